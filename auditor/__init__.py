@@ -1,0 +1,1 @@
+"""Audit a trained model, and write its model card and evaluation dossier."""

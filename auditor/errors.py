@@ -1,0 +1,25 @@
+"""What is raised for input that cannot be used. The command prints these without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Unusable input. Each problem names the file, the place and the remedy."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__("\n".join(problems))
+        self.problems = problems
+
+
+class ModelError(InputError):
+    """The model raised, or returned something that is no prediction."""
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the closest known spelling, or lists the choices when none is close."""
+    by_folded = {name.casefold(): name for name in known}
+    if close := get_close_matches(word.casefold(), by_folded, n=1):
+        return f"Did you mean '{by_folded[close[0]]}'?"
+    names = list(by_folded.values())
+    return f"Choose from: {', '.join(names[:20])}{', …' if len(names) > 20 else ''}."
