@@ -1,0 +1,1 @@
+"""The model card: its schema, and reading it with line numbers."""

@@ -1,0 +1,51 @@
+"""The kinds of value that a card holds, and the base of its sections."""
+
+from enum import Enum
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+T = TypeVar("T")
+
+
+class Section(BaseModel):
+    """A mapping in the card. The docstring under a key is its description in the JSON Schema."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+
+class Names(Enum):
+    """Marks text that names something outside the card, so that it can be checked with its line."""
+
+    COLUMN = "column"
+    METRIC = "metric"
+    CHECK = "check"
+    FILE = "file"
+
+
+def _as_text(value: Any) -> Any:
+    """A card given as a dict may hold booleans, dates and paths where a file holds their text."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value if value is None or isinstance(value, list | dict) else str(value)
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Prose = Text  # Markdown
+Column = Annotated[Text, Names.COLUMN]
+MetricName = Annotated[str, Names.METRIC]
+CheckCode = Annotated[str, Names.CHECK]
+File = Annotated[Text, Names.FILE]
+Share = Annotated[float, Field(gt=0, lt=1)]
+Many = Annotated[list[T], BeforeValidator(_as_list)]  # one item may stand without brackets

@@ -1,0 +1,115 @@
+"""Where the tables are, and what their columns mean."""
+
+from pathlib import PurePath
+from typing import Any, Literal
+
+from pydantic import model_validator
+
+from auditor.card.base import Column, File, Many, Section, Text
+from auditor.card.declarations import DataSheet
+
+Role = Literal["train", "validation", "test", "monitoring"]
+ROLES: tuple[Role, ...] = ("train", "validation", "test", "monitoring")
+
+
+class TableFile(Section):
+    """A path, or a mapping with `path` and how to read it."""
+
+    path: File | None = None
+    sheet: Text | None = None
+    """The sheet of a workbook."""
+    columns: list[Text] | None = None
+    """The column names of a file without a header."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, for a file that leaves it in doubt."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, value: Any) -> Any:
+        return {"path": value} if isinstance(value, str | PurePath) else value
+
+
+class DataSet(TableFile, DataSheet):
+    """A table and its data sheet."""
+
+    predictions: TableFile | None = None
+    """A separate file of stored predictions, joined on `columns.id`."""
+
+
+class Split(TableFile):
+    """One table that holds several sets, told apart by a column."""
+
+    column: Column
+    train: Many[Text] = ["train"]
+    """The values of the column that mark training rows."""
+    validation: Many[Text] = ["validation"]
+    test: Many[Text] = ["test"]
+    monitoring: Many[Text] = ["monitoring"]
+
+
+class Data(Section):
+    train: DataSet | None = None
+    validation: DataSet | None = None
+    test: DataSet | None = None
+    monitoring: DataSet | None = None
+    """Later data. Its outcomes may be absent."""
+    split: Split | None = None
+
+
+class Predictions(Section):
+    """The columns that hold stored predictions."""
+
+    probability: Column | dict[Text, Column] | None = None
+    """The probability of the positive class. For multiclass, a column for each class."""
+    score: Column | None = None
+    """A number that ranks cases but is no probability."""
+    score_direction: Literal["higher", "lower"] = "higher"
+    """Which end of the score means positive."""
+    prediction: Column | None = None
+    """A predicted label or number."""
+    lower: Column | None = None
+    """The lower end of a stated prediction interval."""
+    upper: Column | None = None
+
+    @property
+    def stored(self) -> list[str]:
+        """The columns that hold a point prediction."""
+        probabilities = self.probability.values() if isinstance(self.probability, dict) else [self.probability]
+        return [name for name in (*probabilities, self.score, self.prediction) if name]
+
+
+class Columns(Predictions):
+    target: Column
+    """The outcome."""
+    positive: Text | None = None
+    """The outcome that the model looks for. It may be left out for 0/1, true/false and yes/no."""
+    labels: dict[Text, Text] = {}
+    """Other spellings of a label, each with the label that it means."""
+    features: Many[Column] | None = None
+    """The model's inputs. By default, the names that the model carries."""
+    id: Column | None = None
+    """A name for each row."""
+    entity: Column | None = None
+    """The person or thing that may have several rows."""
+    time: Column | None = None
+    time_format: Text | None = None
+    """How dates are written, such as `%d/%m/%Y`, where the file leaves it in doubt."""
+    weight: Column | None = None
+    """Sampling weights."""
+    series: Column | None = None
+    """Forecasts: the series that a row belongs to."""
+    origin: Column | None = None
+    """Forecasts: the last period known when the forecast was made, in a rolling-origin back-test."""
+    query: Column | None = None
+    """Ranking: the query that a row answers."""
+    sensitive: Many[Column] = []
+    """Protected attributes. Numbers are banded."""
+    segments: Many[Column] = []
+    """Other columns to break results down by."""
+    known_after_prediction: Many[Column] = []
+    """Columns that are not yet recorded when the prediction is needed."""
+
+    @property
+    def identifiers(self) -> list[str]:
+        """The columns whose values no document may show."""
+        return [name for name in (self.id, self.entity, self.query) if name]

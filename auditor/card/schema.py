@@ -1,0 +1,121 @@
+"""The card as a whole, and the sections that every audit reads."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from auditor.card.base import CheckCode, Column, File, Many, MetricName, Section, Text
+from auditor.card.data import Columns, Data, Predictions
+from auditor.card.decision import Calibration, Decision
+from auditor.card.declarations import Declarations
+from auditor.card.fairness import Fairness
+from auditor.card.probing import Explanations, Monitoring, Stress
+from auditor.card.validation import Validation
+
+TaskName = Literal["binary", "multiclass", "regression", "forecast", "ranking"]
+
+
+class Model(Section):
+    name: Text
+    version: Text | None = None
+    path: File | None = None
+    """The model's file or folder, or `module:function`. Leave it out to audit stored predictions."""
+
+
+class Deployment(Section):
+    new_entities: bool | None = None
+    """Whether the model will meet people or things that it was not trained on. Assumed when `entity` is given."""
+    future: bool | None = None
+    """Whether the model will be used later than its training period. Assumed when `time` is given."""
+
+
+class Evaluation(Section):
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    confidence: float = Field(default=0.95, ge=0.5, le=0.999)
+    """The level of every interval."""
+    season: int | None = Field(default=None, ge=1)
+    """Forecasts: the number of periods in a season, such as 4 for quarters."""
+    top_k: Many[Annotated[int, Field(ge=1)]] = []
+    """Ranking and multiclass: the lengths of list at which to measure."""
+    refit: bool = False
+    """Whether to fit copies of the model again, to validate it afresh."""
+
+
+class Baseline(Predictions):
+    """Something that the model should beat: a rule, a challenger, or the model in use."""
+
+    name: Text
+    path: File | None = None
+    """A model file, in place of stored predictions."""
+    threshold: float | None = None
+    """Without one, the baseline selects as many cases as the model does."""
+
+    @model_validator(mode="after")
+    def _has_predictions(self) -> Self:
+        if not (self.path or self.stored):
+            raise ValueError("a baseline needs one of `score`, `probability`, `prediction` or `path`")
+        return self
+
+
+class Requirement(Section):
+    """An acceptance criterion."""
+
+    metric: MetricName
+    min: float | None = None
+    max: float | None = None
+    by: Column | None = None
+    """A column whose every group must meet the limit."""
+    at: float | None = None
+    """The k of a ranking measure, or the threshold of net benefit."""
+    scenario: Text | None = None
+    """The name of a stress scenario under which the limit must hold."""
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("a requirement needs `min`, `max` or both")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("`min` is above `max`; swap them")
+        return self
+
+
+class Privacy(Section):
+    min_group: int = Field(default=10, ge=1)
+    """A group of fewer people shows its size and no results."""
+
+
+class Card(Declarations):
+    """A model card for auditor."""
+
+    model: Model
+    task: TaskName
+    data: Data = Data()
+    columns: Columns
+    deployment: Deployment = Deployment()
+    decision: Decision = Decision()
+    evaluation: Evaluation = Evaluation()
+    baselines: Many[Baseline] = []
+    claims: dict[MetricName, float] = {}
+    """What the model's developers reported, by metric."""
+    requirements: Many[Requirement] = []
+    limits: dict[CheckCode, float] = {}
+    """The size at which a check raises a finding, by its code."""
+    privacy: Privacy = Privacy()
+    validation: Validation = Validation()
+    calibration: Calibration = Calibration()
+    fairness: Fairness = Fairness()
+    stress: Stress = Stress()
+    monitoring: Monitoring = Monitoring()
+    explanations: Explanations = Explanations()
+
+    @property
+    def title(self) -> str:
+        return " ".join(filter(None, [self.model.name, self.model.version]))
+
+    @property
+    def expects_new_entities(self) -> bool:
+        return self.columns.entity is not None and self.deployment.new_entities is not False
+
+    @property
+    def expects_future(self) -> bool:
+        return self.columns.time is not None and self.deployment.future is not False
