@@ -1,0 +1,30 @@
+"""What every part of a record is made of."""
+
+from math import isfinite
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+
+class Part(BaseModel):
+    """Plain data. A field added later needs a default, so that stored audits keep opening."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+def _to_digits(digits: int) -> AfterValidator:
+    """Strict JSON has no NaN, and the last digits of a float are noise."""
+    return AfterValidator(lambda value: float(f"{value:.{digits}g}") if value is not None and isfinite(value) else None)
+
+
+Number = Annotated[float | None, _to_digits(12)]
+Coordinate = Annotated[float | None, _to_digits(6)]  # of a point in a figure
+Group = dict[str, str]  # column: value; empty for all rows
+
+
+class Interval(Part):
+    """An estimate with its interval, at the audit's confidence level."""
+
+    value: Number = None
+    low: Number = None
+    high: Number = None

@@ -1,0 +1,76 @@
+"""What was audited, and how."""
+
+from datetime import date
+from typing import Literal
+
+from auditor.record.base import Number, Part
+
+
+class Provenance(Part):
+    created: date
+    version: str
+    libraries: dict[str, str]
+    digests: dict[str, str]  # "card", "model" and each table, by SHA-256
+    seed: int
+    confidence: float
+    pairing: str  # equal in two audits exactly when they resampled the same test cases in the same way
+    sections: list[str]  # those that were run
+
+
+class ModelFacts(Part):
+    format: str
+    algorithm: str
+    hyperparameters: dict[str, str] = {}
+    notes: list[str] = []
+
+
+class Exclusion(Part):
+    reason: str
+    rows: int
+
+
+class SetFacts(Part):
+    source: str  # the file's name
+    rows: int  # after exclusions
+    excluded: list[Exclusion] = []
+    has_outcomes: bool
+    events: int | None = None  # binary tasks
+    entities: int | None = None
+    period: tuple[str, str] | None = None  # ISO dates, or the numbers of the first and last period
+
+    @property
+    def rows_read(self) -> int:
+        return self.rows + sum(exclusion.rows for exclusion in self.excluded)
+
+
+class Terms(Part):
+    """Plural nouns for this study's sentences."""
+
+    cases: str
+    entities: str
+    events: str
+
+
+class StudyFacts(Part):
+    task: str
+    classes: list[str] = []  # for a binary task, the negative and then the positive
+    outputs: list[Literal["probability", "score", "prediction", "interval"]]
+    threshold: Number = None
+    threshold_assumed: bool = False
+    features: list[str] = []
+    model: ModelFacts | None = None  # none for stored predictions
+    sets: dict[str, SetFacts]
+    unit: str  # what was resampled, in words
+    headline: str | None  # the metric by which the model is judged first
+    key_metrics: list[str]  # the few that stand for a group or a scenario
+    terms: Terms
+
+
+class MetricFacts(Part):
+    name: str
+    label: str  # as it is written inside a sentence
+    meaning: str  # for a reader who is no statistician
+    better: Literal["higher", "lower"] | None = None
+    ideal: Number = None  # for a metric that is best near one value
+    is_share: bool = False
+    in_outcome_units: bool = False

@@ -1,0 +1,125 @@
+"""The tables that all sections write to."""
+
+from typing import Literal, NamedTuple
+
+from auditor.record.base import Coordinate, Group, Interval, Number, Part
+
+Severity = Literal["high", "medium", "low"]
+SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
+Status = Literal["passed", "flagged", "inconclusive", "not_assessed", "error"]
+Verdict = Literal["met", "not_met", "inconclusive"]
+MODEL = "model"
+
+
+class Replicates(Part):
+    """A measure's resampled values, as offsets from it: signed bytes in base 64, times `step`."""
+
+    step: float
+    offsets: str
+
+
+class MeasureKey(NamedTuple):
+    metric: str
+    dataset: str
+    subject: str
+    group: tuple[tuple[str, str], ...]
+    at: float | None
+    scenario: str | None
+
+
+class Measure(Interval):
+    metric: str
+    dataset: str = "test"
+    subject: str = MODEL
+    group: Group = {}
+    at: Number = None
+    scenario: str | None = None
+    n: int
+    count: int | None = None  # the cases that the metric rests on, such as the events for recall
+    reason: str | None = None  # why the value is missing or rounded
+    replicates: Replicates | None = None
+
+    @property
+    def key(self) -> MeasureKey:
+        group = tuple(sorted(self.group.items()))
+        return MeasureKey(self.metric, self.dataset, self.subject, group, self.at, self.scenario)
+
+
+class Comparison(Part):
+    """The model minus a baseline, on the same cases. Its p-value is two-sided and uncorrected."""
+
+    against: str
+    metric: str
+    at: Number = None
+    test: Literal["delong", "mcnemar", "bootstrap"]
+    difference: Number
+    low: Number
+    high: Number
+    p_value: Number
+
+    @property
+    def value(self) -> float | None:
+        return self.difference
+
+
+class RequirementResult(Interval):
+    """One of the declared requirements, for one group."""
+
+    index: int  # its place among the requirements
+    metric: str
+    group: Group = {}
+    at: Number = None
+    scenario: str | None = None
+    min: Number = None
+    max: Number = None
+    status: Verdict
+    n: int = 0
+    needed: int | None = None  # the rows that would settle it, if the estimate holds
+    reason: str | None = None  # why it could not be measured
+
+
+class Curve(Part):
+    """A line that describes itself, so that a diff can lay it over its other version."""
+
+    name: str
+    label: str = MODEL  # tells apart the lines of one name
+    group: Group = {}
+    title: str
+    x_label: str
+    y_label: str
+    x: list[Coordinate]
+    y: list[Coordinate]
+    low: list[Coordinate] | None = None
+    high: list[Coordinate] | None = None
+
+
+class Check(Part):
+    code: str
+    section: str
+    question: str
+    status: Status
+    reason: str | None = None
+    limit: Number = None
+    default_limit: Number = None
+
+
+class Finding(Part):
+    code: str = ""  # set from the check that raised it
+    severity: Severity
+    title: str  # the result, in one line
+    message: str  # what was seen, in counts, and why it matters
+    advice: str  # what the reader can do
+    columns: list[str] = []
+    group: Group = {}
+    about: str = ""  # tells apart the findings of one check that share columns and group
+    related: list[str] = []  # the codes of other findings that may share its cause
+
+
+class Omission(Part):
+    """An analysis that gave no result."""
+
+    section: str
+    analysis: str
+    title: str
+    status: Literal["not_assessed", "error"]
+    reason: str

@@ -1,0 +1,7 @@
+"""The results of the decisions section."""
+
+from auditor.record.base import Part
+
+
+class Decisions(Part):
+    pass

@@ -1,0 +1,7 @@
+"""The results of the subgroups section."""
+
+from auditor.record.base import Part
+
+
+class Subgroups(Part):
+    pass

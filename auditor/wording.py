@@ -1,0 +1,102 @@
+"""How numbers and lists are written, in findings and documents alike."""
+
+from collections.abc import Iterable, Mapping
+from math import ceil, log10
+from typing import Protocol
+
+NO_VALUE = "not estimable"
+
+
+class Bounded(Protocol):
+    @property
+    def value(self) -> float | None: ...
+    @property
+    def low(self) -> float | None: ...
+    @property
+    def high(self) -> float | None: ...
+
+
+def number(value: float | None, decimals: int | None = None, *, signed: bool = False) -> str:
+    """A number with thousands separators and a true minus sign. By default, about three digits."""
+    if value is None:
+        return NO_VALUE
+    if decimals is None:
+        decimals = 0 if value == round(value) else max(0, ceil(-log10(abs(value))) + (1 if abs(value) < 1 else 2))
+    return f"{value:{'+' if signed else ''}z,.{min(decimals, 12)}f}".replace("-", "−")
+
+
+def exact(value: float) -> str:
+    """A number that someone typed, such as a limit, with all of its digits."""
+    return f"{value:,.12g}".replace("-", "−")
+
+
+def decimals_of(estimate: Bounded) -> int | None:
+    """The decimals that an estimate's interval supports."""
+    if estimate.low is None or estimate.high is None or estimate.high <= estimate.low:
+        return None
+    supported = ceil(-log10((estimate.high - estimate.low) / 3))
+    is_about_one = 0.1 < max(abs(estimate.low), abs(estimate.high)) < 3
+    return min(max(supported, 2), 4) if is_about_one else max(supported, 0)
+
+
+def point(estimate: Bounded, *, signed: bool = False) -> str:
+    """0.76"""
+    return number(estimate.value, decimals_of(estimate), signed=signed)
+
+
+def span(estimate: Bounded, *, signed: bool = False) -> str:
+    """0.74 to 0.78"""
+    if estimate.low is None or estimate.high is None:
+        return ""
+    return " to ".join(number(end, decimals_of(estimate), signed=signed) for end in (estimate.low, estimate.high))
+
+
+def estimate(estimate: Bounded, *, signed: bool = False) -> str:
+    """0.76 (0.74 to 0.78)"""
+    text, ends = point(estimate, signed=signed), span(estimate, signed=signed)
+    return f"{text} ({ends})" if ends else text
+
+
+def percent(share: float | None) -> str:
+    """A share that never rounds to none or all unless it is so."""
+    if share is None:
+        return NO_VALUE
+    gap = 100 * min(abs(share), abs(1 - share))
+    if 0 < gap < 0.05:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
+    return number(100 * share, 1 if 0 < gap < 3 else 0) + "%"
+
+
+def about(count: float) -> str:
+    """A count that is itself an estimate, rounded up to two digits."""
+    step = 10 ** max(0, ceil(log10(max(count, 1))) - 2)
+    return f"{ceil(count / step) * step:,}"
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return NO_VALUE
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
+
+
+def counted(count: int, singular: str, plural: str | None = None) -> str:
+    """1 row; 2,000 rows"""
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def listed(items: Iterable[str], most: int = 6, last: str = "and") -> str:
+    """a, b and c"""
+    words = list(items)
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def group(values: Mapping[str, str]) -> str:
+    """sex “female” and area “town”"""
+    return listed(f"{column} “{value}”" for column, value in values.items())
+
+
+def capital(text: str) -> str:
+    """Start a sentence without touching the other letters."""
+    return text[:1].upper() + text[1:]
