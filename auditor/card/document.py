@@ -130,7 +130,7 @@ def _in_words(error: ErrorDetails, shape: Shape) -> str:
     given, context = error["input"], error.get("ctx", {})
     expected = shape if error["type"] == "list_type" or not shape.single.types else shape.single
     if error["type"] == "missing":
-        return f"this key is missing. Add it, with {_outline(expected)}."
+        return f"this key is missing. It takes {_outline(expected)}."
     if error["type"] == "literal_error" and isinstance(given, str):
         return f"{_quoted(given)} is not known. {nearest(given, expected.choices)}"
     if _is_wrong_kind(error) or error["type"] == "literal_error":
@@ -142,7 +142,7 @@ def _in_words(error: ErrorDetails, shape: Shape) -> str:
     if bound := next((name for name in BOUNDS if name in context), None):
         is_percentage = bound in ("lt", "le") and context[bound] <= 1 < float(given) <= 100
         hint = f" For a percentage, write {given}%." if is_percentage else ""
-        return f"must be {BOUNDS[bound]} {context[bound]}, but is {given}.{hint}"
+        return f"must be {BOUNDS[bound]} {context[bound]:.15g}, but is {given}.{hint}"
     message = str(context.get("error", error["msg"])).rstrip(".")
     return f"{message[:1].lower()}{message[1:]}."
 

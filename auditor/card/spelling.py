@@ -54,9 +54,11 @@ class Speller:
                 name = _spelt(written, shape.fields) or self._unknown(str(written), given, shape, key, node.line)
             else:
                 name = _text(written, shape.keys) if isinstance(written, str) else written
+            if name is None:
+                continue
             if name in result:
                 self.mistakes.append(Mistake(node.line, (*key, name), repeated(result[name])))
-            elif name is not None and not _is_blank(node.value):
+            elif not _is_blank(node.value):
                 result[name] = self.respell(node, shape.child(name), (*key, name))
         return result
 

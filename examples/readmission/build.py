@@ -75,7 +75,7 @@ def simulate(rng: np.random.Generator) -> pd.DataFrame:
     rows = _examine(rng, rows, frailty)
     readmitted = rng.random(len(rows)) < _true_risk(rows, frailty)
     rows["points"] = _points(rows)
-    rows[LATE_FEATURE] = rng.poisson(np.where(readmitted, 1.1, 0.45))
+    rows[LATE_FEATURE] = rng.poisson(np.where(readmitted, 1.14, 0.45))
     is_known = rows["discharged_on"] + FOLLOW_UP <= EXTRACTED_ON
     rows["readmitted"] = pd.Series(np.where(readmitted, "yes", "no")).where(is_known)
     return _lose_results(rng, rows)
@@ -89,7 +89,7 @@ def _stays(rng: np.random.Generator, period: str, first: str, last: str, count: 
             "period": period,
             "patient_id": np.arange(count),
             "sex": rng.choice(["female", "male"], count),
-            "age": rng.normal(64 + 2 * frailty, 15).clip(18, 99).astype(int),
+            "age": rng.normal(64 + frailty, 15).clip(18, 99).astype(int),
             "conditions": rng.poisson(np.exp(0.7 + 0.3 * frailty)),
             "frailty": frailty,
         }
@@ -119,14 +119,14 @@ def _examine(rng: np.random.Generator, rows: pd.DataFrame, frailty: pd.Series) -
 
 def _true_risk(rows: pd.DataFrame, frailty: pd.Series) -> pd.Series:
     return expit(
-        -3.33
+        -3.35
         + 0.25 * frailty
         + rows["diagnosis"].map(DIAGNOSES)
-        + 0.004 * (rows["age"] - 64)
+        + 0.002 * (rows["age"] - 64)
         + 0.09 * rows["conditions"]
         + 0.3 * rows["earlier_admissions"]
         + 0.08 * rows["length_of_stay"]
-        + 2.0 * np.log(rows["creatinine"] / 90)
+        + 2.2 * np.log(rows["creatinine"] / 90)
         - 0.026 * (rows["haemoglobin"] - 125)
         - 0.05 * (rows["sodium"] - 138)
     )
