@@ -1,7 +1,10 @@
 """Brings keys, choices and numbers, as people type them, to the schema's spelling."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date, datetime
 from decimal import Decimal
 from difflib import get_close_matches
 from typing import Any
@@ -14,12 +17,13 @@ from auditor.errors import nearest
 
 SURE_TYPO = 0.8  # the likeness from which a mistyped key's contents are checked as those of the right key
 NUMBER = re.compile(r"([-+]?\d*[.,]?\d+)\s*(%?)")
+DATE_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")  # none is ambiguous
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([, \xa0\u202f']\d{3})+([.,]\d+)?")
 
 
 def loosely(word: object) -> str:
     """The same for `Intended uses`, `intended-uses` and `intended_uses`."""
-    return re.sub(r"[\s_-]+", "_", str(word).strip().casefold())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", str(word)).strip(" .").casefold())
 
 
 def _spelt(word: object, known: Iterable[str]) -> str | None:
@@ -90,4 +94,7 @@ def _text(text: str, shape: Shape) -> str:
         return loosely(text).replace("_", "-")
     if float in shape.types and (number := NUMBER.fullmatch(text.strip().replace("−", "-"))):
         return str(Decimal(number[1].replace(",", ".")) / (100 if number[2] else 1))
+    for form in DATE_FORMATS if date in shape.types else ():
+        with suppress(ValueError):
+            return datetime.strptime(text, form).date().isoformat()
     return text

@@ -21,6 +21,7 @@ QUOTE = "Put the value in quotes."
 INDENT = "Indent the keys of one section alike, and put in quotes any text that holds a colon or begins with a quote."
 REMEDIES = {  # by a phrase of the parser's complaint
     r"'\t'": "YAML allows no tab here. Use spaces.",
+    "'`'": "YAML allows no backtick here. Remove a Markdown fence (```), or put the value in quotes.",
     "cannot start any token": f"a value cannot begin with this character. {QUOTE}",
     "block scalar": f"a value cannot begin with > or |. {QUOTE}",
     "alias": f"a value that begins with * must name an earlier &anchor. {QUOTE}",

@@ -71,6 +71,11 @@ def test_blank_means_absent(read, blank):
     assert (read(text).mistakes, read(text).digest) == ([], read(SMALLEST).digest)
 
 
+@pytest.mark.parametrize("text", ["2026-11-01", "2026/11/1", "20261101", "1 Nov 2026", "November 1, 2026"])
+def test_dates_that_leave_no_doubt(read, text):
+    assert str(read(f"{SMALLEST}validation:\n  as_of: {text}\n").card.validation.as_of) == "2026-11-01"
+
+
 def test_quoted_null_is_text(read):
     assert read(f"{SMALLEST}  positive: 'null'\n").card.columns.positive == "null"
 
@@ -143,6 +148,7 @@ def test_merge_keys(read):
         ("purpose: 'open\n\nclaims: {}", "line 7: a quote is opened and never closed"),
         ("  sensitive: [a, b\nclaims: {}", "line 7: a [ is not closed"),
         ("purpose: Note: this", "line 7: a colon is out of place"),
+        ("```", "line 7: YAML allows no backtick here"),
         (" id: a", "line 7: this does not line up"),
         ("purpose: *unknown", "line 7: a value that begins with *"),
         ("purpose: {{name}}", "line 7 (purpose): brackets stand where a key should"),
