@@ -1,0 +1,1 @@
+"""Reads tables and models. Nothing is imported here, so that a header can be checked before pandas has loaded."""

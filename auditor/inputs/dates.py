@@ -1,0 +1,90 @@
+"""Finds the one format in which a column's dates are written."""
+
+import warnings
+
+import pandas as pd
+
+# Separators are made spaces before these are tried.
+FORMATS = {
+    "%d %m %Y": "day first",
+    "%m %d %Y": "month first",
+    "%d %m %y": "day first",
+    "%m %d %y": "month first",
+    **dict.fromkeys(["%Y %m %d", "%m %Y", "%Y %b %d", "%Y %b", "%b %Y", "%B %Y", "%b %y", "%d%b%Y"], ""),
+    **dict.fromkeys(["%d %b %Y", "%d %B %Y", "%d %b %y", "%d %B %y", "%b %d %Y", "%B %d %Y"], ""),
+}
+DAY_AND_CLOCK = r"^(?P<day>.*?)(?:[T ,]+(?P<clock>\d{1,2}:\d\d.*))?$"
+WEEKDAY = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
+ISO_WEEK = r"\d{4}-?W\d\d"
+QUARTER = r"^(?:(\d{4})[- ]?Q([1-4])|Q([1-4])[- ]?(\d{4}))$"
+SET_FORMAT = "set columns.time_format in the card"
+
+
+class UnreadableDate(ValueError):
+    def __init__(self, texts: pd.Series, at_fault: pd.Series, problem: str) -> None:
+        self.position = int(at_fault.to_numpy().argmax())
+        super().__init__(f"'{texts.iloc[self.position][:40]}' {problem}")
+
+
+def parse_dates(texts: pd.Series, format: str | None) -> pd.Series:
+    """Times in UTC, without a zone. A time that names no zone is taken to be in UTC."""
+    if format is not None:
+        times = _parse(texts, format)
+        problem = f"does not match columns.time_format ({format}). Correct the one or the other."
+    else:
+        times = _parse_any(texts)
+        problem = f"is not a date written like the others. Write all as 2024-01-31, or {SET_FORMAT}."
+    if (unread := texts.notna() & times.isna()).any():
+        raise UnreadableDate(texts, unread, problem)
+    return times
+
+
+def _parse(texts: pd.Series, format: str) -> pd.Series:
+    try:
+        times = pd.to_datetime(texts.mask(texts.isin(["now", "today"])), format=format, errors="coerce", utc=True)
+    except ValueError:
+        raise UnreadableDate(texts, texts.notna(), f"cannot be read: '{format}' is no format like %d/%m/%Y.") from None
+    return times.dt.tz_convert(None)
+
+
+def _parse_any(texts: pd.Series) -> pd.Series:
+    known = texts.dropna()
+    if known.str.fullmatch(ISO_WEEK).all():
+        return _parse(texts.str.replace("-", "") + "1", "%GW%V%u")
+    if known.str.fullmatch(QUARTER).all():
+        parts = texts.str.extract(QUARTER).astype(float)
+        months = parts[0].fillna(parts[3]) * 100 + parts[1].fillna(parts[2]) * 3 - 2
+        return _parse(months.astype("Int64").astype("str"), "%Y%m")
+    iso = _parse(texts, "ISO8601")
+    if iso.count() == len(known):
+        return iso
+    parts = texts.str.replace(WEEKDAY, "", regex=True).str.extract(DAY_AND_CLOCK)
+    times = _days(parts["day"].astype("str"), texts) + _clocks(parts["clock"].astype("str"))
+    return times if times.count() > iso.count() else iso
+
+
+def _days(days: pd.Series, texts: pd.Series) -> pd.Series:
+    """Read in the format that fits most of the days, unless a second fits them all and means something else."""
+    spaced = days.str.replace(r"(\d)(?:st|nd|rd|th)\b", r"\1", regex=True).str.replace(r"[-/., ]+", " ", regex=True)
+    codes, distinct = pd.factorize(spaced.str.strip())
+    readings = {format: _parse(pd.Series(distinct), format) for format in FORMATS}
+    best, second = sorted(readings, key=lambda format: -readings[format].count())[:2]
+    if readings[second].count() == len(distinct) and not readings[best].equals(readings[second]):
+        differs = pd.Series((readings[best] != readings[second]).to_numpy()[codes] & (codes >= 0))
+        example = texts[differs].iloc[0]
+        choices = " or ".join(f'"{_as_typed(format, example)}" ({FORMATS[format]})' for format in (best, second))
+        raise UnreadableDate(
+            texts, differs, f"can be read in two ways, and no other date settles it: {SET_FORMAT} to {choices}."
+        )
+    return pd.Series(readings[best].array.take(codes, allow_fill=True))
+
+
+def _as_typed(format: str, example: str) -> str:
+    separator = next((character for character in example if character in "-/."), " ")
+    return format.replace(" ", separator) + ("", " %H:%M", " %H:%M:%S")[min(example.count(":"), 2)]
+
+
+def _clocks(clocks: pd.Series) -> pd.Series:
+    """Time since midnight in UTC; zero where no time is given."""
+    with warnings.catch_warnings(action="ignore"):  # an unknown zone is refused, so needs no warning
+        return _parse("2000-01-01 " + clocks.fillna("00:00"), "mixed") - pd.Timestamp("2000-01-01")

@@ -1,0 +1,134 @@
+"""The ways in for a table: a file, its header alone, or a table in memory.
+
+pandas is imported late, here and in the readers, so that a mistyped column is refused before it has loaded.
+"""
+
+import hashlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from auditor.errors import InputError, nearest
+from auditor.inputs import columnar, delimited, json_lines, workbook
+from auditor.inputs.header import Request, check_width, spell
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from auditor.inputs.table import Table
+
+READERS = {
+    **dict.fromkeys([".parquet", ".parq", ".pq", ".feather", ".arrow"], columnar),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], workbook),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], json_lines),
+}
+SIGNATURES = {b"PAR1\x15": columnar, b"ARROW1": columnar, b"\xd0\xcf\x11\xe0": workbook}
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+
+
+def read_table(
+    path: Path,
+    *,
+    expected: Collection[str],
+    text: Collection[str] = (),
+    header: Sequence[str] | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+) -> "Table":
+    """Read a file, or a folder of Parquet files.
+
+    `expected` holds the names that the card and the model use; they find the header and set its spelling.
+    Columns in `text` are never read as numbers. `header` names the columns of a file that does not.
+    """
+    import numpy as np
+
+    from auditor.inputs.cells import typed_frame
+    from auditor.inputs.frames import plain_frame
+    from auditor.inputs.table import Table
+
+    if decimal not in (None, ".", ","):
+        raise InputError(f'{path.name}: the decimal mark is given as "{decimal}". Use "." or ",".')
+    request = Request({*expected, *text}, set(text), header, sheet, decimal)
+    with _reading(path) as reader:
+        if reader is columnar:
+            check_width(len(columnar.names(path)), path.name)
+            frame = plain_frame(columnar.read(path), path.name, request.expected)
+            lines, unit = np.arange(1, len(frame) + 1), "row"
+        else:
+            unit = reader.UNIT
+            frame, lines = typed_frame(reader.read(path, request), request, path.name, unit)
+        return Table(_with_rows(frame, path.name), path.name, file_digest(columnar.parts(path), path), lines, unit)
+
+
+def column_names(
+    path: Path, *, expected: Collection[str], header: Sequence[str] | None = None, sheet: str | None = None
+) -> list[str]:
+    """The names that `read_table` would give the columns."""
+    with _reading(path) as reader:
+        found = columnar.names(path) if reader is columnar else reader.names(path, Request(expected, (), header, sheet))
+    return spell(found, expected, path.name)
+
+
+def adopt_table(data: Any, name: str, *, expected: Collection[str] = ()) -> "Table":
+    """Take in a pandas, Polars or Arrow table. Named levels of a pandas index become columns."""
+    import numpy as np
+
+    from auditor.inputs.frames import frame_digest, plain_frame
+    from auditor.inputs.table import Table
+
+    frame = _with_rows(plain_frame(data, name, expected), name)
+    return Table(frame, name, frame_digest(frame), np.arange(1, len(frame) + 1))
+
+
+def file_digest(files: Iterable[Path], root: Path) -> str:
+    """SHA-256 of the file `root`, or of the names and contents of `files` in the folder `root`."""
+    if root.is_dir():
+        listing = "".join(f"{file_digest([], file)}  {file.relative_to(root).as_posix()}\n" for file in files)
+        return hashlib.sha256(listing.encode()).hexdigest()
+    with root.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def require_file(path: Path) -> None:
+    if not path.exists():
+        beside = sorted(file.name for file in path.parent.iterdir()) if path.parent.is_dir() else []
+        hint = nearest(path.name, beside) if beside else "Paths are relative to the card."
+        raise InputError(f"{path.name} was not found in {path.parent}. {hint}")
+
+
+def _with_rows(frame: "pd.DataFrame", name: str) -> "pd.DataFrame":
+    if frame.empty:
+        raise InputError(f"{name} has no rows.")
+    return frame
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[ModuleType]:
+    """The reader for a file. Whatever its library raises on a damaged file becomes a refusal."""
+    require_file(path)
+    try:
+        yield _reader(path)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).partition("\n")[0]
+        raise InputError(
+            f"{path.name} cannot be read ({cause[:200]}). If it is damaged, cut short or locked, save it again."
+        ) from error
+
+
+def _reader(path: Path) -> ModuleType:
+    if path.is_dir():
+        return columnar
+    with path.open("rb") as file:
+        start = file.read(1024)
+    for signature, reader in SIGNATURES.items():
+        if start.startswith(signature):
+            return reader
+    suffix = path.suffix.lower()
+    reader = READERS.get(Path(path.stem).suffix.lower() if suffix in COMPRESSED else suffix, delimited)
+    if start.startswith(b"PK\3\4") and suffix not in COMPRESSED:
+        return workbook
+    return delimited if reader is workbook else reader  # many systems export text under the name .xls

@@ -1,0 +1,105 @@
+"""Finds the header among a file's first rows, and spells its names as the card does."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from statistics import median_low
+
+from auditor.errors import InputError
+
+MAX_COLUMNS = 10_000
+HEAD_ROWS = 200  # the header is looked for among these
+
+Rows = Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the card says of a file. The fields are the arguments of `read_table`."""
+
+    expected: Collection[str] = ()
+    text: Collection[str] = ()
+    header: Sequence[str] | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+
+
+def folded(name: str) -> str:
+    """What is left of a name without letter case, spaces and the underscores that stand for them."""
+    return re.sub(r"[\s_\ufeff\u200b]+", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def extent(row: Sequence[str]) -> int:
+    """The number of cells up to the last that holds something."""
+    return next((position for position in range(len(row), 0, -1) if row[position - 1].strip()), 0)
+
+
+def matches(rows: Rows, expected: Collection[str]) -> list[int]:
+    """How many of the expected names each row holds."""
+    wanted = {folded(name) for name in expected}
+    return [len(wanted.intersection(map(folded, row))) if wanted else 0 for row in rows]
+
+
+def locate(rows: Rows, request: Request, name: str) -> tuple[list[str], int]:
+    """The cells of the header, and the position of the first row after it."""
+    if not any(map(extent, rows)):
+        raise InputError(f"{name} is empty. It needs a header and at least one row.")
+    check_width(max(map(extent, rows)), name)
+    if request.header is not None:
+        return list(request.header), _first_record(rows, request.header, name)
+    counts = matches(rows, request.expected)
+    best = [position for position, count in enumerate(counts) if count == max(counts)]
+    full = _full_rows(rows)
+    position = next((position for position in best if position in full), best[0])
+    return list(rows[position][: extent(rows[position])]), position + 1
+
+
+def _full_rows(rows: Rows) -> set[int]:
+    """Rows that are as wide as most and have few gaps, which a title is not."""
+    usual = median_low(filter(None, map(extent, rows[len(rows) // 2 :] if extent(rows[-1]) else rows)))
+    return {
+        position
+        for position, row in enumerate(rows)
+        if extent(row) >= usual and 2 * sum(bool(cell.strip()) for cell in row) >= usual + (usual > 2)
+    }
+
+
+def _first_record(rows: Rows, header: Sequence[str], name: str) -> int:
+    """Where the data starts in a file whose names come from the card: after any titles, or a copy of those names."""
+    for position, row in enumerate(rows):
+        if extent(row) > (len(header) > 1) or (extent(row) and len(row) == len(header)):
+            if len(row) >= len(header):
+                return position + (matches([row], header)[0] > len(header) / 2)
+    found = max(map(extent, rows))
+    raise InputError(f"{name} has {found} columns, but the card names {len(header)}. List one name for each column.")
+
+
+def check_width(columns: int, name: str) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"{name} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Keep those that the audit needs."
+        )
+
+
+def spell(found: Sequence[str], expected: Collection[str], name: str) -> list[str]:
+    """Distinct column names, in the card's spelling where they differ from it only in case or spaces."""
+    check_width(len(found), name)
+    exact = set(expected)
+    spellings = {folded(wanted): wanted for wanted in sorted(exact.difference(found))}
+    names = [
+        cell if cell in exact else spellings.get(folded(cell), cell.strip() or f"Unnamed: {position}")
+        for position, cell in enumerate(found)
+    ]
+    seen: Counter[str] = Counter()
+    for position, column in enumerate(names):
+        if seen[column] and column in exact and f"{column}.1" not in exact:
+            raise InputError(
+                f"{name}: columns {names.index(column) + 1} and {position + 1} are both called '{column}'. "
+                "Rename or remove one."
+            )
+        if seen[column]:
+            names[position] = f"{column}.{seen[column]}"  # as pandas names them, and so a model trained on the file
+        seen[column] += 1
+    return names if len(set(names)) == len(names) else spell(names, expected, name)

@@ -1,0 +1,128 @@
+"""Gives a column the type that a model was trained on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from auditor.errors import ModelError
+from auditor.inputs.numbers import MISSING, plain_numbers
+from auditor.inputs.values import as_labels, label_of
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """What a model expects of one column.
+
+    "levels" are values that an encoder knows; a "category" must also arrive as a pandas category with these levels.
+    "any" is for a model that does not say: its columns follow the reference table, where they can.
+    """
+
+    name: Literal["number", "text", "levels", "category", "any"]
+    levels: pd.Index | None = None
+    dtype: Any = None  # for "any", the type in the reference table
+
+    @property
+    def is_text(self) -> bool:
+        if self.levels is None:
+            return self.name in ("text", "category")
+        return any(isinstance(level, str) for level in self.levels)
+
+    def apply(self, column: pd.Series) -> pd.Series:
+        """The column itself, if it already conforms."""
+        if self.name == "number":
+            return _numbers(column)
+        if self.name == "text":
+            return _text(column)
+        if self.name == "any":
+            return _like(column, self.dtype)
+        return self._recoded(column)
+
+    @cached_property
+    def _known(self) -> dict[Any, Any]:
+        """Each level under its own value and under its label. The first tells "1.0" from "1" where both are known."""
+        levels = [] if self.levels is None else list(self.levels)
+        texts = [level for level in levels if isinstance(level, str)]
+        # Digits that a file spells 01234 were the number 1234 to a model trained on numbers.
+        return {label_of(level): level for level in levels} | dict(zip(texts, texts, strict=True))
+
+    def _level(self, value: Any) -> Any:
+        for key in (value, label_of(value)):
+            if key in self._known:
+                return self._known[key]
+        if isinstance(value, str) and value.strip() in MISSING:
+            return np.nan  # the model never met "NA" or "?", so whoever trained it had read them as blanks
+        if self.is_text:
+            return self._known.get(value.strip(), value) if isinstance(value, str) else label_of(value)
+        try:
+            return pd.to_numeric(value) if isinstance(value, str) else value
+        except ValueError:
+            return value
+
+    def _recoded(self, column: pd.Series) -> pd.Series:
+        assert self.levels is not None
+        if self.name == "levels" and column.dtype.kind in "biuf" and self.levels.dtype.kind in "biuf":
+            return column
+        codes, distinct = pd.factorize(column)
+        found = list(distinct)
+        values = [self._level(value) for value in found]
+        if self.name == "category":
+            unseen = pd.Index(values).dropna().unique().difference(self.levels, sort=False)
+            levels = self.levels.append(unseen) if len(unseen) else self.levels
+            recodes = np.append(levels.get_indexer(pd.Index(values, dtype=object)), -1)
+            return pd.Series(pd.Categorical.from_codes(recodes[codes], levels), column.index, name=column.name)
+        if column.dtype == "str" and values == found and self.is_text:
+            return column
+        recoded = pd.Series(values, dtype="str" if self.is_text else None if values else float)
+        return pd.Series(recoded.array.take(codes, allow_fill=True), column.index, name=column.name)
+
+
+NUMBER = Kind("number")
+TEXT = Kind("text")
+Kinds = dict[int, Kind]  # by the feature's position
+
+
+def levels_of(values: Any, name: Literal["levels", "category"] = "levels") -> Kind:
+    return Kind(name, pd.Index([value for value in values if not pd.isna(value)]))
+
+
+def kind_like(reference: pd.Series) -> Kind:
+    if not isinstance(reference.dtype, pd.CategoricalDtype):
+        return Kind("any", dtype=reference.dtype)
+    levels = reference.cat.categories
+    return NUMBER if levels.dtype.kind == "b" else Kind("category", levels)
+
+
+def _numbers(column: pd.Series) -> pd.Series:
+    if column.dtype.kind in "biufmM":
+        return column
+    numbers, unread = plain_numbers(column)
+    if unread.any():
+        raise ModelError(
+            f"The model needs numbers in '{column.name}', but that column holds text. "
+            "Give it the data in the form it was trained on, or save it in a pipeline with its encoders."
+        )
+    return pd.Series(numbers, column.index, name=column.name)
+
+
+def _text(column: pd.Series) -> pd.Series:
+    return (
+        column if column.dtype == "str" else pd.Series(as_labels(column), column.index, name=column.name).astype("str")
+    )
+
+
+def _like(column: pd.Series, dtype: Any) -> pd.Series:
+    if column.dtype == dtype:
+        return column
+    if dtype == "str":
+        return _text(column)
+    if dtype.kind not in "biuf":
+        return column
+    numbers, unread = plain_numbers(column)
+    if unread.any():
+        return column
+    with np.errstate(invalid="ignore", over="ignore"):
+        cast = numbers.astype(dtype)
+    return pd.Series(cast if np.array_equal(cast, numbers, equal_nan=True) else numbers, column.index, name=column.name)

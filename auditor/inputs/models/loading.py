@@ -1,0 +1,186 @@
+"""Tells a model's format, and hands it to the adapter for that format."""
+
+import inspect
+import re
+import sys
+import threading
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import reduce
+from importlib import import_module, invalidate_caches
+from pathlib import Path
+from typing import Any
+
+from auditor.errors import InputError
+from auditor.inputs.files import file_digest, require_file
+from auditor.inputs.models import boosters, mlflow_folder, onnx_file, scikit, skops_file, statsmodels_results
+from auditor.inputs.models.extras import library_of, not_installed
+from auditor.inputs.models.model import Model, brief
+
+CALLABLE = re.compile(r"(?P<module>[\w./-]{2,}|[a-z]):(?P<function>[\w.]+)")
+PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".jbl", ".sav")
+PICKLE_STARTS = (b"\x80", b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x5d\0", b"\x04\x22\x4d\x18")  # or compressed
+OBJECTS: dict[str | None, Callable[[Any], Model]] = {
+    "xgboost": boosters.adapt_xgboost,
+    "lightgbm": boosters.adapt_lightgbm,
+    "catboost": boosters.adapt_catboost,
+    "statsmodels": statsmodels_results.adapt,
+}
+NATIVE_FILES: dict[str, Callable[[Path], Model]] = {
+    "ONNX": onnx_file.load,
+    "XGBoost": boosters.load_xgboost,
+    "LightGBM": boosters.load_lightgbm,
+    "CatBoost": boosters.load_catboost,
+}
+
+
+def load_model(source: Path | str | object, *, trust: bool, folder: Path) -> Model:
+    """Load a file, an MLflow folder or `module:function`, each relative to `folder`; or adapt a live object."""
+    if not isinstance(source, str | Path):
+        with _loading(f"The {type(source).__name__}"):
+            return replace(_adapt(source), digest=_object_digest(source))
+    path = folder / source
+    with _loading(path.name):
+        if not path.exists() and (named := CALLABLE.fullmatch(str(source))):
+            _require_trust(trust, f"{source} is Python code")
+            return _load_callable(named["module"], named["function"], folder)
+        require_file(path)
+        return _load_folder(path, trust, folder) if path.is_dir() else _load_file(path, trust, folder)
+
+
+def _adapt(estimator: Any) -> Model:
+    if adapter := OBJECTS.get(library_of(estimator)):
+        return adapter(estimator)
+    if not isinstance(estimator, type) and (hasattr(estimator, "predict") or hasattr(estimator, "predict_proba")):
+        return scikit.adapt(estimator)
+    if callable(estimator) and not isinstance(estimator, type):
+        name = getattr(estimator, "__name__", type(estimator).__name__)
+        return Model(estimator, estimator, "unknown", algorithm=f"Python function {name}", lock=threading.Lock())
+    raise InputError(
+        f"The model is a {type(estimator).__name__}, which cannot predict. Give the fitted model alone, "
+        "or a function from a DataFrame to predictions."
+    )
+
+
+def _load_file(path: Path, trust: bool, folder: Path) -> Model:
+    format = _format(path)
+    if format in NATIVE_FILES:
+        return replace(NATIVE_FILES[format](path), format=format, digest=file_digest([], path))
+    if format != "skops":
+        _require_trust(trust, f"{path.name} is a pickle, which can run any code as it loads")
+    import joblib
+    from sklearn.exceptions import InconsistentVersionWarning
+
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        if format == "skops":
+            estimator = skops_file.load(path, trust)
+        else:
+            with _importing_from(folder):  # the pickle may need classes of its makers' own
+                estimator = joblib.load(path)
+    versions = [
+        (warning.message.original_sklearn_version, warning.message.current_sklearn_version)
+        for warning in caught
+        if isinstance(warning.message, InconsistentVersionWarning)
+    ]
+    return replace(
+        _adapt(estimator), format=format, digest=file_digest([], path), saved_with=next(iter(versions), None)
+    )
+
+
+def _load_folder(path: Path, trust: bool, folder: Path) -> Model:
+    file = mlflow_folder.model_file(path)
+    require_file(file)
+    with _importing_from(path / "code"):
+        model = _load_file(file, trust, folder)
+    logged = mlflow_folder.signature(path)
+    features = model.features or (logged if logged and len(logged) == model.width else None)
+    digest = file_digest([path / "MLmodel", file], path)
+    return replace(model, format=f"MLflow ({model.format})", features=features, digest=digest)
+
+
+def _load_callable(module_name: str, function: str, folder: Path) -> Model:
+    place, _, name = module_name.removesuffix(".py").rpartition("/")
+    with _importing_from(folder / place):
+        module = import_module(name)
+    try:
+        target = reduce(getattr, function.split("."), module)
+    except AttributeError:
+        raise InputError(f"The module '{name}' has no '{function}'. Write model.path as module:function.") from None
+    file = getattr(module, "__file__", None)
+    return replace(_adapt(target), format="Python callable", digest=file_digest([], Path(file)) if file else "")
+
+
+def _format(path: Path) -> str:
+    with path.open("rb") as file:
+        start = file.read(4096)
+    suffix = path.suffix.lower()
+    if zipfile.is_zipfile(path) and start.startswith(b"PK"):
+        with zipfile.ZipFile(path) as archive:
+            if "schema.json" in archive.namelist():
+                return "skops"
+    elif start.startswith(b"CBM1") or (start.startswith(b"{") and re.search(rb'"(ctr_data|features_info)"', start)):
+        return "CatBoost"
+    elif re.match(rb"tree\r?\n", start):
+        return "LightGBM"
+    elif start.startswith((b"{", b"binf")) and (b"learner" in start or suffix != ".json"):
+        return "XGBoost"
+    elif suffix == ".onnx":
+        return "ONNX"
+    elif suffix in PICKLE_SUFFIXES or start.startswith(PICKLE_STARTS):
+        return "joblib" if suffix in (".joblib", ".jbl") else "pickle"
+    raise InputError(
+        f"{path.name} is not a skops, joblib, pickle, ONNX, XGBoost, LightGBM or CatBoost model. For any other kind, "
+        "give model.path as module:function, or store the predictions in the test table."
+    )
+
+
+def _require_trust(trust: bool, reason: str) -> None:
+    if not trust:
+        raise InputError(
+            f"{reason}. If you trust whoever made it, run again with --trust-model (in Python, trust_model=True). "
+            "Otherwise ask for the model as skops or ONNX, or for its predictions."
+        )
+
+
+def _object_digest(estimator: Any) -> str:
+    import joblib
+
+    if not inspect.isroutine(estimator):  # a function pickles as its name, which says nothing of what it does
+        with suppress(Exception):
+            return joblib.hash(estimator, hash_name="sha1")
+    return ""
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Let modules in `folder` be imported, and forget them after: another version's may have the same names."""
+    entry, before = str(folder.resolve()), set(sys.modules)
+    sys.path.insert(0, entry)
+    invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.path.remove(entry)
+        for name in set(sys.modules) - before:
+            top = Path(entry, name.partition(".")[0])
+            file = Path(getattr(sys.modules[name], "__file__", None) or "")
+            if file == top.with_suffix(".py") or file.is_relative_to(top):
+                del sys.modules[name]
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except ModuleNotFoundError as error:
+        raise not_installed(error) from error
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"{name} cannot be loaded ({brief(error)}). Check that it is a whole, fitted model, and install the "
+            "versions of the libraries that made it."
+        ) from error

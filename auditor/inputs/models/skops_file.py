@@ -1,0 +1,159 @@
+"""Loads a skops file without running anything in it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from auditor.errors import InputError
+
+# Beyond what skops trusts by itself. Each of these only holds numbers and settings, or computes on arrays:
+# none opens a file, imports a module or evaluates text. The two kinds of tree are checked below.
+REVIEWED = frozenset(
+    {
+        *(f"builtins.{name}" for name in ("object", "dict", "bytes", "slice", "range", "frozenset")),
+        *("collections.OrderedDict", "collections.defaultdict", "numpy.dtype", "numpy.number", "numpy.integer"),
+        *("numpy.floating", "numpy.mean", "numpy.median", "numpy.clip", "numpy.nan_to_num", "numpy.ravel"),
+        "scipy.interpolate._bsplines.BSpline",
+        "sklearn._loss.loss.HalfTweedieLoss",
+        "sklearn._loss.loss.HalfTweedieLossIdentity",
+        "sklearn.calibration._CalibratedClassifier",
+        "sklearn.calibration._SigmoidCalibration",
+        "sklearn.calibration._TemperatureScaling",
+        "sklearn.compose._column_transformer._RemainderColsList",
+        "sklearn.compose._column_transformer.make_column_selector",
+        "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+        "sklearn.impute._iterative.IterativeImputer",
+        "sklearn.impute._iterative._ImputerTriplet",
+        "sklearn.metrics._scorer._PassthroughScorer",
+        "sklearn.metrics._scorer._Scorer",
+        "sklearn.metrics._scorer._CurveScorer",
+        "sklearn.metrics._scorer._MultimetricScorer",
+        "sklearn.model_selection._search_successive_halving.HalvingGridSearchCV",
+        "sklearn.model_selection._search_successive_halving.HalvingRandomSearchCV",
+        "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+        "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
+        "sklearn.tree._tree.Tree",
+        "sklearn.utils._bunch.Bunch",
+        "sklearn.utils._metadata_requests.MetadataRequest",
+        "sklearn.utils._metadata_requests.MethodMetadataRequest",
+        "sklearn.utils.validation.check_array",
+        *(
+            f"sklearn.feature_selection._univariate_selection.{name}"
+            for name in ("f_classif", "f_regression", "r_regression", "chi2")
+        ),
+        *(f"sklearn.feature_selection._mutual_info.mutual_info_{name}" for name in ("classif", "regression")),
+        *(
+            f"sklearn.model_selection._split.{name}"
+            for name in (
+                *("KFold", "StratifiedKFold", "GroupKFold", "StratifiedGroupKFold", "TimeSeriesSplit"),
+                *("ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit", "RepeatedKFold"),
+                *("RepeatedStratifiedKFold", "LeaveOneOut", "LeaveOneGroupOut", "PredefinedSplit"),
+            )
+        ),
+        *(
+            f"sklearn.metrics._classification.{name}"
+            for name in (
+                *("accuracy_score", "balanced_accuracy_score", "brier_score_loss", "f1_score", "fbeta_score"),
+                *("log_loss", "matthews_corrcoef", "precision_score", "recall_score"),
+            )
+        ),
+        *(f"sklearn.metrics._ranking.{name}" for name in ("roc_auc_score", "average_precision_score")),
+        *(
+            f"sklearn.metrics._regression.{name}"
+            for name in (
+                *("mean_absolute_error", "mean_absolute_percentage_error", "mean_squared_error"),
+                *("median_absolute_error", "r2_score", "root_mean_squared_error"),
+            )
+        ),
+    }
+)
+LEAF = -1
+
+
+def load(path: Path, trust: bool) -> Any:
+    import skops.io
+
+    types = skops.io.get_untrusted_types(file=path)
+    if not trust and (unknown := sorted(set(types) - REVIEWED)):
+        raise InputError(
+            f"{path.name} holds types that are not known to be safe: {', '.join(unknown[:8])}. "
+            "If you trust whoever made the file, run again with --trust-model."
+        )
+    estimator = skops.io.load(path, trusted=types)
+    for part in _parts(estimator):
+        if not _is_sound(part):
+            raise InputError(
+                f"{path.name} holds a tree that points outside itself. The file is damaged: save it again."
+            )
+        if not trust and getattr(part, "input", None) in ("filename", "file"):
+            raise InputError(f"{path.name} opens files that the data names. To allow that, run with --trust-model.")
+    return estimator
+
+
+def _parts(root: Any) -> Iterator[Any]:
+    """Every object with attributes inside a model."""
+    seen: dict[int, Any] = {}
+    waiting = [root]
+    while waiting:
+        part = waiting.pop()
+        if id(part) in seen or isinstance(part, type | str | int | float):
+            continue
+        seen[id(part)] = part
+        if isinstance(part, dict):
+            waiting.extend(part.values())
+        elif isinstance(part, list | tuple | set):
+            waiting.extend(part)
+        elif isinstance(part, np.ndarray):
+            waiting.extend(part.flat if part.dtype == object else ())
+        elif hasattr(part, "__dict__"):
+            yield part
+            waiting.extend(vars(part).values())
+
+
+def _is_sound(part: Any) -> bool:
+    """scikit-learn follows the indices in a tree without checking them, so a wrong one would crash the process."""
+    if hasattr(part, "tree_"):
+        return _tree_is_sound(part.tree_, getattr(part, "n_features_in_", 0))
+    if type(part).__name__.startswith("GradientBoosting") and hasattr(part, "estimators_"):
+        stages = part.estimators_  # these are handed the data directly, past their own checks
+        return stages.shape[1] == part.n_trees_per_iteration_ and all(
+            _tree_is_sound(stage.tree_, part.n_features_in_) for stage in stages.flat
+        )
+    if hasattr(part, "_predictors"):
+        categorical = part._bin_mapper.is_categorical_
+        return len(categorical) == part.n_features_in_ and all(
+            _predictor_is_sound(tree, categorical) for stage in part._predictors for tree in stage
+        )
+    return True
+
+
+def _tree_is_sound(tree: Any, width: int) -> bool:
+    if not 0 < tree.node_count <= tree.capacity:
+        return False
+    splits = tree.children_left != LEAF
+    return _splits_are_sound(splits, tree.children_left, tree.children_right, tree.feature, width)
+
+
+def _predictor_is_sound(tree: Any, categorical: np.ndarray) -> bool:
+    nodes = tree.nodes
+    splits = nodes["is_leaf"] == 0
+    if not len(nodes) or not _splits_are_sound(
+        splits, nodes["left"], nodes["right"], nodes["feature_idx"], len(categorical)
+    ):
+        return False
+    by_category = nodes[splits & (nodes["is_categorical"] != 0)]
+    bitsets = tree.raw_left_cat_bitsets
+    return bitsets.shape[1] == 8 and bool(
+        np.all(by_category["bitset_idx"] < len(bitsets)) and np.all(categorical[by_category["feature_idx"]])
+    )
+
+
+def _splits_are_sound(splits: np.ndarray, left: np.ndarray, right: np.ndarray, feature: np.ndarray, width: int) -> bool:
+    """Children come after their parent, which also rules out a loop, and every feature exists."""
+    parents = np.flatnonzero(splits)
+    children = np.stack([left[splits], right[splits]])
+    return bool(
+        np.all((children > parents) & (children < len(splits)) & (feature[splits] >= 0) & (feature[splits] < width))
+    )

@@ -1,0 +1,61 @@
+"""Numbers as people write them: 1,234.5, 1.234,5, 12%, $40, (3), and NA for none."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# These mean "no value" among numbers, and only there: NA is also a region, and None a category.
+MISSING = (
+    *("", "NA", "N/A", "n/a", "na", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NAN", "NaT", "NULL", "null", "Null"),
+    *("None", "?", "-", "--", "–", "—", ".", r"\N", "#N/A", "#NA", "#DIV/0!", "#VALUE!", "#NUM!", "#NULL!", "#REF!"),
+)
+PLAIN = r"(?i)^[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity)$"
+GROUPING = " \u00a0\u202f\u2009'’"
+CURRENCY = "$€£¥₹"
+
+
+def plain_numbers(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Any column as float64, and a mask of the values that are neither numbers nor blanks."""
+    if values.dtype.kind in "biuf":
+        return values.to_numpy(dtype=np.float64, na_value=np.nan), np.zeros(len(values), dtype=bool)
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        numbers, unread = plain_numbers(values.cat.categories.to_series())
+        codes = values.cat.codes.to_numpy()
+        return np.append(numbers, np.nan)[codes], np.append(unread, False)[codes]
+    texts = values.astype("str").str.strip()
+    readable = texts.str.match(PLAIN)
+    numbers = pa.array(texts.where(readable)).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return numbers, (texts.notna() & ~readable & ~texts.isin(MISSING)).to_numpy()
+
+
+def without_missing(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.if_else(pc.is_in(texts, pa.array(MISSING, texts.type)), None, texts)
+
+
+def cast_number(texts: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """Whole numbers if all are, else floats; None unless every value is a plain number."""
+    for kind in (pa.int64(), pa.float64()):
+        try:
+            texts[:100].cast(kind)  # a failing cast is slow to give up
+            return texts.cast(kind)
+        except pa.ArrowInvalid:
+            continue
+    return None
+
+
+def formatted_numbers(texts: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray | None:
+    """Read with this decimal mark, allowing thousands, currencies and percentages; None unless every value fits."""
+    grouping = f"[{GROUPING}{',' if decimal == '.' else '.'}]"
+    whole = rf"(0|[1-9]\d*|[1-9]\d{{0,2}}({grouping}\d{{3}})+|[1-9]\d?({grouping}\d\d)+{grouping}\d{{3}})"
+    number = rf"({whole}([{decimal}]\d+)?|[{decimal}]\d+)([eE][-+]?\d+)?"
+    unit = rf"([{GROUPING}]?[{CURRENCY}][{GROUPING}]?)?"
+    amount = rf"{unit}{number}{unit}"
+    pattern = rf"^({unit}[-+−]?{amount}([{GROUPING}]?%)?|{unit}\({amount}\)|{amount}-|[-+]?[iI]nf)$"
+    if not all(pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py() for part in (texts[:100], texts)):
+        return None
+    if len(pc.unique(pc.extract_regex(texts, f"(?P<sign>[{CURRENCY}])").combine_chunks().flatten()[0]).drop_null()) > 1:
+        return None  # amounts in two currencies are not on one scale
+    signed = pc.replace_substring_regex(texts, r"^(.*)-$|^.*\((.*)\)$|^.*−(.*)$", r"-\1\2\3")
+    bare = pc.replace_substring_regex(signed, rf"{grouping}|[{CURRENCY}]|^\+", "")
+    return cast_number(pc.replace_substring(pc.replace_substring(bare, decimal, "."), "%", "e-2"))

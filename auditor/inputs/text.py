@@ -1,0 +1,66 @@
+"""The bytes of a text file, decompressed and in UTF-8."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from auditor.errors import InputError
+
+MAX_BYTES = 8 * 2**30  # once decompressed
+HEAD_BYTES = 2**20
+BLOCK = 2**24
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+
+
+def read_text(path: Path) -> bytes:
+    blocks, size = [], 0
+    with _open(path) as stream:
+        while block := stream.read(BLOCK):
+            blocks.append(block)
+            size += len(block)
+            if max(size, path.stat().st_size) > MAX_BYTES:
+                raise InputError(f"{path.name} holds over {MAX_BYTES >> 30} GB of text, the limit. Save it as Parquet.")
+    return _utf8(b"".join(blocks), path.name)
+
+
+def read_head(path: Path) -> bytes:
+    """The first lines, whole."""
+    with _open(path) as stream:
+        head = stream.read(HEAD_BYTES)
+    if len(head) == HEAD_BYTES and (end := max(head.rfind(b"\n"), head.rfind(b"\r"))) > 0:
+        head = head[: end - head.startswith(codecs.BOM_UTF16_BE)]
+    return _utf8(head, path.name)
+
+
+def _open(path: Path) -> Any:
+    with path.open("rb") as file:
+        start = file.read(6)
+    for magic, opener in ((b"\x1f\x8b", gzip.open), (b"BZh9", bz2.open), (b"\xfd7zXZ", lzma.open)):
+        if start.startswith(magic):
+            return opener(path)
+    if start.startswith(b"\x28\xb5\x2f\xfd"):
+        import pyarrow as pa
+
+        return pa.input_stream(path, compression="zstd")
+    if start.startswith(b"PK\3\4"):
+        with zipfile.ZipFile(path) as archive:
+            members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+            if len(members) != 1:
+                raise InputError(f"{path.name} holds {len(members)} files. Unpack it, and name the one with the table.")
+            return archive.open(members[0])
+    return path.open("rb")
+
+
+def _utf8(data: bytes, name: str) -> bytes:
+    if data.isascii() and b"\0" not in data[:BLOCK]:  # most large files, which are spared two copies
+        return data
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False).best()
+    if match is None or "\0" in str(match)[:BLOCK]:
+        raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
+    return str(match).removeprefix("\ufeff").encode()

@@ -1,0 +1,100 @@
+"""Reads a column in the role that the card gives it: as numbers, times or labels."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.errors import InputError
+from auditor.inputs.dates import UnreadableDate, parse_dates
+from auditor.inputs.numbers import MISSING, plain_numbers
+from auditor.inputs.table import Table
+
+WHOLE = r"^(-?(?:0|[1-9][0-9]*))\.0+$"  # 1.0 is the label 1, but 01.0 and 1.10 are codes
+BOOLEANS = ("true", "false")
+YYYYMMDD = (1800_01_01, 2299_12_31)
+
+
+def as_numbers(table: Table, column: str) -> np.ndarray:
+    """The column as float64, with NaN for blanks."""
+    values = table.frame[column]
+    numbers, unread = plain_numbers(values)
+    if unread.any():
+        row = int(unread.argmax())
+        others = f", nor are {unread.sum() - 1:,} more in this column" if unread.sum() > 1 else ""
+        raise InputError(
+            f"{table.place(row, column)}: '{str(values.iloc[row])[:40]}' is not a number{others}. "
+            "Write a plain number, or leave the cell empty."
+        )
+    return numbers
+
+
+def as_times(table: Table, column: str, format: str | None = None) -> pd.Series:
+    """The column as UTC datetimes without a zone, or as float64 where it counts periods or years."""
+    values = table.frame[column]
+    if values.dtype.kind == "M":
+        return values if values.dt.tz is None else values.dt.tz_convert(None)
+    if format is None and _counts_periods(values):
+        return pd.Series(plain_numbers(values)[0], name=column)
+    codes, distinct = pd.factorize(values)
+    texts = _labels_of(distinct)
+    try:
+        times = parse_dates(texts.where(~texts.isin(MISSING)), format)
+    except UnreadableDate as error:
+        raise InputError(f"{table.place(int((codes == error.position).argmax()), column)}: {error}") from None
+    return pd.Series(times.array.take(codes, allow_fill=True), name=column)
+
+
+def _counts_periods(values: pd.Series) -> bool:
+    if plain_numbers(values.dropna().head(1))[1].any():  # spares a million dates a trial as numbers
+        return False
+    numbers, unread = plain_numbers(values)
+    if unread.any():
+        return False
+    known = numbers[~np.isnan(numbers)]
+    if not known.size or known.min() < YYYYMMDD[0] or known.max() > YYYYMMDD[1]:
+        return True
+    month, day = known // 100 % 100, known % 100
+    return not np.all((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31) & (known % 1 == 0))
+
+
+def label_of(value: Any) -> str:
+    """One spelling for a value, however it was stored: 1, 1.0 and "1" are all "1". A blank is ""."""
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(" 00:00:00")
+    text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+    return text.lower() if text.lower() in BOOLEANS else re.sub(WHOLE, r"\1", text)
+
+
+def as_labels(column: pd.Series) -> pd.Categorical:
+    """`label_of` each value, with blanks missing. Only the levels in use are kept, in their natural order."""
+    ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
+    in_order = ordered or column.dtype.kind in "biufM"
+    codes, distinct = pd.factorize(column, sort=in_order)
+    texts = _labels_of(distinct)
+    recodes, levels = pd.factorize(texts.where(texts != ""), sort=not in_order)
+    labels = pd.Categorical.from_codes(np.append(recodes, -1)[codes], levels, ordered=ordered, validate=False)
+    if not in_order and not plain_numbers(levels.to_series().head(1))[1].any():
+        numbers = plain_numbers(levels.to_series())[0]
+        if not np.isnan(numbers).any():
+            return labels.reorder_categories(levels[np.argsort(numbers, kind="stable")])
+    return labels
+
+
+def _labels_of(distinct: pd.Index) -> pd.Series:
+    """`label_of` each value, without a Python loop for the kinds that ids come in."""
+    if isinstance(distinct, pd.CategoricalIndex):
+        distinct = distinct.astype(distinct.categories.dtype)
+    values = pd.Series(distinct)
+    if values.dtype.kind in "iu":
+        return values.astype("int64[pyarrow]" if values.dtype.kind == "i" else "uint64[pyarrow]").astype("str")
+    if values.dtype == "str":
+        texts = values.str.strip()
+        special = texts.str.endswith("0") & texts.str.contains(".", regex=False) | texts.str.lower().isin(BOOLEANS)
+        return texts.mask(special, texts[special].map(label_of)) if special.any() else texts
+    return pd.Series([label_of(value) for value in values.array], dtype="str")

@@ -1,0 +1,62 @@
+"""Excel and OpenDocument workbooks."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from auditor.errors import InputError, nearest
+from auditor.inputs.header import HEAD_ROWS, Request, folded, locate, matches
+
+if TYPE_CHECKING:
+    from auditor.inputs.cells import Cells
+
+UNIT = "row"
+
+
+def names(path: Path, request: Request) -> list[str]:
+    return locate(_head(_sheet(path, request)), request, path.name)[0]
+
+
+def read(path: Path, request: Request) -> "Cells":
+    import numpy as np
+
+    from auditor.inputs.cells import Cells, column_of
+
+    sheet = _sheet(path, request)
+    header, start = locate(_head(sheet), request, path.name)
+    rows = sheet.to_python()[start:]
+    if not rows:
+        raise InputError(f"{path.name} has a header but no rows.")
+    lines = sheet.start[0] + start + 1 + np.arange(len(rows))
+    return Cells(header, [column_of(values) for values in zip(*rows, strict=True)], lines)
+
+
+def _head(sheet: Any) -> list[list[str]]:
+    rows = sheet.to_python(nrows=HEAD_ROWS)
+    return [[str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
+
+
+def _sheet(path: Path, request: Request) -> Any:
+    """The sheet that the card names, or else the only one that can be meant."""
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    with path.open("rb") as file:
+        book = CalamineWorkbook.from_filelike(file)
+    if request.sheet is not None:
+        for title in sorted(book.sheet_names, key=lambda title: title != request.sheet):
+            if folded(title) == folded(request.sheet):
+                return book.get_sheet_by_name(title)
+        raise InputError(f"{path.name} has no sheet '{request.sheet}'. {nearest(request.sheet, book.sheet_names)}")
+    shown = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
+    sheets = [book.get_sheet_by_name(title) for title in shown or book.sheet_names]
+    fits = [(max(matches(head, request.expected), default=0), _is_table(head)) for head in map(_head, sheets)]
+    best = [sheet for sheet, fit in zip(sheets, fits, strict=True) if fit == max(fits)]
+    if len(best) > 1 and any(max(fits)):
+        raise InputError(
+            f"{path.name} has several sheets that could hold the table: {', '.join(sheet.name for sheet in best)}. "
+            f"In the card, name one beside the path, as in sheet: {best[0].name}"
+        )
+    return best[0]
+
+
+def _is_table(head: list[list[str]]) -> bool:
+    return sum(sum(map(bool, row)) > 1 for row in head) > 1
