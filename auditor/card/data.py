@@ -81,6 +81,8 @@ class Predictions(Section):
 class Columns(Predictions):
     target: Column
     """The outcome."""
+    outcomes_pending: bool = False
+    """Whether the test set has no column of outcomes yet."""
     positive: Text | None = None
     """The outcome that the model looks for. It may be left out for 0/1, true/false and yes/no."""
     labels: dict[Text, Text] = {}

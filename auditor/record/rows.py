@@ -101,6 +101,7 @@ class Check(Part):
     reason: str | None = None
     limit: Number = None
     default_limit: Number = None
+    applies: bool = True  # false where the check has no meaning for this task or design
 
 
 class Finding(Part):

@@ -29,6 +29,7 @@ class BaselineFacts(Part):
     label: str  # as it is written inside a sentence
     description: str
     built_in: bool
+    judged_by: str | None = None  # the first of the task's headline metrics that it shares with the model
 
 
 class Baselines(Part):

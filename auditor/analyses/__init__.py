@@ -1,0 +1,1 @@
+"""A package for each section. An analysis measures; a check judges what it measured."""

@@ -1,0 +1,140 @@
+"""Each column's type, gaps and distribution, in every set."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.analyses.needs import NO_FEATURES
+from auditor.analyses.registry import Evidence, NotAssessed, analysis, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.data import PERCENTILES, ColumnInSet, ColumnProfile, Profiles
+from auditor.study.dataset import Dataset
+from auditor.study.privacy import showable_values
+from auditor.study.rows import Rows
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+from auditor.wording import counted, listed
+
+COMMONEST = 5
+MOST_CATEGORIES = 200  # a column with more values, most of them rare, is free text
+ROWS_FOR_PERCENTILES = 40  # with fewer, the outer percentiles are the values of the most extreme people
+
+
+@analysis("Columns and their distributions")
+def profiles(study: Study) -> Evidence[Profiles]:
+    roles = _roles(study)
+    gaps = {role: _gaps(dataset) for role, dataset in study.sets.items()}
+    columns = []
+    for name in dict.fromkeys([*(name for name in roles if name in study.test.columns), *study.test.columns]):
+        kind = _kind(study, name)
+        sets = {
+            role: ColumnInSet(**gaps[role][name], **_distribution(dataset, name, kind if name in roles else ""))
+            for role, dataset in study.sets.items()
+            if name in dataset.columns
+        }
+        columns.append(ColumnProfile(name=name, kind=kind, roles=roles.get(name, []), sets=sets))
+    return Evidence(Profiles(columns=columns, profiled_rows=SEARCH_ROWS))
+
+
+def _roles(study: Study) -> dict[str, list[str]]:
+    named = study.card.columns
+    by_role: dict[str, list[Any]] = {
+        "outcome": [named.target],
+        "prediction": [*named.stored, named.lower, named.upper],
+        "feature": study.features,
+        "sensitive": named.sensitive,
+        "segment": named.segments,
+        "baseline": [name for baseline in study.card.baselines for name in baseline.stored],
+        **{key: [getattr(named, key)] for key in ("id", "entity", "series", "query", "time", "weight")},
+    }
+    roles: dict[str, list[str]] = {}
+    for role, names in by_role.items():
+        for name in filter(None, dict.fromkeys(names)):
+            roles.setdefault(name, []).append(role)
+    return roles
+
+
+def _kind(study: Study, name: str) -> Any:
+    named, values = study.card.columns, study.test.sample(SEARCH_ROWS).frame[name]
+    if name in named.identifiers:
+        return "identifier"
+    if pd.api.types.is_datetime64_any_dtype(values) or (
+        name == named.time and study.test.example.time.dtype.kind == "M"
+    ):
+        return "date"
+    if pd.api.types.is_bool_dtype(values) or (study.task.classes and name in (named.target, named.prediction)):
+        return "category"
+    if pd.api.types.is_numeric_dtype(values):
+        return "number"
+    return "category" if values.nunique() <= max(MOST_CATEGORIES, len(values) // 20) else "text"
+
+
+def _gaps(dataset: Dataset) -> dict[str, dict[str, Any]]:
+    """Counted over every row."""
+    sample = dataset.sample(SEARCH_ROWS).frame
+    usual = {name: values.get(values.first_valid_index()) for name, values in sample.items()}
+
+    def count(rows: Rows) -> dict[str, np.ndarray]:
+        return {
+            name: np.array([values.isna().sum(), _infinite(values), (values == usual[name]).sum()])
+            for name, values in rows.frame.items()
+        }
+
+    return {
+        name: {"missing": missing, "infinite": infinite, "constant": 0 < alike == len(dataset) - missing}
+        for name, (missing, infinite, alike) in ((name, map(int, each)) for name, each in dataset.fold(count).items())
+    }
+
+
+def _infinite(values: pd.Series) -> int:
+    return int(np.isinf(values.to_numpy()).sum()) if values.dtype.kind == "f" else 0
+
+
+def _distribution(dataset: Dataset, name: str, kind: str) -> dict[str, Any]:
+    rows = dataset.sample(SEARCH_ROWS)
+    if kind == "category":
+        counts = pd.Series(rows.labels(name)).value_counts()
+        shown = counts[counts.index.isin(showable_values(dataset, name))].head(COMMONEST)
+        return {"distinct": len(counts), "shares": (shown / len(rows)).to_dict()}
+    if kind != "number" or not pd.api.types.is_numeric_dtype(rows.frame[name]):
+        return {"distinct": rows.frame[name].nunique()}
+    values = np.sort(rows.frame[name].to_numpy(float))
+    values = values[np.isfinite(values)]
+    distinct = np.count_nonzero(np.diff(values)) + bool(len(values))
+    # Whole numbers that nearly every row has to itself may be serial numbers.
+    may_identify = distinct > 0.95 * len(values) and (values == np.round(values)).all()
+    if len(values) < ROWS_FOR_PERCENTILES or (may_identify and name != dataset.card.columns.target):
+        return {"distinct": distinct}
+    return {"distinct": distinct, "percentiles": [float(f"{each:.4g}") for each in np.percentile(values, PERCENTILES)]}
+
+
+@check("unusable-column", "Does every feature hold usable values?", reads=profiles)
+def unusable_column(found: Profiles, record: Record, limit: None) -> list[Finding]:
+    """Looks for features that are empty or constant in a set, or that hold infinite values.
+
+    These are usually faults of the extract, and the test says nothing of how the model responds to such a feature.
+    """
+    if not record.study.features:
+        raise NotAssessed(NO_FEATURES)
+    faults: dict[str, str] = {}
+    for column in (each for each in found.columns if "feature" in each.roles):
+        for role, seen in column.sets.items():
+            if seen.missing == record.study.sets[role].rows:
+                faults.setdefault(column.name, f"{column.name} is empty in the {role} set")
+            elif seen.constant and not seen.missing:
+                faults.setdefault(column.name, f"{column.name} has one value throughout the {role} set")
+            elif seen.infinite:
+                faults.setdefault(column.name, f"{column.name} is infinite in {counted(seen.infinite, f'{role} row')}")
+    if not faults:
+        return []
+    return [
+        Finding(
+            severity="low",
+            title=f"{counted(len(faults), 'feature is', 'features are')} empty, constant or infinite",
+            message=f"The feature {listed(faults.values())}. The test cannot show what such values do to the model.",
+            advice="Ask whoever extracted the data whether this is intended.",
+            columns=list(faults),
+        )
+    ]

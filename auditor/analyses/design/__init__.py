@@ -1,0 +1,1 @@
+"""Whether the way the model was validated lets its score be believed."""

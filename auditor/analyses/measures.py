@@ -1,0 +1,67 @@
+"""Turns estimates into rows of the record, and withholds what would give a small group away."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+from auditor.record.base import Interval
+from auditor.record.replicates import pack
+from auditor.record.rows import Measure
+from auditor.stats.estimates import Estimates
+from auditor.stats.metric import Metric
+from auditor.stats.sums import Sums
+from auditor.study.groups import Grouping
+from auditor.study.privacy import Disclosure
+
+REASONS = {
+    Disclosure.ROUNDED: "Rounded, so that a small group cannot be found by subtraction.",
+    Disclosure.SHIELDING: "Withheld, so that a small group cannot be found by subtraction.",
+    Disclosure.TOO_SMALL: "Withheld, since the group is too small to stay anonymous.",
+}
+
+
+def interval(estimates: Estimates, group: int = 0, disclosure: int = Disclosure.SHOWN) -> Interval:
+    return Interval(**_ends(estimates, group, disclosure))
+
+
+def _ends(estimates: Estimates, group: int, disclosure: int) -> dict[str, Any]:
+    ends = {"value": estimates.value[group], "low": estimates.low[group], "high": estimates.high[group]}
+    if disclosure == Disclosure.SHOWN:
+        return ends
+    return {name: two_digits(end) for name, end in ends.items()} if disclosure == Disclosure.ROUNDED else {}
+
+
+def two_digits(value: float) -> float:
+    return round(value, 2) if abs(value) < 1 else float(f"{value:.2g}")
+
+
+def measures(
+    sums: Sums,
+    metrics: Iterable[Metric],
+    grouping: Grouping | None = None,
+    *,
+    only: Iterable[int] | None = None,
+    paired: Collection[Metric] = (),
+    **where: Any,
+) -> list[Measure]:
+    """A row for each metric and group, or `only` some groups. `where` gives its dataset, subject or scenario.
+
+    The `paired` metrics keep their replicates, so that a diff can pair them.
+    """
+    rows, groups = [], list(range(len(sums.rows)) if only is None else only)
+    for metric in metrics:
+        estimates, counts = sums.measure(metric), sums.count(metric)
+        for index in groups:
+            how = grouping.disclosure[index] if grouping else Disclosure.SHOWN
+            fields = {"group": grouping.groups[index] if grouping else {}, **_ends(estimates, index, how), **where}
+            if how != Disclosure.SHOWN:
+                fields["reason"] = REASONS[how]
+            else:
+                fields["count"] = round(counts[index])
+                if np.isnan(estimates.value[index]):
+                    fields["reason"] = f"Not estimable: {metric.undefined}."
+                elif metric in paired:
+                    fields["replicates"] = pack(estimates.draws[1:, index] - estimates.value[index])
+            rows.append(Measure(metric=metric.name, at=metric.at, n=round(sums.rows[index]), **fields))
+    return rows

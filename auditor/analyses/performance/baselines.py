@@ -1,0 +1,63 @@
+"""The model against each baseline, on the same cases."""
+
+import numpy as np
+
+from auditor.analyses import needs
+from auditor.analyses.measures import measures
+from auditor.analyses.performance.overall import overall_sums
+from auditor.analyses.registry import Evidence, NotAssessed, analysis
+from auditor.record.rows import Comparison, Measure
+from auditor.record.sections.performance import BaselineFacts, Baselines
+from auditor.stats.estimates import difference
+from auditor.stats.metric import Metric
+from auditor.stats.significance import delong, mcnemar
+from auditor.stats.sums import Sums
+from auditor.study.baselines import Baseline, baselines_of
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+
+@analysis("Comparison with baselines")
+def baselines(study: Study) -> Evidence[Baselines]:
+    if not (rivals := baselines_of(study)):
+        raise NotAssessed(needs.remedy("actual"))
+    facts: list[BaselineFacts] = []
+    rows: list[Measure] = []
+    comparisons: list[Comparison] = []
+    for rival in rivals:
+        metrics = study.task.measurable(rival.view(study.test.example))
+        sums = study.test.tally(metrics, view=rival.view)
+        rows += measures(sums, metrics, paired=study.key_metrics, subject=rival.name)
+        shared = [metric for metric in metrics if metric in study.metrics and metric.better]
+        comparisons += [_compare(study, rival, sums, metric) for metric in shared]
+        judged_by = next((name for name in study.task.headlines if study.task.metric(name) in shared), None)
+        described = {name: getattr(rival, name) for name in ("name", "label", "description", "built_in")}
+        facts.append(BaselineFacts(**described, judged_by=judged_by))
+    return Evidence(Baselines(baselines=facts), rows, comparisons=comparisons)
+
+
+def _compare(study: Study, rival: Baseline, sums: Sums, metric: Metric) -> Comparison:
+    """By DeLong's or McNemar's test where the cases are independent and unweighted, else by resampling."""
+    gap = difference(overall_sums(study).measure(metric), sums.measure(metric))
+    test, p_value = "bootstrap", gap.p_value()[0]
+    independent = study.test.resampler.rows_per_unit == 1 and not study.test.example.cases.has("weight")
+    if independent and metric.name == "roc_auc" and study.task.name == "binary":
+        both = study.test.cases_fold(view=lambda rows: rows.cases.with_extra(rival=rival.view(rows).score))
+        gap = delong(both, study.card.evaluation.confidence)
+        test, p_value = "delong", gap.p_value()[0]
+    elif independent and metric.name == "accuracy":
+        only_model, only_rival, split_ties = study.test.fold(lambda rows: _disagreements(rows, rival))
+        if not split_ties:
+            test, p_value = "mcnemar", mcnemar(only_model, only_rival)
+    ends = {"difference": gap.value[0], "low": gap.low[0], "high": gap.high[0], "p_value": p_value}
+    return Comparison.model_validate(
+        {"against": rival.name, "metric": metric.name, "at": metric.at, "test": test} | ends
+    )
+
+
+def _disagreements(rows: Rows, rival: Baseline) -> tuple[int, int, int]:
+    theirs = rival.view(rows).predicted
+    model_right, rival_right = rows.cases.predicted == rows.cases.actual, theirs == rows.cases.actual
+    counts = (model_right & ~rival_right, rival_right & ~model_right, theirs != np.round(theirs))
+    only_model, only_rival, split_ties = (int(each.sum()) for each in counts)
+    return only_model, only_rival, split_ties

@@ -1,0 +1,45 @@
+"""Predicted against actual numbers, and the distribution of the errors."""
+
+import numpy as np
+
+from auditor.analyses import needs
+from auditor.analyses.histograms import density, even_edges
+from auditor.analyses.registry import Evidence, analysis
+from auditor.record.rows import Curve
+from auditor.stats.cases import Cases
+from auditor.stats.metrics.regression import error
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+BANDS = 20
+FEWEST_IN_A_BAND = 20
+
+
+@analysis("Predicted against actual")
+def error_curves(study: Study) -> Evidence[None]:
+    needs.task(study, "regression", "forecast")
+    needs.cases(study, "actual")
+    sample = study.test.sample(SEARCH_ROWS).cases
+    edges = even_edges(error(sample))
+    residuals = Curve(
+        name="residuals",
+        title="Errors",
+        x_label="Actual minus predicted",
+        y_label="Share of cases",
+        x=((edges[:-1] + edges[1:]) / 2).tolist(),
+        y=density(study.test, edges, lambda rows: (error(rows.cases), rows.cases)).tolist(),
+    )
+    return Evidence(None, curves=[*_predicted_actual(sample), residuals])
+
+
+def _predicted_actual(cases: Cases) -> list[Curve]:
+    """Percentiles by band of prediction, in place of a scatter plot of people."""
+    if (count := min(BANDS, len(cases) // FEWEST_IN_A_BAND)) < 2:
+        return []
+    bands = [cases.take(rows) for rows in np.array_split(np.lexsort((cases.bucket, cases.predicted)), count)]
+    low, middle, high = np.array(
+        [np.quantile(band.actual, [0.1, 0.5, 0.9], weights=band.weights, method="inverted_cdf") for band in bands]
+    ).T.tolist()
+    x = [float(np.average(band.predicted, weights=band.weights)) for band in bands]
+    labels = {"title": "Predicted against actual", "x_label": "Predicted", "y_label": "Actual"}
+    return [Curve.model_validate({"name": "predicted_actual", "x": x, "y": middle, "low": low, "high": high} | labels)]

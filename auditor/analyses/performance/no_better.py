@@ -1,0 +1,90 @@
+"""The check that the model beats the best of its baselines."""
+
+from typing import NamedTuple
+
+from auditor import wording
+from auditor.analyses.performance.baselines import baselines
+from auditor.analyses.registry import Inconclusive, NotAssessed, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding, Measure
+from auditor.record.sections.performance import BaselineFacts, Baselines
+from auditor.stats.significance import rows_to_settle
+
+
+class Contest(NamedTuple):
+    """The model against one baseline. The gain is positive where the model is better."""
+
+    baseline: BaselineFacts
+    ours: Measure
+    theirs: Measure
+    gain: float
+    least: float
+    most: float
+
+
+@check("no-better-than-baseline", "Does the model beat its baselines?", reads=baselines)
+def no_better_than_baseline(found: Baselines, record: Record, limit: None) -> list[Finding]:
+    """Compares the model with each baseline on the task's headline metric, on the same cases.
+
+    The burden is on the model. The finding is medium when the interval of its gain over the best baseline includes
+    zero, and high when the whole interval says that it is worse. Accuracy is never the headline: predicting the
+    commoner outcome already scores well on it.
+    """
+    if record.study.headline is None:
+        raise NotAssessed("The test set has no outcomes yet.")
+    contests = [contest for baseline in found.baselines if (contest := _contest(record, baseline))]
+    if not contests:
+        raise Inconclusive("No difference could be estimated. The test set needs more cases of every outcome.")
+    if not (unbeaten := [contest for contest in contests if contest.least <= 0]):
+        return []
+    best = min(unbeaten, key=lambda contest: (contest.most >= 0, contest.gain))
+    if best.ours.metric == "roc_auc" and (best.ours.high or 1) < 0.5:
+        return [_backwards(record, best.ours)]
+    return [_finding(record, best)]
+
+
+def _contest(record: Record, baseline: BaselineFacts) -> Contest | None:
+    for row in record.comparisons:
+        if (row.against, row.metric) == (baseline.name, baseline.judged_by):
+            ours, theirs = (record.measure(row.metric, at=row.at, subject=name) for name in ("model", baseline.name))
+            if ours and theirs and row.difference is not None and row.low is not None and row.high is not None:
+                sign = 1 if record.metrics[row.metric].better == "higher" else -1
+                return Contest(
+                    baseline, ours, theirs, sign * row.difference, *sorted((sign * row.low, sign * row.high))
+                )
+    return None
+
+
+def _finding(record: Record, contest: Contest) -> Finding:
+    rival, ours, cases = contest.baseline.label, contest.ours, record.terms.cases
+    seen = (
+        f"On {ours.n:,} {cases} its {record.label(ours.metric, ours.at)} is {wording.estimate(ours)}, against "
+        f"{wording.estimate(contest.theirs)} for {rival}."
+    )
+    if contest.most < 0:
+        return Finding(
+            severity="high",
+            title=f"The model does worse than {rival}",
+            message=f"{seen} The difference is more than chance explains.",
+            advice=f"Prefer {rival} until a model beats it.",
+        )
+    needed = rows_to_settle(ours.n, contest.gain - contest.least, contest.gain)
+    more = f" About {wording.about(needed)} {cases} would show the gain, if it is real." if needed else ""
+    return Finding(
+        severity="medium",
+        title=f"The model is not shown to beat {rival}",
+        message=f"{seen} A difference of this size can arise by chance.",
+        advice=f"Do not count on a gain over {rival}.{more}",
+    )
+
+
+def _backwards(record: Record, auc: Measure) -> Finding:
+    return Finding(
+        severity="high",
+        title="The model ranks cases backwards",
+        message=f"Its ROC AUC is {wording.estimate(auc)}, below the 0.5 of chance: “{record.study.classes[-1]}” cases "
+        "tend to get the lower scores. The scores were taken as they are.",
+        advice="If a low score means positive, as with a credit score, name it under `columns.score` and set "
+        "`columns.score_direction`. Otherwise check `columns.positive`.",
+        about="direction",
+    )

@@ -1,0 +1,51 @@
+"""Every metric, on the whole test set."""
+
+from auditor.analyses import needs
+from auditor.analyses.measures import measures
+from auditor.analyses.registry import Evidence, NotApplicable, NotAssessed, analysis, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.performance import Overall, Unmeasured
+from auditor.stats.sums import Sums
+from auditor.study.once import once
+from auditor.study.study import Study
+from auditor.wording import exact
+
+
+@once
+def overall_sums(study: Study) -> Sums:
+    return study.test.tally(study.metrics)
+
+
+@analysis("Overall measures")
+def overall(study: Study) -> Evidence[Overall]:
+    cases, metrics = study.test.example.cases, study.metrics
+    lacking = {metric.name: lacks[0] for metric in study.task.metrics if (lacks := metric.lacks(cases))}
+    unmeasured = [Unmeasured(metric=name, reason=needs.remedy(part)) for name, part in lacking.items()]
+    return Evidence(Overall(unmeasured=unmeasured), measures(overall_sums(study), metrics, paired=metrics))
+
+
+@check("selects-nobody", "Does the model flag some cases, and not all?", reads=overall)
+def selects_nobody(found: Overall, record: Record, limit: None) -> list[Finding]:
+    """A model that flags no case, or every case, makes no decision at all, and ratios between groups are undefined.
+
+    The finding is medium, or low where the card gave no threshold and one was assumed.
+    """
+    rate, study = record.measure("selection_rate"), record.study
+    if study.task != "binary":
+        raise NotApplicable(f"It does not apply to a {study.task} task.")
+    if rate is None:
+        raise NotAssessed(needs.remedy("predicted"))
+    if rate.value not in (0, 1):
+        return []
+    assumed = "assumed " * study.threshold_assumed
+    where = "" if study.threshold is None else f" at the {assumed}threshold of {exact(study.threshold)}"
+    return [
+        Finding(
+            severity="low" if study.threshold_assumed else "medium",
+            title=f"The model selects {'everybody' if rate.value else 'nobody'}{where}",
+            message=f"It flags {'all' if rate.value else 'none'} of the {rate.n:,} {record.terms.cases}, so it makes "
+            "no decision, and the measures of decisions say nothing about it.",
+            advice="Set `decision.threshold` to the one that will be used, on the scale of the model's output.",
+        )
+    ]

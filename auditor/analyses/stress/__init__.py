@@ -1,0 +1,1 @@
+"""How the model fails when its inputs do."""

@@ -1,0 +1,40 @@
+"""The cases that a score flags at each of many thresholds, in every replicate."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from auditor.stats.cases import Cases
+from auditor.stats.metrics.binary import EVENTS, NON_EVENTS
+from auditor.stats.sums import Sums
+from auditor.study.rows import Source, Split, View
+
+STEPS = 40
+FEWEST_IN_A_STEP = 5  # a finer curve would trace single cases
+
+
+class Flagged(NamedTuple):
+    """Weighted counts: a row for each replicate (the first is exact), and a column for each threshold."""
+
+    tp: np.ndarray
+    fp: np.ndarray
+    events: np.ndarray  # one column
+    others: np.ndarray
+    sums: Sums
+
+
+def thresholds_of(cases: Cases) -> np.ndarray:
+    """Rising scores that step evenly through all the cases, and through the positive ones, which may be rare."""
+    shares = np.linspace(0, 1, min(STEPS, len(cases) // FEWEST_IN_A_STEP + 1), endpoint=False)[1:]
+    pools = [scores for scores in (cases.score, cases.score[cases.actual == 1]) if len(scores)]
+    steps = [np.sort(scores)[(shares * len(scores)).astype(np.intp)] for scores in pools]
+    thresholds = np.unique(np.concatenate(steps))
+    return np.concatenate([[-np.inf], thresholds[thresholds > cases.score.min()]])
+
+
+def flagged_at(source: Source, thresholds: np.ndarray, view: View = lambda rows: rows.cases) -> Flagged:
+    """A case is flagged when its score is at least the threshold. The thresholds must rise."""
+    steps = Split(len(thresholds) + 1, lambda rows: np.searchsorted(thresholds, view(rows).score, side="right"))
+    sums = source.tally([EVENTS, NON_EVENTS], steps, view)
+    tp, fp = (np.cumsum(sums[term][:, ::-1], axis=1)[:, ::-1] for term in (EVENTS, NON_EVENTS))
+    return Flagged(tp[:, 1:], fp[:, 1:], tp[:, :1], fp[:, :1], sums)

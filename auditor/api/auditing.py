@@ -1,0 +1,69 @@
+"""Runs an audit."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from auditor.api.options import Choice, chosen
+from auditor.api.result import Audit
+from auditor.card.base import Names
+from auditor.card.read import CardFile, read_card
+from auditor.errors import InputError
+from auditor.record.sections import SECTIONS
+from auditor.stats.metrics.names import METRIC_NAMES
+from auditor.study.preflight import check_card
+
+MOST_JOBS_BY_DEFAULT = 4  # more threads than this mostly wait for one another
+
+
+def audit(
+    card: Path | str | Mapping,
+    *,
+    model: Any = None,
+    train: Any = None,
+    validation: Any = None,
+    test: Any = None,
+    monitoring: Any = None,
+    trust_model: bool = False,
+    only: Choice = None,
+    skip: Choice = None,
+    jobs: int | None = None,
+    workpapers: Path | str | None = None,
+    progress: Callable[[str, int, int], None] | None = None,
+) -> Audit:
+    """Audit what a card describes. A model or table given here replaces the card's file.
+
+    `trust_model` allows model files that run code when they load. `only` and `skip` name sections. `workpapers` is
+    a folder for the real rows behind the findings. Raises InputError for input that cannot be used.
+    """
+    skipped = chosen(skip, SECTIONS, "skip")
+    sections = [name for name in chosen(only, SECTIONS, "only", SECTIONS) if name not in skipped]
+    if not sections:
+        raise InputError("No section is left to run. Name one under `only`, or fewer under `skip`.")
+    if jobs is not None and jobs < 1:
+        raise InputError("jobs: give 1 or more.")
+    given = {"train": train, "validation": validation, "test": test, "monitoring": monitoring}
+    tables = {role: table for role, table in given.items() if table is not None}
+    card_file = read_card(card)
+    check_card(card_file, tables, model is not None, _known_names(card_file))
+
+    # These import pandas, for which a mistyped card should not wait.
+    from auditor import pipeline
+    from auditor.study.loading import load_study
+    from auditor.workpapers import write_workpapers
+
+    study = load_study(card_file, model_object=model, tables=tables, trust=trust_model)
+    result = pipeline.run(study, sections, jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT), progress)
+    if workpapers is not None:
+        write_workpapers(Path(workpapers), result.workpapers)
+    return Audit(result.record)
+
+
+def _known_names(card_file: CardFile) -> dict[Names, list[str]]:
+    known = {Names.METRIC: METRIC_NAMES[card_file.card.task]}
+    if card_file.references(Names.CHECK):
+        from auditor.analyses.registry import Rule, defined
+
+        known[Names.CHECK] = [rule.code for rule in defined(Rule)]
+    return known

@@ -1,0 +1,18 @@
+"""Options that choose from a list, given as a list or as text with commas."""
+
+from collections.abc import Iterable, Sequence
+
+from auditor.errors import InputError, nearest
+
+Choice = str | Iterable[str] | None
+
+
+def chosen(given: Choice, known: Sequence[str], option: str, default: Sequence[str] = ()) -> list[str]:
+    """The chosen names, in their known order."""
+    if given is None:
+        return list(default)
+    words = [given] if isinstance(given, str) else given
+    names = [name.strip().lower() for word in words for name in word.split(",") if name.strip()]
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(*(f"{option}: '{name}' is not known. {nearest(name, known)}" for name in unknown))
+    return [name for name in known if name in names]

@@ -1,0 +1,36 @@
+"""The `auditor` command. Each file is a subcommand, and imports what is slow only when it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from auditor.cli import checks, demo, init, render, run
+from auditor.cli.console import Exit, complain
+from auditor.errors import InputError
+from auditor.version import VERSION
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (demo.demo, init.init, run.run, render.render, checks.checks, init.schema):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"auditor {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Audit a trained model, and write its model card and evaluation dossier."""
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        complain(*error.problems)
+        sys.exit(Exit.UNUSABLE_INPUT)

@@ -1,0 +1,25 @@
+"""Options that several subcommands have."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+class Level(StrEnum):
+    HIGH = "high"
+    MEDIUM = "medium"
+
+
+StoredAudit = Annotated[Path, Argument(help="An audit's folder, its audit.json or its dossier.pdf.")]
+Output = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")]
+Formats = Annotated[list[str] | None, Option("--format", help="Some of html, pdf and json, with commas. Default: all.")]
+Templates = Annotated[
+    Path | None, Option(metavar="DIR", exists=True, file_okay=False, help="Templates that replace the built-in ones.")
+]
+TrustModel = Annotated[
+    bool, Option("--trust-model", help="Allow model files that run code when they load: pickle, joblib, Python.")
+]
+FailOn = Annotated[Level | None, Option(case_sensitive=False, help="Exit with 1 on a finding this severe, or more.")]
+Jobs = Annotated[int | None, Option(min=1, metavar="N", help="How many things to do at once.")]

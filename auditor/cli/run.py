@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from auditor.cli import console, options
+
+SECTIONS = "data, design, performance, calibration, decisions, subgroups, errors, stress, drift, explanations"
+
+
+def run(
+    card: Annotated[Path, Argument(help="The model card, a YAML file.")],
+    output: options.Output = Path("audit"),
+    formats: options.Formats = None,
+    only: Annotated[list[str] | None, Option(metavar="SECTIONS", help=f"Run only some of: {SECTIONS}.")] = None,
+    skip: Annotated[list[str] | None, Option(metavar="SECTIONS", help="Leave these sections out.")] = None,
+    trust_model: options.TrustModel = False,
+    fail_on: options.FailOn = None,
+    jobs: options.Jobs = None,
+    templates: options.Templates = None,
+    workpapers: Annotated[
+        Path | None, Option(metavar="DIR", help="Write the real rows behind each finding here, for the validator.")
+    ] = None,
+) -> None:
+    """Audit a model, and write its dossier, model card and record."""
+    from auditor.api.auditing import audit
+    from auditor.api.options import chosen
+    from auditor.api.result import FORMATS
+    from auditor.record.rows import SEVERITIES
+
+    wanted = chosen(formats, FORMATS, "--format", FORMATS)
+    with console.progress_bar() as progress:
+        result = audit(
+            card, trust_model=trust_model, only=only, skip=skip, jobs=jobs, workpapers=workpapers, progress=progress
+        )
+        progress("Writing the documents", 9, 9)
+        saved = console.save(result, output, wanted, templates)
+    status = console.report(result.record, saved)
+    failing = SEVERITIES[: SEVERITIES.index(fail_on.value) + 1] if fail_on else ()
+    if not status and any(finding.severity in failing for finding in result.record.findings):
+        status = console.Exit.GATE_REACHED
+    raise Exit(status)

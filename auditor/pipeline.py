@@ -1,0 +1,141 @@
+"""Runs a study's analyses side by side, then its checks, and records whatever raises."""
+
+import logging
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from auditor.analyses.registry import Analysis, Evidence, Inconclusive, NotApplicable, NotAssessed, Rule, defined
+from auditor.analyses.requirements import unmeasured
+from auditor.record.record import Record
+from auditor.record.rows import SEVERITIES, Check, Finding, Omission, RequirementResult, Status
+from auditor.record.sections import Sections
+from auditor.study.facts import blank_record
+from auditor.study.study import Study
+
+Progress = Callable[[str, int, int], None]  # what was last finished, how many are, and of how many
+Outcome = Evidence | Exception
+log = logging.getLogger("auditor")
+
+
+@dataclass(frozen=True)
+class Result:
+    record: Record
+    workpapers: dict[str, Callable[[], pd.DataFrame]]
+
+
+def run(
+    study: Study, sections: Sequence[str], jobs: int, progress: Progress | None = None, checks: Sequence[Rule] = ()
+) -> Result:
+    """`checks` are the caller's own, beside the built-in ones."""
+    # One thread for each analysis keeps the numbers the same at any `jobs`.
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1), np.errstate(all="ignore"):
+        outcomes = _analyse(study, defined(Analysis, sections), jobs, progress)
+        evidence = {each: outcome for each, outcome in outcomes.items() if isinstance(outcome, Evidence)}
+        record = _gather(blank_record(study, list(sections)), evidence, outcomes)
+        verdicts = [_judge(rule, record, outcomes) for rule in [*defined(Rule), *checks]]
+    findings = _linked([finding for _, found in verdicts for finding in found], [*defined(Rule), *checks])
+    record = record.replace(checks=[verdict for verdict, _ in verdicts], findings=findings)
+    return Result(record, {name: rows for each in evidence.values() for name, rows in each.workpapers.items()})
+
+
+def _analyse(study: Study, analyses: list[Analysis], jobs: int, progress: Progress | None) -> dict[Analysis, Outcome]:
+    def attempt(analysis: Analysis) -> Outcome:
+        try:
+            with np.errstate(all="ignore"):
+                return analysis.run(study)
+        except Exception as error:
+            return error
+
+    pool = ThreadPoolExecutor(jobs, initializer=threadpool_limits, initargs=(1,))
+    try:
+        futures = {pool.submit(attempt, analysis): analysis for analysis in analyses}
+        for done, future in enumerate(as_completed(futures), 1):
+            if progress:
+                progress(futures[future].title, done, len(futures))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return {analysis: future.result() for future, analysis in futures.items()}
+
+
+def _gather(record: Record, evidence: dict[Analysis, Evidence], outcomes: dict[Analysis, Outcome]) -> Record:
+    parts: dict[str, dict[str, Any]] = {}
+    for analysis, found in evidence.items():
+        if found.part is not None:
+            parts.setdefault(analysis.section, {})[analysis.name] = found.part
+    omissions = [
+        Omission.model_validate({"section": each.section, "analysis": each.name, "title": each.title} | _why(outcome))
+        for each, outcome in outcomes.items()
+        if isinstance(outcome, Exception) and not isinstance(outcome, NotApplicable)
+    ]
+    measures = {row.key: row for found in evidence.values() for row in found.measures}
+    return record.replace(
+        sections=Sections.model_validate(parts),
+        omissions=omissions,
+        measures=list(measures.values()),
+        curves=[curve for found in evidence.values() for curve in found.curves],
+        comparisons=[row for found in evidence.values() for row in found.comparisons],
+        requirements=_every_requirement(record, [row for found in evidence.values() for row in found.requirements]),
+    )
+
+
+def _every_requirement(record: Record, results: list[RequirementResult]) -> list[RequirementResult]:
+    """A requirement whose section did not run must not vanish from page one."""
+    measured = {row.index for row in results}
+    missing = [
+        unmeasured(
+            required, index, f"The {'stress' if required.scenario else 'performance'} section did not measure it."
+        )
+        for index, required in enumerate(record.card.requirements)
+        if index not in measured
+    ]
+    return sorted([*results, *missing], key=lambda row: row.index)
+
+
+def _judge(rule: Rule, record: Record, outcomes: dict[Analysis, Outcome]) -> tuple[Check, list[Finding]]:
+    limit = record.card.limits.get(rule.code, rule.limit)
+    facts = {"code": rule.code, "section": rule.section, "question": rule.question}
+    facts_and_limits = facts | {"limit": limit, "default_limit": rule.limit}
+    outcome = outcomes.get(rule.reads) if rule.reads else Evidence(None)
+    if outcome is None or rule.section not in record.provenance.sections:
+        outcome = NotAssessed(f"The {rule.reads.section if rule.reads else rule.section} section was not run.")
+    if isinstance(outcome, Evidence):
+        try:
+            findings = [each.model_copy(update={"code": rule.code}) for each in rule.judge(outcome.part, record, limit)]
+            return Check.model_validate(facts_and_limits | {"status": "flagged" if findings else "passed"}), findings
+        except Exception as error:
+            outcome = error
+    applies = not isinstance(outcome, NotApplicable)
+    return Check.model_validate(facts_and_limits | _why(outcome) | {"applies": applies}), []
+
+
+def _why(error: Exception) -> dict[str, Any]:
+    if isinstance(error, NotAssessed | Inconclusive):
+        status: Status = "not_assessed" if isinstance(error, NotAssessed) else "inconclusive"
+        return {"status": status, "reason": str(error)}
+    log.debug("An analysis or a check raised", exc_info=error)
+    # An exception's text may quote a row or a path, which no document may hold.
+    gist = re.sub(r"""(['"\[]).*|\S*[/\\]\S*|\d{4,}""", "…", str(error).partition("\n")[0])[:200]
+    return {"status": "error", "reason": f"It raised {type(error).__name__}: {gist}"}
+
+
+def _linked(findings: list[Finding], rules: list[Rule]) -> list[Finding]:
+    """Most severe first, each pointing to the findings of other checks that may share its cause."""
+    kin = {frozenset((rule.code, other)) for rule in rules for other in rule.related}
+
+    def related(one: Finding, other: Finding) -> bool:
+        same_group = bool(one.group) and one.group == other.group
+        return one.code != other.code and (same_group or {one.code, other.code} in kin)
+
+    linked = [
+        one.model_copy(update={"related": list(dict.fromkeys(other.code for other in findings if related(one, other)))})
+        for one in findings
+    ]
+    return sorted(linked, key=lambda finding: SEVERITIES.index(finding.severity))

@@ -1,0 +1,1 @@
+"""Tools that several sections share: encoded features, a quick reference model, and changed tables."""

@@ -1,0 +1,88 @@
+"""Columns of any type as numbers and as bins, alike in every set, for searches and quick models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditor.study.once import once
+from auditor.study.rows import Rows
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+BINS = 32
+LEVELS = 60  # the commonest values of a category; the others share one code
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """A column of numbers (dates count as days) has `edges`; any other has `levels`, the commonest first."""
+
+    name: str
+    edges: np.ndarray | None = None
+    levels: tuple[str, ...] = ()
+
+    @property
+    def is_number(self) -> bool:
+        return self.edges is not None
+
+    @property
+    def bins(self) -> int:
+        """How many there are. The last is for blanks and, in a category, the one before it for other values."""
+        return 2 + len(self.levels if self.edges is None else self.edges)
+
+
+@once
+def feature(study: Study, column: str) -> Feature:
+    """Learnt from the training set where it has the column, else from the test set."""
+    train = study.sets.get("train")
+    rows = (train if train and column in train.columns else study.test).sample(SEARCH_ROWS)
+    if not _holds_numbers(rows.frame[column]):
+        labels = rows.labels(column)
+        counts = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.categories))
+        return Feature(column, levels=tuple(labels.categories[np.argsort(-counts, kind="stable")[:LEVELS]]))
+    known = np.sort(_as_floats(rows.frame[column]))
+    known = known[: np.count_nonzero(~np.isnan(known))]
+    rises = known[1:][known[1:] > known[:-1]]
+    edges = rises if len(rises) < BINS else np.unique(known[np.arange(1, BINS) * len(known) // BINS])
+    return Feature(column, edges=edges)
+
+
+def features(study: Study, columns: Sequence[str] | None = None) -> list[Feature]:
+    """By default, the model's."""
+    return [feature(study, column) for column in (study.features if columns is None else columns)]
+
+
+@once
+def numbers(rows: Rows, feature: Feature) -> np.ndarray:
+    """The values, or a category's codes; NaN where blank or infinite."""
+    if feature.is_number:
+        return _as_floats(rows.frame[feature.name])
+    labels = rows.labels(feature.name)
+    codes = pd.Index(feature.levels, dtype="str").get_indexer(labels.categories)
+    return np.append(np.where(codes < 0, len(feature.levels), codes), np.nan)[labels.codes]
+
+
+@once
+def bins(rows: Rows, feature: Feature) -> np.ndarray:
+    """Each row's bin. Bin i of a number holds the values from `edges[i - 1]` to under `edges[i]`."""
+    values = numbers(rows, feature)
+    codes = values if feature.edges is None else np.searchsorted(feature.edges, values, side="right")
+    return np.where(np.isnan(values), feature.bins - 1, codes).astype(np.uint8)
+
+
+def matrix(rows: Rows, chosen: Sequence[Feature]) -> np.ndarray:
+    """A column of `numbers` for each feature."""
+    return np.array([numbers(rows, each) for each in chosen]).T
+
+
+def _holds_numbers(values: pd.Series) -> bool:
+    return values.dtype.kind in "iufM"
+
+
+def _as_floats(values: pd.Series) -> np.ndarray:
+    if values.dtype.kind == "M":
+        return ((values.dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(float)
+    floats = pd.to_numeric(values, errors="coerce").to_numpy(float)
+    return np.where(np.isinf(floats), np.nan, floats)

@@ -1,0 +1,51 @@
+"""Outcomes and predictions, as the metrics see them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """A value a row in each array. Ask `has` before using one that a study may lack."""
+
+    bucket: np.ndarray  # the resampling bucket of the row's unit
+    weight: Any = None
+    actual: Any = None  # 0 or 1, a class's index, a number, or a relevance
+    predicted: Any = None  # like `actual`; a decision is a fraction where a tie is split
+    score: Any = None  # higher means positive; equal to `probability` where there is one
+    probability: Any = None  # of the positive class, or a column for each class
+    lower: Any = None
+    upper: Any = None
+    extra: Mapping[str, Any] = field(default_factory=dict)  # what a task's own metrics need: arrays or constants
+
+    def __len__(self) -> int:
+        return len(self.bucket)
+
+    def has(self, *names: str) -> bool:
+        return all(name in self.extra or getattr(self, name, None) is not None for name in names)
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.ones(len(self)) if self.weight is None else self.weight
+
+    def replace(self, **changes: Any) -> Self:
+        return replace(self, **changes)
+
+    def with_extra(self, **extra: Any) -> Self:
+        return replace(self, extra={**self.extra, **extra})
+
+    def take(self, rows: np.ndarray) -> Self:
+        def pick(values: Any) -> Any:
+            return values[rows] if isinstance(values, np.ndarray) else values
+
+        arrays = {each.name: pick(getattr(self, each.name)) for each in fields(self)}
+        return replace(self, **arrays | {"extra": {name: pick(values) for name, values in self.extra.items()}})
+
+    def one_against_rest(self, index: int) -> Self:
+        """The binary problem of telling one class from the others."""
+        probability = None if self.probability is None else self.probability[:, index]
+        actual, predicted = (None if each is None else 1.0 * (each == index) for each in (self.actual, self.predicted))
+        return replace(self, actual=actual, predicted=predicted, score=probability, probability=probability)

@@ -1,0 +1,87 @@
+"""The distribution of a value in each group and outcome, from which rank and fitted statistics are solved."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from auditor.stats.merging import starts_of_runs
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """A cell for each distinct value in each group, sorted by group and then by value. Distributions add."""
+
+    groups: int
+    group: np.ndarray
+    value: np.ndarray
+    events: np.ndarray  # the weight of the cell's positive cases
+    others: np.ndarray  # the weight of the rest
+    rows: np.ndarray
+    cell_of_row: np.ndarray | None  # known while the distribution is that of one part
+
+    @classmethod
+    def of(cls, value: np.ndarray, is_event: np.ndarray, weight: np.ndarray, group: np.ndarray, groups: int) -> Self:
+        events = weight * is_event
+        return cls._collect(groups, group, value, events, weight - events, np.ones(len(value)))
+
+    @classmethod
+    def _collect(cls, groups: int, group: np.ndarray, value: np.ndarray, *amounts: np.ndarray) -> Self:
+        order = np.argsort(value)
+        if groups > 1:  # small integers sort in linear time
+            order = order[np.argsort(group.astype(np.min_scalar_type(groups))[order], kind="stable")]
+        group, value = group[order], value[order]
+        starts = starts_of_runs(value, group)
+        cell = np.empty(len(order), np.intp)
+        cell[order] = np.cumsum(starts) - 1
+        events, others, rows = (np.bincount(cell, amount) for amount in amounts)
+        return cls(groups, group[starts], value[starts], events, others, rows, cell)
+
+    def __add__(self, other: Self) -> Self:
+        names = ("group", "value", "events", "others", "rows")
+        joined = (np.concatenate([getattr(self, name), getattr(other, name)]) for name in names)
+        return replace(self._collect(self.groups, *joined), cell_of_row=None)
+
+    def locate(self, value: np.ndarray, group: np.ndarray) -> np.ndarray:
+        """The cell of each row of one part."""
+        if self.cell_of_row is not None:
+            return self.cell_of_row
+        return np.searchsorted(self.group + 1j * self.value, group + 1j * value)  # complex numbers sort as pairs
+
+    @cached_property
+    def weight(self) -> np.ndarray:
+        return self.events + self.others
+
+    @cached_property
+    def _bounds(self) -> np.ndarray:
+        return np.searchsorted(self.group, np.arange(self.groups + 1))
+
+    def by_group(self, reduce: np.ufunc, values: np.ndarray, empty: float = np.nan) -> np.ndarray:
+        """Reduce the cells of each group to one value."""
+        present = np.diff(self._bounds) > 0
+        result = np.full(self.groups, empty)
+        result[present] = reduce.reduceat(values, self._bounds[:-1][present])
+        return result
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        return self.by_group(np.add, values, 0.0)
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """Give each cell its group's value."""
+        return np.repeat(values, np.diff(self._bounds))
+
+    def up_to(self, values: np.ndarray) -> np.ndarray:
+        """The running total within each group, this cell included."""
+        running = np.concatenate([[0.0], np.cumsum(values)])
+        return running[1:] - self.spread(running[self._bounds[:-1]])
+
+    def share_up_to(self, values: np.ndarray) -> np.ndarray:
+        return self.up_to(values) / self.spread(self.total(values))
+
+    def lowest(self, where: np.ndarray) -> np.ndarray:
+        """Each group's lowest value among the marked cells; infinite where it has none."""
+        return self.by_group(np.minimum, np.where(where, self.value, np.inf), np.inf)
+
+    def highest(self, where: np.ndarray) -> np.ndarray:
+        return self.by_group(np.maximum, np.where(where, self.value, -np.inf), -np.inf)

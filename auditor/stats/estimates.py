@@ -1,0 +1,135 @@
+"""Estimates with their intervals, and the differences between them."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit, ndtri, stdtr, stdtrit
+
+from auditor.stats.metric import ANY, Bounds
+
+AT_A_BOUND = 1e-9
+NORMAL = 1e9  # degrees of freedom at which Student's t is the normal distribution
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """One estimate for each group; NaN where there is none."""
+
+    draws: np.ndarray  # a column a group: the exact value in the first row, replicates in the others
+    low: np.ndarray
+    high: np.ndarray
+    freedom: np.ndarray  # degrees of freedom
+    confidence: float
+
+    @property
+    def value(self) -> np.ndarray:
+        return self.draws[0]
+
+    @property
+    def error(self) -> np.ndarray:
+        """The standard error that the interval implies."""
+        return (self.high - self.low) / (2 * critical(self.freedom, self.confidence))
+
+    def __getitem__(self, groups: Any) -> "Estimates":
+        """Some of the groups. Picking one keeps it as a column."""
+        at = np.atleast_1d(np.arange(len(self.low))[groups])
+        return Estimates(self.draws[:, at], self.low[at], self.high[at], self.freedom[at], self.confidence)
+
+    def p_value(self, null: Any = 0.0) -> np.ndarray:
+        """Two-sided, against a stated value. It is under 1 - confidence exactly when the interval excludes that."""
+        distance = np.abs(self.value - null)
+        reach = np.where(self.value > null, self.value - self.low, self.high - self.value)
+        with np.errstate(all="ignore"):
+            statistic = np.where(distance < 1e-12, 0.0, distance / reach) * critical(self.freedom, self.confidence)
+        return 2 * stdtr(self.freedom, -statistic)
+
+
+class Support(NamedTuple):
+    """What each group's estimate rests on."""
+
+    units: np.ndarray  # the effective number of resampled units
+    cases: np.ndarray  # how many independent, unweighted cases are worth as much, at the least
+    independent: np.ndarray  # whether the cases are such
+
+
+def critical(freedom: Any, confidence: float) -> np.ndarray:
+    return stdtrit(freedom, (1 + confidence) / 2)
+
+
+def wilson(share: Any, count: Any, quantile: Any) -> tuple[np.ndarray, np.ndarray]:
+    pull = quantile**2 / count
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return ((share + pull / 2 - reach) / (1 + pull)).clip(0, 1), ((share + pull / 2 + reach) / (1 + pull)).clip(0, 1)
+
+
+@np.errstate(all="ignore")
+def estimate(
+    draws: np.ndarray,
+    support: Support,
+    confidence: float,
+    bounds: Bounds = ANY,
+    is_share: bool = False,
+    upward_bias: float = 0.0,
+) -> Estimates:
+    """Intervals from the spread of the replicates, on a scale that keeps them inside the bounds."""
+    draws = np.where(np.isfinite(draws), draws, np.nan).clip(*bounds)
+    value, units = draws[0], support.units
+    # Exponential weights understate a mean's variance by (n - 1) / (n + 1). One unit alone shows no spread.
+    freedom = np.where(units > 1.5, np.maximum(units - 1, 1), np.nan)
+    error = np.sqrt(draws[1:].var(axis=0) * (units + 1) / freedom)
+    low, high = _inside(bounds, value, critical(freedom, confidence) * error)
+    low = np.maximum(low - upward_bias * error, bounds[0])
+
+    if np.isfinite(width := bounds[1] - bounds[0]):
+        part = (value - bounds[0]) / width
+        at_a_bound = np.minimum(part, 1 - part) < AT_A_BOUND
+        by_count = at_a_bound | (is_share & (support.independent | ~(error > AT_A_BOUND)))
+        count = np.where(by_count, support.cases, part * (1 - part) / error**2)
+        freedom = np.where(by_count, NORMAL, freedom)
+        ends = wilson(part, count, np.where(by_count, ndtri((1 + confidence) / 2), critical(freedom, confidence)))
+        low, high = np.where(by_count | is_share, bounds[0] + width * np.array(ends), (low, high))
+    return Estimates(draws, np.minimum(low, value), np.maximum(high, value), freedom, confidence)
+
+
+def _inside(bounds: Bounds, value: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Value ± reach, taken on the logit scale between two bounds and on the log scale beside one."""
+    (floor, ceiling), both_ways = bounds, np.array([-reach, reach])
+    above, below = value - floor, ceiling - value
+    if np.isfinite(floor) and np.isfinite(ceiling):
+        width = ceiling - floor
+        ends = floor + width * expit(logit(above / width) + both_ways * width / (above * below))
+    elif np.isfinite(floor):
+        ends = floor + above * np.exp(both_ways / above)
+    elif np.isfinite(ceiling):
+        ends = ceiling - below * np.exp(-both_ways / below)
+    else:
+        ends = value + both_ways
+    low, high = np.where(reach == 0, value, ends)
+    return low, high
+
+
+@np.errstate(all="ignore")
+def difference(first: Estimates, second: Estimates) -> Estimates:
+    """First minus second, paired through their replicates.
+
+    The interval combines the two intervals and their correlation (Newcombe's method), so it stays honest
+    where one of them is lopsided, as for 0 of 5.
+    """
+    a, b = (each.draws[: min(len(first.draws), len(second.draws))] for each in (first, second))
+    together = correlation(a[1:], b[1:])
+
+    def combined(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return np.sqrt(np.maximum(one**2 + other**2 - 2 * together * one * other, 0))
+
+    draws = a - b
+    low = draws[0] - combined(first.value - first.low, second.high - second.value)
+    high = draws[0] + combined(first.high - first.value, second.value - second.low)
+    return Estimates(draws, low, high, np.minimum(first.freedom, second.freedom), first.confidence)
+
+
+@np.errstate(all="ignore")
+def correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of each pair of columns of replicates; 0 where one does not vary."""
+    a, b = first - first.mean(axis=0), second - second.mean(axis=0)
+    return np.nan_to_num((a * b).sum(axis=0) / np.sqrt((a * a).sum(axis=0) * (b * b).sum(axis=0))).clip(-1, 1)

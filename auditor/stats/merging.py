@@ -1,0 +1,46 @@
+"""Adds up what was counted in the parts of a table."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+
+def add(first: Any, second: Any) -> Any:
+    """Dicts add key by key and tuples item by item. Anything else has its own `+`, so lists are joined."""
+    if isinstance(first, dict):
+        return first | {key: add(first[key], value) if key in first else value for key, value in second.items()}
+    if isinstance(first, tuple):
+        return tuple(map(add, first, second))
+    return first + second
+
+
+@dataclass(frozen=True, eq=False)
+class Distinct:
+    """A set of values, sorted. Adding is union."""
+
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> Self:
+        ordered = np.sort(values)
+        return cls(ordered[starts_of_runs(ordered)])
+
+    def __add__(self, other: Self) -> Self:
+        return self.of(np.concatenate([self.values, other.values]))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def holds(self, values: np.ndarray) -> np.ndarray:
+        """Which of `values` are in the set."""
+        if not len(self):
+            return np.zeros(len(values), bool)
+        return self.values[np.searchsorted(self.values, values).clip(max=len(self) - 1)] == values
+
+
+def starts_of_runs(*ordered: np.ndarray) -> np.ndarray:
+    """Marks each place at which any of the arrays changes, and the first."""
+    starts = np.ones(len(ordered[0]), bool)
+    starts[1:] = np.logical_or.reduce([values[1:] != values[:-1] for values in ordered])
+    return starts

@@ -1,0 +1,96 @@
+"""What a metric is: a formula on terms, each of which is summed over the cases."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from inspect import cleandoc
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from auditor.stats.cases import Cases
+from auditor.stats.distribution import Distribution
+from auditor.stats.fitted import Solution
+
+Bounds = tuple[float, float]
+ANY: Bounds = (-np.inf, np.inf)
+POSITIVE: Bounds = (0.0, np.inf)
+UNIT: Bounds = (0.0, 1.0)
+SIGNED_UNIT: Bounds = (-1.0, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Total:
+    """The weighted sum of a value that each case has. `needs` names the parts of the cases that it reads."""
+
+    of: Callable[[Cases], np.ndarray]
+    needs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A statistic solved from a distribution. `over` gives each case's value, and whether it is an event."""
+
+    solve: Callable[[Distribution], Solution]
+    over: Callable[[Cases], tuple[np.ndarray, np.ndarray]]
+    needs: tuple[str, ...] = ()
+
+
+Term = Total | Fitted
+ROWS = Total(lambda cases: np.ones(len(cases)))
+
+
+class Terms(Protocol):
+    """Gives a term's value in every replicate (rows) and group (columns)."""
+
+    def __getitem__(self, term: Term, /) -> np.ndarray: ...
+
+
+Formula = Callable[[Terms], np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    name: str
+    label: str  # as it is written inside a sentence
+    meaning: str
+    formula: Formula
+    better: Literal["higher", "lower"] | None = None
+    ideal: float | None = None  # for a metric that is best near one value
+    bounds: Bounds = ANY  # its interval stays inside these
+    is_share: bool = False  # a count over `base`, which gets Wilson's interval
+    base: tuple[Total, ...] = (ROWS,)  # the scarcest of these limits its precision
+    upward_bias: float = 0.0  # in standard errors, at most; the interval reaches this much further down
+    in_outcome_units: bool = False
+    undefined: str = "these cases do not determine it"  # why it can have no value
+    at: float | None = None
+
+    def __call__(self, terms: Terms) -> np.ndarray:
+        return self.formula(terms)
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        """Found by running the formula once, and noting what it asks for."""
+        asked: dict[Term, np.ndarray] = defaultdict(lambda: np.ones((1, 1)))
+        with np.errstate(all="ignore"):
+            self.formula(asked)
+        return tuple(dict.fromkeys([*asked, *self.base]))
+
+    def lacks(self, cases: Cases) -> list[str]:
+        """The parts of the cases that it needs and they do not have."""
+        return [name for name in dict.fromkeys(n for term in self.terms for n in term.needs) if not cases.has(name)]
+
+
+def metric(label: str, **traits: Any) -> Callable[[Formula], Metric]:
+    """Define a metric by its formula. The function gives its name, and the docstring its meaning."""
+
+    def define(formula: Formula) -> Metric:
+        return Metric(formula.__name__, label, " ".join(cleandoc(formula.__doc__ or "").split()), formula, **traits)
+
+    return define
+
+
+def share(label: str, of: Total = ROWS, **traits: Any) -> Callable[[Formula], Metric]:
+    """Define a metric that is a share of the cases counted by `of`."""
+    return metric(label, bounds=UNIT, is_share=True, base=(of,), **traits)

@@ -1,0 +1,1 @@
+"""Every metric, defined once, as a formula on sums over cases."""

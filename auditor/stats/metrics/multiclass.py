@@ -1,0 +1,120 @@
+"""Metrics of several classes. Most are the binary ones, for each class against the rest, and averaged."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from auditor.stats.cases import Cases
+from auditor.stats.metric import ROWS, SIGNED_UNIT, UNIT, Metric, Term, Terms, Total, share
+from auditor.stats.metrics import binary
+
+AVERAGED = (
+    *(binary.roc_auc, binary.average_precision, binary.brier, binary.recall, binary.specificity, binary.precision),
+    *(binary.npv, binary.fpr, binary.fnr, binary.f1, binary.observed_expected),
+    *(binary.calibration_intercept, binary.calibration_slope, binary.ece),
+)
+BY_CLASS = (*AVERAGED, binary.selection_rate, binary.prevalence)
+
+
+def probability_of_outcome(cases: Cases) -> np.ndarray:
+    return cases.probability[np.arange(len(cases)), cases.actual.astype(np.intp)]
+
+
+RIGHT = Total(lambda c: c.actual == c.predicted, binary.DECIDED)
+SURPRISE = Total(lambda c: binary.surprise(probability_of_outcome(c)), binary.FORESEEN)
+
+
+@cache
+def _reading_class(read: Callable[[Cases], object], index: int) -> Callable:
+    return lambda cases: read(cases.one_against_rest(index))
+
+
+@cache
+def term_of_class(term: Term, index: int) -> Term:
+    """A binary term, for one class against the rest."""
+    if term is ROWS:
+        return term
+    if isinstance(term, Total):
+        return replace(term, of=_reading_class(term.of, index))
+    needs = tuple("probability" if name == "score" else name for name in term.needs)
+    return replace(term, over=_reading_class(term.over, index), needs=needs)
+
+
+@dataclass(frozen=True)
+class _OfClass:
+    terms: Terms
+    index: int
+
+    def __getitem__(self, term: Term) -> np.ndarray:
+        return self.terms[term_of_class(term, self.index)]
+
+
+@cache
+def of_class(metric: Metric, index: int) -> Metric:
+    """A binary metric, for one class against the rest."""
+    base = tuple(each for term in metric.base if isinstance(each := term_of_class(term, index), Total))
+    return replace(metric, formula=lambda s: metric(_OfClass(s, index)), base=base)
+
+
+def macro(metric: Metric, classes: int) -> Metric:
+    """The mean over the classes for which a binary metric has a value."""
+
+    def mean(s: Terms) -> np.ndarray:
+        values = np.array([metric(_OfClass(s, index)) for index in range(classes)])
+        known = np.isfinite(values[:, :1])
+        return np.where(known, values, 0).sum(axis=0) / known.sum(axis=0)
+
+    meaning = f"{metric.meaning} Each class is taken against the rest, and all count alike."
+    return replace(metric, label=f"macro {metric.label}", meaning=meaning, formula=mean, is_share=False, base=(ROWS,))
+
+
+def top_k_accuracy_at(k: int) -> Metric:
+    def among_top(cases: Cases) -> np.ndarray:
+        """Classes that tie with the outcome share the places that are left."""
+        own = probability_of_outcome(cases)[:, None]
+        return ((k - (cases.probability > own).sum(axis=1)) / (cases.probability == own).sum(axis=1)).clip(0, 1)
+
+    term = Total(among_top, binary.FORESEEN)
+
+    @share("top-k accuracy", better="higher", at=k)
+    def top_k_accuracy(s: Terms) -> np.ndarray:
+        """The share of cases whose class is among the k most probable."""
+        return s[term] / s[ROWS]
+
+    return top_k_accuracy
+
+
+def metrics_of(classes: int) -> tuple[Metric, ...]:
+    def overlap(s: Terms, first: Total, second: Total) -> np.ndarray:
+        """The chance that two independent draws, one from each tally of classes, are the same class."""
+        products = [_OfClass(s, index)[first] * _OfClass(s, index)[second] for index in range(classes)]
+        return np.sum(products, axis=0) / s[ROWS] ** 2
+
+    def beyond_chance(s: Terms) -> np.ndarray:
+        return s[RIGHT] / s[ROWS] - overlap(s, binary.EVENTS, binary.FLAGGED)
+
+    def mcc(s: Terms) -> np.ndarray:
+        varied = [1 - overlap(s, term, term) for term in (binary.EVENTS, binary.FLAGGED)]
+        return np.where(np.minimum(*varied) > 1e-12, beyond_chance(s) / np.sqrt(varied[0] * varied[1]), np.nan)
+
+    def kappa(s: Terms) -> np.ndarray:
+        return beyond_chance(s) / (1 - overlap(s, binary.EVENTS, binary.FLAGGED))
+
+    agreement = {"base": (ROWS,), "bounds": SIGNED_UNIT, "undefined": binary.mcc.undefined}
+    return (
+        replace(binary.accuracy, formula=lambda s: s[RIGHT] / s[ROWS]),
+        Metric(
+            "balanced_accuracy",
+            "balanced accuracy",
+            "The mean of the classes' recalls, so that rare classes count as much as common ones.",
+            macro(binary.recall, classes).formula,
+            better="higher",
+            bounds=UNIT,
+        ),
+        replace(binary.mcc, formula=mcc, **agreement),  # type: ignore[arg-type]
+        replace(binary.kappa, formula=kappa, **agreement),  # type: ignore[arg-type]
+        replace(binary.log_loss, formula=lambda s: s[SURPRISE] / s[ROWS]),
+        *(macro(metric, classes) for metric in AVERAGED),
+    )

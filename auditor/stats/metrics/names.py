@@ -1,0 +1,12 @@
+"""The names of each task's metrics, so that a card can be checked before any data is read."""
+
+from auditor.stats.metrics import binary, multiclass, regression
+
+METRIC_NAMES: dict[str, list[str]] = {
+    task: [metric.name for metric in metrics]
+    for task, metrics in {
+        "binary": (*binary.METRICS, binary.net_benefit_at(0.5)),
+        "multiclass": (*multiclass.metrics_of(3), multiclass.top_k_accuracy_at(2)),
+        "regression": regression.METRICS,
+    }.items()
+}

@@ -1,0 +1,139 @@
+"""Metrics of predicted numbers. An error is actual minus predicted.
+
+They read `extra["typical"]`, the usual size of an outcome, and `extra["centre"]`, a value near the mean that
+keeps sums of squares from losing their digits.
+"""
+
+import numpy as np
+
+from auditor.stats import fitted
+from auditor.stats.cases import Cases
+from auditor.stats.metric import POSITIVE, ROWS, SIGNED_UNIT, Fitted, Terms, Total, metric, share
+
+NEAR_ZERO = 1e-3  # of the typical outcome
+BOTH = ("actual", "predicted")
+STATED = ("lower", "upper")
+
+
+def error(cases: Cases) -> np.ndarray:
+    return cases.actual - cases.predicted
+
+
+def _is_near_zero(cases: Cases) -> np.ndarray:
+    return np.abs(cases.actual) <= NEAR_ZERO * cases.extra["typical"]
+
+
+def _relative_error(cases: Cases) -> np.ndarray:
+    return np.where(_is_near_zero(cases), 0, error(cases) / cases.actual)
+
+
+ERROR = Total(error, BOTH)
+ABSOLUTE_ERROR = Total(lambda c: np.abs(error(c)), BOTH)
+SQUARED_ERROR = Total(lambda c: error(c) ** 2, BOTH)
+RELATIVE_ERROR = Total(_relative_error, BOTH)
+ABSOLUTE_RELATIVE_ERROR = Total(lambda c: np.abs(_relative_error(c)), BOTH)
+ZEROS = Total(_is_near_zero, ("actual",))
+BELOW_ZERO = Total(lambda c: c.actual < 0, ("actual",))
+ABOVE_ZERO = Total(lambda c: c.actual > 0, ("actual",))
+ACTUAL = Total(lambda c: c.actual - c.extra["centre"], ("actual",))
+PREDICTED = Total(lambda c: c.predicted - c.extra["centre"], ("predicted",))
+ACTUAL_SQUARED = Total(lambda c: ACTUAL.of(c) ** 2, ("actual",))
+PREDICTED_SQUARED = Total(lambda c: PREDICTED.of(c) ** 2, ("predicted",))
+PRODUCT = Total(lambda c: ACTUAL.of(c) * PREDICTED.of(c), BOTH)
+PREDICTION = Total(lambda c: c.predicted, ("predicted",))
+COVERED = Total(lambda c: (c.lower <= c.actual) & (c.actual <= c.upper), ("actual", *STATED))
+WIDTH = Total(lambda c: c.upper - c.lower, STATED)
+MEDIAN_ERROR = Fitted(fitted.median, lambda c: (np.abs(error(c)), np.zeros(len(c))), BOTH)
+
+AN_ERROR = {"better": "lower", "bounds": POSITIVE, "in_outcome_units": True}
+MEANINGLESS = "some outcomes are zero, near zero or on both sides of it, so a percentage of them means nothing"
+
+
+def _variation(s: Terms, values: Total, squares: Total) -> np.ndarray:
+    """The sum of squares about the mean; NaN where the values are all alike."""
+    variation = s[squares] - s[values] ** 2 / s[ROWS]
+    return np.where(variation[0] > 1e-10 * s[squares][0], variation, np.nan)
+
+
+def _mean_percentage(s: Terms, term: Total) -> np.ndarray:
+    meaningless = (s[ZEROS] > 0) | ((s[BELOW_ZERO] > 0) & (s[ABOVE_ZERO] > 0))
+    return np.where(meaningless, np.nan, s[term] / s[ROWS])
+
+
+@metric("mean absolute error", **AN_ERROR)
+def mae(s: Terms) -> np.ndarray:
+    """How far a prediction is from the outcome, on average."""
+    return s[ABSOLUTE_ERROR] / s[ROWS]
+
+
+@metric("mean squared error", **AN_ERROR)
+def mse(s: Terms) -> np.ndarray:
+    """The mean of the squared errors."""
+    return s[SQUARED_ERROR] / s[ROWS]
+
+
+@metric("root mean squared error", **AN_ERROR)
+def rmse(s: Terms) -> np.ndarray:
+    """The usual size of an error, with large errors counting most."""
+    return np.sqrt(mse(s))
+
+
+@metric("median absolute error", **AN_ERROR)
+def median_absolute_error(s: Terms) -> np.ndarray:
+    """Half of the predictions are closer to the outcome than this."""
+    return s[MEDIAN_ERROR]
+
+
+@metric("R²", better="higher", bounds=(-np.inf, 1.0), undefined="the outcomes are all alike")
+def r2(s: Terms) -> np.ndarray:
+    """The share of the outcomes' variation that is explained. 0 is no better than their mean, and 1 is perfect."""
+    return 1 - s[SQUARED_ERROR] / _variation(s, ACTUAL, ACTUAL_SQUARED)
+
+
+@metric("correlation", better="higher", bounds=SIGNED_UNIT, undefined="the outcomes or the predictions are all alike")
+def correlation(s: Terms) -> np.ndarray:
+    """How closely predictions and outcomes rise together (Pearson's r). It ignores any bias."""
+    variations = _variation(s, ACTUAL, ACTUAL_SQUARED) * _variation(s, PREDICTED, PREDICTED_SQUARED)
+    return (s[PRODUCT] - s[ACTUAL] * s[PREDICTED] / s[ROWS]) / np.sqrt(variations)
+
+
+@metric("mean error", ideal=0, in_outcome_units=True)
+def mean_error(s: Terms) -> np.ndarray:
+    """The bias: outcome minus prediction, on average. Above 0, predictions are too low."""
+    return s[ERROR] / s[ROWS]
+
+
+@metric("mean absolute percentage error", better="lower", bounds=POSITIVE, undefined=MEANINGLESS)
+def mape(s: Terms) -> np.ndarray:
+    """The size of an error as a fraction of its outcome, on average."""
+    return _mean_percentage(s, ABSOLUTE_RELATIVE_ERROR)
+
+
+@metric("mean percentage error", ideal=0, undefined=MEANINGLESS)
+def mpe(s: Terms) -> np.ndarray:
+    """The bias as a fraction of the outcome. Above 0, predictions are too low."""
+    return _mean_percentage(s, RELATIVE_ERROR)
+
+
+@metric("mean prediction", in_outcome_units=True)
+def mean_prediction(s: Terms) -> np.ndarray:
+    """The average of the predictions."""
+    return s[PREDICTION] / s[ROWS]
+
+
+@share("interval coverage")
+def interval_coverage(s: Terms) -> np.ndarray:
+    """The share of outcomes that fall inside the stated prediction interval."""
+    return s[COVERED] / s[ROWS]
+
+
+@metric("interval width", bounds=POSITIVE, in_outcome_units=True)
+def interval_width(s: Terms) -> np.ndarray:
+    """The mean width of the stated prediction interval."""
+    return s[WIDTH] / s[ROWS]
+
+
+METRICS = (
+    *(mae, rmse, mse, median_absolute_error, r2, correlation, mean_error, mape, mpe),
+    *(mean_prediction, interval_coverage, interval_width),
+)

@@ -1,0 +1,84 @@
+"""The resampling engine: buckets of units, reweighted at random.
+
+Rows are tallied by bucket, and every replicate of a sum is then one product of random weights and tallies.
+All metrics, groups, baselines and scenarios share the weights, so that any difference between them is paired.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+
+from auditor.stats.merging import Distinct
+
+ENGINE = 1  # raise it with any change to the buckets or the weights: audits pair only within one version
+BUCKETS = 1024
+REPLICATES = 1000
+MANY_GROUPS = 256  # past this, tallies are sparse and replicates fewer, to bound memory
+REPLICATES_OF_MANY = 200
+
+
+def mix(values: np.ndarray, salt: int = 0) -> np.ndarray:
+    """Hash whole numbers (the SplitMix64 finaliser), alike on every machine."""
+    hashed = values.astype(np.uint64) + np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        hashed ^= hashed >> np.uint64(shift)
+        hashed *= np.uint64(factor)
+    return hashed ^ (hashed >> np.uint64(31))
+
+
+def fingerprint(units: np.ndarray, outcomes: np.ndarray) -> tuple[int, int]:
+    """A digest of cases that ignores their order, and adds over the parts of a table."""
+    hashed = units ^ mix((outcomes + 0.0).view(np.uint64))
+    return int(mix(hashed, 1).sum()), int(mix(hashed, 2).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Resampler:
+    key: bytes  # never stored: with the weights, a reader could solve the replicates for rows
+    few_units: Distinct | None  # when there are no more units than buckets, each has its own
+    rows_per_unit: float
+    confidence: float
+
+    @classmethod
+    def of(
+        cls, cases: tuple[int, int], units: Distinct, rows_per_unit: float, seed: int, confidence: float
+    ) -> "Resampler":
+        """`cases` is the fingerprint. `units` need not be complete once it outnumbers the buckets."""
+        key = sha256(repr((ENGINE, seed, [half % 2**64 for half in cases])).encode()).digest()
+        return cls(key, units if len(units) <= BUCKETS else None, rows_per_unit, confidence)
+
+    @property
+    def pairing(self) -> str:
+        return sha256(self.key).hexdigest()
+
+    @property
+    def buckets(self) -> int:
+        return BUCKETS if self.few_units is None else max(len(self.few_units), 1)
+
+    def bucket_of(self, units: np.ndarray) -> np.ndarray:
+        if self.few_units is None:
+            return (units % np.uint64(BUCKETS)).astype(np.intp)
+        return np.searchsorted(self.few_units.values, units) % self.buckets
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        """The first row leaves the cases as they are. The others are exponential, so that no group empties."""
+        weights = np.random.default_rng(int.from_bytes(self.key)).standard_exponential((1 + REPLICATES, self.buckets))
+        weights[0] = 1
+        return weights
+
+    def tally(self, values: np.ndarray, cell: np.ndarray, groups: int) -> Any:
+        """Sums by group and bucket, given each row's `group * buckets + bucket`. The tallies of parts add."""
+        if groups <= MANY_GROUPS:
+            return np.bincount(cell, values, groups * self.buckets).reshape(groups, self.buckets)
+        from scipy.sparse import csr_array
+
+        return csr_array((values, np.divmod(cell, self.buckets)), shape=(groups, self.buckets), dtype=float)
+
+    def replicate(self, tally: Any) -> np.ndarray:
+        """Each group's sum: exact in the first row, and resampled in the others."""
+        replicates = REPLICATES if tally.shape[0] <= MANY_GROUPS else REPLICATES_OF_MANY
+        return (tally @ self._weights[: 1 + replicates].T).T

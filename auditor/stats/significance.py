@@ -1,0 +1,59 @@
+"""Tests of significance, and how much evidence a finding needs."""
+
+import numpy as np
+from scipy.special import bdtr, ndtri
+
+from auditor.stats import fitted
+from auditor.stats.cases import Cases
+from auditor.stats.distribution import Distribution
+from auditor.stats.estimates import NORMAL, Estimates
+from auditor.stats.sums import Fold
+
+EVIDENCE = 0.005  # a statistical finding needs a p-value below this, after correction
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """Holm's corrected p-values. NaN stands for a comparison that was not made, and stays NaN."""
+    flat = np.asarray(p_values, float).ravel()
+    made = np.count_nonzero(~np.isnan(flat))
+    order = np.argsort(flat)[:made]
+    corrected = np.full(flat.shape, np.nan)
+    corrected[order] = np.maximum.accumulate(flat[order] * np.arange(made, 0, -1)).clip(max=1)
+    return corrected.reshape(np.shape(p_values))
+
+
+def rows_to_settle(rows: float, reach: float, distance: float) -> int | None:
+    """The rows at which an interval that reaches this far would just clear a limit at that distance."""
+    if not (distance > 0 and np.isfinite(reach)):
+        return None
+    return int(min(np.ceil(rows * (reach / distance) ** 2), 1e12))
+
+
+def mcnemar(only_first_right: int, only_second_right: int) -> float:
+    """The exact, two-sided p-value. For independent, unweighted cases."""
+    fewer, differing = min(only_first_right, only_second_right), only_first_right + only_second_right
+    return min(1.0, 2 * float(bdtr(fewer, differing, 0.5))) if differing else 1.0
+
+
+@np.errstate(all="ignore")
+def delong(fold: Fold, confidence: float) -> Estimates:
+    """The ROC AUC of `score` minus that of `extra["rival"]` (DeLong 1988). For independent, unweighted cases."""
+
+    def scores(cases: Cases) -> tuple[np.ndarray, np.ndarray]:
+        return cases.score, cases.extra["rival"]
+
+    both = fold(lambda c, group: tuple(Distribution.of(s, c.actual, c.weights, group, 1) for s in scores(c)))
+    solutions = [fitted.roc_auc(distribution) for distribution in both]
+
+    def squares(cases: Cases, group: np.ndarray) -> np.ndarray:
+        cells = [distribution.locate(score, group) for distribution, score in zip(both, scores(cases), strict=True)]
+        first, second = (
+            np.where(cases.actual, solution.of_event[cell], solution.of_other[cell])
+            for solution, cell in zip(solutions, cells, strict=True)
+        )
+        return np.bincount(cases.actual.astype(np.intp), (first - second) ** 2, 2)
+
+    sizes = np.array([both[0].others.sum(), both[0].events.sum()])
+    reach = ndtri((1 + confidence) / 2) * np.sqrt((fold(squares) * sizes / (sizes - 1)).sum())
+    value = solutions[0].value - solutions[1].value
+    return Estimates(value[None], value - reach, value + reach, np.array([NORMAL]), confidence)

@@ -1,0 +1,158 @@
+"""Tallies terms over a table, part by part, and turns the tallies into estimates."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from auditor.stats.cases import Cases
+from auditor.stats.distribution import Distribution
+from auditor.stats.estimates import Estimates, Support, estimate
+from auditor.stats.metric import ANY, ROWS, Bounds, Fitted, Metric, Term, Total
+from auditor.stats.resampling import Resampler
+
+# Calls a function with the cases and group codes of each part of a table, and adds up what it returns.
+Fold = Callable[[Callable[[Cases, np.ndarray], Any]], Any]
+DISTRIBUTIONS_AT_ONCE = 4  # each is as large as the table, and a multiclass task has some for every class
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """`sums[term]` has a column a group: the exact value in its first row, and replicates in the others."""
+
+    resampler: Resampler
+    totals: dict[Term, np.ndarray]  # for a fitted term, its value times the weight in `solved`
+    solved: dict[Term, np.ndarray]  # the weight of the groups in which a fitted term has a value
+    counts: dict[Total, np.ndarray]  # unweighted
+    units: dict[Total, np.ndarray]  # effective numbers of units
+    squared_weights: np.ndarray
+    _estimates: dict[Metric, Estimates] = field(default_factory=dict)
+
+    def __getitem__(self, term: Term) -> np.ndarray:
+        if isinstance(term, Total):
+            return self.totals[term]
+        with np.errstate(all="ignore"):
+            return self.totals[term] / (self.totals[ROWS] * self.solved[term] / self.totals[ROWS][0])
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.counts[ROWS]
+
+    def count(self, metric: Metric) -> np.ndarray:
+        """The cases that the metric rests on in each group."""
+        return np.minimum.reduce([self.counts[term] for term in metric.base])
+
+    def measure(self, metric: Metric) -> Estimates:
+        if metric not in self._estimates:
+            with np.errstate(all="ignore"):
+                draws = metric(self)
+            traits = (metric.bounds, metric.is_share, metric.upward_bias)
+            self._estimates[metric] = estimate(draws, self._support(metric.base), self.resampler.confidence, *traits)
+        return self._estimates[metric]
+
+    def estimate(self, draws: np.ndarray, bounds: Bounds = ANY, *, pooled: bool = False) -> Estimates:
+        """Intervals for a formula of the caller's own: a column a group, or `pooled` over all the groups."""
+        support = self._support((ROWS,))
+        if pooled:
+            units = min(support.units.sum(), self.resampler.buckets)
+            support = Support(*(np.full(draws.shape[1], each) for each in (units, support.cases.sum(), False)))
+        return estimate(draws, support, self.resampler.confidence, bounds)
+
+    def rest(self) -> "Sums":
+        """For each group, the sums of all the others. A fitted term is their mean, weighted by their size."""
+
+        def others(values: np.ndarray) -> np.ndarray:
+            rest = values.sum(axis=-1, keepdims=True) - values
+            return np.where(np.abs(rest) > 1e-12 * np.abs(values), rest, 0.0)
+
+        def each(by_term: dict[Any, np.ndarray]) -> dict[Any, np.ndarray]:
+            return {term: others(values) for term, values in by_term.items()}
+
+        units = {term: np.minimum(values, self.resampler.buckets) for term, values in each(self.units).items()}
+        return Sums(
+            self.resampler, each(self.totals), each(self.solved), each(self.counts), units, others(self.squared_weights)
+        )
+
+    @np.errstate(all="ignore")
+    def _support(self, base: tuple[Total, ...]) -> Support:
+        inflation = self.resampler.rows_per_unit * self.rows * self.squared_weights / self.totals[ROWS][0] ** 2
+        units = np.minimum.reduce([self.units[term] for term in base])
+        count = np.minimum.reduce([self.counts[term] for term in base])
+        return Support(units, np.maximum(count / inflation, np.minimum(units, count)), np.isclose(inflation, 1))
+
+
+@np.errstate(all="ignore")
+def tally(fold: Fold, resampler: Resampler, wanted: Iterable[Metric | Term], groups: int = 1) -> Sums:
+    """Sum all that the wanted metrics and terms need. A table in memory is the case of one part."""
+    wanted = list(wanted)
+    metrics = [each for each in wanted if isinstance(each, Metric)]
+    terms = dict.fromkeys([ROWS, *(t for each in wanted for t in (each.terms if isinstance(each, Metric) else [each]))])
+    bases = {ROWS, *(term for metric in metrics for term in metric.base)}
+    tallier = _Tallier(resampler, groups)
+
+    plain = [term for term in terms if isinstance(term, Total)]
+    tallies, counts, squared_weights = fold(lambda cases, group: tallier.totals(cases, group, plain, bases))
+    units = {term: _effective_units(tallies[term]) for term in bases}
+
+    solved: dict[Term, np.ndarray] = {}
+    fitted = [term for term in terms if isinstance(term, Fitted)]
+    overs = list(dict.fromkeys(term.over for term in fitted))
+    for start in range(0, len(overs), DISTRIBUTIONS_AT_ONCE):
+        batch = [term for term in fitted if term.over in overs[start : start + DISTRIBUTIONS_AT_ONCE]]
+        tallies |= tallier.fitted(fold, batch, solved)
+    totals = {term: resampler.replicate(each) for term, each in tallies.items()}
+    return Sums(resampler, totals, solved, counts, units, squared_weights)
+
+
+def _effective_units(tally: Any) -> np.ndarray:
+    """Kish's count: unequal buckets are worth fewer equal ones."""
+    return np.nan_to_num(tally.sum(axis=1) ** 2 / (tally * tally).sum(axis=1))
+
+
+@dataclass(frozen=True)
+class _Tallier:
+    resampler: Resampler
+    groups: int
+
+    def _summer(self, cases: Cases, group: np.ndarray) -> Callable[[np.ndarray], Any]:
+        cell = group * self.resampler.buckets + cases.bucket
+        return lambda values: self.resampler.tally(
+            values if cases.weight is None else values * cases.weight, cell, self.groups
+        )
+
+    @np.errstate(all="ignore")
+    def totals(self, cases: Cases, group: np.ndarray, terms: list[Total], bases: set[Total]) -> tuple[Any, ...]:
+        summed = self._summer(cases, group)
+        tallies = {term: summed(term.of(cases)) for term in terms}
+        if cases.weight is None:
+            counts = {term: tallies[term].sum(axis=1) for term in bases}
+            return tallies, counts, counts[ROWS]
+        counts = {term: np.bincount(group, term.of(cases), self.groups) for term in bases}
+        return tallies, counts, np.bincount(group, cases.weight**2, self.groups)
+
+    def fitted(self, fold: Fold, terms: list[Fitted], solved: dict[Term, np.ndarray]) -> dict[Term, Any]:
+        """Tally pseudo-values, whose mean is the statistic and whose spread is that of its influence."""
+        overs = dict.fromkeys(term.over for term in terms)
+        distributions = fold(
+            lambda cases, group: {
+                over: Distribution.of(*over(cases), cases.weights, group, self.groups) for over in overs
+            }
+        )
+        pseudo_values = {}
+        for term in terms:
+            distribution = distributions[term.over]
+            value, of_event, of_other = term.solve(distribution)
+            solved[term] = np.where(np.isfinite(value), distribution.total(distribution.weight), 0)
+            size = distribution.spread(solved[term])
+            pseudo = distribution.spread(value) + size * np.array([of_other, of_event])
+            pseudo_values[term] = np.where(size > 0, pseudo, 0).ravel()
+
+        def part(cases: Cases, group: np.ndarray) -> dict[Term, Any]:
+            summed, places = self._summer(cases, group), {}
+            for over, distribution in distributions.items():
+                value, is_event = over(cases)
+                places[over] = distribution.locate(value, group) + len(distribution.value) * (is_event > 0)
+            return {term: summed(pseudo_values[term][places[term.over]]) for term in terms}
+
+        return fold(part)

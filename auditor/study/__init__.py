@@ -1,0 +1,1 @@
+"""The card, the tables and the model's predictions, checked against each other."""

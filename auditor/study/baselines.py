@@ -1,0 +1,73 @@
+"""What the model is compared with: the task's built-in baselines, and the card's own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.stats.cases import Cases
+from auditor.stats.distribution import Distribution
+from auditor.stats.metric import ROWS
+from auditor.stats.metrics.binary import FLAGGED
+from auditor.study.once import once
+from auditor.study.predictor import Predictor
+from auditor.study.rows import Rows, View
+from auditor.study.study import Study
+from auditor.tasks.base import BuiltIn
+from auditor.wording import exact, listed
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    name: str
+    label: str  # as it is written inside a sentence
+    description: str
+    built_in: bool
+    predict: View
+
+    def view(self, rows: Rows) -> Cases:
+        """Test rows with this baseline's predictions in place of the model's."""
+        return _predicted(rows, self)
+
+
+@once
+def _predicted(rows: Rows, baseline: Baseline) -> Cases:
+    return baseline.predict(rows)
+
+
+@once
+def baselines_of(study: Study) -> list[Baseline]:
+    built_in = study.task.baselines() if study.test.has_outcomes else []
+    return [*map(_from_task, built_in), *(_from_card(study, name, rival) for name, rival in study.rivals.items())]
+
+
+def _from_task(rule: BuiltIn) -> Baseline:
+    return Baseline(rule.name, rule.label, rule.description, True, lambda rows: rule.predict(rows.facts))
+
+
+def _from_card(study: Study, name: str, rival: Predictor) -> Baseline:
+    source = f"A model ({rival.model.algorithm})" if rival.model else f"Stored in {listed(rival.stored.stored)}"
+    plain = Baseline(name, f"“{name}”", f"{source}.", False, lambda rows: rival(rows.facts, rows.table))
+    if rival.threshold is not None:
+        return Baseline(name, plain.label, f"{source}, at a threshold of {exact(rival.threshold)}.", False, plain.view)
+    example = study.test.example
+    if study.task.name != "binary" or plain.view(example).has("predicted") or not example.cases.has("predicted"):
+        return plain
+    cut, share_of_ties = _cut_at_models_rate(study, plain.view)
+
+    def predict(rows: Rows) -> Cases:
+        cases = plain.view(rows)
+        return cases.replace(predicted=(cases.score > cut) + share_of_ties * (cases.score == cut))
+
+    return Baseline(name, plain.label, f"{source}, flagging as many {study.terms.cases} as the model.", False, predict)
+
+
+def _cut_at_models_rate(study: Study, view: View) -> tuple[float, float]:
+    """The score at which a baseline flags as many as the model, and the share of the cases tied there that it needs."""
+    sums = study.test.tally([FLAGGED])
+    passed = sums[ROWS][0, 0] - sums[FLAGGED][0, 0]
+    scores = study.test.cases_fold(view=view)(
+        lambda cases, group: Distribution.of(cases.score, np.zeros(len(cases)), cases.weights, group, 1)
+    )
+    up_to = scores.up_to(scores.weight)
+    cell = min(int(np.searchsorted(up_to, passed)), len(up_to) - 1)
+    return scores.value[cell], float(np.clip((up_to[cell] - passed) / scores.weight[cell], 0, 1))

@@ -1,0 +1,118 @@
+"""Describes a study for its record, without a path or a row."""
+
+import os
+import platform
+import sys
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import PurePath, PureWindowsPath
+from typing import Any
+
+import numpy as np
+
+from auditor.card.base import Names
+from auditor.card.schema import Card
+from auditor.record.facts import Exclusion, MetricFacts, ModelFacts, Provenance, SetFacts, StudyFacts
+from auditor.record.record import Record
+from auditor.stats.merging import Distinct
+from auditor.stats.metric import Metric
+from auditor.study.dataset import Dataset
+from auditor.study.exclusions import REASONS
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+from auditor.version import VERSION
+
+LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn")
+MODEL_LIBRARIES = ("xgboost", "lightgbm", "catboost", "statsmodels", "onnxruntime", "torch")
+OUTPUTS = {"probability": "probability", "score": "score", "prediction": "predicted", "interval": "lower"}
+
+
+def blank_record(study: Study, sections: list[str]) -> Record:
+    """A record that holds no results yet."""
+    return Record(
+        provenance=_provenance(study, sections),
+        card=_without_folders(study),
+        study=_study_facts(study),
+        metrics={metric.name: metric_facts(metric) for metric in study.task.metrics},
+    )
+
+
+def metric_facts(metric: Metric) -> MetricFacts:
+    return MetricFacts(**{name: getattr(metric, name) for name in MetricFacts.model_fields})
+
+
+def _provenance(study: Study, sections: list[str]) -> Provenance:
+    epoch = os.environ.get("SOURCE_DATE_EPOCH", "")
+    libraries = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    if study.model and (name := type(study.model.estimator).__module__.partition(".")[0]) in MODEL_LIBRARIES:
+        libraries[name] = str(sys.modules[name].__version__)
+    models = {"model": study.model} | {f"baseline {name}": rival.model for name, rival in study.rivals.items()}
+    return Provenance(
+        created=(datetime.fromtimestamp(int(epoch), UTC) if epoch.isdigit() else datetime.now(UTC)).date(),
+        version=VERSION,
+        libraries=libraries,
+        digests={"card": study.card_file.digest}
+        | {name: model.digest for name, model in models.items() if model}
+        | {role: dataset.digest for role, dataset in study.sets.items()},
+        seed=study.card.evaluation.seed,
+        confidence=study.card.evaluation.confidence,
+        pairing=study.test.resampler.pairing,
+        sections=sections,
+    )
+
+
+def _without_folders(study: Study) -> Card:
+    fields = study.card.model_dump()
+    for key, path in study.card_file.references(Names.FILE):
+        holder = fields
+        for step in key[:-1]:
+            holder = holder[step]  # type: ignore[index]
+        holder[key[-1]] = PureWindowsPath(path).name or PurePath(path).name  # type: ignore[index]
+    return Card.model_validate(fields)
+
+
+def _study_facts(study: Study) -> StudyFacts:
+    task, model, cases = study.task, study.model, study.test.example.cases
+    outputs: list[Any] = [name for name, part in OUTPUTS.items() if cases.has(part)]
+    return StudyFacts(
+        task=task.name,
+        classes=list(task.classes),
+        outputs=outputs,
+        threshold=task.threshold,
+        threshold_assumed=task.threshold_assumed,
+        features=study.features,
+        model=ModelFacts(**{name: getattr(model, name) for name in ModelFacts.model_fields}) if model else None,
+        sets={role: _set_facts(dataset, counts_events=task.name == "binary") for role, dataset in study.sets.items()},
+        unit=task.unit_words(study.terms.cases, study.terms.entities),
+        headline=study.headline.name if study.headline else None,
+        key_metrics=[metric.name for metric in study.key_metrics],
+        terms=study.terms,
+    )
+
+
+def _set_facts(dataset: Dataset, counts_events: bool) -> SetFacts:
+    def census(rows: Rows) -> dict[str, Any]:
+        counted: dict[str, Any] = {}
+        if counts_events and dataset.has_outcomes:
+            counted["events"] = int(rows.outcomes.actual.sum())
+        if rows.entity is not None:
+            counted["entities"] = Distinct.of(rows.person)
+        if rows.time is not None and len(known := rows.time[~np.isnan(rows.time)]):
+            counted["ends"] = [known.min(), known.max()]
+        return counted
+
+    counted = dataset.fold(census)
+    return SetFacts(
+        source=dataset.name,
+        rows=len(dataset),
+        excluded=[Exclusion(reason=REASONS[reason], rows=rows) for reason, rows in dataset.excluded.items()],
+        has_outcomes=dataset.has_outcomes,
+        events=counted.get("events"),
+        entities=len(counted["entities"]) if "entities" in counted else None,
+        period=(moment(min(counted["ends"])), moment(max(counted["ends"]))) if "ends" in counted else None,
+    )
+
+
+def moment(time: Any) -> str:
+    """An ISO date, or the number of a period."""
+    return str(time.astype("datetime64[D]")) if isinstance(time, np.datetime64) else f"{time:.12g}"

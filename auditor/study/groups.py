@@ -1,0 +1,124 @@
+"""The groups that the values of one or more columns form."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditor.errors import InputError
+from auditor.inputs.values import as_labels
+from auditor.study.bands import Bands
+from auditor.study.dataset import Dataset
+from auditor.study.once import once
+from auditor.study.privacy import Disclosure, disclosure_of, people_in
+from auditor.study.rows import Rows, Split
+from auditor.study.sampling import SEARCH_ROWS
+
+MISSING = "(missing)"
+MOST_GROUPS = 100_000
+UNBANDED = 10  # a column with no more numbers than this holds codes or grades
+UNBANDED_SEGMENT = 50  # whole numbers that name a segment are mostly codes, of shops or regions
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The values of one column, as text. Blanks and unknown values get the last, `(missing)`."""
+
+    labels: list[str]
+    codes: Callable[[Rows], np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping(Split):
+    """Only groups that have rows are listed."""
+
+    columns: tuple[str, ...]
+    groups: list[dict[str, str]]
+    rows: np.ndarray
+    disclosure: np.ndarray  # of Disclosure
+
+
+@once
+def levels_of(dataset: Dataset, column: str) -> Levels:
+    values, named = dataset.sample(SEARCH_ROWS).frame[column], dataset.card.columns
+    if pd.api.types.is_datetime64_any_dtype(values):
+        period = "Y" if values.dt.year.nunique() > 3 else "Q" if values.dt.strftime("%Y-%m").nunique() > 6 else "M"
+        return _by_label(dataset, lambda rows: as_labels(_periods(rows.frame[column], period)))
+    is_number = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
+    starts = dataset.card.fairness.bands.get(column)
+    if is_number and column not in dataset.exempt_from_privacy:
+        bands = Bands.of(values.to_numpy(float), starts=starts)
+        unbanded = UNBANDED_SEGMENT if bands.whole_numbers and column not in named.sensitive else UNBANDED
+        if starts or values.nunique() > unbanded:
+            labels = [*bands.labels, MISSING]
+            return Levels(labels, lambda rows: bands.codes(rows.frame[column].to_numpy(float)) % len(labels))
+    return _by_label(dataset, lambda rows: rows.labels(column))
+
+
+def _periods(times: pd.Series, period: str) -> pd.Series:
+    codes, periods = pd.factorize(times.dt.tz_localize(None).dt.to_period(period))
+    return pd.Series(pd.Categorical.from_codes(codes, periods.astype(str)))
+
+
+def _by_label(dataset: Dataset, read: Callable[[Rows], pd.Categorical]) -> Levels:
+    seen = dataset.fold(lambda rows: dict.fromkeys(read(rows).categories, 1))
+    labels = pd.Index([*(label for label in seen if label != MISSING), MISSING])
+
+    def codes(rows: Rows) -> np.ndarray:
+        written = read(rows)
+        return np.append(labels.get_indexer(written.categories), -1)[written.codes] % len(labels)
+
+    return Levels(list(labels), codes)
+
+
+@once
+def grouping_of(dataset: Dataset, columns: tuple[str, ...]) -> Grouping:
+    levels = [levels_of(dataset, column) for column in columns]
+    shape = tuple(len(each.labels) for each in levels)
+
+    def combination(rows: Rows) -> np.ndarray:
+        return np.asarray(np.ravel_multi_index([_level_codes(rows, each) for each in levels], shape))
+
+    counts = Counter(dataset.fold(lambda rows: pd.Series(combination(rows)).value_counts().to_dict()))
+    if len(counts) > MOST_GROUPS:
+        raise InputError(
+            f"{dataset.name}: {' and '.join(map(repr, columns))} would form {len(counts):,} groups, and the limit is "
+            f"{MOST_GROUPS:,}. Group by a coarser column."
+        )
+    present = pd.Index(sorted(counts))
+    split = Split(len(present), lambda rows: _group_codes(rows, present.get_indexer, combination))
+    coordinates = np.column_stack(np.unravel_index(present.to_numpy(), shape))
+    groups = [{c: each.labels[i] for c, each, i in zip(columns, levels, place, strict=True)} for place in coordinates]
+    rows = np.array([counts[each] for each in present])
+
+    minimum = dataset.card.privacy.min_group
+    if set(columns) <= set(dataset.exempt_from_privacy):
+        disclosure = np.full(len(groups), Disclosure.SHOWN)
+    else:
+        totals = [_hidden_totals(dataset, columns, groups, without) for without in columns]
+        disclosure = disclosure_of(coordinates, rows, people_in(dataset, split, rows, minimum), minimum, totals)
+    return Grouping(split.size, split.codes, columns, groups, rows, disclosure)
+
+
+@once
+def _level_codes(rows: Rows, levels: Levels) -> np.ndarray:
+    return levels.codes(rows)
+
+
+@once
+def _group_codes(rows: Rows, place_of: Callable, combination: Callable[[Rows], np.ndarray]) -> np.ndarray:
+    return place_of(combination(rows))
+
+
+def _hidden_totals(
+    dataset: Dataset, columns: tuple[str, ...], groups: list[dict[str, str]], without: str
+) -> np.ndarray:
+    """Marks the groups that, summed over one column, make a group whose own results are not shown in full."""
+    others = tuple(column for column in columns if column != without)
+    if not others:
+        return np.zeros(len(groups), bool)
+    coarser = grouping_of(dataset, others)
+    hidden = {tuple(group.values()) for group, how in zip(coarser.groups, coarser.disclosure, strict=True) if how}
+    return np.array([tuple(group[column] for column in others) in hidden for group in groups])

@@ -1,0 +1,115 @@
+"""Builds a study from a checked card, and refuses inputs that do not fit together."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from auditor.card.read import CardFile
+from auditor.errors import InputError, nearest
+from auditor.inputs.models import Model, load_model
+from auditor.inputs.table import Table
+from auditor.stats.metric import Metric
+from auditor.study.dataset import Dataset
+from auditor.study.predictor import Predictor, unpredicted
+from auditor.study.preflight import named_columns
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+from auditor.study.tables import TableReader
+from auditor.tasks import TASKS
+from auditor.tasks.columns import refuse
+
+
+def load_study(
+    card_file: CardFile,
+    *,
+    model_object: Any = None,
+    tables: Mapping[str, Any] = {},
+    trust: bool = False,
+    metrics: Sequence[Metric] = (),
+) -> Study:
+    card = card_file.card
+    source = card.model.path if model_object is None else model_object
+    model = None if source is None else load_model(source, trust=trust, folder=card_file.folder)
+    rival_models = {b.name: load_model(b.path, trust=trust, folder=card_file.folder) for b in card.baselines if b.path}
+    models = [*filter(None, [model]), *rival_models.values()]
+
+    expected = [*named_columns(card_file), *(name for each in models for name in each.features or [])]
+    text = {name for each in models for name in each.text_features}
+    text |= {*card.columns.identifiers} - {name for each in models for name in each.features or []}
+    read = TableReader(card_file, expected, text).sets(tables)
+    features = _features(card_file, model)
+    _require(read, features)
+    for each in models:
+        own = features if each is model else each.features or features
+        _require({"test": read["test"]}, own)
+        each.bind(own, _reference(read, own).frame)
+
+    task = TASKS[card.task](card_file, read, model)
+    task.metrics += tuple(metrics)
+    predictor = Predictor(task, card.columns, model, task.threshold)
+    sets = {role: Dataset(role, table, card, predictor) for role, table in read.items()}
+    rivals = {b.name: Predictor(task, b, rival_models.get(b.name), b.threshold) for b in card.baselines}
+    study = Study(card_file, task, predictor, features, sets, rivals)
+    _check_predictions(study)
+    _check_requirements(study)
+    return study
+
+
+def _features(card_file: CardFile, model: Model | None) -> list[str]:
+    columns, key = card_file.card.columns, ("columns", "features")
+    carried = model.features if model else None
+    if carried and columns.features and set(carried) != set(columns.features):
+        differing = ", ".join(sorted(set(carried) ^ set(columns.features))[:10])
+        problem = f"the model carries other features than these (they differ in {differing}). Leave this key out."
+        raise InputError(card_file.problem(key, problem))
+    features = list(carried or dict.fromkeys(columns.features or []))
+    if model and not features:
+        raise InputError(card_file.problem(key, "the model does not name its inputs. List them here, in its order."))
+    return features
+
+
+def _reference(tables: Mapping[str, Table], features: list[str]) -> Table:
+    train = tables.get("train")
+    return train if train and set(features) <= set(train.frame) else tables["test"]
+
+
+def _require(tables: Mapping[str, Table], features: list[str]) -> None:
+    problems = [
+        f"{table.name}: the model's feature '{name}' is missing. {nearest(name, table.frame.columns)}"
+        for table in tables.values()
+        for name in features
+        if name not in table.frame
+    ]
+    if problems:
+        raise InputError(*problems[:20])
+
+
+def _check_predictions(study: Study) -> None:
+    """Score the test set now, so that a model that cannot is refused before any analysis runs."""
+    if not study.test.has_predictions:
+        stored = ", ".join(f"'{name}'" for name in study.card.columns.stored)
+        raise InputError(f"{study.test.name}: the predictions in {stored} are all blank. Fill them in.")
+    stored_rivals = {name: rival for name, rival in study.rivals.items() if rival.model is None}
+
+    def score(rows: Rows) -> int:
+        for name, rival in stored_rivals.items():
+            blank = unpredicted(rival(rows.facts, rows.table)) & (not study.task.may_lack_predictions)
+            problem = f"the baseline '{name}' is blank. Fill it in, since it is compared on the same cases."
+            refuse(rows.table, rival.stored.stored[0], blank, problem)
+        return len(rows.cases)
+
+    study.test.fold(score)
+
+
+def _check_requirements(study: Study) -> None:
+    problems = []
+    for index, required in enumerate(study.card.requirements):
+        if required.at is not None and study.task.metric(required.metric, required.at) is None:
+            measured = [f"{m.at:g}" for m in study.task.metrics if m.name == required.metric and m.at is not None]
+            remedy = f"It is measured at {', '.join(measured)}." if measured else "Leave `at` out."
+            problem = f"{required.metric} is not measured at {required.at:g}. {remedy}"
+            problems.append(study.card_file.problem(("requirements", index, "at"), problem))
+        if required.by and required.by not in study.test.columns:
+            problem = f"there is no column '{required.by}'. {nearest(required.by, study.test.columns)}"
+            problems.append(study.card_file.problem(("requirements", index, "by"), problem))
+    if problems:
+        raise InputError(*problems)

@@ -1,0 +1,58 @@
+"""The source of an audit's predictions, or of a baseline's: a model, or stored columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditor.card.data import Predictions
+from auditor.errors import ModelError
+from auditor.inputs.models import Model
+from auditor.inputs.table import Table
+from auditor.stats.cases import Cases
+from auditor.tasks import Task
+from auditor.wording import counted
+
+
+def unpredicted(cases: Cases) -> np.ndarray:
+    """Marks the cases whose prediction is NaN."""
+    outputs = [each for each in (cases.predicted, cases.score, cases.probability) if each is not None]
+    return np.logical_or.reduce([np.isnan(each).reshape(len(cases), -1).any(axis=1) for each in outputs])
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    task: Task
+    stored: Predictions
+    model: Model | None
+    threshold: float | None
+
+    def has_columns_in(self, table: Table) -> bool:
+        names = self.stored.stored
+        return bool(names) and all(name in table.frame and table.frame[name].notna().any() for name in names)
+
+    def from_columns(self, facts: Cases, table: Table) -> Cases:
+        return self.task.decide(self.task.from_columns(facts, table, self.stored), self.stored, self.threshold)
+
+    def from_model(self, facts: Cases, frame: pd.DataFrame) -> Cases:
+        """NaN where the model gave it. Raises ModelError where the model raised."""
+        if self.model is None:
+            raise ModelError("There is no model to call. Name its file under `model.path`.")
+        return self.task.decide(self.task.from_model(facts, frame, self.model), self.stored, self.threshold)
+
+    def __call__(self, facts: Cases, table: Table) -> Cases:
+        cases = self._whole_from_model(facts, table) if self.model else self.from_columns(facts, table)
+        return self.task.with_interval(cases, table, self.stored)
+
+    def _whole_from_model(self, facts: Cases, table: Table) -> Cases:
+        try:
+            cases = self.from_model(facts, table.frame)
+        except ModelError as error:
+            raise ModelError(f"{table.name}: {error}") from None
+        if (blank := unpredicted(cases)).any():
+            raise ModelError(
+                f"{table.place(int(blank.argmax()), self.task.columns.target).rpartition(', column')[0]}: the model "
+                f"gives no prediction (NaN) here, and for {counted(int(blank.sum()), 'row')} in all. Mend the model "
+                "or these rows, or audit its stored predictions, where blank ones are excluded and counted."
+            )
+        return cases

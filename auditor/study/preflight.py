@@ -1,0 +1,126 @@
+"""Finds all of a card's mistakes at once, from the tables' headers alone. Imports nothing slow."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from auditor.card.base import Names
+from auditor.card.data import TableFile
+from auditor.card.read import CardFile
+from auditor.errors import InputError, nearest
+from auditor.inputs.files import column_names
+
+Key = tuple[str | int, ...]
+Mistakes = Iterator[tuple[Key, str]]
+BUILT_IN_SUBJECTS = ("model", "majority", "mean", "naive", "seasonal_naive", "random")
+
+
+def check_card(
+    card_file: CardFile, tables: Mapping[str, Any], has_model: bool, known: Mapping[Names, Collection[str]]
+) -> None:
+    """`tables` are those given as objects, and `known` the metrics and checks that the card may name."""
+    missing = [*_missing_files(card_file, tables)]
+    mistakes = [*missing, *_unknown_names(card_file, known), *_conflicts(card_file, has_model)]
+    problems = list(card_file.mistakes)
+    if not any(key[0] == "data" for key, _ in missing):
+        try:
+            mistakes += _unknown_columns(card_file, tables)
+        except InputError as error:
+            problems += error.problems
+    if problems := problems + [card_file.problem(key, message) for key, message in mistakes]:
+        raise InputError(*problems)
+
+
+def named_columns(card_file: CardFile) -> list[str]:
+    return list(dict.fromkeys(name for _, name in card_file.references(Names.COLUMN)))
+
+
+def _missing_files(card_file: CardFile, tables: Mapping[str, Any]) -> Mistakes:
+    data = card_file.card.data
+    if not ("test" in tables or (data.test and data.test.path) or (data.split and data.split.path)):
+        yield ("data", "test"), "name the table to test on, as `data: {test: test.csv}`."
+    for key, path in card_file.references(Names.FILE):
+        is_replaced = key[0] == "data" and key[1] in tables and "predictions" not in key
+        if key[0] == "data" and not is_replaced and not (full := card_file.folder / path).exists():
+            beside = [each.name for each in full.parent.iterdir()] if full.parent.is_dir() else []
+            hint = nearest(full.name, beside) if beside else ""
+            yield key, f"there is no '{path}'. Paths start from the card's folder. {hint * hint.endswith('?')}".strip()
+
+
+def _unknown_names(card_file: CardFile, known: Mapping[Names, Collection[str]]) -> Mistakes:
+    for kind, names in known.items():
+        for key, name in card_file.references(kind):
+            if name not in names:
+                scope = f" of a {card_file.card.task} task" * (kind is Names.METRIC)
+                yield key, f"'{name}' is no {kind.value}{scope}. {nearest(name, names)}"
+
+
+def _conflicts(card_file: CardFile, has_model: bool) -> Mistakes:
+    card, columns = card_file.card, card_file.card.columns
+    if not (has_model or card.model.path or columns.stored or card_file.mistakes):
+        remedy = "Give `model.path`, or name a column of `probability`, `score` or `prediction` under `columns`."
+        yield ("model", "path"), f"there is nothing to audit. {remedy}"
+    if bool(columns.lower) != bool(columns.upper):
+        yield ("columns", "lower" if columns.lower else "upper"), "an interval needs both `lower` and `upper`."
+    if columns.target in columns.stored:
+        yield ("columns", "target"), f"'{columns.target}' is named as the outcome and as the prediction."
+    grouped: list[tuple[Key, str | None]] = [
+        *((("columns", "sensitive", index), name) for index, name in enumerate(columns.sensitive)),
+        *((("columns", "segments", index), name) for index, name in enumerate(columns.segments)),
+        *((("requirements", index, "by"), each.by) for index, each in enumerate(card.requirements)),
+    ]
+    for key, name in grouped:
+        if name in columns.identifiers:
+            yield key, f"'{name}' is an identifier, and no document shows those. Group by another column."
+    taken = set(BUILT_IN_SUBJECTS)
+    for index, baseline in enumerate(card.baselines):
+        if baseline.name in taken:
+            yield ("baselines", index, "name"), f"the name '{baseline.name}' is taken. Choose another."
+        taken.add(baseline.name)
+
+
+def _unknown_columns(card_file: CardFile, tables: Mapping[str, Any]) -> Mistakes:
+    card = card_file.card
+    source, present = _header(card_file, tables, "test")
+    for key, name in card_file.references(Names.COLUMN):
+        if _loosely(name) in map(_loosely, present) or (card.task == "forecast" and key[-1] == "by"):
+            continue
+        problem = f"{source} has no column '{name}'. {nearest(name, present)}"
+        if key != ("columns", "target"):
+            yield key, problem
+        elif not _outcomes_are_pending(card_file, tables, present):
+            yield key, f"{problem} If no outcome is known yet, set `columns.outcomes_pending: true`."
+
+
+def _outcomes_are_pending(card_file: CardFile, tables: Mapping[str, Any], present: list[str]) -> bool:
+    """Whether the target is absent from the test set by design, and not by a slip of the pen."""
+    columns = card_file.card.columns
+    could_be_meant = set(map(_loosely, present)) - set(map(_loosely, named_columns(card_file)))
+    in_training = _loosely(columns.target) in map(_loosely, _header(card_file, tables, "train")[1])
+    is_misspelt = nearest(columns.target, could_be_meant).endswith("?")
+    return columns.outcomes_pending or not could_be_meant or (in_training and not is_misspelt)
+
+
+def _header(card_file: CardFile, tables: Mapping[str, Any], role: str) -> tuple[str, list[str]]:
+    """What a set is called, and its columns, with those of its file of predictions."""
+    data = card_file.card.data
+    declared = getattr(data, role)
+
+    def names_in(file: TableFile | None) -> list[str]:
+        if file is None or file.path is None:
+            return []
+        path, expected = card_file.folder / file.path, named_columns(card_file)
+        return column_names(path, expected=expected, header=file.columns, sheet=file.sheet)
+
+    joined = names_in(declared and declared.predictions)
+    if role in tables:
+        names = getattr(tables[role], "column_names", None) or getattr(tables[role], "columns", None)
+        if names is None:
+            raise InputError(f"The {role} table must be a pandas or Polars DataFrame, or an Arrow table.")
+        return f"the {role} table", [*map(str, names), *joined]
+    file = declared if declared and declared.path else data.split
+    return (file.path or "") if file else "", names_in(file) + joined
+
+
+def _loosely(name: str) -> str:
+    """Headers are matched without their letter case and spaces."""
+    return "".join(name.split()).casefold()

@@ -1,0 +1,133 @@
+"""Rows that are in memory: a part of a set, or a sample of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from auditor.inputs.table import Table
+from auditor.inputs.values import as_labels
+from auditor.stats import sums
+from auditor.stats.cases import Cases
+from auditor.stats.metric import Metric, Term
+from auditor.stats.resampling import Resampler, mix
+from auditor.study.once import once
+
+T = TypeVar("T")
+View = Callable[["Rows"], Cases]  # whose predictions to measure: the model's, a baseline's, a scenario's
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Puts each row into one of `size` groups."""
+
+    size: int
+    codes: Callable[["Rows"], np.ndarray]
+
+
+WHOLE = Split(1, lambda rows: np.zeros(len(rows), np.intp))
+
+
+class Source(ABC):
+    """Something that can be counted and measured: a whole set, or some of its rows."""
+
+    @property
+    @abstractmethod
+    def resampler(self) -> Resampler: ...
+
+    @abstractmethod
+    def fold(self, count: Callable[["Rows"], T]) -> T:
+        """Call `count` on each part, and add up the results (see `stats.merging.add`)."""
+
+    def cases_fold(self, by: Split = WHOLE, view: View | None = None) -> sums.Fold:
+        return lambda count: self.fold(lambda rows: count(view(rows) if view else rows.cases, by.codes(rows)))
+
+    def tally(self, wanted: Iterable[Metric | Term], by: Split = WHOLE, view: View | None = None) -> sums.Sums:
+        """The resampled sums for these metrics and terms, in each group. By default, of the model's predictions."""
+        return sums.tally(self.cases_fold(by, view), self.resampler, wanted, by.size)
+
+
+class Origin(Protocol):
+    """The set that rows come from."""
+
+    @property
+    def resampler(self) -> Resampler: ...
+
+    def score(self, rows: "Rows") -> Cases: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Rows(Source):
+    origin: Origin
+    table: Table
+    outcomes: Cases  # not yet in buckets; analyses use `facts` or `cases`
+    key: np.ndarray  # a hash of each row's id, or else of its position
+    unit: np.ndarray  # a hash of what is resampled
+    entity: Any  # a hash of each row's entity (0 where blank), or None
+    time: Any  # UTC datetime64 or period numbers (NaT or NaN where blank), or None
+    exclusion: np.ndarray  # why the row is left out of the measures; 0 where it is not
+    taken_from: tuple["Rows", np.ndarray] | None = None
+
+    def __len__(self) -> int:
+        return len(self.unit)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self.table.frame
+
+    @property
+    def resampler(self) -> Resampler:
+        return self.origin.resampler
+
+    @property
+    @once
+    def facts(self) -> Cases:
+        """The cases without predictions, which costs no call of the model."""
+        return self.outcomes.replace(bucket=self.resampler.bucket_of(self.unit))
+
+    @property
+    @once
+    def cases(self) -> Cases:
+        """The cases with the model's predictions. A table is scored once, however many samples are taken."""
+        if self.taken_from is None:
+            return self.origin.score(self)
+        parent, rows = self.taken_from
+        return parent.cases.take(rows).replace(weight=self.outcomes.weight)
+
+    @property
+    def person(self) -> np.ndarray:
+        """A hash that counts people: the entity where there is one, else the row."""
+        return self.key if self.entity is None else np.where(self.entity == 0, self.key, self.entity)
+
+    @once
+    def labels(self, column: str) -> pd.Categorical:
+        return as_labels(self.frame[column])
+
+    def fold(self, count: Callable[["Rows"], T]) -> T:
+        return count(self)
+
+    def folds(self, count: int, salt: int = 0) -> np.ndarray:
+        """A fold from 0 to count - 1 for each row, at random, with every unit kept whole."""
+        return (mix(self.unit, 100 + salt) % np.uint64(count)).astype(np.intp)
+
+    def take(self, which: np.ndarray) -> "Rows":
+        """Some of the rows, by position or by mask."""
+        rows = np.flatnonzero(which) if which.dtype == bool else which
+        arrays = {name: getattr(self, name) for name in ("key", "unit", "entity", "time", "exclusion")}
+        taken: dict[str, Any] = {name: None if values is None else values[rows] for name, values in arrays.items()}
+        return replace(
+            self, table=self.table.take(rows), outcomes=self.outcomes.take(rows), taken_from=(self, rows), **taken
+        )
+
+    def workpaper(self, which: np.ndarray, **added: Any) -> pd.DataFrame:
+        """Real rows for the validator, with their place in the source. `added` has a value for each chosen row."""
+        table = self.take(which).table
+        frame = table.with_columns({name.replace("_", " "): values for name, values in added.items()}).frame
+        return pd.concat([pd.DataFrame({"source": table.name, f"source {table.unit}": table.lines}), frame], axis=1)
+
+    def reweighted(self, factor: np.ndarray) -> "Rows":
+        outcomes = self.outcomes.replace(weight=self.outcomes.weights * factor)
+        return replace(self, outcomes=outcomes, taken_from=(self, np.arange(len(self))))

@@ -1,0 +1,76 @@
+"""All that an analysis may read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+
+from auditor.card.read import CardFile
+from auditor.card.schema import Card
+from auditor.inputs.models import Model
+from auditor.record.facts import Terms
+from auditor.stats.cases import Cases
+from auditor.stats.metric import Metric
+from auditor.study.dataset import Dataset
+from auditor.study.groups import Grouping, grouping_of
+from auditor.study.predictor import Predictor
+from auditor.tasks import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    card_file: CardFile
+    task: Task
+    predictor: Predictor
+    features: list[str]
+    sets: Mapping[str, Dataset]  # by role
+    rivals: Mapping[str, Predictor]  # the card's baselines, by name
+
+    @property
+    def card(self) -> Card:
+        return self.card_file.card
+
+    @property
+    def model(self) -> Model | None:
+        return self.predictor.model
+
+    @property
+    def test(self) -> Dataset:
+        return self.sets["test"]
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """Those that the test set has the input for."""
+        return self.task.measurable(self.test.example.cases)
+
+    @property
+    def key_metrics(self) -> list[Metric]:
+        """The few that stand for a group or a scenario, the headline first."""
+        chosen = self.task.measurable(self.test.example.cases, self.task.key_metrics)
+        return list(dict.fromkeys(filter(None, [self.headline, *chosen])))
+
+    @property
+    def headline(self) -> Metric | None:
+        """The metric by which the model is judged first. None without outcomes."""
+        return next(iter(self.task.measurable(self.test.example.cases, self.task.headlines)), None)
+
+    @property
+    def terms(self) -> Terms:
+        given = self.card.terms
+        return Terms(
+            cases=given.cases or "cases", entities=given.entities or "entities", events=given.events or "positive cases"
+        )
+
+    def predict(self, facts: Cases, frame: pd.DataFrame) -> Cases:
+        """Call the model on changed rows. NaN where it gave that; raises ModelError where it raised."""
+        return self.predictor.from_model(facts, frame)
+
+    def grouping(self, *columns: str) -> Grouping:
+        """The test set's groups, by one column or by the intersection of several."""
+        return grouping_of(self.test, columns)
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """Random numbers that depend on the seed and their purpose, and not on what else has run."""
+        return np.random.default_rng([self.card.evaluation.seed, crc32(purpose.encode())])

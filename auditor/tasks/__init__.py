@@ -1,0 +1,8 @@
+"""What differs by task: reading outcomes and predictions, metrics, baselines and a row's loss."""
+
+from auditor.tasks.base import Task
+from auditor.tasks.binary import Binary
+from auditor.tasks.multiclass import Multiclass
+from auditor.tasks.regression import Regression
+
+TASKS: dict[str, type[Task]] = {task.name: task for task in (Binary, Multiclass, Regression)}

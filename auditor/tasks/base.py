@@ -1,0 +1,106 @@
+"""The interface behind which every task sits."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from auditor.card.data import Predictions
+from auditor.card.read import CardFile
+from auditor.inputs.models import Model
+from auditor.inputs.table import Table
+from auditor.stats.cases import Cases
+from auditor.stats.metric import Metric
+from auditor.tasks.columns import hashed
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    """A baseline that needs no model. `predict` gets cases without predictions."""
+
+    name: str
+    label: str
+    description: str
+    predict: Callable[[Cases], Cases]
+
+
+class Task(ABC):
+    name: ClassVar[str]
+    headlines: ClassVar[tuple[str, ...]]  # the model is judged by the first of these that can be measured
+    key_metrics: ClassVar[tuple[str, ...]]  # the few that stand for a group or a scenario
+    needs_whole_units: ClassVar[bool] = False  # whether a row means nothing without the others of its unit
+    may_lack_predictions: ClassVar[bool] = False  # whether a blank prediction is a result, and no gap
+
+    metrics: tuple[Metric, ...]
+    classes: Sequence[str] = ()
+    threshold: float | None = None
+    threshold_assumed = False
+    breakdowns: Sequence[str] = ()  # columns that the task itself groups by, whose groups are not people
+
+    def __init__(self, card_file: CardFile, tables: Mapping[str, Table], model: Model | None) -> None:
+        """Fix, once, whatever must be the same in every table: the classes, the threshold, the history."""
+        self.card_file, self.card, self.columns = card_file, card_file.card, card_file.card.columns
+
+    @abstractmethod
+    def facts(self, table: Table) -> Cases:
+        """The outcomes (NaN where blank), and whatever else the metrics need that is no prediction."""
+
+    @abstractmethod
+    def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
+        """Add stored predictions; NaN where they are blank."""
+
+    @abstractmethod
+    def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model) -> Cases:
+        """Add a model's predictions."""
+
+    @abstractmethod
+    def loss(self, cases: Cases) -> np.ndarray:
+        """How wrong each prediction is."""
+
+    @abstractmethod
+    def signal(self, cases: Cases) -> np.ndarray:
+        """The model's output as one number a row."""
+
+    @abstractmethod
+    def baselines(self) -> list[BuiltIn]: ...
+
+    def decide(self, cases: Cases, stored: Predictions, threshold: float | None) -> Cases:
+        """Turn scores into decisions, for a task that has a threshold."""
+        return cases
+
+    def with_interval(self, cases: Cases, table: Table, stored: Predictions) -> Cases:
+        """Add the stated prediction interval, for a task that has one."""
+        return cases
+
+    def with_breakdowns(self, table: Table) -> Table:
+        """Add the columns named in `breakdowns` that the task derives."""
+        return table
+
+    def units(self, table: Table) -> np.ndarray | None:
+        """A hash of what is resampled, for each row; 0, or nothing at all, where that is the row itself."""
+        column = self.columns.entity or self.columns.id
+        return hashed(table.frame[column]) if column in table.frame else None
+
+    def unit_words(self, cases: str, entities: str) -> str:
+        """What is resampled, as a plural noun."""
+        return entities if self.columns.entity else cases
+
+    def outcome_keys(self, cases: Cases) -> np.ndarray:
+        """The outcomes as numbers that do not depend on how a model orders its classes."""
+        return cases.actual
+
+    def strata(self, cases: Cases) -> np.ndarray | None:
+        """Codes that a sample must keep in proportion."""
+        return None
+
+    def metric(self, name: str, at: float | None = None) -> Metric | None:
+        """Without `at`, the first of that name."""
+        return next((metric for metric in self.metrics if metric.name == name and at in (None, metric.at)), None)
+
+    def measurable(self, cases: Cases, names: Sequence[str] | None = None) -> list[Metric]:
+        """The metrics, or the named ones in that order, for which these cases have the input."""
+        chosen = self.metrics if names is None else filter(None, map(self.metric, names))
+        return [metric for metric in chosen if not metric.lacks(cases)]

@@ -1,0 +1,179 @@
+"""Two classes, one of which the model looks for."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from auditor.card.data import Predictions
+from auditor.card.read import CardFile
+from auditor.errors import InputError, ModelError, nearest
+from auditor.inputs.models import Model
+from auditor.inputs.table import Table
+from auditor.stats.cases import Cases
+from auditor.stats.metrics import binary
+from auditor.tasks import columns
+from auditor.tasks.base import BuiltIn
+from auditor.tasks.classification import Classification
+from auditor.tasks.labels import Labels, distinct, meaning, quoted
+
+ASSUMED_THRESHOLD = 0.5
+
+
+class Binary(Classification):
+    name = "binary"
+    headlines = ("roc_auc", "balanced_accuracy")
+    key_metrics = ("roc_auc", "recall", "fpr", "precision", "observed_expected", "selection_rate")
+
+    def __init__(self, card_file: CardFile, tables: Mapping[str, Table], model: Model | None) -> None:
+        super().__init__(card_file, tables, model)
+        self.labels = self._find_labels(tables["test"], model)
+        self.classes = self.labels.classes
+        kind = self._kind_of_output(model)
+        self.threshold = self.card.decision.threshold
+        if self.threshold is None and kind == "probability" and (model or not self.columns.prediction):
+            self.threshold, self.threshold_assumed = ASSUMED_THRESHOLD, True
+        elif self.threshold is None and model and model.output == "score":
+            self.threshold, self.threshold_assumed = 0.0, True  # where a decision function changes its mind
+        self._check_settings(kind)
+        if kind == "label":
+            self.threshold = None
+        self.metrics = binary.METRICS
+        if kind == "probability" and self.threshold is not None and 0 < self.threshold < 1:
+            self.metrics += (binary.net_benefit_at(self.threshold),)
+
+    def _kind_of_output(self, model: Model | None) -> str:
+        if model:
+            return {"number": "score"}.get(kind := self.kind_of(model), kind)
+        return "probability" if self.columns.probability else "score" if self.columns.score else "label"
+
+    def _check_settings(self, kind: str) -> None:
+        problem, problems = self.card_file.problem, []
+        if kind == "probability" and self.threshold is not None and not 0 <= self.threshold <= 1:
+            remedy = "the threshold applies to the probability, so write it between 0 and 1."
+            problems.append(problem(("decision", "threshold"), remedy))
+        if self.columns.score_direction == "lower" and kind != "score" and not self.columns.score:
+            remedy = "this applies to a `score` only. If the probability is that of the other class, change `positive`."
+            problems.append(problem(("columns", "score_direction"), remedy))
+        if problems:
+            raise InputError(*problems)
+
+    def _find_labels(self, test: Table, model: Model | None) -> Labels:
+        """The negative and the positive class, as the data spells them."""
+        spellings, seen = self.columns.labels, self.labels_of(self.history)
+        if model and model.classes:
+            known, known_to = [spellings.get(label, label) for label in model.classes], "the model"
+        else:
+            known, known_to = seen, self.history.name
+            for more in (self.labels_of(test), self.labels_of(test, self.columns.prediction or "")):
+                known = known if len(known) > 1 else distinct([*known, *more])
+        if len(known) > 2:
+            raise self._mistake(
+                "target",
+                f"{known_to} has {len(known)} classes, {quoted(known)}. Set `task: multiclass`, or say under "
+                "`columns.labels` which of two classes each one means.",
+            )
+        as_in_data = {meaning(label): label for label in seen}
+        known = [as_in_data.get(meaning(label), label) for label in known]
+        positive = self._positive_among(known, known_to)
+        negative = next((label for label in known if label != positive), "0" if positive == "1" else f"not {positive}")
+        return Labels([negative, positive], known_to, spellings)
+
+    def _positive_among(self, known: list[str], known_to: str) -> str:
+        by_meaning, stated = {meaning(label): label for label in known}, self.columns.positive
+        if stated is None:
+            if set(by_meaning) <= {"0", "1"}:
+                return by_meaning.get("1", "1")
+            raise self._mistake("positive", f"say which of {quoted(known)} the model looks for, as `positive: …`.")
+        stated = self.columns.labels.get(stated, stated)
+        if meaning(stated) not in by_meaning and len(known) == 2:
+            remedy = "If the data spells a class differently, say what it means under `columns.labels`."
+            raise self._mistake("positive", f"'{stated}' is no class of {known_to}. {nearest(stated, known)} {remedy}")
+        return by_meaning.get(meaning(stated), stated)
+
+    def _mistake(self, key: str, message: str) -> InputError:
+        return InputError(self.card_file.problem(("columns", key), message))
+
+    def facts(self, table: Table) -> Cases:
+        facts, value = super().facts(table), self.card.decision.value
+        if value is None or facts.actual is None:
+            return facts
+        amounts = (value.tp, value.fp, value.fn, value.tn)
+        if any(isinstance(amount, str) and amount not in table.frame for amount in amounts):
+            return facts
+        tp, fp, fn, tn = (_amounts(table, amount, facts.actual == side % 2) for side, amount in enumerate(amounts, 1))
+        return facts.with_extra(if_flagged=np.where(facts.actual, tp, fp), if_passed=np.where(facts.actual, fn, tn))
+
+    def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
+        if stored.prediction:
+            facts = facts.replace(predicted=self.labels.read(table, stored.prediction))
+        if stored.probability:
+            probability = self._stored_probability(table, stored.probability)
+            return facts.replace(probability=probability, score=probability)
+        if stored.score:
+            return facts.replace(score=_oriented(columns.finite_numbers(table, stored.score), stored))
+        return facts
+
+    def _stored_probability(self, table: Table, named: str | dict[str, str]) -> np.ndarray:
+        if isinstance(named, str):
+            return columns.probabilities(table, named)
+        for label, column in named.items():
+            if self.labels.index(label) == 1:
+                return columns.probabilities(table, column)
+        raise self._mistake("probability", f"name the column for the positive class, '{self.classes[1]}'.")
+
+    def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model) -> Cases:
+        output, kind = model.predict(frame), self.kind_of(model)
+        if kind == "label":
+            return facts.replace(predicted=self.labels.of_output(output))
+        if output.ndim == 2 and output.shape[1] > 2:
+            raise ModelError(f"The model gives {output.shape[1]} numbers for each row. Set `task: multiclass`.")
+        is_backwards = output.ndim == 1 and model.classes is not None and self.labels.order_of(model.classes)[-1] == 0
+        positive = (self.by_class(output, model)[:, -1] if output.ndim == 2 else output).astype(float)
+        if kind != "probability":
+            return facts.replace(score=-positive if is_backwards else _oriented(positive, self.columns))
+        if (np.abs(positive - 0.5) > 0.5 + columns.ROUNDING).any():
+            raise ModelError("The model's output is a probability for some rows, and outside 0 to 1 for others.")
+        probability = (1 - positive if is_backwards else positive).clip(0, 1)
+        return facts.replace(probability=probability, score=probability)
+
+    def decide(self, cases: Cases, stored: Predictions, threshold: float | None) -> Cases:
+        if threshold is None or cases.score is None:
+            return cases
+        cut = threshold if cases.probability is not None else _oriented(threshold, stored)
+        return cases.replace(predicted=np.where(np.isnan(cases.score), np.nan, cases.score >= cut))
+
+    def loss(self, cases: Cases) -> np.ndarray:
+        if cases.probability is not None:
+            return binary.SQUARED_ERROR.of(cases)
+        if cases.predicted is not None:
+            return np.abs(cases.actual - cases.predicted)
+        return np.abs(cases.actual - pd.Series(cases.score).rank(pct=True).to_numpy())
+
+    def signal(self, cases: Cases) -> np.ndarray:
+        return cases.predicted if cases.score is None else cases.score
+
+    def baselines(self) -> list[BuiltIn]:
+        prevalence = self.shares_in_history()[1]
+        commoner = int(prevalence > 0.5)
+
+        def predict(facts: Cases) -> Cases:
+            probability = np.full(len(facts), prevalence)
+            return facts.replace(
+                predicted=np.full(len(facts), commoner * 1.0), probability=probability, score=probability
+            )
+
+        description = f"Always says “{self.classes[commoner]}”, the commoner outcome in the {self.history_role} set."
+        return [BuiltIn("majority", "the majority rule", description, predict)]
+
+
+def _oriented(score: np.ndarray | float, stored: Predictions) -> np.ndarray:
+    return np.asarray(score) * (-1.0 if stored.score_direction == "lower" else 1.0)
+
+
+def _amounts(table: Table, amount: float | str, needed: np.ndarray) -> np.ndarray | float:
+    if not isinstance(amount, str):
+        return amount
+    values = columns.finite_numbers(table, amount)
+    columns.refuse(table, amount, needed & np.isnan(values), "`decision.value` needs an amount here. Fill it in.")
+    return values

@@ -1,0 +1,78 @@
+"""Reads the columns that have a role in an audit, and refuses values that cannot have it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from auditor.errors import InputError
+from auditor.inputs.table import Table
+from auditor.inputs.values import as_labels, as_numbers
+from auditor.stats.cases import Cases
+from auditor.wording import counted
+
+ROUNDING = 1e-6  # a probability may be this far outside 0 to 1
+
+
+def refuse(table: Table, column: str, wrong: np.ndarray, problem: str) -> None:
+    """Raise for the first of the marked rows, if there is any."""
+    if count := np.count_nonzero(wrong):
+        others = f" ({counted(count - 1, 'more row')} like it.)" if count > 1 else ""
+        raise InputError(f"{table.place(int(np.argmax(wrong)), column)}: {problem}{others}")
+
+
+def finite_numbers(table: Table, column: str) -> np.ndarray:
+    """NaN where blank."""
+    values = as_numbers(table, column)
+    refuse(table, column, np.isinf(values), "the value is infinite. Correct it, or leave it blank.")
+    return values
+
+
+def probabilities(table: Table, column: str) -> np.ndarray:
+    values = finite_numbers(table, column)
+    outside = (values < -ROUNDING) | (values > 1 + ROUNDING)
+    if outside.any():
+        percentages = np.nanmin(values) >= 0 and 2 < np.nanmax(values) <= 100
+        remedy = "If these are percentages, divide them by 100. If" if percentages else "Correct it or, if"
+        problem = f"{values[outside][0]:g} is no probability, which lies between 0 and 1."
+        refuse(table, column, outside, f"{problem} {remedy} the column only ranks cases, name it under `score`.")
+    return values.clip(0, 1)
+
+
+def weights(table: Table, column: str | None) -> np.ndarray | None:
+    if column is None or column not in table.frame:
+        return None
+    values = finite_numbers(table, column)
+    refuse(table, column, ~(values >= 0), "a weight is blank or negative. Give every row a weight of 0 or more.")
+    return values
+
+
+def hashed(values: pd.Series) -> np.ndarray:
+    """A hash of each identifier's text, so that 7, 7.0 and "7" are the same one; 0 where it is blank."""
+    if not (pd.api.types.is_integer_dtype(values) or isinstance(values.dtype, pd.StringDtype)):
+        values = pd.Series(as_labels(values))
+    codes, distinct = pd.factorize(values)
+    text = pd.Index(distinct).astype("str").str.strip().to_numpy(object)
+    return np.append(np.where(text == "", np.uint64(0), pd.util.hash_array(text, categorize=False)), np.uint64(0))[
+        codes
+    ]
+
+
+def outcomes_only(table: Table, actual: np.ndarray | None) -> Cases:
+    """Cases that are not yet in their buckets, which depend on the whole set."""
+    return Cases(np.zeros(len(table.frame), np.intp), actual=actual)
+
+
+def history(tables: Mapping[str, Table], target: str) -> tuple[str, Table]:
+    """The role and table from which a baseline learns: the training set if it has outcomes, else the test set."""
+    train = tables.get("train")
+    known = train is not None and target in train.frame and train.frame[target].notna().any()
+    return ("training", tables["train"]) if known else ("test", tables["test"])
+
+
+def mean_of(values: np.ndarray | None, weight: np.ndarray | None) -> float:
+    """The weighted mean of what is not blank."""
+    if values is None:
+        return np.nan
+    share = ~np.isnan(values) * (1.0 if weight is None else weight)
+    return float(np.nansum(values * share) / share.sum()) if share.any() else np.nan

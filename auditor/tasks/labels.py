@@ -1,0 +1,91 @@
+"""Matches the labels in tables, the card and the model to one list of classes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditor.errors import InputError, nearest
+from auditor.inputs.table import Table
+from auditor.inputs.values import as_labels
+from auditor.tasks.columns import refuse
+from auditor.wording import listed
+
+MOST_CLASSES = 1000
+SYNONYMS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+
+
+def meaning(label: str) -> str:
+    """What is left of a label without its letter case, and its way of writing a number or a truth."""
+    try:
+        return f"{float(label):.15g}"
+    except ValueError:
+        return SYNONYMS.get(label.casefold(), label.casefold())
+
+
+def quoted(labels: Iterable[str]) -> str:
+    return listed(f"'{label}'" for label in labels)
+
+
+def labels_in(table: Table, column: str | None, spellings: Mapping[str, str]) -> list[str]:
+    """The distinct labels of a column, after the card's `labels`, each in one spelling."""
+    if column not in table.frame:
+        return []
+    written = as_labels(table.frame[column]).categories
+    if len(written) > MOST_CLASSES:
+        raise InputError(
+            f"{table.name}: column '{column}' has {len(written):,} different values, and the limit is "
+            f"{MOST_CLASSES:,} classes. If it holds amounts, set `task: regression`."
+        )
+    return distinct(spellings.get(label, label) for label in written)
+
+
+def distinct(labels: Iterable[str]) -> list[str]:
+    """The first spelling of each."""
+    first: dict[str, str] = {}
+    for label in labels:
+        first.setdefault(meaning(label), label)
+    return list(first.values())
+
+
+@dataclass(frozen=True)
+class Labels:
+    classes: Sequence[str]
+    known_to: str  # who fixed the classes, such as "the model"
+    spellings: Mapping[str, str]
+
+    def index(self, label: str) -> int | None:
+        label = self.spellings.get(label, label)
+        if label in self.classes:
+            return self.classes.index(label)
+        return next((index for index, name in enumerate(self.classes) if meaning(name) == meaning(label)), None)
+
+    def read(self, table: Table, column: str) -> np.ndarray:
+        """Each row's class index; NaN where it is blank."""
+        written = as_labels(table.frame[column])
+        indices = [self.index(label) for label in written.categories]
+        if None in indices:
+            unknown = [label for label, index in zip(written.categories, indices, strict=True) if index is None]
+            refuse(table, column, np.asarray(written == unknown[0]), self.about_unknown(unknown))
+        return np.array([*indices, np.nan], float)[written.codes]
+
+    def of_output(self, output: np.ndarray) -> np.ndarray:
+        """The class index of each label that a model returned."""
+        written = as_labels(pd.Series(output))
+        return np.array([*self.order_of(written.categories), np.nan], float)[written.codes]
+
+    def order_of(self, labels: Iterable[str]) -> list[int]:
+        """The class index of each of a model's labels."""
+        indices = {label: self.index(label) for label in labels}
+        if unknown := [label for label, index in indices.items() if index is None]:
+            raise InputError(f"In the model's output, {self.about_unknown(unknown)}")
+        return [index for index in indices.values() if index is not None]
+
+    def about_unknown(self, labels: Sequence[str]) -> str:
+        offer = nearest(labels[0], self.classes)
+        return (
+            f"{quoted(labels)} {'is' if len(labels) == 1 else 'are'} not among the classes of {self.known_to}, "
+            f"{quoted(self.classes)}. {offer + ' ' if offer.endswith('?') else ''}Correct the label, or say in the "
+            f'card what it means, under `columns.labels`: {{"{labels[0]}": "its class"}}.'
+        )

@@ -1,0 +1,71 @@
+"""A number for each case."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from auditor.card.data import Predictions
+from auditor.card.read import CardFile
+from auditor.errors import InputError, ModelError
+from auditor.inputs.models import Model
+from auditor.inputs.table import Table
+from auditor.stats.cases import Cases
+from auditor.stats.metrics import regression
+from auditor.tasks import columns
+from auditor.tasks.base import BuiltIn, Task
+from auditor.wording import number
+
+
+class Regression(Task):
+    name = "regression"
+    headlines = ("rmse",)
+    key_metrics = ("rmse", "mae", "mean_error", "r2", "mean_prediction")
+
+    def __init__(self, card_file: CardFile, tables: Mapping[str, Table], model: Model | None) -> None:
+        super().__init__(card_file, tables, model)
+        self.metrics = regression.METRICS
+        self._history_role, history = columns.history(tables, self.columns.target)
+        known = self._outcomes(history)
+        self._mean = columns.mean_of(known, columns.weights(history, self.columns.weight))
+        self._typical = 0.0 if known is None or np.isnan(self._mean) else float(np.nanmedian(np.abs(known)))
+
+    def _outcomes(self, table: Table) -> np.ndarray | None:
+        return columns.finite_numbers(table, self.columns.target) if self.columns.target in table.frame else None
+
+    def facts(self, table: Table) -> Cases:
+        facts = columns.outcomes_only(table, self._outcomes(table))
+        return facts.with_extra(centre=np.nan_to_num(self._mean), typical=self._typical)
+
+    def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
+        if not stored.prediction:
+            remedy = f"a {self.name} model's stored output goes under `prediction`."
+            raise InputError(self.card_file.problem(("columns", "score" if stored.score else "probability"), remedy))
+        return facts.replace(predicted=columns.finite_numbers(table, stored.prediction))
+
+    def with_interval(self, cases: Cases, table: Table, stored: Predictions) -> Cases:
+        if not (stored.lower and stored.upper and {stored.lower, stored.upper} <= set(table.frame)):
+            return cases
+        lower, upper = (columns.finite_numbers(table, name) for name in (stored.lower, stored.upper))
+        if np.isnan(lower).all():
+            return cases
+        problem = f"the interval is blank, or starts above its end in '{stored.upper}'. Correct it."
+        columns.refuse(table, stored.lower, ~(lower <= upper), problem)
+        return cases.replace(lower=lower, upper=upper)
+
+    def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model) -> Cases:
+        output = model.predict(frame)
+        if model.classes or output.size != len(frame) or not pd.api.types.is_numeric_dtype(output):
+            raise ModelError("The model does not give one number for each row. Check `task`.")
+        predicted = output.ravel().astype(float)
+        return facts.replace(predicted=np.where(np.isfinite(predicted), predicted, np.nan))
+
+    def loss(self, cases: Cases) -> np.ndarray:
+        return np.abs(regression.error(cases))
+
+    def signal(self, cases: Cases) -> np.ndarray:
+        return cases.predicted
+
+    def baselines(self) -> list[BuiltIn]:
+        description = f"Always says {number(self._mean)}, the mean outcome in the {self._history_role} set."
+        return [BuiltIn("mean", "the mean", description, lambda c: c.replace(predicted=np.full(len(c), self._mean)))]

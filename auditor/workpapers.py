@@ -1,0 +1,21 @@
+"""Writes the real rows behind an audit's findings, for the validator alone."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from auditor.output import write_files
+from auditor.spreadsheet import as_csv
+
+INDEX = "README.txt"
+WARNING = "These files hold real rows, with their identifiers. Do not circulate them with the dossier."
+
+
+def write_workpapers(folder: Path, papers: Mapping[str, Callable[[], pd.DataFrame]]) -> None:
+    tables = {f"{name}.csv": gather() for name, gather in papers.items()}
+    files = {name: as_csv(table) for name, table in tables.items() if len(table)}
+    index = "\n".join([WARNING, "", *files, ""]).encode()
+    earlier = (folder / INDEX).read_text(errors="replace").splitlines() if (folder / INDEX).is_file() else []
+    outdated = [name for name in earlier if earlier[0] == WARNING and name.endswith(".csv") and name == Path(name).name]
+    write_files(folder, files | {INDEX: index}, outdated)
