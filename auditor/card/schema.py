@@ -8,8 +8,10 @@ from auditor.card.base import CheckCode, Column, File, Many, MetricName, Section
 from auditor.card.data import Columns, Data, Predictions
 from auditor.card.decision import Calibration, Decision
 from auditor.card.declarations import Declarations
+from auditor.card.explanations import Explanations
 from auditor.card.fairness import Fairness
-from auditor.card.probing import Explanations, Monitoring, Stress
+from auditor.card.monitoring import Monitoring
+from auditor.card.stress import Stress
 from auditor.card.validation import Validation
 
 TaskName = Literal["binary", "multiclass", "regression", "forecast", "ranking"]
