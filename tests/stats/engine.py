@@ -1,0 +1,34 @@
+"""Drives the resampling engine on arrays."""
+
+from functools import reduce
+
+import numpy as np
+
+from auditor.stats.cases import Cases
+from auditor.stats.merging import Distinct, add
+from auditor.stats.resampling import Resampler, mix
+from auditor.stats.sums import tally
+
+
+def resampled(units=None, seed=0, **arrays):
+    """A resampler, and cases in its buckets. By default each row is a unit."""
+    rows = len(arrays["actual"])
+    hashed = mix(np.arange(rows) if units is None else units)
+    distinct = Distinct.of(hashed)
+    resampler = Resampler.of((seed, 0), distinct, rows / len(distinct), seed, 0.95)
+    return resampler, Cases(resampler.bucket_of(hashed), **arrays)
+
+
+def fold_over(cases, group=None, parts=1):
+    group = np.zeros(len(cases), np.intp) if group is None else group
+    pieces = np.array_split(np.arange(len(cases)), parts)
+    return lambda count: reduce(add, (count(cases.take(rows), group[rows]) for rows in pieces))
+
+
+def sums_of(metrics, group=None, parts=1, **arrays):
+    resampler, cases = resampled(**arrays)
+    return tally(fold_over(cases, group, parts), resampler, metrics, 1 if group is None else group.max() + 1)
+
+
+def measured(metric, **arrays):
+    return sums_of([metric], **arrays).measure(metric)

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+import auditor
+from auditor import demo
+from auditor.analyses.performance import claims
+from auditor.analyses.registry import Rule, defined
+from auditor.record.storage import to_json
+from tests.studies import card, check, scored
+
+
+def test_an_analysis_that_raises_is_recorded_without_its_data_and_the_others_run(monkeypatch):
+    def fail(*arguments):
+        raise ValueError("could not read 'SECRET' in /home/someone/data.csv")
+
+    monkeypatch.setattr(claims, "_against_measure", fail)
+    record = auditor.audit(card(columns={"probability": "p"}, claims={"brier": 0.1}), test=scored()).record
+    assert record.is_partial and record.measure("roc_auc").value > 0.7
+    assert check(record, "claim-not-reproduced").reason == "It raised ValueError: could not read …"
+
+
+def test_the_checks_of_a_skipped_section_are_not_assessed():
+    record = auditor.audit(card(columns={"probability": "p"}), test=scored(), only="data").record
+    assert check(record, "no-better-than-baseline").status == "not_assessed"
+
+
+def test_the_record_is_the_same_at_any_number_of_jobs_and_opens_again(tmp_path):
+    example = demo.build("readmission", tmp_path)[-1]
+    one, three = (auditor.audit(example, jobs=jobs) for jobs in (1, 3))
+    assert not one.record.is_partial and to_json(one.record) == to_json(three.record)
+    one.save(tmp_path / "out", ["json"])
+    assert to_json(auditor.load(tmp_path / "out").record) == to_json(one.record)
+    assert np.isin(["metric", "value", "low", "high"], one.measures.columns).all()
+    assert list(one.findings["code"]) == [finding.code for finding in one.record.findings]
+
+
+@pytest.mark.parametrize("rule", defined(Rule), ids=lambda rule: rule.code)
+def test_every_check_explains_itself(rule):
+    assert rule.question.endswith("?") and len(rule.explanation) > 80
+    assert set(rule.related) <= {each.code for each in defined(Rule)}
