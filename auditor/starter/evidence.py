@@ -1,0 +1,73 @@
+"""What there is to guess from: the tables, the model, and the words in each column's name."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from auditor.inputs.models import Model
+from auditor.inputs.values import as_labels
+
+SAMPLE_ROWS = 5000
+
+
+def words(name: str) -> str:
+    """`customerID` and `Customer-Id` are both `customer id`."""
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name))).casefold()
+
+
+def mentions(name: str, pattern: str) -> bool:
+    return re.search(rf"\b(?:{pattern})\b", words(name)) is not None
+
+
+def is_called(name: str, pattern: str) -> bool:
+    return re.fullmatch(pattern, words(name)) is not None
+
+
+def holds_numbers(values: pd.Series) -> bool:
+    return values.dtype.kind in "iuf"
+
+
+def holds_fractions(values: pd.Series) -> bool:
+    return values.dtype.kind == "f" and bool((values.dropna() % 1 != 0).any())
+
+
+@dataclass
+class Evidence:
+    test: pd.DataFrame
+    train: pd.DataFrame | None
+    model: Model | None
+    taken: set[str] = field(default_factory=set)  # the columns that have been given a role
+
+    @property
+    def tables(self) -> list[pd.DataFrame]:
+        return [self.test] if self.train is None else [self.train, self.test]
+
+    @property
+    def features(self) -> list[str]:
+        return (self.model and self.model.features) or []
+
+    @property
+    def sample(self) -> pd.DataFrame:
+        return self.test.sample(min(len(self.test), SAMPLE_ROWS), random_state=0)
+
+    def free(self) -> list[str]:
+        """The test set's columns that have no role yet, and are neither empty nor a nameless margin."""
+        named = (name for name in self.test if name not in self.taken and not is_called(name, r"unnamed \d+"))
+        return [name for name in named if self.test[name].notna().any()]
+
+    def shared(self) -> list[str]:
+        """The free columns that every table has."""
+        return [name for name in self.free() if all(name in table for table in self.tables)]
+
+    def take(self, names: Iterable[str]) -> str | None:
+        """The first of the names, which is then no longer free."""
+        if (name := next(iter(names), None)) is not None:
+            self.taken.add(name)
+        return name
+
+    def labels(self, name: str) -> pd.Series:
+        """How often each label occurs, in the first table where the column is filled in."""
+        table = next((table for table in self.tables if name in table and table[name].notna().any()), self.test)
+        return as_labels(table[name]).value_counts()

@@ -1,0 +1,99 @@
+"""Guesses the task and, for classes, which is positive and how the spellings differ."""
+
+import numpy as np
+import pandas as pd
+
+from auditor.inputs.values import as_labels
+from auditor.starter.clock import Times, propose_forecast
+from auditor.starter.draft import Draft
+from auditor.starter.evidence import Evidence, holds_fractions, holds_numbers, is_called, mentions, words
+from auditor.starter.target import bare
+from auditor.tasks.labels import meaning, quoted
+
+QUERY = r"(query|q|search|srch|topic|request|impression) ?(id|key|no|number)?"
+RELEVANCE = r"relevance|relevant|rel"
+NEGATION = r"no|not|non|never|without"
+MAX_NUMBERED_CLASSES = 10  # more whole numbers than this are taken for counts
+
+
+def propose_task(evidence: Evidence, draft: Draft, target: str, dates: Times | None) -> str:
+    task, reason = _task(evidence, draft, target, dates)
+    draft.guess("task", task, reason)
+    return task
+
+
+def _task(evidence: Evidence, draft: Draft, target: str, dates: Times | None) -> tuple[str, str]:
+    model = evidence.model
+    values = next(table[target] for table in evidence.tables if target in table)
+    classes = model.classes if model else None
+    if holds_numbers(values) and (not classes or mentions(target, RELEVANCE)):
+        named = [name for name in evidence.free() if is_called(name, QUERY) and not evidence.test[name].is_unique]
+        if query := evidence.take(named):
+            draft.guess("columns.query", query, "by its name, and it has several rows for each value")
+            draft.offer("evaluation.top_k", [5, 10], "the lengths of list at which to measure")
+            return "ranking", "the rows answer queries"
+    if classes:
+        return "binary" if len(classes) == 2 else "multiclass", f"the model has {len(classes)} classes"
+    count = len(set(map(bare, evidence.labels(target).index)))
+    gives_numbers = model is not None and model.output == "number"
+    if count <= 2 and not holds_fractions(values):
+        return "binary", "the outcome has two values"
+    if holds_numbers(values) and propose_forecast(evidence, draft, dates):
+        return "forecast", "the test set carries on regular series from the training set"
+    gives_classes = model is not None and model.output in ("probability", "label")
+    is_amount = gives_numbers or holds_fractions(values) or count > MAX_NUMBERED_CLASSES
+    if holds_numbers(values) and is_amount and not gives_classes:
+        return "regression", "the outcome is an amount"
+    return "multiclass", f"the outcome has {count} values"
+
+
+def propose_positive(evidence: Evidence, draft: Draft, target: str) -> str:
+    counts = evidence.labels(target)
+    counts = counts.groupby(counts.index.map(bare), sort=False).transform("sum")
+    label, reason = _positive(counts)
+    known = (evidence.model and evidence.model.classes) or []
+    label = next((name for name in known if bare(name) == bare(label) and meaning(name) != meaning(label)), label)
+    draft.guess("columns.positive", label, f"what the model looks for, {reason}")
+    return label
+
+
+def _positive(counts: pd.Series) -> tuple[str, str]:
+    labels = list(counts.index)
+    if set(map(bare, labels)) <= {"0", "1", "-1"}:
+        return next((label for label in labels if bare(label) == "1"), "1"), "by convention"
+    affirmed = [label for label in labels if not is_called(label, f"({NEGATION})( .+)?")]
+    if len(affirmed) == 1 < len(labels) and words(affirmed[0]):
+        return affirmed[0], "as the other value denies it"
+    return str(counts.idxmin()), "as the rarer value"
+
+
+def propose_labels(evidence: Evidence, draft: Draft, target: str) -> None:
+    """Decodes a model's numbered classes. Other spellings are only offered: whether they agree is for a person."""
+    written = list(evidence.labels(target).index)
+    classes = (evidence.model and evidence.model.classes) or written
+    is_numbered = classes == [str(number) for number in range(len(written))]
+    if is_numbered and not set(map(bare, written)) <= set(classes):
+        order, reason = _decoded(evidence, target, written)
+        draft.guess(
+            "columns.labels", dict(zip(classes, order, strict=True)), f"the model numbers its classes; {reason}"
+        )
+        return
+    known, by_bare = set(map(meaning, classes)), {bare(label): label for label in classes}
+    seen = [label for table in evidence.tables if target in table for label in as_labels(table[target]).categories]
+    if unknown := {label: by_bare.get(bare(label), "CLASS") for label in seen if meaning(label) not in known}:
+        draft.offer("columns.labels", unknown, "other spellings, each with the class that it means")
+        draft.to_do.append(
+            f"'{target}' holds {quoted(unknown)}, but the classes are {quoted(classes)}. "
+            "If they mean the same, use the line `labels` under `columns`. Until then the audit is refused."
+        )
+
+
+def _decoded(evidence: Evidence, target: str, written: list[str]) -> tuple[list[str], str]:
+    if len(written) == 2 and evidence.model and evidence.features and target in evidence.test:
+        sample = evidence.sample
+        output = evidence.model.predict(sample)
+        leaning = pd.Series(np.asarray(output[:, -1] if output.ndim == 2 else output, float))
+        means = leaning.groupby(as_labels(sample[target]), observed=True).mean()
+        if set(means.index) == set(written):
+            return list(means.sort_values().index), "this way round agrees with its predictions"
+    return written, "taken to be in the order of their names"
