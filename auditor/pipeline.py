@@ -20,7 +20,6 @@ from auditor.record.sections import Sections
 from auditor.study.facts import blank_record
 from auditor.study.study import Study
 
-Progress = Callable[[str, int, int], None]  # what was last finished, how many are, and of how many
 Outcome = Evidence | Exception
 log = logging.getLogger("auditor")
 
@@ -31,13 +30,11 @@ class Result:
     workpapers: dict[str, Callable[[], pd.DataFrame]]
 
 
-def run(
-    study: Study, sections: Sequence[str], jobs: int, progress: Progress | None = None, checks: Sequence[Rule] = ()
-) -> Result:
+def run(study: Study, sections: Sequence[str], checks: Sequence[Rule] = ()) -> Result:
     """`checks` are the caller's own, beside the built-in ones."""
     # One thread for each analysis keeps the numbers the same at any `jobs`.
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1), np.errstate(all="ignore"):
-        outcomes = _analyse(study, defined(Analysis, sections), jobs, progress)
+        outcomes = _analyse(study, defined(Analysis, sections))
         evidence = {each: outcome for each, outcome in outcomes.items() if isinstance(outcome, Evidence)}
         record = _gather(blank_record(study, list(sections)), evidence, outcomes)
         verdicts = [_judge(rule, record, outcomes) for rule in [*defined(Rule), *checks]]
@@ -46,7 +43,7 @@ def run(
     return Result(record, {name: rows for each in evidence.values() for name, rows in each.workpapers.items()})
 
 
-def _analyse(study: Study, analyses: list[Analysis], jobs: int, progress: Progress | None) -> dict[Analysis, Outcome]:
+def _analyse(study: Study, analyses: list[Analysis]) -> dict[Analysis, Outcome]:
     def attempt(analysis: Analysis) -> Outcome:
         try:
             with np.errstate(all="ignore"):
@@ -54,12 +51,11 @@ def _analyse(study: Study, analyses: list[Analysis], jobs: int, progress: Progre
         except Exception as error:
             return error
 
-    pool = ThreadPoolExecutor(jobs, initializer=threadpool_limits, initargs=(1,))
+    pool = ThreadPoolExecutor(study.workers.jobs, initializer=threadpool_limits, initargs=(1,))
     try:
         futures = {pool.submit(attempt, analysis): analysis for analysis in analyses}
         for done, future in enumerate(as_completed(futures), 1):
-            if progress:
-                progress(futures[future].title, done, len(futures))
+            study.workers.progress(futures[future].title, done, len(futures))
     finally:
         pool.shutdown(cancel_futures=True)
     return {analysis: future.result() for future, analysis in futures.items()}

@@ -7,6 +7,7 @@ from scipy.special import expit
 import auditor
 from auditor.card.read import read_card
 from auditor.study.loading import load_study
+from auditor.workers.local import LocalWorkers
 
 
 def card(task="binary", columns=None, **keys):
@@ -28,7 +29,7 @@ def record_of(card, only=("performance",), **inputs):
 
 
 def study_of(card, model=None, **tables):
-    return load_study(read_card(card), model_object=model, tables=tables)
+    return load_study(read_card(card), LocalWorkers(1), model_object=model, tables=tables)
 
 
 def findings(record, code):

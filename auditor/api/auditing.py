@@ -1,7 +1,7 @@
 """Runs an audit."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from auditor.errors import InputError
 from auditor.record.sections import SECTIONS
 from auditor.stats.metrics.names import METRIC_NAMES
 from auditor.study.preflight import check_card
+from auditor.workers.base import Progress, Workers
 
 MOST_JOBS_BY_DEFAULT = 4  # more threads than this mostly wait for one another
 
@@ -30,7 +31,8 @@ def audit(
     skip: Choice = None,
     jobs: int | None = None,
     workpapers: Path | str | None = None,
-    progress: Callable[[str, int, int], None] | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
 ) -> Audit:
     """Audit what a card describes. A model or table given here replaces the card's file.
 
@@ -53,11 +55,21 @@ def audit(
     from auditor.study.loading import load_study
     from auditor.workpapers import write_workpapers
 
-    study = load_study(card_file, model_object=model, tables=tables, trust=trust_model)
-    result = pipeline.run(study, sections, jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT), progress)
-    if workpapers is not None:
-        write_workpapers(Path(workpapers), result.workpapers)
+    with _workers(jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT), scheduler, progress) as workers:
+        study = load_study(card_file, workers, model_object=model, tables=tables, trust=trust_model)
+        result = pipeline.run(study, sections)
+        if workpapers is not None:
+            write_workpapers(Path(workpapers), result.workpapers)
     return Audit(result.record)
+
+
+def _workers(jobs: int, scheduler: str | None, progress: Progress | None) -> Workers:
+    from auditor.inputs.models import Model
+    from auditor.inputs.table import Table
+    from auditor.workers.cluster import ClusterWorkers
+    from auditor.workers.local import LocalWorkers
+
+    return ClusterWorkers(scheduler, (Model, Table), jobs, progress) if scheduler else LocalWorkers(jobs, progress)
 
 
 def _known_names(card_file: CardFile) -> dict[Names, list[str]]:

@@ -16,10 +16,12 @@ from auditor.study.study import Study
 from auditor.study.tables import TableReader
 from auditor.tasks import TASKS
 from auditor.tasks.columns import refuse
+from auditor.workers.base import Workers
 
 
 def load_study(
     card_file: CardFile,
+    workers: Workers,
     *,
     model_object: Any = None,
     tables: Mapping[str, Any] = {},
@@ -41,14 +43,15 @@ def load_study(
     for each in models:
         own = features if each is model else each.features or features
         _require({"test": read["test"]}, own)
-        each.bind(own, _reference(read, own).frame)
+        reference = _reference(read, own)
+        each.bind(own, reference.frame, training=reference is read.get("train"))
 
     task = TASKS[card.task](card_file, read, model)
     task.metrics += tuple(metrics)
     predictor = Predictor(task, card.columns, model, task.threshold)
     sets = {role: Dataset(role, table, card, predictor) for role, table in read.items()}
     rivals = {b.name: Predictor(task, b, rival_models.get(b.name), b.threshold) for b in card.baselines}
-    study = Study(card_file, task, predictor, features, sets, rivals)
+    study = Study(card_file, task, predictor, features, sets, rivals, workers)
     _check_predictions(study)
     _check_requirements(study)
     return study

@@ -17,6 +17,7 @@ from auditor.study.dataset import Dataset
 from auditor.study.groups import Grouping, grouping_of
 from auditor.study.predictor import Predictor
 from auditor.tasks import Task
+from auditor.workers.base import Workers
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Study:
     features: list[str]
     sets: Mapping[str, Dataset]  # by role
     rivals: Mapping[str, Predictor]  # the card's baselines, by name
+    workers: Workers
 
     @property
     def card(self) -> Card:

@@ -1,0 +1,39 @@
+"""What the audit asks of its workers. Results come back in order, so they never depend on who was quickest."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self, TypeVar
+
+T = TypeVar("T")
+Progress = Callable[[str, int, int], None]  # what is being done, how many steps are finished, and of how many
+Kept = Callable[[Callable[[Any], T]], Iterator[T]]  # calls a function on each of some values that were kept
+
+
+class Workers(ABC):
+    def __init__(self, jobs: int, progress: Progress | None = None) -> None:
+        self.jobs = jobs
+        self.progress: Progress = progress or (lambda title, done, total: None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        self.close()
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def each(self, function: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]: ...
+
+    @abstractmethod
+    def keep(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Kept:
+        """Work out values that are too large to hold together, so that they can be visited many times."""
+
+    def map(self, title: str, function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+        """Like `each`, with progress."""
+        results = []
+        for result in self.each(function, items):
+            results.append(result)
+            self.progress(title, len(results), len(items))
+        return results

@@ -1,0 +1,110 @@
+"""An existing Dask cluster. Dask holds the partitions, and works one out again if its worker is lost."""
+
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from io import BytesIO
+from threading import Lock
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from auditor.errors import InputError
+from auditor.version import VERSION
+from auditor.workers.base import Kept, Progress, T, Workers
+from auditor.workers.local import quietly
+
+PATIENCE = 5  # seconds to wait for the scheduler, and then for a first worker
+
+
+class ClusterWorkers(Workers):
+    """Objects of the `heavy` types are sent once, however many functions refer to them."""
+
+    def __init__(self, address: str, heavy: tuple[type, ...], jobs: int, progress: Progress | None = None) -> None:
+        super().__init__(jobs, progress)
+        self._client, self._heavy = _connect(address), heavy
+        self._sent: dict[int, tuple[Any, Any]] = {}  # by id: the object, which must outlive its id, and its future
+        self._sending = Lock()
+
+    def close(self) -> None:
+        self._client.close()
+
+    def each(self, function: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
+        futures = self._submit(function, items)
+        while futures:
+            yield _result(futures.pop(0))
+
+    def keep(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Kept:
+        futures = self._submit(function, items)
+        return lambda visit: self.each(visit, futures)
+
+    def _submit(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        import cloudpickle
+
+        shared, stream = [], BytesIO()
+
+        def set_apart(value: Any) -> int | None:
+            if not isinstance(value, self._heavy):
+                return None
+            shared.append(self._send(value))
+            return len(shared) - 1
+
+        pickler = type("Pickler", (cloudpickle.Pickler,), {"persistent_id": staticmethod(set_apart)})
+        pickler(stream).dump(function)
+        payload = self._client.submit(bytes, stream.getvalue(), pure=False)
+        return [self._client.submit(_call, payload, item, *shared, pure=False) for item in items]
+
+    def _send(self, value: Any) -> Any:
+        """As a task and not as scattered data, which would be lost for good with its worker."""
+        import cloudpickle
+
+        with self._sending:
+            if id(value) not in self._sent:
+                try:
+                    content = cloudpickle.dumps(value)
+                except (TypeError, pickle.PicklingError) as error:
+                    raise InputError(
+                        f"The model cannot be sent to a cluster ({error}). Leave out --scheduler."
+                    ) from None
+                self._sent[id(value)] = value, self._client.submit(pickle.loads, content, pure=False)
+            return self._sent[id(value)][1]
+
+
+def _call(payload: bytes, item: Any, *shared: Any) -> Any:
+    unpickler = type("Unpickler", (pickle.Unpickler,), {"persistent_load": staticmethod(shared.__getitem__)})
+    function = unpickler(BytesIO(payload)).load()
+    with threadpool_limits(1):
+        return quietly(function, item)
+
+
+def _result(future: Any) -> Any:
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except (KilledWorker, FileNotFoundError, ImportError) as error:
+        raise InputError(
+            f"The cluster could not do its part ({type(error).__name__}). Its workers need enough memory, the model's "
+            "libraries, and the data at the same path."
+        ) from error
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask. In auditor\'s folder, run: pip install ".[dask]"') from None
+    try:
+        client = Client(address, timeout=PATIENCE, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(f"No Dask scheduler answers at {address}. Start one, or correct --scheduler.") from None
+    try:
+        client.wait_for_workers(1, timeout=PATIENCE)
+        versions = set(client.run(lambda: __import__("auditor").__version__).values())
+    except (TimeoutError, ImportError):
+        versions = set()
+    if versions != {VERSION}:
+        client.close()
+        raise InputError(
+            f"The scheduler at {address} needs workers, each with auditor {VERSION}. Start or update them."
+        )
+    return client
