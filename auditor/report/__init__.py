@@ -1,0 +1,1 @@
+"""Figures, HTML and PDF, made from an audit's record alone."""

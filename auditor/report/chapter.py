@@ -1,0 +1,29 @@
+"""What a chapter hands to the dossier."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from auditor.report.charts import Figure
+
+# The chapters in their order. Each is a module in `chapters` and a template in `templates/chapters`.
+TITLES = {
+    "data": "Data",
+    "design": "Validation design",
+    "performance": "Performance",
+    "calibration": "Calibration",
+    "decisions": "Decisions",
+    "subgroups": "Subgroups",
+    "errors": "Errors",
+    "stress": "Stress tests",
+    "drift": "Drift",
+    "explanations": "Explanations",
+}
+
+
+@dataclass(frozen=True)
+class Chapter:
+    heading: str  # the result, in one line
+    lead: str  # two or three plain sentences with this audit's numbers
+    figures: Mapping[str, Figure | None] = field(default_factory=dict)  # placed by `figure(name)` in the template
+    values: Mapping[str, Any] = field(default_factory=dict)  # each is a variable of the template

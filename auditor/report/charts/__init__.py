@@ -1,0 +1,202 @@
+"""Figures as plain data. Chapters describe them with these classes, and `drawing` draws them.
+
+A value of None makes a gap. A date is a `date` or its ISO text, and a category is its name.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from auditor.wording import NO_VALUE, Bounded
+
+Value = float | str | date | None
+Values = Sequence[Value]
+# A meaning, or a place in the palette (to keep a series alike in several panels). None takes the next place.
+Tone = Literal["main", "alert", "warning", "good", "muted"] | int | None
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str = ""
+    kind: Literal["number", "percent", "date", "log", "category"] = "number"  # percent takes fractions
+    limits: tuple[Value, Value] = (None, None)  # an open end follows the data; what lies outside is cut off
+    categories: Sequence[str] = ()  # by default, in the order that they appear
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line, with a band from `low` to `high`."""
+
+    x: Values
+    y: Values
+    label: str = ""
+    low: Values | None = None
+    high: Values | None = None
+    tone: Tone = None
+    steps: bool = False  # each value holds until the next x
+
+
+@dataclass(frozen=True)
+class Points:
+    """Points, with upright intervals from `low` to `high`."""
+
+    x: Values
+    y: Values
+    label: str = ""
+    low: Values | None = None
+    high: Values | None = None
+    tone: Tone = None
+    joined: bool = False
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """A shaded outline. `x` holds the bins' edges (one more than `y`) or their centres."""
+
+    x: Values
+    y: Values
+    label: str = ""
+    tone: Tone = None
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A dotted reference: upright at `x`, or level at `y`."""
+
+    x: Value = None
+    y: Value = None
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Diagonal:
+    """The dotted line y = x."""
+
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One named point, such as the threshold in use."""
+
+    x: Value
+    y: Value
+    label: str = ""
+    tone: Tone = "main"
+
+
+Layer = Line | Points | Histogram | Rule | Diagonal | Mark
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    layers: Sequence[Layer]
+    x: Axis = Axis()
+    y: Axis = Axis()
+    counts: Histogram | None = None  # a low strip beneath, on the same x axis
+
+
+@dataclass(frozen=True)
+class XY:
+    """Panels side by side; beyond `columns` of them, a grid. By default up to four share a row."""
+
+    panels: Sequence[Panel]
+    columns: int | None = None
+    height: float | None = None  # of a panel, in points
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A bold row that names the rows beneath it."""
+
+    label: str
+
+
+@dataclass(frozen=True)
+class ForestRow:
+    """`values` has an entry for each panel: a Measure, an Interval or None, or a list of them, one for each series."""
+
+    label: str
+    values: Sequence[Bounded | Sequence[Bounded | None] | None]
+    note: str = ""  # beside the label, such as its counts
+    flagged: Collection[int] = ()  # the panels in which it is a red diamond
+    absent: str = NO_VALUE  # written where it has no value
+
+
+@dataclass(frozen=True)
+class ForestPanel:
+    title: str
+    reference: float | None = None
+    axis: Axis = Axis()
+
+
+@dataclass(frozen=True)
+class Forest:
+    rows: Sequence[ForestRow | Heading]
+    panels: Sequence[ForestPanel]
+    series: Sequence[str] = ()  # their names, where a row has several
+
+
+@dataclass(frozen=True)
+class Bar:
+    """One value, or a list with one for each series, stacked. Negative values go to the left."""
+
+    label: str
+    value: float | Sequence[float | None] | None
+    text: str = ""  # written at its end
+    low: float | None = None
+    high: float | None = None
+    tone: Tone = None
+    start: float = 0  # for a waterfall
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Bars:
+    rows: Sequence[Bar | Heading]
+    axis: Axis = Axis()
+    series: Sequence[str] = ()
+    rules: Sequence[Rule] = ()
+
+
+@dataclass(frozen=True)
+class Span:
+    label: str
+    start: Value
+    end: Value
+    text: str = ""
+    tone: Tone = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Spans:
+    """A timeline."""
+
+    rows: Sequence[Span | Heading]
+    axis: Axis = Axis(kind="date")
+    rules: Sequence[Rule] = ()
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    """Cells shaded by `values`: blue above zero and red below. Their texts are left out where cells are too small."""
+
+    rows: Sequence[str]
+    columns: Sequence[str]
+    values: Sequence[Sequence[float | None]]
+    texts: Sequence[Sequence[str]]
+    row_title: str = ""
+    column_title: str = ""
+
+
+Chart = XY | Forest | Bars | Spans | Heatmap
+
+
+@dataclass(frozen=True)
+class Figure:
+    chart: Chart
+    caption: str  # how to read it
+    alt: str  # what it shows, for a reader who cannot see it

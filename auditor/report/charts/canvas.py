@@ -1,0 +1,156 @@
+"""A sheet to draw on, measured in points from its top left corner.
+
+Shapes go straight to matplotlib's SVG renderer, one path for each style: Axes and ticks would cost ten times as much
+to draw, and their many elements as much again to print.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from io import StringIO
+from typing import Literal
+
+import numpy as np
+from markupsafe import Markup, escape
+from matplotlib.backends.backend_svg import RendererSVG
+from matplotlib.colors import to_rgba
+from matplotlib.path import Path
+from matplotlib.transforms import Affine2D
+from numpy.typing import ArrayLike
+
+from auditor.report.charts.lettering import FAMILIES, SHAPED, cut, width_of
+from auditor.report.charts.style import INK, LEADING, TEXT_SIZE, WIDTH, Pen
+
+Align = Literal["left", "centre", "right"]
+SHIFTS = {"left": 0.0, "centre": 0.5, "right": 1.0}
+MARKERS = {
+    "circle": [(np.cos(angle), np.sin(angle)) for angle in np.linspace(0, 2 * np.pi, 12, endpoint=False)],
+    "square": [(-0.9, -0.9), (0.9, -0.9), (0.9, 0.9), (-0.9, 0.9)],
+    "diamond": [(0, -1.6), (1.35, 0), (0, 1.6), (-1.35, 0)],
+    "triangle": [(0, -1.35), (1.25, 0.95), (-1.25, 0.95)],
+    "wedge": [(0, 1.35), (-1.25, -0.95), (1.25, -0.95)],
+    "cross": [(0, -0.5), (1.1, -1.1), (0.5, 0), (1.1, 1.1), (0, 0.5), (-1.1, 1.1), (-0.5, 0), (-1.1, -1.1)],
+}
+SAMPLE = 16  # the length of a line in a key
+FEW_POINTS = 16  # a path of fewer is not worth simplifying
+
+
+def runs(points: np.ndarray) -> list[np.ndarray]:
+    """The stretches of rows between gaps."""
+    edges = np.flatnonzero(np.diff(np.isfinite(points).all(axis=1), prepend=False, append=False))
+    return [points[start:end] for start, end in edges.reshape(-1, 2)]
+
+
+def _simplified(points: np.ndarray) -> np.ndarray:
+    return points if len(points) < FEW_POINTS else np.asarray(Path(points).cleaned(simplify=True).vertices)[:-1]
+
+
+class Canvas:
+    """Areas lie under lines, and lines under markers and text. The height may grow until it is written."""
+
+    def __init__(self, width: float, height: float) -> None:
+        self.width, self.height = width, height
+        self._areas: dict[tuple[str, float], list[np.ndarray]] = defaultdict(list)
+        self._lines: dict[Pen, list[np.ndarray]] = defaultdict(list)
+        self._markers: dict[tuple[str, float], list[np.ndarray]] = defaultdict(list)
+        self._texts: list[str] = []
+        self._shaped: list[tuple[float, float, str, str]] = []
+
+    def line(self, points: ArrayLike, pen: Pen) -> None:
+        self._lines[pen] += [_simplified(run) for run in runs(np.asarray(points, float)) if len(run) > 1]
+
+    def area(self, points: ArrayLike, colour: str, opacity: float = 1) -> None:
+        self._areas[colour, opacity].append(_simplified(np.asarray(points, float)))
+
+    def box(self, left: float, top: float, right: float, bottom: float, colour: str, opacity: float = 1) -> None:
+        self.area([(left, top), (right, top), (right, bottom), (left, bottom)], colour, opacity)
+
+    def marker(self, x: float, y: float, pen: Pen, radius: float = 2.2) -> None:
+        self._markers[pen.colour, 1].append(np.array(MARKERS[pen.marker]) * radius + (x, y))
+
+    def text(
+        self,
+        x: float,
+        y: float,
+        text: str,
+        colour: str = INK,
+        align: Align = "left",
+        *,
+        bold: bool = False,
+        upright: bool = False,
+        size: float = TEXT_SIZE,
+    ) -> None:
+        """One line, whose middle is at `y`. Upright text reads from the bottom."""
+        if not text:
+            return
+        shift, drop = SHIFTS[align] * width_of(text, bold, size), 0.35 * size
+        if SHAPED.search(text):  # WeasyPrint sets SVG text letter by letter, so these are laid over it as HTML
+            turn = "rotate(-90deg) " if upright else ""
+            look = f"color:{colour};font-weight:{700 if bold else 400};"
+            self._shaped.append((x, y, f"{look}transform:{turn}translate({-SHIFTS[align]:.0%},-50%)", text))
+            return
+        place = f'x="{x - shift:.1f}" y="{y + drop:.1f}"' + f' transform="rotate(-90 {x:.1f} {y:.1f})"' * upright
+        look = f' fill="{colour}"' * (colour != INK) + ' font-weight="bold"' * bold
+        look += f' font-size="{size:g}"' * (size != TEXT_SIZE)
+        self._texts.append(f"<text {place}{look}>{escape(text)}</text>")
+
+    def lines_of_text(
+        self, x: float, y: float, lines: Sequence[str], colour: str = INK, align: Align = "left", *, bold: bool = False
+    ) -> None:
+        for place, line in enumerate(lines):
+            self.text(x, y + LEADING * (place - (len(lines) - 1) / 2), line, colour, align, bold=bold)
+
+    def key(self, left: float, entries: Sequence[tuple[str, Pen, str]]) -> None:
+        """Add rows beneath for series that cannot be named in place. Each is shown as a line, a marker or a box."""
+        x = self.width
+        for label, pen, sample in entries:
+            label = cut(label, self.width - left - SAMPLE - 6)
+            if x + SAMPLE + 4 + width_of(label) > self.width:
+                x, self.height = left, self.height + LEADING + 1
+            y = self.height - LEADING / 2
+            if sample == "line":
+                self.line([(x, y), (x + SAMPLE, y)], pen)
+            elif sample == "marker":
+                self.marker(x + SAMPLE - 3, y, pen)
+            else:
+                self.box(x + SAMPLE - 7, y - 3.5, x + SAMPLE, y + 3.5, pen.colour)
+            self.text(x + SAMPLE + 3, y, label, pen.colour)
+            x += SAMPLE + width_of(label) + 13
+
+    def html(self, alt: str) -> Markup:
+        """Inline SVG. It holds no ids, so any number can share a page."""
+        shaped = "".join(
+            f'<span style="left:{x / self.width:.2%};top:{y / self.height:.2%};{look};'
+            f'--size:{100 * TEXT_SIZE / self.width:.2f}cqw">{escape(text)}</span>'
+            for x, y, look, text in self._shaped
+        )
+        return Markup(
+            f'<div class="panel" style="width:{self.width / WIDTH - 0.0001:.2%}">'
+            f'<svg xmlns="http://www.w3.org/2000/svg" role="img" viewBox="0 0 {self.width:.1f} {self.height:.1f}">'
+            f"<title>{escape(alt)}</title>{self._paths()}"
+            f'<g font-family="{",".join(FAMILIES)},sans-serif" font-size="{TEXT_SIZE}" fill="{INK}">'
+            f"{''.join(self._texts)}</g></svg>{shaped}</div>"
+        )
+
+    def _paths(self) -> str:
+        written = StringIO()
+        renderer = RendererSVG(self.width, self.height, written, metadata={"Date": None})
+        downwards = Affine2D().scale(1, -1).translate(0, self.height)
+
+        def draw(shapes: list[np.ndarray], pen: Pen, fill: float | None = None) -> None:
+            brush = renderer.new_gc()
+            brush.set_foreground(pen.colour)
+            brush.set_linewidth(pen.width)
+            brush.set_dashes(0, pen.dash or None)
+            path = Path.make_compound_path(*(Path(shape.round(1)) for shape in shapes))
+            renderer.draw_path(brush, path, downwards, None if fill is None else to_rgba(pen.colour, fill))
+
+        for (colour, opacity), shapes in self._areas.items():
+            draw(shapes, Pen(colour, width=0), opacity)
+        for pen, shapes in self._lines.items():
+            draw(shapes, pen)
+        for (colour, opacity), shapes in self._markers.items():
+            draw(shapes, Pen(colour, width=0), opacity)
+        renderer.finalize()
+        paths = " ".join("".join(re.findall(r'<path d="[^"][^>]*>', written.getvalue())).split())
+        return f'<g stroke-linejoin="round">{paths}</g>'

@@ -1,0 +1,61 @@
+"""Measures text, and wraps or cuts it to a width."""
+
+import re
+import unicodedata
+from functools import cache
+
+from matplotlib.font_manager import FontProperties, findfont
+from matplotlib.ft2font import FT2Font, LoadFlags
+
+from auditor.report.charts.style import TEXT_SIZE
+
+FAMILIES = ["Liberation Sans", "Arial", "Helvetica", "DejaVu Sans"]  # as in the style sheet
+# Scripts whose letters join or change places (Hebrew to Khmer, and their presentation forms), and combining marks.
+SHAPED = re.compile("[\u0300-\u036f\u0590-\u109f\u1780-\u18af\u200c-\u200f\ufb1d-\ufdff\ufe70-\ufeff]")
+
+
+@cache
+def _font(bold: bool) -> FT2Font:
+    return FT2Font(findfont(FontProperties(family=FAMILIES, weight="bold" if bold else "normal")))
+
+
+@cache
+def _advance(letter: str, bold: bool) -> float:
+    font = _font(bold)
+    if not (glyph := font.get_char_index(ord(letter))):
+        return 1.0 if unicodedata.east_asian_width(letter) in "WF" else 0.62
+    font.set_size(100, 72)
+    return font.load_glyph(glyph, LoadFlags.NO_HINTING).linearHoriAdvance / 65536 / 100
+
+
+def width_of(text: str, bold: bool = False, size: float = TEXT_SIZE) -> float:
+    return size * sum(_advance(letter, bold) for letter in text)
+
+
+def _fitting(text: str, width: float, bold: bool) -> int:
+    """How many of the first letters fit."""
+    for place, letter in enumerate(text):
+        width -= width_of(letter, bold)
+        if width < -0.01:
+            return place
+    return len(text)
+
+
+def cut(text: str, width: float, bold: bool = False) -> str:
+    """One line. The middle goes, since long names often differ only at their end."""
+    text = " ".join(text.split())
+    if _fitting(text, width, bold) == len(text):
+        return text
+    room = width - width_of("…", bold)
+    head, tail = _fitting(text, 0.65 * room, bold), _fitting(text[::-1], 0.35 * room, bold)
+    return f"{text[:head]}…{text[len(text) - tail :]}"
+
+
+def wrapped(text: str, width: float, most: int = 2, bold: bool = False) -> list[str]:
+    rest, lines = " ".join(text.split()), list[str]()
+    while len(lines) < most - 1 and (fits := _fitting(rest, width, bold)) < len(rest):
+        end = max(rest.rfind(" ", 0, fits + 1), rest.rfind("_", 0, fits), rest.rfind("-", 0, fits)) + 1
+        end = end if end > fits / 3 else max(fits, 1)
+        lines.append(rest[:end].rstrip())
+        rest = rest[end:]
+    return [*lines, cut(rest, width, bold)] if rest else lines

@@ -1,0 +1,186 @@
+"""Draws panels that have an x and a y axis."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.report.charts import XY, Diagonal, Histogram, Layer, Line, Mark, Panel, Points, Rule, Value
+from auditor.report.charts.canvas import Canvas, runs
+from auditor.report.charts.lettering import width_of, wrapped
+from auditor.report.charts.placement import Placer, traced
+from auditor.report.charts.scale import Scale
+from auditor.report.charts.style import AXIS, GREY, LEADING, REFERENCE, WIDTH, Pen, pens_of
+
+HEIGHTS = {1: 150, 2: 160, 3: 135}  # by the number of panels in a row
+SMALLEST_HEIGHT = 110
+MOST_IN_A_ROW = 4
+MOST_NAMED_IN_PLACE = 6
+AXIS_DEPTH = 25
+COUNTS_DEPTH = 22
+SHADE = 0.15
+
+
+def draw_xy(chart: XY) -> list[tuple[Canvas, str]]:
+    """A canvas for each panel, so that a narrow screen can stack them."""
+    count = len(chart.panels)
+    columns = chart.columns or (max(count, 1) if count <= MOST_IN_A_ROW else 3)
+    width, height = WIDTH / columns, chart.height or HEIGHTS.get(columns, SMALLEST_HEIGHT)
+    titles = [wrapped(panel.title, width - 8, bold=True) for panel in chart.panels]
+    top = 7 + LEADING * max(map(len, titles), default=0)
+    return [
+        (_draw_panel(panel, title, Canvas(width, height), top), panel.title)
+        for panel, title in zip(chart.panels, titles, strict=True)
+    ]
+
+
+def _draw_panel(panel: Panel, title: list[str], canvas: Canvas, top: float) -> Canvas:
+    bottom = canvas.height - AXIS_DEPTH
+    y = Scale(panel.y, _values(panel.layers, "y"), bottom, top)
+    y_title = wrapped(panel.y.label, canvas.height - 8)
+    left = LEADING * len(y_title) + 8 + max((width_of(text) for _, text in y.ticks), default=0)
+    x = Scale(panel.x, _values([*panel.layers, *filter(None, [panel.counts])], "x"), left, canvas.width - 12)
+    indent = min(left, canvas.width - 6 - max((width_of(line, True) for line in title), default=0))
+    canvas.lines_of_text(indent, top - 6 - LEADING * len(title) / 2, title, bold=True)
+    _draw_upright_axis(canvas, y, y_title, left)
+    plot = Plot(canvas, x, y)
+    if panel.counts:
+        plot.counts(panel.counts)
+    canvas.height = x.draw_across(canvas, bottom + (COUNTS_DEPTH if panel.counts else 0))
+    series = iter(pens_of(layer.tone for layer in panel.layers if not isinstance(layer, Rule | Diagonal)))
+    pens = [REFERENCE if isinstance(layer, Rule | Diagonal) else next(series) for layer in panel.layers]
+    traces = [plot.layer(layer, pen) for layer, pen in zip(panel.layers, pens, strict=True)]
+    _name_layers(plot, panel, pens, traces)
+    canvas.height += 3
+    return canvas
+
+
+def _values(layers: Iterable[Layer], axis: str) -> Iterator[Value]:
+    for layer in layers:
+        if isinstance(layer, Rule | Mark):
+            yield getattr(layer, axis)
+        elif isinstance(layer, Histogram):
+            yield from [0, *layer.y] if axis == "y" else layer.x
+        elif not isinstance(layer, Diagonal):
+            for values in [layer.y, layer.low, layer.high] if axis == "y" else [layer.x]:
+                yield from () if values is None else values
+
+
+def _draw_upright_axis(canvas: Canvas, y: Scale, title: list[str], left: float) -> None:
+    canvas.line([(left, y.start), (left, y.end)], AXIS)
+    for place, text in y.ticks:
+        canvas.line([(left - 2.5, place), (left, place)], AXIS)
+        canvas.text(left - 4.5, place, text, GREY, "right")
+    middle = max((y.start + y.end) / 2, max(map(width_of, title), default=0) / 2 + 2)
+    for row, line in enumerate(title):
+        canvas.text(LEADING * (row + 0.5), middle, line, GREY, "centre", upright=True)
+
+
+@dataclass
+class Plot:
+    """Each method draws a layer, and returns the points that labels must keep clear of."""
+
+    canvas: Canvas
+    x: Scale
+    y: Scale
+
+    def layer(self, layer: Layer, pen: Pen) -> np.ndarray:
+        match layer:
+            case Line():
+                return self._line(layer, pen)
+            case Points():
+                return self._points(layer, pen)
+            case Histogram():
+                outline = self._outline(layer, self.y.clipped(self.y(layer.y)), self.y.clipped(self.y([0]))[0])
+                self.canvas.area(outline, pen.colour, SHADE)
+                return self._stroke(outline[1:-1], pen._replace(width=1))
+            case Mark():
+                return self._dots(np.array([[self.x.at(layer.x), self.y.at(layer.y)]]), pen, 3)
+            case Rule() if layer.x is not None:
+                return self._stroke(np.array([(self.x.at(layer.x), end) for end in (self.y.start, self.y.end)]), pen)
+            case Rule():
+                return self._stroke(np.array([(end, self.y.at(layer.y)) for end in (self.x.start, self.x.end)]), pen)
+        ends = np.array([max(self.x.low, self.y.low), min(self.x.high, self.y.high)])
+        ends = 10**ends if self.x.axis.kind == "log" else ends
+        return self._stroke(np.column_stack([self.x(ends), self.y(ends)]), pen)
+
+    def counts(self, counts: Histogram) -> None:
+        floor, heights = self.y.start + COUNTS_DEPTH, np.nan_to_num(np.array(counts.y, float))
+        tops = floor - (COUNTS_DEPTH - 5) * heights / (heights.max(initial=0) or 1)
+        self.canvas.area(self._outline(counts, tops, floor), GREY, 0.45)
+        self.canvas.line([(self.x.start, self.y.start), (self.x.end, self.y.start)], AXIS)
+        label = wrapped(counts.label, self.x.start - 3, most=1)
+        self.canvas.lines_of_text(self.x.start - 3, floor - 7, label, GREY, "right")
+
+    def _outline(self, bins: Histogram, tops: np.ndarray, floor: float) -> np.ndarray:
+        edges = self.x(bins.x)
+        if len(edges) == len(tops):
+            half = np.diff(edges) / 2 if len(edges) > 1 else np.array([6.0])
+            edges = np.concatenate([edges[:1] - half[0], edges[:-1] + half, edges[-1:] + half[-1]])
+        heights = np.concatenate([[floor], np.repeat(np.nan_to_num(tops, nan=floor), 2), [floor]])
+        outline = np.column_stack([np.repeat(self.x.clipped(edges), 2), heights[: 2 * len(edges)]])
+        return outline[~np.isnan(outline).any(axis=1)]
+
+    def _line(self, line: Line, pen: Pen) -> np.ndarray:
+        xs = np.repeat(self.x(line.x), 2)[1:] if line.steps else self.x(line.x)
+        ys, low, high = (
+            None if values is None else np.repeat(self.y(values), 2)[:-1] if line.steps else self.y(values)
+            for values in (line.y, line.low, line.high)
+        )
+        if low is not None and high is not None:
+            for run in runs(np.column_stack([self.x.clipped(xs), self.y.clipped(low), self.y.clipped(high)])):
+                self.canvas.area(np.vstack([run[:, [0, 1]], run[::-1, [0, 2]]]), pen.colour, SHADE)
+        points = np.column_stack([xs, np.asarray(ys)])
+        alone = [self._dots(run, pen, 1.6) for run in runs(points) if len(run) == 1]
+        return np.vstack([self._stroke(points, pen), *alone])
+
+    def _points(self, points: Points, pen: Pen) -> np.ndarray:
+        places = np.column_stack([self.x(points.x), self.y(points.y)])
+        covered = [self._dots(places, pen, 2.1 if len(places) < 30 else 1.4)]
+        if points.joined:
+            covered.append(self._stroke(places, pen._replace(width=1)))
+        if points.low is not None and points.high is not None:
+            ends = [self.y.clipped(self.y(points.low)), self.y.clipped(self.y(points.high)), places[:, 0] * np.nan]
+            bars = np.column_stack([np.repeat(places[:, 0], 3), np.column_stack(ends).ravel()])
+            covered.append(self._stroke(bars, pen._replace(dash=(), width=0.8)))
+        return np.vstack(covered)
+
+    def _inside(self, points: np.ndarray) -> np.ndarray:
+        return self.x.shows(points[:, 0]) & self.y.shows(points[:, 1])
+
+    def _dots(self, points: np.ndarray, pen: Pen, radius: float) -> np.ndarray:
+        points = points[self._inside(points)]
+        for x, y in points:
+            self.canvas.marker(x, y, pen, radius)
+        return (points[:, None] + radius * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])).reshape(-1, 2)
+
+    def _stroke(self, points: np.ndarray, pen: Pen) -> np.ndarray:
+        covered = [np.empty((0, 2))]
+        for run in runs(points):
+            if not self._inside(run).all():  # cut it at the frame
+                run = traced(run, 0.5)
+                run[~self._inside(run)] = np.nan
+            self.canvas.line(run, pen)
+            covered.append(traced(run))
+        return np.vstack(covered)
+
+
+def _name_layers(plot: Plot, panel: Panel, pens: list[Pen], traces: list[np.ndarray]) -> None:
+    """Name each layer in place. One without a clear place goes into a key beneath."""
+    layers, canvas = panel.layers, plot.canvas
+    placer = Placer((plot.x.start + 2, plot.y.end - 4, canvas.width - 2, plot.y.start - 1.5), traces)
+    series = [place for place, layer in enumerate(layers) if isinstance(layer, Line | Points | Histogram)]
+    named = [place for place, layer in enumerate(layers) if layer.label and len(traces[place])]
+    crowded = len(set(series) & set(named)) > MOST_NAMED_IN_PLACE
+    unplaced = []
+    for place in sorted(named, key=lambda place: (not isinstance(layers[place], Mark), place not in series)):
+        layer, pen = layers[place], pens[place]
+        rivals = [other for other in series if place in series and pens[other].colour != pen.colour]
+        for share in () if crowded and place in series else (0.6, 0.36):
+            lines = wrapped(layer.label, max(share * (plot.x.end - plot.x.start), 48))
+            if centre := placer.place(place, max(map(width_of, lines), default=0), LEADING * len(lines) - 1, rivals):
+                canvas.lines_of_text(*centre, lines, pen.colour, "centre")
+                break
+        else:
+            unplaced.append((layer.label, pen, "marker" if isinstance(layer, Points | Mark) else "line"))
+    canvas.key(min(plot.x.start, canvas.width / 8), unplaced)

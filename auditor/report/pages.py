@@ -1,0 +1,98 @@
+"""What every document is made with: the templates' environment, numbered figures, and writing it in each format."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cache
+from pathlib import Path
+from traceback import extract_tb
+
+from jinja2 import FileSystemLoader, StrictUndefined
+from jinja2.sandbox import SandboxedEnvironment
+from markupsafe import Markup
+
+from auditor import wording
+from auditor.bundled import bundled
+from auditor.errors import InputError
+from auditor.report import phrases, prose
+from auditor.report.charts import Figure
+from auditor.report.charts.drawing import draw
+from auditor.report.pdf import NoPdfError, to_pdf
+
+FILTERS = (
+    *(wording.number, wording.exact, wording.point, wording.span, wording.estimate, wording.percent, wording.about),
+    *(wording.p_value, wording.counted, wording.listed, wording.group, wording.capital, wording.decimals_of),
+    *(phrases.spelled, phrases.shortened, phrases.day, phrases.period, prose.markdown, prose.plain),
+)
+
+
+def environment(templates: Path | None = None) -> SandboxedEnvironment:
+    """A file in `templates` takes the place of the bundled one of the same name."""
+    if templates is None:
+        return _bundled_environment()
+    if not templates.is_dir():
+        raise InputError(f"{templates}: there is no such folder. Give --templates a folder of template files.")
+    return _environment([templates, bundled("templates")])
+
+
+@cache
+def _bundled_environment() -> SandboxedEnvironment:
+    return _environment([bundled("templates")])
+
+
+def _environment(folders: list[Path]) -> SandboxedEnvironment:
+    jinja = SandboxedEnvironment(
+        loader=FileSystemLoader(folders),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    jinja.filters.update({function.__name__: function for function in FILTERS})
+    jinja.globals["set_names"] = phrases.SETS
+    jinja.globals["ui"] = jinja.get_template("macros.html").module
+    return jinja
+
+
+@dataclass
+class Figures:
+    """Draws a document's figures, and numbers them in the order that they are placed."""
+
+    jinja: SandboxedEnvironment
+    count: int = 0
+
+    def place(self, figure: Figure | None) -> Markup:
+        if figure is None:
+            return Markup()
+        drawing = draw(figure)
+        self.count += 1
+        return self.jinja.globals["ui"].figure(self.count, drawing, figure.caption)  # type: ignore[attr-defined]
+
+
+@dataclass
+class Rendered:
+    files: dict[str, bytes] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)  # something asked for is missing
+    notices: list[str] = field(default_factory=list)
+
+    def add(
+        self, name: str, html: str, formats: Collection[str], created: date, attached: Mapping[str, bytes] | None = None
+    ) -> None:
+        """Add a document in the formats asked for. Where no PDF can be made, the HTML stands in for it."""
+        if "pdf" in formats:
+            try:
+                self.files[f"{name}.pdf"], notices = to_pdf(html, created, attached)
+                self.notices = list(dict.fromkeys(self.notices + notices))
+            except Exception as error:  # the HTML and the record are still worth having
+                problem = str(error) if isinstance(error, NoPdfError) else f"{name}.pdf could not be made: {error}"
+                self.problems = list(dict.fromkeys([*self.problems, problem]))
+        if "html" in formats or ("pdf" in formats and f"{name}.pdf" not in self.files):
+            self.files[f"{name}.html"] = html.encode()
+
+
+def describe(error: Exception) -> str:
+    """What went wrong, and at which line of a template or of the report's own code."""
+    frames = [frame for frame in extract_tb(error.__traceback__) if "jinja2" not in frame.filename]
+    ours = [frame for frame in frames if not frame.filename.endswith(".py") or "report" in Path(frame.filename).parts]
+    place = f" ({Path(ours[-1].filename).name}, line {ours[-1].lineno})" if ours else ""
+    return f"{type(error).__name__}: {error}{place}"

@@ -1,0 +1,58 @@
+"""Words that several parts of the documents share."""
+
+from datetime import date
+
+from auditor.record.record import Record
+from auditor.record.rows import MODEL
+
+NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+SETS = {"train": "Training", "validation": "Validation", "test": "Test", "monitoring": "Monitoring"}
+
+
+def spelled(count: int) -> str:
+    return NUMBERS[count] if count < len(NUMBERS) else f"{count:,}"
+
+
+def shortened(text: str, most: int) -> str:
+    """At most so many letters, ending on a whole word where there is one."""
+    if len(text) <= most:
+        return text
+    head = text[: most - 1]
+    return (head.rsplit(" ", 1)[0] if " " in head[most // 2 :] else head).rstrip(" ,;:.") + "…"
+
+
+def day(value: date | str) -> str:
+    """2 January 2026. The number of a period stays as it is."""
+    text = str(value)
+    if text[4:5] != "-":
+        return text
+    parsed = date.fromisoformat(text[:10])
+    return f"{parsed.day} {parsed:%B %Y}"
+
+
+def period(ends: tuple[str, str] | None) -> str:
+    if ends is None:
+        return ""
+    first, last = map(day, ends)
+    if first == ends[0]:
+        return f"periods {first} to {last}"
+    return first if first == last else f"{first.removesuffix(last[-5:])} to {last}"
+
+
+def level(record: Record) -> str:
+    """95%"""
+    return f"{100 * record.provenance.confidence:g}%"
+
+
+def subject_label(record: Record, subject: str) -> str:
+    """The model or a baseline, inside a sentence."""
+    baselines = record.sections.performance.baselines
+    labels = {baseline.name: baseline.label for baseline in baselines.baselines} if baselines else {}
+    return "the model" if subject == MODEL else labels.get(subject, subject)
+
+
+def tested_on(record: Record) -> str:
+    """8,000 admissions (1,020 readmissions), 1 January to 30 June 2026"""
+    test = record.study.sets["test"]
+    events = "" if test.events is None else f" ({test.events:,} {record.terms.events})"
+    return ", ".join(filter(None, [f"{test.rows:,} {record.terms.cases}{events}", period(test.period)]))

@@ -1,0 +1,57 @@
+"""The declared requirements as the documents show them: one row each, with its worst group."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from math import inf
+
+from auditor import wording
+from auditor.record.record import Record
+from auditor.record.rows import RequirementResult
+
+WORST_FIRST = ("not_met", "inconclusive", "met")
+
+
+@dataclass(frozen=True)
+class Requirement:
+    name: str
+    results: list[RequirementResult]  # for each group, the worst first
+
+    @property
+    def worst(self) -> RequirementResult:
+        return self.results[0]
+
+    @property
+    def limit(self) -> str:
+        least, most = (None if end is None else wording.exact(end) for end in (self.worst.min, self.worst.max))
+        return f"{least} to {most}" if least and most else f"at least {least}" if least else f"at most {most}"
+
+    @property
+    def sketch(self) -> dict[str, float]:
+        """Where the estimate, its interval and the limits lie along a line from 0 to 100."""
+        values = {name: getattr(self.worst, name) for name in ("value", "low", "high", "min", "max")}
+        known = {name: value for name, value in values.items() if value is not None}
+        low, high = min(known.values()), max(known.values())
+        width = max(1.2 * (high - low), 0.4 * max(abs(low), abs(high))) or 1
+        return {name: round(50 + 100 * (value - (low + high) / 2) / width, 1) for name, value in known.items()}
+
+
+def requirements(record: Record) -> list[Requirement]:
+    """In the order that they were declared."""
+    by_index = defaultdict(list)
+    for result in record.requirements:
+        by_index[result.index].append(result)
+    return [Requirement(_name(record, rows[0]), sorted(rows, key=_margin)) for _, rows in sorted(by_index.items())]
+
+
+def _name(record: Record, result: RequirementResult) -> str:
+    name = wording.capital(record.label(result.metric, result.at))
+    by = f" by {wording.listed(result.group)}" if result.group else ""
+    return name + by + (f", under “{result.scenario}”" if result.scenario else "")
+
+
+def _margin(result: RequirementResult) -> tuple[int, float]:
+    if result.value is None:
+        return WORST_FIRST.index(result.status), inf
+    above = inf if result.min is None else result.value - result.min
+    below = inf if result.max is None else result.max - result.value
+    return WORST_FIRST.index(result.status), min(above, below)

@@ -1,0 +1,68 @@
+"""How the model stands against its baselines."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from auditor import wording
+from auditor.record.record import Record
+from auditor.record.rows import MODEL, Comparison, Measure
+from auditor.report.phrases import subject_label
+
+Reading = Literal["better", "worse", "unclear", "different"]
+VERBS = {"better": "beats", "worse": "does worse than"}
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The headline measure, beside that of the strongest baseline."""
+
+    model: Measure
+    baseline: Measure | None = None
+    reading: Reading = "unclear"
+
+    @property
+    def verb(self) -> str:
+        return VERBS.get(self.reading, "is not shown to beat")
+
+
+def reading_of(record: Record, comparison: Comparison) -> Reading:
+    if comparison.low is None or comparison.high is None or comparison.low <= 0 <= comparison.high:
+        return "unclear"
+    better = record.metrics[comparison.metric].better
+    if better is None:
+        return "different"
+    return "better" if (comparison.low > 0) == (better == "higher") else "worse"
+
+
+def overall(record: Record, metric: str | None, subject: str = MODEL) -> Measure | None:
+    """A measure of the whole test set. One that is taken at several cut-offs is given at the last."""
+    if measure := record.measure(metric, subject=subject):
+        return measure
+    rows = [row for row in record.measures if row.metric == metric and row.subject == subject]
+    rows = [row for row in rows if row.dataset == "test" and not row.group and row.scenario is None]
+    return max(rows, key=lambda row: row.at or 0, default=None)
+
+
+def standing(record: Record) -> Standing | None:
+    model = overall(record, record.study.headline)
+    if model is None or model.value is None:
+        return None
+    rivals = [row for row in record.comparisons if (row.metric, row.at) == (model.metric, model.at)]
+    sign = -1 if record.metrics[model.metric].better == "lower" else 1
+    measured = [row for row in rivals if row.difference is not None]
+    closest = min(measured, key=lambda row: sign * (row.difference or 0), default=None)
+    if closest is None:
+        return Standing(model)
+    baseline = record.measure(model.metric, subject=closest.against, at=model.at)
+    return Standing(model, baseline, reading_of(record, closest))
+
+
+def standing_sentence(record: Record) -> str:
+    if (stands := standing(record)) is None:
+        return ""
+    metric, result = record.label(stands.model.metric, stands.model.at), wording.estimate(stands.model)
+    if stands.baseline is None:
+        return f"The model’s {metric} is {result}."
+    rival = subject_label(record, stands.baseline.subject)
+    theirs = wording.number(stands.baseline.value, wording.decimals_of(stands.model))
+    return f"The model {stands.verb} {rival}: its {metric} is {result}, against {theirs}."

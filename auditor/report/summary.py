@@ -1,0 +1,124 @@
+"""The conclusion, for page one and for the terminal. It says what the evidence shows, and never approves a model."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections import SECTIONS
+from auditor.report.chapter import TITLES
+from auditor.report.phrases import spelled
+from auditor.report.requirements import requirements
+from auditor.report.standing import standing_sentence
+from auditor.wording import capital, listed
+
+Tone = Literal["bad", "caution", "good"]
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    headline: str
+    tone: Tone
+    sentences: tuple[str, ...]
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.sentences)
+
+
+def conclusion(record: Record) -> Conclusion:
+    verdicts = Counter(requirement.worst.status for requirement in requirements(record))
+    headline, tone = _headline(record, verdicts)
+    sentences = (_result(record), _concern(record, verdicts, headline), _scope(record))
+    return Conclusion(capital(headline), tone, tuple(filter(None, sentences)))
+
+
+def undermining(record: Record) -> list[Finding]:
+    """The findings that put the measured numbers themselves in doubt."""
+    design = {check.code for check in record.checks if check.section == "design"}
+    return [finding for finding in record.findings if finding.severity == "high" and finding.code in design]
+
+
+def _headline(record: Record, verdicts: Counter) -> tuple[str, Tone]:
+    """The gravest thing that is true."""
+    severities = Counter(finding.severity for finding in record.findings)
+    if undermining(record):
+        return "the measured results cannot be relied on", "bad"
+    if verdicts["not_met"]:
+        return _of_requirements(verdicts, "not_met", "not met"), "bad"
+    if high := severities["high"]:
+        return f"{spelled(high)} serious {'finding needs' if high == 1 else 'findings need'} attention", "bad"
+    if record.is_partial:
+        return "the audit is incomplete", "caution"
+    if not record.study.sets["test"].has_outcomes:
+        return "performance is unknown: there are no outcomes yet", "caution"
+    if medium := severities["medium"]:
+        return f"{spelled(medium)} {'finding calls' if medium == 1 else 'findings call'} for action", "caution"
+    if verdicts["inconclusive"]:
+        return _of_requirements(verdicts, "inconclusive", "not yet shown to be met"), "caution"
+    if _skipped(record):
+        return "a partial audit, which found no serious fault", "caution"
+    if verdicts:
+        return _of_requirements(verdicts, "met", "met"), "good"
+    return "the checks that could be made found no serious fault", "good"
+
+
+def _of_requirements(verdicts: Counter, verdict: str, state: str) -> str:
+    count, total = verdicts[verdict], verdicts.total()
+    if total == 1:
+        return f"the declared requirement is {state}"
+    if count == total and verdict == "met":
+        return f"{'both' if total == 2 else f'all {spelled(total)}'} declared requirements are {state}"
+    return f"{spelled(count)} of {spelled(total)} requirements {'is' if count == 1 else 'are'} {state}"
+
+
+def _result(record: Record) -> str:
+    if not record.study.sets["test"].has_outcomes:
+        return "The test set has no outcomes, so nothing here shows whether the predictions are right."
+    sentence = standing_sentence(record)
+    if sentence and undermining(record):
+        return f"Taken at face value, t{sentence[1:]}"
+    return sentence or "The model’s overall performance was not measured."
+
+
+def _concern(record: Record, verdicts: Counter, headline: str) -> str:
+    if faults := undermining(record):
+        unmet = f" {capital(_of_requirements(verdicts, 'not_met', 'not met'))}." if verdicts["not_met"] else ""
+        return f"But the test itself is at fault, and should be put right and repeated: {_quoted(faults)}.{unmet}"
+    pressing = [finding for finding in record.findings if finding.severity != "low"]
+    if pressing:  # the headline has already told of requirements
+        pressing.sort(key=lambda finding: finding.code == "requirement-not-met")
+        return f"To settle before relying on it: {_quoted(pressing)}."
+    if verdicts["inconclusive"] and "requirement" not in headline:
+        return capital(_of_requirements(verdicts, "inconclusive", "not yet shown to be met."))
+    return (
+        "" if verdicts else "No requirements were declared, so this does not show that it is good enough for its use."
+    )
+
+
+def _quoted(findings: list[Finding]) -> str:
+    others = len(findings) - 1
+    more = f", and {spelled(others)} more {'finding' if others == 1 else 'findings'}" if others else ""
+    return f"“{findings[0].title.rstrip('.')}”{more}"
+
+
+def _skipped(record: Record) -> list[str]:
+    return [section for section in SECTIONS if section not in record.provenance.sections]
+
+
+def _scope(record: Record) -> str:
+    def named(sections: list[str]) -> str:
+        return listed((TITLES[section].lower() for section in sections), most=4)
+
+    failed = {row.section for row in record.omissions if row.status == "error"}
+    failed |= {row.section for row in record.checks if row.status == "error"}
+    gaps = [f"analyses failed in {named([name for name in SECTIONS if name in failed])}"] if failed else []
+    if skipped := _skipped(record):
+        run = record.provenance.sections
+        gaps.append(f"it covers only {named(run)}" if 0 < len(run) < len(skipped) else f"it left out {named(skipped)}")
+    if gaps:
+        return f"This audit is partial: {', and '.join(gaps)}."
+    if open_checks := sum(check.status in ("inconclusive", "not_assessed") for check in record.checks):
+        return f"Of {len(record.checks)} checks, {open_checks} could not be made or settled."
+    return ""
