@@ -10,6 +10,8 @@ from auditor.errors import InputError, nearest
 
 SCRIPT = "build.py"
 NEWEST_CARD = "card.yaml"
+MARKER = "EXAMPLE.txt"
+NOTICE = "`auditor demo` wrote this folder, and writes over it. Copy it elsewhere to keep your changes.\n"
 
 
 def examples() -> dict[str, str]:
@@ -27,6 +29,9 @@ def build(name: str, folder: Path) -> list[Path]:
     cards = [*sorted(source.glob("card-*.yaml")), source / NEWEST_CARD]
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()) and not (folder / MARKER).exists():
+            raise InputError(f"{folder} holds other files, which the example could replace. Choose another folder.")
+        (folder / MARKER).write_text(NOTICE)
         copies = [Path(shutil.copyfile(card, folder / card.name)) for card in cards]
     except OSError as error:
         raise InputError(f"{folder}: cannot be written ({error.strerror or error}). Choose another folder.") from None

@@ -30,6 +30,14 @@ def test_an_unknown_example_is_refused(tmp_path):
         demo.build("readmision", tmp_path)
 
 
+def test_an_example_replaces_only_an_example(cards, tmp_path):
+    assert demo.build("readmission", cards[0].parent) == cards
+    (tmp_path / "card.yaml").write_text("mine")
+    with pytest.raises(InputError, match="holds other files"):
+        demo.build("readmission", tmp_path)
+    assert (tmp_path / "card.yaml").read_text() == "mine"
+
+
 def test_cards_come_oldest_first(cards):
     assert [card.name for card in cards] == ["card-1.yaml", "card.yaml"]
 
