@@ -1,0 +1,134 @@
+"""Items to be put in order for each query."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from auditor.card.data import Predictions
+from auditor.card.read import CardFile
+from auditor.errors import InputError, ModelError
+from auditor.inputs.models import Model
+from auditor.inputs.table import Table
+from auditor.inputs.values import as_labels
+from auditor.stats.cases import Cases
+from auditor.stats.metrics import ranking
+from auditor.tasks import columns
+from auditor.tasks.base import BuiltIn, Task
+from auditor.tasks.labels import meaning
+
+USUAL_LENGTHS = (10, 5)
+
+
+class Ranking(Task):
+    name = "ranking"
+    headlines = ("ndcg",)
+    key_metrics = ("ndcg", "map", "mrr", "recall", "exposure")
+    needs_whole_units = True
+    may_lack_predictions = True
+
+    def __init__(self, card_file: CardFile, tables: Mapping[str, Table], model: Model | None) -> None:
+        super().__init__(card_file, tables, model)
+        if self.columns.query is None:
+            remedy = "a ranking needs the column that says which query, or user, each row answers. Name it here."
+            raise InputError(card_file.problem(("columns", "query"), remedy))
+        self._query = self.columns.query
+        required = [int(each.at) for each in self.card.requirements if each.at and each.at >= 1]
+        self.lengths = list(dict.fromkeys([*(self.card.evaluation.top_k or USUAL_LENGTHS), *required]))
+        self.metrics = ranking.metrics_at(self.lengths)
+        self._stored = None if model else self._score_column(self.columns)
+
+        test, entity = tables["test"], self.columns.entity
+        self._by_entity = (
+            entity is not None and not self._varies_in_query(test, columns.hashed(test.frame[entity])).any()
+        )
+
+    def _queries(self, table: Table) -> np.ndarray:
+        if self._query not in table.frame:
+            raise InputError(f"{table.name}: there is no column '{self._query}'. Every set of a ranking needs it.")
+        queries = columns.hashed(table.frame[self._query])
+        columns.refuse(table, self._query, queries == 0, "the query is blank. Fill it in on every row.")
+        return queries
+
+    def _varies_in_query(self, table: Table, values: np.ndarray) -> np.ndarray:
+        return values != pd.Series(values).groupby(self._queries(table)).transform("first").to_numpy()
+
+    def _grade(self, label: str) -> float:
+        """The relevance that a label stands for; NaN if it stands for none."""
+        meant, positive = meaning(self.columns.labels.get(label, label)), self.columns.positive
+        return float(meant == meaning(positive) if positive else pd.to_numeric(meant, errors="coerce"))
+
+    def _relevance(self, table: Table) -> np.ndarray:
+        target = self.columns.target
+        if pd.api.types.is_numeric_dtype(table.frame[target]) and not (self.columns.positive or self.columns.labels):
+            return columns.finite_numbers(table, target)
+        labels = as_labels(table.frame[target])
+        grades = np.array([*map(self._grade, labels.categories), np.nan])[labels.codes]
+        problem = "a relevance is a number, or yes or no. Give each label its number under `columns.labels`."
+        columns.refuse(table, target, (labels.codes >= 0) & ~np.isfinite(grades), problem)
+        return grades
+
+    def facts(self, table: Table) -> Cases:
+        queries = self._queries(table)
+        if self.columns.weight and (weight := columns.weights(table, self.columns.weight)) is not None:
+            problem = "the weight differs within a query. A ranking weighs whole queries: give its rows one weight."
+            columns.refuse(table, self.columns.weight, self._varies_in_query(table, weight), problem)
+        facts = columns.outcomes_only(table, None).with_extra(query=queries)
+        if self._stored and self._stored in table.frame:
+            facts = facts.with_extra(retrieved=~np.isnan(columns.finite_numbers(table, self._stored)))
+        if self.columns.target not in table.frame:
+            return facts
+        # An unjudged item keeps its place, since leaving it out would lift those below it.
+        relevance = self._relevance(table)
+        is_judged = ~np.isnan(relevance)
+        actual = np.where(pd.Index(queries).isin(queries[is_judged]), np.nan_to_num(relevance).clip(min=0), np.nan)
+        return facts.replace(actual=actual).with_extra(judged=is_judged)
+
+    def _score_column(self, stored: Predictions) -> str:
+        if isinstance(stored.probability, dict) and not stored.score:
+            raise InputError(self.card_file.problem(("columns", "probability"), "a ranking needs one `score` column."))
+        return stored.score or stored.stored[0]
+
+    def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
+        return facts.replace(score=columns.finite_numbers(table, self._score_column(stored)))
+
+    def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model) -> Cases:
+        """A classifier ranks by the relevance that it expects."""
+        output = model.predict(frame)
+        grades = np.array([self._grade(label) for label in model.classes or []])
+        if output.ndim == 2 and output.shape[1] == len(grades) and np.isfinite(grades).all():
+            output = output @ grades
+        elif output.ndim == 2 and output.shape[1] == 2 and not model.classes:
+            output = output[:, 1]
+        if output.ndim != 1 or not pd.api.types.is_numeric_dtype(output):
+            raise ModelError("The model gives neither a score for each row nor a probability for each relevance.")
+        return facts.replace(score=np.where(np.isfinite(output), output, np.nan))
+
+    def decide(self, cases: Cases, stored: Predictions, threshold: float | None) -> Cases:
+        return cases.replace(score=-cases.score) if stored.score_direction == "lower" else cases
+
+    def loss(self, cases: Cases) -> np.ndarray:
+        return 1 - ranking.lists_of(cases).ndcg(self.lengths[0])
+
+    def signal(self, cases: Cases) -> np.ndarray:
+        """An item that was not retrieved gets the lowest score."""
+        if not cases.has("retrieved"):
+            return cases.score
+        return np.where(np.isnan(cases.score), np.nanmin(cases.score, initial=0), cases.score)
+
+    def units(self, table: Table) -> np.ndarray:
+        queries, entity = self._queries(table), self.columns.entity
+        if not (self._by_entity and entity in table.frame):
+            return queries
+        entities = columns.hashed(table.frame[entity])
+        return np.where(entities, entities, queries)
+
+    def unit_words(self, cases: str, entities: str) -> str:
+        return entities if self._by_entity else "queries"
+
+    def baselines(self) -> list[BuiltIn]:
+        def all_tied(facts: Cases) -> Cases:
+            return facts.replace(score=np.where(facts.extra.get("retrieved", True), np.zeros(len(facts)), np.nan))
+
+        description = "The same retrieved items in a random order, averaged exactly over every order."
+        return [BuiltIn("random", "random order", description, all_tied)]
