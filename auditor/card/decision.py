@@ -1,33 +1,144 @@
 """How predictions become decisions, and what those are worth."""
 
-from typing import Annotated
+from itertools import pairwise
+from math import isclose
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, model_validator
 
-from auditor.card.base import Column, Section, Share, Text
+from auditor.card.base import Column, Many, Section, Share, Text
 
 Amount = Annotated[float | Column, Field(union_mode="left_to_right")]
+Cost = Annotated[float, Field(ge=0)]
+Rate = Annotated[float, Field(gt=0, le=1)]
+RESULTS = ("tp", "fp", "fn", "tn")
+ERRORS = ("over", "under")
+
+
+def _low_and_high(ends: list[float]) -> list[float]:
+    if len(ends) != 2 or ends[0] == ends[1]:
+        raise ValueError("a range is its two ends, such as [6, 10]")
+    return sorted(ends)
+
+
+def _rising(starts: list[float]) -> list[float]:
+    if any(first == second for first, second in pairwise(sorted(starts))):
+        raise ValueError("a band's start is repeated; give each once")
+    return sorted(starts)
+
+
+TWO_ENDS = AfterValidator(_low_and_high)
 
 
 class Value(Section):
     """What each result of a decision is worth: an amount, or a column of amounts."""
 
     tp: Amount = 0
+    """Acting on a positive case."""
     fp: Amount = 0
+    """Acting on a negative case. A cost is negative."""
     fn: Amount = 0
+    """Leaving a positive case alone."""
     tn: Amount = 0
+    """Leaving a negative case alone."""
+    cost: Cost | None = None
+    """What the action costs each time. With `benefit`, it stands in place of `tp` and `fp`."""
+    benefit: Cost | None = None
+    """What the action gains when it works, before its cost."""
+    success_rate: Rate | None = None
+    """How often the action works on a positive case. By default, always."""
+    over: Annotated[Cost | Column, Field(union_mode="left_to_right")] | None = None
+    """Regression and forecasts: the cost of predicting one unit too much."""
+    under: Annotated[Cost | Column, Field(union_mode="left_to_right")] | None = None
+    """The cost of predicting one unit too little."""
+
+    @model_validator(mode="after")
+    def _derive_results(self) -> Self:
+        if (self.over is None) != (self.under is None):
+            raise ValueError("give both `over` and `under`")
+        if self.cost is None and self.benefit is None and self.success_rate is None:
+            return self
+        if self.cost is None or self.benefit is None:
+            raise ValueError("give both `cost` and `benefit`, or `tp` and `fp` in their place")
+        for key, derived in (("tp", (self.success_rate or 1) * self.benefit - self.cost), ("fp", -self.cost)):
+            given = getattr(self, key)  # a stored record holds both forms
+            if given and (isinstance(given, str) or not isclose(given, derived)):
+                raise ValueError(f"`cost` and `benefit` make `{key}` {derived:g}; leave `{key}` out")
+            object.__setattr__(self, key, derived)
+        return self
+
+    @property
+    def numbers(self) -> dict[str, float]:
+        """The amounts that were given as numbers, without those derived from them."""
+        keys = RESULTS if self.cost is None else ("cost", "benefit", "success_rate", "fn", "tn")
+        return {key: amount for key in (*keys, *ERRORS) if isinstance(amount := getattr(self, key), int | float)}
+
+    def changed(self, key: str, amount: float) -> "Value":
+        derived = None if self.cost is None else {"tp", "fp"}
+        return Value.model_validate(self.model_dump(exclude=derived) | {key: amount})
+
+
+class Ranges(Section):
+    """The lowest and the highest that each assumption could plausibly be."""
+
+    tp: Annotated[list[float], TWO_ENDS] | None = None
+    """The range of `value.tp`."""
+    fp: Annotated[list[float], TWO_ENDS] | None = None
+    """The range of `value.fp`."""
+    fn: Annotated[list[float], TWO_ENDS] | None = None
+    """The range of `value.fn`."""
+    tn: Annotated[list[float], TWO_ENDS] | None = None
+    """The range of `value.tn`."""
+    cost: Annotated[list[Cost], TWO_ENDS] | None = None
+    """The range of `value.cost`."""
+    benefit: Annotated[list[Cost], TWO_ENDS] | None = None
+    """The range of `value.benefit`."""
+    success_rate: Annotated[list[Rate], TWO_ENDS] | None = None
+    """The range of `value.success_rate`."""
+    over: Annotated[list[Cost], TWO_ENDS] | None = None
+    """The range of `value.over`."""
+    under: Annotated[list[Cost], TWO_ENDS] | None = None
+    """The range of `value.under`."""
+    prevalence: Annotated[list[Share], TWO_ENDS] | None = None
+    """The range of the share of positive cases where the model will be used."""
+
+    @property
+    def of_values(self) -> dict[str, list[float]]:
+        return self.model_dump(exclude={"prevalence"}, exclude_none=True)
 
 
 class Decision(Section):
     threshold: float | None = None
     """A case is positive when its probability or score is at least this."""
     value: Value | None = None
+    """What decisions are worth."""
     currency: Text | None = None
+    """The unit of `value`, such as £ or EUR."""
+    ranges: Ranges = Ranges()
+    """Ranges of the values and of the prevalence, over which the decision should hold."""
     capacity: Share | None = None
     """The share of cases that can be acted on."""
     treatment: Column | None = None
     """A column that says who was given the action at random."""
+    aim: Literal["prevent", "cause"] = "prevent"
+    """Whether the action is meant to prevent (lower) the outcome, or to cause (raise) it."""
+    other_outcomes: Many[Column] = []
+    """Columns that define the outcome in other ways, with the same labels as the target."""
+
+    @model_validator(mode="after")
+    def _ranges_have_values(self) -> Self:
+        for key in self.ranges.of_values:
+            if self.value is None or key not in self.value.numbers:
+                raise ValueError(f"`ranges.{key}` needs `value.{key}` to be given as a number")
+        return self
 
 
 class Calibration(Section):
-    pass
+    grade: Column | None = None
+    """A column of rating grades, in each of which the predicted risk is tested."""
+    bands: Annotated[Many[float], AfterValidator(_rising)] = []
+    """The scores or probabilities at which each new band starts, where there is no column of grades."""
+    coverage: float = Field(default=0.9, ge=0.5, le=0.999)
+    """The share of outcomes that conformal intervals and prediction sets are built to hold."""
+    interval_level: Share | None = None
+    """The share of outcomes that the model's own interval, `columns.lower` to `columns.upper`, claims to hold."""

@@ -1,0 +1,48 @@
+"""Cuts cases into bands of a value, none of them so small that it would give a person away."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from auditor.study.dataset import Dataset
+from auditor.study.privacy import disclosure_of, people_in
+from auditor.study.rows import Rows, Split
+
+
+def fewest_rows(dataset: Dataset) -> int:
+    """The rows that hold, on average, the fewest people whose results may be shown."""
+    repeats = dataset.resampler.rows_per_unit if dataset.card.columns.entity else 1
+    return int(np.ceil(dataset.card.privacy.min_group * repeats))
+
+
+def band_starts(values: np.ndarray, bands: int, fewest: int = 1) -> np.ndarray:
+    """Where each band after the first starts. The bands are about equal, and equal values stay together."""
+    ordered = np.sort(values[np.isfinite(values)])
+    bands = min(bands, len(ordered) // fewest)
+    at_cuts = ordered[np.arange(1, bands) * len(ordered) // max(bands, 1)]
+    first, past = (np.searchsorted(ordered, at_cuts, side) for side in ("left", "right"))
+    # A value that fills a band alone also ends it.
+    places = [0]
+    for place in np.union1d(first, past[(past - first) * bands >= len(ordered)]):
+        if min(place - places[-1], len(ordered) - place) >= fewest:
+            places.append(place)
+    return ordered[places[1:]]
+
+
+def banded(starts: np.ndarray, value: Callable[[Rows], np.ndarray]) -> Split:
+    return Split(len(starts) + 1, lambda rows: np.searchsorted(starts, value(rows), side="right"))
+
+
+def within(split: Split, chosen: Callable[[Rows], np.ndarray]) -> Split:
+    """The same groups among the chosen rows. All other rows form one more group, the last."""
+    return Split(split.size + 1, lambda rows: np.where(chosen(rows), split.codes(rows), split.size))
+
+
+def disclosure(dataset: Dataset, split: Split, rows: np.ndarray) -> np.ndarray:
+    """Which of a split's first groups may be shown, given the rows in each, where their total is shown too."""
+    minimum, present = dataset.card.privacy.min_group, np.flatnonzero(rows)
+    people = people_in(dataset, split, rows, minimum)[present]
+    how = np.zeros(len(rows), int)
+    if len(present):
+        how[present] = disclosure_of(present[:, None], rows[present], people, minimum, [np.zeros(len(present), bool)])
+    return how

@@ -1,0 +1,68 @@
+"""Outcomes against predictions, in bands and as a smooth line. The prediction is read from `Cases.score`."""
+
+from typing import Any
+
+import numpy as np
+
+from auditor.analyses.banding import band_starts, banded, fewest_rows
+from auditor.analyses.calibration.tested import tested
+from auditor.analyses.histograms import density, even_edges
+from auditor.record.rows import Curve
+from auditor.record.sections.calibration import Band
+from auditor.stats.calibration import smoothed
+from auditor.stats.metric import ANY, ROWS, UNIT, Metric, Term, Total
+from auditor.stats.sums import Sums
+from auditor.study.rows import Rows, View
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+BANDS = 10
+STEPS = 40  # finer bands, through which the line is smoothed
+FEWEST_STEPS = 6
+FEWEST_IN_A_BAND = 10
+PREDICTED = Total(lambda c: c.score)
+OBSERVED = Total(lambda c: c.actual)
+
+
+def in_bands(study: Study, view: View, bands: int, *wanted: Metric | Term) -> Sums:
+    fewest = max(FEWEST_IN_A_BAND, fewest_rows(study.test))
+    starts = band_starts(view(study.test.sample(SEARCH_ROWS)).score, bands, fewest)
+    return study.test.tally([PREDICTED, OBSERVED, *wanted], banded(starts, lambda rows: view(rows).score), view)
+
+
+def diagram(study: Study, view: View, sums: Sums, mean_outcome: Metric) -> dict[str, Any]:
+    """The fields of a `Diagram`, from the sums in its bands."""
+    predicted, observed, total = sums[PREDICTED][0] / sums[ROWS][0], sums.measure(mean_outcome), sums[ROWS][0].sum()
+    edges = even_edges(view(study.test.sample(SEARCH_ROWS)).score)
+
+    def predictions(rows: Rows) -> Any:
+        cases = view(rows)
+        return cases.score, cases
+
+    return {
+        "bands": [
+            Band(n=round(n), predicted=predicted[band], observed=tested(observed, band))
+            for band, n in enumerate(sums.rows)
+        ],
+        "predicted": sums[PREDICTED][0].sum() / total,
+        "observed": sums[OBSERVED][0].sum() / total,
+        "edges": edges.tolist(),
+        "shares": density(study.test, edges, predictions).tolist(),
+    }
+
+
+def smooth_line(study: Study, view: View, label: str, is_share: bool) -> list[Curve]:
+    """The gap from the diagonal is what is smoothed, so smoothing cannot bend a calibrated model's line."""
+    sums = in_bands(study, view, STEPS)
+    if len(sums.rows) < FEWEST_STEPS:
+        return []
+    x, gaps = sums[PREDICTED][0] / sums[ROWS][0], (sums[OBSERVED] - sums[PREDICTED]) / sums[ROWS]
+    span = max(0.5 * sums.rows.sum() ** -0.2, 1 / len(x))
+    line = sums.estimate(x + smoothed(x, sums[ROWS][0], gaps, span), pooled=True)
+    y, low, high = (each.clip(*(UNIT if is_share else ANY)).tolist() for each in (line.value, line.low, line.high))
+    axes = {"title": "Calibration", "x_label": "Predicted", "y_label": "Observed"}
+    return [
+        Curve.model_validate(
+            {"name": "calibration", "label": label, "x": x.tolist(), "y": y} | axes | {"low": low, "high": high}
+        )
+    ]

@@ -1,0 +1,46 @@
+"""Rows on which to choose something, apart from the test rows that then measure it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from auditor.study.dataset import Dataset
+from auditor.study.once import once
+from auditor.study.rows import Rows
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+HALVES_SALT = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    source: Literal["validation", "half"]
+    rows: Rows  # to choose on
+
+    def measures(self, test: Rows) -> np.ndarray:
+        """Marks the test rows that had no part in the choice."""
+        return np.ones(len(test), bool) if self.source == "validation" else _half(test) == 1
+
+
+@once
+def _half(rows: Rows) -> np.ndarray:
+    return rows.folds(2, HALVES_SALT)
+
+
+def scored_validation(study: Study, *parts: str) -> Dataset | None:
+    """The validation set, if its cases have outcomes and these parts."""
+    found = study.sets.get("validation")
+    return found if found and found.has_predictions and found.example.cases.has("actual", *parts) else None
+
+
+def holdout(study: Study, validation: Dataset | None) -> Holdout:
+    """The validation set or, without one, half of the test set's units."""
+    return Holdout("validation", validation.sample(SEARCH_ROWS)) if validation else _half_of_test(study)
+
+
+@once
+def _half_of_test(study: Study) -> Holdout:
+    rows = study.test.sample(SEARCH_ROWS)
+    return Holdout("half", rows.take(_half(rows) == 0))

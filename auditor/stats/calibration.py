@@ -1,0 +1,47 @@
+"""Smoothing, the parts of the Brier score, the Jeffreys test and the conformal quantile."""
+
+import numpy as np
+from scipy.special import betainc
+
+from auditor.stats.distribution import Distribution
+
+
+def smoothed(x: np.ndarray, weight: np.ndarray, values: np.ndarray, span: float) -> np.ndarray:
+    """Local linear regression of each row of `values` on rising `x`, read at those same points.
+
+    The kernel is Gaussian in the share of the weight that lies between two points, with deviation `span`.
+    """
+    rank = (np.cumsum(weight) - weight / 2) / weight.sum()
+    kernel = weight * np.exp(-0.5 * ((rank[:, None] - rank) / span) ** 2)
+    kernel /= kernel.sum(axis=1, keepdims=True)
+    centre = kernel @ x
+    offsets = x - centre[:, None]
+    variance = (kernel * offsets**2).sum(axis=1)
+    lever = np.divide(x - centre, variance, out=np.zeros(len(x)), where=variance > 0)
+    return values @ (kernel * (1 + lever[:, None] * offsets)).T
+
+
+def brier_parts(d: Distribution) -> tuple[float, float, float]:
+    """Miscalibration, discrimination and uncertainty, by isotonic regression (Dimitriadis et al. 2021)."""
+    from scipy.optimize import isotonic_regression
+
+    def score(probability: np.ndarray | float) -> float:
+        return float((d.events * (1 - probability) ** 2 + d.others * probability**2).sum() / d.weight.sum())
+
+    recalibrated = score(isotonic_regression(d.events / d.weight, weights=d.weight).x)
+    uncertainty = score(d.events.sum() / d.weight.sum())
+    return score(d.value) - recalibrated, uncertainty - recalibrated, uncertainty
+
+
+def jeffreys(observed: np.ndarray, cases: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """The posterior probability that the true rate is at most the predicted one. Small where that is too low."""
+    return betainc(observed * cases + 0.5, (1 - observed) * cases + 0.5, predicted)
+
+
+def conformal_quantile(scores: np.ndarray, weights: np.ndarray, level: float) -> float:
+    """The score that a new case stays within at this level: of n equal weights, the ⌈(n + 1) level⌉-th smallest."""
+    order = np.argsort(scores)
+    up_to = np.cumsum(weights[order])
+    new_case = (weights**2).sum() / up_to[-1]
+    place = np.searchsorted(up_to, level * (up_to[-1] + new_case) * (1 - 1e-12))
+    return float(scores[order[place]]) if place < len(scores) else np.inf
