@@ -13,14 +13,13 @@ from pydantic_core import ErrorDetails
 from auditor.card.base import Names
 from auditor.card.shape import Shape
 from auditor.card.spelling import Speller
-from auditor.card.tree import Key, Mistake, Node
+from auditor.card.tree import MAX_MISTAKES, Key, Mistake, Node
 from auditor.card.yaml_file import read_yaml
 from auditor.errors import InputError, nearest
 
 Schema = TypeVar("Schema", bound=BaseModel)
 Advice = Mapping[Key, Callable[[str], str | None]]  # for a key, a better message about a wrong choice
 
-MAX_MISTAKES = 50
 MAX_QUOTED = 60
 BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
 
@@ -120,8 +119,10 @@ def _mistake(error: ErrorDetails, key: Key, tree: Node, shape: Shape, advice: Ad
     line = tree.closest(key).line
     if error["type"] == "missing":
         key = (*key, error["loc"][-1])
-    for step in key:
+    for step in key[:-1]:
         shape = shape.child(step)
+    if key:
+        shape = shape.single.keys if error["loc"][-1] == "[key]" else shape.child(key[-1])
     special = advice[key](error["input"]) if key in advice and isinstance(error["input"], str) else None
     return Mistake(line, key, special or _in_words(error, shape))
 
@@ -131,7 +132,7 @@ def _in_words(error: ErrorDetails, shape: Shape) -> str:
     expected = shape if error["type"] == "list_type" or not shape.single.types else shape.single
     if error["type"] == "missing":
         return f"this key is missing. It takes {_outline(expected)}."
-    if error["type"] == "literal_error" and isinstance(given, str):
+    if error["type"] == "literal_error" and isinstance(given, str) and len(expected.choices) > 2:
         return f"{_quoted(given)} is not known. {nearest(given, expected.choices)}"
     if _is_wrong_kind(error) or error["type"] == "literal_error":
         is_bare_list = shape.items.types and isinstance(given, str) and "," in given
@@ -139,6 +140,8 @@ def _in_words(error: ErrorDetails, shape: Shape) -> str:
         if isinstance(given, dict) and str in expected.types:
             hint = " Put text that holds a colon in quotes."
         return f"expected {expected.words}, but found {_quoted(given)}.{hint}"
+    if "max_length" in context:
+        return f"this is longer than the limit of {context['max_length']:,}. Shorten it."
     if bound := next((name for name in BOUNDS if name in context), None):
         is_percentage = bound in ("lt", "le") and context[bound] <= 1 < float(given) <= 100
         hint = f" For a percentage, write {given}%." if is_percentage else ""

@@ -6,6 +6,8 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from auditor.card.spelling import NUMBER
 
+SHORTHANDS = {"string": "text", "array": [0, 1]}  # what may stand for a section, each with an example
+
 
 class ForEditors(GenerateJsonSchema):
     """An editor types `1.10` as a number and `no` as a boolean, where the reader sees text."""
@@ -33,11 +35,12 @@ class ForEditors(GenerateJsonSchema):
         return self.get_union_of_schemas([*described.get("anyOf", [described]), {"type": "null"}]) | shown
 
     def function_before_schema(self, schema: Any) -> JsonSchemaValue:
-        """Finds a shorthand by trying it: text that comes back as a list or a mapping may stand for one."""
+        """Finds a shorthand by trying it: what comes back as a list or a mapping may stand for one."""
         described = super().function_before_schema(schema)
         expand = schema["function"]["function"]
         if described.get("type") == "array" and isinstance(expand("text"), list):
             return {"anyOf": [described, described["items"]]}
-        if described.get("type") == "object" and isinstance(expand("text"), dict):
-            return described | {"type": ["object", "string"]}
+        if described.get("type") == "object":
+            others = [kind for kind, trial in SHORTHANDS.items() if isinstance(expand(trial), dict)]
+            return described | {"type": ["object", *others]}
         return described

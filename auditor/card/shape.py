@@ -77,7 +77,7 @@ class Shape:
         """What is expected, for a message."""
         phrases = [WORDS[plain] for kind in self.types if (plain := get_origin(kind) or kind) in WORDS]
         if self.choices:
-            phrases.append(f"one of {', '.join(self.choices)}")
+            phrases.append(" or ".join(f"'{choice}'" for choice in self.choices))
         if self.fields:
             phrases.append(f"keys such as {', '.join(f'`{name}`' for name in list(self.fields)[:3])}")
         return " or ".join(dict.fromkeys(phrases)) or "something else"

@@ -11,7 +11,7 @@ from typing import Any
 
 from auditor.card.base import Names
 from auditor.card.shape import Shape
-from auditor.card.tree import Key, Mistake, Node
+from auditor.card.tree import MAX_MISTAKES, Key, Mistake, Node
 from auditor.card.yaml_file import repeated
 from auditor.errors import nearest
 
@@ -68,6 +68,9 @@ class Speller:
 
     def _unknown(self, written: str, siblings: Iterable[Any], shape: Shape, key: Key, line: int | None) -> str | None:
         """Notes the mistake, and returns the key that was surely meant, if any."""
+        if len(self.mistakes) > MAX_MISTAKES:  # only counted, and advice is slow to find
+            self.mistakes.append(Mistake(line, (*key, written), "there is no such key here."))
+            return None
         unused = shape.fields.keys() - {loosely(name) for name in siblings}
         meant = get_close_matches(loosely(written), unused, n=1, cutoff=SURE_TYPO)
         endings = (loosely(written), *loosely(written).rsplit(".", 1)[1:])  # `columns.target: y` is a common slip

@@ -8,6 +8,7 @@ from auditor.errors import InputError
 
 Key = tuple[str | int, ...]
 
+MAX_MISTAKES = 50  # that are spelt out
 MAX_DEPTH = 20
 TOO_DEEP = f"this is nested more than {MAX_DEPTH} levels deep, or refers to itself. Write it out flat."
 

@@ -23,6 +23,7 @@ REMEDIES = {  # by a phrase of the parser's complaint
     r"'\t'": "YAML allows no tab here. Use spaces.",
     "'`'": "YAML allows no backtick here. Remove a Markdown fence (```), or put the value in quotes.",
     "cannot start any token": f"a value cannot begin with this character. {QUOTE}",
+    "block node": f"a value cannot begin with this character. {QUOTE}",
     "block scalar": f"a value cannot begin with > or |. {QUOTE}",
     "alias": f"a value that begins with * must name an earlier &anchor. {QUOTE}",
     "escape": "a backslash is special between double quotes. Use single quotes, or / in a path.",
@@ -47,6 +48,8 @@ def read_yaml(path: Path) -> tuple[Node, list[Mistake]]:
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise InputError(f"{path.name}, line {line}: remove the control character U+{error.character:04X}.") from None
+    except (ValueError, OverflowError):  # an escape such as \U99999999, which names no character
+        raise InputError(f"{path.name}: {REMEDIES['escape']}") from None
     except RecursionError:
         raise InputError(f"{path.name}: {TOO_DEEP}") from None
     builder = _Builder(path.name, text)

@@ -124,8 +124,8 @@ def test_merge_keys(read):
         ("sensitive: sex", "line 7 (sensitive): there is no such key here. `sensitive` belongs under `columns`"),
         ("  claims: {}", "`claims` belongs at the top level"),
         ("decision.capacity: 0.1", "`capacity` belongs under `decision`"),
-        ("  score_direction: lowr", "'lowr' is not known. Did you mean 'lower'?"),
-        ("  score_direction: [a]", "expected one of higher, lower, but found a list"),
+        ("  score_direction: lowr", "expected 'higher' or 'lower', but found 'lowr'"),
+        ("  score_direction: [a]", "expected 'higher' or 'lower', but found a list"),
         ("decision: {capacity: 20}", "must be below 1, but is 20. For a percentage, write 20%."),
         ("decision: {threshold: 1:30}", "expected a number, but found '1:30'"),
         ("decision: {threshold: nan}", "expected a number, but found 'nan'"),
@@ -135,6 +135,8 @@ def test_merge_keys(read):
         ("fairness: {bands: {x: [0,5, 1,5]}}", "may be decimal marks"),
         ("owners: {owner: Risk, London}", "'London' has no value"),
         ("evaluation:\n  top_k: 5, 10", "Put a list in square brackets"),
+        ("stress: {recovery: {nois: Retry}}", "(stress.recovery.nois): 'nois' is not known. Did you mean 'noise'?"),
+        (f"stress: {{scenarios: {{name: a, kind: noise, magnitude: {[1] * 11}}}}}", "longer than the limit of 10"),
         ("evaluation: {refit: maybe}", "expected true or false"),
         ("validation: {as_of: 01/02/2026}", "expected a date, written as 2026-06-30"),
         ("limitations:\n- Note: small", "line 8 (limitations): expected text"),
@@ -149,6 +151,8 @@ def test_merge_keys(read):
         ("  sensitive: [a, b\nclaims: {}", "line 7: a [ is not closed"),
         ("purpose: Note: this", "line 7: a colon is out of place"),
         ("```", "line 7: YAML allows no backtick here"),
+        ('purpose: "\\U99999999"', "a backslash"),
+        ("purpose: ,", "line 7: a value cannot begin with this character"),
         (" id: a", "line 7: this does not line up"),
         ("purpose: *unknown", "line 7: a value that begins with *"),
         ("purpose: {{name}}", "line 7 (purpose): brackets stand where a key should"),
@@ -235,6 +239,11 @@ def test_a_card_that_cannot_be_salvaged_raises_all_its_mistakes(read):
         "card.yaml, line 1 (task)",
         "card.yaml, line 3 (evaluation.seed)",
     ]
+
+
+def test_a_flood_of_mistakes_is_cut_short(mistakes):
+    found = mistakes(SMALLEST + "".join(f"key{number}: 1\n" for number in range(2000)))
+    assert (len(found), found[-1]) == (51, "card.yaml: and 1,950 more.")
 
 
 def test_an_absent_key_takes_the_line_of_its_parent(read):
