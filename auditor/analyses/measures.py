@@ -1,6 +1,6 @@
 """Turns estimates into rows of the record, and withholds what would give a small group away."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from auditor.record.base import Interval
 from auditor.record.replicates import pack
 from auditor.record.rows import Measure
+from auditor.stats.contrasts import pooled
 from auditor.stats.estimates import Estimates
 from auditor.stats.metric import Metric
 from auditor.stats.sums import Sums
@@ -15,7 +16,7 @@ from auditor.study.groups import Grouping
 from auditor.study.privacy import Disclosure
 
 REASONS = {
-    Disclosure.ROUNDED: "Rounded, so that a small group cannot be found by subtraction.",
+    Disclosure.ROUNDED: "Rounded, and with a small group counted in, so that subtraction cannot find that one.",
     Disclosure.SHIELDING: "Withheld, so that a small group cannot be found by subtraction.",
     Disclosure.TOO_SMALL: "Withheld, since the group is too small to stay anonymous.",
 }
@@ -29,11 +30,16 @@ def _ends(estimates: Estimates, group: int, disclosure: int) -> dict[str, Any]:
     ends = {"value": estimates.value[group], "low": estimates.low[group], "high": estimates.high[group]}
     if disclosure == Disclosure.SHOWN:
         return ends
-    return {name: two_digits(end) for name, end in ends.items()} if disclosure == Disclosure.ROUNDED else {}
+    if disclosure != Disclosure.ROUNDED:
+        return {}
+    outwards = {"value": np.round, "low": np.floor, "high": np.ceil}  # an interval must not round to no width
+    return {name: two_digits(end, outwards[name]) for name, end in ends.items()}
 
 
-def two_digits(value: float) -> float:
-    return round(value, 2) if abs(value) < 1 else float(f"{value:.2g}")
+def two_digits(value: float, to_whole: Callable[[float], float] = np.round) -> float:
+    """Two decimals or, from 10 upwards, two significant digits."""
+    step = 10 ** (np.floor(np.log10(abs(value))) - 1) if 10 <= abs(value) < np.inf else 0.01
+    return float(f"{to_whole(value / step) * step:.12g}")
 
 
 def measures(
@@ -50,8 +56,9 @@ def measures(
     The `paired` metrics keep their replicates, so that a diff can pair them.
     """
     rows, groups = [], list(range(len(sums.rows)) if only is None else only)
+    safe = pooled(sums, grouping.host) if grouping else sums
     for metric in metrics:
-        estimates, counts = sums.measure(metric), sums.count(metric)
+        estimates, counts = safe.measure(metric), safe.count(metric)
         for index in groups:
             how = grouping.disclosure[index] if grouping else Disclosure.SHOWN
             fields = {"group": grouping.groups[index] if grouping else {}, **_ends(estimates, index, how), **where}

@@ -1,8 +1,30 @@
 """How groups are formed and compared."""
 
-from auditor.card.base import Column, Section
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from auditor.card.base import Column, Many, Prose, Section, Text
+
+Criterion = Literal["demographic_parity", "equal_opportunity", "equalised_odds", "predictive_parity", "calibration"]
+ROUNDING = 0.02  # published shares seldom add up to exactly 1
 
 
 class Fairness(Section):
-    bands: dict[Column, list[float]] = {}
+    criterion: Criterion | None = None
+    """The fairness criterion that matters for this use. A material gap in it is never a low finding."""
+    reason: Prose | None = None
+    """Why that criterion was chosen."""
+    bands: dict[Column, Many[float]] = {}
     """For a column of numbers, the values at which a new band starts."""
+    reference: dict[Column, Text] = {}
+    """For a column, the group that the others are compared with. By default, the largest."""
+    population: dict[Column, dict[Text, Annotated[float, Field(ge=0, le=1)]]] = {}
+    """For a column, each group's share of the people on whom the model will be used."""
+
+    @model_validator(mode="after")
+    def _shares_add_up(self) -> Self:
+        for column, shares in self.population.items():
+            if (total := sum(shares.values())) > 1 + ROUNDING:
+                raise ValueError(f"the `population` shares of '{column}' add up to {total:g}; they must not pass 1")
+        return self

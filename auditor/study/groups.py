@@ -12,11 +12,13 @@ from auditor.inputs.values import as_labels
 from auditor.study.bands import Bands
 from auditor.study.dataset import Dataset
 from auditor.study.once import once
-from auditor.study.privacy import Disclosure, disclosure_of, people_in
+from auditor.study.privacy import Disclosure, disclosure_of, hosts, people_in
 from auditor.study.rows import Rows, Split
 from auditor.study.sampling import SEARCH_ROWS
 
 MISSING = "(missing)"
+RARE = "(rare values)"
+MOST_PERSONAL = 10  # a column with more values that only one or two people have is taken to name them
 MOST_GROUPS = 100_000
 UNBANDED = 10  # a column with no more numbers than this holds codes or grades
 UNBANDED_SEGMENT = 50  # whole numbers that name a segment are mostly codes, of shops or regions
@@ -39,13 +41,22 @@ class Grouping(Split):
     rows: np.ndarray
     disclosure: np.ndarray  # of Disclosure
 
+    @property
+    def host(self) -> np.ndarray:
+        """The group in whose results each group's cases count (see `privacy.hosts`)."""
+        return hosts(self.disclosure)
+
+    @property
+    def has_results(self) -> np.ndarray:
+        """Marks the groups whose results may be shown, once their cases are pooled by `host`."""
+        return self.disclosure <= Disclosure.ROUNDED
+
 
 @once
 def levels_of(dataset: Dataset, column: str) -> Levels:
     values, named = dataset.sample(SEARCH_ROWS).frame[column], dataset.card.columns
     if pd.api.types.is_datetime64_any_dtype(values):
-        period = "Y" if values.dt.year.nunique() > 3 else "Q" if values.dt.strftime("%Y-%m").nunique() > 6 else "M"
-        return _by_label(dataset, lambda rows: as_labels(_periods(rows.frame[column], period)))
+        return periods_of(dataset, lambda rows: rows.frame[column])
     is_number = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
     starts = dataset.card.fairness.bands.get(column)
     if is_number and column not in dataset.exempt_from_privacy:
@@ -54,7 +65,29 @@ def levels_of(dataset: Dataset, column: str) -> Levels:
         if starts or values.nunique() > unbanded:
             labels = [*bands.labels, MISSING]
             return Levels(labels, lambda rows: bands.codes(rows.frame[column].to_numpy(float)) % len(labels))
-    return _by_label(dataset, lambda rows: rows.labels(column))
+    levels = _by_label(dataset, lambda rows: rows.labels(column))
+    return levels if column in dataset.exempt_from_privacy else _without_names(dataset, levels)
+
+
+def periods_of(dataset: Dataset, read: Callable[[Rows], pd.Series]) -> Levels:
+    """Dates as years, quarters or months, whichever gives a handful."""
+    times = read(dataset.sample(SEARCH_ROWS))
+    period = "Y" if times.dt.year.nunique() > 3 else "Q" if _periods(times, "M").nunique() > 6 else "M"
+    return _by_label(dataset, lambda rows: as_labels(_periods(read(rows), period)))
+
+
+def _without_names(dataset: Dataset, levels: Levels) -> Levels:
+    """In a column whose values are mostly one person's own, the rare ones become one group without their text."""
+    split, minimum = Split(len(levels.labels), levels.codes), dataset.card.privacy.min_group
+    counts = dataset.fold(lambda rows: np.bincount(_level_codes(rows, levels), minlength=split.size))
+    people = people_in(dataset, split, counts, max(minimum, 3))[:-1]
+    personal = np.count_nonzero(people <= 2)
+    if personal <= MOST_PERSONAL and not (minimum > 2 and np.count_nonzero(people == 1) > people.sum() / 2):
+        return levels
+    kept = np.flatnonzero(people >= max(minimum, 3))
+    recode = np.full(split.size, len(kept))
+    recode[kept], recode[-1] = np.arange(len(kept)), len(kept) + 1
+    return Levels([*(levels.labels[i] for i in kept), RARE, MISSING], lambda rows: recode[levels.codes(rows)])
 
 
 def _periods(times: pd.Series, period: str) -> pd.Series:
@@ -75,7 +108,12 @@ def _by_label(dataset: Dataset, read: Callable[[Rows], pd.Categorical]) -> Level
 
 @once
 def grouping_of(dataset: Dataset, columns: tuple[str, ...]) -> Grouping:
-    levels = [levels_of(dataset, column) for column in columns]
+    return grouping_by(dataset, {column: levels_of(dataset, column) for column in columns})
+
+
+def grouping_by(dataset: Dataset, named: dict[str, Levels]) -> Grouping:
+    """The groups that some levels form. Where there are several, each must be a column's."""
+    columns, levels = tuple(named), list(named.values())
     shape = tuple(len(each.labels) for each in levels)
 
     def combination(rows: Rows) -> np.ndarray:

@@ -1,0 +1,84 @@
+"""The ways in which the test set is broken down, and the sums that the analyses of groups share."""
+
+from itertools import combinations
+from math import prod
+
+import numpy as np
+
+from auditor.analyses.registry import NotAssessed
+from auditor.stats.contrasts import pooled
+from auditor.stats.metric import Metric
+from auditor.stats.sums import Sums
+from auditor.study.groups import MOST_GROUPS, Grouping
+from auditor.study.once import once
+from auditor.study.study import Study
+
+DEEPEST = 3  # columns in an intersection
+MOST_INTERSECTIONS = 25
+FEWEST_ROWS_A_CELL = 5  # on average; finer intersections would be withheld nearly whole
+SMALL_TABLE = 50  # groups; an intersection of no more is formed however few rows it has
+MANY_GROUPS = 50  # past this, a column's groups get the main metrics only
+ALSO_MAIN = ("prevalence", "expected_value", "selection_rate", "accuracy", "mae")
+
+
+def declared(study: Study) -> list[str]:
+    columns = list(dict.fromkeys([*study.card.columns.sensitive, *study.card.columns.segments]))
+    if not columns:
+        raise NotAssessed("No groups are named. Give `columns.sensitive` or `columns.segments`.")
+    return columns
+
+
+def sensitive(study: Study) -> list[str]:
+    if not study.card.columns.sensitive:
+        raise NotAssessed("No sensitive column is named. Give `columns.sensitive`.")
+    return list(dict.fromkeys(study.card.columns.sensitive))
+
+
+def is_sensitive(study: Study, grouping: Grouping) -> bool:
+    return grouping.columns[0] in study.card.columns.sensitive
+
+
+@once
+def intersections(study: Study) -> dict[tuple[str, ...], bool]:
+    """Those of the sensitive columns, and whether each is formed."""
+    sizes = {column: study.grouping(column).size for column in study.card.columns.sensitive}
+    varied = [column for column, size in sizes.items() if size > 1]
+    possible = [columns for depth in range(2, DEEPEST + 1) for columns in combinations(varied, depth)]
+    most = np.clip(len(study.test) / FEWEST_ROWS_A_CELL, SMALL_TABLE, MOST_GROUPS)
+    formed = [columns for columns in possible if prod(map(sizes.__getitem__, columns)) <= most][:MOST_INTERSECTIONS]
+    return {columns: columns in formed for columns in possible}
+
+
+def groupings(study: Study) -> list[Grouping]:
+    """Each column's, and then the intersections."""
+    singles = [study.grouping(column) for column in declared(study)]
+    return [*singles, *(study.grouping(*columns) for columns, formed in intersections(study).items() if formed)]
+
+
+def followed(study: Study) -> list[Metric]:
+    """The key and the required metrics, which a diff follows in every group."""
+    required = [study.task.metric(each.metric, each.at) for each in study.card.requirements]
+    return list(dict.fromkeys([*study.key_metrics, *(metric for metric in study.metrics if metric in required)]))
+
+
+def metrics_of(study: Study, grouping: Grouping) -> list[Metric]:
+    if len(grouping.columns) == 1 and grouping.size <= MANY_GROUPS:
+        return study.metrics
+    return list(dict.fromkeys([*followed(study), *(each for each in study.metrics if each.name in ALSO_MAIN)]))
+
+
+@once
+def sums_of(study: Study, grouping: Grouping) -> Sums:
+    return study.test.tally(metrics_of(study, grouping), grouping)
+
+
+@once
+def safe_sums(study: Study, grouping: Grouping) -> Sums:
+    """Sums from which no figure of a group that `has_results`, or of the rest, gives a small group away."""
+    return pooled(sums_of(study, grouping), grouping.host)
+
+
+def largest(grouping: Grouping, count: int, among: np.ndarray | None = None) -> list[int]:
+    """The largest groups, in their own order."""
+    order = np.argsort(-grouping.rows, kind="stable")
+    return sorted((order if among is None else order[among[order]])[:count].tolist())

@@ -1,0 +1,84 @@
+"""Every group's counts and metrics, as far as a record of reasonable size can hold them."""
+
+import numpy as np
+
+from auditor.analyses.measures import measures
+from auditor.analyses.registry import Evidence, analysis
+from auditor.analyses.subgroups.breakdowns import followed, groupings, intersections, largest, metrics_of, sums_of
+from auditor.record.rows import Measure
+from auditor.record.sections.subgroups import Breakdown, ByGroup, Cells, GroupFacts
+from auditor.study.groups import Grouping
+from auditor.study.privacy import Disclosure
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+MOST_MEASURES = 3000  # about 0.7 MB, and half as much again for replicates
+MOST_PAIRED = 200  # groups
+MOST_CLASSES = 10  # for a confusion matrix in each group
+
+
+@analysis("Measures for each group")
+def by_group(study: Study) -> Evidence[ByGroup]:
+    rows: list[Measure] = []
+    breakdowns, pairs_left = [], MOST_PAIRED
+    for grouping, kept in _recorded(study).items():
+        sums, metrics = sums_of(study, grouping), metrics_of(study, grouping)
+        rows += measures(sums, metrics, grouping, only=kept[:pairs_left], paired=followed(study))
+        rows += measures(sums, metrics, grouping, only=kept[pairs_left:])
+        pairs_left = max(pairs_left - len(kept), 0)
+        breakdowns.append(_breakdown(study, grouping, kept))
+    unformed = [list(columns) for columns, formed in intersections(study).items() if not formed]
+    return Evidence(ByGroup(breakdowns=breakdowns, intersections_left_out=unformed), rows)
+
+
+def _recorded(study: Study) -> dict[Grouping, list[int]]:
+    """Single columns have the first claim on the room, and those that need little leave the rest to the others."""
+    cost = {grouping: max(len(metrics_of(study, grouping)), 1) for grouping in groupings(study)}
+    queue = sorted(cost, key=lambda grouping: (len(grouping.columns), grouping.size))
+    room, kept = MOST_MEASURES, {}
+    for place, grouping in enumerate(queue):
+        peers = sum(len(other.columns) == len(grouping.columns) for other in queue[place:])
+        kept[grouping] = largest(grouping, min(room // peers // cost[grouping], MOST_PAIRED))
+        room -= len(kept[grouping]) * cost[grouping]
+    return {grouping: kept[grouping] for grouping in cost}
+
+
+def _breakdown(study: Study, grouping: Grouping, kept: list[int]) -> Breakdown:
+    counts = _counts(study, grouping)
+    groups = [
+        GroupFacts(
+            group=grouping.groups[index],
+            rows=grouping.rows[index],
+            withheld=not grouping.has_results[index],
+            **(_from_counts(counts[index]) if counts is not None and how == Disclosure.SHOWN else {}),
+        )
+        for index, how in zip(kept, grouping.disclosure[kept], strict=True)
+    ]
+    return Breakdown(
+        columns=list(grouping.columns),
+        groups=groups,
+        groups_left_out=grouping.size - len(kept),
+        rows_left_out=grouping.rows.sum() - grouping.rows[kept].sum(),
+    )
+
+
+def _counts(study: Study, grouping: Grouping) -> np.ndarray | None:
+    """Rows by group, outcome and decision. Without decisions, the last axis has one place."""
+    classes, example = len(study.task.classes), study.test.example.cases
+    if not (2 <= classes <= MOST_CLASSES and example.has("actual")):
+        return None
+    shape = (grouping.size, classes, classes if example.has("predicted") else 1)
+
+    def count(rows: Rows) -> np.ndarray:
+        decided = rows.cases.predicted if shape[2] > 1 else 0
+        cell = (grouping.codes(rows) * classes + rows.cases.actual) * shape[2] + decided
+        return np.bincount(cell.astype(np.intp), minlength=np.prod(shape))
+
+    return study.test.fold(count).reshape(shape)
+
+
+def _from_counts(counts: np.ndarray) -> dict:
+    if len(counts) > 2:
+        return {"confusion": counts.tolist()}
+    cells = Cells(**dict(zip(("tn", "fp", "fn", "tp"), counts.flat, strict=True))) if counts.size == 4 else None
+    return {"events": counts[1].sum(), "cells": cells}

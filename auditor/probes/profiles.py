@@ -1,0 +1,61 @@
+"""Typical cases: the medians and modes of many like cases, which describe a kind of case and nobody in it."""
+
+from collections.abc import Sequence
+from math import floor, log10
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor import wording
+from auditor.probes.encoding import feature, numbers
+from auditor.study.groups import MISSING
+from auditor.study.privacy import showable_values
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+FEWEST_PEOPLE = 10
+VARIES = "varies"
+
+
+def typical(study: Study, rows: Rows, which: np.ndarray, columns: Sequence[str]) -> dict[str, str] | None:
+    """The chosen rows' typical value in each column, in words. None if they are too few people.
+
+    `rows` are test rows, and `which` marks or lists some of them. Each person counts once.
+    """
+    chosen = np.flatnonzero(which) if which.dtype == bool else which
+    chosen = chosen[np.unique(rows.person[chosen], return_index=True)[1]]
+    if len(chosen) < max(FEWEST_PEOPLE, study.card.privacy.min_group):
+        return None
+    safe = [column for column in columns if column not in study.card.columns.identifiers]
+    return {column: _typical_value(study, rows, chosen, column) for column in safe}
+
+
+def _typical_value(study: Study, rows: Rows, chosen: np.ndarray, column: str) -> str:
+    if not (encoded := feature(study, column)).is_number:
+        return _mode(study, rows.labels(column)[chosen], column)
+    values = numbers(rows, encoded)[chosen]
+    known = values[~np.isnan(values)]
+    if len(known) < len(values) / 2:
+        return MISSING
+    if len(known) < FEWEST_PEOPLE:
+        return VARIES
+    if rows.frame[column].dtype.kind == "M":
+        return str(np.datetime64(int(np.median(known)), "D").astype("datetime64[M]"))
+    return wording.exact(_blurred_median(known))
+
+
+def _mode(study: Study, labels: Any, column: str) -> str:
+    counts = pd.Series(labels.codes).value_counts().sort_index()
+    if (code := counts.idxmax()) < 0:
+        return MISSING
+    label = labels.categories[code]
+    return label if counts.max() > 2 and label in showable_values(study.test, column) else VARIES
+
+
+def _blurred_median(values: np.ndarray) -> float:
+    """A median is one person's value, so it keeps only the digits that the spread around it supports."""
+    low, median, high = np.quantile(values, [0.25, 0.5, 0.75], method="nearest")
+    if low == high:  # half of them share it
+        return float(f"{median:.6g}")
+    return round(float(median), -floor(log10((high - low) / 2))) + 0.0
