@@ -35,6 +35,8 @@ def decimals_of(estimate: Bounded) -> int | None:
     if estimate.low is None or estimate.high is None or estimate.high <= estimate.low:
         return None
     supported = ceil(-log10((estimate.high - estimate.low) / 3))
+    if abs(estimate.value or 0) < 10 and estimate.high - estimate.low < 30:
+        supported = max(supported, 1)
     is_about_one = 0.1 < max(abs(estimate.low), abs(estimate.high)) < 3
     return min(max(supported, 2), 4) if is_about_one else max(supported, 0)
 

@@ -13,6 +13,8 @@ REMEDIES = {
     "score": "There are decisions, but no scores. Give `columns.score` or `columns.probability`.",
     "predicted": "There are scores, but no decisions. Give `decision.threshold`.",
     "lower": "No prediction interval is stated. Give `columns.lower` and `columns.upper`.",
+    "scale": "No series has a history that changes. Give the earlier periods as `data.train`.",
+    "over": "No costs of error are declared. Give `decision.value.over` and `decision.value.under`.",
     "if_flagged": "No values are declared. Give `decision.value`.",
 }
 

@@ -72,5 +72,6 @@ class MetricFacts(Part):
     meaning: str  # for a reader who is no statistician
     better: Literal["higher", "lower"] | None = None
     ideal: Number = None  # for a metric that is best near one value
+    at: Number = None  # the k or threshold that is meant where none is given
     is_share: bool = False
     in_outcome_units: bool = False

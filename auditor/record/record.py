@@ -51,6 +51,7 @@ class Record(Part):
         scenario: str | None = None,
     ) -> Measure | None:
         """One row of `measures`: by default the model's, on the whole test set."""
+        at = self._at(metric or "", at)
         key = MeasureKey(metric or "", dataset, subject, tuple(sorted((group or {}).items())), at, scenario)
         return self.measures_by_key.get(key)
 
@@ -60,7 +61,10 @@ class Record(Part):
     def label(self, metric: str, at: float | None = None) -> str:
         """A metric's name inside a sentence."""
         label = self.metrics[metric].label if metric in self.metrics else metric
-        return label if at is None else f"{label} at {at:g}"
+        return label if (at := self._at(metric, at)) is None else f"{label} at {at:g}"
+
+    def _at(self, metric: str, at: float | None) -> float | None:
+        return self.metrics[metric].at if at is None and metric in self.metrics else at
 
     def replace(self, **changes: Any) -> "Record":
         """A copy with some fields changed, and without what was cached from the old ones."""

@@ -1,10 +1,15 @@
 """Outcomes and predictions, as the metrics see them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
+
+
+def end_to_end(parts: Sequence[Any]) -> Any:
+    """Arrays are joined. Anything else is the same in every part."""
+    return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else parts[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +48,12 @@ class Cases:
 
         arrays = {each.name: pick(getattr(self, each.name)) for each in fields(self)}
         return replace(self, **arrays | {"extra": {name: pick(values) for name, values in self.extra.items()}})
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        arrays = {each.name: end_to_end([getattr(part, each.name) for part in parts]) for each in fields(cls)}
+        extra = {name: end_to_end([part.extra[name] for part in parts]) for name in parts[0].extra}
+        return cls(**arrays | {"extra": extra})
 
     def one_against_rest(self, index: int) -> Self:
         """The binary problem of telling one class from the others."""

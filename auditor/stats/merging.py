@@ -27,7 +27,8 @@ class Distinct:
         return cls(ordered[starts_of_runs(ordered)])
 
     def __add__(self, other: Self) -> Self:
-        return self.of(np.concatenate([self.values, other.values]))
+        merged = np.sort(np.concatenate([self.values, other.values]), kind="stable")  # linear, for two sorted runs
+        return type(self)(merged[starts_of_runs(merged)])
 
     def __len__(self) -> int:
         return len(self.values)

@@ -44,11 +44,15 @@ class Resampler:
 
     @classmethod
     def of(
-        cls, cases: tuple[int, int], units: Distinct, rows_per_unit: float, seed: int, confidence: float
+        cls, cases: tuple[int, int], few_units: Distinct | None, rows_per_unit: float, seed: int, confidence: float
     ) -> "Resampler":
-        """`cases` is the fingerprint. `units` need not be complete once it outnumbers the buckets."""
+        """`cases` is their fingerprint."""
         key = sha256(repr((ENGINE, seed, [half % 2**64 for half in cases])).encode()).digest()
-        return cls(key, units if len(units) <= BUCKETS else None, rows_per_unit, confidence)
+        return cls(key, few_units, rows_per_unit, confidence)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker only tallies, so the weights stay behind."""
+        return {name: value for name, value in vars(self).items() if name != "_weights"}
 
     @property
     def pairing(self) -> str:
@@ -60,7 +64,7 @@ class Resampler:
 
     def bucket_of(self, units: np.ndarray) -> np.ndarray:
         if self.few_units is None:
-            return (units % np.uint64(BUCKETS)).astype(np.intp)
+            return units.view(np.int64) & (BUCKETS - 1)
         return np.searchsorted(self.few_units.values, units) % self.buckets
 
     @cached_property

@@ -5,9 +5,8 @@ from scipy.special import bdtr, ndtri
 
 from auditor.stats import fitted
 from auditor.stats.cases import Cases
-from auditor.stats.distribution import Distribution
 from auditor.stats.estimates import NORMAL, Estimates
-from auditor.stats.sums import Fold
+from auditor.stats.fold import Fold
 
 EVIDENCE = 0.005  # a statistical finding needs a p-value below this, after correction
 
@@ -42,7 +41,7 @@ def delong(fold: Fold, confidence: float) -> Estimates:
     def scores(cases: Cases) -> tuple[np.ndarray, np.ndarray]:
         return cases.score, cases.extra["rival"]
 
-    both = fold(lambda c, group: tuple(Distribution.of(s, c.actual, c.weights, group, 1) for s in scores(c)))
+    both = fold.distributions([lambda c: (scores(c)[0], c.actual), lambda c: (scores(c)[1], c.actual)])
     solutions = [fitted.roc_auc(distribution) for distribution in both]
 
     def squares(cases: Cases, group: np.ndarray) -> np.ndarray:

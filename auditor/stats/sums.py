@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 
 from auditor.stats.cases import Cases
-from auditor.stats.distribution import Distribution
 from auditor.stats.estimates import Estimates, Support, estimate
+from auditor.stats.fold import Fold
 from auditor.stats.metric import ANY, ROWS, Bounds, Fitted, Metric, Term, Total
 from auditor.stats.resampling import Resampler
 
-# Calls a function with the cases and group codes of each part of a table, and adds up what it returns.
-Fold = Callable[[Callable[[Cases, np.ndarray], Any]], Any]
 DISTRIBUTIONS_AT_ONCE = 4  # each is as large as the table, and a multiclass task has some for every class
 
 
@@ -83,16 +81,17 @@ class Sums:
 
 
 @np.errstate(all="ignore")
-def tally(fold: Fold, resampler: Resampler, wanted: Iterable[Metric | Term], groups: int = 1) -> Sums:
+def tally(fold: Fold, resampler: Resampler, wanted: Iterable[Metric | Term]) -> Sums:
     """Sum all that the wanted metrics and terms need. A table in memory is the case of one part."""
     wanted = list(wanted)
-    metrics = [each for each in wanted if isinstance(each, Metric)]
-    terms = dict.fromkeys([ROWS, *(t for each in wanted for t in (each.terms if isinstance(each, Metric) else [each]))])
-    bases = {ROWS, *(term for metric in metrics for term in metric.base)}
-    tallier = _Tallier(resampler, groups)
+    needed = (term for each in wanted for term in (each.terms if isinstance(each, Metric) else [each]))
+    bases = list(dict.fromkeys([ROWS, *(term for each in wanted if isinstance(each, Metric) for term in each.base)]))
+    terms = dict.fromkeys([*bases, *needed])
+    tallier = _Tallier(resampler, fold.groups)
 
     plain = [term for term in terms if isinstance(term, Total)]
-    tallies, counts, squared_weights = fold(lambda cases, group: tallier.totals(cases, group, plain, bases))
+    tallied, counted, squared_weights = fold(lambda cases, group: tallier.totals(cases, group, plain, len(bases)))
+    tallies: dict[Term, Any] = dict(zip(plain, tallied, strict=True))
     units = {term: _effective_units(tallies[term]) for term in bases}
 
     solved: dict[Term, np.ndarray] = {}
@@ -100,9 +99,10 @@ def tally(fold: Fold, resampler: Resampler, wanted: Iterable[Metric | Term], gro
     overs = list(dict.fromkeys(term.over for term in fitted))
     for start in range(0, len(overs), DISTRIBUTIONS_AT_ONCE):
         batch = [term for term in fitted if term.over in overs[start : start + DISTRIBUTIONS_AT_ONCE]]
-        tallies |= tallier.fitted(fold, batch, solved)
+        for term, (pseudo_values, weight) in zip(batch, tallier.fitted(fold, batch), strict=True):
+            tallies[term], solved[term] = pseudo_values, weight
     totals = {term: resampler.replicate(each) for term, each in tallies.items()}
-    return Sums(resampler, totals, solved, counts, units, squared_weights)
+    return Sums(resampler, totals, solved, dict(zip(bases, counted, strict=True)), units, squared_weights)
 
 
 def _effective_units(tally: Any) -> np.ndarray:
@@ -121,38 +121,37 @@ class _Tallier:
             values if cases.weight is None else values * cases.weight, cell, self.groups
         )
 
-    @np.errstate(all="ignore")
-    def totals(self, cases: Cases, group: np.ndarray, terms: list[Total], bases: set[Total]) -> tuple[Any, ...]:
+    def totals(self, cases: Cases, group: np.ndarray, terms: list[Total], counted: int) -> tuple[Any, ...]:
+        """The terms' tallies, the unweighted counts of the first few, and the sum of the squared weights."""
         summed = self._summer(cases, group)
-        tallies = {term: summed(term.of(cases)) for term in terms}
+        tallies = tuple(summed(term.of(cases)) for term in terms)
         if cases.weight is None:
-            counts = {term: tallies[term].sum(axis=1) for term in bases}
-            return tallies, counts, counts[ROWS]
-        counts = {term: np.bincount(group, term.of(cases), self.groups) for term in bases}
+            counts = tuple(each.sum(axis=1) for each in tallies[:counted])
+            return tallies, counts, counts[0]
+        counts = tuple(np.bincount(group, term.of(cases), self.groups) for term in terms[:counted])
         return tallies, counts, np.bincount(group, cases.weight**2, self.groups)
 
-    def fitted(self, fold: Fold, terms: list[Fitted], solved: dict[Term, np.ndarray]) -> dict[Term, Any]:
-        """Tally pseudo-values, whose mean is the statistic and whose spread is that of its influence."""
-        overs = dict.fromkeys(term.over for term in terms)
-        distributions = fold(
-            lambda cases, group: {
-                over: Distribution.of(*over(cases), cases.weights, group, self.groups) for over in overs
-            }
-        )
-        pseudo_values = {}
+    def fitted(self, fold: Fold, terms: list[Fitted]) -> Iterable[tuple[Any, np.ndarray]]:
+        """For each term, the tally of its pseudo-values and the weight of the groups in which it has a value.
+
+        The mean of the pseudo-values is the statistic, and their spread is that of its influence.
+        """
+        overs = list(dict.fromkeys(term.over for term in terms))
+        distributions = dict(zip(overs, fold.distributions(overs), strict=True))
+        pseudo_values, weights = [], []
         for term in terms:
             distribution = distributions[term.over]
             value, of_event, of_other = term.solve(distribution)
-            solved[term] = np.where(np.isfinite(value), distribution.total(distribution.weight), 0)
-            size = distribution.spread(solved[term])
+            weights.append(np.where(np.isfinite(value), distribution.total(distribution.weight), 0))
+            size = distribution.spread(weights[-1])
             pseudo = distribution.spread(value) + size * np.array([of_other, of_event])
-            pseudo_values[term] = np.where(size > 0, pseudo, 0).ravel()
+            pseudo_values.append(np.where(size > 0, pseudo, 0).ravel())
 
-        def part(cases: Cases, group: np.ndarray) -> dict[Term, Any]:
+        def part(cases: Cases, group: np.ndarray) -> tuple[Any, ...]:
             summed, places = self._summer(cases, group), {}
             for over, distribution in distributions.items():
                 value, is_event = over(cases)
                 places[over] = distribution.locate(value, group) + len(distribution.value) * (is_event > 0)
-            return {term: summed(pseudo_values[term][places[term.over]]) for term in terms}
+            return tuple(summed(each[places[term.over]]) for term, each in zip(terms, pseudo_values, strict=True))
 
-        return fold(part)
+        return zip(fold(part), weights, strict=True)

@@ -14,7 +14,6 @@ from auditor.card.base import Names
 from auditor.card.schema import Card
 from auditor.record.facts import Exclusion, MetricFacts, ModelFacts, Provenance, SetFacts, StudyFacts
 from auditor.record.record import Record
-from auditor.stats.merging import Distinct
 from auditor.stats.metric import Metric
 from auditor.study.dataset import Dataset
 from auditor.study.exclusions import REASONS
@@ -33,7 +32,7 @@ def blank_record(study: Study, sections: list[str]) -> Record:
         provenance=_provenance(study, sections),
         card=_without_folders(study),
         study=_study_facts(study),
-        metrics={metric.name: metric_facts(metric) for metric in study.task.metrics},
+        metrics={metric.name: metric_facts(study.task.metric(metric.name) or metric) for metric in study.task.metrics},
     )
 
 
@@ -95,20 +94,18 @@ def _set_facts(dataset: Dataset, counts_events: bool) -> SetFacts:
         counted: dict[str, Any] = {}
         if counts_events and dataset.has_outcomes:
             counted["events"] = int(rows.outcomes.actual.sum())
-        if rows.entity is not None:
-            counted["entities"] = Distinct.of(rows.person)
         if rows.time is not None and len(known := rows.time[~np.isnan(rows.time)]):
             counted["ends"] = [known.min(), known.max()]
         return counted
 
-    counted = dataset.fold(census)
+    counted, has_entities = dataset.fold(census), dataset.card.columns.entity in dataset.columns
     return SetFacts(
         source=dataset.name,
         rows=len(dataset),
         excluded=[Exclusion(reason=REASONS[reason], rows=rows) for reason, rows in dataset.excluded.items()],
         has_outcomes=dataset.has_outcomes,
         events=counted.get("events"),
-        entities=len(counted["entities"]) if "entities" in counted else None,
+        entities=dataset.count_distinct(lambda rows: rows.person) if has_entities else None,
         period=(moment(min(counted["ends"])), moment(max(counted["ends"]))) if "ends" in counted else None,
     )
 

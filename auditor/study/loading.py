@@ -9,8 +9,10 @@ from auditor.inputs.models import Model, load_model
 from auditor.inputs.table import Table
 from auditor.stats.metric import Metric
 from auditor.study.dataset import Dataset
+from auditor.study.parts import InMemory
 from auditor.study.predictor import Predictor, unpredicted
 from auditor.study.preflight import named_columns
+from auditor.study.preparation import Preparation
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 from auditor.study.tables import TableReader
@@ -39,7 +41,8 @@ def load_study(
     text |= {*card.columns.identifiers} - {name for each in models for name in each.features or []}
     read = TableReader(card_file, expected, text).sets(tables)
     features = _features(card_file, model)
-    _require(read, features)
+    history = ("train", "validation") if card.task == "forecast" else ()  # of the outcome alone
+    _require({role: table for role, table in read.items() if role not in history}, features)
     for each in models:
         own = features if each is model else each.features or features
         _require({"test": read["test"]}, own)
@@ -49,7 +52,7 @@ def load_study(
     task = TASKS[card.task](card_file, read, model)
     task.metrics += tuple(metrics)
     predictor = Predictor(task, card.columns, model, task.threshold)
-    sets = {role: Dataset(role, table, card, predictor) for role, table in read.items()}
+    sets = {role: Dataset(role, InMemory(table, Preparation.of(predictor, table))) for role, table in read.items()}
     rivals = {b.name: Predictor(task, b, rival_models.get(b.name), b.threshold) for b in card.baselines}
     study = Study(card_file, task, predictor, features, sets, rivals, workers)
     _check_predictions(study)

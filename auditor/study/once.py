@@ -8,12 +8,18 @@ from typing import Any, TypeVar, cast
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+class _Results(dict):
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """They stay behind when their owner is sent to a worker."""
+        return _Results, ()
+
+
 def once(function: F) -> F:
     """Keep the result on the first argument, for each value of the other (positional) ones."""
 
     @wraps(function)
     def remembered(owner: Any, *arguments: Any) -> Any:
-        lock, result = vars(owner).setdefault("_once", {}).setdefault((function, arguments), (Lock(), []))
+        lock, result = vars(owner).setdefault("_once", _Results()).setdefault((function, arguments), (Lock(), []))
         with lock:
             if not result:
                 result.append(function(owner, *arguments))

@@ -27,6 +27,9 @@ class Predictor:
     model: Model | None
     threshold: float | None
 
+    def has_inputs_in(self, table: Table) -> bool:
+        return set(self.model.features or []) <= set(table.frame) if self.model else self.has_columns_in(table)
+
     def has_columns_in(self, table: Table) -> bool:
         names = self.stored.stored
         return bool(names) and all(name in table.frame and table.frame[name].notna().any() for name in names)

@@ -1,9 +1,9 @@
 """Rows that are in memory: a part of a set, or a sample of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,8 @@ import pandas as pd
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_labels
 from auditor.stats import sums
-from auditor.stats.cases import Cases
+from auditor.stats.cases import Cases, end_to_end
+from auditor.stats.fold import Fold
 from auditor.stats.metric import Metric, Term
 from auditor.stats.resampling import Resampler, mix
 from auditor.study.once import once
@@ -28,40 +29,39 @@ class Split:
     codes: Callable[["Rows"], np.ndarray]
 
 
+HASHES_AND_MARKS = ("key", "unit", "entity", "time", "exclusion")
 WHOLE = Split(1, lambda rows: np.zeros(len(rows), np.intp))
 
 
 class Source(ABC):
     """Something that can be counted and measured: a whole set, or some of its rows."""
 
-    @property
-    @abstractmethod
-    def resampler(self) -> Resampler: ...
+    resampler: Resampler
 
     @abstractmethod
     def fold(self, count: Callable[["Rows"], T]) -> T:
         """Call `count` on each part, and add up the results (see `stats.merging.add`)."""
 
-    def cases_fold(self, by: Split = WHOLE, view: View | None = None) -> sums.Fold:
-        return lambda count: self.fold(lambda rows: count(view(rows) if view else rows.cases, by.codes(rows)))
+    def stand_in(self) -> "Rows | None":
+        """A sample on which to lay out histograms, where there are too many rows for exact ranks."""
+        return None
+
+    def cases_fold(self, by: Split = WHOLE, view: View | None = None) -> Fold:
+        cases, codes = view or (lambda rows: rows.cases), by.codes
+        sample = self.stand_in()
+
+        def run(count: Callable[[Cases, np.ndarray], T]) -> T:
+            return self.fold(lambda rows: count(cases(rows), codes(rows)))
+
+        return Fold(run, by.size, None if sample is None else cases(sample))
 
     def tally(self, wanted: Iterable[Metric | Term], by: Split = WHOLE, view: View | None = None) -> sums.Sums:
         """The resampled sums for these metrics and terms, in each group. By default, of the model's predictions."""
-        return sums.tally(self.cases_fold(by, view), self.resampler, wanted, by.size)
-
-
-class Origin(Protocol):
-    """The set that rows come from."""
-
-    @property
-    def resampler(self) -> Resampler: ...
-
-    def score(self, rows: "Rows") -> Cases: ...
+        return sums.tally(self.cases_fold(by, view), self.resampler, wanted)
 
 
 @dataclass(frozen=True, eq=False)
 class Rows(Source):
-    origin: Origin
     table: Table
     outcomes: Cases  # not yet in buckets; analyses use `facts` or `cases`
     key: np.ndarray  # a hash of each row's id, or else of its position
@@ -69,6 +69,9 @@ class Rows(Source):
     entity: Any  # a hash of each row's entity (0 where blank), or None
     time: Any  # UTC datetime64 or period numbers (NaT or NaN where blank), or None
     exclusion: np.ndarray  # why the row is left out of the measures; 0 where it is not
+    resampler: Any = None  # the set's, like `score`; a partition is stored without them
+    score: Any = None
+    scored: Cases | None = None  # the predictions of a partition, which is scored as it is read
     taken_from: tuple["Rows", np.ndarray] | None = None
 
     def __len__(self) -> int:
@@ -77,10 +80,6 @@ class Rows(Source):
     @property
     def frame(self) -> pd.DataFrame:
         return self.table.frame
-
-    @property
-    def resampler(self) -> Resampler:
-        return self.origin.resampler
 
     @property
     @once
@@ -92,8 +91,10 @@ class Rows(Source):
     @once
     def cases(self) -> Cases:
         """The cases with the model's predictions. A table is scored once, however many samples are taken."""
+        if self.scored is not None:
+            return self.scored.replace(bucket=self.facts.bucket, weight=self.outcomes.weight)
         if self.taken_from is None:
-            return self.origin.score(self)
+            return self.score(self.facts, self.table)
         parent, rows = self.taken_from
         return parent.cases.take(rows).replace(weight=self.outcomes.weight)
 
@@ -116,10 +117,25 @@ class Rows(Source):
     def take(self, which: np.ndarray) -> "Rows":
         """Some of the rows, by position or by mask."""
         rows = np.flatnonzero(which) if which.dtype == bool else which
-        arrays = {name: getattr(self, name) for name in ("key", "unit", "entity", "time", "exclusion")}
+        arrays = {name: getattr(self, name) for name in HASHES_AND_MARKS}
         taken: dict[str, Any] = {name: None if values is None else values[rows] for name, values in arrays.items()}
+        taken |= {"taken_from": (self, rows)} if self.scored is None else {"scored": self.scored.take(rows)}
+        return replace(self, table=self.table.take(rows), outcomes=self.outcomes.take(rows), **taken)
+
+    @staticmethod
+    def joined(parts: Sequence["Rows"]) -> "Rows":
+        if len(parts) == 1:
+            return parts[0]
+        frame = pd.concat([part.frame for part in parts], ignore_index=True)
+        table = replace(parts[0].table, frame=frame, lines=end_to_end([part.table.lines for part in parts]))
+        scored = [part.scored for part in parts if part.scored is not None]
         return replace(
-            self, table=self.table.take(rows), outcomes=self.outcomes.take(rows), taken_from=(self, rows), **taken
+            parts[0],
+            table=table,
+            outcomes=Cases.joined([part.outcomes for part in parts]),
+            scored=Cases.joined(scored) if len(scored) == len(parts) else None,
+            taken_from=None,
+            **{name: end_to_end([getattr(part, name) for part in parts]) for name in HASHES_AND_MARKS},
         )
 
     def workpaper(self, which: np.ndarray, **added: Any) -> pd.DataFrame:

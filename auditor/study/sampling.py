@@ -1,30 +1,49 @@
 """Seeded samples, for the analyses that cannot afford every row."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 
 from auditor.stats.resampling import mix
-from auditor.study.rows import Rows
+from auditor.study.rows import Rows, Source
 from auditor.tasks import Task
 
 SEARCH_ROWS = 50_000  # the most that a search for leaks, slices or proxies reads
 
 
-def sample(rows: Rows, size: int, task: Task, seed: int, *, enrich: bool = False) -> Rows:
-    """The rows with the lowest hashes, so that named cases are drawn alike in any order and any version."""
-    if len(rows) <= size:
-        return rows
-    priority = mix(rows.unit if task.needs_whole_units else rows.key, 1000 + seed)
-    strata = task.strata(rows.outcomes)
-    strata = np.zeros(len(rows), np.intp) if strata is None else strata
-    counts = np.bincount(strata)
-    quotas = np.ceil(counts * size / len(rows))
-    if enrich:
-        quotas = np.maximum(quotas, np.minimum(counts, size // (2 * len(counts))))
-    last = np.zeros(len(counts), np.uint64)
-    for stratum in np.flatnonzero(counts):
-        place = int(quotas[stratum]) - 1
-        last[stratum] = np.partition(priority[strata == stratum], place)[place]
-    chosen = priority <= last[strata]
-    if not enrich or (quotas == np.ceil(counts * size / len(rows))).all():
-        return rows.take(chosen)
-    return rows.take(chosen).reweighted((counts / np.maximum(quotas, 1) * quotas.sum() / len(rows))[strata[chosen]])
+@dataclass(frozen=True)
+class Draw:
+    """Takes the rows with the lowest hashes, so named cases are drawn alike in any order, partition or version."""
+
+    task: Task
+    size: int
+    enrich: bool
+
+    def from_(self, source: Source, gather: Callable[[list[Rows]], Rows]) -> Rows:
+        counts = source.fold(lambda rows: np.bincount(self._strata(rows), minlength=len(self.task.classes) + 1))
+        quotas = in_proportion = np.ceil(counts * self.size / counts.sum()).astype(np.intp)
+        if self.enrich:
+            quotas = np.maximum(quotas, np.minimum(counts, self.size // (2 * np.count_nonzero(counts))))
+
+        def lowest(rows: Rows) -> tuple[list[np.ndarray], ...]:
+            priority, strata = self._priority(rows), self._strata(rows)
+            return tuple([_lowest(priority[strata == stratum], quota)] for stratum, quota in enumerate(quotas))
+
+        candidates = zip(source.fold(lowest), quotas, strict=True)
+        last = np.array([_lowest(np.concatenate(each), quota).max(initial=0) for each, quota in candidates], np.uint64)
+        sample = gather(source.fold(lambda rows: [rows.take(self._priority(rows) <= last[self._strata(rows)])]))
+        if (quotas == in_proportion).all():
+            return sample
+        return sample.reweighted((counts / np.maximum(quotas, 1) * quotas.sum() / counts.sum())[self._strata(sample)])
+
+    def _priority(self, rows: Rows) -> np.ndarray:
+        return mix(rows.unit if self.task.needs_whole_units else rows.key, 1000 + self.task.card.evaluation.seed)
+
+    def _strata(self, rows: Rows) -> np.ndarray:
+        strata = self.task.strata(rows.outcomes)
+        return np.zeros(len(rows), np.intp) if strata is None else strata
+
+
+def _lowest(values: np.ndarray, count: int) -> np.ndarray:
+    return values if len(values) <= count else np.partition(values, count)[:count].copy()

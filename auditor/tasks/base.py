@@ -32,6 +32,7 @@ class Task(ABC):
     headlines: ClassVar[tuple[str, ...]]  # the model is judged by the first of these that can be measured
     key_metrics: ClassVar[tuple[str, ...]]  # the few that stand for a group or a scenario
     needs_whole_units: ClassVar[bool] = False  # whether a row means nothing without the others of its unit
+    needs_whole_table: ClassVar[bool] = False  # whether its rows cannot be read a partition at a time
     may_lack_predictions: ClassVar[bool] = False  # whether a blank prediction is a result, and no gap
 
     metrics: tuple[Metric, ...]
@@ -81,8 +82,7 @@ class Task(ABC):
 
     def units(self, table: Table) -> np.ndarray | None:
         """A hash of what is resampled, for each row; 0, or nothing at all, where that is the row itself."""
-        column = self.columns.entity or self.columns.id
-        return hashed(table.frame[column]) if column in table.frame else None
+        return hashed(table.frame[self.columns.entity]) if self.columns.entity in table.frame else None
 
     def unit_words(self, cases: str, entities: str) -> str:
         """What is resampled, as a plural noun."""

@@ -101,7 +101,9 @@ class Binary(Classification):
         amounts = (value.tp, value.fp, value.fn, value.tn)
         if any(isinstance(amount, str) and amount not in table.frame for amount in amounts):
             return facts
-        tp, fp, fn, tn = (_amounts(table, amount, facts.actual == side % 2) for side, amount in enumerate(amounts, 1))
+        tp, fp, fn, tn = (
+            columns.amounts(table, amount, facts.actual == side % 2) for side, amount in enumerate(amounts, 1)
+        )
         return facts.with_extra(if_flagged=np.where(facts.actual, tp, fp), if_passed=np.where(facts.actual, fn, tn))
 
     def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
@@ -169,11 +171,3 @@ class Binary(Classification):
 
 def _oriented(score: np.ndarray | float, stored: Predictions) -> np.ndarray:
     return np.asarray(score) * (-1.0 if stored.score_direction == "lower" else 1.0)
-
-
-def _amounts(table: Table, amount: float | str, needed: np.ndarray) -> np.ndarray | float:
-    if not isinstance(amount, str):
-        return amount
-    values = columns.finite_numbers(table, amount)
-    columns.refuse(table, amount, needed & np.isnan(values), "`decision.value` needs an amount here. Fill it in.")
-    return values

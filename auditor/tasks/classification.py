@@ -24,7 +24,7 @@ class Classification(Task):
         self.history_role, self.history = columns.history(tables, self.columns.target)
         test = tables["test"].frame
         self._probe = test.iloc[:: max(1, len(test) // PROBE_ROWS)]
-        self._kinds: dict[int, str] = {}
+        self._kinds: dict[Model, str] = {}
 
     def labels_of(self, table: Table, column: str | None = None) -> list[str]:
         return labels_in(table, column or self.columns.target, self.columns.labels)
@@ -34,9 +34,9 @@ class Classification(Task):
 
     def kind_of(self, model: Model) -> str:
         """What a model returns. Where it does not say, that is decided once, so that all calls are read alike."""
-        if id(model) not in self._kinds:
-            self._kinds[id(model)] = model.output if model.output != "unknown" else _kind_of(self.probe(model))
-        return self._kinds[id(model)]
+        if model not in self._kinds:
+            self._kinds[model] = model.output if model.output != "unknown" else _kind_of(self.probe(model))
+        return self._kinds[model]
 
     def facts(self, table: Table) -> Cases:
         target = self.columns.target

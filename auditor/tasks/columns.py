@@ -47,6 +47,15 @@ def weights(table: Table, column: str | None) -> np.ndarray | None:
     return values
 
 
+def amounts(table: Table, amount: float | str, needed: np.ndarray) -> np.ndarray | float:
+    """One of the card's values, which may name a column."""
+    if not isinstance(amount, str):
+        return amount
+    values = finite_numbers(table, amount)
+    refuse(table, amount, needed & np.isnan(values), "`decision.value` needs an amount here. Fill it in.")
+    return values
+
+
 def hashed(values: pd.Series) -> np.ndarray:
     """A hash of each identifier's text, so that 7, 7.0 and "7" are the same one; 0 where it is blank."""
     if not (pd.api.types.is_integer_dtype(values) or isinstance(values.dtype, pd.StringDtype)):

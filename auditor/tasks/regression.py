@@ -35,7 +35,16 @@ class Regression(Task):
 
     def facts(self, table: Table) -> Cases:
         facts = columns.outcomes_only(table, self._outcomes(table))
-        return facts.with_extra(centre=np.nan_to_num(self._mean), typical=self._typical)
+        return facts.with_extra(centre=np.nan_to_num(self._mean), typical=self._typical, **self._costs(facts, table))
+
+    def _costs(self, facts: Cases, table: Table) -> dict[str, np.ndarray | float]:
+        value = self.card.decision.value
+        if value is None or value.over is None or value.under is None or facts.actual is None:
+            return {}
+        prices = {"over": value.over, "under": value.under}
+        if any(isinstance(price, str) and price not in table.frame for price in prices.values()):
+            return {}
+        return {key: columns.amounts(table, price, ~np.isnan(facts.actual)) for key, price in prices.items()}
 
     def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
         if not stored.prediction:

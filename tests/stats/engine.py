@@ -5,8 +5,9 @@ from functools import reduce
 import numpy as np
 
 from auditor.stats.cases import Cases
+from auditor.stats.fold import Fold
 from auditor.stats.merging import Distinct, add
-from auditor.stats.resampling import Resampler, mix
+from auditor.stats.resampling import BUCKETS, Resampler, mix
 from auditor.stats.sums import tally
 
 
@@ -15,19 +16,25 @@ def resampled(units=None, seed=0, **arrays):
     rows = len(arrays["actual"])
     hashed = mix(np.arange(rows) if units is None else units)
     distinct = Distinct.of(hashed)
-    resampler = Resampler.of((seed, 0), distinct, rows / len(distinct), seed, 0.95)
+    resampler = Resampler.of(
+        (seed, 0), distinct if len(distinct) <= BUCKETS else None, rows / len(distinct), seed, 0.95
+    )
     return resampler, Cases(resampler.bucket_of(hashed), **arrays)
 
 
-def fold_over(cases, group=None, parts=1):
+def fold_over(cases, group=None, parts=1, histogram=False):
     group = np.zeros(len(cases), np.intp) if group is None else group
     pieces = np.array_split(np.arange(len(cases)), parts)
-    return lambda count: reduce(add, (count(cases.take(rows), group[rows]) for rows in pieces))
+
+    def run(count):
+        return reduce(add, (count(cases.take(rows), group[rows]) for rows in pieces))
+
+    return Fold(run, group.max() + 1, cases.take(np.arange(0, len(cases), 7)) if histogram else None)
 
 
-def sums_of(metrics, group=None, parts=1, **arrays):
+def sums_of(metrics, group=None, parts=1, histogram=False, **arrays):
     resampler, cases = resampled(**arrays)
-    return tally(fold_over(cases, group, parts), resampler, metrics, 1 if group is None else group.max() + 1)
+    return tally(fold_over(cases, group, parts, histogram), resampler, metrics)
 
 
 def measured(metric, **arrays):

@@ -30,7 +30,12 @@ def regression_cases(rng, n):
     predicted = rng.normal(50, 8, n)
     actual = predicted + rng.normal(1, 4, n)
     stated = {"lower": predicted - 6, "upper": predicted + rng.uniform(5, 7, n)}
-    return {"actual": actual, "predicted": predicted, **stated, "extra": {"centre": 49.0, "typical": 50.0}}
+    return {
+        "actual": actual,
+        "predicted": predicted,
+        **stated,
+        "extra": {"centre": 49.0, "typical": 50.0, "over": 1.0, "under": 4.0},
+    }
 
 
 def logistic(y, p, w, slope):
@@ -119,6 +124,7 @@ REGRESSION = {
     "correlation": lambda c, w: sm.stats.DescrStatsW(np.c_[c["actual"], c["predicted"]], w).corrcoef[0, 1],
     "mean_error": mean(lambda c: c["actual"] - c["predicted"]),
     "mpe": mean(lambda c: 1 - c["predicted"] / c["actual"]),
+    "expected_cost": lambda c, w: 5 * on_decisions(sk.mean_pinball_loss, alpha=0.8)(c, w),
     "mean_prediction": mean(lambda c: c["predicted"]),
     "interval_coverage": mean(lambda c: (c["lower"] <= c["actual"]) & (c["actual"] <= c["upper"])),
     "interval_width": mean(lambda c: c["upper"] - c["lower"]),

@@ -9,6 +9,7 @@ import numpy as np
 from auditor.stats import fitted
 from auditor.stats.cases import Cases
 from auditor.stats.metric import POSITIVE, ROWS, SIGNED_UNIT, Fitted, Terms, Total, metric, share
+from auditor.stats.metrics.costs import expected_cost
 
 NEAR_ZERO = 1e-3  # of the typical outcome
 BOTH = ("actual", "predicted")
@@ -135,5 +136,5 @@ def interval_width(s: Terms) -> np.ndarray:
 
 METRICS = (
     *(mae, rmse, mse, median_absolute_error, r2, correlation, mean_error, mape, mpe),
-    *(mean_prediction, interval_coverage, interval_width),
+    *(mean_prediction, interval_coverage, interval_width, expected_cost),
 )

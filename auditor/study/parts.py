@@ -1,0 +1,55 @@
+"""Where a set's rows are held: in memory, or in partitions with the workers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
+
+from auditor.inputs.table import Table
+from auditor.stats.resampling import Resampler
+from auditor.study.once import once
+from auditor.study.preparation import Preparation
+from auditor.study.rows import Rows
+
+T = TypeVar("T")
+
+
+class Part(NamedTuple):
+    read: Rows
+    kept: Rows  # without the excluded rows
+
+    @classmethod
+    def of(cls, read: Rows) -> "Part":
+        return cls(read, replace(read.take(read.exclusion == 0), taken_from=None) if read.exclusion.any() else read)
+
+
+class Parts(ABC):
+    """`table` is the whole table or, where that is too large, a sample of it."""
+
+    count = 1
+
+    def __init__(self, table: Table, preparation: Preparation) -> None:
+        self.table, self.preparation = table, preparation
+
+    @abstractmethod
+    def visit(self, function: Callable[[Rows], T], resampler: Resampler | None, as_read: bool) -> Iterable[T]:
+        """Call a function on the rows of each part that has any."""
+
+    def gathered(self, parts: list[Rows]) -> Rows:
+        """Rows that were taken from each part, as one."""
+        return Rows.joined(parts)
+
+
+class InMemory(Parts):
+    def __init__(self, table: Table, preparation: Preparation) -> None:
+        super().__init__(table, preparation)
+        self._part = Part.of(preparation.rows(table))
+
+    def visit(self, function: Callable[[Rows], T], resampler: Resampler | None, as_read: bool) -> Iterable[T]:
+        rows = self._rows(resampler, as_read)
+        return [function(rows)] if len(rows) else []
+
+    @once
+    def _rows(self, resampler: Any, as_read: bool) -> Rows:
+        rows = self._part.read if as_read else self._part.kept
+        return replace(rows, resampler=resampler, score=self.preparation.score)
