@@ -83,6 +83,4 @@ def _guarded(part: Written, figures: Figures, problems: list[str]) -> Iterator[N
         yield
     except Exception as error:
         figures.count, part.failed = count, True
-        problems.append(
-            f"The chapter “{part.title}” could not be drawn: {describe(error)}. Its results are in audit.json."
-        )
+        problems.append(f"The chapter “{part.title}” could not be drawn: {describe(error)}.")

@@ -19,7 +19,7 @@ def not_assessed(record: Record) -> list[Gap]:
     skipped = [name for name in SECTIONS if name not in record.provenance.sections]
     rows = [(name, "the whole section", "It was left out of this run.", "not_assessed") for name in skipped]
     rows += [(row.section, row.title, row.reason, row.status) for row in record.omissions]
-    rows += [(row.section, row.code, row.reason or "", row.status) for row in record.checks]
+    rows += [(row.section, row.code, row.reason or "", row.status) for row in record.checks if row.applies]
     if overall := record.sections.performance.overall:
         rows += [("performance", record.label(row.metric), row.reason, "not_assessed") for row in overall.unmeasured]
     gaps: dict[tuple[str, str], Gap] = {}

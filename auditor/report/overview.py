@@ -21,7 +21,8 @@ STATUSES = ("passed", "flagged", "inconclusive", "not_assessed", "error")
 
 def overview(record: Record) -> dict[str, Any]:
     declared = requirements(record)
-    checks = sorted(record.checks, key=lambda check: STATUSES.index(check.status))
+    applicable = [check for check in record.checks if check.applies]
+    checks = sorted(applicable, key=lambda check: STATUSES.index(check.status))
     counts = Counter(check.status for check in checks)
     return {
         "record": record,
@@ -38,6 +39,7 @@ def overview(record: Record) -> dict[str, Any]:
         "leading_requirements": _leading(declared),
         "key_measures": key_measures(record),
         "checks_by_section": {name: rows for name in TITLES if (rows := [c for c in checks if c.section == name])},
+        "checks": applicable,
         "check_counts": counts,
         "not_assessed": not_assessed(record),
         "requirement_rows": [(requirement, result) for requirement in declared for result in requirement.results],

@@ -9,6 +9,7 @@ from auditor.record.rows import MODEL, Comparison, Measure
 from auditor.report.phrases import subject_label
 
 Reading = Literal["better", "worse", "unclear", "different"]
+WORST_FIRST = ("worse", "unclear", "different", "better")
 VERBS = {"better": "beats", "worse": "does worse than"}
 
 
@@ -43,18 +44,30 @@ def overall(record: Record, metric: str | None, subject: str = MODEL) -> Measure
     return max(rows, key=lambda row: row.at or 0, default=None)
 
 
+def deciding_comparisons(record: Record) -> list[Comparison]:
+    """One for each baseline: on the headline metric or, where the baseline lacks that, on the one it is judged by."""
+    baselines = record.sections.performance.baselines
+    judged_by = {baseline.name: baseline.judged_by for baseline in baselines.baselines} if baselines else {}
+    deciding = [
+        row for row in record.comparisons if row.metric == (judged_by.get(row.against) or record.study.headline)
+    ]
+    return list({row.against: row for row in sorted(deciding, key=lambda row: row.at or 0)}.values())
+
+
 def standing(record: Record) -> Standing | None:
+    """Against the baseline that the model does least well against."""
+
+    def margin(row: Comparison) -> tuple[int, bool, float]:
+        sign = -1 if record.metrics[row.metric].better == "lower" else 1
+        is_headline = row.metric == record.study.headline
+        return WORST_FIRST.index(reading_of(record, row)), not is_headline, sign * (row.difference or 0)
+
+    closest = min((row for row in deciding_comparisons(record) if row.difference is not None), key=margin, default=None)
+    if closest and (model := record.measure(closest.metric, at=closest.at)):
+        baseline = record.measure(closest.metric, subject=closest.against, at=closest.at)
+        return Standing(model, baseline, reading_of(record, closest))
     model = overall(record, record.study.headline)
-    if model is None or model.value is None:
-        return None
-    rivals = [row for row in record.comparisons if (row.metric, row.at) == (model.metric, model.at)]
-    sign = -1 if record.metrics[model.metric].better == "lower" else 1
-    measured = [row for row in rivals if row.difference is not None]
-    closest = min(measured, key=lambda row: sign * (row.difference or 0), default=None)
-    if closest is None:
-        return Standing(model)
-    baseline = record.measure(model.metric, subject=closest.against, at=model.at)
-    return Standing(model, baseline, reading_of(record, closest))
+    return Standing(model) if model and model.value is not None else None
 
 
 def standing_sentence(record: Record) -> str:

@@ -92,9 +92,7 @@ def _concern(record: Record, verdicts: Counter, headline: str) -> str:
         return f"To settle before relying on it: {_quoted(pressing)}."
     if verdicts["inconclusive"] and "requirement" not in headline:
         return capital(_of_requirements(verdicts, "inconclusive", "not yet shown to be met."))
-    return (
-        "" if verdicts else "No requirements were declared, so this does not show that it is good enough for its use."
-    )
+    return "" if verdicts else "No requirements were declared, so whether that is good enough is left open."
 
 
 def _quoted(findings: list[Finding]) -> str:
@@ -119,6 +117,7 @@ def _scope(record: Record) -> str:
         gaps.append(f"it covers only {named(run)}" if 0 < len(run) < len(skipped) else f"it left out {named(skipped)}")
     if gaps:
         return f"This audit is partial: {', and '.join(gaps)}."
-    if open_checks := sum(check.status in ("inconclusive", "not_assessed") for check in record.checks):
-        return f"Of {len(record.checks)} checks, {open_checks} could not be made or settled."
+    checks = [check for check in record.checks if check.applies]
+    if open_checks := sum(check.status in ("inconclusive", "not_assessed") for check in checks):
+        return f"Of {len(checks)} checks, {open_checks} could not be made or settled."
     return ""

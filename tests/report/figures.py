@@ -25,7 +25,10 @@ ROC = c.Panel(
 MONTHS = [f"2026-{month:02}-01" for month in range(1, 10)]
 TREND = c.Panel(
     LONG,
-    [c.Points(MONTHS, [5, 6, None, 5, 7, 6, 3, 2, 2], "عربي", [4] * 9, [8] * 9, joined=True), c.Rule(y=4.5, label="limit")],
+    [
+        c.Points(MONTHS, [5, 6, None, 5, 7, 6, 3, 2, 2], "عربي", [4] * 9, [8] * 9, joined=True),
+        c.Rule(y=4.5, label="limit"),
+    ],
     c.Axis("Month", "date"),
     c.Axis(LONG),
 )
@@ -49,11 +52,18 @@ CHARTS = {
     "forest": c.Forest(ROWS, [c.ForestPanel("Recall", 0.55), c.ForestPanel("False-positive rate", 0.21)]),
     "series": c.Forest([c.ForestRow("a", [[interval(1), interval(1.1)]])], [c.ForestPanel("Two")], ["Old", "New"]),
     "bars": c.Bars(
-        [c.Bar(LONG, 0.3, "0.30", 0.25, 0.36), c.Bar("<18", -0.1, "−0.10"), c.Bar("女性", [0.1, 0.2]), c.Bar("x", None)],
+        [
+            c.Bar(LONG, 0.3, "0.30", 0.25, 0.36),
+            c.Bar("<18", -0.1, "−0.10"),
+            c.Bar("女性", [0.1, 0.2]),
+            c.Bar("x", None),
+        ],
         c.Axis("Loss"),
         ["First", "Second"],
         [c.Rule(x=0.33, label="limit")],
     ),
-    "spans": c.Spans([c.Span("Training", "2024-01-01", "2025-12-31", "24,000"), c.Span("Test", "2025-11-01", "2026-06-30")]),
+    "spans": c.Spans(
+        [c.Span("Training", "2024-01-01", "2025-12-31", "24,000"), c.Span("Test", "2025-11-01", "2026-06-30")]
+    ),
     "heatmap": c.Heatmap(CLASSES, CLASSES, COUNTS, [[f"{n:,}" for n in row] for row in COUNTS], "Actual", "Predicted"),
 }

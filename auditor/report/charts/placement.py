@@ -11,7 +11,7 @@ SPACING = 2.5  # between the points that stand for a line
 CLEARANCE = 1.8  # more than half the spacing, so that no line slips between them
 AMPLE = 12  # a label gains nothing by being further than this from other lines
 ANCHORS = 20
-GAPS = (3.0, 7.0)
+GAPS = (2.5, 6.0, 10.0)
 SIDES = np.array([(1, 0), (1, -1), (0, -1), (-1, -1), (1, 1), (0, 1), (-1, 1), (-1, 0)])
 
 

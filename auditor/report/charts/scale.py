@@ -111,7 +111,7 @@ def _number_ticks(low: float, high: float, most: int, percent: bool = False) -> 
     is_large = max(abs(low), abs(high)) >= 50_000
     unit, suffix = (0.01, "%") if percent else next((u for u in units if is_large and step >= u[0] / 5), (1, ""))
     decimals = max(0, -floor(log10(step / unit) + 1e-6))
-    return [(float(tick), number(tick / unit, decimals) + suffix) for tick in ticks]
+    return [(float(tick), number(tick / unit, decimals) + suffix * bool(percent or tick)) for tick in ticks]
 
 
 def _log_ticks(low: float, high: float, most: int) -> Ticks:

@@ -1,6 +1,6 @@
 """Draws panels that have an x and a y axis."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +10,9 @@ from auditor.report.charts.canvas import Canvas, runs
 from auditor.report.charts.lettering import width_of, wrapped
 from auditor.report.charts.placement import Placer, traced
 from auditor.report.charts.scale import Scale
-from auditor.report.charts.style import AXIS, GREY, LEADING, REFERENCE, WIDTH, Pen, pens_of
+from auditor.report.charts.style import AXIS, GREY, LEADING, REFERENCE, WIDTH, Pen, pen_of, pens_of
 
+Series = Line | Points | Histogram
 HEIGHTS = {1: 150, 2: 160, 3: 135}  # by the number of panels in a row
 SMALLEST_HEIGHT = 110
 MOST_IN_A_ROW = 4
@@ -37,7 +38,7 @@ def draw_xy(chart: XY) -> list[tuple[Canvas, str]]:
 def _draw_panel(panel: Panel, title: list[str], canvas: Canvas, top: float) -> Canvas:
     bottom = canvas.height - AXIS_DEPTH
     y = Scale(panel.y, _values(panel.layers, "y"), bottom, top)
-    y_title = wrapped(panel.y.label, canvas.height - 8)
+    y_title = wrapped(panel.y.label, canvas.height - top)
     left = LEADING * len(y_title) + 8 + max((width_of(text) for _, text in y.ticks), default=0)
     x = Scale(panel.x, _values([*panel.layers, *filter(None, [panel.counts])], "x"), left, canvas.width - 12)
     indent = min(left, canvas.width - 6 - max((width_of(line, True) for line in title), default=0))
@@ -47,12 +48,19 @@ def _draw_panel(panel: Panel, title: list[str], canvas: Canvas, top: float) -> C
     if panel.counts:
         plot.counts(panel.counts)
     canvas.height = x.draw_across(canvas, bottom + (COUNTS_DEPTH if panel.counts else 0))
-    series = iter(pens_of(layer.tone for layer in panel.layers if not isinstance(layer, Rule | Diagonal)))
-    pens = [REFERENCE if isinstance(layer, Rule | Diagonal) else next(series) for layer in panel.layers]
+    pens = _pens(panel.layers)
     traces = [plot.layer(layer, pen) for layer, pen in zip(panel.layers, pens, strict=True)]
     _name_layers(plot, panel, pens, traces)
     canvas.height += 3
     return canvas
+
+
+def _pens(layers: Sequence[Layer]) -> list[Pen]:
+    series = iter(pens_of(layer.tone for layer in layers if isinstance(layer, Series)))
+    return [
+        next(series) if isinstance(layer, Series) else pen_of(layer.tone) if isinstance(layer, Mark) else REFERENCE
+        for layer in layers
+    ]
 
 
 def _values(layers: Iterable[Layer], axis: str) -> Iterator[Value]:
@@ -71,7 +79,7 @@ def _draw_upright_axis(canvas: Canvas, y: Scale, title: list[str], left: float) 
     for place, text in y.ticks:
         canvas.line([(left - 2.5, place), (left, place)], AXIS)
         canvas.text(left - 4.5, place, text, GREY, "right")
-    middle = max((y.start + y.end) / 2, max(map(width_of, title), default=0) / 2 + 2)
+    middle = max((y.start + y.end) / 2, max(map(width_of, title), default=0) / 2 + y.end - 4)
     for row, line in enumerate(title):
         canvas.text(LEADING * (row + 0.5), middle, line, GREY, "centre", upright=True)
 
@@ -169,7 +177,7 @@ def _name_layers(plot: Plot, panel: Panel, pens: list[Pen], traces: list[np.ndar
     """Name each layer in place. One without a clear place goes into a key beneath."""
     layers, canvas = panel.layers, plot.canvas
     placer = Placer((plot.x.start + 2, plot.y.end - 4, canvas.width - 2, plot.y.start - 1.5), traces)
-    series = [place for place, layer in enumerate(layers) if isinstance(layer, Line | Points | Histogram)]
+    series = [place for place, layer in enumerate(layers) if isinstance(layer, Series)]
     named = [place for place, layer in enumerate(layers) if layer.label and len(traces[place])]
     crowded = len(set(series) & set(named)) > MOST_NAMED_IN_PLACE
     unplaced = []

@@ -1,0 +1,116 @@
+"""The data chapter: what each set holds, what was excluded, and what its columns are like."""
+
+from auditor.record.facts import SetFacts
+from auditor.record.record import Record
+from auditor.record.sections.data import ColumnInSet, ColumnProfile
+from auditor.report.chapter import Chapter
+from auditor.report.charts import Axis, Bar, Bars, Figure
+from auditor.report.phrases import SETS, period, shortened
+from auditor.wording import capital, counted, listed, number, percent
+
+MOST_GAPS_DRAWN = 8
+COMMONEST_SHOWN = 3
+
+
+def compose(record: Record) -> Chapter | None:
+    if "data" not in record.provenance.sections:
+        return None
+    profiles = record.sections.data.profiles
+    columns = profiles.columns if profiles else []
+    used = [column for column in columns if column.roles]
+    sets = record.study.sets
+    return Chapter(
+        heading=_heading(record),
+        lead=" ".join(filter(None, [_sizes(record), _exclusions(sets["test"]), _gaps(record, used)])),
+        figures={"gaps": _gaps_figure(record, used)},
+        values={
+            "exclusions": [(role, exclusion) for role, facts in sets.items() for exclusion in facts.excluded],
+            "oddities": _oddities(record, used),
+            "columns": [(column, column.sets["test"], _typical(column.sets["test"])) for column in _tested(used)],
+            "unused": [column.name for column in columns if not column.roles],
+        },
+    )
+
+
+def _tested(columns: list[ColumnProfile]) -> list[ColumnProfile]:
+    return [column for column in columns if "test" in column.sets]
+
+
+def _heading(record: Record) -> str:
+    test, terms = record.study.sets["test"], record.terms
+    if not test.has_outcomes:
+        return f"The test set holds {test.rows:,} {terms.cases}, without outcomes"
+    events = "" if test.events is None else f", with {test.events:,} {terms.events}"
+    return f"The test rests on {test.rows:,} {terms.cases}{events}"
+
+
+def _sizes(record: Record) -> str:
+    test, train, terms = record.study.sets["test"], record.study.sets.get("train"), record.terms
+    facts = [
+        f"come from {test.entities:,} {terms.entities}" if test.entities else "",
+        f"cover {period(test.period)}" if test.period else "",
+        f"had the outcome in {percent(test.events / test.rows)} of rows" if test.events is not None else "",
+    ]
+    tested = f"The tested {terms.cases} {listed(filter(None, facts))}. " if any(facts) else ""
+    return tested + (f"The training set holds {train.rows:,}." if train else "No training data was given.")
+
+
+def _exclusions(test: SetFacts) -> str:
+    if not (lost := test.rows_read - test.rows):
+        return "No test row was excluded."
+    return f"Of the {test.rows_read:,} test rows that were read, {lost:,} had to be excluded."
+
+
+def _blank_share(record: Record, column: ColumnProfile, role: str) -> float:
+    return column.sets[role].missing / max(record.study.sets[role].rows, 1)
+
+
+def _gaps(record: Record, columns: list[ColumnProfile]) -> str:
+    gappy = [column for column in _tested(columns) if column.sets["test"].missing]
+    if not gappy:
+        return "None of the test columns in use has gaps." if columns else ""
+    worst = max(gappy, key=lambda column: column.sets["test"].missing)
+    share = f"“{worst.name}” is blank in {percent(_blank_share(record, worst, 'test'))} of test rows"
+    return f"{capital(counted(len(gappy), 'column'))} have gaps; {share}." if len(gappy) > 1 else f"{share}."
+
+
+def _gaps_figure(record: Record, columns: list[ColumnProfile]) -> Figure | None:
+    def worst(column: ColumnProfile) -> float:
+        return max((_blank_share(record, column, role) for role in column.sets), default=0)
+
+    gappy = sorted(filter(worst, columns), key=worst, reverse=True)
+    bars = [
+        Bar("" if place else column.name, share, percent(share), tone="main" if role == "test" else "muted", note=name)
+        for column in gappy[:MOST_GAPS_DRAWN]
+        for place, role in enumerate(column.sets)
+        for share, name in [(_blank_share(record, column, role), SETS[role].lower())]
+    ]
+    if not bars:
+        return None
+    capped = f" These are the {MOST_GAPS_DRAWN} emptiest of {len(gappy)}." * (len(gappy) > MOST_GAPS_DRAWN)
+    return Figure(
+        Bars(bars, Axis("Rows in which the column is blank", "percent", (0, None))),
+        f"Gaps in the columns that the audit uses. A row with a blank input is kept.{capped}",
+        f"Bars of the share of blank rows. The emptiest column is {gappy[0].name}, at {percent(worst(gappy[0]))}.",
+    )
+
+
+def _oddities(record: Record, columns: list[ColumnProfile]) -> list[tuple[str, str]]:
+    """Columns that are empty, constant or infinite somewhere, each with the sets in which it is."""
+    found: dict[str, list[str]] = {}
+    for column in columns:
+        for role, seen in column.sets.items():
+            empty = seen.missing == record.study.sets[role].rows
+            faults = {"Empty": empty, "Constant": seen.constant and not empty, "With infinities": seen.infinite}
+            for fault in filter(faults.get, faults):
+                found.setdefault(f"{fault} in the {SETS[role].lower()} set", []).append(column.name)
+    return [(fault, listed(names, most=10)) for fault, names in found.items()]
+
+
+def _typical(seen: ColumnInSet) -> str:
+    if seen.percentiles:
+        low, _, median, _, high = map(number, seen.percentiles)
+        return f"median {median}; nine in ten from {low} to {high}"
+    commonest = sorted((seen.shares or {}).items(), key=lambda pair: -(pair[1] or 0))[:COMMONEST_SHOWN]
+    shares = ", ".join(f"{shortened(value, 30)} {percent(share)}" for value, share in commonest)
+    return "; ".join(filter(None, [counted(seen.distinct, "value"), shares]))

@@ -1,0 +1,77 @@
+"""The performance chapter. What differs by task is in the module and the template named after the task."""
+
+from importlib import import_module
+from importlib.util import find_spec
+
+from auditor.record.record import Record
+from auditor.record.rows import MODEL, Measure
+from auditor.report.chapter import Chapter
+from auditor.report.chapters.performance.evidence import Evidence
+from auditor.report.charts import Figure, Forest, ForestPanel, ForestRow
+from auditor.report.overview import key_measures
+from auditor.report.phrases import level, shortened, subject_label
+from auditor.report.standing import deciding_comparisons, reading_of, standing, standing_sentence
+from auditor.wording import capital, decimals_of, listed, number, point
+
+MOST_PANELS = 3
+
+
+def compose(record: Record) -> Chapter | None:
+    measures = [row for row in record.measures if row.subject == MODEL and _is_overall(row)]
+    if record.sections.performance.overall is None or not measures:
+        return None
+    module = f"{__name__}.{record.study.task}"
+    own: Evidence = import_module(module).evidence(record) if find_spec(module) else Evidence()
+    return Chapter(
+        heading=_heading(record),
+        lead=f"{standing_sentence(record)} {own.sentences}".strip(),
+        figures={"baselines": _baselines_figure(record), **own.figures},
+        values={
+            "measures": measures,
+            "comparisons": [(row, reading_of(record, row)) for row in deciding_comparisons(record)],
+            **own.values,
+        },
+    )
+
+
+def _is_overall(row: Measure) -> bool:
+    """Net benefit is measured along a whole curve, which the decisions chapter draws."""
+    return row.dataset == "test" and not row.group and row.scenario is None and row.metric != "net_benefit"
+
+
+def _heading(record: Record) -> str:
+    if (stands := standing(record)) is None:
+        return "How often the model is right could not be measured"
+    metric = record.label(stands.model.metric, stands.model.at)
+    if stands.baseline is None:
+        return f"The model’s {metric} is {point(stands.model)}"
+    rival = shortened(subject_label(record, stands.baseline.subject), 50)
+    theirs = number(stands.baseline.value, decimals_of(stands.model))
+    return f"The model {stands.verb} {rival}: {metric} {point(stands.model)} against {theirs}"
+
+
+def _baselines_figure(record: Record) -> Figure | None:
+    baselines, ours = record.sections.performance.baselines, key_measures(record)
+    compared = {row.metric for row in record.comparisons}
+    ours = [row for row in ours if row.metric in compared][:MOST_PANELS]
+    if not (baselines and ours):
+        return None
+    rows = [
+        ForestRow(
+            capital(subject_label(record, subject)),
+            [record.measure(row.metric, subject=subject, at=row.at) for row in ours],
+            absent="not measured",
+        )
+        for subject in (MODEL, *(baseline.name for baseline in baselines.baselines))
+    ]
+    names = [record.label(row.metric, row.at) for row in ours]
+    panels = [
+        ForestPanel(f"{capital(name)} ({record.metrics[row.metric].better} is better)", row.value)
+        for name, row in zip(names, ours, strict=True)
+    ]
+    return Figure(
+        Forest(rows, panels),
+        f"The model and its baselines on the same {record.terms.cases}, with {level(record)} intervals. "
+        "Dotted: the model’s result.",
+        f"Dot plot of {listed(names)} for the model and each baseline. {standing_sentence(record)}",
+    )
