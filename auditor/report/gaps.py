@@ -19,7 +19,9 @@ def not_assessed(record: Record) -> list[Gap]:
     skipped = [name for name in SECTIONS if name not in record.provenance.sections]
     rows = [(name, "the whole section", "It was left out of this run.", "not_assessed") for name in skipped]
     rows += [(row.section, row.title, row.reason, row.status) for row in record.omissions]
-    rows += [(row.section, row.code, row.reason or "", row.status) for row in record.checks if row.applies]
+    told = {(section, reason) for section, _, reason, _ in rows}  # a check that lacks its analysis adds nothing
+    checks = [row for row in record.checks if row.applies and (row.section, row.reason) not in told]
+    rows += [(row.section, row.question, row.reason or "", row.status) for row in checks]
     if overall := record.sections.performance.overall:
         rows += [("performance", record.label(row.metric), row.reason, "not_assessed") for row in overall.unmeasured]
     gaps: dict[tuple[str, str], Gap] = {}

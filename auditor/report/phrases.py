@@ -27,7 +27,7 @@ def day(value: date | str) -> str:
     if text[4:5] != "-":
         return text
     parsed = date.fromisoformat(text[:10])
-    return f"{parsed.day} {parsed:%B %Y}"
+    return f"{parsed.day}\N{NO-BREAK SPACE}{parsed:%B %Y}"
 
 
 def period(ends: tuple[str, str] | None) -> str:

@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from markdown_it import MarkdownIt
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 
 @cache
@@ -19,6 +19,11 @@ def _parser() -> MarkdownIt:
 
 def markdown(text: str) -> Markup:
     return Markup(_parser().render(text))
+
+
+def keys(text: str) -> Markup:
+    """The audit's own sentences, which are plain text but for a `card.key` here and there."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 def plain(text: str) -> str:

@@ -22,6 +22,11 @@ class Standing:
     reading: Reading = "unclear"
 
     @property
+    def theirs(self) -> str:
+        """The baseline's result, to as many digits as the model's."""
+        return wording.number(self.baseline.value if self.baseline else None, wording.decimals_of(self.model))
+
+    @property
     def verb(self) -> str:
         return VERBS.get(self.reading, "is not shown to beat")
 
@@ -77,5 +82,4 @@ def standing_sentence(record: Record) -> str:
     if stands.baseline is None:
         return f"The model’s {metric} is {result}."
     rival = subject_label(record, stands.baseline.subject)
-    theirs = wording.number(stands.baseline.value, wording.decimals_of(stands.model))
-    return f"The model {stands.verb} {rival}: its {metric} is {result}, against {theirs}."
+    return f"The model {stands.verb} {rival}: its {metric} is {result}, against {stands.theirs}."

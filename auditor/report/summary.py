@@ -59,6 +59,8 @@ def _headline(record: Record, verdicts: Counter) -> tuple[str, Tone]:
         return _of_requirements(verdicts, "inconclusive", "not yet shown to be met"), "caution"
     if _skipped(record):
         return "a partial audit, which found no serious fault", "caution"
+    if 2 * _unsettled(record) > sum(check.applies for check in record.checks):
+        return "no serious fault was found, but most checks could not be made", "caution"
     if verdicts:
         return _of_requirements(verdicts, "met", "met"), "good"
     return "the checks that could be made found no serious fault", "good"
@@ -105,6 +107,10 @@ def _skipped(record: Record) -> list[str]:
     return [section for section in SECTIONS if section not in record.provenance.sections]
 
 
+def _unsettled(record: Record) -> int:
+    return sum(check.applies and check.status in ("inconclusive", "not_assessed") for check in record.checks)
+
+
 def _scope(record: Record) -> str:
     def named(sections: list[str]) -> str:
         return listed((TITLES[section].lower() for section in sections), most=4)
@@ -117,7 +123,6 @@ def _scope(record: Record) -> str:
         gaps.append(f"it covers only {named(run)}" if 0 < len(run) < len(skipped) else f"it left out {named(skipped)}")
     if gaps:
         return f"This audit is partial: {', and '.join(gaps)}."
-    checks = [check for check in record.checks if check.applies]
-    if open_checks := sum(check.status in ("inconclusive", "not_assessed") for check in checks):
-        return f"Of {len(checks)} checks, {open_checks} could not be made or settled."
+    if open_checks := _unsettled(record):
+        return f"Of {sum(check.applies for check in record.checks)} checks, {open_checks} could not be made or settled."
     return ""

@@ -16,8 +16,12 @@ def interval(value, half=0.05):
 
 ROC = c.Panel(
     "ROC curve",
-    [c.Line(X, X**0.3, "Model", X**0.35, X**0.25), c.Line(X, X**0.55, "Current rule"), c.Diagonal("chance")]
-    + [c.Mark(0.2, 0.2**0.3, "threshold 0.2")],
+    [
+        c.Line(X, X**0.3, "Model", X**0.35, X**0.25),
+        c.Line(X, X**0.55, "Current rule"),
+        c.Diagonal("chance"),
+        c.Mark(0.2, 0.2**0.3, "threshold 0.2"),
+    ],
     c.Axis("False-positive rate", "percent", (0, 1)),
     c.Axis("Recall", "percent", (0, 1)),
     counts=c.Histogram(np.linspace(0, 1, 11), range(10, 0, -1), "cases"),
@@ -34,8 +38,11 @@ TREND = c.Panel(
 )
 SPREAD = c.Panel(
     "Scores",
-    [c.Histogram([0, 1, 2, 3, 4], [5, 3, 1, 0.5], "女性"), c.Histogram([0.5, 1.5, 2.5, 3.5], [1, 2, 4, 3], "<18")]
-    + [c.Rule(x=2.2, label="threshold in use")],
+    [
+        c.Histogram([0, 1, 2, 3, 4], [5, 3, 1, 0.5], "女性"),
+        c.Histogram([0.5, 1.5, 2.5, 3.5], [1, 2, 4, 3], "<18"),
+        c.Rule(x=2.2, label="threshold in use"),
+    ],
 )
 LOG = c.Panel("Log", [c.Line([10, 100, 1000, 1e4], [1e5, 3e5, 2e6, 9e6], steps=True)], c.Axis("Rows", "log"))
 LEVELS = c.Panel("Levels", [c.Points(["home", "another hospital", "<18"], [0.1, 0.3, 0.2])], c.Axis("", "category"))

@@ -4,8 +4,8 @@ from auditor.record.facts import SetFacts
 from auditor.record.record import Record
 from auditor.record.sections.data import ColumnInSet, ColumnProfile
 from auditor.report.chapter import Chapter
-from auditor.report.charts import Axis, Bar, Bars, Figure
-from auditor.report.phrases import SETS, period, shortened
+from auditor.report.charts import Figure, Heatmap
+from auditor.report.phrases import SETS, period, shortened, spelled
 from auditor.wording import capital, counted, listed, number, percent
 
 MOST_GAPS_DRAWN = 8
@@ -71,7 +71,7 @@ def _gaps(record: Record, columns: list[ColumnProfile]) -> str:
         return "None of the test columns in use has gaps." if columns else ""
     worst = max(gappy, key=lambda column: column.sets["test"].missing)
     share = f"“{worst.name}” is blank in {percent(_blank_share(record, worst, 'test'))} of test rows"
-    return f"{capital(counted(len(gappy), 'column'))} have gaps; {share}." if len(gappy) > 1 else f"{share}."
+    return f"{capital(spelled(len(gappy)))} columns have gaps; {share}." if len(gappy) > 1 else f"{share}."
 
 
 def _gaps_figure(record: Record, columns: list[ColumnProfile]) -> Figure | None:
@@ -79,19 +79,16 @@ def _gaps_figure(record: Record, columns: list[ColumnProfile]) -> Figure | None:
         return max((_blank_share(record, column, role) for role in column.sets), default=0)
 
     gappy = sorted(filter(worst, columns), key=worst, reverse=True)
-    bars = [
-        Bar("" if place else column.name, share, percent(share), tone="main" if role == "test" else "muted", note=name)
-        for column in gappy[:MOST_GAPS_DRAWN]
-        for place, role in enumerate(column.sets)
-        for share, name in [(_blank_share(record, column, role), SETS[role].lower())]
-    ]
-    if not bars:
+    if not (shown := gappy[:MOST_GAPS_DRAWN]):
         return None
+    roles = list(record.study.sets)
+    shares = [[_blank_share(record, one, role) if role in one.sets else None for role in roles] for one in shown]
+    texts = [["absent" if share is None else percent(share) for share in row] for row in shares]
     capped = f" These are the {MOST_GAPS_DRAWN} emptiest of {len(gappy)}." * (len(gappy) > MOST_GAPS_DRAWN)
     return Figure(
-        Bars(bars, Axis("Rows in which the column is blank", "percent", (0, None))),
-        f"Gaps in the columns that the audit uses. A row with a blank input is kept.{capped}",
-        f"Bars of the share of blank rows. The emptiest column is {gappy[0].name}, at {percent(worst(gappy[0]))}.",
+        Heatmap([column.name for column in shown], [SETS[role] for role in roles], shares, texts),
+        f"Gaps: the share of rows in which each column is blank. A row with a blank input is kept.{capped}",
+        f"A grid of the share of blank rows. The emptiest column is {gappy[0].name}, at {percent(worst(gappy[0]))}.",
     )
 
 

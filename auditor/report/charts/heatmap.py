@@ -7,7 +7,7 @@ from auditor.report.charts.canvas import Canvas
 from auditor.report.charts.lettering import cut, width_of, wrapped
 from auditor.report.charts.style import BLUE, GREY, INK, LEADING, RED, TEXT_SIZE, WHITE, WIDTH
 
-WIDEST_LABEL, WIDEST_CELL, TALLEST_GRID, TALLEST_LABEL = 120, 120, 450, 85
+WIDEST_LABEL, WIDEST_CELL, TALLEST_GRID, TALLEST_LABEL = 120, 90, 450, 85
 SMALLEST_TEXT = 5.5
 SHADES = 12  # cells of one shade share a path
 
@@ -16,7 +16,7 @@ def draw_heatmap(chart: Heatmap) -> Canvas:
     labels = min(max(map(width_of, chart.rows), default=0), WIDEST_LABEL) + 1
     left = labels + 5 + (LEADING + 4 if chart.row_title else 0)
     width = min((WIDTH - left) / max(len(chart.columns), 1), WIDEST_CELL)
-    height = min(TALLEST_GRID / max(len(chart.rows), 1), 24 if len(chart.rows) <= 6 else 19)
+    height = min(TALLEST_GRID / max(len(chart.rows), 1), 20 if len(chart.rows) <= 8 else 18.5)
     canvas = Canvas(WIDTH, 0)
     top = _write_columns(canvas, chart, left, width)
     canvas.height = top + height * len(chart.rows) + 4
@@ -28,7 +28,7 @@ def draw_heatmap(chart: Heatmap) -> Canvas:
         lines = wrapped(label, labels, most=2 if height >= 2 * LEADING else 1)
         canvas.lines_of_text(left - 5, top + height * (row + 0.5), lines, align="right")
     values = np.nan_to_num(np.array(chart.values, float).reshape(len(chart.rows), len(chart.columns)))
-    strengths = np.ceil(SHADES * np.abs(values) / (np.abs(values).max(initial=0) or 1)) / SHADES
+    strengths = np.ceil(SHADES * (np.abs(values) / (np.abs(values).max(initial=0) or 1))) / SHADES
     widest = max((width_of(text) for texts in chart.texts for text in texts), default=0)
     size = round(min(TEXT_SIZE * min(1, (width - 3) / (widest or 1)), height - 2), 1)
     for (row, column), strength in np.ndenumerate(strengths):

@@ -9,8 +9,8 @@ from auditor.report.charts.canvas import runs
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 SPACING = 2.5  # between the points that stand for a line
 CLEARANCE = 1.8  # more than half the spacing, so that no line slips between them
-AMPLE = 12  # a label gains nothing by being further than this from other lines
-ANCHORS = 20
+AMPLE = 8  # a label gains nothing by being further than this from other lines
+ANCHORS = 28
 GAPS = (2.5, 6.0, 10.0)
 SIDES = np.array([(1, 0), (1, -1), (0, -1), (-1, -1), (1, 1), (0, 1), (-1, 1), (-1, 0)])
 
@@ -58,7 +58,7 @@ class Placer:
         if not fits.any():
             return None
         room = np.delete(away, layer, axis=0).min(axis=0, initial=AMPLE)
-        merit = room - away[layer] + 0.004 * (boxes[:, 0] - boxes[:, 1])  # among equals, the upper right
+        merit = room - away[layer] + 0.004 * boxes[:, 0] - 0.02 * boxes[:, 1]  # among equals, the upper right
         best = boxes[np.argmax(np.where(fits, merit, -np.inf))]
         self._taken.append(best)
         return best[0] + half[0], best[1] + half[1]

@@ -18,7 +18,7 @@ T = TypeVar("T", float, np.ndarray)
 Ticks = list[tuple[float, str]]
 DAY = 86_400
 MARGIN = 0.04  # of the data's range, at an open end
-ROOM_ACROSS, ROOM_UP = 34, 21  # points for each tick
+ROOM_ACROSS, ROOM_UP = 32, 19  # points for each tick
 NARROWEST_CATEGORY = 30
 
 
@@ -88,7 +88,7 @@ class Scale:
 
     def _ticks(self) -> Ticks:
         upright, length = self.end < self.start, abs(self.end - self.start)
-        most = min(max(int(length / (ROOM_UP if upright else ROOM_ACROSS)), 3), 10)
+        most = min(max(int(length / (ROOM_UP if upright else ROOM_ACROSS)), 4), 10)
         if self.axis.kind == "category":
             stride = ceil(len(self._places) * (LEADING if upright else NARROWEST_CATEGORY) / length) or 1
             return [(place, cut(name, 70) if upright else name) for name, place in self._places.items()][::stride]

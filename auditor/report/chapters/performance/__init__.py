@@ -11,7 +11,7 @@ from auditor.report.charts import Figure, Forest, ForestPanel, ForestRow
 from auditor.report.overview import key_measures
 from auditor.report.phrases import level, shortened, subject_label
 from auditor.report.standing import deciding_comparisons, reading_of, standing, standing_sentence
-from auditor.wording import capital, decimals_of, listed, number, point
+from auditor.wording import capital, decimals_of, estimate, listed, number, point
 
 MOST_PANELS = 3
 
@@ -24,7 +24,7 @@ def compose(record: Record) -> Chapter | None:
     own: Evidence = import_module(module).evidence(record) if find_spec(module) else Evidence()
     return Chapter(
         heading=_heading(record),
-        lead=f"{standing_sentence(record)} {own.sentences}".strip(),
+        lead=f"{_result(record)} {own.sentences}".strip(),
         figures={"baselines": _baselines_figure(record), **own.figures},
         values={
             "measures": measures,
@@ -46,8 +46,15 @@ def _heading(record: Record) -> str:
     if stands.baseline is None:
         return f"The model’s {metric} is {point(stands.model)}"
     rival = shortened(subject_label(record, stands.baseline.subject), 50)
-    theirs = number(stands.baseline.value, decimals_of(stands.model))
-    return f"The model {stands.verb} {rival}: {metric} {point(stands.model)} against {theirs}"
+    return f"The model {stands.verb} {rival} on {metric}"
+
+
+def _result(record: Record) -> str:
+    if (stands := standing(record)) is None:
+        return ""
+    metric = record.label(stands.model.metric, stands.model.at)
+    rival = f", against {stands.theirs} for {subject_label(record, stands.baseline.subject)}" if stands.baseline else ""
+    return f"On {stands.model.n:,} {record.terms.cases} its {metric} is {estimate(stands.model)}{rival}."
 
 
 def _baselines_figure(record: Record) -> Figure | None:

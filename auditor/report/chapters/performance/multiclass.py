@@ -81,7 +81,10 @@ def _classes(record: Record, counts: list[list[int]]) -> Figure | None:
     sizes = {name: f"{sum(row):,}" for name, row in zip(classes, counts, strict=False)}
     rows = [ForestRow(name, [of(name, metric) for metric in metrics], sizes.get(name, "")) for name in shown]
     panels = [
-        ForestPanel(capital(record.label(metric)), average.value if (average := record.measure(metric)) else None)
+        ForestPanel(
+            capital(record.label(metric).removeprefix("macro ")),
+            average.value if (average := record.measure(metric)) else None,
+        )
         for metric in metrics
     ]
     capped = f" These are the {len(shown)} of {len(classes):,} with the lowest recall." * (len(shown) < len(classes))

@@ -1,0 +1,140 @@
+import re
+from io import BytesIO
+
+import numpy as np
+import pandas as pd
+import pytest
+from pypdf import PdfReader
+
+import auditor
+from auditor.errors import InputError
+from auditor.record.sections import SECTIONS
+from auditor.record.storage import to_json
+from auditor.report import pdf
+from auditor.report.chapter import TITLES
+from auditor.report.documents import render
+from auditor.report.prose import markdown
+from tests.report.records import check, finding, record, requirement
+
+WORDS = "WORDS WITHOUT END " * 150
+
+
+def dossier(audited, **options):
+    return render(audited, ["html"], **options).files["dossier.html"].decode()
+
+
+def crowded(count, findings):
+    """As much as a card and an audit can put on page one and in the model card."""
+    name, many = WORDS[:200], [f"{WORDS}\n\n- {WORDS}\n- more"] * 12
+    prose = {"purpose": "\n\n".join(many), "intended_uses": many, "excluded_uses": many, "limitations": many}
+    owners = dict.fromkeys(["owner", "developer", "validator"], name)
+    sets = {
+        "source": name,
+        "rows": 10**8,
+        "has_outcomes": True,
+        "events": 10**7,
+        "period": ("2020-09-21", "2026-11-30"),
+    }
+    roles = ("train", "validation", "test", "monitoring")
+    data = {role: {"source": WORDS} for role in roles}
+    return record(
+        card=prose | {"model": {"name": name}, "owners": owners, "data": data, "limits": {"design0": 1}},
+        study={"features": [name] * 30, "sets": dict.fromkeys(roles, sets)},
+        requirements=[requirement(n, "inconclusive", group={name: name}, reason=name) for n in range(count)],
+        checks=[
+            check(f"{section}{n}", section) for section in SECTIONS for n in range(20 if section == "design" else 5)
+        ],
+        findings=[finding("design0", title=name, message=WORDS[:500], advice=WORDS[:500])] * findings,
+    )
+
+
+@pytest.mark.parametrize(("count", "findings"), [(9, 9), (4, 9), (9, 3), (0, 9)])
+def test_page_one_and_the_model_card_keep_their_length(count, findings):
+    files = render(crowded(count, findings), ["pdf"]).files
+    assert PdfReader(BytesIO(files["dossier.pdf"])).pages[1].extract_text().startswith("Contents")
+    assert len(PdfReader(BytesIO(files["model-card.pdf"])).pages) <= 3
+
+
+def test_the_pdf_is_tagged_carries_its_record_and_repeats():
+    audited = record()
+    rendered = render(audited, ["pdf"])
+    read = PdfReader(BytesIO(rendered.files["dossier.pdf"]))
+    assert read.attachments["audit.json"] == [to_json(audited)]
+    assert read.outline and read.root_object["/Lang"] == "en-GB" and "/StructTreeRoot" in read.root_object
+    assert rendered == render(audited, ["pdf"]) and not rendered.problems
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_a_real_audit_has_its_chapters_and_whole_links(task):
+    random = np.random.default_rng(0)
+    risk = random.uniform(size=400)
+    actual = {"binary": random.binomial(1, risk), "multiclass": random.binomial(2, risk)}.get(task, risk**2)
+    predicted = (risk * 3).astype(int) if task == "multiclass" else risk
+    columns = {"target": "y", "probability" if task == "binary" else "prediction": "p"}
+    card = {"model": {"name": "M"}, "task": task, "columns": columns}
+    audit = auditor.audit(card, test=pd.DataFrame({"y": actual, "p": predicted}), only=["data", "performance"])
+    rendered = render(audit.record, ["html"])
+    html = rendered.files["dossier.html"].decode()
+    ids = re.findall(r' id="([^"]+)"', html)
+    assert not rendered.problems and {"data", "performance", "figure-2"} <= set(ids)
+    assert len(ids) == len(set(ids)) and set(re.findall(r'href="#([^"]+)"', html)) <= set(ids)
+    assert ("so a threshold of 0.5 was assumed" in html) == (task == "binary")
+    assert ("(majority rule: " in html) == (task != "regression")
+
+
+def test_every_section_has_a_title():
+    assert [name for name in TITLES if name in SECTIONS] == list(SECTIONS)
+
+
+def test_findings_appear_without_their_chapter():
+    html = dossier(record(checks=[check("shift", "drift")], findings=[finding("shift", message="<i>Seen</i> `a.b`")]))
+    assert 'id="finding-1"' in html and "&lt;i&gt;Seen&lt;/i&gt; <code>a.b</code>" in html
+
+
+def test_a_changed_limit_is_shown():
+    assert "to 0.5, from 0.25" in dossier(record(checks=[check("shift", limit=0.5, default_limit=0.25)]))
+
+
+def test_a_chapter_that_raises_loses_nothing_else(tmp_path):
+    (tmp_path / "chapters").mkdir()
+    (tmp_path / "chapters/data.html").write_text("\n{{ record.__class__.__mro__ }}")
+    rendered = render(record(), ["html"], templates=tmp_path)
+    (problem,) = rendered.problems
+    assert "SecurityError" in problem and "data.html, line 2" in problem
+    assert b"Provenance" in rendered.files["dossier.html"]
+
+
+def test_a_broken_template_is_named(tmp_path):
+    (tmp_path / "model-card.html").write_text("{% if %}")
+    with pytest.raises(InputError, match=r"model-card\.html, line 1"):
+        render(record(), ["html"], templates=tmp_path)
+
+
+def test_a_template_cannot_bring_in_a_file(tmp_path):
+    (tmp_path / "private.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
+    (tmp_path / "model-card.html").write_text(f'<img alt="a" src="{(tmp_path / "private.svg").as_uri()}">')
+    rendered = render(record(), ["pdf"], templates=tmp_path)
+    assert "model-card.pdf" not in rendered.files and "refers to a file" in rendered.problems[0]
+
+
+def test_without_pango_the_html_is_still_written(monkeypatch):
+    def refuse():
+        raise pdf.NoPdfError(pdf.NO_PANGO)
+
+    monkeypatch.setattr(pdf, "load_weasyprint", refuse)
+    rendered = render(record(), ["pdf"])
+    assert set(rendered.files) == {"dossier.html", "model-card.html"} and rendered.problems == [pdf.NO_PANGO]
+
+
+def test_a_missing_font_is_reported():
+    (notice,) = render(record(card={"model": {"name": "Risk \U0010fffd"}}), ["pdf"]).notices
+    assert "U+10FFFD" in notice
+
+
+def test_prose_holds_no_markup_image_or_link():
+    html = markdown("# Use\n**Care** <script>x</script> ![a](a.png) [b](b.html) <mailto:c>")
+    assert set(re.findall(r"<(\w+)", html)) == {"p", "b", "strong"}
+
+
+def test_missing_prose_names_its_key():
+    assert b"card key <code>excluded_uses</code>" in render(record(), ["html"]).files["model-card.html"]
