@@ -40,12 +40,18 @@ class RankedLists:
         """The chance that the item is among the first k."""
         return self._mean_over_tie(self._ranks <= k)[self._tie]
 
+    def is_tied(self) -> np.ndarray:
+        return (self._tied > 1)[self._tie]
+
+    def sum_over_query(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self._query, values)[self._query]
+
     def found_in_top(self, k: int) -> np.ndarray:
         return self.in_top(k) * (self._gain > 0)
 
     def precision(self, k: int) -> np.ndarray:
         """That of the row's query."""
-        return (np.bincount(self._query, self.found_in_top(k)) / k)[self._query]
+        return self.sum_over_query(self.found_in_top(k)) / k
 
     def ndcg(self, k: int) -> np.ndarray:
         """That of the row's query, with the relevance as the gain."""

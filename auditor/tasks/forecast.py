@@ -39,6 +39,7 @@ class Forecast(Regression):
     name = "forecast"
     headlines = ("mase", "mae")
     key_metrics = ("mase", "wape", "mae", "mean_error", "mean_prediction")
+    needs_whole_table = True
 
     def __init__(self, card_file: CardFile, tables: Mapping[str, Table], model: Model | None) -> None:
         super().__init__(card_file, tables, model)
@@ -56,7 +57,8 @@ class Forecast(Regression):
         self._has_history = bool((tested.last != NOWHERE).any())
         self._has_scale = not np.isnan(self.history.scale(tested.entry, tested.last)).all()
         series = np.unique(self.history.series[tested.entry])
-        self._blocks = self._blocks_of_time(observed["test"].time, len(series), int(tested.horizon.max()))
+        self.tested_times = np.unique(observed["test"].time)
+        self._blocks = self._blocks_of_time(len(series), int(tested.horizon.max()))
         self._of_series = self._describe(series)
         self.derived = self._derived_names(tables, tested.horizon)
         named = self.columns.series not in (None, *self.columns.identifiers)
@@ -104,9 +106,9 @@ class Forecast(Regression):
             return Located(entry, *self.history.from_past(entry))
         return Located(entry, *self.history.from_origin(entry, series, origin))
 
-    def _blocks_of_time(self, times: np.ndarray, series: int, longest_horizon: int) -> np.ndarray | None:
+    def _blocks_of_time(self, series: int, longest_horizon: int) -> np.ndarray | None:
         """The block of each time in the history, where there are too few series to resample."""
-        tested = np.unique(times)
+        tested = self.tested_times
         count = len(tested) // isqrt(len(tested))
         if self.columns.origin:  # forecasts from one origin err together
             count = min(count, max(len(tested) // longest_horizon, FEWEST_BLOCKS))
@@ -143,7 +145,7 @@ class Forecast(Regression):
 
     def facts(self, table: Table) -> Cases:
         rows = self._locate(table)
-        facts = super().facts(table).with_extra(entry=rows.entry, last=rows.last)
+        facts = super().facts(table).with_extra(series=self.history.series[rows.entry], **rows._asdict())
         return facts.with_extra(scale=self.history.scale(rows.entry, rows.last)) if self._has_scale else facts
 
     def loss(self, cases: Cases) -> np.ndarray:

@@ -25,6 +25,7 @@ class Ranking(Task):
     headlines = ("ndcg",)
     key_metrics = ("ndcg", "map", "mrr", "recall", "exposure")
     needs_whole_units = True
+    needs_whole_table = True
     may_lack_predictions = True
 
     def __init__(self, card_file: CardFile, tables: Mapping[str, Table], model: Model | None) -> None:

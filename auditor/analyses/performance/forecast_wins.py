@@ -1,0 +1,168 @@
+"""The check for horizons and kinds of series in which a baseline should be kept."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from auditor import wording
+from auditor.analyses.performance.forecast_breakdowns import forecasts
+from auditor.analyses.registry import Inconclusive, NotApplicable, NotAssessed, check
+from auditor.record.record import Record
+from auditor.record.rows import MODEL, Finding, Measure
+from auditor.record.sections.performance import Breakdown, ErrorRatio, Forecasts, Slice
+from auditor.stats.significance import EVIDENCE, holm, rows_to_settle
+
+KINDS_OF_SERIES = {"demand_pattern", "volume_band"}
+
+
+class Contest(NamedTuple):
+    """The model against one baseline, in one slice."""
+
+    breakdown: Breakdown
+    part: Slice
+    ratio: ErrorRatio
+
+    @property
+    def excess(self) -> float:
+        """How much larger the model's error is, as a fraction of the baseline's."""
+        return (self.ratio.value or 0) - 1
+
+    @property
+    def group(self) -> dict[str, str]:
+        return {self.breakdown.column: self.part.label}
+
+
+@check(
+    "baseline-wins",
+    "Does the model hold its lead at every horizon, and for every kind of series?",
+    reads=forecasts,
+    limit=0.1,
+    related=["no-better-than-baseline"],
+)
+def baseline_wins(found: Forecasts, record: Record, limit: float) -> list[Finding]:
+    """Compares a forecast with each baseline by horizon, volume, demand pattern and segment.
+
+    A baseline wins where the model's headline error is larger than its own by more than the limit (0.1 is a tenth),
+    and by more than chance explains after correcting for all the comparisons. The finding is medium: keep the
+    baseline there. It is low when that baseline is better overall too, which `no-better-than-baseline` reports.
+    """
+    if record.study.headline is None:
+        raise NotAssessed("The test set has no outcomes yet.")
+    contests = [
+        Contest(breakdown, part, ratio)
+        for breakdown in found.breakdowns
+        for part in breakdown.slices
+        for ratio in part.ratios
+        if ratio.p_value is not None
+    ]
+    if not contests:
+        raise NotApplicable("There are too few series and origins to compare horizons or kinds of series.")
+    corrected = holm(np.array([contest.ratio.p_value for contest in contests]))
+    clear = [contest for contest, p_value in zip(contests, corrected, strict=True) if p_value < EVIDENCE]
+    # Kinds of series overlap, so they make one finding. Horizons cut across them, and make another.
+    causes = [[each for each in clear if (each.breakdown.kind == "horizon") == wanted] for wanted in (False, True)]
+    findings = [_finding(record, cause, limit) for cause in causes if any(each.excess > limit for each in cause)]
+    if not findings and (doubts := [contest for contest in contests if contest.excess > limit]):
+        raise Inconclusive(_doubt(record, min(doubts, key=lambda contest: contest.ratio.p_value or 0)))
+    return findings
+
+
+def _finding(record: Record, clear: list[Contest], limit: float) -> Finding:
+    losses = [contest for contest in clear if contest.excess > limit]
+    worst = max((each for each in losses if each.breakdown is losses[0].breakdown), key=lambda each: each.excess)
+    same_rival = [contest for contest in clear if contest.ratio.baseline == worst.ratio.baseline]
+    lost = [worst, *(each for each in same_rival if each.excess > limit and each is not worst)]
+    rival, where = _label(record, worst), _where(record, [each for each in lost if each.breakdown is worst.breakdown])
+    title, message = f"The model loses to {rival} {where}", _seen(record, worst)
+    if others := [_where(record, [each]) for each in lost if each.breakdown is not worst.breakdown]:
+        message += f" It also loses {wording.listed(others, most=3)}."
+    is_news = not _loses_overall(record, worst.ratio.baseline)
+    if is_news and (wins := [contest for contest in same_rival if contest.excess < -limit]):
+        best = min(
+            wins, key=lambda each: (each.breakdown.kind != "volume_band", each.part.label != "high", each.excess)
+        )
+        title = f"The model beats {rival} {_where(record, [best])}, and loses {where}"
+        if {worst.breakdown.kind, best.breakdown.kind} <= KINDS_OF_SERIES:
+            title = title.removesuffix(_noun(record)) + "ones"
+        message += f" {wording.capital(_where(record, [best]))} its error is {wording.percent(-best.excess)} smaller."
+    return Finding(
+        severity="medium" if is_news else "low",
+        title=title,
+        message=message,
+        advice=f"Keep {rival} {where} until a model beats it there.{_caveat(record, worst)}",
+        columns=list(worst.group),
+        group=worst.group,
+    )
+
+
+def _label(record: Record, contest: Contest) -> str:
+    described = record.sections.performance.baselines
+    labels = {baseline.name: baseline.label for baseline in described.baselines} if described else {}
+    return labels.get(contest.ratio.baseline, contest.ratio.baseline)
+
+
+def _where(record: Record, contests: list[Contest]) -> str:
+    """Some slices of one breakdown, as in "on intermittent products"."""
+    breakdown = contests[0].breakdown
+    labels = [part.label for part in breakdown.slices if any(part is each.part for each in contests)]
+    if breakdown.kind == "horizon":
+        return f"at horizon{'s' * (len(labels) > 1 or ' ' in labels[0])} {wording.listed(_runs(labels), most=4)}"
+    if breakdown.kind in ("segment", "series"):
+        return f"for {breakdown.column} {wording.listed((f'“{label}”' for label in labels), most=3)}"
+    suffix = "-volume" * (breakdown.kind == "volume_band")
+    return (
+        f"on {wording.listed('new' if label == 'no history' else label + suffix for label in labels)} {_noun(record)}"
+    )
+
+
+def _noun(record: Record) -> str:
+    return record.card.terms.entities or "series"
+
+
+def _runs(horizons: list[str]) -> list[str]:
+    """Joins horizons, or bands of them, that follow each other."""
+    runs: list[list[int]] = []
+    for label in horizons:
+        ends = [int(end) for end in label.split(" to ")]
+        if runs and ends[0] == runs[-1][-1] + 1:
+            runs[-1] = [runs[-1][0], ends[-1]]
+        else:
+            runs.append(ends)
+    return [" to ".join(map(str, dict.fromkeys(run))) for run in runs]
+
+
+def _both(record: Record, metric: str | None, contest: Contest) -> list[Measure]:
+    rows = (record.measure(metric, subject=name, group=contest.group) for name in (MODEL, contest.ratio.baseline))
+    return [row for row in rows if row]
+
+
+def _seen(record: Record, contest: Contest) -> str:
+    ours, theirs = _both(record, record.study.headline, contest)
+    return (
+        f"{wording.capital(_where(record, [contest]))} ({contest.part.series:,} series, {ours.n:,} "
+        f"{record.terms.cases}) its {record.label(ours.metric)} is {wording.estimate(ours)}, against "
+        f"{wording.estimate(theirs)}: an error {wording.percent(contest.excess)} larger."
+    )
+
+
+def _loses_overall(record: Record, baseline: str) -> bool:
+    rows = (row for row in record.comparisons if (row.against, row.metric) == (baseline, record.study.headline))
+    return any((row.low or 0) > 0 for row in rows)
+
+
+def _caveat(record: Record, contest: Contest) -> str:
+    """Absolute errors reward a forecast of the median, which is often zero."""
+    ours, theirs = (row.value or 0 for row in _both(record, "rmse", contest))
+    return " If rare, large misses cost most, compare again: the model’s squared error is the smaller." * (
+        ours < theirs
+    )
+
+
+def _doubt(record: Record, contest: Contest) -> str:
+    rows, reach = record.study.sets["test"].rows, contest.excess + 1 - (contest.ratio.low or 0)
+    needed = rows_to_settle(rows, 2 * reach, contest.excess) or 0  # the correction about doubles the reach
+    return (
+        f"{wording.capital(_where(record, [contest]))} the error is {wording.percent(contest.excess)} larger than that "
+        f"of {_label(record, contest)}, which may be chance. About {wording.about(max(needed, 2 * rows))} "
+        f"{record.terms.cases} would settle it."
+    )

@@ -1,0 +1,84 @@
+"""A ranking at each length of list, and what its lists are made of."""
+
+from typing import cast
+
+import numpy as np
+
+from auditor.analyses import needs
+from auditor.analyses.registry import Evidence, analysis
+from auditor.record.rows import MODEL, Curve
+from auditor.record.sections.performance import Rankings
+from auditor.stats.metrics.ranking import lists_of, ndcg_at, precision_at, recall_at
+from auditor.study.baselines import baselines_of
+from auditor.study.rows import Rows, View
+from auditor.study.study import Study
+from auditor.tasks.ranking import Ranking
+from auditor.wording import capital
+
+LENGTHS = (1, 2, 3, 5, 10, 20, 50, 100)
+NDCG_EDGES = np.linspace(0, 1, 11)
+
+
+@analysis("The ranking at each length of list")
+def rankings(study: Study) -> Evidence[Rankings]:
+    needs.task(study, "ranking")
+    needs.cases(study, "actual")
+    declared = cast(Ranking, study.task).lengths
+    counts = study.test.fold(lambda rows: _census(rows, declared[0]))
+    part = Rankings.model_validate({name: round(count) for name, count in counts.items()})
+    lengths = sorted({*declared, *(k for k in LENGTHS if k <= part.retrieved / part.queries)})
+    views = {MODEL: None} | {rival.name: rival.view for rival in baselines_of(study)}
+    curves = [curve for subject, view in views.items() for curve in _by_length(study, lengths, subject, view)]
+    return Evidence(part, curves=[*curves, _spread(study, declared[0])])
+
+
+def _census(rows: Rows, k: int) -> dict[str, float]:
+    cases, lists = rows.cases, lists_of(rows.cases)
+    relevant, retrieved, top = cases.actual > 0, ~np.isnan(cases.score), lists.in_top(k)
+    has_relevant = lists.sum_over_query(relevant) > 0
+    return {
+        "queries": lists.share.sum(),
+        "retrieved": retrieved.sum(),
+        "relevant": relevant.sum(),
+        "relevant_not_retrieved": (relevant & ~retrieved).sum(),
+        "queries_without_relevant": lists.share @ ~has_relevant,
+        "queries_all_relevant": lists.share @ (lists.sum_over_query(~relevant) == 0),
+        "queries_missed": lists.share @ (has_relevant & (lists.precision(k) == 0)),
+        "queries_tied": lists.share @ (lists.sum_over_query(top * lists.is_tied()) > 0),
+        "unjudged_at_top": top @ ~cases.extra["judged"],
+    }
+
+
+def _by_length(study: Study, lengths: list[int], subject: str, view: View | None) -> list[Curve]:
+    families = [[at(k) for k in lengths] for at in (ndcg_at, precision_at, recall_at)]
+    sums = study.test.tally([metric for family in families for metric in family], view=view)
+    return [
+        Curve(
+            name=f"{family[0].name}_by_k",
+            label=subject,
+            title=f"{capital(family[0].label)} by length of list",
+            x_label="Results shown",
+            y_label=capital(family[0].label),
+            x=list(lengths),
+            y=[sums.measure(metric).value[0] for metric in family],
+            low=[sums.measure(metric).low[0] for metric in family],
+            high=[sums.measure(metric).high[0] for metric in family],
+        )
+        for family in families
+    ]
+
+
+def _spread(study: Study, k: int) -> Curve:
+    def count(rows: Rows) -> np.ndarray:
+        lists = lists_of(rows.cases)
+        return np.histogram(lists.ndcg(k).clip(0, 1), NDCG_EDGES, weights=lists.share * rows.cases.weights)[0]
+
+    counts = study.test.fold(count)
+    return Curve(
+        name="query_ndcg",
+        title="From query to query",
+        x_label=f"NDCG at {k}",
+        y_label="Share of queries",
+        x=((NDCG_EDGES[:-1] + NDCG_EDGES[1:]) / 2).tolist(),
+        y=(counts / counts.sum()).tolist(),
+    )

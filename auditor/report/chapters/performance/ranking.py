@@ -1,0 +1,53 @@
+"""The performance of a ranking: at each length of list, and from query to query."""
+
+from auditor.record.record import Record
+from auditor.record.rows import MODEL
+from auditor.report.chapters.performance.evidence import Evidence, line_of
+from auditor.report.charts import XY, Axis, Figure, Histogram, Panel
+from auditor.report.phrases import level, shortened, subject_label
+from auditor.wording import counted, percent
+
+MOST_LINES = 4
+BY_LENGTH = ("ndcg", "precision", "recall")
+
+
+def evidence(record: Record) -> Evidence:
+    lengths = sorted({row.at for row in record.measures if row.metric == "ndcg" and row.at})
+    rows = [(k, [record.measure(name, at=k) for name in BY_LENGTH]) for k in lengths]
+    return Evidence(_in_words(record), {"lengths": _figure(record)}, {"by_length": rows})
+
+
+def _in_words(record: Record) -> str:
+    found, precision, recall = record.sections.performance.rankings, *map(record.measure, ("precision", "recall"))
+    if not (found and precision and recall and precision.at):
+        return ""
+    top = "result" if precision.at == 1 else f"{precision.at:g} results"
+    return (
+        f"On average {percent(precision.value)} of the first {top} are relevant, which is {percent(recall.value)} of "
+        f"what there was to find. In {found.queries_missed:,} of {counted(found.queries, 'query', 'queries')} there "
+        f"was something relevant, and none of it made the first {top}."
+    )
+
+
+def _figure(record: Record) -> Figure | None:
+    panels = []
+    for name in BY_LENGTH:
+        curves = record.curves_named(f"{name}_by_k")[:MOST_LINES]
+        if curves and len(curves[0].x) > 1:
+            lines = [
+                line_of(curve, shortened(subject_label(record, curve.label), 24), band=curve.label == MODEL)
+                for curve in curves
+            ]
+            first = curves[0]
+            panels.append(Panel(first.title, lines, Axis(first.x_label, "log"), Axis(first.y_label, limits=(0, None))))
+    for curve in record.curves_named("query_ndcg"):
+        axes = Axis(curve.x_label, limits=(0, 1)), Axis(curve.y_label, "percent", (0, None))
+        panels.append(Panel(curve.title, [Histogram(curve.x, curve.y)], *axes))
+    if not panels:
+        return None
+    return Figure(
+        XY(panels, columns=2, height=150),
+        f"Higher is better. A longer list finds more of what is relevant, and shows more that is not. Shaded: "
+        f"{level(record)} intervals. The last panel shows how unevenly the queries are served.",
+        f"NDCG, precision and recall at each length of list, for the model and its baselines. {_in_words(record)}",
+    )
