@@ -49,6 +49,7 @@ def load_study(
         reference = _reference(read, own)
         each.bind(own, reference.frame, training=reference is read.get("train"))
 
+    features = list(model.features or []) if model else features  # as the model orders and spells them
     task = TASKS[card.task](card_file, read, model)
     task.metrics += tuple(metrics)
     predictor = Predictor(task, card.columns, model, task.threshold)

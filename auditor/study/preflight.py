@@ -8,6 +8,7 @@ from auditor.card.data import TableFile
 from auditor.card.read import CardFile
 from auditor.errors import InputError, nearest
 from auditor.inputs.files import column_names
+from auditor.inputs.header import folded
 
 Key = tuple[str | int, ...]
 Mistakes = Iterator[tuple[Key, str]]
@@ -82,7 +83,7 @@ def _unknown_columns(card_file: CardFile, tables: Mapping[str, Any]) -> Mistakes
     card = card_file.card
     source, present = _header(card_file, tables, "test")
     for key, name in card_file.references(Names.COLUMN):
-        if _loosely(name) in map(_loosely, present) or (card.task == "forecast" and key[-1] == "by"):
+        if folded(name) in map(folded, present) or (card.task == "forecast" and key[-1] == "by"):
             continue
         problem = f"{source} has no column '{name}'. {nearest(name, present)}"
         if key != ("columns", "target"):
@@ -94,8 +95,8 @@ def _unknown_columns(card_file: CardFile, tables: Mapping[str, Any]) -> Mistakes
 def _outcomes_are_pending(card_file: CardFile, tables: Mapping[str, Any], present: list[str]) -> bool:
     """Whether the target is absent from the test set by design, and not by a slip of the pen."""
     columns = card_file.card.columns
-    could_be_meant = set(map(_loosely, present)) - set(map(_loosely, named_columns(card_file)))
-    in_training = _loosely(columns.target) in map(_loosely, _header(card_file, tables, "train")[1])
+    could_be_meant = set(map(folded, present)) - set(map(folded, named_columns(card_file)))
+    in_training = folded(columns.target) in map(folded, _header(card_file, tables, "train")[1])
     is_misspelt = nearest(columns.target, could_be_meant).endswith("?")
     return columns.outcomes_pending or not could_be_meant or (in_training and not is_misspelt)
 
@@ -119,8 +120,3 @@ def _header(card_file: CardFile, tables: Mapping[str, Any], role: str) -> tuple[
         return f"the {role} table", [*map(str, names), *joined]
     file = declared if declared and declared.path else data.split
     return (file.path or "") if file else "", names_in(file) + joined
-
-
-def _loosely(name: str) -> str:
-    """Headers are matched without their letter case and spaces."""
-    return "".join(name.split()).casefold()
