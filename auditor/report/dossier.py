@@ -7,6 +7,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+from jinja2.debug import rewrite_traceback_stack
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
@@ -81,6 +82,7 @@ def _guarded(part: Written, figures: Figures, problems: list[str]) -> Iterator[N
     count = figures.count
     try:
         yield
-    except Exception as error:
+    except Exception:
+        error = rewrite_traceback_stack()  # so that it names the template's own line
         figures.count, part.failed = count, True
         problems.append(f"The chapter “{part.title}” could not be drawn: {describe(error)}.")

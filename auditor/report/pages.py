@@ -1,6 +1,7 @@
 """What every document is made with: the templates' environment, numbered figures, and writing it in each format."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
@@ -9,7 +10,7 @@ from traceback import extract_tb
 
 from jinja2 import FileSystemLoader, StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from auditor import wording
 from auditor.bundled import bundled
@@ -49,9 +50,16 @@ def _environment(folders: list[Path]) -> SandboxedEnvironment:
         lstrip_blocks=True,
     )
     jinja.filters.update({function.__name__: function for function in FILTERS})
+    jinja.filters["titled"] = _titled
     jinja.globals["set_names"] = phrases.SETS
     jinja.globals["ui"] = jinja.get_template("macros.html").module
     return jinja
+
+
+def _titled(cells: Markup, columns: Sequence[tuple]) -> Markup:
+    """A row's cells, each with its column's title, which a narrow screen shows in place of the table's head."""
+    titles = (escape(column[0]) for column in columns)
+    return Markup(re.sub(r"\s*<td\b", lambda _: f'<td data-title="{next(titles, "")}"', str(cells).strip()))
 
 
 @dataclass
@@ -90,7 +98,7 @@ class Rendered:
             self.files[f"{name}.html"] = html.encode()
 
 
-def describe(error: Exception) -> str:
+def describe(error: BaseException) -> str:
     """What went wrong, and at which line of a template or of the report's own code."""
     frames = [frame for frame in extract_tb(error.__traceback__) if "jinja2" not in frame.filename]
     ours = [frame for frame in frames if not frame.filename.endswith(".py") or "report" in Path(frame.filename).parts]

@@ -23,7 +23,7 @@ def markdown(text: str) -> Markup:
 
 def keys(text: str) -> Markup:
     """The audit's own sentences, which are plain text but for a `card.key` here and there."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def plain(text: str) -> str:

@@ -8,12 +8,13 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections import SECTIONS
 from auditor.report.chapter import TITLES
-from auditor.report.phrases import spelled
+from auditor.report.phrases import shortened, spelled
 from auditor.report.requirements import requirements
 from auditor.report.standing import standing_sentence
 from auditor.wording import capital, listed
 
 Tone = Literal["bad", "caution", "good"]
+LONGEST_QUOTE = 120
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def _concern(record: Record, verdicts: Counter, headline: str) -> str:
 def _quoted(findings: list[Finding]) -> str:
     others = len(findings) - 1
     more = f", and {spelled(others)} more {'finding' if others == 1 else 'findings'}" if others else ""
-    return f"“{findings[0].title.rstrip('.')}”{more}"
+    return f"“{shortened(findings[0].title.rstrip('.'), LONGEST_QUOTE)}”{more}"
 
 
 def _skipped(record: Record) -> list[str]:

@@ -68,8 +68,9 @@ def test_no_line_crosses_a_label(seed):
     random = np.random.default_rng(seed)
     lines = [np.column_stack([np.linspace(0, 200, 6), random.uniform(0, 150, 6)]) for _ in range(3)]
     placer = Placer((0, 0, 200, 150), [traced(line) for line in lines])
-    centres = [centre for layer in range(3) if (centre := placer.place(layer, 30, 8, []))]
-    ink = np.vstack([traced(line, 0.1) for line in lines])
+    spots = [find(layer, 30, 8, []) for layer in range(3) for find in (placer.beside, placer.apart)]
+    centres = [(spot.x, spot.y) for spot in spots if spot]
+    ink = np.vstack([traced(line, 0.1) for line in lines + [spot.leader for spot in spots[1::2] if spot]])
     assert centres
     assert not any((np.abs(ink - centre) < (15, 4)).all(axis=1).any() for centre in centres)
 

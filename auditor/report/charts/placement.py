@@ -1,6 +1,6 @@
 """Finds a place for each label: beside what it names, clear of every line and of the other labels."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ CLEARANCE = 1.8  # more than half the spacing, so that no line slips between the
 AMPLE = 8  # a label gains nothing by being further than this from other lines
 ANCHORS = 28
 GAPS = (2.5, 6.0, 10.0)
+LEADER_GAPS = (12.0, 20.0, 32.0)
 SIDES = np.array([(1, 0), (1, -1), (0, -1), (-1, -1), (1, 1), (0, 1), (-1, 1), (-1, 0)])
 
 
@@ -32,33 +33,58 @@ def _distances(boxes: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.maximum(np.maximum(left - x, x - right), np.maximum(top - y, y - bottom)).min(axis=1, initial=np.inf)
 
 
-@dataclass
+class Spot(NamedTuple):
+    x: float  # of the label's centre
+    y: float
+    leader: np.ndarray | None = None  # the ends of a line from the label to what it names
+
+
 class Placer:
-    frame: Box
-    traces: list[np.ndarray]  # the points that each layer covers
-
-    def __post_init__(self) -> None:
+    def __init__(self, frame: Box, traces: list[np.ndarray]) -> None:
+        """`traces` holds the points that each layer covers."""
+        self._frame, self._traces = frame, traces
         self._taken: list[np.ndarray] = []
+        self._leaders = np.empty((0, 2))
 
-    def place(self, layer: int, width: float, height: float, rivals: list[int]) -> tuple[float, float] | None:
-        """The centre of a label that is nearer to its layer than to any of `rivals`, if there is such a place."""
-        own = self.traces[layer]
-        if not len(own):
-            return None
-        anchors = own[np.unique(np.linspace(0, len(own) - 1, ANCHORS).astype(int))]
-        half = np.array([width, height]) / 2
-        centres = (anchors[:, None] + np.vstack([SIDES * (half + gap) for gap in GAPS])).reshape(-1, 2)
-        boxes = np.hstack([centres - half, centres + half])
-        free = (boxes[:, :2] >= self.frame[:2]).all(axis=1) & (boxes[:, 2:] <= self.frame[2:]).all(axis=1)
-        for taken in self._taken:
-            free &= (boxes[:, :2] > taken[2:] + 2).any(axis=1) | (boxes[:, 2:] < taken[:2] - 2).any(axis=1)
-        boxes = boxes[free]
-        away = np.array([_distances(boxes, trace) for trace in self.traces])
-        fits = (away.min(axis=0) >= CLEARANCE) & (away[rivals].min(axis=0, initial=np.inf) > away[layer] + 1)
+    def beside(self, layer: int, width: float, height: float, rivals: list[int]) -> Spot | None:
+        """A place that is nearer to its layer than to any of `rivals`, if there is one."""
+        boxes, _, away = self._candidates(layer, width, height, GAPS)
+        fits = away[rivals].min(axis=0, initial=np.inf) > away[layer] + 1
         if not fits.any():
             return None
         room = np.delete(away, layer, axis=0).min(axis=0, initial=AMPLE)
         merit = room - away[layer] + 0.004 * boxes[:, 0] - 0.02 * boxes[:, 1]  # among equals, the upper right
-        best = boxes[np.argmax(np.where(fits, merit, -np.inf))]
-        self._taken.append(best)
-        return best[0] + half[0], best[1] + half[1]
+        return self._take(boxes[np.argmax(np.where(fits, merit, -np.inf))])
+
+    def apart(self, layer: int, width: float, height: float, rivals: list[int]) -> Spot | None:
+        """A place further off, with a short line to a point where no rival runs."""
+        boxes, anchors, away = self._candidates(layer, width, height, LEADER_GAPS)
+        starts = np.clip(anchors, boxes[:, :2] - 1, boxes[:, 2:] + 1)
+        others = np.vstack([np.empty((0, 2)), *(self._traces[rival] for rival in rivals)])
+        alone = _distances(np.hstack([anchors, anchors]), others)
+        merit = np.minimum(alone, AMPLE) + away.min(axis=0).clip(max=4) - 0.5 * np.hypot(*(starts - anchors).T)
+        for best in sorted(np.flatnonzero(alone > SPACING), key=lambda place: -merit[place]):
+            leader = np.array([starts[best], anchors[best]])
+            if (_distances(np.reshape(self._taken, (-1, 4)), traced(leader)) > CLEARANCE).all():
+                self._leaders = np.vstack([self._leaders, traced(leader)])
+                return self._take(boxes[best])._replace(leader=leader)
+        return None
+
+    def _take(self, box: np.ndarray) -> Spot:
+        self._taken.append(box)
+        return Spot((box[0] + box[2]) / 2, (box[1] + box[3]) / 2)
+
+    def _candidates(self, layer: int, width: float, height: float, gaps: tuple[float, ...]) -> tuple[np.ndarray, ...]:
+        """The free boxes around a layer, the point of it that each was tried for, and their distances to each layer."""
+        own, half = self._traces[layer], np.array([width, height]) / 2
+        offsets = np.vstack([SIDES * (half + gap) for gap in gaps])
+        anchors = own[np.unique(np.linspace(0, len(own) - 1, ANCHORS).astype(int))]
+        centres, anchors = (anchors[:, None] + offsets).reshape(-1, 2), anchors.repeat(len(offsets), axis=0)
+        boxes = np.hstack([centres - half, centres + half])
+        free = (boxes[:, :2] >= self._frame[:2]).all(axis=1) & (boxes[:, 2:] <= self._frame[2:]).all(axis=1)
+        for taken in self._taken:
+            free &= (boxes[:, :2] > taken[2:] + 2).any(axis=1) | (boxes[:, 2:] < taken[:2] - 2).any(axis=1)
+        boxes, anchors = boxes[free], anchors[free]
+        away = np.array([_distances(boxes, trace) for trace in self._traces])
+        clear = np.minimum(away.min(axis=0), _distances(boxes, self._leaders)) >= CLEARANCE
+        return boxes[clear], anchors[clear], away[:, clear]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -17,6 +18,8 @@ HEIGHTS = {1: 150, 2: 160, 3: 135}  # by the number of panels in a row
 SMALLEST_HEIGHT = 110
 MOST_IN_A_ROW = 4
 MOST_NAMED_IN_PLACE = 6
+LABEL_WIDTHS = (0.6, 0.36)  # as shares of the plot's
+NARROWEST_LABEL = 48
 AXIS_DEPTH = 25
 COUNTS_DEPTH = 22
 SHADE = 0.15
@@ -184,10 +187,13 @@ def _name_layers(plot: Plot, panel: Panel, pens: list[Pen], traces: list[np.ndar
     for place in sorted(named, key=lambda place: (not isinstance(layers[place], Mark), place not in series)):
         layer, pen = layers[place], pens[place]
         rivals = [other for other in series if place in series and pens[other].colour != pen.colour]
-        for share in () if crowded and place in series else (0.6, 0.36):
-            lines = wrapped(layer.label, max(share * (plot.x.end - plot.x.start), 48))
-            if centre := placer.place(place, max(map(width_of, lines), default=0), LEADING * len(lines) - 1, rivals):
-                canvas.lines_of_text(*centre, lines, pen.colour, "centre")
+        attempts = () if crowded and place in series else product((placer.beside, placer.apart), LABEL_WIDTHS)
+        for find, share in attempts:
+            lines = wrapped(layer.label, max(share * (plot.x.end - plot.x.start), NARROWEST_LABEL))
+            if spot := find(place, max(map(width_of, lines), default=0), LEADING * len(lines) - 1, rivals):
+                canvas.lines_of_text(spot.x, spot.y, lines, pen.colour, "centre")
+                if spot.leader is not None:
+                    canvas.line(spot.leader, Pen(pen.colour, width=0.4))
                 break
         else:
             unplaced.append((layer.label, pen, "marker" if isinstance(layer, Points | Mark) else "line"))

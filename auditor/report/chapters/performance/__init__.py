@@ -11,7 +11,7 @@ from auditor.report.charts import Figure, Forest, ForestPanel, ForestRow
 from auditor.report.overview import key_measures
 from auditor.report.phrases import level, shortened, subject_label
 from auditor.report.standing import deciding_comparisons, reading_of, standing, standing_sentence
-from auditor.wording import capital, decimals_of, estimate, listed, number, point
+from auditor.wording import capital, estimate, listed, point
 
 MOST_PANELS = 3
 
