@@ -54,8 +54,20 @@ def write_dossier(record: Record, jinja: SandboxedEnvironment) -> tuple[str, lis
     for part, appendix in appendices:  # after all chapters, so that figures are numbered as they are read
         with _guarded(part, figures, problems):
             part.appendix = Markup(appendix().strip()) if appendix else Markup()
-    first_of_code = {found.code: (number, found) for number, found in reversed(numbered)}
-    return jinja.get_template("dossier.html").render(shared, parts=parts, first_of_code=first_of_code), problems
+    related = {number: _related(found, numbered) for number, found in numbered}
+    return jinja.get_template("dossier.html").render(shared, parts=parts, related=related), problems
+
+
+def _related(finding: Finding, numbered: list[tuple[int, Finding]]) -> list[tuple[int, Finding]]:
+    """For each related check, its finding that is most nearly about the same group and columns."""
+
+    def likeness(entry: tuple[int, Finding]) -> int:
+        return len(entry[1].group.items() & finding.group.items()) + len({*entry[1].columns} & {*finding.columns})
+
+    of_each = [
+        [(n, other) for n, other in numbered if other.code == code and other is not finding] for code in finding.related
+    ]
+    return [max(entries, key=likeness) for entries in of_each if entries]
 
 
 def _compose(name: str, record: Record) -> Chapter | None:

@@ -23,10 +23,11 @@ def dossier(audited, **options):
     return render(audited, ["html"], **options).files["dossier.html"].decode()
 
 
-def crowded(count, findings):
+def crowded(count, findings, title=200):
     """As much as a card and an audit can put on page one and in the model card."""
     name, many = WORDS[:200], [f"{WORDS}\n\n- {WORDS}\n- more"] * 12
     prose = {"purpose": "\n\n".join(many), "intended_uses": many, "excluded_uses": many, "limitations": many}
+    prose["limitations"] = ["| a |\n|---|\n" + "| b |\n" * 200] * 12
     owners = dict.fromkeys(["owner", "developer", "validator"], name)
     sets = {
         "source": name,
@@ -38,7 +39,7 @@ def crowded(count, findings):
     roles = ("train", "validation", "test", "monitoring")
     data = {role: {"source": WORDS} for role in roles}
     return record(
-        card=prose | {"model": {"name": name}, "owners": owners, "data": data, "limits": {"design0": 1}},
+        card=prose | {"model": {"name": name[:title]}, "owners": owners, "data": data, "limits": {"design0": 1}},
         study={"features": [name] * 30, "sets": dict.fromkeys(roles, sets)},
         requirements=[requirement(n, "inconclusive", group={name: name}, reason=name) for n in range(count)],
         checks=[
@@ -48,9 +49,9 @@ def crowded(count, findings):
     )
 
 
-@pytest.mark.parametrize(("count", "findings"), [(9, 9), (4, 9), (9, 3), (0, 9)])
-def test_page_one_and_the_model_card_keep_their_length(count, findings):
-    files = render(crowded(count, findings), ["pdf"]).files
+@pytest.mark.parametrize(("count", "findings", "title"), [(9, 9, 200), (9, 2, 200), (4, 9, 30), (4, 3, 30), (0, 3, 30)])
+def test_page_one_and_the_model_card_keep_their_length(count, findings, title):
+    files = render(crowded(count, findings, title), ["pdf"]).files
     assert PdfReader(BytesIO(files["dossier.pdf"])).pages[1].extract_text().startswith("Contents")
     assert len(PdfReader(BytesIO(files["model-card.pdf"])).pages) <= 3
 
@@ -89,6 +90,12 @@ def test_every_section_has_a_title():
 def test_findings_appear_without_their_chapter():
     html = dossier(record(checks=[check("shift", "drift")], findings=[finding("shift", message="<i>Seen</i> `a.b`")]))
     assert 'id="finding-1"' in html and "&lt;i&gt;Seen&lt;/i&gt; <code>a.b</code>" in html
+
+
+def test_a_finding_links_to_the_related_one_about_its_own_group():
+    gaps = [finding("gap", group={"ward": ward}) for ward in "ab"]
+    html = dossier(record(findings=[*gaps, finding("unmet", group={"ward": "b"}, related=["gap"])]))
+    assert "finding 2 (gap)" in html and "finding 1 (gap)" not in html
 
 
 def test_a_changed_limit_is_shown():

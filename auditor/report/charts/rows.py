@@ -136,7 +136,7 @@ def _pieces(bar: Bar) -> list[tuple[int, float, float]]:
 
 
 def _layout(chart: Bars | Spans, rows: Sequence[R | Heading], values: list) -> tuple[Scale, list[Sheet[R]]]:
-    texts = max((width_of(row.text) for row in rows if not isinstance(row, Heading)), default=0)
+    texts = max((width_of(row.text) for row in chart.rows if not isinstance(row, Heading)), default=0)
     values = [*values, *(rule.x for rule in chart.rules)]
     scale = Scale(chart.axis, values, _margin(rows)[1] + 8, WIDTH - 8 - min(texts, WIDEST_TEXT))
     sheets = list(_sheets(rows, 13 if any(rule.label for rule in chart.rules) else 2))

@@ -40,7 +40,7 @@ class Scale:
         return float(self([value])[0])
 
     def clipped(self, places: np.ndarray) -> np.ndarray:
-        return np.clip(places, *sorted((self.start, self.end)))
+        return np.clip(places, min(self.start, self.end), max(self.start, self.end))
 
     def shows(self, places: np.ndarray | float) -> np.ndarray:
         return np.abs(places - (self.start + self.end) / 2) <= abs(self.end - self.start) / 2 + 0.01
@@ -76,7 +76,7 @@ class Scale:
         numbers[np.isinf(numbers)] = np.nan
         return np.log10(np.where(numbers > 0, numbers, np.nan)) if self.axis.kind == "log" else numbers
 
-    def _range(self, values: list[Value]) -> tuple[float, float]:
+    def _range(self, values: Iterable[Value]) -> tuple[float, float]:
         limits = self._numbers(self.axis.limits)
         known = np.append(self._numbers(values), limits)
         known = known[~np.isnan(known)]
@@ -91,7 +91,7 @@ class Scale:
         most = min(max(int(length / (ROOM_UP if upright else ROOM_ACROSS)), 4), 10)
         if self.axis.kind == "category":
             stride = ceil(len(self._places) * (LEADING if upright else NARROWEST_CATEGORY) / length) or 1
-            return [(place, cut(name, 70) if upright else name) for name, place in self._places.items()][::stride]
+            return [(at, cut(name, 70) if upright else name) for name, at in list(self._places.items())[::stride]]
         if self.axis.kind == "date":
             return _date_ticks(self.low, self.high, most)
         if self.axis.kind == "log":
@@ -126,7 +126,7 @@ def _date_ticks(low: float, high: float, most: int) -> Ticks:
     from matplotlib.dates import AutoDateLocator, num2date
 
     ends = [datetime.fromtimestamp(days * DAY, UTC) for days in (low, high)]
-    ticks = AutoDateLocator(tz=UTC, minticks=2, maxticks=max(most, 6)).tick_values(*ends)  # type: ignore[arg-type]
+    ticks = AutoDateLocator(tz=UTC, minticks=2, maxticks=max(most, 6)).tick_values(*ends)
     step = min(np.diff(ticks), default=high - low)
     form = "%Y" if step > 360 else "%b %Y" if step > 27 else "%d %b %y" if step >= 1 else "%d %b %H:%M"
     moments = num2date(ticks, UTC)
