@@ -95,7 +95,9 @@ def _concern(record: Record, verdicts: Counter, headline: str) -> str:
         return f"To settle before relying on it: {_quoted(pressing)}."
     if verdicts["inconclusive"] and "requirement" not in headline:
         return capital(_of_requirements(verdicts, "inconclusive", "not yet shown to be met."))
-    return "" if verdicts else "No requirements were declared, so whether that is good enough is left open."
+    if verdicts or not record.study.sets["test"].has_outcomes:
+        return ""
+    return "No requirements were declared, so whether that is good enough is left open."
 
 
 def _quoted(findings: list[Finding]) -> str:

@@ -49,7 +49,7 @@ def crowded(count, findings, title=200):
     )
 
 
-@pytest.mark.parametrize(("count", "findings", "title"), [(9, 9, 200), (9, 2, 200), (4, 9, 30), (4, 3, 30), (0, 3, 30)])
+@pytest.mark.parametrize(("count", "findings", "title"), [(9, 9, 200), (9, 2, 200), (4, 9, 30), (4, 2, 30), (0, 9, 30)])
 def test_page_one_and_the_model_card_keep_their_length(count, findings, title):
     files = render(crowded(count, findings, title), ["pdf"]).files
     assert PdfReader(BytesIO(files["dossier.pdf"])).pages[1].extract_text().startswith("Contents")

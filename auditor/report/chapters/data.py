@@ -79,9 +79,9 @@ def _gaps_figure(record: Record, columns: list[ColumnProfile]) -> Figure | None:
         return max((_blank_share(record, column, role) for role in column.sets), default=0)
 
     gappy = sorted(filter(worst, columns), key=worst, reverse=True)
-    if not (shown := gappy[:MOST_GAPS_DRAWN]):
+    shown, roles = gappy[:MOST_GAPS_DRAWN], list(record.study.sets)
+    if len(shown) * len(roles) < 2:  # the lead has said it
         return None
-    roles = list(record.study.sets)
     shares = [[_blank_share(record, one, role) if role in one.sets else None for role in roles] for one in shown]
     texts = [["absent" if share is None else percent(share) for share in row] for row in shares]
     capped = f" These are the {MOST_GAPS_DRAWN} emptiest of {len(gappy)}." * (len(gappy) > MOST_GAPS_DRAWN)
@@ -109,5 +109,5 @@ def _typical(seen: ColumnInSet) -> str:
         low, _, median, _, high = map(number, seen.percentiles)
         return f"median {median}; nine in ten from {low} to {high}"
     commonest = sorted((seen.shares or {}).items(), key=lambda pair: -(pair[1] or 0))[:COMMONEST_SHOWN]
-    shares = ", ".join(f"{shortened(value, 30)} {percent(share)}" for value, share in commonest)
+    shares = ", ".join(f"{shortened(value, 30)} ({percent(share)})" for value, share in commonest)
     return "; ".join(filter(None, [counted(seen.distinct, "value"), shares]))

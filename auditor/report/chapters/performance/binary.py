@@ -5,7 +5,7 @@ from auditor.record.rows import MODEL
 from auditor.report.chapters.performance.evidence import Evidence, line_of
 from auditor.report.charts import XY, Axis, Diagonal, Figure, Histogram, Layer, Mark, Panel, Rule
 from auditor.report.phrases import level, subject_label
-from auditor.wording import capital, exact
+from auditor.wording import capital, exact, percent
 
 MOST_CURVES = 4
 
@@ -21,7 +21,8 @@ def share_axis(label: str) -> Axis:
 def _decisions(record: Record) -> str:
     study, terms = record.study, record.terms
     if (confusion := record.sections.performance.confusion) is None:
-        return ""
+        rate = record.measure("selection_rate")
+        return f"It flags {percent(rate.value)} of the {rate.n:,} {terms.cases}." if rate else ""
     (_, false_alarms), (missed, found) = confusion.counts
     threshold = "" if study.threshold is None else f"a threshold of {exact(study.threshold)}"
     assumed = f"The card gives no threshold, so {threshold} was assumed. There it"
