@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -181,16 +182,18 @@ def _name_layers(plot: Plot, panel: Panel, pens: list[Pen], traces: list[np.ndar
     layers, canvas = panel.layers, plot.canvas
     placer = Placer((plot.x.start + 2, plot.y.end - 4, canvas.width - 2, plot.y.start - 1.5), traces)
     series = [place for place, layer in enumerate(layers) if isinstance(layer, Series)]
+    references = [place for place, layer in enumerate(layers) if isinstance(layer, Rule | Diagonal)]
     named = [place for place, layer in enumerate(layers) if layer.label and len(traces[place])]
     crowded = len(set(series) & set(named)) > MOST_NAMED_IN_PLACE
     unplaced = []
     for place in sorted(named, key=lambda place: (not isinstance(layers[place], Mark), place not in series)):
         layer, pen = layers[place], pens[place]
         rivals = [other for other in series if place in series and pens[other].colour != pen.colour]
-        attempts = () if crowded and place in series else product((placer.beside, placer.apart), LABEL_WIDTHS)
-        for find, share in attempts:
+        between = references if place in series else []  # a label beyond a reference would seem to name that
+        ways = (partial(placer.beside, rivals=rivals + between), partial(placer.apart, rivals=rivals))
+        for find, share in () if crowded and place in series else product(ways, LABEL_WIDTHS):
             lines = wrapped(layer.label, max(share * (plot.x.end - plot.x.start), NARROWEST_LABEL))
-            if spot := find(place, max(map(width_of, lines), default=0), LEADING * len(lines) - 1, rivals):
+            if spot := find(place, max(map(width_of, lines), default=0), LEADING * len(lines) - 1):
                 canvas.lines_of_text(spot.x, spot.y, lines, pen.colour, "centre")
                 if spot.leader is not None:
                     canvas.line(spot.leader, Pen(pen.colour, width=0.4))
