@@ -1,5 +1,6 @@
 """Turns the cells of a text file or a spreadsheet into typed columns."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -14,9 +15,10 @@ import pyarrow.compute as pc
 from auditor.errors import InputError
 from auditor.inputs.frames import from_arrow, too_long
 from auditor.inputs.header import Request, folded, spell
-from auditor.inputs.numbers import cast_number, formatted_numbers, without_missing
+from auditor.inputs.numbers import MISSING, cast_number, formatted_numbers, without_missing
 
 Column = pa.ChunkedArray
+UNIT = r"-+|\([^\d]*\)|\[[^\d]*\]"
 TOTALS = {"total", "totals", "grandtotal", "sum"}
 
 
@@ -36,6 +38,8 @@ def column_of(values: Sequence[Any]) -> Column:
     kinds = set(map(type, values)) - {type(None)}
     if kinds and all(issubclass(kind, date) for kind in kinds):
         return pa.chunked_array([pa.array(pd.to_datetime(values))])
+    if kinds & {int, float} and all(value in MISSING for value in values if isinstance(value, str)):
+        values, kinds = [None if isinstance(value, str) else value for value in values], kinds - {str}
     if kinds <= {int, float}:
         numbers = np.array(values, dtype=np.float64)
         if not (np.abs(numbers) >= 2**53).any():
@@ -56,6 +60,7 @@ def typed_frame(cells: Cells, request: Request, name: str, unit: str) -> tuple[p
     header = cells.header + [""] * (len(columns) - len(cells.header))
     names = spell(header, request.expected, name)
     records = _records(columns, header)
+    records[:1] &= not _holds_units(columns)
     lines = cells.lines[records]
     table = {
         column_name: column if records.all() else column.filter(records)
@@ -90,6 +95,17 @@ def _records(columns: list[Column], header: list[str]) -> np.ndarray:
         if cell.strip()
     ]
     return ~(pc.or_(empty, reduce(pc.and_, repeats)) if len(repeats) > 1 else empty).to_numpy()
+
+
+def _holds_units(columns: list[Column]) -> bool:
+    """Whether the first row is only dashes and bracketed words, or only words above columns of numbers."""
+    first = [(str(cell), column) for column in columns if len(column) and (cell := column[0].as_py()) is not None]
+    if all(re.fullmatch(UNIT, cell) for cell, _ in first):
+        return True
+    if len(columns[0]) < 10 or any(re.match(r"[-+(]?[.,]?\d", cell) for cell, _ in first):
+        return False
+    below = [column[1:1000] for cell, column in first if cell not in MISSING and pa.types.is_string(column.type)]
+    return sum(values.null_count < len(values) / 2 and cast_number(values) is not None for values in below) > 1
 
 
 def _refuse_totals(table: dict[str, Column], lines: np.ndarray, place: str) -> None:

@@ -1,6 +1,7 @@
 """Finds the one format in which a column's dates are written."""
 
 import warnings
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -21,7 +22,8 @@ SET_FORMAT = "set columns.time_format in the card"
 
 
 class UnreadableDate(ValueError):
-    def __init__(self, texts: pd.Series, at_fault: pd.Series, problem: str) -> None:
+    def __init__(self, texts: pd.Series, at_fault: pd.Series, problem: str, formats: Sequence[str] = ()) -> None:
+        self.formats = formats  # the readings between which the card must choose
         self.position = int(at_fault.to_numpy().argmax())
         super().__init__(f"'{texts.iloc[self.position][:40]}' {problem}")
 
@@ -71,11 +73,10 @@ def _days(days: pd.Series, texts: pd.Series) -> pd.Series:
     best, second = sorted(readings, key=lambda format: -readings[format].count())[:2]
     if readings[second].count() == len(distinct) and not readings[best].equals(readings[second]):
         differs = pd.Series((readings[best] != readings[second]).to_numpy()[codes] & (codes >= 0))
-        example = texts[differs].iloc[0]
-        choices = " or ".join(f'"{_as_typed(format, example)}" ({FORMATS[format]})' for format in (best, second))
-        raise UnreadableDate(
-            texts, differs, f"can be read in two ways, and no other date settles it: {SET_FORMAT} to {choices}."
-        )
+        formats = {_as_typed(format, texts[differs].iloc[0]): FORMATS[format] for format in (best, second)}
+        choices = " or ".join(f'"{format}" ({order})' for format, order in formats.items())
+        problem = f"can be read in two ways, and no other date settles it: {SET_FORMAT} to {choices}."
+        raise UnreadableDate(texts, differs, problem, list(formats))
     return pd.Series(readings[best].array.take(codes, allow_fill=True))
 
 

@@ -35,7 +35,6 @@ def names(path: Path, request: Request) -> list[str]:
 
 def read(path: Path, request: Request) -> "Cells":
     import numpy as np
-    import pyarrow as pa
     import pyarrow.compute as pc
 
     from auditor.inputs.cells import Cells
@@ -63,7 +62,6 @@ def read(path: Path, request: Request) -> "Cells":
     for position in range(_named_width(data, layout, request), layout.width):
         if (row := pc.index(pc.match_substring_regex(columns[position], r"\S"), True).as_py()) >= 0:
             _refuse_ragged(path.name, lines[row], position + 1, len(layout.header))
-    pa.default_memory_pool().release_unused()
     return Cells(layout.header, columns, lines, decimal=None if layout.separator == ";" else ".")
 
 
@@ -76,7 +74,7 @@ def _named_width(data: bytes, layout: Layout, request: Request) -> int:
 
 
 def _parse(data: bytes, layout: Layout) -> tuple[list[Any], list[Any]]:
-    """The columns, and the rows that have another number of cells, up to the first that is not filler."""
+    """The columns, and the rows that have another number of cells."""
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
 
@@ -145,8 +143,9 @@ def _fit(rows: list[list[str]], separator: str, request: Request) -> tuple[int, 
     """How many of the card's names a separator brings out, then how many rows it cuts to the same width."""
     widths = Counter(len(row) for row in rows if extent(row))
     if request.header is not None:
-        return 0, widths[len(request.header)] + widths[len(request.header) + 1] / 2
-    named = max(matches(rows, request.expected), default=0)
+        named = widths[len(request.header)] + widths[len(request.header) + 1]  # the second with a trailing separator
+    else:
+        named = max(matches(rows, request.expected), default=0)
     width, count = widths.most_common(1)[0] if widths else (0, 0)
     if separator == " ":
         return named - 1, -1  # only the card's names can show that spaces separate

@@ -13,7 +13,7 @@ from auditor.errors import InputError
 MAX_BYTES = 8 * 2**30  # once decompressed
 HEAD_BYTES = 2**20
 BLOCK = 2**24
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is taken: nearly anything fits the last
 
 
 def read_text(path: Path) -> bytes:
@@ -39,7 +39,7 @@ def read_head(path: Path) -> bytes:
 def _open(path: Path) -> Any:
     with path.open("rb") as file:
         start = file.read(6)
-    for magic, opener in ((b"\x1f\x8b", gzip.open), (b"BZh9", bz2.open), (b"\xfd7zXZ", lzma.open)):
+    for magic, opener in ((b"\x1f\x8b", gzip.open), (b"BZh", bz2.open), (b"\xfd7zXZ", lzma.open)):
         if start.startswith(magic):
             return opener(path)
     if start.startswith(b"\x28\xb5\x2f\xfd"):
@@ -60,7 +60,9 @@ def _utf8(data: bytes, name: str) -> bytes:
         return data
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False).best()
+    # The threshold is out of reach, because a table is nothing like the prose that it is meant for.
+    fits = from_bytes(data, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
+    match = min(fits, key=lambda fit: ENCODINGS.index(fit.encoding), default=None)
     if match is None or "\0" in str(match)[:BLOCK]:
         raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
     return str(match).removeprefix("\ufeff").encode()

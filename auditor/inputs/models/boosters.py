@@ -3,10 +3,10 @@
 import json
 import re
 import threading
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from auditor.inputs.models import scikit
@@ -65,9 +65,7 @@ def adapt_xgboost(estimator: Any) -> Model:
         return booster.predict(matrix, iteration_range=(0, trees))
 
     if booster is not estimator and hasattr(estimator, "classes_") and objective != "binary:logitraw":
-        wrapper = scikit.adapt(estimator)
-        return replace(wrapper, hyperparameters=settings(estimator.get_params()))
-    parameters = estimator.get_params() if booster is not estimator else {"objective": objective}
+        return scikit.adapt(estimator)
     return Model(
         estimator,
         call,
@@ -76,7 +74,7 @@ def adapt_xgboost(estimator: Any) -> Model:
         features=booster.feature_names and list(booster.feature_names),
         width=booster.num_features(),
         kinds=kinds_of(estimator),
-        hyperparameters=settings(parameters),
+        hyperparameters=scikit.hyperparameters(estimator) or settings({"objective": objective}),
         notes=rounds_scored(estimator),
         lock=threading.Lock(),
     )
@@ -91,12 +89,10 @@ def adapt_lightgbm(estimator: Any) -> Model:
     classes = [label_of(label) for label in estimator.classes_] if hasattr(estimator, "classes_") else None
 
     def call(frame: pd.DataFrame) -> Any:
-        values = booster.predict(frame)
-        return (
-            pd.DataFrame({0: 1 - values, 1: values})
-            if classes and output == "probability" and values.ndim == 1
-            else values
-        )
+        # Where the file does not show which columns were categories, it is those that hold text.
+        values = booster.predict(frame.astype({name: "category" for name in frame if frame[name].dtype == "str"}))
+        paired = classes and output == "probability" and values.ndim == 1
+        return np.column_stack([1 - values, values]) if paired else values
 
     return Model(
         estimator,
@@ -201,12 +197,8 @@ def _xgboost_kinds(booster: Any) -> Kinds:
         stored = booster.get_categories(export_to_arrow=True) if hasattr(booster, "get_categories") else None
         levels = [] if stored is None or stored.empty() else [values for _, values in stored.to_arrow()]
         for position in positions:
-            kinds[position] = _xgboost_levels(levels[position]) if levels else Kind("category")
+            kinds[position] = Kind("category", pd.Index(levels[position].to_pandas())) if levels else Kind("category")
     return kinds
-
-
-def _xgboost_levels(stored: Any) -> Kind:
-    return Kind("category", pd.Index(stored.to_pandas()))
 
 
 def _lightgbm_kinds(booster: Any) -> Kinds:

@@ -45,7 +45,6 @@ class Kind:
         """Each level under its own value and under its label. The first tells "1.0" from "1" where both are known."""
         levels = [] if self.levels is None else list(self.levels)
         texts = [level for level in levels if isinstance(level, str)]
-        # Digits that a file spells 01234 were the number 1234 to a model trained on numbers.
         return {label_of(level): level for level in levels} | dict(zip(texts, texts, strict=True))
 
     def _level(self, value: Any) -> Any:
@@ -56,7 +55,7 @@ class Kind:
             return np.nan  # the model never met "NA" or "?", so whoever trained it had read them as blanks
         if self.is_text:
             return self._known.get(value.strip(), value) if isinstance(value, str) else label_of(value)
-        try:
+        try:  # digits that a file spells 01234 were the number 1234 to a model trained on numbers
             return pd.to_numeric(value) if isinstance(value, str) else value
         except ValueError:
             return value

@@ -10,7 +10,7 @@ from auditor.errors import InputError, ModelError
 from auditor.inputs.models.extras import require
 from auditor.inputs.models.kinds import NUMBER, TEXT, Kind, levels_of
 from auditor.inputs.models.model import Model, Output
-from auditor.inputs.values import label_of
+from auditor.inputs.values import as_labels, label_of
 
 TYPES = {"float": np.float32, "double": np.float64, "string": object}  # the others have their NumPy names
 LEARNERS = ("Classifier", "Regressor", "TreeEnsemble")
@@ -44,10 +44,12 @@ def load(path: Path) -> Model:
             given.name: _tensor(frame.iloc[:, start:end], given)
             for given, start, end in zip(inputs, [0, *ends], ends, strict=False)
         }
-        values = session.run([chosen], feed)[0]
+        values, labels = session.run([chosen, session.get_outputs()[0].name], feed)
         if isinstance(values, list):  # a mapping from class to probability for each row
             values = pd.DataFrame(values).rename(columns=label_of)[classes].to_numpy()
-        return values[:, -1] if output == "score" else values
+        if output == "score" and classes:  # converters disagree on a margin's sign, but not on the label
+            return np.abs(values[:, -1]) * np.where(as_labels(pd.Series(labels.ravel())) == classes[1], 1, -1)
+        return values
 
     def call(frame: pd.DataFrame) -> np.ndarray:
         return np.concatenate([run(frame.iloc[[row]]) for row in range(len(frame))]) if one_at_a_time else run(frame)

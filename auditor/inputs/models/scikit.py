@@ -27,7 +27,8 @@ def adapt(estimator: Any) -> Model:
     method = getattr(estimator, METHODS.get(output, "predict"))
     carried = _attribute(estimator, "feature_names_in_")
     names = None if carried is None else [str(name) for name in carried]
-    width = len(names) if names else _attribute(estimator, "n_features_in_")
+    reads_texts = _attribute(estimator, "build_analyzer") is not None  # it starts with a vectoriser
+    width = len(names) if names else 1 if reads_texts else _attribute(estimator, "n_features_in_")
     used = [position for position in range(width or 0) if position not in unused_columns(estimator)]
     kinds = trace(estimator, width or 0)
     own = type(estimator).__module__.startswith("sklearn.")
@@ -35,8 +36,8 @@ def adapt(estimator: Any) -> Model:
     def call(frame: pd.DataFrame) -> Any:
         # A forest adds up its trees in the order in which threads finish, which moves the last digit.
         with joblib.parallel_config(backend="sequential"):
-            if names is None and width is None and own and frame.shape[1] == 1:
-                return method(frame.iloc[:, 0])  # a pipeline that starts from texts
+            if reads_texts:
+                return method(frame.iloc[:, 0])
             return method(frame.to_numpy() if names is None and width else frame)
 
     final = _final(estimator)
@@ -60,8 +61,8 @@ def hyperparameters(estimator: Any) -> dict[str, str]:
     if not hasattr(estimator, "get_params"):
         return {}
     defaults = {name: parameter.default for name, parameter in inspect.signature(type(estimator)).parameters.items()}
-    given = {name: getattr(estimator, name, None) for name in defaults}  # get_params fails on an older pickle
-    shown = settings({name: value for name, value in given.items() if name not in NOT_ABOUT_THE_FIT})
+    given = vars(estimator)  # get_params fails on a pickle from an older version
+    shown = settings({name: given[name] for name in given if name == name.strip("_") and name not in NOT_ABOUT_THE_FIT})
     usual = settings(defaults)
     shown = {name: text for name, text in shown.items() if text != "deprecated"}
     return dict(sorted(shown.items(), key=lambda item: (item[1] == usual.get(item[0]), item[0])))
@@ -100,8 +101,7 @@ def _output(estimator: Any, classes: list[str] | None) -> Output:
         return "probability"
     if classes is not None:
         return "score" if len(classes) == 2 and hasattr(estimator, "decision_function") else "label"
-    tags = estimator.__sklearn_tags__() if hasattr(estimator, "__sklearn_tags__") else None
-    return "number" if tags and tags.estimator_type == "regressor" else "unknown"
+    return "number" if any(kind.__name__ == "RegressorMixin" for kind in type(_final(estimator)).__mro__) else "unknown"
 
 
 def _layers(estimator: Any) -> list[Any]:

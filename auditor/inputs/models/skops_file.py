@@ -9,13 +9,18 @@ import numpy as np
 from auditor.errors import InputError
 
 # Beyond what skops trusts by itself. Each of these only holds numbers and settings, or computes on arrays:
-# none opens a file, imports a module or evaluates text. The two kinds of tree are checked below.
+# none opens a file, imports a module or evaluates text. Trees are checked or rebuilt below.
 REVIEWED = frozenset(
     {
         *(f"builtins.{name}" for name in ("object", "dict", "bytes", "slice", "range", "frozenset")),
         *("collections.OrderedDict", "collections.defaultdict", "numpy.dtype", "numpy.number", "numpy.integer"),
         *("numpy.floating", "numpy.mean", "numpy.median", "numpy.clip", "numpy.nan_to_num", "numpy.ravel"),
+        "functools.partial",  # the function inside it is reviewed in its turn
+        "scipy._lib.array_api_compat.numpy._aliases.asarray",
         "scipy.interpolate._bsplines.BSpline",
+        "sklearn.neighbors._ball_tree.BallTree",
+        "sklearn.neighbors._kd_tree.KDTree",
+        *(f"sklearn.metrics._dist_metrics.{name}Distance64" for name in ("Euclidean", "Manhattan", "Minkowski")),
         "sklearn._loss.loss.HalfTweedieLoss",
         "sklearn._loss.loss.HalfTweedieLossIdentity",
         "sklearn.calibration._CalibratedClassifier",
@@ -89,6 +94,11 @@ def load(path: Path, trust: bool) -> Any:
             )
         if not trust and getattr(part, "input", None) in ("filename", "file"):
             raise InputError(f"{path.name} opens files that the data names. To allow that, run with --trust-model.")
+        if type(tree := getattr(part, "_tree", None)).__name__ in ("KDTree", "BallTree"):
+            # An index of neighbours is as quickly built again as checked.
+            part._tree = type(tree)(
+                part._fit_X, part.leaf_size, part.effective_metric_, **part.effective_metric_params_
+            )
     return estimator
 
 
@@ -114,7 +124,7 @@ def _parts(root: Any) -> Iterator[Any]:
 
 def _is_sound(part: Any) -> bool:
     """scikit-learn follows the indices in a tree without checking them, so a wrong one would crash the process."""
-    if hasattr(part, "tree_"):
+    if type(getattr(part, "tree_", None)).__name__ == "Tree":
         return _tree_is_sound(part.tree_, getattr(part, "n_features_in_", 0))
     if type(part).__name__.startswith("GradientBoosting") and hasattr(part, "estimators_"):
         stages = part.estimators_  # these are handed the data directly, past their own checks
