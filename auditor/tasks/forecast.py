@@ -1,8 +1,8 @@
 """The later values of one series or many, in long form: a row for each series, time and origin."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from math import isqrt
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,7 @@ class Located(NamedTuple):
 
 class Forecast(Regression):
     name = "forecast"
-    headlines = ("mase", "mae")
+    headlines: ClassVar = ("mase", "mae")
     key_metrics = ("mase", "wape", "mae", "mean_error", "mean_prediction")
     needs_whole_table = True
 
@@ -55,14 +55,16 @@ class Forecast(Regression):
 
         tested = self._locate(test)
         self._has_history = bool((tested.last != NOWHERE).any())
-        self._has_scale = not np.isnan(self.history.scale(tested.entry, tested.last)).all()
+        self._usual_scale = pd.Series(self.history.scale(tested.entry, tested.last)).median()
         series = np.unique(self.history.series[tested.entry])
         self.tested_times = np.unique(observed["test"].time)
         self._blocks = self._blocks_of_time(len(series), int(tested.horizon.max()))
         self._of_series = self._describe(series)
         self.derived = self._derived_names(tables, tested.horizon)
-        named = self.columns.series not in (None, *self.columns.identifiers)
-        self.breakdowns = [*self.derived.values(), *[str(self.columns.series)] * named]
+        self.breakdowns = [*self.derived.values()]
+        # The name of a series that belongs to an entity would give the entity away.
+        if self.columns.series and not self.columns.entity and self.columns.series not in self.columns.identifiers:
+            self.breakdowns += [self.columns.series]
 
     def _times(self, table: Table, column: str) -> np.ndarray:
         times = as_times(table, column, self.columns.time_format).to_numpy()
@@ -81,7 +83,9 @@ class Forecast(Regression):
     def _origins(self, table: Table) -> np.ndarray | None:
         """A table that is split into sets may leave them blank in the history."""
         column = self.columns.origin
-        return self._times(table, column) if column in table.frame and table.frame[column].notna().any() else None
+        if column is None or column not in table.frame or table.frame[column].isna().all():
+            return None
+        return self._times(table, column)
 
     def _observations(self, table: Table) -> Observations:
         for column in filter(None, (self.columns.series, self._time)):
@@ -120,7 +124,7 @@ class Forecast(Regression):
     def _describe(self, tested: np.ndarray) -> dict[str, pd.Categorical]:
         """The kinds of series, told from the time before the test, so that no outcome decides its own group."""
         volume, zeros = (self.history.past[name].to_numpy() for name in ("volume", "zeros"))
-        kinds = {"demand_pattern": (zeros > INTERMITTENT, PATTERNS)}
+        kinds: dict[str, Any] = {"demand_pattern": (zeros > INTERMITTENT, PATTERNS)}
         if len(known := volume[tested][~np.isnan(volume[tested])]) >= ENOUGH_SERIES:
             kinds["volume_band"] = (np.searchsorted(np.quantile(known, [1 / 3, 2 / 3]), volume), VOLUMES)
         return {
@@ -146,11 +150,13 @@ class Forecast(Regression):
     def facts(self, table: Table) -> Cases:
         rows = self._locate(table)
         facts = super().facts(table).with_extra(series=self.history.series[rows.entry], **rows._asdict())
-        return facts.with_extra(scale=self.history.scale(rows.entry, rows.last)) if self._has_scale else facts
+        if np.isnan(self._usual_scale):
+            return facts
+        return facts.with_extra(scale=self.history.scale(rows.entry, rows.last))
 
     def loss(self, cases: Cases) -> np.ndarray:
         """Scaled, or else the largest series would always look the worst."""
-        return forecast.scaled_error(cases) if cases.has("scale") else super().loss(cases)
+        return super().loss(cases) / np.nan_to_num(cases.extra.get("scale", 1.0), nan=self._usual_scale)
 
     @property
     def resamples_time(self) -> bool:
@@ -172,17 +178,18 @@ class Forecast(Regression):
         if not self._has_history:
             return super().baselines()
         history, season = self.history, counted(self.history.season, self.history.calendar.period)
+        rules = [
+            self._rule("naive", "Repeats the last known value of the series.", history.naive),
+            self._rule("mean", "The mean of all known values of the series.", history.mean),
+        ]
+        if history.season == 1 and not self.card.evaluation.season:
+            return rules
+        description = f"Repeats the last known season of {season}, or the last value where that is unknown."
+        return [self._rule("seasonal_naive", description, history.seasonal_naive), *rules]
 
-        def rule(name: str, description: str, predict: Any) -> BuiltIn:
-            def filled(facts: Cases) -> Cases:
-                return facts.replace(
-                    predicted=np.nan_to_num(predict(facts.extra["entry"], facts.extra["last"]), nan=self._mean)
-                )
+    def _rule(self, name: str, description: str, predict: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> BuiltIn:
+        def for_every_row(facts: Cases) -> Cases:
+            predicted = predict(facts.extra["entry"], facts.extra["last"])
+            return facts.replace(predicted=np.nan_to_num(predicted, nan=self._mean))
 
-            return BuiltIn(name, f"the {name.replace('_', ' ')} forecast", description, filled)
-
-        return [
-            rule("seasonal_naive", f"Repeats the last known season of {season}.", history.seasonal_naive),
-            rule("naive", "Repeats the last known value of the series.", lambda _, last: history.naive(last)),
-            rule("mean", "The mean of all known values of the series.", lambda _, last: history.mean(last)),
-        ][history.season == 1 and self.card.evaluation.season is None :]
+        return BuiltIn(name, f"the {name.replace('_', ' ')} forecast", description, for_every_row)

@@ -9,6 +9,7 @@ import pandas as pd
 from auditor.tasks.forecast_calendar import TOLERANCE, Calendar
 
 NOWHERE = -1  # in place of an entry; every array that it indexes ends in a spare value for it
+FEWEST_SEASONS = 1.5  # in the history, for a season to be assumed
 
 
 class Observations(NamedTuple):
@@ -46,16 +47,15 @@ class History:
 
         self.calendar = Calendar.of(self.series, self.times[moment - 1], season)
         self._place = self.calendar.place(self.times)[moment - 1]
-        steps = np.cumsum(
-            np.maximum(np.round(np.diff(self._place, prepend=0)), 1) * (np.diff(self._first, prepend=0) == 0)
-        )
-        self._period = (steps - steps[self._first]).astype(np.int64)
+        elapsed = np.cumsum(np.round(np.diff(self._place, prepend=self._place[0])).clip(min=1))
+        self._period = (elapsed - elapsed[self._first]).astype(np.int64)  # since the start of its series
         self.season = season or self._assumed_season()
 
     def _assumed_season(self) -> int:
-        """The calendar's, if a usual series has more than one of them behind it."""
+        """The calendar's, if a usual series has enough of them behind it."""
         spans = np.bincount(self.series, self._is_past if self.has_past else self._is_known)
-        return self.calendar.usual_season if np.median(spans) > self.calendar.usual_season else 1
+        usual = self.calendar.usual_season
+        return usual if np.median(spans) >= FEWEST_SEASONS * usual else 1
 
     def _key(self, series: np.ndarray, time: np.ndarray) -> np.ndarray:
         return self._hashes.get_indexer(series) * (len(self.times) + 1) + np.searchsorted(self.times, time, "right")
@@ -71,23 +71,26 @@ class History:
 
     def from_origin(self, entry: np.ndarray, series: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The last entry known at a stated origin, and the horizon."""
-        horizon = np.ceil(self._place[entry] - self.calendar.place(origin) - TOLERANCE).clip(min=1)
-        return self._latest(self._is_known, self.entry(series, origin), entry), horizon.astype(np.int64)
+        at_origin = self.entry(series, origin)
+        following = np.maximum(at_origin + 1, self._first[entry])
+        lead = np.ceil(self._place[following] - self.calendar.place(origin) - TOLERANCE).clip(min=1)
+        horizon = lead.astype(np.int64) + self._period[entry] - self._period[following]
+        return self._latest(self._is_known, at_origin, entry), horizon
 
     def from_past(self, entry: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The same where no origin is stated, so that only the training and validation sets were known."""
         last = self._latest(self._is_past, entry - 1, entry)
         return last, self._period[entry] - np.where(last == NOWHERE, -1, self._period[last])
 
-    def naive(self, last: np.ndarray) -> np.ndarray:
+    def naive(self, entry: np.ndarray, last: np.ndarray) -> np.ndarray:
         return self._value[last]
 
     def seasonal_naive(self, entry: np.ndarray, last: np.ndarray) -> np.ndarray:
         """The latest known value from the same point of the season; else the naive forecast."""
-        same_point = self._same_point(entry, last, self.season)
+        same_point = self._same_point(entry, last)
         return self._value[np.where(same_point == NOWHERE, last, same_point)]
 
-    def mean(self, last: np.ndarray) -> np.ndarray:
+    def mean(self, entry: np.ndarray, last: np.ndarray) -> np.ndarray:
         return self._mean_up_to(self._value[:-1])[last]
 
     def scale(self, entry: np.ndarray, last: np.ndarray) -> np.ndarray:
@@ -122,8 +125,9 @@ class History:
         running = pd.DataFrame({"sum": np.nan_to_num(values), "count": ~np.isnan(values)}).groupby(self.series).cumsum()
         return np.append((running["sum"] / running["count"]).to_numpy(), np.nan)
 
-    def _same_point(self, entry: np.ndarray, last: np.ndarray, season: int) -> np.ndarray:
-        point = np.unique(self.series * season + self._period % season, return_inverse=True)[1]
+    def _same_point(self, entry: np.ndarray, last: np.ndarray) -> np.ndarray:
+        """The latest known entry, up to `last`, of the same series and point of the season."""
+        point = np.unique(self.series * self.season + self._period % self.season, return_inverse=True)[1]
         size, known = len(point), np.flatnonzero(self._is_known)
         line = np.append(np.sort(point[known] * size + known), NOWHERE)
         found_point, found = np.divmod(line[np.searchsorted(line[:-1], point[entry] * size + last, "right") - 1], size)

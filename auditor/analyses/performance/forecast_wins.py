@@ -59,32 +59,32 @@ def baseline_wins(found: Forecasts, record: Record, limit: float) -> list[Findin
         raise NotApplicable("There are too few series and origins to compare horizons or kinds of series.")
     corrected = holm(np.array([contest.ratio.p_value for contest in contests]))
     clear = [contest for contest, p_value in zip(contests, corrected, strict=True) if p_value < EVIDENCE]
-    # Kinds of series overlap, so they make one finding. Horizons cut across them, and make another.
-    causes = [[each for each in clear if (each.breakdown.kind == "horizon") == wanted] for wanted in (False, True)]
-    findings = [_finding(record, cause, limit) for cause in causes if any(each.excess > limit for each in cause)]
-    if not findings and (doubts := [contest for contest in contests if contest.excess > limit]):
+    if any(contest.excess > limit for contest in clear):
+        return [_finding(record, clear, limit)]
+    if doubts := [contest for contest in contests if contest.excess > limit]:
         raise Inconclusive(_doubt(record, min(doubts, key=lambda contest: contest.ratio.p_value or 0)))
-    return findings
+    return []
 
 
 def _finding(record: Record, clear: list[Contest], limit: float) -> Finding:
-    losses = [contest for contest in clear if contest.excess > limit]
-    worst = max((each for each in losses if each.breakdown is losses[0].breakdown), key=lambda each: each.excess)
-    same_rival = [contest for contest in clear if contest.ratio.baseline == worst.ratio.baseline]
-    lost = [worst, *(each for each in same_rival if each.excess > limit and each is not worst)]
-    rival, where = _label(record, worst), _where(record, [each for each in lost if each.breakdown is worst.breakdown])
+    """Breakdowns overlap, so one fault shows in several. The one in which it is starkest leads."""
+    lost, *others = _by_breakdown([contest for contest in clear if contest.excess > limit])
+    worst, rival, where = lost[0], _label(record, lost[0]), _where(record, lost)
     title, message = f"The model loses to {rival} {where}", _seen(record, worst)
-    if others := [_where(record, [each]) for each in lost if each.breakdown is not worst.breakdown]:
-        message += f" It also loses {wording.listed(others, most=3)}."
     is_news = not _loses_overall(record, worst.ratio.baseline)
-    if is_news and (wins := [contest for contest in same_rival if contest.excess < -limit]):
+    wins = [each for each in clear if each.ratio.baseline == worst.ratio.baseline and each.excess < -limit]
+    if is_news and wins:
         best = min(
-            wins, key=lambda each: (each.breakdown.kind != "volume_band", each.part.label != "high", each.excess)
+            wins, key=lambda each: ((each.breakdown.kind, each.part.label) != ("volume_band", "high"), each.excess)
         )
-        title = f"The model beats {rival} {_where(record, [best])}, and loses {where}"
+        won = _where(record, [best])
+        title = f"The model beats {rival} {won}, and loses {where}"
         if {worst.breakdown.kind, best.breakdown.kind} <= KINDS_OF_SERIES:
             title = title.removesuffix(_noun(record)) + "ones"
-        message += f" {wording.capital(_where(record, [best]))} its error is {wording.percent(-best.excess)} smaller."
+        message += f" {wording.capital(won)} its error is {wording.percent(-best.excess)} smaller."
+    if others:
+        also = (f"to {_label(record, each[0])} {_where(record, each)}".removeprefix(f"to {rival} ") for each in others)
+        message += f" It also loses {'; '.join(also)}."
     return Finding(
         severity="medium" if is_news else "low",
         title=title,
@@ -93,6 +93,16 @@ def _finding(record: Record, clear: list[Contest], limit: float) -> Finding:
         columns=list(worst.group),
         group=worst.group,
     )
+
+
+def _by_breakdown(losses: list[Contest]) -> list[list[Contest]]:
+    """Each breakdown's losses to the baseline that wins most clearly in it, the clearest first."""
+    gathered: dict[str, list[Contest]] = {}
+    for loss in sorted(losses, key=lambda each: -(each.ratio.low or 0)):
+        alike = gathered.setdefault(loss.breakdown.column, [])
+        if not alike or alike[0].ratio.baseline == loss.ratio.baseline:
+            alike.append(loss)
+    return list(gathered.values())
 
 
 def _label(record: Record, contest: Contest) -> str:

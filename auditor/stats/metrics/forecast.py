@@ -11,7 +11,7 @@ from auditor.stats.metrics import regression
 from auditor.stats.metrics.regression import ABSOLUTE_ERROR, BOTH, error
 
 
-def scaled_error(cases: Cases) -> np.ndarray:
+def _scaled_error(cases: Cases) -> np.ndarray:
     """0 where the series has no scale."""
     return np.nan_to_num(np.abs(error(cases)) / cases.extra["scale"])
 
@@ -22,7 +22,7 @@ def _symmetric_error(cases: Cases) -> np.ndarray:
 
 
 SCALED = Total(lambda c: ~np.isnan(c.extra["scale"]), ("scale",))
-SCALED_ERROR = Total(scaled_error, (*BOTH, "scale"))
+SCALED_ERROR = Total(_scaled_error, (*BOTH, "scale"))
 SYMMETRIC_ERROR = Total(_symmetric_error, BOTH)
 VOLUME = Total(lambda c: np.abs(c.actual), ("actual",))
 
@@ -39,7 +39,7 @@ def wape(s: Terms) -> np.ndarray:
     return s[ABSOLUTE_ERROR] / s[VOLUME]
 
 
-@metric("sMAPE", better="lower", bounds=(0.0, 2.0))
+@metric("symmetric MAPE", better="lower", bounds=(0.0, 2.0))
 def smape(s: Terms) -> np.ndarray:
     """The symmetric percentage error, from 0 to 2: an error as a fraction of the mean of outcome and forecast."""
     return s[SYMMETRIC_ERROR] / s[ROWS]

@@ -129,7 +129,7 @@ def _kinds_figure(record: Record, breakdowns: list[Breakdown]) -> Figure | None:
 
 def _series_figure(record: Record) -> Figure | None:
     panels, captions = [], []
-    if path := record.curves_named("forecast_path"):
+    if (path := record.curves_named("forecast_path")) and len(path[0].x) > 1:
         lines = [line_of(curve, _short(record, curve.label), tone=_tone(record, curve.label)) for curve in path]
         panels.append(Panel(path[0].title, lines, Axis(path[0].x_label), Axis(path[0].y_label)))
         captions.append("What happened, beside the forecasts of the model and of the best baseline.")
@@ -140,7 +140,7 @@ def _series_figure(record: Record) -> Figure | None:
         axes = Axis(f"Model’s error ÷ {rival}", "log"), Axis(curve.y_label, "percent", (0, None))
         panels.append(Panel("Series by series", layers, *axes))
         captions.append(f"The model is the closer in {percent(found.won / found.compared)} of the series.")
-    if not panels or len(path[0].x) * len(panels) < 2:
+    if not panels:
         return None
     return Figure(XY(panels, height=150), " ".join(captions), f"Forecasts and outcomes over time. {_by_series(record)}")
 

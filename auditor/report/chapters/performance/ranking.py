@@ -5,7 +5,7 @@ from auditor.record.rows import MODEL
 from auditor.report.chapters.performance.evidence import Evidence, line_of
 from auditor.report.charts import XY, Axis, Figure, Histogram, Panel
 from auditor.report.phrases import level, shortened, subject_label
-from auditor.wording import counted, percent
+from auditor.wording import percent
 
 MOST_LINES = 4
 BY_LENGTH = ("ndcg", "precision", "recall")
@@ -21,11 +21,11 @@ def _in_words(record: Record) -> str:
     found, precision, recall = record.sections.performance.rankings, *map(record.measure, ("precision", "recall"))
     if not (found and precision and recall and precision.at):
         return ""
-    top = "result" if precision.at == 1 else f"{precision.at:g} results"
+    top = "places" if precision.at == 1 else f"{precision.at:g} places"
+    missed = f" In {found.queries_missed:,} of {found.queries:,} queries, all that was relevant missed those places."
     return (
-        f"On average {percent(precision.value)} of the first {top} are relevant, which is {percent(recall.value)} of "
-        f"what there was to find. In {found.queries_missed:,} of {counted(found.queries, 'query', 'queries')} there "
-        f"was something relevant, and none of it made the first {top}."
+        f"For the average query, {percent(precision.value)} of the first {top} hold a relevant item, and "
+        f"{percent(recall.value)} of the relevant items appear there.{missed if found.queries_missed else ''}"
     )
 
 
