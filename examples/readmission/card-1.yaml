@@ -31,12 +31,12 @@ columns:
   known_after_prediction: [helpline_calls]
 
 deployment: {new_entities: true, future: true}
-validation: {horizon_days: 30, as_of: 2026-11-01}
+validation: {split: random, horizon_days: 30, as_of: 2026-11-01}
 
 decision:
   threshold: 0.14
   currency: £
-  value: {tp: 860, fp: -140, fn: 0, tn: 0}
+  value: {cost: 140, benefit: 5000, success_rate: 20%}
   capacity: 30%
 
 baselines:
@@ -49,5 +49,7 @@ requirements:
   - {metric: recall, min: 0.5, by: admitted_from}
 
 fairness:
+  criterion: equal_opportunity
+  reference: {admitted_from: home}
   bands: {age: [50, 75]}
 evaluation: {refit: true}         # measures what each fault adds to the score

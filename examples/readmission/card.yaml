@@ -55,18 +55,23 @@ columns:                          # the features are those that the model names
 deployment:                       # what the test set has to imitate
   new_entities: true              # the model will meet patients whom it was not trained on
   future: true                    # and will be used after its training period
-validation:
+validation:                       # how the developers say that they validated it
+  split: [by_entity, by_time]
+  preprocessing_fitted_on: train
+  representative: true
   horizon_days: 30                # how long an outcome takes to be known
   as_of: 2026-11-01               # when the outcomes were extracted
 
 decision:
   threshold: 0.14                 # a patient is rung at this risk or more
   currency: £
-  value:                          # follow-up costs 140, and saves 1,000 on average where a readmission was coming
-    tp: 860
-    fp: -140
-    fn: 0
-    tn: 0
+  value:                          # or give tp, fp, fn and tn
+    cost: 140                     # of following one patient up
+    benefit: 5000                 # of a readmission prevented
+    success_rate: 20%             # how often follow-up prevents one
+  ranges:                         # the decision should hold across these
+    cost: [100, 180]
+    success_rate: [15%, 25%]
   capacity: 30%                   # the share of admissions that the nurses can follow up
 
 baselines:                        # what the model should beat, beside the built-in baselines
@@ -84,8 +89,26 @@ requirements:                     # acceptance criteria
   - {metric: recall, min: 0.5, by: admitted_from}  # in every group of this column
 
 fairness:
+  criterion: equal_opportunity
+  reason: A missed readmission is the harm, so every group should have the same chance of a call.
+  reference: {admitted_from: home}  # the group that the others are compared with
   bands:
     age: [50, 75]                 # where each new band starts
+
+stress:
+  scenarios:                      # beside the built-in ones
+    - name: laboratory outage
+      kind: source
+      features: [creatinine, haemoglobin, sodium]
+      rationale: All three results come from one laboratory system.
+      recovery: The nurses use the bedside rule until the system is back.
+
+explanations:
+  monotonic:                      # how the risk is expected to move
+    earlier_admissions: increasing
+    creatinine: increasing
+    haemoglobin: decreasing
+  immutable: [diagnosis, conditions, earlier_admissions]
 
 evaluation:
   seed: 0

@@ -61,7 +61,9 @@ def start(test, train=None, model=None, **options):
 
 def measured(metric):
     measures = auditor.audit(CARD, trust_model=True, only=["performance"]).measures
-    return measures.query("metric == @metric and subject == 'model' and dataset == 'test'")["value"].iloc[0]
+    return measures.query("metric == @metric and subject == 'model' and dataset == 'test' and group.str.len() == 0")[
+        "value"
+    ].iloc[0]
 
 
 def test_the_model_picks_its_target_among_columns_with_the_same_labels(people):
