@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from math import isqrt
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,7 @@ class Located(NamedTuple):
 
 class Forecast(Regression):
     name = "forecast"
-    headlines: ClassVar = ("mase", "mae")
+    headlines = ("mase", "mae")
     key_metrics = ("mase", "wape", "mae", "mean_error", "mean_prediction")
     needs_whole_table = True
 
