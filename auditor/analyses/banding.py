@@ -15,11 +15,17 @@ def fewest_rows(dataset: Dataset) -> int:
     return int(np.ceil(dataset.card.privacy.min_group * repeats))
 
 
-def band_starts(values: np.ndarray, bands: int, fewest: int = 1) -> np.ndarray:
-    """Where each band after the first starts. The bands are about equal, and equal values stay together."""
+def band_starts(values: np.ndarray, bands: int, fewest: int = 1, *, by_total: bool = False) -> np.ndarray:
+    """Where each band after the first starts. Equal values stay together.
+
+    The bands hold about as many values each or, `by_total`, values that add up to about as much.
+    """
     ordered = np.sort(values[np.isfinite(values)])
     bands = min(bands, len(ordered) // fewest)
-    at_cuts = ordered[np.arange(1, bands) * len(ordered) // max(bands, 1)]
+    if bands < 2:
+        return ordered[:0]
+    up_to = np.cumsum(ordered if by_total else np.ones(len(ordered)))
+    at_cuts = ordered[np.searchsorted(up_to[:-1], np.arange(1, bands) * up_to[-1] / bands, side="right")]
     first, past = (np.searchsorted(ordered, at_cuts, side) for side in ("left", "right"))
     # A value that fills a band alone also ends it.
     places = [0]

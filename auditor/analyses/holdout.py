@@ -1,5 +1,6 @@
 """Rows on which to choose something, apart from the test rows that then measure it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,10 +19,7 @@ HALVES_SALT = 5
 class Holdout:
     source: Literal["validation", "half"]
     rows: Rows  # to choose on
-
-    def measures(self, test: Rows) -> np.ndarray:
-        """Marks the test rows that had no part in the choice."""
-        return np.ones(len(test), bool) if self.source == "validation" else _half(test) == 1
+    measured: Callable[[Rows], np.ndarray]  # marks the test rows that had no part in the choice
 
 
 @once
@@ -37,10 +35,12 @@ def scored_validation(study: Study, *parts: str) -> Dataset | None:
 
 def holdout(study: Study, validation: Dataset | None) -> Holdout:
     """The validation set or, without one, half of the test set's units."""
-    return Holdout("validation", validation.sample(SEARCH_ROWS)) if validation else _half_of_test(study)
+    if validation is None:
+        return _half_of_test(study)
+    return Holdout("validation", validation.sample(SEARCH_ROWS), lambda test: np.ones(len(test), bool))
 
 
 @once
 def _half_of_test(study: Study) -> Holdout:
     rows = study.test.sample(SEARCH_ROWS)
-    return Holdout("half", rows.take(_half(rows) == 0))
+    return Holdout("half", rows.take(_half(rows) == 0), lambda test: _half(test) == 1)

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from auditor.analyses.banding import band_starts, banded, fewest_rows
 from auditor.analyses.calibration.tested import tested
 from auditor.analyses.histograms import density, even_edges

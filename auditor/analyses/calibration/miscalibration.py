@@ -10,9 +10,10 @@ from auditor import wording
 from auditor.analyses.calibration.reliability import reliability
 from auditor.analyses.calibration.tested import p_outside
 from auditor.analyses.registry import Inconclusive, check
+from auditor.record.amounts import in_people
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Finding
-from auditor.record.sections.calibration import TOP_LABEL, Band, ProbabilityDiagram, Reliability, Tested
+from auditor.record.sections.calibration import TOP_LABEL, ProbabilityDiagram, Reliability, Tested
 from auditor.stats.significance import EVIDENCE, holm, rows_to_settle
 
 MISPLACED = 0.2  # times the limit: the share of the rarer outcome that the gaps must add up to
@@ -63,13 +64,9 @@ def _rarer(diagram: ProbabilityDiagram) -> float:
     return min(observed, 1 - observed)
 
 
-def _gap(band: Band) -> float:
-    return (band.observed.value or 0) - (band.predicted or 0)
-
-
 def _matters(diagram: ProbabilityDiagram, limit: float) -> bool:
     """A model that is nearly always certain, and right, can have any slope and mislead nobody."""
-    gap = np.average([abs(_gap(band)) for band in diagram.bands], weights=[band.n for band in diagram.bands])
+    gap = np.average([abs(band.gap) for band in diagram.bands], weights=[band.n for band in diagram.bands])
     return bool(gap >= MISPLACED * limit * _rarer(diagram))
 
 
@@ -104,18 +101,6 @@ def _require_precision(record: Record, diagram: ProbabilityDiagram, limit: float
         raise Inconclusive(f"{doubt} in {rows:,} {record.terms.cases}. About {wording.about(needed)} would settle it.")
 
 
-def _in_people(record: Record, diagram: ProbabilityDiagram) -> str:
-    band, cases = max(diagram.bands, key=lambda band: abs(_gap(band))), record.terms.cases
-    predicted, observed = band.predicted or 0, band.observed.value or 0
-    of = next((n for n in (100, 1000, 10_000) if n * max(predicted, observed) >= 5 and n * abs(_gap(band)) >= 2), 10**5)
-    given = f"Of {of:,} {cases} given about {wording.number(100 * predicted, len(str(of)) - 3)}%"
-    if diagram.label == TOP_LABEL:
-        return f"{given} for their likeliest class, {round(of * observed):,} were of that class."
-    if diagram.label == MODEL:
-        return f"{given}, {round(of * observed):,} had the outcome."
-    return f"{given} for “{diagram.label}”, {round(of * observed):,} were of that class."
-
-
 def _finding(record: Record, shown: list[Fault]) -> Finding:
     """One finding, told through the diagram that is furthest off."""
     worst = max((fault.diagram for fault in shown), key=lambda diagram: diagram.ece.value or 0)
@@ -123,7 +108,7 @@ def _finding(record: Record, shown: list[Fault]) -> Finding:
     slope, ratio = worst.slope.value or 0, worst.observed_expected.value or 0
     states, numbers = [], []
     # Where the spread is wrong the intercept moves too, even if the totals agree.
-    gaps = [_gap(band) * band.n for band in worst.bands]
+    gaps = [band.gap * band.n for band in worst.bands]
     if ("level" in kinds and "spread" not in kinds) or abs(sum(gaps)) > 0.8 * sum(map(abs, gaps)):
         states.append("too low" if ratio > 1 else "too high")
         numbers.append(
@@ -139,7 +124,7 @@ def _finding(record: Record, shown: list[Fault]) -> Finding:
         severity="medium",
         title=f"The probabilities{whose} are {' and '.join(states) or 'wrong over part of their range'}",
         message=" ".join(
-            [_in_people(record, worst), *numbers, *also, "A threshold or a budget that is set from them will be off."]
+            [in_people(record, worst), *numbers, *also, "A threshold or a budget that is set from them will be off."]
         ),
         advice="Do not quote the probabilities as risks. Recalibrate them on recent cases that the model was not "
         "trained on, and then set the threshold again.",

@@ -11,7 +11,6 @@ from auditor.record.rows import MODEL
 from auditor.record.sections.calibration import TOP_LABEL, BrierParts, ProbabilityDiagram, Reliability
 from auditor.stats.calibration import brier_parts
 from auditor.stats.cases import Cases
-from auditor.stats.distribution import Distribution
 from auditor.stats.metric import ROWS, Total
 from auditor.stats.metrics import binary
 from auditor.stats.sums import Sums
@@ -63,9 +62,7 @@ def _commonest_classes(study: Study) -> list[tuple[str, View]]:
 
 def _diagram(study: Study, label: str, view: View, overall: Sums) -> ProbabilityDiagram:
     bands = in_bands(study, view, BANDS, binary.prevalence, VARIANCE)
-    distribution = study.test.cases_fold(view=view)(
-        lambda cases, group: Distribution.of(cases.probability, cases.actual, cases.weights, group, 1)
-    )
+    (distribution,) = study.test.cases_fold(view=view).distributions([binary.ECE.over])
     miscalibration, discrimination, uncertainty = brier_parts(distribution)
     return ProbabilityDiagram(
         label=label,

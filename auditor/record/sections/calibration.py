@@ -23,6 +23,10 @@ class Band(Part):
     predicted: Number
     observed: Tested
 
+    @property
+    def gap(self) -> float:
+        return (self.observed.value or 0) - (self.predicted or 0)
+
 
 class BrierParts(Part):
     """The Brier score is uncertainty, less discrimination, plus miscalibration."""

@@ -1,0 +1,131 @@
+"""What Platt scaling and isotonic regression would gain, on rows that they were not fitted to."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from scipy.special import expit
+
+from auditor.analyses import needs
+from auditor.analyses.banding import band_starts
+from auditor.analyses.calibration.reliability import MOST_CLASSES
+from auditor.analyses.holdout import scored_validation
+from auditor.analyses.measures import interval
+from auditor.analyses.registry import Evidence, NotApplicable, NotAssessed, analysis
+from auditor.record.sections.calibration import Recalibration, Remedy
+from auditor.stats.cases import Cases
+from auditor.stats.estimates import difference
+from auditor.stats.fitted import log_odds
+from auditor.study.dataset import Dataset
+from auditor.study.rows import Rows, View
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+FOLDS = 5
+CELLS = 200  # the fits use this many narrow bands, whose counts add up over the parts of a table
+FEWEST_OF_AN_OUTCOME = 10
+Map = Callable[[np.ndarray], np.ndarray]  # from log odds to a probability
+Fit = Callable[[np.ndarray, np.ndarray, np.ndarray], Map]  # given each cell's log odds, events and weight
+
+
+def _platt(x: np.ndarray, events: np.ndarray, weight: np.ndarray) -> Map:
+    """With Platt's softened targets, which keep the fit finite where the outcomes do not overlap."""
+    from sklearn.linear_model import LogisticRegression
+
+    others = weight - events
+    soft = events * (events.sum() + 1) / (events.sum() + 2) + others / (others.sum() + 2)
+    model = LogisticRegression(C=1e6, solver="newton-cholesky")
+    model.fit(np.tile(x, 2)[:, None], np.repeat([1, 0], len(x)), np.concatenate([soft, weight - soft]))
+    intercept, slope = model.intercept_[0], model.coef_[0, 0]
+    return lambda odds: expit(intercept + slope * odds)
+
+
+def _isotonic(x: np.ndarray, events: np.ndarray, weight: np.ndarray) -> Map:
+    """Half a case of each outcome is added to every step, so that none claims certainty."""
+    from scipy.optimize import isotonic_regression
+
+    fitted = isotonic_regression(events / weight, weights=weight)
+    rates = (fitted.x[fitted.blocks[:-1]] * fitted.weights + 0.5) / (fitted.weights + 1)
+    rising = isotonic_regression(rates, weights=fitted.weights).x
+    ends = np.column_stack([x[fitted.blocks[:-1]], x[fitted.blocks[1:] - 1]]).ravel()
+    return lambda odds: np.interp(odds, ends, rising.repeat(2))
+
+
+METHODS: dict[Literal["platt", "isotonic"], Fit] = {"platt": _platt, "isotonic": _isotonic}
+
+
+@analysis("Recalibration")
+def recalibration(study: Study) -> Evidence[Recalibration]:
+    needs.task(study, "binary", "multiclass")
+    needs.cases(study, "actual", "probability")
+    if len(study.task.classes) > MOST_CLASSES:
+        raise NotApplicable(f"Recalibration is tried for at most {MOST_CLASSES} classes.")
+    validation = scored_validation(study, "probability")
+    cells = _cells(validation or study.test)
+    whole = cells.sum(axis=1, keepdims=True)
+    events, weight = whole[:, 0, 1].sum(axis=1), whole[:, 0, 2].sum(axis=1)
+    if np.minimum(events, weight - events).max() < FEWEST_OF_AN_OUTCOME:
+        raise NotAssessed(f"It takes {FEWEST_OF_AN_OUTCOME} cases of each outcome. Give more in `data.validation`.")
+    # A fold is recalibrated by a fit to all the others.
+    learnt_from = whole if validation else whole - cells
+    metrics = study.task.measurable(study.test.example.cases, ("brier", "log_loss"))
+    before = study.test.tally(metrics)
+    remedies = []
+    for method, fit in METHODS.items():
+        maps = [[_fitted(fit, table) for table in of_class] for of_class in learnt_from]
+        after = study.test.tally(metrics, view=_recalibrated(maps))
+        remedies += [
+            Remedy(
+                method=method,
+                metric=metric.name,
+                before=interval(before.measure(metric)),
+                after=interval(after.measure(metric)),
+                change=interval(difference(after.measure(metric), before.measure(metric))),
+            )
+            for metric in metrics
+        ]
+    return Evidence(Recalibration(fitted_on="validation" if validation else "cross-fitted", remedies=remedies))
+
+
+def _against_the_rest(cases: Cases) -> list[Cases]:
+    if cases.probability.ndim == 1:
+        return [cases]
+    return [cases.one_against_rest(index) for index in range(cases.probability.shape[1])]
+
+
+def _cells(dataset: Dataset) -> np.ndarray:
+    """Weighted sums by class, fold, kind (log odds, events, all) and cell. A weight is 1 on average."""
+    sample = dataset.sample(SEARCH_ROWS).cases
+    starts = [band_starts(cases.probability, CELLS) for cases in _against_the_rest(sample)]
+    mean_weight = sample.weights.mean()
+
+    def count(rows: Rows) -> np.ndarray:
+        fold, tables, size = rows.folds(FOLDS), [], 2 * CELLS  # a value that many share may add a cell
+        for cases, cuts in zip(_against_the_rest(rows.cases), starts, strict=True):
+            cell, weight = fold * size + np.searchsorted(cuts, cases.probability, side="right"), cases.weights
+            amounts = (log_odds(cases.probability), cases.actual, 1)
+            tables.append([np.bincount(cell, weight * each, FOLDS * size).reshape(FOLDS, size) for each in amounts])
+        return np.array(tables).swapaxes(1, 2) / mean_weight
+
+    return dataset.fold(count)
+
+
+def _fitted(fit: Fit, table: np.ndarray) -> Map:
+    odds, events, weight = table[:, table[2] > 1e-9]
+    return fit(odds / weight, events.clip(0, weight), weight) if len(weight) else expit
+
+
+def _recalibrated(maps: list[list[Map]]) -> View:
+    """`maps` has a list for each class, with a map for each fold. Several classes are scaled to add up to 1."""
+
+    def view(rows: Rows) -> Cases:
+        fold, columns = rows.folds(len(maps[0])), []
+        for cases, by_fold in zip(_against_the_rest(rows.cases), maps, strict=True):
+            columns.append(values := log_odds(cases.probability))
+            for index, apply in enumerate(by_fold):
+                chosen = np.flatnonzero(fold == index)
+                values[chosen] = apply(values[chosen])
+        probability = columns[0] if len(columns) == 1 else (np.array(columns) / np.sum(columns, axis=0)).T
+        return rows.cases.replace(probability=probability)
+
+    return view

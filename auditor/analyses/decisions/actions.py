@@ -1,0 +1,98 @@
+"""The courses of action that are compared, and what each is worth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.analyses import needs
+from auditor.analyses.measures import interval
+from auditor.analyses.registry import NotAssessed
+from auditor.card.decision import RESULTS
+from auditor.record.rows import MODEL
+from auditor.record.sections.decisions import EVERYBODY, NOBODY, Gap
+from auditor.stats.cases import Cases
+from auditor.stats.estimates import Estimates
+from auditor.stats.metric import ROWS, Metric, Total
+from auditor.stats.metrics.binary import WORTH
+from auditor.stats.metrics.costs import COST
+from auditor.study.baselines import baselines_of
+from auditor.study.once import once
+from auditor.study.rows import View
+from auditor.study.study import Study
+
+ADVANTAGE = Total(lambda c: c.extra["if_flagged"] - c.extra["if_passed"])  # of acting on a case
+
+
+def worth_of(cases: Cases) -> np.ndarray:
+    return WORTH.of(cases) if cases.has("if_flagged") else -COST.of(cases)
+
+
+def mean_of(term: Total) -> Metric:
+    return Metric("value", "value", "", lambda s: s[term] / s[ROWS])
+
+
+VALUE = mean_of(Total(worth_of))
+PERFECT = Total(
+    lambda c: np.maximum(c.extra["if_flagged"], c.extra["if_passed"]) if c.has("if_flagged") else np.zeros(len(c))
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    name: str
+    label: str
+    term: Total  # each case's worth, given the cases of `Courses.view`
+    value: Metric
+
+
+@dataclass(frozen=True, eq=False)
+class Courses:
+    each: list[Course]  # the model first
+    view: View  # the model's cases, with every baseline's decisions in `extra`
+
+
+def is_valued(study: Study) -> bool:
+    """Whether the card gives the kind of value that this task has a use for."""
+    value, cases = study.card.decision.value, study.test.example.cases
+    return cases.has("over") or (cases.has("if_flagged") and any(getattr(value, key) for key in RESULTS))
+
+
+def needs_values(study: Study) -> None:
+    needs.task(study, "binary", "regression", "forecast")
+    needs.cases(study, "actual")
+    if not is_valued(study):
+        keys = "`decision.value`" if study.task.classes else "`decision.value.over` and `decision.value.under`"
+        raise NotAssessed(f"No values are declared. Give {keys}.")
+
+
+@once
+def courses_of(study: Study) -> Courses:
+    is_binary = study.task.name == "binary"
+    rivals = [
+        rival
+        for rival in baselines_of(study)
+        if rival.view(study.test.example).has("predicted") and not (is_binary and rival.built_in)
+    ]
+    trivial = [(NOBODY, "acting on nobody", 0.0), (EVERYBODY, "acting on everybody", 1.0)] if is_binary else []
+    decisions = {f"by {name}": decision for name, _, decision in trivial}
+
+    def course(name: str, label: str) -> Course:
+        term = Total(lambda c: worth_of(c if name == MODEL else c.replace(predicted=c.extra[f"by {name}"])))
+        return Course(name, label, term, mean_of(term))
+
+    named = [(MODEL, "the model"), *(each[:2] for each in trivial), *((each.name, each.label) for each in rivals)]
+    return Courses(
+        [course(*each) for each in named],
+        lambda rows: rows.cases.with_extra(**decisions, **{f"by {r.name}": r.view(rows).predicted for r in rivals}),
+    )
+
+
+def gap(estimates: Estimates, group: int = 0) -> Gap:
+    return Gap(**interval(estimates, group).model_dump(), p_value=estimates.p_value()[group])
+
+
+def as_written(study: Study) -> int:
+    """Turns a score back to the scale that it is written in."""
+    return (
+        -1 if study.card.columns.score_direction == "lower" and not study.test.example.cases.has("probability") else 1
+    )

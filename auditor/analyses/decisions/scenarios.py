@@ -1,0 +1,177 @@
+"""The other assumptions under which the decision is weighed again."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from auditor import wording
+from auditor.analyses.banding import band_starts, banded, fewest_rows, within
+from auditor.analyses.decisions.actions import as_written
+from auditor.card.decision import RESULTS, Value
+from auditor.record.amounts import assumption
+from auditor.record.sections.decisions import Kind
+from auditor.stats.cases import Cases
+from auditor.study.rows import WHOLE, Rows, Split
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+Change = Callable[[Rows, Cases], Cases]
+STEP = 1.5  # thresholds and prevalences are illustrated at this many times, and over, the odds as tested
+PERIODS = 4
+FEWEST_IN_A_PERIOD = 30
+MOST_SEGMENTS = 25  # of one column; the largest are kept
+FEWEST_REMOVED = 10
+UNITS_FOR_EACH_REMOVED = 10
+
+
+def unchanged(rows: Rows, cases: Cases) -> Cases:
+    return cases
+
+
+@dataclass(frozen=True, eq=False)
+class Variation:
+    """A change to the cases, or a way to part them. `labels` names the groups of the split that are scenarios."""
+
+    kind: Kind
+    labels: dict[int, str]
+    change: Change = unchanged
+    split: Split = WHOLE
+    is_plausible: bool = True
+    columns: list[str] = field(default_factory=list)
+
+    @property
+    def keeps_ranking(self) -> bool:
+        """Whether ROC AUC is bound to stay as it is."""
+        return self.kind in ("threshold", "range", "prevalence")
+
+
+def revalued(value: Value, key: str, amount: float) -> Change:
+    """Amounts that are columns stay as they are."""
+    other = value.changed(key, amount)
+    tp, fp, fn, tn = (
+        0 if isinstance(getattr(value, name), str) else getattr(other, name) - getattr(value, name) for name in RESULTS
+    )
+
+    def change(rows: Rows, cases: Cases) -> Cases:
+        if cases.has("over"):
+            return cases.with_extra(**{key: amount})
+        return cases.with_extra(
+            if_flagged=cases.extra["if_flagged"] + fp + (tp - fp) * cases.actual,
+            if_passed=cases.extra["if_passed"] + tn + (fn - tn) * cases.actual,
+        )
+
+    return change
+
+
+def at_prevalence(tested: float, share: float) -> Change:
+    others, events = (1 - share) / (1 - tested), share / tested
+    return lambda rows, cases: cases.replace(weight=cases.weights * (others + (events - others) * cases.actual))
+
+
+def _stepped(share: float) -> list[float]:
+    odds = share / (1 - share) * np.array([1 / STEP, STEP])
+    return [rounded for each in odds / (1 + odds) if 0 < (rounded := float(f"{each:.2g}")) < 1]
+
+
+def thresholds(study: Study) -> Iterator[Variation]:
+    in_use, sign, cases = study.task.threshold, as_written(study), study.test.sample(SEARCH_ROWS).cases
+    if in_use is None or not cases.has("score"):
+        return
+    if cases.has("probability") and 0 < in_use < 1:
+        others = _stepped(in_use)
+    else:
+        shares = np.array(_stepped(float(np.clip(cases.predicted.mean(), 0.05, 0.95))))
+        others = [float(f"{sign * each:.3g}") for each in np.quantile(cases.score, 1 - shares, method="lower")]
+
+    def at(threshold: float) -> Change:
+        return lambda rows, cases: cases.replace(predicted=1.0 * (cases.score >= sign * threshold))
+
+    for other in sorted(set(others) - {in_use}):
+        yield Variation("threshold", {0: f"Threshold {wording.exact(other)}"}, at(other), is_plausible=False)
+
+
+def ranges(study: Study, value: Value) -> Iterator[Variation]:
+    for key, ends in study.card.decision.ranges.of_values.items():
+        for end in ends:
+            yield Variation("range", {0: wording.capital(assumption(key, end))}, revalued(value, key, end))
+
+
+def prevalences(study: Study, tested: float) -> Iterator[Variation]:
+    declared = study.card.decision.ranges.prevalence
+    for share in declared or _stepped(tested):
+        label = wording.capital(assumption("prevalence", share))
+        yield Variation("prevalence", {0: label}, at_prevalence(tested, share), is_plausible=bool(declared))
+
+
+def other_outcome(study: Study, column: str) -> Variation:
+    """Cases for which this outcome is blank are left out."""
+    task, target = study.task, study.card.columns.target
+
+    def change(rows: Rows, cases: Cases) -> Cases:
+        facts = task.facts(rows.table.with_columns({target: rows.frame[column]}))
+        return cases.replace(actual=np.nan_to_num(facts.actual)).with_extra(**facts.extra)
+
+    known = within(WHOLE, lambda rows: np.asarray(rows.labels(column).codes >= 0))
+    return Variation("outcome", {0: f"Outcome “{column}”"}, change, known, columns=[column])
+
+
+def complete_cases(study: Study) -> Iterator[Variation]:
+    features = [name for name in study.features if name in study.test.columns]
+    blanks = study.test.fold(lambda rows: {name: int(rows.frame[name].isna().sum()) for name in features})
+    if gappy := [name for name in features if 0 < blanks[name] < len(study.test)]:
+        complete = within(WHOLE, lambda rows: rows.frame[gappy].notna().all(axis=1).to_numpy())
+        yield Variation("complete", {0: "Complete cases only"}, split=complete)
+
+
+def without_influential(study: Study, influence: Callable[[Rows], np.ndarray]) -> Iterator[Variation]:
+    """Leaves out the units whose influence adds up to most; enough of them that none can be told apart."""
+    count = max(FEWEST_REMOVED, study.card.privacy.min_group)
+    if len(study.test) / study.test.resampler.rows_per_unit < count * UNITS_FOR_EACH_REMOVED:
+        return
+
+    def largest(rows: Rows) -> list[tuple[float, int]]:
+        codes, units = pd.factorize(rows.unit)
+        totals = np.nan_to_num(np.bincount(codes, influence(rows) * rows.cases.weights))
+        least = np.sort(totals)[-min(count, len(totals))]
+        top = np.flatnonzero(totals >= least)
+        top = top[np.lexsort((units[top], totals[top]))[-count:]]
+        return list(zip(totals[top].tolist(), units[top].tolist(), strict=True))
+
+    removed = np.array([unit for _, unit in sorted(study.test.fold(largest))[-count:]], np.uint64)
+    label = f"Without the {count} most influential {study.task.unit_words(study.terms.cases, study.terms.entities)}"
+    yield Variation("influence", {0: label}, split=within(WHOLE, lambda rows: ~np.isin(rows.unit, removed)))
+
+
+def _moments(rows: Rows) -> np.ndarray:
+    """Whole days, or the numbers of periods; NaN where blank."""
+    if rows.time.dtype.kind != "M":
+        return rows.time.astype(float)
+    return np.floor((rows.time - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
+
+
+def periods(study: Study) -> Iterator[Variation]:
+    sample = study.test.sample(SEARCH_ROWS)
+    if sample.time is None:
+        return
+    starts = band_starts(_moments(sample), PERIODS, max(FEWEST_IN_A_PERIOD, fewest_rows(study.test)))
+    if not len(starts):
+        return
+
+    def named(moment: float) -> str:
+        return str(np.datetime64(int(moment), "D")) if sample.time.dtype.kind == "M" else f"period {moment:.12g}"
+
+    inner = [f"From {named(start)}, before {named(end)}" for start, end in pairwise(starts)]
+    labels = [f"Before {named(starts[0])}", *inner, f"From {named(starts[-1])}"]
+    split = within(banded(starts, _moments), lambda rows: ~np.isnan(_moments(rows)))
+    yield Variation("period", dict(enumerate(labels)), split=split, columns=[study.card.columns.time or ""])
+
+
+def segments(study: Study) -> Iterator[Variation]:
+    for column in study.card.columns.segments:
+        grouping = study.grouping(column)
+        largest = sorted(np.argsort(-grouping.rows, kind="stable")[:MOST_SEGMENTS])
+        labels = {int(index): wording.group(grouping.groups[index]) for index in largest}
+        yield Variation("segment", labels, split=grouping, is_plausible=False, columns=[column])

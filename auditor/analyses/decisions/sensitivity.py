@@ -1,0 +1,175 @@
+"""Whether the headline measures, and the best action, survive other assumptions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.analyses import needs
+from auditor.analyses.banding import disclosure
+from auditor.analyses.decisions import scenarios
+from auditor.analyses.decisions.actions import PERFECT, Course, courses_of, gap, is_valued
+from auditor.analyses.decisions.scenarios import Change, Variation
+from auditor.analyses.measures import interval
+from auditor.analyses.registry import Evidence, analysis
+from auditor.card.decision import ERRORS, Value
+from auditor.errors import InputError
+from auditor.record.sections.decisions import Flip, Scenario, Sensitivity
+from auditor.stats.estimates import difference
+from auditor.stats.metric import ROWS, Fitted, Metric
+from auditor.stats.metrics.binary import EVENTS
+from auditor.stats.policies import crossings
+from auditor.stats.sums import Sums
+from auditor.study.groups import Grouping
+from auditor.study.privacy import Disclosure
+from auditor.study.rows import Rows, View
+from auditor.study.study import Study
+
+MEASURES_SHOWN = 3
+FEASIBLE = {"prevalence": (0, 1), "success_rate": (0, 1)} | dict.fromkeys(("cost", "benefit", *ERRORS), (0, np.inf))
+
+
+@dataclass(frozen=True, eq=False)
+class Bench:
+    """What is measured in every scenario, and how it came out as tested."""
+
+    study: Study
+    metrics: list[Metric]
+    courses: list[Course]  # none without values
+    view: View
+    tested: Sums
+
+    def values(self, sums: Sums, group: int = 0) -> np.ndarray:
+        return np.array([course.value(sums)[0, group] for course in self.courses])
+
+    def best(self, sums: Sums, group: int = 0) -> int | None:
+        """A tie goes to the earlier action, which is the model."""
+        values = self.values(sums, group)
+        return int(np.nanargmax(values)) if np.isfinite(values).any() else None
+
+    def changed(self, change: Change) -> View:
+        view = self.view
+        return lambda rows: change(rows, view(rows))
+
+    @property
+    def prevalence(self) -> float | None:
+        share = self.tested[EVENTS][0, 0] / self.tested[ROWS][0, 0]
+        return share if self.study.task.name == "binary" and 0 < share < 1 else None
+
+
+@analysis("Sensitivity to assumptions")
+def sensitivity(study: Study) -> Evidence[Sensitivity]:
+    bench, notes = _bench(study), []
+    found = list(_scenarios(bench, Variation("base", {0: "As tested"}), bench.tested))
+    for variation in _variations(bench):
+        try:
+            found += _scenarios(bench, variation, _tally(bench, variation))
+        except InputError:
+            notes.append(f"“{variation.columns[0]}” was left out: it cannot be read as the outcome is.")
+    best = bench.best(bench.tested)
+    perfect = None if best is None else bench.tested[PERFECT][0, 0] / bench.tested[ROWS][0, 0]
+    return Evidence(
+        Sensitivity(
+            metrics=[each.label if each.at is None else f"{each.label} at {each.at:g}" for each in bench.metrics],
+            actions=[course.label for course in bench.courses],
+            stake=None if perfect is None else perfect - bench.values(bench.tested)[best],
+            scenarios=found,
+            flips=[] if best is None else list(_flips(bench, best)),
+            notes=notes,
+        )
+    )
+
+
+def _is_slow(metric: Metric) -> bool:
+    return any(isinstance(term, Fitted) for term in metric.terms)
+
+
+def _bench(study: Study) -> Bench:
+    headline = needs.headline(study)
+    others = [metric for metric in study.key_metrics[1:] if not _is_slow(metric) and metric.name != "fpr"]
+    metrics = [headline, *others][:MEASURES_SHOWN]
+    if not (is_valued(study) and study.test.example.cases.has("predicted")):
+        return Bench(study, metrics, [], lambda rows: rows.cases, study.test.tally([*metrics, EVENTS]))
+    courses = courses_of(study)
+    wanted = [*metrics, *(course.value for course in courses.each)]
+    return Bench(
+        study, metrics, courses.each, courses.view, study.test.tally([*wanted, EVENTS, PERFECT], view=courses.view)
+    )
+
+
+def _variations(bench: Bench) -> Iterator[Variation]:
+    study, decision = bench.study, bench.study.card.decision
+    yield from scenarios.thresholds(study)
+    if bench.courses and decision.value:
+        yield from scenarios.ranges(study, decision.value)
+    if bench.prevalence:
+        yield from scenarios.prevalences(study, bench.prevalence)
+    yield from (scenarios.other_outcome(study, column) for column in decision.other_outcomes)
+    if study.task.name != "ranking":  # a list with rows left out is another list
+        yield from scenarios.complete_cases(study)
+    yield from _without_influential(bench)
+    yield from scenarios.periods(study)
+    yield from scenarios.segments(study)
+
+
+def _without_influential(bench: Bench) -> Iterator[Variation]:
+    """Those that do most for the best action against the next best or, without values, those with most loss."""
+    task, view = bench.study.task, bench.view
+    ranked = [bench.courses[index].term for index in np.argsort(-bench.values(bench.tested), kind="stable")]
+
+    def influence(rows: Rows) -> np.ndarray:
+        cases = view(rows)
+        return ranked[0].of(cases) - ranked[1].of(cases) if len(ranked) > 1 else task.loss(cases)
+
+    return scenarios.without_influential(bench.study, influence)
+
+
+def _is_kept(variation: Variation, metric: Metric) -> bool:
+    return variation.kind == "range" or (variation.keeps_ranking and metric.name == "roc_auc")
+
+
+def _tally(bench: Bench, variation: Variation) -> Sums:
+    wanted = [*(each for each in bench.metrics if not _is_kept(variation, each)), *(c.value for c in bench.courses)]
+    return bench.study.test.tally(wanted, variation.split, bench.changed(variation.change))
+
+
+def _scenarios(bench: Bench, variation: Variation, sums: Sums) -> Iterator[Scenario]:
+    split = variation.split
+    how = split.disclosure if isinstance(split, Grouping) else disclosure(bench.study.test, split, sums.rows)
+    measured = [(bench.tested if _is_kept(variation, each) else sums).measure(each) for each in bench.metrics]
+    values, usual = [sums.measure(course.value) for course in bench.courses], bench.best(bench.tested)
+    for index, label in variation.labels.items():
+        if not sums.rows[index] or how[index] != Disclosure.SHOWN:
+            continue
+        best = bench.best(sums, index)
+        lead = None if best is None or usual is None else difference(values[best][index], values[usual][index])
+        yield Scenario(
+            kind=variation.kind,
+            label=label,
+            is_plausible=variation.is_plausible,
+            columns=variation.columns,
+            group=split.groups[index] if isinstance(split, Grouping) else {},
+            n=round(sums.rows[index]),
+            measures=[interval(each, index) for each in measured],
+            values=[interval(each, index) for each in values],
+            best=best,
+            lead=gap(lead) if lead and lead.value[0] > 0 else None,
+        )
+
+
+def _flips(bench: Bench, best: int) -> Iterator[Flip]:
+    """Every action's value is a straight line in each assumption, so one more point finds where lines cross."""
+    value, values = bench.study.card.decision.value or Value(), bench.values(bench.tested)
+    is_binary, terms = bool(bench.study.task.classes), [course.term for course in bench.courses]
+    assumed = {key: amount for key, amount in value.numbers.items() if amount and (key in ERRORS) != is_binary}
+    changes = {key: scenarios.revalued(value, key, amount / 2) for key, amount in assumed.items()}
+    if share := bench.prevalence:
+        assumed["prevalence"], changes["prevalence"] = share, scenarios.at_prevalence(share, share / 2)
+    for key, amount in assumed.items():
+        totals, weight = bench.study.test.cases_fold(view=bench.changed(changes[key]))(
+            lambda cases, _: (np.array([cases.weights @ term.of(cases) for term in terms]), cases.weights.sum())
+        )
+        low, high = FEASIBLE.get(key, (-np.inf, np.inf))
+        for step, rival in crossings(values, (values - totals / weight) / (amount / 2), best):
+            if low + 1e-9 < amount + step < high - 1e-9:
+                yield Flip(key=key, assumed=amount, at=amount + step, to=rival)

@@ -1,0 +1,70 @@
+"""How money, assumptions and risks are written, in findings and documents alike."""
+
+from auditor import wording
+from auditor.record.base import Interval
+from auditor.record.record import Record
+from auditor.record.rows import MODEL
+from auditor.record.sections.calibration import TOP_LABEL, Diagram
+
+CASES = 1000  # values are told for this many cases, since those for one are often fractions of a penny
+
+
+def money(record: Record, amount: float | None, decimals: int | None = None) -> str:
+    """−£450, or −450 EUR. By default, to three digits."""
+    if amount is None:
+        return wording.NO_VALUE
+    text = wording.number(float(f"{amount:.3g}") if decimals is None else amount, decimals)
+    currency = record.card.decision.currency or ""
+    if not currency or currency[-1].isalpha():
+        return f"{text} {currency}".strip()
+    return f"−{currency}{text[1:]}" if text.startswith("−") else currency + text
+
+
+def for_many(estimate: Interval) -> Interval:
+    """An estimate for one case, as one for `CASES` of them, to the digits that its interval supports."""
+    ends = {name: CASES * end for name in ("value", "low", "high") if (end := getattr(estimate, name)) is not None}
+    width = ends.get("high", 0) - ends.get("low", 0)
+    return Interval(
+        **{name: round(end, min(0, 2 - len(str(int(width))))) if width >= 100 else end for name, end in ends.items()}
+    )
+
+
+def money_for_many(record: Record, estimate: Interval) -> str:
+    """£1,200 (900 to 1,500)"""
+    scaled = for_many(estimate)
+    text, ends = money(record, scaled.value, wording.decimals_of(scaled)), wording.span(scaled)
+    return f"{text} ({ends})" if ends else text
+
+
+ASSUMPTIONS = {
+    "tp": "true positive worth",
+    "fp": "false positive worth",
+    "fn": "false negative worth",
+    "tn": "true negative worth",
+    "success_rate": "success rate",
+    "over": "cost of a unit too much",
+    "under": "cost of a unit too little",
+}
+
+
+def level_of(key: str, amount: float | None) -> str:
+    """The value of one of the card's assumptions: 25%, or 12."""
+    return wording.percent(amount) if key in ("success_rate", "prevalence") else wording.exact(float(f"{amount:.4g}"))
+
+
+def assumption(key: str, amount: float) -> str:
+    """success rate 25%"""
+    return f"{ASSUMPTIONS.get(key, key)} {level_of(key, amount)}"
+
+
+def in_people(record: Record, diagram: Diagram) -> str:
+    """The widest gap: Of 100 cases given about 30%, 19 had the outcome."""
+    band, cases = max(diagram.bands, key=lambda band: abs(band.gap)), record.terms.cases
+    predicted, observed = band.predicted or 0, band.observed.value or 0
+    of = next((n for n in (100, 1000, 10_000) if n * max(predicted, observed) >= 5 and n * abs(band.gap) >= 2), 10**5)
+    given = f"Of {of:,} {cases} given about {wording.number(100 * predicted, len(str(of)) - 3)}%"
+    if diagram.label == TOP_LABEL:
+        return f"{given} for their likeliest class, {round(of * observed):,} were of that class."
+    if diagram.label == MODEL:
+        return f"{given}, {round(of * observed):,} had the outcome."
+    return f"{given} for “{diagram.label}”, {round(of * observed):,} were of that class."

@@ -1,0 +1,120 @@
+"""The calibration chapter: whether predictions can be taken at face value, and how unsure a single one is."""
+
+from auditor.record.amounts import in_people
+from auditor.record.record import Record
+from auditor.record.sections.calibration import Conformal, Grades, Means, Recalibration, Reliability
+from auditor.report.chapter import Chapter
+from auditor.report.chapters.calibration import figures
+from auditor.report.charts import Figure
+from auditor.wording import estimate, listed, number, percent
+
+METHODS = {"platt": "Platt scaling", "isotonic": "isotonic regression"}
+SHIFTS = ("covariate-shift", "prevalence-shift")
+LOWEST_GROUPS = 2
+Opening = tuple[str, str, Figure | None]
+
+
+def compose(record: Record) -> Chapter | None:
+    found = record.sections.calibration
+    if found.reliability:
+        heading, lead, figure = _of_probabilities(record, found.reliability)
+    elif found.means:
+        heading, lead, figure = _of_means(record, found.means)
+    elif found.grades:
+        heading, lead, figure = _of_scores(record, found.grades)
+    else:
+        return None
+    conformal = found.conformal
+    return Chapter(
+        heading,
+        lead,
+        {"diagram": figure},
+        {
+            "found": found,
+            "recalibration": _recalibration(found.recalibration) if found.recalibration else "",
+            "doubts": _doubts(record, conformal) if conformal else [],
+            "coverages": [conformal.overall, *conformal.by_class, *conformal.by_group[:LOWEST_GROUPS]]
+            if conformal
+            else [],
+        },
+    )
+
+
+def _heading(record: Record, code: str, passed: str, unsettled: str) -> str:
+    if finding := next((each for each in record.findings if each.code == code), None):
+        return finding.title
+    return passed if any(check.code == code and check.status == "passed" for check in record.checks) else unsettled
+
+
+def _of_probabilities(record: Record, found: Reliability) -> Opening:
+    first = found.diagrams[0]
+    heading = _heading(
+        record,
+        "miscalibration",
+        "The probabilities can be taken at face value",
+        "It is not settled whether the probabilities can be taken at face value",
+    )
+    predicted, observed = (number(100 * (share or 0), 1) for share in (first.predicted, first.observed))
+    if len(found.diagrams) > 1:
+        lead = f"On average the model gives its likeliest class {predicted}%, and that class is right for {observed}%."
+        figure = figures.by_class(record, list(found.diagrams))
+    else:
+        if (first.observed or 0) < 0.01:
+            predicted, observed = (number(100 * (share or 0)) for share in (first.predicted, first.observed))
+        lead = f"The model expects the outcome in {predicted}% of {record.terms.cases}, and {observed}% had it."
+        figure = figures.one_diagram(record, first, is_share=True)
+    return heading, f"{lead} The widest gap: o{in_people(record, first)[1:]}", figure
+
+
+def _of_means(record: Record, found: Means) -> Opening:
+    heading = _heading(
+        record,
+        "biased-predictions",
+        "No material bias is seen, in low or in high predictions",
+        "It is not settled whether predictions are right on average",
+    )
+    diagram = found.diagram
+    widest = max(diagram.bands, key=lambda band: abs(band.gap))
+    lead = (
+        f"The mean prediction is {number(diagram.predicted)}, and the mean outcome {number(diagram.observed)}. The gap "
+        f"is widest for {widest.n:,} {record.terms.cases} predicted at about {number(widest.predicted)}, whose mean "
+        f"outcome was {estimate(widest.observed)}."
+    )
+    return heading, lead, figures.one_diagram(record, diagram, is_share=False)
+
+
+def _of_scores(record: Record, found: Grades) -> Opening:
+    heading = _heading(
+        record,
+        "grades-out-of-order",
+        "No band of the score is shown to be out of order",
+        "The scores are no probabilities",
+    )
+    rates = [grade.observed.value for grade in found.grades if grade.reason is None]
+    lead = "The scores rank cases, and cannot be read as risks."
+    if len(rates) > 1:
+        lead += f" The outcome came to {percent(rates[0])} in the lowest-risk band, and {percent(rates[-1])} in the highest."
+    return heading, lead, figures.by_grade(record, found)
+
+
+def _recalibration(found: Recalibration) -> str:
+    brier = [remedy for remedy in found.remedies if remedy.metric == "brier"]
+    changes = listed(f"{estimate(each.change, signed=True)} with {METHODS[each.method]}" for each in brier)
+    helps = any(remedy.change.high is not None and remedy.change.high < 0 for remedy in brier)
+    how = (
+        "Both were fitted on the validation set."
+        if found.fitted_on == "validation"
+        else "Both were cross-fitted: each fifth of the test set was corrected by a fit to the rest."
+    )
+    verdict = "Recalibration would help" if helps else "Recalibration is not shown to help"
+    return f"{verdict}: the Brier score would change by {changes}; lower is better. {how}"
+
+
+def _doubts(record: Record, found: Conformal) -> list[str]:
+    """Why new cases may not be like those that the sets were built on."""
+    reasons = {
+        "the model is used on later periods": record.card.expects_future or record.study.task == "forecast",
+        "this audit found drift": any(finding.code in SHIFTS for finding in record.findings),
+        "coverage already falls short": (found.overall.coverage.high or 1) < (found.level or 0) - 0.02,
+    }
+    return [reason for reason, holds in reasons.items() if holds]
