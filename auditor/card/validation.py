@@ -1,13 +1,32 @@
-"""How the model was validated, and how to validate it again."""
+"""How the model was validated."""
 
 from datetime import date
+from typing import Literal
 
 from pydantic import Field
 
-from auditor.card.base import Section
+from auditor.card.base import Many, Section
+
+Rows = Literal["train", "validation", "test"]
 
 
 class Validation(Section):
+    split: Many[Literal["random", "stratified", "by_entity", "by_time", "external"]] = []
+    """How the test rows were set aside."""
+    tuned_on: Rows | None = None
+    """The set on which the model and its settings were chosen. Say `test` if any test row was used."""
+    threshold_chosen_on: Rows | None = None
+    """The set on which the threshold was chosen."""
+    calibrated_on: Rows | None = None
+    """The set on which the probabilities were calibrated."""
+    features_selected_on: Rows | None = None
+    """The set on which the features were chosen."""
+    preprocessing_fitted_on: Rows | None = None
+    """The set on which scalers, imputers and encoders were fitted."""
+    test_uses: int | None = Field(default=None, ge=0)
+    """How many times the developers looked at a result on the test set."""
+    representative: bool | None = None
+    """Whether the test set is drawn from the population on which the model will be used."""
     horizon_days: float | None = Field(default=None, gt=0)
     """How long after the prediction the outcome is known."""
     as_of: date | None = None

@@ -1,0 +1,97 @@
+"""Whether the split kept the classes in proportion."""
+
+import numpy as np
+
+from auditor import wording
+from auditor.analyses import needs
+from auditor.analyses.design.contrasts import is_evident
+from auditor.analyses.design.overlaps import SETS
+from auditor.analyses.registry import Evidence, NotApplicable, analysis, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.design import ClassShare, ClassShares
+from auditor.stats.estimates import Estimates, difference
+from auditor.stats.metric import ROWS, UNIT
+from auditor.stats.significance import holm
+from auditor.study.dataset import Dataset
+from auditor.study.rows import Split
+from auditor.study.study import Study
+
+
+@analysis("The classes in each set")
+def class_shares(study: Study) -> Evidence[ClassShares]:
+    needs.task(study, "binary", "multiclass")
+    needs.cases(study, "actual")
+    classes = study.task.classes
+    trained, shares = _shares(needs.dataset(study, "train", outcomes=True), len(classes)), []
+    for role in ("test", "validation"):
+        if role in study.sets and study.sets[role].has_outcomes:
+            found = _shares(study.sets[role], len(classes))
+            p_values = holm(difference(found, trained).p_value())
+            shares += [
+                ClassShare(
+                    label=label, dataset=role, share=found.value[i], in_training=trained.value[i], p_value=p_values[i]
+                )
+                for i, label in enumerate(classes)
+            ]
+    return Evidence(ClassShares(shares=shares))
+
+
+def _shares(dataset: Dataset, classes: int) -> Estimates:
+    sums = dataset.tally(
+        [ROWS], Split(classes, lambda rows: rows.outcomes.actual.astype(np.intp)), lambda rows: rows.facts
+    )
+    return sums.estimate(sums[ROWS] / sums[ROWS].sum(axis=1, keepdims=True), UNIT, pooled=True)
+
+
+def _change(each: ClassShare) -> float:
+    """The difference between two shares, as a part of the larger."""
+    one, other = each.share or 0, each.in_training or 0
+    return abs(one - other) / max(one, other) if one or other else 0
+
+
+@check(
+    "distorted-split",
+    "Did the split keep the classes in proportion?",
+    reads=class_shares,
+    limit=0.25,
+    related=["prevalence-shift"],
+)
+def distorted_split(found: ClassShares, record: Record, limit: float) -> list[Finding]:
+    """Compares each class's share of the test and validation sets with its share of the training set.
+
+    The limit is the part of the larger share by which they may differ. The finding is medium when, beyond chance, a
+    class is absent from a set, or differs although `validation.split` says random or stratified. Otherwise it is low.
+    In a split by time or from another source, shares may fairly change, which the drift section judges.
+    """
+    split = set(record.card.validation.split)
+    is_random = bool(split) and split <= {"random", "stratified"}
+    may_change = not is_random and (record.card.expects_future or bool(split & {"by_time", "external"}))
+    absent = [each for each in found.shares if _change(each) == 1]
+    changed = (
+        [] if may_change else [each for each in found.shares if _change(each) > limit and is_evident(each.p_value)]
+    )
+    if not (absent or changed):
+        if may_change:
+            raise NotApplicable("The sets come from different times or sources, so their shares may differ.")
+        return []
+    told = max([*absent, *changed], key=lambda each: (is_evident(each.p_value), _change(each)))
+    name = SETS[told.dataset]
+    if told in absent:
+        title = f"The {'training' if told.share else name} set has no “{told.label}” {record.terms.cases}"
+        matters = "The model cannot have learnt this class." if told.share else "The model is not tested on it there."
+    else:
+        title = f"The split changes the share of “{told.label}”"
+        matters = (
+            "Precision, accuracy and calibration depend on this share, so at most one set shows what use will bring."
+        )
+    return [
+        Finding(
+            severity="medium" if is_evident(told.p_value) and (is_random or told in absent) else "low",
+            title=title,
+            message=f"It is {wording.percent(told.in_training)} of the training set and {wording.percent(told.share)} of "
+            f"the {name} set. {matters}",
+            advice="Shuffle and stratify the split, and resample only the training rows, if any. Keep the test set at "
+            "the shares that are met in use.",
+        )
+    ]

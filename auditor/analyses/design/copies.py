@@ -1,0 +1,153 @@
+"""Rows that are in two sets, beyond those that are alike by chance.
+
+In coarse data many rows have a twin by chance, but then still more have a near miss: a row that differs in one
+column. Copies have none. So rows are ranked by how unusual their values are, and twins count as copies only as far
+down that ranking as they clearly outnumber what the near misses predict.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from auditor.analyses import needs
+from auditor.analyses.design import overlaps
+from auditor.analyses.design.overlaps import SETS, Marker
+from auditor.analyses.design.row_keys import Recipe, recipes
+from auditor.analyses.registry import Evidence, NotApplicable, analysis, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.design import CopiedRows, Copies
+from auditor.stats.merging import Distinct
+from auditor.study.dataset import Dataset
+from auditor.study.once import once
+from auditor.study.rows import Rows
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+DEPENDENCE = 10  # related columns make twins likelier than near misses suggest; this factor allows for it
+UNUSUAL = 0.1  # the most twins that a row may expect, were its columns unrelated, and still count as a copy
+FEWEST = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Twins:
+    recipe: Recipe
+    known: Distinct  # the keys of the earlier set
+    alike: int = 0
+    shares: list[pd.Series] = field(default_factory=list)  # of each value of each column, in the earlier set
+    least_rarity: float = np.inf
+
+    def rarity(self, rows: Rows) -> np.ndarray:
+        """Minus the log of the chance of each row's values. The commonest value of a column counts for nothing."""
+        total = np.zeros(len(rows))
+        for cells, shares in zip(self.recipe.cells(rows), self.shares, strict=True):
+            place = shares.index.get_indexer(pd.Index(cells))
+            total -= np.log(np.where(place == 0, 1, shares.to_numpy()[place]))
+        return total
+
+    def __call__(self, rows: Rows) -> np.ndarray:
+        if np.isinf(self.least_rarity):
+            return overlaps.nothing(rows)
+        marks = self.known.holds(self.recipe.keys(rows))
+        marks[marks] = self.rarity(rows.take(marks)) >= self.least_rarity
+        return marks
+
+
+@once
+def copied(study: Study, role: str, against: str) -> Twins:
+    """Marks the rows of one set that are copies of rows of the other."""
+    later, earlier = study.sets[role], study.sets[against]
+    found = [_twins(recipe, later, earlier) for recipe in recipes(study, role, against)]
+    return found[0] if len(found) == 1 else max(found, key=lambda twins: overlaps.count(later, twins))
+
+
+def _twins(recipe: Recipe, later: Dataset, earlier: Dataset) -> Twins:
+    known = earlier.fold(lambda rows: Distinct.of(recipe.keys(rows)))
+    alike = overlaps.count(later, lambda rows: known.holds(np.sort(recipe.keys(rows))))
+    if alike < FEWEST:
+        return Twins(recipe, known, alike)
+    history, rows = earlier.sample(SEARCH_ROWS), later.sample(SEARCH_ROWS)
+    counts = [pd.Series(cells).value_counts() for cells in recipe.cells(history)]
+    shares = [each / len(history) for each in counts]
+    rarity = Twins(recipe, known, alike, shares).rarity(rows)
+    unusual = np.flatnonzero(rarity >= np.log(len(earlier) / UNUSUAL))
+    unusual = unusual[np.argsort(-rarity[unusual], kind="stable")]
+    is_twin = known.holds(recipe.keys(rows)[unusual])
+    if is_twin.sum() < FEWEST:
+        return Twins(recipe, known, alike)
+    doubt = DEPENDENCE * _twins_by_chance(recipe, rows.take(unusual), earlier, counts)
+    surplus = np.cumsum(is_twin - np.minimum(doubt, DEPENDENCE))
+    if surplus.max() < FEWEST - 0.5:
+        return Twins(recipe, known, alike)
+    return Twins(recipe, known, alike, shares, rarity[unusual[surplus.argmax()]])
+
+
+def _twins_by_chance(recipe: Recipe, rows: Rows, earlier: Dataset, counts: list[pd.Series]) -> np.ndarray:
+    """For each row: its near misses in a column, times the odds that two rows agree in that column."""
+    keys = recipe.keys(rows)
+    wanted = [keys, *(keys - cells for cells in recipe.cells(rows))]
+
+    def matches(part: Rows) -> tuple[np.ndarray, ...]:
+        whole = recipe.keys(part)
+        found = [_occurrences(whole, keys)]
+        found += [_occurrences(whole - cells, each) for cells, each in zip(recipe.cells(part), wanted[1:], strict=True)]
+        return tuple(found)
+
+    twins, *all_but_one = earlier.fold(matches)
+    agree = np.array([(each * (each - 1)).sum() / max(each.sum() * (each.sum() - 1), 1) for each in counts])
+    odds = agree / np.maximum(1 - agree, 0.5)
+    return np.max([(near - twins) * each for near, each in zip(all_but_one, odds, strict=True)], axis=0)
+
+
+def _occurrences(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    return pd.Series(values).value_counts(sort=False).reindex(wanted, fill_value=0).to_numpy(np.int32)
+
+
+def markers(study: Study) -> dict[tuple[str, str], Twins]:
+    pairs = overlaps.pairs_with(study, *needs.features(study))
+    if not recipes(study, *pairs[0])[0].features:
+        raise NotApplicable("The model's only features are identifiers or the time.")
+    return {pair: copied(study, *pair) for pair in pairs}
+
+
+@analysis("Copied rows")
+def copied_rows(study: Study) -> Evidence[CopiedRows]:
+    marked: list[tuple[Copies, Marker]] = []
+    for pair, twins in markers(study).items():
+        fields = overlaps.counted(study, *pair, twins)
+        own = {tuple(recipes(study, role)[0].precisions) for role in pair} if fields["rows"] else set()
+        rounded = any(each != tuple(twins.recipe.precisions) for each in own)
+        marked.append((Copies(**fields, alike=twins.alike, rounded=rounded), twins))
+    papers = overlaps.workpapers(study, "duplicate-rows", marked)
+    return Evidence(CopiedRows(overlaps=[overlap for overlap, _ in marked]), workpapers=papers)
+
+
+@check(
+    "duplicate-rows",
+    "Is the test set free of copies of earlier rows?",
+    reads=copied_rows,
+    limit=0.01,
+    related=["entity-overlap", "trained-on-test"],
+)
+def duplicate_rows(found: CopiedRows, record: Record, limit: float) -> list[Finding]:
+    """Looks for rows with the same features and outcome in two of the training, validation and test sets.
+
+    Rounding, a change of type or letter case, and a new identifier or date do not hide a copy. Rows that are alike
+    by chance, as in coarse data, do not count. Up to the limit, a share of the later set, the finding is low. It is
+    high when a tenth of the test set comes from the training set, or the copies score clearly better than the rest.
+    """
+    told = overlaps.gravest(found.overlaps, lambda each: overlaps.severity(each, limit))
+    if told is None:
+        return []
+    later, earlier, rounded = SETS[told.dataset], SETS[told.against], ", once rounded" * told.rounded
+    return [
+        Finding(
+            severity=overlaps.severity(told, limit),
+            title=f"{told.rows:,} {later} {record.terms.cases} are copies of {earlier} rows",
+            message=f"{overlaps.share_of(told, record)} match a row of the {earlier} set in every feature{rounded}, "
+            f"which chance does not explain. A model can score well on them from memory."
+            f"{overlaps.worth(told.effect, record)}{overlaps.elsewhere(found.overlaps, told, record)}",
+            advice="Remove repeated rows before splitting, and oversample only after it. Then fit and test again.",
+        )
+    ]

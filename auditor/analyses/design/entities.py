@@ -1,0 +1,74 @@
+"""People or things that are in two sets."""
+
+from auditor import wording
+from auditor.analyses import needs
+from auditor.analyses.design import overlaps
+from auditor.analyses.design.overlaps import SETS, Marker
+from auditor.analyses.registry import Evidence, NotApplicable, analysis, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding, Severity
+from auditor.record.sections.design import Shared, SharedEntities
+from auditor.stats.merging import Distinct
+from auditor.study.once import once
+from auditor.study.study import Study
+
+
+@once
+def shared(study: Study, role: str, against: str) -> Marker:
+    """Marks the rows of one set whose entity is in the other."""
+    known = study.sets[against].fold(lambda rows: Distinct.of(rows.entity[rows.entity != 0]))
+    return lambda rows: known.holds(rows.entity)
+
+
+def markers(study: Study) -> dict[tuple[str, str], Marker]:
+    if study.task.name == "forecast" and not study.card.deployment.new_entities:
+        raise NotApplicable("A forecast is tested on the series that it has learnt from.")
+    return {pair: shared(study, *pair) for pair in overlaps.pairs_with(study, needs.column(study, "entity"))}
+
+
+@analysis("Entities in several sets")
+def shared_entities(study: Study) -> Evidence[SharedEntities]:
+    marked = [(_overlap(study, *pair, marks), marks) for pair, marks in markers(study).items()]
+    papers = overlaps.workpapers(study, "entity-overlap", marked) if study.card.expects_new_entities else {}
+    return Evidence(SharedEntities(overlaps=[overlap for overlap, _ in marked]), workpapers=papers)
+
+
+def _overlap(study: Study, role: str, against: str, marks: Marker) -> Shared:
+    entities = study.sets[role].fold(lambda rows: Distinct.of(rows.entity[marks(rows)]))
+    return Shared(**overlaps.counted(study, role, against, marks), entities=len(entities))
+
+
+@check(
+    "entity-overlap",
+    "Is the model tested on entities that it has not met?",
+    reads=shared_entities,
+    limit=0.01,
+    related=["trained-on-test"],
+)
+def entity_overlap(found: SharedEntities, record: Record, limit: float) -> list[Finding]:
+    """Counts the rows whose `columns.entity` is also in an earlier set. It passes if `deployment.new_entities` is false.
+
+    Up to the limit, a share of the later set, the finding is low, as it is when the test set is not involved. It is
+    high when a tenth of the test rows belong to training entities, or those rows score clearly better than the rest.
+    """
+
+    def grade(overlap: Shared) -> Severity:
+        return overlaps.severity(overlap, limit) if overlap.dataset == "test" else "low"
+
+    told = overlaps.gravest(found.overlaps, grade)
+    if told is None or not record.card.expects_new_entities:
+        return []
+    entities, column = record.terms.entities, str(record.card.columns.entity)
+    later, earlier = SETS[told.dataset], SETS[told.against]
+    return [
+        Finding(
+            severity=grade(told),
+            title=f"The {later} and {earlier} sets share {wording.number(told.entities)} of their {entities}",
+            message=f"{overlaps.share_of(told, record)} belong to {entities} that are also in the {earlier} set. The "
+            f"model is meant for new {entities}, and may only recognise these."
+            f"{overlaps.worth(told.effect, record)}{overlaps.elsewhere(found.overlaps, told, record)}",
+            advice=f"Split by “{column}”, then fit and test again. If the model will serve the same {entities}, set "
+            "`deployment.new_entities: false`.",
+            columns=[column],
+        )
+    ]

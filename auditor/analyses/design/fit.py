@@ -1,0 +1,164 @@
+"""The model on the training and validation sets, and against a quick reference model."""
+
+from auditor import wording
+from auditor.analyses import needs
+from auditor.analyses.design import reference
+from auditor.analyses.design.contrasts import contrast, is_evident, yardstick
+from auditor.analyses.measures import interval, measures
+from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
+from auditor.errors import ModelError
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.design import Contrast, Fit
+from auditor.stats.metric import Metric
+from auditor.stats.significance import rows_to_settle
+from auditor.stats.sums import Sums
+from auditor.study.once import once
+from auditor.study.study import Study
+
+OVERCONFIDENT = 0.6  # a calibration slope; sound forests and boosted trees often lie between this and 1
+ERRORS_VARY = 3  # a share of an error counts as this many times smaller than a difference in AUC
+NO_TRAINING_RESULT = "The training set cannot be scored. Give `model.path`, or stored predictions in `data.train`."
+
+
+def _wanted(study: Study, role: str) -> list[Metric]:
+    cases = study.sets[role].example.cases
+    return [
+        metric for metric in dict.fromkeys([*study.key_metrics, yardstick(study)]) if metric and not metric.lacks(cases)
+    ]
+
+
+@once
+def sums_of(study: Study, role: str) -> Sums | None:
+    """The key metrics of a set; None if it cannot be scored."""
+    dataset = study.sets.get(role)
+    try:
+        usable = (
+            dataset and dataset.has_predictions and dataset.has_outcomes and yardstick(study) in _wanted(study, role)
+        )
+        return dataset.tally(_wanted(study, role)) if dataset and usable else None
+    except ModelError:
+        return None
+
+
+@analysis("Results on the training and validation sets")
+def other_sets(study: Study) -> Evidence[None]:
+    if not (scored := {role: sums for role in ("train", "validation") if (sums := sums_of(study, role))}):
+        raise NotApplicable("No other set has outcomes and predictions.")
+    return Evidence(
+        None, [row for role, s in scored.items() for row in measures(s, _wanted(study, role), dataset=role)]
+    )
+
+
+@analysis("Overfitting and underfitting")
+def fit(study: Study) -> Evidence[Fit]:
+    metric = yardstick(study) or needs.headline(study)
+    train = needs.dataset(study, "train", outcomes=True)
+    slope = next((each for each in study.metrics if each.name == "calibration_slope"), None)
+    found, tested = Fit(metric=metric.name), study.test.tally(filter(None, [metric, slope]))
+    if trained := sums_of(study, "train"):
+        found = found.model_copy(update={"gap": contrast(metric, trained.measure(metric), tested.measure(metric))})
+    if slope and study.task.name == "binary":
+        fields = {"slope": interval(tested.measure(slope)), "slope_p_value": tested.measure(slope).p_value(1.0)[0]}
+        found = Fit.model_validate(dict(found) | fields)
+    if study.features and set(study.features) <= set(train.columns):
+        theirs = reference.result(study, metric, reference.quick(study, tuple(study.features)))
+        contest = contrast(metric, reference.result(study, metric), theirs)
+        found = found.model_copy(update={"reference": contest, "reference_rows": len(reference.training_rows(study))})
+    return Evidence(found)
+
+
+def _size(found: Contrast | None, record: Record, metric: str) -> float:
+    return (
+        (found and found.gain) / (1 if record.metrics[metric].better == "higher" else ERRORS_VARY)
+        if found and found.gain
+        else 0
+    )
+
+
+def _is_behind(found: Fit, record: Record, limit: float) -> bool:
+    contest = found.reference
+    return contest is not None and is_evident(contest.p_value) and -_size(contest, record, found.metric) > limit
+
+
+def _against_reference(found: Fit) -> str:
+    assert found.reference
+    return (
+        f"a quick boosted model, fitted on {found.reference_rows:,} of the same training rows, reaches "
+        f"{wording.estimate(found.reference.second)}"
+    )
+
+
+@check(
+    "overfitting",
+    "Does the model learn more than its training rows?",
+    reads=fit,
+    limit=0.05,
+    related=["miscalibration"],
+)
+def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
+    """A gap between the training and test results is no fault alone: a sound forest fits its training rows perfectly.
+
+    The finding is medium when a gap past the limit comes with harm: a test result that is below a quick boosted
+    model's by the limit too, or a calibration slope under 0.6. The limit is a difference in ROC AUC or a like
+    metric; errors may differ by three times that share.
+    """
+    if (gap := found.gap) is None:
+        raise NotAssessed(NO_TRAINING_RESULT)
+    if gap.p_value is None:
+        raise Inconclusive("The gap cannot be estimated. Both sets need several cases of every outcome.")
+    if _size(gap, record, found.metric) <= limit:
+        return []
+    harms = [_against_reference(found)] if _is_behind(found, record, limit) else []
+    if found.slope and (found.slope.value or 1) < OVERCONFIDENT and is_evident(found.slope_p_value):
+        harms.append(f"its probabilities are too extreme, with a calibration slope of {wording.estimate(found.slope)}")
+    if not (harms and is_evident(gap.p_value)):
+        if harms or -_size(found.reference, record, found.metric) > limit:
+            raise Inconclusive(f"There are signs of it, within chance. {_more_rows(found, record)}")
+        if found.reference is None and found.slope is None:
+            raise Inconclusive("The training result is better, but any harm cannot be told. Give `columns.features`.")
+        return []
+    label = record.label(found.metric)
+    return [
+        Finding(
+            severity="medium",
+            title=f"The model is overfitted: its {label} goes from {wording.point(gap.first)} to {wording.point(gap.second)}",
+            message=f"On the training set the {label} is {wording.point(gap.first)}, and on the test set "
+            f"{wording.estimate(gap.second)}. The gap does harm: {'; and '.join(harms)}.",
+            advice="Prune or regularise the model, or train on more rows. Choose the setting on a validation set.",
+        )
+    ]
+
+
+def _more_rows(found: Fit, record: Record) -> str:
+    contest, rows = found.reference or found.gap, record.study.sets["test"].rows
+    assert contest
+    first, second = contest.first, contest.second
+    needed = rows_to_settle(rows, (first.high or 0) - (first.low or 0), abs((first.value or 0) - (second.value or 0)))
+    return (
+        f"About {wording.about(min(max(needed or 0, 2 * rows), 10 * rows))} test {record.terms.cases} would settle it."
+    )
+
+
+@check("underfitting", "Does the model find what its features hold?", reads=fit, limit=0.05)
+def underfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
+    """The model is clearly behind a quick boosted model on the test set, and no better on its own training rows.
+
+    The finding is low: the reported result stands, and a simple model may have been chosen on purpose. The limit is
+    read as for `overfitting`.
+    """
+    if found.reference is None:
+        raise NotAssessed(needs.NO_FEATURES)
+    if found.gap is None:
+        raise NotAssessed(NO_TRAINING_RESULT)
+    if not _is_behind(found, record, limit) or _size(found.gap, record, found.metric) > limit:
+        return []
+    return [
+        Finding(
+            severity="low",
+            title="The model misses patterns that its features hold",
+            message=f"Its {record.label(found.metric)} is {wording.estimate(found.reference.first)} on the test set, and "
+            f"{wording.point(found.gap.first)} in training, while {_against_reference(found)}.",
+            advice="Allow curves and interactions, or regularise less. If it is kept simple on purpose, say so in the card.",
+        )
+    ]

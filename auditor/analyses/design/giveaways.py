@@ -1,0 +1,160 @@
+"""Features that give the outcome away, told apart from those that are merely strong."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from auditor import wording
+from auditor.analyses import needs
+from auditor.analyses.design import overlaps
+from auditor.analyses.design.leak_search import ROWS, STRONG, Candidate, Search
+from auditor.analyses.design.reference import headline_without
+from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
+from auditor.probes.boosting import binned, fit_boosted
+from auditor.probes.encoding import features
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.design import Giveaway, Giveaways
+from auditor.stats import association
+from auditor.study.once import once
+from auditor.study.study import Study
+
+NEARLY_PERFECT = 0.995  # such features are set aside together, lest two leaks vouch for each other
+STANDS_OUT = 2.5  # the other features together must err this many times as much
+EASY = 0.95  # where the other features reach this, a pure category is no surprise
+FEWEST_ROWS = 30
+
+
+@once
+def _search(study: Study) -> Search:
+    columns = set(needs.features(study))
+    sets = [study.sets[role] for role in ("train", "test") if role in study.sets]
+    samples = [each.enriched_sample(ROWS) for each in sets if each.has_outcomes and columns <= set(each.columns)]
+    if not samples:
+        raise NotAssessed(needs.remedy("actual"))
+    return Search(study, samples, study.card.limits.get("target-leakage", STRONG))
+
+
+@once
+def judged(study: Study) -> list[Candidate]:
+    search = _search(study)
+    found = search.candidates()
+    plain = [
+        each
+        for each, _ in found
+        if each.how in ("sum", "blank")
+        or (each.how == "alone" and (each.strength or 0) - search.luck >= NEARLY_PERFECT)
+    ]
+    certain = {name for each in plain for name in each.columns}
+    doubtful = sorted((each for each, _ in found if each not in plain), key=lambda each: -(each.strength or 0))
+    # With two doubtful features of a kind each has the other, so one fit settles all of them.
+    rest = _strength_without(search, {*certain, *doubtful[0].columns}) if doubtful else np.nan
+    return [
+        (each if each in plain else each.model_copy(update={"stands_out": _stands_out(each, rest)}), marks)
+        for each, marks in found
+    ]
+
+
+def _stands_out(found: Giveaway, rest: float) -> bool:
+    return not (rest >= EASY if found.how == "category" else 1 - rest < STANDS_OUT * (1 - (found.strength or 0)))
+
+
+def _strength_without(search: Search, columns: Collection[str]) -> float:
+    """What a quick model on the other features achieves on held-out rows, on the scale of a feature's strength."""
+    study, fitted = search.study, search.half == 0
+    chosen = features(study, [name for name in study.features if name not in columns])
+    if not chosen or fitted.all() or not fitted.any():
+        return np.nan
+    x, y = (
+        np.concatenate([binned(rows, chosen) for rows in search.samples]),
+        search.outcome if study.task.classes else search.ranks,
+    )
+    model = fit_boosted(x[fitted], y[fitted], chosen, classify=bool(study.task.classes), min_samples_leaf=5)
+    if not study.task.classes:
+        return np.corrcoef(model.predict(x[~fitted]), y[~fitted])[0, 1]
+    scores = zip(model.classes_, model.predict_proba(x[~fitted]).T, strict=False)
+    return float(np.nanmean([association.auc(score, y[~fitted] == label) for label, score in scores]))
+
+
+def leaks(study: Study) -> list[Giveaway]:
+    return [each for each, _ in judged(study) if each.stands_out]
+
+
+def markers(study: Study) -> list[overlaps.Marker]:
+    """For each category that gives the outcome away, the rows in it."""
+    return [marks for each, marks in judged(study) if marks and each.stands_out]
+
+
+@analysis("Features that give the outcome away")
+def giveaways(study: Study) -> Evidence[Giveaways]:
+    found = [
+        each.model_copy(update={"effect": marks and overlaps.effect(study, marks)}) for each, marks in judged(study)
+    ]
+    leaking = {name for each in leaks(study) for name in each.columns}
+    without = headline_without(study, leaking) if leaking else None
+    part = Giveaways(searched=len(_search(study).outcome), giveaways=found, reference_without=without)
+    marks = overlaps.any_of(markers(study))
+
+    def papers() -> pd.DataFrame:
+        return pd.concat(study.test.fold(lambda rows: [rows.workpaper(marks(rows))]))
+
+    return Evidence(part, workpapers={"target-leakage": papers} if markers(study) else {})
+
+
+@check("target-leakage", "Is the model free of features that give the outcome away?", reads=giveaways, limit=STRONG)
+def target_leakage(found: Giveaways, record: Record, limit: float) -> list[Finding]:
+    """Looks for a feature that predicts the outcome almost perfectly alone, by its blanks or by one category.
+
+    It also looks for a few features that add up to the outcome. The limit is the ROC AUC, or the rank correlation,
+    that one feature must reach on held-out rows. The finding is high, or low where the other features do about as
+    well, since the task may just be easy. In a forecast only an exact copy or sum counts.
+    """
+    findings = [_leak(each, found, record) for each in found.giveaways if each.stands_out]
+    if strong := [name for each in found.giveaways if not each.stands_out for name in each.columns]:
+        findings.append(
+            Finding(
+                severity="low",
+                title=f"The outcome is easy to tell from {_quoted(strong)}",
+                message="One feature is enough to tell the outcome of many or all cases. Other features do about as "
+                "well, so this looks like an easy task and not like a leak.",
+                advice="Confirm that these values are recorded before the outcome, and are not derived from it.",
+                columns=strong,
+            )
+        )
+    if not findings and found.searched < FEWEST_ROWS:
+        raise Inconclusive(f"A leak cannot be told from luck in so few rows. About {FEWEST_ROWS} are the least.")
+    return findings
+
+
+def _quoted(names: list[str]) -> str:
+    return wording.listed((f"“{name}”" for name in names), 4)
+
+
+def _leak(leak: Giveaway, found: Giveaways, record: Record) -> Finding:
+    names, cases = _quoted(leak.columns), record.terms.cases
+    scale = "ROC AUC" if record.study.classes else "correlation"
+    strength = f"a {scale} of {wording.number(leak.strength, 3)} in {leak.rows:,} {cases}"
+    title, seen = {
+        "alone": (f"{names} gives the outcome away", f"Alone, it predicts the outcome with {strength}."),
+        "blank": (f"The blanks in {names} give the outcome away", f"Being blank predicts it with {strength}."),
+        "sum": (f"{names} add up to the outcome", f"A sum of them follows the outcome with {strength}."),
+        "category": (
+            f"The outcome is given away when {names} {leak.condition}",
+            f"Of {leak.rows:,} such {cases}, {wording.percent(leak.strength)} are “{leak.outcome}”, and they make up "
+            f"{wording.percent(leak.coverage)} of that outcome.{overlaps.worth(leak.effect, record)}",
+        ),
+    }[leak.how]
+    worth = ""
+    if found.reference_without and record.study.headline:
+        label, without = record.label(record.study.headline), wording.estimate(found.reference_without)
+        worth = f" Without the leaking features, a quick boosted model's {label} is {without}."
+    return Finding(
+        severity="high",
+        title=title,
+        message=f"{seen} Such values are usually recorded after the outcome, or derived from it, and will not be there "
+        f"when a prediction is needed.{worth}",
+        advice=f"Find out when and how {names} {'are' if leak.columns[1:] else 'is'} recorded. Unless that is before the "
+        "prediction, fit and test the model again without.",
+        columns=leak.columns,
+    )

@@ -1,0 +1,106 @@
+"""Features that name a row, or count rows, and describe nothing."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from auditor import wording
+from auditor.analyses import needs
+from auditor.analyses.registry import Evidence, analysis, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.design import Identifier, Identifiers
+from auditor.study.once import once
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+ID_WORDS = {"id", "uid", "uuid", "guid", "key", "#", "serial", "ssn", "mrn", "unnamed", "rowid", "rownum"}
+UNIQUE = 0.9  # the share of values that are distinct; copied rows leave it short of 1
+FEWEST_NEIGHBOURS = 20
+GLANCE = 500
+KINDS = {
+    "id": "the card's name for each row",
+    "entity": "the card's entity",
+    "counter": "a running number",
+    "unique": "a code that differs on every row",
+}
+
+
+def words_of(name: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#", name)}
+
+
+def is_named_like_id(name: str) -> bool:
+    return bool(words_of(name) & ID_WORDS)
+
+
+@once
+def _found(study: Study) -> list[Identifier]:
+    named, train = study.card.columns, study.sets.get("train")
+    dataset = train if train and set(study.features) <= set(train.columns) else study.test
+    # A trend needs the time, and a model of known entities may tell them apart.
+    allowed = {named.time, named.series, None if study.card.expects_new_entities else named.entity}
+    found = []
+    for name in (name for name in study.features if name not in allowed):
+        if name in (named.id, named.entity):
+            found.append(Identifier(column=name, kind="id" if name == named.id else "entity"))
+        elif study.task.name != "forecast" and (each := _judge(dataset.sample(SEARCH_ROWS).frame[name].dropna(), name)):
+            found.append(each)
+    return found
+
+
+def identifying(study: Study) -> list[str]:
+    return [each.column for each in _found(study)]
+
+
+def _judge(values: pd.Series, name: str) -> Identifier | None:
+    glance = values.head(GLANCE)
+    if len(values) < FEWEST_NEIGHBOURS or values.dtype.kind in "bM" or glance.nunique() < UNIQUE * len(glance):
+        return None
+    if values.dtype.kind in "iuf":
+        if (glance % 1 != 0).any():
+            return None
+        if is_counter(values.to_numpy(float)):
+            return Identifier(column=name, kind="counter")
+        is_code = is_named_like_id(name)
+    else:  # free text has spaces, and a date starts with a number and a separator
+        is_code = (
+            is_named_like_id(name) or glance.astype("str").str.contains(r"\s|^\d{1,4}[-/.]\d\d?[-/.]").mean() < 0.5
+        )
+    return Identifier(column=name, kind="unique") if is_code and values.nunique() >= UNIQUE * len(values) else None
+
+
+def is_counter(values: np.ndarray) -> bool:
+    """Measurements that lie this close together also tie, at least half as often. Numbers that were handed out do not."""
+    steps = np.diff(np.sort(values))
+    neighbours = np.count_nonzero(steps == steps[steps > 0].min(initial=np.inf))
+    return bool(neighbours >= FEWEST_NEIGHBOURS and np.count_nonzero(steps == 0) <= (1 - UNIQUE) * neighbours)
+
+
+@analysis("Identifiers among the features")
+def identifiers(study: Study) -> Evidence[Identifiers]:
+    needs.features(study)
+    return Evidence(Identifiers(identifiers=_found(study)))
+
+
+@check("identifier-feature", "Is the model free of identifiers?", reads=identifiers, related=["target-leakage"])
+def identifier_feature(found: Identifiers, record: Record, limit: None) -> list[Finding]:
+    """Looks among the features for the card's `id` or `entity`, for running numbers, and for codes that never repeat.
+
+    A running number is told from a measurement by having many neighbouring values and no ties. The finding is medium.
+    """
+    if not found.identifiers:
+        return []
+    names = [each.column for each in found.identifiers]
+    what = wording.listed(f"“{each.column}” is {KINDS[each.kind]}" for each in found.identifiers)
+    return [
+        Finding(
+            severity="medium",
+            title=f"The model uses {'identifiers' if names[1:] else 'an identifier'}: {wording.listed(names, 3)}",
+            message=f"{what}. Such a value says where a row was filed, which may follow the time or the outcome in "
+            f"this data. New {record.terms.cases} will have values that the model has never seen.",
+            advice=f"Fit the model again without {'them' if names[1:] else 'it'}, and compare the results.",
+            columns=names,
+        )
+    ]

@@ -1,0 +1,157 @@
+"""The search for features that give the outcome away: alone, by their blanks, by one category, or as a sum."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from auditor.analyses.design.overlaps import Marker
+from auditor.probes.encoding import Feature, bins, features, matrix
+from auditor.record.sections.design import Giveaway
+from auditor.stats import association
+from auditor.study.privacy import showable_values
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+ROWS = 10_000  # of each set
+STRONG = 0.97  # a ROC AUC, or a rank correlation
+BLANKS_AUC = 0.9  # whether a value was recorded says this much only if the outcome decided it
+PURE = 0.98
+COVERAGE = 0.15  # of the class that a category gives away
+FEWEST_IN_CATEGORY = 20
+COMMON_CLASS = 0.6  # a category that holds only so common a class is no surprise
+EXACT = 0.999995  # a correlation that leaves room for rounding and nothing else
+PLAIN_SUM = 0.995  # enough, when the terms also weigh the same
+SAME_WEIGHT = 1.1
+
+Candidate = tuple[Giveaway, Marker | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    study: Study
+    samples: list[Rows]
+    limit: float
+
+    @cached_property
+    def outcome(self) -> np.ndarray:
+        return np.concatenate([rows.outcomes.actual for rows in self.samples])
+
+    @cached_property
+    def half(self) -> np.ndarray:
+        """Entities stay whole, so a feature that merely recognises them predicts nothing."""
+        return np.concatenate([rows.folds(2) for rows in self.samples])
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        weights = np.concatenate([rows.outcomes.weights for rows in self.samples])
+        return weights / weights.mean()
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        return association.mid_ranks(self.outcome)
+
+    @cached_property
+    def luck(self) -> float:
+        """About what one more awkward case would take off a result; in a small set a fair feature can look perfect."""
+        counts = np.bincount(self.outcome.astype(np.intp)) if self.study.task.classes else np.array([len(self.outcome)])
+        return float(np.mean(1 / counts[counts > 0]))
+
+    def candidates(self) -> list[Candidate]:
+        chosen = features(self.study)
+        summed = self._sum([each for each in chosen if each.is_number])
+        # The last value of a series says much about the next, and fairly.
+        singles = (
+            []
+            if self.study.task.name == "forecast"
+            else [each for each in chosen if each.name not in (summed.columns if summed else ())]
+        )
+        return [*([(summed, None)] if summed else []), *filter(None, map(self._single, singles))]
+
+    def _single(self, feature: Feature) -> Candidate | None:
+        codes = np.concatenate([bins(rows, feature) for rows in self.samples]).astype(np.intp)
+        if not (classes := len(self.study.task.classes)):
+            strength = association.held_out_correlation(codes, feature.bins, self.half, self.ranks)
+            return self._alone(feature, strength)
+        cell, shape = (
+            (self.half * feature.bins + codes) * classes + self.outcome.astype(np.intp),
+            (2, feature.bins, classes),
+        )
+        counts = np.bincount(cell, self.weights, np.prod(shape)).reshape(shape)
+        by_blank = association.held_out_auc(np.stack([counts[:, :-1].sum(axis=1), counts[:, -1]], axis=1))
+        if by_blank - self.luck >= BLANKS_AUC * self.limit / STRONG:
+            return Giveaway(columns=[feature.name], how="blank", strength=by_blank, rows=len(codes)), None
+        return self._alone(feature, association.held_out_auc(counts)) or self._category(
+            feature, counts.sum(axis=0), codes
+        )
+
+    def _alone(self, feature: Feature, strength: float) -> Candidate | None:
+        if not strength - self.luck >= self.limit:
+            return None
+        return Giveaway(columns=[feature.name], how="alone", strength=strength, rows=len(self.outcome)), None
+
+    def _category(self, feature: Feature, counts: np.ndarray, codes: np.ndarray) -> Candidate | None:
+        rows, totals, found = np.bincount(codes, minlength=feature.bins), counts.sum(axis=0), []
+        for members in _categories(feature, rows):
+            inside = counts[members].sum(axis=0)
+            index = inside.argmax()
+            if (
+                rows[members].sum() >= max(FEWEST_IN_CATEGORY, self.study.card.privacy.min_group)
+                and inside[index] >= max(PURE * inside.sum(), COVERAGE * totals[index])
+                and totals[index] <= COMMON_CLASS * totals.sum()
+            ):
+                found.append((inside[index] / totals[index], inside[index] / inside.sum(), index, members))
+        if not found or self.limit > 1:
+            return None
+        coverage, purity, index, members = max(found, key=lambda each: each[0])
+        giveaway = Giveaway(
+            columns=[feature.name],
+            how="category",
+            strength=purity,
+            rows=rows[members].sum(),
+            condition=self._condition(feature, members),
+            outcome=self.study.task.classes[index],
+            coverage=coverage,
+        )
+        return giveaway, lambda part: np.isin(bins(part, feature), members)
+
+    def _condition(self, feature: Feature, members: np.ndarray) -> str:
+        if members[0] == feature.bins - 1:
+            return "is blank"
+        if feature.is_number:
+            return "has one value" if len(members) == 1 else "differs from its usual value"
+        level = feature.levels[members[0]]
+        return f"is “{level}”" if level in showable_values(self.study.test, feature.name) else "has one value"
+
+    def _sum(self, numeric: list[Feature]) -> Giveaway | None:
+        if not numeric or len(self.study.task.classes) > 2 or self.limit > 1:
+            return None
+        x = np.concatenate([matrix(rows, numeric) for rows in self.samples])
+        for terms in association.combinations(x, self.outcome):
+            strength = np.corrcoef(terms.fitted, terms.outcome)[0, 1]
+            sizes = np.abs(terms.weights)
+            is_plain = (
+                len(sizes) > 1 and sizes.max() <= SAME_WEIGHT * sizes.min() and self.study.task.name != "forecast"
+            )
+            if is_plain and self.study.task.classes:
+                strength = association.auc(terms.fitted, terms.outcome == 1) - self.luck
+            if strength >= (PLAIN_SUM if is_plain else EXACT):
+                names = [numeric[index].name for index in sorted(terms.columns)]
+                return Giveaway(
+                    columns=names, how="sum" if names[1:] else "alone", strength=strength, rows=len(terms.fitted)
+                )
+        return None
+
+
+def _categories(feature: Feature, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """The sets of bins that stand for a state. The high end of a measurement is none: it may fairly be pure."""
+    blank, used = feature.bins - 1, np.flatnonzero(rows[:-1])
+    yield np.array([blank])
+    usual = rows[:-1].argmax()
+    if not feature.is_number:
+        yield from used[used < len(feature.levels), None]
+    elif len(used) <= 2:
+        yield from used[:, None]
+    elif rows[usual] > rows.sum() / 2:
+        yield used[used != usual]

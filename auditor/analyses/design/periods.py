@@ -1,0 +1,155 @@
+"""Whether each set starts after the one before it has ended, and after its outcomes were known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditor import wording
+from auditor.analyses import needs
+from auditor.analyses.design import overlaps
+from auditor.analyses.design.overlaps import SETS, Marker
+from auditor.analyses.registry import Evidence, NotApplicable, NotAssessed, analysis, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding, Severity
+from auditor.record.sections.design import Early, Periods
+from auditor.study.once import once
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+from auditor.tasks.columns import hashed
+
+MOSTLY = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Ends:
+    """When a set ends: in each series, since each has its own origin."""
+
+    series: str | None
+    last: pd.Series
+
+    def since(self, rows: Rows) -> np.ndarray:
+        """The days or periods by which each row is later; NaN where that cannot be told."""
+        return _elapsed(rows) - self.last.reindex(_series(rows, self.series)).to_numpy()
+
+    def __call__(self, rows: Rows) -> np.ndarray:
+        return self.since(rows) <= 0
+
+
+def _elapsed(rows: Rows) -> np.ndarray:
+    return (rows.time - np.datetime64(0, "s")) / np.timedelta64(1, "D") if rows.time.dtype.kind == "M" else rows.time
+
+
+def _series(rows: Rows, column: str | None) -> np.ndarray:
+    return hashed(rows.frame[column]) if column else np.zeros(len(rows), np.uint64)
+
+
+@once
+def too_early(study: Study, role: str, against: str) -> Ends:
+    """Marks the rows of one set that are no later than the end of the other."""
+    series = study.card.columns.series if study.task.name == "forecast" else None
+    parts = study.sets[against].fold(lambda rows: [pd.Series(_elapsed(rows)).groupby(_series(rows, series)).max()])
+    return Ends(series, pd.concat(parts).groupby(level=0).max())
+
+
+def markers(study: Study) -> dict[tuple[str, str], Ends]:
+    if study.card.columns.origin and study.model is None:
+        raise NotApplicable("In a back-test each forecast has an origin of its own, before the time that it forecasts.")
+    pairs = overlaps.pairs_with(study, time := needs.column(study, "time"))
+    if len({study.sets[role].example.time.dtype.kind for pair in pairs for role in pair}) > 1:
+        raise NotAssessed(f"'{time}' holds dates in one set and not in another. Write it alike in every set.")
+    return {pair: too_early(study, *pair) for pair in pairs}
+
+
+@analysis("The order of the sets in time")
+def periods(study: Study) -> Evidence[Periods]:
+    in_days = study.test.example.time is not None and study.test.example.time.dtype.kind == "M"
+    horizon = (in_days and study.card.validation.horizon_days) or 0
+    ends = markers(study)
+    marked: list[tuple[Early, Marker]] = [(_overlap(study, *pair, each, horizon), each) for pair, each in ends.items()]
+    if all(overlap.length is None for overlap, _ in marked):
+        raise NotAssessed(f"No row's '{study.card.columns.time}' can be compared with an earlier set. Fill it in.")
+    part = Periods(
+        overlaps=[overlap for overlap, _ in marked], in_days=in_days, by_series=any(e.series for e in ends.values())
+    )
+    papers = overlaps.workpapers(study, "time-overlap", marked) if study.card.expects_future else {}
+    return Evidence(part, workpapers=papers)
+
+
+def _overlap(study: Study, role: str, against: str, ends: Ends, horizon: float) -> Early:
+    def census(rows: Rows) -> tuple[int, int, list[float]]:
+        since = ends.since(rows)
+        return int((since == 0).sum()), int(((since > 0) & (since < horizon)).sum()), [np.fmin.reduce(since)]
+
+    ties, within_horizon, earliest = study.sets[role].fold(census)
+    fields = overlaps.counted(study, role, against, ends)
+    return Early(**fields, ties=ties, within_horizon=within_horizon, length=-np.fmin.reduce(earliest))
+
+
+def _duration(length: float | None, in_days: bool) -> str:
+    length = abs(length or 0)
+    amount, unit = (length, "period") if not in_days else (24 * length, "hour") if length < 1 else (length, "day")
+    return f"{wording.exact(round(amount, 1) or float(f'{amount:.1g}'))} {unit}{'s' * (round(amount, 1) != 1)}"
+
+
+@check("time-overlap", "Is the model tested on a later period?", reads=periods, limit=0.0, related=["entity-overlap"])
+def time_overlap(found: Periods, record: Record, limit: float) -> list[Finding]:
+    """Counts the rows that are no later than the end of an earlier set. It passes if `deployment.future` is false.
+
+    Forecasts are judged within each series. The finding is low up to the limit, a share of the later set; when the
+    sets merely meet on one date; and when the test set is not involved. It is high when a tenth of the test rows lie
+    in the training period, or those rows score clearly better than the rest.
+    """
+
+    def grade(overlap: Early) -> Severity:
+        merely_meet = overlap.ties == overlap.rows < MOSTLY * overlap.total and record.study.task != "forecast"
+        return "low" if merely_meet or overlap.dataset != "test" else overlaps.severity(overlap, limit)
+
+    told = overlaps.gravest(found.overlaps, grade)
+    if told is None or not record.card.expects_future:
+        return []
+    later, earlier, column = SETS[told.dataset], SETS[told.against], str(record.card.columns.time)
+    extent = f"overlap by {_duration(told.length, found.in_days)}" if told.length else "meet at the same time"
+    return [
+        Finding(
+            severity=grade(told),
+            title=f"The {later} and {earlier} periods {extent}",
+            message=f"{overlaps.share_of(told, record)} are no later than the last {earlier} row"
+            f"{' of their series' * found.by_series}. In use the model must predict a future that it has not seen, "
+            f"which is harder.{overlaps.worth(told.effect, record)}{overlaps.elsewhere(found.overlaps, told, record)}",
+            advice=f"Split by “{column}”, with the {later} period last, then fit and test again. If the model will not "
+            "be used on later data, set `deployment.future: false`.",
+            columns=[column],
+        )
+    ]
+
+
+@check("horizon-gap", "Were the training outcomes known when the test began?", reads=periods, limit=0.01)
+def horizon_gap(found: Periods, record: Record, limit: float) -> list[Finding]:
+    """An outcome takes `validation.horizon_days` to be known, so the test period should start that long after training.
+
+    Otherwise the model has learnt from events that lay in the future of the first test rows. The finding is medium,
+    or low up to the limit, a share of the test set.
+    """
+    horizon = record.card.validation.horizon_days
+    gaps = [each for each in found.overlaps if each.dataset == "test"]
+    if not (record.card.expects_future and found.in_days and gaps) or any(each.rows > each.ties for each in gaps):
+        raise NotApplicable("It applies to a test set of later dates than the training set's.")
+    if horizon is None:
+        if record.study.task == "forecast":
+            raise NotApplicable("A forecast's outcome is known at its own time.")
+        raise NotAssessed("It is not said how long an outcome takes. Give `validation.horizon_days`.")
+    told = max(gaps, key=lambda each: (each.within_horizon > 0, each.against == "train"))
+    if not told.within_horizon:
+        return []
+    earlier, takes = SETS[told.against], _duration(horizon, True)
+    return [
+        Finding(
+            severity="medium" if told.within_horizon / told.total > limit and told.against == "train" else "low",
+            title=f"The test starts {_duration(told.length, True)} after the {earlier} set, but outcomes take {takes}",
+            message=f"When the first {told.within_horizon:,} test {record.terms.cases} were due a prediction, the last "
+            f"{earlier} outcomes were not yet known. A model in use could not have learnt from them.",
+            advice=f"Leave a gap of {takes} between the {earlier} and test periods.",
+            columns=[str(record.card.columns.time)],
+        )
+    ]

@@ -1,0 +1,63 @@
+"""The model against chance."""
+
+import numpy as np
+
+from auditor import wording
+from auditor.analyses import needs
+from auditor.analyses.registry import Evidence, Inconclusive, analysis, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.design import Permutation
+from auditor.stats import shuffling
+from auditor.stats.association import mid_ranks
+from auditor.study.study import Study
+
+ROWS = 5000
+SHUFFLES = 499
+FEWEST_UNITS = 10
+LEVEL = 0.05
+
+
+@analysis("A permutation test")
+def permutation(study: Study) -> Evidence[Permutation]:
+    needs.task(study, "binary", "multiclass", "regression", "ranking")  # the periods of a series cannot trade places
+    needs.cases(study, "actual")
+    rows, rng = study.test.enriched_sample(ROWS), study.rng("permutation")
+    cases, blocks = rows.cases, shuffling.blocks_of(rows.unit, rng)
+    if study.task.name == "multiclass":
+        p_value = shuffling.p_value(cases.predicted, cases.actual, blocks, np.equal, SHUFFLES, rng)
+    else:
+        ranks = mid_ranks(study.task.signal(cases)), mid_ranks(cases.actual)
+        p_value = shuffling.p_value(*ranks, blocks, np.multiply, SHUFFLES, rng)
+    used = {"rows": sum(each.size for each in blocks), "units": sum(map(len, blocks))}
+    return Evidence(Permutation(p_value=p_value, shuffles=SHUFFLES, **used))
+
+
+@check(
+    "no-better-than-chance",
+    "Does the model beat shuffled outcomes?",
+    reads=permutation,
+    related=["no-better-than-baseline"],
+)
+def no_better_than_chance(found: Permutation, record: Record, limit: None) -> list[Finding]:
+    """Shuffles the test outcomes among entities, each keeping its rows together, and compares them with the predictions.
+
+    The check passes when under 5% of the shuffles agree as well as the real outcomes. The finding is low, since
+    `no-better-than-baseline` judges how large the gain is.
+    """
+    if (found.p_value or 0) < LEVEL:
+        return []
+    if found.units < FEWEST_UNITS or found.rows < record.study.sets["test"].rows / 2:
+        raise Inconclusive(
+            f"A shuffle of {found.units:,} {record.study.unit} cannot show so weak a signal. The comparison with the "
+            "baselines uses every row."
+        )
+    return [
+        Finding(
+            severity="low",
+            title="Shuffled outcomes fit the predictions about as well as the real ones",
+            message=f"With the outcomes of {found.units:,} {record.study.unit} dealt out at random {found.shuffles} times, "
+            f"{wording.percent(found.p_value)} of the deals agreed with the model at least as well.",
+            advice="Check that predictions and outcomes belong to the same rows. If they do, the model needs better features.",
+        )
+    ]

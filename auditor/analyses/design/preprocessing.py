@@ -1,0 +1,151 @@
+"""Scalers and imputers whose fitted values show which rows they saw."""
+
+from functools import reduce
+from itertools import product
+
+import numpy as np
+
+from auditor import wording
+from auditor.analyses import needs
+from auditor.analyses.design.fitted_values import Fingerprint, Tally, fingerprints, tally
+from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, analysis, check
+from auditor.probes.encoding import features, matrix, numbers
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.design import FittedStep, Preprocessing
+from auditor.stats.merging import add
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+GLANCE = 2000
+ABOUT_ONE = (0.8, 1.25)  # the spread of a feature that may have been standardised
+CLOSE = 1e-4  # of the distance between two sets' means
+NOISE = 2e-7  # of a value's size: single precision
+FEW_TIES = 3
+SEVERAL = 3  # a coarse column's median can match by chance; those of so many do not
+
+Tallies = dict[str, Tally]  # by role
+
+
+@analysis("What the preprocessing was fitted on")
+def preprocessing(study: Study) -> Evidence[Preprocessing]:
+    needs.dataset(study, "train", *needs.features(study))
+    steps, scaled = _fitted_steps(study), _scaled_beforehand(study)
+    if not (steps or scaled):
+        raise NotApplicable("The model has no scaler or imputer whose fitted values can be read.")
+    return Evidence(Preprocessing(steps=steps, scaled_beforehand=scaled))
+
+
+def _roles(study: Study) -> list[str]:
+    have = [role for role, dataset in study.sets.items() if set(study.features) <= set(dataset.columns)]
+    return [role for role in have if role != "monitoring"]
+
+
+def _fitted_steps(study: Study) -> list[FittedStep]:
+    if (model := study.model) is None or not (prints := fingerprints(model.estimator)):
+        return []
+
+    def count(rows: Rows) -> tuple[Tally, ...]:
+        frame = model.conform(rows.frame)
+        with model.lock:
+            return tuple(each.tally(frame) for each in prints)
+
+    # The developers may or may not have left out the rows that the audit does.
+    readings = [{role: study.sets[role] for role in _roles(study)}]
+    if any(dataset.excluded for dataset in readings[0].values()):
+        readings.append({role: dataset.as_read for role, dataset in readings[0].items()})
+    counted = [{role: dataset.fold(count) for role, dataset in reading.items()} for reading in readings]
+    return [
+        _verdict(each, [{role: tallies[index] for role, tallies in reading.items()} for reading in counted])
+        for index, each in enumerate(prints)
+    ]
+
+
+def _pools(tallies: Tallies, *, with_test: bool) -> list[Tally]:
+    """Each union of sets that a step may have been fitted on."""
+    optional = [role for role in tallies if role != "test"]
+    unions = (
+        [role for role, used in zip(optional, uses, strict=True) if used]
+        for uses in product((1, 0), repeat=len(optional))
+    )
+    chosen = [[*roles, "test"] if with_test else roles for roles in unions]
+    return [reduce(add, (tallies[role] for role in roles)) for roles in chosen if roles]
+
+
+def _verdict(found: Fingerprint, readings: list[Tallies]) -> FittedStep:
+    tolerance = _tolerance(readings[0])
+    clean, tainted = (
+        [(pool, found.fits(pool, tolerance)) for each in readings for pool in _pools(each, with_test=with_test)]
+        for with_test in (False, True)
+    )
+    fits_clean = max((fits for _, fits in clean), key=np.sum)
+    pool, fits_tainted = max(tainted, key=lambda each: each[1].sum())
+    telling = fits_tainted & ~fits_clean
+    rare = pool.at <= FEW_TIES if found.quantile == 0.5 else np.ones(len(telling), bool)
+    if fits_tainted.all() and ((telling & rare).any() or telling.sum() >= SEVERAL):
+        return FittedStep(step=found.step, saw_test=True, values=telling.sum())
+    is_clean = fits_clean.all() and not fits_tainted.all()
+    return FittedStep(step=found.step, saw_test=False if is_clean else None, values=(fits_clean & ~fits_tainted).sum())
+
+
+def _tolerance(tallies: Tallies) -> np.ndarray:
+    train, test = tallies["train"], tallies["test"]
+    return CLOSE * np.nan_to_num(
+        np.abs(train.total / train.known - test.total / test.known)
+    ) + NOISE * train.size / train.known.clip(1)
+
+
+def _scaled_beforehand(study: Study) -> list[str]:
+    """Features whose mean is exactly zero only when the test rows are counted in."""
+    glance = study.sets["train"].sample(GLANCE)
+    chosen = [
+        each
+        for each in features(study)
+        if each.is_number
+        and ABOUT_ONE[0] < np.nanstd(values := numbers(glance, each)) < ABOUT_ONE[1]
+        and (values % 1 > 0).any()
+    ]
+    if not chosen:
+        return []
+    centred = Fingerprint("", np.zeros(len(chosen)), None)
+    tallies = {
+        role: study.sets[role].as_read.fold(lambda rows: tally(matrix(rows, chosen), centred.values))
+        for role in _roles(study)
+    }
+    whole, tolerance = reduce(add, tallies.values()), _tolerance(tallies)
+    telling = centred.fits(whole, tolerance) & ~centred.fits(tallies["train"], tolerance)
+    return [each.name for each, tells in zip(chosen, telling, strict=True) if tells] if telling.mean() > 0.5 else []
+
+
+@check("preprocessing-leakage", "Was the preprocessing fitted without the test rows?", reads=preprocessing)
+def preprocessing_leakage(found: Preprocessing, record: Record, limit: None) -> list[Finding]:
+    """Compares the means, medians and extremes that a scikit-learn pipeline has stored with those of the sets.
+
+    The finding is medium when they are those of a union that includes the test set, or when the features in the
+    files were standardised over all sets together. Steps that store other things, such as encoders, are not seen.
+    """
+    steps = list(dict.fromkeys(each.step for each in found.steps if each.saw_test))
+    if steps:
+        title = f"The {wording.listed(steps)} {'were' if steps[1:] else 'was'} fitted on the test rows"
+        seen = "The values stored in the model are those of the data with the test rows, and not without them."
+    elif found.scaled_beforehand:
+        title = "The features were standardised before the split"
+        seen = f"The mean of {wording.counted(len(found.scaled_beforehand), 'feature')} is zero only with the test rows counted in."
+    elif any(each.saw_test is False for each in found.steps):
+        return []
+    else:
+        raise Inconclusive(
+            "The fitted values do not tell the sets apart, or match none. Give the very rows that the model was fitted "
+            "on as `data.train`."
+        )
+    return [
+        Finding(
+            severity="medium",
+            title=title,
+            message=f"{seen} That alone seldom moves a result much, but it shows that the test set was not kept apart, "
+            "so other choices may have seen it too.",
+            advice="Split first, and fit every step inside one pipeline on the training rows. Ask whether features or "
+            "settings were also chosen before the split.",
+            columns=[] if steps else found.scaled_beforehand,
+        )
+    ]

@@ -1,0 +1,143 @@
+"""Honest models to hold the audited one against. They are fitted on training rows alone."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+from auditor.analyses import needs
+from auditor.analyses.measures import interval
+from auditor.card.data import Predictions
+from auditor.inputs.models import load_model
+from auditor.probes.boosting import binned, fit_boosted
+from auditor.probes.encoding import Feature, features, matrix
+from auditor.record.base import Interval
+from auditor.stats.cases import Cases
+from auditor.stats.estimates import Estimates
+from auditor.stats.metric import Metric
+from auditor.study.once import once
+from auditor.study.rows import Rows
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+from auditor.tasks.classification import Classification
+
+QUICK_ROWS = 10_000
+THOROUGH = {"rounds": 200, "learning_rate": 0.1, "max_leaf_nodes": 31, "min_samples_leaf": 5}
+MATCHING_STEPS = 30
+
+
+def training_rows(study: Study, size: int = QUICK_ROWS) -> Rows:
+    needs.cases(study, "actual")
+    return needs.dataset(study, "train", *needs.features(study), outcomes=True).enriched_sample(size)
+
+
+def tested_rows(study: Study) -> Rows:
+    """The test rows on which the model and its references are compared."""
+    return study.test.enriched_sample(QUICK_ROWS)
+
+
+def result(study: Study, metric: Metric, cases: Cases | None = None) -> Estimates:
+    """On `tested_rows`: that of a reference's cases, or of the model."""
+    return tested_rows(study).tally([metric], view=None if cases is None else lambda _: cases).measure(metric)
+
+
+def headline_without(study: Study, columns: Collection[str]) -> Interval | None:
+    """What the quick model achieves with the other features; None if it cannot be fitted."""
+    train = study.sets.get("train")
+    if not (study.headline and train and train.has_outcomes and set(study.features) <= set(train.columns)):
+        return None
+    kept = tuple(name for name in study.features if name not in columns)
+    return interval(result(study, study.headline, quick(study, kept))) if kept else None
+
+
+@once
+def quick(study: Study, columns: tuple[str, ...]) -> Cases:
+    """A small boosted model's predictions for `tested_rows`."""
+    return _boosted(study, training_rows(study), features(study, columns), binned)
+
+
+def thorough(study: Study) -> Cases:
+    """A larger one, on more rows and unbinned values."""
+    return _boosted(study, training_rows(study, SEARCH_ROWS), features(study), matrix, **THOROUGH)
+
+
+def _boosted(study: Study, train: Rows, chosen: list[Feature], encode: Callable, **settings: Any) -> Cases:
+    small = {"min_samples_leaf": int(np.clip(len(train) // 20, 2, 20))}
+    x, classify = encode(train, chosen), bool(study.task.classes)
+    model = fit_boosted(x, train.outcomes.actual, chosen, classify=classify, **small | settings)
+    return _predicted(study, model, train, encode(tested_rows(study), chosen))
+
+
+def linear(study: Study) -> Cases:
+    from sklearn.compose import make_column_transformer
+    from sklearn.impute import SimpleImputer
+    from sklearn.linear_model import LogisticRegression, Ridge
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+    train, chosen = training_rows(study), features(study)
+    is_number = np.array([each.is_number for each in chosen])
+    prepare = make_column_transformer(
+        (make_pipeline(SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler()), is_number),
+        (OneHotEncoder(handle_unknown="ignore"), ~is_number),
+    )
+    model = make_pipeline(prepare, LogisticRegression(max_iter=300) if study.task.classes else Ridge(1e-6))
+    model.fit(matrix(train, chosen), train.outcomes.actual)
+    return _predicted(study, model, train, matrix(tested_rows(study), chosen))
+
+
+def refitted(study: Study) -> Cases | None:
+    """A copy of the audited model, fitted on the training set. None if it is no scikit-learn model, or will not fit."""
+    from sklearn.base import clone
+
+    if (model := study.model) is None:
+        return None
+    train, test = study.sets["train"].sample(SEARCH_ROWS), tested_rows(study)
+    outcomes = train.outcomes.actual
+    try:
+        if isinstance(study.task, Classification):  # in the model's own spelling
+            own = dict(zip(study.task.labels.order_of(model.classes or []), model.estimator.classes_, strict=True))
+            outcomes = np.array([own[each] for each in outcomes])
+        estimator = clone(model.estimator)
+        seeds = {
+            name: 0 for name, seed in estimator.get_params().items() if name.endswith("random_state") and seed is None
+        }
+        estimator.set_params(**seeds).fit(model.conform(train.frame), outcomes)
+        copy = load_model(estimator, trust=True, folder=study.card_file.folder)
+        copy.bind(study.features, train.frame, training=True)
+        return study.task.decide(
+            study.task.from_model(test.facts, test.frame, copy), study.card.columns, study.task.threshold
+        )
+    except Exception:  # the user's estimator may raise anything
+        return None
+
+
+def _predicted(study: Study, model: Any, train: Rows, x: np.ndarray) -> Cases:
+    """Through the task, as if they were stored predictions."""
+    rows, classes = tested_rows(study), study.task.classes
+    if not classes:
+        table = rows.table.with_columns({"reference": model.predict(x)})
+        return study.task.from_columns(rows.facts, table, Predictions(prediction="reference"))
+    probability = np.zeros((len(rows), len(classes)))
+    probability[:, model.classes_.astype(np.intp)] = model.predict_proba(x)[:, : len(model.classes_)]
+    # An enriched sample has too many rare cases, which its weights undo.
+    codes = train.outcomes.actual.astype(np.intp)
+    probability *= np.bincount(codes, train.outcomes.weights, len(classes)) / np.bincount(
+        codes, None, len(classes)
+    ).clip(1)
+    probability /= probability.sum(axis=1, keepdims=True)
+    decided = _deciding_alike(probability, rows.cases) if rows.cases.has("predicted") else None
+    if study.task.name == "binary":
+        return rows.facts.replace(probability=probability[:, 1], score=probability[:, 1], predicted=decided)
+    return rows.facts.replace(probability=probability, predicted=decided)
+
+
+def _deciding_alike(probability: np.ndarray, model: Cases) -> np.ndarray:
+    """Decisions that name each class about as often as the model does, so that neither gains by its threshold."""
+    classes = probability.shape[1]
+    wanted, scale = np.bincount(model.predicted.astype(np.intp), minlength=classes) + 1, np.ones(classes)
+    for _ in range(MATCHING_STEPS):
+        scale *= np.sqrt(wanted / (np.bincount((probability * scale).argmax(axis=1), minlength=classes) + 1)).clip(
+            0.5, 2
+        )
+    return (probability * scale).argmax(axis=1).astype(float)

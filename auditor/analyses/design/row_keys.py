@@ -1,0 +1,91 @@
+"""Hashes of cells that survive rounding and retyping, so that copies of a row get the same key."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+
+from auditor.analyses.design.identifiers import identifying
+from auditor.probes.encoding import Feature, features, numbers
+from auditor.stats.resampling import mix
+from auditor.stats.rounding import FULL, Precision, precision_of
+from auditor.study.once import once
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+from auditor.tasks.labels import SYNONYMS
+
+LOOKED_AT = 2000  # rows, to see how a set's numbers were rounded
+USUAL_DECIMALS = (1, 2, 3, 4)
+SOME_ROWS = 0.005  # the share of a set that must be rounded further than the rest, for that to be followed up
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The columns that make a row what it is, and how finely each is read."""
+
+    features: Sequence[Feature]
+    precisions: Sequence[Precision]
+    outcome: Precision | None
+
+    def cells(self, rows: Rows) -> Iterator[np.ndarray]:
+        """A hash of each cell, column by column."""
+        for feature, precision in zip(self.features, self.precisions, strict=True):
+            plain = _bits(precision.apply(numbers(rows, feature))) if feature.is_number else _words(rows, feature.name)
+            yield mix(plain, crc32(feature.name.encode()))
+        if self.outcome:
+            yield mix(_bits(self.outcome.apply(rows.outcomes.actual)))
+
+    def keys(self, rows: Rows) -> np.ndarray:
+        """The sum of the cells' hashes, from which any one of them can be taken out again."""
+        return sum(self.cells(rows), np.zeros(len(rows), np.uint64))
+
+    def coarser(self, decimals: int) -> "Recipe":
+        return replace(self, precisions=[each & Precision(decimals) for each in self.precisions])
+
+
+def _bits(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64)
+
+
+def _words(rows: Rows, column: str) -> np.ndarray:
+    labels = rows.labels(column)
+    folded = pd.Series(labels.categories).str.lower()
+    text = folded.mask(folded.isin(list(SYNONYMS)), folded.map(SYNONYMS)).to_numpy(object)
+    return np.append(pd.util.hash_array(text, categorize=False), np.uint64(0))[labels.codes]
+
+
+@once
+def recipes(study: Study, *roles: str) -> list[Recipe]:
+    """At the precision that these sets share and, if only some rows were rounded further, at theirs too.
+
+    Identifiers and the time are left out: a copy is often given new ones.
+    """
+    ignored = {*identifying(study), study.card.columns.time}
+    chosen = features(study, [name for name in study.features if name not in ignored])
+    samples = [study.sets[role].sample(LOOKED_AT) for role in roles]
+    precisions = [
+        precision_of(*(numbers(rows, each) for rows in samples)) if each.is_number else FULL for each in chosen
+    ]
+    outcomes = [rows.outcomes.actual for rows in samples]
+    shared = Recipe(chosen, precisions, None if any(each is None for each in outcomes) else precision_of(*outcomes))
+    rounded = np.max([[_share_rounded(rows, shared, each) for each in USUAL_DECIMALS] for rows in samples], axis=0)
+    steps = np.diff(rounded, prepend=0)
+    return [shared, shared.coarser(USUAL_DECIMALS[steps.argmax()])] if steps.max() >= SOME_ROWS else [shared]
+
+
+def _share_rounded(rows: Rows, recipe: Recipe, decimals: int) -> float:
+    """The share of rows that have no more decimals than this, though their columns do."""
+    finer = [
+        numbers(rows, feature)
+        for feature, precision in zip(recipe.features, recipe.precisions, strict=True)
+        if feature.is_number and precision.decimals > decimals
+    ]
+    return float(np.mean(np.all([Precision(decimals).holds(each) for each in finer], axis=0))) if finer else 0.0
+
+
+def keys(study: Study, rows: Rows) -> np.ndarray:
+    """Equal for rows with the same features and outcome, in the training, validation or test set."""
+    roles = [role for role in ("test", "validation", "train") if role in study.sets]
+    return recipes(study, *roles)[0].keys(rows)

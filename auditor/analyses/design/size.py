@@ -1,0 +1,108 @@
+"""Whether the test set is large enough for what is claimed from it."""
+
+import numpy as np
+
+from auditor import wording
+from auditor.analyses import needs
+from auditor.analyses.registry import Evidence, analysis, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.design import Criterion, Size
+from auditor.stats import sample_size
+from auditor.stats.estimates import Estimates
+from auditor.stats.fitted import log_odds
+from auditor.stats.metric import Metric
+from auditor.stats.metrics import binary
+from auditor.stats.sample_size import WIDTHS, Z
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+WIDTH = WIDTHS["roc_auc"]
+RELATIVE_WIDTH = 0.2  # an error known to within a tenth either way
+FLOOR = 100
+HOPELESS = 1e9
+
+
+@analysis("The size of the test set")
+def size(study: Study) -> Evidence[Size]:
+    headline = needs.headline(study)
+    return Evidence(_for_binary(study, headline) if study.task.name == "binary" else _for_others(study, headline))
+
+
+def _criteria(needed: dict[str, tuple[float, float]]) -> list[Criterion]:
+    return [
+        Criterion(metric=name, width=width, needed=np.ceil(rows))
+        for name, (width, rows) in needed.items()
+        if rows < HOPELESS
+    ]
+
+
+def _for_binary(study: Study, headline: Metric) -> Size:
+    sums, rows = study.test.tally([binary.prevalence, headline]), len(study.test)
+    share, found, scarcer = sums.measure(binary.prevalence), sums.measure(headline), sums.count(headline)[0]
+    if not scarcer:
+        return Size(rows=rows, criteria=[], floor=None)
+    prevalence, needed = share.value[0], {}
+    # Repeated entities and weights make a row worth less than an independent one.
+    is_plain = study.test.resampler.rows_per_unit == 1 and not study.test.example.cases.has("weight")
+    inflation = 1 if is_plain else np.fmax(1, share.error[0] ** 2 * rows / (prevalence * (1 - prevalence)))
+    if headline.name == "roc_auc":
+        needed["roc_auc"] = sample_size.for_auc(prevalence, found.value[0], WIDTH)
+    if (cases := study.test.sample(SEARCH_ROWS).cases).has("probability"):
+        needed["observed_expected"] = sample_size.for_observed_expected(prevalence, WIDTHS["observed_expected"])
+        needed["calibration_slope"] = sample_size.for_slope(
+            log_odds(cases.probability), cases.weights, WIDTHS["calibration_slope"]
+        )
+    by_width = {} if headline.name in needed else {headline.name: (WIDTH, _rows_for(found, rows, WIDTH))}
+    by_formula = {name: (WIDTHS[name], each * inflation) for name, each in needed.items()}
+    return Size(rows=rows, criteria=_criteria(by_width | by_formula), floor=np.ceil(FLOOR * rows / scarcer))
+
+
+def _for_others(study: Study, headline: Metric) -> Size:
+    # One outlier can make the interval of a squared error wide at any size.
+    metric = study.task.metric("mae") or headline if headline.name == "rmse" else headline
+    found, rows = study.test.tally([metric]).measure(metric), len(study.test)
+    width, scale = (WIDTH, 1) if metric.better == "higher" else (RELATIVE_WIDTH, found.value[0])
+    criteria = _criteria({metric.name: (width, _rows_for(found, rows, width * scale))})
+    return Size(rows=rows, criteria=criteria, floor=FLOOR)
+
+
+def _rows_for(found: Estimates, rows: int, width: float) -> float:
+    return rows * (2 * Z * found.error[0] / width) ** 2
+
+
+@check("small-test-set", "Is the test set large enough?", reads=size, limit=WIDTH)
+def small_test_set(found: Size, record: Record, limit: float) -> list[Finding]:
+    """The limit is the widest 95% interval of the headline metric; for an error, twice that share of its value.
+
+    The finding is medium when the test set is too small for that, or has under 100 rows or, in a binary task, under
+    100 of either outcome. It is low when only Riley's criteria for calibration are missed: intervals 0.2 wide for the
+    ratio of observed to expected cases and for the calibration slope. A wider limit relaxes all of these in step.
+    """
+    cases, ease = record.terms.cases, (WIDTH / limit) ** 2 if limit > 0 else 1
+    if found.floor is None:
+        message = f"All {found.rows:,} test {cases} have the same outcome, so most measures cannot be estimated."
+        advice = f"Test on at least {FLOOR} {cases} of each outcome."
+        return [Finding(severity="medium", title="The test set holds only one outcome", message=message, advice=advice)]
+    missed = [each for each in found.criteria if each.needed * ease > found.rows]
+    under_floor = found.floor * ease > found.rows
+    if not (missed or under_floor):
+        return []
+    basic = [each.needed for each in missed if each.metric not in ("observed_expected", "calibration_slope")]
+    is_serious = bool(under_floor or basic)
+    needed = ease * max([*basic, found.floor] if is_serious else [each.needed for each in missed])
+    wants = [f"{wording.about(each.needed * ease)} for the {record.label(each.metric)}" for each in missed]
+    if under_floor and record.study.task == "binary":
+        wants.insert(0, f"{wording.about(found.floor * ease)} to hold {round(FLOOR * ease)} of each outcome")
+    events = record.study.sets["test"].events
+    among = "" if events is None else f", with {events:,} {record.terms.events}"
+    takes = f" A firm result takes about {wording.listed(wants)}." if wants else ""
+    return [
+        Finding(
+            severity="medium" if is_serious else "low",
+            title=f"The test set is too small {'for a firm result' if is_serious else 'to pin down calibration'}",
+            message=f"It has {found.rows:,} {cases}{among}.{takes} Another sample of this size could give a clearly "
+            f"different {'result' if is_serious else 'calibration'}.",
+            advice=f"Test on about {wording.about(needed)} {cases}. Until then, quote the intervals and not the estimates.",
+        )
+    ]

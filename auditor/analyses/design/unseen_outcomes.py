@@ -1,0 +1,162 @@
+"""Outcomes that are seen only for some, as when declined applicants can never default."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor import wording
+from auditor.analyses import needs
+from auditor.analyses.design.contrasts import is_evident
+from auditor.analyses.registry import Evidence, Inconclusive, analysis, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.design import Bound, Selection, UnseenOutcomes
+from auditor.stats.bounds import auc_range
+from auditor.stats.cases import Cases
+from auditor.stats.estimates import difference
+from auditor.stats.metric import Terms, Total, share
+from auditor.stats.significance import holm
+from auditor.study.dataset import Dataset
+from auditor.study.exclusions import Exclusion
+from auditor.study.groups import grouping_of
+from auditor.study.privacy import Disclosure
+from auditor.study.rows import Rows, Split
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+FIFTHS = ("lowest", "second", "middle", "fourth", "highest")
+BOUNDED = ("accuracy", "recall", "precision", "mae", "rmse")  # a filling is at its best, or worst, for all at once
+USUAL_RANGE = (0.01, 0.99)  # of the outcomes seen; a number has no worst case without one
+MOST_KEPT = 5
+MANY = 0.2  # of the test set
+FEWEST_BLANK = 30
+
+BLANK = Total(lambda cases: cases.extra["exclusion"] == Exclusion.NO_OUTCOME)
+DUE = Total(lambda cases: np.isin(cases.extra["exclusion"], (Exclusion.NONE, Exclusion.NO_OUTCOME)))
+
+
+@share("share of blank outcomes", of=DUE)
+def blank_share(s: Terms) -> np.ndarray:
+    return s[BLANK] / s[DUE]
+
+
+@analysis("Outcomes that were never seen")
+def unseen_outcomes(study: Study) -> Evidence[UnseenOutcomes]:
+    needs.task(study, "binary", "multiclass", "regression", "forecast")
+    needs.cases(study, "actual")
+    blank, whole = study.test.excluded.get(Exclusion.NO_OUTCOME, 0), study.test.as_read
+    if not blank:
+        return Evidence(UnseenOutcomes(blank=0, total=len(study.test)))
+    rows = whole.sample(SEARCH_ROWS)
+    rows = rows.take(DUE.of(_marked(rows)) & ~np.isnan(study.task.signal(rows.cases)))
+    found = [*_by_output(study, whole, rows), *_by_group(study, whole)]
+    corrected = holm(np.array([each["p_value"] for each in found]))
+    selections = [
+        Selection(**each | {"p_value": p})
+        for each, p in zip(found, corrected, strict=True)
+        if each["share"] > each["elsewhere"]
+    ]
+    selections.sort(key=lambda each: (not is_evident(each.p_value), -_excess(each)))
+    bounds = _bounds(study, rows) if blank >= study.card.privacy.min_group else []
+    part = UnseenOutcomes(blank=blank, total=blank + len(study.test), selections=selections[:MOST_KEPT], bounds=bounds)
+
+    def papers() -> pd.DataFrame:
+        return pd.concat(whole.fold(lambda rows: [rows.workpaper(rows.exclusion == Exclusion.NO_OUTCOME)]))
+
+    return Evidence(part, workpapers={"selective-outcomes": papers})
+
+
+def _marked(rows: Rows) -> Cases:
+    return rows.facts.with_extra(exclusion=rows.exclusion)
+
+
+def _against_rest(whole: Dataset, split: Split) -> list[dict[str, Any]]:
+    sums = whole.tally([blank_share], split, _marked)
+    inside, outside = sums.measure(blank_share), sums.rest().measure(blank_share)
+    compared = zip(inside.value, outside.value, difference(inside, outside).p_value(), strict=True)
+    return [dict(zip(("share", "elsewhere", "p_value"), each, strict=True)) for each in compared]
+
+
+def _by_output(study: Study, whole: Dataset, rows: Rows) -> list[dict[str, Any]]:
+    task = study.task
+    if task.name == "multiclass" or not (rows.cases.has("score") or not task.classes):
+        split = Split(len(task.classes), lambda part: np.nan_to_num(part.cases.predicted).astype(np.intp))
+        names = [f"those predicted to be “{label}”" for label in task.classes]
+    else:
+        edges = np.quantile(task.signal(rows.cases), np.arange(1, len(FIFTHS)) / len(FIFTHS))
+        split = Split(len(FIFTHS), lambda part: np.searchsorted(edges, task.signal(part.cases)))
+        names = [f"the {each} fifth of the model's {'scores' if task.classes else 'predictions'}" for each in FIFTHS]
+    return [each | {"band": name} for each, name in zip(_against_rest(whole, split), names, strict=True)]
+
+
+def _by_group(study: Study, whole: Dataset) -> list[dict[str, Any]]:
+    found = []
+    for column in dict.fromkeys([*study.card.columns.sensitive, *study.card.columns.segments]):
+        grouping = grouping_of(whole, (column,))
+        for each, group, how in zip(_against_rest(whole, grouping), grouping.groups, grouping.disclosure, strict=True):
+            found += [each | {"group": group}] * (how == Disclosure.SHOWN)
+    return found
+
+
+def _bounds(study: Study, rows: Rows) -> list[Bound]:
+    cases, blank, bounds = rows.cases, np.isnan(rows.cases.actual), []
+    metrics = study.task.measurable(
+        cases, ("roc_auc", *BOUNDED) if study.task.name == "binary" else ("accuracy", "mae", "rmse")
+    )
+    seen = study.test.tally(metrics)
+    if cases.predicted is not None:
+        if study.task.classes:
+            wrong = (cases.predicted + 1) % len(study.task.classes)
+        else:
+            low, high = np.nanquantile(cases.actual, USUAL_RANGE)
+            wrong = np.where(cases.predicted > (low + high) / 2, low, high)
+        worst, best = (
+            rows.tally(metrics, view=lambda _, fill=fill: cases.replace(actual=np.where(blank, fill, cases.actual)))  # type: ignore[misc]
+            for fill in (wrong, cases.predicted)
+        )
+    for metric in metrics:
+        if metric.name == "roc_auc":
+            ends = auc_range(cases.score, cases.actual, cases.weights)
+        else:
+            ends = worst.measure(metric).value[0], best.measure(metric).value[0]
+        bounds.append(Bound(metric=metric.name, seen=seen.measure(metric).value[0], worst=ends[0], best=ends[1]))
+    return bounds
+
+
+def _excess(selection: Selection) -> float:
+    return (selection.share or 0) - (selection.elsewhere or 0)
+
+
+@check("selective-outcomes", "Are outcomes seen for all kinds of case alike?", reads=unseen_outcomes, limit=0.05)
+def selective_outcomes(found: UnseenOutcomes, record: Record, limit: float) -> list[Finding]:
+    """Tests whether a blank outcome depends on the model's output, or on a sensitive group or segment.
+
+    The limit is the difference in the share that is blank. The finding is medium, or high when a fifth of all outcomes
+    are blank. It gives the worst and the best result that the unseen outcomes allow.
+    """
+    larger = [each for each in found.selections if _excess(each) > limit]
+    cases = record.terms.cases
+    if not (told := next((each for each in larger if is_evident(each.p_value)), None)):
+        if larger and found.blank < FEWEST_BLANK and found.blank > limit * found.total:
+            raise Inconclusive(
+                f"Too few outcomes are blank to tell why. About {wording.about(FEWEST_BLANK * found.total / found.blank)} {cases} would show it."
+            )
+        return []
+    where = told.band or f"those with {wording.group(told.group)}"
+    ranges = [
+        f" The {record.label(each.metric)} is {wording.number(each.seen)} where the outcome was seen; over all {cases} it "
+        f"could be anywhere from {wording.number(each.worst)} to {wording.number(each.best)}."
+        for each in found.bounds[:1]
+    ]
+    return [
+        Finding(
+            severity="high" if found.blank >= MANY * found.total else "medium",
+            title=f"Outcomes are more often unknown among {where}",
+            message=f"{found.blank:,} of {found.total:,} test {cases} have no outcome: {wording.percent(told.share)} of "
+            f"this part, against {wording.percent(told.elsewhere)} of the rest. The results describe only the others.{''.join(ranges)}",
+            advice="Find out why they are blank. Follow up a random sample of them, or limit the claims to the kind of "
+            "case whose outcome is seen.",
+            columns=list(told.group),
+        )
+    ]
