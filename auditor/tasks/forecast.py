@@ -40,6 +40,7 @@ class Forecast(Regression):
     headlines = ("mase", "mae")
     key_metrics = ("mase", "wape", "mae", "mean_error", "mean_prediction")
     needs_whole_table = True
+    cases_word = "forecasts"
 
     def __init__(self, card_file: CardFile, tables: Mapping[str, Table], model: Model | None) -> None:
         super().__init__(card_file, tables, model)
