@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import reduce
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from auditor.inputs.frames import from_arrow, too_long
 from auditor.inputs.header import Request, folded, spell
 from auditor.inputs.numbers import MISSING, cast_number, formatted_numbers, without_missing
 
-Column = pa.ChunkedArray
+Column: TypeAlias = pa.ChunkedArray
 UNIT = r"-+|\([^\d]*\)|\[[^\d]*\]"
 TOTALS = {"total", "totals", "grandtotal", "sum"}
 

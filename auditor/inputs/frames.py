@@ -93,7 +93,8 @@ def frame_digest(frame: pd.DataFrame) -> str:
 
 def _as_bytes(column: pd.Series) -> Any:
     if column.dtype.kind != "O":
-        return np.ascontiguousarray(column.values).view(np.uint8)
+        values = column.dt.tz_convert(None) if isinstance(column.dtype, pd.DatetimeTZDtype) else column
+        return np.ascontiguousarray(values).view(np.uint8)
     texts = pa.chunked_array(pa.array(column.astype("str").fillna("\1"), pa.large_string())).combine_chunks()
     joined = pc.binary_join(pa.LargeListArray.from_arrays([0, len(texts)], texts), pa.scalar("\0", pa.large_string()))
     return joined[0].as_buffer()

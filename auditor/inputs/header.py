@@ -69,9 +69,8 @@ def _full_rows(rows: Rows) -> set[int]:
 def _first_record(rows: Rows, header: Sequence[str], name: str) -> int:
     """Where the data starts in a file whose names come from the card: after any titles, or a copy of those names."""
     for position, row in enumerate(rows):
-        if extent(row) > (len(header) > 1) or (extent(row) and len(row) == len(header)):
-            if len(row) >= len(header):
-                return position + (matches([row], header)[0] > len(header) / 2)
+        if len(row) >= len(header) and extent(row) > (len(header) > 2):
+            return position + (matches([row], header)[0] > len(header) / 2)
     found = max(map(extent, rows))
     raise InputError(f"{name} has {found} columns, but the card names {len(header)}. List one name for each column.")
 

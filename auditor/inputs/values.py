@@ -35,8 +35,8 @@ def as_times(table: Table, column: str, format: str | None = None) -> pd.Series:
     values = table.frame[column]
     if values.dtype.kind == "M":
         return values if values.dt.tz is None else values.dt.tz_convert(None)
-    if format is None and _counts_periods(values):
-        return pd.Series(plain_numbers(values)[0], name=column)
+    if format is None and (numbers := _all_numbers(values)) is not None and _counts_periods(numbers):
+        return pd.Series(numbers, name=column)
     codes, distinct = pd.factorize(values)
     texts = _labels_of(distinct)
     try:
@@ -46,12 +46,8 @@ def as_times(table: Table, column: str, format: str | None = None) -> pd.Series:
     return pd.Series(times.array.take(codes, allow_fill=True), name=column)
 
 
-def _counts_periods(values: pd.Series) -> bool:
-    if plain_numbers(values.dropna().head(1))[1].any():  # spares a million dates a trial as numbers
-        return False
-    numbers, unread = plain_numbers(values)
-    if unread.any():
-        return False
+def _counts_periods(numbers: np.ndarray) -> bool:
+    """As against dates written 20240131."""
     known = numbers[~np.isnan(numbers)]
     if not known.size or known.min() < YYYYMMDD[0] or known.max() > YYYYMMDD[1]:
         return True
@@ -78,12 +74,21 @@ def as_labels(column: pd.Series) -> pd.Categorical:
     codes, distinct = pd.factorize(column, sort=in_order)
     texts = _labels_of(distinct)
     recodes, levels = pd.factorize(texts.where(texts != ""), sort=not in_order)
-    labels = pd.Categorical.from_codes(np.append(recodes, -1)[codes], levels, ordered=ordered, validate=False)
-    if not in_order and not plain_numbers(levels.to_series().head(1))[1].any():
-        numbers = plain_numbers(levels.to_series())[0]
-        if not np.isnan(numbers).any():
-            return labels.reorder_categories(levels[np.argsort(numbers, kind="stable")])
-    return labels
+    if not in_order and (order := _numeric_order(levels.to_series())) is not None:
+        recodes, levels = np.append(np.argsort(order), -1)[recodes], levels[order]
+    return pd.Categorical.from_codes(np.append(recodes, -1)[codes], levels, ordered=ordered, validate=False)
+
+
+def _numeric_order(levels: pd.Series) -> np.ndarray | None:
+    numbers = _all_numbers(levels)
+    return None if numbers is None or np.isnan(numbers).any() else np.argsort(numbers, kind="stable")
+
+
+def _all_numbers(values: pd.Series) -> np.ndarray | None:
+    if plain_numbers(values.head(100))[1].any():  # spares a million dates or names the trial
+        return None
+    numbers, unread = plain_numbers(values)
+    return None if unread.any() else numbers
 
 
 def _labels_of(distinct: pd.Index) -> pd.Series:

@@ -26,7 +26,12 @@ def read(path: Path, request: Request) -> "Cells":
     rows = sheet.to_python()[start:]
     if not rows:
         raise InputError(f"{path.name} has a header but no rows.")
-    lines = sheet.start[0] + start + 1 + np.arange(len(rows))
+    top, left = sheet.start[0] + start, sheet.start[1]
+    for (first, column), (last, _) in sheet.merged_cell_ranges or []:
+        if first >= top and 0 <= column - left < len(rows[0]):  # a cell merged downwards is shown on all its rows
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
+    lines = top + 1 + np.arange(len(rows))
     return Cells(header, [column_of(values) for values in zip(*rows, strict=True)], lines)
 
 
@@ -44,10 +49,10 @@ def _sheet(path: Path, request: Request) -> Any:
     if request.sheet is not None:
         for title in sorted(book.sheet_names, key=lambda title: title != request.sheet):
             if folded(title) == folded(request.sheet):
-                return book.get_sheet_by_name(title)
+                return book.get_sheet_by_name(title, load_merged_cells=True)
         raise InputError(f"{path.name} has no sheet '{request.sheet}'. {nearest(request.sheet, book.sheet_names)}")
     shown = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
-    sheets = [book.get_sheet_by_name(title) for title in shown or book.sheet_names]
+    sheets = [book.get_sheet_by_name(title, load_merged_cells=True) for title in shown or book.sheet_names]
     fits = [(max(matches(head, request.expected), default=0), _is_table(head)) for head in map(_head, sheets)]
     best = [sheet for sheet, fit in zip(sheets, fits, strict=True) if fit == max(fits)]
     if len(best) > 1 and any(max(fits)):

@@ -275,10 +275,19 @@ def test_a_missing_file_offers_its_neighbour(tmp_path):
 def test_a_sheet_is_named_when_two_could_be_meant(read):
     content = workbook(train=ROWS, test=ROWS[:2])
     assert len(read(content, "t.xlsx", sheet="Test").frame) == 1
-    with pytest.raises(InputError, match="several sheets.*train, test"):
+    with pytest.raises(InputError, match=r"several sheets.*train, test"):
         read(content, "t.xlsx")
     with pytest.raises(InputError, match="Did you mean 'train'"):
         read(content, "t.xlsx", sheet="trian")
+
+
+def test_a_merged_cell_holds_for_all_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [[None], [None, "ward", "n"], [None, "a", 1], [None, None, 2], [None, None, 3]]:
+        book.active.append(row)
+    book.active.merge_cells("B3:B4")
+    book.save(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx", expected=[]).frame["ward"].fillna("").tolist() == ["a", "a", ""]
 
 
 def test_numbers_in_a_workbook_are_not_ambiguous_beside_text(read):

@@ -13,6 +13,7 @@ from auditor.inputs.models import scikit
 from auditor.inputs.models.extras import library_of, require
 from auditor.inputs.models.kinds import NUMBER, TEXT, Kind, Kinds, levels_of
 from auditor.inputs.models.model import Model, Output, settings
+from auditor.inputs.models.spellings import Spelling, known_spelling
 from auditor.inputs.values import label_of
 
 XGBOOST_OUTPUTS: dict[str, Output] = {
@@ -118,12 +119,19 @@ def adapt_catboost(estimator: Any) -> Model:
     logged = parameters.get("loss_function", "").startswith(("Poisson", "Tweedie"))
     kind = "Probability" if classifies else "Exponent" if logged else "RawFormulaVal"
 
-    def call(frame: pd.DataFrame) -> Any:
+    spellings: dict[str, Spelling] = {}
+
+    def predict(frame: pd.DataFrame) -> np.ndarray:
         blanks = {frame.columns[position]: "nan" for position in categorical + texts}  # CatBoost takes no NaN here
-        pool = catboost.Pool(
-            frame.fillna(blanks).set_axis(names, axis=1), cat_features=categorical, text_features=texts
-        )
+        named = frame.fillna(blanks).set_axis(names, axis=1)
+        pool = catboost.Pool(named, cat_features=categorical, text_features=texts)
         return catboost.CatBoost.predict(estimator, pool, prediction_type=kind)
+
+    def prepare(reference: pd.DataFrame) -> None:
+        spellings.update({name: known_spelling(predict, reference, name) for name in reference.columns[categorical]})
+
+    def call(frame: pd.DataFrame) -> Any:
+        return predict(frame.assign(**{name: spelling(frame[name]) for name, spelling in spellings.items()}))
 
     return Model(
         estimator,
@@ -135,6 +143,7 @@ def adapt_catboost(estimator: Any) -> Model:
         classes=[label_of(label) for label in estimator.classes_] or None if classifies else None,
         kinds=kinds_of(estimator),
         hyperparameters=settings({name: parameters.get(name) for name in CATBOOST_SETTINGS}),
+        prepare=prepare,
         notes=rounds_scored(estimator),
         lock=threading.Lock(),
     )

@@ -37,7 +37,7 @@ NATIVE_FILES: dict[str, Callable[[Path], Model]] = {
 }
 
 
-def load_model(source: Path | str | object, *, trust: bool, folder: Path) -> Model:
+def load_model(source: Path | str | object, *, trust: bool, folder: Path = Path()) -> Model:
     """Load a file, an MLflow folder or `module:function`, each relative to `folder`; or adapt a live object."""
     if not isinstance(source, str | Path):
         with _loading(f"The {type(source).__name__}"):

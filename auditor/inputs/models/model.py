@@ -1,8 +1,8 @@
 """The one interface through which the audit calls a model."""
 
 import re
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Literal
@@ -41,6 +41,7 @@ class Model:
     digest: str = ""
     saved_with: tuple[str, str] | None = None
     lock: AbstractContextManager[Any] = field(default_factory=nullcontext)
+    prepare: Callable[[pd.DataFrame], None] | None = None  # shown the conformed reference table, once
     _columns: dict[str, Kind] = field(default_factory=dict, init=False)
 
     @property
@@ -56,6 +57,9 @@ class Model:
             name: self._kind(self.kinds.get(position), reference[name], training) for position, name in enumerate(names)
         }
         self.features = names
+        if self.prepare:
+            with self._calling():
+                self.prepare(self.conform(reference))
 
     def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The features alone, in the model's order and types. Blanks and unseen categories stay as they are."""
@@ -75,17 +79,22 @@ class Model:
 
     def _predict(self, frame: pd.DataFrame) -> np.ndarray:
         conformed = self.conform(frame).reset_index(drop=True)
-        try:
-            with self.lock, np.errstate(all="ignore"):
-                values = np.array(self.call(conformed))
-        except ModelError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise ModelError(f"The model raised {brief(error)}") from error
+        with self._calling():
+            values = np.array(self.call(conformed))
         values = self._shaped(values, len(frame))
         if self.output == "label" or (self.output == "unknown" and values.dtype.kind in "biuUS"):
             return values
         return self._numeric(values)
+
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
+        try:
+            with self.lock, np.errstate(all="ignore"):
+                yield
+        except ModelError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise ModelError(f"The model raised {brief(error)}") from error
 
     def _shaped(self, values: np.ndarray, rows: int) -> np.ndarray:
         if rows == 1 and values.ndim == 0 and values.dtype.kind != "O":
@@ -155,7 +164,7 @@ class Model:
         if not training:
             raise InputError(
                 f"The model knows the categories of '{reference.name}' only by number, so they cannot be matched to "
-                "the data. Give the training table as data.train, or train and save the model with XGBoost 3.1 or later."
+                "the data. Give the training table as data.train, or train the model with XGBoost 3.1 or later."
             )
         return levels_of(reference.astype("category").cat.categories, "category")
 

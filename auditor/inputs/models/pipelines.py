@@ -32,7 +32,7 @@ def inner(estimator: Any) -> list[Any]:
 def unused_columns(estimator: Any) -> set[int]:
     """Inputs that a pipeline's first step never picks, and does not ask for: ids and the like, but no features."""
     estimator = getattr(estimator, "best_estimator_", estimator)
-    first = estimator.steps[0][1] if hasattr(estimator, "steps") else None
+    first: Any = estimator.steps[0][1] if hasattr(estimator, "steps") else None
     if not hasattr(first, "transformers_") or not hasattr(first, "feature_names_in_") or first.remainder != "drop":
         return set()
     picks = [columns for _, _, columns in first.transformers if not callable(columns)]

@@ -37,6 +37,7 @@ REVIEWED = frozenset(
         "sklearn.metrics._scorer._MultimetricScorer",
         "sklearn.model_selection._search_successive_halving.HalvingGridSearchCV",
         "sklearn.model_selection._search_successive_halving.HalvingRandomSearchCV",
+        "sklearn.multiclass._ConstantPredictor",
         "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
         "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
         "sklearn.tree._tree.Tree",
@@ -94,11 +95,10 @@ def load(path: Path, trust: bool) -> Any:
             )
         if not trust and getattr(part, "input", None) in ("filename", "file"):
             raise InputError(f"{path.name} opens files that the data names. To allow that, run with --trust-model.")
-        if type(tree := getattr(part, "_tree", None)).__name__ in ("KDTree", "BallTree"):
+        index: Any = type(getattr(part, "_tree", None))
+        if index.__name__ in ("KDTree", "BallTree"):
             # An index of neighbours is as quickly built again as checked.
-            part._tree = type(tree)(
-                part._fit_X, part.leaf_size, part.effective_metric_, **part.effective_metric_params_
-            )
+            part._tree = index(part._fit_X, part.leaf_size, part.effective_metric_, **part.effective_metric_params_)
     return estimator
 
 

@@ -13,16 +13,17 @@ from auditor.inputs.models.kinds import NUMBER, Kind, levels_of
 from auditor.inputs.models.model import Model, Output, settings
 from auditor.inputs.values import label_of
 
+STORE = "Store its predictions in the test table, name them under columns.prediction, and leave out model.path."
+
 
 def adapt(results: Any) -> Model:
     if not hasattr(results, "params") or not hasattr(results, "model"):
         raise InputError("This statsmodels model has not been fitted. Pass or save what its fit() returns.")
     model = results.model
     if type(model).__module__.startswith(("statsmodels.tsa", "statsmodels.duration")):
-        raise InputError(
-            f"{type(model).__name__} does not predict from rows of features. Store its predictions in the test "
-            "table, name that column under columns.prediction, and leave out model.path."
-        )
+        raise InputError(f"{type(model).__name__} does not predict from rows of features. {STORE}")
+    if any(getattr(model, name, None) is not None for name in ("offset", "exposure")):
+        raise InputError(f"The model was fitted with an offset or exposure, whose column it does not name. {STORE}")
     formula = getattr(model, "formula", None)
     output, classes = _output(model)
     if formula:
@@ -45,7 +46,6 @@ def adapt(results: Any) -> Model:
         return np.column_stack([values, 1 - values]) if classes and values.size == len(frame) else values
 
     family = getattr(model, "family", None)
-    offset = any(getattr(model, name, None) is not None for name in ("offset", "exposure"))
     return Model(
         results,
         call,
@@ -58,7 +58,6 @@ def adapt(results: Any) -> Model:
         hyperparameters=settings(
             {"family": type(family).__name__, "link": type(family.link).__name__} if family else {}
         ),
-        notes=["The model was fitted with an offset or exposure, and is scored without one."] if offset else [],
         lock=threading.Lock(),
     )
 

@@ -64,6 +64,24 @@ def test_catboost_keeps_class_names_and_the_scale_of_counts(bound, tmp_path, cas
     np.testing.assert_allclose(bound(name, cases).predict(cases), counts.predict(numeric))
 
 
+@pytest.mark.parametrize(
+    ("trained", "given"),
+    [
+        ((False, True), (False, True)),
+        ((False, True), ("FALSE", "TRUE")),
+        (("False", "True"), (False, True)),
+        ((" x", " y"), ("x", "y")),
+        ((1234, 90), ("01234", "00090")),
+        (("1.0", "2.0"), (1, 2)),
+        (("1", "01"), ("1", "01")),
+    ],
+)
+def test_catboost_gets_categories_as_they_were_spelled_in_training(bound, cases, trained, given):
+    training, test = (cases[["age"]].assign(kind=np.where(cases["ward"] == "b", *pair)) for pair in (trained, given))
+    estimator = catboost.CatBoostRegressor(5, cat_features=["kind"], **QUIET).fit(training, cases["amount"])
+    np.testing.assert_array_equal(bound(estimator, test).predict(test), estimator.predict(training))
+
+
 def test_xgboost_says_which_rounds_were_scored(bound, tmp_path, cases, numeric):
     estimator = xgboost.XGBClassifier(early_stopping_rounds=3, learning_rate=1, n_jobs=1)
     estimator.fit(numeric[:200], cases["event"][:200], eval_set=[(numeric[200:], cases["event"][200:])], verbose=False)

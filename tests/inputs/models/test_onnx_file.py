@@ -10,6 +10,8 @@ from sklearn.svm import SVC, LinearSVC
 
 from auditor.errors import ModelError
 
+pytestmark = pytest.mark.filterwarnings("ignore:Attribute `prob:FutureWarning")  # raised by the converter
+
 
 @pytest.mark.parametrize("zipmap", [True, False])
 @pytest.mark.parametrize("target", ["state", "grade"])

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 LOGISTIC = linear_model.LogisticRegression()
 ORDINARY = [
     [SimpleImputer(), preprocessing.StandardScaler(), PCA(2), LOGISTIC],
-    [KNNImputer(), preprocessing.SplineTransformer(), SelectKBest(k=3), GaussianNB()],
+    [KNNImputer(), preprocessing.SplineTransformer(), PCA(4), SelectKBest(k=3), GaussianNB()],
     [preprocessing.FunctionTransformer(np.tanh), preprocessing.PowerTransformer(), MLPClassifier(3, max_iter=3)],
     [ensemble.RandomForestClassifier(3)],
     [ensemble.GradientBoostingClassifier(n_estimators=3)],

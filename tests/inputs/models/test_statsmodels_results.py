@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from statsmodels.formula import options
 
 from auditor.errors import InputError
 
@@ -41,6 +42,18 @@ def test_the_constant_is_added(bound, cases, numeric, named):
     results = sm.Logit(cases["event"].to_numpy(), matrix).fit(disp=False)
     model = bound(results, cases, None if named else list(numeric))
     np.testing.assert_allclose(model.predict(cases), results.predict(matrix))
+
+
+def test_a_model_with_an_exposure_is_not_scored_without_it(bound, cases):
+    with pytest.raises(InputError, match="offset or exposure"):
+        bound(smf.poisson("grade ~ age", cases, exposure=cases["code"]).fit(disp=False), cases)
+
+
+def test_a_formula_read_by_formulaic(bound, cases, monkeypatch):
+    monkeypatch.setattr(options, "formula_engine", "formulaic")
+    results = smf.ols("amount ~ np.tanh(age) + ward + C(code)", cases).fit()
+    test = cases[cases["ward"] != "a"]
+    np.testing.assert_allclose(bound(results, test).predict(test), results.predict(test))
 
 
 def test_a_time_series_model_is_refused_by_name(bound, cases):
