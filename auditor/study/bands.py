@@ -31,15 +31,15 @@ class Bands:
         if not self.starts:
             return ["any value"]
         inner = [self._between(start, end) for start, end in pairwise(self.starts)]
-        return [f"under {_plain(self.starts[0])}", *inner, f"{_plain(self.starts[-1])} and over"]
+        return [f"under {plain(self.starts[0])}", *inner, f"{plain(self.starts[-1])} and over"]
 
     def _between(self, start: float, end: float) -> str:
         if not (self.whole_numbers and start == round(start) and end == round(end)):
-            return f"{_plain(start)} to under {_plain(end)}"
-        return _plain(start) if end - start == 1 else f"{_plain(start)} to {_plain(end - 1)}"
+            return f"{plain(start)} to under {plain(end)}"
+        return plain(start) if end - start == 1 else f"{plain(start)} to {plain(end - 1)}"
 
 
-def _plain(edge: float) -> str:
+def plain(edge: float) -> str:
     """A year has no thousands separator."""
     return exact(edge).replace(",", "") if abs(edge) < 10_000 else exact(edge)
 

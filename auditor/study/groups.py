@@ -47,6 +47,10 @@ class Grouping(Split):
         return hosts(self.disclosure)
 
     @property
+    def is_too_small(self) -> np.ndarray:
+        return self.disclosure == Disclosure.TOO_SMALL
+
+    @property
     def has_results(self) -> np.ndarray:
         """Marks the groups whose results may be shown, once their cases are pooled by `host`."""
         return self.disclosure <= Disclosure.ROUNDED

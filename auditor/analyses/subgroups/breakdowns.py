@@ -82,3 +82,10 @@ def largest(grouping: Grouping, count: int, among: np.ndarray | None = None) -> 
     """The largest groups, in their own order."""
     order = np.argsort(-grouping.rows, kind="stable")
     return sorted((order if among is None else order[among[order]])[:count].tolist())
+
+
+def places(grouping: Grouping, groups: list[int]) -> np.ndarray:
+    """For each group of the column, its place among the chosen ones; one past them for the others."""
+    place = np.full(grouping.size, len(groups))
+    place[groups] = np.arange(len(groups))
+    return place[grouping.host]

@@ -1,0 +1,174 @@
+"""Patterns in the errors of predicted numbers: against the prediction, the features and time, and in their tails."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from auditor.analyses import needs
+from auditor.analyses.errors.conditions import days_or_periods
+from auditor.analyses.measures import interval
+from auditor.analyses.registry import Evidence, analysis
+from auditor.probes.encoding import Feature, features, numbers
+from auditor.record.base import Interval
+from auditor.record.sections.errors import Residuals, Trend
+from auditor.stats.cases import Cases
+from auditor.stats.contrasts import ratio
+from auditor.stats.metric import POSITIVE, ROWS, SIGNED_UNIT, UNIT, Metric, Total
+from auditor.study.privacy import people_in
+from auditor.study.rows import Rows, Split
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+BANDS = 10
+ROWS_A_BAND = 30
+MOST_FEATURES = 2
+FAR = 3  # robust standard deviations; 0.3% of normal errors lie beyond
+LARGEST = 0.01
+FEWEST_PAIRS = 30
+
+
+def signed_error(cases: Cases) -> np.ndarray:
+    """A forecast's is scaled, or else the largest series would decide every pattern."""
+    error = cases.actual - cases.predicted
+    return np.nan_to_num(error / cases.extra["scale"]) if cases.has("scale") else error
+
+
+def mean_of(read: Callable[[Cases], np.ndarray], **traits: object) -> Metric:
+    total = Total(read)
+    return Metric("mean", "", "", lambda s: s[total] / s[ROWS], **traits)  # type: ignore[arg-type]
+
+
+BIAS = mean_of(signed_error)
+SIZE = mean_of(lambda cases: np.abs(signed_error(cases)), bounds=POSITIVE)
+
+
+@analysis("Patterns in the errors")
+def residuals(study: Study) -> Evidence[Residuals]:
+    needs.task(study, "regression", "forecast")
+    needs.cases(study, "actual")
+    sample = study.test.sample(SEARCH_ROWS)
+    trends = [_trend(study, sample, "prediction", "prediction", lambda rows: rows.cases.predicted)]
+    trends += [_trend(study, sample, each.name, "feature", _reader(each)) for each in _main_features(study, sample)]
+    if sample.time is not None:
+        trends.append(_trend(study, sample, study.card.columns.time or "time", "time", days_or_periods))
+    part = Residuals(
+        scaled=sample.cases.has("scale"),
+        trends=[trend for trend in trends if len(trend.x) > 1],
+        spread_ratio=_spread_ratio(study, sample),
+        curvature=_curvature(sample),
+        autocorrelation=_autocorrelation(study, sample),
+        **_tails(study, sample),
+    )
+    return Evidence(part)
+
+
+def _reader(feature: Feature) -> Callable[[Rows], np.ndarray]:
+    return lambda rows: numbers(rows, feature)
+
+
+def _edges(values: np.ndarray, most: int) -> np.ndarray:
+    known = values[~np.isnan(values)]
+    count = min(most, len(known) // ROWS_A_BAND)
+    return np.unique(np.quantile(known, np.arange(1, count) / count, method="higher")) if count > 1 else np.empty(0)
+
+
+def _banded(edges: np.ndarray, read: Callable[[Rows], np.ndarray]) -> Split:
+    """Blanks come last."""
+    blank = len(edges) + 1
+    return Split(
+        blank + 1, lambda rows: np.where(np.isnan(read(rows)), blank, np.searchsorted(edges, read(rows), "right"))
+    )
+
+
+def _main_features(study: Study, sample: Rows) -> list[Feature]:
+    """The numbers along which the mean error varies most."""
+    error, named = signed_error(sample.cases), study.card.columns
+
+    def variation(feature: Feature) -> float:
+        band = _banded(_edges(numbers(sample, feature), BANDS), _reader(feature)).codes(sample)
+        return float(np.nansum(np.bincount(band, error - error.mean()) ** 2 / np.bincount(band)))
+
+    left_out = (*named.identifiers, named.time)
+    usable = [
+        each for each in features(study) if each.name not in left_out and sample.frame[each.name].dtype.kind in "iuf"
+    ]
+    return sorted(usable, key=variation, reverse=True)[:MOST_FEATURES]
+
+
+def _trend(study: Study, sample: Rows, name: str, kind: str, read: Callable[[Rows], np.ndarray]) -> Trend:
+    bands, place = _banded(_edges(read(sample), BANDS), read), mean_of(lambda cases: cases.extra["place"])
+    sums = study.test.tally([BIAS, SIZE, place], bands, lambda r: r.cases.with_extra(place=np.nan_to_num(read(r))))
+    fewest = study.card.privacy.min_group
+    shown = np.flatnonzero(people_in(study.test, bands, sums.rows, fewest)[:-1] >= fewest)
+    is_date = kind == "time" and sample.time.dtype.kind == "M"
+    middles = sums.measure(place).value[shown]
+    return Trend(
+        against=name,
+        kind=kind,  # type: ignore[arg-type]
+        x=[str(np.datetime64(int(each), "D")) if is_date else float(f"{each:.5g}") for each in middles],
+        bias=[interval(sums.measure(BIAS), index) for index in shown],
+        size=[interval(sums.measure(SIZE), index) for index in shown],
+    )
+
+
+def _spread_ratio(study: Study, sample: Rows) -> Interval:
+    if not len(edges := _edges(sample.cases.predicted, 3)):
+        return Interval()
+    size = study.test.tally([SIZE], _banded(edges, lambda rows: rows.cases.predicted)).measure(SIZE)
+    return interval(ratio(size[len(edges)], size[0]))
+
+
+def _correlation(rows: Rows, first: np.ndarray, second: np.ndarray) -> Interval:
+    """With an interval that allows for the rows' units and weights."""
+    a, b = (each - np.average(each, weights=rows.facts.weights) for each in (first, second))
+    ab, aa, bb = (Total(lambda _, values=values: values) for values in (a * b, a * a, b * b))  # type: ignore[misc]
+    together = Metric("correlation", "", "", lambda s: s[ab] / np.sqrt(s[aa] * s[bb]), bounds=SIGNED_UNIT)
+    return interval(rows.tally([together], view=lambda each: each.facts).measure(together))
+
+
+def _curvature(sample: Rows) -> Interval:
+    """Along the ranks of the predictions, so that one far prediction cannot make a bend."""
+    rank = pd.Series(sample.cases.predicted).rank(pct=True).to_numpy()
+    if len(np.unique(rank)) < 3:
+        return Interval()
+    bend, error = rank**2, signed_error(sample.cases)
+    return _correlation(sample, *(each - np.polyval(np.polyfit(rank, each, 1), rank) for each in (bend, error)))
+
+
+def _autocorrelation(study: Study, sample: Rows) -> Interval | None:
+    """Within each series or entity; without those, of the mean errors at neighbouring times."""
+    if sample.time is None:
+        return None
+    named = study.card.columns
+    owner = named.series or named.entity
+    errors = pd.DataFrame({"time": sample.time, "error": signed_error(sample.cases), "row": np.arange(len(sample))})
+    errors["owner"] = sample.labels(owner).codes if owner else 0
+    steps = errors.groupby(["owner", "time"]).agg(error=("error", "mean"), row=("row", "first"))
+    steps["before"] = steps.groupby("owner")["error"].shift()
+    if len(pairs := steps.dropna()) < FEWEST_PAIRS:
+        return None
+    return _correlation(sample.take(pairs["row"].to_numpy()), pairs["error"].to_numpy(), pairs["before"].to_numpy())
+
+
+def _tails(study: Study, sample: Rows) -> dict:
+    error = signed_error(sample.cases)
+    centre = np.median(error)
+    distance = np.abs(error - centre)
+    reach = FAR * (np.median(distance) / ndtri(0.75) or distance.mean() * np.sqrt(np.pi / 2))
+    far = mean_of(lambda cases: np.abs(signed_error(cases) - centre) > reach, bounds=UNIT, is_share=True)
+    found = {"far_share": interval(study.test.tally([far]).measure(far))}
+
+    largest = max(LARGEST, max(study.card.privacy.min_group, 10) / len(sample))  # never a single case's error
+    if largest > 0.1:
+        return found
+    cut, squares = np.quantile(np.abs(error), 1 - largest), Total(lambda cases: signed_error(cases) ** 2)
+    sums = study.test.tally([squares], Split(2, lambda rows: (np.abs(signed_error(rows.cases)) > cut).astype(np.intp)))
+    total, rows = sums[squares][0], sums[ROWS][0]
+    return found | {
+        "largest_share": rows[1] / rows.sum(),
+        "largest_weight": total[1] / total.sum(),
+        "rmse": np.sqrt(total.sum() / rows.sum()),
+        "rmse_without_largest": np.sqrt(total[0] / rows[0]),
+    }

@@ -1,0 +1,167 @@
+"""Undeclared slices in which the model errs more than its own predictions there imply."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditor import wording
+from auditor.analyses import needs
+from auditor.analyses.errors.conditions import Sliceable, sliceables
+from auditor.analyses.errors.error import error_metric
+from auditor.analyses.measures import interval
+from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
+from auditor.probes.expectation import expected_loss
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.errors import Condition, Slice, Slices
+from auditor.stats.contrasts import cautious_p_value, regrouped
+from auditor.stats.estimates import difference
+from auditor.stats.metric import POSITIVE, ROWS, Metric, Total
+from auditor.stats.significance import EVIDENCE
+from auditor.stats.slices import Candidate, Column, best_slices
+from auditor.study.privacy import people_in
+from auditor.study.rows import Rows, Split
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+CODE, LIMIT = "weak-slice", 0.3
+SALT = 1
+FEWEST_ROWS = 30  # in each half
+SMALLEST_SHARE, LARGEST_SHARE = 0.005, 0.6
+MOST_PAIRED = 30  # columns
+MOST_SLICES = 4
+MOST_TRIED = 60
+PROMISING = 3.0  # standard errors, on the rows of the search
+MOST_OVERLAP = 0.5  # of a slice's excess, that may lie in better slices
+ENOUGH_ROWS = 400  # with fewer, finding nothing says little
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    conditions: list[tuple[Sliceable, int]]
+
+    def holds(self, rows: Rows) -> np.ndarray:
+        return np.logical_and.reduce([each.conditions[index][each.bins(rows)] for each, index in self.conditions])
+
+    @property
+    def words(self) -> list[Condition]:
+        return [Condition(column=each.name, words=each.words[index]) for each, index in self.conditions]
+
+
+@analysis("Search for weak slices")
+def slices(study: Study) -> Evidence[Slices]:
+    needs.cases(study, "actual")
+    sample = study.test.sample(SEARCH_ROWS)
+    if not (columns := sliceables(study, sample)):
+        raise NotAssessed(needs.NO_FEATURES)
+    searched = sample.folds(2, SALT) == 0
+    found, scored = _search(study, sample, searched, columns)
+    confirmed = {each: part for each in found if (part := _confirm(study, each, len(found)))}
+    cases = study.test.example.cases
+    part = Slices(
+        measure=error_metric(study).label,
+        searched=scored,
+        search_rows=searched.sum(),
+        held_back_rows=study.test.fold(lambda rows: int(rows.folds(2, SALT).sum())),
+        knows_uncertainty=not study.task.classes or cases.has("score") or cases.has("probability"),
+        slices=list(confirmed.values()),
+    )
+    sure = [each for each, part in confirmed.items() if _is_sure(part)]
+    return Evidence(part, workpapers={CODE: _gatherer(study, sure)} if sure else {})
+
+
+def _search(study: Study, sample: Rows, searched: np.ndarray, columns: list[Sliceable]) -> tuple[list[Found], int]:
+    usual, cases = expected_loss(study), sample.cases
+    band, weight = usual.band(cases)[searched], cases.weights[searched]
+    excess = weight * (study.task.loss(cases)[searched] - usual.mean[band])
+    variance = weight**2 * usual.variance[band]
+    binned = [Column(each.bins(sample)[searched], each.conditions) for each in columns]
+    sizes = (max(FEWEST_ROWS, study.card.privacy.min_group, SMALLEST_SHARE * len(band)), LARGEST_SHARE * len(band))
+    candidates, scored = best_slices(binned, excess, variance, sizes, MOST_PAIRED)
+    declared = {*study.card.columns.sensitive, *study.card.columns.segments}
+
+    def is_declared(candidate: Candidate) -> bool:
+        """The subgroups section speaks for those, and for the slices within them."""
+        return all(columns[place].name in declared for place, _ in candidate.conditions)
+
+    found: list[Found] = []
+    covered = np.zeros(len(band), bool)
+    for candidate in (each for each in candidates[:MOST_TRIED] if each.score >= PROMISING):
+        holds = candidate.holds(binned)
+        fresh = holds & ~covered
+        is_new = excess[fresh].sum() > (1 - MOST_OVERLAP) * excess[holds].sum()
+        if is_new and excess[fresh].sum() >= PROMISING * np.sqrt(variance[fresh].sum()):
+            covered |= holds
+            if not is_declared(candidate):
+                found.append(Found([(columns[place], index) for place, index in candidate.conditions]))
+    return found[:MOST_SLICES], scored
+
+
+def _confirm(study: Study, found: Found, tried: int) -> Slice | None:
+    usual, error = expected_loss(study), error_metric(study)
+    loss, expected = Total(study.task.loss), Total(lambda cases: usual.mean[usual.band(cases)])
+    excess = Metric("excess", "", "", lambda s: s[loss] / s[expected], bounds=POSITIVE)
+    inside_outside_searched = Split(3, lambda rows: np.where(rows.folds(2, SALT), ~found.holds(rows), 2))
+    sums = regrouped(study.test.tally([excess, error], inside_outside_searched), lambda values: values[..., :2])
+    people = people_in(study.test, inside_outside_searched, np.append(sums.rows, 0), study.card.privacy.min_group)
+    if people[:2].min() < study.card.privacy.min_group or sums.rows.min() < FEWEST_ROWS / 2:
+        return None
+    ratios, errors = sums.measure(excess), sums.measure(error)
+    gap = difference(ratios[0], ratios[1])
+    return Slice(
+        conditions=found.words,
+        rows=round(sums.rows[0]),
+        share=sums[ROWS][0, 0] / sums[ROWS][0].sum(),
+        excess=interval(ratios),
+        error=interval(errors),
+        error_elsewhere=interval(errors, 1),
+        p_value=min(cautious_p_value(gap)[0] * tried, 1) if gap.value[0] > 0 else 1,
+    )
+
+
+def _is_sure(found: Slice) -> bool:
+    return found.p_value is not None and found.p_value < EVIDENCE
+
+
+def _gatherer(study: Study, found: list[Found]) -> Callable[[], pd.DataFrame]:
+    loss = study.task.loss
+
+    def gather(rows: Rows) -> list[pd.DataFrame]:
+        marked = [(each.holds(rows), " and ".join(part.words for part in each.words)) for each in found]
+        return [rows.workpaper(which, weak_slice=words, loss=loss(rows.cases)[which]) for which, words in marked]
+
+    return lambda: pd.concat(study.test.fold(gather))
+
+
+@check(CODE, "Is the model free of weak spots that no declared group shows?", reads=slices, limit=LIMIT)
+def weak_slice(found: Slices, record: Record, limit: float) -> list[Finding]:
+    """Searches slices of one or two conditions on the features, their blanks and the period.
+
+    A slice is weak when its loss passes that of all the cases with like predictions, so cases of which the model
+    is rightly unsure do not count. Slices are found on one half of the rows and confirmed on the other.
+    The limit is the excess: 0.3 is 30% more loss than the predictions imply. The finding is medium. It is low for
+    a model that gives labels only, since that cannot say where it is unsure.
+    """
+    weak = [each for each in found.slices if _is_sure(each) and (each.excess.value or 0) >= 1 + limit]
+    if not weak and (not found.searched or found.search_rows + found.held_back_rows < ENOUGH_ROWS):
+        raise Inconclusive(
+            f"There is too little to search. It takes about {ENOUGH_ROWS} {record.terms.cases} and features that vary."
+        )
+    return [_finding(record, found, each) for each in weak]
+
+
+def _finding(record: Record, found: Slices, weak: Slice) -> Finding:
+    return Finding(
+        severity="medium" if found.knows_uncertainty else "low",
+        title=f"The model errs more where {weak.words}",
+        message=f"For {weak.rows:,} such {record.terms.cases} that the search had not seen "
+        f"({wording.percent(weak.share)} of those held back), the {found.measure} is {wording.estimate(weak.error)}, "
+        f"against {wording.point(weak.error_elsewhere)} elsewhere. Their loss is {wording.estimate(weak.excess)} times "
+        "what such predictions usually bring, so the model gives no warning of it.",
+        advice=f"Look at these {record.terms.cases} for faults in the data or a pattern that the model lacks. "
+        "Until then, review them by hand, and declare the slice under `columns.segments` to follow it.",
+        columns=[condition.column for condition in weak.conditions if condition.column],
+        about=weak.words,
+    )

@@ -1,0 +1,75 @@
+"""Whether a gap follows from a group's mix of cases, so that a sound model would show it too."""
+
+import numpy as np
+
+from auditor.analyses.subgroups.breakdowns import safe_sums
+from auditor.analyses.subgroups.residuals import SHIFT_LIMIT, departure_sums, departures
+from auditor.analyses.subgroups.sizes import RATES, gap_limit, size_of
+from auditor.probes.expectation import expected_loss
+from auditor.stats.contrasts import pooled
+from auditor.stats.estimates import difference
+from auditor.stats.metric import ROWS, Metric, Total
+from auditor.stats.metrics import binary, multiclass
+from auditor.stats.significance import EVIDENCE
+from auditor.stats.sums import Sums
+from auditor.study.groups import Grouping
+from auditor.study.once import once
+from auditor.study.study import Study
+
+LEAST_SHIFT_IN_RISK = 0.05  # in log odds; groups that are closer than this have no different risks to plead
+
+
+@once
+def risks_explain(study: Study, grouping: Grouping, metric: Metric) -> np.ndarray:
+    """For each group. A gap in how well the model ranks is never explained."""
+    sums = safe_sums(study, grouping)
+    gap = sums.measure(metric).value - sums.rest().measure(metric).value
+    if study.task.name == "binary" and metric.name in RATES:
+        explain = _by_calibration if study.test.example.cases.has("score") else _by_base_rates
+        return explain(study, grouping, np.sign(gap))
+    if study.task.name == "multiclass" and metric.name == "accuracy":
+        return _left_over(study, metric, sums, gap - _gap_from_classes(study, sums)) < gap_limit(study)
+    if metric.name in ("mae", "mase"):
+        return _by_size_of_predictions(study, grouping, metric, sums)
+    return np.full(grouping.size, metric.name in ("mean_prediction", "exposure"))
+
+
+def _by_calibration(study: Study, grouping: Grouping, side: np.ndarray) -> np.ndarray:
+    """The scores say that the group's risk is lower (or higher), and its outcomes do not contradict them."""
+    found, sums = departures(study), departure_sums(study, grouping)
+    rest = sums.rest()
+    level = found.level(sums, rest)
+    contradicted = (level.p_value < EVIDENCE) & (-side * level.gap.value >= SHIFT_LIMIT)
+    own, others = (np.log(each[found.expected][0] / (each[ROWS] - each[found.expected])[0]) for each in (sums, rest))
+    return (side * (own - others) >= LEAST_SHIFT_IN_RISK) & ~contradicted
+
+
+def _by_base_rates(study: Study, grouping: Grouping, side: np.ndarray) -> np.ndarray:
+    sums = safe_sums(study, grouping)
+    gap = difference(sums.measure(binary.prevalence), sums.rest().measure(binary.prevalence))
+    return np.where(side > 0, gap.low > 0, gap.high < 0)
+
+
+def _gap_from_classes(study: Study, sums: Sums) -> np.ndarray:
+    """The gap in accuracy if each class were recognised equally well in every group."""
+    events, right = (
+        np.array([sums[multiclass.term_of_class(term, index)][0] for index in range(len(study.task.classes))])
+        for term in (binary.EVENTS, binary.TP)
+    )
+    expected, rows = np.nan_to_num(right.sum(axis=1) / events.sum(axis=1)) @ events, sums[ROWS][0]
+    return expected / rows - (expected.sum() - expected) / (rows.sum() - rows)
+
+
+def _by_size_of_predictions(study: Study, grouping: Grouping, metric: Metric, sums: Sums) -> np.ndarray:
+    """Errors often grow with the prediction, in every group alike."""
+    usual = expected_loss(study)
+    term = Total(lambda cases: usual.mean[usual.band(cases)])
+    expected = pooled(study.test.tally([term], grouping), grouping.host)
+    own, others = ((each[term] / each[ROWS])[0] for each in (expected, expected.rest()))
+    like_for_like = sums.measure(metric).value * others / own
+    return _left_over(study, metric, sums, like_for_like - sums.rest().measure(metric).value) < gap_limit(study)
+
+
+def _left_over(study: Study, metric: Metric, sums: Sums, gap: np.ndarray) -> np.ndarray:
+    is_worse = gap > 0 if metric.better == "lower" else gap < 0
+    return is_worse * size_of(study, metric, gap, sums.rest().measure(metric).value)

@@ -1,0 +1,116 @@
+"""Each group's calibration, and its measures across thresholds."""
+
+import numpy as np
+
+from auditor.analyses import needs
+from auditor.analyses.registry import Evidence, analysis
+from auditor.analyses.subgroups.breakdowns import declared, places
+from auditor.analyses.subgroups.focus import in_focus
+from auditor.record.rows import Curve
+from auditor.stats.metric import ROWS, Total
+from auditor.stats.metrics.binary import prevalence
+from auditor.study.groups import Grouping
+from auditor.study.rows import Rows, Split
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+STEPS = 20
+BANDS = 6
+FEWEST_IN_A_BAND = 30
+SCORE = Total(lambda cases: cases.score)
+LABELS = {"recall": "Recall", "fpr": "False-positive rate", "precision": "Precision", "selection_rate": "Share flagged"}
+
+
+@analysis("Groups across thresholds")
+def group_curves(study: Study) -> Evidence[None]:
+    declared(study)
+    needs.task(study, "binary")
+    needs.cases(study, "actual", "score")
+    curves = []
+    for grouping, groups in in_focus(study).items():
+        curves += [*_across_thresholds(study, grouping, groups), *_calibration(study, grouping, groups)]
+    return Evidence(None, curves=curves)
+
+
+def as_written(study: Study, score: np.ndarray) -> np.ndarray:
+    """Scores are held so that higher means positive; readers know them on the model's own scale."""
+    is_turned = study.card.columns.score_direction == "lower" and not study.test.example.cases.has("probability")
+    return -score if is_turned else score
+
+
+def rounded_down(scores: np.ndarray, spread: float) -> np.ndarray:
+    """To about a hundredth of the scores' spread, so that a threshold is not one person's score."""
+    decimals = int(-np.floor(np.log10(spread / 30))) if spread > 0 else 9
+    return np.round(np.floor(np.round(scores * 10.0**decimals, 6)) / 10.0**decimals, decimals)
+
+
+def _across_thresholds(study: Study, grouping: Grouping, groups: list[int]) -> list[Curve]:
+    cases = study.test.sample(SEARCH_ROWS).cases
+    shares = np.arange(1, STEPS) / STEPS
+    pools = (cases.score, cases.score[cases.actual == 1])
+    steps = np.concatenate([np.quantile(pool, shares[side::2], method="lower") for side, pool in enumerate(pools)])
+    thresholds = np.unique(rounded_down(steps, cases.score.std()))
+    place, codes, shape = places(grouping, groups), grouping.codes, (2, len(groups) + 1, len(thresholds) + 1)
+
+    def count(rows: Rows) -> np.ndarray:
+        step = np.searchsorted(thresholds, rows.cases.score, side="right")
+        cell = np.ravel_multi_index((rows.cases.actual.astype(np.intp), place[codes(rows)], step), shape)
+        return np.bincount(cell, rows.cases.weights, np.prod(shape))
+
+    others, events = np.cumsum(study.test.fold(count).reshape(shape)[..., ::-1], axis=-1)[..., ::-1]
+    flagged = events + others
+    values = {
+        "recall": events / events[:, :1],
+        "fpr": others / others[:, :1],
+        "precision": events / flagged,
+        "selection_rate": flagged / flagged[:, :1],
+    }
+    enough = flagged / flagged[:, :1] * np.append(grouping.rows[groups], 0)[:, None] >= study.card.privacy.min_group
+    return [
+        Curve(
+            name=f"group_{name}",
+            group=grouping.groups[index],
+            title=f"{label} at other thresholds",
+            x_label="Threshold",
+            y_label=label,
+            x=as_written(study, thresholds).tolist(),
+            y=np.where(enough[row], values[name][row], np.nan)[1:].round(2).tolist(),
+        )
+        for name, label in LABELS.items()
+        for row, index in enumerate(groups)
+    ]
+
+
+def _calibration(study: Study, grouping: Grouping, groups: list[int]) -> list[Curve]:
+    sample, place, codes = study.test.sample(SEARCH_ROWS), places(grouping, groups), grouping.codes
+    edges = []
+    for row in range(len(groups)):
+        scores = sample.cases.score[place[codes(sample)] == row]
+        count = int(np.clip(len(scores) // (2 * FEWEST_IN_A_BAND), 1, BANDS))
+        edges.append(np.quantile(scores, np.arange(1, count) / count) if len(scores) else np.empty(0))
+
+    def cells(rows: Rows) -> np.ndarray:
+        own = place[codes(rows)]
+        cell = own * BANDS
+        for row, starts in enumerate(edges):
+            cell[own == row] += np.searchsorted(starts, rows.cases.score[own == row], side="right")
+        return cell
+
+    sums = study.test.tally([prevalence, SCORE], Split(len(groups) * BANDS + 1, cells))
+    observed, predicted = sums.measure(prevalence), as_written(study, (sums[SCORE] / sums[ROWS])[0])
+    filled = sums.rows >= max(FEWEST_IN_A_BAND, study.card.privacy.min_group)
+    curves = []
+    for row, index in enumerate(groups):
+        shown = np.flatnonzero(filled & (np.arange(len(filled)) // BANDS == row))
+        ends = {"x": predicted, "y": observed.value, "low": observed.low, "high": observed.high}
+        curves.append(
+            Curve(
+                name="group_calibration",
+                group=grouping.groups[index],
+                title="Calibration",
+                x_label="Predicted risk" if sample.cases.has("probability") else "Score",
+                y_label="Share positive",
+                **{name: values[shown].tolist() for name, values in ends.items()},
+            )
+        )
+    return curves

@@ -1,0 +1,99 @@
+"""Where a sensitive attribute is itself a feature: what changes when it alone changes."""
+
+import numpy as np
+
+from auditor import wording
+from auditor.analyses import needs
+from auditor.analyses.measures import interval
+from auditor.analyses.registry import Evidence, NotApplicable, analysis, check
+from auditor.analyses.subgroups.breakdowns import largest, sensitive
+from auditor.probes.encoding import feature, numbers
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.subgroups import Flip, Flips
+from auditor.stats.cases import Cases
+from auditor.stats.metric import POSITIVE, ROWS, Terms, Total, metric, share
+from auditor.study.groups import MISSING
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+SAMPLE = 2000
+MOST_VALUES = 5
+CHANGED = Total(lambda cases: cases.extra["changed"])
+MOVED = Total(lambda cases: cases.extra["moved"])
+
+
+@share("decisions changed")
+def changed(s: Terms) -> np.ndarray:
+    return s[CHANGED] / s[ROWS]
+
+
+@metric("movement", bounds=POSITIVE)
+def movement(s: Terms) -> np.ndarray:
+    return s[MOVED] / s[ROWS]
+
+
+@analysis("Changing a sensitive attribute alone")
+def flips(study: Study) -> Evidence[Flips]:
+    if not (columns := [column for column in sensitive(study) if column in study.features]):
+        raise NotApplicable("No sensitive column is a feature.")
+    needs.model(study)
+    rows = study.test.sample(SAMPLE)
+    return Evidence(Flips(rows=len(rows), flips=[_flip(study, rows, column) for column in columns]))
+
+
+def _flip(study: Study, rows: Rows, column: str) -> Flip:
+    before, signal = rows.cases, study.task.signal
+    differs, moved = np.zeros(len(rows), bool), np.zeros(len(rows))
+    decides = bool(study.task.classes) and before.has("predicted")
+    for after in _with_other_values(study, rows, column):
+        moved = np.fmax(moved, np.abs(signal(after) - signal(before)))
+        if decides:
+            differs |= np.abs(after.predicted - before.predicted) > 0
+    sums = rows.tally([changed, movement], view=lambda _: before.with_extra(changed=differs, moved=moved))
+    has_scale = not study.task.classes or before.has("score") or before.has("probability")
+    return Flip(
+        column=column,
+        changed=interval(sums.measure(changed)) if decides else None,
+        movement=interval(sums.measure(movement)) if has_scale else None,
+    )
+
+
+def _with_other_values(study: Study, rows: Rows, column: str) -> list[Cases]:
+    """The cases of the other groups are given the middle value of each large group in turn."""
+    grouping, frame = study.grouping(column), rows.frame
+    codes, values = grouping.codes(rows), numbers(rows, feature(study, column))
+    usable = np.isin(np.arange(grouping.size), codes) & [group[column] != MISSING for group in grouping.groups]
+    results = []
+    for group in largest(grouping, MOST_VALUES, usable):
+        members = np.flatnonzero(codes == group)
+        donor = members[np.argsort(values[members], kind="stable")[len(members) // 2]]
+        source = np.where(codes == group, np.arange(len(rows)), donor)
+        results.append(study.predict(rows.facts, frame.assign(**{column: frame[column].array.take(source)})))
+    return results
+
+
+@check(
+    "sensitive-feature", "Do decisions stay the same when only a sensitive attribute changes?", reads=flips, limit=0.01
+)
+def sensitive_feature(found: Flips, record: Record, limit: float) -> list[Finding]:
+    """Where a sensitive column is a feature, gives each case the values of the other groups, and nothing else.
+
+    The limit is the share of decisions that may change. The finding is low, since such a use can be lawful and
+    right, as with age in medicine; it needs a recorded reason.
+    """
+    if all(flip.changed is None for flip in found.flips):
+        raise NotApplicable("The model makes no decisions.")
+    return [
+        Finding(
+            severity="low",
+            title=f"Changing {flip.column} alone changes {wording.percent(flip.changed.value)} of the decisions",
+            message=f"In a sample of {found.rows:,} {record.terms.cases}, about "
+            f"{wording.about((flip.changed.value or 0) * found.rows)} would get another decision with another "
+            f"{flip.column} and all else the same. The model uses the attribute directly.",
+            advice=f"Record why {flip.column} may be used for this purpose, or train the model without it.",
+            columns=[flip.column],
+        )
+        for flip in found.flips
+        if flip.changed and (flip.changed.low or 0) >= limit
+    ]

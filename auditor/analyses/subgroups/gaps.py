@@ -1,0 +1,156 @@
+"""For which groups the model works worse than for the rest, and whether their different risks explain it."""
+
+from typing import Literal
+
+import numpy as np
+
+from auditor.analyses import needs
+from auditor.analyses.measures import interval
+from auditor.analyses.registry import Evidence, NotAssessed, analysis
+from auditor.analyses.subgroups.breakdowns import groupings, is_sensitive, largest, safe_sums
+from auditor.analyses.subgroups.case_mix import risks_explain
+from auditor.analyses.subgroups.search import Contrast, Hit, causes, remaining, rows_behind, search
+from auditor.analyses.subgroups.sizes import criteria_of, gap_limit, size_of
+from auditor.record.base import Group
+from auditor.record.sections.subgroups import Gap, Gaps, Unsettled
+from auditor.stats.contrasts import regrouped
+from auditor.stats.metric import ROWS, Metric
+from auditor.stats.metrics import binary, multiclass
+from auditor.stats.significance import rows_to_settle
+from auditor.stats.sums import Sums
+from auditor.study.groups import Grouping
+from auditor.study.once import once
+from auditor.study.privacy import Disclosure
+from auditor.study.study import Study
+
+FEWEST_CASES = 10  # that a metric must rest on, for its gap to be tested
+MOST_UNSETTLED = 50
+TOO_WIDE = 2  # limits; a group whose interval reaches further each way could hide a large gap
+Cause = Literal["risks", "model", "unknown"]
+
+
+@analysis("Gaps between groups")
+def gaps(study: Study) -> Evidence[Gaps]:
+    part, hits = gaps_found(study)
+    return Evidence(part, workpapers={"subgroup-gap": lambda: rows_behind(study, hits)})
+
+
+@once
+def gaps_found(study: Study) -> tuple[Gaps, list[Hit]]:
+    every, limit, chosen = groupings(study), gap_limit(study), _chosen(study)
+    if not (metrics := _compared(study)):
+        raise NotAssessed(needs.remedy("actual"))
+    contrasts = [_contrast(study, metric) for metric in metrics]
+
+    def applies(metric: Metric, grouping: Grouping) -> bool:
+        """Segments are expected to be selected at different rates."""
+        return metric.name != "selection_rate" or is_sensitive(study, grouping)
+
+    wanted = {grouping: [each for each in contrasts if applies(each.metric, grouping)] for grouping in every}
+    if not any(wanted.values()):
+        raise NotAssessed(needs.remedy("actual"))
+    hits, comparisons = search(wanted, lambda grouping: safe_sums(study, grouping), limit)
+    cause = {hit: _cause(study, hit) for hit in hits}
+    serious = [hit for hit in hits if cause[hit] != "risks" or hit.contrast.metric in chosen]
+    reported, more = causes(study, serious, limit)
+    mild = [hit for hit in hits if len(hit.group) == 1 and cause[hit] == "risks" and hit.contrast.metric not in chosen]
+    mild = remaining(study, mild, list(reported), limit) if reported else mild
+    first_of_column = {hit.grouping: hit for hit in reversed(mild)}
+    listed = [*reported, *(hit for hit in mild if first_of_column[hit.grouping] is hit)]
+
+    def described(lead: Hit) -> list[Gap]:
+        """The group's gaps in every metric, the one that led to it first."""
+        same = dict.fromkeys([lead, *(hit for hit in hits if hit.group == lead.group)])
+        wider = reported.get(lead, [])
+        return [_gap(study, hit, cause[hit], hit.contrast.metric in chosen, wider * (hit is lead)) for hit in same]
+
+    found = [gap for hit in listed for gap in described(hit)]
+    part = Gaps(metric=metrics[0].name, comparisons=comparisons, gaps=found, more=more, **_unsettled(study, metrics[0]))
+    return part, listed
+
+
+def _chosen(study: Study) -> list[Metric]:
+    """Those of the card's criterion. Calibration has a check of its own."""
+    criterion = study.card.fairness.criterion
+    return criteria_of(study).get(criterion, []) if criterion and criterion != "calibration" else []
+
+
+def _compared(study: Study) -> list[Metric]:
+    """The measure of performance first. Squared errors are too erratic in a small group, so absolute ones serve."""
+    others = {"binary": ("recall", "fpr", "selection_rate"), "multiclass": ("accuracy",)}.get(study.task.name, ())
+    headline = study.task.metric("mae") if study.headline and study.headline.name == "rmse" else study.headline
+    metrics = [headline, *study.task.measurable(study.test.example.cases, others), *_chosen(study)]
+    return list(dict.fromkeys(filter(None, metrics)))
+
+
+def _contrast(study: Study, metric: Metric) -> Contrast:
+    def can_judge(sums: Sums) -> np.ndarray:
+        count = sums.count(metric)
+        if study.task.name == "multiclass" and metric.name != "accuracy":  # a mean over other classes is another thing
+            classes = [
+                sums[multiclass.term_of_class(binary.EVENTS, each)][0] for each in range(len(study.task.classes))
+            ]
+            count = np.min([each for each in classes if each.sum()] or [0], axis=0) * sums.rows / sums[ROWS][0]
+        return count >= FEWEST_CASES
+
+    return Contrast(
+        metric,
+        worse={"higher": -1, "lower": 1, None: 0}[metric.better],
+        size=lambda gap, sums, rest: size_of(study, metric, gap, rest.measure(metric).value),
+        can_judge=can_judge,
+    )
+
+
+def _cause(study: Study, hit: Hit) -> Cause:
+    if not study.test.has_outcomes:
+        return "unknown"
+    return "risks" if risks_explain(study, hit.grouping, hit.contrast.metric)[hit.index] else "model"
+
+
+def _gap(study: Study, hit: Hit, cause: Cause, chosen: bool, explains: list[Group]) -> Gap:
+    metric, index, compared = hit.contrast.metric, hit.index, hit.compared
+    how = hit.grouping.disclosure[index]
+    known = how <= Disclosure.ROUNDED
+    return Gap(
+        group=hit.group,
+        rows=hit.grouping.rows[index],
+        metric=metric.name,
+        at=metric.at,
+        own=interval(compared.own, index, how),
+        rest=interval(compared.rest, index, how),
+        difference=interval(compared.gap, index, how),
+        count=None if how else round(safe_sums(study, hit.grouping).count(metric)[index]),
+        p_value=hit.p_value if known else None,
+        size=hit.size if known else None,
+        least_size=compared.least_size[index] if known else None,
+        cause=cause,
+        chosen=chosen,
+        explains=explains,
+    )
+
+
+def _unsettled(study: Study, metric: Metric) -> dict:
+    """The groups in which a gap of twice the limit could hide, and the rows that each would need."""
+    enough = TOO_WIDE * gap_limit(study)
+
+    def reach(sums: Sums) -> np.ndarray:
+        found = sums.measure(metric)
+        return size_of(study, metric, (found.high - found.low) / 2, found.value)
+
+    listed, count, columns = [], 0, []
+    for grouping in groupings(study):
+        sums = safe_sums(study, grouping)
+        whole = reach(regrouped(sums, lambda values: values.sum(axis=-1, keepdims=True)))[0]
+        # A withheld group's own spread must not show, so it is taken to be like the whole set's.
+        by_size = whole * np.sqrt(len(study.test) / grouping.rows)
+        own = np.where(grouping.disclosure == Disclosure.SHOWN, reach(sums), by_size)
+        unsettled = ~(own <= enough) | grouping.is_too_small
+        count += int(unsettled.sum())
+        if len(grouping.columns) == 1 and grouping.rows[unsettled].sum() > len(study.test) / 2:
+            columns += grouping.columns
+        for index in largest(grouping, MOST_UNSETTLED, unsettled):
+            rows = int(grouping.rows[index])
+            needed = rows_to_settle(rows, np.fmax(own[index], by_size[index]), enough)
+            listed.append(Unsettled(group=grouping.groups[index], rows=rows, needed=needed and max(needed, rows + 1)))
+    listed.sort(key=lambda each: (len(each.group), -each.rows))
+    return {"unsettled": listed[:MOST_UNSETTLED], "unsettled_count": count, "unsettled_columns": columns}

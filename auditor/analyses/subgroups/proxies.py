@@ -1,0 +1,169 @@
+"""How well the features recover each sensitive attribute, which ones do it, and whether the model leans on them."""
+
+import numpy as np
+
+from auditor import wording
+from auditor.analyses import needs
+from auditor.analyses.measures import interval
+from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
+from auditor.analyses.subgroups.breakdowns import largest, places, sensitive
+from auditor.probes.encoding import Feature, bins, features
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.subgroups import Proxies, ProxyFeature, Recovery
+from auditor.stats.additive import Indicators, held_back_auc
+from auditor.stats.cases import Cases
+from auditor.stats.estimates import Estimates
+from auditor.stats.metrics.binary import roc_auc
+from auditor.study.groups import MISSING
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+CODE, LIMIT = "proxy-feature", 0.8
+SAMPLE = 12_000
+PROBED_ROWS = 2000
+FEWEST_HELD_BACK = 20  # in the group, and outside it
+MOST_GROUPS = 12  # of a column
+MOST_FEATURES = 15  # in the joint model
+MOST_NAMED = 5
+SURE_BY = 0.05  # the interval must reach no further than this below the limit
+LEANS = 0.1  # standard deviations of the output
+
+
+@analysis("Proxies for sensitive attributes")
+def proxies(study: Study) -> Evidence[Proxies]:
+    columns = sensitive(study)
+    if not set(needs.features(study)) - set(study.card.columns.identifiers):
+        raise NotAssessed(needs.NO_FEATURES)
+    rows = study.test.sample(SAMPLE)
+    held_back = rows.folds(2) == 1
+    found = [recovery for column in columns if (recovery := _recovery(study, rows, held_back, column))]
+    return Evidence(Proxies(rows=held_back.sum(), recoveries=found))
+
+
+def _recovery(study: Study, rows: Rows, held_back: np.ndarray, column: str) -> Recovery | None:
+    grouping = study.grouping(column)
+    codes = grouping.host[grouping.codes(rows)]
+    counts = np.bincount(codes[held_back], minlength=grouping.size)
+    is_named = np.array([group[column] != MISSING for group in grouping.groups])
+    is_large = np.minimum(counts, counts.sum() - counts) >= FEWEST_HELD_BACK
+    groups = largest(grouping, MOST_GROUPS, is_named & is_large & grouping.has_results)
+    others = features(study, [name for name in study.features if name != column])
+    if not (groups and others and (~held_back).any()):
+        return None
+    member = places(grouping, groups)[codes]
+    alone = np.array([_alone(rows, each, member, held_back, len(groups)) for each in others])
+    strongest = [others[index] for index in np.argsort(-alone.max(axis=1), kind="stable")[:MOST_FEATURES]]
+    indicators = Indicators.of([bins(rows, each) for each in strongest], [each.bins for each in strongest])
+    scores = indicators.matrix @ indicators.fit(~held_back, 1.0 * (member[:, None] == np.arange(len(groups))))
+
+    judged = rows.take(held_back)
+    aucs = [_auc(judged, member[held_back] == index, scores[held_back, index]) for index in range(len(groups))]
+    best = int(np.argmax([np.nan_to_num(auc.low[0]) for auc in aucs]))
+    order = np.argsort(-alone[:, best], kind="stable")[:MOST_NAMED]
+    named = [ProxyFeature(name=others[index].name, auc=alone[index, best]) for index in order]
+    limit = study.card.limits.get(CODE, LIMIT)
+    strong = [each.name for each in named if (each.auc or 0) >= limit]
+    return Recovery(
+        group=grouping.groups[groups[best]],
+        is_feature=column in study.features,
+        auc=interval(aucs[best]),
+        features=named,
+        proxies=strong,
+        reliance=_reliance(study, rows, strong) if strong else None,
+    )
+
+
+def _auc(rows: Rows, is_member: np.ndarray, score: np.ndarray) -> Estimates:
+    cases = rows.facts.replace(actual=1.0 * is_member, score=score.round(5).astype(float))
+    return rows.tally([roc_auc], view=lambda _: cases).measure(roc_auc)
+
+
+def _alone(rows: Rows, feature: Feature, member: np.ndarray, held_back: np.ndarray, groups: int) -> np.ndarray:
+    shape = (2, feature.bins, groups + 1)
+    cells = np.ravel_multi_index((held_back, bins(rows, feature), member), shape)
+    learnt, judged = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+    return np.nan_to_num(held_back_auc(learnt, judged)[:-1], nan=0.5)
+
+
+def _reliance(study: Study, rows: Rows, names: list[str]) -> float:
+    """The spread of the output that is due to these features, as a share of its whole spread."""
+    if study.model is None:
+        return _reliance_of_stored(study, rows, names)
+    probed = study.test.sample(PROBED_ROWS)
+    shuffled = probed.frame[names].iloc[study.rng("proxies").permutation(len(probed))].set_axis(probed.frame.index)
+    changed = study.predict(probed.facts, probed.frame.assign(**dict(shuffled.items())))
+    before, after = _output(study, probed.cases), _output(study, changed)
+    return float(np.sqrt(np.nanmean((after - before) ** 2, axis=0).sum() / 2 / before.var(axis=0).sum()))
+
+
+def _reliance_of_stored(study: Study, rows: Rows, names: list[str]) -> float:
+    """Without a model to call: what these features add to an additive imitation of its output."""
+    output, held_back = _output(study, rows.cases), rows.folds(2) == 1
+
+    def unexplained(chosen: list[Feature]) -> float:
+        if not chosen:
+            return float(output[held_back].var(axis=0).sum())
+        indicators = Indicators.of([bins(rows, each) for each in chosen], [each.bins for each in chosen])
+        left = output - indicators.matrix @ indicators.fit(~held_back, output)
+        return float(left[held_back].var(axis=0).sum())
+
+    others = features(study, [name for name in study.features if name not in names][: 4 * MOST_FEATURES])
+    added = unexplained(others) - unexplained([*others, *features(study, names)])
+    return float(np.sqrt(max(added, 0) / np.float64(unexplained([]))))
+
+
+def _output(study: Study, cases: Cases) -> np.ndarray:
+    """A column for each number that the model gives."""
+    if study.task.name != "multiclass":
+        return study.task.signal(cases)[:, None]
+    if cases.has("probability"):
+        return cases.probability
+    return 1.0 * (cases.predicted[:, None] == np.arange(len(study.task.classes)))
+
+
+@check(CODE, "Do the features stand in for a sensitive attribute?", reads=proxies, limit=LIMIT)
+def proxy_feature(found: Proxies, record: Record, limit: float) -> list[Finding]:
+    """Learns each sensitive attribute from the features on half of a sample, and measures that on the other half.
+
+    The limit is the ROC AUC with which a group is told from the others. The finding is medium when one feature
+    reaches it alone and the model leans on that feature. It is low when the model does not, when it takes several
+    features together, or when the attribute is itself a feature.
+    """
+    if not found.recoveries:
+        raise Inconclusive(
+            f"No group could be learnt. That takes another feature, and about {2 * FEWEST_HELD_BACK} "
+            f"{record.terms.cases} both in a group and outside it."
+        )
+    recovered = [each for each in found.recoveries if each.proxies or (each.auc.value or 0) >= limit]
+    return [_finding(record, each) for each in recovered if (each.auc.low or 0) >= limit - SURE_BY]
+
+
+def _finding(record: Record, found: Recovery) -> Finding:
+    (column,), leans = found.group, (found.reliance or 0) >= LEANS
+    names = found.proxies or [each.name for each in found.features[:3]]
+    best = found.features[0]
+    seen = (
+        f"The features tell {wording.group(found.group)} from the other {record.terms.cases} with a ROC AUC of "
+        f"{wording.estimate(found.auc)}, where 0.5 is chance; {best.name} alone reaches {wording.number(best.auc, 2)}."
+    )
+    if found.is_feature:
+        why = f"Taking {column} out of the model would therefore not blind it."
+    elif leans:
+        why = f"The model leans on this, so it can treat the groups differently without seeing {column}."
+    elif found.proxies:
+        why = "The model makes little use of this now, but a later version might."
+    else:
+        why = f"No single feature is to blame, but leaving {column} out does not blind the model."
+    verb = "stands" if len(names) == 1 else "stand"
+    return Finding(
+        severity="medium" if leans and not found.is_feature else "low",
+        title=f"The feature{'s' * (len(names) > 1)} {wording.listed(names)} {verb} in for {column}"
+        if found.proxies
+        else f"Together, the features reveal {column}",
+        message=f"{seen} {why}",
+        advice=f"Record why {wording.listed(names)} {'is' if len(names) == 1 else 'are'} needed, or train a version "
+        "without, and compare the two audits. Judge fairness by the results in each group, not by the list of inputs.",
+        columns=[*names, column],
+        about=column,
+    )

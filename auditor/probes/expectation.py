@@ -1,0 +1,64 @@
+"""What a prediction leads one to expect: the outcomes and losses of all the test cases with like predictions.
+
+A group or a slice is held against this, so that it is not blamed for a fault that the model has everywhere,
+nor for holding cases of which the model is rightly unsure.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from auditor.stats.cases import Cases
+from auditor.study.once import once
+from auditor.study.rows import Rows
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+MOST_BANDS = 50
+ROWS_A_BAND = 100
+
+Reader = Callable[[Cases], np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Expectation:
+    """The mean and the variance of some value, in bands of the model's output."""
+
+    band: Reader
+    mean: np.ndarray
+    variance: np.ndarray
+    position: np.ndarray  # each band's rank, as a standard normal score
+
+
+@once
+def bands_of(study: Study) -> tuple[int, Reader]:
+    """Bands of like size, and finer ones in the tails, where a score's meaning changes fastest."""
+    signal = study.task.signal
+    values = signal(study.test.sample(SEARCH_ROWS).cases)
+    edges = np.unique(values)
+    if len(edges) > min(MOST_BANDS, max(len(values) // ROWS_A_BAND, len(study.task.classes))):
+        count = int(np.clip(len(values) // ROWS_A_BAND, 2, MOST_BANDS))
+        tails = 0.5 ** np.arange(1, 6) / count
+        tails = tails[tails * len(values) >= ROWS_A_BAND / 2]
+        edges = np.unique(np.quantile(values, [*np.arange(count) / count, *tails, *1 - tails], method="lower"))
+    return len(edges), lambda cases: np.searchsorted(edges[1:], signal(cases), side="right")
+
+
+def expectation(study: Study, read: Reader) -> Expectation:
+    size, band = bands_of(study)
+
+    def moments(rows: Rows) -> np.ndarray:
+        bands, values = band(rows.cases), read(rows.cases)
+        return np.array([np.bincount(bands, rows.cases.weights * values**power, size) for power in range(3)])
+
+    weight, total, squares = study.test.fold(moments)
+    mean = total / weight
+    position = ndtri((np.cumsum(weight) - weight / 2) / weight.sum())
+    return Expectation(band, mean, np.maximum(squares / weight - mean**2, 0), position)
+
+
+@once
+def expected_loss(study: Study) -> Expectation:
+    return expectation(study, study.task.loss)
