@@ -52,7 +52,8 @@ def propose_forecast(evidence: Evidence, draft: Draft, dates: Times | None) -> b
     counted = [name for name in evidence.shared() if is_called(name, PERIOD) and holds_numbers(evidence.test[name])]
     clocks = {"": dates} if dates else {name: [table[name] for table in evidence.tables] for name in counted}
     keys = [name for name in evidence.shared() if not holds_fractions(evidence.test[name])]
-    origin = next((name for name in evidence.free() if mentions(name, ORIGIN) and _is_time(evidence, name)), None)
+    origins = [evidence.test[name] for name in evidence.free() if mentions(name, ORIGIN)]
+    origin = next((str(values.name) for values in origins if holds_numbers(values) or holds_dates(values)), None)
     for clock, times in clocks.items():
         for series in [None, *(name for name in keys if name != clock)]:
             if (step := _step(evidence, times, series, origin)) is None:
@@ -91,8 +92,8 @@ def _in_days(times: pd.Series) -> np.ndarray:
     return pd.to_numeric(days, errors="coerce").to_numpy(float)
 
 
-def _is_time(evidence: Evidence, name: str) -> bool:
-    return holds_numbers(evidence.test[name]) or bool(_readings([evidence.test[name]], name))
+def holds_dates(values: pd.Series) -> bool:
+    return bool(_readings([values], str(values.name)))
 
 
 def _readings(columns: list[pd.Series], name: str) -> dict[str | None, Times]:

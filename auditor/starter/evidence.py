@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from auditor.inputs.models import Model
@@ -48,7 +50,26 @@ class Evidence:
     def features(self) -> list[str]:
         return (self.model and self.model.features) or []
 
+    @cached_property
+    def output(self) -> np.ndarray | None:
+        """What the model returns for the sample, where its inputs are known."""
+        return self.model.predict(self.sample) if self.model and self.features else None
+
     @property
+    def signal(self) -> pd.Series | None:
+        """One value a row: the output, or that for the last class."""
+        output = self.output
+        return None if output is None else pd.Series(output[:, -1] if output.ndim == 2 else output, self.sample.index)
+
+    @property
+    def classes(self) -> list[str]:
+        """The model's classes. One that does not name them has a number for each of its outputs."""
+        if self.model and self.model.classes:
+            return self.model.classes
+        output = self.output
+        return [] if output is None or output.ndim == 1 else [str(number) for number in range(output.shape[1])]
+
+    @cached_property
     def sample(self) -> pd.DataFrame:
         return self.test.sample(min(len(self.test), SAMPLE_ROWS), random_state=0)
 

@@ -1,13 +1,12 @@
 """Guesses the task and, for classes, which is positive and how the spellings differ."""
 
-import numpy as np
 import pandas as pd
 
 from auditor.inputs.values import as_labels
 from auditor.starter.clock import Times, propose_forecast
 from auditor.starter.draft import Draft
 from auditor.starter.evidence import Evidence, holds_fractions, holds_numbers, is_called, mentions, words
-from auditor.starter.target import bare
+from auditor.starter.target import bare, is_prediction
 from auditor.tasks.labels import meaning, quoted
 
 QUERY = r"(query|q|search|srch|topic|request|impression) ?(id|key|no|number)?"
@@ -25,7 +24,7 @@ def propose_task(evidence: Evidence, draft: Draft, target: str, dates: Times | N
 def _task(evidence: Evidence, draft: Draft, target: str, dates: Times | None) -> tuple[str, str]:
     model = evidence.model
     values = next(table[target] for table in evidence.tables if target in table)
-    classes = model.classes if model else None
+    classes = evidence.classes
     if holds_numbers(values) and (not classes or mentions(target, RELEVANCE)):
         named = [name for name in evidence.free() if is_called(name, QUERY) and not evidence.test[name].is_unique]
         if query := evidence.take(named):
@@ -35,7 +34,7 @@ def _task(evidence: Evidence, draft: Draft, target: str, dates: Times | None) ->
     if classes:
         return "binary" if len(classes) == 2 else "multiclass", f"the model has {len(classes)} classes"
     count = len(set(map(bare, evidence.labels(target).index)))
-    gives_numbers = model is not None and model.output == "number"
+    gives_numbers = model.output == "number" if model else _has_predicted_amounts(evidence)
     if count <= 2 and not holds_fractions(values):
         return "binary", "the outcome has two values"
     if holds_numbers(values) and propose_forecast(evidence, draft, dates):
@@ -47,12 +46,18 @@ def _task(evidence: Evidence, draft: Draft, target: str, dates: Times | None) ->
     return "multiclass", f"the outcome has {count} values"
 
 
+def _has_predicted_amounts(evidence: Evidence) -> bool:
+    stored = [evidence.test[name] for name in evidence.free() if is_prediction(name)]
+    return any(holds_fractions(values) and values.max() > 1 for values in stored)
+
+
 def propose_positive(evidence: Evidence, draft: Draft, target: str) -> str:
     counts = evidence.labels(target)
     counts = counts.groupby(counts.index.map(bare), sort=False).transform("sum")
     label, reason = _positive(counts)
-    known = (evidence.model and evidence.model.classes) or []
-    label = next((name for name in known if bare(name) == bare(label) and meaning(name) != meaning(label)), label)
+    label = next(
+        (name for name in evidence.classes if bare(name) == bare(label) and meaning(name) != meaning(label)), label
+    )
     draft.guess("columns.positive", label, f"what the model looks for, {reason}")
     return label
 
@@ -70,7 +75,7 @@ def _positive(counts: pd.Series) -> tuple[str, str]:
 def propose_labels(evidence: Evidence, draft: Draft, target: str) -> None:
     """Decodes a model's numbered classes. Other spellings are only offered: whether they agree is for a person."""
     written = list(evidence.labels(target).index)
-    classes = (evidence.model and evidence.model.classes) or written
+    classes = evidence.classes or written
     is_numbered = classes == [str(number) for number in range(len(written))]
     if is_numbered and not set(map(bare, written)) <= set(classes):
         order, reason = _decoded(evidence, target, written)
@@ -89,11 +94,8 @@ def propose_labels(evidence: Evidence, draft: Draft, target: str) -> None:
 
 
 def _decoded(evidence: Evidence, target: str, written: list[str]) -> tuple[list[str], str]:
-    if len(written) == 2 and evidence.model and evidence.features and target in evidence.test:
-        sample = evidence.sample
-        output = evidence.model.predict(sample)
-        leaning = pd.Series(np.asarray(output[:, -1] if output.ndim == 2 else output, float))
-        means = leaning.groupby(as_labels(sample[target]), observed=True).mean()
+    if len(written) == 2 and evidence.signal is not None and target in evidence.test:
+        means = evidence.signal.astype(float).groupby(as_labels(evidence.sample[target])).mean()
         if set(means.index) == set(written):
             return list(means.sort_values().index), "this way round agrees with its predictions"
     return written, "taken to be in the order of their names"

@@ -5,6 +5,7 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.inputs.values import as_labels, label_of
+from auditor.starter.clock import holds_dates
 from auditor.starter.evidence import Evidence, holds_fractions, holds_numbers, is_called, mentions, words
 from auditor.starter.units import ID, SENSITIVE
 from auditor.tasks.labels import meaning
@@ -50,13 +51,11 @@ def guess_target(evidence: Evidence) -> tuple[str, str]:
 
 def _could_be_outcome(evidence: Evidence, name: str) -> bool:
     values = evidence.tables[0][name]
-    if is_called(name, ID) or values.dtype.kind == "M":
+    if is_called(name, ID) or holds_dates(values):
         return False
-    return values.nunique() > 1 and (holds_numbers(values) or values.nunique() <= max(MAX_CLASSES, _classes(evidence)))
-
-
-def _classes(evidence: Evidence) -> int:
-    return len((evidence.model and evidence.model.classes) or [])
+    return values.nunique() > 1 and (
+        holds_numbers(values) or values.nunique() <= max(MAX_CLASSES, len(evidence.classes))
+    )
 
 
 def _like_the_output(evidence: Evidence, unused: list[str]) -> tuple[list[str], str]:
@@ -66,29 +65,30 @@ def _like_the_output(evidence: Evidence, unused: list[str]) -> tuple[list[str], 
     if model.output == "number":
         return [name for name in unused if holds_numbers(first[name])], "it holds numbers that the model does not use"
     labels = {name: set(map(bare, evidence.labels(name).index)) for name in unused if not holds_fractions(first[name])}
-    if not model.classes:
+    if not evidence.classes:
         return list(labels) if model.output != "unknown" else unused, "the model does not use it"
-    classes = set(map(bare, model.classes))
-    if matching := [name for name in labels if labels[name] <= classes]:
-        return matching, "the model does not use it, and its values are the model's classes"
+    classes = set(map(bare, evidence.classes))
     as_many = [name for name in labels if len(labels[name]) == len(classes)]
+    matching = [name for name in as_many if labels[name] == classes]
+    is_numbered = all(map(str.isdigit, classes))  # then any yes/no column would pass for some of the classes
+    if not matching and not (as_many and is_numbered):
+        matching = [name for name in labels if labels[name] <= classes]
+    if matching:
+        return matching, "the model does not use it, and its values are the model's classes"
     return as_many, "the model does not use it, and it has as many values as the model has classes"
 
 
 def _fits(evidence: Evidence, candidates: list[str], predictions: list[str]) -> dict[str, float]:
-    sample = evidence.sample
-    if evidence.model and evidence.features:
-        output = evidence.model.predict(sample)
-        predicted = pd.Series(output[:, -1] if output.ndim == 2 else output, sample.index)
-    elif predictions:
+    sample, predicted = evidence.sample, evidence.signal
+    if predicted is None and predictions:
         predicted = sample[predictions[0]]
-    else:
+    if predicted is None:
         return {}
-    fits = {name: fit(predicted, sample[name]) for name in candidates}
+    fits = {name: _fit(predicted, sample[name]) for name in candidates}
     return {name: share for name, share in fits.items() if np.isfinite(share)}
 
 
-def fit(predicted: pd.Series, values: pd.Series) -> float:
+def _fit(predicted: pd.Series, values: pd.Series) -> float:
     """How closely predictions follow a column: agreement for labels, else the share of variance explained."""
     if not holds_numbers(predicted):
         return float((predicted.map(label_of) == values.map(label_of)).mean())
@@ -98,4 +98,5 @@ def fit(predicted: pd.Series, values: pd.Series) -> float:
         errors, spread = values - predicted, values.var()
     else:
         errors, spread = predicted - predicted.groupby(as_labels(values)).transform("mean"), predicted.var()
+        spread *= 1 - values.nunique() / len(values)  # many labels explain much by chance
     return float(1 - (errors**2).mean() / spread) if spread > 0 else np.nan

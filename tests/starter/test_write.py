@@ -98,6 +98,22 @@ def test_three_numbered_classes_are_decoded(people):
     assert measured("accuracy") == pytest.approx(model.score(table[["x"]], codes))
 
 
+def test_a_booster_that_does_not_name_its_classes(people):
+    import xgboost
+
+    codes = np.digitize(people["x"], [-0.5, 0.5])
+    settings = {"objective": "multi:softprob", "num_class": 3, "nthread": 1}
+    xgboost.train(settings, xgboost.DMatrix(people[["x"]], codes), 3).save_model("booster.json")
+    card, _ = start(people.assign(band=np.array(["a", "b", "c"])[codes]), model="booster.json")
+    assert (card.task, card.columns.target) == ("multiclass", "band")
+    assert measured("accuracy") > 0.95
+
+
+def test_few_whole_numbers_with_fractional_predictions_are_amounts(people):
+    card, _ = start(pd.DataFrame({"stars": people["x"].round().clip(-2, 2) + 3, "predicted": people["x"] + 3}))
+    assert (card.task, card.columns.prediction) == ("regression", "predicted")
+
+
 def test_other_spellings_are_left_to_a_person(people):
     train = people[["x"]].assign(income=people["relapse"].map({"yes": ">50K", "no": "<=50K"}))
     model = LogisticRegression().fit(train[["x"]], train["income"])
@@ -177,6 +193,13 @@ def test_ambiguous_dates_are_settled_by_the_other_table(people):
     people = people.assign(risk=expit(people["x"]))
     card, _ = start(people[31:43], people[:31], target="relapse")
     assert (card.columns.time, card.columns.time_format) == ("seen", "%d/%m/%Y")
+
+
+def test_a_few_dates_are_not_taken_for_classes(people):
+    table = people[["seen", "relapse"]].assign(
+        seen=np.resize(people["seen"][:30], ROWS), risk=expit(people["Age"] / 99)
+    )
+    assert start(table)[0].columns.target == "relapse"
 
 
 def test_dates_that_nothing_settles_are_not_guessed(people):
