@@ -119,13 +119,18 @@ def difference(first: Estimates, second: Estimates) -> Estimates:
     a, b = (each.draws[: min(len(first.draws), len(second.draws))] for each in (first, second))
     together = correlation(a[1:], b[1:])
 
-    def combined(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-        return np.sqrt(np.maximum(one**2 + other**2 - 2 * together * one * other, 0))
+    freedom = np.minimum(first.freedom, second.freedom)
+    # Two measures that move as one also lean as one, and that cancels. Counts keep the lean as a guard for few cases.
+    as_one = np.where(freedom < NORMAL, together.clip(min=0) ** 2, 0)
 
-    draws = a - b
-    low = draws[0] - combined(first.value - first.low, second.high - second.value)
-    high = draws[0] + combined(first.high - first.value, second.value - second.low)
-    return Estimates(draws, low, high, np.minimum(first.freedom, second.freedom), first.confidence)
+    def combined(own: np.ndarray, opposite: np.ndarray, alongside: np.ndarray) -> np.ndarray:
+        other = opposite + as_one * (alongside - opposite)
+        return np.sqrt(np.maximum(own**2 + other**2 - 2 * together * own * other, 0))
+
+    draws, (down, up) = a - b, (second.value - second.low, second.high - second.value)
+    low = draws[0] - combined(first.value - first.low, up, down)
+    high = draws[0] + combined(first.high - first.value, down, up)
+    return Estimates(draws, low, high, freedom, first.confidence)
 
 
 @np.errstate(all="ignore")

@@ -5,6 +5,7 @@ from typing import Any
 
 from auditor.card.read import CardFile
 from auditor.errors import InputError, nearest
+from auditor.inputs.header import folded
 from auditor.inputs.models import Model, load_model
 from auditor.inputs.table import Table
 from auditor.stats.metric import Metric
@@ -18,6 +19,7 @@ from auditor.study.study import Study
 from auditor.study.tables import TableReader
 from auditor.tasks import TASKS
 from auditor.tasks.columns import refuse
+from auditor.tasks.labels import quoted
 from auditor.workers.base import Workers
 
 
@@ -40,16 +42,15 @@ def load_study(
     text = {name for each in models for name in each.text_features}
     text |= {*card.columns.identifiers} - {name for each in models for name in each.features or []}
     read = TableReader(card_file, expected, text).sets(tables)
-    features = _features(card_file, model)
+    features = _features(card_file, model, read["test"])
     history = ("train", "validation") if card.task == "forecast" else ()  # of the outcome alone
     _require({role: table for role, table in read.items() if role not in history}, features)
     for each in models:
-        own = features if each is model else each.features or features
+        own = features if each is model else _spelled_as_in(read["test"], each.features) or features
         _require({"test": read["test"]}, own)
         reference = _reference(read, own)
         each.bind(own, reference.frame, training=reference is read.get("train"))
 
-    features = list(model.features or []) if model else features  # as the model orders and spells them
     task = TASKS[card.task](card_file, read, model)
     task.metrics += tuple(metrics)
     predictor = Predictor(task, card.columns, model, task.threshold)
@@ -61,13 +62,17 @@ def load_study(
     return study
 
 
-def _features(card_file: CardFile, model: Model | None) -> list[str]:
+def _spelled_as_in(table: Table, names: list[str] | None) -> list[str]:
+    """LightGBM and ONNX store a name's spaces as underscores."""
+    spellings = {folded(name): name for name in table.frame}
+    return [name if name in table.frame else spellings.get(folded(name), name) for name in names or []]
+
+
+def _features(card_file: CardFile, model: Model | None, test: Table) -> list[str]:
     columns, key = card_file.card.columns, ("columns", "features")
-    carried = model.features if model else None
-    if carried and columns.features and set(carried) != set(columns.features):
-        differing = ", ".join(sorted(set(carried) ^ set(columns.features))[:10])
-        problem = f"the model carries other features than these (they differ in {differing}). Leave this key out."
-        raise InputError(card_file.problem(key, problem))
+    carried = _spelled_as_in(test, model.features if model else None)
+    if columns.features and (absent := [name for name in carried if folded(name) not in map(folded, columns.features)]):
+        raise InputError(card_file.problem(key, f"the model also needs {quoted(absent)}. Leave this key out."))
     features = list(carried or dict.fromkeys(columns.features or []))
     if model and not features:
         raise InputError(card_file.problem(key, "the model does not name its inputs. List them here, in its order."))

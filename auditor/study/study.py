@@ -62,7 +62,9 @@ class Study:
     def terms(self) -> Terms:
         given = self.card.terms
         return Terms(
-            cases=given.cases or "cases", entities=given.entities or "entities", events=given.events or "positive cases"
+            cases=given.cases or self.task.cases_word,
+            entities=given.entities or "entities",
+            events=given.events or "positive cases",
         )
 
     def predict(self, facts: Cases, frame: pd.DataFrame) -> Cases:

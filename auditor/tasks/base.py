@@ -31,6 +31,7 @@ class Task(ABC):
     name: ClassVar[str]
     headlines: ClassVar[tuple[str, ...]]  # the model is judged by the first of these that can be measured
     key_metrics: ClassVar[tuple[str, ...]]  # the few that stand for a group or a scenario
+    cases_word: ClassVar[str] = "cases"  # unless the card has its own
     needs_whole_units: ClassVar[bool] = False  # whether a row means nothing without the others of its unit
     needs_whole_table: ClassVar[bool] = False  # whether its rows cannot be read a partition at a time
     may_lack_predictions: ClassVar[bool] = False  # whether a blank prediction is a result, and no gap

@@ -41,7 +41,9 @@ class Multiclass(Classification):
         if model and model.classes:
             return [spellings.get(label, label) for label in model.classes], "the model"
         if model and (output := self.probe(model)).ndim == 2:
-            return [str(index) for index in range(output.shape[1])], "the model, which numbers its outputs"
+            return [
+                spellings.get(str(i), str(i)) for i in range(output.shape[1])
+            ], "the model, which numbers its outputs"
         if isinstance(self.columns.probability, dict):
             return [spellings.get(label, label) for label in self.columns.probability], "`columns.probability`"
         seen = self.labels_of(self.history)

@@ -1,6 +1,7 @@
 """A number for each case."""
 
 from collections.abc import Mapping
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from auditor.wording import number
 
 class Regression(Task):
     name = "regression"
-    headlines = ("rmse",)
+    headlines: ClassVar[tuple[str, ...]] = ("rmse",)
     key_metrics = ("rmse", "mae", "mean_error", "r2", "mean_prediction")
 
     def __init__(self, card_file: CardFile, tables: Mapping[str, Table], model: Model | None) -> None:

@@ -89,3 +89,16 @@ def test_holm_equals_statsmodels_and_passes_over_blanks():
     corrected = holm(np.r_[np.nan, p_values])
     assert np.isnan(corrected[0])
     assert corrected[1:] == pytest.approx(multipletests(p_values, method="holm")[1])
+
+
+def test_paired_differences_cover_with_few_skewed_units_and_vanish_for_equal_predictions():
+    rng, held = np.random.default_rng(5), []
+    for run in range(400):
+        size = rng.lognormal(0, 0.7, 25)
+        errors = [size * (scale + rng.normal(0, 0.1, 25)) for scale in (1.0, 0.9)]
+        first, second = (measured(regression.mae, actual=each, predicted=np.zeros(25), seed=run) for each in errors)
+        gap = difference(first, second)
+        held.append(gap.low[0] <= 0.1 * np.exp(0.7**2 / 2) <= gap.high[0])
+    assert 0.91 <= np.mean(held) <= 0.98
+    same = difference(first, first)
+    assert (same.low[0], same.high[0], same.p_value()[0]) == pytest.approx((0, 0, 1), abs=1e-6)

@@ -38,8 +38,11 @@ def no_better_than_baseline(found: Baselines, record: Record, limit: None) -> li
     if not (unbeaten := [contest for contest in contests if contest.least <= 0]):
         return []
     best = min(unbeaten, key=lambda contest: (contest.most >= 0, contest.gain))
-    if best.ours.metric == "roc_auc" and (best.ours.high or 1) < 0.5:
-        return [_backwards(record, best.ours)]
+    chance = next((each for each in unbeaten if each.baseline.built_in and each.most < 0), None)
+    if chance and (
+        chance.baseline.name == "random" or (record.study.task, chance.ours.metric) == ("binary", "roc_auc")
+    ):
+        return [_backwards(record, chance)]
     return [_finding(record, best)]
 
 
@@ -78,13 +81,14 @@ def _finding(record: Record, contest: Contest) -> Finding:
     )
 
 
-def _backwards(record: Record, auc: Measure) -> Finding:
+def _backwards(record: Record, chance: Contest) -> Finding:
+    ours, is_binary = chance.ours, record.study.task == "binary"
     return Finding(
         severity="high",
-        title="The model ranks cases backwards",
-        message=f"Its ROC AUC is {wording.estimate(auc)}, below the 0.5 of chance: “{record.study.classes[-1]}” cases "
-        "tend to get the lower scores. The scores were taken as they are.",
-        advice="If a low score means positive, as with a credit score, name it under `columns.score` and set "
-        "`columns.score_direction`. Otherwise check `columns.positive`.",
+        title=f"The model ranks {record.terms.cases} backwards",
+        message=f"Its {record.label(ours.metric, ours.at)} is {wording.estimate(ours)}, below the "
+        f"{wording.point(chance.theirs)} of chance. The scores were taken as they are.",
+        advice="If a low score should come first, as with a credit score or a rank, name it under `columns.score` and "
+        "set `columns.score_direction: lower`." + " Otherwise check `columns.positive`." * is_binary,
         about="direction",
     )
