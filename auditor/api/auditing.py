@@ -32,12 +32,14 @@ def audit(
     jobs: int | None = None,
     workpapers: Path | str | None = None,
     scheduler: str | None = None,
+    allow_urls: bool = False,
     progress: Progress | None = None,
 ) -> Audit:
     """Audit what a card describes. A model or table given here replaces the card's file.
 
     `trust_model` allows model files that run code when they load. `only` and `skip` name sections. `workpapers` is
-    a folder for the real rows behind the findings. Raises InputError for input that cannot be used.
+    a folder for the real rows behind the findings. `scheduler` is the address of a Dask cluster, and
+    `allow_urls` lets the card name data by fsspec URLs. Raises InputError for input that cannot be used.
     """
     skipped = chosen(skip, SECTIONS, "skip")
     sections = [name for name in chosen(only, SECTIONS, "only", SECTIONS) if name not in skipped]
@@ -48,7 +50,7 @@ def audit(
     given = {"train": train, "validation": validation, "test": test, "monitoring": monitoring}
     tables = {role: table for role, table in given.items() if table is not None}
     card_file = read_card(card)
-    check_card(card_file, tables, model is not None, _known_names(card_file))
+    check_card(card_file, tables, model is not None, _known_names(card_file), allow_urls)
 
     # These import pandas, for which a mistyped card should not wait.
     from auditor import pipeline

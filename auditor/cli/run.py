@@ -21,6 +21,10 @@ def run(
     workpapers: Annotated[
         Path | None, Option(metavar="DIR", help="Write the real rows behind each finding here, for the validator.")
     ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run partitions and refits on this Dask cluster.")
+    ] = None,
+    allow_urls: options.AllowUrls = False,
 ) -> None:
     """Audit a model, and write its dossier, model card and record."""
     from auditor.api.auditing import audit
@@ -31,7 +35,15 @@ def run(
     wanted = chosen(formats, FORMATS, "--format", FORMATS)
     with console.progress_bar() as progress:
         result = audit(
-            card, trust_model=trust_model, only=only, skip=skip, jobs=jobs, workpapers=workpapers, progress=progress
+            card,
+            trust_model=trust_model,
+            only=only,
+            skip=skip,
+            jobs=jobs,
+            workpapers=workpapers,
+            scheduler=scheduler,
+            allow_urls=allow_urls,
+            progress=progress,
         )
         progress("Writing the documents", 9, 9)
         saved = console.save(result, output, wanted, templates)

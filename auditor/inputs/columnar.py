@@ -1,13 +1,23 @@
 """Parquet files and folders, and Feather."""
 
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from auditor.errors import InputError
 
 PANDAS_INDEX = "__index_level_"
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+class Piece(NamedTuple):
+    """A file, or one of its row groups."""
+
+    file: Path
+    row_group: int | None = None
+    rows: int = 0
 
 
 def parts(path: Path) -> list[Path]:
@@ -26,51 +36,82 @@ def parts(path: Path) -> list[Path]:
 
 
 def names(path: Path) -> list[str]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     first = parts(path)[0]
-    schema = pq.read_schema(first) if _is_parquet(first) else pa.ipc.open_file(first).schema
+    with _opened(first) as source:
+        schema = getattr(source, "schema_arrow", source.schema)
     own = [name for name in schema.names if not name.startswith(PANDAS_INDEX)]
     return own + [key for key in _partition(first, path) if key not in own]
 
 
 def read(path: Path) -> Any:
+    return read_pieces(path, [Piece(file) for file in parts(path)], numeric_keys(path))
+
+
+def row_groups(path: Path) -> list[Piece]:
+    """Feather has none."""
+    pieces = []
+    for file in parts(path):
+        with _opened(file) as source:
+            sizes = [source.metadata.row_group(i).num_rows for i in range(getattr(source, "num_row_groups", 0))]
+        pieces += [Piece(file, index, rows) for index, rows in enumerate(sizes)]
+    return pieces
+
+
+def numeric_keys(path: Path) -> list[str]:
+    """The columns in folder names whose every value is a number."""
     import pyarrow as pa
 
     from auditor.inputs.numbers import cast_number
 
-    files = parts(path)
-    tables = [_read_part(file, path) for file in files]
-    for file, table in zip(files, tables, strict=True):
+    keys = [_partition(file, path) for file in parts(path)]
+    texts = {key: pa.chunked_array([[each.get(key) for each in keys]], pa.string()) for key in keys[0]}
+    numbers = {key: cast_number(values) for key, values in texts.items()}
+    return [
+        key for key, values in numbers.items() if values is not None and values.cast(pa.string()).equals(texts[key])
+    ]
+
+
+def read_pieces(path: Path, pieces: Sequence[Piece], numeric: Collection[str]) -> Any:
+    import pyarrow as pa
+
+    from auditor.inputs.numbers import cast_number
+
+    tables = [_read_piece(piece, path) for piece in pieces]
+    for piece, table in zip(pieces, tables, strict=True):
         if differing := set(table.column_names) ^ set(tables[0].column_names):
             raise InputError(
-                f"{path.name}: only one of {files[0].name} and {file.name} has the column '{min(differing)}'. "
-                "Keep only the parts of one table in the folder."
+                f"{path.name}: only one of {pieces[0].file.name} and {piece.file.name} has the column "
+                f"'{min(differing)}'. Keep only the parts of one table in the folder."
             )
     whole = pa.concat_tables(tables, promote_options="permissive")
-    for key in _partition(files[0], path):
-        numbers = cast_number(whole[key]) if pa.types.is_string(whole[key].type) else None
-        if numbers is not None and numbers.cast(pa.string()).equals(whole[key]):
+    for key in numeric:
+        if pa.types.is_string(whole[key].type) and (numbers := cast_number(whole[key])) is not None:
             whole = whole.set_column(whole.column_names.index(key), key, numbers)
     return whole
 
 
-def _read_part(file: Path, root: Path) -> Any:
+def _read_piece(piece: Piece, root: Path) -> Any:
     import pyarrow as pa
-    import pyarrow.parquet as pq
 
-    table = pq.ParquetFile(file).read() if _is_parquet(file) else pa.ipc.open_file(pa.OSFile(str(file))).read_all()
+    with _opened(piece.file) as source:
+        if piece.row_group is not None:
+            table = source.read_row_group(piece.row_group)
+        else:
+            table = source.read_all() if hasattr(source, "read_all") else source.read()
     table = table.drop_columns([name for name in table.column_names if name.startswith(PANDAS_INDEX)])
-    for key, value in _partition(file, root).items():
+    for key, value in _partition(piece.file, root).items():
         if key not in table.column_names:
             table = table.append_column(key, pa.repeat(pa.scalar(value, pa.string()), len(table)))
     return table
 
 
-def _is_parquet(file: Path) -> bool:
+@contextmanager
+def _opened(file: Path) -> Iterator[Any]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
     with file.open("rb") as stream:
-        return stream.read(6) != b"ARROW1"
+        yield pa.ipc.open_file(stream) if stream.read(6) == b"ARROW1" else pq.ParquetFile(stream)
 
 
 def _partition(file: Path, root: Path) -> dict[str, str | None]:

@@ -51,7 +51,7 @@ def read_table(
     if decimal not in (None, ".", ","):
         raise InputError(f'{path.name}: the decimal mark is given as "{decimal}". Use "." or ",".')
     request = Request({*expected, *text}, set(text), header, sheet, decimal)
-    with _reading(path) as reader:
+    with reading(path) as reader:
         if reader is columnar:
             check_width(len(columnar.names(path)), path.name)
             frame = plain_frame(columnar.read(path), path.name, request.expected)
@@ -66,7 +66,7 @@ def column_names(
     path: Path, *, expected: Collection[str], header: Sequence[str] | None = None, sheet: str | None = None
 ) -> list[str]:
     """The names that `read_table` would give the columns."""
-    with _reading(path) as reader:
+    with reading(path) as reader:
         found = columnar.names(path) if reader is columnar else reader.names(path, Request(expected, (), header, sheet))
     return spell(found, expected, path.name)
 
@@ -105,7 +105,7 @@ def _with_rows(frame: "pd.DataFrame", name: str) -> "pd.DataFrame":
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[ModuleType]:
+def reading(path: Path) -> Iterator[ModuleType]:
     """The reader for a file. Whatever its library raises on a damaged file becomes a refusal."""
     require_file(path)
     try:

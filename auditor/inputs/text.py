@@ -6,7 +6,7 @@ import gzip
 import lzma
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from auditor.errors import InputError
 
@@ -18,7 +18,7 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is taken: nearl
 
 def read_text(path: Path) -> bytes:
     blocks, size = [], 0
-    with _open(path) as stream:
+    with path.open("rb") as file, _unpacked(file, path.name) as stream:
         while block := stream.read(BLOCK):
             blocks.append(block)
             size += len(block)
@@ -29,30 +29,30 @@ def read_text(path: Path) -> bytes:
 
 def read_head(path: Path) -> bytes:
     """The first lines, whole."""
-    with _open(path) as stream:
+    with path.open("rb") as file, _unpacked(file, path.name) as stream:
         head = stream.read(HEAD_BYTES)
     if len(head) == HEAD_BYTES and (end := max(head.rfind(b"\n"), head.rfind(b"\r"))) > 0:
         head = head[: end - head.startswith(codecs.BOM_UTF16_BE)]
     return _utf8(head, path.name)
 
 
-def _open(path: Path) -> Any:
-    with path.open("rb") as file:
-        start = file.read(6)
+def _unpacked(file: BinaryIO, name: str) -> Any:
+    start = file.read(6)
+    file.seek(0)
     for magic, opener in ((b"\x1f\x8b", gzip.open), (b"BZh", bz2.open), (b"\xfd7zXZ", lzma.open)):
         if start.startswith(magic):
-            return opener(path)
+            return opener(file)
     if start.startswith(b"\x28\xb5\x2f\xfd"):
         import pyarrow as pa
 
-        return pa.input_stream(path, compression="zstd")
+        return pa.input_stream(file, compression="zstd")
     if start.startswith(b"PK\3\4"):
-        with zipfile.ZipFile(path) as archive:
-            members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+        with zipfile.ZipFile(file) as archive:
+            members = [each for each in archive.namelist() if not each.endswith("/") and "__MACOSX" not in each]
             if len(members) != 1:
-                raise InputError(f"{path.name} holds {len(members)} files. Unpack it, and name the one with the table.")
+                raise InputError(f"{name} holds {len(members)} files. Unpack it, and name the one with the table.")
             return archive.open(members[0])
-    return path.open("rb")
+    return file
 
 
 def _utf8(data: bytes, name: str) -> bytes:

@@ -32,6 +32,7 @@ class Exclusion(Part):
 class SetFacts(Part):
     source: str  # the file's name
     rows: int  # after exclusions
+    partitions: int = 1  # with several, rank statistics come from a fine histogram
     excluded: list[Exclusion] = []
     has_outcomes: bool
     events: int | None = None  # binary tasks

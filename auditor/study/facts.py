@@ -5,7 +5,7 @@ import platform
 import sys
 from datetime import UTC, datetime
 from importlib.metadata import version
-from pathlib import PurePath, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,7 @@ def _without_folders(study: Study) -> Card:
         holder = fields
         for step in key[:-1]:
             holder = holder[step]  # type: ignore[index]
-        holder[key[-1]] = PureWindowsPath(path).name or PurePath(path).name  # type: ignore[index]
+        holder[key[-1]] = PureWindowsPath(path.partition("?")[0]).name  # type: ignore[index]
     return Card.model_validate(fields)
 
 
@@ -102,6 +102,7 @@ def _set_facts(dataset: Dataset, counts_events: bool) -> SetFacts:
     return SetFacts(
         source=dataset.name,
         rows=len(dataset),
+        partitions=dataset.partitions,
         excluded=[Exclusion(reason=REASONS[reason], rows=rows) for reason, rows in dataset.excluded.items()],
         has_outcomes=dataset.has_outcomes,
         events=counted.get("events"),

@@ -7,19 +7,22 @@ from auditor.card.read import CardFile
 from auditor.errors import InputError, nearest
 from auditor.inputs.header import folded
 from auditor.inputs.models import Model, load_model
+from auditor.inputs.partitions import PartitionedTable
 from auditor.inputs.table import Table
 from auditor.stats.metric import Metric
 from auditor.study.dataset import Dataset
+from auditor.study.partitioned import Partitioned
 from auditor.study.parts import InMemory
 from auditor.study.predictor import Predictor, unpredicted
 from auditor.study.preflight import named_columns
 from auditor.study.preparation import Preparation
 from auditor.study.rows import Rows
 from auditor.study.study import Study
-from auditor.study.tables import TableReader
+from auditor.study.tables import REPEATED_IDS, TableReader
 from auditor.tasks import TASKS
 from auditor.tasks.columns import refuse
 from auditor.tasks.labels import quoted
+from auditor.wording import counted
 from auditor.workers.base import Workers
 
 
@@ -41,7 +44,9 @@ def load_study(
     expected = [*named_columns(card_file), *(name for each in models for name in each.features or [])]
     text = {name for each in models for name in each.text_features}
     text |= {*card.columns.identifiers} - {name for each in models for name in each.features or []}
-    read = TableReader(card_file, expected, text).sets(tables)
+    reader = TableReader(card_file, expected, text)
+    large = {} if TASKS[card.task].needs_whole_table else reader.partitioned(tables, workers)
+    read = reader.sets(tables, {role: each.sample for role, each in large.items()})
     features = _features(card_file, model, read["test"])
     history = ("train", "validation") if card.task == "forecast" else ()  # of the outcome alone
     _require({role: table for role, table in read.items() if role not in history}, features)
@@ -49,17 +54,29 @@ def load_study(
         own = features if each is model else _spelled_as_in(read["test"], each.features) or features
         _require({"test": read["test"]}, own)
         reference = _reference(read, own)
-        each.bind(own, reference.frame, training=reference is read.get("train"))
+        each.bind(own, reference.frame, training=reference is read.get("train") and "train" not in large)
 
     task = TASKS[card.task](card_file, read, model)
     task.metrics += tuple(metrics)
     predictor = Predictor(task, card.columns, model, task.threshold)
-    sets = {role: Dataset(role, InMemory(table, Preparation.of(predictor, table))) for role, table in read.items()}
+    sets = {role: _dataset(role, table, large.get(role), predictor, workers) for role, table in read.items()}
     rivals = {b.name: Predictor(task, b, rival_models.get(b.name), b.threshold) for b in card.baselines}
     study = Study(card_file, task, predictor, features, sets, rivals, workers)
     _check_predictions(study)
     _check_requirements(study)
     return study
+
+
+def _dataset(
+    role: str, table: Table, large: PartitionedTable | None, predictor: Predictor, workers: Workers
+) -> Dataset:
+    preparation, column = Preparation.of(predictor, table), predictor.task.columns.id
+    if large is None:
+        return Dataset(role, InMemory(table, preparation))
+    dataset = Dataset(role, Partitioned(large, preparation, workers))
+    if column in dataset.columns and (repeats := len(dataset) - dataset.count_distinct(lambda rows: rows.key)):
+        raise InputError(f"{table.name}, column '{column}': {counted(repeats, 'row')} repeat an id. {REPEATED_IDS}")
+    return dataset
 
 
 def _spelled_as_in(table: Table, names: list[str] | None) -> list[str]:

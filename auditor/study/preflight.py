@@ -9,6 +9,7 @@ from auditor.card.read import CardFile
 from auditor.errors import InputError, nearest
 from auditor.inputs.files import column_names
 from auditor.inputs.header import folded
+from auditor.inputs.locations import is_url, locate
 
 Key = tuple[str | int, ...]
 Mistakes = Iterator[tuple[Key, str]]
@@ -16,10 +17,14 @@ BUILT_IN_SUBJECTS = ("model", "majority", "mean", "naive", "seasonal_naive", "ra
 
 
 def check_card(
-    card_file: CardFile, tables: Mapping[str, Any], has_model: bool, known: Mapping[Names, Collection[str]]
+    card_file: CardFile,
+    tables: Mapping[str, Any],
+    has_model: bool,
+    known: Mapping[Names, Collection[str]],
+    allow_urls: bool,
 ) -> None:
     """`tables` are those given as objects, and `known` the metrics and checks that the card may name."""
-    missing = [*_missing_files(card_file, tables)]
+    missing = [*_missing_files(card_file, tables, allow_urls)]
     mistakes = [*missing, *_unknown_names(card_file, known), *_conflicts(card_file, has_model)]
     problems = list(card_file.mistakes)
     if not any(key[0] == "data" for key, _ in missing):
@@ -35,13 +40,19 @@ def named_columns(card_file: CardFile) -> list[str]:
     return list(dict.fromkeys(name for _, name in card_file.references(Names.COLUMN)))
 
 
-def _missing_files(card_file: CardFile, tables: Mapping[str, Any]) -> Mistakes:
+def _missing_files(card_file: CardFile, tables: Mapping[str, Any], allow_urls: bool) -> Mistakes:
     data = card_file.card.data
     if not ("test" in tables or (data.test and data.test.path) or (data.split and data.split.path)):
         yield ("data", "test"), "name the table to test on, as `data: {test: test.csv}`."
     for key, path in card_file.references(Names.FILE):
         is_replaced = key[0] == "data" and key[1] in tables and "predictions" not in key
-        if key[0] == "data" and not is_replaced and not (full := card_file.folder / path).exists():
+        if is_replaced:
+            continue
+        if is_url(path):
+            if not (allow_urls and key[0] == "data"):
+                remedy = "If you trust it, add --allow-urls." if key[0] == "data" else "Download it, and give its path."
+                yield key, f"this is a URL, and nothing is fetched on a card's word alone. {remedy}"
+        elif key[0] == "data" and not (full := card_file.folder / path).exists():
             beside = [each.name for each in full.parent.iterdir()] if full.parent.is_dir() else []
             hint = nearest(full.name, beside) if beside else ""
             yield key, f"there is no '{path}'. Paths start from the card's folder. {hint * hint.endswith('?')}".strip()
@@ -109,7 +120,7 @@ def _header(card_file: CardFile, tables: Mapping[str, Any], role: str) -> tuple[
     def names_in(file: TableFile | None) -> list[str]:
         if file is None or file.path is None:
             return []
-        path, expected = card_file.folder / file.path, named_columns(card_file)
+        path, expected = locate(card_file.folder, file.path), named_columns(card_file)
         return column_names(path, expected=expected, header=file.columns, sheet=file.sheet)
 
     joined = names_in(declared and declared.predictions)

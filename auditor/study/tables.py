@@ -12,11 +12,16 @@ from auditor.card.data import ROLES, Split, TableFile
 from auditor.card.read import CardFile
 from auditor.errors import InputError
 from auditor.inputs.files import adopt_table, read_table
+from auditor.inputs.locations import locate
+from auditor.inputs.partitions import PartitionedTable, partition
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_labels
 from auditor.tasks.columns import hashed, refuse
 from auditor.tasks.labels import meaning, quoted
 from auditor.wording import counted
+from auditor.workers.base import Workers
+
+REPEATED_IDS = "Remove the repeats or, if rows may share it, name it under `columns.entity`."
 
 
 @dataclass(frozen=True)
@@ -25,14 +30,25 @@ class TableReader:
     expected: Collection[str]
     text: Collection[str]
 
-    def sets(self, given: Mapping[str, Any]) -> dict[str, Table]:
-        """By role. A table that is `given` as an object replaces the card's file."""
+    def partitioned(self, given: Collection[str], workers: Workers) -> dict[str, PartitionedTable]:
+        """By role, the Parquet sets that are too large for memory or, on a cluster, all of them."""
+        found = {}
+        for role in ROLES:
+            declared = getattr(self.card_file.card.data, role)
+            if role not in given and declared and declared.path and not declared.predictions:
+                found[role] = partition(locate(self.card_file.folder, declared.path), self.expected, workers)
+        return {role: table for role, table in found.items() if table}
+
+    def sets(self, given: Mapping[str, Any], samples: Mapping[str, Table]) -> dict[str, Table]:
+        """By role. A table that is `given` as an object replaces the card's file, as does the sample of a partitioned one."""
         data = self.card_file.card.data
         tables = self._split(data.split) if data.split and data.split.path else {}
         for role in ROLES:
             declared = getattr(data, role)
             if role in given:
                 tables[role] = adopt_table(given[role], f"the {role} table", expected=self.expected)
+            elif role in samples:
+                tables[role] = samples[role]
             elif declared and declared.path:
                 tables[role] = self._read(declared)
             if role in tables:
@@ -46,7 +62,7 @@ class TableReader:
         return {role: tables[role] for role in ROLES if role in tables}
 
     def _read(self, file: TableFile) -> Table:
-        path = self.card_file.folder / (file.path or "")
+        path = locate(self.card_file.folder, file.path or "")
         options: dict[str, Any] = {"header": file.columns, "sheet": file.sheet, "decimal": file.decimal}
         return read_table(path, expected=self.expected, text=self.text, **options)
 
@@ -68,8 +84,7 @@ class TableReader:
             return None
         ids = pd.Index(hashed(table.frame[column]))
         refuse(table, column, np.asarray(ids == 0), "the id is blank. Give every row one, or leave out `columns.id`.")
-        problem = "this id is repeated. Remove the repeats or, if rows may share it, name it under `columns.entity`."
-        refuse(table, column, ids.duplicated(), problem)
+        refuse(table, column, ids.duplicated(), f"this id is repeated. {REPEATED_IDS}")
         return ids
 
     def _join(self, table: Table, predictions: Table, role: str) -> Table:

@@ -10,6 +10,8 @@ Kept = Callable[[Callable[[Any], T]], Iterator[T]]  # calls a function on each o
 
 
 class Workers(ABC):
+    are_remote = False
+
     def __init__(self, jobs: int, progress: Progress | None = None) -> None:
         self.jobs = jobs
         self.progress: Progress = progress or (lambda title, done, total: None)

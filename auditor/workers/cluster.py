@@ -19,6 +19,8 @@ PATIENCE = 5  # seconds to wait for the scheduler, and then for a first worker
 class ClusterWorkers(Workers):
     """Objects of the `heavy` types are sent once, however many functions refer to them."""
 
+    are_remote = True
+
     def __init__(self, address: str, heavy: tuple[type, ...], jobs: int, progress: Progress | None = None) -> None:
         super().__init__(jobs, progress)
         self._client, self._heavy = _connect(address), heavy

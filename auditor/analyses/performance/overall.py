@@ -22,7 +22,11 @@ def overall(study: Study) -> Evidence[Overall]:
     cases, metrics = study.test.example.cases, study.metrics
     lacking = {metric.name: lacks[0] for metric in study.task.metrics if (lacks := metric.lacks(cases))}
     unmeasured = [Unmeasured(metric=name, reason=needs.remedy(part)) for name, part in lacking.items()]
-    return Evidence(Overall(unmeasured=unmeasured), measures(overall_sums(study), metrics, paired=metrics))
+    is_binned = study.test.partitions > 1 and cases.has("actual", "score")
+    bound = study.test.cases_fold().auc_error_bound() if is_binned else None
+    return Evidence(
+        Overall(unmeasured=unmeasured, auc_error_bound=bound), measures(overall_sums(study), metrics, paired=metrics)
+    )
 
 
 @check("selects-nobody", "Does the model flag some cases, and not all?", reads=overall)

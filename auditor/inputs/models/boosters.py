@@ -2,7 +2,6 @@
 
 import json
 import re
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +76,7 @@ def adapt_xgboost(estimator: Any) -> Model:
         kinds=kinds_of(estimator),
         hyperparameters=scikit.hyperparameters(estimator) or settings({"objective": objective}),
         notes=rounds_scored(estimator),
-        lock=threading.Lock(),
+        is_thread_safe=False,
     )
 
 
@@ -145,7 +144,7 @@ def adapt_catboost(estimator: Any) -> Model:
         hyperparameters=settings({name: parameters.get(name) for name in CATBOOST_SETTINGS}),
         prepare=prepare,
         notes=rounds_scored(estimator),
-        lock=threading.Lock(),
+        is_thread_safe=False,
     )
 
 

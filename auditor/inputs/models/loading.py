@@ -3,7 +3,6 @@
 import inspect
 import re
 import sys
-import threading
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -58,7 +57,7 @@ def _adapt(estimator: Any) -> Model:
         return scikit.adapt(estimator)
     if callable(estimator) and not isinstance(estimator, type):
         name = getattr(estimator, "__name__", type(estimator).__name__)
-        return Model(estimator, estimator, "unknown", algorithm=f"Python function {name}", lock=threading.Lock())
+        return Model(estimator, estimator, "unknown", algorithm=f"Python function {name}", is_thread_safe=False)
     raise InputError(
         f"The model is a {type(estimator).__name__}, which cannot predict. Give the fitted model alone, "
         "or a function from a DataFrame to predictions."

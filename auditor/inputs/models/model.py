@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from numbers import Real
+from threading import Lock
 from typing import Any, Literal
 
 import numpy as np
@@ -21,6 +22,7 @@ CHUNK_CELLS = 10_000_000
 ROUNDING = 1e-6  # how far float32 arithmetic may take a probability past 0 or 1
 SETTING = re.compile(r"[\w.:+= -]{1,40}")  # a word or two, which rules out paths
 MAX_SETTINGS = 40
+ONE_CALL_AT_A_TIME = Lock()
 
 
 @dataclass(eq=False, repr=False)
@@ -40,7 +42,7 @@ class Model:
     notes: list[str] = field(default_factory=list)
     digest: str = ""
     saved_with: tuple[str, str] | None = None
-    lock: AbstractContextManager[Any] = field(default_factory=nullcontext)
+    is_thread_safe: bool = True
     prepare: Callable[[pd.DataFrame], None] | None = None  # shown the conformed reference table, once
     _columns: dict[str, Kind] = field(default_factory=dict, init=False)
 
@@ -89,7 +91,7 @@ class Model:
     @contextmanager
     def _calling(self) -> Iterator[None]:
         try:
-            with self.lock, np.errstate(all="ignore"):
+            with nullcontext() if self.is_thread_safe else ONE_CALL_AT_A_TIME, np.errstate(all="ignore"):
                 yield
         except ModelError:
             raise

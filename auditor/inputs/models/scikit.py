@@ -1,9 +1,7 @@
 """scikit-learn estimators, and other objects with their methods."""
 
 import inspect
-import threading
 import warnings
-from contextlib import nullcontext
 from typing import Any
 
 import joblib
@@ -52,7 +50,7 @@ def adapt(estimator: Any) -> Model:
         kinds={position: kinds[source] for position, source in enumerate(used) if source in kinds},
         hyperparameters=hyperparameters(final),
         notes=_notes(estimator, final),
-        lock=nullcontext() if own else threading.Lock(),
+        is_thread_safe=own,
     )
 
 

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import threading
 from typing import Any
 
 import numpy as np
@@ -58,7 +57,7 @@ def adapt(results: Any) -> Model:
         hyperparameters=settings(
             {"family": type(family).__name__, "link": type(family.link).__name__} if family else {}
         ),
-        lock=threading.Lock(),
+        is_thread_safe=False,
     )
 
 

@@ -18,6 +18,7 @@ class Unmeasured(Part):
 
 class Overall(Part):
     unmeasured: list[Unmeasured] = []  # metrics whose input is missing
+    auc_error_bound: Number = None  # the most that a partitioned set's histogram can have moved the ROC AUC
 
 
 class Confusion(Part):

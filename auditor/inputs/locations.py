@@ -1,0 +1,27 @@
+"""Where a card's data is: beside the card or, with the command's consent, at an fsspec URL."""
+
+import re
+from pathlib import Path
+from typing import cast
+
+from auditor.errors import InputError
+
+
+def is_url(written: str) -> bool:
+    return re.match(r"[\w+.:-]{2,}://", written) is not None
+
+
+def locate(folder: Path, written: str) -> Path:
+    """For a URL, an object that reads like a path. The caller has made sure of the consent."""
+    if not is_url(written):
+        return folder / written
+    try:
+        from upath import UPath
+
+        location = UPath(written)
+        location.fs  # noqa: B018 (loads the protocol's library)
+    except ImportError as error:
+        raise InputError(f'To read a URL, run pip install ".[dask]" in auditor\'s folder. ({error})') from None
+    except ValueError:
+        raise InputError(f"'{written.partition(':')[0]}' is no protocol that fsspec knows. Correct the URL.") from None
+    return cast(Path, location)
