@@ -62,7 +62,7 @@ def distorted_split(found: ClassShares, record: Record, limit: float) -> list[Fi
 
     The limit is the part of the larger share by which they may differ. The finding is medium when, beyond chance, a
     class is absent from a set, or differs although `validation.split` says random or stratified. Otherwise it is low.
-    In a split by time or from another source, shares may fairly change, which the drift section judges.
+    Across times or sources shares may fairly change, which the drift section judges.
     """
     split = set(record.card.validation.split)
     is_random = bool(split) and split <= {"random", "stratified"}
@@ -82,9 +82,7 @@ def distorted_split(found: ClassShares, record: Record, limit: float) -> list[Fi
         matters = "The model cannot have learnt this class." if told.share else "The model is not tested on it there."
     else:
         title = f"The split changes the share of “{told.label}”"
-        matters = (
-            "Precision, accuracy and calibration depend on this share, so at most one set shows what use will bring."
-        )
+        matters = "Precision, accuracy and calibration depend on it, and only one share can be that of real use."
     return [
         Finding(
             severity="medium" if is_evident(told.p_value) and (is_random or told in absent) else "low",

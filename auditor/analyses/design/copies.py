@@ -2,10 +2,11 @@
 
 In coarse data many rows have a twin by chance, but then still more have a near miss: a row that differs in one
 column. Copies have none. So rows are ranked by how unusual their values are, and twins count as copies only as far
-down that ranking as they clearly outnumber what the near misses predict.
+down that ranking as they clearly outnumber what the near misses predict, or else the twins that the earlier set
+has within itself. The first finds rows that were repeated before the split, and the second copies in coarse data.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,9 @@ from auditor.study.study import Study
 DEPENDENCE = 10  # related columns make twins likelier than near misses suggest; this factor allows for it
 UNUSUAL = 0.1  # the most twins that a row may expect, were its columns unrelated, and still count as a copy
 FEWEST = 3
+FEWEST_IN_COARSE_DATA = 10
+BANDS = 10
+UNSEEN = 0.25  # twins allowed for in a band of rarity that shows none
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,34 +74,46 @@ def _twins(recipe: Recipe, later: Dataset, earlier: Dataset) -> Twins:
     history, rows = earlier.sample(SEARCH_ROWS), later.sample(SEARCH_ROWS)
     counts = [pd.Series(cells).value_counts() for cells in recipe.cells(history)]
     shares = [each / len(history) for each in counts]
-    rarity = Twins(recipe, known, alike, shares).rarity(rows)
+    twins = Twins(recipe, known, alike, shares)
+    rarity = twins.rarity(rows)
     unusual = np.flatnonzero(rarity >= np.log(len(earlier) / UNUSUAL))
     unusual = unusual[np.argsort(-rarity[unusual], kind="stable")]
     is_twin = known.holds(recipe.keys(rows)[unusual])
     if is_twin.sum() < FEWEST:
-        return Twins(recipe, known, alike)
-    doubt = DEPENDENCE * _twins_by_chance(recipe, rows.take(unusual), earlier, counts)
-    surplus = np.cumsum(is_twin - np.minimum(doubt, DEPENDENCE))
-    if surplus.max() < FEWEST - 0.5:
-        return Twins(recipe, known, alike)
-    return Twins(recipe, known, alike, shares, rarity[unusual[surplus.argmax()]])
+        return twins
+    doubts = np.minimum(DEPENDENCE * _near_misses(recipe, rows.take(unusual), earlier, counts), DEPENDENCE)
+    within = _twins_within(twins, history, rarity[unusual]) * len(earlier) / len(history)
+    surpluses = (
+        np.cumsum(is_twin - doubts.max(axis=0)) - FEWEST + 0.5,
+        np.cumsum(is_twin - 2 * within - (doubts[-1] if recipe.outcome else 0)) - FEWEST_IN_COARSE_DATA,
+    )
+    ends = [surplus.argmax() for surplus in surpluses if surplus.max() > 0]
+    return replace(twins, least_rarity=rarity[unusual[max(ends)]]) if ends else twins
 
 
-def _twins_by_chance(recipe: Recipe, rows: Rows, earlier: Dataset, counts: list[pd.Series]) -> np.ndarray:
-    """For each row: its near misses in a column, times the odds that two rows agree in that column."""
+def _twins_within(twins: Twins, history: Rows, rarity: np.ndarray) -> np.ndarray:
+    """The share of the earlier set's own rows, of about this rarity, that have a twin in it."""
+    own = twins.rarity(history)
+    edges = np.quantile(own, np.arange(1, BANDS) / BANDS)
+    band, has_twin = np.searchsorted(edges, own), pd.Index(twins.recipe.keys(history)).duplicated(keep=False)
+    shares = (np.bincount(band, has_twin, BANDS) + UNSEEN) / (np.bincount(band, minlength=BANDS) + 1)
+    return shares[np.searchsorted(edges, rarity)]
+
+
+def _near_misses(recipe: Recipe, rows: Rows, earlier: Dataset, counts: list[pd.Series]) -> np.ndarray:
+    """The twins to expect, by column and row: those that differ in that column alone, times the odds of agreeing."""
     keys = recipe.keys(rows)
-    wanted = [keys, *(keys - cells for cells in recipe.cells(rows))]
+    wanted = [keys - cells for cells in recipe.cells(rows)]
 
-    def matches(part: Rows) -> tuple[np.ndarray, ...]:
+    def matches(part: Rows) -> np.ndarray:
         whole = recipe.keys(part)
-        found = [_occurrences(whole, keys)]
-        found += [_occurrences(whole - cells, each) for cells, each in zip(recipe.cells(part), wanted[1:], strict=True)]
-        return tuple(found)
+        all_but_one = [
+            _occurrences(whole - cells, each) for cells, each in zip(recipe.cells(part), wanted, strict=True)
+        ]
+        return np.array(all_but_one) - _occurrences(whole, keys)
 
-    twins, *all_but_one = earlier.fold(matches)
     agree = np.array([(each * (each - 1)).sum() / max(each.sum() * (each.sum() - 1), 1) for each in counts])
-    odds = agree / np.maximum(1 - agree, 0.5)
-    return np.max([(near - twins) * each for near, each in zip(all_but_one, odds, strict=True)], axis=0)
+    return earlier.fold(matches) * (agree / np.maximum(1 - agree, 0.5))[:, None]
 
 
 def _occurrences(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -46,7 +46,7 @@ def _overlap(study: Study, role: str, against: str, marks: Marker) -> Shared:
     related=["trained-on-test"],
 )
 def entity_overlap(found: SharedEntities, record: Record, limit: float) -> list[Finding]:
-    """Counts the rows whose `columns.entity` is also in an earlier set. It passes if `deployment.new_entities` is false.
+    """Counts the rows whose `columns.entity` is in an earlier set. It passes if `deployment.new_entities` is false.
 
     Up to the limit, a share of the later set, the finding is low, as it is when the test set is not involved. It is
     high when a tenth of the test rows belong to training entities, or those rows score clearly better than the rest.

@@ -1,5 +1,7 @@
 """The model on the training and validation sets, and against a quick reference model."""
 
+from typing import Any
+
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.design import reference
@@ -16,7 +18,7 @@ from auditor.stats.sums import Sums
 from auditor.study.once import once
 from auditor.study.study import Study
 
-OVERCONFIDENT = 0.6  # a calibration slope; sound forests and boosted trees often lie between this and 1
+OVERCONFIDENT = 0.5  # a calibration slope; sound forests and boosted trees often lie between this and 1
 ERRORS_VARY = 3  # a share of an error counts as this many times smaller than a difference in AUC
 NO_TRAINING_RESULT = "The training set cannot be scored. Give `model.path`, or stored predictions in `data.train`."
 
@@ -54,26 +56,22 @@ def other_sets(study: Study) -> Evidence[None]:
 def fit(study: Study) -> Evidence[Fit]:
     metric = yardstick(study) or needs.headline(study)
     train = needs.dataset(study, "train", outcomes=True)
-    slope = next((each for each in study.metrics if each.name == "calibration_slope"), None)
-    found, tested = Fit(metric=metric.name), study.test.tally(filter(None, [metric, slope]))
+    slope = study.task.metric("calibration_slope") if study.test.example.cases.has("probability") else None
+    tested, fields = study.test.tally(filter(None, [metric, slope])), dict[str, Any]()
     if trained := sums_of(study, "train"):
-        found = found.model_copy(update={"gap": contrast(metric, trained.measure(metric), tested.measure(metric))})
-    if slope and study.task.name == "binary":
-        fields = {"slope": interval(tested.measure(slope)), "slope_p_value": tested.measure(slope).p_value(1.0)[0]}
-        found = Fit.model_validate(dict(found) | fields)
+        fields["gap"] = contrast(metric, trained.measure(metric), tested.measure(metric))
+    if slope:
+        fields |= {"slope": interval(tested.measure(slope)), "slope_p_value": tested.measure(slope).p_value(1.0)[0]}
     if study.features and set(study.features) <= set(train.columns):
         theirs = reference.result(study, metric, reference.quick(study, tuple(study.features)))
-        contest = contrast(metric, reference.result(study, metric), theirs)
-        found = found.model_copy(update={"reference": contest, "reference_rows": len(reference.training_rows(study))})
-    return Evidence(found)
+        fields["reference"] = contrast(metric, reference.result(study, metric), theirs)
+        fields["reference_rows"] = len(reference.training_rows(study))
+    return Evidence(Fit(metric=metric.name, **fields))
 
 
 def _size(found: Contrast | None, record: Record, metric: str) -> float:
-    return (
-        (found and found.gain) / (1 if record.metrics[metric].better == "higher" else ERRORS_VARY)
-        if found and found.gain
-        else 0
-    )
+    gain = 0 if found is None else found.gain or 0
+    return gain if record.metrics[metric].better == "higher" else gain / ERRORS_VARY
 
 
 def _is_behind(found: Fit, record: Record, limit: float) -> bool:
@@ -100,7 +98,7 @@ def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
     """A gap between the training and test results is no fault alone: a sound forest fits its training rows perfectly.
 
     The finding is medium when a gap past the limit comes with harm: a test result that is below a quick boosted
-    model's by the limit too, or a calibration slope under 0.6. The limit is a difference in ROC AUC or a like
+    model's by the limit too, or a calibration slope under 0.5. The limit is a difference in ROC AUC or a like
     metric; errors may differ by three times that share.
     """
     if (gap := found.gap) is None:
@@ -112,7 +110,8 @@ def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
     harms = [_against_reference(found)] if _is_behind(found, record, limit) else []
     if found.slope and (found.slope.value or 1) < OVERCONFIDENT and is_evident(found.slope_p_value):
         harms.append(f"its probabilities are too extreme, with a calibration slope of {wording.estimate(found.slope)}")
-    if not (harms and is_evident(gap.p_value)):
+    # The harm carries the burden of proof, so the gap need only lie outside the test's interval.
+    if not harms or (gap.second.low or 0) <= (gap.first.value or 0) <= (gap.second.high or 0):
         if harms or -_size(found.reference, record, found.metric) > limit:
             raise Inconclusive(f"There are signs of it, within chance. {_more_rows(found, record)}")
         if found.reference is None and found.slope is None:
@@ -122,7 +121,8 @@ def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
     return [
         Finding(
             severity="medium",
-            title=f"The model is overfitted: its {label} goes from {wording.point(gap.first)} to {wording.point(gap.second)}",
+            title=f"The model is overfitted: its {label} is {wording.point(gap.first)} in training, but "
+            f"{wording.point(gap.second)} in the test",
             message=f"On the training set the {label} is {wording.point(gap.first)}, and on the test set "
             f"{wording.estimate(gap.second)}. The gap does harm: {'; and '.join(harms)}.",
             advice="Prune or regularise the model, or train on more rows. Choose the setting on a validation set.",
@@ -157,8 +157,8 @@ def underfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
         Finding(
             severity="low",
             title="The model misses patterns that its features hold",
-            message=f"Its {record.label(found.metric)} is {wording.estimate(found.reference.first)} on the test set, and "
-            f"{wording.point(found.gap.first)} in training, while {_against_reference(found)}.",
-            advice="Allow curves and interactions, or regularise less. If it is kept simple on purpose, say so in the card.",
+            message=f"Its {record.label(found.metric)} is {wording.estimate(found.reference.first)} on the test set, "
+            f"and {wording.point(found.gap.first)} in training, while {_against_reference(found)}.",
+            advice="Allow curves and interactions, or regularise less. If it is simple on purpose, say so.",
         )
     ]

@@ -141,8 +141,8 @@ def _leak(leak: Giveaway, found: Giveaways, record: Record) -> Finding:
         "sum": (f"{names} add up to the outcome", f"A sum of them follows the outcome with {strength}."),
         "category": (
             f"The outcome is given away when {names} {leak.condition}",
-            f"Of {leak.rows:,} such {cases}, {wording.percent(leak.strength)} are “{leak.outcome}”, and they make up "
-            f"{wording.percent(leak.coverage)} of that outcome.{overlaps.worth(leak.effect, record)}",
+            f"Of {leak.rows:,} such {cases} searched, {wording.percent(leak.strength)} are “{leak.outcome}”: "
+            f"{wording.percent(leak.coverage)} of all with that outcome.{overlaps.worth(leak.effect, record)}",
         ),
     }[leak.how]
     worth = ""
@@ -154,7 +154,7 @@ def _leak(leak: Giveaway, found: Giveaways, record: Record) -> Finding:
         title=title,
         message=f"{seen} Such values are usually recorded after the outcome, or derived from it, and will not be there "
         f"when a prediction is needed.{worth}",
-        advice=f"Find out when and how {names} {'are' if leak.columns[1:] else 'is'} recorded. Unless that is before the "
-        "prediction, fit and test the model again without.",
+        advice=f"Find out when and how {names} {'are' if leak.columns[1:] else 'is'} recorded. Unless that is "
+        "before the prediction, fit and test the model again without.",
         columns=leak.columns,
     )

@@ -72,7 +72,7 @@ def _judge(values: pd.Series, name: str) -> Identifier | None:
 
 
 def is_counter(values: np.ndarray) -> bool:
-    """Measurements that lie this close together also tie, at least half as often. Numbers that were handed out do not."""
+    """Measurements that lie close together also tie, about half as often. Numbers that were handed out never do."""
     steps = np.diff(np.sort(values))
     neighbours = np.count_nonzero(steps == steps[steps > 0].min(initial=np.inf))
     return bool(neighbours >= FEWEST_NEIGHBOURS and np.count_nonzero(steps == 0) <= (1 - UNIQUE) * neighbours)

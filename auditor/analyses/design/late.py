@@ -73,10 +73,9 @@ def _declared(found: LateFeatures, record: Record) -> Finding:
     names, several = wording.listed((f"“{name}”" for name in found.late), 4), len(found.late) > 1
     them, worth = "them" if several else "it", ""
     if found.reference_with and found.reference_without:
-        worth = (
-            f" A quick boosted model's {record.label(record.study.headline or '')} is "
-            f"{wording.point(found.reference_with)} with {them}, and {wording.estimate(found.reference_without)} without."
-        )
+        label, before = record.label(record.study.headline or ""), wording.point(found.reference_with)
+        after = wording.estimate(found.reference_without)
+        worth = f" A quick boosted model's {label} is {before} with {them}, and {after} without."
     return Finding(
         severity="high",
         title=f"The model uses {names}, which {'are' if several else 'is'} known only afterwards",

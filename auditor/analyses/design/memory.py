@@ -1,5 +1,7 @@
 """Whether the model was fitted on the test rows."""
 
+from typing import Any
+
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.design import reference
@@ -10,9 +12,12 @@ from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analy
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.design import Memory
+from auditor.stats.cases import Cases
+from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 ADVANTAGE = 0.3
+SCREEN = 2 / 3  # of the limit: past this, stronger rivals are worth their cost
 NEAR = 0.4  # of the way from the training result to the rival's
 RIVALS = {"boosted": "a boosted model", "linear": "a linear model", "refitted": "the same model"}
 
@@ -25,28 +30,36 @@ def memory(study: Study) -> Evidence[Memory]:
     if (sums := sums_of(study, "train")) is None:
         raise NotAssessed(NO_TRAINING_RESULT)
     trained, tested = sums.measure(metric), reference.result(study, metric)
-    in_training, in_test = shortfall(metric, trained.value[0]), shortfall(metric, tested.value[0])
-    rivals = [
-        ("boosted", lambda: reference.quick(study, tuple(study.features))),
-        ("linear", lambda: reference.linear(study)),
-        ("boosted", lambda: reference.thorough(study)),
-        ("refitted", lambda: reference.refitted(study)),
-    ]
-    results = []
-    for name, predict in rivals:
-        if (cases := predict()) is None or metric.lacks(cases):
-            continue
-        results.append((name, reference.result(study, metric, cases)))
-        rival, best = min(results, key=lambda each: shortfall(metric, each[1].value[0]))
-        theirs = shortfall(metric, best.value[0])
-        fields = {"metric": metric.name, "train": interval(trained), "rival": rival, "refitted": name == "refitted"}
-        fields["contest"], fields["advantage"] = contrast(metric, tested, best), 1 - in_test / theirs
-        found = Memory.model_validate(
-            fields | {"as_in_training": in_test - in_training < NEAR * (theirs - in_training)}
+    limit = study.card.limits.get("trained-on-test", ADVANTAGE)
+
+    def against(rival: Any, cases: Cases) -> Memory:
+        theirs = reference.result(study, metric, cases)
+        in_training, in_test, honest = (shortfall(metric, each.value[0]) for each in (trained, tested, theirs))
+        return Memory(
+            metric=metric.name,
+            train=interval(trained),
+            rival=rival,
+            contest=contrast(metric, tested, theirs),
+            advantage=1 - in_test / honest,
+            as_in_training=bool(in_test - in_training < NEAR * (honest - in_training)),
         )
-        if not _is_suspect(found, study.card.limits.get("trained-on-test", ADVANTAGE)):
-            break
+
+    found = against("boosted", reference.quick(study, tuple(study.features)))
+    if _is_suspect(found, SCREEN * limit):
+        found = _closest(found, against("linear", reference.linear(study)))
+    if not _is_suspect(found, SCREEN * limit):
+        return Evidence(found)
+    if (copy := reference.refitted(study)) is not None and not metric.lacks(copy):
+        found = against("refitted", copy)
+        if len(study.sets["train"]) <= SEARCH_ROWS:  # the same learner on the same rows settles it
+            return Evidence(found)
+    if _is_suspect(found, limit):
+        found = _closest(found, against("boosted", reference.thorough(study)))
     return Evidence(found)
+
+
+def _closest(*results: Memory) -> Memory:
+    return min(results, key=lambda each: each.advantage or 0)
 
 
 def _is_suspect(found: Memory, limit: float) -> bool:
@@ -57,22 +70,21 @@ def _is_suspect(found: Memory, limit: float) -> bool:
 def trained_on_test(found: Memory, record: Record, limit: float) -> list[Finding]:
     """A model that saw the test rows does about as well on them as in training, and far better than an honest one.
 
-    The limit is the share of the best honest rival's error that the model avoids. The rivals are a boosted model, a
-    linear one and, for scikit-learn, a copy of the model itself. The finding is high when the copy falls short too,
-    and medium when none could be fitted. A model too simple to remember rows shows no sign, and gains little.
+    The limit is the share of an honest rival's error that the model avoids. A model that is far ahead of a boosted and
+    a linear one meets a copy of itself, fitted on the training set. The finding is high when that falls short too,
+    and medium when it cannot be made. A model too simple to remember rows shows no sign, and gains little.
     """
     if found.contest.p_value is None:
         raise Inconclusive("The results cannot be compared. The test set needs several cases of every outcome.")
     if not _is_suspect(found, limit):
         return []
-    tried = ", the best of several that included a copy of this one," * (found.refitted and found.rival != "refitted")
     return [
         Finding(
-            severity="high" if found.refitted else "medium",
+            severity="high" if found.rival == "refitted" else "medium",
             title="The model seems to have been fitted on the test rows",
             message=f"Its {record.label(found.metric)} is {wording.estimate(found.contest.first)} on the test set, "
             f"about as in training ({wording.point(found.train)}). Fitted on the training rows alone, "
-            f"{RIVALS[found.rival]}{tried} reaches only {wording.estimate(found.contest.second)}. The test result "
+            f"{RIVALS[found.rival]} reaches only {wording.estimate(found.contest.second)}. The test result "
             "probably measures memory.",
             advice="Ask which rows the saved model was fitted on. If it was fitted again on all the data, audit the "
             "earlier fit, or test this one on fresh rows.",

@@ -40,7 +40,7 @@ def permutation(study: Study) -> Evidence[Permutation]:
     related=["no-better-than-baseline"],
 )
 def no_better_than_chance(found: Permutation, record: Record, limit: None) -> list[Finding]:
-    """Shuffles the test outcomes among entities, each keeping its rows together, and compares them with the predictions.
+    """Shuffles the test outcomes among entities, each keeping its rows together, against the predictions.
 
     The check passes when under 5% of the shuffles agree as well as the real outcomes. The finding is low, since
     `no-better-than-baseline` judges how large the gain is.
@@ -56,8 +56,8 @@ def no_better_than_chance(found: Permutation, record: Record, limit: None) -> li
         Finding(
             severity="low",
             title="Shuffled outcomes fit the predictions about as well as the real ones",
-            message=f"With the outcomes of {found.units:,} {record.study.unit} dealt out at random {found.shuffles} times, "
-            f"{wording.percent(found.p_value)} of the deals agreed with the model at least as well.",
-            advice="Check that predictions and outcomes belong to the same rows. If they do, the model needs better features.",
+            message=f"With the outcomes of {found.units:,} {record.study.unit} dealt out at random, "
+            f"{wording.percent(found.p_value)} of {found.shuffles} deals agreed with the model at least as well.",
+            advice="Check that predictions and outcomes belong to the same rows. If so, find better features.",
         )
     ]

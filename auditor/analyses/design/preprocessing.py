@@ -130,7 +130,8 @@ def preprocessing_leakage(found: Preprocessing, record: Record, limit: None) -> 
         seen = "The values stored in the model are those of the data with the test rows, and not without them."
     elif found.scaled_beforehand:
         title = "The features were standardised before the split"
-        seen = f"The mean of {wording.counted(len(found.scaled_beforehand), 'feature')} is zero only with the test rows counted in."
+        scaled = wording.counted(len(found.scaled_beforehand), "feature")
+        seen = f"The mean of {scaled} is zero only with the test rows counted in."
     elif any(each.saw_test is False for each in found.steps):
         return []
     else:

@@ -23,11 +23,8 @@ def repeatability(study: Study) -> Evidence[Repeatability]:
     rows = rows if alone else rows.take(np.arange(0, len(rows), 2))
     audited = _outputs(rows.cases)
     first, second = (_outputs(study.predict(rows.facts, rows.frame)) for _ in range(2))
-    scale = (
-        1.0
-        if study.task.classes and not (rows.cases.has("score") and not rows.cases.has("probability"))
-        else max(np.std(audited), NOISE * np.abs(audited).max()) or 1.0
-    )
+    is_number = not (rows.cases.has("probability") or (study.task.classes and rows.cases.score is None))
+    scale = (max(np.std(audited), NOISE * np.abs(audited).max()) if is_number else 1.0) or 1.0
     calls, batches = (
         np.nan_to_num(np.abs(first - other) / scale, nan=1).max(axis=1)
         for other in (second, first if alone else audited)

@@ -20,7 +20,9 @@ from auditor.study.study import Study
 WIDTH = WIDTHS["roc_auc"]
 RELATIVE_WIDTH = 0.2  # an error known to within a tenth either way
 FLOOR = 100
-HOPELESS = 1e9
+FAR_SHORT = 2
+CALIBRATION = ("observed_expected", "calibration_slope")
+UNREACHABLE = 1e9
 
 
 @analysis("The size of the test set")
@@ -33,7 +35,7 @@ def _criteria(needed: dict[str, tuple[float, float]]) -> list[Criterion]:
     return [
         Criterion(metric=name, width=width, needed=np.ceil(rows))
         for name, (width, rows) in needed.items()
-        if rows < HOPELESS
+        if rows < UNREACHABLE
     ]
 
 
@@ -75,9 +77,9 @@ def _rows_for(found: Estimates, rows: int, width: float) -> float:
 def small_test_set(found: Size, record: Record, limit: float) -> list[Finding]:
     """The limit is the widest 95% interval of the headline metric; for an error, twice that share of its value.
 
-    The finding is medium when the test set is too small for that, or has under 100 rows or, in a binary task, under
-    100 of either outcome. It is low when only Riley's criteria for calibration are missed: intervals 0.2 wide for the
-    ratio of observed to expected cases and for the calibration slope. A wider limit relaxes all of these in step.
+    The finding is medium when the test set has under half the rows for that, under 100 rows or, in a binary task,
+    under 100 of either outcome. It is low when it is less short, or misses only Riley's criteria for calibration:
+    intervals 0.2 wide for observed over expected cases and for the slope. A wider limit relaxes all of these in step.
     """
     cases, ease = record.terms.cases, (WIDTH / limit) ** 2 if limit > 0 else 1
     if found.floor is None:
@@ -88,9 +90,9 @@ def small_test_set(found: Size, record: Record, limit: float) -> list[Finding]:
     under_floor = found.floor * ease > found.rows
     if not (missed or under_floor):
         return []
-    basic = [each.needed for each in missed if each.metric not in ("observed_expected", "calibration_slope")]
-    is_serious = bool(under_floor or basic)
-    needed = ease * max([*basic, found.floor] if is_serious else [each.needed for each in missed])
+    basic = max([found.floor, *(each.needed for each in missed if each.metric not in CALIBRATION)])
+    is_serious = under_floor or basic * ease > FAR_SHORT * found.rows
+    needed = ease * (basic if is_serious else max(each.needed for each in missed))
     wants = [f"{wording.about(each.needed * ease)} for the {record.label(each.metric)}" for each in missed]
     if under_floor and record.study.task == "binary":
         wants.insert(0, f"{wording.about(found.floor * ease)} to hold {round(FLOOR * ease)} of each outcome")
@@ -100,9 +102,9 @@ def small_test_set(found: Size, record: Record, limit: float) -> list[Finding]:
     return [
         Finding(
             severity="medium" if is_serious else "low",
-            title=f"The test set is too small {'for a firm result' if is_serious else 'to pin down calibration'}",
-            message=f"It has {found.rows:,} {cases}{among}.{takes} Another sample of this size could give a clearly "
-            f"different {'result' if is_serious else 'calibration'}.",
-            advice=f"Test on about {wording.about(needed)} {cases}. Until then, quote the intervals and not the estimates.",
+            title="The test set is " + ("too small for a firm result" if is_serious else "smaller than is advised"),
+            message=f"It has {found.rows:,} {cases}{among}.{takes} Another sample of this size could give clearly "
+            "different figures.",
+            advice=f"Test on about {wording.about(needed)} {cases}. Until then, quote intervals, not estimates.",
         )
     ]

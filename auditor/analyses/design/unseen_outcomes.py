@@ -95,7 +95,8 @@ def _by_group(study: Study, whole: Dataset) -> list[dict[str, Any]]:
     for column in dict.fromkeys([*study.card.columns.sensitive, *study.card.columns.segments]):
         grouping = grouping_of(whole, (column,))
         for each, group, how in zip(_against_rest(whole, grouping), grouping.groups, grouping.disclosure, strict=True):
-            found += [each | {"group": group}] * (how == Disclosure.SHOWN)
+            if how == Disclosure.SHOWN:
+                found.append(each | {"group": group})
     return found
 
 
@@ -139,22 +140,22 @@ def selective_outcomes(found: UnseenOutcomes, record: Record, limit: float) -> l
     cases = record.terms.cases
     if not (told := next((each for each in larger if is_evident(each.p_value)), None)):
         if larger and found.blank < FEWEST_BLANK and found.blank > limit * found.total:
-            raise Inconclusive(
-                f"Too few outcomes are blank to tell why. About {wording.about(FEWEST_BLANK * found.total / found.blank)} {cases} would show it."
-            )
+            needed = wording.about(FEWEST_BLANK * found.total / found.blank)
+            raise Inconclusive(f"Too few outcomes are blank to tell why. About {needed} {cases} would show it.")
         return []
     where = told.band or f"those with {wording.group(told.group)}"
-    ranges = [
-        f" The {record.label(each.metric)} is {wording.number(each.seen)} where the outcome was seen; over all {cases} it "
-        f"could be anywhere from {wording.number(each.worst)} to {wording.number(each.best)}."
+    bounds = "".join(
+        f" Over all of them, the {record.label(each.metric)} of {wording.number(each.seen)} could be anywhere from "
+        f"{wording.number(each.worst)} to {wording.number(each.best)}."
         for each in found.bounds[:1]
-    ]
+    )
     return [
         Finding(
             severity="high" if found.blank >= MANY * found.total else "medium",
             title=f"Outcomes are more often unknown among {where}",
-            message=f"{found.blank:,} of {found.total:,} test {cases} have no outcome: {wording.percent(told.share)} of "
-            f"this part, against {wording.percent(told.elsewhere)} of the rest. The results describe only the others.{''.join(ranges)}",
+            message=f"{found.blank:,} of {found.total:,} test {cases} have no outcome: {wording.percent(told.share)} "
+            f"of this part, against {wording.percent(told.elsewhere)} of the rest. The results describe only those "
+            f"whose outcome was seen.{bounds}",
             advice="Find out why they are blank. Follow up a random sample of them, or limit the claims to the kind of "
             "case whose outcome is seen.",
             columns=list(told.group),

@@ -133,9 +133,8 @@ class Fit(Part):
 class Memory(Part):
     metric: str
     train: Interval
-    rival: Literal["boosted", "linear", "refitted"]  # the best of the honest models that were tried
+    rival: Literal["boosted", "linear", "refitted"]  # the honest model that settled it
     contest: Contrast
-    refitted: bool  # whether a copy of the model was among them
     advantage: Number  # the share of the rival's error that the model avoids
     as_in_training: bool  # whether the test result is much nearer the training result than the rival's
 
