@@ -16,6 +16,10 @@ class Workers(ABC):
         self.jobs = jobs
         self.progress: Progress = progress or (lambda title, done, total: None)
 
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """A worker starts no work of its own, so a study reaches it with None here."""
+        return type(None), ()
+
     def __enter__(self) -> Self:
         return self
 
