@@ -1,6 +1,7 @@
 """Whether a gap follows from a group's mix of cases, so that a sound model would show it too."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from auditor.analyses.subgroups.breakdowns import safe_sums
 from auditor.analyses.subgroups.residuals import SHIFT_LIMIT, departure_sums, departures
@@ -16,6 +17,7 @@ from auditor.study.groups import Grouping
 from auditor.study.once import once
 from auditor.study.study import Study
 
+OTHER_MIX = 0.05  # the gap in a class's share from which a group has another mix of classes
 LEAST_SHIFT_IN_RISK = 0.05  # in log odds; groups that are closer than this have no different risks to plead
 
 
@@ -29,6 +31,8 @@ def risks_explain(study: Study, grouping: Grouping, metric: Metric) -> np.ndarra
         return explain(study, grouping, np.sign(gap))
     if study.task.name == "multiclass" and metric.name == "accuracy":
         return _left_over(study, metric, sums, gap - _gap_from_classes(study, sums)) < gap_limit(study)
+    if metric.name == "balanced_accuracy":
+        return _by_class_shares(study, sums)
     if metric.name in ("mae", "mase"):
         return _by_size_of_predictions(study, grouping, metric, sums)
     return np.full(grouping.size, metric.name in ("mean_prediction", "exposure"))
@@ -50,12 +54,23 @@ def _by_base_rates(study: Study, grouping: Grouping, side: np.ndarray) -> np.nda
     return np.where(side > 0, gap.low > 0, gap.high < 0)
 
 
+def class_totals(study: Study, sums: Sums, term: Total) -> np.ndarray:
+    """A binary term for each class against the rest: by class, replicate and group."""
+    if study.task.name == "binary":
+        return sums[term][None]
+    return np.array([sums[multiclass.term_of_class(term, index)] for index in range(len(study.task.classes))])
+
+
+def _by_class_shares(study: Study, sums: Sums) -> np.ndarray:
+    """Where one class prevails, a sound model says it more often, and its balanced accuracy falls."""
+    own, others = (class_totals(study, each, binary.EVENTS) / each[ROWS] for each in (sums, sums.rest()))
+    gap = own - others
+    return (np.abs(gap[:, 0]) >= np.maximum(OTHER_MIX, -ndtri(EVIDENCE / 2) * gap[:, 1:].std(axis=1))).any(axis=0)
+
+
 def _gap_from_classes(study: Study, sums: Sums) -> np.ndarray:
     """The gap in accuracy if each class were recognised equally well in every group."""
-    events, right = (
-        np.array([sums[multiclass.term_of_class(term, index)][0] for index in range(len(study.task.classes))])
-        for term in (binary.EVENTS, binary.TP)
-    )
+    events, right = (class_totals(study, sums, term)[:, 0] for term in (binary.EVENTS, binary.TP))
     expected, rows = np.nan_to_num(right.sum(axis=1) / events.sum(axis=1)) @ events, sums[ROWS][0]
     return expected / rows - (expected.sum() - expected) / (rows.sum() - rows)
 

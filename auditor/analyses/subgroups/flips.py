@@ -11,13 +11,12 @@ from auditor.probes.encoding import feature, numbers
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.subgroups import Flip, Flips
-from auditor.stats.cases import Cases
 from auditor.stats.metric import POSITIVE, ROWS, Terms, Total, metric, share
 from auditor.study.groups import MISSING
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
-SAMPLE = 2000
+SAMPLE = 1000
 MOST_VALUES = 5
 CHANGED = Total(lambda cases: cases.extra["changed"])
 MOVED = Total(lambda cases: cases.extra["moved"])
@@ -44,12 +43,15 @@ def flips(study: Study) -> Evidence[Flips]:
 
 def _flip(study: Study, rows: Rows, column: str) -> Flip:
     before, signal = rows.cases, study.task.signal
-    differs, moved = np.zeros(len(rows), bool), np.zeros(len(rows))
+    differs, moved = np.zeros(len(rows)), np.zeros(len(rows))
     decides = bool(study.task.classes) and before.has("predicted")
-    for after in _with_other_values(study, rows, column):
-        moved = np.fmax(moved, np.abs(signal(after) - signal(before)))
+    copied, donors = _swaps(study, rows, column)
+    if len(copied):
+        copies = rows.take(copied)
+        after = study.predict(copies.facts, copies.frame.assign(**{column: rows.frame[column].array.take(donors)}))
+        np.fmax.at(moved, copied, np.abs(signal(after) - signal(before)[copied]))
         if decides:
-            differs |= np.abs(after.predicted - before.predicted) > 0
+            np.fmax.at(differs, copied, np.sign(np.abs(after.predicted - before.predicted[copied])))
     sums = rows.tally([changed, movement], view=lambda _: before.with_extra(changed=differs, moved=moved))
     has_scale = not study.task.classes or before.has("score") or before.has("probability")
     return Flip(
@@ -59,18 +61,15 @@ def _flip(study: Study, rows: Rows, column: str) -> Flip:
     )
 
 
-def _with_other_values(study: Study, rows: Rows, column: str) -> list[Cases]:
-    """The cases of the other groups are given the middle value of each large group in turn."""
-    grouping, frame = study.grouping(column), rows.frame
+def _swaps(study: Study, rows: Rows, column: str) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs each row with the middle row of each large group that it is not in."""
+    grouping = study.grouping(column)
     codes, values = grouping.codes(rows), numbers(rows, feature(study, column))
     usable = np.isin(np.arange(grouping.size), codes) & [group[column] != MISSING for group in grouping.groups]
-    results = []
-    for group in largest(grouping, MOST_VALUES, usable):
-        members = np.flatnonzero(codes == group)
-        donor = members[np.argsort(values[members], kind="stable")[len(members) // 2]]
-        source = np.where(codes == group, np.arange(len(rows)), donor)
-        results.append(study.predict(rows.facts, frame.assign(**{column: frame[column].array.take(source)})))
-    return results
+    members = [np.flatnonzero(codes == group) for group in largest(grouping, MOST_VALUES, usable)]
+    middles = np.array([each[np.argsort(values[each], kind="stable")[len(each) // 2]] for each in members], np.intp)
+    copied, donor = np.nonzero(codes[:, None] != codes[middles])
+    return copied, middles[donor]
 
 
 @check(

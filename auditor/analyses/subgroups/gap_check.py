@@ -14,9 +14,10 @@ from auditor.record.sections.subgroups import Gap, Gaps
 WHY_EXPLAINED = {
     "binary": "The group's different risk explains this: with one threshold, even a sound score treats such groups "
     "differently. It still matters to those in the group.",
-    "multiclass": "The group's mix of classes explains this: it holds more of those that are hard everywhere.",
+    "multiclass": "The group's mix of classes can explain this: even a sound model would do differently there.",
 }
 BY_SIZE = "The size of the group's predictions explains this: the errors are as large elsewhere at that size."
+RANKING = ("roc_auc", "ndcg")
 ADVICE = {
     "risks": "Decide which fairness criterion matters for this use, and record it as `fairness.criterion`.",
     "unknown": "Check that the difference is justified, and audit again once outcomes are known.",
@@ -47,11 +48,11 @@ def subgroup_gap(found: Gaps, record: Record, limit: float) -> list[Finding]:
 
 def _too_small(record: Record, found: Gaps) -> str:
     cases = record.terms.cases
-    if not found.unsettled_columns:
+    if not (found.unsettled_columns and found.unsettled):
         return f"No two groups are large enough to compare. The test set needs more {cases} from other groups."
     needed = sorted(each.needed for each in found.unsettled if each.needed)
     more = f" About {wording.about(needed[len(needed) // 2])} in each group would settle it." if needed else ""
-    return f"Most {cases} are in groups of {wording.listed(found.unsettled_columns)} that are too small to judge.{more}"
+    return f"The groups of {wording.listed(found.unsettled_columns)} are too small or too few to judge.{more}"
 
 
 def _severity(gap: Gap, limit: float) -> Severity:
@@ -63,9 +64,12 @@ def _severity(gap: Gap, limit: float) -> Severity:
 
 def _finding(record: Record, same: list[Gap], limit: float, more: int) -> Finding:
     order = ("high", "medium", "low")
-    gap = min(same, key=lambda each: (order.index(_severity(each, limit)), not each.chosen))
+    gap = min(
+        same, key=lambda each: (order.index(_severity(each, limit)), not each.chosen, each.metric == "selection_rate")
+    )
     others = [
-        f"{record.label(each.metric, each.at)} ({wording.point(each.own)} against {wording.point(each.rest)})"
+        f"{record.label(each.metric, each.at)} ({wording.point(each.own)} against "
+        f"{wording.number(each.rest.value, wording.decimals_of(each.own))})"
         for each in same
         if each is not gap and each.own.value is not None
     ]
@@ -118,4 +122,8 @@ def _why(record: Record, gap: Gap) -> str:
         return WHY_EXPLAINED.get(record.study.task, BY_SIZE)
     if gap.cause == "unknown":
         return "Without outcomes, nothing shows that different risks explain it."
+    if gap.metric in RANKING:
+        return "Chance does not explain this: the model puts the group's cases in a worse order."
+    if gap.metric == "selection_rate":
+        return "Neither chance nor the group's risk explains this."
     return "Neither chance nor the group's mix of cases explains this, so the model serves it worse."

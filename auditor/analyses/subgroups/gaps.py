@@ -8,14 +8,14 @@ from auditor.analyses import needs
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.analyses.subgroups.breakdowns import groupings, is_sensitive, largest, safe_sums
-from auditor.analyses.subgroups.case_mix import risks_explain
+from auditor.analyses.subgroups.case_mix import class_totals, risks_explain
 from auditor.analyses.subgroups.search import Contrast, Hit, causes, remaining, rows_behind, search
 from auditor.analyses.subgroups.sizes import criteria_of, gap_limit, size_of
 from auditor.record.base import Group
 from auditor.record.sections.subgroups import Gap, Gaps, Unsettled
 from auditor.stats.contrasts import regrouped
 from auditor.stats.metric import ROWS, Metric
-from auditor.stats.metrics import binary, multiclass
+from auditor.stats.metrics import binary
 from auditor.stats.significance import rows_to_settle
 from auditor.stats.sums import Sums
 from auditor.study.groups import Grouping
@@ -26,6 +26,9 @@ from auditor.study.study import Study
 FEWEST_CASES = 10  # that a metric must rest on, for its gap to be tested
 MOST_UNSETTLED = 50
 TOO_WIDE = 2  # limits; a group whose interval reaches further each way could hide a large gap
+# Squared errors are erratic in a small group, and balanced accuracy moves with a group's mix of classes.
+STEADIER = {"regression": ("mae",), "multiclass": ("roc_auc",)}
+ALSO_COMPARED = {"binary": ("recall", "fpr", "selection_rate"), "multiclass": ("accuracy",)}
 Cause = Literal["risks", "model", "unknown"]
 
 
@@ -76,21 +79,19 @@ def _chosen(study: Study) -> list[Metric]:
 
 
 def _compared(study: Study) -> list[Metric]:
-    """The measure of performance first. Squared errors are too erratic in a small group, so absolute ones serve."""
-    others = {"binary": ("recall", "fpr", "selection_rate"), "multiclass": ("accuracy",)}.get(study.task.name, ())
-    headline = study.task.metric("mae") if study.headline and study.headline.name == "rmse" else study.headline
-    metrics = [headline, *study.task.measurable(study.test.example.cases, others), *_chosen(study)]
-    return list(dict.fromkeys(filter(None, metrics)))
+    """The measure of performance first."""
+    cases = study.test.example.cases
+    steadier = study.task.measurable(cases, STEADIER.get(study.task.name, ()))
+    others = study.task.measurable(cases, ALSO_COMPARED.get(study.task.name, ()))
+    return list(dict.fromkeys(filter(None, [*(steadier or [study.headline]), *others, *_chosen(study)])))
 
 
 def _contrast(study: Study, metric: Metric) -> Contrast:
     def can_judge(sums: Sums) -> np.ndarray:
         count = sums.count(metric)
         if study.task.name == "multiclass" and metric.name != "accuracy":  # a mean over other classes is another thing
-            classes = [
-                sums[multiclass.term_of_class(binary.EVENTS, each)][0] for each in range(len(study.task.classes))
-            ]
-            count = np.min([each for each in classes if each.sum()] or [0], axis=0) * sums.rows / sums[ROWS][0]
+            classes = class_totals(study, sums, binary.EVENTS)[:, 0]
+            count = classes[classes.any(axis=1)].min(axis=0, initial=np.inf) * sums.rows / sums[ROWS][0]
         return count >= FEWEST_CASES
 
     return Contrast(
@@ -146,7 +147,8 @@ def _unsettled(study: Study, metric: Metric) -> dict:
         own = np.where(grouping.disclosure == Disclosure.SHOWN, reach(sums), by_size)
         unsettled = ~(own <= enough) | grouping.is_too_small
         count += int(unsettled.sum())
-        if len(grouping.columns) == 1 and grouping.rows[unsettled].sum() > len(study.test) / 2:
+        is_open = (~unsettled).sum() < 2 or grouping.rows[unsettled].sum() > len(study.test) / 2
+        if len(grouping.columns) == 1 and is_open:
             columns += grouping.columns
         for index in largest(grouping, MOST_UNSETTLED, unsettled):
             rows = int(grouping.rows[index])

@@ -6,6 +6,7 @@ from auditor.analyses import needs
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, analysis
 from auditor.analyses.subgroups.breakdowns import groupings, is_sensitive, largest, safe_sums, sensitive
+from auditor.record.base import Interval
 from auditor.record.sections.subgroups import Impact, ImpactRatios, ImpactTable
 from auditor.stats import fitted
 from auditor.stats.contrasts import pooled, ratio
@@ -64,6 +65,8 @@ def _table(grouping: Grouping, kind: str, rates: Estimates) -> ImpactTable:
             return found.model_copy(update={"note": "under 2%" if grouping.has_results[index] else "withheld"})
         if not rates.value[highest] > 0:
             return found.model_copy(update={"note": "undefined: nobody is selected"})
+        if index == highest:
+            return found.model_copy(update={"ratio": Interval(value=1)})
         return found.model_copy(update={"ratio": interval(ratios, place, max(how, grouping.disclosure[highest]))})
 
     return ImpactTable(

@@ -45,8 +45,10 @@ def miscalibration(study: Study) -> Evidence[Miscalibration]:
 def _needed(study: Study, grouping: Grouping, limit: float) -> int:
     """The test rows at which the typical case's group would show a shift of twice the limit; 0 if it does now."""
     level = departure_sums(study, grouping).measure(departures(study).level.metric)
-    reach = np.repeat(np.nan_to_num((level.high - level.low) / 2, nan=np.inf), grouping.rows)
-    typical = float(np.quantile(reach, 0.5, method="lower"))
+    reach = np.where(grouping.has_results, (level.high - level.low) / 2, np.nan)
+    reach = np.where(np.isnan(reach), 4 / np.sqrt(grouping.rows), reach)  # as at even odds
+    median = np.quantile(reach, 0.5, weights=grouping.rows, method="inverted_cdf")
+    typical = max(median, np.sort(reach)[:2].max())  # a comparison takes two groups
     return (rows_to_settle(len(study.test), typical, 2 * limit) or 0) if typical > 2 * limit else 0
 
 
@@ -86,7 +88,7 @@ def subgroup_miscalibration(found: Miscalibration, record: Record, limit: float)
         return [_finding(record, each, limit, found.more * (each is found.groups[-1])) for each in found.groups]
     if found.needed or not found.comparisons:
         more = f" About {wording.about(found.needed)} {record.terms.cases} would settle it." if found.needed else ""
-        raise Inconclusive(f"Most {record.terms.cases} are in groups that are too small to compare.{more}")
+        raise Inconclusive(f"The groups are too small to compare.{more}")
     return []
 
 

@@ -46,7 +46,10 @@ def remedies(study: Study) -> Evidence[Remedies]:
 def _remedies(study: Study, rows: Rows, grouping: Grouping, groups: list[int]) -> Iterator[Remedy]:
     member, held_back = places(grouping, groups)[grouping.codes(rows)], rows.folds(2) == 1
     learn, judge = ((member < len(groups)) & half for half in (~held_back, held_back))
-    if min(len(np.unique(member[half])) for half in (learn, judge)) < len(groups):
+    people = [
+        len(np.unique(rows.person[half & (member == each)])) for half in (learn, judge) for each in range(len(groups))
+    ]
+    if min(people) < study.card.privacy.min_group:
         return
     known, before, (column,) = rows.cases.take(learn), rows.cases.take(judge), grouping.columns
     names = [grouping.groups[index] for index in groups]

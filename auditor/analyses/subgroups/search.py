@@ -86,7 +86,7 @@ def search(
         sums = sums_of(grouping)
         rest = sums.rest()
         made += [(grouping, contrast, contrast(sums, rest)) for contrast in wanted]
-    raw = [np.where(grouping.is_too_small, np.nan, compared.p_value) for grouping, _, compared in made]
+    raw = [np.where(_may_be_named(grouping), compared.p_value, np.nan) for grouping, _, compared in made]
     corrected = holm(np.concatenate(raw))
     hits = [
         Hit(grouping, int(index), contrast, compared, float(p_values[index]))
@@ -101,6 +101,12 @@ def search(
         return -round(abs(hit.gap) / errors[id(hit.compared)][hit.index], 3), hit.grouping.rows[hit.index]
 
     return sorted(hits, key=clearest_then_smallest), int(np.count_nonzero(~np.isnan(corrected)))
+
+
+def _may_be_named(grouping: Grouping) -> np.ndarray:
+    """A finding about the only large group would be a finding about the small ones."""
+    large = ~grouping.is_too_small
+    return large & (large.sum() > 1)
 
 
 def causes(study: Study, hits: list[Hit], limit: float) -> tuple[dict[Hit, list[Group]], int]:

@@ -78,7 +78,7 @@ class Gaps(Part):
     more: int = 0  # such groups beyond the ones listed
     unsettled: list[Unsettled] = []  # the largest
     unsettled_count: int = 0
-    unsettled_columns: list[str] = []  # those in which most rows are in such groups
+    unsettled_columns: list[str] = []  # those with most rows in such groups, or without two that can be judged
 
 
 class Miscalibrated(Part):

@@ -1,0 +1,57 @@
+"""The subgroups chapter: for whom the model works worse, how sure that is, and what could be done."""
+
+import re
+
+from auditor import wording
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.report.chapter import Chapter
+from auditor.report.chapters.subgroups.figures import overview, side_by_side
+from auditor.report.chapters.subgroups.tables import pair_tables, price_rows
+
+GAPS = ("subgroup-gap", "subgroup-miscalibration")
+
+
+def compose(record: Record) -> Chapter | None:
+    found = record.sections.subgroups
+    if found.by_group is None and found.representation is None:
+        return None
+    breakdowns = found.by_group.breakdowns if found.by_group else []
+    findings = [finding for finding in record.findings if finding.code in GAPS]
+    pairs, remedies = pair_tables(record), found.remedies.remedies if found.remedies else []
+    column = remedies[0].column if remedies else pairs[0].column if pairs else ""
+    has_gap = any(column in finding.group for finding in findings)
+    priced = [remedy for remedy in remedies if remedy.column == column and has_gap]
+    heading, lead = _result(record, findings, [each.columns[0] for each in breakdowns if len(each.columns) == 1])
+    return Chapter(
+        heading=heading,
+        lead=lead,
+        figures={"groups": overview(record, breakdowns), "side_by_side": side_by_side(record, column)},
+        values={
+            "found": found,
+            "breakdowns": breakdowns,
+            "pairs": pairs,
+            "priced": priced,
+            "prices": price_rows(record, priced),
+        },
+    )
+
+
+def _result(record: Record, findings: list[Finding], columns: list[str]) -> tuple[str, str]:
+    gaps = record.sections.subgroups.gaps
+    if gaps is None:
+        return "The groups’ results could not be compared", "Only their sizes and the model’s output are shown."
+    unsettled = gaps.unsettled_columns if gaps.comparisons else columns
+    clear = [column for column in columns if column not in unsettled and not any(column in f.group for f in findings)]
+    closing = [
+        f"No material gap was found by {wording.listed(clear, last='or')}." * bool(clear),
+        f"The groups of {wording.listed(unsettled)} are too small or too few to judge." * bool(unsettled),
+    ]
+    if findings:
+        first, others = findings[0], dict.fromkeys(wording.group(each.group) for each in findings)
+        opening = re.split(r"(?<=\.) (?=[A-Z])", first.message)[0]
+        more = f"Gaps were found for {wording.counted(len(others) - 1, 'other group')} too." * (len(others) > 1)
+        return first.title, " ".join(filter(None, [opening, more, *closing]))
+    heading = "No material gap was found between groups" if clear else "The groups are too small to judge"
+    opening = f"Each group was compared with all the other {record.terms.cases}."
+    return heading, " ".join(filter(None, [opening, *closing]))
