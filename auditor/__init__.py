@@ -8,12 +8,19 @@ from auditor.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from auditor.api.auditing import audit
+    from auditor.api.diffing import Diff, diff
     from auditor.api.result import Audit, load
 
-__all__ = ["Audit", "InputError", "__version__", "audit", "load"]
+__all__ = ["Audit", "Diff", "InputError", "__version__", "audit", "diff", "load"]
 
 # Imported on first use, so that `auditor --help` does not wait for pandas.
-_HOMES = {"audit": "api.auditing", "Audit": "api.result", "load": "api.result"}
+_HOMES = {
+    "audit": "api.auditing",
+    "Audit": "api.result",
+    "load": "api.result",
+    "diff": "api.diffing",
+    "Diff": "api.diffing",
+}
 
 
 def __getattr__(name: str) -> Any:

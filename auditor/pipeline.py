@@ -40,7 +40,9 @@ def run(study: Study, sections: Sequence[str], checks: Sequence[Rule] = ()) -> R
         verdicts = [_judge(rule, record, outcomes) for rule in [*defined(Rule), *checks]]
     findings = _linked([finding for _, found in verdicts for finding in found], [*defined(Rule), *checks])
     record = record.replace(checks=[verdict for verdict, _ in verdicts], findings=findings)
-    return Result(record, {name: rows for each in evidence.values() for name, rows in each.workpapers.items()})
+    quiet = {check.code for check in record.checks if check.status != "flagged"}
+    papers = {name: rows for each in evidence.values() for name, rows in each.workpapers.items() if name not in quiet}
+    return Result(record, papers)
 
 
 def _analyse(study: Study, analyses: list[Analysis]) -> dict[Analysis, Outcome]:

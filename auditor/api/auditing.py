@@ -30,6 +30,7 @@ def audit(
     only: Choice = None,
     skip: Choice = None,
     jobs: int | None = None,
+    against: Audit | Path | str | None = None,
     workpapers: Path | str | None = None,
     scheduler: str | None = None,
     allow_urls: bool = False,
@@ -54,15 +55,22 @@ def audit(
 
     # These import pandas, for which a mistyped card should not wait.
     from auditor import pipeline
+    from auditor.api.diffing import record_of
+    from auditor.compare.changes import with_changes
+    from auditor.compare.conditions import check_comparable
+    from auditor.study.facts import blank_record
     from auditor.study.loading import load_study
     from auditor.workpapers import write_workpapers
 
+    earlier = None if against is None else record_of(against)
     with _workers(jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT), scheduler, progress) as workers:
         study = load_study(card_file, workers, model_object=model, tables=tables, trust=trust_model)
+        if earlier:
+            check_comparable(earlier, blank_record(study, sections))  # before the long part
         result = pipeline.run(study, sections)
         if workpapers is not None:
             write_workpapers(Path(workpapers), result.workpapers)
-    return Audit(result.record)
+    return Audit(with_changes(result.record, earlier) if earlier else result.record)
 
 
 def _workers(jobs: int, scheduler: str | None, progress: Progress | None) -> Workers:

@@ -14,6 +14,7 @@ import typer
 from auditor.wording import counted
 
 if TYPE_CHECKING:
+    from auditor.api.diffing import Diff
     from auditor.api.result import Audit, Saved
     from auditor.record.record import Record
 
@@ -52,7 +53,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         yield lambda title, done, total: bar.update(task, description=title, completed=done, total=total + 1)
 
 
-def save(audit: "Audit", folder: Path, formats: list[str] | None, templates: Path | None = None) -> "Saved":
+def save(audit: "Audit | Diff", folder: Path, formats: list[str] | None, templates: Path | None = None) -> "Saved":
     with warnings.catch_warnings(action="ignore"):  # `report` prints them
         return audit.save(folder, formats, templates=templates)
 

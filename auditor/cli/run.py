@@ -17,6 +17,9 @@ def run(
     trust_model: options.TrustModel = False,
     fail_on: options.FailOn = None,
     jobs: options.Jobs = None,
+    against: Annotated[
+        Path | None, Option(metavar="OLD", help="An earlier audit, for a chapter on what changed.")
+    ] = None,
     templates: options.Templates = None,
     workpapers: Annotated[
         Path | None, Option(metavar="DIR", help="Write the real rows behind each finding here, for the validator.")
@@ -40,6 +43,7 @@ def run(
             only=only,
             skip=skip,
             jobs=jobs,
+            against=against,
             workpapers=workpapers,
             scheduler=scheduler,
             allow_urls=allow_urls,

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from auditor.card.schema import Card
 from auditor.record.base import Part
+from auditor.record.changes import Changes
 from auditor.record.facts import MetricFacts, Provenance, StudyFacts, Terms
 from auditor.record.rows import (
     MODEL,
@@ -35,6 +36,7 @@ class Record(Part):
     curves: list[Curve] = []
     sections: Sections = Sections()
     omissions: list[Omission] = []
+    changes: Changes | None = None  # since an earlier audit, if one was given
 
     @cached_property
     def measures_by_key(self) -> dict[MeasureKey, Measure]:

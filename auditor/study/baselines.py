@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.stats.cases import Cases
-from auditor.stats.metric import ROWS
 from auditor.stats.metrics.binary import FLAGGED
+from auditor.stats.policies import cut_for_top
 from auditor.study.once import once
 from auditor.study.predictor import Predictor
 from auditor.study.rows import Rows, View
@@ -62,9 +62,5 @@ def _from_card(study: Study, name: str, rival: Predictor) -> Baseline:
 
 def _cut_at_models_rate(study: Study, view: View) -> tuple[float, float]:
     """The score at which a baseline flags as many as the model, and the share of the cases tied there that it needs."""
-    sums = study.test.tally([FLAGGED])
-    passed = sums[ROWS][0, 0] - sums[FLAGGED][0, 0]
     (scores,) = study.test.cases_fold(view=view).distributions([lambda cases: (cases.score, np.zeros(len(cases)))])
-    up_to = scores.up_to(scores.weight)
-    cell = min(int(np.searchsorted(up_to, passed)), len(up_to) - 1)
-    return scores.value[cell], float(np.clip((up_to[cell] - passed) / scores.weight[cell], 0, 1))
+    return cut_for_top(scores, study.test.tally([FLAGGED])[FLAGGED][0, 0])
