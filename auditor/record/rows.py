@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from auditor.card.policy import Waiver
 from auditor.record.base import Coordinate, Group, Interval, Number, Part
 
 Severity = Literal["high", "medium", "low"]
@@ -76,6 +77,7 @@ class RequirementResult(Interval):
     n: int = 0
     needed: int | None = None  # the rows that would settle it, if the estimate holds
     reason: str | None = None  # why it could not be measured
+    waived: bool = False  # it is not met, and the policy waives that finding
 
 
 class Curve(Part):
@@ -114,6 +116,8 @@ class Finding(Part):
     group: Group = {}
     about: str = ""  # tells apart the findings of one check that share columns and group
     related: list[str] = []  # the codes of other findings that may share its cause
+    waiver: Waiver | None = None  # one in force: the finding is shown, and counts for nothing
+    expired_waiver: Waiver | None = None  # one that would cover it, had it not expired
 
 
 class Omission(Part):

@@ -1,0 +1,1 @@
+"""Holds a card, and then its audit, to the reviewing organisation's policy."""

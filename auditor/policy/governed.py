@@ -1,0 +1,99 @@
+"""The card in force: the card as written, tightened by the policy."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from auditor.card.base import Names
+from auditor.card.declarations import Assumption
+from auditor.card.document import Document
+from auditor.card.policy import Policy
+from auditor.card.read import CardFile, read_card
+from auditor.card.schema import Card, Requirement
+from auditor.card.spelling import loosely
+from auditor.card.tree import Key
+from auditor.errors import InputError, nearest
+from auditor.policy.declared import card_keys
+from auditor.record.policy import OWN_FINDING, UNDECLARED
+
+
+@dataclass(frozen=True)
+class GovernedCard(CardFile):
+    """Reads like one card, and reports each mistake in the file that holds it."""
+
+    written: CardFile
+    policy: Document[Policy] | None
+
+    @property
+    def digest(self) -> str:
+        return self.written.digest
+
+    def problem(self, key: Key, message: str) -> str:
+        own = self.written.card
+        if self.policy:
+            match key:
+                case ("requirements", int(index), *rest) if index >= len(own.requirements):
+                    return self.policy.problem(("requirements", index - len(own.requirements), *rest), message)
+                case ("limits", code) if code not in own.limits:
+                    return self.policy.problem(key, message)
+                case ("waivers", *_):
+                    return self.policy.problem(key, message)
+        return super().problem(key, message)
+
+    def references(self, kind: Names) -> list[tuple[Key, str]]:
+        named = self.policy.references(kind) if self.policy else []
+        waived = [(key, code) for key, code in named if key[0] == "waivers" and code not in (UNDECLARED, OWN_FINDING)]
+        return super().references(kind) + waived
+
+
+def read_governed(card: Path | str | Mapping, policy: Path | str | Mapping | None = None) -> GovernedCard:
+    """It may come with `mistakes`, of either file, which the caller must raise."""
+    written = read_card(card)
+    try:
+        rules = None if policy is None else Document.read(policy, Policy, "policy")
+    except InputError as error:
+        raise InputError(*written.mistakes, *error.problems) from None
+    in_force = _tightened(written.card, rules.content) if rules else written.card
+    mistakes = [*written.mistakes, *_untestable(written, in_force)]
+    if rules:
+        mistakes += [*rules.mistakes, *_unknown_keys(rules)]
+    return GovernedCard(in_force, written.name, written.folder, mistakes, written.tree, written, rules)
+
+
+def tests_of(assumption: Assumption, requirements: list[Requirement]) -> list[int]:
+    """The places of the requirements that test an assumption: those of that name, or else of that metric."""
+    if assumption.requirement is None:
+        return []
+    wanted = loosely(assumption.requirement)
+    named = [index for index, each in enumerate(requirements) if each.name and loosely(each.name) == wanted]
+    return named or [index for index, each in enumerate(requirements) if each.metric == wanted]
+
+
+def _tightened(card: Card, policy: Policy) -> Card:
+    limits = {code: min(limit, card.limits.get(code, limit)) for code, limit in policy.limits.items()}
+    confidence = max(card.evaluation.confidence, policy.confidence or 0)
+    return card.model_copy(
+        update={
+            "requirements": [*card.requirements, *policy.requirements],
+            "limits": card.limits | limits,
+            "evaluation": card.evaluation.model_copy(update={"confidence": confidence}),
+            "appendices": list(dict.fromkeys([*card.appendices, *policy.appendices])),
+        }
+    )
+
+
+def _untestable(written: CardFile, card: Card) -> Iterator[str]:
+    for index, assumption in enumerate(card.assumptions):
+        if assumption.requirement and not tests_of(assumption, card.requirements):
+            names = [each.name or each.metric for each in card.requirements]
+            remedy = nearest(assumption.requirement, names) if names else "Add it under `requirements`."
+            problem = f"no requirement has the name or the metric '{assumption.requirement}'. {remedy}"
+            yield written.problem(("assumptions", index, "requirement"), problem)
+
+
+def _unknown_keys(policy: Document[Policy]) -> Iterator[str]:
+    for index, key in enumerate(policy.content.required_declarations):
+        if loosely(key) not in card_keys():
+            homes = [known for known in card_keys() if known.endswith(f".{loosely(key)}")]
+            remedy = f"Did you mean '{min(homes)}'?" if homes else nearest(key, card_keys())
+            yield policy.problem(("required_declarations", index), f"a card has no key '{key}'. {remedy}")
