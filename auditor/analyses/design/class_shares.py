@@ -61,7 +61,7 @@ def distorted_split(found: ClassShares, record: Record, limit: float) -> list[Fi
     """Compares each class's share of the test and validation sets with its share of the training set.
 
     The limit is the part of the larger share by which they may differ. The finding is medium when, beyond chance, a
-    class is absent from a set, or differs although `validation.split` says random or stratified. Otherwise it is low.
+    class is absent from a set, or differs in a `validation.split` that is random or stratified; else it is low.
     Across times or sources shares may fairly change, which the drift section judges.
     """
     split = set(record.card.validation.split)

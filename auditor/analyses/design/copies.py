@@ -28,6 +28,7 @@ from auditor.study.study import Study
 
 DEPENDENCE = 10  # related columns make twins likelier than near misses suggest; this factor allows for it
 UNUSUAL = 0.1  # the most twins that a row may expect, were its columns unrelated, and still count as a copy
+DEFAULT = 0.05  # a value this common, such as 0, may stand in many columns at once
 FEWEST = 3
 FEWEST_IN_COARSE_DATA = 10
 BANDS = 10
@@ -43,11 +44,11 @@ class Twins:
     least_rarity: float = np.inf
 
     def rarity(self, rows: Rows) -> np.ndarray:
-        """Minus the log of the chance of each row's values. The commonest value of a column counts for nothing."""
+        """Minus the log of the chance of each row's values. A column's default value counts for nothing."""
         total = np.zeros(len(rows))
         for cells, shares in zip(self.recipe.cells(rows), self.shares, strict=True):
             place = shares.index.get_indexer(pd.Index(cells))
-            total -= np.log(np.where(place == 0, 1, shares.to_numpy()[place]))
+            total -= np.log(np.where((place == 0) & (shares.iloc[0] > DEFAULT), 1, shares.to_numpy()[place]))
         return total
 
     def __call__(self, rows: Rows) -> np.ndarray:

@@ -8,7 +8,7 @@ from auditor.analyses.design import reference
 from auditor.analyses.design.contrasts import contrast, is_evident, shortfall, yardstick
 from auditor.analyses.design.fit import NO_TRAINING_RESULT, sums_of
 from auditor.analyses.measures import interval
-from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
+from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.design import Memory
@@ -53,6 +53,8 @@ def memory(study: Study) -> Evidence[Memory]:
         found = against("refitted", copy)
         if len(study.sets["train"]) <= SEARCH_ROWS:  # the same learner on the same rows settles it
             return Evidence(found)
+    if study.task.name == "forecast" and found.rival != "refitted":
+        raise NotApplicable("A forecaster knows each series' history, which the features alone do not hold.")
     if _is_suspect(found, limit):
         found = _closest(found, against("boosted", reference.thorough(study)))
     return Evidence(found)

@@ -49,8 +49,8 @@ def no_better_than_chance(found: Permutation, record: Record, limit: None) -> li
         return []
     if found.units < FEWEST_UNITS or found.rows < record.study.sets["test"].rows / 2:
         raise Inconclusive(
-            f"A shuffle of {found.units:,} {record.study.unit} cannot show so weak a signal. The comparison with the "
-            "baselines uses every row."
+            f"Too few {record.study.unit} were shuffled ({found.units:,}) to show a signal this weak. The comparison "
+            "with the baselines uses every row."
         )
     return [
         Finding(

@@ -47,8 +47,7 @@ def _fitted_steps(study: Study) -> list[FittedStep]:
 
     def count(rows: Rows) -> tuple[Tally, ...]:
         frame = model.conform(rows.frame)
-        with model.lock:
-            return tuple(each.tally(frame) for each in prints)
+        return tuple(each.tally(frame) for each in prints)
 
     # The developers may or may not have left out the rows that the audit does.
     readings = [{role: study.sets[role] for role in _roles(study)}]

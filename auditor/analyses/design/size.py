@@ -31,6 +31,10 @@ def size(study: Study) -> Evidence[Size]:
     return Evidence(_for_binary(study, headline) if study.task.name == "binary" else _for_others(study, headline))
 
 
+def _units(study: Study) -> int:
+    return round(len(study.test) / study.test.resampler.rows_per_unit)
+
+
 def _criteria(needed: dict[str, tuple[float, float]]) -> list[Criterion]:
     return [
         Criterion(metric=name, width=width, needed=np.ceil(rows))
@@ -43,7 +47,7 @@ def _for_binary(study: Study, headline: Metric) -> Size:
     sums, rows = study.test.tally([binary.prevalence, headline]), len(study.test)
     share, found, scarcer = sums.measure(binary.prevalence), sums.measure(headline), sums.count(headline)[0]
     if not scarcer:
-        return Size(rows=rows, criteria=[], floor=None)
+        return Size(rows=rows, units=_units(study), criteria=[], floor=None)
     prevalence, needed = share.value[0], {}
     # Repeated entities and weights make a row worth less than an independent one.
     is_plain = study.test.resampler.rows_per_unit == 1 and not study.test.example.cases.has("weight")
@@ -57,7 +61,9 @@ def _for_binary(study: Study, headline: Metric) -> Size:
         )
     by_width = {} if headline.name in needed else {headline.name: (WIDTH, _rows_for(found, rows, WIDTH))}
     by_formula = {name: (WIDTHS[name], each * inflation) for name, each in needed.items()}
-    return Size(rows=rows, criteria=_criteria(by_width | by_formula), floor=np.ceil(FLOOR * rows / scarcer))
+    return Size(
+        rows=rows, units=_units(study), criteria=_criteria(by_width | by_formula), floor=np.ceil(FLOOR * rows / scarcer)
+    )
 
 
 def _for_others(study: Study, headline: Metric) -> Size:
@@ -66,7 +72,7 @@ def _for_others(study: Study, headline: Metric) -> Size:
     found, rows = study.test.tally([metric]).measure(metric), len(study.test)
     width, scale = (WIDTH, 1) if metric.better == "higher" else (RELATIVE_WIDTH, found.value[0])
     criteria = _criteria({metric.name: (width, _rows_for(found, rows, width * scale))})
-    return Size(rows=rows, criteria=criteria, floor=FLOOR)
+    return Size(rows=rows, units=_units(study), criteria=criteria, floor=FLOOR)
 
 
 def _rows_for(found: Estimates, rows: int, width: float) -> float:
@@ -93,18 +99,23 @@ def small_test_set(found: Size, record: Record, limit: float) -> list[Finding]:
     basic = max([found.floor, *(each.needed for each in missed if each.metric not in CALIBRATION)])
     is_serious = under_floor or basic * ease > FAR_SHORT * found.rows
     needed = ease * (basic if is_serious else max(each.needed for each in missed))
-    wants = [f"{wording.about(each.needed * ease)} for the {record.label(each.metric)}" for each in missed]
+    wants = [f"{wording.about(each.needed * ease)} {cases} for the {record.label(each.metric)}" for each in missed]
     if under_floor and record.study.task == "binary":
-        wants.insert(0, f"{wording.about(found.floor * ease)} to hold {round(FLOOR * ease)} of each outcome")
+        wants.insert(0, f"{wording.about(found.floor * ease)} {cases} to hold {round(FLOOR * ease)} of each outcome")
     events = record.study.sets["test"].events
     among = "" if events is None else f", with {events:,} {record.terms.events}"
     takes = f" A firm result takes about {wording.listed(wants)}." if wants else ""
+    if found.units < found.rows and record.study.unit != cases:
+        among += f", from {found.units:,} {record.study.unit}"
+        cases_needed = f"{wording.about(needed * found.units / found.rows)} {record.study.unit}"
+    else:
+        cases_needed = f"{wording.about(needed)} {cases}"
     return [
         Finding(
             severity="medium" if is_serious else "low",
             title="The test set is " + ("too small for a firm result" if is_serious else "smaller than is advised"),
             message=f"It has {found.rows:,} {cases}{among}.{takes} Another sample of this size could give clearly "
             "different figures.",
-            advice=f"Test on about {wording.about(needed)} {cases}. Until then, quote intervals, not estimates.",
+            advice=f"Test on about {cases_needed}. Until then, quote intervals, not estimates.",
         )
     ]

@@ -1,6 +1,7 @@
 """Stored predictions against those that the model gives."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,11 @@ def stored_scores(study: Study) -> Evidence[StoredScores]:
     metric, theirs = study.headline, None
     if differing and metric and compared == len(study.test) and not metric.lacks(stored(sample)):
         theirs = interval(study.test.tally([metric], view=stored).measure(metric))
-    counts = {"compared": compared, "differing": differing, "mean_difference": total / max(differing, 1)}
+    counts: dict[str, Any] = {
+        "compared": compared,
+        "differing": differing,
+        "mean_difference": total / max(differing, 1),
+    }
     part = StoredScores(columns=study.card.columns.stored, stored=theirs, **counts)
     return Evidence(part, workpapers={"scores-not-reproduced": papers} if differing else {})
 

@@ -147,8 +147,9 @@ class Criterion(Part):
 
 class Size(Part):
     rows: int
+    units: int  # what was resampled; more rows from the same ones add little
     criteria: list[Criterion]  # the headline's first
-    floor: int | None  # the rows that give 100 of the scarcer outcome, or 100 units; none if an outcome is absent
+    floor: int | None  # the rows that give 100 of the scarcer outcome, or else 100; none if an outcome is absent
 
 
 class ClassShare(Part):

@@ -18,7 +18,8 @@ def timeline(record: Record) -> Figure | None:
     rows = [
         Span(
             SETS[role],
-            *(ends if in_days else (float(ends[0]), float(ends[1]))),
+            ends[0] if in_days else float(ends[0]),
+            ends[1] if in_days else float(ends[1]),
             text="overlaps" if role in early else "",
             tone="alert" if role in early else "main" if role == "test" else "muted",
             note=f"{facts.rows:,}",
