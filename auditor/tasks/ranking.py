@@ -26,7 +26,7 @@ class Ranking(Task):
     key_metrics = ("ndcg", "map", "mrr", "recall", "exposure")
     needs_whole_units = True
     needs_whole_table = True
-    cases_word = "ranked items"
+    cases_word = "items"
     may_lack_predictions = True
 
     def __init__(self, card_file: CardFile, tables: Mapping[str, Table], model: Model | None) -> None:

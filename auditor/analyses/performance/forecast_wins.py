@@ -12,6 +12,7 @@ from auditor.record.rows import MODEL, Finding, Measure
 from auditor.record.sections.performance import Breakdown, ErrorRatio, Forecasts, Slice
 from auditor.stats.significance import EVIDENCE, holm, rows_to_settle
 
+FEWEST_ROWS = 10  # in a slice, for it to be judged
 KINDS_OF_SERIES = {"demand_pattern", "volume_band"}
 
 
@@ -53,7 +54,7 @@ def baseline_wins(found: Forecasts, record: Record, limit: float) -> list[Findin
         for breakdown in found.breakdowns
         for part in breakdown.slices
         for ratio in part.ratios
-        if ratio.p_value is not None
+        if ratio.p_value is not None and part.rows >= FEWEST_ROWS
     ]
     if not contests:
         raise NotApplicable("There are too few series and origins to compare horizons or kinds of series.")
