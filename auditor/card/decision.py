@@ -33,13 +33,13 @@ TWO_ENDS = AfterValidator(_low_and_high)
 class Value(Section):
     """What each result of a decision is worth: an amount, or a column of amounts."""
 
-    tp: Amount = 0
+    tp: Amount = 0.0
     """Acting on a positive case."""
-    fp: Amount = 0
+    fp: Amount = 0.0
     """Acting on a negative case. A cost is negative."""
-    fn: Amount = 0
+    fn: Amount = 0.0
     """Leaving a positive case alone."""
-    tn: Amount = 0
+    tn: Amount = 0.0
     """Leaving a negative case alone."""
     cost: Cost | None = None
     """What the action costs each time. With `benefit`, it stands in place of `tp` and `fp`."""

@@ -10,7 +10,7 @@ CASES = 1000  # values are told for this many cases, since those for one are oft
 
 
 def money(record: Record, amount: float | None, decimals: int | None = None) -> str:
-    """−£450, or −450 EUR. By default, to three digits."""
+    """£450, or 450 EUR. By default, to three digits."""
     if amount is None:
         return wording.NO_VALUE
     text = wording.number(float(f"{amount:.3g}") if decimals is None else amount, decimals)
@@ -23,6 +23,8 @@ def money(record: Record, amount: float | None, decimals: int | None = None) -> 
 def for_many(estimate: Interval) -> Interval:
     """An estimate for one case, as one for `CASES` of them, to the digits that its interval supports."""
     ends = {name: CASES * end for name in ("value", "low", "high") if (end := getattr(estimate, name)) is not None}
+    if ends.get("low") == ends.get("high"):  # a fixed amount, such as that of doing nothing
+        return Interval(value=ends.get("value"))
     width = ends.get("high", 0) - ends.get("low", 0)
     return Interval(
         **{name: round(end, min(0, 2 - len(str(int(width))))) if width >= 100 else end for name, end in ends.items()}
@@ -37,10 +39,10 @@ def money_for_many(record: Record, estimate: Interval) -> str:
 
 
 ASSUMPTIONS = {
-    "tp": "true positive worth",
-    "fp": "false positive worth",
-    "fn": "false negative worth",
-    "tn": "true negative worth",
+    "tp": "value of a true positive",
+    "fp": "value of a false positive",
+    "fn": "value of a false negative",
+    "tn": "value of a true negative",
     "success_rate": "success rate",
     "over": "cost of a unit too much",
     "under": "cost of a unit too little",
@@ -49,7 +51,7 @@ ASSUMPTIONS = {
 
 def level_of(key: str, amount: float | None) -> str:
     """The value of one of the card's assumptions: 25%, or 12."""
-    return wording.percent(amount) if key in ("success_rate", "prevalence") else wording.exact(float(f"{amount:.4g}"))
+    return wording.percent(amount) if key in ("success_rate", "prevalence") else wording.exact(float(f"{amount:.3g}"))
 
 
 def assumption(key: str, amount: float) -> str:

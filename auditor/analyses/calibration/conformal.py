@@ -108,4 +108,4 @@ def _by_group(study: Study, apart: Holdout, view: View, column: str) -> Iterator
     sums = study.test.tally([_coverage, SIZE], split, view)
     how = np.maximum(grouping.disclosure, disclosure(study.test, split, sums.rows[:-1]))
     for index in np.flatnonzero((how == Disclosure.SHOWN) & (sums.rows[:-1] > 0)):
-        yield _row(sums, index, grouping.groups[index])
+        yield _row(sums, int(index), grouping.groups[index])

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from auditor.analyses.banding import band_starts, banded, fewest_rows
 from auditor.analyses.calibration.tested import tested
 from auditor.analyses.histograms import density, even_edges
@@ -18,13 +20,20 @@ BANDS = 10
 STEPS = 40  # finer bands, through which the line is smoothed
 FEWEST_STEPS = 6
 FEWEST_IN_A_BAND = 10
+MOST_PARTS_OF_THE_TOP = 4
+FEWEST_IN_A_PART = 100
 PREDICTED = Total(lambda c: c.score)
 OBSERVED = Total(lambda c: c.actual)
 
 
-def in_bands(study: Study, view: View, bands: int, *wanted: Metric | Term) -> Sums:
-    fewest = max(FEWEST_IN_A_BAND, fewest_rows(study.test))
-    starts = band_starts(view(study.test.sample(SEARCH_ROWS)).score, bands, fewest)
+def in_bands(study: Study, view: View, bands: int, *wanted: Metric | Term, finer_top: bool = False) -> Sums:
+    """Bands of equal size. Where an outcome is rare the top one spans most risks, and `finer_top` cuts it up."""
+    scores, fewest = view(study.test.sample(SEARCH_ROWS)).score, max(FEWEST_IN_A_BAND, fewest_rows(study.test))
+    starts = band_starts(scores, bands, fewest)
+    if finer_top and len(starts) and scores.any():
+        top = scores[scores >= starts[-1]]
+        parts = min(int(bands * top.sum() / scores.sum()), MOST_PARTS_OF_THE_TOP)
+        starts = np.append(starts, band_starts(top, parts, max(fewest, FEWEST_IN_A_PART), by_total=True))
     return study.test.tally([PREDICTED, OBSERVED, *wanted], banded(starts, lambda rows: view(rows).score), view)
 
 
@@ -58,9 +67,5 @@ def smooth_line(study: Study, view: View, label: str, is_share: bool) -> list[Cu
     span = max(0.5 * sums.rows.sum() ** -0.2, 1 / len(x))
     line = sums.estimate(x + smoothed(x, sums[ROWS][0], gaps, span), pooled=True)
     y, low, high = (each.clip(*(UNIT if is_share else ANY)).tolist() for each in (line.value, line.low, line.high))
-    axes = {"title": "Calibration", "x_label": "Predicted", "y_label": "Observed"}
-    return [
-        Curve.model_validate(
-            {"name": "calibration", "label": label, "x": x.tolist(), "y": y} | axes | {"low": low, "high": high}
-        )
-    ]
+    words = {"title": "Calibration", "x_label": "Predicted", "y_label": "Observed"}
+    return [Curve(name="calibration", label=label, x=x.tolist(), y=y, low=low, high=high, group={}, **words)]

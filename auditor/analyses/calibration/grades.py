@@ -6,17 +6,17 @@ from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.banding import band_starts, banded, disclosure, fewest_rows
 from auditor.analyses.calibration.diagram import BANDS, FEWEST_IN_A_BAND, PREDICTED
+from auditor.analyses.calibration.tested import effective_cases
 from auditor.analyses.measures import REASONS, interval
 from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.calibration import Grade, Grades
 from auditor.stats.calibration import jeffreys
-from auditor.stats.estimates import Estimates, difference
+from auditor.stats.estimates import difference
 from auditor.stats.metric import ROWS
 from auditor.stats.metrics.binary import prevalence
 from auditor.stats.significance import EVIDENCE, holm
-from auditor.stats.sums import Sums
 from auditor.study.bands import Bands
 from auditor.study.groups import MISSING
 from auditor.study.privacy import Disclosure
@@ -44,7 +44,7 @@ def grades(study: Study) -> Evidence[Grades]:
     ranked = [index for index in shown if labels[index] != MISSING]
     rises = difference(observed[ranked[1:]], observed[ranked[:-1]])
     falls = dict(zip(ranked[1:], np.where(rises.value < 0, rises.p_value(), 1), strict=True))
-    effective = _effective_cases(study, sums, observed)
+    effective = effective_cases(study, sums, observed)
     tests = {"predicted": predicted, "jeffreys_p": jeffreys(observed.value, effective, predicted)}
     listed = [
         Grade(
@@ -76,15 +76,6 @@ def _by_score(study: Study) -> tuple[Split, list[str]]:
     decimals = 1 - int(np.floor(np.log10(np.diff(even).min()))) if len(even) > 1 else 3
     bands = Bands.of(sign * cases.score, starts=study.card.calibration.bands or even.round(decimals).tolist())
     return banded(np.array(bands.starts), lambda rows: sign * rows.cases.score), bands.labels
-
-
-def _effective_cases(study: Study, sums: Sums, observed: Estimates) -> np.ndarray:
-    """The Jeffreys test counts independent cases. Weights and repeated entities are worth fewer."""
-    repeats = study.test.resampler.rows_per_unit
-    if repeats == 1 and study.test.example.cases.weight is None:
-        return sums.rows
-    variance = observed.value * (1 - observed.value)
-    return np.where(variance > 0, np.minimum(variance / observed.draws[1:].var(axis=0), sums.rows), sums.rows / repeats)
 
 
 def _named(grades: list[Grade], found: Grades) -> str:

@@ -48,7 +48,13 @@ def means(study: Study) -> Evidence[Means]:
     return Evidence(found, rows, smooth_line(study, _predictions, MODEL, is_share=False))
 
 
-@check("biased-predictions", "Are predictions right on average, low and high alike?", reads=means, limit=0.5)
+@check(
+    "biased-predictions",
+    "Are predictions right on average, low and high alike?",
+    reads=means,
+    limit=0.5,
+    related=("residual-pattern",),
+)
 def biased_predictions(found: Means, record: Record, limit: float) -> list[Finding]:
     """Compares the mean outcome with the mean prediction in ten bands of the prediction.
 
@@ -59,14 +65,17 @@ def biased_predictions(found: Means, record: Record, limit: float) -> list[Findi
     bands, confidence = found.diagram.bands, record.provenance.confidence
     predicted, observed = np.array([(band.predicted, band.observed.value) for band in bands], float).T
     gaps, material = observed - predicted, max(limit * (found.rmse or 0), NEGLIGIBLE * (found.spread or 0))
+    unsettled = Inconclusive(f"A material bias is neither shown nor ruled out. Test on more {record.study.unit}.")
     if not np.sqrt(np.average(gaps**2, weights=[band.n for band in bands])) > material:
+        if not np.median(np.array([band.observed.high for band in bands], float) - observed) <= material:
+            raise unsettled
         return []
     p_values = [
         p_outside(band.observed, centre - material / 2, centre + material / 2, confidence)
         for band, centre in zip(bands, predicted, strict=True)
     ]
     if not (shown := holm(np.array(p_values)) < EVIDENCE).any():
-        raise Inconclusive(f"The means look off, but chance could explain it. Test on more {record.study.unit}.")
+        raise unsettled
     worst = bands[int(np.argmax(np.abs(gaps) * shown))]
     state = "low" if (gaps[shown] > 0).all() else "high" if (gaps[shown] < 0).all() else "high in places, low in others"
     return [

@@ -14,6 +14,7 @@ from auditor.record.amounts import in_people
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Finding
 from auditor.record.sections.calibration import TOP_LABEL, ProbabilityDiagram, Reliability, Tested
+from auditor.stats.calibration import jeffreys
 from auditor.stats.significance import EVIDENCE, holm, rows_to_settle
 
 MISPLACED = 0.2  # times the limit: the share of the rarer outcome that the gaps must add up to
@@ -28,6 +29,16 @@ class Fault(NamedTuple):
     estimate: Tested
     tolerated: tuple[float, float]  # the evidence must exclude these values
     material: tuple[float, float]  # and the estimate must be outside these
+    cases: float | None = None  # of a band
+
+    def p_value(self, confidence: float) -> float:
+        """The interval alone overrates a few events where fewer were expected, so the Jeffreys test must agree."""
+        p_value = p_outside(self.estimate, *self.tolerated, confidence)
+        if self.cases is None or self.estimate.value is None:
+            return p_value
+        rate = np.array(self.estimate.value)
+        below = float(jeffreys(rate, np.array(self.cases), rate.clip(*self.tolerated)))
+        return max(p_value, 2 * min(below, 1 - below))
 
     @property
     def is_large(self) -> bool:
@@ -43,7 +54,7 @@ class Fault(NamedTuple):
     related=("prevalence-shift", "overfitting", "subgroup-miscalibration"),
 )
 def miscalibration(found: Reliability, record: Record, limit: float) -> list[Finding]:
-    """Compares the probabilities with how often the outcome happened: overall, in their spread, and in ten bands.
+    """Compares the probabilities with how often the outcome happened: overall, in their spread, and in bands.
 
     At the default limit of 0.25, the finding is medium when the odds are off by a factor of 1.25 overall, the
     calibration slope is outside 0.8 to 1.25, or one band's odds are off by a factor of 1.56. Every fitted model is a
@@ -51,7 +62,7 @@ def miscalibration(found: Reliability, record: Record, limit: float) -> list[Fin
     rarer outcome. With several classes, each class and the likeliest class are tested.
     """
     faults = [fault for diagram in found.diagrams for fault in _faults(diagram, limit)]
-    p_values = holm(np.array([p_outside(f.estimate, *f.tolerated, record.provenance.confidence) for f in faults]))
+    p_values = holm(np.array([fault.p_value(record.provenance.confidence) for fault in faults]))
     large = [(f, p) for f, p in zip(faults, p_values, strict=True) if f.is_large and _matters(f.diagram, limit)]
     if shown := [fault for fault, p in large if p < EVIDENCE]:
         return [_finding(record, shown)]
@@ -81,8 +92,9 @@ def _faults(diagram: ProbabilityDiagram, limit: float) -> Iterator[Fault]:
         low, high = expit(logit(predicted) + times * shift * np.array([-1, 1]))
         return min(low, predicted - times * floor), max(high, predicted + times * floor)
 
-    for band in diagram.bands:
-        yield Fault(diagram, "shape", band.observed, around(band.predicted or 0, 1), around(band.predicted or 0, 2))
+    for band, cases in zip(diagram.bands, diagram.effective_n, strict=True):
+        predicted = band.predicted or 0
+        yield Fault(diagram, "shape", band.observed, around(predicted, 1), around(predicted, 2), cases)
 
 
 def _require_precision(record: Record, diagram: ProbabilityDiagram, limit: float, suspected: list[Fault]) -> None:

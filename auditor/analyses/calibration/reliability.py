@@ -4,7 +4,7 @@ import numpy as np
 
 from auditor.analyses import needs
 from auditor.analyses.calibration.diagram import BANDS, diagram, in_bands, smooth_line
-from auditor.analyses.calibration.tested import tested
+from auditor.analyses.calibration.tested import effective_cases, tested
 from auditor.analyses.measures import interval, measures
 from auditor.analyses.registry import Evidence, analysis
 from auditor.record.rows import MODEL
@@ -61,17 +61,19 @@ def _commonest_classes(study: Study) -> list[tuple[str, View]]:
 
 
 def _diagram(study: Study, label: str, view: View, overall: Sums) -> ProbabilityDiagram:
-    bands = in_bands(study, view, BANDS, binary.prevalence, VARIANCE)
+    bands = in_bands(study, view, BANDS, binary.prevalence, VARIANCE, finer_top=True)
+    of_ece = np.bincount(np.arange(len(bands.rows)).clip(max=BANDS - 1), bands[VARIANCE][0])  # its top band is whole
     (distribution,) = study.test.cases_fold(view=view).distributions([binary.ECE.over])
     miscalibration, discrimination, uncertainty = brier_parts(distribution)
     return ProbabilityDiagram(
         label=label,
         **diagram(study, view, bands, binary.prevalence),
+        effective_n=effective_cases(study, bands, bands.measure(binary.prevalence)).tolist(),
         intercept=tested(overall.measure(binary.calibration_intercept)),
         slope=tested(overall.measure(binary.calibration_slope)),
         observed_expected=interval(overall.measure(binary.observed_expected)),
         ece=interval(overall.measure(binary.ece)),
-        ece_by_chance=np.sqrt(2 / np.pi * bands[VARIANCE][0]).sum() / bands[ROWS][0].sum(),
+        ece_by_chance=np.sqrt(2 / np.pi * of_ece).sum() / bands[ROWS][0].sum(),
         brier=interval(overall.measure(binary.brier)),
         brier_parts=BrierParts(miscalibration=miscalibration, discrimination=discrimination, uncertainty=uncertainty),
     )

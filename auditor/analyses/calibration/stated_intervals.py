@@ -1,10 +1,9 @@
 """Whether the model's own prediction intervals hold as many outcomes as they claim."""
 
-import pandas as pd
-
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.calibration.tested import p_outside, tested
+from auditor.analyses.gathering import gatherer
 from auditor.analyses.measures import interval, measures
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.record.record import Record
@@ -13,7 +12,6 @@ from auditor.record.sections.calibration import StatedIntervals
 from auditor.stats.metric import ROWS, Total
 from auditor.stats.metrics.regression import COVERED, interval_coverage, interval_width
 from auditor.stats.significance import EVIDENCE, rows_to_settle
-from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 BELOW = Total(lambda c: c.actual < c.lower)
@@ -32,13 +30,7 @@ def stated_intervals(study: Study) -> Evidence[StatedIntervals]:
         width=interval(sums.measure(interval_width)),
         below=sums[BELOW][0, 0] / sums[ROWS][0, 0],
     )
-
-    def misses() -> pd.DataFrame:
-        def outside(rows: Rows) -> list[pd.DataFrame]:
-            return [rows.workpaper(~COVERED.of(rows.cases))]
-
-        return pd.concat(study.test.fold(outside))
-
+    misses = gatherer(study, lambda rows: ~COVERED.of(rows.cases))
     return Evidence(found, measures(sums, metrics, paired=metrics), workpapers={"interval-undercoverage": misses})
 
 
@@ -58,7 +50,8 @@ def interval_undercoverage(found: StatedIntervals, record: Record, limit: float)
         return [
             Finding(
                 severity="medium",
-                title=f"The {wording.exact(100 * found.level)}% intervals hold only {wording.percent(held)} of outcomes",
+                title=f"The {wording.exact(100 * found.level)}% intervals hold only "
+                f"{wording.percent(held)} of outcomes",
                 message=f"Of {found.n:,} {cases}, {wording.percent(found.below)} fell below the interval and "
                 f"{wording.percent(1 - held - (found.below or 0))} above it, where {wording.percent(allowed)} in all "
                 "should. A plan that allows for the interval will be caught out more often than it expects.",

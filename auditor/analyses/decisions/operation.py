@@ -9,7 +9,7 @@ from auditor.analyses import needs
 from auditor.analyses.banding import banded, fewest_rows
 from auditor.analyses.decisions.actions import ADVANTAGE, VALUE, as_written, is_valued
 from auditor.analyses.measures import interval, measures
-from auditor.analyses.registry import Evidence, NotAssessed, analysis, check
+from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.analyses.thresholds import FEWEST_IN_A_STEP, Flagged, flagged_at, thresholds_of
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Curve, Finding
@@ -18,6 +18,7 @@ from auditor.stats.cases import Cases
 from auditor.stats.metric import ANY, POSITIVE, UNIT, Bounds
 from auditor.stats.metrics import binary
 from auditor.stats.policies import cut_for_top
+from auditor.stats.significance import EVIDENCE
 from auditor.stats.sums import Sums
 from auditor.study.baselines import baselines_of
 from auditor.study.rows import Rows
@@ -35,8 +36,10 @@ def operation(study: Study) -> Evidence[Operation]:
     cases, capacity = study.test.example.cases, study.card.decision.capacity
     metrics = study.task.measurable(cases, AT_THE_THRESHOLD)
     sums = study.test.tally(metrics)
+    flagged = sums.measure(binary.selection_rate) if cases.has("predicted") else None
     found = Operation(
-        flagged=interval(sums.measure(binary.selection_rate)) if cases.has("predicted") else None,
+        flagged=interval(flagged) if flagged else None,
+        p_at_capacity=flagged.p_value(capacity)[0] if flagged and capacity else None,
         capacity=_at_capacity(study, capacity) if capacity and cases.has("score") else None,
     )
     return Evidence(found, measures(sums, metrics, paired=metrics), _curves(study) if cases.has("score") else ())
@@ -130,15 +133,17 @@ def _at_capacity(study: Study, share: float) -> AtCapacity:
 def over_capacity(found: Operation, record: Record, limit: float) -> list[Finding]:
     """Compares the share of cases that is flagged with `decision.capacity`.
 
-    The finding is medium when the whole interval of that share exceeds the capacity by more than the limit (by
-    default, a tenth of it). It is low where the threshold was assumed.
+    The finding is medium when that share exceeds the capacity by more than the limit (by default, a tenth of it),
+    and chance does not explain it. It is low where the threshold was assumed.
     """
     if (capacity := record.card.decision.capacity) is None:
         raise NotAssessed("No capacity is declared. Give `decision.capacity`.")
     if found.flagged is None:
         raise NotAssessed(needs.remedy("predicted"))
-    if (found.flagged.low or 0) <= capacity * (1 + limit):
+    if (found.flagged.value or 0) <= capacity * (1 + limit):
         return []
+    if found.p_at_capacity is None or found.p_at_capacity >= EVIDENCE / 2:
+        raise Inconclusive(f"More {record.terms.cases} are flagged than there is capacity for, but within chance.")
     fitting, cases = found.capacity, record.terms.cases
     return [
         Finding(

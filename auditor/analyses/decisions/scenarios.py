@@ -95,7 +95,7 @@ def thresholds(study: Study) -> Iterator[Variation]:
 
 def ranges(study: Study, value: Value) -> Iterator[Variation]:
     for key, ends in study.card.decision.ranges.of_values.items():
-        for end in ends:
+        for end in sorted(set(ends) - {value.numbers[key]}):
             yield Variation("range", {0: wording.capital(assumption(key, end))}, revalued(value, key, end))
 
 
@@ -126,23 +126,32 @@ def complete_cases(study: Study) -> Iterator[Variation]:
         yield Variation("complete", {0: "Complete cases only"}, split=complete)
 
 
-def without_influential(study: Study, influence: Callable[[Rows], np.ndarray]) -> Iterator[Variation]:
-    """Leaves out the units whose influence adds up to most; enough of them that none can be told apart."""
+def without_influential(study: Study, leads: Callable[[Rows], list[np.ndarray]]) -> Iterator[Variation]:
+    """Leaves out the units that add most to a lead; enough of them that none can be told apart.
+
+    `leads` gives each row's part in the lead over each rival. The lead that would be left smallest is the one tried.
+    """
     count = max(FEWEST_REMOVED, study.card.privacy.min_group)
     if len(study.test) / study.test.resampler.rows_per_unit < count * UNITS_FOR_EACH_REMOVED:
         return
 
-    def largest(rows: Rows) -> list[tuple[float, int]]:
+    def largest(rows: Rows) -> tuple[tuple[float, list[tuple[float, int]]], ...]:
         codes, units = pd.factorize(rows.unit)
-        totals = np.nan_to_num(np.bincount(codes, influence(rows) * rows.cases.weights))
-        least = np.sort(totals)[-min(count, len(totals))]
-        top = np.flatnonzero(totals >= least)
-        top = top[np.lexsort((units[top], totals[top]))[-count:]]
-        return list(zip(totals[top].tolist(), units[top].tolist(), strict=True))
+        by_unit = [np.nan_to_num(np.bincount(codes, lead * rows.cases.weights)) for lead in leads(rows)]
+        return tuple((totals.sum(), _top(totals, units, count)) for totals in by_unit)
 
-    removed = np.array([unit for _, unit in sorted(study.test.fold(largest))[-count:]], np.uint64)
+    tried = [(whole, sorted(top)[-count:]) for whole, top in study.test.fold(largest)]
+    _, top = min(tried, key=lambda each: each[0] - sum(total for total, _ in each[1]))
+    removed = np.array([unit for _, unit in top], np.uint64)
     label = f"Without the {count} most influential {study.task.unit_words(study.terms.cases, study.terms.entities)}"
     yield Variation("influence", {0: label}, split=within(WHOLE, lambda rows: ~np.isin(rows.unit, removed)))
+
+
+def _top(totals: np.ndarray, units: np.ndarray, count: int) -> list[tuple[float, int]]:
+    """Ties go by the unit's hash, so that the order of the rows does not matter."""
+    near = np.flatnonzero(totals >= np.sort(totals)[-min(count, len(totals))])
+    top = near[np.lexsort((units[near], totals[near]))[-count:]]
+    return list(zip(totals[top].tolist(), units[top].tolist(), strict=True))
 
 
 def _moments(rows: Rows) -> np.ndarray:
@@ -163,7 +172,7 @@ def periods(study: Study) -> Iterator[Variation]:
     def named(moment: float) -> str:
         return str(np.datetime64(int(moment), "D")) if sample.time.dtype.kind == "M" else f"period {moment:.12g}"
 
-    inner = [f"From {named(start)}, before {named(end)}" for start, end in pairwise(starts)]
+    inner = [wording.capital(f"{named(start)} to {named(end - 1)}") for start, end in pairwise(starts)]
     labels = [f"Before {named(starts[0])}", *inner, f"From {named(starts[-1])}"]
     split = within(banded(starts, _moments), lambda rows: ~np.isnan(_moments(rows)))
     yield Variation("period", dict(enumerate(labels)), split=split, columns=[study.card.columns.time or ""])

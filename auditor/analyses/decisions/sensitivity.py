@@ -113,15 +113,16 @@ def _variations(bench: Bench) -> Iterator[Variation]:
 
 
 def _without_influential(bench: Bench) -> Iterator[Variation]:
-    """Those that do most for the best action against the next best or, without values, those with most loss."""
+    """Those that do most for the best action against another or, without values, those with most loss."""
     task, view = bench.study.task, bench.view
     ranked = [bench.courses[index].term for index in np.argsort(-bench.values(bench.tested), kind="stable")]
 
-    def influence(rows: Rows) -> np.ndarray:
+    def leads(rows: Rows) -> list[np.ndarray]:
         cases = view(rows)
-        return ranked[0].of(cases) - ranked[1].of(cases) if len(ranked) > 1 else task.loss(cases)
+        worths = [term.of(cases) for term in ranked]
+        return [worths[0] - each for each in worths[1:]] or [task.loss(cases)]
 
-    return scenarios.without_influential(bench.study, influence)
+    return scenarios.without_influential(bench.study, leads)
 
 
 def _is_kept(variation: Variation, metric: Metric) -> bool:

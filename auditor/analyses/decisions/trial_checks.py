@@ -2,7 +2,7 @@
 
 from auditor import wording
 from auditor.analyses.decisions.uplift import uplift
-from auditor.analyses.registry import Inconclusive, NotAssessed, check
+from auditor.analyses.registry import Inconclusive, NotApplicable, NotAssessed, check
 from auditor.record.amounts import CASES, money, money_for_many
 from auditor.record.record import Record
 from auditor.record.rows import Finding
@@ -33,7 +33,8 @@ def not_randomised(found: Uplift, record: Record, limit: float) -> list[Finding]
             title="The action does not look randomly assigned",
             message=f"The {found.overall.treated:,} treated and {found.overall.untreated:,} untreated "
             f"{record.terms.cases} differ in {names}, by up to {wording.number(differing[0].difference, 2)} standard "
-            "deviations. The measured effect may be due to who was chosen, and the other chapters see only the untreated.",
+            "deviations. The measured effect may be due to who was chosen, and the other chapters see only "
+            "the untreated.",
             advice="Find out how the action was assigned. Keep only the rows where it was by chance, or give "
             "`columns.weight` as one over each row's chance of its own arm.",
             columns=[record.card.decision.treatment or "", *(each.column for each in differing if each.column)],
@@ -52,15 +53,18 @@ def value_overstated(found: Uplift, record: Record, limit: float) -> list[Findin
     """Compares the value that the randomised action earned on the flagged cases with the one that the card assumes.
 
     The finding is high when the action is shown to lose money. It is medium when the whole interval of what it earned
-    is short of the assumed value by more than the limit (by default, a quarter of it).
+    is short of the assumed value by more than the limit (by default, a quarter of it), and chance does not explain it.
     """
     value, assumed, flagged = found.value, found.assumed_value, found.flagged
-    if record.card.decision.value is None or record.study.task != "binary":
+    if record.study.task != "binary":
+        raise NotApplicable(f"It does not apply to a {record.study.task} task.")
+    if record.card.decision.value is None:
         raise NotAssessed("No values are declared for acting on a flagged case. Give `decision.value`.")
     if value is None or value.high is None or assumed is None or flagged is None:
         raise Inconclusive("Too few flagged cases are in each arm to measure what the action earned.")
     loses = value.high < 0 and (value.p_value or 0) < EVIDENCE
-    if not (loses or (assumed > 0 and value.high < (1 - limit) * assumed)):
+    is_shown = found.shortfall is not None and (found.shortfall.p_value or 0) < EVIDENCE
+    if not (loses or (is_shown and assumed > 0 and value.high < (1 - limit) * assumed)):
         if (value.low or 0) <= 0:
             raise Inconclusive("The trial does not show whether the action pays. It needs more flagged cases.")
         return []

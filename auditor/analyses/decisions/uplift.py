@@ -171,6 +171,15 @@ def _at_the_threshold(trial: Trial) -> dict[str, object]:
         return {"flagged": next(iter(flagged), None)}
     sizes = _both_arms(sums[ROWS])
     share = sizes[:, 1:] / sizes.sum(axis=1, keepdims=True)
-    assumed = share[0, 0] * (sums[ADVANTAGE] / sums[ROWS])[0, 2 if trial.sign < 0 else 3]
-    value = sums.estimate(share * trial.value(sums)[:, 1:], pooled=True)
-    return {"flagged": flagged[0], "value": gap(value), "assumed_value": float(f"{assumed:.12g}")}
+    # The card's values count the outcomes that the action could prevent, or those that it was seen to cause.
+    arm = UNTREATED if trial.sign < 0 else TREATED
+    assumed, value = (
+        sums.estimate(share * each[:, 1:], pooled=True)
+        for each in ((sums[ADVANTAGE] / sums[ROWS])[:, arm], trial.value(sums))
+    )
+    return {
+        "flagged": flagged[0],
+        "value": gap(value),
+        "assumed_value": interval(assumed).value,
+        "shortfall": gap(difference(assumed, value)),
+    }

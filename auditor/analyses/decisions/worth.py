@@ -14,6 +14,7 @@ from auditor.analyses.decisions.actions import (
     gap,
     needs_values,
 )
+from auditor.analyses.gathering import gatherer
 from auditor.analyses.holdout import holdout, scored_validation
 from auditor.analyses.measures import interval, measures
 from auditor.analyses.registry import Evidence, Inconclusive, analysis, check
@@ -53,7 +54,9 @@ def worth(study: Study) -> Evidence[Worth]:
         break_even=_break_even(study.card.decision.value) if study.task.classes else None,
         best=_best_setting(study),
     )
-    return Evidence(found, measures(sums, metrics, paired=metrics))
+    wasted = gatherer(study, lambda rows: rows.cases.predicted * ADVANTAGE.of(rows.cases) < 0)
+    papers = {"does-not-pay": wasted} if study.task.classes else {}
+    return Evidence(found, measures(sums, metrics, paired=metrics), workpapers=papers)
 
 
 def _break_even(value: Value | None) -> float | None:

@@ -48,6 +48,7 @@ class Diagram(Part):
 
 
 class ProbabilityDiagram(Diagram):
+    effective_n: list[Number]  # for each band, the independent, unweighted cases that are worth as much
     intercept: Tested
     slope: Tested
     observed_expected: Interval

@@ -31,6 +31,7 @@ class AtCapacity(Part):
 
 class Operation(Part):
     flagged: Interval | None = None  # the share, at the threshold in use
+    p_at_capacity: Number = None  # two-sided, of that share being the capacity
     capacity: AtCapacity | None = None
 
 
@@ -83,6 +84,7 @@ class Uplift(Part):
     flagged: Effect | None = None
     value: Gap | None = None  # of acting on the flagged cases, for each case of the set
     assumed_value: Number = None  # the same, at the card's values
+    shortfall: Gap | None = None  # the assumed value minus the measured one
     qini: Gap | None = None  # the mean height of the Qini curve above random targeting
     best_band: str | None = None  # named only if its effect is shown to exceed the highest band's
     compared: int  # the comparisons made between the arms

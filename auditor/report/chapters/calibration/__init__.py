@@ -11,6 +11,7 @@ from auditor.wording import estimate, listed, number, percent
 METHODS = {"platt": "Platt scaling", "isotonic": "isotonic regression"}
 SHIFTS = ("covariate-shift", "prevalence-shift")
 LOWEST_GROUPS = 2
+SLACK = 0.02  # the coverage of conformal sets also varies with the cases that they were built on
 Opening = tuple[str, str, Figure | None]
 
 
@@ -93,7 +94,7 @@ def _of_scores(record: Record, found: Grades) -> Opening:
     rates = [grade.observed.value for grade in found.grades if grade.reason is None]
     lead = "The scores rank cases, and cannot be read as risks."
     if len(rates) > 1:
-        lead += f" The outcome came to {percent(rates[0])} in the lowest-risk band, and {percent(rates[-1])} in the highest."
+        lead += f" {percent(rates[0])} had the outcome in the safest band, and {percent(rates[-1])} in the riskiest."
     return heading, lead, figures.by_grade(record, found)
 
 
@@ -115,6 +116,6 @@ def _doubts(record: Record, found: Conformal) -> list[str]:
     reasons = {
         "the model is used on later periods": record.card.expects_future or record.study.task == "forecast",
         "this audit found drift": any(finding.code in SHIFTS for finding in record.findings),
-        "coverage already falls short": (found.overall.coverage.high or 1) < (found.level or 0) - 0.02,
+        "coverage already falls short": (found.overall.coverage.high or 1) < (found.level or 0) - SLACK,
     }
     return [reason for reason, holds in reasons.items() if holds]

@@ -14,11 +14,11 @@ def _panel(record: Record, diagram: Diagram, title: str, x: Axis, y: Axis) -> Pa
     bands = diagram.bands
     curves = [curve for curve in record.curves_named("calibration") if curve.label == diagram.label and not curve.group]
     layers: list[Layer] = [Line(curve.x, curve.y, low=curve.low, high=curve.high, tone="main") for curve in curves]
-    ends = {} if curves else {"low": [b.observed.low for b in bands], "high": [b.observed.high for b in bands]}
-    layers += [
-        Points([b.predicted for b in bands], [b.observed.value for b in bands], "", tone="main", **ends),
-        Diagonal(),
-    ]
+    value, low, high = ([getattr(band.observed, end) for band in bands] for end in ("value", "low", "high"))
+    dots = Points(
+        [band.predicted for band in bands], value, "", None if curves else low, None if curves else high, "main"
+    )
+    layers += [dots, Diagonal()]
     return Panel(title, layers, x, y, Histogram(diagram.edges, diagram.shares, tone="muted"))
 
 

@@ -9,6 +9,7 @@ from auditor.report.chapters.decisions import figures
 from auditor.wording import capital, estimate, exact, number, percent, point
 
 MOST_SCENARIOS = 14
+MOST_SEGMENTS = 4
 MOST_ACTIONS = 4
 
 
@@ -131,7 +132,9 @@ def _shown(found: Sensitivity) -> list[Scenario]:
     furthest = sorted(found.scenarios, key=distance, reverse=True)
     first_of_kind = {each.kind: each for each in reversed(furthest)}
     furthest.sort(key=lambda each: (first_of_kind[each.kind] is not each, each.lead is None, each.kind != "range"))
-    return [each for each in found.scenarios if each in furthest[:MOST_SCENARIOS]]
+    spare = [each for each in furthest if each.kind == "segment"][MOST_SEGMENTS:]
+    kept = [each for each in furthest if each not in spare][:MOST_SCENARIOS]
+    return [each for each in found.scenarios if each in kept]
 
 
 def _actions_shown(found: Sensitivity) -> list[int]:
@@ -141,9 +144,10 @@ def _actions_shown(found: Sensitivity) -> list[int]:
 
 
 def _flips(found: Sensitivity) -> list[str]:
-    return [
-        f"{found.actions[flip.to]} at {ASSUMPTIONS.get(flip.key, flip.key)} "
-        f"{'over' if (flip.at or 0) > (flip.assumed or 0) else 'under'} {level_of(flip.key, flip.at)} "
-        f"(now {level_of(flip.key, flip.assumed)})"
-        for flip in found.flips
-    ]
+    """cost (now 8) is over 2 and under 22"""
+    limits: dict[str, list[str]] = {}
+    for flip in found.flips:
+        name = f"{ASSUMPTIONS.get(flip.key, flip.key)} (now {level_of(flip.key, flip.assumed)})"
+        side = "under" if (flip.at or 0) > (flip.assumed or 0) else "over"
+        limits.setdefault(name, []).append(f"{side} {level_of(flip.key, flip.at)}")
+    return [f"{name} is {' and '.join(sides)}" for name, sides in limits.items()]
