@@ -32,8 +32,9 @@ def build(name: str, folder: Path) -> list[Path]:
         if any(folder.iterdir()) and not (folder / MARKER).exists():
             raise InputError(f"{folder} holds other files, which the example could replace. Choose another folder.")
         (folder / MARKER).write_text(NOTICE)
-        copies = [Path(shutil.copyfile(card, folder / card.name)) for card in cards]
+        for file in source.glob("*.yaml"):
+            shutil.copyfile(file, folder / file.name)
     except OSError as error:
         raise InputError(f"{folder}: cannot be written ({error.strerror or error}). Choose another folder.") from None
     runpy.run_path(str(source / SCRIPT))["build"](folder)
-    return copies
+    return [folder / card.name for card in cards]

@@ -28,7 +28,9 @@ def results_of(study: Study, index: int, source: Source, view: View | None = Non
 
 
 def unmeasured(required: Requirement, index: int, reason: str) -> RequirementResult:
-    return RequirementResult(index=index, status="inconclusive", reason=reason, **required.model_dump(exclude={"by"}))
+    return RequirementResult(
+        index=index, status="inconclusive", reason=reason, **required.model_dump(exclude={"by", "name"})
+    )
 
 
 def margin(required: Requirement, value: float | None) -> float:

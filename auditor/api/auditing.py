@@ -8,8 +8,10 @@ from typing import Any
 from auditor.api.options import Choice, chosen
 from auditor.api.result import Audit
 from auditor.card.base import Names
-from auditor.card.read import CardFile, read_card
+from auditor.card.read import CardFile
 from auditor.errors import InputError
+from auditor.policy.governed import read_governed
+from auditor.policy.review import reviewed
 from auditor.record.sections import SECTIONS
 from auditor.stats.metrics.names import METRIC_NAMES
 from auditor.study.preflight import check_card
@@ -30,6 +32,7 @@ def audit(
     only: Choice = None,
     skip: Choice = None,
     jobs: int | None = None,
+    policy: Path | str | Mapping | None = None,
     against: Audit | Path | str | None = None,
     workpapers: Path | str | None = None,
     scheduler: str | None = None,
@@ -38,9 +41,7 @@ def audit(
 ) -> Audit:
     """Audit what a card describes. A model or table given here replaces the card's file.
 
-    `trust_model` allows model files that run code when they load. `only` and `skip` name sections. `workpapers` is
-    a folder for the real rows behind the findings. `scheduler` is the address of a Dask cluster, and
-    `allow_urls` lets the card name data by fsspec URLs. Raises InputError for input that cannot be used.
+    The options are those of `auditor run` (see docs/commands.md). Raises InputError for input that cannot be used.
     """
     skipped = chosen(skip, SECTIONS, "skip")
     sections = [name for name in chosen(only, SECTIONS, "only", SECTIONS) if name not in skipped]
@@ -50,7 +51,7 @@ def audit(
         raise InputError("jobs: give 1 or more.")
     given = {"train": train, "validation": validation, "test": test, "monitoring": monitoring}
     tables = {role: table for role, table in given.items() if table is not None}
-    card_file = read_card(card)
+    card_file = read_governed(card, policy)
     check_card(card_file, tables, model is not None, _known_names(card_file), allow_urls)
 
     # These import pandas, for which a mistyped card should not wait.
@@ -70,7 +71,8 @@ def audit(
         result = pipeline.run(study, sections)
         if workpapers is not None:
             write_workpapers(Path(workpapers), result.workpapers)
-    return Audit(with_changes(result.record, earlier) if earlier else result.record)
+    record = reviewed(result.record, card_file)
+    return Audit(with_changes(record, earlier) if earlier else record)
 
 
 def _workers(jobs: int, scheduler: str | None, progress: Progress | None) -> Workers:

@@ -71,6 +71,8 @@ class Requirement(Section):
     """The k of a ranking measure, or the threshold of net benefit."""
     scenario: Text | None = None
     """The name of a stress scenario under which the limit must hold."""
+    name: Text | None = None
+    """What an assumption's `requirement` calls it."""
 
     @model_validator(mode="after")
     def _has_a_limit(self) -> Self:

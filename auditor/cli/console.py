@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from auditor.record.record import Record
 
 TOP_FINDINGS = 5
-COLOURS = {"high": "red", "medium": "yellow", "low": None}
+COLOURS = {"high": "red", "medium": "yellow"}
 
 
 class Exit(IntEnum):
@@ -66,7 +66,8 @@ def report(record: "Record", saved: "Saved") -> Exit:
     say(f"{record.card.title}: {result.headline}", bold=True)
     say(" ".join(result.sentences) + "\n")
     for finding in record.findings[:TOP_FINDINGS]:
-        say(f"  {finding.severity.capitalize():<7} {finding.title}", colour=COLOURS[finding.severity])
+        label = "waived" if finding.waiver else finding.severity
+        say(f"  {label.capitalize():<7} {finding.title}", colour=COLOURS.get(label))
     if (more := len(record.findings) - TOP_FINDINGS) > 0:
         say(f"  and {counted(more, 'more finding')}")
     failures = [f"{row.title}: {row.reason}" for row in record.omissions if row.status == "error"]

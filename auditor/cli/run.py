@@ -17,6 +17,9 @@ def run(
     trust_model: options.TrustModel = False,
     fail_on: options.FailOn = None,
     jobs: options.Jobs = None,
+    policy: Annotated[
+        Path | None, Option(metavar="FILE", help="The reviewers' own requirements, limits, waivers and sign-off.")
+    ] = None,
     against: Annotated[
         Path | None, Option(metavar="OLD", help="An earlier audit, for a chapter on what changed.")
     ] = None,
@@ -43,6 +46,7 @@ def run(
             only=only,
             skip=skip,
             jobs=jobs,
+            policy=policy,
             against=against,
             workpapers=workpapers,
             scheduler=scheduler,
@@ -53,6 +57,6 @@ def run(
         saved = console.save(result, output, wanted, templates)
     status = console.report(result.record, saved)
     failing = SEVERITIES[: SEVERITIES.index(fail_on.value) + 1] if fail_on else ()
-    if not status and any(finding.severity in failing for finding in result.record.findings):
+    if not status and any(finding.severity in failing and not finding.waiver for finding in result.record.findings):
         status = console.Exit.GATE_REACHED
     raise Exit(status)

@@ -8,6 +8,7 @@ from auditor.card.schema import Card
 from auditor.record.base import Part
 from auditor.record.changes import Changes
 from auditor.record.facts import MetricFacts, Provenance, StudyFacts, Terms
+from auditor.record.policy import AppliedPolicy
 from auditor.record.rows import (
     MODEL,
     Check,
@@ -25,7 +26,8 @@ from auditor.record.sections import Sections
 class Record(Part):
     format: Literal[1] = 1
     provenance: Provenance
-    card: Card
+    card: Card  # as in force: with what a policy adds and tightens
+    policy: AppliedPolicy | None = None
     study: StudyFacts
     metrics: dict[str, MetricFacts]
     findings: list[Finding] = []  # the most severe first

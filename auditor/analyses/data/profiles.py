@@ -45,7 +45,7 @@ def _roles(study: Study) -> dict[str, list[str]]:
         "prediction": [*named.stored, named.lower, named.upper],
         "feature": study.features,
         "sensitive": named.sensitive,
-        "segment": named.segments,
+        "segment": [*named.segments, *(name for name in study.task.breakdowns if name != named.series)],
         "baseline": [name for baseline in study.card.baselines for name in baseline.stored],
         **{key: [getattr(named, key)] for key in ("id", "entity", "series", "query", "time", "weight")},
     }
