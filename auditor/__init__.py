@@ -7,23 +7,43 @@ from auditor.errors import InputError
 from auditor.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from auditor.analyses.registry import Inconclusive
     from auditor.api.auditing import audit
     from auditor.api.diffing import Diff, diff
+    from auditor.api.extending import check, metric
     from auditor.api.result import Audit, load
+    from auditor.api.verifying import verify
+    from auditor.record.rows import Finding
 
-__all__ = ["Audit", "Diff", "InputError", "__version__", "audit", "diff", "load"]
+__all__ = [
+    "Audit",
+    "Diff",
+    "Finding",
+    "Inconclusive",
+    "InputError",
+    "__version__",
+    "audit",
+    "check",
+    "diff",
+    "load",
+    "metric",
+    "verify",
+]
 
 # Imported on first use, so that `auditor --help` does not wait for pandas.
 _HOMES = {
-    "audit": "api.auditing",
-    "Audit": "api.result",
-    "load": "api.result",
-    "diff": "api.diffing",
-    "Diff": "api.diffing",
+    "analyses.registry": ["Inconclusive"],
+    "api.auditing": ["audit"],
+    "api.diffing": ["Diff", "diff"],
+    "api.extending": ["check", "metric"],
+    "api.result": ["Audit", "load"],
+    "api.verifying": ["verify"],
+    "record.rows": ["Finding"],
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'auditor' has no attribute '{name}'")
-    return getattr(import_module(f"auditor.{_HOMES[name]}"), name)
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"auditor.{module}"), name)
+    raise AttributeError(f"module 'auditor' has no attribute '{name}'")

@@ -1,9 +1,9 @@
 """Runs an audit."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from auditor.api.options import Choice, chosen
 from auditor.api.result import Audit
@@ -13,9 +13,13 @@ from auditor.errors import InputError
 from auditor.policy.governed import read_governed
 from auditor.policy.review import reviewed
 from auditor.record.sections import SECTIONS
+from auditor.stats.metric import Metric
 from auditor.stats.metrics.names import METRIC_NAMES
 from auditor.study.preflight import check_card
 from auditor.workers.base import Progress, Workers
+
+if TYPE_CHECKING:
+    from auditor.analyses.registry import Rule
 
 MOST_JOBS_BY_DEFAULT = 4  # more threads than this mostly wait for one another
 
@@ -37,6 +41,8 @@ def audit(
     workpapers: Path | str | None = None,
     scheduler: str | None = None,
     allow_urls: bool = False,
+    metrics: Sequence[Metric] = (),
+    checks: "Sequence[Rule]" = (),
     progress: Progress | None = None,
 ) -> Audit:
     """Audit what a card describes. A model or table given here replaces the card's file.
@@ -52,7 +58,7 @@ def audit(
     given = {"train": train, "validation": validation, "test": test, "monitoring": monitoring}
     tables = {role: table for role, table in given.items() if table is not None}
     card_file = read_governed(card, policy)
-    check_card(card_file, tables, model is not None, _known_names(card_file), allow_urls)
+    check_card(card_file, tables, model is not None, _known_names(card_file, metrics, checks), allow_urls)
 
     # These import pandas, for which a mistyped card should not wait.
     from auditor import pipeline
@@ -65,10 +71,10 @@ def audit(
 
     earlier = None if against is None else record_of(against)
     with _workers(jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT), scheduler, progress) as workers:
-        study = load_study(card_file, workers, model_object=model, tables=tables, trust=trust_model)
+        study = load_study(card_file, workers, model_object=model, tables=tables, trust=trust_model, metrics=metrics)
         if earlier:
             check_comparable(earlier, blank_record(study, sections))  # before the long part
-        result = pipeline.run(study, sections)
+        result = pipeline.run(study, sections, checks)
         if workpapers is not None:
             write_workpapers(Path(workpapers), result.workpapers)
     record = reviewed(result.record, card_file)
@@ -84,10 +90,14 @@ def _workers(jobs: int, scheduler: str | None, progress: Progress | None) -> Wor
     return ClusterWorkers(scheduler, (Model, Table), jobs, progress) if scheduler else LocalWorkers(jobs, progress)
 
 
-def _known_names(card_file: CardFile) -> dict[Names, list[str]]:
-    known = {Names.METRIC: METRIC_NAMES[card_file.card.task]}
-    if card_file.references(Names.CHECK):
+def _known_names(card_file: CardFile, metrics: Sequence[Metric], checks: "Sequence[Rule]") -> dict[Names, list[str]]:
+    """What the card may name, the caller's own metrics and checks included."""
+    known = {Names.METRIC: [*dict.fromkeys(METRIC_NAMES[card_file.card.task]), *(metric.name for metric in metrics)]}
+    if checks or card_file.references(Names.CHECK):
         from auditor.analyses.registry import Rule, defined
 
-        known[Names.CHECK] = [rule.code for rule in defined(Rule)]
+        known[Names.CHECK] = [rule.code for rule in (*defined(Rule), *checks)]
+    for kind, names in known.items():
+        if taken := next((name for name in names if names.count(name) > 1), None):
+            raise InputError(f"There is a {kind.value} called '{taken}' already. Give yours another name.")
     return known

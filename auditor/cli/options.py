@@ -24,3 +24,4 @@ TrustModel = Annotated[
 FailOn = Annotated[Level | None, Option(case_sensitive=False, help="Exit with 1 on a finding this severe, or more.")]
 Jobs = Annotated[int | None, Option(min=1, metavar="N", help="How many things to do at once.")]
 AllowUrls = Annotated[bool, Option("--allow-urls", help="Let the card name its data by fsspec URLs, such as s3://.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run partitions and refits on this Dask cluster.")]

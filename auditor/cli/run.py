@@ -27,9 +27,7 @@ def run(
     workpapers: Annotated[
         Path | None, Option(metavar="DIR", help="Write the real rows behind each finding here, for the validator.")
     ] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run partitions and refits on this Dask cluster.")
-    ] = None,
+    scheduler: options.Scheduler = None,
     allow_urls: options.AllowUrls = False,
 ) -> None:
     """Audit a model, and write its dossier, model card and record."""

@@ -1,0 +1,50 @@
+import json
+
+import pytest
+import yaml
+
+from tests.command import auditor
+from tests.studies import card, scored
+
+CARD = card(columns={"probability": "p"}, data={"test": "test.csv"}, requirements=[{"metric": "recall", "min": 0.9}])
+
+
+@pytest.fixture
+def filed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scored(400).to_csv("test.csv", index=False)
+    (tmp_path / "card.yaml").write_text(yaml.safe_dump(CARD))
+    (tmp_path / "policy.yaml").write_text("requirements: [{metric: brier, max: 0.3}]")
+    assert auditor("run", "card.yaml", "--policy", "policy.yaml", "--skip", "errors", "--format", "json").status == 0
+    return tmp_path
+
+
+def test_the_audited_inputs_verify_on_a_later_day_and_with_new_comments(filed, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "4000000000")
+    (filed / "card.yaml").write_text("# Checked.\n" + yaml.safe_dump(CARD, sort_keys=False))
+    run = auditor("verify", "audit", "card.yaml")
+    assert run.status == 0 and run.out.startswith("Verified")
+
+
+def test_changed_data_is_named(filed):
+    scored(400)[1:].to_csv("test.csv", index=False)
+    run = auditor("verify", "audit", "card.yaml")
+    assert run.status == 1 and "Not the audited ones: test." in run.out and "rows: 400 in the audit, 399 now" in run.out
+
+
+def test_a_changed_card_is_named_by_its_key(filed):
+    (filed / "card.yaml").write_text(yaml.safe_dump(CARD | {"decision": {"threshold": 0.3}}))
+    run = auditor("verify", "audit", "card.yaml")
+    assert run.status == 1 and "decision.threshold" in run.out
+
+
+@pytest.mark.parametrize(("part", "said"), [("measures", "roc_auc"), ("findings", "requirement-not-met")])
+def test_a_record_that_was_edited_is_found_out(filed, part, said):
+    record = json.loads((filed / "audit/audit.json").read_text())
+    if part == "measures":
+        next(row for row in record["measures"] if row["metric"] == "roc_auc")["value"] += 0.01
+    else:
+        record["findings"] = []
+    (filed / "audit/audit.json").write_text(json.dumps(record))
+    run = auditor("verify", "audit", "card.yaml")
+    assert run.status == 1 and "They are the audited ones" in run.out and said in run.out
