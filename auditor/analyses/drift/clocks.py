@@ -1,0 +1,61 @@
+"""Columns that differ between sets by their nature, so that a shift in them is no news."""
+
+import numpy as np
+import pandas as pd
+
+from auditor.inputs.header import folded
+from auditor.record.sections.drift import Reason
+from auditor.stats.counters import is_counter
+from auditor.study.once import once
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+CALENDAR_NAMES = {"year", "yr", "quarter", "season", "month", "mnth", "week", "weekofyear", "dayofyear", "date"}
+CALENDAR_PARTS = ("year", "quarter", "month", "dayofyear")
+A_DATE = r"\d{4}-\d\d(?:-\d\d|$)|\d\d?[/.-]\d\d?[/.-]\d{4}"
+GLANCE = 1000  # rows of each set
+IN_STEP = 0.995  # the rank correlation with time at which a number is a clock
+MANY_VALUES = 50
+
+
+def why_left_out(study: Study, name: str, reference: Rows, later: Rows) -> Reason | None:
+    named, values = study.card.columns, reference.frame[name]
+    if name in named.identifiers:
+        return "identifier"
+    if name == named.time or values.dtype.kind == "M":
+        return "clock"
+    if folded(name) in CALENDAR_NAMES:
+        return "calendar"
+    glances = _glance(reference), _glance(later)
+    seen = pd.concat([each.frame[name] for each in glances], ignore_index=True)
+    if values.dtype.kind in "iuf":
+        if not (seen.dtype.kind in "iuf" and (seen % 1 > 0).any()) and is_counter(values.dropna().to_numpy(float)):
+            return "identifier"
+    elif len(labels := reference.labels(name).categories):
+        if labels[:GLANCE].str.match(A_DATE).all():
+            return "clock"
+        if len(labels) > MANY_VALUES and values.nunique() > len(values) / 2:
+            return "text"
+    if reference.time is None or later.time is None:
+        return None
+    return _follows_time(seen, pd.concat([pd.Series(each.time) for each in glances], ignore_index=True))
+
+
+@once
+def _glance(rows: Rows) -> Rows:
+    return rows.take(np.arange(0, len(rows), 1 + len(rows) // GLANCE))
+
+
+def _follows_time(values: pd.Series, times: pd.Series) -> Reason | None:
+    known = values.notna() & times.notna()
+    values, times = values[known], times[known]
+    codes, distinct = pd.factorize(values)
+    if len(distinct) < 2:
+        return None
+    for part in (getattr(times.dt, name).to_numpy() for name in CALENDAR_PARTS if times.dtype.kind == "M"):
+        if len(distinct) == len(np.unique(part)) == len(np.unique(part * len(distinct) + codes)):
+            return "calendar"
+    if values.dtype.kind not in "iuf":
+        return None
+    together = np.corrcoef(values.rank(), times.rank())[0, 1]
+    return "clock" if abs(together) > IN_STEP else None

@@ -1,0 +1,93 @@
+"""The check that the inputs have not shifted."""
+
+from auditor.analyses.drift.inputs import inputs
+from auditor.analyses.needs import NO_FEATURES
+from auditor.analyses.registry import Inconclusive, NotAssessed, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.drift import NOTABLE_GAPS, SET_NAMES, ColumnShift, InputShifts
+from auditor.stats.significance import rows_to_settle
+from auditor.wording import about, capital, counted, exact, listed, number, percent
+
+MOST_DESCRIBED = 3
+
+
+@check(
+    "covariate-shift",
+    "Are the inputs alike from one set to the next?",
+    reads=inputs,
+    limit=0.25,
+    related=("prediction-shift", "prevalence-shift", "performance-change", "unusable-column"),
+)
+def covariate_shift(found: list[InputShifts], record: Record, limit: float) -> list[Finding]:
+    """Compares each feature between the training and the test set, and between the test and the monitoring set.
+
+    The limit is a population stability index (PSI), in which blanks count as a value. The default of 0.25 is about
+    a move of half a standard deviation. A finding is medium, and needs a PSI past the limit after taking off what
+    chance would give, and evidence after correction for the number of columns. A smaller shift that brings more
+    blanks or new categories is a low finding. Identifiers, dates and calendar columns are left out.
+    """
+    features = [(pair, [column for column in pair.columns if column.is_feature]) for pair in found]
+    if not any(columns for _, columns in features):
+        raise NotAssessed(
+            "No feature is in two sets, beside identifiers and dates." if record.study.features else NO_FEATURES
+        )
+    findings = []
+    for pair, columns in features:
+        if shifted := [column for column in columns if column.is_past(limit)]:
+            findings.append(_shifted(record, pair, shifted, limit))
+        if patchy := [column for column in columns if column not in shifted and column.is_patchy]:
+            findings.append(_patchy(record, pair, patchy))
+    unsure = [(pair, column) for pair, columns in features for column in columns if (column.psi.high or 0) > limit]
+    if unsure and not findings:
+        raise Inconclusive(_unsettled(record, *unsure[0], limit))
+    return findings
+
+
+def _between(pair: InputShifts) -> str:
+    return f"between the {SET_NAMES[pair.reference]} and the {SET_NAMES[pair.later]} set"
+
+
+def _shifted(record: Record, pair: InputShifts, columns: list[ColumnShift], limit: float) -> Finding:
+    names, cases = [column.name for column in columns], record.terms.cases
+    seen = [f"“{each.name}” {each.movement} (PSI {number(each.psi.value, 2)})" for each in columns[:MOST_DESCRIBED]]
+    others = f" So did {listed(names[MOST_DESCRIBED:])}, by less." * (len(names) > MOST_DESCRIBED)
+    if pair.later == "test":
+        why = f"The model is tested on other {cases} than it learnt from, and the results hold for this mix alone."
+        advice = f"Find out whether the {cases} changed or only their recording, and which set is like those to come."
+    else:
+        why = f"The test results were measured on a different mix of {cases}, and may no longer hold."
+        advice = "Rule out a fault in the feed, then measure the model again on recent outcomes."
+    return Finding(
+        severity="medium",
+        title=f"{f'“{names[0]}” has' if len(names) == 1 else f'{len(names)} features have'} shifted {_between(pair)}",
+        message=f"Among the {pair.rows:,} {SET_NAMES[pair.later]} {cases}, {'; '.join(seen)}. "
+        f"The limit is {exact(limit)}.{others} {why}",
+        advice=advice,
+        columns=names,
+        about=pair.later,
+    )
+
+
+def _patchy(record: Record, pair: InputShifts, columns: list[ColumnShift]) -> Finding:
+    def seen(column: ColumnShift) -> str:
+        if column.new and abs(column.more_blanks) < NOTABLE_GAPS:
+            return f"“{column.name}” has a new category in {percent(column.new.share)} of rows"
+        return f"“{column.name}” went from {percent(column.blank_before)} to {percent(column.blank_after)} blank"
+
+    return Finding(
+        severity="low",
+        title=f"Blanks or categories changed in {counted(len(columns), 'feature')} {_between(pair)}",
+        message=f"{capital(listed(map(seen, columns)))}. That often comes from a change in how "
+        f"{record.terms.cases} are recorded.",
+        advice="Ask whoever supplies the data what changed, and see how the model treats such values.",
+        columns=[column.name for column in columns],
+        about=f"{pair.later} gaps",
+    )
+
+
+def _unsettled(record: Record, pair: InputShifts, column: ColumnShift, limit: float) -> str:
+    rows = min(pair.rows, record.study.sets[pair.reference].rows)
+    needed = rows_to_settle(rows, (column.psi.high or 0) - column.excess, abs(limit - column.excess))
+    settle = f" About {about(max(needed or 0, 2 * rows))} {record.terms.cases} in each set would settle it."
+    return f"A shift of “{column.name}” past the limit {_between(pair)} is neither shown nor ruled out.{settle}"

@@ -1,0 +1,131 @@
+"""Holds the monitoring set to the card's limits and rollback criteria."""
+
+from typing import Any
+
+from auditor.analyses.drift.inputs import input_shifts
+from auditor.analyses.drift.monitored import with_input_for
+from auditor.analyses.drift.over_time import EVERYONE, Followed, slide
+from auditor.analyses.drift.periods import Periods, arrived, is_scored
+from auditor.analyses.drift.predictions import output_shift
+from auditor.analyses.drift.timeline import timeline
+from auditor.analyses.measures import measures
+from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
+from auditor.analyses.requirements import ORDER, margin, result_of
+from auditor.card.monitoring import Criterion
+from auditor.card.schema import Requirement
+from auditor.record.base import Interval
+from auditor.record.record import Record
+from auditor.record.rows import Finding, Measure
+from auditor.record.sections.drift import LimitResult, Shift
+from auditor.stats.metric import Metric
+from auditor.study.dataset import Dataset
+from auditor.study.groups import grouping_of
+from auditor.study.rows import WHOLE
+from auditor.study.study import Study
+from auditor.wording import capital, counted, estimate, group
+
+Result = dict[str, Any]  # fields of a LimitResult
+
+
+@analysis("Monitoring limits")
+def limits(study: Study) -> Evidence[list[LimitResult]]:
+    declared = [(kind, each) for kind in ("limits", "rollback") for each in getattr(study.card.monitoring, kind)]
+    if not declared:
+        raise NotApplicable("No limit is declared under `monitoring`, so some are proposed.")
+    if (monitoring := study.sets.get("monitoring")) is None:
+        raise NotAssessed("There is no later data to hold to the limits. Give `data.monitoring`.")
+    found = [
+        {"kind": kind, "criterion": each} | (_of_shift if each.psi else _of_metric)(study, monitoring, each)
+        for kind, each in declared
+    ]
+    return Evidence([LimitResult.model_validate(each) for each in found])
+
+
+def _unmeasured(reason: str) -> Result:
+    return {"status": "inconclusive", "reason": reason}
+
+
+def _of_shift(study: Study, monitoring: Dataset, criterion: Criterion) -> Result:
+    limit, columns = criterion.psi or 0, input_shifts(study, study.test, arrived(monitoring)).columns
+    chosen = (each for each in columns if (each.name == criterion.column if criterion.column else each.is_feature))
+    shifts: dict[str, Shift] = {f"“{each.name}”": each for each in chosen}
+    if not criterion.column and is_scored(monitoring):
+        shifts["the predictions"] = output_shift(study, study.test, monitoring)
+    if not shifts:
+        return _unmeasured("The column is not in the monitoring set, or is an identifier or a date.")
+    where, worst = max(shifts.items(), key=lambda each: (each[1].is_past(limit), each[1].psi.high or 0))
+    status = "not_met" if worst.is_past(limit) else "met" if (worst.psi.high or 0) <= limit else "inconclusive"
+    return {"status": status, "value": worst.psi, "where": where}
+
+
+def _of_metric(study: Study, monitoring: Dataset, criterion: Criterion) -> Result:
+    metric = study.task.metric(criterion.metric or "", criterion.at)
+    if metric is None:
+        return _unmeasured("It is not measured at this `at`, or for this kind of prediction.")
+    if not is_scored(monitoring) or not (whole := with_input_for(study, monitoring, metric)):
+        return _unmeasured("The monitoring set lacks the outcomes or the predictions that it needs.")
+    required = Requirement(**criterion.model_dump(include={"metric", "min", "max", "at"}))
+    if criterion.by and criterion.by not in monitoring.columns:
+        return _unmeasured(f"The monitoring set has no column '{criterion.by}'.")
+    grouping = grouping_of(monitoring, (criterion.by,)) if criterion.by else None
+    rows = measures((monitoring.tally([metric], grouping) if grouping else whole.tally([metric])), [metric], grouping)
+    results = (result_of(required, 0, row) for row in rows)
+    worst = min(results, key=lambda each: (ORDER.index(each.status), margin(required, each.value)))
+    overall = {
+        "status": worst.status,
+        "value": Interval(**dict(worst)),
+        "where": group(worst.group),
+        "reason": worst.reason,
+    }
+    if grouping or worst.status == "not_met":
+        return overall
+    return _in_windows(study, whole, metric, required, criterion.windows) or overall
+
+
+def _in_windows(study: Study, whole: Periods, metric: Metric, required: Requirement, in_a_row: int) -> Result | None:
+    """The latest window that ends a run past the limit. The windows of a run do not overlap."""
+    if not (line := timeline(study, whole)):
+        return None
+    found = slide(line, [Followed([metric], WHOLE, EVERYONE)])
+    values = found.series[0].values
+    rows = [
+        Measure(metric=metric.name, n=window.n, **dict(value))
+        for window, value in zip(found.windows, values, strict=True)
+    ]
+    is_past = [result_of(required, 0, row).status == "not_met" for row in rows]
+    for last in reversed(range(len(rows))):
+        if sum(is_past[last :: -line.width][:in_a_row]) == in_a_row:
+            return {"status": "not_met", "value": values[last], "window": found.windows[last]}
+    return None
+
+
+@check("monitoring-limit", "Does later data keep to the monitoring limits?", reads=limits)
+def monitoring_limit(found: list[LimitResult], record: Record, limit: None) -> list[Finding]:
+    """Holds the monitoring set to the card's `monitoring.limits` and `monitoring.rollback`.
+
+    A limit on a metric is crossed when its whole interval is past it, over all of the monitoring set or in as many
+    windows in a row as the card says. A crossed limit is medium, and a rollback criterion that is reached is high.
+    """
+    if crossed := [each for each in found if each.status == "not_met"]:
+        return [_finding(record, each) for each in crossed]
+    if unsure := [each for each in found if each.status == "inconclusive"]:
+        reason = unsure[0].reason or f"More {record.terms.cases} with outcomes would settle it."
+        raise Inconclusive(f"{counted(len(unsure), 'limit')} could be neither confirmed nor refuted. {reason}")
+    return []
+
+
+def _finding(record: Record, result: LimitResult) -> Finding:
+    criterion, is_rollback = result.criterion, result.kind == "rollback"
+    label = record.label(criterion.metric, criterion.at) if criterion.metric else "PSI"
+    where = f" for {result.where}" * bool(result.where)
+    when = f"From {result.window.start} to {result.window.end}" if result.window else "In the monitoring set"
+    return Finding(
+        severity="high" if is_rollback else "medium",
+        title=capital(f"{label}{where} is past its {'rollback' if is_rollback else 'monitoring'} limit"),
+        message=f"{when} it is {estimate(result.value or Interval())}, and should be {result.allowed}.",
+        advice="Withdraw the model, as the card provides, or record who keeps it in use and why."
+        if is_rollback
+        else "Have the model's owner look into the cause, and record what is decided.",
+        columns=list(filter(None, [criterion.by, criterion.column])),
+        about=f"monitoring {result.kind}: {label} {result.allowed}",
+    )

@@ -1,0 +1,76 @@
+"""The monitoring set's results: measured where the outcomes are known, and estimated where they are not."""
+
+import numpy as np
+
+from auditor.analyses import needs
+from auditor.analyses.banding import fewest_rows
+from auditor.analyses.drift import likeness
+from auditor.analyses.drift.periods import Periods, facts, predicted, scored_monitoring
+from auditor.analyses.drift.timeline import timeline
+from auditor.analyses.measures import interval, measures
+from auditor.analyses.registry import Evidence, NotApplicable, analysis
+from auditor.record.sections.drift import Estimated, OverTime, Series
+from auditor.stats.metric import ROWS, Metric
+from auditor.study.dataset import Dataset
+from auditor.study.exclusions import Exclusion
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+MOST_WINDOWS = 6  # each costs a pass over the test set
+
+
+def with_input_for(study: Study, monitoring: Dataset, metric: Metric) -> Periods | None:
+    """The monitoring rows that a metric can be measured on: all of them, if it needs no outcomes."""
+    if metric.lacks(monitoring.example.cases):
+        return None
+    needs_outcomes = metric.lacks(monitoring.example.cases.replace(actual=None))
+    return Periods.whole(monitoring) if needs_outcomes else predicted(study, monitoring)
+
+
+@analysis("Performance on later data")
+def monitored(study: Study) -> Evidence[None]:
+    monitoring, rows = scored_monitoring(study), []
+    for metric in study.key_metrics:
+        if whole := with_input_for(study, monitoring, metric):
+            rows += measures(whole.tally([metric]), [metric], dataset="monitoring")
+    return Evidence(None, rows)
+
+
+@analysis("Performance before the outcomes are known")
+def pending(study: Study) -> Evidence[Estimated]:
+    if "monitoring" not in study.sets:
+        raise NotApplicable("There is no monitoring set.")
+    needs.task(study, *likeness.TASKS)
+    waiting = _waiting(study, scored_monitoring(study))
+    if (count := round(waiting.tally([ROWS], view=facts).rows[0])) < fewest_rows(study.test):
+        raise NotApplicable("Hardly any outcome is still to come.")
+    headline, tested = needs.headline(study), Periods.whole(study.test)
+    # Calibration is what the estimate assumes, so it cannot be estimated.
+    metrics = [each for each in study.key_metrics if each.ideal is None]
+    sums, unmatched = likeness.as_if(study, tested, waiting, metrics)
+    overall = {metric.name: interval(sums.measure(metric)) for metric in metrics}
+    over_time = _over_time(study, waiting, headline)
+    return Evidence(Estimated(n=count, unmatched=unmatched, overall=overall, over_time=over_time))
+
+
+def _waiting(study: Study, monitoring: Dataset) -> Periods:
+    ((dataset, has_prediction),) = predicted(study, monitoring).codes.items()
+
+    def waits(rows: Rows) -> np.ndarray:
+        unknown = np.isin(rows.exclusion, [Exclusion.NOT_RIPE, Exclusion.NO_OUTCOME]) | (rows.outcomes.actual is None)
+        return unknown & (has_prediction(rows) >= 0)
+
+    return Periods.whole(dataset, waits)
+
+
+def _over_time(study: Study, waiting: Periods, metric: Metric) -> OverTime | None:
+    if not (line := timeline(study, waiting)):
+        return None
+    steps, tested = np.arange(line.steps.size), Periods.whole(study.test)
+    stretches = np.array_split(steps, min(max(len(steps) // 2, 1), MOST_WINDOWS))
+    rows = line.steps.tally([ROWS], view=facts).rows
+    sums = [likeness.as_if(study, tested, line.steps.only(np.isin(steps, each)), [metric])[0] for each in stretches]
+    return OverTime(
+        windows=[line.window(each[0], each[-1], rows[each].sum()) for each in stretches],
+        series=[Series(metric=metric.name, values=[interval(each.measure(metric)) for each in sums])],
+    )

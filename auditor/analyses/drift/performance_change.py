@@ -1,0 +1,51 @@
+"""The check that performance holds over time."""
+
+from auditor.analyses.drift.changes import changes
+from auditor.analyses.registry import Inconclusive, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.drift import Cause, Changes
+from auditor.wording import capital, estimate, group, point
+
+
+@check(
+    "performance-change",
+    "Does performance hold over time?",
+    reads=changes,
+    limit=0.05,
+    related=("prevalence-shift", "monitoring-limit"),
+)
+def performance_change(found: Changes, record: Record, limit: float) -> list[Finding]:
+    """Looks for a lasting step in the headline metric, in calibration, or in a group's recall, through the test set
+    and the later cases whose outcomes are known.
+
+    The limit is in points of a measure that runs from 0 to 1, such as ROC AUC. A group's measure must move twice as
+    far. At the default of 0.05, an error must grow by 10%, and calibration must move by 20%. Evidence is corrected for
+    every date and measure tried. A step for the worse is medium, or low where the mix of cases alone explains it.
+    """
+    worse = [each for each in found.changes if each.is_real and each.is_worse and (each.size or 0) > limit]
+    if not worse:
+        overall = [each for each in found.changes if each.metric == record.study.headline and not each.group]
+        if not overall or (overall[0].is_worse and (overall[0].largest or 0) > 2 * limit):
+            raise Inconclusive(
+                f"A fall in performance is neither shown nor ruled out. More {record.terms.cases} would tell."
+            )
+        return []
+    change, cause = worse[0], found.cause or Cause()
+    label, whom = record.label(change.metric), f" for {group(change.group)}" if change.group else ""
+    when = f"from {'period ' * (change.at[4:5] != '-')}{change.at}" if change.at else "in the monitoring set"
+    is_mix = cause.relationship_changed is False
+    return [
+        Finding(
+            severity="low" if is_mix else "medium",
+            title=capital(f"{label}{whom} went from {point(change.before)} to {point(change.after)} {when}"),
+            message=f"On the {change.rows_after:,} later {record.terms.cases} it is {estimate(change.after)}, against "
+            f"{estimate(change.before)} before. {cause.reading(record.terms.cases)}".strip(),
+            advice="Quote the results for the mix of cases that the model now meets."
+            if is_mix
+            else "Find out what changed then, in practice or in the data. Rely on the later results, and mend the "
+            "feed or refit the model on recent cases.",
+            columns=list(change.group),
+            group=change.group,
+        )
+    ]

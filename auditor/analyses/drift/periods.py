@@ -1,0 +1,107 @@
+"""What is compared: whole sets, or stretches of time that may run across them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from auditor.analyses.registry import NotAssessed
+from auditor.errors import InputError
+from auditor.stats.cases import Cases
+from auditor.stats.contrasts import regrouped
+from auditor.stats.merging import add
+from auditor.stats.metric import Metric, Term
+from auditor.stats.sums import Sums
+from auditor.study.dataset import Dataset
+from auditor.study.once import once
+from auditor.study.rows import WHOLE, Rows, Split, View
+from auditor.study.study import Study
+
+Codes = Callable[[Rows], np.ndarray]
+PAIRS = (("train", "test"), ("test", "monitoring"))
+NO_SECOND_SET = "There is nothing to compare the test set with. Give `data.train` or `data.monitoring`."
+
+
+@dataclass(frozen=True, eq=False)
+class Periods:
+    """Puts each row of some sets into one of `size` periods, or into none (-1)."""
+
+    size: int
+    codes: Mapping[Dataset, Codes]
+
+    @classmethod
+    def whole(cls, dataset: Dataset, chosen: Codes | None = None) -> "Periods":
+        return cls(1, {dataset: WHOLE.codes if chosen is None else lambda rows: chosen(rows) - 1})
+
+    def merged(self, into: np.ndarray) -> "Periods":
+        """`into` gives each period's new number, or -1."""
+        table = np.append(into, -1).astype(np.intp)
+
+        def recode(codes: Codes) -> Codes:
+            return lambda rows: table[codes(rows)]
+
+        return Periods(int(table.max()) + 1, {dataset: recode(codes) for dataset, codes in self.codes.items()})
+
+    def only(self, chosen: np.ndarray) -> "Periods":
+        """The marked periods, as one."""
+        return self.merged(chosen - 1)
+
+    def tally(self, wanted: Iterable[Metric | Term], by: Split = WHOLE, view: View | None = None) -> Sums:
+        """A group for each period and each group of `by`, in that order."""
+        wanted, size = list(wanted), self.size * by.size
+
+        def split(codes: Codes) -> Split:
+            return Split(size + 1, lambda rows: np.where((at := codes(rows)) < 0, size, at * by.size + by.codes(rows)))
+
+        tallies = (dataset.tally(wanted, split(codes), view) for dataset, codes in self.codes.items())
+        return regrouped(reduce(_together, tallies), lambda values: values[..., :size])
+
+
+def _together(first: Sums, second: Sums) -> Sums:
+    parts = ("totals", "solved", "counts", "units", "squared_weights")
+    return replace(first, **{name: add(getattr(first, name), getattr(second, name)) for name in parts})
+
+
+def facts(rows: Rows) -> Cases:
+    """The view that needs no call of the model."""
+    return rows.facts
+
+
+def arrived(dataset: Dataset) -> Dataset:
+    """A monitoring set with the rows whose outcomes are still to come, since their inputs are known."""
+    return dataset.as_read if dataset.role == "monitoring" else dataset
+
+
+def pairs(study: Study) -> list[tuple[Dataset, Dataset]]:
+    found = [(study.sets[first], study.sets[second]) for first, second in PAIRS if {first, second} <= set(study.sets)]
+    if not found:
+        raise NotAssessed(NO_SECOND_SET)
+    return found
+
+
+@once
+def is_scored(dataset: Dataset) -> bool:
+    """A model may refuse later rows, as for a new category. Their inputs are then still worth comparing."""
+    try:
+        return dataset.has_predictions and dataset.fold(lambda rows: len(rows.cases)) > 0
+    except InputError:
+        return False
+
+
+def scored_monitoring(study: Study) -> Dataset:
+    if "monitoring" not in study.sets:
+        raise NotAssessed("There is no later data. Give `data.monitoring`.")
+    found = study.sets["monitoring"]
+    if not found.has_predictions:
+        raise NotAssessed("The monitoring set has no predictions. Add them to `data.monitoring`.")
+    if not is_scored(found):
+        raise NotAssessed("The model fails on rows of `data.monitoring`. Look there for new categories and blanks.")
+    return found
+
+
+def predicted(study: Study, dataset: Dataset) -> Periods:
+    """Every row that has a prediction, with or without its outcome."""
+    signal = study.task.signal
+    rows = arrived(dataset) if is_scored(arrived(dataset)) else dataset
+    return Periods.whole(rows, lambda part: np.isfinite(signal(part.cases)))

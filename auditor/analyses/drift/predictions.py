@@ -1,0 +1,68 @@
+"""How the model's output moved from one set to the next."""
+
+import numpy as np
+import pandas as pd
+
+from auditor.analyses.drift.periods import is_scored, pairs, predicted
+from auditor.analyses.drift.shifts import Categories, Numbers, shift_of
+from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, analysis, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.drift import PredictionShift, Shift
+from auditor.study.dataset import Dataset
+from auditor.study.once import once
+from auditor.study.rows import Rows
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+from auditor.wording import exact, number
+
+
+@once
+def output_shift(study: Study, reference: Dataset, later: Dataset) -> Shift:
+    """Of the score or, where there are several classes or no scores, of the predicted class."""
+    classes, signal = list(study.task.classes), study.task.signal
+    samples = reference.sample(SEARCH_ROWS), later.sample(SEARCH_ROWS)
+
+    def chosen(rows: Rows) -> pd.Categorical:
+        return pd.Categorical.from_codes(np.nan_to_num(rows.cases.predicted, nan=-1).astype(np.intp), pd.Index(classes))
+
+    bins: Numbers | Categories
+    if study.task.name == "multiclass" or (classes and not samples[0].cases.has("score")):
+        bins = Categories.of(chosen, *samples, classes)
+    else:
+        bins = Numbers.of(lambda rows: signal(rows.cases), *samples)
+    return shift_of(bins, predicted(study, reference), predicted(study, later))
+
+
+@analysis("Shifts in the predictions")
+def predictions(study: Study) -> Evidence[list[PredictionShift]]:
+    scored = [pair for pair in pairs(study) if all(map(is_scored, pair))]
+    return Evidence(
+        [PredictionShift(reference=a.role, later=b.role, shift=output_shift(study, a, b)) for a, b in scored]
+    )
+
+
+@check("prediction-shift", "Are later predictions like the tested ones?", reads=predictions, limit=0.25)
+def prediction_shift(found: list[PredictionShift], record: Record, limit: float) -> list[Finding]:
+    """Compares the model's output between the test and the monitoring set. It needs no features and no outcomes.
+
+    The limit is a population stability index (PSI), as for `covariate-shift`, and the finding is medium. The training
+    set is not judged, since many sound models are surer of the rows that they were fitted on. Nor are forecasts,
+    which follow trends and seasons by design.
+    """
+    shift = next((each.shift for each in found if each.later == "monitoring"), None)
+    if shift is None or record.study.task == "forecast":
+        raise NotApplicable("It needs a monitoring set with predictions, and does not apply to forecasts.")
+    if not shift.is_past(limit):
+        if (shift.psi.high or 0) > limit:
+            raise Inconclusive(f"A shift is neither shown nor ruled out. More later {record.terms.cases} would tell.")
+        return []
+    return [
+        Finding(
+            severity="medium",
+            title="The predictions have shifted since the test",
+            message=f"In the monitoring set the model's output {shift.movement} (PSI {number(shift.psi.value, 2)}; the "
+            f"limit is {exact(limit)}). Whatever was planned on the tested numbers, such as a workload, may be off.",
+            advice="Look for the inputs that moved, and measure the model again on recent outcomes.",
+        )
+    ]

@@ -1,0 +1,47 @@
+"""Monitoring limits for a card that has none, from the variation that the test set shows."""
+
+import numpy as np
+
+from auditor.analyses.drift.periods import Periods
+from auditor.analyses.drift.timeline import timeline, watched
+from auditor.analyses.registry import Evidence, NotApplicable, analysis
+from auditor.record.sections.drift import Proposal, Proposals
+from auditor.stats.estimates import Estimates
+from auditor.stats.metric import Metric
+from auditor.study.study import Study
+
+WARN, ROLL_BACK = 2, 3  # standard deviations, as on a control chart
+FEWEST_WINDOWS = 4
+
+
+@analysis("Proposed monitoring limits")
+def proposed(study: Study) -> Evidence[Proposals]:
+    if study.card.monitoring.limits and study.card.monitoring.rollback:
+        raise NotApplicable("The card has its own.")
+    metrics, whole = watched(study), Periods.whole(study.test)
+    line = timeline(study, whole)
+    windows = line.layers()[0] if line else whole
+    overall = whole.tally(metrics)
+    by_window = windows.tally(metrics) if line else overall
+    found = [_proposal(metric, overall.measure(metric), by_window.measure(metric)) for metric in metrics]
+    proposals = [each for each in found if each]
+    return Evidence(Proposals(rows=round(by_window.rows.mean()), windows=windows.size, proposals=proposals))
+
+
+def _proposal(metric: Metric, tested: Estimates, windows: Estimates) -> Proposal | None:
+    """A window varies by chance at the least, and the tested value that it is held against is uncertain too."""
+    variance, values = np.nanmean(windows.error**2), windows.value[np.isfinite(windows.value)]
+    if len(values) >= FEWEST_WINDOWS:  # from successive differences, so that a trend does not widen the limits
+        variance = max(variance, np.mean(np.diff(values) ** 2) / 2)
+    if not (spread := np.sqrt(variance + tested.error[0] ** 2)) > 0:
+        return None
+    decimals = 1 - int(np.floor(np.log10(spread)))
+
+    def ends(reach: int) -> tuple[float | None, float | None]:
+        low, high = (round(tested.value[0] + side * reach * spread, decimals) for side in (-1, 1))
+        return (
+            low if metric.better != "lower" and low > metric.bounds[0] else None,
+            high if metric.better != "higher" and high < metric.bounds[1] else None,
+        )
+
+    return Proposal(metric=metric.name, tested=tested.value[0], limits=ends(WARN), rollback=ends(ROLL_BACK))
