@@ -9,6 +9,8 @@ from auditor.record.rows import Finding
 from auditor.record.sections.decisions import Uplift
 from auditor.stats.significance import EVIDENCE
 
+STRONG_EVIDENCE = EVIDENCE / 5  # in a small trial any imbalance is large, so size guards against nothing
+
 
 @check("not-randomised", "Do the treated and the untreated look alike?", reads=uplift, limit=0.1)
 def not_randomised(found: Uplift, record: Record, limit: float) -> list[Finding]:
@@ -22,7 +24,7 @@ def not_randomised(found: Uplift, record: Record, limit: float) -> list[Finding]
     differing = [
         each
         for each in found.imbalances
-        if each.p_value is not None and each.p_value < EVIDENCE / 2 and (each.difference or 0) > limit
+        if each.p_value is not None and each.p_value < STRONG_EVIDENCE and (each.difference or 0) > limit
     ]
     if not differing:
         return []

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from auditor.inputs import partitions
 from auditor.record.record import Record
 from auditor.report.documents import render
 from tests.studies import card, record_of, scored
@@ -77,3 +78,27 @@ def test_the_dossier_states_what_was_assumed():
     page = assert_is_written(record_of(given, only=SECTIONS, test=table()))
     for words in ("0.5 was assumed", "assumes that the action works", "cross-fitted", "used on later periods"):
         assert words in page
+
+
+def test_partitions_give_the_same_results(tmp_path, monkeypatch):
+    table(6000).assign(other=lambda t: t["y"].shift()).to_parquet(tmp_path / "test.parquet", row_group_size=500)
+    decision = DECISION | {"other_outcomes": ["other"]}
+    given = KINDS["probability"] | {"decision": decision, "data": {"test": str(tmp_path / "test.parquet")}}
+    whole = record_of(given, only=SECTIONS).sections
+    monkeypatch.setattr(partitions, "ROWS_IN_MEMORY", 1000)
+    monkeypatch.setattr(partitions, "PARTITION_ROWS", 2000)
+    record = record_of(given, only=SECTIONS)
+
+    def numbers(sections):
+        found, weighed = sections.calibration, sections.decisions
+        estimates = [
+            *(band.observed for band in found.reliability.diagrams[0].bands),
+            *(remedy.after for remedy in found.recalibration.remedies),
+            found.conformal.overall.coverage,
+            *(scenario.values[0] for scenario in weighed.sensitivity.scenarios),
+            *(band.effect for band in weighed.uplift.bands),
+        ]
+        return [each.value for each in estimates]
+
+    assert record.study.sets["test"].partitions == 3
+    assert numbers(record.sections) == pytest.approx(numbers(whole))
