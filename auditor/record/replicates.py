@@ -19,3 +19,11 @@ def pack(offsets: np.ndarray) -> Replicates | None:
 
 def unpack(replicates: Replicates) -> np.ndarray:
     return np.frombuffer(b64decode(replicates.offsets), np.int8) * replicates.step
+
+
+def is_whole(replicates: Replicates) -> bool:
+    """Whether `pack` could have made them."""
+    try:
+        return len(b64decode(replicates.offsets, validate=True)) == KEPT and 0 < replicates.step < np.inf
+    except ValueError:
+        return False

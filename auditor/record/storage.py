@@ -1,11 +1,13 @@
 """Writes a record as JSON, and opens one from a folder, an `audit.json` or a dossier's PDF."""
 
-import json
+from codecs import BOM_UTF8
 from pathlib import Path
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from auditor.errors import InputError
+from auditor.record.faults import Fault, faults
 from auditor.record.record import Record
 
 RECORD_FILE = "audit.json"
@@ -46,17 +48,22 @@ def _attachment(path: Path) -> bytes:
 
 def _parse(content: bytes, path: Path) -> Record:
     try:
-        fields = json.loads(content)
-    except (ValueError, RecursionError):
+        fields = from_json(content.removeprefix(BOM_UTF8), allow_inf_nan=False)
+    except ValueError:
         raise InputError(f"{path}: this is cut off or is no audit record. Give audit.json or dossier.pdf.") from None
     stated = fields.get("format") if isinstance(fields, dict) else None
     if isinstance(stated, int) and stated > Record.model_fields["format"].default:
         raise InputError(f"{path}: this record has format {stated}, from a newer auditor. Upgrade to open it.")
     try:
-        return Record.model_validate(fields)
+        record = Record.model_validate(fields)
     except ValidationError as error:
         first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or "the top"
-        raise InputError(
-            f"{path}: this is no whole audit record (at {place}: {first['msg']}). Use the file as it was written."
-        ) from None
+        raise _refusal(path, (".".join(map(str, first["loc"])) or "the top", first["msg"])) from None
+    if fault := next(faults(record), None):
+        raise _refusal(path, fault)
+    return record
+
+
+def _refusal(path: Path, fault: Fault) -> InputError:
+    place, what = (" ".join(text.split())[:200] for text in fault)  # both may quote the file
+    return InputError(f"{path}: this is no whole audit record (at {place}: {what}). Use the file as it was written.")

@@ -8,6 +8,7 @@ from auditor.report.charts import Figure
 
 # The chapters in their order. Each is a module in `chapters` and a template in `templates/chapters`.
 TITLES = {
+    "changes": "Changes since the last version",
     "data": "Data",
     "design": "Validation design",
     "performance": "Performance",

@@ -1,0 +1,65 @@
+"""Compares audits."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from auditor.api.options import Choice, chosen
+from auditor.api.result import Audit, Saved, load
+from auditor.compare.changes import compare, failures
+from auditor.output import write_files
+from auditor.record.changes import Changes, MeasureChange
+from auditor.record.record import Record
+from auditor.record.rows import SEVERITIES
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMATS = ("html", "pdf", "md", "json")
+FILES = tuple(f"diff.{ending}" for ending in FORMATS)
+
+Stored = Audit | Path | str
+
+
+@dataclass(frozen=True, repr=False)
+class Diff:
+    changes: Changes
+
+    @property
+    def measures(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame([dict(row) for row in self.changes.measures], columns=list(MeasureChange.model_fields))
+
+    def failures(self, fail_on: Literal["high", "medium", "low"] = "high") -> list[str]:
+        """Each new finding of this severity or more, each material worsening, and each loosening, in words."""
+        (least,) = chosen(fail_on, SEVERITIES, "fail_on")
+        return failures(self.changes, least)  # type: ignore[arg-type]
+
+    def save(self, folder: Path | str, formats: Choice = None, *, templates: Path | str | None = None) -> Saved:
+        """Write the diff. Files of an earlier diff in the folder are replaced, all together."""
+        from auditor.report.diff.documents import render_diff
+
+        wanted = chosen(formats, FORMATS, "format", FORMATS)
+        rendered = render_diff(self.changes, wanted, None if templates is None else Path(templates))
+        paths = write_files(Path(folder), rendered.files, FILES)
+        for message in [*rendered.problems, *rendered.notices]:
+            warnings.warn(message, stacklevel=2)
+        return Saved(paths, rendered.problems, rendered.notices)
+
+    def __repr__(self) -> str:
+        return f"<Diff of {self.changes.old.title} and {self.changes.new.title}: {self.changes.conclusion.headline}>"
+
+
+def diff(old: Stored, new: Stored, *more: Stored) -> Diff:
+    """Compare audits, oldest first: each an Audit, or its folder, `audit.json` or `dossier.pdf`.
+
+    Of three or more, the last two are compared and all make the history. Raises InputError for audits of different
+    tasks or outcomes.
+    """
+    return Diff(compare([record_of(each) for each in (old, new, *more)]))
+
+
+def record_of(stored: Stored) -> Record:
+    return (stored if isinstance(stored, Audit) else load(stored)).record

@@ -1,0 +1,1 @@
+"""Record + record ──► changes. Nothing here sees a model or a row."""

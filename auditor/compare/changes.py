@@ -1,0 +1,123 @@
+"""Puts a diff together."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+from auditor.compare.conclusion import Case, arrivals, conclude, movement
+from auditor.compare.conditions import are_paired, check_comparable, conditions
+from auditor.compare.findings import finding_changes
+from auditor.compare.loosening import loosenings
+from auditor.compare.measures import confidence_of, measure_changes
+from auditor.compare.population import population_shifts
+from auditor.compare.requirements import requirement_changes
+from auditor.compare.tree import differences
+from auditor.record.base import Interval
+from auditor.record.changes import Changes, CurveChange, History, Loosening, Trend, Version, key_rows, leading
+from auditor.record.record import Record
+from auditor.record.rows import Curve, Severity
+from auditor.wording import capital
+
+MOST_IN_A_RECORD = 60  # material changes
+
+
+def compare(records: Sequence[Record]) -> Changes:
+    """The changes between the last two records. With more than two, also the history of them all."""
+    for earlier, later in pairwise(records):
+        check_comparable(earlier, later)
+    old, new = records[-2:]
+    paired, eased = are_paired(old, new), loosenings(old, new)
+    case = Case(
+        measures=measure_changes(old, new, paired),
+        key_metrics=_key_metrics(new),
+        findings=finding_changes(old, new, eased),
+        conditions=conditions(old, new),
+        loosened=len(eased),
+        policy=0,
+        paired=paired,
+        cases=new.terms.cases,
+        entities=new.terms.entities,
+    )
+    return Changes(
+        old=_version(old),
+        new=_version(new),
+        terms=new.terms,
+        confidence=confidence_of(old, new),
+        paired=paired,
+        conclusion=conclude(case),
+        conditions=case.conditions,
+        population=[] if paired else population_shifts(old, new),
+        loosened=[Loosening(key=each.key, text=each.text) for each in eased],
+        key_metrics=case.key_metrics,
+        compared=sum(row.p_value is not None for row in case.measures),
+        measures=case.measures,
+        only_old=len(old.measures_by_key) - len(case.measures),
+        only_new=len(new.measures_by_key) - len(case.measures),
+        requirements=requirement_changes(old, new),
+        findings=case.findings,
+        checks=list(differences(*({check.code: check.status for check in each.checks} for each in (old, new)))),
+        card=list(differences(old.card.model_dump(mode="json"), new.card.model_dump(mode="json"))),
+        facts=list(differences(_facts(old), _facts(new))),
+        sections=list(differences(old.sections.model_dump(mode="json"), new.sections.model_dump(mode="json"))),
+        curves=_curves(old, new),
+        history=_history(records) if len(records) > 2 else None,
+    )
+
+
+def with_changes(record: Record, earlier: Record) -> Record:
+    """The record, with as much of its diff from the earlier one as the dossier's chapter shows."""
+    changes = compare([earlier, record])
+    rows, keys = changes.measures, changes.key_metrics
+    notable = [*leading(rows, keys, "worse"), *leading(rows, keys, "better")][:MOST_IN_A_RECORD]
+    kept = {id(row): row for row in (*key_rows(rows, keys), *notable)}
+    compact = changes.model_copy(update={"measures": list(kept.values()), "sections": [], "curves": []})
+    return record.replace(changes=compact)
+
+
+def failures(changes: Changes, least: Severity) -> list[str]:
+    """Why a gate should fail: a new finding this severe, a material worsening, or an audit that asks less."""
+    return [
+        *(f"New {each.severity} finding: {each.title}" for each in arrivals(changes.findings, least)),
+        *(f"{capital(movement(row))}." for row in leading(changes.measures, changes.key_metrics, "worse")),
+        *(each.text for each in changes.loosened),
+    ]
+
+
+def _key_metrics(record: Record) -> list[str]:
+    required = [row.metric for row in record.requirements]
+    return list(dict.fromkeys(filter(None, [record.study.headline, *record.study.key_metrics, *required])))
+
+
+def _version(record: Record) -> Version:
+    return Version(
+        name=record.card.model.name,
+        version=record.card.model.version,
+        created=record.provenance.created,
+        test=record.study.sets["test"],
+        serious_findings=sum(finding.severity != "low" for finding in record.findings),
+    )
+
+
+def _facts(record: Record) -> dict[str, Any]:
+    study = record.study.model_dump(mode="json", exclude={"terms"})
+    return study | record.provenance.model_dump(mode="json", include={"version", "libraries", "digests"})
+
+
+def _curves(old: Record, new: Record) -> list[CurveChange]:
+    def key(curve: Curve) -> tuple:
+        return curve.name, curve.label, frozenset(curve.group.items())
+
+    before = {key(curve): curve for curve in old.curves}
+    return [CurveChange(old=was, new=now) for now in new.curves if (was := before.get(key(now))) and was != now]
+
+
+def _history(records: Sequence[Record]) -> History:
+    latest, trends = records[-1], []
+    for metric in _key_metrics(latest):
+        at = latest.metrics[metric].at if metric in latest.metrics else None
+        rows = [record.measure(metric, at=at) for record in records]
+        if any(row and row.value is not None for row in rows):
+            values = [Interval(value=row.value, low=row.low, high=row.high) if row else Interval() for row in rows]
+            trends.append(Trend(metric=metric, label=latest.label(metric), values=values))
+    paired = [False, *(are_paired(*pair) for pair in pairwise(records))]
+    return History(versions=[_version(record) for record in records], paired=paired, trends=trends)

@@ -1,0 +1,169 @@
+"""What a diff amounts to, with what got worse first. It never approves a model."""
+
+from dataclasses import dataclass
+
+from auditor.record.changes import (
+    Change,
+    Condition,
+    Conclusion,
+    FindingChange,
+    FindingChanges,
+    MeasureChange,
+    Tone,
+    key_rows,
+    leading,
+)
+from auditor.record.rows import SEVERITIES, Severity
+from auditor.wording import capital, counted, listed, span
+
+# Faults that let the answers into the test, and so flatter a score.
+LEAKS = {
+    "duplicate-rows": "copies of training rows in the test",
+    "entity-overlap": "the same {entities} in training and test",
+    "time-overlap": "training on the tested period",
+    "target-leakage": "a feature that gives the outcome away",
+    "late-feature": "a feature that is not known in time",
+    "identifier-feature": "an identifier among the features",
+    "preprocessing-leakage": "preprocessing fitted on the test rows",
+    "trained-on-test": "training on the test rows",
+}
+
+
+def arrivals(findings: FindingChanges, least: Severity) -> list[FindingChange]:
+    """The findings that are this severe or more, and were absent or milder before."""
+    rank = SEVERITIES.index
+    risen = [each for each in findings.changed if rank(each.severity) < rank(each.old_severity or each.severity)]
+    return [each for each in (*findings.new, *risen) if rank(each.severity) <= rank(least)]
+
+
+def movement(row: MeasureChange) -> str:
+    """recall for sex “female” fell from 0.71 to 0.62"""
+    was, now = row.both
+    if was == now:
+        return f"{row.label}{row.where} stayed at {now}"
+    return f"{row.label}{row.where} {'rose' if (row.difference or 0) > 0 else 'fell'} from {was} to {now}"
+
+
+@dataclass(frozen=True)
+class Case:
+    """All that the conclusion weighs."""
+
+    measures: list[MeasureChange]
+    key_metrics: list[str]
+    findings: FindingChanges
+    conditions: list[Condition]
+    loosened: int
+    policy: int
+    paired: bool
+    cases: str
+    entities: str
+
+    def material(self, change: Change) -> list[MeasureChange]:
+        return leading(self.measures, self.key_metrics, change)
+
+    @property
+    def headline(self) -> MeasureChange | None:
+        return next((row for row in key_rows(self.measures, self.key_metrics) if row.difference is not None), None)
+
+    @property
+    def is_sounder(self) -> bool:
+        """Whether the score fell as the leaks in the earlier test were put right, and none is left."""
+        left = [*self.findings.new, *self.findings.remaining, *self.findings.unresolved]
+        fell = self.headline is not None and self.headline.change == "worse"
+        return fell and bool(self.leaks(self.findings.resolved)) and not self.leaks(left)
+
+    def leaks(self, findings: list[FindingChange]) -> list[str]:
+        codes = dict.fromkeys(each.code for each in findings if each.code in LEAKS and each.severity != "low")
+        return [LEAKS[code].format(entities=self.entities) for code in codes]
+
+
+def conclude(case: Case) -> Conclusion:
+    headline, tone = _headline(case)
+    sentences = [*_results(case), _credibility(case), _findings(case), _goalposts(case), _caveat(case)]
+    return Conclusion(headline=capital(headline), tone=tone, sentences=list(filter(None, sentences)))
+
+
+def _headline(case: Case) -> tuple[str, Tone]:
+    """The gravest thing that is true."""
+    worse, better, main = case.material("worse"), case.material("better"), case.headline
+    if case.is_sounder:
+        return "the score is lower, and more credible", "bad" if case.loosened or arrivals(
+            case.findings, "high"
+        ) else "caution"
+    if case.leaks(case.findings.new):
+        return "the new results cannot be relied on", "bad"
+    if worse:
+        groups = [row for row in worse if row.group]
+        if groups and main and main.change == "better":
+            return f"better overall, but worse{groups[0].where}", "bad"
+        return f"{worse[0].label} got worse{worse[0].where}", "bad"
+    if serious := arrivals(case.findings, "high"):
+        return f"{counted(len(serious), 'serious finding is', 'serious findings are')} new", "bad"
+    if case.loosened:
+        return "the new audit asks less than the earlier one", "bad"
+    if pressing := arrivals(case.findings, "medium"):
+        return f"{counted(len(pressing), 'new finding calls', 'new findings call')} for action", "caution"
+    tone: Tone = "caution" if case.findings.unresolved or case.policy else "good"
+    if better:
+        return f"{better[0].label} improved{better[0].where}, and no material loss was found", tone
+    if main is None:
+        return "performance could not be compared", "caution"
+    return "no material change in performance was found", tone
+
+
+def _results(case: Case) -> list[str]:
+    worse, main = case.material("worse"), case.headline
+    if main is None:
+        return [f"{capital(movement(worse[0]))}." if worse else "The audits share no overall measure of performance."]
+    overall = capital(movement(main))
+    if main.difference:
+        verdict = "" if main.material else ", within chance" if main.change == "unclear" else ", not a material change"
+        overall += f" (difference {span(main, signed=True)}{verdict})"
+    others = [row for row in worse if row is not main]
+    if not others:
+        return [f"{overall}."]
+    first = next((row for row in others if row.group), others[0])
+    more = f"; there are material losses in {counted(len(others) - 1, 'more place')}" if len(others) > 1 else ""
+    loss = f"{capital(movement(first))}{more}."
+    if case.is_sounder:
+        return [f"{overall}."]
+    return (
+        [f"{overall}.", loss]
+        if main in worse
+        else [loss, f"Overall, {overall[0].lower() if main.label[0].islower() else overall[0]}{overall[1:]}."]
+    )
+
+
+def _credibility(case: Case) -> str:
+    if case.is_sounder:
+        faults = listed(case.leaks(case.findings.resolved), most=4)
+        return f"The lower score is the more credible one: the earlier one was flattered by {faults}, now put right."
+    if leaks := case.leaks(case.findings.new):
+        return f"The new score may be flattered by {listed(leaks, most=4)}."
+    if leaks := case.leaks(case.findings.remaining):
+        return f"Both scores may be flattered by {listed(leaks, most=4)}."
+    return ""
+
+
+def _findings(case: Case) -> str:
+    found = case.findings
+    counts = {
+        "new": found.new,
+        "resolved": found.resolved,
+        "remaining": found.remaining,
+        "gone without being resolved": found.unresolved,
+    }
+    told = [f"{len(findings):,} {state}" for state, findings in counts.items() if findings]
+    return f"Findings: {listed(told)}." if told else "Neither audit has a finding."
+
+
+def _goalposts(case: Case) -> str:
+    moved = [f"The new audit asks less in {counted(case.loosened, 'way')}."] if case.loosened else []
+    return " ".join(moved + (["The policy or its waivers changed."] if case.policy else []))
+
+
+def _caveat(case: Case) -> str:
+    if not case.paired:
+        return f"The two were tested on other {case.cases}, which may explain a difference."
+    differing = [each.name for each in case.conditions if not each.same]
+    return f"The {listed(differing)} changed too." if differing else ""

@@ -1,0 +1,116 @@
+"""Whether two audits can be compared, and on what terms."""
+
+from collections.abc import Callable, Iterator
+
+from auditor.errors import InputError
+from auditor.record.changes import Condition
+from auditor.record.record import Record
+from auditor.wording import exact, listed
+
+SEPARATELY = "Their measures mean different things; read each dossier on its own."
+
+
+def are_paired(old: Record, new: Record) -> bool:
+    return bool(old.provenance.pairing) and old.provenance.pairing == new.provenance.pairing
+
+
+def check_comparable(old: Record, new: Record) -> None:
+    """Refuse audits of different tasks or outcomes."""
+    if old.study.task != new.study.task:
+        raise InputError(
+            f"These audits cannot be compared: the earlier one is of a {old.study.task} task, and the later one of "
+            f"a {new.study.task} task. {SEPARATELY}"
+        )
+    was, now = old.card.columns.target, new.card.columns.target
+    if was.casefold() != now.casefold() and not are_paired(old, new):  # paired audits have the same outcomes
+        raise InputError(
+            f"These audits cannot be compared: the earlier one predicts the outcome '{was}', and the later one "
+            f"'{now}'. {SEPARATELY} If the column was only renamed, audit again under its earlier name."
+        )
+    before, after = old.study.classes, new.study.classes
+    if old.study.task == "binary" and before != after and (before[:1] == after[1:] or before[1:] == after[:1]):
+        raise InputError(
+            f"These audits cannot be compared: the earlier one looks for the outcome '{_positive(old)}', and the "
+            f"later one for '{_positive(new)}'. Audit again with the same `columns.positive`."
+        )
+
+
+def conditions(old: Record, new: Record) -> list[Condition]:
+    return [_cases(old, new), *_settings(old, new)]
+
+
+def _cases(old: Record, new: Record) -> Condition:
+    was, now = (f"{record.study.sets['test'].rows:,} {record.terms.cases}" for record in (old, new))
+    effect = "" if are_paired(old, new) else _why_unpaired(old, new)
+    return Condition(name="test cases", old=was, new=now, same=not effect, effect=effect)
+
+
+def _why_unpaired(old: Record, new: Record) -> str:
+    population = f"A change in the {new.terms.cases} tested, and not in the model, may explain any difference."
+    if old.study.sets["test"].rows != new.study.sets["test"].rows:
+        return population
+    if old.provenance.seed != new.provenance.seed:
+        return f"{population} If they are the same ones, use the same `evaluation.seed` to pair them."
+    if old.study.sets["test"].events == new.study.sets["test"].events and not (
+        old.card.columns.id and new.card.columns.id
+    ):
+        return f"{population} If they are the same ones in another order, give `columns.id` to pair them."
+    return population
+
+
+def _positive(record: Record) -> str:
+    return "".join(record.study.classes[1:])
+
+
+def _settings(old: Record, new: Record) -> Iterator[Condition]:
+    for name, read, effect in SETTINGS:
+        was, now = read(old), read(new)
+        if was or now:
+            same = was == now
+            yield Condition(name=name, old=was or "none", new=now or "none", same=same, effect="" if same else effect)
+
+
+def _values(record: Record) -> str:
+    value = record.card.decision.value
+    amounts = value.model_dump(exclude_defaults=True) if value else {}
+    return ", ".join(f"{name} {each if isinstance(each, str) else exact(each)}" for name, each in amounts.items())
+
+
+SETTINGS: tuple[tuple[str, Callable[[Record], str | None], str], ...] = (
+    ("task", lambda r: r.study.task, ""),
+    ("outcome column", lambda r: r.card.columns.target, "It is taken to be the same outcome under another name."),
+    (
+        "positive class",
+        lambda r: _positive(r) if r.study.task == "binary" else None,
+        "It is taken to be the same outcome in another spelling; check that it is.",
+    ),
+    (
+        "classes",
+        lambda r: listed(sorted(r.study.classes), most=1000) if r.study.task == "multiclass" else None,
+        "Averages over the classes do not mean the same.",
+    ),
+    (
+        "threshold",
+        lambda r: None if r.study.threshold is None else exact(r.study.threshold),
+        "Measures of decisions, such as recall and precision, move with the threshold even for the same model.",
+    ),
+    ("weights", lambda r: r.card.columns.weight, "The measures stand for different populations."),
+    ("values of decisions", _values, "The expected value or cost moves with them even for the same model."),
+    (
+        "season",
+        lambda r: r.card.evaluation.season and str(r.card.evaluation.season) or None,
+        "Scaled errors are on different scales.",
+    ),
+    (
+        "repeating unit",
+        lambda r: r.card.columns.entity,
+        "The intervals rest on different units, and one of them may be too narrow.",
+    ),
+    (
+        "confidence level",
+        lambda r: f"{100 * r.provenance.confidence:g}%",
+        "The intervals here are at the higher of the two levels.",
+    ),
+    ("seed", lambda r: str(r.provenance.seed), "Samples and searches differ by chance."),
+    ("auditor version", lambda r: r.provenance.version, "A check or a method may have changed between them."),
+)

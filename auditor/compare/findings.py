@@ -1,0 +1,125 @@
+"""Matches findings by what they are about, and tells those put right from those that only vanished."""
+
+import re
+from collections.abc import Callable
+
+from auditor.compare.loosening import Eased, features_are_gone
+from auditor.compare.requirements import NOT_MET, demands
+from auditor.record.changes import FindingChange, FindingChanges
+from auditor.record.record import Record
+from auditor.record.rows import Check, Finding
+
+MADE = ("passed", "flagged", "inconclusive")
+
+
+def finding_changes(old: Record, new: Record, eased: list[Eased]) -> FindingChanges:
+    earlier = _matched(old.findings, new.findings)
+    fresh, remaining = [], []
+    for at, finding in enumerate(new.findings):
+        if at in earlier:
+            was = old.findings[earlier[at]].severity
+            remaining.append(_noted(finding, old_severity=None if was == finding.severity else was))
+        else:
+            checked = (check := _check(old, finding)) and check.status in MADE
+            fresh.append(_noted(finding, note=None if checked else "The earlier audit did not make this check."))
+    gone = [
+        _noted(finding, note=_why_unresolved(finding, old, new, eased))
+        for at, finding in enumerate(old.findings)
+        if at not in earlier.values()
+    ]
+    return FindingChanges(
+        new=fresh,
+        remaining=remaining,
+        changed=[finding for finding in remaining if finding.old_severity],
+        resolved=[finding for finding in gone if not finding.note],
+        unresolved=[finding for finding in gone if finding.note],
+    )
+
+
+def _noted(finding: Finding, **more: str | None) -> FindingChange:
+    return FindingChange.model_validate(dict(finding) | more)
+
+
+def _check(record: Record, finding: Finding) -> Check | None:
+    return next((check for check in record.checks if check.code == finding.code), None)
+
+
+def _matched(old: list[Finding], new: list[Finding]) -> dict[int, int]:
+    """The place of each new finding's earlier self. Exact matches have the first claim."""
+    earlier: dict[int, int] = {}
+    free = dict(enumerate(old))
+    tests: tuple[Callable[[Finding, Finding], bool], ...] = (_is_same, _is_akin)
+    for test in tests:
+        for at, now in enumerate(new):
+            twins = (
+                place
+                for place, was in free.items()
+                if (was.code, was.about) == (now.code, now.about) and test(was, now)
+            )
+            if at not in earlier and (place := next(twins, None)) is not None:
+                earlier[at] = place
+                del free[place]
+    return earlier
+
+
+def _is_same(was: Finding, now: Finding) -> bool:
+    return set(was.columns) == set(now.columns) and was.group == now.group
+
+
+def _is_akin(was: Finding, now: Finding) -> bool:
+    """With a column more or fewer, with another worst group, or with the borders of a band moved."""
+    if not set(was.columns) & set(now.columns):
+        return False
+    return was.code == NOT_MET or _without_borders(was) == _without_borders(now)
+
+
+def _without_borders(finding: Finding) -> dict[str, str]:
+    """A band of numbers is known by its shape, such as "over #"; a bare number is a category."""
+    return {
+        column: re.sub(r"[-−]?\d[\d.,]*", "#", value)
+        if re.search(r"\b(to|over|under|below|above)\b|[<>≤≥]", value)
+        else value
+        for column, value in finding.group.items()
+    }
+
+
+def _why_unresolved(finding: Finding, old: Record, new: Record, eased: list[Eased]) -> str | None:
+    was, now = _check(old, finding), _check(new, finding)
+    if was is None or now is None:
+        return "The new audit does not have its check."
+    if features_are_gone(finding, was, old, new):
+        return None
+    if hiding := next((each for each in eased if each.hides(finding, was)), None):
+        return hiding.text
+    if finding.code == NOT_MET:
+        return _why_unmet(finding, old, new)
+    if now.status not in ("passed", "flagged"):
+        state = "is inconclusive" if now.status == "inconclusive" else "was not made"
+        return f"Its check {state}. {now.reason or ''}".strip()
+    return _why_unseen(finding, old, new)
+
+
+def _why_unmet(finding: Finding, old: Record, new: Record) -> str | None:
+    """A requirement is put right only when the new results meet the old limit."""
+    after = demands(new)
+    for key, was in demands(old).items():
+        if was.raised(finding):
+            if (now := after.get(key)) is None:
+                return "The requirement was dropped."
+            if was.is_met_by(now):
+                return _why_unseen(finding, old, new)
+            if now.is_looser_than(was):
+                return f"The requirement was eased from {was.limit} to {now.limit}."
+    return "The requirement is not shown to be met."
+
+
+def _why_unseen(finding: Finding, old: Record, new: Record) -> str | None:
+    """A check can pass on what it still sees, while the finding's own group or set is gone."""
+
+    def has_group(record: Record) -> bool:
+        return any(row.group == finding.group and row.value is not None for row in record.measures)
+
+    if finding.group and has_group(old) and not has_group(new):
+        return "The new audit has no results for its group."
+    lost = [role for role in old.study.sets if role not in new.study.sets and role in finding.about]
+    return f"The new audit has no {lost[0]} set." if lost else None

@@ -1,0 +1,177 @@
+"""The ways in which a new audit can ask less than the old one, and the findings that each can hide."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from auditor.compare.population import group_sizes
+from auditor.compare.requirements import demands
+from auditor.record.record import Record
+from auditor.record.rows import Check, Finding
+from auditor.wording import counted, exact, group, listed
+
+LEAST_GROUP = 30  # a smaller one can miss another test set by chance
+
+Hides = Callable[[Finding, Check], bool]  # given the old finding and its check
+
+
+@dataclass(frozen=True)
+class Eased:
+    key: str
+    text: str
+    hides: Hides = lambda finding, check: False
+
+
+def loosenings(old: Record, new: Record) -> list[Eased]:
+    kinds = (_requirements, _limits, _columns, _groups, _sections, _design, _rivals, _scenarios, _settings, _checks)
+    return [eased for kind in kinds for eased in kind(old, new)]
+
+
+def features_are_gone(finding: Finding, check: Check, old: Record, new: Record) -> bool:
+    """Whether a fault of design lay in features that the model no longer has. No check is needed to see that."""
+    removed = set(old.study.features) - set(new.study.features) if new.study.features else set()
+    return check.section == "design" and bool(finding.columns) and set(finding.columns) <= removed
+
+
+def _of(*codes: str) -> Hides:
+    return lambda finding, check: finding.code in codes
+
+
+def _about_column(column: str) -> Hides:
+    return lambda finding, check: column in finding.group and check.section == "subgroups"
+
+
+def _about_groups(groups: list[tuple[str, str]]) -> Hides:
+    return lambda finding, check: any(each in groups for each in finding.group.items())
+
+
+def _about(code: str, about: str) -> Hides:
+    return lambda finding, check: finding.code == code and finding.about == about
+
+
+def _requirements(old: Record, new: Record) -> Iterator[Eased]:
+    after = demands(new)
+    for key, was in demands(old).items():
+        if (now := after.get(key)) is None:
+            yield Eased("requirements", f"The requirement on {was.name} ({was.limit}) was dropped.")
+        elif now.is_looser_than(was):
+            yield Eased("requirements", f"The requirement on {was.name} was eased from {was.limit} to {now.limit}.")
+
+
+def _limits(old: Record, new: Record) -> Iterator[Eased]:
+    before = {check.code: check.limit for check in old.checks}
+    for check in new.checks:
+        if (was := before.get(check.code)) is not None and check.limit is not None and check.limit > was:
+            text = f"The limit of the check {check.code} was raised from {exact(was)} to {exact(check.limit)}."
+            yield Eased(f"limits.{check.code}", text, _of(check.code))
+
+
+def _columns(old: Record, new: Record) -> Iterator[Eased]:
+    was, now = old.card.columns, new.card.columns
+    for column in dict.fromkeys([*was.sensitive, *was.segments]):
+        key = "columns.sensitive" if column in was.sensitive else "columns.segments"
+        if column not in (*now.sensitive, *now.segments):
+            yield Eased(key, f"Results are no longer broken down by {column}.", _about_column(column))
+        elif column in was.sensitive and column not in now.sensitive:
+            yield Eased(key, f"The column {column} is no longer treated as sensitive.", _about_column(column))
+
+
+def _groups(old: Record, new: Record) -> Iterator[Eased]:
+    """Groups that had results and have none, although their column is still followed."""
+    sizes, now = group_sizes(old), group_sizes(new)
+    followed = (*new.card.columns.sensitive, *new.card.columns.segments)
+    shown = _with_results(new)
+    lost = [each for each in _with_results(old) if each in sizes and each[0] in followed and each not in shown]
+    if not lost or "subgroups" not in new.provenance.sections:
+        return
+    least, least_now = old.card.privacy.min_group, new.card.privacy.min_group
+    if least_now > least:
+        text = f"The smallest group shown was raised from {least:,} to {least_now:,}, which hides {_named(lost)}."
+        yield Eased("privacy.min_group", text, _about_groups(lost))
+        return
+    # Bands that follow the data move with it; that drops nobody.
+    moved = {column for column, _ in now.keys() - sizes.keys() if _bands(old, column) == _bands(new, column)}
+    banded = [each for each in lost if each[0] in moved and any(letter.isdigit() for letter in each[1])]
+    if gone := [each for each in lost if each not in banded and sizes[each] >= LEAST_GROUP]:
+        yield Eased("data.test", f"There are no longer results for {_named(gone)}.", _about_groups(gone))
+
+
+def _bands(record: Record, column: str) -> list[float] | None:
+    return record.card.fairness.bands.get(column)
+
+
+def _with_results(record: Record) -> dict[tuple[str, str], None]:
+    rows = (row for row in record.measures if row.dataset == "test" and row.value is not None)
+    return dict.fromkeys(next(iter(row.group.items())) for row in rows if len(row.group) == 1)
+
+
+def _named(groups: list[tuple[str, str]]) -> str:
+    return listed((group({column: value}) for column, value in groups), most=4)
+
+
+def _sections(old: Record, new: Record) -> Iterator[Eased]:
+    if skipped := [name for name in old.provenance.sections if name not in new.provenance.sections]:
+        was = "section was" if len(skipped) == 1 else "sections were"
+        yield Eased("sections", f"The {listed(skipped, most=10)} {was} not run.")
+
+
+def _design(old: Record, new: Record) -> Iterator[Eased]:
+    was, now = old.card, new.card
+    if was.expects_new_entities and not now.expects_new_entities:
+        text = f"The test no longer has to be on new {old.terms.entities}."
+        yield Eased("deployment.new_entities", text, _of("entity-overlap"))
+    if was.expects_future and not now.expects_future:
+        yield Eased("deployment.future", "The test no longer has to come after the training.", _of("time-overlap"))
+    for column in was.columns.known_after_prediction:
+        if column in new.study.features and column not in now.columns.known_after_prediction:
+            text = f"The feature {column} is no longer declared to be known only after the prediction."
+            yield Eased("columns.known_after_prediction", text, _of("late-feature"))
+
+
+def _rivals(old: Record, new: Record) -> Iterator[Eased]:
+    """What the model was held against: baselines, and the developers' claims."""
+    kept = {baseline.name for baseline in new.card.baselines}
+    for name in (baseline.name for baseline in old.card.baselines if baseline.name not in kept):
+        yield Eased("baselines", f"The baseline “{name}” was dropped.", _of("no-better-than-baseline", "baseline-wins"))
+    failed = {finding.about for finding in old.findings if finding.code == "claim-not-reproduced"}
+    for metric in (metric for metric in old.card.claims if metric in failed and metric not in new.card.claims):
+        text = f"The claim about {old.label(metric)}, which did not hold, was dropped."
+        yield Eased(f"claims.{metric}", text, _about("claim-not-reproduced", metric))
+
+
+def _scenarios(old: Record, new: Record) -> Iterator[Eased]:
+    def named(name: str) -> Hides:
+        return lambda finding, check: check.section == "stress" and name in f"{finding.about} {finding.title}"
+
+    after = {scenario.name: scenario for scenario in new.card.stress.scenarios}
+    for was in old.card.stress.scenarios:
+        if (now := after.get(was.name)) is None:
+            yield Eased("stress.scenarios", f"The scenario “{was.name}” was dropped.", named(was.name))
+        elif was.kind not in ("prevalence", "mix") and was.magnitude and now.magnitude:  # a lower share is no milder
+            if max(map(abs, now.magnitude)) < max(map(abs, was.magnitude)):
+                yield Eased("stress.scenarios", f"The scenario “{was.name}” was made milder.", named(was.name))
+
+
+def _settings(old: Record, new: Record) -> Iterator[Eased]:
+    was, now = old.provenance.confidence, new.provenance.confidence
+    if now < was:
+        text = f"The confidence level was lowered from {100 * was:g}% to {100 * now:g}%, which narrows every interval."
+        yield Eased("evaluation.confidence", text)
+    if (criterion := old.card.fairness.criterion) and criterion != new.card.fairness.criterion:
+        text = f"The fairness criterion of {criterion.replace('_', ' ')} no longer applies."
+        yield Eased("fairness.criterion", text, _of("subgroup-gap"))
+
+
+def _checks(old: Record, new: Record) -> Iterator[Eased]:
+    """Checks that lost their input, in sections that were run."""
+    before = {check.code: check for check in old.checks if check.status in ("passed", "flagged", "inconclusive")}
+    needless = {
+        finding.code
+        for finding in old.findings
+        if finding.code in before and features_are_gone(finding, before[finding.code], old, new)
+    }
+    run = [check for check in new.checks if check.applies and check.section in new.provenance.sections]
+    lost = [
+        each.code for each in run if each.status in ("not_assessed", "error") and each.code in before.keys() - needless
+    ]
+    if lost:
+        yield Eased("checks", f"{counted(len(lost), 'check')} can no longer be made: {listed(lost)}.")

@@ -1,0 +1,144 @@
+"""The difference in every measure that two audits share, and which of them matter."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from auditor.record.changes import Change, MeasureChange
+from auditor.record.facts import MetricFacts
+from auditor.record.record import Record
+from auditor.record.replicates import KEPT, unpack
+from auditor.record.rows import Measure
+from auditor.stats.estimates import Estimates, critical, difference
+from auditor.stats.significance import holm
+
+ERROR_RATE = 0.05  # of calling any change material where there is none
+UNJUDGED = ("ece",)  # biased upwards, the more so the fewer the cases
+
+# The least change that matters
+POINTS = 0.01  # on a scale that ends at 1
+OF_THE_ROOM = 0.25  # near an end of that scale: of the distance to the end
+LEAST_POINTS = 0.001
+RELATIVE = 0.02  # for an error or an amount
+FROM_IDEAL = 0.05  # for a metric that is best near one value
+
+
+def confidence_of(old: Record, new: Record) -> float:
+    return max(old.provenance.confidence, new.provenance.confidence)
+
+
+@np.errstate(all="ignore")
+def measure_changes(old: Record, new: Record, paired: bool) -> list[MeasureChange]:
+    after = [row for key, row in new.measures_by_key.items() if key in old.measures_by_key]
+    before = [old.measures_by_key[row.key] for row in after]
+    if not after:
+        return []
+    facts = [new.metrics[row.metric] for row in after]
+    # Only the test set is resampled in the way that `pairing` vouches for.
+    pairs = [
+        bool(paired and b.dataset == "test" and a.replicates and b.replicates)
+        for a, b in zip(before, after, strict=True)
+    ]
+    confidence = confidence_of(old, new)
+    was, now = _estimates(old, before, pairs, confidence), _estimates(new, after, pairs, confidence)
+    steps = [
+        max(row.replicates.step if row.replicates else 0 for row in both) for both in zip(before, after, strict=True)
+    ]
+    moved = _no_narrower_than(difference(now, was), np.array(steps))
+    gain, p_values = _gains(was, now, moved, facts)
+
+    rows = [
+        MeasureChange(
+            **row.model_dump(include={"metric", "dataset", "subject", "group", "at", "scenario", "n"}),
+            label=new.label(row.metric, row.at),
+            old=before[at].value,
+            new=row.value,
+            difference=moved.value[at],
+            low=moved.low[at],
+            high=moved.high[at],
+            change=_change(moved.low[at], moved.high[at], gain[at] if p_values[at] < 1 - confidence else 0),
+            paired=pairs[at],
+            reason=row.reason or before[at].reason,
+        )
+        for at, row in enumerate(after)
+    ]
+    least = [_least_that_matters(each, row, old) for each, row in zip(facts, before, strict=True)]
+    return _judged(rows, p_values, np.abs(gain) >= least)
+
+
+def _estimates(record: Record, rows: Sequence[Measure], pairs: Sequence[bool], confidence: float) -> Estimates:
+    """The stored rows as the engine's estimates. Those that are not paired get replicates that do not vary."""
+    value, low, high = np.array([(row.value, row.low, row.high) for row in rows], float).T
+    offsets = np.zeros((1 + KEPT, len(rows)))
+    for at, row in enumerate(rows):
+        if pairs[at] and row.replicates:
+            offsets[1:, at] = unpack(row.replicates)
+    units = _units(record)
+    freedom = np.array([max(min(row.count or row.n, units) - 1, 1) for row in rows], float)
+    stretch = critical(freedom, confidence) / critical(freedom, record.provenance.confidence)
+    low, high = value - stretch * (value - low), value + stretch * (high - value)
+    offsets[0] = value  # a correlation needs the offsets alone
+    return Estimates(offsets, low, high, freedom, confidence)
+
+
+def _units(record: Record) -> int:
+    """How many independent units the test set has, at most."""
+    test, performance = record.study.sets["test"], record.sections.performance
+    if performance.rankings:
+        return performance.rankings.queries
+    if performance.forecasts and not performance.forecasts.design.resamples_time:
+        return performance.forecasts.design.series
+    return test.entities or test.rows
+
+
+def _no_narrower_than(moved: Estimates, step: np.ndarray) -> Estimates:
+    """Replicates are stored in steps, and cannot vouch for a difference that is smaller than one."""
+    return replace(
+        moved, low=np.minimum(moved.low, moved.value - step), high=np.maximum(moved.high, moved.value + step)
+    )
+
+
+def _gains(
+    was: Estimates, now: Estimates, moved: Estimates, facts: Sequence[MetricFacts]
+) -> tuple[np.ndarray, np.ndarray]:
+    """How much better each measure is, and the p-value of that; NaN for a metric with no good direction.
+
+    To be nearer an ideal, the new value must differ from the old one and from its mirror image beyond the ideal.
+    """
+    sign = np.array([{"higher": 1, "lower": -1}.get(each.better or "", np.nan) for each in facts])
+    ideal = np.array([each.ideal for each in facts], float)
+    draws = np.vstack([2 * ideal - was.value, -was.draws[1:]])
+    mirrored = replace(was, draws=draws, low=2 * ideal - was.high, high=2 * ideal - was.low)
+    has_sign = ~np.isnan(sign)
+    gain = np.where(has_sign, sign * moved.value, np.abs(was.value - ideal) - np.abs(now.value - ideal))
+    return gain, np.maximum(moved.p_value(), np.where(has_sign, 0, difference(now, mirrored).p_value()))
+
+
+def _change(low: float, high: float, sure_gain: float) -> Change:
+    if not (low > 0 or high < 0):
+        return "unclear"
+    return "better" if sure_gain > 0 else "worse" if sure_gain < 0 else "changed"
+
+
+def _least_that_matters(facts: MetricFacts, row: Measure, old: Record) -> float:
+    size = abs(row.value or 0)
+    if facts.ideal is not None:
+        typical_error = old.measure("mae") if facts.in_outcome_units else None
+        return FROM_IDEAL * ((typical_error.value or 0) if typical_error else 1)
+    if facts.in_outcome_units or size > 1 or (facts.better == "lower" and not facts.is_share):
+        return RELATIVE * size
+    return min(POINTS, max(OF_THE_ROOM * min(size, 1 - size), LEAST_POINTS))
+
+
+def _judged(rows: list[MeasureChange], p_values: np.ndarray, large: np.ndarray) -> list[MeasureChange]:
+    """All cases, the groups and the scenarios share the error rate equally, so many groups cannot drown the whole."""
+    family = np.array([2 if row.scenario is not None else int(bool(row.group)) for row in rows])
+    counted = np.array([row.is_models and row.metric not in UNJUDGED for row in rows]) & ~np.isnan(p_values)
+    families = np.unique(family[counted])
+    for each in families:
+        members = np.flatnonzero(counted & (family == each))
+        for at, p in zip(members, np.minimum(holm(p_values[members]) * len(families), 1), strict=True):
+            material = bool(p < ERROR_RATE and large[at] and rows[at].change in ("better", "worse"))
+            rows[at] = rows[at].model_copy(update={"p_value": float(f"{p:.3g}"), "material": material})
+    return rows

@@ -1,0 +1,86 @@
+"""The requirements of two audits, matched by what they measure."""
+
+from dataclasses import dataclass
+from math import inf
+
+from auditor.record.changes import RequirementChange
+from auditor.record.record import Record
+from auditor.record.rows import Finding, RequirementResult, Verdict
+from auditor.wording import capital, exact
+
+WORST_FIRST: tuple[Verdict, ...] = ("not_met", "inconclusive", "met")
+NOT_MET = "requirement-not-met"
+
+
+@dataclass(frozen=True)
+class Demand:
+    """All that an audit requires of one measure."""
+
+    label: str
+    by: str | None
+    scenario: str | None
+    results: list[RequirementResult]
+
+    @property
+    def name(self) -> str:
+        return (
+            self.label + (f" by {self.by}" if self.by else "") + (f" under “{self.scenario}”" if self.scenario else "")
+        )
+
+    @property
+    def least(self) -> float:
+        return max((row.min for row in self.results if row.min is not None), default=-inf)
+
+    @property
+    def most(self) -> float:
+        return min((row.max for row in self.results if row.max is not None), default=inf)
+
+    @property
+    def limit(self) -> str:
+        if self.most == inf:
+            return f"at least {exact(self.least)}"
+        return f"at most {exact(self.most)}" if self.least == -inf else f"{exact(self.least)} to {exact(self.most)}"
+
+    @property
+    def verdict(self) -> Verdict:
+        return min((row.status for row in self.results), key=WORST_FIRST.index)
+
+    def is_looser_than(self, other: "Demand") -> bool:
+        return self.least < other.least or self.most > other.most
+
+    def is_met_by(self, other: "Demand") -> bool:
+        """Whether the other's results are within these limits, whatever its own are."""
+        return all(
+            row.low is not None and row.high is not None and self.least <= row.low and row.high <= self.most
+            for row in other.results
+            if not self.by or row.value is not None  # a group that is too small to show cannot hold it open for ever
+        ) and any(row.value is not None for row in other.results)
+
+    def raised(self, finding: Finding) -> bool:
+        about = self.label + (f" under “{self.scenario}”" if self.scenario else "")
+        return (finding.code, finding.about, finding.columns) == (NOT_MET, about, [self.by] if self.by else [])
+
+
+def demands(record: Record) -> dict[tuple, Demand]:
+    found: dict[tuple, Demand] = {}
+    declared = dict(enumerate(record.card.requirements))
+    for row in record.requirements:
+        by = declared[row.index].by if row.index in declared else next(iter(row.group), None)
+        at = record.metrics[row.metric].at if row.at is None and row.metric in record.metrics else row.at
+        demand = Demand(record.label(row.metric, at), by, row.scenario, [])
+        found.setdefault((row.metric, at, by, row.scenario), demand).results.append(row)
+    return found
+
+
+def requirement_changes(old: Record, new: Record) -> list[RequirementChange]:
+    before, after = demands(old), demands(new)
+    return [
+        RequirementChange(
+            name=capital(demand.name),
+            old_limit=before[key].limit if key in before else None,
+            new_limit=after[key].limit if key in after else None,
+            old=before[key].verdict if key in before else None,
+            new=after[key].verdict if key in after else None,
+        )
+        for key, demand in (before | after).items()
+    ]

@@ -1,0 +1,207 @@
+"""What changed between two audits: the content of `diff.json`, and of a record's `changes`."""
+
+from datetime import date
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from auditor import wording
+from auditor.record.base import Group, Interval, Number, Part
+from auditor.record.facts import SetFacts, Terms
+from auditor.record.rows import MODEL, Curve, Finding, Severity, Verdict
+
+Change = Literal["better", "worse", "changed", "unclear"]
+Tone = Literal["bad", "caution", "good"]
+
+
+class Version(Part):
+    """One of the audits."""
+
+    name: str
+    version: str | None = None
+    created: date
+    test: SetFacts
+    serious_findings: int  # medium or high
+
+    @property
+    def title(self) -> str:
+        return " ".join(filter(None, [self.name, self.version]))
+
+
+class Conclusion(Part):
+    headline: str
+    tone: Tone
+    sentences: list[str]
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.sentences)
+
+
+class Condition(Part):
+    """Something that should be the same in both audits."""
+
+    name: str
+    old: str
+    new: str
+    same: bool
+    effect: str = ""  # what it means for the comparison when it is not
+
+
+class Shift(Part):
+    """One way in which the test cases differ."""
+
+    name: str
+    old: Number
+    new: Number
+    is_share: bool = True
+
+
+class MeasureChange(Part):
+    """New minus old."""
+
+    metric: str
+    dataset: str = "test"
+    subject: str = MODEL
+    group: Group = {}
+    at: Number = None
+    scenario: str | None = None
+    label: str
+    old: Number
+    new: Number
+    difference: Number = None
+    low: Number = None
+    high: Number = None
+    change: Change = "unclear"
+    paired: bool = False
+    p_value: Number = None  # corrected, for the rows that the conclusion rests on
+    material: bool = False  # better or worse beyond chance after that correction, and by enough to matter
+    n: int  # in the new audit
+    reason: str | None = None  # why there is no difference
+
+    @property
+    def value(self) -> float | None:
+        return self.difference
+
+    @property
+    def is_overall(self) -> bool:
+        return not self.group and self.scenario is None
+
+    @property
+    def is_models(self) -> bool:
+        """Whether it is the audited model's, on the test set."""
+        return self.subject == MODEL and self.dataset == "test"
+
+    @property
+    def where(self) -> str:
+        """for area “rural” under “noise”; empty for all cases"""
+        whom = f" for {wording.group(self.group)}" if self.group else ""
+        return whom + ("" if self.scenario is None else f" under “{self.scenario}”")
+
+    @property
+    def both(self) -> tuple[str, str]:
+        """The old and the new value, to the digits that their difference supports."""
+        decimals = wording.decimals_of(self)
+        if decimals is not None and max(abs(self.old or 0), abs(self.new or 0)) < 3:
+            decimals = max(decimals, 2)
+        return wording.number(self.old, decimals), wording.number(self.new, decimals)
+
+
+class RequirementChange(Part):
+    """A requirement's limits and its worst verdict; none in an audit that does not have it."""
+
+    name: str
+    old_limit: str | None
+    new_limit: str | None
+    old: Verdict | None
+    new: Verdict | None
+
+
+class FindingChange(Finding):
+    """As the new audit words it, if it is there."""
+
+    old_severity: Severity | None = None  # where that was another
+    note: str | None = None  # why it is not resolved, or why it was not found before
+
+
+class FindingChanges(Part):
+    new: list[FindingChange] = []
+    resolved: list[FindingChange] = []
+    remaining: list[FindingChange] = []
+    changed: list[FindingChange] = []  # those of `remaining` whose severity is another
+    unresolved: list[FindingChange] = []  # gone from the new audit, which does not show that they were put right
+
+
+class KeyChange(Part):
+    key: str  # such as `requirements[recall, sex].min`
+    old: JsonValue
+    new: JsonValue
+
+
+class Loosening(Part):
+    """A way in which the new audit asks less than the old one."""
+
+    key: str
+    text: str
+
+
+class CurveChange(Part):
+    old: Curve
+    new: Curve
+
+
+class Trend(Part):
+    """A key measure in each audit of the history."""
+
+    metric: str
+    label: str
+    values: list[Interval]
+
+
+class History(Part):
+    versions: list[Version]
+    paired: list[bool]  # whether each was tested on the cases of the one before
+    trends: list[Trend]
+
+
+class Changes(Part):
+    format: Literal[1] = 1
+    old: Version
+    new: Version
+    terms: Terms
+    confidence: float
+    paired: bool
+    conclusion: Conclusion
+    conditions: list[Condition] = Field(min_length=1)  # the test cases first
+    population: list[Shift] = []  # the largest first
+    loosened: list[Loosening] = []
+    policy: list[str] = []  # changes of policy and new waivers, in words
+    key_metrics: list[str] = []  # the headline first
+    compared: int = 0  # the measures that the conclusion corrects for
+    measures: list[MeasureChange] = []
+    only_old: int = 0  # measures that the other audit does not have
+    only_new: int = 0
+    requirements: list[RequirementChange] = []
+    findings: FindingChanges = FindingChanges()
+    checks: list[KeyChange] = []  # of status, by code
+    card: list[KeyChange] = []
+    facts: list[KeyChange] = []  # about the model, the data and the software
+    sections: list[KeyChange] = []
+    curves: list[CurveChange] = []
+    history: History | None = None
+
+
+def key_rows(measures: list[MeasureChange], key_metrics: list[str]) -> list[MeasureChange]:
+    """The model's key measures on all cases, the headline first."""
+    overall = {row.metric: row for row in reversed(measures) if row.is_models and row.is_overall}
+    return [overall[metric] for metric in key_metrics if metric in overall]
+
+
+def leading(measures: list[MeasureChange], key_metrics: list[str], change: Change) -> list[MeasureChange]:
+    """The material changes of one kind. Metrics repeat each other, so one stands for each group or scenario."""
+    rank = {metric: place for place, metric in enumerate(key_metrics)}
+    rows = [row for row in measures if row.material and row.change == change]
+    chosen: dict[str, MeasureChange] = {}
+    for row in sorted(rows, key=lambda row: (rank.get(row.metric, len(rank)), row.p_value or 0)):
+        chosen.setdefault(row.where, row)
+    return sorted(chosen.values(), key=lambda row: (row.scenario is not None, len(row.group)))

@@ -1,0 +1,14 @@
+"""What changed since the audit that was given with `--against`."""
+
+from auditor.record.record import Record
+from auditor.report.chapter import Chapter
+from auditor.report.diff.outline import outline
+from auditor.report.diff.values import pieces, shown
+from auditor.report.phrases import day
+
+
+def compose(record: Record) -> Chapter | None:
+    if (changes := record.changes) is None:
+        return None
+    lead = f"Compared with {changes.old.title}, audited on {day(changes.old.created)}. {changes.conclusion.text}"
+    return Chapter(changes.conclusion.headline, lead, values=outline(changes) | {"shown": shown, "pieces": pieces})

@@ -1,0 +1,66 @@
+"""A diff as files."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from jinja2 import TemplateError
+
+from auditor.errors import InputError
+from auditor.record.changes import Changes, KeyChange
+from auditor.report.diff import figures, values
+from auditor.report.diff.markdown import to_markdown
+from auditor.report.diff.outline import history_names, outline, title
+from auditor.report.pages import Figures, Rendered, describe, environment
+
+
+def render_diff(changes: Changes, formats: Collection[str], templates: Path | None = None) -> Rendered:
+    rendered, as_json = Rendered(), changes.model_dump_json().encode() + b"\n"
+    if {"html", "pdf"} & set(formats):
+        try:
+            html = _page(changes, templates)
+        except TemplateError as error:
+            if templates is None:
+                raise
+            raise InputError(f"{templates}: {describe(error)}. Correct that template, or remove it.") from None
+        rendered.add("diff", html, formats, changes.new.created, {"diff.json": as_json})
+    if "md" in formats:
+        rendered.files["diff.md"] = to_markdown(changes).encode()
+    if "json" in formats:
+        rendered.files["diff.json"] = as_json
+    return rendered
+
+
+def _page(changes: Changes, templates: Path | None) -> str:
+    jinja = environment(templates)
+    return jinja.get_template("diff.html").render(
+        outline(changes),
+        created=changes.new.created,
+        title=title(changes),
+        figure=Figures(jinja).place,
+        groups_figure=figures.groups_figure(changes),
+        scenarios_figure=figures.scenarios_figure(changes),
+        curves_figure=figures.curves_figure(changes),
+        history_figure=figures.history_figure(changes),
+        history_names=history_names(changes.history.versions) if changes.history else [],
+        facts=_facts(changes.facts),
+        notable=values.notable(changes.sections),
+        shown=values.shown,
+        pieces=values.pieces,
+    )
+
+
+def _facts(facts: list[KeyChange]) -> list[KeyChange]:
+    """With features as those added and removed, and digests as the inputs that differ."""
+    found = []
+    for change in facts:
+        if change.key == "features" and isinstance(change.old, list) and isinstance(change.new, list):
+            removed = [name for name in change.old if name not in change.new]
+            added = [name for name in change.new if name not in change.old]
+            found += [KeyChange(key="features removed", old=removed, new=None)] if removed else []
+            found += [KeyChange(key="features added", old=None, new=added)] if added else []
+        elif change.key.startswith("digests."):
+            old, new = (side and str(side)[:12] for side in (change.old, change.new))
+            found.append(KeyChange(key=change.key, old=old, new=new))
+        else:
+            found.append(change)
+    return sorted(found, key=lambda change: change.key.startswith("digests."))

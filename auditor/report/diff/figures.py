@@ -1,0 +1,128 @@
+"""The figures of a diff."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from auditor.record.changes import Changes, CurveChange, MeasureChange, leading
+from auditor.record.rows import MODEL
+from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Heading, Line, Panel, Points
+from auditor.report.diff.outline import history_names
+from auditor.wording import capital, group, listed
+
+MOST_PANELS = 3
+MOST_ROWS = 24
+MOST_CURVES = 9
+MOST_TRENDS = 6
+
+Place = tuple[str, str]  # a row's heading and label
+
+
+def groups_figure(changes: Changes) -> Figure | None:
+    def place(row: MeasureChange) -> Place:
+        return (listed(row.group), ", ".join(row.group.values())) if row.group else ("", f"All {changes.terms.cases}")
+
+    def is_shown(row: MeasureChange) -> bool:
+        return row.scenario is None and (len(row.group) < 2 or row.where in material)
+
+    material = {row.where for row in changes.measures if row.material}
+    return _forest(changes, [row for row in changes.measures if is_shown(row)], place, "group")
+
+
+def scenarios_figure(changes: Changes) -> Figure | None:
+    def place(row: MeasureChange) -> Place:
+        return "", f"{row.scenario}, {group(row.group)}" if row.group else str(row.scenario)
+
+    return _forest(changes, [row for row in changes.measures if row.scenario is not None], place, "scenario")
+
+
+def _forest(
+    changes: Changes, rows: list[MeasureChange], place: Callable[[MeasureChange], Place], noun: str
+) -> Figure | None:
+    rows = [row for row in rows if row.is_models]
+    labels = _panel_labels(changes, [row for row in rows if not row.is_overall and row.difference is not None])
+    table: dict[Place, dict[str, MeasureChange]] = defaultdict(dict)
+    for row in rows:
+        if row.label in labels:
+            table[place(row)][row.label] = row
+    if not table:
+        return None
+
+    def claim(at: Place) -> tuple[bool, bool, int]:
+        cells = table[at].values()
+        return not any(map(_is_loss, cells)), not any(row.material for row in cells), -max(row.n for row in cells)
+
+    kept = set(sorted(table, key=claim)[:MOST_ROWS])
+    drawn: list[ForestRow | Heading] = []
+    for heading in sorted(dict.fromkeys(at[0] for at in table if at in kept), key=bool):
+        drawn += [Heading(heading)] if heading else []
+        drawn += [_row(at[1], table[at], labels) for at in table if at in kept and at[0] == heading]
+    left_out = (
+        f" Of {len(table):,}, the {MOST_ROWS} that changed materially or are largest." if len(table) > MOST_ROWS else ""
+    )
+    return Figure(
+        Forest(drawn, [ForestPanel(capital(label), reference=0) for label in labels]),
+        f"New minus old in each {noun}, with its number of {changes.terms.cases} and {100 * changes.confidence:g}% "
+        f"intervals. Dotted: no change. Diamonds: materially worse.{left_out}",
+        f"The change in {listed(labels)} in each {noun}.",
+    )
+
+
+def _is_loss(row: MeasureChange) -> bool:
+    return row.material and row.change == "worse"
+
+
+def _panel_labels(changes: Changes, rows: list[MeasureChange]) -> list[str]:
+    """The headline, those in which something got worse, and then the other key measures."""
+    labels = {row.metric: row.label for row in reversed(rows)}
+    keys = [labels[metric] for metric in changes.key_metrics if metric in labels]
+    worse = [row.label for row in leading(rows, changes.key_metrics, "worse")]
+    return list(dict.fromkeys([*keys[:1], *worse, *keys]))[:MOST_PANELS]
+
+
+def _row(name: str, cells: dict[str, MeasureChange], labels: list[str]) -> ForestRow:
+    flagged = [at for at, label in enumerate(labels) if label in cells and _is_loss(cells[label])]
+    note = f"{max(row.n for row in cells.values()):,}"
+    return ForestRow(name, [cells.get(label) for label in labels], note, flagged, absent="not compared")
+
+
+def curves_figure(changes: Changes) -> Figure | None:
+    """One of each kind: the model's, for all cases. Those of a group that lost come first."""
+    lost = [row.group for row in leading(changes.measures, changes.key_metrics, "worse") if row.group][:1]
+    of_lost = [pair for pair in changes.curves if pair.new.group in lost][:2]
+    kinds: dict[str, CurveChange] = {}
+    for pair in sorted(changes.curves, key=lambda pair: pair.new.label != MODEL):
+        if not pair.new.group:
+            kinds.setdefault(pair.new.name, pair)
+    pairs = [*of_lost, *kinds.values()][:MOST_CURVES]
+    if not pairs:
+        return None
+    rest = f" {len(changes.curves) - len(pairs):,} more are in diff.json." if len(changes.curves) > len(pairs) else ""
+    return Figure(
+        XY([_overlay(pair) for pair in pairs], columns=3),
+        f"The earlier audit’s curves under the new one’s; a band is the new curve’s interval.{rest}",
+        f"Before and now: {listed(pair.new.title for pair in pairs)}.",
+    )
+
+
+def _overlay(pair: CurveChange) -> Panel:
+    old, new = pair.old, pair.new
+    whose = [new.label] if new.label != MODEL else []
+    layers = [Line(old.x, old.y, "Before", tone="muted"), Line(new.x, new.y, "Now", new.low, new.high, tone="main")]
+    return Panel(", ".join([new.title, *whose, *new.group.values()]), layers, Axis(new.x_label), Axis(new.y_label))
+
+
+def history_figure(changes: Changes) -> Figure | None:
+    if changes.history is None or not changes.history.trends:
+        return None
+    names, trends = history_names(changes.history.versions), changes.history.trends[:MOST_TRENDS]
+    panels = []
+    for trend in trends:
+        value, low, high = ([getattr(each, end) for each in trend.values] for end in ("value", "low", "high"))
+        points = Points(names, value, low=low, high=high, tone="main", joined=True)
+        panels.append(Panel(capital(trend.label), [points], Axis(kind="category", categories=names)))
+    return Figure(
+        XY(panels, columns=min(len(panels), 3 if len(names) < 7 else 2)),
+        "The key measures in each audit, with each audit’s own interval. Intervals that overlap can still hide a real "
+        "change, which only the paired comparison shows.",
+        f"The history of {listed(trend.label for trend in trends)}.",
+    )

@@ -1,0 +1,66 @@
+"""A diff that is short enough for a pull request. Nothing from a record becomes markup, a link or a mention."""
+
+import re
+from collections.abc import Iterator
+
+from auditor.record.changes import Changes
+from auditor.report.diff.outline import comparability, finding_rows, main_rows, reading, title
+from auditor.report.diff.values import shown
+from auditor.report.phrases import shortened
+from auditor.wording import capital, estimate
+
+MOST_ITEMS = 10  # of each list
+LONGEST_TEXT = 900
+LONGEST_VALUE = 60
+
+
+def to_markdown(changes: Changes) -> str:
+    goalposts = [*(each.text for each in changes.loosened), *changes.policy]
+    blocks = [
+        f"## {_text(title(changes))}: {_text(changes.conclusion.headline)}",
+        _text(changes.conclusion.text),
+        f"**Comparable?** {_text(comparability(changes))}",
+        _list("Goalposts that moved", [_text(each) for each in goalposts]),
+        "\n".join(_measures(changes)),
+        _list("Findings", list(_findings(changes))),
+        _list("The card", list(_card(changes))),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _text(text: str, most: int = LONGEST_TEXT) -> str:
+    line = shortened(" ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split()), most)
+    line = re.sub(r"[\\`*_\[\]<>|~&$#]|^[-+=]|(?<=:)/|(?<=[wW]{3})\.", r"\\\g<0>", line)
+    line = re.sub(r"^(\d+)([.)])", r"\1\\\2", line)
+    return re.sub(r"[@#]", "\\g<0>\N{WORD JOINER}", line)  # a code host finds mentions after the escapes are undone
+
+
+def _list(heading: str, items: list[str]) -> str:
+    more = [f"And {len(items) - MOST_ITEMS:,} more, in diff.json."] if len(items) > MOST_ITEMS else []
+    return "\n".join([f"### {heading}", "", *(f"- {item}" for item in items[:MOST_ITEMS] + more)]) if items else ""
+
+
+def _measures(changes: Changes) -> Iterator[str]:
+    if rows := main_rows(changes):
+        yield f"| Measure | Before | Now | Difference ({100 * changes.confidence:g}% interval) | Reading |"
+        yield "|:--|--:|--:|--:|:--|"
+    for row in rows[:MOST_ITEMS]:
+        words = f"**{reading(row)[1]}**" if row.material else reading(row)[1]
+        cells = [_text(capital(row.label) + row.where), *row.both, estimate(row, signed=True), words]
+        yield f"| {' | '.join(cells)} |"
+    if len(rows) > MOST_ITEMS:
+        yield f"\nAnd {len(rows) - MOST_ITEMS:,} more, in diff.json."
+
+
+def _findings(changes: Changes) -> Iterator[str]:
+    for state, _, finding in finding_rows(changes):
+        note = f". {_text(finding.note)}" if finding.note else ""
+        yield f"**{state}** ({finding.severity}): {_text(finding.title)}{note}"
+
+
+def _card(changes: Changes) -> Iterator[str]:
+    for change in changes.card:
+        old, new = shown(change.old), shown(change.new)
+        is_long = max(len(old), len(new)) > LONGEST_VALUE
+        gist = "added" if not change.old else "removed" if not change.new else "changed"
+        yield f"{_text(change.key)}: {gist if is_long else f'{_text(old)} → {_text(new)}'}"
