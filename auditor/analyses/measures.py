@@ -32,7 +32,11 @@ def _ends(estimates: Estimates, group: int, disclosure: int) -> dict[str, Any]:
         return ends
     if disclosure != Disclosure.ROUNDED:
         return {}
-    outwards = {"value": np.round, "low": np.floor, "high": np.ceil}  # an interval must not round to no width
+    outwards: dict[str, Any] = {
+        "value": np.round,
+        "low": np.floor,
+        "high": np.ceil,
+    }  # an interval must not round to no width
     return {name: two_digits(end, outwards[name]) for name, end in ends.items()}
 
 

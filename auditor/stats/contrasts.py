@@ -21,6 +21,11 @@ def regrouped(sums: Sums, regroup: Callable[[np.ndarray], np.ndarray]) -> Sums:
     return Sums(sums.resampler, each(sums.totals), each(sums.solved), counts, units, squared_weights)
 
 
+def together(sums: Sums) -> Sums:
+    """All the groups as one."""
+    return regrouped(sums, lambda values: values.sum(axis=-1, keepdims=True))
+
+
 def pooled(sums: Sums, host: np.ndarray) -> Sums:
     """Move each group's cases into the group that `host` names for it."""
     guests = np.flatnonzero(host != np.arange(len(host)))
@@ -63,7 +68,8 @@ def cautious_p_value(gap: Estimates, least_error: Any = 0.0) -> np.ndarray:
     """The larger of the p-values from a difference's interval and from the spread of its replicates.
 
     Corrected for many groups, a p-value is read far out in its tail. There the interval overstates the evidence
-    of 3 in 20 against a rare rate, and the spread that of 0 in 20 against a common one.
+    of 3 in 20 against a rare rate, and the spread that of 0 in 20 against a common one. `least_error` is the
+    standard error that chance alone would give, where theory says it.
     """
     error = np.maximum(gap.draws[1:].std(axis=0), least_error)
     return np.maximum(gap.p_value(), 2 * stdtr(gap.freedom, -np.abs(gap.value) / np.maximum(error, 1e-300)))

@@ -1,5 +1,7 @@
 """The one measure of error that this section reports, whatever the task."""
 
+from dataclasses import replace
+
 from auditor.analyses import needs
 from auditor.stats.metric import POSITIVE, ROWS, UNIT, Metric, Total
 from auditor.study.once import once
@@ -14,7 +16,9 @@ def error_metric(study: Study) -> Metric:
     if task.classes and cases.has("predicted"):
         wrong = Total(lambda cases: cases.actual != cases.predicted)
         return Metric("error", "error rate", "", lambda s: s[wrong] / s[ROWS], bounds=UNIT, is_share=True)
-    labels = {"binary": "error in rank", "ranking": "shortfall in NDCG"}
-    label = "scaled error" if cases.has("scale") else labels.get(task.name, "absolute error")
+    if task.name == "ranking":  # a long list must not count for more than a short one
+        headline = needs.headline(study)
+        return replace(headline, label="shortfall in NDCG", formula=lambda s: 1 - headline(s))
+    label = "error in rank" if task.classes else "scaled error" if cases.has("scale") else "absolute error"
     loss = Total(task.loss)
     return Metric("error", f"mean {label}", "", lambda s: s[loss] / s[ROWS], bounds=POSITIVE)

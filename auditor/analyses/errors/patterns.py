@@ -24,13 +24,12 @@ def residual_pattern(found: Residuals, record: Record, limit: float) -> list[Fin
     standard deviations. The whole interval must pass the limit. The findings are low: they say how the model could be
     better, and what its average error hides.
     """
-    findings = [
+    if record.study.sets["test"].rows < FEWEST_ROWS:
+        raise Inconclusive(f"Patterns cannot be seen in so few errors. That takes about {FEWEST_ROWS}.")
+    return [
         Finding(severity="low", about=about, title=title, message=message, advice=advice)
         for about, title, message, advice in _patterns(found, record, limit)
     ]
-    if not findings and record.study.sets["test"].rows < FEWEST_ROWS:
-        raise Inconclusive(f"Patterns cannot be seen in so few errors. That takes about {FEWEST_ROWS}.")
-    return findings
 
 
 def _is_outside(found: Interval | None, low: float, high: float) -> bool:

@@ -101,7 +101,7 @@ def _trend(study: Study, sample: Rows, name: str, kind: str, read: Callable[[Row
     bands, place = _banded(_edges(read(sample), BANDS), read), mean_of(lambda cases: cases.extra["place"])
     sums = study.test.tally([BIAS, SIZE, place], bands, lambda r: r.cases.with_extra(place=np.nan_to_num(read(r))))
     fewest = study.card.privacy.min_group
-    shown = np.flatnonzero(people_in(study.test, bands, sums.rows, fewest)[:-1] >= fewest)
+    shown = np.flatnonzero(people_in(study.test, bands, sums.rows, fewest)[:-1] >= fewest).tolist()
     is_date = kind == "time" and sample.time.dtype.kind == "M"
     middles = sums.measure(place).value[shown]
     return Trend(

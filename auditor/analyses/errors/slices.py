@@ -21,6 +21,7 @@ from auditor.stats.estimates import difference
 from auditor.stats.metric import POSITIVE, ROWS, Metric, Total
 from auditor.stats.significance import EVIDENCE
 from auditor.stats.slices import Candidate, Column, best_slices
+from auditor.study.baselines import baselines_of
 from auditor.study.privacy import people_in
 from auditor.study.rows import Rows, Split
 from auditor.study.sampling import SEARCH_ROWS
@@ -58,7 +59,7 @@ def slices(study: Study) -> Evidence[Slices]:
         raise NotAssessed(needs.NO_FEATURES)
     searched = sample.folds(2, SALT) == 0
     found, scored = _search(study, sample, searched, columns)
-    confirmed = {each: part for each in found if (part := _confirm(study, each, len(found)))}
+    confirmed = {each: held for each in found if (held := _confirm(study, each, len(found)))}
     cases = study.test.example.cases
     part = Slices(
         measure=error_metric(study).label,
@@ -117,8 +118,19 @@ def _confirm(study: Study, found: Found, tried: int) -> Slice | None:
         excess=interval(ratios),
         error=interval(errors),
         error_elsewhere=interval(errors, 1),
+        hard_for_baselines=study.task.name == "forecast" and _is_hard_for_baselines(study, inside_outside_searched),
         p_value=min(cautious_p_value(gap)[0] * tried, 1) if gap.value[0] > 0 else 1,
     )
+
+
+def _is_hard_for_baselines(study: Study, split: Split) -> bool:
+    """Whether the best baseline loses about as much ground in the slice, as it does where there is more noise."""
+    loss = Total(study.task.loss)
+    ours, *others = (
+        study.test.tally([loss], split, view)[loss][0, :2] for view in (None, *(b.view for b in baselines_of(study)))
+    )
+    inside, outside = ours / min(others, key=np.sum, default=np.nan)
+    return bool(inside < (1 + LIMIT / 2) * outside)
 
 
 def _is_sure(found: Slice) -> bool:
@@ -142,7 +154,8 @@ def weak_slice(found: Slices, record: Record, limit: float) -> list[Finding]:
     A slice is weak when its loss passes that of all the cases with like predictions, so cases of which the model
     is rightly unsure do not count. Slices are found on one half of the rows and confirmed on the other.
     The limit is the excess: 0.3 is 30% more loss than the predictions imply. The finding is medium. It is low for
-    a model that gives labels only, since that cannot say where it is unsure.
+    a model that gives labels only, since that cannot say where it is unsure, and for a forecast whose best baseline
+    suffers as much in the slice.
     """
     weak = [each for each in found.slices if _is_sure(each) and (each.excess.value or 0) >= 1 + limit]
     if not weak and (not found.searched or found.search_rows + found.held_back_rows < ENOUGH_ROWS):
@@ -154,12 +167,14 @@ def weak_slice(found: Slices, record: Record, limit: float) -> list[Finding]:
 
 def _finding(record: Record, found: Slices, weak: Slice) -> Finding:
     return Finding(
-        severity="medium" if found.knows_uncertainty else "low",
+        severity="medium" if found.knows_uncertainty and not weak.hard_for_baselines else "low",
         title=f"The model errs more where {weak.words}",
         message=f"For {weak.rows:,} such {record.terms.cases} that the search had not seen "
         f"({wording.percent(weak.share)} of those held back), the {found.measure} is {wording.estimate(weak.error)}, "
         f"against {wording.point(weak.error_elsewhere)} elsewhere. Their loss is {wording.estimate(weak.excess)} times "
-        "what such predictions usually bring, so the model gives no warning of it.",
+        "what such predictions usually bring, so the model gives no warning of it."
+        + " The best baseline suffers as much there, so this may be noise."
+        * weak.hard_for_baselines,
         advice=f"Look at these {record.terms.cases} for faults in the data or a pattern that the model lacks. "
         "Until then, review them by hand, and declare the slice under `columns.segments` to follow it.",
         columns=[condition.column for condition in weak.conditions if condition.column],

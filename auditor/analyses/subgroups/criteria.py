@@ -5,7 +5,7 @@ import numpy as np
 from auditor.analyses import needs
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
-from auditor.analyses.subgroups.breakdowns import declared, largest, metrics_of, safe_sums
+from auditor.analyses.subgroups.breakdowns import declared, largest, metrics_of, safe_sums, sensitive
 from auditor.analyses.subgroups.sizes import criteria_of, gap_limit, size_of
 from auditor.errors import nearest
 from auditor.inputs.values import label_of
@@ -24,7 +24,8 @@ GRAVEST_FIRST: tuple[Reading, ...] = ("material", "inconclusive", "small")
 
 @analysis("Fairness criteria")
 def criteria(study: Study) -> Evidence[Criteria]:
-    columns = declared(study)
+    # A segment's decisions may still fall on people; its mean prediction is expected to differ.
+    columns = declared(study) if study.task.name == "binary" else sensitive(study)
     if not criteria_of(study):
         raise NotAssessed(needs.remedy("predicted" if study.test.has_outcomes else "actual"))
     return Evidence(Criteria(pairs=[pair for column in columns for pair in _pairs(study, study.grouping(column))]))

@@ -5,15 +5,16 @@ from typing import Literal
 import numpy as np
 
 from auditor.analyses import needs
+from auditor.analyses.gathering import gatherer
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.analyses.subgroups.breakdowns import groupings, is_sensitive, largest, safe_sums
 from auditor.analyses.subgroups.case_mix import class_totals, risks_explain
-from auditor.analyses.subgroups.search import Contrast, Hit, causes, remaining, rows_behind, search
-from auditor.analyses.subgroups.sizes import criteria_of, gap_limit, size_of
+from auditor.analyses.subgroups.search import Contrast, Hit, causes, membership, remaining, search
+from auditor.analyses.subgroups.sizes import SELECTION, criteria_of, gap_limit, size_of
 from auditor.record.base import Group
 from auditor.record.sections.subgroups import Gap, Gaps, Unsettled
-from auditor.stats.contrasts import regrouped
+from auditor.stats.contrasts import together
 from auditor.stats.metric import ROWS, Metric
 from auditor.stats.metrics import binary
 from auditor.stats.significance import rows_to_settle
@@ -35,7 +36,7 @@ Cause = Literal["risks", "model", "unknown"]
 @analysis("Gaps between groups")
 def gaps(study: Study) -> Evidence[Gaps]:
     part, hits = gaps_found(study)
-    return Evidence(part, workpapers={"subgroup-gap": lambda: rows_behind(study, hits)})
+    return Evidence(part, workpapers={"subgroup-gap": gatherer(study, membership(hits))})
 
 
 @once
@@ -47,7 +48,7 @@ def gaps_found(study: Study) -> tuple[Gaps, list[Hit]]:
 
     def applies(metric: Metric, grouping: Grouping) -> bool:
         """Segments are expected to be selected at different rates."""
-        return metric.name != "selection_rate" or is_sensitive(study, grouping)
+        return metric.name not in (*SELECTION, "mean_prediction") or is_sensitive(study, grouping)
 
     wanted = {grouping: [each for each in contrasts if applies(each.metric, grouping)] for grouping in every}
     if not any(wanted.values()):
@@ -83,7 +84,7 @@ def _compared(study: Study) -> list[Metric]:
     cases = study.test.example.cases
     steadier = study.task.measurable(cases, STEADIER.get(study.task.name, ()))
     others = study.task.measurable(cases, ALSO_COMPARED.get(study.task.name, ()))
-    return list(dict.fromkeys(filter(None, [*(steadier or [study.headline]), *others, *_chosen(study)])))
+    return list(dict.fromkeys([*(steadier or filter(None, [study.headline])), *others, *_chosen(study)]))
 
 
 def _contrast(study: Study, metric: Metric) -> Contrast:
@@ -94,11 +95,17 @@ def _contrast(study: Study, metric: Metric) -> Contrast:
             count = classes[classes.any(axis=1)].min(axis=0, initial=np.inf) * sums.rows / sums[ROWS][0]
         return count >= FEWEST_CASES
 
+    def if_all_alike(sums: Sums) -> np.ndarray:
+        """The variance of a share, were every group's the same."""
+        common = metric(together(sums))[0]
+        return common * (1 - common) / sums.count(metric)
+
     return Contrast(
         metric,
         worse={"higher": -1, "lower": 1, None: 0}[metric.better],
         size=lambda gap, sums, rest: size_of(study, metric, gap, rest.measure(metric).value),
         can_judge=can_judge,
+        chance_variance=if_all_alike if metric.is_share else None,
     )
 
 
@@ -138,10 +145,10 @@ def _unsettled(study: Study, metric: Metric) -> dict:
         found = sums.measure(metric)
         return size_of(study, metric, (found.high - found.low) / 2, found.value)
 
-    listed, count, columns = [], 0, []
+    listed, count, columns = [], 0, list[str]()
     for grouping in groupings(study):
         sums = safe_sums(study, grouping)
-        whole = reach(regrouped(sums, lambda values: values.sum(axis=-1, keepdims=True)))[0]
+        whole = reach(together(sums))[0]
         # A withheld group's own spread must not show, so it is taken to be like the whole set's.
         by_size = whole * np.sqrt(len(study.test) / grouping.rows)
         own = np.where(grouping.disclosure == Disclosure.SHOWN, reach(sums), by_size)

@@ -4,11 +4,12 @@ import numpy as np
 
 from auditor import wording
 from auditor.analyses import needs
+from auditor.analyses.gathering import gatherer
 from auditor.analyses.measures import two_digits
 from auditor.analyses.registry import Evidence, Inconclusive, analysis, check
 from auditor.analyses.subgroups.breakdowns import groupings
 from auditor.analyses.subgroups.residuals import SHIFT_LIMIT, departure_sums, departures
-from auditor.analyses.subgroups.search import Hit, causes, rows_behind, search
+from auditor.analyses.subgroups.search import Hit, causes, membership, search
 from auditor.analyses.subgroups.sentences import WITHHELD, and_others, only_there
 from auditor.record.base import Group
 from auditor.record.record import Record
@@ -32,14 +33,24 @@ def miscalibration(study: Study) -> Evidence[Miscalibration]:
     found, limit = departures(study), study.card.limits.get(CODE, SHIFT_LIMIT)
     contrasts = dict.fromkeys(every, (found.level, found.slope))
     hits, comparisons = search(contrasts, lambda grouping: departure_sums(study, grouping), limit)
-    reported, more = causes(study, hits, limit)
+    reported, more = causes(study, [hit for hit in hits if not _is_mirror_image(study, hit, hits)], limit)
     part = Miscalibration(
         comparisons=comparisons,
         groups=[_described(study, hit, wider) for hit, wider in reported.items()],
         more=more,
         needed=max(_needed(study, grouping, limit) for grouping in every if len(grouping.columns) == 1) or None,
     )
-    return Evidence(part, workpapers={CODE: lambda: rows_behind(study, list(reported))})
+    return Evidence(part, workpapers={CODE: gatherer(study, membership(list(reported)))})
+
+
+def _is_mirror_image(study: Study, hit: Hit, hits: list[Hit]) -> bool:
+    """Of two groups, each departs from the other. The fault is with the one whose predictions are further off."""
+    if hit.grouping.size != 2 or (study.task.classes and not study.test.example.cases.has("probability")):
+        return False
+    term = departures(study).at_face_value[hit.contrast]
+    sums = study.test.tally([term], hit.grouping)
+    has_twin = sum(other.compared is hit.compared for other in hits) == 2
+    return has_twin and np.abs(sums[term] / sums[ROWS])[0].argmax() != hit.index
 
 
 def _needed(study: Study, grouping: Grouping, limit: float) -> int:
@@ -124,7 +135,7 @@ def _seen(record: Record, found: Miscalibrated) -> str:
     written = wording.percent if record.study.classes else wording.number
     what = {"binary": f"the share of {record.terms.events}", "multiclass": "the share of right answers"}
     return (
-        f"Among {these}, {what.get(task, 'the mean outcome')} is {written(found.observed)}, where their predictions "
-        f"imply {written(found.expected)}. Among the others it is {written(found.rest_observed)}, where theirs imply "
+        f"Among {these}, {what.get(task, 'the mean outcome')} is {written(found.observed)}, where such predictions "
+        f"usually bring {written(found.expected)}. Among the others it is {written(found.rest_observed)}, against "
         f"{written(found.rest_expected)}."
     )

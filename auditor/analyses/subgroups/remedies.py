@@ -15,6 +15,7 @@ from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.analyses.subgroups.breakdowns import declared, places
 from auditor.analyses.subgroups.curves import as_written, rounded_down
 from auditor.analyses.subgroups.focus import FEWEST_OF_EACH_OUTCOME, in_focus
+from auditor.record.base import Group
 from auditor.record.sections.subgroups import Effect, Remedies, Remedy
 from auditor.stats.cases import Cases
 from auditor.stats.contrasts import regrouped
@@ -86,7 +87,9 @@ def _equalising(known: Cases, counted: np.ndarray, member: np.ndarray, groups: i
     return rounded_down(cuts, known.score.std())
 
 
-def _effects(study: Study, rows: Rows, member: np.ndarray, names: list, before: Cases, after: Cases) -> list[Effect]:
+def _effects(
+    study: Study, rows: Rows, member: np.ndarray, names: list[Group], before: Cases, after: Cases
+) -> list[Effect]:
     metrics, split = study.task.measurable(before, PRICED), Split(len(names), lambda _: member)
 
     def with_total(cases: Cases) -> Sums:
@@ -105,6 +108,6 @@ def _effects(study: Study, rows: Rows, member: np.ndarray, names: list, before: 
                 after=second.value[index],
                 change=interval(change, index),
             )
-            for index, group in enumerate([*names, {}])
+            for index, group in enumerate([*names, Group()])
         ]
     return effects

@@ -29,6 +29,7 @@ class Departures:
     slope: Contrast  # positive where they follow the predictions more steeply
     outcome: Total
     expected: Total
+    at_face_value: dict[Contrast, Total]  # the same departures, from the predictions as they stand
 
 
 def readers(study: Study) -> tuple[Reader, Reader]:
@@ -79,7 +80,7 @@ def departures(study: Study) -> Departures:
     def can_judge(sums: Sums) -> np.ndarray:
         return (information(sums[variance], sums) >= LEAST_INFORMATION) & (sums.rows >= FEWEST_ROWS)
 
-    return Departures(
+    level, steepness = (
         Contrast(
             Metric("level", "", "", lambda s: s[residual] / s[variance]),
             worse=0,
@@ -94,9 +95,10 @@ def departures(study: Study) -> Departures:
             can_judge=can_judge,
             chance_variance=lambda sums: 1 / information(variation(sums), sums),
         ),
-        Total(outcome),
-        term("expected"),
     )
+    miss = Total(lambda cases: outcome(cases) - stated(cases))
+    tilted_miss = Total(lambda cases: miss.of(cases) * usual.position[usual.band(cases)])
+    return Departures(level, steepness, Total(outcome), term("expected"), {level: miss, steepness: tilted_miss})
 
 
 @once

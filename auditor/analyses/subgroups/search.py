@@ -1,11 +1,10 @@
 """Compares every group with the rest, and traces the gaps that hold up to as few groups as explain them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from auditor.record.base import Group
 from auditor.stats.contrasts import cautious_p_value, regrouped
@@ -18,6 +17,7 @@ from auditor.study.rows import Rows, Split
 from auditor.study.study import Study
 
 MOST_REPORTED = 5
+SURE = 0.002  # stricter than EVIDENCE: in a small group, any gap that passes for sure is also large
 
 
 class Compared(NamedTuple):
@@ -78,7 +78,7 @@ class Hit:
 
 
 def search(
-    contrasts: dict[Grouping, Sequence[Contrast]], sums_of: Callable[[Grouping], Sums], limit: float
+    contrasts: Mapping[Grouping, Sequence[Contrast]], sums_of: Callable[[Grouping], Sums], limit: float
 ) -> tuple[list[Hit], int]:
     """The hits, the clearest first, and the number of comparisons that were made."""
     made = []
@@ -93,7 +93,7 @@ def search(
         for (grouping, contrast, compared), p_values in zip(
             made, np.split(corrected, np.cumsum([len(each) for each in raw])[:-1]), strict=True
         )
-        for index in np.flatnonzero((p_values < EVIDENCE) & (compared.size >= limit))
+        for index in np.flatnonzero((p_values < SURE) & (compared.size >= limit))
     ]
     errors = {id(compared): compared.gap.error for _, _, compared in made}
 
@@ -169,13 +169,3 @@ def _with_one_more(grouping: Grouping, is_aside: Callable[[Rows], np.ndarray]) -
 def membership(hits: list[Hit]) -> Callable[[Rows], np.ndarray]:
     places = [(hit.grouping.codes, hit.index) for hit in hits]
     return lambda rows: sum((codes(rows) == index for codes, index in places), np.zeros(len(rows), bool))
-
-
-def rows_behind(study: Study, hits: list[Hit]) -> pd.DataFrame:
-    is_member, signal = membership(hits), study.task.signal
-
-    def gather(rows: Rows) -> list[pd.DataFrame]:
-        which = is_member(rows)
-        return [rows.workpaper(which, model_output=signal(rows.cases)[which])]
-
-    return pd.concat(study.test.fold(gather))

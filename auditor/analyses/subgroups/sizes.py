@@ -18,11 +18,7 @@ RATES = ("recall", "fpr", "precision", "selection_rate")
 SELECTION = ("selection_rate", "exposure")
 
 Criteria = dict[Criterion, tuple[str, ...]]
-OF_NUMBERS: Criteria = {
-    "demographic_parity": ("mean_prediction",),
-    "equalised_odds": ("mae",),
-    "calibration": ("mean_error",),
-}
+# Each criterion adds one metric to those before it.
 CRITERIA: dict[str, Criteria] = {
     "binary": {
         "demographic_parity": ("selection_rate",),
@@ -32,8 +28,12 @@ CRITERIA: dict[str, Criteria] = {
         "calibration": ("observed_expected",),
     },
     "multiclass": {"equal_opportunity": ("balanced_accuracy",), "predictive_parity": ("precision",)},
-    "regression": OF_NUMBERS,
-    "forecast": OF_NUMBERS,
+    "regression": {
+        "demographic_parity": ("mean_prediction",),
+        "equalised_odds": ("mae",),
+        "calibration": ("mean_error",),
+    },
+    "forecast": {"equalised_odds": ("mase",)},  # unscaled measures only follow a group's volume
     "ranking": {"demographic_parity": ("exposure",), "equal_opportunity": ("recall",)},
 }
 

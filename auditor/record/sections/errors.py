@@ -19,6 +19,7 @@ class Slice(Part):
     excess: Interval  # its loss, over the loss of all the cases with like predictions
     error: Interval
     error_elsewhere: Interval
+    hard_for_baselines: bool = False  # forecasts: the best baseline suffers as much there
     p_value: Number  # corrected for the slices that were tried on the held-back rows
 
     @property

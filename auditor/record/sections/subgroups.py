@@ -116,7 +116,7 @@ class Parity(Part):
 class Pair(Part):
     group: Group
     reference: Group
-    parities: list[Parity]
+    parities: list[Parity]  # one for each criterion: the metric that it adds to those before it
     criteria: dict[Criterion, Reading]
     base_rates: Parity | None = None
 

@@ -13,7 +13,7 @@ TITLES = {"label": "Actual outcome", "period": "Period", "blanks": "Data quality
 
 def compose(record: Record) -> Chapter | None:
     found = record.sections.errors
-    if found.breakdowns is None:
+    if found.breakdowns is None or not (found.breakdowns.breakdowns or found.slices or found.residuals):
         return None
     named = [finding.about for finding in record.findings if finding.code == "weak-slice"]
     weak = [each for each in found.slices.slices if each.words in named] if found.slices else []
@@ -86,8 +86,8 @@ def _residuals_figure(record: Record, found: Residuals) -> Figure | None:
         return None
     unit = ", in units of each series’ usual change" * found.scaled
     caption = (
-        f"Outcome minus prediction{unit}: its mean with a {level(record)} band, and its usual size. A sound model’s mean "
-        "stays near zero everywhere."
+        f"Outcome minus prediction{unit}: its mean with a {level(record)} band, and its usual size. A sound "
+        "model’s mean stays near zero everywhere."
     )
     against = wording.listed(trend.against for trend in found.trends)
     return Figure(XY(list(map(_trend_panel, found.trends)), height=140), caption, f"The errors against {against}.")

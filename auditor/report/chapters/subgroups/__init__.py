@@ -42,9 +42,13 @@ def _result(record: Record, findings: list[Finding], columns: list[str]) -> tupl
     if gaps is None:
         return "The groups’ results could not be compared", "Only their sizes and the model’s output are shown."
     unsettled = gaps.unsettled_columns if gaps.comparisons else columns
-    clear = [column for column in columns if column not in unsettled and not any(column in f.group for f in findings)]
+    criteria, named = record.sections.subgroups.criteria, {column for each in findings for column in each.group}
+    pairs = [pair for pair in criteria.pairs if "material" in pair.criteria.values()] if criteria else []
+    unequal = [column for column in columns if column not in named and any(column in pair.group for pair in pairs)]
+    clear = [column for column in columns if column not in (*unsettled, *named, *unequal)]
     closing = [
         f"No material gap was found by {wording.listed(clear, last='or')}." * bool(clear),
+        f"Some fairness criteria do not hold between the groups of {wording.listed(unequal)}." * bool(unequal),
         f"The groups of {wording.listed(unsettled)} are too small or too few to judge." * bool(unsettled),
     ]
     if findings:
@@ -53,5 +57,6 @@ def _result(record: Record, findings: list[Finding], columns: list[str]) -> tupl
         more = f"Gaps were found for {wording.counted(len(others) - 1, 'other group')} too." * (len(others) > 1)
         return first.title, " ".join(filter(None, [opening, more, *closing]))
     heading = "No material gap was found between groups" if clear else "The groups are too small to judge"
+    heading = "No group is shown to be served worse than the rest" if unequal else heading
     opening = f"Each group was compared with all the other {record.terms.cases}."
     return heading, " ".join(filter(None, [opening, *closing]))

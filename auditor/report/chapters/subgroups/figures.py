@@ -5,8 +5,21 @@ from auditor.record.base import Group
 from auditor.record.record import Record
 from auditor.record.rows import Curve, Measure
 from auditor.record.sections.subgroups import Breakdown, GroupFacts
-from auditor.report.charts import XY, Axis, Diagonal, Figure, Forest, ForestPanel, ForestRow, Heading, Line, Panel, Rule
-from auditor.report.charts import Layer, Tone
+from auditor.report.charts import (
+    XY,
+    Axis,
+    Diagonal,
+    Figure,
+    Forest,
+    ForestPanel,
+    ForestRow,
+    Heading,
+    Layer,
+    Line,
+    Panel,
+    Rule,
+    Tone,
+)
 from auditor.report.phrases import level
 
 MOST_ROWS = 20
@@ -16,7 +29,7 @@ PANELS = {
     "binary": ("roc_auc", "recall", "fpr", "observed_expected", "precision", "selection_rate"),
     "multiclass": ("roc_auc", "balanced_accuracy", "accuracy"),
     "regression": ("mae", "mean_error", "mean_prediction"),
-    "forecast": ("mase", "mae", "mean_error"),
+    "forecast": ("mase", "wape", "mean_error"),
     "ranking": ("ndcg", "recall", "exposure"),
 }
 CALIBRATION = ("observed_expected", "mean_error")

@@ -4,24 +4,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from auditor import wording
-from auditor.card.fairness import Criterion
 from auditor.record.record import Record
 from auditor.record.sections.subgroups import Effect, Pair, Parity, Reading, Remedy
 from auditor.report.chapters.subgroups.figures import name_of
 
 MOST_PAIRS = 2
-CRITERION_OF: dict[str, Criterion] = {
-    "selection_rate": "demographic_parity",
-    "mean_prediction": "demographic_parity",
-    "exposure": "demographic_parity",
-    "recall": "equal_opportunity",
-    "balanced_accuracy": "equal_opportunity",
-    "fpr": "equalised_odds",
-    "mae": "equalised_odds",
-    "precision": "predictive_parity",
-    "observed_expected": "calibration",
-    "mean_error": "calibration",
-}
 PRICES = ("recall", "fpr", "precision", "expected_value")
 
 
@@ -48,7 +35,7 @@ class PriceRow(NamedTuple):
 
 
 def pair_tables(record: Record) -> list[PairTable]:
-    """The clearest pair of each column with a finding of its own, or else of the first column."""
+    """The clearest pair of each column with a finding of its own, or else of the first sensitive column."""
     pairs = record.sections.subgroups.criteria.pairs if record.sections.subgroups.criteria else []
     findings = [each for each in record.findings if each.code == "subgroup-gap"]
     named = [each.group for each in findings]
@@ -58,16 +45,16 @@ def pair_tables(record: Record) -> list[PairTable]:
         first.setdefault(next(iter(pair.group)), pair)
     worth_it = [pair for pair in first.values() if pair.group in named or pair.reference in named]
     worth_it.sort(key=lambda pair: min(named.index(each) for each in (pair.group, pair.reference) if each in named))
+    sensitive = [pair for column, pair in first.items() if column in record.card.columns.sensitive]
     is_serious = any(each.severity != "low" and len(each.group) == 1 for each in findings)
-    return [_table(record, pair) for pair in worth_it[: MOST_PAIRS if is_serious else 1] or pairs[:1]]
+    return [_table(record, pair) for pair in worth_it[: MOST_PAIRS if is_serious else 1] or sensitive[:1]]
 
 
 def _table(record: Record, pair: Pair) -> PairTable:
     rows = []
-    for parity in pair.parities:
-        criterion = CRITERION_OF[parity.metric]
+    for (criterion, reading), parity in zip(pair.criteria.items(), pair.parities, strict=True):
         name, is_chosen = wording.capital(criterion.replace("_", " ")), criterion == record.card.fairness.criterion
-        rows.append(CriterionRow(name, is_chosen, parity, pair.criteria[criterion]))
+        rows.append(CriterionRow(name, is_chosen, parity, reading))
     note = " ".join(filter(None, [_both_sides(pair), _base_rates(record, pair)]))
     return PairTable(next(iter(pair.group)), name_of(pair.group), name_of(pair.reference), rows, note)
 
@@ -85,8 +72,8 @@ def _both_sides(pair: Pair) -> str:
         return ""
     missed = " against ".join(wording.percent(1 - (each.value or 0)) for each in (recall.own, recall.reference))
     return (
-        f"Both of these are true. The errors fall unequally: of the negative cases {_against(fpr)} are wrongly flagged, "
-        f"and of the positive ones {missed} are missed. Yet a flag means about the same: it is right for "
+        f"Both of these are true. The errors fall unequally: of the negative cases {_against(fpr)} are wrongly "
+        f"flagged, and of the positive ones {missed} are missed. Yet a flag means about the same: it is right for "
         f"{_against(precision)}."
     )
 
@@ -96,8 +83,9 @@ def _base_rates(record: Record, pair: Pair) -> str:
     if rates is None or rates.difference.low is None or rates.difference.low <= 0 <= (rates.difference.high or 0):
         return ""
     return (
-        f"The groups’ base rates differ ({_against(rates)} are {record.terms.events}). No imperfect model can then give "
-        "them both equal error rates and equal predictive values, so these criteria cannot all hold: one must be chosen."
+        f"The groups’ base rates differ ({_against(rates)} are {record.terms.events}). No imperfect model can then "
+        "give them both equal error rates and equal predictive values, so these criteria cannot all hold: one must "
+        "be chosen."
     )
 
 

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from scipy.special import ndtr
+from sklearn.linear_model import LogisticRegression
+
+from tests.analyses.subgroups.people import audited, people, raised
+from tests.studies import findings
+
+
+def with_basket(effect, seed):
+    basket = np.random.default_rng(seed + 9).normal(0, 0.5, 4000)
+    table = people(4000, seed, truth=lambda t: t["x"] - 1 + effect * (basket + (t["sex"] == "m")))
+    return table.assign(basket=basket + (table["sex"] == "m"), male=(table["sex"] == "m") * 1)
+
+
+def fitted(effect, features):
+    train = with_basket(effect, 1)
+    return LogisticRegression().fit(train[features], train["y"])
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize(("effect", "severity"), [(1, "medium"), (0, "low")])
+def test_a_proxy_is_medium_only_where_the_model_leans_on_it(effect, severity, stored):
+    test, features = with_basket(effect, 0), ["x", "basket"]
+    model = fitted(effect, features)
+    test["p"] = model.predict_proba(test[features])[:, 1]
+    columns = {"sensitive": ["sex", "area"]} | ({"probability": "p", "features": features} if stored else {})
+    record = audited(test, columns, inputs={} if stored else {"model": model})
+    assert [(each.severity, each.columns) for each in findings(record, "proxy-feature")] == [
+        (severity, ["basket", "sex"])
+    ]
+    sex, area = record.sections.subgroups.proxies.recoveries
+    assert sex.auc.value == pytest.approx(ndtr(1 / (0.5 * np.sqrt(2))), abs=0.02)
+    assert area.auc.value < 0.56
+
+
+def test_decisions_that_change_with_the_attribute_alone_are_counted():
+    test, model = with_basket(1, 0).head(1000), fitted(1, ["x", "male"])
+    record = audited(test, {"sensitive": ["male"]}, inputs={"model": model})
+    before, after = (model.predict_proba(t[["x", "male"]])[:, 1] for t in (test, test.assign(male=1 - test["male"])))
+    (flip,) = record.sections.subgroups.flips.flips
+    assert flip.changed.value == pytest.approx(np.mean((before >= 0.3) != (after >= 0.3)))
+    assert flip.movement.value == pytest.approx(np.abs(after - before).mean())
+    assert raised(record, "sensitive-feature") == [("low", {})]
+
+
+def test_groups_that_are_scarce_in_training_or_absent_from_the_test():
+    train = people(3000, 1)
+    train = train[(train["area"] != "c") | (train.index % 10 == 0)]
+    assert raised(audited(people(2000), inputs={"train": train}), "scarce-group") == [("low", {"area": "c"})]
+    population = {"population": {"sex": {"f": 0.47, "m": 0.47, "x": 0.06}}}
+    assert raised(audited(people(2000), fairness=population), "scarce-group") == [("medium", {"sex": "x"})]
+    assert not raised(audited(people(2000), inputs={"train": people(500, 1)}), "scarce-group")
+
+
+def test_remedies_close_the_gap_on_held_back_rows_at_a_price():
+    record = audited(people(12_000, said=lambda t: t["x"] - 1 - 1.2 * (t["sex"] == "f")))
+    thresholds, recalibration = record.sections.subgroups.remedies.remedies[:2]
+
+    def effect(remedy, metric, sex):
+        return next(each for each in remedy.effects if (each.metric, each.group) == (metric, {"sex": sex}))
+
+    women, men = (effect(thresholds, "recall", sex) for sex in "fm")
+    assert men.before - women.before > 0.25
+    assert abs(men.after - women.after) < 0.05
+    assert effect(thresholds, "fpr", "f").change.low > 0 > men.change.high
+    assert thresholds.thresholds["f"] < 0.3 < thresholds.thresholds["m"]
+    assert effect(recalibration, "observed_expected", "f").after == pytest.approx(1, abs=0.08)
+    assert thresholds.rows == pytest.approx(6000, abs=200)
+
+
+def test_curves_across_thresholds_are_each_groups_own():
+    test = people(3000)
+    curve = next(each for each in audited(test).curves_named("group_recall") if each.group == {"sex": "f"})
+    scores = test.query("sex == 'f' and y == 1")["p"]
+    assert curve.y == pytest.approx([(scores >= cut).mean() for cut in curve.x], abs=0.0051)

@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+
+from auditor.report.documents import render
+from tests.analyses.subgroups.people import audited, people, raised
+from tests.studies import check, findings, record_of
+from tests.tasks import simulated
+
+GAP, MISCALIBRATION = "subgroup-gap", "subgroup-miscalibration"
+
+
+def riskier_men(t):
+    return t["x"] - 1.5 + 1.2 * (t["sex"] == "m")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_thirty_small_groups_raise_no_alarm(seed):
+    test = people(3000, seed).assign(area=[f"district {each % 30}" for each in range(3000)])
+    record = audited(test)
+    assert not raised(record, GAP) + raised(record, MISCALIBRATION)
+    assert record.sections.subgroups.gaps.unsettled_count >= 30
+
+
+def test_a_weak_group_is_reported_once_and_not_in_its_intersections():
+    record = audited(people(truth=lambda t: np.where(t["area"] == "b", 0.2, 1) * t["x"] - 1))
+    assert raised(record, GAP) == [("high", {"area": "b"})]
+
+
+def test_a_gap_that_an_intersection_explains_is_reported_there():
+    record = audited(people(12_000, truth=lambda t: np.where((t["area"] == "b") & (t["sex"] == "f"), 0, t["x"]) - 1))
+    assert raised(record, GAP) == [("high", {"sex": "f", "area": "b"})]
+    assert {"area": "b"} in record.sections.subgroups.gaps.gaps[0].explains
+
+
+def test_a_gap_that_risks_explain_is_low_unless_the_card_chose_its_criterion():
+    test = people(truth=riskier_men, said=riskier_men)
+    record = audited(test)
+    assert [severity for severity, _ in raised(record, GAP)] == ["low"]
+    assert check(record, MISCALIBRATION).status == "passed"
+    assert b"cannot all hold" in render(record, ["html"]).files["dossier.html"]
+    assert raised(audited(test, fairness={"criterion": "equal_opportunity"}), GAP) == [("medium", {"sex": "f"})]
+
+
+def test_scores_that_are_shifted_for_one_group_blame_that_group():
+    for sex in "fm":
+        record = audited(people(said=lambda t, sex=sex: t["x"] - 1 - 1.2 * (t["sex"] == sex)))
+        (finding,) = findings(record, MISCALIBRATION)
+        assert (finding.group, "understates" in finding.title) == ({"sex": sex}, True)
+        assert [severity for severity, _ in raised(record, GAP)] == ["high"]
+
+
+def test_overconfidence_in_one_group_is_found_and_overconfidence_everywhere_is_not():
+    record = audited(people(12_000, said=lambda t: np.where(t["area"] == "c", 2.5, 1) * (t["x"] - 1)))
+    assert [(each.group, each.fault) for each in record.sections.subgroups.miscalibration.groups] == [
+        ({"area": "c"}, "too_extreme")
+    ]
+    everywhere = audited(people(truth=riskier_men, said=lambda t: 2 * riskier_men(t) + 1))
+    assert check(everywhere, MISCALIBRATION).status == "passed"
+
+
+def test_a_minority_that_is_too_small_to_judge_is_no_pass():
+    test = people(3000).assign(sex=["f"] * 30 + ["m"] * 2970)
+    record = audited(test, {"probability": "p", "sensitive": ["sex"]})
+    assert {check(record, code).status for code in (GAP, MISCALIBRATION)} == {"inconclusive"}
+
+
+def test_a_looser_limit_lets_a_gap_pass():
+    test = people(truth=lambda t: np.where(t["area"] == "b", 0.2, 1) * t["x"] - 1)
+    assert check(audited(test, limits={GAP: 0.4}), GAP).status == "passed"
+
+
+def test_the_card_may_name_the_reference_group():
+    pairs = audited(people(900), fairness={"reference": {"area": "c"}}).sections.subgroups.criteria.pairs
+    assert sorted((pair.group["area"], pair.reference["area"]) for pair in pairs[1:]) == [("a", "c"), ("b", "c")]
+    record = audited(people(900), fairness={"reference": {"area": "north"}})
+    assert any("`fairness.reference` names 'north'" in each.reason for each in record.omissions)
+
+
+def test_larger_errors_are_a_fault_unless_larger_predictions_explain_them():
+    test, noise = people(), np.random.default_rng(1).normal(size=6000)
+    columns, is_b = {"prediction": "p", "sensitive": ["area"]}, test["area"] == "b"
+    noisy = test.assign(p=test["x"], y=test["x"] + noise * np.where(is_b, 2, 1))
+    assert raised(audited(noisy, columns, "regression"), GAP) == [("high", {"area": "b"})]
+    size = np.exp(test["x"] / 3 + 0.7 * is_b)
+    larger = test.assign(p=size, y=size * (1 + 0.2 * noise))
+    assert raised(audited(larger, columns, "regression"), GAP) == [("low", {"area": "b"})]
+
+
+def test_a_mix_of_classes_is_no_fault_but_guessing_is():
+    rng, test = np.random.default_rng(0), people()
+    is_b = (test["area"] == "b").to_numpy()
+    columns = {"prediction": "said", "sensitive": ["area"]}
+    y = np.where(is_b & (rng.random(6000) < 0.6), 2, rng.integers(0, 3, 6000))
+    mixed = test.assign(y=y, said=np.where((y == 2) & (rng.random(6000) < 0.5), 0, y))
+    assert {severity for severity, _ in raised(audited(mixed, columns, "multiclass"), GAP)} == {"low"}
+    y = rng.integers(0, 3, 6000)
+    guessed = test.assign(y=y, said=np.where(is_b & (rng.random(6000) < 0.5), rng.integers(0, 3, 6000), y))
+    assert raised(audited(guessed, columns, "multiclass"), GAP) == [("high", {"area": "b"})]
+
+
+@pytest.mark.parametrize("make", [simulated.forecast, simulated.ranking])
+def test_sound_forecasts_and_rankings_are_measured_by_group_and_drawn(make):
+    card, inputs = make(model=True)
+    record = record_of(card, only=["subgroups", "errors"], **inputs)
+    assert record.sections.subgroups.gaps.comparisons >= 2
+    assert not [each for each in record.findings if each.severity != "low"]
+    assert not render(record, ["html"]).problems
+
+
+def test_a_ranking_that_fails_one_kind_of_query_is_found():
+    card, inputs = simulated.ranking(400)
+    test = inputs["test"]
+    inputs["test"] = test.assign(score=test["score"].mask(test["device"] == "phone", -test["score"]))
+    assert raised(record_of(card, only=["subgroups"], **inputs), GAP) == [("high", {"device": "phone"})]

@@ -1,0 +1,85 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from auditor.study.bands import Bands
+from auditor.study.groups import MISSING, RARE
+from auditor.study.privacy import Disclosure, disclosure_of
+from tests.studies import card, scored, study_of
+
+
+def grouping(values, columns=None, **keys):
+    test = scored(len(values)).assign(g=values, person=np.arange(len(values)) // 50)
+    return study_of(card(columns={"probability": "p", **(columns or {})}, **keys), test=test).grouping("g")
+
+
+def sized(**sizes):
+    return np.repeat(list(sizes), list(sizes.values()))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "expected"),
+    [
+        ({"a": 3, "b": 40, "c": 900}, ["TOO_SMALL", "SHIELDING", "SHOWN"]),
+        ({"a": 3, "b": 600, "c": 900}, ["TOO_SMALL", "ROUNDED", "SHOWN"]),
+        ({"a": 3, "b": 4, "c": 50, "d": 60}, ["TOO_SMALL", "TOO_SMALL", "SHIELDING", "SHOWN"]),
+        ({"a": 6, "b": 7, "c": 50}, ["TOO_SMALL", "TOO_SMALL", "SHOWN"]),
+        ({"a": 4}, ["SHOWN"]),
+    ],
+)
+def test_who_is_withheld(sizes, expected):
+    assert [Disclosure(each).name for each in grouping(sized(**sizes)).disclosure] == expected
+
+
+def test_people_are_counted_and_many_rows_of_few_are_not_pooled():
+    found = grouping(sized(a=200, b=1000, c=2000), {"entity": "person"})
+    assert list(found.disclosure) == [Disclosure.TOO_SMALL, Disclosure.SHIELDING, Disclosure.SHOWN]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_small_cell_of_a_table_follows_from_its_totals(seed):
+    rng = np.random.default_rng(seed)
+    coordinates = np.argwhere(np.ones((5, 5)))
+    rows = np.where(rng.random(25) < 0.3, 6, rng.integers(10, 200, 25))
+    hidden = disclosure_of(coordinates, rows, rows, 10, [np.zeros(25, bool)] * 2) > 0
+    totals = [coordinates[:, axis] == level for axis in range(2) for level in range(5)]
+    known = np.vstack([totals, np.eye(25)[~hidden]])
+    rank = np.linalg.matrix_rank(known)
+    assert all(np.linalg.matrix_rank(np.vstack([known, cell])) > rank for cell in np.eye(25)[rows < 10])
+
+
+def test_a_cell_that_joins_two_withheld_blocks_is_protected():
+    rows = np.full((4, 4), 100)
+    rows[:2, :2] = rows[2:, 2:] = rows[1, 2] = 6
+    how = disclosure_of(np.argwhere(rows), rows.ravel(), rows.ravel(), 10, [np.zeros(16, bool)] * 2)
+    assert Disclosure.SHIELDING in how
+
+
+def test_values_that_name_people_are_not_groups():
+    found = grouping([*(f"name {each}" for each in range(60)), *["none given"] * 139, None])
+    assert [group["g"] for group in found.groups] == ["none given", RARE, MISSING]
+    assert list(found.rows) == [139, 60, 1]
+    assert grouping([f"name {each}" for each in range(6)]).groups == [{"g": RARE}]
+
+
+def test_numbers_are_banded_and_the_card_may_say_where():
+    ages = np.arange(1000) % 70 + 18
+    assert grouping(ages).size == 4
+    found = grouping(ages, fairness={"bands": {"g": [75, 50]}})
+    assert [group["g"] for group in found.groups] == ["under 50", "50 to 74", "75 and over"]
+    assert found.rows[0] == (ages < 50).sum()
+
+
+def test_dates_become_periods():
+    found = grouping(pd.date_range("2024-01-01", periods=366))
+    assert [group["g"] for group in found.groups] == ["2024Q1", "2024Q2", "2024Q3", "2024Q4"]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_every_known_value_has_one_band(seed):
+    rng = np.random.default_rng(seed)
+    values = np.append(rng.lognormal(rng.normal(0, 5), 2, 300) * (rng.random(300) < 0.6), [np.inf, -np.inf, np.nan])
+    bands = Bands.of(values)
+    codes = bands.codes(values)
+    assert len(set(bands.labels)) == len(bands.starts) + 1 > 1
+    assert list(codes[-3:]) == [len(bands.starts), 0, -1]
