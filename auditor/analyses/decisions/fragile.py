@@ -54,8 +54,8 @@ def _finding(found: Sensitivity, record: Record, flipped: list[Scenario], is_fir
     turning = wording.listed(assumption(flip.key, flip.at or 0) for flip in found.flips if _is_in_range(record, flip))
     return Finding(
         severity="medium" if is_firm else "low",
-        title=f"The best action {'changes' if is_firm else 'may change'} under "
-        + (f"“{worst.label}”" if len(flipped) == 1 else f"{len(flipped)} other assumptions"),
+        title=f"The best action {'changes' if is_firm else 'may change'} in "
+        + (f"one scenario: {worst.label}" if len(flipped) == 1 else f"{len(flipped)} scenarios"),
         message=f"As tested, {usual} is worth most. Under “{worst.label}”, {other} is ahead of it by {lead} for every "
         f"{CASES:,} {record.terms.cases}.{f' It also changes under {others}.' if others else ''}"
         f"{f' It turns at {turning}.' if turning else ''}",
