@@ -87,8 +87,8 @@ def distorted_split(found: ClassShares, record: Record, limit: float) -> list[Fi
         Finding(
             severity="medium" if is_evident(told.p_value) and (is_random or told in absent) else "low",
             title=title,
-            message=f"It is {wording.percent(told.in_training)} of the training set and {wording.percent(told.share)} of "
-            f"the {name} set. {matters}",
+            message=f"It is {wording.percent(told.in_training)} of the training set and {wording.percent(told.share)} "
+            f"of the {name} set. {matters}",
             advice="Shuffle and stratify the split, and resample only the training rows, if any. Keep the test set at "
             "the shares that are met in use.",
         )

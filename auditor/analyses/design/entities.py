@@ -29,7 +29,7 @@ def markers(study: Study) -> dict[tuple[str, str], Marker]:
 @analysis("Entities in several sets")
 def shared_entities(study: Study) -> Evidence[SharedEntities]:
     marked = [(_overlap(study, *pair, marks), marks) for pair, marks in markers(study).items()]
-    papers = overlaps.workpapers(study, "entity-overlap", marked) if study.card.expects_new_entities else {}
+    papers = overlaps.workpapers(study, "entity-overlap", marked)
     return Evidence(SharedEntities(overlaps=[overlap for overlap, _ in marked]), workpapers=papers)
 
 

@@ -110,8 +110,7 @@ def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
     harms = [_against_reference(found)] if _is_behind(found, record, limit) else []
     if found.slope and (found.slope.value or 1) < OVERCONFIDENT and is_evident(found.slope_p_value):
         harms.append(f"its probabilities are too extreme, with a calibration slope of {wording.estimate(found.slope)}")
-    # The harm carries the burden of proof, so the gap need only lie outside the test's interval.
-    if not harms or (gap.second.low or 0) <= (gap.first.value or 0) <= (gap.second.high or 0):
+    if not (harms and _is_sure(gap, is_wide=_size(gap, record, found.metric) > 2 * limit)):
         if harms or -_size(found.reference, record, found.metric) > limit:
             raise Inconclusive(f"There are signs of it, within chance. {_more_rows(found, record)}")
         if found.reference is None and found.slope is None:
@@ -128,6 +127,12 @@ def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
             advice="Prune or regularise the model, or train on more rows. Choose the setting on a validation set.",
         )
     ]
+
+
+def _is_sure(gap: Contrast, *, is_wide: bool) -> bool:
+    """The harm is already evident, so a wide gap need only lie outside the test's interval."""
+    within = (gap.second.low or 0) <= (gap.first.value or 0) <= (gap.second.high or 0)
+    return is_evident(gap.p_value) or (is_wide and not within)
 
 
 def _more_rows(found: Fit, record: Record) -> str:

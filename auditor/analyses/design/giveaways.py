@@ -1,15 +1,16 @@
 """Features that give the outcome away, told apart from those that are merely strong."""
 
 from collections.abc import Collection
+from functools import cache, partial
 
 import numpy as np
-import pandas as pd
 
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.design import overlaps
 from auditor.analyses.design.leak_search import ROWS, STRONG, Candidate, Search
 from auditor.analyses.design.reference import headline_without
+from auditor.analyses.gathering import gatherer
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.probes.boosting import binned, fit_boosted
 from auditor.probes.encoding import features
@@ -20,7 +21,7 @@ from auditor.stats import association
 from auditor.study.once import once
 from auditor.study.study import Study
 
-NEARLY_PERFECT = 0.995  # such features are set aside together, lest two leaks vouch for each other
+NEARLY_PERFECT = 0.005  # a feature that errs less is a leak, whatever the others do
 STANDS_OUT = 2.5  # the other features together must err this many times as much
 EASY = 0.95  # where the other features reach this, a pure category is no surprise
 FEWEST_ROWS = 30
@@ -40,24 +41,22 @@ def _search(study: Study) -> Search:
 def judged(study: Study) -> list[Candidate]:
     search = _search(study)
     found = search.candidates()
-    plain = [
-        each
-        for each, _ in found
-        if each.how in ("sum", "blank")
-        or (each.how == "alone" and (each.strength or 0) - search.luck >= NEARLY_PERFECT)
-    ]
-    certain = {name for each in plain for name in each.columns}
-    doubtful = sorted((each for each, _ in found if each not in plain), key=lambda each: -(each.strength or 0))
-    # With two doubtful features of a kind each has the other, so one fit settles all of them.
-    rest = _strength_without(search, {*certain, *doubtful[0].columns}) if doubtful else np.nan
-    return [
-        (each if each in plain else each.model_copy(update={"stands_out": _stands_out(each, rest)}), marks)
-        for each, marks in found
-    ]
+    # Two strong measurements may vouch for each other, as two sizes of one tumour do. Nothing else may.
+    strong = [each for each, _ in found if each.how == "alone" and _error(each) + search.luck > NEARLY_PERFECT]
+    suspects = {name for each, _ in found for name in each.columns}
+    vouching = {each.columns[0] for each in sorted(strong, key=_error)[1:]}
+    strength_without = cache(partial(_strength_without, search))
+
+    def stands_out(each: Giveaway) -> bool:
+        if each in strong:
+            return not 1 - strength_without(frozenset(suspects - vouching)) < STANDS_OUT * _error(each)
+        return not (each.how == "category" and strength_without(frozenset(suspects)) >= EASY)
+
+    return [(each.model_copy(update={"stands_out": stands_out(each)}), marks) for each, marks in found]
 
 
-def _stands_out(found: Giveaway, rest: float) -> bool:
-    return not (rest >= EASY if found.how == "category" else 1 - rest < STANDS_OUT * (1 - (found.strength or 0)))
+def _error(found: Giveaway) -> float:
+    return 1 - (found.strength or 0)
 
 
 def _strength_without(search: Search, columns: Collection[str]) -> float:
@@ -94,12 +93,8 @@ def giveaways(study: Study) -> Evidence[Giveaways]:
     leaking = {name for each in leaks(study) for name in each.columns}
     without = headline_without(study, leaking) if leaking else None
     part = Giveaways(searched=len(_search(study).outcome), giveaways=found, reference_without=without)
-    marks = overlaps.any_of(markers(study))
-
-    def papers() -> pd.DataFrame:
-        return pd.concat(study.test.fold(lambda rows: [rows.workpaper(marks(rows))]))
-
-    return Evidence(part, workpapers={"target-leakage": papers} if markers(study) else {})
+    papers = {"target-leakage": gatherer(study, overlaps.any_of(markers(study)))}
+    return Evidence(part, workpapers=papers if markers(study) else {})
 
 
 @check("target-leakage", "Is the model free of features that give the outcome away?", reads=giveaways, limit=STRONG)

@@ -2,7 +2,6 @@
 
 import re
 
-import numpy as np
 import pandas as pd
 
 from auditor import wording
@@ -11,13 +10,12 @@ from auditor.analyses.registry import Evidence, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.design import Identifier, Identifiers
+from auditor.stats.counters import FEWEST_NEIGHBOURS, UNIQUE, is_counter
 from auditor.study.once import once
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 ID_WORDS = {"id", "uid", "uuid", "guid", "key", "#", "serial", "ssn", "mrn", "unnamed", "rowid", "rownum"}
-UNIQUE = 0.9  # the share of values that are distinct; copied rows leave it short of 1
-FEWEST_NEIGHBOURS = 20
 GLANCE = 500
 KINDS = {
     "id": "the card's name for each row",
@@ -69,13 +67,6 @@ def _judge(values: pd.Series, name: str) -> Identifier | None:
             is_named_like_id(name) or glance.astype("str").str.contains(r"\s|^\d{1,4}[-/.]\d\d?[-/.]").mean() < 0.5
         )
     return Identifier(column=name, kind="unique") if is_code and values.nunique() >= UNIQUE * len(values) else None
-
-
-def is_counter(values: np.ndarray) -> bool:
-    """Measurements that lie close together also tie, about half as often. Numbers that were handed out never do."""
-    steps = np.diff(np.sort(values))
-    neighbours = np.count_nonzero(steps == steps[steps > 0].min(initial=np.inf))
-    return bool(neighbours >= FEWEST_NEIGHBOURS and np.count_nonzero(steps == 0) <= (1 - UNIQUE) * neighbours)
 
 
 @analysis("Identifiers among the features")

@@ -17,9 +17,11 @@ from auditor.study.study import Study
 ROWS = 10_000  # of each set
 STRONG = 0.97  # a ROC AUC, or a rank correlation
 BLANKS_AUC = 0.9  # whether a value was recorded says this much only if the outcome decided it
-PURE = 0.98
+PURE = 0.95
+ODDS_RATIO = 100
+UNSEEN = 3  # exceptions that a category may have, though none was seen
 COVERAGE = 0.15  # of the class that a category gives away
-FEWEST_IN_CATEGORY = 20
+FEWEST_IN_CATEGORY = 25
 COMMON_CLASS = 0.6  # a category that holds only so common a class is no surprise
 EXACT = 0.999995  # a correlation that leaves room for rounding and nothing else
 PLAIN_SUM = 0.995  # enough, when the terms also weigh the same
@@ -96,11 +98,8 @@ class Search:
         for members in _categories(feature, rows):
             inside = counts[members].sum(axis=0)
             index = inside.argmax()
-            if (
-                rows[members].sum() >= max(FEWEST_IN_CATEGORY, self.study.card.privacy.min_group)
-                and inside[index] >= max(PURE * inside.sum(), COVERAGE * totals[index])
-                and totals[index] <= COMMON_CLASS * totals.sum()
-            ):
+            is_large = rows[members].sum() >= max(FEWEST_IN_CATEGORY, self.study.card.privacy.min_group)
+            if is_large and _gives_away(inside[index], inside.sum(), totals[index], totals.sum()):
                 found.append((inside[index] / totals[index], inside[index] / inside.sum(), index, members))
         if not found or self.limit > 1:
             return None
@@ -142,6 +141,14 @@ class Search:
                     columns=names, how="sum" if names[1:] else "alone", strength=strength, rows=len(terms.fitted)
                 )
         return None
+
+
+def _gives_away(hits: float, inside: float, of_class: float, total: float) -> bool:
+    """Whether a category holds much of a class, and is purer than a strong, honest signal makes one."""
+    if hits < max(PURE * inside, COVERAGE * of_class) or of_class > COMMON_CLASS * total:
+        return False
+    odds_ratio = hits / (inside - hits + UNSEEN) * (total - of_class) / of_class
+    return bool(odds_ratio >= ODDS_RATIO or (np.isclose(hits, inside) and hits >= of_class / 2))
 
 
 def _categories(feature: Feature, rows: np.ndarray) -> Iterator[np.ndarray]:

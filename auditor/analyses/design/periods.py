@@ -72,7 +72,7 @@ def periods(study: Study) -> Evidence[Periods]:
     part = Periods(
         overlaps=[overlap for overlap, _ in marked], in_days=in_days, by_series=any(e.series for e in ends.values())
     )
-    papers = overlaps.workpapers(study, "time-overlap", marked) if study.card.expects_future else {}
+    papers = overlaps.workpapers(study, "time-overlap", marked)
     return Evidence(part, workpapers=papers)
 
 

@@ -23,6 +23,8 @@ def permutation(study: Study) -> Evidence[Permutation]:
     needs.task(study, "binary", "multiclass", "regression", "ranking")  # the periods of a series cannot trade places
     needs.cases(study, "actual")
     rows, rng = study.test.enriched_sample(ROWS), study.rng("permutation")
+    if study.task.may_lack_predictions:  # an item that was not retrieved has no place in the order
+        rows = rows.take(~np.isnan(rows.cases.score))
     cases, blocks = rows.cases, shuffling.blocks_of(rows.unit, rng)
     if study.task.name == "multiclass":
         p_value = shuffling.p_value(cases.predicted, cases.actual, blocks, np.equal, SHUFFLES, rng)
@@ -47,7 +49,7 @@ def no_better_than_chance(found: Permutation, record: Record, limit: None) -> li
     """
     if (found.p_value or 0) < LEVEL:
         return []
-    if found.units < FEWEST_UNITS or found.rows < record.study.sets["test"].rows / 2:
+    if found.units < FEWEST_UNITS or record.study.sets["test"].rows > 2 * ROWS:
         raise Inconclusive(
             f"Too few {record.study.unit} were shuffled ({found.units:,}) to show a signal this weak. The comparison "
             "with the baselines uses every row."

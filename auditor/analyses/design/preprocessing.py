@@ -8,7 +8,8 @@ import numpy as np
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.design.fitted_values import Fingerprint, Tally, fingerprints, tally
-from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, analysis, check
+from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
+from auditor.errors import ModelError
 from auditor.probes.encoding import features, matrix, numbers
 from auditor.record.record import Record
 from auditor.record.rows import Finding
@@ -53,7 +54,10 @@ def _fitted_steps(study: Study) -> list[FittedStep]:
     readings = [{role: study.sets[role] for role in _roles(study)}]
     if any(dataset.excluded for dataset in readings[0].values()):
         readings.append({role: dataset.as_read for role, dataset in readings[0].items()})
-    counted = [{role: dataset.fold(count) for role, dataset in reading.items()} for reading in readings]
+    try:
+        counted = [{role: dataset.fold(count) for role, dataset in reading.items()} for reading in readings]
+    except (ValueError, TypeError, ModelError):
+        raise NotAssessed("The model's own steps cannot read every row. Check the features in `data.train`.") from None
     return [
         _verdict(each, [{role: tallies[index] for role, tallies in reading.items()} for reading in counted])
         for index, each in enumerate(prints)

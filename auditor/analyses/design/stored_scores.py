@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from auditor import wording
+from auditor.analyses.gathering import gatherer
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotApplicable, NotAssessed, analysis, check
 from auditor.record.record import Record
@@ -43,14 +43,6 @@ def stored_scores(study: Study) -> Evidence[StoredScores]:
         gaps = excess(rows.cases, stored(rows))
         return int((~np.isnan(gaps)).sum()), int((gaps > 0).sum()), float(np.nansum(gaps))
 
-    def papers() -> pd.DataFrame:
-        def differing(rows: Rows) -> list[pd.DataFrame]:
-            marks = excess(rows.cases, stored(rows)) > 0
-            return [rows.workpaper(marks, model_output=signal(rows.cases)[marks])]
-
-        signal = study.task.signal
-        return pd.concat(study.test.fold(differing))
-
     compared, differing, total = study.test.fold(census)
     metric, theirs = study.headline, None
     if differing and metric and compared == len(study.test) and not metric.lacks(stored(sample)):
@@ -61,7 +53,8 @@ def stored_scores(study: Study) -> Evidence[StoredScores]:
         "mean_difference": total / max(differing, 1),
     }
     part = StoredScores(columns=study.card.columns.stored, stored=theirs, **counts)
-    return Evidence(part, workpapers={"scores-not-reproduced": papers} if differing else {})
+    papers = gatherer(study, lambda rows: excess(rows.cases, stored(rows)) > 0)
+    return Evidence(part, workpapers={"scores-not-reproduced": papers})
 
 
 def _comparison(study: Study, ours: Cases, theirs: Cases) -> Comparison:

@@ -8,7 +8,8 @@ import pandas as pd
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.design.contrasts import is_evident
-from auditor.analyses.registry import Evidence, Inconclusive, analysis, check
+from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
+from auditor.errors import ModelError
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.design import Bound, Selection, UnseenOutcomes
@@ -43,14 +44,17 @@ def blank_share(s: Terms) -> np.ndarray:
 
 @analysis("Outcomes that were never seen")
 def unseen_outcomes(study: Study) -> Evidence[UnseenOutcomes]:
-    needs.task(study, "binary", "multiclass", "regression", "forecast")
+    needs.task(study, "binary", "multiclass", "regression")
     needs.cases(study, "actual")
     blank, whole = study.test.excluded.get(Exclusion.NO_OUTCOME, 0), study.test.as_read
     if not blank:
         return Evidence(UnseenOutcomes(blank=0, total=len(study.test)))
     rows = whole.sample(SEARCH_ROWS)
-    rows = rows.take(DUE.of(_marked(rows)) & ~np.isnan(study.task.signal(rows.cases)))
-    found = [*_by_output(study, whole, rows), *_by_group(study, whole)]
+    try:
+        rows = rows.take(DUE.of(_marked(rows)) & ~np.isnan(study.task.signal(rows.cases)))
+        found = [*_by_output(study, whole, rows), *_by_group(study, whole)]
+    except ModelError:
+        raise NotAssessed("The model cannot score the rows without an outcome. Complete their features.") from None
     corrected = holm(np.array([each["p_value"] for each in found]))
     selections = [
         Selection(**each | {"p_value": p})
@@ -159,5 +163,6 @@ def selective_outcomes(found: UnseenOutcomes, record: Record, limit: float) -> l
             advice="Find out why they are blank. Follow up a random sample of them, or limit the claims to the kind of "
             "case whose outcome is seen.",
             columns=list(told.group),
+            group=told.group,
         )
     ]

@@ -3,7 +3,7 @@ import pytest
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.linear_model import LinearRegression
 
-from auditor.analyses.design.identifiers import is_counter
+from auditor.stats.counters import is_counter
 from tests.analyses.design.subscribers import FEATURES, NUMBERS, audited, fitted, serious, sets, severities
 from tests.studies import check, findings
 
@@ -95,3 +95,18 @@ def test_a_late_feature_is_known_only_from_the_card():
 def test_a_date_after_the_prediction_is_pointed_out():
     train, test = (table.assign(closed=table["day"] + np.timedelta64(9, "D")) for table in sets(300))
     assert severities(audited(train, test, {"time": "day", "features": ["a", "closed"]}), "late-feature") == ["low"]
+
+
+def test_two_leaks_do_not_vouch_for_each_other():
+    train, test = sets()
+    rng = np.random.default_rng(0)
+    for table in (train, test):
+        table["state"] = LEAKS["category"](table["y"].to_numpy(), rng)
+        table["refund"] = table["y"] + rng.normal(0, 0.31, len(table))
+    record = audited(train, test, {"features": [*FEATURES, "state", "refund"]})
+    assert severities(record, "target-leakage") == ["high", "high"]
+
+
+def test_a_category_at_the_far_end_of_an_honest_signal_is_no_leak():
+    record = with_feature(lambda y, rng: np.where(y + rng.normal(0, 0.75, len(y)) > 1.6, "top", "rest"))
+    assert not findings(record, "target-leakage")
