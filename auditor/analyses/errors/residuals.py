@@ -15,9 +15,9 @@ from auditor.record.base import Interval
 from auditor.record.sections.errors import Residuals, Trend
 from auditor.stats.cases import Cases
 from auditor.stats.contrasts import ratio
-from auditor.stats.metric import POSITIVE, ROWS, SIGNED_UNIT, UNIT, Metric, Total
+from auditor.stats.metric import POSITIVE, ROWS, SIGNED_UNIT, UNIT, Metric, Terms, Total
 from auditor.study.privacy import people_in
-from auditor.study.rows import Rows, Split
+from auditor.study.rows import Rows, Source, Split
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
@@ -58,7 +58,7 @@ def residuals(study: Study) -> Evidence[Residuals]:
         trends=[trend for trend in trends if len(trend.x) > 1],
         spread_ratio=_spread_ratio(study, sample),
         curvature=_curvature(sample),
-        autocorrelation=_autocorrelation(study, sample),
+        autocorrelation=None if sample.time is None else _autocorrelation(study),
         **_tails(study, sample),
     )
     return Evidence(part)
@@ -120,12 +120,24 @@ def _spread_ratio(study: Study, sample: Rows) -> Interval:
     return interval(ratio(size[len(edges)], size[0]))
 
 
-def _correlation(rows: Rows, first: np.ndarray, second: np.ndarray) -> Interval:
-    """With an interval that allows for the rows' units and weights."""
-    a, b = (each - np.average(each, weights=rows.facts.weights) for each in (first, second))
-    ab, aa, bb = (Total(lambda _, values=values: values) for values in (a * b, a * a, b * b))  # type: ignore[misc]
-    together = Metric("correlation", "", "", lambda s: s[ab] / np.sqrt(s[aa] * s[bb]), bounds=SIGNED_UNIT)
-    return interval(rows.tally([together], view=lambda each: each.facts).measure(together))
+def _correlation(source: Source, pairs: Callable[[Rows], np.ndarray]) -> Interval:
+    """Pearson's, with an interval that allows for units and weights. `pairs` has two columns, NaN where none."""
+
+    def moment(*powers: int) -> Total:
+        def of(cases: Cases) -> np.ndarray:
+            values = cases.extra["pairs"]
+            return np.where(np.isnan(values[:, 0]), 0, (values**powers).prod(axis=1))
+
+        return Total(of)
+
+    n, a, b, ab, aa, bb = (moment(*each) for each in ((0, 0), (1, 0), (0, 1), (1, 1), (2, 0), (0, 2)))
+
+    def formula(s: Terms) -> np.ndarray:
+        return (s[n] * s[ab] - s[a] * s[b]) / np.sqrt((s[n] * s[aa] - s[a] ** 2) * (s[n] * s[bb] - s[b] ** 2))
+
+    together = Metric("correlation", "", "", formula, bounds=SIGNED_UNIT, base=(n,))
+    sums = source.tally([together], view=lambda rows: rows.facts.with_extra(pairs=pairs(rows)))
+    return interval(sums.measure(together)) if sums.count(together)[0] >= FEWEST_PAIRS else Interval()
 
 
 def _curvature(sample: Rows) -> Interval:
@@ -134,22 +146,22 @@ def _curvature(sample: Rows) -> Interval:
     if len(np.unique(rank)) < 3:
         return Interval()
     bend, error = rank**2, signed_error(sample.cases)
-    return _correlation(sample, *(each - np.polyval(np.polyfit(rank, each, 1), rank) for each in (bend, error)))
+    unexplained = [each - np.polyval(np.polyfit(rank, each, 1), rank) for each in (bend, error)]
+    return _correlation(sample, lambda _: np.column_stack(unexplained))
 
 
-def _autocorrelation(study: Study, sample: Rows) -> Interval | None:
+def _autocorrelation(study: Study) -> Interval:
     """Within each series or entity; without those, of the mean errors at neighbouring times."""
-    if sample.time is None:
-        return None
-    named = study.card.columns
-    owner = named.series or named.entity
-    errors = pd.DataFrame({"time": sample.time, "error": signed_error(sample.cases), "row": np.arange(len(sample))})
-    errors["owner"] = sample.labels(owner).codes if owner else 0
-    steps = errors.groupby(["owner", "time"]).agg(error=("error", "mean"), row=("row", "first"))
-    steps["before"] = steps.groupby("owner")["error"].shift()
-    if len(pairs := steps.dropna()) < FEWEST_PAIRS:
-        return None
-    return _correlation(sample.take(pairs["row"].to_numpy()), pairs["error"].to_numpy(), pairs["before"].to_numpy())
+    owner = study.card.columns.series or study.card.columns.entity
+
+    def with_previous(rows: Rows) -> np.ndarray:
+        errors = pd.DataFrame({"time": rows.time, "error": signed_error(rows.cases), "row": np.arange(len(rows))})
+        errors["owner"] = rows.labels(owner).codes if owner else 0
+        steps = errors.groupby(["owner", "time"]).agg(error=("error", "mean"), row=("row", "first"))
+        steps["before"] = steps.groupby("owner")["error"].shift()
+        return steps.dropna().set_index("row").reindex(range(len(rows))).to_numpy(float)
+
+    return _correlation(study.test, with_previous)
 
 
 def _tails(study: Study, sample: Rows) -> dict:
