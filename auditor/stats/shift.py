@@ -53,9 +53,11 @@ def stability(before: Sums, after: Sums) -> Stability:
     p_value = fdtrc(degrees, freedom * degrees, (gaps[0] ** 2).sum() / by_chance)
 
     draws = psi(p, q, max(SMALLEST_SHARE, 0.5 / rows.min()))
-    reach = critical(freedom, before.resampler.confidence) * draws[1:].std() * np.sqrt(understated)
-    low, high = max(draws[0] - by_chance - reach, 0), max(draws[0] - by_chance, 0) + reach
-    return Stability(draws[0], low, max(high, draws[0]), by_chance, p_value)
+    quantile, excess = critical(freedom, before.resampler.confidence), max(draws[0] - by_chance, 0)
+    reach = quantile * draws[1:].std() * np.sqrt(understated)
+    # Near 0 the replicates vary too little. The root of a PSI has about the same error at any size.
+    on_roots = (np.sqrt(excess) + quantile * np.sqrt(by_chance / (used.sum() - 1))) ** 2
+    return Stability(draws[0], max(excess - reach, 0), max(excess + reach, on_roots, draws[0]), by_chance, p_value)
 
 
 def wasserstein(edges: np.ndarray, before: np.ndarray, after: np.ndarray) -> float:

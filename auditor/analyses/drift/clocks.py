@@ -11,7 +11,7 @@ from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 CALENDAR_NAMES = {"year", "yr", "quarter", "season", "month", "mnth", "week", "weekofyear", "dayofyear", "date"}
-CALENDAR_PARTS = ("year", "quarter", "month", "dayofyear")
+CALENDAR_PARTS = ("year", "quarter", "month", "day_of_year")
 A_DATE = r"\d{4}-\d\d(?:-\d\d|$)|\d\d?[/.-]\d\d?[/.-]\d{4}"
 GLANCE = 1000  # rows of each set
 IN_STEP = 0.995  # the rank correlation with time at which a number is a clock

@@ -7,9 +7,10 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.drift import NOTABLE_GAPS, SET_NAMES, ColumnShift, InputShifts
 from auditor.stats.significance import rows_to_settle
-from auditor.wording import about, capital, counted, exact, listed, number, percent
+from auditor.wording import about, capital, exact, listed, number, percent
 
 MOST_DESCRIBED = 3
+FEWEST_TO_PASS = 100  # rows; fewer allow too few bins to see a change of shape
 
 
 @check(
@@ -38,10 +39,19 @@ def covariate_shift(found: list[InputShifts], record: Record, limit: float) -> l
             findings.append(_shifted(record, pair, shifted, limit))
         if patchy := [column for column in columns if column not in shifted and column.is_patchy]:
             findings.append(_patchy(record, pair, patchy))
-    unsure = [(pair, column) for pair, columns in features for column in columns if (column.psi.high or 0) > limit]
+    unsure = [
+        (pair, column)
+        for pair, columns in features
+        for column in columns
+        if (column.psi.high or 0) > limit or _rows(record, pair) < FEWEST_TO_PASS
+    ]
     if unsure and not findings:
         raise Inconclusive(_unsettled(record, *unsure[0], limit))
     return findings
+
+
+def _rows(record: Record, pair: InputShifts) -> int:
+    return min(pair.rows, record.study.sets[pair.reference].rows)
 
 
 def _between(pair: InputShifts) -> str:
@@ -77,8 +87,10 @@ def _patchy(record: Record, pair: InputShifts, columns: list[ColumnShift]) -> Fi
 
     return Finding(
         severity="low",
-        title=f"Blanks or categories changed in {counted(len(columns), 'feature')} {_between(pair)}",
-        message=f"{capital(listed(map(seen, columns)))}. That often comes from a change in how "
+        title=f"{capital(seen(columns[0]))} in the {SET_NAMES[pair.later]} set"
+        if len(columns) == 1
+        else f"Blanks or categories changed in {len(columns)} features {_between(pair)}",
+        message=f"{capital(_between(pair))}, {listed(map(seen, columns))}. That often comes from a change in how "
         f"{record.terms.cases} are recorded.",
         advice="Ask whoever supplies the data what changed, and see how the model treats such values.",
         columns=[column.name for column in columns],
@@ -87,7 +99,9 @@ def _patchy(record: Record, pair: InputShifts, columns: list[ColumnShift]) -> Fi
 
 
 def _unsettled(record: Record, pair: InputShifts, column: ColumnShift, limit: float) -> str:
-    rows = min(pair.rows, record.study.sets[pair.reference].rows)
+    rows = _rows(record, pair)
     needed = rows_to_settle(rows, (column.psi.high or 0) - column.excess, abs(limit - column.excess))
-    settle = f" About {about(max(needed or 0, 2 * rows))} {record.terms.cases} in each set would settle it."
+    settle = (
+        f" About {about(max(needed or 0, 2 * rows, FEWEST_TO_PASS))} {record.terms.cases} in each set would settle it."
+    )
     return f"A shift of “{column.name}” past the limit {_between(pair)} is neither shown nor ruled out.{settle}"

@@ -31,7 +31,8 @@ Result = dict[str, Any]  # fields of a LimitResult
 def limits(study: Study) -> Evidence[list[LimitResult]]:
     declared = [(kind, each) for kind in ("limits", "rollback") for each in getattr(study.card.monitoring, kind)]
     if not declared:
-        raise NotApplicable("No limit is declared under `monitoring`, so some are proposed.")
+        missing = NotAssessed if "monitoring" in study.sets else NotApplicable
+        raise missing("No limit is declared, so some are proposed. Give `monitoring.limits` or `monitoring.rollback`.")
     if (monitoring := study.sets.get("monitoring")) is None:
         raise NotAssessed("There is no later data to hold to the limits. Give `data.monitoring`.")
     found = [

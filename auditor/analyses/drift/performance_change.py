@@ -4,8 +4,8 @@ from auditor.analyses.drift.changes import changes
 from auditor.analyses.registry import Inconclusive, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
-from auditor.record.sections.drift import Cause, Changes
-from auditor.wording import capital, estimate, group, point
+from auditor.record.sections.drift import Change
+from auditor.wording import capital, estimate, group, listed, point
 
 
 @check(
@@ -15,7 +15,7 @@ from auditor.wording import capital, estimate, group, point
     limit=0.05,
     related=("prevalence-shift", "monitoring-limit"),
 )
-def performance_change(found: Changes, record: Record, limit: float) -> list[Finding]:
+def performance_change(found: list[Change], record: Record, limit: float) -> list[Finding]:
     """Looks for a lasting step in the headline metric, in calibration, or in a group's recall, through the test set
     and the later cases whose outcomes are known.
 
@@ -23,24 +23,25 @@ def performance_change(found: Changes, record: Record, limit: float) -> list[Fin
     far. At the default of 0.05, an error must grow by 10%, and calibration must move by 20%. Evidence is corrected for
     every date and measure tried. A step for the worse is medium, or low where the mix of cases alone explains it.
     """
-    worse = [each for each in found.changes if each.is_real and each.is_worse and (each.size or 0) > limit]
+    worse = [each for each in found if each.is_real and each.is_worse and (each.size or 0) > limit]
     if not worse:
-        overall = [each for each in found.changes if each.metric == record.study.headline and not each.group]
+        overall = [each for each in found if each.metric == record.study.headline and not each.group]
         if not overall or (overall[0].is_worse and (overall[0].largest or 0) > 2 * limit):
             raise Inconclusive(
                 f"A fall in performance is neither shown nor ruled out. More {record.terms.cases} would tell."
             )
         return []
-    change, cause = worse[0], found.cause or Cause()
-    label, whom = record.label(change.metric), f" for {group(change.group)}" if change.group else ""
+    change, cause = worse[0], worse[0].cause
     when = f"from {'period ' * (change.at[4:5] != '-')}{change.at}" if change.at else "in the monitoring set"
+    others = [f"{_named(record, each)} ({point(each.before)} to {point(each.after)})" for each in worse[1:]]
+    also = f"It also shows in {listed(others, 3)}. " * bool(others)
     is_mix = cause.relationship_changed is False
     return [
         Finding(
             severity="low" if is_mix else "medium",
-            title=capital(f"{label}{whom} went from {point(change.before)} to {point(change.after)} {when}"),
+            title=capital(f"{_named(record, change)} went from {point(change.before)} to {point(change.after)} {when}"),
             message=f"On the {change.rows_after:,} later {record.terms.cases} it is {estimate(change.after)}, against "
-            f"{estimate(change.before)} before. {cause.reading(record.terms.cases)}".strip(),
+            f"{estimate(change.before)} before. {also}{cause.reading(record.terms.cases)}".strip(),
             advice="Quote the results for the mix of cases that the model now meets."
             if is_mix
             else "Find out what changed then, in practice or in the data. Rely on the later results, and mend the "
@@ -49,3 +50,7 @@ def performance_change(found: Changes, record: Record, limit: float) -> list[Fin
             group=change.group,
         )
     ]
+
+
+def _named(record: Record, change: Change) -> str:
+    return record.label(change.metric) + (f" for {group(change.group)}" if change.group else "")

@@ -47,6 +47,16 @@ class Periods:
         """The marked periods, as one."""
         return self.merged(chosen - 1)
 
+    def cut(self, first_after: int) -> tuple["Periods", "Periods"]:
+        is_after = np.arange(self.size) >= first_after
+        return self.only(~is_after), self.only(is_after)
+
+    def among(self, split: Split, group: int) -> "Periods":
+        def narrowed(codes: Codes) -> Codes:
+            return lambda rows: np.where(split.codes(rows) == group, codes(rows), -1)
+
+        return Periods(self.size, {dataset: narrowed(codes) for dataset, codes in self.codes.items()})
+
     def tally(self, wanted: Iterable[Metric | Term], by: Split = WHOLE, view: View | None = None) -> Sums:
         """A group for each period and each group of `by`, in that order."""
         wanted, size = list(wanted), self.size * by.size

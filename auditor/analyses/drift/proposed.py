@@ -35,7 +35,7 @@ def _proposal(metric: Metric, tested: Estimates, windows: Estimates) -> Proposal
         variance = max(variance, np.mean(np.diff(values) ** 2) / 2)
     if not (spread := np.sqrt(variance + tested.error[0] ** 2)) > 0:
         return None
-    decimals = 1 - int(np.floor(np.log10(spread)))
+    decimals = -int(np.floor(np.log10(spread / 2)))
 
     def ends(reach: int) -> tuple[float | None, float | None]:
         low, high = (round(tested.value[0] + side * reach * spread, decimals) for side in (-1, 1))

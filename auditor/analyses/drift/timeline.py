@@ -21,7 +21,8 @@ ROWS_A_STEP = 100
 EVENTS_A_STEP = 15
 FEWEST_ROWS = 30  # a step of a declared length that has fewer joins the next
 FEWEST_TO_SLIDE = 4
-WATCHED = ("observed_expected", "mean_error", "log_loss", "recall", "selection_rate")
+CALIBRATION = ("observed_expected", "mean_error", "log_loss")
+WATCHED = (*CALIBRATION, "recall", "selection_rate")
 DAY, EPOCH = np.timedelta64(1, "D"), np.datetime64(0, "s")
 
 

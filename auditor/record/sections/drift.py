@@ -131,20 +131,6 @@ class OverTime(Part):
     series: list[Series]
 
 
-class Change(Tested):
-    """The likeliest point at which one measure stepped up or down."""
-
-    metric: str
-    group: Group = {}
-    at: str | None  # none where there is no time, and the test set is held against the monitoring set
-    before: Interval
-    after: Interval
-    rows_after: int
-    size: Number  # in the terms of the check's limit
-    largest: Number
-    is_worse: bool
-
-
 class Cause(Part):
     expected: Interval | None = None  # the measure after the change, had like predictions kept their outcomes
     relationship_changed: bool | None = None
@@ -163,9 +149,19 @@ class Cause(Part):
         )
 
 
-class Changes(Part):
-    changes: list[Change]  # the one that matters most first
-    cause: Cause | None = None  # of the first, if it is more than chance
+class Change(Tested):
+    """The likeliest point at which one measure stepped up or down."""
+
+    metric: str
+    group: Group = {}
+    at: str | None  # none where there is no time, and the test set is held against the monitoring set
+    before: Interval
+    after: Interval
+    rows_after: int
+    size: Number  # in the terms of the check's limit
+    largest: Number
+    is_worse: bool
+    cause: Cause = Cause()  # sought only if it is more than chance
 
 
 class Estimated(Part):
@@ -210,7 +206,7 @@ class Drift(Part):
     predictions: list[PredictionShift] = []
     outcomes: list[OutcomeShift] = []
     over_time: OverTime | None = None
-    changes: Changes | None = None
+    changes: list[Change] = []  # the one that matters most first
     pending: Estimated | None = None
     limits: list[LimitResult] = []
     proposed: Proposals | None = None

@@ -2,7 +2,7 @@
 
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES
-from auditor.record.sections.drift import SET_NAMES, Change, Drift, between
+from auditor.record.sections.drift import SET_NAMES, Drift, between
 from auditor.report.chapter import Chapter
 from auditor.report.chapters.drift.figures import pair_title, shifts_figure, time_figure
 from auditor.report.chapters.drift.ranking import Ranked, movements, ranked
@@ -80,22 +80,17 @@ def _outcome(record: Record) -> str:
     return f"{what} is {listed(f'{write(each.value)} in the {SET_NAMES[role]} set' for role, each in values.items())}."
 
 
-def _first_change(record: Record) -> Change | None:
-    changes = record.sections.drift.changes
-    return changes.changes[0] if changes and changes.changes and changes.changes[0].is_real else None
-
-
 def _over_time(record: Record) -> str:
     changes = record.sections.drift.changes
-    if not (change := _first_change(record)):
-        return "No lasting change in performance is shown." if changes and changes.changes else ""
+    if not (change := next((each for each in changes if each.is_real), None)):
+        return "No lasting change in performance is shown." if changes else ""
     whom = f" for {group(change.group)}" if change.group else ""
     when = (
         "In the monitoring set"
         if not change.at
         else f"From {'period ' * (day(change.at) == change.at)}{day(change.at)}"
     )
-    cause = changes.cause.reading(record.terms.cases) if changes and changes.cause else ""
+    cause = change.cause.reading(record.terms.cases)
     label = record.label(change.metric)
     return (
         f"{when}, {label}{whom} is {estimate(change.after)}, against {estimate(change.before)} before. {cause}".strip()
@@ -135,9 +130,9 @@ def _assumption(record: Record) -> str:
     text = (
         f"The estimates are for the {drift.pending.n:,} {cases} whose outcomes have not arrived. They assume that "
         f"{cases} with the same prediction turn out as they did in the test set, so they cannot see a changed "
-        "relationship."
+        "relationship. The intervals leave out the luck of those outcomes."
     )
-    if drift.changes and drift.changes.cause and drift.changes.cause.relationship_changed:
+    if any(each.cause.relationship_changed for each in drift.changes):
         text += " The outcomes so far show such a change, so do not rely on them."
     if (drift.pending.unmatched or 0) > MUCH_UNMATCHED:
         text += f" They leave out the {percent(drift.pending.unmatched)} whose predictions are like none tested."

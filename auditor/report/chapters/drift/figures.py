@@ -7,10 +7,11 @@ from auditor.record.sections.drift import SET_NAMES, OverTime, Pair, Series, Win
 from auditor.report.chapters.drift.ranking import Ranked
 from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Layer, Line, Panel, Points, Rule
 from auditor.report.phrases import level, shortened
-from auditor.wording import capital, exact, listed, number
+from auditor.wording import about, capital, exact, listed, number
 
 MOST_COLUMNS = 8
 MOST_PANELS = 3
+MOST_BANDS = 2
 
 
 def pair_title(pair: Pair) -> str:
@@ -72,21 +73,20 @@ def _layers(record: Record, metric: str) -> list[Layer]:
 
 
 def _change_marks(record: Record, metric: str, columns: tuple[str, ...] = ()) -> list[Layer]:
-    changes = record.sections.drift.changes.changes if record.sections.drift.changes else []
+    changes = record.sections.drift.changes
     own = [each for each in changes if each.is_real and (each.metric, tuple(each.group)) == (metric, columns)]
     return [Rule(x=_place(each.at), label="change") for each in own[:1] if each.at]
 
 
 def _groups_panel(record: Record, measured: OverTime, axis: Axis) -> Panel | None:
     """Of the column in which a group changed most, or else the first."""
-    changes = record.sections.drift.changes.changes if record.sections.drift.changes else []
+    changes = record.sections.drift.changes
     groups = [each.group for each in changes if each.is_real] + [each.group for each in measured.series]
     if not (columns := next((tuple(group) for group in groups if group), ())):
         return None
     own = [each for each in measured.series if tuple(each.group) == columns]
-    points = [_coordinates(measured, each) for each in own]
-    labels = [shortened(each.group[columns[0]], 16) for each in own]
-    lines = [Line(each["x"], each["y"], label) for each, label in zip(points, labels, strict=True)]
+    bands = {} if len(own) <= MOST_BANDS else {"low": None, "high": None}
+    lines = [Line(**_coordinates(measured, each) | bands, label=shortened(each.group[columns[0]], 16)) for each in own]
     title = f"{capital(record.label(own[0].metric))} by {shortened(columns[0], 20)}"
     return Panel(title, [*lines, *_change_marks(record, own[0].metric, columns)], axis)
 
@@ -105,7 +105,7 @@ def time_figure(record: Record) -> Figure | None:
     rows = sorted(window.n for window in shown.windows)[len(shown.windows) // 2]
     return Figure(
         XY([*panels, *filter(None, [by_group])], height=105),
-        f"Over time, in windows of about {rows:,} {record.terms.cases}, with {level(record)} intervals. "
+        f"Over time, in windows of about {about(rows)} {record.terms.cases}, with {level(record)} intervals. "
         "Single windows vary by chance; a lasting step, if there is one, is marked.",
         f"{capital(listed(map(record.label, metrics)))} in {len(shown.windows)} windows of time.",
     )
