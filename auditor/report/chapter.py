@@ -9,6 +9,7 @@ from auditor.report.charts import Figure
 # The chapters in their order. Each is a module in `chapters` and a template in `templates/chapters`.
 TITLES = {
     "changes": "Changes since the last version",
+    "context": "Purpose and context",
     "data": "Data",
     "design": "Validation design",
     "performance": "Performance",
@@ -19,6 +20,9 @@ TITLES = {
     "stress": "Stress tests",
     "drift": "Drift",
     "explanations": "Explanations",
+    "threats": "Threats to validity",
+    "conclusion": "Conclusion",
+    "review": "Review",
 }
 
 

@@ -1,8 +1,10 @@
 """Puts the dossier together: page one, a chapter for each section with its findings, and the appendices."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -14,8 +16,10 @@ from markupsafe import Markup
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.report import chapters
+from auditor.report.appendices import appendices
 from auditor.report.chapter import TITLES, Chapter
 from auditor.report.charts import Figure
+from auditor.report.glossary import glossary
 from auditor.report.overview import overview
 from auditor.report.pages import Figures, describe
 
@@ -40,22 +44,38 @@ class Written:
 def write_dossier(record: Record, jinja: SandboxedEnvironment) -> tuple[str, list[str]]:
     """The dossier's HTML, and what could not be put in it."""
     shared, figures, problems = overview(record), Figures(jinja), list[str]()
-    sections = {check.code: check.section for check in record.checks}
+    sections = {check.code: check.section for check in record.checks if check.section in TITLES}
     numbered = list(enumerate(record.findings, 1))
-    parts, appendices = [], []
+    parts, macros = [], []
     for name in TITLES:
         part = Written(name, [(n, found) for n, found in numbered if sections.get(found.code, "performance") == name])
         with _guarded(part, figures, problems):
             if chapter := _compose(name, record):
-                appendices.append((part, _write(part, chapter, shared, figures)))
+                macros.append((part, _write(part, chapter, shared, figures)))
         if part.heading or part.findings or part.failed:
             part.heading = part.heading or (part.findings[0][1].title if part.findings else part.title)
             parts.append(part)
-    for part, appendix in appendices:  # after all chapters, so that figures are numbered as they are read
+    for part, appendix in macros:  # after all chapters, so that figures are numbered as they are read
         with _guarded(part, figures, problems):
             part.appendix = Markup(appendix().strip()) if appendix else Markup()
     related = {number: _related(found, numbered) for number, found in numbered}
-    return jinja.get_template("dossier.html").render(shared, parts=parts, related=related), problems
+    has_more_requirements = len(shared["requirement_rows"]) > len(shared["leading_requirements"])
+    back = appendices(record, has_more_requirements, any(part.appendix for part in parts))
+    html = jinja.get_template("dossier.html").render(
+        shared, parts=parts, related=related, appendices=back, glossary=partial(glossary, record)
+    )
+    return _with_links_settled(html), problems
+
+
+def _with_links_settled(html: str) -> str:
+    """A page reference may list several anchors. It goes to the first that the dossier has, or else is left out."""
+    ids = set(re.findall(r' id="([^"]+)"', html))
+
+    def settled(link: re.Match[str]) -> str:
+        anchor = next((each for each in link[1].split() if each in ids), None)
+        return link[0].replace(f"#{link[1]}", f"#{anchor}") if anchor else ""
+
+    return re.sub(r'<a class="page" href="#([^"]+)">.*?</a>', settled, html)
 
 
 def _related(finding: Finding, numbered: list[tuple[int, Finding]]) -> list[tuple[int, Finding]]:

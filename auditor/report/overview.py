@@ -4,18 +4,22 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
+from auditor.card.policy import SignOff
+from auditor.policy.declared import lookup
 from auditor.record.record import Record
 from auditor.record.rows import Measure
 from auditor.report import phrases
 from auditor.report.chapter import TITLES
+from auditor.report.declared import blocks
 from auditor.report.gaps import not_assessed
 from auditor.report.prose import first_sentence
 from auditor.report.requirements import WORST_FIRST, Requirement, requirements
-from auditor.report.standing import overall
 from auditor.report.summary import conclusion
+from auditor.wording import capital
 
 MOST_REQUIREMENTS = 5  # on page one
 MOST_KEY_MEASURES = 4
+SIGNERS = {"owner": "Model owner", "validator": "Independent validator"}
 STATUSES = ("passed", "flagged", "inconclusive", "not_assessed", "error")
 
 
@@ -35,6 +39,11 @@ def overview(record: Record) -> dict[str, Any]:
         "purpose": first_sentence(record.card.purpose or ""),
         "tested_on": phrases.tested_on(record),
         "conclusion": conclusion(record),
+        "topics": blocks(record),
+        "declaration": partial(lookup, record.card),
+        "signed": _signed(record),
+        "signatures": _signatures(record),
+        "group_ranges": _group_ranges(record),
         "requirements": declared,
         "leading_requirements": _leading(declared),
         "key_measures": key_measures(record),
@@ -48,12 +57,40 @@ def overview(record: Record) -> dict[str, Any]:
 
 def key_measures(record: Record) -> list[Measure]:
     metrics = dict.fromkeys([record.study.headline, *record.study.key_metrics])
-    measures = [overall(record, metric) for metric in metrics]
+    measures = [record.measure(metric) for metric in metrics]
     return [measure for measure in measures if measure and measure.value is not None][:MOST_KEY_MEASURES]
+
+
+def _signed(record: Record) -> list[SignOff]:
+    """The sign-offs that are not for some other version of the model."""
+    signed = record.policy.rules.sign_off if record.policy else []
+    return [each for each in signed if each.version in (None, record.card.model.version)]
+
+
+def _signatures(record: Record) -> list[tuple[str, ...]]:
+    """Page one's lines to sign on: the latest sign-offs, and blank lines for the roles that have none."""
+    latest = {each.role: each for each in sorted(_signed(record), key=lambda each: each.date)}
+    lines = [(each.role, each.name, capital(each.decision), phrases.day(each.date)) for each in latest.values()]
+    roles, owners = " ".join(latest).casefold(), record.card.owners
+    blank = [(role, getattr(owners, key) or "", "", "") for key, role in SIGNERS.items() if key not in roles]
+    return [*sorted(lines, key=lambda line: latest[line[0]].date, reverse=True), *blank][: len(SIGNERS)]
+
+
+def _group_ranges(record: Record) -> list[tuple[Measure, Measure]]:
+    """For each column or intersection, the lowest and the highest group on the metric that groups are compared by."""
+    groups = record.sections.subgroups
+    if not (groups.by_group and groups.gaps):
+        return []
+    ranges = []
+    for breakdown in groups.by_group.breakdowns:
+        rows = [record.measure(groups.gaps.metric, group=each.group) for each in breakdown.groups]
+        known = sorted((row for row in rows if row and row.value is not None), key=lambda row: row.value or 0)
+        ranges += [(known[0], known[-1])] if known[1:] else []
+    return ranges
 
 
 def _leading(declared: list[Requirement]) -> list[Requirement]:
     """All of them in their order or, where they are too many for page one, the worst."""
     if len(declared) <= MOST_REQUIREMENTS:
         return declared
-    return sorted(declared, key=lambda requirement: WORST_FIRST.index(requirement.worst.status))[:MOST_REQUIREMENTS]
+    return sorted(declared, key=lambda requirement: WORST_FIRST.index(requirement.status))[:MOST_REQUIREMENTS]

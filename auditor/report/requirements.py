@@ -8,13 +8,22 @@ from auditor import wording
 from auditor.record.record import Record
 from auditor.record.rows import RequirementResult
 
-WORST_FIRST = ("not_met", "inconclusive", "met")
+WORST_FIRST = ("not_met", "inconclusive", "waived", "met")
 
 
 @dataclass(frozen=True)
 class Requirement:
-    name: str
+    label: str  # as it is written inside a sentence
     results: list[RequirementResult]  # for each group, the worst first
+    is_policy: bool = False  # set by the policy, and not by the card
+
+    @property
+    def name(self) -> str:
+        return wording.capital(self.label)
+
+    @property
+    def status(self) -> str:
+        return "waived" if self.worst.waived else self.worst.status
 
     @property
     def worst(self) -> RequirementResult:
@@ -40,11 +49,15 @@ def requirements(record: Record) -> list[Requirement]:
     by_index = defaultdict(list)
     for result in record.requirements:
         by_index[result.index].append(result)
-    return [Requirement(_name(record, rows[0]), sorted(rows, key=_margin)) for _, rows in sorted(by_index.items())]
+    first_of_policy = record.policy.first_requirement if record.policy else inf
+    return [
+        Requirement(_label(record, rows[0]), sorted(rows, key=_margin), index >= first_of_policy)
+        for index, rows in sorted(by_index.items())
+    ]
 
 
-def _name(record: Record, result: RequirementResult) -> str:
-    name = wording.capital(record.label(result.metric, result.at))
+def _label(record: Record, result: RequirementResult) -> str:
+    name = record.label(result.metric, result.at)
     by = f" by {wording.listed(result.group)}" if result.group else ""
     return name + by + (f", under “{result.scenario}”" if result.scenario else "")
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from auditor import wording
 from auditor.record.record import Record
-from auditor.record.rows import MODEL, Comparison, Measure
+from auditor.record.rows import Comparison, Measure
 from auditor.report.phrases import subject_label
 
 Reading = Literal["better", "worse", "unclear", "different"]
@@ -40,15 +40,6 @@ def reading_of(record: Record, comparison: Comparison) -> Reading:
     return "better" if (comparison.low > 0) == (better == "higher") else "worse"
 
 
-def overall(record: Record, metric: str | None, subject: str = MODEL) -> Measure | None:
-    """A measure of the whole test set. One that is taken at several cut-offs is given at the last."""
-    if measure := record.measure(metric, subject=subject):
-        return measure
-    rows = [row for row in record.measures if row.metric == metric and row.subject == subject]
-    rows = [row for row in rows if row.dataset == "test" and not row.group and row.scenario is None]
-    return max(rows, key=lambda row: row.at or 0, default=None)
-
-
 def deciding_comparisons(record: Record) -> list[Comparison]:
     """One for each baseline: on the headline metric or, where the baseline lacks that, on the one it is judged by."""
     baselines = record.sections.performance.baselines
@@ -56,7 +47,7 @@ def deciding_comparisons(record: Record) -> list[Comparison]:
     deciding = [
         row for row in record.comparisons if row.metric == (judged_by.get(row.against) or record.study.headline)
     ]
-    return list({row.against: row for row in sorted(deciding, key=lambda row: row.at or 0)}.values())
+    return [row for row in deciding if row.at == record.metrics[row.metric].at]
 
 
 def standing(record: Record) -> Standing | None:
@@ -71,7 +62,7 @@ def standing(record: Record) -> Standing | None:
     if closest and (model := record.measure(closest.metric, at=closest.at)):
         baseline = record.measure(closest.metric, subject=closest.against, at=closest.at)
         return Standing(model, baseline, reading_of(record, closest))
-    model = overall(record, record.study.headline)
+    model = record.measure(record.study.headline)
     return Standing(model) if model and model.value is not None else None
 
 

@@ -29,21 +29,27 @@ class Conclusion:
 
 
 def conclusion(record: Record) -> Conclusion:
-    verdicts = Counter(requirement.worst.status for requirement in requirements(record))
+    verdicts = Counter(requirement.status for requirement in requirements(record))
     headline, tone = _headline(record, verdicts)
-    sentences = (_result(record), _concern(record, verdicts, headline), _scope(record))
+    sentences = (_result(record), _concern(record, verdicts, headline), _waivers(record), _scope(record))
     return Conclusion(capital(headline), tone, tuple(filter(None, sentences)))
+
+
+def pressing(record: Record) -> list[Finding]:
+    """The high and medium findings that no waiver covers."""
+    return [finding for finding in record.findings if finding.severity != "low" and not finding.waiver]
 
 
 def undermining(record: Record) -> list[Finding]:
     """The findings that put the measured numbers themselves in doubt."""
     design = {check.code for check in record.checks if check.section == "design"}
-    return [finding for finding in record.findings if finding.severity == "high" and finding.code in design]
+    return [finding for finding in pressing(record) if finding.severity == "high" and finding.code in design]
 
 
 def _headline(record: Record, verdicts: Counter) -> tuple[str, Tone]:
     """The gravest thing that is true."""
-    severities = Counter(finding.severity for finding in record.findings)
+    severities = Counter(finding.severity for finding in pressing(record))
+    waived = " beyond what is waived" * any(finding.waiver and finding.severity != "low" for finding in record.findings)
     if undermining(record):
         return "the measured results cannot be relied on", "bad"
     if verdicts["not_met"]:
@@ -59,9 +65,11 @@ def _headline(record: Record, verdicts: Counter) -> tuple[str, Tone]:
     if verdicts["inconclusive"]:
         return _of_requirements(verdicts, "inconclusive", "not yet shown to be met"), "caution"
     if _skipped(record):
-        return "a partial audit, which found no serious fault", "caution"
+        return f"a partial audit, which found no serious fault{waived}", "caution"
     if 2 * _unsettled(record) > sum(check.applies for check in record.checks):
-        return "no serious fault was found, but most checks could not be made", "caution"
+        return f"no serious fault was found{waived}, but most checks could not be made", "caution"
+    if waived:
+        return f"no serious fault was found{waived}", "good"
     if verdicts:
         return _of_requirements(verdicts, "met", "met"), "good"
     return "the checks that could be made found no serious fault", "good"
@@ -89,15 +97,19 @@ def _concern(record: Record, verdicts: Counter, headline: str) -> str:
     if faults := undermining(record):
         unmet = f" {capital(_of_requirements(verdicts, 'not_met', 'not met'))}." if verdicts["not_met"] else ""
         return f"But the test itself is at fault, and should be put right and repeated: {_quoted(faults)}.{unmet}"
-    pressing = [finding for finding in record.findings if finding.severity != "low"]
-    if pressing:  # the headline has already told of requirements
-        pressing.sort(key=lambda finding: finding.code == "requirement-not-met")
-        return f"To settle before relying on it: {_quoted(pressing)}."
+    if findings := pressing(record):  # the headline has already told of requirements
+        findings.sort(key=lambda finding: finding.code == "requirement-not-met")
+        return f"To settle before relying on it: {_quoted(findings)}."
     if verdicts["inconclusive"] and "requirement" not in headline:
         return capital(_of_requirements(verdicts, "inconclusive", "not yet shown to be met."))
     if verdicts or not record.study.sets["test"].has_outcomes:
         return ""
     return "No requirements were declared, so whether that is good enough is left open."
+
+
+def _waivers(record: Record) -> str:
+    count = sum(bool(finding.waiver) for finding in record.findings)
+    return f"The policy waives {spelled(count)} {'finding' if count == 1 else 'findings'}." if count else ""
 
 
 def _quoted(findings: list[Finding]) -> str:

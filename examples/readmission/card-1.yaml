@@ -7,9 +7,23 @@ task: binary
 purpose: >
   Ranks patients at discharge for a follow-up call (a simulated study).
   It estimates the risk of an unplanned return to hospital within 30 days.
+users: Discharge nurses, and the manager who plans their calls.
 intended_uses:
   - Choosing which adults the discharge nurses ring in the week after they go home.
 owners: {owner: Discharge services, developer: Clinical analytics team, validator: Model risk office}
+risk_tier: Tier 2 of 3. It shares out care, and withdraws none.
+context:
+  population: Adults who go home from a medical or surgical ward.
+  unit: One admission. A patient may have several.
+  label: An unplanned return to this hospital within 30 days of discharge.
+  prediction_time: The morning of discharge.
+  decision: Whether a nurse rings the patient within a week.
+  output: predictive
+assumptions:
+  - statement: Every feature is known at discharge.
+    justification: All of them are in the hospital's data warehouse.
+    time_frame: Until the yearly review
+    check: late-feature
 terms: {cases: admissions, entities: patients, events: readmissions}
 
 data:
@@ -46,7 +60,7 @@ requirements:
   - {metric: roc_auc, min: 0.72}
   - {metric: calibration_slope, min: 0.8, max: 1.25}
   - {metric: recall, min: 0.6}
-  - {metric: recall, min: 0.5, by: admitted_from}
+  - {metric: recall, min: 0.5, by: admitted_from, name: every route}
 
 fairness:
   criterion: equal_opportunity

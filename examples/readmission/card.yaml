@@ -11,36 +11,116 @@ task: binary                      # or multiclass, regression, forecast, ranking
 purpose: >
   Ranks patients at discharge for a follow-up call (a simulated study).
   It estimates the risk of an unplanned return to hospital within 30 days.
+users: Discharge nurses, and the manager who plans their calls.
 intended_uses:
   - Choosing which adults the discharge nurses ring in the week after they go home.
 excluded_uses:
   - Deciding whether or when a patient is discharged.
   - Children, maternity and end-of-life care, none of which is in the data.
-limitations:
-  - A return to another hospital is not recorded, and counts as no readmission.
-  - A missing laboratory result is replaced by the median of the training set.
 owners:
   owner: Discharge services
   developer: Clinical analytics team
   validator: Model risk office
+risk_tier: Tier 2 of 3. It shares out care, and withdraws none.
+
+context:
+  population: Adults who go home from a medical or surgical ward.
+  unit: One admission. A patient may have several.
+  label: An unplanned return to this hospital within 30 days of discharge.
+  prediction_time: The morning of discharge.
+  decision: Whether a nurse rings the patient within a week.
+  error_costs: A missed patient may return when a call could have helped. A needless call costs a nurse's time.
+  output: predictive              # or descriptive, causal
+
+development:
+  design: Logistic regression on nine routine measurements, so that clinicians can read it.
+  metrics: Recall, since a missed readmission is the harm; calibration, since the threshold is a risk.
+  threshold: A call pays for itself at a risk of 140 / (20% of 5,000), which is 0.14.
+  deviations: The plan was a random split. It was replaced by a test on later, unseen patients.
+  failed_approaches: Version 1 scored higher by using helpline calls, which come after discharge.
+  generative_ai: The script that simulates the study and fits the model was written by a language model.
+  changes: Helpline calls are no longer a feature, and the split is by patient and time.
+
+assumptions:                      # what could turn out false
+  - statement: A predicted risk can be taken at face value.
+    justification: The threshold is worked out from costs, which needs true probabilities.
+    time_frame: Until the yearly review
+    requirement: calibration_slope    # the metric or the name of the requirement that tests it
+  - statement: Transferred patients are found about as well as the rest.
+    justification: The same features are recorded for both.
+    time_frame: Until the yearly review
+    requirement: every route
+  - statement: A call prevents one readmission in five.
+    justification: A planning figure. No trial has tested it.
+    time_frame: Until a trial reports
+constraints:                      # what is fixed
+  - The nurses can follow up 30% of discharges.
+  - Only data that is in the record on the morning of discharge may be used.
+strengths:
+  - It needs no test or form beyond routine care.
+limitations:
+  - A return to another hospital is not recorded, and counts as no readmission.
+  - A missing laboratory result is replaced by the median of the training set.
+ethics: A patient with a low score loses a call, so a group whose risk is understated loses care.
+
+oversight:
+  review: A nurse reads the list each morning, beside each patient's notes.
+  override: A nurse may add or remove any patient, and records why. The ward manager can stop the list.
+  appeal: Any patient may ask for a call.
+lifecycle:
+  monitoring: The analytics team audits each quarter's discharges, and reports to the owner.
+  rollback: The owner returns the wards to the bedside rule.
+  incidents: A wrong or missing list is reported as a clinical incident on the same day.
+  retirement: It is reviewed yearly, and retired when it no longer beats the bedside rule.
+data_protection:
+  privacy: Names and addresses are removed before scoring.
+  retention: Scores are kept for two years.
+  access: The discharge nurses and the analytics team.
+mitigations:                      # by threat; docs/governance.md lists them
+  data_leakage: The test patients are new, and later than all training patients.
+  drift: A quarterly audit, with limits for rollback.
+  automation_bias: Overrides are counted, and a ward that makes none is reminded.
+appendices: [tripod_ai]           # also eu_ai_act, sr_26_2, nist_ai_rmf, local_law_144
 terms:                            # the words that the documents use
   cases: admissions
   entities: patients
   events: readmissions
 
 data:                             # each a path, or a mapping with `path` and the set's data sheet
-  train:
+  train: &sheet                   # `<<: *sheet` repeats these keys in another set
     path: train.csv
-    source: Simulated admissions, January 2024 to May 2025.
+    source: Simulated admissions.
+    dates: January 2024 to May 2025.
+    collection: Every simulated discharge, except a return within 30 days, which is an outcome.
+    lawful_basis: None is needed, since no real person is in the data.
+    preparation: Blank results are left blank. The model fills them in.
+    labelling: Outcomes are drawn at random from a known risk.
+    known_gaps: Most transferred patients arrive without blood results.
+    dictionary:                   # one serves all sets
+      age: Years, at discharge.
+      diagnosis: The main reason for the stay.
+      conditions: The number of long-term conditions.
+      earlier_admissions: The number of earlier stays.
+      length_of_stay: Days.
+      medications: The number of medicines at discharge.
+      creatinine: The last result, in µmol/L.
+      haemoglobin: The last result, in g/L.
+      sodium: The last result, in mmol/L.
   validation:
+    <<: *sheet
     path: validation.csv
-    source: Simulated admissions of other patients, July to November 2025.
+    source: Simulated admissions of other patients.
+    dates: July to November 2025.
   test:
+    <<: *sheet
     path: test.csv
-    source: Simulated admissions of patients in neither earlier set, January to June 2026.
+    source: Simulated admissions of patients in neither earlier set.
+    dates: January to June 2026.
   monitoring:                     # later data; outcomes may be absent
+    <<: *sheet
     path: monitoring.csv
-    source: Simulated admissions, July to October 2026. The last month's outcomes are not yet known.
+    source: Simulated later admissions. The last month's outcomes are not yet known.
+    dates: July to October 2026.
 
 columns:                          # the features are those that the model names
   target: readmitted
@@ -57,7 +137,10 @@ deployment:                       # what the test set has to imitate
   future: true                    # and will be used after its training period
 validation:                       # how the developers say that they validated it
   split: [by_entity, by_time]
+  tuned_on: train
+  threshold_chosen_on: train
   preprocessing_fitted_on: train
+  test_uses: 1                    # how often they looked at a result on the test set
   representative: true
   horizon_days: 30                # how long an outcome takes to be known
   as_of: 2026-11-01               # when the outcomes were extracted
@@ -86,7 +169,7 @@ requirements:                     # acceptance criteria
   - {metric: roc_auc, min: 0.72}
   - {metric: calibration_slope, min: 0.8, max: 1.25}
   - {metric: recall, min: 0.6}
-  - {metric: recall, min: 0.5, by: admitted_from}  # in every group of this column
+  - {metric: recall, min: 0.5, by: admitted_from, name: every route}  # in every group of this column
 
 fairness:
   criterion: equal_opportunity
@@ -102,6 +185,13 @@ stress:
       features: [creatinine, haemoglobin, sodium]
       rationale: All three results come from one laboratory system.
       recovery: The nurses use the bedside rule until the system is back.
+
+monitoring:                       # what the monitoring set is held to
+  limits:                         # past these, look into it
+    - {metric: observed_expected, min: 0.8, max: 1.25}
+    - {psi: 0.25}
+  rollback:                       # past these, withdraw it
+    - {metric: roc_auc, min: 0.65, windows: 2}
 
 explanations:
   monotonic:                      # how the risk is expected to move

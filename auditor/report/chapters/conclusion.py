@@ -1,0 +1,42 @@
+"""The conclusion in proportion, and how far each stage of the validation is evidenced."""
+
+from dataclasses import dataclass
+
+from auditor.record.record import Record
+from auditor.report import proportion
+from auditor.report.chapter import Chapter
+from auditor.report.maps import Stage, entries
+from auditor.report.summary import conclusion
+from auditor.report.support import Support, support
+
+
+@dataclass(frozen=True)
+class Reached:
+    name: str
+    held: list[Support]
+    lacking: list[Support]
+
+    @property
+    def faults(self) -> int:
+        return sum(finding.severity != "low" for need in self.held for _, finding in need.open_findings)
+
+
+def stages(record: Record) -> list[Reached]:
+    reached = []
+    for stage in entries("stages", Stage):
+        needs = [found for need in stage.needs if (found := support(record, need)).applies]
+        held, lacking = ([need for need in needs if (need.state == "missing") is lacks] for lacks in (False, True))
+        reached.append(Reached(stage.name, held, lacking))
+    return reached
+
+
+def compose(record: Record) -> Chapter:
+    answers = [
+        ("What the evidence supports", proportion.supported(record)),
+        ("What it does not", proportion.unsupported(record)),
+        ("For whom", proportion.for_whom(record)),
+        ("Under which conditions", proportion.conditions(record)),
+        ("What would change it", proportion.what_would_change_it(record)),
+    ]
+    values = {"answers": [(title, " ".join(sentences)) for title, sentences in answers], "stages": stages(record)}
+    return Chapter(conclusion(record).headline, "", values=values)

@@ -1,0 +1,50 @@
+"""What the reviewing organisation's policy asked, accepted and signed."""
+
+from dataclasses import dataclass
+
+from auditor import wording
+from auditor.card.policy import Waiver
+from auditor.policy.review import covers
+from auditor.record.record import Record
+from auditor.report.chapter import Chapter
+from auditor.report.phrases import day, spelled
+
+
+@dataclass(frozen=True)
+class Granted:
+    waiver: Waiver
+    expired: bool
+    findings: list[int]  # the numbers of those that it is about
+
+
+def compose(record: Record) -> Chapter | None:
+    if record.policy is None:
+        return None
+    rules, today = record.policy.rules, record.provenance.created
+    granted = [Granted(waiver, waiver.expires < today, _numbers(record, waiver)) for waiver in rules.waivers]
+    counts = {
+        ("finding is waived", "findings are waived"): sum(bool(each.waiver) for each in record.findings),
+        ("waiver has expired", "waivers have expired"): sum(each.expired for each in granted),
+        ("comment is open", "comments are open"): sum(each.response is None for each in rules.comments),
+    }
+    states = [f"{spelled(count)} {words[count > 1]}" for words, count in counts.items() if count]
+    asked = {
+        "requirement": len(rules.requirements),
+        "check limit": len(rules.limits),
+        "required declaration": len(rules.required_declarations),
+    }
+    sets = wording.listed(wording.counted(count, noun) for noun, count in asked.items() if count)
+    title = " ".join(filter(None, [rules.name, rules.version and f"version {rules.version}"]))
+    lead = f"The audit was made under the reviewers' policy{f', {title}' if title else ''}."
+    lead += f" It sets {sets}, which the card can tighten and cannot loosen." if sets else ""
+    lead += f" Waivers are judged as of {day(today)}." if granted else ""
+    return Chapter(wording.capital(wording.listed(states) or "no finding is waived"), lead, values={"granted": granted})
+
+
+def _numbers(record: Record, waiver: Waiver) -> list[int]:
+    return [
+        number
+        for number, finding in enumerate(record.findings, 1)
+        if waiver in (finding.waiver, finding.expired_waiver)
+        or (finding.waiver and covers(waiver, finding, waiver.group) and finding.code == "requirement-not-met")
+    ]

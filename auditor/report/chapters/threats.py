@@ -1,0 +1,56 @@
+"""The register of threats to validity: how each was assessed, what is done about it, and what remains."""
+
+from dataclasses import dataclass
+
+from auditor import wording
+from auditor.record.record import Record
+from auditor.report.chapter import Chapter
+from auditor.report.maps import ThreatMap, entries
+from auditor.report.phrases import spelled
+from auditor.report.support import MADE, Support, support
+
+SERIOUS = ("high", "medium")
+
+
+@dataclass(frozen=True)
+class Row:
+    threat: ThreatMap
+    support: Support
+    made: int  # of its checks
+    risk: str  # a finding's severity, or waived, unknown, not_ruled_out or no_sign
+    mitigation: str | None  # declared
+
+
+def register(record: Record) -> list[Row]:
+    return [_row(record, threat) for threat in entries("threats", ThreatMap)]
+
+
+def _row(record: Record, threat: ThreatMap) -> Row:
+    found = support(record, threat)
+    made = sum(check.status in MADE for check in found.checks)
+    passed = sum(check.status == "passed" for check in found.checks)
+    if found.open_findings:
+        risk: str = found.open_findings[0][1].severity
+    elif found.findings:
+        risk = "waived"
+    elif not made:
+        risk = "unknown"
+    else:
+        risk = "not_ruled_out" if threat.unseen or passed < len(found.checks) else "no_sign"
+    return Row(threat, found, made, risk, record.card.mitigations.get(threat.key))
+
+
+def compose(record: Record) -> Chapter:
+    rows = register(record)
+    serious = [row.threat.name.lower() for row in rows if row.risk in SERIOUS]
+    unknown = [row.threat.name.lower() for row in rows if row.risk == "unknown"]
+    if len(serious) > 2:
+        heading = f"{spelled(len(serious))} threats to validity are borne out"
+    elif serious:
+        heading = f"{wording.listed(serious)} {'threaten' if serious[1:] else 'threatens'} the results"
+    else:
+        heading = "no open finding bears out a serious threat"
+    lead = f"A result can mislead in {len(rows)} known ways. "
+    lead += f"The evidence points to {wording.listed(serious, most=len(rows))}. " if len(serious) > 2 else ""
+    lead += f"Nothing here measures {wording.listed(unknown, last='or')}."
+    return Chapter(wording.capital(heading), lead, values={"rows": rows})

@@ -1,0 +1,30 @@
+# Terms of art. The glossary prints those that the dossier uses; the measures bring their own meanings.
+- {term: accumulated local effects, pattern: 'accumulated local|\bALE\b', meaning: "How the output moves with a feature, among cases that really have such values."}
+- {term: baseline, meaning: A simpler predictor that the model should beat.}
+- {term: bootstrap, meaning: Working a result out again on many reweighted copies of the test set.}
+- {term: calibration, pattern: calibrat, meaning: "Whether predictions come true at face value: of cases given 20%, one in five."}
+- {term: conformal, meaning: Of a range or set that is built from past errors to hold the outcome a stated share of the time.}
+- {term: counterfactual, meaning: A small change to a case that would change its decision.}
+- {term: demographic parity, meaning: Every group is flagged at the same rate.}
+- {term: digest, meaning: "A fingerprint of an input, which changes if the input does."}
+- {term: entity, pattern: entit(y|ies), meaning: A person or thing that may have several rows.}
+- {term: equal opportunity, meaning: Positive cases have the same chance of being flagged in every group.}
+- {term: equalised odds, meaning: Both kinds of error are as likely in every group.}
+- {term: feature, meaning: An input of the model.}
+- {term: Holm's correction, pattern: Holm, meaning: Asks for stronger evidence when many things are tested.}
+- {term: impact ratio, meaning: A group's rate of selection over that of the most selected group.}
+- {term: leakage, meaning: "Information that the model had in the test, and will not have in use."}
+- {term: material, meaning: "Large enough to matter: past the check's limit."}
+- {term: overfitting, pattern: overfit, meaning: "Learning the accidents of the training rows, which do not recur."}
+- {term: p-value, pattern: 'p-value|p [<=] 0', meaning: How often chance alone would give so large a difference.}
+- {term: partial dependence, meaning: The mean output when one feature is set to the same value for all cases.}
+- {term: permutation importance, meaning: What the model loses when a feature is shuffled.}
+- {term: predictive parity, meaning: A flag is as often right in every group.}
+- {term: proxy, pattern: prox(y|ies), meaning: A feature from which a sensitive attribute can be told.}
+- {term: PSI, pattern: 'PSI\b|stability index', meaning: "The population stability index: how far a distribution has moved, where 0 is not at all."}
+- {term: residual risk, meaning: What is left of a threat on the present evidence.}
+- {term: Shapley value, pattern: Shapley, meaning: A feature's share of the gap between one prediction and the average.}
+- {term: slice, meaning: "A set of cases picked out by the values of a few features."}
+- {term: surrogate, meaning: A simple model that is fitted to imitate the real one.}
+- {term: threshold, meaning: The score from which a case is flagged.}
+- {term: waiver, meaning: "A named owner's acceptance of a finding, until a set day."}

@@ -1,0 +1,36 @@
+# The appendix of methods. An entry is printed only where one of its checks or parts is in the audit.
+- asks: >-
+    **Intervals.** Estimates use every test row. Their spread comes from about 1,000 seeded reweightings of the
+    resampled units (a Bayesian bootstrap). All measures share the weights, so differences are paired.
+  parts: [measures]
+- asks: >-
+    **Findings.** A statistical finding needs evidence (p below 0.005, after Holm's correction over all that its check
+    looked at) and size (past the check's limit). What is searched for is chosen on some rows and measured on others.
+  parts: [checks]
+- asks: >-
+    **Requirements.** One is met when its whole interval is within the limit, not met when all of it is outside, and
+    otherwise inconclusive. The audit cannot know when a requirement was set.
+  parts: [requirements]
+- asks: >-
+    **Baselines** are scored on the same cases. DeLong's and McNemar's tests are used only for independent, unweighted
+    rows; other comparisons use the paired resampling.
+  parts: [comparisons]
+- asks: >-
+    **Leakage.** Copies, shared entities and dates are compared on every row; leaking features are searched for in a
+    seeded sample.
+  parts: [design.copied_rows, design.shared_entities, design.giveaways]
+- asks: >-
+    **Calibration** compares outcomes with predicted risk, overall and by a logistic fit on the log odds.
+  parts: [calibration.reliability]
+- asks: >-
+    **Groups.** Each is tested against all the other cases, not against the total.
+  parts: [subgroups.gaps]
+- asks: >-
+    **Stress tests** change a seeded sample of the test rows, and compare each case with itself unchanged.
+  checks: [fragile-to-noise, fails-on-input]
+- asks: >-
+    **Drift** is judged by the size of a shift, and not by a p-value alone.
+  checks: [covariate-shift, prevalence-shift]
+- asks: >-
+    **Explanations** come from changing the model's inputs. They describe the model, not causes in the world.
+  parts: [explanations.importance]

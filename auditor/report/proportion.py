@@ -1,0 +1,112 @@
+"""How far the conclusion reaches. Each function gives the sentences that answer one question."""
+
+from collections.abc import Iterator
+
+from auditor import wording
+from auditor.record.record import Record
+from auditor.report.maps import Strength, entries
+from auditor.report.phrases import day, shortened, spelled, tested_on
+from auditor.report.prose import first_sentence
+from auditor.report.requirements import Requirement, requirements
+from auditor.report.standing import standing, standing_sentence
+from auditor.report.summary import pressing, undermining
+
+Sentences = Iterator[str]
+MOST_NAMED = 4
+LONGEST_QUOTE = 160
+
+
+def supported(record: Record) -> Sentences:
+    if undermining(record):
+        yield "No claim about performance, until the test has been put right and repeated."
+        return
+    if not record.study.sets["test"].has_outcomes or not (stands := standing(record)):
+        yield "No claim about performance, which was not measured."
+        return
+    yield standing_sentence(record) if stands.reading == "better" or not stands.baseline else _result(record)
+    if met := _requirements(record, "met"):
+        yield f"It meets the requirement{'s' * (len(met) > 1)} on {_names(met)}."
+    if found := [each.says for each in entries("strengths", Strength) if _status(record, each.check) == "passed"]:
+        yield f"The tests found {wording.listed(found)}."
+
+
+def _result(record: Record) -> str:
+    measure = record.measure(record.study.headline)
+    return f"Its {record.label(measure.metric)} is {wording.estimate(measure)}." if measure else ""
+
+
+def unsupported(record: Record) -> Sentences:
+    stands = standing(record)
+    if stands and stands.baseline and stands.reading != "better" and not undermining(record):
+        yield standing_sentence(record)
+    if failed := [row for row in requirements(record) if row.worst.status == "not_met"]:
+        yield f"It fails the requirement{'s' * (len(failed) > 1)} on {_names(failed)}."
+    if findings := [finding for finding in pressing(record) if finding.code != "requirement-not-met"]:
+        titles = (f"“{shortened(finding.title, LONGEST_QUOTE)}”" for finding in findings)
+        yield f"Against it {'stand' if findings[1:] else 'stands'} {wording.listed(titles, MOST_NAMED)}."
+    if record.sections.decisions.uplift is None:
+        claim = "The card calls the output causal, but nothing" if record.card.context.output == "causal" else "Nothing"
+        yield f"{claim} here shows that acting on the output changes an outcome."
+
+
+def for_whom(record: Record) -> Sentences:
+    yield f"{wording.capital(record.terms.cases)} like those tested: {tested_on(record)}."
+    if population := record.card.context.population:
+        standing_in = {True: "says that they stand for", False: "says that they do not stand for"}
+        claim = standing_in.get(record.card.validation.representative, "does not say whether they stand for")  # type: ignore[arg-type]
+        yield f"The card {claim} its population, “{shortened(first_sentence(population).rstrip('.'), LONGEST_QUOTE)}”."
+    if doubted := dict.fromkeys(wording.group(finding.group) for finding in pressing(record) if finding.group):
+        yield f"The overall results do not hold for {_either(list(doubted))}."
+    gaps = record.sections.subgroups.gaps
+    if gaps is None:
+        yield "No groups were compared, so it may not hold for any one of them."
+    elif gaps.unsettled_count:
+        count = gaps.unsettled_count
+        yield wording.capital(f"{spelled(count)} {'group is' if count == 1 else 'groups are'} too small to judge.")
+
+
+def conditions(record: Record) -> Sentences:
+    study, test = record.study, record.study.sets["test"]
+    held = ["inputs are recorded as in the test set"]
+    if study.threshold is not None:
+        held.append(f"the threshold is {wording.exact(study.threshold)}{' (assumed)' * study.threshold_assumed}")
+    if (prevalence := record.measure("prevalence")) and prevalence.value is not None and test.events is not None:
+        held.append(f"about {wording.percent(prevalence.value)} of cases are positive")
+    if record.card.assumptions:
+        held.append("the declared assumptions hold")
+    yield f"While {wording.listed(held)}."
+    beyond = {"time-overlap": "a later period", "entity-overlap": f"new {record.terms.entities}"}
+    applicable = {check.code for check in record.checks if check.applies}
+    if shown := [words for code, words in beyond.items() if _status(record, code) == "passed"]:
+        yield f"The test was on {wording.listed(shown)}."
+    if unshown := [words for code, words in beyond.items() if code in applicable and words not in shown]:
+        yield f"It is not shown to hold for {wording.listed(unshown, last='or')}."
+
+
+def what_would_change_it(record: Record) -> Sentences:
+    if findings := pressing(record):
+        count = f"the {spelled(len(findings))} high or medium findings" if findings[1:] else "the open finding"
+        yield f"Settling {count}, and auditing again."
+    if unsure := [row for row in _requirements(record, "inconclusive") if row.worst.needed]:
+        yield f"More test cases, to settle {_names(unsure)}."
+    if unmade := sum(check.applies and check.status in ("not_assessed", "error") for check in record.checks):
+        yield f"The result of the {f'{spelled(unmade)} checks' if unmade > 1 else 'check'} that could not be made."
+    if waivers := [finding.waiver.expires for finding in record.findings if finding.waiver]:
+        yield f"The end of a waiver, the first after {day(min(waivers))}."
+    yield "Any change to the model, its inputs or the cases that it meets."
+
+
+def _status(record: Record, code: str) -> str | None:
+    return next((check.status for check in record.checks if check.code == code), None)
+
+
+def _requirements(record: Record, status: str) -> list[Requirement]:
+    return [row for row in requirements(record) if row.worst.status == status]
+
+
+def _names(rows: list[Requirement]) -> str:
+    return wording.listed((f"{row.label} ({row.limit})" for row in rows), MOST_NAMED)
+
+
+def _either(groups: list[str]) -> str:
+    return wording.listed(groups, MOST_NAMED, last="or")
