@@ -42,7 +42,7 @@ def feature(study: Study, column: str) -> Feature:
         labels = rows.labels(column)
         counts = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.categories))
         return Feature(column, levels=tuple(labels.categories[np.argsort(-counts, kind="stable")[:LEVELS]]))
-    known = np.sort(_as_floats(rows.frame[column]))
+    known = np.sort(as_floats(rows.frame[column]))
     known = known[: np.count_nonzero(~np.isnan(known))]
     rises = known[1:][known[1:] > known[:-1]]
     edges = rises if len(rises) < BINS else np.unique(known[np.arange(1, BINS) * len(known) // BINS])
@@ -58,7 +58,7 @@ def features(study: Study, columns: Sequence[str] | None = None) -> list[Feature
 def numbers(rows: Rows, feature: Feature) -> np.ndarray:
     """The values, or a category's codes; NaN where blank or infinite."""
     if feature.is_number:
-        return _as_floats(rows.frame[feature.name])
+        return as_floats(rows.frame[feature.name])
     labels = rows.labels(feature.name)
     codes = pd.Index(feature.levels, dtype="str").get_indexer(labels.categories)
     return np.append(np.where(codes < 0, len(feature.levels), codes), np.nan)[labels.codes]
@@ -81,7 +81,7 @@ def _holds_numbers(values: pd.Series) -> bool:
     return values.dtype.kind in "iufM"
 
 
-def _as_floats(values: pd.Series) -> np.ndarray:
+def as_floats(values: pd.Series) -> np.ndarray:
     if values.dtype.kind == "M":
         return ((values.dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(float)
     floats = pd.to_numeric(values, errors="coerce").to_numpy(float)

@@ -4,6 +4,7 @@ from datetime import date
 
 from auditor.record.record import Record
 from auditor.record.rows import MODEL
+from auditor.wording import counted
 
 NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 SETS = {"train": "Training", "validation": "Validation", "test": "Test", "monitoring": "Monitoring"}
@@ -55,4 +56,9 @@ def tested_on(record: Record) -> str:
     """8,000 admissions (1,020 readmissions), 1 January to 30 June 2026"""
     test = record.study.sets["test"]
     events = "" if test.events is None else f" ({test.events:,} {record.terms.events})"
-    return ", ".join(filter(None, [f"{test.rows:,} {record.terms.cases}{events}", period(test.period)]))
+    performance, size = record.sections.performance, f"{test.rows:,} {record.terms.cases}{events}"
+    if performance.rankings:
+        size = f"{counted(performance.rankings.queries, 'query', 'queries')} ({size})"
+    elif performance.forecasts:
+        size += f" of {performance.forecasts.design.series:,} series"
+    return ", ".join(filter(None, [size, period(test.period)]))

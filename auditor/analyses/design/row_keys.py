@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.analyses.design.identifiers import identifying
-from auditor.probes.encoding import Feature, features, numbers
+from auditor.probes.encoding import Feature, as_floats, features, numbers
 from auditor.stats.resampling import mix
 from auditor.stats.rounding import FULL, Precision, precision_of
 from auditor.study.once import once
@@ -32,7 +32,11 @@ class Recipe:
     def cells(self, rows: Rows) -> Iterator[np.ndarray]:
         """A hash of each cell, column by column."""
         for feature, precision in zip(self.features, self.precisions, strict=True):
-            plain = _bits(precision.apply(numbers(rows, feature))) if feature.is_number else _words(rows, feature.name)
+            plain = (
+                _bits(precision.apply(as_floats(rows.frame[feature.name])))
+                if feature.is_number
+                else _words(rows, feature.name)
+            )
             yield mix(plain, crc32(feature.name.encode()))
         if self.outcome:
             yield mix(_bits(self.outcome.apply(rows.outcomes.actual)))
