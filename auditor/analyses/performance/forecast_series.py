@@ -31,40 +31,48 @@ def by_series(study: Study) -> Evidence[BySeries]:
     task, column = forecast_task(study), study.card.columns.series
     if column is None or design_of(study).series == 1:
         raise NotApplicable("There is one series.")
-    rival, size = best_baseline(study), int(task.history.series[-1]) + 1
+    best, errors = best_baseline(study).name, _errors(study)
+    pair = errors[["rows", MODEL, best]].set_axis(["rows", MODEL, "baseline"], axis=1)
+    excess = (pair[MODEL] - pair["baseline"]).mask(np.isclose(pair[MODEL], pair["baseline"]), 0)
+    worst = pair.loc[excess[excess > 0].nlargest(WORST if column in task.breakdowns else 0).index]
+    worst = worst.join(_described(study, worst.index, [column]).set_axis(["name"], axis=1))
+    part = BySeries(
+        baseline=best,
+        compared=len(pair),
+        won=(excess < 0).sum(),
+        lost=(excess > 0).sum(),
+        worst=[SeriesResult.model_validate(row) for row in worst.to_dict("records")],
+    )
+    kinds = [column, *(name for kind, name in task.derived.items() if kind != "horizon")]
+    papers = {"baseline-wins": lambda: pd.concat([_described(study, errors.index, kinds), errors], axis=1)}
+    return Evidence(part, curves=[_ratios(pair)], workpapers=papers)
+
+
+def _errors(study: Study) -> pd.DataFrame:
+    """The rows of each series, and the headline error of the model and of each baseline where there is one."""
+    task, rivals = forecast_task(study), baselines_of(study)
+    size = int(task.history.series[-1]) + 1
 
     def totals(rows: Rows) -> np.ndarray:
         cases = rows.cases
         weight = cases.weights * ~np.isnan(cases.extra.get("scale", 1.0))
-        summed = (None, weight, weight * task.loss(cases), weight * task.loss(rival.view(rows)))
-        return np.array([np.bincount(cases.extra["series"], values, size) for values in summed])
+        losses = (weight * task.loss(each) for each in (cases, *(rival.view(rows) for rival in rivals)))
+        return np.array([np.bincount(cases.extra["series"], values, size) for values in (None, weight, *losses)])
 
     rows, weight, *losses = study.test.fold(totals)
-    errors = pd.DataFrame({"rows": rows.astype(int), "model": losses[0] / weight, "baseline": losses[1] / weight})
-    excess = (errors["model"] - errors["baseline"]).mask(np.isclose(errors["model"], errors["baseline"]), 0).dropna()
-    errors = errors.loc[excess.sort_values(ascending=False, kind="stable").index]
-
-    def named(chosen: pd.DataFrame) -> pd.DataFrame:
-        return chosen.set_axis(_names(study, column, chosen.index.to_numpy())).rename_axis("name").reset_index()
-
-    worst = errors.head(min(WORST, (excess > 0).sum()) * (column in task.breakdowns))
-    part = BySeries(
-        baseline=rival.name,
-        compared=len(errors),
-        won=(excess < 0).sum(),
-        lost=(excess > 0).sum(),
-        worst=[SeriesResult.model_validate(row) for row in named(worst).to_dict("records")],
-    )
-    return Evidence(part, curves=[_ratios(errors)], workpapers={"baseline-wins": lambda: named(errors)})
+    errors = pd.DataFrame(np.transpose(losses / weight), columns=[MODEL, *(rival.name for rival in rivals)])
+    return errors.assign(rows=rows.astype(int)).dropna()
 
 
-def _names(study: Study, column: str, series: np.ndarray) -> list[str]:
-    def first_rows(rows: Rows) -> list[pd.Series]:
+def _described(study: Study, series: pd.Index, columns: list[str]) -> pd.DataFrame:
+    """What some columns say of each of these series."""
+
+    def first_rows(rows: Rows) -> list[pd.DataFrame]:
         codes = pd.Index(rows.outcomes.extra["series"])
-        chosen = codes.isin(series) & ~codes.duplicated()
-        return [pd.Series(rows.take(chosen).labels(column).astype(str), codes[chosen])]
+        first = rows.take(codes.isin(series) & ~codes.duplicated())
+        return [pd.DataFrame({name: first.labels(name) for name in columns}, first.outcomes.extra["series"], dtype=str)]
 
-    return pd.concat(study.test.fold(first_rows)).groupby(level=0).first()[series].tolist()
+    return pd.concat(study.test.fold(first_rows)).groupby(level=0).first().loc[series]
 
 
 def _ratios(errors: pd.DataFrame) -> Curve:

@@ -24,7 +24,7 @@ from auditor.report.charts import (
 from auditor.report.phrases import level, shortened, subject_label
 from auditor.wording import capital, counted, percent
 
-MOST_BASELINES = 3
+MOST_BASELINES = 4
 MOST_SLICES = 8  # of a segment in the figure; the record has them all
 TITLES = {"demand_pattern": "Demand", "volume_band": "Volume"}
 
