@@ -46,14 +46,14 @@ def diff(
 
 
 def summarise(result: "Diff") -> None:
-    from auditor.report.diff.outline import finding_rows, title
+    from auditor.report.diff.outline import finding_rows, goalposts, title
 
     changes = result.changes
     console.say(_line(f"{title(changes)}: {changes.conclusion.headline}"), bold=True)
     console.say(_line(changes.conclusion.text))
-    goalposts = [*(each.text for each in changes.loosened), *changes.policy]
+    moved = [f"{kind}: {text}" for kind, text in goalposts(changes)]
     findings = [f"{row.state} ({row.finding.severity}): {row.finding.title}" for row in finding_rows(changes)]
-    for lines, colour in ((goalposts, "red"), (findings, None)):
+    for lines, colour in ((moved, "red"), (findings, None)):
         if lines:
             console.say("\n".join(["", *_listed(lines)]), colour=colour)
 

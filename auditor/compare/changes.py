@@ -9,6 +9,7 @@ from auditor.compare.conditions import are_paired, check_comparable, conditions
 from auditor.compare.findings import finding_changes
 from auditor.compare.loosening import loosenings
 from auditor.compare.measures import confidence_of, measure_changes
+from auditor.compare.policy import policy_changes
 from auditor.compare.population import population_shifts
 from auditor.compare.requirements import requirement_changes
 from auditor.compare.tree import differences
@@ -27,13 +28,14 @@ def compare(records: Sequence[Record]) -> Changes:
         check_comparable(earlier, later)
     old, new = records[-2:]
     paired, eased = are_paired(old, new), loosenings(old, new)
+    policy = policy_changes(old, new)
     case = Case(
         measures=measure_changes(old, new, paired),
         key_metrics=_key_metrics(new),
         findings=finding_changes(old, new, eased),
         conditions=conditions(old, new),
         loosened=len(eased),
-        policy=0,
+        policy=len(policy),
         paired=paired,
         cases=new.terms.cases,
         entities=new.terms.entities,
@@ -48,6 +50,7 @@ def compare(records: Sequence[Record]) -> Changes:
         conditions=case.conditions,
         population=[] if paired else population_shifts(old, new),
         loosened=[Loosening(key=each.key, text=each.text) for each in eased],
+        policy=policy,
         key_metrics=case.key_metrics,
         compared=sum(row.p_value is not None for row in case.measures),
         measures=case.measures,

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from auditor.record.changes import (
     Change,
-    Condition,
     Conclusion,
+    Condition,
     FindingChange,
     FindingChanges,
     MeasureChange,
@@ -30,10 +30,10 @@ LEAKS = {
 
 
 def arrivals(findings: FindingChanges, least: Severity) -> list[FindingChange]:
-    """The findings that are this severe or more, and were absent or milder before."""
-    rank = SEVERITIES.index
-    risen = [each for each in findings.changed if rank(each.severity) < rank(each.old_severity or each.severity)]
-    return [each for each in (*findings.new, *risen) if rank(each.severity) <= rank(least)]
+    """The findings that count, are this severe or more, and were absent, milder or waived before."""
+    risen = [each for each in findings.remaining if each.has_risen or each.was_waived]
+    severe = SEVERITIES[: SEVERITIES.index(least) + 1]
+    return [each for each in (*findings.new, *risen) if each.severity in severe and not each.waiver]
 
 
 def movement(row: MeasureChange) -> str:
@@ -90,7 +90,7 @@ def _headline(case: Case) -> tuple[str, Tone]:
         return "the score is lower, and more credible", "bad" if case.loosened or arrivals(
             case.findings, "high"
         ) else "caution"
-    if case.leaks(case.findings.new):
+    if case.leaks(arrivals(case.findings, "high")):
         return "the new results cannot be relied on", "bad"
     if worse:
         groups = [row for row in worse if row.group]
@@ -112,26 +112,23 @@ def _headline(case: Case) -> tuple[str, Tone]:
 
 
 def _results(case: Case) -> list[str]:
+    """The headline measure, and the chief other loss. A loss that the headline would hide comes first."""
     worse, main = case.material("worse"), case.headline
+    others = [row for row in worse if row is not main]
+    losses = []
+    if others:
+        more = f", and {counted(len(others) - 1, 'more group or scenario', 'more groups or scenarios')} lost"
+        first = next((row for row in others if row.group), others[0])
+        losses = [f"{capital(movement(first))}{more if others[1:] else ''}."]
     if main is None:
-        return [f"{capital(movement(worse[0]))}." if worse else "The audits share no overall measure of performance."]
-    overall = capital(movement(main))
+        return losses or ["The audits share no overall measure of performance."]
+    overall = movement(main)
     if main.difference:
         verdict = "" if main.material else ", within chance" if main.change == "unclear" else ", not a material change"
         overall += f" (difference {span(main, signed=True)}{verdict})"
-    others = [row for row in worse if row is not main]
-    if not others:
-        return [f"{overall}."]
-    first = next((row for row in others if row.group), others[0])
-    more = f"; there are material losses in {counted(len(others) - 1, 'more place')}" if len(others) > 1 else ""
-    loss = f"{capital(movement(first))}{more}."
-    if case.is_sounder:
-        return [f"{overall}."]
-    return (
-        [f"{overall}.", loss]
-        if main in worse
-        else [loss, f"Overall, {overall[0].lower() if main.label[0].islower() else overall[0]}{overall[1:]}."]
-    )
+    if losses and main not in worse:
+        return [*losses, f"Overall, {overall}."]
+    return [f"{capital(overall)}.", *([] if case.is_sounder else losses)]
 
 
 def _credibility(case: Case) -> str:
@@ -154,7 +151,8 @@ def _findings(case: Case) -> str:
         "gone without being resolved": found.unresolved,
     }
     told = [f"{len(findings):,} {state}" for state, findings in counts.items() if findings]
-    return f"Findings: {listed(told)}." if told else "Neither audit has a finding."
+    waived = f"; {len(found.waived):,} {'is' if len(found.waived) == 1 else 'are'} waived" if found.waived else ""
+    return f"Findings: {listed(told)}{waived}." if told else "Neither audit has a finding."
 
 
 def _goalposts(case: Case) -> str:
@@ -164,6 +162,6 @@ def _goalposts(case: Case) -> str:
 
 def _caveat(case: Case) -> str:
     if not case.paired:
-        return f"The two were tested on other {case.cases}, which may explain a difference."
+        return f"The tested {case.cases} are not shown to be the same, which may explain a difference."
     differing = [each.name for each in case.conditions if not each.same]
     return f"The {listed(differing)} changed too." if differing else ""

@@ -98,7 +98,7 @@ SETTINGS: tuple[tuple[str, Callable[[Record], str | None], str], ...] = (
     ("values of decisions", _values, "The expected value or cost moves with them even for the same model."),
     (
         "season",
-        lambda r: r.card.evaluation.season and str(r.card.evaluation.season) or None,
+        lambda r: str(r.card.evaluation.season or ""),
         "Scaled errors are on different scales.",
     ),
     (

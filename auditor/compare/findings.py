@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable
 
-from auditor.compare.loosening import Eased, features_are_gone
+from auditor.compare.loosening import MADE, Eased, features_are_gone
 from auditor.compare.requirements import NOT_MET, demands
 from auditor.record.changes import FindingChange, FindingChanges
+from auditor.record.policy import OWN_FINDING
 from auditor.record.record import Record
 from auditor.record.rows import Check, Finding
 
-MADE = ("passed", "flagged", "inconclusive")
+RANGE = re.compile(r"\b(to|over|under|below|above|least|most|than)\b|[<>≤≥]")
 
 
 def finding_changes(old: Record, new: Record, eased: list[Eased]) -> FindingChanges:
@@ -17,13 +18,14 @@ def finding_changes(old: Record, new: Record, eased: list[Eased]) -> FindingChan
     fresh, remaining = [], []
     for at, finding in enumerate(new.findings):
         if at in earlier:
-            was = old.findings[earlier[at]].severity
-            remaining.append(_noted(finding, old_severity=None if was == finding.severity else was))
+            was = old.findings[earlier[at]]
+            severity = None if was.severity == finding.severity else was.severity
+            remaining.append(_noted(finding, old_severity=severity, was_waived=was.waiver is not None))
         else:
             checked = (check := _check(old, finding)) and check.status in MADE
             fresh.append(_noted(finding, note=None if checked else "The earlier audit did not make this check."))
     gone = [
-        _noted(finding, note=_why_unresolved(finding, old, new, eased))
+        _noted(finding, note=_why_unresolved(finding, old, new, eased), waiver=None)
         for at, finding in enumerate(old.findings)
         if at not in earlier.values()
     ]
@@ -31,12 +33,13 @@ def finding_changes(old: Record, new: Record, eased: list[Eased]) -> FindingChan
         new=fresh,
         remaining=remaining,
         changed=[finding for finding in remaining if finding.old_severity],
+        waived=[finding for finding in (*fresh, *remaining) if finding.waiver],
         resolved=[finding for finding in gone if not finding.note],
         unresolved=[finding for finding in gone if finding.note],
     )
 
 
-def _noted(finding: Finding, **more: str | None) -> FindingChange:
+def _noted(finding: Finding, **more: object) -> FindingChange:
     return FindingChange.model_validate(dict(finding) | more)
 
 
@@ -51,11 +54,7 @@ def _matched(old: list[Finding], new: list[Finding]) -> dict[int, int]:
     tests: tuple[Callable[[Finding, Finding], bool], ...] = (_is_same, _is_akin)
     for test in tests:
         for at, now in enumerate(new):
-            twins = (
-                place
-                for place, was in free.items()
-                if (was.code, was.about) == (now.code, now.about) and test(was, now)
-            )
+            twins = (place for place, was in free.items() if was.code == now.code and test(was, now))
             if at not in earlier and (place := next(twins, None)) is not None:
                 earlier[at] = place
                 del free[place]
@@ -63,34 +62,36 @@ def _matched(old: list[Finding], new: list[Finding]) -> dict[int, int]:
 
 
 def _is_same(was: Finding, now: Finding) -> bool:
-    return set(was.columns) == set(now.columns) and was.group == now.group
+    return (was.about, set(was.columns), was.group) == (now.about, set(now.columns), now.group)
 
 
 def _is_akin(was: Finding, now: Finding) -> bool:
-    """With a column more or fewer, with another worst group, or with the borders of a band moved."""
-    if not set(was.columns) & set(now.columns):
+    """With a column more or fewer, with another worst group, or with a border or a limit moved."""
+    if (was.columns or now.columns) and not set(was.columns) & set(now.columns):
         return False
-    return was.code == NOT_MET or _without_borders(was) == _without_borders(now)
+    if was.code == NOT_MET:
+        return was.about == now.about
+    old, new = (
+        [each.about, *(f"{column} {value}" for column, value in sorted(each.group.items()))] for each in (was, now)
+    )
+    return [*map(_without_borders, old)] == [*map(_without_borders, new)]
 
 
-def _without_borders(finding: Finding) -> dict[str, str]:
-    """A band of numbers is known by its shape, such as "over #"; a bare number is a category."""
-    return {
-        column: re.sub(r"[-−]?\d[\d.,]*", "#", value)
-        if re.search(r"\b(to|over|under|below|above)\b|[<>≤≥]", value)
-        else value
-        for column, value in finding.group.items()
-    }
+def _without_borders(text: str) -> str:
+    """A range is known by its shape, such as "age over #"; a bare number is a category, and stays."""
+    return re.sub(r"(?<!\w)[-−]?\d[\d.,]*", "#", text) if RANGE.search(text) else text
 
 
 def _why_unresolved(finding: Finding, old: Record, new: Record, eased: list[Eased]) -> str | None:
     was, now = _check(old, finding), _check(new, finding)
-    if was is None or now is None:
-        return "The new audit does not have its check."
-    if features_are_gone(finding, was, old, new):
+    if was and features_are_gone(finding, was, old, new):
         return None
-    if hiding := next((each for each in eased if each.hides(finding, was)), None):
+    if was and (hiding := next((each for each in eased if each.hides(finding, was)), None)):
         return hiding.text
+    if finding.code == OWN_FINDING:  # only the validator can close it, by taking it out of the policy
+        return None
+    if now is None:
+        return "The new audit does not have its check."
     if finding.code == NOT_MET:
         return _why_unmet(finding, old, new)
     if now.status not in ("passed", "flagged"):

@@ -3,12 +3,18 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from auditor.card.monitoring import Criterion
+from auditor.card.spelling import loosely
+from auditor.card.stress import REWEIGHTING, Scenario
+from auditor.compare.policy import named, rules_of
 from auditor.compare.population import group_sizes
 from auditor.compare.requirements import demands
+from auditor.record.policy import OWN_FINDING, UNDECLARED
 from auditor.record.record import Record
 from auditor.record.rows import Check, Finding
 from auditor.wording import counted, exact, group, listed
 
+MADE = ("passed", "flagged", "inconclusive")  # the statuses of a check that was made
 LEAST_GROUP = 30  # a smaller one can miss another test set by chance
 
 Hides = Callable[[Finding, Check], bool]  # given the old finding and its check
@@ -22,7 +28,20 @@ class Eased:
 
 
 def loosenings(old: Record, new: Record) -> list[Eased]:
-    kinds = (_requirements, _limits, _columns, _groups, _sections, _design, _rivals, _scenarios, _settings, _checks)
+    kinds = (
+        _policy,
+        _requirements,
+        _limits,
+        _columns,
+        _groups,
+        _sections,
+        _design,
+        _rivals,
+        _scenarios,
+        _monitoring,
+        _settings,
+        _checks,
+    )
     return [eased for kind in kinds for eased in kind(old, new)]
 
 
@@ -139,16 +158,53 @@ def _rivals(old: Record, new: Record) -> Iterator[Eased]:
 
 
 def _scenarios(old: Record, new: Record) -> Iterator[Eased]:
-    def named(name: str) -> Hides:
+    def under(name: str) -> Hides:
         return lambda finding, check: check.section == "stress" and name in f"{finding.about} {finding.title}"
 
     after = {scenario.name: scenario for scenario in new.card.stress.scenarios}
     for was in old.card.stress.scenarios:
         if (now := after.get(was.name)) is None:
-            yield Eased("stress.scenarios", f"The scenario “{was.name}” was dropped.", named(was.name))
-        elif was.kind not in ("prevalence", "mix") and was.magnitude and now.magnitude:  # a lower share is no milder
-            if max(map(abs, now.magnitude)) < max(map(abs, was.magnitude)):
-                yield Eased("stress.scenarios", f"The scenario “{was.name}” was made milder.", named(was.name))
+            yield Eased("stress.scenarios", f"The scenario “{was.name}” was dropped.", under(was.name))
+        elif was.kind not in REWEIGHTING and 0 < _severest(now) < _severest(was):  # a lower share is no milder
+            yield Eased("stress.scenarios", f"The scenario “{was.name}” was made milder.", under(was.name))
+
+
+def _severest(scenario: Scenario) -> float:
+    return max(map(abs, scenario.magnitude), default=0)
+
+
+def _monitoring(old: Record, new: Record) -> Iterator[Eased]:
+    def hides(kind: str) -> Hides:
+        return lambda finding, check: finding.about.startswith("monitoring") and kind.rstrip("s") in finding.about
+
+    for kind in ("limits", "rollback"):
+        for was in getattr(old.card.monitoring, kind):
+            if not any(_holds_to(now, was) for now in getattr(new.card.monitoring, kind)):
+                what = old.label(was.metric, was.at) if was.metric else f"the stability of {was.column or 'the inputs'}"
+                text = f"The {'rollback' if kind == 'rollback' else 'monitoring'} limit on {what} was eased or dropped."
+                yield Eased(f"monitoring.{kind}", text, hides(kind))
+
+
+def _holds_to(now: Criterion, was: Criterion) -> bool:
+    """Whether a criterion is breached whenever the earlier one would be."""
+    floors, ceilings = [(was.min, now.min)], [(was.max, now.max), (was.psi, now.psi), (was.windows, now.windows)]
+    return (
+        (now.metric, now.at, now.by) == (was.metric, was.at, was.by)
+        and now.column in (None, was.column)
+        and all(old is None or (new is not None and new >= old) for old, new in floors)
+        and all(old is None or (new is not None and new <= old) for old, new in ceilings)
+    )
+
+
+def _policy(old: Record, new: Record) -> Iterator[Eased]:
+    """Its requirements and limits are in the card in force, and are compared there."""
+    was, now = rules_of(old), rules_of(new)
+    if old.policy and not new.policy:
+        yield Eased("policy", f"The audit is no longer made under {named(was)}.", _of(UNDECLARED, OWN_FINDING))
+        return
+    for key in (key for key in was.required_declarations if key not in now.required_declarations):
+        text = f"The policy no longer requires the card to declare {key}."
+        yield Eased("policy.required_declarations", text, _about(UNDECLARED, loosely(key)))
 
 
 def _settings(old: Record, new: Record) -> Iterator[Eased]:
@@ -163,7 +219,7 @@ def _settings(old: Record, new: Record) -> Iterator[Eased]:
 
 def _checks(old: Record, new: Record) -> Iterator[Eased]:
     """Checks that lost their input, in sections that were run."""
-    before = {check.code: check for check in old.checks if check.status in ("passed", "flagged", "inconclusive")}
+    before = {check.code: check for check in old.checks if check.status in MADE}
     needless = {
         finding.code
         for finding in old.findings

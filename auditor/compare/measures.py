@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from auditor.record.changes import Change, MeasureChange
+from auditor.compare.tree import SAME_WITHIN
+from auditor.record.changes import ERROR_RATE, Change, MeasureChange
 from auditor.record.facts import MetricFacts
 from auditor.record.record import Record
 from auditor.record.replicates import KEPT, unpack
 from auditor.record.rows import Measure
-from auditor.stats.estimates import Estimates, critical, difference
+from auditor.stats.estimates import NORMAL, Estimates, critical, difference
 from auditor.stats.significance import holm
 
-ERROR_RATE = 0.05  # of calling any change material where there is none
 UNJUDGED = ("ece",)  # biased upwards, the more so the fewer the cases
 
 # The least change that matters
@@ -42,10 +42,7 @@ def measure_changes(old: Record, new: Record, paired: bool) -> list[MeasureChang
     ]
     confidence = confidence_of(old, new)
     was, now = _estimates(old, before, pairs, confidence), _estimates(new, after, pairs, confidence)
-    steps = [
-        max(row.replicates.step if row.replicates else 0 for row in both) for both in zip(before, after, strict=True)
-    ]
-    moved = _no_narrower_than(difference(now, was), np.array(steps))
+    moved = _as_stored(difference(now, was), before, after)
     gain, p_values = _gains(was, now, moved, facts)
 
     rows = [
@@ -76,6 +73,8 @@ def _estimates(record: Record, rows: Sequence[Measure], pairs: Sequence[bool], c
             offsets[1:, at] = unpack(row.replicates)
     units = _units(record)
     freedom = np.array([max(min(row.count or row.n, units) - 1, 1) for row in rows], float)
+    if units == record.study.sets["test"].rows:  # a share of independent cases has Wilson's interval
+        freedom[[record.metrics[row.metric].is_share for row in rows]] = NORMAL
     stretch = critical(freedom, confidence) / critical(freedom, record.provenance.confidence)
     low, high = value - stretch * (value - low), value + stretch * (high - value)
     offsets[0] = value  # a correlation needs the offsets alone
@@ -92,11 +91,14 @@ def _units(record: Record) -> int:
     return test.entities or test.rows
 
 
-def _no_narrower_than(moved: Estimates, step: np.ndarray) -> Estimates:
-    """Replicates are stored in steps, and cannot vouch for a difference that is smaller than one."""
-    return replace(
-        moved, low=np.minimum(moved.low, moved.value - step), high=np.maximum(moved.high, moved.value + step)
-    )
+def _as_stored(moved: Estimates, before: Sequence[Measure], after: Sequence[Measure]) -> Estimates:
+    """A record cannot vouch for a difference in its last digits, or for one smaller than its replicates' step."""
+    noise = SAME_WITHIN * np.maximum(np.abs(np.array([row.value for row in before], float)), LEAST_POINTS)
+    steps = ([row.replicates.step if row.replicates else 0 for row in rows] for rows in (before, after))
+    reach = np.maximum.reduce([noise, *steps])
+    value = np.where(np.abs(moved.value) <= noise, 0, moved.value)
+    low, high = np.minimum(moved.low, value - reach), np.maximum(moved.high, value + reach)
+    return replace(moved, draws=value[None], low=low, high=high)
 
 
 def _gains(

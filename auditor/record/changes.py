@@ -1,5 +1,6 @@
 """What changed between two audits: the content of `diff.json`, and of a record's `changes`."""
 
+from collections import defaultdict
 from datetime import date
 from typing import Literal
 
@@ -8,10 +9,11 @@ from pydantic import Field, JsonValue
 from auditor import wording
 from auditor.record.base import Group, Interval, Number, Part
 from auditor.record.facts import SetFacts, Terms
-from auditor.record.rows import MODEL, Curve, Finding, Severity, Verdict
+from auditor.record.rows import MODEL, SEVERITIES, Curve, Finding, Severity, Verdict
 
 Change = Literal["better", "worse", "changed", "unclear"]
 Tone = Literal["bad", "caution", "good"]
+ERROR_RATE = 0.05  # of calling any change material where there is none
 
 
 class Version(Part):
@@ -84,6 +86,11 @@ class MeasureChange(Part):
         return self.difference
 
     @property
+    def is_sure(self) -> bool:
+        """Whether it is beyond chance, given how many measures were compared."""
+        return self.p_value is not None and self.p_value < ERROR_RATE
+
+    @property
     def is_overall(self) -> bool:
         return not self.group and self.scenario is None
 
@@ -101,7 +108,7 @@ class MeasureChange(Part):
     @property
     def both(self) -> tuple[str, str]:
         """The old and the new value, to the digits that their difference supports."""
-        decimals = wording.decimals_of(self)
+        decimals = wording.decimals_of(self) if self.difference else None
         if decimals is not None and max(abs(self.old or 0), abs(self.new or 0)) < 3:
             decimals = max(decimals, 2)
         return wording.number(self.old, decimals), wording.number(self.new, decimals)
@@ -121,7 +128,12 @@ class FindingChange(Finding):
     """As the new audit words it, if it is there."""
 
     old_severity: Severity | None = None  # where that was another
+    was_waived: bool = False
     note: str | None = None  # why it is not resolved, or why it was not found before
+
+    @property
+    def has_risen(self) -> bool:
+        return SEVERITIES.index(self.severity) < SEVERITIES.index(self.old_severity or self.severity)
 
 
 class FindingChanges(Part):
@@ -129,6 +141,7 @@ class FindingChanges(Part):
     resolved: list[FindingChange] = []
     remaining: list[FindingChange] = []
     changed: list[FindingChange] = []  # those of `remaining` whose severity is another
+    waived: list[FindingChange] = []  # those of `new` and `remaining` that a waiver covers
     unresolved: list[FindingChange] = []  # gone from the new audit, which does not show that they were put right
 
 
@@ -198,10 +211,27 @@ def key_rows(measures: list[MeasureChange], key_metrics: list[str]) -> list[Meas
 
 
 def leading(measures: list[MeasureChange], key_metrics: list[str], change: Change) -> list[MeasureChange]:
-    """The material changes of one kind. Metrics repeat each other, so one stands for each group or scenario."""
+    """The material changes of one kind, each told once.
+
+    Metrics repeat each other, so one stands for each group or scenario. A group that only moved with a wider one, or
+    a scenario with the plain test, is left out.
+    """
     rank = {metric: place for place, metric in enumerate(key_metrics)}
-    rows = [row for row in measures if row.material and row.change == change]
-    chosen: dict[str, MeasureChange] = {}
-    for row in sorted(rows, key=lambda row: (rank.get(row.metric, len(rank)), row.p_value or 0)):
-        chosen.setdefault(row.where, row)
-    return sorted(chosen.values(), key=lambda row: (row.scenario is not None, len(row.group)))
+    by_place: dict[str, list[MeasureChange]] = defaultdict(list)
+    for row in sorted(measures, key=lambda row: (rank.get(row.metric, len(rank)), row.p_value or 0)):
+        if row.material and row.change == change:
+            by_place[row.where].append(row)
+    told: list[list[MeasureChange]] = []
+    for rows in sorted(by_place.values(), key=lambda rows: (rows[0].scenario is not None, len(rows[0].group))):
+        if not any(_moved_with(rows[0], wider) for each in told if _is_within(rows[0], each[0]) for wider in each):
+            told.append(rows)
+    return [rows[0] for rows in told]
+
+
+def _is_within(row: MeasureChange, wider: MeasureChange) -> bool:
+    return wider.group.items() <= row.group.items() and wider.scenario in (None, row.scenario)
+
+
+def _moved_with(row: MeasureChange, wider: MeasureChange) -> bool:
+    """Whether it is not shown to have moved further."""
+    return row.label == wider.label and min(abs(row.low or 0), abs(row.high or 0)) <= abs(wider.difference or 0)

@@ -38,6 +38,8 @@ def test_a_record_is_strict_json_even_where_little_is_defined(stored):
         (lambda whole: whole.replace(b'"format":1', b'"format":2'), "newer auditor"),
         (lambda whole: b'{"format": 1}', "at provenance"),
         (lambda whole: b"[" * 100_000, "no audit record"),
+        (lambda whole: whole.replace(b'"confidence":0.95', b'"confidence":NaN'), "no audit record"),
+        (lambda whole: whole.replace(b"Simulated", rb"\ud800"), "no audit record"),
         (lambda whole: pdf(), "carries no audit record"),
         (lambda whole: pdf(**{"audit.json": whole})[:-400], "cut off"),
     ],
@@ -46,6 +48,27 @@ def test_what_is_no_whole_record_is_refused(tmp_path, stored, damage, said):
     (tmp_path / "filed").write_bytes(damage(stored))
     with pytest.raises(InputError, match=said):
         load(tmp_path / "filed")
+
+
+@pytest.mark.parametrize(
+    ("part", "change", "said"),
+    [
+        ("measures", {"replicates": {"step": 0.1, "offsets": "not base 64!"}}, "replicates: they are damaged"),
+        ("measures", {"replicates": {"step": 0.1, "offsets": "AAAA"}}, "replicates: they are damaged"),
+        ("measures", {"metric": "luck"}, "the metric 'luck' is not among"),
+        ("measures", {"value": 0.9, "low": 0.1, "high": 0.2}, "outside its interval"),
+        ("measures", {"n": -1}, "a count is impossible"),
+        ("measures", {}, "given twice"),
+        ("curves", {"x": [0, 1], "y": [0]}, "differ in length"),
+    ],
+)
+def test_a_record_that_contradicts_itself_is_refused(tmp_path, stored, part, change, said):
+    fields = json.loads(stored)
+    line = dict.fromkeys(("name", "title", "x_label", "y_label"), "line")
+    fields[part].insert(0, (fields["measures"][0] if part == "measures" else line) | change)
+    (tmp_path / "audit.json").write_text(json.dumps(fields))
+    with pytest.raises(InputError, match=said):
+        load(tmp_path)
 
 
 def test_replicates_keep_their_shape():

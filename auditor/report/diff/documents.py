@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import TemplateError
 
 from auditor.errors import InputError
-from auditor.record.changes import Changes, KeyChange
+from auditor.record.changes import Changes
 from auditor.report.diff import figures, values
 from auditor.report.diff.markdown import to_markdown
 from auditor.report.diff.outline import history_names, outline, title
@@ -42,25 +42,8 @@ def _page(changes: Changes, templates: Path | None) -> str:
         curves_figure=figures.curves_figure(changes),
         history_figure=figures.history_figure(changes),
         history_names=history_names(changes.history.versions) if changes.history else [],
-        facts=_facts(changes.facts),
+        facts=values.facts(changes.facts),
         notable=values.notable(changes.sections),
         shown=values.shown,
         pieces=values.pieces,
     )
-
-
-def _facts(facts: list[KeyChange]) -> list[KeyChange]:
-    """With features as those added and removed, and digests as the inputs that differ."""
-    found = []
-    for change in facts:
-        if change.key == "features" and isinstance(change.old, list) and isinstance(change.new, list):
-            removed = [name for name in change.old if name not in change.new]
-            added = [name for name in change.new if name not in change.old]
-            found += [KeyChange(key="features removed", old=removed, new=None)] if removed else []
-            found += [KeyChange(key="features added", old=None, new=added)] if added else []
-        elif change.key.startswith("digests."):
-            old, new = (side and str(side)[:12] for side in (change.old, change.new))
-            found.append(KeyChange(key=change.key, old=old, new=new))
-        else:
-            found.append(change)
-    return sorted(found, key=lambda change: change.key.startswith("digests."))

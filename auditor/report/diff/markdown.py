@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from auditor.record.changes import Changes
-from auditor.report.diff.outline import comparability, finding_rows, main_rows, reading, title
+from auditor.report.diff.outline import comparability, finding_rows, goalposts, main_rows, reading, title
 from auditor.report.diff.values import shown
 from auditor.report.phrases import shortened
 from auditor.wording import capital, estimate
@@ -15,12 +15,11 @@ LONGEST_VALUE = 60
 
 
 def to_markdown(changes: Changes) -> str:
-    goalposts = [*(each.text for each in changes.loosened), *changes.policy]
     blocks = [
         f"## {_text(title(changes))}: {_text(changes.conclusion.headline)}",
         _text(changes.conclusion.text),
         f"**Comparable?** {_text(comparability(changes))}",
-        _list("Goalposts that moved", [_text(each) for each in goalposts]),
+        _list("Goalposts that moved", [_text(text) for _, text in goalposts(changes)]),
         "\n".join(_measures(changes)),
         _list("Findings", list(_findings(changes))),
         _list("The card", list(_card(changes))),

@@ -1,9 +1,9 @@
 """What the documents of a diff, the dossier's chapter and the terminal pick from it."""
 
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from auditor.record.changes import Changes, FindingChange, MeasureChange, Version, key_rows, leading
-from auditor.record.rows import SEVERITIES
 from auditor.wording import listed
 
 MOST_KEY_ROWS = 5
@@ -46,21 +46,37 @@ def reading(row: MeasureChange) -> tuple[str, str]:
         return row.change, f"Materially {row.change}"
     if row.difference is None:
         return "neutral", "Not compared"
-    words = {"unclear": "Unclear" if row.difference else "The same", "changed": "Changed"}
-    return "neutral", words.get(row.change, f"{row.change.capitalize()}, not material")
+    if row.change == "unclear":
+        return "neutral", "Unclear" if row.difference else "The same"
+    if row.change == "changed":
+        return "neutral", "Changed"
+    return "neutral", f"{'Slightly' if row.is_sure else 'Possibly'} {row.change}"
 
 
 def finding_rows(changes: Changes) -> list[FindingRow]:
-    """What is serious and new or hidden comes first, and good news last."""
+    """What is serious and hidden or new comes first."""
     found = changes.findings
     rows = [FindingRow("Not resolved", "bad", each) for each in found.unresolved]
-    rows += [FindingRow("New", "bad", each) for each in found.new]
-    for each in found.changed:
-        is_worse = SEVERITIES.index(each.severity) < SEVERITIES.index(each.old_severity or each.severity)
-        rows.append(FindingRow(f"Was {each.old_severity}", "bad" if is_worse else "caution", each))
+    rows += [FindingRow(*(("New, waived", "caution") if each.waiver else ("New", "bad")), each) for each in found.new]
     rows += [FindingRow("Resolved", "good", each) for each in found.resolved]
-    rows += [FindingRow("Remaining", "caution", each) for each in found.remaining if not each.old_severity]
-    return sorted(rows, key=lambda row: row.finding.severity == "low")
+    rows += [FindingRow(*_state(each), each) for each in found.remaining]
+    return sorted(rows, key=lambda row: (row.finding.severity == "low", row.look != "bad", row.state == "Remaining"))
+
+
+def _state(remaining: FindingChange) -> tuple[str, str]:
+    if remaining.waiver:
+        return "Waived", "caution"
+    if remaining.was_waived:
+        return "Waiver ended", "bad"
+    if remaining.old_severity:
+        return f"Was {remaining.old_severity}", "bad" if remaining.has_risen else "caution"
+    return "Remaining", "caution"
+
+
+def goalposts(changes: Changes) -> list[tuple[str, str]]:
+    """Each with its kind. Loosenings and changes of policy take turns, so that a short list shows both."""
+    both = ([("Loosened", each.text) for each in changes.loosened], [("Policy", text) for text in changes.policy])
+    return [each for pair in zip_longest(*both) for each in pair if each]
 
 
 def comparability(changes: Changes) -> str:
@@ -68,9 +84,8 @@ def comparability(changes: Changes) -> str:
     if changes.paired:
         text = f"Both audits tested the same {changes.new.test.rows:,} {cases}, so differences are paired."
     else:
-        sizes = f"{changes.old.test.rows:,} before and {changes.new.test.rows:,} now"
-        text = f"The tested {cases} could not be paired ({sizes}). {changes.conditions[0].effect}"
-    return text + (f" They differ in the {listed(differing)}." if differing else " Their settings are the same.")
+        text = f"The two tests could not be matched case by case. {changes.conditions[0].effect}"
+    return text + (f" The audits differ in the {listed(differing)}." if differing else " The settings are the same.")
 
 
 def outline(changes: Changes) -> dict[str, Any]:
@@ -80,7 +95,7 @@ def outline(changes: Changes) -> dict[str, Any]:
         "diff_level": f"{100 * changes.confidence:g}%",
         "main_rows": main_rows(changes),
         "finding_rows": finding_rows(changes),
-        "goalposts": [*(each.text for each in changes.loosened), *changes.policy],
+        "goalposts": goalposts(changes),
         "comparability": comparability(changes),
         "reading": reading,
     }

@@ -1,6 +1,6 @@
 """Changed values in words: a word diff of prose, and what is notable in a section's results."""
 
-from collections import defaultdict
+import re
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
@@ -13,7 +13,6 @@ LONGEST_VALUE = 300
 LEAST_PROSE = 4  # words
 MOST_WORDS = 2000  # that are compared; the time grows with their square
 CONTEXT = 8  # unchanged words that are kept on each side of a change
-MOST_OF_AN_ANALYSIS = 3
 
 
 class Piece(NamedTuple):
@@ -77,17 +76,36 @@ def _edits(old: list[str], new: list[str], joint: str) -> list[Piece]:
     return [piece for piece in found if piece.text] + cut
 
 
+def facts(changes: list[KeyChange]) -> list[KeyChange]:
+    """With features as those added and removed, and digests as the inputs that differ."""
+    found = []
+    for change in changes:
+        old, new = change.old, change.new
+        if change.key == "features" and isinstance(old, list) and isinstance(new, list):
+            removed, added = [name for name in old if name not in new], [name for name in new if name not in old]
+            found += [KeyChange(key="Features removed", old=removed, new=None)] if removed else []
+            found += [KeyChange(key="Features added", old=None, new=added)] if added else []
+        elif not change.key.startswith("digests."):
+            found.append(KeyChange(key=_in_words(change.key), old=old, new=new))
+    files = [each.key.removeprefix("digests.") for each in changes if each.key.startswith("digests.")]
+    return found + ([KeyChange(key="Files that differ", old=None, new=files)] if files else [])
+
+
 def notable(sections: list[KeyChange]) -> list[KeyChange]:
-    """For each analysis: whether it came or went, estimates whose intervals part, and verdicts that changed."""
-    by_analysis = defaultdict(list)
+    """One for each analysis: that it came or went, an estimate whose intervals part, or a verdict that changed."""
+    by_analysis: dict[tuple[str, ...], KeyChange] = {}
     for change in sections:
-        steps = change.key.replace("[", ".").split(".")
+        steps, old, new = change.key.replace("[", ".").split("."), change.old, change.new
         if len(steps) == 2:
-            came, went = ("no result", "has a result") if change.old is None else ("has a result", "no result")
-            by_analysis[change.key].append(KeyChange(key=change.key, old=came, new=went))
-        elif _are_apart(change) or all(isinstance(side, str | bool) for side in (change.old, change.new)):
-            by_analysis[".".join(steps[:2])].append(change)
-    return [change for changes in by_analysis.values() for change in changes[:MOST_OF_AN_ANALYSIS]]
+            old, new = ("no result" if side is None else "a result" for side in (old, new))
+        if _are_apart(change) or all(isinstance(side, str | bool) for side in (old, new)):
+            by_analysis.setdefault(tuple(steps[:2]), KeyChange(key=_in_words(change.key), old=old, new=new))
+    return list(by_analysis.values())
+
+
+def _in_words(key: str) -> str:
+    """Sets, test, rows"""
+    return wording.capital(re.sub(r"\.(?=[^\W\d])", ", ", key).replace("[", " (").replace("]", ")"))
 
 
 def _are_apart(change: KeyChange) -> bool:
