@@ -19,6 +19,7 @@ def test_shifts_are_ranked_by_reliance_where_it_is_known():
     chapter = compose(record)
     assert [each.name for each in chapter.values["columns"]] == ["spend", "visits", "plan"]
     assert "relies most on “spend”" in chapter.lead
+    assert b"Reliance is how much worse" in render(record, ["html"]).files["dossier.html"]
 
 
 def test_an_estimate_is_shown_with_its_assumption():

@@ -1,15 +1,17 @@
 """The point at which performance changed, and whether the inputs or their bearing on the outcome did."""
 
 from dataclasses import dataclass
+from functools import partial
 from operator import itemgetter
 
 import numpy as np
+import pandas as pd
 
 from auditor.analyses import needs
 from auditor.analyses.drift import likeness
 from auditor.analyses.drift.inputs import bins_of, compared_features
 from auditor.analyses.drift.over_time import followed
-from auditor.analyses.drift.periods import Periods
+from auditor.analyses.drift.periods import Codes, Periods
 from auditor.analyses.drift.shifts import shift_of
 from auditor.analyses.drift.timeline import CALIBRATION, measured_timeline, with_outcomes
 from auditor.analyses.measures import interval
@@ -22,7 +24,7 @@ from auditor.stats.estimates import difference
 from auditor.stats.metric import UNIT, Metric
 from auditor.stats.significance import EVIDENCE
 from auditor.study.once import once
-from auditor.study.rows import WHOLE
+from auditor.study.rows import WHOLE, Rows
 from auditor.study.study import Study
 
 # A change's size is in points of a measure that runs from 0 to 1. These convert the others.
@@ -50,7 +52,20 @@ def changes(study: Study) -> Evidence[list[Change]]:
     for each in tried:
         change = _described(each, dates, tried)
         found.append(change.model_copy(update={"cause": _cause(study, steps, each)}) if change.is_real else change)
-    return Evidence(sorted(found, key=_urgency))
+    order = sorted(range(len(found)), key=lambda index: _urgency(found[index]))
+    workpapers = {"performance-change": lambda: _rows_after(study, tried[order[0]])} if tried else {}
+    return Evidence([found[index] for index in order], workpapers=workpapers)
+
+
+def _rows_after(study: Study, found: Candidate) -> pd.DataFrame:
+    signal, after = study.task.signal, found.steps.cut(found.point.first_after)[1]
+
+    def gather(codes: Codes, rows: Rows) -> list[pd.DataFrame]:
+        chosen = codes(rows) >= 0
+        return [rows.workpaper(chosen, model_output=signal(rows.cases)[chosen])]
+
+    parts = (dataset.fold(partial(gather, codes)) for dataset, codes in after.codes.items())
+    return pd.concat([part for each in parts for part in each], ignore_index=True)
 
 
 def _urgency(change: Change) -> tuple[bool | float, ...]:

@@ -26,7 +26,8 @@ def covariate_shift(found: list[InputShifts], record: Record, limit: float) -> l
     The limit is a population stability index (PSI), in which blanks count as a value. The default of 0.25 is about
     a move of half a standard deviation. A finding is medium, and needs a PSI past the limit after taking off what
     chance would give, and evidence after correction for the number of columns. A smaller shift that brings more
-    blanks or new categories is a low finding. Identifiers, dates and calendar columns are left out.
+    blanks or new categories is a low finding, as is a shift in a forecast's inputs, which follow the seasons.
+    Identifiers, dates and calendar columns are left out.
     """
     features = [(pair, [column for column in pair.columns if column.is_feature]) for pair in found]
     if not any(columns for _, columns in features):
@@ -68,8 +69,12 @@ def _shifted(record: Record, pair: InputShifts, columns: list[ColumnShift], limi
     else:
         why = f"The test results were measured on a different mix of {cases}, and may no longer hold."
         advice = "Rule out a fault in the feed, then measure the model again on recent outcomes."
+    is_seasonal = record.study.task == "forecast" and not any(each.more_blanks >= NOTABLE_GAPS for each in columns)
+    if is_seasonal:
+        why = "A forecast's inputs follow trends and seasons, so this may be as expected."
+        advice = "Test over a whole season before relying on the forecasts all year."
     return Finding(
-        severity="medium",
+        severity="low" if is_seasonal else "medium",
         title=f"{f'“{names[0]}” has' if len(names) == 1 else f'{len(names)} features have'} shifted {_between(pair)}",
         message=f"Among the {pair.rows:,} {SET_NAMES[pair.later]} {cases}, {'; '.join(seen)}. "
         f"The limit is {exact(limit)}.{others} {why}",

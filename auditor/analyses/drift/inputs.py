@@ -83,6 +83,8 @@ def _workpaper(study: Study, found: list[InputShifts]) -> pd.DataFrame:
 
 @analysis("Shifts in the inputs")
 def inputs(study: Study) -> Evidence[list[InputShifts]]:
+    if not pairs(study):
+        raise NotAssessed("There is nothing to compare the test set with. Give `data.train` or `data.monitoring`.")
     found = [input_shifts(study, reference, arrived(later)) for reference, later in pairs(study)]
     if not (found := [each for each in found if each.columns or each.left_out]):
         if study.task.name == "forecast":

@@ -84,7 +84,10 @@ def _of_metric(study: Study, monitoring: Dataset, criterion: Criterion) -> Resul
 
 
 def _in_windows(study: Study, whole: Periods, metric: Metric, required: Requirement, in_a_row: int) -> Result | None:
-    """The latest window that ends a run past the limit. The windows of a run do not overlap."""
+    """The latest window that ends a run past the limit. The windows of a run do not overlap.
+
+    If the newest run looks past the limit and is not shown to be, the limit is not called kept.
+    """
     if not (line := timeline(study, whole)):
         return None
     found = slide(line, [Followed([metric], WHOLE, EVERYONE)])
@@ -97,6 +100,9 @@ def _in_windows(study: Study, whole: Periods, metric: Metric, required: Requirem
     for last in reversed(range(len(rows))):
         if sum(is_past[last :: -line.width][:in_a_row]) == in_a_row:
             return {"status": "not_met", "value": values[last], "window": found.windows[last]}
+    latest = values[:: -line.width][:in_a_row]
+    if all(margin(required, each.value) < 0 for each in latest):  # earlier, better cases must not hide this
+        return {"status": "inconclusive", "value": values[-1], "window": found.windows[-1]}
     return None
 
 

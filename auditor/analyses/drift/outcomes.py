@@ -29,7 +29,7 @@ def outcomes(study: Study) -> Evidence[list[OutcomeShift]]:
         raise NotApplicable("The outcome of a forecast is expected to move with time.")
     known = [pair for pair in pairs(study) if all(dataset.has_outcomes for dataset in pair)]
     if not known:
-        raise NotAssessed("Only one set has outcomes. Add them to `data.train` or `data.monitoring`.")
+        raise NotAssessed("It needs outcomes in the test set, and in `data.train` or `data.monitoring`.")
     return Evidence([_shift(study, *pair) for pair in known])
 
 

@@ -5,7 +5,7 @@ from auditor.analyses.registry import Inconclusive, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.drift import Change
-from auditor.wording import capital, estimate, group, listed, point
+from auditor.wording import capital, decimals_of, estimate, group, listed, number, point
 
 
 @check(
@@ -35,11 +35,12 @@ def performance_change(found: list[Change], record: Record, limit: float) -> lis
     when = f"from {'period ' * (change.at[4:5] != '-')}{change.at}" if change.at else "in the monitoring set"
     others = [f"{_named(record, each)} ({point(each.before)} to {point(each.after)})" for each in worse[1:]]
     also = f"It also shows in {listed(others, 3)}. " * bool(others)
+    before = number(change.before.value, decimals_of(change.after))
     is_mix = cause.relationship_changed is False
     return [
         Finding(
             severity="low" if is_mix else "medium",
-            title=capital(f"{_named(record, change)} went from {point(change.before)} to {point(change.after)} {when}"),
+            title=capital(f"{when}, {_named(record, change)} is {point(change.after)}, against {before}"),
             message=f"On the {change.rows_after:,} later {record.terms.cases} it is {estimate(change.after)}, against "
             f"{estimate(change.before)} before. {also}{cause.reading(record.terms.cases)}".strip(),
             advice="Quote the results for the mix of cases that the model now meets."

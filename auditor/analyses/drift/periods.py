@@ -20,7 +20,6 @@ from auditor.study.study import Study
 
 Codes = Callable[[Rows], np.ndarray]
 PAIRS = (("train", "test"), ("test", "monitoring"))
-NO_SECOND_SET = "There is nothing to compare the test set with. Give `data.train` or `data.monitoring`."
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,10 +83,7 @@ def arrived(dataset: Dataset) -> Dataset:
 
 
 def pairs(study: Study) -> list[tuple[Dataset, Dataset]]:
-    found = [(study.sets[first], study.sets[second]) for first, second in PAIRS if {first, second} <= set(study.sets)]
-    if not found:
-        raise NotAssessed(NO_SECOND_SET)
-    return found
+    return [(study.sets[first], study.sets[second]) for first, second in PAIRS if {first, second} <= set(study.sets)]
 
 
 @once

@@ -5,7 +5,7 @@ import pandas as pd
 
 from auditor.analyses.drift.periods import is_scored, pairs, predicted
 from auditor.analyses.drift.shifts import Categories, Numbers, shift_of
-from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, analysis, check
+from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.drift import PredictionShift, Shift
@@ -51,8 +51,10 @@ def prediction_shift(found: list[PredictionShift], record: Record, limit: float)
     which follow trends and seasons by design.
     """
     shift = next((each.shift for each in found if each.later == "monitoring"), None)
-    if shift is None or record.study.task == "forecast":
-        raise NotApplicable("It needs a monitoring set with predictions, and does not apply to forecasts.")
+    if record.study.task == "forecast":
+        raise NotApplicable("A forecast is expected to move with time.")
+    if shift is None:
+        raise NotAssessed("There are no later predictions. Give `data.monitoring`.")
     if not shift.is_past(limit):
         if (shift.psi.high or 0) > limit:
             raise Inconclusive(f"A shift is neither shown nor ruled out. More later {record.terms.cases} would tell.")

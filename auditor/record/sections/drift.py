@@ -134,10 +134,10 @@ class OverTime(Part):
 class Cause(Part):
     expected: Interval | None = None  # the measure after the change, had like predictions kept their outcomes
     relationship_changed: bool | None = None
-    inputs: list[str] = []  # the features that moved at the same point
+    inputs: list[str] = []  # the features that differ before and after
 
     def reading(self, cases: str) -> str:
-        moved = f"{listed((f'“{name}”' for name in self.inputs), 4)} shifted at the same point" if self.inputs else ""
+        moved = f"{listed((f'“{name}”' for name in self.inputs), 4)} also shifted" if self.inputs else ""
         if self.expected is None:
             return f"{moved}." if moved else ""
         if not self.relationship_changed:

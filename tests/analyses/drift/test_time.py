@@ -85,7 +85,7 @@ def test_steady_performance_and_passing_shocks_raise_nothing():
 
 def test_without_a_time_the_two_sets_are_compared():
     record = drift_of(test=customers(), monitoring=with_outcomes(later(), strength=0.3))
-    assert findings(record, "performance-change")[0].title.endswith("in the monitoring set")
+    assert findings(record, "performance-change")[0].title.startswith("In the monitoring set, ROC AUC is")
 
 
 def test_a_group_that_subtraction_would_expose_is_not_followed():
@@ -161,3 +161,22 @@ def test_sound_forecasts_and_rankings_raise_nothing(make, model):
     record = record_of(described, only=["drift"], **inputs)
     assert not record.findings
     assert not render(record, ["html"]).problems
+
+
+def test_a_forecasts_inputs_may_follow_the_seasons_but_not_go_blank():
+    described, inputs = simulated.forecast(200)
+    described["columns"]["features"] = ["price"]
+    price = inputs["test"]["price"]
+    for changed, severity in [(price + 0.2, "low"), (price[::2], "medium")]:
+        record = record_of(described, only=["drift"], **inputs | {"test": inputs["test"].assign(price=changed)})
+        assert [each.severity for each in record.findings] == [severity]
+
+
+def test_a_limit_that_the_newest_window_seems_to_cross_is_not_called_kept():
+    rows = later(6000)
+    rows = with_outcomes(rows, strength=np.where(rows["seen"] < "2025-02-01", 1, 0.5))
+    newest = drift_of(TIMED, test=customers(), monitoring=rows).sections.drift.over_time.series[0].values[-1]
+    keys = {"monitoring": {"rollback": {"metric": "roc_auc", "min": newest.value + 0.01}}}
+    record = drift_of(TIMED, keys, test=customers(), monitoring=rows)
+    assert record.measure("roc_auc", dataset="monitoring").low > newest.value + 0.01
+    assert check(record, "monitoring-limit").status == "inconclusive"

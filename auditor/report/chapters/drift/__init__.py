@@ -1,8 +1,10 @@
 """The drift chapter: what moved from set to set, and whether performance held."""
 
+from collections.abc import Sequence
+
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES
-from auditor.record.sections.drift import SET_NAMES, Drift, between
+from auditor.record.sections.drift import SET_NAMES, Drift, Pair, between
 from auditor.report.chapter import Chapter
 from auditor.report.chapters.drift.figures import pair_title, shifts_figure, time_figure
 from auditor.report.chapters.drift.ranking import Ranked, movements, ranked
@@ -10,7 +12,7 @@ from auditor.report.phrases import day, spelled
 from auditor.wording import capital, counted, estimate, group, listed, number, percent
 
 LEFT_OUT = {"identifier": "an identifier", "clock": "a clock", "calendar": "a calendar", "text": "free text or a code"}
-CODES = ("monitoring-limit", "performance-change", "covariate-shift", "prevalence-shift", "prediction-shift")
+CODES = ("performance-change", "monitoring-limit", "covariate-shift", "prevalence-shift", "prediction-shift")
 MUCH_UNMATCHED = 0.02
 
 
@@ -100,7 +102,12 @@ def _over_time(record: Record) -> str:
 def _pairs(drift: Drift) -> list[dict]:
     """For each pair of sets, what was compared beside the single columns."""
     pairs: dict[str, dict] = {}
-    for name, found in {"outcome": drift.outcomes, "output": drift.predictions, "apart": drift.separation}.items():
+    parts: dict[str, Sequence[Pair]] = {
+        "outcome": drift.outcomes,
+        "output": drift.predictions,
+        "apart": drift.separation,
+    }
+    for name, found in parts.items():
         for each in found:
             blank = {"title": pair_title(each), "outcome": None, "output": None, "apart": None}
             pairs.setdefault(each.later, blank)[name] = each

@@ -24,7 +24,7 @@ def shifts_figure(record: Record, columns: list[Ranked], limit: float) -> Figure
     rows = [
         ForestRow(
             column.name,
-            [shift and shift.psi for shift in column.shifts],
+            [shift.psi if shift else None for shift in column.shifts],
             flagged=[index for index, shift in enumerate(column.shifts) if shift and shift.is_past(limit)],
             absent="not compared",
         )
@@ -85,8 +85,10 @@ def _groups_panel(record: Record, measured: OverTime, axis: Axis) -> Panel | Non
     if not (columns := next((tuple(group) for group in groups if group), ())):
         return None
     own = [each for each in measured.series if tuple(each.group) == columns]
-    bands = {} if len(own) <= MOST_BANDS else {"low": None, "high": None}
-    lines = [Line(**_coordinates(measured, each) | bands, label=shortened(each.group[columns[0]], 16)) for each in own]
+    bands: dict = {} if len(own) <= MOST_BANDS else {"low": None, "high": None}
+    lines = [
+        Line(**(_coordinates(measured, each) | bands), label=shortened(each.group[columns[0]], 16)) for each in own
+    ]
     title = f"{capital(record.label(own[0].metric))} by {shortened(columns[0], 20)}"
     return Panel(title, [*lines, *_change_marks(record, own[0].metric, columns)], axis)
 
