@@ -10,6 +10,7 @@ from auditor.stats.significance import rows_to_settle
 from auditor.wording import about, capital, exact, listed, number, percent
 
 MOST_DESCRIBED = 3
+BEYOND_A_SEASON = 3  # standard deviations of the earlier set, which has its own seasons in it
 FEWEST_TO_PASS = 100  # rows; fewer allow too few bins to see a change of shape
 
 
@@ -26,7 +27,7 @@ def covariate_shift(found: list[InputShifts], record: Record, limit: float) -> l
     The limit is a population stability index (PSI), in which blanks count as a value. The default of 0.25 is about
     a move of half a standard deviation. A finding is medium, and needs a PSI past the limit after taking off what
     chance would give, and evidence after correction for the number of columns. A smaller shift that brings more
-    blanks or new categories is a low finding, as is a shift in a forecast's inputs, which follow the seasons.
+    blanks or new categories is a low finding, as is a shift in a forecast's inputs that a season could bring.
     Identifiers, dates and calendar columns are left out.
     """
     features = [(pair, [column for column in pair.columns if column.is_feature]) for pair in found]
@@ -51,6 +52,10 @@ def covariate_shift(found: list[InputShifts], record: Record, limit: float) -> l
     return findings
 
 
+def _may_be_seasonal(column: ColumnShift) -> bool:
+    return column.more_blanks < NOTABLE_GAPS and (column.distance or 0) < BEYOND_A_SEASON
+
+
 def _rows(record: Record, pair: InputShifts) -> int:
     return min(pair.rows, record.study.sets[pair.reference].rows)
 
@@ -69,7 +74,7 @@ def _shifted(record: Record, pair: InputShifts, columns: list[ColumnShift], limi
     else:
         why = f"The test results were measured on a different mix of {cases}, and may no longer hold."
         advice = "Rule out a fault in the feed, then measure the model again on recent outcomes."
-    is_seasonal = record.study.task == "forecast" and not any(each.more_blanks >= NOTABLE_GAPS for each in columns)
+    is_seasonal = record.study.task == "forecast" and all(map(_may_be_seasonal, columns))
     if is_seasonal:
         why = "A forecast's inputs follow trends and seasons, so this may be as expected."
         advice = "Test over a whole season before relying on the forecasts all year."

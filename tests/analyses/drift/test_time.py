@@ -167,7 +167,7 @@ def test_a_forecasts_inputs_may_follow_the_seasons_but_not_go_blank():
     described, inputs = simulated.forecast(200)
     described["columns"]["features"] = ["price"]
     price = inputs["test"]["price"]
-    for changed, severity in [(price + 0.2, "low"), (price[::2], "medium")]:
+    for changed, severity in [(price + 0.2, "low"), (price[::2], "medium"), (price * 100, "medium")]:
         record = record_of(described, only=["drift"], **inputs | {"test": inputs["test"].assign(price=changed)})
         assert [each.severity for each in record.findings] == [severity]
 
