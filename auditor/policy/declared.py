@@ -38,7 +38,7 @@ def lookup(holder: Any, key: str) -> Any:
 def undeclared(card: Card, keys: Iterable[str], roles: Iterable[str]) -> list[str]:
     """Those of the keys that the card leaves out. A section of prose stands for each of its keys."""
     roles, missing = list(roles), list[str]()
-    for key in dict.fromkeys(leaf for key in keys for leaf in _leaves(key)):
+    for key in dict.fromkeys(leaf for asked in keys for leaf in _leaves(asked)):
         each = list(dict.fromkeys(key.replace(EVERY_SET, role) for role in roles))
         absent = [one for one in each if all(lookup(card, form) is None for form in (one, *_stand_ins(one, roles)))]
         missing += [key] if len(absent) > 1 and absent == each else absent

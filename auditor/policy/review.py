@@ -17,7 +17,7 @@ from auditor.record.rows import SEVERITIES, Check, Finding
 UNMET = "requirement-not-met"
 QUESTIONS = {
     UNDECLARED: "Does the card declare all that the policy requires?",
-    OWN_FINDING: "Is the validator's own review free of findings?",
+    OWN_FINDING: "Is the validator’s own review free of findings?",
 }
 
 
@@ -68,7 +68,7 @@ def _undeclared(record: Record, card: Card, policy: Policy) -> list[Finding]:
             code=UNDECLARED,
             severity=policy.undeclared_severity,
             title=f"The card does not declare {wording.listed(keys, most=3)}",
-            message="The policy requires it, and only the model's owners can supply it.",
+            message="The policy requires it, and only the model’s owners can supply it.",
             advice=f"Add {wording.listed((f'`{each}`' for each in keys), most=10)} to the card.",
             about=key,
         )

@@ -113,3 +113,7 @@ def assumption_tests(record: Record) -> list[list[Test]]:
             + [Test(row.question, row.status, [f"evidence-{row.code}", row.section, "checks"]) for row in checks]
         )
     return found
+
+
+def failed_assumptions(record: Record) -> int:
+    return sum(any(test.status in ("not_met", "flagged") for test in tests) for tests in assumption_tests(record))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from auditor.card.policy import SignOff
@@ -67,23 +68,25 @@ def _signed(record: Record) -> list[SignOff]:
     return [each for each in signed if each.version in (None, record.card.model.version)]
 
 
-def _signatures(record: Record) -> list[tuple[str, ...]]:
+def _signatures(record: Record) -> list[tuple[str, str, str, str]]:
     """Page one's lines to sign on: the latest sign-offs, and blank lines for the roles that have none."""
-    latest = {each.role: each for each in sorted(_signed(record), key=lambda each: each.date)}
-    lines = [(each.role, each.name, capital(each.decision), phrases.day(each.date)) for each in latest.values()]
+    latest = {each.role: each for each in sorted(_signed(record), key=attrgetter("date"))}
+    newest_first = sorted(latest.values(), key=attrgetter("date"), reverse=True)
+    lines = [(each.role, each.name, capital(each.decision), phrases.day(each.date)) for each in newest_first]
     roles, owners = " ".join(latest).casefold(), record.card.owners
     blank = [(role, getattr(owners, key) or "", "", "") for key, role in SIGNERS.items() if key not in roles]
-    return [*sorted(lines, key=lambda line: latest[line[0]].date, reverse=True), *blank][: len(SIGNERS)]
+    return [*lines, *blank][: len(SIGNERS)]
 
 
 def _group_ranges(record: Record) -> list[tuple[Measure, Measure]]:
-    """For each column or intersection, the lowest and the highest group on the metric that groups are compared by."""
+    """For each column or intersection, the lowest and the highest group on the metric of the clearest gap."""
     groups = record.sections.subgroups
     if not (groups.by_group and groups.gaps):
         return []
-    ranges = []
+    gaps = [gap.metric for gap in groups.gaps.gaps if record.measure(gap.metric, group=gap.group)]
+    metric, ranges = gaps[0] if gaps else groups.gaps.metric, []
     for breakdown in groups.by_group.breakdowns:
-        rows = [record.measure(groups.gaps.metric, group=each.group) for each in breakdown.groups]
+        rows = [record.measure(metric, group=each.group) for each in breakdown.groups]
         known = sorted((row for row in rows if row and row.value is not None), key=lambda row: row.value or 0)
         ranges += [(known[0], known[-1])] if known[1:] else []
     return ranges

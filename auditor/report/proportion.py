@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from auditor import wording
 from auditor.record.record import Record
+from auditor.report.declared import failed_assumptions
 from auditor.report.maps import Strength, entries
 from auditor.report.phrases import day, shortened, spelled, tested_on
 from auditor.report.prose import first_sentence
@@ -12,8 +13,10 @@ from auditor.report.standing import standing, standing_sentence
 from auditor.report.summary import pressing, undermining
 
 Sentences = Iterator[str]
+OF_GROUPS = ("requirement-not-met", "subgroup-gap", "subgroup-miscalibration", "baseline-wins")
 MOST_NAMED = 4
 LONGEST_QUOTE = 160
+REPRESENTATIVE = {True: "says that they", False: "says that they do not", None: "does not say whether they"}
 
 
 def supported(record: Record) -> Sentences:
@@ -37,30 +40,33 @@ def _result(record: Record) -> str:
 
 def unsupported(record: Record) -> Sentences:
     stands = standing(record)
-    if stands and stands.baseline and stands.reading != "better" and not undermining(record):
+    if stands and stands.baseline and stands.reading != "better":
         yield standing_sentence(record)
-    if failed := [row for row in requirements(record) if row.worst.status == "not_met"]:
+    if failed := _requirements(record, "not_met"):
         yield f"It fails the requirement{'s' * (len(failed) > 1)} on {_names(failed)}."
-    if findings := [finding for finding in pressing(record) if finding.code != "requirement-not-met"]:
-        titles = (f"“{shortened(finding.title, LONGEST_QUOTE)}”" for finding in findings)
-        yield f"Against it {'stand' if findings[1:] else 'stands'} {wording.listed(titles, MOST_NAMED)}."
+    told = ("requirement-not-met", "no-better-than-baseline")
+    findings = [finding for finding in pressing(record) if finding.code not in told]
+    yield from (f"{shortened(finding.title.rstrip('.'), LONGEST_QUOTE)}." for finding in findings[:MOST_NAMED])
+    if more := len(findings[MOST_NAMED:]):
+        yield f"And {spelled(more)} more high or medium {'finding' if more == 1 else 'findings'}."
     if record.sections.decisions.uplift is None:
         claim = "The card calls the output causal, but nothing" if record.card.context.output == "causal" else "Nothing"
         yield f"{claim} here shows that acting on the output changes an outcome."
 
 
 def for_whom(record: Record) -> Sentences:
-    yield f"{wording.capital(record.terms.cases)} like those tested: {tested_on(record)}."
+    yield f"{wording.capital(record.terms.cases)} like those of the test: {tested_on(record)}."
     if population := record.card.context.population:
-        standing_in = {True: "says that they stand for", False: "says that they do not stand for"}
-        claim = standing_in.get(record.card.validation.representative, "does not say whether they stand for")  # type: ignore[arg-type]
-        yield f"The card {claim} its population, “{shortened(first_sentence(population).rstrip('.'), LONGEST_QUOTE)}”."
-    if doubted := dict.fromkeys(wording.group(finding.group) for finding in pressing(record) if finding.group):
-        yield f"The overall results do not hold for {_either(list(doubted))}."
+        claim = REPRESENTATIVE[record.card.validation.representative]
+        named = shortened(first_sentence(population).rstrip("."), LONGEST_QUOTE)
+        yield f"The card {claim} stand for its population, “{named}”."
+    serious = [finding for finding in record.findings if finding.severity != "low"]  # a waiver does not change a fact
+    if doubted := dict.fromkeys(wording.group(each.group) for each in serious if each.group and each.code in OF_GROUPS):
+        yield f"The overall results do not hold for {wording.listed(doubted, MOST_NAMED, last='or')}."
     gaps = record.sections.subgroups.gaps
-    if gaps is None:
-        yield "No groups were compared, so it may not hold for any one of them."
-    elif gaps.unsettled_count:
+    if record.sections.subgroups.by_group is None:
+        yield "No declared groups were compared, so any one group may be served worse."
+    elif gaps and gaps.unsettled_count:
         count = gaps.unsettled_count
         yield wording.capital(f"{spelled(count)} {'group is' if count == 1 else 'groups are'} too small to judge.")
 
@@ -72,9 +78,14 @@ def conditions(record: Record) -> Sentences:
         held.append(f"the threshold is {wording.exact(study.threshold)}{' (assumed)' * study.threshold_assumed}")
     if (prevalence := record.measure("prevalence")) and prevalence.value is not None and test.events is not None:
         held.append(f"about {wording.percent(prevalence.value)} of cases are positive")
-    if record.card.assumptions:
-        held.append("the declared assumptions hold")
+    failed = failed_assumptions(record)
+    if len(record.card.assumptions) > failed:
+        held.append(f"the {'other ' * bool(failed)}declared assumptions hold")
     yield f"While {wording.listed(held)}."
+    if failed:
+        yield wording.capital(
+            f"{spelled(failed)} of the declared assumptions already {'fails' if failed == 1 else 'fail'}."
+        )
     beyond = {"time-overlap": "a later period", "entity-overlap": f"new {record.terms.entities}"}
     applicable = {check.code for check in record.checks if check.applies}
     if shown := [words for code, words in beyond.items() if _status(record, code) == "passed"]:
@@ -106,7 +117,3 @@ def _requirements(record: Record, status: str) -> list[Requirement]:
 
 def _names(rows: list[Requirement]) -> str:
     return wording.listed((f"{row.label} ({row.limit})" for row in rows), MOST_NAMED)
-
-
-def _either(groups: list[str]) -> str:
-    return wording.listed(groups, MOST_NAMED, last="or")

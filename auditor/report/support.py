@@ -1,7 +1,6 @@
 """What a record holds for something that a review asks for."""
 
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any, Literal
 
 from auditor.policy.declared import lookup, undeclared
@@ -54,10 +53,10 @@ def support(record: Record, ask: Ask) -> Support:
 
 
 def _part(record: Record, path: str) -> Any:
-    steps = path.split(".")
-    return reduce(
-        lambda part, step: getattr(part, step, None), steps, record.sections if steps[0] in SECTIONS else record
-    )
+    part: Any = record.sections if path.partition(".")[0] in SECTIONS else record
+    for step in path.split("."):
+        part = getattr(part, step, None)
+    return part
 
 
 def impact_tables(record: Record, ask: Ask) -> list[ImpactTable]:

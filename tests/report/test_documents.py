@@ -14,7 +14,7 @@ from auditor.report import pdf
 from auditor.report.chapter import TITLES
 from auditor.report.documents import render
 from auditor.report.prose import markdown
-from tests.report.records import check, finding, record, requirement
+from tests.report.records import METRICS, check, finding, measure, record, requirement
 
 WORDS = "WORDS WITHOUT END " * 150
 
@@ -38,9 +38,24 @@ def crowded(count, findings, title=200):
     }
     roles = ("train", "validation", "test", "monitoring")
     data = {role: {"source": WORDS} for role in roles}
+    prose |= dict.fromkeys(["users", "risk_tier", "ethics", "assumptions"], WORDS)
+    prose["intended_uses"] = ["Short", *many]
+    prose["context"] = dict.fromkeys(["population", "label", "decision"], WORDS)
+    prose |= {"oversight": dict.fromkeys(["review", "override", "appeal"], WORDS)}
+    prose["lifecycle"] = {"monitoring": WORDS, "rollback": WORDS}
+    prose["data_protection"] = {"privacy": WORDS}
+    signed = [{"role": f"{n} {name}", "name": name, "decision": name, "date": "2026-09-30"} for n in range(5)]
+    groups = [[{"group": {f"{n} {name}": f"{side} {name}"}, "rows": 99} for side in "ab"] for n in range(6)]
+    subgroups = {"gaps": {"metric": "recall", "comparisons": 1, "gaps": []}}
+    subgroups["by_group"] = {"breakdowns": [{"columns": list(two[0]["group"]), "groups": two} for two in groups]}
     return record(
         card=prose | {"model": {"name": name[:title]}, "owners": owners, "data": data, "limits": {"design0": 1}},
-        study={"features": [name] * 30, "sets": dict.fromkeys(roles, sets)},
+        study={"features": [name] * 30, "sets": dict.fromkeys(roles, sets), "key_metrics": list(METRICS)},
+        policy={"rules": {"sign_off": signed}, "digest": "cd" * 32, "first_requirement": 0},
+        sections={"subgroups": subgroups},
+        measures=[measure(metric, 0.7) for metric in METRICS]
+        + [measure("roc_auc", 0.6, subject="rule")]
+        + [measure("recall", 0.5, group=each["group"]) for two in groups for each in two],
         requirements=[requirement(n, "inconclusive", group={name: name}, reason=name) for n in range(count)],
         checks=[
             check(f"{section}{n}", section) for section in SECTIONS for n in range(20 if section == "design" else 5)
@@ -49,11 +64,18 @@ def crowded(count, findings, title=200):
     )
 
 
-@pytest.mark.parametrize(("count", "findings", "title"), [(9, 9, 200), (9, 2, 200), (4, 9, 30), (4, 2, 30), (0, 9, 30)])
+@pytest.mark.parametrize(
+    ("count", "findings", "title"), [(9, 9, 200), (9, 2, 200), (4, 9, 30), (3, 9, 30), (4, 2, 30), (0, 9, 30)]
+)
 def test_page_one_and_the_model_card_keep_their_length(count, findings, title):
-    files = render(crowded(count, findings, title), ["pdf"]).files
-    assert PdfReader(BytesIO(files["dossier.pdf"])).pages[1].extract_text().startswith("Contents")
-    assert len(PdfReader(BytesIO(files["model-card.pdf"])).pages) <= 3
+    audited = crowded(count, findings, title)
+    files = render(audited, ["html"]).files
+
+    def pages(html):
+        return PdfReader(BytesIO(pdf.to_pdf(html, audited.provenance.created, None)[0])).pages
+
+    assert len(pages(files["dossier.html"].decode().partition('<section class="front"')[0])) == 1
+    assert len(pages(files["model-card.html"].decode())) <= 3
 
 
 def test_the_pdf_is_tagged_carries_its_record_and_repeats():

@@ -33,7 +33,7 @@ def stages(record: Record) -> list[Reached]:
 def compose(record: Record) -> Chapter:
     answers = [
         ("What the evidence supports", proportion.supported(record)),
-        ("What it does not", proportion.unsupported(record)),
+        ("What counts against it", proportion.unsupported(record)),
         ("For whom", proportion.for_whom(record)),
         ("Under which conditions", proportion.conditions(record)),
         ("What would change it", proportion.what_would_change_it(record)),

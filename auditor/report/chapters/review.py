@@ -35,7 +35,7 @@ def compose(record: Record) -> Chapter | None:
     }
     sets = wording.listed(wording.counted(count, noun) for noun, count in asked.items() if count)
     title = " ".join(filter(None, [rules.name, rules.version and f"version {rules.version}"]))
-    lead = f"The audit was made under the reviewers' policy{f', {title}' if title else ''}."
+    lead = f"The audit was made under the reviewers’ policy{f', {title}' if title else ''}."
     lead += f" It sets {sets}, which the card can tighten and cannot loosen." if sets else ""
     lead += f" Waivers are judged as of {day(today)}." if granted else ""
     return Chapter(wording.capital(wording.listed(states) or "no finding is waived"), lead, values={"granted": granted})

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 from auditor import wording
 from auditor.record.record import Record
+from auditor.record.rows import Finding
 from auditor.report.chapter import Chapter
 from auditor.report.maps import ThreatMap, entries
 from auditor.report.phrases import spelled
 from auditor.report.support import MADE, Support, support
 
 SERIOUS = ("high", "medium")
+GRAVEST_FIRST = (*SERIOUS, "waived", "low")
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,12 @@ class Row:
     made: int  # of its checks
     risk: str  # a finding's severity, or waived, unknown, not_ruled_out or no_sign
     mitigation: str | None  # declared
+    gravest: tuple[int, Finding] | None  # with its number
+
+    @property
+    def proposal(self) -> str:
+        """The first thing that the gravest finding advises."""
+        return self.gravest[1].advice.partition(". ")[0].rstrip(".") + "." if self.gravest else ""
 
 
 def register(record: Record) -> list[Row]:
@@ -29,15 +37,18 @@ def _row(record: Record, threat: ThreatMap) -> Row:
     found = support(record, threat)
     made = sum(check.status in MADE for check in found.checks)
     passed = sum(check.status == "passed" for check in found.checks)
-    if found.open_findings:
-        risk: str = found.open_findings[0][1].severity
-    elif found.findings:
-        risk = "waived"
+    gravest = min(found.findings, key=lambda entry: GRAVEST_FIRST.index(_weight(entry[1])), default=None)
+    if gravest:
+        risk = _weight(gravest[1])
     elif not made:
         risk = "unknown"
     else:
         risk = "not_ruled_out" if threat.unseen or passed < len(found.checks) else "no_sign"
-    return Row(threat, found, made, risk, record.card.mitigations.get(threat.key))
+    return Row(threat, found, made, risk, record.card.mitigations.get(threat.key), gravest)
+
+
+def _weight(finding: Finding) -> str:
+    return "waived" if finding.waiver else finding.severity
 
 
 def compose(record: Record) -> Chapter:
@@ -50,7 +61,7 @@ def compose(record: Record) -> Chapter:
         heading = f"{wording.listed(serious)} {'threaten' if serious[1:] else 'threatens'} the results"
     else:
         heading = "no open finding bears out a serious threat"
-    lead = f"A result can mislead in {len(rows)} known ways. "
+    lead = f"The register covers {len(rows)} ways in which a result can mislead. "
     lead += f"The evidence points to {wording.listed(serious, most=len(rows))}. " if len(serious) > 2 else ""
     lead += f"Nothing here measures {wording.listed(unknown, last='or')}."
     return Chapter(wording.capital(heading), lead, values={"rows": rows})

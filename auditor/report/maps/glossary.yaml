@@ -11,10 +11,10 @@
 - {term: equal opportunity, meaning: Positive cases have the same chance of being flagged in every group.}
 - {term: equalised odds, meaning: Both kinds of error are as likely in every group.}
 - {term: feature, meaning: An input of the model.}
-- {term: Holm's correction, pattern: Holm, meaning: Asks for stronger evidence when many things are tested.}
-- {term: impact ratio, meaning: A group's rate of selection over that of the most selected group.}
+- {term: Holm’s correction, pattern: Holm, meaning: Asks for stronger evidence when many things are tested.}
+- {term: impact ratio, meaning: A group’s rate of selection over that of the most selected group.}
 - {term: leakage, meaning: "Information that the model had in the test, and will not have in use."}
-- {term: material, meaning: "Large enough to matter: past the check's limit."}
+- {term: material, meaning: "Large enough to matter: past the check’s limit."}
 - {term: overfitting, pattern: overfit, meaning: "Learning the accidents of the training rows, which do not recur."}
 - {term: p-value, pattern: 'p-value|p [<=] 0', meaning: How often chance alone would give so large a difference.}
 - {term: partial dependence, meaning: The mean output when one feature is set to the same value for all cases.}
@@ -23,8 +23,8 @@
 - {term: proxy, pattern: prox(y|ies), meaning: A feature from which a sensitive attribute can be told.}
 - {term: PSI, pattern: 'PSI\b|stability index', meaning: "The population stability index: how far a distribution has moved, where 0 is not at all."}
 - {term: residual risk, meaning: What is left of a threat on the present evidence.}
-- {term: Shapley value, pattern: Shapley, meaning: A feature's share of the gap between one prediction and the average.}
+- {term: Shapley value, pattern: Shapley, meaning: A feature’s share of the gap between one prediction and the average.}
 - {term: slice, meaning: "A set of cases picked out by the values of a few features."}
 - {term: surrogate, meaning: A simple model that is fitted to imitate the real one.}
 - {term: threshold, meaning: The score from which a case is flagged.}
-- {term: waiver, meaning: "A named owner's acceptance of a finding, until a set day."}
+- {term: waiver, meaning: "A named owner’s acceptance of a finding, until a set day."}

@@ -4,15 +4,15 @@
     resampled units (a Bayesian bootstrap). All measures share the weights, so differences are paired.
   parts: [measures]
 - asks: >-
-    **Findings.** A statistical finding needs evidence (p below 0.005, after Holm's correction over all that its check
-    looked at) and size (past the check's limit). What is searched for is chosen on some rows and measured on others.
+    **Findings.** A statistical finding needs evidence (p below 0.005, after Holm’s correction over all that its check
+    looked at) and size (past the check’s limit). What is searched for is chosen on some rows and measured on others.
   parts: [checks]
 - asks: >-
     **Requirements.** One is met when its whole interval is within the limit, not met when all of it is outside, and
     otherwise inconclusive. The audit cannot know when a requirement was set.
   parts: [requirements]
 - asks: >-
-    **Baselines** are scored on the same cases. DeLong's and McNemar's tests are used only for independent, unweighted
+    **Baselines** are scored on the same cases. DeLong’s and McNemar’s tests are used only for independent, unweighted
     rows; other comparisons use the paired resampling.
   parts: [comparisons]
 - asks: >-
@@ -32,5 +32,5 @@
     **Drift** is judged by the size of a shift, and not by a p-value alone.
   checks: [covariate-shift, prevalence-shift]
 - asks: >-
-    **Explanations** come from changing the model's inputs. They describe the model, not causes in the world.
+    **Explanations** come from changing the model’s inputs. They describe the model, not causes in the world.
   parts: [explanations.importance]

@@ -1,7 +1,7 @@
 # The seven stages of a validation, and what each needs.
 - name: Target
   needs:
-    - {asks: the outcome's definition, card: [context.label]}
+    - {asks: the outcome’s definition, card: [context.label]}
     - {asks: the horizon and prediction time, card: [context.horizon, context.prediction_time]}
 - name: Context
   needs:
@@ -10,7 +10,7 @@
 - name: Provenance
   needs:
     - {asks: digests of the inputs, parts: [provenance.digests]}
-    - {asks: the data's source and collection, card: [data.*.source, data.*.collection]}
+    - {asks: the data’s source and collection, card: [data.*.source, data.*.collection]}
 - name: Metrics and baselines
   needs:
     - {asks: measures with intervals, parts: [performance.overall], outcomes: true}
@@ -25,7 +25,7 @@
   needs:
     - {asks: groups, checks: [subgroup-gap, subgroup-miscalibration, weak-slice]}
     - {asks: stress tests, checks: [fragile-to-noise, fails-on-input]}
-    - {asks: drift, checks: [covariate-shift, prevalence-shift]}
+    - {asks: drift, checks: [covariate-shift, prevalence-shift, performance-change]}
 - name: Conclusion
   needs:
     - {asks: requirements to judge by, checks: [requirement-not-met]}

@@ -1,7 +1,7 @@
 # What the pass of a check adds to the conclusion. Each follows "The tests found".
-- {check: miscalibration, says: no material error in its probabilities}
-- {check: biased-predictions, says: no material bias in its predictions}
-- {check: interval-undercoverage, says: that its intervals hold what they claim}
-- {check: does-not-pay, says: that acting on it pays at the declared values}
+- {check: miscalibration, says: no material error in its probabilities overall}
+- {check: biased-predictions, says: no material bias in its predictions overall}
+- {check: interval-undercoverage, says: no material shortfall in its stated intervals}
+- {check: does-not-pay, says: a gain from acting on it at the declared values}
 - {check: subgroup-gap, says: no material gap between the declared groups}
 - {check: fragile-to-noise, says: no undue loss from noisy inputs}

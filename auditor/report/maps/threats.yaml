@@ -53,14 +53,14 @@
   name: Drift
   meaning: The world moves on.
   asks: The sets and periods compared
-  checks: [covariate-shift, prevalence-shift]
+  checks: [covariate-shift, prevalence-shift, prediction-shift, performance-change, monitoring-limit]
   unseen: Change after the last data cannot be seen.
 - key: input_failure
   validity: External
   name: Failure in use
   meaning: Real inputs break the model.
   asks: Stress tests and repeated scoring
-  checks: [fails-on-input, not-deterministic, library-mismatch, scores-not-reproduced]
+  checks: [fails-on-input, scenario-loss, not-deterministic, library-mismatch, scores-not-reproduced]
 - key: aggregation
   validity: External
   name: Aggregation bias
@@ -88,13 +88,13 @@
   asks: The declared uses of the test set
   checks: [tuned-on-test, reused-test-set]
   built_in: The audit corrects its own searches.
-  unseen: The developers' tries rest on their word.
+  unseen: The developers’ tries rest on their word.
 - key: selective_reporting
   validity: Statistical conclusion
   name: Selective reporting
   meaning: Only good results are told.
-  asks: The developers' claims, measured again
+  asks: The developers’ claims, measured again
   checks: [claim-not-reproduced]
   card: [development.deviations, development.failed_approaches]
-  built_in: The audit's measures are fixed by the task.
+  built_in: The audit’s measures are fixed by the task.
   unseen: Results that were left untold cannot be seen.

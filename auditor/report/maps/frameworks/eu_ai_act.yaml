@@ -1,7 +1,7 @@
 title: EU AI Act
 edition: Regulation (EU) 2024/1689, as amended by 2026/1744
 note: >-
-  These are the clauses on a high-risk system's technical documentation to which a model audit can speak. The stress
+  These are the clauses on a high-risk system’s technical documentation to which a model audit can speak. The stress
   tests are no test of resistance to attack, which Article 15(5) asks for.
 clauses:
   - {clause: Annex IV 1(a), asks: "Purpose, provider and version", card: [purpose, owners.developer, model.version]}
@@ -28,5 +28,5 @@ clauses:
   - {clause: Art. 10(3), asks: Whether the data is complete, checks: [unusable-column, selective-outcomes]}
   - {clause: Art. 13(3)(b), asks: "Users are told the uses, limits and inputs", card: [intended_uses, excluded_uses, limitations, data.*.dictionary]}
   - {clause: Art. 14(4), asks: "Overseers know the limits, and can overrule or stop it", card: [oversight.review, oversight.override]}
-  - {clause: Art. 15(1), asks: Consistency over time, checks: [covariate-shift, prevalence-shift]}
-  - {clause: "Annex IV 2(g), Art. 15(4)", asks: Robustness to errors and faults, checks: [fragile-to-noise, fails-on-input]}
+  - {clause: Art. 15(1), asks: Consistency over time, checks: [performance-change, monitoring-limit]}
+  - {clause: "Annex IV 2(g), Art. 15(4)", asks: Robustness to errors and faults, checks: [fragile-to-noise, fails-on-input, scenario-loss]}

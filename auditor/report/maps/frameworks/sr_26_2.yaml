@@ -13,10 +13,10 @@ clauses:
   - {clause: IV, asks: Origin and gaps of the data, card: [data.*.source, data.*.known_gaps]}
   - {clause: V, asks: "Conceptual soundness: design, assumptions and limitations", card: [development.design, assumptions, limitations]}
   - {clause: V, asks: "Conceptual soundness: what the model relies on", checks: [target-leakage], parts: [explanations.importance]}
-  - {clause: V, asks: "Conceptual soundness: sensitivity to its inputs", checks: [fragile-to-noise, fails-on-input]}
+  - {clause: V, asks: "Conceptual soundness: sensitivity to its inputs", checks: [fragile-to-noise, fails-on-input, scenario-loss]}
   - {clause: V, asks: "Outcomes analysis: predictions against outcomes", parts: [performance.overall], outcomes: true}
   - {clause: V, asks: "Outcomes analysis: against established thresholds", checks: [requirement-not-met]}
   - {clause: V, asks: "Ongoing monitoring: the plan", card: [lifecycle.monitoring, lifecycle.rollback]}
-  - {clause: V, asks: "Ongoing monitoring: change so far", checks: [covariate-shift, prevalence-shift]}
+  - {clause: V, asks: "Ongoing monitoring: change so far", checks: [monitoring-limit, performance-change, covariate-shift, prevalence-shift]}
   - {clause: VI, asks: Roles and responsibilities, card: [owners]}
-  - {clause: VII, asks: "For a vendor's model, its claims tested on the bank's data", checks: [claim-not-reproduced]}
+  - {clause: VII, asks: "For a vendor’s model, its claims tested on the bank’s data", checks: [claim-not-reproduced]}
