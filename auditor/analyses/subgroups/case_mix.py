@@ -3,13 +3,14 @@
 import numpy as np
 from scipy.special import ndtri
 
-from auditor.analyses.subgroups.breakdowns import safe_sums
+from auditor.analyses.subgroups.breakdowns import groupings, safe_sums
 from auditor.analyses.subgroups.residuals import SHIFT_LIMIT, departure_sums, departures
+from auditor.analyses.subgroups.search import SURE
 from auditor.analyses.subgroups.sizes import RATES, gap_limit, size_of
 from auditor.probes.expectation import expected_loss
 from auditor.stats.contrasts import pooled
 from auditor.stats.estimates import difference
-from auditor.stats.metric import ROWS, Metric, Total
+from auditor.stats.metric import ROWS, Metric, Term, Total
 from auditor.stats.metrics import binary, multiclass
 from auditor.stats.significance import EVIDENCE
 from auditor.stats.sums import Sums
@@ -30,7 +31,8 @@ def risks_explain(study: Study, grouping: Grouping, metric: Metric) -> np.ndarra
         explain = _by_calibration if study.test.example.cases.has("score") else _by_base_rates
         return explain(study, grouping, np.sign(gap))
     if study.task.name == "multiclass" and metric.name == "accuracy":
-        return _left_over(study, metric, sums, gap - _gap_from_classes(study, sums)) < gap_limit(study)
+        foreseen = (_gap_from_classes(study, sums), _gap_from_confidence(study, grouping))
+        return np.fmin(*(_left_over(study, metric, sums, gap - each) for each in foreseen)) < gap_limit(study)
     if metric.name == "balanced_accuracy":
         return _by_class_shares(study, sums)
     if metric.name in ("mae", "mase"):
@@ -43,7 +45,8 @@ def _by_calibration(study: Study, grouping: Grouping, side: np.ndarray) -> np.nd
     found, sums = departures(study), departure_sums(study, grouping)
     rest = sums.rest()
     level = found.level(sums, rest)
-    contradicted = (level.p_value < EVIDENCE) & (-side * level.gap.value >= SHIFT_LIMIT)
+    groups = sum(each.size for each in groupings(study))  # any of which might seem to, by chance
+    contradicted = (level.p_value < SURE / groups) & (-side * level.gap.value >= SHIFT_LIMIT)
     own, others = (np.log(each[found.expected][0] / (each[ROWS] - each[found.expected])[0]) for each in (sums, rest))
     return (side * (own - others) >= LEAST_SHIFT_IN_RISK) & ~contradicted
 
@@ -54,11 +57,16 @@ def _by_base_rates(study: Study, grouping: Grouping, side: np.ndarray) -> np.nda
     return np.where(side > 0, gap.low > 0, gap.high < 0)
 
 
-def class_totals(study: Study, sums: Sums, term: Total) -> np.ndarray:
-    """A binary term for each class against the rest: by class, replicate and group."""
+def class_terms(study: Study, term: Term) -> tuple[Term, ...]:
+    """A binary term, for each class against the rest."""
     if study.task.name == "binary":
-        return sums[term][None]
-    return np.array([sums[multiclass.term_of_class(term, index)] for index in range(len(study.task.classes))])
+        return (term,)
+    return tuple(multiclass.term_of_class(term, index) for index in range(len(study.task.classes)))
+
+
+def class_totals(study: Study, sums: Sums, term: Term) -> np.ndarray:
+    """By class, replicate and group."""
+    return np.array([sums[each] for each in class_terms(study, term)])
 
 
 def _by_class_shares(study: Study, sums: Sums) -> np.ndarray:
@@ -73,6 +81,13 @@ def _gap_from_classes(study: Study, sums: Sums) -> np.ndarray:
     events, right = (class_totals(study, sums, term)[:, 0] for term in (binary.EVENTS, binary.TP))
     expected, rows = np.nan_to_num(right.sum(axis=1) / events.sum(axis=1)) @ events, sums[ROWS][0]
     return expected / rows - (expected.sum() - expected) / (rows.sum() - rows)
+
+
+def _gap_from_confidence(study: Study, grouping: Grouping) -> np.ndarray:
+    """The gap in accuracy if the model's confidence meant the same in every group."""
+    term, sums = departures(study).expected, departure_sums(study, grouping)
+    own, others = ((each[term] / each[ROWS])[0] for each in (sums, sums.rest()))
+    return own - others
 
 
 def _by_size_of_predictions(study: Study, grouping: Grouping, metric: Metric, sums: Sums) -> np.ndarray:

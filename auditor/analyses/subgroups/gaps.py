@@ -9,7 +9,7 @@ from auditor.analyses.gathering import gatherer
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.analyses.subgroups.breakdowns import groupings, is_sensitive, largest, safe_sums
-from auditor.analyses.subgroups.case_mix import class_totals, risks_explain
+from auditor.analyses.subgroups.case_mix import class_terms, class_totals, risks_explain
 from auditor.analyses.subgroups.search import Contrast, Hit, causes, membership, remaining, search
 from auditor.analyses.subgroups.sizes import SELECTION, criteria_of, gap_limit, size_of
 from auditor.record.base import Group
@@ -88,9 +88,11 @@ def _compared(study: Study) -> list[Metric]:
 
 
 def _contrast(study: Study, metric: Metric) -> Contrast:
+    is_macro = study.task.name == "multiclass" and metric.name != "accuracy"
+
     def can_judge(sums: Sums) -> np.ndarray:
         count = sums.count(metric)
-        if study.task.name == "multiclass" and metric.name != "accuracy":  # a mean over other classes is another thing
+        if is_macro:  # a mean over other classes is another thing
             classes = class_totals(study, sums, binary.EVENTS)[:, 0]
             count = classes[classes.any(axis=1)].min(axis=0, initial=np.inf) * sums.rows / sums[ROWS][0]
         return count >= FEWEST_CASES
@@ -106,6 +108,7 @@ def _contrast(study: Study, metric: Metric) -> Contrast:
         size=lambda gap, sums, rest: size_of(study, metric, gap, rest.measure(metric).value),
         can_judge=can_judge,
         chance_variance=if_all_alike if metric.is_share else None,
+        also_reads=class_terms(study, binary.EVENTS) if is_macro else (),
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from auditor.record.base import Group
 from auditor.stats.contrasts import cautious_p_value, regrouped
 from auditor.stats.estimates import Estimates, difference
-from auditor.stats.metric import Metric
+from auditor.stats.metric import Metric, Term
 from auditor.stats.significance import EVIDENCE, holm
 from auditor.stats.sums import Sums
 from auditor.study.groups import Grouping
@@ -38,6 +38,7 @@ class Contrast:
     size: Callable[[np.ndarray, Sums, Sums], np.ndarray]  # of a gap, given the groups' sums and the rests'
     can_judge: Callable[[Sums], np.ndarray]
     chance_variance: Callable[[Sums], np.ndarray] | None = None  # of the metric, where theory gives one
+    also_reads: tuple[Term, ...] = ()  # beside the metric's terms
 
     def __call__(self, sums: Sums, rest: Sums) -> Compared:
         own, others = sums.measure(self.metric), rest.measure(self.metric)
@@ -151,7 +152,8 @@ def _without(study: Study, hits: list[Hit], aside: list[Hit]) -> dict[Hit, tuple
     for grouping in dict.fromkeys(hit.grouping for hit in hits):
         own = [hit for hit in hits if hit.grouping is grouping]
         contrasts = list(dict.fromkeys(hit.contrast for hit in own))
-        tallied = study.test.tally([each.metric for each in contrasts], _with_one_more(grouping, is_aside))
+        wanted = [term for each in contrasts for term in (each.metric, *each.also_reads)]
+        tallied = study.test.tally(wanted, _with_one_more(grouping, is_aside))
         sums = regrouped(tallied, lambda values: values[..., :-1])
         again = {contrast: contrast(sums, sums.rest()) for contrast in contrasts}
         for hit in own:

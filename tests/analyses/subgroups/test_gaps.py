@@ -1,5 +1,7 @@
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.special import softmax
 
 from auditor.report.documents import render
 from tests.analyses.subgroups.people import audited, people, raised
@@ -112,3 +114,26 @@ def test_a_ranking_that_fails_one_kind_of_query_is_found():
     test = inputs["test"]
     inputs["test"] = test.assign(score=test["score"].mask(test["device"] == "phone", -test["score"]))
     assert raised(record_of(card, only=["subgroups"], **inputs), GAP) == [("high", {"device": "phone"})]
+
+
+def test_a_weak_group_of_a_model_with_probabilities_for_several_classes():
+    rng, test = np.random.default_rng(0), people()
+    test[["0", "1", "2"]] = softmax(np.outer(test["x"], [-1, 0, 1]), axis=1)
+    drawn = (rng.random((6000, 1)) > test[["0", "1", "2"]].to_numpy().cumsum(axis=1)).sum(axis=1)
+    test["y"] = np.where(test["area"] == "b", rng.permutation(drawn), drawn)
+    record = audited(test, {"probability": {each: each for each in "012"}, "sensitive": ["sex", "area"]}, "multiclass")
+    assert raised(record, GAP) == [("high", {"area": "b"})]
+    assert record.sections.subgroups.gaps.metric == "roc_auc"
+
+
+def test_both_sides_of_the_compas_dispute():
+    """The confusion matrices by race in ProPublica's COMPAS data (2016)."""
+    counts = {"African-American": (990, 805, 532, 1369), "Caucasian": (1139, 349, 461, 505)}
+    rows = [(race, *divmod(cell, 2)) for race, cells in counts.items() for cell in np.repeat(range(4), cells)]
+    test = pd.DataFrame(rows, columns=["race", "y", "flag"])
+    record = audited(test, {"prediction": "flag", "sensitive": ["race"]})
+    (pair,) = record.sections.subgroups.criteria.pairs
+    assert (pair.criteria["equalised_odds"], pair.criteria["predictive_parity"]) == ("material", "small")
+    assert [severity for severity, _ in raised(record, GAP)] == ["low"]
+    page = render(record, ["html"]).files["dossier.html"].decode()
+    assert all(f"{text}%" in page for text in ("23% against 45", "48% against 28", "59% against 63", "39% against 51"))
