@@ -22,6 +22,25 @@ Kind = Literal[
 ]
 REWEIGHTING = ("prevalence", "mix")
 IN_SHARES = ("missing", "delayed", "prevalence", "mix", "extreme", "unseen", "source")
+BUILT_IN = {  # the name of each built-in scenario, and its kind
+    "Missing values": "missing",
+    "Missing values in one group": "missing",
+    "Delayed values": "delayed",
+    "Measurement noise": "noise",
+    "Coarser rounding": "rounding",
+    "Sensor drift": "drift",
+    "Rarer outcome": "prevalence",
+    "Commoner outcome": "prevalence",
+    "Manipulation": "manipulation",
+    "Extreme values": "extreme",
+    "Unfamiliar cases": "unfamiliar",
+    "Unseen categories": "unseen",
+    "Source blank": "source",
+    "Source zero": "source",
+    "Source stuck": "source",
+}
+MIX = "Another mix of {}"  # built in for each sensitive column and segment
+UNCHANGED = "Unchanged sample"
 MOST_SCENARIOS = 100
 MOST_MAGNITUDES = 10
 
@@ -30,7 +49,7 @@ class Scenario(Section):
     """Something that could go wrong in use."""
 
     name: Text
-    """What the documents, and a requirement's `scenario`, call it."""
+    """What the documents, and a requirement's `scenario`, call it. It replaces a built-in one of that name."""
     kind: Kind
     """What happens to the data."""
     features: Many[Column] = []
@@ -73,13 +92,19 @@ class Stress(Section):
     """Scenarios of your own, beside the built-in ones."""
     controlled: Many[Column] = []
     """The features that a subject can change. By default, any that is neither sensitive nor immutable."""
+    subjects_want: Literal["negative", "positive"] = "negative"
+    """The decision for which a subject would manipulate them."""
     recovery: dict[Kind, Prose] = {}
     """What is done when each kind of built-in scenario happens."""
 
     @field_validator("scenarios")
     @classmethod
     def _are_named_apart(cls, scenarios: list[Scenario]) -> list[Scenario]:
-        names = [scenario.name for scenario in scenarios]
+        names = [UNCHANGED, *(scenario.name for scenario in scenarios)]
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f"two scenarios are called '{repeated}'; give each its own name")
         return scenarios
+
+    def names(self, grouping_columns: list[str]) -> list[str]:
+        """Every scenario that a requirement may name."""
+        return [*(each.name for each in self.scenarios), *BUILT_IN, *map(MIX.format, grouping_columns)]

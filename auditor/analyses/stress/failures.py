@@ -1,0 +1,114 @@
+"""The inputs on which the model raises or returns NaN, each traced to its columns."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import pandas as pd
+
+from auditor import wording
+from auditor.analyses import needs
+from auditor.analyses.registry import Evidence, analysis, check
+from auditor.analyses.stress.plan import sample_of
+from auditor.analyses.stress.tolerance import attempts
+from auditor.analyses.stress.trials import trials
+from auditor.probes.copies import Copy, Failure, predict
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.sections.stress import Breakdown, Failures
+from auditor.study.study import Study
+
+INPUTS = {"missing": "a blank", "unseen": "an unseen category"}
+ADVICE = {
+    "missing": "Impute blanks inside the model's pipeline, or reject such cases before they reach it.",
+    "unseen": "Make the encoder accept unknown categories, or map them to a known one before scoring.",
+}
+
+
+@analysis("Inputs that the model fails on")
+def failures(study: Study) -> Evidence[Failures]:
+    needs.model(study)
+    tried = attempts(study)
+    found = [(kind, [name], failure, None) for (kind, name), failure in tried.items() if failure]
+    known = {(kind, columns[0]) for kind, columns, _, _ in found}
+    traced = [each for each in _traced(study) if not {(each[0], name) for name in each[1]} <= known]
+    blank = _ever_blank(
+        study, [name for kind, columns, _, _ in (*found, *traced) if kind == "missing" for name in columns]
+    )
+    breakdowns = [
+        Breakdown(
+            kind=kind,
+            columns=columns,
+            error=failure.error,
+            scenario=scenario,
+            seen_blank=kind == "missing" and bool(blank & {*columns}),
+        )
+        for kind, columns, failure, scenario in (*found, *traced)
+    ]
+    kinds = [kind for kind, _ in tried]
+    part = Failures(breakdowns=breakdowns, blanked=kinds.count("missing"), unseen=kinds.count("unseen"))
+    return Evidence(
+        part, workpapers={"fails-on-input": lambda: pd.DataFrame([each.model_dump() for each in breakdowns])}
+    )
+
+
+def _traced(study: Study) -> Iterator[tuple[str, list[str], Failure, str | None]]:
+    """Sends each column of a failed scenario alone. If none fails alone, they are at fault together."""
+    for plan, own in trials(study).items():
+        scenario = plan.scenario
+        kind = "missing" if (scenario.kind, scenario.failure) == ("source", "blank") else scenario.kind
+        for trial in own:
+            if isinstance(trial.cases, Failure) and (sent := trial.sent):
+                alone = [Copy({name: values}, sent.at) for name, values in sent.changes.items()]
+                results = zip(sent.changes, predict(study, sample_of(study), alone), strict=True)
+                culprits = [([name], result) for name, result in results if isinstance(result, Failure)]
+                for columns, failure in culprits or [(list(sent.changes), trial.cases)]:
+                    yield kind, columns, failure, scenario.name
+                break
+
+
+def _ever_blank(study: Study, names: list[str]) -> set[str]:
+    blank = set()
+    for dataset in study.sets.values():
+        if own := [name for name in dict.fromkeys(names) if name in dataset.columns]:
+            counts = dataset.fold(lambda rows, own=own: rows.frame[own].isna().sum().to_numpy())  # type: ignore[misc]
+            blank |= {name for name, count in zip(own, counts, strict=True) if count}
+    return blank
+
+
+@check("fails-on-input", "Does the model answer for every input that it may meet?", reads=failures)
+def fails_on_input(found: Failures, record: Record, limit: None) -> list[Finding]:
+    """Sends a blank and an unseen category in each feature, and every stress scenario, and notes where the model
+    raises an error or returns NaN.
+
+    The finding is medium for an unseen category, for a blank in a column that has blanks in some table, and for a
+    NaN, which no caller may notice. Any other refusal is low: it may well be intended.
+    """
+
+    def cause(each: Breakdown) -> tuple[str, bool, bool]:
+        return each.kind if each.kind in INPUTS else "other", each.error is None, each.seen_blank
+
+    return [_finding(record, list(own)) for _, own in groupby(sorted(found.breakdowns, key=cause), cause)]
+
+
+def _finding(record: Record, own: list[Breakdown]) -> Finding:
+    first, columns = own[0], list(dict.fromkeys(name for each in own for name in each.columns))
+    scenarios = wording.listed(dict.fromkeys(f"“{each.scenario}”" for each in own if each.scenario), 3)
+    what, is_silent = INPUTS.get(first.kind, "unusual values"), first.error is None
+    did = "returned NaN, with no error" if is_silent else f"raised {first.error}"
+    if is_silent:
+        why = "A NaN passes for a prediction, and is never at or above a threshold, so nobody may notice."
+    elif first.kind == "missing":
+        why = "The audited data has such blanks." if first.seen_blank else "No audited table has such a blank."
+    else:
+        why = f"In use, one such value can stop a whole batch of {record.terms.cases} from being scored."
+    return Finding(
+        severity="medium" if is_silent or first.seen_blank or first.kind == "unseen" else "low",
+        title=f"The model {'returns NaN for' if is_silent else 'fails on'} {what} in {wording.listed(columns, 3)}",
+        message=f"Given {what} in {wording.counted(len(columns), 'feature')}{f' (in {scenarios})' if scenarios else ''}, "
+        f"it {did}. {why}",
+        advice=ADVICE.get(
+            first.kind, "Check the range of each input before scoring, and decide what happens outside it."
+        ),
+        columns=columns,
+        about=f"{what}{', NaN' * is_silent}",
+    )

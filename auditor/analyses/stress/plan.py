@@ -1,0 +1,210 @@
+"""Which scenarios are run: the card's own, and a built-in plan that needs no configuration."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from auditor import wording
+from auditor.analyses.stress.kinds import IN_SD, KINDS
+from auditor.analyses.stress.populations import class_of, members, shown_groups
+from auditor.analyses.stress.tolerance import tolerated
+from auditor.card.stress import BUILT_IN, MIX, REWEIGHTING, Scenario
+from auditor.errors import nearest
+from auditor.probes.copies import rows_within
+from auditor.probes.domains import Category, domains, quantities
+from auditor.probes.effects import decides, outputs
+from auditor.probes.flipping import changeable
+from auditor.probes.influence import by_influence, correlated_sets
+from auditor.record.sections.stress import Skipped
+from auditor.study.groups import levels_of
+from auditor.study.once import once
+from auditor.study.rows import Rows
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+USUAL_ROWS, ROWS_WHEN_DECLARED = 3_000, 10_000
+CELLS, LEAST_ROWS = 600_000, 1_000
+ODDS = (2, 4)
+MOST_MIXES = 4
+ASSUMED_CONTROLLED, MOST_CONTROLLED = 4, 12
+MANIPULATORS = 0.25  # the share of the subjects who try, in the built-in scenario
+
+
+class Impossible(Exception):
+    """A scenario cannot be run on this study."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    scenario: Scenario  # with its features and magnitudes filled in
+    labels: list[str]  # of the magnitudes
+    declared: bool
+
+    @property
+    def level_names(self) -> list[str]:
+        name = self.scenario.name
+        return [f"{name}, {label}" for label in self.labels] if len(self.labels) > 1 else [name]
+
+
+def sample_of(study: Study) -> Rows:
+    if study.model is None:
+        return study.test.sample(SEARCH_ROWS)
+    is_declared = study.card.stress.scenarios or any(each.scenario for each in study.card.requirements)
+    most = ROWS_WHEN_DECLARED if is_declared else USUAL_ROWS
+    return study.test.enriched_sample(rows_within(CELLS, len(study.features), LEAST_ROWS, most))
+
+
+@once
+def plans(study: Study) -> tuple[list[Plan], list[Skipped]]:
+    own = {scenario.name: scenario for scenario in study.card.stress.scenarios}
+    planned, skipped = [], []
+    for scenario in [*own.values(), *(each for each in _built_in(study) if each.name not in own)]:
+        try:
+            planned.append(_completed(study, scenario, scenario.name in own))
+        except Impossible as why:
+            skipped.append(Skipped(name=scenario.name, declared=scenario.name in own, reason=str(why)))
+    return planned, skipped
+
+
+def _built_in(study: Study) -> Iterator[Scenario]:
+    rows = sample_of(study)
+    groups = {column: shown_groups(study, rows, column) for column in _mixed_columns(study)}
+    sizes = {(column, label): marks.sum() for column in groups for label, marks in groups[column].items()}
+    smallest = [min(sizes, key=sizes.__getitem__)] if sizes else []
+    for name, kind in BUILT_IN.items():
+        settings: dict[str, Any] = {"failure": name.split()[-1]} if kind == "source" else {}
+        if name.endswith("in one group"):
+            settings["group"] = {column: [label] for column, label in smallest}
+        yield Scenario.model_construct(name=name, kind=kind, **settings)  # type: ignore[arg-type]
+    values = outputs(study, rows.cases)
+    for column, marks in groups.items():
+        # Chosen by its predictions and not by its outcomes, so that the choice does not exaggerate the loss.
+        oddity = {
+            label: np.abs(values[which].mean(axis=0) - values.mean(axis=0)).sum() for label, which in marks.items()
+        }
+        if oddity:
+            yield Scenario(name=MIX.format(column), kind="mix", group={column: [max(oddity, key=oddity.__getitem__)]})
+
+
+def _mixed_columns(study: Study) -> list[str]:
+    columns = study.card.columns
+    if declared := list(dict.fromkeys([*columns.sensitive, *columns.segments])):
+        named = {each.scenario for each in study.card.requirements}
+        return [name for place, name in enumerate(declared) if place < MOST_MIXES or MIX.format(name) in named]
+    features = by_influence(study) if study.model else study.features
+    return [name for name in features if name not in columns.identifiers][:1]
+
+
+def _completed(study: Study, scenario: Scenario, declared: bool) -> Plan:
+    if scenario.name.endswith("in one group") and not (declared or scenario.group):
+        raise Impossible("There is no group of enough cases. Give `columns.sensitive` or `columns.segments`.")
+    _check_group(study, scenario)
+    if scenario.kind in REWEIGHTING:
+        return _reweighting(study, scenario, declared)
+    if study.model is None:
+        raise Impossible("Stored predictions cannot be run again. Give `model.path`.")
+    if scenario.kind == "manipulation" and not decides(study):
+        raise Impossible("The model makes no decision that could be flipped.")
+    columns = study.card.columns
+    if scenario.kind == "delayed" and not (
+        columns.time and (columns.entity or columns.series or study.task.name == "forecast")
+    ):
+        raise Impossible("No case has a previous value. Give `columns.entity` and `columns.time`.")
+    kind = KINDS[scenario.kind]
+    magnitudes = sorted(set(scenario.magnitude), key=abs) or list(kind.magnitudes)
+    labels = [
+        f"{wording.exact(size)} {IN_SD}" if kind.unit == IN_SD else f"{wording.exact(100 * size)}% {kind.unit}"
+        for size in magnitudes
+    ]
+    filled = {"features": _features(study, scenario), "magnitude": magnitudes}
+    return Plan(scenario.model_copy(update=filled), labels, declared)
+
+
+def _check_group(study: Study, scenario: Scenario) -> None:
+    for column, labels in scenario.group.items():
+        if column in study.card.columns.identifiers:
+            raise Impossible(f"'{column}' is an identifier. Name the group by another column.")
+        known = levels_of(study.test, column).labels
+        if unknown := [label for label in labels if label not in known]:
+            shown = list(shown_groups(study, sample_of(study), column))
+            raise Impossible(f"'{column}' has no group '{unknown[0]}'. {nearest(unknown[0], shown) if shown else ''}")
+    rows = sample_of(study)
+    if (
+        scenario.group
+        and len(np.unique(rows.person[members(study, rows, scenario.group)])) < study.card.privacy.min_group
+    ):
+        raise Impossible("Its group is too small to stay anonymous.")
+
+
+def _reweighting(study: Study, scenario: Scenario, declared: bool) -> Plan:
+    rows = sample_of(study)
+    if scenario.kind == "prevalence":
+        if not (study.task.classes and study.test.has_outcomes):
+            raise Impossible("It needs outcomes that are classes.")
+        if scenario.outcome not in (None, *study.task.classes):
+            raise Impossible(f"'{scenario.outcome}' is no class. {nearest(str(scenario.outcome), study.task.classes)}")
+        scenario = scenario.model_copy(update={"outcome": class_of(study, rows, scenario.outcome)})
+    share = np.average(marked(study, rows, scenario), weights=rows.facts.weights)
+    if not 0 < share < 1:
+        raise Impossible("None of the cases, or all of them, are of that kind, so their share cannot change.")
+    if scenario.magnitude:
+        sizes = sorted(set(scenario.magnitude), key=lambda size: abs(np.log(size / (1 - size) * (1 - share) / share)))
+        labels = [f"{wording.exact(100 * size)}% of cases" for size in sizes]
+    else:
+        falls = not declared and scenario.name.startswith("Rarer")
+        odds = [share / (1 - share) * (1 / times if falls else times) for times in ODDS]
+        sizes = [each / (1 + each) for each in odds]
+        labels = [f"odds {'÷' if falls else '×'} {times}" for times in ODDS]
+    return Plan(scenario.model_copy(update={"magnitude": sizes}), labels, declared)
+
+
+def marked(study: Study, rows: Rows, scenario: Scenario) -> np.ndarray:
+    """The cases whose share a reweighting sets."""
+    if scenario.kind == "prevalence":
+        return rows.facts.actual == list(study.task.classes).index(str(scenario.outcome))
+    return members(study, rows, scenario.group)
+
+
+def _features(study: Study, scenario: Scenario) -> list[str]:
+    kind, named = scenario.kind, scenario.features
+    if kind == "manipulation":
+        named = named or study.card.stress.controlled
+    if strangers := [name for name in named if name not in study.features]:
+        raise Impossible(f"'{strangers[0]}' is no feature of the model. {nearest(strangers[0], study.features)}")
+    suited = _suited(study, scenario)
+    if named:
+        if unsuited := [name for name in named if name not in suited]:
+            raise Impossible(
+                f"A `{kind}` scenario cannot change '{unsuited[0]}'. Leave it out, or choose another kind."
+            )
+        return [name for name in suited if name in named][:MOST_CONTROLLED] if kind == "manipulation" else named
+    if kind in ("missing", "unseen") or (kind == "source" and scenario.failure == "blank"):
+        suited, tried = tolerated(study, "unseen" if kind == "unseen" else "missing", suited), suited
+        if tried and not suited:
+            raise Impossible("The model fails on it in every feature.")
+    if not suited:
+        raise Impossible("The model has no feature to which it can happen.")
+    if kind == "source":
+        return next(
+            own for together in correlated_sets(study) if (own := [name for name in together if name in suited])
+        )
+    if kind == "drift":
+        return sorted(suited, key=lambda name: quantities(study)[name].steps is not None)[:1]
+    return suited[:ASSUMED_CONTROLLED] if kind == "manipulation" else suited
+
+
+def _suited(study: Study, scenario: Scenario) -> list[str]:
+    """The features to which a scenario can happen, the most influential first."""
+    names, kind, all_domains = by_influence(study), scenario.kind, domains(study)
+    if kind == "manipulation":
+        return changeable(study)
+    if kind == "unseen":
+        return [name for name in names if isinstance(own := all_domains[name], Category) and own.unseen is not None]
+    if kind == "source" and scenario.failure == "zero":
+        types = study.test.example.frame.dtypes
+        return [name for name in names if types[name].kind in "biuf"]
+    if kind in ("missing", "delayed", "source"):
+        return names
+    return [name for name in names if not isinstance(all_domains[name], Category)]

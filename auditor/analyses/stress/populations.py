@@ -1,0 +1,45 @@
+"""The cases to which a scenario happens."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from auditor.study.groups import levels_of
+from auditor.study.once import once
+from auditor.study.privacy import Disclosure
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+FEWEST_ROWS = 30
+MOST_GROUPS = 20  # of a column, the largest
+
+
+def members(study: Study, rows: Rows, group: Mapping[str, Sequence[str]]) -> np.ndarray:
+    """Marks the rows that have one of the values in every column."""
+    marks = np.ones(len(rows), bool)
+    for column, labels in group.items():
+        levels = levels_of(study.test, column)
+        marks &= np.isin(levels.labels, labels)[levels.codes(rows)]
+    return marks
+
+
+@once
+def shown_groups(study: Study, rows: Rows, column: str) -> dict[str, np.ndarray]:
+    """The rows of each group whose results may be shown, and which has enough people here too."""
+    grouping = study.grouping(column)
+    codes = grouping.codes(rows)
+    counts = np.bincount(codes, minlength=grouping.size)
+    eligible = (grouping.disclosure == Disclosure.SHOWN) & (counts >= FEWEST_ROWS) & (counts < len(rows))
+    largest = [index for index in np.argsort(-counts, kind="stable") if eligible[index]][:MOST_GROUPS]
+    marks = {grouping.groups[index][column]: codes == index for index in largest}
+    minimum = study.card.privacy.min_group
+    return {label: own for label, own in marks.items() if len(np.unique(rows.person[own])) >= minimum}
+
+
+def class_of(study: Study, rows: Rows, named: str | None) -> str:
+    """The class whose prevalence changes: the named one, the positive one, or else the rarest."""
+    classes = study.task.classes
+    if named or study.task.name == "binary":
+        return named or classes[-1]
+    shares = np.bincount(rows.facts.actual.astype(np.intp), rows.facts.weights, len(classes))
+    return classes[int(np.where(shares > 0, shares, np.inf).argmin())]

@@ -1,0 +1,154 @@
+"""Searches for the smallest valid change to a case that flips its decision, by calling the model alone.
+
+Each round tries every single move, and takes the cheapest that flips the decision, or else the one that comes closest.
+The changes to numbers are then shrunk for as long as the decision stays flipped.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from auditor.probes.copies import Copy, altered, predict
+from auditor.probes.domains import Quantity, domains
+from auditor.probes.effects import outputs
+from auditor.probes.influence import by_influence
+from auditor.probes.perturbing import Changes, differs, floats, mixed, with_numbers, with_value
+from auditor.stats.cases import Cases
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+STRIDES = (0.5, 1.5, 6.0)  # in standard deviations
+LEVELS_TRIED = 6
+CATEGORY_COST = 1.0  # another category counts as one standard deviation
+MOST_CHANGES = 4
+SHRINKINGS, PARTS = 2, 6
+
+
+class Flips(NamedTuple):
+    changes: Changes  # as they were, where no flip was found
+    effort: np.ndarray  # the sum of the changes, in standard deviations; infinite where no flip was found
+
+
+class Move(NamedTuple):
+    name: str
+    values: pd.Series
+    cost: np.ndarray  # infinite where it is not allowed
+
+
+def changeable(study: Study) -> list[str]:
+    """The features that may change, the most influential first."""
+    columns = study.card.columns
+    fixed = {*columns.sensitive, *columns.identifiers, columns.time, *study.card.explanations.immutable}
+    return [
+        name
+        for name in by_influence(study)
+        if name not in fixed and (isinstance(domain := domains(study)[name], Quantity) or len(domain.levels) > 1)
+    ]
+
+
+def smallest_flips(study: Study, rows: Rows, names: list[str]) -> Flips:
+    moves = [move for name in names for move in _moves(study, rows.frame[name], name)]
+    current = {name: rows.frame[name] for name in names}
+    costs = np.array([move.cost for move in moves]).reshape(len(moves), len(rows))
+    nearness, found = _nearness(study, rows.cases, rows.cases), np.zeros(len(rows), bool)
+    for _ in range(MOST_CHANGES):
+        if not np.isfinite(costs).any():
+            break
+        near, flips = _try(study, rows, current, moves, np.isfinite(costs))
+        flipping_costs = np.where(flips, costs, np.inf)
+        is_cheapest = flips & (flipping_costs <= flipping_costs.min(axis=0) * 1.1)
+        best = np.where(is_cheapest | ~flips.any(axis=0), near, -np.inf).argmax(axis=0)
+        reached = near[best, np.arange(len(rows))]
+        helps = flips.any(axis=0) | (reached > nearness)
+        for index in np.unique(best[helps]):
+            move, takes = moves[index], helps & (best == index)
+            current[move.name] = mixed(current[move.name], move.values, takes)
+            costs[np.ix_([other.name == move.name for other in moves], takes)] = np.inf
+        nearness, found = np.where(helps, reached, nearness), found | flips.any(axis=0)
+        costs[:, found | ~helps] = np.inf
+    changes = _shrunk(study, rows, {name: mixed(rows.frame[name], current[name], found) for name in names}, found)
+    effort = sum((_cost(study, rows.frame[name], changes[name], name) for name in names), np.zeros(len(rows)))
+    return Flips(changes, np.where(found, effort, np.inf))
+
+
+def _moves(study: Study, column: pd.Series, name: str) -> Iterator[Move]:
+    domain, direction = domains(study)[name], study.card.explanations.directions.get(name)
+    if isinstance(domain, Quantity):
+        strides = [sign * stride * domain.spread for stride in STRIDES for sign in (1, -1)]
+        options = [with_numbers(column, domain.tidy(floats(column) + stride)) for stride in strides]
+    else:
+        options = [with_value(column, level) for level in list(domain.levels.values())[:LEVELS_TRIED]]
+    for values in options:
+        cost = _cost(study, column, values, name)
+        allowed = cost > 0
+        if direction:
+            rise = _order(values) - _order(column)
+            allowed &= rise > 0 if direction == "up" else rise < 0
+        if not isinstance(domain, Quantity) and (limits := study.card.explanations.ranges.get(name)):
+            allowed &= _order(values) == _order(values).clip(limits.min, limits.max)
+        yield Move(name, values, np.where(allowed, cost, np.inf))
+
+
+def _order(column: pd.Series) -> np.ndarray:
+    """NaN for values without an order, which no direction then allows to change."""
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered:
+        return np.where(column.isna(), np.nan, column.cat.codes)
+    return floats(column) if column.dtype.kind in "biuf" else np.full(len(column), np.nan)
+
+
+def _cost(study: Study, old: pd.Series, new: pd.Series, name: str) -> np.ndarray:
+    if isinstance(domain := domains(study)[name], Quantity):
+        return np.nan_to_num(np.abs(floats(new) - floats(old)) / domain.spread)
+    return CATEGORY_COST * differs(old, new)
+
+
+def _nearness(study: Study, before: Cases, after: Cases) -> np.ndarray:
+    """Rises as a case nears another decision than it had."""
+    values, decision = outputs(study, after), before.predicted.astype(np.intp)
+    if values.shape[1] == 1:
+        return values[:, 0] * (1 - 2 * decision)
+    is_own = decision[:, None] == np.arange(values.shape[1])
+    return np.where(is_own, -np.inf, values).max(axis=1) - values[is_own]
+
+
+def _try(
+    study: Study, rows: Rows, current: Changes, moves: list[Move], allowed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each move and case, how near it comes, and whether it flips the decision."""
+    near, flips = np.full(allowed.shape, -np.inf), np.zeros(allowed.shape, bool)
+    tried = {index: np.flatnonzero(allowed[index]) for index in np.flatnonzero(allowed.any(axis=1))}
+    copies = [Copy({moves[index].name: moves[index].values.take(at)}, at) for index, at in tried.items()]
+    for (index, at), after in zip(tried.items(), predict(study, altered(rows, current), copies), strict=True):
+        if isinstance(after, Cases):
+            before = rows.cases.take(at)
+            near[index, at], flips[index, at] = _nearness(study, before, after), after.predicted != before.predicted
+    return near, flips
+
+
+def _shrunk(study: Study, rows: Rows, changes: Changes, found: np.ndarray) -> Changes:
+    """The same changes, with those to numbers scaled down to about the least share that still flips."""
+    numbers = {
+        name: domain
+        for name, values in changes.items()
+        if isinstance(domain := domains(study)[name], Quantity) and not values.equals(rows.frame[name])
+    }
+
+    def scaled(share: np.ndarray, at: np.ndarray) -> Changes:
+        partial = {}
+        for name, domain in numbers.items():
+            start, end = floats(rows.frame[name])[at], floats(changes[name])[at]
+            between = domain.tidy(start + share * (end - start)).clip(np.fmin(start, end), np.fmax(start, end))
+            partial[name] = with_numbers(rows.frame[name].take(at), np.where(share == 1, end, between))
+        return partial
+
+    at, enough, step = np.flatnonzero(found), np.ones(len(rows)), 1.0
+    for _ in range(SHRINKINGS if numbers else 0):
+        step /= PARTS
+        shares, each = enough[at] - step * np.arange(1, PARTS)[:, None], np.tile(at, PARTS - 1)
+        (after,) = predict(study, altered(rows, changes), [Copy(scaled(shares.ravel(), each), each)])
+        if isinstance(after, Cases):
+            flips = (after.predicted != rows.cases.predicted[each]).reshape(shares.shape)
+            enough[at] = np.where(flips, shares, enough[at]).min(axis=0)
+    return changes | scaled(enough, np.arange(len(rows)))

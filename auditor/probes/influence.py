@@ -1,0 +1,68 @@
+"""A first look at every feature, which says where further calls of the model are worth their cost."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from auditor.probes.copies import Copy, predict, rows_within
+from auditor.probes.domains import Quantity, domains
+from auditor.probes.effects import movement
+from auditor.probes.perturbing import donors, floats, shuffled
+from auditor.stats.cases import Cases
+from auditor.study.once import once
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+BUDGET = 20_000
+LEAST_ROWS, MOST_ROWS = 300, 2_000
+CORRELATED = 0.7
+CORRELATION_ROWS = 2_000
+LEVELS_COMPARED = 5
+
+
+class FirstLook(NamedTuple):
+    rows: Rows
+    shuffled: dict[str, Cases]  # without the features whose shuffling makes the model fail
+    moved: dict[str, float]  # the mean movement of the output, the greatest first
+
+
+@once
+def first_look(study: Study) -> FirstLook:
+    rows = study.test.enriched_sample(rows_within(BUDGET, len(study.features), LEAST_ROWS, MOST_ROWS))
+    drawn = donors(rows, study.rng("first look"))
+    results = predict(study, rows, [Copy(shuffled(rows, [name], drawn)) for name in study.features])
+    scored = {name: cases for name, cases in zip(study.features, results, strict=True) if isinstance(cases, Cases)}
+    weights = rows.cases.weights
+    moved = {name: float(np.average(movement(study, rows.cases, scored[name]), weights=weights)) for name in scored}
+    return FirstLook(rows, scored, dict(sorted(moved.items(), key=lambda item: -item[1])))
+
+
+def by_influence(study: Study) -> list[str]:
+    """Every feature, those that move the output most first."""
+    return list(dict.fromkeys([*first_look(study).moved, *study.features]))
+
+
+@once
+def correlated_sets(study: Study) -> list[list[str]]:
+    """Every feature in one set with those that it goes with, by rank correlation. The most influential lead."""
+    from scipy.sparse.csgraph import connected_components
+
+    rows, names = study.test.sample(CORRELATION_ROWS), by_influence(study)
+    blocks = [_comparable(study, rows, name) for name in names]
+    starts = np.cumsum([0, *map(len, blocks)])[:-1]
+    strength = np.abs(np.nan_to_num(np.atleast_2d(np.corrcoef(np.concatenate(blocks)))))
+    strongest = np.maximum.reduceat(np.maximum.reduceat(strength, starts, axis=0), starts, axis=1)
+    component = connected_components(strongest >= CORRELATED, directed=False)[1]
+    return [
+        [name for name, own in zip(names, component, strict=True) if own == one] for one in dict.fromkeys(component)
+    ]
+
+
+def _comparable(study: Study, rows: Rows, name: str) -> np.ndarray:
+    """A line of ranks or, for a category, a line for each of its commonest levels."""
+    domain, column = domains(study)[name], rows.frame[name]
+    if isinstance(domain, Quantity):
+        return pd.Series(floats(column)).rank(pct=True).fillna(0.5).to_numpy()[None]
+    levels = list(domain.levels.values())[:LEVELS_COMPARED]
+    return np.array([column == level for level in levels] or [np.zeros(len(rows))], float)
