@@ -14,7 +14,17 @@ from auditor.compare.population import population_shifts
 from auditor.compare.requirements import requirement_changes
 from auditor.compare.tree import differences
 from auditor.record.base import Interval
-from auditor.record.changes import Changes, CurveChange, History, Loosening, Trend, Version, key_rows, leading
+from auditor.record.changes import (
+    Changes,
+    CurveChange,
+    History,
+    KeyChange,
+    Loosening,
+    Trend,
+    Version,
+    key_rows,
+    leading,
+)
 from auditor.record.record import Record
 from auditor.record.rows import Curve, Severity
 from auditor.wording import capital
@@ -59,7 +69,7 @@ def compare(records: Sequence[Record]) -> Changes:
         requirements=requirement_changes(old, new),
         findings=case.findings,
         checks=list(differences(*({check.code: check.status for check in each.checks} for each in (old, new)))),
-        card=list(differences(old.card.model_dump(mode="json"), new.card.model_dump(mode="json"))),
+        card=_card(old, new),
         facts=list(differences(_facts(old), _facts(new))),
         sections=list(differences(old.sections.model_dump(mode="json"), new.sections.model_dump(mode="json"))),
         curves=_curves(old, new),
@@ -80,7 +90,7 @@ def with_changes(record: Record, earlier: Record) -> Record:
 def failures(changes: Changes, least: Severity) -> list[str]:
     """Why a gate should fail: a new finding this severe, a material worsening, or an audit that asks less."""
     return [
-        *(f"New {each.severity} finding: {each.title}" for each in arrivals(changes.findings, least)),
+        *(f"{each.severity.capitalize()} finding: {each.title}" for each in arrivals(changes.findings, least)),
         *(f"{capital(movement(row))}." for row in leading(changes.measures, changes.key_metrics, "worse")),
         *(each.text for each in changes.loosened),
     ]
@@ -99,6 +109,12 @@ def _version(record: Record) -> Version:
         test=record.study.sets["test"],
         serious_findings=sum(finding.severity != "low" for finding in record.findings),
     )
+
+
+def _card(old: Record, new: Record) -> list[KeyChange]:
+    """What was only added comes last, so that a short list shows what was changed or taken out."""
+    changes = differences(old.card.model_dump(mode="json"), new.card.model_dump(mode="json"))
+    return sorted(changes, key=lambda change: change.old in (None, []))
 
 
 def _facts(record: Record) -> dict[str, Any]:

@@ -98,11 +98,11 @@ def _headline(case: Case) -> tuple[str, Tone]:
             return f"better overall, but worse{groups[0].where}", "bad"
         return f"{worse[0].label} got worse{worse[0].where}", "bad"
     if serious := arrivals(case.findings, "high"):
-        return f"{counted(len(serious), 'serious finding is', 'serious findings are')} new", "bad"
+        return f"{counted(len(serious), 'serious finding has', 'serious findings have')} appeared", "bad"
     if case.loosened:
         return "the new audit asks less than the earlier one", "bad"
     if pressing := arrivals(case.findings, "medium"):
-        return f"{counted(len(pressing), 'new finding calls', 'new findings call')} for action", "caution"
+        return f"{counted(len(pressing), 'finding now calls', 'findings now call')} for action", "caution"
     tone: Tone = "caution" if case.findings.unresolved or case.policy else "good"
     if better:
         return f"{better[0].label} improved{better[0].where}, and no material loss was found", tone
@@ -151,8 +151,9 @@ def _findings(case: Case) -> str:
         "gone without being resolved": found.unresolved,
     }
     told = [f"{len(findings):,} {state}" for state, findings in counts.items() if findings]
-    waived = f"; {len(found.waived):,} {'is' if len(found.waived) == 1 else 'are'} waived" if found.waived else ""
-    return f"Findings: {listed(told)}{waived}." if told else "Neither audit has a finding."
+    among = {"more severe than before": sum(each.has_risen for each in found.remaining), "waived": len(found.waived)}
+    notes = "".join(f"; {counted(count, 'is', 'are')} {state}" for state, count in among.items() if count)
+    return f"Findings: {listed(told)}{notes}." if told else "Neither audit has a finding."
 
 
 def _goalposts(case: Case) -> str:

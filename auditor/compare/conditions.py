@@ -11,7 +11,11 @@ SEPARATELY = "Their measures mean different things; read each dossier on its own
 
 
 def are_paired(old: Record, new: Record) -> bool:
-    return bool(old.provenance.pairing) and old.provenance.pairing == new.provenance.pairing
+    was, now = old.provenance, new.provenance
+    # Without outcomes or names, any two tables of one length have the same key.
+    is_known = new.study.sets["test"].has_outcomes or bool(new.card.columns.identifiers)
+    is_same_file = was.digests.get("test") == now.digests.get("test")
+    return bool(was.pairing) and was.pairing == now.pairing and (is_known or is_same_file)
 
 
 def check_comparable(old: Record, new: Record) -> None:

@@ -159,7 +159,7 @@ def _rivals(old: Record, new: Record) -> Iterator[Eased]:
 
 def _scenarios(old: Record, new: Record) -> Iterator[Eased]:
     def under(name: str) -> Hides:
-        return lambda finding, check: check.section == "stress" and name in f"{finding.about} {finding.title}"
+        return lambda finding, check: check.section == "stress" and finding.about.startswith(name)
 
     after = {scenario.name: scenario for scenario in new.card.stress.scenarios}
     for was in old.card.stress.scenarios:

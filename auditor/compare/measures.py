@@ -22,6 +22,7 @@ OF_THE_ROOM = 0.25  # near an end of that scale: of the distance to the end
 LEAST_POINTS = 0.001
 RELATIVE = 0.02  # for an error or an amount
 FROM_IDEAL = 0.05  # for a metric that is best near one value
+UNDER_STRESS = 5  # times as much under a built-in scenario, where two fits of one model can part widely
 
 
 def confidence_of(old: Record, new: Record) -> float:
@@ -60,8 +61,22 @@ def measure_changes(old: Record, new: Record, paired: bool) -> list[MeasureChang
         )
         for at, row in enumerate(after)
     ]
-    least = [_least_that_matters(each, row, old) for each, row in zip(facts, before, strict=True)]
-    return _judged(rows, p_values, np.abs(gain) >= least)
+    least = np.array([_least_that_matters(each, row, old) for each, row in zip(facts, before, strict=True)])
+    least[[_is_built_in(row.scenario, new) for row in rows]] *= UNDER_STRESS
+    return _judged(rows, np.where([_counts(row, new) for row in rows], p_values, np.nan), np.abs(gain) >= least)
+
+
+def _counts(row: MeasureChange, record: Record) -> bool:
+    """Whether the conclusion may rest on it. Under a built-in scenario, only the headline measure does."""
+    if _is_built_in(row.scenario, record) and row.metric != record.study.headline:
+        return False
+    return row.is_models and row.metric not in UNJUDGED
+
+
+def _is_built_in(scenario: str | None, record: Record) -> bool:
+    """Whether it is a scenario that the card neither declares nor sets a requirement for."""
+    named = [each.name for each in record.card.stress.scenarios] + [row.scenario for row in record.requirements]
+    return scenario is not None and not scenario.startswith(tuple(filter(None, named)))
 
 
 def _estimates(record: Record, rows: Sequence[Measure], pairs: Sequence[bool], confidence: float) -> Estimates:
@@ -136,7 +151,7 @@ def _least_that_matters(facts: MetricFacts, row: Measure, old: Record) -> float:
 def _judged(rows: list[MeasureChange], p_values: np.ndarray, large: np.ndarray) -> list[MeasureChange]:
     """All cases, the groups and the scenarios share the error rate equally, so many groups cannot drown the whole."""
     family = np.array([2 if row.scenario is not None else int(bool(row.group)) for row in rows])
-    counted = np.array([row.is_models and row.metric not in UNJUDGED for row in rows]) & ~np.isnan(p_values)
+    counted = ~np.isnan(p_values)
     families = np.unique(family[counted])
     for each in families:
         members = np.flatnonzero(counted & (family == each))

@@ -15,17 +15,17 @@ ESTIMATE = {"value", "low", "high"}
 SAME_WITHIN = 1e-9  # relative; the order of the rows moves a sum's last digits
 
 
-def differences(old: Any, new: Any, key: str = "") -> Iterator[KeyChange]:
+def differences(old: Any, new: Any, *, key: str = "") -> Iterator[KeyChange]:
     """A list of plain values, an estimate, and whatever only one side has are each one change."""
     if _same(old, new):
         return
     if isinstance(old, dict) and isinstance(new, dict) and not old.keys() == new.keys() == ESTIMATE:
         for name in old | new:
-            yield from differences(old.get(name), new.get(name), f"{key}.{name}" if key else name)
+            yield from differences(old.get(name), new.get(name), key=f"{key}.{name}" if key else name)
     elif isinstance(old, list) and isinstance(new, list) and all(isinstance(item, dict) for item in old + new):
         before, after = _named(old), _named(new)
         for name in before | after:
-            yield from differences(before.get(name), after.get(name), f"{key}[{name}]")
+            yield from differences(before.get(name), after.get(name), key=f"{key}[{name}]")
     else:
         yield KeyChange(key=key, old=_filled(old), new=_filled(new))
 

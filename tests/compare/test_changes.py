@@ -37,6 +37,12 @@ def test_other_cases_are_unpaired_and_their_population_is_shown():
     assert "city" in city.name and city.new == pytest.approx((new["area"] == "city").mean(), abs=1e-4)
 
 
+def test_tables_without_outcomes_or_names_are_not_taken_for_the_same_cases():
+    pending = CARD | {"columns": {"target": "y", "probability": "p", "outcomes_pending": True}}
+    old, new = (record_of(pending, test=version(cases=cases).drop(columns="y")) for cases in (0, 1))
+    assert compare([old, old]).paired and not compare([old, new]).paired
+
+
 def test_of_three_audits_the_last_two_are_compared():
     changes = compare([record(measures=[measure("roc_auc", value)]) for value in (0.6, 0.7, 0.8)])
     assert (changes.measures[0].old, changes.measures[0].new) == (0.7, 0.8)

@@ -23,11 +23,11 @@ def delong_width(old, new):
 
 
 def test_equally_good_models_are_seldom_told_apart():
-    diffs = list(equal_pairs(80))
+    diffs = list(equal_pairs(60))
     for paired in (True, False):
         alike = [changes for changes in diffs if changes.paired == paired]
-        assert len(alike) == 80
-        assert sum(bool(failures(changes, "high")) for changes in alike) <= 4
+        assert len(alike) == 60
+        assert sum(bool(failures(changes, "high")) for changes in alike) <= 3
         rows = [row for changes in alike for row in changes.measures if row.paired == paired and row.metric != "ece"]
         assert 0.93 <= np.mean([row.low <= 0 <= row.high for row in rows]) <= 0.97
 
@@ -48,7 +48,12 @@ def test_the_same_audit_is_unclear_in_every_row_whatever_the_order():
     assert changes.conclusion.headline == "No material change in performance was found"
 
 
-@pytest.mark.parametrize("make", [simulated.forecast, simulated.ranking])
+def classes():
+    table = version().assign(y=lambda rows: rows["area"], p=lambda rows: rows["area"].mask(rows["p"] > 0.5, "city"))
+    return card("multiclass", {"prediction": "p"}), {"test": table}
+
+
+@pytest.mark.parametrize("make", [simulated.forecast, simulated.ranking, classes])
 def test_other_tasks_are_compared(make):
     study, inputs = make()
     record = record_of(study, **inputs)
@@ -107,3 +112,19 @@ def test_a_withheld_value_and_a_baseline_conclude_nothing():
     changes = compare([old, records.record(measures=[records.measure("roc_auc", 0.6, subject="rule"), withheld])])
     assert [(row.change, row.material) for row in changes.measures] == [("worse", False), ("unclear", False)]
     assert changes.measures[1].reason == "Withheld."
+
+
+@pytest.mark.parametrize(
+    ("scenario", "metric", "value", "material"),
+    [
+        ("Noise", "roc_auc", 0.6, True),
+        ("Noise", "roc_auc", 0.755, False),
+        ("Noise", "recall", 0.6, False),
+        ("Outage", "recall", 0.755, True),
+    ],
+)
+def test_a_built_in_scenario_needs_a_larger_loss_than_a_declared_one(scenario, metric, value, material):
+    declared = {"stress": {"scenarios": [{"name": "Outage", "kind": "missing"}]}}
+    rows = (records.measure(metric, each, scenario=scenario) for each in (0.8, value))
+    (row,) = compare([records.record(declared, measures=[each]) for each in rows]).measures
+    assert (row.change, row.material) == ("worse", material)

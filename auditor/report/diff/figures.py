@@ -47,9 +47,15 @@ def _forest(
     if not table:
         return None
 
-    def claim(at: Place) -> tuple[bool, bool, int]:
+    def claim(at: Place) -> tuple[bool, bool, int, float]:
         cells = table[at].values()
-        return not any(map(_is_loss, cells)), not any(row.material for row in cells), -max(row.n for row in cells)
+        moved = max(abs(row.difference or 0) for row in cells)
+        return (
+            not any(map(_is_loss, cells)),
+            not any(row.material for row in cells),
+            -max(row.n for row in cells),
+            -moved,
+        )
 
     kept = set(sorted(table, key=claim)[:MOST_ROWS])
     drawn: list[ForestRow | Heading] = []
@@ -57,7 +63,7 @@ def _forest(
         drawn += [Heading(heading)] if heading else []
         drawn += [_row(at[1], table[at], labels) for at in table if at in kept and at[0] == heading]
     left_out = (
-        f" Of {len(table):,}, the {MOST_ROWS} that changed materially or are largest." if len(table) > MOST_ROWS else ""
+        f" Of {len(table):,}, the {MOST_ROWS} that changed most or are largest." if len(table) > MOST_ROWS else ""
     )
     return Figure(
         Forest(drawn, [ForestPanel(capital(label), reference=0) for label in labels]),

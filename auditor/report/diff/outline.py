@@ -7,6 +7,7 @@ from auditor.record.changes import Changes, FindingChange, MeasureChange, Versio
 from auditor.wording import listed
 
 MOST_KEY_ROWS = 5
+MOST_SCENARIOS = 1  # before the key measures
 
 
 class FindingRow(NamedTuple):
@@ -37,7 +38,10 @@ def main_rows(changes: Changes) -> list[MeasureChange]:
     """The headline measure, what got worse, the other key measures, and what got better."""
     keys = key_rows(changes.measures, changes.key_metrics)[:MOST_KEY_ROWS]
     worse, better = (leading(changes.measures, changes.key_metrics, change) for change in ("worse", "better"))
-    return list({id(row): row for row in (*keys[:1], *worse, *keys, *better)}.values())
+    first = [row for row in worse if row.scenario is None] + [row for row in worse if row.scenario is not None][
+        :MOST_SCENARIOS
+    ]
+    return list({id(row): row for row in (*keys[:1], *first, *keys, *worse, *better)}.values())
 
 
 def reading(row: MeasureChange) -> tuple[str, str]:
@@ -48,8 +52,8 @@ def reading(row: MeasureChange) -> tuple[str, str]:
         return "neutral", "Not compared"
     if row.change == "unclear":
         return "neutral", "Unclear" if row.difference else "The same"
-    if row.change == "changed":
-        return "neutral", "Changed"
+    if row.p_value is None or row.change == "changed":
+        return "neutral", row.change.capitalize()
     return "neutral", f"{'Slightly' if row.is_sure else 'Possibly'} {row.change}"
 
 

@@ -88,7 +88,7 @@ def facts(changes: list[KeyChange]) -> list[KeyChange]:
         elif not change.key.startswith("digests."):
             found.append(KeyChange(key=_in_words(change.key), old=old, new=new))
     files = [each.key.removeprefix("digests.") for each in changes if each.key.startswith("digests.")]
-    return found + ([KeyChange(key="Files that differ", old=None, new=files)] if files else [])
+    return found + ([KeyChange(key="Files that differ", old=None, new=[*files])] if files else [])
 
 
 def notable(sections: list[KeyChange]) -> list[KeyChange]:
