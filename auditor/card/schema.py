@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from auditor.card.appearance import Appearance
 from auditor.card.base import CheckCode, Column, File, Many, MetricName, Section, Text
 from auditor.card.data import Columns, Data, Predictions
 from auditor.card.decision import Calibration, Decision
@@ -11,6 +12,7 @@ from auditor.card.declarations import Declarations
 from auditor.card.explanations import Explanations
 from auditor.card.fairness import Fairness
 from auditor.card.monitoring import Monitoring
+from auditor.card.refit import Refit
 from auditor.card.stress import Stress
 from auditor.card.validation import Validation
 
@@ -106,11 +108,14 @@ class Card(Declarations):
     """The size at which a check raises a finding, by its code."""
     privacy: Privacy = Privacy()
     validation: Validation = Validation()
+    refit: Refit = Refit()
     calibration: Calibration = Calibration()
     fairness: Fairness = Fairness()
     stress: Stress = Stress()
     monitoring: Monitoring = Monitoring()
     explanations: Explanations = Explanations()
+    document: Appearance = Appearance()
+    """The paper, colour and confidentiality mark of the documents."""
 
     @property
     def title(self) -> str:

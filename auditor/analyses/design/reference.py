@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from auditor.analyses import needs
+from auditor.analyses.design.refit.learner import learner_of
 from auditor.analyses.measures import interval
 from auditor.card.data import Predictions
-from auditor.inputs.models import load_model
 from auditor.probes.boosting import binned, fit_boosted
 from auditor.probes.encoding import Feature, features, matrix
 from auditor.record.base import Interval
@@ -19,7 +19,6 @@ from auditor.study.once import once
 from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
-from auditor.tasks.classification import Classification
 
 QUICK_ROWS = 10_000
 THOROUGH = {"rounds": 200, "learning_rate": 0.1, "max_leaf_nodes": 31, "min_samples_leaf": 5}
@@ -68,43 +67,35 @@ def _boosted(study: Study, train: Rows, chosen: list[Feature], encode: Callable,
     return _predicted(study, model, train, encode(tested_rows(study), chosen))
 
 
-def linear(study: Study) -> Cases:
+def linear_pipeline(chosen: list[Feature], *, classify: bool) -> Any:
+    """An unfitted linear or logistic model of the features' `matrix`."""
     from sklearn.compose import make_column_transformer
     from sklearn.impute import SimpleImputer
     from sklearn.linear_model import LogisticRegression, Ridge
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-    train, chosen = training_rows(study), features(study)
     is_number = np.array([each.is_number for each in chosen])
     prepare = make_column_transformer(
         (make_pipeline(SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler()), is_number),
         (OneHotEncoder(handle_unknown="ignore"), ~is_number),
     )
-    model = make_pipeline(prepare, LogisticRegression(max_iter=300) if study.task.classes else Ridge(1e-6))
+    return make_pipeline(prepare, LogisticRegression(max_iter=300) if classify else Ridge(1e-6))
+
+
+def linear(study: Study) -> Cases:
+    train, chosen = training_rows(study), features(study)
+    model = linear_pipeline(chosen, classify=bool(study.task.classes))
     model.fit(matrix(train, chosen), train.outcomes.actual)
     return _predicted(study, model, train, matrix(tested_rows(study), chosen))
 
 
 def refitted(study: Study) -> Cases | None:
     """A copy of the audited model, fitted on the training set. None if it is no scikit-learn model, or will not fit."""
-    from sklearn.base import clone
-
-    if (model := study.model) is None:
-        return None
     train, test = study.sets["train"].sample(SEARCH_ROWS), tested_rows(study)
-    outcomes = train.outcomes.actual
     try:
-        if isinstance(study.task, Classification):  # in the model's own spelling
-            own = dict(zip(study.task.labels.order_of(model.classes or []), model.estimator.classes_, strict=True))
-            outcomes = np.array([own[each] for each in outcomes])
-        estimator = clone(model.estimator)
-        seeds = {
-            name: 0 for name, seed in estimator.get_params().items() if name.endswith("random_state") and seed is None
-        }
-        estimator.set_params(**seeds).fit(model.conform(train.frame), outcomes)
-        copy = load_model(estimator, trust=True, folder=study.card_file.folder)
-        copy.bind(study.features, train.frame, training=True)
+        frame = needs.model(study).conform(train.frame)
+        copy = learner_of(study, whole_search=True).fit(frame, train.outcomes.actual, None)
         return study.task.decide(
             study.task.from_model(test.facts, test.frame, copy), study.card.columns, study.task.threshold
         )

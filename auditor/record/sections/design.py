@@ -3,6 +3,7 @@
 from typing import Literal
 
 from auditor.record.base import Group, Interval, Number, Part
+from auditor.record.sections.refit import Likelihood, Refit
 
 
 class Effect(Part):
@@ -252,3 +253,5 @@ class Design(Part):
     repeatability: Repeatability | None = None
     versions: Versions | None = None
     without_leaks: WithoutLeaks | None = None
+    refit: Refit | None = None
+    likelihood: Likelihood | None = None

@@ -3,7 +3,7 @@
 from auditor import wording
 from auditor.record.record import Record
 from auditor.report.chapter import Chapter
-from auditor.report.chapters.design import figures
+from auditor.report.chapters.design import figures, refit
 from auditor.report.chapters.design.kinds import Kind, kinds_of_leakage
 from auditor.report.phrases import spelled
 
@@ -31,7 +31,9 @@ def compose(record: Record) -> Chapter | None:
     leaks = list(dict.fromkeys(each.code for each in serious if each.code in LEAKS))
     kinds = kinds_of_leakage(record)
     tested = sum(kind.basis == "tested" for kind in kinds)
-    if leaks[1:]:
+    if inflated := next((each for each in serious if each.code == "inflated-score"), None):
+        heading = inflated.title
+    elif leaks[1:]:
         heading = f"{wording.capital(spelled(len(leaks)))} leaks may flatter the test result"
     elif serious:
         heading = serious[0].title
@@ -46,7 +48,7 @@ def compose(record: Record) -> Chapter | None:
         heading,
         lead,
         {"timeline": figures.timeline(record), "results": figures.results(record)},
-        {"found": found, "kinds": kinds, "leak_codes": list(LEAKS)},
+        {"found": found, "kinds": kinds, "leak_codes": list(LEAKS), "refit": refit.values(record)},
     )
 
 

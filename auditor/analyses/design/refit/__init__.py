@@ -1,0 +1,1 @@
+"""Honest re-validation: copies of the model, fitted again on splits that imitate its use."""

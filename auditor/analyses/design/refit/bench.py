@@ -1,0 +1,160 @@
+"""Runs fits on the workers within the budget, and scores them by the audit's own metrics."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+
+import numpy as np
+import pandas as pd
+
+from auditor.analyses.design.refit.learner import Learner, Settings
+from auditor.analyses.design.refit.pool import Pool
+from auditor.analyses.design.refit.splits import Pair
+from auditor.analyses.measures import interval
+from auditor.analyses.registry import NotAssessed
+from auditor.inputs.table import Table
+from auditor.record.sections.refit import Score
+from auditor.stats.cases import Cases
+from auditor.stats.estimates import Estimates
+from auditor.stats.fold import Fold
+from auditor.stats.metric import Metric
+from auditor.stats.sums import Sums, tally
+from auditor.study.predictor import unpredicted
+from auditor.study.study import Study
+from auditor.tasks import Task
+from auditor.wording import counted
+
+TRAINING_ROWS = 5000  # the most on which a copy's training result is measured
+SMALLEST_FOLD = 5  # in rows; smaller folds, and those of one person, are scored together
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    fit: np.ndarray
+    held: np.ndarray
+    constant: tuple[str, ...] = ()  # features to take out; a pipeline may ask for them by name, so they must stay
+    settings: Settings | None = None
+
+    @property
+    def key(self) -> Hashable:
+        return sha256(self.fit.tobytes() + self.held.tobytes()).digest(), len(self.fit), self.constant
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A copy's predictions. There are none if it failed."""
+
+    held: Cases | None = None
+    train: Cases | None = None
+    error: str = ""  # its kind alone, since the text may quote a row
+
+
+@dataclass(frozen=True, eq=False)
+class Fitter:
+    """All that a worker is sent."""
+
+    learner: Learner
+    table: Table  # the features alone
+    facts: Cases
+    task: Task
+
+    def __call__(self, job: Job) -> Fitted:
+        facts, seen = self.facts.take(job.fit), job.fit[:: len(job.fit) // TRAINING_ROWS + 1]
+        rows = np.concatenate([job.held, seen])
+        try:
+            model = self.learner.fit(self._frame(job.fit, job), facts.actual, facts.weight, job.settings)
+            cases = self.task.from_model(self.facts.take(rows), self._frame(rows, job), model)
+        except Exception as error:  # the user's estimator may raise anything
+            return Fitted(error=type(error).__name__)
+        if not len(job.held) or unpredicted(cases).any():
+            return Fitted(error="no prediction")
+        cases = self.task.decide(cases, self.task.columns, self.learner.threshold)
+        return Fitted(*map(cases.take, np.split(np.arange(len(rows)), [len(job.held)])))
+
+    def _frame(self, rows: np.ndarray, job: Job) -> pd.DataFrame:
+        columns = {name: self.table.frame[name] for name in job.constant}
+        fixed = {name: each.take(np.full(len(rows), each.notna().argmax())) for name, each in columns.items()}
+        return self.table.take(rows).with_columns(fixed).frame
+
+
+@dataclass(eq=False)
+class Bench:
+    study: Study
+    pool: Pool
+    fitter: Fitter
+    metrics: list[Metric]  # the first decides
+    constant: tuple[str, ...]  # the features that an honest model goes without
+    done: dict[Hashable, Fitted] = field(default_factory=dict)
+
+    @property
+    def metric(self) -> Metric:
+        return self.metrics[0]
+
+    @property
+    def sign(self) -> int:
+        """Multiplies a result, so that more is better."""
+        return 1 if self.metric.better == "higher" else -1
+
+    @property
+    def fits_left(self) -> int:
+        return self.study.card.refit.max_fits - len(self.done)
+
+    @property
+    def failures(self) -> dict[str, int]:
+        return dict(Counter(each.error for each in self.done.values() if each.error))
+
+    def jobs(self, pairs: Sequence[Pair], settings: Settings | None = None) -> list[Job]:
+        return [Job(fit, held, self.constant, settings) for fit, held in pairs]
+
+    def run(self, title: str, batches: Sequence[Sequence[Job]], fitter: Fitter | None = None) -> list[list[Fitted]]:
+        """All the batches or, if the budget is too small, none. No fit is made twice."""
+        keys = [[(job.key, _identity(job.settings), fitter is None) for job in batch] for batch in batches]
+        asked = (pair for each in zip(keys, batches, strict=True) for pair in zip(*each, strict=True))
+        new = {key: job for key, job in asked if key not in self.done}
+        if len(new) > self.fits_left:
+            raise NotAssessed(f"It needs {counted(len(new), 'more fit')}. Raise `refit.max_fits`.")
+        self.done |= zip(new, self.study.workers.map(title, fitter or self.fitter, list(new.values())), strict=True)
+        return [[self.done[key] for key in each] for each in keys]
+
+    def score(self, folds: Sequence[Cases | None], metric: Metric | None = None) -> Score:
+        return self.measured(folds, metric or self.metric)[0]
+
+    def measured(self, folds: Sequence[Cases | None], metric: Metric) -> tuple[Score, Estimates | None]:
+        fitted = [each for each in folds if each is not None and not metric.lacks(each)]
+        if not fitted:
+            return Score(), None
+        cases, sizes = Cases.joined(fitted), [len(each) for each in fitted]
+        pooled = self._tally(cases, [len(cases)], metric).measure(metric)
+        together = Score(**dict(interval(pooled)), pooled=pooled.value[0]), pooled
+        if min(sizes) < SMALLEST_FOLD or any(np.ptp(each.bucket) == 0 for each in fitted):
+            return together
+        sums = self._tally(cases, sizes, metric)
+        draws = sums.measure(metric).draws
+        if not (known := ~np.isnan(draws[0])).any():
+            return together
+        mean = sums.estimate(draws[:, known].mean(axis=1, keepdims=True), metric.bounds, pooled=True)
+        mean, values = pooled if len(fitted) == 1 else mean, iter(draws[0])
+        each_fold = [next(values) if each in fitted else None for each in folds]
+        return Score(**dict(interval(mean)), pooled=pooled.value[0], folds=each_fold), mean
+
+    def scores(self, fitted: Sequence[Fitted]) -> dict[str, Score]:
+        return {metric.name: self.score(held_out(fitted), metric) for metric in self.metrics}
+
+    def _tally(self, cases: Cases, sizes: list[int], metric: Metric) -> Sums:
+        fold = np.repeat(np.arange(len(sizes)), sizes)
+        return tally(Fold(lambda count: count(cases, fold), len(sizes)), self.pool.rows.resampler, [metric])
+
+    def with_table(self, learner: Learner, frame: pd.DataFrame) -> Fitter:
+        return replace(self.fitter, learner=learner, table=replace(self.fitter.table, frame=frame))
+
+
+def held_out(fitted: Sequence[Fitted]) -> list[Cases | None]:
+    return [each.held for each in fitted]
+
+
+def _identity(settings: Settings | None) -> Hashable:
+    """An estimator's text may be cut short, so it is told by its place in memory."""
+    if settings is None:
+        return None
+    return tuple((name, id(each) if hasattr(each, "fit") else repr(each)) for name, each in sorted(settings.items()))

@@ -1,0 +1,91 @@
+"""The rows that are split afresh: the training set's and then the test set's, each in the order of its file."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from auditor.analyses import needs
+from auditor.analyses.design import copies, overlaps, row_keys
+from auditor.analyses.registry import NotAssessed
+from auditor.stats.merging import Distinct
+from auditor.stats.resampling import BUCKETS, Resampler, fingerprint, mix
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+SOME = 0.01  # a fault in fewer of the rows is not worth a step
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    rows: Rows
+    trained: int  # how many of them, from the first, are training rows
+    available: int
+    entity: np.ndarray | None  # each row's rank among the sorted entities
+    time: np.ndarray | None  # in days or periods; NaN where blank
+    gap: float  # the time that an outcome takes
+    is_repeat: np.ndarray  # a copy of a later row, beyond chance
+    copies_leak: bool  # whether such copies join the training set to the test set
+
+    def positions(self, *, repeats: bool = False) -> np.ndarray:
+        return np.flatnonzero(~self.is_repeat | repeats)
+
+
+def pool_of(study: Study) -> Pool:
+    sets = [needs.dataset(study, role, *needs.features(study), outcomes=True) for role in ("train", "test")]
+    available = sum(map(len, sets))
+    share = min(1, study.card.refit.max_rows / available)
+    train, test = (each.sample(max(1, int(share * len(each)))) for each in sets)
+    rows = _joined(study, train, test)
+    in_days = rows.time is not None and rows.time.dtype.kind == "M"
+    time = (rows.time - np.datetime64(0, "s")) / np.timedelta64(1, "D") if in_days else rows.time
+    entity = None if rows.entity is None else _ranks(rows.frame[study.card.columns.entity], rows.entity)
+    gap = (in_days and study.card.validation.horizon_days) or 0
+    return Pool(rows, len(train), available, entity, time, gap, *_repeats(study, rows, len(train)))
+
+
+def _joined(study: Study, train: Rows, test: Rows) -> Rows:
+    """With only what both sets have, and a resampler of its own."""
+    lacking = {name: None for name in ("entity", "time") if _kind(train, name) != _kind(test, name)}
+    extras = [name for name in train.outcomes.extra if name in test.outcomes.extra]
+
+    def alike(rows: Rows) -> Rows:
+        weight = rows.outcomes.weights if study.card.columns.weight else None
+        outcomes = rows.outcomes.replace(weight=weight, extra={name: rows.outcomes.extra[name] for name in extras})
+        return replace(rows, outcomes=outcomes, scored=None, **lacking)
+
+    rows = Rows.joined([alike(train), alike(test)])
+    unit = np.where(rows.unit == rows.key, mix(np.arange(len(rows))), rows.unit)  # positions recur in each set
+    units, settings = Distinct.of(unit), study.card.evaluation
+    cases, few = fingerprint(unit, rows.outcomes.actual), units if len(units) <= BUCKETS else None
+    resampler = Resampler.of(cases, few, len(rows) / len(units), settings.seed, settings.confidence)
+    return replace(rows, unit=unit, resampler=resampler)
+
+
+def _kind(rows: Rows, name: str) -> str | None:
+    return None if (values := getattr(rows, name)) is None else values.dtype.kind
+
+
+def _ranks(names: pd.Series, hashes: np.ndarray) -> np.ndarray:
+    """In the order in which scikit-learn would sort them, since that breaks its ties. A blank stands alone."""
+    named = hashes != 0
+    _, first, place = np.unique(hashes[named], return_index=True, return_inverse=True)
+    texts = names[named].iloc[first].astype("str")
+    numbers = pd.to_numeric(texts, errors="coerce")
+    ranks = len(first) + np.cumsum(~named) - 1
+    ranks[named] = np.argsort(np.argsort((texts if numbers.isna().any() else numbers).to_numpy(), kind="stable"))[place]
+    return ranks
+
+
+def _repeats(study: Study, rows: Rows, trained: int) -> tuple[np.ndarray, bool]:
+    """Copies across the split, or else those of an oversampled training set, which new folds would put across one."""
+    is_repeat = overlaps.nothing(rows)
+    with suppress(NotAssessed):
+        twins = copies.markers(study)["test", "train"]
+        if overlaps.count(study.test, twins) > SOME * len(study.test):
+            return twins(rows) & pd.Index(twins.recipe.keys(rows)).duplicated(keep="last"), True
+        keys = pd.Index(row_keys.keys(study, rows))
+        if keys[:trained].duplicated(keep=False).mean() > 2 * keys[trained:].isin(keys[:trained]).mean() + 5 * SOME:
+            is_repeat[:trained] = keys[:trained].duplicated(keep="last")
+    return is_repeat, False

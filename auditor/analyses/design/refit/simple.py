@@ -1,0 +1,44 @@
+"""Whether the model beats a linear or logistic one, fold by fold."""
+
+import numpy as np
+import pandas as pd
+
+from auditor.analyses.design.reference import linear_pipeline
+from auditor.analyses.design.refit.bench import Bench, Job, held_out
+from auditor.analyses.design.refit.learner import Learner, final_step
+from auditor.analyses.design.refit.methods import main_splitter
+from auditor.analyses.registry import NotAssessed
+from auditor.probes.encoding import features, matrix
+from auditor.record.base import Interval
+from auditor.record.sections.refit import SimpleModel
+from auditor.stats.refitting import corrected_t
+
+
+def simple_model(bench: Bench) -> SimpleModel | None:
+    study, classes = bench.study, bench.study.task.classes
+    chosen = features(study, [name for name in study.features if name not in bench.constant])
+    if not chosen:
+        return None
+    estimator = linear_pipeline(chosen, classify=bool(classes))
+    if bench.metric.name == "balanced_accuracy":  # or it would lose by favouring the commonest class
+        final_step(estimator)[1].set_params(class_weight="balanced")
+    learner = Learner(estimator, study.card.evaluation.seed, 0.5, np.array(classes) if classes else None)
+    fitter = bench.with_table(learner, pd.DataFrame(matrix(bench.pool.rows, chosen)).add_prefix("x"))
+
+    pairs = main_splitter(bench).split(bench.pool.positions())
+    (own,) = bench.run("Refitting the model", [bench.jobs(pairs)])
+    (simple,) = bench.run("Fitting a simple model", [[Job(*pair) for pair in pairs]], fitter)
+    folds = [bench.score(held_out(each)).folds or [None] * len(pairs) for each in (own, simple)]
+    both = np.array(folds, float)
+    both = both[:, ~np.isnan(both).any(axis=0)]
+    if both.shape[1] < 2:
+        raise NotAssessed("Fewer than two folds could be scored.")
+    fitted_on, tested_on = np.sum([[len(fit), len(held)] for fit, held in pairs], axis=0)
+    mean, reach, p_value = corrected_t(both[0] - both[1], tested_on / fitted_on, study.card.evaluation.confidence)
+    return SimpleModel(
+        kind="logistic" if classes else "linear",
+        model=both[0].mean(),
+        simple=both[1].mean(),
+        difference=Interval(value=mean, low=mean - reach, high=mean + reach),
+        p_value=p_value,
+    )

@@ -1,0 +1,94 @@
+"""From the reported result to the honest one, with one fault removed at a time."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from auditor.analyses.design import entities, giveaways, identifiers, late, overlaps, periods
+from auditor.analyses.design.contrasts import contrast
+from auditor.analyses.design.overlaps import Marker
+from auditor.analyses.design.refit.bench import Bench, Job, held_out
+from auditor.analyses.design.refit.pool import SOME
+from auditor.analyses.design.refit.splits import Splitter, expects
+from auditor.analyses.measures import interval
+from auditor.analyses.registry import NotAssessed
+from auditor.record.sections.refit import Change, Fall, Score, Step
+from auditor.study.study import Study
+
+
+@dataclass(frozen=True)
+class Plan:
+    change: Change
+    splitter: Splitter
+    repeats: bool = True  # whether copied rows are still in
+    constant: tuple[str, ...] = ()
+
+    def jobs(self) -> list[Job]:
+        pairs = self.splitter.split(self.splitter.pool.positions(repeats=self.repeats))
+        return [Job(fit, held, self.constant) for fit, held in pairs]
+
+
+def faulty_features(study: Study) -> dict[Change, list[str]]:
+    """Each under the first of its faults."""
+    found: dict[Change, list[str]] = {
+        "late": late.late_features(study),
+        "leaking": [name for each in giveaways.leaks(study) for name in each.columns],
+        "identifiers": identifiers.identifying(study),
+    }
+    fault = {name: change for change, names in reversed(found.items()) for name in names}
+    return {change: own for change in found if (own := [name for name in study.features if fault.get(name) == change])}
+
+
+def steps(bench: Bench) -> tuple[list[Step], Fall | None]:
+    plans, controls = _plans(bench)
+    results = bench.run("Refitting without each fault", [plan.jobs() for plan in plans])
+    found = [_reported(bench)]
+    for plan, before, fitted in zip(plans, [plans[0], *plans], results, strict=False):
+        columns = list(plan.constant[len(before.constant) :])
+        how = {"method": plan.splitter.method, "entities_apart": plan.splitter.apart, "fits": len(fitted)}
+        found.append(Step(change=plan.change, columns=columns, scores=bench.scores(fitted), **how))
+    with_faults, without = (bench.measured(held_out(results[at]), bench.metric)[1] for at in (controls - 1, -1))
+    if len(plans) == controls or with_faults is None or without is None:
+        return found, None
+    fall = contrast(bench.metric, with_faults, without)
+    return found, Fall(size=fall.gain, p_value=fall.p_value)
+
+
+def _reported(bench: Bench) -> Step:
+    sums = bench.study.test.tally(bench.metrics)
+    scores = {metric.name: Score(**dict(interval(sums.measure(metric)))) for metric in bench.metrics}
+    return Step(change="reported", method="given", scores=scores)
+
+
+def _plans(bench: Bench) -> tuple[list[Plan], int]:
+    """The first few remove no fault. They show what refitting, and new folds, do by themselves."""
+    study, pool = bench.study, bench.pool
+    apart, forward = expects(study, pool)
+    shared = apart and _is_widespread(study, lambda: entities.markers(study)["test", "train"])
+    mixed = forward and _is_widespread(study, lambda: _before_the_end(study))
+    plans = [Plan("refitted", Splitter.named(study, pool, "given"))]
+    if shared or mixed:
+        as_it_was = Splitter.keeping(study, pool, apart and not shared, forward and not mixed)
+        plans.append(Plan("folds", as_it_was, repeats=pool.copies_leak))
+    controls = len(plans)
+    if pool.copies_leak:
+        plans.append(replace(plans[-1], change="copies", repeats=False))
+    if shared:
+        plans.append(Plan("entities", Splitter.keeping(study, pool, True, forward and not mixed), repeats=False))
+    if mixed:
+        plans.append(Plan("time", Splitter.keeping(study, pool, apart, True), repeats=False))
+    for change, names in faulty_features(study).items():
+        plans.append(replace(plans[-1], change=change, constant=(*plans[-1].constant, *names)))
+    return plans, controls
+
+
+def _before_the_end(study: Study) -> Marker:
+    """Sets that merely meet on one date are in order."""
+    ends = periods.markers(study)["test", "train"]
+    return lambda rows: ends.since(rows) < 0
+
+
+def _is_widespread(study: Study, marker: Callable[[], Marker]) -> bool:
+    with suppress(NotAssessed):
+        return overlaps.count(study.test, marker()) > SOME * len(study.test)
+    return False

@@ -1,0 +1,37 @@
+"""Statistics of models that were fitted many times on overlapping rows."""
+
+import numpy as np
+from scipy.special import stdtr
+
+from auditor.stats.estimates import critical
+
+IN_A_RESAMPLE = 0.632  # the share of cases that a bootstrap sample holds
+
+
+@np.errstate(all="ignore")
+def corrected_t(differences: np.ndarray, test_to_train: float, confidence: float) -> tuple[float, float, float]:
+    """The mean difference over folds, its interval's reach, and a two-sided p-value (Nadeau and Bengio 2003).
+
+    Folds share training rows, so the plain paired test is far too sure of itself.
+    """
+    mean, freedom = differences.mean(), len(differences) - 1
+    error = np.sqrt(differences.var(ddof=1) * (1 / len(differences) + test_to_train))
+    p_value = 2 * stdtr(freedom, -abs(mean) / error) if mean else 1.0
+    return mean, float(critical(freedom, confidence) * error), p_value
+
+
+def point_632(apparent: float, out_of_bag: float) -> float:
+    """Efron's blend of the result on the fitted rows, which flatters, and the out-of-bag one, which is harsh."""
+    return (1 - IN_A_RESAMPLE) * apparent + IN_A_RESAMPLE * out_of_bag
+
+
+@np.errstate(all="ignore")
+def bias_and_variance(case: np.ndarray, errors: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """Splits the mean squared error of repeated predictions into squared bias with noise, and variance.
+
+    `case` numbers the case of each error, and indexes `weights`. Cases that were predicted once are left out.
+    """
+    count, total, squares = (np.bincount(case, each, len(weights)) for each in (None, errors, errors**2))
+    variance, repeated = (squares - total**2 / count) / (count - 1), count > 1
+    weights = weights[repeated] / weights[repeated].sum()
+    return float(weights @ (squares / count - variance)[repeated]), float(weights @ variance[repeated])
