@@ -21,6 +21,7 @@ from auditor.study.facts import blank_record
 from auditor.study.study import Study
 
 Outcome = Evidence | Exception
+SUMS_UP_LEAKS = "inflated-score"  # so it leads the findings of its severity
 log = logging.getLogger("auditor")
 
 
@@ -136,4 +137,4 @@ def _linked(findings: list[Finding], rules: list[Rule]) -> list[Finding]:
         one.model_copy(update={"related": list(dict.fromkeys(other.code for other in findings if related(one, other)))})
         for one in findings
     ]
-    return sorted(linked, key=lambda finding: SEVERITIES.index(finding.severity))
+    return sorted(linked, key=lambda finding: (SEVERITIES.index(finding.severity), finding.code != SUMS_UP_LEAKS))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from auditor.output import write_files
-from auditor.spreadsheet import as_csv
+from auditor.spreadsheet import as_text
 
 INDEX = "README.txt"
 WARNING = "These files hold real rows, with their identifiers. Do not circulate them with the dossier."
@@ -14,8 +14,16 @@ WARNING = "These files hold real rows, with their identifiers. Do not circulate 
 
 def write_workpapers(folder: Path, papers: Mapping[str, Callable[[], pd.DataFrame]]) -> None:
     tables = {f"{name}.csv": gather() for name, gather in papers.items()}
-    files = {name: as_csv(table) for name, table in tables.items() if len(table)}
+    files = {name: _as_csv(table) for name, table in tables.items() if len(table)}
     index = "\n".join([WARNING, "", *files, ""]).encode()
     earlier = (folder / INDEX).read_text(errors="replace").splitlines() if (folder / INDEX).is_file() else []
     outdated = [name for name in earlier if earlier[0] == WARNING and name.endswith(".csv") and name == Path(name).name]
     write_files(folder, files | {INDEX: index}, outdated)
+
+
+def _as_csv(table: pd.DataFrame) -> bytes:
+    safe = table.rename(columns=as_text)
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind == "O":
+            safe.isetitem(position, table.iloc[:, position].astype(object).map(as_text))
+    return safe.to_csv(index=False, lineterminator="\n").encode("utf-8-sig")

@@ -6,6 +6,7 @@ from scipy.special import expit
 
 import auditor
 from auditor.card.read import read_card
+from auditor.record.faults import faults
 from auditor.study.loading import load_study
 from auditor.workers.local import LocalWorkers
 
@@ -25,6 +26,7 @@ def record_of(card, only=("performance",), **inputs):
     """The record of an audit in which nothing raised."""
     record = auditor.audit(card, only=only, **inputs).record
     assert not record.is_partial, [row for row in (*record.omissions, *record.checks) if row.status == "error"]
+    assert not list(faults(record))
     return record
 
 

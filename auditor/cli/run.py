@@ -24,6 +24,7 @@ def run(
         Path | None, Option(metavar="OLD", help="An earlier audit, for a chapter on what changed.")
     ] = None,
     templates: options.Templates = None,
+    logo: options.Logo = None,
     workpapers: Annotated[
         Path | None, Option(metavar="DIR", help="Write the real rows behind each finding here, for the validator.")
     ] = None,
@@ -52,7 +53,7 @@ def run(
             progress=progress,
         )
         progress("Writing the documents", 9, 9)
-        saved = console.save(result, output, wanted, templates)
+        saved = console.save(result, output, wanted, templates, logo)
     status = console.report(result.record, saved)
     failing = SEVERITIES[: SEVERITIES.index(fail_on.value) + 1] if fail_on else ()
     if not status and any(finding.severity in failing and not finding.waiver for finding in result.record.findings):

@@ -28,11 +28,15 @@ OUTPUTS = {"probability": "probability", "score": "score", "prediction": "predic
 
 def blank_record(study: Study, sections: list[str]) -> Record:
     """A record that holds no results yet."""
+    task = study.task
     return Record(
         provenance=_provenance(study, sections),
         card=_without_folders(study),
         study=_study_facts(study),
-        metrics={metric.name: metric_facts(study.task.metric(metric.name) or metric) for metric in study.task.metrics},
+        metrics={
+            metric.name: metric_facts(task.metric(metric.name) or metric)
+            for metric in (*task.metrics, *task.class_metrics)
+        },
     )
 
 

@@ -79,6 +79,11 @@ def _conflicts(card_file: CardFile, has_model: bool) -> Mistakes:
         *((("columns", "sensitive", index), name) for index, name in enumerate(columns.sensitive)),
         *((("columns", "segments", index), name) for index, name in enumerate(columns.segments)),
         *((("requirements", index, "by"), each.by) for index, each in enumerate(card.requirements)),
+        *(
+            (("stress", "scenarios", i, "group"), name)
+            for i, each in enumerate(card.stress.scenarios)
+            for name in each.group
+        ),
     ]
     for key, name in grouped:
         if name in columns.identifiers:
@@ -88,6 +93,13 @@ def _conflicts(card_file: CardFile, has_model: bool) -> Mistakes:
         if baseline.name in taken:
             yield ("baselines", index, "name"), f"the name '{baseline.name}' is taken. Choose another."
         taken.add(baseline.name)
+    scenarios = card.stress.names([*columns.sensitive, *columns.segments])
+    for index, required in enumerate(card.requirements):
+        if required.scenario and required.scenario not in scenarios:
+            problem = f"'{required.scenario}' is no scenario. {nearest(required.scenario, scenarios)}"
+            yield ("requirements", index, "scenario"), problem
+    if card.explanations.cases and not columns.id:
+        yield ("explanations", "cases"), "cases are named by their id. Give `columns.id`."
 
 
 def _unknown_columns(card_file: CardFile, tables: Mapping[str, Any]) -> Mistakes:

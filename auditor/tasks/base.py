@@ -37,6 +37,7 @@ class Task(ABC):
     may_lack_predictions: ClassVar[bool] = False  # whether a blank prediction is a result, and no gap
 
     metrics: tuple[Metric, ...]
+    class_metrics: tuple[Metric, ...] = ()  # measured for each class against the rest
     classes: Sequence[str] = ()
     threshold: float | None = None
     threshold_assumed = False

@@ -34,8 +34,10 @@ class Classification(Task):
 
     def kind_of(self, model: Model) -> str:
         """What a model returns. Where it does not say, that is decided once, so that all calls are read alike."""
+        if model.output != "unknown":
+            return model.output
         if model not in self._kinds:
-            self._kinds[model] = model.output if model.output != "unknown" else _kind_of(self.probe(model))
+            self._kinds[model] = _kind_of(self.probe(model))
         return self._kinds[model]
 
     def facts(self, table: Table) -> Cases:

@@ -24,6 +24,7 @@ class Multiclass(Classification):
     name = "multiclass"
     headlines = ("balanced_accuracy",)
     key_metrics = ("balanced_accuracy", "accuracy", "roc_auc", "log_loss")
+    class_metrics = multiclass.BY_CLASS
 
     def __init__(self, card_file: CardFile, tables: Mapping[str, Table], model: Model | None) -> None:
         super().__init__(card_file, tables, model)

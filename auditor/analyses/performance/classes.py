@@ -31,7 +31,7 @@ def by_class(study: Study) -> Evidence[None]:
     """Each class against the rest, filed under the group {target: class}."""
     needs.task(study, "multiclass")
     classes, cases = study.task.classes, study.test.example.cases
-    kept = multiclass.BY_CLASS if len(classes) <= MANY_CLASSES else PAIRED
+    kept = study.task.class_metrics if len(classes) <= MANY_CLASSES else PAIRED
     metrics = [
         [own for metric in kept if not (own := multiclass.of_class(metric, index)).lacks(cases)]
         for index in range(len(classes))
