@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from auditor.card.appearance import Appearance
 from auditor.card.base import CheckCode, Many, Prose, Section, Text
 from auditor.card.declarations import Framework
 from auditor.card.schema import Requirement
@@ -78,3 +79,5 @@ class Policy(Section):
     comments: Many[Comment] = []
     sign_off: Many[SignOff] = []
     waivers: Many[Waiver] = []
+    document: Appearance = Appearance()
+    """Each key that is given takes the place of the card's."""

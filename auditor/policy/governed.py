@@ -77,6 +77,7 @@ def _tightened(card: Card, policy: Policy) -> Card:
             "requirements": [*card.requirements, *policy.requirements],
             "limits": card.limits | limits,
             "evaluation": card.evaluation.model_copy(update={"confidence": confidence}),
+            "document": card.document.overridden_by(policy.document),
             "appendices": list(dict.fromkeys([*card.appendices, *policy.appendices])),
         }
     )

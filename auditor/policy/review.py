@@ -40,6 +40,7 @@ def reviewed(record: Record, card_file: GovernedCard) -> Record:
         digest=card_file.policy.digest,
         first_requirement=len(written.requirements),
         overruled=_overruled(written, record.card),
+        signed=[each for each in policy.sign_off if each.version in (None, written.model.version)],
     )
     findings = [*record.findings, *(finding for found in raised.values() for finding in found)]
     return _waived(record.replace(policy=applied, checks=[*record.checks, *checks], findings=findings), policy.waivers)

@@ -1,6 +1,6 @@
 """The policy under which an audit was made."""
 
-from auditor.card.policy import Policy
+from auditor.card.policy import Policy, SignOff
 from auditor.record.base import Part
 
 REVIEW = "review"  # the section of the policy's own checks
@@ -15,3 +15,4 @@ class AppliedPolicy(Part):
     digest: str
     first_requirement: int  # the requirements from this index on are the policy's
     overruled: dict[str, float] = {}  # what the card asked for and did not get, by card key
+    signed: list[SignOff] = []  # the sign-offs that are not for some other version of the model

@@ -50,7 +50,7 @@ def write_dossier(record: Record, jinja: SandboxedEnvironment) -> tuple[str, lis
     for name in TITLES:
         part = Written(name, [(n, found) for n, found in numbered if sections.get(found.code, "performance") == name])
         with _guarded(part, figures, problems):
-            if chapter := _compose(name, record):
+            if chapter := compose_chapter(name, record):
                 macros.append((part, _write(part, chapter, shared, figures)))
         if part.heading or part.findings or part.failed:
             part.heading = part.heading or (part.findings[0][1].title if part.findings else part.title)
@@ -90,7 +90,7 @@ def _related(finding: Finding, numbered: list[tuple[int, Finding]]) -> list[tupl
     return [max(entries, key=likeness) for entries in of_each if entries]
 
 
-def _compose(name: str, record: Record) -> Chapter | None:
+def compose_chapter(name: str, record: Record) -> Chapter | None:
     module = f"{chapters.__name__}.{name}"
     return import_module(module).compose(record) if find_spec(module) else None
 

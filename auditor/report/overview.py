@@ -29,6 +29,7 @@ def overview(record: Record) -> dict[str, Any]:
     applicable = [check for check in record.checks if check.applies]
     checks = sorted(applicable, key=lambda check: STATUSES.index(check.status))
     counts = Counter(check.status for check in checks)
+    signed = record.policy.signed if record.policy else []
     return {
         "record": record,
         "card": record.card,
@@ -42,8 +43,8 @@ def overview(record: Record) -> dict[str, Any]:
         "conclusion": conclusion(record),
         "topics": blocks(record),
         "declaration": partial(lookup, record.card),
-        "signed": _signed(record),
-        "signatures": _signatures(record),
+        "signed": signed,
+        "signatures": _signatures(record, signed),
         "group_ranges": _group_ranges(record),
         "requirements": declared,
         "leading_requirements": _leading(declared),
@@ -62,15 +63,9 @@ def key_measures(record: Record) -> list[Measure]:
     return [measure for measure in measures if measure and measure.value is not None][:MOST_KEY_MEASURES]
 
 
-def _signed(record: Record) -> list[SignOff]:
-    """The sign-offs that are not for some other version of the model."""
-    signed = record.policy.rules.sign_off if record.policy else []
-    return [each for each in signed if each.version in (None, record.card.model.version)]
-
-
-def _signatures(record: Record) -> list[tuple[str, str, str, str]]:
+def _signatures(record: Record, signed: list[SignOff]) -> list[tuple[str, str, str, str]]:
     """Page one's lines to sign on: the latest sign-offs, and blank lines for the roles that have none."""
-    latest = {each.role: each for each in sorted(_signed(record), key=attrgetter("date"))}
+    latest = {each.role: each for each in sorted(signed, key=attrgetter("date"))}
     newest_first = sorted(latest.values(), key=attrgetter("date"), reverse=True)
     lines = [(each.role, each.name, capital(each.decision), phrases.day(each.date)) for each in newest_first]
     roles, owners = " ".join(latest).casefold(), record.card.owners

@@ -49,13 +49,12 @@ def unsupported(record: Record) -> Sentences:
     yield from (f"{shortened(finding.title.rstrip('.'), LONGEST_QUOTE)}." for finding in findings[:MOST_NAMED])
     if more := len(findings[MOST_NAMED:]):
         yield f"And {spelled(more)} more high or medium {'finding' if more == 1 else 'findings'}."
-    if record.sections.decisions.uplift is None:
-        claim = "The card calls the output causal, but nothing" if record.card.context.output == "causal" else "Nothing"
-        yield f"{claim} here shows that acting on the output changes an outcome."
+    if waived := [f"“{shortened(each.title, LONGEST_QUOTE)}”" for each in record.findings if each.waiver]:
+        yield f"Waived, and so not counted: {wording.listed(waived, MOST_NAMED)}."
 
 
 def for_whom(record: Record) -> Sentences:
-    yield f"{wording.capital(record.terms.cases)} like those of the test: {tested_on(record)}."
+    yield f"Cases like those of the test: {tested_on(record)}."
     if population := record.card.context.population:
         claim = REPRESENTATIVE[record.card.validation.representative]
         named = shortened(first_sentence(population).rstrip("."), LONGEST_QUOTE)
@@ -81,7 +80,7 @@ def conditions(record: Record) -> Sentences:
     failed = failed_assumptions(record)
     if len(record.card.assumptions) > failed:
         held.append(f"the {'other ' * bool(failed)}declared assumptions hold")
-    yield f"While {wording.listed(held)}."
+    yield f"Any result here holds only while {wording.listed(held)}."
     if failed:
         yield wording.capital(
             f"{spelled(failed)} of the declared assumptions already {'fails' if failed == 1 else 'fail'}."
@@ -91,7 +90,10 @@ def conditions(record: Record) -> Sentences:
     if shown := [words for code, words in beyond.items() if _status(record, code) == "passed"]:
         yield f"The test was on {wording.listed(shown)}."
     if unshown := [words for code, words in beyond.items() if code in applicable and words not in shown]:
-        yield f"It is not shown to hold for {wording.listed(unshown, last='or')}."
+        yield f"Nothing is shown for {wording.listed(unshown, last='or')}."
+    if record.sections.decisions.uplift is None:
+        claim = "The card calls the output causal, but nothing" if record.card.context.output == "causal" else "Nothing"
+        yield f"{claim} here shows that acting on the output changes an outcome."
 
 
 def what_would_change_it(record: Record) -> Sentences:

@@ -59,7 +59,7 @@ def requirements(record: Record) -> list[Requirement]:
 def _label(record: Record, result: RequirementResult) -> str:
     name = record.label(result.metric, result.at)
     by = f" by {wording.listed(result.group)}" if result.group else ""
-    return name + by + (f", under “{result.scenario}”" if result.scenario else "")
+    return name + by + (f" under “{result.scenario}”" if result.scenario else "")
 
 
 def _margin(result: RequirementResult) -> tuple[int, float]:

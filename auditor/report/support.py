@@ -40,8 +40,9 @@ def support(record: Record, ask: Ask) -> Support:
     parts = [path for path in ask.parts if _part(record, path)] + ["impact-ratios"] * bool(impact_tables(record, ask))
     absent = undeclared(record.card, [*ask.card, *(f"categories.{key}" for key in ask.impact)], record.study.sets)
     lacks_outcomes = ask.outcomes and not record.study.sets["test"].has_outcomes
-    state: State = "measured" if ask.checks or ask.parts or ask.impact else "declared"
-    if absent or lacks_outcomes or (state == "measured" and not (made or parts)):
+    is_measurable = ask.checks or ask.impact or any(not path.startswith("policy") for path in ask.parts)
+    state: State = "measured" if is_measurable else "declared"
+    if absent or lacks_outcomes or ((is_measurable or ask.parts) and not (made or parts)):
         state = "missing"
     anchors = [anchor for check in made for anchor in (f"evidence-{check.code}", check.section)]
     anchors += [PLACES.get(start := path.partition(".")[0], start) for path in parts]

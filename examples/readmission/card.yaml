@@ -170,6 +170,7 @@ requirements:                     # acceptance criteria
   - {metric: calibration_slope, min: 0.8, max: 1.25}
   - {metric: recall, min: 0.6}
   - {metric: recall, min: 0.5, by: admitted_from, name: every route}  # in every group of this column
+  - {metric: roc_auc, min: 0.62, scenario: laboratory outage}  # under one of the stress scenarios
 
 fairness:
   criterion: equal_opportunity
@@ -183,6 +184,8 @@ stress:
     - name: laboratory outage
       kind: source
       features: [creatinine, haemoglobin, sodium]
+      failure: blank              # or zero, stuck
+      magnitude: 100%             # of the admissions
       rationale: All three results come from one laboratory system.
       recovery: The nurses use the bedside rule until the system is back.
 

@@ -23,7 +23,7 @@ def dossier(audited, **options):
     return render(audited, ["html"], **options).files["dossier.html"].decode()
 
 
-def crowded(count, findings, title=200):
+def crowded(count, findings, title=200, paper="a4"):
     """As much as a card and an audit can put on page one and in the model card."""
     name, many = WORDS[:200], [f"{WORDS}\n\n- {WORDS}\n- more"] * 12
     prose = {"purpose": "\n\n".join(many), "intended_uses": many, "excluded_uses": many, "limitations": many}
@@ -49,9 +49,11 @@ def crowded(count, findings, title=200):
     subgroups = {"gaps": {"metric": "recall", "comparisons": 1, "gaps": []}}
     subgroups["by_group"] = {"breakdowns": [{"columns": list(two[0]["group"]), "groups": two} for two in groups]}
     return record(
-        card=prose | {"model": {"name": name[:title]}, "owners": owners, "data": data, "limits": {"design0": 1}},
+        card=prose
+        | {"model": {"name": name[:title]}, "owners": owners, "data": data, "limits": {"design0": 1}}
+        | {"document": {"paper": paper, "mark": WORDS[:80]}},
         study={"features": [name] * 30, "sets": dict.fromkeys(roles, sets), "key_metrics": list(METRICS)},
-        policy={"rules": {"sign_off": signed}, "digest": "cd" * 32, "first_requirement": 0},
+        policy={"rules": {"sign_off": signed}, "signed": signed, "digest": "cd" * 32, "first_requirement": 0},
         sections={"subgroups": subgroups},
         measures=[measure(metric, 0.7) for metric in METRICS]
         + [measure("roc_auc", 0.6, subject="rule")]
@@ -65,7 +67,8 @@ def crowded(count, findings, title=200):
 
 
 @pytest.mark.parametrize(
-    ("count", "findings", "title"), [(9, 9, 200), (9, 2, 200), (4, 9, 30), (3, 9, 30), (4, 2, 30), (0, 9, 30)]
+    ("count", "findings", "title"),
+    [(9, 9, 200), (9, 2, 200), (4, 9, 30), (3, 9, 30), (4, 2, 30), (4, 1, 30), (0, 9, 30)],
 )
 def test_page_one_and_the_model_card_keep_their_length(count, findings, title):
     audited = crowded(count, findings, title)

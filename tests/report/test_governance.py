@@ -140,7 +140,7 @@ def test_a_faulty_test_supports_nothing():
     assert list(proportion.supported(leaky)) == [
         "No claim about performance, until the test has been put right and repeated."
     ]
-    assert "not shown to hold for new patients" in " ".join(proportion.conditions(leaky))
+    assert "Nothing is shown for new patients" in " ".join(proportion.conditions(leaky))
 
 
 def test_the_conclusion_leaves_out_a_group_that_is_served_worse_even_if_that_is_waived():

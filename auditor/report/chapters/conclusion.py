@@ -9,6 +9,8 @@ from auditor.report.maps import Stage, entries
 from auditor.report.summary import conclusion
 from auditor.report.support import Support, support
 
+NOTHING = "No high or medium finding is open."
+
 
 @dataclass(frozen=True)
 class Reached:
@@ -38,5 +40,8 @@ def compose(record: Record) -> Chapter:
         ("Under which conditions", proportion.conditions(record)),
         ("What would change it", proportion.what_would_change_it(record)),
     ]
-    values = {"answers": [(title, " ".join(sentences)) for title, sentences in answers], "stages": stages(record)}
+    values = {
+        "answers": [(title, " ".join(sentences) or NOTHING) for title, sentences in answers],
+        "stages": stages(record),
+    }
     return Chapter(conclusion(record).headline, "", values=values)

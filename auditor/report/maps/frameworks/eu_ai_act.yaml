@@ -12,8 +12,8 @@ clauses:
   - {clause: Annex IV 2(d), asks: What the data holds, parts: [data.profiles]}
   - {clause: Annex IV 2(e), asks: Arrangements for human oversight, card: [oversight.review]}
   - {clause: Annex IV 2(g), asks: The procedure and data of the test, checks: [duplicate-rows, entity-overlap, time-overlap]}
-  - {clause: Annex IV 2(g), asks: Discriminatory impact, checks: [subgroup-gap], parts: [subgroups.criteria, subgroups.impact_ratios]}
-  - {clause: Annex IV 2(g), asks: A dated and signed report, parts: [policy.rules.sign_off]}
+  - {clause: Annex IV 2(g), asks: Discriminatory impact, checks: [subgroup-gap], parts: [subgroups.criteria, subgroups.impact_ratios], card: [columns.sensitive]}
+  - {clause: Annex IV 2(g), asks: A dated and signed report, parts: [policy.signed]}
   - {clause: "Annex IV 3, Art. 15(3)", asks: Overall accuracy, parts: [performance.overall], outcomes: true}
   - {clause: "Annex IV 3, Art. 13(3)(b)", asks: Accuracy for particular groups, checks: [subgroup-gap], outcomes: true}
   - {clause: Annex IV 3, asks: Where the model is weak, checks: [weak-slice], parts: [errors.breakdowns]}

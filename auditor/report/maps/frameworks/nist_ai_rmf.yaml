@@ -16,6 +16,6 @@ clauses:
   - {clause: MEASURE 2.8, asks: Transparency and accountability, card: [purpose, users, owners.owner]}
   - {clause: MEASURE 2.9, asks: An explanation of the model, parts: [explanations.importance]}
   - {clause: MEASURE 2.10, asks: Risks to privacy, card: [data_protection]}
-  - {clause: MEASURE 2.11, asks: Fairness and bias, checks: [subgroup-gap], parts: [subgroups.criteria]}
+  - {clause: MEASURE 2.11, asks: Fairness and bias, checks: [subgroup-gap], parts: [subgroups.criteria], card: [columns.sensitive]}
   - {clause: MEASURE 3.3, asks: Feedback and appeal, card: [oversight.appeal]}
   - {clause: MEASURE 4.3, asks: Improvement or decline since the last version, parts: [changes]}
