@@ -1,0 +1,143 @@
+"""How the output moves along each feature: partial dependence, accumulated local effects, and expected directions.
+
+All three are read from the same predictions: those for every sampled case at every point of a grid.
+"""
+
+import numpy as np
+
+from auditor.analyses import needs
+from auditor.analyses.explanations.importance import measured
+from auditor.analyses.explanations.naming import output_label
+from auditor.analyses.registry import Evidence, analysis
+from auditor.inputs.values import label_of
+from auditor.probes.copies import Copy, predict
+from auditor.probes.domains import ROWS as DOMAIN_ROWS
+from auditor.probes.domains import Quantity, domains
+from auditor.probes.effects import means, outputs, spread_of
+from auditor.probes.perturbing import floats, with_value
+from auditor.record.sections.explanations import Effect, Effects, Expectation
+from auditor.stats.attribution import agreement
+from auditor.stats.cases import Cases
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+ROWS = 400
+MOST_FEATURES, MOST_LEVELS = 6, 6
+QUANTILES, EVEN_POINTS = 7, 6
+SPARSE_CASES, SPARSE_DENSITY = 30, 0.25  # the second is relative to an even spread
+SOME = 0.05
+
+
+@analysis("Effects of single features")
+def effects(study: Study) -> Evidence[Effects]:
+    needs.model(study)
+    rows, expected = study.test.sample(ROWS), study.card.explanations.monotonic
+    relied = {each.name: each for each in measured(study).features}
+    leading = [name for name in relied if relied[name].moved and len(grid_of(study, name)) > 1][:MOST_FEATURES]
+    grids = {
+        name: grid for name in (*leading, *expected) if name in study.features and len(grid := grid_of(study, name)) > 1
+    }
+    copies = [Copy({name: with_value(rows.frame[name], value)}) for name, grid in grids.items() for value in grid]
+    results = iter(predict(study, rows, copies))
+    scored = {
+        name: [outputs(study, each) for _ in grid if isinstance(each := next(results), Cases)]
+        for name, grid in grids.items()
+    }
+    # A line for each case and a column for each point of the grid, for each output.
+    curves = {name: np.stack(own, axis=1) for name, own in scored.items() if len(own) == len(grids[name])}
+    found = [_effect(study, rows, name, grids[name], own) for name, own in curves.items()]
+    sizes = np.array(
+        [(_size(each), relied[each.name].loss.value or 0) for each in found if each.name in leading]
+    ).reshape(-1, 2)
+    checked = [_expectation(study, rows, name, grids.get(name, []), curves.get(name)) for name in expected]
+    return Evidence(Effects(rows=len(rows), features=found, expectations=checked, agreement=agreement(*sizes.T)))
+
+
+def grid_of(study: Study, name: str) -> list:
+    """Quantiles follow the data, and even steps reach where it is sparse. Ordered levels keep their order."""
+    column, domain = study.test.sample(DOMAIN_ROWS).frame[name], domains(study)[name]
+    if not isinstance(domain, Quantity):
+        levels = list(domain.levels.values())[:MOST_LEVELS]
+        if column.dtype == "category" and column.cat.ordered:
+            return [level for level in column.cat.categories if level in levels]
+        return sorted(levels) if _is_ordered(study, name) else levels
+    known = floats(column)[np.isfinite(floats(column))]
+    inner = np.quantile(known, np.linspace(0, 1, QUANTILES)[1:-1])
+    even = np.linspace(*domain.usual, EVEN_POINTS)
+    apart = np.abs(even[:, None] - inner).min(axis=1) > (even[1] - even[0]) / 3
+    return list(np.unique(domain.tidy(np.concatenate([inner, even[apart], domain.usual]))))
+
+
+def _is_ordered(study: Study, name: str) -> bool:
+    kind = study.test.example.frame[name].dtype
+    if kind == "category":
+        return bool(kind.ordered) or kind.categories.dtype.kind in "biuf"
+    return kind.kind in "biuf"
+
+
+def _effect(study: Study, rows: Rows, name: str, grid: list, curves: np.ndarray) -> Effect:
+    """Of several classes, the one that the feature moves most."""
+    column = int(np.ptp(curves.mean(axis=0), axis=0).argmax())
+    lines, many = curves[:, :, column], study.test.sample(DOMAIN_ROWS)
+    dependence = means(rows, lines)
+    if isinstance(domains(study)[name], Quantity):
+        edges = np.array(grid)
+        counts, weighted = (
+            np.histogram(floats(many.frame[name]), edges, weights=w)[0] for w in (None, many.facts.weights)
+        )
+        shares = weighted / many.facts.weights.sum()
+        sparse = (counts < SPARSE_CASES) | (shares / np.diff(edges) * np.ptp(edges) < SPARSE_DENSITY)
+        local = accumulated(floats(rows.frame[name]), edges, lines, rows.facts.weights)
+        mean = np.average(outputs(study, rows.cases)[:, column], weights=rows.facts.weights)
+        along = {"x": grid, "accumulated": list(mean + local)}
+    else:
+        marks = np.array([many.frame[name] == level for level in grid])
+        shares, sparse = np.average(marks, axis=1, weights=many.facts.weights), marks.sum(axis=1) < SPARSE_CASES
+        along = {"levels": [label_of(level) for level in grid]}
+    ends = {"dependence": list(dependence.value), "low": list(dependence.low), "high": list(dependence.high)}
+    facts = {"name": name, "output": output_label(study, column), "shares": list(shares), "sparse": sparse.tolist()}
+    return Effect.model_validate(facts | ends | along)
+
+
+def accumulated(values: np.ndarray, edges: np.ndarray, lines: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Apley and Zhu's effect at each edge, centred: each step is averaged over the cases that really lie in it."""
+    steps = np.diff(lines, axis=1)
+    step_of = (np.searchsorted(edges, values) - 1).clip(0, len(edges) - 2)
+    inside = (step_of[:, None] == np.arange(len(edges) - 1)) * (weights * np.isfinite(values))[:, None]
+    mass = inside.sum(axis=0)
+    counted = np.where(mass > 0, inside, weights[:, None])  # an empty step falls back on all cases
+    effect = np.concatenate([[0], np.cumsum((steps * counted).sum(axis=0) / counted.sum(axis=0))])
+    return effect - (effect[1:] + effect[:-1]) / 2 @ mass / (mass.sum() or 1)
+
+
+def _size(effect: Effect) -> float:
+    """The standard deviation of the partial dependence over the cases."""
+    values, shares = np.array(effect.dependence, float), np.array(effect.shares, float) + 1e-12
+    values = (values[1:] + values[:-1]) / 2 if effect.x else values
+    return float(np.sqrt(np.cov(values, aweights=shares, ddof=0)))
+
+
+def _expectation(study: Study, rows: Rows, name: str, grid: list, curves: np.ndarray | None) -> Expectation:
+    direction, reason = study.card.explanations.monotonic[name], None
+    if name not in study.features:
+        reason = "It is no feature of the model."
+    elif study.task.name == "multiclass":
+        reason = "With several classes, the output has no one direction."
+    elif not _is_ordered(study, name):
+        reason = "Its values have no order."
+    if reason or curves is None:
+        return Expectation(
+            name=name, direction=direction, reason=reason or "It does not vary, or the model fails along it."
+        )
+    rising = curves[:, :, 0] * (1 if direction == "increasing" else -1) / spread_of(study, rows.cases)
+    mean = np.average(rising, axis=0, weights=rows.facts.weights)
+    fall, own_falls = (np.maximum.accumulate(each, axis=-1) - each for each in (mean, rising))
+    end = int(fall.argmax())
+    is_number = end > 0 and isinstance(domains(study)[name], Quantity)
+    return Expectation(
+        name=name,
+        direction=direction,
+        reversal=fall[end],
+        between=(grid[int(mean[:end].argmax())], grid[end]) if is_number else None,
+        reversal_in_some=np.quantile(own_falls.max(axis=1), 1 - SOME),
+    )

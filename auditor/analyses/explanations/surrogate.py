@@ -1,0 +1,94 @@
+"""A shallow tree that imitates the model, and how faithfully it does so on rows that it did not see."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from auditor import wording
+from auditor.analyses import needs
+from auditor.analyses.measures import interval
+from auditor.analyses.registry import Evidence, NotAssessed, analysis
+from auditor.probes.domains import ROWS, Quantity, domains
+from auditor.probes.effects import means, outputs
+from auditor.probes.influence import by_influence
+from auditor.probes.perturbing import floats
+from auditor.record.sections.explanations import Leaf, Surrogate
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+DEPTH, MOST_LEAVES = 3, 8
+MOST_FEATURES, MOST_LEVELS, CUTS = 12, 8, 15
+FEWEST_IN_A_LEAF = 10
+
+
+class Question(NamedTuple):
+    """The tree sees only answers to such questions, so the rules that are printed are the ones that were measured."""
+
+    answers: np.ndarray
+    name: str
+    if_no: str
+    if_yes: str
+
+
+@analysis("Surrogate tree")
+def surrogate(study: Study) -> Evidence[Surrogate]:
+    from sklearn.tree import DecisionTreeRegressor
+
+    needs.model(study)
+    rows, fewest = study.test.sample(ROWS), max(FEWEST_IN_A_LEAF, study.card.privacy.min_group)
+    held, values, weights = rows.folds(2) == 1, outputs(study, rows.cases), rows.cases.weights
+    questions = [each for name in by_influence(study)[:MOST_FEATURES] for each in _questions(study, rows, name)]
+    if not questions or min(held.sum(), (~held).sum()) < 2 * fewest:
+        raise NotAssessed("There are too few cases, or too few usable features, to fit a tree and test it.")
+    x = np.array([each.answers for each in questions], np.float32).T
+    tree = DecisionTreeRegressor(max_depth=DEPTH, max_leaf_nodes=MOST_LEAVES, min_samples_leaf=fewest, random_state=0)
+    tree.fit(x[~held], values[~held], sample_weight=weights[~held])
+
+    errors = values[held] - tree.predict(x[held]).reshape(-1, values.shape[1])
+    offsets = values[held] - np.average(values[held], axis=0, weights=weights[held])
+    squares = means(back := rows.take(held), np.column_stack([(each**2).sum(axis=1) for each in (errors, offsets)]))
+    fidelity = back.tally([]).estimate(1 - squares.draws[:, :1] / squares.draws[:, 1:], (-np.inf, 1.0))
+
+    leaves, leaf_of = [], tree.apply(x)
+    for node, conditions in _paths(tree.tree_, questions, 0, {}):
+        if len(np.unique(rows.person[inside := leaf_of == node])) >= fewest:
+            mean = tree.tree_.value[node, :, 0]
+            label = study.task.classes[int(mean.argmax())] if len(mean) > 1 else None
+            leaves.append(
+                Leaf(conditions=conditions, share=np.average(inside, weights=weights), output=mean.max(), label=label)
+            )
+    leaves.sort(key=lambda leaf: -(leaf.output or 0))
+    return Evidence(
+        Surrogate(fitted_rows=int((~held).sum()), held_rows=len(back), fidelity=interval(fidelity), leaves=leaves)
+    )
+
+
+def _questions(study: Study, rows: Rows, name: str) -> Iterator[Question]:
+    column, domain = rows.frame[name], domains(study)[name]
+    if has_blanks := bool((blank := column.isna().to_numpy()).any()):
+        yield Question(blank, f"{name} blank", f"{name} not blank", f"{name} blank")
+    if isinstance(domain, Quantity):
+        values = floats(column)
+        for cut in np.unique(
+            domain.tidy(np.quantile(values[np.isfinite(values)], np.arange(1, CUTS + 1) / (CUTS + 1)))
+        ):
+            text = wording.exact(cut)
+            yield Question(values > cut, name, f"{name} ≤ {text}{' or blank' * has_blanks}", f"{name} > {text}")
+    else:
+        for label, level in list(domain.levels.items())[:MOST_LEVELS]:
+            yield Question(
+                (column == level).to_numpy(), f"{name} {label}", f"{name} not “{label}”", f"{name} “{label}”"
+            )
+
+
+def _paths(
+    tree: Any, questions: list[Question], node: int, so_far: dict[tuple[str, bool], str]
+) -> Iterator[tuple[int, list[str]]]:
+    """A later bound on the same side of a number replaces the earlier one."""
+    if tree.children_left[node] < 0:
+        yield node, list(so_far.values())
+        return
+    asked = questions[tree.feature[node]]
+    yield from _paths(tree, questions, tree.children_left[node], so_far | {(asked.name, False): asked.if_no})
+    yield from _paths(tree, questions, tree.children_right[node], so_far | {(asked.name, True): asked.if_yes})

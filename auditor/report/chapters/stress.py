@@ -1,0 +1,182 @@
+"""The stress tests: what each scenario costs, and what is done about it."""
+
+from dataclasses import dataclass
+
+from auditor import wording
+from auditor.record.record import Record
+from auditor.record.sections.stress import Level, Outcome, Scenarios, Shift
+from auditor.report.chapter import Chapter
+from auditor.report.charts import Axis, Figure, Forest, ForestPanel, ForestRow, Heading
+from auditor.report.phrases import level, shortened
+
+MOST_DECLARED = 6
+MOST_DETAILED = 5
+REWEIGHTING = ("prevalence", "mix")
+
+
+@dataclass(frozen=True)
+class Detail:
+    """A line of the table."""
+
+    outcome: Outcome
+    what: str
+    who: str
+    crossed: str
+
+
+def compose(record: Record) -> Chapter | None:
+    if (found := record.sections.stress.scenarios) is None:
+        return None
+    ranked = sorted(found.outcomes, key=lambda each: (not each.declared, -_harm(record, each)))
+    # Made-up cases have no true outcome, so their loss is no result to lead with.
+    plausible = [each for each in ranked if each.declared or each.kind not in ("unfamiliar", "extreme")]
+    detailed = plausible[: max(MOST_DETAILED, sum(each.declared for each in ranked))]
+    values = {
+        "details": [_detail(record, each) for each in detailed],
+        "notes": [*_unfamiliar(found), *_inputs(record)],
+        "skipped": _skipped(found),
+    }
+    worst = next((each for each in plausible if _last(each)), None)
+    return Chapter(_heading(record, worst), _lead(record, found, worst), {"losses": _losses(record, found)}, values)
+
+
+def _last(outcome: Outcome) -> Level | None:
+    return next((each for each in reversed(outcome.levels) if not each.failed), None)
+
+
+def _shift(shifts: list[Shift], metric: str | None) -> Shift | None:
+    return next((each for each in shifts if each.metric == metric and each.change.value is not None), None)
+
+
+def _metric(record: Record) -> str | None:
+    return record.study.headline or next(iter(record.study.key_metrics), None)
+
+
+def _harm(record: Record, outcome: Outcome) -> float:
+    if not (last := _last(outcome)) or not (shift := _shift(last.shifts, _metric(record))):
+        return 0
+    better, change = record.metrics[shift.metric].better, shift.change.value or 0
+    return abs(change) if better is None else -change if better == "higher" else change
+
+
+def _telling(record: Record, outcome: Outcome) -> Shift | None:
+    """A ranking of cases does not change with the prevalence, but precision does."""
+    shifts = last.shifts if (last := _last(outcome)) else []
+    return (outcome.kind == "prevalence" and _shift(shifts, "precision")) or _shift(shifts, _metric(record))
+
+
+def _from_to(record: Record, shift: Shift) -> str:
+    start, change = shift.before or 0, shift.change.value or 0
+    decimals = wording.decimals_of(shift.change)
+    decimals = 2 if abs(start) <= 1 and abs(change) >= 0.02 else decimals
+    before, after = (wording.number(value, decimals) for value in (start, start + change))
+    return f"{record.label(shift.metric)} from {before} to {after}"
+
+
+def _heading(record: Record, worst: Outcome | None) -> str:
+    codes = {check.code for check in record.checks if check.section == "stress"}
+    if serious := [each for each in record.findings if each.code in codes and each.severity != "low"]:
+        return serious[0].title
+    if not (worst and (shift := _telling(record, worst))):
+        return "No stress scenario could be measured"
+    if (shift.change.low or 0) <= 0 <= (shift.change.high or 0):
+        return f"No {'declared ' * worst.declared}scenario clearly worsens {record.label(shift.metric)}"
+    return f"At its harshest, “{worst.name}” takes {_from_to(record, shift)}"
+
+
+def _lead(record: Record, found: Scenarios, worst: Outcome | None) -> str:
+    cases, rows = record.terms.cases, record.study.sets["test"].rows
+    sample = (
+        f"all {rows:,} test {cases}" if found.rows >= rows else f"a random {found.rows:,} of the {rows:,} test {cases}"
+    )
+    own = sum(each.declared for each in found.outcomes)
+    text = f"{wording.counted(len(found.outcomes), 'scenario')}{f', {own} of them from the card,' * (own > 0)} "
+    text += f"{'was' if len(found.outcomes) == 1 else 'were'} tried on {sample}."
+    if worst and (last := _last(worst)) and (shift := _telling(record, worst)):
+        flips = f", and reverses {wording.percent(last.flipped.value)} of the decisions" if last.flipped else ""
+        text += f" At {last.label}, “{worst.name}” changes {record.label(shift.metric)} by "
+        text += f"{wording.estimate(shift.change, signed=True)}{flips}."
+    return f"{text} The built-in scenarios show what would happen, and not how likely it is."
+
+
+def _losses(record: Record, found: Scenarios) -> Figure | None:
+    measured = [(each, last) for each in found.outcomes if (last := _last(each))]
+    if not measured or (metric := _metric(record)) is None:
+        return None
+    metrics = [metric, *[name for name in ("recall", "precision") if name in record.study.key_metrics][:2]]
+    metrics = list(dict.fromkeys(metrics if len(metrics) > 1 else [metric, *record.study.key_metrics[1:2]]))
+    has_flips = any(last.flipped for _, last in measured)
+    flagged = {each.about for each in record.findings if each.code == "scenario-loss"}
+
+    def row(outcome: Outcome, last: Level) -> ForestRow:
+        changes = [shift.change if (shift := _shift(last.shifts, name)) else None for name in metrics]
+        marked = [0] if outcome.name in flagged else []
+        return ForestRow(shortened(outcome.name, 34), [*changes, *[last.flipped] * has_flips], last.label, marked, "–")
+
+    own = [row(*each) for each in measured if each[0].declared][:MOST_DECLARED]
+    built_in = [row(*each) for each in measured if not each[0].declared]
+    rows = [Heading("From the card"), *own, Heading("Built in"), *built_in] if own else built_in
+    panels = [ForestPanel(wording.capital(record.label(name)), 0) for name in metrics]
+    panels += [ForestPanel("Decisions flipped", axis=Axis(kind="percent", limits=(0, None)))] * has_flips
+    return Figure(
+        Forest(rows, panels),
+        f"The change in each measure at a scenario's largest magnitude, against the same {record.terms.cases} "
+        f"unchanged, with {level(record)} intervals. SD: a feature's standard deviation. The smaller magnitudes are "
+        "in audit.json.",
+        f"The change in {record.label(metric)} under each of {len(measured)} stress scenarios.",
+    )
+
+
+def _detail(record: Record, outcome: Outcome) -> Detail:
+    last, features = _last(outcome), outcome.features
+    named = (
+        f" Features: {wording.listed(features, 4)}." if features and len(features) < len(record.study.features) else ""
+    )
+    who = [] if last else ["The model gave no predictions."]
+    if outcome.group:
+        who.append(f"{'Group' if outcome.kind in REWEIGHTING else 'Only'}: {wording.group(outcome.group)}.")
+    if last and last.affected is not None:
+        who.append(f"{wording.capital(wording.percent(last.affected))} of {record.terms.cases} change.")
+    if (hit := outcome.worst_hit) and (shift := _shift(hit.shifts, _metric(record))):
+        name = "There" if outcome.group else f"Worst hit: {wording.group(hit.group)},"
+        who.append(f"{name} {_from_to(record, shift)}.")
+    crossed = [
+        f"{'Misses the' if each.requirement is not None else 'No better than'} {each.what} at {each.level}."
+        for each in outcome.crossings
+    ]
+    return Detail(outcome, f"{outcome.perturbation}{named}", " ".join(who), " ".join(crossed[:3]) or "None.")
+
+
+def _unfamiliar(found: Scenarios) -> list[str]:
+    last = next((_last(each) for each in found.outcomes if each.kind == "unfamiliar"), None)
+    if not last or last.confidence is None or found.confidence is None:
+        return []
+    verdict = "stays as sure" if last.confidence >= found.confidence - 0.01 else "grows less sure"
+    return [
+        f"On cases moved {last.label} outwards, the model {verdict}: it gives its likeliest class "
+        f"{wording.percent(last.confidence)} on average, against {wording.percent(found.confidence)} on real ones."
+    ]
+
+
+def _inputs(record: Record) -> list[str]:
+    notes, stress = [], record.sections.stress
+    if tried := stress.failures:
+        failing = wording.listed(dict.fromkeys(name for each in tried.breakdowns for name in each.columns), 4)
+        unseen = f", and an unseen category in {tried.unseen:,}" * (tried.unseen > 0)
+        result = f"Inputs in {failing} made the model fail" if failing else "The model always answered"
+        notes.append(f"A blank was tried in {wording.counted(tried.blanked, 'feature')}{unseen}. {result}.")
+    if (noise := stress.noise) and noise.features and (shift := noise.features[0].shift):
+        notes.append(
+            f"Of {wording.counted(noise.screened, 'number')}, noise of {wording.exact(noise.size or 0)} SD moves the "
+            f"output most in {noise.features[0].name}, where it changes {record.label(shift.metric)} by "
+            f"{wording.estimate(shift.change, signed=True)}."
+        )
+    return notes
+
+
+def _skipped(found: Scenarios) -> list[str]:
+    reasons = dict.fromkeys(each.reason for each in found.skipped)
+    return [
+        f"{wording.listed((f'“{each.name}”' for each in found.skipped if each.reason == reason), 3)}: {reason}"
+        for reason in reasons
+    ]
