@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from auditor.stats.binning import bin_of
 from auditor.study.once import once
 from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
@@ -68,7 +69,7 @@ def numbers(rows: Rows, feature: Feature) -> np.ndarray:
 def bins(rows: Rows, feature: Feature) -> np.ndarray:
     """Each row's bin. Bin i of a number holds the values from `edges[i - 1]` to under `edges[i]`."""
     values = numbers(rows, feature)
-    codes = values if feature.edges is None else np.searchsorted(feature.edges, values, side="right")
+    codes = values if feature.edges is None else bin_of(values, feature.edges)
     return np.where(np.isnan(values), feature.bins - 1, codes).astype(np.uint8)
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from auditor.stats.binning import bin_of
 from auditor.stats.cases import Cases
 from auditor.study.once import once
 from auditor.study.rows import Rows
@@ -43,7 +44,7 @@ def bands_of(study: Study) -> tuple[int, Reader]:
         tails = 0.5 ** np.arange(1, 6) / count
         tails = tails[tails * len(values) >= ROWS_A_BAND / 2]
         edges = np.unique(np.quantile(values, [*np.arange(count) / count, *tails, *1 - tails], method="lower"))
-    return len(edges), lambda cases: np.searchsorted(edges[1:], signal(cases), side="right")
+    return len(edges), lambda cases: bin_of(signal(cases), edges[1:])
 
 
 def expectation(study: Study, read: Reader) -> Expectation:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -101,11 +102,13 @@ def _periods(times: pd.Series, period: str) -> pd.Series:
 
 def _by_label(dataset: Dataset, read: Callable[[Rows], pd.Categorical]) -> Levels:
     seen = dataset.fold(lambda rows: dict.fromkeys(read(rows).categories, 1))
+    if sample := dataset.stand_in():  # partitions would give the labels in the order in which they turn up
+        seen = dict.fromkeys([*read(sample).categories, *seen], 1)
     labels = pd.Index([*(label for label in seen if label != MISSING), MISSING])
 
     def codes(rows: Rows) -> np.ndarray:
         written = read(rows)
-        return np.append(labels.get_indexer(written.categories), -1)[written.codes] % len(labels)
+        return (np.append(labels.get_indexer(written.categories), -1) % len(labels)).take(written.codes)
 
     return Levels(list(labels), codes)
 
@@ -121,7 +124,11 @@ def grouping_by(dataset: Dataset, named: dict[str, Levels]) -> Grouping:
     shape = tuple(len(each.labels) for each in levels)
 
     def combination(rows: Rows) -> np.ndarray:
-        return np.asarray(np.ravel_multi_index([_level_codes(rows, each) for each in levels], shape))
+        return reduce(
+            lambda codes, each: codes * len(each.labels) + _level_codes(rows, each),
+            levels[1:],
+            _level_codes(rows, levels[0]),
+        )
 
     counts = Counter(dataset.fold(lambda rows: pd.Series(combination(rows)).value_counts().to_dict()))
     if len(counts) > MOST_GROUPS:
@@ -130,7 +137,10 @@ def grouping_by(dataset: Dataset, named: dict[str, Levels]) -> Grouping:
             f"{MOST_GROUPS:,}. Group by a coarser column."
         )
     present = pd.Index(sorted(counts))
-    split = Split(len(present), lambda rows: _group_codes(rows, present.get_indexer, combination))
+    place_of = present.get_indexer
+    if present[-1] < MOST_GROUPS:  # a table is quicker than hashing
+        place_of = present.get_indexer(np.arange(present[-1] + 1)).take
+    split = Split(len(present), lambda rows: _group_codes(rows, place_of, combination))
     coordinates = np.column_stack(np.unravel_index(present.to_numpy(), shape))
     groups = [{c: each.labels[i] for c, each, i in zip(columns, levels, place, strict=True)} for place in coordinates]
     rows = np.array([counts[each] for each in present])

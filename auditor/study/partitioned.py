@@ -40,6 +40,7 @@ def _scored(partition: Partition, preparation: Preparation, coded: list[str]) ->
     if len(kept):
         kept = replace(kept, scored=preparation.score(kept.outcomes, kept.table))
     kept = _retyped(kept, coded, "category")
+    kept = replace(kept, labelled={name: kept.labels(name) for name in coded})
     return Part(kept if len(kept) == len(read) else _retyped(read, coded, "category"), kept)
 
 

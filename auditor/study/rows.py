@@ -1,8 +1,8 @@
 """Rows that are in memory: a part of a set, or a sample of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -72,6 +72,7 @@ class Rows(Source):
     resampler: Any = None  # the set's, like `score`; a partition is stored without them
     score: Any = None
     scored: Cases | None = None  # the predictions of a partition, which is scored as it is read
+    labelled: Mapping[str, pd.Categorical] = field(default_factory=dict)  # a partition's labels, worked out once
     taken_from: tuple["Rows", np.ndarray] | None = None
 
     def __len__(self) -> int:
@@ -105,7 +106,7 @@ class Rows(Source):
 
     @once
     def labels(self, column: str) -> pd.Categorical:
-        return as_labels(self.frame[column])
+        return self.labelled[column] if column in self.labelled else as_labels(self.frame[column])
 
     def fold(self, count: Callable[["Rows"], T]) -> T:
         return count(self)
@@ -120,7 +121,7 @@ class Rows(Source):
         arrays = {name: getattr(self, name) for name in HASHES_AND_MARKS}
         taken: dict[str, Any] = {name: None if values is None else values[rows] for name, values in arrays.items()}
         taken |= {"taken_from": (self, rows)} if self.scored is None else {"scored": self.scored.take(rows)}
-        return replace(self, table=self.table.take(rows), outcomes=self.outcomes.take(rows), **taken)
+        return replace(self, table=self.table.take(rows), outcomes=self.outcomes.take(rows), labelled={}, **taken)
 
     @staticmethod
     def joined(parts: Sequence["Rows"]) -> "Rows":
@@ -134,6 +135,7 @@ class Rows(Source):
             table=table,
             outcomes=Cases.joined([part.outcomes for part in parts]),
             scored=Cases.joined(scored) if len(scored) == len(parts) else None,
+            labelled={},
             taken_from=None,
             **{name: end_to_end([getattr(part, name) for part in parts]) for name in HASHES_AND_MARKS},
         )
