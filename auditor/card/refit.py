@@ -1,8 +1,10 @@
 """Settings of the re-validation that `evaluation.refit` turns on."""
 
-from typing import Annotated, Literal
+import re
+from contextlib import suppress
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from auditor.card.base import Many, Section, Text
 
@@ -10,9 +12,23 @@ Method = Literal[
     "holdout", "k_fold", "repeated", "stratified", "grouped", "leave_one_out", "rolling_origin", "bootstrap"
 ]
 Topic = Literal["steps", "methods", "simple_model", "tuning", "learning", "complexity", "bias_variance"]
-# A word, and so no path: a card must not point a model at a file.
-Value = bool | int | float | Annotated[str, Field(pattern=r"^[\w+-]{1,40}$")] | None
 MOST_VALUES = 20
+CONSTANTS = {"true": True, "false": False, "none": None, "null": None}
+
+
+def _as_meant(value: Any) -> Any:
+    """A card's values arrive as text, and to a model 1, 1.0 and "1" are three different things."""
+    if not isinstance(value, str):
+        return value
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(value)
+    if not re.fullmatch(r"[\w+-]{1,40}", value):  # a card must not point a model at a file
+        raise ValueError("expected a number, true, false, none or one word")
+    return CONSTANTS.get(value.lower(), value)
+
+
+Value = Annotated[bool | int | float | str | None, BeforeValidator(_as_meant)]
 
 
 class Complexity(Section):

@@ -35,6 +35,5 @@ requirements:
 
 evaluation: {refit: true}         # fits copies of the model again
 refit:
-  methods: [repeated, k_fold, holdout, bootstrap]  # the first is also used for the curves
-  repeats: 2
+  methods: [k_fold, repeated, holdout, bootstrap]  # the first is also used for the curves
   complexity: {setting: ccp_alpha, values: [0, 30, 60, 120, 240, 480]}

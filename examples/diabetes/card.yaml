@@ -35,7 +35,5 @@ requirements:
 
 evaluation: {refit: true}         # fits copies of the model again; its search gets nested cross-validation
 refit:
-  methods: [repeated, k_fold, holdout, bootstrap]  # the first is also used for the curves
-  repeats: 2
-  max_fits: 500
+  methods: [k_fold, repeated, holdout, bootstrap]  # the first is also used for the curves
   complexity: {setting: ccp_alpha, values: [0, 30, 60, 120, 240, 480]}

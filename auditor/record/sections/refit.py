@@ -32,7 +32,7 @@ class Step(Validated):
 
 
 class Fall(Part):
-    """What removing the faults costs, between results that differ in nothing else."""
+    """How much worse the last step is than an earlier one."""
 
     size: Number  # a share of the larger value for a metric in the outcome's units
     p_value: Number
@@ -95,7 +95,8 @@ class Refit(Part):
     settings_fixed: bool = False  # the model is a search, whose choice is kept outside `tuning`
     left_out: dict[str, str] = {}  # the reason, by part
     steps: list[Step] = []
-    fall: Fall | None = None
+    fall: Fall | None = None  # from the last copy that has every fault
+    fall_from_reported: Fall | None = None
     methods: list[Validated] = []
     simple_model: SimpleModel | None = None
     tuning: Tuning | None = None

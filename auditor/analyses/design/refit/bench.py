@@ -70,7 +70,8 @@ class Fitter:
         if not len(job.held) or unpredicted(cases).any():
             return Fitted(error="no prediction")
         cases = self.task.decide(cases, self.task.columns, self.learner.threshold)
-        return Fitted(*map(cases.take, np.split(np.arange(len(rows)), [len(job.held)])))
+        held, train = map(cases.take, np.split(np.arange(len(rows)), [len(job.held)]))
+        return Fitted(held, train)
 
     def _frame(self, rows: np.ndarray, job: Job) -> pd.DataFrame:
         columns = {name: self.table.frame[name] for name in job.constant}
@@ -85,7 +86,7 @@ class Bench:
     fitter: Fitter
     metrics: list[Metric]  # the first decides
     constant: tuple[str, ...]  # the features that an honest model goes without
-    done: dict[Hashable, Fitted] = field(default_factory=dict)
+    done: dict[tuple[Hashable, Hashable, bool], Fitted] = field(default_factory=dict)  # by job, settings and learner
 
     @property
     def metric(self) -> Metric:
@@ -103,6 +104,12 @@ class Bench:
     @property
     def failures(self) -> dict[str, int]:
         return dict(Counter(each.error for each in self.done.values() if each.error))
+
+    @property
+    def total_failure(self) -> str | None:
+        """The first error, if no copy of the audited model could be fitted."""
+        errors = [fitted.error for (_, _, is_audited), fitted in self.done.items() if is_audited]
+        return errors[0] if errors and all(errors) else None
 
     def jobs(self, pairs: Sequence[Pair], settings: Settings | None = None) -> list[Job]:
         return [Job(fit, held, self.constant, settings) for fit, held in pairs]

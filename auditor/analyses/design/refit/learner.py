@@ -21,8 +21,8 @@ from auditor.tasks.classification import Classification
 
 Settings = Mapping[str, Any]
 BOOSTERS = ("xgboost", "lightgbm", "catboost")
-# One thread keeps the digits the same, and a copy writes neither to the terminal nor to a disk.
-CONTAINED: Settings = {"n_jobs": 1, "verbose": False, "memory": None}
+# A copy writes neither to the terminal nor to a disk, and one thread keeps its digits the same.
+CONTAINED: Settings = {"verbose": False, "memory": None}
 CONTAINED_BOOSTERS: dict[str | None, Settings] = {
     "xgboost": {"n_jobs": 1, "verbosity": 0, "early_stopping_rounds": None, "callbacks": None},
     "lightgbm": {"n_jobs": 1, "verbose": -1, "early_stopping_round": 0},
@@ -44,11 +44,9 @@ class Learner:
 
     def blank(self, settings: Settings | None = None) -> Any:
         """An unfitted copy, with every source of chance seeded."""
-        from sklearn.base import clone
-
-        estimator = clone(self.estimator)
+        estimator = _unfitted(self.estimator)
         if changes := self.chosen if settings is None else settings:
-            estimator.set_params(**clone(dict(changes), safe=False))
+            estimator.set_params(**_unfitted(dict(changes)))
         for part in _parts(estimator):
             _contain(part, self.seed)
         return estimator
@@ -77,13 +75,13 @@ class Learner:
 
 def learner_of(study: Study, *, whole_search: bool = False) -> Learner:
     """Of a search, the estimator that it chose, unless the search itself is to be repeated."""
-    from sklearn.base import clone
-
     fitted, labels = needs.model(study).estimator, None
     is_search = hasattr(fitted, "best_params_") and not whole_search
     source = fitted.estimator if is_search else fitted
     try:
-        estimator = clone(source)
+        if not (hasattr(source, "get_params") and hasattr(source, "fit")):
+            raise TypeError("it is no estimator")
+        estimator = _unfitted(source)
         for old, new in zip(_parts(source), _parts(estimator), strict=True):
             if old is new or getattr(new, "cv", None) == "prefit":
                 raise TypeError("a frozen part would remember the held-out rows")
@@ -128,9 +126,22 @@ def _parts(value: Any) -> Iterator[Any]:
         yield from _parts(value.get_params(deep=False))
 
 
+def _unfitted(value: Any) -> Any:
+    """As scikit-learn's `clone`, which refuses a CatBoost model that lists its categories."""
+    from sklearn.base import clone
+
+    if not any(library_of(part) == "catboost" for part in _parts(value)):
+        return clone(value, safe=False)
+    if isinstance(value, dict):
+        return {name: _unfitted(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(_unfitted, value))
+    return type(value)(**_unfitted(value.get_params(deep=False)))
+
+
 def _contain(part: Any, seed: int) -> None:
     if hasattr(part, "get_n_splits"):
-        if getattr(part, "random_state", seed) is None and getattr(part, "shuffle", True):
+        if getattr(part, "shuffle", True) and hasattr(part, "random_state") and part.random_state is None:
             part.random_state = seed
         return
     own, library = part.get_params(deep=False), library_of(part)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,7 @@ def pool_of(study: Study) -> Pool:
 
 def _joined(study: Study, train: Rows, test: Rows) -> Rows:
     """With only what both sets have, and a resampler of its own."""
-    lacking = {name: None for name in ("entity", "time") if _kind(train, name) != _kind(test, name)}
+    lacking: dict[str, Any] = {name: None for name in ("entity", "time") if _kind(train, name) != _kind(test, name)}
     extras = [name for name in train.outcomes.extra if name in test.outcomes.extra]
 
     def alike(rows: Rows) -> Rows:

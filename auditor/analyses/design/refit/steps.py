@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 from auditor.analyses.design import entities, giveaways, identifiers, late, overlaps, periods
 from auditor.analyses.design.contrasts import contrast
@@ -13,6 +14,8 @@ from auditor.analyses.design.refit.splits import Splitter, expects
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import NotAssessed
 from auditor.record.sections.refit import Change, Fall, Score, Step
+from auditor.stats.estimates import Estimates
+from auditor.stats.metric import Metric
 from auditor.study.study import Study
 
 
@@ -39,25 +42,30 @@ def faulty_features(study: Study) -> dict[Change, list[str]]:
     return {change: own for change in found if (own := [name for name in study.features if fault.get(name) == change])}
 
 
-def steps(bench: Bench) -> tuple[list[Step], Fall | None]:
+def steps(bench: Bench) -> dict[str, Any]:
+    """The fields of `Refit` that hold the steps and their falls."""
     plans, controls = _plans(bench)
     results = bench.run("Refitting without each fault", [plan.jobs() for plan in plans])
-    found = [_reported(bench)]
-    for plan, before, fitted in zip(plans, [plans[0], *plans], results, strict=False):
-        columns = list(plan.constant[len(before.constant) :])
-        how = {"method": plan.splitter.method, "entities_apart": plan.splitter.apart, "fits": len(fitted)}
-        found.append(Step(change=plan.change, columns=columns, scores=bench.scores(fitted), **how))
-    with_faults, without = (bench.measured(held_out(results[at]), bench.metric)[1] for at in (controls - 1, -1))
-    if len(plans) == controls or with_faults is None or without is None:
-        return found, None
-    fall = contrast(bench.metric, with_faults, without)
-    return found, Fall(size=fall.gain, p_value=fall.p_value)
-
-
-def _reported(bench: Bench) -> Step:
     sums = bench.study.test.tally(bench.metrics)
-    scores = {metric.name: Score(**dict(interval(sums.measure(metric)))) for metric in bench.metrics}
-    return Step(change="reported", method="given", scores=scores)
+    reported = {metric.name: Score(**dict(interval(sums.measure(metric)))) for metric in bench.metrics}
+    found = [Step(change="reported", method="given", scores=reported)]
+    for plan, before, fitted in zip(plans, [plans[0], *plans], results, strict=False):
+        columns, splitter = list(plan.constant[len(before.constant) :]), plan.splitter
+        how: dict[str, Any] = {"method": splitter.method, "entities_apart": splitter.apart, "fits": len(fitted)}
+        found.append(Step(change=plan.change, columns=columns, scores=bench.scores(fitted), **how))
+    with_faults, honest = (bench.measured(held_out(results[at]), bench.metric)[1] for at in (controls - 1, -1))
+    return {
+        "steps": found,
+        "fall": _fall(bench.metric, with_faults, honest) if plans[controls:] else None,
+        "fall_from_reported": _fall(bench.metric, sums.measure(bench.metric), honest),
+    }
+
+
+def _fall(metric: Metric, before: Estimates | None, after: Estimates | None) -> Fall | None:
+    if before is None or after is None:
+        return None
+    found = contrast(metric, before, after)
+    return Fall(size=found.gain, p_value=found.p_value)
 
 
 def _plans(bench: Bench) -> tuple[list[Plan], int]:

@@ -57,13 +57,12 @@ def _opening(found: Refit, record: Record) -> str:
         return ""
     first, last = found.steps[0].scores, found.steps[-1].scores
     results = wording.listed(
-        f"the {record.label(name)} is {wording.estimate(last[name])}, against the reported "
-        f"{wording.point(first[name])}{',' * (name != found.metrics[-1])}"
+        f"the {record.label(name)} is {wording.estimate(last[name])} where {wording.point(first[name])} was reported"
         for name in found.metrics
     )
     if found.steps[2:]:
         return f"With copies of the whole model fitted again without the leaks, {results}."
-    return f"There was no leak to remove. With a copy of the whole model fitted again on the same split, {results}."
+    return f"With a copy of the whole model fitted again on the training set alone, {results}."
 
 
 def _method(row: Validated, record: Record) -> str:
