@@ -30,7 +30,7 @@ class Copy:
 
 @dataclass(frozen=True)
 class Failure:
-    """The model raised or, without an `error`, returned NaN. An error's text may quote a row, so only its type is kept."""
+    """The model raised, or else returned NaN. Only an error's type is kept: its text may quote a row."""
 
     error: str | None = None
 
@@ -55,7 +55,7 @@ def predict(study: Study, rows: Rows, copies: Sequence[Copy]) -> list[Cases | Fa
 
 def _batches(study: Study, rows: Rows, copies: Sequence[Copy]) -> Iterator[list[Copy]]:
     """Copies that widen a type travel apart, so that the others reach the model as the test set did."""
-    room = min(BATCH_ROWS, BATCH_CELLS // len(study.features))
+    room = min(BATCH_ROWS, BATCH_CELLS // max(len(study.features), 1))
     types = rows.frame.dtypes.to_dict()
     widens = [any(new.dtype != types[name] for name, new in copy.changes.items()) for copy in copies]
     for wanted in (False, True):

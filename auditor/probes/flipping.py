@@ -20,6 +20,7 @@ from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 STRIDES = (0.5, 1.5, 6.0)  # in standard deviations
+LEEWAY = 2.0
 LEVELS_TRIED = 6
 CATEGORY_COST = 1.0  # another category counts as one standard deviation
 MOST_CHANGES = 4
@@ -52,14 +53,16 @@ def smallest_flips(study: Study, rows: Rows, names: list[str]) -> Flips:
     moves = [move for name in names for move in _moves(study, rows.frame[name], name)]
     current = {name: rows.frame[name] for name in names}
     costs = np.array([move.cost for move in moves]).reshape(len(moves), len(rows))
+    leeway = np.array([LEEWAY if isinstance(domains(study)[move.name], Quantity) else 1 for move in moves])[:, None]
     nearness, found = _nearness(study, rows.cases, rows.cases), np.zeros(len(rows), bool)
     for _ in range(MOST_CHANGES):
         if not np.isfinite(costs).any():
             break
         near, flips = _try(study, rows, current, moves, np.isfinite(costs))
-        flipping_costs = np.where(flips, costs, np.inf)
-        is_cheapest = flips & (flipping_costs <= flipping_costs.min(axis=0) * 1.1)
-        best = np.where(is_cheapest | ~flips.any(axis=0), near, -np.inf).argmax(axis=0)
+        # A dearer change to a number may yet shrink to less than the cheapest flip, if it gains more for its cost.
+        contends = flips & (costs <= np.where(flips, costs, np.inf).min(axis=0) * leeway)
+        rate = np.divide(near - nearness, costs, out=np.full(costs.shape, -np.inf), where=contends)
+        best = np.where(flips.any(axis=0), rate, near).argmax(axis=0)
         reached = near[best, np.arange(len(rows))]
         helps = flips.any(axis=0) | (reached > nearness)
         for index in np.unique(best[helps]):

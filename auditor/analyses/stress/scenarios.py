@@ -131,7 +131,7 @@ def _group_of(plan: Plan) -> Group:
 
 
 def _worst_hit(study: Study, plan: Plan, trial: Trial) -> Hit | None:
-    """The scenario's own group, or else one whose predictions clearly move most. Outcomes play no part in the choice."""
+    """The scenario's own group, or else one whose predictions clearly move most. Outcomes play no part in it."""
     rows, columns = sample_of(study), study.card.columns
     if plan.scenario.kind in REWEIGHTING or not isinstance(trial.cases, Cases):
         return None
