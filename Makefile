@@ -11,13 +11,18 @@ ifeq ($(shell uname),Darwin)
 LIBRARIES := DYLD_FALLBACK_LIBRARY_PATH=/opt/homebrew/lib:/usr/local/lib:/usr/lib
 endif
 
-.PHONY: demo test lint format pango
+.PHONY: demo test lint format pango test-tools
 
 demo: pango
 	$(LIBRARIES) $(BIN)/auditor demo
 
 test: .venv/installed-dev pango
 	$(LIBRARIES) $(BIN)/pytest -n 2
+
+# Without these, the tests in a browser and of Chinese text are skipped.
+test-tools:
+	@command -v chromium >/dev/null && test -n "$$(fc-list :lang=zh)" || \
+		{ $(SUDO) apt-get update && $(SUDO) apt-get install --yes --no-install-recommends chromium fontconfig fonts-noto-cjk fonts-liberation; }
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

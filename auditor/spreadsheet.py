@@ -1,18 +1,18 @@
 """Writes tables that a spreadsheet opens safely."""
 
-import pandas as pd
+import csv
+from collections.abc import Iterable
+from io import StringIO
 
 STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
-def as_csv(table: pd.DataFrame) -> bytes:
+def to_csv(rows: Iterable[Iterable[object]]) -> bytes:
+    """None is an empty cell. The byte-order mark tells Excel that this is UTF-8."""
+    csv.writer(written := StringIO()).writerows(map(as_text, row) for row in rows)
+    return written.getvalue().encode("utf-8-sig")
+
+
+def as_text(value: object) -> object:
     """Text that would run as a formula gets a leading apostrophe, and stays text."""
-    safe = table.rename(columns=_as_text).copy()
-    for position, dtype in enumerate(table.dtypes):
-        if not (pd.api.types.is_numeric_dtype(dtype) or pd.api.types.is_datetime64_any_dtype(dtype)):
-            safe.isetitem(position, table.iloc[:, position].astype(object).map(_as_text))
-    return safe.to_csv(index=False, lineterminator="\n").encode("utf-8-sig")
-
-
-def _as_text(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(STARTS_A_FORMULA) else value

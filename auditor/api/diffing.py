@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from auditor.api.options import Choice, chosen
-from auditor.api.result import Audit, Saved, load
+from auditor.api.result import Audit, Saved, as_path, load
 from auditor.compare.changes import compare, failures
 from auditor.output import write_files
 from auditor.record.changes import Changes, MeasureChange
@@ -37,16 +37,28 @@ class Diff:
         (least,) = chosen(fail_on, SEVERITIES, "fail_on")
         return failures(self.changes, least)  # type: ignore[arg-type]
 
-    def save(self, folder: Path | str, formats: Choice = None, *, templates: Path | str | None = None) -> Saved:
+    def save(
+        self,
+        folder: Path | str,
+        formats: Choice = None,
+        *,
+        templates: Path | str | None = None,
+        logo: Path | str | None = None,
+    ) -> Saved:
         """Write the diff. Files of an earlier diff in the folder are replaced, all together."""
         from auditor.report.diff.documents import render_diff
 
         wanted = chosen(formats, FORMATS, "format", FORMATS)
-        rendered = render_diff(self.changes, wanted, None if templates is None else Path(templates))
+        rendered = render_diff(self.changes, wanted, as_path(templates), as_path(logo))
         paths = write_files(Path(folder), rendered.files, FILES)
         for message in [*rendered.problems, *rendered.notices]:
             warnings.warn(message, stacklevel=2)
         return Saved(paths, rendered.problems, rendered.notices)
+
+    def _repr_html_(self) -> str:
+        from auditor.report.notebook import diff_summary
+
+        return diff_summary(self.changes)
 
     def __repr__(self) -> str:
         return f"<Diff of {self.changes.old.title} and {self.changes.new.title}: {self.changes.conclusion.headline}>"

@@ -5,13 +5,23 @@ from typing import Annotated
 
 import typer
 
-from auditor.cli import checks, demo, diff, init, render, run, verify
+from auditor.cli import checks, demo, diff, export, init, render, run, verify
 from auditor.cli.console import Exit, complain
 from auditor.errors import InputError
 from auditor.version import VERSION
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo.demo, init.init, run.run, diff.diff, render.render, verify.verify, checks.checks, init.schema):
+for command in (
+    demo.demo,
+    init.init,
+    run.run,
+    diff.diff,
+    render.render,
+    verify.verify,
+    export.export,
+    checks.checks,
+    init.schema,
+):
     app.command()(command)
 
 

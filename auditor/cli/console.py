@@ -53,9 +53,15 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         yield lambda title, done, total: bar.update(task, description=title, completed=done, total=total + 1)
 
 
-def save(audit: "Audit | Diff", folder: Path, formats: list[str] | None, templates: Path | None = None) -> "Saved":
+def save(
+    audit: "Audit | Diff",
+    folder: Path,
+    formats: list[str] | None,
+    templates: Path | None = None,
+    logo: Path | None = None,
+) -> "Saved":
     with warnings.catch_warnings(action="ignore"):  # `report` prints them
-        return audit.save(folder, formats, templates=templates)
+        return audit.save(folder, formats, templates=templates, logo=logo)
 
 
 def report(record: "Record", saved: "Saved") -> Exit:

@@ -29,6 +29,7 @@ def diff(
         ),
     ] = None,
     templates: options.Templates = None,
+    logo: options.Logo = None,
 ) -> None:
     """Compare two audits. Given more, compare the last two and draw the history of all."""
     from auditor.api import diffing
@@ -36,7 +37,7 @@ def diff(
     if len(audits) < 2:
         raise InputError("A diff needs two audits. Give the earlier one, and then the later one.")
     result = diffing.diff(*audits)
-    saved = console.save(result, output, formats, templates)
+    saved = console.save(result, output, formats, templates, logo)
     summarise(result)
     status = console.report_files(saved)
     if fail_on and (failures := result.failures(fail_on.value)):

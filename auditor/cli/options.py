@@ -12,11 +12,23 @@ class Level(StrEnum):
     MEDIUM = "medium"
 
 
+def _readable(logo: Path | None) -> Path | None:
+    """A logo that cannot be used is refused before the audit, and not after it."""
+    if logo:
+        from auditor.report.look import embedded
+
+        embedded(logo)
+    return logo
+
+
 StoredAudit = Annotated[Path, Argument(help="An audit's folder, its audit.json or its dossier.pdf.")]
 Output = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")]
 Formats = Annotated[list[str] | None, Option("--format", help="Some of html, pdf and json, with commas. Default: all.")]
 Templates = Annotated[
     Path | None, Option(metavar="DIR", exists=True, file_okay=False, help="Templates that replace the built-in ones.")
+]
+Logo = Annotated[
+    Path | None, Option(metavar="FILE", callback=_readable, help="A PNG, JPEG or SVG logo for the first page.")
 ]
 TrustModel = Annotated[
     bool, Option("--trust-model", help="Allow model files that run code when they load: pickle, joblib, Python.")

@@ -10,11 +10,12 @@ def render(
     output: options.Output = Path("audit"),
     formats: options.Formats = None,
     templates: options.Templates = None,
+    logo: options.Logo = None,
 ) -> None:
     """Draw the documents again, from the record alone."""
     from auditor.api.result import load
 
     stored = load(audit)
     # Saving replaces all of a folder's audit, so the record always goes along: this may be its only copy.
-    saved = console.save(stored, output, formats and [*formats, "json"], templates)
+    saved = console.save(stored, output, formats and [*formats, "json"], templates, logo)
     raise Exit(console.report_files(saved))

@@ -54,6 +54,7 @@ def compare(records: Sequence[Record]) -> Changes:
         old=_version(old),
         new=_version(new),
         terms=new.terms,
+        document=old.card.document.overridden_by(new.card.document),
         confidence=confidence_of(old, new),
         paired=paired,
         conclusion=conclude(case),

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from auditor import wording
+from auditor.card.appearance import Appearance
 from auditor.record.base import Group, Interval, Number, Part
 from auditor.record.facts import SetFacts, Terms
 from auditor.record.rows import MODEL, SEVERITIES, Curve, Finding, Severity, Verdict
@@ -202,6 +203,7 @@ class Changes(Part):
     sections: list[KeyChange] = []
     curves: list[CurveChange] = []
     history: History | None = None
+    document: Appearance = Appearance()  # the later audit's; what that leaves open, the earlier one's
 
 
 def key_rows(measures: list[MeasureChange], key_metrics: list[str]) -> list[MeasureChange]:

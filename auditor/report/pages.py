@@ -1,10 +1,11 @@
 """What every document is made with: the templates' environment, numbered figures, and writing it in each format."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from traceback import extract_tb
 
@@ -18,6 +19,7 @@ from auditor.errors import InputError
 from auditor.report import phrases, prose
 from auditor.report.charts import Figure
 from auditor.report.charts.drawing import draw
+from auditor.report.look import PLAIN, Look
 from auditor.report.pdf import NoPdfError, to_pdf
 
 FILTERS = (
@@ -27,21 +29,21 @@ FILTERS = (
 )
 
 
-def environment(templates: Path | None = None) -> SandboxedEnvironment:
+def environment(templates: Path | None = None, look: Look = PLAIN) -> SandboxedEnvironment:
     """A file in `templates` takes the place of the bundled one of the same name."""
     if templates is None:
-        return _bundled_environment()
+        return _bundled_environment(look)
     if not templates.is_dir():
         raise InputError(f"{templates}: there is no such folder. Give --templates a folder of template files.")
-    return _environment([templates, bundled("templates")])
+    return _environment([templates, bundled("templates")], look)
 
 
-@cache
-def _bundled_environment() -> SandboxedEnvironment:
-    return _environment([bundled("templates")])
+@lru_cache(maxsize=4)
+def _bundled_environment(look: Look) -> SandboxedEnvironment:
+    return _environment([bundled("templates")], look)
 
 
-def _environment(folders: list[Path]) -> SandboxedEnvironment:
+def _environment(folders: list[Path], look: Look) -> SandboxedEnvironment:
     jinja = SandboxedEnvironment(
         loader=FileSystemLoader(folders),
         autoescape=True,
@@ -51,9 +53,20 @@ def _environment(folders: list[Path]) -> SandboxedEnvironment:
     )
     jinja.filters.update({function.__name__: function for function in FILTERS})
     jinja.filters["titled"] = _titled
-    jinja.globals["set_names"] = phrases.SETS
+    jinja.globals.update(set_names=phrases.SETS, look=look)
     jinja.globals["ui"] = jinja.get_template("macros.html").module
     return jinja
+
+
+@contextmanager
+def blamed_on(templates: Path | None) -> Iterator[None]:
+    """With the user's own templates, a fault in filling them in is a fault of the input."""
+    try:
+        yield
+    except Exception as error:
+        if templates is None or isinstance(error, InputError):
+            raise
+        raise InputError(f"{templates}: {describe(error)}. Correct that template, or remove it.") from None
 
 
 def _titled(cells: Markup, columns: Sequence[tuple]) -> Markup:
@@ -87,6 +100,7 @@ class Rendered:
         self, name: str, html: str, formats: Collection[str], created: date, attached: Mapping[str, bytes] | None = None
     ) -> None:
         """Add a document in the formats asked for. Where no PDF can be made, the HTML stands in for it."""
+        html = prose.printable(html)
         if "pdf" in formats:
             try:
                 self.files[f"{name}.pdf"], notices = to_pdf(html, created, attached)

@@ -31,5 +31,27 @@ def plain(text: str) -> str:
     return markdown(text).striptags()
 
 
+def paragraphs(text: str) -> list[str]:
+    """The words of each paragraph, and of each item of a list."""
+    return [
+        words
+        for part in re.split(r"</(?:p|li|tr|pre)>|<[uo]l\b[^>]*>", markdown(text))
+        if (words := Markup(part).striptags())
+    ]
+
+
+def as_markdown(text: str) -> str:
+    """Any text as one line of Markdown, in which nothing becomes markup, a link or a mention."""
+    line = " ".join(printable(text).split())
+    line = re.sub(r"[\\`*_\[\]<>|~&$#]|^[-+=]|(?<=:)/|(?<=[wW]{3})\.", r"\\\g<0>", line)
+    line = re.sub(r"^(\d+)([.)])(?!\S)", r"\1\\\2", line)
+    return re.sub(r"[@#]", "\\g<0>\N{WORD JOINER}", line)  # a code host finds mentions after the escapes are undone
+
+
+def printable(markup: str) -> str:
+    """Without control codes, which no font can show and no XML document may hold."""
+    return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]", " ", markup)
+
+
 def first_sentence(text: str) -> str:
     return re.split(r"(?<=[^.\s]{2}[.!?])\s+(?=[A-Z])", plain(text), maxsplit=1)[0]

@@ -70,8 +70,9 @@ def crowded(count, findings, title=200, paper="a4"):
     ("count", "findings", "title"),
     [(9, 9, 200), (9, 2, 200), (4, 9, 30), (3, 9, 30), (4, 2, 30), (4, 1, 30), (0, 9, 30)],
 )
-def test_page_one_and_the_model_card_keep_their_length(count, findings, title):
-    audited = crowded(count, findings, title)
+@pytest.mark.parametrize("paper", ["a4", "letter"])
+def test_page_one_and_the_model_card_keep_their_length(count, findings, title, paper):
+    audited = crowded(count, findings, title, paper)
     files = render(audited, ["html"]).files
 
     def pages(html):

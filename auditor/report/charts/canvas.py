@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from io import StringIO
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from markupsafe import Markup, escape
@@ -35,6 +35,16 @@ SAMPLE = 16  # the length of a line in a key
 FEW_POINTS = 16  # a path of fewer is not worth simplifying
 
 
+class Shaped(NamedTuple):
+    """Text whose letters join. WeasyPrint sets SVG text letter by letter, so in a page it is laid over as HTML."""
+
+    x: float
+    y: float
+    text: str
+    style: str  # its look, in HTML
+    element: str  # the whole of it, in SVG
+
+
 def runs(points: np.ndarray) -> list[np.ndarray]:
     """The stretches of rows between gaps."""
     edges = np.flatnonzero(np.diff(np.isfinite(points).all(axis=1), prepend=False, append=False))
@@ -43,6 +53,10 @@ def runs(points: np.ndarray) -> list[np.ndarray]:
 
 def _simplified(points: np.ndarray) -> np.ndarray:
     return points if len(points) < FEW_POINTS else np.asarray(Path(points).cleaned(simplify=True).vertices)[:-1]
+
+
+def _lettered(texts: list[str]) -> str:
+    return f'<g font-family="{",".join(FAMILIES)},sans-serif" font-size="{TEXT_SIZE}" fill="{INK}">{"".join(texts)}</g>'
 
 
 class Canvas:
@@ -54,7 +68,7 @@ class Canvas:
         self._lines: dict[Pen, list[np.ndarray]] = defaultdict(list)
         self._markers: dict[tuple[str, float], list[np.ndarray]] = defaultdict(list)
         self._texts: list[str] = []
-        self._shaped: list[tuple[float, float, str, str]] = []
+        self._shaped: list[Shaped] = []
 
     def line(self, points: ArrayLike, pen: Pen) -> None:
         self._lines[pen] += [_simplified(run) for run in runs(np.asarray(points, float)) if len(run) > 1]
@@ -84,15 +98,16 @@ class Canvas:
         if not text:
             return
         shift, drop = SHIFTS[align] * width_of(text, bold, size), 0.35 * size
-        if SHAPED.search(text):  # WeasyPrint sets SVG text letter by letter, so these are laid over it as HTML
-            turn = "rotate(-90deg) " if upright else ""
-            look = f"color:{colour};font-weight:{700 if bold else 400};"
-            self._shaped.append((x, y, f"{look}transform:{turn}translate({-SHIFTS[align]:.0%},-50%)", text))
-            return
         place = f'x="{x - shift:.1f}" y="{y + drop:.1f}"' + f' transform="rotate(-90 {x:.1f} {y:.1f})"' * upright
         look = f' fill="{colour}"' * (colour != INK) + ' font-weight="bold"' * bold
         look += f' font-size="{size:g}"' * (size != TEXT_SIZE)
-        self._texts.append(f"<text {place}{look}>{escape(text)}</text>")
+        element = f"<text {place}{look}>{escape(text)}</text>"
+        if SHAPED.search(text):
+            move = f"{'rotate(-90deg) ' * upright}translate({-SHIFTS[align]:.0%},-50%)"
+            style = f"color:{colour};font-weight:{700 if bold else 400};transform:{move}"
+            self._shaped.append(Shaped(x, y, text, style, element))
+        else:
+            self._texts.append(element)
 
     def lines_of_text(
         self, x: float, y: float, lines: Sequence[str], colour: str = INK, align: Align = "left", *, bold: bool = False
@@ -122,15 +137,17 @@ class Canvas:
         shaped = "".join(
             f'<span style="left:{x / self.width:.2%};top:{y / self.height:.2%};{look};'
             f'--size:{100 * TEXT_SIZE / self.width:.2f}cqw">{escape(text)}</span>'
-            for x, y, look, text in self._shaped
+            for x, y, text, look, _ in self._shaped
         )
         return Markup(
-            f'<div class="panel" style="width:{self.width / WIDTH - 0.0001:.2%}">'
+            f'<div class="panel" style="width:{self.width / WIDTH - 0.0001:.2%};--points:{self.width:.0f}">'
             f'<svg xmlns="http://www.w3.org/2000/svg" role="img" viewBox="0 0 {self.width:.1f} {self.height:.1f}">'
-            f"<title>{escape(alt)}</title>{self._paths()}"
-            f'<g font-family="{",".join(FAMILIES)},sans-serif" font-size="{TEXT_SIZE}" fill="{INK}">'
-            f"{''.join(self._texts)}</g></svg>{shaped}</div>"
+            f"<title>{escape(alt)}</title>{self._paths()}{_lettered(self._texts)}</svg>{shaped}</div>"
         )
+
+    def elements(self) -> str:
+        """All of it as SVG, for a file of its own."""
+        return self._paths() + _lettered([*self._texts, *(each.element for each in self._shaped)])
 
     def _paths(self) -> str:
         written = StringIO()

@@ -3,25 +3,24 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from jinja2 import TemplateError
+from jinja2.sandbox import SandboxedEnvironment
 
-from auditor.errors import InputError
 from auditor.record.changes import Changes
 from auditor.report.diff import figures, values
 from auditor.report.diff.markdown import to_markdown
 from auditor.report.diff.outline import history_names, outline, title
-from auditor.report.pages import Figures, Rendered, describe, environment
+from auditor.report.look import look_of
+from auditor.report.pages import Figures, Rendered, blamed_on, environment
 
 
-def render_diff(changes: Changes, formats: Collection[str], templates: Path | None = None) -> Rendered:
+def render_diff(
+    changes: Changes, formats: Collection[str], templates: Path | None = None, logo: Path | None = None
+) -> Rendered:
     rendered, as_json = Rendered(), changes.model_dump_json().encode() + b"\n"
     if {"html", "pdf"} & set(formats):
-        try:
-            html = _page(changes, templates)
-        except TemplateError as error:
-            if templates is None:
-                raise
-            raise InputError(f"{templates}: {describe(error)}. Correct that template, or remove it.") from None
+        look = look_of(changes.document, templates, logo)
+        with blamed_on(templates):
+            html = _page(changes, environment(templates, look))
         rendered.add("diff", html, formats, changes.new.created, {"diff.json": as_json})
     if "md" in formats:
         rendered.files["diff.md"] = to_markdown(changes).encode()
@@ -30,8 +29,7 @@ def render_diff(changes: Changes, formats: Collection[str], templates: Path | No
     return rendered
 
 
-def _page(changes: Changes, templates: Path | None) -> str:
-    jinja = environment(templates)
+def _page(changes: Changes, jinja: SandboxedEnvironment) -> str:
     return jinja.get_template("diff.html").render(
         outline(changes),
         created=changes.new.created,

@@ -1,12 +1,12 @@
 """A diff that is short enough for a pull request. Nothing from a record becomes markup, a link or a mention."""
 
-import re
 from collections.abc import Iterator
 
 from auditor.record.changes import Changes
 from auditor.report.diff.outline import comparability, finding_rows, goalposts, main_rows, reading, title
 from auditor.report.diff.values import shown
 from auditor.report.phrases import shortened
+from auditor.report.prose import as_markdown
 from auditor.wording import capital, estimate
 
 MOST_ITEMS = 10  # of each list
@@ -17,6 +17,7 @@ LONGEST_VALUE = 60
 def to_markdown(changes: Changes) -> str:
     blocks = [
         f"## {_text(title(changes))}: {_text(changes.conclusion.headline)}",
+        f"**{_text(changes.document.mark)}**" if changes.document.mark else "",
         _text(changes.conclusion.text),
         f"**Comparable?** {_text(comparability(changes))}",
         _list("Goalposts that moved", [_text(text) for _, text in goalposts(changes)]),
@@ -28,10 +29,7 @@ def to_markdown(changes: Changes) -> str:
 
 
 def _text(text: str, most: int = LONGEST_TEXT) -> str:
-    line = shortened(" ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split()), most)
-    line = re.sub(r"[\\`*_\[\]<>|~&$#]|^[-+=]|(?<=:)/|(?<=[wW]{3})\.", r"\\\g<0>", line)
-    line = re.sub(r"^(\d+)([.)])", r"\1\\\2", line)
-    return re.sub(r"[@#]", "\\g<0>\N{WORD JOINER}", line)  # a code host finds mentions after the escapes are undone
+    return as_markdown(shortened(" ".join(text.split()), most))
 
 
 def _list(heading: str, items: list[str]) -> str:

@@ -1,0 +1,27 @@
+"""An audit in the formats of other tools, from its record alone."""
+
+from pathlib import Path
+
+from auditor.errors import InputError
+from auditor.output import write_files
+from auditor.record.record import Record
+from auditor.report.exports import cyclonedx, huggingface, junit, tables
+
+# Each gives its files by name, the main one first.
+EXPORTS = {"huggingface": huggingface.files, "cyclonedx": cyclonedx.files, "csv": tables.files, "junit": junit.files}
+
+
+def export(record: Record, format: str, path: Path, kept: tuple[str, ...]) -> list[Path]:
+    """Into a folder, or the main file alone where `path` names a file. No file with a name in `kept` is replaced."""
+    folder, files = path, EXPORTS[format](record)
+    if path.is_file() or (path.suffix[1:].isalpha() and not path.is_dir()):
+        folder, files = path.parent, {path.name: next(iter(files.values()))}
+    for target in (folder / name for name in files if (folder / name).is_file()):
+        if target.name.lower() in kept:
+            raise InputError(f"{target}: this file belongs to an audit, so it was kept. Export to another path.")
+        if target.name.lower() == huggingface.README.lower() and not huggingface.is_untouched(target):
+            raise InputError(
+                f"{target}: auditor did not write this file, or it was edited since, so it was kept. "
+                "Export to another path, or remove it."
+            )
+    return write_files(folder, files)

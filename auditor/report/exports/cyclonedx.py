@@ -1,0 +1,131 @@
+"""A CycloneDX 1.7 bill of materials, whose one component is the model with its card."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+from uuid import NAMESPACE_OID, uuid5
+
+from auditor.record.record import Record
+from auditor.record.rows import MODEL, Finding, Measure
+from auditor.report.prose import plain
+from auditor.report.requirements import requirements
+from auditor.report.summary import conclusion
+
+
+def files(record: Record) -> dict[str, bytes]:
+    made = record.provenance
+    bom = {
+        "bomFormat": "CycloneDX",
+        "specVersion": "1.7",
+        "serialNumber": uuid5(NAMESPACE_OID, record.model_dump_json()).urn,
+        "version": 1,
+        "metadata": {
+            "timestamp": f"{made.created.isoformat()}T00:00:00Z",
+            "tools": {"components": [{"type": "application", "name": "auditor", "version": made.version}]},
+        },
+        "components": [_component(record)],
+    }
+    return {"model.cdx.json": json.dumps(_filled(bom), indent=2, ensure_ascii=False).encode() + b"\n"}
+
+
+def _component(record: Record) -> dict[str, Any]:
+    card, result = record.card, conclusion(record)
+    measured = [row for row in record.measures if row.subject == MODEL and row.value is not None]
+    return {
+        "type": "machine-learning-model",
+        "bom-ref": "model",
+        "name": card.model.name,
+        "version": card.model.version,
+        "description": plain(card.purpose or ""),
+        "authors": [{"name": card.owners.developer}],
+        "modelCard": {
+            "modelParameters": _parameters(record),
+            "quantitativeAnalysis": {"performanceMetrics": [_metric(row) for row in measured]},
+            "considerations": _considerations(record),
+        },
+        "properties": _properties(
+            [
+                ("conclusion", f"{result.headline}. {result.text}"),
+                ("confidentiality", card.document.mark),
+                ("confidence", record.provenance.confidence),
+                ("threshold", record.study.threshold),
+                ("risk-tier", card.risk_tier),
+                *((f"digest:{name}", digest) for name, digest in record.provenance.digests.items()),
+                *(("requirement", f"{row.name}, {row.limit}: {row.status}") for row in requirements(record)),
+            ]
+        ),
+    }
+
+
+def _parameters(record: Record) -> dict[str, Any]:
+    study = record.study
+    return {
+        "task": study.task,
+        "modelArchitecture": study.model.algorithm if study.model else None,
+        "datasets": [
+            {
+                "type": "dataset",
+                "name": facts.source,
+                "contents": {"properties": _properties([("role", role), ("rows", facts.rows)])},
+            }
+            for role, facts in study.sets.items()
+        ],
+        "inputs": [{"format": "table"}],
+        "outputs": [{"format": output} for output in study.outputs],
+    }
+
+
+def _metric(row: Measure) -> dict[str, Any]:
+    slices = [f"{column}={value}" for column, value in row.group.items()]
+    slices += [f"scenario={row.scenario}"] if row.scenario else []
+    return {
+        "type": row.metric if row.at is None else f"{row.metric}@{row.at:g}",
+        "value": str(row.value),
+        "slice": "; ".join([row.dataset, *slices]),
+        "confidenceInterval": {"lowerBound": _text(row.low), "upperBound": _text(row.high)},
+    }
+
+
+def _considerations(record: Record) -> dict[str, Any]:
+    card = record.card
+    of_groups = {check.code for check in record.checks if check.section == "subgroups"}
+    return {
+        "users": [plain(card.users or "")],
+        "useCases": [plain(use) for use in card.intended_uses],
+        "technicalLimitations": [
+            *(plain(limitation) for limitation in card.limitations),
+            *(f"Excluded use: {plain(use)}" for use in card.excluded_uses),
+            *map(_finding, record.findings),
+        ],
+        "performanceTradeoffs": [plain(card.context.error_costs or "")],
+        "ethicalConsiderations": [{"name": plain(card.ethics or "")}],
+        "fairnessAssessments": [
+            {
+                "groupAtRisk": "; ".join(f"{column}={value}" for column, value in finding.group.items()),
+                "harms": _finding(finding),
+                "mitigationStrategy": finding.advice,
+            }
+            for finding in record.findings
+            if finding.group and finding.code in of_groups
+        ],
+    }
+
+
+def _finding(finding: Finding) -> str:
+    waived = f", waived until {finding.waiver.expires}" if finding.waiver else ""
+    return f"{finding.title} ({finding.code}, {finding.severity}{waived}). {finding.message}"
+
+
+def _properties(pairs: Iterable[tuple[str, object]]) -> list[dict[str, str]]:
+    return [{"name": f"auditor:{name}", "value": str(value)} for name, value in pairs if value is not None]
+
+
+def _text(number: float | None) -> str | None:
+    return None if number is None else str(number)
+
+
+def _filled(value: Any) -> Any:
+    """Without whatever is empty, at any depth: the schema has no nulls."""
+    if isinstance(value, dict):
+        return {key: kept for key, each in value.items() if (kept := _filled(each))}
+    return [kept for each in value if (kept := _filled(each))] if isinstance(value, list) else value

@@ -1,0 +1,162 @@
+"""A model card for the Hugging Face Hub: the results as metadata, and then the card in Markdown."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from hashlib import sha256
+from math import inf
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from auditor import wording
+from auditor.record.record import Record
+from auditor.record.rows import MODEL, Finding, Measure
+from auditor.report import phrases
+from auditor.report.declared import blocks
+from auditor.report.prose import as_markdown, keys, paragraphs
+from auditor.report.requirements import Requirement, requirements
+from auditor.report.summary import conclusion
+
+README = "README.md"
+SEAL = b"<!-- Written by auditor export, which replaces this file only while it is unchanged: %s -->\n"
+MOST_GROUPS = 60
+TASKS = {
+    "binary": "tabular-classification",
+    "multiclass": "tabular-classification",
+    "regression": "tabular-regression",
+    "forecast": "time-series-forecasting",
+    "ranking": "other",  # the Hub's ranking task is for text only
+}
+
+
+class _Name(str):
+    """Users' text, which is always quoted: versions of YAML disagree on which bare words are numbers."""
+
+
+class _Dumper(yaml.SafeDumper):
+    pass
+
+
+_Dumper.add_representer(_Name, lambda dumper, name: dumper.represent_scalar("tag:yaml.org,2002:str", str(name), '"'))
+
+
+def files(record: Record) -> dict[str, bytes]:
+    front = yaml.dump(_metadata(record), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=inf)
+    body = "\n\n".join(filter(None, _body(record)))
+    return {README: _sealed(f"---\n{front}---\n\n{body}\n\n".encode())}
+
+
+def is_untouched(path: Path) -> bool:
+    """Whether this is a card that we wrote, as we wrote it. Git may have changed the ends of its lines."""
+    content = path.read_bytes().replace(b"\r\n", b"\n")
+    return content == _sealed(content.rpartition(b"<!--")[0])
+
+
+def _sealed(content: bytes) -> bytes:
+    return content + SEAL % sha256(content).hexdigest()[:16].encode()
+
+
+def _results(record: Record) -> list[Measure]:
+    """The model's own, on the test set as it is."""
+    return [row for row in record.measures if (row.dataset, row.subject, row.scenario) == ("test", MODEL, None)]
+
+
+def _overall(record: Record) -> list[Measure]:
+    rows = [row for row in _results(record) if not row.group and row.value is not None]
+    return sorted(rows, key=lambda row: row.metric != record.study.headline)
+
+
+def _metadata(record: Record) -> dict[str, Any]:
+    task, source = TASKS[record.study.task], record.study.sets["test"].source
+    metrics = [
+        {
+            "type": _Name(row.metric if row.at is None else f"{row.metric}_at_{row.at:g}"),
+            "name": _Name(wording.capital(record.label(row.metric, row.at))),
+            "value": row.value,
+            "args": {"low": row.low, "high": row.high, "confidence": record.provenance.confidence, "n": row.n},
+        }
+        for row in _overall(record)
+    ]
+    dataset = {"type": "custom", "name": _Name(source), "split": "test"}
+    results = [{"task": {"type": task}, "dataset": dataset, "metrics": metrics}]
+    index = {"model-index": [{"name": _Name(record.card.title), "results": results}]} if metrics else {}
+    return {"pipeline_tag": task} | index
+
+
+def _body(record: Record) -> Iterator[str]:
+    result, mark = conclusion(record), record.card.document.mark
+    yield f"# {as_markdown(record.card.title)}"
+    yield f"**{as_markdown(mark)}**" if mark else ""
+    yield f"**{as_markdown(result.headline)}.** {as_markdown(result.text)}"
+    yield as_markdown(
+        f"Audited on {phrases.day(record.provenance.created)}. Tested on {phrases.tested_on(record)}. "
+        "An audit is evidence, and approves nothing."
+    )
+    yield from _declarations(record)
+    yield from _evaluation(record)
+    yield "## Limitations that the audit found"
+    yield "\n".join(map(_finding, record.findings)) or "None of the checks that were made raised a finding."
+
+
+def _declarations(record: Record) -> Iterator[str]:
+    for block in blocks(record):
+        yield f"## {block.title}" if block.given else ""
+        for entry in block.given:
+            parts = [as_markdown(part) for text in entry.texts for part in paragraphs(text)]
+            yield f"**{entry.label}.**" + "".join(f"\n- {part}" if parts[1:] else f" {part}" for part in parts)
+    if assumed := [" ".join(paragraphs(each.statement)) for each in record.card.assumptions]:
+        yield "## Assumptions\n" + "".join(f"\n- {as_markdown(each)}" for each in assumed)
+    if missing := [f"`{key}`" for block in blocks(record) for key in block.missing]:
+        yield f"Not declared, by card key: {', '.join(missing)}."
+
+
+def _evaluation(record: Record) -> Iterator[str]:
+    result, cases = f"Result ({phrases.level(record)} interval)", wording.capital(record.terms.cases)
+    yield _table(
+        "Requirements",
+        ["Measure", "Required", result, "Status"],
+        [
+            (_with_worst_group(row), row.limit, wording.estimate(row.worst), row.status.replace("_", " "))
+            for row in requirements(record)
+        ],
+    )
+    yield _table(
+        "Results on the test set",
+        ["Measure", result, cases],
+        [(_name(record, row), wording.estimate(row), f"{row.n:,}") for row in _overall(record)],
+    )
+    gaps = record.sections.subgroups.gaps
+    metric = gaps.metric if gaps else record.study.headline or ""
+    groups = [row for row in _results(record) if row.group and row is record.measure(metric, group=row.group)]
+    yield _table(
+        f"{wording.capital(record.label(metric))} by group",
+        ["Group", result, cases],
+        [(wording.group(row.group), _or_reason(row), f"{row.n:,}") for row in groups[:MOST_GROUPS]],
+    )
+    yield f"The first {MOST_GROUPS} of {len(groups):,} groups are shown." if groups[MOST_GROUPS:] else ""
+
+
+def _with_worst_group(row: Requirement) -> str:
+    return f"{row.name}, worst: {', '.join(row.worst.group.values())}" if row.worst.group else row.name
+
+
+def _name(record: Record, row: Measure) -> str:
+    """Accuracy is never shown alone."""
+    rule = record.measure("accuracy", subject="majority") if row.metric == "accuracy" else None
+    beside = f" (majority rule: {wording.point(rule)})" if rule else ""
+    return wording.capital(record.label(row.metric, row.at)) + beside
+
+
+def _or_reason(row: Measure) -> str:
+    return row.reason if row.value is None and row.reason else wording.estimate(row)
+
+
+def _table(heading: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    head, *lines = (f"| {' | '.join(map(as_markdown, row))} |" for row in (columns, *rows))
+    return "\n".join([f"## {as_markdown(heading)}", "", head, "|---" * len(columns) + "|", *lines]) if lines else ""
+
+
+def _finding(finding: Finding) -> str:
+    waived = f", waived until {phrases.day(finding.waiver.expires)}" if finding.waiver else ""
+    words = as_markdown(keys(f"{finding.title}. {finding.message} {finding.advice}").striptags())
+    return f"- **{finding.severity.capitalize()}{waived}.** {words}"

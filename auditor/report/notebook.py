@@ -1,0 +1,15 @@
+"""The summary that an audit or a diff shows in a notebook."""
+
+from auditor.record.changes import Changes
+from auditor.record.record import Record
+from auditor.report.diff.outline import outline, title
+from auditor.report.overview import overview
+from auditor.report.pages import environment
+
+
+def audit_summary(record: Record) -> str:
+    return environment().get_template("notebook/audit.html").render(overview(record))
+
+
+def diff_summary(changes: Changes) -> str:
+    return environment().get_template("notebook/diff.html").render(outline(changes), title=title(changes))
