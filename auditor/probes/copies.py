@@ -42,7 +42,7 @@ def rows_within(budget: int, copies: int, least: int, most: int) -> int:
 
 def altered(rows: Rows, changes: Changes) -> Rows:
     """The rows with other values, not yet scored."""
-    return replace(rows, table=rows.table.with_columns(changes), taken_from=None, scored=None)
+    return replace(rows, table=rows.table.with_columns(changes), taken_from=None, scored=None, labelled={})
 
 
 def predict(study: Study, rows: Rows, copies: Sequence[Copy]) -> list[Cases | Failure]:

@@ -129,7 +129,7 @@ def _counterfactuals(study: Study, subjects: Rows) -> list[Counterfactual | None
         return found
     changed = {name: differs(subjects.frame[name], values) for name, values in changes.items()}
     columns = outputs(study, subjects.cases).argmax(axis=1)
-    for index in np.flatnonzero(after.predicted != subjects.cases.predicted):
+    for index in np.flatnonzero(after.predicted != subjects.cases.predicted).tolist():
         edits = [
             Edit(name=name, old=text_of(subjects.frame[name].iloc[index]), new=text_of(changes[name].iloc[index]))
             for name in names

@@ -61,7 +61,7 @@ def measured(study: Study) -> Importance:
     return Importance(
         features=features,
         together=[each for each in found if each.members],
-        metric=study.headline and study.headline.name,
+        metric=study.headline.name if study.headline else None,
         unmeasured=[name for name in study.features if name not in first.shuffled],
         **steadiness,
     )

@@ -33,13 +33,15 @@ def _finding(record: Record, found: Effects, each: Expectation, limit: float) ->
     wrong, right = ("falls", "rise") if each.direction == "increasing" else ("rises", "fall")
     if on_average:
         where = f" from {' to '.join(map(wording.number, each.between))}" if each.between else ""
-        seen = f"As {each.name} goes up{where}, the mean output of {found.rows:,} {cases} {wrong} by {wording.number(each.reversal)}"
+        seen = f"As {each.name} goes up{where}, the mean output of {found.rows:,} {cases} {wrong} by"
     else:
-        seen = f"For one in twenty of {found.rows:,} {cases}, it {wrong} by at least {wording.number(each.reversal_in_some)}"
+        seen = f"For one in twenty of {found.rows:,} {cases}, the output {wrong} somewhere by at least"
+    size = wording.number(each.reversal if on_average else each.reversal_in_some)
     return Finding(
         severity="medium" if on_average else "low",
         title=f"The output {'' if on_average else 'sometimes '}{wrong} as {each.name} goes up, against expectation",
-        message=f"{seen} standard deviations. The card expects it only to {right}, so such results will be hard to justify.",
+        message=f"{seen} {size} standard deviations. The card expects it only to {right}, "
+        "so such results will be hard to justify.",
         advice="Refit the model with a monotonic constraint on this feature, or explain why the expectation is wrong.",
         columns=[each.name],
     )

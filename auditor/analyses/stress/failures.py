@@ -104,8 +104,8 @@ def _finding(record: Record, own: list[Breakdown]) -> Finding:
     return Finding(
         severity="medium" if is_silent or first.seen_blank or first.kind == "unseen" else "low",
         title=f"The model {'returns NaN for' if is_silent else 'fails on'} {what} in {wording.listed(columns, 3)}",
-        message=f"Given {what} in {wording.counted(len(columns), 'feature')}{f' (in {scenarios})' if scenarios else ''}, "
-        f"it {did}. {why}",
+        message=f"Given {what} in {wording.counted(len(columns), 'feature')}"
+        f"{f' (in {scenarios})' if scenarios else ''}, it {did}. {why}",
         advice=ADVICE.get(
             first.kind, "Check the range of each input before scoring, and decide what happens outside it."
         ),

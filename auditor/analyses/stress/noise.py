@@ -104,9 +104,9 @@ def fragile_to_noise(found: Noise, record: Record, limit: float) -> list[Finding
         Finding(
             severity="medium",
             title=f"A slight error in {wording.listed(names, 3, 'or')} costs {lost} of the model's lead over chance",
-            message=f"On {found.rows:,} {cases}, noise of {wording.percent(SLIGHT)} of the spread of {worst.name} changes "
-            f"{record.label(shift.metric)} by {wording.estimate(shift.change, signed=True)}{flips}. The model needs "
-            "more exact inputs than measurements usually are.",
+            message=f"On {found.rows:,} {cases}, noise of {wording.percent(SLIGHT)} of the spread of {worst.name} "
+            f"changes {record.label(shift.metric)} by {wording.estimate(shift.change, signed=True)}{flips}. "
+            "The model needs more exact inputs than measurements usually are.",
             advice="Confirm that these inputs are that exact in use. If the model takes the difference of two large "
             "readings, measure the difference itself; otherwise regularise it.",
             columns=names,

@@ -8,7 +8,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analyses.stress.kinds import IN_SD, KINDS
-from auditor.analyses.stress.populations import class_of, members, shown_groups
+from auditor.analyses.stress.populations import class_of, is_withheld, members, shown_groups
 from auditor.analyses.stress.tolerance import tolerated
 from auditor.card.stress import BUILT_IN, MIX, REWEIGHTING, Scenario
 from auditor.errors import nearest
@@ -77,7 +77,7 @@ def _built_in(study: Study) -> Iterator[Scenario]:
         settings: dict[str, Any] = {"failure": name.split()[-1]} if kind == "source" else {}
         if name.endswith("in one group"):
             settings["group"] = {column: [label] for column, label in smallest}
-        yield Scenario.model_construct(name=name, kind=kind, **settings)  # type: ignore[arg-type]
+        yield Scenario.model_construct(name=name, kind=kind, **settings)
     values = outputs(study, rows.cases)
     for column, marks in groups.items():
         # Chosen by its predictions and not by its outcomes, so that the choice does not exaggerate the loss.
@@ -146,6 +146,8 @@ def _reweighting(study: Study, scenario: Scenario, declared: bool) -> Plan:
         if scenario.outcome not in (None, *study.task.classes):
             raise Impossible(f"'{scenario.outcome}' is no class. {nearest(str(scenario.outcome), study.task.classes)}")
         scenario = scenario.model_copy(update={"outcome": class_of(study, rows, scenario.outcome)})
+    elif is_withheld(study, rows, scenario.group):
+        raise Impossible("Reweighting its group would give away the results of a small one.")
     share = np.average(marked(study, rows, scenario), weights=rows.facts.weights)
     if not 0 < share < 1:
         raise Impossible("None of the cases, or all of them, are of that kind, so their share cannot change.")

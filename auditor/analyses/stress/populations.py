@@ -23,6 +23,12 @@ def members(study: Study, rows: Rows, group: Mapping[str, Sequence[str]]) -> np.
     return marks
 
 
+def is_withheld(study: Study, rows: Rows, group: Mapping[str, Sequence[str]]) -> bool:
+    """Whether the exact results of these cases may not be shown."""
+    grouping = study.grouping(*group)
+    return bool(grouping.disclosure[grouping.codes(rows)[members(study, rows, group)]].any())
+
+
 @once
 def shown_groups(study: Study, rows: Rows, column: str) -> dict[str, np.ndarray]:
     """The rows of each group whose results may be shown, and which has enough people here too."""

@@ -11,9 +11,9 @@ from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.analyses.requirements import margin
 from auditor.analyses.stress.kinds import KINDS
 from auditor.analyses.stress.plan import MANIPULATORS, MOST_MIXES, Plan, plans, sample_of
-from auditor.analyses.stress.populations import members, shown_groups
+from auditor.analyses.stress.populations import is_withheld, members, shown_groups
 from auditor.analyses.stress.shifts import by_chance, flips_in, shifts, tallied
-from auditor.analyses.stress.trials import Trial, trials
+from auditor.analyses.stress.trials import Trial, manipulators, trials
 from auditor.card.stress import REWEIGHTING, UNCHANGED
 from auditor.probes.effects import movement, sums_of, worse
 from auditor.record.base import Group
@@ -95,6 +95,8 @@ def _outcome(study: Study, plan: Plan, own: list[Trial], sums: list[Sums | None]
         facts = {"name": name, "magnitude": size, "label": label, "failed": level is None}
         if trial.affected is not None:
             facts["affected"] = np.average(trial.affected, weights=weights)
+        if scenario.kind == "manipulation":
+            facts["succeeded"] = weights @ trial.affected / (weights @ manipulators(study, sample_of(study), plan))
         if level and isinstance(trial.cases, Cases):
             facts["shifts"] = shifts(_unchanged(study), level, study.key_metrics)
             facts["flipped"] = None if trial.affected is None else flips_in(study, level)
@@ -137,8 +139,7 @@ def _worst_hit(study: Study, plan: Plan, trial: Trial) -> Hit | None:
         return None
     group, marks = _group_of(plan), members(study, rows, plan.scenario.group)
     if group:
-        grouping = study.grouping(*group)
-        if grouping.disclosure[grouping.codes(rows)[marks]].any():
+        if is_withheld(study, rows, plan.scenario.group):
             return None
     else:
         moved, most = movement(study, rows.cases, trial.cases), 0.0

@@ -64,11 +64,10 @@ def _levels(study: Study, rows: Rows, plan: Plan) -> list[tuple[Copy, np.ndarray
     eligible = members(study, rows, scenario.group)
     if scenario.kind not in SCORED_ONCE:
         return [_sent(rows, changes_of(study, rows, scenario, size), eligible) for size in scenario.magnitude]
-    needs = chance(study, rows.key, scenario.kind)
     if scenario.kind == "manipulation":
-        changes, needs = _manipulated(study, rows, plan, eligible & (plan.declared | (needs < MANIPULATORS)))
+        changes, needs = _manipulated(study, rows, plan)
     else:
-        changes = changes_of(study, rows, scenario, 1.0)
+        changes, needs = changes_of(study, rows, scenario, 1.0), chance(study, rows.key, scenario.kind)
     copy, changed = _sent(rows, changes, eligible & (needs <= max(scenario.magnitude)))
     return [(copy, changed & (needs <= size)) for size in scenario.magnitude]
 
@@ -85,11 +84,17 @@ def _sent(rows: Rows, changes: Changes, eligible: np.ndarray) -> tuple[Copy, np.
     return Copy({name: values.take(at) for name, values in changes.items() if len(at)}, at), changed
 
 
-def _manipulated(study: Study, rows: Rows, plan: Plan, tries: np.ndarray) -> tuple[Changes, np.ndarray]:
-    """The changes that subjects make, and the effort that each takes."""
+def manipulators(study: Study, rows: Rows, plan: Plan) -> np.ndarray:
+    """Marks those who try to change their decision."""
+    tries = members(study, rows, plan.scenario.group)
     if study.task.name == "binary":
-        tries = tries & (rows.cases.predicted == (study.card.stress.subjects_want == "negative"))
-    effort = np.full(len(rows), np.inf)
+        tries &= rows.cases.predicted == (study.card.stress.subjects_want == "negative")
+    return tries if plan.declared else tries & (chance(study, rows.key, "manipulation") < MANIPULATORS)
+
+
+def _manipulated(study: Study, rows: Rows, plan: Plan) -> tuple[Changes, np.ndarray]:
+    """The changes that subjects make, and the effort that each takes."""
+    tries, effort = manipulators(study, rows, plan), np.full(len(rows), np.inf)
     if not tries.any():
         return {}, effort
     flips = smallest_flips(study, rows.take(tries), plan.scenario.features)

@@ -20,6 +20,7 @@ class Level(Part):
     label: str  # the magnitude, in words
     affected: Number = None  # the share of the cases whose features change
     flipped: Interval | None = None  # the share of the decisions
+    succeeded: Number = None  # the share of those who try a manipulation
     confidence: Number = None  # the mean probability of the likeliest class
     shifts: list[Shift] = []  # of the key metrics; none where the model failed
     failed: bool = False

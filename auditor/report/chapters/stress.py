@@ -33,7 +33,7 @@ def compose(record: Record) -> Chapter | None:
     detailed = plausible[: max(MOST_DETAILED, sum(each.declared for each in ranked))]
     values = {
         "details": [_detail(record, each) for each in detailed],
-        "notes": [*_unfamiliar(found), *_inputs(record)],
+        "notes": [*_manipulation(record, found), *_unfamiliar(found), *_inputs(record)],
         "skipped": _skipped(found),
     }
     worst = next((each for each in plausible if _last(each)), None)
@@ -115,7 +115,9 @@ def _losses(record: Record, found: Scenarios) -> Figure | None:
 
     own = [row(*each) for each in measured if each[0].declared][:MOST_DECLARED]
     built_in = [row(*each) for each in measured if not each[0].declared]
-    rows = [Heading("From the card"), *own, Heading("Built in"), *built_in] if own else built_in
+    rows: list[ForestRow | Heading] = (
+        [Heading("From the card"), *own, Heading("Built in"), *built_in] if own else [*built_in]
+    )
     panels = [ForestPanel(wording.capital(record.label(name)), 0) for name in metrics]
     panels += [ForestPanel("Decisions flipped", axis=Axis(kind="percent", limits=(0, None)))] * has_flips
     return Figure(
@@ -145,6 +147,16 @@ def _detail(record: Record, outcome: Outcome) -> Detail:
         for each in outcome.crossings
     ]
     return Detail(outcome, f"{outcome.perturbation}{named}", " ".join(who), " ".join(crossed[:3]) or "None.")
+
+
+def _manipulation(record: Record, found: Scenarios) -> list[str]:
+    outcome = next((each for each in found.outcomes if each.kind == "manipulation"), None)
+    if not outcome or not (levels := [each for each in outcome.levels if each.succeeded is not None]):
+        return []
+    assumed = "" if outcome.declared or record.card.stress.controlled else ", which the card does not say they control"
+    shares = wording.listed(f"{wording.percent(each.succeeded)} within {each.label}" for each in levels)
+    features = wording.listed(outcome.features, 4, "or")
+    return [f"Subjects who change {features}{assumed}{',' * bool(assumed)} can flip their decision: {shares}."]
 
 
 def _unfamiliar(found: Scenarios) -> list[str]:

@@ -85,6 +85,19 @@ def test_the_worst_hit_group_is_the_one_that_relies_on_the_feature():
     assert outcome(record, "Outage").worst_hit.group == {"sex": "f"}
 
 
+def test_manipulation_succeeds_for_those_within_reach_of_the_threshold():
+    table, gaming = people(), {"name": "Gaming", "kind": "manipulation", "features": "a", "magnitude": 0.5}
+    (level,) = outcome(audited("stress", stress={"scenarios": [gaming]}), "Gaming").levels
+    flagged = table[risk(table) >= 0.3]
+    assert level.succeeded == pytest.approx(np.mean(risk(flagged.assign(a=flagged["a"] - 0.5)) < 0.3), abs=0.04)
+
+
+def test_no_reweighting_gives_a_small_group_away():
+    table = people().assign(site=["rare"] * 3 + ["usual"] * 1497)
+    mix = {"name": "Elsewhere", "kind": "mix", "group": {"site": "usual"}, "magnitude": 0.01}
+    assert audited("stress", test=table, stress={"scenarios": [mix]}).measure("recall", scenario="Elsewhere") is None
+
+
 def test_codes_and_booleans_never_take_an_invalid_value():
     rng, seen = np.random.default_rng(1), []
     table = people().assign(code=rng.choice([10, 20, 70], 1500), flag=rng.random(1500) < 0.3)
