@@ -160,7 +160,7 @@ def _keep_rounds(fitted: Any, copy: Any) -> None:
     library = library_of(fitted)
     if library == "xgboost" and hasattr(fitted, "best_iteration"):
         copy.set_params(n_estimators=fitted.best_iteration + 1)
-    elif library == "lightgbm" and getattr(fitted, "best_iteration_", 0):
+    elif library == "lightgbm" and getattr(fitted, "best_iteration_", None):
         copy.set_params(n_estimators=fitted.best_iteration_)
     elif library == "catboost" and fitted.is_fitted():
         names = (name for name in ("n_estimators", "num_boost_round", "num_trees") if name in copy.get_params())
