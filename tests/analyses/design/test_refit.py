@@ -368,7 +368,7 @@ def test_a_cards_values_are_read_as_they_are_meant(tmp_path):
     assert repr(read_card(path).card.refit.grid["x"]) == "[1, 1.0, 0.001, True, None, None, 'sqrt']"
     path.write_text(start % "some/file")
     with pytest.raises(InputError, match="one word"):
-        read_card(path)
+        auditor.audit(path)
 
 
 def test_an_unknown_setting_is_named():
