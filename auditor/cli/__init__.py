@@ -1,5 +1,7 @@
 """The `auditor` command. Each file is a subcommand, and imports what is slow only when it runs."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -39,6 +41,9 @@ def _options(
 
 
 def main() -> None:
+    # Imports and layout make millions of objects that stay. Looking among them for garbage costs a tenth of a run.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except InputError as error:

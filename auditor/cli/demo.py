@@ -5,6 +5,7 @@ from typer import Argument, Exit
 
 from auditor.cli import console, options
 from auditor.cli.diff import summarise
+from auditor.cli.press import press
 
 
 def demo(
@@ -14,20 +15,24 @@ def demo(
     """Build a bundled example study, and audit it. Of an example with several versions, also write their diff."""
     from auditor.api.auditing import audit
     from auditor.api.diffing import diff
+    from auditor.api.result import FORMATS
     from auditor.demo import build
 
-    with console.progress_bar() as progress:
+    with press(list(FORMATS), None, processes=2) as printer, console.progress_bar() as progress:
         *older_cards, card = build(name, output / "study")
-        older = [audit(each, progress=progress) for each in older_cards]
+        older, printing = [], []
+        for place, each in enumerate(older_cards, 1):
+            older.append(audit(each, progress=progress))
+            printing.append(printer.submit(console.save, older[-1], output / f"version-{place}", None))
         newest = audit(card, against=older[-1] if older else None, progress=progress)
         progress("Writing the documents", 9, 9)
-        saved = console.save(newest, output, None)
-        saved_older = [console.save(each, output / f"version-{place}", None) for place, each in enumerate(older, 1)]
+        printing.insert(0, printer.submit(console.save, newest, output, None))
+        if changes := diff(*older, newest) if older else None:
+            printing.append(printer.submit(console.save, changes, output / "diff", None))
+        saved, *others = (each.result() for each in printing)
     console.say(f"The example's card, data and model are in {card.parent}.\n")
-    statuses = [console.report(newest.record, saved)]
-    if older:
-        changes = diff(*older, newest)
+    status = console.report(newest.record, saved)
+    if changes:
         console.say()
         summarise(changes)
-        statuses += map(console.report_files, [*saved_older, console.save(changes, output / "diff", None)])
-    raise Exit(max(statuses))
+    raise Exit(max([status, *map(console.report_files, others)]))

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from auditor.cli import console, options
+from auditor.cli.press import press
 
 SECTIONS = "data, design, performance, calibration, decisions, subgroups, errors, stress, drift, explanations"
 
@@ -38,7 +39,7 @@ def run(
     from auditor.record.rows import SEVERITIES
 
     wanted = chosen(formats, FORMATS, "--format", FORMATS)
-    with console.progress_bar() as progress:
+    with press(wanted, jobs) as printer, console.progress_bar() as progress:
         result = audit(
             card,
             trust_model=trust_model,
@@ -53,7 +54,7 @@ def run(
             progress=progress,
         )
         progress("Writing the documents", 9, 9)
-        saved = console.save(result, output, wanted, templates, logo)
+        saved = printer.submit(console.save, result, output, wanted, templates, logo).result()
     status = console.report(result.record, saved)
     failing = SEVERITIES[: SEVERITIES.index(fail_on.value) + 1] if fail_on else ()
     if not status and any(finding.severity in failing and not finding.waiver for finding in result.record.findings):

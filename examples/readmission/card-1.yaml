@@ -67,3 +67,4 @@ fairness:
   reference: {admitted_from: home}
   bands: {age: [50, 75]}
 evaluation: {refit: true}         # measures what each fault adds to the score
+refit: {only: [steps]}            # leave this out for cross-validation and learning curves too

@@ -206,6 +206,8 @@ explanations:
 evaluation:
   seed: 0
   confidence: 95%                 # the level of every interval
-  refit: false                    # true fits copies of the model again, to validate it afresh
+  refit: true                     # fits copies of the model again, to validate it afresh
+refit:
+  only: [steps]                   # leave this out for cross-validation and learning curves too
 privacy:
   min_group: 10                   # a group of fewer patients shows its size and no results

@@ -18,7 +18,7 @@
 - name: Design
   needs:
     - {asks: overlap between the sets, checks: [duplicate-rows, entity-overlap, time-overlap, trained-on-test]}
-    - {asks: leaking features, checks: [target-leakage, late-feature]}
+    - {asks: leaking features, checks: [target-leakage, late-feature, inflated-score]}
     - {asks: the size of the test, checks: [small-test-set]}
     - {asks: the split and tuning, card: [validation.split, validation.tuned_on]}
 - name: Robustness

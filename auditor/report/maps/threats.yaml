@@ -11,7 +11,7 @@
   name: Target leakage
   meaning: A feature gives the outcome away.
   asks: Each feature against the outcome
-  checks: [target-leakage, late-feature, identifier-feature]
+  checks: [target-leakage, late-feature, identifier-feature, inflated-score]
 - key: data_leakage
   validity: Internal
   name: Data leakage
