@@ -89,7 +89,17 @@ def _effects(record: Record) -> Figure | None:
     shown = sorted(found.features, key=lambda each: each.name not in against)[:MOST_EFFECTS]
     first_curve = next((each for each in shown if each.x), None)
     same_output = len({each.output for each in shown}) == 1
-    panels = [_panel(each, each is first_curve, each is shown[0] or not same_output) for each in shown]
+    # One scale for all panels, so that a slight effect looks slight.
+    heights = [
+        y for each in shown for y in (*each.dependence, *each.low, *each.high, *each.accumulated) if y is not None
+    ]
+    margin = (max(heights) - min(heights)) / 20
+    limits = (min(heights) - margin, max(heights) + margin) if margin else (None, None)
+    axes = [
+        Axis(shortened(wording.capital(each.output), 28) * (each is shown[0] or not same_output), limits=limits)
+        for each in shown
+    ]
+    panels = [_panel(each, each is first_curve, y) for each, y in zip(shown, axes, strict=True)]
     return Figure(
         XY(panels, height=120),
         f"Average: the mean output if all of {found.rows:,} {record.terms.cases} had that value (partial dependence). "
@@ -99,8 +109,8 @@ def _effects(record: Record) -> Figure | None:
     )
 
 
-def _panel(effect: Effect, is_labelled: bool, has_axis: bool) -> Panel:
-    title, y = shortened(effect.name, 30), Axis(shortened(wording.capital(effect.output), 28) * has_axis)
+def _panel(effect: Effect, is_labelled: bool, y: Axis) -> Panel:
+    title = shortened(effect.name, 30)
     if not effect.x:
         names = [
             f"{shortened(name, 14)}{' (few)' * few}" for name, few in zip(effect.levels, effect.sparse, strict=True)

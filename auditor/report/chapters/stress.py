@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from auditor import wording
+from auditor.card.stress import REWEIGHTING
 from auditor.record.record import Record
 from auditor.record.sections.stress import Level, Outcome, Scenarios, Shift
 from auditor.report.chapter import Chapter
@@ -11,7 +12,7 @@ from auditor.report.phrases import level, shortened
 
 MOST_DECLARED = 6
 MOST_DETAILED = 5
-REWEIGHTING = ("prevalence", "mix")
+MUCH_LESS_SURE = 0.1
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,9 @@ def compose(record: Record) -> Chapter | None:
     ranked = sorted(found.outcomes, key=lambda each: (not each.declared, -_harm(record, each)))
     # Made-up cases have no true outcome, so their loss is no result to lead with.
     plausible = [each for each in ranked if each.declared or each.kind not in ("unfamiliar", "extreme")]
-    detailed = plausible[: max(MOST_DETAILED, sum(each.declared for each in ranked))]
+    kinds = [each.kind for each in plausible]
+    varied = [each for place, each in enumerate(plausible) if each.declared or kinds.index(each.kind) == place]
+    detailed = varied[: max(MOST_DETAILED, sum(each.declared for each in ranked))]
     values = {
         "details": [_detail(record, each) for each in detailed],
         "notes": [*_manipulation(record, found), *_unfamiliar(found), *_inputs(record)],
@@ -94,7 +97,8 @@ def _lead(record: Record, found: Scenarios, worst: Outcome | None) -> str:
     text += f"{'was' if len(found.outcomes) == 1 else 'were'} tried on {sample}."
     if worst and (last := _last(worst)) and (shift := _telling(record, worst)):
         flips = f", and reverses {wording.percent(last.flipped.value)} of the decisions" if last.flipped else ""
-        text += f" At {last.label}, “{worst.name}” changes {record.label(shift.metric)} by "
+        where = f" in {wording.listed(worst.features)}" * (0 < len(worst.features) <= 3)
+        text += f" At {last.label}, “{worst.name}”{where} changes {record.label(shift.metric)} by "
         text += f"{wording.estimate(shift.change, signed=True)}{flips}."
     return f"{text} The built-in scenarios show what would happen, and not how likely it is."
 
@@ -104,7 +108,8 @@ def _losses(record: Record, found: Scenarios) -> Figure | None:
     if not measured or (metric := _metric(record)) is None:
         return None
     metrics = [metric, *[name for name in ("recall", "precision") if name in record.study.key_metrics][:2]]
-    metrics = list(dict.fromkeys(metrics if len(metrics) > 1 else [metric, *record.study.key_metrics[1:2]]))
+    others = [name for name in record.study.key_metrics if name not in (metric, "accuracy")]
+    metrics = list(dict.fromkeys(metrics if len(metrics) > 1 else [metric, *others[:1]]))
     has_flips = any(last.flipped for _, last in measured)
     flagged = {each.about for each in record.findings if each.code == "scenario-loss"}
 
@@ -146,7 +151,9 @@ def _detail(record: Record, outcome: Outcome) -> Detail:
         f"{'Misses the' if each.requirement is not None else 'No better than'} {each.what} at {each.level}."
         for each in outcome.crossings
     ]
-    return Detail(outcome, f"{outcome.perturbation}{named}", " ".join(who), " ".join(crossed[:3]) or "None.")
+    return Detail(
+        outcome, f"{outcome.perturbation}{named}", " ".join(who), " ".join(crossed[:3]) or "No limit is crossed."
+    )
 
 
 def _manipulation(record: Record, found: Scenarios) -> list[str]:
@@ -163,7 +170,7 @@ def _unfamiliar(found: Scenarios) -> list[str]:
     last = next((_last(each) for each in found.outcomes if each.kind == "unfamiliar"), None)
     if not last or last.confidence is None or found.confidence is None:
         return []
-    verdict = "stays as sure" if last.confidence >= found.confidence - 0.01 else "grows less sure"
+    verdict = "stays confident" if last.confidence >= found.confidence - MUCH_LESS_SURE else "grows less sure"
     return [
         f"On cases moved {last.label} outwards, the model {verdict}: it gives its likeliest class "
         f"{wording.percent(last.confidence)} on average, against {wording.percent(found.confidence)} on real ones."
