@@ -32,12 +32,13 @@ def with_numbers(column: pd.Series, numbers: np.ndarray) -> pd.Series:
     return pd.Series(np.where(stays, old, np.where(stays, 0, numbers).astype(old.dtype)))
 
 
-def with_value(column: pd.Series, value: Any, where: np.ndarray | bool = True) -> pd.Series:
+def with_value(column: pd.Series, value: Any) -> pd.Series:
+    """The column with one value in every row."""
     if pd.isna(value):
-        return blanked(column, where)
+        return blanked(column)
     if isinstance(column.dtype, pd.CategoricalDtype) and value not in column.cat.categories:
         column = column.cat.add_categories([value])
-    return mixed(column, pd.Series([value], dtype=column.dtype).take(np.zeros(len(column), np.intp)), where)
+    return pd.Series(pd.Series([value], dtype=column.dtype).array.take(np.zeros(len(column), np.intp)))
 
 
 def blanked(column: pd.Series, where: np.ndarray | bool = True) -> pd.Series:
@@ -46,10 +47,10 @@ def blanked(column: pd.Series, where: np.ndarray | bool = True) -> pd.Series:
     return (column.astype(float) if column.dtype.kind in "biu" else column).mask(np.broadcast_to(where, len(column)))
 
 
-def mixed(column: pd.Series, other: pd.Series, where: np.ndarray | bool) -> pd.Series:
+def mixed(column: pd.Series, other: pd.Series, where: np.ndarray) -> pd.Series:
     """The other column's values where marked."""
     rows = np.arange(len(column))
-    return joined([column, other]).take(rows + len(column) * np.asarray(where)).reset_index(drop=True)
+    return joined([column, other]).take(rows + len(column) * where).reset_index(drop=True)
 
 
 def joined(pieces: list[pd.Series]) -> pd.Series:

@@ -4,15 +4,16 @@ import pytest
 
 from auditor.probes.copies import Copy, Failure, predict
 from auditor.probes.flipping import changeable, smallest_flips
-from auditor.probes.perturbing import blanked, differs, joined, with_numbers, with_value
+from auditor.probes.perturbing import blanked, differs, joined, mixed, with_numbers, with_value
 from tests.probes.models import people, risk, studied
 
 
 @pytest.mark.parametrize("dtype", ["int64", "uint8", "float32", "bool", "str", "category"])
 def test_a_changed_column_keeps_its_type_unless_an_integer_or_boolean_is_blanked(dtype):
     column, where = pd.Series([1, 0, 1, 1]).astype(dtype), np.array([True, False, False, False])
-    assert with_value(column, column[1], where).dtype == column.dtype
-    assert differs(column, with_value(column, column[1], where)).tolist() == where.tolist()
+    changed = mixed(column, with_value(column, column[1]), where)
+    assert changed.dtype == column.dtype
+    assert differs(column, changed).tolist() == where.tolist()
     gaps = blanked(column, where)
     assert gaps.isna().tolist() == where.tolist()
     assert gaps.dtype == (float if dtype in ("int64", "uint8", "bool") else column.dtype)
