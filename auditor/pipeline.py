@@ -1,11 +1,12 @@
 """Runs a study's analyses side by side, then its checks, and records whatever raises."""
 
 import logging
-import re
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
+from pathlib import Path
+from traceback import extract_tb
 from typing import Any
 
 import numpy as np
@@ -121,8 +122,10 @@ def _why(error: Exception) -> dict[str, Any]:
         return {"status": status, "reason": str(error)}
     log.debug("An analysis or a check raised", exc_info=error)
     # An exception's text may quote a row or a path, which no document may hold.
-    gist = re.sub(r"""(['"\[]).*|\S*[/\\]\S*|\d{4,}""", "…", str(error).partition("\n")[0])[:200]
-    return {"status": "error", "reason": f"It raised {type(error).__name__}: {gist}"}
+    frames = extract_tb(error.__traceback__)
+    ours = [frame for frame in frames if Path(frame.filename).is_relative_to(Path(__file__).parent)][-1]
+    place = f"{ours.name} ({Path(ours.filename).name}, line {ours.lineno})"
+    return {"status": "error", "reason": f"It raised {type(error).__name__} in {place}."}
 
 
 def _linked(findings: list[Finding], rules: list[Rule]) -> list[Finding]:

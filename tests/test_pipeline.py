@@ -16,7 +16,8 @@ def test_an_analysis_that_raises_is_recorded_without_its_data_and_the_others_run
     monkeypatch.setattr(claims, "_against_measure", fail)
     record = auditor.audit(card(columns={"probability": "p"}, claims={"brier": 0.1}), test=scored()).record
     assert record.is_partial and record.measure("roc_auc").value > 0.7
-    assert check(record, "claim-not-reproduced").reason == "It raised ValueError: could not read …"
+    assert check(record, "claim-not-reproduced").reason.startswith("It raised ValueError in")
+    assert b"SECRET" not in to_json(record) and b"someone" not in to_json(record)
 
 
 def test_the_checks_of_a_skipped_section_are_not_assessed():

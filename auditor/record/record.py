@@ -70,6 +70,10 @@ class Record(Part):
     def _at(self, metric: str, at: float | None) -> float | None:
         return self.metrics[metric].at if at is None and metric in self.metrics else at
 
+    def __getstate__(self) -> dict[Any, Any]:
+        """Without the cache, which another thread may be filling while the record is sent to be printed."""
+        return super().__getstate__() | {"__dict__": {name: getattr(self, name) for name in Record.model_fields}}
+
     def replace(self, **changes: Any) -> "Record":
         """A copy with some fields changed, and without what was cached from the old ones."""
         return Record.model_construct(**{name: getattr(self, name) for name in Record.model_fields} | changes)
