@@ -1,5 +1,6 @@
 """How closely one column, or a sum of a few, follows an outcome."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,8 @@ def mid_ranks(values: np.ndarray) -> np.ndarray:
     return ((counts.cumsum() - counts / 2) / len(values))[place]
 
 
-def held_out_auc(counts: np.ndarray) -> float:
-    """The mean ROC AUC, class against rest, of ranking each half's bins by the other half's outcomes.
+def held_out_auc(counts: np.ndarray, over_classes: Callable = np.mean) -> float:
+    """The ROC AUC, class against rest, of ranking each half's bins by the other half's outcomes.
 
     `counts` is indexed by half, bin and class.
     """
@@ -26,7 +27,7 @@ def held_out_auc(counts: np.ndarray) -> float:
     above = (np.sign(rates[:, :, None] - rates[:, None]) + 1) / 2
     pairs = (counts.sum(axis=1) * others.sum(axis=1)).sum(axis=0)
     right = np.einsum("hik,hjk,hijk->k", counts, others, above)
-    return float(np.mean(right[pairs > 0] / pairs[pairs > 0])) if pairs.any() else np.nan
+    return float(over_classes(right[pairs > 0] / pairs[pairs > 0])) if pairs.any() else np.nan
 
 
 def held_out_correlation(bins: np.ndarray, size: int, half: np.ndarray, outcome: np.ndarray) -> float:

@@ -4,6 +4,7 @@ In coarse data many rows have a twin by chance, but then still more have a near 
 column. Copies have none. So rows are ranked by how unusual their values are, and twins count as copies only as far
 down that ranking as they clearly outnumber what the near misses predict, or else the twins that the earlier set
 has within itself. The first finds rows that were repeated before the split, and the second copies in coarse data.
+Copies with slight noise are sought among blurred rows, by the second rule alone: like cases are no repeated ones.
 """
 
 from dataclasses import dataclass, field, replace
@@ -64,7 +65,11 @@ def copied(study: Study, role: str, against: str) -> Twins:
     """Marks the rows of one set that are copies of rows of the other."""
     later, earlier = study.sets[role], study.sets[against]
     found = [_twins(recipe, later, earlier) for recipe in recipes(study, role, against)]
-    return found[0] if len(found) == 1 else max(found, key=lambda twins: overlaps.count(later, twins))
+    exact = found[0] if len(found) == 1 else max(found, key=lambda twins: overlaps.count(later, twins))
+    if study.task.name == "forecast" or (study.card.columns.entity and not study.card.expects_new_entities):
+        return exact  # an entity that is meant to return may well have changed little
+    near = _twins(found[0].recipe.blurred(), later, earlier)
+    return near if overlaps.count(later, near) > 2 * overlaps.count(later, exact) else exact
 
 
 def _twins(recipe: Recipe, later: Dataset, earlier: Dataset) -> Twins:
@@ -88,7 +93,7 @@ def _twins(recipe: Recipe, later: Dataset, earlier: Dataset) -> Twins:
         np.cumsum(is_twin - doubts.max(axis=0)) - FEWEST + 0.5,
         np.cumsum(is_twin - 2 * within - (doubts[-1] if recipe.outcome else 0)) - FEWEST_IN_COARSE_DATA,
     )
-    ends = [surplus.argmax() for surplus in surpluses if surplus.max() > 0]
+    ends = [surplus.argmax() for surplus in surpluses[bool(recipe.steps) :] if surplus.max() > 0]
     return replace(twins, least_rarity=rarity[unusual[max(ends)]]) if ends else twins
 
 
@@ -134,7 +139,7 @@ def copied_rows(study: Study) -> Evidence[CopiedRows]:
     for pair, twins in markers(study).items():
         fields = overlaps.counted(study, *pair, twins)
         own = {tuple(recipes(study, role)[0].precisions) for role in pair} if fields["rows"] else set()
-        rounded = any(each != tuple(twins.recipe.precisions) for each in own)
+        rounded = bool(twins.recipe.steps) or any(each != tuple(twins.recipe.precisions) for each in own)
         marked.append((Copies(**fields, alike=twins.alike, rounded=rounded), twins))
     papers = overlaps.workpapers(study, "duplicate-rows", marked)
     return Evidence(CopiedRows(overlaps=[overlap for overlap, _ in marked]), workpapers=papers)
@@ -150,9 +155,9 @@ def copied_rows(study: Study) -> Evidence[CopiedRows]:
 def duplicate_rows(found: CopiedRows, record: Record, limit: float) -> list[Finding]:
     """Looks for rows with the same features and outcome in two of the training, validation and test sets.
 
-    Rounding, a change of type or letter case, and a new identifier or date do not hide a copy. Rows that are alike
-    by chance, as in coarse data, do not count. Up to the limit, a share of the later set, the finding is low. It is
-    high when a tenth of the test set comes from the training set, or the copies score clearly better than the rest.
+    Rounding, slight noise, a change of type or letter case, and a new identifier or date do not hide a copy. Rows that
+    are alike by chance, as in coarse data, do not count. Up to the limit, a share of the later set, the finding is low.
+    It is high when a tenth of the test set comes from the training set, or the copies score clearly better.
     """
     told = overlaps.gravest(found.overlaps, lambda each: overlaps.severity(each, limit))
     if told is None:

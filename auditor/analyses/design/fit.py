@@ -98,8 +98,8 @@ def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
     """A gap between the training and test results is no fault alone: a sound forest fits its training rows perfectly.
 
     The finding is medium when a gap past the limit comes with harm: a test result that is below a quick boosted
-    model's by the limit too, or a calibration slope under 0.5. The limit is a difference in ROC AUC or a like
-    metric; errors may differ by three times that share.
+    model's by the limit too, or a calibration slope whose whole interval is under 0.5. The limit is a difference in
+    ROC AUC or a like metric; errors may differ by three times that share.
     """
     if (gap := found.gap) is None:
         raise NotAssessed(NO_TRAINING_RESULT)
@@ -108,7 +108,7 @@ def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
     if _size(gap, record, found.metric) <= limit:
         return []
     harms = [_against_reference(found)] if _is_behind(found, record, limit) else []
-    if found.slope and (found.slope.value or 1) < OVERCONFIDENT and is_evident(found.slope_p_value):
+    if found.slope and (found.slope.high or 1) < OVERCONFIDENT and is_evident(found.slope_p_value):
         harms.append(f"its probabilities are too extreme, with a calibration slope of {wording.estimate(found.slope)}")
     if not (harms and _is_sure(gap, is_wide=_size(gap, record, found.metric) > 2 * limit)):
         if harms or -_size(found.reference, record, found.metric) > limit:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -57,9 +57,7 @@ class Fingerprint:
     route: Route = ()
 
     def tally(self, frame: pd.DataFrame) -> Tally:
-        x: Any = frame
-        for move in self.route:
-            x = move(x)
+        x = follow(self.route, frame)
         return tally(np.asarray(x.toarray() if hasattr(x, "toarray") else x, float), self.values)
 
     def fits(self, rows: Tally, tolerance: np.ndarray) -> np.ndarray:
@@ -73,22 +71,27 @@ class Fingerprint:
 
 
 def fingerprints(estimator: Any) -> list[Fingerprint]:
-    return list(_walk(estimator, ()))
+    return [found for step, route in steps_of(estimator) for found in _stored(step, route)]
 
 
-def _walk(step: Any, route: Route) -> Iterator[Fingerprint]:
+def follow(route: Route, frame: pd.DataFrame) -> Any:
+    """What reaches a step."""
+    return reduce(lambda x, move: move(x), route, frame)
+
+
+def steps_of(step: Any, route: Route = ()) -> Iterator[tuple[Any, Route]]:
     if hasattr(step, "steps"):
         for _, part in step.steps:
-            yield from _walk(part, route)
+            yield from steps_of(part, route)
             route += (part.transform,) if hasattr(part, "transform") else ()
     elif hasattr(step, "transformers_"):
         for name, part, _ in step.transformers_:
             if places := getattr(step, "_transformer_to_input_indices", {}).get(name):
-                yield from _walk(part, (*route, partial(_columns, places=places)))
+                yield from steps_of(part, (*route, partial(_columns, places=places)))
     else:
         for branch in inner(step) or [part for _, part in getattr(step, "transformer_list", [])]:
-            yield from _walk(branch, route)
-        yield from _stored(step, route)
+            yield from steps_of(branch, route)
+        yield getattr(step, "initial_imputer_", step), route  # an iterative imputer starts from a simple one
 
 
 def _columns(x: Any, places: Sequence[int]) -> Any:

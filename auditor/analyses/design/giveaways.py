@@ -101,9 +101,10 @@ def giveaways(study: Study) -> Evidence[Giveaways]:
 def target_leakage(found: Giveaways, record: Record, limit: float) -> list[Finding]:
     """Looks for a feature that predicts the outcome almost perfectly alone, by its blanks or by one category.
 
-    It also looks for a few features that add up to the outcome. The limit is the ROC AUC, or the rank correlation,
-    that one feature must reach on held-out rows. The finding is high, or low where the other features do about as
-    well, since the task may just be easy. In a forecast only an exact copy or sum counts.
+    It also looks for a few features that add up to the outcome. The limit is the ROC AUC that one feature must
+    reach on held-out rows; those for a rank correlation (0.95) and for a flag or a blank (0.9) move with it.
+    The finding is high, or low where the other features do about as well, since the task may just be easy. In a
+    forecast only an exact copy or sum counts.
     """
     findings = [_leak(each, found, record) for each in found.giveaways if each.stands_out]
     if strong := [name for each in found.giveaways if not each.stands_out for name in each.columns]:
@@ -128,7 +129,7 @@ def _quoted(names: list[str]) -> str:
 
 def _leak(leak: Giveaway, found: Giveaways, record: Record) -> Finding:
     names, cases = _quoted(leak.columns), record.terms.cases
-    scale = "ROC AUC" if record.study.classes else "correlation"
+    scale = "ROC AUC" if record.study.classes or leak.how == "blank" else "correlation"
     strength = f"a {scale} of {wording.number(leak.strength, 3)} in {leak.rows:,} {cases}"
     title, seen = {
         "alone": (f"{names} gives the outcome away", f"Alone, it predicts the outcome with {strength}."),

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from auditor import wording
@@ -12,16 +13,18 @@ from auditor.record.rows import Finding
 from auditor.record.sections.design import Identifier, Identifiers
 from auditor.stats.counters import FEWEST_NEIGHBOURS, UNIQUE, is_counter
 from auditor.study.once import once
+from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 ID_WORDS = {"id", "uid", "uuid", "guid", "key", "#", "serial", "ssn", "mrn", "unnamed", "rowid", "rownum"}
+NUMBERED = re.compile(r"(?:[\W_](?i:no|nr|num|number|ref|code)|[a-z](?:No|Nr|Num|Number|Ref|Code))\.?$")
 GLANCE = 500
 KINDS = {
     "id": "the card's name for each row",
     "entity": "the card's entity",
     "counter": "a running number",
-    "unique": "a code that differs on every row",
+    "unique": "a code that differs for every case",
 }
 
 
@@ -43,9 +46,23 @@ def _found(study: Study) -> list[Identifier]:
     for name in (name for name in study.features if name not in allowed):
         if name in (named.id, named.entity):
             found.append(Identifier(column=name, kind="id" if name == named.id else "entity"))
-        elif study.task.name != "forecast" and (each := _judge(dataset.sample(SEARCH_ROWS).frame[name].dropna(), name)):
+        elif study.task.name != "forecast" and (each := _of_rows_or_entities(study, dataset.sample(SEARCH_ROWS), name)):
             found.append(each)
     return found
+
+
+def _of_rows_or_entities(study: Study, rows: Rows, name: str) -> Identifier | None:
+    """Another code for the entity repeats with it, so it shows only when each entity counts once."""
+    values = rows.frame[name]
+    if (found := _judge(values.dropna(), name)) or not (study.card.columns.entity and study.card.expects_new_entities):
+        return found
+    found = _judge(values[_is_first_of_entity(rows)].dropna(), name)
+    return found if found and values.groupby(rows.entity).nunique().max() == 1 else None
+
+
+@once
+def _is_first_of_entity(rows: Rows) -> np.ndarray:
+    return ~pd.Index(rows.entity).duplicated()
 
 
 def identifying(study: Study) -> list[str]:
@@ -61,7 +78,7 @@ def _judge(values: pd.Series, name: str) -> Identifier | None:
             return None
         if is_counter(values.to_numpy(float)):
             return Identifier(column=name, kind="counter")
-        is_code = is_named_like_id(name)
+        is_code = is_named_like_id(name) or bool(NUMBERED.search(name))
     else:  # free text has spaces, and a date starts with a number and a separator
         is_code = (
             is_named_like_id(name) or glance.astype("str").str.contains(r"\s|^\d{1,4}[-/.]\d\d?[-/.]").mean() < 0.5

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -15,8 +16,10 @@ from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 ROWS = 10_000  # of each set
-STRONG = 0.97  # a ROC AUC, or a rank correlation
-BLANKS_AUC = 0.9  # whether a value was recorded says this much only if the outcome decided it
+STRONG = 0.97  # a ROC AUC
+STRONG_CORRELATION = 0.95  # of ranks
+STRONG_FLAG = 0.9  # a ROC AUC; a flag, or a blank, seldom says this much unless the outcome decided it
+FEW_BLANKS = 0.05  # so small a share may fairly lie at one end of a numeric outcome
 PURE = 0.95
 ODDS_RATIO = 100
 UNSEEN = 3  # exceptions that a category may have, though none was seen
@@ -75,23 +78,36 @@ class Search:
         codes = np.concatenate([bins(rows, feature) for rows in self.samples]).astype(np.intp)
         if not (classes := len(self.study.task.classes)):
             strength = association.held_out_correlation(codes, feature.bins, self.half, self.ranks)
-            return self._alone(feature, strength)
+            return self._blanks_in_number(feature, codes) or self._alone(feature, strength, STRONG_CORRELATION)
         cell, shape = (
             (self.half * feature.bins + codes) * classes + self.outcome.astype(np.intp),
             (2, feature.bins, classes),
         )
         counts = np.bincount(cell, self.weights, np.prod(shape)).reshape(shape)
-        by_blank = association.held_out_auc(np.stack([counts[:, :-1].sum(axis=1), counts[:, -1]], axis=1))
-        if by_blank - self.luck >= BLANKS_AUC * self.limit / STRONG:
-            return Giveaway(columns=[feature.name], how="blank", strength=by_blank, rows=len(codes)), None
-        return self._alone(feature, association.held_out_auc(counts)) or self._category(
-            feature, counts.sum(axis=0), codes
+        blanks = np.stack([counts[:, :-1].sum(axis=1), counts[:, -1]], axis=1)
+        by_blank = association.held_out_auc(blanks, np.max)  # it is enough to give one class away
+        is_flag = counts[:, :-1].any(axis=(0, 2)).sum() <= classes  # it could be the outcome, with some mistakes
+        strength = association.held_out_auc(counts)
+        return (
+            self._alone(feature, by_blank, STRONG_FLAG, "blank")
+            or self._alone(feature, strength, STRONG)
+            or self._category(feature, counts.sum(axis=0), codes)
+            or (self._alone(feature, strength, STRONG_FLAG) if is_flag else None)
         )
 
-    def _alone(self, feature: Feature, strength: float) -> Candidate | None:
-        if not strength - self.luck >= self.limit:
+    def _alone(
+        self, feature: Feature, strength: float, usual_limit: float, how: Literal["alone", "blank"] = "alone"
+    ) -> Candidate | None:
+        if not strength - self.luck >= usual_limit * self.limit / STRONG:
             return None
-        return Giveaway(columns=[feature.name], how="alone", strength=strength, rows=len(self.outcome)), None
+        return Giveaway(columns=[feature.name], how=how, strength=strength, rows=len(self.outcome)), None
+
+    def _blanks_in_number(self, feature: Feature, codes: np.ndarray) -> Candidate | None:
+        """How well a numeric outcome tells the rows with a blank from the others."""
+        blank = codes == feature.bins - 1
+        if min(blank.sum(), (~blank).sum()) < max(FEWEST_IN_CATEGORY, FEW_BLANKS * len(codes)):
+            return None
+        return self._alone(feature, 0.5 + abs(association.auc(self.outcome, blank) - 0.5), STRONG_FLAG, "blank")
 
     def _category(self, feature: Feature, counts: np.ndarray, codes: np.ndarray) -> Candidate | None:
         rows, totals, found = np.bincount(codes, minlength=feature.bins), counts.sum(axis=0), []

@@ -1,5 +1,6 @@
-"""Scalers and imputers whose fitted values show which rows they saw."""
+"""Scalers, imputers and other steps whose fitted values show which rows they saw."""
 
+from collections.abc import Iterable
 from functools import reduce
 from itertools import product
 
@@ -8,6 +9,7 @@ import numpy as np
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.design.fitted_values import Fingerprint, Tally, fingerprints, tally
+from auditor.analyses.design.refitted_steps import refitted_steps
 from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.errors import ModelError
 from auditor.probes.encoding import features, matrix, numbers
@@ -31,7 +33,8 @@ Tallies = dict[str, Tally]  # by role
 @analysis("What the preprocessing was fitted on")
 def preprocessing(study: Study) -> Evidence[Preprocessing]:
     needs.dataset(study, "train", *needs.features(study))
-    steps, scaled = _fitted_steps(study), _scaled_beforehand(study)
+    unions = [roles for with_test in (False, True) for roles in _unions(_roles(study), with_test=with_test)]
+    steps, scaled = _fitted_steps(study) + refitted_steps(study, unions), _scaled_beforehand(study)
     if not (steps or scaled):
         raise NotApplicable("The model has no scaler or imputer whose fitted values can be read.")
     return Evidence(Preprocessing(steps=steps, scaled_beforehand=scaled))
@@ -64,15 +67,18 @@ def _fitted_steps(study: Study) -> list[FittedStep]:
     ]
 
 
-def _pools(tallies: Tallies, *, with_test: bool) -> list[Tally]:
+def _unions(sets: Iterable[str], *, with_test: bool) -> list[list[str]]:
     """Each union of sets that a step may have been fitted on."""
-    optional = [role for role in tallies if role != "test"]
+    optional = [role for role in sets if role != "test"]
     unions = (
         [role for role, used in zip(optional, uses, strict=True) if used]
         for uses in product((1, 0), repeat=len(optional))
     )
-    chosen = [[*roles, "test"] if with_test else roles for roles in unions]
-    return [reduce(add, (tallies[role] for role in roles)) for roles in chosen if roles]
+    return [[*roles, "test"] if with_test else roles for roles in unions if roles or with_test]
+
+
+def _pools(tallies: Tallies, *, with_test: bool) -> list[Tally]:
+    return [reduce(add, (tallies[role] for role in roles)) for roles in _unions(tallies, with_test=with_test)]
 
 
 def _verdict(found: Fingerprint, readings: list[Tallies]) -> FittedStep:
@@ -125,7 +131,8 @@ def preprocessing_leakage(found: Preprocessing, record: Record, limit: None) -> 
     """Compares the means, medians and extremes that a scikit-learn pipeline has stored with those of the sets.
 
     The finding is medium when they are those of a union that includes the test set, or when the features in the
-    files were standardised over all sets together. Steps that store other things, such as encoders, are not seen.
+    files were standardised over all sets together. Target encoders, feature selectors and the like are fitted
+    again with and without the test rows, to see which gives the stored values.
     """
     steps = list(dict.fromkeys(each.step for each in found.steps if each.saw_test))
     if steps:

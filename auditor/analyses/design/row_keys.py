@@ -19,6 +19,8 @@ from auditor.tasks.labels import SYNONYMS
 LOOKED_AT = 2000  # rows, to see how a set's numbers were rounded
 USUAL_DECIMALS = (1, 2, 3, 4)
 SOME_ROWS = 0.005  # the share of a set that must be rounded further than the rest, for that to be followed up
+FEWEST_STEPS = 8
+BLURRED_CELLS = 1e6  # that blurred numbers must make together, so that rows still differ
 
 
 @dataclass(frozen=True)
@@ -28,18 +30,20 @@ class Recipe:
     features: Sequence[Feature]
     precisions: Sequence[Precision]
     outcome: Precision | None
+    steps: float | None = None  # into which the usual range of each number is cut, if it is blurred
 
     def cells(self, rows: Rows) -> Iterator[np.ndarray]:
         """A hash of each cell, column by column."""
         for feature, precision in zip(self.features, self.precisions, strict=True):
-            plain = (
-                _bits(precision.apply(as_floats(rows.frame[feature.name])))
-                if feature.is_number
-                else _words(rows, feature.name)
-            )
+            plain = _bits(self._read(rows, feature, precision)) if feature.is_number else _words(rows, feature.name)
             yield mix(plain, crc32(feature.name.encode()))
         if self.outcome:
             yield mix(_bits(self.outcome.apply(rows.outcomes.actual)))
+
+    def _read(self, rows: Rows, feature: Feature, precision: Precision) -> np.ndarray:
+        values = precision.apply(as_floats(rows.frame[feature.name]))
+        span = _span(feature)
+        return np.rint(values * (self.steps / span)) if self.steps and span else values
 
     def keys(self, rows: Rows) -> np.ndarray:
         """The sum of the cells' hashes, from which any one of them can be taken out again."""
@@ -47,6 +51,16 @@ class Recipe:
 
     def coarser(self, decimals: int) -> "Recipe":
         return replace(self, precisions=[each & Precision(decimals) for each in self.precisions])
+
+    def blurred(self) -> "Recipe":
+        """Reads numbers so coarsely that slight noise seldom changes them."""
+        columns = sum(_span(each) > 0 for each in self.features)
+        return replace(self, steps=max(FEWEST_STEPS, BLURRED_CELLS ** (1 / max(columns, 1))))
+
+
+def _span(feature: Feature) -> float:
+    """The usual range of a number that has many values; otherwise 0."""
+    return float(np.ptp(feature.edges)) if feature.edges is not None and len(feature.edges) > FEWEST_STEPS else 0.0
 
 
 def _bits(values: np.ndarray) -> np.ndarray:

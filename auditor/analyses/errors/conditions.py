@@ -26,6 +26,7 @@ class Sliceable:
     bins: Callable[[Rows], np.ndarray]
     conditions: np.ndarray  # a row for each, marking its bins
     words: list[str]
+    is_ordered: bool = False  # bands of a number, and then a bin for blanks
 
 
 def sliceables(study: Study, sample: Rows) -> list[Sliceable]:
@@ -87,6 +88,7 @@ def _of_numbers(name: str, read: Callable[[Rows], np.ndarray], sample: Rows, *, 
         lambda rows: bands.codes(read(rows)) % (count + 1),
         np.array(conditions),
         [f"{name} {each}" for each in (*words, "is blank")],
+        is_ordered=True,
     )
 
 

@@ -10,6 +10,7 @@ from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.errors.conditions import Sliceable, sliceables
 from auditor.analyses.errors.error import error_metric
+from auditor.analyses.errors.scatter import is_scatter
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.probes.expectation import expected_loss
@@ -59,7 +60,7 @@ def slices(study: Study) -> Evidence[Slices]:
         raise NotAssessed(needs.NO_FEATURES)
     searched = sample.folds(2, SALT) == 0
     found, scored = _search(study, sample, searched, columns)
-    confirmed = {each: held for each in found if (held := _confirm(study, each, len(found)))}
+    confirmed = {each: held for each in found if (held := _confirm(study, sample, each, len(found)))}
     cases = study.test.example.cases
     part = Slices(
         measure=error_metric(study).label,
@@ -100,7 +101,7 @@ def _search(study: Study, sample: Rows, searched: np.ndarray, columns: list[Slic
     return found[:MOST_SLICES], scored
 
 
-def _confirm(study: Study, found: Found, tried: int) -> Slice | None:
+def _confirm(study: Study, sample: Rows, found: Found, tried: int) -> Slice | None:
     usual, error = expected_loss(study), error_metric(study)
     loss, expected = Total(study.task.loss), Total(lambda cases: usual.mean[usual.band(cases)])
     excess = Metric("excess", "", "", lambda s: s[loss] / s[expected], bounds=POSITIVE)
@@ -119,6 +120,7 @@ def _confirm(study: Study, found: Found, tried: int) -> Slice | None:
         error=interval(errors),
         error_elsewhere=interval(errors, 1),
         hard_for_baselines=study.task.name == "forecast" and _is_hard_for_baselines(study, inside_outside_searched),
+        is_scatter=study.task.name == "regression" and is_scatter(sample, found.holds(sample), found.conditions),
         p_value=min(cautious_p_value(gap)[0] * tried, 1) if gap.value[0] > 0 else 1,
     )
 
@@ -154,8 +156,8 @@ def weak_slice(found: Slices, record: Record, limit: float) -> list[Finding]:
     A slice is weak when its loss passes that of all the cases with like predictions, so cases of which the model
     is rightly unsure do not count. Slices are found on one half of the rows and confirmed on the other.
     The limit is the excess: 0.3 is 30% more loss than the predictions imply. The finding is medium. It is low for
-    a model that gives labels only, since that cannot say where it is unsure, and for a forecast whose best baseline
-    suffers as much in the slice.
+    a model that gives labels only, since that cannot say where it is unsure, for a forecast whose best baseline
+    suffers as much in the slice, and for a regression whose errors only scatter more and more along a feature.
     """
     weak = [each for each in found.slices if _is_sure(each) and (each.excess.value or 0) >= 1 + limit]
     if not weak and (not found.searched or found.search_rows + found.held_back_rows < ENOUGH_ROWS):
@@ -167,14 +169,14 @@ def weak_slice(found: Slices, record: Record, limit: float) -> list[Finding]:
 
 def _finding(record: Record, found: Slices, weak: Slice) -> Finding:
     return Finding(
-        severity="medium" if found.knows_uncertainty and not weak.hard_for_baselines else "low",
+        severity="medium" if found.knows_uncertainty and not (weak.hard_for_baselines or weak.is_scatter) else "low",
         title=f"The model errs more where {weak.words}",
         message=f"For {weak.rows:,} such {record.terms.cases} that the search had not seen "
         f"({wording.percent(weak.share)} of those held back), the {found.measure} is {wording.estimate(weak.error)}, "
         f"against {wording.point(weak.error_elsewhere)} elsewhere. Their loss is {wording.estimate(weak.excess)} times "
         "what such predictions usually bring, so the model gives no warning of it."
-        + " The best baseline suffers as much there, so this may be noise."
-        * weak.hard_for_baselines,
+        + " The best baseline suffers as much there, so this may be noise." * weak.hard_for_baselines
+        + " The errors lean no way, so this looks like noise that varies from case to case." * weak.is_scatter,
         advice=f"Look at these {record.terms.cases} for faults in the data or a pattern that the model lacks. "
         "Until then, review them by hand, and declare the slice under `columns.segments` to follow it.",
         columns=[condition.column for condition in weak.conditions if condition.column],

@@ -19,6 +19,7 @@ from auditor.study.once import once
 from auditor.study.study import Study
 
 OTHER_MIX = 0.05  # the gap in a class's share from which a group has another mix of classes
+MOST_LEFT = 0.75  # of a gap, by something that is said to explain it
 LEAST_SHIFT_IN_RISK = 0.05  # in log odds; groups that are closer than this have no different risks to plead
 
 
@@ -32,7 +33,7 @@ def risks_explain(study: Study, grouping: Grouping, metric: Metric) -> np.ndarra
         return explain(study, grouping, np.sign(gap))
     if study.task.name == "multiclass" and metric.name == "accuracy":
         foreseen = (_gap_from_classes(study, sums), _gap_from_confidence(study, grouping))
-        return np.fmin(*(_left_over(study, metric, sums, gap - each) for each in foreseen)) < gap_limit(study)
+        return np.logical_or(*(_leaves_little(study, metric, sums, gap - each) for each in foreseen))
     if metric.name == "balanced_accuracy":
         return _by_class_shares(study, sums)
     if metric.name in ("mae", "mase"):
@@ -97,9 +98,12 @@ def _by_size_of_predictions(study: Study, grouping: Grouping, metric: Metric, su
     expected = pooled(study.test.tally([term], grouping), grouping.host)
     own, others = ((each[term] / each[ROWS])[0] for each in (expected, expected.rest()))
     like_for_like = sums.measure(metric).value * others / own
-    return _left_over(study, metric, sums, like_for_like - sums.rest().measure(metric).value) < gap_limit(study)
+    return _leaves_little(study, metric, sums, like_for_like - sums.rest().measure(metric).value)
 
 
-def _left_over(study: Study, metric: Metric, sums: Sums, gap: np.ndarray) -> np.ndarray:
-    is_worse = gap > 0 if metric.better == "lower" else gap < 0
-    return is_worse * size_of(study, metric, gap, sums.rest().measure(metric).value)
+def _leaves_little(study: Study, metric: Metric, sums: Sums, left: np.ndarray) -> np.ndarray:
+    """Whether what is left of a gap is within the limit, and not merely because the gap was barely past it."""
+    rest = sums.rest().measure(metric).value
+    is_worse = left > 0 if metric.better == "lower" else left < 0
+    whole = size_of(study, metric, sums.measure(metric).value - rest, rest)
+    return is_worse * size_of(study, metric, left, rest) < np.minimum(gap_limit(study), MOST_LEFT * whole)

@@ -20,6 +20,7 @@ class Slice(Part):
     error: Interval
     error_elsewhere: Interval
     hard_for_baselines: bool = False  # forecasts: the best baseline suffers as much there
+    is_scatter: bool = False  # regressions: the errors lean no way, and their spread changes gradually
     p_value: Number  # corrected for the slices that were tried on the held-back rows
 
     @property

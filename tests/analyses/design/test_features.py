@@ -110,3 +110,40 @@ def test_two_leaks_do_not_vouch_for_each_other():
 def test_a_category_at_the_far_end_of_an_honest_signal_is_no_leak():
     record = with_feature(lambda y, rng: np.where(y + rng.normal(0, 0.75, len(y)) > 1.6, "top", "rest"))
     assert not findings(record, "target-leakage")
+
+
+@pytest.mark.parametrize(("mistakes", "expected"), [(0.05, ["high"]), (0.2, [])])
+def test_a_copy_of_the_outcome_with_few_mistakes_is_found(mistakes, expected):
+    record = with_feature(lambda y, rng: y ^ (rng.random(len(y)) < mistakes))
+    assert severities(record, "target-leakage") == expected
+
+
+@pytest.mark.parametrize(
+    ("task", "values", "expected"),
+    [
+        ("regression", lambda y, noise: y + 0.25 * noise, ["alone"]),
+        ("regression", lambda y, noise: y + 0.5 * noise, []),
+        ("regression", lambda y, noise: np.where(y > 0.5, np.nan, noise), ["blank"]),
+        ("regression", lambda y, noise: np.where(y + 2 * noise > 1, np.nan, noise), []),
+        ("multiclass", lambda y, noise: np.where((y == 0) ^ (noise > 1.9), np.nan, 1), ["blank"]),
+    ],
+)
+def test_leaks_of_a_number_or_of_one_class_are_found(task, values, expected):
+    train, test = sets()
+    rng = np.random.default_rng(0)
+    for table in (train, test):
+        table["y"] = rng.normal(size=len(table)) if task == "regression" else rng.integers(0, 5, len(table))
+        table["p"], table["extra"] = table["y"].to_numpy()[::-1], values(table["y"], rng.normal(size=len(table)))
+    record = audited(train, test, {"features": [*FEATURES, "extra"]}, task=task)
+    assert [each.how for each in record.sections.design.giveaways.giveaways] == expected
+
+
+def test_numbers_that_name_a_row_or_an_entity_are_identifiers():
+    train, test = sets()
+    rng = np.random.default_rng(0)
+    for start, table in ((0, train), (1000, test)):
+        table["who"] = table["member"] = start + rng.integers(0, 300, len(table))
+        table["height"] = rng.normal(170, 10, 1300).round()[table["who"]]
+        table["account_no"], table["number_of_views"] = rng.integers(10**7, 10**8, (2, len(table)))
+    columns = {"entity": "who", "features": ["a", "member", "height", "account_no", "number_of_views"]}
+    assert findings(audited(train, test, columns), "identifier-feature")[0].columns == ["member", "account_no"]

@@ -5,13 +5,24 @@ import pytest
 import sklearn.base
 from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.impute import SimpleImputer
+from sklearn.feature_selection import SelectKBest
+from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, RobustScaler, StandardScaler
+from sklearn.preprocessing import (
+    MaxAbsScaler,
+    MinMaxScaler,
+    PolynomialFeatures,
+    QuantileTransformer,
+    RobustScaler,
+    StandardScaler,
+    TargetEncoder,
+)
 from sklearn.tree import DecisionTreeClassifier
 
+from auditor.analyses.design.fit import overfitting
+from auditor.record.base import Interval
 from tests.analyses.design.subscribers import FEATURES, NUMBERS, audited, fitted, pipeline, serious, sets, severities
 from tests.studies import card, check, findings, record_of
 
@@ -117,3 +128,32 @@ def test_a_model_from_another_version_of_scikit_learn_is_a_finding(tmp_path, mon
     assert finding.severity == "medium"
     assert "1.2.0" in finding.title
     assert sklearn.__version__ in finding.title
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        StandardScaler(with_mean=False),
+        MaxAbsScaler(),
+        QuantileTransformer(n_quantiles=50),
+        KNNImputer(),
+        TargetEncoder(),
+        SelectKBest(k=2),
+    ],
+)
+@pytest.mark.parametrize(("rows", "status"), [(300, "passed"), (600, "flagged"), (200, "inconclusive")])
+def test_other_steps_are_fitted_again_to_see_which_rows_they_saw(step, rows, status):
+    train, test = (table.round(dict.fromkeys(NUMBERS, 1)) for table in sets(300))
+    seen = pd.concat([train, test]).head(rows).sample(frac=1, random_state=0)
+    model = pipeline(None, sklearn.base.clone(step))
+    model[-1].fit(model[0].fit(seen[FEATURES], seen["y"]).transform(train[FEATURES]), train["y"])
+    assert check(audited(train, test, model=model), "preprocessing-leakage").status == status
+
+
+@pytest.mark.parametrize(("high", "expected"), [(0.49, ["medium"]), (0.7, [])])
+def test_overconfidence_is_harm_only_when_its_whole_interval_shows_it(high, expected):
+    train, test = sets(600)
+    record = audited(train, test, model=fitted(train, DecisionTreeClassifier(random_state=0)))
+    slope = Interval(value=0.45, low=0.2, high=high)
+    found = record.sections.design.fit.model_copy(update={"slope": slope, "reference": None})
+    assert [each.severity for each in overfitting.judge(found, record, 0.05)] == expected

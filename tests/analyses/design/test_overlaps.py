@@ -128,3 +128,21 @@ def test_an_undeclared_entity_and_clock_are_pointed_out():
     assert findings(record, "undeclared-entity")[0].columns == ["owner"]
     assert findings(record, "undeclared-time")[0].columns == ["day"]
     assert not [each for each in audited(*sets()).findings if each.code.startswith("undeclared")]
+
+
+def test_copies_with_slight_noise_are_found_unless_entities_are_meant_to_return():
+    train, test = with_copies(100)
+    test[NUMBERS] += np.random.default_rng(0).normal(0, 0.005, (len(test), len(NUMBERS)))
+    record = audited(train, test)
+    assert severities(record, "duplicate-rows") == ["medium"]
+    assert record.sections.design.copied_rows.overlaps[0].rows == pytest.approx(100, abs=35)
+    assert not findings(audited(train, test, {"entity": "who"}, deployment={"new_entities": False}), "duplicate-rows")
+
+
+def test_rows_in_tight_clusters_are_no_copies():
+    train, test = sets()
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(500, len(NUMBERS)))
+    for table in (train, test):
+        table[NUMBERS] = rng.normal(rng.choice(centres, len(table)), 0.01)
+    assert not findings(audited(train, test), "duplicate-rows")

@@ -86,3 +86,21 @@ def test_typical_errors_in_the_record_and_the_most_confident_in_the_workpapers(t
         missed["x"].median(), abs=0.06
     )
     assert pd.read_csv(tmp_path / "possible-label-faults.csv")["email"][0] == test["email"][test["p"].idxmin()]
+
+
+@pytest.mark.parametrize(
+    ("bias", "spread", "expected"),
+    [
+        (lambda t: 0, lambda t: np.exp(t["w"] / 2), "low"),
+        (lambda t: 0, lambda t: 0.3 + t["w"].abs(), "low"),
+        (lambda t: 0, lambda t: np.where(t["w"] > 1, 3, 1), "medium"),
+        (lambda t: 3 * (t["w"] > 1), lambda t: np.exp(t["w"] / 4), "medium"),
+    ],
+    ids=["widening", "wide at both ends", "abrupt", "biased"],
+)
+def test_noise_that_widens_gradually_is_no_fault_of_a_regression(bias, spread, expected):
+    rng = np.random.default_rng(0)
+    test = pd.DataFrame(rng.normal(size=(4000, 2)), columns=["p", "w"])
+    test["y"] = rng.normal(test["p"] + bias(test), spread(test))
+    study = card("regression", {"prediction": "p", "features": ["w"]})
+    assert {each.severity for each in findings(record_of(study, ["errors"], test=test), "weak-slice")} == {expected}

@@ -5,7 +5,7 @@ from scipy.special import softmax
 
 from auditor.report.documents import render
 from tests.analyses.subgroups.people import audited, people, raised
-from tests.studies import check, findings, record_of
+from tests.studies import card, check, findings, record_of
 from tests.tasks import simulated
 
 GAP, MISCALIBRATION = "subgroup-gap", "subgroup-miscalibration"
@@ -137,3 +137,13 @@ def test_both_sides_of_the_compas_dispute():
     assert [severity for severity, _ in raised(record, GAP)] == ["low"]
     page = render(record, ["html"]).files["dossier.html"].decode()
     assert all(f"{text}%" in page for text in ("23% against 45", "48% against 28", "59% against 63", "39% against 51"))
+
+
+def test_a_gap_just_past_the_limit_is_not_explained_by_a_slight_difference_in_predictions():
+    rng = np.random.default_rng(0)
+    test = pd.DataFrame({"p": rng.normal(size=20_000), "sex": np.where(np.arange(20_000) % 5, "m", "f")})
+    is_woman, error = test["sex"] == "f", rng.choice([-1, 1], len(test))
+    test["p"] += 0.4 * is_woman
+    test["y"] = test["p"] + error * np.where(is_woman, 1.27, 1)
+    record = record_of(card("regression", {"prediction": "p", "sensitive": ["sex"]}), ["subgroups"], test=test)
+    assert raised(record, GAP) == [("medium", {"sex": "f"})]

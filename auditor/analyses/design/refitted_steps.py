@@ -1,0 +1,65 @@
+"""Steps whose fitted values no running total gives. A copy of each is fitted with and without the test rows."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.analyses import needs
+from auditor.analyses.design.fitted_values import Route, follow, steps_of
+from auditor.record.sections.design import FittedStep
+from auditor.study.rows import Rows
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+# The attribute that holds what each kind of step has learnt.
+LEARNT = {
+    "StandardScaler": "var_",  # one that centres shows its means instead
+    "MaxAbsScaler": "n_samples_seen_",
+    "QuantileTransformer": "quantiles_",
+    "PowerTransformer": "lambdas_",
+    "KBinsDiscretizer": "bin_edges_",
+    "KNNImputer": "_fit_X",
+    "TargetEncoder": "encodings_",
+    "TfidfVectorizer": "idf_",
+    "VarianceThreshold": "variances_",
+    "SelectKBest": "scores_",
+    "SelectPercentile": "scores_",
+}
+SAME = 1e-6
+
+
+def refitted_steps(study: Study, unions: list[list[str]]) -> list[FittedStep]:
+    """`unions` are those of the sets that a step may have been fitted on, the ones without the test set first."""
+    steps = steps_of(study.model.estimator) if study.model else ()
+    chosen = [each for each in steps if type(each[0]).__name__ in LEARNT and not getattr(each[0], "with_mean", False)]
+    if not chosen:
+        return []
+    whole = {role: each.sample(SEARCH_ROWS) for role, each in study.sets.items() if len(each) <= SEARCH_ROWS}
+    pools = [(roles, [whole[role] for role in roles]) for roles in unions if set(roles) <= set(whole)]
+    found = []
+    for step, route in chosen:
+        saw = next(("test" in roles for roles, parts in pools if _is_reproduced(study, step, route, parts)), None)
+        values = 0 if saw is None else len(_learnt(step))
+        found.append(FittedStep(step=type(step).__name__, saw_test=saw, values=values))
+    return found
+
+
+def _is_reproduced(study: Study, step: Any, route: Route, parts: list[Rows]) -> bool:
+    from sklearn.base import clone
+
+    try:
+        x = follow(route, needs.model(study).conform(pd.concat([rows.frame for rows in parts], ignore_index=True)))
+        y = np.concatenate([rows.outcomes.actual for rows in parts])
+        copy = clone(step).fit(x, np.array(study.task.classes)[y.astype(np.intp)] if study.task.classes else y)
+        stored, again = _learnt(step), _learnt(copy)
+    except Exception:  # the user's steps may raise anything
+        return False
+    return stored.shape == again.shape and np.allclose(stored, again, SAME, 0, equal_nan=True)
+
+
+def _learnt(step: Any) -> np.ndarray:
+    """Sorted, so that the order of the rows changes nothing."""
+    values = getattr(step, LEARNT[type(step).__name__])
+    is_ragged = isinstance(values, list) or np.asarray(values).dtype == object
+    return np.sort(np.concatenate(list(values)) if is_ragged else values, axis=None)
