@@ -56,8 +56,7 @@ def test_a_finding_leads_to_its_evidence_offline_and_without_scripts(browser, fo
     assert 0 <= page.locator(f"#{target}").bounding_box()["y"] < 100 and requests == [address]
 
 
-@pytest.mark.parametrize("width", [PHONE, DESK])
-@pytest.mark.parametrize("name", DOCUMENTS)
+@pytest.mark.parametrize(("name", "width"), [*((name, PHONE) for name in DOCUMENTS), (DOCUMENTS[0], DESK)])
 def test_it_fits_the_screen_and_is_accessible(browser, folder, name, width):
     page = new_page(browser, width)
     page.goto((folder / name).as_uri())

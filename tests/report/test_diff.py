@@ -6,6 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 from pypdf import PdfReader
 
+from auditor.card.appearance import Appearance
 from auditor.compare.changes import compare, with_changes
 from auditor.record.changes import Changes, KeyChange
 from auditor.record.record import Record
@@ -51,9 +52,10 @@ def test_a_records_text_stays_text():
     assert "**e** `f` |" in drawn and "@team" not in drawn and drawn.count("<td") == 5 * (drawn.count("<tr") - 1)
 
 
-@pytest.mark.parametrize("count", [1, 7])
-def test_page_one_holds_all_of_its_parts_whatever_changed(count):
-    rendered = render_diff(compare(pair(LONG, count)), ["pdf", "json"])
+@pytest.mark.parametrize(("count", "paper"), [(1, "a4"), (7, "a4"), (7, "letter")])
+def test_page_one_holds_all_of_its_parts_whatever_changed(count, paper):
+    changes = compare(pair(LONG, count)).model_copy(update={"document": Appearance(paper=paper)})
+    rendered = render_diff(changes, ["pdf", "json"])
     pdf = PdfReader(io.BytesIO(rendered.files["diff.pdf"]))
     first = " ".join(pdf.pages[0].extract_text().split())
     assert "Loosened" in first and "reviewers’ decision" in first
