@@ -47,7 +47,9 @@ class Refit(Section):
     """How often `repeated` draws its folds."""
     resamples: int = Field(default=25, ge=10, le=1000)
     """The number of bootstrap samples."""
-    grid: dict[Text, Annotated[list[Value], Field(min_length=1, max_length=MOST_VALUES)]] = Field({}, max_length=10)
+    grid: dict[Text, Annotated[list[Value], Field(min_length=1, max_length=MOST_VALUES)]] = Field(
+        default={}, max_length=10
+    )
     """The values that were tried for each parameter, for nested cross-validation. A search object has its own."""
     complexity: Complexity | None = None
     """The setting to draw a curve over. By default, the usual one for the kind of model."""

@@ -46,14 +46,15 @@ class Cases:
         def pick(values: Any) -> Any:
             return values[rows] if isinstance(values, np.ndarray) else values
 
-        arrays = {each.name: pick(getattr(self, each.name)) for each in fields(self)}
-        return replace(self, **arrays | {"extra": {name: pick(values) for name, values in self.extra.items()}})
+        arrays: dict[str, Any] = {each.name: pick(getattr(self, each.name)) for each in fields(self)}
+        arrays["extra"] = {name: pick(values) for name, values in self.extra.items()}
+        return replace(self, **arrays)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         arrays = {each.name: end_to_end([getattr(part, each.name) for part in parts]) for each in fields(cls)}
-        extra = {name: end_to_end([part.extra[name] for part in parts]) for name in parts[0].extra}
-        return cls(**arrays | {"extra": extra})
+        arrays["extra"] = {name: end_to_end([part.extra[name] for part in parts]) for name in parts[0].extra}
+        return cls(**arrays)
 
     def one_against_rest(self, index: int) -> Self:
         """The binary problem of telling one class from the others."""
