@@ -39,7 +39,8 @@ class Speller:
 
     def respell(self, node: Node, shape: Shape, key: Key = ()) -> Node:
         if isinstance(node.value, list):
-            items = [item for item in node.value if item.value is not None]
+            keeps_none = {bool, str} <= set(shape.items.types)  # a model's setting, which may be None
+            items = [item for item in node.value if item.value is not None or keeps_none]
             return Node([self.respell(item, shape.items, (*key, i)) for i, item in enumerate(items)], node.line)
         if isinstance(node.value, dict):
             return Node(self._mapping(node.value, shape.single, key), node.line)

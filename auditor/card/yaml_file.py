@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import yaml
 from charset_normalizer import from_bytes
@@ -13,15 +13,18 @@ from auditor.errors import InputError
 
 MAX_BYTES = 1_000_000
 MAX_EXPANDED = 3 * MAX_BYTES  # characters, once aliases are written out
+MAX_VALUES = 25_000  # room to list the most columns that a table may have, twice
 NODE_COST = 20  # what a value counts for, beside its text
 BLANKS = {"", "~", "null", "Null", "NULL"}
 MERGE = "<<"
+COLOUR = re.compile(r" +(#[0-9a-fA-F]{3,8})\b")  # without quotes, YAML takes it for a comment
 
 QUOTE = "Put the value in quotes."
 INDENT = "Indent the keys of one section alike, and put in quotes any text that holds a colon or begins with a quote."
 REMEDIES = {  # by a phrase of the parser's complaint
     r"'\t'": "YAML allows no tab here. Use spaces.",
     "'`'": "YAML allows no backtick here. Remove a Markdown fence (```), or put the value in quotes.",
+    "too many values": f"the file passes the limit of {MAX_VALUES:,} keys and values. Keep data in its own file.",
     "cannot start any token": f"a value cannot begin with this character. {QUOTE}",
     "block node": f"a value cannot begin with this character. {QUOTE}",
     "block scalar": f"a value cannot begin with > or |. {QUOTE}",
@@ -38,11 +41,23 @@ REMEDIES = {  # by a phrase of the parser's complaint
 UNCLOSED = ("quoted scalar", "flow sequence", "flow mapping", "expected ':'")  # noticed later than they are made
 
 
+class _Loader(yaml.BaseLoader):
+    """Parsing is slow, so it stops at the limit."""
+
+    values = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.values += 1
+        if self.values > MAX_VALUES:
+            raise yaml.MarkedYAMLError(problem="too many values", problem_mark=self.get_mark())
+        return super().compose_node(parent, index)
+
+
 def read_yaml(path: Path) -> tuple[Node, list[Mistake]]:
     """The file's tree, and the mistakes that did not stop it from being read."""
     text = _text(path)
     try:
-        root = yaml.compose(text, Loader=yaml.BaseLoader)
+        root = yaml.compose(text, Loader=_Loader)
     except yaml.MarkedYAMLError as error:
         raise InputError(_syntax_mistake(error).sentence(path.name)) from None
     except yaml.reader.ReaderError as error:
@@ -103,6 +118,8 @@ class _Builder:
         if isinstance(node, yaml.SequenceNode):
             self._check_commas(node, key)
             return Node([self.build(item, (*key, i), depth + 1) for i, item in enumerate(node.value)], _line(node))
+        if key[-1:] == ("colour",) and not node.value and (typed := COLOUR.match(self.text, node.end_mark.index)):
+            return Node(typed[1], _line(node))
         is_blank = isinstance(node, yaml.ScalarNode) and not node.style and node.value in BLANKS
         return Node(None if is_blank else node.value, _line(node))
 

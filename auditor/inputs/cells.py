@@ -14,12 +14,14 @@ import pyarrow.compute as pc
 
 from auditor.errors import InputError
 from auditor.inputs.frames import from_arrow, too_long
-from auditor.inputs.header import Request, folded, spell
+from auditor.inputs.header import NOTE, Request, folded, spell
 from auditor.inputs.numbers import MISSING, cast_number, formatted_numbers, without_missing
 
 Column: TypeAlias = pa.ChunkedArray
-UNIT = r"-+|\([^\d]*\)|\[[^\d]*\]"
+UNIT = r"-+|[%$€£]|\([^\d]*\)|\[[^\d]*\]"
 TOTALS = {"total", "totals", "grandtotal", "sum"}
+FEWEST_SUMMED = 20  # with fewer rows, an ordinary one could equal their sum by chance
+SUM_ROUNDING = 1e-3  # a sum of rounded cells is not quite the rounded sum
 
 
 @dataclass
@@ -61,6 +63,7 @@ def typed_frame(cells: Cells, request: Request, name: str, unit: str) -> tuple[p
     names = spell(header, request.expected, name)
     records = _records(columns, header)
     records[:1] &= not _holds_units(columns)
+    records[_footer(columns, np.flatnonzero(records), cells.lines, f"{name}, {unit}")] = False
     lines = cells.lines[records]
     table = {
         column_name: column if records.all() else column.filter(records)
@@ -68,7 +71,6 @@ def typed_frame(cells: Cells, request: Request, name: str, unit: str) -> tuple[p
         if cell.strip() or column.null_count < len(column)
     }
     del columns
-    _refuse_totals(table, lines, f"{name}, {unit}")
     for column_name, (row, value) in _type_columns(table, request, cells.decimal).items():
         if column_name in request.expected:
             raise InputError(
@@ -98,7 +100,7 @@ def _records(columns: list[Column], header: list[str]) -> np.ndarray:
 
 
 def _holds_units(columns: list[Column]) -> bool:
-    """Whether the first row is only dashes and bracketed words, or only words above columns of numbers."""
+    """Whether the first row is only dashes, signs and bracketed words, or only words above columns of numbers."""
     first = [(str(cell), column) for column in columns if len(column) and (cell := column[0].as_py()) is not None]
     if all(re.fullmatch(UNIT, cell) for cell, _ in first):
         return True
@@ -108,13 +110,40 @@ def _holds_units(columns: list[Column]) -> bool:
     return sum(values.null_count < len(values) / 2 and cast_number(values) is not None for values in below) > 1
 
 
-def _refuse_totals(table: dict[str, Column], lines: np.ndarray, place: str) -> None:
-    """A last row that starts with "Total", as no other does, would be audited as one enormous case."""
-    for column in table.values():
-        if len(column) > 2 and (last := column[-1].as_py()) is not None:
-            if folded(str(last)).rstrip(":") in TOTALS and pc.sum(pc.equal(column, last)).as_py() == 1:
-                raise InputError(f"{place} {lines[-1]}: this is a row of totals ('{last}'), not a case. Remove it.")
-            return
+def _footer(columns: list[Column], rows: np.ndarray, lines: np.ndarray, place: str) -> np.ndarray:
+    """Those of the last `rows` that are notes or totals, which would be audited as enormous cases."""
+    end = len(rows)
+    while end > 1 and len(columns) > 2 and _is_note([column[rows[end - 1]].as_py() for column in columns]):
+        end -= 1
+    if end < 3:
+        return rows[end:]
+    last, above = rows[end - 1], rows[: end - 1]
+    lead = next(column for column in columns if column[last].is_valid)
+    word = lead[last].as_py()
+    is_named = folded(str(word)).rstrip(":") in TOTALS and pc.sum(pc.equal(lead, word)).as_py() == 1
+    is_nameless = end > FEWEST_SUMMED and lead is not columns[0] and not columns[0].take(above).null_count
+    if is_named or is_nameless:
+        others = [column for column in columns if column[last].is_valid and not (is_named and column is lead)]
+        sums = [_ends_in_sum(column.take(rows[:end])) for column in others]
+        if all(sums) or (is_named and any(sums)):
+            return rows[end - 1 :]
+    if is_named:
+        raise InputError(f"{place} {lines[last]}: this looks like a row of totals ('{word}'), not a case. Remove it.")
+    return rows[end:]
+
+
+def _is_note(row: list[Any]) -> bool:
+    return all(cell is None for cell in row[1:]) and bool(re.fullmatch(NOTE, str(row[0])))
+
+
+def _ends_in_sum(column: Column) -> bool:
+    if pa.types.is_string(column.type):
+        column, readings = _typed(column, None)
+        column = readings.get(".", column) if len(readings) == 2 else column
+    if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
+        return False
+    values = np.nan_to_num(column.to_numpy().astype(float))
+    return bool(np.count_nonzero(values[:-1]) > 1 and np.isclose(values[-1], values[:-1].sum(), rtol=SUM_ROUNDING))
 
 
 def _type_columns(table: dict[str, Column], request: Request, usual: str | None) -> dict[str, tuple[int, str]]:

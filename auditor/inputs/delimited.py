@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from auditor.errors import InputError
-from auditor.inputs.header import HEAD_ROWS, Request, extent, locate, matches
+from auditor.inputs.header import HEAD_ROWS, NOTE, Request, extent, locate, matches
 from auditor.inputs.text import HEAD_BYTES, read_head, read_text
 
 if TYPE_CHECKING:
@@ -52,8 +53,9 @@ def read(path: Path, request: Request) -> "Cells":
     if b'"' in data:
         spans[regular] += sum(pc.count_substring(column, "\n").to_numpy() for column in columns)
     lines = layout.skipped + 1 + np.cumsum(spans) - spans
+    end = lines[regular].max(initial=0)
     for row, line in zip(irregular, lines[~regular], strict=True):
-        if not _is_filler(row.text, layout):
+        if not (_is_filler(row.text, layout) or (line > end and _is_footnote(row, layout))):
             _refuse_ragged(path.name, line, row.actual_columns, layout.width)
     lines = lines[regular]
 
@@ -100,6 +102,12 @@ def _parse(data: bytes, layout: Layout) -> tuple[list[Any], list[Any]]:
 def _is_filler(line: str, layout: Layout) -> bool:
     """Blank lines, comments and the end-of-file mark of DOS hold no case."""
     return not line.strip(f' \t"\x1a{layout.separator}') or line.startswith("# ")
+
+
+def _is_footnote(row: Any, layout: Layout) -> bool:
+    """Words below the table, as against a last row that was cut short."""
+    first = row.text.partition(layout.separator)[0]
+    return 2 * row.actual_columns <= layout.width and bool(re.fullmatch(NOTE, first))
 
 
 def _refuse_ragged(name: str, line: int, found: int, wanted: int) -> NoReturn:

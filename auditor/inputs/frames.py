@@ -70,6 +70,8 @@ def _from_objects(column: pd.Series) -> pd.Series:
     holds = pd.api.types.infer_dtype(column, skipna=True)
     if holds == "boolean":  # as floats, true and false would turn into the labels 1 and 0 wherever one is blank
         return column.astype(pd.CategoricalDtype([False, True]) if column.hasnans else bool)
+    if holds == "bytes":  # such as binary ids, which need not be text in any encoding
+        return column.str.decode("utf-8", errors="backslashreplace").astype("str")
     if holds in ("date", "datetime"):
         return pd.to_datetime(column, utc=True).dt.tz_convert(None)
     if holds in ("empty", "floating", "mixed-integer-float", "decimal"):

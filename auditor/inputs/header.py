@@ -11,6 +11,7 @@ from auditor.errors import InputError
 
 MAX_COLUMNS = 10_000
 HEAD_ROWS = 200  # the header is looked for among these
+NOTE = r"\s*(.*[^\W\d]:.*|\S+( \S+){2,}|\(?\d+ \w+\)?|```)\s*"  # "Source: census", a sentence, "(60 rows)"
 
 Rows = Sequence[Sequence[str]]
 

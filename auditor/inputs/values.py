@@ -1,6 +1,7 @@
 """Reads a column in the role that the card gives it: as numbers, times or labels."""
 
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from auditor.inputs.table import Table
 WHOLE = r"^(-?(?:0|[1-9][0-9]*))\.0+$"  # 1.0 is the label 1, but 01.0 and 1.10 are codes
 BOOLEANS = ("true", "false")
 YYYYMMDD = (1800_01_01, 2299_12_31)
+NAMES_A_DATE = r"(?i)date|day|stamp|[ _](on|at)$"
+CLOCKS = (("D", "1899-12-30"), ("s", "1970-01-01"), ("ms", "1970-01-01"))  # a spreadsheet's day numbers; Unix times
+RECENT = ("1980-01-01", "2060-01-01")  # a number is taken for a date only if it falls in these years
 
 
 def as_numbers(table: Table, column: str) -> np.ndarray:
@@ -36,7 +40,7 @@ def as_times(table: Table, column: str, format: str | None = None) -> pd.Series:
     if values.dtype.kind == "M":
         return values if values.dt.tz is None else values.dt.tz_convert(None)
     if format is None and (numbers := _all_numbers(values)) is not None and _counts_periods(numbers):
-        return pd.Series(numbers, name=column)
+        return pd.Series(_on_a_clock(numbers) if re.search(NAMES_A_DATE, column) else numbers, name=column)
     codes, distinct = pd.factorize(values)
     texts = _labels_of(distinct)
     try:
@@ -44,6 +48,15 @@ def as_times(table: Table, column: str, format: str | None = None) -> pd.Series:
     except UnreadableDate as error:
         raise InputError(f"{table.place(int((codes == error.position).argmax()), column)}: {error}") from None
     return pd.Series(times.array.take(codes, allow_fill=True), name=column)
+
+
+def _on_a_clock(numbers: np.ndarray) -> Any:
+    """As dates, if they are all recent ones on one of the usual clocks; else as they are."""
+    for unit, origin in CLOCKS:
+        first, last = ((pd.Timestamp(end) - pd.Timestamp(origin)) / pd.Timedelta(1, unit) for end in RECENT)
+        if (known := numbers[~np.isnan(numbers)]).size and first <= known.min() and known.max() < last:
+            return pd.to_datetime(numbers, unit=unit, origin=origin).round("s")
+    return numbers
 
 
 def _counts_periods(numbers: np.ndarray) -> bool:
@@ -65,6 +78,11 @@ def label_of(value: Any) -> str:
         return str(value).removesuffix(" 00:00:00")
     text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
     return text.lower() if text.lower() in BOOLEANS else re.sub(WHOLE, r"\1", text)
+
+
+def gist(label: str) -> str:
+    """What the spellings of one group share: "Zürich", "ZÜRICH" and "Zürich." are the same place."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
 
 def as_labels(column: pd.Series) -> pd.Categorical:

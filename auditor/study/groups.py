@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
+from math import prod
 
 import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.inputs.values import as_labels
+from auditor.inputs.numbers import plain_numbers
+from auditor.inputs.values import as_labels, gist
 from auditor.study.bands import Bands
 from auditor.study.dataset import Dataset
 from auditor.study.once import once
@@ -61,7 +63,7 @@ class Grouping(Split):
 def levels_of(dataset: Dataset, column: str) -> Levels:
     values, named = dataset.sample(SEARCH_ROWS).frame[column], dataset.card.columns
     if pd.api.types.is_datetime64_any_dtype(values):
-        return periods_of(dataset, lambda rows: rows.frame[column])
+        return periods_of(dataset, lambda rows: _dates(rows.frame[column]))
     is_number = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
     starts = dataset.card.fairness.bands.get(column)
     if is_number and column not in dataset.exempt_from_privacy:
@@ -69,9 +71,10 @@ def levels_of(dataset: Dataset, column: str) -> Levels:
         unbanded = UNBANDED_SEGMENT if bands.whole_numbers and column not in named.sensitive else UNBANDED
         if starts or values.nunique() > unbanded:
             labels = [*bands.labels, MISSING]
-            return Levels(labels, lambda rows: bands.codes(rows.frame[column].to_numpy(float)) % len(labels))
-    levels = _by_label(dataset, lambda rows: rows.labels(column))
-    return levels if column in dataset.exempt_from_privacy else _without_names(dataset, levels)
+            return Levels(labels, lambda rows: bands.codes(plain_numbers(rows.frame[column])[0]) % len(labels))
+    if column in dataset.exempt_from_privacy:  # such as the codes of series, in which letter case may matter
+        return _by_label(dataset, lambda rows: rows.labels(column))
+    return _without_names(dataset, _by_label(dataset, lambda rows: rows.labels(column), gist))
 
 
 def periods_of(dataset: Dataset, read: Callable[[Rows], pd.Series]) -> Levels:
@@ -95,22 +98,32 @@ def _without_names(dataset: Dataset, levels: Levels) -> Levels:
     return Levels([*(levels.labels[i] for i in kept), RARE, MISSING], lambda rows: recode[levels.codes(rows)])
 
 
+def _dates(values: pd.Series) -> pd.Series:
+    """Another set may hold the column as text."""
+    return values if values.dtype.kind == "M" else pd.to_datetime(values, errors="coerce", format="ISO8601", utc=True)
+
+
 def _periods(times: pd.Series, period: str) -> pd.Series:
     codes, periods = pd.factorize(times.dt.tz_localize(None).dt.to_period(period))
     return pd.Series(pd.Categorical.from_codes(codes, periods.astype(str)))
 
 
-def _by_label(dataset: Dataset, read: Callable[[Rows], pd.Categorical]) -> Levels:
-    seen = dataset.fold(lambda rows: dict.fromkeys(read(rows).categories, 1))
+def _by_label(dataset: Dataset, read: Callable[[Rows], pd.Categorical], key: Callable[[str], str] = str) -> Levels:
+    """Labels that have the same key are one level, in their commonest spelling."""
+    seen = dataset.fold(lambda rows: read(rows).value_counts().to_dict())
     if sample := dataset.stand_in():  # partitions would give the labels in the order in which they turn up
-        seen = dict.fromkeys([*read(sample).categories, *seen], 1)
-    labels = pd.Index([*(label for label in seen if label != MISSING), MISSING])
+        seen = dict.fromkeys(read(sample).categories, 0) | seen
+    spellings: dict[str, str] = {}
+    for label in seen:
+        if label != MISSING and seen[label] > seen.get(spellings.get(key(label)), -1):
+            spellings[key(label)] = label
+    keys, labels = pd.Index(list(spellings), dtype="str"), [*spellings.values(), MISSING]
 
     def codes(rows: Rows) -> np.ndarray:
         written = read(rows)
-        return (np.append(labels.get_indexer(written.categories), -1) % len(labels)).take(written.codes)
+        return (np.append(keys.get_indexer(written.categories.map(key)), -1) % len(labels)).take(written.codes)
 
-    return Levels(list(labels), codes)
+    return Levels(labels, codes)
 
 
 @once
@@ -138,8 +151,8 @@ def grouping_by(dataset: Dataset, named: dict[str, Levels]) -> Grouping:
         )
     present = pd.Index(sorted(counts))
     place_of = present.get_indexer
-    if present[-1] < MOST_GROUPS:  # a table is quicker than hashing
-        place_of = present.get_indexer(np.arange(present[-1] + 1)).take
+    if (possible := prod(shape)) < MOST_GROUPS:  # a table is quicker than hashing; other sets may hold any group
+        place_of = present.get_indexer(np.arange(possible)).take
     split = Split(len(present), lambda rows: _group_codes(rows, place_of, combination))
     coordinates = np.column_stack(np.unravel_index(present.to_numpy(), shape))
     groups = [{c: each.labels[i] for c, each, i in zip(columns, levels, place, strict=True)} for place in coordinates]

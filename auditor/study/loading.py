@@ -3,20 +3,24 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from auditor.card.read import CardFile
 from auditor.errors import InputError, nearest
 from auditor.inputs.header import folded
 from auditor.inputs.models import Model, load_model
 from auditor.inputs.partitions import PartitionedTable
 from auditor.inputs.table import Table
+from auditor.inputs.values import gist, label_of
 from auditor.stats.metric import Metric
 from auditor.study.dataset import Dataset
 from auditor.study.partitioned import Partitioned
 from auditor.study.parts import InMemory
 from auditor.study.predictor import Predictor, unpredicted
-from auditor.study.preflight import named_columns
+from auditor.study.preflight import Mistakes, named_columns
 from auditor.study.preparation import Preparation
 from auditor.study.rows import Rows
+from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 from auditor.study.tables import REPEATED_IDS, TableReader
 from auditor.tasks import TASKS
@@ -63,7 +67,9 @@ def load_study(
     rivals = {b.name: Predictor(task, b, rival_models.get(b.name), b.threshold) for b in card.baselines}
     study = Study(card_file, task, predictor, features, sets, rivals, workers)
     _check_predictions(study)
-    _check_requirements(study)
+    _check_times(study)
+    if problems := [*_unmeasured_requirements(study), *_unknown_groups(study)]:
+        raise InputError(*(card_file.problem(key, message) for key, message in problems))
     return study
 
 
@@ -88,7 +94,8 @@ def _spelled_as_in(table: Table, names: list[str] | None) -> list[str]:
 def _features(card_file: CardFile, model: Model | None, test: Table) -> list[str]:
     columns, key = card_file.card.columns, ("columns", "features")
     carried = _spelled_as_in(test, model.features if model else None)
-    if columns.features and (absent := [name for name in carried if folded(name) not in map(folded, columns.features)]):
+    listed = set(map(folded, columns.features or []))
+    if listed and (absent := [name for name in carried if folded(name) not in listed]):
         raise InputError(card_file.problem(key, f"the model also needs {quoted(absent)}. Leave this key out."))
     features = list(carried or dict.fromkeys(columns.features or []))
     if model and not features:
@@ -113,7 +120,7 @@ def _require(tables: Mapping[str, Table], features: list[str]) -> None:
 
 
 def _check_predictions(study: Study) -> None:
-    """Score the test set now, so that a model that cannot is refused before any analysis runs."""
+    """Score the test and validation sets now, so that a model that cannot is refused before any analysis runs."""
     if not study.test.has_predictions:
         stored = ", ".join(f"'{name}'" for name in study.card.columns.stored)
         raise InputError(f"{study.test.name}: the predictions in {stored} are all blank. Fill them in.")
@@ -124,21 +131,43 @@ def _check_predictions(study: Study) -> None:
             blank = unpredicted(rival(rows.facts, rows.table)) & (not study.task.may_lack_predictions)
             problem = f"the baseline '{name}' is blank. Fill it in, since it is compared on the same cases."
             refuse(rows.table, rival.stored.stored[0], blank, problem)
+        if study.model and study.predictor.has_columns_in(rows.table):
+            study.predictor.from_columns(rows.facts, rows.table)
         return len(rows.cases)
 
     study.test.fold(score)
+    if (validation := study.sets.get("validation")) and validation.has_predictions:
+        validation.fold(lambda rows: len(rows.cases))
 
 
-def _check_requirements(study: Study) -> None:
-    problems = []
+def _check_times(study: Study) -> None:
+    """Dates in one set cannot be put in order with the numbers of periods in another."""
+    times = {
+        dataset.name: dataset.sample(SEARCH_ROWS).time for dataset in study.sets.values() if study.card.columns.time
+    }
+    holding = {each.dtype.kind: name for name, each in times.items() if each is not None and not np.isnan(each).all()}
+    if len(holding) > 1:
+        problem = f"{holding['M']} holds dates here, but {holding['f']} holds numbers. Write both as 2024-01-31."
+        raise InputError(study.card_file.problem(("columns", "time"), problem))
+
+
+def _unknown_groups(study: Study) -> Mistakes:
+    fairness = study.card.fairness
+    for column, named in fairness.reference.items():
+        labels = [group[column] for group in study.grouping(column).groups]
+        if gist(label_of(named)) not in map(gist, labels):
+            yield ("fairness", "reference", column), f"'{named}' is no group of '{column}'. {nearest(named, labels)}"
+    for column in fairness.bands:
+        if study.test.example.frame[column].dtype.kind not in "iuf":
+            yield ("fairness", "bands", column), f"'{column}' does not hold numbers, so it has no bands. Leave it out."
+
+
+def _unmeasured_requirements(study: Study) -> Mistakes:
     for index, required in enumerate(study.card.requirements):
         if required.at is not None and study.task.metric(required.metric, required.at) is None:
             measured = [f"{m.at:g}" for m in study.task.metrics if m.name == required.metric and m.at is not None]
             remedy = f"It is measured at {', '.join(measured)}." if measured else "Leave `at` out."
-            problem = f"{required.metric} is not measured at {required.at:g}. {remedy}"
-            problems.append(study.card_file.problem(("requirements", index, "at"), problem))
+            yield ("requirements", index, "at"), f"{required.metric} is not measured at {required.at:g}. {remedy}"
         if required.by and required.by not in study.test.columns:
             problem = f"there is no column '{required.by}'. {nearest(required.by, study.test.columns)}"
-            problems.append(study.card_file.problem(("requirements", index, "by"), problem))
-    if problems:
-        raise InputError(*problems)
+            yield ("requirements", index, "by"), problem

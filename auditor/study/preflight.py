@@ -1,11 +1,14 @@
 """Finds all of a card's mistakes at once, from the tables' headers alone. Imports nothing slow."""
 
 from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from auditor.card.base import Names
 from auditor.card.data import TableFile
+from auditor.card.fairness import CRITERIA
 from auditor.card.read import CardFile
+from auditor.card.tree import MAX_MISTAKES
 from auditor.errors import InputError, nearest
 from auditor.inputs.files import column_names
 from auditor.inputs.header import folded
@@ -29,7 +32,7 @@ def check_card(
     problems = list(card_file.mistakes)
     if not any(key[0] == "data" for key, _ in missing):
         try:
-            mistakes += _unknown_columns(card_file, tables)
+            mistakes += islice(_unknown_columns(card_file, tables), MAX_MISTAKES)
         except InputError as error:
             problems += error.problems
     if problems := problems + [card_file.problem(key, message) for key, message in mistakes]:
@@ -88,6 +91,11 @@ def _conflicts(card_file: CardFile, has_model: bool) -> Mistakes:
     for key, name in grouped:
         if name in columns.identifiers:
             yield key, f"'{name}' is an identifier, and no document shows those. Group by another column."
+        elif name == columns.target and key[0] == "columns":
+            yield key, f"'{name}' is the outcome, and any model looks biased within one outcome. Leave it out here."
+    if card.fairness.criterion not in (None, *CRITERIA[card.task]):
+        problem = f"'{card.fairness.criterion}' has no meaning for a {card.task} task."
+        yield ("fairness", "criterion"), f"{problem} Choose from: {', '.join(CRITERIA[card.task])}."
     taken = set(BUILT_IN_SUBJECTS)
     for index, baseline in enumerate(card.baselines):
         if baseline.name in taken:
@@ -105,8 +113,9 @@ def _conflicts(card_file: CardFile, has_model: bool) -> Mistakes:
 def _unknown_columns(card_file: CardFile, tables: Mapping[str, Any]) -> Mistakes:
     card = card_file.card
     source, present = _header(card_file, tables, "test")
+    known = set(map(folded, present))
     for key, name in card_file.references(Names.COLUMN):
-        if folded(name) in map(folded, present) or (card.task == "forecast" and key[-1] == "by"):
+        if folded(name) in known or (card.task == "forecast" and key[-1] == "by"):
             continue
         problem = f"{source} has no column '{name}'. {nearest(name, present)}"
         if key != ("columns", "target"):

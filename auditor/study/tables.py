@@ -95,7 +95,7 @@ class TableReader:
             raise InputError(self.card_file.problem(("data", role, "predictions"), remedy))
         places, spare = theirs.get_indexer(ids), ~theirs.isin(ids)
         counts = (
-            f"{counted(np.count_nonzero(places < 0), 'row')} of {table.name} and {np.count_nonzero(spare):,} of "
+            f"{counted(int(np.sum(places < 0)), 'row')} of {table.name} and {np.count_nonzero(spare):,} of "
             f"{predictions.name} have an id that the other file lacks. Give both files the same cases."
         )
         refuse(table, column, places < 0, counts)

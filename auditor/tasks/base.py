@@ -10,6 +10,7 @@ import pandas as pd
 
 from auditor.card.data import Predictions
 from auditor.card.read import CardFile
+from auditor.errors import InputError
 from auditor.inputs.models import Model
 from auditor.inputs.table import Table
 from auditor.stats.cases import Cases
@@ -46,6 +47,11 @@ class Task(ABC):
     def __init__(self, card_file: CardFile, tables: Mapping[str, Table], model: Model | None) -> None:
         """Fix, once, whatever must be the same in every table: the classes, the threshold, the history."""
         self.card_file, self.card, self.columns = card_file, card_file.card, card_file.card.columns
+
+    def misnamed(self, stored: Predictions, key: str, remedy: str) -> InputError:
+        """A mistake in the columns of the model's predictions, or of a baseline's."""
+        owner = ("columns",) if stored is self.columns else ("baselines", self.card.baselines.index(stored))  # type: ignore[arg-type]
+        return InputError(self.card_file.problem((*owner, key), remedy))
 
     @abstractmethod
     def facts(self, table: Table) -> Cases:

@@ -16,7 +16,7 @@ ROUNDING = 1e-6  # a probability may be this far outside 0 to 1
 
 def refuse(table: Table, column: str, wrong: np.ndarray, problem: str) -> None:
     """Raise for the first of the marked rows, if there is any."""
-    if count := np.count_nonzero(wrong):
+    if count := int(np.count_nonzero(wrong)):
         others = f" ({counted(count - 1, 'more row')} like it.)" if count > 1 else ""
         raise InputError(f"{table.place(int(np.argmax(wrong)), column)}: {problem}{others}")
 

@@ -55,19 +55,20 @@ class Multiclass(Classification):
 
     def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
         if stored.probability:
-            facts = _with_probabilities(facts, self._stored_probabilities(table, stored.probability))
+            facts = _with_probabilities(facts, self._stored_probabilities(table, stored))
         if stored.prediction:
             return facts.replace(predicted=self.labels.read(table, stored.prediction))
         if not stored.probability:
             remedy = "one score cannot tell several classes apart. Name a `prediction`, or a `probability` for each."
-            raise InputError(self.card_file.problem(("columns", "score"), remedy))
+            raise self.misnamed(stored, "score", remedy)
         return facts
 
-    def _stored_probabilities(self, table: Table, named: str | dict[str, str]) -> np.ndarray:
-        by_index = {} if isinstance(named, str) else {self.labels.index(label): name for label, name in named.items()}
+    def _stored_probabilities(self, table: Table, stored: Predictions) -> np.ndarray:
+        named = stored.probability if isinstance(stored.probability, dict) else {}
+        by_index = {self.labels.index(label): name for label, name in named.items()}
         if set(by_index) != set(range(len(self.classes))):
             remedy = f"name one column for each of {quoted(self.classes)}, as {{class: column}}."
-            raise InputError(self.card_file.problem(("columns", "probability"), remedy))
+            raise self.misnamed(stored, "probability", remedy)
         values = np.array([columns.probabilities(table, by_index[index]) for index in range(len(self.classes))]).T
         problem = "the probabilities of this row do not add up to 1. Name the column of every class."
         columns.refuse(table, by_index[0], np.abs(values.sum(axis=1) - 1) > SUM_TOLERANCE, problem)

@@ -88,7 +88,7 @@ class Ranking(Task):
 
     def _score_column(self, stored: Predictions) -> str:
         if isinstance(stored.probability, dict) and not stored.score:
-            raise InputError(self.card_file.problem(("columns", "probability"), "a ranking needs one `score` column."))
+            raise self.misnamed(stored, "probability", "a ranking needs one `score` column.")
         return stored.score or stored.stored[0]
 
     def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditor.card.data import Predictions
 from auditor.card.read import CardFile
-from auditor.errors import InputError, ModelError
+from auditor.errors import ModelError
 from auditor.inputs.models import Model
 from auditor.inputs.table import Table
 from auditor.stats.cases import Cases
@@ -50,7 +50,7 @@ class Regression(Task):
     def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
         if not stored.prediction:
             remedy = f"a {self.name} model's stored output goes under `prediction`."
-            raise InputError(self.card_file.problem(("columns", "score" if stored.score else "probability"), remedy))
+            raise self.misnamed(stored, "score" if stored.score else "probability", remedy)
         return facts.replace(predicted=columns.finite_numbers(table, stored.prediction))
 
     def with_interval(self, cases: Cases, table: Table, stored: Predictions) -> Cases:

@@ -71,6 +71,9 @@ AS_SAVED = {
     "spaces before quotes": '"town", "unit price", "sold"\n' + BODY.replace(",", ", "),
     "header again": CLEAN.replace("3\n", f"3\n{HEADER}\n"),
     "units": HEADER + "\n,(EUR),(units)\n" + BODY,
+    "units as signs": HEADER + "\n,$,-\n" + BODY,
+    "totals": CLEAN + 'Total,"1,201.75",12\n',
+    "totals and notes": CLEAN + "TOTAL:,,12\n\nSource: tills,,\nPrices are in euros\n(3 rows)\n",
     "no last line break": CLEAN.rstrip(),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -251,7 +254,8 @@ def test_places_count_titles_blank_lines_and_quoted_line_breaks(read):
         (HEADER + "\nYork,1,2,3\nHull,1,2,3\n", "line 2: 4 cells"),
         (HEADER + "\n" + BODY * 200 + "York\n" + BODY, "line 602: 1 cell "),
         (CLEAN.replace(",3", ',"3'), "line 2: a quotation mark"),
-        (CLEAN + "Total,1201.75,12\n", "line 5: this is a row of totals"),
+        (CLEAN + "Total,7.5,2\n", "line 5: this looks like a row of totals"),
+        (CLEAN + "New York\n", "line 5: 1 cell "),
         ("", "is empty"),
         (HEADER, "no rows"),
         (gzip.compress(CLEAN.encode())[:30], "cannot be read"),
@@ -279,6 +283,16 @@ def test_a_sheet_is_named_when_two_could_be_meant(read):
         read(content, "t.xlsx")
     with pytest.raises(InputError, match="Did you mean 'train'"):
         read(content, "t.xlsx", sheet="trian")
+
+
+def test_totals_without_a_name_are_known_by_their_sums(read):
+    assert len(read(HEADER + "\n" + BODY * 10 + ",12017.5,120\n").frame) == 30
+    assert len(read(HEADER + "\n" + BODY * 10 + ",2.5,120\n").frame) == 31
+
+
+def test_totals_and_notes_in_a_workbook(read):
+    rows = [*ROWS, ["Total", 1201.75, 12], [], ["Source: tills"]]
+    pd.testing.assert_frame_equal(read(workbook(data=rows), "t.xlsx").frame, TABLE)
 
 
 def test_a_merged_cell_holds_for_all_its_rows(tmp_path):

@@ -83,3 +83,11 @@ def test_every_known_value_has_one_band(seed):
     codes = bands.codes(values)
     assert len(set(bands.labels)) == len(bands.starts) + 1 > 1
     assert list(codes[-3:]) == [len(bands.starts), 0, -1]
+
+
+def test_spellings_of_one_label_are_one_group():
+    found = grouping(["ZÜRICH", "Zu\u0308rich", "Zürich."] + ["Zürich"] * 20 + ["Bern"] * 30)
+    assert {group["g"]: rows for group, rows in zip(found.groups, found.rows, strict=True)} == {
+        "Bern": 30,
+        "Zürich": 23,
+    }

@@ -7,11 +7,12 @@ import pandas as pd
 
 from auditor.analyses.needs import NO_FEATURES
 from auditor.analyses.registry import Evidence, NotAssessed, analysis, check
+from auditor.inputs.numbers import plain_numbers
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.data import PERCENTILES, ColumnInSet, ColumnProfile, Profiles
 from auditor.study.dataset import Dataset
-from auditor.study.privacy import showable_values
+from auditor.study.privacy import shared_range, showable_values
 from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
@@ -19,6 +20,8 @@ from auditor.wording import counted, listed
 
 COMMONEST = 5
 MOST_CATEGORIES = 200  # a column with more values, most of them rare, is free text
+MOST_STRAY = 0.05  # of the cells of a column of numbers
+FEWEST_NUMBERS = 20  # fewer may be codes, such as 1, 2 and 3+
 ROWS_FOR_PERCENTILES = 40  # with fewer, the outer percentiles are the values of the most extreme people
 
 
@@ -94,6 +97,8 @@ def _infinite(values: pd.Series) -> int:
 
 def _distribution(dataset: Dataset, name: str, kind: str) -> dict[str, Any]:
     rows = dataset.sample(SEARCH_ROWS)
+    if kind in ("category", "text") and (stray := _stray_words(rows.frame[name])):
+        return {"distinct": rows.frame[name].nunique(), "not_numbers": stray}
     if kind == "category":
         counts = pd.Series(rows.labels(name)).value_counts()
         shown = counts[counts.index.isin(showable_values(dataset, name))].head(COMMONEST)
@@ -107,12 +112,24 @@ def _distribution(dataset: Dataset, name: str, kind: str) -> dict[str, Any]:
     may_identify = distinct > 0.95 * len(values) and (values == np.round(values)).all()
     if len(values) < ROWS_FOR_PERCENTILES or (may_identify and name != dataset.card.columns.target):
         return {"distinct": distinct}
-    return {"distinct": distinct, "percentiles": [float(f"{each:.4g}") for each in np.percentile(values, PERCENTILES)]}
+    percentiles = np.percentile(values, PERCENTILES)
+    low, high = shared_range(dataset, rows, rows.frame[name].to_numpy(float))
+    if percentiles[0] < low or percentiles[-1] > high:
+        return {"distinct": distinct}
+    return {"distinct": distinct, "percentiles": [float(f"{each:.4g}") for each in percentiles]}
+
+
+def _stray_words(values: pd.Series) -> int:
+    """The few cells that hold words, in a column of many different numbers."""
+    if plain_numbers(values.head(100))[1].mean() > MOST_STRAY:
+        return 0
+    numbers, unread = plain_numbers(values)
+    return int(unread.sum()) if unread.mean() <= MOST_STRAY and len(np.unique(numbers)) > FEWEST_NUMBERS else 0
 
 
 @check("unusable-column", "Does every feature hold usable values?", reads=profiles)
 def unusable_column(found: Profiles, record: Record, limit: None) -> list[Finding]:
-    """Looks for features that are empty or constant in a set, or that hold infinite values.
+    """Looks for features that are empty or constant in a set, or that hold infinite values or words among numbers.
 
     These are usually faults of the extract, and the test says nothing of how the model responds to such a feature.
     """
@@ -127,12 +144,15 @@ def unusable_column(found: Profiles, record: Record, limit: None) -> list[Findin
                 faults.setdefault(column.name, f"{column.name} has one value throughout the {role} set")
             elif seen.infinite:
                 faults.setdefault(column.name, f"{column.name} is infinite in {counted(seen.infinite, f'{role} row')}")
+            elif seen.not_numbers:
+                words = counted(seen.not_numbers, f"{role} row")
+                faults.setdefault(column.name, f"{column.name} has words among its numbers in {words}, so it is text")
     if not faults:
         return []
     return [
         Finding(
             severity="low",
-            title=f"{counted(len(faults), 'feature is', 'features are')} empty, constant or infinite",
+            title=f"{counted(len(faults), 'feature is', 'features are')} empty, constant, infinite or unreadable",
             message=f"The feature {listed(faults.values())}. The test cannot show what such values do to the model.",
             advice="Ask whoever extracted the data whether this is intended.",
             columns=list(faults),

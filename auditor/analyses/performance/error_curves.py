@@ -6,8 +6,9 @@ from auditor.analyses import needs
 from auditor.analyses.histograms import density, even_edges
 from auditor.analyses.registry import Evidence, analysis
 from auditor.record.rows import Curve
-from auditor.stats.cases import Cases
 from auditor.stats.metrics.regression import error
+from auditor.study.privacy import shared_range
+from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
@@ -19,8 +20,9 @@ FEWEST_IN_A_BAND = 20
 def error_curves(study: Study) -> Evidence[None]:
     needs.task(study, "regression", "forecast")
     needs.cases(study, "actual")
-    sample = study.test.sample(SEARCH_ROWS).cases
-    edges = even_edges(error(sample))
+    sample = study.test.sample(SEARCH_ROWS)
+    errors = error(sample.cases)
+    edges = even_edges(errors.clip(*shared_range(study.test, sample, errors)))
     residuals = Curve(
         name="residuals",
         title="Errors",
@@ -29,17 +31,20 @@ def error_curves(study: Study) -> Evidence[None]:
         x=((edges[:-1] + edges[1:]) / 2).tolist(),
         y=density(study.test, edges, lambda rows: (error(rows.cases), rows.cases)).tolist(),
     )
-    return Evidence(None, curves=[*_predicted_actual(sample), residuals])
+    return Evidence(None, curves=[*_predicted_actual(study, sample), residuals])
 
 
-def _predicted_actual(cases: Cases) -> list[Curve]:
+def _predicted_actual(study: Study, sample: Rows) -> list[Curve]:
     """Percentiles by band of prediction, in place of a scatter plot of people."""
+    cases = sample.cases
     if (count := min(BANDS, len(cases) // FEWEST_IN_A_BAND)) < 2:
         return []
     bands = [cases.take(rows) for rows in np.array_split(np.lexsort((cases.bucket, cases.predicted)), count)]
-    low, middle, high = np.array(
+    percentiles = np.array(
         [np.quantile(band.actual, [0.1, 0.5, 0.9], weights=band.weights, method="inverted_cdf") for band in bands]
-    ).T.tolist()
+    )
+    least, most = shared_range(study.test, sample, cases.actual)
+    low, middle, high = percentiles.clip(least, most).T.tolist()
     x = [float(np.average(band.predicted, weights=band.weights)) for band in bands]
     labels = {"title": "Predicted against actual", "x_label": "Predicted", "y_label": "Actual"}
     return [Curve.model_validate({"name": "predicted_actual", "x": x, "y": middle, "low": low, "high": high} | labels)]

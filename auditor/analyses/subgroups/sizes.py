@@ -5,7 +5,7 @@ All sizes are on one scale, that of a gap in ROC AUC, so that one limit serves e
 
 import numpy as np
 
-from auditor.card.fairness import Criterion
+from auditor.card.fairness import CRITERIA, Criterion
 from auditor.stats.metric import POSITIVE, Metric
 from auditor.study.once import once
 from auditor.study.sampling import SEARCH_ROWS
@@ -16,26 +16,6 @@ RATE_SCALE = 2  # so that rates may differ by 0.10
 RELATIVE_SCALE = 5  # and errors by 25%, which is also the four-fifths rule for selection rates
 RATES = ("recall", "fpr", "precision", "selection_rate")
 SELECTION = ("selection_rate", "exposure")
-
-Criteria = dict[Criterion, tuple[str, ...]]
-# Each criterion adds one metric to those before it.
-CRITERIA: dict[str, Criteria] = {
-    "binary": {
-        "demographic_parity": ("selection_rate",),
-        "equal_opportunity": ("recall",),
-        "equalised_odds": ("recall", "fpr"),
-        "predictive_parity": ("precision",),
-        "calibration": ("observed_expected",),
-    },
-    "multiclass": {"equal_opportunity": ("balanced_accuracy",), "predictive_parity": ("precision",)},
-    "regression": {
-        "demographic_parity": ("mean_prediction",),
-        "equalised_odds": ("mae",),
-        "calibration": ("mean_error",),
-    },
-    "forecast": {"equalised_odds": ("mase",)},  # unscaled measures only follow a group's volume
-    "ranking": {"demographic_parity": ("exposure",), "equal_opportunity": ("recall",)},
-}
 
 
 def criteria_of(study: Study) -> dict[Criterion, list[Metric]]:

@@ -119,6 +119,7 @@ def adapt_catboost(estimator: Any) -> Model:
     kind = "Probability" if classifies else "Exponent" if logged else "RawFormulaVal"
 
     spellings: dict[str, Spelling] = {}
+    notes = rounds_scored(estimator)
 
     def predict(frame: pd.DataFrame) -> np.ndarray:
         blanks = {frame.columns[position]: "nan" for position in categorical + texts}  # CatBoost takes no NaN here
@@ -127,7 +128,14 @@ def adapt_catboost(estimator: Any) -> Model:
         return catboost.CatBoost.predict(estimator, pool, prediction_type=kind)
 
     def prepare(reference: pd.DataFrame) -> None:
-        spellings.update({name: known_spelling(predict, reference, name) for name in reference.columns[categorical]})
+        for name in reference.columns[categorical]:
+            if spelling := known_spelling(predict, reference, name):
+                spellings[name] = spelling
+            else:
+                notes.append(
+                    f"Every value of “{name}” is scored as an unseen category. Either the model makes no use of that "
+                    "feature, or it was trained on other spellings."
+                )
 
     def call(frame: pd.DataFrame) -> Any:
         return predict(frame.assign(**{name: spelling(frame[name]) for name, spelling in spellings.items()}))
@@ -143,7 +151,7 @@ def adapt_catboost(estimator: Any) -> Model:
         kinds=kinds_of(estimator),
         hyperparameters=settings({name: parameters.get(name) for name in CATBOOST_SETTINGS}),
         prepare=prepare,
-        notes=rounds_scored(estimator),
+        notes=notes,
         is_thread_safe=False,
     )
 

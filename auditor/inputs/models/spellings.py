@@ -19,12 +19,16 @@ SPELLINGS: tuple[Spelling, ...] = (
     lambda texts: " " + texts,  # read from a file with a space after each comma
     lambda texts: texts.str.lower().replace({"true": "1", "false": "0"}),
     lambda texts: texts.str.capitalize(),  # booleans made text
+    lambda texts: texts.str.upper(),
     lambda texts: texts.str.replace(r"^0+(\d)", r"\1", regex=True),  # codes read as whole numbers
     lambda texts: texts + ".0",  # codes read as floats, then made text
 )
 
 
-def known_spelling(predict: Callable[[pd.DataFrame], np.ndarray], reference: pd.DataFrame, column: str) -> Spelling:
+def known_spelling(
+    predict: Callable[[pd.DataFrame], np.ndarray], reference: pd.DataFrame, column: str
+) -> Spelling | None:
+    """None if the model recognises no category in any spelling."""
     rows = reference.sample(min(len(reference), PROBE_ROWS), random_state=0)
     distinct = reference[column].dropna().drop_duplicates()
     unseen = predict(rows.assign(**{column: UNSEEN}))
@@ -35,4 +39,5 @@ def known_spelling(predict: Callable[[pd.DataFrame], np.ndarray], reference: pd.
         texts = spelling(rows[column]).fillna(UNSEEN)
         return int((predict(rows.assign(**{column: texts})) != unseen).sum())
 
-    return max(SPELLINGS, key=recognised)
+    counts = [recognised(spelling) for spelling in SPELLINGS]
+    return SPELLINGS[int(np.argmax(counts))] if max(counts) > 0 else None

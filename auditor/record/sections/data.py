@@ -11,6 +11,7 @@ class ColumnInSet(Part):
     missing: int
     infinite: int = 0
     constant: bool = False
+    not_numbers: int = 0  # profiled rows whose text keeps a column of numbers from being read as one
     distinct: int  # among the rows that were profiled
     percentiles: list[Coordinate] | None = None  # at PERCENTILES
     shares: dict[str, Coordinate] | None = None  # of the commonest values that enough people have

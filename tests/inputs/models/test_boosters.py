@@ -82,6 +82,14 @@ def test_catboost_gets_categories_as_they_were_spelled_in_training(bound, cases,
     np.testing.assert_array_equal(bound(estimator, test).predict(test), estimator.predict(training))
 
 
+def test_catboost_says_when_it_knows_no_category(bound, cases):
+    training = cases[["age", "ward"]]
+    estimator = catboost.CatBoostRegressor(5, cat_features=["ward"], **QUIET).fit(training, cases["ward"] == "b")
+    assert len(bound(estimator, training).notes) == 1  # on the rounds
+    _, note = bound(estimator, training.assign(ward="ward " + training["ward"].astype(str))).notes
+    assert "“ward” is scored as an unseen category" in note
+
+
 def test_xgboost_says_which_rounds_were_scored(bound, tmp_path, cases, numeric):
     estimator = xgboost.XGBClassifier(early_stopping_rounds=3, learning_rate=1, n_jobs=1)
     estimator.fit(numeric[:200], cases["event"][:200], eval_set=[(numeric[200:], cases["event"][200:])], verbose=False)

@@ -1,0 +1,158 @@
+"""Whole audits of simulated studies with planted markers, none of which may reach a record or a document."""
+
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from pypdf import PdfReader
+from scipy.special import expit
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
+
+from auditor.report.documents import render
+from tests.studies import card, findings, record_of
+
+TASKS = ("binary", "multiclass", "regression", "forecast", "ranking")
+ROWS, PERIODS = 1200, 6
+FEATURES = ["signal", "income", "job", "sex"]
+SMALL = "islander"  # three people, whose group may be named and counted, and no more
+ABOUT_SIZES = r"\.representation\.|\.drift\.inputs\.|\.needed$"  # their intervals depend on the resampling
+MARKERS = {
+    "an id": r"ROWMARK|(?<![\d.])7770\d{5}",
+    "a person or a query": "WHOMARK",
+    "a rare category": "RAREMARK",
+    "free text": "NOTEMARK",
+    "a folder": "DIRMARK",
+    "an extreme feature": r"(?<![\d.])(98,?76\d,?\d{3}|9\.8[78]\d*e\+?0?7)",
+    "an extreme outcome": r"(?<![\d.])(54,?3[12]\d(?!\d)|5\.43\d*e\+?0?4)",
+}
+
+
+def people(task, number, rows):
+    rng, row = np.random.default_rng(number), np.arange(rows)
+    person, period = np.divmod(row, PERIODS)
+    signal = rng.normal(size=rows)
+    truth = signal + rng.normal(size=rows)
+    outcome = {"binary": rng.random(rows) < expit(2 * signal), "multiclass": np.digitize(truth, [-1, 1])}
+    outcome["ranking"] = np.digitize(truth, [0.5, 1.5])
+    return pd.DataFrame(
+        {
+            "row": [f"ROWMARK{number}-{each}" for each in row],
+            "person": [f"WHOMARK{number}-{each}" for each in person],
+            "account": 777_000_000 + number * rows + row,
+            "note": [f"NOTEMARK {number} {each}" for each in row],
+            "shop": person % 200,
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(number * PERIODS + period, "D"),
+            "signal": signal,
+            "income": np.where(row == 5, 98_765_432, rng.lognormal(3, 0.5, rows)),
+            "job": np.where(person == 7, f"RAREMARK{number}", rng.choice(["clerk", "nurse"], rows)),
+            "sex": np.array(["female", "male"])[person % 2],
+            "origin": np.where(person < 3, SMALL, np.array(["north", "south", "south", "east"])[person % 4]),
+            "y": outcome.get(task, np.where(row == 11, 54_321, 10 + truth)) * 1,
+        }
+    )
+
+
+def planted(task, folder, rows=ROWS):
+    """A card that asks for all it can, and its model."""
+    folder.mkdir()
+    tables = {role: people(task, i, rows) for i, role in enumerate(("train", "validation", "test", "monitoring"))}
+    if task == "forecast":
+        del tables["monitoring"]
+    for role, table in tables.items():
+        table.to_csv(folder / f"{role}.csv", index=False)
+    encoder = make_column_transformer(
+        (QuantileTransformer(n_quantiles=20), FEATURES[:2]), (OneHotEncoder(handle_unknown="ignore"), FEATURES[2:])
+    )
+    model = make_pipeline(encoder, LogisticRegression() if task in TASKS[:2] else LinearRegression())
+    model.fit(tables["train"][FEATURES], tables["train"]["y"].clip(upper=20))
+    unit = {"ranking": {"query": "person", "entity": "person"}, "forecast": {"series": "shop", "entity": "person"}}
+    columns = {"id": "row", "time": "day", "sensitive": ["sex", "origin", "income"], "segments": ["origin", "note"]}
+    metric = {"binary": "recall", "multiclass": "accuracy", "ranking": "map"}.get(task, "mae")
+    keys = {
+        "data": {role: str(folder / f"{role}.csv") for role in tables},
+        "requirements": [{"metric": metric, "min": 0.5, "by": "origin"}],
+        "monitoring": {"limits": [{"metric": metric, "min": 0.99, "by": "origin"}]},
+        "explanations": {"cases": ["ROWMARK2-5"]},
+    }
+    if task == "binary":
+        keys |= {"decision": {"threshold": 0.4, "value": {"tp": 5, "fp": -1}}, "calibration": {"grade": "origin"}}
+    return card(task, columns | unit.get(task, {"entity": "person"}), **keys), model
+
+
+@pytest.fixture(scope="module", params=TASKS)
+def record(request, tmp_path_factory):
+    study, model = planted(request.param, tmp_path_factory.mktemp("study") / "DIRMARK")
+    return record_of(study, only=None, model=model)
+
+
+def test_no_output_holds_a_marker(record):
+    drawn = render(record, ["json", "html", "pdf"] if record.study.task == "binary" else ["json", "html"])
+    assert not drawn.problems
+    for name, content in drawn.files.items():
+        if name.endswith(".pdf"):
+            text = " ".join(page.extract_text() for page in PdfReader(io.BytesIO(content)).pages)
+        else:
+            text = re.sub(r'base64,[^")]+| d="[^"]+"', "", content.decode())
+        found = {
+            what: text[max(hit.start() - 150, 0) : hit.end() + 30]
+            for what, pattern in MARKERS.items()
+            if (hit := re.search(pattern, text))
+        }
+        assert not found, name
+
+
+def numbers(part, path=""):
+    if not isinstance(part, dict | list):
+        return {path: part} if isinstance(part, int | float) else {}
+    items = part.items() if isinstance(part, dict) else enumerate(part)
+    return {place: value for key, each in items for place, value in numbers(each, f"{path}.{key}").items()}
+
+
+@pytest.mark.parametrize(("task", "rows"), [("binary", ROWS), ("binary", 3000), ("regression", 3000)])
+def test_nothing_tells_a_small_group_from_the_one_that_shields_it(task, rows, tmp_path):
+    """If it matters to no number which people of the two are the small group, no subtraction can find its results.
+
+    With the larger table, the shielding group is rounded in place of withheld.
+    """
+    study, model = planted(task, tmp_path / "study", rows)
+    study["columns"] |= {"sensitive": ["sex", "origin"], "segments": ["origin"]}
+    person = np.arange(rows) // PERIODS
+    origin = np.array(["north", "east", "east", "south", "south"])[person // 2 % 5]
+    results = []
+    for members in ([0, 10], [20, 30]):
+        labels = np.where(np.isin(person, members), SMALL, origin)
+        tables = {role: pd.read_csv(path).assign(origin=labels) for role, path in study["data"].items()}
+        found = numbers(record_of(study, only=None, model=model, **tables).model_dump(mode="json"))
+        results.append({path: value for path, value in found.items() if not re.search(ABOUT_SIZES, path)})
+    assert len(results[0]) > 1000
+    assert results[0] == pytest.approx(results[1], abs=1e-8)
+
+
+def test_the_many_rows_of_one_person_make_no_percentile(tmp_path):
+    study, model = planted("regression", tmp_path / "study")
+    test = pd.read_csv(study["data"]["test"])
+    test.loc[:100, ["person", "income", "y"]] = "WHOMARK", 98_765_432, 54_321
+    record = record_of(study, only=["data", "performance"], model=model, test=test)
+    assert not any(
+        re.search(pattern, record.model_dump_json(include={"sections", "curves"})) for pattern in MARKERS.values()
+    )
+    assert max(max(curve.x) for curve in record.curves) < 100
+
+
+def test_a_models_complaint_is_not_quoted(tmp_path):
+    study, model = planted("binary", tmp_path / "study")
+
+    def fussy(frame):
+        if (blank := frame.isna().any(axis=1)).any():
+            raise ValueError(f"Cannot score WHOMARK, who earns {frame['income'][blank].max()}")
+        return model.predict_proba(frame)[:, 1]
+
+    study["columns"]["features"] = FEATURES
+    record = record_of(study, only=["stress"], model=fussy)
+    assert findings(record, "fails-on-input")
+    assert "WHOMARK" not in record.model_dump_json()
