@@ -13,7 +13,7 @@ from auditor.study.sampling import SEARCH_ROWS
 
 LARGE_GROUP = 500  # rows; so large a group can take in a small one, and hardly move at two digits
 LARGEST_GUEST = 0.02  # of the rows of the group that takes it in
-FEWEST_BEYOND = 3  # people; a value that fewer reach is their own extreme
+FEWEST_BEYOND = 2  # people; a value that one alone reaches is that person's extreme
 MOST_UNKNOWNS = 300  # past this many withheld groups in a table, its lines are protected one by one
 
 
@@ -106,7 +106,7 @@ def _protect_jointly(lines: list[Line], how: np.ndarray, rows: np.ndarray) -> bo
 
 
 def shared_range(dataset: Dataset, rows: Rows, values: np.ndarray) -> tuple[float, float]:
-    """The values that several people reach. A percentile outside them comes from the many rows of one or two."""
+    """The values that several people reach. A percentile outside them comes from the many rows of one."""
     if rows.entity is None or dataset.card.columns.entity in dataset.exempt_from_privacy:
         return -np.inf, np.inf
     by_person = pd.Series(values).groupby(rows.person, sort=False)

@@ -40,7 +40,7 @@ class TableReader:
         return {role: table for role, table in found.items() if table}
 
     def sets(self, given: Mapping[str, Any], samples: Mapping[str, Table]) -> dict[str, Table]:
-        """By role. A table that is `given` as an object replaces the card's file, as does the sample of a partitioned one."""
+        """By role. A table `given` as an object replaces the card's file, as does a partitioned one's sample."""
         data = self.card_file.card.data
         tables = self._split(data.split) if data.split and data.split.path else {}
         for role in ROLES:
