@@ -55,14 +55,13 @@ def features(study: Study, columns: Sequence[str] | None = None) -> list[Feature
     return [feature(study, column) for column in (study.features if columns is None else columns)]
 
 
-@once
 def numbers(rows: Rows, feature: Feature) -> np.ndarray:
     """The values, or a category's codes; NaN where blank or infinite."""
     if feature.is_number:
         return as_floats(rows.frame[feature.name])
     labels = rows.labels(feature.name)
     codes = pd.Index(feature.levels, dtype="str").get_indexer(labels.categories)
-    return np.append(np.where(codes < 0, len(feature.levels), codes), np.nan)[labels.codes]
+    return np.append(np.where(codes < 0, len(feature.levels), codes), np.nan).take(labels.codes)
 
 
 @once
@@ -85,5 +84,5 @@ def _holds_numbers(values: pd.Series) -> bool:
 def as_floats(values: pd.Series) -> np.ndarray:
     if values.dtype.kind == "M":
         return ((values.dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(float)
-    floats = pd.to_numeric(values, errors="coerce").to_numpy(float)
-    return np.where(np.isinf(floats), np.nan, floats)
+    floats = (values if values.dtype.kind in "iuf" else pd.to_numeric(values, errors="coerce")).to_numpy(float)
+    return np.where(infinite, np.nan, floats) if (infinite := np.isinf(floats)).any() else floats

@@ -13,6 +13,7 @@ from auditor.stats.distribution import Distribution
 ECE_BINS = 10
 CERTAINTY_MARGIN = 1e-3  # a probability of exactly 0 or 1 has no log odds, and is moved this far inwards
 NEWTON_STEPS = 50
+SETTLED = 1e-6  # after a Newton step this small, the error is about its square
 TOLERANCE = 1e-9
 
 
@@ -96,7 +97,7 @@ def calibration_intercept(d: Distribution) -> Solution:
         information = d.total(expected * (1 - fitted))
         step = (events - d.total(expected)) / information
         intercept += step.clip(-1, 1)
-        if not (np.abs(step) > TOLERANCE).any():
+        if not (np.abs(step) > SETTLED).any():
             break
     information = d.spread(information)
     return Solution(_if_settled(intercept, step), (1 - fitted) / information, -fitted / information)
@@ -122,11 +123,11 @@ def calibration_slope(d: Distribution) -> Solution:
             1, np.maximum(np.abs(shift), np.abs(step) * np.abs(centre)) / 4
         )  # rare events overshoot
         intercept, slope = intercept + damping * shift, slope + damping * step
-        if not (np.abs(step) + np.abs(shift) > TOLERANCE).any():
+        if not (np.abs(step) + np.abs(shift) > SETTLED).any():
             break
     leverage = centred / d.spread(information)
     return Solution(_if_settled(slope, step), leverage * (1 - fitted), -leverage * fitted)
 
 
 def _if_settled(value: np.ndarray, last_step: np.ndarray) -> np.ndarray:
-    return np.where(np.abs(last_step) <= TOLERANCE, value, np.nan)
+    return np.where(np.abs(last_step) <= SETTLED, value, np.nan)

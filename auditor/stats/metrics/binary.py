@@ -16,12 +16,9 @@ def surprise(probability_of_outcome: np.ndarray) -> np.ndarray:
     return -np.log(probability_of_outcome.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))
 
 
-def _by_score(cases: Cases) -> tuple[np.ndarray, np.ndarray]:
-    return cases.score, cases.actual
-
-
-def _by_probability(cases: Cases) -> tuple[np.ndarray, np.ndarray]:
-    return cases.probability, cases.actual
+def _by_output(cases: Cases) -> tuple[np.ndarray, np.ndarray]:
+    """One function for ranks and for calibration, so that the cases are sorted once."""
+    return cases.score if cases.probability is None else cases.probability, cases.actual
 
 
 DECIDED, RANKED, FORESEEN = ("actual", "predicted"), ("actual", "score"), ("actual", "probability")
@@ -40,12 +37,12 @@ SURPRISE = Total(lambda c: surprise(np.where(c.actual, c.probability, 1 - c.prob
 WORTH = Total(
     lambda c: c.predicted * c.extra["if_flagged"] + (1 - c.predicted) * c.extra["if_passed"], (*DECIDED, "if_flagged")
 )
-AUC = Fitted(fitted.roc_auc, _by_score, RANKED)
-AVERAGE_PRECISION = Fitted(fitted.average_precision, _by_score, RANKED)
-KS = Fitted(fitted.kolmogorov_smirnov, _by_score, RANKED)
-ECE = Fitted(fitted.calibration_error, _by_probability, FORESEEN)
-INTERCEPT = Fitted(fitted.calibration_intercept, _by_probability, FORESEEN)
-SLOPE = Fitted(fitted.calibration_slope, _by_probability, FORESEEN)
+AUC = Fitted(fitted.roc_auc, _by_output, RANKED)
+AVERAGE_PRECISION = Fitted(fitted.average_precision, _by_output, RANKED)
+KS = Fitted(fitted.kolmogorov_smirnov, _by_output, RANKED)
+ECE = Fitted(fitted.calibration_error, _by_output, FORESEEN)
+INTERCEPT = Fitted(fitted.calibration_intercept, _by_output, FORESEEN)
+SLOPE = Fitted(fitted.calibration_slope, _by_output, FORESEEN)
 
 NEEDS_BOTH = {"base": (EVENTS, NON_EVENTS), "undefined": "it needs both positive and negative cases"}
 NO_EVENTS, NO_NON_EVENTS = "there are no positive cases", "there are no negative cases"
