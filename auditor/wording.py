@@ -1,6 +1,8 @@
-"""How numbers and lists are written, in findings and documents alike."""
+"""How numbers, dates and lists are written, in findings and documents alike."""
 
+import re
 from collections.abc import Iterable, Mapping
+from datetime import date
 from math import ceil, log10
 from typing import Protocol
 
@@ -22,12 +24,20 @@ def number(value: float | None, decimals: int | None = None, *, signed: bool = F
         return NO_VALUE
     if decimals is None:
         decimals = 0 if value == round(value) else max(0, ceil(-log10(abs(value))) + (1 if abs(value) < 1 else 2))
-    return f"{value:{'+' if signed else ''}z,.{min(decimals, 12)}f}".replace("-", "−")
+    decimals = min(decimals, 12)
+    return f"{value:{'+' if signed and round(value, decimals) else ''}z,.{decimals}f}".replace("-", "−")
 
 
 def exact(value: float) -> str:
     """A number that someone typed, such as a limit, with all of its digits."""
     return f"{value:,.12g}".replace("-", "−")
+
+
+def between(low: float | None, high: float | None) -> str:
+    """at least 0.7; at most 0.9; 0.7 to 0.9"""
+    if low is not None and high is not None:
+        return f"{exact(low)} to {exact(high)}"
+    return f"at least {exact(low)}" if low is not None else "" if high is None else f"at most {exact(high)}"
 
 
 def decimals_of(estimate: Bounded) -> int | None:
@@ -94,9 +104,32 @@ def listed(items: Iterable[str], most: int = 6, last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def spaced(column: str) -> str:
+    """The name of a column that forms groups, as words: admitted from"""
+    return re.sub(r"(?<=[^\W_])_(?=[^\W_])", " ", column)
+
+
 def group(values: Mapping[str, str]) -> str:
     """sex “female” and area “town”"""
-    return listed(f"{column} “{value}”" for column, value in values.items())
+    return listed(f"{spaced(column)} “{value}”" for column, value in values.items())
+
+
+def day(value: date | str) -> str:
+    """2 January 2026. The number of a period stays as it is."""
+    text = str(value)
+    if text[4:5] != "-":
+        return text
+    parsed = date.fromisoformat(text[:10])
+    return f"{parsed.day}\N{NO-BREAK SPACE}{parsed:%B %Y}"
+
+
+def period(ends: tuple[str, str] | None) -> str:
+    if ends is None:
+        return ""
+    first, last = map(day, ends)
+    if first == ends[0]:
+        return f"periods {first} to {last}"
+    return first if first == last else f"{first.removesuffix(last[-5:])} to {last}"
 
 
 def capital(text: str) -> str:

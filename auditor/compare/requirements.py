@@ -1,12 +1,12 @@
 """The requirements of two audits, matched by what they measure."""
 
 from dataclasses import dataclass
-from math import inf
+from math import inf, isinf
 
 from auditor.record.changes import RequirementChange
 from auditor.record.record import Record
 from auditor.record.rows import Finding, RequirementResult, Verdict
-from auditor.wording import capital, exact
+from auditor.wording import between, capital, spaced
 
 WORST_FIRST: tuple[Verdict, ...] = ("not_met", "inconclusive", "met")
 NOT_MET = "requirement-not-met"
@@ -24,7 +24,9 @@ class Demand:
     @property
     def name(self) -> str:
         return (
-            self.label + (f" by {self.by}" if self.by else "") + (f" under “{self.scenario}”" if self.scenario else "")
+            self.label
+            + (f" by {spaced(self.by)}" if self.by else "")
+            + (f" under “{self.scenario}”" if self.scenario else "")
         )
 
     @property
@@ -37,9 +39,7 @@ class Demand:
 
     @property
     def limit(self) -> str:
-        if self.most == inf:
-            return f"at least {exact(self.least)}"
-        return f"at most {exact(self.most)}" if self.least == -inf else f"{exact(self.least)} to {exact(self.most)}"
+        return between(*(None if isinf(end) else end for end in (self.least, self.most)))
 
     @property
     def verdict(self) -> Verdict:

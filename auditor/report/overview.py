@@ -16,7 +16,7 @@ from auditor.report.gaps import not_assessed
 from auditor.report.prose import first_sentence
 from auditor.report.requirements import WORST_FIRST, Requirement, requirements
 from auditor.report.summary import conclusion
-from auditor.wording import capital
+from auditor.wording import capital, day
 
 MOST_REQUIREMENTS = 5  # on page one
 MOST_KEY_MEASURES = 4
@@ -67,7 +67,7 @@ def _signatures(record: Record, signed: list[SignOff]) -> list[tuple[str, str, s
     """Page one's lines to sign on: the latest sign-offs, and blank lines for the roles that have none."""
     latest = {each.role: each for each in sorted(signed, key=attrgetter("date"))}
     newest_first = sorted(latest.values(), key=attrgetter("date"), reverse=True)
-    lines = [(each.role, each.name, capital(each.decision), phrases.day(each.date)) for each in newest_first]
+    lines = [(each.role, each.name, capital(each.decision), day(each.date)) for each in newest_first]
     roles, owners = " ".join(latest).casefold(), record.card.owners
     blank = [(role, getattr(owners, key) or "", "", "") for key, role in SIGNERS.items() if key not in roles]
     return [*lines, *blank][: len(SIGNERS)]

@@ -25,7 +25,8 @@ from auditor.report.pdf import NoPdfError, to_pdf
 FILTERS = (
     *(wording.number, wording.exact, wording.point, wording.span, wording.estimate, wording.percent, wording.about),
     *(wording.p_value, wording.counted, wording.listed, wording.group, wording.capital, wording.decimals_of),
-    *(phrases.spelled, phrases.shortened, phrases.day, phrases.period, prose.markdown, prose.plain, prose.keys),
+    *(wording.day, wording.period, wording.between, wording.spaced),
+    *(phrases.spelled, phrases.shortened, prose.markdown, prose.plain, prose.keys),
 )
 
 

@@ -1,10 +1,8 @@
 """Words that several parts of the documents share."""
 
-from datetime import date
-
 from auditor.record.record import Record
 from auditor.record.rows import MODEL
-from auditor.wording import counted
+from auditor.wording import counted, period
 
 NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 SETS = {"train": "Training", "validation": "Validation", "test": "Test", "monitoring": "Monitoring"}
@@ -20,24 +18,6 @@ def shortened(text: str, most: int) -> str:
         return text
     head = text[: most - 1]
     return (head.rsplit(" ", 1)[0] if " " in head[most // 2 :] else head).rstrip(" ,;:.") + "…"
-
-
-def day(value: date | str) -> str:
-    """2 January 2026. The number of a period stays as it is."""
-    text = str(value)
-    if text[4:5] != "-":
-        return text
-    parsed = date.fromisoformat(text[:10])
-    return f"{parsed.day}\N{NO-BREAK SPACE}{parsed:%B %Y}"
-
-
-def period(ends: tuple[str, str] | None) -> str:
-    if ends is None:
-        return ""
-    first, last = map(day, ends)
-    if first == ends[0]:
-        return f"periods {first} to {last}"
-    return first if first == last else f"{first.removesuffix(last[-5:])} to {last}"
 
 
 def level(record: Record) -> str:

@@ -6,7 +6,7 @@ from auditor import wording
 from auditor.record.record import Record
 from auditor.report.declared import failed_assumptions
 from auditor.report.maps import Strength, entries
-from auditor.report.phrases import day, shortened, spelled, tested_on
+from auditor.report.phrases import shortened, spelled, tested_on
 from auditor.report.prose import first_sentence
 from auditor.report.requirements import Requirement, requirements
 from auditor.report.standing import standing, standing_sentence
@@ -105,7 +105,7 @@ def what_would_change_it(record: Record) -> Sentences:
     if unmade := sum(check.applies and check.status in ("not_assessed", "error") for check in record.checks):
         yield f"The result of the {f'{spelled(unmade)} checks' if unmade > 1 else 'check'} that could not be made."
     if waivers := [finding.waiver.expires for finding in record.findings if finding.waiver]:
-        yield f"The end of a waiver, the first after {day(min(waivers))}."
+        yield f"The end of a waiver, the first after {wording.day(min(waivers))}."
     yield "Any change to the model, its inputs or the cases that it meets."
 
 

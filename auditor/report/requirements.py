@@ -31,8 +31,7 @@ class Requirement:
 
     @property
     def limit(self) -> str:
-        least, most = (None if end is None else wording.exact(end) for end in (self.worst.min, self.worst.max))
-        return f"{least} to {most}" if least and most else f"at least {least}" if least else f"at most {most}"
+        return wording.between(self.worst.min, self.worst.max)
 
     @property
     def sketch(self) -> dict[str, float]:
@@ -58,7 +57,7 @@ def requirements(record: Record) -> list[Requirement]:
 
 def _label(record: Record, result: RequirementResult) -> str:
     name = record.label(result.metric, result.at)
-    by = f" by {wording.listed(result.group)}" if result.group else ""
+    by = f" by {wording.listed(map(wording.spaced, result.group))}" if result.group else ""
     return name + by + (f" under “{result.scenario}”" if result.scenario else "")
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 from auditor.card.monitoring import Criterion
 from auditor.record.base import Group, Interval, Number, Part
 from auditor.record.rows import Verdict
-from auditor.wording import exact, listed, number, percent, point
+from auditor.wording import between, listed, number, percent, point
 
 Reason = Literal["identifier", "clock", "calendar", "text"]
 SET_NAMES = {"train": "training", "test": "test", "monitoring": "monitoring"}  # inside a sentence
@@ -13,13 +13,6 @@ SURE = 0.001  # the p-value that drift needs, since each check may look at two p
 NOTABLE_PSI = 0.1
 NOTABLE_GAPS = 0.05  # a move in the share of blanks
 NOTABLE_NEW = 0.02  # the share of rows with a new category
-
-
-def between(low: float | None, high: float | None) -> str:
-    """at least 0.7"""
-    if low is not None and high is not None:
-        return f"{exact(low)} to {exact(high)}"
-    return f"at least {exact(low)}" if low is not None else "" if high is None else f"at most {exact(high)}"
 
 
 class Pair(Part):

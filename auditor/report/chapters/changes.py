@@ -4,7 +4,7 @@ from auditor.record.record import Record
 from auditor.report.chapter import Chapter
 from auditor.report.diff.outline import outline
 from auditor.report.diff.values import pieces, shown
-from auditor.report.phrases import day
+from auditor.wording import day
 
 
 def compose(record: Record) -> Chapter | None:

@@ -5,8 +5,8 @@ from auditor.record.record import Record
 from auditor.record.sections.data import ColumnInSet, ColumnProfile
 from auditor.report.chapter import Chapter
 from auditor.report.charts import Figure, Heatmap
-from auditor.report.phrases import SETS, period, shortened, spelled
-from auditor.wording import capital, counted, listed, number, percent
+from auditor.report.phrases import SETS, shortened, spelled
+from auditor.wording import capital, counted, listed, number, percent, period
 
 MOST_GAPS_DRAWN = 8
 COMMONEST_SHOWN = 3

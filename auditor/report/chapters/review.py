@@ -7,7 +7,8 @@ from auditor.card.policy import Waiver
 from auditor.policy.review import covers
 from auditor.record.record import Record
 from auditor.report.chapter import Chapter
-from auditor.report.phrases import day, spelled
+from auditor.report.phrases import spelled
+from auditor.wording import day
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ def _body(record: Record) -> Iterator[str]:
     yield f"**{as_markdown(mark)}**" if mark else ""
     yield f"**{as_markdown(result.headline)}.** {as_markdown(result.text)}"
     yield as_markdown(
-        f"Audited on {phrases.day(record.provenance.created)}. Tested on {phrases.tested_on(record)}. "
+        f"Audited on {wording.day(record.provenance.created)}. Tested on {phrases.tested_on(record)}. "
         "An audit is evidence, and approves nothing."
     )
     yield from _declarations(record)
@@ -157,6 +157,6 @@ def _table(heading: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) 
 
 
 def _finding(finding: Finding) -> str:
-    waived = f", waived until {phrases.day(finding.waiver.expires)}" if finding.waiver else ""
+    waived = f", waived until {wording.day(finding.waiver.expires)}" if finding.waiver else ""
     words = as_markdown(keys(f"{finding.title}. {finding.message} {finding.advice}").striptags())
     return f"- **{finding.severity.capitalize()}{waived}.** {words}"

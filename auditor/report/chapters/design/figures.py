@@ -4,7 +4,8 @@ from auditor import wording
 from auditor.record.record import Record
 from auditor.record.sections.design import Effect
 from auditor.report.charts import Axis, Figure, Forest, ForestPanel, ForestRow, Heading, Span, Spans
-from auditor.report.phrases import SETS, period
+from auditor.report.phrases import SETS
+from auditor.wording import period
 
 
 def timeline(record: Record) -> Figure | None:

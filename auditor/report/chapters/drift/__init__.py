@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES
-from auditor.record.sections.drift import SET_NAMES, Drift, Pair, between
+from auditor.record.sections.drift import SET_NAMES, Drift, Pair
 from auditor.report.chapter import Chapter
 from auditor.report.chapters.drift.figures import pair_title, shifts_figure, time_figure
 from auditor.report.chapters.drift.ranking import Ranked, movements, ranked
-from auditor.report.phrases import day, spelled
-from auditor.wording import capital, counted, estimate, group, listed, number, percent
+from auditor.report.phrases import spelled
+from auditor.wording import capital, counted, day, estimate, group, listed, number, percent
 
 LEFT_OUT = {"identifier": "an identifier", "clock": "a clock", "calendar": "a calendar", "text": "free text or a code"}
 CODES = ("performance-change", "monitoring-limit", "covariate-shift", "prevalence-shift", "prediction-shift")
@@ -35,7 +35,6 @@ def compose(record: Record) -> Chapter | None:
             "left_out": listed(f"{name} ({reason})" for name, reason in left_out.items()),
             "pairs": _pairs(drift),
             "pair_title": pair_title,
-            "between": between,
             "later": _later(record),
             "assumption": _assumption(record),
         },
