@@ -18,6 +18,7 @@ from auditor.stats.sums import Sums
 from auditor.study.once import once
 from auditor.study.study import Study
 
+LIMIT = 0.05
 OVERCONFIDENT = 0.5  # a calibration slope; sound forests and boosted trees often lie between this and 1
 ERRORS_VARY = 3  # a share of an error counts as this many times smaller than a difference in AUC
 NO_TRAINING_RESULT = "The training set cannot be scored. Give `model.path`, or stored predictions in `data.train`."
@@ -66,6 +67,10 @@ def fit(study: Study) -> Evidence[Fit]:
         theirs = reference.result(study, metric, reference.quick(study, tuple(study.features)))
         fields["reference"] = contrast(metric, reference.result(study, metric), theirs)
         fields["reference_rows"] = len(reference.training_rows(study))
+        is_wide = trained and (fields["gap"].gain or 0) > study.card.limits.get("overfitting", LIMIT)
+        may_harm = (fields["reference"].gain or 0) < 0 or (slope and (fields["slope"].high or 1) < OVERCONFIDENT)
+        if is_wide and may_harm and (both := reference.in_both_sets(study, metric)):
+            fields["reference_gap"] = contrast(metric, *both)
     return Evidence(Fit(metric=metric.name, **fields))
 
 
@@ -91,7 +96,7 @@ def _against_reference(found: Fit) -> str:
     "overfitting",
     "Does the model learn more than its training rows?",
     reads=fit,
-    limit=0.05,
+    limit=LIMIT,
     related=["miscalibration"],
 )
 def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
@@ -100,6 +105,7 @@ def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
     The finding is medium when a gap past the limit comes with harm: a test result that is below a quick boosted
     model's by the limit too, or a calibration slope whose whole interval is under 0.5. The limit is a difference in
     ROC AUC or a like metric; errors may differ by three times that share.
+    A gap is not the model's doing when the quick model, on rows that it has not seen, falls at least half as far.
     """
     if (gap := found.gap) is None:
         raise NotAssessed(NO_TRAINING_RESULT)
@@ -107,6 +113,11 @@ def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
         raise Inconclusive("The gap cannot be estimated. Both sets need several cases of every outcome.")
     if _size(gap, record, found.metric) <= limit:
         return []
+    if (shared := found.reference_gap) and is_evident(shared.p_value) and 2 * (shared.gain or 0) >= (gap.gain or 0):
+        raise Inconclusive(
+            "An honest model also does worse on the test set than on unseen training rows, so the sets differ. See "
+            "the drift section, and test on rows like the training rows to tell."
+        )
     harms = [_against_reference(found)] if _is_behind(found, record, limit) else []
     if found.slope and (found.slope.high or 1) < OVERCONFIDENT and is_evident(found.slope_p_value):
         harms.append(f"its probabilities are too extreme, with a calibration slope of {wording.estimate(found.slope)}")
@@ -145,7 +156,7 @@ def _more_rows(found: Fit, record: Record) -> str:
     )
 
 
-@check("underfitting", "Does the model find what its features hold?", reads=fit, limit=0.05)
+@check("underfitting", "Does the model find what its features hold?", reads=fit, limit=LIMIT)
 def underfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
     """The model is clearly behind a quick boosted model on the test set, and no better on its own training rows.
 

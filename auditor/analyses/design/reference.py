@@ -23,6 +23,8 @@ from auditor.study.study import Study
 QUICK_ROWS = 10_000
 THOROUGH = {"rounds": 200, "learning_rate": 0.1, "max_leaf_nodes": 31, "min_samples_leaf": 5}
 MATCHING_STEPS = 30
+FEWEST_IN_HALF = 50
+LARGEST = 1e100  # the squares of larger values may overflow
 
 
 def training_rows(study: Study, size: int = QUICK_ROWS) -> Rows:
@@ -52,19 +54,34 @@ def headline_without(study: Study, columns: Collection[str]) -> Interval | None:
 @once
 def quick(study: Study, columns: tuple[str, ...]) -> Cases:
     """A small boosted model's predictions for `tested_rows`."""
-    return _boosted(study, training_rows(study), features(study, columns), binned)
+    return _boosted(study, training_rows(study), features(study, columns), binned)(tested_rows(study))
+
+
+def in_both_sets(study: Study, metric: Metric) -> tuple[Estimates, Estimates] | None:
+    """The quick model, fitted on half of the training rows: its result on the other half, and on `tested_rows`."""
+    rows = training_rows(study)
+    fitted, held_back = (rows.take(rows.folds(2) == half) for half in (0, 1))
+    if min(len(fitted), len(held_back)) < FEWEST_IN_HALF:
+        return None
+    predict = _boosted(study, fitted, features(study), binned)
+    cases = predict(held_back)
+    return held_back.tally([metric], view=lambda _: cases).measure(metric), result(
+        study, metric, predict(tested_rows(study))
+    )
 
 
 def thorough(study: Study) -> Cases:
     """A larger one, on more rows and unbinned values."""
-    return _boosted(study, training_rows(study, SEARCH_ROWS), features(study), matrix, **THOROUGH)
+    return _boosted(study, training_rows(study, SEARCH_ROWS), features(study), matrix, **THOROUGH)(tested_rows(study))
 
 
-def _boosted(study: Study, train: Rows, chosen: list[Feature], encode: Callable, **settings: Any) -> Cases:
+def _boosted(
+    study: Study, train: Rows, chosen: list[Feature], encode: Callable, **settings: Any
+) -> Callable[[Rows], Cases]:
     small = {"min_samples_leaf": int(np.clip(len(train) // 20, 2, 20))}
     x, classify = encode(train, chosen), bool(study.task.classes)
     model = fit_boosted(x, train.outcomes.actual, chosen, classify=classify, **small | settings)
-    return _predicted(study, model, train, encode(tested_rows(study), chosen))
+    return lambda rows: _predicted(study, model, train, rows, encode(rows, chosen))
 
 
 def linear_pipeline(chosen: list[Feature], *, classify: bool) -> Any:
@@ -73,11 +90,15 @@ def linear_pipeline(chosen: list[Feature], *, classify: bool) -> Any:
     from sklearn.impute import SimpleImputer
     from sklearn.linear_model import LogisticRegression, Ridge
     from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+    from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
     is_number = np.array([each.is_number for each in chosen])
+    bounded = FunctionTransformer(np.clip, kw_args={"a_min": -LARGEST, "a_max": LARGEST})
     prepare = make_column_transformer(
-        (make_pipeline(SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler()), is_number),
+        (
+            make_pipeline(bounded, SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler()),
+            is_number,
+        ),
         (OneHotEncoder(handle_unknown="ignore"), ~is_number),
     )
     return make_pipeline(prepare, LogisticRegression(max_iter=300) if classify else Ridge(1e-6))
@@ -87,7 +108,7 @@ def linear(study: Study) -> Cases:
     train, chosen = training_rows(study), features(study)
     model = linear_pipeline(chosen, classify=bool(study.task.classes))
     model.fit(matrix(train, chosen), train.outcomes.actual)
-    return _predicted(study, model, train, matrix(tested_rows(study), chosen))
+    return _predicted(study, model, train, tested_rows(study), matrix(tested_rows(study), chosen))
 
 
 def refitted(study: Study) -> Cases | None:
@@ -103,9 +124,9 @@ def refitted(study: Study) -> Cases | None:
         return None
 
 
-def _predicted(study: Study, model: Any, train: Rows, x: np.ndarray) -> Cases:
+def _predicted(study: Study, model: Any, train: Rows, rows: Rows, x: np.ndarray) -> Cases:
     """Through the task, as if they were stored predictions."""
-    rows, classes = tested_rows(study), study.task.classes
+    classes = study.task.classes
     if not classes:
         table = rows.table.with_columns({"reference": model.predict(x)})
         return study.task.from_columns(rows.facts, table, Predictions(prediction="reference"))

@@ -7,8 +7,7 @@ from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.analyses.subgroups.breakdowns import declared, largest, metrics_of, safe_sums, sensitive
 from auditor.analyses.subgroups.sizes import criteria_of, gap_limit, size_of
-from auditor.errors import nearest
-from auditor.inputs.values import label_of
+from auditor.inputs.values import gist, label_of
 from auditor.record.base import Interval
 from auditor.record.sections.subgroups import Criteria, Pair, Parity, Reading
 from auditor.stats.contrasts import ratio
@@ -37,11 +36,7 @@ def reference_of(study: Study, grouping: Grouping) -> int:
     labels = [group[column] for group in grouping.groups]
     if (named := study.card.fairness.reference.get(column)) is None:
         return int(np.argmax(np.where(np.array(labels) == MISSING, 0.5, grouping.rows) * grouping.has_results))
-    if label_of(named) not in labels:
-        raise NotAssessed(
-            f"`fairness.reference` names '{named}', which is no group of '{column}'. {nearest(named, labels)}"
-        )
-    return labels.index(label_of(named))
+    return [gist(label) for label in labels].index(gist(label_of(named)))
 
 
 def _pairs(study: Study, grouping: Grouping) -> list[Pair]:

@@ -9,7 +9,7 @@ from auditor import wording
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis, check
 from auditor.analyses.subgroups.breakdowns import largest
-from auditor.inputs.values import label_of
+from auditor.inputs.values import gist, label_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.subgroups import Representation, Share
@@ -52,12 +52,12 @@ def representation(study: Study) -> Evidence[Representation]:
 def _shares(study: Study, dataset: Dataset, column: str, labels: list[str]) -> tuple[Estimates, np.ndarray]:
     """Of each label in a set, and their rows. Numbers and dates are banded as in the test set."""
     levels, is_text = levels_of(study.test, column), study.test.example.frame[column].dtype.kind not in "iufM"
-    place = {label: index for index, label in enumerate(labels)}
+    place = {gist(label): index for index, label in enumerate(labels)}
 
     def codes(rows: Rows) -> np.ndarray:
         written = rows.labels(column) if is_text else None
         known, own = (levels.labels, levels.codes(rows)) if written is None else (written.categories, written.codes)
-        return np.array([place.get(label, len(labels)) for label in (*known, MISSING)])[own]
+        return np.array([place.get(gist(label), len(labels)) for label in (*known, MISSING)])[own]
 
     sums = dataset.tally([ROWS], Split(len(labels) + 1, codes), lambda rows: rows.facts)
     draws = (sums[ROWS] / sums[ROWS].sum(axis=1, keepdims=True))[:, :-1]

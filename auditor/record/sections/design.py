@@ -127,6 +127,7 @@ class Fit(Part):
     gap: Contrast | None = None  # the training set against the test set
     reference: Contrast | None = None  # the model against a quick boosted one, on the same test rows
     reference_rows: int | None = None  # that it was fitted on
+    reference_gap: Contrast | None = None  # its result on training rows that it has not seen, against the test set
     slope: Interval | None = None  # of calibration, on the test set
     slope_p_value: Number = None
 

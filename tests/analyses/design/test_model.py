@@ -22,6 +22,8 @@ from sklearn.preprocessing import (
 from sklearn.tree import DecisionTreeClassifier
 
 from auditor.analyses.design.fit import overfitting
+from auditor.analyses.design.reference import linear_pipeline
+from auditor.probes.encoding import Feature
 from auditor.record.base import Interval
 from tests.analyses.design.subscribers import FEATURES, NUMBERS, audited, fitted, pipeline, serious, sets, severities
 from tests.studies import card, check, findings, record_of
@@ -157,3 +159,15 @@ def test_overconfidence_is_harm_only_when_its_whole_interval_shows_it(high, expe
     slope = Interval(value=0.45, low=0.2, high=high)
     found = record.sections.design.fit.model_copy(update={"slope": slope, "reference": None})
     assert [each.severity for each in overfitting.judge(found, record, 0.05)] == expected
+
+
+def test_a_test_set_that_is_harder_for_any_model_shows_no_overfitting():
+    train, test = sets()
+    test[NUMBERS] += np.random.default_rng(0).normal(0, 2, (len(test), len(NUMBERS)))
+    assert check(audited(train, test, model=fitted(train)), "overfitting").status == "inconclusive"
+
+
+def test_the_linear_reference_takes_huge_values():
+    x = np.array([[1e300], [-1e300], [0], [np.nan]])
+    model = linear_pipeline([Feature("a", edges=np.zeros(1))], classify=False).fit(x, [1, -1, 0, 0])
+    assert model.predict(x) == pytest.approx([1, -1, 0, 0], abs=1e-3)
