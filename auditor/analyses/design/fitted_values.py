@@ -60,7 +60,7 @@ class Fingerprint:
         x = follow(self.route, frame)
         return tally(np.asarray(x.toarray() if hasattr(x, "toarray") else x, float), self.values)
 
-    def fits(self, rows: Tally, tolerance: np.ndarray) -> np.ndarray:
+    def fits(self, rows: Tally, tolerance: np.ndarray | float = 0) -> np.ndarray:
         """For each column, whether the stored value is what these rows give."""
         if self.quantile is None:
             agrees = np.abs(rows.total / rows.known - self.values) <= tolerance

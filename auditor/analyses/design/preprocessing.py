@@ -12,7 +12,7 @@ from auditor.analyses.design.fitted_values import Fingerprint, Tally, fingerprin
 from auditor.analyses.design.refitted_steps import refitted_steps
 from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.errors import ModelError
-from auditor.probes.encoding import features, matrix, numbers
+from auditor.probes.encoding import BINS, Feature, features, matrix, numbers
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.design import FittedStep, Preprocessing
@@ -34,7 +34,8 @@ Tallies = dict[str, Tally]  # by role
 def preprocessing(study: Study) -> Evidence[Preprocessing]:
     needs.dataset(study, "train", *needs.features(study))
     unions = [roles for with_test in (False, True) for roles in _unions(_roles(study), with_test=with_test)]
-    steps, scaled = _fitted_steps(study) + refitted_steps(study, unions), _scaled_beforehand(study)
+    steps = _fitted_steps(study) + refitted_steps(study, unions)
+    scaled = _centred_beforehand(study) or _ranged_beforehand(study)
     if not (steps or scaled):
         raise NotApplicable("The model has no scaler or imputer whose fitted values can be read.")
     return Evidence(Preprocessing(steps=steps, scaled_beforehand=scaled))
@@ -104,7 +105,7 @@ def _tolerance(tallies: Tallies) -> np.ndarray:
     ) + NOISE * train.size / train.known.clip(1)
 
 
-def _scaled_beforehand(study: Study) -> list[str]:
+def _centred_beforehand(study: Study) -> list[str]:
     """Features whose mean is exactly zero only when the test rows are counted in."""
     glance = study.sets["train"].sample(GLANCE)
     chosen = [
@@ -117,13 +118,35 @@ def _scaled_beforehand(study: Study) -> list[str]:
     if not chosen:
         return []
     centred = Fingerprint("", np.zeros(len(chosen)), None)
-    tallies = {
-        role: study.sets[role].as_read.fold(lambda rows: tally(matrix(rows, chosen), centred.values))
-        for role in _roles(study)
-    }
+    tallies = _tallies(study, chosen, centred)
     whole, tolerance = reduce(add, tallies.values()), _tolerance(tallies)
     telling = centred.fits(whole, tolerance) & ~centred.fits(tallies["train"], tolerance)
     return [each.name for each, tells in zip(chosen, telling, strict=True) if tells] if telling.mean() > 0.5 else []
+
+
+def _ranged_beforehand(study: Study) -> list[str]:
+    """Features that run from exactly 0 to exactly 1 only when the test rows are counted in."""
+    chosen = [
+        each
+        for each in features(study)
+        if each.edges is not None and np.count_nonzero((each.edges > 0) & (each.edges < 1)) == BINS - 1
+    ]
+    if not chosen:
+        return []
+    in_all, in_train = np.ones((2, len(chosen)), bool)
+    for end in (Fingerprint("", np.full(len(chosen), value), value) for value in (0.0, 1.0)):
+        tallies = _tallies(study, chosen, end)
+        in_all &= end.fits(reduce(add, tallies.values()))
+        in_train &= end.fits(_pools(tallies, with_test=False)[0])
+    telling = [each.name for each, reached in zip(chosen, in_train, strict=True) if not reached]
+    return telling if in_all.all() and len(telling) > 1 else []
+
+
+def _tallies(study: Study, chosen: list[Feature], stored: Fingerprint) -> Tallies:
+    return {
+        role: study.sets[role].as_read.fold(lambda rows: tally(matrix(rows, chosen), stored.values))
+        for role in _roles(study)
+    }
 
 
 @check("preprocessing-leakage", "Was the preprocessing fitted without the test rows?", reads=preprocessing)
@@ -131,7 +154,7 @@ def preprocessing_leakage(found: Preprocessing, record: Record, limit: None) -> 
     """Compares the means, medians and extremes that a scikit-learn pipeline has stored with those of the sets.
 
     The finding is medium when they are those of a union that includes the test set, or when the features in the
-    files were standardised over all sets together. Target encoders, feature selectors and the like are fitted
+    files were scaled over all sets together. Target encoders, feature selectors and the like are fitted
     again with and without the test rows, to see which gives the stored values.
     """
     steps = list(dict.fromkeys(each.step for each in found.steps if each.saw_test))
@@ -139,9 +162,9 @@ def preprocessing_leakage(found: Preprocessing, record: Record, limit: None) -> 
         title = f"The {wording.listed(steps)} {'were' if steps[1:] else 'was'} fitted on the test rows"
         seen = "The values stored in the model are those of the data with the test rows, and not without them."
     elif found.scaled_beforehand:
-        title = "The features were standardised before the split"
+        title = "The features were scaled before the split"
         scaled = wording.counted(len(found.scaled_beforehand), "feature")
-        seen = f"The mean of {scaled} is zero only with the test rows counted in."
+        seen = f"For {scaled}, the mean is 0, or the range 0 to 1, only with the test rows counted in."
     elif any(each.saw_test is False for each in found.steps):
         return []
     else:

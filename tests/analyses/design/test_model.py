@@ -43,12 +43,16 @@ def test_fitted_values_show_which_rows_a_step_saw(step, rows, status):
     assert check(audited(train, test, model=model), "preprocessing-leakage").status == status
 
 
-def test_features_that_were_standardised_before_the_split_are_found():
+@pytest.mark.parametrize("kind", [StandardScaler, MinMaxScaler])
+@pytest.mark.parametrize("rows", [600, 1200])
+def test_features_that_were_scaled_before_the_split_are_found(kind, rows):
     train, test = sets(600)
-    scaler = StandardScaler().fit(pd.concat([train, test])[NUMBERS])
+    scaler = kind().fit(pd.concat([train, test])[NUMBERS].head(rows))
     for table in (train, test):
         table[NUMBERS] = scaler.transform(table[NUMBERS])
-    assert findings(audited(train, test), "preprocessing-leakage")[0].columns == NUMBERS
+    telling = (train[NUMBERS].min() > 0) | (train[NUMBERS].max() < 1 - 1e-9) | (kind is StandardScaler)
+    found = findings(audited(train, test), "preprocessing-leakage")
+    assert [each.columns for each in found] == ([list(telling.index[telling])] if rows > len(train) else [])
 
 
 def test_a_forest_is_sound_unless_it_saw_the_test_rows():
