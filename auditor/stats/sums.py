@@ -144,7 +144,9 @@ class _Tallier:
             value, of_event, of_other = term.solve(distribution)
             weights.append(np.where(np.isfinite(value), distribution.total(distribution.weight), 0))
             size = distribution.spread(weights[-1])
-            pseudo = distribution.spread(value) + size * np.array([of_other, of_event])
+            # An iterative solution leaves its influence a little off centre, which must not reach the estimate.
+            drift = distribution.total(distribution.events * of_event + distribution.others * of_other)
+            pseudo = distribution.spread(value - drift) + size * np.array([of_other, of_event])
             pseudo_values.append(np.where(size > 0, pseudo, 0).ravel())
 
         def part(cases: Cases, group: np.ndarray) -> tuple[Any, ...]:
