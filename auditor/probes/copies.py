@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.probes.perturbing import Changes, joined
+from auditor.probes.perturbing import Changes, column_of, joined
 from auditor.stats.cases import Cases
 from auditor.study.predictor import unpredicted
 from auditor.study.rows import Rows
@@ -56,8 +56,7 @@ def predict(study: Study, rows: Rows, copies: Sequence[Copy]) -> list[Cases | Fa
 def _batches(study: Study, rows: Rows, copies: Sequence[Copy]) -> Iterator[list[Copy]]:
     """Copies that widen a type travel apart, so that the others reach the model as the test set did."""
     room = min(BATCH_ROWS, BATCH_CELLS // max(len(study.features), 1))
-    types = rows.frame.dtypes.to_dict()
-    widens = [any(new.dtype != types[name] for name, new in copy.changes.items()) for copy in copies]
+    widens = [any(new.dtype != column_of(rows, name).dtype for name, new in copy.changes.items()) for copy in copies]
     for wanted in (False, True):
         batch: list[Copy] = []
         filled = 0
@@ -91,11 +90,11 @@ def _stacked(study: Study, rows: Rows, batch: list[Copy], at: np.ndarray, ends: 
     """Each column is one `take` from its old values followed by its new ones."""
     columns = {}
     for name in study.features:
-        pieces, source, filled = [rows.frame[name]], at.copy(), len(rows)
+        pieces, source, filled = [column_of(rows, name)], at.copy(), len(rows)
         for index, copy in enumerate(batch):
             if (new := copy.changes.get(name)) is not None:
                 source[ends[index] : ends[index + 1]] = np.arange(filled, filled + len(new))
                 pieces.append(new)
                 filled += len(new)
-        columns[name] = (joined(pieces) if len(pieces) > 1 else pieces[0]).array.take(source)
+        columns[name] = (joined(pieces) if len(pieces) > 1 else pieces[0]).take(source)
     return pd.DataFrame(columns, copy=False)

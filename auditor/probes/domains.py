@@ -1,5 +1,6 @@
 """The values that each feature can validly take, so that a changed table is one that the model could meet."""
 
+import re
 from dataclasses import dataclass
 from math import floor, log10
 from typing import Any
@@ -9,8 +10,10 @@ import pandas as pd
 
 from auditor.card.explanations import Range
 from auditor.inputs.values import label_of
+from auditor.probes.perturbing import column_of, floats
 from auditor.study.once import once
-from auditor.study.privacy import showable_values
+from auditor.study.privacy import shared_range, showable_values
+from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 ROWS = 10_000
@@ -19,6 +22,7 @@ QUARTILES_IN_SD = 1.349
 TAIL = 0.005
 POINT_MASS = 0.25  # a value this common among many others is a default or a sentinel, and no measurement
 UNSEEN = "(never seen)"
+DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{4}-\d\d$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,21 +36,26 @@ class Quantity:
     usual: tuple[float, float]  # as declared, or else without the tails, which are single people's values
     possible: tuple[float, float]  # as declared, or else anything that keeps the sign, and a share a share
     steps: np.ndarray | None  # all of its values, where they are few
+    shown: np.ndarray | None  # those of them that give nobody away
     is_whole: bool
     sentinel: float
 
     def nearest(self, values: np.ndarray, within: tuple[float, float]) -> np.ndarray:
         """The closest values that the feature can take."""
-        values = values.clip(*within)
-        if self.steps is None:
-            return np.round(values).clip(np.ceil(within[0]), np.floor(within[1])) if self.is_whole else values
-        inside = self.steps[(self.steps >= within[0]) & (self.steps <= within[1])]
-        steps = inside if len(inside) else self.steps
-        return np.where(np.isnan(values), np.nan, steps[np.searchsorted((steps[1:] + steps[:-1]) / 2, values)])
+        return self._closest(values, within, self.steps)
 
     def tidy(self, values: np.ndarray) -> np.ndarray:
-        """Usual values, to the digits that a document shows."""
-        return self.nearest(np.round(values, _decimals(self.spread)), self.usual)
+        """Usual values that a document may show."""
+        rounded = np.round(values, _decimals(self.spread)) if self.shown is None else values
+        return self._closest(rounded, self.usual, self.shown)
+
+    def _closest(self, values: np.ndarray, within: tuple[float, float], steps: np.ndarray | None) -> np.ndarray:
+        values = values.clip(*within)
+        if steps is None:
+            return np.round(values).clip(np.ceil(within[0]), np.floor(within[1])) if self.is_whole else values
+        inside = steps[(steps >= within[0]) & (steps <= within[1])]
+        steps = inside if len(inside) else steps
+        return np.where(np.isnan(values), np.nan, steps[np.searchsorted((steps[1:] + steps[:-1]) / 2, values)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,48 +73,53 @@ Domain = Quantity | Category
 
 @once
 def domains(study: Study) -> dict[str, Domain]:
-    frame = study.test.sample(ROWS).frame
-    return {name: _domain(study, frame[name], position) for position, name in enumerate(study.features)}
+    rows = study.test.sample(ROWS)
+    return {name: _domain(study, rows, name, position) for position, name in enumerate(study.features)}
 
 
 def quantities(study: Study) -> dict[str, Quantity]:
     return {name: domain for name, domain in domains(study).items() if isinstance(domain, Quantity)}
 
 
-def _domain(study: Study, column: pd.Series, position: int) -> Domain:
-    name, expected = str(column.name), study.model.kinds.get(position) if study.model else None
+def _domain(study: Study, rows: Rows, name: str, position: int) -> Domain:
+    column, expected = column_of(rows, name), study.model.kinds.get(position) if study.model else None
     holds_codes = expected is not None and expected.name in ("levels", "category", "text")
     if column.dtype.kind in "iuf" and not holds_codes and name not in study.card.columns.identifiers:
-        known = column.to_numpy(float)
-        values, counts = np.unique(known := known[np.isfinite(known)], return_counts=True)
-        if len(values) > 2:
-            return _quantity(study, name, known, values, counts)
-    common = column.value_counts().loc[lambda counts: counts > 0].index
+        numbers = np.where(np.isfinite(column), floats(column), np.nan)
+        if len(np.unique(numbers[~np.isnan(numbers)])) > 2:
+            return _quantity(study, rows, name, numbers)
+    common = list(rows.frame[name].value_counts().loc[lambda counts: counts > 0].index)
     showable = frozenset() if column.dtype.kind in "mM" else showable_values(study.test, name)
     levels = {label_of(value): value for value in common[:FEW_VALUES] if label_of(value) in showable}
-    can_be_new = holds_codes or (column.dtype.kind == "O" and not (expected and expected.name == "number"))
-    unseen = _unseen(list(common), None if expected is None else expected.levels) if can_be_new else None
+    is_text = column.dtype.kind == "O" and not (expected and expected.name == "number")
+    can_be_new = holds_codes or (is_text and not all(DATE.match(str(value)) for value in common[:FEW_VALUES]))
+    unseen = _unseen(common, None if expected is None else expected.levels) if can_be_new and common else None
     return Category(name, levels, next(iter(common), np.nan), unseen)
 
 
 def _unseen(seen: list[Any], known: pd.Index | None) -> Any:
+    """It is written like the others, so that a failure is owed to a new value and not to a new format."""
     values = [*seen, *([] if known is None else known)]
     labels = {label_of(value) for value in values}
     if labels <= {"0", "1"} or labels <= {"true", "false"}:
         return None
-    if isinstance(seen[0] if seen else "", str):
-        return UNSEEN
+    if isinstance(seen[0], str):
+        return str(max(map(int, labels)) + 1) if all(label.isdecimal() for label in labels) else UNSEEN
     return max(
         (int(value) + 1 for value in values if pd.api.types.is_number(value) and np.isfinite(value)), default=None
     )
 
 
-def _quantity(study: Study, name: str, known: np.ndarray, values: np.ndarray, counts: np.ndarray) -> Quantity:
-    tail = min(max(TAIL, study.card.privacy.min_group / len(known)), 0.25)
+def _quantity(study: Study, rows: Rows, name: str, numbers: np.ndarray) -> Quantity:
+    known, minimum = numbers[is_known := ~np.isnan(numbers)], study.card.privacy.min_group
+    values, counts = np.unique(known, return_counts=True)
+    tail = min(max(TAIL, minimum / len(known)), 0.25)
     low, lower, centre, upper, high = np.quantile(known, [tail, 0.25, 0.5, 0.75, 1 - tail])
     is_whole = bool((values == np.round(values)).all())
-    are_few = len(values) <= (FEW_VALUES if is_whole else min(FEW_VALUES, len(known) / 5))
+    are_few = len(values) <= min(FEW_VALUES, len(known) / (2 if is_whole else 5))
     spread = float(known.std() if are_few else min(known.std(), (upper - lower) / QUARTILES_IN_SD or np.inf))
+    shown = _shown(known, rows.person[is_known], minimum, spread) if are_few else None
+    usual = np.clip([low, high], *shared_range(study.test, rows, numbers))
     declared = study.card.explanations.ranges.get(name, Range())
 
     def unless_declared(start: float, end: float) -> tuple[float, float]:
@@ -120,12 +134,29 @@ def _quantity(study: Study, name: str, known: np.ndarray, values: np.ndarray, co
         float(centre),
         spread,
         valid=unless_declared(first, last),
-        usual=unless_declared(*np.round([low, high], _decimals(spread)).clip(first, last)),
+        usual=unless_declared(*(_rounded_inwards(usual, _decimals(spread)) if shown is None else usual)),
         possible=unless_declared(lowest, last if first >= 0 and last <= 1 else np.inf),
         steps=values if are_few else None,
+        shown=shown,
         is_whole=is_whole,
         sentinel=sentinel,
     )
+
+
+def _shown(known: np.ndarray, person: np.ndarray, minimum: int, spread: float) -> np.ndarray | None:
+    """The values that enough people share or, where most have rarer ones, the round numbers, which tell nothing."""
+    held = pd.DataFrame({"value": known, "person": person}).drop_duplicates()["value"]
+    values, people = np.unique(held, return_counts=True)
+    is_safe = people >= minimum
+    if people[is_safe].sum() < people.sum() / 2:
+        is_safe |= values == np.round(values, _decimals(spread))
+    return values[is_safe] if people[is_safe].sum() >= people.sum() / 2 else None
+
+
+def _rounded_inwards(ends: np.ndarray, decimals: int) -> np.ndarray:
+    """Rounded outwards, an end could be a value that never occurs."""
+    low, high = np.round(ends * 10.0**decimals, 6)
+    return np.sort(np.round(np.array([np.ceil(low), np.floor(high)]) / 10.0**decimals, decimals)) + 0.0
 
 
 def _decimals(spread: float) -> int:

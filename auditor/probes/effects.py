@@ -1,6 +1,6 @@
 """What a change did to the predictions, and to the measures."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -9,10 +9,13 @@ from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
 from auditor.stats.fold import Fold
 from auditor.stats.metric import ANY, ROWS, Bounds, Metric, Total
-from auditor.study.rows import Rows
+from auditor.stats.resampling import MANY_GROUPS, mix
+from auditor.study.rows import WHOLE, Rows, Split
 from auditor.study.study import Study
 
+TALLIED_AT_ONCE = 300_000  # rows
 VALUE = Total(lambda cases: cases.extra["value"])
+MOVED = Metric("moved", "movement", "How far the output moves.", lambda s: s[VALUE] / s[ROWS], better="lower")
 
 
 def outputs(study: Study, cases: Cases) -> np.ndarray:
@@ -41,9 +44,36 @@ def decides(study: Study) -> bool:
     return bool(study.task.classes) and study.test.example.cases.has("predicted")
 
 
-def sums_of(rows: Rows, cases: Cases, metrics: Iterable[Metric]) -> sums.Sums:
-    """The sums of these rows, with other predictions or weights."""
-    return rows.tally(metrics, view=lambda _: cases)
+def side_by_side(
+    versions: Sequence[Cases], rows: Rows, metrics: list[Metric], by: Split = WHOLE
+) -> Iterator[sums.Sums]:
+    """The sums of several versions of the rows, in a few large tallies: group g of version v is `v * by.size + g`.
+
+    The first version leads every tally, since the others are compared with it.
+    """
+    room = max(min(MANY_GROUPS // by.size, TALLIED_AT_ONCE // len(rows)) - 1, 1)
+    for start in range(1, len(versions), room):
+        yield _stacked([versions[0], *versions[start : start + room]], rows, metrics, by)
+
+
+def _stacked(versions: list[Cases], rows: Rows, metrics: list[Metric], by: Split) -> sums.Sums:
+    if versions[0].has("query"):  # a query is ranked within its version
+        versions = [each.with_extra(query=mix(each.extra["query"], place)) for place, each in enumerate(versions)]
+    cases = Cases.joined([each.replace(weight=each.weights, lower=None, upper=None) for each in versions])
+    group = (by.size * np.arange(len(versions))[:, None] + by.codes(rows)).ravel()
+    return sums.tally(Fold(lambda tally: tally(cases, group), by.size * len(versions)), rows.resampler, metrics)
+
+
+def losses(study: Study, rows: Rows, changed: Sequence[Cases], metric: Metric | None, by: Split = WHOLE) -> np.ndarray:
+    """How much worse a metric gets, by replicate, change and group. Without one, how far the output moves."""
+    versions = [rows.cases, *changed]
+    if metric is None:
+        metric, versions = MOVED, [each.with_extra(value=movement(study, rows.cases, each)) for each in versions]
+    with np.errstate(all="ignore"):
+        draws = [metric(each) for each in side_by_side(versions, rows, [metric], by)]
+        blocks = [each.reshape(len(each), -1, by.size) for each in draws]
+        changes = np.concatenate([block[:, 1:] - block[:, :1] for block in blocks], axis=1)
+    return np.where(np.isfinite(changes), worse(metric) * changes, np.nan)
 
 
 def worse(metric: Metric) -> int:
@@ -56,5 +86,5 @@ def means(rows: Rows, values: np.ndarray, bounds: Bounds = ANY) -> Estimates:
     count = values.shape[1]
     cases = rows.facts.take(np.tile(np.arange(len(rows)), count)).with_extra(value=values.T.ravel())
     column = np.repeat(np.arange(count), len(rows))
-    totals = sums.tally(Fold(lambda tally: tally(cases, column), count, None), rows.resampler, [VALUE])
+    totals = sums.tally(Fold(lambda tally: tally(cases, column), count), rows.resampler, [VALUE])
     return totals.estimate(totals[VALUE] / totals[ROWS], bounds)

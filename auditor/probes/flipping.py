@@ -14,7 +14,7 @@ from auditor.probes.copies import Copy, altered, predict
 from auditor.probes.domains import Quantity, domains
 from auditor.probes.effects import outputs
 from auditor.probes.influence import by_influence
-from auditor.probes.perturbing import Changes, differs, floats, mixed, with_numbers, with_value
+from auditor.probes.perturbing import Changes, Column, column_of, differs, floats, mixed, with_numbers, with_value
 from auditor.stats.cases import Cases
 from auditor.study.rows import Rows
 from auditor.study.study import Study
@@ -34,7 +34,7 @@ class Flips(NamedTuple):
 
 class Move(NamedTuple):
     name: str
-    values: pd.Series
+    values: Column
     cost: np.ndarray  # infinite where it is not allowed
 
 
@@ -50,8 +50,8 @@ def changeable(study: Study) -> list[str]:
 
 
 def smallest_flips(study: Study, rows: Rows, names: list[str]) -> Flips:
-    moves = [move for name in names for move in _moves(study, rows.frame[name], name)]
-    current = {name: rows.frame[name] for name in names}
+    moves = [move for name in names for move in _moves(study, column_of(rows, name), name)]
+    current = {name: column_of(rows, name) for name in names}
     costs = np.array([move.cost for move in moves]).reshape(len(moves), len(rows))
     leeway = np.array([LEEWAY if isinstance(domains(study)[move.name], Quantity) else 1 for move in moves])[:, None]
     nearness, found = _nearness(study, rows.cases, rows.cases), np.zeros(len(rows), bool)
@@ -71,12 +71,12 @@ def smallest_flips(study: Study, rows: Rows, names: list[str]) -> Flips:
             costs[np.ix_([other.name == move.name for other in moves], takes)] = np.inf
         nearness, found = np.where(helps, reached, nearness), found | flips.any(axis=0)
         costs[:, found | ~helps] = np.inf
-    changes = _shrunk(study, rows, {name: mixed(rows.frame[name], current[name], found) for name in names}, found)
-    effort = sum((_cost(study, rows.frame[name], changes[name], name) for name in names), np.zeros(len(rows)))
+    changes = _shrunk(study, rows, {name: mixed(column_of(rows, name), current[name], found) for name in names}, found)
+    effort = sum((_cost(study, column_of(rows, name), changes[name], name) for name in names), np.zeros(len(rows)))
     return Flips(changes, np.where(found, effort, np.inf))
 
 
-def _moves(study: Study, column: pd.Series, name: str) -> Iterator[Move]:
+def _moves(study: Study, column: Column, name: str) -> Iterator[Move]:
     domain, direction = domains(study)[name], study.card.explanations.directions.get(name)
     if isinstance(domain, Quantity):
         strides = [sign * stride * domain.spread for stride in STRIDES for sign in (1, -1)]
@@ -90,18 +90,18 @@ def _moves(study: Study, column: pd.Series, name: str) -> Iterator[Move]:
             rise = _order(values) - _order(column)
             allowed &= rise > 0 if direction == "up" else rise < 0
         if not isinstance(domain, Quantity) and (limits := study.card.explanations.ranges.get(name)):
-            allowed &= _order(values) == pd.Series(_order(values)).clip(limits.min, limits.max).to_numpy()
+            allowed &= _order(values) == _order(values).clip(limits.min, limits.max)
         yield Move(name, values, np.where(allowed, cost, np.inf))
 
 
-def _order(column: pd.Series) -> np.ndarray:
+def _order(column: Column) -> np.ndarray:
     """NaN for values without an order, which no direction then allows to change."""
-    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered:
-        return np.where(column.isna(), np.nan, column.cat.codes)
+    if isinstance(column, pd.Categorical) and column.ordered:
+        return np.where(column.isna(), np.nan, column.codes)
     return floats(column) if column.dtype.kind in "biuf" else np.full(len(column), np.nan)
 
 
-def _cost(study: Study, old: pd.Series, new: pd.Series, name: str) -> np.ndarray:
+def _cost(study: Study, old: Column, new: Column, name: str) -> np.ndarray:
     if isinstance(domain := domains(study)[name], Quantity):
         return np.nan_to_num(np.abs(floats(new) - floats(old)) / domain.spread)
     return CATEGORY_COST * differs(old, new)
@@ -135,15 +135,15 @@ def _shrunk(study: Study, rows: Rows, changes: Changes, found: np.ndarray) -> Ch
     numbers = {
         name: domain
         for name, values in changes.items()
-        if isinstance(domain := domains(study)[name], Quantity) and not values.equals(rows.frame[name])
+        if isinstance(domain := domains(study)[name], Quantity) and differs(column_of(rows, name), values).any()
     }
 
     def scaled(share: np.ndarray, at: np.ndarray) -> Changes:
         partial = {}
         for name, domain in numbers.items():
-            start, end = floats(rows.frame[name])[at], floats(changes[name])[at]
+            start, end = floats(column_of(rows, name))[at], floats(changes[name])[at]
             between = domain.tidy(start + share * (end - start)).clip(np.fmin(start, end), np.fmax(start, end))
-            partial[name] = with_numbers(rows.frame[name].take(at), np.where(share == 1, end, between))
+            partial[name] = with_numbers(column_of(rows, name).take(at), np.where(share == 1, end, between))
         return partial
 
     at, enough, step = np.flatnonzero(found), np.ones(len(rows)), 1.0

@@ -8,7 +8,7 @@ import pandas as pd
 from auditor.probes.copies import Copy, predict, rows_within
 from auditor.probes.domains import Quantity, domains
 from auditor.probes.effects import movement
-from auditor.probes.perturbing import donors, floats, shuffled
+from auditor.probes.perturbing import column_of, donors, floats, shuffled
 from auditor.stats.cases import Cases
 from auditor.study.once import once
 from auditor.study.rows import Rows
@@ -38,6 +38,7 @@ def first_look(study: Study) -> FirstLook:
     return FirstLook(rows, scored, dict(sorted(moved.items(), key=lambda item: -item[1])))
 
 
+@once
 def by_influence(study: Study) -> list[str]:
     """Every feature, those that move the output most first."""
     return list(dict.fromkeys([*first_look(study).moved, *study.features]))
@@ -61,8 +62,8 @@ def correlated_sets(study: Study) -> list[list[str]]:
 
 def _comparable(study: Study, rows: Rows, name: str) -> np.ndarray:
     """A line of ranks or, for a category, a line for each of its commonest levels."""
-    domain, column = domains(study)[name], rows.frame[name]
+    domain, column = domains(study)[name], column_of(rows, name)
     if isinstance(domain, Quantity):
-        return pd.Series(floats(column)).rank(pct=True).fillna(0.5).to_numpy()[None]
+        return np.nan_to_num(pd.Series(floats(column)).rank(pct=True).to_numpy(), nan=0.5)[None]
     levels = list(domain.levels.values())[:LEVELS_COMPARED]
     return np.array([column == level for level in levels] or [np.zeros(len(rows))], float)

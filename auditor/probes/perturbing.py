@@ -1,4 +1,7 @@
-"""The one way to change a column. It keeps its type and levels; only blanked integers and booleans become floats."""
+"""The one way to change a column. It keeps its type and levels; only blanked integers and booleans become floats.
+
+Columns are bare arrays, since an audit makes thousands of them and a Series costs more to make than to fill.
+"""
 
 from typing import Any
 from zlib import crc32
@@ -7,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from auditor.stats.resampling import mix
+from auditor.study.once import once
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
-Changes = dict[str, pd.Series]  # new columns, matched to rows by position
+Column = Any  # a NumPy array of numbers or booleans, or else a pandas array
+Changes = dict[str, Column]  # new columns, matched to rows by position
 
 
 def chance(study: Study, keys: np.ndarray, purpose: str) -> np.ndarray:
@@ -19,54 +24,66 @@ def chance(study: Study, keys: np.ndarray, purpose: str) -> np.ndarray:
     return ((hashed >> np.uint64(12)) + 0.5) / 2.0**52
 
 
-def floats(column: pd.Series) -> np.ndarray:
-    return column.to_numpy(float)
+@once
+def column_of(rows: Rows, name: str) -> Column:
+    return as_column(rows.frame[name])
 
 
-def with_numbers(column: pd.Series, numbers: np.ndarray) -> pd.Series:
+def as_column(series: pd.Series) -> Column:
+    return series.to_numpy() if series.dtype.kind in "biuf" else series.array
+
+
+def floats(column: Column) -> np.ndarray:
+    return np.asarray(column, float)
+
+
+def with_numbers(column: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     """The column with these numbers in it. Where a number or the old value is blank, the old value stays."""
-    old = column.to_numpy()
-    if old.dtype.kind in "iu":
-        numbers = numbers.clip(np.iinfo(old.dtype).min, np.iinfo(old.dtype).max)
-    stays = ~np.isfinite(numbers) | ~np.isfinite(old) | (numbers == old)
-    return pd.Series(np.where(stays, old, np.where(stays, 0, numbers).astype(old.dtype)))
+    if column.dtype.kind in "iu":
+        numbers = numbers.clip(np.iinfo(column.dtype).min, np.iinfo(column.dtype).max)
+    stays = ~np.isfinite(numbers) | ~np.isfinite(column) | (numbers == column)
+    return np.where(stays, column, np.where(stays, 0, numbers).astype(column.dtype))
 
 
-def with_value(column: pd.Series, value: Any) -> pd.Series:
+def with_value(column: Column, value: Any) -> Column:
     """The column with one value in every row."""
     if pd.isna(value):
         return blanked(column)
-    if isinstance(column.dtype, pd.CategoricalDtype) and value not in column.cat.categories:
-        column = column.cat.add_categories([value])
-    return pd.Series(pd.Series([value], dtype=column.dtype).array.take(np.zeros(len(column), np.intp)))
+    if isinstance(column, np.ndarray):
+        return np.full_like(column, value)
+    if isinstance(column, pd.Categorical) and value not in column.categories:
+        column = column.add_categories([value])
+    return pd.Series([value], dtype=column.dtype).array.take(np.zeros(len(column), np.intp))
 
 
-def blanked(column: pd.Series, where: np.ndarray | bool = True) -> pd.Series:
+def blanked(column: Column, where: np.ndarray | bool = True) -> Column:
     if not np.any(where):
         return column
-    return (column.astype(float) if column.dtype.kind in "biu" else column).mask(np.broadcast_to(where, len(column)))
+    if isinstance(column, np.ndarray):
+        return np.where(where, np.nan, column)
+    return column.take(np.where(where, -1, np.arange(len(column))), allow_fill=True)
 
 
-def mixed(column: pd.Series, other: pd.Series, where: np.ndarray) -> pd.Series:
+def mixed(column: Column, other: Column, where: np.ndarray) -> Column:
     """The other column's values where marked."""
-    rows = np.arange(len(column))
-    return joined([column, other]).take(rows + len(column) * where).reset_index(drop=True)
+    return joined([column, other]).take(np.arange(len(column)) + len(column) * where)
 
 
-def joined(pieces: list[pd.Series]) -> pd.Series:
+def joined(pieces: list[Column]) -> Column:
     """Pieces of one column, end to end. Left to itself, pandas would turn unlike pieces into objects."""
-    if len({piece.dtype for piece in pieces}) > 1:
-        if isinstance(pieces[0].dtype, pd.CategoricalDtype):
-            widest = max((piece.dtype for piece in pieces), key=lambda dtype: len(dtype.categories))
-            pieces = [piece.astype(widest) for piece in pieces]
-        elif pieces[0].dtype.kind in "biuf":
-            pieces = [piece.astype(float) for piece in pieces]
-    return pd.concat(pieces, ignore_index=True)
+    if all(isinstance(piece, np.ndarray) for piece in pieces):
+        return np.concatenate(pieces)
+    if isinstance(pieces[0], pd.Categorical):
+        widest = max((piece.dtype for piece in pieces), key=lambda dtype: len(dtype.categories))
+        pieces = [piece.astype(widest, copy=False) for piece in pieces]
+    return pieces[0]._concat_same_type(pieces)  # a documented part of pandas' interface for arrays
 
 
-def differs(column: pd.Series, other: pd.Series) -> np.ndarray:
-    codes = pd.factorize(joined([column, other]))[0]
-    return codes[: len(column)] != codes[len(column) :]
+def differs(column: Column, other: Column) -> np.ndarray:
+    """Two blanks are alike."""
+    both = joined([column, other])
+    old, new = both[: len(column)], both[len(column) :]
+    return (old != new) & ~(pd.isna(old) & pd.isna(new))
 
 
 def donors(rows: Rows, rng: np.random.Generator, within: np.ndarray | None = None) -> np.ndarray:
@@ -83,4 +100,4 @@ def donors(rows: Rows, rng: np.random.Generator, within: np.ndarray | None = Non
 
 def shuffled(rows: Rows, names: list[str], drawn: np.ndarray) -> Changes:
     """These features, all taken from each row's donor."""
-    return {name: rows.frame[name].take(drawn) for name in names}
+    return {name: column_of(rows, name).take(drawn) for name in names}

@@ -5,7 +5,6 @@ from math import floor, log10
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from auditor import wording
 from auditor.probes.encoding import feature, numbers
@@ -46,8 +45,8 @@ def _typical_value(study: Study, rows: Rows, chosen: np.ndarray, column: str) ->
 
 
 def _mode(study: Study, labels: Any, column: str) -> str:
-    counts = pd.Series(labels.codes).value_counts().sort_index()
-    if (code := counts.idxmax()) < 0:
+    counts = np.bincount(labels.codes.astype(np.intp) + 1)
+    if (code := counts.argmax() - 1) < 0:
         return MISSING
     label = labels.categories[code]
     return label if counts.max() > 2 and label in showable_values(study.test, column) else VARIES

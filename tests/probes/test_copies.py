@@ -4,24 +4,24 @@ import pytest
 
 from auditor.probes.copies import Copy, Failure, predict
 from auditor.probes.flipping import changeable, smallest_flips
-from auditor.probes.perturbing import blanked, differs, joined, mixed, with_numbers, with_value
+from auditor.probes.perturbing import as_column, blanked, column_of, differs, joined, mixed, with_numbers, with_value
 from tests.probes.models import people, risk, studied
 
 
 @pytest.mark.parametrize("dtype", ["int64", "uint8", "float32", "bool", "str", "category"])
 def test_a_changed_column_keeps_its_type_unless_an_integer_or_boolean_is_blanked(dtype):
-    column, where = pd.Series([1, 0, 1, 1]).astype(dtype), np.array([True, False, False, False])
+    column, where = as_column(pd.Series([1, 0, 1, 1]).astype(dtype)), np.array([True, False, False, False])
     changed = mixed(column, with_value(column, column[1]), where)
     assert changed.dtype == column.dtype
     assert differs(column, changed).tolist() == where.tolist()
     gaps = blanked(column, where)
-    assert gaps.isna().tolist() == where.tolist()
+    assert pd.isna(gaps).tolist() == where.tolist()
     assert gaps.dtype == (float if dtype in ("int64", "uint8", "bool") else column.dtype)
     assert joined([column, gaps]).dtype == gaps.dtype
 
 
 def test_new_numbers_stay_inside_their_type():
-    assert with_numbers(pd.Series([5, 5, 5], dtype="uint8"), np.array([300, -4, np.nan])).tolist() == [255, 0, 5]
+    assert with_numbers(np.array([5, 5, 5], dtype="uint8"), np.array([300, -4, np.nan])).tolist() == [255, 0, 5]
 
 
 def test_stacked_copies_score_as_they_would_alone_in_one_call():
@@ -30,7 +30,7 @@ def test_stacked_copies_score_as_they_would_alone_in_one_call():
     rows, at = study.test.sample(200), np.array([3, 3, 7])
     calls.clear()
     first, second = predict(
-        study, rows, [Copy({"a": with_value(rows.frame["a"], 1.0)}), Copy({"b": pd.Series([0.0, 1, 2])}, at)]
+        study, rows, [Copy({"a": with_value(column_of(rows, "a"), 1.0)}), Copy({"b": np.array([0.0, 1, 2])}, at)]
     )
     assert calls == [len(rows) + 3]
     assert first.score == pytest.approx(risk(rows.frame.assign(a=1.0)))
@@ -45,7 +45,9 @@ def test_a_copy_that_fails_does_not_take_the_others_with_it():
 
     study = studied(model)
     rows = study.test.sample(50)
-    results = predict(study, rows, [Copy({name: with_value(rows.frame[name], 99.0)}) for name in ("idle", "a", "b")])
+    results = predict(
+        study, rows, [Copy({name: with_value(column_of(rows, name), 99.0)}) for name in ("idle", "a", "b")]
+    )
     assert results[0].score == pytest.approx(rows.cases.score)
     assert results[1:] == [Failure("KeyError"), Failure()]
 
@@ -69,5 +71,5 @@ def test_flips_respect_what_may_change_and_how():
     flips = smallest_flips(study, rows, changeable(study))
     found, moved = np.isfinite(flips.effort), flips.changes["b"] != rows.frame["b"]
     assert moved.sum() > 10
-    assert flips.changes["b"][moved].between(rows.frame["b"][moved], 1).all()
+    assert pd.Series(flips.changes["b"])[moved].between(rows.frame["b"][moved], 1).all()
     assert ((risk(rows.frame.assign(**flips.changes)) >= 0.3) != rows.cases.predicted).tolist() == found.tolist()

@@ -3,6 +3,8 @@
 All three are read from the same predictions: those for every sampled case at every point of a grid.
 """
 
+from itertools import islice
+
 import numpy as np
 
 from auditor.analyses import needs
@@ -14,10 +16,11 @@ from auditor.probes.copies import Copy, predict
 from auditor.probes.domains import ROWS as DOMAIN_ROWS
 from auditor.probes.domains import Quantity, domains
 from auditor.probes.effects import means, outputs, spread_of
-from auditor.probes.perturbing import floats, with_value
+from auditor.probes.perturbing import column_of, floats, with_value
 from auditor.record.sections.explanations import Effect, Effects, Expectation
 from auditor.stats.attribution import agreement
 from auditor.stats.cases import Cases
+from auditor.study.once import once
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
@@ -33,11 +36,12 @@ def effects(study: Study) -> Evidence[Effects]:
     needs.model(study)
     rows, expected = study.test.sample(ROWS), study.card.explanations.monotonic
     relied = {each.name: each for each in measured(study).features}
-    leading = [name for name in relied if relied[name].moved and len(grid_of(study, name)) > 1][:MOST_FEATURES]
+    varying = (name for name in relied if relied[name].moved and len(grid_of(study, name)) > 1)
+    leading = list(islice(varying, MOST_FEATURES))
     grids = {
         name: grid for name in (*leading, *expected) if name in study.features and len(grid := grid_of(study, name)) > 1
     }
-    copies = [Copy({name: with_value(rows.frame[name], value)}) for name, grid in grids.items() for value in grid]
+    copies = [Copy({name: with_value(column_of(rows, name), value)}) for name, grid in grids.items() for value in grid]
     results = iter(predict(study, rows, copies))
     scored = {
         name: [outputs(study, each) for _ in grid if isinstance(each := next(results), Cases)]
@@ -53,6 +57,7 @@ def effects(study: Study) -> Evidence[Effects]:
     return Evidence(Effects(rows=len(rows), features=found, expectations=checked, agreement=agreement(*sizes.T)))
 
 
+@once
 def grid_of(study: Study, name: str) -> list:
     """Quantiles follow the data, and even steps reach where it is sparse. Ordered levels keep their order."""
     column, domain = study.test.sample(DOMAIN_ROWS).frame[name], domains(study)[name]
@@ -83,15 +88,15 @@ def _effect(study: Study, rows: Rows, name: str, grid: list, curves: np.ndarray)
     if isinstance(domains(study)[name], Quantity):
         edges = np.array(grid)
         counts, weighted = (
-            np.histogram(floats(many.frame[name]), edges, weights=w)[0] for w in (None, many.facts.weights)
+            np.histogram(floats(column_of(many, name)), edges, weights=w)[0] for w in (None, many.facts.weights)
         )
         shares = weighted / many.facts.weights.sum()
         sparse = (counts < SPARSE_CASES) | (shares / np.diff(edges) * np.ptp(edges) < SPARSE_DENSITY)
-        local = accumulated(floats(rows.frame[name]), edges, lines, rows.facts.weights)
+        local = accumulated(floats(column_of(rows, name)), edges, lines, rows.facts.weights)
         mean = np.average(outputs(study, rows.cases)[:, column], weights=rows.facts.weights)
         along = {"x": grid, "accumulated": list(mean + local)}
     else:
-        marks = np.array([many.frame[name] == level for level in grid])
+        marks = np.array([column_of(many, name) == level for level in grid])
         shares, sparse = np.average(marks, axis=1, weights=many.facts.weights), marks.sum(axis=1) < SPARSE_CASES
         along = {"levels": [label_of(level) for level in grid]}
     ends = {"dependence": list(dependence.value), "low": list(dependence.low), "high": list(dependence.high)}

@@ -14,7 +14,7 @@ from auditor.probes.copies import Copy, altered, predict
 from auditor.probes.effects import decides, means, outputs
 from auditor.probes.flipping import changeable, smallest_flips
 from auditor.probes.influence import by_influence
-from auditor.probes.perturbing import differs, joined
+from auditor.probes.perturbing import column_of, differs, joined
 from auditor.record.sections.explanations import Contribution, Counterfactual, Edit, Profile
 from auditor.stats.attribution import agreement, coalitions, local_fit, shapley
 from auditor.stats.cases import Cases
@@ -59,7 +59,7 @@ def explain(study: Study, subjects: Rows, names: Sequence[str], sizes: Sequence[
         ]
     )
     kept = np.concatenate([masks.reshape(-1, len(players)), draws])
-    pools = {name: joined([background.frame[name], subjects.frame[name]]) for name in study.features}
+    pools = {name: joined([column_of(background, name), column_of(subjects, name)]) for name in study.features}
 
     def mixtures(subject: int) -> Copy:
         sources = np.where(kept, len(background) + subject, donors[:, None])
@@ -79,7 +79,7 @@ def explain(study: Study, subjects: Rows, names: Sequence[str], sizes: Sequence[
         contributions = [
             Contribution(
                 name=player,
-                value=text_of(subjects.frame[player].iloc[subject]) if members == [player] else "",
+                value=text_of(column_of(subjects, player)[subject]) if members == [player] else "",
                 shapley=interval(estimates, index),
                 local_fit=slopes[index],
             )
@@ -127,11 +127,11 @@ def _counterfactuals(study: Study, subjects: Rows) -> list[Counterfactual | None
     (after,) = predict(study, altered(subjects, changes), [Copy()])
     if not isinstance(after, Cases):
         return found
-    changed = {name: differs(subjects.frame[name], values) for name, values in changes.items()}
+    changed = {name: differs(column_of(subjects, name), values) for name, values in changes.items()}
     columns = outputs(study, subjects.cases).argmax(axis=1)
     for index in np.flatnonzero(after.predicted != subjects.cases.predicted).tolist():
         edits = [
-            Edit(name=name, old=text_of(subjects.frame[name].iloc[index]), new=text_of(changes[name].iloc[index]))
+            Edit(name=name, old=text_of(column_of(subjects, name)[index]), new=text_of(changes[name][index]))
             for name in names
             if changed[name][index]
         ]

@@ -1,25 +1,23 @@
-"""Explanations for a few typical profiles and, in the workpapers alone, for the cases that the card names."""
+"""Explanations for a few typical profiles."""
 
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from auditor.analyses import needs
 from auditor.analyses.explanations.explaining import background_of, explain, players_of
-from auditor.analyses.registry import Evidence, NotApplicable, NotAssessed, analysis
+from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.probes.copies import Copy, altered, predict
 from auditor.probes.domains import ROWS, Category, domains
 from auditor.probes.effects import outputs
-from auditor.probes.perturbing import joined, with_value
+from auditor.probes.perturbing import column_of, joined, with_value
 from auditor.probes.profiles import FEWEST_PEOPLE, VARIES, typical
-from auditor.record.sections.explanations import Local, NamedCases, Profile
+from auditor.record.sections.explanations import Local, Profile
 from auditor.stats.attribution import MOST_EXACT
 from auditor.stats.cases import Cases
 from auditor.study.groups import MISSING
 from auditor.study.rows import Rows
 from auditor.study.study import Study
-from auditor.tasks.columns import hashed
 
 BANDS = {"High": (0.9, 1.0), "Middle": (0.45, 0.55), "Low": (0.0, 0.1)}  # of the output
 MOST_CLASSES = 3
@@ -33,9 +31,11 @@ def local(study: Study) -> Evidence[Local]:
     described = {name: words for name, which in kinds.items() if (words := typical(study, rows, which, study.features))}
     if not described:
         raise NotAssessed("There are too few like cases to form a profile that describes nobody in particular.")
-    first = rows.take(np.zeros(1, np.intp)).frame
+    first = rows.take(np.zeros(1, np.intp))
     columns = {
-        name: joined([with_value(first[name], _value(study, name, words.get(name))) for words in described.values()])
+        name: joined(
+            [with_value(column_of(first, name), _value(study, name, words.get(name))) for words in described.values()]
+        )
         for name in study.features
     }
     subjects = altered(rows.take(np.zeros(len(described), np.intp)), columns)
@@ -95,49 +95,3 @@ def _without_values(profile: Profile, names: set[str]) -> Profile:
         edits = [each.model_copy(update={"old": VARIES}) if each.name in names else each for each in flip.edits]
         flip = flip.model_copy(update={"edits": edits})
     return profile.model_copy(update={"contributions": contributions, "counterfactual": flip})
-
-
-@analysis("Explanations of named cases")
-def named_cases(study: Study) -> Evidence[NamedCases]:
-    if not (ids := list(dict.fromkeys(study.card.explanations.cases))):
-        raise NotApplicable("No case is named.")
-    needs.model(study)
-    column, features = needs.column(study, "id"), study.features
-    keys = hashed(pd.Series(ids, dtype="str"))
-    is_found = study.test.fold(lambda rows: 1 * np.isin(keys, rows.key)) > 0
-
-    def paper() -> pd.DataFrame:
-        lines = [{"case": each, "note": "Not among the audited test cases."} for each in np.array(ids)[~is_found]]
-        if is_found.any():
-            parts = study.test.fold(
-                lambda rows: [rows.frame.loc[np.isin(rows.key, keys), list(dict.fromkeys([column, *features]))]]
-            )
-            frame = pd.concat(parts, ignore_index=True)
-            blank = study.test.example.take(np.zeros(len(frame), np.intp))
-            subjects = altered(blank, {name: frame[name] for name in features})
-            lines += [
-                line
-                for each in explain(study, subjects, list(frame[column].astype(str)), [1] * len(frame))
-                for line in _lines(each)
-            ]
-        return pd.DataFrame(lines)
-
-    return Evidence(NamedCases(named=len(ids), found=int(is_found.sum())), workpapers={"explanations": paper})
-
-
-def _lines(profile: Profile) -> list[dict[str, Any]]:
-    flip = profile.counterfactual
-    edits = {each.name: each.new for each in flip.edits} if flip else {}
-    shared = {
-        "case": profile.name,
-        "output": profile.output,
-        "background output": profile.background,
-        "decision": profile.decision,
-    }
-    lines = [
-        shared
-        | {"feature": each.name, "value": each.value, "shapley value": each.shapley.value, "local fit": each.local_fit}
-        | {"counterfactual value": edits.pop(each.name, None)}
-        for each in profile.contributions
-    ]
-    return lines + [shared | {"feature": name, "counterfactual value": new} for name, new in edits.items()]

@@ -16,11 +16,13 @@ MOST_FEATURES, MOST_SETS = 10, 4
 BUDGET, LEAST_ROWS, MOST_ROWS = 40_000, 1_000, 5_000
 LEAST_SHUFFLES, MOST_SHUFFLES = 2, 10
 
+Shuffles = dict[tuple[str, ...], list[Cases]]  # for single features and correlated sets, from each shuffle
+
 
 class SecondLook(NamedTuple):
     rows: Rows
     drawn: list[np.ndarray]  # the donors of each shuffle, the same for every feature
-    shuffled: dict[tuple[str, ...], list[Cases]]  # for single features and correlated sets, from each shuffle
+    shuffled: Shuffles
 
 
 @once

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from auditor import wording
 from auditor.analyses import needs
@@ -12,7 +13,7 @@ from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.probes.domains import ROWS, Quantity, domains
 from auditor.probes.effects import means, outputs
 from auditor.probes.influence import by_influence
-from auditor.probes.perturbing import floats
+from auditor.probes.perturbing import column_of, floats
 from auditor.record.sections.explanations import Leaf, Surrogate
 from auditor.study.rows import Rows
 from auditor.study.study import Study
@@ -65,8 +66,8 @@ def surrogate(study: Study) -> Evidence[Surrogate]:
 
 
 def _questions(study: Study, rows: Rows, name: str) -> Iterator[Question]:
-    column, domain = rows.frame[name], domains(study)[name]
-    if has_blanks := bool((blank := column.isna().to_numpy()).any()):
+    column, domain = column_of(rows, name), domains(study)[name]
+    if has_blanks := bool((blank := pd.isna(column)).any()):
         yield Question(blank, f"{name} blank", f"{name} not blank", f"{name} blank")
     if isinstance(domain, Quantity):
         values = floats(column)
@@ -77,9 +78,7 @@ def _questions(study: Study, rows: Rows, name: str) -> Iterator[Question]:
             yield Question(values > cut, name, f"{name} ≤ {text}{' or blank' * has_blanks}", f"{name} > {text}")
     else:
         for label, level in list(domain.levels.items())[:MOST_LEVELS]:
-            yield Question(
-                (column == level).to_numpy(), f"{name} {label}", f"{name} not “{label}”", f"{name} “{label}”"
-            )
+            yield Question(column == level, f"{name} {label}", f"{name} not “{label}”", f"{name} “{label}”")
 
 
 def _paths(

@@ -6,7 +6,17 @@ from scipy.special import ndtri
 
 from auditor.card.stress import Scenario
 from auditor.probes.domains import Category, Quantity, domains, quantities
-from auditor.probes.perturbing import Changes, blanked, chance, floats, joined, with_numbers, with_value
+from auditor.probes.perturbing import (
+    Changes,
+    Column,
+    as_column,
+    blanked,
+    chance,
+    column_of,
+    floats,
+    with_numbers,
+    with_value,
+)
 from auditor.stats.resampling import mix
 from auditor.study.rows import Rows
 from auditor.study.study import Study
@@ -22,22 +32,20 @@ def changes_of(study: Study, rows: Rows, scenario: Scenario, size: float) -> Cha
     return {name: _changed(study, rows, scenario, name, size) for name in scenario.features}
 
 
-def noisy(study: Study, rows: Rows, domain: Quantity, size: float) -> pd.Series:
-    """An amount near zero gets an error in proportion to itself, and a sentinel none."""
-    values = floats(column := rows.frame[domain.name])
-    scale = np.minimum(domain.spread, values) if domain.valid[0] >= 0 and domain.steps is None else domain.spread
-    error = size * scale * ndtri(chance(study, rows.key, f"noise {domain.name}"))
-    return _moved(column, domain, values + error, domain.valid)
+def noisy(study: Study, rows: Rows, domain: Quantity, error: np.ndarray | float) -> Column:
+    """With normal errors of this standard deviation. A sentinel gets none."""
+    column = column_of(rows, domain.name)
+    return _moved(column, domain, column + error * ndtri(chance(study, rows.key, f"noise {domain.name}")), domain.valid)
 
 
-def _moved(column: pd.Series, domain: Quantity, new: np.ndarray, within: tuple[float, float]) -> pd.Series:
+def _moved(column: Column, domain: Quantity, new: np.ndarray, within: tuple[float, float]) -> Column:
     old = floats(column)
     stays = (old == domain.sentinel) | (new == old)
     return with_numbers(column, np.where(stays, old, domain.nearest(new, within)))
 
 
-def _changed(study: Study, rows: Rows, scenario: Scenario, name: str, size: float) -> pd.Series:
-    column, domain = rows.frame[name], domains(study)[name]
+def _changed(study: Study, rows: Rows, scenario: Scenario, name: str, size: float) -> Column:
+    column, domain = column_of(rows, name), domains(study)[name]
     if scenario.kind == "missing":
         return blanked(column, chance(study, rows.key, f"missing {name}") < size)
     if scenario.kind == "source":
@@ -45,9 +53,10 @@ def _changed(study: Study, rows: Rows, scenario: Scenario, name: str, size: floa
         return with_value(column, {"blank": np.nan, "zero": 0, "stuck": stuck}[scenario.failure])
     if isinstance(domain, Category):
         return with_value(column, domain.unseen)
-    if scenario.kind == "noise":
-        return noisy(study, rows, domain, size)
     values, step = floats(column), size * domain.spread
+    if scenario.kind == "noise":
+        is_amount = domain.valid[0] >= 0 and domain.steps is None  # near zero, its error is in proportion to itself
+        return noisy(study, rows, domain, np.minimum(step, size * values) if is_amount else step)
     if scenario.kind == "rounding":
         return _moved(column, domain, np.round(values / step) * step, domain.valid)
     direction = 1 if scenario.kind == "drift" else np.where(values < domain.centre, -1, 1)
@@ -59,7 +68,7 @@ def _extreme(study: Study, rows: Rows, names: list[str]) -> Changes:
     changes, known = {}, quantities(study)
     for index, name in enumerate(sorted(names)):
         ends = known[name].nearest(np.array(known[name].valid), known[name].valid)
-        changes[name] = with_numbers(rows.frame[name], np.where(place == index, ends[end], np.nan))
+        changes[name] = with_numbers(column_of(rows, name), np.where(place == index, ends[end], np.nan))
     return changes
 
 
@@ -84,4 +93,4 @@ def _previous(study: Study, rows: Rows, names: list[str]) -> Changes:
     found = pd.merge_asof(now, past, on="time", by="owner", allow_exact_matches=False).dropna(subset="source")
     source = np.arange(len(rows))
     source[found["index"]] = found["source"]
-    return {name: joined([rows.frame[name], values[name]]).take(source).reset_index(drop=True) for name in names}
+    return {name: as_column(pd.concat([rows.frame[name], values[name]])).take(source) for name in names}

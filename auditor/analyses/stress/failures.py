@@ -9,9 +9,9 @@ from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.registry import Evidence, analysis, check
 from auditor.analyses.stress.plan import sample_of
-from auditor.analyses.stress.tolerance import attempts
+from auditor.analyses.stress.tolerance import attempts, ever_blank, one_by_one
 from auditor.analyses.stress.trials import trials
-from auditor.probes.copies import Copy, Failure, predict
+from auditor.probes.copies import Failure
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.stress import Breakdown, Failures
@@ -31,16 +31,13 @@ def failures(study: Study) -> Evidence[Failures]:
     found = [(kind, [name], failure, None) for (kind, name), failure in tried.items() if failure]
     known = {(kind, columns[0]) for kind, columns, _, _ in found}
     traced = [each for each in _traced(study) if not {(each[0], name) for name in each[1]} <= known]
-    blank = _ever_blank(
-        study, [name for kind, columns, _, _ in (*found, *traced) if kind == "missing" for name in columns]
-    )
     breakdowns = [
         Breakdown(
             kind=kind,
             columns=columns,
             error=failure.error,
             scenario=scenario,
-            seen_blank=kind == "missing" and bool(blank & {*columns}),
+            seen_blank=kind == "missing" and bool(ever_blank(study) & {*columns}),
         )
         for kind, columns, failure, scenario in (*found, *traced)
     ]
@@ -58,21 +55,12 @@ def _traced(study: Study) -> Iterator[tuple[str, list[str], Failure, str | None]
         kind = "missing" if (scenario.kind, scenario.failure) == ("source", "blank") else scenario.kind
         for trial in own:
             if isinstance(trial.cases, Failure) and (sent := trial.sent):
-                alone = [Copy({name: values}, sent.at) for name, values in sent.changes.items()]
-                results = zip(sent.changes, predict(study, sample_of(study), alone), strict=True)
-                culprits = [([name], result) for name, result in results if isinstance(result, Failure)]
+                alone = {(kind, name): values for name, values in sent.changes.items()}
+                results = one_by_one(study, sample_of(study), alone, sent.at)
+                culprits = [([name], failure) for (_, name), failure in results.items() if failure]
                 for columns, failure in culprits or [(list(sent.changes), trial.cases)]:
                     yield kind, columns, failure, scenario.name
                 break
-
-
-def _ever_blank(study: Study, names: list[str]) -> set[str]:
-    blank = set()
-    for dataset in study.sets.values():
-        if own := [name for name in dict.fromkeys(names) if name in dataset.columns]:
-            counts = dataset.fold(lambda rows, own=own: rows.frame[own].isna().sum().to_numpy())  # type: ignore[misc]
-            blank |= {name for name, count in zip(own, counts, strict=True) if count}
-    return blank
 
 
 @check("fails-on-input", "Does the model answer for every input that it may meet?", reads=failures)
@@ -87,10 +75,10 @@ def fails_on_input(found: Failures, record: Record, limit: None) -> list[Finding
     def cause(each: Breakdown) -> tuple[str, bool, bool]:
         return each.kind if each.kind in INPUTS else "other", each.error is None, each.seen_blank
 
-    return [_finding(record, list(own)) for _, own in groupby(sorted(found.breakdowns, key=cause), cause)]
+    return [_finding(record, found, list(own)) for _, own in groupby(sorted(found.breakdowns, key=cause), cause)]
 
 
-def _finding(record: Record, own: list[Breakdown]) -> Finding:
+def _finding(record: Record, found: Failures, own: list[Breakdown]) -> Finding:
     first, columns = own[0], list(dict.fromkeys(name for each in own for name in each.columns))
     scenarios = wording.listed(dict.fromkeys(f"“{each.scenario}”" for each in own if each.scenario), 3)
     what, is_silent = INPUTS.get(first.kind, "unusual values"), first.error is None
@@ -99,6 +87,8 @@ def _finding(record: Record, own: list[Breakdown]) -> Finding:
         why = "A NaN passes for a prediction, and is never at or above a threshold, so nobody may notice."
     elif first.kind == "missing":
         why = "The audited data has such blanks." if first.seen_blank else "No audited table has such a blank."
+        if not first.seen_blank and (untried := len(record.study.features) - found.blanked):
+            why += f" It probably fails on {wording.counted(untried, 'like feature')} too, which were not tried."
     else:
         why = f"In use, one such value can stop a whole batch of {record.terms.cases} from being scored."
     return Finding(

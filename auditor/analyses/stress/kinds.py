@@ -3,6 +3,10 @@
 from typing import NamedTuple
 
 
+class Impossible(Exception):
+    """A scenario cannot be run on this study."""
+
+
 class Kind(NamedTuple):
     perturbation: str
     unit: str  # of a magnitude

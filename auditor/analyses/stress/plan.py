@@ -7,16 +7,14 @@ from typing import Any
 import numpy as np
 
 from auditor import wording
-from auditor.analyses.stress.kinds import IN_SD, KINDS
+from auditor.analyses.stress.kinds import IN_SD, KINDS, Impossible
 from auditor.analyses.stress.populations import class_of, is_withheld, members, shown_groups
-from auditor.analyses.stress.tolerance import tolerated
+from auditor.analyses.stress.targets import targets_of
 from auditor.card.stress import BUILT_IN, MIX, REWEIGHTING, Scenario
 from auditor.errors import nearest
 from auditor.probes.copies import rows_within
-from auditor.probes.domains import Category, domains, quantities
 from auditor.probes.effects import decides, outputs
-from auditor.probes.flipping import changeable
-from auditor.probes.influence import by_influence, correlated_sets
+from auditor.probes.influence import by_influence
 from auditor.record.sections.stress import Skipped
 from auditor.study.groups import levels_of
 from auditor.study.once import once
@@ -28,12 +26,7 @@ USUAL_ROWS, ROWS_WHEN_DECLARED = 3_000, 10_000
 CELLS, LEAST_ROWS = 600_000, 1_000
 ODDS = (2, 4)
 MOST_MIXES = 4
-ASSUMED_CONTROLLED, MOST_CONTROLLED = 4, 12
 MANIPULATORS = 0.25  # the share of the subjects who try, in the built-in scenario
-
-
-class Impossible(Exception):
-    """A scenario cannot be run on this study."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +99,7 @@ def _completed(study: Study, scenario: Scenario, declared: bool) -> Plan:
     if study.model is None:
         raise Impossible("Stored predictions cannot be run again. Give `model.path`.")
     if scenario.kind == "manipulation" and not decides(study):
-        raise Impossible("The model makes no decision that could be flipped.")
+        raise Impossible("It applies to classifiers with a decision to flip, and this model makes none.")
     columns = study.card.columns
     if scenario.kind == "delayed" and not (
         columns.time and (columns.entity or columns.series or study.task.name == "forecast")
@@ -118,7 +111,7 @@ def _completed(study: Study, scenario: Scenario, declared: bool) -> Plan:
         f"{wording.exact(size)} {IN_SD}" if kind.unit == IN_SD else f"{wording.exact(100 * size)}% {kind.unit}"
         for size in magnitudes
     ]
-    filled = {"features": _features(study, scenario), "magnitude": magnitudes}
+    filled = {"features": targets_of(study, scenario), "magnitude": magnitudes}
     return Plan(scenario.model_copy(update=filled), labels, declared)
 
 
@@ -167,46 +160,3 @@ def marked(study: Study, rows: Rows, scenario: Scenario) -> np.ndarray:
     if scenario.kind == "prevalence":
         return rows.facts.actual == list(study.task.classes).index(str(scenario.outcome))
     return members(study, rows, scenario.group)
-
-
-def _features(study: Study, scenario: Scenario) -> list[str]:
-    kind, named = scenario.kind, scenario.features
-    if kind == "manipulation":
-        named = named or study.card.stress.controlled
-    if strangers := [name for name in named if name not in study.features]:
-        raise Impossible(f"'{strangers[0]}' is no feature of the model. {nearest(strangers[0], study.features)}")
-    suited = _suited(study, scenario)
-    if named:
-        if unsuited := [name for name in named if name not in suited]:
-            raise Impossible(
-                f"A `{kind}` scenario cannot change '{unsuited[0]}'. Leave it out, or choose another kind."
-            )
-        return [name for name in suited if name in named][:MOST_CONTROLLED] if kind == "manipulation" else named
-    if kind in ("missing", "unseen") or (kind == "source" and scenario.failure == "blank"):
-        suited, tried = tolerated(study, "unseen" if kind == "unseen" else "missing", suited), suited
-        if tried and not suited:
-            raise Impossible("The model fails on it in every feature.")
-    if not suited:
-        raise Impossible("The model has no feature to which it can happen.")
-    if kind == "source":
-        return next(
-            own for together in correlated_sets(study) if (own := [name for name in together if name in suited])
-        )
-    if kind == "drift":
-        return sorted(suited, key=lambda name: quantities(study)[name].steps is not None)[:1]
-    return suited[:ASSUMED_CONTROLLED] if kind == "manipulation" else suited
-
-
-def _suited(study: Study, scenario: Scenario) -> list[str]:
-    """The features to which a scenario can happen, the most influential first."""
-    names, kind, all_domains = by_influence(study), scenario.kind, domains(study)
-    if kind == "manipulation":
-        return changeable(study)
-    if kind == "unseen":
-        return [name for name in names if isinstance(own := all_domains[name], Category) and own.unseen is not None]
-    if kind == "source" and scenario.failure == "zero":
-        types = study.test.example.frame.dtypes
-        return [name for name in names if types[name].kind in "biuf"]
-    if kind in ("missing", "delayed", "source"):
-        return names
-    return [name for name in names if not isinstance(all_domains[name], Category)]

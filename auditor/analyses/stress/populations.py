@@ -1,13 +1,15 @@
 """The cases to which a scenario happens."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from auditor import wording
+from auditor.record.base import Group
 from auditor.study.groups import levels_of
 from auditor.study.once import once
 from auditor.study.privacy import Disclosure
-from auditor.study.rows import Rows
+from auditor.study.rows import Rows, Split
 from auditor.study.study import Study
 
 FEWEST_ROWS = 30
@@ -21,6 +23,10 @@ def members(study: Study, rows: Rows, group: Mapping[str, Sequence[str]]) -> np.
         levels = levels_of(study.test, column)
         marks &= np.isin(levels.labels, labels)[levels.codes(rows)]
     return marks
+
+
+def in_words(group: Mapping[str, Sequence[str]]) -> Group:
+    return {column: wording.listed(labels, last="or") for column, labels in group.items()}
 
 
 def is_withheld(study: Study, rows: Rows, group: Mapping[str, Sequence[str]]) -> bool:
@@ -40,6 +46,13 @@ def shown_groups(study: Study, rows: Rows, column: str) -> dict[str, np.ndarray]
     marks = {grouping.groups[index][column]: codes == index for index in largest}
     minimum = study.card.privacy.min_group
     return {label: own for label, own in marks.items() if len(np.unique(rows.person[own])) >= minimum}
+
+
+def split_of(groups: Iterable[np.ndarray]) -> Split:
+    """The marked groups of some rows in order, and then the rest of those rows."""
+    marks = list(groups)
+    codes = np.select(marks, list(range(len(marks))), len(marks))
+    return Split(len(marks) + 1, lambda _: codes)
 
 
 def class_of(study: Study, rows: Rows, named: str | None) -> str:

@@ -1,11 +1,12 @@
 """Paired changes in the measures, and the scale on which their size is judged."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from auditor.analyses.measures import interval
-from auditor.probes.effects import decides, sums_of, worse
+from auditor.probes.effects import decides, side_by_side, worse
 from auditor.probes.perturbing import donors
 from auditor.record.base import Interval
 from auditor.record.sections.stress import Shift
@@ -26,39 +27,52 @@ def flipped(s: Terms) -> np.ndarray:
     return s[FLIPS] / s[ROWS]
 
 
-def tallied(study: Study, rows: Rows, cases: Cases, metrics: list[Metric], by: Split = WHOLE) -> Sums:
-    """With the decisions that differ from the rows' own, where there are any."""
-    if not decides(study):
-        return rows.tally(metrics, by, lambda _: cases)
-    marked = cases.with_extra(flipped=1.0 * (cases.predicted != rows.cases.predicted))
-    return rows.tally([*metrics, flipped], by, lambda _: marked)
+class Comparison(NamedTuple):
+    """Changed cases against the same ones unchanged."""
+
+    sums: Sums
+    place: int  # of the changed cases among the groups of `sums`
+    shifts: list[Shift]
+    flipped: Interval | None
 
 
-def flips_in(study: Study, sums: Sums) -> Interval | None:
-    return interval(sums.measure(flipped)) if decides(study) else None
+def compared(
+    study: Study, rows: Rows, changed: Sequence[Cases], metrics: list[Metric], by: Split = WHOLE
+) -> Iterator[Comparison]:
+    """For each of the changed cases, in the split's first group."""
+    versions, counts_flips = [rows.cases, *changed], decides(study)
+    if counts_flips:
+        versions = [each.with_extra(flipped=1.0 * (each.predicted != rows.cases.predicted)) for each in versions]
+    for sums in side_by_side(versions, rows, metrics + [flipped] * counts_flips, by):
+        changes = {metric: difference(sums.measure(metric), sums.measure(metric)[0]) for metric in metrics}
+        p_values = {metric: change.p_value() for metric, change in changes.items()}
+        for place in range(by.size, len(sums.rows), by.size):
+            shifts = [
+                Shift(
+                    metric=metric.name,
+                    before=sums.measure(metric).value[0],
+                    change=interval(change, place),
+                    p_value=p_values[metric][place],
+                )
+                for metric, change in changes.items()
+            ]
+            yield Comparison(sums, place, shifts, interval(sums.measure(flipped), place) if counts_flips else None)
 
 
-def shifts(before: Sums, after: Sums, metrics: Iterable[Metric]) -> list[Shift]:
-    found = []
-    for metric in metrics:
-        old = before.measure(metric)
-        change = difference(after.measure(metric), old)
-        found.append(
-            Shift(metric=metric.name, before=old.value[0], change=interval(change), p_value=change.p_value()[0])
-        )
-    return found
+def list_of(study: Study, rows: Rows) -> np.ndarray:
+    """Each row's query or series, within which the model is judged. Other tasks have one list."""
+    columns = study.card.columns
+    return rows.labels(name).codes if (name := columns.query or columns.series) else np.zeros(len(rows))
 
 
 @once
 def by_chance(study: Study, rows: Rows, metric: Metric) -> Estimates:
-    """The metric once outcomes are shuffled, within each query or series: what knowing nothing of a case gives."""
-    columns = study.card.columns
-    within = rows.labels(name).codes if (name := columns.query or columns.series) else np.zeros(len(rows))
-    drawn = donors(rows, study.rng("chance"), within)
-    return sums_of(rows, rows.cases.replace(actual=rows.cases.actual[drawn]), [metric]).measure(metric)
+    """The metric once outcomes are shuffled within each list: what knowing nothing of a case gives."""
+    cases = rows.cases.replace(actual=rows.cases.actual[donors(rows, study.rng("chance"), list_of(study, rows))])
+    return rows.tally([metric], view=lambda _: cases).measure(metric)
 
 
-def skill_of(study: Study, rows: Rows, sums: Sums, metric: Metric) -> Estimates:
+def skill_of(study: Study, rows: Rows, metric: Metric) -> Estimates:
     """How much better than chance the metric is."""
-    pair = (by_chance(study, rows, metric), sums.measure(metric))
+    pair = (by_chance(study, rows, metric), rows.tally([metric]).measure(metric))
     return difference(*pair[:: worse(metric)])

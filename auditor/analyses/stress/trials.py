@@ -12,7 +12,7 @@ from auditor.analyses.stress.populations import members
 from auditor.card.stress import REWEIGHTING
 from auditor.probes.copies import Copy, Failure, predict
 from auditor.probes.flipping import smallest_flips
-from auditor.probes.perturbing import Changes, chance, differs, mixed
+from auditor.probes.perturbing import Changes, chance, column_of, differs, mixed
 from auditor.stats.cases import Cases
 from auditor.study.once import once
 from auditor.study.rows import Rows
@@ -77,7 +77,7 @@ def _sent(rows: Rows, changes: Changes, eligible: np.ndarray) -> tuple[Copy, np.
     changed = np.zeros(len(rows), bool)
     for name, values in changes.items():
         if not changed.all():
-            changed |= differs(rows.frame[name], values)
+            changed |= differs(column_of(rows, name), values)
     at = np.flatnonzero(changed := changed & eligible)
     if len(at) == len(rows):
         return Copy(changes), changed
@@ -99,7 +99,9 @@ def _manipulated(study: Study, rows: Rows, plan: Plan) -> tuple[Changes, np.ndar
         return {}, effort
     flips = smallest_flips(study, rows.take(tries), plan.scenario.features)
     effort[tries], place = flips.effort, (np.cumsum(tries) - 1).clip(min=0)
-    return {name: mixed(rows.frame[name], values.take(place), tries) for name, values in flips.changes.items()}, effort
+    return {
+        name: mixed(column_of(rows, name), values.take(place), tries) for name, values in flips.changes.items()
+    }, effort
 
 
 def _reweighted(study: Study, rows: Rows, plan: Plan, target: float) -> Cases:

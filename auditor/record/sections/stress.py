@@ -27,10 +27,11 @@ class Level(Part):
 
 
 class Hit(Part):
-    """The group whose predictions change most, at the scenario's last level."""
+    """A scenario's own group, or the one that clearly loses most, at its last level."""
 
     group: Group
     rows: int
+    metric: str | None = None  # in which it stood out; none for a scenario's own group, and without outcomes
     flipped: Interval | None = None
     shifts: list[Shift]
 
@@ -68,6 +69,7 @@ class Scenarios(Part):
     rows: int
     chance: Number = None  # the headline metric once predictions and outcomes are unrelated
     confidence: Number = None  # of the unchanged sample
+    groups_compared: int = 0  # among which the worst hit was sought
     outcomes: list[Outcome]
     skipped: list[Skipped] = []
 
@@ -93,6 +95,7 @@ class Sensitivity(Part):
     moved: Number  # the output's mean movement, in its standard deviations
     flipped: Interval | None = None
     shift: Shift | None = None  # of the headline metric
+    like_codes: bool = False  # whether the model treats its values as names
 
 
 class Noise(Part):
