@@ -4,15 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
+from auditor.stats.binning import bin_of
 from auditor.study.dataset import Dataset
 from auditor.study.privacy import disclosure_of, people_in
 from auditor.study.rows import Rows, Split
 
 
-def fewest_rows(dataset: Dataset) -> int:
+def fewest_rows(dataset: Dataset, at_least: int = 1) -> int:
     """The rows that hold, on average, the fewest people whose results may be shown."""
     repeats = dataset.resampler.rows_per_unit if dataset.card.columns.entity else 1
-    return int(np.ceil(dataset.card.privacy.min_group * repeats))
+    return max(at_least, int(np.ceil(dataset.card.privacy.min_group * repeats)))
 
 
 def band_starts(values: np.ndarray, bands: int, fewest: int = 1, *, by_total: bool = False) -> np.ndarray:
@@ -36,7 +37,7 @@ def band_starts(values: np.ndarray, bands: int, fewest: int = 1, *, by_total: bo
 
 
 def banded(starts: np.ndarray, value: Callable[[Rows], np.ndarray]) -> Split:
-    return Split(len(starts) + 1, lambda rows: np.searchsorted(starts, value(rows), side="right"))
+    return Split(len(starts) + 1, lambda rows: bin_of(value(rows), starts))
 
 
 def within(split: Split, chosen: Callable[[Rows], np.ndarray]) -> Split:

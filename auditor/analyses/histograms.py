@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from auditor.analyses.views import as_given
 from auditor.stats.cases import Cases
-from auditor.study.rows import Rows, Source
+from auditor.study.rows import Rows, Source, View
 
 BINS = 30
 TAIL = 0.005
@@ -21,14 +22,14 @@ def even_edges(values: np.ndarray) -> np.ndarray:
     return np.linspace(low - margin, high + margin, min(BINS, int(np.sqrt(len(values))) + 1) + 1)
 
 
-def density(source: Source, edges: np.ndarray, chosen: Callable[[Rows], tuple[np.ndarray, Cases]]) -> np.ndarray:
-    """The weighted share of the chosen values in each bin. The tails count in the outer bins."""
+def density(
+    source: Source, edges: np.ndarray, value: Callable[[Cases], np.ndarray], view: View = as_given
+) -> np.ndarray:
+    """The weighted share of the cases in each bin. The tails count in the outer bins."""
 
     def count(rows: Rows) -> np.ndarray:
-        values, cases = chosen(rows)
-        return np.histogram(
-            values.clip(edges[0], edges[-1]), len(edges) - 1, (edges[0], edges[-1]), weights=cases.weight
-        )[0]
+        cases, ends = view(rows), (edges[0], edges[-1])
+        return np.histogram(value(cases).clip(*ends), len(edges) - 1, ends, weights=cases.weight)[0]
 
     counts = source.fold(count)
     return counts / counts.sum()

@@ -10,7 +10,7 @@ from auditor.record.replicates import pack
 from auditor.record.rows import Measure
 from auditor.stats.contrasts import pooled
 from auditor.stats.estimates import Estimates
-from auditor.stats.metric import Metric
+from auditor.stats.metric import ROWS, Metric, Total
 from auditor.stats.sums import Sums
 from auditor.study.groups import Grouping
 from auditor.study.privacy import Disclosure
@@ -20,6 +20,15 @@ REASONS = {
     Disclosure.SHIELDING: "Withheld, so that a small group cannot be found by subtraction.",
     Disclosure.TOO_SMALL: "Withheld, since the group is too small to stay anonymous.",
 }
+
+
+def mean_of(term: Total, label: str = "", **traits: Any) -> Metric:
+    """A metric for an analysis's own use: the mean of a value that each case has."""
+    return Metric("mean", label, "", lambda s: s[term] / s[ROWS], **traits)
+
+
+def exact_mean(sums: Sums, term: Total, group: int = 0) -> float:
+    return sums[term][0, group] / sums[ROWS][0, group]
 
 
 def interval(estimates: Estimates, group: int = 0, disclosure: int = Disclosure.SHOWN) -> Interval:
@@ -32,12 +41,8 @@ def _ends(estimates: Estimates, group: int, disclosure: int) -> dict[str, Any]:
         return ends
     if disclosure != Disclosure.ROUNDED:
         return {}
-    outwards: dict[str, Any] = {
-        "value": np.round,
-        "low": np.floor,
-        "high": np.ceil,
-    }  # an interval must not round to no width
-    return {name: two_digits(end, outwards[name]) for name, end in ends.items()}
+    outwards: list[Any] = [np.round, np.floor, np.ceil]  # an interval must not round to no width
+    return {name: two_digits(end, to_whole) for (name, end), to_whole in zip(ends.items(), outwards, strict=True)}
 
 
 def two_digits(value: float, to_whole: Callable[[float], float] = np.round) -> float:

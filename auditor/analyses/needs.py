@@ -2,6 +2,7 @@
 
 from auditor.analyses.registry import NotApplicable, NotAssessed
 from auditor.inputs.models import Model
+from auditor.record.record import Record
 from auditor.stats.metric import Metric
 from auditor.study.dataset import Dataset
 from auditor.study.study import Study
@@ -24,9 +25,15 @@ def remedy(lacking: str) -> str:
     return REMEDIES.get(lacking, f"The cases have no {lacking}.")
 
 
-def task(study: Study, *names: str) -> None:
-    if study.task.name not in names:
-        raise NotApplicable(f"It does not apply to a {study.task.name} task.")
+def task(audited: Study | Record, *names: str) -> None:
+    name = audited.task.name if isinstance(audited, Study) else audited.study.task
+    if name not in names:
+        raise NotApplicable(f"It does not apply to a {name} task.")
+
+
+def outcomes(record: Record) -> None:
+    if record.study.headline is None:
+        raise NotAssessed(REMEDIES["actual"])
 
 
 def cases(study: Study, *parts: str) -> None:

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from auditor.analyses.banding import banded
+from auditor.analyses.views import as_given
 from auditor.stats.cases import Cases
 from auditor.stats.metrics.binary import EVENTS, NON_EVENTS
 from auditor.stats.sums import Sums
-from auditor.study.rows import Source, Split, View
+from auditor.study.rows import Source, View
 
 STEPS = 40
 FEWEST_IN_A_STEP = 5  # a finer curve would trace single cases
@@ -32,9 +34,13 @@ def thresholds_of(cases: Cases) -> np.ndarray:
     return np.concatenate([[-np.inf], thresholds[thresholds > cases.score.min()]])
 
 
-def flagged_at(source: Source, thresholds: np.ndarray, view: View = lambda rows: rows.cases) -> Flagged:
+def flagged_at(source: Source, thresholds: np.ndarray, view: View = as_given) -> Flagged:
     """A case is flagged when its score is at least the threshold. The thresholds must rise."""
-    steps = Split(len(thresholds) + 1, lambda rows: np.searchsorted(thresholds, view(rows).score, side="right"))
-    sums = source.tally([EVENTS, NON_EVENTS], steps, view)
-    tp, fp = (np.cumsum(sums[term][:, ::-1], axis=1)[:, ::-1] for term in (EVENTS, NON_EVENTS))
+    sums = source.tally([EVENTS, NON_EVENTS], banded(thresholds, lambda rows: view(rows).score), view)
+    tp, fp = (from_each_upwards(sums[term]) for term in (EVENTS, NON_EVENTS))
     return Flagged(tp[:, 1:], fp[:, 1:], tp[:, :1], fp[:, :1], sums)
+
+
+def from_each_upwards(by_step: np.ndarray) -> np.ndarray:
+    """The total of each step and all above it."""
+    return np.cumsum(by_step[:, ::-1], axis=1)[:, ::-1]

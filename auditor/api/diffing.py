@@ -1,12 +1,11 @@
 """Compares audits."""
 
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from auditor.api.options import Choice, chosen
-from auditor.api.result import Audit, Saved, as_path, load
+from auditor.api.result import Audit, Saved, as_path, load, saved
 from auditor.compare.changes import compare, failures
 from auditor.output import write_files
 from auditor.record.changes import Changes, MeasureChange
@@ -35,7 +34,7 @@ class Diff:
     def failures(self, fail_on: Literal["high", "medium", "low"] = "high") -> list[str]:
         """Each new finding of this severity or more, each material worsening, and each loosening, in words."""
         (least,) = chosen(fail_on, SEVERITIES, "fail_on")
-        return failures(self.changes, least)  # type: ignore[arg-type]
+        return failures(self.changes, least)
 
     def save(
         self,
@@ -50,10 +49,7 @@ class Diff:
 
         wanted = chosen(formats, FORMATS, "format", FORMATS)
         rendered = render_diff(self.changes, wanted, as_path(templates), as_path(logo))
-        paths = write_files(Path(folder), rendered.files, FILES)
-        for message in [*rendered.problems, *rendered.notices]:
-            warnings.warn(message, stacklevel=2)
-        return Saved(paths, rendered.problems, rendered.notices)
+        return saved(rendered, write_files(Path(folder), rendered.files, FILES))
 
     def _repr_html_(self) -> str:
         from auditor.report.notebook import diff_summary

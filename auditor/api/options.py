@@ -1,13 +1,15 @@
 """Options that choose from a list, given as a list or as text with commas."""
 
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from auditor.errors import InputError, nearest
 
 Choice = str | Iterable[str] | None
+Name = TypeVar("Name", bound=str)
 
 
-def chosen(given: Choice, known: Sequence[str], option: str, default: Sequence[str] = ()) -> list[str]:
+def chosen(given: Choice, known: Sequence[Name], option: str, default: Sequence[Name] = ()) -> list[Name]:
     """The chosen names, in their known order."""
     if given is None:
         return list(default)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from auditor.report.figures import Picture
+    from auditor.report.pages import Rendered
 
 FORMATS = ("html", "pdf", "json")
 FILES = ("dossier.pdf", "dossier.html", "model-card.pdf", "model-card.html", RECORD_FILE)
@@ -72,10 +73,7 @@ class Audit:
         from auditor.report.documents import render
 
         rendered = render(self.record, wanted, templates=as_path(templates), logo=as_path(logo))
-        paths = write_files(Path(folder), rendered.files | files, FILES)
-        for message in [*rendered.problems, *rendered.notices]:
-            warnings.warn(message, stacklevel=2)
-        return Saved(paths, list(rendered.problems), list(rendered.notices))
+        return saved(rendered, write_files(Path(folder), rendered.files | files, FILES))
 
     def export(self, format: str, path: Path | str = "export") -> list[Path]:
         """Write the audit as `huggingface`, `cyclonedx`, `csv` or `junit`, into a folder or to one file."""
@@ -98,6 +96,13 @@ class Audit:
 def load(path: Path | str) -> Audit:
     """Open a stored audit: its folder, its `audit.json`, or its `dossier.pdf`."""
     return Audit(load_record(Path(path)))
+
+
+def saved(rendered: "Rendered", paths: list[Path]) -> Saved:
+    """Warns the caller of `save` of whatever is missing or worth knowing."""
+    for message in [*rendered.problems, *rendered.notices]:
+        warnings.warn(message, stacklevel=3)
+    return Saved(paths, list(rendered.problems), list(rendered.notices))
 
 
 def as_path(given: Path | str | None) -> Path | None:

@@ -41,6 +41,11 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def require_order(low: float | None, high: float | None) -> None:
+    if low is not None and high is not None and low > high:
+        raise ValueError("`min` is above `max`; swap them")
+
+
 Text = Annotated[str, BeforeValidator(_as_text)]
 Prose = Text  # Markdown
 Column = Annotated[Text, Names.COLUMN]

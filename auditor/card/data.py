@@ -16,6 +16,7 @@ class TableFile(Section):
     """A path, or a mapping with `path` and how to read it."""
 
     path: File | None = None
+    """The file, or a folder of Parquet files, relative to the card."""
     sheet: Text | None = None
     """The sheet of a workbook."""
     columns: list[Text] | None = None
@@ -40,20 +41,28 @@ class Split(TableFile):
     """One table that holds several sets, told apart by a column."""
 
     column: Column
+    """The column that says which set a row belongs to."""
     train: Many[Text] = ["train"]
     """The values of the column that mark training rows."""
     validation: Many[Text] = ["validation"]
+    """The values that mark validation rows."""
     test: Many[Text] = ["test"]
+    """The values that mark test rows."""
     monitoring: Many[Text] = ["monitoring"]
+    """The values that mark later rows."""
 
 
 class Data(Section):
     train: DataSet | None = None
+    """The rows that the model learnt from."""
     validation: DataSet | None = None
+    """Rows set aside for choices, such as the threshold."""
     test: DataSet | None = None
+    """The rows on which the model is judged."""
     monitoring: DataSet | None = None
     """Later data. Its outcomes may be absent."""
     split: Split | None = None
+    """One table that holds several sets, in place of a file for each."""
 
 
 class Predictions(Section):
@@ -70,6 +79,7 @@ class Predictions(Section):
     lower: Column | None = None
     """The lower end of a stated prediction interval."""
     upper: Column | None = None
+    """The upper end of that interval."""
 
     @property
     def stored(self) -> list[str]:
@@ -94,6 +104,7 @@ class Columns(Predictions):
     entity: Column | None = None
     """The person or thing that may have several rows."""
     time: Column | None = None
+    """When each case arose: a date, or the number of a period."""
     time_format: Text | None = None
     """How dates are written, such as `%d/%m/%Y`, where the file leaves it in doubt."""
     weight: Column | None = None

@@ -1,6 +1,5 @@
 """How predictions become decisions, and what those are worth."""
 
-from itertools import pairwise
 from math import isclose
 from typing import Annotated, Literal, Self
 
@@ -19,12 +18,6 @@ def _low_and_high(ends: list[float]) -> list[float]:
     if len(ends) != 2 or ends[0] == ends[1]:
         raise ValueError("a range is its two ends, such as [6, 10]")
     return sorted(ends)
-
-
-def _rising(starts: list[float]) -> list[float]:
-    if any(first == second for first, second in pairwise(sorted(starts))):
-        raise ValueError("a band's start is repeated; give each once")
-    return sorted(starts)
 
 
 TWO_ENDS = AfterValidator(_low_and_high)
@@ -131,14 +124,3 @@ class Decision(Section):
             if self.value is None or key not in self.value.numbers:
                 raise ValueError(f"`ranges.{key}` needs `value.{key}` to be given as a number")
         return self
-
-
-class Calibration(Section):
-    grade: Column | None = None
-    """A column of rating grades, in each of which the predicted risk is tested."""
-    bands: Annotated[Many[float], AfterValidator(_rising)] = []
-    """The scores or probabilities at which each new band starts, where there is no column of grades."""
-    coverage: float = Field(default=0.9, ge=0.5, le=0.999)
-    """The share of outcomes that conformal intervals and prediction sets are built to hold."""
-    interval_level: Share | None = None
-    """The share of outcomes that the model's own interval, `columns.lower` to `columns.upper`, claims to hold."""

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from auditor.card.base import Column, Many, Section, Text
+from auditor.card.base import Column, Many, Section, Text, require_order
 
 MOST_CASES = 200
 
@@ -18,13 +18,13 @@ class Range(Section):
     @model_validator(mode="before")
     @classmethod
     def _from_pair(cls, value: object) -> object:
-        is_pair = isinstance(value, list | tuple) and len(value) == 2
-        return dict(zip(("min", "max"), value, strict=True)) if isinstance(value, list | tuple) and is_pair else value
+        if isinstance(value, list | tuple) and len(value) == 2:
+            return {"min": value[0], "max": value[1]}
+        return value
 
     @model_validator(mode="after")
     def _is_in_order(self) -> Self:
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError("`min` is above `max`; swap them")
+        require_order(self.min, self.max)
         return self
 
 

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from auditor.card.base import Column, Many, MetricName, Section
+from auditor.card.base import Column, Many, MetricName, Section, require_order
 
 
 class Criterion(Section):
@@ -29,18 +29,17 @@ class Criterion(Section):
 
     @model_validator(mode="after")
     def _is_one_limit(self) -> Self:
-        ends = [end for end in (self.min, self.max) if end is not None]
+        has_an_end = self.min is not None or self.max is not None
         if self.psi is not None:
-            if self.metric or ends or self.by or self.at is not None or self.windows > 1:
+            if self.metric or has_an_end or self.by or self.at is not None or self.windows > 1:
                 raise ValueError("`psi` is itself the limit, and takes only `column` beside it")
-        elif not (self.metric and ends):
+        elif not (self.metric and has_an_end):
             raise ValueError("a limit needs `metric` with `min` or `max`, or else `psi`")
         elif self.column:
             raise ValueError("`column` goes with `psi`; to hold each group to a limit, write `by`")
         elif self.by and self.windows > 1:
             raise ValueError("groups are measured over the whole monitoring set; leave out `by` or `windows`")
-        elif ends[0] > ends[-1]:
-            raise ValueError("`min` is above `max`; swap them")
+        require_order(self.min, self.max)
         return self
 
 

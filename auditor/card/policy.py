@@ -17,6 +17,7 @@ class OwnFinding(Section):
     title: Text
     """The result, in one line."""
     severity: Literal["high", "medium", "low"]
+    """How much it matters."""
     message: Text
     """What was seen, and why it matters."""
     advice: Text
@@ -25,27 +26,35 @@ class OwnFinding(Section):
 
 class Comment(Section):
     comment: Prose
+    """The question or remark."""
     by: Text | None = None
+    """Who made it."""
     date: datetime.date | None = None
+    """When it was made."""
     response: Prose | None = None
     """Without one, the comment is shown as open."""
 
 
 class SignOff(Section):
     role: Text
+    """The capacity in which they sign."""
     name: Text
+    """Who signs."""
     decision: Text
     """In the signer's own words, such as: approved with conditions."""
     date: datetime.date
+    """The day of the decision."""
     version: Text | None = None
     """The version of the model that was signed for. Page one of any other version leaves the sign-off out."""
     conditions: Prose | None = None
+    """What the decision depends on."""
 
 
 class Waiver(Section):
     """Accepts the findings of one check for a time."""
 
     code: CheckCode
+    """The check whose findings are accepted."""
     group: dict[Text, Text] = {}
     """Only the finding about this group."""
     columns: Many[Text] = []
@@ -53,6 +62,7 @@ class Waiver(Section):
     about: Text | None = None
     """Only the finding with this `about`, such as a requirement's metric, or with this title."""
     reason: Prose
+    """Why the risk is acceptable."""
     owner: Text
     """Who accepts the risk."""
     expires: datetime.date
@@ -63,7 +73,9 @@ class Policy(Section):
     """A review policy for auditor."""
 
     name: Text | None = None
+    """What the documents call the policy."""
     version: Text | None = None
+    """Which version of it this is."""
     requirements: Many[Requirement] = []
     """Measured beside the card's own."""
     limits: dict[CheckCode, float] = {}
@@ -75,9 +87,14 @@ class Policy(Section):
     undeclared_severity: Literal["high", "medium"] = "medium"
     """The severity of leaving one of them out."""
     appendices: Many[Framework] = []
+    """Frameworks to map the dossier to, beside the card's."""
     findings: Many[OwnFinding] = []
+    """The validator's own findings."""
     comments: Many[Comment] = []
+    """The reviewers' comments, with their responses."""
     sign_off: Many[SignOff] = []
+    """The decisions of those who sign."""
     waivers: Many[Waiver] = []
+    """Findings that are accepted for a time."""
     document: Appearance = Appearance()
     """Each key that is given takes the place of the card's."""

@@ -5,9 +5,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from auditor.card.appearance import Appearance
-from auditor.card.base import CheckCode, Column, File, Many, MetricName, Section, Text
+from auditor.card.base import CheckCode, Column, File, Many, MetricName, Section, Text, require_order
+from auditor.card.calibration import Calibration
 from auditor.card.data import Columns, Data, Predictions
-from auditor.card.decision import Calibration, Decision
+from auditor.card.decision import Decision
 from auditor.card.declarations import Declarations
 from auditor.card.explanations import Explanations
 from auditor.card.fairness import Fairness
@@ -21,7 +22,9 @@ TaskName = Literal["binary", "multiclass", "regression", "forecast", "ranking"]
 
 class Model(Section):
     name: Text
+    """What the documents call the model."""
     version: Text | None = None
+    """Which version this is, kept as it is written."""
     path: File | None = None
     """The model's file or folder, or `module:function`. Leave it out to audit stored predictions."""
 
@@ -35,6 +38,7 @@ class Deployment(Section):
 
 class Evaluation(Section):
     seed: int = Field(default=0, ge=0, lt=2**32)
+    """Fixes every sample and every resampling."""
     confidence: float = Field(default=0.95, ge=0.5, le=0.999)
     """The level of every interval."""
     season: int | None = Field(default=None, ge=1)
@@ -49,6 +53,7 @@ class Baseline(Predictions):
     """Something that the model should beat: a rule, a challenger, or the model in use."""
 
     name: Text
+    """What the documents call it."""
     path: File | None = None
     """A model file, in place of stored predictions."""
     threshold: float | None = None
@@ -65,8 +70,11 @@ class Requirement(Section):
     """An acceptance criterion."""
 
     metric: MetricName
+    """The metric to hold between `min` and `max`."""
     min: float | None = None
+    """The lowest value that is acceptable."""
     max: float | None = None
+    """The highest value that is acceptable."""
     by: Column | None = None
     """A column whose every group must meet the limit."""
     at: float | None = None
@@ -80,8 +88,7 @@ class Requirement(Section):
     def _has_a_limit(self) -> Self:
         if self.min is None and self.max is None:
             raise ValueError("a requirement needs `min`, `max` or both")
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError("`min` is above `max`; swap them")
+        require_order(self.min, self.max)
         return self
 
 
@@ -94,26 +101,43 @@ class Card(Declarations):
     """A model card for auditor."""
 
     model: Model
+    """The model under review."""
     task: TaskName
+    """What it predicts."""
     data: Data = Data()
+    """The tables. Each is a path, or a mapping with `path` and its data sheet."""
     columns: Columns
+    """What the columns mean."""
     deployment: Deployment = Deployment()
+    """What the model will meet in use, which the test set should resemble."""
     decision: Decision = Decision()
+    """How predictions become decisions, and what those are worth."""
     evaluation: Evaluation = Evaluation()
+    """How results are measured."""
     baselines: Many[Baseline] = []
+    """What the model should beat, beside the built-in baselines: a rule, a challenger, or the model in use."""
     claims: dict[MetricName, float] = {}
     """What the model's developers reported, by metric."""
     requirements: Many[Requirement] = []
+    """Acceptance criteria, set before the results are known."""
     limits: dict[CheckCode, float] = {}
     """The size at which a check raises a finding, by its code."""
     privacy: Privacy = Privacy()
+    """What the documents withhold."""
     validation: Validation = Validation()
+    """How the developers validated the model."""
     refit: Refit = Refit()
+    """Settings of the re-validation that `evaluation.refit` turns on."""
     calibration: Calibration = Calibration()
+    """Rating grades, and the levels of prediction intervals."""
     fairness: Fairness = Fairness()
+    """How groups are formed and compared."""
     stress: Stress = Stress()
+    """What could go wrong in use."""
     monitoring: Monitoring = Monitoring()
+    """The limits that later data is held to."""
     explanations: Explanations = Explanations()
+    """What the model is expected to do, and which changes to a case are possible."""
     document: Appearance = Appearance()
     """The paper, colour and confidentiality mark of the documents."""
 

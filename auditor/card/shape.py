@@ -38,11 +38,8 @@ class Shape:
 
     @cached_property
     def sections(self) -> list[type[BaseModel]]:
-        return [
-            kind
-            for kind in self.types
-            if not get_origin(kind) and isinstance(kind, type) and issubclass(kind, BaseModel)
-        ]
+        classes = (kind for kind in self.types if isinstance(kind, type) and not get_origin(kind))
+        return [kind for kind in classes if issubclass(kind, BaseModel)]
 
     @cached_property
     def fields(self) -> dict[str, "Shape"]:

@@ -22,12 +22,8 @@ class Mistake(NamedTuple):
         """Such as `card.yaml, line 7 (columns.target): message`. Without a line, list positions help instead."""
         steps = (f".{step}" if isinstance(step, str) else "" if self.line else f"[{step}]" for step in self.key)
         dotted = "".join(steps).removeprefix(".")
-        return (
-            source
-            + (f", line {self.line}" if self.line else "")
-            + (f" ({dotted})" if dotted else "")
-            + f": {self.message}"
-        )
+        line, key = f", line {self.line}" if self.line else "", f" ({dotted})" if dotted else ""
+        return f"{source}{line}{key}: {self.message}"
 
 
 @dataclass

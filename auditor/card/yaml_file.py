@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import yaml
-from charset_normalizer import from_bytes
 
 from auditor.card.tree import MAX_DEPTH, TOO_DEEP, Key, Mistake, Node
+from auditor.decoding import decoded
 from auditor.errors import InputError
 
 MAX_BYTES = 1_000_000
@@ -79,11 +79,10 @@ def _text(path: Path) -> str:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Give the path of a YAML file.") from None
     if len(raw) > MAX_BYTES:
         raise InputError(f"{path.name}: is over the limit of {MAX_BYTES:,} bytes. Give the YAML file, not the data.")
-    decoded = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
+    if (text := decoded(raw)) is None:
         raise InputError(f"{path.name}: is not text. Give a YAML file, saved as UTF-8.")
     # Text pasted from a page is indented with no-break spaces, which YAML takes for letters.
-    return re.sub(r"(?m)^[ \xa0]+|[:-]\xa0", lambda found: found[0].replace("\xa0", " "), str(decoded))
+    return re.sub(r"(?m)^[ \xa0]+|[:-]\xa0", lambda found: found[0].replace("\xa0", " "), text)
 
 
 def _syntax_mistake(error: yaml.MarkedYAMLError) -> Mistake:

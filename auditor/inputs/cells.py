@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auditor.errors import InputError
-from auditor.inputs.frames import from_arrow, too_long
+from auditor.inputs.frames import EXACT_IN_FLOAT, from_arrow, too_long
 from auditor.inputs.header import NOTE, Request, folded, spell
 from auditor.inputs.numbers import MISSING, cast_number, formatted_numbers, without_missing
 
@@ -44,14 +44,18 @@ def column_of(values: Sequence[Any]) -> Column:
         values, kinds = [None if isinstance(value, str) else value for value in values], kinds - {str}
     if kinds <= {int, float}:
         numbers = np.array(values, dtype=np.float64)
-        if not (np.abs(numbers) >= 2**53).any():
+        if not (np.abs(numbers) >= EXACT_IN_FLOAT).any():
             column = pa.chunked_array([pa.array(numbers, from_pandas=True)])
             return column if (numbers % 1 > 0).any() else column.cast(pa.int64())
     return pa.chunked_array([[None if value is None else text_of(value) for value in values]], pa.string())
 
 
 def text_of(value: Any) -> str:
-    return str(int(value)) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else str(value)
+    return (
+        str(int(value))
+        if isinstance(value, float) and value.is_integer() and abs(value) < EXACT_IN_FLOAT
+        else str(value)
+    )
 
 
 def typed_frame(cells: Cells, request: Request, name: str, unit: str) -> tuple[pd.DataFrame, np.ndarray]:

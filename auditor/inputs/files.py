@@ -59,7 +59,7 @@ def read_table(
         else:
             unit = reader.UNIT
             frame, lines = typed_frame(reader.read(path, request), request, path.name, unit)
-        return Table(_with_rows(frame, path.name), path.name, file_digest(columnar.parts(path), path), lines, unit)
+        return Table(_with_rows(frame, path.name), path.name, file_digest(path, columnar.parts(path)), lines, unit)
 
 
 def column_names(
@@ -82,10 +82,10 @@ def adopt_table(data: Any, name: str, *, expected: Collection[str] = ()) -> "Tab
     return Table(frame, name, frame_digest(frame), np.arange(1, len(frame) + 1))
 
 
-def file_digest(files: Iterable[Path], root: Path) -> str:
+def file_digest(root: Path, files: Iterable[Path] = ()) -> str:
     """SHA-256 of the file `root`, or of the names and contents of `files` in the folder `root`."""
     if root.is_dir():
-        listing = "".join(f"{file_digest([], file)}  {file.relative_to(root).as_posix()}\n" for file in files)
+        listing = "".join(f"{file_digest(file)}  {file.relative_to(root).as_posix()}\n" for file in files)
         return hashlib.sha256(listing.encode()).hexdigest()
     with root.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

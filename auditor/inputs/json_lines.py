@@ -1,7 +1,7 @@
 """JSON Lines: an object a line. A file that is one list of objects is read too."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,7 @@ UNIT = "record"
 
 
 def names(path: Path, request: Request) -> list[str]:
-    return list(dict.fromkeys(key for record in _records(path) for key in record))  # a key may first appear late
+    return _keys(_records(path))
 
 
 def read(path: Path, request: Request) -> "Cells":
@@ -25,12 +25,17 @@ def read(path: Path, request: Request) -> "Cells":
     from auditor.inputs.cells import Cells, column_of
 
     records = list(_records(path))
-    header = list(dict.fromkeys(key for record in records for key in record))
+    header = _keys(records)
     check_width(len(header), path.name)
     if not header:
         raise InputError(f"{path.name} is empty. It needs one JSON object a line.")
     columns = [column_of([record.get(key) for record in records]) for key in header]
     return Cells(header, columns, np.arange(1, len(records) + 1))
+
+
+def _keys(records: Iterable[dict[str, Any]]) -> list[str]:
+    """Of every record, since one may first appear late."""
+    return list(dict.fromkeys(key for record in records for key in record))
 
 
 def _records(path: Path) -> Iterator[dict[str, Any]]:

@@ -57,7 +57,7 @@ def partition(path: Path, expected: Collection[str], workers: Workers) -> Partit
     share = 1 if fits else SAMPLE_ROWS / rows
     samples = workers.map("Reading the partitions", lambda each: _sample(each, share), partitions)
     frame = pd.concat([each.frame for each in samples], ignore_index=True)
-    lines, digest = np.concatenate([each.lines for each in samples]), file_digest(columnar.parts(path), path)
+    lines, digest = np.concatenate([each.lines for each in samples]), file_digest(path, columnar.parts(path))
     return PartitionedTable(partitions, replace(samples[0], frame=frame, lines=lines, digest=digest))
 
 

@@ -8,12 +8,12 @@ import zipfile
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from auditor.decoding import decoded
 from auditor.errors import InputError
 
 MAX_BYTES = 8 * 2**30  # once decompressed
 HEAD_BYTES = 2**20
 BLOCK = 2**24
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is taken: nearly anything fits the last
 
 
 def read_text(path: Path) -> bytes:
@@ -58,11 +58,6 @@ def _unpacked(file: BinaryIO, name: str) -> Any:
 def _utf8(data: bytes, name: str) -> bytes:
     if data.isascii() and b"\0" not in data[:BLOCK]:  # most large files, which are spared two copies
         return data
-    from charset_normalizer import from_bytes
-
-    # The threshold is out of reach, because a table is nothing like the prose that it is meant for.
-    fits = from_bytes(data, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
-    match = min(fits, key=lambda fit: ENCODINGS.index(fit.encoding), default=None)
-    if match is None or "\0" in str(match)[:BLOCK]:
+    if (text := decoded(data)) is None:
         raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
-    return str(match).removeprefix("\ufeff").encode()
+    return text.encode()

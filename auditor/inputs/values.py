@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from auditor.errors import InputError
 from auditor.inputs.dates import UnreadableDate, parse_dates
 from auditor.inputs.numbers import MISSING, plain_numbers
 from auditor.inputs.table import Table
+from auditor.wording import listed
 
 WHOLE = r"^(-?(?:0|[1-9][0-9]*))\.0+$"  # 1.0 is the label 1, but 01.0 and 1.10 are codes
 BOOLEANS = ("true", "false")
@@ -78,6 +80,11 @@ def label_of(value: Any) -> str:
         return str(value).removesuffix(" 00:00:00")
     text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
     return text.lower() if text.lower() in BOOLEANS else re.sub(WHOLE, r"\1", text)
+
+
+def quoted(labels: Iterable[str], most: int = 6) -> str:
+    """'a', 'b' and 'c', for a message."""
+    return listed((f"'{label}'" for label in labels), most)
 
 
 def gist(label: str) -> str:

@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from auditor.inputs.values import as_labels
+from auditor.inputs.values import as_labels, quoted
 from auditor.starter.clock import Times, propose_forecast
 from auditor.starter.draft import Draft
 from auditor.starter.evidence import Evidence, holds_fractions, holds_numbers, is_called, mentions, words
 from auditor.starter.target import bare, is_prediction
-from auditor.tasks.labels import meaning, quoted
+from auditor.tasks.labels import meaning
 
 QUERY = r"(query|q|search|srch|topic|request|impression) ?(id|key|no|number)?"
 RELEVANCE = r"relevance|relevant|rel"

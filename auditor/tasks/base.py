@@ -50,7 +50,8 @@ class Task(ABC):
 
     def misnamed(self, stored: Predictions, key: str, remedy: str) -> InputError:
         """A mistake in the columns of the model's predictions, or of a baseline's."""
-        owner = ("columns",) if stored is self.columns else ("baselines", self.card.baselines.index(stored))  # type: ignore[arg-type]
+        owners = (("baselines", place) for place, baseline in enumerate(self.card.baselines) if baseline == stored)
+        owner = next(owners, ("columns",))
         return InputError(self.card_file.problem((*owner, key), remedy))
 
     @abstractmethod

@@ -9,13 +9,15 @@ from auditor.card.data import Predictions
 from auditor.card.read import CardFile
 from auditor.errors import InputError, ModelError, nearest
 from auditor.inputs.models import Model
+from auditor.inputs.models.model import ROUNDING
 from auditor.inputs.table import Table
+from auditor.inputs.values import quoted
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import binary
 from auditor.tasks import columns
 from auditor.tasks.base import BuiltIn
 from auditor.tasks.classification import Classification
-from auditor.tasks.labels import Labels, distinct, meaning, quoted
+from auditor.tasks.labels import Labels, distinct, meaning
 
 ASSUMED_THRESHOLD = 0.5
 
@@ -134,7 +136,7 @@ class Binary(Classification):
         positive = (self.by_class(output, model)[:, -1] if output.ndim == 2 else output).astype(float)
         if kind != "probability":
             return facts.replace(score=-positive if is_backwards else _oriented(positive, self.columns))
-        if (np.abs(positive - 0.5) > 0.5 + columns.ROUNDING).any():
+        if (np.abs(positive - 0.5) > 0.5 + ROUNDING).any():
             raise ModelError("The model's output is a probability for some rows, and outside 0 to 1 for others.")
         probability = (1 - positive if is_backwards else positive).clip(0, 1)
         return facts.replace(probability=probability, score=probability)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from auditor.card.read import CardFile
 from auditor.inputs.models import Model
+from auditor.inputs.models.model import ROUNDING
 from auditor.inputs.table import Table
 from auditor.stats.cases import Cases
 from auditor.tasks import columns
@@ -71,4 +72,4 @@ def _kind_of(output: np.ndarray) -> str:
     known = output[~np.isnan(output)]
     if output.ndim == 1 and np.isin(known, (0, 1)).all():
         return "label"
-    return "probability" if ((known >= -columns.ROUNDING) & (known <= 1 + columns.ROUNDING)).all() else "score"
+    return "probability" if ((known >= -ROUNDING) & (known <= 1 + ROUNDING)).all() else "score"

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
+from auditor.inputs.models.model import ROUNDING
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_labels, as_numbers
 from auditor.stats.cases import Cases
 from auditor.wording import counted
-
-ROUNDING = 1e-6  # a probability may be this far outside 0 to 1
 
 
 def refuse(table: Table, column: str, wrong: np.ndarray, problem: str) -> None:
@@ -62,9 +61,28 @@ def hashed(values: pd.Series) -> np.ndarray:
         values = pd.Series(as_labels(values))
     codes, distinct = pd.factorize(values)
     text = pd.Index(distinct).astype("str").str.strip().to_numpy(object)
-    return np.append(np.where(text == "", np.uint64(0), pd.util.hash_array(text, categorize=False)), np.uint64(0))[
-        codes
-    ]
+    hashes = np.where(text == "", np.uint64(0), pd.util.hash_array(text, categorize=False))
+    return np.append(hashes, np.uint64(0))[codes]
+
+
+def require(table: Table, column: str, task: str) -> None:
+    if column not in table.frame:
+        raise InputError(f"{table.name}: there is no column '{column}'. Every set of a {task} needs it.")
+
+
+def filled_hashes(table: Table, column: str, noun: str) -> np.ndarray:
+    """Of an identifier that no row may lack."""
+    hashes = hashed(table.frame[column])
+    refuse(table, column, hashes == 0, f"the {noun} is blank. Fill it in on every row.")
+    return hashes
+
+
+def entities_or(others: np.ndarray, table: Table, entity: str | None) -> np.ndarray:
+    """The hash of each row's entity or, where it has none, the other one."""
+    if entity not in table.frame:
+        return others
+    entities = hashed(table.frame[entity])
+    return np.where(entities, entities, others)
 
 
 def outcomes_only(table: Table, actual: np.ndarray | None) -> Cases:

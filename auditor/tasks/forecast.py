@@ -77,9 +77,7 @@ class Forecast(Regression):
     def _series(self, table: Table) -> np.ndarray:
         if self.columns.series is None:
             return np.ones(len(table.frame), np.uint64)
-        series = columns.hashed(table.frame[self.columns.series])
-        columns.refuse(table, self.columns.series, series == 0, "the series is blank. Fill it in on every row.")
-        return series
+        return columns.filled_hashes(table, self.columns.series, "series")
 
     def _origins(self, table: Table) -> np.ndarray | None:
         """A table that is split into sets may leave them blank in the history."""
@@ -90,8 +88,7 @@ class Forecast(Regression):
 
     def _observations(self, table: Table) -> Observations:
         for column in filter(None, (self.columns.series, self._time)):
-            if column not in table.frame:
-                raise InputError(f"{table.name}: there is no column '{column}'. Every set of a forecast needs it.")
+            columns.require(table, column, self.name)
         series, time, origin = self._series(table), self._times(table, self._time), self._origins(table)
         if origin is not None:
             problem = "the origin is not before the time forecast. Give the last period that was known."
@@ -166,11 +163,7 @@ class Forecast(Regression):
     def units(self, table: Table) -> np.ndarray | None:
         if self._blocks is not None:
             return mix(self._blocks[np.searchsorted(self.history.times, self._times(table, self._time))])
-        series = self._series(table)
-        if self.columns.entity not in table.frame:
-            return series
-        entities = columns.hashed(table.frame[self.columns.entity])
-        return np.where(entities, entities, series)
+        return columns.entities_or(self._series(table), table, self.columns.entity)
 
     def unit_words(self, cases: str, entities: str) -> str:
         return "blocks of time" if self.resamples_time else entities if self.columns.entity else "series"

@@ -8,9 +8,8 @@ import pandas as pd
 
 from auditor.errors import InputError, nearest
 from auditor.inputs.table import Table
-from auditor.inputs.values import as_labels
+from auditor.inputs.values import as_labels, quoted
 from auditor.tasks.columns import refuse
-from auditor.wording import listed
 
 MOST_CLASSES = 1000
 SYNONYMS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
@@ -22,10 +21,6 @@ def meaning(label: str) -> str:
         return f"{float(label):.15g}"
     except ValueError:
         return SYNONYMS.get(label.casefold(), label.casefold())
-
-
-def quoted(labels: Iterable[str]) -> str:
-    return listed(f"'{label}'" for label in labels)
 
 
 def labels_in(table: Table, column: str | None, spellings: Mapping[str, str]) -> list[str]:

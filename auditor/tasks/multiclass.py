@@ -10,12 +10,13 @@ from auditor.card.read import CardFile
 from auditor.errors import InputError, ModelError
 from auditor.inputs.models import Model
 from auditor.inputs.table import Table
+from auditor.inputs.values import quoted
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import multiclass
 from auditor.tasks import columns
 from auditor.tasks.base import BuiltIn
 from auditor.tasks.classification import Classification
-from auditor.tasks.labels import Labels, distinct, quoted
+from auditor.tasks.labels import Labels, distinct
 
 SUM_TOLERANCE = 0.05  # stored probabilities are often rounded
 
@@ -42,9 +43,8 @@ class Multiclass(Classification):
         if model and model.classes:
             return [spellings.get(label, label) for label in model.classes], "the model"
         if model and (output := self.probe(model)).ndim == 2:
-            return [
-                spellings.get(str(i), str(i)) for i in range(output.shape[1])
-            ], "the model, which numbers its outputs"
+            numbers = map(str, range(output.shape[1]))
+            return [spellings.get(label, label) for label in numbers], "the model, which numbers its outputs"
         if isinstance(self.columns.probability, dict):
             return [spellings.get(label, label) for label in self.columns.probability], "`columns.probability`"
         seen = self.labels_of(self.history)

@@ -46,11 +46,8 @@ class Ranking(Task):
         )
 
     def _queries(self, table: Table) -> np.ndarray:
-        if self._query not in table.frame:
-            raise InputError(f"{table.name}: there is no column '{self._query}'. Every set of a ranking needs it.")
-        queries = columns.hashed(table.frame[self._query])
-        columns.refuse(table, self._query, queries == 0, "the query is blank. Fill it in on every row.")
-        return queries
+        columns.require(table, self._query, self.name)
+        return columns.filled_hashes(table, self._query, "query")
 
     def _varies_in_query(self, table: Table, values: np.ndarray) -> np.ndarray:
         return values != pd.Series(values).groupby(self._queries(table)).transform("first").to_numpy()
@@ -119,11 +116,7 @@ class Ranking(Task):
         return np.where(np.isnan(cases.score), np.nanmin(cases.score, initial=0), cases.score)
 
     def units(self, table: Table) -> np.ndarray:
-        queries, entity = self._queries(table), self.columns.entity
-        if not (self._by_entity and entity in table.frame):
-            return queries
-        entities = columns.hashed(table.frame[entity])
-        return np.where(entities, entities, queries)
+        return columns.entities_or(self._queries(table), table, self.columns.entity if self._by_entity else None)
 
     def unit_words(self, cases: str, entities: str) -> str:
         return entities if self._by_entity else "queries"

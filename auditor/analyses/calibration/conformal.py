@@ -7,12 +7,12 @@ import numpy as np
 from auditor.analyses import needs
 from auditor.analyses.banding import disclosure, within
 from auditor.analyses.holdout import Holdout, holdout, scored_validation
-from auditor.analyses.measures import interval
+from auditor.analyses.measures import exact_mean, interval, mean_of
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.record.sections.calibration import Conformal, Coverage
 from auditor.stats.calibration import conformal_quantile
 from auditor.stats.cases import Cases
-from auditor.stats.metric import ROWS, Terms, Total, share
+from auditor.stats.metric import UNIT, Total
 from auditor.stats.metrics.multiclass import probability_of_outcome
 from auditor.stats.sums import Sums
 from auditor.study.once import once
@@ -28,11 +28,7 @@ HELD = Total(lambda c: c.extra["held"])
 SIZE = Total(lambda c: c.extra["size"])
 SINGLE = Total(lambda c: c.extra["size"] == 1)
 EMPTY = Total(lambda c: c.extra["size"] == 0)
-
-
-@share("coverage")
-def _coverage(s: Terms) -> np.ndarray:
-    return s[HELD] / s[ROWS]
+COVERAGE = mean_of(HELD, bounds=UNIT, is_share=True)
 
 
 @analysis("Uncertainty of single predictions")
@@ -46,7 +42,7 @@ def conformal(study: Study) -> Evidence[Conformal]:
     if len(apart.rows) < (fewest := round(FEWEST_BEYOND / (1 - level))):
         raise NotAssessed(f"It takes {fewest:,} cases that can be set aside. Give them as `data.validation`.")
     view = _with_sets(conformal_quantile(_misfit(apart.rows.cases), apart.rows.cases.weights, level))
-    overall = study.test.tally([_coverage, SIZE, SINGLE, EMPTY], within(WHOLE, apart.measured), view)
+    overall = study.test.tally([COVERAGE, SIZE, SINGLE, EMPTY], within(WHOLE, apart.measured), view)
     if not overall.rows[0]:
         raise NotAssessed("No case is left to measure on. Give `data.validation`.")
     outcomes = Split(len(classes), lambda rows: rows.cases.actual.astype(np.intp))
@@ -55,7 +51,7 @@ def conformal(study: Study) -> Evidence[Conformal]:
         for column in dict.fromkeys([*study.card.columns.sensitive, *study.card.columns.segments])
         for found in _by_group(study, apart, view, column)
     ]
-    by_class = study.test.tally([_coverage, SIZE], within(outcomes, apart.measured), view) if classes else overall
+    by_class = study.test.tally([COVERAGE, SIZE], within(outcomes, apart.measured), view) if classes else overall
     shares = {"single": SINGLE, "empty": EMPTY} if classes else {}
     return Evidence(
         Conformal(
@@ -65,7 +61,7 @@ def conformal(study: Study) -> Evidence[Conformal]:
             overall=_row(overall, 0, {}),
             by_class=[_row(by_class, i, {study.card.columns.target: name}) for i, name in enumerate(classes)],
             by_group=sorted(by_group, key=lambda row: row.coverage.high or 1)[:MOST_GROUPS_KEPT],
-            **{name: overall[term][0, 0] / overall[ROWS][0, 0] for name, term in shares.items()},
+            **{name: exact_mean(overall, term) for name, term in shares.items()},
         )
     )
 
@@ -74,9 +70,9 @@ def _misfit(cases: Cases) -> np.ndarray:
     """The absolute error of a number, or one minus the probability of the true class."""
     if cases.probability is None:
         return np.abs(cases.actual - cases.predicted)
-    return (
-        np.abs(cases.actual - cases.probability) if cases.probability.ndim == 1 else 1 - probability_of_outcome(cases)
-    )
+    if cases.probability.ndim == 1:
+        return np.abs(cases.actual - cases.probability)
+    return 1 - probability_of_outcome(cases)
 
 
 def _with_sets(reach: float) -> View:
@@ -95,17 +91,15 @@ def _sets(rows: Rows, reach: float) -> Cases:
 
 
 def _row(sums: Sums, index: int, group: dict[str, str]) -> Coverage:
-    size = sums[SIZE][0, index] / sums[ROWS][0, index]
-    return Coverage(
-        group=group, n=round(sums.rows[index]), coverage=interval(sums.measure(_coverage), index), size=size
-    )
+    coverage = interval(sums.measure(COVERAGE), index)
+    return Coverage(group=group, n=round(sums.rows[index]), coverage=coverage, size=exact_mean(sums, SIZE, index))
 
 
 def _by_group(study: Study, apart: Holdout, view: View, column: str) -> Iterator[Coverage]:
     """A group must be large enough among the rows that measure it, and not only in the whole set."""
     grouping = study.grouping(column)
     split = within(grouping, apart.measured)
-    sums = study.test.tally([_coverage, SIZE], split, view)
+    sums = study.test.tally([COVERAGE, SIZE], split, view)
     how = np.maximum(grouping.disclosure, disclosure(study.test, split, sums.rows[:-1]))
     for index in np.flatnonzero((how == Disclosure.SHOWN) & (sums.rows[:-1] > 0)):
         yield _row(sums, int(index), grouping.groups[index])

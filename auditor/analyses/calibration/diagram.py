@@ -6,13 +6,14 @@ import numpy as np
 
 from auditor.analyses.banding import band_starts, banded, fewest_rows
 from auditor.analyses.calibration.tested import tested
+from auditor.analyses.curves import Plot
 from auditor.analyses.histograms import density, even_edges
 from auditor.record.rows import Curve
 from auditor.record.sections.calibration import Band
 from auditor.stats.calibration import smoothed
-from auditor.stats.metric import ANY, ROWS, UNIT, Metric, Term, Total
+from auditor.stats.metric import ANY, ROWS, Bounds, Metric, Term, Total
 from auditor.stats.sums import Sums
-from auditor.study.rows import Rows, View
+from auditor.study.rows import View
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
@@ -24,11 +25,12 @@ MOST_PARTS_OF_THE_TOP = 4
 FEWEST_IN_A_PART = 100
 PREDICTED = Total(lambda c: c.score)
 OBSERVED = Total(lambda c: c.actual)
+CALIBRATION = Plot("calibration", "Calibration", "Predicted", "Observed")
 
 
 def in_bands(study: Study, view: View, bands: int, *wanted: Metric | Term, finer_top: bool = False) -> Sums:
     """Bands of equal size. Where an outcome is rare the top one spans most risks, and `finer_top` cuts it up."""
-    scores, fewest = view(study.test.sample(SEARCH_ROWS)).score, max(FEWEST_IN_A_BAND, fewest_rows(study.test))
+    scores, fewest = view(study.test.sample(SEARCH_ROWS)).score, fewest_rows(study.test, FEWEST_IN_A_BAND)
     starts = band_starts(scores, bands, fewest)
     if finer_top and len(starts) and scores.any():
         top = scores[scores >= starts[-1]]
@@ -42,10 +44,6 @@ def diagram(study: Study, view: View, sums: Sums, mean_outcome: Metric) -> dict[
     predicted, observed, total = sums[PREDICTED][0] / sums[ROWS][0], sums.measure(mean_outcome), sums[ROWS][0].sum()
     edges = even_edges(view(study.test.sample(SEARCH_ROWS)).score)
 
-    def predictions(rows: Rows) -> Any:
-        cases = view(rows)
-        return cases.score, cases
-
     return {
         "bands": [
             Band(n=round(n), predicted=predicted[band], observed=tested(observed, band))
@@ -54,11 +52,11 @@ def diagram(study: Study, view: View, sums: Sums, mean_outcome: Metric) -> dict[
         "predicted": sums[PREDICTED][0].sum() / total,
         "observed": sums[OBSERVED][0].sum() / total,
         "edges": edges.tolist(),
-        "shares": density(study.test, edges, predictions).tolist(),
+        "shares": density(study.test, edges, PREDICTED.of, view).tolist(),
     }
 
 
-def smooth_line(study: Study, view: View, label: str, is_share: bool) -> list[Curve]:
+def smooth_line(study: Study, view: View, label: str, bounds: Bounds = ANY) -> list[Curve]:
     """The gap from the diagonal is what is smoothed, so smoothing cannot bend a calibrated model's line."""
     sums = in_bands(study, view, STEPS)
     if len(sums.rows) < FEWEST_STEPS:
@@ -66,6 +64,4 @@ def smooth_line(study: Study, view: View, label: str, is_share: bool) -> list[Cu
     x, gaps = sums[PREDICTED][0] / sums[ROWS][0], (sums[OBSERVED] - sums[PREDICTED]) / sums[ROWS]
     span = max(0.5 * sums.rows.sum() ** -0.2, 1 / len(x))
     line = sums.estimate(x + smoothed(x, sums[ROWS][0], gaps, span), pooled=True)
-    y, low, high = (each.clip(*(UNIT if is_share else ANY)).tolist() for each in (line.value, line.low, line.high))
-    words = {"title": "Calibration", "x_label": "Predicted", "y_label": "Observed"}
-    return [Curve(name="calibration", label=label, x=x.tolist(), y=y, low=low, high=high, group={}, **words)]
+    return [CALIBRATION.band(x, line, bounds, label=label)]

@@ -9,6 +9,7 @@ from auditor.analyses.calibration.diagram import BANDS, FEWEST_IN_A_BAND, PREDIC
 from auditor.analyses.calibration.tested import effective_cases
 from auditor.analyses.measures import REASONS, interval
 from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
+from auditor.analyses.views import written_sign
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.calibration import Grade, Grades
@@ -30,10 +31,9 @@ MOST_GRADES = 100
 @analysis("Rating grades")
 def grades(study: Study) -> Evidence[Grades]:
     needs.task(study, "binary")
-    column, has_probabilities = study.card.calibration.grade, study.test.example.cases.has("probability")
-    if not (column or study.card.calibration.bands) and (
-        has_probabilities or not study.test.example.cases.has("score")
-    ):
+    column, cases = study.card.calibration.grade, study.test.example.cases
+    has_probabilities = cases.has("probability")
+    if not (column or study.card.calibration.bands or (cases.has("score") and not has_probabilities)):
         raise NotApplicable("No grades are declared. Give `calibration.grade` or `calibration.bands`.")
     needs.cases(study, "actual", "score")
     split, labels = _by_column(study, column) if column else _by_score(study)
@@ -70,9 +70,8 @@ def _by_column(study: Study, column: str) -> tuple[Split, list[str]]:
 
 def _by_score(study: Study) -> tuple[Split, list[str]]:
     """Bands are named on the scale that the score is written in."""
-    cases = study.test.sample(SEARCH_ROWS).cases
-    sign = -1 if study.card.columns.score_direction == "lower" and not cases.has("probability") else 1
-    even = band_starts(sign * cases.score, BANDS, max(FEWEST_IN_A_BAND, fewest_rows(study.test)))
+    cases, sign = study.test.sample(SEARCH_ROWS).cases, written_sign(study)
+    even = band_starts(sign * cases.score, BANDS, fewest_rows(study.test, FEWEST_IN_A_BAND))
     decimals = 1 - int(np.floor(np.log10(np.diff(even).min()))) if len(even) > 1 else 3
     bands = Bands.of(sign * cases.score, starts=study.card.calibration.bands or even.round(decimals).tolist())
     return banded(np.array(bands.starts), lambda rows: sign * rows.cases.score), bands.labels

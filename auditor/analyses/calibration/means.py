@@ -6,7 +6,7 @@ from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.calibration.diagram import BANDS, OBSERVED, diagram, in_bands, smooth_line
 from auditor.analyses.calibration.tested import p_outside
-from auditor.analyses.measures import measures
+from auditor.analyses.measures import exact_mean, measures
 from auditor.analyses.registry import Evidence, Inconclusive, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Finding
@@ -37,7 +37,7 @@ def means(study: Study) -> Evidence[Means]:
     needs.task(study, "regression", "forecast")
     needs.cases(study, "actual")
     overall = study.test.tally([rmse, mean_error, ACTUAL, ACTUAL_SQUARED])
-    first, second = (overall[term][0, 0] / overall[ROWS][0, 0] for term in (ACTUAL, ACTUAL_SQUARED))
+    first, second = (exact_mean(overall, term) for term in (ACTUAL, ACTUAL_SQUARED))
     bands = in_bands(study, _predictions, BANDS, _mean_outcome)
     found = Means(
         diagram=Diagram(label=MODEL, **diagram(study, _predictions, bands, _mean_outcome)),
@@ -45,7 +45,7 @@ def means(study: Study) -> Evidence[Means]:
         spread=np.sqrt(max(second - first**2, 0)),
     )
     rows = measures(overall, [mean_error], paired=[mean_error])
-    return Evidence(found, rows, smooth_line(study, _predictions, MODEL, is_share=False))
+    return Evidence(found, rows, smooth_line(study, _predictions, MODEL))
 
 
 @check(

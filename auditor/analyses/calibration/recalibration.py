@@ -13,6 +13,7 @@ from auditor.analyses.holdout import scored_validation
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotApplicable, NotAssessed, analysis
 from auditor.record.sections.calibration import Recalibration, Remedy
+from auditor.stats.binning import bin_of
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import difference
 from auditor.stats.fitted import log_odds
@@ -102,7 +103,7 @@ def _cells(dataset: Dataset) -> np.ndarray:
     def count(rows: Rows) -> np.ndarray:
         fold, tables, size = rows.folds(FOLDS), [], 2 * CELLS  # a value that many share may add a cell
         for cases, cuts in zip(_against_the_rest(rows.cases), starts, strict=True):
-            cell, weight = fold * size + np.searchsorted(cuts, cases.probability, side="right"), cases.weights
+            cell, weight = fold * size + bin_of(cases.probability, cuts), cases.weights
             amounts = (log_odds(cases.probability), cases.actual, 1)
             tables.append([np.bincount(cell, weight * each, FOLDS * size).reshape(FOLDS, size) for each in amounts])
         return np.array(tables).swapaxes(1, 2) / mean_weight

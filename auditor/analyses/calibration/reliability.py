@@ -7,11 +7,12 @@ from auditor.analyses.calibration.diagram import BANDS, diagram, in_bands, smoot
 from auditor.analyses.calibration.tested import effective_cases, tested
 from auditor.analyses.measures import interval, measures
 from auditor.analyses.registry import Evidence, analysis
+from auditor.analyses.views import as_given, of_class
 from auditor.record.rows import MODEL
 from auditor.record.sections.calibration import TOP_LABEL, BrierParts, ProbabilityDiagram, Reliability
 from auditor.stats.calibration import brier_parts
 from auditor.stats.cases import Cases
-from auditor.stats.metric import ROWS, Total
+from auditor.stats.metric import ROWS, UNIT, Total
 from auditor.stats.metrics import binary
 from auditor.stats.sums import Sums
 from auditor.study.rows import Rows, View
@@ -28,7 +29,7 @@ def reliability(study: Study) -> Evidence[Reliability]:
     needs.task(study, "binary", "multiclass")
     needs.cases(study, "actual", "probability")
     is_binary = study.task.name == "binary"
-    views = [(MODEL, _as_given)] if is_binary else [(TOP_LABEL, _top_label), *_commonest_classes(study)]
+    views = [(MODEL, as_given)] if is_binary else [(TOP_LABEL, _top_label), *_commonest_classes(study)]
     overall = [study.test.tally(METRICS, view=view) for _, view in views]
     return Evidence(
         Reliability(
@@ -36,12 +37,8 @@ def reliability(study: Study) -> Evidence[Reliability]:
             classes_left_out=max(len(study.task.classes) - MOST_CLASSES, 0),
         ),
         measures(overall[0], METRICS, paired=METRICS) if is_binary else (),
-        [curve for label, view in views for curve in smooth_line(study, view, label, is_share=True)],
+        [curve for label, view in views for curve in smooth_line(study, view, label, UNIT)],
     )
-
-
-def _as_given(rows: Rows) -> Cases:
-    return rows.cases
 
 
 def _top_label(rows: Rows) -> Cases:
@@ -52,8 +49,6 @@ def _top_label(rows: Rows) -> Cases:
 
 
 def _commonest_classes(study: Study) -> list[tuple[str, View]]:
-    def of_class(index: int) -> View:
-        return lambda rows: rows.cases.one_against_rest(index)
 
     classes = study.task.classes
     counts = np.bincount(study.test.sample(SEARCH_ROWS).cases.actual.astype(np.intp), minlength=len(classes))

@@ -4,12 +4,12 @@ from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.calibration.tested import p_outside, tested
 from auditor.analyses.gathering import gatherer
-from auditor.analyses.measures import interval, measures
+from auditor.analyses.measures import exact_mean, interval, measures
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.calibration import StatedIntervals
-from auditor.stats.metric import ROWS, Total
+from auditor.stats.metric import Total
 from auditor.stats.metrics.regression import COVERED, interval_coverage, interval_width
 from auditor.stats.significance import EVIDENCE, rows_to_settle
 from auditor.study.study import Study
@@ -28,7 +28,7 @@ def stated_intervals(study: Study) -> Evidence[StatedIntervals]:
         n=round(sums.rows[0]),
         coverage=tested(sums.measure(interval_coverage)),
         width=interval(sums.measure(interval_width)),
-        below=sums[BELOW][0, 0] / sums[ROWS][0, 0],
+        below=exact_mean(sums, BELOW),
     )
     misses = gatherer(study, lambda rows: ~COVERED.of(rows.cases))
     return Evidence(found, measures(sums, metrics, paired=metrics), workpapers={"interval-undercoverage": misses})

@@ -63,9 +63,7 @@ def _kind(study: Study, name: str) -> Any:
     named, values = study.card.columns, study.test.sample(SEARCH_ROWS).frame[name]
     if name in named.identifiers:
         return "identifier"
-    if pd.api.types.is_datetime64_any_dtype(values) or (
-        name == named.time and study.test.example.time.dtype.kind == "M"
-    ):
+    if values.dtype.kind == "M" or (name == named.time and study.test.example.time.dtype.kind == "M"):
         return "date"
     if pd.api.types.is_bool_dtype(values) or (study.task.classes and name in (named.target, named.prediction)):
         return "category"
@@ -86,8 +84,8 @@ def _gaps(dataset: Dataset) -> dict[str, dict[str, Any]]:
         }
 
     return {
-        name: {"missing": missing, "infinite": infinite, "constant": 0 < alike == len(dataset) - missing}
-        for name, (missing, infinite, alike) in ((name, map(int, each)) for name, each in dataset.fold(count).items())
+        name: {"missing": missing, "infinite": infinite, "constant": bool(0 < alike == len(dataset) - missing)}
+        for name, (missing, infinite, alike) in dataset.fold(count).items()
     }
 
 
@@ -97,23 +95,28 @@ def _infinite(values: pd.Series) -> int:
 
 def _distribution(dataset: Dataset, name: str, kind: str) -> dict[str, Any]:
     rows = dataset.sample(SEARCH_ROWS)
-    if kind in ("category", "text") and (stray := _stray_words(rows.frame[name])):
-        return {"distinct": rows.frame[name].nunique(), "not_numbers": stray}
+    column = rows.frame[name]
+    if kind in ("category", "text") and (stray := _stray_words(column)):
+        return {"distinct": column.nunique(), "not_numbers": stray}
     if kind == "category":
         counts = pd.Series(rows.labels(name)).value_counts()
         shown = counts[counts.index.isin(showable_values(dataset, name))].head(COMMONEST)
         return {"distinct": len(counts), "shares": (shown / len(rows)).to_dict()}
-    if kind != "number" or not pd.api.types.is_numeric_dtype(rows.frame[name]):
-        return {"distinct": rows.frame[name].nunique()}
-    values = np.sort(rows.frame[name].to_numpy(float))
-    values = values[np.isfinite(values)]
+    if kind == "number" and pd.api.types.is_numeric_dtype(column):
+        return _spread(dataset, rows, name)
+    return {"distinct": column.nunique()}
+
+
+def _spread(dataset: Dataset, rows: Rows, name: str) -> dict[str, Any]:
+    """Percentiles, unless they could give somebody away."""
+    numbers = rows.frame[name].to_numpy(float)
+    values = np.sort(numbers[np.isfinite(numbers)])
     distinct = np.count_nonzero(np.diff(values)) + bool(len(values))
     # Whole numbers that nearly every row has to itself may be serial numbers.
     may_identify = distinct > 0.95 * len(values) and (values == np.round(values)).all()
     if len(values) < ROWS_FOR_PERCENTILES or (may_identify and name != dataset.card.columns.target):
         return {"distinct": distinct}
-    percentiles = np.percentile(values, PERCENTILES)
-    low, high = shared_range(dataset, rows, rows.frame[name].to_numpy(float))
+    percentiles, (low, high) = np.percentile(values, PERCENTILES), shared_range(dataset, rows, numbers)
     if percentiles[0] < low or percentiles[-1] > high:
         return {"distinct": distinct}
     return {"distinct": distinct, "percentiles": [float(f"{each:.4g}") for each in percentiles]}

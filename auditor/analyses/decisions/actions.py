@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.analyses import needs
-from auditor.analyses.measures import interval
+from auditor.analyses.measures import interval, mean_of
 from auditor.analyses.registry import NotAssessed
 from auditor.card.decision import RESULTS
 from auditor.record.rows import MODEL
 from auditor.record.sections.decisions import EVERYBODY, NOBODY, Gap
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
-from auditor.stats.metric import ROWS, Metric, Total
+from auditor.stats.metric import Metric, Total
 from auditor.stats.metrics.binary import WORTH
 from auditor.stats.metrics.costs import COST
 from auditor.study.baselines import baselines_of
@@ -25,10 +25,6 @@ ADVANTAGE = Total(lambda c: c.extra["if_flagged"] - c.extra["if_passed"])  # of 
 
 def worth_of(cases: Cases) -> np.ndarray:
     return WORTH.of(cases) if cases.has("if_flagged") else -COST.of(cases)
-
-
-def mean_of(term: Total) -> Metric:
-    return Metric("value", "value", "", lambda s: s[term] / s[ROWS])
 
 
 VALUE = mean_of(Total(worth_of))
@@ -89,10 +85,3 @@ def courses_of(study: Study) -> Courses:
 
 def gap(estimates: Estimates, group: int = 0) -> Gap:
     return Gap(**interval(estimates, group).model_dump(), p_value=estimates.p_value()[group])
-
-
-def as_written(study: Study) -> int:
-    """Turns a score back to the scale that it is written in."""
-    return (
-        -1 if study.card.columns.score_direction == "lower" and not study.test.example.cases.has("probability") else 1
-    )

@@ -5,7 +5,7 @@ import numpy as np
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.decisions.sensitivity import sensitivity
-from auditor.analyses.registry import NotApplicable, NotAssessed, check
+from auditor.analyses.registry import NotAssessed, check
 from auditor.record.amounts import CASES, assumption, money_for_many
 from auditor.record.record import Record
 from auditor.record.rows import Finding
@@ -30,8 +30,7 @@ def fragile_decision(found: Sensitivity, record: Record, limit: float) -> list[F
     The finding is low when the lead is within chance, hangs on a few cases, or holds only in one segment or at a
     prevalence that was merely illustrated. Other thresholds are choices, and raise nothing.
     """
-    if record.study.task not in ("binary", "regression", "forecast"):
-        raise NotApplicable(f"It does not apply to a {record.study.task} task.")
+    needs.task(record, "binary", "regression", "forecast")
     if not found.actions:
         raise NotAssessed(needs.remedy("predicted" if "prediction" not in record.study.outputs else "if_flagged"))
     tried = [each for each in found.scenarios[1:] if each.kind != "threshold"]

@@ -1,25 +1,27 @@
 """What the model would flag at other thresholds, and at the declared capacity."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.banding import banded, fewest_rows
-from auditor.analyses.decisions.actions import ADVANTAGE, VALUE, as_written, is_valued
+from auditor.analyses.curves import Plot
+from auditor.analyses.decisions.actions import ADVANTAGE, VALUE, is_valued
 from auditor.analyses.measures import interval, measures
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
-from auditor.analyses.thresholds import FEWEST_IN_A_STEP, Flagged, flagged_at, thresholds_of
+from auditor.analyses.thresholds import FEWEST_IN_A_STEP, Flagged, flagged_at, from_each_upwards, thresholds_of
+from auditor.analyses.views import written_sign
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Curve, Finding
 from auditor.record.sections.decisions import EVERYBODY, AtCapacity, Operation
 from auditor.stats.cases import Cases
+from auditor.stats.estimates import Estimates
 from auditor.stats.metric import ANY, POSITIVE, UNIT, Bounds
 from auditor.stats.metrics import binary
 from auditor.stats.policies import cut_for_top
 from auditor.stats.significance import EVIDENCE
-from auditor.stats.sums import Sums
 from auditor.study.baselines import baselines_of
 from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
@@ -27,6 +29,9 @@ from auditor.study.study import Study
 
 AT_THE_THRESHOLD = ("recall", "precision", "selection_rate", "net_benefit")
 BAND_REPLICATES = 300
+GAINS = Plot("gains", "Gains", "Share flagged", "Recall")
+LIFT = Plot("lift", "Lift", "Share flagged", "Lift")
+DECISION_CURVE = Plot("decision_curve", "Decision curve", "Threshold", "Net benefit")
 
 
 @analysis("Thresholds and capacity")
@@ -42,53 +47,44 @@ def operation(study: Study) -> Evidence[Operation]:
         p_at_capacity=flagged.p_value(capacity)[0] if flagged and capacity else None,
         capacity=_at_capacity(study, capacity) if capacity and cases.has("score") else None,
     )
-    return Evidence(found, measures(sums, metrics, paired=metrics), _curves(study) if cases.has("score") else ())
+    return Evidence(found, measures(sums, metrics, paired=metrics), list(_curves(study)) if cases.has("score") else ())
 
 
 def _thresholds(study: Study) -> np.ndarray:
     """Rising, from one that flags everybody. Each leaves enough cases above it, and the one in use is among them."""
     cases = study.test.sample(SEARCH_ROWS).cases
-    steps, fewest = thresholds_of(cases), max(FEWEST_IN_A_STEP, fewest_rows(study.test))
+    steps, fewest = thresholds_of(cases), fewest_rows(study.test, FEWEST_IN_A_STEP)
     steps = steps[steps <= np.sort(cases.score)[-min(fewest, len(cases))]]
     in_use = study.task.threshold
-    return steps if in_use is None else np.union1d(steps, [as_written(study) * in_use])
+    return steps if in_use is None else np.union1d(steps, [written_sign(study) * in_use])
 
 
-def _curve(sums: Sums, name: str, x: np.ndarray, y: np.ndarray, bounds: Bounds, **labels: Any) -> Curve:
-    line = sums.estimate(y[: 1 + BAND_REPLICATES], pooled=True)
-    ends = {"low": line.low.clip(*bounds).tolist(), "high": line.high.clip(*bounds).tolist()}
-    return Curve.model_validate({"name": name, "x": x.tolist(), "y": line.value.tolist()} | ends | labels)
+def _band(flagged: Flagged, y: np.ndarray) -> Estimates:
+    return flagged.sums.estimate(y[: 1 + BAND_REPLICATES], pooled=True)
 
 
-def _curves(study: Study) -> list[Curve]:
+def _curves(study: Study) -> Iterator[Curve]:
     thresholds = _thresholds(study)
     flagged = flagged_at(study.test, thresholds)
     if len(thresholds) < 2 or not (flagged.events[0].all() and flagged.others[0].all()):
-        return []
+        return
     everyone, chosen = flagged.events + flagged.others, flagged.tp + flagged.fp
     recall, precision, share = flagged.tp / flagged.events, flagged.tp / chosen, chosen / everyone
-    by_threshold = [("recall", "Recall", recall, UNIT), ("precision", "Precision", precision, UNIT)]
-    by_threshold.append(("share", "Share flagged", share, UNIT))
+
+    def by_threshold(name: str, label: str, y: np.ndarray, bounds: Bounds = UNIT) -> Curve:
+        plot = Plot(f"threshold_{name}", label, "Threshold", label)
+        return plot.band(written_sign(study) * thresholds[1:], _band(flagged, y[:, 1:]), bounds)
+
+    yield by_threshold("recall", "Recall", recall)
+    yield by_threshold("precision", "Precision", precision)
+    yield by_threshold("share", "Share flagged", share)
     if is_valued(study):
-        by_threshold.append(("value", "Value over acting on nobody", _gain(study, thresholds) / everyone, ANY))
-    by_share = [("gains", "Gains", "Recall", recall, UNIT), ("lift", "Lift", "Lift", recall / share, POSITIVE)]
-    x = as_written(study) * thresholds[1:]
-    curves = [
-        _curve(flagged.sums, f"threshold_{name}", x, y[:, 1:], bounds, title=label, x_label="Threshold", y_label=label)
-        for name, label, y, bounds in by_threshold
-    ]
-    curves += [
-        _curve(flagged.sums, name, share[0, ::-1], y[:, ::-1], bounds, title=title, x_label="Share flagged", y_label=of)
-        for name, title, of, y, bounds in by_share
-    ]
-    return curves + (
-        _decision_curves(study, thresholds, flagged) if study.test.example.cases.has("probability") else []
-    )
-
-
-def _gain(study: Study, thresholds: np.ndarray) -> np.ndarray:
-    steps = study.test.tally([ADVANTAGE], banded(thresholds, lambda rows: rows.cases.score))[ADVANTAGE]
-    return np.cumsum(steps[:, ::-1], axis=1)[:, ::-1][:, 1:]
+        steps = study.test.tally([ADVANTAGE], banded(thresholds, lambda rows: rows.cases.score))[ADVANTAGE]
+        yield by_threshold("value", "Value over acting on nobody", from_each_upwards(steps)[:, 1:] / everyone, ANY)
+    yield GAINS.band(share[0, ::-1], _band(flagged, recall[:, ::-1]), UNIT)
+    yield LIFT.band(share[0, ::-1], _band(flagged, (recall / share)[:, ::-1]), POSITIVE)
+    if study.test.example.cases.has("probability"):
+        yield from _decision_curves(study, thresholds, flagged)
 
 
 def _decision_curves(study: Study, thresholds: np.ndarray, model: Flagged) -> list[Curve]:
@@ -102,11 +98,8 @@ def _decision_curves(study: Study, thresholds: np.ndarray, model: Flagged) -> li
         elif cases.has("predicted"):
             sums = study.test.tally([binary.TP, binary.FP], view=rival.view)
             counts[rival.name] = sums[binary.TP], sums[binary.FP]
-    axes = {"title": "Decision curve", "x_label": "Threshold", "y_label": "Net benefit"}
-    return [
-        _curve(model.sums, "decision_curve", x, (tp - fp * x / (1 - x)) / everyone, ANY, label=label, **axes)
-        for label, (tp, fp) in counts.items()
-    ]
+    benefits = {label: (tp - fp * x / (1 - x)) / everyone for label, (tp, fp) in counts.items()}
+    return [DECISION_CURVE.band(x, _band(model, y), label=label) for label, y in benefits.items()]
 
 
 def _at_capacity(study: Study, share: float) -> AtCapacity:
@@ -121,7 +114,7 @@ def _at_capacity(study: Study, share: float) -> AtCapacity:
     sums = study.test.tally([binary.recall, binary.precision, binary.prevalence, *valued], view=filled)
     return AtCapacity(
         share=share,
-        threshold=float(f"{as_written(study) * cut:.4g}"),
+        threshold=float(f"{written_sign(study) * cut:.4g}"),
         recall=interval(sums.measure(binary.recall)),
         precision=interval(sums.measure(binary.precision)),
         lift=interval(sums.estimate(binary.precision(sums) / binary.prevalence(sums), POSITIVE)),

@@ -9,7 +9,7 @@ import pandas as pd
 
 from auditor import wording
 from auditor.analyses.banding import band_starts, banded, fewest_rows, within
-from auditor.analyses.decisions.actions import as_written
+from auditor.analyses.views import written_sign
 from auditor.card.decision import RESULTS, Value
 from auditor.record.amounts import assumption
 from auditor.record.sections.decisions import Kind
@@ -77,7 +77,7 @@ def _stepped(share: float) -> list[float]:
 
 
 def thresholds(study: Study) -> Iterator[Variation]:
-    in_use, sign, cases = study.task.threshold, as_written(study), study.test.sample(SEARCH_ROWS).cases
+    in_use, sign, cases = study.task.threshold, written_sign(study), study.test.sample(SEARCH_ROWS).cases
     if in_use is None or not cases.has("score"):
         return
     if cases.has("probability") and 0 < in_use < 1:
@@ -165,7 +165,7 @@ def periods(study: Study) -> Iterator[Variation]:
     sample = study.test.sample(SEARCH_ROWS)
     if sample.time is None:
         return
-    starts = band_starts(_moments(sample), PERIODS, max(FEWEST_IN_A_PERIOD, fewest_rows(study.test)))
+    starts = band_starts(_moments(sample), PERIODS, fewest_rows(study.test, FEWEST_IN_A_PERIOD))
     if not len(starts):
         return
 

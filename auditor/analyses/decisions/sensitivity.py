@@ -10,13 +10,14 @@ from auditor.analyses.banding import disclosure
 from auditor.analyses.decisions import scenarios
 from auditor.analyses.decisions.actions import PERFECT, Course, courses_of, gap, is_valued
 from auditor.analyses.decisions.scenarios import Change, Variation
-from auditor.analyses.measures import interval
+from auditor.analyses.measures import exact_mean, interval
 from auditor.analyses.registry import Evidence, analysis
+from auditor.analyses.views import as_given
 from auditor.card.decision import ERRORS, Value
 from auditor.errors import InputError
 from auditor.record.sections.decisions import Flip, Scenario, Sensitivity
 from auditor.stats.estimates import difference
-from auditor.stats.metric import ROWS, Fitted, Metric
+from auditor.stats.metric import Fitted, Metric
 from auditor.stats.metrics.binary import EVENTS
 from auditor.stats.policies import crossings
 from auditor.stats.sums import Sums
@@ -53,7 +54,7 @@ class Bench:
 
     @property
     def prevalence(self) -> float | None:
-        share = self.tested[EVENTS][0, 0] / self.tested[ROWS][0, 0]
+        share = exact_mean(self.tested, EVENTS)
         return share if self.study.task.name == "binary" and 0 < share < 1 else None
 
 
@@ -67,7 +68,7 @@ def sensitivity(study: Study) -> Evidence[Sensitivity]:
         except InputError:
             notes.append(f"“{variation.columns[0]}” was left out: it cannot be read as the outcome is.")
     best = bench.best(bench.tested)
-    perfect = None if best is None else bench.tested[PERFECT][0, 0] / bench.tested[ROWS][0, 0]
+    perfect = None if best is None else exact_mean(bench.tested, PERFECT)
     return Evidence(
         Sensitivity(
             metrics=[each.label if each.at is None else f"{each.label} at {each.at:g}" for each in bench.metrics],
@@ -89,12 +90,11 @@ def _bench(study: Study) -> Bench:
     others = [metric for metric in study.key_metrics[1:] if not _is_slow(metric) and metric.name != "fpr"]
     metrics = [headline, *others][:MEASURES_SHOWN]
     if not (is_valued(study) and study.test.example.cases.has("predicted")):
-        return Bench(study, metrics, [], lambda rows: rows.cases, study.test.tally([*metrics, EVENTS]))
+        return Bench(study, metrics, [], as_given, study.test.tally([*metrics, EVENTS]))
     courses = courses_of(study)
     wanted = [*metrics, *(course.value for course in courses.each)]
-    return Bench(
-        study, metrics, courses.each, courses.view, study.test.tally([*wanted, EVENTS, PERFECT], view=courses.view)
-    )
+    tested = study.test.tally([*wanted, EVENTS, PERFECT], view=courses.view)
+    return Bench(study, metrics, courses.each, courses.view, tested)
 
 
 def _variations(bench: Bench) -> Iterator[Variation]:

@@ -5,7 +5,6 @@ import pandas as pd
 
 from auditor.analyses.banding import within
 from auditor.record.sections.decisions import Imbalance
-from auditor.stats.cases import Cases
 from auditor.stats.estimates import difference
 from auditor.stats.metric import ROWS, Total
 from auditor.stats.significance import holm
@@ -61,10 +60,7 @@ def imbalances(study: Study, column: str) -> tuple[int, list[Imbalance]]:
         return 0, []
 
     def standardised(values: np.ndarray) -> Total:
-        def of(cases: Cases) -> np.ndarray:
-            return values / values.std()
-
-        return Total(of)
+        return Total(lambda _: values / values.std())
 
     terms = [standardised(values) for _, values in traits]
     sums = rows.tally(terms, Split(2, lambda rows: arm_of(rows, column).astype(np.intp)))

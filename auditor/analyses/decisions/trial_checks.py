@@ -1,8 +1,9 @@
 """The checks that a trial was random, and that the action did what the card assumes."""
 
 from auditor import wording
+from auditor.analyses import needs
 from auditor.analyses.decisions.uplift import uplift
-from auditor.analyses.registry import Inconclusive, NotApplicable, NotAssessed, check
+from auditor.analyses.registry import Inconclusive, NotAssessed, check
 from auditor.record.amounts import CASES, money, money_for_many
 from auditor.record.record import Record
 from auditor.record.rows import Finding
@@ -57,9 +58,8 @@ def value_overstated(found: Uplift, record: Record, limit: float) -> list[Findin
     The finding is high when the action is shown to lose money. It is medium when the whole interval of what it earned
     is short of the assumed value by more than the limit (by default, a quarter of it), and chance does not explain it.
     """
+    needs.task(record, "binary")
     value, assumed, flagged = found.value, found.assumed_value, found.flagged
-    if record.study.task != "binary":
-        raise NotApplicable(f"It does not apply to a {record.study.task} task.")
     if record.card.decision.value is None:
         raise NotAssessed("No values are declared for acting on a flagged case. Give `decision.value`.")
     if value is None or value.high is None or assumed is None or flagged is None:

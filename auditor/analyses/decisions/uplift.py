@@ -8,9 +8,10 @@ import numpy as np
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.banding import band_starts, banded, fewest_rows
-from auditor.analyses.decisions.actions import ADVANTAGE, gap, is_valued, mean_of
+from auditor.analyses.curves import Plot
+from auditor.analyses.decisions.actions import ADVANTAGE, gap, is_valued
 from auditor.analyses.decisions.trial import arm_of, by_arm, imbalances, in_the_trial
-from auditor.analyses.measures import interval
+from auditor.analyses.measures import interval, mean_of
 from auditor.analyses.registry import Evidence, NotApplicable, NotAssessed, analysis
 from auditor.card.decision import Value
 from auditor.record.rows import Curve
@@ -28,6 +29,8 @@ STEPS = 20
 FEWEST_IN_AN_ARM = 25  # of a band
 ON_EVENTS = Total(lambda c: c.actual * ADVANTAGE.of(c))
 UNTREATED, TREATED = slice(0, -1, 2), slice(1, -1, 2)  # the columns of sums by arm
+QINI = Plot("qini", "Qini curve", "Share acted on", "Outcomes changed for each case")
+MEASURED_VALUE = Plot("measured_value", "Measured value", "Share acted on", "Value for each case")
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,16 +152,9 @@ def _curves(trial: Trial, steps: Sums) -> tuple[list[Curve], Estimates | None]:
         return np.pad(np.cumsum(values[:, ::-1], axis=1), ((0, 0), (1, 0)))
 
     x, qini = from_the_top(shares), from_the_top(shares * effects)
-    lines = [("qini", "Qini curve", "Outcomes changed for each case", qini)]
+    curves = [QINI.band(x[0], steps.estimate(qini, pooled=True))]
     if trial.is_valued:
-        lines.append(
-            ("measured_value", "Measured value", "Value for each case", from_the_top(shares * trial.value(steps)))
-        )
-    curves = []
-    for name, title, y_label, y in lines:
-        line = steps.estimate(y, pooled=True)
-        points = {"x": x[0].tolist(), "y": y[0].tolist(), "low": line.low.tolist(), "high": line.high.tolist()}
-        curves.append(Curve(name=name, title=title, x_label="Share acted on", y_label=y_label, **points))
+        curves.append(MEASURED_VALUE.band(x[0], steps.estimate(from_the_top(shares * trial.value(steps)), pooled=True)))
     above_random = np.trapezoid(qini - x * qini[:, -1:], x, axis=1)
     return curves, steps.estimate(above_random[:, None], pooled=True)
 

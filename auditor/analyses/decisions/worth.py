@@ -5,21 +5,14 @@ import numpy as np
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.banding import within
-from auditor.analyses.decisions.actions import (
-    ADVANTAGE,
-    PERFECT,
-    VALUE,
-    as_written,
-    courses_of,
-    gap,
-    needs_values,
-)
+from auditor.analyses.decisions.actions import ADVANTAGE, PERFECT, VALUE, courses_of, gap, needs_values
 from auditor.analyses.gathering import gatherer
 from auditor.analyses.holdout import holdout, scored_validation
-from auditor.analyses.measures import interval, measures
+from auditor.analyses.measures import exact_mean, interval, measures
 from auditor.analyses.registry import Evidence, Inconclusive, analysis, check
+from auditor.analyses.views import written_sign
 from auditor.card.decision import RESULTS, Value
-from auditor.record.amounts import money
+from auditor.record.amounts import CASES, money
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.decisions import NOBODY, Action, BestSetting, Worth
@@ -50,7 +43,7 @@ def worth(study: Study) -> Evidence[Worth]:
             for each, value in zip(courses.each, values, strict=True)
         ],
         cases=sums[ROWS][0, 0],
-        perfect=sums[PERFECT][0, 0] / sums[ROWS][0, 0],
+        perfect=exact_mean(sums, PERFECT),
         break_even=_break_even(study.card.decision.value) if study.task.classes else None,
         best=_best_setting(study),
     )
@@ -89,7 +82,7 @@ def _best_setting(study: Study) -> BestSetting | None:
     if not best.rows[0]:
         return None
     return BestSetting(
-        setting=as_written(study) * setting if is_binary else setting,
+        setting=written_sign(study) * setting if is_binary else setting,
         chosen_on=apart.source,
         n=round(best.rows[0]),
         value=interval(best.measure(VALUE)),
@@ -146,7 +139,8 @@ def _finding(record: Record, found: Worth, rival: Action) -> Finding:
         title=f"Acting on the model loses money{where}"
         if rival.name == NOBODY
         else f"The model is worth less than {rival.label}{where}",
-        message=f"At the card's values it falls short of {rival.label} by {money(record, 1000 * loss)} for every "
-        f"1,000 {cases}, or {money(record, loss * (found.cases or 0))} over the test set. Chance does not explain it.",
+        message=f"At the card's values it falls short of {rival.label} by {money(record, CASES * loss)} for every "
+        f"{CASES:,} {cases}, or {money(record, loss * (found.cases or 0))} over the test set. "
+        "Chance does not explain it.",
         advice=advice,
     )

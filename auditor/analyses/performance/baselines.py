@@ -1,5 +1,7 @@
 """The model against each baseline, on the same cases."""
 
+from typing import Literal
+
 import numpy as np
 
 from auditor.analyses import needs
@@ -39,7 +41,8 @@ def baselines(study: Study) -> Evidence[Baselines]:
 def _compare(study: Study, rival: Baseline, sums: Sums, metric: Metric) -> Comparison:
     """By DeLong's or McNemar's test where the cases are independent and unweighted, else by resampling."""
     gap = difference(overall_sums(study).measure(metric), sums.measure(metric))
-    test, p_value = "bootstrap", gap.p_value()[0]
+    test: Literal["delong", "mcnemar", "bootstrap"] = "bootstrap"
+    p_value = gap.p_value()[0]
     independent = study.test.resampler.rows_per_unit == 1 and not study.test.example.cases.has("weight")
     if independent and metric.name == "roc_auc" and study.task.name == "binary":
         both = study.test.cases_fold(view=lambda rows: rows.cases.with_extra(rival=rival.view(rows).score))
@@ -50,9 +53,7 @@ def _compare(study: Study, rival: Baseline, sums: Sums, metric: Metric) -> Compa
         if not split_ties:
             test, p_value = "mcnemar", mcnemar(only_model, only_rival)
     ends = {"difference": gap.value[0], "low": gap.low[0], "high": gap.high[0], "p_value": p_value}
-    return Comparison.model_validate(
-        {"against": rival.name, "metric": metric.name, "at": metric.at, "test": test} | ends
-    )
+    return Comparison(against=rival.name, metric=metric.name, at=metric.at, test=test, **ends)
 
 
 def _disagreements(rows: Rows, rival: Baseline) -> tuple[int, int, int]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from auditor.analyses import needs
+from auditor.analyses.curves import Plot
 from auditor.analyses.histograms import density, even_edges
 from auditor.analyses.registry import Evidence, analysis
 from auditor.record.rows import Curve
@@ -14,6 +15,8 @@ from auditor.study.study import Study
 
 BANDS = 20
 FEWEST_IN_A_BAND = 20
+RESIDUALS = Plot("residuals", "Errors", "Actual minus predicted", "Share of cases")
+PREDICTED_ACTUAL = Plot("predicted_actual", "Predicted against actual", "Predicted", "Actual")
 
 
 @analysis("Predicted against actual")
@@ -23,14 +26,7 @@ def error_curves(study: Study) -> Evidence[None]:
     sample = study.test.sample(SEARCH_ROWS)
     errors = error(sample.cases)
     edges = even_edges(errors.clip(*shared_range(study.test, sample, errors)))
-    residuals = Curve(
-        name="residuals",
-        title="Errors",
-        x_label="Actual minus predicted",
-        y_label="Share of cases",
-        x=((edges[:-1] + edges[1:]) / 2).tolist(),
-        y=density(study.test, edges, lambda rows: (error(rows.cases), rows.cases)).tolist(),
-    )
+    residuals = RESIDUALS.histogram(edges, density(study.test, edges, error))
     return Evidence(None, curves=[*_predicted_actual(study, sample), residuals])
 
 
@@ -43,8 +39,6 @@ def _predicted_actual(study: Study, sample: Rows) -> list[Curve]:
     percentiles = np.array(
         [np.quantile(band.actual, [0.1, 0.5, 0.9], weights=band.weights, method="inverted_cdf") for band in bands]
     )
-    least, most = shared_range(study.test, sample, cases.actual)
-    low, middle, high = percentiles.clip(least, most).T.tolist()
-    x = [float(np.average(band.predicted, weights=band.weights)) for band in bands]
-    labels = {"title": "Predicted against actual", "x_label": "Predicted", "y_label": "Actual"}
-    return [Curve.model_validate({"name": "predicted_actual", "x": x, "y": middle, "low": low, "high": high} | labels)]
+    low, middle, high = percentiles.clip(*shared_range(study.test, sample, cases.actual)).T
+    x = [np.average(band.predicted, weights=band.weights) for band in bands]
+    return [PREDICTED_ACTUAL.line(x, middle, low=low, high=high)]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.analyses import needs
+from auditor.analyses.curves import Plot
 from auditor.analyses.performance.forecast_breakdowns import design_of, forecast_task
 from auditor.analyses.registry import Evidence, NotApplicable, analysis
 from auditor.record.rows import MODEL, Curve
@@ -16,6 +17,9 @@ from auditor.study.study import Study
 WORST = 5
 MOST_POINTS = 120
 RATIO_EDGES = 2 ** np.linspace(-2, 2, 25)  # the outer bins take all beyond them
+RATIOS = Plot(
+    "series_ratios", "Error against the best baseline, by series", "Model’s error ÷ baseline’s", "Share of series"
+)
 
 
 @once
@@ -76,15 +80,8 @@ def _described(study: Study, series: pd.Index, columns: list[str]) -> pd.DataFra
 
 
 def _ratios(errors: pd.DataFrame) -> Curve:
-    ratios = (errors["model"] / errors["baseline"]).fillna(1).clip(RATIO_EDGES[0], RATIO_EDGES[-1])
-    return Curve(
-        name="series_ratios",
-        title="Error against the best baseline, by series",
-        x_label="Model’s error ÷ baseline’s",
-        y_label="Share of series",
-        x=np.sqrt(RATIO_EDGES[:-1] * RATIO_EDGES[1:]).tolist(),
-        y=(np.histogram(ratios, RATIO_EDGES)[0] / len(ratios)).tolist(),
-    )
+    ratios = (errors[MODEL] / errors["baseline"]).fillna(1).clip(RATIO_EDGES[0], RATIO_EDGES[-1])
+    return RATIOS.line(np.sqrt(RATIO_EDGES[:-1] * RATIO_EDGES[1:]), np.histogram(ratios, RATIO_EDGES)[0] / len(ratios))
 
 
 @analysis("Forecasts and outcomes over time")
@@ -102,13 +99,9 @@ def forecast_path(study: Study) -> Evidence[None]:
 
     weight, *sums = study.test.fold(totals)
     x, *lines = (np.array(sums)[:, weight > 0] / weight[weight > 0]).tolist()
-    labels = {
-        "title": "Forecast and outcome",
-        "x_label": f"{design.period}s {'into the test' if design.origins else 'ahead'}".capitalize(),
-        "y_label": "Mean over the series" if design.series > 1 else "Value",
-    }
-    curves = [
-        Curve.model_validate({"name": "forecast_path", "label": label, "x": x, "y": y} | labels)
-        for label, y in zip(("actual", MODEL, rival.name), lines, strict=True)
-    ]
+    x_label = f"{design.period}s {'into the test' if design.origins else 'ahead'}".capitalize()
+    plot = Plot(
+        "forecast_path", "Forecast and outcome", x_label, "Mean over the series" if design.series > 1 else "Value"
+    )
+    curves = [plot.line(x, y, label=label) for label, y in zip(("actual", MODEL, rival.name), lines, strict=True)]
     return Evidence(None, curves=curves)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from auditor import wording
+from auditor.analyses import needs
 from auditor.analyses.performance.forecast_breakdowns import forecasts
-from auditor.analyses.registry import Inconclusive, NotApplicable, NotAssessed, check
+from auditor.analyses.registry import Inconclusive, NotApplicable, check
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Finding, Measure
 from auditor.record.sections.performance import Breakdown, ErrorRatio, Forecasts, Slice
@@ -47,8 +48,7 @@ def baseline_wins(found: Forecasts, record: Record, limit: float) -> list[Findin
     and by more than chance explains after correcting for all the comparisons. The finding is medium: keep the
     baseline there. It is low when that baseline is better overall too, which `no-better-than-baseline` reports.
     """
-    if record.study.headline is None:
-        raise NotAssessed("The test set has no outcomes yet.")
+    needs.outcomes(record)
     contests = [
         Contest(breakdown, part, ratio)
         for breakdown in found.breakdowns
@@ -121,9 +121,8 @@ def _where(record: Record, contests: list[Contest]) -> str:
     if breakdown.kind in ("segment", "series"):
         return f"for {breakdown.column} {wording.listed((f'“{label}”' for label in labels), most=3)}"
     suffix = "-volume" * (breakdown.kind == "volume_band")
-    return (
-        f"on {wording.listed('new' if label == 'no history' else label + suffix for label in labels)} {_noun(record)}"
-    )
+    kinds = ("new" if label == "no history" else label + suffix for label in labels)
+    return f"on {wording.listed(kinds)} {_noun(record)}"
 
 
 def _noun(record: Record) -> str:
@@ -164,9 +163,8 @@ def _loses_overall(record: Record, baseline: str) -> bool:
 def _caveat(record: Record, contest: Contest) -> str:
     """Absolute errors reward a forecast of the median, which is often zero."""
     ours, theirs = (row.value or 0 for row in _both(record, "rmse", contest))
-    return " If rare, large misses cost most, compare again: the model’s squared error is the smaller." * (
-        ours < theirs
-    )
+    caveat = " If rare, large misses cost most, compare again: the model’s squared error is the smaller."
+    return caveat if ours < theirs else ""
 
 
 def _doubt(record: Record, contest: Contest) -> str:

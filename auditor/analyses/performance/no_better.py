@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from auditor import wording
+from auditor.analyses import needs
 from auditor.analyses.performance.baselines import baselines
-from auditor.analyses.registry import Inconclusive, NotAssessed, check
+from auditor.analyses.registry import Inconclusive, check
 from auditor.record.record import Record
-from auditor.record.rows import Finding, Measure
+from auditor.record.rows import MODEL, Finding, Measure
 from auditor.record.sections.performance import BaselineFacts, Baselines
 from auditor.stats.significance import rows_to_settle
 
@@ -30,18 +31,16 @@ def no_better_than_baseline(found: Baselines, record: Record, limit: None) -> li
     zero, and high when the whole interval says that it is worse. Accuracy is never the headline: predicting the
     commoner outcome already scores well on it.
     """
-    if record.study.headline is None:
-        raise NotAssessed("The test set has no outcomes yet.")
+    needs.outcomes(record)
     contests = [contest for baseline in found.baselines if (contest := _contest(record, baseline))]
     if not contests:
         raise Inconclusive("No difference could be estimated. The test set needs more cases of every outcome.")
     if not (unbeaten := [contest for contest in contests if contest.least <= 0]):
         return []
     best = min(unbeaten, key=lambda contest: (contest.most >= 0, contest.gain))
+    is_binary = record.study.task == "binary"
     chance = next((each for each in unbeaten if each.baseline.built_in and each.most < 0), None)
-    if chance and (
-        chance.baseline.name == "random" or (record.study.task, chance.ours.metric) == ("binary", "roc_auc")
-    ):
+    if chance and (chance.baseline.name == "random" or (is_binary and chance.ours.metric == "roc_auc")):
         return [_backwards(record, chance)]
     return [_finding(record, best)]
 
@@ -49,12 +48,11 @@ def no_better_than_baseline(found: Baselines, record: Record, limit: None) -> li
 def _contest(record: Record, baseline: BaselineFacts) -> Contest | None:
     for row in record.comparisons:
         if (row.against, row.metric) == (baseline.name, baseline.judged_by):
-            ours, theirs = (record.measure(row.metric, at=row.at, subject=name) for name in ("model", baseline.name))
+            ours, theirs = (record.measure(row.metric, at=row.at, subject=name) for name in (MODEL, baseline.name))
             if ours and theirs and row.difference is not None and row.low is not None and row.high is not None:
                 sign = 1 if record.metrics[row.metric].better == "higher" else -1
-                return Contest(
-                    baseline, ours, theirs, sign * row.difference, *sorted((sign * row.low, sign * row.high))
-                )
+                least, most = sorted((sign * row.low, sign * row.high))
+                return Contest(baseline, ours, theirs, sign * row.difference, least, most)
     return None
 
 

@@ -2,7 +2,7 @@
 
 from auditor.analyses import needs
 from auditor.analyses.measures import measures
-from auditor.analyses.registry import Evidence, NotApplicable, NotAssessed, analysis, check
+from auditor.analyses.registry import Evidence, NotAssessed, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.performance import Overall, Unmeasured
@@ -35,9 +35,8 @@ def selects_nobody(found: Overall, record: Record, limit: None) -> list[Finding]
 
     The finding is medium, or low where the card gave no threshold and one was assumed.
     """
+    needs.task(record, "binary")
     rate, study = record.measure("selection_rate"), record.study
-    if study.task != "binary":
-        raise NotApplicable(f"It does not apply to a {study.task} task.")
     if rate is None:
         raise NotAssessed(needs.remedy("predicted"))
     if rate.value not in (0, 1):

@@ -1,10 +1,12 @@
 """A ranking at each length of list, and what its lists are made of."""
 
+from collections.abc import Iterator
 from typing import cast
 
 import numpy as np
 
 from auditor.analyses import needs
+from auditor.analyses.curves import Plot
 from auditor.analyses.registry import Evidence, analysis
 from auditor.record.rows import MODEL, Curve
 from auditor.record.sections.performance import Rankings
@@ -49,23 +51,14 @@ def _census(rows: Rows, k: int) -> dict[str, float]:
     }
 
 
-def _by_length(study: Study, lengths: list[int], subject: str, view: View | None) -> list[Curve]:
+def _by_length(study: Study, lengths: list[int], subject: str, view: View | None) -> Iterator[Curve]:
     families = [[at(k) for k in lengths] for at in (ndcg_at, precision_at, recall_at)]
     sums = study.test.tally([metric for family in families for metric in family], view=view)
-    return [
-        Curve(
-            name=f"{family[0].name}_by_k",
-            label=subject,
-            title=f"{capital(family[0].label)} by length of list",
-            x_label="Results shown",
-            y_label=capital(family[0].label),
-            x=list(lengths),
-            y=[sums.measure(metric).value[0] for metric in family],
-            low=[sums.measure(metric).low[0] for metric in family],
-            high=[sums.measure(metric).high[0] for metric in family],
-        )
-        for family in families
-    ]
+    for family in families:
+        label = capital(family[0].label)
+        plot = Plot(f"{family[0].name}_by_k", f"{label} by length of list", "Results shown", label)
+        value, low, high = np.hstack([(each.value, each.low, each.high) for each in map(sums.measure, family)])
+        yield plot.line(lengths, value, low=low, high=high, label=subject)
 
 
 def _spread(study: Study, k: int) -> Curve:
@@ -74,11 +67,5 @@ def _spread(study: Study, k: int) -> Curve:
         return np.histogram(lists.ndcg(k).clip(0, 1), NDCG_EDGES, weights=lists.share * rows.cases.weights)[0]
 
     counts = study.test.fold(count)
-    return Curve(
-        name="query_ndcg",
-        title="From query to query",
-        x_label=f"NDCG at {k}",
-        y_label="Share of queries",
-        x=((NDCG_EDGES[:-1] + NDCG_EDGES[1:]) / 2).tolist(),
-        y=(counts / counts.sum()).tolist(),
-    )
+    plot = Plot("query_ndcg", "From query to query", f"NDCG at {k}", "Share of queries")
+    return plot.histogram(NDCG_EDGES, counts / counts.sum())

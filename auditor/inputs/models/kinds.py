@@ -109,9 +109,9 @@ def _numbers(column: pd.Series) -> pd.Series:
 def _text(column: pd.Series) -> pd.Series:
     if pd.api.types.is_bool_dtype(column):  # True, as Python spelled it to the model
         return column.astype("str")
-    return (
-        column if column.dtype == "str" else pd.Series(as_labels(column), column.index, name=column.name).astype("str")
-    )
+    if column.dtype == "str":
+        return column
+    return pd.Series(as_labels(column), column.index, name=column.name).astype("str")
 
 
 def _like(column: pd.Series, dtype: Any) -> pd.Series:

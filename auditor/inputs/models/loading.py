@@ -67,7 +67,7 @@ def _adapt(estimator: Any) -> Model:
 def _load_file(path: Path, trust: bool, folder: Path) -> Model:
     format = _format(path)
     if format in NATIVE_FILES:
-        return replace(NATIVE_FILES[format](path), format=format, digest=file_digest([], path))
+        return replace(NATIVE_FILES[format](path), format=format, digest=file_digest(path))
     if format != "skops":
         _require_trust(trust, f"{path.name} is a pickle, which can run any code as it loads")
     import joblib
@@ -84,9 +84,7 @@ def _load_file(path: Path, trust: bool, folder: Path) -> Model:
         for warning in caught
         if isinstance(warning.message, InconsistentVersionWarning)
     ]
-    return replace(
-        _adapt(estimator), format=format, digest=file_digest([], path), saved_with=next(iter(versions), None)
-    )
+    return replace(_adapt(estimator), format=format, digest=file_digest(path), saved_with=next(iter(versions), None))
 
 
 def _load_folder(path: Path, trust: bool, folder: Path) -> Model:
@@ -96,7 +94,7 @@ def _load_folder(path: Path, trust: bool, folder: Path) -> Model:
         model = _load_file(file, trust, folder)
     logged = mlflow_folder.signature(path)
     features = model.features or (logged if logged and len(logged) == model.width else None)
-    digest = file_digest([path / "MLmodel", file], path)
+    digest = file_digest(path, [path / "MLmodel", file])
     return replace(model, format=f"MLflow ({model.format})", features=features, digest=digest)
 
 
@@ -109,7 +107,7 @@ def _load_callable(module_name: str, function: str, folder: Path) -> Model:
     except AttributeError:
         raise InputError(f"The module '{name}' has no '{function}'. Write model.path as module:function.") from None
     file = getattr(module, "__file__", None)
-    return replace(_adapt(target), format="Python callable", digest=file_digest([], Path(file)) if file else "")
+    return replace(_adapt(target), format="Python callable", digest=file_digest(Path(file)) if file else "")
 
 
 def _format(path: Path) -> str:

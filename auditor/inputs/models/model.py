@@ -14,6 +14,7 @@ import pandas as pd
 from auditor.errors import InputError, ModelError, nearest
 from auditor.inputs.header import folded
 from auditor.inputs.models.kinds import Kind, Kinds, kind_like, levels_of
+from auditor.inputs.values import quoted
 
 Output = Literal["probability", "score", "label", "number", "unknown"]
 
@@ -22,6 +23,7 @@ CHUNK_CELLS = 10_000_000
 ROUNDING = 1e-6  # how far float32 arithmetic may take a probability past 0 or 1
 SETTING = re.compile(r"[\w.:+= -]{1,40}")  # a word or two, which rules out paths
 MAX_SETTINGS = 40
+MOST_NAMED = 10  # missing features, in a message
 ONE_CALL_AT_A_TIME = Lock()
 
 
@@ -125,11 +127,8 @@ class Model:
         if self.output != "probability":
             return numbers
         if (outside := (numbers < -ROUNDING) | (numbers > 1 + ROUNDING)).any():
-            versions = (
-                " It was saved with scikit-learn {} and run with {}.".format(*self.saved_with)
-                if self.saved_with
-                else ""
-            )
+            saved = " It was saved with scikit-learn {} and run with {}."
+            versions = saved.format(*self.saved_with) if self.saved_with else ""
             raise ModelError(f"The model returned {numbers[outside][0]:.6g} as a probability.{versions}")
         return numbers.clip(0, 1)
 
@@ -147,7 +146,7 @@ class Model:
         names = [name if name in features else spellings.get(folded(name), name) for name in self.features]
         if features and (absent := [name for name in names if name not in features]):
             raise InputError(
-                f"The model needs {_quoted(absent)}, which columns.features leaves out. "
+                f"The model needs {quoted(absent, MOST_NAMED)}, which columns.features leaves out. "
                 "Complete the list, or remove it to use the model's own."
             )
         return names
@@ -155,7 +154,9 @@ class Model:
     @staticmethod
     def _require(names: list[str], frame: pd.DataFrame) -> None:
         if absent := [name for name in names if name not in frame.columns]:
-            raise InputError(f"The model needs {_quoted(absent)}, which the table lacks. {nearest(absent[0], frame)}")
+            raise InputError(
+                f"The model needs {quoted(absent, MOST_NAMED)}, which the table lacks. {nearest(absent[0], frame)}"
+            )
 
     @staticmethod
     def _kind(own: Kind | None, reference: pd.Series, training: bool) -> Kind:
@@ -189,7 +190,3 @@ def settings(parameters: Mapping[str, Any]) -> dict[str, str]:
         (name, text) for name, text in texts.items() if SETTING.fullmatch(re.sub("[(),]", "", text)) and text != "nan"
     ]
     return dict(kept[:MAX_SETTINGS])
-
-
-def _quoted(names: list[str]) -> str:
-    return ", ".join(f"'{name}'" for name in names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")

@@ -16,6 +16,7 @@ TYPES = {"float": np.float32, "double": np.float64, "string": object}  # the oth
 LEARNERS = ("Classifier", "Regressor", "TreeEnsemble")
 SQUASHING = {"Sigmoid", "Softmax", "Exp"}
 ERRORS_ONLY = 4
+Graph = list[tuple[Any, dict[str, Any]]]  # each node, with its attributes
 
 
 def load(path: Path) -> Model:
@@ -54,7 +55,7 @@ def load(path: Path) -> Model:
     def call(frame: pd.DataFrame) -> np.ndarray:
         return np.concatenate([run(frame.iloc[[row]]) for row in range(len(frame))]) if one_at_a_time else run(frame)
 
-    kinds = [_kind(given, graph) for given in inputs]
+    kinds = [_kind(given, graph) for given, width in zip(inputs, widths, strict=True) if known for _ in range(width)]
     learners = sorted({node.op_type for node, _ in graph if node.op_type.endswith(LEARNERS)})
     return Model(
         session,
@@ -64,13 +65,11 @@ def load(path: Path) -> Model:
         features=[given.name for given in inputs] if len(inputs) > 1 and set(widths) == {1} else None,
         width=sum(widths) if known else None,
         classes=classes,
-        kinds=dict(enumerate(kind for kind, width in zip(kinds, widths, strict=True) for _ in range(width)))
-        if known
-        else {},
+        kinds=dict(enumerate(kinds)),
     )
 
 
-def _classes(graph: list[tuple[Any, dict[str, Any]]]) -> list[str] | None:
+def _classes(graph: Graph) -> list[str] | None:
     """The labels of the last node that lists any: ZipMap, or the classifier."""
     for _, attributes in reversed(graph):
         for name, labels in attributes.items():
@@ -79,17 +78,14 @@ def _classes(graph: list[tuple[Any, dict[str, Any]]]) -> list[str] | None:
     return None
 
 
-def _output(
-    graph: list[tuple[Any, dict[str, Any]]], outputs: list[Any], classes: list[str] | None
-) -> tuple[Output, str]:
+def _output(graph: Graph, outputs: list[Any], classes: list[str] | None) -> tuple[Output, str]:
     operators = {node.op_type for node, _ in graph}
     scores = next((given.name for given in outputs if "float" in given.type or "double" in given.type), None)
     if scores is None:
         return "label", outputs[0].name
     if classes is None:
-        return "number" if len(outputs) == 1 and any(
-            name.endswith("Regressor") for name in operators
-        ) else "unknown", scores
+        regresses = len(outputs) == 1 and any(name.endswith("Regressor") for name in operators)
+        return "number" if regresses else "unknown", scores
     # Converters call this output "probabilities" even where it is the distance from a margin.
     margins = not operators & SQUASHING and any(
         (node.op_type == "LinearClassifier" and attributes.get("post_transform", b"NONE") == b"NONE")
@@ -101,7 +97,7 @@ def _output(
     return ("score", scores) if len(classes) == 2 else ("label", outputs[0].name)
 
 
-def _kind(given: Any, graph: list[tuple[Any, dict[str, Any]]]) -> Kind:
+def _kind(given: Any, graph: Graph) -> Kind:
     if given.type != "tensor(string)":
         return NUMBER
     for node, attributes in graph:

@@ -87,11 +87,8 @@ def _expected(step: Any, width: int) -> Kinds:
     if name.endswith("Vectorizer") and name != "DictVectorizer":
         return {0: TEXT}
     if name == "SimpleImputer" and step.strategy not in ("mean", "median"):
-        return (
-            {}
-            if step.strategy == "constant"
-            else {i: TEXT for i, v in enumerate(step.statistics_) if isinstance(v, str)}
-        )
+        fills = [] if step.strategy == "constant" else step.statistics_
+        return {position: TEXT for position, fill in enumerate(fills) if isinstance(fill, str)}
     kinds = dict.fromkeys(range(width), NUMBER)
     if getattr(step, "_preprocessor", None) is not None:  # histogram boosting with categories of its own
         levels = step._preprocessor.named_transformers_["encoder"].categories_
