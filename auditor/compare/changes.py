@@ -113,9 +113,13 @@ def _version(record: Record) -> Version:
 
 
 def _card(old: Record, new: Record) -> list[KeyChange]:
-    """What was only added comes last, so that a short list shows what was changed or taken out."""
+    """What was only added comes last, and data sheets last of all, so that a short list shows what matters."""
     changes = differences(old.card.model_dump(mode="json"), new.card.model_dump(mode="json"))
-    return sorted(changes, key=lambda change: change.old in (None, []))
+
+    def place(change: KeyChange) -> tuple[bool, ...]:
+        return (True, change.key.startswith("data."), isinstance(change.new, str)) if change.old in (None, []) else ()
+
+    return sorted(changes, key=place)
 
 
 def _facts(record: Record) -> dict[str, Any]:

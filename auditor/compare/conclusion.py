@@ -44,6 +44,20 @@ def movement(row: MeasureChange) -> str:
     return f"{row.label}{row.where} {'rose' if (row.difference or 0) > 0 else 'fell'} from {was} to {now}"
 
 
+def is_sounder(measures: list[MeasureChange], key_metrics: list[str], findings: FindingChanges) -> bool:
+    """Whether the score fell as the leaks in the earlier test were put right, and none is left."""
+    main, left = _main(measures, key_metrics), [*findings.new, *findings.remaining, *findings.unresolved]
+    return bool(main and main.change == "worse" and _leak_codes(findings.resolved) and not _leak_codes(left))
+
+
+def _main(measures: list[MeasureChange], key_metrics: list[str]) -> MeasureChange | None:
+    return next((row for row in key_rows(measures, key_metrics) if row.difference is not None), None)
+
+
+def _leak_codes(findings: list[FindingChange]) -> list[str]:
+    return list(dict.fromkeys(each.code for each in findings if each.code in LEAKS and each.severity != "low"))
+
+
 @dataclass(frozen=True)
 class Case:
     """All that the conclusion weighs."""
@@ -63,18 +77,14 @@ class Case:
 
     @property
     def headline(self) -> MeasureChange | None:
-        return next((row for row in key_rows(self.measures, self.key_metrics) if row.difference is not None), None)
+        return _main(self.measures, self.key_metrics)
 
     @property
     def is_sounder(self) -> bool:
-        """Whether the score fell as the leaks in the earlier test were put right, and none is left."""
-        left = [*self.findings.new, *self.findings.remaining, *self.findings.unresolved]
-        fell = self.headline is not None and self.headline.change == "worse"
-        return fell and bool(self.leaks(self.findings.resolved)) and not self.leaks(left)
+        return is_sounder(self.measures, self.key_metrics, self.findings)
 
     def leaks(self, findings: list[FindingChange]) -> list[str]:
-        codes = dict.fromkeys(each.code for each in findings if each.code in LEAKS and each.severity != "low")
-        return [LEAKS[code].format(entities=self.entities) for code in codes]
+        return [LEAKS[code].format(entities=self.entities) for code in _leak_codes(findings)]
 
 
 def conclude(case: Case) -> Conclusion:
@@ -87,9 +97,7 @@ def _headline(case: Case) -> tuple[str, Tone]:
     """The gravest thing that is true."""
     worse, better, main = case.material("worse"), case.material("better"), case.headline
     if case.is_sounder:
-        return "the score is lower, and more credible", "bad" if case.loosened or arrivals(
-            case.findings, "high"
-        ) else "caution"
+        return "the score is lower, and more credible", "bad" if case.loosened else "caution"
     if case.leaks(arrivals(case.findings, "high")):
         return "the new results cannot be relied on", "bad"
     if worse:
@@ -134,7 +142,12 @@ def _results(case: Case) -> list[str]:
 def _credibility(case: Case) -> str:
     if case.is_sounder:
         faults = listed(case.leaks(case.findings.resolved), most=4)
-        return f"The lower score is the more credible one: the earlier one was flattered by {faults}, now put right."
+        serious = arrivals(case.findings, "high")
+        shown = (
+            f" That is put right, but {counted(len(serious), 'serious finding is', 'serious findings are')} new."
+            * bool(serious)
+        )
+        return f"The lower score is the more credible one. The earlier one was flattered by {faults}.{shown}"
     if leaks := case.leaks(case.findings.new):
         return f"The new score may be flattered by {listed(leaks, most=4)}."
     if leaks := case.leaks(case.findings.remaining):
@@ -163,6 +176,8 @@ def _goalposts(case: Case) -> str:
 
 def _caveat(case: Case) -> str:
     if not case.paired:
+        if case.is_sounder:  # other cases are part of the remedy
+            return ""
         return f"The tested {case.cases} are not shown to be the same, which may explain a difference."
     differing = [each.name for each in case.conditions if not each.same]
     return f"The {listed(differing)} changed too." if differing else ""

@@ -46,6 +46,7 @@ def conditions(old: Record, new: Record) -> list[Condition]:
 def _cases(old: Record, new: Record) -> Condition:
     was, now = (f"{record.study.sets['test'].rows:,} {record.terms.cases}" for record in (old, new))
     effect = "" if are_paired(old, new) else _why_unpaired(old, new)
+    now += ", not shown to be the same ones" * (bool(effect) and was == now)
     return Condition(name="test cases", old=was, new=now, same=not effect, effect=effect)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from auditor import wording
+from auditor.card.declarations import Assumption
 from auditor.policy.declared import EVERY_SET, lookup, undeclared
 from auditor.policy.governed import tests_of
 from auditor.record.record import Record
@@ -115,5 +116,6 @@ def assumption_tests(record: Record) -> list[list[Test]]:
     return found
 
 
-def failed_assumptions(record: Record) -> int:
-    return sum(any(test.status in ("not_met", "flagged") for test in tests) for tests in assumption_tests(record))
+def failed_assumptions(record: Record) -> list[Assumption]:
+    tested = zip(record.card.assumptions, assumption_tests(record), strict=True)
+    return [each for each, tests in tested if any(test.status in ("not_met", "flagged") for test in tests)]

@@ -10,9 +10,11 @@ from auditor.policy.declared import lookup
 from auditor.record.record import Record
 from auditor.record.rows import Measure
 from auditor.report import phrases
+from auditor.report.causes import causes
 from auditor.report.chapter import TITLES
 from auditor.report.declared import blocks
 from auditor.report.gaps import not_assessed
+from auditor.report.page_one import plan
 from auditor.report.prose import first_sentence
 from auditor.report.requirements import WORST_FIRST, Requirement, requirements
 from auditor.report.summary import conclusion
@@ -30,6 +32,7 @@ def overview(record: Record) -> dict[str, Any]:
     checks = sorted(applicable, key=lambda check: STATUSES.index(check.status))
     counts = Counter(check.status for check in checks)
     signed = record.policy.signed if record.policy else []
+    reached, leading, measures = conclusion(record), _leading(declared), key_measures(record)
     return {
         "record": record,
         "card": record.card,
@@ -40,15 +43,17 @@ def overview(record: Record) -> dict[str, Any]:
         "titles": TITLES,
         "purpose": first_sentence(record.card.purpose or ""),
         "tested_on": phrases.tested_on(record),
-        "conclusion": conclusion(record),
+        "conclusion": reached,
+        "causes": causes(record.findings),
+        "page_one": plan(record, reached, leading, measures),
         "topics": blocks(record),
         "declaration": partial(lookup, record.card),
         "signed": signed,
         "signatures": _signatures(record, signed),
         "group_ranges": _group_ranges(record),
         "requirements": declared,
-        "leading_requirements": _leading(declared),
-        "key_measures": key_measures(record),
+        "leading_requirements": leading,
+        "key_measures": measures,
         "checks_by_section": {name: rows for name in TITLES if (rows := [c for c in checks if c.section == name])},
         "checks": applicable,
         "check_counts": counts,

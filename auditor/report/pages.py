@@ -26,7 +26,7 @@ FILTERS = (
     *(wording.number, wording.exact, wording.point, wording.span, wording.estimate, wording.percent, wording.about),
     *(wording.p_value, wording.counted, wording.listed, wording.group, wording.capital, wording.decimals_of),
     *(wording.day, wording.period, wording.between, wording.spaced),
-    *(phrases.spelled, phrases.shortened, prose.markdown, prose.plain, prose.keys),
+    *(phrases.spelled, phrases.shortened, prose.markdown, prose.plain, prose.keys, prose.sentences),
 )
 
 

@@ -10,10 +10,9 @@ from auditor.report.phrases import shortened, spelled, tested_on
 from auditor.report.prose import first_sentence
 from auditor.report.requirements import Requirement, requirements
 from auditor.report.standing import standing, standing_sentence
-from auditor.report.summary import pressing, undermining
+from auditor.report.summary import OF_GROUPS, TOLD, pressing, undermining
 
 Sentences = Iterator[str]
-OF_GROUPS = ("requirement-not-met", "subgroup-gap", "subgroup-miscalibration", "baseline-wins")
 MOST_NAMED = 4
 LONGEST_QUOTE = 160
 REPRESENTATIVE = {True: "says that they", False: "says that they do not", None: "does not say whether they"}
@@ -29,8 +28,13 @@ def supported(record: Record) -> Sentences:
     yield standing_sentence(record) if stands.reading == "better" or not stands.baseline else _result(record)
     if met := _requirements(record, "met"):
         yield f"It meets the requirement{'s' * (len(met) > 1)} on {_names(met)}."
-    if found := [each.says for each in entries("strengths", Strength) if _status(record, each.check) == "passed"]:
-        yield f"The tests found {wording.listed(found)}."
+    if found := strengths(record):
+        yield found
+
+
+def strengths(record: Record) -> str:
+    found = [each.says for each in entries("strengths", Strength) if _status(record, each.check) == "passed"]
+    return f"The tests found {wording.listed(found)}." if found else ""
 
 
 def _result(record: Record) -> str:
@@ -44,8 +48,7 @@ def unsupported(record: Record) -> Sentences:
         yield standing_sentence(record)
     if failed := _requirements(record, "not_met"):
         yield f"It fails the requirement{'s' * (len(failed) > 1)} on {_names(failed)}."
-    told = ("requirement-not-met", "no-better-than-baseline")
-    findings = [finding for finding in pressing(record) if finding.code not in told]
+    findings = [finding for finding in pressing(record) if finding.code not in TOLD]
     yield from (f"{shortened(finding.title.rstrip('.'), LONGEST_QUOTE)}." for finding in findings[:MOST_NAMED])
     if more := len(findings[MOST_NAMED:]):
         yield f"And {spelled(more)} more high or medium {'finding' if more == 1 else 'findings'}."
@@ -54,14 +57,15 @@ def unsupported(record: Record) -> Sentences:
 
 
 def for_whom(record: Record) -> Sentences:
-    yield f"Cases like those of the test: {tested_on(record)}."
+    yield f"For cases like those tested: {tested_on(record)}."
     if population := record.card.context.population:
         claim = REPRESENTATIVE[record.card.validation.representative]
         named = shortened(first_sentence(population).rstrip("."), LONGEST_QUOTE)
         yield f"The card {claim} stand for its population, “{named}”."
     serious = [finding for finding in record.findings if finding.severity != "low"]  # a waiver does not change a fact
     if doubted := dict.fromkeys(wording.group(each.group) for each in serious if each.group and each.code in OF_GROUPS):
-        yield f"The overall results do not hold for {wording.listed(doubted, MOST_NAMED, last='or')}."
+        more = [wording.counted(len(doubted) - MOST_NAMED, "other group")] * (len(doubted) > MOST_NAMED)
+        yield f"The overall results do not hold for {'; nor for '.join([*doubted][:MOST_NAMED] + more)}."
     gaps = record.sections.subgroups.gaps
     if record.sections.subgroups.by_group is None:
         yield "No declared groups were compared, so any one group may be served worse."
@@ -77,7 +81,7 @@ def conditions(record: Record) -> Sentences:
         held.append(f"the threshold is {wording.exact(study.threshold)}{' (assumed)' * study.threshold_assumed}")
     if (prevalence := record.measure("prevalence")) and prevalence.value is not None and test.events is not None:
         held.append(f"about {wording.percent(prevalence.value)} of cases are positive")
-    failed = failed_assumptions(record)
+    failed = len(failed_assumptions(record))
     if len(record.card.assumptions) > failed:
         held.append(f"the {'other ' * bool(failed)}declared assumptions hold")
     yield f"Any result here holds only while {wording.listed(held)}."
@@ -85,12 +89,13 @@ def conditions(record: Record) -> Sentences:
         yield wording.capital(
             f"{spelled(failed)} of the declared assumptions already {'fails' if failed == 1 else 'fail'}."
         )
-    beyond = {"time-overlap": "a later period", "entity-overlap": f"new {record.terms.entities}"}
+    entities = record.terms.entities.replace("entities", "people or things")  # the word for want of a better
+    beyond = {"time-overlap": "a later period", "entity-overlap": f"new {entities}"}
     applicable = {check.code for check in record.checks if check.applies}
     if shown := [words for code, words in beyond.items() if _status(record, code) == "passed"]:
         yield f"The test was on {wording.listed(shown)}."
     if unshown := [words for code, words in beyond.items() if code in applicable and words not in shown]:
-        yield f"Nothing is shown for {wording.listed(unshown, last='or')}."
+        yield f"Nothing is shown for {', or for '.join(unshown)}."
     if record.sections.decisions.uplift is None:
         claim = "The card calls the output causal, but nothing" if record.card.context.output == "causal" else "Nothing"
         yield f"{claim} here shows that acting on the output changes an outcome."

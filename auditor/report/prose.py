@@ -23,7 +23,8 @@ def markdown(text: str) -> Markup:
 
 def keys(text: str) -> Markup:
     """The audit's own sentences, which are plain text but for a `card.key` here and there."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+    curled = re.sub(r"\b(card|model|group|feature|developers|output|scenario)'", r"\1’", text)
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(curled))))
 
 
 def plain(text: str) -> str:
@@ -53,5 +54,9 @@ def printable(markup: str) -> str:
     return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]", " ", markup)
 
 
+def sentences(text: str) -> list[str]:
+    return re.split(r"(?<=[^.\s]{2}[.!?])\s+(?=[A-Z])", text)
+
+
 def first_sentence(text: str) -> str:
-    return re.split(r"(?<=[^.\s]{2}[.!?])\s+(?=[A-Z])", plain(text), maxsplit=1)[0]
+    return sentences(plain(text))[0]

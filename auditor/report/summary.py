@@ -7,14 +7,25 @@ from typing import Literal
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections import SECTIONS
+from auditor.report.causes import causes
 from auditor.report.chapter import TITLES
 from auditor.report.phrases import shortened, spelled
 from auditor.report.requirements import requirements
 from auditor.report.standing import standing_sentence
-from auditor.wording import capital, listed
+from auditor.wording import capital, group, listed
 
 Tone = Literal["bad", "caution", "good"]
-LONGEST_QUOTE = 120
+LONGEST_TITLE = 120
+MOST_GROUPS = 2
+OF_GROUPS = ("requirement-not-met", "subgroup-gap", "subgroup-miscalibration", "baseline-wins")
+TOLD = ("no-better-than-baseline", "requirement-not-met")  # the result and the headline have already said these
+# What a reader would take to have been looked for, with the checks that look.
+EXPECTED = {
+    "leaks": ("duplicate-rows", "entity-overlap", "target-leakage", "trained-on-test"),
+    "gaps between groups": ("subgroup-gap",),
+    "failures on faulty inputs": ("fails-on-input",),
+    "drift": ("covariate-shift", "prevalence-shift", "performance-change"),
+}
 
 
 @dataclass(frozen=True)
@@ -31,7 +42,8 @@ class Conclusion:
 def conclusion(record: Record) -> Conclusion:
     verdicts = Counter(requirement.status for requirement in requirements(record))
     headline, tone = _headline(record, verdicts)
-    sentences = (_result(record), _concern(record, verdicts, headline), _waivers(record), _scope(record))
+    concern = _concern(record, verdicts, headline)
+    sentences = (_result(record), _calibration(record), concern, _waivers(record), _scope(record))
     return Conclusion(capital(headline), tone, tuple(filter(None, sentences)))
 
 
@@ -66,13 +78,11 @@ def _headline(record: Record, verdicts: Counter) -> tuple[str, Tone]:
         return _of_requirements(verdicts, "inconclusive", "not yet shown to be met"), "caution"
     if _skipped(record):
         return f"a partial audit, which found no serious fault{waived}", "caution"
-    if 2 * _unsettled(record) > sum(check.applies for check in record.checks):
-        return f"no serious fault was found{waived}, but most checks could not be made", "caution"
-    if waived:
-        return f"no serious fault was found{waived}", "good"
-    if verdicts:
-        return _of_requirements(verdicts, "met", "met"), "good"
-    return "the checks that could be made found no serious fault", "good"
+    is_thin = 2 * _unsettled(record) > sum(check.applies for check in record.checks)
+    tone: Tone = "caution" if is_thin else "good"
+    if verdicts and not waived:
+        return _of_requirements(verdicts, "met", "met"), tone
+    return f"no serious fault was found{waived or ' in what could be checked' * bool(_unsettled(record))}", tone
 
 
 def _of_requirements(verdicts: Counter, verdict: str, state: str) -> str:
@@ -93,13 +103,17 @@ def _result(record: Record) -> str:
     return sentence or "The model’s overall performance was not measured."
 
 
+def _calibration(record: Record) -> str:
+    passed = any(check.code == "miscalibration" and check.status == "passed" for check in record.checks)
+    return "Overall, its probabilities match what happened." * (passed and not undermining(record))
+
+
 def _concern(record: Record, verdicts: Counter, headline: str) -> str:
     if faults := undermining(record):
         unmet = f" {capital(_of_requirements(verdicts, 'not_met', 'not met'))}." if verdicts["not_met"] else ""
-        return f"But the test itself is at fault, and should be put right and repeated: {_quoted(faults)}.{unmet}"
-    if findings := pressing(record):  # the headline has already told of requirements
-        findings.sort(key=lambda finding: finding.code == "requirement-not-met")
-        return f"To settle before relying on it: {_quoted(findings)}."
+        return f"But the test is at fault. {_stated(faults[0])} Put the test right and repeat it.{unmet}"
+    if findings := pressing(record):
+        return _to_settle(findings)
     if verdicts["inconclusive"] and "requirement" not in headline:
         return capital(_of_requirements(verdicts, "inconclusive", "not yet shown to be met."))
     if verdicts or not record.study.sets["test"].has_outcomes:
@@ -112,10 +126,22 @@ def _waivers(record: Record) -> str:
     return f"The policy waives {spelled(count)} {'finding' if count == 1 else 'findings'}." if count else ""
 
 
-def _quoted(findings: list[Finding]) -> str:
-    others = len(findings) - 1
-    more = f", and {spelled(others)} more {'finding' if others == 1 else 'findings'}" if others else ""
-    return f"“{shortened(findings[0].title.rstrip('.'), LONGEST_QUOTE)}”{more}"
+def _to_settle(findings: list[Finding]) -> str:
+    """For whom the model fails, and then the gravest other matter."""
+    of_groups = [each for each in findings if each.severity == "high" and each.group and each.code in OF_GROUPS]
+    doubted = list(dict.fromkeys(group(each.group) for each in of_groups))
+    leads = [cause.lead for cause in causes(findings) if group(cause.lead.group) not in doubted]
+    untold = [_stated(each) for each in leads if each.code not in TOLD][:1]
+    if not doubted:
+        return " ".join([*untold, f"Settle {'these matters' if leads[1:] else 'this'} before relying on the model."])
+    whom = "; ".join(shortened(each, LONGEST_TITLE) for each in doubted[:MOST_GROUPS])
+    groups = f"{spelled(len(doubted))} {'groups' if doubted[1:] else 'group'}"
+    groups += ", such as" if doubted[MOST_GROUPS:] else ":"
+    return " ".join([f"It should not be relied on for {groups} {whom}.", *untold])
+
+
+def _stated(finding: Finding) -> str:
+    return f"{shortened(finding.title.rstrip('.'), LONGEST_TITLE)}."
 
 
 def _skipped(record: Record) -> list[str]:
@@ -138,6 +164,7 @@ def _scope(record: Record) -> str:
         gaps.append(f"it covers only {named(run)}" if 0 < len(run) < len(skipped) else f"it left out {named(skipped)}")
     if gaps:
         return f"This audit is partial: {', and '.join(gaps)}."
-    if open_checks := _unsettled(record):
-        return f"Of {sum(check.applies for check in record.checks)} checks, {open_checks} could not be made or settled."
-    return ""
+    unmade = {check.code for check in record.checks if check.status == "not_assessed"}
+    applicable = {check.code for check in record.checks if check.applies}
+    unseen = [what for what, codes in EXPECTED.items() if (own := applicable & {*codes}) and own <= unmade]
+    return f"For lack of input, it was not checked for {listed(unseen, last='or')}." if unseen else ""

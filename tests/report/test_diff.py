@@ -79,3 +79,15 @@ def test_the_dossiers_chapter_is_drawn_from_the_stored_record():
 def test_prose_is_compared_word_by_word():
     change = KeyChange(key="purpose", old="Ranks all adults for a call.", new="Ranks some adults for a call.")
     assert pieces(change) == [("same", "Ranks"), ("removed", "all"), ("added", "some"), ("same", "adults for a call.")]
+
+
+def test_a_fall_from_a_leaky_score_is_not_called_worse():
+    def audit(value, status, findings):
+        rows = [measure("roc_auc", value), measure("roc_auc", 2 * value - 1, scenario="Noise")]
+        return record(measures=rows, checks=[check("late-feature", status=status)], findings=findings)
+
+    honest = audit(0.7, "passed", [])
+    for old, is_sounder in (audit(0.9, "flagged", [finding("late-feature")]), True), (audit(0.9, "passed", []), False):
+        for page in render_diff(compare([old, honest]), ["html", "md"]).files.values():
+            told = [words in page for words in (b"Was flattered", b"Materially worse", b"Noise")]
+            assert told == [is_sounder, not is_sounder, not is_sounder]

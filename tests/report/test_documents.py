@@ -103,7 +103,7 @@ def test_a_real_audit_has_its_chapters_and_whole_links(task):
     rendered = render(audit.record, ["html"])
     html = rendered.files["dossier.html"].decode()
     ids = re.findall(r' id="([^"]+)"', html)
-    assert not rendered.problems and {"data", "performance", "figure-2"} <= set(ids)
+    assert not rendered.problems and {"data", "performance", "figure-1"} <= set(ids)
     assert len(ids) == len(set(ids)) and set(re.findall(r'href="#([^"]+)"', html)) <= set(ids)
     assert ("so a threshold of 0.5 was assumed" in html) == (task == "binary")
     assert ("(majority rule: " in html) == (task != "regression")
@@ -121,7 +121,7 @@ def test_findings_appear_without_their_chapter():
 def test_a_finding_links_to_the_related_one_about_its_own_group():
     gaps = [finding("gap", group={"ward": ward}) for ward in "ab"]
     html = dossier(record(findings=[*gaps, finding("unmet", group={"ward": "b"}, related=["gap"])]))
-    assert "finding 2 (gap)" in html and "finding 1 (gap)" not in html
+    assert ">finding 2</a>" in html and ">finding 1</a>" not in html
 
 
 def test_a_changed_limit_is_shown():

@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+from auditor.report.causes import causes
+from auditor.report.overview import overview
 from auditor.report.requirements import requirements
 from auditor.report.summary import conclusion
 from tests.report.records import check, finding, record, requirement
@@ -23,8 +25,8 @@ LEAK = {"checks": [check("leak")], "findings": [finding("leak")]}
         ({"findings": [finding("gap", "medium")]}, "One finding calls for action", "caution"),
         ({"requirements": MET, "checks": [check("leak", status="error")]}, "incomplete", "caution"),
         ({"requirements": MET, "run": ["performance"]}, "partial audit", "caution"),
-        ({"checks": [check("leak", status="not_assessed")]}, "most checks could not be made", "caution"),
-        ({"checks": [check("leak", status="not_assessed", applies=False)]}, "no serious fault", "good"),
+        ({"checks": [check("leak", status="not_assessed")]}, "in what could be checked", "caution"),
+        ({"checks": [check("leak", status="not_assessed", applies=False)]}, "No serious fault", "good"),
         ({"study": NO_OUTCOMES}, "no outcomes", "caution"),
     ],
 )
@@ -54,3 +56,33 @@ def test_a_requirement_by_group_shows_its_worst():
 def test_the_summary_loads_no_renderer():
     code = "import sys, auditor.report.summary; sys.exit(bool({'jinja2', 'matplotlib', 'weasyprint'} & {*sys.modules}))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def gap(code, ward, **keys):
+    return finding(code, group={"ward": ward}, related=["subgroup-gap", "requirement-not-met"], **keys)
+
+
+def test_findings_of_one_cause_are_told_once_and_a_failed_requirement_does_not_lead():
+    found = [gap("requirement-not-met", "a"), gap("subgroup-gap", "a"), gap("subgroup-gap", "b"), finding("other")]
+    told = [(each.number, len(each.others)) for each in causes(record(findings=found).findings)]
+    assert told == [(2, 1), (3, 0), (4, 0)]
+
+
+def test_the_conclusion_says_for_whom_the_model_fails():
+    text = conclusion(record(findings=[gap("subgroup-gap", "a"), finding("other", "medium")])).text
+    assert text.endswith("It should not be relied on for one group: ward “a”. Title of other.")
+    assert "not be relied on" not in conclusion(record(findings=[gap("subgroup-gap", "a", severity="medium")])).text
+
+
+def test_the_conclusion_names_what_was_not_looked_for():
+    checks = [check("target-leakage", status="not_assessed"), check("subgroup-gap", "subgroups", "not_assessed")]
+    assert conclusion(record(checks=checks)).text.endswith("not checked for leaks or gaps between groups.")
+    one_made = [*checks, check("duplicate-rows", status="passed")]
+    assert conclusion(record(checks=one_made)).text.endswith("not checked for gaps between groups.")
+
+
+def test_page_one_shows_what_was_seen_and_counts_what_it_leaves_out():
+    audited = record(findings=[finding(f"code{n}") for n in range(9)])
+    page = overview(audited)["page_one"]
+    assert (page.entries[0].seen.text, page.entries[0].advice.text) == ("What was seen.", "What to do about it.")
+    assert [each.cause.lead for each in page.entries] + page.left_out == audited.findings and page.left_out

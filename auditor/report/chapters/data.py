@@ -10,6 +10,7 @@ from auditor.wording import capital, counted, listed, number, percent, period
 
 MOST_GAPS_DRAWN = 8
 COMMONEST_SHOWN = 3
+NOTABLE_SPREAD = 0.02  # between the shares of blanks
 
 
 def compose(record: Record) -> Chapter | None:
@@ -17,7 +18,7 @@ def compose(record: Record) -> Chapter | None:
         return None
     profiles = record.sections.data.profiles
     columns = profiles.columns if profiles else []
-    used = [column for column in columns if column.roles]
+    used = [column for column in columns if column.roles and not _is_derived(record, column)]
     sets = record.study.sets
     return Chapter(
         heading=_heading(record),
@@ -30,6 +31,11 @@ def compose(record: Record) -> Chapter | None:
             "unused": [column.name for column in columns if not column.roles],
         },
     )
+
+
+def _is_derived(record: Record, column: ColumnProfile) -> bool:
+    """A forecast adds segments of its own, such as the horizon. They are not the user's data."""
+    return column.roles == ["segment"] and column.name not in record.card.columns.segments
 
 
 def _tested(columns: list[ColumnProfile]) -> list[ColumnProfile]:
@@ -45,20 +51,25 @@ def _heading(record: Record) -> str:
 
 
 def _sizes(record: Record) -> str:
-    test, train, terms = record.study.sets["test"], record.study.sets.get("train"), record.terms
+    sets, terms = record.study.sets, record.terms
+    test = sets["test"]
     facts = [
         f"come from {test.entities:,} {terms.entities}" if test.entities else "",
         f"cover {period(test.period)}" if test.period else "",
-        f"had the outcome in {percent(test.events / test.rows)} of rows" if test.events is not None else "",
     ]
-    tested = f"The tested {terms.cases} {listed(filter(None, facts))}. " if any(facts) else ""
-    return tested + (f"The training set holds {train.rows:,}." if train else "No training data was given.")
+    sentences = [
+        f"They {listed(filter(None, facts))}." * any(facts),
+        f"The outcome occurred in {percent(test.events / test.rows)} of them." if test.events is not None else "",
+        f"They were read from {test.source}." * (len(sets) == 1),
+        "No training data was given." * ("train" not in sets),
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _exclusions(test: SetFacts) -> str:
     if not (lost := test.rows_read - test.rows):
         return "No test row was excluded."
-    return f"Of the {test.rows_read:,} test rows that were read, {lost:,} had to be excluded."
+    return f"Of the {test.rows_read:,} test rows that were read, {lost:,} {'was' if lost == 1 else 'were'} excluded."
 
 
 def _blank_share(record: Record, column: ColumnProfile, role: str) -> float:
@@ -68,10 +79,10 @@ def _blank_share(record: Record, column: ColumnProfile, role: str) -> float:
 def _gaps(record: Record, columns: list[ColumnProfile]) -> str:
     gappy = [column for column in _tested(columns) if column.sets["test"].missing]
     if not gappy:
-        return "None of the test columns in use has gaps." if columns else ""
+        return "No test column that is used has blanks." if columns else ""
     worst = max(gappy, key=lambda column: column.sets["test"].missing)
     share = f"“{worst.name}” is blank in {percent(_blank_share(record, worst, 'test'))} of test rows"
-    return f"{capital(spelled(len(gappy)))} columns have gaps; {share}." if len(gappy) > 1 else f"{share}."
+    return f"{capital(spelled(len(gappy)))} columns have blanks; {share}." if len(gappy) > 1 else f"The column {share}."
 
 
 def _gaps_figure(record: Record, columns: list[ColumnProfile]) -> Figure | None:
@@ -80,14 +91,17 @@ def _gaps_figure(record: Record, columns: list[ColumnProfile]) -> Figure | None:
 
     gappy = sorted(filter(worst, columns), key=worst, reverse=True)
     shown, roles = gappy[:MOST_GAPS_DRAWN], list(record.study.sets)
-    if len(shown) * len(roles) < 2:  # the lead has said it
-        return None
     shares = [[_blank_share(record, one, role) if role in one.sets else None for role in roles] for one in shown]
+    known = [share for row in shares for share in row if share is not None]
+    if max(known, default=0) - min(known, default=0) < NOTABLE_SPREAD:  # the lead has said it
+        return None
+    uncounted = " Excluded rows are not counted, though the drift chapter compares those that await an outcome."
+    uncounted *= bool(record.sections.drift.pending)
     texts = [["absent" if share is None else percent(share) for share in row] for row in shares]
     capped = f" These are the {MOST_GAPS_DRAWN} emptiest of {len(gappy)}." * (len(gappy) > MOST_GAPS_DRAWN)
     return Figure(
         Heatmap([column.name for column in shown], [SETS[role] for role in roles], shares, texts),
-        f"Gaps: the share of rows in which each column is blank. A row with a blank input is kept.{capped}",
+        f"The share of rows in which each column is blank. A row with a blank input is kept.{uncounted}{capped}",
         f"A grid of the share of blank rows. The emptiest column is {gappy[0].name}, at {percent(worst(gappy[0]))}.",
     )
 

@@ -22,6 +22,7 @@ from auditor.report.phrases import level, shortened
 
 MOST_FEATURES, MOST_SETS, MOST_EFFECTS, MOST_CONTRIBUTIONS = 8, 2, 3, 5
 NOTABLE_INTERACTION = 0.01
+LONGEST_NOTE = 22
 FAITHFUL = 0.7
 AGREES = 0.8
 
@@ -55,7 +56,7 @@ def _lead(record: Record, importance: Importance, clear: list[Reliance]) -> str:
     unit = "" if importance.metric else " standard deviations"
     return (
         f"Shuffling {first.name} among {first.rows:,} {record.terms.cases} {effect} by "
-        f"{wording.estimate(first.loss)}{unit}. Such a loss is clear for {len(clear):,} of "
+        f"{wording.estimate(first.loss)}{unit}. The model clearly relies on {len(clear):,} of its "
         f"{wording.counted(len(importance.features), 'feature')}. None of this is causal: it describes the model, and "
         "changing a feature in the world need not change the outcome."
     )
@@ -101,7 +102,7 @@ def _effects(record: Record) -> Figure | None:
     ]
     panels = [_panel(each, each is first_curve, y) for each, y in zip(shown, axes, strict=True)]
     return Figure(
-        XY(panels, height=120),
+        XY(panels, height=105),
         f"Average: the mean output if all of {found.rows:,} {record.terms.cases} had that value (partial dependence). "
         f"Local: built only from {record.terms.cases} near each value (accumulated local effects), which is safer "
         "where features are correlated. The strip shows where the data lies; grey points border on sparse data.",
@@ -154,10 +155,13 @@ def _expectations(record: Record) -> list[str]:
 def _tree(record: Record) -> str | None:
     if not (tree := record.sections.explanations.surrogate) or len(tree.leaves) < 2 or tree.fidelity.value is None:
         return None
+    low, high = tree.fidelity.low, tree.fidelity.high
+    ends = "" if low is None else f" ({wording.percent(low)} to {wording.percent(high)})"
     verdict = "a fair summary" if tree.fidelity.value >= FAITHFUL else "only a rough sketch"
     return (
-        f"A tree three questions deep reproduces {wording.estimate(tree.fidelity)} of the variance of the output on "
-        f"{tree.held_rows:,} {record.terms.cases} that it did not see, so it is {verdict} of the model."
+        f"The simple rules below, a tree three questions deep, "
+        f"reproduce {wording.percent(tree.fidelity.value)}{ends} of the variation in the output on "
+        f"{tree.held_rows:,} {record.terms.cases} that they were not fitted to, so they are {verdict} of the model."
     )
 
 
@@ -166,13 +170,26 @@ def _profiles(local: Local | None) -> Figure | None:
         return None
     by_name = [{each.name: each for each in profile.contributions} for profile in local.profiles]
     names = sorted(by_name[0], key=lambda name: -sum(abs(own[name].shapley.value or 0) for own in by_name))
+    values = {
+        name: " / ".join(shortened(own[name].value, 24) for own in by_name if own[name].value)
+        for name in names[:MOST_CONTRIBUTIONS]
+    }
+    long = "".join(f" For {name} they are {text}." for name, text in values.items() if len(text) > LONGEST_NOTE)
+    ends = [
+        end or 0
+        for own in by_name
+        for name in values
+        for end in (own[name].shapley.value, own[name].shapley.low, own[name].shapley.high)
+    ]
+    margin = (max(ends) - min(ends)) / 10
+    axis = Axis(limits=(min(*ends, 0) - margin, max(*ends, 0) + margin)) if margin else Axis()  # one scale for all
     rows = [
         ForestRow(
             shortened(name, 26),
             [own[name].shapley for own in by_name],
-            " / ".join(shortened(own[name].value, 10) for own in by_name if own[name].value),
+            values[name] * (len(values[name]) <= LONGEST_NOTE),
         )
-        for name in names[:MOST_CONTRIBUTIONS]
+        for name in values
     ]
     first = local.profiles[0]
     same_output = len({each.output_label for each in local.profiles}) == 1
@@ -180,10 +197,14 @@ def _profiles(local: Local | None) -> Figure | None:
     return Figure(
         Forest(
             rows,
-            [ForestPanel(f"{shortened(each.name, 22)}: {wording.number(each.output)}", 0) for each in local.profiles],
+            [
+                ForestPanel(f"{shortened(each.name, 22)}: {wording.number(each.output)}", 0, axis)
+                for each in local.profiles
+            ],
         ),
         f"How far each feature moves {what} the mean of a background of {local.background_rows:,} test cases "
-        f"({'exact' if local.exact else 'sampled'} Shapley values). Beside a feature are its values in the profiles. "
+        f"({'exact' if local.exact else 'sampled'} Shapley values). "
+        f"Beside a feature are its values in the profiles.{long} "
         "A profile holds the medians of many like cases, and describes nobody.",
         "Shapley values of the leading features for typical profiles.",
     )
@@ -212,10 +233,15 @@ def _steadiness(found: Explanations, importance: Importance) -> str | None:
     if not (known := {name: value for name, value in correlations.items() if value is not None}):
         return None
     verdict = "The methods agree and repeat well" if min(known.values()) >= AGREES else "Read the details with care"
-    listed = "; ".join(f"{name}, {wording.number(value, 2)}" for name, value in known.items())
+    weakest = min(known, key=known.__getitem__)
     leads = (
-        f" {importance.features[0].name} leads in {wording.percent(importance.stays_first)} of resampled test sets."
+        f" The feature {importance.features[0].name} leads in "
+        f"{wording.percent(importance.stays_first)} of resampled test sets."
         if importance.stays_first is not None
         else ""
     )
-    return f"{verdict}. Correlations, where 1 is full agreement: {listed}.{leads}"
+    return (
+        f"{verdict}: in {wording.counted(len(known), 'comparison')} of methods, samples and seeds, "
+        f"the lowest correlation "
+        f"was {wording.number(known[weakest], 2)} ({weakest}), where 1 is full agreement.{leads}"
+    )

@@ -1,5 +1,6 @@
 """The stress tests: what each scenario costs, and what is done about it."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from auditor import wording
@@ -8,10 +9,12 @@ from auditor.record.record import Record
 from auditor.record.sections.stress import Level, Outcome, Scenarios, Shift
 from auditor.report.chapter import Chapter
 from auditor.report.charts import Axis, Figure, Forest, ForestPanel, ForestRow, Heading
-from auditor.report.phrases import level, shortened
+from auditor.report.phrases import level, shortened, spelled
 
 MOST_DECLARED = 6
-MOST_DETAILED = 5
+MOST_DETAILED = 4
+NEARLY_ALL = 0.99
+NOTHING = 5e-5  # a change, as a share of the measure, that is only rounding
 MUCH_LESS_SURE = 0.1
 
 
@@ -72,6 +75,7 @@ def _from_to(record: Record, shift: Shift) -> str:
     start, change = shift.before or 0, shift.change.value or 0
     decimals = wording.decimals_of(shift.change)
     decimals = 2 if abs(start) <= 1 and abs(change) >= 0.02 else decimals
+    decimals = 0 if min(abs(start), 10 * abs(change)) >= 20 else decimals
     before, after = (wording.number(value, decimals) for value in (start, start + change))
     return f"{record.label(shift.metric)} from {before} to {after}"
 
@@ -93,9 +97,14 @@ def _lead(record: Record, found: Scenarios, worst: Outcome | None) -> str:
         f"all {rows:,} test {cases}" if found.rows >= rows else f"a random {found.rows:,} of the {rows:,} test {cases}"
     )
     own = sum(each.declared for each in found.outcomes)
-    text = f"{wording.counted(len(found.outcomes), 'scenario')}{f', {own} of them from the card,' * (own > 0)} "
-    text += f"{'was' if len(found.outcomes) == 1 else 'were'} tried on {sample}."
-    if worst and (last := _last(worst)) and (shift := _telling(record, worst)):
+    text = f"The audit tried {wording.counted(len(found.outcomes), 'scenario')}"
+    text += f"{f', {spelled(own)} of them from the card,' * (own > 0)} on {sample}."
+    if (
+        worst
+        and (last := _last(worst))
+        and (shift := _telling(record, worst))
+        and abs(shift.change.value or 0) > NOTHING * abs(shift.before or 0)
+    ):
         flips = f", and reverses {wording.percent(last.flipped.value)} of the decisions" if last.flipped else ""
         where = f" in {wording.listed(worst.features)}" * (0 < len(worst.features) <= 3)
         text += f" At {last.label}, “{worst.name}”{where} changes {record.label(shift.metric)} by "
@@ -111,6 +120,7 @@ def _losses(record: Record, found: Scenarios) -> Figure | None:
     others = [name for name in record.study.key_metrics if name not in (metric, "accuracy")]
     metrics = list(dict.fromkeys(metrics if len(metrics) > 1 else [metric, *others[:1]]))
     has_flips = any(last.flipped for _, last in measured)
+    has_sd = any("SD" in last.label for _, last in measured)
     flagged = {each.about for each in record.findings if each.code == "scenario-loss"}
 
     def row(outcome: Outcome, last: Level) -> ForestRow:
@@ -128,8 +138,8 @@ def _losses(record: Record, found: Scenarios) -> Figure | None:
     return Figure(
         Forest(rows, panels),
         f"The change in each measure at a scenario's largest magnitude, against the same {record.terms.cases} "
-        f"unchanged, with {level(record)} intervals. SD: a feature's standard deviation. The smaller magnitudes are "
-        "in audit.json.",
+        f"unchanged, with {level(record)} intervals.{' A diamond marks a scenario with a finding.' * bool(flagged)}"
+        f"{' SD is a feature’s standard deviation.' * has_sd} The smaller magnitudes are in audit.json.",
         f"The change in {record.label(metric)} under each of {len(measured)} stress scenarios.",
     )
 
@@ -143,14 +153,26 @@ def _detail(record: Record, outcome: Outcome) -> Detail:
     if outcome.group:
         who.append(f"{'Group' if outcome.kind in REWEIGHTING else 'Only'}: {wording.group(outcome.group)}.")
     if last and last.affected is not None:
-        who.append(f"{wording.capital(wording.percent(last.affected))} of {record.terms.cases} change.")
-    if (hit := outcome.worst_hit) and (shift := _shift(hit.shifts, _metric(record))):
+        share = (
+            "nearly all"
+            if NEARLY_ALL < last.affected < 1
+            else "all"
+            if last.affected == 1
+            else f"{wording.percent(last.affected)} of"
+        )
+        who.append(f"It touches {share} {record.terms.cases}.")
+    hit = outcome.worst_hit
+    if (
+        hit
+        and (shift := _shift(hit.shifts, _metric(record)))
+        and not (shift.change.low or 0) <= 0 <= (shift.change.high or 0)
+    ):
         name = "There" if outcome.group else f"Worst hit: {wording.group(hit.group)},"
         who.append(f"{name} {_from_to(record, shift)}.")
-    crossed = [
-        f"{'Misses the' if each.requirement is not None else 'No better than'} {each.what} at {each.level}."
-        for each in outcome.crossings
-    ]
+    by_level: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for each in outcome.crossings:
+        by_level["Misses the" if each.requirement is not None else "No better than", each.level].append(each.what)
+    crossed = [f"{verb} {wording.listed(whats)} at {size}." for (verb, size), whats in by_level.items()]
     return Detail(
         outcome, f"{outcome.perturbation}{named}", " ".join(who), " ".join(crossed[:3]) or "No limit is crossed."
     )
@@ -160,10 +182,11 @@ def _manipulation(record: Record, found: Scenarios) -> list[str]:
     outcome = next((each for each in found.outcomes if each.kind == "manipulation"), None)
     if not outcome or not (levels := [each for each in outcome.levels if each.succeeded is not None]):
         return []
-    assumed = "" if outcome.declared or record.card.stress.controlled else ", which the card does not say they control"
+    is_declared = outcome.declared or record.card.stress.controlled
+    assumed = "" if is_declared else " The card does not say whether anyone can change them (`stress.controlled`)."
     shares = wording.listed(f"{wording.percent(each.succeeded)} within {each.label}" for each in levels)
     features = wording.listed(outcome.features, 4, "or")
-    return [f"Subjects who change {features}{assumed}{',' * bool(assumed)} can flip their decision: {shares}."]
+    return [f"Of those who try to reverse their decision by changing {features}, these succeed: {shares}.{assumed}"]
 
 
 def _unfamiliar(found: Scenarios) -> list[str]:
@@ -172,7 +195,7 @@ def _unfamiliar(found: Scenarios) -> list[str]:
         return []
     verdict = "stays confident" if last.confidence >= found.confidence - MUCH_LESS_SURE else "grows less sure"
     return [
-        f"On cases moved {last.label} outwards, the model {verdict}: it gives its likeliest class "
+        f"On made-up cases {last.label} beyond the real ones, the model {verdict}: it gives its likeliest class "
         f"{wording.percent(last.confidence)} on average, against {wording.percent(found.confidence)} on real ones."
     ]
 
@@ -182,11 +205,12 @@ def _inputs(record: Record) -> list[str]:
     if tried := stress.failures:
         failing = wording.listed(dict.fromkeys(name for each in tried.breakdowns for name in each.columns), 4)
         unseen = f", and an unseen category in {tried.unseen:,}" * (tried.unseen > 0)
-        result = f"Inputs in {failing} made the model fail" if failing else "The model always answered"
+        result = f"The model failed on some values of {failing}" if failing else "The model always answered"
         notes.append(f"A blank was tried in {wording.counted(tried.blanked, 'feature')}{unseen}. {result}.")
     if (noise := stress.noise) and noise.features and (shift := noise.features[0].shift):
         notes.append(
-            f"Of {wording.counted(noise.screened, 'number')}, noise of {wording.exact(noise.size or 0)} SD moves the "
+            f"Slight noise ({wording.exact(noise.size or 0)} SD) was added to "
+            f"{wording.counted(noise.screened, 'feature')} in turn. It moves the "
             f"output most in {noise.features[0].name}, where it changes {record.label(shift.metric)} by "
             f"{wording.estimate(shift.change, signed=True)}."
         )

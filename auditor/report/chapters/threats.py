@@ -8,6 +8,7 @@ from auditor.record.rows import Finding
 from auditor.report.chapter import Chapter
 from auditor.report.maps import ThreatMap, entries
 from auditor.report.phrases import spelled
+from auditor.report.prose import sentences
 from auditor.report.support import MADE, Support, support
 
 SERIOUS = ("high", "medium")
@@ -26,7 +27,7 @@ class Row:
     @property
     def proposal(self) -> str:
         """The first thing that the gravest finding advises."""
-        return self.gravest[1].advice.partition(". ")[0].rstrip(".") + "." if self.gravest else ""
+        return sentences(self.gravest[1].advice)[0] if self.gravest else ""
 
 
 def register(record: Record) -> list[Row]:
@@ -55,13 +56,16 @@ def compose(record: Record) -> Chapter:
     rows = register(record)
     serious = [row.threat.name.lower() for row in rows if row.risk in SERIOUS]
     unknown = [row.threat.name.lower() for row in rows if row.risk == "unknown"]
-    if len(serious) > 2:
-        heading = f"{spelled(len(serious))} threats to validity are borne out"
-    elif serious:
-        heading = f"{wording.listed(serious)} {'threaten' if serious[1:] else 'threatens'} the results"
+    if serious:
+        heading = (
+            f"{spelled(len(serious))} {'threats to validity are' if serious[1:] else 'threat to validity is'} borne out"
+        )
+        heading += f": {wording.listed(serious)}" * (len(serious) < 3)
     else:
-        heading = "no open finding bears out a serious threat"
-    lead = f"The register covers {len(rows)} ways in which a result can mislead. "
-    lead += f"The evidence points to {wording.listed(serious, most=len(rows))}. " if len(serious) > 2 else ""
-    lead += f"Nothing here measures {wording.listed(unknown, last='or')}."
+        heading = "no serious threat is borne out" + f", but {spelled(len(unknown))} were not assessed" * (
+            2 * len(unknown) > len(rows)
+        )
+    lead = f"The register covers {len(rows)} ways in which a result can mislead."
+    lead += f" The evidence points to {wording.listed(serious, most=len(rows))}." * (len(serious) > 2)
+    lead += f" The audit could not assess {wording.listed(unknown, last='or')}." * bool(unknown)
     return Chapter(wording.capital(heading), lead, values={"rows": rows})

@@ -40,8 +40,9 @@ def _page(changes: Changes, jinja: SandboxedEnvironment) -> str:
         curves_figure=figures.curves_figure(changes),
         history_figure=figures.history_figure(changes),
         history_names=history_names(changes.history.versions) if changes.history else [],
-        facts=values.facts(changes.facts),
-        notable=values.notable(changes.sections),
+        facts=values.facts(changes.facts, changes.terms),
+        other_results=values.by_chapter(changes.sections),
+        key_names=values.key_names,
         shown=values.shown,
         pieces=values.pieces,
     )

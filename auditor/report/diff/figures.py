@@ -6,12 +6,13 @@ from collections.abc import Callable
 from auditor.record.changes import Changes, CurveChange, MeasureChange, leading
 from auditor.record.rows import MODEL
 from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Heading, Line, Panel, Points
-from auditor.report.diff.outline import history_names
-from auditor.wording import capital, group, listed
+from auditor.report.diff.outline import history_names, was_flattered
+from auditor.wording import capital, group, listed, spaced
 
 MOST_PANELS = 3
 MOST_ROWS = 24
-MOST_CURVES = 9
+MOST_SCENARIOS = 12
+MOST_CURVES = 6
 MOST_TRENDS = 6
 
 Place = tuple[str, str]  # a row's heading and label
@@ -19,24 +20,35 @@ Place = tuple[str, str]  # a row's heading and label
 
 def groups_figure(changes: Changes) -> Figure | None:
     def place(row: MeasureChange) -> Place:
-        return (listed(row.group), ", ".join(row.group.values())) if row.group else ("", f"All {changes.terms.cases}")
+        return (
+            (listed(map(spaced, row.group)), ", ".join(row.group.values()))
+            if row.group
+            else ("", f"All {changes.terms.cases}")
+        )
 
     def is_shown(row: MeasureChange) -> bool:
         return row.scenario is None and (len(row.group) < 2 or row.where in material)
 
-    material = {row.where for row in changes.measures if row.material}
-    return _forest(changes, [row for row in changes.measures if is_shown(row)], place, "group")
+    rows = changes.measures
+    if was_flattered(changes):  # only a group that fell further than the whole has lost
+        lost = [row for row in leading(rows, changes.key_metrics, "worse") if row.group]
+        rows = [row if row in lost else row.model_copy(update={"material": False}) for row in rows]
+    material = {row.where for row in rows if row.material}
+    return _forest(changes, [row for row in rows if is_shown(row)], place, "group", MOST_ROWS)
 
 
 def scenarios_figure(changes: Changes) -> Figure | None:
     def place(row: MeasureChange) -> Place:
         return "", f"{row.scenario}, {group(row.group)}" if row.group else str(row.scenario)
 
-    return _forest(changes, [row for row in changes.measures if row.scenario is not None], place, "scenario")
+    if was_flattered(changes):  # every scenario would only repeat the fall
+        return None
+    rows = [row for row in changes.measures if row.scenario is not None]
+    return _forest(changes, rows, place, "scenario", MOST_SCENARIOS)
 
 
 def _forest(
-    changes: Changes, rows: list[MeasureChange], place: Callable[[MeasureChange], Place], noun: str
+    changes: Changes, rows: list[MeasureChange], place: Callable[[MeasureChange], Place], noun: str, most: int
 ) -> Figure | None:
     rows = [row for row in rows if row.is_models]
     labels = _panel_labels(changes, [row for row in rows if not row.is_overall and row.difference is not None])
@@ -57,18 +69,17 @@ def _forest(
             -moved,
         )
 
-    kept = set(sorted(table, key=claim)[:MOST_ROWS])
+    kept = set(sorted(table, key=claim)[:most])
     drawn: list[ForestRow | Heading] = []
     for heading in sorted(dict.fromkeys(at[0] for at in table if at in kept), key=bool):
         drawn += [Heading(heading)] if heading else []
         drawn += [_row(at[1], table[at], labels) for at in table if at in kept and at[0] == heading]
-    left_out = (
-        f" Of {len(table):,}, the {MOST_ROWS} that changed most or are largest." if len(table) > MOST_ROWS else ""
-    )
+    left_out = f" Of {len(table):,}, the {most} that changed most or are largest." if len(table) > most else ""
+    diamonds = " Diamonds: materially worse." * any(map(_is_loss, rows))
     return Figure(
         Forest(drawn, [ForestPanel(capital(label), reference=0) for label in labels]),
         f"New minus old in each {noun}, with its number of {changes.terms.cases} and {100 * changes.confidence:g}% "
-        f"intervals. Dotted: no change. Diamonds: materially worse.{left_out}",
+        f"intervals. Dotted: no change.{diamonds}{left_out}",
         f"The change in {listed(labels)} in each {noun}.",
     )
 
@@ -104,7 +115,7 @@ def curves_figure(changes: Changes) -> Figure | None:
         return None
     rest = f" {len(changes.curves) - len(pairs):,} more are in diff.json." if len(changes.curves) > len(pairs) else ""
     return Figure(
-        XY([_overlay(pair) for pair in pairs], columns=3),
+        XY([_overlay(pair) for pair in pairs], columns=3, height=115),
         f"The earlier audit’s curves under the new one’s; a band is the new curve’s interval.{rest}",
         f"Before and now: {listed(pair.new.title for pair in pairs)}.",
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from auditor.record.changes import Changes
-from auditor.report.diff.outline import comparability, finding_rows, goalposts, main_rows, reading, title
+from auditor.report.diff.outline import comparability, finding_rows, goalposts, main_rows, reading, title, was_flattered
 from auditor.report.diff.values import shown
 from auditor.report.phrases import shortened
 from auditor.report.prose import as_markdown
@@ -42,7 +42,8 @@ def _measures(changes: Changes) -> Iterator[str]:
         yield f"| Measure | Before | Now | Difference ({100 * changes.confidence:g}% interval) | Reading |"
         yield "|:--|--:|--:|--:|:--|"
     for row in rows[:MOST_ITEMS]:
-        words = f"**{reading(row)[1]}**" if row.material else reading(row)[1]
+        _, words = reading(row, was_flattered(changes))
+        words = f"**{words}**" if row.material else words
         cells = [_text(capital(row.label) + row.where), *row.both, estimate(row, signed=True), words]
         yield f"| {' | '.join(cells)} |"
     if len(rows) > MOST_ITEMS:

@@ -1,11 +1,14 @@
 """What the documents of a diff, the dossier's chapter and the terminal pick from it."""
 
+from functools import partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from auditor.compare.conclusion import is_sounder
 from auditor.record.changes import Changes, FindingChange, MeasureChange, Version, key_rows, leading
 from auditor.wording import listed
 
+FLATTERED = " “Was flattered” marks such a change from a result that leaks had lifted."
 MOST_KEY_ROWS = 5
 MOST_SCENARIOS = 1  # before the key measures
 
@@ -34,18 +37,27 @@ def history_names(versions: list[Version]) -> list[str]:
     return [f"Audit {place}" for place in range(1, len(versions) + 1)]
 
 
+def was_flattered(changes: Changes) -> bool:
+    """Whether the earlier scores were lifted by leaks, so that falling short of them is no loss."""
+    return is_sounder(changes.measures, changes.key_metrics, changes.findings)
+
+
 def main_rows(changes: Changes) -> list[MeasureChange]:
     """The headline measure, what got worse, the other key measures, and what got better."""
     keys = key_rows(changes.measures, changes.key_metrics)[:MOST_KEY_ROWS]
     worse, better = (leading(changes.measures, changes.key_metrics, change) for change in ("worse", "better"))
-    first = [row for row in worse if row.scenario is None] + [row for row in worse if row.scenario is not None][
-        :MOST_SCENARIOS
-    ]
-    return list({id(row): row for row in (*keys[:1], *first, *keys, *worse, *better)}.values())
+    stressed = [] if was_flattered(changes) else [row for row in worse if row.scenario is not None]
+    worse = [row for row in worse if row.scenario is None]
+    better = [row for row in better if row.scenario is None] or better
+    return list(
+        {id(row): row for row in (*keys[:1], *worse, *stressed[:MOST_SCENARIOS], *keys, *stressed, *better)}.values()
+    )
 
 
-def reading(row: MeasureChange) -> tuple[str, str]:
+def reading(row: MeasureChange, flattered: bool) -> tuple[str, str]:
     """The look and the words of a row's verdict."""
+    if flattered and row.material and row.change == "worse" and not row.group:
+        return "caution", "Was flattered"
     if row.material:
         return row.change, f"Materially {row.change}"
     if row.difference is None:
@@ -101,5 +113,7 @@ def outline(changes: Changes) -> dict[str, Any]:
         "finding_rows": finding_rows(changes),
         "goalposts": goalposts(changes),
         "comparability": comparability(changes),
-        "reading": reading,
+        "was_flattered": was_flattered(changes),
+        "flattered_note": FLATTERED * was_flattered(changes),
+        "reading": partial(reading, flattered=was_flattered(changes)),
     }

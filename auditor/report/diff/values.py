@@ -1,13 +1,15 @@
-"""Changed values in words: a word diff of prose, and what is notable in a section's results."""
+"""Changed values in words: a word diff of prose, and the facts about the model and the data."""
 
 import re
+from collections import Counter
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from auditor import wording
-from auditor.record.base import Interval
 from auditor.record.changes import KeyChange
-from auditor.report.phrases import shortened
+from auditor.record.facts import Terms
+from auditor.report.chapter import TITLES
+from auditor.report.phrases import SETS, shortened
 
 LONGEST_VALUE = 300
 LEAST_PROSE = 4  # words
@@ -25,8 +27,6 @@ def shown(value: Any) -> str:
 
 
 def _words(value: Any) -> str:
-    if estimate := _interval(value):
-        return wording.estimate(estimate)
     match value:
         case None | [] | "":
             return "none"
@@ -37,13 +37,11 @@ def _words(value: Any) -> str:
         case list():
             return ", ".join(map(_words, value))
         case dict():
-            return ", ".join(f"{name}: {_words(each)}" for name, each in value.items()) or "none"
+            return (
+                "; ".join(f"{wording.spaced(name)}: {_words(each).rstrip('.')}" for name, each in value.items())
+                or "none"
+            )
     return str(value)
-
-
-def _interval(value: Any) -> Interval | None:
-    is_one = isinstance(value, dict) and value.keys() == Interval.model_fields.keys()
-    return Interval(**value) if is_one and all(isinstance(end, float) for end in value.values()) else None
 
 
 def pieces(change: KeyChange) -> list[Piece]:
@@ -51,7 +49,7 @@ def pieces(change: KeyChange) -> list[Piece]:
     old, new = change.old, change.new
     if any(len(_prose(side).split()) >= LEAST_PROSE for side in (old, new)):
         return _edits(_prose(old).split(), _prose(new).split(), " ")
-    if isinstance(old, list) and isinstance(new, list) and not change.key.endswith("period"):
+    if isinstance(old, list) and isinstance(new, list):
         return _edits([*map(shown, old)], [*map(shown, new)], ", ")
     return []
 
@@ -76,7 +74,7 @@ def _edits(old: list[str], new: list[str], joint: str) -> list[Piece]:
     return [piece for piece in found if piece.text] + cut
 
 
-def facts(changes: list[KeyChange]) -> list[KeyChange]:
+def facts(changes: list[KeyChange], terms: Terms) -> list[KeyChange]:
     """With features as those added and removed, and digests as the inputs that differ."""
     found = []
     for change in changes:
@@ -85,31 +83,39 @@ def facts(changes: list[KeyChange]) -> list[KeyChange]:
             removed, added = [name for name in old if name not in new], [name for name in new if name not in old]
             found += [KeyChange(key="Features removed", old=removed, new=None)] if removed else []
             found += [KeyChange(key="Features added", old=None, new=added)] if added else []
+        elif change.key.startswith("sets."):
+            found.append(_of_a_set(change, terms))
         elif not change.key.startswith("digests."):
             found.append(KeyChange(key=_in_words(change.key), old=old, new=new))
     files = [each.key.removeprefix("digests.") for each in changes if each.key.startswith("digests.")]
     return found + ([KeyChange(key="Files that differ", old=None, new=[*files])] if files else [])
 
 
-def notable(sections: list[KeyChange]) -> list[KeyChange]:
-    """One for each analysis: that it came or went, an estimate whose intervals part, or a verdict that changed."""
-    by_analysis: dict[tuple[str, ...], KeyChange] = {}
-    for change in sections:
-        steps, old, new = change.key.replace("[", ".").split("."), change.old, change.new
-        if len(steps) == 2:
-            old, new = ("no result" if side is None else "a result" for side in (old, new))
-        if _are_apart(change) or all(isinstance(side, str | bool) for side in (old, new)):
-            by_analysis.setdefault(tuple(steps[:2]), KeyChange(key=_in_words(change.key), old=old, new=new))
-    return list(by_analysis.values())
+def key_names(changes: list[KeyChange]) -> list[str]:
+    """With a dictionary's columns as one key."""
+    return list(dict.fromkeys(shortened(re.sub(r"(?<=\.dictionary)\..*", "", each.key), 80) for each in changes))
+
+
+def by_chapter(sections: list[KeyChange]) -> str:
+    """How many of the other stored results changed in each section."""
+    counts = Counter(re.split(r"[.\[]", change.key)[0] for change in sections)
+    return wording.listed((f"{count:,} in {TITLES.get(name, name).lower()}" for name, count in counts.items()), most=20)
+
+
+def _of_a_set(change: KeyChange, terms: Terms) -> KeyChange:
+    """Test set: patients"""
+    _, role, *fact = change.key.split(".", 2)
+    names = {"source": "file", "rows": terms.cases, "events": terms.events, "entities": terms.entities}
+
+    def told(value: Any) -> Any:
+        if not fact and isinstance(value, dict):
+            return f"{_words(value.get('rows'))} {terms.cases}"
+        return wording.period(tuple(value)) if fact == ["period"] and value else value
+
+    name = "".join(f": {names.get(each, each.replace('_', ' '))}" for each in fact)
+    return KeyChange(key=f"{SETS.get(role, role)} set{name}", old=told(change.old), new=told(change.new))
 
 
 def _in_words(key: str) -> str:
-    """Sets, test, rows"""
+    """Model, hyperparameters, depth"""
     return wording.capital(re.sub(r"\.(?=[^\W\d])", ", ", key).replace("[", " (").replace("]", ")"))
-
-
-def _are_apart(change: KeyChange) -> bool:
-    old, new = _interval(change.old), _interval(change.new)
-    if not (old and new):
-        return False
-    return (old.high or 0) < (new.low or 0) or (new.high or 0) < (old.low or 0)

@@ -11,6 +11,7 @@ from auditor.wording import estimate, listed, number, percent
 METHODS = {"platt": "Platt scaling", "isotonic": "isotonic regression"}
 SHIFTS = ("covariate-shift", "prevalence-shift")
 LOWEST_GROUPS = 2
+WORTH_HAVING = 0.005  # a gain in the Brier score, as a share of it
 SLACK = 0.02  # the coverage of conformal sets also varies with the cases that they were built on
 Opening = tuple[str, str, Figure | None]
 
@@ -32,7 +33,7 @@ def compose(record: Record) -> Chapter | None:
         {"diagram": figure},
         {
             "found": found,
-            "recalibration": _recalibration(found.recalibration) if found.recalibration else "",
+            "recalibration": _recalibration(record, found.recalibration) if found.recalibration else None,
             "doubts": _doubts(record, conformal) if conformal else [],
             "coverages": [conformal.overall, *conformal.by_class, *conformal.by_group[:LOWEST_GROUPS]]
             if conformal
@@ -52,7 +53,9 @@ def _of_probabilities(record: Record, found: Reliability) -> Opening:
     heading = _heading(
         record,
         "miscalibration",
-        "The probabilities can be taken at face value",
+        "The probabilities hold overall, but not in every group"
+        if any(each.code == "subgroup-miscalibration" for each in record.findings)
+        else "The probabilities can be taken at face value",
         "It is not settled whether the probabilities can be taken at face value",
     )
     predicted, observed = (number(100 * (share or 0), 1) for share in (first.predicted, first.observed))
@@ -88,8 +91,8 @@ def _of_scores(record: Record, found: Grades) -> Opening:
     heading = _heading(
         record,
         "grades-out-of-order",
-        "No band of the score is shown to be out of order",
-        "The scores are no probabilities",
+        "No band of the score is clearly out of order",
+        "The scores are not probabilities",
     )
     rates = [grade.observed.value for grade in found.grades if grade.reason is None]
     lead = "The scores rank cases, and cannot be read as risks."
@@ -98,17 +101,20 @@ def _of_scores(record: Record, found: Grades) -> Opening:
     return heading, lead, figures.by_grade(record, found)
 
 
-def _recalibration(found: Recalibration) -> str:
+def _recalibration(record: Record, found: Recalibration) -> tuple[str, str]:
+    """The verdict, and its grounds."""
     brier = [remedy for remedy in found.remedies if remedy.metric == "brier"]
     changes = listed(f"{estimate(each.change, signed=True)} with {METHODS[each.method]}" for each in brier)
-    helps = any(remedy.change.high is not None and remedy.change.high < 0 for remedy in brier)
+    sure = [-(each.change.value or 0) for each in brier if each.change.high is not None and each.change.high < 0]
     how = (
         "Both were fitted on the validation set."
         if found.fitted_on == "validation"
         else "Both were cross-fitted: each fifth of the test set was corrected by a fit to the rest."
     )
-    verdict = "Recalibration would help" if helps else "Recalibration is not shown to help"
-    return f"{verdict}: the Brier score would change by {changes}; lower is better. {how}"
+    score = record.measure("brier")
+    is_slight = max(sure, default=0) < WORTH_HAVING * ((score and score.value) or 0)
+    verdict = "is not shown to help" if not sure else "would help very little" if is_slight else "would help"
+    return f"Recalibration {verdict}.", f"The Brier score would change by {changes}; lower is better. {how}"
 
 
 def _doubts(record: Record, found: Conformal) -> list[str]:

@@ -50,7 +50,7 @@ def one_diagram(record: Record, diagram: Diagram, *, is_share: bool) -> Figure:
         _panel(record, diagram, "Observed against predicted", axis("Predicted"), axis("Observed")),
         _gaps(diagram, Axis("Observed minus predicted", "percent" if is_share else "number")),
     ]
-    return Figure(XY(panels, height=165), _caption(record), "Observed against predicted outcomes, beside the diagonal.")
+    return Figure(XY(panels, height=140), _caption(record), "Observed against predicted outcomes, beside the diagonal.")
 
 
 def by_class(record: Record, diagrams: list[Diagram]) -> Figure:
@@ -60,7 +60,7 @@ def by_class(record: Record, diagrams: list[Diagram]) -> Figure:
         for each in diagrams[: 1 + MOST_CLASSES_DRAWN]
     ]
     more = f" The first {MOST_CLASSES_DRAWN} classes are drawn." if len(panels) < len(diagrams) else ""
-    chart = XY(panels, columns=3 if len(panels) in (5, 6) else 4, height=125)
+    chart = XY(panels, columns=3 if len(panels) in (5, 6) else 4, height=110)
     return Figure(chart, _caption(record) + more, "A reliability diagram for the likeliest class, and for each class.")
 
 
@@ -74,4 +74,4 @@ def by_grade(record: Record, found: Grades) -> Figure | None:
         "Observed rate", [Points(names, value, low=low, high=high, joined=True)], x, Axis("", "percent", (0, None))
     )
     caption = f"The share with the outcome in each band, with {level(record)} intervals. It should rise to the right."
-    return Figure(XY([panel], height=130), caption, "The observed rate in each band of the score.")
+    return Figure(XY([panel], height=105), caption, "The observed rate in each band of the score.")

@@ -6,7 +6,7 @@ from auditor.record.record import Record
 from auditor.record.sections.decisions import Action, Decisions, Scenario, Sensitivity, Worth
 from auditor.report.chapter import Chapter
 from auditor.report.chapters.decisions import figures
-from auditor.wording import capital, estimate, exact, number, percent, point
+from auditor.wording import capital, decimals_of, estimate, exact, number, percent
 
 MOST_SCENARIOS = 14
 MOST_SEGMENTS = 4
@@ -31,6 +31,7 @@ def compose(record: Record) -> Chapter | None:
             "found": found,
             "many": CASES,
             "for_many": for_many,
+            "money_for_many": money_for_many,
             "setting": _setting(record, found.worth) if found.worth else "",
             "others": others,
             "scenarios": _shown(others) if others else [],
@@ -62,7 +63,7 @@ def _of_worth(record: Record, found: Decisions, worth: Worth) -> tuple[str, str]
     model, every = worth.actions[0], f"for every {CASES:,} {record.terms.cases}"
     rival = min(worth.actions[1:], key=lambda action: action.models_gain.value or 0)
     if record.study.classes:
-        lead = f"At the card’s values, its decisions are worth {money_for_many(record, model.value)} {every}."
+        lead = f"As the card values them, its decisions are worth {money_for_many(record, model.value)} {every}."
     else:
         lead = f"At the card’s prices, its errors cost {money_for_many(record, _negated(model.value))} {every}."
     is_ahead = (rival.models_gain.value or 0) >= 0
@@ -93,9 +94,13 @@ def _without_values(record: Record, found: Decisions) -> tuple[str, str]:
     known = [each for each in others.scenarios if each.measures[0].value is not None] if others else []
     if not (others and known):
         return "What the decisions are worth is not known", unvalued
-    low, high = (pick(known, key=lambda each: each.measures[0].value or 0).measures[0] for pick in (min, max))
-    heading = f"{capital(others.metrics[0])} runs from {point(low)} to {point(high)} under other assumptions"
-    lead = f"As tested it is {estimate(others.scenarios[0].measures[0])}."
+    low, high = (pick(known, key=lambda each: each.measures[0].value or 0) for pick in (min, max))
+    tested, metric = others.scenarios[0].measures[0], capital(others.metrics[0])
+    least, most = (number(each.measures[0].value, decimals_of(tested)) for each in (low, high))
+    heading = (
+        f"{metric} {f'stays at {least}' if least == most else f'runs from {least} to {most}'} under other assumptions"
+    )
+    lead = f"As tested it is {estimate(tested)}; the table measures it again on other cases or terms."
     return heading, f"{lead} {unvalued}" if record.study.task in ("regression", "forecast") else lead
 
 
@@ -103,15 +108,19 @@ def _setting(record: Record, worth: Worth) -> str:
     sentences, best = [], worth.best
     if worth.break_even is not None:
         sentences.append(
-            f"Acting breaks even at a true risk of {number(worth.break_even, 3 if worth.break_even > 0.01 else None)}."
+            f"Acting pays above a true risk of {number(worth.break_even, 3 if worth.break_even > 0.01 else None)}."
         )
     if best and best.gain:
         where = "On the validation set" if best.chosen_on == "validation" else "On half of the test set"
         there = "the test set" if best.chosen_on == "validation" else "the other half"
         choice = "the best threshold was {}" if record.study.classes else "it was best to add {} to every prediction"
-        choice = "it was best to act on nobody" if best.setting is None else choice.format(exact(best.setting))
+        choice = (
+            "it was best to act on nobody"
+            if best.setting is None
+            else choice.format(exact(float(f"{best.setting:.3g}")))
+        )
         sentences.append(
-            f"{where} {choice}; on {there} that would change the value by {money_for_many(record, best.gain)}."
+            f"{where} {choice}; on {there}, using it would change the value by {money_for_many(record, best.gain)}."
         )
     return " ".join(
         [
@@ -138,9 +147,14 @@ def _shown(found: Sensitivity) -> list[Scenario]:
 
 
 def _actions_shown(found: Sensitivity) -> list[int]:
-    """The model, and first of the others those that are best somewhere."""
+    """The model, and first of the others those that are best somewhere. A column of zeros says nothing."""
     winners = {0, *(scenario.best for scenario in found.scenarios)}
-    return sorted(sorted(range(len(found.actions)), key=lambda index: index not in winners)[:MOST_ACTIONS])
+    telling = [
+        at
+        for at in range(len(found.actions))
+        if at in winners or any(each.values[at].value for each in found.scenarios)
+    ]
+    return sorted(sorted(telling, key=lambda index: index not in winners)[:MOST_ACTIONS])
 
 
 def _flips(found: Sensitivity) -> list[str]:

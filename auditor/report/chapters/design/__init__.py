@@ -39,16 +39,18 @@ def compose(record: Record) -> Chapter | None:
         heading = serious[0].title
     else:
         heading = (
-            f"No leak was found in the {spelled(tested)} kinds that could be tested"
+            f"None of the {spelled(tested)} kinds of leak that could be tested was found"
             if tested > 1
             else "Leaks could not be ruled out"
         )
     lead = " ".join(filter(None, [_leaks(record, leaks), _without(record), _gap(record), _coverage(kinds)]))
+    refitted = refit.values(record)
     return Chapter(
         heading,
         lead,
-        {"timeline": figures.timeline(record), "results": figures.results(record)},
-        {"found": found, "kinds": kinds, "leak_codes": list(LEAKS), "refit": refit.values(record)},
+        {"timeline": figures.timeline(record), "results": figures.results(record)}
+        | {f"refit_{name}": refitted[name] for name in ("steps", "curves") if refitted},
+        {"found": found, "kinds": kinds, "leak_codes": list(LEAKS), "refit": refitted},
     )
 
 
@@ -73,8 +75,9 @@ def _gap(record: Record) -> str:
     fit = record.sections.design.fit
     if record.sections.design.without_leaks or fit is None or fit.gap is None or fit.gap.second.value is None:
         return ""
+    learnt = wording.number(fit.gap.first.value, wording.decimals_of(fit.gap.second))
     return (
-        f"The model’s {record.label(fit.metric)} is {wording.point(fit.gap.first)} on the rows that it learnt from, "
+        f"The model’s {record.label(fit.metric)} is {learnt} on the rows that it learnt from, "
         f"and {wording.estimate(fit.gap.second)} on the test set."
     )
 
@@ -82,6 +85,6 @@ def _gap(record: Record) -> str:
 def _coverage(kinds: list[Kind]) -> str:
     unknown = sum(kind.basis == "unknown" for kind in kinds)
     if unknown == len(kinds):
-        return "None of the eight known kinds of leakage could be tested, and the card declares none."
+        return "A leak lets the answers into the test. None of the eight known kinds was tested or declared."
     many = f"{spelled(unknown)} {'is' if unknown == 1 else 'are'}"
     return f"Of the eight known kinds of leakage, {many} neither tested nor declared." if unknown else ""

@@ -5,6 +5,7 @@ from typing import Literal
 
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES, Finding
+from auditor.report.prose import sentences
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def _sources(record: Record) -> list[_Sources]:
         _Sources(
             "Preprocessing fitted on test rows",
             ("preprocessing-leakage",),
-            "The stored values are those of the data without the test set.",
+            "What it stored matches the data without the test set.",
             "validation.preprocessing_fitted_on",
             chosen(said.preprocessing_fitted_on, "It was fitted"),
         ),
@@ -65,7 +66,7 @@ def _sources(record: Record) -> list[_Sources]:
         ),
         _Sources("Duplicates", ("duplicate-rows",), "No copies beyond chance.", "columns.features"),
         _Sources(
-            "Illegitimate features",
+            "Features that should not be known",
             ("target-leakage", "identifier-feature", "late-feature"),
             "No feature gives the outcome away or names a row.",
             "columns.features",
@@ -117,4 +118,8 @@ def _kind(record: Record, sources: _Sources) -> Kind:
     if sources.declared:
         return Kind(sources.name, "declared", "passed", sources.declared[1])
     reasons = (check.reason for check in record.checks if check.code in sources.checks[:1] and check.applies)
-    return Kind(sources.name, "unknown", "neutral", next(reasons, None) or f"Give `{sources.key}`.")
+    reason = next(reasons, None) or ""
+    remedy = sentences(reason)[-1]
+    return Kind(
+        sources.name, "unknown", "neutral", remedy if remedy.startswith("Give") else reason or f"Give `{sources.key}`."
+    )

@@ -57,7 +57,8 @@ def _opening(found: Refit, record: Record) -> str:
         return ""
     first, last = found.steps[0].scores, found.steps[-1].scores
     results = wording.listed(
-        f"the {record.label(name)} is {wording.estimate(last[name])} where {wording.point(first[name])} was reported"
+        f"the {record.label(name)} is {wording.estimate(last[name])} "
+        f"against the audited model’s {wording.point(first[name])}"
         for name in found.metrics
     )
     if found.steps[2:]:
@@ -143,7 +144,7 @@ def _bias_variance(found: Refit, record: Record) -> tuple[str, str] | None:
 def _notes(found: Refit, record: Record) -> list[str]:
     rows = f"{found.rows:,}" + f" of the {found.available:,}" * (found.rows < found.available)
     notes = [
-        f"{wording.counted(found.fits, 'fit')} on {rows} training and test {record.terms.cases}"
+        f"This took {wording.counted(found.fits, 'fit')}, drawing on {rows} training and test {record.terms.cases}"
         f"{', sampled to keep within `refit.max_rows`' * (found.rows < found.available)}."
     ]
     if found.simple_model or found.tuning or found.learning or found.complexity:

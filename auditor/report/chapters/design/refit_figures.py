@@ -21,7 +21,7 @@ from auditor.report.charts import (
 )
 
 CHANGES = {
-    "reported": "As reported",
+    "reported": "As audited",
     "refitted": "Fitted again, on the same split",
     "folds": "In folds, with every leak left in",
     "copies": "Without copied rows",
@@ -49,7 +49,7 @@ def steps(found: Refit, record: Record) -> Figure | None:
         rows.append(ForestRow(change(step, record), scores, note, flagged=range(len(scores) * is_honest)))
     panels = [ForestPanel(wording.capital(record.label(m)), found.steps[0].scores[m].value) for m in found.metrics]
     caption = (
-        "From the reported result (dotted) to the honest one (diamond). Each row keeps the changes above it, so what "
+        "From the audited result (dotted) to the honest one (diamond). Each row keeps the changes above it, so what "
         "a leak is worth depends on this order. A feature is removed by making it constant."
     )
     alt = "; ".join(f"{row.label}: {row.note}" for row in rows)

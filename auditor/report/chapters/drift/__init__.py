@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES
-from auditor.record.sections.drift import SET_NAMES, Drift, Pair
+from auditor.record.sections.drift import NOTABLE_PSI, SET_NAMES, Drift, Pair
 from auditor.report.chapter import Chapter
 from auditor.report.chapters.drift.figures import pair_title, shifts_figure, time_figure
-from auditor.report.chapters.drift.ranking import Ranked, movements, ranked
+from auditor.report.chapters.drift.ranking import Ranked, are_still, movements, ranked
 from auditor.report.phrases import spelled
 from auditor.wording import capital, counted, day, estimate, group, listed, number, percent
 
@@ -26,7 +26,7 @@ def compose(record: Record) -> Chapter | None:
     return Chapter(
         heading=_heading(record),
         lead=" ".join(filter(None, [_inputs(record, columns, limit), _outcome(record), _over_time(record)]))
-        or "The sets are compared below.",
+        or "The inputs could not be compared between sets. What could be is shown below.",
         figures={"shifts": shifts_figure(record, columns, limit), "time": time_figure(record)},
         values={
             "drift": drift,
@@ -58,7 +58,10 @@ def _inputs(record: Record, columns: list[Ranked], limit: float) -> str:
     if not past:
         moved = listed(f"“{column.name}”" for column in columns if column.moved)
         none = f"None of the {counted(len(columns), 'column')} compared" if columns[1:] else "No column"
-        return f"{none} is shown to have shifted past the limit{f', though {moved} moved' if moved else ''}."
+        text = f"{none} is shown to have shifted past the limit{f', though {moved} moved' if moved else ''}."
+        return text + f" No population stability index (PSI) reaches {NOTABLE_PSI}, which is slight." * are_still(
+            columns
+        )
     first, relied_on = past[0], ""
     if first.reliance:
         is_used = (first.reliance.low or 0) > 0
@@ -77,7 +80,9 @@ def _outcome(record: Record) -> str:
         {shifts[0].reference: shifts[0].before} | {each.later: each.after for each in shifts},
     )
     write = number if label is None else percent
-    what = "The mean outcome" if label is None else "The prevalence" if record.study.task == "binary" else f"“{label}”"
+    what = (
+        "The mean outcome" if label is None else "The outcome’s rate" if record.study.task == "binary" else f"“{label}”"
+    )
     return f"{what} is {listed(f'{write(each.value)} in the {SET_NAMES[role]} set' for role, each in values.items())}."
 
 

@@ -3,11 +3,11 @@
 from datetime import date
 
 from auditor.record.record import Record
-from auditor.record.sections.drift import SET_NAMES, OverTime, Pair, Series, Window
-from auditor.report.chapters.drift.ranking import Ranked
+from auditor.record.sections.drift import NOTABLE_PSI, SET_NAMES, OverTime, Pair, Series, Window
+from auditor.report.chapters.drift.ranking import Ranked, are_still
 from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Layer, Line, Panel, Points, Rule
 from auditor.report.phrases import level, shortened
-from auditor.wording import about, capital, exact, listed, number
+from auditor.wording import about, capital, exact, listed, number, spaced
 
 MOST_COLUMNS = 8
 MOST_PANELS = 3
@@ -19,7 +19,7 @@ def pair_title(pair: Pair) -> str:
 
 
 def shifts_figure(record: Record, columns: list[Ranked], limit: float) -> Figure | None:
-    if not columns:
+    if not columns or (are_still(columns) and limit >= NOTABLE_PSI):  # the lead has said it
         return None
     rows = [
         ForestRow(
@@ -89,7 +89,7 @@ def _groups_panel(record: Record, measured: OverTime, axis: Axis) -> Panel | Non
     lines = [
         Line(**(_coordinates(measured, each) | bands), label=shortened(each.group[columns[0]], 16)) for each in own
     ]
-    title = f"{capital(record.label(own[0].metric))} by {shortened(columns[0], 20)}"
+    title = f"{capital(record.label(own[0].metric))} by {shortened(spaced(columns[0]), 20)}"
     return Panel(title, [*lines, *_change_marks(record, own[0].metric, columns)], axis)
 
 

@@ -36,6 +36,12 @@ def ranked(record: Record) -> list[Ranked]:
     return sorted((Ranked(name, [pair.get(name) for pair in by_name], reliance.get(name)) for name in names), key=place)
 
 
+def are_still(columns: list[Ranked]) -> bool:
+    """Whether even the upper end of every interval is a slight shift."""
+    ends = [shift.psi.high for column in columns for shift in column.shifts if shift]
+    return all(end is not None and end < NOTABLE_PSI for end in ends)
+
+
 def movements(record: Record, columns: list[Ranked]) -> list[tuple[Ranked, InputShifts, ColumnShift]]:
     """Each shift that is worth a line of words."""
     each = (

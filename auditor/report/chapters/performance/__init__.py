@@ -14,6 +14,7 @@ from auditor.report.standing import deciding_comparisons, reading_of, standing, 
 from auditor.wording import capital, estimate, listed, point
 
 MOST_PANELS = 3
+CONSTANT = ("majority", "mean", "random")  # against one of these alone, a figure adds nothing to the table
 
 
 def compose(record: Record) -> Chapter | None:
@@ -61,7 +62,7 @@ def _baselines_figure(record: Record) -> Figure | None:
     baselines, ours = record.sections.performance.baselines, key_measures(record)
     compared = {row.metric for row in record.comparisons}
     ours = [row for row in ours if row.metric in compared][:MOST_PANELS]
-    if not (baselines and ours):
+    if not (baselines and ours) or all(each.name in CONSTANT for each in baselines.baselines):
         return None
     rows = [
         ForestRow(

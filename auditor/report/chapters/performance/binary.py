@@ -5,7 +5,7 @@ from auditor.record.rows import MODEL
 from auditor.report.chapters.performance.evidence import Evidence, line_of
 from auditor.report.charts import XY, Axis, Diagonal, Figure, Histogram, Layer, Mark, Panel, Rule
 from auditor.report.phrases import level, subject_label
-from auditor.wording import capital, exact, percent
+from auditor.wording import capital, exact, percent, spaced
 
 MOST_CURVES = 4
 
@@ -56,7 +56,7 @@ def _curves(record: Record) -> Figure | None:
     ]
     dot = " The dot is the threshold." * (value("recall") is not None)
     return Figure(
-        XY(panels, height=175),
+        XY(panels, height=150),
         f"What each threshold would give; higher is better. Shaded: the model’s {level(record)} interval.{dot}",
         "The ROC curve and the precision-recall curve of the model and its baselines, beside those of chance.",
     )
@@ -67,13 +67,14 @@ def _scores(record: Record) -> Figure | None:
         return None
     target, positive = record.card.columns.target, record.study.classes[-1]
     layers: list[Layer] = [
-        Histogram(curve.x, curve.y, f"{target}: {curve.label}", "main" if curve.label == positive else "muted")
+        Histogram(curve.x, curve.y, f"{spaced(target)}: {curve.label}", "main" if curve.label == positive else "muted")
         for curve in curves
     ]
     layers.append(Rule(x=record.study.threshold, label="threshold"))
     panel = Panel("Scores in each outcome", layers, Axis(curves[0].x_label), Axis("Share", "percent", (0, None)))
     return Figure(
-        XY([panel], height=115),
-        "The less the two shapes overlap, the better the model tells the outcomes apart. Each adds up to 100%.",
+        XY([panel], height=95),
+        "The less the two shapes overlap, the better the model tells the outcomes apart. "
+        "Each adds up to 100%; the end bars also hold the scores beyond them.",
         "Two histograms of the model’s scores, one for each outcome.",
     )

@@ -1,13 +1,12 @@
 """The subgroups chapter: for whom the model works worse, how sure that is, and what could be done."""
 
-import re
-
 from auditor import wording
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.report.chapter import Chapter
 from auditor.report.chapters.subgroups.figures import overview, side_by_side
-from auditor.report.chapters.subgroups.tables import pair_tables, price_rows
+from auditor.report.chapters.subgroups.tables import group_rows, pair_tables, price_rows
+from auditor.report.prose import sentences
 
 GAPS = ("subgroup-gap", "subgroup-miscalibration")
 
@@ -22,15 +21,20 @@ def compose(record: Record) -> Chapter | None:
     column = remedies[0].column if remedies else pairs[0].column if pairs else ""
     has_gap = any(column in finding.group for finding in findings)
     priced = [remedy for remedy in remedies if remedy.column == column and has_gap]
+    are_alike = not has_gap and all(row.reading == "small" for pair in pairs for row in pair.rows)
     heading, lead = _result(record, findings, [each.columns[0] for each in breakdowns if len(each.columns) == 1])
     return Chapter(
         heading=heading,
         lead=lead,
-        figures={"groups": overview(record, breakdowns), "side_by_side": side_by_side(record, column)},
+        figures={
+            "groups": overview(record, breakdowns),
+            "side_by_side": None if are_alike else side_by_side(record, column),
+        },
         values={
             "found": found,
             "breakdowns": breakdowns,
             "pairs": pairs,
+            "group_rows": group_rows(record, breakdowns),
             "priced": priced,
             "prices": price_rows(record, priced),
         },
@@ -44,19 +48,24 @@ def _result(record: Record, findings: list[Finding], columns: list[str]) -> tupl
     unsettled = gaps.unsettled_columns if gaps.comparisons else columns
     criteria, named = record.sections.subgroups.criteria, {column for each in findings for column in each.group}
     pairs = [pair for pair in criteria.pairs if "material" in pair.criteria.values()] if criteria else []
-    unequal = [column for column in columns if column not in named and any(column in pair.group for pair in pairs)]
+    sensitive = [column for column in columns if column in record.card.columns.sensitive and column not in named]
+    unequal = [column for column in sensitive if any(column in pair.group for pair in pairs)]
     clear = [column for column in columns if column not in (*unsettled, *named, *unequal)]
     closing = [
-        f"No material gap was found by {wording.listed(clear, last='or')}." * bool(clear),
-        f"Some fairness criteria do not hold between the groups of {wording.listed(unequal)}." * bool(unequal),
-        f"The groups of {wording.listed(unsettled)} are too small or too few to judge." * bool(unsettled),
+        f"No material gap was found by {_names(clear, 'or')}." * bool(clear),
+        f"Some fairness criteria do not hold between the groups of {_names(unequal)}." * bool(unequal),
+        f"The groups of {_names(unsettled)} are too small or too few to judge." * bool(unsettled),
     ]
     if findings:
         first, others = findings[0], dict.fromkeys(wording.group(each.group) for each in findings)
-        opening = re.split(r"(?<=\.) (?=[A-Z])", first.message)[0]
+        opening = sentences(first.message)[0]
         more = f"Gaps were found for {wording.counted(len(others) - 1, 'other group')} too." * (len(others) > 1)
         return first.title, " ".join(filter(None, [opening, more, *closing]))
     heading = "No material gap was found between groups" if clear else "The groups are too small to judge"
     heading = "No group is shown to be served worse than the rest" if unequal else heading
-    opening = f"Each group was compared with all the other {record.terms.cases}."
-    return heading, " ".join(filter(None, [opening, *closing]))
+    opening = f"Each group by {_names(columns)} was compared with all the other {record.terms.cases}."
+    return heading, " ".join(filter(None, [opening, *(closing if clear != columns else [])]))
+
+
+def _names(columns: list[str], last: str = "and") -> str:
+    return wording.listed(map(wording.spaced, columns), last=last)

@@ -94,10 +94,14 @@ def overview(record: Record, breakdowns: list[Breakdown]) -> Figure | None:
             : quota.get(each.columns[0], 0)
         ]
         left_out += len(each.groups) + each.groups_left_out - len(kept)
-        rows += [Heading(each.columns[0]), *(row(facts) for facts in each.groups if facts in kept)] if kept else []
+        rows += (
+            [Heading(wording.spaced(each.columns[0])), *(row(facts) for facts in each.groups if facts in kept)]
+            if kept
+            else []
+        )
     for each in breakdowns:
         if len(each.columns) > 1 and (kept := [facts for facts in each.groups if is_marked(facts)]):
-            rows += [Heading(" and ".join(each.columns)), *map(row, kept)]
+            rows += [Heading(wording.listed(map(wording.spaced, each.columns))), *map(row, kept)]
     panels = [_panel(record, metric) for metric in metrics]
     labels = wording.listed(record.label(metric) for metric in metrics)
     return Figure(
@@ -121,7 +125,7 @@ def _caption(record: Record, left_out: int, has_marks: bool) -> str:
         f"Each group with its {counts}, and {level(record)} intervals.",
         f"Dotted: all {terms.cases}." * bool(record.sections.performance.overall),
         f"Diamonds: gaps that are material and hold {corrected}." * has_marks,
-        f"Not drawn: {wording.counted(left_out, 'smaller group')}." * bool(left_out),
+        f"Not drawn: {wording.counted(left_out, 'more group')}." * bool(left_out),
     ]
     return " ".join(filter(None, sentences))
 
@@ -146,10 +150,11 @@ def side_by_side(record: Record, column: str) -> Figure | None:
             y = Axis(curves[0].y_label if name == "calibration" else "", "percent", (0, None))
             panels.append(Panel(title, [*lines, *reference], Axis(curves[0].x_label), y))
     caption = (
-        f"The groups of {column} side by side. Where their lines coincide on the left, a score means the same in each. "
+        f"The groups by {wording.spaced(column)}. "
+        f"Where their lines coincide on the left, a score means the same in each. "
         "The other panels show what one common threshold gives each group."
     )
-    return Figure(XY(panels, height=150), caption, f"Calibration and error rates by {column}.") if panels else None
+    return Figure(XY(panels, height=125), caption, f"Calibration and error rates by {column}.") if panels else None
 
 
 def _line(curve: Curve, tone: Tone, with_band: bool) -> Line:

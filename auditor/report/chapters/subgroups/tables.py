@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from auditor import wording
 from auditor.record.record import Record
-from auditor.record.sections.subgroups import Effect, Pair, Parity, Reading, Remedy
+from auditor.record.sections.subgroups import Breakdown, Effect, GroupFacts, Impact, Pair, Parity, Reading, Remedy
 from auditor.report.chapters.subgroups.figures import name_of
 
 MOST_PAIRS = 2
@@ -19,13 +19,18 @@ class CriterionRow(NamedTuple):
     reading: Reading  # of the whole criterion
 
 
+class Note(NamedTuple):
+    point: str
+    grounds: str
+
+
 @dataclass(frozen=True)
 class PairTable:
     column: str
     group: str
     reference: str
     rows: list[CriterionRow]
-    note: str
+    notes: list[Note]
 
 
 class PriceRow(NamedTuple):
@@ -46,6 +51,7 @@ def pair_tables(record: Record) -> list[PairTable]:
     worth_it = [pair for pair in first.values() if pair.group in named or pair.reference in named]
     worth_it.sort(key=lambda pair: min(named.index(each) for each in (pair.group, pair.reference) if each in named))
     sensitive = [pair for column, pair in first.items() if column in record.card.columns.sensitive]
+    sensitive.sort(key=lambda pair: "material" not in pair.criteria.values())
     is_serious = any(each.severity != "low" and len(each.group) == 1 for each in findings)
     return [_table(record, pair) for pair in worth_it[: MOST_PAIRS if is_serious else 1] or sensitive[:1]]
 
@@ -55,38 +61,51 @@ def _table(record: Record, pair: Pair) -> PairTable:
     for (criterion, reading), parity in zip(pair.criteria.items(), pair.parities, strict=True):
         name, is_chosen = wording.capital(criterion.replace("_", " ")), criterion == record.card.fairness.criterion
         rows.append(CriterionRow(name, is_chosen, parity, reading))
-    note = " ".join(filter(None, [_both_sides(pair), _base_rates(record, pair)]))
-    return PairTable(next(iter(pair.group)), name_of(pair.group), name_of(pair.reference), rows, note)
+    notes = [*_both_sides(pair), *_base_rates(record, pair)]
+    return PairTable(next(iter(pair.group)), name_of(pair.group), name_of(pair.reference), rows, notes)
 
 
-def _against(parity: Parity) -> str:
-    return f"{wording.percent(parity.own.value)} against {wording.percent(parity.reference.value)}"
+def _against(pair: Pair, parity: Parity) -> str:
+    own, reference = (wording.percent(each.value) for each in (parity.own, parity.reference))
+    return f"{own} for “{name_of(pair.group)}” and {reference} for “{name_of(pair.reference)}”"
 
 
-def _both_sides(pair: Pair) -> str:
+def _both_sides(pair: Pair) -> list[Note]:
     by_metric = {parity.metric: parity for parity in pair.parities}
     if pair.criteria.get("equalised_odds") != "material" or not {"fpr", "precision"} <= set(by_metric):
-        return ""
+        return []
     recall, fpr, precision = (by_metric[name] for name in ("recall", "fpr", "precision"))
     if None in (recall.own.value, recall.reference.value) or precision.reading != "small":
-        return ""
-    missed = " against ".join(wording.percent(1 - (each.value or 0)) for each in (recall.own, recall.reference))
-    return (
-        f"Both of these are true. The errors fall unequally: of the negative cases {_against(fpr)} are wrongly "
-        f"flagged, and of the positive ones {missed} are missed. Yet a flag means about the same: it is right for "
-        f"{_against(precision)}."
-    )
+        return []
+    missed = " and ".join(wording.percent(1 - (each.value or 0)) for each in (recall.own, recall.reference))
+    return [
+        Note(
+            "The errors fall unequally.",
+            f"Of those without the outcome, the share wrongly flagged is {_against(pair, fpr)}. "
+            f"Of those with it, {missed} are missed.",
+        ),
+        Note("Yet a flag means about the same.", f"The share of flags that are right is {_against(pair, precision)}."),
+    ]
 
 
-def _base_rates(record: Record, pair: Pair) -> str:
+def _base_rates(record: Record, pair: Pair) -> list[Note]:
     rates = pair.base_rates
     if rates is None or rates.difference.low is None or rates.difference.low <= 0 <= (rates.difference.high or 0):
-        return ""
-    return (
-        f"The groups’ base rates differ ({_against(rates)} are {record.terms.events}). No imperfect model can then "
-        "give them both equal error rates and equal predictive values, so these criteria cannot all hold: one must "
-        "be chosen."
+        return []
+    text = (
+        f"The share of {record.terms.events} is {_against(pair, rates)}. No imperfect model can then give both groups "
+        "equal error rates and equally reliable flags, so these criteria cannot all hold: one must be chosen."
     )
+    return [Note("The base rates differ.", text)]
+
+
+def group_rows(record: Record, breakdowns: list[Breakdown]) -> list[tuple[GroupFacts, Impact | None]]:
+    """The groups of single columns that have decisions or an impact ratio."""
+    tables = ratios.tables if (ratios := record.sections.subgroups.impact_ratios) else []
+    impacts = [each for table in tables if table.rate == tables[0].rate for each in table.categories]
+    singles = [facts for each in breakdowns if len(each.columns) == 1 for facts in each.groups]
+    rows = [(facts, next((each for each in impacts if each.group == facts.group), None)) for facts in singles]
+    return [(facts, impact) for facts, impact in rows if facts.cells or impact]
 
 
 def price_rows(record: Record, remedies: list[Remedy]) -> list[PriceRow]:
