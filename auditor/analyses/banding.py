@@ -1,4 +1,4 @@
-"""Cuts cases into bands of a value, none of them so small that it would give a person away."""
+"""Parts cases into bands and groups, none of them so small that it would give a person away."""
 
 from collections.abc import Callable
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from auditor.stats.binning import bin_of
 from auditor.study.dataset import Dataset
+from auditor.study.groups import Grouping
 from auditor.study.privacy import disclosure_of, people_in
 from auditor.study.rows import Rows, Split
 
@@ -43,6 +44,12 @@ def banded(starts: np.ndarray, value: Callable[[Rows], np.ndarray]) -> Split:
 def within(split: Split, chosen: Callable[[Rows], np.ndarray]) -> Split:
     """The same groups among the chosen rows. All other rows form one more group, the last."""
     return Split(split.size + 1, lambda rows: np.where(chosen(rows), split.codes(rows), split.size))
+
+
+def largest(grouping: Grouping, count: int, among: np.ndarray | None = None) -> list[int]:
+    """The largest groups, in their own order."""
+    order = np.argsort(-grouping.rows, kind="stable")
+    return sorted((order if among is None else order[among[order]])[:count].tolist())
 
 
 def disclosure(dataset: Dataset, split: Split, rows: np.ndarray) -> np.ndarray:

@@ -9,6 +9,11 @@ def as_given(rows: Rows) -> Cases:
     return rows.cases
 
 
+def without_predictions(rows: Rows) -> Cases:
+    """This costs no call of the model."""
+    return rows.facts
+
+
 def of_class(index: int) -> View:
     """One class against the rest."""
     return lambda rows: rows.cases.one_against_rest(index)

@@ -10,6 +10,7 @@ from auditor.card.declarations import DataSheet
 
 Role = Literal["train", "validation", "test", "monitoring"]
 ROLES: tuple[Role, ...] = ("train", "validation", "test", "monitoring")
+SET_NAMES: dict[str, str] = {role: role for role in ROLES} | {"train": "training"}  # inside a sentence
 
 
 class TableFile(Section):
@@ -121,6 +122,11 @@ class Columns(Predictions):
     """Other columns to break results down by."""
     known_after_prediction: Many[Column] = []
     """Columns that are not yet recorded when the prediction is needed."""
+
+    @property
+    def grouped_by(self) -> list[str]:
+        """The sensitive columns and then the segments."""
+        return list(dict.fromkeys([*self.sensitive, *self.segments]))
 
     @property
     def identifiers(self) -> list[str]:

@@ -46,11 +46,7 @@ def conformal(study: Study) -> Evidence[Conformal]:
     if not overall.rows[0]:
         raise NotAssessed("No case is left to measure on. Give `data.validation`.")
     outcomes = Split(len(classes), lambda rows: rows.cases.actual.astype(np.intp))
-    by_group = [
-        found
-        for column in dict.fromkeys([*study.card.columns.sensitive, *study.card.columns.segments])
-        for found in _by_group(study, apart, view, column)
-    ]
+    by_group = [found for column in study.card.columns.grouped_by for found in _by_group(study, apart, view, column)]
     by_class = study.test.tally([COVERAGE, SIZE], within(outcomes, apart.measured), view) if classes else overall
     shares = {"single": SINGLE, "empty": EMPTY} if classes else {}
     return Evidence(

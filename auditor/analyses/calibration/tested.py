@@ -3,6 +3,7 @@
 import numpy as np
 
 from auditor.analyses.measures import interval
+from auditor.analyses.resampling import are_independent
 from auditor.record.sections.calibration import Tested
 from auditor.stats.estimates import Estimates
 from auditor.stats.sums import Sums
@@ -21,8 +22,7 @@ def p_outside(estimate: Tested, low: float, high: float, confidence: float) -> f
 
 def effective_cases(study: Study, sums: Sums, observed: Estimates) -> np.ndarray:
     """The Jeffreys test counts independent cases. Weights and repeated entities are worth fewer."""
-    repeats = study.test.resampler.rows_per_unit
-    if repeats == 1 and study.test.example.cases.weight is None:
+    if are_independent(study):
         return sums.rows
-    variance = observed.value * (1 - observed.value)
+    variance, repeats = observed.value * (1 - observed.value), study.test.resampler.rows_per_unit
     return np.where(variance > 0, np.minimum(variance / observed.draws[1:].var(axis=0), sums.rows), sums.rows / repeats)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from auditor.analyses.needs import NO_FEATURES
 from auditor.analyses.registry import Evidence, NotAssessed, analysis, check
+from auditor.analyses.times import is_dated
 from auditor.inputs.numbers import plain_numbers
 from auditor.record.record import Record
 from auditor.record.rows import Finding
@@ -63,7 +64,7 @@ def _kind(study: Study, name: str) -> Any:
     named, values = study.card.columns, study.test.sample(SEARCH_ROWS).frame[name]
     if name in named.identifiers:
         return "identifier"
-    if values.dtype.kind == "M" or (name == named.time and study.test.example.time.dtype.kind == "M"):
+    if values.dtype.kind == "M" or (name == named.time and is_dated(study.test.example)):
         return "date"
     if pd.api.types.is_bool_dtype(values) or (study.task.classes and name in (named.target, named.prediction)):
         return "category"

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from auditor import wording
-from auditor.analyses.banding import band_starts, banded, fewest_rows, within
+from auditor.analyses.banding import band_starts, banded, fewest_rows, largest, within
+from auditor.analyses.times import date_of, elapsed, is_dated
 from auditor.analyses.views import written_sign
 from auditor.card.decision import RESULTS, Value
 from auditor.record.amounts import assumption
@@ -155,10 +156,8 @@ def _top(totals: np.ndarray, units: np.ndarray, count: int) -> list[tuple[float,
 
 
 def _moments(rows: Rows) -> np.ndarray:
-    """Whole days, or the numbers of periods; NaN where blank."""
-    if rows.time.dtype.kind != "M":
-        return rows.time.astype(float)
-    return np.floor((rows.time - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
+    """Whole days, or the numbers of periods."""
+    return np.floor(elapsed(rows)) if is_dated(rows) else elapsed(rows)
 
 
 def periods(study: Study) -> Iterator[Variation]:
@@ -170,7 +169,7 @@ def periods(study: Study) -> Iterator[Variation]:
         return
 
     def named(moment: float) -> str:
-        return str(np.datetime64(int(moment), "D")) if sample.time.dtype.kind == "M" else f"period {moment:.12g}"
+        return date_of(moment) if is_dated(sample) else f"period {moment:.12g}"
 
     inner = [wording.capital(f"{named(start)} to {named(end - 1)}") for start, end in pairwise(starts)]
     labels = [f"Before {named(starts[0])}", *inner, f"From {named(starts[-1])}"]
@@ -181,6 +180,5 @@ def periods(study: Study) -> Iterator[Variation]:
 def segments(study: Study) -> Iterator[Variation]:
     for column in study.card.columns.segments:
         grouping = study.grouping(column)
-        largest = sorted(np.argsort(-grouping.rows, kind="stable")[:MOST_SEGMENTS])
-        labels = {int(index): wording.group(grouping.groups[index]) for index in largest}
+        labels = {index: wording.group(grouping.groups[index]) for index in largest(grouping, MOST_SEGMENTS)}
         yield Variation("segment", labels, split=grouping, is_plausible=False, columns=[column])

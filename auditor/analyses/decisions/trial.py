@@ -52,7 +52,7 @@ def _traits(values: pd.Series) -> list[np.ndarray]:
 def imbalances(study: Study, column: str) -> tuple[int, list[Imbalance]]:
     """How many things were compared between the arms, and the columns that differ most."""
     rows, named = in_the_trial(study, column), study.card.columns
-    known_before = [name for name in (*named.sensitive, *named.segments, *study.features) if name in rows.frame]
+    known_before = [name for name in (*named.grouped_by, *study.features) if name in rows.frame]
     names = [name for name in dict.fromkeys(known_before) if name not in (column, *named.known_after_prediction)]
     columns = {None: pd.Series(study.task.signal(rows.cases))} | {n: rows.frame[n] for n in names[:MOST_FEATURES]}
     traits = [(name, each) for name, values in columns.items() for each in _traits(values) if each.std() > 1e-9]

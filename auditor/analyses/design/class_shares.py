@@ -4,9 +4,10 @@ import numpy as np
 
 from auditor import wording
 from auditor.analyses import needs
-from auditor.analyses.design.contrasts import is_evident
-from auditor.analyses.design.overlaps import SETS
+from auditor.analyses.judging import is_evident
 from auditor.analyses.registry import Evidence, NotApplicable, analysis, check
+from auditor.analyses.views import without_predictions
+from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.design import ClassShare, ClassShares
@@ -38,9 +39,8 @@ def class_shares(study: Study) -> Evidence[ClassShares]:
 
 
 def _shares(dataset: Dataset, classes: int) -> Estimates:
-    sums = dataset.tally(
-        [ROWS], Split(classes, lambda rows: rows.outcomes.actual.astype(np.intp)), lambda rows: rows.facts
-    )
+    by_class = Split(classes, lambda rows: rows.outcomes.actual.astype(np.intp))
+    sums = dataset.tally([ROWS], by_class, without_predictions)
     return sums.estimate(sums[ROWS] / sums[ROWS].sum(axis=1, keepdims=True), UNIT, pooled=True)
 
 
@@ -68,15 +68,13 @@ def distorted_split(found: ClassShares, record: Record, limit: float) -> list[Fi
     is_random = bool(split) and split <= {"random", "stratified"}
     may_change = not is_random and (record.card.expects_future or bool(split & {"by_time", "external"}))
     absent = [each for each in found.shares if _change(each) == 1]
-    changed = (
-        [] if may_change else [each for each in found.shares if _change(each) > limit and is_evident(each.p_value)]
-    )
+    changed = [each for each in found.shares if not may_change and _change(each) > limit and is_evident(each.p_value)]
     if not (absent or changed):
         if may_change:
             raise NotApplicable("The sets come from different times or sources, so their shares may differ.")
         return []
     told = max([*absent, *changed], key=lambda each: (is_evident(each.p_value), _change(each)))
-    name = SETS[told.dataset]
+    name = SET_NAMES[told.dataset]
     if told in absent:
         title = f"The {'training' if told.share else name} set has no “{told.label}” {record.terms.cases}"
         matters = "The model cannot have learnt this class." if told.share else "The model is not tested on it there."

@@ -6,7 +6,6 @@ from auditor.analyses.measures import interval
 from auditor.record.sections.design import Contrast
 from auditor.stats.estimates import Estimates, difference
 from auditor.stats.metric import Metric
-from auditor.stats.significance import EVIDENCE
 from auditor.study.study import Study
 
 
@@ -27,7 +26,3 @@ def contrast(metric: Metric, first: Estimates, second: Estimates) -> Contrast:
     else:
         gain = -gap.value[0] / max(first.value[0], second.value[0], np.finfo(float).tiny)
     return Contrast(first=interval(first), second=interval(second), gain=gain, p_value=gap.p_value()[0])
-
-
-def is_evident(p_value: float | None) -> bool:
-    return p_value is not None and p_value < EVIDENCE

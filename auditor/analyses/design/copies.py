@@ -14,9 +14,10 @@ import pandas as pd
 
 from auditor.analyses import needs
 from auditor.analyses.design import overlaps
-from auditor.analyses.design.overlaps import SETS, Marker
+from auditor.analyses.design.overlaps import Marker
 from auditor.analyses.design.row_keys import Recipe, recipes
 from auditor.analyses.registry import Evidence, NotApplicable, analysis, check
+from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.design import CopiedRows, Copies
@@ -162,7 +163,7 @@ def duplicate_rows(found: CopiedRows, record: Record, limit: float) -> list[Find
     told = overlaps.gravest(found.overlaps, lambda each: overlaps.severity(each, limit))
     if told is None:
         return []
-    later, earlier, rounded = SETS[told.dataset], SETS[told.against], ", once rounded" * told.rounded
+    later, earlier, rounded = SET_NAMES[told.dataset], SET_NAMES[told.against], ", once rounded" * told.rounded
     return [
         Finding(
             severity=overlaps.severity(told, limit),

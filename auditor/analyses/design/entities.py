@@ -3,8 +3,9 @@
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.design import overlaps
-from auditor.analyses.design.overlaps import SETS, Marker
+from auditor.analyses.design.overlaps import Marker
 from auditor.analyses.registry import Evidence, NotApplicable, analysis, check
+from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Severity
 from auditor.record.sections.design import Shared, SharedEntities
@@ -59,7 +60,7 @@ def entity_overlap(found: SharedEntities, record: Record, limit: float) -> list[
     if told is None or not record.card.expects_new_entities:
         return []
     entities, column = record.terms.entities, str(record.card.columns.entity)
-    later, earlier = SETS[told.dataset], SETS[told.against]
+    later, earlier = SET_NAMES[told.dataset], SET_NAMES[told.against]
     return [
         Finding(
             severity=grade(told),

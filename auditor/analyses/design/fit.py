@@ -5,7 +5,8 @@ from typing import Any
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.design import reference
-from auditor.analyses.design.contrasts import contrast, is_evident, yardstick
+from auditor.analyses.design.contrasts import contrast, yardstick
+from auditor.analyses.judging import is_evident
 from auditor.analyses.measures import interval, measures
 from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.errors import ModelError
@@ -26,20 +27,18 @@ NO_TRAINING_RESULT = "The training set cannot be scored. Give `model.path`, or s
 
 def _wanted(study: Study, role: str) -> list[Metric]:
     cases = study.sets[role].example.cases
-    return [
-        metric for metric in dict.fromkeys([*study.key_metrics, yardstick(study)]) if metric and not metric.lacks(cases)
-    ]
+    metrics = dict.fromkeys([*study.key_metrics, yardstick(study)])
+    return [metric for metric in metrics if metric and not metric.lacks(cases)]
 
 
 @once
 def sums_of(study: Study, role: str) -> Sums | None:
     """The key metrics of a set; None if it cannot be scored."""
     dataset = study.sets.get(role)
+    if not (dataset and dataset.has_predictions and dataset.has_outcomes):
+        return None
     try:
-        usable = (
-            dataset and dataset.has_predictions and dataset.has_outcomes and yardstick(study) in _wanted(study, role)
-        )
-        return dataset.tally(_wanted(study, role)) if dataset and usable else None
+        return dataset.tally(wanted) if yardstick(study) in (wanted := _wanted(study, role)) else None
     except ModelError:
         return None
 
@@ -48,9 +47,8 @@ def sums_of(study: Study, role: str) -> Sums | None:
 def other_sets(study: Study) -> Evidence[None]:
     if not (scored := {role: sums for role in ("train", "validation") if (sums := sums_of(study, role))}):
         raise NotApplicable("No other set has outcomes and predictions.")
-    return Evidence(
-        None, [row for role, s in scored.items() for row in measures(s, _wanted(study, role), dataset=role)]
-    )
+    rows = [row for role, sums in scored.items() for row in measures(sums, _wanted(study, role), dataset=role)]
+    return Evidence(None, rows)
 
 
 @analysis("Overfitting and underfitting")
@@ -151,9 +149,8 @@ def _more_rows(found: Fit, record: Record) -> str:
     assert contest
     first, second = contest.first, contest.second
     needed = rows_to_settle(rows, (first.high or 0) - (first.low or 0), abs((first.value or 0) - (second.value or 0)))
-    return (
-        f"About {wording.about(min(max(needed or 0, 2 * rows), 10 * rows))} test {record.terms.cases} would settle it."
-    )
+    needed = min(max(needed or 0, 2 * rows), 10 * rows)
+    return f"About {wording.about(needed)} test {record.terms.cases} would settle it."
 
 
 @check("underfitting", "Does the model find what its features hold?", reads=fit, limit=LIMIT)

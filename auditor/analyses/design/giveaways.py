@@ -65,10 +65,8 @@ def _strength_without(search: Search, columns: Collection[str]) -> float:
     chosen = features(study, [name for name in study.features if name not in columns])
     if not chosen or fitted.all() or not fitted.any():
         return np.nan
-    x, y = (
-        np.concatenate([binned(rows, chosen) for rows in search.samples]),
-        search.outcome if study.task.classes else search.ranks,
-    )
+    x = np.concatenate([binned(rows, chosen) for rows in search.samples])
+    y = search.outcome if study.task.classes else search.ranks
     model = fit_boosted(x[fitted], y[fitted], chosen, classify=bool(study.task.classes), min_samples_leaf=5)
     if not study.task.classes:
         return np.corrcoef(model.predict(x[~fitted]), y[~fitted])[0, 1]

@@ -80,9 +80,8 @@ def _judge(values: pd.Series, name: str) -> Identifier | None:
             return Identifier(column=name, kind="counter")
         is_code = is_named_like_id(name) or bool(NUMBERED.search(name))
     else:  # free text has spaces, and a date starts with a number and a separator
-        is_code = (
-            is_named_like_id(name) or glance.astype("str").str.contains(r"\s|^\d{1,4}[-/.]\d\d?[-/.]").mean() < 0.5
-        )
+        is_wordy = glance.astype("str").str.contains(r"\s|^\d{1,4}[-/.]\d\d?[-/.]").mean() >= 0.5
+        is_code = is_named_like_id(name) or not is_wordy
     return Identifier(column=name, kind="unique") if is_code and values.nunique() >= UNIQUE * len(values) else None
 
 

@@ -6,6 +6,7 @@ from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.design.reference import headline_without
 from auditor.analyses.registry import Evidence, NotAssessed, analysis, check
+from auditor.analyses.times import is_dated
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.design import LateFeatures
@@ -35,7 +36,7 @@ def late(study: Study) -> Evidence[LateFeatures]:
 
 def _later_dates(study: Study) -> dict[str, float | None]:
     rows, shares = study.test.sample(SEARCH_ROWS), {}
-    if rows.time is not None and rows.time.dtype.kind == "M":
+    if is_dated(rows):
         for name in (name for name in study.features if rows.frame[name].dtype.kind == "M"):
             dates = rows.frame[name].dt.tz_localize(None).to_numpy()
             shares[name] = ((dates - rows.time) >= np.timedelta64(1, "D")).sum() / max((~np.isnat(dates)).sum(), 1)

@@ -67,11 +67,8 @@ class Search:
         chosen = features(self.study)
         summed = self._sum([each for each in chosen if each.is_number])
         # The last value of a series says much about the next, and fairly.
-        singles = (
-            []
-            if self.study.task.name == "forecast"
-            else [each for each in chosen if each.name not in (summed.columns if summed else ())]
-        )
+        searched = [] if self.study.task.name == "forecast" else chosen
+        singles = [each for each in searched if not (summed and each.name in summed.columns)]
         return [*([(summed, None)] if summed else []), *filter(None, map(self._single, singles))]
 
     def _single(self, feature: Feature) -> Candidate | None:
@@ -79,10 +76,8 @@ class Search:
         if not (classes := len(self.study.task.classes)):
             strength = association.held_out_correlation(codes, feature.bins, self.half, self.ranks)
             return self._blanks_in_number(feature, codes) or self._alone(feature, strength, STRONG_CORRELATION)
-        cell, shape = (
-            (self.half * feature.bins + codes) * classes + self.outcome.astype(np.intp),
-            (2, feature.bins, classes),
-        )
+        shape = (2, feature.bins, classes)
+        cell = np.ravel_multi_index((self.half, codes, self.outcome.astype(np.intp)), shape)
         counts = np.bincount(cell, self.weights, np.prod(shape)).reshape(shape)
         blanks = np.stack([counts[:, :-1].sum(axis=1), counts[:, -1]], axis=1)
         by_blank = association.held_out_auc(blanks, np.max)  # it is enough to give one class away
@@ -146,9 +141,8 @@ class Search:
         for terms in association.combinations(x, self.outcome):
             strength = np.corrcoef(terms.fitted, terms.outcome)[0, 1]
             sizes = np.abs(terms.weights)
-            is_plain = (
-                len(sizes) > 1 and sizes.max() <= SAME_WEIGHT * sizes.min() and self.study.task.name != "forecast"
-            )
+            weigh_alike = len(sizes) > 1 and sizes.max() <= SAME_WEIGHT * sizes.min()
+            is_plain = weigh_alike and self.study.task.name != "forecast"
             if is_plain and self.study.task.classes:
                 strength = association.auc(terms.fitted, terms.outcome == 1) - self.luck
             if strength >= (PLAIN_SUM if is_plain else EXACT):

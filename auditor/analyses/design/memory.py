@@ -5,8 +5,9 @@ from typing import Any
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.design import reference
-from auditor.analyses.design.contrasts import contrast, is_evident, shortfall, yardstick
+from auditor.analyses.design.contrasts import contrast, shortfall, yardstick
 from auditor.analyses.design.fit import NO_TRAINING_RESULT, sums_of
+from auditor.analyses.judging import is_evident
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.record.record import Record

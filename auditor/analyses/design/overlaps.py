@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from auditor import wording
-from auditor.analyses.design.contrasts import contrast, is_evident
+from auditor.analyses.design.contrasts import contrast
+from auditor.analyses.judging import is_evident
 from auditor.analyses.registry import NotAssessed
+from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES, Severity
 from auditor.record.sections.design import Effect, Overlap
@@ -21,7 +23,6 @@ Marker = Callable[[Rows], np.ndarray]  # true for the rows that a fault touches
 T = TypeVar("T", bound=Overlap)
 
 PAIRS = (("test", "train"), ("test", "validation"), ("validation", "train"))  # a set, and one that came before it
-SETS = {"train": "training", "validation": "validation", "test": "test"}
 WIDESPREAD = 0.1  # a fault that touches this share of the test set is high, whatever it is worth
 MATERIAL = 0.02
 
@@ -104,7 +105,7 @@ def gravest(overlaps: Sequence[T], grade: Callable[[T], Severity]) -> T | None:
 def share_of(overlap: Overlap, record: Record) -> str:
     """160 of the 4,000 test cases (4%)"""
     share = wording.percent(overlap.rows / overlap.total)
-    return f"{overlap.rows:,} of the {overlap.total:,} {SETS[overlap.dataset]} {record.terms.cases} ({share})"
+    return f"{overlap.rows:,} of the {overlap.total:,} {SET_NAMES[overlap.dataset]} {record.terms.cases} ({share})"
 
 
 def worth(found: Effect | None, record: Record) -> str:
@@ -118,7 +119,7 @@ def worth(found: Effect | None, record: Record) -> str:
 
 def elsewhere(overlaps: Sequence[Overlap], told: Overlap, record: Record) -> str:
     others = [
-        f"{each.rows:,} {SETS[each.dataset]} {record.terms.cases} against the {SETS[each.against]} set"
+        f"{each.rows:,} {SET_NAMES[each.dataset]} {record.terms.cases} against the {SET_NAMES[each.against]} set"
         for each in overlaps
         if each.rows and each is not told
     ]

@@ -8,8 +8,10 @@ import pandas as pd
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.design import overlaps
-from auditor.analyses.design.overlaps import SETS, Marker
+from auditor.analyses.design.overlaps import Marker
 from auditor.analyses.registry import Evidence, NotApplicable, NotAssessed, analysis, check
+from auditor.analyses.times import elapsed, is_dated
+from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Severity
 from auditor.record.sections.design import Early, Periods
@@ -30,14 +32,10 @@ class Ends:
 
     def since(self, rows: Rows) -> np.ndarray:
         """The days or periods by which each row is later; NaN where that cannot be told."""
-        return _elapsed(rows) - self.last.reindex(_series(rows, self.series)).to_numpy()
+        return elapsed(rows) - self.last.reindex(_series(rows, self.series)).to_numpy()
 
     def __call__(self, rows: Rows) -> np.ndarray:
         return self.since(rows) <= 0
-
-
-def _elapsed(rows: Rows) -> np.ndarray:
-    return (rows.time - np.datetime64(0, "s")) / np.timedelta64(1, "D") if rows.time.dtype.kind == "M" else rows.time
 
 
 def _series(rows: Rows, column: str | None) -> np.ndarray:
@@ -48,7 +46,7 @@ def _series(rows: Rows, column: str | None) -> np.ndarray:
 def too_early(study: Study, role: str, against: str) -> Ends:
     """Marks the rows of one set that are no later than the end of the other."""
     series = study.card.columns.series if study.task.name == "forecast" else None
-    parts = study.sets[against].fold(lambda rows: [pd.Series(_elapsed(rows)).groupby(_series(rows, series)).max()])
+    parts = study.sets[against].fold(lambda rows: [pd.Series(elapsed(rows)).groupby(_series(rows, series)).max()])
     return Ends(series, pd.concat(parts).groupby(level=0).max())
 
 
@@ -63,7 +61,7 @@ def markers(study: Study) -> dict[tuple[str, str], Ends]:
 
 @analysis("The order of the sets in time")
 def periods(study: Study) -> Evidence[Periods]:
-    in_days = study.test.example.time is not None and study.test.example.time.dtype.kind == "M"
+    in_days = is_dated(study.test.example)
     horizon = (in_days and study.card.validation.horizon_days) or 0
     ends = markers(study)
     marked: list[tuple[Early, Marker]] = [(_overlap(study, *pair, each, horizon), each) for pair, each in ends.items()]
@@ -108,7 +106,7 @@ def time_overlap(found: Periods, record: Record, limit: float) -> list[Finding]:
     told = overlaps.gravest(found.overlaps, grade)
     if told is None or not record.card.expects_future:
         return []
-    later, earlier, column = SETS[told.dataset], SETS[told.against], str(record.card.columns.time)
+    later, earlier, column = SET_NAMES[told.dataset], SET_NAMES[told.against], str(record.card.columns.time)
     extent = f"overlap by {_duration(told.length, found.in_days)}" if told.length else "meet at the same time"
     return [
         Finding(
@@ -142,7 +140,7 @@ def horizon_gap(found: Periods, record: Record, limit: float) -> list[Finding]:
     told = max(gaps, key=lambda each: (each.within_horizon > 0, each.against == "train"))
     if not told.within_horizon:
         return []
-    earlier, takes = SETS[told.against], _duration(horizon, True)
+    earlier, takes = SET_NAMES[told.against], _duration(horizon, True)
     return [
         Finding(
             severity="medium" if told.within_horizon / told.total > limit and told.against == "train" else "low",

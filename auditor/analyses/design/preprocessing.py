@@ -100,9 +100,8 @@ def _verdict(found: Fingerprint, readings: list[Tallies]) -> FittedStep:
 
 def _tolerance(tallies: Tallies) -> np.ndarray:
     train, test = tallies["train"], tallies["test"]
-    return CLOSE * np.nan_to_num(
-        np.abs(train.total / train.known - test.total / test.known)
-    ) + NOISE * train.size / train.known.clip(1)
+    distance = np.nan_to_num(np.abs(train.total / train.known - test.total / test.known))
+    return CLOSE * distance + NOISE * train.size / train.known.clip(1)
 
 
 def _centred_beforehand(study: Study) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 from auditor.analyses import needs
 from auditor.analyses.design.refit.learner import learner_of
 from auditor.analyses.measures import interval
+from auditor.analyses.resampling import measured
 from auditor.card.data import Predictions
 from auditor.probes.boosting import binned, fit_boosted
 from auditor.probes.encoding import Feature, features, matrix
@@ -39,7 +40,8 @@ def tested_rows(study: Study) -> Rows:
 
 def result(study: Study, metric: Metric, cases: Cases | None = None) -> Estimates:
     """On `tested_rows`: that of a reference's cases, or of the model."""
-    return tested_rows(study).tally([metric], view=None if cases is None else lambda _: cases).measure(metric)
+    rows = tested_rows(study)
+    return measured(rows.cases if cases is None else cases, rows.resampler, metric)
 
 
 def headline_without(study: Study, columns: Collection[str]) -> Interval | None:
@@ -64,10 +66,7 @@ def in_both_sets(study: Study, metric: Metric) -> tuple[Estimates, Estimates] | 
     if min(len(fitted), len(held_back)) < FEWEST_IN_HALF:
         return None
     predict = _boosted(study, fitted, features(study), binned)
-    cases = predict(held_back)
-    return held_back.tally([metric], view=lambda _: cases).measure(metric), result(
-        study, metric, predict(tested_rows(study))
-    )
+    return measured(predict(held_back), rows.resampler, metric), result(study, metric, predict(tested_rows(study)))
 
 
 def thorough(study: Study) -> Cases:
@@ -94,13 +93,8 @@ def linear_pipeline(chosen: list[Feature], *, classify: bool) -> Any:
 
     is_number = np.array([each.is_number for each in chosen])
     bounded = FunctionTransformer(np.clip, kw_args={"a_min": -LARGEST, "a_max": LARGEST})
-    prepare = make_column_transformer(
-        (
-            make_pipeline(bounded, SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler()),
-            is_number,
-        ),
-        (OneHotEncoder(handle_unknown="ignore"), ~is_number),
-    )
+    numbers = make_pipeline(bounded, SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler())
+    prepare = make_column_transformer((numbers, is_number), (OneHotEncoder(handle_unknown="ignore"), ~is_number))
     return make_pipeline(prepare, LogisticRegression(max_iter=300) if classify else Ridge(1e-6))
 
 
@@ -117,9 +111,8 @@ def refitted(study: Study) -> Cases | None:
     try:
         frame = needs.model(study).conform(train.frame)
         copy = learner_of(study, whole_search=True).fit(frame, train.outcomes.actual, None)
-        return study.task.decide(
-            study.task.from_model(test.facts, test.frame, copy), study.card.columns, study.task.threshold
-        )
+        cases = study.task.from_model(test.facts, test.frame, copy)
+        return study.task.decide(cases, study.card.columns, study.task.threshold)
     except Exception:  # the user's estimator may raise anything
         return None
 
@@ -134,9 +127,8 @@ def _predicted(study: Study, model: Any, train: Rows, rows: Rows, x: np.ndarray)
     probability[:, model.classes_.astype(np.intp)] = model.predict_proba(x)[:, : len(model.classes_)]
     # An enriched sample has too many rare cases, which its weights undo.
     codes = train.outcomes.actual.astype(np.intp)
-    probability *= np.bincount(codes, train.outcomes.weights, len(classes)) / np.bincount(
-        codes, None, len(classes)
-    ).clip(1)
+    weight, count = (np.bincount(codes, each, len(classes)) for each in (train.outcomes.weights, None))
+    probability *= weight / count.clip(1)
     probability /= probability.sum(axis=1, keepdims=True)
     decided = _deciding_alike(probability, rows.cases) if rows.cases.has("predicted") else None
     if study.task.name == "binary":
@@ -149,7 +141,6 @@ def _deciding_alike(probability: np.ndarray, model: Cases) -> np.ndarray:
     classes = probability.shape[1]
     wanted, scale = np.bincount(model.predicted.astype(np.intp), minlength=classes) + 1, np.ones(classes)
     for _ in range(MATCHING_STEPS):
-        scale *= np.sqrt(wanted / (np.bincount((probability * scale).argmax(axis=1), minlength=classes) + 1)).clip(
-            0.5, 2
-        )
+        named = np.bincount((probability * scale).argmax(axis=1), minlength=classes) + 1
+        scale *= np.sqrt(wanted / named).clip(0.5, 2)
     return (probability * scale).argmax(axis=1).astype(float)

@@ -2,8 +2,9 @@
 
 from auditor import wording
 from auditor.analyses import needs
-from auditor.analyses.design.overlaps import SETS
 from auditor.analyses.registry import Evidence, NotApplicable, NotAssessed, analysis, check
+from auditor.analyses.times import is_dated
+from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.design import Ripeness
@@ -13,17 +14,17 @@ from auditor.study.study import Study
 
 @analysis("Outcomes that are not yet known")
 def ripeness(study: Study) -> Evidence[Ripeness]:
-    said, time = study.card.validation, study.test.example.time
-    if not said.horizon_days and (time is None or time.dtype.kind != "M" or study.task.name == "forecast"):
+    said, has_dates = study.card.validation, is_dated(study.test.example)
+    if not said.horizon_days and (not has_dates or study.task.name == "forecast"):
         raise NotApplicable("It applies to dated rows whose outcome takes time.")
     if not (said.horizon_days and said.as_of):
         raise NotAssessed(
             "It is not said when outcomes are known. Give `validation.horizon_days` and `validation.as_of`."
         )
-    if time is None or time.dtype.kind != "M":
+    if not has_dates:
         raise NotAssessed("The rows have no dates. Give a column of them as `columns.time`.")
     needs.cases(study, "actual")
-    sets = {role: dataset for role, dataset in study.sets.items() if role in SETS}
+    sets = {role: dataset for role, dataset in study.sets.items() if role != "monitoring"}
     return Evidence(Ripeness(unripe={role: each.excluded.get(Exclusion.NOT_RIPE, 0) for role, each in sets.items()}))
 
 
@@ -33,7 +34,7 @@ def unripe_outcomes(found: Ripeness, record: Record, limit: None) -> list[Findin
 
     Among them an event that is still to come looks like none. The finding is low, since the audit's measures are right.
     """
-    counts = [f"{rows:,} in the {SETS[role]} set" for role, rows in found.unripe.items() if rows]
+    counts = [f"{rows:,} in the {SET_NAMES[role]} set" for role, rows in found.unripe.items() if rows]
     if not counts:
         return []
     learnt = " If the model was fitted on them, it has learnt too low a risk." * bool(found.unripe.get("train"))

@@ -5,6 +5,7 @@ import numpy as np
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.registry import Evidence, analysis, check
+from auditor.analyses.resampling import are_independent
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.design import Criterion, Size
@@ -50,8 +51,9 @@ def _for_binary(study: Study, headline: Metric) -> Size:
         return Size(rows=rows, units=_units(study), criteria=[], floor=None)
     prevalence, needed = share.value[0], {}
     # Repeated entities and weights make a row worth less than an independent one.
-    is_plain = study.test.resampler.rows_per_unit == 1 and not study.test.example.cases.has("weight")
-    inflation = 1 if is_plain else np.fmax(1, share.error[0] ** 2 * rows / (prevalence * (1 - prevalence)))
+    inflation = 1
+    if not are_independent(study):
+        inflation = np.fmax(1, share.error[0] ** 2 * rows / (prevalence * (1 - prevalence)))
     if headline.name == "roc_auc":
         needed["roc_auc"] = sample_size.for_auc(prevalence, found.value[0], WIDTH)
     if (cases := study.test.sample(SEARCH_ROWS).cases).has("probability"):

@@ -1,7 +1,6 @@
 """Stored predictions against those that the model gives."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -47,12 +46,13 @@ def stored_scores(study: Study) -> Evidence[StoredScores]:
     metric, theirs = study.headline, None
     if differing and metric and compared == len(study.test) and not metric.lacks(stored(sample)):
         theirs = interval(study.test.tally([metric], view=stored).measure(metric))
-    counts: dict[str, Any] = {
-        "compared": compared,
-        "differing": differing,
-        "mean_difference": total / max(differing, 1),
-    }
-    part = StoredScores(columns=study.card.columns.stored, stored=theirs, **counts)
+    part = StoredScores(
+        columns=study.card.columns.stored,
+        stored=theirs,
+        compared=compared,
+        differing=differing,
+        mean_difference=total / max(differing, 1),
+    )
     papers = gatherer(study, lambda rows: excess(rows.cases, stored(rows)) > 0)
     return Evidence(part, workpapers={"scores-not-reproduced": papers})
 
@@ -105,7 +105,7 @@ def _by_order(mine: str, written: str, ours: Cases, theirs: Cases) -> Comparison
     related=["not-deterministic", "library-mismatch"],
 )
 def scores_not_reproduced(found: StoredScores, record: Record, limit: float) -> list[Finding]:
-    """With both a model and stored predictions, the model is audited, and the two are compared on every test row.
+    """Where the card gives a model and also stored predictions, compares the two on every test row.
 
     Rounding is allowed for, and a score need only give the same order. The finding is high when more than the limit, a
     share of the rows, differ by 0.005 of the scale on average. Otherwise any difference is low.
@@ -117,9 +117,8 @@ def scores_not_reproduced(found: StoredScores, record: Record, limit: float) -> 
     if found.stored and record.study.headline:
         ours = record.measure(record.study.headline)
         against = f", and the model {wording.point(ours)}" if ours else ""
-        worth = (
-            f" On {record.label(record.study.headline)}, the stored ones score {wording.point(found.stored)}{against}."
-        )
+        label = record.label(record.study.headline)
+        worth = f" On {label}, the stored ones score {wording.point(found.stored)}{against}."
     return [
         Finding(
             severity="high" if share > limit and (found.mean_difference or 0) > MATERIAL else "low",

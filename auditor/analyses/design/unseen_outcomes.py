@@ -7,8 +7,9 @@ import pandas as pd
 
 from auditor import wording
 from auditor.analyses import needs
-from auditor.analyses.design.contrasts import is_evident
+from auditor.analyses.judging import is_evident
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
+from auditor.analyses.resampling import measured
 from auditor.errors import ModelError
 from auditor.record.record import Record
 from auditor.record.rows import Finding
@@ -16,7 +17,7 @@ from auditor.record.sections.design import Bound, Selection, UnseenOutcomes
 from auditor.stats.bounds import auc_range
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import difference
-from auditor.stats.metric import Terms, Total, share
+from auditor.stats.metric import Metric, Terms, Total, share
 from auditor.stats.significance import holm
 from auditor.study.dataset import Dataset
 from auditor.study.exclusions import Exclusion
@@ -96,7 +97,7 @@ def _by_output(study: Study, whole: Dataset, rows: Rows) -> list[dict[str, Any]]
 
 def _by_group(study: Study, whole: Dataset) -> list[dict[str, Any]]:
     found = []
-    for column in dict.fromkeys([*study.card.columns.sensitive, *study.card.columns.segments]):
+    for column in study.card.columns.grouped_by:
         grouping = grouping_of(whole, (column,))
         for each, group, how in zip(_against_rest(whole, grouping), grouping.groups, grouping.disclosure, strict=True):
             if how == Disclosure.SHOWN:
@@ -110,23 +111,25 @@ def _bounds(study: Study, rows: Rows) -> list[Bound]:
         cases, ("roc_auc", *BOUNDED) if study.task.name == "binary" else ("accuracy", "mae", "rmse")
     )
     seen = study.test.tally(metrics)
-    if cases.predicted is not None:
-        if study.task.classes:
-            wrong = (cases.predicted + 1) % len(study.task.classes)
-        else:
-            low, high = np.nanquantile(cases.actual, USUAL_RANGE)
-            wrong = np.where(cases.predicted > (low + high) / 2, low, high)
-        worst, best = (
-            rows.tally(metrics, view=lambda _, fill=fill: cases.replace(actual=np.where(blank, fill, cases.actual)))  # type: ignore[misc]
-            for fill in (wrong, cases.predicted)
-        )
+
+    def filled(fill: np.ndarray, metric: Metric) -> float:
+        return measured(cases.replace(actual=np.where(blank, fill, cases.actual)), rows.resampler, metric).value[0]
+
     for metric in metrics:
         if metric.name == "roc_auc":
-            ends = auc_range(cases.score, cases.actual, cases.weights)
+            worst, best = auc_range(cases.score, cases.actual, cases.weights)
         else:
-            ends = worst.measure(metric).value[0], best.measure(metric).value[0]
-        bounds.append(Bound(metric=metric.name, seen=seen.measure(metric).value[0], worst=ends[0], best=ends[1]))
+            worst, best = filled(_most_wrong(study, cases), metric), filled(cases.predicted, metric)
+        bounds.append(Bound(metric=metric.name, seen=seen.measure(metric).value[0], worst=worst, best=best))
     return bounds
+
+
+def _most_wrong(study: Study, cases: Cases) -> np.ndarray:
+    """For each case, the outcome that would suit its prediction least."""
+    if study.task.classes:
+        return (cases.predicted + 1) % len(study.task.classes)
+    low, high = map(float, np.nanquantile(cases.actual, USUAL_RANGE))
+    return np.where(cases.predicted > (low + high) / 2, low, high)
 
 
 def _excess(selection: Selection) -> float:

@@ -3,9 +3,10 @@
 from auditor.analyses.drift.inputs import inputs
 from auditor.analyses.needs import NO_FEATURES
 from auditor.analyses.registry import Inconclusive, NotAssessed, check
+from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import Finding
-from auditor.record.sections.drift import NOTABLE_GAPS, SET_NAMES, ColumnShift, InputShifts
+from auditor.record.sections.drift import NOTABLE_GAPS, ColumnShift, InputShifts
 from auditor.stats.significance import rows_to_settle
 from auditor.wording import about, capital, exact, listed, number, percent
 

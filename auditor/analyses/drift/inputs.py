@@ -1,4 +1,4 @@
-"""How each input moved from one set to the next, and the check for covariate shift."""
+"""How each input moved from one set to the next."""
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ def compared(study: Study, reference: Dataset, later: Dataset) -> dict[str, Reas
     """The features and the declared groups that both sets have, each with the reason to leave it out, if any."""
     named, watched = study.card.columns, study.card.monitoring
     asked = [each.column for each in (*watched.limits, *watched.rollback) if each.column]
-    names = dict.fromkeys([*study.features, *named.sensitive, *named.segments, *asked])
+    names = dict.fromkeys([*study.features, *named.grouped_by, *asked])
     shared = set(reference.columns) & set(later.columns) - set(study.task.breakdowns)
     samples = reference.sample(SEARCH_ROWS), later.sample(SEARCH_ROWS)
     return {name: why_left_out(study, name, *samples) for name in names if name in shared}

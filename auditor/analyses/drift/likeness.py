@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from auditor.analyses.drift.periods import Periods, facts
+from auditor.analyses.drift.periods import Periods
+from auditor.analyses.views import without_predictions
 from auditor.probes.expectation import bands_of
 from auditor.stats.cases import Cases
 from auditor.stats.metric import ROWS, Metric
@@ -34,7 +35,7 @@ def _cells(study: Study) -> Split:
 def as_if(study: Study, known: Periods, like: Periods, metrics: Sequence[Metric]) -> tuple[Sums, float]:
     """The reweighted sums of `known`, and the share of `like` in cells where `known` has no case."""
     cells = _cells(study)
-    have, want = (each.tally([ROWS], cells, facts)[ROWS][0] for each in (known, like))
+    have, want = (each.tally([ROWS], cells, without_predictions)[ROWS][0] for each in (known, like))
     factor = np.where(have > 0, want / want.sum() * have.sum() / have, 0).clip(min=1e-9)
 
     def reweighted(rows: Rows) -> Cases:

@@ -5,10 +5,11 @@ import numpy as np
 from auditor.analyses import needs
 from auditor.analyses.banding import fewest_rows
 from auditor.analyses.drift import likeness
-from auditor.analyses.drift.periods import Periods, facts, predicted, scored_monitoring
+from auditor.analyses.drift.periods import Periods, predicted, scored_monitoring
 from auditor.analyses.drift.timeline import timeline
 from auditor.analyses.measures import interval, measures
 from auditor.analyses.registry import Evidence, NotApplicable, analysis
+from auditor.analyses.views import without_predictions
 from auditor.record.sections.drift import Estimated, OverTime, Series
 from auditor.stats.metric import ROWS, Metric
 from auditor.study.dataset import Dataset
@@ -42,7 +43,7 @@ def pending(study: Study) -> Evidence[Estimated]:
         raise NotApplicable("There is no monitoring set.")
     needs.task(study, *likeness.TASKS)
     waiting = _waiting(study, scored_monitoring(study))
-    if (count := round(waiting.tally([ROWS], view=facts).rows[0])) < fewest_rows(study.test):
+    if (count := round(waiting.tally([ROWS], view=without_predictions).rows[0])) < fewest_rows(study.test):
         raise NotApplicable("Hardly any outcome is still to come.")
     headline, tested = needs.headline(study), Periods.whole(study.test)
     # Calibration is what the estimate assumes, so it cannot be estimated.
@@ -68,7 +69,7 @@ def _over_time(study: Study, waiting: Periods, metric: Metric) -> OverTime | Non
         return None
     steps, tested = np.arange(line.steps.size), Periods.whole(study.test)
     stretches = np.array_split(steps, min(max(len(steps) // 2, 1), MOST_WINDOWS))
-    rows = line.steps.tally([ROWS], view=facts).rows
+    rows = line.steps.tally([ROWS], view=without_predictions).rows
     sums = [likeness.as_if(study, tested, line.steps.only(np.isin(steps, each)), [metric])[0] for each in stretches]
     return OverTime(
         windows=[line.window(each[0], each[-1], rows[each].sum()) for each in stretches],

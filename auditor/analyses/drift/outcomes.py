@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from auditor.analyses.drift.periods import facts, pairs
-from auditor.analyses.measures import interval
+from auditor.analyses.drift.periods import pairs
+from auditor.analyses.measures import interval, mean_of
 from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
+from auditor.analyses.views import without_predictions
+from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import Finding
-from auditor.record.sections.drift import SET_NAMES, OutcomeShift
+from auditor.record.sections.drift import OutcomeShift
 from auditor.stats.contrasts import cautious_p_value
 from auditor.stats.estimates import Estimates, difference
-from auditor.stats.metric import ROWS, Metric, Total
+from auditor.stats.metric import Metric, Total
 from auditor.stats.metrics.binary import prevalence
 from auditor.stats.metrics.multiclass import of_class
 from auditor.stats.significance import rows_to_settle
@@ -19,8 +21,7 @@ from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 from auditor.wording import about, estimate, number, percent
 
-OUTCOME = Total(lambda cases: cases.actual, ("actual",))
-MEAN = Metric("mean_outcome", "mean outcome", "The average of the outcomes.", lambda s: s[OUTCOME] / s[ROWS])
+MEAN = mean_of(Total(lambda cases: cases.actual, ("actual",)))
 
 
 @analysis("Shifts in the outcome")
@@ -37,7 +38,7 @@ def _shift(study: Study, reference: Dataset, later: Dataset) -> OutcomeShift:
     """Of the class that surely moved most, or of the mean."""
     classes = list(enumerate(study.task.classes))[study.task.name == "binary" :]
     metrics: dict[str | None, Metric] = {label: of_class(prevalence, i) for i, label in classes} or {None: MEAN}
-    tallies = [dataset.tally(metrics.values(), view=facts) for dataset in (reference, later)]
+    tallies = [dataset.tally(metrics.values(), view=without_predictions) for dataset in (reference, later)]
     spread = None if classes else reference.sample(SEARCH_ROWS).outcomes.actual.std()
     found = []
     for label, metric in metrics.items():

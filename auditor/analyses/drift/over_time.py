@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.analyses import needs
-from auditor.analyses.banding import fewest_rows
-from auditor.analyses.drift.periods import Periods, facts
+from auditor.analyses.banding import fewest_rows, largest
+from auditor.analyses.drift.periods import Periods
 from auditor.analyses.drift.timeline import Timeline, measured_timeline, watched
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
+from auditor.analyses.views import without_predictions
 from auditor.record.base import Group
 from auditor.record.sections.drift import OverTime, Series
 from auditor.stats.metric import ROWS, Metric
@@ -47,13 +48,11 @@ def followed(study: Study, steps: Periods) -> list[Followed]:
 
 def _steady_groups(study: Study, grouping: Grouping, steps: Periods, metrics: Sequence[Metric]) -> Followed | None:
     """The largest groups, as long as each step has enough people in each of them, and in the rest."""
-    shown = [
-        index for index in np.argsort(-grouping.rows, kind="stable") if grouping.disclosure[index] == Disclosure.SHOWN
-    ]
-    for count in range(min(len(shown), MOST_GROUPS), 0, -1):
-        chosen = sorted(shown[:count])
+    shown = grouping.disclosure == Disclosure.SHOWN
+    for count in range(min(shown.sum(), MOST_GROUPS), 0, -1):
+        chosen = largest(grouping, count, shown)
         split = _among(grouping, chosen)
-        rows = steps.tally([ROWS], split, facts).rows.reshape(steps.size, -1)
+        rows = steps.tally([ROWS], split, without_predictions).rows.reshape(steps.size, -1)
         fewest, rest = fewest_rows(study.test), rows[:, -1]
         if rows[:, :-1].min() >= fewest and ((rest == 0) | (rest >= fewest)).all() and (count > 1 or rest.any()):
             return Followed(metrics, split, [grouping.groups[index] for index in chosen])

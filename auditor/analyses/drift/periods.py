@@ -8,7 +8,6 @@ import numpy as np
 
 from auditor.analyses.registry import NotAssessed
 from auditor.errors import InputError
-from auditor.stats.cases import Cases
 from auditor.stats.contrasts import regrouped
 from auditor.stats.merging import add
 from auditor.stats.metric import Metric, Term
@@ -70,11 +69,6 @@ class Periods:
 def _together(first: Sums, second: Sums) -> Sums:
     parts = ("totals", "solved", "counts", "units", "squared_weights")
     return replace(first, **{name: add(getattr(first, name), getattr(second, name)) for name in parts})
-
-
-def facts(rows: Rows) -> Cases:
-    """The view that needs no call of the model."""
-    return rows.facts
 
 
 def arrived(dataset: Dataset) -> Dataset:

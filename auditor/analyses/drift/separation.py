@@ -7,15 +7,12 @@ from auditor.analyses.drift.inputs import compared_features
 from auditor.analyses.drift.periods import arrived, pairs
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotApplicable, analysis
+from auditor.analyses.resampling import measured, resampler_of
 from auditor.probes import encoding
 from auditor.probes.boosting import binned, fit_boosted
 from auditor.record.sections.drift import Separation
 from auditor.stats.cases import Cases
-from auditor.stats.fold import Fold
-from auditor.stats.merging import Distinct
 from auditor.stats.metrics.binary import roc_auc
-from auditor.stats.resampling import BUCKETS, Resampler, fingerprint
-from auditor.stats.sums import tally
 from auditor.study.dataset import Dataset
 from auditor.study.study import Study
 
@@ -46,10 +43,8 @@ def _separation(study: Study, reference: Dataset, later: Dataset) -> Separation 
 
     units = np.concatenate([rows.unit for rows in samples])[~learnt]
     weights = np.concatenate([rows.outcomes.weights / rows.outcomes.weights.mean() for rows in samples])[~learnt]
-    actual, distinct, settings = 1.0 * is_later[~learnt], Distinct.of(units), study.card.evaluation
-    few = distinct if len(distinct) <= BUCKETS else None
-    repeats = len(units) / len(distinct)
-    resampler = Resampler.of(fingerprint(units, actual), few, repeats, settings.seed, settings.confidence)
+    actual = 1.0 * is_later[~learnt]
+    resampler = resampler_of(study, units, actual)
     cases = Cases(resampler.bucket_of(units), weights, actual, score=model.decision_function(x[~learnt]))
-    sums = tally(Fold(lambda count: count(cases, np.zeros(len(cases), np.intp))), resampler, [roc_auc])
-    return Separation(reference=reference.role, later=later.role, auc=interval(sums.measure(roc_auc)), rows=len(x))
+    auc = interval(measured(cases, resampler, roc_auc))
+    return Separation(reference=reference.role, later=later.role, auc=auc, rows=len(x))

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from auditor.analyses.banding import band_starts
-from auditor.analyses.drift.periods import Codes, Periods, facts
+from auditor.analyses.drift.periods import Codes, Periods
+from auditor.analyses.views import without_predictions
 from auditor.record.base import Interval
 from auditor.record.sections.drift import Shift
+from auditor.stats.binning import bin_of
 from auditor.stats.merging import add
 from auditor.stats.metric import ROWS
 from auditor.stats.shift import shares, stability, wasserstein
@@ -45,10 +47,7 @@ class Numbers:
         return Split(len(self.edges) + 2, lambda rows: self._codes(self.read(rows)))
 
     def _codes(self, values: np.ndarray) -> np.ndarray:
-        codes = np.zeros(len(values), np.int8)
-        for edge in self.edges:  # several times quicker than a search, with so few
-            codes += values >= edge
-        return np.where(np.isfinite(values), codes, len(self.edges) + 1).astype(np.intp)
+        return np.where(np.isfinite(values), bin_of(values, self.edges), len(self.edges) + 1)
 
     def described(self, periods: Sequence[Periods], in_bins: Sequence[np.ndarray]) -> dict[str, Any]:
         before, after = (np.array([own[:-1], self._totals(each)]) for each, own in zip(periods, in_bins, strict=True))
@@ -117,7 +116,7 @@ def counts_of(labels: pd.Categorical) -> dict[str, int]:
 
 def shift_of(bins: Numbers | Categories, before: Periods, after: Periods, compared: int = 1) -> Shift:
     """Over every row. The p-value is corrected for the `compared` columns."""
-    tallies = [each.tally([ROWS], bins.split, facts) for each in (before, after)]
+    tallies = [each.tally([ROWS], bins.split, without_predictions) for each in (before, after)]
     found, in_bins = stability(*tallies), [shares(each)[0] for each in tallies]
     return Shift(
         psi=Interval(value=found.value, low=found.low, high=found.high),

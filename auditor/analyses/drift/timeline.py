@@ -7,7 +7,9 @@ import numpy as np
 
 from auditor.analyses.banding import band_starts, fewest_rows
 from auditor.analyses.drift.periods import Codes, Periods, is_scored
+from auditor.analyses.times import date_of, elapsed, is_dated
 from auditor.record.sections.drift import Window
+from auditor.stats.binning import bin_of
 from auditor.stats.metric import Metric
 from auditor.study.dataset import Dataset
 from auditor.study.facts import moment
@@ -23,7 +25,6 @@ FEWEST_ROWS = 30  # a step of a declared length that has fewer joins the next
 FEWEST_TO_SLIDE = 4
 CALIBRATION = ("observed_expected", "mean_error", "log_loss")
 WATCHED = (*CALIBRATION, "recall", "selection_rate")
-DAY, EPOCH = np.timedelta64(1, "D"), np.datetime64(0, "s")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,7 @@ def timeline(study: Study, whole: Periods) -> Timeline | None:
     samples = {dataset: dataset.sample(SEARCH_ROWS) for dataset in whole.codes}
     if any(rows.time is None for rows in samples.values()):
         return None
-    seen = {dataset: _days(rows)[whole.codes[dataset](rows) >= 0] for dataset, rows in samples.items()}
+    seen = {dataset: elapsed(rows)[whole.codes[dataset](rows) >= 0] for dataset, rows in samples.items()}
     seen = {dataset: np.sort(known) for dataset, days in seen.items() if len(known := days[~np.isnan(days)])}
     if not seen or not len(starts := _starts(study, seen, [len(each) / len(samples[each]) for each in seen])):
         return None
@@ -77,23 +78,19 @@ def timeline(study: Study, whole: Periods) -> Timeline | None:
     def stepped(chosen: Codes) -> Codes:
         @once
         def step(rows: Rows) -> np.ndarray:
-            days = _days(rows)
-            return np.where((chosen(rows) < 0) | np.isnan(days), -1, np.searchsorted(starts, days, side="right"))
+            days = elapsed(rows)
+            return np.where((chosen(rows) < 0) | np.isnan(days), -1, bin_of(days, starts))
 
         return step
 
-    days, is_date = np.sort(np.concatenate(list(seen.values()))), samples[next(iter(seen))].time.dtype.kind == "M"
+    days, is_date = np.sort(np.concatenate(list(seen.values()))), is_dated(samples[next(iter(seen))])
     ends = [each[[0, -1]] for each in np.split(days, np.searchsorted(days, starts))]
     spans = [(_text(first, is_date), _text(last, is_date)) for first, last in ends]
     return Timeline(Periods(len(spans), {dataset: stepped(codes) for dataset, codes in whole.codes.items()}), spans)
 
 
-def _days(rows: Rows) -> np.ndarray:
-    return (rows.time - EPOCH) / DAY if rows.time.dtype.kind == "M" else rows.time.astype(float)
-
-
 def _text(days: float, is_date: bool) -> str:
-    return moment(EPOCH + int(np.floor(days)) * DAY if is_date else days)
+    return date_of(days) if is_date else moment(days)
 
 
 def _starts(study: Study, seen: dict[Dataset, np.ndarray], stands_for: list[float]) -> np.ndarray:

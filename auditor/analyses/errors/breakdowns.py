@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from auditor.analyses.banding import largest
 from auditor.analyses.errors.conditions import blanks
 from auditor.analyses.errors.error import error_metric
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, analysis
+from auditor.analyses.times import is_dated
 from auditor.probes.encoding import features
 from auditor.record.sections.errors import Breakdowns, Strata, Stratum
 from auditor.stats.contrasts import pooled
@@ -36,7 +38,7 @@ def _levels(study: Study) -> Iterator[tuple[str, Levels]]:
     sample = study.test.sample(SEARCH_ROWS)
     if study.task.classes:
         yield "label", Levels(list(study.task.classes), lambda rows: rows.outcomes.actual.astype(np.intp))
-    if sample.time is not None and sample.time.dtype.kind == "M":
+    if is_dated(sample):
         yield "period", periods_of(study.test, lambda rows: pd.Series(rows.time))
     elif sample.time is not None:
         bands = Bands.of(sample.time, PERIODS)
@@ -59,6 +61,6 @@ def _strata(study: Study, by: Any, levels: Levels) -> Strata:
                 error=interval(sums.measure(error), index, grouping.disclosure[index]),
                 bias=interval(sums.measure(mean_error), index, grouping.disclosure[index]) if bias else None,
             )
-            for index in sorted(np.argsort(-grouping.rows, kind="stable")[:MOST_STRATA])
+            for index in largest(grouping, MOST_STRATA)
         ],
     )

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from auditor.analyses.times import date_of, elapsed, is_dated
 from auditor.probes.encoding import Feature, feature, numbers
 from auditor.study.bands import Bands, plain
 from auditor.study.privacy import showable_values
@@ -15,7 +16,6 @@ from auditor.study.study import Study
 
 BANDS = 8
 MOST_VALUES = 30
-EPOCH = np.datetime64(0, "s")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +34,10 @@ def sliceables(study: Study, sample: Rows) -> list[Sliceable]:
     left_out = (*named.identifiers, named.time, *study.task.breakdowns)
     found = [_of_feature(study, sample, name) for name in study.features if name not in left_out]
     if named.time and sample.time is not None and study.task.name != "forecast":  # any forecast decays with time
-        found.append(_of_numbers(named.time, days_or_periods, sample, is_date=sample.time.dtype.kind == "M"))
+        found.append(_of_numbers(named.time, elapsed, sample, is_date=is_dated(sample)))
     if len(encoded := [feature(study, name) for name in study.features]) > 1:
         found.append(_of_blanks(encoded))
     return [each for each in found if each.words]
-
-
-def days_or_periods(rows: Rows) -> np.ndarray:
-    return (rows.time - EPOCH) / np.timedelta64(1, "D") if rows.time.dtype.kind == "M" else rows.time
 
 
 def blanks(rows: Rows, features: list[Feature]) -> np.ndarray:
@@ -76,7 +72,7 @@ def _of_numbers(name: str, read: Callable[[Rows], np.ndarray], sample: Rows, *, 
     distinct = np.unique(values[~np.isnan(values)])
     bands = Bands.of(values, BANDS, starts=distinct[1:].tolist() if len(distinct) <= BANDS else None)
     count = len(bands.starts) + 1
-    edges = [None, *(str(np.datetime64(int(edge), "D")) if is_date else plain(edge) for edge in bands.starts), None]
+    edges = [None, *(date_of(edge) if is_date else plain(edge) for edge in bands.starts), None]
     spans = [span for span in combinations(range(count + 1), 2) if span != (0, count)]
     places = np.arange(count + 1)
     conditions = [*((places >= start) & (places < end) for start, end in spans), places == count]

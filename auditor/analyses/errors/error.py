@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from auditor.analyses import needs
-from auditor.stats.metric import POSITIVE, ROWS, UNIT, Metric, Total
+from auditor.analyses.measures import mean_of
+from auditor.stats.metric import POSITIVE, UNIT, Metric, Total
 from auditor.study.once import once
 from auditor.study.study import Study
 
@@ -14,11 +15,9 @@ def error_metric(study: Study) -> Metric:
     needs.cases(study, "actual")
     cases, task = study.test.example.cases, study.task
     if task.classes and cases.has("predicted"):
-        wrong = Total(lambda cases: cases.actual != cases.predicted)
-        return Metric("error", "error rate", "", lambda s: s[wrong] / s[ROWS], bounds=UNIT, is_share=True)
+        return mean_of(Total(lambda cases: cases.actual != cases.predicted), "error rate", bounds=UNIT, is_share=True)
     if task.name == "ranking":  # a long list must not count for more than a short one
         headline = needs.headline(study)
         return replace(headline, label="shortfall in NDCG", formula=lambda s: 1 - headline(s))
     label = "error in rank" if task.classes else "scaled error" if cases.has("scale") else "absolute error"
-    loss = Total(task.loss)
-    return Metric("error", f"mean {label}", "", lambda s: s[loss] / s[ROWS], bounds=POSITIVE)
+    return mean_of(Total(task.loss), f"mean {label}", bounds=POSITIVE)

@@ -1,15 +1,17 @@
 """Patterns in the errors of predicted numbers: against the prediction, the features and time, and in their tails."""
 
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
 from auditor.analyses import needs
-from auditor.analyses.errors.conditions import days_or_periods
-from auditor.analyses.measures import interval
+from auditor.analyses.banding import banded, within
+from auditor.analyses.measures import interval, mean_of
 from auditor.analyses.registry import Evidence, analysis
+from auditor.analyses.times import date_of, elapsed, is_dated
 from auditor.probes.encoding import Feature, features, numbers
 from auditor.record.base import Interval
 from auditor.record.sections.errors import Residuals, Trend
@@ -35,13 +37,10 @@ def signed_error(cases: Cases) -> np.ndarray:
     return np.nan_to_num(error / cases.extra["scale"]) if cases.has("scale") else error
 
 
-def mean_of(read: Callable[[Cases], np.ndarray], **traits: object) -> Metric:
-    total = Total(read)
-    return Metric("mean", "", "", lambda s: s[total] / s[ROWS], **traits)  # type: ignore[arg-type]
-
-
-BIAS = mean_of(signed_error)
-SIZE = mean_of(lambda cases: np.abs(signed_error(cases)), bounds=POSITIVE)
+BIAS = mean_of(Total(signed_error))
+SIZE = mean_of(Total(lambda cases: np.abs(signed_error(cases))), bounds=POSITIVE)
+PLACE = mean_of(Total(lambda cases: cases.extra["place"]))
+Kind = Literal["prediction", "feature", "time"]
 
 
 @analysis("Patterns in the errors")
@@ -52,7 +51,7 @@ def residuals(study: Study) -> Evidence[Residuals]:
     trends = [_trend(study, sample, "prediction", "prediction", lambda rows: rows.cases.predicted)]
     trends += [_trend(study, sample, each.name, "feature", _reader(each)) for each in _main_features(study, sample)]
     if sample.time is not None:
-        trends.append(_trend(study, sample, study.card.columns.time or "time", "time", days_or_periods))
+        trends.append(_trend(study, sample, study.card.columns.time or "time", "time", elapsed))
     part = Residuals(
         scaled=sample.cases.has("scale"),
         trends=[trend for trend in trends if len(trend.x) > 1],
@@ -76,10 +75,7 @@ def _edges(values: np.ndarray, most: int) -> np.ndarray:
 
 def _banded(edges: np.ndarray, read: Callable[[Rows], np.ndarray]) -> Split:
     """Blanks come last."""
-    blank = len(edges) + 1
-    return Split(
-        blank + 1, lambda rows: np.where(np.isnan(read(rows)), blank, np.searchsorted(edges, read(rows), "right"))
-    )
+    return within(banded(edges, read), lambda rows: ~np.isnan(read(rows)))
 
 
 def _main_features(study: Study, sample: Rows) -> list[Feature]:
@@ -97,17 +93,17 @@ def _main_features(study: Study, sample: Rows) -> list[Feature]:
     return sorted(usable, key=variation, reverse=True)[:MOST_FEATURES]
 
 
-def _trend(study: Study, sample: Rows, name: str, kind: str, read: Callable[[Rows], np.ndarray]) -> Trend:
-    bands, place = _banded(_edges(read(sample), BANDS), read), mean_of(lambda cases: cases.extra["place"])
-    sums = study.test.tally([BIAS, SIZE, place], bands, lambda r: r.cases.with_extra(place=np.nan_to_num(read(r))))
+def _trend(study: Study, sample: Rows, name: str, kind: Kind, read: Callable[[Rows], np.ndarray]) -> Trend:
+    bands = _banded(_edges(read(sample), BANDS), read)
+    sums = study.test.tally([BIAS, SIZE, PLACE], bands, lambda r: r.cases.with_extra(place=np.nan_to_num(read(r))))
     fewest = study.card.privacy.min_group
     shown = np.flatnonzero(people_in(study.test, bands, sums.rows, fewest)[:-1] >= fewest).tolist()
-    is_date = kind == "time" and sample.time.dtype.kind == "M"
-    middles = sums.measure(place).value[shown]
+    is_date = kind == "time" and is_dated(sample)
+    middles = sums.measure(PLACE).value[shown]
     return Trend(
         against=name,
-        kind=kind,  # type: ignore[arg-type]
-        x=[str(np.datetime64(int(each), "D")) if is_date else float(f"{each:.5g}") for each in middles],
+        kind=kind,
+        x=[date_of(each) if is_date else float(f"{each:.5g}") for each in middles],
         bias=[interval(sums.measure(BIAS), index) for index in shown],
         size=[interval(sums.measure(SIZE), index) for index in shown],
     )
@@ -169,7 +165,7 @@ def _tails(study: Study, sample: Rows) -> dict:
     centre = np.median(error)
     distance = np.abs(error - centre)
     reach = FAR * (np.median(distance) / ndtri(0.75) or distance.mean() * np.sqrt(np.pi / 2))
-    far = mean_of(lambda cases: np.abs(signed_error(cases) - centre) > reach, bounds=UNIT, is_share=True)
+    far = mean_of(Total(lambda cases: np.abs(signed_error(cases) - centre) > reach), bounds=UNIT, is_share=True)
     found = {"far_share": interval(study.test.tally([far]).measure(far))}
 
     largest = max(LARGEST, max(study.card.privacy.min_group, 10) / len(sample))  # never a single case's error

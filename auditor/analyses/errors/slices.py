@@ -11,6 +11,7 @@ from auditor.analyses import needs
 from auditor.analyses.errors.conditions import Sliceable, sliceables
 from auditor.analyses.errors.error import error_metric
 from auditor.analyses.errors.scatter import is_scatter
+from auditor.analyses.judging import is_evident
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.probes.expectation import expected_loss
@@ -20,7 +21,6 @@ from auditor.record.sections.errors import Condition, Slice, Slices
 from auditor.stats.contrasts import cautious_p_value, regrouped
 from auditor.stats.estimates import difference
 from auditor.stats.metric import POSITIVE, ROWS, Metric, Total
-from auditor.stats.significance import EVIDENCE
 from auditor.stats.slices import Candidate, Column, best_slices
 from auditor.study.baselines import baselines_of
 from auditor.study.privacy import people_in
@@ -70,7 +70,7 @@ def slices(study: Study) -> Evidence[Slices]:
         knows_uncertainty=not study.task.classes or cases.has("score") or cases.has("probability"),
         slices=list(confirmed.values()),
     )
-    sure = [each for each, part in confirmed.items() if _is_sure(part)]
+    sure = [each for each, part in confirmed.items() if is_evident(part.p_value)]
     return Evidence(part, workpapers={CODE: _gatherer(study, sure)} if sure else {})
 
 
@@ -82,7 +82,7 @@ def _search(study: Study, sample: Rows, searched: np.ndarray, columns: list[Slic
     binned = [Column(each.bins(sample)[searched], each.conditions) for each in columns]
     sizes = (max(FEWEST_ROWS, study.card.privacy.min_group, SMALLEST_SHARE * len(band)), LARGEST_SHARE * len(band))
     candidates, scored = best_slices(binned, excess, variance, sizes, MOST_PAIRED)
-    declared = {*study.card.columns.sensitive, *study.card.columns.segments}
+    declared = study.card.columns.grouped_by
 
     def is_declared(candidate: Candidate) -> bool:
         """The subgroups section speaks for those, and for the slices within them."""
@@ -135,10 +135,6 @@ def _is_hard_for_baselines(study: Study, split: Split) -> bool:
     return bool(inside < (1 + LIMIT / 2) * outside)
 
 
-def _is_sure(found: Slice) -> bool:
-    return found.p_value is not None and found.p_value < EVIDENCE
-
-
 def _gatherer(study: Study, found: list[Found]) -> Callable[[], pd.DataFrame]:
     loss = study.task.loss
 
@@ -159,7 +155,7 @@ def weak_slice(found: Slices, record: Record, limit: float) -> list[Finding]:
     a model that gives labels only, since that cannot say where it is unsure, for a forecast whose best baseline
     suffers as much in the slice, and for a regression whose errors only scatter more and more along a feature.
     """
-    weak = [each for each in found.slices if _is_sure(each) and (each.excess.value or 0) >= 1 + limit]
+    weak = [each for each in found.slices if is_evident(each.p_value) and (each.excess.value or 0) >= 1 + limit]
     if not weak and (not found.searched or found.search_rows + found.held_back_rows < ENOUGH_ROWS):
         raise Inconclusive(
             f"There is too little to search. It takes about {ENOUGH_ROWS} {record.terms.cases} and features that vary."

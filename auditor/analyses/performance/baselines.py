@@ -8,6 +8,7 @@ from auditor.analyses import needs
 from auditor.analyses.measures import measures
 from auditor.analyses.performance.overall import overall_sums
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
+from auditor.analyses.resampling import are_independent
 from auditor.record.rows import Comparison, Measure
 from auditor.record.sections.performance import BaselineFacts, Baselines
 from auditor.stats.estimates import difference
@@ -43,7 +44,7 @@ def _compare(study: Study, rival: Baseline, sums: Sums, metric: Metric) -> Compa
     gap = difference(overall_sums(study).measure(metric), sums.measure(metric))
     test: Literal["delong", "mcnemar", "bootstrap"] = "bootstrap"
     p_value = gap.p_value()[0]
-    independent = study.test.resampler.rows_per_unit == 1 and not study.test.example.cases.has("weight")
+    independent = are_independent(study)
     if independent and metric.name == "roc_auc" and study.task.name == "binary":
         both = study.test.cases_fold(view=lambda rows: rows.cases.with_extra(rival=rival.view(rows).score))
         gap = delong(both, study.card.evaluation.confidence)

@@ -23,8 +23,7 @@ ALSO_MAIN = ("prevalence", "expected_value", "selection_rate", "accuracy", "mae"
 
 
 def declared(study: Study) -> list[str]:
-    columns = list(dict.fromkeys([*study.card.columns.sensitive, *study.card.columns.segments]))
-    if not columns:
+    if not (columns := study.card.columns.grouped_by):
         raise NotAssessed("No groups are named. Give `columns.sensitive` or `columns.segments`.")
     return columns
 
@@ -82,12 +81,6 @@ def sums_of(study: Study, grouping: Grouping) -> Sums:
 def safe_sums(study: Study, grouping: Grouping) -> Sums:
     """Sums from which no figure of a group that `has_results`, or of the rest, gives a small group away."""
     return pooled(sums_of(study, grouping), grouping.host)
-
-
-def largest(grouping: Grouping, count: int, among: np.ndarray | None = None) -> list[int]:
-    """The largest groups, in their own order."""
-    order = np.argsort(-grouping.rows, kind="stable")
-    return sorted((order if among is None else order[among[order]])[:count].tolist())
 
 
 def places(grouping: Grouping, groups: list[int]) -> np.ndarray:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from auditor.analyses.banding import largest
 from auditor.analyses.measures import measures
 from auditor.analyses.registry import Evidence, analysis
-from auditor.analyses.subgroups.breakdowns import followed, groupings, intersections, largest, metrics_of, sums_of
+from auditor.analyses.subgroups.breakdowns import followed, groupings, intersections, metrics_of, sums_of
 from auditor.record.rows import Measure
 from auditor.record.sections.subgroups import Breakdown, ByGroup, Cells, GroupFacts
 from auditor.study.groups import Grouping

@@ -3,9 +3,10 @@
 import numpy as np
 
 from auditor.analyses import needs
+from auditor.analyses.banding import largest
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
-from auditor.analyses.subgroups.breakdowns import declared, largest, metrics_of, safe_sums, sensitive
+from auditor.analyses.subgroups.breakdowns import declared, metrics_of, safe_sums, sensitive
 from auditor.analyses.subgroups.sizes import criteria_of, gap_limit, size_of
 from auditor.inputs.values import gist, label_of
 from auditor.record.base import Interval
@@ -75,7 +76,7 @@ def _parities(
     gap, relative = difference(own, theirs), ratio(own, theirs)
     size, *ends = (size_of(study, metric, each, theirs.value) for each in (gap.value, gap.low, gap.high))
     is_material = (holm(gap.p_value()) < 1 - gap.confidence) & (size >= limit)
-    readings = np.select([is_material, np.maximum(*ends) < limit], ["material", "small"], "inconclusive")
+    is_small = np.maximum(*ends) < limit
     parities = []
     for place, index in enumerate(others):
         how = max(grouping.disclosure[index], grouping.disclosure[reference])
@@ -85,7 +86,7 @@ def _parities(
             reference=interval(every, reference, grouping.disclosure[reference]),
             difference=interval(gap, place, how),
             ratio=interval(relative, place, how) if metric.bounds[0] == 0 else Interval(),
-            reading=str(readings[place]),  # type: ignore[arg-type]
+            reading="material" if is_material[place] else "small" if is_small[place] else "inconclusive",
         )
         parities.append(parity)
     return parities, np.abs(gap.value) / gap.error

@@ -3,10 +3,13 @@
 import numpy as np
 
 from auditor.analyses import needs
+from auditor.analyses.curves import Plot
 from auditor.analyses.registry import Evidence, analysis
 from auditor.analyses.subgroups.breakdowns import declared, places
 from auditor.analyses.subgroups.focus import in_focus
+from auditor.analyses.views import written_sign
 from auditor.record.rows import Curve
+from auditor.stats.binning import bin_of
 from auditor.stats.metric import ROWS, Total
 from auditor.stats.metrics.binary import prevalence
 from auditor.study.groups import Grouping
@@ -32,12 +35,6 @@ def group_curves(study: Study) -> Evidence[None]:
     return Evidence(None, curves=curves)
 
 
-def as_written(study: Study, score: np.ndarray) -> np.ndarray:
-    """Scores are held so that higher means positive; readers know them on the model's own scale."""
-    is_turned = study.card.columns.score_direction == "lower" and not study.test.example.cases.has("probability")
-    return -score if is_turned else score
-
-
 def rounded_down(scores: np.ndarray, spread: float) -> np.ndarray:
     """To about a hundredth of the scores' spread, so that a threshold is not one person's score."""
     decimals = int(-np.floor(np.log10(spread / 30))) if spread > 0 else 9
@@ -53,7 +50,7 @@ def _across_thresholds(study: Study, grouping: Grouping, groups: list[int]) -> l
     place, codes, shape = places(grouping, groups), grouping.codes, (2, len(groups) + 1, len(thresholds) + 1)
 
     def count(rows: Rows) -> np.ndarray:
-        step = np.searchsorted(thresholds, rows.cases.score, side="right")
+        step = bin_of(rows.cases.score, thresholds)
         cell = np.ravel_multi_index((rows.cases.actual.astype(np.intp), place[codes(rows)], step), shape)
         return np.bincount(cell, rows.cases.weights, np.prod(shape))
 
@@ -66,17 +63,17 @@ def _across_thresholds(study: Study, grouping: Grouping, groups: list[int]) -> l
         "selection_rate": flagged / flagged[:, :1],
     }
     enough = flagged / flagged[:, :1] * np.append(grouping.rows[groups], 0)[:, None] >= study.card.privacy.min_group
-    return [
-        Curve(
-            name=f"group_{name}",
-            group=grouping.groups[index],
-            title=f"{label} at other thresholds",
-            x_label="Threshold",
-            y_label=label,
-            x=as_written(study, thresholds).tolist(),
-            y=np.where(enough[row], values[name][row], np.nan)[1:].round(2).tolist(),
-        )
+    x, shown = (
+        written_sign(study) * thresholds,
+        {name: np.where(enough, y, np.nan)[:, 1:] for name, y in values.items()},
+    )
+    plots = {
+        name: Plot(f"group_{name}", f"{label} at other thresholds", "Threshold", label)
         for name, label in LABELS.items()
+    }
+    return [
+        plot.line(x, shown[name][row].round(2), group=grouping.groups[index])
+        for name, plot in plots.items()
         for row, index in enumerate(groups)
     ]
 
@@ -93,24 +90,13 @@ def _calibration(study: Study, grouping: Grouping, groups: list[int]) -> list[Cu
         own = place[codes(rows)]
         cell = own * BANDS
         for row, starts in enumerate(edges):
-            cell[own == row] += np.searchsorted(starts, rows.cases.score[own == row], side="right")
+            cell[own == row] += bin_of(rows.cases.score[own == row], starts)
         return cell
 
     sums = study.test.tally([prevalence, SCORE], Split(len(groups) * BANDS + 1, cells))
-    observed, predicted = sums.measure(prevalence), as_written(study, (sums[SCORE] / sums[ROWS])[0])
+    observed, predicted = sums.measure(prevalence), written_sign(study) * (sums[SCORE] / sums[ROWS])[0]
     filled = sums.rows >= max(FEWEST_IN_A_BAND, study.card.privacy.min_group)
-    curves = []
-    for row, index in enumerate(groups):
-        shown = np.flatnonzero(filled & (np.arange(len(filled)) // BANDS == row))
-        ends = {"x": predicted, "y": observed.value, "low": observed.low, "high": observed.high}
-        curves.append(
-            Curve(
-                name="group_calibration",
-                group=grouping.groups[index],
-                title="Calibration",
-                x_label="Predicted risk" if sample.cases.has("probability") else "Score",
-                y_label="Share positive",
-                **{name: values[shown].tolist() for name, values in ends.items()},
-            )
-        )
-    return curves
+    x_label = "Predicted risk" if sample.cases.has("probability") else "Score"
+    plot = Plot("group_calibration", "Calibration", x_label, "Share positive")
+    shown = {index: filled & (np.arange(len(filled)) // BANDS == row) for row, index in enumerate(groups)}
+    return [plot.band(predicted[own], observed[own], group=grouping.groups[index]) for index, own in shown.items()]

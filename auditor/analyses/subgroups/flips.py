@@ -4,32 +4,23 @@ import numpy as np
 
 from auditor import wording
 from auditor.analyses import needs
-from auditor.analyses.measures import interval
+from auditor.analyses.banding import largest
+from auditor.analyses.measures import interval, mean_of
 from auditor.analyses.registry import Evidence, NotApplicable, analysis, check
-from auditor.analyses.subgroups.breakdowns import largest, sensitive
+from auditor.analyses.subgroups.breakdowns import sensitive
 from auditor.probes.encoding import feature, numbers
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.subgroups import Flip, Flips
-from auditor.stats.metric import POSITIVE, ROWS, Terms, Total, metric, share
+from auditor.stats.metric import POSITIVE, UNIT, Total
 from auditor.study.groups import MISSING
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 SAMPLE = 1000
 MOST_VALUES = 5
-CHANGED = Total(lambda cases: cases.extra["changed"])
-MOVED = Total(lambda cases: cases.extra["moved"])
-
-
-@share("decisions changed")
-def changed(s: Terms) -> np.ndarray:
-    return s[CHANGED] / s[ROWS]
-
-
-@metric("movement", bounds=POSITIVE)
-def movement(s: Terms) -> np.ndarray:
-    return s[MOVED] / s[ROWS]
+CHANGED = mean_of(Total(lambda cases: cases.extra["changed"]), bounds=UNIT, is_share=True)
+MOVED = mean_of(Total(lambda cases: cases.extra["moved"]), bounds=POSITIVE)
 
 
 @analysis("Changing a sensitive attribute alone")
@@ -52,12 +43,12 @@ def _flip(study: Study, rows: Rows, column: str) -> Flip:
         np.fmax.at(moved, copied, np.abs(signal(after) - signal(before)[copied]))
         if decides:
             np.fmax.at(differs, copied, np.sign(np.abs(after.predicted - before.predicted[copied])))
-    sums = rows.tally([changed, movement], view=lambda _: before.with_extra(changed=differs, moved=moved))
+    sums = rows.tally([CHANGED, MOVED], view=lambda _: before.with_extra(changed=differs, moved=moved))
     has_scale = not study.task.classes or before.has("score") or before.has("probability")
     return Flip(
         column=column,
-        changed=interval(sums.measure(changed)) if decides else None,
-        movement=interval(sums.measure(movement)) if has_scale else None,
+        changed=interval(sums.measure(CHANGED)) if decides else None,
+        movement=interval(sums.measure(MOVED)) if has_scale else None,
     )
 
 

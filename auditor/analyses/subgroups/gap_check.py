@@ -8,7 +8,7 @@ from auditor.analyses.subgroups.gaps import gaps
 from auditor.analyses.subgroups.sentences import WITHHELD, and_others, only_there
 from auditor.analyses.subgroups.sizes import GAP_LIMIT
 from auditor.record.record import Record
-from auditor.record.rows import Finding, Severity
+from auditor.record.rows import SEVERITIES, Finding, Severity
 from auditor.record.sections.subgroups import Gap, Gaps
 
 WHY_EXPLAINED = {
@@ -63,9 +63,9 @@ def _severity(gap: Gap, limit: float) -> Severity:
 
 
 def _finding(record: Record, same: list[Gap], limit: float, more: int) -> Finding:
-    order = ("high", "medium", "low")
     gap = min(
-        same, key=lambda each: (order.index(_severity(each, limit)), not each.chosen, each.metric == "selection_rate")
+        same,
+        key=lambda each: (SEVERITIES.index(_severity(each, limit)), not each.chosen, each.metric == "selection_rate"),
     )
     others = [
         f"{record.label(each.metric, each.at)} ({wording.point(each.own)} against "

@@ -5,10 +5,11 @@ from typing import Literal
 import numpy as np
 
 from auditor.analyses import needs
+from auditor.analyses.banding import largest
 from auditor.analyses.gathering import gatherer
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
-from auditor.analyses.subgroups.breakdowns import groupings, is_sensitive, largest, safe_sums
+from auditor.analyses.subgroups.breakdowns import groupings, is_sensitive, safe_sums
 from auditor.analyses.subgroups.case_mix import class_terms, class_totals, risks_explain
 from auditor.analyses.subgroups.search import Contrast, Hit, causes, membership, remaining, search
 from auditor.analyses.subgroups.sizes import SELECTION, criteria_of, gap_limit, size_of

@@ -1,17 +1,20 @@
 """Selection and scoring rates and their impact ratios, as New York City's Local Law 144 defines them."""
 
+from typing import Literal
+
 import numpy as np
 
 from auditor.analyses import needs
-from auditor.analyses.measures import interval
+from auditor.analyses.banding import largest
+from auditor.analyses.measures import interval, mean_of
 from auditor.analyses.registry import Evidence, analysis
-from auditor.analyses.subgroups.breakdowns import groupings, is_sensitive, largest, safe_sums, sensitive
+from auditor.analyses.subgroups.breakdowns import groupings, is_sensitive, safe_sums, sensitive
 from auditor.record.base import Interval
 from auditor.record.sections.subgroups import Impact, ImpactRatios, ImpactTable
 from auditor.stats import fitted
 from auditor.stats.contrasts import pooled, ratio
 from auditor.stats.estimates import Estimates
-from auditor.stats.metric import ROWS, Fitted, Metric, Terms, Total, share
+from auditor.stats.metric import UNIT, Fitted, Metric, Total
 from auditor.stats.metrics.binary import selection_rate
 from auditor.study.groups import MISSING, Grouping
 from auditor.study.study import Study
@@ -43,14 +46,10 @@ def _scoring_rate(study: Study) -> Metric:
     median = float(f"{study.test.tally([middle])[middle][0, 0]:.12g}")
     above = Total(lambda cases: (signal(cases) > median) & ~np.isclose(signal(cases), median, 1e-10, 0))
 
-    @share("scoring rate")
-    def scoring_rate(s: Terms) -> np.ndarray:
-        return s[above] / s[ROWS]
-
-    return scoring_rate
+    return mean_of(above, bounds=UNIT, is_share=True)
 
 
-def _table(grouping: Grouping, kind: str, rates: Estimates) -> ImpactTable:
+def _table(grouping: Grouping, kind: Literal["selection", "scoring"], rates: Estimates) -> ImpactTable:
     known = np.array([MISSING not in group.values() for group in grouping.groups])
     is_minor = grouping.rows < SMALLEST_SHARE * grouping.rows.sum()
     counted = known & ~is_minor & grouping.has_results
@@ -71,7 +70,7 @@ def _table(grouping: Grouping, kind: str, rates: Estimates) -> ImpactTable:
 
     return ImpactTable(
         columns=list(grouping.columns),
-        rate=kind,  # type: ignore[arg-type]
+        rate=kind,
         categories=[category(place, index) for place, index in enumerate(kept)],
         unknown=grouping.rows[~known].sum(),
         groups_left_out=known.sum() - len(kept),

@@ -1,12 +1,14 @@
-"""How well the features recover each sensitive attribute, which ones do it, and whether the model leans on them."""
+"""Features that stand in for a sensitive attribute, and the use that the model makes of them."""
 
 import numpy as np
 
 from auditor import wording
 from auditor.analyses import needs
+from auditor.analyses.banding import largest
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
-from auditor.analyses.subgroups.breakdowns import largest, places, sensitive
+from auditor.analyses.resampling import measured
+from auditor.analyses.subgroups.breakdowns import places, sensitive
 from auditor.probes.encoding import Feature, bins, features
 from auditor.record.record import Record
 from auditor.record.rows import Finding
@@ -76,7 +78,7 @@ def _recovery(study: Study, rows: Rows, held_back: np.ndarray, column: str) -> R
 
 def _auc(rows: Rows, is_member: np.ndarray, score: np.ndarray) -> Estimates:
     cases = rows.facts.replace(actual=1.0 * is_member, score=score.round(5).astype(float))
-    return rows.tally([roc_auc], view=lambda _: cases).measure(roc_auc)
+    return measured(cases, rows.resampler, roc_auc)
 
 
 def _alone(rows: Rows, feature: Feature, member: np.ndarray, held_back: np.ndarray, groups: int) -> np.ndarray:

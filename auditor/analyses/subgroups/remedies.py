@@ -13,8 +13,9 @@ from auditor.analyses import needs
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.analyses.subgroups.breakdowns import declared, places
-from auditor.analyses.subgroups.curves import as_written, rounded_down
+from auditor.analyses.subgroups.curves import rounded_down
 from auditor.analyses.subgroups.focus import FEWEST_OF_EACH_OUTCOME, in_focus
+from auditor.analyses.views import written_sign
 from auditor.record.base import Group
 from auditor.record.sections.subgroups import Effect, Remedies, Remedy
 from auditor.stats.cases import Cases
@@ -62,7 +63,7 @@ def _remedies(study: Study, rows: Rows, grouping: Grouping, groups: list[int]) -
     target = "selection_rate" if study.card.fairness.criterion == "demographic_parity" else "recall"
     counted = known.weights * (known.actual if target == "recall" else 1)
     cuts = _equalising(known, counted, member[learn], len(groups))
-    written = dict(zip((name[column] for name in names), as_written(study, cuts), strict=True))
+    written = dict(zip((name[column] for name in names), written_sign(study) * cuts, strict=True))
     cut = cuts[member[judge]]
     after = before.replace(predicted=np.where(np.isnan(cut), before.predicted, before.score >= cut))
     yield remedy(after, kind="thresholds", equalises=target, thresholds=written)

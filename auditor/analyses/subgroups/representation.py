@@ -6,9 +6,11 @@ from typing import Literal
 import numpy as np
 
 from auditor import wording
+from auditor.analyses.banding import largest
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis, check
-from auditor.analyses.subgroups.breakdowns import largest
+from auditor.analyses.views import without_predictions
+from auditor.card.data import SET_NAMES
 from auditor.inputs.values import gist, label_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding
@@ -24,14 +26,13 @@ from auditor.study.study import Study
 
 MOST_GROUPS = 100  # of a column
 MOST_KEPT = 60
-SETS = {"train": "training", "test": "test"}
 
 
 @analysis("Representation of groups")
 def representation(study: Study) -> Evidence[Representation]:
     population, train = study.card.fairness.population, study.sets.get("train")
     found: list[Share] = []
-    for column in dict.fromkeys([*study.card.columns.sensitive, *study.card.columns.segments]):
+    for column in study.card.columns.grouped_by:
         if train and column in train.columns:
             found += _against_test(study, train, column)
     for column, stated in population.items():
@@ -59,7 +60,7 @@ def _shares(study: Study, dataset: Dataset, column: str, labels: list[str]) -> t
         known, own = (levels.labels, levels.codes(rows)) if written is None else (written.categories, written.codes)
         return np.array([place.get(gist(label), len(labels)) for label in (*known, MISSING)])[own]
 
-    sums = dataset.tally([ROWS], Split(len(labels) + 1, codes), lambda rows: rows.facts)
+    sums = dataset.tally([ROWS], Split(len(labels) + 1, codes), without_predictions)
     draws = (sums[ROWS] / sums[ROWS].sum(axis=1, keepdims=True))[:, :-1]
     units = len(dataset) / dataset.resampler.rows_per_unit
     support = Support(*(np.full(len(labels), each) for each in (min(units, dataset.resampler.buckets), units, False)))
@@ -131,7 +132,7 @@ def _is_untested(share: Share) -> bool:
 
 
 def _finding(record: Record, scarce: list[Share]) -> Finding:
-    worst, where, cases = scarce[0], SETS[scarce[0].dataset], record.terms.cases
+    worst, where, cases = scarce[0], SET_NAMES[scarce[0].dataset], record.terms.cases
     others = wording.listed(dict.fromkeys(wording.group(each.group) for each in scarce if each.group != worst.group))
     against = "the test set" if worst.against == "test" else "the declared population"
     return Finding(

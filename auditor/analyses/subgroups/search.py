@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from auditor.analyses.banding import within
 from auditor.record.base import Group
 from auditor.stats.contrasts import cautious_p_value, regrouped
 from auditor.stats.estimates import Estimates, difference
@@ -13,7 +14,7 @@ from auditor.stats.metric import Metric, Term
 from auditor.stats.significance import EVIDENCE, holm
 from auditor.stats.sums import Sums
 from auditor.study.groups import Grouping
-from auditor.study.rows import Rows, Split
+from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 MOST_REPORTED = 5
@@ -153,7 +154,7 @@ def _without(study: Study, hits: list[Hit], aside: list[Hit]) -> dict[Hit, tuple
         own = [hit for hit in hits if hit.grouping is grouping]
         contrasts = list(dict.fromkeys(hit.contrast for hit in own))
         wanted = [term for each in contrasts for term in (each.metric, *each.also_reads)]
-        tallied = study.test.tally(wanted, _with_one_more(grouping, is_aside))
+        tallied = study.test.tally(wanted, within(grouping, lambda rows: ~is_aside(rows)))
         sums = regrouped(tallied, lambda values: values[..., :-1])
         again = {contrast: contrast(sums, sums.rest()) for contrast in contrasts}
         for hit in own:
@@ -161,11 +162,6 @@ def _without(study: Study, hits: list[Hit], aside: list[Hit]) -> dict[Hit, tuple
             turned = compared.gap.value[hit.index] * hit.gap < 0
             results[hit] = compared.p_value[hit.index], 0.0 if turned else compared.size[hit.index]
     return results
-
-
-def _with_one_more(grouping: Grouping, is_aside: Callable[[Rows], np.ndarray]) -> Split:
-    codes, size = grouping.codes, grouping.size
-    return Split(size + 1, lambda rows: np.where(is_aside(rows), size, codes(rows)))
 
 
 def membership(hits: list[Hit]) -> Callable[[Rows], np.ndarray]:

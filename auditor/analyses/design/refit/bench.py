@@ -8,6 +8,7 @@ from hashlib import sha256
 import numpy as np
 import pandas as pd
 
+from auditor.analyses import resampling
 from auditor.analyses.design.refit.learner import Learner, Settings
 from auditor.analyses.design.refit.pool import Pool
 from auditor.analyses.design.refit.splits import Pair
@@ -17,9 +18,7 @@ from auditor.inputs.table import Table
 from auditor.record.sections.refit import Score
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
-from auditor.stats.fold import Fold
 from auditor.stats.metric import Metric
-from auditor.stats.sums import Sums, tally
 from auditor.study.predictor import unpredicted
 from auditor.study.study import Study
 from auditor.tasks import Task
@@ -131,12 +130,12 @@ class Bench:
         fitted = [each for each in folds if each is not None and not metric.lacks(each)]
         if not fitted:
             return Score(), None
-        cases, sizes = Cases.joined(fitted), [len(each) for each in fitted]
-        pooled = self._tally(cases, [len(cases)], metric).measure(metric)
+        cases, sizes, resampler = Cases.joined(fitted), [len(each) for each in fitted], self.pool.rows.resampler
+        pooled = resampling.measured(cases, resampler, metric)
         together = Score(**dict(interval(pooled)), pooled=pooled.value[0]), pooled
         if min(sizes) < SMALLEST_FOLD or any(np.ptp(each.bucket) == 0 for each in fitted):
             return together
-        sums = self._tally(cases, sizes, metric)
+        sums = resampling.tallied(cases, resampler, metric, sizes)
         draws = sums.measure(metric).draws
         if not (known := ~np.isnan(draws[0])).any():
             return together
@@ -147,10 +146,6 @@ class Bench:
 
     def scores(self, fitted: Sequence[Fitted]) -> dict[str, Score]:
         return {metric.name: self.score(held_out(fitted), metric) for metric in self.metrics}
-
-    def _tally(self, cases: Cases, sizes: list[int], metric: Metric) -> Sums:
-        fold = np.repeat(np.arange(len(sizes)), sizes)
-        return tally(Fold(lambda count: count(cases, fold), len(sizes)), self.pool.rows.resampler, [metric])
 
     def with_table(self, learner: Learner, frame: pd.DataFrame) -> Fitter:
         return replace(self.fitter, learner=learner, table=replace(self.fitter.table, frame=frame))

@@ -1,8 +1,8 @@
 """Judges what the leaks were worth."""
 
 from auditor import wording
-from auditor.analyses.design.contrasts import is_evident
 from auditor.analyses.design.refit.revalidation import refit
+from auditor.analyses.judging import is_evident
 from auditor.analyses.registry import Inconclusive, NotAssessed, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding

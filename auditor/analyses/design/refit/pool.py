@@ -10,8 +10,9 @@ import pandas as pd
 from auditor.analyses import needs
 from auditor.analyses.design import copies, overlaps, row_keys
 from auditor.analyses.registry import NotAssessed
-from auditor.stats.merging import Distinct
-from auditor.stats.resampling import BUCKETS, Resampler, fingerprint, mix
+from auditor.analyses.resampling import resampler_of
+from auditor.analyses.times import elapsed, is_dated
+from auditor.stats.resampling import mix
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
@@ -39,10 +40,9 @@ def pool_of(study: Study) -> Pool:
     share = min(1, study.card.refit.max_rows / available)
     train, test = (each.sample(max(1, int(share * len(each)))) for each in sets)
     rows = _joined(study, train, test)
-    in_days = rows.time is not None and rows.time.dtype.kind == "M"
-    time = (rows.time - np.datetime64(0, "s")) / np.timedelta64(1, "D") if in_days else rows.time
+    time = None if rows.time is None else elapsed(rows)
     entity = None if rows.entity is None else _ranks(rows.frame[study.card.columns.entity], rows.entity)
-    gap = (in_days and study.card.validation.horizon_days) or 0
+    gap = (is_dated(rows) and study.card.validation.horizon_days) or 0
     return Pool(rows, len(train), available, entity, time, gap, *_repeats(study, rows, len(train)))
 
 
@@ -58,10 +58,7 @@ def _joined(study: Study, train: Rows, test: Rows) -> Rows:
 
     rows = Rows.joined([alike(train), alike(test)])
     unit = np.where(rows.unit == rows.key, mix(np.arange(len(rows))), rows.unit)  # positions recur in each set
-    units, settings = Distinct.of(unit), study.card.evaluation
-    cases, few = fingerprint(unit, rows.outcomes.actual), units if len(units) <= BUCKETS else None
-    resampler = Resampler.of(cases, few, len(rows) / len(units), settings.seed, settings.confidence)
-    return replace(rows, unit=unit, resampler=resampler)
+    return replace(rows, unit=unit, resampler=resampler_of(study, unit, rows.outcomes.actual))
 
 
 def _kind(rows: Rows, name: str) -> str | None:

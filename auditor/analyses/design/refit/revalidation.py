@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from auditor.analyses import needs
+from auditor.analyses.curves import Plot
 from auditor.analyses.design.refit import curves, methods, simple, steps, tuning
 from auditor.analyses.design.refit.bench import Bench, Fitter
 from auditor.analyses.design.refit.learner import learner_of, weight_keyword
@@ -89,6 +90,5 @@ def _bench(study: Study) -> Bench:
 def _curves(found: Refit, label: str) -> list[Curve]:
     if (learning := found.learning) is None:
         return []
-    held_out = [each.held_out.value for each in learning.points]
-    words = {"title": "Learning curve", "x_label": "Training rows", "y_label": f"Held-out {label}"}
-    return [Curve.model_validate({"name": "learning", "x": learning.rows, "y": held_out, **words})]
+    plot = Plot("learning", "Learning curve", "Training rows", f"Held-out {label}")
+    return [plot.line(learning.rows, [each.held_out.value for each in learning.points])]

@@ -81,7 +81,7 @@ class Splitter:
         """The later half in blocks, each predicted from the rows whose outcomes were known before it began."""
         if self.pool.time is None:
             raise NotAssessed("Both sets need a column of times. Give `columns.time`.")
-        time = self.pool.time[rows].astype(float)
+        time = self.pool.time[rows]
         known = np.sort(time[~np.isnan(time)])
         if len(known) < 2 or known[0] == known[-1]:
             raise NotAssessed("The rows do not differ in time. Check `columns.time`.")
