@@ -42,7 +42,9 @@ def test_a_changed_card_is_named_by_its_key(filed):
 def test_a_record_that_was_edited_is_found_out(filed, part, said):
     record = json.loads((filed / "audit/audit.json").read_text())
     if part == "measures":
-        next(row for row in record["measures"] if row["metric"] == "roc_auc")["value"] += 0.001
+        next(row for row in record["measures"] if (row["metric"], row["subject"]) == ("roc_auc", "model"))["value"] += (
+            0.001
+        )
     else:
         record["findings"] = []
     (filed / "audit/audit.json").write_text(json.dumps(record))
