@@ -90,7 +90,7 @@ def _moves(study: Study, column: Column, name: str) -> Iterator[Move]:
             rise = _order(values) - _order(column)
             allowed &= rise > 0 if direction == "up" else rise < 0
         if not isinstance(domain, Quantity) and (limits := study.card.explanations.ranges.get(name)):
-            allowed &= _order(values) == _order(values).clip(limits.min, limits.max)
+            allowed &= _order(values) == pd.Series(_order(values)).clip(limits.min, limits.max).to_numpy()
         yield Move(name, values, np.where(allowed, cost, np.inf))
 
 

@@ -29,7 +29,7 @@ def importance(study: Study) -> Evidence[Importance]:
 @once
 def measured(study: Study) -> Importance:
     first, second = first_look(study), second_look(study)
-    rough = {(name,): [cases] for name, cases in first.shuffled.items() if (name,) not in second.shuffled}
+    rough: Shuffles = {(name,): [cases] for name, cases in first.shuffled.items() if (name,) not in second.shuffled}
     closer = _losses(study, second.rows, second.shuffled)
     found = [
         *_reliances(study, first.rows, rough, _losses(study, first.rows, rough)),

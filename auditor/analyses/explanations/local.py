@@ -1,5 +1,6 @@
 """Explanations for a few typical profiles."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,9 @@ def local(study: Study) -> Evidence[Local]:
         for name in study.features
     }
     subjects = altered(rows.take(np.zeros(len(described), np.intp)), columns)
-    if not isinstance(predict(study, subjects, [Copy()])[0], Cases):
+    if not isinstance(scored := predict(study, subjects, [Copy()])[0], Cases):
         raise NotAssessed("The model fails on the typical profiles.")
+    subjects = replace(subjects, scored=scored)
     profiles = explain(study, subjects, list(described), [len(kinds[name]) for name in described])
     unnamed = {
         name for words in described.values() for name in study.features if not _can_name(study, name, words.get(name))

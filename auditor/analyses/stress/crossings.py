@@ -40,10 +40,10 @@ def _requirements(study: Study, scored: Mapping[Step, Cases]) -> Iterator[tuple[
         grouping = study.grouping(required.by) if required.by else None
         values = study.test.tally([metric], grouping or WHOLE).measure(metric).value
         split, who = WHOLE, [""]
-        if grouping:
+        if grouping and required.by:
             if not (marks := shown_groups(study, rows, required.by)):
                 continue
-            groups = [{str(required.by): label} for label in marks]
+            groups = [{required.by: label} for label in marks]
             values = values[[grouping.groups.index(group) for group in groups]]
             split, who = split_of(marks.values()), [f" for {wording.group(group)}" for group in groups]
         held = [place for place, value in enumerate(values) if margin(required, value) >= 0]

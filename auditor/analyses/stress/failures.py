@@ -52,7 +52,7 @@ def _traced(study: Study) -> Iterator[tuple[str, list[str], Failure, str | None]
     """Sends each column of a failed scenario alone. If none fails alone, they are at fault together."""
     for plan, own in trials(study).items():
         scenario = plan.scenario
-        kind = "missing" if (scenario.kind, scenario.failure) == ("source", "blank") else scenario.kind
+        kind: str = "missing" if (scenario.kind, scenario.failure) == ("source", "blank") else scenario.kind
         for trial in own:
             if isinstance(trial.cases, Failure) and (sent := trial.sent):
                 alone = {(kind, name): values for name, values in sent.changes.items()}

@@ -155,3 +155,45 @@ def test_a_failure_is_traced_to_its_column_and_the_other_scenarios_still_run(mod
         level.shifts for name in ("Missing values", "Measurement noise") for level in outcome(record, name).levels
     )
     assert "P-0042" not in record.model_dump_json()
+
+
+def test_the_worst_hit_group_is_the_one_that_loses_and_not_the_one_that_moves():
+    def model(table):
+        return risk(table.assign(a=table["a"].where(table["sex"] == "f", 4 * table["idle"])))
+
+    outage = OUTAGE | {"features": ["a", "idle"]}
+    settings = {"features": ["a", "b", "idle", "plan", "sex"], "stress": {"scenarios": [outage]}}
+    hit = outcome(audited("stress", model, columns={"sensitive": ["sex"]}, **settings), "Outage").worst_hit
+    women = people().query("sex == 'f'")
+    expected = roc_auc_score(women["y"], risk(women.assign(a=0.0))) - roc_auc_score(women["y"], risk(women))
+    assert (hit.group, hit.shifts[0].change.value) == ({"sex": "f"}, pytest.approx(expected))
+
+
+def test_no_group_is_named_where_all_lose_alike():
+    record = audited("stress", columns={"sensitive": ["sex"]}, stress={"scenarios": [OUTAGE]})
+    assert outcome(record, "Outage").worst_hit is None
+
+
+def test_a_requirement_on_each_group_is_crossed_in_the_group_that_is_hit():
+    outage = OUTAGE | {"group": {"sex": "m"}, "magnitude": [0.01, 1]}
+    needs = [{"metric": "roc_auc", "min": 0.75, "by": "sex"}]
+    record = audited("stress", columns={"sensitive": ["sex"]}, stress={"scenarios": [outage]}, requirements=needs)
+    (crossing,) = outcome(record, "Outage").crossings
+    assert (crossing.requirement, crossing.level, crossing.what[-3:]) == (0, "100% of cases", "“m”")
+
+
+def test_a_wide_model_that_refuses_every_blank_is_traced_in_few_calls():
+    names, calls = [f"x{index}" for index in range(100)], []
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 100)), columns=names).assign(y=np.arange(200) % 2)
+
+    def model(frame):
+        calls.append(len(frame))
+        if np.isnan(values := frame.to_numpy()).any():
+            raise ValueError
+        return expit(values[:, 0])
+
+    train = table.assign(x37=table["x37"].mask(table.index < 3))
+    found = findings(audited("stress", model, table, train, features=names), "fails-on-input")
+    assert [(each.severity, each.columns[0]) for each in found] == [("medium", "x37"), ("low", "x0")]
+    assert "79 like features" in found[1].message
+    assert len(calls) < 70
