@@ -104,6 +104,11 @@ def listed(items: Iterable[str], most: int = 6, last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def in_quotes(names: Iterable[str], most: int = 6) -> str:
+    """“age” and “sex”"""
+    return listed((f"“{name}”" for name in names), most)
+
+
 def spaced(column: str) -> str:
     """The name of a column that forms groups, as words: admitted from"""
     return re.sub(r"(?<=[^\W_])_(?=[^\W_])", " ", column)

@@ -86,9 +86,9 @@ def _limits(old: Record, new: Record) -> Iterator[Eased]:
 
 def _columns(old: Record, new: Record) -> Iterator[Eased]:
     was, now = old.card.columns, new.card.columns
-    for column in dict.fromkeys([*was.sensitive, *was.segments]):
+    for column in was.grouped_by:
         key = "columns.sensitive" if column in was.sensitive else "columns.segments"
-        if column not in (*now.sensitive, *now.segments):
+        if column not in now.grouped_by:
             yield Eased(key, f"Results are no longer broken down by {column}.", _about_column(column))
         elif column in was.sensitive and column not in now.sensitive:
             yield Eased(key, f"The column {column} is no longer treated as sensitive.", _about_column(column))
@@ -97,7 +97,7 @@ def _columns(old: Record, new: Record) -> Iterator[Eased]:
 def _groups(old: Record, new: Record) -> Iterator[Eased]:
     """Groups that had results and have none, although their column is still followed."""
     sizes, now = group_sizes(old), group_sizes(new)
-    followed = (*new.card.columns.sensitive, *new.card.columns.segments)
+    followed = new.card.columns.grouped_by
     shown = _with_results(new)
     lost = [each for each in _with_results(old) if each in sizes and each[0] in followed and each not in shown]
     if not lost or "subgroups" not in new.provenance.sections:

@@ -60,7 +60,7 @@ def _columns(old: Record, new: Record) -> Iterator[Sized]:
 def _profiles(record: Record) -> dict[str, ColumnInSet]:
     """Of the columns that describe the cases; a prediction describes the model."""
     profiles, given = record.sections.data.profiles, record.card.columns
-    used = {*record.study.features, *given.sensitive, *given.segments, given.target}
+    used = {*record.study.features, *given.grouped_by, given.target}
     columns = profiles.columns if profiles else []
     return {each.name: each.sets["test"] for each in columns if each.name in used and "test" in each.sets}
 

@@ -13,11 +13,13 @@ from auditor.report.prose import sentences
 from auditor.report.requirements import Requirement
 from auditor.report.summary import Conclusion, undermining
 
-ROOM = 34  # lines for the conclusion's text, the results and the findings
+ROOM = 34.5  # lines for the conclusion's text, the results and the findings
 LETTERS, BOLD_LETTERS, WIDE_LETTERS = 92, 84, 104  # to a line: of a finding, of its title, and of the whole page
+SMALL_LETTERS = 122  # to a line of a note
 LONG_TITLE, LONG_HEADLINE = 36, 60
 CHECKS_IN_A_ROW, SECTIONS_IN_A_ROW = 52, 10
 HEADING, TABLE_HEAD, ROW, NOTE = 3, 1.4, 0.5, 1.4  # what each takes, in lines, beside its text
+PROSE = 1.2  # a line of running text, in lines of a table
 MOST_CAUSES = 6
 MOST_GAPS = 3
 
@@ -52,6 +54,7 @@ class Plan:
     entries: list[Entry]
     left_out: list[Finding]
     measures: list[Measure]  # beside the requirements
+    meanings: Passage
     strengths: Passage
     conditions: Passage
     gaps: list[Gap]
@@ -61,7 +64,9 @@ class Plan:
 def plan(record: Record, reached: Conclusion, required: list[Requirement], key_measures: list[Measure]) -> Plan:
     """The findings take what they need. What they leave goes to the things that are only worth knowing."""
     conclusion, matters = _passage(reached.text, 6, WIDE_LETTERS), causes(record.findings)
-    room = _room(record, reached, required) - 1.2 * conclusion.lines - (2 + ROW) * len(key_measures) * (not required)
+    room = _room(record, reached, required) - PROSE * conclusion.lines - (2 + ROW) * len(key_measures) * (not required)
+    meanings = _passage(" ".join(_meanings(record, required)[:1]), 2, SMALL_LETTERS)
+    room -= ROW + meanings.lines
     entries = _entries(matters[:MOST_CAUSES], room)
     room -= sum(entry.lines for entry in entries) or 1
 
@@ -71,17 +76,23 @@ def plan(record: Record, reached: Conclusion, required: list[Requirement], key_m
         room -= lines * fits
         return fits
 
+    def if_room(text: str) -> Passage:
+        said = _passage(text, 4, WIDE_LETTERS)
+        return said if text and granted(HEADING + PROSE * said.lines) else NOTHING
+
+    every = _passage(" ".join(_meanings(record, required)), 4, SMALL_LETTERS)
+    meanings = every if granted(every.lines - meanings.lines) else meanings
+    gaps = [gap for gap in not_assessed(record) if gap.checks > 1][:MOST_GAPS]
+    gaps = gaps if granted(ROW * bool(gaps) + len(gaps)) else []
+    conditions = if_room(" ".join(proportion.conditions(record)))
+    strengths = if_room("" if undermining(record) else proportion.strengths(record))
     shown = {row.worst.metric for row in required if not (row.worst.group or row.worst.scenario)}
     measures = [row for row in key_measures if row.metric not in shown] if required else []
-    measures = measures if granted((HEADING + TABLE_HEAD) * bool(measures) + (2 + ROW) * len(measures)) else []
-    gaps = [gap for gap in not_assessed(record) if gap.checks][:MOST_GAPS]
-    gaps = gaps if granted(NOTE * bool(gaps) + len(gaps)) else []
-    conditions = _passage(" ".join(proportion.conditions(record)), 4, WIDE_LETTERS)
-    conditions = conditions if granted(HEADING + 1.2 * conditions.lines) else NOTHING
-    strengths = _passage(proportion.strengths(record), 4, WIDE_LETTERS)
-    strengths = strengths if not undermining(record) and granted(HEADING + 1.2 * strengths.lines) else NOTHING
+    measures = measures if granted(HEADING + TABLE_HEAD + (2 + ROW) * len(measures)) else []
     left_out = [finding for cause in matters[len(entries) :] for finding in (cause.lead, *cause.others)]
-    return Plan(conclusion, entries, left_out, measures, strengths, conditions, gaps, bool(undermining(record)))
+    return Plan(
+        conclusion, entries, left_out, measures, meanings, strengths, conditions, gaps, bool(undermining(record))
+    )
 
 
 def _room(record: Record, reached: Conclusion, required: list[Requirement]) -> float:
@@ -89,7 +100,7 @@ def _room(record: Record, reached: Conclusion, required: list[Requirement]) -> f
     checks = [check for check in record.checks if check.applies]
     taken = [
         len(record.card.title) > LONG_TITLE,
-        1.2 * bool(record.card.purpose),
+        PROSE * bool(record.card.purpose),
         1.5 * (len(reached.headline) > LONG_HEADLINE),
         sum(ROW + (1 if _is_short(row) else 2) for row in required),
         1.5
@@ -98,6 +109,13 @@ def _room(record: Record, reached: Conclusion, required: list[Requirement]) -> f
         4 * (len(checks) > CHECKS_IN_A_ROW or len({check.section for check in checks}) > SECTIONS_IN_A_ROW),
     ]
     return ROOM - sum(taken)
+
+
+def _meanings(record: Record, required: list[Requirement]) -> list[str]:
+    """The table of requirements has no column for what its measures mean, as that of key measures has."""
+    names = dict.fromkeys([record.study.headline or "", *(row.worst.metric for row in required)] if required else [])
+    metrics = [record.metrics[name] for name in names if name in record.metrics]
+    return [f"{wording.capital(each.label)}: {each.meaning[:1].lower()}{each.meaning[1:]}" for each in metrics]
 
 
 def _is_short(row: Requirement) -> bool:

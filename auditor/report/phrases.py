@@ -1,11 +1,12 @@
 """Words that several parts of the documents share."""
 
+from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import MODEL
 from auditor.wording import counted, period
 
 NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-SETS = {"train": "Training", "validation": "Validation", "test": "Test", "monitoring": "Monitoring"}
+SETS = {role: name.capitalize() for role, name in SET_NAMES.items()}
 
 
 def spelled(count: int) -> str:

@@ -131,13 +131,14 @@ def _to_settle(findings: list[Finding]) -> str:
     of_groups = [each for each in findings if each.severity == "high" and each.group and each.code in OF_GROUPS]
     doubted = list(dict.fromkeys(group(each.group) for each in of_groups))
     leads = [cause.lead for cause in causes(findings) if group(cause.lead.group) not in doubted]
-    untold = [_stated(each) for each in leads if each.code not in TOLD][:1]
+    untold = [_stated(each) for each in leads if each.code not in TOLD]
     if not doubted:
-        return " ".join([*untold, f"Settle {'these matters' if leads[1:] else 'this'} before relying on the model."])
+        which = "these and the other findings" if untold[2:] else "these matters" if leads[1:] else "this"
+        return " ".join([*untold[:2], f"Settle {which} before relying on the model."])
     whom = "; ".join(shortened(each, LONGEST_TITLE) for each in doubted[:MOST_GROUPS])
     groups = f"{spelled(len(doubted))} {'groups' if doubted[1:] else 'group'}"
     groups += ", such as" if doubted[MOST_GROUPS:] else ":"
-    return " ".join([f"It should not be relied on for {groups} {whom}.", *untold])
+    return " ".join([f"It should not be relied on for {groups} {whom}.", *untold[:1]])
 
 
 def _stated(finding: Finding) -> str:

@@ -8,7 +8,6 @@ from auditor.record.rows import Verdict
 from auditor.wording import between, listed, number, percent, point
 
 Reason = Literal["identifier", "clock", "calendar", "text"]
-SET_NAMES = {"train": "training", "test": "test", "monitoring": "monitoring"}  # inside a sentence
 SURE = 0.001  # the p-value that drift needs, since each check may look at two pairs of sets
 NOTABLE_PSI = 0.1
 NOTABLE_GAPS = 0.05  # a move in the share of blanks

@@ -220,6 +220,6 @@ def _inputs(record: Record) -> list[str]:
 def _skipped(found: Scenarios) -> list[str]:
     reasons = dict.fromkeys(each.reason for each in found.skipped)
     return [
-        f"{wording.listed((f'“{each.name}”' for each in found.skipped if each.reason == reason), 3)}: {reason}"
+        f"{wording.in_quotes((each.name for each in found.skipped if each.reason == reason), 3)}: {reason}"
         for reason in reasons
     ]

@@ -100,7 +100,7 @@ def _without_values(record: Record, found: Decisions) -> tuple[str, str]:
     heading = (
         f"{metric} {f'stays at {least}' if least == most else f'runs from {least} to {most}'} under other assumptions"
     )
-    lead = f"As tested it is {estimate(tested)}; the table measures it again on other cases or terms."
+    lead = f"As tested it is {estimate(tested)}. The table repeats the test on other cases and assumptions."
     return heading, f"{lead} {unvalued}" if record.study.task in ("regression", "forecast") else lead
 
 

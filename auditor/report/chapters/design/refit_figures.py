@@ -34,7 +34,7 @@ CHANGES = {
 
 
 def change(step: Step, record: Record) -> str:
-    columns = wording.listed((f"“{name}”" for name in step.columns), 2)
+    columns = wording.in_quotes(step.columns, 2)
     return CHANGES[step.change].format(entities=record.terms.entities, columns=columns)
 
 

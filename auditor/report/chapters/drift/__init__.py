@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
+from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES
-from auditor.record.sections.drift import NOTABLE_PSI, SET_NAMES, Drift, Pair
+from auditor.record.sections.drift import NOTABLE_PSI, Drift, Pair
 from auditor.report.chapter import Chapter
 from auditor.report.chapters.drift.figures import pair_title, shifts_figure, time_figure
 from auditor.report.chapters.drift.ranking import Ranked, are_still, movements, ranked
 from auditor.report.phrases import spelled
-from auditor.wording import capital, counted, day, estimate, group, listed, number, percent
+from auditor.wording import capital, counted, day, estimate, group, in_quotes, listed, number, percent
 
 LEFT_OUT = {"identifier": "an identifier", "clock": "a clock", "calendar": "a calendar", "text": "free text or a code"}
 CODES = ("performance-change", "monitoring-limit", "covariate-shift", "prevalence-shift", "prediction-shift")
@@ -56,18 +57,16 @@ def _inputs(record: Record, columns: list[Ranked], limit: float) -> str:
         return ""
     past = [column for column in columns if any(shift and shift.is_past(limit) for shift in column.shifts)]
     if not past:
-        moved = listed(f"“{column.name}”" for column in columns if column.moved)
+        moved = in_quotes(column.name for column in columns if column.moved)
         none = f"None of the {counted(len(columns), 'column')} compared" if columns[1:] else "No column"
         text = f"{none} is shown to have shifted past the limit{f', though {moved} moved' if moved else ''}."
-        return text + f" No population stability index (PSI) reaches {NOTABLE_PSI}, which is slight." * are_still(
-            columns
-        )
+        return text + f" Each has a population stability index (PSI) under {NOTABLE_PSI}." * are_still(columns)
     first, relied_on = past[0], ""
     if first.reliance:
         is_used = (first.reliance.low or 0) > 0
         relied_on = f" Of these the model relies most on “{first.name}”." if past[1:] else " The model relies on it."
         relied_on = relied_on if is_used else f" The model is not shown to rely on {'them' if past[1:] else 'it'}."
-    names = listed((f"“{column.name}”" for column in past), 4)
+    names = in_quotes((column.name for column in past), 4)
     return f"Of {counted(len(columns), 'column')}, {spelled(len(past))} shifted past the limit: {names}.{relied_on}"
 
 

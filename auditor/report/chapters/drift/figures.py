@@ -2,8 +2,9 @@
 
 from datetime import date
 
+from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
-from auditor.record.sections.drift import NOTABLE_PSI, SET_NAMES, OverTime, Pair, Series, Window
+from auditor.record.sections.drift import NOTABLE_PSI, OverTime, Pair, Series, Window
 from auditor.report.chapters.drift.ranking import Ranked, are_still
 from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Layer, Line, Panel, Points, Rule
 from auditor.report.phrases import level, shortened

@@ -63,7 +63,7 @@ def _result(record: Record, findings: list[Finding], columns: list[str]) -> tupl
         return first.title, " ".join(filter(None, [opening, more, *closing]))
     heading = "No material gap was found between groups" if clear else "The groups are too small to judge"
     heading = "No group is shown to be served worse than the rest" if unequal else heading
-    opening = f"Each group by {_names(columns)} was compared with all the other {record.terms.cases}."
+    opening = f"The audit compared each group with all the other {record.terms.cases}, by {_names(columns)}."
     return heading, " ".join(filter(None, [opening, *(closing if clear != columns else [])]))
 
 
