@@ -36,7 +36,7 @@ class Failure:
 
 
 def rows_within(budget: int, copies: int, least: int, most: int) -> int:
-    """How many rows each of so many copies may have. Budgets count rows and never seconds, so that results repeat."""
+    """How many rows each of so many copies may have. A budget of time would make results vary."""
     return min(max(budget // max(copies, 1), least), most)
 
 

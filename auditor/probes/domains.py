@@ -21,7 +21,7 @@ FEW_VALUES = 50  # so few may be codes or grades, between which nothing is valid
 QUARTILES_IN_SD = 1.349
 TAIL = 0.005
 POINT_MASS = 0.25  # a value this common among many others is a default or a sentinel, and no measurement
-UNSEEN = "(never seen)"
+UNSEEN = "~never seen"  # it sorts last: XGBoost raises only then, and otherwise takes it for the next known level
 DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{4}-\d\d$")
 
 

@@ -1,4 +1,4 @@
-"""The one way to change a column. It keeps its type and levels; only blanked integers and booleans become floats.
+"""The one way to change a column. It keeps its type and levels, unless it must become floats to hold a blank.
 
 Columns are bare arrays, since an audit makes thousands of them and a Series costs more to make than to fill.
 """

@@ -68,8 +68,8 @@ def fails_on_input(found: Failures, record: Record, limit: None) -> list[Finding
     """Sends a blank and an unseen category in each feature, and every stress scenario, and notes where the model
     raises an error or returns NaN.
 
-    The finding is medium for an unseen category, for a blank in a column that has blanks in some table, and for a
-    NaN, which no caller may notice. Any other refusal is low: it may well be intended.
+    The finding is medium where the input is to be expected (a new category, or a blank where the data has some), and
+    for a NaN, which no caller may notice. Any other refusal is low: it may well be intended.
     """
 
     def cause(each: Breakdown) -> tuple[str, bool, bool]:

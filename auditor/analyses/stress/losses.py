@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from auditor import wording
+from auditor.analyses import needs
 from auditor.analyses.registry import Inconclusive, NotAssessed, check
 from auditor.analyses.stress.scenarios import scenarios
 from auditor.record.base import Group
@@ -62,8 +63,7 @@ def scenario_loss(found: Scenarios, record: Record, limit: float) -> list[Findin
     ]
     if findings:
         return findings
-    if record.study.headline is None:
-        raise NotAssessed("The test set has no outcomes yet.")
+    needs.outcomes(record)
     if failed := [outcome.name for outcome in own if any(level.failed for level in outcome.levels)]:
         raise Inconclusive(f"The model gave no predictions in “{failed[0]}”, so its loss is unknown. Mend that first.")
     if unsure := [loss for loss in losses if loss.most >= 1 and not loss.group]:

@@ -83,7 +83,7 @@ def _built_in(study: Study) -> Iterator[Scenario]:
 
 def _mixed_columns(study: Study) -> list[str]:
     columns = study.card.columns
-    if declared := list(dict.fromkeys([*columns.sensitive, *columns.segments])):
+    if declared := columns.grouped_by:
         named = {each.scenario for each in study.card.requirements}
         return [name for place, name in enumerate(declared) if place < MOST_MIXES or MIX.format(name) in named]
     features = by_influence(study) if study.model else study.features

@@ -28,7 +28,7 @@ class Suspect(NamedTuple):
 
 
 def compared_groups(study: Study) -> dict[str, dict[str, np.ndarray]]:
-    names = list(dict.fromkeys([*study.card.columns.sensitive, *study.card.columns.segments]))[:MOST_COLUMNS]
+    names = study.card.columns.grouped_by[:MOST_COLUMNS]
     return {name: groups for name in names if len(groups := shown_groups(study, sample_of(study), name)) > 1}
 
 

@@ -197,3 +197,10 @@ def test_a_wide_model_that_refuses_every_blank_is_traced_in_few_calls():
     assert [(each.severity, each.columns[0]) for each in found] == [("medium", "x37"), ("low", "x0")]
     assert "79 like features" in found[1].message
     assert len(calls) < 70
+
+
+def test_xgboost_is_found_to_raise_on_an_unseen_category():
+    table, names = people(300).astype({"plan": "category"}), ["a", "plan"]
+    model = pytest.importorskip("xgboost").XGBClassifier(n_estimators=3, enable_categorical=True, n_jobs=1)
+    record = audited("stress", model.fit(table[names], table["y"]), table, features=names)
+    assert [(each.severity, each.columns) for each in findings(record, "fails-on-input")] == [("medium", ["plan"])]
