@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Unusable input. Each problem names the file, the place and the remedy."""
+    """Unusable input. Each problem says where it lies, and how to mend it."""
 
     def __init__(self, *problems: str) -> None:
         super().__init__("\n".join(problems))

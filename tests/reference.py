@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from auditor.analyses.registry import Rule, defined
+from auditor.api.catalogue import catalogue
 from auditor.card.read import card_schema
 from auditor.card.schema import Card
 
@@ -13,23 +13,23 @@ CHECKS = """# Checks
 
 `auditor checks` lists these, and `auditor checks CODE` explains one.
 
-A check is `passed`, `flagged`, `inconclusive` (it says what would settle it), `not_assessed` (it names the card key
-that would enable it) or `error`. A statistical finding needs both evidence, a p-value below 0.005 after Holm's
-correction over all that the check looked at, and size, past the check's limit. `limits: {CODE: value}` in the card
+A check is `passed`, `flagged`, `inconclusive` (with the number of cases that would decide it), `not_assessed` (with
+the card key to add) or `error`. A statistical finding must be sure: p is below 0.005 once Holm's method has allowed for
+every comparison in the check. It must also be large: past the check's limit. `limits: {CODE: value}` in the card
 changes a limit, and the dossier shows that it did.
 
 | Severity | Meaning |
 |---|---|
-| high | The reported numbers cannot be relied on, a requirement fails, or a group is materially worse served. |
-| medium | Act before relying on the model. |
-| low | Worth knowing. |
+| high | The results cannot be trusted, or the model misses a requirement, or it serves some group clearly worse. |
+| medium | Something needs doing before the model is relied on. |
+| low | For information. |
 """
 TYPES = {"string": "text", "number": "number", "integer": "whole number", "boolean": "true or false", "null": ""}
 
 
 def checks_page():
     lines, section = [CHECKS], None
-    for rule in defined(Rule):
+    for rule in catalogue():
         if rule.section != section:
             lines.append(f"## {(section := rule.section).capitalize()}\n")
         limit = "" if rule.limit is None else f"\nDefault limit: {rule.limit:g}.\n"

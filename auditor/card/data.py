@@ -14,7 +14,7 @@ SET_NAMES: dict[str, str] = {role: role for role in ROLES} | {"train": "training
 
 
 class TableFile(Section):
-    """A path, or a mapping with `path` and how to read it."""
+    """A file, with what it takes to read it. The path alone will do."""
 
     path: File | None = None
     """The file, or a folder of Parquet files, relative to the card."""
@@ -95,7 +95,7 @@ class Columns(Predictions):
     outcomes_pending: bool = False
     """Whether the test set has no column of outcomes yet."""
     positive: Text | None = None
-    """The outcome that the model looks for. It may be left out for 0/1, true/false and yes/no."""
+    """The outcome that the model looks for. By default 1, true or yes, where the outcome is written so."""
     labels: dict[Text, Text] = {}
     """Other spellings of a label, each with the label that it means."""
     features: Many[Column] | None = None

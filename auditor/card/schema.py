@@ -105,7 +105,7 @@ class Card(Declarations):
     task: TaskName
     """What it predicts."""
     data: Data = Data()
-    """The tables. Each is a path, or a mapping with `path` and its data sheet."""
+    """The tables, each with its data sheet. The path alone will do."""
     columns: Columns
     """What the columns mean."""
     deployment: Deployment = Deployment()
@@ -121,7 +121,7 @@ class Card(Declarations):
     requirements: Many[Requirement] = []
     """Acceptance criteria, set before the results are known."""
     limits: dict[CheckCode, float] = {}
-    """The size at which a check raises a finding, by its code."""
+    """By a check's code, how large a fault must be before it is reported."""
     privacy: Privacy = Privacy()
     """What the documents withhold."""
     validation: Validation = Validation()

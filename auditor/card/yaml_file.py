@@ -20,6 +20,7 @@ MERGE = "<<"
 COLOUR = re.compile(r" +(#[0-9a-fA-F]{3,8})\b")  # without quotes, YAML takes it for a comment
 
 QUOTE = "Put the value in quotes."
+IN_BRACKETS = "Between brackets, text with a question mark needs quotes."
 INDENT = "Indent the keys of one section alike, and put in quotes any text that holds a colon or begins with a quote."
 REMEDIES = {  # by a phrase of the parser's complaint
     r"'\t'": "YAML allows no tab here. Use spaces.",
@@ -31,8 +32,8 @@ REMEDIES = {  # by a phrase of the parser's complaint
     "alias": f"a value that begins with * must name an earlier &anchor. {QUOTE}",
     "escape": "a backslash is special between double quotes. Use single quotes, or / in a path.",
     "quoted scalar": "a quote is opened and never closed. Close it.",
-    "flow sequence": "a [ is not closed, or a comma is missing after an item.",
-    "flow mapping": "a { is not closed, or a comma is missing after an item.",
+    "flow sequence": f"a [ is not closed, or a comma is missing after an item. {IN_BRACKETS}",
+    "flow mapping": f"a {{ is not closed, or a comma is missing after an item. {IN_BRACKETS}",
     "single document": "the file holds a second document. Remove the line of dashes.",
     "expected ':'": "this is no `key: value` pair. Add the colon, with a space after it, or indent the line.",
     "mapping values": f"a colon is out of place. Each key needs a colon and a space after it. {INDENT}",

@@ -8,17 +8,17 @@ from auditor.errors import InputError, nearest
 
 def checks(code: Annotated[str | None, Argument(help="The check to explain.")] = None) -> None:
     """List the checks, or explain one."""
-    from auditor.analyses.registry import Rule, defined
+    from auditor.api.catalogue import catalogue
 
-    rules = {rule.code: rule for rule in defined(Rule)}
+    entries = {entry.code: entry for entry in catalogue()}
     if code is None:
-        for section in dict.fromkeys(rule.section for rule in rules.values()):
+        for section in dict.fromkeys(entry.section for entry in entries.values()):
             say(section, bold=True)
-            for rule in (rule for rule in rules.values() if rule.section == section):
-                say(f"  {rule.code:<{max(map(len, rules))}}  {rule.question}")
+            for entry in (entry for entry in entries.values() if entry.section == section):
+                say(f"  {entry.code:<{max(map(len, entries))}}  {entry.question}")
         return
-    if (found := rules.get(code.lower())) is None:
-        raise InputError(f"There is no check '{code}'. {nearest(code, rules)}")
+    if (found := entries.get(code.lower())) is None:
+        raise InputError(f"There is no check '{code}'. {nearest(code, entries)}")
     say(f"{found.code}: {found.question}", bold=True)
     say(f"\n{found.explanation}")
     if found.limit is not None:

@@ -31,7 +31,7 @@ Logo = Annotated[
     Path | None, Option(metavar="FILE", callback=_readable, help="A PNG, JPEG or SVG logo for the first page.")
 ]
 TrustModel = Annotated[
-    bool, Option("--trust-model", help="Allow model files that run code when they load: pickle, joblib, Python.")
+    bool, Option("--trust-model", help="Load a pickle, a joblib file or a Python function, which can run any code.")
 ]
 FailOn = Annotated[Level | None, Option(case_sensitive=False, help="Exit with 1 on a finding this severe, or more.")]
 Jobs = Annotated[int | None, Option(min=1, metavar="N", help="How many things to do at once.")]

@@ -21,7 +21,7 @@ def verify(
     scheduler: options.Scheduler = None,
     allow_urls: options.AllowUrls = False,
 ) -> None:
-    """Say whether these inputs are the audited ones, and still give the same numbers."""
+    """Check a stored audit against its card, model and data, by running it again."""
     from auditor.api.verifying import verify
 
     with console.progress_bar() as progress:

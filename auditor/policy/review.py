@@ -19,6 +19,10 @@ QUESTIONS = {
     UNDECLARED: "Does the card declare all that the policy requires?",
     OWN_FINDING: "Is the validator’s own review free of findings?",
 }
+EXPLANATIONS = {
+    UNDECLARED: "With `--policy`, each of its `required_declarations` that the card leaves out is a finding.",
+    OWN_FINDING: "With `--policy`, each of its `findings` is reported, and counts like any other.",
+}
 
 
 def reviewed(record: Record, card_file: GovernedCard) -> Record:

@@ -13,7 +13,7 @@ class Provenance(Part):
     digests: dict[str, str]  # "card", "model" and each table, by SHA-256
     seed: int
     confidence: float
-    pairing: str  # equal in two audits exactly when they resampled the same test cases in the same way
+    pairing: str  # two audits share it only if their cases and their resampling weights are the same
     sections: list[str]  # those that were run
 
 

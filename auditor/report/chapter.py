@@ -29,6 +29,6 @@ TITLES = {
 @dataclass(frozen=True)
 class Chapter:
     heading: str  # the result, in one line
-    lead: str  # two or three plain sentences with this audit's numbers
+    lead: str  # a short opening paragraph, with the main numbers
     figures: Mapping[str, Figure | None] = field(default_factory=dict)  # placed by `figure(name)` in the template
     values: Mapping[str, Any] = field(default_factory=dict)  # each is a variable of the template

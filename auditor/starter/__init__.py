@@ -1,4 +1,4 @@
-"""`auditor init`: looks at a model and its data, and writes a commented card."""
+"""`auditor init`: guesses a first card from the tables and the model."""
 
 from auditor.starter.write import write_starter
 

@@ -1,1 +1,1 @@
-"""The card, the tables and the model's predictions, checked against each other."""
+"""Brings the card, the data and the model together, and refuses them where they disagree."""

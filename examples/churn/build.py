@@ -4,7 +4,7 @@ No real customer is in this data. The model is sound, and the business case is n
 
 - The card assumes that the offer keeps every customer who would have left.
 - It keeps most of those who leave over the price, and almost none of those who leave after many faults.
-  These are the riskiest, so the riskiest customers are not the most persuadable.
+  These are the likeliest to leave, so an offer aimed by risk goes where it does least.
 """
 
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Weekly demand for 400 products in 20 stores, forecast a quarter ahead (simulated).
+"""What 20 stores will sell of 400 products, week by week for a quarter (simulated).
 
 No real shop is in this data. One fault is planted for the audit to find. A fifth of the products sell only in their
 own few weeks of the year. The model knows the seasons of a category and not those of a product, so on these it loses

@@ -1,10 +1,10 @@
 # A full model card. The study is simulated: no real patient, hospital or team is described.
-# A card needs only model.name, task, data.test, columns.target, and a model or its predictions.
+# Nearly all of it is optional: docs/card.md shows the four lines that a card needs.
 
 model:
   name: Readmission risk
   version: 2
-  path: model.skops               # relative to this card; leave out to audit stored predictions
+  path: model.skops               # relative to this card; not needed for stored predictions
 task: binary                      # or multiclass, regression, forecast, ranking
 
 # What only the model's owners can say. Text may use Markdown.
@@ -86,7 +86,7 @@ terms:                            # the words that the documents use
   entities: patients
   events: readmissions
 
-data:                             # each a path, or a mapping with `path` and the set's data sheet
+data:                             # each set's file, and its data sheet
   train: &sheet                   # `<<: *sheet` repeats these keys in another set
     path: train.csv
     source: Simulated admissions.

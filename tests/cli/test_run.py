@@ -80,6 +80,7 @@ def test_control_codes_in_a_card_do_not_reach_the_terminal(write_card):
 
 def test_checks_are_listed_and_explained():
     assert "no-better-than-baseline" in auditor("checks").out
+    assert "--policy" in auditor("checks", "missing-declaration").out
     assert "The limit is 0.01" in auditor("checks", "claim-not-reproduced").out
     assert "claim-not-reproduced" in auditor("checks", "claims-not-reproduced").err
 
@@ -90,6 +91,7 @@ def test_version_and_help():
 
 
 def test_a_mistyped_card_is_refused_without_loading_pandas(write_card):
-    script = "import sys, atexit; atexit.register(lambda: print('pandas' in sys.modules)); from auditor.cli import main; main()"
+    script = "import sys, atexit; atexit.register(lambda: print('pandas' in sys.modules))\n"
+    script += "from auditor.cli import main; main()"
     run = subprocess.run([sys.executable, "-c", script, "run", write_card("yy")], capture_output=True, text=True)
     assert (run.returncode, run.stdout) == (2, "False\n") and "Traceback" not in run.stderr

@@ -88,7 +88,7 @@ def test_a_url_is_read_only_with_consent(name, small_memory):
 
 @pytest.fixture
 def cluster(tmp_path):
-    """A real scheduler and two worker processes, on the loopback address."""
+    """Dask's own command starts a local scheduler, with two workers."""
     dask, known = [sys.executable, "-m", "dask"], ["--scheduler-file", str(tmp_path / "scheduler.json")]
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", *known]
     worker = ["worker", "--no-nanny", "--nthreads", "1", "--local-directory", str(tmp_path), *local]

@@ -79,7 +79,7 @@ def _by_score(study: Study) -> tuple[Split, list[str]]:
 
 def _named(grades: list[Grade], found: Grades) -> str:
     noun = "grade" if found.column else "score band"
-    return f"{noun}{'s' * (len(grades) > 1)} {wording.listed(f'“{grade.label}”' for grade in grades)}"
+    return f"{noun}{'s' * (len(grades) > 1)} {wording.in_quotes(grade.label for grade in grades)}"
 
 
 @check(

@@ -130,8 +130,8 @@ def _finding(record: Record, shown: list[Fault]) -> Finding:
         states.append("too extreme" if slope < 1 else "too cautious")
         numbers.append(f"The calibration slope is {wording.estimate(worst.slope)}, where 1 is right.")
     whose = {MODEL: "", TOP_LABEL: " of the likeliest class"}.get(worst.label, f" of “{worst.label}”")
-    others = dict.fromkeys(f"“{f.diagram.label}”" for f in shown if f.diagram.label not in (worst.label, TOP_LABEL))
-    also = [f"Those of {wording.listed(others)} are off too."] if others else []
+    others = dict.fromkeys(f.diagram.label for f in shown if f.diagram.label not in (worst.label, TOP_LABEL))
+    also = [f"Those of {wording.in_quotes(others)} are off too."] if others else []
     return Finding(
         severity="medium",
         title=f"The probabilities{whose} are {' and '.join(states) or 'wrong over part of their range'}",

@@ -1,4 +1,4 @@
-"""What Platt scaling and isotonic regression would gain, on rows that they were not fitted to."""
+"""How much recalibrating would help, by Platt's method or an isotonic fit, on rows that the fit has not seen."""
 
 from collections.abc import Callable
 from typing import Literal

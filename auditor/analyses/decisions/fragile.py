@@ -49,7 +49,7 @@ def _finding(found: Sensitivity, record: Record, flipped: list[Scenario], is_fir
     worst = max(flipped, key=lambda each: each.lead.value or 0 if each.lead else 0)
     usual, other = (found.actions[each.best or 0] for each in (found.scenarios[0], worst))
     lead = money_for_many(record, worst.lead) if worst.lead else ""
-    others = wording.listed((f"“{each.label}”" for each in flipped if each is not worst), most=4)
+    others = wording.in_quotes((each.label for each in flipped if each is not worst), most=4)
     turning = wording.listed(assumption(flip.key, flip.at or 0) for flip in found.flips if _is_in_range(record, flip))
     return Finding(
         severity="medium" if is_firm else "low",

@@ -169,7 +169,7 @@ def periods(study: Study) -> Iterator[Variation]:
         return
 
     def named(moment: float) -> str:
-        return date_of(moment) if is_dated(sample) else f"period {moment:.12g}"
+        return wording.day(date_of(moment)) if is_dated(sample) else f"period {moment:.12g}"
 
     inner = [wording.capital(f"{named(start)} to {named(end - 1)}") for start, end in pairwise(starts)]
     labels = [f"Before {named(starts[0])}", *inner, f"From {named(starts[-1])}"]

@@ -8,6 +8,7 @@ from auditor.analyses.banding import within
 from auditor.analyses.decisions.actions import ADVANTAGE, PERFECT, VALUE, courses_of, gap, needs_values
 from auditor.analyses.gathering import gatherer
 from auditor.analyses.holdout import holdout, scored_validation
+from auditor.analyses.judging import size_needed
 from auditor.analyses.measures import exact_mean, interval, measures
 from auditor.analyses.registry import Evidence, Inconclusive, analysis, check
 from auditor.analyses.views import written_sign
@@ -98,7 +99,7 @@ def _best_setting(study: Study) -> BestSetting | None:
     related=("no-better-than-baseline", "miscalibration", "selects-nobody"),
 )
 def does_not_pay(found: Worth, record: Record, limit: float) -> list[Finding]:
-    """Compares the value of the model's decisions with acting on nobody, on everybody, and on each baseline.
+    """Sets the value of the model's decisions against three alternatives: never acting, always acting, or a baseline.
 
     The finding is high when the model is shown to lose money, which is to do worse than acting on nobody, and medium
     when another of them is shown to do better, or the threshold was assumed. The shortfall must exceed the limit
@@ -119,7 +120,7 @@ def does_not_pay(found: Worth, record: Record, limit: float) -> list[Finding]:
         closest = min(unbeaten, key=lambda each: each.models_gain.value or 0)
         gain, rows = closest.models_gain, record.study.sets["test"].rows
         needed = rows_to_settle(rows, (gain.value or 0) - (gain.low or 0), gain.value or 0)
-        more = f" About {wording.about(needed)} {record.terms.cases} would show the gain, if real." if needed else ""
+        more = f" About {size_needed(record, needed)} would show the gain, if real." if needed else ""
         raise Inconclusive(f"The model is not shown to be worth more than {closest.label}.{more}")
     return []
 

@@ -109,7 +109,7 @@ def target_leakage(found: Giveaways, record: Record, limit: float) -> list[Findi
         findings.append(
             Finding(
                 severity="low",
-                title=f"The outcome is easy to tell from {_quoted(strong)}",
+                title=f"The outcome is easy to tell from {wording.in_quotes(strong, 4)}",
                 message="One feature is enough to tell the outcome of many or all cases. Other features do about as "
                 "well, so this looks like an easy task and not like a leak.",
                 advice="Confirm that these values are recorded before the outcome, and are not derived from it.",
@@ -121,12 +121,8 @@ def target_leakage(found: Giveaways, record: Record, limit: float) -> list[Findi
     return findings
 
 
-def _quoted(names: list[str]) -> str:
-    return wording.listed((f"“{name}”" for name in names), 4)
-
-
 def _leak(leak: Giveaway, found: Giveaways, record: Record) -> Finding:
-    names, cases = _quoted(leak.columns), record.terms.cases
+    names, cases = wording.in_quotes(leak.columns, 4), record.terms.cases
     scale = "ROC AUC" if record.study.classes or leak.how == "blank" else "correlation"
     strength = f"a {scale} of {wording.number(leak.strength, 3)} in {leak.rows:,} {cases}"
     title, seen = {

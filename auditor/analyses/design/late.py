@@ -52,7 +52,7 @@ def late_feature(found: LateFeatures, record: Record, limit: None) -> list[Findi
     """
     findings = [_declared(found, record)] if found.late else []
     if found.later_dates:
-        names = wording.listed(f"“{name}”" for name in found.later_dates)
+        names = wording.in_quotes(found.later_dates)
         findings.append(
             Finding(
                 severity="low",
@@ -71,7 +71,7 @@ def late_feature(found: LateFeatures, record: Record, limit: None) -> list[Findi
 
 
 def _declared(found: LateFeatures, record: Record) -> Finding:
-    names, several = wording.listed((f"“{name}”" for name in found.late), 4), len(found.late) > 1
+    names, several = wording.in_quotes(found.late, 4), len(found.late) > 1
     them, worth = "them" if several else "it", ""
     if found.reference_with and found.reference_without:
         label, before = record.label(record.study.headline or ""), wording.point(found.reference_with)

@@ -101,12 +101,15 @@ def small_test_set(found: Size, record: Record, limit: float) -> list[Finding]:
     basic = max([found.floor, *(each.needed for each in missed if each.metric not in CALIBRATION)])
     is_serious = under_floor or basic * ease > FAR_SHORT * found.rows
     needed = ease * (basic if is_serious else max(each.needed for each in missed))
-    wants = [f"{wording.about(each.needed * ease)} {cases} for the {record.label(each.metric)}" for each in missed]
+    wants = [
+        f"{wording.about(each.needed * ease)} {cases} to know the {record.label(each.metric)} closely"
+        for each in missed
+    ]
     if under_floor and record.study.task == "binary":
         wants.insert(0, f"{wording.about(found.floor * ease)} {cases} to hold {round(FLOOR * ease)} of each outcome")
     events = record.study.sets["test"].events
     among = "" if events is None else f", with {events:,} {record.terms.events}"
-    takes = f" A firm result takes about {wording.listed(wants)}." if wants else ""
+    takes = f", and needs about {wording.listed(wants)}" if wants else ""
     if found.units < found.rows and record.study.unit != cases:
         among += f", from {found.units:,} {record.study.unit}"
         cases_needed = f"{wording.about(needed * found.units / found.rows)} {record.study.unit}"
@@ -116,8 +119,8 @@ def small_test_set(found: Size, record: Record, limit: float) -> list[Finding]:
         Finding(
             severity="medium" if is_serious else "low",
             title="The test set is " + ("too small for a firm result" if is_serious else "smaller than is advised"),
-            message=f"It has {found.rows:,} {cases}{among}.{takes} Another sample of this size could give clearly "
-            "different figures.",
-            advice=f"Test on about {cases_needed}. Until then, quote intervals, not estimates.",
+            message=f"The test set has {found.rows:,} {cases}{among}{takes}. Another sample of this size could give "
+            "clearly different figures.",
+            advice=f"Test on about {cases_needed}. Until then, quote the intervals and not the single figures.",
         )
     ]

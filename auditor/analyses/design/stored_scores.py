@@ -112,7 +112,7 @@ def scores_not_reproduced(found: StoredScores, record: Record, limit: float) -> 
     """
     if not found.differing:
         return []
-    share, names = found.differing / found.compared, wording.listed((f"“{name}”" for name in found.columns), 3)
+    share, names = found.differing / found.compared, wording.in_quotes(found.columns, 3)
     worth = ""
     if found.stored and record.study.headline:
         ours = record.measure(record.study.headline)

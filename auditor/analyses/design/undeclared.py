@@ -115,7 +115,7 @@ def undeclared_entity(found: Suspects, record: Record, limit: None) -> list[Find
     if not found.suspects:
         return []
     told = max(found.suspects, key=lambda each: (is_named_like_id(each.column), len(each.fixed)))
-    fixed = wording.listed((f"“{name}”" for name in told.fixed), 4)
+    fixed = wording.in_quotes(told.fixed, 4)
     return [
         Finding(
             severity="low",

@@ -79,9 +79,10 @@ def _shifted(record: Record, pair: InputShifts, columns: list[ColumnShift], limi
     if is_seasonal:
         why = "A forecast's inputs follow trends and seasons, so this may be as expected."
         advice = "Test over a whole season before relying on the forecasts all year."
+    subject = f"The column “{names[0]}” has" if len(names) == 1 else f"{len(names)} features have"
     return Finding(
         severity="low" if is_seasonal else "medium",
-        title=f"{f'“{names[0]}” has' if len(names) == 1 else f'{len(names)} features have'} shifted {_between(pair)}",
+        title=f"{subject} shifted {_between(pair)}",
         message=f"Among the {pair.rows:,} {SET_NAMES[pair.later]} {cases}, {'; '.join(seen)}. "
         f"The limit is {exact(limit)}.{others} {why}",
         advice=advice,
@@ -98,7 +99,7 @@ def _patchy(record: Record, pair: InputShifts, columns: list[ColumnShift]) -> Fi
 
     return Finding(
         severity="low",
-        title=f"{capital(seen(columns[0]))} in the {SET_NAMES[pair.later]} set"
+        title=f"The column {seen(columns[0])} in the {SET_NAMES[pair.later]} set"
         if len(columns) == 1
         else f"Blanks or categories changed in {len(columns)} features {_between(pair)}",
         message=f"{capital(_between(pair))}, {listed(map(seen, columns))}. That often comes from a change in how "

@@ -22,7 +22,7 @@ from auditor.study.dataset import Dataset
 from auditor.study.groups import grouping_of
 from auditor.study.rows import WHOLE
 from auditor.study.study import Study
-from auditor.wording import capital, counted, estimate, group
+from auditor.wording import capital, counted, day, estimate, group
 
 Result = dict[str, Any]  # fields of a LimitResult
 
@@ -125,7 +125,7 @@ def _finding(record: Record, result: LimitResult) -> Finding:
     criterion, is_rollback = result.criterion, result.kind == "rollback"
     label = record.label(criterion.metric, criterion.at) if criterion.metric else "PSI"
     where = f" for {result.where}" * bool(result.where)
-    when = f"From {result.window.start} to {result.window.end}" if result.window else "In the monitoring set"
+    when = f"From {day(result.window.start)} to {day(result.window.end)}" if result.window else "In the monitoring set"
     return Finding(
         severity="high" if is_rollback else "medium",
         title=capital(f"{label}{where} is past its {'rollback' if is_rollback else 'monitoring'} limit"),

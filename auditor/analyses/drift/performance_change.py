@@ -5,7 +5,7 @@ from auditor.analyses.registry import Inconclusive, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.drift import Change
-from auditor.wording import capital, decimals_of, estimate, group, listed, number, point
+from auditor.wording import capital, day, decimals_of, estimate, group, listed, number, point
 
 
 @check(
@@ -32,7 +32,7 @@ def performance_change(found: list[Change], record: Record, limit: float) -> lis
             )
         return []
     change, cause = worse[0], worse[0].cause
-    when = f"from {'period ' * (change.at[4:5] != '-')}{change.at}" if change.at else "in the monitoring set"
+    when = f"from {'period ' * (day(change.at) == change.at)}{day(change.at)}" if change.at else "in the monitoring set"
     others = [f"{_named(record, each)} ({point(each.before)} to {point(each.after)})" for each in worse[1:]]
     also = f"It also shows in {listed(others, 3)}. " * bool(others)
     before = number(change.before.value, decimals_of(change.after))

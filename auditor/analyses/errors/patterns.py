@@ -50,23 +50,24 @@ def _patterns(found: Residuals, record: Record, limit: float) -> Iterator[tuple[
         expected = " Some of this is usual in forecasts of several steps." * (record.study.task == "forecast")
         yield (
             "autocorrelation",
-            "An error foretells the next one",
+            "Errors come in runs",
             f"Neighbouring errors in time have a correlation of {wording.estimate(found.autocorrelation)}, so they "
-            f"come in runs and do not cancel out.{expected}",
+            f"do not cancel out.{expected}",
             "Give the model its recent outcomes or errors as inputs, where those are known in time.",
         )
     if _is_outside(found.spread_ratio, 1 / UNEQUAL_SPREAD, UNEQUAL_SPREAD):
+        scaled = ", relative to each series' scale" * found.scaled
         yield (
             "spread",
-            f"The errors {'grow' if (found.spread_ratio.value or 0) > 1 else 'shrink'} with the prediction",
+            f"Errors are {'larger' if (found.spread_ratio.value or 0) > 1 else 'smaller'} for high predictions",
             f"In the highest third of predictions they are {wording.estimate(found.spread_ratio)} times as large as in "
-            "the lowest, so one average error misleads at both ends.",
+            f"the lowest{scaled}, so one average error misleads at both ends.",
             "Quote the error for each range of predictions.",
         )
     if _is_outside(found.far_share, 0, HEAVY_TAILS):
         yield (
             "tails",
-            "Large errors are common",
+            "Very large errors are commoner than usual",
             f"{wording.percent(found.far_share.value)} of the errors lie beyond {FAR} times their usual spread, where "
             "a bell curve has 0.3%.",
             "Plan for occasional large misses, and look through the largest in the workpapers for faults in the data.",

@@ -90,7 +90,7 @@ def _finding(record: Record, claim: Claim) -> Finding:
     return Finding(
         severity="high",
         title=f"The reported {label} of {claimed} was not reproduced",
-        message=f"{seen}, so a case made on the reported figure promises too much.",
+        message=f"{seen}, so a business case built on the reported figure promises too much.",
         advice="Use the measured figure, and ask the developers how theirs was obtained.",
         about=claim.metric,
     )

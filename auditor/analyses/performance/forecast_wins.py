@@ -6,6 +6,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analyses import needs
+from auditor.analyses.judging import size_needed
 from auditor.analyses.performance.forecast_breakdowns import forecasts
 from auditor.analyses.registry import Inconclusive, NotApplicable, check
 from auditor.record.record import Record
@@ -119,7 +120,7 @@ def _where(record: Record, contests: list[Contest]) -> str:
     if breakdown.kind == "horizon":
         return f"at horizon{'s' * (len(labels) > 1 or ' ' in labels[0])} {wording.listed(_runs(labels), most=4)}"
     if breakdown.kind in ("segment", "series"):
-        return f"for {breakdown.column} {wording.listed((f'“{label}”' for label in labels), most=3)}"
+        return f"for {breakdown.column} {wording.in_quotes(labels, most=3)}"
     suffix = "-volume" * (breakdown.kind == "volume_band")
     kinds = ("new" if label == "no history" else label + suffix for label in labels)
     return f"on {wording.listed(kinds)} {_noun(record)}"
@@ -172,6 +173,5 @@ def _doubt(record: Record, contest: Contest) -> str:
     needed = rows_to_settle(rows, 2 * reach, contest.excess) or 0  # the correction about doubles the reach
     return (
         f"{wording.capital(_where(record, [contest]))} the error is {wording.percent(contest.excess)} larger than that "
-        f"of {_label(record, contest)}, which may be chance. About {wording.about(max(needed, 2 * rows))} "
-        f"{record.terms.cases} would settle it."
+        f"of {_label(record, contest)}, which may be chance. About {size_needed(record, needed)} would settle it."
     )

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from auditor import wording
 from auditor.analyses import needs
+from auditor.analyses.judging import size_needed
 from auditor.analyses.performance.baselines import baselines
 from auditor.analyses.registry import Inconclusive, check
 from auditor.record.record import Record
@@ -70,7 +71,7 @@ def _finding(record: Record, contest: Contest) -> Finding:
             advice=f"Prefer {rival} until a model beats it.",
         )
     needed = rows_to_settle(ours.n, contest.gain - contest.least, contest.gain)
-    more = f" About {wording.about(needed)} {cases} would show the gain, if it is real." if needed else ""
+    more = f" About {size_needed(record, needed)} would show the gain, if it is real." if needed else ""
     return Finding(
         severity="medium",
         title=f"The model is not shown to beat {rival}",

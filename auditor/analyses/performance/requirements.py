@@ -3,6 +3,7 @@
 from itertools import groupby
 
 from auditor import wording
+from auditor.analyses.judging import size_needed
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.analyses.requirements import results_of
 from auditor.record.record import Record
@@ -32,8 +33,8 @@ def requirement_not_met(found: None, record: Record, limit: None) -> list[Findin
     if unsure := [row for row in record.requirements if row.status == "inconclusive"]:
         count = wording.counted(len({row.index for row in unsure}), "requirement")
         needed = [row.needed / row.n for row in unsure if row.needed]
-        more = wording.about(max(needed, default=0) * record.study.sets["test"].rows)
-        settle = f" About {more} {record.terms.cases} would settle it, if the estimates hold." if needed else ""
+        more = size_needed(record, max(needed, default=0) * record.study.sets["test"].rows)
+        settle = f" About {more} would settle it, if the estimates hold." if needed else ""
         raise Inconclusive(f"{count} could be neither confirmed nor refuted.{settle}")
     return []
 

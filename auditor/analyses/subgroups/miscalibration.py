@@ -119,7 +119,7 @@ def _finding(record: Record, found: Miscalibrated, limit: float, more: int) -> F
         + only_there(found.explains)
         + and_others(more),
         advice="Look for an input that is missing or recorded differently for this group. Failing that, recalibrate "
-        "within groups where the law allows it, or tell those who use the predictions.",
+        "within groups where the law allows it, or warn those who use the predictions.",
         columns=list(found.group),
         group=found.group,
     )

@@ -55,7 +55,7 @@ class Periods(Part):
 
 
 class Suspect(Part):
-    """A column that the card does not name, and that behaves like an entity or a clock."""
+    """A column that may be the entity or the time, though the card does not say so."""
 
     column: str
     share: Number  # of test rows whose value is in the training set, or inside its period

@@ -4,8 +4,8 @@
     resampled units (a Bayesian bootstrap). All measures share the weights, so differences are paired.
   parts: [measures]
 - asks: >-
-    **Findings.** A statistical finding needs evidence (p below 0.005, after Holm’s correction over all that its check
-    looked at) and size (past the check’s limit). What is searched for is chosen on some rows and measured on others.
+    **Findings.** A statistical finding needs evidence (p below 0.005, once Holm’s method has allowed for every
+    comparison in its check) and size (past the check’s limit). Whatever a search finds is confirmed on other rows.
   parts: [checks]
 - asks: >-
     **Requirements.** One is met when its whole interval is within the limit, not met when all of it is outside, and

@@ -44,7 +44,7 @@ def test_every_kind_of_scenario_equals_a_direct_count():
         "Outcome “strict”": worth(known, "strict"),
         "Complete cases only": worth(test.dropna(subset="x")),
         "Without the 10 most influential cases": 4000 * worth(test) / 3990,  # left alone, where everybody is next best
-        "2026-01-11 to 2026-01-20": worth(test[1000:2000]),
+        "11\xa0January 2026 to 20\xa0January 2026": worth(test[1000:2000]),
         "shop “b”": worth(test[test["shop"] == "b"]),
     }
     assert {label: found[label].values[0].value for label in expected} == pytest.approx(expected)

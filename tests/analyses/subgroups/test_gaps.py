@@ -134,7 +134,9 @@ def test_both_sides_of_the_compas_dispute():
     assert (pair.criteria["equalised_odds"], pair.criteria["predictive_parity"]) == ("material", "small")
     assert [severity for severity, _ in raised(record, GAP)] == ["low"]
     page = render(record, ["html"]).files["dossier.html"].decode()
-    assert all(f"{text}%" in page for text in ("23% against 45", "48% against 28", "59% against 63", "39% against 51"))
+    assert "48% and 28% are missed" in page
+    for own, reference in ((23, 45), (59, 63), (39, 51)):
+        assert f"{own}% for “Caucasian” and {reference}% for “African-American”" in page
 
 
 def test_a_gap_just_past_the_limit_is_not_explained_by_a_slight_difference_in_predictions():

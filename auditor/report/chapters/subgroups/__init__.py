@@ -1,4 +1,4 @@
-"""The subgroups chapter: for whom the model works worse, how sure that is, and what could be done."""
+"""The subgroups chapter: the gaps between groups, the evidence for them, and the remedies."""
 
 from auditor import wording
 from auditor.record.record import Record

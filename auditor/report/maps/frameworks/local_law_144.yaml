@@ -1,7 +1,7 @@
 title: Local Law 144
 edition: New York City Local Law 144, and its rules at 6 RCNY 5-300 to 5-303
 note: >-
-  The rules set no pass mark. A ratio under 0.8 is a sign to look further, and no finding of a violation. A category
+  The rules set no pass mark. Below 0.8, a ratio calls for a closer look, but proves no violation. A category
   under 2% of the cases keeps its count and rate, and has no ratio.
 clauses:
   - {clause: 5-300, asks: An independent auditor, card: [owners.validator]}

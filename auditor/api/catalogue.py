@@ -1,0 +1,21 @@
+"""Every check that an audit can make, as `auditor checks` and the manual describe them."""
+
+from typing import NamedTuple
+
+from auditor.analyses.registry import Rule, defined
+from auditor.policy.review import EXPLANATIONS, QUESTIONS
+from auditor.record.policy import REVIEW
+
+
+class Entry(NamedTuple):
+    code: str
+    section: str
+    question: str
+    explanation: str
+    limit: float | None = None
+
+
+def catalogue() -> list[Entry]:
+    """Those of the sections, and then those of a policy."""
+    own = [Entry(rule.code, rule.section, rule.question, rule.explanation, rule.limit) for rule in defined(Rule)]
+    return own + [Entry(code, REVIEW, question, EXPLANATIONS[code]) for code, question in QUESTIONS.items()]
