@@ -212,7 +212,7 @@ def _profiles(local: Local | None) -> Figure | None:
 
 def _flip(profile: Profile) -> str:
     if not (flip := profile.counterfactual):
-        return f"{profile.name}: no allowed change was found that ends the decision “{profile.decision}”."
+        return f"{profile.name}: no allowed change of up to four features ends the decision “{profile.decision}”."
     edits = wording.listed(f"{each.name} from {each.old} to {each.new}" for each in flip.edits)
     return f"{profile.name}: changing {edits} turns “{profile.decision}” into “{flip.decision}”."
 

@@ -13,7 +13,6 @@ from auditor.report.phrases import level, shortened, spelled
 
 MOST_DECLARED = 6
 MOST_DETAILED = 4
-NEARLY_ALL = 0.99
 NOTHING = 5e-5  # a change, as a share of the measure, that is only rounding
 MUCH_LESS_SURE = 0.1
 
@@ -40,6 +39,7 @@ def compose(record: Record) -> Chapter | None:
     values = {
         "details": [_detail(record, each) for each in detailed],
         "notes": [*_manipulation(record, found), *_unfamiliar(found), *_inputs(record)],
+        "is_even": found.groups_compared > 0 and not all(map(_says_who, detailed)),
         "skipped": _skipped(found),
     }
     worst = next((each for each in plausible if _last(each)), None)
@@ -153,20 +153,9 @@ def _detail(record: Record, outcome: Outcome) -> Detail:
     if outcome.group:
         who.append(f"{'Group' if outcome.kind in REWEIGHTING else 'Only'}: {wording.group(outcome.group)}.")
     if last and last.affected is not None:
-        share = (
-            "nearly all"
-            if NEARLY_ALL < last.affected < 1
-            else "all"
-            if last.affected == 1
-            else f"{wording.percent(last.affected)} of"
-        )
+        share = "all" if last.affected == 1 else f"{wording.percent(last.affected)} of"
         who.append(f"It touches {share} {record.terms.cases}.")
-    hit = outcome.worst_hit
-    if (
-        hit
-        and (shift := _shift(hit.shifts, _metric(record)))
-        and not (shift.change.low or 0) <= 0 <= (shift.change.high or 0)
-    ):
+    if (hit := outcome.worst_hit) and (shift := _shift(hit.shifts, hit.metric or _metric(record))):
         name = "There" if outcome.group else f"Worst hit: {wording.group(hit.group)},"
         who.append(f"{name} {_from_to(record, shift)}.")
     by_level: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -176,6 +165,10 @@ def _detail(record: Record, outcome: Outcome) -> Detail:
     return Detail(
         outcome, f"{outcome.perturbation}{named}", " ".join(who), " ".join(crossed[:3]) or "No limit is crossed."
     )
+
+
+def _says_who(outcome: Outcome) -> bool:
+    return bool(outcome.worst_hit or outcome.group) or outcome.kind in REWEIGHTING
 
 
 def _manipulation(record: Record, found: Scenarios) -> list[str]:
@@ -209,7 +202,7 @@ def _inputs(record: Record) -> list[str]:
         notes.append(f"A blank was tried in {wording.counted(tried.blanked, 'feature')}{unseen}. {result}.")
     if (noise := stress.noise) and noise.features and (shift := noise.features[0].shift):
         notes.append(
-            f"Slight noise ({wording.exact(noise.size or 0)} SD) was added to "
+            f"Slight noise (at most {wording.exact(noise.size or 0)} SD) was added to "
             f"{wording.counted(noise.screened, 'feature')} in turn. It moves the "
             f"output most in {noise.features[0].name}, where it changes {record.label(shift.metric)} by "
             f"{wording.estimate(shift.change, signed=True)}."

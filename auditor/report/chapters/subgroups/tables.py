@@ -65,8 +65,9 @@ def _table(record: Record, pair: Pair) -> PairTable:
     return PairTable(next(iter(pair.group)), name_of(pair.group), name_of(pair.reference), rows, notes)
 
 
-def _against(pair: Pair, parity: Parity) -> str:
-    own, reference = (wording.percent(each.value) for each in (parity.own, parity.reference))
+def _against(pair: Pair, parity: Parity, *, the_rest: bool = False) -> str:
+    shares = [1 - (each.value or 0) if the_rest else each.value for each in (parity.own, parity.reference)]
+    own, reference = map(wording.percent, shares)
     return f"{own} for “{name_of(pair.group)}” and {reference} for “{name_of(pair.reference)}”"
 
 
@@ -77,12 +78,11 @@ def _both_sides(pair: Pair) -> list[Note]:
     recall, fpr, precision = (by_metric[name] for name in ("recall", "fpr", "precision"))
     if None in (recall.own.value, recall.reference.value) or precision.reading != "small":
         return []
-    missed = " and ".join(wording.percent(1 - (each.value or 0)) for each in (recall.own, recall.reference))
     return [
         Note(
             "The errors fall unequally.",
             f"Of those without the outcome, the share wrongly flagged is {_against(pair, fpr)}. "
-            f"Of those with it, {missed} are missed.",
+            f"Of those with it, the share missed is {_against(pair, recall, the_rest=True)}.",
         ),
         Note("Yet a flag means about the same.", f"The share of flags that are right is {_against(pair, precision)}."),
     ]
