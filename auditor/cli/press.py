@@ -1,5 +1,6 @@
 """Writes documents in another process, which loads its libraries, templates and fonts while the audit runs."""
 
+import atexit
 import gc
 import multiprocessing
 import os
@@ -30,6 +31,7 @@ def press(formats: list[str], jobs: int | None, processes: int = 1) -> Iterator[
 def _warm_up(for_pdf: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command decides when this process stops
     gc.disable()  # it lives for a few documents, and frees little before then
+    atexit.register(gc.freeze)
     from auditor.report.documents import warm_up
 
     warm_up(for_pdf)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.stats.contrasts import cautious_p_value, regrouped
+from auditor.stats.contrasts import cautious_p_value
 from auditor.stats.estimates import Estimates, difference
 from auditor.stats.metric import Metric
 from auditor.stats.sums import Sums
@@ -23,8 +23,8 @@ def change_point(steps: Sums, metric: Metric) -> ChangePoint | None:
     """The cut of consecutive steps at which the two sides differ most surely. None if no cut can be measured."""
     size = len(steps.rows)
     is_before = 1.0 * (np.arange(size)[:, None] < np.arange(1, size))
-    before = regrouped(steps, lambda values: values @ is_before).measure(metric)
-    after = regrouped(steps, lambda values: values @ (1 - is_before)).measure(metric)
+    before = steps.regrouped(lambda values: values @ is_before).measure(metric)
+    after = steps.regrouped(lambda values: values @ (1 - is_before)).measure(metric)
     gap, each, counts = difference(after, before), steps.measure(metric), steps.count(metric)
 
     # A short side can look steady by luck, so its error is at least what the steps as a whole imply.

@@ -1,6 +1,5 @@
 """Sets one group against another: sums regrouped, ratios with intervals, and p-values that hold in the far tail."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,20 +9,9 @@ from auditor.stats.estimates import Estimates, correlation
 from auditor.stats.sums import Sums
 
 
-def regrouped(sums: Sums, regroup: Callable[[np.ndarray], np.ndarray]) -> Sums:
-    """`regroup` picks or adds up groups, along the last axis."""
-
-    def each(by_term: dict[Any, np.ndarray]) -> dict[Any, np.ndarray]:
-        return {term: regroup(values) for term, values in by_term.items()}
-
-    units = {term: np.minimum(values, sums.resampler.buckets) for term, values in each(sums.units).items()}
-    counts, squared_weights = each(sums.counts), regroup(sums.squared_weights)
-    return Sums(sums.resampler, each(sums.totals), each(sums.solved), counts, units, squared_weights)
-
-
 def together(sums: Sums) -> Sums:
     """All the groups as one."""
-    return regrouped(sums, lambda values: values.sum(axis=-1, keepdims=True))
+    return sums.regrouped(lambda values: values.sum(axis=-1, keepdims=True))
 
 
 def pooled(sums: Sums, host: np.ndarray) -> Sums:
@@ -36,7 +24,7 @@ def pooled(sums: Sums, host: np.ndarray) -> Sums:
         moved[..., guests] = 0
         return moved
 
-    return regrouped(sums, move) if len(guests) else sums
+    return sums.regrouped(move) if len(guests) else sums
 
 
 @np.errstate(all="ignore")

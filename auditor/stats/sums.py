@@ -64,13 +64,17 @@ class Sums:
             rest = values.sum(axis=-1, keepdims=True) - values
             return np.where(np.abs(rest) > 1e-12 * np.abs(values), rest, 0.0)
 
+        return self.regrouped(others)
+
+    def regrouped(self, regroup: Callable[[np.ndarray], np.ndarray]) -> "Sums":
+        """`regroup` picks or adds up groups, along the last axis."""
+
         def each(by_term: dict[Any, np.ndarray]) -> dict[Any, np.ndarray]:
-            return {term: others(values) for term, values in by_term.items()}
+            return {term: regroup(values) for term, values in by_term.items()}
 
         units = {term: np.minimum(values, self.resampler.buckets) for term, values in each(self.units).items()}
-        return Sums(
-            self.resampler, each(self.totals), each(self.solved), each(self.counts), units, others(self.squared_weights)
-        )
+        counts, squared_weights = each(self.counts), regroup(self.squared_weights)
+        return Sums(self.resampler, each(self.totals), each(self.solved), counts, units, squared_weights)
 
     @np.errstate(all="ignore")
     def _support(self, base: tuple[Total, ...]) -> Support:

@@ -7,6 +7,7 @@ from math import floor, log10
 
 import numpy as np
 
+from auditor.stats.binning import bin_of
 from auditor.wording import exact
 
 
@@ -24,7 +25,7 @@ class Bands:
 
     def codes(self, values: np.ndarray) -> np.ndarray:
         """-1 where the value is blank."""
-        return np.where(np.isnan(values), -1, np.searchsorted(self.starts, values, side="right"))
+        return np.where(np.isnan(values), -1, bin_of(values, np.array(self.starts)))
 
     @property
     def labels(self) -> list[str]:

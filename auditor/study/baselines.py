@@ -12,7 +12,7 @@ from auditor.study.predictor import Predictor
 from auditor.study.rows import Rows, View
 from auditor.study.study import Study
 from auditor.tasks.base import BuiltIn
-from auditor.wording import exact, listed
+from auditor.wording import exact, in_quotes
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ def _from_task(rule: BuiltIn) -> Baseline:
 
 
 def _from_card(study: Study, name: str, rival: Predictor) -> Baseline:
-    source = f"A model ({rival.model.algorithm})" if rival.model else f"Stored in {listed(rival.stored.stored)}"
+    source = f"A model ({rival.model.algorithm})" if rival.model else f"Stored as {in_quotes(rival.stored.stored)}"
     plain = Baseline(name, f"“{name}”", f"{source}.", False, lambda rows: rival(rows.facts, rows.table))
     if rival.threshold is not None:
         return Baseline(name, plain.label, f"{source}, at a threshold of {exact(rival.threshold)}.", False, plain.view)

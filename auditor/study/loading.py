@@ -11,7 +11,7 @@ from auditor.inputs.header import folded
 from auditor.inputs.models import Model, load_model
 from auditor.inputs.partitions import PartitionedTable
 from auditor.inputs.table import Table
-from auditor.inputs.values import gist, label_of
+from auditor.inputs.values import gist, label_of, quoted
 from auditor.stats.metric import Metric
 from auditor.study.dataset import Dataset
 from auditor.study.partitioned import Partitioned
@@ -25,7 +25,6 @@ from auditor.study.study import Study
 from auditor.study.tables import REPEATED_IDS, TableReader
 from auditor.tasks import TASKS
 from auditor.tasks.columns import refuse
-from auditor.tasks.labels import quoted
 from auditor.wording import counted
 from auditor.workers.base import Workers
 

@@ -11,7 +11,7 @@ from auditor.inputs.models import Model
 from auditor.inputs.table import Table
 from auditor.stats.cases import Cases
 from auditor.tasks import Task
-from auditor.wording import counted
+from auditor.wording import counted, in_quotes
 
 
 def unpredicted(cases: Cases) -> np.ndarray:
@@ -51,11 +51,16 @@ class Predictor:
         try:
             cases = self.from_model(facts, table.frame)
         except ModelError as error:
-            raise ModelError(f"{table.name}: {error}") from None
+            raise ModelError(f"{table.name}: {error}{self._about_blanks(table)}") from None
         if (blank := unpredicted(cases)).any():
             raise ModelError(
-                f"{table.place(int(blank.argmax()), self.task.columns.target).rpartition(', column')[0]}: the model "
-                f"gives no prediction (NaN) here, and for {counted(int(blank.sum()), 'row')} in all. Mend the model "
-                "or these rows, or audit its stored predictions, where blank ones are excluded and counted."
+                f"{table.name}, {table.unit} {table.lines[blank.argmax()]}: the model gives no prediction (NaN) here, "
+                f"and for {counted(int(blank.sum()), 'row')} in all.{self._about_blanks(table)} Mend the model or "
+                "these rows, or audit its stored predictions, where blank ones are excluded and counted."
             )
         return cases
+
+    def _about_blanks(self, table: Table) -> str:
+        features = (self.model and self.model.features) or []
+        gaps = [name for name in features if name in table.frame and table.frame[name].hasnans]
+        return f" There are blanks in {in_quotes(gaps)}, which the model may need an imputer for." if gaps else ""

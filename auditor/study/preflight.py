@@ -101,7 +101,7 @@ def _conflicts(card_file: CardFile, has_model: bool) -> Mistakes:
         if baseline.name in taken:
             yield ("baselines", index, "name"), f"the name '{baseline.name}' is taken. Choose another."
         taken.add(baseline.name)
-    scenarios = card.stress.names([*columns.sensitive, *columns.segments])
+    scenarios = card.stress.names(columns.grouped_by)
     for index, required in enumerate(card.requirements):
         if required.scenario and required.scenario not in scenarios:
             problem = f"'{required.scenario}' is no scenario. {nearest(required.scenario, scenarios)}"

@@ -15,9 +15,9 @@ from auditor.inputs.files import adopt_table, read_table
 from auditor.inputs.locations import locate
 from auditor.inputs.partitions import PartitionedTable, partition
 from auditor.inputs.table import Table
-from auditor.inputs.values import as_labels
+from auditor.inputs.values import as_labels, quoted
 from auditor.tasks.columns import hashed, refuse
-from auditor.tasks.labels import meaning, quoted
+from auditor.tasks.labels import meaning
 from auditor.wording import counted
 from auditor.workers.base import Workers
 

@@ -86,7 +86,7 @@ def test_a_missing_feature_is_named():
 
 
 def test_a_model_that_gives_nan_is_refused():
-    with pytest.raises(InputError, match=r"row 3: the model gives no prediction"):
+    with pytest.raises(InputError, match=r"row 3: the model gives no prediction.*blanks in “x”"):
         table = pd.DataFrame({"x": [1.0, 2, None], "y": [1.0, 2, 3]})
         record_of(card("regression", {"features": ["x"]}), model=lambda frame: frame["x"] * 2, test=table)
 

@@ -19,7 +19,6 @@ from auditor.analyses.registry import Evidence, NotApplicable, NotAssessed, anal
 from auditor.record.base import Group
 from auditor.record.sections.drift import NOTABLE_PSI, Cause, Change
 from auditor.stats.change_point import ChangePoint, change_point
-from auditor.stats.contrasts import regrouped
 from auditor.stats.estimates import difference
 from auditor.stats.metric import UNIT, Metric
 from auditor.stats.significance import EVIDENCE
@@ -93,7 +92,7 @@ def _search(study: Study, steps: Periods) -> list[Candidate]:
         ]
         sums = steps.tally(metrics, each.split)
         for index, group in enumerate(each.groups):
-            own = regrouped(sums, itemgetter((..., slice(index, None, each.split.size))))
+            own = sums.regrouped(itemgetter((..., slice(index, None, each.split.size))))
             points = ((metric, change_point(own, metric)) for metric in metrics)
             among = steps.among(each.split, index)
             tried += [Candidate(metric, group, among, own.rows, point) for metric, point in points if point]

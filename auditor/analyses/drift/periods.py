@@ -8,7 +8,6 @@ import numpy as np
 
 from auditor.analyses.registry import NotAssessed
 from auditor.errors import InputError
-from auditor.stats.contrasts import regrouped
 from auditor.stats.merging import add
 from auditor.stats.metric import Metric, Term
 from auditor.stats.sums import Sums
@@ -63,7 +62,7 @@ class Periods:
             return Split(size + 1, lambda rows: np.where((at := codes(rows)) < 0, size, at * by.size + by.codes(rows)))
 
         tallies = (dataset.tally(wanted, split(codes), view) for dataset, codes in self.codes.items())
-        return regrouped(reduce(_together, tallies), lambda values: values[..., :size])
+        return reduce(_together, tallies).regrouped(lambda values: values[..., :size])
 
 
 def _together(first: Sums, second: Sums) -> Sums:

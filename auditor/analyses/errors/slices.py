@@ -18,7 +18,7 @@ from auditor.probes.expectation import expected_loss
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.errors import Condition, Slice, Slices
-from auditor.stats.contrasts import cautious_p_value, regrouped
+from auditor.stats.contrasts import cautious_p_value
 from auditor.stats.estimates import difference
 from auditor.stats.metric import POSITIVE, ROWS, Metric, Total
 from auditor.stats.slices import Candidate, Column, best_slices
@@ -106,7 +106,7 @@ def _confirm(study: Study, sample: Rows, found: Found, tried: int) -> Slice | No
     loss, expected = Total(study.task.loss), Total(lambda cases: usual.mean[usual.band(cases)])
     excess = Metric("excess", "", "", lambda s: s[loss] / s[expected], bounds=POSITIVE)
     inside_outside_searched = Split(3, lambda rows: np.where(rows.folds(2, SALT), ~found.holds(rows), 2))
-    sums = regrouped(study.test.tally([excess, error], inside_outside_searched), lambda values: values[..., :2])
+    sums = study.test.tally([excess, error], inside_outside_searched).regrouped(lambda values: values[..., :2])
     people = people_in(study.test, inside_outside_searched, np.append(sums.rows, 0), study.card.privacy.min_group)
     if people[:2].min() < study.card.privacy.min_group or sums.rows.min() < FEWEST_ROWS / 2:
         return None

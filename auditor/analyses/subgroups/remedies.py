@@ -19,7 +19,6 @@ from auditor.analyses.views import written_sign
 from auditor.record.base import Group
 from auditor.record.sections.subgroups import Effect, Remedies, Remedy
 from auditor.stats.cases import Cases
-from auditor.stats.contrasts import regrouped
 from auditor.stats.distribution import Distribution
 from auditor.stats.estimates import difference
 from auditor.stats.fitted import calibration_intercept, log_odds
@@ -95,7 +94,7 @@ def _effects(
 
     def with_total(cases: Cases) -> Sums:
         sums = rows.tally(metrics, split, lambda _: cases)
-        return regrouped(sums, lambda values: np.concatenate([values, values.sum(axis=-1, keepdims=True)], axis=-1))
+        return sums.regrouped(lambda values: np.concatenate([values, values.sum(axis=-1, keepdims=True)], axis=-1))
 
     old, new, effects = with_total(before), with_total(after), []
     for metric in metrics:

@@ -8,7 +8,7 @@ import numpy as np
 
 from auditor.analyses.banding import within
 from auditor.record.base import Group
-from auditor.stats.contrasts import cautious_p_value, regrouped
+from auditor.stats.contrasts import cautious_p_value
 from auditor.stats.estimates import Estimates, difference
 from auditor.stats.metric import Metric, Term
 from auditor.stats.significance import EVIDENCE, holm
@@ -155,7 +155,7 @@ def _without(study: Study, hits: list[Hit], aside: list[Hit]) -> dict[Hit, tuple
         contrasts = list(dict.fromkeys(hit.contrast for hit in own))
         wanted = [term for each in contrasts for term in (each.metric, *each.also_reads)]
         tallied = study.test.tally(wanted, within(grouping, lambda rows: ~is_aside(rows)))
-        sums = regrouped(tallied, lambda values: values[..., :-1])
+        sums = tallied.regrouped(lambda values: values[..., :-1])
         again = {contrast: contrast(sums, sums.rest()) for contrast in contrasts}
         for hit in own:
             compared = again[hit.contrast]
