@@ -8,6 +8,7 @@ from auditor.study.dataset import Dataset
 from auditor.study.study import Study
 
 NO_FEATURES = "The model's inputs are not named. Give `columns.features` or `model.path`."
+NO_MODEL = "Stored predictions cannot be run again. Give `model.path`."
 REMEDIES = {
     "actual": "The test set has no outcomes yet.",
     "probability": "The predictions are not probabilities. Give a model that returns them, or `columns.probability`.",
@@ -51,7 +52,7 @@ def headline(study: Study) -> Metric:
 
 def model(study: Study) -> Model:
     if study.model is None:
-        raise NotAssessed("Stored predictions cannot be run again. Give `model.path`.")
+        raise NotAssessed(NO_MODEL)
     return study.model
 
 

@@ -8,6 +8,7 @@ from auditor.analyses.drift.periods import Periods, arrived, pairs
 from auditor.analyses.drift.shifts import Categories, Numbers, counts_of, shift_of
 from auditor.analyses.needs import NO_FEATURES
 from auditor.analyses.registry import Evidence, NotApplicable, NotAssessed, analysis
+from auditor.probes.encoding import as_floats
 from auditor.record.sections.drift import ColumnShift, InputShifts, NewValues, Reason
 from auditor.study.dataset import Dataset
 from auditor.study.once import once
@@ -39,13 +40,9 @@ def bins_of(name: str, reference: Dataset, later: Dataset) -> Numbers | Categori
     samples = reference.sample(SEARCH_ROWS), later.sample(SEARCH_ROWS)
     filled = next((rows.frame[name] for rows in samples if rows.frame[name].notna().any()), samples[0].frame[name])
     if filled.dtype.kind in "iuf":
-        return Numbers.of(lambda rows: _floats(rows.frame[name]), *samples)
+        return Numbers.of(lambda rows: as_floats(rows.frame[name]), *samples)
     showable = showable_values(reference, name) | showable_values(later, name)
     return Categories.of(lambda rows: rows.labels(name), *samples, showable)
-
-
-def _floats(values: pd.Series) -> np.ndarray:
-    return (values if values.dtype.kind in "iuf" else pd.to_numeric(values, errors="coerce")).to_numpy(float)
 
 
 @once

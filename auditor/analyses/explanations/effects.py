@@ -50,9 +50,8 @@ def effects(study: Study) -> Evidence[Effects]:
     # A line for each case and a column for each point of the grid, for each output.
     curves = {name: np.stack(own, axis=1) for name, own in scored.items() if len(own) == len(grids[name])}
     found = [_effect(study, rows, name, grids[name], own) for name, own in curves.items()]
-    sizes = np.array(
-        [(_size(each), relied[each.name].loss.value or 0) for each in found if each.name in leading]
-    ).reshape(-1, 2)
+    pairs = [(_size(each), relied[each.name].loss.value or 0) for each in found if each.name in leading]
+    sizes = np.array(pairs).reshape(-1, 2)
     checked = [_expectation(study, rows, name, grids.get(name, []), curves.get(name)) for name in expected]
     return Evidence(Effects(rows=len(rows), features=found, expectations=checked, agreement=agreement(*sizes.T)))
 

@@ -52,12 +52,8 @@ def explain(study: Study, subjects: Rows, names: Sequence[str], sizes: Sequence[
     masks = coalitions(len(players), len(background), rng)
     draws = rng.random((DRAWS, len(players))) < 0.5
     weights = background.facts.weights
-    donors = np.concatenate(
-        [
-            np.repeat(np.arange(len(background)), masks.shape[1]),
-            rng.choice(len(background), DRAWS, p=weights / weights.sum()),
-        ]
-    )
+    drawn = rng.choice(len(background), DRAWS, p=weights / weights.sum())
+    donors = np.concatenate([np.repeat(np.arange(len(background)), masks.shape[1]), drawn])
     kept = np.concatenate([masks.reshape(-1, len(players)), draws])
     pools = {name: joined([column_of(background, name), column_of(subjects, name)]) for name in study.features}
 
@@ -76,6 +72,7 @@ def explain(study: Study, subjects: Rows, names: Sequence[str], sizes: Sequence[
         values = outputs(study, result)[:, column := int(own.argmax())]
         shares = shapley(masks, values[:-DRAWS].reshape(masks.shape[:2]))
         estimates, (slopes, fit) = means(background, shares), local_fit(draws, values[-DRAWS:])
+        halves = (local_fit(draws[half::2], values[-DRAWS:][half::2])[0] for half in (0, 1))
         contributions = [
             Contribution(
                 name=player,
@@ -97,9 +94,7 @@ def explain(study: Study, subjects: Rows, names: Sequence[str], sizes: Sequence[
                 counterfactual=flips[subject],
                 fit=fit,
                 across_samples=agreement(shares[::2].sum(axis=0), shares[1::2].sum(axis=0)),
-                fit_across_seeds=agreement(
-                    *(local_fit(draws[half::2], values[-DRAWS:][half::2])[0] for half in (0, 1))
-                ),
+                fit_across_seeds=agreement(*halves),
                 across_methods=agreement(estimates.value, slopes),
             )
         )

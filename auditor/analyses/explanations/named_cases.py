@@ -26,17 +26,13 @@ def named_cases(study: Study) -> Evidence[NamedCases]:
     def paper() -> pd.DataFrame:
         lines = [{"case": each, "note": "Not among the audited test cases."} for each in np.array(ids)[~is_found]]
         if is_found.any():
-            parts = study.test.fold(
-                lambda rows: [rows.frame.loc[np.isin(rows.key, keys), list(dict.fromkeys([column, *features]))]]
-            )
+            wanted = list(dict.fromkeys([column, *features]))
+            parts = study.test.fold(lambda rows: [rows.frame.loc[np.isin(rows.key, keys), wanted]])
             frame = pd.concat(parts, ignore_index=True)
             blank = study.test.example.take(np.zeros(len(frame), np.intp))
             subjects = altered(blank, {name: frame[name] for name in features})
-            lines += [
-                line
-                for each in explain(study, subjects, list(frame[column].astype(str)), [1] * len(frame))
-                for line in _lines(each)
-            ]
+            profiles = explain(study, subjects, list(frame[column].astype(str)), [1] * len(frame))
+            lines += [line for each in profiles for line in _lines(each)]
         return pd.DataFrame(lines)
 
     return Evidence(NamedCases(named=len(ids), found=int(is_found.sum())), workpapers={"explanations": paper})

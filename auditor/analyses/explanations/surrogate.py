@@ -21,6 +21,7 @@ from auditor.study.study import Study
 DEPTH, MOST_LEAVES = 3, 8
 MOST_FEATURES, MOST_LEVELS, CUTS = 12, 8, 15
 FEWEST_IN_A_LEAF = 10
+OR_BLANK = " or blank"
 
 
 class Question(NamedTuple):
@@ -30,6 +31,10 @@ class Question(NamedTuple):
     name: str
     if_no: str
     if_yes: str
+    cut: str = ""  # of a number
+
+
+Answers = dict[tuple[str, bool], Question]  # a later bound on the same side of a number replaces the earlier one
 
 
 @analysis("Surrogate tree")
@@ -71,23 +76,30 @@ def _questions(study: Study, rows: Rows, name: str) -> Iterator[Question]:
         yield Question(blank, f"{name} blank", f"{name} not blank", f"{name} blank")
     if isinstance(domain, Quantity):
         values = floats(column)
-        for cut in np.unique(
-            domain.tidy(np.quantile(values[np.isfinite(values)], np.arange(1, CUTS + 1) / (CUTS + 1)))
-        ):
+        quantiles = np.quantile(values[np.isfinite(values)], np.arange(1, CUTS + 1) / (CUTS + 1))
+        for cut in np.unique(domain.tidy(quantiles)):
             text = wording.exact(cut)
-            yield Question(values > cut, name, f"{name} ≤ {text}{' or blank' * has_blanks}", f"{name} > {text}")
+            yield Question(values > cut, name, f"{name} ≤ {text}{OR_BLANK * has_blanks}", f"{name} > {text}", text)
     else:
         for label, level in list(domain.levels.items())[:MOST_LEVELS]:
             yield Question(column == level, f"{name} {label}", f"{name} not “{label}”", f"{name} “{label}”")
 
 
-def _paths(
-    tree: Any, questions: list[Question], node: int, so_far: dict[tuple[str, bool], str]
-) -> Iterator[tuple[int, list[str]]]:
-    """A later bound on the same side of a number replaces the earlier one."""
+def _paths(tree: Any, questions: list[Question], node: int, so_far: Answers) -> Iterator[tuple[int, list[str]]]:
     if tree.children_left[node] < 0:
-        yield node, list(so_far.values())
+        yield node, list(_conditions(so_far))
         return
     asked = questions[tree.feature[node]]
-    yield from _paths(tree, questions, tree.children_left[node], so_far | {(asked.name, False): asked.if_no})
-    yield from _paths(tree, questions, tree.children_right[node], so_far | {(asked.name, True): asked.if_yes})
+    for answer, children in ((False, tree.children_left), (True, tree.children_right)):
+        yield from _paths(tree, questions, children[node], so_far | {(asked.name, answer): asked})
+
+
+def _conditions(answers: Answers) -> Iterator[str]:
+    """Two bounds on one number make one condition, and a blank that was ruled out is not mentioned."""
+    for (name, answer), asked in answers.items():
+        if upper := answer and answers.get((name, False)):
+            yield f"{asked.cut} < {name} ≤ {upper.cut}"
+        elif answer:
+            yield asked.if_yes
+        elif (name, True) not in answers:
+            yield asked.if_no.removesuffix(OR_BLANK) if (f"{name} blank", False) in answers else asked.if_no

@@ -7,6 +7,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analyses.requirements import margin
+from auditor.analyses.resampling import measured
 from auditor.analyses.stress.plan import Plan, sample_of
 from auditor.analyses.stress.populations import shown_groups, split_of
 from auditor.analyses.stress.shifts import Comparison
@@ -64,7 +65,7 @@ def _baseline(
     rows = sample_of(study)
 
     def badness(cases: Cases) -> float:
-        return worse(metric) * rows.tally([metric], view=lambda _: cases).measure(metric).value[0]
+        return worse(metric) * measured(cases, rows.resampler, metric).value[0]
 
     views = {each.label: each.view(rows) for each in baselines_of(study)}
     marks = {

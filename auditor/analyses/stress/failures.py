@@ -19,7 +19,7 @@ from auditor.study.study import Study
 
 INPUTS = {"missing": "a blank", "unseen": "an unseen category"}
 ADVICE = {
-    "missing": "Impute blanks inside the model's pipeline, or reject such cases before they reach it.",
+    "missing": "Fill in blanks inside the model's pipeline, or reject such cases before they reach it.",
     "unseen": "Make the encoder accept unknown categories, or map them to a known one before scoring.",
 }
 
@@ -80,9 +80,9 @@ def fails_on_input(found: Failures, record: Record, limit: None) -> list[Finding
 
 def _finding(record: Record, found: Failures, own: list[Breakdown]) -> Finding:
     first, columns = own[0], list(dict.fromkeys(name for each in own for name in each.columns))
-    scenarios = wording.listed(dict.fromkeys(f"“{each.scenario}”" for each in own if each.scenario), 3)
+    scenarios = wording.in_quotes(dict.fromkeys(each.scenario for each in own if each.scenario), 3)
     what, is_silent = INPUTS.get(first.kind, "unusual values"), first.error is None
-    did = "returned NaN, with no error" if is_silent else f"raised {first.error}"
+    did = "returned NaN, with no error" if is_silent else f"stopped with an error ({first.error})"
     if is_silent:
         why = "A NaN passes for a prediction, and is never at or above a threshold, so nobody may notice."
     elif first.kind == "missing":
@@ -94,7 +94,7 @@ def _finding(record: Record, found: Failures, own: list[Breakdown]) -> Finding:
     return Finding(
         severity="medium" if is_silent or first.seen_blank or first.kind == "unseen" else "low",
         title=f"The model {'returns NaN for' if is_silent else 'fails on'} {what} in {wording.listed(columns, 3)}",
-        message=f"Given {what} in {wording.counted(len(columns), 'feature')}"
+        message=f"Given {what} in {'any of ' * (len(columns) > 1)}{wording.counted(len(columns), 'feature')}"
         f"{f' (in {scenarios})' if scenarios else ''}, it {did}. {why}",
         advice=ADVICE.get(
             first.kind, "Check the range of each input before scoring, and decide what happens outside it."

@@ -95,7 +95,7 @@ KINDS = {
         "Map new categories to a known one, and count how often that happens.",
     ),
     "source": Kind(
-        "The features of one source fail together.",
+        "Features from one source fail together.",
         OF_CASES,
         (0.25, 0.5, 1.0),
         "Features that come from one system are lost at once.",

@@ -84,13 +84,9 @@ def _losses(found: Scenarios, record: Record, outcome: Outcome, limit: float) ->
         measured += [(outcome.levels[-1], hit.group, shift) for shift in hit.shifts]
     for level, group, shift in measured:
         facts, change = record.metrics[shift.metric], shift.change
-        if (
-            not facts.better
-            or shift.before is None
-            or change.value is None
-            or change.low is None
-            or change.high is None
-        ):
+        if not facts.better or shift.before is None:
+            continue
+        if change.value is None or change.low is None or change.high is None:
             continue
         if shift.metric == record.study.headline and found.chance is not None:
             at_stake = abs(shift.before - found.chance)
@@ -114,11 +110,12 @@ def _finding(record: Record, found: Scenarios, loss: Loss) -> Finding:
     flipped = f" It reverses {wording.percent(flips.value)} of the decisions." if flips else ""
     return Finding(
         severity="medium",
-        title=f"“{outcome.name}” takes {label} from {before} to {after}"
+        title=f"The scenario “{outcome.name}” takes {label} from {before} to {after}"
         + (f" for {wording.group(hit.group)}" if hit else ""),
-        message=f"{outcome.perturbation} At {loss.level.label}, on {count:,} {record.terms.cases}, {label} changes by "
-        f"{wording.estimate(shift.change, signed=True)}.{flipped} The card names this as something that could happen.",
-        advice=f"Confirm that the declared recovery is in place: {outcome.recovery}"
+        message=f"On {count:,} {record.terms.cases}, at {loss.level.label}, {label} changes by "
+        f"{wording.estimate(shift.change, signed=True)}.{flipped} {outcome.perturbation} The card names this as "
+        "something that could happen.",
+        advice=f"Confirm that the declared recovery is in place. {outcome.recovery}"
         if outcome.recovery_declared
         else f"Plan for it, and declare the plan under `recovery`. A suggestion: {outcome.recovery}",
         columns=outcome.features[:20],

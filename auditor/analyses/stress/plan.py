@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from auditor import wording
+from auditor.analyses.needs import NO_MODEL
 from auditor.analyses.stress.kinds import IN_SD, KINDS, Impossible
 from auditor.analyses.stress.populations import class_of, is_withheld, members, shown_groups
 from auditor.analyses.stress.targets import targets_of
@@ -97,13 +98,12 @@ def _completed(study: Study, scenario: Scenario, declared: bool) -> Plan:
     if scenario.kind in REWEIGHTING:
         return _reweighting(study, scenario, declared)
     if study.model is None:
-        raise Impossible("Stored predictions cannot be run again. Give `model.path`.")
+        raise Impossible(NO_MODEL)
     if scenario.kind == "manipulation" and not decides(study):
         raise Impossible("It applies to classifiers with a decision to flip, and this model makes none.")
     columns = study.card.columns
-    if scenario.kind == "delayed" and not (
-        columns.time and (columns.entity or columns.series or study.task.name == "forecast")
-    ):
+    has_previous = columns.time and (columns.entity or columns.series or study.task.name == "forecast")
+    if scenario.kind == "delayed" and not has_previous:
         raise Impossible("No case has a previous value. Give `columns.entity` and `columns.time`.")
     kind = KINDS[scenario.kind]
     magnitudes = sorted(set(scenario.magnitude), key=abs) or list(kind.magnitudes)
@@ -124,10 +124,8 @@ def _check_group(study: Study, scenario: Scenario) -> None:
             shown = list(shown_groups(study, sample_of(study), column))
             raise Impossible(f"'{column}' has no group '{unknown[0]}'. {nearest(unknown[0], shown) if shown else ''}")
     rows = sample_of(study)
-    if (
-        scenario.group
-        and len(np.unique(rows.person[members(study, rows, scenario.group)])) < study.card.privacy.min_group
-    ):
+    people = np.unique(rows.person[members(study, rows, scenario.group)])
+    if scenario.group and len(people) < study.card.privacy.min_group:
         raise Impossible("Its group is too small to stay anonymous.")
 
 

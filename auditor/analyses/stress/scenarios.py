@@ -5,6 +5,7 @@ import pandas as pd
 
 from auditor import wording
 from auditor.analyses.measures import measures
+from auditor.analyses.needs import NO_MODEL
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.analyses.stress.crossings import crossings
 from auditor.analyses.stress.kinds import KINDS
@@ -18,14 +19,14 @@ from auditor.record.sections.stress import Crossing, Hit, Level, Outcome, Scenar
 from auditor.stats.cases import Cases
 from auditor.study.study import Study
 
-FAILURES = {"blank": "They are blank.", "zero": "They are zero.", "stuck": "They keep one typical value."}
+FAILURES = {"blank": "They are left blank.", "zero": "They read zero.", "stuck": "They stick at one typical value."}
 
 
 @analysis("Stress scenarios")
 def scenarios(study: Study) -> Evidence[Scenarios]:
     rows, metrics, skipped = sample_of(study), study.key_metrics, plans(study)[1]
     if not trials(study) and not any(each.declared for each in skipped):
-        raise NotAssessed("Stored predictions cannot be run again. Give `model.path`.")
+        raise NotAssessed(NO_MODEL)
     ran = {plan: own for plan, own in trials(study).items() if not _is_idle(plan, own)}
     idle = [
         Skipped(name=plan.scenario.name, declared=plan.declared, reason="It changes no case.")
@@ -125,9 +126,6 @@ def _most_moved(study: Study) -> pd.DataFrame:
     for plan, (*_, last) in trials(study).items():
         if plan.declared and last.affected is not None and isinstance(last.cases, Cases):
             before, after = (study.task.signal(cases)[last.affected] for cases in (rows.cases, last.cases))
-            papers.append(
-                rows.workpaper(
-                    last.affected, stress_scenario=plan.level_names[-1], output_before=before, output_after=after
-                )
-            )
+            name = plan.level_names[-1]
+            papers.append(rows.workpaper(last.affected, stress_scenario=name, output_before=before, output_after=after))
     return pd.concat(papers) if papers else pd.DataFrame()

@@ -5,26 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.analyses.measures import interval
+from auditor.analyses.measures import interval, mean_of
+from auditor.analyses.resampling import measured
 from auditor.probes.effects import decides, side_by_side, worse
 from auditor.probes.perturbing import donors
 from auditor.record.base import Interval
 from auditor.record.sections.stress import Shift
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates, difference
-from auditor.stats.metric import ROWS, Metric, Terms, Total, share
+from auditor.stats.metric import UNIT, Metric, Total
 from auditor.stats.sums import Sums
 from auditor.study.once import once
 from auditor.study.rows import WHOLE, Rows, Split
 from auditor.study.study import Study
 
-FLIPS = Total(lambda cases: cases.extra["flipped"])
-
-
-@share("decisions flipped")
-def flipped(s: Terms) -> np.ndarray:
-    """The share of the decisions that a change reverses."""
-    return s[FLIPS] / s[ROWS]
+FLIPPED = mean_of(Total(lambda cases: cases.extra["flipped"]), bounds=UNIT, is_share=True)
 
 
 class Comparison(NamedTuple):
@@ -43,7 +38,7 @@ def compared(
     versions, counts_flips = [rows.cases, *changed], decides(study)
     if counts_flips:
         versions = [each.with_extra(flipped=1.0 * (each.predicted != rows.cases.predicted)) for each in versions]
-    for sums in side_by_side(versions, rows, metrics + [flipped] * counts_flips, by):
+    for sums in side_by_side(versions, rows, metrics + [FLIPPED] * counts_flips, by):
         changes = {metric: difference(sums.measure(metric), sums.measure(metric)[0]) for metric in metrics}
         p_values = {metric: change.p_value() for metric, change in changes.items()}
         for place in range(by.size, len(sums.rows), by.size):
@@ -56,7 +51,7 @@ def compared(
                 )
                 for metric, change in changes.items()
             ]
-            yield Comparison(sums, place, shifts, interval(sums.measure(flipped), place) if counts_flips else None)
+            yield Comparison(sums, place, shifts, interval(sums.measure(FLIPPED), place) if counts_flips else None)
 
 
 def list_of(study: Study, rows: Rows) -> np.ndarray:
@@ -69,7 +64,7 @@ def list_of(study: Study, rows: Rows) -> np.ndarray:
 def by_chance(study: Study, rows: Rows, metric: Metric) -> Estimates:
     """The metric once outcomes are shuffled within each list: what knowing nothing of a case gives."""
     cases = rows.cases.replace(actual=rows.cases.actual[donors(rows, study.rng("chance"), list_of(study, rows))])
-    return rows.tally([metric], view=lambda _: cases).measure(metric)
+    return measured(cases, rows.resampler, metric)
 
 
 def skill_of(study: Study, rows: Rows, metric: Metric) -> Estimates:

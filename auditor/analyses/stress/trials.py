@@ -99,9 +99,8 @@ def _manipulated(study: Study, rows: Rows, plan: Plan) -> tuple[Changes, np.ndar
         return {}, effort
     flips = smallest_flips(study, rows.take(tries), plan.scenario.features)
     effort[tries], place = flips.effort, (np.cumsum(tries) - 1).clip(min=0)
-    return {
-        name: mixed(column_of(rows, name), values.take(place), tries) for name, values in flips.changes.items()
-    }, effort
+    changes = {name: mixed(column_of(rows, name), values.take(place), tries) for name, values in flips.changes.items()}
+    return changes, effort
 
 
 def _reweighted(study: Study, rows: Rows, plan: Plan, target: float) -> Cases:

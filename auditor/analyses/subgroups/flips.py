@@ -8,6 +8,7 @@ from auditor.analyses.banding import largest
 from auditor.analyses.measures import interval, mean_of
 from auditor.analyses.registry import Evidence, NotApplicable, analysis, check
 from auditor.analyses.subgroups.breakdowns import sensitive
+from auditor.probes.effects import decides
 from auditor.probes.encoding import feature, numbers
 from auditor.record.record import Record
 from auditor.record.rows import Finding
@@ -35,19 +36,19 @@ def flips(study: Study) -> Evidence[Flips]:
 def _flip(study: Study, rows: Rows, column: str) -> Flip:
     before, signal = rows.cases, study.task.signal
     differs, moved = np.zeros(len(rows)), np.zeros(len(rows))
-    decides = bool(study.task.classes) and before.has("predicted")
+
     copied, donors = _swaps(study, rows, column)
     if len(copied):
         copies = rows.take(copied)
         after = study.predict(copies.facts, copies.frame.assign(**{column: rows.frame[column].array.take(donors)}))
         np.fmax.at(moved, copied, np.abs(signal(after) - signal(before)[copied]))
-        if decides:
+        if decides(study):
             np.fmax.at(differs, copied, np.sign(np.abs(after.predicted - before.predicted[copied])))
     sums = rows.tally([CHANGED, MOVED], view=lambda _: before.with_extra(changed=differs, moved=moved))
     has_scale = not study.task.classes or before.has("score") or before.has("probability")
     return Flip(
         column=column,
-        changed=interval(sums.measure(CHANGED)) if decides else None,
+        changed=interval(sums.measure(CHANGED)) if decides(study) else None,
         movement=interval(sums.measure(MOVED)) if has_scale else None,
     )
 

@@ -9,12 +9,12 @@ from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.analyses.resampling import measured
 from auditor.analyses.subgroups.breakdowns import places, sensitive
+from auditor.probes.effects import outputs
 from auditor.probes.encoding import Feature, bins, features
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.subgroups import Proxies, ProxyFeature, Recovery
 from auditor.stats.additive import Indicators, held_back_auc
-from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
 from auditor.stats.metrics.binary import roc_auc
 from auditor.study.groups import MISSING
@@ -95,13 +95,13 @@ def _reliance(study: Study, rows: Rows, names: list[str]) -> float:
     probed = study.test.sample(PROBED_ROWS)
     shuffled = probed.frame[names].iloc[study.rng("proxies").permutation(len(probed))].set_axis(probed.frame.index)
     changed = study.predict(probed.facts, probed.frame.assign(**dict(shuffled.items())))
-    before, after = _output(study, probed.cases), _output(study, changed)
+    before, after = outputs(study, probed.cases), outputs(study, changed)
     return float(np.sqrt(np.nanmean((after - before) ** 2, axis=0).sum() / 2 / before.var(axis=0).sum()))
 
 
 def _reliance_of_stored(study: Study, rows: Rows, names: list[str]) -> float:
     """Without a model to call: what these features add to an additive imitation of its output."""
-    output, held_back = _output(study, rows.cases), rows.folds(2) == 1
+    output, held_back = outputs(study, rows.cases), rows.folds(2) == 1
 
     def unexplained(chosen: list[Feature]) -> float:
         if not chosen:
@@ -113,15 +113,6 @@ def _reliance_of_stored(study: Study, rows: Rows, names: list[str]) -> float:
     others = features(study, [name for name in study.features if name not in names][: 4 * MOST_FEATURES])
     added = unexplained(others) - unexplained([*others, *features(study, names)])
     return float(np.sqrt(max(added, 0) / np.float64(unexplained([]))))
-
-
-def _output(study: Study, cases: Cases) -> np.ndarray:
-    """A column for each number that the model gives."""
-    if study.task.name != "multiclass":
-        return study.task.signal(cases)[:, None]
-    if cases.has("probability"):
-        return cases.probability
-    return 1.0 * (cases.predicted[:, None] == np.arange(len(study.task.classes)))
 
 
 @check(CODE, "Do the features stand in for a sensitive attribute?", reads=proxies, limit=LIMIT)

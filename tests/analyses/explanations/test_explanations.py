@@ -67,6 +67,12 @@ def test_the_surrogate_of_a_tree_is_that_tree():
     assert (tree.leaves[0].conditions, tree.leaves[0].output) == (["a > 2", "plan “max”"], 2)
 
 
+def test_two_bounds_on_a_number_are_one_condition_that_rules_out_blanks():
+    table = people().assign(a=np.where(np.arange(1500) % 50 == 0, np.nan, np.arange(1500) % 5))
+    tree = regression(lambda t: 2.0 * (t["a"] > 1) - (t["a"] > 3), table, ["a"]).surrogate
+    assert [leaf.conditions for leaf in tree.leaves] == [["1 < a ≤ 3"], ["a > 3"], ["a ≤ 1 or blank"]]
+
+
 def test_monotonic_expectations_are_checked():
     assert (
         check(audited("explanations", explanations={"monotonic": {"a": "increasing"}}), "not-monotonic").status

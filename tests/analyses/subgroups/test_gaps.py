@@ -134,8 +134,7 @@ def test_both_sides_of_the_compas_dispute():
     assert (pair.criteria["equalised_odds"], pair.criteria["predictive_parity"]) == ("material", "small")
     assert [severity for severity, _ in raised(record, GAP)] == ["low"]
     page = render(record, ["html"]).files["dossier.html"].decode()
-    assert "48% and 28% are missed" in page
-    for own, reference in ((23, 45), (59, 63), (39, 51)):
+    for own, reference in ((23, 45), (48, 28), (59, 63), (39, 51)):
         assert f"{own}% for “Caucasian” and {reference}% for “African-American”" in page
 
 
