@@ -57,7 +57,7 @@ def requirements(record: Record) -> list[Requirement]:
 
 def _label(record: Record, result: RequirementResult) -> str:
     name = record.label(result.metric, result.at)
-    by = f" by {wording.listed(map(wording.spaced, result.group))}" if result.group else ""
+    by = f" by {wording.in_quotes(map(wording.spaced, result.group))}" if result.group else ""
     return name + by + (f" under “{result.scenario}”" if result.scenario else "")
 
 

@@ -190,7 +190,9 @@ def _name_layers(plot: Plot, panel: Panel, pens: list[Pen], traces: list[np.ndar
         layer, pen = layers[place], pens[place]
         rivals = [other for other in series if place in series and pens[other].colour != pen.colour]
         between = references if place in series else []  # a label beyond a reference would seem to name that
-        ways = (partial(placer.beside, rivals=rivals + between), partial(placer.apart, rivals=rivals))
+        ways = [partial(placer.beside, rivals=rivals + between)]
+        if not isinstance(layer, Histogram):  # a line into overlapping areas could mean either
+            ways.append(partial(placer.apart, rivals=rivals))
         for find, share in () if crowded and place in series else product(ways, LABEL_WIDTHS):
             lines = wrapped(layer.label, max(share * (plot.x.end - plot.x.start), NARROWEST_LABEL))
             if spot := find(place, max(map(width_of, lines), default=0), LEADING * len(lines) - 1):

@@ -71,7 +71,8 @@ def _scores(record: Record) -> Figure | None:
         for curve in curves
     ]
     layers.append(Rule(x=record.study.threshold, label="threshold"))
-    panel = Panel("Scores in each outcome", layers, Axis(curves[0].x_label), Axis("Share", "percent", (0, None)))
+    top = 1.25 * max(share or 0 for curve in curves for share in curve.y)  # leaves room for a label over the peak
+    panel = Panel("Scores in each outcome", layers, Axis(curves[0].x_label), Axis("Share", "percent", (0, top or None)))
     return Figure(
         XY([panel], height=95),
         "The less the two shapes overlap, the better the model tells the outcomes apart. "

@@ -150,7 +150,7 @@ def side_by_side(record: Record, column: str) -> Figure | None:
             y = Axis(curves[0].y_label if name == "calibration" else "", "percent", (0, None))
             panels.append(Panel(title, [*lines, *reference], Axis(curves[0].x_label), y))
     caption = (
-        f"The groups by {wording.spaced(column)}. "
+        f"The groups by “{wording.spaced(column)}”. "
         f"Where their lines coincide on the left, a score means the same in each. "
         "The other panels show what one common threshold gives each group."
     )
