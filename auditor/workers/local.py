@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
+from threading import Semaphore
 from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from auditor.errors import InputError
-from auditor.workers.base import Kept, T, Workers
+from auditor.workers.base import Kept, Progress, T, Workers
 
 ALIGNMENT, SMALL = 64, 4096  # bytes
 
@@ -56,6 +57,10 @@ class _Stored(NamedTuple):
 
 
 class LocalWorkers(Workers):
+    def __init__(self, jobs: int, progress: Progress | None = None) -> None:
+        super().__init__(jobs, progress)
+        self._turns = Semaphore(jobs)  # several analyses ask at once, and each item in hand takes memory
+
     @cached_property
     def _folder(self) -> Path:
         return Path(tempfile.mkdtemp(prefix="auditor-"))
@@ -66,10 +71,15 @@ class LocalWorkers(Workers):
 
     def each(self, function: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
         """Only a few results are ever waiting, which bounds memory."""
+
+        def in_turn(item: Any) -> T:
+            with self._turns:
+                return quietly(function, item)
+
         waiting: list[Future[T]] = []
         with ThreadPoolExecutor(self.jobs, initializer=threadpool_limits, initargs=(1, "openmp")) as pool:
             for item in items:
-                waiting.append(pool.submit(quietly, function, item))
+                waiting.append(pool.submit(in_turn, item))
                 if len(waiting) > self.jobs:
                     yield waiting.pop(0).result()
             while waiting:
