@@ -34,13 +34,14 @@ class Result:
 
 def run(study: Study, sections: Sequence[str], checks: Sequence[Rule] = ()) -> Result:
     """`checks` are the caller's own, beside the built-in ones."""
+    rules = [*defined(Rule), *checks]
     # One thread for each analysis keeps the numbers the same at any `jobs`.
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1), np.errstate(all="ignore"):
         outcomes = _analyse(study, defined(Analysis, sections))
         evidence = {each: outcome for each, outcome in outcomes.items() if isinstance(outcome, Evidence)}
         record = _gather(blank_record(study, list(sections)), evidence, outcomes)
-        verdicts = [_judge(rule, record, outcomes) for rule in [*defined(Rule), *checks]]
-    findings = _linked([finding for _, found in verdicts for finding in found], [*defined(Rule), *checks])
+        verdicts = [_judge(rule, record, outcomes) for rule in rules]
+    findings = _linked([finding for _, found in verdicts for finding in found], rules)
     record = record.replace(checks=[verdict for verdict, _ in verdicts], findings=findings)
     quiet = {check.code for check in record.checks if check.status != "flagged"}
     papers = {name: rows for each in evidence.values() for name, rows in each.workpapers.items() if name not in quiet}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from auditor import importing
 from auditor.probes.encoding import Feature, bins
 from auditor.study.rows import Rows
 
@@ -19,7 +20,8 @@ def fit_boosted(
     x: np.ndarray, y: np.ndarray, features: Sequence[Feature], *, classify: bool, rounds: int = 40, **settings: Any
 ) -> Any:
     """A fitted scikit-learn model. `settings` go to its constructor."""
-    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+    with importing.ONE_AT_A_TIME:
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     kind = HistGradientBoostingClassifier if classify else HistGradientBoostingRegressor
     usual = {"learning_rate": 0.2, "max_leaf_nodes": 8, "l2_regularization": 1.0, "early_stopping": False}

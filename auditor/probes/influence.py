@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from auditor import importing
 from auditor.probes.copies import Copy, predict, rows_within
 from auditor.probes.domains import Quantity, domains
 from auditor.probes.effects import movement
@@ -47,7 +48,8 @@ def by_influence(study: Study) -> list[str]:
 @once
 def correlated_sets(study: Study) -> list[list[str]]:
     """Every feature in one set with those that it goes with, by rank correlation. The most influential lead."""
-    from scipy.sparse.csgraph import connected_components
+    with importing.ONE_AT_A_TIME:
+        from scipy.sparse.csgraph import connected_components
 
     rows, names = study.test.sample(CORRELATION_ROWS), by_influence(study)
     blocks = [_comparable(study, rows, name) for name in names]

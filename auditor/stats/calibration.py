@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import betainc
 
+from auditor import importing
 from auditor.stats.distribution import Distribution
 
 
@@ -23,7 +24,8 @@ def smoothed(x: np.ndarray, weight: np.ndarray, values: np.ndarray, span: float)
 
 def brier_parts(d: Distribution) -> tuple[float, float, float]:
     """Miscalibration, discrimination and uncertainty, by isotonic regression (Dimitriadis et al. 2021)."""
-    from scipy.optimize import isotonic_regression
+    with importing.ONE_AT_A_TIME:
+        from scipy.optimize import isotonic_regression
 
     def score(probability: np.ndarray | float) -> float:
         return float((d.events * (1 - probability) ** 2 + d.others * probability**2).sum() / d.weight.sum())

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from auditor import importing
 from auditor.stats.merging import Distinct
 
 ENGINE = 1  # raise it with any change to the buckets or the weights: audits pair only within one version
@@ -78,7 +79,8 @@ class Resampler:
         """Sums by group and bucket, given each row's `group * buckets + bucket`. The tallies of parts add."""
         if groups <= MANY_GROUPS:
             return np.bincount(cell, values, groups * self.buckets).reshape(groups, self.buckets)
-        from scipy.sparse import csr_array
+        with importing.ONE_AT_A_TIME:
+            from scipy.sparse import csr_array
 
         return csr_array((values, np.divmod(cell, self.buckets)), shape=(groups, self.buckets), dtype=float)
 

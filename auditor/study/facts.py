@@ -4,7 +4,9 @@ import os
 import platform
 import sys
 from datetime import UTC, datetime
+from functools import reduce
 from importlib.metadata import version
+from operator import getitem
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -65,12 +67,10 @@ def _provenance(study: Study, sections: list[str]) -> Provenance:
 
 
 def _without_folders(study: Study) -> Card:
-    fields = study.card.model_dump()
+    fields: Any = study.card.model_dump()
     for key, path in study.card_file.references(Names.FILE):
-        holder = fields
-        for step in key[:-1]:
-            holder = holder[step]  # type: ignore[index]
-        holder[key[-1]] = PureWindowsPath(path.partition("?")[0]).name  # type: ignore[index]
+        holder: Any = reduce(getitem, key[:-1], fields)
+        holder[key[-1]] = PureWindowsPath(path.partition("?")[0]).name
     return Card.model_validate(fields)
 
 

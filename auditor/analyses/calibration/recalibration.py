@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
+from auditor import importing
 from auditor.analyses import needs
 from auditor.analyses.banding import band_starts
 from auditor.analyses.calibration.reliability import MOST_CLASSES
@@ -31,7 +32,8 @@ Fit = Callable[[np.ndarray, np.ndarray, np.ndarray], Map]  # given each cell's l
 
 def _platt(x: np.ndarray, events: np.ndarray, weight: np.ndarray) -> Map:
     """With Platt's softened targets, which keep the fit finite where the outcomes do not overlap."""
-    from sklearn.linear_model import LogisticRegression
+    with importing.ONE_AT_A_TIME:
+        from sklearn.linear_model import LogisticRegression
 
     others = weight - events
     soft = events * (events.sum() + 1) / (events.sum() + 2) + others / (others.sum() + 2)
@@ -43,7 +45,8 @@ def _platt(x: np.ndarray, events: np.ndarray, weight: np.ndarray) -> Map:
 
 def _isotonic(x: np.ndarray, events: np.ndarray, weight: np.ndarray) -> Map:
     """Half a case of each outcome is added to every step, so that none claims certainty."""
-    from scipy.optimize import isotonic_regression
+    with importing.ONE_AT_A_TIME:
+        from scipy.optimize import isotonic_regression
 
     fitted = isotonic_regression(events / weight, weights=weight)
     rates = (fitted.x[fitted.blocks[:-1]] * fitted.weights + 0.5) / (fitted.weights + 1)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from auditor import importing
 from auditor.analyses import needs
 from auditor.analyses.design.refit.learner import learner_of
 from auditor.analyses.measures import interval
@@ -85,11 +86,12 @@ def _boosted(
 
 def linear_pipeline(chosen: list[Feature], *, classify: bool) -> Any:
     """An unfitted linear or logistic model of the features' `matrix`."""
-    from sklearn.compose import make_column_transformer
-    from sklearn.impute import SimpleImputer
-    from sklearn.linear_model import LogisticRegression, Ridge
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+    with importing.ONE_AT_A_TIME:
+        from sklearn.compose import make_column_transformer
+        from sklearn.impute import SimpleImputer
+        from sklearn.linear_model import LogisticRegression, Ridge
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
     is_number = np.array([each.is_number for each in chosen])
     bounded = FunctionTransformer(np.clip, kw_args={"a_min": -LARGEST, "a_max": LARGEST})

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from auditor import importing
 from auditor.analyses import needs
 from auditor.analyses.design.fitted_values import Route, follow, steps_of
 from auditor.record.sections.design import FittedStep
@@ -46,7 +47,8 @@ def refitted_steps(study: Study, unions: list[list[str]]) -> list[FittedStep]:
 
 
 def _is_reproduced(study: Study, step: Any, route: Route, parts: list[Rows]) -> bool:
-    from sklearn.base import clone
+    with importing.ONE_AT_A_TIME:
+        from sklearn.base import clone
 
     try:
         x = follow(route, needs.model(study).conform(pd.concat([rows.frame for rows in parts], ignore_index=True)))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditor import wording
+from auditor import importing, wording
 from auditor.analyses import needs
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
@@ -39,7 +39,8 @@ Answers = dict[tuple[str, bool], Question]  # a later bound on the same side of 
 
 @analysis("Surrogate tree")
 def surrogate(study: Study) -> Evidence[Surrogate]:
-    from sklearn.tree import DecisionTreeRegressor
+    with importing.ONE_AT_A_TIME:
+        from sklearn.tree import DecisionTreeRegressor
 
     needs.model(study)
     rows, fewest = study.test.sample(ROWS), max(FEWEST_IN_A_LEAF, study.card.privacy.min_group)

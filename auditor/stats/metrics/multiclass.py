@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from auditor.stats.cases import Cases
-from auditor.stats.metric import ROWS, SIGNED_UNIT, UNIT, Metric, Term, Terms, Total, share
+from auditor.stats.metric import ROWS, UNIT, Metric, Term, Terms, Total, share
 from auditor.stats.metrics import binary
 
 AVERAGED = (
@@ -102,7 +102,6 @@ def metrics_of(classes: int) -> tuple[Metric, ...]:
     def kappa(s: Terms) -> np.ndarray:
         return beyond_chance(s) / (1 - overlap(s, binary.EVENTS, binary.FLAGGED))
 
-    agreement = {"base": (ROWS,), "bounds": SIGNED_UNIT, "undefined": binary.mcc.undefined}
     return (
         replace(binary.accuracy, formula=lambda s: s[RIGHT] / s[ROWS]),
         Metric(
@@ -113,8 +112,8 @@ def metrics_of(classes: int) -> tuple[Metric, ...]:
             better="higher",
             bounds=UNIT,
         ),
-        replace(binary.mcc, formula=mcc, **agreement),  # type: ignore[arg-type]
-        replace(binary.kappa, formula=kappa, **agreement),  # type: ignore[arg-type]
+        replace(binary.mcc, formula=mcc, base=(ROWS,)),
+        replace(binary.kappa, formula=kappa, base=(ROWS,), undefined=binary.mcc.undefined),
         replace(binary.log_loss, formula=lambda s: s[SURPRISE] / s[ROWS]),
         *(macro(metric, classes) for metric in AVERAGED),
     )

@@ -31,8 +31,17 @@ QUERIES = Total(lambda cases: lists_of(cases).share, JUDGED)
 def _mean(name: str, label: str, meaning: str, earned: Callable[..., np.ndarray], k: int | None = None) -> Metric:
     arguments = () if k is None else (k,)
     total = Total(lambda cases: earned(lists_of(cases), *arguments) * QUERIES.of(cases), JUDGED)
-    traits = {"better": "higher", "bounds": UNIT, "base": (QUERIES,), "undefined": "no item is relevant", "at": k}
-    return Metric(name, label, meaning, lambda s: s[total] / s[QUERIES], **traits)  # type: ignore[arg-type]
+    return Metric(
+        name,
+        label,
+        meaning,
+        lambda s: s[total] / s[QUERIES],
+        "higher",
+        bounds=UNIT,
+        base=(QUERIES,),
+        undefined="no item is relevant",
+        at=k,
+    )
 
 
 def ndcg_at(k: int) -> Metric:

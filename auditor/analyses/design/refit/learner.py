@@ -11,6 +11,7 @@ import joblib
 import numpy as np
 import pandas as pd
 
+from auditor import importing
 from auditor.analyses import needs
 from auditor.analyses.registry import NotAssessed
 from auditor.inputs.models import Model, load_model
@@ -128,7 +129,8 @@ def _parts(value: Any) -> Iterator[Any]:
 
 def _unfitted(value: Any) -> Any:
     """As scikit-learn's `clone`, which refuses a CatBoost model that lists its categories."""
-    from sklearn.base import clone
+    with importing.ONE_AT_A_TIME:
+        from sklearn.base import clone
 
     if not any(library_of(part) == "catboost" for part in _parts(value)):
         return clone(value, safe=False)

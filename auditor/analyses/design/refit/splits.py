@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from auditor import importing
 from auditor.analyses.design.refit.pool import Pool
 from auditor.analyses.registry import NotAssessed
 from auditor.study.study import Study
@@ -44,7 +45,8 @@ class Splitter:
             raise NotAssessed("There are too few cases, or entities, for these folds. Lower `refit.folds`.") from None
 
     def _within(self, rows: np.ndarray) -> Iterable[Pair]:
-        from sklearn import model_selection as ms
+        with importing.ONE_AT_A_TIME:
+            from sklearn import model_selection as ms
 
         groups = self.pool.entity[rows] if self.apart and self.pool.entity is not None else np.arange(len(rows))
         actual, seed = self.pool.rows.outcomes.actual[rows], self.study.card.evaluation.seed

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from auditor import importing
 from auditor.analyses import needs
 from auditor.analyses.design.refit.bench import Bench, Fitted, held_out
 from auditor.analyses.design.refit.learner import Learner, Settings, final_step
@@ -67,7 +68,8 @@ def _merit(bench: Bench, fitted: list[Fitted]) -> float:
 
 def _candidates(bench: Bench) -> Any:
     """A sequence of settings. A grid is not written out, since it may be vast."""
-    from sklearn.model_selection import ParameterGrid
+    with importing.ONE_AT_A_TIME:
+        from sklearn.model_selection import ParameterGrid
 
     learner = bench.fitter.learner
     if grid := bench.study.card.refit.grid:
