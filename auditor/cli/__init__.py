@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from typing import Annotated
 
@@ -44,6 +45,9 @@ def main() -> None:
     # Imports and layout make millions of objects that stay. Looking among them for garbage costs a tenth of a run.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    # The audit has threads of its own. Those of the numerical libraries would spin on the cores that they need.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app()
     except InputError as error:

@@ -105,6 +105,8 @@ def as_labels(column: pd.Series) -> pd.Categorical:
 
 
 def _numeric_order(levels: pd.Series) -> np.ndarray | None:
+    if levels.empty or str(levels.iloc[0])[:2].isalpha():  # most columns hold words, and need no trial
+        return None
     numbers = _all_numbers(levels)
     return None if numbers is None or np.isnan(numbers).any() else np.argsort(numbers, kind="stable")
 
