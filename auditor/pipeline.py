@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
+from itertools import groupby, zip_longest
 from pathlib import Path
 from traceback import extract_tb
 from typing import Any
@@ -58,12 +59,22 @@ def _analyse(study: Study, analyses: list[Analysis]) -> dict[Analysis, Outcome]:
 
     pool = ThreadPoolExecutor(study.workers.jobs, initializer=threadpool_limits, initargs=(1,))
     try:
-        futures = {pool.submit(attempt, analysis): analysis for analysis in analyses}
+        futures = {pool.submit(attempt, analysis): analysis for analysis in _interleaved(analyses)}
         for done, future in enumerate(as_completed(futures), 1):
             study.workers.progress(futures[future].title, done, len(futures))
     finally:
         pool.shutdown(cancel_futures=True)
-    return {analysis: future.result() for future, analysis in futures.items()}
+    outcomes = {analysis: future.result() for future, analysis in futures.items()}
+    return {analysis: outcomes[analysis] for analysis in analyses}
+
+
+def _interleaved(analyses: list[Analysis]) -> list[Analysis]:
+    """One of each section in turn, since those of one section wait for the work that they share.
+
+    The last sections call the model most, so they start first and do not finish alone.
+    """
+    sections = [list(each) for _, each in groupby(analyses, lambda analysis: analysis.section)]
+    return [analysis for turn in zip_longest(*reversed(sections)) for analysis in turn if analysis]
 
 
 def _gather(record: Record, evidence: dict[Analysis, Evidence], outcomes: dict[Analysis, Outcome]) -> Record:

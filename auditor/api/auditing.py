@@ -21,7 +21,7 @@ from auditor.workers.base import Progress, Workers
 if TYPE_CHECKING:
     from auditor.analyses.registry import Rule
 
-MOST_JOBS_BY_DEFAULT = 4  # threads often wait for one another, so one more than the cores helps, and many do not
+MOST_JOBS_BY_DEFAULT = 4  # more threads than this mostly wait for one another
 
 
 def audit(
@@ -70,7 +70,7 @@ def audit(
     from auditor.workpapers import write_workpapers
 
     earlier = None if against is None else record_of(against)
-    with _workers(jobs or min((os.cpu_count() or 1) + 1, MOST_JOBS_BY_DEFAULT), scheduler, progress) as workers:
+    with _workers(jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT), scheduler, progress) as workers:
         study = load_study(card_file, workers, model_object=model, tables=tables, trust=trust_model, metrics=metrics)
         if earlier:
             check_comparable(earlier, blank_record(study, sections))  # before the long part

@@ -21,7 +21,7 @@ def people(rows, numbers, seed):
     table = pd.DataFrame(rng.normal(size=(rows, numbers)), columns=[f"x{index}" for index in range(numbers)])
     for name, count in LEVELS.items():
         table[name] = pd.Categorical.from_codes(rng.integers(0, count, rows), [f"{name} {i}" for i in range(count)])
-    return table.astype(dict.fromkeys(LEVELS, "str")), rng
+    return table.astype(dict.fromkeys(LEVELS, "str")).copy(), rng
 
 
 def outcomes(table, rng, classes):
@@ -106,7 +106,7 @@ WORKLOADS = {
     "5m-rows": lambda folder: fitted(folder, rows=5_000_000),
     "regression": lambda folder: fitted(folder, classes=0),
     "500-features": lambda folder: fitted(folder, rows=20_000, numbers=496),
-    "50-classes": lambda folder: fitted(folder, rows=50_000, classes=50, estimator=LogisticRegression(max_iter=30)),
+    "50-classes": lambda folder: fitted(folder, rows=50_000, classes=50, estimator=LogisticRegression(max_iter=500)),
     "long-text": lambda folder: fitted(folder, notes=True),
     "1gb-csv": lambda folder: fitted(folder, rows=1_450_000, csv=True),
     "forest": lambda folder: fitted(folder, rows=20_000, estimator=RandomForestClassifier(500, n_jobs=-1)),
