@@ -18,18 +18,17 @@ def demo(
     from auditor.api.result import FORMATS
     from auditor.demo import build
 
-    with press(list(FORMATS), None, processes=2) as printer, console.progress_bar() as progress:
+    with press(list(FORMATS), None) as printer, console.progress_bar() as progress:
         *older_cards, card = build(name, output / "study")
-        older, printing = [], []
-        for place, each in enumerate(older_cards, 1):
-            older.append(audit(each, progress=progress))
-            printing.append(printer.submit(console.save, older[-1], output / f"version-{place}", None))
+        older = [audit(each, progress=progress) for each in older_cards]
         newest = audit(card, against=older[-1] if older else None, progress=progress)
         progress("Writing the documents", 9, 9)
-        printing.insert(0, printer.submit(console.save, newest, output, None))
+        printing = printer.submit(console.save, newest, output, None)
+        # Printing is the slow part, so an earlier version gets no PDF.
+        others = [console.save(each, output / f"version-{n}", ["html", "json"]) for n, each in enumerate(older, 1)]
         if changes := diff(*older, newest) if older else None:
-            printing.append(printer.submit(console.save, changes, output / "diff", None))
-        saved, *others = (each.result() for each in printing)
+            others.append(console.save(changes, output / "diff", None))
+        saved = printing.result()
     console.say(f"The example's card, data and model are in {card.parent}.\n")
     status = console.report(newest.record, saved)
     if changes:

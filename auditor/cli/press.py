@@ -11,15 +11,14 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def press(formats: list[str], jobs: int | None, processes: int = 1) -> Iterator[Executor]:
+def press(formats: list[str], jobs: int | None) -> Iterator[Executor]:
     """With one core, one job or nothing to draw, the work stays in this process."""
     if formats == ["json"] or min(jobs or 2, os.cpu_count() or 1) == 1:
         with ThreadPoolExecutor(1) as thread:
             yield thread
         return
-    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _warm_up, ("pdf" in formats,)) as pool:
-        for _ in range(processes):
-            pool.submit(int)  # a process starts with its first task
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _warm_up, ("pdf" in formats,)) as pool:
+        pool.submit(int)  # the process starts with its first task
         try:
             yield pool
         except BaseException:  # a refusal should not wait for the warm-up

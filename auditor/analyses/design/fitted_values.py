@@ -39,11 +39,12 @@ class Tally:
 
 def tally(x: np.ndarray, stored: np.ndarray) -> Tally:
     known, slack = np.isfinite(x), SAME * np.abs(stored)
-    filled, below = np.where(known, x, 0), (x < stored - slack).sum(axis=0)
+    below = (x < stored - slack).sum(axis=0)
+    gains, losses = (x.sum(axis=0, where=known & side) for side in (x > 0, x < 0))  # without a copy of the table
     return Tally(
         known.sum(axis=0),
-        filled.sum(axis=0),
-        np.abs(filled).sum(axis=0),
+        gains + losses,
+        gains - losses,
         below,
         (x <= stored + slack).sum(axis=0) - below,
     )
