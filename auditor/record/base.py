@@ -1,7 +1,7 @@
 """What every part of a record is made of."""
 
 from math import isfinite
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
@@ -10,6 +10,10 @@ class Part(BaseModel):
     """Plain data. A field added later needs a default, so that stored audits keep opening."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
+
+    def with_numbers(self, **changes: Any) -> Self:
+        """A copy whose new numbers are rounded like all others, which `model_copy` would skip."""
+        return self.model_validate(dict(self) | changes)
 
 
 def _to_digits(digits: int) -> AfterValidator:

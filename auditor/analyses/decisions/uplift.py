@@ -112,7 +112,7 @@ def uplift(study: Study) -> Evidence[Uplift]:
         compared=compared,
         imbalances=differing,
     )
-    return Evidence(found.model_copy(update=_at_the_threshold(trial)), curves=curves)
+    return Evidence(found.with_numbers(**_at_the_threshold(trial)), curves=curves)
 
 
 def _in_bands(trial: Trial, count: int) -> tuple[Sums, np.ndarray]:

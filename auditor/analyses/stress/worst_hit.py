@@ -73,9 +73,6 @@ def _suspects(
 def _hit(study: Study, cases: Cases, group: Group, marks: np.ndarray, metric: Metric | None, chosen_from: int) -> Hit:
     """The p-values allow for the search."""
     (found,) = compared(study, sample_of(study), [cases], study.key_metrics, split_of([marks]))
-    shifts = [
-        each.model_copy(update={"p_value": each.p_value and min(each.p_value * chosen_from, 1)})
-        for each in found.shifts
-    ]
+    shifts = [each.with_numbers(p_value=each.p_value and min(each.p_value * chosen_from, 1)) for each in found.shifts]
     name = metric.name if metric else None
     return Hit(group=group, rows=int(marks.sum()), metric=name, flipped=found.flipped, shifts=shifts)

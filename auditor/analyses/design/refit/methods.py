@@ -47,7 +47,7 @@ def validated(bench: Bench, method: str) -> list[Validated]:
     }
     return [
         found.model_copy(update={"method": "out_of_bag"}),
-        found.model_copy(update={"method": "bootstrap_632", "scores": blends, "fits": len(fitted) + 1}),
+        found.with_numbers(method="bootstrap_632", scores=blends, fits=len(fitted) + 1),
     ]
 
 
