@@ -28,6 +28,10 @@ def number(value: float | None, decimals: int | None = None, *, signed: bool = F
     return f"{value:{'+' if signed and round(value, decimals) else ''}z,.{decimals}f}".replace("-", "−")
 
 
+def three_digits(value: float) -> float:
+    return float(f"{value:.3g}")
+
+
 def exact(value: float) -> str:
     """A number that someone typed, such as a limit, with all of its digits."""
     return f"{value:,.12g}".replace("-", "−")
@@ -79,6 +83,17 @@ def percent(share: float | None) -> str:
     return number(100 * share, 1 if 0 < gap < 3 else 0) + "%"
 
 
+def percent_estimate(share: Bounded) -> str:
+    """76% (74% to 78%)"""
+    has_ends = share.low is not None and share.high is not None
+    return percent(share.value) + (f" ({percent(share.low)} to {percent(share.high)})" if has_ends else "")
+
+
+def exact_percent(share: float) -> str:
+    """A share that someone typed, such as a confidence level: 97.5%"""
+    return f"{exact(100 * share)}%"
+
+
 def about(count: float) -> str:
     """A count that is itself an estimate, rounded up to two digits."""
     step = 10 ** max(0, ceil(log10(max(count, 1))) - 2)
@@ -119,10 +134,15 @@ def group(values: Mapping[str, str]) -> str:
     return listed(f"{spaced(column)} “{value}”" for column, value in values.items())
 
 
+def is_date(moment: str) -> bool:
+    """A record writes a moment as an ISO date, or as the number of a period."""
+    return moment[4:5] == "-"
+
+
 def day(value: date | str) -> str:
     """2 January 2026. The number of a period stays as it is."""
     text = str(value)
-    if text[4:5] != "-":
+    if not is_date(text):
         return text
     parsed = date.fromisoformat(text[:10])
     return f"{parsed.day}\N{NO-BREAK SPACE}{parsed:%B %Y}"
@@ -132,11 +152,17 @@ def period(ends: tuple[str, str] | None) -> str:
     if ends is None:
         return ""
     first, last = map(day, ends)
-    if first == ends[0]:
-        return f"periods {first} to {last}"
-    return first if first == last else f"{first.removesuffix(last[-5:])} to {last}"
+    if not is_date(ends[0]):
+        return f"period {first}" if first == last else f"periods {first} to {last}"
+    year = last[last.rindex(" ") :]
+    return first if first == last else f"{first.removesuffix(year)} to {last}"
 
 
 def capital(text: str) -> str:
     """Start a sentence without touching the other letters."""
     return text[:1].upper() + text[1:]
+
+
+def paragraph(*sentences: str | None) -> str:
+    """The sentences that are not empty, one after another."""
+    return " ".join(filter(None, sentences))

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
+from auditor.wording import Bounded
+
 
 class Part(BaseModel):
     """Plain data. A field added later needs a default, so that stored audits keep opening."""
@@ -32,3 +34,10 @@ class Interval(Part):
     value: Number = None
     low: Number = None
     high: Number = None
+
+
+def side_of(estimate: Bounded, reference: float = 0) -> int:
+    """1 where the whole interval is above the reference, -1 where it is below, and else 0."""
+    if estimate.low is None or estimate.high is None:
+        return 0
+    return (estimate.low > reference) - (estimate.high < reference)

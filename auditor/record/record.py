@@ -20,7 +20,7 @@ from auditor.record.rows import (
     Omission,
     RequirementResult,
 )
-from auditor.record.sections import Sections
+from auditor.record.sections import SECTIONS, Sections
 
 
 class Record(Part):
@@ -55,7 +55,7 @@ class Record(Part):
         scenario: str | None = None,
     ) -> Measure | None:
         """One row of `measures`: by default the model's, on the whole test set."""
-        at = self._at(metric or "", at)
+        at = self.cut_off(metric or "", at)
         key = MeasureKey(metric or "", dataset, subject, tuple(sorted((group or {}).items())), at, scenario)
         return self.measures_by_key.get(key)
 
@@ -65,10 +65,37 @@ class Record(Part):
     def label(self, metric: str, at: float | None = None) -> str:
         """A metric's name inside a sentence."""
         label = self.metrics[metric].label if metric in self.metrics else metric
-        return label if (at := self._at(metric, at)) is None else f"{label} at {at:g}"
+        return label if (at := self.cut_off(metric, at)) is None else f"{label} at {at:g}"
 
-    def _at(self, metric: str, at: float | None) -> float | None:
+    def cut_off(self, metric: str, at: float | None = None) -> float | None:
+        """The k or threshold that is given, or else the one that the metric has by default."""
         return self.metrics[metric].at if at is None and metric in self.metrics else at
+
+    def check(self, code: str) -> Check | None:
+        return next((check for check in self.checks if check.code == code), None)
+
+    def passed(self, code: str) -> bool:
+        return (check := self.check(code)) is not None and check.status == "passed"
+
+    def findings_of(self, *codes: str) -> list[Finding]:
+        return [finding for finding in self.findings if finding.code in codes]
+
+    def findings_in(self, section: str) -> list[Finding]:
+        return self.findings_of(*(check.code for check in self.checks if check.section == section))
+
+    @property
+    def applicable_checks(self) -> list[Check]:
+        return [check for check in self.checks if check.applies]
+
+    @property
+    def sections_left_out(self) -> list[str]:
+        return [name for name in SECTIONS if name not in self.provenance.sections]
+
+    @property
+    def sections_failed(self) -> list[str]:
+        """Those in which an analysis or a check raised."""
+        rows: list[Omission | Check] = [*self.omissions, *self.checks]
+        return list(dict.fromkeys(row.section for row in rows if row.status == "error"))
 
     def __getstate__(self) -> dict[Any, Any]:
         """Without the cache, which another thread may be filling while the record is sent to be printed."""
@@ -84,5 +111,4 @@ class Record(Part):
 
     @property
     def is_partial(self) -> bool:
-        """Whether an analysis or a check raised."""
-        return "error" in [row.status for row in self.omissions] + [row.status for row in self.checks]
+        return bool(self.sections_failed)

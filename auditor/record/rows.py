@@ -9,7 +9,9 @@ Severity = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
 Status = Literal["passed", "flagged", "inconclusive", "not_assessed", "error"]
 Verdict = Literal["met", "not_met", "inconclusive"]
+VERDICTS: tuple[Verdict, ...] = ("not_met", "inconclusive", "met")  # the worst first
 MODEL = "model"
+UNMET = "requirement-not-met"  # the check of the declared requirements
 
 
 class Replicates(Part):
@@ -44,6 +46,11 @@ class Measure(Interval):
     def key(self) -> MeasureKey:
         group = tuple(sorted(self.group.items()))
         return MeasureKey(self.metric, self.dataset, self.subject, group, self.at, self.scenario)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is the audited model's, on the test set as it is."""
+        return (self.dataset, self.subject, self.scenario) == ("test", MODEL, None)
 
 
 class Comparison(Part):
@@ -105,6 +112,10 @@ class Check(Part):
     default_limit: Number = None
     applies: bool = True  # false where the check has no meaning for this task or design
 
+    @property
+    def was_made(self) -> bool:
+        return self.status not in ("not_assessed", "error")
+
 
 class Finding(Part):
     code: str = ""  # set from the check that raised it
@@ -118,6 +129,11 @@ class Finding(Part):
     related: list[str] = []  # the codes of other findings that may share its cause
     waiver: Waiver | None = None  # one in force: the finding is shown, and counts for nothing
     expired_waiver: Waiver | None = None  # one that would cover it, had it not expired
+
+    @property
+    def is_serious(self) -> bool:
+        """Whether it is high or medium, waived or not."""
+        return self.severity != "low"
 
 
 class Omission(Part):
