@@ -6,20 +6,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from auditor.api.options import Choice, chosen
-from auditor.api.result import Audit
 from auditor.card.base import Names
 from auditor.card.read import CardFile
 from auditor.errors import InputError
 from auditor.policy.governed import read_governed
-from auditor.policy.review import reviewed
-from auditor.record.sections import SECTIONS
-from auditor.stats.metric import Metric
-from auditor.stats.metrics.names import METRIC_NAMES
 from auditor.study.preflight import check_card
 from auditor.workers.base import Progress, Workers
 
 if TYPE_CHECKING:
     from auditor.analyses.registry import Rule
+    from auditor.api.result import Audit
+    from auditor.stats.metric import Metric
 
 MOST_JOBS_BY_DEFAULT = 4  # more threads than this mostly wait for one another
 
@@ -37,22 +34,18 @@ def audit(
     skip: Choice = None,
     jobs: int | None = None,
     policy: Path | str | Mapping | None = None,
-    against: Audit | Path | str | None = None,
+    against: "Audit | Path | str | None" = None,
     workpapers: Path | str | None = None,
     scheduler: str | None = None,
     allow_urls: bool = False,
-    metrics: Sequence[Metric] = (),
+    metrics: "Sequence[Metric]" = (),
     checks: "Sequence[Rule]" = (),
     progress: Progress | None = None,
-) -> Audit:
+) -> "Audit":
     """Audit what a card describes. A model or table given here replaces the card's file.
 
     The options are those of `auditor run` (see docs/commands.md). Raises InputError for input that cannot be used.
     """
-    skipped = chosen(skip, SECTIONS, "skip")
-    sections = [name for name in chosen(only, SECTIONS, "only", SECTIONS) if name not in skipped]
-    if not sections:
-        raise InputError("No section is left to run. Name one under `only`, or fewer under `skip`.")
     if jobs is not None and jobs < 1:
         raise InputError("jobs: give 1 or more.")
     given = {"train": train, "validation": validation, "test": test, "monitoring": monitoring}
@@ -60,15 +53,18 @@ def audit(
     card_file = read_governed(card, policy)
     check_card(card_file, tables, model is not None, _known_names(card_file, metrics, checks), allow_urls)
 
-    # These import pandas, for which a mistyped card should not wait.
+    # These are slow to import, and a mistyped card should not wait for them.
     from auditor import pipeline
     from auditor.api.diffing import record_of
+    from auditor.api.result import Audit
     from auditor.compare.changes import with_changes
     from auditor.compare.conditions import check_comparable
+    from auditor.policy.review import reviewed
     from auditor.study.facts import blank_record
     from auditor.study.loading import load_study
     from auditor.workpapers import write_workpapers
 
+    sections = _sections(only, skip)
     earlier = None if against is None else record_of(against)
     with _workers(jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT), scheduler, progress) as workers:
         study = load_study(card_file, workers, model_object=model, tables=tables, trust=trust_model, metrics=metrics)
@@ -81,6 +77,15 @@ def audit(
     return Audit(with_changes(record, earlier) if earlier else record)
 
 
+def _sections(only: Choice, skip: Choice) -> list[str]:
+    from auditor.record.sections import SECTIONS
+
+    skipped = chosen(skip, SECTIONS, "skip")
+    if sections := [name for name in chosen(only, SECTIONS, "only", SECTIONS) if name not in skipped]:
+        return sections
+    raise InputError("No section is left to run. Name one under `only`, or fewer under `skip`.")
+
+
 def _workers(jobs: int, scheduler: str | None, progress: Progress | None) -> Workers:
     from auditor.inputs.models import Model
     from auditor.inputs.table import Table
@@ -90,9 +95,13 @@ def _workers(jobs: int, scheduler: str | None, progress: Progress | None) -> Wor
     return ClusterWorkers(scheduler, (Model, Table), jobs, progress) if scheduler else LocalWorkers(jobs, progress)
 
 
-def _known_names(card_file: CardFile, metrics: Sequence[Metric], checks: "Sequence[Rule]") -> dict[Names, list[str]]:
+def _known_names(card_file: CardFile, metrics: "Sequence[Metric]", checks: "Sequence[Rule]") -> dict[Names, list[str]]:
     """What the card may name, the caller's own metrics and checks included."""
-    known = {Names.METRIC: [*dict.fromkeys(METRIC_NAMES[card_file.card.task]), *(metric.name for metric in metrics)]}
+    known = {}
+    if metrics or card_file.references(Names.METRIC):
+        from auditor.stats.metrics.names import METRIC_NAMES
+
+        known[Names.METRIC] = [*dict.fromkeys(METRIC_NAMES[card_file.card.task]), *(each.name for each in metrics)]
     if checks or card_file.references(Names.CHECK):
         from auditor.analyses.registry import Rule, defined
 

@@ -1,13 +1,12 @@
 """Compares audits."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from auditor.api.options import Choice, chosen
-from auditor.api.result import Audit, Saved, as_path, load, saved
+from auditor.api.result import Audit, load
+from auditor.api.saving import Place, Saved, save_diff, with_warnings
 from auditor.compare.changes import compare, failures
-from auditor.output import write_files
 from auditor.record.changes import Changes, MeasureChange
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES
@@ -15,10 +14,7 @@ from auditor.record.rows import SEVERITIES
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMATS = ("html", "pdf", "md", "json")
-FILES = tuple(f"diff.{ending}" for ending in FORMATS)
-
-Stored = Audit | Path | str
+Stored = Audit | Place
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,19 +33,10 @@ class Diff:
         return failures(self.changes, least)
 
     def save(
-        self,
-        folder: Path | str,
-        formats: Choice = None,
-        *,
-        templates: Path | str | None = None,
-        logo: Path | str | None = None,
+        self, folder: Place, formats: Choice = None, *, templates: Place | None = None, logo: Place | None = None
     ) -> Saved:
         """Write the diff. Files of an earlier diff in the folder are replaced, all together."""
-        from auditor.report.diff.documents import render_diff
-
-        wanted = chosen(formats, FORMATS, "format", FORMATS)
-        rendered = render_diff(self.changes, wanted, as_path(templates), as_path(logo))
-        return saved(rendered, write_files(Path(folder), rendered.files, FILES))
+        return with_warnings(save_diff(self.changes, folder, formats, templates, logo))
 
     def _repr_html_(self) -> str:
         from auditor.report.notebook import diff_summary

@@ -8,6 +8,9 @@ from auditor.errors import InputError, nearest
 Choice = str | Iterable[str] | None
 Name = TypeVar("Name", bound=str)
 
+AUDIT_FORMATS = ("html", "pdf", "json")
+DIFF_FORMATS = ("html", "pdf", "md", "json")
+
 
 def chosen(given: Choice, known: Sequence[Name], option: str, default: Sequence[Name] = ()) -> list[Name]:
     """The chosen names, in their known order."""

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import signal
 import sys
 from typing import Annotated
 
@@ -48,6 +49,8 @@ def main() -> None:
     # The audit has threads of its own. Those of the numerical libraries would spin on the cores that they need.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A job that is told to stop tidies up as after Ctrl-C: its temporary folder holds rows.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
     except InputError as error:

@@ -2,11 +2,9 @@
 
 import re
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
@@ -14,8 +12,7 @@ import typer
 from auditor.wording import counted
 
 if TYPE_CHECKING:
-    from auditor.api.diffing import Diff
-    from auditor.api.result import Audit, Saved
+    from auditor.api.saving import Saved
     from auditor.record.record import Record
 
 TOP_FINDINGS = 5
@@ -51,17 +48,6 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Reading the inputs", total=None)
         yield lambda title, done, total: bar.update(task, description=title, completed=done, total=total + 1)
-
-
-def save(
-    audit: "Audit | Diff",
-    folder: Path,
-    formats: list[str] | None,
-    templates: Path | None = None,
-    logo: Path | None = None,
-) -> "Saved":
-    with warnings.catch_warnings(action="ignore"):  # `report` prints them
-        return audit.save(folder, formats, templates=templates, logo=logo)
 
 
 def report(record: "Record", saved: "Saved") -> Exit:

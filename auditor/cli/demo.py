@@ -3,9 +3,10 @@ from typing import Annotated
 
 from typer import Argument, Exit
 
+from auditor.api.options import AUDIT_FORMATS
 from auditor.cli import console, options
 from auditor.cli.diff import summarise
-from auditor.cli.press import press
+from auditor.cli.press import Press
 
 
 def demo(
@@ -15,20 +16,20 @@ def demo(
     """Build a bundled example study, and audit it. Of an example with several versions, also write their diff."""
     from auditor.api.auditing import audit
     from auditor.api.diffing import diff
-    from auditor.api.result import FORMATS
+    from auditor.api.saving import save_audit, save_diff
     from auditor.demo import build
 
-    with press(list(FORMATS), None) as printer, console.progress_bar() as progress:
+    with Press(list(AUDIT_FORMATS)) as press, console.progress_bar() as progress:
         *older_cards, card = build(name, output / "study")
         older = [audit(each, progress=progress) for each in older_cards]
         newest = audit(card, against=older[-1] if older else None, progress=progress)
         progress("Writing the documents", 9, 9)
-        printing = printer.submit(console.save, newest, output, None)
+        finish = press.start(newest.record, output)
         # Printing is the slow part, so an earlier version gets no PDF.
-        others = [console.save(each, output / f"version-{n}", ["html", "json"]) for n, each in enumerate(older, 1)]
+        others = [save_audit(each.record, output / f"version-{n}", "html,json") for n, each in enumerate(older, 1)]
         if changes := diff(*older, newest) if older else None:
-            others.append(console.save(changes, output / "diff", None))
-        saved = printing.result()
+            others.append(save_diff(changes.changes, output / "diff"))
+        saved = finish()
     console.say(f"The example's card, data and model are in {card.parent}.\n")
     status = console.report(newest.record, saved)
     if changes:

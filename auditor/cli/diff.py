@@ -33,11 +33,12 @@ def diff(
 ) -> None:
     """Compare two audits. Given more, compare the last two and draw the history of all."""
     from auditor.api import diffing
+    from auditor.api.saving import save_diff
 
     if len(audits) < 2:
         raise InputError("A diff needs two audits. Give the earlier one, and then the later one.")
     result = diffing.diff(*audits)
-    saved = console.save(result, output, formats, templates, logo)
+    saved = save_diff(result.changes, output, formats, templates, logo)
     summarise(result)
     status = console.report_files(saved)
     if fail_on and (failures := result.failures(fail_on.value)):

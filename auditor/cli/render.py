@@ -2,7 +2,9 @@ from pathlib import Path
 
 from typer import Exit
 
+from auditor.api.options import AUDIT_FORMATS, chosen
 from auditor.cli import console, options
+from auditor.cli.press import Press
 
 
 def render(
@@ -13,9 +15,10 @@ def render(
     logo: options.Logo = None,
 ) -> None:
     """Draw the documents again, from the record alone."""
-    from auditor.api.result import load
-
-    stored = load(audit)
     # Saving replaces all of a folder's audit, so the record always goes along: this may be its only copy.
-    saved = console.save(stored, output, formats and [*formats, "json"], templates, logo)
+    wanted = chosen(formats and [*formats, "json"], AUDIT_FORMATS, "--format", AUDIT_FORMATS)
+    with Press(wanted, None, templates, logo) as press:
+        from auditor.api.result import load
+
+        saved = press.save(load(audit).record, output)
     raise Exit(console.report_files(saved))

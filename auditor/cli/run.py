@@ -3,8 +3,9 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from auditor.api.options import AUDIT_FORMATS, chosen
 from auditor.cli import console, options
-from auditor.cli.press import press
+from auditor.cli.press import Press
 
 SECTIONS = "data, design, performance, calibration, decisions, subgroups, errors, stress, drift, explanations"
 
@@ -33,13 +34,10 @@ def run(
     allow_urls: options.AllowUrls = False,
 ) -> None:
     """Audit a model, and write its dossier, model card and record."""
-    from auditor.api.auditing import audit
-    from auditor.api.options import chosen
-    from auditor.api.result import FORMATS
-    from auditor.record.rows import SEVERITIES
+    wanted = chosen(formats, AUDIT_FORMATS, "--format", AUDIT_FORMATS)
+    with Press(wanted, jobs, templates, logo) as press, console.progress_bar() as progress:
+        from auditor.api.auditing import audit
 
-    wanted = chosen(formats, FORMATS, "--format", FORMATS)
-    with press(wanted, jobs) as printer, console.progress_bar() as progress:
         result = audit(
             card,
             trust_model=trust_model,
@@ -54,9 +52,9 @@ def run(
             progress=progress,
         )
         progress("Writing the documents", 9, 9)
-        saved = printer.submit(console.save, result, output, wanted, templates, logo).result()
+        saved = press.save(result.record, output)
     status = console.report(result.record, saved)
-    failing = SEVERITIES[: SEVERITIES.index(fail_on.value) + 1] if fail_on else ()
+    failing = {"high", fail_on.value} if fail_on else set()
     if not status and any(finding.severity in failing and not finding.waiver for finding in result.record.findings):
         status = console.Exit.GATE_REACHED
     raise Exit(status)

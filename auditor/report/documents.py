@@ -12,29 +12,37 @@ from auditor.report import chapters
 from auditor.report.dossier import write_dossier
 from auditor.report.look import look_of
 from auditor.report.overview import overview
-from auditor.report.pages import Rendered, blamed_on, environment
+from auditor.report.pages import blamed_on, environment
+from auditor.report.rendered import Rendered, in_formats
 
-__all__ = ["Rendered", "render"]
+# A little of everything that the documents hold, so that printing it loads all that they need.
+SAMPLE = """<html lang="en"><title>a</title><h1>a</h1><table style="font-family: Arial"><tr><td>a <b>b</b> <i>■</i>
+</table><svg xmlns="http://www.w3.org/2000/svg"><path d="M0 0L1 1"/><text>a</text></svg>"""
 
 
 def render(
     record: Record, formats: Collection[str], *, templates: Path | None = None, logo: Path | None = None
 ) -> Rendered:
-    """Both documents in each of `formats` that is "html" or "pdf"."""
-    if not {"html", "pdf"} & set(formats):
-        return Rendered()
+    """Both documents, as "html", "pdf" or both."""
+    return dossier(record, formats, templates, logo) + model_card(record, formats, templates, logo)
+
+
+def dossier(record: Record, formats: Collection[str], templates: Path | None, logo: Path | None) -> Rendered:
     look = look_of(record.card.document, templates, logo)
     with blamed_on(templates):
-        jinja = environment(templates, look)
-        dossier, problems = write_dossier(record, jinja)
-        model_card = jinja.get_template("model-card.html").render(overview(record))
-    rendered, created = Rendered(problems=problems), record.provenance.created
-    rendered.add("dossier", dossier, formats, created, {RECORD_FILE: to_json(record)} if "pdf" in formats else None)
-    rendered.add("model-card", model_card, formats, created)
-    return rendered
+        html, problems = write_dossier(record, environment(templates, look))
+    attached = {RECORD_FILE: to_json(record)} if "pdf" in formats else None
+    return Rendered(problems=problems) + in_formats("dossier", html, formats, record.provenance.created, attached)
 
 
-def warm_up(for_pdf: bool) -> None:
+def model_card(record: Record, formats: Collection[str], templates: Path | None, logo: Path | None) -> Rendered:
+    look = look_of(record.card.document, templates, logo)
+    with blamed_on(templates):
+        html = environment(templates, look).get_template("model-card.html").render(overview(record))
+    return in_formats("model-card", html, formats, record.provenance.created)
+
+
+def warm_up(formats: Collection[str]) -> None:
     """Do now what every document needs and no record changes: import the chapters, compile templates, load fonts."""
     for module in walk_packages(chapters.__path__, f"{chapters.__name__}."):
         import_module(module.name)
@@ -42,7 +50,4 @@ def warm_up(for_pdf: bool) -> None:
     for name in jinja.list_templates(filter_func=lambda name: not name.startswith(("diff", "notebook"))):
         jinja.get_template(name)
     Record.model_rebuild()
-    if for_pdf:
-        Rendered().add(
-            "sample", '<html lang="en"><title>a</title><p style="font-family: Arial">a <b>b</b>', ["pdf"], date.min
-        )
+    in_formats("sample", SAMPLE, formats, date.min)

@@ -1,13 +1,13 @@
-"""What every document is made with: the templates' environment, numbered figures, and writing it in each format."""
+"""What every document is made with: the templates' environment, and numbered figures."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from traceback import extract_tb
+from typing import Any
 
 from jinja2 import FileSystemLoader, StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
@@ -20,12 +20,11 @@ from auditor.report import phrases, prose
 from auditor.report.charts import Figure
 from auditor.report.charts.drawing import draw
 from auditor.report.look import PLAIN, Look
-from auditor.report.pdf import NoPdfError, to_pdf
 
 FILTERS = (
     *(wording.number, wording.exact, wording.point, wording.span, wording.estimate, wording.percent, wording.about),
     *(wording.p_value, wording.counted, wording.listed, wording.group, wording.capital, wording.decimals_of),
-    *(wording.day, wording.period, wording.between, wording.spaced),
+    *(wording.day, wording.period, wording.between, wording.spaced, wording.percent_estimate, wording.exact_percent),
     *(phrases.spelled, phrases.shortened, prose.markdown, prose.plain, prose.keys, prose.sentences),
 )
 
@@ -88,29 +87,8 @@ class Figures:
             return Markup()
         drawing = draw(figure)
         self.count += 1
-        return self.jinja.globals["ui"].figure(self.count, drawing, figure.caption)  # type: ignore[attr-defined]
-
-
-@dataclass
-class Rendered:
-    files: dict[str, bytes] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)  # something asked for is missing
-    notices: list[str] = field(default_factory=list)
-
-    def add(
-        self, name: str, html: str, formats: Collection[str], created: date, attached: Mapping[str, bytes] | None = None
-    ) -> None:
-        """Add a document in the formats asked for. Where no PDF can be made, the HTML stands in for it."""
-        html = prose.printable(html)
-        if "pdf" in formats:
-            try:
-                self.files[f"{name}.pdf"], notices = to_pdf(html, created, attached)
-                self.notices = list(dict.fromkeys(self.notices + notices))
-            except Exception as error:  # the HTML and the record are still worth having
-                problem = str(error) if isinstance(error, NoPdfError) else f"{name}.pdf could not be made: {error}"
-                self.problems = list(dict.fromkeys([*self.problems, problem]))
-        if "html" in formats or ("pdf" in formats and f"{name}.pdf" not in self.files):
-            self.files[f"{name}.html"] = html.encode()
+        ui: Any = self.jinja.globals["ui"]
+        return ui.figure(self.count, drawing, figure.caption)
 
 
 def describe(error: BaseException) -> str:

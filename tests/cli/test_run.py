@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -95,3 +96,29 @@ def test_a_mistyped_card_is_refused_without_loading_pandas(write_card):
     script += "from auditor.cli import main; main()"
     run = subprocess.run([sys.executable, "-c", script, "run", write_card("yy")], capture_output=True, text=True)
     assert (run.returncode, run.stdout) == (2, "False\n") and "Traceback" not in run.stderr
+
+
+def test_a_run_that_is_told_to_stop_leaves_the_earlier_audit_and_no_rows_behind(write_card, tmp_path):
+    auditor("run", write_card(), *QUICK)
+    before = contents(tmp_path / "audit")
+    scored(500).to_parquet("test.parquet", row_group_size=100)
+    (tmp_path / "card.yaml").write_text((tmp_path / "card.yaml").read_text().replace("test.csv", "test.parquet"))
+    (temporary := tmp_path / "temporary").mkdir()
+    script = """
+import os, signal
+from auditor import pipeline
+from auditor.cli import main
+from auditor.inputs import partitions
+
+def stop(*arguments):
+    print(len(os.listdir(os.environ["TMPDIR"])), "set aside", flush=True)
+    signal.raise_signal(signal.SIGTERM)
+
+partitions.ROWS_IN_MEMORY, pipeline.run = 100, stop
+main()
+"""
+    environment = os.environ | {"TMPDIR": str(temporary)}
+    command = [sys.executable, "-c", script, "run", "card.yaml"]
+    run = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert (run.returncode, run.stdout) == (130, "1 set aside\n") and "Traceback" not in run.stderr
+    assert contents(tmp_path / "audit") == before and not list(temporary.iterdir())

@@ -10,7 +10,8 @@ from auditor.report.diff import figures, values
 from auditor.report.diff.markdown import to_markdown
 from auditor.report.diff.outline import history_names, outline, title
 from auditor.report.look import look_of
-from auditor.report.pages import Figures, Rendered, blamed_on, environment
+from auditor.report.pages import Figures, blamed_on, environment
+from auditor.report.rendered import Rendered, in_formats
 
 
 def render_diff(
@@ -21,7 +22,7 @@ def render_diff(
         look = look_of(changes.document, templates, logo)
         with blamed_on(templates):
             html = _page(changes, environment(templates, look))
-        rendered.add("diff", html, formats, changes.new.created, {"diff.json": as_json})
+        rendered = in_formats("diff", html, formats, changes.new.created, {"diff.json": as_json})
     if "md" in formats:
         rendered.files["diff.md"] = to_markdown(changes).encode()
     if "json" in formats:

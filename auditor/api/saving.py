@@ -1,0 +1,66 @@
+"""Writes the files of an audit or a diff. Those of an earlier one in the folder are replaced, all together."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from warnings import warn
+
+from auditor.api.options import AUDIT_FORMATS, DIFF_FORMATS, Choice, chosen
+from auditor.output import write_files
+from auditor.record.changes import Changes
+from auditor.record.record import Record
+from auditor.record.storage import RECORD_FILE, to_json
+from auditor.report.rendered import Rendered
+
+AUDIT_FILES = ("dossier.pdf", "dossier.html", "model-card.pdf", "model-card.html", RECORD_FILE)
+DIFF_FILES = tuple(f"diff.{ending}" for ending in DIFF_FORMATS)
+
+Place = Path | str
+
+
+@dataclass(frozen=True)
+class Saved:
+    paths: list[Path]
+    problems: list[str]  # why something that was asked for is missing
+    notices: list[str]
+
+
+def save_audit(
+    record: Record, folder: Place, formats: Choice = None, templates: Place | None = None, logo: Place | None = None
+) -> Saved:
+    wanted, documents = chosen(formats, AUDIT_FORMATS, "format", AUDIT_FORMATS), Rendered()
+    if {"html", "pdf"} & set(wanted):
+        from auditor.report.documents import render
+
+        documents = render(record, wanted, templates=_path(templates), logo=_path(logo))
+    return file_audit(record, documents, Path(folder), wanted)
+
+
+def file_audit(record: Record, documents: Rendered, folder: Path, formats: Collection[str]) -> Saved:
+    """Write documents that are already drawn, and the record if it is wanted."""
+    stored = Rendered({RECORD_FILE: to_json(record)} if "json" in formats else {})
+    return _write(documents + stored, folder, AUDIT_FILES)
+
+
+def save_diff(
+    changes: Changes, folder: Place, formats: Choice = None, templates: Place | None = None, logo: Place | None = None
+) -> Saved:
+    from auditor.report.diff.documents import render_diff
+
+    wanted = chosen(formats, DIFF_FORMATS, "format", DIFF_FORMATS)
+    return _write(render_diff(changes, wanted, _path(templates), _path(logo)), Path(folder), DIFF_FILES)
+
+
+def with_warnings(saved: Saved) -> Saved:
+    """Warns the caller of a `save` method of whatever is missing or worth knowing."""
+    for message in [*saved.problems, *saved.notices]:
+        warn(message, stacklevel=3)
+    return saved
+
+
+def _write(rendered: Rendered, folder: Path, replacing: Collection[str]) -> Saved:
+    return Saved(write_files(folder, rendered.files, replacing), rendered.problems, rendered.notices)
+
+
+def _path(given: Place | None) -> Path | None:
+    return None if given is None else Path(given)
