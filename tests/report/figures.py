@@ -44,7 +44,7 @@ SPREAD = c.Panel(
         c.Rule(x=2.2, label="threshold in use"),
     ],
 )
-LOG = c.Panel("Log", [c.Line([10, 100, 1000, 1e4], [1e5, 3e5, 2e6, 9e6], steps=True)], c.Axis("Rows", "log"))
+LOG = c.Panel("Log", [c.Line([10, 100, 1000, 1e4], [1e5, 3e5, 2e6, 9e6])], c.Axis("Rows", "log"))
 LEVELS = c.Panel("Levels", [c.Points(["home", "another hospital", "<18"], [0.1, 0.3, 0.2])], c.Axis("", "category"))
 ROWS = [c.Heading("Area")] + [
     c.ForestRow(name, [interval(0.5 + 0.03 * n), interval(0.2) if n != 2 else None], "4,212 / 531", [0] * (n == 4))
@@ -57,18 +57,6 @@ CHARTS = {
     "three": c.XY([SPREAD, LOG, LEVELS]),
     "empty": c.XY([c.Panel("Nothing", [c.Line([None], [None], "gone"), c.Histogram([], [])])], height=70),
     "forest": c.Forest(ROWS, [c.ForestPanel("Recall", 0.55), c.ForestPanel("False-positive rate", 0.21)]),
-    "series": c.Forest([c.ForestRow("a", [[interval(1), interval(1.1)]])], [c.ForestPanel("Two")], ["Old", "New"]),
-    "bars": c.Bars(
-        [
-            c.Bar(LONG, 0.3, "0.30", 0.25, 0.36),
-            c.Bar("<18", -0.1, "−0.10"),
-            c.Bar("女性", [0.1, 0.2]),
-            c.Bar("x", None),
-        ],
-        c.Axis("Loss"),
-        ["First", "Second"],
-        [c.Rule(x=0.33, label="limit")],
-    ),
     "spans": c.Spans(
         [c.Span("Training", "2024-01-01", "2025-12-31", "24,000"), c.Span("Test", "2025-11-01", "2026-06-30")]
     ),

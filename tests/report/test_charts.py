@@ -97,3 +97,10 @@ def test_long_names_keep_their_ends():
 @pytest.mark.parametrize("largest", np.linspace(0.05, 1, 20))
 def test_the_darkest_cell_is_opaque(largest):
     assert 'style="fill: #1f5fb0"' in drawn(c.Heatmap(["a"], ["a"], [[largest]], [["1"]]))
+
+
+def test_a_tall_forest_is_cut_at_a_heading():
+    groups = [[c.Heading(name), *(c.ForestRow(name.lower(), [interval(n)]) for n in range(10))] for name in "ABC"]
+    pieces = panels(c.Forest([row for group in groups for row in group], [c.ForestPanel("Recall")]))
+    names = [{text.text for text in svg.iter(f"{SVG}text")} & set("ABCabc") for svg in pieces]
+    assert names == [set("AaBb"), set("Cc")]

@@ -13,7 +13,7 @@ from auditor.wording import NO_VALUE, Bounded
 Value = float | str | date | None
 Values = Sequence[Value]
 # A meaning, or a place in the palette (to keep a series alike in several panels). None takes the next place.
-Tone = Literal["main", "alert", "warning", "good", "muted"] | int | None
+Tone = Literal["main", "alert", "warning", "muted"] | int | None
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,6 @@ class Axis:
     label: str = ""
     kind: Literal["number", "percent", "date", "log", "category"] = "number"  # percent takes fractions
     limits: tuple[Value, Value] = (None, None)  # an open end follows the data; what lies outside is cut off
-    categories: Sequence[str] = ()  # by default, in the order that they appear
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,6 @@ class Line:
     low: Values | None = None
     high: Values | None = None
     tone: Tone = None
-    steps: bool = False  # each value holds until the next x
 
 
 @dataclass(frozen=True)
@@ -116,10 +114,10 @@ class Heading:
 
 @dataclass(frozen=True)
 class ForestRow:
-    """`values` has an entry for each panel: a Measure, an Interval or None, or a list of them, one for each series."""
+    """`values` has an entry for each panel: a Measure, an Interval or None."""
 
     label: str
-    values: Sequence[Bounded | Sequence[Bounded | None] | None]
+    values: Sequence[Bounded | None]
     note: str = ""  # beside the label, such as its counts
     flagged: Collection[int] = ()  # the panels in which it is a red diamond
     absent: str = NO_VALUE  # written where it has no value
@@ -136,29 +134,6 @@ class ForestPanel:
 class Forest:
     rows: Sequence[ForestRow | Heading]
     panels: Sequence[ForestPanel]
-    series: Sequence[str] = ()  # their names, where a row has several
-
-
-@dataclass(frozen=True)
-class Bar:
-    """One value, or a list with one for each series, stacked. Negative values go to the left."""
-
-    label: str
-    value: float | Sequence[float | None] | None
-    text: str = ""  # written at its end
-    low: float | None = None
-    high: float | None = None
-    tone: Tone = None
-    start: float = 0  # for a waterfall
-    note: str = ""
-
-
-@dataclass(frozen=True)
-class Bars:
-    rows: Sequence[Bar | Heading]
-    axis: Axis = Axis()
-    series: Sequence[str] = ()
-    rules: Sequence[Rule] = ()
 
 
 @dataclass(frozen=True)
@@ -177,7 +152,6 @@ class Spans:
 
     rows: Sequence[Span | Heading]
     axis: Axis = Axis(kind="date")
-    rules: Sequence[Rule] = ()
 
 
 @dataclass(frozen=True)
@@ -192,7 +166,7 @@ class Heatmap:
     column_title: str = ""
 
 
-Chart = XY | Forest | Bars | Spans | Heatmap
+Chart = XY | Forest | Spans | Heatmap
 
 
 @dataclass(frozen=True)

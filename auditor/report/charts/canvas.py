@@ -115,20 +115,18 @@ class Canvas:
         for place, line in enumerate(lines):
             self.text(x, y + LEADING * (place - (len(lines) - 1) / 2), line, colour, align, bold=bold)
 
-    def key(self, left: float, entries: Sequence[tuple[str, Pen, str]]) -> None:
-        """Add rows beneath for series that cannot be named in place. Each is shown as a line, a marker or a box."""
+    def key(self, left: float, entries: Sequence[tuple[str, Pen, bool]]) -> None:
+        """Add rows beneath for series that cannot be named in place. Each is shown as a marker, or else a line."""
         x = self.width
-        for label, pen, sample in entries:
+        for label, pen, has_marker in entries:
             label = cut(label, self.width - left - SAMPLE - 6)
             if x + SAMPLE + 4 + width_of(label) > self.width:
                 x, self.height = left, self.height + LEADING + 1
             y = self.height - LEADING / 2
-            if sample == "line":
-                self.line([(x, y), (x + SAMPLE, y)], pen)
-            elif sample == "marker":
+            if has_marker:
                 self.marker(x + SAMPLE - 3, y, pen)
             else:
-                self.box(x + SAMPLE - 7, y - 3.5, x + SAMPLE, y + 3.5, pen.colour)
+                self.line([(x, y), (x + SAMPLE, y)], pen)
             self.text(x + SAMPLE + 3, y, label, pen.colour)
             x += SAMPLE + width_of(label) + 13
 
@@ -139,8 +137,9 @@ class Canvas:
             f'--size:{100 * TEXT_SIZE / self.width:.2f}cqw">{escape(text)}</span>'
             for x, y, text, look, _ in self._shaped
         )
+        kind = "panel across" if self.width == WIDTH else "panel"  # a page may break between two that go across
         return Markup(
-            f'<div class="panel" style="width:{self.width / WIDTH - 0.0001:.2%};--points:{self.width:.0f}">'
+            f'<div class="{kind}" style="width:{self.width / WIDTH - 0.0001:.2%};--points:{self.width:.0f}">'
             f'<svg xmlns="http://www.w3.org/2000/svg" role="img" viewBox="0 0 {self.width:.1f} {self.height:.1f}">'
             f"<title>{escape(alt)}</title>{self._paths()}{_lettered(self._texts)}</svg>{shaped}</div>"
         )

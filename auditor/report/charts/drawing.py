@@ -2,10 +2,10 @@
 
 from markupsafe import Markup, escape
 
-from auditor.report.charts import XY, Bars, Figure, Forest, Spans
+from auditor.report.charts import XY, Figure, Forest, Spans
 from auditor.report.charts.canvas import Canvas
 from auditor.report.charts.heatmap import draw_heatmap
-from auditor.report.charts.rows import draw_bars, draw_forest, draw_spans
+from auditor.report.charts.rows import draw_forest, draw_spans
 from auditor.report.charts.style import WHITE, WIDTH
 from auditor.report.charts.xy import draw_xy
 from auditor.report.prose import printable
@@ -44,8 +44,6 @@ def _panels(figure: Figure) -> list[tuple[Canvas, str]]:
             return [(canvas, title if place and title else figure.alt) for place, (canvas, title) in panels]
         case Forest():
             canvases = draw_forest(chart)
-        case Bars():
-            canvases = draw_bars(chart)
         case Spans():
             canvases = draw_spans(chart)
         case _:

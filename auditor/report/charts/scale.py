@@ -28,7 +28,7 @@ class Scale:
     def __init__(self, axis: Axis, values: Iterable[Value], start: float, end: float) -> None:
         self.axis, self.start, self.end = axis, start, end
         values = [value for value in values if value is not None]
-        names = (axis.categories or dict.fromkeys(map(str, values))) if axis.kind == "category" else ()
+        names = dict.fromkeys(map(str, values)) if axis.kind == "category" else ()
         self._places = {name: place for place, name in enumerate(names)}
         self.low, self.high = (-0.5, max(len(names), 1) - 0.5) if axis.kind == "category" else self._range(values)
         self.ticks = [(self._place(at), text) for at, text in self._ticks() if self._holds(at)]

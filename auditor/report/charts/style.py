@@ -33,7 +33,6 @@ MEANINGS = {
     "main": PALETTE[0],
     "alert": Pen(RED, (7, 1.6), "diamond"),
     "warning": Pen("#946200", (3, 1.6), "triangle"),
-    "good": Pen("#1b7340", (6, 1.6, 1.3, 1.6), "wedge"),
     "muted": Pen("#6b7686", (3.5, 2), "square", 1.0),
 }
 AXIS = Pen(GREY, width=0.6)

@@ -134,15 +134,12 @@ class Plot:
         return outline[~np.isnan(outline).any(axis=1)]
 
     def _line(self, line: Line, pen: Pen) -> np.ndarray:
-        xs = np.repeat(self.x(line.x), 2)[1:] if line.steps else self.x(line.x)
-        ys, low, high = (
-            None if values is None else np.repeat(self.y(values), 2)[:-1] if line.steps else self.y(values)
-            for values in (line.y, line.low, line.high)
-        )
-        if low is not None and high is not None:
-            for run in runs(np.column_stack([self.x.clipped(xs), self.y.clipped(low), self.y.clipped(high)])):
+        xs = self.x(line.x)
+        if line.low is not None and line.high is not None:
+            ends = [self.y.clipped(self.y(line.low)), self.y.clipped(self.y(line.high))]
+            for run in runs(np.column_stack([self.x.clipped(xs), *ends])):
                 self.canvas.area(np.vstack([run[:, [0, 1]], run[::-1, [0, 2]]]), pen.colour, SHADE)
-        points = np.column_stack([xs, np.asarray(ys)])
+        points = np.column_stack([xs, self.y(line.y)])
         alone = [self._dots(run, pen, 1.6) for run in runs(points) if len(run) == 1]
         return np.vstack([self._stroke(points, pen), *alone])
 
@@ -201,5 +198,5 @@ def _name_layers(plot: Plot, panel: Panel, pens: list[Pen], traces: list[np.ndar
                     canvas.line(spot.leader, Pen(pen.colour, width=0.4))
                 break
         else:
-            unplaced.append((layer.label, pen, "marker" if isinstance(layer, Points | Mark) else "line"))
+            unplaced.append((layer.label, pen, isinstance(layer, Points | Mark)))
     canvas.key(min(plot.x.start, canvas.width / 8), unplaced)

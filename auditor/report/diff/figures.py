@@ -136,7 +136,7 @@ def history_figure(changes: Changes) -> Figure | None:
     for trend in trends:
         value, low, high = ([getattr(each, end) for each in trend.values] for end in ("value", "low", "high"))
         points = Points(names, value, low=low, high=high, tone="main", joined=True)
-        panels.append(Panel(capital(trend.label), [points], Axis(kind="category", categories=names)))
+        panels.append(Panel(capital(trend.label), [points], Axis(kind="category")))
     return Figure(
         XY(panels, columns=min(len(panels), 3 if len(names) < 7 else 2)),
         "The key measures in each audit, with each audit’s own interval. Intervals that overlap can still hide a real "
