@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import yaml
 
 from auditor.card.tree import MAX_DEPTH, TOO_DEEP, Key, Mistake, Node
-from auditor.decoding import decoded
+from auditor.decoding import in_utf8
 from auditor.errors import InputError
 
 MAX_BYTES = 1_000_000
@@ -80,10 +80,10 @@ def _text(path: Path) -> str:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Give the path of a YAML file.") from None
     if len(raw) > MAX_BYTES:
         raise InputError(f"{path.name}: is over the limit of {MAX_BYTES:,} bytes. Give the YAML file, not the data.")
-    if (text := decoded(raw)) is None:
+    if (text := in_utf8(raw)) is None:
         raise InputError(f"{path.name}: is not text. Give a YAML file, saved as UTF-8.")
     # Text pasted from a page is indented with no-break spaces, which YAML takes for letters.
-    return re.sub(r"(?m)^[ \xa0]+|[:-]\xa0", lambda found: found[0].replace("\xa0", " "), text)
+    return re.sub(r"(?m)^[ \xa0]+|[:-]\xa0", lambda found: found[0].replace("\xa0", " "), text.decode())
 
 
 def _syntax_mistake(error: yaml.MarkedYAMLError) -> Mistake:

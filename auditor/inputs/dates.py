@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 
 import pandas as pd
+import pyarrow as pa
 
 # Separators are made spaces before these are tried.
 FORMATS = {
@@ -18,6 +19,12 @@ DAY_AND_CLOCK = r"^(?P<day>.*?)(?:[T ,]+(?P<clock>\d{1,2}:\d\d.*))?$"
 WEEKDAY = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 ISO_WEEK = r"\d{4}-?W\d\d"
 QUARTER = r"^(?:(\d{4})[- ]?Q([1-4])|Q([1-4])[- ]?(\d{4}))$"
+# At the start of a text. 1.2.3 is a version.
+LOOKS_LIKE_A_DATE = (
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d)(?:[T ,]|$)"
+    r"|\d{4}-\d\d$"
+)
+ARROW_TEXT = pd.ArrowDtype(pa.large_string())  # on its own `str`, pandas extracts in a Python loop
 SET_FORMAT = "set columns.time_format in the card"
 
 
@@ -60,16 +67,17 @@ def _parse_any(texts: pd.Series) -> pd.Series:
     iso = _parse(texts, "ISO8601")
     if iso.count() == len(known):
         return iso
-    parts = texts.str.replace(WEEKDAY, "", regex=True).str.extract(DAY_AND_CLOCK)
+    parts = texts.str.replace(WEEKDAY, "", regex=True).astype(ARROW_TEXT).str.extract(DAY_AND_CLOCK)
     times = _days(parts["day"].astype("str"), texts) + _clocks(parts["clock"].astype("str"))
     return times if times.count() > iso.count() else iso
 
 
 def _days(days: pd.Series, texts: pd.Series) -> pd.Series:
     """Read in the format that fits most of the days, unless a second fits them all and means something else."""
-    spaced = days.str.replace(r"(\d)(?:st|nd|rd|th)\b", r"\1", regex=True).str.replace(r"[-/., ]+", " ", regex=True)
-    codes, distinct = pd.factorize(spaced.str.strip())
-    readings = {format: _parse(pd.Series(distinct), format) for format in FORMATS}
+    codes, distinct = pd.factorize(days)
+    spaced = pd.Series(distinct).str.replace(r"(\d)(?:st|nd|rd|th)\b", r"\1", regex=True)
+    spaced = spaced.str.replace(r"[-/., ]+", " ", regex=True).str.strip()
+    readings = {format: _parse(spaced, format) for format in FORMATS}
     best, second = sorted(readings, key=lambda format: -readings[format].count())[:2]
     if readings[second].count() == len(distinct) and not readings[best].equals(readings[second]):
         differs = pd.Series((readings[best] != readings[second]).to_numpy()[codes] & (codes >= 0))
@@ -87,5 +95,7 @@ def _as_typed(format: str, example: str) -> str:
 
 def _clocks(clocks: pd.Series) -> pd.Series:
     """Time since midnight in UTC; zero where no time is given."""
+    codes, distinct = pd.factorize(clocks.fillna("").replace("", "00:00"))
     with warnings.catch_warnings(action="ignore"):  # an unknown zone is refused, so needs no warning
-        return _parse("2000-01-01 " + clocks.fillna("00:00"), "mixed") - pd.Timestamp("2000-01-01")
+        times = _parse("2000-01-01 " + pd.Series(distinct), "mixed") - pd.Timestamp("2000-01-01")
+    return pd.Series(times.array.take(codes))

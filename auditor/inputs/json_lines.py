@@ -1,22 +1,35 @@
 """JSON Lines: an object a line. A file that is one list of objects is read too."""
 
-import json
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator
+from io import BytesIO
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pydantic_core import from_json  # several times as quick as the standard library's
+
 from auditor.errors import InputError
-from auditor.inputs.header import Request, check_width
+from auditor.inputs.header import Request, check_width, matches
 from auditor.inputs.text import read_text
 
 if TYPE_CHECKING:
     from auditor.inputs.cells import Cells
 
 UNIT = "record"
+BATCH = 1000  # records, which take far more memory than their values do in columns
+
+Record = dict[str, Any]
 
 
 def names(path: Path, request: Request) -> list[str]:
-    return _keys(_records(path))
+    """A key may first appear late, so the file is searched until all the expected names have turned up."""
+    keys: Record = {}
+    for batch in _batches(path):
+        keys |= _keys(batch)
+        if request.expected and matches([list(keys)], request.expected) == [len(request.expected)]:
+            break
+    return list(keys)
 
 
 def read(path: Path, request: Request) -> "Cells":
@@ -24,32 +37,49 @@ def read(path: Path, request: Request) -> "Cells":
 
     from auditor.inputs.cells import Cells, column_of
 
-    records = list(_records(path))
-    header = _keys(records)
-    check_width(len(header), path.name)
-    if not header:
+    values: dict[str, list[Any]] = {}
+    rows = 0
+    for batch in _batches(path):
+        new_keys = [key for key in _keys(batch) if key not in values]
+        check_width(len(values) + len(new_keys), path.name)
+        values |= {key: [None] * rows for key in new_keys}
+        for key, column in values.items():
+            column += [record.get(key) for record in batch]
+        rows += len(batch)
+    if not (header := list(values)):
         raise InputError(f"{path.name} is empty. It needs one JSON object a line.")
-    columns = [column_of([record.get(key) for record in records]) for key in header]
-    return Cells(header, columns, np.arange(1, len(records) + 1))
+    return Cells(header, [column_of(values.pop(key)) for key in header], np.arange(1, rows + 1))
 
 
-def _keys(records: Iterable[dict[str, Any]]) -> list[str]:
-    """Of every record, since one may first appear late."""
-    return list(dict.fromkeys(key for record in records for key in record))
+def _keys(records: list[Record]) -> Record:
+    return dict.fromkeys(chain.from_iterable(records))
 
 
-def _records(path: Path) -> Iterator[dict[str, Any]]:
+def _batches(path: Path) -> Iterator[list[Record]]:
+    records = _records(path)
+    while batch := list(islice(records, BATCH)):
+        yield batch
+
+
+def _records(path: Path) -> Iterator[Record]:
     data = read_text(path)
-    is_list = data.lstrip().startswith(b"[")
-    for number, line in enumerate([data] if is_list else data.splitlines(), 1):
+    is_list = re.match(rb"\s*\[", data) is not None
+    lines = [data] if is_list else chain.from_iterable(map(bytes.splitlines, BytesIO(data)))
+    for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         try:
-            parsed = json.loads(line)
-        except json.JSONDecodeError as error:
-            place = f"{path.name}, line {number + error.lineno - 1}"
-            raise InputError(f"{place}: not valid JSON ({error.msg}). Write one whole object a line.") from None
+            parsed = from_json(line)
+        except ValueError as error:
+            cause, _, where = str(error).partition(" at line ")
+            place = f"{path.name}, line {where.partition(' ')[0] if is_list else number}"
+            raise InputError(f"{place}: not valid JSON ({cause}). Write one whole object a line.") from None
         for record in parsed if is_list else [parsed]:
-            if not isinstance(record, dict) or (record and all(isinstance(v, dict | list) for v in record.values())):
+            if not _is_row(record):
                 raise InputError(f'{path.name}, line {number}: not a row. Write each as {{"column": value, …}}.')
             yield record
+
+
+def _is_row(record: Any) -> bool:
+    """As against a whole table, saved column by column."""
+    return isinstance(record, dict) and not (record and all(isinstance(each, (dict, list)) for each in record.values()))

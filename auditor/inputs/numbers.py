@@ -13,6 +13,7 @@ MISSING = (
 PLAIN = r"(?i)^[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity)$"
 GROUPING = " \u00a0\u202f\u2009'’"
 CURRENCY = "$€£¥₹"
+TRIAL_ROWS = 100  # most columns show this soon that they are no numbers
 
 
 def plain_numbers(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -30,14 +31,20 @@ def plain_numbers(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 
 
 def without_missing(texts: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.if_else(pc.is_in(texts, pa.array(MISSING, texts.type)), None, texts)
+    is_missing = pc.is_in(texts, pa.array(MISSING, texts.type))
+    return pc.if_else(is_missing, None, texts) if pc.any(is_missing).as_py() else texts
+
+
+def all_match(texts: pa.ChunkedArray, pattern: str) -> bool:
+    parts = (texts[:TRIAL_ROWS], texts)
+    return all(pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py() for part in parts)
 
 
 def cast_number(texts: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """Whole numbers if all are, else floats; None unless every value is a plain number."""
     for kind in (pa.int64(), pa.float64()):
         try:
-            texts[:100].cast(kind)  # a failing cast is slow to give up
+            texts[:TRIAL_ROWS].cast(kind)  # a failing cast is slow to give up
             return texts.cast(kind)
         except pa.ArrowInvalid:
             continue
@@ -46,16 +53,22 @@ def cast_number(texts: pa.ChunkedArray) -> pa.ChunkedArray | None:
 
 def formatted_numbers(texts: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray | None:
     """Read with this decimal mark, allowing thousands, currencies and percentages; None unless every value fits."""
+    is_bare = all_match(texts, rf"^-?(0|[1-9]\d*)([{decimal}]\d+)?([eE][-+]?\d+)?$")
+    bare = texts if is_bare else _undressed(texts, decimal)
+    return None if bare is None else cast_number(pc.replace_substring(bare, decimal, "."))
+
+
+def _undressed(texts: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray | None:
+    """With only a sign, digits, the decimal mark and an exponent left."""
     grouping = f"[{GROUPING}{',' if decimal == '.' else '.'}]"
     whole = rf"(0|[1-9]\d*|[1-9]\d{{0,2}}({grouping}\d{{3}})+|[1-9]\d?({grouping}\d\d)+{grouping}\d{{3}})"
     number = rf"({whole}([{decimal}]\d+)?|[{decimal}]\d+)([eE][-+]?\d+)?"
     unit = rf"([{GROUPING}]?[{CURRENCY}][{GROUPING}]?)?"
     amount = rf"{unit}{number}{unit}"
     pattern = rf"^({unit}[-+−]?{amount}([{GROUPING}]?%)?|{unit}\({amount}\)|{amount}-|[-+]?[iI]nf)$"
-    if not all(pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py() for part in (texts[:100], texts)):
+    if not all_match(texts, pattern):
         return None
-    if len(pc.unique(pc.extract_regex(texts, f"(?P<sign>[{CURRENCY}])").combine_chunks().flatten()[0]).drop_null()) > 1:
+    if sum(bool(pc.any(pc.match_substring(texts, sign)).as_py()) for sign in CURRENCY) > 1:
         return None  # amounts in two currencies are not on one scale
     signed = pc.replace_substring_regex(texts, r"^(.*)-$|^.*\((.*)\)$|^.*−(.*)$", r"-\1\2\3")
-    bare = pc.replace_substring_regex(signed, rf"{grouping}|[{CURRENCY}]|^\+", "")
-    return cast_number(pc.replace_substring(pc.replace_substring(bare, decimal, "."), "%", "e-2"))
+    return pc.replace_substring(pc.replace_substring_regex(signed, rf"{grouping}|[{CURRENCY}]|^\+", ""), "%", "e-2")

@@ -8,23 +8,16 @@ import zipfile
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from auditor.decoding import decoded
+from auditor.decoding import in_utf8
 from auditor.errors import InputError
 
 MAX_BYTES = 8 * 2**30  # once decompressed
 HEAD_BYTES = 2**20
-BLOCK = 2**24
+SMALLEST_BLOCK = 2**24
 
 
 def read_text(path: Path) -> bytes:
-    blocks, size = [], 0
-    with path.open("rb") as file, _unpacked(file, path.name) as stream:
-        while block := stream.read(BLOCK):
-            blocks.append(block)
-            size += len(block)
-            if max(size, path.stat().st_size) > MAX_BYTES:
-                raise InputError(f"{path.name} holds over {MAX_BYTES >> 30} GB of text, the limit. Save it as Parquet.")
-    return _utf8(b"".join(blocks), path.name)
+    return _utf8(_contents(path), path.name)
 
 
 def read_head(path: Path) -> bytes:
@@ -32,8 +25,20 @@ def read_head(path: Path) -> bytes:
     with path.open("rb") as file, _unpacked(file, path.name) as stream:
         head = stream.read(HEAD_BYTES)
     if len(head) == HEAD_BYTES and (end := max(head.rfind(b"\n"), head.rfind(b"\r"))) > 0:
-        head = head[: end - head.startswith(codecs.BOM_UTF16_BE)]
+        head = head[: end - head.startswith(codecs.BOM_UTF16_BE)]  # there, a line break starts a byte earlier
     return _utf8(head, path.name)
+
+
+def _contents(path: Path) -> bytes:
+    """A plain file is one block, and so is not copied in joining."""
+    blocks: list[bytes] = []
+    size = path.stat().st_size
+    with path.open("rb") as file, _unpacked(file, path.name) as stream:
+        while max(size, sum(map(len, blocks))) <= MAX_BYTES:
+            if not (block := stream.read(max(size, SMALLEST_BLOCK))):
+                return b"".join(blocks)
+            blocks.append(block)
+    raise InputError(f"{path.name} holds over {MAX_BYTES >> 30} GB of text, the limit. Save it as Parquet.")
 
 
 def _unpacked(file: BinaryIO, name: str) -> Any:
@@ -56,8 +61,6 @@ def _unpacked(file: BinaryIO, name: str) -> Any:
 
 
 def _utf8(data: bytes, name: str) -> bytes:
-    if data.isascii() and b"\0" not in data[:BLOCK]:  # most large files, which are spared two copies
-        return data
-    if (text := decoded(data)) is None:
+    if (text := in_utf8(data)) is None:
         raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
-    return text.encode()
+    return text

@@ -1,0 +1,65 @@
+"""Finds how a CSV file is laid out, from its first lines: the separator, the header and the width of a row."""
+
+import csv
+import io
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+
+from auditor.errors import InputError
+from auditor.inputs.header import HEAD_ROWS, Request, extent, locate, matches
+
+SEPARATORS = "\t;|,"  # of two that fit equally the first wins, since commas also turn up in numbers and prose
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    header: list[str]
+    skipped: int  # lines before the first row of data
+    width: int  # cells in a row of data, which trailing separators can make more or fewer than in the header
+    header_width: int  # cells in the header, counting blank ones at its end
+    padded: bool  # a space stands between separators and quotes
+
+
+def find_layout(head: bytes, request: Request, name: str) -> Layout:
+    text = head.decode(errors="ignore")
+    splits = {separator: _split(text, separator) for separator in SEPARATORS + " "}
+    separator = max(splits, key=lambda separator: _fit(splits[separator][0], separator, request))
+    rows, ends = splits[separator]
+    header, start = locate(rows, request, name)
+    body = [row for row in rows[start:] if extent(row)]
+    if not body:
+        raise InputError(f"{name} has a header but no rows.")
+    widths = Counter(len(row) for row in body if len(row) >= len(header))
+    header_width = len(rows[start - 1]) if request.header is None else len(header)
+    width = header_width if header_width in widths or not widths else widths.most_common(1)[0][0]
+    padded = separator != " " and f'{separator} "' in text and f'{separator}"' not in text
+    padded = padded and _split(text, separator, skip_spaces=False)[0] != rows  # else those are inside quotes
+    return Layout(separator, header, ends[start - 1] if start else 0, width, header_width, padded)
+
+
+def _split(text: str, separator: str, skip_spaces: bool = True) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the line on which each ends."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=skip_spaces)
+    rows, ends = [], []
+    try:
+        for row in islice(reader, HEAD_ROWS):
+            rows.append(row)
+            ends.append(reader.line_num)
+    except csv.Error:
+        pass  # a huge cell, as a wrong separator makes: the rows before it are enough to judge by
+    return rows, ends
+
+
+def _fit(rows: list[list[str]], separator: str, request: Request) -> tuple[int, float]:
+    """How many of the card's names a separator brings out, then how many rows it cuts to the same width."""
+    widths = Counter(len(row) for row in rows if extent(row))
+    if request.header is not None:
+        named = widths[len(request.header)] + widths[len(request.header) + 1]  # the second with a trailing separator
+    else:
+        named = max(matches(rows, request.expected), default=0)
+    width, count = widths.most_common(1)[0] if widths else (0, 0)
+    if separator == " ":
+        return named - 1, -1  # only the card's names can show that spaces separate
+    return named, count if width > 1 else 0
