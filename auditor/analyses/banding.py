@@ -41,6 +41,15 @@ def banded(starts: np.ndarray, value: Callable[[Rows], np.ndarray]) -> Split:
     return Split(len(starts) + 1, lambda rows: bin_of(value(rows), starts))
 
 
+def marked(marks: Callable[[Rows], np.ndarray]) -> Split:
+    """The other rows, and then the marked ones."""
+    return Split(2, lambda rows: marks(rows).astype(np.intp))
+
+
+def by_outcome(classes: int) -> Split:
+    return Split(classes, lambda rows: rows.outcomes.actual.astype(np.intp))
+
+
 def within(split: Split, chosen: Callable[[Rows], np.ndarray]) -> Split:
     """The same groups among the chosen rows. All other rows form one more group, the last."""
     return Split(split.size + 1, lambda rows: np.where(chosen(rows), split.codes(rows), split.size))

@@ -22,11 +22,6 @@ REASONS = {
 }
 
 
-def mean_of(term: Total, label: str = "", **traits: Any) -> Metric:
-    """A metric for an analysis's own use: the mean of a value that each case has."""
-    return Metric("mean", label, "", lambda s: s[term] / s[ROWS], **traits)
-
-
 def exact_mean(sums: Sums, term: Total, group: int = 0) -> float:
     return sums[term][0, group] / sums[ROWS][0, group]
 

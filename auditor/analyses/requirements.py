@@ -5,13 +5,12 @@ import numpy as np
 from auditor.analyses.measures import measures
 from auditor.analyses.needs import remedy
 from auditor.card.schema import Requirement
-from auditor.record.rows import Measure, RequirementResult, Verdict
+from auditor.record.rows import VERDICTS, Measure, RequirementResult, Verdict
 from auditor.stats.significance import rows_to_settle
 from auditor.study.rows import WHOLE, Source, View
 from auditor.study.study import Study
 
 MOST_GROUPS_LISTED = 200  # the worst come first, so the verdict never depends on those left out
-ORDER: tuple[Verdict, ...] = ("not_met", "inconclusive", "met")
 
 
 def results_of(study: Study, index: int, source: Source, view: View | None = None) -> list[RequirementResult]:
@@ -22,9 +21,12 @@ def results_of(study: Study, index: int, source: Source, view: View | None = Non
         return [unmeasured(required, index, remedy(lacking[0] if metric else "probability"))]
     grouping = study.grouping(required.by) if required.by else None
     rows = measures(source.tally([metric], grouping or WHOLE, view), [metric], grouping)
-    results = [result_of(required, index, row) for row in rows]
-    results.sort(key=lambda each: (ORDER.index(each.status), margin(required, each.value)))
-    return results[:MOST_GROUPS_LISTED]
+    return sorted((result_of(required, index, row) for row in rows), key=worst_first)[:MOST_GROUPS_LISTED]
+
+
+def worst_first(result: RequirementResult) -> tuple[int, float]:
+    """A key to sort by."""
+    return VERDICTS.index(result.status), margin(result, result.value)
 
 
 def unmeasured(required: Requirement, index: int, reason: str) -> RequirementResult:
@@ -33,7 +35,7 @@ def unmeasured(required: Requirement, index: int, reason: str) -> RequirementRes
     )
 
 
-def margin(required: Requirement, value: float | None) -> float:
+def margin(required: Requirement | RequirementResult, value: float | None) -> float:
     """How far a value is inside the limits; negative outside them."""
     if value is None:
         return np.inf
@@ -49,7 +51,7 @@ def result_of(required: Requirement, index: int, row: Measure) -> RequirementRes
     if row.value is not None and row.low is not None and row.high is not None:
         if min(margin(required, row.low), margin(required, row.high)) >= 0:
             status = "met"
-        elif margin(required, float(np.clip(_inside(required), row.low, row.high))) < 0:
+        elif _is_outside(required, row.low, row.high):
             status = "not_met"
         else:
             needed = rows_to_settle(row.n, (row.high - row.low) / 2, abs(margin(required, row.value)))
@@ -62,6 +64,5 @@ def result_of(required: Requirement, index: int, row: Measure) -> RequirementRes
     )
 
 
-def _inside(required: Requirement) -> float:
-    """A value that meets the requirement."""
-    return next(limit for limit in (required.min, required.max) if limit is not None)
+def _is_outside(required: Requirement, low: float, high: float) -> bool:
+    return (required.min is not None and high < required.min) or (required.max is not None and low > required.max)

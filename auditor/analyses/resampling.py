@@ -6,11 +6,11 @@ import numpy as np
 
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
-from auditor.stats.fold import Fold
 from auditor.stats.merging import Distinct
 from auditor.stats.metric import Metric
 from auditor.stats.resampling import BUCKETS, Resampler, fingerprint
-from auditor.stats.sums import Sums, tally
+from auditor.stats.sums import Sums
+from auditor.stats.tallying import tally_cases
 from auditor.study.study import Study
 
 
@@ -30,7 +30,7 @@ def resampler_of(study: Study, units: np.ndarray, outcomes: np.ndarray) -> Resam
 def tallied(cases: Cases, resampler: Resampler, metric: Metric, sizes: Sequence[int]) -> Sums:
     """In groups of these sizes, which follow each other."""
     group = np.repeat(np.arange(len(sizes)), sizes)
-    return tally(Fold(lambda count: count(cases, group), len(sizes)), resampler, [metric])
+    return tally_cases(cases, group, len(sizes), resampler, [metric])
 
 
 def measured(cases: Cases, resampler: Resampler, metric: Metric) -> Estimates:

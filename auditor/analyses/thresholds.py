@@ -6,6 +6,7 @@ import numpy as np
 
 from auditor.analyses.banding import banded
 from auditor.analyses.views import as_given
+from auditor.stats.binning import from_each_upwards
 from auditor.stats.cases import Cases
 from auditor.stats.metrics.binary import EVENTS, NON_EVENTS
 from auditor.stats.sums import Sums
@@ -39,8 +40,3 @@ def flagged_at(source: Source, thresholds: np.ndarray, view: View = as_given) ->
     sums = source.tally([EVENTS, NON_EVENTS], banded(thresholds, lambda rows: view(rows).score), view)
     tp, fp = (from_each_upwards(sums[term]) for term in (EVENTS, NON_EVENTS))
     return Flagged(tp[:, 1:], fp[:, 1:], tp[:, :1], fp[:, :1], sums)
-
-
-def from_each_upwards(by_step: np.ndarray) -> np.ndarray:
-    """The total of each step and all above it."""
-    return np.cumsum(by_step[:, ::-1], axis=1)[:, ::-1]

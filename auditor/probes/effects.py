@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from auditor.stats import sums
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
-from auditor.stats.fold import Fold
 from auditor.stats.metric import ANY, ROWS, Bounds, Metric, Total
 from auditor.stats.resampling import MANY_GROUPS, mix
+from auditor.stats.sums import Sums
+from auditor.stats.tallying import tally_cases
 from auditor.study.rows import WHOLE, Rows, Split
 from auditor.study.study import Study
 
@@ -44,9 +44,7 @@ def decides(study: Study) -> bool:
     return bool(study.task.classes) and study.test.example.cases.has("predicted")
 
 
-def side_by_side(
-    versions: Sequence[Cases], rows: Rows, metrics: list[Metric], by: Split = WHOLE
-) -> Iterator[sums.Sums]:
+def side_by_side(versions: Sequence[Cases], rows: Rows, metrics: list[Metric], by: Split = WHOLE) -> Iterator[Sums]:
     """The sums of several versions of the rows, in a few large tallies: group g of version v is `v * by.size + g`.
 
     The first version leads every tally, since the others are compared with it.
@@ -56,12 +54,12 @@ def side_by_side(
         yield _stacked([versions[0], *versions[start : start + room]], rows, metrics, by)
 
 
-def _stacked(versions: list[Cases], rows: Rows, metrics: list[Metric], by: Split) -> sums.Sums:
+def _stacked(versions: list[Cases], rows: Rows, metrics: list[Metric], by: Split) -> Sums:
     if versions[0].has("query"):  # a query is ranked within its version
         versions = [each.with_extra(query=mix(each.extra["query"], place)) for place, each in enumerate(versions)]
     cases = Cases.joined([each.replace(weight=each.weights, lower=None, upper=None) for each in versions])
     group = (by.size * np.arange(len(versions))[:, None] + by.codes(rows)).ravel()
-    return sums.tally(Fold(lambda tally: tally(cases, group), by.size * len(versions)), rows.resampler, metrics)
+    return tally_cases(cases, group, by.size * len(versions), rows.resampler, metrics)
 
 
 def losses(study: Study, rows: Rows, changed: Sequence[Cases], metric: Metric | None, by: Split = WHOLE) -> np.ndarray:
@@ -86,5 +84,5 @@ def means(rows: Rows, values: np.ndarray, bounds: Bounds = ANY) -> Estimates:
     count = values.shape[1]
     cases = rows.facts.take(np.tile(np.arange(len(rows)), count)).with_extra(value=values.T.ravel())
     column = np.repeat(np.arange(count), len(rows))
-    totals = sums.tally(Fold(lambda tally: tally(cases, column), count), rows.resampler, [VALUE])
+    totals = tally_cases(cases, column, count, rows.resampler, [VALUE])
     return totals.estimate(totals[VALUE] / totals[ROWS], bounds)

@@ -1,4 +1,4 @@
-"""A quick additive model of binned columns, and how well bins tell a group from the rest."""
+"""A quick additive model of binned columns."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -27,16 +27,3 @@ class Indicators:
         x, y = self.matrix[rows], targets[rows] - targets[rows].mean(axis=0)
         gram = (x.T @ x).astype(float) + RIDGE * np.eye(x.shape[1])
         return np.linalg.solve(gram, x.T @ y.astype(np.float32)).astype(np.float32)
-
-
-@np.errstate(all="ignore")
-def held_back_auc(learnt: np.ndarray, held_back: np.ndarray) -> np.ndarray:
-    """For each group, the ROC AUC of ordering the bins by its share in them.
-
-    Both tables count rows by bin and by group. The order comes from the first, and is judged on the second.
-    """
-    prior = learnt.sum(axis=0) / learnt.sum()
-    shares = (learnt + prior) / (learnt.sum(axis=1, keepdims=True) + 1)
-    others = held_back.sum(axis=1, keepdims=True) - held_back
-    wins = (np.sign(shares[:, None] - shares[None]) + 1) / 2
-    return np.einsum("ag,abg,bg->g", held_back, wins, others) / (held_back.sum(axis=0) * others.sum(axis=0))

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from auditor.stats.binning import crosstab
+
 MOST_TERMS = 6
 CANDIDATES = 100
 ROWS_A_TERM = 10
@@ -21,19 +23,29 @@ def held_out_auc(counts: np.ndarray, over_classes: Callable = np.mean) -> float:
 
     `counts` is indexed by half, bin and class.
     """
-    others = counts.sum(axis=2, keepdims=True) - counts
     usual = counts.sum(axis=(0, 1)) / counts.sum()
-    rates = ((counts + usual) / (counts + others + 1))[::-1]
-    above = (np.sign(rates[:, :, None] - rates[:, None]) + 1) / 2
-    pairs = (counts.sum(axis=1) * others.sum(axis=1)).sum(axis=0)
-    right = np.einsum("hik,hjk,hijk->k", counts, others, above)
+    right, pairs = _ranked_rightly(counts[0], counts[1], usual) + _ranked_rightly(counts[1], counts[0], usual)
     return float(over_classes(right[pairs > 0] / pairs[pairs > 0])) if pairs.any() else np.nan
+
+
+@np.errstate(all="ignore")
+def held_back_auc(learnt: np.ndarray, held_back: np.ndarray) -> np.ndarray:
+    """The same one way only, for each class. Both tables are indexed by bin and class."""
+    right, pairs = _ranked_rightly(learnt, held_back, learnt.sum(axis=0) / learnt.sum())
+    return right / pairs
+
+
+def _ranked_rightly(learnt: np.ndarray, judged: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Of the pairs of a class's member and another case: those that the learnt shares put in order, and all."""
+    shares = (learnt + usual) / (learnt.sum(axis=1, keepdims=True) + 1)
+    above = (np.sign(shares[:, None] - shares) + 1) / 2
+    others = judged.sum(axis=1, keepdims=True) - judged
+    return np.array([np.einsum("ik,ijk,jk->k", judged, above, others), judged.sum(axis=0) * others.sum(axis=0)])
 
 
 def held_out_correlation(bins: np.ndarray, size: int, half: np.ndarray, outcome: np.ndarray) -> float:
     """The root of the R² of predicting each half from the other half's mean outcome in the same bin."""
-    cell = half * size + bins
-    sums, rows = (np.bincount(cell, each, 2 * size).reshape(2, size) for each in (outcome, None))
+    sums, rows = (crosstab((half, bins), (2, size), each) for each in (outcome, None))
     means = np.where(rows > 0, sums / np.maximum(rows, 1), outcome.mean())
     return float(np.sqrt(np.maximum(1 - np.mean((outcome - means[1 - half, bins]) ** 2) / outcome.var(), 0)))
 

@@ -1,4 +1,7 @@
-"""Puts values into bins."""
+"""Puts values into bins, and adds up what falls into them."""
+
+from collections.abc import Sequence
+from math import prod
 
 import numpy as np
 
@@ -18,3 +21,16 @@ def bin_of(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
         short_of = (values[start : start + BLOCK] < column).view(np.uint8).sum(axis=0, dtype=np.uint8)
         bins[start : start + BLOCK] = len(edges) - short_of
     return bins
+
+
+def crosstab(codes: Sequence[np.ndarray], shape: tuple[int, ...], weights: np.ndarray | None = None) -> np.ndarray:
+    """The count, or the weight, of each combination of codes, with an axis for each array of them."""
+    cell = codes[0]
+    for each, size in zip(codes[1:], shape[1:], strict=True):
+        cell = cell * np.intp(size) + each
+    return np.bincount(cell.astype(np.intp, copy=False), weights, prod(shape)).reshape(shape)
+
+
+def from_each_upwards(by_bin: np.ndarray) -> np.ndarray:
+    """The total of each bin and all above it, along the last axis."""
+    return np.cumsum(by_bin[..., ::-1], axis=-1)[..., ::-1]

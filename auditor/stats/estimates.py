@@ -27,9 +27,14 @@ class Estimates:
         return self.draws[0]
 
     @property
+    def reach(self) -> np.ndarray:
+        """Half the width of the interval."""
+        return (self.high - self.low) / 2
+
+    @property
     def error(self) -> np.ndarray:
         """The standard error that the interval implies."""
-        return (self.high - self.low) / (2 * critical(self.freedom, self.confidence))
+        return self.reach / critical(self.freedom, self.confidence)
 
     def __getitem__(self, groups: Any) -> "Estimates":
         """Some of the groups. Picking one keeps it as a column."""

@@ -41,6 +41,11 @@ Term = Total | Fitted
 ROWS = Total(lambda cases: np.ones(len(cases)))
 
 
+def extra(name: str) -> Total:
+    """The total of a value that an analysis has added to the cases."""
+    return Total(lambda cases: cases.extra[name])
+
+
 class Terms(Protocol):
     """Gives a term's value in every replicate (rows) and group (columns)."""
 
@@ -77,9 +82,19 @@ class Metric:
             self.formula(asked)
         return tuple(dict.fromkeys([*asked, *self.base]))
 
+    @cached_property
+    def _needs(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for term in self.terms for name in term.needs))
+
     def lacks(self, cases: Cases) -> list[str]:
         """The parts of the cases that it needs and they do not have."""
-        return [name for name in dict.fromkeys(n for term in self.terms for n in term.needs) if not cases.has(name)]
+        return [name for name in self._needs if not cases.has(name)]
+
+    def badness(self, value: Any) -> Any:
+        """Rises as a value gets worse."""
+        if self.ideal is not None:
+            return abs(value - self.ideal)
+        return -value if self.better == "higher" else value
 
 
 def metric(label: str, **traits: Any) -> Callable[[Formula], Metric]:
@@ -94,3 +109,13 @@ def metric(label: str, **traits: Any) -> Callable[[Formula], Metric]:
 def share(label: str, of: Total = ROWS, **traits: Any) -> Callable[[Formula], Metric]:
     """Define a metric that is a share of the cases counted by `of`."""
     return metric(label, bounds=UNIT, is_share=True, base=(of,), **traits)
+
+
+def mean_of(term: Total, label: str = "", **traits: Any) -> Metric:
+    """A metric for an analysis's own use: the mean of a value that each case has."""
+    return Metric("mean", label, "", lambda s: s[term] / s[ROWS], **traits)
+
+
+def share_of(term: Total, label: str = "") -> Metric:
+    """The same for a value of 0 or 1."""
+    return mean_of(term, label, bounds=UNIT, is_share=True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from auditor.stats.binning import from_each_upwards
 from auditor.stats.distribution import Distribution
 
 
@@ -19,7 +20,7 @@ def best_cut(score: np.ndarray, gain: np.ndarray) -> float:
     It is the roundest number that lies between the two scores that it parts.
     """
     values, cell = np.unique(score, return_inverse=True)
-    totals = np.cumsum(np.bincount(cell, gain)[::-1])[::-1]
+    totals = from_each_upwards(np.bincount(cell, gain))
     if totals[best := int(totals.argmax())] <= 0:
         return np.inf
     lowest = values[best]

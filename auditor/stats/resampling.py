@@ -4,6 +4,7 @@ Rows are tallied by bucket, and every replicate of a sum is then one product of 
 All metrics, groups, baselines and scenarios share the weights, so that any difference between them is paired.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from auditor import importing
+from auditor.stats.cases import Cases
 from auditor.stats.merging import Distinct
 
 ENGINE = 1  # raise it with any change to the buckets or the weights: audits pair only within one version
@@ -19,6 +21,9 @@ BUCKETS = 1024
 REPLICATES = 1000
 MANY_GROUPS = 256  # past this, tallies are sparse and replicates fewer, to bound memory
 REPLICATES_OF_MANY = 200
+TALLIES_AT_ONCE = 512  # in groups: enough that reading the weights no longer counts
+
+Tally = Any  # sums by group and bucket: an array, which is sparse where the groups are many
 
 
 def mix(values: np.ndarray, salt: int = 0) -> np.ndarray:
@@ -75,16 +80,37 @@ class Resampler:
         weights[0] = 1
         return weights
 
-    def tally(self, values: np.ndarray, cell: np.ndarray, groups: int) -> Any:
-        """Sums by group and bucket, given each row's `group * buckets + bucket`. The tallies of parts add."""
-        if groups <= MANY_GROUPS:
-            return np.bincount(cell, values, groups * self.buckets).reshape(groups, self.buckets)
-        with importing.ONE_AT_A_TIME:
-            from scipy.sparse import csr_array
+    def tallier(self, cases: Cases, group: np.ndarray, groups: int) -> Callable[[np.ndarray], Tally]:
+        """Gives the weighted sums, by group and bucket, of any value that each case has. The tallies of parts add."""
+        cell = cases.bucket if groups == 1 else group * self.buckets + cases.bucket
+        summed = (_dense if groups <= MANY_GROUPS else _sparse)(cell, (groups, self.buckets))
+        return summed if cases.weight is None else lambda values: summed(values * cases.weight)
 
-        return csr_array((values, np.divmod(cell, self.buckets)), shape=(groups, self.buckets), dtype=float)
+    def replicate(self, tallies: Sequence[Tally]) -> list[np.ndarray]:
+        """For each tally, a column a group: its exact sum in the first row, and resampled sums in the others."""
+        groups = tallies[0].shape[0]
+        if groups > MANY_GROUPS:
+            weights = np.ascontiguousarray(self._weights[: 1 + REPLICATES_OF_MANY].T)
+            return [(each @ weights).T for each in tallies]
+        replicates, step = [], TALLIES_AT_ONCE // groups
+        for start in range(0, len(tallies), step):
+            stacked = np.concatenate(tallies[start : start + step])
+            sums = stacked @ self._weights.T
+            sums[:, 0] = stacked.sum(axis=1)  # a product may round equal rows differently, and ties must stay ties
+            replicates += [each.T for each in sums.reshape(-1, groups, sums.shape[1])]
+        return replicates
 
-    def replicate(self, tally: Any) -> np.ndarray:
-        """Each group's sum: exact in the first row, and resampled in the others."""
-        replicates = REPLICATES if tally.shape[0] <= MANY_GROUPS else REPLICATES_OF_MANY
-        return (tally @ self._weights[: 1 + replicates].T).T
+
+def _dense(cell: np.ndarray, shape: tuple[int, int]) -> Callable[[np.ndarray], Tally]:
+    return lambda values: np.bincount(cell, values, shape[0] * shape[1]).reshape(shape)
+
+
+def _sparse(cell: np.ndarray, shape: tuple[int, int]) -> Callable[[np.ndarray], Tally]:
+    """The cells are put in order once, for all the values."""
+    with importing.ONE_AT_A_TIME:
+        from scipy.sparse import csr_array
+
+    occupied, place = np.unique(cell, return_inverse=True)
+    group, bucket = np.divmod(occupied, shape[1])
+    starts = np.searchsorted(group, np.arange(shape[0] + 1))
+    return lambda values: csr_array((np.bincount(place, values), bucket, starts), shape)

@@ -20,11 +20,6 @@ class Stability(NamedTuple):
     p_value: float
 
 
-def shares(binned: Sums) -> np.ndarray:
-    """Each bin's share, in every replicate."""
-    return binned[ROWS] / binned[ROWS].sum(axis=1, keepdims=True)
-
-
 def psi(before: np.ndarray, after: np.ndarray, floor: float = SMALLEST_SHARE) -> np.ndarray:
     """The population stability index of shares, along the last axis."""
     before, after = np.maximum(before, floor), np.maximum(after, floor)
@@ -40,7 +35,7 @@ def stability(before: Sums, after: Sums) -> Stability:
     used = (before[ROWS][0] > 0) | (after[ROWS][0] > 0)
     if used.sum() < 2:
         return Stability(0.0, 0.0, 0.0, 0.0, 1.0)
-    p, q = shares(before)[:, used], shares(after)[:, used]
+    p, q = before.shares()[:, used], after.shares()[:, used]
     rows = np.array([before.rows.sum(), after.rows.sum()])
     freedom = max(min(before.resampler.buckets, after.resampler.buckets, rows.min()) - 1, 1)
     understated = (freedom + 2) / freedom  # by exponential weights

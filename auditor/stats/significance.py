@@ -21,6 +21,11 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     return corrected.reshape(np.shape(p_values))
 
 
+def bonferroni(p_value: float, tried: int) -> float:
+    """The p-value of one result that was picked from several. NaN stays NaN."""
+    return float(np.minimum(p_value * tried, 1))
+
+
 def rows_to_settle(rows: float, reach: float, distance: float) -> int | None:
     """The rows at which an interval that reaches this far would just clear a limit at that distance."""
     if not (distance > 0 and np.isfinite(reach)):

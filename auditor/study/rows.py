@@ -10,11 +10,12 @@ import pandas as pd
 
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_labels
-from auditor.stats import sums
 from auditor.stats.cases import Cases, end_to_end
 from auditor.stats.fold import Fold
 from auditor.stats.metric import Metric, Term
 from auditor.stats.resampling import Resampler, mix
+from auditor.stats.sums import Sums
+from auditor.stats.tallying import tally
 from auditor.study.once import once
 
 T = TypeVar("T")
@@ -55,9 +56,9 @@ class Source(ABC):
 
         return Fold(run, by.size, None if sample is None else cases(sample))
 
-    def tally(self, wanted: Iterable[Metric | Term], by: Split = WHOLE, view: View | None = None) -> sums.Sums:
+    def tally(self, wanted: Iterable[Metric | Term], by: Split = WHOLE, view: View | None = None) -> Sums:
         """The resampled sums for these metrics and terms, in each group. By default, of the model's predictions."""
-        return sums.tally(self.cases_fold(by, view), self.resampler, wanted)
+        return tally(self.cases_fold(by, view), self.resampler, wanted)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from auditor.stats.cases import Cases
 from auditor.stats.fold import Fold
 from auditor.stats.merging import Distinct, add
 from auditor.stats.resampling import BUCKETS, Resampler, mix
-from auditor.stats.sums import tally
+from auditor.stats.tallying import tally
 
 
 def resampled(units=None, seed=0, **arrays):

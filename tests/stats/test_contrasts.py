@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from auditor.stats.additive import held_back_auc
+from auditor.stats.association import held_back_auc
 from auditor.stats.contrasts import cautious_p_value, ratio
 from auditor.stats.estimates import Support, difference, estimate
 from auditor.stats.metric import UNIT

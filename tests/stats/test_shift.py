@@ -7,7 +7,7 @@ from auditor.stats.fold import Fold
 from auditor.stats.metric import ROWS
 from auditor.stats.resampling import Resampler, mix
 from auditor.stats.shift import psi, stability, wasserstein
-from auditor.stats.sums import tally
+from auditor.stats.tallying import tally
 
 
 def tallied(counts, seed):

@@ -7,12 +7,12 @@ import numpy as np
 from auditor.analyses import needs
 from auditor.analyses.banding import disclosure, within
 from auditor.analyses.holdout import Holdout, holdout, scored_validation
-from auditor.analyses.measures import exact_mean, interval, mean_of
+from auditor.analyses.measures import exact_mean, interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.record.sections.calibration import Conformal, Coverage
 from auditor.stats.calibration import conformal_quantile
 from auditor.stats.cases import Cases
-from auditor.stats.metric import UNIT, Total
+from auditor.stats.metric import UNIT, Total, mean_of
 from auditor.stats.metrics.multiclass import probability_of_outcome
 from auditor.stats.sums import Sums
 from auditor.study.once import once

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.analyses import needs
-from auditor.analyses.measures import interval, mean_of
+from auditor.analyses.measures import interval
 from auditor.analyses.registry import NotAssessed
 from auditor.card.decision import RESULTS
 from auditor.record.rows import MODEL
 from auditor.record.sections.decisions import EVERYBODY, NOBODY, Gap
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
-from auditor.stats.metric import Metric, Total
+from auditor.stats.metric import Metric, Total, mean_of
 from auditor.stats.metrics.binary import WORTH
 from auditor.stats.metrics.costs import COST
 from auditor.study.baselines import baselines_of

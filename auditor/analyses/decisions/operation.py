@@ -11,11 +11,12 @@ from auditor.analyses.curves import Plot
 from auditor.analyses.decisions.actions import ADVANTAGE, VALUE, is_valued
 from auditor.analyses.measures import interval, measures
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
-from auditor.analyses.thresholds import FEWEST_IN_A_STEP, Flagged, flagged_at, from_each_upwards, thresholds_of
+from auditor.analyses.thresholds import FEWEST_IN_A_STEP, Flagged, flagged_at, thresholds_of
 from auditor.analyses.views import written_sign
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Curve, Finding
 from auditor.record.sections.decisions import EVERYBODY, AtCapacity, Operation
+from auditor.stats.binning import from_each_upwards
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
 from auditor.stats.metric import ANY, POSITIVE, UNIT, Bounds

@@ -11,13 +11,13 @@ from auditor.analyses.banding import band_starts, banded, fewest_rows
 from auditor.analyses.curves import Plot
 from auditor.analyses.decisions.actions import ADVANTAGE, gap, is_valued
 from auditor.analyses.decisions.trial import arm_of, by_arm, imbalances, in_the_trial
-from auditor.analyses.measures import interval, mean_of
+from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotApplicable, NotAssessed, analysis
 from auditor.card.decision import Value
 from auditor.record.rows import Curve
 from auditor.record.sections.decisions import Effect, Uplift
 from auditor.stats.estimates import Estimates, difference
-from auditor.stats.metric import ROWS, Metric, Total
+from auditor.stats.metric import ROWS, Metric, Total, mean_of
 from auditor.stats.metrics.binary import EVENTS, NON_EVENTS, prevalence
 from auditor.stats.significance import EVIDENCE
 from auditor.stats.sums import Sums

@@ -10,7 +10,7 @@ from auditor.analyses.drift.predictions import output_shift
 from auditor.analyses.drift.timeline import timeline
 from auditor.analyses.measures import measures
 from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
-from auditor.analyses.requirements import ORDER, margin, result_of
+from auditor.analyses.requirements import margin, result_of, worst_first
 from auditor.card.monitoring import Criterion
 from auditor.card.schema import Requirement
 from auditor.record.base import Interval
@@ -71,7 +71,7 @@ def _of_metric(study: Study, monitoring: Dataset, criterion: Criterion) -> Resul
     grouping = grouping_of(monitoring, (criterion.by,)) if criterion.by else None
     rows = measures((monitoring.tally([metric], grouping) if grouping else whole.tally([metric])), [metric], grouping)
     results = (result_of(required, 0, row) for row in rows)
-    worst = min(results, key=lambda each: (ORDER.index(each.status), margin(required, each.value)))
+    worst = min(results, key=worst_first)
     overall = {
         "status": worst.status,
         "value": Interval(**dict(worst)),

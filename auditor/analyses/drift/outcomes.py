@@ -3,7 +3,7 @@
 import numpy as np
 
 from auditor.analyses.drift.periods import pairs
-from auditor.analyses.measures import interval, mean_of
+from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.analyses.views import without_predictions
 from auditor.card.data import SET_NAMES
@@ -12,7 +12,7 @@ from auditor.record.rows import Finding
 from auditor.record.sections.drift import OutcomeShift
 from auditor.stats.contrasts import cautious_p_value
 from auditor.stats.estimates import Estimates, difference
-from auditor.stats.metric import Metric, Total
+from auditor.stats.metric import Metric, Total, mean_of
 from auditor.stats.metrics.binary import prevalence
 from auditor.stats.metrics.multiclass import of_class
 from auditor.stats.significance import rows_to_settle

@@ -1,7 +1,7 @@
 """What is compared: whole sets, or stretches of time that may run across them."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -62,12 +62,7 @@ class Periods:
             return Split(size + 1, lambda rows: np.where((at := codes(rows)) < 0, size, at * by.size + by.codes(rows)))
 
         tallies = (dataset.tally(wanted, split(codes), view) for dataset, codes in self.codes.items())
-        return reduce(_together, tallies).regrouped(lambda values: values[..., :size])
-
-
-def _together(first: Sums, second: Sums) -> Sums:
-    parts = ("totals", "solved", "counts", "units", "squared_weights")
-    return replace(first, **{name: add(getattr(first, name), getattr(second, name)) for name in parts})
+        return reduce(add, tallies).regrouped(lambda values: values[..., :size])
 
 
 def arrived(dataset: Dataset) -> Dataset:

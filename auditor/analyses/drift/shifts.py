@@ -16,7 +16,7 @@ from auditor.record.sections.drift import Shift
 from auditor.stats.binning import bin_of
 from auditor.stats.merging import add
 from auditor.stats.metric import ROWS
-from auditor.stats.shift import shares, stability, wasserstein
+from auditor.stats.shift import stability, wasserstein
 from auditor.study.rows import Rows, Split
 
 DECILES = 10
@@ -117,7 +117,7 @@ def counts_of(labels: pd.Categorical) -> dict[str, int]:
 def shift_of(bins: Numbers | Categories, before: Periods, after: Periods, compared: int = 1) -> Shift:
     """Over every row. The p-value is corrected for the `compared` columns."""
     tallies = [each.tally([ROWS], bins.split, without_predictions) for each in (before, after)]
-    found, in_bins = stability(*tallies), [shares(each)[0] for each in tallies]
+    found, in_bins = stability(*tallies), [each.shares()[0] for each in tallies]
     return Shift(
         psi=Interval(value=found.value, low=found.low, high=found.high),
         by_chance=found.by_chance,

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from auditor.analyses import needs
-from auditor.analyses.measures import mean_of
-from auditor.stats.metric import POSITIVE, UNIT, Metric, Total
+from auditor.stats.metric import POSITIVE, UNIT, Metric, Total, mean_of
 from auditor.study.once import once
 from auditor.study.study import Study
 

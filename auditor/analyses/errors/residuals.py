@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from auditor.analyses import needs
 from auditor.analyses.banding import banded, within
-from auditor.analyses.measures import interval, mean_of
+from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, analysis
 from auditor.analyses.times import date_of, elapsed, is_dated
 from auditor.probes.encoding import Feature, features, numbers
@@ -17,7 +17,7 @@ from auditor.record.base import Interval
 from auditor.record.sections.errors import Residuals, Trend
 from auditor.stats.cases import Cases
 from auditor.stats.contrasts import ratio
-from auditor.stats.metric import POSITIVE, ROWS, SIGNED_UNIT, UNIT, Metric, Terms, Total
+from auditor.stats.metric import POSITIVE, ROWS, SIGNED_UNIT, UNIT, Metric, Terms, Total, mean_of
 from auditor.study.privacy import people_in
 from auditor.study.rows import Rows, Source, Split
 from auditor.study.sampling import SEARCH_ROWS

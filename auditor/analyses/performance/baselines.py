@@ -6,7 +6,7 @@ import numpy as np
 
 from auditor.analyses import needs
 from auditor.analyses.measures import measures
-from auditor.analyses.performance.overall import overall_sums
+from auditor.analyses.overall import overall_sums
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.analyses.resampling import are_independent
 from auditor.record.rows import Comparison, Measure

@@ -6,7 +6,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analyses.measures import interval
-from auditor.analyses.performance.overall import overall_sums
+from auditor.analyses.overall import overall_sums
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.record.base import Interval
 from auditor.record.record import Record

@@ -2,19 +2,13 @@
 
 from auditor.analyses import needs
 from auditor.analyses.measures import measures
+from auditor.analyses.overall import overall_sums
 from auditor.analyses.registry import Evidence, NotAssessed, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.performance import Overall, Unmeasured
-from auditor.stats.sums import Sums
-from auditor.study.once import once
 from auditor.study.study import Study
 from auditor.wording import exact
-
-
-@once
-def overall_sums(study: Study) -> Sums:
-    return study.test.tally(study.metrics)
 
 
 @analysis("Overall measures")

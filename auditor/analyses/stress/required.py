@@ -1,7 +1,7 @@
 """The requirements that must hold under a scenario."""
 
 from auditor.analyses.registry import Evidence, NotApplicable, analysis
-from auditor.analyses.requirements import ORDER, margin, results_of, unmeasured
+from auditor.analyses.requirements import results_of, unmeasured, worst_first
 from auditor.analyses.stress.plan import plans, sample_of
 from auditor.analyses.stress.trials import Trial, run, trials
 from auditor.errors import nearest
@@ -31,7 +31,7 @@ def required(study: Study) -> Evidence[None]:
             results.append(unmeasured(each, index, reasons.get(name, unknown)))
             continue
         by_level = [_results(study, index, rows, trial) for trial in levels[name]]
-        results += min(by_level, key=lambda own: (ORDER.index(own[0].status), margin(each, own[0].value)))
+        results += min(by_level, key=lambda own: worst_first(own[0]))
     return Evidence(None, requirements=results)
 
 

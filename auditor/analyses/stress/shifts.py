@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.analyses.measures import interval, mean_of
+from auditor.analyses.measures import interval
 from auditor.analyses.resampling import measured
 from auditor.probes.effects import decides, side_by_side, worse
 from auditor.probes.perturbing import donors
@@ -13,7 +13,7 @@ from auditor.record.base import Interval
 from auditor.record.sections.stress import Shift
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates, difference
-from auditor.stats.metric import UNIT, Metric, Total
+from auditor.stats.metric import UNIT, Metric, Total, mean_of
 from auditor.stats.sums import Sums
 from auditor.study.once import once
 from auditor.study.rows import WHOLE, Rows, Split

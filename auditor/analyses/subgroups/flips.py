@@ -5,7 +5,7 @@ import numpy as np
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.banding import largest
-from auditor.analyses.measures import interval, mean_of
+from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotApplicable, analysis, check
 from auditor.analyses.subgroups.breakdowns import sensitive
 from auditor.probes.effects import decides
@@ -13,7 +13,7 @@ from auditor.probes.encoding import feature, numbers
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.subgroups import Flip, Flips
-from auditor.stats.metric import POSITIVE, UNIT, Total
+from auditor.stats.metric import POSITIVE, UNIT, Total, mean_of
 from auditor.study.groups import MISSING
 from auditor.study.rows import Rows
 from auditor.study.study import Study

@@ -6,7 +6,7 @@ import numpy as np
 
 from auditor.analyses import needs
 from auditor.analyses.banding import largest
-from auditor.analyses.measures import interval, mean_of
+from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, analysis
 from auditor.analyses.subgroups.breakdowns import groupings, is_sensitive, safe_sums, sensitive
 from auditor.record.base import Interval
@@ -14,7 +14,7 @@ from auditor.record.sections.subgroups import Impact, ImpactRatios, ImpactTable
 from auditor.stats import fitted
 from auditor.stats.contrasts import pooled, ratio
 from auditor.stats.estimates import Estimates
-from auditor.stats.metric import UNIT, Fitted, Metric, Total
+from auditor.stats.metric import UNIT, Fitted, Metric, Total, mean_of
 from auditor.stats.metrics.binary import selection_rate
 from auditor.study.groups import MISSING, Grouping
 from auditor.study.study import Study

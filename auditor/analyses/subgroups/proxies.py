@@ -14,7 +14,8 @@ from auditor.probes.encoding import Feature, bins, features
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.subgroups import Proxies, ProxyFeature, Recovery
-from auditor.stats.additive import Indicators, held_back_auc
+from auditor.stats.additive import Indicators
+from auditor.stats.association import held_back_auc
 from auditor.stats.estimates import Estimates
 from auditor.stats.metrics.binary import roc_auc
 from auditor.study.groups import MISSING

@@ -32,6 +32,7 @@ FP = Total(lambda c: (1 - c.actual) * c.predicted, DECIDED)
 FN = Total(lambda c: c.actual * (1 - c.predicted), DECIDED)
 TN = Total(lambda c: (1 - c.actual) * (1 - c.predicted), DECIDED)
 EXPECTED = Total(lambda c: c.probability, ("probability",))
+SCORE = Total(lambda c: c.score, ("score",))
 SQUARED_ERROR = Total(lambda c: (c.actual - c.probability) ** 2, FORESEEN)
 SURPRISE = Total(lambda c: surprise(np.where(c.actual, c.probability, 1 - c.probability)), FORESEEN)
 WORTH = Total(
