@@ -1,13 +1,15 @@
 """Scores changed copies of some rows in a few large calls, and traces a call that fails to the copy at fault."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import ceil
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.probes.perturbing import Changes, column_of, joined
+from auditor.probes.perturbing import Changes, Column, column_of, joined
 from auditor.stats.cases import Cases
 from auditor.study.predictor import unpredicted
 from auditor.study.rows import Rows
@@ -15,6 +17,9 @@ from auditor.study.study import Study
 
 BATCH_ROWS = 60_000
 BATCH_CELLS = 4_000_000
+PIECES = 4  # into which a batch that fails is cut; halves take more calls where many of its copies fail
+
+K = TypeVar("K")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,22 +50,35 @@ def altered(rows: Rows, changes: Changes) -> Rows:
     return replace(rows, table=rows.table.with_columns(changes), taken_from=None, scored=None, labelled={})
 
 
-def predict(study: Study, rows: Rows, copies: Sequence[Copy]) -> list[Cases | Failure]:
-    """The predictions for each copy, in order. They are cut apart again, so that a query is ranked within its copy."""
+def predict(study: Study, rows: Rows, copies: Sequence[Copy], start: Changes | None = None) -> list[Cases | Failure]:
+    """The predictions for each copy, in order. `start` has changes that come before those of every copy."""
+    columns = {name: column_of(rows, name) for name in study.features} | (start or {})
     results: dict[Copy, Cases | Failure] = {}
-    for batch in _batches(study, rows, copies):
-        results |= zip(batch, _attempt(study, rows, batch), strict=True)
+    for batch in _batches(rows, columns, copies):
+        results |= _attempt(study, rows, columns, batch)
     return [results[copy] for copy in copies]
 
 
-def _batches(study: Study, rows: Rows, copies: Sequence[Copy]) -> Iterator[list[Copy]]:
+def answers(study: Study, rows: Rows, copies: Mapping[K, Copy]) -> dict[K, Cases]:
+    """The predictions for those copies on which the model does not fail."""
+    results = zip(copies, predict(study, rows, list(copies.values())), strict=True)
+    return {key: result for key, result in results if isinstance(result, Cases)}
+
+
+def whole_answers(study: Study, rows: Rows, sets: Mapping[K, Sequence[Copy]]) -> dict[K, list[Cases]]:
+    """The predictions for those sets of copies in which the model fails on none."""
+    found = answers(study, rows, {copy: copy for own in sets.values() for copy in own})
+    return {key: [found[copy] for copy in own] for key, own in sets.items() if all(copy in found for copy in own)}
+
+
+def _batches(rows: Rows, columns: Changes, copies: Sequence[Copy]) -> Iterator[list[Copy]]:
     """Copies that widen a type travel apart, so that the others reach the model as the test set did."""
-    room = min(BATCH_ROWS, BATCH_CELLS // max(len(study.features), 1))
-    widens = [any(new.dtype != column_of(rows, name).dtype for name, new in copy.changes.items()) for copy in copies]
-    for wanted in (False, True):
+    room = min(BATCH_ROWS, BATCH_CELLS // max(len(columns), 1))
+    widening = {copy for copy in copies if any(new.dtype != columns[name].dtype for name, new in copy.changes.items())}
+    for widens in (False, True):
         batch: list[Copy] = []
         filled = 0
-        for copy in (copy for copy, does in zip(copies, widens, strict=True) if does == wanted):
+        for copy in (copy for copy in copies if (copy in widening) == widens):
             size = len(copy.positions(rows))
             if batch and filled + size > room:
                 yield batch
@@ -71,30 +89,40 @@ def _batches(study: Study, rows: Rows, copies: Sequence[Copy]) -> Iterator[list[
             yield batch
 
 
-def _attempt(study: Study, rows: Rows, batch: list[Copy]) -> list[Cases | Failure]:
-    positions = [copy.positions(rows) for copy in batch]
-    at, ends = np.concatenate(positions), np.cumsum([0, *map(len, positions)])
-    frame = _stacked(study, rows, batch, at, ends)
+def _attempt(study: Study, rows: Rows, columns: Changes, batch: list[Copy]) -> dict[Copy, Cases | Failure]:
+    """The predictions are cut apart again, so that a query is ranked within its copy."""
+    origin, lines = _interleaved(rows, batch)
+    frame = pd.DataFrame({name: _stacked(name, old, origin, lines) for name, old in columns.items()}, copy=False)
     try:
-        cases = study.predict(rows.facts.take(at), frame)
+        cases = study.predict(rows.facts.take(origin), frame)
     except InputError as error:
         if len(batch) == 1:
-            return [Failure(type(error.__cause__ or error).__name__)]
-        half = len(batch) // 2
-        return [*_attempt(study, rows, batch[:half]), *_attempt(study, rows, batch[half:])]
-    parts = [cases.take(np.arange(ends[index], ends[index + 1])) for index in range(len(batch))]
-    return [Failure() if unpredicted(part).any() else part for part in parts]
+            return {batch[0]: Failure(type(error.__cause__ or error).__name__)}
+    else:
+        failed = unpredicted(cases)
+        return {copy: Failure() if failed[own].any() else cases.take(own) for copy, own in lines.items()}
+    size, results = ceil(len(batch) / PIECES), {}
+    for first in range(0, len(batch), size):
+        results |= _attempt(study, rows, columns, batch[first : first + size])
+    return results
 
 
-def _stacked(study: Study, rows: Rows, batch: list[Copy], at: np.ndarray, ends: np.ndarray) -> pd.DataFrame:
-    """Each column is one `take` from its old values followed by its new ones."""
-    columns = {}
-    for name in study.features:
-        pieces, source, filled = [column_of(rows, name)], at.copy(), len(rows)
-        for index, copy in enumerate(batch):
-            if (new := copy.changes.get(name)) is not None:
-                source[ends[index] : ends[index + 1]] = np.arange(filled, filled + len(new))
-                pieces.append(new)
-                filled += len(new)
-        columns[name] = (joined(pieces) if len(pieces) > 1 else pieces[0]).take(source)
-    return pd.DataFrame(columns, copy=False)
+def _interleaved(rows: Rows, batch: list[Copy]) -> tuple[np.ndarray, dict[Copy, np.ndarray]]:
+    """Lays the copies out as one table: the row that each line comes from, and the lines of each copy.
+
+    The versions of a row follow each other, since trees score a run of like rows faster.
+    """
+    positions = [copy.positions(rows) for copy in batch]
+    origin, ends = np.concatenate(positions), np.cumsum([len(each) for each in positions])
+    order = np.argsort(origin, kind="stable")
+    return origin[order], dict(zip(batch, np.split(np.argsort(order), ends[:-1]), strict=True))
+
+
+def _stacked(name: str, old: Column, origin: np.ndarray, lines: dict[Copy, np.ndarray]) -> Column:
+    """One `take` from the column's old values followed by its new ones."""
+    editors = [copy for copy in lines if name in copy.changes]
+    if not editors:
+        return old.take(origin)
+    source, edited = origin.copy(), np.concatenate([lines[copy] for copy in editors])
+    source[edited] = len(old) + np.arange(len(edited))
+    return joined([old, *(copy.changes[name] for copy in editors)]).take(source)

@@ -77,6 +77,7 @@ def domains(study: Study) -> dict[str, Domain]:
     return {name: _domain(study, rows, name, position) for position, name in enumerate(study.features)}
 
 
+@once
 def quantities(study: Study) -> dict[str, Quantity]:
     return {name: domain for name, domain in domains(study).items() if isinstance(domain, Quantity)}
 

@@ -32,6 +32,10 @@ class Expectation:
     variance: np.ndarray
     position: np.ndarray  # each band's rank, as a standard normal score
 
+    def of(self, cases: Cases) -> np.ndarray:
+        """The mean in each case's band."""
+        return self.mean[self.band(cases)]
+
 
 @once
 def bands_of(study: Study) -> tuple[int, Reader]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditor.probes.copies import Copy, altered, predict
+from auditor.probes.copies import Copy, predict
 from auditor.probes.domains import Quantity, domains
 from auditor.probes.effects import outputs
 from auditor.probes.influence import by_influence
@@ -123,7 +123,7 @@ def _try(
     near, flips = np.full(allowed.shape, -np.inf), np.zeros(allowed.shape, bool)
     tried = {index: np.flatnonzero(allowed[index]) for index in np.flatnonzero(allowed.any(axis=1))}
     copies = [Copy({moves[index].name: moves[index].values.take(at)}, at) for index, at in tried.items()]
-    for (index, at), after in zip(tried.items(), predict(study, altered(rows, current), copies), strict=True):
+    for (index, at), after in zip(tried.items(), predict(study, rows, copies, current), strict=True):
         if isinstance(after, Cases):
             before = rows.cases.take(at)
             near[index, at], flips[index, at] = _nearness(study, before, after), after.predicted != before.predicted
@@ -150,7 +150,7 @@ def _shrunk(study: Study, rows: Rows, changes: Changes, found: np.ndarray) -> Ch
     for _ in range(SHRINKINGS if numbers else 0):
         step /= PARTS
         shares, each = enough[at] - step * np.arange(1, PARTS)[:, None], np.tile(at, PARTS - 1)
-        (after,) = predict(study, altered(rows, changes), [Copy(scaled(shares.ravel(), each), each)])
+        (after,) = predict(study, rows, [Copy(scaled(shares.ravel(), each), each)], changes)
         if isinstance(after, Cases):
             flips = (after.predicted != rows.cases.predicted[each]).reshape(shares.shape)
             enough[at] = np.where(flips, shares, enough[at]).min(axis=0)

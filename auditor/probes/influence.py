@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from auditor import importing
-from auditor.probes.copies import Copy, predict, rows_within
+from auditor.probes.copies import Copy, answers, rows_within
 from auditor.probes.domains import Quantity, domains
 from auditor.probes.effects import movement
 from auditor.probes.perturbing import column_of, donors, floats, shuffled
@@ -32,8 +32,7 @@ class FirstLook(NamedTuple):
 def first_look(study: Study) -> FirstLook:
     rows = study.test.enriched_sample(rows_within(BUDGET, len(study.features), LEAST_ROWS, MOST_ROWS))
     drawn = donors(rows, study.rng("first look"))
-    results = predict(study, rows, [Copy(shuffled(rows, [name], drawn)) for name in study.features])
-    scored = {name: cases for name, cases in zip(study.features, results, strict=True) if isinstance(cases, Cases)}
+    scored = answers(study, rows, {name: Copy(shuffled(rows, [name], drawn)) for name in study.features})
     weights = rows.cases.weights
     moved = {name: float(np.average(movement(study, rows.cases, scored[name]), weights=weights)) for name in scored}
     return FirstLook(rows, scored, dict(sorted(moved.items(), key=lambda item: -item[1])))

@@ -52,6 +52,23 @@ def test_a_copy_that_fails_does_not_take_the_others_with_it():
     assert results[1:] == [Failure("KeyError"), Failure()]
 
 
+def test_every_copy_keeps_its_own_result_when_many_fail():
+    def model(table):
+        if (table["a"] > 50).any():
+            raise ValueError
+        return risk(table)
+
+    study = studied(model)
+    rows, values = study.test.sample(20), np.random.default_rng(0).choice([-1.0, 0, 1, 99], 41)
+    start = {"b": with_value(column_of(rows, "b"), 2.0)}
+    results = predict(study, rows, [Copy({"a": with_value(column_of(rows, "a"), each)}) for each in values], start)
+    for value, result in zip(values, results, strict=True):
+        if value > 50:
+            assert result == Failure("ValueError")
+        else:
+            assert result.score == pytest.approx(risk(rows.frame.assign(a=value, b=2.0)))
+
+
 def test_the_search_finds_nearly_the_smallest_flip_of_a_linear_model():
     study = studied(features=["a", "b", "plan"], test=people(5000))
     rows = study.test.sample(5000)

@@ -10,7 +10,7 @@ from auditor.analyses.explanations.naming import output_label
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import NotAssessed
 from auditor.inputs.values import label_of
-from auditor.probes.copies import Copy, altered, predict
+from auditor.probes.copies import Copy, predict
 from auditor.probes.effects import decides, means, outputs
 from auditor.probes.flipping import changeable, smallest_flips
 from auditor.probes.influence import by_influence
@@ -119,7 +119,7 @@ def _counterfactuals(study: Study, subjects: Rows) -> list[Counterfactual | None
     if not (decides(study) and (names := changeable(study)[:MOST_CHANGEABLE])):
         return found
     changes = smallest_flips(study, subjects, names).changes
-    (after,) = predict(study, altered(subjects, changes), [Copy()])
+    (after,) = predict(study, subjects, [Copy(changes)])
     if not isinstance(after, Cases):
         return found
     changed = {name: differs(column_of(subjects, name), values) for name, values in changes.items()}

@@ -20,6 +20,8 @@ from auditor.study.study import Study
 
 # These are scored once for every case, and a level takes that prediction for its share of them.
 SCORED_ONCE = ("delayed", "extreme", "unseen", "source", "manipulation")
+# These are sent apart: they are the likeliest to fail, and a value that is new to an encoder slows its whole call.
+STRANGE = ("missing", "unseen", "source")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +40,11 @@ def trials(study: Study) -> dict[Plan, list[Trial]]:
 
 def run(study: Study, rows: Rows, chosen: Sequence[Plan]) -> dict[Plan, list[Trial]]:
     levels = {plan: _levels(study, rows, plan) for plan in chosen if plan.scenario.kind not in REWEIGHTING}
-    copies = [copy for copy in dict.fromkeys(copy for own in levels.values() for copy, _ in own) if copy.changes]
-    results = dict(zip(copies, predict(study, rows, copies), strict=True))
+    results: dict[Copy, Cases | Failure] = {}
+    for are_strange in (False, True):
+        plans_together = (plan for plan in levels if (plan.scenario.kind in STRANGE) == are_strange)
+        copies = list(dict.fromkeys(copy for plan in plans_together for copy, _ in levels[plan] if copy.changes))
+        results |= zip(copies, predict(study, rows, copies), strict=True)
 
     def trial(copy: Copy, affected: np.ndarray) -> Trial:
         result = results.get(copy, rows.cases)

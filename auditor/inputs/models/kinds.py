@@ -11,6 +11,9 @@ from auditor.errors import ModelError
 from auditor.inputs.numbers import MISSING, plain_numbers
 from auditor.inputs.values import as_labels, label_of
 
+# The `str` type, with one Python object for each level. From Arrow, an encoder would make and hash one for each row.
+SHARED_TEXT = pd.StringDtype("python", na_value=np.nan)
+
 
 @dataclass(frozen=True, eq=False)
 class Kind:
@@ -24,14 +27,24 @@ class Kind:
     levels: pd.Index | None = None
     dtype: Any = None  # for "any", the type in the reference table
 
-    @property
+    @cached_property
     def is_text(self) -> bool:
         if self.levels is None:
             return self.name in ("text", "category")
         return any(isinstance(level, str) for level in self.levels)
 
-    def apply(self, column: pd.Series) -> pd.Series:
-        """The column itself, if it already conforms."""
+    def accepts(self, dtype: Any) -> bool:
+        """Whether any column of this type may go to the model as it is."""
+        if self.name == "number":
+            return dtype.kind in "biufmM"
+        if self.name == "text":
+            return dtype == "str"
+        if self.name == "any":
+            return dtype == self.dtype
+        return self.name == "levels" and self.levels is not None and {dtype.kind, self.levels.dtype.kind} <= set("biuf")
+
+    def converted(self, column: pd.Series) -> Any:
+        """The values of a column that it does not accept."""
         if self.name == "number":
             return _numbers(column)
         if self.name == "text":
@@ -60,22 +73,17 @@ class Kind:
         except ValueError:
             return value
 
-    def _recoded(self, column: pd.Series) -> pd.Series:
+    def _recoded(self, column: pd.Series) -> Any:
         assert self.levels is not None
-        if self.name == "levels" and column.dtype.kind in "biuf" and self.levels.dtype.kind in "biuf":
-            return column
         codes, distinct = pd.factorize(column)
-        found = list(distinct)
-        values = [self._level(value) for value in found]
+        values = [self._level(value) for value in distinct.tolist()]
         if self.name == "category":
             unseen = pd.Index(values).dropna().unique().difference(self.levels, sort=False)
             levels = self.levels.append(unseen) if len(unseen) else self.levels
             recodes = np.append(levels.get_indexer(pd.Index(values, dtype=object)), -1)
-            return pd.Series(pd.Categorical.from_codes(recodes[codes], levels), column.index, name=column.name)
-        if column.dtype == "str" and values == found and self.is_text:
-            return column
-        recoded = pd.Series(values, dtype="str" if self.is_text else None if values else float)
-        return pd.Series(recoded.array.take(codes, allow_fill=True), column.index, name=column.name)
+            return pd.Categorical.from_codes(recodes[codes], levels)
+        recoded = pd.Series(values, dtype=SHARED_TEXT if self.is_text else None if values else float)
+        return recoded.array.take(codes, allow_fill=True)
 
 
 NUMBER = Kind("number")
@@ -94,29 +102,22 @@ def kind_like(reference: pd.Series) -> Kind:
     return NUMBER if levels.dtype.kind == "b" else Kind("category", levels)
 
 
-def _numbers(column: pd.Series) -> pd.Series:
-    if column.dtype.kind in "biufmM":
-        return column
+def _numbers(column: pd.Series) -> np.ndarray:
     numbers, unread = plain_numbers(column)
     if unread.any():
         raise ModelError(
             f"The model needs numbers in '{column.name}', but that column holds text. "
             "Give it the data in the form it was trained on, or save it in a pipeline with its encoders."
         )
-    return pd.Series(numbers, column.index, name=column.name)
+    return numbers
 
 
-def _text(column: pd.Series) -> pd.Series:
-    if pd.api.types.is_bool_dtype(column):  # True, as Python spelled it to the model
-        return column.astype("str")
-    if column.dtype == "str":
-        return column
-    return pd.Series(as_labels(column), column.index, name=column.name).astype("str")
+def _text(column: pd.Series) -> Any:
+    """A boolean becomes True, as Python spelled it to the model."""
+    return (column if pd.api.types.is_bool_dtype(column) else pd.Series(as_labels(column))).astype("str").array
 
 
-def _like(column: pd.Series, dtype: Any) -> pd.Series:
-    if column.dtype == dtype:
-        return column
+def _like(column: pd.Series, dtype: Any) -> Any:
     if dtype == "str":
         return _text(column)
     if dtype.kind not in "biuf":
@@ -126,4 +127,4 @@ def _like(column: pd.Series, dtype: Any) -> pd.Series:
         return column
     with np.errstate(invalid="ignore", over="ignore"):
         cast = numbers.astype(dtype)
-    return pd.Series(cast if np.array_equal(cast, numbers, equal_nan=True) else numbers, column.index, name=column.name)
+    return cast if np.array_equal(cast, numbers, equal_nan=True) else numbers

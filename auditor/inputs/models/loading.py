@@ -1,10 +1,9 @@
-"""Tells a model's format, and hands it to the adapter for that format."""
+"""Loads a model, with consent where that runs its code, and hands it to the adapter for its kind."""
 
 import inspect
 import re
 import sys
 import warnings
-import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -15,24 +14,23 @@ from typing import Any
 
 from auditor.errors import InputError
 from auditor.inputs.files import file_digest, require_file
-from auditor.inputs.models import boosters, mlflow_folder, onnx_file, scikit, skops_file, statsmodels_results
+from auditor.inputs.models import booster_adapters, mlflow_folder, onnx_file, scikit, skops_file, statsmodels_results
 from auditor.inputs.models.extras import library_of, not_installed
+from auditor.inputs.models.formats import format_of
 from auditor.inputs.models.model import Model, brief
 
 CALLABLE = re.compile(r"(?P<module>[\w./-]{2,}|[a-z]):(?P<function>[\w.]+)")
-PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".jbl", ".sav")
-PICKLE_STARTS = (b"\x80", b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x5d\0", b"\x04\x22\x4d\x18")  # or compressed
 OBJECTS: dict[str | None, Callable[[Any], Model]] = {
-    "xgboost": boosters.adapt_xgboost,
-    "lightgbm": boosters.adapt_lightgbm,
-    "catboost": boosters.adapt_catboost,
+    "xgboost": booster_adapters.adapt_xgboost,
+    "lightgbm": booster_adapters.adapt_lightgbm,
+    "catboost": booster_adapters.adapt_catboost,
     "statsmodels": statsmodels_results.adapt,
 }
 NATIVE_FILES: dict[str, Callable[[Path], Model]] = {
     "ONNX": onnx_file.load,
-    "XGBoost": boosters.load_xgboost,
-    "LightGBM": boosters.load_lightgbm,
-    "CatBoost": boosters.load_catboost,
+    "XGBoost": booster_adapters.load_xgboost,
+    "LightGBM": booster_adapters.load_lightgbm,
+    "CatBoost": booster_adapters.load_catboost,
 }
 
 
@@ -40,7 +38,7 @@ def load_model(source: Path | str | object, *, trust: bool, folder: Path = Path(
     """Load a file, an MLflow folder or `module:function`, each relative to `folder`; or adapt a live object."""
     if not isinstance(source, str | Path):
         with _loading(f"The {type(source).__name__}"):
-            return replace(_adapt(source), digest=_object_digest(source))
+            return replace(adapt(source), digest=_object_digest(source))
     path = folder / source
     with _loading(path.name):
         if not path.exists() and (named := CALLABLE.fullmatch(str(source))):
@@ -50,12 +48,14 @@ def load_model(source: Path | str | object, *, trust: bool, folder: Path = Path(
         return _load_folder(path, trust, folder) if path.is_dir() else _load_file(path, trust, folder)
 
 
-def _adapt(estimator: Any) -> Model:
+def adapt(estimator: Any) -> Model:
+    """A live object as a model, without a digest."""
     if adapter := OBJECTS.get(library_of(estimator)):
         return adapter(estimator)
-    if not isinstance(estimator, type) and (hasattr(estimator, "predict") or hasattr(estimator, "predict_proba")):
+    is_instance = not isinstance(estimator, type)
+    if is_instance and (hasattr(estimator, "predict") or hasattr(estimator, "predict_proba")):
         return scikit.adapt(estimator)
-    if callable(estimator) and not isinstance(estimator, type):
+    if is_instance and callable(estimator):
         name = getattr(estimator, "__name__", type(estimator).__name__)
         return Model(estimator, estimator, "unknown", algorithm=f"Python function {name}", is_thread_safe=False)
     raise InputError(
@@ -65,7 +65,7 @@ def _adapt(estimator: Any) -> Model:
 
 
 def _load_file(path: Path, trust: bool, folder: Path) -> Model:
-    format = _format(path)
+    format = format_of(path)
     if format in NATIVE_FILES:
         return replace(NATIVE_FILES[format](path), format=format, digest=file_digest(path))
     if format != "skops":
@@ -84,7 +84,7 @@ def _load_file(path: Path, trust: bool, folder: Path) -> Model:
         for warning in caught
         if isinstance(warning.message, InconsistentVersionWarning)
     ]
-    return replace(_adapt(estimator), format=format, digest=file_digest(path), saved_with=next(iter(versions), None))
+    return replace(adapt(estimator), format=format, digest=file_digest(path), saved_with=next(iter(versions), None))
 
 
 def _load_folder(path: Path, trust: bool, folder: Path) -> Model:
@@ -107,31 +107,7 @@ def _load_callable(module_name: str, function: str, folder: Path) -> Model:
     except AttributeError:
         raise InputError(f"The module '{name}' has no '{function}'. Write model.path as module:function.") from None
     file = getattr(module, "__file__", None)
-    return replace(_adapt(target), format="Python callable", digest=file_digest(Path(file)) if file else "")
-
-
-def _format(path: Path) -> str:
-    with path.open("rb") as file:
-        start = file.read(4096)
-    suffix = path.suffix.lower()
-    if zipfile.is_zipfile(path) and start.startswith(b"PK"):
-        with zipfile.ZipFile(path) as archive:
-            if "schema.json" in archive.namelist():
-                return "skops"
-    elif start.startswith(b"CBM1") or (start.startswith(b"{") and re.search(rb'"(ctr_data|features_info)"', start)):
-        return "CatBoost"
-    elif re.match(rb"tree\r?\n", start):
-        return "LightGBM"
-    elif start.startswith((b"{", b"binf")) and (b"learner" in start or suffix != ".json"):
-        return "XGBoost"
-    elif suffix == ".onnx":
-        return "ONNX"
-    elif suffix in PICKLE_SUFFIXES or start.startswith(PICKLE_STARTS):
-        return "joblib" if suffix in (".joblib", ".jbl") else "pickle"
-    raise InputError(
-        f"{path.name} is not a skops, joblib, pickle, ONNX, XGBoost, LightGBM or CatBoost model. For any other kind, "
-        "give model.path as module:function, or store the predictions in the test table."
-    )
+    return replace(adapt(target), format="Python callable", digest=file_digest(Path(file)) if file else "")
 
 
 def _require_trust(trust: bool, reason: str) -> None:

@@ -1,10 +1,9 @@
 """The one interface through which the audit calls a model."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from numbers import Real
 from threading import Lock
 from typing import Any, Literal
 
@@ -21,8 +20,6 @@ Output = Literal["probability", "score", "label", "number", "unknown"]
 CHUNK_ROWS = 250_000
 CHUNK_CELLS = 10_000_000
 ROUNDING = 1e-6  # how far float32 arithmetic may take a probability past 0 or 1
-SETTING = re.compile(r"[\w.:+= -]{1,40}")  # a word or two, which rules out paths
-MAX_SETTINGS = 40
 MOST_NAMED = 10  # missing features, in a message
 ONE_CALL_AT_A_TIME = Lock()
 
@@ -68,8 +65,11 @@ class Model:
     def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The features alone, in the model's order and types. Blanks and unseen categories stay as they are."""
         self._require(list(self._columns), frame)
-        columns = {name: kind.apply(frame[name]) for name, kind in self._columns.items()}
-        return pd.DataFrame(columns, index=frame.index, copy=False)
+        features = frame[list(self._columns)]
+        for (name, kind), dtype in zip(self._columns.items(), features.dtypes, strict=True):
+            if not kind.accepts(dtype):
+                features[name] = kind.converted(features[name])
+        return features
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
         """Shape (rows, classes) for an output a class, else (rows,)."""
@@ -153,7 +153,8 @@ class Model:
 
     @staticmethod
     def _require(names: list[str], frame: pd.DataFrame) -> None:
-        if absent := [name for name in names if name not in frame.columns]:
+        present = set(frame.columns.tolist())
+        if absent := [name for name in names if name not in present]:
             raise InputError(
                 f"The model needs {quoted(absent, MOST_NAMED)}, which the table lacks. {nearest(absent[0], frame)}"
             )
@@ -177,16 +178,3 @@ def brief(error: BaseException) -> str:
     line = next(iter(str(error).strip().splitlines()), "")
     line = re.sub(r"^\[[\d:]+\] | at 0x[0-9a-f]+|(?<![\w.])(?:[A-Z]:)?(?:[/\\][\w.@+-]+)+[/\\]", "", line)
     return f"{type(error).__name__}: {line[:200]}" if line else type(error).__name__
-
-
-def settings(parameters: Mapping[str, Any]) -> dict[str, str]:
-    """The parameters that are a number or a word. Lists and objects may hold data, and are left out."""
-    texts = {
-        name: f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)
-        for name, value in parameters.items()
-        if isinstance(value, str | Real) or (isinstance(value, tuple) and all(type(item) is int for item in value))
-    }
-    kept = [
-        (name, text) for name, text in texts.items() if SETTING.fullmatch(re.sub("[(),]", "", text)) and text != "nan"
-    ]
-    return dict(kept[:MAX_SETTINGS])

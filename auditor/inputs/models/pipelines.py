@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from auditor.inputs.models import boosters
 from auditor.inputs.models.kinds import NUMBER, TEXT, Kinds, levels_of
 
 Sources = list[int | None]  # for each column that reaches a step, the input that it still is, if any
@@ -14,6 +15,10 @@ def trace(estimator: Any, width: int) -> Kinds:
     kinds: Kinds = {}
     _follow(estimator, list(range(width)), kinds)
     return kinds
+
+
+def is_scikits_own(estimator: Any) -> bool:
+    return type(estimator).__module__.startswith("sklearn.")
 
 
 def inner(estimator: Any) -> list[Any]:
@@ -77,10 +82,8 @@ def _follow_columns(step: Any, sources: Sources, kinds: Kinds) -> Sources:
 
 
 def _expected(step: Any, width: int) -> Kinds:
-    from auditor.inputs.models import boosters
-
     name = type(step).__name__
-    if not type(step).__module__.startswith("sklearn."):
+    if not is_scikits_own(step):
         return boosters.kinds_of(step)
     if hasattr(step, "categories_"):
         return dict(enumerate(map(levels_of, step.categories_)))

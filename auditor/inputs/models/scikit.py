@@ -1,6 +1,5 @@
 """scikit-learn estimators, and other objects with their methods."""
 
-import inspect
 import warnings
 from typing import Any
 
@@ -8,12 +7,13 @@ import joblib
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.inputs.models.model import Model, Output, settings
-from auditor.inputs.models.pipelines import inner, trace, unused_columns
+from auditor.inputs.models.boosters import rounds_scored
+from auditor.inputs.models.hyperparameters import hyperparameters
+from auditor.inputs.models.model import Model, Output
+from auditor.inputs.models.pipelines import inner, is_scikits_own, trace, unused_columns
 from auditor.inputs.values import label_of
 
 METHODS: dict[Output, str] = {"probability": "predict_proba", "score": "decision_function"}
-NOT_ABOUT_THE_FIT = {"n_jobs", "verbose", "verbosity", "copy", "copy_X", "warm_start", "cache_size", "fill_value"}
 
 
 def adapt(estimator: Any) -> Model:
@@ -27,9 +27,8 @@ def adapt(estimator: Any) -> Model:
     names = None if carried is None else [str(name) for name in carried]
     reads_texts = _attribute(estimator, "build_analyzer") is not None  # it starts with a vectoriser
     width = len(names) if names else 1 if reads_texts else _attribute(estimator, "n_features_in_")
-    used = [position for position in range(width or 0) if position not in unused_columns(estimator)]
+    used = sorted(set(range(width or 0)) - unused_columns(estimator))
     kinds = trace(estimator, width or 0)
-    own = type(estimator).__module__.startswith("sklearn.")
 
     def call(frame: pd.DataFrame) -> Any:
         # A forest adds up its trees in the order in which threads finish, which moves the last digit.
@@ -50,27 +49,15 @@ def adapt(estimator: Any) -> Model:
         kinds={position: kinds[source] for position, source in enumerate(used) if source in kinds},
         hyperparameters=hyperparameters(final),
         notes=_notes(estimator, final),
-        is_thread_safe=own,
+        is_thread_safe=is_scikits_own(estimator),
     )
-
-
-def hyperparameters(estimator: Any) -> dict[str, str]:
-    """Those that were changed from their defaults first, then the rest."""
-    if not hasattr(estimator, "get_params"):
-        return {}
-    defaults = {name: parameter.default for name, parameter in inspect.signature(type(estimator)).parameters.items()}
-    given = vars(estimator)  # get_params fails on a pickle from an older version
-    shown = settings({name: given[name] for name in given if name == name.strip("_") and name not in NOT_ABOUT_THE_FIT})
-    usual = settings(defaults)
-    shown = {name: text for name, text in shown.items() if text != "deprecated"}
-    return dict(sorted(shown.items(), key=lambda item: (item[1] == usual.get(item[0]), item[0])))
 
 
 def _require_fitted(estimator: Any) -> None:
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
-    if type(_final(estimator)).__module__.startswith("sklearn."):
+    if is_scikits_own(_final(estimator)):
         try:
             check_is_fitted(_final(estimator))
         except NotFittedError:
@@ -118,9 +105,7 @@ def _algorithm(estimator: Any) -> str:
 
 
 def _notes(estimator: Any, final: Any) -> list[str]:
-    from auditor.inputs.models import boosters
-
-    notes = boosters.rounds_scored(final)
+    notes = rounds_scored(final)
     if getattr(final, "do_early_stopping_", False):
         notes.append(f"The model was trained with early stopping. All {final.n_iter_} rounds that it kept were scored.")
     for layer in _layers(estimator):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from auditor.errors import InputError
+from auditor.inputs.models.trees import is_sound
 
 # Beyond what skops trusts by itself. Each of these only holds numbers and settings, or computes on arrays:
 # none opens a file, imports a module or evaluates text. Trees are checked or rebuilt below.
@@ -75,7 +76,6 @@ REVIEWED = frozenset(
         ),
     }
 )
-LEAF = -1
 
 
 def load(path: Path, trust: bool) -> Any:
@@ -89,7 +89,7 @@ def load(path: Path, trust: bool) -> Any:
         )
     estimator = skops.io.load(path, trusted=types)
     for part in _parts(estimator):
-        if not _is_sound(part):
+        if not is_sound(part):
             raise InputError(
                 f"{path.name} holds a tree that points outside itself. The file is damaged: save it again."
             )
@@ -120,50 +120,3 @@ def _parts(root: Any) -> Iterator[Any]:
         elif hasattr(part, "__dict__"):
             yield part
             waiting.extend(vars(part).values())
-
-
-def _is_sound(part: Any) -> bool:
-    """scikit-learn follows the indices in a tree without checking them, so a wrong one would crash the process."""
-    if type(getattr(part, "tree_", None)).__name__ == "Tree":
-        return _tree_is_sound(part.tree_, getattr(part, "n_features_in_", 0))
-    if type(part).__name__.startswith("GradientBoosting") and hasattr(part, "estimators_"):
-        stages = part.estimators_  # these are handed the data directly, past their own checks
-        return stages.shape[1] == part.n_trees_per_iteration_ and all(
-            _tree_is_sound(stage.tree_, part.n_features_in_) for stage in stages.flat
-        )
-    if hasattr(part, "_predictors"):
-        categorical = part._bin_mapper.is_categorical_
-        return len(categorical) == part.n_features_in_ and all(
-            _predictor_is_sound(tree, categorical) for stage in part._predictors for tree in stage
-        )
-    return True
-
-
-def _tree_is_sound(tree: Any, width: int) -> bool:
-    if not 0 < tree.node_count <= tree.capacity:
-        return False
-    splits = tree.children_left != LEAF
-    return _splits_are_sound(splits, tree.children_left, tree.children_right, tree.feature, width)
-
-
-def _predictor_is_sound(tree: Any, categorical: np.ndarray) -> bool:
-    nodes = tree.nodes
-    splits = nodes["is_leaf"] == 0
-    if not len(nodes) or not _splits_are_sound(
-        splits, nodes["left"], nodes["right"], nodes["feature_idx"], len(categorical)
-    ):
-        return False
-    by_category = nodes[splits & (nodes["is_categorical"] != 0)]
-    bitsets = tree.raw_left_cat_bitsets
-    return bitsets.shape[1] == 8 and bool(
-        np.all(by_category["bitset_idx"] < len(bitsets)) and np.all(categorical[by_category["feature_idx"]])
-    )
-
-
-def _splits_are_sound(splits: np.ndarray, left: np.ndarray, right: np.ndarray, feature: np.ndarray, width: int) -> bool:
-    """Children come after their parent, which also rules out a loop, and every feature exists."""
-    parents = np.flatnonzero(splits)
-    children = np.stack([left[splits], right[splits]])
-    return bool(
-        np.all((children > parents) & (children < len(splits)) & (feature[splits] >= 0) & (feature[splits] < width))
-    )

@@ -31,13 +31,18 @@ def known_spelling(
     """None if the model recognises no category in any spelling."""
     rows = reference.sample(min(len(reference), PROBE_ROWS), random_state=0)
     distinct = reference[column].dropna().drop_duplicates()
-    unseen = predict(rows.assign(**{column: UNSEEN}))
+
+    def predicted(texts: pd.Series | str) -> np.ndarray:
+        changed = rows.copy(deep=False)
+        changed[column] = texts
+        return predict(changed)
+
+    unseen = predicted(UNSEEN)
 
     def recognised(spelling: Spelling) -> int:
         if spelling(distinct).nunique() < len(distinct):
             return -1  # it would merge categories
-        texts = spelling(rows[column]).fillna(UNSEEN)
-        return int((predict(rows.assign(**{column: texts})) != unseen).sum())
+        return int((predicted(spelling(rows[column]).fillna(UNSEEN)) != unseen).sum())
 
     counts = [recognised(spelling) for spelling in SPELLINGS]
     return SPELLINGS[int(np.argmax(counts))] if max(counts) > 0 else None

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
+from auditor.inputs.models.hyperparameters import settings
 from auditor.inputs.models.kinds import NUMBER, Kind, levels_of
-from auditor.inputs.models.model import Model, Output, settings
+from auditor.inputs.models.model import Model, Output
 from auditor.inputs.values import label_of
 
 STORE = "Store its predictions in the test table, name them under columns.prediction, and leave out model.path."

@@ -58,7 +58,8 @@ def test_blanks_and_unseen_categories_get_through(bound, cases, features):
     estimator = pipeline().fit(features, cases["state"])
     stressed = features[:2].assign(ward=["new", None], code=[np.nan, 99])
     model = bound(estimator, features)
-    pd.testing.assert_frame_equal(model.conform(stressed), stressed)
+    pd.testing.assert_frame_equal(model.conform(stressed), stressed, check_dtype=False)
+    assert model.conform(stressed).dtypes.astype(str).equals(stressed.dtypes.astype(str))
     np.testing.assert_array_equal(model.predict(stressed), estimator.predict_proba(stressed))
     for blank in (np.nan, None):
         assert np.isfinite(model.predict(features.assign(ward=blank, code=blank))).all()
