@@ -134,6 +134,11 @@ def group(values: Mapping[str, str]) -> str:
     return listed(f"{spaced(column)} “{value}”" for column, value in values.items())
 
 
+def under(scenario: str | None) -> str:
+    """What follows the name of a measure that was taken under a scenario."""
+    return f" under “{scenario}”" if scenario else ""
+
+
 def is_date(moment: str) -> bool:
     """A record writes a moment as an ISO date, or as the number of a period."""
     return moment[4:5] == "-"
@@ -161,6 +166,11 @@ def period(ends: tuple[str, str] | None) -> str:
 def capital(text: str) -> str:
     """Start a sentence without touching the other letters."""
     return text[:1].upper() + text[1:]
+
+
+def lower_first(sentence: str) -> str:
+    """Carry on with a sentence inside another."""
+    return sentence[:1].lower() + sentence[1:]
 
 
 def paragraph(*sentences: str | None) -> str:

@@ -15,7 +15,7 @@ class Level(StrEnum):
 def _readable(logo: Path | None) -> Path | None:
     """A logo that cannot be used is refused before the audit, and not after it."""
     if logo:
-        from auditor.report.look import embedded
+        from auditor.report.logo import embedded
 
         embedded(logo)
     return logo

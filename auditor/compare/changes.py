@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from auditor.compare.conclusion import Case, arrivals, conclude, movement
+from auditor.compare.conclusion import Grounds, arrivals, conclude, movement
 from auditor.compare.conditions import are_paired, check_comparable, conditions
 from auditor.compare.findings import finding_changes
+from auditor.compare.leading import each_once, key_rows, leading
 from auditor.compare.loosening import loosenings
 from auditor.compare.measures import confidence_of, measure_changes
 from auditor.compare.policy import policy_changes
@@ -14,17 +15,7 @@ from auditor.compare.population import population_shifts
 from auditor.compare.requirements import requirement_changes
 from auditor.compare.tree import differences
 from auditor.record.base import Interval
-from auditor.record.changes import (
-    Changes,
-    CurveChange,
-    History,
-    KeyChange,
-    Loosening,
-    Trend,
-    Version,
-    key_rows,
-    leading,
-)
+from auditor.record.changes import Changes, CurveChange, History, KeyChange, Loosening, Trend, Version
 from auditor.record.record import Record
 from auditor.record.rows import Curve, Severity
 from auditor.wording import capital
@@ -37,18 +28,16 @@ def compare(records: Sequence[Record]) -> Changes:
     for earlier, later in pairwise(records):
         check_comparable(earlier, later)
     old, new = records[-2:]
-    paired, eased = are_paired(old, new), loosenings(old, new)
-    policy = policy_changes(old, new)
-    case = Case(
+    paired, eased, policy = are_paired(old, new), loosenings(old, new), policy_changes(old, new)
+    grounds = Grounds(
         measures=measure_changes(old, new, paired),
         key_metrics=_key_metrics(new),
         findings=finding_changes(old, new, eased),
         conditions=conditions(old, new),
         loosened=len(eased),
-        policy=len(policy),
+        policy_changed=bool(policy),
         paired=paired,
-        cases=new.terms.cases,
-        entities=new.terms.entities,
+        terms=new.terms,
     )
     return Changes(
         old=_version(old),
@@ -57,18 +46,18 @@ def compare(records: Sequence[Record]) -> Changes:
         document=old.card.document.overridden_by(new.card.document),
         confidence=confidence_of(old, new),
         paired=paired,
-        conclusion=conclude(case),
-        conditions=case.conditions,
+        conclusion=conclude(grounds),
+        conditions=grounds.conditions,
         population=[] if paired else population_shifts(old, new),
         loosened=[Loosening(key=each.key, text=each.text) for each in eased],
         policy=policy,
-        key_metrics=case.key_metrics,
-        compared=sum(row.p_value is not None for row in case.measures),
-        measures=case.measures,
-        only_old=len(old.measures_by_key) - len(case.measures),
-        only_new=len(new.measures_by_key) - len(case.measures),
+        key_metrics=grounds.key_metrics,
+        compared=sum(row.p_value is not None for row in grounds.measures),
+        measures=grounds.measures,
+        only_old=len(old.measures_by_key) - len(grounds.measures),
+        only_new=len(new.measures_by_key) - len(grounds.measures),
         requirements=requirement_changes(old, new),
-        findings=case.findings,
+        findings=grounds.findings,
         checks=list(differences(*({check.code: check.status for check in each.checks} for each in (old, new)))),
         card=_card(old, new),
         facts=list(differences(_facts(old), _facts(new))),
@@ -83,8 +72,8 @@ def with_changes(record: Record, earlier: Record) -> Record:
     changes = compare([earlier, record])
     rows, keys = changes.measures, changes.key_metrics
     notable = [*leading(rows, keys, "worse"), *leading(rows, keys, "better")][:MOST_IN_A_RECORD]
-    kept = {id(row): row for row in (*key_rows(rows, keys), *notable)}
-    compact = changes.model_copy(update={"measures": list(kept.values()), "sections": [], "curves": []})
+    kept = each_once([*key_rows(rows, keys), *notable])
+    compact = changes.model_copy(update={"measures": kept, "sections": [], "curves": []})
     return record.replace(changes=compact)
 
 
@@ -108,7 +97,7 @@ def _version(record: Record) -> Version:
         version=record.card.model.version,
         created=record.provenance.created,
         test=record.study.sets["test"],
-        serious_findings=sum(finding.severity != "low" for finding in record.findings),
+        serious_findings=sum(finding.is_serious for finding in record.findings),
     )
 
 
@@ -138,8 +127,7 @@ def _curves(old: Record, new: Record) -> list[CurveChange]:
 def _history(records: Sequence[Record]) -> History:
     latest, trends = records[-1], []
     for metric in _key_metrics(latest):
-        at = latest.metrics[metric].at if metric in latest.metrics else None
-        rows = [record.measure(metric, at=at) for record in records]
+        rows = [record.measure(metric, at=latest.cut_off(metric)) for record in records]
         if any(row and row.value is not None for row in rows):
             values = [Interval(value=row.value, low=row.low, high=row.high) if row else Interval() for row in rows]
             trends.append(Trend(metric=metric, label=latest.label(metric), values=values))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from auditor.compare.leading import key_rows, leading
 from auditor.record.changes import (
     Change,
     Conclusion,
@@ -10,23 +11,14 @@ from auditor.record.changes import (
     FindingChanges,
     MeasureChange,
     Tone,
-    key_rows,
-    leading,
 )
+from auditor.record.facts import Terms
+from auditor.record.leaks import leak_codes, leak_names
 from auditor.record.rows import SEVERITIES, Severity
-from auditor.wording import capital, counted, listed, span
+from auditor.wording import capital, counted, listed, paragraph, span
 
-# Faults that let the answers into the test, and so flatter a score.
-LEAKS = {
-    "duplicate-rows": "copies of training rows in the test",
-    "entity-overlap": "the same {entities} in training and test",
-    "time-overlap": "training on the tested period",
-    "target-leakage": "a feature that gives the outcome away",
-    "late-feature": "a feature that is not known in time",
-    "identifier-feature": "an identifier among the features",
-    "preprocessing-leakage": "preprocessing fitted on the test rows",
-    "trained-on-test": "training on the test rows",
-}
+# These rest on what the card says, so a change of words alone could make them go.
+DECLARED_LEAKS = ("horizon-gap", "tuned-on-test", "reused-test-set")
 
 
 def arrivals(findings: FindingChanges, least: Severity) -> list[FindingChange]:
@@ -47,19 +39,19 @@ def movement(row: MeasureChange) -> str:
 def is_sounder(measures: list[MeasureChange], key_metrics: list[str], findings: FindingChanges) -> bool:
     """Whether the score fell as the leaks in the earlier test were put right, and none is left."""
     main, left = _main(measures, key_metrics), [*findings.new, *findings.remaining, *findings.unresolved]
-    return bool(main and main.change == "worse" and _leak_codes(findings.resolved) and not _leak_codes(left))
+    return bool(main and main.change == "worse" and _shown_leaks(findings.resolved) and not _shown_leaks(left))
 
 
 def _main(measures: list[MeasureChange], key_metrics: list[str]) -> MeasureChange | None:
     return next((row for row in key_rows(measures, key_metrics) if row.difference is not None), None)
 
 
-def _leak_codes(findings: list[FindingChange]) -> list[str]:
-    return list(dict.fromkeys(each.code for each in findings if each.code in LEAKS and each.severity != "low"))
+def _shown_leaks(findings: list[FindingChange]) -> list[str]:
+    return [code for code in leak_codes(findings) if code not in DECLARED_LEAKS]
 
 
 @dataclass(frozen=True)
-class Case:
+class Grounds:
     """All that the conclusion weighs."""
 
     measures: list[MeasureChange]
@@ -67,10 +59,9 @@ class Case:
     findings: FindingChanges
     conditions: list[Condition]
     loosened: int
-    policy: int
+    policy_changed: bool
     paired: bool
-    cases: str
-    entities: str
+    terms: Terms
 
     def material(self, change: Change) -> list[MeasureChange]:
         return leading(self.measures, self.key_metrics, change)
@@ -84,34 +75,34 @@ class Case:
         return is_sounder(self.measures, self.key_metrics, self.findings)
 
     def leaks(self, findings: list[FindingChange]) -> list[str]:
-        return [LEAKS[code].format(entities=self.entities) for code in _leak_codes(findings)]
+        return leak_names(_shown_leaks(findings), self.terms)
 
 
-def conclude(case: Case) -> Conclusion:
-    headline, tone = _headline(case)
-    sentences = [*_results(case), _credibility(case), _findings(case), _goalposts(case), _caveat(case)]
+def conclude(grounds: Grounds) -> Conclusion:
+    headline, tone = _headline(grounds)
+    sentences = [*_results(grounds), _credibility(grounds), _findings(grounds), _goalposts(grounds), _caveat(grounds)]
     return Conclusion(headline=capital(headline), tone=tone, sentences=list(filter(None, sentences)))
 
 
-def _headline(case: Case) -> tuple[str, Tone]:
+def _headline(grounds: Grounds) -> tuple[str, Tone]:
     """The gravest thing that is true."""
-    worse, better, main = case.material("worse"), case.material("better"), case.headline
-    if case.is_sounder:
-        return "the score is lower, and more credible", "bad" if case.loosened else "caution"
-    if case.leaks(arrivals(case.findings, "high")):
+    worse, better, main = grounds.material("worse"), grounds.material("better"), grounds.headline
+    if grounds.is_sounder:
+        return "the score is lower, and more credible", "bad" if grounds.loosened else "caution"
+    if grounds.leaks(arrivals(grounds.findings, "high")):
         return "the new results cannot be relied on", "bad"
     if worse:
         groups = [row for row in worse if row.group]
         if groups and main and main.change == "better":
             return f"better overall, but worse{groups[0].where}", "bad"
         return f"{worse[0].label} got worse{worse[0].where}", "bad"
-    if serious := arrivals(case.findings, "high"):
+    if serious := arrivals(grounds.findings, "high"):
         return f"{counted(len(serious), 'serious finding has', 'serious findings have')} appeared", "bad"
-    if case.loosened:
+    if grounds.loosened:
         return "the new audit asks less than the earlier one", "bad"
-    if pressing := arrivals(case.findings, "medium"):
+    if pressing := arrivals(grounds.findings, "medium"):
         return f"{counted(len(pressing), 'finding now calls', 'findings now call')} for action", "caution"
-    tone: Tone = "caution" if case.findings.unresolved or case.policy else "good"
+    tone: Tone = "caution" if grounds.findings.unresolved or grounds.policy_changed else "good"
     if better:
         return f"{better[0].label} improved{better[0].where}, and no material loss was found", tone
     if main is None:
@@ -119,9 +110,9 @@ def _headline(case: Case) -> tuple[str, Tone]:
     return "no material change in performance was found", tone
 
 
-def _results(case: Case) -> list[str]:
+def _results(grounds: Grounds) -> list[str]:
     """The headline measure, and the chief other loss. A loss that the headline would hide comes first."""
-    worse, main = case.material("worse"), case.headline
+    worse, main = grounds.material("worse"), grounds.headline
     others = [row for row in worse if row is not main]
     losses = []
     if others:
@@ -136,27 +127,25 @@ def _results(case: Case) -> list[str]:
         overall += f" (difference {span(main, signed=True)}{verdict})"
     if losses and main not in worse:
         return [*losses, f"Overall, {overall}."]
-    return [f"{capital(overall)}.", *([] if case.is_sounder else losses)]
+    return [f"{capital(overall)}.", *([] if grounds.is_sounder else losses)]
 
 
-def _credibility(case: Case) -> str:
-    if case.is_sounder:
-        faults = listed(case.leaks(case.findings.resolved), most=4)
-        serious = arrivals(case.findings, "high")
-        shown = (
-            f" That is put right, but {counted(len(serious), 'serious finding is', 'serious findings are')} new."
-            * bool(serious)
-        )
-        return f"The lower score is the more credible one. The earlier one was flattered by {faults}.{shown}"
-    if leaks := case.leaks(case.findings.new):
+def _credibility(grounds: Grounds) -> str:
+    if grounds.is_sounder:
+        faults = listed(grounds.leaks(grounds.findings.resolved), most=4)
+        serious = len(arrivals(grounds.findings, "high"))
+        but = f", but {counted(serious, 'serious finding is', 'serious findings are')} new" if serious else ""
+        credible = f"The lower score is the more credible one: the earlier one was flattered by {faults}."
+        return f"{credible} That is put right{but}."
+    if leaks := grounds.leaks(grounds.findings.new):
         return f"The new score may be flattered by {listed(leaks, most=4)}."
-    if leaks := case.leaks(case.findings.remaining):
+    if leaks := grounds.leaks(grounds.findings.remaining):
         return f"Both scores may be flattered by {listed(leaks, most=4)}."
     return ""
 
 
-def _findings(case: Case) -> str:
-    found = case.findings
+def _findings(grounds: Grounds) -> str:
+    found = grounds.findings
     counts = {
         "new": found.new,
         "resolved": found.resolved,
@@ -169,15 +158,17 @@ def _findings(case: Case) -> str:
     return f"Findings: {listed(told)}{notes}." if told else "Neither audit has a finding."
 
 
-def _goalposts(case: Case) -> str:
-    moved = [f"The new audit asks less in {counted(case.loosened, 'way')}."] if case.loosened else []
-    return " ".join(moved + (["The policy or its waivers changed."] if case.policy else []))
+def _goalposts(grounds: Grounds) -> str:
+    return paragraph(
+        f"The new audit asks less in {counted(grounds.loosened, 'way')}." if grounds.loosened else "",
+        "The policy or its waivers changed." if grounds.policy_changed else "",
+    )
 
 
-def _caveat(case: Case) -> str:
-    if not case.paired:
-        if case.is_sounder:  # other cases are part of the remedy
+def _caveat(grounds: Grounds) -> str:
+    if not grounds.paired:
+        if grounds.is_sounder:  # other cases are part of the remedy
             return ""
-        return f"The tested {case.cases} are not shown to be the same, which may explain a difference."
-    differing = [each.name for each in case.conditions if not each.same]
+        return f"The tested {grounds.terms.cases} are not shown to be the same, which may explain a difference."
+    differing = [each.name for each in grounds.conditions if not each.same]
     return f"The {listed(differing)} changed too." if differing else ""

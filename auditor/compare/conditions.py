@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from auditor.errors import InputError
 from auditor.record.changes import Condition
 from auditor.record.record import Record
-from auditor.wording import exact, listed
+from auditor.wording import exact, exact_percent, listed
 
 SEPARATELY = "Their measures mean different things; read each dossier on its own."
 
@@ -45,20 +45,21 @@ def conditions(old: Record, new: Record) -> list[Condition]:
 
 def _cases(old: Record, new: Record) -> Condition:
     was, now = (f"{record.study.sets['test'].rows:,} {record.terms.cases}" for record in (old, new))
-    effect = "" if are_paired(old, new) else _why_unpaired(old, new)
-    now += ", not shown to be the same ones" * (bool(effect) and was == now)
-    return Condition(name="test cases", old=was, new=now, same=not effect, effect=effect)
+    if are_paired(old, new):
+        return Condition(name="test cases", old=was, new=now, same=True)
+    if was == now:
+        now += ", not shown to be the same ones"
+    return Condition(name="test cases", old=was, new=now, same=False, effect=_why_unpaired(old, new))
 
 
 def _why_unpaired(old: Record, new: Record) -> str:
     population = f"A change in the {new.terms.cases} tested, and not in the model, may explain any difference."
-    if old.study.sets["test"].rows != new.study.sets["test"].rows:
+    was, now = old.study.sets["test"], new.study.sets["test"]
+    if was.rows != now.rows:
         return population
     if old.provenance.seed != new.provenance.seed:
         return f"{population} If they are the same ones, use the same `evaluation.seed` to pair them."
-    if old.study.sets["test"].events == new.study.sets["test"].events and not (
-        old.card.columns.id and new.card.columns.id
-    ):
+    if was.events == now.events and not (old.card.columns.id and new.card.columns.id):
         return f"{population} If they are the same ones in another order, give `columns.id` to pair them."
     return population
 
@@ -81,6 +82,7 @@ def _values(record: Record) -> str:
     return ", ".join(f"{name} {each if isinstance(each, str) else exact(each)}" for name, each in amounts.items())
 
 
+# Each with how a record states it, and what it means for the comparison if that differs.
 SETTINGS: tuple[tuple[str, Callable[[Record], str | None], str], ...] = (
     ("task", lambda r: r.study.task, ""),
     ("outcome column", lambda r: r.card.columns.target, "It is taken to be the same outcome under another name."),
@@ -101,11 +103,7 @@ SETTINGS: tuple[tuple[str, Callable[[Record], str | None], str], ...] = (
     ),
     ("weights", lambda r: r.card.columns.weight, "The measures stand for different populations."),
     ("values of decisions", _values, "The expected value or cost moves with them even for the same model."),
-    (
-        "season",
-        lambda r: str(r.card.evaluation.season or ""),
-        "Scaled errors are on different scales.",
-    ),
+    ("season", lambda r: str(r.card.evaluation.season or ""), "Scaled errors are on different scales."),
     (
         "repeating unit",
         lambda r: r.card.columns.entity,
@@ -113,7 +111,7 @@ SETTINGS: tuple[tuple[str, Callable[[Record], str | None], str], ...] = (
     ),
     (
         "confidence level",
-        lambda r: f"{100 * r.provenance.confidence:g}%",
+        lambda r: exact_percent(r.provenance.confidence),
         "The intervals here are at the higher of the two levels.",
     ),
     ("seed", lambda r: str(r.provenance.seed), "Samples and searches differ by chance."),

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 
-from auditor.compare.loosening import MADE, Eased, features_are_gone
-from auditor.compare.requirements import NOT_MET, demands
+from auditor.compare.loosening import Eased, features_are_gone
+from auditor.compare.requirements import demands
 from auditor.record.changes import FindingChange, FindingChanges
 from auditor.record.policy import OWN_FINDING
 from auditor.record.record import Record
-from auditor.record.rows import Check, Finding
+from auditor.record.rows import UNMET, Finding
 
 RANGE = re.compile(r"\b(to|over|under|below|above|least|most|than)\b|[<>≤≥]")
 
@@ -22,7 +22,7 @@ def finding_changes(old: Record, new: Record, eased: list[Eased]) -> FindingChan
             severity = None if was.severity == finding.severity else was.severity
             remaining.append(_noted(finding, old_severity=severity, was_waived=was.waiver is not None))
         else:
-            checked = (check := _check(old, finding)) and check.status in MADE
+            checked = (check := old.check(finding.code)) and check.was_made
             fresh.append(_noted(finding, note=None if checked else "The earlier audit did not make this check."))
     gone = [
         _noted(finding, note=_why_unresolved(finding, old, new, eased), waiver=None)
@@ -41,10 +41,6 @@ def finding_changes(old: Record, new: Record, eased: list[Eased]) -> FindingChan
 
 def _noted(finding: Finding, **more: object) -> FindingChange:
     return FindingChange.model_validate(dict(finding) | more)
-
-
-def _check(record: Record, finding: Finding) -> Check | None:
-    return next((check for check in record.checks if check.code == finding.code), None)
 
 
 def _matched(old: list[Finding], new: list[Finding]) -> dict[int, int]:
@@ -69,12 +65,14 @@ def _is_akin(was: Finding, now: Finding) -> bool:
     """With a column more or fewer, with another worst group, or with a border or a limit moved."""
     if (was.columns or now.columns) and not set(was.columns) & set(now.columns):
         return False
-    if was.code == NOT_MET:
+    if was.code == UNMET:
         return was.about == now.about
-    old, new = (
-        [each.about, *(f"{column} {value}" for column, value in sorted(each.group.items()))] for each in (was, now)
-    )
-    return [*map(_without_borders, old)] == [*map(_without_borders, new)]
+    return _subject(was) == _subject(now)
+
+
+def _subject(finding: Finding) -> list[str]:
+    parts = [finding.about, *(f"{column} {value}" for column, value in sorted(finding.group.items()))]
+    return [_without_borders(part) for part in parts]
 
 
 def _without_borders(text: str) -> str:
@@ -83,7 +81,7 @@ def _without_borders(text: str) -> str:
 
 
 def _why_unresolved(finding: Finding, old: Record, new: Record, eased: list[Eased]) -> str | None:
-    was, now = _check(old, finding), _check(new, finding)
+    was, now = old.check(finding.code), new.check(finding.code)
     if was and features_are_gone(finding, was, old, new):
         return None
     if was and (hiding := next((each for each in eased if each.hides(finding, was)), None)):
@@ -92,7 +90,7 @@ def _why_unresolved(finding: Finding, old: Record, new: Record, eased: list[Ease
         return None
     if now is None:
         return "The new audit does not have its check."
-    if finding.code == NOT_MET:
+    if finding.code == UNMET:
         return _why_unmet(finding, old, new)
     if now.status not in ("passed", "flagged"):
         state = "is inconclusive" if now.status == "inconclusive" else "was not made"

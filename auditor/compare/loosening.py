@@ -7,14 +7,13 @@ from auditor.card.monitoring import Criterion
 from auditor.card.spelling import loosely
 from auditor.card.stress import REWEIGHTING, Scenario
 from auditor.compare.policy import named, rules_of
-from auditor.compare.population import group_sizes
+from auditor.compare.population import Level, group_sizes
 from auditor.compare.requirements import demands
 from auditor.record.policy import OWN_FINDING, UNDECLARED
 from auditor.record.record import Record
 from auditor.record.rows import Check, Finding
-from auditor.wording import counted, exact, group, listed
+from auditor.wording import counted, exact, exact_percent, group, listed
 
-MADE = ("passed", "flagged", "inconclusive")  # the statuses of a check that was made
 LEAST_GROUP = 30  # a smaller one can miss another test set by chance
 
 Hides = Callable[[Finding, Check], bool]  # given the old finding and its check
@@ -59,7 +58,7 @@ def _about_column(column: str) -> Hides:
     return lambda finding, check: column in finding.group and check.section == "subgroups"
 
 
-def _about_groups(groups: list[tuple[str, str]]) -> Hides:
+def _about_groups(groups: list[Level]) -> Hides:
     return lambda finding, check: any(each in groups for each in finding.group.items())
 
 
@@ -97,9 +96,8 @@ def _columns(old: Record, new: Record) -> Iterator[Eased]:
 def _groups(old: Record, new: Record) -> Iterator[Eased]:
     """Groups that had results and have none, although their column is still followed."""
     sizes, now = group_sizes(old), group_sizes(new)
-    followed = new.card.columns.grouped_by
-    shown = _with_results(new)
-    lost = [each for each in _with_results(old) if each in sizes and each[0] in followed and each not in shown]
+    followed, shown = new.card.columns.grouped_by, _with_results(new)
+    lost = [each for each in _with_results(old) if each in sizes and each.column in followed and each not in shown]
     if not lost or "subgroups" not in new.provenance.sections:
         return
     least, least_now = old.card.privacy.min_group, new.card.privacy.min_group
@@ -109,7 +107,7 @@ def _groups(old: Record, new: Record) -> Iterator[Eased]:
         return
     # Bands that follow the data move with it; that drops nobody.
     moved = {column for column, _ in now.keys() - sizes.keys() if _bands(old, column) == _bands(new, column)}
-    banded = [each for each in lost if each[0] in moved and any(letter.isdigit() for letter in each[1])]
+    banded = {each for each in lost if each.column in moved and any(letter.isdigit() for letter in each.value)}
     if gone := [each for each in lost if each not in banded and sizes[each] >= LEAST_GROUP]:
         yield Eased("data.test", f"There are no longer results for {_named(gone)}.", _about_groups(gone))
 
@@ -118,12 +116,12 @@ def _bands(record: Record, column: str) -> list[float] | None:
     return record.card.fairness.bands.get(column)
 
 
-def _with_results(record: Record) -> dict[tuple[str, str], None]:
+def _with_results(record: Record) -> dict[Level, None]:
     rows = (row for row in record.measures if row.dataset == "test" and row.value is not None)
-    return dict.fromkeys(next(iter(row.group.items())) for row in rows if len(row.group) == 1)
+    return dict.fromkeys(Level(*item) for row in rows if len(row.group) == 1 for item in row.group.items())
 
 
-def _named(groups: list[tuple[str, str]]) -> str:
+def _named(groups: list[Level]) -> str:
     return listed((group({column: value}) for column, value in groups), most=4)
 
 
@@ -175,7 +173,7 @@ def _severest(scenario: Scenario) -> float:
 
 def _monitoring(old: Record, new: Record) -> Iterator[Eased]:
     def hides(kind: str) -> Hides:
-        return lambda finding, check: finding.about.startswith("monitoring") and kind.rstrip("s") in finding.about
+        return lambda finding, check: finding.about.startswith("monitoring") and kind.removesuffix("s") in finding.about
 
     for kind in ("limits", "rollback"):
         for was in getattr(old.card.monitoring, kind):
@@ -210,8 +208,8 @@ def _policy(old: Record, new: Record) -> Iterator[Eased]:
 def _settings(old: Record, new: Record) -> Iterator[Eased]:
     was, now = old.provenance.confidence, new.provenance.confidence
     if now < was:
-        text = f"The confidence level was lowered from {100 * was:g}% to {100 * now:g}%, which narrows every interval."
-        yield Eased("evaluation.confidence", text)
+        lowered = f"The confidence level was lowered from {exact_percent(was)} to {exact_percent(now)}"
+        yield Eased("evaluation.confidence", f"{lowered}, which narrows every interval.")
     if (criterion := old.card.fairness.criterion) and criterion != new.card.fairness.criterion:
         text = f"The fairness criterion of {criterion.replace('_', ' ')} no longer applies."
         yield Eased("fairness.criterion", text, _of("subgroup-gap"))
@@ -219,15 +217,13 @@ def _settings(old: Record, new: Record) -> Iterator[Eased]:
 
 def _checks(old: Record, new: Record) -> Iterator[Eased]:
     """Checks that lost their input, in sections that were run."""
-    before = {check.code: check for check in old.checks if check.status in MADE}
+    before = {check.code: check for check in old.checks if check.was_made}
     needless = {
         finding.code
         for finding in old.findings
         if finding.code in before and features_are_gone(finding, before[finding.code], old, new)
     }
-    run = [check for check in new.checks if check.applies and check.section in new.provenance.sections]
-    lost = [
-        each.code for each in run if each.status in ("not_assessed", "error") and each.code in before.keys() - needless
-    ]
+    run = [check for check in new.applicable_checks if check.section in new.provenance.sections]
+    lost = [check.code for check in run if not check.was_made and check.code in before.keys() - needless]
     if lost:
         yield Eased("checks", f"{counted(len(lost), 'check')} can no longer be made: {listed(lost)}.")

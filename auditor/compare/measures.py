@@ -13,6 +13,7 @@ from auditor.record.replicates import KEPT, unpack
 from auditor.record.rows import Measure
 from auditor.stats.estimates import NORMAL, Estimates, critical, difference
 from auditor.stats.significance import holm
+from auditor.wording import three_digits
 
 UNJUDGED = ("ece",)  # biased upwards, the more so the fewer the cases
 
@@ -62,21 +63,24 @@ def measure_changes(old: Record, new: Record, paired: bool) -> list[MeasureChang
         for at, row in enumerate(after)
     ]
     least = np.array([_least_that_matters(each, row, old) for each, row in zip(facts, before, strict=True)])
-    least[[_is_built_in(row.scenario, new) for row in rows]] *= UNDER_STRESS
-    return _judged(rows, np.where([_counts(row, new) for row in rows], p_values, np.nan), np.abs(gain) >= least)
+    built_in = _built_in_scenarios(new)
+    least[[row.scenario in built_in for row in rows]] *= UNDER_STRESS
+    counted = [_counts(row, built_in, new.study.headline) for row in rows]
+    return _judged(rows, np.where(counted, p_values, np.nan), np.abs(gain) >= least)
 
 
-def _counts(row: MeasureChange, record: Record) -> bool:
+def _counts(row: MeasureChange, built_in: set[str], headline: str | None) -> bool:
     """Whether the conclusion may rest on it. Under a built-in scenario, only the headline measure does."""
-    if _is_built_in(row.scenario, record) and row.metric != record.study.headline:
+    if row.scenario in built_in and row.metric != headline:
         return False
     return row.is_models and row.metric not in UNJUDGED
 
 
-def _is_built_in(scenario: str | None, record: Record) -> bool:
-    """Whether it is a scenario that the card neither declares nor sets a requirement for."""
-    named = [each.name for each in record.card.stress.scenarios] + [row.scenario for row in record.requirements]
-    return scenario is not None and not scenario.startswith(tuple(filter(None, named)))
+def _built_in_scenarios(record: Record) -> set[str]:
+    """Those that the card neither declares nor sets a requirement for. A measure names its scenario and its level."""
+    named = {each.name for each in record.card.stress.scenarios} | {row.scenario for row in record.requirements}
+    own = tuple(filter(None, named))
+    return {row.scenario for row in record.measures if row.scenario and not row.scenario.startswith(own)}
 
 
 def _estimates(record: Record, rows: Sequence[Measure], pairs: Sequence[bool], confidence: float) -> Estimates:
@@ -150,12 +154,12 @@ def _least_that_matters(facts: MetricFacts, row: Measure, old: Record) -> float:
 
 def _judged(rows: list[MeasureChange], p_values: np.ndarray, large: np.ndarray) -> list[MeasureChange]:
     """All cases, the groups and the scenarios share the error rate equally, so many groups cannot drown the whole."""
-    family = np.array([2 if row.scenario is not None else int(bool(row.group)) for row in rows])
+    family = np.array(["all" if row.is_overall else "group" if row.scenario is None else "scenario" for row in rows])
     counted = ~np.isnan(p_values)
     families = np.unique(family[counted])
     for each in families:
         members = np.flatnonzero(counted & (family == each))
         for at, p in zip(members, np.minimum(holm(p_values[members]) * len(families), 1), strict=True):
             material = bool(p < ERROR_RATE and large[at] and rows[at].change in ("better", "worse"))
-            rows[at] = rows[at].model_copy(update={"p_value": float(f"{p:.3g}"), "material": material})
+            rows[at] = rows[at].model_copy(update={"p_value": three_digits(p), "material": material})
     return rows

@@ -28,8 +28,10 @@ def rules_of(record: Record) -> Policy:
 
 def _rules(old: Record, new: Record) -> Iterator[str]:
     was, now = rules_of(old), rules_of(new)
-    if not (old.policy and new.policy):  # one that is gone is a loosening
-        yield from [f"The audit is now made under {named(now)}."] if new.policy else []
+    if not new.policy:  # one that is gone is a loosening
+        return
+    if not old.policy:
+        yield f"The audit is now made under {named(now)}."
         return
     if named(was) != named(now):
         yield f"The audit is now made under {named(now)}, in place of {named(was)}."
@@ -44,9 +46,7 @@ def named(policy: Policy) -> str:
 
 
 def _waivers(old: list[Waiver], new: list[Waiver]) -> Iterator[str]:
-    before, after = (
-        {_scope(each): each for each in sorted(side, key=lambda each: each.expires)} for side in (old, new)
-    )
+    before, after = _by_scope(old), _by_scope(new)
     for scope, now in after.items():
         terms = f"until {now.expires}, by {now.owner}: {' '.join(now.reason.split())}"
         if (was := before.get(scope)) is None:
@@ -54,6 +54,11 @@ def _waivers(old: list[Waiver], new: list[Waiver]) -> Iterator[str]:
         elif now != was:
             yield f"The waiver of {scope} was {'extended' if now.expires > was.expires else 'changed'}, {terms}"
     yield from (f"The waiver of {scope} was withdrawn." for scope in before if scope not in after)
+
+
+def _by_scope(waivers: list[Waiver]) -> dict[str, Waiver]:
+    """Of several with one scope, the one that holds longest."""
+    return {_scope(each): each for each in sorted(waivers, key=lambda each: each.expires)}
 
 
 def _scope(waiver: Waiver) -> str:

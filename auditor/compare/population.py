@@ -1,10 +1,10 @@
 """How the test cases differ, as far as two records show it."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from auditor.record.changes import Shift
 from auditor.record.record import Record
-from auditor.record.rows import MODEL
 from auditor.record.sections.data import ColumnInSet
 from auditor.wording import group
 
@@ -12,13 +12,24 @@ MOST_SHIFTS = 10
 LEAST_SHIFT = 0.01  # of the cases
 CASES_PER_SPREAD = 0.4  # moving the median by the interquartile range carries about this share of the cases past it
 
-Sized = tuple[float, str, Shift]  # the share of the cases that moved, and the column
+
+class Level(NamedTuple):
+    """A group of a single column."""
+
+    column: str
+    value: str
+
+
+class Sized(NamedTuple):
+    size: float  # the share of the cases that moved
+    column: str
+    shift: Shift
 
 
 def population_shifts(old: Record, new: Record) -> list[Shift]:
     """The outcome's rate, and then the largest shift of each column that moved most."""
     largest: dict[str, Shift] = {}
-    for size, column, shift in sorted([*_groups(old, new), *_columns(old, new)], key=lambda each: -each[0]):
+    for size, column, shift in sorted([*_groups(old, new), *_columns(old, new)], key=lambda each: -each.size):
         if size >= LEAST_SHIFT:
             largest.setdefault(column, shift)
     was, now = old.measure("prevalence"), new.measure("prevalence")
@@ -28,33 +39,37 @@ def population_shifts(old: Record, new: Record) -> list[Shift]:
     return [*rate, *largest.values()][:MOST_SHIFTS]
 
 
-def group_sizes(record: Record) -> dict[tuple[str, str], int]:
-    """The test rows in each group of a single column."""
-    rows = (row for row in record.measures if (row.dataset, row.subject, row.scenario) == ("test", MODEL, None))
-    return {next(iter(row.group.items())): row.n for row in rows if len(row.group) == 1}
+def group_sizes(record: Record) -> dict[Level, int]:
+    """In test rows."""
+    rows = (row for row in record.measures if row.is_plain and len(row.group) == 1)
+    return {Level(*item): row.n for row in rows for item in row.group.items()}
 
 
 def _groups(old: Record, new: Record) -> Iterator[Sized]:
     before, after = group_sizes(old), group_sizes(new)
-    for column, value in before:
-        if (column, value) in after:
-            was, now = _share(before[column, value], old), _share(after[column, value], new)
-            yield abs(now - was), column, Shift(name=f"Share with {group({column: value})}", old=was, new=now)
+    for level in (each for each in before if each in after):
+        yield _moved(level.column, _name(level), _share(before[level], old), _share(after[level], new))
 
 
 def _columns(old: Record, new: Record) -> Iterator[Sized]:
     before, after = _profiles(old), _profiles(new)
     for column in (name for name in before if name in after):
         was, now = before[column], after[column]
-        shares = {f"Share with no {column}": (_share(was.missing, old), _share(now.missing, new))}
+        yield _moved(column, f"Share with no {column}", _share(was.missing, old), _share(now.missing, new))
         for value, share in (was.shares or {}).items():
-            shares[f"Share with {group({column: value})}"] = (share or 0, (now.shares or {}).get(value, share) or 0)
-        for name, (first, second) in shares.items():
-            yield abs(second - first), column, Shift(name=name, old=first, new=second)
+            yield _moved(column, _name(Level(column, value)), share or 0, (now.shares or {}).get(value, share) or 0)
         match was.percentiles, now.percentiles:
             case [_, float(low), float(first), float(high), _], [_, _, float(second), _, _] if high > low:
                 shift = Shift(name=f"Median {column}", old=first, new=second, is_share=False)
-                yield CASES_PER_SPREAD * abs(second - first) / (high - low), column, shift
+                yield Sized(CASES_PER_SPREAD * abs(second - first) / (high - low), column, shift)
+
+
+def _moved(column: str, name: str, was: float, now: float) -> Sized:
+    return Sized(abs(now - was), column, Shift(name=name, old=was, new=now))
+
+
+def _name(level: Level) -> str:
+    return f"Share in the group {group({level.column: level.value})}"
 
 
 def _profiles(record: Record) -> dict[str, ColumnInSet]:

@@ -5,11 +5,8 @@ from math import inf, isinf
 
 from auditor.record.changes import RequirementChange
 from auditor.record.record import Record
-from auditor.record.rows import Finding, RequirementResult, Verdict
-from auditor.wording import between, capital, spaced
-
-WORST_FIRST: tuple[Verdict, ...] = ("not_met", "inconclusive", "met")
-NOT_MET = "requirement-not-met"
+from auditor.record.rows import UNMET, VERDICTS, Finding, RequirementResult, Verdict
+from auditor.wording import between, capital, spaced, under
 
 
 @dataclass(frozen=True)
@@ -23,11 +20,7 @@ class Demand:
 
     @property
     def name(self) -> str:
-        return (
-            self.label
-            + (f" by {spaced(self.by)}" if self.by else "")
-            + (f" under “{self.scenario}”" if self.scenario else "")
-        )
+        return self.label + (f" by {spaced(self.by)}" if self.by else "") + under(self.scenario)
 
     @property
     def least(self) -> float:
@@ -43,7 +36,7 @@ class Demand:
 
     @property
     def verdict(self) -> Verdict:
-        return min((row.status for row in self.results), key=WORST_FIRST.index)
+        return min((row.status for row in self.results), key=VERDICTS.index)
 
     def is_looser_than(self, other: "Demand") -> bool:
         return self.least < other.least or self.most > other.most
@@ -57,8 +50,8 @@ class Demand:
         ) and any(row.value is not None for row in other.results)
 
     def raised(self, finding: Finding) -> bool:
-        about = self.label + (f" under “{self.scenario}”" if self.scenario else "")
-        return (finding.code, finding.about, finding.columns) == (NOT_MET, about, [self.by] if self.by else [])
+        about = self.label + under(self.scenario)
+        return (finding.code, finding.about, finding.columns) == (UNMET, about, [self.by] if self.by else [])
 
 
 def demands(record: Record) -> dict[tuple, Demand]:
@@ -66,7 +59,7 @@ def demands(record: Record) -> dict[tuple, Demand]:
     declared = dict(enumerate(record.card.requirements))
     for row in record.requirements:
         by = declared[row.index].by if row.index in declared else next(iter(row.group), None)
-        at = record.metrics[row.metric].at if row.at is None and row.metric in record.metrics else row.at
+        at = record.cut_off(row.metric, row.at)
         demand = Demand(record.label(row.metric, at), by, row.scenario, [])
         found.setdefault((row.metric, at, by, row.scenario), demand).results.append(row)
     return found

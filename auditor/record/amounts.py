@@ -13,7 +13,7 @@ def money(record: Record, amount: float | None, decimals: int | None = None) -> 
     """£450, or 450 EUR. By default, to three digits."""
     if amount is None:
         return wording.NO_VALUE
-    text = wording.number(float(f"{amount:.3g}") if decimals is None else amount, decimals)
+    text = wording.number(wording.three_digits(amount) if decimals is None else amount, decimals)
     currency = record.card.decision.currency or ""
     if not currency or currency[-1].isalpha():
         return f"{text} {currency}".strip()
@@ -22,13 +22,11 @@ def money(record: Record, amount: float | None, decimals: int | None = None) -> 
 
 def for_many(estimate: Interval) -> Interval:
     """An estimate for one case, as one for `CASES` of them, to the digits that its interval supports."""
-    ends = {name: CASES * end for name in ("value", "low", "high") if (end := getattr(estimate, name)) is not None}
-    if ends.get("low") == ends.get("high"):  # a fixed amount, such as that of doing nothing
-        return Interval(value=ends.get("value"))
-    width = ends.get("high", 0) - ends.get("low", 0)
-    return Interval(
-        **{name: round(end, min(0, 2 - len(str(int(width))))) if width >= 100 else end for name, end in ends.items()}
-    )
+    scaled = estimate.mapped(lambda end: CASES * end)
+    if scaled.low is None or scaled.high is None or scaled.low == scaled.high:  # a fixed amount, as of doing nothing
+        return Interval(value=scaled.value)
+    spare_digits = len(str(int(scaled.high - scaled.low))) - 2  # the width keeps two
+    return scaled.mapped(lambda end: round(end, -spare_digits)) if spare_digits > 0 else scaled
 
 
 def money_for_many(record: Record, estimate: Interval) -> str:
@@ -51,7 +49,9 @@ ASSUMPTIONS = {
 
 def level_of(key: str, amount: float | None) -> str:
     """The value of one of the card's assumptions: 25%, or 12."""
-    return wording.percent(amount) if key in ("success_rate", "prevalence") else wording.exact(float(f"{amount:.3g}"))
+    if amount is None or key in ("success_rate", "prevalence"):
+        return wording.percent(amount)
+    return wording.exact(wording.three_digits(amount))
 
 
 def assumption(key: str, amount: float) -> str:
@@ -61,8 +61,9 @@ def assumption(key: str, amount: float) -> str:
 
 def in_people(record: Record, diagram: Diagram) -> str:
     """The widest gap: Of 100 cases given about 30%, 19 had the outcome."""
-    band, cases = max(diagram.bands, key=lambda band: abs(band.gap)), record.terms.cases
+    band, cases = diagram.widest, record.terms.cases
     predicted, observed = band.predicted or 0, band.observed.value or 0
+    # The smallest round number of cases among which the outcome, and the gap, come to several people.
     of = next((n for n in (100, 1000, 10_000) if n * max(predicted, observed) >= 5 and n * abs(band.gap) >= 2), 10**5)
     given = f"Of {of:,} {cases} given about {wording.number(100 * predicted, len(str(of)) - 3)}%"
     if diagram.label == TOP_LABEL:

@@ -1,5 +1,6 @@
 """What every part of a record is made of."""
 
+from collections.abc import Callable
 from math import isfinite
 from typing import Annotated, Any, Self
 
@@ -34,6 +35,13 @@ class Interval(Part):
     value: Number = None
     low: Number = None
     high: Number = None
+
+    def mapped(self, function: Callable[[float], float]) -> "Interval":
+        """On another scale. Where the function falls, the ends change places."""
+        value, low, high = (None if end is None else function(end) for end in (self.value, self.low, self.high))
+        if low is not None and high is not None and low > high:
+            low, high = high, low
+        return Interval(value=value, low=low, high=high)
 
 
 def side_of(estimate: Bounded, reference: float = 0) -> int:

@@ -1,6 +1,5 @@
 """What changed between two audits: the content of `diff.json`, and of a record's `changes`."""
 
-from collections import defaultdict
 from datetime import date
 from typing import Literal
 
@@ -101,10 +100,14 @@ class MeasureChange(Part):
         return self.subject == MODEL and self.dataset == "test"
 
     @property
+    def is_loss(self) -> bool:
+        return self.material and self.change == "worse"
+
+    @property
     def where(self) -> str:
         """for area “rural” under “noise”; empty for all cases"""
         whom = f" for {wording.group(self.group)}" if self.group else ""
-        return whom + ("" if self.scenario is None else f" under “{self.scenario}”")
+        return whom + wording.under(self.scenario)
 
     @property
     def both(self) -> tuple[str, str]:
@@ -204,36 +207,3 @@ class Changes(Part):
     curves: list[CurveChange] = []
     history: History | None = None
     document: Appearance = Appearance()  # the later audit's; what that leaves open, the earlier one's
-
-
-def key_rows(measures: list[MeasureChange], key_metrics: list[str]) -> list[MeasureChange]:
-    """The model's key measures on all cases, the headline first."""
-    overall = {row.metric: row for row in reversed(measures) if row.is_models and row.is_overall}
-    return [overall[metric] for metric in key_metrics if metric in overall]
-
-
-def leading(measures: list[MeasureChange], key_metrics: list[str], change: Change) -> list[MeasureChange]:
-    """The material changes of one kind, each told once.
-
-    Metrics repeat each other, so one stands for each group or scenario. A group that only moved with a wider one, or
-    a scenario with the plain test, is left out.
-    """
-    rank = {metric: place for place, metric in enumerate(key_metrics)}
-    by_place: dict[str, list[MeasureChange]] = defaultdict(list)
-    for row in sorted(measures, key=lambda row: (rank.get(row.metric, len(rank)), row.p_value or 0)):
-        if row.material and row.change == change:
-            by_place[row.where].append(row)
-    told: list[list[MeasureChange]] = []
-    for rows in sorted(by_place.values(), key=lambda rows: (rows[0].scenario is not None, len(rows[0].group))):
-        if not any(_moved_with(rows[0], wider) for each in told if _is_within(rows[0], each[0]) for wider in each):
-            told.append(rows)
-    return [rows[0] for rows in told]
-
-
-def _is_within(row: MeasureChange, wider: MeasureChange) -> bool:
-    return wider.group.items() <= row.group.items() and wider.scenario in (None, row.scenario)
-
-
-def _moved_with(row: MeasureChange, wider: MeasureChange) -> bool:
-    """Whether it is not shown to have moved further."""
-    return row.label == wider.label and min(abs(row.low or 0), abs(row.high or 0)) <= abs(wider.difference or 0)

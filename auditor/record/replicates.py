@@ -5,13 +5,15 @@ from base64 import b64decode, b64encode
 import numpy as np
 
 from auditor.record.rows import Replicates
+from auditor.wording import three_digits
 
 KEPT = 200
+MOST_STEPS = 126  # a signed byte holds one more, which leaves room for the rounding of the step
 
 
 def pack(offsets: np.ndarray) -> Replicates | None:
     kept = offsets[:KEPT]
-    step = float(f"{np.abs(kept).max() / 126:.3g}")
+    step = three_digits(np.abs(kept).max() / MOST_STEPS)
     if not (np.isfinite(step) and step > 0):
         return None
     return Replicates(step=step, offsets=b64encode(np.rint(kept / step).astype(np.int8).tobytes()).decode())

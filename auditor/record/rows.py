@@ -1,5 +1,6 @@
 """The tables that all sections write to."""
 
+from math import inf
 from typing import Literal, NamedTuple
 
 from auditor.card.policy import Waiver
@@ -85,6 +86,13 @@ class RequirementResult(Interval):
     needed: int | None = None  # the rows that would settle it, if the estimate holds
     reason: str | None = None  # why it could not be measured
     waived: bool = False  # it is not met, and the policy waives that finding
+
+
+def margin(value: float | None, least: float | None, most: float | None) -> float:
+    """How far a value is inside a requirement's limits; negative outside them."""
+    if value is None:
+        return inf
+    return min(inf if least is None else value - least, inf if most is None else most - value)
 
 
 class Curve(Part):

@@ -26,16 +26,15 @@ def appendices(record: Record, has_more_requirements: bool, has_tables: bool) ->
     methods = [ask.asks for ask in entries("methods", Ask) if support(record, ask).state == "measured"]
     chosen = [
         Appendix("checks", "The checks, and what was not assessed", "checks"),
-        has_more_requirements and Appendix("requirements", "The requirements in full", "requirements"),
-        any(sheets.values()) and Appendix("sheets", "Data sheets", "sheets", sheets),
-        has_tables and Appendix("tables", "Further tables", "tables"),
+        Appendix("requirements", "The requirements in full", "requirements") if has_more_requirements else None,
+        Appendix("sheets", "Data sheets", "sheets", sheets) if any(sheets.values()) else None,
+        Appendix("tables", "Further tables", "tables") if has_tables else None,
         *(_mapped(record, name) for name in dict.fromkeys(record.card.appendices)),
         Appendix("methods", "Methods", "methods", {"methods": methods}),
         Appendix("provenance", "Provenance, and how to reproduce this audit", "provenance"),
         Appendix("glossary", "Glossary", "glossary"),
     ]
-    present = (each for each in chosen if isinstance(each, Appendix))
-    return [replace(each, letter=letter) for each, letter in zip(present, ascii_uppercase, strict=False)]
+    return [replace(each, letter=letter) for each, letter in zip(filter(None, chosen), ascii_uppercase, strict=False)]
 
 
 def _mapped(record: Record, name: Framework) -> Appendix:

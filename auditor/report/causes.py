@@ -1,25 +1,35 @@
 """Findings that may have one cause, gathered so that a short list tells each matter once."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from auditor.record.rows import Finding
+from auditor.record.rows import UNMET, Finding
+
+
+class Numbered(NamedTuple):
+    number: int  # in the dossier
+    finding: Finding
 
 
 @dataclass(frozen=True)
 class Cause:
     lead: Finding
-    number: int  # of the lead, in the dossier
+    number: int  # of the lead
     others: list[Finding]
+
+
+def numbered(findings: list[Finding]) -> list[Numbered]:
+    return [Numbered(*each) for each in enumerate(findings, 1)]
 
 
 def causes(findings: list[Finding]) -> list[Cause]:
     """In the order of the findings."""
-    gathered: list[list[tuple[int, Finding]]] = []
-    for number, finding in enumerate(findings, 1):
-        if kin := next((each for each in gathered if _are_kin(each[0][1], finding)), None):
-            kin.append((number, finding))
+    gathered: list[list[Numbered]] = []
+    for entry in numbered(findings):
+        if kin := next((each for each in gathered if _are_kin(each[0].finding, entry.finding)), None):
+            kin.append(entry)
         else:
-            gathered.append([(number, finding)])
+            gathered.append([entry])
     return [_cause(each) for each in gathered]
 
 
@@ -28,8 +38,20 @@ def _are_kin(first: Finding, other: Finding) -> bool:
     return first.group == other.group and other.code in first.related and bool(first.waiver) == bool(other.waiver)
 
 
-def _cause(kin: list[tuple[int, Finding]]) -> Cause:
+def _cause(kin: list[Numbered]) -> Cause:
     """A failed requirement only says that something is wrong, so a finding that is as grave leads in its place."""
-    gravest = [entry for entry in kin if entry[1].severity == kin[0][1].severity]
-    number, lead = min(gravest, key=lambda entry: entry[1].code == "requirement-not-met")
-    return Cause(lead, number, [finding for place, finding in kin if place != number])
+    gravest = [each for each in kin if each.finding.severity == kin[0].finding.severity]
+    lead = min(gravest, key=lambda each: each.finding.code == UNMET)
+    return Cause(lead.finding, lead.number, [each.finding for each in kin if each is not lead])
+
+
+def related(finding: Finding, entries: list[Numbered]) -> list[Numbered]:
+    """For each related check, its finding that is most nearly about the same group and columns."""
+
+    def likeness(entry: Numbered) -> int:
+        other = entry.finding
+        return len(other.group.items() & finding.group.items()) + len({*other.columns} & {*finding.columns})
+
+    others = [each for each in entries if each.finding is not finding]
+    of_each = ([each for each in others if each.finding.code == code] for code in finding.related)
+    return [max(candidates, key=likeness) for candidates in of_each if candidates]

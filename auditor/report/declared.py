@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from auditor import wording
-from auditor.card.declarations import Assumption
 from auditor.policy.declared import EVERY_SET, lookup, undeclared
-from auditor.policy.governed import tests_of
 from auditor.record.record import Record
 from auditor.report.maps import Topic, entries
 from auditor.report.phrases import SETS
-from auditor.report.requirements import requirements
 
 
 def _measurable(limits: list[Any]) -> list[str]:
@@ -48,15 +45,6 @@ class Block:
     missing: list[str]
     asked: int
     answered: int
-
-
-@dataclass(frozen=True)
-class Test:
-    """What tests an assumption, and how that came out."""
-
-    name: str
-    status: str
-    anchors: list[str]
 
 
 def blocks(record: Record) -> list[Block]:
@@ -100,22 +88,3 @@ def data_sheets(record: Record) -> dict[str, Sheet]:
 def dictionary(record: Record) -> dict[str, str]:
     sheets = [lookup(record.card, f"data.{role}.dictionary") or {} for role in record.study.sets]
     return {column: meaning for sheet in sheets for column, meaning in sheet.items()}
-
-
-def assumption_tests(record: Record) -> list[list[Test]]:
-    """For each of the card's assumptions."""
-    measured = {row.worst.index: row for row in requirements(record)}
-    found = []
-    for assumption in record.card.assumptions:
-        rows = [measured[index] for index in tests_of(assumption, record.card.requirements) if index in measured]
-        checks = [check for check in record.checks if check.code == assumption.check]
-        found.append(
-            [Test(f"{row.name}, {row.limit}", row.worst.status, ["requirements", "summary"]) for row in rows]
-            + [Test(row.question, row.status, [f"evidence-{row.code}", row.section, "checks"]) for row in checks]
-        )
-    return found
-
-
-def failed_assumptions(record: Record) -> list[Assumption]:
-    tested = zip(record.card.assumptions, assumption_tests(record), strict=True)
-    return [each for each, tests in tested if any(test.status in ("not_met", "flagged") for test in tests)]

@@ -1,12 +1,11 @@
 """Puts the dossier together: page one, a chapter for each section with its findings, and the appendices."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from jinja2.debug import rewrite_traceback_stack
@@ -14,9 +13,9 @@ from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
 from auditor.record.record import Record
-from auditor.record.rows import Finding
 from auditor.report import chapters
 from auditor.report.appendices import appendices
+from auditor.report.causes import Numbered, numbered, related
 from auditor.report.chapter import TITLES, Chapter
 from auditor.report.charts import Figure
 from auditor.report.glossary import glossary
@@ -29,7 +28,7 @@ class Written:
     """A chapter as it stands in the dossier."""
 
     name: str
-    findings: list[tuple[int, Finding]]  # each with its number in the dossier
+    findings: list[Numbered]
     heading: str = ""
     lead: str = ""
     body: Markup = field(default_factory=Markup)
@@ -45,24 +44,23 @@ def write_dossier(record: Record, jinja: SandboxedEnvironment) -> tuple[str, lis
     """The dossier's HTML, and what could not be put in it."""
     shared, figures, problems = overview(record), Figures(jinja), list[str]()
     sections = {check.code: check.section for check in record.checks if check.section in TITLES}
-    numbered = list(enumerate(record.findings, 1))
-    parts, macros = [], []
+    entries, parts, macros = numbered(record.findings), [], []
     for name in TITLES:
-        part = Written(name, [(n, found) for n, found in numbered if sections.get(found.code, "performance") == name])
+        part = Written(name, [each for each in entries if sections.get(each.finding.code, "performance") == name])
         with _guarded(part, figures, problems):
             if chapter := compose_chapter(name, record):
                 macros.append((part, _write(part, chapter, shared, figures)))
         if part.heading or part.findings or part.failed:
-            part.heading = part.heading or (part.findings[0][1].title if part.findings else part.title)
+            part.heading = part.heading or (part.findings[0].finding.title if part.findings else part.title)
             parts.append(part)
     for part, appendix in macros:  # after all chapters, so that figures are numbered as they are read
         with _guarded(part, figures, problems):
             part.appendix = Markup(appendix().strip()) if appendix else Markup()
-    related = {number: _related(found, numbered) for number, found in numbered}
+    kin = {number: related(finding, entries) for number, finding in entries}
     has_more_requirements = len(shared["requirement_rows"]) > len(shared["leading_requirements"])
     back = appendices(record, has_more_requirements, any(part.appendix for part in parts))
     html = jinja.get_template("dossier.html").render(
-        shared, parts=parts, related=related, appendices=back, glossary=partial(glossary, record)
+        shared, parts=parts, related=kin, appendices=back, glossary=partial(glossary, record)
     )
     return _with_links_settled(html), problems
 
@@ -78,24 +76,11 @@ def _with_links_settled(html: str) -> str:
     return re.sub(r'<a class="page" href="#([^"]+)">.*?</a>', settled, html)
 
 
-def _related(finding: Finding, numbered: list[tuple[int, Finding]]) -> list[tuple[int, Finding]]:
-    """For each related check, its finding that is most nearly about the same group and columns."""
-
-    def likeness(entry: tuple[int, Finding]) -> int:
-        return len(entry[1].group.items() & finding.group.items()) + len({*entry[1].columns} & {*finding.columns})
-
-    of_each = [
-        [(n, other) for n, other in numbered if other.code == code and other is not finding] for code in finding.related
-    ]
-    return [max(entries, key=likeness) for entries in of_each if entries]
-
-
 def compose_chapter(name: str, record: Record) -> Chapter | None:
-    module = f"{chapters.__name__}.{name}"
-    return import_module(module).compose(record) if find_spec(module) else None
+    return import_module(f"{chapters.__name__}.{name}").compose(record)
 
 
-def _write(part: Written, chapter: Chapter, shared: dict[str, Any], figures: Figures) -> Any:
+def _write(part: Written, chapter: Chapter, shared: dict[str, Any], figures: Figures) -> Callable[[], str] | None:
     """Fill in the chapter, and return its template's `appendix` macro if it has one."""
 
     def figure(which: str | Figure | None) -> Markup:

@@ -3,12 +3,12 @@
 from collections import Counter
 from functools import partial
 from operator import attrgetter
-from typing import Any
+from typing import Any, get_args
 
 from auditor.card.policy import SignOff
 from auditor.policy.declared import lookup
 from auditor.record.record import Record
-from auditor.record.rows import Measure
+from auditor.record.rows import Measure, Status
 from auditor.report import phrases
 from auditor.report.causes import causes
 from auditor.report.chapter import TITLES
@@ -23,14 +23,11 @@ from auditor.wording import capital, day
 MOST_REQUIREMENTS = 5  # on page one
 MOST_KEY_MEASURES = 4
 SIGNERS = {"owner": "Model owner", "validator": "Independent validator"}
-STATUSES = ("passed", "flagged", "inconclusive", "not_assessed", "error")
 
 
 def overview(record: Record) -> dict[str, Any]:
     declared = requirements(record)
-    applicable = [check for check in record.checks if check.applies]
-    checks = sorted(applicable, key=lambda check: STATUSES.index(check.status))
-    counts = Counter(check.status for check in checks)
+    checks = sorted(record.applicable_checks, key=lambda check: get_args(Status).index(check.status))
     signed = record.policy.signed if record.policy else []
     reached, leading, measures = conclusion(record), _leading(declared), key_measures(record)
     return {
@@ -40,7 +37,6 @@ def overview(record: Record) -> dict[str, Any]:
         "created": record.provenance.created,
         "level": phrases.level(record),
         "subject_label": partial(phrases.subject_label, record),
-        "titles": TITLES,
         "purpose": first_sentence(record.card.purpose or ""),
         "tested_on": phrases.tested_on(record),
         "conclusion": reached,
@@ -55,8 +51,8 @@ def overview(record: Record) -> dict[str, Any]:
         "leading_requirements": leading,
         "key_measures": measures,
         "checks_by_section": {name: rows for name in TITLES if (rows := [c for c in checks if c.section == name])},
-        "checks": applicable,
-        "check_counts": counts,
+        "checks": record.applicable_checks,
+        "check_counts": Counter(check.status for check in checks),
         "not_assessed": not_assessed(record),
         "requirement_rows": [(requirement, result) for requirement in declared for result in requirement.results],
     }
@@ -88,7 +84,8 @@ def _group_ranges(record: Record) -> list[tuple[Measure, Measure]]:
     for breakdown in groups.by_group.breakdowns:
         rows = [record.measure(metric, group=each.group) for each in breakdown.groups]
         known = sorted((row for row in rows if row and row.value is not None), key=lambda row: row.value or 0)
-        ranges += [(known[0], known[-1])] if known[1:] else []
+        if len(known) > 1:
+            ranges.append((known[0], known[-1]))
     return ranges
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import ceil
 
 from auditor import wording
+from auditor.record.changes import Conclusion
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Measure
 from auditor.report import proportion
@@ -11,15 +12,17 @@ from auditor.report.causes import Cause, causes
 from auditor.report.gaps import Gap, not_assessed
 from auditor.report.prose import sentences
 from auditor.report.requirements import Requirement
-from auditor.report.summary import Conclusion, undermining
+from auditor.report.summary import undermining
 
 ROOM = 34.5  # lines for the conclusion's text, the results and the findings
 LETTERS, BOLD_LETTERS, WIDE_LETTERS = 92, 84, 104  # to a line: of a finding, of its title, and of the whole page
 SMALL_LETTERS = 122  # to a line of a note
 LONG_TITLE, LONG_HEADLINE = 36, 60
 CHECKS_IN_A_ROW, SECTIONS_IN_A_ROW = 52, 10
-HEADING, TABLE_HEAD, ROW, NOTE = 3, 1.4, 0.5, 1.4  # what each takes, in lines, beside its text
+HEADING, TABLE_HEAD, ROW, NOTE = 3, 1.4, 0.5, 2.1  # what each takes, in lines, beside its text
 PROSE = 1.2  # a line of running text, in lines of a table
+MEASURE = 2 + ROW  # a key measure, with its meaning
+SHORT_NAME, SHORT_LIMIT = 36, 15  # letters that fit one line of a requirement's row
 MOST_CAUSES = 6
 MOST_GAPS = 3
 
@@ -61,68 +64,80 @@ class Plan:
     is_at_face_value: bool
 
 
-def plan(record: Record, reached: Conclusion, required: list[Requirement], key_measures: list[Measure]) -> Plan:
-    """The findings take what they need. What they leave goes to the things that are only worth knowing."""
-    conclusion, matters = _passage(reached.text, 6, WIDE_LETTERS), causes(record.findings)
-    room = _room(record, reached, required) - PROSE * conclusion.lines - (2 + ROW) * len(key_measures) * (not required)
-    meanings = _passage(" ".join(_meanings(record, required)[:1]), 2, SMALL_LETTERS)
-    room -= ROW + meanings.lines
-    entries = _entries(matters[:MOST_CAUSES], room)
-    room -= sum(entry.lines for entry in entries) or 1
+@dataclass
+class _Room:
+    lines: float
 
-    def granted(lines: float) -> bool:
-        nonlocal room
-        fits = lines <= room
-        room -= lines * fits
+    def grants(self, lines: float) -> bool:
+        """Whether so many lines are left. If so, they are taken."""
+        if fits := lines <= self.lines:
+            self.lines -= lines
         return fits
 
-    def if_room(text: str) -> Passage:
+    def section(self, text: str) -> Passage:
         said = _passage(text, 4, WIDE_LETTERS)
-        return said if text and granted(HEADING + PROSE * said.lines) else NOTHING
+        return said if text and self.grants(HEADING + PROSE * said.lines) else NOTHING
 
-    every = _passage(" ".join(_meanings(record, required)), 4, SMALL_LETTERS)
-    meanings = every if granted(every.lines - meanings.lines) else meanings
+
+def plan(record: Record, reached: Conclusion, required: list[Requirement], key_measures: list[Measure]) -> Plan:
+    """The findings take what they need. What they leave goes to the things that are only worth knowing, in turn."""
+    conclusion, matters = _passage(reached.text, 6, WIDE_LETTERS), causes(record.findings)
+    meanings = _meanings(record, required)
+    first_meaning = _passage(" ".join(meanings[:1]), 2, SMALL_LETTERS)
+    free = ROOM - _heading_lines(record, reached) - PROSE * conclusion.lines - _checks_lines(record)
+    free -= _requirements_lines(record, required) if required else MEASURE * len(key_measures)
+    free -= ROW + first_meaning.lines
+    entries = _entries(matters[:MOST_CAUSES], free)
+    room = _Room(free - (sum(entry.lines for entry in entries) or 1))
+
+    all_meanings = _passage(" ".join(meanings), 4, SMALL_LETTERS)
     gaps = [gap for gap in not_assessed(record) if gap.checks > 1][:MOST_GAPS]
-    gaps = gaps if granted(ROW * bool(gaps) + len(gaps)) else []
-    conditions = if_room(" ".join(proportion.conditions(record)))
-    strengths = if_room("" if undermining(record) else proportion.strengths(record))
     shown = {row.worst.metric for row in required if not (row.worst.group or row.worst.scenario)}
     measures = [row for row in key_measures if row.metric not in shown] if required else []
-    measures = measures if granted(HEADING + TABLE_HEAD + (2 + ROW) * len(measures)) else []
-    left_out = [finding for cause in matters[len(entries) :] for finding in (cause.lead, *cause.others)]
+    is_faulty = bool(undermining(record))
     return Plan(
-        conclusion, entries, left_out, measures, meanings, strengths, conditions, gaps, bool(undermining(record))
+        conclusion=conclusion,
+        entries=entries,
+        left_out=[finding for cause in matters[len(entries) :] for finding in (cause.lead, *cause.others)],
+        meanings=all_meanings if room.grants(all_meanings.lines - first_meaning.lines) else first_meaning,
+        gaps=gaps if gaps and room.grants(ROW + len(gaps)) else [],
+        conditions=room.section(" ".join(proportion.conditions(record))),
+        strengths=room.section("" if is_faulty else proportion.strengths(record)),
+        measures=measures if room.grants(HEADING + TABLE_HEAD + MEASURE * len(measures)) else [],
+        is_at_face_value=is_faulty,
     )
 
 
-def _room(record: Record, reached: Conclusion, required: list[Requirement]) -> float:
-    """What the parts that are always there leave."""
-    checks = [check for check in record.checks if check.applies]
-    taken = [
-        len(record.card.title) > LONG_TITLE,
-        PROSE * bool(record.card.purpose),
-        1.5 * (len(reached.headline) > LONG_HEADLINE),
-        sum(ROW + (1 if _is_short(row) else 2) for row in required),
-        1.5
-        * NOTE
-        * bool(len(record.requirements) > len(required) or any(row.worst.status == "inconclusive" for row in required)),
-        4 * (len(checks) > CHECKS_IN_A_ROW or len({check.section for check in checks}) > SECTIONS_IN_A_ROW),
-    ]
-    return ROOM - sum(taken)
+def _heading_lines(record: Record, reached: Conclusion) -> float:
+    """Those beyond the least that the title and the headline take."""
+    title = 1 if len(record.card.title) > LONG_TITLE else 0
+    purpose = PROSE if record.card.purpose else 0
+    return title + purpose + (1.5 if len(reached.headline) > LONG_HEADLINE else 0)
+
+
+def _checks_lines(record: Record) -> float:
+    """Those of a second row of marks."""
+    checks = record.applicable_checks
+    return 4 if len(checks) > CHECKS_IN_A_ROW or len({check.section for check in checks}) > SECTIONS_IN_A_ROW else 0
+
+
+def _requirements_lines(record: Record, required: list[Requirement]) -> float:
+    has_note = len(record.requirements) > len(required) or any(row.worst.status == "inconclusive" for row in required)
+    return sum(ROW + (1 if _is_short(row) else 2) for row in required) + (NOTE if has_note else 0)
 
 
 def _meanings(record: Record, required: list[Requirement]) -> list[str]:
     """The table of requirements has no column for what its measures mean, as that of key measures has."""
     names = dict.fromkeys([record.study.headline or "", *(row.worst.metric for row in required)] if required else [])
     metrics = [record.metrics[name] for name in names if name in record.metrics]
-    return [f"{wording.capital(each.label)}: {each.meaning[:1].lower()}{each.meaning[1:]}" for each in metrics]
+    return [f"{wording.capital(each.label)}: {wording.lower_first(each.meaning)}" for each in metrics]
 
 
 def _is_short(row: Requirement) -> bool:
     """Whether its row takes one line."""
     return (
-        len(", worst: ".join([row.name, *row.worst.group.values()])) < 36
-        and len(row.limit) < 15
+        len(", worst: ".join([row.name, *row.worst.group.values()])) < SHORT_NAME
+        and len(row.limit) < SHORT_LIMIT
         and row.worst.metric != "accuracy"
         and not row.is_policy
     )
@@ -139,8 +154,8 @@ def _passage(text: str, most: int, letters: int = LETTERS) -> Passage:
 def _entries(matters: list[Cause], room: float) -> list[Entry]:
     """In full if all fit so. Else the low ones shrink to their titles, then all shrink, and then the last go."""
     for most, most_if_low in ((3, 3), (3, 0), (2, 0), (1, 0)):
-        entries = [_entry(each, most_if_low if each.lead.severity == "low" else most) for each in matters]
-        if sum(entry.lines for entry in entries if most_if_low or entry.cause.lead.severity != "low") <= room:
+        entries = [_entry(each, most if each.lead.is_serious else most_if_low) for each in matters]
+        if sum(entry.lines for entry in entries if most_if_low or entry.cause.lead.is_serious) <= room:
             break
     while entries[1:] and sum(entry.lines for entry in entries) > room:
         entries.pop()
@@ -148,15 +163,12 @@ def _entries(matters: list[Cause], room: float) -> list[Entry]:
 
 
 def _entry(cause: Cause, most: int) -> Entry:
-    found = cause.lead
-    advice = found.advice
-    if found.waiver:
-        advice = (
-            f"{found.severity.capitalize()}; waived until {wording.day(found.waiver.expires)} by {found.waiver.owner}."
-        )
+    found, advice = cause.lead, cause.lead.advice
+    if waiver := found.waiver:
+        advice = f"{found.severity.capitalize()}; waived until {wording.day(waiver.expires)} by {waiver.owner}."
     titles = " ".join(f"{each.title.rstrip('.')}." for each in cause.others)
     titles = titles.replace(wording.group(found.group), "this group") if found.group else titles
-    related = f"Related: {titles}" * bool(titles)
+    related = f"Related: {titles}" if titles else ""
     return Entry(
         cause,
         Passage(found.title, min(2, ceil(len(found.title) / BOLD_LETTERS))),

@@ -3,7 +3,7 @@
 from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import MODEL
-from auditor.wording import counted, period
+from auditor.wording import counted, exact_percent, period
 
 NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 SETS = {role: name.capitalize() for role, name in SET_NAMES.items()}
@@ -11,6 +11,11 @@ SETS = {role: name.capitalize() for role, name in SET_NAMES.items()}
 
 def spelled(count: int) -> str:
     return NUMBERS[count] if count < len(NUMBERS) else f"{count:,}"
+
+
+def spelled_count(count: int, singular: str, plural: str | None = None) -> str:
+    """one finding; two findings"""
+    return f"{spelled(count)} {counted(count, singular, plural).partition(' ')[2]}"
 
 
 def shortened(text: str, most: int) -> str:
@@ -21,9 +26,14 @@ def shortened(text: str, most: int) -> str:
     return (head.rsplit(" ", 1)[0] if " " in head[most // 2 :] else head).rstrip(" ,;:.") + "…"
 
 
+def stated(title: str, most: int) -> str:
+    """A finding's title as a sentence."""
+    return f"{shortened(title.rstrip('.'), most)}."
+
+
 def level(record: Record) -> str:
     """95%"""
-    return f"{100 * record.provenance.confidence:g}%"
+    return exact_percent(record.provenance.confidence)
 
 
 def subject_label(record: Record, subject: str) -> str:
@@ -33,13 +43,17 @@ def subject_label(record: Record, subject: str) -> str:
     return "the model" if subject == MODEL else labels.get(subject, subject)
 
 
+def size_of_test(record: Record) -> str:
+    """8,000 admissions (1,020 readmissions)"""
+    test, performance = record.study.sets["test"], record.sections.performance
+    size = f"{test.rows:,} {record.terms.cases}"
+    if performance.rankings:
+        return f"{counted(performance.rankings.queries, 'query', 'queries')} ({size})"
+    if performance.forecasts and performance.forecasts.design.series > 1:
+        return f"{size} of {performance.forecasts.design.series:,} series"
+    return size if test.events is None else f"{size} ({test.events:,} {record.terms.events})"
+
+
 def tested_on(record: Record) -> str:
     """8,000 admissions (1,020 readmissions), 1 January to 30 June 2026"""
-    test = record.study.sets["test"]
-    events = "" if test.events is None else f" ({test.events:,} {record.terms.events})"
-    performance, size = record.sections.performance, f"{test.rows:,} {record.terms.cases}{events}"
-    if performance.rankings:
-        size = f"{counted(performance.rankings.queries, 'query', 'queries')} ({size})"
-    elif performance.forecasts:
-        size += f" of {performance.forecasts.design.series:,} series"
-    return ", ".join(filter(None, [size, period(test.period)]))
+    return ", ".join(filter(None, [size_of_test(record), period(record.study.sets["test"].period)]))

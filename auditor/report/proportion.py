@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from auditor import wording
 from auditor.record.record import Record
-from auditor.report.declared import failed_assumptions
+from auditor.report.assumptions import failed_assumptions
 from auditor.report.maps import Strength, entries
-from auditor.report.phrases import shortened, spelled, tested_on
+from auditor.report.phrases import shortened, spelled, spelled_count, stated, tested_on
 from auditor.report.prose import first_sentence
 from auditor.report.requirements import Requirement, requirements
-from auditor.report.standing import standing, standing_sentence
-from auditor.report.summary import OF_GROUPS, TOLD, pressing, undermining
+from auditor.report.standing import result_sentence, standing, standing_sentence
+from auditor.report.summary import TOLD, groups_in_doubt, pressing, undermining
 
 Sentences = Iterator[str]
 MOST_NAMED = 4
@@ -25,21 +25,16 @@ def supported(record: Record) -> Sentences:
     if not record.study.sets["test"].has_outcomes or not (stands := standing(record)):
         yield "No claim about performance, which was not measured."
         return
-    yield standing_sentence(record) if stands.reading == "better" or not stands.baseline else _result(record)
+    yield standing_sentence(record) if stands.reading == "better" else result_sentence(record, stands.model)
     if met := _requirements(record, "met"):
-        yield f"It meets the requirement{'s' * (len(met) > 1)} on {_names(met)}."
+        yield f"It meets {_the_requirements(met)}."
     if found := strengths(record):
         yield found
 
 
 def strengths(record: Record) -> str:
-    found = [each.says for each in entries("strengths", Strength) if _status(record, each.check) == "passed"]
+    found = [each.says for each in entries("strengths", Strength) if record.passed(each.check)]
     return f"The tests found {wording.listed(found)}." if found else ""
-
-
-def _result(record: Record) -> str:
-    measure = record.measure(record.study.headline)
-    return f"Its {record.label(measure.metric)} is {wording.estimate(measure)}." if measure else ""
 
 
 def unsupported(record: Record) -> Sentences:
@@ -47,11 +42,11 @@ def unsupported(record: Record) -> Sentences:
     if stands and stands.baseline and stands.reading != "better":
         yield standing_sentence(record)
     if failed := _requirements(record, "not_met"):
-        yield f"It fails the requirement{'s' * (len(failed) > 1)} on {_names(failed)}."
+        yield f"It fails {_the_requirements(failed)}."
     findings = [finding for finding in pressing(record) if finding.code not in TOLD]
-    yield from (f"{shortened(finding.title.rstrip('.'), LONGEST_QUOTE)}." for finding in findings[:MOST_NAMED])
+    yield from (stated(finding.title, LONGEST_QUOTE) for finding in findings[:MOST_NAMED])
     if more := len(findings[MOST_NAMED:]):
-        yield f"And {spelled(more)} more high or medium {'finding' if more == 1 else 'findings'}."
+        yield f"And {spelled_count(more, 'more high or medium finding')}."
     if waived := [f"“{shortened(each.title, LONGEST_QUOTE)}”" for each in record.findings if each.waiver]:
         yield f"Waived, and so not counted: {wording.listed(waived, MOST_NAMED)}."
 
@@ -62,37 +57,41 @@ def for_whom(record: Record) -> Sentences:
         claim = REPRESENTATIVE[record.card.validation.representative]
         named = shortened(first_sentence(population).rstrip("."), LONGEST_QUOTE)
         yield f"The card {claim} stand for its population, “{named}”."
-    serious = [finding for finding in record.findings if finding.severity != "low"]  # a waiver does not change a fact
-    if doubted := dict.fromkeys(wording.group(each.group) for each in serious if each.group and each.code in OF_GROUPS):
-        more = [wording.counted(len(doubted) - MOST_NAMED, "other group")] * (len(doubted) > MOST_NAMED)
-        yield f"The overall results do not hold for {'; nor for '.join([*doubted][:MOST_NAMED] + more)}."
+    if doubted := groups_in_doubt(each for each in record.findings if each.is_serious):  # a waiver changes no fact
+        if (more := len(doubted) - MOST_NAMED) > 0:
+            doubted[MOST_NAMED:] = [wording.counted(more, "other group")]
+        yield f"The overall results do not hold for {'; nor for '.join(doubted)}."
     gaps = record.sections.subgroups.gaps
     if record.sections.subgroups.by_group is None:
         yield "No declared groups were compared, so any one group may be served worse."
     elif gaps and gaps.unsettled_count:
-        count = gaps.unsettled_count
-        yield wording.capital(f"{spelled(count)} {'group is' if count == 1 else 'groups are'} too small to judge.")
+        yield wording.capital(f"{spelled_count(gaps.unsettled_count, 'group is', 'groups are')} too small to judge.")
 
 
 def conditions(record: Record) -> Sentences:
     study, test = record.study, record.study.sets["test"]
     held = ["inputs are recorded as in the test set"]
     if study.threshold is not None:
-        held.append(f"the threshold is {wording.exact(study.threshold)}{' (assumed)' * study.threshold_assumed}")
+        assumed = " (assumed)" if study.threshold_assumed else ""
+        held.append(f"the threshold is {wording.exact(study.threshold)}{assumed}")
     if (prevalence := record.measure("prevalence")) and prevalence.value is not None and test.events is not None:
         held.append(f"about {wording.percent(prevalence.value)} of cases are positive")
     failed = len(failed_assumptions(record))
     if len(record.card.assumptions) > failed:
-        held.append(f"the {'other ' * bool(failed)}declared assumptions hold")
+        held.append("the other declared assumptions hold" if failed else "the declared assumptions hold")
     yield f"Any result here holds only while {wording.listed(held)}."
     if failed:
-        yield wording.capital(
-            f"{spelled(failed)} of the declared assumptions already {'fails' if failed == 1 else 'fail'}."
-        )
+        verb = "fails" if failed == 1 else "fail"
+        yield wording.capital(f"{spelled(failed)} of the declared assumptions already {verb}.")
+    yield from _reach(record)
+
+
+def _reach(record: Record) -> Sentences:
+    """Beyond the tested cases: to later ones, to other people, and to acting on the output."""
     entities = record.terms.entities.replace("entities", "people or things")  # the word for want of a better
     beyond = {"time-overlap": "a later period", "entity-overlap": f"new {entities}"}
-    applicable = {check.code for check in record.checks if check.applies}
-    if shown := [words for code, words in beyond.items() if _status(record, code) == "passed"]:
+    applicable = {check.code for check in record.applicable_checks}
+    if shown := [words for code, words in beyond.items() if record.passed(code)]:
         yield f"The test was on {wording.listed(shown)}."
     if unshown := [words for code, words in beyond.items() if code in applicable and words not in shown]:
         yield f"Nothing is shown for {', or for '.join(unshown)}."
@@ -107,19 +106,19 @@ def what_would_change_it(record: Record) -> Sentences:
         yield f"Settling {count}, and auditing again."
     if unsure := [row for row in _requirements(record, "inconclusive") if row.worst.needed]:
         yield f"More test cases, to settle {_names(unsure)}."
-    if unmade := sum(check.applies and check.status in ("not_assessed", "error") for check in record.checks):
+    if unmade := sum(not check.was_made for check in record.applicable_checks):
         yield f"The result of the {f'{spelled(unmade)} checks' if unmade > 1 else 'check'} that could not be made."
     if waivers := [finding.waiver.expires for finding in record.findings if finding.waiver]:
         yield f"The end of a waiver, the first after {wording.day(min(waivers))}."
     yield "Any change to the model, its inputs or the cases that it meets."
 
 
-def _status(record: Record, code: str) -> str | None:
-    return next((check.status for check in record.checks if check.code == code), None)
-
-
 def _requirements(record: Record, status: str) -> list[Requirement]:
     return [row for row in requirements(record) if row.worst.status == status]
+
+
+def _the_requirements(rows: list[Requirement]) -> str:
+    return f"the {'requirements' if len(rows) > 1 else 'requirement'} on {_names(rows)}"
 
 
 def _names(rows: list[Requirement]) -> str:

@@ -34,11 +34,8 @@ def plain(text: str) -> str:
 
 def paragraphs(text: str) -> list[str]:
     """The words of each paragraph, and of each item of a list."""
-    return [
-        words
-        for part in re.split(r"</(?:p|li|tr|pre)>|<[uo]l\b[^>]*>", markdown(text))
-        if (words := Markup(part).striptags())
-    ]
+    parts = re.split(r"</(?:p|li|tr|pre)>|<[uo]l\b[^>]*>", markdown(text))
+    return [words for part in parts if (words := Markup(part).striptags())]
 
 
 def as_markdown(text: str) -> str:
@@ -55,7 +52,8 @@ def printable(markup: str) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    return re.split(r"(?<=[^.\s]{2}[.!?])\s+(?=[A-Z])", text)
+    """An initial, or the end of "e.g.", ends none."""
+    return re.split(r"(?:(?<=[^.\s]{2}[.!?])|(?<=\d\.))\s+(?=[A-Z])", text)
 
 
 def first_sentence(text: str) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from auditor import wording
+from auditor.record.base import side_of
 from auditor.record.record import Record
 from auditor.record.rows import Comparison, Measure
 from auditor.report.phrases import subject_label
@@ -32,12 +33,12 @@ class Standing:
 
 
 def reading_of(record: Record, comparison: Comparison) -> Reading:
-    if comparison.low is None or comparison.high is None or comparison.low <= 0 <= comparison.high:
+    if not (side := side_of(comparison)):
         return "unclear"
     better = record.metrics[comparison.metric].better
     if better is None:
         return "different"
-    return "better" if (comparison.low > 0) == (better == "higher") else "worse"
+    return "better" if (side > 0) == (better == "higher") else "worse"
 
 
 def deciding_comparisons(record: Record) -> list[Comparison]:
@@ -66,11 +67,15 @@ def standing(record: Record) -> Standing | None:
     return Standing(model) if model and model.value is not None else None
 
 
+def result_sentence(record: Record, measure: Measure) -> str:
+    return f"The model’s {record.label(measure.metric, measure.at)} is {wording.estimate(measure)}."
+
+
 def standing_sentence(record: Record) -> str:
     if (stands := standing(record)) is None:
         return ""
-    metric, result = record.label(stands.model.metric, stands.model.at), wording.estimate(stands.model)
     if stands.baseline is None:
-        return f"The model’s {metric} is {result}."
+        return result_sentence(record, stands.model)
+    metric, result = record.label(stands.model.metric, stands.model.at), wording.estimate(stands.model)
     rival = subject_label(record, stands.baseline.subject)
     return f"The model {stands.verb} {rival}: its {metric} is {result}, against {stands.theirs}."

@@ -81,6 +81,11 @@ def test_prose_is_compared_word_by_word():
     assert pieces(change) == [("same", "Ranks"), ("removed", "all"), ("added", "some"), ("same", "adults for a call.")]
 
 
+def test_a_measure_that_cannot_vary_shows_no_difference():
+    fixed = record(measures=[measure("roc_auc", 0.5, low=0.5, high=0.5)])
+    assert b"| 0.50 | 0.50 | none | The same |" in render_diff(compare([fixed, fixed]), ["md"]).files["diff.md"]
+
+
 def test_a_fall_from_a_leaky_score_is_not_called_worse():
     def audit(value, status, findings):
         rows = [measure("roc_auc", value), measure("roc_auc", 2 * value - 1, scenario="Noise")]

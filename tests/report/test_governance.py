@@ -15,9 +15,10 @@ from auditor.policy.governed import read_governed
 from auditor.record.record import Record
 from auditor.record.sections import SECTIONS
 from auditor.report import proportion
+from auditor.report.assumptions import assumption_tests
 from auditor.report.chapters.conclusion import stages
 from auditor.report.chapters.threats import register
-from auditor.report.declared import assumption_tests, blocks
+from auditor.report.declared import blocks
 from auditor.report.documents import render
 from auditor.report.glossary import glossary
 from auditor.report.maps import Ask, Stage, Strength, ThreatMap, Topic, entries, framework

@@ -9,7 +9,8 @@ import auditor
 from auditor.card.read import read_card
 from auditor.errors import InputError
 from auditor.report.documents import render
-from auditor.report.look import Look, embedded
+from auditor.report.logo import embedded
+from auditor.report.look import Look
 from tests import command
 from tests.report.audits import odd_audit
 from tests.report.records import record

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import auditor
-from auditor.report.look import embedded
+from auditor.report.logo import embedded
 from tests.report.audits import LONG, ODD_GROUPS, odd_audit, patients, wide_audit
 from tests.report.tools import require
 from tests.studies import card

@@ -46,6 +46,11 @@ class Diagram(Part):
     edges: list[Coordinate]  # of the histogram of predictions
     shares: list[Coordinate]
 
+    @property
+    def widest(self) -> Band:
+        """The band whose outcomes are furthest from its predictions."""
+        return max(self.bands, key=lambda band: abs(band.gap))
+
 
 class ProbabilityDiagram(Diagram):
     effective_n: list[Number]  # for each band, the independent, unweighted cases that are worth as much

@@ -5,7 +5,7 @@ from typing import Literal
 from auditor.card.monitoring import Criterion
 from auditor.record.base import Group, Interval, Number, Part
 from auditor.record.rows import Verdict
-from auditor.wording import between, listed, number, percent, point
+from auditor.wording import between, in_quotes, number, percent, point
 
 Reason = Literal["identifier", "clock", "calendar", "text"]
 SURE = 0.001  # the p-value that drift needs, since each check may look at two pairs of sets
@@ -62,7 +62,8 @@ class Shift(Tested):
             return "has another mix of values"
         if self.kind == "category":
             return f"went from {percent(before)} to {percent(after)} “{self.level}”"
-        return f"went from a mean of {number(before)} to {number(after)}" + ", and changed shape" * self.reshaped
+        shape = ", and changed shape" if self.reshaped else ""
+        return f"went from a mean of {number(before)} to {number(after)}{shape}"
 
 
 class NewValues(Part):
@@ -129,16 +130,15 @@ class Cause(Part):
     inputs: list[str] = []  # the features that differ before and after
 
     def reading(self, cases: str) -> str:
-        moved = f"{listed((f'“{name}”' for name in self.inputs), 4)} also shifted" if self.inputs else ""
+        moved = f"{in_quotes(self.inputs, 4)} also shifted" if self.inputs else ""
         if self.expected is None:
             return f"{moved}." if moved else ""
         if not self.relationship_changed:
             mix = f"The mix of {cases} explains it, and would give {point(self.expected)}"
             return f"{mix}: like predictions still have like outcomes{f', but {moved}' if moved else ''}."
         unlike = f"Like predictions now have other outcomes: the mix of {cases} alone would give {point(self.expected)}"
-        return f"{unlike}. " + (
-            f"{moved}, which may be why." if moved else "The relationship itself seems to have changed."
-        )
+        why = f"{moved}, which may be why." if moved else "The relationship itself seems to have changed."
+        return f"{unlike}. {why}"
 
 
 class Change(Tested):

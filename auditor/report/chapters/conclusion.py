@@ -20,14 +20,15 @@ class Reached:
 
     @property
     def faults(self) -> int:
-        return sum(finding.severity != "low" for need in self.held for _, finding in need.open_findings)
+        return sum(finding.is_serious and not finding.waiver for need in self.held for _, finding in need.findings)
 
 
 def stages(record: Record) -> list[Reached]:
     reached = []
     for stage in entries("stages", Stage):
         needs = [found for need in stage.needs if (found := support(record, need)).applies]
-        held, lacking = ([need for need in needs if (need.state == "missing") is lacks] for lacks in (False, True))
+        held = [need for need in needs if need.state != "missing"]
+        lacking = [need for need in needs if need.state == "missing"]
         reached.append(Reached(stage.name, held, lacking))
     return reached
 

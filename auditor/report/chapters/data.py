@@ -5,8 +5,8 @@ from auditor.record.record import Record
 from auditor.record.sections.data import ColumnInSet, ColumnProfile
 from auditor.report.chapter import Chapter
 from auditor.report.charts import Figure, Heatmap
-from auditor.report.phrases import SETS, shortened, spelled
-from auditor.wording import capital, counted, listed, number, percent, period
+from auditor.report.phrases import SETS, shortened, size_of_test, spelled
+from auditor.wording import capital, counted, listed, number, paragraph, percent, period
 
 MOST_GAPS_DRAWN = 8
 COMMONEST_SHOWN = 3
@@ -22,7 +22,7 @@ def compose(record: Record) -> Chapter | None:
     sets = record.study.sets
     return Chapter(
         heading=_heading(record),
-        lead=" ".join(filter(None, [_sizes(record), _exclusions(sets["test"]), _gaps(record, used)])),
+        lead=paragraph(_sizes(record), _exclusions(sets["test"]), _gaps(record, used)),
         figures={"gaps": _gaps_figure(record, used)},
         values={
             "exclusions": [(role, exclusion) for role, facts in sets.items() for exclusion in facts.excluded],
@@ -43,27 +43,23 @@ def _tested(columns: list[ColumnProfile]) -> list[ColumnProfile]:
 
 
 def _heading(record: Record) -> str:
-    test, terms = record.study.sets["test"], record.terms
-    if not test.has_outcomes:
-        return f"The test set holds {test.rows:,} {terms.cases}, without outcomes"
-    events = "" if test.events is None else f", with {test.events:,} {terms.events}"
-    return f"The test rests on {test.rows:,} {terms.cases}{events}"
+    if not record.study.sets["test"].has_outcomes:
+        return f"The test set holds {size_of_test(record)}, without outcomes"
+    return f"The test rests on {size_of_test(record)}"
 
 
 def _sizes(record: Record) -> str:
-    sets, terms = record.study.sets, record.terms
-    test = sets["test"]
+    sets, terms, test = record.study.sets, record.terms, record.study.sets["test"]
     facts = [
+        f"were read from {test.source}" if len(sets) == 1 else "",
         f"come from {test.entities:,} {terms.entities}" if test.entities else "",
         f"cover {period(test.period)}" if test.period else "",
     ]
-    sentences = [
-        f"They {listed(filter(None, facts))}." * any(facts),
-        f"The outcome occurred in {percent(test.events / test.rows)} of them." if test.events is not None else "",
-        f"They were read from {test.source}." * (len(sets) == 1),
-        "No training data was given." * ("train" not in sets),
-    ]
-    return " ".join(filter(None, sentences))
+    return paragraph(
+        f"The {terms.cases} {listed(filter(None, facts))}." if any(facts) else "",
+        "" if test.events is None else f"{capital(percent(test.events / test.rows))} had the outcome.",
+        "" if "train" in sets else "No training data was given.",
+    )
 
 
 def _exclusions(test: SetFacts) -> str:
@@ -79,7 +75,7 @@ def _blank_share(record: Record, column: ColumnProfile, role: str) -> float:
 def _gaps(record: Record, columns: list[ColumnProfile]) -> str:
     gappy = [column for column in _tested(columns) if column.sets["test"].missing]
     if not gappy:
-        return "No test column that is used has blanks." if columns else ""
+        return "The columns that the test uses have no blanks." if columns else ""
     worst = max(gappy, key=lambda column: column.sets["test"].missing)
     share = f"“{worst.name}” is blank in {percent(_blank_share(record, worst, 'test'))} of test rows"
     return f"{capital(spelled(len(gappy)))} columns have blanks; {share}." if len(gappy) > 1 else f"The column {share}."
@@ -95,13 +91,15 @@ def _gaps_figure(record: Record, columns: list[ColumnProfile]) -> Figure | None:
     known = [share for row in shares for share in row if share is not None]
     if max(known, default=0) - min(known, default=0) < NOTABLE_SPREAD:  # the lead has said it
         return None
-    uncounted = " Excluded rows are not counted, though the drift chapter compares those that await an outcome."
-    uncounted *= bool(record.sections.drift.pending)
     texts = [["absent" if share is None else percent(share) for share in row] for row in shares]
-    capped = f" These are the {MOST_GAPS_DRAWN} emptiest of {len(gappy)}." * (len(gappy) > MOST_GAPS_DRAWN)
+    caption = "The share of rows in which each column is blank. A row with a blank input is kept."
+    if record.sections.drift.pending:
+        caption += " Excluded rows are not counted, though the drift chapter compares those that await an outcome."
+    if len(gappy) > MOST_GAPS_DRAWN:
+        caption += f" These are the {MOST_GAPS_DRAWN} emptiest of {len(gappy):,}."
     return Figure(
         Heatmap([column.name for column in shown], [SETS[role] for role in roles], shares, texts),
-        f"The share of rows in which each column is blank. A row with a blank input is kept.{uncounted}{capped}",
+        caption,
         f"A grid of the share of blank rows. The emptiest column is {gappy[0].name}, at {percent(worst(gappy[0]))}.",
     )
 

@@ -6,9 +6,9 @@ from auditor import wording
 from auditor.card.policy import Waiver
 from auditor.policy.review import covers
 from auditor.record.record import Record
+from auditor.record.rows import UNMET
 from auditor.report.chapter import Chapter
-from auditor.report.phrases import spelled
-from auditor.wording import day
+from auditor.report.phrases import spelled_count
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,12 @@ def compose(record: Record) -> Chapter | None:
         return None
     rules, today = record.policy.rules, record.provenance.created
     granted = [Granted(waiver, waiver.expires < today, _numbers(record, waiver)) for waiver in rules.waivers]
-    counts = {
-        ("finding is waived", "findings are waived"): sum(bool(each.waiver) for each in record.findings),
-        ("waiver has expired", "waivers have expired"): sum(each.expired for each in granted),
-        ("comment is open", "comments are open"): sum(each.response is None for each in rules.comments),
-    }
-    states = [f"{spelled(count)} {words[count > 1]}" for words, count in counts.items() if count]
+    counts = [
+        (sum(bool(each.waiver) for each in record.findings), "finding is waived", "findings are waived"),
+        (sum(each.expired for each in granted), "waiver has expired", "waivers have expired"),
+        (sum(each.response is None for each in rules.comments), "comment is open", "comments are open"),
+    ]
+    states = [spelled_count(count, one, many) for count, one, many in counts if count]
     asked = {
         "requirement": len(rules.requirements),
         "check limit": len(rules.limits),
@@ -38,7 +38,7 @@ def compose(record: Record) -> Chapter | None:
     title = " ".join(filter(None, [rules.name, rules.version and f"version {rules.version}"]))
     lead = f"The audit was made under the reviewers’ policy{f', {title}' if title else ''}."
     lead += f" It sets {sets}, which the card can tighten and cannot loosen." if sets else ""
-    lead += f" Waivers are judged as of {day(today)}." if granted else ""
+    lead += f" Waivers are judged as of {wording.day(today)}." if granted else ""
     return Chapter(wording.capital(wording.listed(states) or "no finding is waived"), lead, values={"granted": granted})
 
 
@@ -47,5 +47,5 @@ def _numbers(record: Record, waiver: Waiver) -> list[int]:
         number
         for number, finding in enumerate(record.findings, 1)
         if waiver in (finding.waiver, finding.expired_waiver)
-        or (finding.waiver and covers(waiver, finding, waiver.group) and finding.code == "requirement-not-met")
+        or (finding.waiver and covers(waiver, finding, waiver.group) and finding.code == UNMET)
     ]

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from auditor import wording
 from auditor.record.record import Record
 from auditor.record.rows import Finding
+from auditor.report.causes import Numbered
 from auditor.report.chapter import Chapter
 from auditor.report.maps import ThreatMap, entries
-from auditor.report.phrases import spelled
+from auditor.report.phrases import spelled, spelled_count
 from auditor.report.prose import sentences
-from auditor.report.support import MADE, Support, support
+from auditor.report.support import Support, support
 
 SERIOUS = ("high", "medium")
 GRAVEST_FIRST = (*SERIOUS, "waived", "low")
+MOST_IN_THE_HEADING = 2
 
 
 @dataclass(frozen=True)
@@ -22,12 +24,12 @@ class Row:
     made: int  # of its checks
     risk: str  # a finding's severity, or waived, unknown, not_ruled_out or no_sign
     mitigation: str | None  # declared
-    gravest: tuple[int, Finding] | None  # with its number
+    gravest: Numbered | None
 
     @property
     def proposal(self) -> str:
         """The first thing that the gravest finding advises."""
-        return sentences(self.gravest[1].advice)[0] if self.gravest else ""
+        return sentences(self.gravest.finding.advice)[0] if self.gravest else ""
 
 
 def register(record: Record) -> list[Row]:
@@ -36,11 +38,11 @@ def register(record: Record) -> list[Row]:
 
 def _row(record: Record, threat: ThreatMap) -> Row:
     found = support(record, threat)
-    made = sum(check.status in MADE for check in found.checks)
+    made = sum(check.was_made for check in found.checks)
     passed = sum(check.status == "passed" for check in found.checks)
-    gravest = min(found.findings, key=lambda entry: GRAVEST_FIRST.index(_weight(entry[1])), default=None)
+    gravest = min(found.findings, key=lambda entry: GRAVEST_FIRST.index(_weight(entry.finding)), default=None)
     if gravest:
-        risk = _weight(gravest[1])
+        risk = _weight(gravest.finding)
     elif not made:
         risk = "unknown"
     else:
@@ -56,16 +58,16 @@ def compose(record: Record) -> Chapter:
     rows = register(record)
     serious = [row.threat.name.lower() for row in rows if row.risk in SERIOUS]
     unknown = [row.threat.name.lower() for row in rows if row.risk == "unknown"]
+    fits_the_heading = len(serious) <= MOST_IN_THE_HEADING
     if serious:
-        heading = (
-            f"{spelled(len(serious))} {'threats to validity are' if serious[1:] else 'threat to validity is'} borne out"
-        )
-        heading += f": {wording.listed(serious)}" * (len(serious) < 3)
+        heading = f"{spelled_count(len(serious), 'threat to validity is', 'threats to validity are')} borne out"
+        heading += f": {wording.listed(serious)}" if fits_the_heading else ""
     else:
-        heading = "no serious threat is borne out" + f", but {spelled(len(unknown))} were not assessed" * (
-            2 * len(unknown) > len(rows)
-        )
-    lead = f"The register covers {len(rows)} ways in which a result can mislead."
-    lead += f" The evidence points to {wording.listed(serious, most=len(rows))}." * (len(serious) > 2)
-    lead += f" The audit could not assess {wording.listed(unknown, last='or')}." * bool(unknown)
+        heading = "no serious threat is borne out"
+        heading += f", but {spelled(len(unknown))} were not assessed" if len(unknown) > len(rows) / 2 else ""
+    lead = wording.paragraph(
+        f"The register covers {len(rows)} ways in which a result can mislead.",
+        "" if fits_the_heading else f"The evidence points to {wording.listed(serious, most=len(rows))}.",
+        f"The audit could not assess {wording.listed(unknown, last='or')}." if unknown else "",
+    )
     return Chapter(wording.capital(heading), lead, values={"rows": rows})

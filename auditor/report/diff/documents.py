@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2.sandbox import SandboxedEnvironment
 
 from auditor.record.changes import Changes
-from auditor.report.diff import figures, values
+from auditor.report.diff import figures, keys, values
 from auditor.report.diff.markdown import to_markdown
 from auditor.report.diff.outline import history_names, outline, title
 from auditor.report.look import look_of
@@ -41,9 +41,9 @@ def _page(changes: Changes, jinja: SandboxedEnvironment) -> str:
         curves_figure=figures.curves_figure(changes),
         history_figure=figures.history_figure(changes),
         history_names=history_names(changes.history.versions) if changes.history else [],
-        facts=values.facts(changes.facts, changes.terms),
-        other_results=values.by_chapter(changes.sections),
-        key_names=values.key_names,
+        facts=keys.facts(changes.facts, changes.terms),
+        other_results=keys.by_chapter(changes.sections),
+        key_names=keys.key_names,
         shown=values.shown,
         pieces=values.pieces,
     )

@@ -2,12 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from typing import NamedTuple
 
-from auditor.record.changes import Changes, CurveChange, MeasureChange, leading
+from auditor.compare.leading import leading
+from auditor.record.changes import Changes, CurveChange, MeasureChange
 from auditor.record.rows import MODEL
-from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Heading, Line, Panel, Points
+from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Heading, Panel
 from auditor.report.diff.outline import history_names, was_flattered
-from auditor.wording import capital, group, listed, spaced
+from auditor.report.layers import curve_line, interval_points
+from auditor.report.shortlist import shortlist
+from auditor.wording import capital, exact_percent, group, listed, spaced
 
 MOST_PANELS = 3
 MOST_ROWS = 24
@@ -15,16 +19,17 @@ MOST_SCENARIOS = 12
 MOST_CURVES = 6
 MOST_TRENDS = 6
 
-Place = tuple[str, str]  # a row's heading and label
+
+class Place(NamedTuple):
+    """Of a row in a forest."""
+
+    heading: str
+    label: str
 
 
 def groups_figure(changes: Changes) -> Figure | None:
     def place(row: MeasureChange) -> Place:
-        return (
-            (listed(map(spaced, row.group)), ", ".join(row.group.values()))
-            if row.group
-            else ("", f"All {changes.terms.cases}")
-        )
+        return Place(listed(map(spaced, row.group)), ", ".join(row.group.values()) or f"All {changes.terms.cases}")
 
     def is_shown(row: MeasureChange) -> bool:
         return row.scenario is None and (len(row.group) < 2 or row.where in material)
@@ -39,7 +44,7 @@ def groups_figure(changes: Changes) -> Figure | None:
 
 def scenarios_figure(changes: Changes) -> Figure | None:
     def place(row: MeasureChange) -> Place:
-        return "", f"{row.scenario}, {group(row.group)}" if row.group else str(row.scenario)
+        return Place("", f"{row.scenario}, {group(row.group)}" if row.group else str(row.scenario))
 
     if was_flattered(changes):  # every scenario would only repeat the fall
         return None
@@ -59,33 +64,25 @@ def _forest(
     if not table:
         return None
 
-    def claim(at: Place) -> tuple[bool, bool, int, float]:
-        cells = table[at].values()
-        moved = max(abs(row.difference or 0) for row in cells)
-        return (
-            not any(map(_is_loss, cells)),
-            not any(row.material for row in cells),
-            -max(row.n for row in cells),
-            -moved,
-        )
-
-    kept = set(sorted(table, key=claim)[:most])
+    kept = shortlist(list(table), most, lambda at: _claim(list(table[at].values())))
     drawn: list[ForestRow | Heading] = []
-    for heading in sorted(dict.fromkeys(at[0] for at in table if at in kept), key=bool):
+    for heading in sorted(dict.fromkeys(at.heading for at in kept), key=bool):
         drawn += [Heading(heading)] if heading else []
-        drawn += [_row(at[1], table[at], labels) for at in table if at in kept and at[0] == heading]
-    left_out = f" Of {len(table):,}, the {most} that changed most or are largest." if len(table) > most else ""
-    diamonds = " Diamonds: materially worse." * any(map(_is_loss, rows))
+        drawn += [_row(at.label, table[at], labels) for at in kept if at.heading == heading]
+    left_out = f" Drawn: the {most} of {len(table):,} that changed most or are largest." if len(table) > most else ""
+    diamonds = " Diamonds: materially worse." if any(row.is_loss for row in rows) else ""
     return Figure(
         Forest(drawn, [ForestPanel(capital(label), reference=0) for label in labels]),
-        f"New minus old in each {noun}, with its number of {changes.terms.cases} and {100 * changes.confidence:g}% "
-        f"intervals. Dotted: no change.{diamonds}{left_out}",
+        f"New minus old in each {noun}, with its number of {changes.terms.cases} and "
+        f"{exact_percent(changes.confidence)} intervals. Dotted: no change.{diamonds}{left_out}",
         f"The change in {listed(labels)} in each {noun}.",
     )
 
 
-def _is_loss(row: MeasureChange) -> bool:
-    return row.material and row.change == "worse"
+def _claim(cells: list[MeasureChange]) -> tuple[bool, bool, int, float]:
+    """A row's claim to be drawn: a loss, then any material change, its size, and how far it moved."""
+    lost, material = any(row.is_loss for row in cells), any(row.material for row in cells)
+    return not lost, not material, -max(row.n for row in cells), -max(abs(row.difference or 0) for row in cells)
 
 
 def _panel_labels(changes: Changes, rows: list[MeasureChange]) -> list[str]:
@@ -97,7 +94,7 @@ def _panel_labels(changes: Changes, rows: list[MeasureChange]) -> list[str]:
 
 
 def _row(name: str, cells: dict[str, MeasureChange], labels: list[str]) -> ForestRow:
-    flagged = [at for at, label in enumerate(labels) if label in cells and _is_loss(cells[label])]
+    flagged = [at for at, label in enumerate(labels) if label in cells and cells[label].is_loss]
     note = f"{max(row.n for row in cells.values()):,}"
     return ForestRow(name, [cells.get(label) for label in labels], note, flagged, absent="not compared")
 
@@ -124,7 +121,7 @@ def curves_figure(changes: Changes) -> Figure | None:
 def _overlay(pair: CurveChange) -> Panel:
     old, new = pair.old, pair.new
     whose = [new.label] if new.label != MODEL else []
-    layers = [Line(old.x, old.y, "Before", tone="muted"), Line(new.x, new.y, "Now", new.low, new.high, tone="main")]
+    layers = [curve_line(old, "Before", "muted", band=False), curve_line(new, "Now", "main")]
     return Panel(", ".join([new.title, *whose, *new.group.values()]), layers, Axis(new.x_label), Axis(new.y_label))
 
 
@@ -132,11 +129,10 @@ def history_figure(changes: Changes) -> Figure | None:
     if changes.history is None or not changes.history.trends:
         return None
     names, trends = history_names(changes.history.versions), changes.history.trends[:MOST_TRENDS]
-    panels = []
-    for trend in trends:
-        value, low, high = ([getattr(each, end) for each in trend.values] for end in ("value", "low", "high"))
-        points = Points(names, value, low=low, high=high, tone="main", joined=True)
-        panels.append(Panel(capital(trend.label), [points], Axis(kind="category")))
+    panels = [
+        Panel(capital(trend.label), [interval_points(names, trend.values, joined=True)], Axis(kind="category"))
+        for trend in trends
+    ]
     return Figure(
         XY(panels, columns=min(len(panels), 3 if len(names) < 7 else 2)),
         "The key measures in each audit, with each audit’s own interval. Intervals that overlap can still hide a real "

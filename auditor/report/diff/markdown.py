@@ -7,7 +7,7 @@ from auditor.report.diff.outline import comparability, finding_rows, goalposts, 
 from auditor.report.diff.values import shown
 from auditor.report.phrases import shortened
 from auditor.report.prose import as_markdown
-from auditor.wording import capital, estimate
+from auditor.wording import capital, estimate, exact_percent
 
 MOST_ITEMS = 10  # of each list
 LONGEST_TEXT = 900
@@ -39,12 +39,13 @@ def _list(heading: str, items: list[str]) -> str:
 
 def _measures(changes: Changes) -> Iterator[str]:
     if rows := main_rows(changes):
-        yield f"| Measure | Before | Now | Difference ({100 * changes.confidence:g}% interval) | Reading |"
+        yield f"| Measure | Before | Now | Difference ({exact_percent(changes.confidence)} interval) | Reading |"
         yield "|:--|--:|--:|--:|:--|"
     for row in rows[:MOST_ITEMS]:
         _, words = reading(row, was_flattered(changes))
         words = f"**{words}**" if row.material else words
-        cells = [_text(capital(row.label) + row.where), *row.both, estimate(row, signed=True), words]
+        difference = "none" if row.difference == 0 else estimate(row, signed=True)
+        cells = [_text(capital(row.label) + row.where), *row.both, difference, words]
         yield f"| {' | '.join(cells)} |"
     if len(rows) > MOST_ITEMS:
         yield f"\nAnd {len(rows) - MOST_ITEMS:,} more, in diff.json."

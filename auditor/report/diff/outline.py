@@ -5,8 +5,9 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from auditor.compare.conclusion import is_sounder
-from auditor.record.changes import Changes, FindingChange, MeasureChange, Version, key_rows, leading
-from auditor.wording import listed
+from auditor.compare.leading import each_once, key_rows, leading
+from auditor.record.changes import Changes, FindingChange, MeasureChange, Version
+from auditor.wording import exact_percent, listed
 
 FLATTERED = " “Was flattered” marks such a change from a result that leaks had lifted."
 MOST_KEY_ROWS = 5
@@ -49,14 +50,12 @@ def main_rows(changes: Changes) -> list[MeasureChange]:
     stressed = [] if was_flattered(changes) else [row for row in worse if row.scenario is not None]
     worse = [row for row in worse if row.scenario is None]
     better = [row for row in better if row.scenario is None] or better
-    return list(
-        {id(row): row for row in (*keys[:1], *worse, *stressed[:MOST_SCENARIOS], *keys, *stressed, *better)}.values()
-    )
+    return each_once([*keys[:1], *worse, *stressed[:MOST_SCENARIOS], *keys, *stressed, *better])
 
 
 def reading(row: MeasureChange, flattered: bool) -> tuple[str, str]:
     """The look and the words of a row's verdict."""
-    if flattered and row.material and row.change == "worse" and not row.group:
+    if flattered and row.is_loss and not row.group:
         return "caution", "Was flattered"
     if row.material:
         return row.change, f"Materially {row.change}"
@@ -106,14 +105,15 @@ def comparability(changes: Changes) -> str:
 
 def outline(changes: Changes) -> dict[str, Any]:
     """The variables that the templates of a diff share."""
+    flattered = was_flattered(changes)
     return {
         "changes": changes,
-        "diff_level": f"{100 * changes.confidence:g}%",
+        "diff_level": exact_percent(changes.confidence),
         "main_rows": main_rows(changes),
         "finding_rows": finding_rows(changes),
         "goalposts": goalposts(changes),
         "comparability": comparability(changes),
-        "was_flattered": was_flattered(changes),
-        "flattered_note": FLATTERED * was_flattered(changes),
-        "reading": partial(reading, flattered=was_flattered(changes)),
+        "was_flattered": flattered,
+        "flattered_note": FLATTERED if flattered else "",
+        "reading": partial(reading, flattered=flattered),
     }

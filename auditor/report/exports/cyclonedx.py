@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 from uuid import NAMESPACE_OID, uuid5
 
+from auditor.record.base import Group
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Finding, Measure
 from auditor.report.prose import plain
@@ -76,19 +77,21 @@ def _parameters(record: Record) -> dict[str, Any]:
 
 
 def _metric(row: Measure) -> dict[str, Any]:
-    slices = [f"{column}={value}" for column, value in row.group.items()]
-    slices += [f"scenario={row.scenario}"] if row.scenario else []
+    scenario = [f"scenario={row.scenario}"] if row.scenario else []
     return {
         "type": row.metric if row.at is None else f"{row.metric}@{row.at:g}",
         "value": str(row.value),
-        "slice": "; ".join([row.dataset, *slices]),
+        "slice": "; ".join([row.dataset, *_equations(row.group), *scenario]),
         "confidenceInterval": {"lowerBound": _text(row.low), "upperBound": _text(row.high)},
     }
 
 
+def _equations(group: Group) -> list[str]:
+    return [f"{column}={value}" for column, value in group.items()]
+
+
 def _considerations(record: Record) -> dict[str, Any]:
     card = record.card
-    of_groups = {check.code for check in record.checks if check.section == "subgroups"}
     return {
         "users": [plain(card.users or "")],
         "useCases": [plain(use) for use in card.intended_uses],
@@ -101,12 +104,12 @@ def _considerations(record: Record) -> dict[str, Any]:
         "ethicalConsiderations": [{"name": plain(card.ethics or "")}],
         "fairnessAssessments": [
             {
-                "groupAtRisk": "; ".join(f"{column}={value}" for column, value in finding.group.items()),
+                "groupAtRisk": "; ".join(_equations(finding.group)),
                 "harms": _finding(finding),
                 "mitigationStrategy": finding.advice,
             }
-            for finding in record.findings
-            if finding.group and finding.code in of_groups
+            for finding in record.findings_in("subgroups")
+            if finding.group
         ],
     }
 

@@ -10,7 +10,7 @@ import yaml
 
 from auditor import wording
 from auditor.record.record import Record
-from auditor.record.rows import MODEL, Finding, Measure
+from auditor.record.rows import Finding, Measure
 from auditor.report import phrases
 from auditor.report.declared import blocks
 from auditor.report.prose import as_markdown, keys, paragraphs
@@ -56,13 +56,8 @@ def _sealed(content: bytes) -> bytes:
     return content + SEAL % sha256(content).hexdigest()[:16].encode()
 
 
-def _results(record: Record) -> list[Measure]:
-    """The model's own, on the test set as it is."""
-    return [row for row in record.measures if (row.dataset, row.subject, row.scenario) == ("test", MODEL, None)]
-
-
 def _overall(record: Record) -> list[Measure]:
-    rows = [row for row in _results(record) if not row.group and row.value is not None]
+    rows = [row for row in record.measures if row.is_plain and not row.group and row.value is not None]
     return sorted(rows, key=lambda row: row.metric != record.study.headline)
 
 
@@ -127,7 +122,7 @@ def _evaluation(record: Record) -> Iterator[str]:
     )
     gaps = record.sections.subgroups.gaps
     metric = gaps.metric if gaps else record.study.headline or ""
-    groups = [row for row in _results(record) if row.group and row is record.measure(metric, group=row.group)]
+    groups = [row for row in record.measures if row.group and row is record.measure(metric, group=row.group)]
     yield _table(
         f"{wording.capital(record.label(metric))} by group",
         ["Group", result, cases],

@@ -10,7 +10,6 @@ from auditor.record.record import Record
 from auditor.record.rows import Check, Finding, RequirementResult
 from auditor.report.prose import printable
 from auditor.report.requirements import Requirement, requirements
-from auditor.report.summary import pressing
 
 
 class Case(NamedTuple):
@@ -37,14 +36,14 @@ def files(record: Record) -> dict[str, bytes]:
 def _cases(record: Record) -> Iterator[Case]:
     for requirement in requirements(record):
         yield from (_of_requirement(requirement, result) for result in requirement.results)
-    yield from (_of_check(check, record) for check in record.checks if check.applies)
+    yield from (_of_check(check, record) for check in record.applicable_checks)
     for failed in (row for row in record.omissions if row.status == "error"):
         yield Case(failed.section, failed.analysis, "error", failed.reason)
 
 
 def _of_requirement(requirement: Requirement, result: RequirementResult) -> Case:
     group = f", for {wording.group(result.group)}" if result.group else ""
-    name = f"{requirement.name}: {requirement.limit}{group}{' (policy)' * requirement.is_policy}"
+    name = f"{requirement.name}: {requirement.limit}{group}{' (policy)' if requirement.is_policy else ''}"
     seen = wording.estimate(result)
     if result.status == "met":
         return Case("requirements", name, details=seen)
@@ -56,9 +55,9 @@ def _of_requirement(requirement: Requirement, result: RequirementResult) -> Case
 
 
 def _of_check(check: Check, record: Record) -> Case:
-    findings = [finding for finding in record.findings if finding.code == check.code]
+    findings = record.findings_of(check.code)
     case = Case(check.section, check.code, details="\n\n".join([check.question, *map(_finding, findings)]))
-    if failing := [finding.title for finding in pressing(record) if finding.code == check.code]:
+    if failing := [finding.title for finding in findings if finding.is_serious and not finding.waiver]:
         return case._replace(outcome="failure", message="; ".join(failing))
     if waived := [finding.title for finding in findings if finding.waiver]:
         return case._replace(outcome="skipped", message=f"Waived: {'; '.join(waived)}")

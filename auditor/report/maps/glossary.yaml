@@ -14,7 +14,8 @@
 - {term: Holm’s correction, pattern: Holm, meaning: Asks for stronger evidence when many things are tested.}
 - {term: impact ratio, meaning: A group’s rate of selection over that of the most selected group.}
 - {term: leakage, meaning: "Information that the model had in the test, and will not have in use."}
-- {term: material, meaning: "Large enough to matter: past the check’s limit."}
+- {term: macro, meaning: "Of an average over the classes. Each is taken against the rest, and all count alike."}
+- {term: material, pattern: material, meaning: "Large enough to matter: past the check’s limit."}
 - {term: overfitting, pattern: overfit, meaning: "Learning the accidents of the training rows, which do not recur."}
 - {term: p-value, pattern: 'p-value|p [<=] 0', meaning: How often chance alone would give so large a difference.}
 - {term: partial dependence, meaning: The mean output when one feature is set to the same value for all cases.}

@@ -3,5 +3,5 @@
 - {check: biased-predictions, says: no material bias in its predictions overall}
 - {check: interval-undercoverage, says: no material shortfall in its stated intervals}
 - {check: does-not-pay, says: a gain from acting on it (at the declared costs and benefits)}
-- {check: subgroup-gap, says: no material gap between the declared groups}
+- {check: subgroup-gap, says: no declared group served materially worse}
 - {check: fragile-to-noise, says: no undue loss from noisy inputs}

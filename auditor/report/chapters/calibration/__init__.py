@@ -1,19 +1,28 @@
 """The calibration chapter: whether predictions can be taken at face value, and how unsure a single one is."""
 
+from typing import NamedTuple
+
 from auditor.record.amounts import in_people
+from auditor.record.base import side_of
 from auditor.record.record import Record
-from auditor.record.sections.calibration import Conformal, Grades, Means, Recalibration, Reliability
+from auditor.record.sections.calibration import Conformal, Coverage, Grades, Means, Recalibration, Reliability
 from auditor.report.chapter import Chapter
 from auditor.report.chapters.calibration import figures
 from auditor.report.charts import Figure
-from auditor.wording import estimate, listed, number, percent
+from auditor.wording import estimate, listed, lower_first, number, percent
 
 METHODS = {"platt": "Platt scaling", "isotonic": "isotonic regression"}
 SHIFTS = ("covariate-shift", "prevalence-shift")
 LOWEST_GROUPS = 2
 WORTH_HAVING = 0.005  # a gain in the Brier score, as a share of it
 SLACK = 0.02  # the coverage of conformal sets also varies with the cases that they were built on
-Opening = tuple[str, str, Figure | None]
+RARE = 0.01  # an outcome this rare needs more than one decimal of a per cent
+
+
+class Opening(NamedTuple):
+    heading: str
+    lead: str
+    figure: Figure | None
 
 
 def compose(record: Record) -> Chapter | None:
@@ -26,26 +35,19 @@ def compose(record: Record) -> Chapter | None:
         heading, lead, figure = _of_scores(record, found.grades)
     else:
         return None
-    conformal = found.conformal
-    return Chapter(
-        heading,
-        lead,
-        {"diagram": figure},
-        {
-            "found": found,
-            "recalibration": _recalibration(record, found.recalibration) if found.recalibration else None,
-            "doubts": _doubts(record, conformal) if conformal else [],
-            "coverages": [conformal.overall, *conformal.by_class, *conformal.by_group[:LOWEST_GROUPS]]
-            if conformal
-            else [],
-        },
-    )
+    values = {
+        "found": found,
+        "recalibration": _recalibration(record, found.recalibration) if found.recalibration else None,
+        "doubts": _doubts(record, found.conformal) if found.conformal else [],
+        "coverages": _coverages(found.conformal) if found.conformal else [],
+    }
+    return Chapter(heading, lead, {"diagram": figure}, values)
 
 
 def _heading(record: Record, code: str, passed: str, unsettled: str) -> str:
-    if finding := next((each for each in record.findings if each.code == code), None):
-        return finding.title
-    return passed if any(check.code == code and check.status == "passed" for check in record.checks) else unsettled
+    if findings := record.findings_of(code):
+        return findings[0].title
+    return passed if record.passed(code) else unsettled
 
 
 def _of_probabilities(record: Record, found: Reliability) -> Opening:
@@ -54,20 +56,19 @@ def _of_probabilities(record: Record, found: Reliability) -> Opening:
         record,
         "miscalibration",
         "The probabilities hold overall, but not in every group"
-        if any(each.code == "subgroup-miscalibration" for each in record.findings)
+        if record.findings_of("subgroup-miscalibration")
         else "The probabilities can be taken at face value",
         "It is not settled whether the probabilities can be taken at face value",
     )
-    predicted, observed = (number(100 * (share or 0), 1) for share in (first.predicted, first.observed))
+    decimals = None if (first.observed or 0) < RARE else 1
+    predicted, observed = (number(100 * (share or 0), decimals) for share in (first.predicted, first.observed))
     if len(found.diagrams) > 1:
         lead = f"On average the model gives its likeliest class {predicted}%, and that class is right for {observed}%."
         figure = figures.by_class(record, list(found.diagrams))
     else:
-        if (first.observed or 0) < 0.01:
-            predicted, observed = (number(100 * (share or 0)) for share in (first.predicted, first.observed))
         lead = f"The model expects the outcome in {predicted}% of {record.terms.cases}, and {observed}% had it."
         figure = figures.one_diagram(record, first, is_share=True)
-    return heading, f"{lead} The widest gap: o{in_people(record, first)[1:]}", figure
+    return Opening(heading, f"{lead} The widest gap: {lower_first(in_people(record, first))}", figure)
 
 
 def _of_means(record: Record, found: Means) -> Opening:
@@ -77,14 +78,13 @@ def _of_means(record: Record, found: Means) -> Opening:
         "No material bias is seen, in low or in high predictions",
         "It is not settled whether predictions are right on average",
     )
-    diagram = found.diagram
-    widest = max(diagram.bands, key=lambda band: abs(band.gap))
+    diagram, widest = found.diagram, found.diagram.widest
     lead = (
         f"The mean prediction is {number(diagram.predicted)}, and the mean outcome {number(diagram.observed)}. The gap "
         f"is widest for {widest.n:,} {record.terms.cases} predicted at about {number(widest.predicted)}, whose mean "
         f"outcome was {estimate(widest.observed)}."
     )
-    return heading, lead, figures.one_diagram(record, diagram, is_share=False)
+    return Opening(heading, lead, figures.one_diagram(record, diagram, is_share=False))
 
 
 def _of_scores(record: Record, found: Grades) -> Opening:
@@ -98,14 +98,14 @@ def _of_scores(record: Record, found: Grades) -> Opening:
     lead = "The scores rank cases, and cannot be read as risks."
     if len(rates) > 1:
         lead += f" {percent(rates[0])} had the outcome in the safest band, and {percent(rates[-1])} in the riskiest."
-    return heading, lead, figures.by_grade(record, found)
+    return Opening(heading, lead, figures.by_grade(record, found))
 
 
 def _recalibration(record: Record, found: Recalibration) -> tuple[str, str]:
     """The verdict, and its grounds."""
     brier = [remedy for remedy in found.remedies if remedy.metric == "brier"]
     changes = listed(f"{estimate(each.change, signed=True)} with {METHODS[each.method]}" for each in brier)
-    sure = [-(each.change.value or 0) for each in brier if each.change.high is not None and each.change.high < 0]
+    sure = [-(each.change.value or 0) for each in brier if side_of(each.change) < 0]
     how = (
         "Both were fitted on the validation set."
         if found.fitted_on == "validation"
@@ -117,11 +117,15 @@ def _recalibration(record: Record, found: Recalibration) -> tuple[str, str]:
     return f"Recalibration {verdict}.", f"The Brier score would change by {changes}; lower is better. {how}"
 
 
+def _coverages(found: Conformal) -> list[Coverage]:
+    return [found.overall, *found.by_class, *found.by_group[:LOWEST_GROUPS]]
+
+
 def _doubts(record: Record, found: Conformal) -> list[str]:
     """Why new cases may not be like those that the sets were built on."""
     reasons = {
         "the model is used on later periods": record.card.expects_future or record.study.task == "forecast",
-        "this audit found drift": any(finding.code in SHIFTS for finding in record.findings),
+        "this audit found drift": record.findings_of(*SHIFTS),
         "coverage already falls short": (found.overall.coverage.high or 1) < (found.level or 0) - SLACK,
     }
     return [reason for reason, holds in reasons.items() if holds]

@@ -1,62 +1,44 @@
 """The design chapter: whether the way the model was validated lets its score be believed."""
 
 from auditor import wording
+from auditor.record.leaks import LEAKS, leak_codes, leak_names
 from auditor.record.record import Record
+from auditor.record.rows import Finding
 from auditor.report.chapter import Chapter
 from auditor.report.chapters.design import figures, refit
 from auditor.report.chapters.design.kinds import Kind, kinds_of_leakage
-from auditor.report.phrases import spelled
-
-LEAKS = {
-    "duplicate-rows": "copied rows",
-    "entity-overlap": "shared {entities}",
-    "time-overlap": "overlapping periods",
-    "horizon-gap": "too short a gap before the test",
-    "target-leakage": "a feature that gives the outcome away",
-    "late-feature": "a feature that is known too late",
-    "identifier-feature": "an identifier among the features",
-    "preprocessing-leakage": "preprocessing that saw the test rows",
-    "trained-on-test": "fitting on the test rows",
-    "tuned-on-test": "choices made on the test set",
-    "reused-test-set": "repeated use of the test set",
-}
+from auditor.report.phrases import spelled, spelled_count
 
 
 def compose(record: Record) -> Chapter | None:
-    found = record.sections.design
     if "design" not in record.provenance.sections:
         return None
-    codes = {check.code for check in record.checks if check.section == "design"}
-    serious = [each for each in record.findings if each.code in codes and each.severity != "low"]
-    leaks = list(dict.fromkeys(each.code for each in serious if each.code in LEAKS))
-    kinds = kinds_of_leakage(record)
-    tested = sum(kind.basis == "tested" for kind in kinds)
-    if inflated := next((each for each in serious if each.code == "inflated-score"), None):
-        heading = inflated.title
-    elif leaks[1:]:
-        heading = f"{wording.capital(spelled(len(leaks)))} leaks may flatter the test result"
-    elif serious:
-        heading = serious[0].title
-    else:
-        heading = (
-            f"None of the {spelled(tested)} kinds of leak that could be tested was found"
-            if tested > 1
-            else "Leaks could not be ruled out"
-        )
-    lead = " ".join(filter(None, [_leaks(record, leaks), _without(record), _gap(record), _coverage(kinds)]))
+    serious = [each for each in record.findings_in("design") if each.is_serious]
+    leaks, kinds = leak_names(leak_codes(serious), record.terms), kinds_of_leakage(record)
+    found = f"The audit found {wording.listed(leaks)}." if leaks else ""
     refitted = refit.values(record)
     return Chapter(
-        heading,
-        lead,
+        _heading(serious, len(leaks), kinds),
+        wording.paragraph(found, _without(record), _gap(record), _coverage(kinds)),
         {"timeline": figures.timeline(record), "results": figures.results(record)}
         | {f"refit_{name}": refitted[name] for name in ("steps", "curves") if refitted},
-        {"found": found, "kinds": kinds, "leak_codes": list(LEAKS), "refit": refitted},
+        {"found": record.sections.design, "kinds": kinds, "leak_codes": list(LEAKS), "refit": refitted},
     )
 
 
-def _leaks(record: Record, codes: list[str]) -> str:
-    names = [LEAKS[code].format(entities=record.terms.entities) for code in codes]
-    return f"The audit found {wording.listed(names)}." if names else ""
+def _heading(serious: list[Finding], leaks: int, kinds: list[Kind]) -> str:
+    if inflated := next((each for each in serious if each.code == "inflated-score"), None):
+        return inflated.title
+    if leaks > 1:
+        return f"{wording.capital(spelled(leaks))} leaks may flatter the test result"
+    if serious:
+        return serious[0].title
+    tested = [kind for kind in kinds if kind.basis == "tested"]
+    if len(tested) < 2:
+        return "Leaks could not be ruled out"
+    if any(kind.state not in ("passed", "neutral") for kind in kinds):  # a slight one
+        return "No serious leak was found"
+    return f"None of the {spelled(len(tested))} kinds of leak that could be tested was found"
 
 
 def _without(record: Record) -> str:
@@ -85,6 +67,6 @@ def _gap(record: Record) -> str:
 def _coverage(kinds: list[Kind]) -> str:
     unknown = sum(kind.basis == "unknown" for kind in kinds)
     if unknown == len(kinds):
-        return "A leak lets the answers into the test. None of the eight known kinds was tested or declared."
-    many = f"{spelled(unknown)} {'is' if unknown == 1 else 'are'}"
+        return "Answers can leak into a test in eight known ways. None of them was tested, or ruled out by the card."
+    many = spelled_count(unknown, "is", "are")
     return f"Of the eight known kinds of leakage, {many} neither tested nor declared." if unknown else ""

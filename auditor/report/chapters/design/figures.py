@@ -5,17 +5,18 @@ from auditor.record.record import Record
 from auditor.record.sections.design import Effect
 from auditor.report.charts import Axis, Figure, Forest, ForestPanel, ForestRow, Heading, Span, Spans
 from auditor.report.phrases import SETS
-from auditor.wording import period
+
+MOST_GIVEAWAYS = 2
 
 
 def timeline(record: Record) -> Figure | None:
     dated = {role: facts for role, facts in record.study.sets.items() if facts.period}
-    kinds = {ends[0][4:5] == "-" for facts in dated.values() if (ends := facts.period)}
+    kinds = {wording.is_date(ends[0]) for facts in dated.values() if (ends := facts.period)}
     if len(dated) < 2 or len(kinds) > 1:
         return None
     in_days, periods = kinds.pop(), record.sections.design.periods
-    early = {each.dataset for each in periods.overlaps if each.rows > each.ties} if periods else set()
-    early = early if record.card.expects_future else set()
+    overlaps = periods.overlaps if periods and record.card.expects_future else []
+    early = {each.dataset for each in overlaps if each.rows > each.ties}
     rows = [
         Span(
             SETS[role],
@@ -31,7 +32,7 @@ def timeline(record: Record) -> Figure | None:
     caption = f"The period of each set, with its number of {record.terms.cases}."
     if periods and periods.by_series:
         caption += " Each series has its own origin, so the order in time is judged within each."
-    alt = "; ".join(f"{SETS[role]}: {period(facts.period)}" for role, facts in dated.items())
+    alt = "; ".join(f"{SETS[role]}: {wording.period(facts.period)}" for role, facts in dated.items())
     return Figure(Spans(rows, Axis(kind="date") if in_days else Axis("Period")), caption, f"A timeline. {alt}.")
 
 
@@ -63,23 +64,26 @@ def _without_affected_rows(record: Record) -> list[ForestRow]:
         (f"shared {record.terms.entities}", found.shared_entities if card.expects_new_entities else None),
         ("rows that are too early", found.periods if card.expects_future else None),
     )
-    effects: list[tuple[str, int | None, Effect | None]] = [
-        (name + " (validation)" * (each.against != "train"), each.rows, each.effect)
+
+    def row(name: str, effect: Effect, affected: int | None = None) -> ForestRow:
+        return ForestRow(name, [effect.others], "" if affected is None else f"{total - affected:,}")
+
+    rows = [
+        row(name if each.against == "train" else f"{name} (validation)", each.effect, each.rows)
         for name, part in parts
         if part
         for each in part.overlaps
+        if each.effect
     ]
-    if found.giveaways:
-        leaks = [each for each in found.giveaways.giveaways if each.stands_out and each.effect][:2]
-        effects += [(f"rows where {each.columns[0]} {each.condition}", None, each.effect) for each in leaks]
-    effects = [each for each in effects if each[2]]
-    if len(effects) > 1 and found.without_leaks:
-        effects.append(("all of these", found.without_leaks.affected, found.without_leaks.effect))
-    return [
-        ForestRow(name, [effect.others], "" if rows is None else f"{total - rows:,}")
-        for name, rows, effect in effects
-        if effect
-    ]
+    giveaways = found.giveaways.giveaways if found.giveaways else []
+    rows += [
+        row(f"rows where {each.columns[0]} {each.condition}", each.effect)
+        for each in giveaways
+        if each.stands_out and each.effect
+    ][:MOST_GIVEAWAYS]
+    if len(rows) > 1 and (clean := found.without_leaks) and clean.effect:
+        rows.append(row("all of these", clean.effect, clean.affected))
+    return rows
 
 
 def _references(record: Record, metric: str) -> list[ForestRow]:

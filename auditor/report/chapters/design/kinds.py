@@ -1,10 +1,10 @@
 """The eight kinds of leakage of Kapoor and Narayanan (2023), each as tested, declared or unknown."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from auditor.record.record import Record
-from auditor.record.rows import SEVERITIES, Finding
+from auditor.record.rows import SEVERITIES
 from auditor.report.prose import sentences
 
 
@@ -16,13 +16,24 @@ class Kind:
     note: str
 
 
+class _Declared(NamedTuple):
+    is_fault: bool
+    words: str
+
+
 @dataclass(frozen=True)
 class _Sources:
     name: str
     checks: tuple[str, ...]
-    clear: str  # what a pass of the first of them that ran shows
+    clear: str  # what a pass of the first of them shows
     key: str  # of the card, which would make it known
-    declared: tuple[bool, str] | None = None  # whether the card owns to the fault, and what it says
+    declared: _Declared | None = None
+
+
+_POPULATION = {
+    True: _Declared(False, "It is drawn from the population in use."),
+    False: _Declared(True, "It is not drawn from the population in use."),
+}
 
 
 def kinds_of_leakage(record: Record) -> list[Kind]:
@@ -33,15 +44,15 @@ def _sources(record: Record) -> list[_Sources]:
     card, entities = record.card, record.terms.entities
     said, use = card.validation, card.deployment
 
-    def chosen(role: str | None, what: str) -> tuple[bool, str] | None:
-        return None if role is None else (role == "test", f"{what} on the {role} set.")
+    def chosen(role: str | None, what: str) -> _Declared | None:
+        return None if role is None else _Declared(role == "test", f"{what} on the {role} set.")
 
-    population = None
-    if said.representative is not None:
-        population = (
-            not said.representative,
-            f"It is {'' if said.representative else 'not '}drawn from the population in use.",
-        )
+    def split(how: str) -> _Declared | None:
+        return _Declared(False, f"The split was made {how.replace('_', ' ')}.") if how in said.split else None
+
+    not_later = _Declared(False, "The model will not be used on later data.")
+    the_same = _Declared(False, f"The model will serve the same {'series' if card.columns.series else entities}.")
+    serves_the_same = use.new_entities is False or (card.task == "forecast" and not use.new_entities)
     return [
         _Sources(
             "No separate test set",
@@ -76,50 +87,39 @@ def _sources(record: Record) -> list[_Sources]:
             () if use.future is False else ("time-overlap", "horizon-gap"),
             "The test period is later.",
             "validation.split",
-            (False, "The model will not be used on later data.") if use.future is False else _split(record, "by_time"),
+            not_later if use.future is False else split("by_time"),
         ),
         _Sources(
             "Dependent rows",
             () if use.new_entities is False else ("entity-overlap",),
             f"The sets share no {entities}.",
             "validation.split",
-            (False, f"The model will serve the same {'series' if card.columns.series else entities}.")
-            if use.new_entities is False or (card.task == "forecast" and not use.new_entities)
-            else _split(record, "by_entity"),
+            the_same if serves_the_same else split("by_entity"),
         ),
         _Sources(
             "A test set unlike the population",
-            ("selective-outcomes",) * any(each.code == "selective-outcomes" for each in record.findings),
+            ("selective-outcomes",) if record.findings_of("selective-outcomes") else (),  # its pass would show nothing
             "",
             "validation.representative",
-            population,
+            None if said.representative is None else _POPULATION[said.representative],
         ),
     ]
 
 
-def _split(record: Record, how: str) -> tuple[bool, str] | None:
-    return (False, f"The split was made {how.replace('_', ' ')}.") if how in record.card.validation.split else None
-
-
 def _kind(record: Record, sources: _Sources) -> Kind:
     """A fault outranks a pass, and a test outranks a declaration."""
-    findings: list[Finding] = [each for each in record.findings if each.code in sources.checks]
-    worst = min(findings, key=lambda each: SEVERITIES.index(each.severity), default=None)
-    if worst and worst.severity != "low" and worst.code != "late-feature":
-        return Kind(sources.name, "tested", worst.severity, f"{worst.title}.")
-    if sources.declared and sources.declared[0]:
-        return Kind(sources.name, "declared", "flagged", sources.declared[1])
+    name, declared = sources.name, sources.declared
+    worst = min(record.findings_of(*sources.checks), key=lambda each: SEVERITIES.index(each.severity), default=None)
+    is_tested = worst is not None and worst.code != "late-feature"  # which only the card can tell
+    if declared and declared.is_fault and not (worst and worst.is_serious and is_tested):
+        return Kind(name, "declared", "flagged", declared.words)
     if worst:
-        return Kind(
-            sources.name, "declared" if worst.code == "late-feature" else "tested", worst.severity, f"{worst.title}."
-        )
-    if any(check.code in sources.checks[:1] and check.status == "passed" for check in record.checks):
-        return Kind(sources.name, "tested", "passed", sources.clear)
-    if sources.declared:
-        return Kind(sources.name, "declared", "passed", sources.declared[1])
-    reasons = (check.reason for check in record.checks if check.code in sources.checks[:1] and check.applies)
-    reason = next(reasons, None) or ""
+        return Kind(name, "tested" if is_tested else "declared", worst.severity, f"{worst.title}.")
+    check = record.check(sources.checks[0]) if sources.checks else None
+    if check and check.status == "passed":
+        return Kind(name, "tested", "passed", sources.clear)
+    if declared:
+        return Kind(name, "declared", "passed", declared.words)
+    reason = (check.reason if check and check.applies else None) or f"Give `{sources.key}`."
     remedy = sentences(reason)[-1]
-    return Kind(
-        sources.name, "unknown", "neutral", remedy if remedy.startswith("Give") else reason or f"Give `{sources.key}`."
-    )
+    return Kind(name, "unknown", "neutral", remedy if remedy.startswith("Give") else reason)

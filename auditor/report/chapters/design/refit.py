@@ -3,6 +3,7 @@
 from typing import Any
 
 from auditor import wording
+from auditor.record.base import side_of
 from auditor.record.record import Record
 from auditor.record.sections.refit import Refit, Score, Validated
 from auditor.report.chapters.design import refit_figures
@@ -35,19 +36,21 @@ LIMITED_BY = {
     ("bias", False): "The model is limited by bias or by noise: more rows of the same kind will not help it.",
 }
 
+Reading = tuple[str, str]  # its title and its text
+
 
 def values(record: Record) -> dict[str, Any] | None:
     """What the template `design/refit.html` shows."""
     if (found := record.sections.design.refit) is None:
         return None
-    readings = (_simple, _tuning, _learning, _complexity, _bias_variance)
+    readings = [_simple(found, record), _tuning(found), _learning(found), _complexity(found), _bias_variance(found)]
     return {
         "found": found,
         "opening": _opening(found, record),
         "steps": refit_figures.steps(found, record),
         "curves": refit_figures.curves(found, record),
         "methods": [(_method(each, record), _spread(each, found.metrics[0]), each) for each in found.methods],
-        "readings": [reading for read in readings if (reading := read(found, record))],
+        "readings": list(filter(None, readings)),
         "notes": _notes(found, record),
     }
 
@@ -67,12 +70,13 @@ def _opening(found: Refit, record: Record) -> str:
 
 
 def _method(row: Validated, record: Record) -> str:
-    card, name = record.card, METHODS[row.method]
-    ignored = [record.terms.entities] * (card.expects_new_entities and not row.entities_apart)
-    ignored *= record.study.task != "forecast"
-    ignored += ["time"] * (card.expects_future and row.method != "rolling_origin")
-    apart = f", {record.terms.entities} apart" * row.entities_apart
-    return f"{name}{apart}" + (f" (ignores {wording.listed(ignored)})" if ignored else "")
+    card, entities, ignored = record.card, record.terms.entities, []
+    if card.expects_new_entities and not row.entities_apart and record.study.task != "forecast":
+        ignored.append(entities)
+    if card.expects_future and row.method != "rolling_origin":
+        ignored.append("time")
+    apart = f", {entities} apart" if row.entities_apart else ""
+    return METHODS[row.method] + apart + (f" (ignores {wording.listed(ignored)})" if ignored else "")
 
 
 def _spread(row: Validated, metric: str) -> str:
@@ -81,13 +85,13 @@ def _spread(row: Validated, metric: str) -> str:
     return f"{wording.number(min(known), decimals)} to {wording.number(max(known), decimals)}" if known[1:] else "–"
 
 
-def _simple(found: Refit, record: Record) -> tuple[str, str] | None:
+def _simple(found: Refit, record: Record) -> Reading | None:
     if (simple := found.simple_model) is None:
         return None
     gap, metric = simple.difference, found.metrics[0]
     is_ahead = ((gap.value or 0) > 0) == (record.metrics[metric].better == "higher")
     verdict = "The model is better." if is_ahead else "The simple model is better."
-    if (gap.low or 0) <= 0 <= (gap.high or 0):
+    if not side_of(gap):
         verdict = "Neither is shown to be better."
     own, theirs = (wording.number(each, wording.decimals_of(gap)) for each in (simple.model, simple.simple))
     return (
@@ -97,11 +101,11 @@ def _simple(found: Refit, record: Record) -> tuple[str, str] | None:
     )
 
 
-def _tuning(found: Refit, record: Record) -> tuple[str, str] | None:
+def _tuning(found: Refit) -> Reading | None:
     if (tuning := found.tuning) is None:
         return None
     decimals = wording.decimals_of(tuning.nested)
-    drawn = f", drawn from {tuning.candidates:,}," * (tuning.tried < tuning.candidates)
+    drawn = f", drawn from {tuning.candidates:,}," if tuning.tried < tuning.candidates else ""
     worth = f"so choosing flatters it by {wording.number(tuning.optimism, decimals)}"
     if round(tuning.optimism or 0, 3 if decimals is None else decimals) <= 0:
         worth = "so choosing does not flatter it"
@@ -112,12 +116,12 @@ def _tuning(found: Refit, record: Record) -> tuple[str, str] | None:
     )
 
 
-def _learning(found: Refit, record: Record) -> tuple[str, str] | None:
+def _learning(found: Refit) -> Reading | None:
     curve = found.learning
     return None if curve is None else ("Learning curve", LIMITED_BY[curve.limited_by, curve.still_improving])
 
 
-def _complexity(found: Refit, record: Record) -> tuple[str, str] | None:
+def _complexity(found: Refit) -> Reading | None:
     if (curve := found.complexity) is None:
         return None
     results = {each.at: wording.point(each.held_out) for each in curve.points}
@@ -129,7 +133,7 @@ def _complexity(found: Refit, record: Record) -> tuple[str, str] | None:
     return "Complexity", text
 
 
-def _bias_variance(found: Refit, record: Record) -> tuple[str, str] | None:
+def _bias_variance(found: Refit) -> Reading | None:
     parts = found.bias_variance
     if parts is None or not (total := (parts.bias_and_noise or 0) + (parts.variance or 0)):
         return None
@@ -142,11 +146,11 @@ def _bias_variance(found: Refit, record: Record) -> tuple[str, str] | None:
 
 
 def _notes(found: Refit, record: Record) -> list[str]:
-    rows = f"{found.rows:,}" + f" of the {found.available:,}" * (found.rows < found.available)
-    notes = [
-        f"This took {wording.counted(found.fits, 'fit')}, drawing on {rows} training and test {record.terms.cases}"
-        f"{', sampled to keep within `refit.max_rows`' * (found.rows < found.available)}."
-    ]
+    cases = f"training and test {record.terms.cases}"
+    rows = f"{found.rows:,} {cases}"
+    if found.rows < found.available:
+        rows = f"{found.rows:,} of the {found.available:,} {cases}, sampled to keep within `refit.max_rows`"
+    notes = [f"This took {wording.counted(found.fits, 'fit')}, drawing on {rows}."]
     if found.simple_model or found.tuning or found.learning or found.complexity:
         notes.append(f"Curves and comparisons use {METHODS[found.method].lower()}.")
     if found.repeats_dropped:

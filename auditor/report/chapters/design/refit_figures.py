@@ -15,10 +15,10 @@ from auditor.report.charts import (
     Layer,
     Line,
     Panel,
-    Points,
     Rule,
     Values,
 )
+from auditor.report.layers import interval_points
 
 CHANGES = {
     "reported": "As audited",
@@ -33,7 +33,7 @@ CHANGES = {
 }
 
 
-def change(step: Step, record: Record) -> str:
+def _change(step: Step, record: Record) -> str:
     columns = wording.in_quotes(step.columns, 2)
     return CHANGES[step.change].format(entities=record.terms.entities, columns=columns)
 
@@ -45,8 +45,8 @@ def steps(found: Refit, record: Record) -> Figure | None:
     for step in found.steps:
         scores = [step.scores.get(metric) for metric in found.metrics]
         note = "  ·  ".join(wording.point(each) for each in scores if each and each.value is not None)
-        is_honest = step is found.steps[-1]
-        rows.append(ForestRow(change(step, record), scores, note, flagged=range(len(scores) * is_honest)))
+        honest = range(len(scores)) if step is found.steps[-1] else ()
+        rows.append(ForestRow(_change(step, record), scores, note, flagged=honest))
     panels = [ForestPanel(wording.capital(record.label(m)), found.steps[0].scores[m].value) for m in found.metrics]
     caption = (
         "From the audited result (dotted) to the honest one (diamond). Each row keeps the changes above it, so what "
@@ -74,9 +74,7 @@ def curves(found: Refit, record: Record) -> Figure | None:
 
 
 def _layers(x: Values, points: Sequence[CurvePoint]) -> list[Layer]:
-    held = [each.held_out for each in points]
-    value, low, high = ([getattr(each, end) for each in held] for end in ("value", "low", "high"))
     return [
         Line(x, [each.train for each in points], "training", tone="muted"),
-        Points(x, value, "held out", low, high, tone="main", joined=True),
+        interval_points(x, [each.held_out for each in points], "held out", joined=True),
     ]

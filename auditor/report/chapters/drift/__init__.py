@@ -1,20 +1,52 @@
 """The drift chapter: what moved from set to set, and whether performance held."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 from auditor.card.data import SET_NAMES
+from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES
-from auditor.record.sections.drift import NOTABLE_PSI, Drift, Pair
+from auditor.record.sections.drift import NOTABLE_PSI, Drift, OutcomeShift, PredictionShift, Separation
 from auditor.report.chapter import Chapter
 from auditor.report.chapters.drift.figures import pair_title, shifts_figure, time_figure
 from auditor.report.chapters.drift.ranking import Ranked, are_still, movements, ranked
 from auditor.report.phrases import spelled
-from auditor.wording import capital, counted, day, estimate, group, in_quotes, listed, number, percent
+from auditor.wording import (
+    capital,
+    counted,
+    day,
+    estimate,
+    group,
+    in_quotes,
+    is_date,
+    listed,
+    number,
+    paragraph,
+    percent,
+)
 
 LEFT_OUT = {"identifier": "an identifier", "clock": "a clock", "calendar": "a calendar", "text": "free text or a code"}
 CODES = ("performance-change", "monitoring-limit", "covariate-shift", "prevalence-shift", "prediction-shift")
 MUCH_UNMATCHED = 0.02
+
+
+class PairRow(NamedTuple):
+    """What was compared between two sets, beside the single columns."""
+
+    title: str
+    outcome: OutcomeShift | None
+    output: PredictionShift | None
+    apart: Separation | None
+
+
+class LaterRow(NamedTuple):
+    """A key metric as tested, as measured later, and as estimated for the cases that wait."""
+
+    label: str
+    metric: str
+    tested: Interval | None
+    measured: Interval | None
+    estimated: Interval | None
 
 
 def compose(record: Record) -> Chapter | None:
@@ -26,7 +58,7 @@ def compose(record: Record) -> Chapter | None:
     left_out = {name: LEFT_OUT[reason] for pair in drift.inputs for name, reason in pair.left_out.items()}
     return Chapter(
         heading=_heading(record),
-        lead=" ".join(filter(None, [_inputs(record, columns, limit), _outcome(record), _over_time(record)]))
+        lead=paragraph(_inputs(columns, limit), _outcome(record), _over_time(record))
         or "The inputs could not be compared between sets. What could be is shown below.",
         figures={"shifts": shifts_figure(record, columns, limit), "time": time_figure(record)},
         values={
@@ -43,45 +75,46 @@ def compose(record: Record) -> Chapter | None:
 
 
 def _heading(record: Record) -> str:
-    if found := [each for each in record.findings if each.code in CODES]:
+    if found := record.findings_of(*CODES):
         return min(found, key=lambda each: (SEVERITIES.index(each.severity), CODES.index(each.code))).title
-    statuses = {check.code: check.status for check in record.checks}
     held = {"covariate-shift": "the inputs", "prevalence-shift": "the outcome", "performance-change": "performance"}
-    if passed := [words for code, words in held.items() if statuses.get(code) == "passed"]:
+    if passed := [words for code, words in held.items() if record.passed(code)]:
         return f"No material drift in {listed(passed, last='or')}"
     return "No drift is shown, but the data cannot rule it out"
 
 
-def _inputs(record: Record, columns: list[Ranked], limit: float) -> str:
+def _inputs(columns: list[Ranked], limit: float) -> str:
     if not columns:
         return ""
-    past = [column for column in columns if any(shift and shift.is_past(limit) for shift in column.shifts)]
+    past = [column for column in columns if column.is_past(limit)]
     if not past:
         moved = in_quotes(column.name for column in columns if column.moved)
         none = f"None of the {counted(len(columns), 'column')} compared" if columns[1:] else "No column"
         text = f"{none} is shown to have shifted past the limit{f', though {moved} moved' if moved else ''}."
-        return text + f" Each has a population stability index (PSI) under {NOTABLE_PSI}." * are_still(columns)
-    first, relied_on = past[0], ""
-    if first.reliance:
-        is_used = (first.reliance.low or 0) > 0
-        relied_on = f" Of these the model relies most on “{first.name}”." if past[1:] else " The model relies on it."
-        relied_on = relied_on if is_used else f" The model is not shown to rely on {'them' if past[1:] else 'it'}."
+        still = f"Each has a population stability index (PSI) under {NOTABLE_PSI}."
+        return f"{text} {still}" if are_still(columns) else text
     names = in_quotes((column.name for column in past), 4)
-    return f"Of {counted(len(columns), 'column')}, {spelled(len(past))} shifted past the limit: {names}.{relied_on}"
+    shifted = f"Of {counted(len(columns), 'column')}, {spelled(len(past))} shifted past the limit: {names}."
+    return paragraph(shifted, _reliance(past))
+
+
+def _reliance(past: list[Ranked]) -> str:
+    if not (reliance := past[0].reliance):
+        return ""
+    if side_of(reliance) <= 0:
+        return f"The model is not shown to rely on {'them' if past[1:] else 'it'}."
+    return f"Of these the model relies most on “{past[0].name}”." if past[1:] else "The model relies on it."
 
 
 def _outcome(record: Record) -> str:
     shifts = record.sections.drift.outcomes
     if not shifts or len({each.label for each in shifts}) > 1:
         return ""
-    label, values = (
-        shifts[0].label,
-        {shifts[0].reference: shifts[0].before} | {each.later: each.after for each in shifts},
-    )
+    label = shifts[0].label
+    values = {shifts[0].reference: shifts[0].before} | {each.later: each.after for each in shifts}
     write = number if label is None else percent
-    what = (
-        "The mean outcome" if label is None else "The outcome’s rate" if record.study.task == "binary" else f"“{label}”"
-    )
+    rate = "The outcome’s rate" if record.study.task == "binary" else f"The share of “{label}”"
+    what = "The mean outcome" if label is None else rate
     return f"{what} is {listed(f'{write(each.value)} in the {SET_NAMES[role]} set' for role, each in values.items())}."
 
 
@@ -90,47 +123,36 @@ def _over_time(record: Record) -> str:
     if not (change := next((each for each in changes if each.is_real), None)):
         return "No lasting change in performance is shown." if changes else ""
     whom = f" for {group(change.group)}" if change.group else ""
-    when = (
-        "In the monitoring set"
-        if not change.at
-        else f"From {'period ' * (day(change.at) == change.at)}{day(change.at)}"
-    )
-    cause = change.cause.reading(record.terms.cases)
-    label = record.label(change.metric)
-    return (
-        f"{when}, {label}{whom} is {estimate(change.after)}, against {estimate(change.before)} before. {cause}".strip()
-    )
+    when = "In the monitoring set"
+    if change.at:
+        when = f"From {day(change.at)}" if is_date(change.at) else f"From period {change.at}"
+    result = f"{record.label(change.metric)}{whom} is {estimate(change.after)}, against {estimate(change.before)}"
+    return paragraph(f"{when}, {result} before.", change.cause.reading(record.terms.cases))
 
 
-def _pairs(drift: Drift) -> list[dict]:
-    """For each pair of sets, what was compared beside the single columns."""
-    pairs: dict[str, dict] = {}
-    parts: dict[str, Sequence[Pair]] = {
-        "outcome": drift.outcomes,
-        "output": drift.predictions,
-        "apart": drift.separation,
-    }
-    for name, found in parts.items():
-        for each in found:
-            blank = {"title": pair_title(each), "outcome": None, "output": None, "apart": None}
-            pairs.setdefault(each.later, blank)[name] = each
-    return [pairs[role] for role in SET_NAMES if role in pairs]
+def _pairs(drift: Drift) -> list[PairRow]:
+    outcomes, outputs = {each.later: each for each in drift.outcomes}, {each.later: each for each in drift.predictions}
+    apart = {each.later: each for each in drift.separation}
+    return [
+        PairRow(pair_title(pair), outcomes.get(role), outputs.get(role), apart.get(role))
+        for role in SET_NAMES
+        if (pair := outcomes.get(role) or outputs.get(role) or apart.get(role))
+    ]
 
 
-def _later(record: Record) -> list[dict]:
-    """Each key metric as tested, as measured later, and as estimated for the cases that wait."""
-    pending = record.sections.drift.pending
+def _later(record: Record) -> list[LaterRow]:
+    estimated = pending.overall if (pending := record.sections.drift.pending) else {}
     rows = [
-        {
-            "label": capital(record.label(name)),
-            "metric": name,
-            "tested": record.measure(name),
-            "measured": record.measure(name, dataset="monitoring"),
-            "estimated": pending.overall.get(name) if pending else None,
-        }
+        LaterRow(
+            label=capital(record.label(name)),
+            metric=name,
+            tested=record.measure(name),
+            measured=record.measure(name, dataset="monitoring"),
+            estimated=estimated.get(name),
+        )
         for name in record.study.key_metrics
     ]
-    return [row for row in rows if row["measured"] or row["estimated"]]
+    return [row for row in rows if row.measured or row.estimated]
 
 
 def _assumption(record: Record) -> str:

@@ -4,11 +4,12 @@ from datetime import date
 
 from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
-from auditor.record.sections.drift import NOTABLE_PSI, OverTime, Pair, Series, Window
+from auditor.record.sections.drift import NOTABLE_PSI, OverTime, Pair, Window
 from auditor.report.chapters.drift.ranking import Ranked, are_still
-from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Layer, Line, Panel, Points, Rule
+from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Layer, Panel, Rule
+from auditor.report.layers import interval_line, interval_points
 from auditor.report.phrases import level, shortened
-from auditor.wording import about, capital, exact, listed, number, spaced
+from auditor.wording import about, capital, exact, is_date, listed, number, spaced
 
 MOST_COLUMNS = 8
 MOST_PANELS = 3
@@ -33,30 +34,31 @@ def shifts_figure(record: Record, columns: list[Ranked], limit: float) -> Figure
     ]
     axis = Axis(limits=(0, None))
     panels = [ForestPanel(f"{pair_title(pair)}, PSI", limit, axis) for pair in record.sections.drift.inputs]
-    by_reliance = " Those that moved are ordered by how much the model relies on them." * any(
-        column.moved and column.reliance for column in columns
-    )
-    capped = f" These are the first {MOST_COLUMNS} of {len(columns):,}." * (len(columns) > MOST_COLUMNS)
+    diamonds = " Diamonds are past it." if any(row.flagged for row in rows) else ""
+    is_ranked = sum(bool(column.moved and column.reliance) for column in columns) > 1
+    by_reliance = " Those that moved are ordered by how much the model relies on them." if is_ranked else ""
+    capped = f" These are the first {MOST_COLUMNS} of {len(columns):,}." if len(columns) > MOST_COLUMNS else ""
     return Figure(
         Forest(rows, panels),
-        f"How far each column moved: its population stability index (PSI), with a {level(record)} interval. Under 0.1 "
-        f"is slight. Dotted: the limit of {exact(limit)}; diamonds are past it.{by_reliance}{capped}",
+        f"How far each column moved: its population stability index (PSI), with a {level(record)} interval. "
+        f"Under {NOTABLE_PSI} is slight. Dotted: the limit of {exact(limit)}.{diamonds}{by_reliance}{capped}",
         f"The shift of each column. The first is {columns[0].name}, with a PSI of {number(columns[0].excess, 2)}.",
     )
 
 
 def _place(text: str) -> date | float:
-    return date.fromisoformat(text) if text[4:5] == "-" else float(text)
+    return date.fromisoformat(text) if is_date(text) else float(text)
 
 
 def _middle(window: Window) -> date | float:
-    start, end = _place(window.start), _place(window.end)
-    return start + (end - start) / 2  # type: ignore[operator]
+    if not is_date(window.start):
+        return (float(window.start) + float(window.end)) / 2
+    start, end = date.fromisoformat(window.start), date.fromisoformat(window.end)
+    return start + (end - start) / 2
 
 
-def _coordinates(over_time: OverTime, series: Series) -> dict:
-    ends = {name: [getattr(each, name) for each in series.values] for name in ("low", "high")}
-    return {"x": list(map(_middle, over_time.windows)), "y": [each.value for each in series.values], **ends}
+def _middles(over_time: OverTime) -> list[date | float]:
+    return [_middle(window) for window in over_time.windows]
 
 
 def _layers(record: Record, metric: str) -> list[Layer]:
@@ -65,9 +67,9 @@ def _layers(record: Record, metric: str) -> list[Layer]:
     layers: list[Layer] = []
     if measured:
         own = [each for each in measured.series if each.metric == metric and not each.group]
-        layers += [Line(**_coordinates(measured, each), tone="main") for each in own]
+        layers += [interval_line(_middles(measured), each.values) for each in own]
     if estimated and estimated.series[0].metric == metric:
-        layers.append(Points(**_coordinates(estimated, estimated.series[0]), label="estimated", tone="warning"))
+        layers.append(interval_points(_middles(estimated), estimated.series[0].values, "estimated", "warning"))
     if (ideal := record.metrics[metric].ideal) is not None:
         layers.append(Rule(y=ideal))
     return layers
@@ -86,10 +88,8 @@ def _groups_panel(record: Record, measured: OverTime, axis: Axis) -> Panel | Non
     if not (columns := next((tuple(group) for group in groups if group), ())):
         return None
     own = [each for each in measured.series if tuple(each.group) == columns]
-    bands: dict = {} if len(own) <= MOST_BANDS else {"low": None, "high": None}
-    lines = [
-        Line(**(_coordinates(measured, each) | bands), label=shortened(each.group[columns[0]], 16)) for each in own
-    ]
+    x, band = _middles(measured), len(own) <= MOST_BANDS
+    lines = [interval_line(x, each.values, shortened(each.group[columns[0]], 16), None, band=band) for each in own]
     title = f"{capital(record.label(own[0].metric))} by {shortened(spaced(columns[0]), 20)}"
     return Panel(title, [*lines, *_change_marks(record, own[0].metric, columns)], axis)
 
@@ -98,7 +98,7 @@ def time_figure(record: Record) -> Figure | None:
     drift = record.sections.drift
     if not (shown := drift.over_time or (drift.pending and drift.pending.over_time)):
         return None
-    axis = Axis(kind="date") if isinstance(_place(shown.windows[0].start), date) else Axis("Period")
+    axis = Axis(kind="date") if is_date(shown.windows[0].start) else Axis("Period")
     by_group = _groups_panel(record, shown, axis)
     metrics = [each.metric for each in shown.series if not each.group][: MOST_PANELS - bool(by_group)]
     panels = [

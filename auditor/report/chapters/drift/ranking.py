@@ -17,9 +17,12 @@ class Ranked:
     def excess(self) -> float:
         return max(shift.excess for shift in self.shifts if shift)
 
+    def is_past(self, limit: float) -> bool:
+        return any(shift and shift.is_past(limit) for shift in self.shifts)
+
     @property
     def moved(self) -> bool:
-        return any(shift and shift.is_past(NOTABLE_PSI) for shift in self.shifts)
+        return self.is_past(NOTABLE_PSI)
 
 
 def ranked(record: Record) -> list[Ranked]:
@@ -44,11 +47,9 @@ def are_still(columns: list[Ranked]) -> bool:
 
 def movements(record: Record, columns: list[Ranked]) -> list[tuple[Ranked, InputShifts, ColumnShift]]:
     """Each shift that is worth a line of words."""
-    each = (
-        (column, *pair) for column in columns for pair in zip(record.sections.drift.inputs, column.shifts, strict=True)
-    )
     return [
         (column, pair, shift)
-        for column, pair, shift in each
+        for column in columns
+        for pair, shift in zip(record.sections.drift.inputs, column.shifts, strict=True)
         if shift and (shift.is_past(NOTABLE_PSI) or shift.is_patchy)
     ]

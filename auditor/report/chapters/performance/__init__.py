@@ -1,31 +1,34 @@
 """The performance chapter. What differs by task is in the module and the template named after the task."""
 
-from importlib import import_module
-from importlib.util import find_spec
-
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Measure
 from auditor.report.chapter import Chapter
-from auditor.report.chapters.performance.evidence import Evidence
+from auditor.report.chapters.performance import binary, forecast, multiclass, ranking, regression
 from auditor.report.charts import Figure, Forest, ForestPanel, ForestRow
 from auditor.report.overview import key_measures
 from auditor.report.phrases import level, shortened, subject_label
 from auditor.report.standing import deciding_comparisons, reading_of, standing, standing_sentence
-from auditor.wording import capital, estimate, listed, point
+from auditor.wording import capital, counted, estimate, listed, paragraph, point
 
+EVIDENCE = {
+    "binary": binary.evidence,
+    "multiclass": multiclass.evidence,
+    "regression": regression.evidence,
+    "forecast": forecast.evidence,
+    "ranking": ranking.evidence,
+}
 MOST_PANELS = 3
 CONSTANT = ("majority", "mean", "random")  # against one of these alone, a figure adds nothing to the table
 
 
 def compose(record: Record) -> Chapter | None:
-    measures = [row for row in record.measures if row.subject == MODEL and _is_overall(row)]
+    measures = [row for row in record.measures if _is_overall(row)]
     if record.sections.performance.overall is None or not measures:
         return None
-    module = f"{__name__}.{record.study.task}"
-    own: Evidence = import_module(module).evidence(record) if find_spec(module) else Evidence()
+    own = EVIDENCE[record.study.task](record)
     return Chapter(
         heading=_heading(record),
-        lead=f"{_result(record)} {own.sentences}".strip(),
+        lead=paragraph(_result(record), own.sentences),
         figures={"baselines": _baselines_figure(record), **own.figures},
         values={
             "measures": measures,
@@ -37,7 +40,7 @@ def compose(record: Record) -> Chapter | None:
 
 def _is_overall(row: Measure) -> bool:
     """Net benefit is measured along a whole curve, which the decisions chapter draws."""
-    return row.dataset == "test" and not row.group and row.scenario is None and row.metric != "net_benefit"
+    return row.is_plain and not row.group and row.metric != "net_benefit"
 
 
 def _heading(record: Record) -> str:
@@ -55,7 +58,14 @@ def _result(record: Record) -> str:
         return ""
     metric = record.label(stands.model.metric, stands.model.at)
     rival = f", against {stands.theirs} for {subject_label(record, stands.baseline.subject)}" if stands.baseline else ""
-    return f"On {stands.model.n:,} {record.terms.cases} its {metric} is {estimate(stands.model)}{rival}."
+    rankings = record.sections.performance.rankings
+    size = counted(rankings.queries, "query", "queries") if rankings else f"{stands.model.n:,} {record.terms.cases}"
+    return f"On {size} its {metric} is {estimate(stands.model)}{rival}."
+
+
+def _title(record: Record, row: Measure) -> str:
+    name, better = capital(record.label(row.metric, row.at)), record.metrics[row.metric].better
+    return f"{name} ({better} is better)" if better else name
 
 
 def _baselines_figure(record: Record) -> Figure | None:
@@ -73,10 +83,7 @@ def _baselines_figure(record: Record) -> Figure | None:
         for subject in (MODEL, *(baseline.name for baseline in baselines.baselines))
     ]
     names = [record.label(row.metric, row.at) for row in ours]
-    panels = [
-        ForestPanel(f"{capital(name)} ({record.metrics[row.metric].better} is better)", row.value)
-        for name, row in zip(names, ours, strict=True)
-    ]
+    panels = [ForestPanel(_title(record, row), row.value) for row in ours]
     return Figure(
         Forest(rows, panels),
         f"The model and its baselines on the same {record.terms.cases}, with {level(record)} intervals. "

@@ -2,20 +2,17 @@
 
 from auditor.record.record import Record
 from auditor.record.rows import MODEL
-from auditor.report.chapters.performance.evidence import Evidence, line_of
+from auditor.report.chapters.performance.evidence import Evidence
 from auditor.report.charts import XY, Axis, Diagonal, Figure, Histogram, Layer, Mark, Panel, Rule
+from auditor.report.layers import curve_line, share_axis
 from auditor.report.phrases import level, subject_label
-from auditor.wording import capital, exact, percent, spaced
+from auditor.wording import capital, counted, exact, percent, spaced
 
 MOST_CURVES = 4
 
 
 def evidence(record: Record) -> Evidence:
     return Evidence(_decisions(record), {"curves": _curves(record), "scores": _scores(record)})
-
-
-def share_axis(label: str) -> Axis:
-    return Axis(label, "percent", (0, 1))
 
 
 def _decisions(record: Record) -> str:
@@ -29,7 +26,7 @@ def _decisions(record: Record) -> str:
     opening = assumed if study.threshold_assumed else f"At {threshold} it" if threshold else "It"
     return (
         f"{opening} flags {found + false_alarms:,} {terms.cases}: it finds {found:,} of the {found + missed:,} "
-        f"{terms.events} and raises {false_alarms:,} false {'alarm' if false_alarms == 1 else 'alarms'}."
+        f"{terms.events} and raises {counted(false_alarms, 'false alarm')}."
     )
 
 
@@ -39,7 +36,7 @@ def _curves(record: Record) -> Figure | None:
 
     def layers(name: str, x: str, y: str) -> list[Layer]:
         lines = [
-            line_of(curve, capital(subject_label(record, curve.label)), band=curve.label == MODEL)
+            curve_line(curve, capital(subject_label(record, curve.label)), band=curve.label == MODEL)
             for curve in record.curves_named(name)[:MOST_CURVES]
             if not curve.group
         ]
@@ -54,7 +51,7 @@ def _curves(record: Record) -> Figure | None:
         Panel("ROC curve", roc, share_axis("False-positive rate: others flagged"), found),
         Panel("Precision and recall", precision, found, share_axis("Precision: flags that are right")),
     ]
-    dot = " The dot is the threshold." * (value("recall") is not None)
+    dot = " The dot is the threshold." if value("recall") is not None else ""
     return Figure(
         XY(panels, height=150),
         f"What each threshold would give; higher is better. Shaded: the model’s {level(record)} interval.{dot}",
@@ -72,7 +69,7 @@ def _scores(record: Record) -> Figure | None:
     ]
     layers.append(Rule(x=record.study.threshold, label="threshold"))
     top = 1.25 * max(share or 0 for curve in curves for share in curve.y)  # leaves room for a label over the peak
-    panel = Panel("Scores in each outcome", layers, Axis(curves[0].x_label), Axis("Share", "percent", (0, top or None)))
+    panel = Panel("Scores in each outcome", layers, Axis(curves[0].x_label), share_axis("Share", top or None))
     return Figure(
         XY([panel], height=95),
         "The less the two shapes overlap, the better the model tells the outcomes apart. "

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 from auditor.record.record import Record
 from auditor.record.rows import Measure
-from auditor.report.chapters.performance.binary import share_axis
-from auditor.report.chapters.performance.evidence import Evidence, line_of
+from auditor.report.chapters.performance.evidence import Evidence
 from auditor.report.charts import XY, Diagonal, Figure, Forest, ForestPanel, ForestRow, Heatmap, Panel
+from auditor.report.layers import curve_line, share_axis
 from auditor.report.phrases import level
+from auditor.report.shortlist import shortlist
 from auditor.wording import capital, percent
 
 MOST_CLASSES = 20  # in a figure
@@ -44,7 +45,8 @@ def _sentences(record: Record, mistakes: list[Mistake]) -> str:
             f"It names the right class for {percent(ours.value)} of {record.terms.cases}; "
             f"the majority rule does so for {percent(majority.value)}."
         )
-    for worst in mistakes[:1]:
+    if mistakes:
+        worst = mistakes[0]
         sentences.append(
             f"Its commonest mistake is to take “{worst.actual}” for “{worst.predicted}”, "
             f"in {percent(worst.share)} of that class."
@@ -55,11 +57,12 @@ def _sentences(record: Record, mistakes: list[Mistake]) -> str:
 def _confusion(classes: list[str], counts: list[list[int]]) -> Figure | None:
     if not counts:
         return None
-    shown = sorted(sorted(range(len(classes)), key=lambda place: -sum(counts[place]))[:MOST_CLASSES])
+    shown = shortlist(range(len(classes)), MOST_CLASSES, lambda place: -sum(counts[place]))
     names = [classes[place] for place in shown]
+    # Mistakes are negative, which shades them red.
     shares = [[counts[a][p] / max(sum(counts[a]), 1) * (1 if a == p else -1) for p in shown] for a in shown]
     texts = [[f"{counts[a][p]:,}" if counts[a][p] or a == p else "" for p in shown] for a in shown]
-    capped = f" These are the {len(shown)} largest of {len(classes):,} classes." * (len(shown) < len(classes))
+    capped = f" These are the {len(shown)} largest of {len(classes):,} classes." if len(shown) < len(classes) else ""
     return Figure(
         Heatmap(names, names, shares, texts, "Actual", "Predicted"),
         f"The confusion matrix. The diagonal is right; the shade is the share of the actual class.{capped}",
@@ -87,7 +90,9 @@ def _classes(record: Record, counts: list[list[int]]) -> Figure | None:
         )
         for metric in metrics
     ]
-    capped = f" These are the {len(shown)} of {len(classes):,} with the lowest recall." * (len(shown) < len(classes))
+    capped = (
+        f" These are the {len(shown)} of {len(classes):,} with the lowest recall." if len(shown) < len(classes) else ""
+    )
     return Figure(
         Forest(rows, panels),
         f"Each class against the rest, with its size and {level(record)} intervals. Dotted: their average.{capped}",
@@ -100,7 +105,7 @@ def _curves(record: Record) -> Figure | None:
     roc, precision = record.curves_named("roc"), record.curves_named("precision_recall")
     if not 0 < len(roc) <= MOST_CURVES:
         return None
-    lines = [[line_of(curve, curve.label) for curve in curves] for curves in (roc, precision)]
+    lines = [[curve_line(curve, curve.label) for curve in curves] for curves in (roc, precision)]
     panels = [
         Panel("ROC curves", [*lines[0], Diagonal("chance")], share_axis("False-positive rate"), share_axis("Recall")),
         Panel("Precision and recall", lines[1], share_axis("Recall"), share_axis("Precision")),

@@ -2,8 +2,9 @@
 
 from auditor.record.record import Record
 from auditor.record.rows import MODEL
-from auditor.report.chapters.performance.evidence import Evidence, line_of
+from auditor.report.chapters.performance.evidence import Evidence
 from auditor.report.charts import XY, Axis, Figure, Histogram, Panel
+from auditor.report.layers import curve_line, share_axis
 from auditor.report.phrases import level, shortened, subject_label
 from auditor.wording import percent
 
@@ -21,10 +22,10 @@ def _in_words(record: Record) -> str:
     found, precision, recall = record.sections.performance.rankings, *map(record.measure, ("precision", "recall"))
     if not (found and precision and recall and precision.at):
         return ""
-    top = "places" if precision.at == 1 else f"{precision.at:g} places"
-    missed = f" In {found.queries_missed:,} of {found.queries:,} queries, all that was relevant missed those places."
+    top = "first places" if precision.at == 1 else f"first {precision.at:g} places"
+    missed = f" In {found.queries_missed:,} of {found.queries:,} queries, none of the relevant items appears there."
     return (
-        f"For the average query, {percent(precision.value)} of the first {top} hold a relevant item, and "
+        f"For the average query, {percent(precision.value)} of the {top} hold a relevant item, and "
         f"{percent(recall.value)} of the relevant items appear there.{missed if found.queries_missed else ''}"
     )
 
@@ -35,13 +36,13 @@ def _figure(record: Record) -> Figure | None:
         curves = record.curves_named(f"{name}_by_k")[:MOST_LINES]
         if curves and len(curves[0].x) > 1:
             lines = [
-                line_of(curve, shortened(subject_label(record, curve.label), 24), band=curve.label == MODEL)
+                curve_line(curve, shortened(subject_label(record, curve.label), 24), band=curve.label == MODEL)
                 for curve in curves
             ]
             first = curves[0]
             panels.append(Panel(first.title, lines, Axis(first.x_label, "log"), Axis(first.y_label, limits=(0, None))))
     for curve in record.curves_named("query_ndcg"):
-        axes = Axis(curve.x_label, limits=(0, 1)), Axis(curve.y_label, "percent", (0, None))
+        axes = Axis(curve.x_label, limits=(0, 1)), share_axis(curve.y_label, top=None)
         panels.append(Panel(curve.title, [Histogram(curve.x, curve.y)], *axes))
     if not panels:
         return None

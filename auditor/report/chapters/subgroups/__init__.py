@@ -16,7 +16,7 @@ def compose(record: Record) -> Chapter | None:
     if found.by_group is None and found.representation is None:
         return None
     breakdowns = found.by_group.breakdowns if found.by_group else []
-    findings = [finding for finding in record.findings if finding.code in GAPS]
+    findings = record.findings_of(*GAPS)
     pairs, remedies = pair_tables(record), found.remedies.remedies if found.remedies else []
     column = remedies[0].column if remedies else pairs[0].column if pairs else ""
     has_gap = any(column in finding.group for finding in findings)
@@ -52,19 +52,20 @@ def _result(record: Record, findings: list[Finding], columns: list[str]) -> tupl
     unequal = [column for column in sensitive if any(column in pair.group for pair in pairs)]
     clear = [column for column in columns if column not in (*unsettled, *named, *unequal)]
     closing = [
-        f"No material gap was found by {_names(clear, 'or')}." * bool(clear),
-        f"Some fairness criteria do not hold between the groups of {_names(unequal)}." * bool(unequal),
-        f"The groups of {_names(unsettled)} are too small or too few to judge." * bool(unsettled),
+        f"No material gap was found by {_names(clear, 'or')}." if clear else "",
+        f"Some fairness criteria do not hold between the groups of {_names(unequal)}." if unequal else "",
+        f"The groups of {_names(unsettled)} are too small or too few to judge." if unsettled else "",
     ]
     if findings:
         first, others = findings[0], dict.fromkeys(wording.group(each.group) for each in findings)
         opening = sentences(first.message)[0]
-        more = f"Gaps were found for {wording.counted(len(others) - 1, 'other group')} too." * (len(others) > 1)
-        return first.title, " ".join(filter(None, [opening, more, *closing]))
-    heading = "No material gap was found between groups" if clear else "The groups are too small to judge"
-    heading = "No group is shown to be served worse than the rest" if unequal else heading
+        more = f"Gaps were found for {wording.counted(len(others) - 1, 'other group')} too." if len(others) > 1 else ""
+        return first.title, wording.paragraph(opening, more, *closing)
+    heading = "The groups are too small to judge"
+    if clear or unequal:
+        heading = "No group is shown to be served materially worse"
     opening = f"The audit compared each group with all the other {record.terms.cases}, by {_names(columns)}."
-    return heading, " ".join(filter(None, [opening, *(closing if clear != columns else [])]))
+    return heading, opening if clear == columns else wording.paragraph(opening, *closing)
 
 
 def _names(columns: list[str], last: str = "and") -> str:

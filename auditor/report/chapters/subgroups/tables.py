@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from auditor import wording
+from auditor.record.base import side_of
 from auditor.record.record import Record
 from auditor.record.sections.subgroups import Breakdown, Effect, GroupFacts, Impact, Pair, Parity, Reading, Remedy
 from auditor.report.chapters.subgroups.figures import name_of
@@ -42,7 +43,7 @@ class PriceRow(NamedTuple):
 def pair_tables(record: Record) -> list[PairTable]:
     """The clearest pair of each column with a finding of its own, or else of the first sensitive column."""
     pairs = record.sections.subgroups.criteria.pairs if record.sections.subgroups.criteria else []
-    findings = [each for each in record.findings if each.code == "subgroup-gap"]
+    findings = record.findings_of("subgroup-gap")
     named = [each.group for each in findings]
     pairs = sorted(pairs, key=lambda pair: named.index(pair.group) if pair.group in named else len(named))
     first: dict[str, Pair] = {}
@@ -52,7 +53,7 @@ def pair_tables(record: Record) -> list[PairTable]:
     worth_it.sort(key=lambda pair: min(named.index(each) for each in (pair.group, pair.reference) if each in named))
     sensitive = [pair for column, pair in first.items() if column in record.card.columns.sensitive]
     sensitive.sort(key=lambda pair: "material" not in pair.criteria.values())
-    is_serious = any(each.severity != "low" and len(each.group) == 1 for each in findings)
+    is_serious = any(each.is_serious and len(each.group) == 1 for each in findings)
     return [_table(record, pair) for pair in worth_it[: MOST_PAIRS if is_serious else 1] or sensitive[:1]]
 
 
@@ -90,7 +91,7 @@ def _both_sides(pair: Pair) -> list[Note]:
 
 def _base_rates(record: Record, pair: Pair) -> list[Note]:
     rates = pair.base_rates
-    if rates is None or rates.difference.low is None or rates.difference.low <= 0 <= (rates.difference.high or 0):
+    if rates is None or not side_of(rates.difference):
         return []
     text = (
         f"The share of {record.terms.events} is {_against(pair, rates)}. No imperfect model can then give both groups "
@@ -102,18 +103,17 @@ def _base_rates(record: Record, pair: Pair) -> list[Note]:
 def group_rows(record: Record, breakdowns: list[Breakdown]) -> list[tuple[GroupFacts, Impact | None]]:
     """The groups of single columns that have decisions or an impact ratio."""
     tables = ratios.tables if (ratios := record.sections.subgroups.impact_ratios) else []
-    impacts = [each for table in tables if table.rate == tables[0].rate for each in table.categories]
+    of_one_rate = [table for table in tables if table.rate == tables[0].rate]
+    impacts = {frozenset(each.group.items()): each for table in of_one_rate for each in table.categories}
     singles = [facts for each in breakdowns if len(each.columns) == 1 for facts in each.groups]
-    rows = [(facts, next((each for each in impacts if each.group == facts.group), None)) for facts in singles]
+    rows = [(facts, impacts.get(frozenset(facts.group.items()))) for facts in singles]
     return [(facts, impact) for facts, impact in rows if facts.cells or impact]
 
 
 def price_rows(record: Record, remedies: list[Remedy]) -> list[PriceRow]:
     rows = []
     for remedy in remedies:
-        name = (
-            "Recalibrate each" if remedy.kind == "recalibration" else f"Equalise {record.label(remedy.equalises or '')}"
-        )
+        name = f"Equalise {record.label(remedy.equalises)}" if remedy.equalises else "Recalibrate each"
         for place, group in enumerate(dict.fromkeys(name_of(effect.group) for effect in remedy.effects)):
             cut = remedy.thresholds.get(group)
             label = (group or "Together") + ("" if cut is None else f", at {wording.exact(cut)}")

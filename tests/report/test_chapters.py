@@ -1,0 +1,73 @@
+"""Headings and sentences, on records that are written to bring each one out."""
+
+import pytest
+
+from auditor.report.chapters import design, errors, explanations, stress
+from auditor.report.glossary import glossary
+from auditor.report.prose import sentences
+from tests.report.records import METRICS, check, finding, measure, record
+
+
+def interval(value, half=0.01):
+    return {"value": value, "low": value - half, "high": value + half}
+
+
+def scenario(name, change, half=0.01, kind="noise", declared=False):
+    shift = {"metric": "roc_auc", "before": 0.76, "change": interval(change, half)}
+    level = {"name": name, "magnitude": 1, "label": "1 SD", "shifts": [shift]}
+    words = {"perturbation": "Noise is added.", "recovery": "Measure again.", "recovery_declared": False}
+    return {"name": name, "kind": kind, "declared": declared, "levels": [level]} | words
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "heading"),
+    [
+        ([scenario("a", -0.05), scenario("b", -0.1)], "At its harshest, “b” takes ROC AUC from 0.76 to 0.66"),
+        ([scenario("a", -0.05), scenario("b", -0.1, 0.2)], "At its harshest, “a” takes ROC AUC from 0.76 to 0.71"),
+        ([scenario("a", 0.05)], "No scenario clearly worsens ROC AUC"),
+        ([scenario("a", 0), scenario("b", -0.1, kind="extreme")], "No plausible scenario clearly worsens ROC AUC"),
+        ([scenario("a", 0, declared=True), scenario("b", -0.1)], "No declared scenario clearly worsens ROC AUC"),
+    ],
+)
+def test_the_stress_heading_names_a_clear_loss_and_never_a_gain(outcomes, heading):
+    sections = {"stress": {"scenarios": {"rows": 8000, "outcomes": outcomes}}}
+    assert stress.compose(record(sections=sections)).heading == heading
+
+
+def test_a_slight_leak_is_not_called_none():
+    passed = [check(code, status="passed") for code in ("trained-on-test", "target-leakage")]
+    assert design.compose(record(checks=passed)).heading.startswith("None of the two kinds of leak")
+    slight = record(checks=[*passed, check("duplicate-rows")], findings=[finding("duplicate-rows", "low")])
+    assert design.compose(slight).heading == "No serious leak was found"
+
+
+@pytest.mark.parametrize(("status", "said"), [("passed", "In none did"), ("inconclusive", "could not rule that out")])
+def test_a_search_that_settled_nothing_says_so(status, said):
+    breakdowns = {"measure": "error rate", "is_share": True, "overall": interval(0.25), "breakdowns": []}
+    counts = {"searched": 90, "search_rows": 50, "held_back_rows": 50}
+    slices = {"measure": "error rate", "knows_uncertainty": True, "slices": []} | counts
+    sections = {"errors": {"breakdowns": breakdowns, "slices": slices}}
+    lead = errors.compose(record(sections=sections, checks=[check("weak-slice", "errors", status)])).lead
+    assert "the error rate is 25% (24% to 26%)" in lead and said in lead
+
+
+def test_a_direction_that_fails_is_told_when_none_holds():
+    importance = {"features": [{"name": "age", "loss": interval(0.1)}]}
+    effects = {"rows": 400, "features": [], "expectations": [{"name": "age", "direction": "increasing"}]}
+    sections = {"explanations": {"importance": importance, "effects": effects}}
+    chapter = explanations.compose(record(sections=sections, findings=[finding("not-monotonic", columns=["age"])]))
+    assert chapter.values["shape"] == ["Along age the output goes against what the card expects."]
+
+
+def test_a_sentence_may_end_on_a_short_number_and_not_on_an_initial():
+    assert sentences("It is 0.5. It was 0. See J. Doe, e.g. Here.") == [
+        "It is 0.5.",
+        "It was 0.",
+        "See J. Doe, e.g. Here.",
+    ]
+
+
+def test_the_glossary_explains_a_macro_average_once():
+    macro = METRICS["recall"] | {"label": "macro recall", "meaning": "The share found. Each class counts alike."}
+    terms = dict(glossary(record(metrics={"recall": macro}, measures=[measure("recall", 0.6)]), "Macro recall"))
+    assert terms["Macro recall"] == "The share found." and "Macro" in terms
