@@ -1,64 +1,129 @@
-"""Cuts a Parquet data set into partitions that are read one at a time."""
+"""A table that is read a partition at a time. One that is in memory is the case of one partition."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from itertools import accumulate, compress
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from auditor.inputs import columnar
 from auditor.inputs.files import file_digest, reading
 from auditor.inputs.frames import plain_frame
 from auditor.inputs.table import Table
+from auditor.stats.merging import add
 from auditor.workers.base import Workers
 
-ROWS_IN_MEMORY, CELLS_IN_MEMORY = 2_000_000, 100_000_000  # a data set with more of either is partitioned
+T = TypeVar("T")
+
+ROWS_IN_MEMORY, CELLS_IN_MEMORY = 2_000_000, 100_000_000  # a table with more of either is partitioned
 PARTITION_ROWS, PARTITION_CELLS = 500_000, 10_000_000
 SAMPLE_ROWS = 200_000
 
 
-@dataclass(frozen=True)
-class Partition:
-    path: Path
-    pieces: list[columnar.Piece]
-    numeric_keys: list[str]
-    expected: list[str]
-    start: int  # the rows before it
-
-    def read(self) -> Table:
-        with reading(self.path):
-            arrow = columnar.read_pieces(self.path, self.pieces, self.numeric_keys)
-        frame = plain_frame(arrow, self.path.name, self.expected)
-        return Table(frame, self.path.name, "", self.start + 1 + np.arange(len(frame)))
+def fits_in_memory(rows: int, width: int) -> bool:
+    return rows <= min(ROWS_IN_MEMORY, CELLS_IN_MEMORY // width)
 
 
-@dataclass(frozen=True)
-class PartitionedTable:
-    partitions: list[Partition]
-    sample: Table  # drawn from every partition, and with the digest of the whole
+def rows_in_partition(width: int) -> int:
+    return min(PARTITION_ROWS, PARTITION_CELLS // width)
 
 
-def partition(path: Path, expected: Collection[str], workers: Workers) -> PartitionedTable | None:
+@dataclass(frozen=True, eq=False)
+class Partitions:
+    """Functions that go to the workers must not refer to this object, whose items belong to this process."""
+
+    items: Sequence[Any]  # from each of which `read` makes a partition
+    read: Callable[[Any], Table]
+    sizes: Sequence[int]  # in rows
+    width: int  # in columns
+    digest: str
+    workers: Workers | None = None  # none for a table in memory
+
+    @classmethod
+    def of(cls, table: Table) -> "Partitions":
+        return cls([None], lambda _: table, [len(table)], table.frame.shape[1], table.digest)
+
+    @property
+    def fits(self) -> bool:
+        return fits_in_memory(sum(self.sizes), self.width)
+
+    def reader(self, function: Callable[[Table], T]) -> Callable[[Any], T]:
+        """What makes an item into its partition, and calls a function on that."""
+        read = self.read
+        return lambda item: function(read(item))
+
+    def each(self, function: Callable[[Table], T]) -> list[T]:
+        if self.workers is None:
+            return list(map(self.reader(function), self.items))
+        return self.workers.map("Reading the partitions", self.reader(function), self.items)
+
+    def fold(self, count: Callable[[Table], T]) -> T:
+        """Call `count` on each partition, and add up the results (see `stats.merging.add`)."""
+        return reduce(add, self.each(count))
+
+    def subset(self, rows: Callable[[Table], np.ndarray], sizes: Sequence[int]) -> "Partitions":
+        """`rows` marks the same number of rows in each partition as `sizes` gives."""
+        return replace(self, read=self.reader(lambda part: part.take(np.flatnonzero(rows(part)))), sizes=sizes)
+
+    def numbered(self, change: Callable[[Table, int], Table]) -> "Partitions":
+        """Change each partition as it is read, given the number of rows before it."""
+        read, starts = self.read, accumulate(self.sizes, initial=0)
+        items = list(zip(self.items, starts, strict=False))
+        return replace(self, items=items, read=lambda item: change(read(item[0]), item[1]))
+
+    def settled(self) -> "Partitions":
+        """Without empty partitions, and in memory if it fits. A cluster keeps what it already holds in one piece."""
+        used = replace(self, items=list(compress(self.items, self.sizes)), sizes=list(filter(None, self.sizes)))
+        stays = not self.fits or (self.workers and self.workers.are_remote and len(used.items) == 1)
+        return used if self.workers and stays else Partitions.of(used.gathered(lambda part: part))
+
+    def gathered(self, pick: Callable[[Table], Table]) -> Table:
+        """What `pick` takes from each partition, as one table."""
+        return replace(Table.joined(self.each(pick)).in_order(), digest=self.digest, is_part=False)
+
+    @cached_property
+    def sample(self) -> Table:
+        """All the rows or, where they do not fit in memory, some from every partition."""
+        if self.fits or self.workers is None:
+            return self.gathered(lambda part: part)
+        share = SAMPLE_ROWS / sum(self.sizes)
+        return replace(self.gathered(lambda part: _drawn(part, share)), is_part=True)
+
+    def every_value(self, column: str) -> Table:
+        """Rows in which each value of a column turns up, however rare."""
+        return self.gathered(lambda part: part.take(np.flatnonzero(~part.frame[column].duplicated())))
+
+
+def _drawn(part: Table, share: float) -> Table:
+    chances = np.random.default_rng(part.lines[:1] - 1).random(len(part))
+    return part.take(np.flatnonzero(chances < share))
+
+
+def parquet_partitions(path: Path, expected: Collection[str], workers: Workers) -> Partitions | None:
     """None for a file that is no Parquet, or that fits in memory (on a cluster, that is one partition)."""
     with reading(path) as reader:
         pieces = columnar.row_groups(path) if reader is columnar else []
         if not (rows := sum(piece.rows for piece in pieces)):
             return None
         width, numeric_keys = len(columnar.names(path)), columnar.numeric_keys(path)
-    fits = rows <= min(ROWS_IN_MEMORY, CELLS_IN_MEMORY // width)
+    fits = fits_in_memory(rows, width)
     if fits and not workers.are_remote:
         return None
-    batches = [pieces] if fits else list(_batches(pieces, min(PARTITION_ROWS, PARTITION_CELLS // width)))
-    starts = np.cumsum([0, *(sum(piece.rows for piece in batch) for batch in batches)]).tolist()
-    partitions = [
-        Partition(path, each, numeric_keys, list(expected), at) for each, at in zip(batches, starts, strict=False)
-    ]
-    share = 1 if fits else SAMPLE_ROWS / rows
-    samples = workers.map("Reading the partitions", lambda each: _sample(each, share), partitions)
-    frame = pd.concat([each.frame for each in samples], ignore_index=True)
-    lines, digest = np.concatenate([each.lines for each in samples]), file_digest(path, columnar.parts(path))
-    return PartitionedTable(partitions, replace(samples[0], frame=frame, lines=lines, digest=digest))
+
+    def read(item: tuple[list[columnar.Piece], int]) -> Table:
+        batch, start = item
+        with reading(path):
+            arrow = columnar.read_pieces(path, batch, numeric_keys)
+        lines = start + 1 + np.arange(len(arrow))
+        return Table(plain_frame(arrow, path.name, expected), path.name, "", lines, is_part=not fits)
+
+    batches = [pieces] if fits else list(_batches(pieces, rows_in_partition(width)))
+    sizes = [sum(piece.rows for piece in batch) for batch in batches]
+    items = list(zip(batches, accumulate(sizes, initial=0), strict=False))
+    return Partitions(items, read, sizes, width, file_digest(path, columnar.parts(path)), workers)
 
 
 def _batches(pieces: list[columnar.Piece], rows: int) -> Iterator[list[columnar.Piece]]:
@@ -70,8 +135,3 @@ def _batches(pieces: list[columnar.Piece], rows: int) -> Iterator[list[columnar.
             batch, size = [], 0
     if size:
         yield batch
-
-
-def _sample(partition: Partition, share: float) -> Table:
-    table = partition.read()
-    return table.take(np.flatnonzero(np.random.default_rng(partition.start).random(len(table.frame)) < share))

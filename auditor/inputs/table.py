@@ -1,11 +1,13 @@
 """A table, with enough memory of its source to point at a cell."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from auditor.inputs.frames import plain_frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,9 +19,34 @@ class Table:
     digest: str
     lines: np.ndarray  # each row's number in the source, from 1
     unit: str = "row"  # what those numbers count: "line" in a text file
+    is_part: bool = False  # of a larger table, so that what is counted in it may not be all
+    derived: Mapping[str, np.ndarray] = field(default_factory=dict)  # worked out for each row, and none of its cells
+
+    def __len__(self) -> int:
+        return len(self.lines)
 
     def take(self, rows: np.ndarray) -> "Table":
-        return replace(self, frame=self.frame.take(rows).reset_index(drop=True), lines=self.lines[rows])
+        derived = {name: values[rows] for name, values in self.derived.items()}
+        return replace(
+            self, frame=self.frame.take(rows).reset_index(drop=True), lines=self.lines[rows], derived=derived
+        )
+
+    @staticmethod
+    def joined(parts: Sequence["Table"]) -> "Table":
+        """End to end, with what has been derived for all of them."""
+        first, *others = parts = [part for part in parts if len(part)] or parts[:1]
+        if not others:
+            return first
+        frame = pd.concat([part.frame for part in parts], ignore_index=True)
+        if (frame.dtypes == np.object_).any():  # such as booleans, of which only some parts have blanks
+            frame = plain_frame(frame, first.name, ())
+        shared = [name for name in first.derived if all(name in part.derived for part in others)]
+        derived = {name: np.concatenate([part.derived[name] for part in parts]) for name in shared}
+        return replace(first, frame=frame, lines=np.concatenate([part.lines for part in parts]), derived=derived)
+
+    def in_order(self) -> "Table":
+        """That of the source."""
+        return self.take(np.argsort(self.lines)) if (np.diff(self.lines) < 0).any() else self
 
     def place(self, row: int, column: str) -> str:
         return f"{self.name}, {self.unit} {self.lines[row]}, column '{column}'"
@@ -30,3 +57,6 @@ class Table:
         for name, values in columns.items():
             frame[name] = values.array if isinstance(values, pd.Series) else values
         return replace(self, frame=frame)
+
+    def with_derived(self, **derived: np.ndarray) -> "Table":
+        return replace(self, derived={**self.derived, **derived})

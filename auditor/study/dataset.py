@@ -1,7 +1,8 @@
 """One of a study's sets: training, validation, test or monitoring."""
 
-from collections.abc import Callable
-from functools import reduce
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
+from math import ceil
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,7 +17,9 @@ from auditor.study.rows import Rows, Source
 from auditor.study.sampling import SEARCH_ROWS, Draw
 
 T = TypeVar("T")
-HASHES_AT_ONCE = 20_000_000  # more are counted a slice at a time, to bound memory
+Hashes = Callable[[Rows], np.ndarray]  # well mixed, so that they spread evenly
+
+HASHES_AT_ONCE = 5_000_000
 
 
 class Dataset(Source):
@@ -38,7 +41,8 @@ class Dataset(Source):
         if not self._size:
             why = " ".join(f"{REASONS[reason]} ({count:,})." for reason, count in self.excluded.items())
             raise InputError(f"{self.name}: no row of the {role} set is left to audit. {why} Give a table with rows.")
-        self.resampler = self._resampler()
+        self._resampler: Resampler | None = None  # it is made from the rows, which are visited without it
+        self._resampler = self.resampler = self._new_resampler()
 
     def __len__(self) -> int:
         return self._size
@@ -52,15 +56,23 @@ class Dataset(Source):
         return self._parts.count
 
     def fold(self, count: Callable[[Rows], T]) -> T:
-        return reduce(add, self._parts.visit(count, getattr(self, "resampler", None), self._as_read))
+        return reduce(add, self._parts.visit(count, self._resampler, self._as_read))
 
-    def count_distinct(self, hashes: Callable[[Rows], np.ndarray]) -> int:
-        slices = 1 + len(self) // HASHES_AT_ONCE
+    def count_distinct(self, hashes: Hashes) -> int:
+        return sum(map(len, self._in_ranges(hashes, len(self))))
 
-        def in_slice(index: int) -> int:
-            return len(self.fold(lambda rows: Distinct.of((each := hashes(rows))[each % np.uint64(slices) == index])))
+    def in_common(self, other: "Dataset", hashes: Hashes) -> Distinct:
+        """The hashes that both sets have."""
+        rows = max(len(self), len(other))
+        pairs = zip(self._in_ranges(hashes, rows), other._in_ranges(hashes, rows), strict=True)
+        return Distinct(np.concatenate([ours.values[theirs.holds(ours.values)] for ours, theirs in pairs]))
 
-        return sum(map(in_slice, range(slices)))
+    def _in_ranges(self, hashes: Hashes, rows: int) -> Iterator[Distinct]:
+        """The distinct hashes from the lowest up, in enough ranges for those of so many rows to fit in memory."""
+        visit = self._parts.keep(lambda part: Distinct.of(hashes(part)).values, self._resampler, self._as_read)
+        count = ceil(rows / HASHES_AT_ONCE)
+        for index in range(count):
+            yield Distinct.of(np.concatenate(list(visit(partial(_in_range, index, count)))))
 
     @once
     def sample(self, size: int) -> Rows:
@@ -93,7 +105,7 @@ class Dataset(Source):
         """The set with its excluded rows, which `Rows.exclusion` marks. Outcomes and predictions may be NaN."""
         return Dataset(self.role, self._parts, as_read=True) if self.excluded else self
 
-    def _resampler(self) -> Resampler:
+    def _new_resampler(self) -> Resampler:
         task, settings = self._task, self.card.evaluation
 
         def census(rows: Rows) -> tuple[Any, ...]:
@@ -104,3 +116,9 @@ class Dataset(Source):
         units = self.count_distinct(lambda rows: rows.unit) if rows_in_larger_units else len(self)
         few = self.fold(lambda rows: Distinct.of(rows.unit)) if units <= BUCKETS else None
         return Resampler.of(cases, few, len(self) / units, settings.seed, settings.confidence)
+
+
+def _in_range(index: int, count: int, ordered: np.ndarray) -> np.ndarray:
+    """Those of some sorted hashes that lie in one of `count` equal ranges. A copy, which keeps no file open."""
+    starts = np.array([2**64 * each // count for each in range(count)], np.uint64)
+    return np.split(ordered, np.searchsorted(ordered, starts[1:]))[index].copy()

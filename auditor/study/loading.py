@@ -9,7 +9,7 @@ from auditor.card.read import CardFile
 from auditor.errors import InputError, nearest
 from auditor.inputs.header import folded
 from auditor.inputs.models import Model, load_model
-from auditor.inputs.partitions import PartitionedTable
+from auditor.inputs.partitions import Partitions
 from auditor.inputs.table import Table
 from auditor.inputs.values import gist, label_of, quoted
 from auditor.stats.metric import Metric
@@ -22,7 +22,7 @@ from auditor.study.preparation import Preparation
 from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
-from auditor.study.tables import REPEATED_IDS, TableReader
+from auditor.study.tables import REPEATED_IDS, TableReader, distinct_keys
 from auditor.tasks import TASKS
 from auditor.tasks.columns import refuse
 from auditor.wording import counted
@@ -47,9 +47,8 @@ def load_study(
     expected = [*named_columns(card_file), *(name for each in models for name in each.features or [])]
     text = {name for each in models for name in each.text_features}
     text |= {*card.columns.identifiers} - {name for each in models for name in each.features or []}
-    reader = TableReader(card_file, expected, text)
-    large = {} if TASKS[card.task].needs_whole_table else reader.partitioned(tables, workers)
-    read = reader.sets(tables, {role: each.sample for role, each in large.items()})
+    tabled = TableReader(card_file, expected, text, workers).sets(tables)
+    read = {role: each.sample for role, each in tabled.items()}
     features = _features(card_file, model, read["test"])
     history = ("train", "validation") if card.task == "forecast" else ()  # of the outcome alone
     _require({role: table for role, table in read.items() if role not in history}, features)
@@ -57,12 +56,13 @@ def load_study(
         own = features if each is model else _spelled_as_in(read["test"], each.features) or features
         _require({"test": read["test"]}, own)
         reference = _reference(read, own)
-        each.bind(own, reference.frame, training=reference is read.get("train") and "train" not in large)
+        each.bind(own, reference.frame, training=reference is read.get("train") and not reference.is_part)
 
-    task = TASKS[card.task](card_file, read, model)
+    task = TASKS[card.task](card_file, tabled, model)
     task.metrics += tuple(metrics)
+    tabled = dict(task.arrange(tabled))
     predictor = Predictor(task, card.columns, model, task.threshold)
-    sets = {role: _dataset(role, table, large.get(role), predictor, workers) for role, table in read.items()}
+    sets = {role: _dataset(role, tabled.pop(role), sample, predictor) for role, sample in read.items()}
     rivals = {b.name: Predictor(task, b, rival_models.get(b.name), b.threshold) for b in card.baselines}
     study = Study(card_file, task, predictor, features, sets, rivals, workers)
     _check_predictions(study)
@@ -72,15 +72,16 @@ def load_study(
     return study
 
 
-def _dataset(
-    role: str, table: Table, large: PartitionedTable | None, predictor: Predictor, workers: Workers
-) -> Dataset:
-    preparation, column = Preparation.of(predictor, table), predictor.task.columns.id
-    if large is None:
-        return Dataset(role, InMemory(table, preparation))
-    dataset = Dataset(role, Partitioned(large, preparation, workers))
-    if column in dataset.columns and (repeats := len(dataset) - dataset.count_distinct(lambda rows: rows.key)):
-        raise InputError(f"{table.name}, column '{column}': {counted(repeats, 'row')} repeat an id. {REPEATED_IDS}")
+def _dataset(role: str, table: Partitions, sample: Table, predictor: Predictor) -> Dataset:
+    preparation, column = Preparation.of(predictor, sample), predictor.task.columns.id
+    if table.workers is None:
+        if column in sample.frame:
+            distinct_keys(table.sample, column)
+        return Dataset(role, InMemory(table.sample, preparation))
+    dataset = Dataset(role, Partitioned(table, sample, preparation, table.workers))
+    every = dataset.as_read if column in sample.frame else None
+    if every and (repeats := len(every) - every.count_distinct(lambda rows: rows.key)):
+        raise InputError(f"{sample.name}, column '{column}': {counted(repeats, 'row')} repeat an id. {REPEATED_IDS}")
     return dataset
 
 

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import chain
 
-from auditor.inputs.partitions import Partition, PartitionedTable
+import numpy as np
+
+from auditor.inputs.partitions import Partitions
+from auditor.inputs.table import Table
 from auditor.stats.resampling import Resampler
-from auditor.study.parts import Part, Parts, T
+from auditor.study.parts import Part, Parts, T, Visit
 from auditor.study.preparation import Preparation
 from auditor.study.rows import Rows
 from auditor.workers.base import Workers
@@ -14,29 +18,43 @@ FEW_VALUES = 0.05  # a column of text with fewer distinct values than this share
 
 
 class Partitioned(Parts):
-    def __init__(self, source: PartitionedTable, preparation: Preparation, workers: Workers) -> None:
-        super().__init__(source.sample, preparation)
-        self.count = len(source.partitions)
-        text = source.sample.frame.select_dtypes("str")
+    def __init__(self, source: Partitions, sample: Table, preparation: Preparation, workers: Workers) -> None:
+        super().__init__(sample, preparation)
+        self.count, self._workers = len(source.items), workers
+        text = sample.frame.select_dtypes("str")
         self._coded = coded = [name for name in text if text[name].nunique() <= FEW_VALUES * len(text)]
-        self._kept = workers.keep(lambda partition: _scored(partition, preparation, coded), source.partitions)
+        score = source.reader(lambda table: _scored(table, preparation, coded))
+        self._kept = workers.keep("Scoring the partitions", score, source.items)
 
     def visit(self, function: Callable[[Rows], T], resampler: Resampler | None, as_read: bool) -> Iterable[T]:
+        return chain.from_iterable(self._workers.each(self._on_part(function, resampler, as_read), self._kept))
+
+    def keep(self, function: Callable[[Rows], T], resampler: Resampler | None, as_read: bool) -> Visit[T]:
+        kept = self._workers.keep(
+            "Going through the partitions", self._on_part(function, resampler, as_read), self._kept
+        )
+        return lambda visit: chain.from_iterable(self._workers.each(lambda found: [*map(visit, found)], kept))
+
+    def _on_part(
+        self, function: Callable[[Rows], T], resampler: Resampler | None, as_read: bool
+    ) -> Callable[[Part], list[T]]:
+        """It gives one result or, for a part without rows, none."""
         score = self.preparation.score
 
-        def on_rows(part: Part) -> list[T]:
+        def on_part(part: Part) -> list[T]:
             rows = part.read if as_read else part.kept
             return [function(replace(rows, resampler=resampler, score=score))] if len(rows) else []
 
-        return (result for results in self._kept(on_rows) for result in results)
+        return on_part
 
     def gathered(self, parts: list[Rows]) -> Rows:
+        """In the order of the source, which regrouping does not keep."""
         rows = Rows.joined([part for part in parts if len(part)] or parts[:1])
-        return _retyped(rows, self._coded, "str")
+        return _retyped(rows.take(np.argsort(rows.table.lines)), self._coded, "str")
 
 
-def _scored(partition: Partition, preparation: Preparation, coded: list[str]) -> Part:
-    read, kept = Part.of(preparation.rows(partition.read(), partition.start))
+def _scored(table: Table, preparation: Preparation, coded: list[str]) -> Part:
+    read, kept = Part.of(preparation.rows(table))
     if len(kept):
         kept = replace(kept, scored=preparation.score(kept.outcomes, kept.table))
     kept = _retyped(kept, coded, "category")

@@ -12,6 +12,7 @@ from auditor.study.preparation import Preparation
 from auditor.study.rows import Rows
 
 T = TypeVar("T")
+Visit = Callable[[Callable[[T], Any]], Iterable[Any]]  # calls a function on each of some values
 
 
 class Part(NamedTuple):
@@ -35,6 +36,10 @@ class Parts(ABC):
     def visit(self, function: Callable[[Rows], T], resampler: Resampler | None, as_read: bool) -> Iterable[T]:
         """Call a function on the rows of each part that has any."""
 
+    @abstractmethod
+    def keep(self, function: Callable[[Rows], T], resampler: Resampler | None, as_read: bool) -> Visit[T]:
+        """Like `visit`, for results that are too large to hold together."""
+
     def gathered(self, parts: list[Rows]) -> Rows:
         """Rows that were taken from each part, as one."""
         return Rows.joined(parts)
@@ -49,7 +54,11 @@ class InMemory(Parts):
         rows = self._rows(resampler, as_read)
         return [function(rows)] if len(rows) else []
 
+    def keep(self, function: Callable[[Rows], T], resampler: Resampler | None, as_read: bool) -> Visit[T]:
+        results = self.visit(function, resampler, as_read)
+        return lambda visit: map(visit, results)
+
     @once
-    def _rows(self, resampler: Any, as_read: bool) -> Rows:
+    def _rows(self, resampler: Resampler | None, as_read: bool) -> Rows:
         rows = self._part.read if as_read else self._part.kept
         return replace(rows, resampler=resampler, score=self.preparation.score)

@@ -11,6 +11,7 @@ from auditor.inputs.models import Model
 from auditor.inputs.table import Table
 from auditor.stats.cases import Cases
 from auditor.tasks import Task
+from auditor.tasks.columns import is_filled
 from auditor.wording import counted, in_quotes
 
 
@@ -32,7 +33,7 @@ class Predictor:
 
     def has_columns_in(self, table: Table) -> bool:
         names = self.stored.stored
-        return bool(names) and all(name in table.frame and table.frame[name].notna().any() for name in names)
+        return bool(names) and all(is_filled(table, name) for name in names)
 
     def from_columns(self, facts: Cases, table: Table) -> Cases:
         return self.task.decide(self.task.from_columns(facts, table, self.stored), self.stored, self.threshold)
@@ -55,8 +56,9 @@ class Predictor:
         if (blank := unpredicted(cases)).any():
             raise ModelError(
                 f"{table.name}, {table.unit} {table.lines[blank.argmax()]}: the model gives no prediction (NaN) here, "
-                f"and for {counted(int(blank.sum()), 'row')} in all.{self._about_blanks(table)} Mend the model or "
-                "these rows, or audit its stored predictions, where blank ones are excluded and counted."
+                f"and for {'at least ' * table.is_part}{counted(int(blank.sum()), 'row')} in all."
+                f"{self._about_blanks(table)} Mend the model or these rows, or audit its stored predictions, where "
+                "blank ones are excluded and counted."
             )
         return cases
 

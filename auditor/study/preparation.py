@@ -8,7 +8,6 @@ import numpy as np
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_times
 from auditor.stats.cases import Cases
-from auditor.stats.resampling import mix
 from auditor.study.exclusions import exclusions
 from auditor.study.predictor import Predictor, unpredicted
 from auditor.study.rows import Rows
@@ -25,24 +24,22 @@ class Preparation:
 
     @classmethod
     def of(cls, predictor: Predictor, table: Table) -> Self:
-        target = predictor.task.columns.target
-        has_outcomes = target in table.frame and bool(table.frame[target].notna().any())
+        has_outcomes = columns.is_filled(table, predictor.task.columns.target)
         return cls(predictor, has_outcomes, predictor.has_inputs_in(table))
 
-    def rows(self, table: Table, start: int = 0) -> Rows:
-        """Every row, with the excluded ones marked. `start` is the first one's position in its set."""
+    def rows(self, table: Table) -> Rows:
+        """Every row, with the excluded ones marked."""
         task = self.predictor.task
         table, named = task.with_breakdowns(table), task.columns
         frame = table.frame
         facts = task.facts(table).replace(weight=columns.weights(table, named.weight))
         if not self.has_outcomes:
             facts = facts.replace(actual=None)
-        key = columns.hashed(frame[named.id]) if named.id in frame else mix(start + np.arange(len(frame)))
-        unit = task.units(table)
         entity = columns.hashed(frame[named.entity]) if named.entity in frame else None
+        unit = columns.first_filled(task.units(table, entity), table.derived["key"])
         time = as_times(table, named.time, named.time_format).to_numpy() if named.time and named.time in frame else None
         exclusion = exclusions(task.card, table, facts, time, self._lacks_prediction(facts, table))
-        return Rows(table, facts, key, key if unit is None else np.where(unit, unit, key), entity, time, exclusion)
+        return Rows(table, facts, unit, entity, time, exclusion)
 
     def _lacks_prediction(self, facts: Cases, table: Table) -> np.ndarray | None:
         predictor = self.predictor

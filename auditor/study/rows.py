@@ -17,6 +17,7 @@ from auditor.stats.resampling import Resampler, mix
 from auditor.stats.sums import Sums
 from auditor.stats.tallying import tally
 from auditor.study.once import once
+from auditor.tasks.columns import first_filled
 
 T = TypeVar("T")
 View = Callable[["Rows"], Cases]  # whose predictions to measure: the model's, a baseline's, a scenario's
@@ -30,7 +31,7 @@ class Split:
     codes: Callable[["Rows"], np.ndarray]
 
 
-HASHES_AND_MARKS = ("key", "unit", "entity", "time", "exclusion")
+HASHES_AND_MARKS = ("unit", "entity", "time", "exclusion")
 WHOLE = Split(1, lambda rows: np.zeros(len(rows), np.intp))
 
 
@@ -65,7 +66,6 @@ class Source(ABC):
 class Rows(Source):
     table: Table
     outcomes: Cases  # not yet in buckets; analyses use `facts` or `cases`
-    key: np.ndarray  # a hash of each row's id, or else of its position
     unit: np.ndarray  # a hash of what is resampled
     entity: Any  # a hash of each row's entity (0 where blank), or None
     time: Any  # UTC datetime64 or period numbers (NaT or NaN where blank), or None
@@ -82,6 +82,11 @@ class Rows(Source):
     @property
     def frame(self) -> pd.DataFrame:
         return self.table.frame
+
+    @property
+    def key(self) -> np.ndarray:
+        """A hash of each row's id, or else of its position in its set."""
+        return self.table.derived["key"]
 
     @property
     @once
@@ -103,7 +108,11 @@ class Rows(Source):
     @property
     def person(self) -> np.ndarray:
         """A hash that counts people: the entity where there is one, else the row."""
-        return self.key if self.entity is None else np.where(self.entity == 0, self.key, self.entity)
+        return first_filled(self.entity, self.key)
+
+    def people(self, which: np.ndarray) -> int:
+        """How many people the chosen rows belong to."""
+        return len(np.unique(self.person[which]))
 
     @once
     def labels(self, column: str) -> pd.Categorical:
@@ -128,12 +137,10 @@ class Rows(Source):
     def joined(parts: Sequence["Rows"]) -> "Rows":
         if len(parts) == 1:
             return parts[0]
-        frame = pd.concat([part.frame for part in parts], ignore_index=True)
-        table = replace(parts[0].table, frame=frame, lines=end_to_end([part.table.lines for part in parts]))
         scored = [part.scored for part in parts if part.scored is not None]
         return replace(
             parts[0],
-            table=table,
+            table=Table.joined([part.table for part in parts]),
             outcomes=Cases.joined([part.outcomes for part in parts]),
             scored=Cases.joined(scored) if len(scored) == len(parts) else None,
             labelled={},

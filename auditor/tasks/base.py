@@ -12,10 +12,12 @@ from auditor.card.data import Predictions
 from auditor.card.read import CardFile
 from auditor.errors import InputError
 from auditor.inputs.models import Model
+from auditor.inputs.partitions import Partitions
 from auditor.inputs.table import Table
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric
-from auditor.tasks.columns import hashed
+
+Sets = Mapping[str, Partitions]  # by role
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,6 @@ class Task(ABC):
     key_metrics: ClassVar[tuple[str, ...]]  # the few that stand for a group or a scenario
     cases_word: ClassVar[str] = "cases"  # unless the card has its own
     needs_whole_units: ClassVar[bool] = False  # whether a row means nothing without the others of its unit
-    needs_whole_table: ClassVar[bool] = False  # whether its rows cannot be read a partition at a time
     may_lack_predictions: ClassVar[bool] = False  # whether a blank prediction is a result, and no gap
 
     metrics: tuple[Metric, ...]
@@ -44,9 +45,13 @@ class Task(ABC):
     threshold_assumed = False
     breakdowns: Sequence[str] = ()  # columns that the task itself groups by, whose groups are not people
 
-    def __init__(self, card_file: CardFile, tables: Mapping[str, Table], model: Model | None) -> None:
+    def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
         """Fix, once, whatever must be the same in every table: the classes, the threshold, the history."""
         self.card_file, self.card, self.columns = card_file, card_file.card, card_file.card.columns
+
+    def arrange(self, sets: Sets) -> Sets:
+        """Bring together the rows that must be read together, and learn what only they can tell. Called once."""
+        return sets
 
     def misnamed(self, stored: Predictions, key: str, remedy: str) -> InputError:
         """A mistake in the columns of the model's predictions, or of a baseline's."""
@@ -89,9 +94,9 @@ class Task(ABC):
         """Add the columns named in `breakdowns` that the task derives."""
         return table
 
-    def units(self, table: Table) -> np.ndarray | None:
+    def units(self, table: Table, entity: np.ndarray | None) -> np.ndarray | None:
         """A hash of what is resampled, for each row; 0, or nothing at all, where that is the row itself."""
-        return hashed(table.frame[self.columns.entity]) if self.columns.entity in table.frame else None
+        return entity
 
     def unit_words(self, cases: str, entities: str) -> str:
         """What is resampled, as a plural noun."""

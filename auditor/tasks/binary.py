@@ -1,11 +1,9 @@
 """Two classes, one of which the model looks for."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
-from auditor.card.data import Predictions
+from auditor.card.data import SET_NAMES, Predictions
 from auditor.card.read import CardFile
 from auditor.errors import InputError, ModelError, nearest
 from auditor.inputs.models import Model
@@ -15,7 +13,7 @@ from auditor.inputs.values import quoted
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import binary
 from auditor.tasks import columns
-from auditor.tasks.base import BuiltIn
+from auditor.tasks.base import BuiltIn, Sets
 from auditor.tasks.classification import Classification
 from auditor.tasks.labels import Labels, distinct, meaning
 
@@ -27,9 +25,9 @@ class Binary(Classification):
     headlines = ("roc_auc", "balanced_accuracy")
     key_metrics = ("roc_auc", "recall", "fpr", "precision", "observed_expected", "selection_rate")
 
-    def __init__(self, card_file: CardFile, tables: Mapping[str, Table], model: Model | None) -> None:
-        super().__init__(card_file, tables, model)
-        self.labels = self._find_labels(tables["test"], model)
+    def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
+        super().__init__(card_file, sets, model)
+        self.labels = self._find_labels(sets["test"].sample, model)
         self.classes = self.labels.classes
         kind = self._kind_of_output(model)
         self.threshold = self.card.decision.threshold
@@ -167,7 +165,8 @@ class Binary(Classification):
                 predicted=np.full(len(facts), commoner * 1.0), probability=probability, score=probability
             )
 
-        description = f"Always says “{self.classes[commoner]}”, the commoner outcome in the {self.history_role} set."
+        source = SET_NAMES[self.history_role]
+        description = f"Always says “{self.classes[commoner]}”, the commoner outcome in the {source} set."
         return [BuiltIn("majority", "the majority rule", description, predict)]
 
 

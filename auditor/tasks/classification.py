@@ -1,7 +1,5 @@
 """What the binary and the multiclass task share."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
@@ -11,7 +9,7 @@ from auditor.inputs.models.model import ROUNDING
 from auditor.inputs.table import Table
 from auditor.stats.cases import Cases
 from auditor.tasks import columns
-from auditor.tasks.base import Task
+from auditor.tasks.base import Sets, Task
 from auditor.tasks.labels import Labels, labels_in
 
 PROBE_ROWS = 2000
@@ -20,10 +18,10 @@ PROBE_ROWS = 2000
 class Classification(Task):
     labels: Labels
 
-    def __init__(self, card_file: CardFile, tables: Mapping[str, Table], model: Model | None) -> None:
-        super().__init__(card_file, tables, model)
-        self.history_role, self.history = columns.history(tables, self.columns.target)
-        test = tables["test"].frame
+    def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
+        super().__init__(card_file, sets, model)
+        self.history_role, self.history = columns.history(sets, self.columns.target)
+        test = sets["test"].sample.frame
         self._probe = test.iloc[:: max(1, len(test) // PROBE_ROWS)]
         self._kinds: dict[Model, str] = {}
 

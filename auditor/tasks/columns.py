@@ -7,6 +7,7 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.inputs.models.model import ROUNDING
+from auditor.inputs.partitions import Partitions
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_labels, as_numbers
 from auditor.stats.cases import Cases
@@ -16,7 +17,7 @@ from auditor.wording import counted
 def refuse(table: Table, column: str, wrong: np.ndarray, problem: str) -> None:
     """Raise for the first of the marked rows, if there is any."""
     if count := int(np.count_nonzero(wrong)):
-        others = f" ({counted(count - 1, 'more row')} like it.)" if count > 1 else ""
+        others = f" ({'At least ' * table.is_part}{counted(count - 1, 'more row')} like it.)" if count > 1 else ""
         raise InputError(f"{table.place(int(np.argmax(wrong)), column)}: {problem}{others}")
 
 
@@ -70,31 +71,33 @@ def require(table: Table, column: str, task: str) -> None:
         raise InputError(f"{table.name}: there is no column '{column}'. Every set of a {task} needs it.")
 
 
-def filled_hashes(table: Table, column: str, noun: str) -> np.ndarray:
+def is_filled(table: Table, column: str | None) -> bool:
+    """Whether the table has this column, with a value in it."""
+    return column in table.frame and bool(table.frame[column].notna().any())
+
+
+def filled_hashes(table: Table, column: str, noun: str, task: str) -> np.ndarray:
     """Of an identifier that no row may lack."""
+    require(table, column, task)
     hashes = hashed(table.frame[column])
     refuse(table, column, hashes == 0, f"the {noun} is blank. Fill it in on every row.")
     return hashes
 
 
-def entities_or(others: np.ndarray, table: Table, entity: str | None) -> np.ndarray:
-    """The hash of each row's entity or, where it has none, the other one."""
-    if entity not in table.frame:
-        return others
-    entities = hashed(table.frame[entity])
-    return np.where(entities, entities, others)
+def first_filled(hashes: np.ndarray | None, others: np.ndarray) -> np.ndarray:
+    """Each row's hash or, where it has none, its other one."""
+    return others if hashes is None else np.where(hashes, hashes, others)
 
 
 def outcomes_only(table: Table, actual: np.ndarray | None) -> Cases:
     """Cases that are not yet in their buckets, which depend on the whole set."""
-    return Cases(np.zeros(len(table.frame), np.intp), actual=actual)
+    return Cases(np.zeros(len(table), np.intp), actual=actual)
 
 
-def history(tables: Mapping[str, Table], target: str) -> tuple[str, Table]:
-    """The role and table from which a baseline learns: the training set if it has outcomes, else the test set."""
-    train = tables.get("train")
-    known = train is not None and target in train.frame and train.frame[target].notna().any()
-    return ("training", tables["train"]) if known else ("test", tables["test"])
+def history(sets: Mapping[str, Partitions], target: str) -> tuple[str, Table]:
+    """The role and the rows from which a baseline learns: the training set if it has outcomes, else the test set."""
+    role = "train" if "train" in sets and is_filled(sets["train"].sample, target) else "test"
+    return role, sets[role].sample
 
 
 def mean_of(values: np.ndarray | None, weight: np.ndarray | None) -> float:

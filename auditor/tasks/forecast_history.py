@@ -17,18 +17,25 @@ class Observations(NamedTuple):
 
     series: np.ndarray  # hashes
     time: np.ndarray
+    origin: np.ndarray | None
     value: np.ndarray  # NaN where blank
+
+
+class Rhythm(NamedTuple):
+    calendar: Calendar
+    season: int  # in periods
 
 
 class History:
     """An entry for each series and time that any set has, in order. Rows find theirs with `entry`."""
 
-    def __init__(self, sets: dict[str, Observations], season: int | None) -> None:
-        """Where several sets have a value for one entry, the first counts."""
-        series, time, value = (np.concatenate(parts) for parts in zip(*sets.values(), strict=True))
-        self._hashes, self.times = pd.Index(np.sort(pd.unique(series))), np.sort(pd.unique(time))
+    def __init__(self, sets: dict[str, Observations], season: int | None, calendar: Calendar | None = None) -> None:
+        """Where several sets have a value for one entry, the first counts. What is not given is worked out."""
+        observed = ((each.series, each.time, each.value) for each in sets.values())
+        series, time, value = map(np.concatenate, zip(*observed, strict=True))
+        self._hashes, self._times = pd.Index(np.sort(pd.unique(series))), np.sort(pd.unique(time))
         self._keys, entry = np.unique(self._key(series, time), return_inverse=True)
-        self.series, moment = np.divmod(self._keys, len(self.times) + 1)
+        self.series, moment = np.divmod(self._keys, len(self._times) + 1)
         self._first = np.searchsorted(self.series, np.arange(len(self._hashes)))[self.series]
 
         known = np.flatnonzero(~np.isnan(value))
@@ -43,22 +50,22 @@ class History:
             np.isin(source, [index for index, name in enumerate(sets) if name in roles])
             for roles in (["train"], ["train", "validation"])
         )
-        self.has_past = bool(self._is_past.any())
 
-        self.calendar = Calendar.of(self.series, self.times[moment - 1], season)
-        self._place = self.calendar.place(self.times)[moment - 1]
+        self._calendar = calendar or Calendar.of(self.series, self._times[moment - 1], season)
+        self._place = self._calendar.place(self._times)[moment - 1]
         elapsed = np.cumsum(np.round(np.diff(self._place, prepend=self._place[0])).clip(min=1))
         self._period = (elapsed - elapsed[self._first]).astype(np.int64)  # since the start of its series
-        self.season = season or self._assumed_season()
+        self._season = season or self._assumed_season()
+        self.rhythm = Rhythm(self._calendar, self._season)
 
     def _assumed_season(self) -> int:
         """The calendar's, if a usual series has enough of them behind it."""
-        spans = np.bincount(self.series, self._is_past if self.has_past else self._is_known)
-        usual = self.calendar.usual_season
+        spans = np.bincount(self.series, self._is_past if self._is_past.any() else self._is_known)
+        usual = self._calendar.usual_season
         return usual if np.median(spans) >= FEWEST_SEASONS * usual else 1
 
     def _key(self, series: np.ndarray, time: np.ndarray) -> np.ndarray:
-        return self._hashes.get_indexer(series) * (len(self.times) + 1) + np.searchsorted(self.times, time, "right")
+        return self._hashes.get_indexer(series) * (len(self._times) + 1) + np.searchsorted(self._times, time, "right")
 
     def entry(self, series: np.ndarray, time: np.ndarray) -> np.ndarray:
         """The last entry up to that time: an earlier series' if this one starts later."""
@@ -73,7 +80,7 @@ class History:
         """The last entry known at a stated origin, and the horizon."""
         at_origin = self.entry(series, origin)
         following = np.maximum(at_origin + 1, self._first[entry])
-        lead = np.ceil(self._place[following] - self.calendar.place(origin) - TOLERANCE).clip(min=1)
+        lead = np.ceil(self._place[following] - self._calendar.place(origin) - TOLERANCE).clip(min=1)
         horizon = lead.astype(np.int64) + self._period[entry] - self._period[following]
         return self._latest(self._is_known, at_origin, entry), horizon
 
@@ -82,7 +89,7 @@ class History:
         last = self._latest(self._is_past, entry - 1, entry)
         return last, self._period[entry] - np.where(last == NOWHERE, -1, self._period[last])
 
-    def naive(self, entry: np.ndarray, last: np.ndarray) -> np.ndarray:
+    def naive(self, last: np.ndarray) -> np.ndarray:
         return self._value[last]
 
     def seasonal_naive(self, entry: np.ndarray, last: np.ndarray) -> np.ndarray:
@@ -90,7 +97,7 @@ class History:
         same_point = self._same_point(entry, last)
         return self._value[np.where(same_point == NOWHERE, last, same_point)]
 
-    def mean(self, entry: np.ndarray, last: np.ndarray) -> np.ndarray:
+    def mean(self, last: np.ndarray) -> np.ndarray:
         return self._mean_up_to(self._value[:-1])[last]
 
     def scale(self, entry: np.ndarray, last: np.ndarray) -> np.ndarray:
@@ -99,14 +106,14 @@ class History:
         Where that shows none, it is taken from all that was known at the origin, and then from period to period.
         """
         scale = self._training_scale[self.series[entry]]
-        for lag in dict.fromkeys([self.season, 1]):
+        for lag in dict.fromkeys([self._season, 1]):
             if (lacking := ~(scale > 0) & (last != NOWHERE)).any():
                 scale[lacking] = self._mean_up_to(self._changes(self._is_known, lag))[last[lacking]]
         return np.where(scale > 0, scale, np.nan)
 
     @cached_property
     def _training_scale(self) -> np.ndarray:
-        return pd.Series(self._changes(self._is_training, self.season)).groupby(self.series).mean().to_numpy()
+        return pd.Series(self._changes(self._is_training, self._season)).groupby(self.series).mean().to_numpy()
 
     @cached_property
     def past(self) -> pd.DataFrame:
@@ -127,7 +134,7 @@ class History:
 
     def _same_point(self, entry: np.ndarray, last: np.ndarray) -> np.ndarray:
         """The latest known entry, up to `last`, of the same series and point of the season."""
-        point = np.unique(self.series * self.season + self._period % self.season, return_inverse=True)[1]
+        point = np.unique(self.series * self._season + self._period % self._season, return_inverse=True)[1]
         size, known = len(point), np.flatnonzero(self._is_known)
         line = np.append(np.sort(point[known] * size + known), NOWHERE)
         found_point, found = np.divmod(line[np.searchsorted(line[:-1], point[entry] * size + last, "right") - 1], size)

@@ -1,20 +1,19 @@
 """Three or more classes, of which each case has one."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
-from auditor.card.data import Predictions
+from auditor.card.data import SET_NAMES, Predictions
 from auditor.card.read import CardFile
 from auditor.errors import InputError, ModelError
 from auditor.inputs.models import Model
+from auditor.inputs.partitions import Partitions
 from auditor.inputs.table import Table
 from auditor.inputs.values import quoted
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import multiclass
 from auditor.tasks import columns
-from auditor.tasks.base import BuiltIn
+from auditor.tasks.base import BuiltIn, Sets
 from auditor.tasks.classification import Classification
 from auditor.tasks.labels import Labels, distinct
 
@@ -27,9 +26,9 @@ class Multiclass(Classification):
     key_metrics = ("balanced_accuracy", "accuracy", "roc_auc", "log_loss")
     class_metrics = multiclass.BY_CLASS
 
-    def __init__(self, card_file: CardFile, tables: Mapping[str, Table], model: Model | None) -> None:
-        super().__init__(card_file, tables, model)
-        self.labels = Labels(*self._find_classes(tables["test"], model), self.columns.labels)
+    def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
+        super().__init__(card_file, sets, model)
+        self.labels = Labels(*self._find_classes(sets, model), self.columns.labels)
         self.classes = self.labels.classes
         if len(self.classes) < 2:
             raise InputError(card_file.problem(("task",), "the data and the model hold fewer than two classes."))
@@ -38,7 +37,7 @@ class Multiclass(Classification):
         top_k = sorted({*(self.card.evaluation.top_k or usual), *required})
         self.metrics = (*multiclass.metrics_of(len(self.classes)), *map(multiclass.top_k_accuracy_at, top_k))
 
-    def _find_classes(self, test: Table, model: Model | None) -> tuple[list[str], str]:
+    def _find_classes(self, sets: Sets, model: Model | None) -> tuple[list[str], str]:
         spellings = self.columns.labels
         if model and model.classes:
             return [spellings.get(label, label) for label in model.classes], "the model"
@@ -47,11 +46,15 @@ class Multiclass(Classification):
             return [spellings.get(label, label) for label in numbers], "the model, which numbers its outputs"
         if isinstance(self.columns.probability, dict):
             return [spellings.get(label, label) for label in self.columns.probability], "`columns.probability`"
-        seen = self.labels_of(self.history)
-        predicted = self.labels_of(test, self.columns.prediction or "") if self.history is test else []
+        seen = self._every_label(sets[self.history_role], self.columns.target)
+        predicted = self._every_label(sets["test"], self.columns.prediction) if self.history_role == "test" else []
         # A predicted class that no case has is possible, but a list that shares none is another spelling.
         merged = distinct([*seen, *predicted])
         return seen if seen and len(merged) == len(seen) + len(predicted) else merged, self.history.name
+
+    def _every_label(self, table: Partitions, column: str | None) -> list[str]:
+        """A sample may miss a rare class."""
+        return self.labels_of(table.every_value(column), column) if column in table.sample.frame else []
 
     def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
         if stored.probability:
@@ -105,7 +108,7 @@ class Multiclass(Classification):
         def predict(facts: Cases) -> Cases:
             return _with_probabilities(facts, np.broadcast_to(shares, (len(facts), len(shares))))
 
-        description = f"Always says “{commonest}”, the commonest class in the {self.history_role} set."
+        description = f"Always says “{commonest}”, the commonest class in the {SET_NAMES[self.history_role]} set."
         return [BuiltIn("majority", "the majority rule", description, predict)]
 
 

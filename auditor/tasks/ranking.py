@@ -1,7 +1,5 @@
 """Items to be put in order for each query."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
@@ -9,12 +7,14 @@ from auditor.card.data import Predictions
 from auditor.card.read import CardFile
 from auditor.errors import InputError, ModelError
 from auditor.inputs.models import Model
+from auditor.inputs.partitions import Partitions
+from auditor.inputs.regrouping import Regrouped
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_labels
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import ranking
 from auditor.tasks import columns
-from auditor.tasks.base import BuiltIn, Task
+from auditor.tasks.base import BuiltIn, Sets, Task
 from auditor.tasks.labels import meaning
 
 USUAL_LENGTHS = (10, 5)
@@ -25,12 +25,11 @@ class Ranking(Task):
     headlines = ("ndcg",)
     key_metrics = ("ndcg", "map", "mrr", "recall", "exposure")
     needs_whole_units = True
-    needs_whole_table = True
     cases_word = "items"
     may_lack_predictions = True
 
-    def __init__(self, card_file: CardFile, tables: Mapping[str, Table], model: Model | None) -> None:
-        super().__init__(card_file, tables, model)
+    def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
+        super().__init__(card_file, sets, model)
         if self.columns.query is None:
             remedy = "a ranking needs the column that says which query, or user, each row answers. Name it here."
             raise InputError(card_file.problem(("columns", "query"), remedy))
@@ -40,17 +39,28 @@ class Ranking(Task):
         self.metrics = ranking.metrics_at(self.lengths)
         self._stored = None if model else self._score_column(self.columns)
 
-        test, entity = tables["test"], self.columns.entity
-        self._by_entity = (
-            entity is not None and not self._varies_in_query(test, columns.hashed(test.frame[entity])).any()
-        )
+    def arrange(self, sets: Sets) -> Sets:
+        """By query, so that each list is whole."""
+        arranged = {role: self._by_query(each) for role, each in sets.items()}
+        self._by_entity = bool(self.columns.entity) and not arranged["test"].fold(self._shared_queries)
+        scored = [each for role, each in arranged.items() if self._stored in sets[role].sample.frame]
+        self._lowest_score = min((min(table.each(self._lowest_stored_score)) for table in scored), default=0.0)
+        return arranged
 
-    def _queries(self, table: Table) -> np.ndarray:
-        columns.require(table, self._query, self.name)
-        return columns.filled_hashes(table, self._query, "query")
+    def _by_query(self, table: Partitions) -> Partitions:
+        def with_queries(part: Table, start: int) -> Table:
+            return part.with_derived(query=columns.filled_hashes(part, self._query, "query", self.name))
 
-    def _varies_in_query(self, table: Table, values: np.ndarray) -> np.ndarray:
-        return values != pd.Series(values).groupby(self._queries(table)).transform("first").to_numpy()
+        regrouped = Regrouped.of({"set": table.numbered(with_queries)}, lambda part: part.derived["query"])
+        return regrouped.tables["set"].settled()
+
+    def _shared_queries(self, table: Table) -> int:
+        """The rows whose entity is another than that of their query's first row."""
+        return int(_varies_in_query(table, columns.hashed(table.frame[self.columns.entity])).sum())
+
+    def _lowest_stored_score(self, table: Table) -> float:
+        stored = self.from_columns(columns.outcomes_only(table, None), table, self.columns)
+        return np.nanmin(self.decide(stored, self.columns, None).score, initial=0)
 
     def _grade(self, label: str) -> float:
         """The relevance that a label stands for; NaN if it stands for none."""
@@ -68,10 +78,10 @@ class Ranking(Task):
         return grades
 
     def facts(self, table: Table) -> Cases:
-        queries = self._queries(table)
+        queries = table.derived["query"]
         if self.columns.weight and (weight := columns.weights(table, self.columns.weight)) is not None:
             problem = "the weight differs within a query. A ranking weighs whole queries: give its rows one weight."
-            columns.refuse(table, self.columns.weight, self._varies_in_query(table, weight), problem)
+            columns.refuse(table, self.columns.weight, _varies_in_query(table, weight), problem)
         facts = columns.outcomes_only(table, None).with_extra(query=queries)
         if self._stored and self._stored in table.frame:
             facts = facts.with_extra(retrieved=~np.isnan(columns.finite_numbers(table, self._stored)))
@@ -110,13 +120,13 @@ class Ranking(Task):
         return 1 - ranking.lists_of(cases).ndcg(self.lengths[0])
 
     def signal(self, cases: Cases) -> np.ndarray:
-        """An item that was not retrieved gets the lowest score."""
+        """An item that was not retrieved gets the lowest score of any set, so that sets and partitions compare."""
         if not cases.has("retrieved"):
             return cases.score
-        return np.where(np.isnan(cases.score), np.nanmin(cases.score, initial=0), cases.score)
+        return np.where(np.isnan(cases.score), np.nanmin(cases.score, initial=self._lowest_score), cases.score)
 
-    def units(self, table: Table) -> np.ndarray:
-        return columns.entities_or(self._queries(table), table, self.columns.entity if self._by_entity else None)
+    def units(self, table: Table, entity: np.ndarray | None) -> np.ndarray:
+        return columns.first_filled(entity if self._by_entity else None, table.derived["query"])
 
     def unit_words(self, cases: str, entities: str) -> str:
         return entities if self._by_entity else "queries"
@@ -127,3 +137,7 @@ class Ranking(Task):
 
         description = "The same retrieved items in a random order, averaged exactly over every order."
         return [BuiltIn("random", "random order", description, all_tied)]
+
+
+def _varies_in_query(table: Table, values: np.ndarray) -> np.ndarray:
+    return values != pd.Series(values).groupby(table.derived["query"]).transform("first").to_numpy()

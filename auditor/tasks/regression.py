@@ -1,12 +1,11 @@
 """A number for each case."""
 
-from collections.abc import Mapping
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
-from auditor.card.data import Predictions
+from auditor.card.data import SET_NAMES, Predictions
 from auditor.card.read import CardFile
 from auditor.errors import ModelError
 from auditor.inputs.models import Model
@@ -14,7 +13,7 @@ from auditor.inputs.table import Table
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import regression
 from auditor.tasks import columns
-from auditor.tasks.base import BuiltIn, Task
+from auditor.tasks.base import BuiltIn, Sets, Task
 from auditor.wording import number
 
 
@@ -23,10 +22,10 @@ class Regression(Task):
     headlines: ClassVar[tuple[str, ...]] = ("rmse",)
     key_metrics = ("rmse", "mae", "mean_error", "r2", "mean_prediction")
 
-    def __init__(self, card_file: CardFile, tables: Mapping[str, Table], model: Model | None) -> None:
-        super().__init__(card_file, tables, model)
+    def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
+        super().__init__(card_file, sets, model)
         self.metrics = regression.METRICS
-        self._history_role, history = columns.history(tables, self.columns.target)
+        self._history_role, history = columns.history(sets, self.columns.target)
         known = self._outcomes(history)
         self._mean = columns.mean_of(known, columns.weights(history, self.columns.weight))
         self._typical = 0.0 if known is None or np.isnan(self._mean) else float(np.nanmedian(np.abs(known)))
@@ -77,5 +76,5 @@ class Regression(Task):
         return cases.predicted
 
     def baselines(self) -> list[BuiltIn]:
-        description = f"Always says {number(self._mean)}, the mean outcome in the {self._history_role} set."
+        description = f"Always says {number(self._mean)}, the mean outcome in the {SET_NAMES[self._history_role]} set."
         return [BuiltIn("mean", "the mean", description, lambda c: c.replace(predicted=np.full(len(c), self._mean)))]

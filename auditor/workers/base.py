@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 
 T = TypeVar("T")
 Progress = Callable[[str, int, int], None]  # what is being done, how many steps are finished, and of how many
-Kept = Callable[[Callable[[Any], T]], Iterator[T]]  # calls a function on each of some values that were kept
+Kept = Any  # stands for a value that the workers hold, for as long as anything refers to it
 
 
 class Workers(ABC):
@@ -30,11 +30,18 @@ class Workers(ABC):
     def close(self) -> None: ...
 
     @abstractmethod
-    def each(self, function: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]: ...
+    def each(self, function: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
+        """In place of a `Kept`, also inside tuples, the function gets its value."""
 
     @abstractmethod
-    def keep(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Kept:
+    def keep(self, title: str, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Kept]:
         """Work out values that are too large to hold together, so that they can be visited many times."""
+
+    @abstractmethod
+    def exchange(
+        self, title: str, kept: Sequence[Kept], cut: Callable[[Any, int], T], join: Callable[[list[T]], Any], count: int
+    ) -> list[Kept]:
+        """Keep `count` new values. The nth is joined from the nth piece that is cut from each of the old ones."""
 
     def map(self, title: str, function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
         """Like `each`, with progress."""

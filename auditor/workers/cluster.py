@@ -31,15 +31,22 @@ class ClusterWorkers(Workers):
         self._client.close()
 
     def each(self, function: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
-        futures = self._submit(function, items)
+        futures = list(map(self._submitter(function), items))
         while futures:
             yield _result(futures.pop(0))
 
-    def keep(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Kept:
-        futures = self._submit(function, items)
-        return lambda visit: self.each(visit, futures)
+    def keep(self, title: str, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Kept]:
+        return list(map(self._submitter(function), items))
 
-    def _submit(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    def exchange(
+        self, title: str, kept: Sequence[Kept], cut: Callable[[Any, int], T], join: Callable[[list[T]], Any], count: int
+    ) -> list[Kept]:
+        """Each piece is cut where its value is held, so that only the pieces travel."""
+        piece = self._submitter(lambda item: cut(*item))
+        return self.keep(title, join, [[piece((each, place)) for each in kept] for place in range(count)])
+
+    def _submitter(self, function: Callable[[Any], Any]) -> Callable[[Any], Kept]:
+        """What starts the function on an item, and gives its future."""
         import cloudpickle
 
         shared, stream = [], BytesIO()
@@ -53,7 +60,7 @@ class ClusterWorkers(Workers):
         pickler = type("Pickler", (cloudpickle.Pickler,), {"persistent_id": staticmethod(set_apart)})
         pickler(stream).dump(function)
         payload = self._client.submit(bytes, stream.getvalue(), pure=False)
-        return [self._client.submit(_call, payload, item, *shared, pure=False) for item in items]
+        return lambda item: self._client.submit(_call, payload, item, *shared, pure=False)
 
     def _send(self, value: Any) -> Any:
         """As a task and not as scattered data, which would be lost for good with its worker."""

@@ -9,7 +9,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from threading import Semaphore
-from typing import Any, NamedTuple
+from typing import Any
+from uuid import uuid4
+from weakref import finalize
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -26,16 +28,12 @@ def quietly(function: Callable[[Any], T], item: Any) -> T:
         return function(item)
 
 
-class _Stored(NamedTuple):
+class _Stored:
     """A pickle whose arrays lie in a file. Loading maps them, so only those that are then used are read."""
 
-    outline: bytes
-    path: Path
-    spans: list[slice]
-
-    @classmethod
-    def of(cls, value: Any, path: Path) -> "_Stored":
-        spans = []
+    def __init__(self, value: Any, path: Path) -> None:
+        self._path, self._spans = path, []
+        finalize(self, path.unlink, missing_ok=True)
         with path.open("wb") as file:
 
             def write(array: pickle.PickleBuffer) -> bool:
@@ -43,17 +41,23 @@ class _Stored(NamedTuple):
                 if array.raw().nbytes < SMALL:
                     return True
                 start = file.seek(file.tell() + -file.tell() % ALIGNMENT)
-                spans.append(slice(start, start + file.write(array.raw())))
+                self._spans.append(slice(start, start + file.write(array.raw())))
                 return False
 
-            return cls(pickle.dumps(value, protocol=5, buffer_callback=write), path, spans)
+            self._outline = pickle.dumps(value, protocol=5, buffer_callback=write)
 
     def load(self) -> Any:
-        if not self.spans:
-            return pickle.loads(self.outline)
-        with self.path.open("rb") as file:
+        if not self._spans:
+            return pickle.loads(self._outline)
+        with self._path.open("rb") as file:
             content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-        return pickle.loads(self.outline, buffers=[content[span] for span in self.spans])
+        return pickle.loads(self._outline, buffers=[content[span] for span in self._spans])
+
+
+def _loaded(item: Any) -> Any:
+    if type(item) is tuple:
+        return tuple(map(_loaded, item))
+    return item.load() if isinstance(item, _Stored) else item
 
 
 class LocalWorkers(Workers):
@@ -74,7 +78,7 @@ class LocalWorkers(Workers):
 
         def in_turn(item: Any) -> T:
             with self._turns:
-                return quietly(function, item)
+                return quietly(function, _loaded(item))
 
         waiting: list[Future[T]] = []
         with ThreadPoolExecutor(self.jobs, initializer=threadpool_limits, initargs=(1, "openmp")) as pool:
@@ -85,18 +89,22 @@ class LocalWorkers(Workers):
             while waiting:
                 yield waiting.pop(0).result()
 
-    def keep(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Kept:
-        folder = Path(tempfile.mkdtemp(dir=self._folder))
+    def keep(self, title: str, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Kept]:
+        folder = self._folder
 
-        def store(index: int) -> _Stored:
-            value, path = function(items[index]), folder / str(index)
+        def store(item: Any) -> _Stored:
+            value = function(item)
             try:
-                return _Stored.of(value, path)
+                return _Stored(value, folder / uuid4().hex)
             except OSError as error:
                 raise InputError(
-                    f"A partition could not be set aside in {self._folder.parent} ({error.strerror}). "
+                    f"A partition could not be set aside in {folder.parent} ({error.strerror}). "
                     "Free some space, or set TMPDIR to a larger disk."
                 ) from None
 
-        stored = self.map("Scoring the partitions", store, range(len(items)))
-        return lambda visit: self.each(lambda each: visit(each.load()), stored)
+        return self.map(title, store, items)
+
+    def exchange(
+        self, title: str, kept: Sequence[Kept], cut: Callable[[Any, int], T], join: Callable[[list[T]], Any], count: int
+    ) -> list[Kept]:
+        return self.keep(title, lambda place: join([cut(each.load(), place) for each in kept]), range(count))

@@ -19,7 +19,6 @@ from auditor.study.privacy import Disclosure
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 from auditor.tasks.forecast import Forecast
-from auditor.tasks.forecast_history import NOWHERE
 
 MOST_HORIZONS = 52  # more are banded
 MOST_SLICES = 30  # of a segment, or series; the subgroups section and `by_series` take those with more
@@ -51,7 +50,7 @@ def design_of(study: Study) -> ForecastDesign:
         return {
             "series": Distinct.of(extra["series"]),
             "scaled": Distinct.of(extra["series"][~np.isnan(extra.get("scale", np.full(len(rows), np.nan)))]),
-            "without_history": int((extra["last"] == NOWHERE).sum()),
+            "without_history": int((~extra["has_history"]).sum()),
             "origins": dict.fromkeys(rows.labels(origin).categories, 1) if origin else {},
             "horizons": Distinct.of(extra["horizon"]),
         }
@@ -63,8 +62,8 @@ def design_of(study: Study) -> ForecastDesign:
         rows_without_history=counted["without_history"],
         origins=len(counted["origins"]) or None,
         horizons=(int(counted["horizons"].values[0]), int(counted["horizons"].values[-1])),
-        period=task.history.calendar.period,
-        season=task.history.season,
+        period=task.rhythm.calendar.period,
+        season=task.rhythm.season,
         resamples_time=task.resamples_time,
     )
 

@@ -55,7 +55,7 @@ def by_series(study: Study) -> Evidence[BySeries]:
 def _errors(study: Study) -> pd.DataFrame:
     """The rows of each series, and the headline error of the model and of each baseline where there is one."""
     task, rivals = forecast_task(study), baselines_of(study)
-    size = int(task.history.series[-1]) + 1
+    size = len(task.series)
 
     def totals(rows: Rows) -> np.ndarray:
         cases = rows.cases
