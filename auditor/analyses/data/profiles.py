@@ -1,5 +1,6 @@
 """Each column's type, gaps and distribution, in every set."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.data import PERCENTILES, ColumnInSet, ColumnProfile, Profiles
 from auditor.study.dataset import Dataset
+from auditor.study.once import once
 from auditor.study.privacy import shared_range, showable_values
 from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
@@ -21,6 +23,9 @@ from auditor.wording import counted, listed
 
 COMMONEST = 5
 MOST_CATEGORIES = 200  # a column with more values, most of them rare, is free text
+ROWS_A_CATEGORY = 20
+GLANCE = 100  # rows, which settle most questions of a column
+NEARLY_UNIQUE = 0.95
 MOST_STRAY = 0.05  # of the cells of a column of numbers
 FEWEST_NUMBERS = 20  # fewer may be codes, such as 1, 2 and 3+
 ROWS_FOR_PERCENTILES = 40  # with fewer, the outer percentiles are the values of the most extreme people
@@ -34,7 +39,7 @@ def profiles(study: Study) -> Evidence[Profiles]:
     for name in dict.fromkeys([*(name for name in roles if name in study.test.columns), *study.test.columns]):
         kind = _kind(study, name)
         sets = {
-            role: ColumnInSet(**gaps[role][name], **_distribution(dataset, name, kind if name in roles else ""))
+            role: ColumnInSet(**gaps[role][name], **_distribution(dataset, name, kind if name in roles else None))
             for role, dataset in study.sets.items()
             if name in dataset.columns
         }
@@ -70,23 +75,33 @@ def _kind(study: Study, name: str) -> Any:
         return "category"
     if pd.api.types.is_numeric_dtype(values):
         return "number"
-    return "category" if values.nunique() <= max(MOST_CATEGORIES, len(values) // 20) else "text"
+    most = max(MOST_CATEGORIES, len(values) // ROWS_A_CATEGORY)
+    return "category" if _distinct(study.test, name) <= most else "text"
+
+
+@once
+def _distinct(dataset: Dataset, name: str) -> int:
+    return dataset.sample(SEARCH_ROWS).frame[name].nunique()
 
 
 def _gaps(dataset: Dataset) -> dict[str, dict[str, Any]]:
     """Counted over every row."""
     sample = dataset.sample(SEARCH_ROWS).frame
-    usual = {name: values.get(values.first_valid_index()) for name, values in sample.items()}
+    # Only a column that looks constant is held against its one value.
+    usual = {
+        name: values.get(values.first_valid_index())
+        for name, values in sample.items()
+        if len(values.array[:GLANCE].dropna().unique()) <= 1
+    }
 
-    def count(rows: Rows) -> dict[str, np.ndarray]:
-        return {
-            name: np.array([values.isna().sum(), _infinite(values), (values == usual[name]).sum()])
-            for name, values in rows.frame.items()
-        }
+    def count(name: Hashable, values: pd.Series) -> np.ndarray:
+        alike = (values == usual[name]).sum() if name in usual else 0
+        return np.array([np.count_nonzero(values.array.isna()), _infinite(values), alike])
 
+    counts = dataset.fold(lambda rows: {name: count(name, values) for name, values in rows.frame.items()})
     return {
-        name: {"missing": missing, "infinite": infinite, "constant": bool(0 < alike == len(dataset) - missing)}
-        for name, (missing, infinite, alike) in dataset.fold(count).items()
+        str(name): {"missing": missing, "infinite": infinite, "constant": bool(0 < alike == len(dataset) - missing)}
+        for name, (missing, infinite, alike) in counts.items()
     }
 
 
@@ -94,18 +109,19 @@ def _infinite(values: pd.Series) -> int:
     return int(np.isinf(values.to_numpy()).sum()) if values.dtype.kind == "f" else 0
 
 
-def _distribution(dataset: Dataset, name: str, kind: str) -> dict[str, Any]:
+def _distribution(dataset: Dataset, name: str, kind: str | None) -> dict[str, Any]:
+    """A column that the audit does not use has no `kind` here, and none of its values is shown."""
     rows = dataset.sample(SEARCH_ROWS)
     column = rows.frame[name]
     if kind in ("category", "text") and (stray := _stray_words(column)):
-        return {"distinct": column.nunique(), "not_numbers": stray}
+        return {"distinct": _distinct(dataset, name), "not_numbers": stray}
     if kind == "category":
-        counts = pd.Series(rows.labels(name)).value_counts()
+        counts = rows.labels(name).value_counts().sort_values(ascending=False, kind="stable")
         shown = counts[counts.index.isin(showable_values(dataset, name))].head(COMMONEST)
         return {"distinct": len(counts), "shares": (shown / len(rows)).to_dict()}
     if kind == "number" and pd.api.types.is_numeric_dtype(column):
         return _spread(dataset, rows, name)
-    return {"distinct": column.nunique()}
+    return {"distinct": _distinct(dataset, name)}
 
 
 def _spread(dataset: Dataset, rows: Rows, name: str) -> dict[str, Any]:
@@ -114,7 +130,7 @@ def _spread(dataset: Dataset, rows: Rows, name: str) -> dict[str, Any]:
     values = np.sort(numbers[np.isfinite(numbers)])
     distinct = np.count_nonzero(np.diff(values)) + bool(len(values))
     # Whole numbers that nearly every row has to itself may be serial numbers.
-    may_identify = distinct > 0.95 * len(values) and (values == np.round(values)).all()
+    may_identify = distinct > NEARLY_UNIQUE * len(values) and (values == np.round(values)).all()
     if len(values) < ROWS_FOR_PERCENTILES or (may_identify and name != dataset.card.columns.target):
         return {"distinct": distinct}
     percentiles, (low, high) = np.percentile(values, PERCENTILES), shared_range(dataset, rows, numbers)
@@ -125,7 +141,7 @@ def _spread(dataset: Dataset, rows: Rows, name: str) -> dict[str, Any]:
 
 def _stray_words(values: pd.Series) -> int:
     """The few cells that hold words, in a column of many different numbers."""
-    if plain_numbers(values.head(100))[1].mean() > MOST_STRAY:
+    if plain_numbers(values.head(GLANCE))[1].mean() > MOST_STRAY:
         return 0
     numbers, unread = plain_numbers(values)
     return int(unread.sum()) if unread.mean() <= MOST_STRAY and len(np.unique(numbers)) > FEWEST_NUMBERS else 0
@@ -142,15 +158,8 @@ def unusable_column(found: Profiles, record: Record, limit: None) -> list[Findin
     faults: dict[str, str] = {}
     for column in (each for each in found.columns if "feature" in each.roles):
         for role, seen in column.sets.items():
-            if seen.missing == record.study.sets[role].rows:
-                faults.setdefault(column.name, f"{column.name} is empty in the {role} set")
-            elif seen.constant and not seen.missing:
-                faults.setdefault(column.name, f"{column.name} has one value throughout the {role} set")
-            elif seen.infinite:
-                faults.setdefault(column.name, f"{column.name} is infinite in {counted(seen.infinite, f'{role} row')}")
-            elif seen.not_numbers:
-                words = counted(seen.not_numbers, f"{role} row")
-                faults.setdefault(column.name, f"{column.name} has words among its numbers in {words}, so it is text")
+            if fault := _fault(seen, role, record.study.sets[role].rows):
+                faults.setdefault(column.name, f"{column.name} {fault}")
     if not faults:
         return []
     return [
@@ -162,3 +171,15 @@ def unusable_column(found: Profiles, record: Record, limit: None) -> list[Findin
             columns=list(faults),
         )
     ]
+
+
+def _fault(seen: ColumnInSet, role: str, rows: int) -> str | None:
+    if seen.missing == rows:
+        return f"is empty in the {role} set"
+    if seen.constant and not seen.missing:
+        return f"has one value throughout the {role} set"
+    if seen.infinite:
+        return f"is infinite in {counted(seen.infinite, f'{role} row')}"
+    if seen.not_numbers:
+        return f"has words among its numbers in {counted(seen.not_numbers, f'{role} row')}, so it is text"
+    return None

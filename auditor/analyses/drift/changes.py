@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -21,7 +20,7 @@ from auditor.record.sections.drift import NOTABLE_PSI, Cause, Change
 from auditor.stats.change_point import ChangePoint, change_point
 from auditor.stats.estimates import difference
 from auditor.stats.metric import UNIT, Metric
-from auditor.stats.significance import EVIDENCE
+from auditor.stats.significance import EVIDENCE, bonferroni
 from auditor.study.once import once
 from auditor.study.rows import WHOLE, Rows
 from auditor.study.study import Study
@@ -47,13 +46,13 @@ def changes(study: Study) -> Evidence[list[Change]]:
         raise NotApplicable("The errors of a forecast grow with its horizon, so they are expected to change.")
     needs.headline(study)
     steps, dates = _steps(study)
-    tried, found = _search(study, steps), []
+    tried, found = _search(study, steps), {}
     for each in tried:
         change = _described(each, dates, tried)
-        found.append(change.model_copy(update={"cause": _cause(study, steps, each)}) if change.is_real else change)
-    order = sorted(range(len(found)), key=lambda index: _urgency(found[index]))
-    workpapers = {"performance-change": lambda: _rows_after(study, tried[order[0]])} if tried else {}
-    return Evidence([found[index] for index in order], workpapers=workpapers)
+        found[each] = change.model_copy(update={"cause": _cause(study, steps, each)}) if change.is_real else change
+    ranked = sorted(tried, key=lambda each: _urgency(found[each]))
+    workpapers = {"performance-change": lambda: _rows_after(study, ranked[0])} if ranked else {}
+    return Evidence([found[each] for each in ranked], workpapers=workpapers)
 
 
 def _rows_after(study: Study, found: Candidate) -> pd.DataFrame:
@@ -85,14 +84,12 @@ def _steps(study: Study) -> tuple[Periods, list[str] | None]:
 
 def _search(study: Study, steps: Periods) -> list[Candidate]:
     """The headline first. Overall recall follows from it and from calibration, so only that of groups is searched."""
-    tried = []
+    tried, overall = [], (*study.task.headlines, *CALIBRATION)
     for each in followed(study, steps):
-        metrics = [
-            metric for metric in each.metrics if each.groups[0] or metric.name in (*study.task.headlines, *CALIBRATION)
-        ]
+        metrics = [metric for metric in each.metrics if each.split is not WHOLE or metric.name in overall]
         sums = steps.tally(metrics, each.split)
         for index, group in enumerate(each.groups):
-            own = sums.regrouped(itemgetter((..., slice(index, None, each.split.size))))
+            own = sums.only(slice(index, None, each.split.size))
             points = ((metric, change_point(own, metric)) for metric in metrics)
             among = steps.among(each.split, index)
             tried += [Candidate(metric, group, among, own.rows, point) for metric, point in points if point]
@@ -101,7 +98,8 @@ def _search(study: Study, steps: Periods) -> list[Candidate]:
 
 def _described(found: Candidate, dates: list[str] | None, tried: list[Candidate]) -> Change:
     metric, point = found.metric, found.point
-    size, *ends = _sizes(metric, point, tried[0].point.before.value[0]) * (OF_A_GROUP if found.group else 1)
+    usual_error = tried[0].point.before.value[0]  # the headline's
+    size, *ends = _sizes(metric, point, usual_error) * (OF_A_GROUP if found.group else 1)
     return Change(
         metric=metric.name,
         group=found.group,
@@ -111,8 +109,8 @@ def _described(found: Candidate, dates: list[str] | None, tried: list[Candidate]
         rows_after=round(found.rows[point.first_after :].sum()),
         size=size,
         largest=max(ends),
-        is_worse=_is_worse(metric, point.before.value[0], point.after.value[0]),
-        p_value=min(point.p_value * len(tried), 1.0),
+        is_worse=bool(metric.badness(point.after.value[0]) > metric.badness(point.before.value[0])),
+        p_value=bonferroni(point.p_value, len(tried)),
     )
 
 
@@ -124,12 +122,6 @@ def _sizes(metric: Metric, point: ChangePoint, usual_error: float) -> np.ndarray
     if metric.ideal is None:
         return OF_AN_ERROR * gaps / point.before.value
     return OF_CALIBRATION * gaps / (usual_error if metric.in_outcome_units else point.before.value)
-
-
-def _is_worse(metric: Metric, before: float, after: float) -> bool:
-    if metric.ideal is not None:
-        return bool(abs(after - metric.ideal) > abs(before - metric.ideal))
-    return bool(after < before if metric.better == "higher" else after > before)
 
 
 def _cause(study: Study, steps: Periods, found: Candidate) -> Cause:
@@ -146,7 +138,8 @@ def _cause(study: Study, steps: Periods, found: Candidate) -> Cause:
 
 @once
 def _moved_inputs(study: Study, steps: Periods, first_after: int) -> list[str]:
-    first, last = itemgetter(0, -1)(list(steps.codes))
+    sets = list(steps.codes)
+    first, last = sets[0], sets[-1]
     names = compared_features(study, first, last)
     shifts = {name: shift_of(bins_of(name, first, last), *steps.cut(first_after), len(names)) for name in names}
     return sorted((name for name in names if shifts[name].is_past(NOTABLE_PSI)), key=lambda name: -shifts[name].excess)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from auditor.inputs.dates import LOOKS_LIKE_A_DATE
 from auditor.inputs.header import folded
 from auditor.record.sections.drift import Reason
 from auditor.stats.counters import is_counter
@@ -12,7 +13,6 @@ from auditor.study.study import Study
 
 CALENDAR_NAMES = {"year", "yr", "quarter", "season", "month", "mnth", "week", "weekofyear", "dayofyear", "date"}
 CALENDAR_PARTS = ("year", "quarter", "month", "day_of_year")
-A_DATE = r"\d{4}-\d\d(?:-\d\d|$)|\d\d?[/.-]\d\d?[/.-]\d{4}"
 GLANCE = 1000  # rows of each set
 IN_STEP = 0.995  # the rank correlation with time at which a number is a clock
 MANY_VALUES = 50
@@ -29,12 +29,13 @@ def why_left_out(study: Study, name: str, reference: Rows, later: Rows) -> Reaso
     glances = _glance(reference), _glance(later)
     seen = pd.concat([each.frame[name] for each in glances], ignore_index=True)
     if values.dtype.kind in "iuf":
-        if not (seen.dtype.kind in "iuf" and (seen % 1 > 0).any()) and is_counter(values.dropna().to_numpy(float)):
+        has_fractions = seen.dtype.kind in "iuf" and (seen.to_numpy() % 1 > 0).any()
+        if not has_fractions and is_counter(values.dropna().to_numpy(float)):
             return "identifier"
     elif len(labels := reference.labels(name).categories):
-        if labels[:GLANCE].str.match(A_DATE).all():
+        if labels[:GLANCE].str.match(LOOKS_LIKE_A_DATE).all():
             return "clock"
-        if len(labels) > MANY_VALUES and values.nunique() > len(values) / 2:
+        if len(labels) > max(MANY_VALUES, len(values) / 2):
             return "text"
     if reference.time is None or later.time is None:
         return None
@@ -52,8 +53,10 @@ def _follows_time(values: pd.Series, times: pd.Series) -> Reason | None:
     codes, distinct = pd.factorize(values)
     if len(distinct) < 2:
         return None
-    for part in (getattr(times.dt, name).to_numpy() for name in CALENDAR_PARTS if times.dtype.kind == "M"):
-        if len(distinct) == len(np.unique(part)) == len(np.unique(part * len(distinct) + codes)):
+    for name in CALENDAR_PARTS if times.dtype.kind == "M" else ():
+        part = getattr(times.dt, name).to_numpy()
+        pairings = np.unique(part * len(distinct) + codes)
+        if len(distinct) == len(np.unique(part)) == len(pairings):
             return "calendar"
     if values.dtype.kind not in "iuf":
         return None

@@ -13,7 +13,6 @@ from auditor.record.sections.drift import ColumnShift, InputShifts, NewValues, R
 from auditor.study.dataset import Dataset
 from auditor.study.once import once
 from auditor.study.privacy import showable_values
-from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
@@ -37,12 +36,11 @@ def compared_features(study: Study, reference: Dataset, later: Dataset) -> list[
 
 
 def bins_of(name: str, reference: Dataset, later: Dataset) -> Numbers | Categories:
-    samples = reference.sample(SEARCH_ROWS), later.sample(SEARCH_ROWS)
-    filled = next((rows.frame[name] for rows in samples if rows.frame[name].notna().any()), samples[0].frame[name])
-    if filled.dtype.kind in "iuf":
-        return Numbers.of(lambda rows: as_floats(rows.frame[name]), *samples)
+    columns = [each.sample(SEARCH_ROWS).frame[name] for each in (reference, later)]
+    if next((each for each in columns if each.count()), columns[0]).dtype.kind in "iuf":  # an empty one has no type
+        return Numbers.of(lambda rows: as_floats(rows.frame[name]), reference, later)
     showable = showable_values(reference, name) | showable_values(later, name)
-    return Categories.of(lambda rows: rows.labels(name), *samples, showable)
+    return Categories.of(lambda rows: rows.labels(name), reference, later, showable)
 
 
 @once
@@ -74,7 +72,7 @@ def _new_values(name: str, reference: Dataset, later: Dataset) -> NewValues | No
 def _workpaper(study: Study, found: list[InputShifts]) -> pd.DataFrame:
     """A shift belongs to no row, so this is a sample of each set to hold side by side."""
     roles = dict.fromkeys(role for each in found for role in (each.reference, each.later))
-    samples: list[Rows] = [arrived(study.sets[role]).sample(ROWS_IN_WORKPAPER) for role in roles]
+    samples = [arrived(study.sets[role]).sample(ROWS_IN_WORKPAPER) for role in roles]
     return pd.concat([rows.workpaper(np.arange(len(rows))) for rows in samples], ignore_index=True)
 
 

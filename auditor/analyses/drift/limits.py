@@ -1,6 +1,6 @@
 """Holds the monitoring set to the card's limits and rollback criteria."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from auditor.analyses.drift.inputs import input_shifts
 from auditor.analyses.drift.monitored import with_input_for
@@ -15,8 +15,8 @@ from auditor.card.monitoring import Criterion
 from auditor.card.schema import Requirement
 from auditor.record.base import Interval
 from auditor.record.record import Record
-from auditor.record.rows import Finding, Measure
-from auditor.record.sections.drift import LimitResult, Shift
+from auditor.record.rows import Finding, Measure, Verdict
+from auditor.record.sections.drift import LimitResult, Shift, Window
 from auditor.stats.metric import Metric
 from auditor.study.dataset import Dataset
 from auditor.study.groups import grouping_of
@@ -24,26 +24,36 @@ from auditor.study.rows import WHOLE
 from auditor.study.study import Study
 from auditor.wording import capital, counted, day, estimate, group
 
-Result = dict[str, Any]  # fields of a LimitResult
+
+class Result(NamedTuple):
+    """The measured fields of a `LimitResult`."""
+
+    status: Verdict
+    value: Interval | None = None
+    where: str = ""
+    window: Window | None = None
+    reason: str | None = None
 
 
 @analysis("Monitoring limits")
 def limits(study: Study) -> Evidence[list[LimitResult]]:
-    declared = [(kind, each) for kind in ("limits", "rollback") for each in getattr(study.card.monitoring, kind)]
+    declared: list[tuple[Any, Criterion]] = [
+        (kind, each) for kind in ("limits", "rollback") for each in getattr(study.card.monitoring, kind)
+    ]
     if not declared:
         missing = NotAssessed if "monitoring" in study.sets else NotApplicable
         raise missing("No limit is declared, so some are proposed. Give `monitoring.limits` or `monitoring.rollback`.")
     if (monitoring := study.sets.get("monitoring")) is None:
         raise NotAssessed("There is no later data to hold to the limits. Give `data.monitoring`.")
-    found = [
-        {"kind": kind, "criterion": each} | (_of_shift if each.psi else _of_metric)(study, monitoring, each)
-        for kind, each in declared
-    ]
-    return Evidence([LimitResult.model_validate(each) for each in found])
+    found = []
+    for kind, criterion in declared:
+        result = (_of_shift if criterion.psi else _of_metric)(study, monitoring, criterion)
+        found.append(LimitResult(kind=kind, criterion=criterion, **result._asdict()))
+    return Evidence(found)
 
 
 def _unmeasured(reason: str) -> Result:
-    return {"status": "inconclusive", "reason": reason}
+    return Result("inconclusive", reason=reason)
 
 
 def _of_shift(study: Study, monitoring: Dataset, criterion: Criterion) -> Result:
@@ -55,8 +65,9 @@ def _of_shift(study: Study, monitoring: Dataset, criterion: Criterion) -> Result
     if not shifts:
         return _unmeasured("The column is not in the monitoring set, or is an identifier or a date.")
     where, worst = max(shifts.items(), key=lambda each: (each[1].is_past(limit), each[1].psi.high or 0))
-    status = "not_met" if worst.is_past(limit) else "met" if (worst.psi.high or 0) <= limit else "inconclusive"
-    return {"status": status, "value": worst.psi, "where": where}
+    if worst.is_past(limit):
+        return Result("not_met", worst.psi, where)
+    return Result("met" if (worst.psi.high or 0) <= limit else "inconclusive", worst.psi, where)
 
 
 def _of_metric(study: Study, monitoring: Dataset, criterion: Criterion) -> Result:
@@ -72,12 +83,7 @@ def _of_metric(study: Study, monitoring: Dataset, criterion: Criterion) -> Resul
     rows = measures((monitoring.tally([metric], grouping) if grouping else whole.tally([metric])), [metric], grouping)
     results = (result_of(required, 0, row) for row in rows)
     worst = min(results, key=worst_first)
-    overall = {
-        "status": worst.status,
-        "value": Interval(**dict(worst)),
-        "where": group(worst.group),
-        "reason": worst.reason,
-    }
+    overall = Result(worst.status, Interval(**dict(worst)), group(worst.group), reason=worst.reason)
     if grouping or worst.status == "not_met":
         return overall
     return _in_windows(study, whole, metric, required, criterion.windows) or overall
@@ -99,10 +105,10 @@ def _in_windows(study: Study, whole: Periods, metric: Metric, required: Requirem
     is_past = [result_of(required, 0, row).status == "not_met" for row in rows]
     for last in reversed(range(len(rows))):
         if sum(is_past[last :: -line.width][:in_a_row]) == in_a_row:
-            return {"status": "not_met", "value": values[last], "window": found.windows[last]}
+            return Result("not_met", values[last], window=found.windows[last])
     latest = values[:: -line.width][:in_a_row]
     if all(margin(required, each.value) < 0 for each in latest):  # earlier, better cases must not hide this
-        return {"status": "inconclusive", "value": values[-1], "window": found.windows[-1]}
+        return Result("inconclusive", values[-1], window=found.windows[-1])
     return None
 
 

@@ -42,7 +42,7 @@ def pending(study: Study) -> Evidence[Estimated]:
     if "monitoring" not in study.sets:
         raise NotApplicable("There is no monitoring set.")
     needs.task(study, *likeness.TASKS)
-    waiting = _waiting(study, scored_monitoring(study))
+    waiting = predicted(study, scored_monitoring(study), _awaits_outcome)
     if (count := round(waiting.tally([ROWS], view=without_predictions).rows[0])) < fewest_rows(study.test):
         raise NotApplicable("Hardly any outcome is still to come.")
     headline, tested = needs.headline(study), Periods.whole(study.test)
@@ -54,14 +54,8 @@ def pending(study: Study) -> Evidence[Estimated]:
     return Evidence(Estimated(n=count, unmatched=unmatched, overall=overall, over_time=over_time))
 
 
-def _waiting(study: Study, monitoring: Dataset) -> Periods:
-    ((dataset, has_prediction),) = predicted(study, monitoring).codes.items()
-
-    def waits(rows: Rows) -> np.ndarray:
-        unknown = np.isin(rows.exclusion, [Exclusion.NOT_RIPE, Exclusion.NO_OUTCOME]) | (rows.outcomes.actual is None)
-        return unknown & (has_prediction(rows) >= 0)
-
-    return Periods.whole(dataset, waits)
+def _awaits_outcome(rows: Rows) -> np.ndarray:
+    return np.isin(rows.exclusion, [Exclusion.NOT_RIPE, Exclusion.NO_OUTCOME]) | (rows.outcomes.actual is None)
 
 
 def _over_time(study: Study, waiting: Periods, metric: Metric) -> OverTime | None:

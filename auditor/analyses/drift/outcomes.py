@@ -12,8 +12,8 @@ from auditor.record.rows import Finding
 from auditor.record.sections.drift import OutcomeShift
 from auditor.stats.contrasts import cautious_p_value
 from auditor.stats.estimates import Estimates, difference
-from auditor.stats.metric import Metric, Total, mean_of
-from auditor.stats.metrics.binary import prevalence
+from auditor.stats.metric import Metric, mean_of
+from auditor.stats.metrics.binary import EVENTS, prevalence
 from auditor.stats.metrics.multiclass import of_class
 from auditor.stats.significance import rows_to_settle
 from auditor.study.dataset import Dataset
@@ -21,7 +21,8 @@ from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 from auditor.wording import about, estimate, number, percent
 
-MEAN = mean_of(Total(lambda cases: cases.actual, ("actual",)))
+SMALLEST_SHARE = 1e-6  # a share of 0 or 1 has no odds
+MEAN = mean_of(EVENTS)  # the total of the outcome, also where that is a number
 
 
 @analysis("Shifts in the outcome")
@@ -36,7 +37,9 @@ def outcomes(study: Study) -> Evidence[list[OutcomeShift]]:
 
 def _shift(study: Study, reference: Dataset, later: Dataset) -> OutcomeShift:
     """Of the class that surely moved most, or of the mean."""
-    classes = list(enumerate(study.task.classes))[study.task.name == "binary" :]
+    classes = list(enumerate(study.task.classes))
+    if study.task.name == "binary":  # the negative class only mirrors the positive one
+        classes = classes[1:]
     metrics: dict[str | None, Metric] = {label: of_class(prevalence, i) for i, label in classes} or {None: MEAN}
     tallies = [dataset.tally(metrics.values(), view=without_predictions) for dataset in (reference, later)]
     spread = None if classes else reference.sample(SEARCH_ROWS).outcomes.actual.std()
@@ -65,7 +68,7 @@ def _sizes(before: Estimates, gap: Estimates, spread: float | None) -> np.ndarra
     moves = np.concatenate([gap.value, gap.low, gap.high])
     if spread is not None:
         return np.abs(moves) / max(spread, 1e-12)
-    shares = (before.value + np.append(0, moves)).clip(1e-6, 1 - 1e-6)
+    shares = (before.value + np.append(0, moves)).clip(SMALLEST_SHARE, 1 - SMALLEST_SHARE)
     odds = shares / (1 - shares)
     return np.maximum(odds[1:] / odds[0], odds[0] / odds[1:]) - 1
 

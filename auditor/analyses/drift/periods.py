@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,8 @@ class Periods:
     codes: Mapping[Dataset, Codes]
 
     @classmethod
-    def whole(cls, dataset: Dataset, chosen: Codes | None = None) -> "Periods":
+    def whole(cls, dataset: Dataset, chosen: Callable[[Rows], np.ndarray] | None = None) -> "Periods":
+        """One period, of all the rows or of the marked ones."""
         return cls(1, {dataset: WHOLE.codes if chosen is None else lambda rows: chosen(rows) - 1})
 
     def merged(self, into: np.ndarray) -> "Periods":
@@ -59,10 +61,13 @@ class Periods:
         wanted, size = list(wanted), self.size * by.size
 
         def split(codes: Codes) -> Split:
+            """The rows that are in no period form one more group, which is dropped."""
+            if codes is WHOLE.codes:
+                return Split(size + 1, by.codes)
             return Split(size + 1, lambda rows: np.where((at := codes(rows)) < 0, size, at * by.size + by.codes(rows)))
 
         tallies = (dataset.tally(wanted, split(codes), view) for dataset, codes in self.codes.items())
-        return reduce(add, tallies).regrouped(lambda values: values[..., :size])
+        return reduce(add, tallies).only(slice(size))
 
 
 def arrived(dataset: Dataset) -> Dataset:
@@ -94,8 +99,7 @@ def scored_monitoring(study: Study) -> Dataset:
     return found
 
 
-def predicted(study: Study, dataset: Dataset) -> Periods:
-    """Every row that has a prediction, with or without its outcome."""
-    signal = study.task.signal
-    rows = arrived(dataset) if is_scored(arrived(dataset)) else dataset
-    return Periods.whole(rows, lambda part: np.isfinite(signal(part.cases)))
+def predicted(study: Study, dataset: Dataset, chosen: Callable[[Rows], Any] = lambda rows: True) -> Periods:
+    """Every chosen row that has a prediction, with or without its outcome."""
+    signal, source = study.task.signal, arrived(dataset) if is_scored(arrived(dataset)) else dataset
+    return Periods.whole(source, lambda rows: np.isfinite(signal(rows.cases)) & chosen(rows))

@@ -12,7 +12,6 @@ from auditor.record.sections.drift import PredictionShift, Shift
 from auditor.study.dataset import Dataset
 from auditor.study.once import once
 from auditor.study.rows import Rows
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 from auditor.wording import exact, number
 
@@ -21,16 +20,15 @@ from auditor.wording import exact, number
 def output_shift(study: Study, reference: Dataset, later: Dataset) -> Shift:
     """Of the score or, where there are several classes or no scores, of the predicted class."""
     classes, signal = list(study.task.classes), study.task.signal
-    samples = reference.sample(SEARCH_ROWS), later.sample(SEARCH_ROWS)
 
     def chosen(rows: Rows) -> pd.Categorical:
         return pd.Categorical.from_codes(np.nan_to_num(rows.cases.predicted, nan=-1).astype(np.intp), pd.Index(classes))
 
     bins: Numbers | Categories
-    if study.task.name == "multiclass" or (classes and not samples[0].cases.has("score")):
-        bins = Categories.of(chosen, *samples, classes)
+    if study.task.name == "multiclass" or (classes and not reference.example.cases.has("score")):
+        bins = Categories.of(chosen, reference, later, classes)
     else:
-        bins = Numbers.of(lambda rows: signal(rows.cases), *samples)
+        bins = Numbers.of(lambda rows: signal(rows.cases), reference, later)
     return shift_of(bins, predicted(study, reference), predicted(study, later))
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from auditor.analyses.drift.periods import Periods
 from auditor.analyses.drift.timeline import timeline, watched
+from auditor.analyses.overall import overall_sums
 from auditor.analyses.registry import Evidence, NotApplicable, analysis
 from auditor.record.sections.drift import Proposal, Proposals
 from auditor.stats.estimates import Estimates
@@ -18,14 +19,12 @@ FEWEST_WINDOWS = 4
 def proposed(study: Study) -> Evidence[Proposals]:
     if study.card.monitoring.limits and study.card.monitoring.rollback:
         raise NotApplicable("The card has its own.")
-    metrics, whole = watched(study), Periods.whole(study.test)
-    line = timeline(study, whole)
-    windows = line.layers()[0] if line else whole
-    overall = whole.tally(metrics)
-    by_window = windows.tally(metrics) if line else overall
+    metrics, line = watched(study), timeline(study, Periods.whole(study.test))
+    overall = overall_sums(study)
+    by_window = line.layers()[0].tally(metrics) if line else overall
     found = [_proposal(metric, overall.measure(metric), by_window.measure(metric)) for metric in metrics]
     proposals = [each for each in found if each]
-    return Evidence(Proposals(rows=round(by_window.rows.mean()), windows=windows.size, proposals=proposals))
+    return Evidence(Proposals(rows=round(by_window.rows.mean()), windows=len(by_window.rows), proposals=proposals))
 
 
 def _proposal(metric: Metric, tested: Estimates, windows: Estimates) -> Proposal | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -65,14 +66,27 @@ def measured_timeline(study: Study) -> Timeline | None:
     return timeline(study, Periods(1, dict.fromkeys(sets, WHOLE.codes))) if sets else None
 
 
+class Sampled(NamedTuple):
+    """The times of a sample of one set."""
+
+    days: np.ndarray  # rising
+    stands_for: float  # the rows of the set, for each one of the sample
+
+    def rows_before(self, day: float) -> float:
+        return np.searchsorted(self.days, day) * self.stands_for
+
+
 def timeline(study: Study, whole: Periods) -> Timeline | None:
     """None where a set has no time, or where there are too few cases or days for two steps."""
-    samples = {dataset: dataset.sample(SEARCH_ROWS) for dataset in whole.codes}
-    if any(rows.time is None for rows in samples.values()):
-        return None
-    seen = {dataset: elapsed(rows)[whole.codes[dataset](rows) >= 0] for dataset, rows in samples.items()}
-    seen = {dataset: np.sort(known) for dataset, days in seen.items() if len(known := days[~np.isnan(days)])}
-    if not seen or not len(starts := _starts(study, seen, [len(each) / len(samples[each]) for each in seen])):
+    sampled, is_date = [], False
+    for dataset, chosen in whole.codes.items():
+        if (rows := dataset.sample(SEARCH_ROWS)).time is None:
+            return None
+        days = elapsed(rows)
+        if len(known := days[(chosen(rows) >= 0) & ~np.isnan(days)]):
+            sampled.append(Sampled(np.sort(known), len(dataset) / len(rows)))
+            is_date = is_dated(rows)
+    if not sampled or not len(starts := _starts(study, sampled)):
         return None
 
     def stepped(chosen: Codes) -> Codes:
@@ -83,34 +97,39 @@ def timeline(study: Study, whole: Periods) -> Timeline | None:
 
         return step
 
-    days, is_date = np.sort(np.concatenate(list(seen.values()))), is_dated(samples[next(iter(seen))])
-    ends = [each[[0, -1]] for each in np.split(days, np.searchsorted(days, starts))]
-    spans = [(_text(first, is_date), _text(last, is_date)) for first, last in ends]
+    days, text = np.sort(np.concatenate([each.days for each in sampled])), date_of if is_date else moment
+    spans = [(text(each[0]), text(each[-1])) for each in np.split(days, np.searchsorted(days, starts))]
     return Timeline(Periods(len(spans), {dataset: stepped(codes) for dataset, codes in whole.codes.items()}), spans)
 
 
-def _text(days: float, is_date: bool) -> str:
-    return date_of(days) if is_date else moment(days)
-
-
-def _starts(study: Study, seen: dict[Dataset, np.ndarray], stands_for: list[float]) -> np.ndarray:
+def _starts(study: Study, sampled: list[Sampled]) -> np.ndarray:
     """Where each step after the first begins. One begins with the monitoring set, if that follows the test set."""
-    sampled, fewest = list(zip(seen.values(), stands_for, strict=True)), fewest_rows(study.test)
+    fewest = fewest_rows(study.test)
     if length := study.card.monitoring.window_days:
-        first, last = min(days[0] for days, _ in sampled), max(days[-1] for days, _ in sampled)
-        step, anchor = max(length / 2, (last - first) / MOST_STEPS), sampled[-1][0][0]
-        tried = anchor + step * np.arange(np.ceil((first - anchor) / step), (last - anchor) // step + 1)
-        fewest = max(fewest, FEWEST_ROWS)
-    else:
-        rows = max(_rows_a_step(study), fewest)
-        inner = [band_starts(days, min(round(len(days) * each / rows), STEPS)) for days, each in sampled]
-        tried, fewest = np.unique(np.concatenate([*inner, [days[0] for days, _ in sampled]])), max(fewest, rows // 2)
-    total, last_count, starts = sum(len(days) * each for days, each in sampled), 0.0, []
+        return _well_filled(_of_one_length(sampled, length), sampled, max(fewest, FEWEST_ROWS))
+    rows = max(_rows_a_step(study), fewest)
+    return _well_filled(_of_one_size(sampled, rows), sampled, max(fewest, rows // 2))
+
+
+def _of_one_length(sampled: list[Sampled], window: float) -> np.ndarray:
+    first, last = min(each.days[0] for each in sampled), max(each.days[-1] for each in sampled)
+    step, anchor = max(window / 2, (last - first) / MOST_STEPS), sampled[-1].days[0]
+    return anchor + step * np.arange(np.ceil((first - anchor) / step), (last - anchor) // step + 1)
+
+
+def _of_one_size(sampled: list[Sampled], rows: int) -> np.ndarray:
+    inner = [band_starts(days, min(round(len(days) * stands_for / rows), STEPS)) for days, stands_for in sampled]
+    return np.unique(np.concatenate([*inner, [each.days[0] for each in sampled]]))
+
+
+def _well_filled(tried: np.ndarray, sampled: list[Sampled], fewest: int) -> np.ndarray:
+    """The starts that leave at least so many rows in each step."""
+    total, passed, starts = sum(each.rows_before(np.inf) for each in sampled), 0.0, []
     for start in tried:
-        before = sum(np.searchsorted(days, start) * each for days, each in sampled)
-        if min(before - last_count, total - before) >= fewest:
+        before = sum(each.rows_before(start) for each in sampled)
+        if min(before - passed, total - before) >= fewest:
             starts.append(start)
-            last_count = before
+            passed = before
     return np.array(starts)
 
 

@@ -181,3 +181,20 @@ def test_odd_columns_raise_nothing():
     record = drift_of({"features": names}, train=odd(1), test=odd(2), monitoring=odd(3).assign(plan=None))
     assert column(record, "empty").psi.value == column(record, "one").psi.value == 0
     assert [each.columns for each in findings(record, "covariate-shift")] == [["plan"]]
+
+
+@pytest.mark.parametrize("written", ["%Y/%m/%d", "%Y.%m.%d %H:%M", "%m/%d/%y"])
+def test_dates_are_left_out_however_they_are_written(written):
+    tables = {"train": customers(600, 1, "2023-01-01", 20), "test": customers(600, 2, days=20)}
+    tables = {role: table.assign(opened=table["seen"].dt.strftime(written)) for role, table in tables.items()}
+    assert drift_of({"features": ["spend", "opened"]}, **tables).sections.drift.inputs[0].left_out == {
+        "opened": "clock"
+    }
+
+
+@pytest.mark.parametrize(("columns", "known"), [({"entity": "person"}, 20), ({"weight": "w"}, 2)])
+def test_the_mean_of_a_few_people_is_not_shown(columns, known):
+    train, test = (customers(seed=seed).assign(person=lambda t: t.index // 20, w=1) for seed in (1, 2))
+    test.loc[known:, "spend"], test.loc[: known - 1, "w"] = np.nan, 50
+    spend = column(drift_of(columns, train=train, test=test), "spend")
+    assert (spend.after, spend.distance) == (None, None)
