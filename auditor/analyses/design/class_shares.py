@@ -1,9 +1,8 @@
 """Whether the split kept the classes in proportion."""
 
-import numpy as np
-
 from auditor import wording
 from auditor.analyses import needs
+from auditor.analyses.banding import by_outcome
 from auditor.analyses.judging import is_evident
 from auditor.analyses.registry import Evidence, NotApplicable, analysis, check
 from auditor.analyses.views import without_predictions
@@ -15,7 +14,6 @@ from auditor.stats.estimates import Estimates, difference
 from auditor.stats.metric import ROWS, UNIT
 from auditor.stats.significance import holm
 from auditor.study.dataset import Dataset
-from auditor.study.rows import Split
 from auditor.study.study import Study
 
 
@@ -39,9 +37,8 @@ def class_shares(study: Study) -> Evidence[ClassShares]:
 
 
 def _shares(dataset: Dataset, classes: int) -> Estimates:
-    by_class = Split(classes, lambda rows: rows.outcomes.actual.astype(np.intp))
-    sums = dataset.tally([ROWS], by_class, without_predictions)
-    return sums.estimate(sums[ROWS] / sums[ROWS].sum(axis=1, keepdims=True), UNIT, pooled=True)
+    sums = dataset.tally([ROWS], by_outcome(classes), without_predictions)
+    return sums.estimate(sums.shares(), UNIT, pooled=True)
 
 
 def _change(each: ClassShare) -> float:

@@ -2,8 +2,8 @@
 
 from auditor import wording
 from auditor.analyses import needs
-from auditor.analyses.design import overlaps
-from auditor.analyses.design.overlaps import Marker
+from auditor.analyses.design import overlaps, verdicts
+from auditor.analyses.design.overlaps import Marker, Pair
 from auditor.analyses.registry import Evidence, NotApplicable, analysis, check
 from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
@@ -15,28 +15,31 @@ from auditor.study.study import Study
 
 
 @once
-def shared(study: Study, role: str, against: str) -> Marker:
-    """Marks the rows of one set whose entity is in the other."""
-    known = study.sets[against].fold(lambda rows: Distinct.of(rows.entity[rows.entity != 0]))
-    return lambda rows: known.holds(rows.entity)
+def _in_both(study: Study, role: str, against: str) -> Distinct:
+    return study.sets[role].in_common(study.sets[against], lambda rows: rows.entity[rows.entity != 0])
 
 
-def markers(study: Study) -> dict[tuple[str, str], Marker]:
+def _marker(entities: Distinct) -> Marker:
+    return lambda rows: entities.holds(rows.entity)
+
+
+def markers(study: Study) -> dict[Pair, Marker]:
+    """The rows of each set whose entity is in an earlier one."""
     if study.task.name == "forecast" and not study.card.deployment.new_entities:
         raise NotApplicable("A forecast is tested on the series that it has learnt from.")
-    return {pair: shared(study, *pair) for pair in overlaps.pairs_with(study, needs.column(study, "entity"))}
+    pairs = overlaps.pairs_with(study, needs.column(study, "entity"))
+    return {pair: _marker(_in_both(study, *pair)) for pair in pairs}
 
 
 @analysis("Entities in several sets")
 def shared_entities(study: Study) -> Evidence[SharedEntities]:
-    marked = [(_overlap(study, *pair, marks), marks) for pair, marks in markers(study).items()]
-    papers = overlaps.workpapers(study, "entity-overlap", marked)
-    return Evidence(SharedEntities(overlaps=[overlap for overlap, _ in marked]), workpapers=papers)
+    marked = markers(study)
+    part = SharedEntities(overlaps=[_overlap(study, *pair, marks) for pair, marks in marked.items()])
+    return Evidence(part, workpapers={"entity-overlap": overlaps.workpaper(study, marked)})
 
 
 def _overlap(study: Study, role: str, against: str, marks: Marker) -> Shared:
-    entities = study.sets[role].fold(lambda rows: Distinct.of(rows.entity[marks(rows)]))
-    return Shared(**overlaps.counted(study, role, against, marks), entities=len(entities))
+    return Shared(**dict(overlaps.overlap(study, role, against, marks)), entities=len(_in_both(study, role, against)))
 
 
 @check(
@@ -54,9 +57,9 @@ def entity_overlap(found: SharedEntities, record: Record, limit: float) -> list[
     """
 
     def grade(overlap: Shared) -> Severity:
-        return overlaps.severity(overlap, limit) if overlap.dataset == "test" else "low"
+        return verdicts.severity(overlap, limit) if overlap.dataset == "test" else "low"
 
-    told = overlaps.gravest(found.overlaps, grade)
+    told = verdicts.gravest(found.overlaps, grade)
     if told is None or not record.card.expects_new_entities:
         return []
     entities, column = record.terms.entities, str(record.card.columns.entity)
@@ -65,9 +68,9 @@ def entity_overlap(found: SharedEntities, record: Record, limit: float) -> list[
         Finding(
             severity=grade(told),
             title=f"The {later} and {earlier} sets share {wording.number(told.entities)} of their {entities}",
-            message=f"{overlaps.share_of(told, record)} belong to {entities} that are also in the {earlier} set. The "
+            message=f"{verdicts.share_of(told, record)} belong to {entities} that are also in the {earlier} set. The "
             f"model is meant for new {entities}, and may only recognise these."
-            f"{overlaps.worth(told.effect, record)}{overlaps.elsewhere(found.overlaps, told, record)}",
+            f"{verdicts.extent(found.overlaps, told, record)}",
             advice=f"Split by “{column}”, then fit and test again. If the model will serve the same {entities}, set "
             "`deployment.new_entities: false`.",
             columns=[column],

@@ -1,78 +1,61 @@
-"""The model on the training and validation sets, and against a quick reference model."""
-
-from typing import Any
+"""Overfitting and underfitting: the model on its training rows, and against a quick reference model."""
 
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.design import reference
 from auditor.analyses.design.contrasts import contrast, yardstick
+from auditor.analyses.design.other_sets import NO_TRAINING_RESULT, sums_of
 from auditor.analyses.judging import is_evident
-from auditor.analyses.measures import interval, measures
-from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
-from auditor.errors import ModelError
+from auditor.analyses.measures import interval
+from auditor.analyses.overall import overall_sums
+from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
+from auditor.record.base import Interval
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.design import Contrast, Fit
 from auditor.stats.metric import Metric
 from auditor.stats.significance import rows_to_settle
-from auditor.stats.sums import Sums
-from auditor.study.once import once
 from auditor.study.study import Study
 
 LIMIT = 0.05
 OVERCONFIDENT = 0.5  # a calibration slope; sound forests and boosted trees often lie between this and 1
 ERRORS_VARY = 3  # a share of an error counts as this many times smaller than a difference in AUC
-NO_TRAINING_RESULT = "The training set cannot be scored. Give `model.path`, or stored predictions in `data.train`."
-
-
-def _wanted(study: Study, role: str) -> list[Metric]:
-    cases = study.sets[role].example.cases
-    metrics = dict.fromkeys([*study.key_metrics, yardstick(study)])
-    return [metric for metric in metrics if metric and not metric.lacks(cases)]
-
-
-@once
-def sums_of(study: Study, role: str) -> Sums | None:
-    """The key metrics of a set; None if it cannot be scored."""
-    dataset = study.sets.get(role)
-    if not (dataset and dataset.has_predictions and dataset.has_outcomes):
-        return None
-    try:
-        return dataset.tally(wanted) if yardstick(study) in (wanted := _wanted(study, role)) else None
-    except ModelError:
-        return None
-
-
-@analysis("Results on the training and validation sets")
-def other_sets(study: Study) -> Evidence[None]:
-    if not (scored := {role: sums for role in ("train", "validation") if (sums := sums_of(study, role))}):
-        raise NotApplicable("No other set has outcomes and predictions.")
-    rows = [row for role, sums in scored.items() for row in measures(sums, _wanted(study, role), dataset=role)]
-    return Evidence(None, rows)
 
 
 @analysis("Overfitting and underfitting")
 def fit(study: Study) -> Evidence[Fit]:
     metric = yardstick(study) or needs.headline(study)
-    train = needs.dataset(study, "train", outcomes=True)
+    needs.dataset(study, "train", outcomes=True)
     slope = study.task.metric("calibration_slope") if study.test.example.cases.has("probability") else None
-    tested, fields = study.test.tally(filter(None, [metric, slope])), dict[str, Any]()
-    if trained := sums_of(study, "train"):
-        fields["gap"] = contrast(metric, trained.measure(metric), tested.measure(metric))
-    if slope:
-        fields |= {"slope": interval(tested.measure(slope)), "slope_p_value": tested.measure(slope).p_value(1.0)[0]}
-    if study.features and set(study.features) <= set(train.columns):
-        theirs = reference.result(study, metric, reference.quick(study, tuple(study.features)))
-        fields["reference"] = contrast(metric, reference.result(study, metric), theirs)
-        fields["reference_rows"] = len(reference.training_rows(study))
-        is_wide = trained and (fields["gap"].gain or 0) > study.card.limits.get("overfitting", LIMIT)
-        may_harm = (fields["reference"].gain or 0) < 0 or (slope and (fields["slope"].high or 1) < OVERCONFIDENT)
-        if is_wide and may_harm and (both := reference.in_both_sets(study, metric)):
-            fields["reference_gap"] = contrast(metric, *both)
-    return Evidence(Fit(metric=metric.name, **fields))
+    tested, trained = overall_sums(study), sums_of(study, "train")
+    found = Fit(
+        metric=metric.name,
+        gap=contrast(metric, trained.measure(metric), tested.measure(metric)) if trained else None,
+        slope=interval(tested.measure(slope)) if slope else None,
+        slope_p_value=tested.measure(slope).p_value(1.0)[0] if slope else None,
+    )
+    return Evidence(_with_reference(study, metric, found) if reference.can_be_fitted(study) else found)
+
+
+def _with_reference(study: Study, metric: Metric, found: Fit) -> Fit:
+    theirs = reference.result(study, metric, reference.quick(study, tuple(study.features)))
+    contest = contrast(metric, reference.result(study, metric), theirs)
+    is_wide = found.gap and (found.gap.gain or 0) > study.card.limits.get("overfitting", LIMIT)
+    may_harm = (contest.gain or 0) < 0 or _is_overconfident(found.slope)
+    both = reference.in_both_sets(study, metric) if is_wide and may_harm else None
+    return found.with_numbers(
+        reference=contest,
+        reference_rows=len(reference.training_rows(study)),
+        reference_gap=contrast(metric, *both) if both else None,
+    )
+
+
+def _is_overconfident(slope: Interval | None) -> bool:
+    return slope is not None and slope.high is not None and slope.high < OVERCONFIDENT
 
 
 def _size(found: Contrast | None, record: Record, metric: str) -> float:
+    """A gain, on the scale of the limit."""
     gain = 0 if found is None else found.gain or 0
     return gain if record.metrics[metric].better == "higher" else gain / ERRORS_VARY
 
@@ -109,7 +92,7 @@ def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
         raise NotAssessed(NO_TRAINING_RESULT)
     if gap.p_value is None:
         raise Inconclusive("The gap cannot be estimated. Both sets need several cases of every outcome.")
-    if _size(gap, record, found.metric) <= limit:
+    if (size := _size(gap, record, found.metric)) <= limit:
         return []
     if (shared := found.reference_gap) and is_evident(shared.p_value) and 2 * (shared.gain or 0) >= (gap.gain or 0):
         raise Inconclusive(
@@ -117,9 +100,9 @@ def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
             "the drift section, and test on rows like the training rows to tell."
         )
     harms = [_against_reference(found)] if _is_behind(found, record, limit) else []
-    if found.slope and (found.slope.high or 1) < OVERCONFIDENT and is_evident(found.slope_p_value):
+    if found.slope and _is_overconfident(found.slope) and is_evident(found.slope_p_value):
         harms.append(f"its probabilities are too extreme, with a calibration slope of {wording.estimate(found.slope)}")
-    if not (harms and _is_sure(gap, is_wide=_size(gap, record, found.metric) > 2 * limit)):
+    if not (harms and _is_sure(gap, is_wide=size > 2 * limit)):
         if harms or -_size(found.reference, record, found.metric) > limit:
             raise Inconclusive(f"There are signs of it, within chance. {_more_rows(found, record)}")
         if found.reference is None and found.slope is None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analyses import needs
-from auditor.analyses.design import overlaps
+from auditor.analyses.design import overlaps, verdicts
 from auditor.analyses.design.leak_search import ROWS, STRONG, Candidate, Search
 from auditor.analyses.design.reference import headline_without
 from auditor.analyses.gathering import gatherer
@@ -38,7 +38,7 @@ def _search(study: Study) -> Search:
 
 
 @once
-def judged(study: Study) -> list[Candidate]:
+def _judged(study: Study) -> list[Candidate]:
     search = _search(study)
     found = search.candidates()
     # Two strong measurements may vouch for each other, as two sizes of one tumour do. Nothing else may.
@@ -52,7 +52,7 @@ def judged(study: Study) -> list[Candidate]:
             return not 1 - strength_without(frozenset(suspects - vouching)) < STANDS_OUT * _error(each)
         return not (each.how == "category" and strength_without(frozenset(suspects)) >= EASY)
 
-    return [(each.model_copy(update={"stands_out": stands_out(each)}), marks) for each, marks in found]
+    return [Candidate(each.model_copy(update={"stands_out": stands_out(each)}), marks) for each, marks in found]
 
 
 def _error(found: Giveaway) -> float:
@@ -75,18 +75,18 @@ def _strength_without(search: Search, columns: Collection[str]) -> float:
 
 
 def leaks(study: Study) -> list[Giveaway]:
-    return [each for each, _ in judged(study) if each.stands_out]
+    return [each for each, _ in _judged(study) if each.stands_out]
 
 
 def markers(study: Study) -> list[overlaps.Marker]:
     """For each category that gives the outcome away, the rows in it."""
-    return [marks for each, marks in judged(study) if marks and each.stands_out]
+    return [marks for each, marks in _judged(study) if marks and each.stands_out]
 
 
 @analysis("Features that give the outcome away")
 def giveaways(study: Study) -> Evidence[Giveaways]:
     found = [
-        each.model_copy(update={"effect": marks and overlaps.effect(study, marks)}) for each, marks in judged(study)
+        each.model_copy(update={"effect": marks and overlaps.effect(study, marks)}) for each, marks in _judged(study)
     ]
     leaking = {name for each in leaks(study) for name in each.columns}
     without = headline_without(study, leaking) if leaking else None
@@ -132,7 +132,7 @@ def _leak(leak: Giveaway, found: Giveaways, record: Record) -> Finding:
         "category": (
             f"The outcome is given away when {names} {leak.condition}",
             f"Of {leak.rows:,} such {cases} searched, {wording.percent(leak.strength)} are “{leak.outcome}”: "
-            f"{wording.percent(leak.coverage)} of all with that outcome.{overlaps.worth(leak.effect, record)}",
+            f"{wording.percent(leak.coverage)} of all with that outcome.{verdicts.worth(leak.effect, record)}",
         ),
     }[leak.how]
     worth = ""

@@ -8,6 +8,7 @@ import pandas as pd
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.registry import Evidence, analysis, check
+from auditor.inputs.dates import LOOKS_LIKE_A_DATE
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.design import Identifier, Identifiers
@@ -19,7 +20,7 @@ from auditor.study.study import Study
 
 ID_WORDS = {"id", "uid", "uuid", "guid", "key", "#", "serial", "ssn", "mrn", "unnamed", "rowid", "rownum"}
 NUMBERED = re.compile(r"(?:[\W_](?i:no|nr|num|number|ref|code)|[a-z](?:No|Nr|Num|Number|Ref|Code))\.?$")
-GLANCE = 500
+GLANCE = 500  # rows, which rule out most columns
 KINDS = {
     "id": "the card's name for each row",
     "entity": "the card's entity",
@@ -54,9 +55,11 @@ def _found(study: Study) -> list[Identifier]:
 def _of_rows_or_entities(study: Study, rows: Rows, name: str) -> Identifier | None:
     """Another code for the entity repeats with it, so it shows only when each entity counts once."""
     values = rows.frame[name]
-    if (found := _judge(values.dropna(), name)) or not (study.card.columns.entity and study.card.expects_new_entities):
+    if (found := _as_identifier(values.dropna(), name)) or not (
+        study.card.columns.entity and study.card.expects_new_entities
+    ):
         return found
-    found = _judge(values[_is_first_of_entity(rows)].dropna(), name)
+    found = _as_identifier(values[_is_first_of_entity(rows)].dropna(), name)
     return found if found and values.groupby(rows.entity).nunique().max() == 1 else None
 
 
@@ -69,7 +72,7 @@ def identifying(study: Study) -> list[str]:
     return [each.column for each in _found(study)]
 
 
-def _judge(values: pd.Series, name: str) -> Identifier | None:
+def _as_identifier(values: pd.Series, name: str) -> Identifier | None:
     glance = values.head(GLANCE)
     if len(values) < FEWEST_NEIGHBOURS or values.dtype.kind in "bM" or glance.nunique() < UNIQUE * len(glance):
         return None
@@ -79,8 +82,8 @@ def _judge(values: pd.Series, name: str) -> Identifier | None:
         if is_counter(values.to_numpy(float)):
             return Identifier(column=name, kind="counter")
         is_code = is_named_like_id(name) or bool(NUMBERED.search(name))
-    else:  # free text has spaces, and a date starts with a number and a separator
-        is_wordy = glance.astype("str").str.contains(r"\s|^\d{1,4}[-/.]\d\d?[-/.]").mean() >= 0.5
+    else:  # free text, which has spaces, and dates never repeat either
+        is_wordy = glance.astype("str").str.contains(rf"\s|^(?:{LOOKS_LIKE_A_DATE})").mean() >= 0.5
         is_code = is_named_like_id(name) or not is_wordy
     return Identifier(column=name, kind="unique") if is_code and values.nunique() >= UNIQUE * len(values) else None
 

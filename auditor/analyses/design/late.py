@@ -7,6 +7,7 @@ from auditor.analyses import needs
 from auditor.analyses.design.reference import headline_without
 from auditor.analyses.registry import Evidence, NotAssessed, analysis, check
 from auditor.analyses.times import is_dated
+from auditor.inputs.values import as_times
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.design import LateFeatures
@@ -35,11 +36,11 @@ def late(study: Study) -> Evidence[LateFeatures]:
 
 
 def _later_dates(study: Study) -> dict[str, float | None]:
+    """The features whose dates mostly follow the row's own time, by a day or more, with that share."""
     rows, shares = study.test.sample(SEARCH_ROWS), {}
-    if is_dated(rows):
-        for name in (name for name in study.features if rows.frame[name].dtype.kind == "M"):
-            dates = rows.frame[name].dt.tz_localize(None).to_numpy()
-            shares[name] = ((dates - rows.time) >= np.timedelta64(1, "D")).sum() / max((~np.isnat(dates)).sum(), 1)
+    for name in (name for name in study.features if is_dated(rows) and rows.frame[name].dtype.kind == "M"):
+        dates = as_times(rows.table, name)
+        shares[name] = (dates - rows.time >= np.timedelta64(1, "D")).sum() / max(dates.count(), 1)
     return {name: share for name, share in shares.items() if share > MOSTLY}
 
 

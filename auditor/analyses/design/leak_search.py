@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from auditor.analyses.design.overlaps import Marker
 from auditor.probes.encoding import Feature, bins, features, matrix
 from auditor.record.sections.design import Giveaway
 from auditor.stats import association
+from auditor.stats.binning import crosstab
 from auditor.study.privacy import showable_values
 from auditor.study.rows import Rows
 from auditor.study.study import Study
@@ -30,7 +31,10 @@ EXACT = 0.999995  # a correlation that leaves room for rounding and nothing else
 PLAIN_SUM = 0.995  # enough, when the terms also weigh the same
 SAME_WEIGHT = 1.1
 
-Candidate = tuple[Giveaway, Marker | None]
+
+class Candidate(NamedTuple):
+    giveaway: Giveaway
+    marks: Marker | None = None  # the rows in its category, if it is one
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,22 +67,25 @@ class Search:
         counts = np.bincount(self.outcome.astype(np.intp)) if self.study.task.classes else np.array([len(self.outcome)])
         return float(np.mean(1 / counts[counts > 0]))
 
+    @property
+    def is_off(self) -> bool:
+        """No ROC AUC reaches a limit past 1. Categories and sums, which have limits of their own, then follow."""
+        return self.limit > 1
+
     def candidates(self) -> list[Candidate]:
         chosen = features(self.study)
         summed = self._sum([each for each in chosen if each.is_number])
         # The last value of a series says much about the next, and fairly.
         searched = [] if self.study.task.name == "forecast" else chosen
         singles = [each for each in searched if not (summed and each.name in summed.columns)]
-        return [*([(summed, None)] if summed else []), *filter(None, map(self._single, singles))]
+        return [*([Candidate(summed)] if summed else []), *filter(None, map(self._single, singles))]
 
     def _single(self, feature: Feature) -> Candidate | None:
         codes = np.concatenate([bins(rows, feature) for rows in self.samples]).astype(np.intp)
         if not (classes := len(self.study.task.classes)):
             strength = association.held_out_correlation(codes, feature.bins, self.half, self.ranks)
             return self._blanks_in_number(feature, codes) or self._alone(feature, strength, STRONG_CORRELATION)
-        shape = (2, feature.bins, classes)
-        cell = np.ravel_multi_index((self.half, codes, self.outcome.astype(np.intp)), shape)
-        counts = np.bincount(cell, self.weights, np.prod(shape)).reshape(shape)
+        counts = crosstab((self.half, codes, self.outcome), (2, feature.bins, classes), self.weights)
         blanks = np.stack([counts[:, :-1].sum(axis=1), counts[:, -1]], axis=1)
         by_blank = association.held_out_auc(blanks, np.max)  # it is enough to give one class away
         is_flag = counts[:, :-1].any(axis=(0, 2)).sum() <= classes  # it could be the outcome, with some mistakes
@@ -86,7 +93,7 @@ class Search:
         return (
             self._alone(feature, by_blank, STRONG_FLAG, "blank")
             or self._alone(feature, strength, STRONG)
-            or self._category(feature, counts.sum(axis=0), codes)
+            or self._category(feature, counts.sum(axis=0), np.bincount(codes, minlength=feature.bins))
             or (self._alone(feature, strength, STRONG_FLAG) if is_flag else None)
         )
 
@@ -95,7 +102,7 @@ class Search:
     ) -> Candidate | None:
         if not strength - self.luck >= usual_limit * self.limit / STRONG:
             return None
-        return Giveaway(columns=[feature.name], how=how, strength=strength, rows=len(self.outcome)), None
+        return Candidate(Giveaway(columns=[feature.name], how=how, strength=strength, rows=len(self.outcome)))
 
     def _blanks_in_number(self, feature: Feature, codes: np.ndarray) -> Candidate | None:
         """How well a numeric outcome tells the rows with a blank from the others."""
@@ -104,27 +111,24 @@ class Search:
             return None
         return self._alone(feature, 0.5 + abs(association.auc(self.outcome, blank) - 0.5), STRONG_FLAG, "blank")
 
-    def _category(self, feature: Feature, counts: np.ndarray, codes: np.ndarray) -> Candidate | None:
-        rows, totals, found = np.bincount(codes, minlength=feature.bins), counts.sum(axis=0), []
-        for members in _categories(feature, rows):
+    def _category(self, feature: Feature, counts: np.ndarray, rows: np.ndarray) -> Candidate | None:
+        """`counts` are weighted, by bin and class. Of those that give a class away, the one with most of it."""
+        totals, fewest, found = counts.sum(axis=0), max(FEWEST_IN_CATEGORY, self.study.card.privacy.min_group), []
+        for members in () if self.is_off else _categories(feature, rows):
             inside = counts[members].sum(axis=0)
             index = inside.argmax()
-            is_large = rows[members].sum() >= max(FEWEST_IN_CATEGORY, self.study.card.privacy.min_group)
-            if is_large and _gives_away(inside[index], inside.sum(), totals[index], totals.sum()):
-                found.append((inside[index] / totals[index], inside[index] / inside.sum(), index, members))
-        if not found or self.limit > 1:
-            return None
-        coverage, purity, index, members = max(found, key=lambda each: each[0])
-        giveaway = Giveaway(
-            columns=[feature.name],
-            how="category",
-            strength=purity,
-            rows=rows[members].sum(),
-            condition=self._condition(feature, members),
-            outcome=self.study.task.classes[index],
-            coverage=coverage,
-        )
-        return giveaway, lambda part: np.isin(bins(part, feature), members)
+            if rows[members].sum() >= fewest and _gives_away(inside[index], inside.sum(), totals[index], totals.sum()):
+                giveaway = Giveaway(
+                    columns=[feature.name],
+                    how="category",
+                    strength=inside[index] / inside.sum(),
+                    rows=rows[members].sum(),
+                    condition=self._condition(feature, members),
+                    outcome=self.study.task.classes[index],
+                    coverage=inside[index] / totals[index],
+                )
+                found.append(Candidate(giveaway, _in_bins(feature, members)))
+        return max(found, key=lambda each: each.giveaway.coverage or 0, default=None)
 
     def _condition(self, feature: Feature, members: np.ndarray) -> str:
         if members[0] == feature.bins - 1:
@@ -135,7 +139,7 @@ class Search:
         return f"is “{level}”" if level in showable_values(self.study.test, feature.name) else "has one value"
 
     def _sum(self, numeric: list[Feature]) -> Giveaway | None:
-        if not numeric or len(self.study.task.classes) > 2 or self.limit > 1:
+        if not numeric or len(self.study.task.classes) > 2 or self.is_off:
             return None
         x = np.concatenate([matrix(rows, numeric) for rows in self.samples])
         for terms in association.combinations(x, self.outcome):
@@ -151,6 +155,10 @@ class Search:
                     columns=names, how="sum" if names[1:] else "alone", strength=strength, rows=len(terms.fitted)
                 )
         return None
+
+
+def _in_bins(feature: Feature, members: np.ndarray) -> Marker:
+    return lambda rows: np.isin(bins(rows, feature), members)
 
 
 def _gives_away(hits: float, inside: float, of_class: float, total: float) -> bool:

@@ -6,7 +6,7 @@ from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.design import reference
 from auditor.analyses.design.contrasts import contrast, shortfall, yardstick
-from auditor.analyses.design.fit import NO_TRAINING_RESULT, sums_of
+from auditor.analyses.design.other_sets import NO_TRAINING_RESULT, sums_of
 from auditor.analyses.judging import is_evident
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
@@ -27,7 +27,7 @@ RIVALS = {"boosted": "a boosted model", "linear": "a linear model", "refitted": 
 def memory(study: Study) -> Evidence[Memory]:
     """An honest model can also beat a quick one, so a suspect meets ever stronger rivals until one comes near it."""
     metric = yardstick(study) or needs.headline(study)
-    reference.training_rows(study)
+    train = reference.training_set(study)
     if (sums := sums_of(study, "train")) is None:
         raise NotAssessed(NO_TRAINING_RESULT)
     trained, tested = sums.measure(metric), reference.result(study, metric)
@@ -52,7 +52,7 @@ def memory(study: Study) -> Evidence[Memory]:
         return Evidence(found)
     if (copy := reference.refitted(study)) is not None and not metric.lacks(copy):
         found = against("refitted", copy)
-        if len(study.sets["train"]) <= SEARCH_ROWS:  # the same learner on the same rows settles it
+        if len(train) <= SEARCH_ROWS:  # the same learner on the same rows settles it
             return Evidence(found)
     if study.task.name == "forecast" and found.rival != "refitted":
         raise NotApplicable("A forecaster knows each series' history, which the features alone do not hold.")

@@ -7,8 +7,8 @@ import pandas as pd
 
 from auditor import wording
 from auditor.analyses import needs
-from auditor.analyses.design import overlaps
-from auditor.analyses.design.overlaps import Marker
+from auditor.analyses.design import overlaps, verdicts
+from auditor.analyses.design.overlaps import Pair
 from auditor.analyses.registry import Evidence, NotApplicable, NotAssessed, analysis, check
 from auditor.analyses.times import elapsed, is_dated
 from auditor.card.data import SET_NAMES
@@ -43,51 +43,56 @@ def _series(rows: Rows, column: str | None) -> np.ndarray:
 
 
 @once
-def too_early(study: Study, role: str, against: str) -> Ends:
-    """Marks the rows of one set that are no later than the end of the other."""
+def _ends(study: Study, role: str) -> Ends:
     series = study.card.columns.series if study.task.name == "forecast" else None
-    parts = study.sets[against].fold(lambda rows: [pd.Series(elapsed(rows)).groupby(_series(rows, series)).max()])
+    parts = study.sets[role].fold(lambda rows: [pd.Series(elapsed(rows)).groupby(_series(rows, series)).max()])
     return Ends(series, pd.concat(parts).groupby(level=0).max())
 
 
-def markers(study: Study) -> dict[tuple[str, str], Ends]:
+def markers(study: Study) -> dict[Pair, Ends]:
+    """The rows of each set that are no later than the end of an earlier one."""
     if study.card.columns.origin and study.model is None:
         raise NotApplicable("In a back-test each forecast has an origin of its own, before the time that it forecasts.")
     pairs = overlaps.pairs_with(study, time := needs.column(study, "time"))
     if len({study.sets[role].example.time.dtype.kind for pair in pairs for role in pair}) > 1:
         raise NotAssessed(f"'{time}' holds dates in one set and not in another. Write it alike in every set.")
-    return {pair: too_early(study, *pair) for pair in pairs}
+    return {(role, against): _ends(study, against) for role, against in pairs}
+
+
+def outcome_delay(study: Study, rows: Rows) -> float:
+    """The days that an outcome takes to be known. They say nothing of numbered periods."""
+    return (study.card.validation.horizon_days or 0) if is_dated(rows) else 0
 
 
 @analysis("The order of the sets in time")
 def periods(study: Study) -> Evidence[Periods]:
-    in_days = is_dated(study.test.example)
-    horizon = (in_days and study.card.validation.horizon_days) or 0
-    ends = markers(study)
-    marked: list[tuple[Early, Marker]] = [(_overlap(study, *pair, each, horizon), each) for pair, each in ends.items()]
-    if all(overlap.length is None for overlap, _ in marked):
+    marked = markers(study)
+    found = [_overlap(study, *pair, ends) for pair, ends in marked.items()]
+    if all(overlap.length is None for overlap in found):
         raise NotAssessed(f"No row's '{study.card.columns.time}' can be compared with an earlier set. Fill it in.")
-    part = Periods(
-        overlaps=[overlap for overlap, _ in marked], in_days=in_days, by_series=any(e.series for e in ends.values())
-    )
-    papers = overlaps.workpapers(study, "time-overlap", marked)
-    return Evidence(part, workpapers=papers)
+    by_series = any(ends.series for ends in marked.values())
+    part = Periods(overlaps=found, in_days=is_dated(study.test.example), by_series=by_series)
+    return Evidence(part, workpapers={"time-overlap": overlaps.workpaper(study, marked)})
 
 
-def _overlap(study: Study, role: str, against: str, ends: Ends, horizon: float) -> Early:
+def _overlap(study: Study, role: str, against: str, ends: Ends) -> Early:
+    horizon = outcome_delay(study, study.test.example)
+
     def census(rows: Rows) -> tuple[int, int, list[float]]:
         since = ends.since(rows)
         return int((since == 0).sum()), int(((since > 0) & (since < horizon)).sum()), [np.fmin.reduce(since)]
 
     ties, within_horizon, earliest = study.sets[role].fold(census)
-    fields = overlaps.counted(study, role, against, ends)
-    return Early(**fields, ties=ties, within_horizon=within_horizon, length=-np.fmin.reduce(earliest))
+    overlap = overlaps.overlap(study, role, against, ends)
+    return Early(**dict(overlap), ties=ties, within_horizon=within_horizon, length=-np.fmin.reduce(earliest))
 
 
-def _duration(length: float | None, in_days: bool) -> str:
-    length = abs(length or 0)
-    amount, unit = (length, "period") if not in_days else (24 * length, "hour") if length < 1 else (length, "day")
-    return f"{wording.exact(round(amount, 1) or float(f'{amount:.1g}'))} {unit}{'s' * (round(amount, 1) != 1)}"
+def _duration(length: float | None, *, in_days: bool) -> str:
+    amount, unit = abs(length or 0), "day" if in_days else "period"
+    if in_days and amount < 1:
+        amount, unit = 24 * amount, "hour"
+    rounded = round(amount, 1) or float(f"{amount:.1g}")
+    return f"{wording.exact(rounded)} {unit}{'s' * (rounded != 1)}"
 
 
 @check("time-overlap", "Is the model tested on a later period?", reads=periods, limit=0.0, related=["entity-overlap"])
@@ -101,20 +106,20 @@ def time_overlap(found: Periods, record: Record, limit: float) -> list[Finding]:
 
     def grade(overlap: Early) -> Severity:
         merely_meet = overlap.ties == overlap.rows < MOSTLY * overlap.total and record.study.task != "forecast"
-        return "low" if merely_meet or overlap.dataset != "test" else overlaps.severity(overlap, limit)
+        return "low" if merely_meet or overlap.dataset != "test" else verdicts.severity(overlap, limit)
 
-    told = overlaps.gravest(found.overlaps, grade)
+    told = verdicts.gravest(found.overlaps, grade)
     if told is None or not record.card.expects_future:
         return []
     later, earlier, column = SET_NAMES[told.dataset], SET_NAMES[told.against], str(record.card.columns.time)
-    extent = f"overlap by {_duration(told.length, found.in_days)}" if told.length else "meet at the same time"
+    how = f"overlap by {_duration(told.length, in_days=found.in_days)}" if told.length else "meet at the same time"
     return [
         Finding(
             severity=grade(told),
-            title=f"The {later} and {earlier} periods {extent}",
-            message=f"{overlaps.share_of(told, record)} are no later than the last {earlier} row"
+            title=f"The {later} and {earlier} periods {how}",
+            message=f"{verdicts.share_of(told, record)} are no later than the last {earlier} row"
             f"{' of their series' * found.by_series}. In use the model must predict a future that it has not seen, "
-            f"which is harder.{overlaps.worth(told.effect, record)}{overlaps.elsewhere(found.overlaps, told, record)}",
+            f"which is harder.{verdicts.extent(found.overlaps, told, record)}",
             advice=f"Split by “{column}”, with the {later} period last, then fit and test again. If the model will not "
             "be used on later data, set `deployment.future: false`.",
             columns=[column],
@@ -140,11 +145,12 @@ def horizon_gap(found: Periods, record: Record, limit: float) -> list[Finding]:
     told = max(gaps, key=lambda each: (each.within_horizon > 0, each.against == "train"))
     if not told.within_horizon:
         return []
-    earlier, takes = SET_NAMES[told.against], _duration(horizon, True)
+    earlier = SET_NAMES[told.against]
+    gap, takes = (_duration(each, in_days=True) for each in (told.length, horizon))
     return [
         Finding(
             severity="medium" if told.within_horizon / told.total > limit and told.against == "train" else "low",
-            title=f"The test starts {_duration(told.length, True)} after the {earlier} set, but outcomes take {takes}",
+            title=f"The test starts {gap} after the {earlier} set, but outcomes take {takes}",
             message=f"When the first {told.within_horizon:,} test {record.terms.cases} were due a prediction, the last "
             f"{earlier} outcomes were not yet known. A model in use could not have learnt from them.",
             advice=f"Leave a gap of {takes} between the {earlier} and test periods.",

@@ -31,8 +31,8 @@ def permutation(study: Study) -> Evidence[Permutation]:
     else:
         ranks = mid_ranks(study.task.signal(cases)), mid_ranks(cases.actual)
         p_value = shuffling.p_value(*ranks, blocks, np.multiply, SHUFFLES, rng)
-    used = {"rows": sum(each.size for each in blocks), "units": sum(map(len, blocks))}
-    return Evidence(Permutation(p_value=p_value, shuffles=SHUFFLES, **used))
+    shuffled, units = sum(each.size for each in blocks), sum(map(len, blocks))
+    return Evidence(Permutation(p_value=p_value, shuffles=SHUFFLES, rows=shuffled, units=units))
 
 
 @check(

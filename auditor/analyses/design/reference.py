@@ -17,6 +17,7 @@ from auditor.record.base import Interval
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
 from auditor.stats.metric import Metric
+from auditor.study.dataset import Dataset
 from auditor.study.once import once
 from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
@@ -24,14 +25,23 @@ from auditor.study.study import Study
 
 QUICK_ROWS = 10_000
 THOROUGH = {"rounds": 200, "learning_rate": 0.1, "max_leaf_nodes": 31, "min_samples_leaf": 5}
+USUAL_LEAF = 20  # rows; a small training set gets smaller leaves
 MATCHING_STEPS = 30
 FEWEST_IN_HALF = 50
 LARGEST = 1e100  # the squares of larger values may overflow
 
 
+def can_be_fitted(study: Study) -> bool:
+    train = study.sets.get("train")
+    return bool(study.features and train and train.has_outcomes and set(study.features) <= set(train.columns))
+
+
+def training_set(study: Study) -> Dataset:
+    return needs.dataset(study, "train", *needs.features(study), outcomes=True)
+
+
 def training_rows(study: Study, size: int = QUICK_ROWS) -> Rows:
-    needs.cases(study, "actual")
-    return needs.dataset(study, "train", *needs.features(study), outcomes=True).enriched_sample(size)
+    return training_set(study).enriched_sample(size)
 
 
 def tested_rows(study: Study) -> Rows:
@@ -47,11 +57,10 @@ def result(study: Study, metric: Metric, cases: Cases | None = None) -> Estimate
 
 def headline_without(study: Study, columns: Collection[str]) -> Interval | None:
     """What the quick model achieves with the other features; None if it cannot be fitted."""
-    train = study.sets.get("train")
-    if not (study.headline and train and train.has_outcomes and set(study.features) <= set(train.columns)):
-        return None
     kept = tuple(name for name in study.features if name not in columns)
-    return interval(result(study, study.headline, quick(study, kept))) if kept else None
+    if not (kept and study.headline and can_be_fitted(study)):
+        return None
+    return interval(result(study, study.headline, quick(study, kept)))
 
 
 @once
@@ -78,7 +87,7 @@ def thorough(study: Study) -> Cases:
 def _boosted(
     study: Study, train: Rows, chosen: list[Feature], encode: Callable, **settings: Any
 ) -> Callable[[Rows], Cases]:
-    small = {"min_samples_leaf": int(np.clip(len(train) // 20, 2, 20))}
+    small = {"min_samples_leaf": int(np.clip(len(train) // USUAL_LEAF, 2, USUAL_LEAF))}
     x, classify = encode(train, chosen), bool(study.task.classes)
     model = fit_boosted(x, train.outcomes.actual, chosen, classify=classify, **small | settings)
     return lambda rows: _predicted(study, model, train, rows, encode(rows, chosen))
@@ -109,7 +118,7 @@ def linear(study: Study) -> Cases:
 
 def refitted(study: Study) -> Cases | None:
     """A copy of the audited model, fitted on the training set. None if it is no scikit-learn model, or will not fit."""
-    train, test = study.sets["train"].sample(SEARCH_ROWS), tested_rows(study)
+    train, test = training_set(study).sample(SEARCH_ROWS), tested_rows(study)
     try:
         frame = needs.model(study).conform(train.frame)
         copy = learner_of(study, whole_search=True).fit(frame, train.outcomes.actual, None)

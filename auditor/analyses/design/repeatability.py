@@ -19,19 +19,30 @@ def repeatability(study: Study) -> Evidence[Repeatability]:
     needs.model(study)
     rows = study.test.sample(ROWS)
     # A ranker or a forecaster may fairly read a row's neighbours; any other model gets only half of them.
-    alone = study.task.name in ("ranking", "forecast")
-    rows = rows if alone else rows.take(np.arange(0, len(rows), 2))
+    reads_neighbours = study.task.name in ("ranking", "forecast")
+    rows = rows if reads_neighbours else rows.take(np.arange(0, len(rows), 2))
     audited = _outputs(rows.cases)
     first, second = (_outputs(study.predict(rows.facts, rows.frame)) for _ in range(2))
-    is_number = not (rows.cases.has("probability") or (study.task.classes and rows.cases.score is None))
-    scale = (max(np.std(audited), NOISE * np.abs(audited).max()) if is_number else 1.0) or 1.0
     calls, batches = (
-        np.nan_to_num(np.abs(first - other) / scale, nan=1).max(axis=1)
-        for other in (second, first if alone else audited)
+        np.nan_to_num(np.abs(first - other) / _scale(study, rows.cases), nan=1).max(axis=1)
+        for other in (second, first if reads_neighbours else audited)
     )
-    counts = {"between_calls": (calls > NOISE).sum(), "between_batches": (batches > NOISE).sum()}
-    largest = max(calls.max(), batches.max()) if any(counts.values()) else 0
-    return Evidence(Repeatability(rows=len(rows), largest=largest, **counts))
+    largest = max(calls.max(), batches.max())
+    part = Repeatability(
+        rows=len(rows),
+        between_calls=(calls > NOISE).sum(),
+        between_batches=(batches > NOISE).sum(),
+        largest=largest if largest > NOISE else 0,
+    )
+    return Evidence(part)
+
+
+def _scale(study: Study, cases: Cases) -> float:
+    """Probabilities and labels have their own. Any other output is held against its spread."""
+    if cases.has("probability") or (study.task.classes and not cases.has("score")):
+        return 1.0
+    outputs = _outputs(cases)
+    return max(np.std(outputs), NOISE * np.abs(outputs).max()) or 1.0
 
 
 def _outputs(cases: Cases) -> np.ndarray:

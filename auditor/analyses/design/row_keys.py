@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.analyses.design.identifiers import identifying
-from auditor.probes.encoding import Feature, as_floats, features, numbers
+from auditor.probes.encoding import Feature, features, numbers
 from auditor.stats.resampling import mix
 from auditor.stats.rounding import FULL, Precision, precision_of
 from auditor.study.once import once
@@ -32,6 +32,10 @@ class Recipe:
     outcome: Precision | None
     steps: float | None = None  # into which the usual range of each number is cut, if it is blurred
 
+    @property
+    def is_blurred(self) -> bool:
+        return self.steps is not None
+
     def cells(self, rows: Rows) -> Iterator[np.ndarray]:
         """A hash of each cell, column by column."""
         for feature, precision in zip(self.features, self.precisions, strict=True):
@@ -41,7 +45,7 @@ class Recipe:
             yield mix(_bits(self.outcome.apply(rows.outcomes.actual)))
 
     def _read(self, rows: Rows, feature: Feature, precision: Precision) -> np.ndarray:
-        values = precision.apply(as_floats(rows.frame[feature.name]))
+        values = precision.apply(numbers(rows, feature))
         span = _span(feature)
         return np.rint(values * (self.steps / span)) if self.steps and span else values
 
@@ -69,8 +73,7 @@ def _bits(values: np.ndarray) -> np.ndarray:
 
 def _words(rows: Rows, column: str) -> np.ndarray:
     labels = rows.labels(column)
-    folded = pd.Series(labels.categories).str.lower()
-    text = folded.mask(folded.isin(list(SYNONYMS)), folded.map(SYNONYMS)).to_numpy(object)
+    text = np.array([SYNONYMS.get(label, label) for label in labels.categories.str.lower().tolist()], object)
     return np.append(pd.util.hash_array(text, categorize=False), np.uint64(0))[labels.codes]
 
 
@@ -88,22 +91,19 @@ def recipes(study: Study, *roles: str) -> list[Recipe]:
     ]
     outcomes = [rows.outcomes.actual for rows in samples]
     shared = Recipe(chosen, precisions, None if any(each is None for each in outcomes) else precision_of(*outcomes))
-    rounded = np.max([[_share_rounded(rows, shared, each) for each in USUAL_DECIMALS] for rows in samples], axis=0)
-    steps = np.diff(rounded, prepend=0)
-    return [shared, shared.coarser(USUAL_DECIMALS[steps.argmax()])] if steps.max() >= SOME_ROWS else [shared]
+    newly_rounded = np.diff(np.max([list(_shares_rounded(rows, shared)) for rows in samples], axis=0), prepend=0)
+    if newly_rounded.max() < SOME_ROWS:
+        return [shared]
+    return [shared, shared.coarser(USUAL_DECIMALS[newly_rounded.argmax()])]
 
 
-def _share_rounded(rows: Rows, recipe: Recipe, decimals: int) -> float:
-    """The share of rows that have no more decimals than this, though their columns do."""
-    finer = [
-        numbers(rows, feature)
+def _shares_rounded(rows: Rows, recipe: Recipe) -> Iterator[float]:
+    """For each of USUAL_DECIMALS, the share of rows that have no more, though their columns do."""
+    columns = [
+        (numbers(rows, feature), precision.decimals)
         for feature, precision in zip(recipe.features, recipe.precisions, strict=True)
-        if feature.is_number and precision.decimals > decimals
+        if feature.is_number
     ]
-    return float(np.mean(np.all([Precision(decimals).holds(each) for each in finer], axis=0))) if finer else 0.0
-
-
-def keys(study: Study, rows: Rows) -> np.ndarray:
-    """Equal for rows with the same features and outcome, in the training, validation or test set."""
-    roles = [role for role in ("test", "validation", "train") if role in study.sets]
-    return recipes(study, *roles)[0].keys(rows)
+    for decimals in USUAL_DECIMALS:
+        finer = [Precision(decimals).holds(values) for values, own in columns if own > decimals]
+        yield float(np.all(finer, axis=0).mean()) if finer else 0.0

@@ -4,13 +4,13 @@ import numpy as np
 
 from auditor import wording
 from auditor.analyses import needs
+from auditor.analyses.overall import overall_sums
 from auditor.analyses.registry import Evidence, analysis, check
 from auditor.analyses.resampling import are_independent
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.design import Criterion, Size
 from auditor.stats import sample_size
-from auditor.stats.estimates import Estimates
 from auditor.stats.fitted import log_odds
 from auditor.stats.metric import Metric
 from auditor.stats.metrics import binary
@@ -28,57 +28,46 @@ UNREACHABLE = 1e9
 
 @analysis("The size of the test set")
 def size(study: Study) -> Evidence[Size]:
-    headline = needs.headline(study)
-    return Evidence(_for_binary(study, headline) if study.task.name == "binary" else _for_others(study, headline))
+    headline, rows = needs.headline(study), len(study.test)
+    units = round(rows / study.test.resampler.rows_per_unit)
+    if study.task.name != "binary":
+        # One outlier can make the interval of a squared error wide at any size.
+        metric = (headline.name == "rmse" and study.task.metric("mae")) or headline
+        return Evidence(Size(rows=rows, units=units, criteria=_by_interval(study, metric), floor=FLOOR))
+    if not (scarcer := overall_sums(study).count(headline)[0]):
+        return Evidence(Size(rows=rows, units=units, criteria=[], floor=None))
+    criteria = ([] if headline.name in WIDTHS else _by_interval(study, headline)) + _by_formula(study, headline)
+    return Evidence(Size(rows=rows, units=units, criteria=criteria, floor=np.ceil(FLOOR * rows / scarcer)))
 
 
-def _units(study: Study) -> int:
-    return round(len(study.test) / study.test.resampler.rows_per_unit)
+def _by_interval(study: Study, metric: Metric) -> list[Criterion]:
+    """From how wide the metric's interval is at this size."""
+    found = overall_sums(study).measure(metric)
+    width, scale = (WIDTH, 1) if metric.better == "higher" else (RELATIVE_WIDTH, found.value[0])
+    needed = len(study.test) * (2 * Z * found.error[0] / (width * scale)) ** 2
+    return [Criterion(metric=metric.name, width=width, needed=np.ceil(needed))] if needed < UNREACHABLE else []
 
 
-def _criteria(needed: dict[str, tuple[float, float]]) -> list[Criterion]:
-    return [
-        Criterion(metric=name, width=width, needed=np.ceil(rows))
-        for name, (width, rows) in needed.items()
-        if rows < UNREACHABLE
-    ]
-
-
-def _for_binary(study: Study, headline: Metric) -> Size:
-    sums, rows = study.test.tally([binary.prevalence, headline]), len(study.test)
-    share, found, scarcer = sums.measure(binary.prevalence), sums.measure(headline), sums.count(headline)[0]
-    if not scarcer:
-        return Size(rows=rows, units=_units(study), criteria=[], floor=None)
-    prevalence, needed = share.value[0], {}
-    # Repeated entities and weights make a row worth less than an independent one.
-    inflation = 1
-    if not are_independent(study):
-        inflation = np.fmax(1, share.error[0] ** 2 * rows / (prevalence * (1 - prevalence)))
+def _by_formula(study: Study, headline: Metric) -> list[Criterion]:
+    """Riley's criteria for a binary outcome."""
+    sums, cases = overall_sums(study), study.test.sample(SEARCH_ROWS).cases
+    share, needed = sums.measure(binary.prevalence), {}
+    prevalence = share.value[0]
     if headline.name == "roc_auc":
-        needed["roc_auc"] = sample_size.for_auc(prevalence, found.value[0], WIDTH)
-    if (cases := study.test.sample(SEARCH_ROWS).cases).has("probability"):
+        needed["roc_auc"] = sample_size.for_auc(prevalence, sums.measure(headline).value[0], WIDTH)
+    if cases.has("probability"):
         needed["observed_expected"] = sample_size.for_observed_expected(prevalence, WIDTHS["observed_expected"])
         needed["calibration_slope"] = sample_size.for_slope(
             log_odds(cases.probability), cases.weights, WIDTHS["calibration_slope"]
         )
-    by_width = {} if headline.name in needed else {headline.name: (WIDTH, _rows_for(found, rows, WIDTH))}
-    by_formula = {name: (WIDTHS[name], each * inflation) for name, each in needed.items()}
-    return Size(
-        rows=rows, units=_units(study), criteria=_criteria(by_width | by_formula), floor=np.ceil(FLOOR * rows / scarcer)
-    )
-
-
-def _for_others(study: Study, headline: Metric) -> Size:
-    # One outlier can make the interval of a squared error wide at any size.
-    metric = study.task.metric("mae") or headline if headline.name == "rmse" else headline
-    found, rows = study.test.tally([metric]).measure(metric), len(study.test)
-    width, scale = (WIDTH, 1) if metric.better == "higher" else (RELATIVE_WIDTH, found.value[0])
-    criteria = _criteria({metric.name: (width, _rows_for(found, rows, width * scale))})
-    return Size(rows=rows, units=_units(study), criteria=criteria, floor=FLOOR)
-
-
-def _rows_for(found: Estimates, rows: int, width: float) -> float:
-    return rows * (2 * Z * found.error[0] / width) ** 2
+    if not are_independent(study):  # repeated entities and weights make a row worth less
+        inflation = np.fmax(1, share.error[0] ** 2 * len(study.test) / (prevalence * (1 - prevalence)))
+        needed = {name: rows * inflation for name, rows in needed.items()}
+    return [
+        Criterion(metric=name, width=WIDTHS[name], needed=np.ceil(rows))
+        for name, rows in needed.items()
+        if rows < UNREACHABLE
+    ]
 
 
 @check("small-test-set", "Is the test set large enough?", reads=size, limit=WIDTH)

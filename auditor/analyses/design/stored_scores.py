@@ -20,6 +20,7 @@ from auditor.study.study import Study
 
 NOISE = 1e-4  # of the scale: another machine, or features that were rounded when they were saved
 MATERIAL = 0.005
+COARSEST_PROBABILITY = 0.1  # whole numbers are no probability's rounding
 
 Comparison = Callable[[Cases, Cases], np.ndarray]
 
@@ -74,8 +75,7 @@ def _comparison(study: Study, ours: Cases, theirs: Cases) -> Comparison:
     def by_value(a: Cases, b: Cases) -> np.ndarray:
         mine, written = getattr(a, part), getattr(b, part)
         gap = np.abs(mine - written)
-        # Whole numbers are no probability's rounding.
-        step = np.minimum(precision.step(written), 0.1 if part == "probability" else np.inf)
+        step = np.minimum(precision.step(written), COARSEST_PROBABILITY if part == "probability" else np.inf)
         return np.where(gap <= step / 2 + NOISE * scale, 0, gap / scale).reshape(len(a), -1).max(axis=1)
 
     return by_value

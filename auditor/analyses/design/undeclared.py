@@ -10,6 +10,7 @@ from auditor.analyses import needs
 from auditor.analyses.design.identifiers import is_named_like_id, words_of
 from auditor.analyses.registry import Evidence, NotApplicable, analysis, check
 from auditor.errors import InputError
+from auditor.inputs.dates import LOOKS_LIKE_A_DATE
 from auditor.inputs.values import as_times
 from auditor.record.record import Record
 from auditor.record.rows import Finding
@@ -25,7 +26,7 @@ FEWEST_REPEATS = 30
 FEWEST_TRAITS = 2  # other columns that are fixed for each value, as sex and birthplace are for a person
 MOST_CANDIDATES = 5
 NOTABLE = 0.05  # of test rows
-DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}")
+NEARLY_CONSTANT = 0.9  # the share of a column's commonest value
 CLOCKS = {"year", "date", "day", "week", "month", "period", "time", "timestamp"}
 BIRTHS = {"birth", "born", "dob", "birthday", "birthdate"}
 
@@ -37,7 +38,7 @@ def _spare_columns(study: Study) -> list[str]:
 
 
 def _is_date(values: pd.Series) -> bool:
-    return values.dtype.kind == "M" or any(DATE.match(str(value)) for value in values.dropna().head(1))
+    return values.dtype.kind == "M" or any(re.match(LOOKS_LIKE_A_DATE, str(value)) for value in values.dropna().head(1))
 
 
 @analysis("Columns that behave like an entity")
@@ -55,17 +56,19 @@ def undeclared_entities(study: Study) -> Evidence[Suspects]:
 
 
 def _could_name_things(values: pd.Series) -> bool:
-    is_whole = values.dtype.kind != "f" or (values.dropna() % 1 == 0).all()
+    is_whole = values.dtype.kind != "f" or not (values.to_numpy() % 1 > 0).any()
     return bool(is_whole and not _is_date(values) and values.nunique() >= FEWEST_ENTITIES)
 
 
 def _as_entity(study: Study, column: str, columns: list[str]) -> Suspect | None:
     rows = study.sets["train"].sample(SEARCH_ROWS)
     values = hashed(rows.frame[column])
-    share = pd.Index(hashed(study.test.sample(SEARCH_ROWS).frame[column])).isin(values[values != 0]).mean()
     order = np.argsort(values)
     repeats = np.flatnonzero((np.diff(values[order]) == 0) & (values[order][1:] != 0))
-    if share < NOTABLE or len(repeats) < FEWEST_REPEATS:
+    if len(repeats) < FEWEST_REPEATS:
+        return None
+    share = pd.Index(hashed(study.test.sample(SEARCH_ROWS).frame[column])).isin(values[values != 0]).mean()
+    if share < NOTABLE:
         return None
     repeats = repeats[:: 1 + len(repeats) // GLANCE]
     first, second = rows.frame.take(order[repeats]), rows.frame.take(order[repeats + 1])
@@ -77,7 +80,7 @@ def _as_entity(study: Study, column: str, columns: list[str]) -> Suspect | None:
 
 def _is_fixed(first: pd.Series, second: pd.Series) -> bool:
     """Whether a column that does vary is the same in every pair of rows."""
-    varies = first.value_counts(normalize=True, dropna=False).max() < 1 - 2 * NOTABLE
+    varies = first.value_counts(normalize=True, dropna=False).max() < NEARLY_CONSTANT
     return bool(varies and first.reset_index(drop=True).equals(second.reset_index(drop=True)))
 
 

@@ -1,35 +1,31 @@
 """Outcomes that are seen only for some, as when declined applicants can never default."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from auditor import wording
 from auditor.analyses import needs
+from auditor.analyses.design.outcome_bounds import BOUNDED, bounds_of
 from auditor.analyses.judging import is_evident
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
-from auditor.analyses.resampling import measured
 from auditor.errors import ModelError
 from auditor.record.record import Record
 from auditor.record.rows import Finding
-from auditor.record.sections.design import Bound, Selection, UnseenOutcomes
-from auditor.stats.bounds import auc_range
+from auditor.record.sections.design import Selection, UnseenOutcomes
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import difference
-from auditor.stats.metric import Metric, Terms, Total, share
+from auditor.stats.metric import Terms, Total, share
 from auditor.stats.significance import holm
 from auditor.study.dataset import Dataset
 from auditor.study.exclusions import Exclusion
 from auditor.study.groups import grouping_of
+from auditor.study.predictor import unpredicted
 from auditor.study.privacy import Disclosure
-from auditor.study.rows import Rows, Split
+from auditor.study.rows import Rows, Split, View
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 FIFTHS = ("lowest", "second", "middle", "fourth", "highest")
-BOUNDED = ("accuracy", "recall", "precision", "mae", "rmse")  # a filling is at its best, or worst, for all at once
-USUAL_RANGE = (0.01, 0.99)  # of the outcomes seen; a number has no worst case without one
 MOST_KEPT = 5
 MANY = 0.2  # of the test set
 FEWEST_BLANK = 30
@@ -45,25 +41,21 @@ def blank_share(s: Terms) -> np.ndarray:
 
 @analysis("Outcomes that were never seen")
 def unseen_outcomes(study: Study) -> Evidence[UnseenOutcomes]:
-    needs.task(study, "binary", "multiclass", "regression")
+    needs.task(study, *BOUNDED)
     needs.cases(study, "actual")
     blank, whole = study.test.excluded.get(Exclusion.NO_OUTCOME, 0), study.test.as_read
     if not blank:
         return Evidence(UnseenOutcomes(blank=0, total=len(study.test)))
     rows = whole.sample(SEARCH_ROWS)
     try:
-        rows = rows.take(DUE.of(_marked(rows)) & ~np.isnan(study.task.signal(rows.cases)))
+        rows = rows.take(DUE.of(_marked_if_predicted(rows)))
         found = [*_by_output(study, whole, rows), *_by_group(study, whole)]
     except ModelError:
         raise NotAssessed("The model cannot score the rows without an outcome. Complete their features.") from None
-    corrected = holm(np.array([each["p_value"] for each in found]))
-    selections = [
-        Selection(**each | {"p_value": p})
-        for each, p in zip(found, corrected, strict=True)
-        if each["share"] > each["elsewhere"]
-    ]
+    corrected = holm(np.array([each.p_value for each in found], float))
+    selections = [each.with_numbers(p_value=p) for each, p in zip(found, corrected, strict=True) if _excess(each) > 0]
     selections.sort(key=lambda each: (not is_evident(each.p_value), -_excess(each)))
-    bounds = _bounds(study, rows) if blank >= study.card.privacy.min_group else []
+    bounds = bounds_of(study, rows) if blank >= study.card.privacy.min_group else []
     part = UnseenOutcomes(blank=blank, total=blank + len(study.test), selections=selections[:MOST_KEPT], bounds=bounds)
 
     def papers() -> pd.DataFrame:
@@ -76,64 +68,44 @@ def _marked(rows: Rows) -> Cases:
     return rows.facts.with_extra(exclusion=rows.exclusion)
 
 
-def _against_rest(whole: Dataset, split: Split) -> list[dict[str, Any]]:
-    sums = whole.tally([blank_share], split, _marked)
+def _marked_if_predicted(rows: Rows) -> Cases:
+    """A row that lacks its prediction too is in no band of the output."""
+    return rows.facts.with_extra(exclusion=np.where(unpredicted(rows.cases), Exclusion.NO_PREDICTION, rows.exclusion))
+
+
+def _against_rest(whole: Dataset, split: Split, view: View) -> list[Selection]:
+    sums = whole.tally([blank_share], split, view)
     inside, outside = sums.measure(blank_share), sums.rest().measure(blank_share)
     compared = zip(inside.value, outside.value, difference(inside, outside).p_value(), strict=True)
-    return [dict(zip(("share", "elsewhere", "p_value"), each, strict=True)) for each in compared]
+    return [Selection(share=own, elsewhere=others, p_value=p_value) for own, others, p_value in compared]
 
 
-def _by_output(study: Study, whole: Dataset, rows: Rows) -> list[dict[str, Any]]:
+def _by_output(study: Study, whole: Dataset, rows: Rows) -> list[Selection]:
     task = study.task
-    if task.name == "multiclass" or not (rows.cases.has("score") or not task.classes):
+    if task.name == "multiclass" or (task.classes and not rows.cases.has("score")):
         split = Split(len(task.classes), lambda part: np.nan_to_num(part.cases.predicted).astype(np.intp))
         names = [f"those predicted to be “{label}”" for label in task.classes]
     else:
         edges = np.quantile(task.signal(rows.cases), np.arange(1, len(FIFTHS)) / len(FIFTHS))
         split = Split(len(FIFTHS), lambda part: np.searchsorted(edges, task.signal(part.cases)))
         names = [f"the {each} fifth of the model's {'scores' if task.classes else 'predictions'}" for each in FIFTHS]
-    return [each | {"band": name} for each, name in zip(_against_rest(whole, split), names, strict=True)]
+    found = _against_rest(whole, split, _marked_if_predicted)
+    return [each.model_copy(update={"band": name}) for each, name in zip(found, names, strict=True)]
 
 
-def _by_group(study: Study, whole: Dataset) -> list[dict[str, Any]]:
+def _by_group(study: Study, whole: Dataset) -> list[Selection]:
     found = []
     for column in study.card.columns.grouped_by:
         grouping = grouping_of(whole, (column,))
-        for each, group, how in zip(_against_rest(whole, grouping), grouping.groups, grouping.disclosure, strict=True):
+        compared = _against_rest(whole, grouping, _marked)
+        for each, group, how in zip(compared, grouping.groups, grouping.disclosure, strict=True):
             if how == Disclosure.SHOWN:
-                found.append(each | {"group": group})
+                found.append(each.model_copy(update={"group": group}))
     return found
 
 
-def _bounds(study: Study, rows: Rows) -> list[Bound]:
-    cases, blank, bounds = rows.cases, np.isnan(rows.cases.actual), []
-    metrics = study.task.measurable(
-        cases, ("roc_auc", *BOUNDED) if study.task.name == "binary" else ("accuracy", "mae", "rmse")
-    )
-    seen = study.test.tally(metrics)
-
-    def filled(fill: np.ndarray, metric: Metric) -> float:
-        return measured(cases.replace(actual=np.where(blank, fill, cases.actual)), rows.resampler, metric).value[0]
-
-    for metric in metrics:
-        if metric.name == "roc_auc":
-            worst, best = auc_range(cases.score, cases.actual, cases.weights)
-        else:
-            worst, best = filled(_most_wrong(study, cases), metric), filled(cases.predicted, metric)
-        bounds.append(Bound(metric=metric.name, seen=seen.measure(metric).value[0], worst=worst, best=best))
-    return bounds
-
-
-def _most_wrong(study: Study, cases: Cases) -> np.ndarray:
-    """For each case, the outcome that would suit its prediction least."""
-    if study.task.classes:
-        return (cases.predicted + 1) % len(study.task.classes)
-    low, high = map(float, np.nanquantile(cases.actual, USUAL_RANGE))
-    return np.where(cases.predicted > (low + high) / 2, low, high)
-
-
 def _excess(selection: Selection) -> float:
-    return (selection.share or 0) - (selection.elsewhere or 0)
+    return 0 if selection.share is None or selection.elsewhere is None else selection.share - selection.elsewhere
 
 
 @check("selective-outcomes", "Are outcomes seen for all kinds of case alike?", reads=unseen_outcomes, limit=0.05)

@@ -13,8 +13,9 @@ from auditor.study.study import Study
 def without_leaks(study: Study) -> Evidence[WithoutLeaks]:
     card, markers = study.card, list[Marker]()
     for module, is_fault in ((copies, True), (entities, card.expects_new_entities), (periods, card.expects_future)):
-        with suppress(NotAssessed):
-            markers += [marks for (role, _), marks in module.markers(study).items() if is_fault and role == "test"]
+        if is_fault:
+            with suppress(NotAssessed):
+                markers += [marks for (role, _), marks in module.markers(study).items() if role == "test"]
     with suppress(NotAssessed):
         markers += giveaways.markers(study)
     marks = overlaps.any_of(markers)

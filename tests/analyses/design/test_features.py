@@ -147,3 +147,11 @@ def test_numbers_that_name_a_row_or_an_entity_are_identifiers():
         table["account_no"], table["number_of_views"] = rng.integers(10**7, 10**8, (2, len(table)))
     columns = {"entity": "who", "features": ["a", "member", "height", "account_no", "number_of_views"]}
     assert findings(audited(train, test, columns), "identifier-feature")[0].columns == ["member", "account_no"]
+
+
+def test_a_date_in_another_time_zone_is_no_later():
+    train, test = sets(300)
+    for table in (train, test):
+        hours_later = table["day"] + np.timedelta64(13, "h")
+        table["logged"] = hours_later.dt.tz_localize("UTC").dt.tz_convert("Pacific/Auckland")
+    assert not audited(train, test, {"time": "day", "features": ["a", "logged"]}).sections.design.late.later_dates

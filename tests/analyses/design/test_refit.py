@@ -352,9 +352,12 @@ def test_a_search_that_shuffles_is_seeded():
 def test_every_part_runs_on_a_few_untidy_rows(task):
     frame = plain(32).assign(day=np.arange(32), flat=1.0)
     frame.loc[::5, "b"] = np.nan
-    model = DecisionTreeRegressor(max_depth=2)
+    model = DecisionTreeRegressor(max_depth=2, random_state=0)
     if task in ("binary", "multiclass"):
-        frame["y"], model = pd.qcut(frame["y"], 2 + (task == "multiclass"), labels=False), DecisionTreeClassifier()
+        frame["y"], model = (
+            pd.qcut(frame["y"], 2 + (task == "multiclass"), labels=False),
+            DecisionTreeClassifier(random_state=0),
+        )
     columns = {"time": "day"} if task == "forecast" else {}
     record = audited((frame[:24], frame[24:]), model, task, columns, [*X, "flat"], resamples=10, folds=3)
     assert record.sections.design.refit.methods[0].scores[record.sections.design.refit.metrics[0]].value is not None

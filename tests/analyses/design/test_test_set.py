@@ -120,3 +120,11 @@ def test_sound_forecasts_and_rankings_raise_no_alarm(study, model):
     record = record_of(card, only=["design"], **inputs)
     assert set(serious(record)) <= {"small-test-set"}
     assert not render(record, ["html"]).problems
+
+
+def test_rows_without_an_outcome_or_a_prediction_are_in_no_band_of_the_scores():
+    test = sets()[1]
+    test.loc[::5, ["y", "p"]] = np.nan
+    record = audited(None, test)
+    assert record.sections.design.unseen_outcomes.blank == 300
+    assert not findings(record, "selective-outcomes")

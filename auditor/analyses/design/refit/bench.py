@@ -37,7 +37,8 @@ class Job:
 
     @property
     def key(self) -> Hashable:
-        return sha256(self.fit.tobytes() + self.held.tobytes()).digest(), len(self.fit), self.constant
+        rows = sha256(self.fit.tobytes() + self.held.tobytes()).digest(), len(self.fit)
+        return rows, self.constant, _identity(self.settings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,7 @@ class Bench:
     fitter: Fitter
     metrics: list[Metric]  # the first decides
     constant: tuple[str, ...]  # the features that an honest model goes without
-    done: dict[tuple[Hashable, Hashable, bool], Fitted] = field(default_factory=dict)  # by job, settings and learner
+    done: dict[tuple[Hashable, bool], Fitted] = field(default_factory=dict)  # by job, and whether of the audited model
 
     @property
     def metric(self) -> Metric:
@@ -107,7 +108,7 @@ class Bench:
     @property
     def total_failure(self) -> str | None:
         """The first error, if no copy of the audited model could be fitted."""
-        errors = [fitted.error for (_, _, is_audited), fitted in self.done.items() if is_audited]
+        errors = [fitted.error for (_, is_audited), fitted in self.done.items() if is_audited]
         return errors[0] if errors and all(errors) else None
 
     def jobs(self, pairs: Sequence[Pair], settings: Settings | None = None) -> list[Job]:
@@ -115,13 +116,12 @@ class Bench:
 
     def run(self, title: str, batches: Sequence[Sequence[Job]], fitter: Fitter | None = None) -> list[list[Fitted]]:
         """All the batches or, if the budget is too small, none. No fit is made twice."""
-        keys = [[(job.key, _identity(job.settings), fitter is None) for job in batch] for batch in batches]
-        asked = (pair for each in zip(keys, batches, strict=True) for pair in zip(*each, strict=True))
-        new = {key: job for key, job in asked if key not in self.done}
+        keys = {job: (job.key, fitter is None) for batch in batches for job in batch}
+        new = {key: job for job, key in keys.items() if key not in self.done}
         if len(new) > self.fits_left:
             raise NotAssessed(f"It needs {counted(len(new), 'more fit')}. Raise `refit.max_fits`.")
         self.done |= zip(new, self.study.workers.map(title, fitter or self.fitter, list(new.values())), strict=True)
-        return [[self.done[key] for key in each] for each in keys]
+        return [[self.done[keys[job]] for job in batch] for batch in batches]
 
     def score(self, folds: Sequence[Cases | None], metric: Metric | None = None) -> Score:
         return self.measured(folds, metric or self.metric)[0]
@@ -139,9 +139,9 @@ class Bench:
         draws = sums.measure(metric).draws
         if not (known := ~np.isnan(draws[0])).any():
             return together
-        mean = sums.estimate(draws[:, known].mean(axis=1, keepdims=True), metric.bounds, pooled=True)
-        mean, values = pooled if len(fitted) == 1 else mean, iter(draws[0])
-        each_fold = [next(values) if each in fitted else None for each in folds]
+        averaged = sums.estimate(draws[:, known].mean(axis=1, keepdims=True), metric.bounds, pooled=True)
+        mean, value_of = pooled if len(fitted) == 1 else averaged, dict(zip(fitted, draws[0], strict=True))
+        each_fold = [None if each is None else value_of.get(each) for each in folds]
         return Score(**dict(interval(mean)), pooled=pooled.value[0], folds=each_fold), mean
 
     def scores(self, fitted: Sequence[Fitted]) -> dict[str, Score]:

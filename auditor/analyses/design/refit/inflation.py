@@ -8,6 +8,7 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.refit import Refit
 
+SMALL = 0.3
 LEAKS = (
     *("duplicate-rows", "entity-overlap", "time-overlap", "late-feature", "target-leakage", "identifier-feature"),
     *("preprocessing-leakage", "trained-on-test"),
@@ -65,5 +66,8 @@ def _finding(found: Refit, record: Record) -> Finding:
 
 
 def _at_a_glance(estimate: wording.Bounded) -> str:
+    """Two decimals at most, unless the value is so small that they would hide it."""
     decimals = wording.decimals_of(estimate)
-    return wording.number(estimate.value, min(decimals, 2) if decimals and abs(estimate.value or 0) > 0.3 else decimals)
+    return wording.number(
+        estimate.value, min(decimals, 2) if decimals and abs(estimate.value or 0) > SMALL else decimals
+    )

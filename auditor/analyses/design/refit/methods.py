@@ -3,7 +3,7 @@
 import numpy as np
 
 from auditor.analyses.design.refit.bench import Bench, Fitted
-from auditor.analyses.design.refit.splits import Pair, Splitter, expects
+from auditor.analyses.design.refit.splits import Pair, Splitter, Use, use_of
 from auditor.analyses.registry import NotAssessed
 from auditor.record.sections.refit import BiasVariance, Score, Validated
 from auditor.stats.metrics.regression import error
@@ -16,13 +16,13 @@ def main_splitter(bench: Bench) -> Splitter:
     """For curves and comparisons: the card's first method that has folds, or the one that `deployment` calls for."""
     study, pool = bench.study, bench.pool
     method = next((each for each in study.card.refit.methods if each in WITH_FOLDS), None)
-    return Splitter.named(study, pool, method) if method else Splitter.keeping(study, pool, *expects(study, pool))
+    return Splitter.named(study, pool, method) if method else Splitter.imitating(study, pool, use_of(study, pool))
 
 
 def wanted(bench: Bench) -> list[str]:
     study, pool = bench.study, bench.pool
-    usual = [main_splitter(bench).method, Splitter.keeping(study, pool, False, False).method]
-    if not expects(study, pool)[1]:  # a resample has no order in time
+    usual = [main_splitter(bench).method, Splitter.imitating(study, pool, Use()).method]
+    if not use_of(study, pool).future:  # a resample has no order in time
         usual.append("bootstrap")
     return list(dict.fromkeys(study.card.refit.methods or usual))
 
@@ -32,10 +32,15 @@ def _fitted(bench: Bench, splitter: Splitter) -> tuple[list[Pair], list[Fitted]]
     return pairs, bench.run(f"Refitting: {splitter.method.replace('_', ' ')}", [bench.jobs(pairs)])[0]
 
 
+def summary(bench: Bench, splitter: Splitter, fitted: list[Fitted]) -> Validated:
+    scores = bench.scores(fitted)
+    return Validated(method=splitter.method, entities_apart=splitter.apart, fits=len(fitted), scores=scores)
+
+
 def validated(bench: Bench, method: str) -> list[Validated]:
     splitter = Splitter.named(bench.study, bench.pool, method)
     fitted = _fitted(bench, splitter)[1]
-    found = Validated(method=method, entities_apart=splitter.apart, fits=len(fitted), scores=bench.scores(fitted))
+    found = summary(bench, splitter, fitted)
     if method != "bootstrap":
         return [found]
     rows = bench.pool.positions()

@@ -1,6 +1,5 @@
 """The rows that are split afresh: the training set's and then the test set's, each in the order of its file."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,15 +7,18 @@ import numpy as np
 import pandas as pd
 
 from auditor.analyses import needs
-from auditor.analyses.design import copies, overlaps, row_keys
+from auditor.analyses.design import copies, overlaps
+from auditor.analyses.design.periods import outcome_delay
+from auditor.analyses.design.row_keys import recipes
 from auditor.analyses.registry import NotAssessed
 from auditor.analyses.resampling import resampler_of
-from auditor.analyses.times import elapsed, is_dated
+from auditor.analyses.times import elapsed
 from auditor.stats.resampling import mix
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 SOME = 0.01  # a fault in fewer of the rows is not worth a step
+OVERSAMPLED = 0.05  # the share of training rows that must repeat, beyond twice the test rows' share that have a twin
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +44,9 @@ def pool_of(study: Study) -> Pool:
     rows = _joined(study, train, test)
     time = None if rows.time is None else elapsed(rows)
     entity = None if rows.entity is None else _ranks(rows.frame[study.card.columns.entity], rows.entity)
-    gap = (is_dated(rows) and study.card.validation.horizon_days) or 0
-    return Pool(rows, len(train), available, entity, time, gap, *_repeats(study, rows, len(train)))
+    return Pool(
+        rows, len(train), available, entity, time, outcome_delay(study, rows), *_repeats(study, rows, len(train))
+    )
 
 
 def _joined(study: Study, train: Rows, test: Rows) -> Rows:
@@ -79,11 +82,16 @@ def _ranks(names: pd.Series, hashes: np.ndarray) -> np.ndarray:
 def _repeats(study: Study, rows: Rows, trained: int) -> tuple[np.ndarray, bool]:
     """Copies across the split, or else those of an oversampled training set, which new folds would put across one."""
     is_repeat = overlaps.nothing(rows)
-    with suppress(NotAssessed):
+    try:
         twins = copies.markers(study)["test", "train"]
-        if overlaps.count(study.test, twins) > SOME * len(study.test):
-            return twins(rows) & pd.Index(twins.recipe.keys(rows)).duplicated(keep="last"), True
-        keys = pd.Index(row_keys.keys(study, rows))
-        if keys[:trained].duplicated(keep=False).mean() > 2 * keys[trained:].isin(keys[:trained]).mean() + 5 * SOME:
-            is_repeat[:trained] = keys[:trained].duplicated(keep="last")
+    except NotAssessed:
+        return is_repeat, False
+    if twins.copies > SOME * len(study.test):
+        keys, is_trained = twins.recipe.keys(rows), np.arange(len(rows)) < trained
+        is_in_training = is_trained | twins.shared.holds(keys)
+        return is_in_training & twins.is_unusual(rows) & pd.Index(keys).duplicated(keep="last"), True
+    keys = recipes(study, "test", "train")[0].keys(rows)
+    train, test = pd.Index(keys[:trained]), pd.Index(keys[trained:])
+    if train.duplicated(keep=False).mean() > 2 * test.isin(train).mean() + OVERSAMPLED:
+        is_repeat[:trained] = train.duplicated(keep="last")
     return is_repeat, False

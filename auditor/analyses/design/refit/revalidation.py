@@ -31,7 +31,9 @@ PARTS: dict[Topic, Callable[[Bench], Any]] = {
 @analysis("Validation by fitting again")
 def refit(study: Study) -> Evidence[Refit]:
     bench = _bench(study)
-    asked, found, left_out = study.card.refit.only or get_args(Topic), dict[str, Any](methods=[]), dict[str, str]()
+    asked = study.card.refit.only or get_args(Topic)
+    found: dict[str, Any] = {"methods": []}
+    left_out: dict[str, str] = {}
 
     @contextmanager
     def part(name: str) -> Iterator[None]:
@@ -46,7 +48,7 @@ def refit(study: Study) -> Evidence[Refit]:
     for method in methods.wanted(bench) if "methods" in asked else []:
         with part(method):
             found["methods"] += methods.validated(bench, method)
-    for name in filter(asked.__contains__, PARTS):
+    for name in (name for name in PARTS if name in asked):
         with part(name):
             found[name] = PARTS[name](bench)
 

@@ -12,6 +12,7 @@ from auditor.probes.encoding import features, matrix
 from auditor.record.base import Interval
 from auditor.record.sections.refit import SimpleModel
 from auditor.stats.refitting import corrected_t
+from auditor.tasks.binary import ASSUMED_THRESHOLD
 
 
 def simple_model(bench: Bench) -> SimpleModel | None:
@@ -22,7 +23,7 @@ def simple_model(bench: Bench) -> SimpleModel | None:
     estimator = linear_pipeline(chosen, classify=bool(classes))
     if bench.metric.name == "balanced_accuracy":  # or it would lose by favouring the commonest class
         final_step(estimator)[1].set_params(class_weight="balanced")
-    learner = Learner(estimator, study.card.evaluation.seed, 0.5, np.array(classes) if classes else None)
+    learner = Learner(estimator, study.card.evaluation.seed, ASSUMED_THRESHOLD, np.array(classes) if classes else None)
     fitter = bench.with_table(learner, pd.DataFrame(matrix(bench.pool.rows, chosen)).add_prefix("x"))
 
     pairs = main_splitter(bench).split(bench.pool.positions())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,13 @@ HELD_OUT = 0.25  # by `holdout`
 IGNORE_ENTITIES = ("given", "k_fold", "stratified")
 
 
+class Use(NamedTuple):
+    """What the model will meet, and folds must therefore imitate."""
+
+    new_entities: bool = False
+    future: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Splitter:
     study: Study
@@ -26,15 +33,15 @@ class Splitter:
 
     @classmethod
     def named(cls, study: Study, pool: Pool, method: str) -> "Splitter":
-        apart = method == "grouped" or (method not in IGNORE_ENTITIES and expects(study, pool)[0])
+        apart = method == "grouped" or (method not in IGNORE_ENTITIES and use_of(study, pool).new_entities)
         return cls(study, pool, method, apart, study.card.refit.folds)
 
     @classmethod
-    def keeping(cls, study: Study, pool: Pool, apart: bool, forward: bool) -> "Splitter":
+    def imitating(cls, study: Study, pool: Pool, use: Use) -> "Splitter":
         """The folds that keep entities apart, or time in order, or both, or neither."""
         at_random = "stratified" if study.task.classes else "k_fold"
-        method = "rolling_origin" if forward else "grouped" if apart else at_random
-        return replace(cls.named(study, pool, method), apart=apart)
+        method = "rolling_origin" if use.future else "grouped" if use.new_entities else at_random
+        return replace(cls.named(study, pool, method), apart=use.new_entities)
 
     def split(self, rows: np.ndarray) -> list[Pair]:
         if self.apart and self.pool.entity is None:
@@ -102,8 +109,8 @@ class Splitter:
             yield np.repeat(np.arange(len(groups)), drawn), np.flatnonzero(drawn == 0)
 
 
-def expects(study: Study, pool: Pool) -> tuple[bool, bool]:
-    """Whether the model will meet new entities, and a later period. A forecast is of series that it knows."""
+def use_of(study: Study, pool: Pool) -> Use:
+    """As far as the rows allow it to be imitated. A forecast is of series that it knows."""
     card = study.card
     is_new = card.expects_new_entities and (study.task.name != "forecast" or bool(card.deployment.new_entities))
-    return is_new and pool.entity is not None, card.expects_future and pool.time is not None
+    return Use(is_new and pool.entity is not None, card.expects_future and pool.time is not None)

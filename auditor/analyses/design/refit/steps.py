@@ -9,9 +9,11 @@ from auditor.analyses.design import entities, giveaways, identifiers, late, over
 from auditor.analyses.design.contrasts import contrast
 from auditor.analyses.design.overlaps import Marker
 from auditor.analyses.design.refit.bench import Bench, Job, held_out
+from auditor.analyses.design.refit.methods import summary
 from auditor.analyses.design.refit.pool import SOME
-from auditor.analyses.design.refit.splits import Splitter, expects
+from auditor.analyses.design.refit.splits import Splitter, Use, use_of
 from auditor.analyses.measures import interval
+from auditor.analyses.overall import overall_sums
 from auditor.analyses.registry import NotAssessed
 from auditor.record.sections.refit import Change, Fall, Score, Step
 from auditor.stats.estimates import Estimates
@@ -46,13 +48,12 @@ def steps(bench: Bench) -> dict[str, Any]:
     """The fields of `Refit` that hold the steps and their falls."""
     plans, controls = _plans(bench)
     results = bench.run("Refitting without each fault", [plan.jobs() for plan in plans])
-    sums = bench.study.test.tally(bench.metrics)
+    sums = overall_sums(bench.study)
     reported = {metric.name: Score(**dict(interval(sums.measure(metric)))) for metric in bench.metrics}
     found = [Step(change="reported", method="given", scores=reported)]
     for plan, before, fitted in zip(plans, [plans[0], *plans], results, strict=False):
-        columns, splitter = list(plan.constant[len(before.constant) :]), plan.splitter
-        how: dict[str, Any] = {"method": splitter.method, "entities_apart": splitter.apart, "fits": len(fitted)}
-        found.append(Step(change=plan.change, columns=columns, scores=bench.scores(fitted), **how))
+        columns = list(plan.constant[len(before.constant) :])
+        found.append(Step(change=plan.change, columns=columns, **dict(summary(bench, plan.splitter, fitted))))
     with_faults, honest = (bench.measured(held_out(results[at]), bench.metric)[1] for at in (controls - 1, -1))
     return {
         "steps": found,
@@ -71,20 +72,20 @@ def _fall(metric: Metric, before: Estimates | None, after: Estimates | None) -> 
 def _plans(bench: Bench) -> tuple[list[Plan], int]:
     """The first few remove no fault. They show what refitting, and new folds, do by themselves."""
     study, pool = bench.study, bench.pool
-    apart, forward = expects(study, pool)
-    shared = apart and _is_widespread(study, lambda: entities.markers(study)["test", "train"])
-    mixed = forward and _is_widespread(study, lambda: _before_the_end(study))
+    use = use_of(study, pool)
+    shared = use.new_entities and _is_widespread(study, lambda: entities.markers(study)["test", "train"])
+    mixed = use.future and _is_widespread(study, lambda: _before_the_end(study))
+    as_it_was = Use(use.new_entities and not shared, use.future and not mixed)
     plans = [Plan("refitted", Splitter.named(study, pool, "given"))]
     if shared or mixed:
-        as_it_was = Splitter.keeping(study, pool, apart and not shared, forward and not mixed)
-        plans.append(Plan("folds", as_it_was, repeats=pool.copies_leak))
+        plans.append(Plan("folds", Splitter.imitating(study, pool, as_it_was), repeats=pool.copies_leak))
     controls = len(plans)
     if pool.copies_leak:
         plans.append(replace(plans[-1], change="copies", repeats=False))
     if shared:
-        plans.append(Plan("entities", Splitter.keeping(study, pool, True, forward and not mixed), repeats=False))
+        plans.append(Plan("entities", Splitter.imitating(study, pool, Use(True, as_it_was.future)), repeats=False))
     if mixed:
-        plans.append(Plan("time", Splitter.keeping(study, pool, apart, True), repeats=False))
+        plans.append(Plan("time", Splitter.imitating(study, pool, use), repeats=False))
     for change, names in faulty_features(study).items():
         plans.append(replace(plans[-1], change=change, constant=(*plans[-1].constant, *names)))
     return plans, controls

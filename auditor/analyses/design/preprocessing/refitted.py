@@ -7,7 +7,8 @@ import pandas as pd
 
 from auditor import importing
 from auditor.analyses import needs
-from auditor.analyses.design.fitted_values import Route, follow, steps_of
+from auditor.analyses.design.preprocessing.fingerprints import development_sets, unions
+from auditor.analyses.design.preprocessing.routes import Route, follow, steps_of
 from auditor.record.sections.design import FittedStep
 from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
@@ -30,20 +31,24 @@ LEARNT = {
 SAME = 1e-6
 
 
-def refitted_steps(study: Study, unions: list[list[str]]) -> list[FittedStep]:
-    """`unions` are those of the sets that a step may have been fitted on, the ones without the test set first."""
+def refitted_steps(study: Study) -> list[FittedStep]:
     steps = steps_of(study.model.estimator) if study.model else ()
-    chosen = [each for each in steps if type(each[0]).__name__ in LEARNT and not getattr(each[0], "with_mean", False)]
-    if not chosen:
-        return []
-    whole = {role: each.sample(SEARCH_ROWS) for role, each in study.sets.items() if len(each) <= SEARCH_ROWS}
-    pools = [(roles, [whole[role] for role in roles]) for roles in unions if set(roles) <= set(whole)]
-    found = []
-    for step, route in chosen:
-        saw = next(("test" in roles for roles, parts in pools if _is_reproduced(study, step, route, parts)), None)
-        values = 0 if saw is None else len(_learnt(step))
-        found.append(FittedStep(step=type(step).__name__, saw_test=saw, values=values))
-    return found
+    return [
+        _verdict(study, step, route)
+        for step, route in steps
+        if type(step).__name__ in LEARNT and not getattr(step, "with_mean", False)
+    ]
+
+
+def _verdict(study: Study, step: Any, route: Route) -> FittedStep:
+    whole = {
+        role: each.sample(SEARCH_ROWS) for role, each in development_sets(study).items() if len(each) <= SEARCH_ROWS
+    }
+    for with_test in (False, True):
+        for roles in unions(whole, with_test=with_test):
+            if set(roles) <= set(whole) and _is_reproduced(study, step, route, [whole[role] for role in roles]):
+                return FittedStep(step=type(step).__name__, saw_test=with_test, values=len(_learnt(step)))
+    return FittedStep(step=type(step).__name__, saw_test=None, values=0)
 
 
 def _is_reproduced(study: Study, step: Any, route: Route, parts: list[Rows]) -> bool:
