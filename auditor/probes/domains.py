@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from auditor.card.explanations import Range
+from auditor.inputs.dates import LOOKS_LIKE_A_DATE
+from auditor.inputs.models.kinds import Kind
 from auditor.inputs.values import label_of
 from auditor.probes.perturbing import column_of, floats
 from auditor.study.once import once
@@ -18,11 +20,11 @@ from auditor.study.study import Study
 
 ROWS = 10_000
 FEW_VALUES = 50  # so few may be codes or grades, between which nothing is valid
+REPEATS, REPEATS_IF_WHOLE = 5, 2  # how often each must occur on average, for more not to be expected
 QUARTILES_IN_SD = 1.349
-TAIL = 0.005
+TAIL, WIDEST_TAIL = 0.005, 0.25
 POINT_MASS = 0.25  # a value this common among many others is a default or a sentinel, and no measurement
 UNSEEN = "~never seen"  # it sorts last: XGBoost raises only then, and otherwise takes it for the next known level
-DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{4}-\d\d$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,11 +91,18 @@ def _domain(study: Study, rows: Rows, name: str, position: int) -> Domain:
         numbers = np.where(np.isfinite(column), floats(column), np.nan)
         if len(np.unique(numbers[~np.isnan(numbers)])) > 2:
             return _quantity(study, rows, name, numbers)
-    common = list(rows.frame[name].value_counts().loc[lambda counts: counts > 0].index)
+    return _category(study, rows, name, expected, holds_codes)
+
+
+def _category(study: Study, rows: Rows, name: str, expected: Kind | None, holds_codes: bool) -> Category:
+    column, counts = column_of(rows, name), rows.frame[name].value_counts()
+    common = list(counts.index[counts > 0])
     showable = frozenset() if column.dtype.kind in "mM" else showable_values(study.test, name)
     levels = {label_of(value): value for value in common[:FEW_VALUES] if label_of(value) in showable}
     is_text = column.dtype.kind == "O" and not (expected and expected.name == "number")
-    can_be_new = holds_codes or (is_text and not all(DATE.match(str(value)) for value in common[:FEW_VALUES]))
+    can_be_new = holds_codes or (
+        is_text and not all(re.match(LOOKS_LIKE_A_DATE, str(value)) for value in common[:FEW_VALUES])
+    )
     unseen = _unseen(common, None if expected is None else expected.levels) if can_be_new and common else None
     return Category(name, levels, next(iter(common), np.nan), unseen)
 
@@ -114,10 +123,10 @@ def _unseen(seen: list[Any], known: pd.Index | None) -> Any:
 def _quantity(study: Study, rows: Rows, name: str, numbers: np.ndarray) -> Quantity:
     known, minimum = numbers[is_known := ~np.isnan(numbers)], study.card.privacy.min_group
     values, counts = np.unique(known, return_counts=True)
-    tail = min(max(TAIL, minimum / len(known)), 0.25)
+    tail = min(max(TAIL, minimum / len(known)), WIDEST_TAIL)
     low, lower, centre, upper, high = np.quantile(known, [tail, 0.25, 0.5, 0.75, 1 - tail])
     is_whole = bool((values == np.round(values)).all())
-    are_few = len(values) <= min(FEW_VALUES, len(known) / (2 if is_whole else 5))
+    are_few = len(values) <= min(FEW_VALUES, len(known) / (REPEATS_IF_WHOLE if is_whole else REPEATS))
     spread = float(known.std() if are_few else min(known.std(), (upper - lower) / QUARTILES_IN_SD or np.inf))
     shown = _shown(known, rows.person[is_known], minimum, spread) if are_few else None
     usual = np.clip([low, high], *shared_range(study.test, rows, numbers))

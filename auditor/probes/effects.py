@@ -1,12 +1,14 @@
-"""What a change did to the predictions, and to the measures."""
+"""What changes to some rows did to the measures, with every version resampled alike."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from auditor.probes.outputs import movement
+from auditor.record.facts import MetricFacts
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
-from auditor.stats.metric import ANY, ROWS, Bounds, Metric, Total
+from auditor.stats.metric import ANY, Bounds, Metric, extra, mean_of
 from auditor.stats.resampling import MANY_GROUPS, mix
 from auditor.stats.sums import Sums
 from auditor.stats.tallying import tally_cases
@@ -14,34 +16,8 @@ from auditor.study.rows import WHOLE, Rows, Split
 from auditor.study.study import Study
 
 TALLIED_AT_ONCE = 300_000  # rows
-VALUE = Total(lambda cases: cases.extra["value"])
-MOVED = Metric("moved", "movement", "How far the output moves.", lambda s: s[VALUE] / s[ROWS], better="lower")
-
-
-def outputs(study: Study, cases: Cases) -> np.ndarray:
-    """The model's output: one column or, with more than two classes, a column for each."""
-    if study.task.name != "multiclass":
-        return study.task.signal(cases)[:, None]
-    if cases.probability is None:
-        return 1.0 * (cases.predicted[:, None] == np.arange(len(study.task.classes)))
-    return cases.probability
-
-
-def spread_of(study: Study, cases: Cases) -> float:
-    """The standard deviation of the output. It is 1 where that never varies, so that it can always divide."""
-    values = outputs(study, cases)
-    offsets = values - np.average(values, axis=0, weights=cases.weights)
-    spread = float(np.sqrt(np.average((offsets**2).sum(axis=1), weights=cases.weights)))
-    return spread if spread > 1e-12 * np.abs(values).max() else 1.0
-
-
-def movement(study: Study, before: Cases, after: Cases) -> np.ndarray:
-    """How far each prediction moved, in standard deviations of the output."""
-    return np.linalg.norm(outputs(study, after) - outputs(study, before), axis=1) / spread_of(study, before)
-
-
-def decides(study: Study) -> bool:
-    return bool(study.task.classes) and study.test.example.cases.has("predicted")
+VALUE = extra("value")
+MEAN = mean_of(VALUE)
 
 
 def side_by_side(versions: Sequence[Cases], rows: Rows, metrics: list[Metric], by: Split = WHOLE) -> Iterator[Sums]:
@@ -66,7 +42,7 @@ def losses(study: Study, rows: Rows, changed: Sequence[Cases], metric: Metric | 
     """How much worse a metric gets, by replicate, change and group. Without one, how far the output moves."""
     versions = [rows.cases, *changed]
     if metric is None:
-        metric, versions = MOVED, [each.with_extra(value=movement(study, rows.cases, each)) for each in versions]
+        metric, versions = MEAN, [each.with_extra(value=movement(study, rows.cases, each)) for each in versions]
     with np.errstate(all="ignore"):
         draws = [metric(each) for each in side_by_side(versions, rows, [metric], by)]
         blocks = [each.reshape(len(each), -1, by.size) for each in draws]
@@ -74,7 +50,7 @@ def losses(study: Study, rows: Rows, changed: Sequence[Cases], metric: Metric | 
     return np.where(np.isfinite(changes), worse(metric) * changes, np.nan)
 
 
-def worse(metric: Metric) -> int:
+def worse(metric: Metric | MetricFacts) -> int:
     """The sign of a change for the worse."""
     return -1 if metric.better == "higher" else 1
 
@@ -85,4 +61,4 @@ def means(rows: Rows, values: np.ndarray, bounds: Bounds = ANY) -> Estimates:
     cases = rows.facts.take(np.tile(np.arange(len(rows)), count)).with_extra(value=values.T.ravel())
     column = np.repeat(np.arange(count), len(rows))
     totals = tally_cases(cases, column, count, rows.resampler, [VALUE])
-    return totals.estimate(totals[VALUE] / totals[ROWS], bounds)
+    return totals.estimate(MEAN(totals), bounds)

@@ -39,7 +39,7 @@ def feature(study: Study, column: str) -> Feature:
     """Learnt from the training set where it has the column, else from the test set."""
     train = study.sets.get("train")
     rows = (train if train and column in train.columns else study.test).sample(SEARCH_ROWS)
-    if not _holds_numbers(rows.frame[column]):
+    if rows.frame[column].dtype.kind not in "iufM":
         labels = rows.labels(column)
         counts = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.categories))
         return Feature(column, levels=tuple(labels.categories[np.argsort(-counts, kind="stable")[:LEVELS]]))
@@ -77,11 +77,8 @@ def matrix(rows: Rows, chosen: Sequence[Feature]) -> np.ndarray:
     return np.array([numbers(rows, each) for each in chosen]).T
 
 
-def _holds_numbers(values: pd.Series) -> bool:
-    return values.dtype.kind in "iufM"
-
-
 def as_floats(values: pd.Series) -> np.ndarray:
+    """Dates as days; NaN where blank, infinite or no number."""
     if values.dtype.kind == "M":
         return ((values.dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(float)
     floats = (values if values.dtype.kind in "iuf" else pd.to_numeric(values, errors="coerce")).to_numpy(float)

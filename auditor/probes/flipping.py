@@ -12,19 +12,19 @@ import pandas as pd
 
 from auditor.probes.copies import Copy, predict
 from auditor.probes.domains import Quantity, domains
-from auditor.probes.effects import outputs
 from auditor.probes.influence import by_influence
+from auditor.probes.outputs import outputs
 from auditor.probes.perturbing import Changes, Column, column_of, differs, floats, mixed, with_numbers, with_value
 from auditor.stats.cases import Cases
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 STRIDES = (0.5, 1.5, 6.0)  # in standard deviations
-LEEWAY = 2.0
+LEEWAY = 2.0  # a change to a number that is so many times dearer than the cheapest flip may yet shrink to less
 LEVELS_TRIED = 6
 CATEGORY_COST = 1.0  # another category counts as one standard deviation
 MOST_CHANGES = 4
-SHRINKINGS, PARTS = 2, 6
+SHRINKINGS, PARTS = 2, 6  # so many times, what is left to search is cut into so many parts
 
 
 class Flips(NamedTuple):
@@ -59,7 +59,7 @@ def smallest_flips(study: Study, rows: Rows, names: list[str]) -> Flips:
         if not np.isfinite(costs).any():
             break
         near, flips = _try(study, rows, current, moves, np.isfinite(costs))
-        # A dearer change to a number may yet shrink to less than the cheapest flip, if it gains more for its cost.
+        # Of the flips that contend, the one that gains most for its cost will shrink furthest.
         contends = flips & (costs <= np.where(flips, costs, np.inf).min(axis=0) * leeway)
         rate = np.divide(near - nearness, costs, out=np.full(costs.shape, -np.inf), where=contends)
         best = np.where(flips.any(axis=0), rate, near).argmax(axis=0)

@@ -8,7 +8,7 @@ import pandas as pd
 from auditor import importing
 from auditor.probes.copies import Copy, answers, rows_within
 from auditor.probes.domains import Quantity, domains
-from auditor.probes.effects import movement
+from auditor.probes.outputs import mean_movement
 from auditor.probes.perturbing import column_of, donors, floats, shuffled
 from auditor.stats.cases import Cases
 from auditor.study.once import once
@@ -33,8 +33,7 @@ def first_look(study: Study) -> FirstLook:
     rows = study.test.enriched_sample(rows_within(BUDGET, len(study.features), LEAST_ROWS, MOST_ROWS))
     drawn = donors(rows, study.rng("first look"))
     scored = answers(study, rows, {name: Copy(shuffled(rows, [name], drawn)) for name in study.features})
-    weights = rows.cases.weights
-    moved = {name: float(np.average(movement(study, rows.cases, scored[name]), weights=weights)) for name in scored}
+    moved = {name: mean_movement(study, rows.cases, cases) for name, cases in scored.items()}
     return FirstLook(rows, scored, dict(sorted(moved.items(), key=lambda item: -item[1])))
 
 

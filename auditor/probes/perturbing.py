@@ -3,6 +3,7 @@
 Columns are bare arrays, since an audit makes thousands of them and a Series costs more to make than to fill.
 """
 
+from collections.abc import Sequence
 from typing import Any
 from zlib import crc32
 
@@ -98,6 +99,6 @@ def donors(rows: Rows, rng: np.random.Generator, within: np.ndarray | None = Non
     return drawn
 
 
-def shuffled(rows: Rows, names: list[str], drawn: np.ndarray) -> Changes:
+def shuffled(rows: Rows, names: Sequence[str], drawn: np.ndarray) -> Changes:
     """These features, all taken from each row's donor."""
     return {name: column_of(rows, name).take(drawn) for name in names}

@@ -8,27 +8,26 @@ from itertools import islice
 import numpy as np
 
 from auditor.analyses import needs
+from auditor.analyses.explanations.directions import expectation
+from auditor.analyses.explanations.grids import grid_of
 from auditor.analyses.explanations.importance import measured
 from auditor.analyses.explanations.naming import output_label
 from auditor.analyses.registry import Evidence, analysis
 from auditor.inputs.values import label_of
-from auditor.probes.copies import Copy, predict
+from auditor.probes.copies import Copy, whole_answers
 from auditor.probes.domains import ROWS as DOMAIN_ROWS
 from auditor.probes.domains import Quantity, domains
-from auditor.probes.effects import means, outputs, spread_of
+from auditor.probes.effects import means
+from auditor.probes.outputs import outputs
 from auditor.probes.perturbing import column_of, floats, with_value
-from auditor.record.sections.explanations import Effect, Effects, Expectation
+from auditor.record.sections.explanations import Effect, Effects
 from auditor.stats.attribution import agreement
-from auditor.stats.cases import Cases
-from auditor.study.once import once
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 ROWS = 400
-MOST_FEATURES, MOST_LEVELS = 6, 6
-QUANTILES, EVEN_POINTS = 7, 6
+MOST_FEATURES = 6
 SPARSE_CASES, SPARSE_DENSITY = 30, 0.25  # the second is relative to an even spread
-SOME = 0.05
 
 
 @analysis("Effects of single features")
@@ -41,42 +40,16 @@ def effects(study: Study) -> Evidence[Effects]:
     grids = {
         name: grid for name in (*leading, *expected) if name in study.features and len(grid := grid_of(study, name)) > 1
     }
-    copies = [Copy({name: with_value(column_of(rows, name), value)}) for name, grid in grids.items() for value in grid]
-    results = iter(predict(study, rows, copies))
-    scored = {
-        name: [outputs(study, each) for _ in grid if isinstance(each := next(results), Cases)]
-        for name, grid in grids.items()
+    copies = {name: [Copy({name: with_value(column_of(rows, name), value)}) for value in grids[name]] for name in grids}
+    curves = {  # by case, point of the grid and column of the output
+        name: np.stack([outputs(study, cases) for cases in own], axis=1)
+        for name, own in whole_answers(study, rows, copies).items()
     }
-    # A line for each case and a column for each point of the grid, for each output.
-    curves = {name: np.stack(own, axis=1) for name, own in scored.items() if len(own) == len(grids[name])}
     found = [_effect(study, rows, name, grids[name], own) for name, own in curves.items()]
     pairs = [(_size(each), relied[each.name].loss.value or 0) for each in found if each.name in leading]
     sizes = np.array(pairs).reshape(-1, 2)
-    checked = [_expectation(study, rows, name, grids.get(name, []), curves.get(name)) for name in expected]
+    checked = [expectation(study, rows, name, grids.get(name, []), curves.get(name)) for name in expected]
     return Evidence(Effects(rows=len(rows), features=found, expectations=checked, agreement=agreement(*sizes.T)))
-
-
-@once
-def grid_of(study: Study, name: str) -> list:
-    """Quantiles follow the data, and even steps reach where it is sparse. Ordered levels keep their order."""
-    column, domain = study.test.sample(DOMAIN_ROWS).frame[name], domains(study)[name]
-    if not isinstance(domain, Quantity):
-        levels = list(domain.levels.values())[:MOST_LEVELS]
-        if column.dtype == "category" and column.cat.ordered:
-            return [level for level in column.cat.categories if level in levels]
-        return sorted(levels) if _is_ordered(study, name) else levels
-    known = floats(column)[np.isfinite(floats(column))]
-    inner = np.quantile(known, np.linspace(0, 1, QUANTILES)[1:-1])
-    even = np.linspace(*domain.usual, EVEN_POINTS)
-    apart = np.abs(even[:, None] - inner).min(axis=1) > (even[1] - even[0]) / 3
-    return list(np.unique(domain.tidy(np.concatenate([inner, even[apart], domain.usual]))))
-
-
-def _is_ordered(study: Study, name: str) -> bool:
-    kind = study.test.example.frame[name].dtype
-    if kind == "category":
-        return bool(kind.ordered) or kind.categories.dtype.kind in "biuf"
-    return kind.kind in "biuf"
 
 
 def _effect(study: Study, rows: Rows, name: str, grid: list, curves: np.ndarray) -> Effect:
@@ -119,29 +92,3 @@ def _size(effect: Effect) -> float:
     values, shares = np.array(effect.dependence, float), np.array(effect.shares, float) + 1e-12
     values = (values[1:] + values[:-1]) / 2 if effect.x else values
     return float(np.sqrt(np.cov(values, aweights=shares, ddof=0)))
-
-
-def _expectation(study: Study, rows: Rows, name: str, grid: list, curves: np.ndarray | None) -> Expectation:
-    direction, reason = study.card.explanations.monotonic[name], None
-    if name not in study.features:
-        reason = "It is no feature of the model."
-    elif study.task.name == "multiclass":
-        reason = "With several classes, the output has no one direction."
-    elif not _is_ordered(study, name):
-        reason = "Its values have no order."
-    if reason or curves is None:
-        return Expectation(
-            name=name, direction=direction, reason=reason or "It does not vary, or the model fails along it."
-        )
-    rising = curves[:, :, 0] * (1 if direction == "increasing" else -1) / spread_of(study, rows.cases)
-    mean = np.average(rising, axis=0, weights=rows.facts.weights)
-    fall, own_falls = (np.maximum.accumulate(each, axis=-1) - each for each in (mean, rising))
-    end = int(fall.argmax())
-    is_number = end > 0 and isinstance(domains(study)[name], Quantity)
-    return Expectation(
-        name=name,
-        direction=direction,
-        reversal=fall[end],
-        between=(grid[int(mean[:end].argmax())], grid[end]) if is_number else None,
-        reversal_in_some=np.quantile(own_falls.max(axis=1), 1 - SOME),
-    )

@@ -9,8 +9,9 @@ from auditor.analyses import needs
 from auditor.analyses.explanations.second_look import Shuffles, second_look
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, analysis
-from auditor.probes.effects import losses, movement
+from auditor.probes.effects import losses
 from auditor.probes.influence import first_look
+from auditor.probes.outputs import mean_movement
 from auditor.record.sections.explanations import Importance, Reliance
 from auditor.stats.attribution import agreement
 from auditor.study.once import once
@@ -18,6 +19,8 @@ from auditor.study.rows import Rows, Split
 from auditor.study.study import Study
 
 HALVES = Split(2, lambda rows: rows.folds(2))
+
+Losses = dict[tuple[str, ...], np.ndarray]  # by replicate and shuffle
 
 
 @analysis("Permutation importance")
@@ -37,45 +40,44 @@ def measured(study: Study) -> Importance:
     ]
     found.sort(key=lambda each: (-(each.loss.value or 0), -(each.moved or 0)))
     features = [each for each in found if not each.members]
-
-    leading = [(each.name,) for each in features if (each.name,) in second.shuffled]
-    steadiness = {}
-    if len(leading) > 1:
-        draws = np.column_stack([closer[names][1:].mean(axis=1) for names in leading])
-        halves = losses(study, second.rows, [second.shuffled[names][0] for names in leading], study.headline, HALVES)[0]
-        steadiness = {
-            "stays_first": np.mean(draws.argmax(axis=1) == 0)
-            if leading[0] == (features[0].name,) and np.isfinite(draws).all()
-            else None,
-            "across_seeds": agreement(*np.array([closer[names][0, :2] for names in leading]).T),
-            "across_samples": agreement(*halves.T),
-        }
     return Importance(
         features=features,
         together=[each for each in found if each.members],
         metric=study.headline.name if study.headline else None,
         unmeasured=[name for name in study.features if name not in first.shuffled],
-        **steadiness,
+        **_steadiness(study, [(each.name,) for each in features], closer),
     )
 
 
-def _losses(study: Study, rows: Rows, shuffles: Shuffles) -> dict[tuple[str, ...], np.ndarray]:
-    """By replicate and shuffle."""
+def _steadiness(study: Study, ranking: list[tuple[str]], closer: Losses) -> dict[str, float | None]:
+    """How well the order of the leading features holds across replicates, shuffles and halves of the sample."""
+    rows, _, shuffles = second_look(study)
+    if len(leading := [names for names in ranking if names in shuffles]) < 2:
+        return {}
+    draws = np.column_stack([closer[names][1:].mean(axis=1) for names in leading])
+    halves = losses(study, rows, [shuffles[names][0] for names in leading], study.headline, HALVES)[0]
+    can_tell = leading[0] == ranking[0] and np.isfinite(draws).all()
+    return {
+        "stays_first": np.mean(draws.argmax(axis=1) == 0) if can_tell else None,
+        "across_seeds": agreement(*np.array([closer[names][0, :2] for names in leading]).T),
+        "across_samples": agreement(*halves.T),
+    }
+
+
+def _losses(study: Study, rows: Rows, shuffles: Shuffles) -> Losses:
     if not shuffles:
         return {}
     draws = losses(study, rows, [cases for own in shuffles.values() for cases in own], study.headline)[:, :, 0]
     return dict(zip(shuffles, np.split(draws, len(shuffles), axis=1), strict=True))
 
 
-def _reliances(
-    study: Study, rows: Rows, shuffles: Shuffles, draws: dict[tuple[str, ...], np.ndarray]
-) -> Iterator[Reliance]:
+def _reliances(study: Study, rows: Rows, shuffles: Shuffles, draws: Losses) -> Iterator[Reliance]:
     whole = rows.tally([])
     for names, own in shuffles.items():
         yield Reliance(
             name=wording.listed(names, 3),
             loss=interval(whole.estimate(draws[names].mean(axis=1, keepdims=True))),
-            moved=np.average(movement(study, rows.cases, own[0]), weights=rows.cases.weights),
+            moved=mean_movement(study, rows.cases, own[0]),
             rows=len(rows),
             members=list(names) if len(names) > 1 else [],
         )

@@ -1,6 +1,7 @@
 """The pairs of features whose joint effect is not the sum of their own."""
 
 from itertools import combinations
+from math import ceil
 
 import numpy as np
 from scipy.special import logit
@@ -9,8 +10,9 @@ from auditor.analyses import needs
 from auditor.analyses.explanations.second_look import second_look
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotApplicable, analysis
-from auditor.probes.copies import Copy, predict
-from auditor.probes.effects import means, outputs
+from auditor.probes.copies import Copy, answers
+from auditor.probes.effects import means
+from auditor.probes.outputs import outputs, variance
 from auditor.probes.perturbing import shuffled
 from auditor.record.base import Interval
 from auditor.record.sections.explanations import Interaction, Interactions
@@ -32,13 +34,12 @@ def interactions(study: Study) -> Evidence[Interactions]:
     pairs = list(combinations([names[0] for names in scored if len(names) == 1][:MOST_FEATURES], 2))
     if not pairs:
         raise NotApplicable("The model uses fewer than two features.")
-    at = np.argsort(rows.key)[:: -(-len(rows) // ROWS)]
+    at = np.argsort(rows.key)[:: ceil(len(rows) / ROWS)]
     some = rows.take(at)
-    both = predict(study, rows, [Copy(shuffled(rows, list(pair), drawn[0][at]), at) for pair in pairs])
+    both = answers(study, rows, {pair: Copy(shuffled(rows, pair, drawn[0][at]), at) for pair in pairs})
     found = [
         Interaction(names=pair, share=_share(study, some, [*(scored[name,][0].take(at) for name in pair), joint]))
-        for pair, joint in zip(pairs, both, strict=True)
-        if isinstance(joint, Cases)
+        for pair, joint in both.items()
     ]
     return Evidence(Interactions(rows=len(some), pairs=sorted(found, key=lambda each: -(each.share.value or 0))))
 
@@ -51,7 +52,6 @@ def _share(study: Study, rows: Rows, changed: list[Cases]) -> Interval:
         scales.append(logit(held) if held.shape[2] == 1 else np.log(held) - np.log(held).mean(axis=2, keepdims=True))
     weights, parts = rows.cases.weights, []
     for plain, one, other, joint in scales:
-        variance = np.average(((plain - np.average(plain, axis=0, weights=weights)) ** 2).sum(axis=1), weights=weights)
-        parts.append(((plain - one - other + joint) ** 2).sum(axis=1) / 4 / (variance or np.inf))
+        parts.append(((plain - one - other + joint) ** 2).sum(axis=1) / 4 / (variance(plain, weights) or np.inf))
     least = min(parts, key=lambda part: weights @ part)
     return interval(means(rows, np.round(least, 12)[:, None], POSITIVE))

@@ -10,7 +10,7 @@ from auditor.analyses.explanations.explaining import background_of, explain, pla
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.probes.copies import Copy, altered, predict
 from auditor.probes.domains import ROWS, Category, domains
-from auditor.probes.effects import outputs
+from auditor.probes.outputs import outputs
 from auditor.probes.perturbing import column_of, joined, with_value
 from auditor.probes.profiles import FEWEST_PEOPLE, VARIES, typical
 from auditor.record.sections.explanations import Local, Profile
@@ -32,17 +32,7 @@ def local(study: Study) -> Evidence[Local]:
     described = {name: words for name, which in kinds.items() if (words := typical(study, rows, which, study.features))}
     if not described:
         raise NotAssessed("There are too few like cases to form a profile that describes nobody in particular.")
-    first = rows.take(np.zeros(1, np.intp))
-    columns = {
-        name: joined(
-            [with_value(column_of(first, name), _value(study, name, words.get(name))) for words in described.values()]
-        )
-        for name in study.features
-    }
-    subjects = altered(rows.take(np.zeros(len(described), np.intp)), columns)
-    if not isinstance(scored := predict(study, subjects, [Copy()])[0], Cases):
-        raise NotAssessed("The model fails on the typical profiles.")
-    subjects = replace(subjects, scored=scored)
+    subjects = _subjects(study, rows, list(described.values()))
     profiles = explain(study, subjects, list(described), [len(kinds[name]) for name in described])
     unnamed = {
         name for words in described.values() for name in study.features if not _can_name(study, name, words.get(name))
@@ -54,6 +44,19 @@ def local(study: Study) -> Evidence[Local]:
             profiles=[_without_values(profile, unnamed) for profile in profiles],
         )
     )
+
+
+def _subjects(study: Study, rows: Rows, described: list[dict[str, str]]) -> Rows:
+    """A scored case for each profile."""
+    first = rows.take(np.zeros(1, np.intp))
+    columns = {
+        name: joined([with_value(column_of(first, name), _value(study, name, words.get(name))) for words in described])
+        for name in study.features
+    }
+    subjects = altered(rows.take(np.zeros(len(described), np.intp)), columns)
+    if not isinstance(scored := predict(study, subjects, [Copy()])[0], Cases):
+        raise NotAssessed("The model fails on the typical profiles.")
+    return replace(subjects, scored=scored)
 
 
 def _kinds_of_case(study: Study, rows: Rows) -> dict[str, np.ndarray]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.probes.copies import Copy, predict, rows_within
+from auditor.probes.copies import Copy, rows_within, whole_answers
 from auditor.probes.influence import correlated_sets, first_look
 from auditor.probes.perturbing import donors, shuffled
 from auditor.stats.cases import Cases
@@ -33,6 +33,5 @@ def second_look(study: Study) -> SecondLook:
     rows = study.test.enriched_sample(rows_within(BUDGET, LEAST_SHUFFLES * len(sets), LEAST_ROWS, MOST_ROWS))
     shuffles = rows_within(BUDGET, len(rows) * len(sets), LEAST_SHUFFLES, MOST_SHUFFLES)
     drawn = [donors(rows, study.rng(f"shuffle {index}")) for index in range(shuffles)]
-    results = iter(predict(study, rows, [Copy(shuffled(rows, list(names), each)) for names in sets for each in drawn]))
-    scored = {names: [each for _ in drawn if isinstance(each := next(results), Cases)] for names in sets}
-    return SecondLook(rows, drawn, {names: own for names, own in scored.items() if len(own) == shuffles})
+    copies = {names: [Copy(shuffled(rows, names, each)) for each in drawn] for names in sets}
+    return SecondLook(rows, drawn, whole_answers(study, rows, copies))

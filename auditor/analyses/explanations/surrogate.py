@@ -11,9 +11,11 @@ from auditor.analyses import needs
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.probes.domains import ROWS, Quantity, domains
-from auditor.probes.effects import means, outputs
+from auditor.probes.effects import means
 from auditor.probes.influence import by_influence
+from auditor.probes.outputs import outputs, squared_offsets
 from auditor.probes.perturbing import column_of, floats
+from auditor.record.base import Interval
 from auditor.record.sections.explanations import Leaf, Surrogate
 from auditor.study.rows import Rows
 from auditor.study.study import Study
@@ -43,7 +45,7 @@ def surrogate(study: Study) -> Evidence[Surrogate]:
         from sklearn.tree import DecisionTreeRegressor
 
     needs.model(study)
-    rows, fewest = study.test.sample(ROWS), max(FEWEST_IN_A_LEAF, study.card.privacy.min_group)
+    rows, fewest = study.test.sample(ROWS), _fewest(study)
     held, values, weights = rows.folds(2) == 1, outputs(study, rows.cases), rows.cases.weights
     questions = [each for name in by_influence(study)[:MOST_FEATURES] for each in _questions(study, rows, name)]
     if not questions or min(held.sum(), (~held).sum()) < 2 * fewest:
@@ -51,24 +53,34 @@ def surrogate(study: Study) -> Evidence[Surrogate]:
     x = np.array([each.answers for each in questions], np.float32).T
     tree = DecisionTreeRegressor(max_depth=DEPTH, max_leaf_nodes=MOST_LEAVES, min_samples_leaf=fewest, random_state=0)
     tree.fit(x[~held], values[~held], sample_weight=weights[~held])
-
-    errors = values[held] - tree.predict(x[held]).reshape(-1, values.shape[1])
-    offsets = values[held] - np.average(values[held], axis=0, weights=weights[held])
-    squares = means(back := rows.take(held), np.column_stack([(each**2).sum(axis=1) for each in (errors, offsets)]))
-    fidelity = back.tally([]).estimate(1 - squares.draws[:, :1] / squares.draws[:, 1:], (-np.inf, 1.0))
-
-    leaves, leaf_of = [], tree.apply(x)
-    for node, conditions in _paths(tree.tree_, questions, 0, {}):
-        if len(np.unique(rows.person[inside := leaf_of == node])) >= fewest:
-            mean = tree.tree_.value[node, :, 0]
-            label = study.task.classes[int(mean.argmax())] if len(mean) > 1 else None
-            leaves.append(
-                Leaf(conditions=conditions, share=np.average(inside, weights=weights), output=mean.max(), label=label)
-            )
-    leaves.sort(key=lambda leaf: -(leaf.output or 0))
-    return Evidence(
-        Surrogate(fitted_rows=int((~held).sum()), held_rows=len(back), fidelity=interval(fidelity), leaves=leaves)
+    part = Surrogate(
+        fitted_rows=int((~held).sum()),
+        held_rows=int(held.sum()),
+        fidelity=_fidelity(study, rows.take(held), tree.predict(x[held]).reshape(-1, values.shape[1])),
+        leaves=sorted(_leaves(study, rows, tree.tree_, questions, tree.apply(x)), key=lambda leaf: -(leaf.output or 0)),
     )
+    return Evidence(part)
+
+
+def _fewest(study: Study) -> int:
+    return max(FEWEST_IN_A_LEAF, study.card.privacy.min_group)
+
+
+def _fidelity(study: Study, rows: Rows, imitated: np.ndarray) -> Interval:
+    """The R² of the tree's outputs against the model's."""
+    values = outputs(study, rows.cases)
+    errors, offsets = ((values - imitated) ** 2).sum(axis=1), squared_offsets(values, rows.cases.weights)
+    squares = means(rows, np.column_stack([errors, offsets])).draws
+    return interval(rows.tally([]).estimate(1 - squares[:, :1] / squares[:, 1:], (-np.inf, 1.0)))
+
+
+def _leaves(study: Study, rows: Rows, tree: Any, questions: list[Question], leaf_of: np.ndarray) -> Iterator[Leaf]:
+    """Those that hold enough people."""
+    for node, conditions in _paths(tree, questions, 0, {}):
+        if rows.people(inside := leaf_of == node) >= _fewest(study):
+            mean, share = tree.value[node, :, 0], np.average(inside, weights=rows.cases.weights)
+            label = study.task.classes[int(mean.argmax())] if len(mean) > 1 else None
+            yield Leaf(conditions=conditions, share=share, output=mean.max(), label=label)
 
 
 def _questions(study: Study, rows: Rows, name: str) -> Iterator[Question]:

@@ -64,6 +64,7 @@ def _changed(study: Study, rows: Rows, scenario: Scenario, name: str, size: floa
 
 
 def _extreme(study: Study, rows: Rows, names: list[str]) -> Changes:
+    """Each case gets the low or the high end of one feature."""
     place, end = np.divmod((chance(study, rows.key, "extreme") * 2 * len(names)).astype(np.intp), 2)
     changes, known = {}, quantities(study)
     for index, name in enumerate(sorted(names)):

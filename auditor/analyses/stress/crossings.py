@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from auditor import wording
+from auditor.analyses.overall import overall_sums
 from auditor.analyses.requirements import margin
 from auditor.analyses.resampling import measured
 from auditor.analyses.stress.plan import Plan, sample_of
@@ -25,8 +26,10 @@ Step = tuple[Plan, str]  # a scenario, and the label of one of its magnitudes
 def crossings(
     study: Study, scored: Mapping[Step, Cases], comparisons: Mapping[Step, Comparison]
 ) -> dict[Plan, list[Crossing]]:
+    if not scored:
+        return {}
     first: dict[Plan, dict[int | None, Crossing]] = defaultdict(dict)
-    for plan, crossing in (*_requirements(study, scored), *_baseline(study, scored, comparisons)) if scored else ():
+    for plan, crossing in (*_requirements(study, scored), *_baseline(study, scored, comparisons)):
         first[plan].setdefault(crossing.requirement, crossing)
     return {plan: list(own.values()) for plan, own in first.items()}
 
@@ -38,15 +41,16 @@ def _requirements(study: Study, scored: Mapping[Step, Cases]) -> Iterator[tuple[
         metric = study.task.metric(required.metric, required.at)
         if required.scenario or not metric or metric.lacks(rows.cases.replace(lower=None, upper=None)):
             continue
-        grouping = study.grouping(required.by) if required.by else None
-        values = study.test.tally([metric], grouping or WHOLE).measure(metric).value
-        split, who = WHOLE, [""]
-        if grouping and required.by:
-            if not (marks := shown_groups(study, rows, required.by)):
-                continue
-            groups = [{required.by: label} for label in marks]
-            values = values[[grouping.groups.index(group) for group in groups]]
+        if not required.by:
+            values, split, who = overall_sums(study).measure(metric).value, WHOLE, [""]
+        elif marks := shown_groups(study, rows, required.by):
+            grouping, groups = study.grouping(required.by), [{required.by: label} for label in marks]
+            values = (
+                study.test.tally([metric], grouping).measure(metric).value[list(map(grouping.groups.index, groups))]
+            )
             split, who = split_of(marks.values()), [f" for {wording.group(group)}" for group in groups]
+        else:
+            continue
         held = [place for place, value in enumerate(values) if margin(required, value) >= 0]
         changes = worse(metric) * losses(study, rows, list(scored.values()), metric, split)[0]
         for (plan, label), change in zip(scored, changes, strict=True):
@@ -65,17 +69,15 @@ def _baseline(
     rows = sample_of(study)
 
     def badness(cases: Cases) -> float:
-        return worse(metric) * measured(cases, rows.resampler, metric).value[0]
+        return metric.badness(measured(cases, rows.resampler, metric).value[0])
 
     views = {each.label: each.view(rows) for each in baselines_of(study)}
-    marks = {
-        name: mark for name, cases in views.items() if not metric.lacks(cases) and np.isfinite(mark := badness(cases))
-    }
-    best = min(marks, key=marks.__getitem__, default=None)
-    if best is None or badness(rows.cases) >= marks[best]:
+    bars = {name: badness(cases) for name, cases in views.items() if not metric.lacks(cases)}
+    best = min((name for name in bars if np.isfinite(bars[name])), key=bars.__getitem__, default=None)
+    if best is None or badness(rows.cases) >= bars[best]:
         return
     for (plan, label), cases in scored.items():
-        mark = badness(views[best].replace(weight=cases.weight)) if plan.scenario.kind in REWEIGHTING else marks[best]
+        bar = badness(views[best].replace(weight=cases.weight)) if plan.scenario.kind in REWEIGHTING else bars[best]
         found = comparisons[plan, label]
-        if worse(metric) * found.sums.measure(metric).value[found.place] >= mark:
+        if metric.badness(found.sums.measure(metric).value[found.place]) >= bar:
             yield plan, Crossing(what=best, level=label)

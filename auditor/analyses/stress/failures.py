@@ -9,7 +9,7 @@ from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.registry import Evidence, analysis, check
 from auditor.analyses.stress.plan import sample_of
-from auditor.analyses.stress.tolerance import attempts, ever_blank, one_by_one
+from auditor.analyses.stress.tolerance import Input, attempts, ever_blank, one_by_one
 from auditor.analyses.stress.trials import trials
 from auditor.probes.copies import Failure
 from auditor.record.record import Record
@@ -28,39 +28,34 @@ ADVICE = {
 def failures(study: Study) -> Evidence[Failures]:
     needs.model(study)
     tried = attempts(study)
-    found = [(kind, [name], failure, None) for (kind, name), failure in tried.items() if failure]
-    known = {(kind, columns[0]) for kind, columns, _, _ in found}
-    traced = [each for each in _traced(study) if not {(each[0], name) for name in each[1]} <= known]
-    breakdowns = [
-        Breakdown(
-            kind=kind,
-            columns=columns,
-            error=failure.error,
-            scenario=scenario,
-            seen_blank=kind == "missing" and bool(ever_blank(study) & {*columns}),
-        )
-        for kind, columns, failure, scenario in (*found, *traced)
-    ]
-    kinds = [kind for kind, _ in tried]
+    failed = {each: failure for each, failure in tried.items() if failure}
+    breakdowns = [_breakdown(study, kind, [name], failure) for (kind, name), failure in failed.items()]
+    breakdowns += [each for each in _traced(study) if any((each.kind, name) not in failed for name in each.columns)]
+    kinds = [each.kind for each in tried]
     part = Failures(breakdowns=breakdowns, blanked=kinds.count("missing"), unseen=kinds.count("unseen"))
     return Evidence(
         part, workpapers={"fails-on-input": lambda: pd.DataFrame([each.model_dump() for each in breakdowns])}
     )
 
 
-def _traced(study: Study) -> Iterator[tuple[str, list[str], Failure, str | None]]:
+def _traced(study: Study) -> Iterator[Breakdown]:
     """Sends each column of a failed scenario alone. If none fails alone, they are at fault together."""
     for plan, own in trials(study).items():
         scenario = plan.scenario
-        kind: str = "missing" if (scenario.kind, scenario.failure) == ("source", "blank") else scenario.kind
+        kind = "missing" if (scenario.kind, scenario.failure) == ("source", "blank") else scenario.kind
         for trial in own:
             if isinstance(trial.cases, Failure) and (sent := trial.sent):
-                alone = {(kind, name): values for name, values in sent.changes.items()}
+                alone = {Input(kind, name): values for name, values in sent.changes.items()}
                 results = one_by_one(study, sample_of(study), alone, sent.at)
-                culprits = [([name], failure) for (_, name), failure in results.items() if failure]
+                culprits = [([each.feature], failure) for each, failure in results.items() if failure]
                 for columns, failure in culprits or [(list(sent.changes), trial.cases)]:
-                    yield kind, columns, failure, scenario.name
+                    yield _breakdown(study, kind, columns, failure, scenario.name)
                 break
+
+
+def _breakdown(study: Study, kind: str, columns: list[str], failure: Failure, scenario: str | None = None) -> Breakdown:
+    seen_blank = kind == "missing" and not ever_blank(study).isdisjoint(columns)
+    return Breakdown(kind=kind, columns=columns, error=failure.error, scenario=scenario, seen_blank=seen_blank)
 
 
 @check("fails-on-input", "Does the model answer for every input that it may meet?", reads=failures)

@@ -9,10 +9,12 @@ from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.registry import Inconclusive, NotAssessed, check
 from auditor.analyses.stress.scenarios import scenarios
+from auditor.analyses.stress.sentences import in_doubt
+from auditor.probes.effects import worse
 from auditor.record.base import Group
 from auditor.record.record import Record
 from auditor.record.rows import Finding
-from auditor.record.sections.stress import Level, Outcome, Scenarios, Shift
+from auditor.record.sections.stress import Level, Outcome, Scenarios, Shift, Skipped
 from auditor.stats.significance import EVIDENCE, holm, rows_to_settle
 
 LEAST_LOSS = 0.02  # in a metric that has no units, however little there was to lose
@@ -26,7 +28,7 @@ class Loss(NamedTuple):
     group: Group
     shift: Shift
     size: float
-    most: float
+    most: float  # the far end of its interval
 
 
 @check(
@@ -50,17 +52,8 @@ def scenario_loss(found: Scenarios, record: Record, limit: float) -> list[Findin
     p_values = holm(np.array([loss.shift.p_value for loss in losses], float))
     shown = [loss for loss, p in zip(losses, p_values, strict=True) if loss.size >= 1 and p < EVIDENCE]
     by_name = {loss.outcome.name: loss for loss in sorted(shown, key=lambda loss: (not loss.group, loss.size))}
-    not_run = [each for each in found.skipped if each.declared]
-    findings = [_finding(record, found, loss) for loss in by_name.values()] + [
-        Finding(
-            severity="low",
-            title=f"The scenario “{each.name}” could not be run",
-            message=f"{each.reason} Nothing is known of how the model fares in it.",
-            advice="Correct it under `stress.scenarios`, and audit again.",
-            about=each.name,
-        )
-        for each in not_run
-    ]
+    findings = [_finding(record, found, loss) for loss in by_name.values()]
+    findings += [_not_run(each) for each in found.skipped if each.declared]
     if findings:
         return findings
     needs.outcomes(record)
@@ -68,11 +61,8 @@ def scenario_loss(found: Scenarios, record: Record, limit: float) -> list[Findin
         raise Inconclusive(f"The model gave no predictions in “{failed[0]}”, so its loss is unknown. Mend that first.")
     if unsure := [loss for loss in losses if loss.most >= 1 and not loss.group]:
         worst = max(unsure, key=lambda loss: loss.most)
-        needed = rows_to_settle(found.rows, worst.most - worst.size, 1 - worst.size) or 4 * found.rows
-        raise Inconclusive(
-            f"A material loss in “{worst.outcome.name}” can be neither shown nor ruled out. "
-            f"About {wording.about(needed)} {record.terms.cases} would settle it."
-        )
+        needed = rows_to_settle(found.rows, worst.most - worst.size, 1 - worst.size)
+        raise Inconclusive(f"A material loss in “{worst.outcome.name}” {in_doubt(record, found.rows, needed)}")
     return []
 
 
@@ -95,8 +85,18 @@ def _losses(found: Scenarios, record: Record, outcome: Outcome, limit: float) ->
         else:
             continue
         material = max(limit * at_stake, 1e-12 if facts.in_outcome_units else LEAST_LOSS)
-        scale = (-1 if facts.better == "higher" else 1) / material
+        scale = worse(facts) / material
         yield Loss(outcome, level, group, shift, scale * change.value, max(scale * change.low, scale * change.high))
+
+
+def _not_run(scenario: Skipped) -> Finding:
+    return Finding(
+        severity="low",
+        title=f"The scenario “{scenario.name}” could not be run",
+        message=f"{scenario.reason} Nothing is known of how the model fares in it.",
+        advice="Correct it under `stress.scenarios`, and audit again.",
+        about=scenario.name,
+    )
 
 
 def _finding(record: Record, found: Scenarios, loss: Loss) -> Finding:

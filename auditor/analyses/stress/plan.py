@@ -9,13 +9,14 @@ import numpy as np
 from auditor import wording
 from auditor.analyses.needs import NO_MODEL
 from auditor.analyses.stress.kinds import IN_SD, KINDS, Impossible
-from auditor.analyses.stress.populations import class_of, is_withheld, members, shown_groups
+from auditor.analyses.stress.populations import members, shown_groups
+from auditor.analyses.stress.reweighting import with_shares
 from auditor.analyses.stress.targets import targets_of
 from auditor.card.stress import BUILT_IN, MIX, REWEIGHTING, Scenario
 from auditor.errors import nearest
 from auditor.probes.copies import rows_within
-from auditor.probes.effects import decides, outputs
 from auditor.probes.influence import by_influence
+from auditor.probes.outputs import decides, outputs
 from auditor.record.sections.stress import Skipped
 from auditor.study.groups import levels_of
 from auditor.study.once import once
@@ -25,9 +26,8 @@ from auditor.study.study import Study
 
 USUAL_ROWS, ROWS_WHEN_DECLARED = 3_000, 10_000
 CELLS, LEAST_ROWS = 600_000, 1_000
-ODDS = (2, 4)
 MOST_MIXES = 4
-MANIPULATORS = 0.25  # the share of the subjects who try, in the built-in scenario
+IN_ONE_GROUP, RARER = "Missing values in one group", "Rarer outcome"  # of the built-in scenarios
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,15 +69,14 @@ def _built_in(study: Study) -> Iterator[Scenario]:
     smallest = [min(sizes, key=sizes.__getitem__)] if sizes else []
     for name, kind in BUILT_IN.items():
         settings: dict[str, Any] = {"failure": name.split()[-1]} if kind == "source" else {}
-        if name.endswith("in one group"):
+        if name == IN_ONE_GROUP:
             settings["group"] = {column: [label] for column, label in smallest}
         yield Scenario.model_construct(name=name, kind=kind, **settings)
     values = outputs(study, rows.cases)
+    usual = values.mean(axis=0)
     for column, marks in groups.items():
         # Chosen by its predictions and not by its outcomes, so that the choice does not exaggerate the loss.
-        oddity = {
-            label: np.abs(values[which].mean(axis=0) - values.mean(axis=0)).sum() for label, which in marks.items()
-        }
+        oddity = {label: np.abs(values[which].mean(axis=0) - usual).sum() for label, which in marks.items()}
         if oddity:
             yield Scenario(name=MIX.format(column), kind="mix", group={column: [max(oddity, key=oddity.__getitem__)]})
 
@@ -92,11 +91,12 @@ def _mixed_columns(study: Study) -> list[str]:
 
 
 def _completed(study: Study, scenario: Scenario, declared: bool) -> Plan:
-    if scenario.name.endswith("in one group") and not (declared or scenario.group):
+    if scenario.name == IN_ONE_GROUP and not (declared or scenario.group):
         raise Impossible("There is no group of enough cases. Give `columns.sensitive` or `columns.segments`.")
     _check_group(study, scenario)
     if scenario.kind in REWEIGHTING:
-        return _reweighting(study, scenario, declared)
+        rarer = scenario.name == RARER and not declared
+        return Plan(*with_shares(study, sample_of(study), scenario, rarer=rarer), declared)
     if study.model is None:
         raise Impossible(NO_MODEL)
     if scenario.kind == "manipulation" and not decides(study):
@@ -108,7 +108,7 @@ def _completed(study: Study, scenario: Scenario, declared: bool) -> Plan:
     kind = KINDS[scenario.kind]
     magnitudes = sorted(set(scenario.magnitude), key=abs) or list(kind.magnitudes)
     labels = [
-        f"{wording.exact(size)} {IN_SD}" if kind.unit == IN_SD else f"{wording.exact(100 * size)}% {kind.unit}"
+        f"{wording.exact(size)} {IN_SD}" if kind.unit == IN_SD else f"{wording.exact_percent(size)} {kind.unit}"
         for size in magnitudes
     ]
     filled = {"features": targets_of(study, scenario), "magnitude": magnitudes}
@@ -124,37 +124,5 @@ def _check_group(study: Study, scenario: Scenario) -> None:
             shown = list(shown_groups(study, sample_of(study), column))
             raise Impossible(f"'{column}' has no group '{unknown[0]}'. {nearest(unknown[0], shown) if shown else ''}")
     rows = sample_of(study)
-    people = np.unique(rows.person[members(study, rows, scenario.group)])
-    if scenario.group and len(people) < study.card.privacy.min_group:
+    if scenario.group and rows.people(members(study, rows, scenario.group)) < study.card.privacy.min_group:
         raise Impossible("Its group is too small to stay anonymous.")
-
-
-def _reweighting(study: Study, scenario: Scenario, declared: bool) -> Plan:
-    rows = sample_of(study)
-    if scenario.kind == "prevalence":
-        if not (study.task.classes and study.test.has_outcomes):
-            raise Impossible("It needs outcomes that are classes.")
-        if scenario.outcome not in (None, *study.task.classes):
-            raise Impossible(f"'{scenario.outcome}' is no class. {nearest(str(scenario.outcome), study.task.classes)}")
-        scenario = scenario.model_copy(update={"outcome": class_of(study, rows, scenario.outcome)})
-    elif is_withheld(study, rows, scenario.group):
-        raise Impossible("Reweighting its group would give away the results of a small one.")
-    share = np.average(marked(study, rows, scenario), weights=rows.facts.weights)
-    if not 0 < share < 1:
-        raise Impossible("None of the cases, or all of them, are of that kind, so their share cannot change.")
-    if scenario.magnitude:
-        sizes = sorted(set(scenario.magnitude), key=lambda size: abs(np.log(size / (1 - size) * (1 - share) / share)))
-        labels = [f"{wording.exact(100 * size)}% of cases" for size in sizes]
-    else:
-        falls = not declared and scenario.name.startswith("Rarer")
-        odds = [share / (1 - share) * (1 / times if falls else times) for times in ODDS]
-        sizes = [each / (1 + each) for each in odds]
-        labels = [f"odds {'÷' if falls else '×'} {times}" for times in ODDS]
-    return Plan(scenario.model_copy(update={"magnitude": sizes}), labels, declared)
-
-
-def marked(study: Study, rows: Rows, scenario: Scenario) -> np.ndarray:
-    """The cases whose share a reweighting sets."""
-    if scenario.kind == "prevalence":
-        return rows.facts.actual == list(study.task.classes).index(str(scenario.outcome))
-    return members(study, rows, scenario.group)

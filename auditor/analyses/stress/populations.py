@@ -42,10 +42,11 @@ def shown_groups(study: Study, rows: Rows, column: str) -> dict[str, np.ndarray]
     codes = grouping.codes(rows)
     counts = np.bincount(codes, minlength=grouping.size)
     eligible = (grouping.disclosure == Disclosure.SHOWN) & (counts >= FEWEST_ROWS) & (counts < len(rows))
-    largest = [index for index in np.argsort(-counts, kind="stable") if eligible[index]][:MOST_GROUPS]
+    order = np.argsort(-counts, kind="stable")
+    largest = order[eligible[order]][:MOST_GROUPS]
     marks = {grouping.groups[index][column]: codes == index for index in largest}
     minimum = study.card.privacy.min_group
-    return {label: own for label, own in marks.items() if len(np.unique(rows.person[own])) >= minimum}
+    return {label: own for label, own in marks.items() if rows.people(own) >= minimum}
 
 
 def split_of(groups: Iterable[np.ndarray]) -> Split:
@@ -53,12 +54,3 @@ def split_of(groups: Iterable[np.ndarray]) -> Split:
     marks = list(groups)
     codes = np.select(marks, list(range(len(marks))), len(marks))
     return Split(len(marks) + 1, lambda _: codes)
-
-
-def class_of(study: Study, rows: Rows, named: str | None) -> str:
-    """The class whose prevalence changes: the named one, the positive one, or else the rarest."""
-    classes = study.task.classes
-    if named or study.task.name == "binary":
-        return named or classes[-1]
-    shares = np.bincount(rows.facts.actual.astype(np.intp), rows.facts.weights, len(classes))
-    return classes[int(np.where(shares > 0, shares, np.inf).argmin())]

@@ -9,10 +9,11 @@ from auditor.analyses.needs import NO_MODEL
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.analyses.stress.crossings import crossings
 from auditor.analyses.stress.kinds import KINDS
-from auditor.analyses.stress.plan import MANIPULATORS, Plan, plans, sample_of
+from auditor.analyses.stress.manipulation import MANIPULATORS, manipulators
+from auditor.analyses.stress.plan import Plan, plans, sample_of
 from auditor.analyses.stress.populations import in_words
 from auditor.analyses.stress.shifts import Comparison, by_chance, compared
-from auditor.analyses.stress.trials import Trial, manipulators, trials
+from auditor.analyses.stress.trials import Trial, trials
 from auditor.analyses.stress.worst_hit import compared_groups, worst_hits
 from auditor.card.stress import REWEIGHTING, UNCHANGED
 from auditor.record.sections.stress import Crossing, Hit, Level, Outcome, Scenarios, Skipped
@@ -49,8 +50,10 @@ def scenarios(study: Study) -> Evidence[Scenarios]:
     for plan, own in ran.items():
         levels = []
         for step, (label, name) in enumerate(zip(plan.labels, plan.level_names, strict=True)):
-            levels.append(_level(study, plan, step, own[step], each := comparisons.get((plan, label))))
-            found += measures(each.sums, metrics, only=[each.place], paired=paired, scenario=name) if each else []
+            comparison = comparisons.get((plan, label))
+            levels.append(_level(study, plan, step, own[step], comparison))
+            if comparison:
+                found += measures(comparison.sums, metrics, only=[comparison.place], paired=paired, scenario=name)
         outcomes.append(_outcome(study, plan, levels, hits.get(plan), crossed.get(plan, [])))
     part = Scenarios(
         rows=len(rows),
@@ -60,7 +63,7 @@ def scenarios(study: Study) -> Evidence[Scenarios]:
         outcomes=outcomes,
         skipped=[*skipped, *idle],
     )
-    return Evidence(part, found, workpapers={"scenario-loss": lambda: _most_moved(study)})
+    return Evidence(part, found, workpapers={"scenario-loss": lambda: _affected_cases(study)})
 
 
 def _is_idle(plan: Plan, own: list[Trial]) -> bool:
@@ -120,7 +123,7 @@ def _particulars(plan: Plan) -> str:
     return FAILURES[scenario.failure] if scenario.kind == "source" else ""
 
 
-def _most_moved(study: Study) -> pd.DataFrame:
+def _affected_cases(study: Study) -> pd.DataFrame:
     """The cases that each of the card's scenarios changes, at its last level."""
     rows, papers = sample_of(study), []
     for plan, (*_, last) in trials(study).items():

@@ -7,19 +7,20 @@ import numpy as np
 
 from auditor.analyses.measures import interval
 from auditor.analyses.resampling import measured
-from auditor.probes.effects import decides, side_by_side, worse
+from auditor.probes.effects import side_by_side
+from auditor.probes.outputs import decides
 from auditor.probes.perturbing import donors
 from auditor.record.base import Interval
 from auditor.record.sections.stress import Shift
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates, difference
-from auditor.stats.metric import UNIT, Metric, Total, mean_of
+from auditor.stats.metric import Metric, extra, share_of
 from auditor.stats.sums import Sums
 from auditor.study.once import once
 from auditor.study.rows import WHOLE, Rows, Split
 from auditor.study.study import Study
 
-FLIPPED = mean_of(Total(lambda cases: cases.extra["flipped"]), bounds=UNIT, is_share=True)
+FLIPPED = share_of(extra("flipped"))
 
 
 class Comparison(NamedTuple):
@@ -38,7 +39,7 @@ def compared(
     versions, counts_flips = [rows.cases, *changed], decides(study)
     if counts_flips:
         versions = [each.with_extra(flipped=1.0 * (each.predicted != rows.cases.predicted)) for each in versions]
-    for sums in side_by_side(versions, rows, metrics + [FLIPPED] * counts_flips, by):
+    for sums in side_by_side(versions, rows, [*metrics, FLIPPED] if counts_flips else metrics, by):
         changes = {metric: difference(sums.measure(metric), sums.measure(metric)[0]) for metric in metrics}
         p_values = {metric: change.p_value() for metric, change in changes.items()}
         for place in range(by.size, len(sums.rows), by.size):
@@ -69,5 +70,5 @@ def by_chance(study: Study, rows: Rows, metric: Metric) -> Estimates:
 
 def skill_of(study: Study, rows: Rows, metric: Metric) -> Estimates:
     """How much better than chance the metric is."""
-    pair = (by_chance(study, rows, metric), rows.tally([metric]).measure(metric))
-    return difference(*pair[:: worse(metric)])
+    chance, own = by_chance(study, rows, metric), rows.tally([metric]).measure(metric)
+    return difference(own, chance) if metric.better == "higher" else difference(chance, own)

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,22 +17,27 @@ from auditor.study.study import Study
 BUDGET, LEAST_ROWS, MOST_ROWS = 2_000, 20, 100
 ENOUGH = 20  # if the model raises for so many like features and answers for none, the rest are not tried
 
-Input = tuple[str, str]  # a kind of scenario, and a feature
+
+class Input(NamedTuple):
+    kind: str  # of scenario
+    feature: str
 
 
 @once
 def attempts(study: Study) -> dict[Input, Failure | None]:
     """Without the blanks that were not tried."""
     rows = study.test.sample(rows_within(BUDGET, len(study.features), LEAST_ROWS, MOST_ROWS))
-    changed = {("missing", name): blanked(column_of(rows, name)) for name in study.features}
+    changed = {Input("missing", name): blanked(column_of(rows, name)) for name in study.features}
     for name, domain in domains(study).items():
         if isinstance(domain, Category) and domain.unseen is not None:
-            changed["unseen", name] = with_value(column_of(rows, name), domain.unseen)
-    return one_by_one(study, rows, changed, None, lambda each: each[0] == "unseen" or each[1] in ever_blank(study))
+            changed[Input("unseen", name)] = with_value(column_of(rows, name), domain.unseen)
+    return one_by_one(
+        study, rows, changed, None, lambda each: each.kind == "unseen" or each.feature in ever_blank(study)
+    )
 
 
 def tolerated(study: Study, kind: str, names: list[str]) -> list[str]:
-    return [name for name in names if attempts(study).get((kind, name), Failure()) is None]
+    return [name for name in names if attempts(study).get(Input(kind, name), Failure()) is None]
 
 
 def one_by_one(
@@ -47,18 +54,18 @@ def one_by_one(
     """
 
     def send(inputs: list[Input]) -> dict[Input, Failure | None]:
-        results = predict(study, rows, [Copy({each[1]: changed[each]}, at) for each in inputs])
+        results = predict(study, rows, [Copy({each.feature: changed[each]}, at) for each in inputs])
         return {each: own if isinstance(own, Failure) else None for each, own in zip(inputs, results, strict=True)}
 
     alike = defaultdict(list)
-    for kind, name in changed:
-        alike[kind, column_of(rows, name).dtype.kind].append((kind, name))
-    spread = {sort: own[:: -(-len(own) // ENOUGH)] for sort, own in alike.items()}
-    found = send([each for own in spread.values() for each in own])
-    answers = {sort: any(not (failure := found[each]) or not failure.error for each in spread[sort]) for sort in alike}
-    return found | send(
-        [each for sort, own in alike.items() for each in own if each not in found and (answers[sort] or matters(each))]
-    )
+    for each in changed:
+        alike[each.kind, column_of(rows, each.feature).dtype.kind].append(each)
+    spreads = [own[:: ceil(len(own) / ENOUGH)] for own in alike.values()]
+    found, following = send([each for spread in spreads for each in spread]), list[Input]()
+    for own, spread in zip(alike.values(), spreads, strict=True):
+        all_raise = all((failure := found[each]) and failure.error for each in spread)
+        following += [each for each in own if each not in found and (not all_raise or matters(each))]
+    return found | send(following)
 
 
 @once

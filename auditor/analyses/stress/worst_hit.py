@@ -14,10 +14,12 @@ from auditor.record.base import Group
 from auditor.record.sections.stress import Hit
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric
+from auditor.stats.significance import bonferroni
 from auditor.study.study import Study
 
 MOST_COLUMNS = 8
 BY_CHANCE = 0.01  # how often a group may stand out where all lose alike
+NO_LOSS = 1e-12
 FEWEST_CASES = 10  # that a metric rests on; with fewer, its error is not known well enough
 
 
@@ -64,8 +66,9 @@ def _suspects(
         if len(kept := np.flatnonzero(counts[: len(groups)] >= FEWEST_CASES)) < 2:
             continue
         draws, sizes = losses(study, rows, list(changed.values()), metric, split)[:, :, kept], counts[kept]
-        excess = draws - ((draws @ sizes)[:, :, None] - draws * sizes) / (sizes.sum() - sizes)
-        for plan, place in np.argwhere((excess[0] > errors * excess[1:].std(axis=0)) & (draws[0] > 1e-12)):
+        in_others = ((draws @ sizes)[:, :, None] - draws * sizes) / (sizes.sum() - sizes)
+        excess = draws - in_others
+        for plan, place in np.argwhere((excess[0] > errors * excess[1:].std(axis=0)) & (draws[0] > NO_LOSS)):
             label = labels[kept[place]]
             yield plans[plan], Suspect(draws[0, plan, place], {column: label}, groups[label])
 
@@ -73,6 +76,8 @@ def _suspects(
 def _hit(study: Study, cases: Cases, group: Group, marks: np.ndarray, metric: Metric | None, chosen_from: int) -> Hit:
     """The p-values allow for the search."""
     (found,) = compared(study, sample_of(study), [cases], study.key_metrics, split_of([marks]))
-    shifts = [each.with_numbers(p_value=each.p_value and min(each.p_value * chosen_from, 1)) for each in found.shifts]
+    shifts = [
+        each.with_numbers(p_value=each.p_value and bonferroni(each.p_value, chosen_from)) for each in found.shifts
+    ]
     name = metric.name if metric else None
     return Hit(group=group, rows=int(marks.sum()), metric=name, flipped=found.flipped, shifts=shifts)

@@ -1,5 +1,6 @@
 """The ways in which the test set is broken down, and the sums that the analyses of groups share."""
 
+from collections.abc import Iterable
 from itertools import combinations
 from math import prod
 
@@ -7,9 +8,9 @@ import numpy as np
 
 from auditor.analyses.registry import NotAssessed
 from auditor.stats.contrasts import pooled
-from auditor.stats.metric import Metric
+from auditor.stats.metric import Metric, Term
 from auditor.stats.sums import Sums
-from auditor.study.groups import Grouping
+from auditor.study.groups import MISSING, Grouping
 from auditor.study.once import once
 from auditor.study.study import Study
 
@@ -81,6 +82,16 @@ def sums_of(study: Study, grouping: Grouping) -> Sums:
 def safe_sums(study: Study, grouping: Grouping) -> Sums:
     """Sums from which no figure of a group that `has_results`, or of the rest, gives a small group away."""
     return pooled(sums_of(study, grouping), grouping.host)
+
+
+def safe_tally(study: Study, grouping: Grouping, wanted: Iterable[Metric | Term]) -> Sums:
+    """Like `safe_sums`, for other terms."""
+    return pooled(study.test.tally(wanted, grouping), grouping.host)
+
+
+def is_named(grouping: Grouping) -> np.ndarray:
+    """Marks the groups that no blank has a part in."""
+    return np.array([MISSING not in group.values() for group in grouping.groups])
 
 
 def places(grouping: Grouping, groups: list[int]) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Every group's counts and metrics, as far as a record of reasonable size can hold them."""
 
+from typing import Any
+
 import numpy as np
 
 from auditor.analyses.banding import largest
@@ -8,6 +10,7 @@ from auditor.analyses.registry import Evidence, analysis
 from auditor.analyses.subgroups.breakdowns import followed, groupings, intersections, metrics_of, sums_of
 from auditor.record.rows import Measure
 from auditor.record.sections.subgroups import Breakdown, ByGroup, Cells, GroupFacts
+from auditor.stats.binning import crosstab
 from auditor.study.groups import Grouping
 from auditor.study.privacy import Disclosure
 from auditor.study.rows import Rows
@@ -71,14 +74,13 @@ def _counts(study: Study, grouping: Grouping) -> np.ndarray | None:
     shape = (grouping.size, classes, classes if example.has("predicted") else 1)
 
     def count(rows: Rows) -> np.ndarray:
-        decided = rows.cases.predicted if shape[2] > 1 else 0
-        cell = (grouping.codes(rows) * classes + rows.cases.actual) * shape[2] + decided
-        return np.bincount(cell.astype(np.intp), minlength=np.prod(shape))
+        decided = rows.cases.predicted if shape[2] > 1 else np.zeros(len(rows))
+        return crosstab((grouping.codes(rows), rows.cases.actual, decided), shape)
 
-    return study.test.fold(count).reshape(shape)
+    return study.test.fold(count)
 
 
-def _from_counts(counts: np.ndarray) -> dict:
+def _from_counts(counts: np.ndarray) -> dict[str, Any]:
     if len(counts) > 2:
         return {"confusion": counts.tolist()}
     cells = Cells(**dict(zip(("tn", "fp", "fn", "tp"), counts.flat, strict=True))) if counts.size == 4 else None

@@ -1,14 +1,13 @@
 """Whether a gap follows from a group's mix of cases, so that a sound model would show it too."""
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import logit, ndtri
 
-from auditor.analyses.subgroups.breakdowns import groupings, safe_sums
+from auditor.analyses.subgroups.breakdowns import groupings, safe_sums, safe_tally
 from auditor.analyses.subgroups.residuals import SHIFT_LIMIT, departure_sums, departures
 from auditor.analyses.subgroups.search import SURE
 from auditor.analyses.subgroups.sizes import RATES, gap_limit, size_of
 from auditor.probes.expectation import expected_loss
-from auditor.stats.contrasts import pooled
 from auditor.stats.estimates import difference
 from auditor.stats.metric import ROWS, Metric, Term, Total
 from auditor.stats.metrics import binary, multiclass
@@ -48,7 +47,7 @@ def _by_calibration(study: Study, grouping: Grouping, side: np.ndarray) -> np.nd
     level = found.level(sums, rest)
     groups = sum(each.size for each in groupings(study))  # any of which might seem to, by chance
     contradicted = (level.p_value < SURE / groups) & (-side * level.gap.value >= SHIFT_LIMIT)
-    own, others = (np.log(each[found.expected][0] / (each[ROWS] - each[found.expected])[0]) for each in (sums, rest))
+    own, others = (logit(each.mean(found.expected)) for each in (sums, rest))
     return (side * (own - others) >= LEAST_SHIFT_IN_RISK) & ~contradicted
 
 
@@ -87,17 +86,14 @@ def _gap_from_classes(study: Study, sums: Sums) -> np.ndarray:
 def _gap_from_confidence(study: Study, grouping: Grouping) -> np.ndarray:
     """The gap in accuracy if the model's confidence meant the same in every group."""
     term, sums = departures(study).expected, departure_sums(study, grouping)
-    own, others = ((each[term] / each[ROWS])[0] for each in (sums, sums.rest()))
-    return own - others
+    return sums.mean(term) - sums.rest().mean(term)
 
 
 def _by_size_of_predictions(study: Study, grouping: Grouping, metric: Metric, sums: Sums) -> np.ndarray:
     """Errors often grow with the prediction, in every group alike."""
-    usual = expected_loss(study)
-    term = Total(lambda cases: usual.mean[usual.band(cases)])
-    expected = pooled(study.test.tally([term], grouping), grouping.host)
-    own, others = ((each[term] / each[ROWS])[0] for each in (expected, expected.rest()))
-    like_for_like = sums.measure(metric).value * others / own
+    term = Total(expected_loss(study).of)
+    expected = safe_tally(study, grouping, [term])
+    like_for_like = sums.measure(metric).value * expected.rest().mean(term) / expected.mean(term)
     return _leaves_little(study, metric, sums, like_for_like - sums.rest().measure(metric).value)
 
 

@@ -6,7 +6,7 @@ from auditor.analyses import needs
 from auditor.analyses.banding import largest
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
-from auditor.analyses.subgroups.breakdowns import declared, metrics_of, safe_sums, sensitive
+from auditor.analyses.subgroups.breakdowns import declared, is_named, metrics_of, safe_sums, sensitive
 from auditor.analyses.subgroups.sizes import criteria_of, gap_limit, size_of
 from auditor.inputs.values import gist, label_of
 from auditor.record.base import Interval
@@ -15,7 +15,7 @@ from auditor.stats.contrasts import ratio
 from auditor.stats.estimates import difference
 from auditor.stats.metric import Metric
 from auditor.stats.significance import holm
-from auditor.study.groups import MISSING, Grouping
+from auditor.study.groups import Grouping
 from auditor.study.study import Study
 
 MOST_PAIRS = 20  # in a column
@@ -31,17 +31,17 @@ def criteria(study: Study) -> Evidence[Criteria]:
     return Evidence(Criteria(pairs=[pair for column in columns for pair in _pairs(study, study.grouping(column))]))
 
 
-def reference_of(study: Study, grouping: Grouping) -> int:
+def _reference_of(study: Study, grouping: Grouping) -> int:
     """The card's, or else the largest group that has a name."""
     (column,) = grouping.columns
-    labels = [group[column] for group in grouping.groups]
     if (named := study.card.fairness.reference.get(column)) is None:
-        return int(np.argmax(np.where(np.array(labels) == MISSING, 0.5, grouping.rows) * grouping.has_results))
-    return [gist(label) for label in labels].index(gist(label_of(named)))
+        rows = np.where(is_named(grouping), grouping.rows, 0.5)  # the blanks come after any group with a name
+        return int(np.argmax(rows * grouping.has_results))
+    return [gist(group[column]) for group in grouping.groups].index(gist(label_of(named)))
 
 
 def _pairs(study: Study, grouping: Grouping) -> list[Pair]:
-    reference, measured = reference_of(study, grouping), metrics_of(study, grouping)
+    reference, measured = _reference_of(study, grouping), metrics_of(study, grouping)
     others = largest(grouping, MOST_PAIRS, grouping.has_results & (np.arange(grouping.size) != reference))
     named = {criterion: metrics for criterion, metrics in criteria_of(study).items() if set(metrics) <= set(measured)}
     if not (others and named and grouping.has_results[reference]):
@@ -50,8 +50,8 @@ def _pairs(study: Study, grouping: Grouping) -> list[Pair]:
     base_rate = [metric for metric in measured if metric.name == "prevalence"]
     parities, clarity = {}, np.zeros(len(others))
     for metric in (*compared, *base_rate):
-        parities[metric], material = _parities(study, grouping, metric, others, reference)
-        clarity = np.fmax(clarity, material) if metric in compared else clarity
+        parities[metric], errors = _parities(study, grouping, metric, others, reference)
+        clarity = np.fmax(clarity, errors) if metric in compared else clarity
     return [
         Pair(
             group=grouping.groups[others[place]],

@@ -1,5 +1,7 @@
 """Each group's calibration, and its measures across thresholds."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from auditor.analyses import needs
@@ -9,10 +11,10 @@ from auditor.analyses.subgroups.breakdowns import declared, places
 from auditor.analyses.subgroups.focus import in_focus
 from auditor.analyses.views import written_sign
 from auditor.record.rows import Curve
-from auditor.stats.binning import bin_of
-from auditor.stats.metric import ROWS, Total
-from auditor.stats.metrics.binary import prevalence
+from auditor.stats.binning import bin_of, crosstab, from_each_upwards
+from auditor.stats.metrics.binary import SCORE, prevalence
 from auditor.study.groups import Grouping
+from auditor.study.once import once
 from auditor.study.rows import Rows, Split
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
@@ -20,7 +22,6 @@ from auditor.study.study import Study
 STEPS = 20
 BANDS = 6
 FEWEST_IN_A_BAND = 30
-SCORE = Total(lambda cases: cases.score)
 LABELS = {"recall": "Recall", "fpr": "False-positive rate", "precision": "Precision", "selection_rate": "Share flagged"}
 
 
@@ -41,20 +42,25 @@ def rounded_down(scores: np.ndarray, spread: float) -> np.ndarray:
     return np.round(np.floor(np.round(scores * 10.0**decimals, 6)) / 10.0**decimals, decimals)
 
 
-def _across_thresholds(study: Study, grouping: Grouping, groups: list[int]) -> list[Curve]:
-    cases = study.test.sample(SEARCH_ROWS).cases
-    shares = np.arange(1, STEPS) / STEPS
+@once
+def _thresholds(study: Study) -> np.ndarray:
+    """They step by turns through all the cases and through the positive ones, which may be rare."""
+    cases, shares = study.test.sample(SEARCH_ROWS).cases, np.arange(1, STEPS) / STEPS
     pools = (cases.score, cases.score[cases.actual == 1])
-    steps = np.concatenate([np.quantile(pool, shares[side::2], method="lower") for side, pool in enumerate(pools)])
-    thresholds = np.unique(rounded_down(steps, cases.score.std()))
-    place, codes, shape = places(grouping, groups), grouping.codes, (2, len(groups) + 1, len(thresholds) + 1)
+    steps = np.concatenate([np.quantile(pool, shares[turn::2], method="lower") for turn, pool in enumerate(pools)])
+    return np.unique(rounded_down(steps, cases.score.std()))
+
+
+def _across_thresholds(study: Study, grouping: Grouping, groups: list[int]) -> Iterator[Curve]:
+    thresholds, place, codes = _thresholds(study), places(grouping, groups), grouping.codes
+    shape = (len(groups) + 1, 2, len(thresholds) + 1)
 
     def count(rows: Rows) -> np.ndarray:
-        step = bin_of(rows.cases.score, thresholds)
-        cell = np.ravel_multi_index((rows.cases.actual.astype(np.intp), place[codes(rows)], step), shape)
-        return np.bincount(cell, rows.cases.weights, np.prod(shape))
+        cases = rows.cases
+        return crosstab((place[codes(rows)], cases.actual, bin_of(cases.score, thresholds)), shape, cases.weight)
 
-    others, events = np.cumsum(study.test.fold(count).reshape(shape)[..., ::-1], axis=-1)[..., ::-1]
+    # The first column holds every case, and the others those at or above each threshold.
+    others, events = from_each_upwards(study.test.fold(count)[:-1]).swapaxes(0, 1)
     flagged = events + others
     values = {
         "recall": events / events[:, :1],
@@ -62,20 +68,11 @@ def _across_thresholds(study: Study, grouping: Grouping, groups: list[int]) -> l
         "precision": events / flagged,
         "selection_rate": flagged / flagged[:, :1],
     }
-    enough = flagged / flagged[:, :1] * np.append(grouping.rows[groups], 0)[:, None] >= study.card.privacy.min_group
-    x, shown = (
-        written_sign(study) * thresholds,
-        {name: np.where(enough, y, np.nan)[:, 1:] for name, y in values.items()},
-    )
-    plots = {
-        name: Plot(f"group_{name}", f"{label} at other thresholds", "Threshold", label)
-        for name, label in LABELS.items()
-    }
-    return [
-        plot.line(x, shown[name][row].round(2), group=grouping.groups[index])
-        for name, plot in plots.items()
-        for row, index in enumerate(groups)
-    ]
+    enough = values["selection_rate"] * grouping.rows[groups][:, None] >= study.card.privacy.min_group
+    for name, label in LABELS.items():
+        plot = Plot(f"group_{name}", f"{label} at other thresholds", "Threshold", label)
+        for index, y in zip(groups, np.where(enough, values[name], np.nan)[:, 1:], strict=True):
+            yield plot.line(written_sign(study) * thresholds, y.round(2), group=grouping.groups[index])
 
 
 def _calibration(study: Study, grouping: Grouping, groups: list[int]) -> list[Curve]:
@@ -94,7 +91,7 @@ def _calibration(study: Study, grouping: Grouping, groups: list[int]) -> list[Cu
         return cell
 
     sums = study.test.tally([prevalence, SCORE], Split(len(groups) * BANDS + 1, cells))
-    observed, predicted = sums.measure(prevalence), written_sign(study) * (sums[SCORE] / sums[ROWS])[0]
+    observed, predicted = sums.measure(prevalence), written_sign(study) * sums.mean(SCORE)
     filled = sums.rows >= max(FEWEST_IN_A_BAND, study.card.privacy.min_group)
     x_label = "Predicted risk" if sample.cases.has("probability") else "Score"
     plot = Plot("group_calibration", "Calibration", x_label, "Share positive")

@@ -6,22 +6,24 @@ from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.banding import largest
 from auditor.analyses.measures import interval
-from auditor.analyses.registry import Evidence, NotApplicable, analysis, check
-from auditor.analyses.subgroups.breakdowns import sensitive
-from auditor.probes.effects import decides
+from auditor.analyses.registry import Evidence, NotApplicable, NotAssessed, analysis, check
+from auditor.analyses.subgroups.breakdowns import is_named, sensitive
+from auditor.probes.copies import Copy, answers
 from auditor.probes.encoding import feature, numbers
+from auditor.probes.outputs import decides, outputs
+from auditor.probes.perturbing import shuffled
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.subgroups import Flip, Flips
-from auditor.stats.metric import POSITIVE, UNIT, Total, mean_of
-from auditor.study.groups import MISSING
+from auditor.stats.cases import Cases
+from auditor.stats.metric import POSITIVE, extra, mean_of, share_of
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 SAMPLE = 1000
 MOST_VALUES = 5
-CHANGED = mean_of(Total(lambda cases: cases.extra["changed"]), bounds=UNIT, is_share=True)
-MOVED = mean_of(Total(lambda cases: cases.extra["moved"]), bounds=POSITIVE)
+CHANGED = share_of(extra("changed"))
+MOVED = mean_of(extra("moved"), bounds=POSITIVE)
 
 
 @analysis("Changing a sensitive attribute alone")
@@ -30,38 +32,40 @@ def flips(study: Study) -> Evidence[Flips]:
         raise NotApplicable("No sensitive column is a feature.")
     needs.model(study)
     rows = study.test.sample(SAMPLE)
-    return Evidence(Flips(rows=len(rows), flips=[_flip(study, rows, column) for column in columns]))
+    swaps = {column: _swaps(study, rows, column) for column in columns}
+    results = answers(study, rows, {column: copy for column, copy in swaps.items() if len(copy.positions(rows))})
+    found = []
+    for column, copy in swaps.items():
+        if len(at := copy.positions(rows)) and column not in results:
+            raise NotAssessed(f"The model fails on cases in which {column} alone is changed.")
+        found.append(_flip(study, rows, column, at, results.get(column, rows.cases.take(at))))
+    return Evidence(Flips(rows=len(rows), flips=found))
 
 
-def _flip(study: Study, rows: Rows, column: str) -> Flip:
-    before, signal = rows.cases, study.task.signal
-    differs, moved = np.zeros(len(rows)), np.zeros(len(rows))
+def _swaps(study: Study, rows: Rows, column: str) -> Copy:
+    """Each row with the middle value of each large group that it is not in."""
+    grouping = study.grouping(column)
+    codes, values = grouping.codes(rows), numbers(rows, feature(study, column))
+    usable = np.isin(np.arange(grouping.size), codes) & is_named(grouping)
+    members = [np.flatnonzero(codes == group) for group in largest(grouping, MOST_VALUES, usable)]
+    middles = np.array([each[np.argsort(values[each], kind="stable")[len(each) // 2]] for each in members], np.intp)
+    at, donor = np.nonzero(codes[:, None] != codes[middles])
+    return Copy(shuffled(rows, [column], middles[donor]), at)
 
-    copied, donors = _swaps(study, rows, column)
-    if len(copied):
-        copies = rows.take(copied)
-        after = study.predict(copies.facts, copies.frame.assign(**{column: rows.frame[column].array.take(donors)}))
-        np.fmax.at(moved, copied, np.abs(signal(after) - signal(before)[copied]))
-        if decides(study):
-            np.fmax.at(differs, copied, np.sign(np.abs(after.predicted - before.predicted[copied])))
-    sums = rows.tally([CHANGED, MOVED], view=lambda _: before.with_extra(changed=differs, moved=moved))
+
+def _flip(study: Study, rows: Rows, column: str, at: np.ndarray, after: Cases) -> Flip:
+    """Each row counts with the swap that changes it most and, of several classes, with the one that moves most."""
+    before, changed, moved = rows.cases.take(at), np.zeros(len(rows)), np.zeros(len(rows))
+    np.maximum.at(moved, at, np.abs(outputs(study, after) - outputs(study, before)).max(axis=1))
+    if decides(study):
+        changed[at[after.predicted != before.predicted]] = 1
+    sums = rows.tally([CHANGED, MOVED], view=lambda _: rows.facts.with_extra(changed=changed, moved=moved))
     has_scale = not study.task.classes or before.has("score") or before.has("probability")
     return Flip(
         column=column,
         changed=interval(sums.measure(CHANGED)) if decides(study) else None,
         movement=interval(sums.measure(MOVED)) if has_scale else None,
     )
-
-
-def _swaps(study: Study, rows: Rows, column: str) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs each row with the middle row of each large group that it is not in."""
-    grouping = study.grouping(column)
-    codes, values = grouping.codes(rows), numbers(rows, feature(study, column))
-    usable = np.isin(np.arange(grouping.size), codes) & [group[column] != MISSING for group in grouping.groups]
-    members = [np.flatnonzero(codes == group) for group in largest(grouping, MOST_VALUES, usable)]
-    middles = np.array([each[np.argsort(values[each], kind="stable")[len(each) // 2]] for each in members], np.intp)
-    copied, donor = np.nonzero(codes[:, None] != codes[middles])
-    return copied, middles[donor]
 
 
 @check(

@@ -40,7 +40,7 @@ def subgroup_gap(found: Gaps, record: Record, limit: float) -> list[Finding]:
     """
     by_group = [list(same) for _, same in groupby(found.gaps, lambda gap: gap.group)]
     if by_group:
-        return [_finding(record, same, limit, found.more * (same is by_group[0])) for same in by_group]
+        return [_finding(record, same, limit, found.more if same is by_group[0] else 0) for same in by_group]
     if found.unsettled_columns or not found.comparisons:
         raise Inconclusive(_too_small(record, found))
     return []

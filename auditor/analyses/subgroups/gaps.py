@@ -5,32 +5,30 @@ from typing import Literal
 import numpy as np
 
 from auditor.analyses import needs
-from auditor.analyses.banding import largest
 from auditor.analyses.gathering import gatherer
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.analyses.subgroups.breakdowns import groupings, is_sensitive, safe_sums
 from auditor.analyses.subgroups.case_mix import class_terms, class_totals, risks_explain
-from auditor.analyses.subgroups.search import Contrast, Hit, causes, membership, remaining, search
+from auditor.analyses.subgroups.search import Contrast, Hit, search
 from auditor.analyses.subgroups.sizes import SELECTION, criteria_of, gap_limit, size_of
+from auditor.analyses.subgroups.tracing import causes, membership, remaining
+from auditor.analyses.subgroups.unsettled import unsettled
 from auditor.record.base import Group
-from auditor.record.sections.subgroups import Gap, Gaps, Unsettled
+from auditor.record.sections.subgroups import Gap, Gaps
 from auditor.stats.contrasts import together
 from auditor.stats.metric import ROWS, Metric
 from auditor.stats.metrics import binary
-from auditor.stats.significance import rows_to_settle
 from auditor.stats.sums import Sums
-from auditor.study.groups import Grouping
 from auditor.study.once import once
 from auditor.study.privacy import Disclosure
 from auditor.study.study import Study
 
 FEWEST_CASES = 10  # that a metric must rest on, for its gap to be tested
-MOST_UNSETTLED = 50
-TOO_WIDE = 2  # limits; a group whose interval reaches further each way could hide a large gap
 # Squared errors are erratic in a small group, and balanced accuracy moves with a group's mix of classes.
 STEADIER = {"regression": ("mae",), "multiclass": ("roc_auc",)}
 ALSO_COMPARED = {"binary": ("recall", "fpr", "selection_rate"), "multiclass": ("accuracy",)}
+EXPECTED_OF_SEGMENTS = (*SELECTION, "mean_prediction")  # they may differ in these; sensitive groups may not
 Cause = Literal["risks", "model", "unknown"]
 
 
@@ -42,23 +40,24 @@ def gaps(study: Study) -> Evidence[Gaps]:
 
 @once
 def gaps_found(study: Study) -> tuple[Gaps, list[Hit]]:
-    every, limit, chosen = groupings(study), gap_limit(study), _chosen(study)
-    if not (metrics := _compared(study)):
-        raise NotAssessed(needs.remedy("actual"))
+    limit, chosen, metrics = gap_limit(study), _chosen(study), _compared(study)
     contrasts = [_contrast(study, metric) for metric in metrics]
-
-    def applies(metric: Metric, grouping: Grouping) -> bool:
-        """Segments are expected to be selected at different rates."""
-        return metric.name not in (*SELECTION, "mean_prediction") or is_sensitive(study, grouping)
-
-    wanted = {grouping: [each for each in contrasts if applies(each.metric, grouping)] for grouping in every}
+    wanted = {
+        grouping: [
+            each for each in contrasts if each.metric.name not in EXPECTED_OF_SEGMENTS or is_sensitive(study, grouping)
+        ]
+        for grouping in groupings(study)
+    }
     if not any(wanted.values()):
         raise NotAssessed(needs.remedy("actual"))
     hits, comparisons = search(wanted, lambda grouping: safe_sums(study, grouping), limit)
     cause = {hit: _cause(study, hit) for hit in hits}
-    serious = [hit for hit in hits if cause[hit] != "risks" or hit.contrast.metric in chosen]
-    reported, more = causes(study, serious, limit)
-    mild = [hit for hit in hits if len(hit.group) == 1 and cause[hit] == "risks" and hit.contrast.metric not in chosen]
+
+    def is_serious(hit: Hit) -> bool:
+        return cause[hit] != "risks" or hit.contrast.metric in chosen
+
+    reported, more = causes(study, list(filter(is_serious, hits)), limit)
+    mild = [hit for hit in hits if len(hit.group) == 1 and not is_serious(hit)]
     mild = remaining(study, mild, list(reported), limit) if reported else mild
     first_of_column = {hit.grouping: hit for hit in reversed(mild)}
     listed = [*reported, *(hit for hit in mild if first_of_column[hit.grouping] is hit)]
@@ -67,10 +66,12 @@ def gaps_found(study: Study) -> tuple[Gaps, list[Hit]]:
         """The group's gaps in every metric, the one that led to it first."""
         same = dict.fromkeys([lead, *(hit for hit in hits if hit.group == lead.group)])
         wider = reported.get(lead, [])
-        return [_gap(study, hit, cause[hit], hit.contrast.metric in chosen, wider * (hit is lead)) for hit in same]
+        return [
+            _gap(study, hit, cause[hit], hit.contrast.metric in chosen, wider if hit is lead else []) for hit in same
+        ]
 
     found = [gap for hit in listed for gap in described(hit)]
-    part = Gaps(metric=metrics[0].name, comparisons=comparisons, gaps=found, more=more, **_unsettled(study, metrics[0]))
+    part = Gaps(metric=metrics[0].name, comparisons=comparisons, gaps=found, more=more, **unsettled(study, metrics[0]))
     return part, listed
 
 
@@ -139,31 +140,3 @@ def _gap(study: Study, hit: Hit, cause: Cause, chosen: bool, explains: list[Grou
         chosen=chosen,
         explains=explains,
     )
-
-
-def _unsettled(study: Study, metric: Metric) -> dict:
-    """The groups in which a gap of twice the limit could hide, and the rows that each would need."""
-    enough = TOO_WIDE * gap_limit(study)
-
-    def reach(sums: Sums) -> np.ndarray:
-        found = sums.measure(metric)
-        return size_of(study, metric, (found.high - found.low) / 2, found.value)
-
-    listed, count, columns = [], 0, list[str]()
-    for grouping in groupings(study):
-        sums = safe_sums(study, grouping)
-        whole = reach(together(sums))[0]
-        # A withheld group's own spread must not show, so it is taken to be like the whole set's.
-        by_size = whole * np.sqrt(len(study.test) / grouping.rows)
-        own = np.where(grouping.disclosure == Disclosure.SHOWN, reach(sums), by_size)
-        unsettled = ~(own <= enough) | grouping.is_too_small
-        count += int(unsettled.sum())
-        is_open = (~unsettled).sum() < 2 or grouping.rows[unsettled].sum() > len(study.test) / 2
-        if len(grouping.columns) == 1 and is_open:
-            columns += grouping.columns
-        for index in largest(grouping, MOST_UNSETTLED, unsettled):
-            rows = int(grouping.rows[index])
-            needed = rows_to_settle(rows, np.fmax(own[index], by_size[index]), enough)
-            listed.append(Unsettled(group=grouping.groups[index], rows=rows, needed=needed and max(needed, rows + 1)))
-    listed.sort(key=lambda each: (len(each.group), -each.rows))
-    return {"unsettled": listed[:MOST_UNSETTLED], "unsettled_count": count, "unsettled_columns": columns}

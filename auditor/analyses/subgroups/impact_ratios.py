@@ -8,18 +8,19 @@ from auditor.analyses import needs
 from auditor.analyses.banding import largest
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, analysis
-from auditor.analyses.subgroups.breakdowns import groupings, is_sensitive, safe_sums, sensitive
+from auditor.analyses.subgroups.breakdowns import groupings, is_named, is_sensitive, safe_sums, safe_tally, sensitive
 from auditor.record.base import Interval
 from auditor.record.sections.subgroups import Impact, ImpactRatios, ImpactTable
 from auditor.stats import fitted
-from auditor.stats.contrasts import pooled, ratio
+from auditor.stats.contrasts import ratio
 from auditor.stats.estimates import Estimates
-from auditor.stats.metric import UNIT, Fitted, Metric, Total, mean_of
+from auditor.stats.metric import Fitted, Metric, Total, share_of
 from auditor.stats.metrics.binary import selection_rate
-from auditor.study.groups import MISSING, Grouping
+from auditor.study.groups import Grouping
 from auditor.study.study import Study
 
 SMALLEST_SHARE = 0.02  # a smaller category may be left out of the ratios
+TIED = 1e-10  # a score this near the median, relative to it, is not above it
 MOST_CATEGORIES = 60
 MOST_TABLES = 10  # of each rate
 
@@ -34,9 +35,7 @@ def impact_ratios(study: Study) -> Evidence[ImpactRatios]:
         tables += [_table(each, "selection", safe_sums(study, each).measure(selection_rate)) for each in chosen]
     if study.task.name == "regression" or study.test.example.cases.has("score"):
         rate = _scoring_rate(study)
-        tables += [
-            _table(each, "scoring", pooled(study.test.tally([rate], each), each.host).measure(rate)) for each in chosen
-        ]
+        tables += [_table(each, "scoring", safe_tally(study, each, [rate]).measure(rate)) for each in chosen]
     return Evidence(ImpactRatios(tables=tables))
 
 
@@ -44,13 +43,11 @@ def _scoring_rate(study: Study) -> Metric:
     signal = study.task.signal
     middle = Fitted(fitted.median, lambda cases: (signal(cases), np.zeros(len(cases))))
     median = float(f"{study.test.tally([middle])[middle][0, 0]:.12g}")
-    above = Total(lambda cases: (signal(cases) > median) & ~np.isclose(signal(cases), median, 1e-10, 0))
-
-    return mean_of(above, bounds=UNIT, is_share=True)
+    return share_of(Total(lambda cases: signal(cases) > median + TIED * abs(median)))
 
 
 def _table(grouping: Grouping, kind: Literal["selection", "scoring"], rates: Estimates) -> ImpactTable:
-    known = np.array([MISSING not in group.values() for group in grouping.groups])
+    known = is_named(grouping)
     is_minor = grouping.rows < SMALLEST_SHARE * grouping.rows.sum()
     counted = known & ~is_minor & grouping.has_results
     highest = int(np.argmax(np.where(counted, rates.value, -1)))

@@ -5,24 +5,24 @@ import numpy as np
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.gathering import gatherer
+from auditor.analyses.judging import size_needed
 from auditor.analyses.measures import two_digits
 from auditor.analyses.registry import Evidence, Inconclusive, analysis, check
 from auditor.analyses.subgroups.breakdowns import groupings
 from auditor.analyses.subgroups.residuals import SHIFT_LIMIT, departure_sums, departures
-from auditor.analyses.subgroups.search import Hit, causes, membership, search
+from auditor.analyses.subgroups.search import Hit, search
 from auditor.analyses.subgroups.sentences import WITHHELD, and_others, only_there
+from auditor.analyses.subgroups.tracing import causes, membership
 from auditor.record.base import Group
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.subgroups import Miscalibrated, Miscalibration
-from auditor.stats.metric import ROWS
 from auditor.stats.significance import rows_to_settle
 from auditor.study.groups import Grouping
 from auditor.study.privacy import Disclosure
 from auditor.study.study import Study
 
 CODE = "subgroup-miscalibration"
-FAULTS = {(True, True): "understated", (True, False): "overstated", (False, True): "too_cautious"}
 
 
 @analysis("Calibration within groups")
@@ -47,16 +47,16 @@ def _is_mirror_image(study: Study, hit: Hit, hits: list[Hit]) -> bool:
     """Of two groups, each departs from the other. The fault is with the one whose predictions are further off."""
     if hit.grouping.size != 2 or (study.task.classes and not study.test.example.cases.has("probability")):
         return False
+    if sum(other.compared is hit.compared for other in hits) != 2:
+        return False
     term = departures(study).at_face_value[hit.contrast]
-    sums = study.test.tally([term], hit.grouping)
-    has_twin = sum(other.compared is hit.compared for other in hits) == 2
-    return has_twin and np.abs(sums[term] / sums[ROWS])[0].argmax() != hit.index
+    return bool(np.abs(study.test.tally([term], hit.grouping).mean(term)).argmax() != hit.index)
 
 
 def _needed(study: Study, grouping: Grouping, limit: float) -> int:
     """The test rows at which the typical case's group would show a shift of twice the limit; 0 if it does now."""
     level = departure_sums(study, grouping).measure(departures(study).level.metric)
-    reach = np.where(grouping.has_results, (level.high - level.low) / 2, np.nan)
+    reach = np.where(grouping.has_results, level.reach, np.nan)
     reach = np.where(np.isnan(reach), 4 / np.sqrt(grouping.rows), reach)  # as at even odds
     median = np.quantile(reach, 0.5, weights=grouping.rows, method="inverted_cdf")
     typical = max(median, np.sort(reach)[:2].max())  # a comparison takes two groups
@@ -68,17 +68,20 @@ def _described(study: Study, hit: Hit, explains: list[Group]) -> Miscalibrated:
     figures: dict[str, float | None] = {"size": None, "least_size": None}
     if how <= Disclosure.ROUNDED:
         means = {
-            prefix + name: (each[term] / each[ROWS])[0, hit.index]
+            prefix + name: each.mean(term)[hit.index]
             for prefix, each in (("", sums), ("rest_", sums.rest()))
             for name, term in (("observed", found.outcome), ("expected", found.expected))
         }
         figures = {name: two_digits(value) if how else value for name, value in means.items()}
         figures |= {"size": hit.size, "least_size": hit.compared.least_size[hit.index], "p_value": hit.p_value}
+    upwards, downwards = (
+        ("understated", "overstated") if hit.contrast is found.level else ("too_cautious", "too_extreme")
+    )
     return Miscalibrated.model_validate(
         {
             "group": hit.group,
             "rows": hit.grouping.rows[hit.index],
-            "fault": FAULTS.get((hit.contrast is found.level, hit.gap > 0), "too_extreme"),
+            "fault": upwards if hit.gap > 0 else downwards,
             "explains": explains,
         }
         | figures
@@ -96,9 +99,9 @@ def subgroup_miscalibration(found: Miscalibration, record: Record, limit: float)
     interval is past twice the limit.
     """
     if found.groups:
-        return [_finding(record, each, limit, found.more * (each is found.groups[-1])) for each in found.groups]
+        return [_finding(record, each, limit, found.more if each is found.groups[-1] else 0) for each in found.groups]
     if found.needed or not found.comparisons:
-        more = f" About {wording.about(found.needed)} {record.terms.cases} would settle it." if found.needed else ""
+        more = f" About {size_needed(record, found.needed)} would settle it." if found.needed else ""
         raise Inconclusive(f"The groups are too small to compare.{more}")
     return []
 

@@ -1,4 +1,4 @@
-"""Features that stand in for a sensitive attribute, and the use that the model makes of them."""
+"""Features that stand in for a sensitive attribute."""
 
 import numpy as np
 
@@ -7,28 +7,28 @@ from auditor.analyses import needs
 from auditor.analyses.banding import largest
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
-from auditor.analyses.resampling import measured
-from auditor.analyses.subgroups.breakdowns import places, sensitive
-from auditor.probes.effects import outputs
+from auditor.analyses.resampling import tallied
+from auditor.analyses.subgroups.breakdowns import is_named, places, sensitive
+from auditor.analyses.subgroups.reliance import additive_fit, reliance
 from auditor.probes.encoding import Feature, bins, features
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.subgroups import Proxies, ProxyFeature, Recovery
-from auditor.stats.additive import Indicators
 from auditor.stats.association import held_back_auc
+from auditor.stats.binning import crosstab
+from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
 from auditor.stats.metrics.binary import roc_auc
-from auditor.study.groups import MISSING
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 CODE, LIMIT = "proxy-feature", 0.8
 SAMPLE = 12_000
-PROBED_ROWS = 2000
 FEWEST_HELD_BACK = 20  # in the group, and outside it
 MOST_GROUPS = 12  # of a column
 MOST_FEATURES = 15  # in the joint model
 MOST_NAMED = 5
+SCORE_DECIMALS = 5  # the others are the noise of single precision, and must not break ties
 SURE_BY = 0.05  # the interval must reach no further than this below the limit
 LEANS = 0.1  # standard deviations of the output
 
@@ -48,21 +48,18 @@ def _recovery(study: Study, rows: Rows, held_back: np.ndarray, column: str) -> R
     grouping = study.grouping(column)
     codes = grouping.host[grouping.codes(rows)]
     counts = np.bincount(codes[held_back], minlength=grouping.size)
-    is_named = np.array([group[column] != MISSING for group in grouping.groups])
     is_large = np.minimum(counts, counts.sum() - counts) >= FEWEST_HELD_BACK
-    groups = largest(grouping, MOST_GROUPS, is_named & is_large & grouping.has_results)
+    groups = largest(grouping, MOST_GROUPS, is_named(grouping) & is_large & grouping.has_results)
     others = features(study, [name for name in study.features if name != column])
     if not (groups and others and (~held_back).any()):
         return None
     member = places(grouping, groups)[codes]
     alone = np.array([_alone(rows, each, member, held_back, len(groups)) for each in others])
     strongest = [others[index] for index in np.argsort(-alone.max(axis=1), kind="stable")[:MOST_FEATURES]]
-    indicators = Indicators.of([bins(rows, each) for each in strongest], [each.bins for each in strongest])
-    scores = indicators.matrix @ indicators.fit(~held_back, 1.0 * (member[:, None] == np.arange(len(groups))))
-
-    judged = rows.take(held_back)
-    aucs = [_auc(judged, member[held_back] == index, scores[held_back, index]) for index in range(len(groups))]
-    best = int(np.argmax([np.nan_to_num(auc.low[0]) for auc in aucs]))
+    is_member = member[:, None] == np.arange(len(groups))
+    scores = additive_fit(rows, strongest, ~held_back, 1.0 * is_member)
+    aucs = _aucs(rows.take(held_back), is_member[held_back], scores[held_back])
+    best = int(np.nan_to_num(aucs.low).argmax())
     order = np.argsort(-alone[:, best], kind="stable")[:MOST_NAMED]
     named = [ProxyFeature(name=others[index].name, auc=alone[index, best]) for index in order]
     limit = study.card.limits.get(CODE, LIMIT)
@@ -70,50 +67,27 @@ def _recovery(study: Study, rows: Rows, held_back: np.ndarray, column: str) -> R
     return Recovery(
         group=grouping.groups[groups[best]],
         is_feature=column in study.features,
-        auc=interval(aucs[best]),
+        auc=interval(aucs, best),
         features=named,
         proxies=strong,
-        reliance=_reliance(study, rows, strong) if strong else None,
+        reliance=reliance(study, rows, held_back, strong) if strong else None,
     )
 
 
-def _auc(rows: Rows, is_member: np.ndarray, score: np.ndarray) -> Estimates:
-    cases = rows.facts.replace(actual=1.0 * is_member, score=score.round(5).astype(float))
-    return measured(cases, rows.resampler, roc_auc)
+def _aucs(rows: Rows, is_member: np.ndarray, scores: np.ndarray) -> Estimates:
+    """For each group, which has a column in both."""
+    versions = [
+        rows.facts.replace(actual=1.0 * own, score=score.round(SCORE_DECIMALS).astype(float))
+        for own, score in zip(is_member.T, scores.T, strict=True)
+    ]
+    return tallied(Cases.joined(versions), rows.resampler, roc_auc, [len(rows)] * len(versions)).measure(roc_auc)
 
 
 def _alone(rows: Rows, feature: Feature, member: np.ndarray, held_back: np.ndarray, groups: int) -> np.ndarray:
-    shape = (2, feature.bins, groups + 1)
-    cells = np.ravel_multi_index((held_back, bins(rows, feature), member), shape)
-    learnt, judged = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+    """Weights count in judging it, as they do for the features together."""
+    weights = np.where(held_back, rows.facts.weights, 1)
+    learnt, judged = crosstab((held_back, bins(rows, feature), member), (2, feature.bins, groups + 1), weights)
     return np.nan_to_num(held_back_auc(learnt, judged)[:-1], nan=0.5)
-
-
-def _reliance(study: Study, rows: Rows, names: list[str]) -> float:
-    """The spread of the output that is due to these features, as a share of its whole spread."""
-    if study.model is None:
-        return _reliance_of_stored(study, rows, names)
-    probed = study.test.sample(PROBED_ROWS)
-    shuffled = probed.frame[names].iloc[study.rng("proxies").permutation(len(probed))].set_axis(probed.frame.index)
-    changed = study.predict(probed.facts, probed.frame.assign(**dict(shuffled.items())))
-    before, after = outputs(study, probed.cases), outputs(study, changed)
-    return float(np.sqrt(np.nanmean((after - before) ** 2, axis=0).sum() / 2 / before.var(axis=0).sum()))
-
-
-def _reliance_of_stored(study: Study, rows: Rows, names: list[str]) -> float:
-    """Without a model to call: what these features add to an additive imitation of its output."""
-    output, held_back = outputs(study, rows.cases), rows.folds(2) == 1
-
-    def unexplained(chosen: list[Feature]) -> float:
-        if not chosen:
-            return float(output[held_back].var(axis=0).sum())
-        indicators = Indicators.of([bins(rows, each) for each in chosen], [each.bins for each in chosen])
-        left = output - indicators.matrix @ indicators.fit(~held_back, output)
-        return float(left[held_back].var(axis=0).sum())
-
-    others = features(study, [name for name in study.features if name not in names][: 4 * MOST_FEATURES])
-    added = unexplained(others) - unexplained([*others, *features(study, names)])
-    return float(np.sqrt(max(added, 0) / np.float64(unexplained([]))))
 
 
 @check(CODE, "Do the features stand in for a sensitive attribute?", reads=proxies, limit=LIMIT)

@@ -18,6 +18,7 @@ from auditor.analyses.subgroups.focus import FEWEST_OF_EACH_OUTCOME, in_focus
 from auditor.analyses.views import written_sign
 from auditor.record.base import Group
 from auditor.record.sections.subgroups import Effect, Remedies, Remedy
+from auditor.stats.binning import from_each_upwards
 from auditor.stats.cases import Cases
 from auditor.stats.distribution import Distribution
 from auditor.stats.estimates import difference
@@ -47,9 +48,7 @@ def remedies(study: Study) -> Evidence[Remedies]:
 def _remedies(study: Study, rows: Rows, grouping: Grouping, groups: list[int]) -> Iterator[Remedy]:
     member, held_back = places(grouping, groups)[grouping.codes(rows)], rows.folds(2) == 1
     learn, judge = ((member < len(groups)) & half for half in (~held_back, held_back))
-    people = [
-        len(np.unique(rows.person[half & (member == each)])) for half in (learn, judge) for each in range(len(groups))
-    ]
+    people = [rows.people(half & (member == each)) for half in (learn, judge) for each in range(len(groups))]
     if min(people) < study.card.privacy.min_group:
         return
     known, before, (column,) = rows.cases.take(learn), rows.cases.take(judge), grouping.columns
@@ -82,7 +81,7 @@ def _equalising(known: Cases, counted: np.ndarray, member: np.ndarray, groups: i
         own = (member == group) & (counted > 0)
         if own.any():
             scores, place = np.unique(known.score[own], return_inverse=True)
-            reached = np.cumsum(np.bincount(place, counted[own])[::-1])[::-1] / counted[own].sum()
+            reached = from_each_upwards(np.bincount(place, counted[own])) / counted[own].sum()
             cuts[group] = scores[np.abs(reached - rate).argmin()]
     return rounded_down(cuts, known.score.std())
 

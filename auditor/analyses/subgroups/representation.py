@@ -7,6 +7,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analyses.banding import largest
+from auditor.analyses.judging import is_evident
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis, check
 from auditor.analyses.views import without_predictions
@@ -18,7 +19,7 @@ from auditor.record.sections.subgroups import Representation, Share
 from auditor.stats.contrasts import cautious_p_value
 from auditor.stats.estimates import Estimates, Support, difference, estimate
 from auditor.stats.metric import ROWS, UNIT
-from auditor.stats.significance import EVIDENCE, holm
+from auditor.stats.significance import holm
 from auditor.study.dataset import Dataset
 from auditor.study.groups import MISSING, RARE, levels_of
 from auditor.study.rows import Rows, Split
@@ -44,9 +45,9 @@ def representation(study: Study) -> Evidence[Representation]:
             "There are no shares of groups to compare. Give `columns.sensitive` and `data.train` with those columns, "
             "or `fairness.population`."
         )
-    corrected = holm(np.array([np.nan if each.p_value is None else each.p_value for each in found]))
-    shares = [Share(**dict(each) | {"p_value": p}) for each, p in zip(found, corrected, strict=True)]
-    shares.sort(key=lambda each: (_chance(each) >= EVIDENCE, _ratio(each)))
+    corrected = holm(np.array([each.p_value for each in found], float))
+    shares = [each.with_numbers(p_value=p) for each, p in zip(found, corrected, strict=True)]
+    shares.sort(key=lambda each: (not is_evident(each.p_value), _ratio(each)))
     return Evidence(Representation(shares=shares[:MOST_KEPT]))
 
 
@@ -61,7 +62,7 @@ def _shares(study: Study, dataset: Dataset, column: str, labels: list[str]) -> t
         return np.array([place.get(gist(label), len(labels)) for label in (*known, MISSING)])[own]
 
     sums = dataset.tally([ROWS], Split(len(labels) + 1, codes), without_predictions)
-    draws = (sums[ROWS] / sums[ROWS].sum(axis=1, keepdims=True))[:, :-1]
+    draws = sums.shares()[:, :-1]
     units = len(dataset) / dataset.resampler.rows_per_unit
     support = Support(*(np.full(len(labels), each) for each in (min(units, dataset.resampler.buckets), units, False)))
     return estimate(draws, support, dataset.resampler.confidence, UNIT, is_share=True), sums.rows[:-1]
@@ -110,10 +111,6 @@ def _ratio(share: Share) -> float:
     return (share.share.value or 0) / share.expected if share.expected else np.inf
 
 
-def _chance(share: Share) -> float:
-    return 1 if share.p_value is None else share.p_value
-
-
 @check("scarce-group", "Is every group well represented in the data?", reads=representation, limit=2)
 def scarce_group(found: Representation, record: Record, limit: float) -> list[Finding]:
     """Compares each group's share of the training set with its share of the test set and of `fairness.population`.
@@ -122,7 +119,7 @@ def scarce_group(found: Representation, record: Record, limit: float) -> list[Fi
     what `subgroup-gap` measures. It is medium when a declared group is missing from the test set, where nothing
     can measure that.
     """
-    scarce = [each for each in found.shares if _ratio(each) * limit <= 1 and _chance(each) < EVIDENCE]
+    scarce = [each for each in found.shares if _ratio(each) * limit <= 1 and is_evident(each.p_value)]
     scarce.sort(key=lambda each: (list(each.group), not _is_untested(each)))
     return [_finding(record, list(same)) for _, same in groupby(scarce, lambda each: list(each.group))]
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 from tests.analyses.subgroups.people import audited, people, raised
 from tests.studies import findings
@@ -42,6 +43,35 @@ def test_decisions_that_change_with_the_attribute_alone_are_counted():
     assert flip.changed.value == pytest.approx(np.mean((before >= 0.3) != (after >= 0.3)))
     assert flip.movement.value == pytest.approx(np.abs(after - before).mean())
     assert raised(record, "sensitive-feature") == [("low", {})]
+
+
+def test_a_swap_between_two_classes_is_a_movement_although_the_highest_probability_stays():
+    def model(table):
+        return np.where((table["sex"] == "f").to_numpy()[:, None], [0.8, 0.1, 0.1], [0.1, 0.8, 0.1])
+
+    test = people(600).assign(y=lambda table: table.index % 3)
+    record = audited(test, {"sensitive": ["sex"], "features": ["x", "sex"]}, "multiclass", {"model": model})
+    (flip,) = record.sections.subgroups.flips.flips
+    assert (flip.changed.value, flip.movement.value) == pytest.approx((1, 0.7))
+
+
+def test_a_model_that_refuses_mixed_cases_still_has_its_proxies_measured():
+    def model(table):
+        if ((table["sex"] == "m") != table["male"]).any():
+            raise ValueError("These do not go together.")
+        return 0.2 + 0.5 * table["male"].to_numpy()
+
+    record = audited(with_basket(1, 0), {"sensitive": ["sex"], "features": ["male", "sex"]}, inputs={"model": model})
+    assert record.check("sensitive-feature").status == "not_assessed"
+    assert record.sections.subgroups.proxies.recoveries[0].proxies == ["male"]
+
+
+def test_a_proxy_is_judged_with_the_weights():
+    test = people(4000).assign(w=lambda table: np.where(table.index % 2, 50.0, 1.0))
+    test["mark"] = np.where(test["w"] > 1, test["sex"], np.random.default_rng(1).choice(["f", "m"], 4000))
+    record = audited(test, {"probability": "p", "sensitive": ["sex"], "features": ["mark"], "weight": "w"})
+    expected = roc_auc_score(test["sex"] == "f", test["mark"] == "f", sample_weight=test["w"])
+    assert record.sections.subgroups.proxies.recoveries[0].features[0].auc == pytest.approx(expected, abs=0.005)
 
 
 def test_groups_that_are_scarce_in_training_or_absent_from_the_test():

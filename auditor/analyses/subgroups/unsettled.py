@@ -1,0 +1,47 @@
+"""The groups that are too small to judge."""
+
+from typing import Any
+
+import numpy as np
+
+from auditor.analyses.banding import largest
+from auditor.analyses.subgroups.breakdowns import groupings, safe_sums
+from auditor.analyses.subgroups.sizes import gap_limit, size_of
+from auditor.record.sections.subgroups import Unsettled
+from auditor.stats.contrasts import together
+from auditor.stats.metric import Metric
+from auditor.stats.significance import rows_to_settle
+from auditor.stats.sums import Sums
+from auditor.study.privacy import Disclosure
+from auditor.study.study import Study
+
+MOST_UNSETTLED = 50
+TOO_WIDE = 2  # limits; a group whose interval reaches further each way could hide a large gap
+
+
+def unsettled(study: Study, metric: Metric) -> dict[str, Any]:
+    """The groups in which a gap of twice the limit could hide, and the rows that each would need."""
+    enough = TOO_WIDE * gap_limit(study)
+
+    def reach(sums: Sums) -> np.ndarray:
+        found = sums.measure(metric)
+        return size_of(study, metric, found.reach, found.value)
+
+    listed, count, columns = [], 0, list[str]()
+    for grouping in groupings(study):
+        sums = safe_sums(study, grouping)
+        whole = reach(together(sums))[0]
+        # A withheld group's own spread must not show, so it is taken to be like the whole set's.
+        by_size = whole * np.sqrt(len(study.test) / grouping.rows)
+        own = np.where(grouping.disclosure == Disclosure.SHOWN, reach(sums), by_size)
+        too_wide = ~(own <= enough) | grouping.is_too_small
+        count += int(too_wide.sum())
+        is_open = (~too_wide).sum() < 2 or grouping.rows[too_wide].sum() > len(study.test) / 2
+        if len(grouping.columns) == 1 and is_open:
+            columns += grouping.columns
+        for index in largest(grouping, MOST_UNSETTLED, too_wide):
+            rows = int(grouping.rows[index])
+            needed = rows_to_settle(rows, np.fmax(own[index], by_size[index]), enough)
+            listed.append(Unsettled(group=grouping.groups[index], rows=rows, needed=needed and max(needed, rows + 1)))
+    listed.sort(key=lambda each: (len(each.group), -each.rows))
+    return {"unsettled": listed[:MOST_UNSETTLED], "unsettled_count": count, "unsettled_columns": columns}

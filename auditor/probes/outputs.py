@@ -1,0 +1,47 @@
+"""A model's output in one shape for every task, and how far a change moved it."""
+
+import numpy as np
+
+from auditor.stats.cases import Cases
+from auditor.study.study import Study
+
+CONSTANT = 1e-12  # a spread this small beside the values is the noise of arithmetic
+
+
+def outputs(study: Study, cases: Cases) -> np.ndarray:
+    """One column or, with more than two classes, a column for each."""
+    if study.task.name != "multiclass":
+        return study.task.signal(cases)[:, None]
+    if cases.probability is None:
+        return 1.0 * (cases.predicted[:, None] == np.arange(len(study.task.classes)))
+    return cases.probability
+
+
+def decides(study: Study) -> bool:
+    return bool(study.task.classes) and study.test.example.cases.has("predicted")
+
+
+def squared_offsets(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each line's squared distance from the weighted mean of all."""
+    return ((values - np.average(values, axis=0, weights=weights)) ** 2).sum(axis=1)
+
+
+def variance(values: np.ndarray, weights: np.ndarray) -> float:
+    """Summed over the columns."""
+    return float(np.average(squared_offsets(values, weights), weights=weights))
+
+
+def spread_of(study: Study, cases: Cases) -> float:
+    """The standard deviation of the output. It is 1 where that never varies, so that it can always divide."""
+    values = outputs(study, cases)
+    spread = float(np.sqrt(variance(values, cases.weights)))
+    return spread if spread > CONSTANT * np.abs(values).max() else 1.0
+
+
+def movement(study: Study, before: Cases, after: Cases) -> np.ndarray:
+    """How far each prediction moved, in standard deviations of the output."""
+    return np.linalg.norm(outputs(study, after) - outputs(study, before), axis=1) / spread_of(study, before)
+
+
+def mean_movement(study: Study, before: Cases, after: Cases) -> float:
+    return float(np.average(movement(study, before, after), weights=before.weights))
