@@ -41,5 +41,6 @@ def test_limits_dates_and_groups_are_written_in_words():
     limits = [wording.between(*ends) for ends in ((0, None), (None, 0.9), (0.8, 1.25))]
     assert limits == ["at least 0", "at most 0.9", "0.8 to 1.25"]
     assert wording.period(("2026-01-01", "2026-06-30")).split() == ["1", "January", "to", "30", "June", "2026"]
+    assert [wording.period(ends) for ends in (("3", "9"), ("3", "3"))] == ["periods 3 to 9", "period 3"]
     assert wording.group({"admitted_from": "care_home"}) == "admitted from “care_home”"
     assert wording.number(0.001, 2, signed=True) == "0.00"

@@ -1,8 +1,21 @@
 """Of the many measures that a diff compares, the few that tell its story."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from auditor.record.changes import Change, MeasureChange
+
+
+class Place(NamedTuple):
+    group: frozenset[tuple[str, str]]
+    scenario: str | None
+
+    def within(self, breakdowns: set[frozenset[str]]) -> Iterator["Place"]:
+        """The places that hold this one: its group by fewer of its columns, with its scenario or without."""
+        for columns in breakdowns:
+            group = frozenset((column, value) for column, value in self.group if column in columns)
+            yield from (Place(group, None), Place(group, self.scenario))
 
 
 def key_rows(measures: list[MeasureChange], key_metrics: list[str]) -> list[MeasureChange]:
@@ -17,24 +30,22 @@ def leading(measures: list[MeasureChange], key_metrics: list[str], change: Chang
     Metrics repeat each other, so one stands for each group or scenario. A group that only moved with a wider one, or
     a scenario with the plain test, is left out.
     """
-    rank = {metric: place for place, metric in enumerate(key_metrics)}
-    by_place: dict[str, list[MeasureChange]] = defaultdict(list)
+    rank = {metric: at for at, metric in enumerate(key_metrics)}
+    by_place: dict[Place, list[MeasureChange]] = defaultdict(list)
     for row in sorted(measures, key=lambda row: (rank.get(row.metric, len(rank)), row.p_value or 0)):
         if row.material and row.change == change:
-            by_place[row.where].append(row)
-    told: list[list[MeasureChange]] = []
-    for rows in sorted(by_place.values(), key=lambda rows: (rows[0].scenario is not None, len(rows[0].group))):
-        if not any(_moved_with(rows[0], wider) for each in told if _is_within(rows[0], each[0]) for wider in each):
-            told.append(rows)
-    return [rows[0] for rows in told]
+            by_place[Place(frozenset(row.group.items()), row.scenario)].append(row)
+    breakdowns = {frozenset(rows[0].group) for rows in by_place.values()}
+    told: dict[Place, list[MeasureChange]] = {}
+    for place in sorted(by_place, key=lambda place: (place.scenario is not None, len(place.group))):
+        wider = (row for each in place.within(breakdowns) for row in told.get(each, []))
+        if not any(_moved_with(by_place[place][0], row) for row in wider):
+            told[place] = by_place[place]
+    return [rows[0] for rows in told.values()]
 
 
 def each_once(rows: list[MeasureChange]) -> list[MeasureChange]:
     return list({id(row): row for row in rows}.values())
-
-
-def _is_within(row: MeasureChange, wider: MeasureChange) -> bool:
-    return wider.group.items() <= row.group.items() and wider.scenario in (None, row.scenario)
 
 
 def _moved_with(row: MeasureChange, wider: MeasureChange) -> bool:

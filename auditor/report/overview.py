@@ -80,6 +80,7 @@ def _group_ranges(record: Record) -> list[tuple[Measure, Measure]]:
     if not (groups.by_group and groups.gaps):
         return []
     gaps = [gap.metric for gap in groups.gaps.gaps if record.measure(gap.metric, group=gap.group)]
+    gaps.sort(key=lambda name: record.metrics[name].better is None)  # errors come before the share flagged
     metric, ranges = gaps[0] if gaps else groups.gaps.metric, []
     for breakdown in groups.by_group.breakdowns:
         rows = [record.measure(metric, group=each.group) for each in breakdown.groups]

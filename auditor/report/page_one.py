@@ -94,7 +94,6 @@ def plan(record: Record, reached: Conclusion, required: list[Requirement], key_m
     gaps = [gap for gap in not_assessed(record) if gap.checks > 1][:MOST_GAPS]
     shown = {row.worst.metric for row in required if not (row.worst.group or row.worst.scenario)}
     measures = [row for row in key_measures if row.metric not in shown] if required else []
-    is_faulty = bool(undermining(record))
     return Plan(
         conclusion=conclusion,
         entries=entries,
@@ -102,9 +101,9 @@ def plan(record: Record, reached: Conclusion, required: list[Requirement], key_m
         meanings=all_meanings if room.grants(all_meanings.lines - first_meaning.lines) else first_meaning,
         gaps=gaps if gaps and room.grants(ROW + len(gaps)) else [],
         conditions=room.section(" ".join(proportion.conditions(record))),
-        strengths=room.section("" if is_faulty else proportion.strengths(record)),
+        strengths=room.section(proportion.strengths(record)),
         measures=measures if room.grants(HEADING + TABLE_HEAD + MEASURE * len(measures)) else [],
-        is_at_face_value=is_faulty,
+        is_at_face_value=bool(undermining(record)),
     )
 
 
@@ -180,5 +179,7 @@ def _entry(cause: Cause, most: int) -> Entry:
 
 def _told(text: str, most: int) -> Passage:
     """A first sentence may run on to a second line."""
+    if not most:
+        return NOTHING
     first = _passage(sentences(text)[0], 2)
-    return NOTHING if not most else first if first.lines > most else _passage(text, most)
+    return first if first.lines > most else _passage(text, most)

@@ -33,6 +33,8 @@ def supported(record: Record) -> Sentences:
 
 
 def strengths(record: Record) -> str:
+    if undermining(record) or not record.study.sets["test"].has_outcomes:
+        return ""
     found = [each.says for each in entries("strengths", Strength) if record.passed(each.check)]
     return f"The tests found {wording.listed(found)}." if found else ""
 

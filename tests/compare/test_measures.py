@@ -76,6 +76,17 @@ def test_groups_that_only_moved_with_the_whole_are_not_told_again():
     ]
 
 
+def test_an_intersection_is_told_only_where_it_fell_further_than_its_wider_group():
+    def audit(*values):
+        groups = [{"sex": "f"}, *({"sex": sex, "area": area} for sex, area in (("f", "a"), ("f", "b"), ("m", "a")))]
+        rows = [records.measure("roc_auc", value, group=group) for value, group in zip(values, groups, strict=True)]
+        return records.record(measures=rows)
+
+    changes = compare([audit(0.8, 0.8, 0.8, 0.8), audit(0.7, 0.7, 0.5, 0.7)])
+    told = {" ".join(row.group.values()) for row in leading(changes.measures, changes.key_metrics, "worse")}
+    assert told == {"f", "f b", "m a"}
+
+
 def test_a_real_change_can_be_too_small_to_matter():
     changes = compare([measured(version(0, rows=30_000)), measured(version(0.12, rows=30_000))])
     row = row_of(changes, "roc_auc")

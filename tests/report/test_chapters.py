@@ -2,8 +2,9 @@
 
 import pytest
 
-from auditor.report.chapters import design, errors, explanations, stress
+from auditor.report.chapters import design, errors, explanations, stress, subgroups
 from auditor.report.glossary import glossary
+from auditor.report.proportion import strengths
 from auditor.report.prose import sentences
 from tests.report.records import METRICS, check, finding, measure, record
 
@@ -57,6 +58,26 @@ def test_a_direction_that_fails_is_told_when_none_holds():
     sections = {"explanations": {"importance": importance, "effects": effects}}
     chapter = explanations.compose(record(sections=sections, findings=[finding("not-monotonic", columns=["age"])]))
     assert chapter.values["shape"] == ["Along age the output goes against what the card expects."]
+
+
+def test_without_outcomes_no_group_is_said_to_be_served_well():
+    found = {"by_group": {"breakdowns": [{"columns": ["sex"], "groups": []}]}}
+    found["gaps"] = {"metric": "recall", "comparisons": 2, "gaps": []}
+    parts = {"sections": {"subgroups": found}, "checks": [check("subgroup-gap", "subgroups", "passed")]}
+    pending = record(study={"sets": {"test": {"source": "test.csv", "rows": 900, "has_outcomes": False}}}, **parts)
+    assert subgroups.compose(pending).heading == "How well each group is served is not known yet"
+    assert not strengths(pending) and "no declared group served" in strengths(record(**parts))
+
+
+@pytest.mark.parametrize(("reading", "notes"), [("material", ["The base rates differ."]), ("small", [])])
+def test_criteria_are_said_to_conflict_only_where_they_do_not_all_hold(reading, notes):
+    parity = {"metric": "recall", "own": interval(0.6), "reference": interval(0.5), "reading": reading}
+    parity |= {"difference": interval(0.1), "ratio": interval(1.2)}
+    pair = {"group": {"sex": "a"}, "reference": {"sex": "b"}, "parities": [parity], "base_rates": parity}
+    pair["criteria"] = {"equal_opportunity": reading}
+    found = {"by_group": {"breakdowns": []}, "criteria": {"pairs": [pair]}}
+    audited = record({"columns": {"target": "back", "sensitive": ["sex"]}}, sections={"subgroups": found})
+    assert [note.point for note in subgroups.compose(audited).values["pairs"][0].notes] == notes
 
 
 def test_a_sentence_may_end_on_a_short_number_and_not_on_an_initial():

@@ -120,6 +120,11 @@ class Pair(Part):
     criteria: dict[Criterion, Reading]
     base_rates: Parity | None = None
 
+    @property
+    def is_unequal(self) -> bool:
+        """Whether some criterion shows a material gap."""
+        return "material" in self.criteria.values()
+
 
 class Criteria(Part):
     pairs: list[Pair]  # within a column, the clearest gap first

@@ -36,8 +36,8 @@ def groups_figure(changes: Changes) -> Figure | None:
 
     rows = changes.measures
     if was_flattered(changes):  # only a group that fell further than the whole has lost
-        lost = [row for row in leading(rows, changes.key_metrics, "worse") if row.group]
-        rows = [row if row in lost else row.model_copy(update={"material": False}) for row in rows]
+        lost = {id(row) for row in leading(rows, changes.key_metrics, "worse") if row.group}
+        rows = [row if id(row) in lost else row.model_copy(update={"material": False}) for row in rows]
     material = {row.where for row in rows if row.material}
     return _forest(changes, [row for row in rows if is_shown(row)], place, "group", MOST_ROWS)
 

@@ -24,7 +24,7 @@
 - name: Robustness
   needs:
     - {asks: groups, checks: [subgroup-gap, subgroup-miscalibration, weak-slice]}
-    - {asks: stress tests, checks: [fragile-to-noise, fails-on-input]}
+    - {asks: stress tests, checks: [fragile-to-noise, fails-on-input, scenario-loss]}
     - {asks: drift, checks: [covariate-shift, prevalence-shift, performance-change]}
 - name: Conclusion
   needs:

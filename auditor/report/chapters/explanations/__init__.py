@@ -41,12 +41,12 @@ def _lead(record: Record, importance: Importance, clear: int) -> str:
     first = importance.features[0]
     effect = f"worsens {record.label(importance.metric)}" if importance.metric else "moves the output"
     unit = "" if importance.metric else " standard deviations"
-    share = "all" if clear == len(importance.features) > 1 else f"{clear:,}" if clear else "none"
+    total = len(importance.features)
+    used = f"{'each' if clear == total > 1 else clear or 'none'} of its {wording.counted(total, 'feature')}"
     return (
         f"Shuffling {first.name} among {first.rows:,} {record.terms.cases} {effect} by "
-        f"{wording.estimate(first.loss)}{unit}. The model clearly relies on {share} of its "
-        f"{wording.counted(len(importance.features), 'feature')}. None of this is causal: it describes the model, and "
-        "changing a feature in the world need not change the outcome."
+        f"{wording.estimate(first.loss)}{unit}. The model clearly relies on {used}. None of this is causal: it "
+        "describes the model, and changing a feature in the world need not change the outcome."
     )
 
 

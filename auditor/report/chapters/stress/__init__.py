@@ -74,7 +74,8 @@ def _heading(record: Record, found: Scenarios, worst: Outcome | None) -> str:
         return f"At its harshest, “{worst.name}” takes {from_to(record, shift)}"
     others_do = any(_clearly_worsens(record, each) for each in found.outcomes)
     which = "declared scenario" if worst.declared else "plausible scenario" if others_do else "scenario"
-    return f"No {which} clearly worsens {record.label(main_metric(record) or shift.metric)}"
+    metric = main_metric(record) or shift.metric
+    return f"No {which} clearly {'worsens' if record.metrics[metric].better else 'changes'} {record.label(metric)}"
 
 
 def _lead(record: Record, found: Scenarios, worst: Outcome | None) -> str:

@@ -48,5 +48,5 @@ def losses(record: Record, found: Scenarios) -> Figure | None:
         "SD is a feature’s standard deviation." if has_sd else "",
         "The smaller magnitudes are in audit.json.",
     )
-    alt = f"The change in {record.label(metric)} under each of {len(measured)} stress scenarios."
+    alt = f"The change in {record.label(metric)} under {wording.counted(len(measured), 'stress scenario')}."
     return Figure(Forest(rows, panels), caption, alt)

@@ -45,27 +45,34 @@ def _result(record: Record, findings: list[Finding], columns: list[str]) -> tupl
     gaps = record.sections.subgroups.gaps
     if gaps is None:
         return "The groups’ results could not be compared", "Only their sizes and the model’s output are shown."
+    named = {column for each in findings for column in each.group}
     unsettled = gaps.unsettled_columns if gaps.comparisons else columns
-    criteria, named = record.sections.subgroups.criteria, {column for each in findings for column in each.group}
-    pairs = [pair for pair in criteria.pairs if "material" in pair.criteria.values()] if criteria else []
-    sensitive = [column for column in columns if column in record.card.columns.sensitive and column not in named]
-    unequal = [column for column in sensitive if any(column in pair.group for pair in pairs)]
+    unequal = [column for column in columns if column not in named and _breaks_a_criterion(record, column)]
     clear = [column for column in columns if column not in (*unsettled, *named, *unequal)]
-    closing = [
-        f"No material gap was found by {_names(clear, 'or')}." if clear else "",
+    has_outcomes = record.study.sets["test"].has_outcomes
+    closing = wording.paragraph(
+        f"No material gap was found by {_names(clear, 'or')}." if clear and clear != columns else "",
         f"Some fairness criteria do not hold between the groups of {_names(unequal)}." if unequal else "",
         f"The groups of {_names(unsettled)} are too small or too few to judge." if unsettled else "",
-    ]
+        "" if has_outcomes else "Without outcomes, only the model’s output could be compared.",
+    )
     if findings:
-        first, others = findings[0], dict.fromkeys(wording.group(each.group) for each in findings)
-        opening = sentences(first.message)[0]
-        more = f"Gaps were found for {wording.counted(len(others) - 1, 'other group')} too." if len(others) > 1 else ""
-        return first.title, wording.paragraph(opening, more, *closing)
-    heading = "The groups are too small to judge"
-    if clear or unequal:
+        others = len({wording.group(each.group) for each in findings}) - 1
+        more = f"Gaps were found for {wording.counted(others, 'other group')} too." if others else ""
+        return findings[0].title, wording.paragraph(sentences(findings[0].message)[0], more, closing)
+    if not (clear or unequal):
+        heading = "The groups are too small to judge"
+    elif has_outcomes:
         heading = "No group is shown to be served materially worse"
+    else:
+        heading = "How well each group is served is not known yet"
     opening = f"The audit compared each group with all the other {record.terms.cases}, by {_names(columns)}."
-    return heading, opening if clear == columns else wording.paragraph(opening, *closing)
+    return heading, wording.paragraph(opening, closing)
+
+
+def _breaks_a_criterion(record: Record, column: str) -> bool:
+    pairs = criteria.pairs if (criteria := record.sections.subgroups.criteria) else []
+    return column in record.card.columns.sensitive and any(column in pair.group and pair.is_unequal for pair in pairs)
 
 
 def _names(columns: list[str], last: str = "and") -> str:

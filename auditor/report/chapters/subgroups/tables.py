@@ -52,7 +52,7 @@ def pair_tables(record: Record) -> list[PairTable]:
     worth_it = [pair for pair in first.values() if pair.group in named or pair.reference in named]
     worth_it.sort(key=lambda pair: min(named.index(each) for each in (pair.group, pair.reference) if each in named))
     sensitive = [pair for column, pair in first.items() if column in record.card.columns.sensitive]
-    sensitive.sort(key=lambda pair: "material" not in pair.criteria.values())
+    sensitive.sort(key=lambda pair: not pair.is_unequal)
     is_serious = any(each.is_serious and len(each.group) == 1 for each in findings)
     return [_table(record, pair) for pair in worth_it[: MOST_PAIRS if is_serious else 1] or sensitive[:1]]
 
@@ -66,8 +66,8 @@ def _table(record: Record, pair: Pair) -> PairTable:
     return PairTable(next(iter(pair.group)), name_of(pair.group), name_of(pair.reference), rows, notes)
 
 
-def _against(pair: Pair, parity: Parity, *, the_rest: bool = False) -> str:
-    shares = [1 - (each.value or 0) if the_rest else each.value for each in (parity.own, parity.reference)]
+def _against(pair: Pair, parity: Parity, *, complement: bool = False) -> str:
+    shares = [1 - (each.value or 0) if complement else each.value for each in (parity.own, parity.reference)]
     own, reference = map(wording.percent, shares)
     return f"{own} for “{name_of(pair.group)}” and {reference} for “{name_of(pair.reference)}”"
 
@@ -83,7 +83,7 @@ def _both_sides(pair: Pair) -> list[Note]:
         Note(
             "The errors fall unequally.",
             f"Of those without the outcome, the share wrongly flagged is {_against(pair, fpr)}. "
-            f"Of those with it, the share missed is {_against(pair, recall, the_rest=True)}.",
+            f"Of those with it, the share missed is {_against(pair, recall, complement=True)}.",
         ),
         Note("Yet a flag means about the same.", f"The share of flags that are right is {_against(pair, precision)}."),
     ]
@@ -91,7 +91,8 @@ def _both_sides(pair: Pair) -> list[Note]:
 
 def _base_rates(record: Record, pair: Pair) -> list[Note]:
     rates = pair.base_rates
-    if rates is None or not side_of(rates.difference):
+    all_hold = all(reading == "small" for reading in pair.criteria.values())
+    if all_hold or rates is None or not side_of(rates.difference):
         return []
     text = (
         f"The share of {record.terms.events} is {_against(pair, rates)}. No imperfect model can then give both groups "
