@@ -4,17 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from auditor.analyses.views import as_given
-from auditor.stats.cases import Cases
-from auditor.study.rows import Rows, Source, View
+from auditor.stats.binning import bin_of, crosstab
+from auditor.study.rows import WHOLE, Rows, Source, Split
 
 BINS = 30
-TAIL = 0.005
+TAIL, LONGEST_TAIL = 0.005, 0.25
+FEWEST_IN_A_TAIL = 3
 
 
 def even_edges(values: np.ndarray) -> np.ndarray:
     """Bins of one width over all but the tails; a bin for each whole number where there are few."""
-    tail = min(max(TAIL, 3 / len(values)), 0.25)
+    tail = min(max(TAIL, FEWEST_IN_A_TAIL / len(values)), LONGEST_TAIL)
     low, high = (float(f"{end:.6g}") for end in np.quantile(values, [tail, 1 - tail]))
     if high - low <= BINS and (values == np.round(values)).all():
         return np.arange(np.floor(low) - 0.5, np.ceil(high) + 1)
@@ -22,14 +22,12 @@ def even_edges(values: np.ndarray) -> np.ndarray:
     return np.linspace(low - margin, high + margin, min(BINS, int(np.sqrt(len(values))) + 1) + 1)
 
 
-def density(
-    source: Source, edges: np.ndarray, value: Callable[[Cases], np.ndarray], view: View = as_given
-) -> np.ndarray:
-    """The weighted share of the cases in each bin. The tails count in the outer bins."""
+def densities(source: Source, edges: np.ndarray, value: Callable[[Rows], np.ndarray], by: Split = WHOLE) -> np.ndarray:
+    """For each group, the weighted share of its cases in each bin. The tails count in the outer bins."""
 
     def count(rows: Rows) -> np.ndarray:
-        cases, ends = view(rows), (edges[0], edges[-1])
-        return np.histogram(value(cases).clip(*ends), len(edges) - 1, ends, weights=cases.weight)[0]
+        codes = by.codes(rows), bin_of(value(rows), edges[1:-1])
+        return crosstab(codes, (by.size, len(edges) - 1), rows.outcomes.weight)
 
     counts = source.fold(count)
-    return counts / counts.sum()
+    return counts / counts.sum(axis=1, keepdims=True)

@@ -1,6 +1,7 @@
 """Turns estimates into rows of the record, and withholds what would give a small group away."""
 
 from collections.abc import Callable, Collection, Iterable
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from auditor.record.replicates import pack
 from auditor.record.rows import Measure
 from auditor.stats.contrasts import pooled
 from auditor.stats.estimates import Estimates
-from auditor.stats.metric import ROWS, Metric, Total
+from auditor.stats.metric import Metric
 from auditor.stats.sums import Sums
 from auditor.study.groups import Grouping
 from auditor.study.privacy import Disclosure
@@ -22,22 +23,17 @@ REASONS = {
 }
 
 
-def exact_mean(sums: Sums, term: Total, group: int = 0) -> float:
-    return sums[term][0, group] / sums[ROWS][0, group]
-
-
 def interval(estimates: Estimates, group: int = 0, disclosure: int = Disclosure.SHOWN) -> Interval:
-    return Interval(**_ends(estimates, group, disclosure))
+    return Interval(**_ends(estimates, group, int(disclosure)))
 
 
 def _ends(estimates: Estimates, group: int, disclosure: int) -> dict[str, Any]:
-    ends = {"value": estimates.value[group], "low": estimates.low[group], "high": estimates.high[group]}
+    value, low, high = estimates.value[group], estimates.low[group], estimates.high[group]
     if disclosure == Disclosure.SHOWN:
-        return ends
-    if disclosure != Disclosure.ROUNDED:
-        return {}
-    outwards: list[Any] = [np.round, np.floor, np.ceil]  # an interval must not round to no width
-    return {name: two_digits(end, to_whole) for (name, end), to_whole in zip(ends.items(), outwards, strict=True)}
+        return {"value": value, "low": low, "high": high}
+    if disclosure == Disclosure.ROUNDED:  # outwards, since an interval must not round to no width
+        return {"value": two_digits(value), "low": two_digits(low, np.floor), "high": two_digits(high, np.ceil)}
+    return {}
 
 
 def two_digits(value: float, to_whole: Callable[[float], float] = np.round) -> float:
@@ -59,20 +55,22 @@ def measures(
 
     The `paired` metrics keep their replicates, so that a diff can pair them.
     """
-    rows, groups = [], list(range(len(sums.rows)) if only is None else only)
+    groups = range(len(sums.rows)) if only is None else list(only)
     safe = pooled(sums, grouping.host) if grouping else sums
-    for metric in metrics:
-        estimates, counts = safe.measure(metric), safe.count(metric)
+    disclosure = grouping.disclosure.tolist() if grouping else [Disclosure.SHOWN] * len(sums.rows)
+    sizes, rows = sums.rows.tolist(), []
+    for metric in metrics if groups else ():
+        estimates, counts = safe.measure(metric), safe.count(metric).tolist()
         for index in groups:
-            how = grouping.disclosure[index] if grouping else Disclosure.SHOWN
+            how = disclosure[index]
             fields = {"group": grouping.groups[index] if grouping else {}, **_ends(estimates, index, how), **where}
             if how != Disclosure.SHOWN:
                 fields["reason"] = REASONS[how]
             else:
                 fields["count"] = round(counts[index])
-                if np.isnan(estimates.value[index]):
+                if isnan(fields["value"]):
                     fields["reason"] = f"Not estimable: {metric.undefined}."
                 elif metric in paired:
-                    fields["replicates"] = pack(estimates.draws[1:, index] - estimates.value[index])
-            rows.append(Measure(metric=metric.name, at=metric.at, n=round(sums.rows[index]), **fields))
+                    fields["replicates"] = pack(estimates.draws[1:, index] - fields["value"])
+            rows.append(Measure(metric=metric.name, at=metric.at, n=round(sizes[index]), **fields))
     return rows

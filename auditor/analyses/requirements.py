@@ -4,6 +4,7 @@ import numpy as np
 
 from auditor.analyses.measures import measures
 from auditor.analyses.needs import remedy
+from auditor.analyses.overall import overall_sums
 from auditor.card.schema import Requirement
 from auditor.record.rows import VERDICTS, Measure, RequirementResult, Verdict
 from auditor.stats.significance import rows_to_settle
@@ -20,7 +21,9 @@ def results_of(study: Study, index: int, source: Source, view: View | None = Non
     if metric is None or (lacking := metric.lacks(study.test.example.cases)):
         return [unmeasured(required, index, remedy(lacking[0] if metric else "probability"))]
     grouping = study.grouping(required.by) if required.by else None
-    rows = measures(source.tally([metric], grouping or WHOLE, view), [metric], grouping)
+    is_overall = source is study.test and not (grouping or view)
+    sums = overall_sums(study) if is_overall else source.tally([metric], grouping or WHOLE, view)
+    rows = measures(sums, [metric], grouping)
     return sorted((result_of(required, index, row) for row in rows), key=worst_first)[:MOST_GROUPS_LISTED]
 
 

@@ -1,5 +1,6 @@
 """The cases that a score flags at each of many thresholds, in every replicate."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from auditor.analyses.banding import banded
 from auditor.analyses.views import as_given
 from auditor.stats.binning import from_each_upwards
 from auditor.stats.cases import Cases
+from auditor.stats.metric import Total
 from auditor.stats.metrics.binary import EVENTS, NON_EVENTS
 from auditor.stats.sums import Sums
 from auditor.study.rows import Source, View
@@ -23,7 +25,11 @@ class Flagged(NamedTuple):
     fp: np.ndarray
     events: np.ndarray  # one column
     others: np.ndarray
-    sums: Sums
+    sums: Sums  # in each step, and first below them all
+
+    @property
+    def has_both_outcomes(self) -> bool:
+        return bool(self.events[0].all() and self.others[0].all())
 
 
 def thresholds_of(cases: Cases) -> np.ndarray:
@@ -35,8 +41,8 @@ def thresholds_of(cases: Cases) -> np.ndarray:
     return np.concatenate([[-np.inf], thresholds[thresholds > cases.score.min()]])
 
 
-def flagged_at(source: Source, thresholds: np.ndarray, view: View = as_given) -> Flagged:
+def flagged_at(source: Source, thresholds: np.ndarray, view: View = as_given, also: Sequence[Total] = ()) -> Flagged:
     """A case is flagged when its score is at least the threshold. The thresholds must rise."""
-    sums = source.tally([EVENTS, NON_EVENTS], banded(thresholds, lambda rows: view(rows).score), view)
+    sums = source.tally([EVENTS, NON_EVENTS, *also], banded(thresholds, lambda rows: view(rows).score), view)
     tp, fp = (from_each_upwards(sums[term]) for term in (EVENTS, NON_EVENTS))
     return Flagged(tp[:, 1:], fp[:, 1:], tp[:, :1], fp[:, :1], sums)

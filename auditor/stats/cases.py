@@ -36,6 +36,12 @@ class Cases:
     def weights(self) -> np.ndarray:
         return np.ones(len(self)) if self.weight is None else self.weight
 
+    @property
+    def probability_of_outcome(self) -> np.ndarray:
+        if self.probability.ndim == 1:
+            return np.abs(1 - self.actual - self.probability)
+        return self.probability[np.arange(len(self)), self.actual.astype(np.intp)]
+
     def replace(self, **changes: Any) -> Self:
         return replace(self, **changes)
 
@@ -59,5 +65,6 @@ class Cases:
     def one_against_rest(self, index: int) -> Self:
         """The binary problem of telling one class from the others."""
         probability = None if self.probability is None else self.probability[:, index]
-        actual, predicted = (None if each is None else 1.0 * (each == index) for each in (self.actual, self.predicted))
+        classes = (self.actual, self.predicted)
+        actual, predicted = (None if each is None else (each == index).astype(float) for each in classes)
         return replace(self, actual=actual, predicted=predicted, score=probability, probability=probability)

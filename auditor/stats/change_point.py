@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.stats.contrasts import cautious_p_value
+from auditor.stats.contrasts import cautious_p_value, in_errors
 from auditor.stats.estimates import Estimates, difference
 from auditor.stats.metric import Metric
+from auditor.stats.significance import bonferroni
 from auditor.stats.sums import Sums
 
 
@@ -32,7 +33,7 @@ def change_point(steps: Sums, metric: Metric) -> ChangePoint | None:
     variance = np.nansum((each.draws[1:].var(axis=0) * counts**2)[known]) / counts[known].sum()
     error = np.sqrt(variance * (1 / (counts @ is_before) + 1 / (counts @ (1 - is_before))))
     error = np.maximum(error, gap.draws[1:].std(axis=0))
-    strength = np.where(np.isfinite(gap.low), np.abs(gap.value) / np.maximum(error, 1e-300), np.nan)
+    strength = np.where(np.isfinite(gap.low), in_errors(gap, error), np.nan)
     if np.isnan(strength).all():
         return None
     cut = int(np.nanargmax(strength))
@@ -41,4 +42,4 @@ def change_point(steps: Sums, metric: Metric) -> ChangePoint | None:
     level = np.where(is_before[:, cut], before.value[cut], after.value[cut])
     scatter = ((each.value - level) ** 2 * counts)[known].sum() / variance / max(known.sum() - 2, 1)
     p_value = cautious_p_value(gap[cut], error[cut] * np.sqrt(np.fmax(scatter, 1)))[0]
-    return ChangePoint(cut + 1, before[cut], after[cut], gap[cut], min(p_value * (size - 1), 1.0))
+    return ChangePoint(cut + 1, before[cut], after[cut], gap[cut], bonferroni(p_value, size - 1))

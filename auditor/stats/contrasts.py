@@ -8,6 +8,8 @@ from scipy.special import stdtr
 from auditor.stats.estimates import Estimates, correlation
 from auditor.stats.sums import Sums
 
+TINY = 1e-300  # a divisor that leaves 0 as it is
+
 
 def together(sums: Sums) -> Sums:
     """All the groups as one."""
@@ -34,12 +36,12 @@ def ratio(first: Estimates, second: Estimates) -> Estimates:
     The interval is recovered from the two intervals and their correlation (Donner and Zou's method), so that
     0 of 5 over anything still has a width.
     """
-    together = correlation(first.draws[1:], second.draws[1:])
+    rho = correlation(first.draws[1:], second.draws[1:])
     a, b = first.value, second.value
 
     def end(reach_a: np.ndarray, reach_b: np.ndarray, side: int) -> np.ndarray:
-        """The root of (a - r b)² = reach_a² + r² reach_b² - 2 r together reach_a reach_b."""
-        middle, square, constant = a * b - together * reach_a * reach_b, b**2 - reach_b**2, a**2 - reach_a**2
+        """The root of (a - r b)² = reach_a² + r² reach_b² - 2 r rho reach_a reach_b."""
+        middle, square, constant = a * b - rho * reach_a * reach_b, b**2 - reach_b**2, a**2 - reach_a**2
         far = middle + np.sqrt(np.maximum(middle**2 - square * constant, 0))
         if side < 0:
             return np.where(constant > 0, constant / far, 0.0)
@@ -59,5 +61,9 @@ def cautious_p_value(gap: Estimates, least_error: Any = 0.0) -> np.ndarray:
     of 3 in 20 against a rare rate, and the spread that of 0 in 20 against a common one. `least_error` is the
     standard error that chance alone would give, where theory says it.
     """
-    error = np.maximum(gap.draws[1:].std(axis=0), least_error)
-    return np.maximum(gap.p_value(), 2 * stdtr(gap.freedom, -np.abs(gap.value) / np.maximum(error, 1e-300)))
+    return np.maximum(gap.p_value(), 2 * stdtr(gap.freedom, -in_errors(gap, least_error)))
+
+
+def in_errors(gap: Estimates, least_error: Any = 0.0) -> np.ndarray:
+    """The size of a difference, in standard deviations of its replicates or, if that is larger, in `least_error`."""
+    return np.abs(gap.value) / np.maximum(gap.draws[1:].std(axis=0), least_error).clip(min=TINY)

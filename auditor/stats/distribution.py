@@ -57,9 +57,13 @@ class Distribution:
     def _bounds(self) -> np.ndarray:
         return np.searchsorted(self.group, np.arange(self.groups + 1))
 
+    @cached_property
+    def _sizes(self) -> np.ndarray:
+        return np.diff(self._bounds)
+
     def by_group(self, reduce: np.ufunc, values: np.ndarray, empty: float = np.nan) -> np.ndarray:
         """Reduce the cells of each group to one value."""
-        present = np.diff(self._bounds) > 0
+        present = self._sizes > 0
         result = np.full(self.groups, empty)
         result[present] = reduce.reduceat(values, self._bounds[:-1][present])
         return result
@@ -68,12 +72,13 @@ class Distribution:
         return self.by_group(np.add, values, 0.0)
 
     def spread(self, values: np.ndarray) -> np.ndarray:
-        """Give each cell its group's value."""
-        return np.repeat(values, np.diff(self._bounds))
+        """Give each cell its group's value. That of a single group is left to broadcast."""
+        return values if self.groups == 1 else values.repeat(self._sizes)
 
     def up_to(self, values: np.ndarray) -> np.ndarray:
         """The running total within each group, this cell included."""
-        running = np.concatenate([[0.0], np.cumsum(values)])
+        running = np.zeros(len(values) + 1)
+        np.cumsum(values, out=running[1:])
         return running[1:] - self.spread(running[self._bounds[:-1]])
 
     def share_up_to(self, values: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from scipy.special import expit, logit, ndtri, stdtr, stdtrit
 from auditor.stats.metric import ANY, Bounds
 
 AT_A_BOUND = 1e-9
+NO_DISTANCE = 1e-12  # what rounding leaves between equal values
 NORMAL = 1e9  # degrees of freedom at which Student's t is the normal distribution
 
 
@@ -46,7 +47,9 @@ class Estimates:
         distance = np.abs(self.value - null)
         reach = np.where(self.value > null, self.value - self.low, self.high - self.value)
         with np.errstate(all="ignore"):
-            statistic = np.where(distance < 1e-12, 0.0, distance / reach) * critical(self.freedom, self.confidence)
+            statistic = np.where(distance < NO_DISTANCE, 0.0, distance / reach) * critical(
+                self.freedom, self.confidence
+            )
         return 2 * stdtr(self.freedom, -statistic)
 
 

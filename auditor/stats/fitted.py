@@ -14,7 +14,9 @@ ECE_BINS = 10
 CERTAINTY_MARGIN = 1e-3  # a probability of exactly 0 or 1 has no log odds, and is moved this far inwards
 NEWTON_STEPS = 50
 SETTLED = 1e-6  # after a Newton step this small, the error is about its square
-TOLERANCE = 1e-9
+TOLERANCE = 1e-9  # of a running share
+LONGEST_STEP = 4  # in log odds; with rare events, a whole Newton step overshoots
+WIDEST_REACH = 0.49  # of the quantiles about a median, which must stay inside 0 to 1
 
 
 class Solution(NamedTuple):
@@ -65,16 +67,15 @@ def calibration_error(d: Distribution) -> Solution:
     excess = np.bincount(bin_of, (d.events - d.weight * d.value) / total, d.groups * ECE_BINS)
     value = np.abs(excess).reshape(d.groups, ECE_BINS).sum(axis=1)
     sign = np.sign(excess)[bin_of]
-    return Solution(
-        value, (sign * (1 - d.value) - d.spread(value)) / total, (-sign * d.value - d.spread(value)) / total
-    )
+    of_other = (-sign * d.value - d.spread(value)) / total
+    return Solution(value, of_other + sign / total, of_other)
 
 
 def median(d: Distribution) -> Solution:
     """The density at the median comes from the quantiles that bound its interval (Woodruff)."""
     share = d.share_up_to(d.weight)
     value = (d.lowest(share >= 0.5 - TOLERANCE) + d.lowest(share > 0.5 + TOLERANCE)) / 2
-    reach = np.minimum(1 / np.sqrt(d.total(d.rows)), 0.49)
+    reach = np.minimum(1 / np.sqrt(d.total(d.rows)), WIDEST_REACH)
     sparsity = (d.lowest(share >= 0.5 + d.spread(reach)) - d.lowest(share >= 0.5 - d.spread(reach))) / (2 * reach)
     side = np.sign(d.value - d.spread(value)) / 2
     total = d.total(d.weight)
@@ -114,14 +115,13 @@ def calibration_slope(d: Distribution) -> Solution:
         fitted = 1 / (1 + np.exp(-d.spread(intercept) - d.spread(slope) * x))
         expected = d.weight * fitted
         residual, variance = d.events - expected, expected * (1 - fitted)
-        centre = d.total(variance * x) / d.total(variance)
+        whole_variance = d.total(variance)
+        centre = d.total(variance * x) / whole_variance
         centred = x - d.spread(centre)
         information = d.total(variance * centred**2)
         step = d.total(residual * centred) / information
-        shift = d.total(residual) / d.total(variance) - step * centre
-        damping = 1 / np.maximum(
-            1, np.maximum(np.abs(shift), np.abs(step) * np.abs(centre)) / 4
-        )  # rare events overshoot
+        shift = d.total(residual) / whole_variance - step * centre
+        damping = 1 / np.maximum(1, np.maximum(np.abs(shift), np.abs(step * centre)) / LONGEST_STEP)
         intercept, slope = intercept + damping * shift, slope + damping * step
         if not (np.abs(step) + np.abs(shift) > SETTLED).any():
             break

@@ -14,6 +14,11 @@ def cut_for_top(scores: Distribution, weight: float) -> tuple[float, float]:
     return scores.value[cell], float(np.clip((up_to[cell] - passed) / scores.weight[cell], 0, 1))
 
 
+def acted_on(score: np.ndarray, cut: float, share_of_ties: float) -> np.ndarray:
+    """The decisions at such a cut. Cases that tie there are each acted on in part."""
+    return (score > cut) + share_of_ties * (score == cut)
+
+
 def best_cut(score: np.ndarray, gain: np.ndarray) -> float:
     """The threshold at which the flagged cases gain most in all; infinite where it is best to flag none.
 

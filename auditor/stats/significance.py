@@ -6,9 +6,10 @@ from scipy.special import bdtr, ndtri
 from auditor.stats import fitted
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import NORMAL, Estimates
-from auditor.stats.fold import Fold
+from auditor.stats.fold import Fold, Over
 
 EVIDENCE = 0.005  # a statistical finding needs a p-value below this, after correction
+MOST_ROWS_ASKED = 1e12
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
@@ -30,7 +31,7 @@ def rows_to_settle(rows: float, reach: float, distance: float) -> int | None:
     """The rows at which an interval that reaches this far would just clear a limit at that distance."""
     if not (distance > 0 and np.isfinite(reach)):
         return None
-    return int(min(np.ceil(rows * (reach / distance) ** 2), 1e12))
+    return int(min(np.ceil(rows * (reach / distance) ** 2), MOST_ROWS_ASKED))
 
 
 def mcnemar(only_first_right: int, only_second_right: int) -> float:
@@ -43,14 +44,12 @@ def mcnemar(only_first_right: int, only_second_right: int) -> float:
 def delong(fold: Fold, confidence: float) -> Estimates:
     """The ROC AUC of `score` minus that of `extra["rival"]` (DeLong 1988). For independent, unweighted cases."""
 
-    def scores(cases: Cases) -> tuple[np.ndarray, np.ndarray]:
-        return cases.score, cases.extra["rival"]
-
-    both = fold.distributions([lambda c: (scores(c)[0], c.actual), lambda c: (scores(c)[1], c.actual)])
+    overs: list[Over] = [lambda c: (c.score, c.actual), lambda c: (c.extra["rival"], c.actual)]
+    both = fold.distributions(overs)
     solutions = [fitted.roc_auc(distribution) for distribution in both]
 
     def squares(cases: Cases, group: np.ndarray) -> np.ndarray:
-        cells = [distribution.locate(score, group) for distribution, score in zip(both, scores(cases), strict=True)]
+        cells = [each.locate(over(cases)[0], group) for each, over in zip(both, overs, strict=True)]
         first, second = (
             np.where(cases.actual, solution.of_event[cell], solution.of_other[cell])
             for solution, cell in zip(solutions, cells, strict=True)

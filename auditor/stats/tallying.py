@@ -9,9 +9,9 @@ import numpy as np
 
 from auditor.stats.cases import Cases
 from auditor.stats.distribution import Distribution
-from auditor.stats.fold import Fold
+from auditor.stats.fold import Fold, Over
 from auditor.stats.metric import ROWS, Fitted, Metric, Term, Total
-from auditor.stats.resampling import Resampler
+from auditor.stats.resampling import Resampler, Tally
 from auditor.stats.sums import Sums
 
 DISTRIBUTIONS_AT_ONCE = 4  # each is as large as the table, and a multiclass task has some for every class
@@ -56,24 +56,25 @@ def tally(fold: Fold, resampler: Resampler, wanted: Iterable[Metric | Term]) -> 
     needed = (term for each in wanted for term in (each.terms if isinstance(each, Metric) else [each]))
     terms = dict.fromkeys([*bases, *needed])
     totals = [term for term in terms if isinstance(term, Total)]
-    batches = _solve(fold, [term for term in terms if isinstance(term, Fitted)])
-
+    first, *later = _batches([term for term in terms if isinstance(term, Fitted)]) or [[]]
     replicates: dict[Term, np.ndarray] = {}
     weights: dict[Term, np.ndarray] = {}
 
-    def visit(plain: list[Total], counted: list[Total], solved: list[_Solved]) -> tuple[Any, ...]:
+    def visit(plain: list[Total], counted: list[Total], batch: list[list[Fitted]]) -> tuple[Any, ...]:
+        distributions = fold.distributions([alike[0].over for alike in batch]) if batch else ()
+        solved = list(map(_Solved.of, batch, distributions))
         tallies, *counts = fold(partial(_tally_part, resampler, fold.groups, plain, counted, solved))
-        fitted = [term for each in solved for term in each.terms]
+        fitted = [term for alike in batch for term in alike]
         replicates.update(zip([*plain, *fitted], resampler.replicate(tallies), strict=True))
         weights.update(zip(fitted, (weight for each in solved for weight in each.weights), strict=True))
-        return tallies, *counts
+        return list(map(_effective_units, tallies[: len(counted)])), *counts
 
     # Every visit reads the whole table, so the totals go along with the first fitted terms.
-    tallies, counts, squared_weights = visit(totals, bases, next(batches, []))
-    units = {term: _effective_units(each) for term, each in zip(bases, tallies, strict=False)}
-    for solved in batches:
-        visit([], [], solved)
-    return Sums(resampler, replicates, weights, dict(zip(bases, counts, strict=True)), units, squared_weights)
+    units, counts, squared_weights = visit(totals, bases, first)
+    for batch in later:
+        visit([], [], batch)
+    counts, units = (dict(zip(bases, each, strict=True)) for each in (counts, units))
+    return Sums(resampler, replicates, weights, counts, units, squared_weights)
 
 
 def tally_cases(
@@ -83,14 +84,13 @@ def tally_cases(
     return tally(Fold(lambda count: count(cases, group), groups), resampler, wanted)
 
 
-def _solve(fold: Fold, terms: list[Fitted]) -> Iterator[list[_Solved]]:
-    overs = list(dict.fromkeys(term.over for term in terms))
-    for start in range(0, len(overs), DISTRIBUTIONS_AT_ONCE):
-        batch = overs[start : start + DISTRIBUTIONS_AT_ONCE]
-        yield [
-            _Solved.of([term for term in terms if term.over is over], distribution)
-            for over, distribution in zip(batch, fold.distributions(batch), strict=True)
-        ]
+def _batches(terms: list[Fitted]) -> list[list[list[Fitted]]]:
+    """The terms that read each distribution, a few distributions at a time."""
+    by_distribution: dict[Over, list[Fitted]] = {}
+    for term in terms:
+        by_distribution.setdefault(term.over, []).append(term)
+    alike = list(by_distribution.values())
+    return [alike[start : start + DISTRIBUTIONS_AT_ONCE] for start in range(0, len(alike), DISTRIBUTIONS_AT_ONCE)]
 
 
 def _tally_part(
@@ -101,7 +101,7 @@ def _tally_part(
     solved: list[_Solved],
     cases: Cases,
     group: np.ndarray,
-) -> tuple[tuple[Any, ...], tuple[np.ndarray, ...], np.ndarray | float]:
+) -> tuple[tuple[Tally, ...], tuple[np.ndarray, ...], np.ndarray | float]:
     """The tallies, the unweighted counts of the `counted` totals (which lead), and the sum of the squared weights."""
     summed = resampler.tallier(cases, group, groups)
     tallies = (
@@ -117,6 +117,6 @@ def _tally_part(
     return tallies, counts, np.bincount(group, cases.weight**2, groups)
 
 
-def _effective_units(tally: Any) -> np.ndarray:
+def _effective_units(tally: Tally) -> np.ndarray:
     """Kish's count: unequal buckets are worth fewer equal ones."""
     return np.nan_to_num(tally.sum(axis=1) ** 2 / (tally * tally).sum(axis=1))

@@ -91,7 +91,7 @@ class Multiclass(Classification):
         """Half the multiclass Brier score, which is the error rate where there are only labels."""
         if cases.probability is None:
             return 1.0 * (cases.actual != cases.predicted)
-        return ((cases.probability**2).sum(axis=1) + 1) / 2 - multiclass.probability_of_outcome(cases)
+        return ((cases.probability**2).sum(axis=1) + 1) / 2 - cases.probability_of_outcome
 
     def signal(self, cases: Cases) -> np.ndarray:
         """The probability of the likeliest class or, without probabilities, its index."""

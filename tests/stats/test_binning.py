@@ -1,7 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 
-from auditor.stats.binning import bin_of
+from auditor.stats.binning import bin_of, crosstab
 
 
 @pytest.mark.parametrize("edges", [0, 1, 40, 300])
@@ -10,3 +11,10 @@ def test_bins_equal_numpys(edges):
     values = np.r_[rng.normal(size=70_000).round(2), np.nan, np.inf, -np.inf]
     cuts = np.sort(rng.normal(size=edges).round(2))
     assert (bin_of(values, cuts) == np.searchsorted(cuts, values, side="right")).all()
+
+
+def test_a_crosstab_equals_that_of_pandas_whatever_type_the_codes_have():
+    rng = np.random.default_rng(0)
+    first, second, weights = rng.integers(0, 200, 9000), rng.integers(0, 3, 9000), rng.random(9000)
+    expected = pd.crosstab(first, second, weights, aggfunc="sum").to_numpy()
+    assert crosstab((first.astype(np.uint8), 1.0 * second), (200, 3), weights) == pytest.approx(expected)

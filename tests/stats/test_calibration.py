@@ -4,10 +4,8 @@ from scipy.stats import beta
 from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import brier_score_loss
 
-from auditor.analyses.banding import band_starts
 from auditor.stats.calibration import brier_parts, conformal_quantile, jeffreys, smoothed
 from auditor.stats.distribution import Distribution
-from auditor.stats.policies import best_cut, best_shift, crossings
 
 
 def test_smoothing_keeps_a_straight_line():
@@ -33,28 +31,3 @@ def test_the_jeffreys_test_is_the_posterior_below_the_prediction():
 @pytest.mark.parametrize(("count", "rank"), [(9, 9), (19, 18), (99, 90), (100, 91), (8, np.inf)])
 def test_the_conformal_quantile_allows_for_the_new_case(count, rank):
     assert conformal_quantile(np.arange(count, 0, -1.0), np.full(count, 0.3), 0.9) == rank
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_no_band_is_too_small_however_values_tie(seed):
-    rng = np.random.default_rng(seed)
-    values = rng.zipf(1.5 + seed / 10, 300) * rng.choice([1.0, -1.0])
-    sizes = np.bincount(np.searchsorted(band_starts(values, 10, 12), values, side="right"))
-    assert sizes.min() >= 12
-    assert len(sizes) > 1
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_the_best_cut_and_shift_equal_a_search(seed):
-    rng = np.random.default_rng(seed)
-    score, gain, over, under = rng.random(60).round(1), rng.normal(size=60), rng.random(60), rng.random(60)
-    assert gain[score >= best_cut(score, gain)].sum() == pytest.approx(max(gain[score >= t].sum() for t in [*score, 2]))
-
-    def cost(shift):
-        return np.maximum(under * (gain - shift), over * (shift - gain)).sum()
-
-    assert cost(best_shift(gain, over, under)) == pytest.approx(min(map(cost, gain)))
-
-
-def test_the_nearest_crossing_on_each_side_is_found():
-    assert crossings(np.array([3.0, 2, 0, 1, 2]), np.array([0.0, -1, 3, 0, 0.1]), 0) == [(-1, 1), (1, 2)]

@@ -1,15 +1,10 @@
-from itertools import product
-
 import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from auditor.stats.association import held_back_auc
 from auditor.stats.contrasts import cautious_p_value, ratio
 from auditor.stats.estimates import Support, difference, estimate
 from auditor.stats.metric import UNIT
-from auditor.stats.slices import SECOND_CONDITION, Column, best_slices
 
 
 def shares(hits, count, seed):
@@ -44,23 +39,3 @@ def test_none_of_five_has_a_width_and_divides_nothing():
 def test_a_p_value_is_not_below_the_binomial_tail(hits, rate, exact):
     gap = difference(shares(hits, 20, 0), shares(int(rate * 100_000), 100_000, 1))
     assert exact < cautious_p_value(gap, np.sqrt(rate * (1 - rate) / 20))[0] < 0.1
-
-
-def test_the_auc_of_bins_equals_scikit_learns():
-    rng = np.random.default_rng(0)
-    band = rng.integers(0, 5, 2000)
-    member = rng.random(2000) < np.array([0.5, 0.1, 0.9, 0.3, 0.7])[band]
-    table = np.bincount(band * 2 + member).reshape(5, 2)
-    assert held_back_auc(table, table)[1] == pytest.approx(roc_auc_score(member, (table[:, 1] / table.sum(1))[band]))
-
-
-def test_the_best_slice_is_that_of_a_search_row_by_row():
-    rng = np.random.default_rng(0)
-    conditions = np.array([[1, 0, 0], [0, 1, 1], [1, 1, 0]], bool)
-    columns = [Column(rng.integers(0, 3, 600), conditions) for _ in range(3)]
-    excess = rng.normal(size=600) + 2.0 * ((columns[0].bins == 0) & (columns[2].bins > 0))
-    (best, *_), scored = best_slices(columns, excess, np.ones(600), (1, 600), 3)
-    masks = [conditions[a][columns[0].bins] & conditions[b][columns[2].bins] for a, b in product(range(3), repeat=2)]
-    assert best.conditions == ((0, 0), (2, 1))
-    assert best.score + SECOND_CONDITION == pytest.approx(max(excess[m].sum() / m.sum() ** 0.5 for m in masks))
-    assert scored == 3 * 3 + 3 * 9

@@ -49,6 +49,7 @@ def test_the_auc_of_bins_equals_scikit_learns():
     y = 1 * (rng.random(4000) < (bins + 1) / 7)
     counts = np.bincount(2 * bins + y).reshape(5, 2)
     assert association.held_out_auc(np.array([counts, counts])) == pytest.approx(roc_auc_score(y, bins))
+    assert association.held_back_auc(counts, counts[::-1]) == pytest.approx([1 - roc_auc_score(y, bins)] * 2)
     assert association.auc(bins, y == 1) == pytest.approx(roc_auc_score(y, bins))
 
 

@@ -7,9 +7,8 @@ from statsmodels.stats.proportion import confint_proportions_2indep, proportion_
 
 from auditor.stats.estimates import difference
 from auditor.stats.metrics import binary, regression
-from auditor.stats.resampling import MANY_GROUPS
 from auditor.stats.significance import delong, holm, mcnemar
-from tests.stats.engine import fold_over, measured, resampled, sums_of
+from tests.stats.engine import fold_over, measured, resampled
 
 
 def outcomes(events, rows):
@@ -36,21 +35,6 @@ def test_the_gap_between_two_groups_gets_newcombes_interval(first, second, rows)
     expected = confint_proportions_2indep(first, rows, second, rows, method="newcomb")
     assert (gap.low[0], gap.high[0]) == pytest.approx(expected, abs=0.03 * (expected[1] - expected[0]))
     assert (gap.p_value()[0] < 0.05) == (expected[1] < 0)
-
-
-def test_the_rest_of_a_group_is_all_the_others():
-    rng = np.random.default_rng(0)
-    actual, predicted, group = 1.0 * rng.integers(0, 2, 600), 1.0 * rng.integers(0, 2, 600), rng.integers(0, 3, 600)
-    rest = sums_of([binary.recall], actual=actual, predicted=predicted, group=group).rest().measure(binary.recall)
-    assert rest.value == pytest.approx([predicted[(group != each) & (actual == 1)].mean() for each in range(3)])
-
-
-def test_very_many_groups_get_the_same_values_and_first_replicates():
-    rng, groups = np.random.default_rng(1), MANY_GROUPS + 50
-    cases = {"actual": rng.normal(size=5000), "predicted": rng.normal(size=5000)}
-    group = rng.permutation(5000) % groups
-    many, few = (measured(regression.mae, group=each, **cases) for each in (group, np.minimum(group, 2)))
-    assert many.draws[:, :2] == pytest.approx(few.draws[: len(many.draws), :2])
 
 
 @pytest.mark.parametrize("patients", [15, 300])

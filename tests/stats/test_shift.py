@@ -3,18 +3,17 @@ import pytest
 from scipy.stats import chi2_contingency, entropy, wasserstein_distance
 
 from auditor.stats.cases import Cases
-from auditor.stats.fold import Fold
 from auditor.stats.metric import ROWS
 from auditor.stats.resampling import Resampler, mix
 from auditor.stats.shift import psi, stability, wasserstein
-from auditor.stats.tallying import tally
+from auditor.stats.tallying import tally_cases
 
 
 def tallied(counts, seed):
     bins = np.repeat(np.arange(len(counts)), counts)
     resampler = Resampler.of((seed, 0), None, 1, 0, 0.95)
     cases = Cases(resampler.bucket_of(mix(np.arange(len(bins)), seed)))
-    return tally(Fold(lambda count: count(cases, bins), len(counts)), resampler, [ROWS])
+    return tally_cases(cases, bins, len(counts), resampler, [ROWS])
 
 
 def test_psi_is_the_sum_of_the_two_divergences():

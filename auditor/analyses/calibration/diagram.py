@@ -1,4 +1,7 @@
-"""Outcomes against predictions, in bands and as a smooth line. The prediction is read from `Cases.score`."""
+"""Outcomes against predictions, in bands and as a smooth line.
+
+The prediction is read from `Cases.score`, and the outcome may be any number.
+"""
 
 from typing import Any
 
@@ -7,11 +10,12 @@ import numpy as np
 from auditor.analyses.banding import band_starts, banded, fewest_rows
 from auditor.analyses.calibration.tested import tested
 from auditor.analyses.curves import Plot
-from auditor.analyses.histograms import density, even_edges
+from auditor.analyses.histograms import densities, even_edges
 from auditor.record.rows import Curve
 from auditor.record.sections.calibration import Band
 from auditor.stats.calibration import smoothed
-from auditor.stats.metric import ANY, ROWS, Bounds, Metric, Term, Total
+from auditor.stats.metric import ANY, ROWS, Bounds, Metric, Term
+from auditor.stats.metrics.binary import EVENTS, SCORE
 from auditor.stats.sums import Sums
 from auditor.study.rows import View
 from auditor.study.sampling import SEARCH_ROWS
@@ -23,8 +27,6 @@ FEWEST_STEPS = 6
 FEWEST_IN_A_BAND = 10
 MOST_PARTS_OF_THE_TOP = 4
 FEWEST_IN_A_PART = 100
-PREDICTED = Total(lambda c: c.score)
-OBSERVED = Total(lambda c: c.actual)
 CALIBRATION = Plot("calibration", "Calibration", "Predicted", "Observed")
 
 
@@ -36,23 +38,22 @@ def in_bands(study: Study, view: View, bands: int, *wanted: Metric | Term, finer
         top = scores[scores >= starts[-1]]
         parts = min(int(bands * top.sum() / scores.sum()), MOST_PARTS_OF_THE_TOP)
         starts = np.append(starts, band_starts(top, parts, max(fewest, FEWEST_IN_A_PART), by_total=True))
-    return study.test.tally([PREDICTED, OBSERVED, *wanted], banded(starts, lambda rows: view(rows).score), view)
+    return study.test.tally([SCORE, EVENTS, *wanted], banded(starts, lambda rows: view(rows).score), view)
 
 
 def diagram(study: Study, view: View, sums: Sums, mean_outcome: Metric) -> dict[str, Any]:
     """The fields of a `Diagram`, from the sums in its bands."""
-    predicted, observed, total = sums[PREDICTED][0] / sums[ROWS][0], sums.measure(mean_outcome), sums[ROWS][0].sum()
+    predicted, observed, total = sums.mean(SCORE), sums.measure(mean_outcome), sums[ROWS][0].sum()
     edges = even_edges(view(study.test.sample(SEARCH_ROWS)).score)
-
     return {
         "bands": [
             Band(n=round(n), predicted=predicted[band], observed=tested(observed, band))
             for band, n in enumerate(sums.rows)
         ],
-        "predicted": sums[PREDICTED][0].sum() / total,
-        "observed": sums[OBSERVED][0].sum() / total,
+        "predicted": sums[SCORE][0].sum() / total,
+        "observed": sums[EVENTS][0].sum() / total,
         "edges": edges.tolist(),
-        "shares": density(study.test, edges, PREDICTED.of, view).tolist(),
+        "shares": densities(study.test, edges, lambda rows: view(rows).score)[0].tolist(),
     }
 
 
@@ -61,7 +62,7 @@ def smooth_line(study: Study, view: View, label: str, bounds: Bounds = ANY) -> l
     sums = in_bands(study, view, STEPS)
     if len(sums.rows) < FEWEST_STEPS:
         return []
-    x, gaps = sums[PREDICTED][0] / sums[ROWS][0], (sums[OBSERVED] - sums[PREDICTED]) / sums[ROWS]
-    span = max(0.5 * sums.rows.sum() ** -0.2, 1 / len(x))
+    x, gaps = sums.mean(SCORE), (sums[EVENTS] - sums[SCORE]) / sums[ROWS]
+    span = max(0.5 * sums.rows.sum() ** -0.2, 1 / len(x))  # a kernel should narrow with the fifth root of the rows
     line = sums.estimate(x + smoothed(x, sums[ROWS][0], gaps, span), pooled=True)
     return [CALIBRATION.band(x, line, bounds, label=label)]

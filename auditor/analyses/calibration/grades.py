@@ -5,7 +5,7 @@ import numpy as np
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.banding import band_starts, banded, disclosure, fewest_rows
-from auditor.analyses.calibration.diagram import BANDS, FEWEST_IN_A_BAND, PREDICTED
+from auditor.analyses.calibration.diagram import BANDS, FEWEST_IN_A_BAND
 from auditor.analyses.calibration.tested import effective_cases
 from auditor.analyses.measures import REASONS, interval
 from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
@@ -15,9 +15,9 @@ from auditor.record.rows import Finding
 from auditor.record.sections.calibration import Grade, Grades
 from auditor.stats.calibration import jeffreys
 from auditor.stats.estimates import difference
-from auditor.stats.metric import ROWS
-from auditor.stats.metrics.binary import prevalence
+from auditor.stats.metrics.binary import SCORE, prevalence
 from auditor.stats.significance import EVIDENCE, holm
+from auditor.stats.sums import Sums
 from auditor.study.bands import Bands
 from auditor.study.groups import MISSING
 from auditor.study.privacy import Disclosure
@@ -32,34 +32,38 @@ MOST_GRADES = 100
 def grades(study: Study) -> Evidence[Grades]:
     needs.task(study, "binary")
     column, cases = study.card.calibration.grade, study.test.example.cases
-    has_probabilities = cases.has("probability")
-    if not (column or study.card.calibration.bands or (cases.has("score") and not has_probabilities)):
+    if not (column or study.card.calibration.bands or (cases.has("score") and not cases.has("probability"))):
         raise NotApplicable("No grades are declared. Give `calibration.grade` or `calibration.bands`.")
     needs.cases(study, "actual", "score")
     split, labels = _by_column(study, column) if column else _by_score(study)
-    sums = study.test.tally([prevalence, PREDICTED], split)
+    sums = study.test.tally([prevalence, SCORE], split)
     how = study.grouping(column).disclosure if column else disclosure(study.test, split, sums.rows)
-    predicted, observed = sums[PREDICTED][0] / sums[ROWS][0], sums.measure(prevalence)
-    shown = [index for index in np.argsort(predicted) if sums.rows[index] and how[index] == Disclosure.SHOWN]
-    ranked = [index for index in shown if labels[index] != MISSING]
+    shown = [index for index in np.argsort(sums.mean(SCORE)) if sums.rows[index] and how[index] == Disclosure.SHOWN]
+    reasons = REASONS | {Disclosure.ROUNDED: REASONS[Disclosure.SHIELDING]}
+    withheld = [Grade(label=labels[i], n=round(sums.rows[i]), reason=reasons[how[i]]) for i in np.flatnonzero(how)]
+    return Evidence(Grades(column=column, grades=_measured(study, sums, labels, shown) + withheld))
+
+
+def _measured(study: Study, sums: Sums, labels: list[str], rising: list[int]) -> list[Grade]:
+    """These grades in their order of predicted risk, except that the cases without a grade come last."""
+    predicted, observed = sums.mean(SCORE), sums.measure(prevalence)
+    ranked = [index for index in rising if labels[index] != MISSING]
     rises = difference(observed[ranked[1:]], observed[ranked[:-1]])
     falls = dict(zip(ranked[1:], np.where(rises.value < 0, rises.p_value(), 1), strict=True))
-    effective = effective_cases(study, sums, observed)
-    tests = {"predicted": predicted, "jeffreys_p": jeffreys(observed.value, effective, predicted)}
-    listed = [
+    effective, has_probabilities = effective_cases(study, sums, observed), study.test.example.cases.has("probability")
+    p_values = jeffreys(observed.value, effective, predicted)
+    return [
         Grade(
             label=labels[index],
             n=round(sums.rows[index]),
             observed=interval(observed, index),
             effective_n=effective[index],
             fall_p=falls.get(index),
-            **{name: values[index] for name, values in tests.items() if has_probabilities},
+            predicted=predicted[index] if has_probabilities else None,
+            jeffreys_p=p_values[index] if has_probabilities else None,
         )
-        for index in [*ranked, *(index for index in shown if index not in ranked)]
+        for index in sorted(rising, key=lambda index: index not in ranked)
     ]
-    reasons = REASONS | {Disclosure.ROUNDED: REASONS[Disclosure.SHIELDING]}
-    withheld = [Grade(label=labels[i], n=round(sums.rows[i]), reason=reasons[how[i]]) for i in np.flatnonzero(how)]
-    return Evidence(Grades(column=column, grades=listed + withheld))
 
 
 def _by_column(study: Study, column: str) -> tuple[Split, list[str]]:

@@ -4,15 +4,17 @@ import numpy as np
 
 from auditor import wording
 from auditor.analyses import needs
-from auditor.analyses.calibration.diagram import BANDS, OBSERVED, diagram, in_bands, smooth_line
+from auditor.analyses.calibration.diagram import BANDS, diagram, in_bands, smooth_line
 from auditor.analyses.calibration.tested import p_outside
-from auditor.analyses.measures import exact_mean, measures
+from auditor.analyses.measures import measures
+from auditor.analyses.overall import overall_sums
 from auditor.analyses.registry import Evidence, Inconclusive, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Finding
 from auditor.record.sections.calibration import Diagram, Means
 from auditor.stats.cases import Cases
 from auditor.stats.metric import ROWS, Terms, metric
+from auditor.stats.metrics.binary import EVENTS
 from auditor.stats.metrics.regression import ACTUAL, ACTUAL_SQUARED, mean_error, rmse
 from auditor.stats.significance import EVIDENCE, holm
 from auditor.study.rows import Rows
@@ -25,7 +27,7 @@ NEGLIGIBLE = 0.1  # of the outcomes' standard deviation
 def _mean_outcome(s: Terms) -> np.ndarray:
     """The bands' predictions are taken as fixed, so only the errors are resampled."""
     errors = mean_error(s)
-    return errors - errors[0] + s[OBSERVED][0] / s[ROWS][0]
+    return errors - errors[0] + s[EVENTS][0] / s[ROWS][0]
 
 
 def _predictions(rows: Rows) -> Cases:
@@ -36,13 +38,13 @@ def _predictions(rows: Rows) -> Cases:
 def means(study: Study) -> Evidence[Means]:
     needs.task(study, "regression", "forecast")
     needs.cases(study, "actual")
-    overall = study.test.tally([rmse, mean_error, ACTUAL, ACTUAL_SQUARED])
-    first, second = (exact_mean(overall, term) for term in (ACTUAL, ACTUAL_SQUARED))
+    overall = overall_sums(study)
+    variance = overall.mean(ACTUAL_SQUARED)[0] - overall.mean(ACTUAL)[0] ** 2
     bands = in_bands(study, _predictions, BANDS, _mean_outcome)
     found = Means(
         diagram=Diagram(label=MODEL, **diagram(study, _predictions, bands, _mean_outcome)),
         rmse=overall.measure(rmse).value[0],
-        spread=np.sqrt(max(second - first**2, 0)),
+        spread=np.sqrt(max(variance, 0)),
     )
     rows = measures(overall, [mean_error], paired=[mean_error])
     return Evidence(found, rows, smooth_line(study, _predictions, MODEL))

@@ -1,7 +1,7 @@
 """The check that probabilities can be taken at face value."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -19,13 +19,14 @@ from auditor.stats.significance import EVIDENCE, holm, rows_to_settle
 
 MISPLACED = 0.2  # times the limit: the share of the rarer outcome that the gaps must add up to
 BAND_FLOOR = 0.4  # times the limit and the rarer outcome's share: a gap that is tolerated in any band
+ONE_SIDED = 0.8  # the share of the gaps that is left when they are set off against each other, for a wrong level
 
 
 class Fault(NamedTuple):
     """One way in which a diagram could be wrong."""
 
     diagram: ProbabilityDiagram
-    what: str
+    what: Literal["level", "spread", "shape"]
     estimate: Tested
     tolerated: tuple[float, float]  # the evidence must exclude these values
     material: tuple[float, float]  # and the estimate must be outside these
@@ -121,7 +122,7 @@ def _finding(record: Record, shown: list[Fault]) -> Finding:
     states, numbers = [], []
     # Where the spread is wrong the intercept moves too, even if the totals agree.
     gaps = [band.gap * band.n for band in worst.bands]
-    if ("level" in kinds and "spread" not in kinds) or abs(sum(gaps)) > 0.8 * sum(map(abs, gaps)):
+    if ("level" in kinds and "spread" not in kinds) or abs(sum(gaps)) > ONE_SIDED * sum(map(abs, gaps)):
         states.append("too low" if ratio > 1 else "too high")
         numbers.append(
             f"Overall it predicts {wording.percent(worst.predicted)}, and {wording.percent(worst.observed)} was seen."

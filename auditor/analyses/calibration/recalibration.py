@@ -12,9 +12,10 @@ from auditor.analyses.banding import band_starts
 from auditor.analyses.calibration.reliability import MOST_CLASSES
 from auditor.analyses.holdout import scored_validation
 from auditor.analyses.measures import interval
+from auditor.analyses.overall import overall_sums
 from auditor.analyses.registry import Evidence, NotApplicable, NotAssessed, analysis
 from auditor.record.sections.calibration import Recalibration, Remedy
-from auditor.stats.binning import bin_of
+from auditor.stats.binning import bin_of, crosstab
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import difference
 from auditor.stats.fitted import log_odds
@@ -26,6 +27,7 @@ from auditor.study.study import Study
 FOLDS = 5
 CELLS = 200  # the fits use this many narrow bands, whose counts add up over the parts of a table
 FEWEST_OF_AN_OUTCOME = 10
+EMPTY = 1e-9  # the weight that subtraction may leave in a cell without cases
 Map = Callable[[np.ndarray], np.ndarray]  # from log odds to a probability
 Fit = Callable[[np.ndarray, np.ndarray, np.ndarray], Map]  # given each cell's log odds, events and weight
 
@@ -67,13 +69,13 @@ def recalibration(study: Study) -> Evidence[Recalibration]:
     validation = scored_validation(study, "probability")
     cells = _cells(validation or study.test)
     whole = cells.sum(axis=1, keepdims=True)
-    events, weight = whole[:, 0, 1].sum(axis=1), whole[:, 0, 2].sum(axis=1)
+    _, events, weight = whole.sum(axis=(1, 3)).T
     if np.minimum(events, weight - events).max() < FEWEST_OF_AN_OUTCOME:
         raise NotAssessed(f"It takes {FEWEST_OF_AN_OUTCOME} cases of each outcome. Give more in `data.validation`.")
     # A fold is recalibrated by a fit to all the others.
     learnt_from = whole if validation else whole - cells
     metrics = study.task.measurable(study.test.example.cases, ("brier", "log_loss"))
-    before = study.test.tally(metrics)
+    before = overall_sums(study)
     remedies = []
     for method, fit in METHODS.items():
         maps = [[_fitted(fit, table) for table in of_class] for of_class in learnt_from]
@@ -104,18 +106,18 @@ def _cells(dataset: Dataset) -> np.ndarray:
     mean_weight = sample.weights.mean()
 
     def count(rows: Rows) -> np.ndarray:
-        fold, tables, size = rows.folds(FOLDS), [], 2 * CELLS  # a value that many share may add a cell
+        fold, tables, shape = rows.folds(FOLDS), [], (FOLDS, 2 * CELLS)  # a value that many share may add a cell
         for cases, cuts in zip(_against_the_rest(rows.cases), starts, strict=True):
-            cell, weight = fold * size + bin_of(cases.probability, cuts), cases.weights
-            amounts = (log_odds(cases.probability), cases.actual, 1)
-            tables.append([np.bincount(cell, weight * each, FOLDS * size).reshape(FOLDS, size) for each in amounts])
+            codes, weight = (fold, bin_of(cases.probability, cuts)), cases.weights
+            amounts = (weight * log_odds(cases.probability), weight * cases.actual, weight)
+            tables.append([crosstab(codes, shape, each) for each in amounts])
         return np.array(tables).swapaxes(1, 2) / mean_weight
 
     return dataset.fold(count)
 
 
 def _fitted(fit: Fit, table: np.ndarray) -> Map:
-    odds, events, weight = table[:, table[2] > 1e-9]
+    odds, events, weight = table[:, table[-1] > EMPTY]
     return fit(odds / weight, events.clip(0, weight), weight) if len(weight) else expit
 
 
@@ -124,10 +126,10 @@ def _recalibrated(maps: list[list[Map]]) -> View:
 
     def view(rows: Rows) -> Cases:
         fold, columns = rows.folds(len(maps[0])), []
+        members = [np.flatnonzero(fold == index) for index in range(len(maps[0]))]
         for cases, by_fold in zip(_against_the_rest(rows.cases), maps, strict=True):
             columns.append(values := log_odds(cases.probability))
-            for index, apply in enumerate(by_fold):
-                chosen = np.flatnonzero(fold == index)
+            for chosen, apply in zip(members, by_fold, strict=True):
                 values[chosen] = apply(values[chosen])
         probability = columns[0] if len(columns) == 1 else (np.array(columns) / np.sum(columns, axis=0)).T
         return rows.cases.replace(probability=probability)

@@ -1,20 +1,25 @@
 """Whether things happen as often as the probabilities say."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from auditor.analyses import needs
 from auditor.analyses.calibration.diagram import BANDS, diagram, in_bands, smooth_line
 from auditor.analyses.calibration.tested import effective_cases, tested
 from auditor.analyses.measures import interval, measures
+from auditor.analyses.overall import metrics_of_class, overall_sums
 from auditor.analyses.registry import Evidence, analysis
 from auditor.analyses.views import as_given, of_class
 from auditor.record.rows import MODEL
 from auditor.record.sections.calibration import TOP_LABEL, BrierParts, ProbabilityDiagram, Reliability
 from auditor.stats.calibration import brier_parts
 from auditor.stats.cases import Cases
-from auditor.stats.metric import ROWS, UNIT, Total
+from auditor.stats.estimates import Estimates
+from auditor.stats.metric import ROWS, UNIT, Metric, Total
 from auditor.stats.metrics import binary
-from auditor.stats.sums import Sums
+from auditor.study.once import once
 from auditor.study.rows import Rows, View
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
@@ -24,23 +29,42 @@ METRICS = (binary.calibration_intercept, binary.calibration_slope, binary.observ
 VARIANCE = Total(lambda c: c.weights * c.probability * (1 - c.probability))  # of the events, were the model right
 
 
+class Subject(NamedTuple):
+    """A probability that gets a diagram: the model's, one class's, or that of the likeliest class."""
+
+    label: str
+    view: View
+    measure: Callable[[Metric], Estimates]  # over the whole test set
+
+
 @analysis("Calibration of probabilities")
 def reliability(study: Study) -> Evidence[Reliability]:
     needs.task(study, "binary", "multiclass")
     needs.cases(study, "actual", "probability")
-    is_binary = study.task.name == "binary"
-    views = [(MODEL, as_given)] if is_binary else [(TOP_LABEL, _top_label), *_commonest_classes(study)]
-    overall = [study.test.tally(METRICS, view=view) for _, view in views]
-    return Evidence(
-        Reliability(
-            diagrams=[_diagram(study, *each, sums) for each, sums in zip(views, overall, strict=True)],
-            classes_left_out=max(len(study.task.classes) - MOST_CLASSES, 0),
-        ),
-        measures(overall[0], METRICS, paired=METRICS) if is_binary else (),
-        [curve for label, view in views for curve in smooth_line(study, view, label, UNIT)],
+    is_binary, overall = study.task.name == "binary", overall_sums(study)
+    subjects = [Subject(MODEL, as_given, overall.measure)] if is_binary else _of_several_classes(study)
+    found = Reliability(
+        diagrams=[_diagram(study, subject) for subject in subjects],
+        classes_left_out=max(len(study.task.classes) - MOST_CLASSES, 0),
     )
+    curves = [curve for subject in subjects for curve in smooth_line(study, subject.view, subject.label, UNIT)]
+    return Evidence(found, measures(overall, METRICS, paired=METRICS) if is_binary else (), curves)
 
 
+def _of_several_classes(study: Study) -> list[Subject]:
+    """The likeliest class, and then the commonest ones."""
+    classes, overall = study.task.classes, overall_sums(study)
+    counts = np.bincount(study.test.sample(SEARCH_ROWS).cases.actual.astype(np.intp), minlength=len(classes))
+
+    def one_class(index: int) -> Subject:
+        own = metrics_of_class(study, index)
+        return Subject(classes[index], of_class(index), lambda metric: overall.measure(own[metric]))
+
+    likeliest = Subject(TOP_LABEL, _top_label, study.test.tally(METRICS, view=_top_label).measure)
+    return [likeliest, *map(one_class, sorted(np.argsort(-counts, kind="stable")[:MOST_CLASSES].tolist()))]
+
+
+@once
 def _top_label(rows: Rows) -> Cases:
     cases = rows.cases
     confidence = cases.probability.max(axis=1)
@@ -48,27 +72,21 @@ def _top_label(rows: Rows) -> Cases:
     return cases.replace(actual=is_right, probability=confidence, score=confidence)
 
 
-def _commonest_classes(study: Study) -> list[tuple[str, View]]:
-
-    classes = study.task.classes
-    counts = np.bincount(study.test.sample(SEARCH_ROWS).cases.actual.astype(np.intp), minlength=len(classes))
-    return [(classes[index], of_class(index)) for index in sorted(np.argsort(-counts, kind="stable")[:MOST_CLASSES])]
-
-
-def _diagram(study: Study, label: str, view: View, overall: Sums) -> ProbabilityDiagram:
+def _diagram(study: Study, subject: Subject) -> ProbabilityDiagram:
+    label, view, measure = subject
     bands = in_bands(study, view, BANDS, binary.prevalence, VARIANCE, finer_top=True)
     of_ece = np.bincount(np.arange(len(bands.rows)).clip(max=BANDS - 1), bands[VARIANCE][0])  # its top band is whole
-    (distribution,) = study.test.cases_fold(view=view).distributions([binary.ECE.over])
+    (distribution,) = study.test.cases_fold(view=view).distributions([binary.by_output])
     miscalibration, discrimination, uncertainty = brier_parts(distribution)
     return ProbabilityDiagram(
         label=label,
         **diagram(study, view, bands, binary.prevalence),
         effective_n=effective_cases(study, bands, bands.measure(binary.prevalence)).tolist(),
-        intercept=tested(overall.measure(binary.calibration_intercept)),
-        slope=tested(overall.measure(binary.calibration_slope)),
-        observed_expected=interval(overall.measure(binary.observed_expected)),
-        ece=interval(overall.measure(binary.ece)),
+        intercept=tested(measure(binary.calibration_intercept)),
+        slope=tested(measure(binary.calibration_slope)),
+        observed_expected=interval(measure(binary.observed_expected)),
+        ece=interval(measure(binary.ece)),
         ece_by_chance=np.sqrt(2 / np.pi * of_ece).sum() / bands[ROWS][0].sum(),
-        brier=interval(overall.measure(binary.brier)),
+        brier=interval(measure(binary.brier)),
         brier_parts=BrierParts(miscalibration=miscalibration, discrimination=discrimination, uncertainty=uncertainty),
     )

@@ -4,7 +4,7 @@ from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.calibration.tested import p_outside, tested
 from auditor.analyses.gathering import gatherer
-from auditor.analyses.measures import exact_mean, interval, measures
+from auditor.analyses.measures import interval, measures
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
@@ -28,7 +28,7 @@ def stated_intervals(study: Study) -> Evidence[StatedIntervals]:
         n=round(sums.rows[0]),
         coverage=tested(sums.measure(interval_coverage)),
         width=interval(sums.measure(interval_width)),
-        below=exact_mean(sums, BELOW),
+        below=sums.mean(BELOW)[0],
     )
     misses = gatherer(study, lambda rows: ~COVERED.of(rows.cases))
     return Evidence(found, measures(sums, metrics, paired=metrics), workpapers={"interval-undercoverage": misses})
@@ -47,11 +47,11 @@ def interval_undercoverage(found: StatedIntervals, record: Record, limit: float)
     held, least = coverage.value or 0, 1 - allowed * (1 + limit)
     p_value = p_outside(coverage, 1 - allowed * (1 + limit / 2), 1, record.provenance.confidence)
     if held < least and p_value < EVIDENCE:
+        stated = wording.exact_percent(found.level)
         return [
             Finding(
                 severity="medium",
-                title=f"The {wording.exact(100 * found.level)}% intervals hold only "
-                f"{wording.percent(held)} of outcomes",
+                title=f"The {stated} intervals hold only {wording.percent(held)} of outcomes",
                 message=f"Of {found.n:,} {cases}, {wording.percent(found.below)} fell below the interval and "
                 f"{wording.percent(1 - held - (found.below or 0))} above it, where {wording.percent(allowed)} in all "
                 "should. A plan that allows for the interval will be caught out more often than it expects.",

@@ -11,7 +11,7 @@ from auditor.study.study import Study
 
 
 def tested(estimates: Estimates, group: int = 0) -> Tested:
-    return Tested(**interval(estimates, group).model_dump(), freedom=estimates.freedom[group])
+    return Tested(**dict(interval(estimates, group)), freedom=estimates.freedom[group])
 
 
 def p_outside(estimate: Tested, low: float, high: float, confidence: float) -> float:

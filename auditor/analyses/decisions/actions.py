@@ -1,6 +1,8 @@
 """The courses of action that are compared, and what each is worth."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -15,9 +17,9 @@ from auditor.stats.estimates import Estimates
 from auditor.stats.metric import Metric, Total, mean_of
 from auditor.stats.metrics.binary import WORTH
 from auditor.stats.metrics.costs import COST
-from auditor.study.baselines import baselines_of
+from auditor.study.baselines import Baseline, baselines_of
 from auditor.study.once import once
-from auditor.study.rows import View
+from auditor.study.rows import Rows, View
 from auditor.study.study import Study
 
 ADVANTAGE = Total(lambda c: c.extra["if_flagged"] - c.extra["if_passed"])  # of acting on a case
@@ -39,6 +41,11 @@ class Course:
     label: str
     term: Total  # each case's worth, given the cases of `Courses.view`
     value: Metric
+
+    @classmethod
+    def of(cls, name: str, label: str, worth: Callable[[Cases], np.ndarray]) -> Self:
+        term = Total(worth)
+        return cls(name, label, term, mean_of(term))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,19 +76,23 @@ def courses_of(study: Study) -> Courses:
         for rival in baselines_of(study)
         if rival.view(study.test.example).has("predicted") and not (is_binary and rival.built_in)
     ]
-    trivial = [(NOBODY, "acting on nobody", 0.0), (EVERYBODY, "acting on everybody", 1.0)] if is_binary else []
-    decisions = {f"by {name}": decision for name, _, decision in trivial}
+    courses = [Course.of(MODEL, "the model", worth_of)]
+    if is_binary:
+        courses += [
+            Course.of(NOBODY, "acting on nobody", lambda cases: cases.extra["if_passed"]),
+            Course.of(EVERYBODY, "acting on everybody", lambda cases: cases.extra["if_flagged"]),
+        ]
 
-    def course(name: str, label: str) -> Course:
-        term = Total(lambda c: worth_of(c if name == MODEL else c.replace(predicted=c.extra[f"by {name}"])))
-        return Course(name, label, term, mean_of(term))
+    def view(rows: Rows) -> Cases:
+        return rows.cases.with_extra(**{f"by {rival.name}": rival.view(rows).predicted for rival in rivals})
 
-    named = [(MODEL, "the model"), *(each[:2] for each in trivial), *((each.name, each.label) for each in rivals)]
-    return Courses(
-        [course(*each) for each in named],
-        lambda rows: rows.cases.with_extra(**decisions, **{f"by {r.name}": r.view(rows).predicted for r in rivals}),
-    )
+    return Courses([*courses, *map(_following, rivals)], view)
+
+
+def _following(rival: Baseline) -> Course:
+    key = f"by {rival.name}"
+    return Course.of(rival.name, rival.label, lambda cases: worth_of(cases.replace(predicted=cases.extra[key])))
 
 
 def gap(estimates: Estimates, group: int = 0) -> Gap:
-    return Gap(**interval(estimates, group).model_dump(), p_value=estimates.p_value()[group])
+    return Gap(**dict(interval(estimates, group)), p_value=estimates.p_value()[group])

@@ -46,15 +46,15 @@ def fragile_decision(found: Sensitivity, record: Record, limit: float) -> list[F
 
 
 def _finding(found: Sensitivity, record: Record, flipped: list[Scenario], is_firm: bool) -> Finding:
-    worst = max(flipped, key=lambda each: each.lead.value or 0 if each.lead else 0)
+    worst = max(flipped, key=lambda each: (each.lead.value or 0) if each.lead else 0)
     usual, other = (found.actions[each.best or 0] for each in (found.scenarios[0], worst))
     lead = money_for_many(record, worst.lead) if worst.lead else ""
     others = wording.in_quotes((each.label for each in flipped if each is not worst), most=4)
     turning = wording.listed(assumption(flip.key, flip.at or 0) for flip in found.flips if _is_in_range(record, flip))
+    where = f"one scenario: {worst.label}" if len(flipped) == 1 else f"{len(flipped)} scenarios"
     return Finding(
         severity="medium" if is_firm else "low",
-        title=f"The best action {'changes' if is_firm else 'may change'} in "
-        + (f"one scenario: {worst.label}" if len(flipped) == 1 else f"{len(flipped)} scenarios"),
+        title=f"The best action {'changes' if is_firm else 'may change'} in {where}",
         message=f"As tested, {usual} is worth most. Under “{worst.label}”, {other} is ahead of it by {lead} for every "
         f"{CASES:,} {record.terms.cases}.{f' It also changes under {others}.' if others else ''}"
         f"{f' It turns at {turning}.' if turning else ''}",

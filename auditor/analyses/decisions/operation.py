@@ -1,38 +1,25 @@
-"""What the model would flag at other thresholds, and at the declared capacity."""
-
-from collections.abc import Iterator
-
-import numpy as np
+"""What the model flags, against the declared capacity."""
 
 from auditor import wording
 from auditor.analyses import needs
-from auditor.analyses.banding import banded, fewest_rows
-from auditor.analyses.curves import Plot
-from auditor.analyses.decisions.actions import ADVANTAGE, VALUE, is_valued
+from auditor.analyses.decisions.actions import VALUE, is_valued
+from auditor.analyses.decisions.threshold_curves import threshold_curves
 from auditor.analyses.measures import interval, measures
+from auditor.analyses.overall import overall_sums
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
-from auditor.analyses.thresholds import FEWEST_IN_A_STEP, Flagged, flagged_at, thresholds_of
 from auditor.analyses.views import written_sign
 from auditor.record.record import Record
-from auditor.record.rows import MODEL, Curve, Finding
-from auditor.record.sections.decisions import EVERYBODY, AtCapacity, Operation
-from auditor.stats.binning import from_each_upwards
+from auditor.record.rows import Finding
+from auditor.record.sections.decisions import AtCapacity, Operation
 from auditor.stats.cases import Cases
-from auditor.stats.estimates import Estimates
-from auditor.stats.metric import ANY, POSITIVE, UNIT, Bounds
+from auditor.stats.metric import POSITIVE
 from auditor.stats.metrics import binary
-from auditor.stats.policies import cut_for_top
+from auditor.stats.policies import acted_on, cut_for_top
 from auditor.stats.significance import EVIDENCE
-from auditor.study.baselines import baselines_of
 from auditor.study.rows import Rows
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 AT_THE_THRESHOLD = ("recall", "precision", "selection_rate", "net_benefit")
-BAND_REPLICATES = 300
-GAINS = Plot("gains", "Gains", "Share flagged", "Recall")
-LIFT = Plot("lift", "Lift", "Share flagged", "Lift")
-DECISION_CURVE = Plot("decision_curve", "Decision curve", "Threshold", "Net benefit")
 
 
 @analysis("Thresholds and capacity")
@@ -40,76 +27,23 @@ def operation(study: Study) -> Evidence[Operation]:
     needs.task(study, "binary")
     needs.cases(study, "actual")
     cases, capacity = study.test.example.cases, study.card.decision.capacity
-    metrics = study.task.measurable(cases, AT_THE_THRESHOLD)
-    sums = study.test.tally(metrics)
+    metrics, sums = study.task.measurable(cases, AT_THE_THRESHOLD), overall_sums(study)
     flagged = sums.measure(binary.selection_rate) if cases.has("predicted") else None
     found = Operation(
         flagged=interval(flagged) if flagged else None,
         p_at_capacity=flagged.p_value(capacity)[0] if flagged and capacity else None,
         capacity=_at_capacity(study, capacity) if capacity and cases.has("score") else None,
     )
-    return Evidence(found, measures(sums, metrics, paired=metrics), list(_curves(study)) if cases.has("score") else ())
-
-
-def _thresholds(study: Study) -> np.ndarray:
-    """Rising, from one that flags everybody. Each leaves enough cases above it, and the one in use is among them."""
-    cases = study.test.sample(SEARCH_ROWS).cases
-    steps, fewest = thresholds_of(cases), fewest_rows(study.test, FEWEST_IN_A_STEP)
-    steps = steps[steps <= np.sort(cases.score)[-min(fewest, len(cases))]]
-    in_use = study.task.threshold
-    return steps if in_use is None else np.union1d(steps, [written_sign(study) * in_use])
-
-
-def _band(flagged: Flagged, y: np.ndarray) -> Estimates:
-    return flagged.sums.estimate(y[: 1 + BAND_REPLICATES], pooled=True)
-
-
-def _curves(study: Study) -> Iterator[Curve]:
-    thresholds = _thresholds(study)
-    flagged = flagged_at(study.test, thresholds)
-    if len(thresholds) < 2 or not (flagged.events[0].all() and flagged.others[0].all()):
-        return
-    everyone, chosen = flagged.events + flagged.others, flagged.tp + flagged.fp
-    recall, precision, share = flagged.tp / flagged.events, flagged.tp / chosen, chosen / everyone
-
-    def by_threshold(name: str, label: str, y: np.ndarray, bounds: Bounds = UNIT) -> Curve:
-        plot = Plot(f"threshold_{name}", label, "Threshold", label)
-        return plot.band(written_sign(study) * thresholds[1:], _band(flagged, y[:, 1:]), bounds)
-
-    yield by_threshold("recall", "Recall", recall)
-    yield by_threshold("precision", "Precision", precision)
-    yield by_threshold("share", "Share flagged", share)
-    if is_valued(study):
-        steps = study.test.tally([ADVANTAGE], banded(thresholds, lambda rows: rows.cases.score))[ADVANTAGE]
-        yield by_threshold("value", "Value over acting on nobody", from_each_upwards(steps)[:, 1:] / everyone, ANY)
-    yield GAINS.band(share[0, ::-1], _band(flagged, recall[:, ::-1]), UNIT)
-    yield LIFT.band(share[0, ::-1], _band(flagged, (recall / share)[:, ::-1]), POSITIVE)
-    if study.test.example.cases.has("probability"):
-        yield from _decision_curves(study, thresholds, flagged)
-
-
-def _decision_curves(study: Study, thresholds: np.ndarray, model: Flagged) -> list[Curve]:
-    """Net benefit (Vickers and Elkin 2006). A baseline without probabilities keeps its decisions throughout."""
-    inside = (thresholds > 0) & (thresholds < 1)
-    x, everyone = thresholds[inside], model.events + model.others
-    counts = {MODEL: (model.tp[:, inside], model.fp[:, inside]), EVERYBODY: (model.events, model.others)}
-    for rival in (each for each in baselines_of(study) if not each.built_in):
-        if (cases := rival.view(study.test.example)).has("probability"):
-            counts[rival.name] = flagged_at(study.test, x, rival.view)[:2]
-        elif cases.has("predicted"):
-            sums = study.test.tally([binary.TP, binary.FP], view=rival.view)
-            counts[rival.name] = sums[binary.TP], sums[binary.FP]
-    benefits = {label: (tp - fp * x / (1 - x)) / everyone for label, (tp, fp) in counts.items()}
-    return [DECISION_CURVE.band(x, _band(model, y), label=label) for label, y in benefits.items()]
+    curves = list(threshold_curves(study)) if cases.has("score") else []
+    return Evidence(found, measures(sums, metrics, paired=metrics), curves)
 
 
 def _at_capacity(study: Study, share: float) -> AtCapacity:
-    """Cases that tie at the cut are each acted on in part."""
-    (scores,) = study.test.cases_fold().distributions([binary.AUC.over])
+    (scores,) = study.test.cases_fold().distributions([binary.by_output])
     cut, of_ties = cut_for_top(scores, share * scores.weight.sum())
 
     def filled(rows: Rows) -> Cases:
-        return rows.cases.replace(predicted=(rows.cases.score > cut) + of_ties * (rows.cases.score == cut))
+        return rows.cases.replace(predicted=acted_on(rows.cases.score, cut, of_ties))
 
     valued = [VALUE] if is_valued(study) else []
     sums = study.test.tally([binary.recall, binary.precision, binary.prevalence, *valued], view=filled)
@@ -138,7 +72,10 @@ def over_capacity(found: Operation, record: Record, limit: float) -> list[Findin
         return []
     if found.p_at_capacity is None or found.p_at_capacity >= EVIDENCE / 2:
         raise Inconclusive(f"More {record.terms.cases} are flagged than there is capacity for, but within chance.")
-    fitting, cases = found.capacity, record.terms.cases
+    cases, advice = record.terms.cases, "Add capacity, or say which of the flagged cases come first."
+    if fitting := found.capacity:
+        threshold, recall = wording.exact(fitting.threshold or 0), wording.estimate(fitting.recall)
+        advice = f"Move the threshold to {threshold}, where recall is {recall}, or add capacity."
     return [
         Finding(
             severity="low" if record.study.threshold_assumed else "medium",
@@ -146,9 +83,6 @@ def over_capacity(found: Operation, record: Record, limit: float) -> list[Findin
             f"{wording.percent(capacity)}",
             message=f"Of every 1,000 {cases}, {1000 * ((found.flagged.value or 0) - capacity):,.0f} are flagged and "
             "cannot be acted on. The recall and the value at this threshold will not be reached.",
-            advice=f"Move the threshold to {wording.exact(fitting.threshold or 0)}, where recall is "
-            f"{wording.estimate(fitting.recall)}, or add capacity."
-            if fitting
-            else "Add capacity, or say which of the flagged cases come first.",
+            advice=advice,
         )
     ]

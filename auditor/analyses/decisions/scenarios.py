@@ -15,12 +15,14 @@ from auditor.card.decision import RESULTS, Value
 from auditor.record.amounts import assumption
 from auditor.record.sections.decisions import Kind
 from auditor.stats.cases import Cases
+from auditor.stats.metric import Metric
 from auditor.study.rows import WHOLE, Rows, Split
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 Change = Callable[[Rows, Cases], Cases]
 STEP = 1.5  # thresholds and prevalences are illustrated at this many times, and over, the odds as tested
+USUAL_SHARES = (0.05, 0.95)  # flagged; other thresholds of a score are illustrated from within these
 PERIODS = 4
 FEWEST_IN_A_PERIOD = 30
 MOST_SEGMENTS = 25  # of one column; the largest are kept
@@ -43,10 +45,9 @@ class Variation:
     is_plausible: bool = True
     columns: list[str] = field(default_factory=list)
 
-    @property
-    def keeps_ranking(self) -> bool:
-        """Whether ROC AUC is bound to stay as it is."""
-        return self.kind in ("threshold", "range", "prevalence")
+    def keeps(self, metric: Metric) -> bool:
+        """Whether a metric is bound to stay as it was tested."""
+        return self.kind in ("base", "range") or (self.kind in ("threshold", "prevalence") and metric.name == "roc_auc")
 
 
 def revalued(value: Value, key: str, amount: float) -> Change:
@@ -84,8 +85,8 @@ def thresholds(study: Study) -> Iterator[Variation]:
     if cases.has("probability") and 0 < in_use < 1:
         others = _stepped(in_use)
     else:
-        shares = np.array(_stepped(float(np.clip(cases.predicted.mean(), 0.05, 0.95))))
-        others = [float(f"{sign * each:.3g}") for each in np.quantile(cases.score, 1 - shares, method="lower")]
+        shares = np.array(_stepped(float(np.clip(cases.predicted.mean(), *USUAL_SHARES))))
+        others = [wording.three_digits(sign * each) for each in np.quantile(cases.score, 1 - shares, method="lower")]
 
     def at(threshold: float) -> Change:
         return lambda rows, cases: cases.replace(predicted=1.0 * (cases.score >= sign * threshold))
@@ -121,8 +122,8 @@ def other_outcome(study: Study, column: str) -> Variation:
 
 def complete_cases(study: Study) -> Iterator[Variation]:
     features = [name for name in study.features if name in study.test.columns]
-    blanks = study.test.fold(lambda rows: {name: int(rows.frame[name].isna().sum()) for name in features})
-    if gappy := [name for name in features if 0 < blanks[name] < len(study.test)]:
+    filled = study.test.fold(lambda rows: rows.frame[features].count()) if features else {}
+    if gappy := [name for name, count in filled.items() if 0 < count < len(study.test)]:
         complete = within(WHOLE, lambda rows: rows.frame[gappy].notna().all(axis=1).to_numpy())
         yield Variation("complete", {0: "Complete cases only"}, split=complete)
 
@@ -133,15 +134,19 @@ def without_influential(study: Study, leads: Callable[[Rows], list[np.ndarray]])
     `leads` gives each row's part in the lead over each rival. The lead that would be left smallest is the one tried.
     """
     count = max(FEWEST_REMOVED, study.card.privacy.min_group)
-    if len(study.test) / study.test.resampler.rows_per_unit < count * UNITS_FOR_EACH_REMOVED:
+    rows_per_unit = study.test.resampler.rows_per_unit
+    if len(study.test) / rows_per_unit < count * UNITS_FOR_EACH_REMOVED:
         return
 
-    def largest(rows: Rows) -> tuple[tuple[float, list[tuple[float, int]]], ...]:
-        codes, units = pd.factorize(rows.unit)
-        by_unit = [np.nan_to_num(np.bincount(codes, lead * rows.cases.weights)) for lead in leads(rows)]
-        return tuple((totals.sum(), _top(totals, units, count)) for totals in by_unit)
+    def leaders(rows: Rows) -> tuple[tuple[float, list[tuple[float, int]]], ...]:
+        """For each rival, the whole lead, and the parts of the units that add most to it."""
+        parts, units = [lead * rows.cases.weights for lead in leads(rows)], rows.unit
+        if rows_per_unit > 1:
+            codes, units = pd.factorize(units)
+            parts = [np.bincount(codes, each) for each in parts]
+        return tuple((each.sum(), _top(each, units, count)) for each in map(np.nan_to_num, parts))
 
-    tried = [(whole, sorted(top)[-count:]) for whole, top in study.test.fold(largest)]
+    tried = [(whole, sorted(top)[-count:]) for whole, top in study.test.fold(leaders)]
     _, top = min(tried, key=lambda each: each[0] - sum(total for total, _ in each[1]))
     removed = np.array([unit for _, unit in top], np.uint64)
     label = f"Without the {count} most influential {study.task.unit_words(study.terms.cases, study.terms.entities)}"

@@ -10,7 +10,8 @@ from auditor.analyses.banding import disclosure
 from auditor.analyses.decisions import scenarios
 from auditor.analyses.decisions.actions import PERFECT, Course, courses_of, gap, is_valued
 from auditor.analyses.decisions.scenarios import Change, Variation
-from auditor.analyses.measures import exact_mean, interval
+from auditor.analyses.measures import interval
+from auditor.analyses.overall import overall_sums
 from auditor.analyses.registry import Evidence, analysis
 from auditor.analyses.views import as_given
 from auditor.card.decision import ERRORS, Value
@@ -27,6 +28,7 @@ from auditor.study.rows import Rows, View
 from auditor.study.study import Study
 
 MEASURES_SHOWN = 3
+AT_AN_END = 1e-9  # of what is feasible; the actions all tie there, which is no flip
 FEASIBLE = {"prevalence": (0, 1), "success_rate": (0, 1)} | dict.fromkeys(("cost", "benefit", *ERRORS), (0, np.inf))
 
 
@@ -38,10 +40,10 @@ class Bench:
     metrics: list[Metric]
     courses: list[Course]  # none without values
     view: View
-    tested: Sums
+    tested: Sums  # of the courses
 
     def values(self, sums: Sums, group: int = 0) -> np.ndarray:
-        return np.array([course.value(sums)[0, group] for course in self.courses])
+        return np.array([sums.mean(course.term)[group] for course in self.courses])
 
     def best(self, sums: Sums, group: int = 0) -> int | None:
         """A tie goes to the earlier action, which is the model."""
@@ -54,8 +56,8 @@ class Bench:
 
     @property
     def prevalence(self) -> float | None:
-        share = exact_mean(self.tested, EVENTS)
-        return share if self.study.task.name == "binary" and 0 < share < 1 else None
+        share = overall_sums(self.study).mean(EVENTS)[0] if self.study.task.name == "binary" else 0
+        return share if 0 < share < 1 else None
 
 
 @analysis("Sensitivity to assumptions")
@@ -68,7 +70,7 @@ def sensitivity(study: Study) -> Evidence[Sensitivity]:
         except InputError:
             notes.append(f"“{variation.columns[0]}” was left out: it cannot be read as the outcome is.")
     best = bench.best(bench.tested)
-    perfect = None if best is None else exact_mean(bench.tested, PERFECT)
+    perfect = None if best is None else bench.tested.mean(PERFECT)[0]
     return Evidence(
         Sensitivity(
             metrics=[each.label if each.at is None else f"{each.label} at {each.at:g}" for each in bench.metrics],
@@ -90,10 +92,9 @@ def _bench(study: Study) -> Bench:
     others = [metric for metric in study.key_metrics[1:] if not _is_slow(metric) and metric.name != "fpr"]
     metrics = [headline, *others][:MEASURES_SHOWN]
     if not (is_valued(study) and study.test.example.cases.has("predicted")):
-        return Bench(study, metrics, [], as_given, study.test.tally([*metrics, EVENTS]))
+        return Bench(study, metrics, [], as_given, overall_sums(study))
     courses = courses_of(study)
-    wanted = [*metrics, *(course.value for course in courses.each)]
-    tested = study.test.tally([*wanted, EVENTS, PERFECT], view=courses.view)
+    tested = study.test.tally([*(course.value for course in courses.each), PERFECT], view=courses.view)
     return Bench(study, metrics, courses.each, courses.view, tested)
 
 
@@ -125,19 +126,15 @@ def _without_influential(bench: Bench) -> Iterator[Variation]:
     return scenarios.without_influential(bench.study, leads)
 
 
-def _is_kept(variation: Variation, metric: Metric) -> bool:
-    return variation.kind == "range" or (variation.keeps_ranking and metric.name == "roc_auc")
-
-
 def _tally(bench: Bench, variation: Variation) -> Sums:
-    wanted = [*(each for each in bench.metrics if not _is_kept(variation, each)), *(c.value for c in bench.courses)]
+    wanted = [*(each for each in bench.metrics if not variation.keeps(each)), *(c.value for c in bench.courses)]
     return bench.study.test.tally(wanted, variation.split, bench.changed(variation.change))
 
 
 def _scenarios(bench: Bench, variation: Variation, sums: Sums) -> Iterator[Scenario]:
     split = variation.split
     how = split.disclosure if isinstance(split, Grouping) else disclosure(bench.study.test, split, sums.rows)
-    measured = [(bench.tested if _is_kept(variation, each) else sums).measure(each) for each in bench.metrics]
+    measured = [(overall_sums(bench.study) if variation.keeps(each) else sums).measure(each) for each in bench.metrics]
     values, usual = [sums.measure(course.value) for course in bench.courses], bench.best(bench.tested)
     for index, label in variation.labels.items():
         if not sums.rows[index] or how[index] != Disclosure.SHOWN:
@@ -161,16 +158,15 @@ def _scenarios(bench: Bench, variation: Variation, sums: Sums) -> Iterator[Scena
 def _flips(bench: Bench, best: int) -> Iterator[Flip]:
     """Every action's value is a straight line in each assumption, so one more point finds where lines cross."""
     value, values = bench.study.card.decision.value or Value(), bench.values(bench.tested)
-    is_binary, terms = bool(bench.study.task.classes), [course.term for course in bench.courses]
+    is_binary, courses = bool(bench.study.task.classes), [course.value for course in bench.courses]
     assumed = {key: amount for key, amount in value.numbers.items() if amount and (key in ERRORS) != is_binary}
     changes = {key: scenarios.revalued(value, key, amount / 2) for key, amount in assumed.items()}
     if share := bench.prevalence:
         assumed["prevalence"], changes["prevalence"] = share, scenarios.at_prevalence(share, share / 2)
     for key, amount in assumed.items():
-        totals, weight = bench.study.test.cases_fold(view=bench.changed(changes[key]))(
-            lambda cases, _: (np.array([cases.weights @ term.of(cases) for term in terms]), cases.weights.sum())
-        )
+        at_half = bench.values(bench.study.test.tally(courses, view=bench.changed(changes[key])))
+        slopes = (values - at_half) / (amount / 2)
         low, high = FEASIBLE.get(key, (-np.inf, np.inf))
-        for step, rival in crossings(values, (values - totals / weight) / (amount / 2), best):
-            if low + 1e-9 < amount + step < high - 1e-9:
+        for step, rival in crossings(values, slopes, best):
+            if low + AT_AN_END < amount + step < high - AT_AN_END:
                 yield Flip(key=key, assumed=amount, at=amount + step, to=rival)

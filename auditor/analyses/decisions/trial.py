@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from auditor.analyses.banding import within
+from auditor.analyses.banding import marked, within
 from auditor.record.sections.decisions import Imbalance
 from auditor.stats.estimates import difference
 from auditor.stats.metric import ROWS, Total
@@ -63,7 +63,7 @@ def imbalances(study: Study, column: str) -> tuple[int, list[Imbalance]]:
         return Total(lambda _: values / values.std())
 
     terms = [standardised(values) for _, values in traits]
-    sums = rows.tally(terms, Split(2, lambda rows: arm_of(rows, column).astype(np.intp)))
+    sums = rows.tally(terms, marked(lambda rows: arm_of(rows, column)))
     means = [sums.estimate(sums[term] / sums[ROWS]) for term in terms]
     gaps = [difference(each[1], each[0]) for each in means]
     p_values = holm(np.array([each.p_value()[0] for each in gaps]))

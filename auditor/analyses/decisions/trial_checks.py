@@ -72,12 +72,11 @@ def value_overstated(found: Uplift, record: Record, limit: float) -> list[Findin
         return []
     treated, untreated = (wording.percent(each.value) for each in (flagged.treated_outcome, flagged.untreated_outcome))
     elsewhere = f" It worked better on those predicted at {found.best_band}." if found.best_band else ""
+    title = "In the trial, acting on the model lost money" if loses else "The action earns less than the card assumes"
     return [
         Finding(
             severity="high" if loses else "medium",
-            title="In the trial, acting on the model lost money"
-            if loses
-            else "The action earns less than the card assumes",
+            title=title,
             message=f"Of the flagged {record.terms.cases}, {treated} had the outcome with the action and {untreated} "
             f"without. That is worth {money_for_many(record, value)} for every {CASES:,} {record.terms.cases}, where "
             f"the card's values give {money(record, CASES * assumed)} in the same trial.{elsewhere}",

@@ -7,7 +7,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analyses import needs
-from auditor.analyses.banding import band_starts, banded, fewest_rows
+from auditor.analyses.banding import band_starts, banded, fewest_rows, marked
 from auditor.analyses.curves import Plot
 from auditor.analyses.decisions.actions import ADVANTAGE, gap, is_valued
 from auditor.analyses.decisions.trial import arm_of, by_arm, imbalances, in_the_trial
@@ -19,7 +19,7 @@ from auditor.record.sections.decisions import Effect, Uplift
 from auditor.stats.estimates import Estimates, difference
 from auditor.stats.metric import ROWS, Metric, Total, mean_of
 from auditor.stats.metrics.binary import EVENTS, NON_EVENTS, prevalence
-from auditor.stats.significance import EVIDENCE
+from auditor.stats.significance import EVIDENCE, bonferroni
 from auditor.stats.sums import Sums
 from auditor.study.rows import WHOLE, Split
 from auditor.study.study import Study
@@ -131,14 +131,15 @@ def _labels(study: Study, starts: np.ndarray) -> list[str]:
         return ["all"]
     if study.task.classes and not cases.has("probability"):
         return [f"{place} of {len(starts) + 1}" for place in range(1, len(starts) + 2)]
-    ends = [wording.number(float(f"{start:.3g}")) for start in starts]
+    ends = [wording.number(wording.three_digits(start)) for start in starts]
     return [f"under {ends[0]}", *(f"{start} to {end}" for start, end in pairwise(ends)), f"{ends[-1]} and over"]
 
 
 def _best_band(effects: Estimates, labels: list[str]) -> str | None:
-    best = int(np.nan_to_num(effects.value, nan=-np.inf).argmax())
-    p_value = difference(effects[best], effects[-1]).p_value()[0]
-    return labels[best] if p_value * (len(labels) - 1) < EVIDENCE else None
+    """The band in which the action is shown to do more than in the highest, if there is one."""
+    best, highest = int(np.nan_to_num(effects.value, nan=-np.inf).argmax()), len(labels) - 1
+    p_value = bonferroni(difference(effects[best], effects[highest]).p_value()[0], tried=highest)
+    return labels[best] if best != highest and p_value < EVIDENCE else None
 
 
 def _curves(trial: Trial, steps: Sums) -> tuple[list[Curve], Estimates | None]:
@@ -162,7 +163,7 @@ def _curves(trial: Trial, steps: Sums) -> tuple[list[Curve], Estimates | None]:
 def _at_the_threshold(trial: Trial) -> dict[str, object]:
     if not (trial.study.task.classes and trial.study.test.example.cases.has("predicted")):
         return {}
-    sums = trial.tally(Split(2, lambda rows: (rows.cases.predicted == 1).astype(np.intp)))
+    sums = trial.tally(marked(lambda rows: rows.cases.predicted == 1))
     if not (flagged := trial.effects(sums, {1: "flagged"})) or not trial.is_valued:
         return {"flagged": next(iter(flagged), None)}
     sizes = _both_arms(sums[ROWS])

@@ -9,7 +9,7 @@ from auditor.analyses.decisions.actions import ADVANTAGE, PERFECT, VALUE, course
 from auditor.analyses.gathering import gatherer
 from auditor.analyses.holdout import holdout, scored_validation
 from auditor.analyses.judging import size_needed
-from auditor.analyses.measures import exact_mean, interval, measures
+from auditor.analyses.measures import interval, measures
 from auditor.analyses.registry import Evidence, Inconclusive, analysis, check
 from auditor.analyses.views import written_sign
 from auditor.card.decision import RESULTS, Value
@@ -36,15 +36,14 @@ def worth(study: Study) -> Evidence[Worth]:
     metrics = study.task.measurable(study.test.example.cases, ("expected_value", "expected_cost"))
     sums = study.test.tally([PERFECT, *metrics, *(course.value for course in courses.each)], view=courses.view)
     values = [sums.measure(course.value) for course in courses.each]
+    actions = [
+        Action(name=each.name, label=each.label, value=interval(value), models_gain=gap(difference(values[0], value)))
+        for each, value in zip(courses.each, values, strict=True)
+    ]
     found = Worth(
-        actions=[
-            Action(
-                name=each.name, label=each.label, value=interval(value), models_gain=gap(difference(values[0], value))
-            )
-            for each, value in zip(courses.each, values, strict=True)
-        ],
+        actions=actions,
         cases=sums[ROWS][0, 0],
-        perfect=exact_mean(sums, PERFECT),
+        perfect=sums.mean(PERFECT)[0],
         break_even=_break_even(study.card.decision.value) if study.task.classes else None,
         best=_best_setting(study),
     )
@@ -73,7 +72,7 @@ def _best_setting(study: Study) -> BestSetting | None:
         setting = best_cut(chosen_on.score, ADVANTAGE.of(chosen_on) * chosen_on.weights)
     else:
         over, under = (chosen_on.extra[key] * chosen_on.weights for key in ("over", "under"))
-        setting = float(f"{best_shift(chosen_on.actual - chosen_on.predicted, over, under):.3g}")
+        setting = wording.three_digits(best_shift(chosen_on.actual - chosen_on.predicted, over, under))
 
     def at_best(rows: Rows) -> Cases:
         cases = rows.cases
@@ -135,11 +134,11 @@ def _finding(record: Record, found: Worth, rival: Action) -> Finding:
         advice = f"Do not use it as it stands. {change.format(wording.exact(best.setting))} did better: try that."
     elif found.break_even is not None and "probability" in study.outputs:
         advice += f" At these values, acting pays only above a true risk of {wording.number(found.break_even, 3)}."
+    loses_money = rival.name == NOBODY
+    title = "Acting on the model loses money" if loses_money else f"The model is worth less than {rival.label}"
     return Finding(
-        severity="high" if rival.name == NOBODY and not study.threshold_assumed else "medium",
-        title=f"Acting on the model loses money{where}"
-        if rival.name == NOBODY
-        else f"The model is worth less than {rival.label}{where}",
+        severity="high" if loses_money and not study.threshold_assumed else "medium",
+        title=title + where,
         message=f"At the card's values it falls short of {rival.label} by {money(record, CASES * loss)} for every "
         f"{CASES:,} {cases}, or {money(record, loss * (found.cases or 0))} over the test set. "
         "Chance does not explain it.",

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from auditor.analyses.banding import largest
+from auditor.analyses.banding import by_outcome, largest
 from auditor.analyses.errors.conditions import blanks
 from auditor.analyses.errors.error import error_metric
 from auditor.analyses.measures import interval
@@ -37,15 +36,15 @@ def breakdowns(study: Study) -> Evidence[Breakdowns]:
 def _levels(study: Study) -> Iterator[tuple[str, Levels]]:
     sample = study.test.sample(SEARCH_ROWS)
     if study.task.classes:
-        yield "label", Levels(list(study.task.classes), lambda rows: rows.outcomes.actual.astype(np.intp))
+        yield "label", Levels(list(study.task.classes), by_outcome(len(study.task.classes)).codes)
     if is_dated(sample):
         yield "period", periods_of(study.test, lambda rows: pd.Series(rows.time))
     elif sample.time is not None:
         bands = Bands.of(sample.time, PERIODS)
         labels = [*bands.labels, MISSING]
         yield "period", Levels(labels, lambda rows: bands.codes(rows.time) % len(labels))
-    if encoded := features(study):
-        yield "blanks", Levels(QUALITIES, lambda rows: np.minimum(blanks(rows, encoded), 2))
+    if encoded := tuple(features(study)):
+        yield "blanks", Levels(QUALITIES, lambda rows: blanks(rows, encoded))
 
 
 def _strata(study: Study, by: Any, levels: Levels) -> Strata:

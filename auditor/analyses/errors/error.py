@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from auditor.analyses import needs
-from auditor.stats.metric import POSITIVE, UNIT, Metric, Total, mean_of
+from auditor.stats.metric import POSITIVE, Metric, Total, mean_of, share_of
 from auditor.study.once import once
 from auditor.study.study import Study
 
@@ -14,9 +16,15 @@ def error_metric(study: Study) -> Metric:
     needs.cases(study, "actual")
     cases, task = study.test.example.cases, study.task
     if task.classes and cases.has("predicted"):
-        return mean_of(Total(lambda cases: cases.actual != cases.predicted), "error rate", bounds=UNIT, is_share=True)
+        return share_of(Total(lambda cases: cases.actual != cases.predicted), "error rate")
     if task.name == "ranking":  # a long list must not count for more than a short one
         headline = needs.headline(study)
         return replace(headline, label="shortfall in NDCG", formula=lambda s: 1 - headline(s))
     label = "error in rank" if task.classes else "scaled error" if cases.has("scale") else "absolute error"
     return mean_of(Total(task.loss), f"mean {label}", bounds=POSITIVE)
+
+
+def signed_error(study: Study) -> Total:
+    """Of a number. A forecast's is scaled like its loss, or else the largest series would decide every pattern."""
+    loss = study.task.loss
+    return Total(lambda cases: np.copysign(loss(cases), cases.actual - cases.predicted))

@@ -26,49 +26,51 @@ def residual_pattern(found: Residuals, record: Record, limit: float) -> list[Fin
     """
     if record.study.sets["test"].rows < FEWEST_ROWS:
         raise Inconclusive(f"Patterns cannot be seen in so few errors. That takes about {FEWEST_ROWS}.")
-    return [
-        Finding(severity="low", about=about, title=title, message=message, advice=advice)
-        for about, title, message, advice in _patterns(found, record, limit)
-    ]
+    return list(_patterns(found, record, limit))
 
 
 def _is_outside(found: Interval | None, low: float, high: float) -> bool:
     return bool(found and found.low is not None and found.high is not None and (found.low > high or found.high < low))
 
 
-def _patterns(found: Residuals, record: Record, limit: float) -> Iterator[tuple[str, str, str, str]]:
+def _patterns(found: Residuals, record: Record, limit: float) -> Iterator[Finding]:
     if _is_outside(found.curvature, -limit, limit):
         ends, middle = ("low", "high") if (found.curvature.value or 0) > 0 else ("high", "low")
-        yield (
-            "curvature",
-            "The errors bend with the prediction",
-            f"Compared with a straight line, predictions are too {ends} at both ends and too {middle} in the middle "
-            f"(correlation {wording.estimate(found.curvature)}).",
-            "Transform the outcome, or use a model that can bend.",
+        yield Finding(
+            severity="low",
+            about="curvature",
+            title="The errors bend with the prediction",
+            message=f"Compared with a straight line, predictions are too {ends} at both ends and too {middle} in the "
+            f"middle (correlation {wording.estimate(found.curvature)}).",
+            advice="Transform the outcome, or use a model that can bend.",
         )
     if found.autocorrelation and _is_outside(found.autocorrelation, -limit, limit):
         expected = " Some of this is usual in forecasts of several steps." * (record.study.task == "forecast")
-        yield (
-            "autocorrelation",
-            "Errors come in runs",
-            f"Neighbouring errors in time have a correlation of {wording.estimate(found.autocorrelation)}, so they "
-            f"do not cancel out.{expected}",
-            "Give the model its recent outcomes or errors as inputs, where those are known in time.",
+        yield Finding(
+            severity="low",
+            about="autocorrelation",
+            title="Errors come in runs",
+            message=f"Neighbouring errors in time have a correlation of {wording.estimate(found.autocorrelation)}, "
+            f"so they do not cancel out.{expected}",
+            advice="Give the model its recent outcomes or errors as inputs, where those are known in time.",
         )
     if _is_outside(found.spread_ratio, 1 / UNEQUAL_SPREAD, UNEQUAL_SPREAD):
         scaled = ", relative to each series' scale" * found.scaled
-        yield (
-            "spread",
-            f"Errors are {'larger' if (found.spread_ratio.value or 0) > 1 else 'smaller'} for high predictions",
-            f"In the highest third of predictions they are {wording.estimate(found.spread_ratio)} times as large as in "
-            f"the lowest{scaled}, so one average error misleads at both ends.",
-            "Quote the error for each range of predictions.",
+        yield Finding(
+            severity="low",
+            about="spread",
+            title=f"Errors are {'larger' if (found.spread_ratio.value or 0) > 1 else 'smaller'} for high predictions",
+            message=f"In the highest third of predictions they are {wording.estimate(found.spread_ratio)} times as "
+            f"large as in the lowest{scaled}, so one average error misleads at both ends.",
+            advice="Quote the error for each range of predictions.",
         )
     if _is_outside(found.far_share, 0, HEAVY_TAILS):
-        yield (
-            "tails",
-            "Very large errors are commoner than usual",
-            f"{wording.percent(found.far_share.value)} of the errors lie beyond {FAR} times their usual spread, where "
-            "a bell curve has 0.3%.",
-            "Plan for occasional large misses, and look through the largest in the workpapers for faults in the data.",
+        yield Finding(
+            severity="low",
+            about="tails",
+            title="Very large errors are commoner than usual",
+            message=f"{wording.percent(found.far_share.value)} of the errors lie beyond {FAR} times their usual "
+            "spread, where a bell curve has 0.3%.",
+            advice="Plan for occasional large misses, and look through the largest in the workpapers for faults "
+            "in the data.",
         )

@@ -20,7 +20,8 @@ from auditor.record.rows import Finding
 from auditor.record.sections.errors import Condition, Slice, Slices
 from auditor.stats.contrasts import cautious_p_value
 from auditor.stats.estimates import difference
-from auditor.stats.metric import POSITIVE, ROWS, Metric, Total
+from auditor.stats.metric import POSITIVE, Metric, Total
+from auditor.stats.significance import bonferroni
 from auditor.stats.slices import Candidate, Column, best_slices
 from auditor.study.baselines import baselines_of
 from auditor.study.privacy import people_in
@@ -103,10 +104,10 @@ def _search(study: Study, sample: Rows, searched: np.ndarray, columns: list[Slic
 
 def _confirm(study: Study, sample: Rows, found: Found, tried: int) -> Slice | None:
     usual, error = expected_loss(study), error_metric(study)
-    loss, expected = Total(study.task.loss), Total(lambda cases: usual.mean[usual.band(cases)])
+    loss, expected = Total(study.task.loss), Total(usual.of)
     excess = Metric("excess", "", "", lambda s: s[loss] / s[expected], bounds=POSITIVE)
     inside_outside_searched = Split(3, lambda rows: np.where(rows.folds(2, SALT), ~found.holds(rows), 2))
-    sums = study.test.tally([excess, error], inside_outside_searched).regrouped(lambda values: values[..., :2])
+    sums = study.test.tally([excess, error], inside_outside_searched).only(slice(2))
     people = people_in(study.test, inside_outside_searched, np.append(sums.rows, 0), study.card.privacy.min_group)
     if people[:2].min() < study.card.privacy.min_group or sums.rows.min() < FEWEST_ROWS / 2:
         return None
@@ -115,13 +116,13 @@ def _confirm(study: Study, sample: Rows, found: Found, tried: int) -> Slice | No
     return Slice(
         conditions=found.words,
         rows=round(sums.rows[0]),
-        share=sums[ROWS][0, 0] / sums[ROWS][0].sum(),
+        share=sums.shares()[0, 0],
         excess=interval(ratios),
         error=interval(errors),
         error_elsewhere=interval(errors, 1),
         hard_for_baselines=study.task.name == "forecast" and _is_hard_for_baselines(study, inside_outside_searched),
         is_scatter=study.task.name == "regression" and is_scatter(sample, found.holds(sample), found.conditions),
-        p_value=min(cautious_p_value(gap)[0] * tried, 1) if gap.value[0] > 0 else 1,
+        p_value=bonferroni(cautious_p_value(gap)[0], tried) if gap.value[0] > 0 else 1,
     )
 
 

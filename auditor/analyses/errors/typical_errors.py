@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from auditor.analyses import needs
+from auditor.analyses.errors.error import signed_error
 from auditor.analyses.registry import Evidence, analysis
 from auditor.probes.encoding import bins, feature
 from auditor.probes.profiles import typical
 from auditor.record.sections.errors import Profile, Typical
+from auditor.stats.binning import crosstab
 from auditor.stats.cases import Cases
-from auditor.stats.metrics.multiclass import probability_of_outcome
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
@@ -65,7 +66,7 @@ def _kinds(study: Study, cases: Cases) -> list[Kind]:
         pairs = [(each, *divmod(int(each), len(classes))) for each in commonest]
         wrong = [Kind(f"“{classes[a]}” taken for “{classes[b]}”", True, cell == each) for each, a, b in pairs if a != b]
         return [*wrong, Kind("Right answers", False, actual == predicted)]
-    error = np.sign(actual - predicted) * study.task.loss(cases)
+    error = signed_error(study).of(cases)
     low, high = np.quantile(error, [FAR, 1 - FAR])
     over, under = error < min(low, 0), error > max(high, 0)
     return [
@@ -77,23 +78,23 @@ def _kinds(study: Study, cases: Cases) -> list[Kind]:
 
 def _telling(study: Study, rows: Rows, kinds: list[Kind]) -> list[str]:
     """The features in which the kinds differ most, by chi-squared. Sensitive ones are left to the subgroups."""
+    if not kinds:
+        return []
     named = study.card.columns
+    kind_of = np.select([kind.which for kind in kinds], list(range(len(kinds))), len(kinds))
 
     def contrast(name: str) -> float:
         encoded = feature(study, name)
-        table = np.array([np.bincount(bins(rows, encoded)[kind.which], minlength=encoded.bins) for kind in kinds])
+        table = crosstab((kind_of, bins(rows, encoded)), (len(kinds) + 1, encoded.bins))[:-1]
         expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
         return float(np.nansum((table - expected) ** 2 / expected) - np.count_nonzero(expected))
 
     usable = [name for name in study.features if name not in (*named.identifiers, *named.sensitive)]
-    return sorted(usable, key=contrast, reverse=True)[:MOST_FEATURES] if kinds else []
+    return sorted(usable, key=contrast, reverse=True)[:MOST_FEATURES]
 
 
 def _confident(rows: Rows) -> int:
-    cases = rows.cases
-    is_binary = cases.probability.ndim == 1
-    chance = np.abs(1 - cases.actual - cases.probability) if is_binary else probability_of_outcome(cases)
-    return int((chance < ALMOST_NO_CHANCE).sum())
+    return int((rows.cases.probability_of_outcome < ALMOST_NO_CHANCE).sum())
 
 
 def _gatherer(study: Study) -> Callable[[], pd.DataFrame]:

@@ -31,11 +31,11 @@ def baselines(study: Study) -> Evidence[Baselines]:
         metrics = study.task.measurable(rival.view(study.test.example))
         sums = study.test.tally(metrics, view=rival.view)
         rows += measures(sums, metrics, paired=study.key_metrics, subject=rival.name)
-        shared = [metric for metric in metrics if metric in study.metrics and metric.better]
+        shared = [metric for metric in metrics if metric.better and not metric.lacks(study.test.example.cases)]
         comparisons += [_compare(study, rival, sums, metric) for metric in shared]
         judged_by = next((name for name in study.task.headlines if study.task.metric(name) in shared), None)
-        described = {name: getattr(rival, name) for name in ("name", "label", "description", "built_in")}
-        facts.append(BaselineFacts(**described, judged_by=judged_by))
+        described = {"name": rival.name, "label": rival.label, "description": rival.description}
+        facts.append(BaselineFacts(**described, built_in=rival.built_in, judged_by=judged_by))
     return Evidence(Baselines(baselines=facts), rows, comparisons=comparisons)
 
 
@@ -58,8 +58,8 @@ def _compare(study: Study, rival: Baseline, sums: Sums, metric: Metric) -> Compa
 
 
 def _disagreements(rows: Rows, rival: Baseline) -> tuple[int, int, int]:
+    """The cases that only the model gets right, those that only the baseline does, and those that it flags in part."""
     theirs = rival.view(rows).predicted
     model_right, rival_right = rows.cases.predicted == rows.cases.actual, theirs == rows.cases.actual
-    counts = (model_right & ~rival_right, rival_right & ~model_right, theirs != np.round(theirs))
-    only_model, only_rival, split_ties = (int(each.sum()) for each in counts)
-    return only_model, only_rival, split_ties
+    only_model, only_rival = model_right & ~rival_right, rival_right & ~model_right
+    return int(only_model.sum()), int(only_rival.sum()), int((theirs != np.round(theirs)).sum())

@@ -15,6 +15,8 @@ from auditor.record.sections.performance import Claim, Claims
 from auditor.stats.significance import EVIDENCE, holm
 from auditor.study.study import Study
 
+FEWEST_DECIMALS = 2  # a claim of 0.8 is read as 0.80
+
 
 @analysis("The developers' claims")
 def claims(study: Study) -> Evidence[Claims]:
@@ -28,13 +30,11 @@ def _against_measure(study: Study, name: str, claimed: float) -> Claim:
     if metric is None or metric not in study.metrics or np.isnan((found := overall_sums(study).measure(metric)).low[0]):
         return Claim(metric=name, claimed=claimed, measured=Interval(), status="not_measured")
     # A claim of 0.82 stands for anything that rounds to it, so it gets the benefit of that doubt.
-    slack = 0.5 * 10.0 ** min(int(Decimal(repr(claimed)).as_tuple().exponent), -2)
+    slack = 0.5 * 10.0 ** min(int(Decimal(repr(claimed)).as_tuple().exponent), -FEWEST_DECIMALS)
     value = found.value[0]
     kindest = float(np.clip(value, claimed - slack, claimed + slack))
-    if metric.ideal is not None:
-        flatters = abs(claimed - metric.ideal) < abs(value - metric.ideal)
-    else:
-        flatters = metric.better is None or (claimed > value) == (metric.better == "higher")
+    is_neutral = metric.better is None and metric.ideal is None  # then any wrong claim counts against it
+    flatters = is_neutral or metric.badness(claimed) < metric.badness(value)
     consistent = found.low[0] <= kindest <= found.high[0]
     return Claim(
         metric=name,

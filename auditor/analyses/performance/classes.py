@@ -4,9 +4,11 @@ import numpy as np
 
 from auditor.analyses import needs
 from auditor.analyses.measures import measures
+from auditor.analyses.overall import metrics_of_class, overall_sums
 from auditor.analyses.registry import Evidence, analysis
 from auditor.record.sections.performance import Confusion
-from auditor.stats.metrics import binary, multiclass
+from auditor.stats.binning import crosstab
+from auditor.stats.metrics import binary
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
@@ -21,24 +23,19 @@ def confusion(study: Study) -> Evidence[Confusion]:
     size = len(study.task.classes)
 
     def count(rows: Rows) -> np.ndarray:
-        return np.bincount((rows.cases.actual * size + rows.cases.predicted).astype(np.intp), minlength=size**2)
+        return crosstab((rows.cases.actual, rows.cases.predicted), (size, size))
 
-    return Evidence(Confusion(counts=study.test.fold(count).reshape(size, size).tolist()))
+    return Evidence(Confusion(counts=study.test.fold(count).tolist()))
 
 
 @analysis("Measures for each class")
 def by_class(study: Study) -> Evidence[None]:
     """Each class against the rest, filed under the group {target: class}."""
     needs.task(study, "multiclass")
-    classes, cases = study.task.classes, study.test.example.cases
-    kept = study.task.class_metrics if len(classes) <= MANY_CLASSES else PAIRED
-    metrics = [
-        [own for metric in kept if not (own := multiclass.of_class(metric, index)).lacks(cases)]
-        for index in range(len(classes))
-    ]
-    sums = study.test.tally(metric for own in metrics for metric in own)
-    rows = []
+    classes, rows = study.task.classes, []
     for index, name in enumerate(classes):
-        paired = [multiclass.of_class(metric, index) for metric in PAIRED]
-        rows += measures(sums, metrics[index], paired=paired, group={study.card.columns.target: name})
+        own = metrics_of_class(study, index)
+        paired = [own[metric] for metric in PAIRED if metric in own]
+        kept = own.values() if len(classes) <= MANY_CLASSES else paired
+        rows += measures(overall_sums(study), kept, paired=paired, group={study.card.columns.target: name})
     return Evidence(None, rows)

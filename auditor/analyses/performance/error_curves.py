@@ -4,7 +4,7 @@ import numpy as np
 
 from auditor.analyses import needs
 from auditor.analyses.curves import Plot
-from auditor.analyses.histograms import density, even_edges
+from auditor.analyses.histograms import densities, even_edges
 from auditor.analyses.registry import Evidence, analysis
 from auditor.record.rows import Curve
 from auditor.stats.metrics.regression import error
@@ -15,6 +15,7 @@ from auditor.study.study import Study
 
 BANDS = 20
 FEWEST_IN_A_BAND = 20
+QUANTILES = (0.1, 0.5, 0.9)
 RESIDUALS = Plot("residuals", "Errors", "Actual minus predicted", "Share of cases")
 PREDICTED_ACTUAL = Plot("predicted_actual", "Predicted against actual", "Predicted", "Actual")
 
@@ -26,8 +27,8 @@ def error_curves(study: Study) -> Evidence[None]:
     sample = study.test.sample(SEARCH_ROWS)
     errors = error(sample.cases)
     edges = even_edges(errors.clip(*shared_range(study.test, sample, errors)))
-    residuals = RESIDUALS.histogram(edges, density(study.test, edges, error))
-    return Evidence(None, curves=[*_predicted_actual(study, sample), residuals])
+    (shares,) = densities(study.test, edges, lambda rows: error(rows.cases))
+    return Evidence(None, curves=[*_predicted_actual(study, sample), RESIDUALS.histogram(edges, shares)])
 
 
 def _predicted_actual(study: Study, sample: Rows) -> list[Curve]:
@@ -37,7 +38,7 @@ def _predicted_actual(study: Study, sample: Rows) -> list[Curve]:
         return []
     bands = [cases.take(rows) for rows in np.array_split(np.lexsort((cases.bucket, cases.predicted)), count)]
     percentiles = np.array(
-        [np.quantile(band.actual, [0.1, 0.5, 0.9], weights=band.weights, method="inverted_cdf") for band in bands]
+        [np.quantile(band.actual, QUANTILES, weights=band.weights, method="inverted_cdf") for band in bands]
     )
     low, middle, high = percentiles.clip(*shared_range(study.test, sample, cases.actual)).T
     x = [np.average(band.predicted, weights=band.weights) for band in bands]

@@ -3,8 +3,9 @@
 import numpy as np
 
 from auditor.analyses import needs
+from auditor.analyses.banding import by_outcome
 from auditor.analyses.curves import Plot
-from auditor.analyses.histograms import density, even_edges
+from auditor.analyses.histograms import densities, even_edges
 from auditor.analyses.registry import Evidence, analysis
 from auditor.analyses.thresholds import flagged_at, thresholds_of
 from auditor.analyses.views import as_given, of_class, written_sign
@@ -39,7 +40,7 @@ def ranking_curves(study: Study) -> Evidence[None]:
 
 def _curves(study: Study, label: str, view: View) -> list[Curve]:
     flagged = flagged_at(study.test, thresholds_of(view(study.test.sample(SEARCH_ROWS))), view)
-    if not (flagged.events[0].all() and flagged.others[0].all()):
+    if not flagged.has_both_outcomes:
         return []
     tp, fp = flagged.tp[:, ::-1], flagged.fp[:, ::-1]  # from the strictest threshold to the loosest
     recall = tp / flagged.events
@@ -57,14 +58,9 @@ def _along(sums: Sums, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, Estima
 
 
 def _distributions(study: Study) -> list[Curve]:
-    sign, x_label = (
-        written_sign(study),
-        "Predicted probability" if study.test.example.cases.has("probability") else "Score",
-    )
+    sign, classes, sample = written_sign(study), study.task.classes, study.test.sample(SEARCH_ROWS).cases
+    x_label = "Predicted probability" if sample.has("probability") else "Score"
     plot = Plot("score_distribution", "Scores in each outcome", x_label, "Share of the outcome's cases")
-    edges = even_edges(sign * study.test.sample(SEARCH_ROWS).cases.score)
-
-    def shares(outcome: int) -> np.ndarray:
-        return density(study.test, edges, lambda c: sign * c.score, lambda r: r.cases.take(r.cases.actual == outcome))
-
-    return [plot.histogram(edges, shares(outcome), label=name) for outcome, name in enumerate(study.task.classes)]
+    edges = even_edges(sign * sample.score)
+    shares = densities(study.test, edges, lambda rows: sign * rows.cases.score, by_outcome(len(classes)))
+    return [plot.histogram(edges, own, label=name) for name, own in zip(classes, shares, strict=True)]

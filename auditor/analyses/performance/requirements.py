@@ -45,13 +45,12 @@ def _finding(record: Record, failed: list[RequirementResult]) -> Finding:
     is_short = worst.min is not None and (worst.value or 0) < worst.min
     limit = wording.exact((worst.min if is_short else worst.max) or 0)
     whom = f" for {wording.group(worst.group)}" if worst.group else ""
-    when = f" under “{worst.scenario}”" if worst.scenario else ""
+    when = wording.under(worst.scenario)
     others = wording.listed(wording.group(row.group) for row in failed[1:])
+    side = "below the required" if is_short else "above the allowed"
     return Finding(
         severity="high",
-        title=wording.capital(f"{label} is {'below the required' if is_short else 'above the allowed'} {limit}")
-        + whom
-        + when,
+        title=wording.capital(f"{label} is {side} {limit}{whom}{when}"),
         message=f"On {worst.n:,} {record.terms.cases} it is {wording.estimate(worst)}, and chance does not explain "
         f"the shortfall.{f' It also fails for {others}.' if others else ''}",
         advice=f"Do not rely on the model{' for this group' if whom else ''}{' in this scenario' if when else ''} "

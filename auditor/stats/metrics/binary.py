@@ -11,12 +11,12 @@ from auditor.stats.metric import POSITIVE, ROWS, SIGNED_UNIT, UNIT, Fitted, Metr
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)  # keeps the log loss of a certain miss finite
 
 
-def surprise(probability_of_outcome: np.ndarray) -> np.ndarray:
+def _surprise(cases: Cases) -> np.ndarray:
     """Each case's log loss."""
-    return -np.log(probability_of_outcome.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))
+    return -np.log(cases.probability_of_outcome.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))
 
 
-def _by_output(cases: Cases) -> tuple[np.ndarray, np.ndarray]:
+def by_output(cases: Cases) -> tuple[np.ndarray, np.ndarray]:
     """One function for ranks and for calibration, so that the cases are sorted once."""
     return cases.score if cases.probability is None else cases.probability, cases.actual
 
@@ -34,16 +34,16 @@ TN = Total(lambda c: (1 - c.actual) * (1 - c.predicted), DECIDED)
 EXPECTED = Total(lambda c: c.probability, ("probability",))
 SCORE = Total(lambda c: c.score, ("score",))
 SQUARED_ERROR = Total(lambda c: (c.actual - c.probability) ** 2, FORESEEN)
-SURPRISE = Total(lambda c: surprise(np.where(c.actual, c.probability, 1 - c.probability)), FORESEEN)
+SURPRISE = Total(_surprise, FORESEEN)
 WORTH = Total(
     lambda c: c.predicted * c.extra["if_flagged"] + (1 - c.predicted) * c.extra["if_passed"], (*DECIDED, "if_flagged")
 )
-AUC = Fitted(fitted.roc_auc, _by_output, RANKED)
-AVERAGE_PRECISION = Fitted(fitted.average_precision, _by_output, RANKED)
-KS = Fitted(fitted.kolmogorov_smirnov, _by_output, RANKED)
-ECE = Fitted(fitted.calibration_error, _by_output, FORESEEN)
-INTERCEPT = Fitted(fitted.calibration_intercept, _by_output, FORESEEN)
-SLOPE = Fitted(fitted.calibration_slope, _by_output, FORESEEN)
+AUC = Fitted(fitted.roc_auc, by_output, RANKED)
+AVERAGE_PRECISION = Fitted(fitted.average_precision, by_output, RANKED)
+KS = Fitted(fitted.kolmogorov_smirnov, by_output, RANKED)
+ECE = Fitted(fitted.calibration_error, by_output, FORESEEN)
+INTERCEPT = Fitted(fitted.calibration_intercept, by_output, FORESEEN)
+SLOPE = Fitted(fitted.calibration_slope, by_output, FORESEEN)
 
 NEEDS_BOTH = {"base": (EVENTS, NON_EVENTS), "undefined": "it needs both positive and negative cases"}
 NO_EVENTS, NO_NON_EVENTS = "there are no positive cases", "there are no negative cases"

@@ -17,13 +17,9 @@ AVERAGED = (
 )
 BY_CLASS = (*AVERAGED, binary.selection_rate, binary.prevalence)
 
-
-def probability_of_outcome(cases: Cases) -> np.ndarray:
-    return cases.probability[np.arange(len(cases)), cases.actual.astype(np.intp)]
-
+NO_VARIETY = 1e-12  # what rounding leaves where all cases are of one class
 
 RIGHT = Total(lambda c: c.actual == c.predicted, binary.DECIDED)
-SURPRISE = Total(lambda c: binary.surprise(probability_of_outcome(c)), binary.FORESEEN)
 
 
 @cache
@@ -64,7 +60,7 @@ def macro(metric: Metric, classes: int) -> Metric:
     def mean(s: Terms) -> np.ndarray:
         values = np.array([metric(_OfClass(s, index)) for index in range(classes)])
         known = np.isfinite(values[:, :1])
-        return np.where(known, values, 0).sum(axis=0) / known.sum(axis=0)
+        return values.sum(axis=0, where=known) / known.sum(axis=0)
 
     meaning = f"{metric.meaning} Each class is taken against the rest, and all count alike."
     return replace(metric, label=f"macro {metric.label}", meaning=meaning, formula=mean, is_share=False, base=(ROWS,))
@@ -73,7 +69,7 @@ def macro(metric: Metric, classes: int) -> Metric:
 def top_k_accuracy_at(k: int) -> Metric:
     def among_top(cases: Cases) -> np.ndarray:
         """Classes that tie with the outcome share the places that are left."""
-        own = probability_of_outcome(cases)[:, None]
+        own = cases.probability_of_outcome[:, None]
         return ((k - (cases.probability > own).sum(axis=1)) / (cases.probability == own).sum(axis=1)).clip(0, 1)
 
     term = Total(among_top, binary.FORESEEN)
@@ -97,7 +93,7 @@ def metrics_of(classes: int) -> tuple[Metric, ...]:
 
     def mcc(s: Terms) -> np.ndarray:
         varied = [1 - overlap(s, term, term) for term in (binary.EVENTS, binary.FLAGGED)]
-        return np.where(np.minimum(*varied) > 1e-12, beyond_chance(s) / np.sqrt(varied[0] * varied[1]), np.nan)
+        return np.where(np.minimum(*varied) > NO_VARIETY, beyond_chance(s) / np.sqrt(varied[0] * varied[1]), np.nan)
 
     def kappa(s: Terms) -> np.ndarray:
         return beyond_chance(s) / (1 - overlap(s, binary.EVENTS, binary.FLAGGED))
@@ -114,6 +110,6 @@ def metrics_of(classes: int) -> tuple[Metric, ...]:
         ),
         replace(binary.mcc, formula=mcc, base=(ROWS,)),
         replace(binary.kappa, formula=kappa, base=(ROWS,), undefined=binary.mcc.undefined),
-        replace(binary.log_loss, formula=lambda s: s[SURPRISE] / s[ROWS]),
+        binary.log_loss,
         *(macro(metric, classes) for metric in AVERAGED),
     )

@@ -12,6 +12,7 @@ from auditor.stats.metric import POSITIVE, ROWS, SIGNED_UNIT, Fitted, Terms, Tot
 from auditor.stats.metrics.costs import expected_cost
 
 NEAR_ZERO = 1e-3  # of the typical outcome
+ALL_ALIKE = 1e-10  # of a sum of squares: the variation that rounding leaves among equal values
 BOTH = ("actual", "predicted")
 STATED = ("lower", "upper")
 
@@ -53,7 +54,7 @@ MEANINGLESS = "some outcomes are zero, near zero or on both sides of it, so a pe
 def _variation(s: Terms, values: Total, squares: Total) -> np.ndarray:
     """The sum of squares about the mean; NaN where the values are all alike."""
     variation = s[squares] - s[values] ** 2 / s[ROWS]
-    return np.where(variation[0] > 1e-10 * s[squares][0], variation, np.nan)
+    return np.where(variation[0] > ALL_ALIKE * s[squares][0], variation, np.nan)
 
 
 def _mean_percentage(s: Terms, term: Total) -> np.ndarray:

@@ -47,6 +47,11 @@ def test_an_action_that_works_less_than_assumed_is_found(success, severity):
     assert findings(audit(trial(success=success)), "value-overstated")[0].severity == severity
 
 
+def test_a_trial_with_one_band_has_no_better_band():
+    found = audit(trial(rows=70)).sections.decisions.uplift
+    assert (len(found.bands), found.best_band) == (1, None)
+
+
 def test_an_action_given_to_the_riskiest_is_not_random():
     assert check(audit(trial(chance=lambda test: 0.1)), "not-randomised").status == "passed"
     assert check(audit(trial(chance=lambda test: 0.3 + test["p"] / 2)), "not-randomised").status == "flagged"

@@ -42,3 +42,15 @@ def test_the_figures_equal_plain_calculations():
     assert [trend.against for trend in found.trends] == ["prediction", "x", "t"]
     assert [each.value for each in found.trends[2].bias] == pytest.approx(error.reshape(10, -1).mean(axis=1))
     assert not render(record, ["html"]).problems
+
+
+def test_a_series_without_a_history_does_not_count_as_free_of_error():
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame({"item": np.arange(3600) // 90, "week": np.arange(3600) % 90, "said": 10.0})
+    table["y"] = table["said"] + rng.normal(size=3600)
+    given = card("forecast", {"series": "item", "time": "week", "prediction": "said"})
+    record = record_of(given, ["errors"], train=table.query("week < 50 and item < 20"), test=table.query("week >= 50"))
+    found = record.sections.errors.residuals
+    assert found.rmse == pytest.approx(np.sqrt(np.pi) / 2, rel=0.05)  # 1, over the mean change of 2 / √π
+    assert found.far_share.value < 0.01
+    assert not findings(record, "residual-pattern")

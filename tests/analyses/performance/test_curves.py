@@ -16,6 +16,14 @@ def test_the_roc_curve_lies_on_scikit_learns_and_inside_its_band():
     assert curve.low[middle] + 0.02 < curve.y[middle] < curve.high[middle] - 0.02
 
 
+def test_the_scores_in_each_outcome_equal_a_weighted_histogram():
+    table = scored().assign(w=np.random.default_rng(0).uniform(1, 5, 2000))
+    record = record_of(card(columns={"probability": "p", "weight": "w"}), test=table)
+    for curve, (_, own) in zip(record.curves_named("score_distribution"), table.groupby("y"), strict=True):
+        edges = [0, *np.add(curve.x[:-1], curve.x[1:]) / 2, 1]
+        assert curve.y == pytest.approx(np.histogram(own["p"], edges, weights=own["w"])[0] / own["w"].sum(), abs=1e-5)
+
+
 def test_the_confusion_matrix_equals_scikit_learns():
     table = pd.DataFrame(np.random.default_rng(0).choice(list("abcd"), (300, 2)), columns=["y", "said"])
     record = record_of(card("multiclass", {"prediction": "said"}), test=table)
