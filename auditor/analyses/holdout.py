@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from auditor.stats.cases import Cases
 from auditor.study.dataset import Dataset
 from auditor.study.once import once
 from auditor.study.rows import Rows
@@ -18,13 +19,13 @@ HALVES_SALT = 5
 @dataclass(frozen=True, eq=False)
 class Holdout:
     source: Literal["validation", "half"]
-    rows: Rows  # to choose on
+    cases: Cases  # to choose on
     measured: Callable[[Rows], np.ndarray]  # marks the test rows that had no part in the choice
 
 
 @once
-def _half(rows: Rows) -> np.ndarray:
-    return rows.folds(2, HALVES_SALT)
+def _is_measured(rows: Rows) -> np.ndarray:
+    return rows.folds(2, HALVES_SALT) == 1
 
 
 def scored_validation(study: Study, *parts: str) -> Dataset | None:
@@ -36,11 +37,6 @@ def scored_validation(study: Study, *parts: str) -> Dataset | None:
 def holdout(study: Study, validation: Dataset | None) -> Holdout:
     """The validation set or, without one, half of the test set's units."""
     if validation is None:
-        return _half_of_test(study)
-    return Holdout("validation", validation.sample(SEARCH_ROWS), lambda test: np.ones(len(test), bool))
-
-
-@once
-def _half_of_test(study: Study) -> Holdout:
-    rows = study.test.sample(SEARCH_ROWS)
-    return Holdout("half", rows.take(_half(rows) == 0), lambda test: _half(test) == 1)
+        rows = study.test.sample(SEARCH_ROWS)
+        return Holdout("half", rows.cases.take(~_is_measured(rows)), _is_measured)
+    return Holdout("validation", validation.sample(SEARCH_ROWS).cases, lambda test: np.ones(len(test), bool))

@@ -1,12 +1,10 @@
 """Holds measures to the declared requirements, on the test set or under a scenario."""
 
-import numpy as np
-
 from auditor.analyses.measures import measures
 from auditor.analyses.needs import remedy
 from auditor.analyses.overall import overall_sums
 from auditor.card.schema import Requirement
-from auditor.record.rows import VERDICTS, Measure, RequirementResult, Verdict
+from auditor.record.rows import VERDICTS, Measure, RequirementResult, Verdict, margin
 from auditor.stats.significance import rows_to_settle
 from auditor.study.rows import WHOLE, Source, View
 from auditor.study.study import Study
@@ -29,7 +27,7 @@ def results_of(study: Study, index: int, source: Source, view: View | None = Non
 
 def worst_first(result: RequirementResult) -> tuple[int, float]:
     """A key to sort by."""
-    return VERDICTS.index(result.status), margin(result, result.value)
+    return VERDICTS.index(result.status), margin(result.value, result.min, result.max)
 
 
 def unmeasured(required: Requirement, index: int, reason: str) -> RequirementResult:
@@ -38,26 +36,17 @@ def unmeasured(required: Requirement, index: int, reason: str) -> RequirementRes
     )
 
 
-def margin(required: Requirement | RequirementResult, value: float | None) -> float:
-    """How far a value is inside the limits; negative outside them."""
-    if value is None:
-        return np.inf
-    return min(
-        np.inf if required.min is None else value - required.min,
-        np.inf if required.max is None else required.max - value,
-    )
-
-
 def result_of(required: Requirement, index: int, row: Measure) -> RequirementResult:
     status: Verdict = "inconclusive"
     needed = None
     if row.value is not None and row.low is not None and row.high is not None:
-        if min(margin(required, row.low), margin(required, row.high)) >= 0:
+        least, most = required.min, required.max
+        if min(margin(row.low, least, most), margin(row.high, least, most)) >= 0:
             status = "met"
-        elif _is_outside(required, row.low, row.high):
+        elif min(margin(row.high, least, None), margin(row.low, None, most)) < 0:
             status = "not_met"
         else:
-            needed = rows_to_settle(row.n, (row.high - row.low) / 2, abs(margin(required, row.value)))
+            needed = rows_to_settle(row.n, (row.high - row.low) / 2, abs(margin(row.value, least, most)))
     return RequirementResult(
         index=index,
         status=status,
@@ -65,7 +54,3 @@ def result_of(required: Requirement, index: int, row: Measure) -> RequirementRes
         **required.model_dump(include={"min", "max", "scenario"}),
         **row.model_dump(include={"metric", "at", "group", "value", "low", "high", "n", "reason"}),
     )
-
-
-def _is_outside(required: Requirement, low: float, high: float) -> bool:
-    return (required.min is not None and high < required.min) or (required.max is not None and low > required.max)

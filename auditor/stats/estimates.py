@@ -82,14 +82,18 @@ def estimate(
 ) -> Estimates:
     """Intervals from the spread of the replicates, on a scale that keeps them inside the bounds."""
     draws = np.where(np.isfinite(draws), draws, np.nan).clip(*bounds)
-    value, units = draws[0], support.units
+    value, units, width = draws[0], support.units, bounds[1] - bounds[0]
+    variance = draws[1:].var(axis=0)
+    # Replicates that differ only by rounding, as those of a perfect AUC do, must not seem to follow any others.
+    is_fixed = np.sqrt(variance) < NO_DISTANCE * (width if np.isfinite(width) else np.abs(value))
+    draws[1:, is_fixed], variance[is_fixed] = value[is_fixed], 0
     # Exponential weights understate a mean's variance by (n - 1) / (n + 1). One unit alone shows no spread.
     freedom = np.where(units > 1.5, np.maximum(units - 1, 1), np.nan)
-    error = np.sqrt(draws[1:].var(axis=0) * (units + 1) / freedom)
+    error = np.sqrt(variance * (units + 1) / freedom)
     low, high = _inside(bounds, value, critical(freedom, confidence) * error)
     low = np.maximum(low - upward_bias * error, bounds[0])
 
-    if np.isfinite(width := bounds[1] - bounds[0]):
+    if np.isfinite(width):
         part = (value - bounds[0]) / width
         at_a_bound = np.minimum(part, 1 - part) < AT_A_BOUND
         by_count = at_a_bound | (is_share & (support.independent | ~(error > AT_A_BOUND)))

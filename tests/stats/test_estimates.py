@@ -5,7 +5,7 @@ from statsmodels.stats.contingency_tables import mcnemar as their_mcnemar
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
-from auditor.stats.estimates import difference
+from auditor.stats.estimates import correlation, difference
 from auditor.stats.metrics import binary, regression
 from auditor.stats.significance import delong, holm, mcnemar
 from tests.stats.engine import fold_over, measured, resampled
@@ -25,6 +25,12 @@ def test_a_perfect_auc_still_has_an_interval():
     found = measured(binary.roc_auc, actual=outcomes(5, 12), score=-np.arange(12.0))
     assert found.value[0] == pytest.approx(1)
     assert 0.4 < found.low[0] < 0.7
+
+
+def test_a_perfect_auc_is_not_correlated_with_another():
+    actual, noise = outcomes(13, 47), np.random.default_rng(0).normal(size=47)
+    perfect, other = (measured(binary.roc_auc, actual=actual, score=lift * actual + noise) for lift in (20, 1))
+    assert correlation(perfect.draws[1:], other.draws[1:]) == pytest.approx(0, abs=1e-9)
 
 
 @pytest.mark.parametrize(("first", "second", "rows"), [(4, 6, 10), (400, 600, 1000), (0, 3, 5)])

@@ -36,9 +36,9 @@ def conformal(study: Study) -> Evidence[Conformal]:
     needs.cases(study, "actual", output)
     is_spent = "validation" in (study.card.validation.tuned_on, study.card.validation.calibrated_on)
     apart = holdout(study, None if is_spent else scored_validation(study, output))
-    if len(apart.rows) < (fewest := round(FEWEST_BEYOND / (1 - level))):
+    if len(apart.cases) < (fewest := round(FEWEST_BEYOND / (1 - level))):
         raise NotAssessed(f"It takes {fewest:,} cases that can be set aside. Give them as `data.validation`.")
-    reach = conformal_quantile(_misfit(apart.rows.cases), apart.rows.cases.weights, level)
+    reach = conformal_quantile(_misfit(apart.cases), apart.cases.weights, level)
 
     def view(rows: Rows) -> Cases:
         return _with_sets(rows, reach)
@@ -51,7 +51,7 @@ def conformal(study: Study) -> Evidence[Conformal]:
         Conformal(
             level=level,
             calibrated_on=apart.source,
-            calibration_rows=len(apart.rows),
+            calibration_rows=len(apart.cases),
             overall=_row(overall, 0, {}),
             by_class=_by_class(study, apart, view) if classes else [],
             by_group=sorted(by_group, key=lambda row: row.coverage.high or 1)[:MOST_GROUPS_KEPT],

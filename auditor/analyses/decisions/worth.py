@@ -66,7 +66,7 @@ def _best_setting(study: Study) -> BestSetting | None:
     if not study.test.example.cases.has(*parts):
         return None
     apart = holdout(study, scored_validation(study, *parts))
-    if len(chosen_on := apart.rows.cases) < FEWEST_TO_CHOOSE_ON:
+    if len(chosen_on := apart.cases) < FEWEST_TO_CHOOSE_ON:
         return None
     if is_binary:
         setting = best_cut(chosen_on.score, ADVANTAGE.of(chosen_on) * chosen_on.weights)

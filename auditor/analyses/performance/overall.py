@@ -16,7 +16,7 @@ def overall(study: Study) -> Evidence[Overall]:
     cases, metrics = study.test.example.cases, study.metrics
     lacking = {metric.name: lacks[0] for metric in study.task.metrics if (lacks := metric.lacks(cases))}
     unmeasured = [Unmeasured(metric=name, reason=needs.remedy(part)) for name, part in lacking.items()]
-    is_binned = study.test.partitions > 1 and cases.has("actual", "score")
+    is_binned = study.test.partitions > 1 and study.task.name == "binary" and cases.has("actual", "score")
     bound = study.test.cases_fold().auc_error_bound() if is_binned else None
     return Evidence(
         Overall(unmeasured=unmeasured, auc_error_bound=bound), measures(overall_sums(study), metrics, paired=metrics)

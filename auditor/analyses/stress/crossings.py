@@ -7,13 +7,13 @@ import numpy as np
 
 from auditor import wording
 from auditor.analyses.overall import overall_sums
-from auditor.analyses.requirements import margin
 from auditor.analyses.resampling import measured
 from auditor.analyses.stress.plan import Plan, sample_of
 from auditor.analyses.stress.populations import shown_groups, split_of
 from auditor.analyses.stress.shifts import Comparison
 from auditor.card.stress import REWEIGHTING
 from auditor.probes.effects import losses, worse
+from auditor.record.rows import margin
 from auditor.record.sections.stress import Crossing
 from auditor.stats.cases import Cases
 from auditor.study.baselines import baselines_of
@@ -51,10 +51,10 @@ def _requirements(study: Study, scored: Mapping[Step, Cases]) -> Iterator[tuple[
             split, who = split_of(marks.values()), [f" for {wording.group(group)}" for group in groups]
         else:
             continue
-        held = [place for place, value in enumerate(values) if margin(required, value) >= 0]
+        held = [place for place, value in enumerate(values) if margin(value, required.min, required.max) >= 0]
         changes = worse(metric) * losses(study, rows, list(scored.values()), metric, split)[0]
         for (plan, label), change in zip(scored, changes, strict=True):
-            margins = {place: margin(required, values[place] + change[place]) for place in held}
+            margins = {place: margin(values[place] + change[place], required.min, required.max) for place in held}
             if missed := [place for place in held if margins[place] < 0]:
                 what = f"required {metric.label}{who[min(missed, key=margins.__getitem__)]}"
                 yield plan, Crossing(what=what, requirement=index, level=label)
