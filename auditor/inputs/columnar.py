@@ -110,8 +110,8 @@ def _opened(file: Path) -> Iterator[Any]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    with file.open("rb") as stream:
-        yield pa.ipc.open_file(stream) if stream.read(6) == b"ARROW1" else pq.ParquetFile(stream)
+    with file.open("rb") as stream:  # a buffer would hold the whole file beside the table
+        yield pa.ipc.open_file(stream) if stream.read(6) == b"ARROW1" else pq.ParquetFile(stream, pre_buffer=False)
 
 
 def _partition(file: Path, root: Path) -> dict[str, str | None]:

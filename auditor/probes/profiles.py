@@ -8,7 +8,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.probes.encoding import feature, numbers
-from auditor.study.groups import MISSING
+from auditor.study.levels import MISSING
 from auditor.study.privacy import showable_values
 from auditor.study.rows import Rows
 from auditor.study.study import Study

@@ -35,12 +35,15 @@ class Grid:
         if self.centre is not None:
             return np.arcsinh((values - self.centre) / self.width)
         inner = values.clip(CERTAIN, 1 - CERTAIN)
-        return np.log(inner / (1 - inner))
+        inner /= 1 - inner
+        return np.log(inner, out=inner)
 
     def cell(self, values: np.ndarray, group: np.ndarray) -> np.ndarray:
         start, end = self.ends
-        level = ((self._scaled(values) - start) * (self.levels / (end - start))).clip(0, self.levels - 1)
-        return group * self.levels + level.astype(np.intp)
+        level = self._scaled(values)  # in place from here, since every row of a large table passes many times
+        level -= start
+        level *= self.levels / (end - start)
+        return group * self.levels + level.clip(0, self.levels - 1, out=level).astype(np.intp)
 
     def count(
         self, value: np.ndarray, is_event: np.ndarray, weight: np.ndarray, group: np.ndarray, groups: int

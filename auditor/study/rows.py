@@ -30,6 +30,15 @@ class Split:
     size: int
     codes: Callable[["Rows"], np.ndarray]
 
+    def remembered(self, rows: "Rows") -> np.ndarray:
+        """`codes`, worked out once for these rows."""
+        return _in_few_bytes(rows, self).astype(np.intp)
+
+
+@once
+def _in_few_bytes(rows: "Rows", split: Split) -> np.ndarray:
+    return split.codes(rows).astype(np.min_scalar_type(-split.size))  # signed, for -1
+
 
 HASHES_AND_MARKS = ("unit", "entity", "time", "exclusion")
 WHOLE = Split(1, lambda rows: np.zeros(len(rows), np.intp))

@@ -39,7 +39,8 @@ class TableReader:
 
     def sets(self, given: Mapping[str, Any]) -> dict[str, Partitions]:
         """By role. A table `given` as an object replaces the card's file."""
-        data, sets = self.card_file.card.data, {}
+        data = self.card_file.card.data
+        sets: dict[str, Partitions] = {}
         split = _split(self._read(data.split), data.split) if data.split and data.split.path else {}
         for role in ROLES:
             declared = getattr(data, role)
@@ -102,7 +103,7 @@ def _split(whole: Partitions, split: Split) -> dict[str, Partitions]:
 
 
 def _keyed(column: str | None, table: Table, start: int) -> Table:
-    if column not in table.frame:
+    if column is None or column not in table.frame:
         return table.with_derived(key=mix(start + np.arange(len(table))))
     ids = hashed(table.frame[column])
     refuse(table, column, ids == 0, "the id is blank. Give every row one, or leave out `columns.id`.")

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from auditor.errors import InputError
 from auditor.inputs.models.model import ROUNDING
@@ -61,7 +63,7 @@ def hashed(values: pd.Series) -> np.ndarray:
     if not (pd.api.types.is_integer_dtype(values) or isinstance(values.dtype, pd.StringDtype)):
         values = pd.Series(as_labels(values))
     codes, distinct = pd.factorize(values)
-    text = pd.Index(distinct).astype("str").str.strip().to_numpy(object)
+    text = pc.utf8_trim_whitespace(pa.array(distinct).cast(pa.large_string())).to_numpy(zero_copy_only=False)
     hashes = np.where(text == "", np.uint64(0), pd.util.hash_array(text, categorize=False))
     return np.append(hashes, np.uint64(0))[codes]
 
@@ -98,11 +100,3 @@ def history(sets: Mapping[str, Partitions], target: str) -> tuple[str, Table]:
     """The role and the rows from which a baseline learns: the training set if it has outcomes, else the test set."""
     role = "train" if "train" in sets and is_filled(sets["train"].sample, target) else "test"
     return role, sets[role].sample
-
-
-def mean_of(values: np.ndarray | None, weight: np.ndarray | None) -> float:
-    """The weighted mean of what is not blank."""
-    if values is None:
-        return np.nan
-    share = ~np.isnan(values) * (1.0 if weight is None else weight)
-    return float(np.nansum(values * share) / share.sum()) if share.any() else np.nan

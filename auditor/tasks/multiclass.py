@@ -54,7 +54,7 @@ class Multiclass(Classification):
 
     def _every_label(self, table: Partitions, column: str | None) -> list[str]:
         """A sample may miss a rare class."""
-        return self.labels_of(table.every_value(column), column) if column in table.sample.frame else []
+        return self.labels_of(table.every_value(column), column) if column and column in table.sample.frame else []
 
     def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
         if stored.probability:
@@ -85,7 +85,7 @@ class Multiclass(Classification):
             return facts.replace(predicted=self.labels.of_output(output))
         if self.kind_of(model) == "probability":
             return _with_probabilities(facts, self.by_class(output.astype(float).clip(0, 1), model))
-        return facts.replace(predicted=_highest(self.by_class(output - output.min() + 1, model)))
+        return facts.replace(predicted=_highest(self.by_class(output - np.nanmin(output) + 1, model)))
 
     def loss(self, cases: Cases) -> np.ndarray:
         """Half the multiclass Brier score, which is the error rate where there are only labels."""

@@ -27,7 +27,7 @@ class Regression(Task):
         self.metrics = regression.METRICS
         self._history_role, history = columns.history(sets, self.columns.target)
         known = self._outcomes(history)
-        self._mean = columns.mean_of(known, columns.weights(history, self.columns.weight))
+        self._mean = _weighted_mean(known, columns.weights(history, self.columns.weight))
         self._typical = 0.0 if known is None or np.isnan(self._mean) else float(np.nanmedian(np.abs(known)))
 
     def _outcomes(self, table: Table) -> np.ndarray | None:
@@ -78,3 +78,11 @@ class Regression(Task):
     def baselines(self) -> list[BuiltIn]:
         description = f"Always says {number(self._mean)}, the mean outcome in the {SET_NAMES[self._history_role]} set."
         return [BuiltIn("mean", "the mean", description, lambda c: c.replace(predicted=np.full(len(c), self._mean)))]
+
+
+def _weighted_mean(values: np.ndarray | None, weight: np.ndarray | None) -> float:
+    """Of what is not blank."""
+    if values is None:
+        return np.nan
+    share = ~np.isnan(values) * (1.0 if weight is None else weight)
+    return float(np.nansum(values * share) / share.sum()) if share.any() else np.nan

@@ -32,7 +32,8 @@ class _Stored:
     """A pickle whose arrays lie in a file. Loading maps them, so only those that are then used are read."""
 
     def __init__(self, value: Any, path: Path) -> None:
-        self._path, self._spans = path, []
+        self._path = path
+        self._spans: list[slice] = []
         finalize(self, path.unlink, missing_ok=True)
         with path.open("wb") as file:
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from auditor.study.bands import Bands
-from auditor.study.groups import MISSING, RARE
+from auditor.study.levels import MISSING, RARE
 from auditor.study.privacy import Disclosure, disclosure_of
 from tests.studies import card, scored, study_of
 

@@ -19,7 +19,7 @@ from auditor.stats.metrics.binary import SCORE, prevalence
 from auditor.stats.significance import EVIDENCE, holm
 from auditor.stats.sums import Sums
 from auditor.study.bands import Bands
-from auditor.study.groups import MISSING
+from auditor.study.levels import MISSING
 from auditor.study.privacy import Disclosure
 from auditor.study.rows import Split
 from auditor.study.sampling import SEARCH_ROWS

@@ -16,7 +16,8 @@ from auditor.record.sections.errors import Breakdowns, Strata, Stratum
 from auditor.stats.contrasts import pooled
 from auditor.stats.metrics.regression import mean_error
 from auditor.study.bands import Bands
-from auditor.study.groups import MISSING, Levels, grouping_by, periods_of
+from auditor.study.groups import grouping_by
+from auditor.study.levels import MISSING, Levels, periods_of
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 

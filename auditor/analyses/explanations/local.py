@@ -16,7 +16,7 @@ from auditor.probes.profiles import FEWEST_PEOPLE, VARIES, typical
 from auditor.record.sections.explanations import Local, Profile
 from auditor.stats.attribution import MOST_EXACT
 from auditor.stats.cases import Cases
-from auditor.study.groups import MISSING
+from auditor.study.levels import MISSING
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 

@@ -7,7 +7,7 @@ from auditor import wording
 from auditor.inputs.values import label_of
 from auditor.probes.outputs import decides
 from auditor.stats.cases import Cases
-from auditor.study.groups import MISSING
+from auditor.study.levels import MISSING
 from auditor.study.study import Study
 
 

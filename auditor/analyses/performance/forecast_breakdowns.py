@@ -46,10 +46,12 @@ def design_of(study: Study) -> ForecastDesign:
     task, origin = forecast_task(study), study.card.columns.origin
 
     def census(rows: Rows) -> dict[str, Any]:
+        """A series is never in two partitions, so their numbers add."""
         extra = rows.outcomes.extra
+        is_scaled = ~np.isnan(extra.get("scale", np.full(len(rows), np.nan)))
         return {
-            "series": Distinct.of(extra["series"]),
-            "scaled": Distinct.of(extra["series"][~np.isnan(extra.get("scale", np.full(len(rows), np.nan)))]),
+            "series": len(Distinct.of(extra["series"])),
+            "scaled": len(Distinct.of(extra["series"][is_scaled])),
             "without_history": int((~extra["has_history"]).sum()),
             "origins": dict.fromkeys(rows.labels(origin).categories, 1) if origin else {},
             "horizons": Distinct.of(extra["horizon"]),
@@ -57,8 +59,8 @@ def design_of(study: Study) -> ForecastDesign:
 
     counted = study.test.fold(census)
     return ForecastDesign(
-        series=len(counted["series"]),
-        series_unscaled=len(counted["series"]) - len(counted["scaled"]),
+        series=counted["series"],
+        series_unscaled=counted["series"] - counted["scaled"],
         rows_without_history=counted["without_history"],
         origins=len(counted["origins"]) or None,
         horizons=(int(counted["horizons"].values[0]), int(counted["horizons"].values[-1])),
@@ -120,6 +122,8 @@ def _breakdown(study: Study, kind: Any, grouping: Grouping) -> tuple[Breakdown, 
 
 
 def _series_in(study: Study, grouping: Grouping) -> np.ndarray:
-    size = grouping.size
-    pairs = study.test.fold(lambda rows: Distinct.of(rows.outcomes.extra["series"] * size + grouping.codes(rows)))
-    return np.bincount(pairs.values.astype(np.intp) % size, minlength=size)
+    def count(rows: Rows) -> np.ndarray:
+        pairs = Distinct.of(rows.outcomes.extra["series"] * grouping.size + grouping.codes(rows))
+        return np.bincount(pairs.values % grouping.size, minlength=grouping.size)
+
+    return study.test.fold(count)

@@ -18,7 +18,7 @@ from auditor.probes.copies import rows_within
 from auditor.probes.influence import by_influence
 from auditor.probes.outputs import decides, outputs
 from auditor.record.sections.stress import Skipped
-from auditor.study.groups import levels_of
+from auditor.study.levels import levels_of
 from auditor.study.once import once
 from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS

@@ -6,7 +6,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.record.base import Group
-from auditor.study.groups import levels_of
+from auditor.study.levels import levels_of
 from auditor.study.once import once
 from auditor.study.privacy import Disclosure
 from auditor.study.rows import Rows, Split

@@ -10,7 +10,8 @@ from auditor.analyses.registry import NotAssessed
 from auditor.stats.contrasts import pooled
 from auditor.stats.metric import Metric, Term
 from auditor.stats.sums import Sums
-from auditor.study.groups import MISSING, Grouping
+from auditor.study.groups import Grouping
+from auditor.study.levels import MISSING
 from auditor.study.once import once
 from auditor.study.study import Study
 

@@ -21,7 +21,7 @@ from auditor.stats.estimates import Estimates, Support, difference, estimate
 from auditor.stats.metric import ROWS, UNIT
 from auditor.stats.significance import holm
 from auditor.study.dataset import Dataset
-from auditor.study.groups import MISSING, RARE, levels_of
+from auditor.study.levels import MISSING, RARE, levels_of
 from auditor.study.rows import Rows, Split
 from auditor.study.study import Study
 

@@ -1,0 +1,106 @@
+"""The values of one column as a few labels: bands of numbers, periods of dates, or spellings of a word."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from auditor.inputs.numbers import plain_numbers
+from auditor.inputs.values import as_labels, gist
+from auditor.study.bands import Bands
+from auditor.study.dataset import Dataset
+from auditor.study.once import once
+from auditor.study.privacy import people_in
+from auditor.study.rows import Rows, Split
+from auditor.study.sampling import SEARCH_ROWS
+
+MISSING = "(missing)"
+RARE = "(rare values)"
+FEW = 2  # people; a value that no more have is personal
+MOST_PERSONAL = 10  # a column with more personal values is taken to name people
+MOST_YEARS_IN_QUARTERS, MOST_MONTHS = 3, 6
+UNBANDED = 10  # a column with no more numbers than this holds codes or grades
+UNBANDED_SEGMENT = 50  # whole numbers that name a segment are mostly codes, of shops or regions
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The values of one column, as text. Blanks and unknown values get the last, `(missing)`."""
+
+    labels: list[str]
+    codes: Callable[[Rows], np.ndarray]
+
+    @cached_property
+    def split(self) -> Split:
+        return Split(len(self.labels), self.codes)
+
+
+@once
+def levels_of(dataset: Dataset, column: str) -> Levels:
+    values, named = dataset.sample(SEARCH_ROWS).frame[column], dataset.card.columns
+    if pd.api.types.is_datetime64_any_dtype(values):
+        return periods_of(dataset, lambda rows: _dates(rows.frame[column]))
+    is_number = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
+    starts = dataset.card.fairness.bands.get(column)
+    if is_number and column not in dataset.exempt_from_privacy:
+        bands = Bands.of(values.to_numpy(float), starts=starts)
+        unbanded = UNBANDED_SEGMENT if bands.whole_numbers and column not in named.sensitive else UNBANDED
+        if starts or values.nunique() > unbanded:
+            labels = [*bands.labels, MISSING]
+            return Levels(labels, lambda rows: bands.codes(plain_numbers(rows.frame[column])[0]) % len(labels))
+    if column in dataset.exempt_from_privacy:  # such as the codes of series, in which letter case may matter
+        return _by_label(dataset, lambda rows: rows.labels(column))
+    return _without_names(dataset, _by_label(dataset, lambda rows: rows.labels(column), gist))
+
+
+def periods_of(dataset: Dataset, read: Callable[[Rows], pd.Series]) -> Levels:
+    """Dates as years, quarters or months, whichever gives a handful."""
+    times = read(dataset.sample(SEARCH_ROWS))
+    years, months = times.dt.year.nunique(), _periods(times, "M").nunique()
+    period = "Y" if years > MOST_YEARS_IN_QUARTERS else "Q" if months > MOST_MONTHS else "M"
+    return _by_label(dataset, lambda rows: as_labels(_periods(read(rows), period)))
+
+
+def _without_names(dataset: Dataset, levels: Levels) -> Levels:
+    """In a column whose values are mostly one person's own, the rare ones become one group without their text."""
+    split, minimum = levels.split, dataset.card.privacy.min_group
+    counts = dataset.fold(lambda rows: np.bincount(split.remembered(rows), minlength=split.size))
+    people = people_in(dataset, split, counts, max(minimum, FEW + 1))[:-1]
+    personal = np.count_nonzero(people <= FEW)
+    if personal <= MOST_PERSONAL and not (minimum > FEW and np.count_nonzero(people == 1) > people.sum() / 2):
+        return levels
+    kept = np.flatnonzero(people >= max(minimum, FEW + 1))
+    recode = np.full(split.size, len(kept))
+    recode[kept], recode[-1] = np.arange(len(kept)), len(kept) + 1
+    return Levels([*(levels.labels[i] for i in kept), RARE, MISSING], lambda rows: recode[levels.codes(rows)])
+
+
+def _dates(values: pd.Series) -> pd.Series:
+    """Another set may hold the column as text."""
+    return values if values.dtype.kind == "M" else pd.to_datetime(values, errors="coerce", format="ISO8601", utc=True)
+
+
+def _periods(times: pd.Series, period: str) -> pd.Series:
+    codes, periods = pd.factorize(times.dt.tz_localize(None).dt.to_period(period))
+    return pd.Series(pd.Categorical.from_codes(codes, periods.astype(str)))
+
+
+def _by_label(dataset: Dataset, read: Callable[[Rows], pd.Categorical], key: Callable[[str], str] = str) -> Levels:
+    """Labels that have the same key are one level, in their commonest spelling."""
+    seen = dataset.fold(lambda rows: read(rows).value_counts().to_dict())
+    if sample := dataset.stand_in():  # partitions would give the labels in the order in which they turn up
+        seen = dict.fromkeys(read(sample).categories, 0) | seen
+    spellings: dict[str, str] = {}
+    for label in seen:
+        if label != MISSING and seen[label] > seen.get(spellings.get(key(label)), -1):
+            spellings[key(label)] = label
+    places, missing = {each: place for place, each in enumerate(spellings)}, len(spellings)
+
+    def codes(rows: Rows) -> np.ndarray:
+        written = read(rows)
+        found = [places.get(key(label), missing) for label in written.categories.tolist()]
+        return np.array([*found, missing]).take(written.codes)
+
+    return Levels([*spellings.values(), MISSING], codes)
