@@ -16,9 +16,13 @@ def write_workpapers(folder: Path, papers: Mapping[str, Callable[[], pd.DataFram
     tables = {f"{name}.csv": gather() for name, gather in papers.items()}
     files = {name: _as_csv(table) for name, table in tables.items() if len(table)}
     index = "\n".join([WARNING, "", *files, ""]).encode()
-    earlier = (folder / INDEX).read_text(errors="replace").splitlines() if (folder / INDEX).is_file() else []
-    outdated = [name for name in earlier if earlier[0] == WARNING and name.endswith(".csv") and name == Path(name).name]
-    write_files(folder, files | {INDEX: index}, outdated)
+    write_files(folder, files | {INDEX: index}, _earlier_papers(folder / INDEX))
+
+
+def _earlier_papers(index: Path) -> list[str]:
+    """Only what an index of ours lists, so that no file of the user's is removed."""
+    lines = index.read_text(errors="replace").splitlines() if index.is_file() else []
+    return [name for name in lines if lines[0] == WARNING and name.endswith(".csv") and name == Path(name).name]
 
 
 def _as_csv(table: pd.DataFrame) -> bytes:
@@ -26,4 +30,5 @@ def _as_csv(table: pd.DataFrame) -> bytes:
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":
             safe.isetitem(position, table.iloc[:, position].astype(object).map(as_text))
-    return safe.to_csv(index=False, lineterminator="\n").encode("utf-8-sig")
+    # Only what is in the line ending gets a cell quoted, and a bare \r would start a row, perhaps with a formula.
+    return safe.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig")
