@@ -1,5 +1,6 @@
 """Finds the one format in which a column's dates are written."""
 
+import re
 import warnings
 from collections.abc import Sequence
 
@@ -90,7 +91,10 @@ def _days(days: pd.Series, texts: pd.Series) -> pd.Series:
 
 def _as_typed(format: str, example: str) -> str:
     separator = next((character for character in example if character in "-/."), " ")
-    return format.replace(" ", separator) + ("", " %H:%M", " %H:%M:%S")[min(example.count(":"), 2)]
+    clock = ("", " %H:%M", " %H:%M:%S")[min(example.count(":"), 2)]
+    if half_day := re.search(r"(?i)( ?)[ap]m$", example):
+        clock = f"{clock.replace('%H', '%I')}{half_day[1]}%p"
+    return format.replace(" ", separator) + clock
 
 
 def _clocks(clocks: pd.Series) -> pd.Series:

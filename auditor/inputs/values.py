@@ -10,7 +10,8 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.inputs.dates import UnreadableDate, parse_dates
-from auditor.inputs.numbers import MISSING, plain_numbers
+from auditor.inputs.frames import EXACT_IN_FLOAT
+from auditor.inputs.numbers import MISSING, TRIAL_ROWS, plain_numbers
 from auditor.inputs.table import Table
 from auditor.wording import listed
 
@@ -39,17 +40,27 @@ def as_numbers(table: Table, column: str) -> np.ndarray:
 def as_times(table: Table, column: str, format: str | None = None) -> pd.Series:
     """The column as UTC datetimes without a zone, or as float64 where it counts periods or years."""
     values = table.frame[column]
+    numbers = _all_numbers(values) if format is None and values.dtype.kind != "M" else None
+    if numbers is not None and _counts_periods(numbers):
+        return pd.Series(_on_a_clock(numbers) if re.search(NAMES_A_DATE, column) else numbers, name=column)
+    try:
+        return as_dates(values, format)
+    except UnreadableDate as error:
+        raise InputError(f"{table.place(error.position, column)}: {error}") from None
+
+
+def as_dates(values: pd.Series, format: str | None) -> pd.Series:
+    """UTC datetimes without a zone. Each distinct value is parsed once."""
     if values.dtype.kind == "M":
         return values if values.dt.tz is None else values.dt.tz_convert(None)
-    if format is None and (numbers := _all_numbers(values)) is not None and _counts_periods(numbers):
-        return pd.Series(_on_a_clock(numbers) if re.search(NAMES_A_DATE, column) else numbers, name=column)
     codes, distinct = pd.factorize(values)
     texts = _labels_of(distinct)
     try:
         times = parse_dates(texts.where(~texts.isin(MISSING)), format)
     except UnreadableDate as error:
-        raise InputError(f"{table.place(int((codes == error.position).argmax()), column)}: {error}") from None
-    return pd.Series(times.array.take(codes, allow_fill=True), name=column)
+        error.position = int((codes == error.position).argmax())
+        raise
+    return pd.Series(times.array.take(codes, allow_fill=True), name=values.name)
 
 
 def _on_a_clock(numbers: np.ndarray) -> Any:
@@ -112,7 +123,7 @@ def _numeric_order(levels: pd.Series) -> np.ndarray | None:
 
 
 def _all_numbers(values: pd.Series) -> np.ndarray | None:
-    if plain_numbers(values.head(100))[1].any():  # spares a million dates or names the trial
+    if plain_numbers(values.head(TRIAL_ROWS))[1].any():  # spares a million dates or names the trial
         return None
     numbers, unread = plain_numbers(values)
     return None if unread.any() else numbers
@@ -123,6 +134,8 @@ def _labels_of(distinct: pd.Index) -> pd.Series:
     if isinstance(distinct, pd.CategoricalIndex):
         distinct = distinct.astype(distinct.categories.dtype)
     values = pd.Series(distinct)
+    if values.dtype.kind == "f" and values.abs().max() < EXACT_IN_FLOAT and (values % 1 == 0).all():
+        values = values.astype(np.int64)  # whole numbers, in a column with a blank
     if values.dtype.kind in "iu":
         return values.astype("int64[pyarrow]" if values.dtype.kind == "i" else "uint64[pyarrow]").astype("str")
     if values.dtype == "str":

@@ -1,21 +1,20 @@
-"""Guesses the column of time and its format, and whether the rows are series to forecast."""
+"""Guesses the column of time, and its format."""
 
-import numpy as np
+from contextlib import suppress
+
 import pandas as pd
 
-from auditor.inputs.dates import UnreadableDate, parse_dates
-from auditor.inputs.values import YYYYMMDD, as_labels
+from auditor.inputs.dates import UnreadableDate
+from auditor.inputs.numbers import MISSING
+from auditor.inputs.values import YYYYMMDD, as_dates
 from auditor.starter.draft import Draft
-from auditor.starter.evidence import Evidence, holds_fractions, holds_numbers, is_called, mentions
+from auditor.starter.evidence import Evidence, holds_numbers, mentions
 
 CLOCK = r"date|datetime|time|timestamp|ds|period"
-PERIOD = r"(t|time|period|step|hour|day|week|month|quarter|year)( (index|idx|number|no|id))?"
 OTHER_DATE = r"birth\w*|dob|born|death|expir\w+"
 ORIGIN = r"origin|cutoff|cut off"
-SEASONS = {1 / 24: 24, 1: 7, 7: 52, 30: 12, 91: 4}  # by the days from one period to the next
-STEP_TOLERANCE = 0.1  # months differ in length
-REGULAR_SHARE = 0.9
 TRIAL_ROWS = 50
+LONGEST_DATE = 60  # characters
 
 Times = list[pd.Series]  # for each table
 
@@ -24,7 +23,8 @@ def propose_time(evidence: Evidence, draft: Draft) -> Times | None:
     """Takes a column of dates. Counted periods are left to `propose_forecast`, as they may be days of the month."""
     names = [name for name in evidence.shared() if not mentions(name, f"{OTHER_DATE}|{ORIGIN}")]
     for name in sorted(names, key=lambda name: (not mentions(name, CLOCK), evidence.test[name].hasnans)):
-        readings = _readings([table[name] for table in evidence.tables], name)
+        columns = [table[name] for table in evidence.tables]
+        readings = _readings(columns) if all(map(holds_dates, columns)) else {}
         if readings:
             evidence.take([name])
         if len(readings) == 1:
@@ -45,83 +45,36 @@ def propose_time(evidence: Evidence, draft: Draft) -> Times | None:
     return None
 
 
-def propose_forecast(evidence: Evidence, draft: Draft, dates: Times | None) -> bool:
-    """Whether the test set carries on regular series from the training set. If so, proposes their columns."""
-    if evidence.train is None:
-        return False
-    counted = [name for name in evidence.shared() if is_called(name, PERIOD) and holds_numbers(evidence.test[name])]
-    clocks = {"": dates} if dates else {name: [table[name] for table in evidence.tables] for name in counted}
-    keys = [name for name in evidence.shared() if not holds_fractions(evidence.test[name])]
-    origins = [evidence.test[name] for name in evidence.free() if mentions(name, ORIGIN)]
-    origin = next((str(values.name) for values in origins if holds_numbers(values) or holds_dates(values)), None)
-    for clock, times in clocks.items():
-        for series in [None, *(name for name in keys if name != clock)]:
-            if (step := _step(evidence, times, series, origin)) is None:
-                continue
-            found = {"time": clock, "series": series, "origin": origin}
-            reasons = {"time": "it counts periods", "series": "each has a row a period", "origin": "by its name"}
-            for key, name in found.items():
-                if name:
-                    draft.guess(f"columns.{key}", evidence.take([name]), reasons[key])
-            seasons = [season for days, season in SEASONS.items() if dates and abs(step / days - 1) < STEP_TOLERANCE]
-            if seasons:
-                draft.guess("evaluation.season", seasons[0], "from the spacing of the dates")
-            draft.offer("evaluation.season", 12, "the number of periods in a season")
-            return True
-    return False
-
-
-def _step(evidence: Evidence, times: Times, series: str | None, origin: str | None) -> float | None:
-    """The usual gap within a series, if the gaps are regular and each tested series follows its history."""
-    train, test = (
-        pd.DataFrame({"series": as_labels(table[series]).astype("str") if series else "", "time": _in_days(time)})
-        for table, time in zip(evidence.tables, times, strict=True)
-    )
-    if train.duplicated().any() or (origin is None and test.duplicated().any()):
-        return None
-    follows = test.groupby("series")["time"].min().sub(train.groupby("series")["time"].max()).dropna() > 0
-    gaps = train.sort_values("time").groupby("series")["time"].diff().dropna()
-    if follows.sum() < REGULAR_SHARE * test["series"].nunique() or len(gaps) < len(train) / 2:
-        return None
-    step = float(gaps.median())
-    return step if np.isclose(gaps, step, rtol=STEP_TOLERANCE).mean() >= REGULAR_SHARE else None
-
-
-def _in_days(times: pd.Series) -> np.ndarray:
-    days = (times - pd.Timestamp(0, tz=times.dt.tz)) / pd.Timedelta(days=1) if times.dtype.kind == "M" else times
-    return pd.to_numeric(days, errors="coerce").to_numpy(float)
-
-
 def holds_dates(values: pd.Series) -> bool:
-    return bool(_readings([values], str(values.name)))
+    """Judged by the first values, which spares most columns a trial of every format on every row."""
+    if values.dtype.kind == "M":
+        return True
+    first = values.dropna().head(TRIAL_ROWS)
+    if not _may_be_dates(first):
+        return False
+    try:
+        as_dates(first, None)
+    except UnreadableDate as error:
+        return bool(error.formats)
+    return True
 
 
-def _readings(columns: list[pd.Series], name: str) -> dict[str | None, Times]:
-    """The dates under each format that fits every table. The format is None where none needs stating."""
-    if all(values.dtype.kind == "M" for values in columns):
-        return {None: columns}
-    if not all(_may_be_dates(values, name) for values in columns):
-        return {}
-    texts = [pd.Series(as_labels(values)).astype("str") for values in columns]
-    formats: list[str | None] = [None]
-    for each in texts:
-        try:
-            parse_dates(each.dropna().drop_duplicates(), None)
-        except UnreadableDate as error:
-            formats = list(error.formats)
-    readings = {}
-    for format in formats:
-        try:
-            readings[format] = [parse_dates(each, format) for each in texts]
-        except UnreadableDate:
-            continue
-    return readings
-
-
-def _may_be_dates(values: pd.Series, name: str) -> bool:
-    """A quick look, which spares most columns a trial of every format."""
-    known = values.dropna()
+def _may_be_dates(values: pd.Series) -> bool:
     if holds_numbers(values):
-        return mentions(name, CLOCK) and bool(known.between(*YYYYMMDD).all()) and not known.empty
-    first = known.head(TRIAL_ROWS).astype("str")
-    return not known.empty and bool(first.str.contains(r"\d\d").all() and first.str.contains(r"[-/. WQ]").all())
+        return mentions(str(values.name), CLOCK) and not values.empty and bool(values.between(*YYYYMMDD).all())
+    texts = values.astype("str")[~values.isin(MISSING)]
+    fits = texts.str.contains(r"\d\d") & texts.str.contains(r"[-/. WQ]") & (texts.str.len() <= LONGEST_DATE)
+    return not texts.empty and bool(fits.all())
+
+
+def _readings(columns: list[pd.Series]) -> dict[str | None, Times]:
+    """The dates under each format that fits every table. The format is None where none needs stating."""
+    try:
+        return {None: [as_dates(values, None) for values in columns]}
+    except UnreadableDate as error:
+        formats = error.formats
+    readings: dict[str | None, Times] = {}
+    for format in formats:
+        with suppress(UnreadableDate):
+            readings[format] = [as_dates(values, format) for values in columns]
+    return readings

@@ -32,7 +32,12 @@ def holds_numbers(values: pd.Series) -> bool:
 
 
 def holds_fractions(values: pd.Series) -> bool:
-    return values.dtype.kind == "f" and bool((values.dropna() % 1 != 0).any())
+    parts = (values.to_numpy()[:SAMPLE_ROWS], values.to_numpy()) if values.dtype.kind == "f" else ()
+    return any((np.floor(part) < part).any() for part in parts)  # the first rows usually settle it
+
+
+def varies(values: pd.Series) -> bool:
+    return bool(values.min() < values.max()) if holds_numbers(values) else values.nunique() > 1
 
 
 @dataclass
@@ -40,6 +45,7 @@ class Evidence:
     test: pd.DataFrame
     train: pd.DataFrame | None
     model: Model | None
+    is_whole: bool  # false where only some rows of a table were read
     taken: set[str] = field(default_factory=set)  # the columns that have been given a role
 
     @property
@@ -73,10 +79,13 @@ class Evidence:
     def sample(self) -> pd.DataFrame:
         return self.test.sample(min(len(self.test), SAMPLE_ROWS), random_state=0)
 
+    @cached_property
+    def _usable(self) -> list[str]:
+        return [name for name, values in self.test.items() if not is_called(name, r"unnamed \d+") and values.count()]
+
     def free(self) -> list[str]:
         """The test set's columns that have no role yet, and are neither empty nor a nameless margin."""
-        named = (name for name in self.test if name not in self.taken and not is_called(name, r"unnamed \d+"))
-        return [name for name in named if self.test[name].notna().any()]
+        return [name for name in self._usable if name not in self.taken]
 
     def shared(self) -> list[str]:
         """The free columns that every table has."""
@@ -88,7 +97,11 @@ class Evidence:
             self.taken.add(name)
         return name
 
+    def column(self, name: str) -> pd.Series:
+        """From the first table in which it is filled in."""
+        columns = [table[name] for table in self.tables if name in table]
+        return next((values for values in columns if values.count()), columns[-1])
+
     def labels(self, name: str) -> pd.Series:
-        """How often each label occurs, in the first table where the column is filled in."""
-        table = next((table for table in self.tables if name in table and table[name].notna().any()), self.test)
-        return as_labels(table[name]).value_counts()
+        """How often each label occurs."""
+        return as_labels(self.column(name)).value_counts()

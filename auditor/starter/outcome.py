@@ -3,9 +3,10 @@
 import pandas as pd
 
 from auditor.inputs.values import as_labels, quoted
-from auditor.starter.clock import Times, propose_forecast
+from auditor.starter.clock import Times
 from auditor.starter.draft import Draft
 from auditor.starter.evidence import Evidence, holds_fractions, holds_numbers, is_called, mentions, words
+from auditor.starter.series import propose_forecast
 from auditor.starter.target import bare, is_prediction
 from auditor.tasks.labels import meaning
 
@@ -23,7 +24,7 @@ def propose_task(evidence: Evidence, draft: Draft, target: str, dates: Times | N
 
 def _task(evidence: Evidence, draft: Draft, target: str, dates: Times | None) -> tuple[str, str]:
     model = evidence.model
-    values = next(table[target] for table in evidence.tables if target in table)
+    values = evidence.column(target)
     classes = evidence.classes
     if holds_numbers(values) and (not classes or mentions(target, RELEVANCE)):
         named = [name for name in evidence.free() if is_called(name, QUERY) and not evidence.test[name].is_unique]
@@ -33,7 +34,7 @@ def _task(evidence: Evidence, draft: Draft, target: str, dates: Times | None) ->
             return "ranking", "the rows answer queries"
     if classes:
         return "binary" if len(classes) == 2 else "multiclass", f"the model has {len(classes)} classes"
-    count = len(set(map(bare, evidence.labels(target).index)))
+    count = values.nunique() if holds_numbers(values) else len(set(map(bare, evidence.labels(target).index)))
     gives_numbers = model.output == "number" if model else _has_predicted_amounts(evidence)
     if count <= 2 and not holds_fractions(values):
         return "binary", "the outcome has two values"

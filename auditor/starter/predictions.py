@@ -11,6 +11,7 @@ from auditor.starter.target import bare, is_prediction
 ENDS = {"lower": r"lower|low|lo|lwr", "upper": r"upper|high|hi|upr"}
 LAYOUT = r"horizon|step|lead|fold|weight|id"
 POINT = r"pred\w*|forecast|y ?hat"
+ROUNDING = 5e-7  # how far arithmetic may take a probability past 0 or 1
 SUM_TOLERANCE = 0.02  # probabilities are often rounded
 NARROW = 3  # a table with no more spare columns than this is taken for a file of results
 NOTHING_TO_AUDIT = (
@@ -25,21 +26,17 @@ OFFERS = {
 
 def propose_predictions(evidence: Evidence, draft: Draft, task: str, target: str, positive: str | None) -> None:
     reasons = _candidates(evidence)
-    classes = list(evidence.labels(target).index)
-    found: dict[str, str | None] = {}
-    by_class = _by_class(evidence, classes) if task in ("binary", "multiclass") else {}
+    classes = list(evidence.labels(target).index) if task in ("binary", "multiclass") else []
+    by_class = _by_class(evidence, classes) if classes else {}
     numbers = [name for name in reasons if holds_numbers(evidence.test[name]) and name not in by_class.values()]
+    found: dict[str, str | None] = {}
     if by_class:
         evidence.taken |= set(by_class.values())
         draft.guess("columns.probability", by_class, "a column for each class, and they add up to 1")
-    if task in ("binary", "multiclass"):
+    if classes:
         found["prediction"] = evidence.take(name for name in reasons if _holds_classes(evidence.test[name], classes))
     if task == "binary" and not by_class:
-        graded = [
-            name for name in numbers if evidence.test[name].nunique() > 2 and not _of_another(name, classes, positive)
-        ]
-        found["probability"] = evidence.take(name for name in graded if _holds_probabilities(evidence.test[name]))
-        found["score"] = None if found["probability"] else evidence.take(name for name in graded if is_prediction(name))
+        found |= _probability_or_score(evidence, [name for name in numbers if not _of_another(name, classes, positive)])
     if task == "ranking":
         found["score"] = evidence.take(numbers)
     if task in ("regression", "forecast"):
@@ -51,10 +48,21 @@ def propose_predictions(evidence: Evidence, draft: Draft, task: str, target: str
     if found.get("score") and task == "binary":
         draft.offer("columns.score_direction", "lower", "if a low score means positive")
     if not (by_class or any(found.values())):
-        draft.to_do.append(NOTHING_TO_AUDIT)
-        draft.offer("model.path", "model.skops", "the model's file, or module:function")
-        for key, comment in (OFFERS.get(task) or {"prediction": "the predicted outcome"}).items():
-            draft.offer(f"columns.{key}", "COLUMN", comment)
+        _ask_for_predictions(draft, task)
+
+
+def _probability_or_score(evidence: Evidence, numbers: list[str]) -> dict[str, str | None]:
+    graded = [name for name in numbers if evidence.test[name].nunique() > 2]
+    if probability := evidence.take(name for name in graded if _holds_probabilities(evidence.test[name])):
+        return {"probability": probability}
+    return {"score": evidence.take(filter(is_prediction, graded))}
+
+
+def _ask_for_predictions(draft: Draft, task: str) -> None:
+    draft.to_do.append(NOTHING_TO_AUDIT)
+    draft.offer("model.path", "model.skops", "the model's file, or module:function")
+    for key, comment in OFFERS.get(task, {"prediction": "the predicted outcome"}).items():
+        draft.offer(f"columns.{key}", "COLUMN", comment)
 
 
 def _candidates(evidence: Evidence) -> dict[str, str]:
@@ -71,11 +79,12 @@ def _candidates(evidence: Evidence) -> dict[str, str]:
 
 
 def _holds_probabilities(values: pd.Series) -> bool:
-    return holds_fractions(values) and bool(values.dropna().round(6).between(0, 1).all())
+    return holds_fractions(values) and bool(values.min() > -ROUNDING and values.max() < 1 + ROUNDING)
 
 
 def _holds_classes(values: pd.Series, classes: list[str]) -> bool:
-    return not holds_fractions(values) and set(map(bare, as_labels(values).categories)) <= set(map(bare, classes))
+    known = set(map(bare, classes))
+    return not holds_fractions(values) and all(bare(label) in known for label in as_labels(values).categories)
 
 
 def _names_class(name: str, label: str) -> bool:
@@ -101,11 +110,8 @@ def _propose_interval(evidence: Evidence, draft: Draft, prediction: str | None) 
     test = evidence.test
     numbers = [name for name in evidence.free() if holds_numbers(test[name])]
     lower, upper = (next((name for name in numbers if mentions(name, end)), None) for end in ENDS.values())
-    if (
-        prediction
-        and lower
-        and upper
-        and not ((test[lower] > test[prediction]) | (test[upper] < test[prediction])).any()
-    ):
+    if not (prediction and lower and upper):
+        return
+    if not ((test[lower] > test[prediction]) | (test[upper] < test[prediction])).any():
         for key, name in zip(ENDS, (lower, upper), strict=True):
             draft.guess(f"columns.{key}", evidence.take([name]), "by its name, and the two enclose the predictions")

@@ -6,7 +6,7 @@ import pandas as pd
 from auditor.errors import InputError
 from auditor.inputs.values import as_labels, label_of
 from auditor.starter.clock import holds_dates
-from auditor.starter.evidence import Evidence, holds_fractions, holds_numbers, is_called, mentions, words
+from auditor.starter.evidence import Evidence, holds_fractions, holds_numbers, is_called, mentions, varies, words
 from auditor.starter.units import ID, SENSITIVE
 from auditor.tasks.labels import meaning
 
@@ -30,7 +30,7 @@ def guess_target(evidence: Evidence) -> tuple[str, str]:
     unused = [name for name in evidence.shared() if name not in evidence.features and _could_be_outcome(evidence, name)]
     if evidence.train is not None:  # a test set may have no outcomes yet
         awaited = [name for name in evidence.train if name not in evidence.test or evidence.test[name].isna().all()]
-        unused += [name for name in awaited if name not in evidence.features and evidence.train[name].nunique() > 1]
+        unused += [name for name in awaited if name not in evidence.features and varies(evidence.train[name])]
     candidates, reason = _like_the_output(evidence, unused)
     if not candidates:
         raise InputError("No column looks like the outcome. Name it with --target.")
@@ -42,8 +42,7 @@ def guess_target(evidence: Evidence) -> tuple[str, str]:
     predictions = [name for name in evidence.free() if is_prediction(name) and name not in candidates]
     if echoed := [name for name in candidates if any(f" {words(name)} " in f" {words(p)} " for p in predictions)]:
         return echoed[0], "a column of predictions is named after it"
-    fits = _fits(evidence, [name for name in candidates if name in evidence.test], predictions)
-    if fits:
+    if fits := _fits(evidence, [name for name in candidates if name in evidence.test], predictions):
         return max(fits, key=lambda name: fits[name]), "the predictions follow it more closely than any other column"
     plausible = [name for name in candidates if not mentions(name, SENSITIVE)] or candidates
     return plausible[-1], "it is the last column that could be the outcome"
@@ -51,11 +50,13 @@ def guess_target(evidence: Evidence) -> tuple[str, str]:
 
 def _could_be_outcome(evidence: Evidence, name: str) -> bool:
     values = evidence.tables[0][name]
-    if is_called(name, ID) or holds_dates(values):
+    if is_called(name, ID) or not varies(values) or holds_dates(values):
         return False
-    return values.nunique() > 1 and (
-        holds_numbers(values) or values.nunique() <= max(MAX_CLASSES, len(evidence.classes))
-    )
+    return holds_numbers(values) or _has_few_values(evidence, values)
+
+
+def _has_few_values(evidence: Evidence, values: pd.Series) -> bool:
+    return values.nunique() <= max(MAX_CLASSES, len(evidence.classes))
 
 
 def _like_the_output(evidence: Evidence, unused: list[str]) -> tuple[list[str], str]:
@@ -64,9 +65,11 @@ def _like_the_output(evidence: Evidence, unused: list[str]) -> tuple[list[str], 
         return unused, ""
     if model.output == "number":
         return [name for name in unused if holds_numbers(first[name])], "it holds numbers that the model does not use"
-    labels = {name: set(map(bare, evidence.labels(name).index)) for name in unused if not holds_fractions(first[name])}
+    discrete = [name for name in unused if not holds_fractions(first[name])]
     if not evidence.classes:
-        return list(labels) if model.output != "unknown" else unused, "the model does not use it"
+        return discrete if model.output != "unknown" else unused, "the model does not use it"
+    few = [name for name in discrete if _has_few_values(evidence, evidence.column(name))]
+    labels = {name: set(map(bare, evidence.labels(name).index)) for name in few}
     classes = set(map(bare, evidence.classes))
     as_many = [name for name in labels if len(labels[name]) == len(classes)]
     matching = [name for name in as_many if labels[name] == classes]

@@ -1,7 +1,11 @@
 """Guesses what the rows are: their id, the entity that repeats, and the groups to compare."""
 
+from itertools import chain
+
+import pandas as pd
+
 from auditor.starter.draft import Draft
-from auditor.starter.evidence import Evidence, holds_fractions, holds_numbers, is_called, mentions
+from auditor.starter.evidence import Evidence, holds_fractions, holds_numbers, is_called, mentions, varies
 
 ID_WORD = r"ids?|uuid|guid|key|ref|reference|number|num|nbr|nr|no"
 ID = rf"(.+ )?({ID_WORD})|id .+|index|idx|row|instant"
@@ -24,24 +28,22 @@ SEGMENTS_OFFERED = 3
 def propose_identifiers(evidence: Evidence, draft: Draft) -> None:
     if entity := evidence.take(_entities(evidence)):
         draft.guess("columns.entity", entity, "it names something that has several rows")
-    unique = [name for name in evidence.shared() if _is_unique(evidence, name)]
-    by_name = [name for name in unique if is_called(name, f"{ID}|{ENTITY}")]
-    if name := evidence.take([*by_name, *(name for name in unique if _holds_codes(evidence, name))]):
+    by_name = [name for name in evidence.shared() if is_called(name, f"{ID}|{ENTITY}")]
+    candidates = chain(by_name, (name for name in evidence.shared() if _holds_codes(evidence, name)))
+    if name := evidence.take(name for name in candidates if _is_unique(evidence, name)):
         draft.guess("columns.id", name, "it differs in every row")
     draft.offer("columns.entity", "COLUMN", "the person or thing that may have several rows")
 
 
 def propose_groups(evidence: Evidence, draft: Draft) -> None:
     test = evidence.test
-    levels = {name: test[name].nunique() for name in evidence.free()}
-    groupable = [
-        name for name, count in levels.items() if count > 1 and (count <= MAX_GROUPS or holds_numbers(test[name]))
-    ]
-    if sensitive := [name for name in groupable if mentions(name, SENSITIVE) and not mentions(name, THING)]:
+    levels = {name: test[name].nunique() for name in evidence.free() if not holds_numbers(test[name])}
+    named = [name for name in evidence.free() if mentions(name, SENSITIVE) and not mentions(name, THING)]
+    if sensitive := [name for name in named if varies(test[name]) and levels.get(name, 0) <= MAX_GROUPS]:
         draft.guess("columns.sensitive", sensitive, "the names suggest protected attributes")
     draft.offer("columns.sensitive", ["COLUMN"], "protected attributes, to compare for fairness")
-    others = [name for name in groupable if name not in sensitive and not holds_numbers(test[name])]
-    segments = [name for name in others if levels[name] <= MAX_SEGMENT_LEVELS][:SEGMENTS_OFFERED]
+    others = [name for name, count in levels.items() if name not in sensitive and 1 < count <= MAX_SEGMENT_LEVELS]
+    segments = others[:SEGMENTS_OFFERED]
     draft.offer("columns.segments", segments or ["COLUMN"], "other columns to break results down by")
 
 
@@ -53,11 +55,15 @@ def _entities(evidence: Evidence) -> list[str]:
         if not is_called(name, f"{ENTITY}|{SURELY_ID}") or holds_fractions(test[name]) or test[name].nunique() <= 2:
             continue
         repeats = any(table[name].dropna().duplicated().any() for table in evidence.tables)
-        if is_called(name, ENTITY) and (repeats or (train is not None and test[name].isin(train[name]).any())):
+        if is_called(name, ENTITY) and (repeats or (train is not None and _overlap(test[name], train[name]))):
             named.append(name)
         elif repeats and name not in evidence.features and test[name].nunique() >= MIN_ENTITIES:
             other.append(name)
     return named + other
+
+
+def _overlap(first: pd.Series, second: pd.Series) -> bool:
+    return bool((pd.Index(second.unique()).get_indexer(first) >= 0).any())  # `isin` loops over text in Python
 
 
 def _is_unique(evidence: Evidence, name: str) -> bool:
@@ -66,6 +72,6 @@ def _is_unique(evidence: Evidence, name: str) -> bool:
 
 
 def _holds_codes(evidence: Evidence, name: str) -> bool:
-    values = evidence.test[name]
+    values = evidence.sample[name]
     is_text = values.dtype == "str" and len(values) >= MIN_TO_JUDGE_TEXT
     return is_text and name not in evidence.features and not values.str.contains(r"[\s/]").any()

@@ -65,8 +65,9 @@ def test_a_date_unlike_the_others_is_refused_with_its_place(values, format):
         as_times(table(values), "c", format)
 
 
-def test_the_formats_on_offer_read_the_column():
-    texts = pd.Series(["01.09.2018 10:30"])
+@pytest.mark.parametrize("text", ["01.09.2018 10:30", "1/9/2018 3:30:00 PM", "01/09/18 3:30pm"])
+def test_the_formats_on_offer_read_the_column(text):
+    texts = pd.Series([text])
     with pytest.raises(UnreadableDate) as raised:
         parse_dates(texts, None)
     assert [parse_dates(texts, format)[0].month for format in raised.value.formats] == [9, 1]
@@ -88,6 +89,7 @@ def test_plain_numbers_are_periods(values):
     [
         ([10.0, 2.0, np.nan, 0.5], ["10", "2", None, "0.5"], ["0.5", "2", "10"]),
         (["10", " 2", "2.0", " "], ["10", "2", "2", None], ["2", "10"]),
+        ([10.0, -0.0, np.nan], ["10", "0", None], ["0", "10"]),
         ([True, False], ["true", "false"], ["false", "true"]),
         (
             ["TRUE", "Yes", "yes", "01", "1.10"],

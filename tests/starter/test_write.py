@@ -208,17 +208,53 @@ def test_dates_that_nothing_settles_are_not_guessed(people):
     assert "day first or month first" in summary
 
 
-def test_a_forecast():
+def test_a_date_that_is_written_as_missing(people):
+    people.loc[[3, 200], "seen"] = "n/a"
+    assert start(people, target="relapse")[0].columns.time == "seen"
+
+
+def test_codes_and_long_text_are_no_dates(people):
+    table = people[["relapse"]].assign(order=[f"2024-{n:05}" for n in range(ROWS)], note="seen on 12 May 2024. " * 9)
+    columns = start(table, target="relapse")[0].columns
+    assert (columns.time, columns.id) == (None, "order")
+
+
+def test_a_large_parquet_set_is_read_in_part(people, monkeypatch):
+    monkeypatch.setattr("auditor.starter.tables.MOST_CELLS", 200)
+    table = people[["relapse"]].assign(risk=expit(people["x"])).sort_values("relapse", ignore_index=True)
+    table.to_parquet("test.parquet", row_group_size=30)
+    summary = write_starter(CARD, test=Path("test.parquet"))
+    card = read_card(CARD).card
+    assert "rest on 90 of the 300 rows of test.parquet" in summary
+    assert (card.task, card.columns.positive, card.columns.probability) == ("binary", "yes", "risk")
+
+
+def weekly_sales(stores):
+    """The history, and the last four weeks."""
     weeks = pd.date_range("2024-01-01", periods=60, freq="7D")
-    sales = pd.MultiIndex.from_product([["north", "south"], weeks], names=["store", "week"]).to_frame(index=False)
+    sales = pd.MultiIndex.from_product([stores, weeks], names=["store", "week"]).to_frame(index=False)
     sales["units"] = np.random.default_rng(0).poisson(50, len(sales))
-    is_past = sales["week"] < weeks[-4]
-    card, _ = start(sales[~is_past].assign(lo_95=35, forecast=50.5, hi_95=65), sales[is_past])
+    return sales[sales["week"] < weeks[-4]], sales[sales["week"] >= weeks[-4]]
+
+
+def test_a_forecast_whose_history_is_read_in_part(monkeypatch):
+    monkeypatch.setattr("auditor.starter.tables.MOST_CELLS", 1000)
+    past, coming = weekly_sales(range(40))
+    past.to_parquet("train.parquet", row_group_size=100)
+    coming.assign(forecast=50.5).to_parquet("test.parquet")
+    write_starter(CARD, test=Path("test.parquet"), train=Path("train.parquet"))
+    card = read_card(CARD).card
+    assert (card.task, card.columns.series) == ("forecast", "store")
+
+
+def test_a_forecast():
+    past, coming = weekly_sales(["north", "south"])
+    card, _ = start(coming.assign(lo_95=35, forecast=50.5, hi_95=65), past)
     columns = card.columns
     assert (card.task, columns.target, columns.series, columns.time) == ("forecast", "units", "store", "week")
     assert (columns.prediction, columns.lower, columns.upper) == ("forecast", "lo_95", "hi_95")
     assert card.evaluation.season == 52
-    assert measured("mae") == pytest.approx((sales["units"][~is_past] - 50.5).abs().mean())
+    assert measured("mae") == pytest.approx((coming["units"] - 50.5).abs().mean())
 
 
 def test_a_ranking():

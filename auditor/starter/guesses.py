@@ -1,0 +1,76 @@
+"""Makes the guesses in their order, since each takes its columns from those that are left."""
+
+from auditor.errors import InputError, nearest
+from auditor.inputs.header import folded
+from auditor.inputs.models import Model
+from auditor.starter.clock import propose_time
+from auditor.starter.draft import Draft
+from auditor.starter.evidence import Evidence
+from auditor.starter.outcome import propose_labels, propose_positive, propose_task
+from auditor.starter.predictions import propose_predictions
+from auditor.starter.target import guess_target
+from auditor.starter.units import propose_groups, propose_identifiers
+
+REQUIREMENTS = {
+    "binary": {"metric": "roc_auc", "min": 0.7},
+    "multiclass": {"metric": "recall", "min": 0.7},
+    "regression": {"metric": "r2", "min": 0.5},
+    "forecast": {"metric": "mase", "max": 1},
+    "ranking": {"metric": "map", "min": 0.3},
+}
+
+
+def propose_card(evidence: Evidence, draft: Draft, stated_target: str | None) -> None:
+    if evidence.model and evidence.features:
+        _bind(evidence, evidence.model)
+    target = _target(evidence, draft, stated_target)
+    task = propose_task(evidence, draft, target, propose_time(evidence, draft))
+    positive = propose_positive(evidence, draft, target) if task == "binary" else None
+    if evidence.model is None:
+        propose_predictions(evidence, draft, task, target, positive)
+    if task in ("binary", "multiclass"):
+        propose_labels(evidence, draft, target)
+    if task not in ("forecast", "ranking"):
+        propose_identifiers(evidence, draft)
+    if not evidence.features:
+        _propose_features(evidence, draft)
+    propose_groups(evidence, draft)
+    draft.offer("columns.known_after_prediction", ["COLUMN"], "not yet recorded when the prediction is needed")
+    if task == "binary":
+        draft.offer("decision.threshold", 0.5, "a case is positive at this probability or score, or more")
+    draft.offer("requirements", [REQUIREMENTS[task]], "acceptance criteria; choose them before you see the results")
+
+
+def _target(evidence: Evidence, draft: Draft, stated: str | None) -> str:
+    if stated is None:
+        target, reason = guess_target(evidence)
+        draft.guess("columns.target", target, reason)
+    else:
+        names = [name for table in evidence.tables for name in table]
+        target = stated if stated in names else next((name for name in names if folded(name) == folded(stated)), "")
+        if not target:
+            raise InputError(f"--target: there is no column '{stated}'. {nearest(stated, names)}")
+        if not evidence.column(target).count():
+            raise InputError(f"--target: the column '{target}' is empty. Give a training table that has outcomes.")
+        draft.state("columns.target", target)
+    evidence.take([target])
+    return target
+
+
+def _bind(evidence: Evidence, model: Model) -> None:
+    train = evidence.train if evidence.train is not None and set(evidence.features) <= set(evidence.train) else None
+    model.bind([], evidence.test if train is None else train, training=train is not None)
+
+
+def _propose_features(evidence: Evidence, draft: Draft) -> None:
+    model, rest = evidence.model, evidence.shared()
+    if model is None:
+        draft.offer("columns.features", rest or ["COLUMN"], "the model's inputs; enables the checks that need them")
+    elif rest and model.width in (None, len(rest)):
+        draft.guess("columns.features", rest, "the model does not name its inputs; keep them in its order")
+    else:
+        draft.offer("columns.features", rest, "the model's inputs, in its order")
+        draft.to_do.append(
+            f"The model does not name its {model.width} inputs, and {len(rest)} columns are left for them. "
+            "List them, in the model's order, as `features` under `columns`."
+        )
