@@ -61,7 +61,9 @@ def typed_frame(cells: Cells, request: Request, name: str, unit: str) -> tuple[p
                 f"{name}, {unit} {lines[row]}, column '{column}': the mark in '{value}' could be a decimal "
                 'mark or separate thousands. In the card, give this table decimal: "." or decimal: "," beside its path.'
             )
-    return pd.DataFrame({column: from_arrow(table.pop(column)) for column in list(table)}, copy=False), lines
+    frame = pd.DataFrame({column: from_arrow(table.pop(column)) for column in list(table)}, copy=False)
+    pa.default_memory_pool().release_unused()  # Arrow would keep the room that the text took
+    return frame, lines
 
 
 def _cases(cells: Cells, request: Request, name: str, unit: str) -> tuple[dict[str, Column], np.ndarray]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from auditor.inputs.column_types import Column
 
 UNIT = "line"
-BLOCK = 2**24  # bytes, and so the longest row
+BLOCK = 2**22  # bytes, and so the longest row
 
 
 def names(path: Path, request: Request) -> list[str]:

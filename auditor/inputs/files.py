@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from auditor.errors import InputError, nearest
 from auditor.inputs import columnar, delimited, json_lines, workbook
 from auditor.inputs.header import Request, check_width, spell
+from auditor.inputs.text import ZIP
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,8 +49,6 @@ def read_table(
     from auditor.inputs.frames import plain_frame
     from auditor.inputs.table import Table
 
-    if decimal not in (None, ".", ","):
-        raise InputError(f'{path.name}: the decimal mark is given as "{decimal}". Use "." or ",".')
     request = Request({*expected, *text}, set(text), header, sheet, decimal)
     with reading(path) as reader:
         if reader is columnar:
@@ -123,12 +122,12 @@ def _reader(path: Path) -> ModuleType:
     if path.is_dir():
         return columnar
     with path.open("rb") as file:
-        start = file.read(1024)
+        start = file.read(max(map(len, SIGNATURES)))
     for signature, reader in SIGNATURES.items():
         if start.startswith(signature):
             return reader
     suffix = path.suffix.lower()
     reader = READERS.get(Path(path.stem).suffix.lower() if suffix in COMPRESSED else suffix, delimited)
-    if start.startswith(b"PK\3\4") and suffix not in COMPRESSED:
+    if start.startswith(ZIP) and suffix not in COMPRESSED:
         return workbook
     return delimited if reader is workbook else reader  # many systems export text under the name .xls

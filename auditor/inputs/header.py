@@ -40,7 +40,7 @@ def extent(row: Sequence[str]) -> int:
 def matches(rows: Rows, expected: Collection[str]) -> list[int]:
     """How many of the expected names each row holds."""
     wanted = {folded(name) for name in expected}
-    return [len(wanted.intersection(map(folded, row))) if wanted else 0 for row in rows]
+    return [len(wanted.intersection(folded("\0".join(row)).split("\0"))) for row in rows]  # a row at a time is quicker
 
 
 def locate(rows: Rows, request: Request, name: str) -> tuple[list[str], int]:

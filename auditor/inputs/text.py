@@ -14,6 +14,7 @@ from auditor.errors import InputError
 MAX_BYTES = 8 * 2**30  # once decompressed
 HEAD_BYTES = 2**20
 SMALLEST_BLOCK = 2**24
+ZIP = b"PK\3\4"  # how an archive begins
 
 
 def read_text(path: Path) -> bytes:
@@ -51,7 +52,7 @@ def _unpacked(file: BinaryIO, name: str) -> Any:
         import pyarrow as pa
 
         return pa.input_stream(file, compression="zstd")
-    if start.startswith(b"PK\3\4"):
+    if start.startswith(ZIP):
         with zipfile.ZipFile(file) as archive:
             members = [each for each in archive.namelist() if not each.endswith("/") and "__MACOSX" not in each]
             if len(members) != 1:

@@ -27,12 +27,17 @@ def read(path: Path, request: Request) -> "Cells":
     if not rows:
         raise InputError(f"{path.name} has a header but no rows.")
     top, left = sheet.start[0] + start, sheet.start[1]
-    for (first, column), (last, _) in sheet.merged_cell_ranges or []:
-        if first >= top and 0 <= column - left < len(rows[0]):  # a cell merged downwards is shown on all its rows
-            for row in rows[first - top + 1 : last - top + 1]:
-                row[column - left] = rows[first - top][column - left]
+    _fill_merged(rows, sheet.merged_cell_ranges or [], top, left)
     lines = top + 1 + np.arange(len(rows))
     return Cells(header, [column_of(values) for values in zip(*rows, strict=True)], lines)
+
+
+def _fill_merged(rows: list[list[Any]], ranges: list[Any], top: int, left: int) -> None:
+    """A cell merged downwards is shown on all its rows. `top` and `left` place `rows` on the sheet."""
+    for (first, column), (last, _) in ranges:
+        if first >= top and 0 <= column - left < len(rows[0]):
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
 
 
 def _head(sheet: Any) -> list[list[str]]:

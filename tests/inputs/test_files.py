@@ -316,6 +316,32 @@ def test_json_lines_may_leave_keys_out_and_must_be_json(read):
         read('{"a": 1}\n{"a": \n', "t.jsonl")
 
 
+def test_a_json_key_may_first_appear_late(read, tmp_path):
+    frame = read('{"a": 1}\n' * 2500 + '{"b": 0.5}', "t.jsonl", expected=["a", "b"]).frame
+    assert (frame["a"].sum(), frame["b"].first_valid_index(), len(frame)) == (2500, 2500, 2501)
+    assert column_names(tmp_path / "t.jsonl", expected=["a", "B"]) == ["a", "B"]
+
+
+def test_a_mistake_in_a_json_list_has_its_line(read):
+    with pytest.raises(InputError, match="line 3: not valid JSON"):
+        read('[\n{"a": 1},\n{"a": }\n]', "t.json")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_the_end_of_a_long_file_counts_as_much_as_its_start(read, encoding):
+    rows = 150_000
+    table = read(("town,code,price\n" + "Leeds,250.1,1.5\n" * rows + "Zürich,038.9,NA\n").encode(encoding))
+    assert table.frame.iloc[-1].fillna("blank").tolist() == ["Zürich", "038.9", "blank"]
+    assert table.lines[-1] == rows + 2
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_too_much_text_is_refused(read, monkeypatch, pack):
+    monkeypatch.setattr("auditor.inputs.text.MAX_BYTES", 1000)
+    with pytest.raises(InputError, match="the limit"):
+        read(pack(CLEAN.encode() * 100))
+
+
 def test_the_digest_is_that_of_the_bytes(read):
     assert read(CLEAN).digest == hashlib.sha256(CLEAN.encode()).hexdigest()
 
