@@ -53,4 +53,5 @@ MetricName = Annotated[str, Names.METRIC]
 CheckCode = Annotated[str, Names.CHECK]
 File = Annotated[Text, Names.FILE]
 Share = Annotated[float, Field(gt=0, lt=1)]
+Confidence = Annotated[float, Field(ge=0.5, le=0.999)]
 Many = Annotated[list[T], BeforeValidator(_as_list)]  # one item may stand without brackets

@@ -1,15 +1,14 @@
 """How calibration, and the uncertainty of single predictions, are tested."""
 
-from itertools import pairwise
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator
 
-from auditor.card.base import Column, Many, Section, Share
+from auditor.card.base import Column, Confidence, Many, Section, Share
 
 
 def _rising(starts: list[float]) -> list[float]:
-    if any(first == second for first, second in pairwise(sorted(starts))):
+    if len(set(starts)) < len(starts):
         raise ValueError("a band's start is repeated; give each once")
     return sorted(starts)
 
@@ -19,7 +18,7 @@ class Calibration(Section):
     """A column of rating grades, in each of which the predicted risk is tested."""
     bands: Annotated[Many[float], AfterValidator(_rising)] = []
     """The scores or probabilities at which each new band starts, where there is no column of grades."""
-    coverage: float = Field(default=0.9, ge=0.5, le=0.999)
+    coverage: Confidence = 0.9
     """The share of outcomes that conformal intervals and prediction sets are built to hold."""
     interval_level: Share | None = None
     """The share of outcomes that the model's own interval, `columns.lower` to `columns.upper`, claims to hold."""

@@ -9,6 +9,7 @@ from auditor.card.base import Column, Many, Section, Share, Text
 
 Amount = Annotated[float | Column, Field(union_mode="left_to_right")]
 Cost = Annotated[float, Field(ge=0)]
+UnitCost = Annotated[Cost | Column, Field(union_mode="left_to_right")]
 Rate = Annotated[float, Field(gt=0, le=1)]
 RESULTS = ("tp", "fp", "fn", "tn")
 ERRORS = ("over", "under")
@@ -40,9 +41,9 @@ class Value(Section):
     """What the action gains when it works, before its cost."""
     success_rate: Rate | None = None
     """How often the action works on a positive case. By default, always."""
-    over: Annotated[Cost | Column, Field(union_mode="left_to_right")] | None = None
+    over: UnitCost | None = None
     """Regression and forecasts: the cost of predicting one unit too much."""
-    under: Annotated[Cost | Column, Field(union_mode="left_to_right")] | None = None
+    under: UnitCost | None = None
     """The cost of predicting one unit too little."""
 
     @model_validator(mode="after")

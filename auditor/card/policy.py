@@ -3,10 +3,8 @@
 import datetime
 from typing import Literal
 
-from pydantic import Field
-
 from auditor.card.appearance import Appearance
-from auditor.card.base import CheckCode, Many, Prose, Section, Text
+from auditor.card.base import CheckCode, Confidence, Many, Prose, Section, Text
 from auditor.card.declarations import Framework
 from auditor.card.schema import Requirement
 
@@ -80,7 +78,7 @@ class Policy(Section):
     """Measured beside the card's own."""
     limits: dict[CheckCode, float] = {}
     """The loosest limit of each check. A card may set a lower one."""
-    confidence: float | None = Field(default=None, ge=0.5, le=0.999)
+    confidence: Confidence | None = None
     """The lowest level of the intervals, since narrower ones make a requirement easier to meet."""
     required_declarations: Many[Text] = []
     """Card keys that must be given, such as `purpose`, `oversight` or `data.*.source`."""

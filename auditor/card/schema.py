@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from auditor.card.appearance import Appearance
-from auditor.card.base import CheckCode, Column, File, Many, MetricName, Section, Text, require_order
+from auditor.card.base import CheckCode, Column, Confidence, File, Many, MetricName, Section, Text, require_order
 from auditor.card.calibration import Calibration
 from auditor.card.data import Columns, Data, Predictions
 from auditor.card.decision import Decision
@@ -39,7 +39,7 @@ class Deployment(Section):
 class Evaluation(Section):
     seed: int = Field(default=0, ge=0, lt=2**32)
     """Fixes every sample and every resampling."""
-    confidence: float = Field(default=0.95, ge=0.5, le=0.999)
+    confidence: Confidence = 0.95
     """The level of every interval."""
     season: int | None = Field(default=None, ge=1)
     """Forecasts: the number of periods in a season, such as 4 for quarters."""

@@ -52,7 +52,7 @@ class Shape:
 
     @cached_property
     def items(self) -> "Shape":
-        return Shape.of(*self._arguments(list, 0), *self._arguments(tuple, 0))
+        return Shape.of(*self._arguments(list, 0))
 
     @cached_property
     def keys(self) -> "Shape":
@@ -66,7 +66,7 @@ class Shape:
     @cached_property
     def single(self) -> "Shape":
         """What is expected of something that is no list, since one item may stand for a list."""
-        others = tuple(kind for kind in self.types if get_origin(kind) not in (list, tuple))
+        others = tuple(kind for kind in self.types if get_origin(kind) is not list)
         return Shape(others + self.items.types, self.names | self.items.names)
 
     @property
@@ -84,12 +84,11 @@ class Shape:
             return self.items
         return self.single.fields.get(str(step), self.single.values)
 
-    def places(self, key: Key = ()) -> Iterator[Key]:
-        """Every key of the schema, from here down."""
-        for name, shape in self.single.fields.items():
+    def places(self, in_lists: bool, key: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+        """Every key of the schema from here down, with or without the keys of a list's items."""
+        for name, shape in (self.single if in_lists else self).fields.items():
             yield (*key, name)
-            if name not in key:  # a section may hold its own kind
-                yield from shape.places((*key, name))
+            yield from shape.places(in_lists, (*key, name))
 
     def references(self, value: Any, kind: Names, key: Key = ()) -> Iterator[tuple[Key, str]]:
         """Every text in a validated value that names this kind of thing."""
@@ -100,7 +99,7 @@ class Shape:
             for name, item in value.items():
                 yield from self.keys.references(name, kind, (*key, name))
                 yield from self.values.references(item, kind, (*key, name))
-        elif isinstance(value, list | tuple):
+        elif isinstance(value, list):
             for position, item in enumerate(value):
                 yield from self.items.references(item, kind, (*key, position))
         elif isinstance(value, str) and kind in self.names and value not in self.choices:

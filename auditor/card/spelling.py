@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
@@ -26,8 +26,9 @@ def loosely(word: object) -> str:
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", str(word)).strip(" .").casefold())
 
 
-def _spelt(word: object, known: Iterable[str]) -> str | None:
-    return next((name for name in known if loosely(name) == loosely(word)), None)
+def _spelt(word: object, known: Container[str]) -> str | None:
+    """The known names are the schema's, and so already spelt as `loosely` spells."""
+    return loosely(word) if loosely(word) in known else None
 
 
 class Speller:
@@ -75,9 +76,9 @@ class Speller:
         unused = shape.fields.keys() - {loosely(name) for name in siblings}
         meant = get_close_matches(loosely(written), unused, n=1, cutoff=SURE_TYPO)
         endings = (loosely(written), *loosely(written).rsplit(".", 1)[1:])  # `columns.target: y` is a common slip
-        homes = dict.fromkeys(place[:-1] for place in self.schema.places() if place[-1] in endings)
+        homes = dict.fromkeys(place[:-1] for place in self.schema.places(in_lists=True) if place[-1] in endings)
         if homes and not meant:
-            where = " or ".join(f"under `{'.'.join(map(str, home))}`" if home else "at the top level" for home in homes)
+            where = " or ".join(f"under `{'.'.join(home)}`" if home else "at the top level" for home in homes)
             advice = f"`{endings[-1]}` belongs {where}. Move it, or check its indentation."
         else:
             advice = nearest(written, meant or shape.fields) if shape.fields else "Remove it."

@@ -17,13 +17,7 @@ STAND_INS = {"context.horizon": ["validation.horizon_days"], "context.error_cost
 @cache
 def card_keys() -> list[str]:
     """Every key that can be asked for, which leaves out those inside a list."""
-
-    def under(shape: Shape, prefix: str) -> Iterable[str]:
-        for name, inner in shape.fields.items():
-            yield prefix + name
-            yield from under(inner, f"{prefix}{name}.")
-
-    keys = list(under(Shape.of(Card), ""))
+    keys = [".".join(place) for place in Shape.of(Card).places(in_lists=False)]
     return keys + [key.replace("test", EVERY_SET, 1) for key in keys if key.startswith("data.test.")]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date
+from operator import attrgetter
 
 from auditor import wording
 from auditor.card.policy import Policy, Waiver
@@ -12,9 +13,9 @@ from auditor.policy.governed import GovernedCard
 from auditor.record.base import Group
 from auditor.record.policy import OWN_FINDING, REVIEW, UNDECLARED, AppliedPolicy
 from auditor.record.record import Record
-from auditor.record.rows import SEVERITIES, Check, Finding
+from auditor.record.rows import SEVERITIES, UNMET, Check, Finding
 
-UNMET = "requirement-not-met"
+EXPIRY = attrgetter("expires")
 QUESTIONS = {
     UNDECLARED: "Does the card declare all that the policy requires?",
     OWN_FINDING: "Is the validator’s own review free of findings?",
@@ -95,7 +96,8 @@ def _waived(record: Record, waivers: list[Waiver]) -> Record:
         waiver = _waiver_of(finding, groups, waivers, record.provenance.created)
         expired = None if waiver else _waiver_of(finding, groups, waivers, date.min)
         findings.append(finding.model_copy(update={"waiver": waiver, "expired_waiver": expired}))
-        excused |= {index} if waiver else set()
+        if waiver:
+            excused.add(index)
     requirements = [
         row.model_copy(update={"waived": row.index in excused and row.status == "not_met"})
         for row in record.requirements
@@ -118,6 +120,6 @@ def _with_groups(record: Record) -> Iterator[tuple[Finding, int | None, list[Gro
 
 def _waiver_of(finding: Finding, groups: list[Group], waivers: list[Waiver], day: date) -> Waiver | None:
     """Where every group has a waiver that holds on the day, the one that the finding loses first."""
-    holding = sorted((waiver for waiver in waivers if waiver.expires >= day), key=lambda w: w.expires, reverse=True)
+    holding = sorted((waiver for waiver in waivers if waiver.expires >= day), key=EXPIRY, reverse=True)
     longest = [next((waiver for waiver in holding if covers(waiver, finding, group)), None) for group in groups]
-    return min(filter(None, longest), key=lambda waiver: waiver.expires) if all(longest) else None
+    return min(filter(None, longest), key=EXPIRY) if all(longest) else None
