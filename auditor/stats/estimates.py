@@ -59,6 +59,7 @@ class Support(NamedTuple):
     units: np.ndarray  # the effective number of resampled units
     cases: np.ndarray  # how many independent, unweighted cases are worth as much, at the least
     independent: np.ndarray  # whether the cases are such
+    widening: float = 1.0  # of the standard error, where the units are not independent either
 
 
 def critical(freedom: Any, confidence: float) -> np.ndarray:
@@ -81,7 +82,8 @@ def estimate(
     upward_bias: float = 0.0,
 ) -> Estimates:
     """Intervals from the spread of the replicates, on a scale that keeps them inside the bounds."""
-    draws = np.where(np.isfinite(draws), draws, np.nan).clip(*bounds)
+    draws = np.where(np.isfinite(draws), draws, np.nan)
+    draws.clip(*bounds, out=draws)
     value, units, width = draws[0], support.units, bounds[1] - bounds[0]
     variance = draws[1:].var(axis=0)
     # Replicates that differ only by rounding, as those of a perfect AUC do, must not seem to follow any others.
@@ -89,7 +91,7 @@ def estimate(
     draws[1:, is_fixed], variance[is_fixed] = value[is_fixed], 0
     # Exponential weights understate a mean's variance by (n - 1) / (n + 1). One unit alone shows no spread.
     freedom = np.where(units > 1.5, np.maximum(units - 1, 1), np.nan)
-    error = np.sqrt(variance * (units + 1) / freedom)
+    error = support.widening * np.sqrt(variance * (units + 1) / freedom)
     low, high = _inside(bounds, value, critical(freedom, confidence) * error)
     low = np.maximum(low - upward_bias * error, bounds[0])
 

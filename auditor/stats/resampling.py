@@ -47,6 +47,7 @@ class Resampler:
     few_units: Distinct | None  # when there are no more units than buckets, each has its own
     rows_per_unit: float
     confidence: float
+    widening: float = 1.0  # of every standard error, where the units are not independent
 
     @classmethod
     def of(

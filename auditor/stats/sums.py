@@ -73,8 +73,9 @@ class Sums:
         """Intervals for a formula of the caller's own: a column a group, or `pooled` over all the groups."""
         support = self._support((ROWS,))
         if pooled:
-            units = min(support.units.sum(), self.resampler.buckets)
-            support = Support(*(np.full(draws.shape[1], each) for each in (units, support.cases.sum(), False)))
+            in_all = (min(support.units.sum(), self.resampler.buckets), support.cases.sum(), False)
+            units, cases, independent = (np.full(draws.shape[1], each) for each in in_all)
+            support = Support(units, cases, independent, support.widening)
         return estimate(draws, support, self.resampler.confidence, bounds)
 
     def rest(self) -> "Sums":
@@ -82,7 +83,8 @@ class Sums:
 
         def others(values: np.ndarray) -> np.ndarray:
             rest = values.sum(axis=-1, keepdims=True) - values
-            return np.where(np.abs(rest) > CANCELLED * np.abs(values), rest, 0.0)
+            rest[~(np.abs(rest) > CANCELLED * np.abs(values))] = 0
+            return rest
 
         return self.regrouped(others)
 
@@ -98,7 +100,8 @@ class Sums:
         inflation = self.resampler.rows_per_unit * self.rows * self.squared_weights / self.totals[ROWS][0] ** 2
         units = np.minimum.reduce([self.units[term] for term in base])
         count = np.minimum.reduce([self.counts[term] for term in base])
-        return Support(units, np.maximum(count / inflation, np.minimum(units, count)), np.isclose(inflation, 1))
+        cases = np.maximum(count / inflation, np.minimum(units, count))
+        return Support(units, cases, np.isclose(inflation, 1), self.resampler.widening)
 
 
 def _combined(combine: Callable[..., np.ndarray], *parts: Sums) -> Sums:
