@@ -113,7 +113,8 @@ def _distribution(dataset: Dataset, name: str, kind: str | None) -> dict[str, An
     """A column that the audit does not use has no `kind` here, and none of its values is shown."""
     rows = dataset.sample(SEARCH_ROWS)
     column = rows.frame[name]
-    if kind in ("category", "text") and (stray := _stray_words(column)):
+    may_be_numbers = kind in ("category", "text") and _distinct(dataset, name) > FEWEST_NUMBERS
+    if may_be_numbers and (stray := _stray_words(column)):
         return {"distinct": _distinct(dataset, name), "not_numbers": stray}
     if kind == "category":
         counts = rows.labels(name).value_counts().sort_values(ascending=False, kind="stable")

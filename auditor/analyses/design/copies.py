@@ -23,8 +23,8 @@ def _copies(study: Study, role: str, against: str) -> Twins:
     near = None if may_return else twins_of(plain.blurred(), later, earlier)
     # Where no rows are alike when blurred, none is equal.
     equal = Twins(plain) if near and not near.alike else twins_of(plain, later, earlier)
-    exact = max([equal, *(twins_of(each, later, earlier) for each in coarser)], key=lambda twins: twins.copies)
-    return near if near and near.copies > 2 * exact.copies else exact
+    exact = max([equal, *(twins_of(each, later, earlier) for each in coarser)], key=lambda twins: len(twins.copies))
+    return near if near and len(near.copies) > 2 * len(exact.copies) else exact
 
 
 def markers(study: Study) -> dict[Pair, Twins]:
@@ -42,7 +42,7 @@ def copied_rows(study: Study) -> Evidence[CopiedRows]:
 
 
 def _overlap(study: Study, role: str, against: str, twins: Twins) -> Copies:
-    as_written = (recipes(study, each)[0].precisions for each in (role, against) if twins.copies)
+    as_written = (recipes(study, each)[0].precisions for each in (role, against) if len(twins.copies))
     rounded = twins.recipe.is_blurred or any(each != twins.recipe.precisions for each in as_written)
     return Copies(**dict(overlaps.overlap(study, role, against, twins)), alike=twins.alike, rounded=rounded)
 

@@ -90,15 +90,9 @@ def small_test_set(found: Size, record: Record, limit: float) -> list[Finding]:
     basic = max([found.floor, *(each.needed for each in missed if each.metric not in CALIBRATION)])
     is_serious = under_floor or basic * ease > FAR_SHORT * found.rows
     needed = ease * (basic if is_serious else max(each.needed for each in missed))
-    wants = [
-        f"{wording.about(each.needed * ease)} {cases} to know the {record.label(each.metric)} closely"
-        for each in missed
-    ]
-    if under_floor and record.study.task == "binary":
-        wants.insert(0, f"{wording.about(found.floor * ease)} {cases} to hold {round(FLOOR * ease)} of each outcome")
     events = record.study.sets["test"].events
     among = "" if events is None else f", with {events:,} {record.terms.events}"
-    takes = f", and needs about {wording.listed(wants)}" if wants else ""
+    takes = _takes(record, missed, found.floor if under_floor and record.study.task == "binary" else None, ease)
     if found.units < found.rows and record.study.unit != cases:
         among += f", from {found.units:,} {record.study.unit}"
         cases_needed = f"{wording.about(needed * found.units / found.rows)} {record.study.unit}"
@@ -113,3 +107,11 @@ def small_test_set(found: Size, record: Record, limit: float) -> list[Finding]:
             advice=f"Test on about {cases_needed}. Until then, quote the intervals and not the single figures.",
         )
     ]
+
+
+def _takes(record: Record, missed: list[Criterion], floor: int | None, ease: float) -> str:
+    """The rows that each missed aim takes, as the end of a sentence."""
+    aims = [(floor, f"hold {round(FLOOR * ease)} of each outcome")] if floor else []
+    aims += [(each.needed, f"know the {record.label(each.metric)} closely") for each in missed]
+    wants = wording.listed(f"{wording.about(rows * ease)} {record.terms.cases} to {aim}" for rows, aim in aims)
+    return f", and needs about {wants}" if wants else ""

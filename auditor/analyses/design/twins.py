@@ -7,7 +7,7 @@ has within itself. The first finds rows that were repeated before the split, and
 Copies with slight noise are sought among blurred rows, by the second rule alone: like cases are no repeated ones.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,7 @@ FEWEST = 3
 FEWEST_IN_COARSE_DATA = 10
 BANDS = 10
 UNSEEN = 0.25  # twins allowed for in a band of rarity that shows none
+NONE = Distinct(np.zeros(0, np.uint64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,29 +50,32 @@ class Twins:
 
     recipe: Recipe
     alike: int = 0  # rows that have a twin, by chance or not
-    copies: int = 0
-    shared: Distinct = field(default_factory=lambda: Distinct.of(np.zeros(0, np.uint64)))  # the keys in both sets
+    copies: Distinct = NONE  # the `Rows.key` of each, since hashing a row's cells again costs far more
+    shared: Distinct = NONE  # the recipe's keys that both sets have
     is_unusual: overlaps.Marker = overlaps.nothing  # too unusual to have a twin by chance
 
     def __call__(self, rows: Rows) -> np.ndarray:
-        if not len(self.shared):
-            return overlaps.nothing(rows)
-        marks = self.shared.holds(self.recipe.keys(rows))
-        marks[marks] = self.is_unusual(rows.take(marks))
-        return marks
+        return self.copies.holds(rows.key)
 
 
 def twins_of(recipe: Recipe, later: Dataset, earlier: Dataset) -> Twins:
     if not len(shared := later.in_common(earlier, recipe.keys)):
         return Twins(recipe)
-    alike = overlaps.count(later, lambda rows: shared.holds(np.sort(recipe.keys(rows))))  # quicker in order
+    alike = overlaps.count(later, lambda rows: shared.holds(recipe.keys(rows)))
     if alike < FEWEST:
         return Twins(recipe, alike)
     rarity = Rarity(recipe, [pd.Series(cells).value_counts() for cells in recipe.cells(earlier.sample(SEARCH_ROWS))])
     if (least := _least_rarity(rarity, shared, later.sample(SEARCH_ROWS), earlier)) is None:
         return Twins(recipe, alike)
-    twins = Twins(recipe, alike, shared=shared, is_unusual=lambda rows: rarity(rows) >= least)
-    return replace(twins, copies=overlaps.count(later, twins))
+
+    def is_unusual(rows: Rows) -> np.ndarray:
+        return rarity(rows) >= least
+
+    def copies_in(rows: Rows) -> Distinct:
+        twins = rows.take(shared.holds(recipe.keys(rows)))
+        return Distinct.of(twins.key[is_unusual(twins)])
+
+    return Twins(recipe, alike, later.fold(copies_in), shared, is_unusual)
 
 
 def _least_rarity(rarity: Rarity, shared: Distinct, rows: Rows, earlier: Dataset) -> float | None:

@@ -26,11 +26,9 @@ def why_left_out(study: Study, name: str, reference: Rows, later: Rows) -> Reaso
         return "clock"
     if folded(name) in CALENDAR_NAMES:
         return "calendar"
-    glances = _glance(reference), _glance(later)
-    seen = pd.concat([each.frame[name] for each in glances], ignore_index=True)
     if values.dtype.kind in "iuf":
-        has_fractions = seen.dtype.kind in "iuf" and (seen.to_numpy() % 1 > 0).any()
-        if not has_fractions and is_counter(values.dropna().to_numpy(float)):
+        numbers = values.to_numpy(float)
+        if not (numbers[:GLANCE] % 1 > 0).any() and is_counter(numbers[~np.isnan(numbers)]):
             return "identifier"
     elif len(labels := reference.labels(name).categories):
         if labels[:GLANCE].str.match(LOOKS_LIKE_A_DATE).all():
@@ -39,6 +37,8 @@ def why_left_out(study: Study, name: str, reference: Rows, later: Rows) -> Reaso
             return "text"
     if reference.time is None or later.time is None:
         return None
+    glances = _glance(reference), _glance(later)
+    seen = pd.concat([each.frame[name] for each in glances], ignore_index=True)
     return _follows_time(seen, pd.concat([pd.Series(each.time) for each in glances], ignore_index=True))
 
 

@@ -38,3 +38,10 @@ def test_no_identifier_and_no_value_of_one_person_is_kept(record):
 
 def test_empty_constant_and_infinite_features_make_one_finding(record):
     assert [finding.columns for finding in findings(record, "unusable-column")] == [["empty", "fixed", "ratio"]]
+
+
+def test_a_column_that_only_starts_constant_is_not_called_so():
+    table = scored(ROWS).assign(late=1 * (np.arange(ROWS) == ROWS - 1), amount=[*map(str, range(ROWS - 2)), "ten", "x"])
+    record = record_of(card(columns={"probability": "p", "features": ["late", "amount"]}), ["data"], test=table)
+    (finding,) = findings(record, "unusable-column")
+    assert finding.columns == ["amount"] and "words among its numbers in 2 test rows" in finding.message

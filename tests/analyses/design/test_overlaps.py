@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from tests.analyses.design.subscribers import FEATURES, NUMBERS, audited, serious, sets, severities
-from tests.studies import check, findings, record_of
+from tests.studies import card, check, findings, record_of
 from tests.tasks import simulated
 
 RETYPINGS = {
@@ -111,14 +111,14 @@ def test_the_gap_must_be_as_long_as_the_horizon(horizon, status):
 
 
 def test_each_series_has_its_own_origin():
-    card, inputs = simulated.forecast()
+    described, inputs = simulated.forecast()
     for table in inputs.values():
         table["t"] += table["shop"].str[1:].astype(int)
-    record = record_of(card, only=["design"], **inputs)
+    record = record_of(described, only=["design"], **inputs)
     assert check(record, "time-overlap").status == "passed"
     assert not check(record, "entity-overlap").applies
     inputs["train"] = pd.concat([inputs["train"], inputs["test"].head(3)])
-    assert record_of(card, only=["design"], **inputs).sections.design.periods.overlaps[0].rows == 3
+    assert record_of(described, only=["design"], **inputs).sections.design.periods.overlaps[0].rows == 3
 
 
 def test_an_undeclared_entity_and_clock_are_pointed_out():
@@ -146,3 +146,11 @@ def test_rows_in_tight_clusters_are_no_copies():
     for table in (train, test):
         table[NUMBERS] = rng.normal(rng.choice(centres, len(table)), 0.01)
     assert not findings(audited(train, test), "duplicate-rows")
+
+
+def test_the_workpaper_holds_the_copied_rows(tmp_path):
+    train, test = with_copies()
+    described = card(columns={"probability": "p", "features": FEATURES})
+    record_of(described, only=["design"], train=train, test=test, workpapers=tmp_path)
+    paper = pd.read_csv(tmp_path / "duplicate-rows.csv")
+    assert (list(paper["who"]), set(paper["overlaps with"])) == (list(test["who"][:60]), {"train"})

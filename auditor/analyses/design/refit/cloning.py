@@ -14,7 +14,7 @@ CONTAINED_BOOSTERS: dict[str | None, Mapping[str, Any]] = {
     "lightgbm": {"n_jobs": 1, "verbose": -1, "early_stopping_round": 0},
     "catboost": {"thread_count": 1, "allow_writing_files": False, "use_best_model": False},
 }
-CATBOOST_VOICES = ("verbose", "silent", "logging_level")  # it takes only one of these
+CATBOOST_VOICES = {"verbose": False, "silent": True, "logging_level": "Silent"}  # it takes only one of these
 
 
 def parts_of(value: Any) -> Iterator[Any]:
@@ -55,7 +55,7 @@ def contain(part: Any, seed: int) -> None:
         changes["random_state"] = seed
     if library == "catboost":
         voice = next((name for name in CATBOOST_VOICES if name in own), "verbose")
-        changes[voice] = {"verbose": False, "silent": True, "logging_level": "Silent"}[voice]
+        changes[voice] = CATBOOST_VOICES[voice]
     if changes:
         part.set_params(**changes)
 

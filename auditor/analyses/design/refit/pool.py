@@ -44,9 +44,8 @@ def pool_of(study: Study) -> Pool:
     rows = _joined(study, train, test)
     time = None if rows.time is None else elapsed(rows)
     entity = None if rows.entity is None else _ranks(rows.frame[study.card.columns.entity], rows.entity)
-    return Pool(
-        rows, len(train), available, entity, time, outcome_delay(study, rows), *_repeats(study, rows, len(train))
-    )
+    is_repeat, copies_leak = _repeats(study, rows, len(train))
+    return Pool(rows, len(train), available, entity, time, outcome_delay(study, rows), is_repeat, copies_leak)
 
 
 def _joined(study: Study, train: Rows, test: Rows) -> Rows:
@@ -86,7 +85,7 @@ def _repeats(study: Study, rows: Rows, trained: int) -> tuple[np.ndarray, bool]:
         twins = copies.markers(study)["test", "train"]
     except NotAssessed:
         return is_repeat, False
-    if twins.copies > SOME * len(study.test):
+    if len(twins.copies) > SOME * len(study.test):
         keys, is_trained = twins.recipe.keys(rows), np.arange(len(rows)) < trained
         is_in_training = is_trained | twins.shared.holds(keys)
         return is_in_training & twins.is_unusual(rows) & pd.Index(keys).duplicated(keep="last"), True
