@@ -6,12 +6,11 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is taken: nearl
 
 
 def in_utf8(raw: bytes) -> bytes | None:
-    """None for bytes that are no text."""
+    """None for bytes that fit none of the encodings."""
     from charset_normalizer import from_bytes
 
     # The threshold is out of reach, because a table is nothing like the prose that it is meant for.
     fits = from_bytes(raw, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
     if (match := min(fits, key=lambda fit: ENCODINGS.index(fit.encoding), default=None)) is None:
         return None
-    text = raw if match.encoding == "utf_8" else str(match).encode()
-    return None if b"\0" in text else text.removeprefix(BOM_UTF8)
+    return (raw if match.encoding == "utf_8" else str(match).encode()).removeprefix(BOM_UTF8)

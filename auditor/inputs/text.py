@@ -64,4 +64,7 @@ def _unpacked(file: BinaryIO, name: str) -> Any:
 def _utf8(data: bytes, name: str) -> bytes:
     if (text := in_utf8(data)) is None:
         raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
+    if (nul := text.find(b"\0")) >= 0:
+        line = text.count(b"\n", 0, nul) + 1
+        raise InputError(f"{name}, line {line}: a NUL character is not text. Remove it, or save as CSV in UTF-8.")
     return text

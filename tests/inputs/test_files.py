@@ -260,6 +260,7 @@ def test_places_count_titles_blank_lines_and_quoted_line_breaks(read):
         (HEADER, "no rows"),
         (gzip.compress(CLEAN.encode())[:30], "cannot be read"),
         (TABLE.to_parquet()[:100], "cannot be read"),
+        (CLEAN.replace("Leeds", "Le\0eds"), "line 4: a NUL character"),
         (b"\0\1\2\x81" * 50, "is not text"),
         (",".join(map(str, range(10_001))) + "\n", "10,001 columns, and the limit is 10,000"),
     ],
