@@ -64,12 +64,16 @@ class Partitions:
         """Call `count` on each partition, and add up the results (see `stats.merging.add`)."""
         return reduce(add, self.each(count))
 
+    def mapped(self, change: Callable[[Table], Table]) -> "Partitions":
+        """Change each partition as it is read."""
+        return replace(self, read=self.reader(change))
+
     def subset(self, rows: Callable[[Table], np.ndarray], sizes: Sequence[int]) -> "Partitions":
-        """`rows` marks the same number of rows in each partition as `sizes` gives."""
-        return replace(self, read=self.reader(lambda part: part.take(np.flatnonzero(rows(part)))), sizes=sizes)
+        """The rows that `rows` marks, of which the caller has counted those in each partition."""
+        return replace(self.mapped(lambda part: part.take(np.flatnonzero(rows(part)))), sizes=sizes)
 
     def numbered(self, change: Callable[[Table, int], Table]) -> "Partitions":
-        """Change each partition as it is read, given the number of rows before it."""
+        """Like `mapped`, with the number of rows before the partition."""
         read, starts = self.read, accumulate(self.sizes, initial=0)
         items = list(zip(self.items, starts, strict=False))
         return replace(self, items=items, read=lambda item: change(read(item[0]), item[1]))

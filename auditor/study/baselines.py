@@ -6,7 +6,7 @@ import numpy as np
 
 from auditor.stats.cases import Cases
 from auditor.stats.metrics.binary import FLAGGED
-from auditor.stats.policies import cut_for_top
+from auditor.stats.policies import acted_on, cut_for_top
 from auditor.study.once import once
 from auditor.study.predictor import Predictor
 from auditor.study.rows import Rows, View
@@ -55,7 +55,7 @@ def _from_card(study: Study, name: str, rival: Predictor) -> Baseline:
 
     def predict(rows: Rows) -> Cases:
         cases = plain.view(rows)
-        return cases.replace(predicted=(cases.score > cut) + share_of_ties * (cases.score == cut))
+        return cases.replace(predicted=acted_on(cases.score, cut, share_of_ties))
 
     return Baseline(name, plain.label, f"{source}, flagging as many {study.terms.cases} as the model.", False, predict)
 

@@ -65,7 +65,7 @@ class Forecast(Regression):
             everywhere = add(everywhere, sets[role].fold(_series_and_times))
         self.series, self._times = everywhere["series"].values, everywhere["times"].values
         self.tested_times, self._has_history = tested["times"].values, tested["with_history"] > 0
-        self._usual_scale = pd.Series(sets["test"].sample.derived["scale"]).median()
+        self._usual_scale = _median(pd.concat(tested["scales"]))
         self._blocks = self._blocks_of_time(len(tested["series"]), max(tested["longest_horizons"]))
         volumes = pd.concat(tested["volumes"]).dropna()
         self._volume_edges = np.quantile(volumes, [1 / 3, 2 / 3]) if len(volumes) >= ENOUGH_SERIES else None
@@ -156,5 +156,15 @@ def _census(table: Table) -> dict[str, Any]:
         "with_history": int(derived["has_history"].sum()),
         "longest_horizons": [int(derived["horizon"].max())],
         "other_horizons": int(not np.array_equal(table.frame.get("horizon", ()), derived["horizon"])),
+        "scales": [pd.Series(derived["scale"]).value_counts()],
         "volumes": [pd.Series(derived["volume"]).groupby(derived["series"]).first()],
     }
+
+
+def _median(counts: pd.Series) -> float:
+    """Of the values in the index, each as often as it is counted."""
+    if counts.empty:
+        return np.nan
+    reached = counts.sort_index().cumsum()
+    middle = [(reached.iloc[-1] + 1) // 2, reached.iloc[-1] // 2 + 1]
+    return float(np.mean(reached.index[reached.searchsorted(middle)]))

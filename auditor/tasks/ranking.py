@@ -48,10 +48,10 @@ class Ranking(Task):
         return arranged
 
     def _by_query(self, table: Partitions) -> Partitions:
-        def with_queries(part: Table, start: int) -> Table:
+        def with_queries(part: Table) -> Table:
             return part.with_derived(query=columns.filled_hashes(part, self._query, "query", self.name))
 
-        regrouped = Regrouped.of({"set": table.numbered(with_queries)}, lambda part: part.derived["query"])
+        regrouped = Regrouped.of({"set": table.mapped(with_queries)}, lambda part: part.derived["query"])
         return regrouped.tables["set"].settled()
 
     def _shared_queries(self, table: Table) -> int:

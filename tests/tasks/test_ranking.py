@@ -136,6 +136,14 @@ def test_entities_are_resampled_only_if_they_hold_whole_queries(entity, unit):
     assert audited(simulated.searches(20), {"entity": entity}).study.unit == unit
 
 
+def test_items_that_were_not_retrieved_are_no_drift():
+    """Each set's own lowest score would put them into different bins."""
+    asked, tables = simulated.ranking(queries=400)
+    gapped = {role: rows.assign(score=rows["score"].where(rows["popularity"] > -0.5)) for role, rows in tables.items()}
+    (compared,) = record_of(asked, only=["drift"], **gapped).sections.drift.predictions
+    assert compared.shift.psi.value < 0.02
+
+
 def test_without_outcomes_only_exposure_is_measured():
     record = audited(simulated.searches(20).drop(columns="y"), {"outcomes_pending": True})
     assert {(row.metric, row.at): row.value for row in record.measures} == pytest.approx(

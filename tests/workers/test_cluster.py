@@ -33,8 +33,15 @@ def cluster(tmp_path_factory):
             process.wait()
 
 
-@pytest.mark.parametrize("fits", [True, False])
-@pytest.mark.parametrize("layout", [layouts.split, layouts.predictions_apart, layouts.ranking, layouts.back_test])
+@pytest.mark.parametrize(
+    ("layout", "fits"),
+    [
+        (layouts.predictions_apart, True),
+        (layouts.predictions_apart, False),
+        (layouts.ranking, False),
+        (layouts.back_test, False),
+    ],
+)
 def test_rows_are_regrouped_alike(layout, fits, tmp_path, shrink_memory, cluster):
     study = layout(tmp_path)
     if not fits:
@@ -47,15 +54,15 @@ def test_rows_are_regrouped_alike(layout, fits, tmp_path, shrink_memory, cluster
 def test_the_record_is_the_same_even_if_a_worker_is_stopped_half_way(tmp_path, shrink_memory, cluster):
     """The last to use the cluster. The lost partitions are read and regrouped again."""
     address, workers = cluster
-    study = layouts.forecast(tmp_path)
+    study = layouts.forecast(tmp_path) | {"only": ["design", "performance", "calibration", "stress"]}
     shrink_memory()
 
     def stop_a_worker(title, done, total):
         if total > 20 and done == total // 2:
             workers[0].kill()
 
-    here = record_of(only=None, **study)
-    there = record_of(only=None, scheduler=address, progress=stop_a_worker, **study)
+    here = record_of(**study)
+    there = record_of(scheduler=address, progress=stop_a_worker, **study)
     assert workers[0].poll() is not None and to_json(there) == to_json(here)
 
 

@@ -9,9 +9,17 @@ import pytest
 
 import auditor
 from auditor import InputError
+from auditor.card.read import read_card
 from auditor.compare.verification import verification
 from auditor.inputs import partitions
+from auditor.inputs.files import adopt_table
+from auditor.inputs.models import Model
+from auditor.inputs.models.kinds import Kind
+from auditor.inputs.table import Table
 from auditor.study import dataset
+from auditor.study.binding import bind_models
+from auditor.study.tables import TableReader
+from auditor.workers.local import LocalWorkers
 from tests.studies import card, record_of, study_of
 from tests.workers.layouts import LAYOUTS, ROWS, people, saved, shuffled
 
@@ -73,6 +81,24 @@ def test_a_class_that_the_sample_misses_is_still_a_class(tmp_path, shrink_memory
     labels = np.array(["b", "c"] * (ROWS // 2 - 1) + ["a", "b"])
     data = saved(tmp_path, test=pd.DataFrame({"y": labels, "said": shuffled(pd.Series(labels)).to_numpy()}))
     assert study_of(card("multiclass", {"prediction": "said"}, data=data)).task.classes == ["a", "b", "c"]
+
+
+def test_a_model_that_numbers_categories_gets_those_that_the_sample_misses(tmp_path, shrink_memory, monkeypatch):
+    shrink_memory()
+    monkeypatch.setattr(partitions, "SAMPLE_ROWS", 100)
+    table = people(0).assign(area=lambda rows: rows["area"].mask(rows.index == 4321, "abroad"))
+    model = Model(None, pd.DataFrame.copy, "number", "Simulated", features=["area"], kinds={0: Kind("category")})
+    card_file = read_card(card(data=saved(tmp_path, train=table, test=table)))
+    with LocalWorkers(1) as workers:
+        bind_models(card_file, TableReader(card_file, (), (), workers).sets({}), model, [])
+    assert model.conform(table)["area"].cat.categories.tolist() == ["abroad", "city", "rural", "town"]
+
+
+def test_parts_that_read_a_column_differently_are_joined_as_the_whole_is_read():
+    whole = pd.DataFrame({"flag": [True, False, True, None], "count": [1, 2, 3, None]})
+    parts = [whole[:2].astype({"flag": bool, "count": int}), whole[2:]]
+    joined = Table.joined([adopt_table(part, "part") for part in parts])
+    pd.testing.assert_frame_equal(joined.frame, adopt_table(whole, "whole").frame)
 
 
 @pytest.mark.parametrize(
