@@ -92,7 +92,7 @@ def _batches(rows: Rows, columns: Changes, copies: Sequence[Copy]) -> Iterator[l
 def _attempt(study: Study, rows: Rows, columns: Changes, batch: list[Copy]) -> dict[Copy, Cases | Failure]:
     """The predictions are cut apart again, so that a query is ranked within its copy."""
     origin, lines = _interleaved(rows, batch)
-    frame = pd.DataFrame({name: _stacked(name, old, origin, lines) for name, old in columns.items()}, copy=False)
+    frame = pd.DataFrame({name: _stacked(name, old, origin, lines) for name, old in columns.items()})
     try:
         cases = study.predict(rows.facts.take(origin), frame)
     except InputError as error:
@@ -101,7 +101,8 @@ def _attempt(study: Study, rows: Rows, columns: Changes, batch: list[Copy]) -> d
     else:
         failed = unpredicted(cases)
         return {copy: Failure() if failed[own].any() else cases.take(own) for copy, own in lines.items()}
-    size, results = ceil(len(batch) / PIECES), {}
+    results: dict[Copy, Cases | Failure] = {}
+    size = ceil(len(batch) / PIECES)
     for first in range(0, len(batch), size):
         results |= _attempt(study, rows, columns, batch[first : first + size])
     return results

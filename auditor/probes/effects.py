@@ -15,7 +15,7 @@ from auditor.stats.tallying import tally_cases
 from auditor.study.rows import WHOLE, Rows, Split
 from auditor.study.study import Study
 
-TALLIED_AT_ONCE = 300_000  # rows
+TALLIED_AT_ONCE, CELLS_AT_ONCE = 300_000, 3_000_000  # rows, and rows times classes
 VALUE = extra("value")
 MEAN = mean_of(VALUE)
 
@@ -25,7 +25,8 @@ def side_by_side(versions: Sequence[Cases], rows: Rows, metrics: list[Metric], b
 
     The first version leads every tally, since the others are compared with it.
     """
-    room = max(min(MANY_GROUPS // by.size, TALLIED_AT_ONCE // len(rows)) - 1, 1)
+    cells = max(np.size(rows.cases.probability), len(rows))
+    room = max(min(MANY_GROUPS // by.size, TALLIED_AT_ONCE // len(rows), CELLS_AT_ONCE // cells) - 1, 1)
     for start in range(1, len(versions), room):
         yield _stacked([versions[0], *versions[start : start + room]], rows, metrics, by)
 

@@ -18,6 +18,7 @@ from auditor.study.once import once
 from auditor.study.rows import Rows, Split
 from auditor.study.study import Study
 
+TIED = 1e-9  # of the largest loss; the last digits of a sum must not decide the order
 HALVES = Split(2, lambda rows: rows.folds(2))
 
 Losses = dict[tuple[str, ...], np.ndarray]  # by replicate and shuffle
@@ -38,7 +39,8 @@ def measured(study: Study) -> Importance:
         *_reliances(study, first.rows, rough, _losses(study, first.rows, rough)),
         *_reliances(study, second.rows, second.shuffled, closer),
     ]
-    found.sort(key=lambda each: (-(each.loss.value or 0), -(each.moved or 0)))
+    tie = TIED * (max((abs(each.loss.value or 0) for each in found), default=0) or 1)
+    found.sort(key=lambda each: (-round((each.loss.value or 0) / tie), -(each.moved or 0)))
     features = [each for each in found if not each.members]
     return Importance(
         features=features,

@@ -62,10 +62,10 @@ def _shares(study: Study, dataset: Dataset, column: str, labels: list[str]) -> t
         return np.array([place.get(gist(label), len(labels)) for label in (*known, MISSING)])[own]
 
     sums = dataset.tally([ROWS], Split(len(labels) + 1, codes), without_predictions)
-    draws = sums.shares()[:, :-1]
-    units = len(dataset) / dataset.resampler.rows_per_unit
-    support = Support(*(np.full(len(labels), each) for each in (min(units, dataset.resampler.buckets), units, False)))
-    return estimate(draws, support, dataset.resampler.confidence, UNIT, is_share=True), sums.rows[:-1]
+    resampler = dataset.resampler
+    units = np.full(len(labels), len(dataset) / resampler.rows_per_unit)
+    support = Support(units.clip(max=resampler.buckets), units, np.zeros(len(labels), bool), resampler.widening)
+    return estimate(sums.shares()[:, :-1], support, resampler.confidence, UNIT, is_share=True), sums.rows[:-1]
 
 
 def _against_test(study: Study, train: Dataset, column: str) -> list[Share]:

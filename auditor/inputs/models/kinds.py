@@ -61,9 +61,8 @@ class Kind:
         return {label_of(level): level for level in levels} | dict(zip(texts, texts, strict=True))
 
     def _level(self, value: Any) -> Any:
-        for key in (value, label_of(value)):
-            if key in self._known:
-                return self._known[key]
+        if (key := value) in self._known or (key := label_of(value)) in self._known:
+            return self._known[key]
         if isinstance(value, str) and value.strip() in MISSING:
             return np.nan  # the model never met "NA" or "?", so whoever trained it had read them as blanks
         if self.is_text:
@@ -75,15 +74,16 @@ class Kind:
 
     def _recoded(self, column: pd.Series) -> Any:
         assert self.levels is not None
-        codes, distinct = pd.factorize(column)
+        codes, distinct = pd.factorize(column.array)
         values = [self._level(value) for value in distinct.tolist()]
         if self.name == "category":
             unseen = pd.Index(values).dropna().unique().difference(self.levels, sort=False)
             levels = self.levels.append(unseen) if len(unseen) else self.levels
             recodes = np.append(levels.get_indexer(pd.Index(values, dtype=object)), -1)
             return pd.Categorical.from_codes(recodes[codes], levels)
-        recoded = pd.Series(values, dtype=SHARED_TEXT if self.is_text else None if values else float)
-        return recoded.array.take(codes, allow_fill=True)
+        if self.is_text:
+            return pd.array(values, dtype=SHARED_TEXT).take(codes, allow_fill=True)
+        return pd.Series(values, dtype=None if values else float).array.take(codes, allow_fill=True)
 
 
 NUMBER = Kind("number")

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -30,6 +32,16 @@ def test_importance_agrees_with_scikit_learn():
     assert [each.name for each in ours.features] == NUMBERS
     assert [each.loss.value for each in ours.features] == pytest.approx(theirs.importances_mean, abs=0.012)
     assert ours.stays_first == 1
+
+
+def test_features_that_cost_the_same_are_in_the_order_in_which_they_move_the_output():
+    names = [f"x{index}" for index in range(30)]
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 30)), columns=names).assign(y=np.arange(60) % 2)
+    model = LogisticRegression(C=0.01).fit(table[names], table["y"])
+    found = explained(model, table, features=names).importance.features
+    tied = [(one, other) for one, other in pairwise(found) if abs(one.loss.value - other.loss.value) < 1e-12]
+    assert tied
+    assert all(one.moved >= other.moved for one, other in tied)
 
 
 def test_partial_dependence_agrees_with_scikit_learn():

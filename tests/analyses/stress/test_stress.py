@@ -4,6 +4,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
+from auditor.analyses.stress.sentences import in_doubt
 from auditor.card.stress import UNCHANGED
 from auditor.errors import InputError
 from tests.probes.models import audited, people, risk
@@ -46,6 +47,12 @@ def test_a_harmless_scenario_passes_and_an_impossible_one_is_reported():
     )
     (finding,) = findings(audited("stress", stress={"scenarios": [OUTAGE | {"features": "sex"}]}), "scenario-loss")
     assert "'sex' is no feature" in finding.message
+
+
+def test_a_doubt_says_when_a_larger_test_set_would_not_be_read():
+    record = audited("stress", test=people(200), stress={"scenarios": [OUTAGE | {"features": "b"}]})
+    assert check(record, "scenario-loss").reason.endswith("cases would settle it.")
+    assert in_doubt(record, 50).endswith("200 cases may settle it, but the stress tests read a sample of 50 rows.")
 
 
 def test_a_requirement_must_name_a_scenario():

@@ -66,6 +66,14 @@ def test_a_model_that_refuses_mixed_cases_still_has_its_proxies_measured():
     assert record.sections.subgroups.proxies.recoveries[0].proxies == ["male"]
 
 
+def test_a_feature_may_be_called_self():
+    test = with_basket(1, 0).rename(columns={"male": "self"})
+    model = LogisticRegression().fit(test[["x", "self"]], test["y"])
+    record = audited(test, {"sensitive": ["sex", "self"]}, inputs={"model": model})
+    assert record.sections.subgroups.proxies.recoveries[0].proxies == ["self"]
+    assert record.check("sensitive-feature").status == "flagged"
+
+
 def test_a_proxy_is_judged_with_the_weights():
     test = people(4000).assign(w=lambda table: np.where(table.index % 2, 50.0, 1.0))
     test["mark"] = np.where(test["w"] > 1, test["sex"], np.random.default_rng(1).choice(["f", "m"], 4000))
