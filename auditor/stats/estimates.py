@@ -139,7 +139,7 @@ def difference(first: Estimates, second: Estimates) -> Estimates:
 
     def combined(own: np.ndarray, opposite: np.ndarray, alongside: np.ndarray) -> np.ndarray:
         other = opposite + as_one * (alongside - opposite)
-        return np.sqrt(np.maximum(own**2 + other**2 - 2 * together * own * other, 0))
+        return np.sqrt((own - other) ** 2 + 2 * (1 - together) * own * other)
 
     draws, (down, up) = a - b, (second.value - second.low, second.high - second.value)
     low = draws[0] - combined(first.value - first.low, up, down)
@@ -151,4 +151,5 @@ def difference(first: Estimates, second: Estimates) -> Estimates:
 def correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Of each pair of columns of replicates; 0 where one does not vary."""
     a, b = first - first.mean(axis=0), second - second.mean(axis=0)
-    return np.nan_to_num((a * b).sum(axis=0) / np.sqrt((a * a).sum(axis=0) * (b * b).sum(axis=0))).clip(-1, 1)
+    found = np.nan_to_num((a * b).sum(axis=0) / np.sqrt((a * a).sum(axis=0) * (b * b).sum(axis=0)))
+    return np.where(found > 1 - NO_DISTANCE, 1, found.clip(min=-1))  # a root would magnify the rounding

@@ -90,5 +90,6 @@ def test_paired_differences_cover_with_few_skewed_units_and_vanish_for_equal_pre
         gap = difference(first, second)
         held.append(gap.low[0] <= 0.1 * np.exp(0.7**2 / 2) <= gap.high[0])
     assert 0.91 <= np.mean(held) <= 0.98
-    same = difference(first, first)
-    assert (same.low[0], same.high[0], same.p_value()[0]) == pytest.approx((0, 0, 1), abs=1e-6)
+    thirds = measured(regression.mae, actual=errors[0], predicted=np.zeros(25), weight=np.full(25, 1 / 3), seed=run)
+    same = difference(first, thirds)
+    assert (same.low[0], same.high[0], same.p_value()[0]) == pytest.approx((0, 0, 1), abs=1e-12)
