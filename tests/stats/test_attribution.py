@@ -1,5 +1,3 @@
-from itertools import permutations
-
 import numpy as np
 import pytest
 
@@ -11,19 +9,16 @@ def model(x):
 
 
 @pytest.mark.parametrize(("players", "tolerance"), [(MOST_EXACT, 1e-9), (MOST_EXACT + 2, 0.06)])
-def test_shapley_values_add_up_and_are_the_mean_gains_over_every_order(players, tolerance):
+def test_shapley_values_add_up_and_agree_with_shaps_exact_explainer(players, tolerance):
+    import shap
+
     rng = np.random.default_rng(0)
     background, case = rng.normal(size=(100, players)), np.linspace(1, -1, players)
     masks = coalitions(players, len(background), rng)
     values = shapley(masks, model(np.where(masks, case, background[:, None])))
     assert values.sum(axis=1) == pytest.approx(model(case) - model(background))
-
-    bits = 2 ** np.arange(players)
-    worth = np.array([model(np.where(kept & bits, case, background)).mean() for kept in range(2**players)])
-    orders = np.array(list(permutations(range(players))))
-    gains = np.diff(worth[bits[orders].cumsum(axis=1)], prepend=worth[0])
-    exact = np.bincount(orders.ravel(), gains.ravel()) / len(orders)
-    assert values.mean(axis=0) == pytest.approx(exact, abs=tolerance)
+    exact = shap.explainers.Exact(model, shap.maskers.Independent(background, max_samples=100))(case[None])
+    assert values.mean(axis=0) == pytest.approx(exact.values[0], abs=tolerance)
 
 
 def test_a_local_fit_recovers_a_linear_model():
