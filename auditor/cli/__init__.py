@@ -49,6 +49,7 @@ def main() -> None:
     # The audit has threads of its own. Those of the numerical libraries would spin on the cores that they need.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that NumPy can use what Arrow has freed
     # A job that is told to stop tidies up as after Ctrl-C: its temporary folder holds rows.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
