@@ -35,6 +35,22 @@ def test_the_stress_heading_names_a_clear_loss_and_never_a_gain(outcomes, headin
     assert stress.compose(record(sections=sections)).heading == heading
 
 
+def test_a_failed_source_is_not_described_by_its_own_rationale():
+    words = {"perturbation": "Features from one source fail together. They read zero.", "features": ["age"]}
+    found = {"rows": 8000, "outcomes": [scenario("Source zero", -0.1, kind="source") | words]}
+    (detail,) = stress.compose(record(sections={"stress": {"scenarios": found}})).values["details"]
+    assert detail.what == "The values of age read zero."
+
+
+@pytest.mark.parametrize(("classes", "listed"), [(["0", "1"], "abcd"), ([], "cd")])
+def test_only_scenarios_with_a_meaning_for_the_task_are_listed_as_not_run(classes, listed):
+    reasons = {"Rarer outcome": "a", "Manipulation": "b", "Delayed values": "c", "Commoner outcome": "d"}
+    skipped = [{"name": name, "declared": why == "d", "reason": why} for name, why in reasons.items()]
+    found = {"rows": 8000, "outcomes": [], "skipped": skipped}
+    chapter = stress.compose(record(study={"classes": classes}, sections={"stress": {"scenarios": found}}))
+    assert [line[-1] for line in chapter.values["skipped"]] == list(listed)
+
+
 def test_a_slight_leak_is_not_called_none():
     passed = [check(code, status="passed") for code in ("trained-on-test", "target-leakage")]
     assert design.compose(record(checks=passed)).heading.startswith("None of the two kinds of leak")

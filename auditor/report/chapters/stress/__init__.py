@@ -32,7 +32,7 @@ def compose(record: Record) -> Chapter | None:
             "details": [notes.detail(record, each) for each in detailed],
             "notes": notes.unusual_inputs(record, found),
             "is_even": found.groups_compared > 0 and not all(map(notes.says_who, detailed)),
-            "skipped": notes.skipped(found),
+            "skipped": notes.skipped(record, found),
         },
     )
 

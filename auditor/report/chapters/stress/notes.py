@@ -4,13 +4,14 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from auditor import wording
-from auditor.card.stress import REWEIGHTING
+from auditor.card.stress import BUILT_IN, REWEIGHTING
 from auditor.record.record import Record
 from auditor.record.sections.stress import Outcome, Scenarios
 from auditor.report.chapters.stress.shifts import from_to, harshest, main_metric, shift_in
 
 MOST_CROSSINGS = 3
 MUCH_LESS_SURE = 0.1
+NEED_CLASSES = ("prevalence", "manipulation")
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,15 @@ class Detail:
 
 
 def detail(record: Record, outcome: Outcome) -> Detail:
-    what, features = outcome.perturbation, outcome.features
-    if 0 < len(features) < len(record.study.features):
-        what += f" Features: {wording.listed(features, 4)}."
-    return Detail(outcome, what, _who(record, outcome), _crossed(outcome))
+    return Detail(outcome, _what(record, outcome), _who(record, outcome), _crossed(outcome))
+
+
+def _what(record: Record, outcome: Outcome) -> str:
+    features = wording.listed(outcome.features, 4)
+    if outcome.kind == "source":  # that they fail together is the rationale, so this says only how
+        return f"The values of {features} {outcome.perturbation.rpartition('They ')[-1]}"
+    is_some = 0 < len(outcome.features) < len(record.study.features)
+    return f"{outcome.perturbation} Features: {features}." if is_some else outcome.perturbation
 
 
 def _who(record: Record, outcome: Outcome) -> str:
@@ -100,9 +106,10 @@ def _inputs(record: Record) -> list[str]:
     return notes
 
 
-def skipped(found: Scenarios) -> list[str]:
-    reasons = dict.fromkeys(each.reason for each in found.skipped)
-    return [
-        f"{wording.in_quotes((each.name for each in found.skipped if each.reason == reason), 3)}: {reason}"
-        for reason in reasons
-    ]
+def skipped(record: Record, found: Scenarios) -> list[str]:
+    """A built-in scenario that has no meaning for the task is no gap."""
+    names: dict[str, list[str]] = defaultdict(list)
+    for each in found.skipped:
+        if each.declared or record.study.classes or BUILT_IN.get(each.name) not in NEED_CLASSES:
+            names[each.reason].append(each.name)
+    return [f"{wording.in_quotes(own, 3)}: {reason}" for reason, own in names.items()]
