@@ -1,7 +1,7 @@
 """Turns the cells of a text file or a spreadsheet into a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from types import NoneType
 from typing import Any
@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auditor.errors import InputError
-from auditor.inputs.column_types import Column, type_columns
+from auditor.inputs.column_types import Column, Marks, type_columns
 from auditor.inputs.frames import EXACT_IN_FLOAT, from_arrow
 from auditor.inputs.furniture import case_rows
 from auditor.inputs.header import Request, spell
@@ -26,7 +26,7 @@ class Cells:
     header: list[str]  # may be shorter than `columns`
     columns: list[Column]
     lines: np.ndarray
-    decimal: str | None = "."  # the mark to assume when no cell shows which is meant
+    marks: Marks = field(default_factory=Marks)
 
 
 def column_of(values: Sequence[Any]) -> Column:
@@ -55,7 +55,7 @@ def _text_of(value: Any) -> str:
 def typed_frame(cells: Cells, request: Request, name: str, unit: str) -> tuple[pd.DataFrame, np.ndarray]:
     """The table, and the number in the source of each of its rows."""
     table, lines = _cases(cells, request, name, unit)
-    for column, row, value in type_columns(table, request, cells.decimal):
+    for column, row, value in type_columns(table, request, cells.marks):
         if column in request.expected:
             raise InputError(
                 f"{name}, {unit} {lines[row]}, column '{column}': the mark in '{value}' could be a decimal "

@@ -14,6 +14,13 @@ Column: TypeAlias = pa.ChunkedArray
 Readings: TypeAlias = dict[str | None, Column]  # by decimal mark, or under None where the mark does not matter
 
 
+class Marks(NamedTuple):
+    """What a file says of its decimal mark, beside its text."""
+
+    shown: str | None = None  # by the columns that were read as numbers at once
+    usual: str | None = "."  # to assume when no cell shows which is meant
+
+
 class Doubt(NamedTuple):
     """A cell that could be read with either decimal mark."""
 
@@ -22,7 +29,7 @@ class Doubt(NamedTuple):
     value: str
 
 
-def type_columns(table: dict[str, Column], request: Request, usual_mark: str | None) -> list[Doubt]:
+def type_columns(table: dict[str, Column], request: Request, marks: Marks) -> list[Doubt]:
     """Works in place, so that a column's text is freed once it is typed. A column in doubt stays text."""
 
     def read(name: str) -> Readings:
@@ -38,7 +45,7 @@ def type_columns(table: dict[str, Column], request: Request, usual_mark: str | N
         if pa.types.is_integer(table[name].type):
             table[name] = table[name].cast(pa.string())
 
-    shown = {mark for readings in found.values() if len(readings) == 1 for mark in readings if mark}
+    shown = {marks.shown, *(mark for readings in found.values() if len(readings) == 1 for mark in readings)} - {None}
     doubts = []
     for name in (name for name in found if len(found[name]) > 1):
         readings = found[name]
@@ -46,8 +53,8 @@ def type_columns(table: dict[str, Column], request: Request, usual_mark: str | N
         value = table[name][row].as_py()
         if len(shown) == 1:
             table[name] = readings[next(iter(shown))]
-        elif not shown and usual_mark and "," not in value:  # 1.234 may be taken at face value, but 1,234 never
-            table[name] = readings[usual_mark]
+        elif not shown and marks.usual and "," not in value:  # 1.234 may be taken at face value, but 1,234 never
+            table[name] = readings[marks.usual]
         else:
             doubts.append(Doubt(name, row, value))
     return doubts

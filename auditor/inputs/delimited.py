@@ -1,6 +1,7 @@
-"""CSV and its relatives: reads the cells as text, and refuses rows that do not fit the table."""
+"""CSV and its relatives: reads the cells, and refuses rows that do not fit the table."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -25,20 +26,26 @@ def names(path: Path, request: Request) -> list[str]:
 
 
 def read(path: Path, request: Request) -> "Cells":
+    import pyarrow as pa
     import pyarrow.compute as pc
 
     from auditor.inputs.cells import Cells
+    from auditor.inputs.column_types import Marks
 
     data = read_text(path)
     layout = find_layout(data[:HEAD_BYTES], request, path.name)
     if layout.padded:
         data = data.replace(f'{layout.separator} "'.encode(), f'{layout.separator}"'.encode())
-    columns, irregular = _parse(data, layout)
+    try:
+        columns, irregular = _parse(data, layout)
+    except pa.ArrowInvalid:  # a column of fractions holds something else further down
+        layout = replace(layout, fractions=set(), decimal=None)
+        columns, irregular = _parse(data, layout)
     lines = _lines(data, columns, irregular, layout, path.name)
     for position in range(layout.header_width, layout.width):
         if (row := pc.index(pc.match_substring_regex(columns[position], r"\S"), True).as_py()) >= 0:
             _refuse_ragged(path.name, lines[row], position + 1, len(layout.header))
-    return Cells(layout.header, columns, lines, decimal=None if layout.separator == ";" else ".")
+    return Cells(layout.header, columns, lines, Marks(layout.decimal, usual=None if layout.separator == ";" else "."))
 
 
 def _parse(data: bytes, layout: Layout) -> tuple[list["Column"], list["InvalidRow"]]:
@@ -52,15 +59,17 @@ def _parse(data: bytes, layout: Layout) -> tuple[list["Column"], list["InvalidRo
         irregular.append(row)
         return "skip"
 
-    positions = [str(position) for position in range(layout.width)]
+    types = {str(at): pa.float64() if at in layout.fractions else pa.string() for at in range(layout.width)}
     table = arrow_csv.read_csv(
         pa.BufferReader(data),
         # With threads, Arrow does not number the rows that it sets aside.
-        arrow_csv.ReadOptions(column_names=positions, skip_rows=layout.skipped, use_threads=False, block_size=BLOCK),
+        arrow_csv.ReadOptions(column_names=list(types), skip_rows=layout.skipped, use_threads=False, block_size=BLOCK),
         arrow_csv.ParseOptions(
             delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
         ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(positions, pa.string()), check_utf8=False),
+        arrow_csv.ConvertOptions(
+            column_types=types, decimal_point=layout.decimal or ".", null_values=[""], check_utf8=False
+        ),
     )
     return table.columns, irregular
 
@@ -76,7 +85,8 @@ def _lines(
     regular = np.ones(len(spans), dtype=bool)
     regular[[row.number - layout.skipped - 1 for row in irregular]] = False
     if b'"' in data and data.count(b"\n", 0, -1) + 1 != layout.skipped + len(spans):  # line breaks inside quotes
-        spans[regular] += sum(pc.count_substring(column, "\n").to_numpy() for column in columns)
+        texts = (column for at, column in enumerate(columns) if at not in layout.fractions)
+        spans[regular] += sum(pc.count_substring(column, "\n").to_numpy() for column in texts)
     starts = layout.skipped + 1 + np.cumsum(spans) - spans
     lines = starts[regular]
     last = lines.max(initial=0)

@@ -2,14 +2,18 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
 from auditor.errors import InputError
-from auditor.inputs.header import HEAD_ROWS, Request, extent, locate, matches
+from auditor.inputs.header import HEAD_ROWS, Request, extent, folded, locate, matches
 
 SEPARATORS = "\t;|,"  # of two that fit equally the first wins, since commas also turn up in numbers and prose
+# Such a number was computed: no code looks like it, not even a tariff's 8471.300000, and its mark is a decimal one.
+LONG_FRACTION = r"\s*-?(0|[1-9]\d*)[{}]\d{{7,}}\s*"
+FIRST_ROWS = 5  # in which one is looked for
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,8 @@ class Layout:
     width: int  # cells in a row of data, which trailing separators can make more or fewer than in the header
     header_width: int  # cells in the header, counting blank ones at its end
     padded: bool  # a space stands between separators and quotes
+    fractions: set[int]  # the columns that begin with long fractions, and can be parsed straight to numbers
+    decimal: str | None  # the mark in those
 
 
 def find_layout(head: bytes, request: Request, name: str) -> Layout:
@@ -36,7 +42,20 @@ def find_layout(head: bytes, request: Request, name: str) -> Layout:
     width = header_width if header_width in widths or not widths else widths.most_common(1)[0][0]
     padded = separator != " " and f'{separator} "' in text and f'{separator}"' not in text
     padded = padded and _split(text, separator, skip_spaces=False)[0] != rows  # else those are inside quotes
-    return Layout(separator, header, ends[start - 1] if start else 0, width, header_width, padded)
+    decimal, fractions = _fractions(header, body, request)
+    return Layout(separator, header, ends[start - 1] if start else 0, width, header_width, padded, fractions, decimal)
+
+
+def _fractions(header: list[str], body: list[list[str]], request: Request) -> tuple[str | None, set[int]]:
+    """Never the first column, whose text tells notes, totals and empty rows from cases."""
+    text = set(map(folded, request.text))
+    columns = zip(header, *body[:FIRST_ROWS], strict=False)
+    firsts = {at: cells for at, (name, *cells) in enumerate(columns) if at and folded(name) not in text}
+    for mark in request.decimal or ".,":
+        is_long = re.compile(LONG_FRACTION.format(mark)).fullmatch
+        if found := {at for at, cells in firsts.items() if any(map(is_long, cells))}:
+            return mark, found
+    return None, set()
 
 
 def _split(text: str, separator: str, skip_spaces: bool = True) -> tuple[list[list[str]], list[int]]:

@@ -231,6 +231,19 @@ def test_three_decimals_in_an_ordinary_file_are_decimals(read):
     assert read('a,b\n1.234,"1,5"\n2.5,"3,7"\n', expected=["a"]).frame["a"][0] == 1.234
 
 
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize(("last", "value"), [("NA", np.nan), (" 2.5", 2.5), ("12.5%", 0.125), ("high", "high")])
+def test_long_fractions_are_read_like_any_other_number(read, mark, last, value):
+    text = f"id;p;q;tariff;ref\na;0.12345678;1.234;8471.300000;1.50000000\nb;{last};2;0101.210000;2.50000000\n"
+    frame = read(text.replace(".", mark), text=["REF"], decimal=mark if last == "high" else None).frame
+    assert frame["p"][1] == pytest.approx(value, nan_ok=True)
+    assert frame.iloc[0, 2:].tolist() == [1.234, f"8471{mark}300000", f"1{mark}50000000"]
+
+
+def test_na_among_long_fractions_is_a_case_and_no_empty_row(read):
+    assert read("y,p\n1,0.12345678\n,NA\n,\n0,0.5\n").lines.tolist() == [2, 3, 5]
+
+
 def test_random_floats_come_back_exactly(read):
     numbers = np.random.default_rng(0).normal(size=500) * 10.0 ** np.arange(-25, 25).repeat(10)
     text = pd.DataFrame({"a": numbers, "b": 1}).to_csv(index=False, sep=";", decimal=",")
