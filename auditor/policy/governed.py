@@ -11,6 +11,7 @@ from auditor.card.policy import Policy
 from auditor.card.read import CardFile, read_card
 from auditor.card.schema import Card, Requirement
 from auditor.card.spelling import loosely
+from auditor.card.stress import Stress
 from auditor.card.tree import Key
 from auditor.errors import InputError, nearest
 from auditor.policy.declared import card_keys
@@ -70,6 +71,7 @@ def tests_of(assumption: Assumption, requirements: list[Requirement]) -> list[in
 
 
 def _tightened(card: Card, policy: Policy) -> Card:
+    card = _with_built_in_scenarios(card, policy)
     limits = {code: min(limit, card.limits.get(code, limit)) for code, limit in policy.limits.items()}
     confidence = max(card.evaluation.confidence, policy.confidence or 0)
     return card.model_copy(
@@ -81,6 +83,20 @@ def _tightened(card: Card, policy: Policy) -> Card:
             "appendices": list(dict.fromkeys([*card.appendices, *policy.appendices])),
         }
     )
+
+
+def _with_built_in_scenarios(card: Card, policy: Policy) -> Card:
+    """A card's scenario must not take the place of a built-in one that the policy requires, so it gets another name."""
+    built_in = Stress().names(card.columns.grouped_by)
+    required = {each.scenario for each in policy.requirements if each.scenario in built_in}
+    renamed = {each.name: f"{each.name} (the card’s own)" for each in card.stress.scenarios if each.name in required}
+    scenarios = [each.model_copy(update={"name": renamed.get(each.name, each.name)}) for each in card.stress.scenarios]
+    requirements = [
+        each.model_copy(update={"scenario": renamed[each.scenario]}) if each.scenario in renamed else each
+        for each in card.requirements
+    ]
+    stress = card.stress.model_copy(update={"scenarios": scenarios})
+    return card.model_copy(update={"stress": stress, "requirements": requirements})
 
 
 def _untestable(written: CardFile, card: Card) -> Iterator[str]:

@@ -10,6 +10,7 @@ from auditor.errors import InputError
 from auditor.policy.declared import undeclared
 from auditor.report.documents import render
 from auditor.report.summary import conclusion
+from tests.probes.models import card_for, people, risk
 from tests.studies import card, check, findings, record_of, scored
 
 TEST = scored().assign(ward=np.resize(["a", "b"], 2000))
@@ -53,6 +54,15 @@ def test_the_tighter_limit_decides(own, policy, in_force):
     assert check(record, code).limit == in_force and bool(findings(record, code)) == (in_force < 0.5)
     assert record.policy.overruled == ({f"limits.{code}": 0.5} if (own, policy) == (0.5, 0.02) else {})
     assert ("Overruled" in dossier(record)) == bool(record.policy.overruled)
+
+
+def test_a_card_cannot_soften_a_built_in_scenario_that_the_policy_requires():
+    required = {"metric": "roc_auc", "min": 0.76, "scenario": "Missing values"}
+    softened = {"scenarios": [{"name": "Missing values", "kind": "missing", "features": ["idle"]}]}
+    inputs = {"only": ["stress"], "model": risk, "test": people(), "policy": {"requirements": [required]}}
+    (honest,) = record_of(card_for(), **inputs).requirements
+    own, policys = record_of(card_for(stress=softened, requirements=[required]), **inputs).requirements
+    assert own.status == "met" != policys.status and policys.value == honest.value < 0.76
 
 
 def test_a_card_cannot_narrow_the_intervals():
