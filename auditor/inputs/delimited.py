@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from auditor.inputs.column_types import Column
 
 UNIT = "line"
-BLOCK = 2**22  # bytes, and so the longest row
+BLOCK = 2**24  # bytes, and so the longest row
 
 
 def names(path: Path, request: Request) -> list[str]:
@@ -37,10 +37,10 @@ def read(path: Path, request: Request) -> "Cells":
     if layout.padded:
         data = data.replace(f'{layout.separator} "'.encode(), f'{layout.separator}"'.encode())
     try:
-        columns, irregular = _parse(data, layout)
+        columns, irregular = _parse(data, layout, path.name)
     except pa.ArrowInvalid:  # a column of fractions holds something else further down
         layout = replace(layout, fractions=set(), decimal=None)
-        columns, irregular = _parse(data, layout)
+        columns, irregular = _parse(data, layout, path.name)
     lines = _lines(data, columns, irregular, layout, path.name)
     for position in range(layout.header_width, layout.width):
         if (row := pc.index(pc.match_substring_regex(columns[position], r"\S"), True).as_py()) >= 0:
@@ -48,7 +48,7 @@ def read(path: Path, request: Request) -> "Cells":
     return Cells(layout.header, columns, lines, Marks(layout.decimal, usual=None if layout.separator == ";" else "."))
 
 
-def _parse(data: bytes, layout: Layout) -> tuple[list["Column"], list["InvalidRow"]]:
+def _parse(data: bytes, layout: Layout, name: str) -> tuple[list["Column"], list["InvalidRow"]]:
     """The columns, and the rows that have another number of cells."""
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
@@ -60,18 +60,22 @@ def _parse(data: bytes, layout: Layout) -> tuple[list["Column"], list["InvalidRo
         return "skip"
 
     types = {str(at): pa.float64() if at in layout.fractions else pa.string() for at in range(layout.width)}
-    table = arrow_csv.read_csv(
-        pa.BufferReader(data),
-        # With threads, Arrow does not number the rows that it sets aside.
-        arrow_csv.ReadOptions(column_names=list(types), skip_rows=layout.skipped, use_threads=False, block_size=BLOCK),
-        arrow_csv.ParseOptions(
-            delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
-        ),
-        arrow_csv.ConvertOptions(
-            column_types=types, decimal_point=layout.decimal or ".", null_values=[""], check_utf8=False
-        ),
+    # With threads, Arrow does not number the rows that it sets aside.
+    reading = arrow_csv.ReadOptions(
+        column_names=list(types), skip_rows=layout.skipped, use_threads=False, block_size=BLOCK
     )
-    return table.columns, irregular
+    parsing = arrow_csv.ParseOptions(
+        delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+    )
+    converting = arrow_csv.ConvertOptions(
+        column_types=types, decimal_point=layout.decimal or ".", null_values=[""], check_utf8=False
+    )
+    try:
+        return arrow_csv.read_csv(pa.BufferReader(data), reading, parsing, converting).columns, irregular
+    except pa.ArrowInvalid as error:
+        if "straddl" in str(error):
+            _refuse_endless(name, data)
+        raise
 
 
 def _lines(
@@ -107,6 +111,19 @@ def _is_footnote(row: "InvalidRow", layout: Layout) -> bool:
     """Words below the table, as against a last row that was cut short."""
     first = row.text.partition(layout.separator)[0]
     return 2 * row.actual_columns <= layout.width and bool(re.fullmatch(NOTE, first))
+
+
+def _refuse_endless(name: str, data: bytes) -> NoReturn:
+    """A row outgrew a block. Either its line is that long, or a quotation mark joined many lines to it."""
+    opened = data.rfind(b'"') if data.count(b'"') % 2 else None
+    long = re.search(rb"(?m)^.{%d}" % BLOCK, data)
+    if place := (long.start() if long else opened):
+        line = data.count(b"\n", 0, place) + 1
+        name = f"{name}, line {line}"
+    raise InputError(
+        f"{name}: a row is longer than {BLOCK // 2**20} MB, or a quotation mark is opened and never closed. "
+        "Shorten the row, or close the mark."
+    )
 
 
 def _refuse_ragged(name: str, line: int, found: int, wanted: int) -> NoReturn:

@@ -368,3 +368,10 @@ def test_headers_are_read_without_pandas(tmp_path):
         "print([len(column_names(f, expected=[])) for f in pathlib.Path().iterdir()], 'pandas' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "[3, 3, 3] False\n"
+
+
+@pytest.mark.parametrize("cell", ["x" * 5000, '"never closed'], ids=["long", "open"])
+def test_a_row_without_an_end_is_refused_with_its_line(read, monkeypatch, cell):
+    monkeypatch.setattr("auditor.inputs.delimited.BLOCK", 1000)
+    with pytest.raises(InputError, match=r"^t.csv, line 302: a row is longer .* or a quotation mark"):
+        read("y,note\n" + "1,a\n" * 300 + f"0,{cell}\n" + "1,a\n" * 3000)
