@@ -9,7 +9,8 @@ from auditor.record.changes import KeyChange
 from auditor.record.record import Record
 
 CLOSE = 2e-5  # relative; figures keep six digits, and other processors round the last one differently
-# A waiver depends on the day, and replicates on the last digits of a sum.
+NEARLY_ZERO = 1e-7  # the ends of a change of nothing are the root of a variance that is only rounding
+# A waiver depends on the day, and replicates on the last digits of a sum. How a set was read is no result.
 PASSED_OVER: dict[str, Any] = {
     "provenance": True,
     "card": True,
@@ -18,7 +19,7 @@ PASSED_OVER: dict[str, Any] = {
     "measures": {"__all__": {"replicates"}},
     "findings": {"__all__": {"waiver", "expired_waiver"}},
     "requirements": {"__all__": {"waived"}},
-    "study": {"sets": {"__all__": {"source"}}},
+    "study": {"sets": {"__all__": {"source", "partitions"}}},
 }
 
 
@@ -54,7 +55,7 @@ def verification(stored: Record, fresh: Record) -> Verification:
 
 def _close(old: Any, new: Any) -> bool:
     if isinstance(old, float) and isinstance(new, float):
-        return isclose(old, new, rel_tol=CLOSE, abs_tol=1e-9)
+        return isclose(old, new, rel_tol=CLOSE, abs_tol=NEARLY_ZERO)
     if isinstance(old, list) and isinstance(new, list):
         return len(old) == len(new) and all(map(_close, old, new))
     if isinstance(old, dict) and isinstance(new, dict):

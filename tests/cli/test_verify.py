@@ -50,3 +50,10 @@ def test_a_record_that_was_edited_is_found_out(filed, part, said):
     (filed / "audit/audit.json").write_text(json.dumps(record))
     run = auditor("verify", "audit", "card.yaml")
     assert run.status == 1 and "They are the audited ones" in run.out and said in run.out
+
+
+def test_a_set_that_was_read_in_other_partitions_verifies(filed):
+    record = json.loads((filed / "audit/audit.json").read_text())
+    record["study"]["sets"]["test"]["partitions"] = 3
+    (filed / "audit/audit.json").write_text(json.dumps(record))
+    assert auditor("verify", "audit", "card.yaml").status == 0
