@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cache, partial
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from auditor.probes.effects import losses, worse
 from auditor.record.rows import margin
 from auditor.record.sections.stress import Crossing
 from auditor.stats.cases import Cases
+from auditor.stats.metric import Metric
 from auditor.study.baselines import baselines_of
 from auditor.study.rows import WHOLE
 from auditor.study.study import Study
@@ -35,29 +37,36 @@ def crossings(
 
 
 def _requirements(study: Study, scored: Mapping[Step, Cases]) -> Iterator[tuple[Plan, Crossing]]:
-    """The sample's paired change is added to the whole test set's estimate, overall or in each group."""
-    rows = sample_of(study)
+    rows, projected = sample_of(study), cache(partial(_projected, study, list(scored.values())))
     for index, required in enumerate(study.card.requirements):
         metric = study.task.metric(required.metric, required.at)
         if required.scenario or not metric or metric.lacks(rows.cases.replace(lower=None, upper=None)):
             continue
-        if not required.by:
-            values, split, who = overall_sums(study).measure(metric).value, WHOLE, [""]
-        elif marks := shown_groups(study, rows, required.by):
-            grouping, groups = study.grouping(required.by), [{required.by: label} for label in marks]
-            values = (
-                study.test.tally([metric], grouping).measure(metric).value[list(map(grouping.groups.index, groups))]
-            )
-            split, who = split_of(marks.values()), [f" for {wording.group(group)}" for group in groups]
-        else:
-            continue
-        held = [place for place, value in enumerate(values) if margin(value, required.min, required.max) >= 0]
-        changes = worse(metric) * losses(study, rows, list(scored.values()), metric, split)[0]
-        for (plan, label), change in zip(scored, changes, strict=True):
-            margins = {place: margin(values[place] + change[place], required.min, required.max) for place in held}
-            if missed := [place for place in held if margins[place] < 0]:
-                what = f"required {metric.label}{who[min(missed, key=margins.__getitem__)]}"
+        held = {
+            who: changed
+            for who, (value, *changed) in projected(metric, required.by).items()
+            if margin(value, required.min, required.max) >= 0
+        }
+        for step, (plan, label) in enumerate(scored):
+            margins = {who: margin(changed[step], required.min, required.max) for who, changed in held.items()}
+            if missed := [who for who in held if margins[who] < 0]:
+                what = f"required {metric.label}{min(missed, key=margins.__getitem__)}"
                 yield plan, Crossing(what=what, requirement=index, level=label)
+
+
+def _projected(study: Study, changed: list[Cases], metric: Metric, by: str | None) -> dict[str, list[float]]:
+    """Overall or for each group: the whole test set's estimate, and then that plus each paired change in the sample."""
+    rows = sample_of(study)
+    if not by:
+        values, split, names = overall_sums(study).measure(metric).value, WHOLE, [""]
+    elif marks := shown_groups(study, rows, by):
+        grouping, groups = study.grouping(by), [{by: label} for label in marks]
+        values = study.test.tally([metric], grouping).measure(metric).value[list(map(grouping.groups.index, groups))]
+        split, names = split_of(marks.values()), [f" for {wording.group(group)}" for group in groups]
+    else:
+        return {}
+    changes = worse(metric) * losses(study, rows, changed, metric, split)[0]
+    return {who: [values[place], *(values[place] + changes[:, place])] for place, who in enumerate(names)}
 
 
 def _baseline(

@@ -183,7 +183,7 @@ def test_no_group_is_named_where_all_lose_alike():
 
 def test_a_requirement_on_each_group_is_crossed_in_the_group_that_is_hit():
     outage = OUTAGE | {"group": {"sex": "m"}, "magnitude": [0.01, 1]}
-    needs = [{"metric": "roc_auc", "min": 0.75, "by": "sex"}]
+    needs = [{"metric": "roc_auc", "min": least, "by": "sex"} for least in (0.75, 0.1, 0.99)]
     record = audited("stress", columns={"sensitive": ["sex"]}, stress={"scenarios": [outage]}, requirements=needs)
     (crossing,) = outcome(record, "Outage").crossings
     assert (crossing.requirement, crossing.level, crossing.what[-3:]) == (0, "100% of cases", "“m”")
