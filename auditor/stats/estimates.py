@@ -10,6 +10,7 @@ from auditor.stats.metric import ANY, Bounds
 
 AT_A_BOUND = 1e-9
 NO_DISTANCE = 1e-12  # what rounding leaves between equal values
+SAME_VALUE = 1e-9  # relative: what the rounding of long running sums leaves between equal measures
 NORMAL = 1e9  # degrees of freedom at which Student's t is the normal distribution
 
 
@@ -142,6 +143,7 @@ def difference(first: Estimates, second: Estimates) -> Estimates:
         return np.sqrt((own - other) ** 2 + 2 * (1 - together) * own * other)
 
     draws, (down, up) = a - b, (second.value - second.low, second.high - second.value)
+    draws[np.abs(draws) <= SAME_VALUE * np.fmax(np.abs(a), first.reach)] = 0
     low = draws[0] - combined(first.value - first.low, up, down)
     high = draws[0] + combined(first.high - first.value, down, up)
     return Estimates(draws, low, high, freedom, first.confidence)

@@ -93,3 +93,13 @@ def test_paired_differences_cover_with_few_skewed_units_and_vanish_for_equal_pre
     thirds = measured(regression.mae, actual=errors[0], predicted=np.zeros(25), weight=np.full(25, 1 / 3), seed=run)
     same = difference(first, thirds)
     assert (same.low[0], same.high[0], same.p_value()[0]) == pytest.approx((0, 0, 1), abs=1e-12)
+
+
+def test_the_same_ranking_in_many_groups_differs_by_nothing():
+    rng, copies = np.random.default_rng(6), 100
+    cases = {"actual": outcomes(300, 3000), "score": rng.normal(size=3000), "weight": rng.uniform(0.1, 9, 3000)}
+    stacked = {name: np.tile(values, copies) for name, values in (cases | {"units": np.arange(3000)}).items()}
+    aucs = measured(binary.roc_auc, group=np.arange(copies).repeat(3000), **stacked)
+    change = difference(aucs, aucs[0])
+    assert not change.value.any()
+    assert (change.p_value() == 1).all()
