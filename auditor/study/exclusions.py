@@ -10,12 +10,9 @@ from auditor.inputs.table import Table
 from auditor.stats.cases import Cases
 from auditor.tasks.labels import Labels
 
-TREATMENT = Labels(
-    ["0", "1"],
-    "a treatment",
-    {spelt(word): arm for word, arm in [("control", "0"), ("holdout", "0"), ("treated", "1"), ("treatment", "1")]
-     for spelt in (str.lower, str.title, str.upper)},
-)  # fmt: skip
+ARMS = {"control": "0", "holdout": "0", "treated": "1", "treatment": "1"}
+LETTER_CASES = (str.lower, str.title, str.upper)
+TREATMENT = Labels(["0", "1"], "a treatment", {case(word): arm for word, arm in ARMS.items() for case in LETTER_CASES})
 
 
 class Exclusion(IntEnum):

@@ -98,12 +98,10 @@ class Binary(Classification):
         facts, value = super().facts(table), self.card.decision.value
         if value is None or facts.actual is None:
             return facts
-        amounts = (value.tp, value.fp, value.fn, value.tn)
-        if any(isinstance(amount, str) and amount not in table.frame for amount in amounts):
+        if not columns.has_amounts(table, [value.tp, value.fp, value.fn, value.tn]):
             return facts
-        tp, fp, fn, tn = (
-            columns.amounts(table, amount, facts.actual == side % 2) for side, amount in enumerate(amounts, 1)
-        )
+        tp, fn = (columns.amounts(table, amount, facts.actual == 1) for amount in (value.tp, value.fn))
+        fp, tn = (columns.amounts(table, amount, facts.actual == 0) for amount in (value.fp, value.tn))
         return facts.with_extra(if_flagged=np.where(facts.actual, tp, fp), if_passed=np.where(facts.actual, fn, tn))
 
     def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:

@@ -1,6 +1,6 @@
 """Reads the columns that have a role in an audit, and refuses values that cannot have it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -47,6 +47,10 @@ def weights(table: Table, column: str | None) -> np.ndarray | None:
     values = finite_numbers(table, column)
     refuse(table, column, ~(values >= 0), "a weight is blank or negative. Give every row a weight of 0 or more.")
     return values
+
+
+def has_amounts(table: Table, stated: Iterable[float | str]) -> bool:
+    return all(amount in table.frame for amount in stated if isinstance(amount, str))
 
 
 def amounts(table: Table, amount: float | str, needed: np.ndarray) -> np.ndarray | float:

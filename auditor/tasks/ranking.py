@@ -42,7 +42,7 @@ class Ranking(Task):
     def arrange(self, sets: Sets) -> Sets:
         """By query, so that each list is whole."""
         arranged = {role: self._by_query(each) for role, each in sets.items()}
-        self._by_entity = bool(self.columns.entity) and not arranged["test"].fold(self._shared_queries)
+        self._by_entity = bool(self.columns.entity) and not arranged["test"].fold(self._strangers)
         scored = [each for role, each in arranged.items() if self._stored in sets[role].sample.frame]
         self._lowest_score = min((min(table.each(self._lowest_stored_score)) for table in scored), default=0.0)
         return arranged
@@ -54,8 +54,8 @@ class Ranking(Task):
         regrouped = Regrouped.of({"set": table.mapped(with_queries)}, lambda part: part.derived["query"])
         return regrouped.tables["set"].settled()
 
-    def _shared_queries(self, table: Table) -> int:
-        """The rows whose entity is another than that of their query's first row."""
+    def _strangers(self, table: Table) -> int:
+        """How many rows have another entity than the first row of their query."""
         return int(_varies_in_query(table, columns.hashed(table.frame[self.columns.entity])).sum())
 
     def _lowest_stored_score(self, table: Table) -> float:

@@ -42,7 +42,7 @@ class Regression(Task):
         if value is None or value.over is None or value.under is None or facts.actual is None:
             return {}
         prices = {"over": value.over, "under": value.under}
-        if any(isinstance(price, str) and price not in table.frame for price in prices.values()):
+        if not columns.has_amounts(table, prices.values()):
             return {}
         return {key: columns.amounts(table, price, ~np.isnan(facts.actual)) for key, price in prices.items()}
 

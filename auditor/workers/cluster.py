@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from io import BytesIO
 from threading import Lock
 from typing import Any
@@ -26,9 +27,12 @@ class ClusterWorkers(Workers):
         self._client, self._heavy = _connect(address), heavy
         self._sent: dict[int, tuple[Any, Any]] = {}  # by id: the object, which must outlive its id, and its future
         self._sending = Lock()
+        self._undo = ExitStack()
+        self._undo.callback(self._client.close)
+        self._undo.enter_context(_large_tasks_allowed())
 
     def close(self) -> None:
-        self._client.close()
+        self._undo.close()
 
     def each(self, function: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
         futures = list(map(self._submitter(function), items))
@@ -95,6 +99,13 @@ def _result(future: Any) -> Any:
             f"The cluster could not do its part ({type(error).__name__}). Its workers need enough memory, the model's "
             "libraries, and the data at the same path."
         ) from error
+
+
+def _large_tasks_allowed() -> AbstractContextManager:
+    """Dask would advise the user to scatter the model and the samples, which are sent as tasks on purpose."""
+    import dask
+
+    return dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
 
 
 def _connect(address: str) -> Any:
