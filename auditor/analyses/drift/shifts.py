@@ -26,6 +26,7 @@ ROWS_A_BIN = 20  # in the smaller set; thinner bins would measure chance
 ROWS_A_LEVEL = 10
 FEWEST_FOR_A_MEAN = 10  # rows
 MOST_LEVELS = 100
+ROUNDING = 1e-9  # standard deviations: what is left of the distance between equal columns
 VALUE = extra("value")
 
 
@@ -72,7 +73,7 @@ class Numbers:
             "distance": distance / self.spread if self.spread else 0.0,
             "before": mean_before,
             "after": mean_after,
-            "reshaped": bool(abs(mean_after - mean_before) < distance / 2),
+            "reshaped": bool(abs(mean_after - mean_before) + ROUNDING * self.spread < distance / 2),
         }
 
 

@@ -36,6 +36,12 @@ def test_a_shift_of_six_tenths_of_a_deviation_is_found(seed):
     assert (found.severity, found.columns) == ("medium", ["spend"])
 
 
+def test_the_same_values_in_another_order_have_not_changed_shape():
+    train = customers(seed=1)
+    for seed in range(4):
+        assert not column(drift_of(train=train, test=train.sample(frac=1, random_state=seed)), "spend").reshaped
+
+
 def test_a_sure_but_trivial_shift_passes_unless_the_card_lowers_the_limit():
     tables = {"train": customers(20_000, 1), "test": customers(20_000, 2, spend=0.15)}
     record = drift_of(**tables)
