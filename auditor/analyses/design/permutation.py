@@ -1,5 +1,7 @@
 """The model against chance."""
 
+from math import ceil
+
 import numpy as np
 
 from auditor import wording
@@ -22,7 +24,8 @@ LEVEL = 0.05
 def permutation(study: Study) -> Evidence[Permutation]:
     needs.task(study, "binary", "multiclass", "regression", "ranking")  # the periods of a series cannot trade places
     needs.cases(study, "actual")
-    rows, rng = study.test.enriched_sample(ROWS), study.rng("permutation")
+    unit = study.test.resampler.rows_per_unit if study.task.needs_whole_units else 1  # a long query fills a sample
+    rows, rng = study.test.enriched_sample(max(ROWS, ceil(FEWEST_UNITS * unit))), study.rng("permutation")
     if study.task.may_lack_predictions:  # an item that was not retrieved has no place in the order
         rows = rows.take(~np.isnan(rows.cases.score))
     cases, blocks = rows.cases, shuffling.blocks_of(rows.unit, rng)

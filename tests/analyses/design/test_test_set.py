@@ -76,6 +76,18 @@ def test_only_a_model_with_a_signal_beats_shuffled_outcomes():
     assert severities(audited(None, test.assign(p=1 - test["p"])), "no-better-than-chance") == ["low"]
 
 
+def test_queries_longer_than_the_sample_are_still_shuffled():
+    declared, inputs = simulated.ranking(queries=12, items=6000)
+    found = record_of(declared, only=["design"], test=inputs["test"]).sections.design.permutation
+    assert (found.units, found.p_value) == (10, pytest.approx(1 / 500))
+
+
+def test_a_shuffle_of_too_few_entities_is_not_quoted_against_the_model():
+    record = audited(None, sets(400)[1].assign(who=np.arange(400) % 2), {"entity": "who"})
+    page = render(record, ["html"]).files["dossier.html"].decode()
+    assert "did not show whether the model beats chance" in page and "of the shuffles matched" not in page
+
+
 def test_each_kind_of_leakage_is_tested_declared_or_unknown():
     train, test = sets()
     declared = {"features_selected_on": "test"}
