@@ -84,9 +84,14 @@ def percent(share: float | None) -> str:
 
 
 def percent_estimate(share: Bounded) -> str:
-    """76% (74% to 78%)"""
-    has_ends = share.low is not None and share.high is not None
-    return percent(share.value) + (f" ({percent(share.low)} to {percent(share.high)})" if has_ends else "")
+    """76% (74% to 78%), with more digits where the ends would read alike."""
+    if share.value is None or share.low is None or share.high is None:
+        return percent(share.value)
+    shares = share.value, share.low, share.high
+    value, low, high = map(percent, shares)
+    if low == high and (width := 100 * (share.high - share.low)) > 0:
+        value, low, high = (number(100 * each, ceil(-log10(width))) + "%" for each in shares)
+    return f"{value} ({low} to {high})"
 
 
 def exact_percent(share: float) -> str:

@@ -28,6 +28,13 @@ def test_a_share_is_never_rounded_to_none_or_all(share, text):
     assert wording.percent(share) == text
 
 
+@pytest.mark.parametrize(
+    ("ends", "text"), [((0.76, 0.74, 0.78), "76% (74% to 78%)"), ((0.163, 0.161, 0.1644), "16.3% (16.1% to 16.4%)")]
+)
+def test_the_ends_of_a_share_never_read_alike(ends, text):
+    assert wording.percent_estimate(Interval(value=ends[0], low=ends[1], high=ends[2])) == text
+
+
 def test_counts_and_lists():
     assert (wording.about(8912), wording.counted(1, "row"), wording.counted(2000, "row")) == (
         "9,000",

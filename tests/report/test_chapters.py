@@ -3,6 +3,7 @@
 import pytest
 
 from auditor.report.chapters import design, errors, explanations, stress, subgroups
+from auditor.report.chapters.subgroups.figures import overview
 from auditor.report.glossary import glossary
 from auditor.report.proportion import strengths
 from auditor.report.prose import sentences
@@ -94,6 +95,18 @@ def test_criteria_are_said_to_conflict_only_where_they_do_not_all_hold(reading, 
     found = {"by_group": {"breakdowns": []}, "criteria": {"pairs": [pair]}}
     audited = record({"columns": {"target": "back", "sensitive": ["sex"]}}, sections={"subgroups": found})
     assert [note.point for note in subgroups.compose(audited).values["pairs"][0].notes] == notes
+
+
+@pytest.mark.parametrize(("high", "edge"), [(4e7, 10), (6, None)])
+def test_one_vast_interval_does_not_flatten_the_other_groups(high, edge):
+    groups = [{"group": {"zip": name}, "rows": 10} for name in "ab"]
+    rows = [measure("observed_expected", 1, group={"zip": "a"})]
+    rows += [measure("observed_expected", 2, group={"zip": "b"}, high=high)]
+    found = {"by_group": {"breakdowns": [{"columns": ["zip"], "groups": groups}]}}
+    metrics = METRICS | {"observed_expected": {"name": "observed_expected", "label": "O / E", "meaning": "A ratio."}}
+    audited = record(metrics=metrics, measures=rows, comparisons=[], sections={"subgroups": found})
+    figure = overview(audited, audited.sections.subgroups.by_group.breakdowns)
+    assert figure.chart.panels[0].axis.limits == (None, edge) and ("right edge" in figure.caption) == bool(edge)
 
 
 def test_a_sentence_may_end_on_a_short_number_and_not_on_an_initial():

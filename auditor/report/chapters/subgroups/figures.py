@@ -25,6 +25,7 @@ MOST_ROWS = 20
 FEWEST_OF_A_COLUMN = 3
 MOST_PANELS = 4
 MOST_BANDS = 3
+FURTHEST = 5  # times the largest estimate: how far an axis follows an interval
 PANELS = {
     "binary": ("roc_auc", "recall", "fpr", "observed_expected", "precision", "selection_rate"),
     "multiclass": ("roc_auc", "balanced_accuracy", "accuracy"),
@@ -81,9 +82,12 @@ def overview(record: Record, breakdowns: list[Breakdown]) -> Figure | None:
     for each in breakdowns:
         if len(each.columns) > 1 and (kept := [facts for facts in each.groups if is_marked(facts)]):
             rows += [Heading(wording.listed(map(wording.spaced, each.columns))), *map(row, kept)]
-    panels = [_panel(record, metric) for metric in metrics]
+    drawn = [each for each in rows if isinstance(each, ForestRow)]
+    panels = [_panel(record, metric, [each.values[place] for each in drawn]) for place, metric in enumerate(metrics)]
     labels = wording.listed(record.label(metric) for metric in metrics)
-    caption = _caption(record, left_out, has_marks=any(isinstance(each, ForestRow) and each.flagged for each in rows))
+    caption = _caption(record, left_out, has_marks=any(each.flagged for each in drawn))
+    if any(panel.axis != Axis() for panel in panels):
+        caption += " An interval that reaches the right edge goes on beyond it."
     return Figure(Forest(rows, panels), caption, f"Dot plot of {labels} in each group.")
 
 
@@ -97,9 +101,13 @@ def _quotas(breakdowns: list[Breakdown]) -> dict[str, int]:
     return quotas
 
 
-def _panel(record: Record, metric: str) -> ForestPanel:
-    whole = record.measure(metric)
-    return ForestPanel(wording.capital(record.label(metric)), whole.value if whole else None)
+def _panel(record: Record, metric: str, estimates: list[wording.Bounded | None]) -> ForestPanel:
+    """The interval of a ratio that rests on two events can reach into the millions, and would flatten all others."""
+    whole, known = record.measure(metric), list(filter(None, estimates))
+    edge = FURTHEST * max((each.value or 0 for each in known), default=0)
+    is_cut = metric == "observed_expected" and any((each.high or 0) > edge for each in known)
+    axis = Axis(limits=(None, edge)) if is_cut else Axis()
+    return ForestPanel(wording.capital(record.label(metric)), whole.value if whole else None, axis)
 
 
 def _caption(record: Record, left_out: int, *, has_marks: bool) -> str:
