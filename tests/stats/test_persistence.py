@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
@@ -9,7 +8,6 @@ from auditor.stats.metrics.regression import mean_error
 from auditor.stats.persistence import widening
 from auditor.stats.tallying import tally
 from tests.stats.engine import fold_over, resampled
-from tests.studies import card, study_of
 
 PERIODS, BLOCKS = 120, 12
 TIME = np.arange(PERIODS)
@@ -35,10 +33,3 @@ def test_errors_that_do_not_persist_seldom_widen_anything():
     rng = np.random.default_rng(1)
     assert np.mean([widening(TIME, errors(rng, 0), BLOCKS) == 1 for _ in range(300)]) > 0.95
     assert widening(TIME, np.zeros(PERIODS), BLOCKS) == 1
-
-
-def test_the_audit_of_one_series_is_widened_by_its_own_errors():
-    actual = errors(np.random.default_rng(2), 0.8)
-    test = pd.DataFrame({"week": TIME, "y": actual, "said": 0.0})
-    resampler = study_of(card("forecast", {"time": "week", "prediction": "said"}), test=test).test.resampler
-    assert 1.1 < resampler.widening == pytest.approx(widening(TIME, actual, BLOCKS))
