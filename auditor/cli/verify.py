@@ -57,5 +57,7 @@ def _list(title: str, changes: "list[KeyChange]", otherwise: str = "") -> None:
 
 
 def _short(value: object) -> str:
+    from auditor.report.phrases import shortened
+
     text = "absent" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
-    return text if len(text) <= LONGEST_VALUE else text[: LONGEST_VALUE - 1] + "…"
+    return shortened(text, LONGEST_VALUE)
