@@ -37,7 +37,9 @@ class Distinct:
         """Which of `values` are in the set."""
         if not len(self):
             return np.zeros(len(values), bool)
-        return self.values[np.searchsorted(self.values, values).clip(max=len(self) - 1)] == values
+        order, places = np.argsort(values), np.empty(len(values), np.intp)
+        places[order] = np.searchsorted(self.values, values[order])  # in order, the search stays in the cache
+        return self.values[places.clip(max=len(self) - 1)] == values
 
 
 def starts_of_runs(*ordered: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """One of a study's sets: training, validation, test or monitoring."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial, reduce
 from math import ceil
 from typing import Any, TypeVar
@@ -9,6 +10,7 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.stats.merging import Distinct, add
+from auditor.stats.persistence import widening
 from auditor.stats.resampling import BUCKETS, Resampler, fingerprint
 from auditor.study.exclusions import REASONS, Exclusion
 from auditor.study.once import once
@@ -43,6 +45,8 @@ class Dataset(Source):
             raise InputError(f"{self.name}: no row of the {role} set is left to audit. {why} Give a table with rows.")
         self._resampler: Resampler | None = None  # it is made from the rows, which are visited without it
         self._resampler = self.resampler = self._new_resampler()
+        if self._task.resamples_time and role == "test" and self.has_outcomes and self.has_predictions and not as_read:
+            self._resampler = self.resampler = replace(self.resampler, widening=self._widening())
 
     def __len__(self) -> int:
         return self._size
@@ -116,6 +120,16 @@ class Dataset(Source):
         units = self.count_distinct(lambda rows: rows.unit) if rows_in_larger_units else len(self)
         few = self.fold(lambda rows: Distinct.of(rows.unit)) if units <= BUCKETS else None
         return Resampler.of(cases, few, len(self) / units, settings.seed, settings.confidence)
+
+    def _widening(self) -> float:
+        """There are few series, so all of their errors fit in memory."""
+        loss = self._task.loss
+
+        def errors(rows: Rows) -> tuple[list[np.ndarray], list[np.ndarray]]:
+            return [rows.time], [np.copysign(loss(rows.cases), rows.cases.actual - rows.cases.predicted)]
+
+        time, signed = map(np.concatenate, self.fold(errors))
+        return widening(time, signed, self.resampler.buckets)
 
 
 def _in_range(index: int, count: int, ordered: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from auditor.stats.resampling import mix
 from auditor.study.dataset import Dataset
 from auditor.study.once import once
 from auditor.study.rows import Rows, Split
@@ -37,8 +38,9 @@ def people_in(dataset: Dataset, split: Split, rows: np.ndarray, enough: int) -> 
         return rows
 
     def some_people(part: Rows) -> list[pd.DataFrame]:
-        pairs = pd.DataFrame({"group": split.codes(part), "person": part.person})
-        return [pairs.drop_duplicates().groupby("group").head(enough)]
+        group, person = split.codes(part), part.person
+        is_new = ~pd.Index(mix(person) + group.astype(np.uint64)).duplicated()  # one column is much quicker than two
+        return [pd.DataFrame({"group": group[is_new], "person": person[is_new]}).groupby("group").head(enough)]
 
     return np.bincount(pd.concat(dataset.fold(some_people)).drop_duplicates()["group"], minlength=split.size)
 

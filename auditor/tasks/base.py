@@ -43,6 +43,7 @@ class Task(ABC):
     classes: Sequence[str] = ()
     threshold: float | None = None
     threshold_assumed = False
+    resamples_time = False  # whether the units are blocks of time
     breakdowns: Sequence[str] = ()  # columns that the task itself groups by, whose groups are not people
 
     def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:

@@ -67,6 +67,7 @@ class Forecast(Regression):
         self.tested_times, self._has_history = tested["times"].values, tested["with_history"] > 0
         self._usual_scale = _median(pd.concat(tested["scales"]))
         self._blocks = self._blocks_of_time(len(tested["series"]), max(tested["longest_horizons"]))
+        self.resamples_time = self._blocks is not None
         volumes = pd.concat(tested["volumes"]).dropna()
         self._volume_edges = np.quantile(volumes, [1 / 3, 2 / 3]) if len(volumes) >= ENOUGH_SERIES else None
 
@@ -113,10 +114,6 @@ class Forecast(Regression):
     def loss(self, cases: Cases) -> np.ndarray:
         """Scaled, or else the largest series would always look the worst."""
         return super().loss(cases) / np.nan_to_num(cases.extra.get("scale", 1.0), nan=self._usual_scale)
-
-    @property
-    def resamples_time(self) -> bool:
-        return self._blocks is not None
 
     def units(self, table: Table, entity: np.ndarray | None) -> np.ndarray:
         if self._blocks is not None:

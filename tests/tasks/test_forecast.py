@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 from auditor.errors import InputError
 from auditor.study.baselines import baselines_of
@@ -171,3 +172,11 @@ def test_bad_input_is_refused(changed, columns, message):
     test = pd.DataFrame({"t": [3, 4], "y": 1, "f": 1}).assign(**changed)
     with pytest.raises(InputError, match=message):
         study_of(forecast_card(columns), train=pd.DataFrame({"t": [1, 2], "y": [1, 2]}), test=test)
+
+
+@pytest.mark.parametrize(("persistence", "is_widened"), [(0.0, False), (0.9, True)])
+def test_errors_that_persist_widen_the_intervals_of_one_series(persistence, is_widened):
+    errors = lfilter([1], [1, -persistence], np.random.default_rng(0).normal(size=200))
+    rows = pd.DataFrame({"t": np.arange(200), "y": errors, "f": 0.0})
+    study = study_of(forecast_card(), train=rows[:100], test=rows[100:])
+    assert (study.test.resampler.widening > 1.2) == is_widened and study.sets["train"].resampler.widening == 1
