@@ -77,6 +77,14 @@ def test_a_direction_that_fails_is_told_when_none_holds():
     assert chapter.values["shape"] == ["Along age the output goes against what the card expects."]
 
 
+def test_a_loss_that_cannot_be_estimated_is_not_read_as_none():
+    features = [{"name": name, "loss": {}, "moved": moved} for name, moved in (("age", 0.2), ("weight", 0.8))]
+    sections = {"explanations": {"importance": {"features": features, "metric": "roc_auc"}}}
+    chapter = explanations.compose(record(sections=sections))
+    assert chapter.heading == "What each feature is worth could not be measured"
+    assert "Shuffling weight moves the output most, by 0.80 standard deviations." in chapter.lead
+
+
 def test_without_outcomes_no_group_is_said_to_be_served_well():
     found = {"by_group": {"breakdowns": [{"columns": ["sex"], "groups": []}]}}
     found["gaps"] = {"metric": "recall", "comparisons": 2, "gaps": []}

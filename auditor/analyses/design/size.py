@@ -94,7 +94,7 @@ def small_test_set(found: Size, record: Record, limit: float) -> list[Finding]:
     among = "" if events is None else f", with {events:,} {record.terms.events}"
     takes = _takes(record, missed, found.floor if under_floor and record.study.task == "binary" else None, ease)
     if found.units < found.rows and record.study.unit != cases:
-        among += f", from {found.units:,} {record.study.unit}"
+        among += f", from {found.units:,} {record.study.unit}" if found.units > 1 else ", which all belong together"
         cases_needed = f"{wording.about(needed * found.units / found.rows)} {record.study.unit}"
     else:
         cases_needed = f"{wording.about(needed)} {cases}"

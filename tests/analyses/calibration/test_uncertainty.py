@@ -6,6 +6,7 @@ from mapie.regression import SplitConformalRegressor
 from sklearn.datasets import make_classification, make_regression
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
+from auditor.report.documents import render
 from tests.studies import card, check, findings, record_of, scored
 
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")  # MAPIE drops them
@@ -32,6 +33,14 @@ def test_sets_equal_mapie(task, classes):
     ours = conformal(card(task), model=model, validation=validation, test=test)
     assert (ours.overall.coverage.value, ours.overall.size) == pytest.approx((held.mean(), sets.sum(axis=1).mean()))
     assert [row.coverage.value for row in ours.by_class] == pytest.approx(held.groupby(test["y"]).mean().tolist())
+
+
+def test_weights_too_uneven_for_any_margin_are_said_to_be():
+    test = pd.DataFrame({"y": np.arange(200.0), "p": np.arange(200.0) + np.sin(np.arange(200)), "w": 1.0})
+    validation = test.assign(w=[1000, *[1] * 199])
+    declared = card("regression", {"prediction": "p", "weight": "w"})
+    page = render(record_of(declared, only=["calibration"], validation=validation, test=test), ["html"])
+    assert not page.problems and b"No margin can be given" in page.files["dossier.html"]
 
 
 def test_intervals_equal_mapie():

@@ -82,6 +82,12 @@ def test_queries_longer_than_the_sample_are_still_shuffled():
     assert (found.units, found.p_value) == (10, pytest.approx(1 / 500))
 
 
+def test_a_single_query_is_not_counted_in_the_plural():
+    declared, inputs = simulated.ranking(queries=1)
+    (found,) = findings(record_of(declared, only=["design"], test=inputs["test"]), "small-test-set")
+    assert "15 items, which all belong together" in found.message
+
+
 def test_a_shuffle_of_too_few_entities_is_not_quoted_against_the_model():
     record = audited(None, sets(400)[1].assign(who=np.arange(400) % 2), {"entity": "who"})
     page = render(record, ["html"]).files["dossier.html"].decode()

@@ -11,17 +11,19 @@ MOST_NAMED = 3
 NOTABLE_INTERACTION = 0.01  # of the output's variance
 FAITHFUL = 0.7  # the share of the variation that makes a tree a fair summary
 AGREES = 0.8  # the least correlation between methods
+NOT_CAUSAL = (
+    "None of this is causal: it describes the model, and changing a feature in the world need not change the outcome."
+)
 
 
 def compose(record: Record) -> Chapter | None:
     found = record.sections.explanations
     if (importance := found.importance) is None or not importance.features:
         return None
-    clear = [each.name for each in importance.features if side_of(each.loss) > 0]
-    heading = f"The model relies most on {wording.listed(clear[:MOST_NAMED])}"
+    heading, lead = _result(record, importance)
     return Chapter(
-        heading=heading if clear else "No single feature clearly matters",
-        lead=_lead(record, importance, len(clear)),
+        heading=heading,
+        lead=f"{lead} {NOT_CAUSAL}",
         figures={
             "importance": figures.importance(record, importance),
             "effects": figures.effects(record),
@@ -37,16 +39,24 @@ def compose(record: Record) -> Chapter | None:
     )
 
 
-def _lead(record: Record, importance: Importance, clear: int) -> str:
+def _result(record: Record, importance: Importance) -> tuple[str, str]:
+    """The heading and the lead."""
     first = importance.features[0]
+    if importance.metric and first.loss.value is None:  # as where all cases have one outcome
+        most = max(importance.features, key=lambda each: each.moved or 0)
+        return "What each feature is worth could not be measured", (
+            f"The {record.label(importance.metric)} is not estimable on these {record.terms.cases}. Shuffling "
+            f"{most.name} moves the output most, by {wording.number(most.moved)} standard deviations."
+        )
+    clear = [each.name for each in importance.features if side_of(each.loss) > 0]
+    heading = f"The model relies most on {wording.listed(clear[:MOST_NAMED])}"
     effect = f"worsens {record.label(importance.metric)}" if importance.metric else "moves the output"
     unit = "" if importance.metric else " standard deviations"
     total = len(importance.features)
-    used = f"{'each' if clear == total > 1 else clear or 'none'} of its {wording.counted(total, 'feature')}"
-    return (
+    used = f"{'each' if len(clear) == total > 1 else len(clear) or 'none'} of its {wording.counted(total, 'feature')}"
+    return heading if clear else "No single feature clearly matters", (
         f"Shuffling {first.name} among {first.rows:,} {record.terms.cases} {effect} by "
-        f"{wording.estimate(first.loss)}{unit}. The model clearly relies on {used}. None of this is causal: it "
-        "describes the model, and changing a feature in the world need not change the outcome."
+        f"{wording.estimate(first.loss)}{unit}. The model clearly relies on {used}."
     )
 
 

@@ -25,7 +25,7 @@ def _decisions(record: Record) -> str:
     assumed = f"The card gives no threshold, so {threshold} was assumed. There it"
     opening = assumed if study.threshold_assumed else f"At {threshold} it" if threshold else "It"
     return (
-        f"{opening} flags {found + false_alarms:,} {terms.cases}: it finds {found:,} of the {found + missed:,} "
+        f"{opening} flags {found + false_alarms:,} of the {terms.cases}: it finds {found:,} of the {found + missed:,} "
         f"{terms.events} and raises {counted(false_alarms, 'false alarm')}."
     )
 

@@ -97,11 +97,11 @@ def _inputs(record: Record) -> list[str]:
         result = f"The model failed on some values of {failing}" if failing else "The model always answered"
         notes.append(f"A blank was tried in {wording.counted(tried.blanked, 'feature')}{unseen}. {result}.")
     if (noise := stress.noise) and noise.features and (shift := noise.features[0].shift):
+        change = f", where it changes {record.label(shift.metric)} by {wording.estimate(shift.change, signed=True)}"
         notes.append(
             f"Slight noise (at most {wording.exact(noise.size or 0)} SD) was added to "
             f"{wording.counted(noise.screened, 'feature')} in turn. It moves the "
-            f"output most in {noise.features[0].name}, where it changes {record.label(shift.metric)} by "
-            f"{wording.estimate(shift.change, signed=True)}."
+            f"output most in {noise.features[0].name}{'' if shift.change.value is None else change}."
         )
     return notes
 
