@@ -6,7 +6,7 @@ from typing import Any
 import joblib
 import pandas as pd
 
-from auditor.errors import InputError
+from auditor.errors import InputError, ModelError
 from auditor.inputs.models.boosters import rounds_scored
 from auditor.inputs.models.hyperparameters import hyperparameters
 from auditor.inputs.models.model import Model, Output
@@ -78,6 +78,8 @@ def _classes(estimator: Any) -> list[str] | None:
         return None
     if any(pd.api.types.is_list_like(label) for label in classes):
         raise InputError("The model predicts several targets at once. Audit one at a time, from stored predictions.")
+    if len(classes) == 1:
+        raise ModelError("The model was fitted on one class alone, so it tells nothing apart. Fit it on every class.")
     return [label_of(label) for label in classes]
 
 

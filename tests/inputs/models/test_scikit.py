@@ -6,6 +6,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
@@ -153,6 +154,12 @@ def test_a_model_that_misbehaves_is_refused(bound, cases, answer, message):
 def test_nan_passes_and_rounding_is_forgiven(bound, cases):
     model = bound(Fixed(lambda rows: [[np.nan, 1 + 7e-16]]), cases, ["age"])
     np.testing.assert_array_equal(model.predict(cases[:1]), [[np.nan, 1]])
+
+
+def test_a_classifier_of_one_class_is_refused_for_that(bound, cases, numeric):
+    model = DummyClassifier().fit(numeric, np.zeros(len(cases)))
+    with pytest.raises(InputError, match="fitted on one class"):
+        bound(model, cases)
 
 
 def test_what_cannot_be_audited_is_refused(bound, cases, numeric):
