@@ -32,6 +32,12 @@ def folded(name: str) -> str:
     return re.sub(r"[\s_\ufeff\u200b]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
+def spelled_as_in(columns: Collection[str], names: Sequence[str]) -> list[str]:
+    """A model's names for its features, as a table spells them: LightGBM and ONNX store spaces as underscores."""
+    spellings = {folded(column): column for column in columns}
+    return [name if name in columns else spellings.get(folded(name), name) for name in names]
+
+
 def extent(row: Sequence[str]) -> int:
     """The number of cells up to the last that holds something."""
     return next((position for position in range(len(row), 0, -1) if row[position - 1].strip()), 0)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from auditor.card.read import CardFile
 from auditor.errors import InputError, nearest
-from auditor.inputs.header import folded
+from auditor.inputs.header import folded, spelled_as_in
 from auditor.inputs.models import Model
 from auditor.inputs.table import Table
 from auditor.inputs.values import quoted
@@ -22,7 +22,7 @@ def bind_models(card_file: CardFile, sets: Sets, model: Model | None, rivals: It
     if model:
         _bind(model, features, sets)
     for rival in rivals:
-        own = _spelled_as_in(test, rival.features) or features
+        own = spelled_as_in(test.frame.columns, rival.features or []) or features
         _require([test], own)
         _bind(rival, own, sets)
     return features
@@ -43,15 +43,9 @@ def _bind(model: Model, features: list[str], sets: Sets) -> None:
     model.bind(features, Table.joined([train.sample, *missed]).frame, training=True)
 
 
-def _spelled_as_in(table: Table, names: list[str] | None) -> list[str]:
-    """LightGBM and ONNX store a name's spaces as underscores."""
-    spellings = {folded(name): name for name in table.frame}
-    return [name if name in table.frame else spellings.get(folded(name), name) for name in names or []]
-
-
 def _features(card_file: CardFile, model: Model | None, test: Table) -> list[str]:
     columns, key = card_file.card.columns, ("columns", "features")
-    carried = _spelled_as_in(test, model.features if model else None)
+    carried = spelled_as_in(test.frame.columns, model.features or []) if model else []
     listed = set(map(folded, columns.features or []))
     if listed and (absent := [name for name in carried if folded(name) not in listed]):
         raise InputError(card_file.problem(key, f"the model also needs {quoted(absent)}. Leave this key out."))

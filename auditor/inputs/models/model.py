@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError, ModelError, nearest
-from auditor.inputs.header import folded
+from auditor.inputs.header import spelled_as_in
 from auditor.inputs.models.kinds import Kind, Kinds, kind_like, levels_of
 from auditor.inputs.values import quoted
 
@@ -141,9 +141,7 @@ class Model:
                     "List them under columns.features, in the order in which the model was trained."
                 )
             return list(features)
-        # LightGBM and ONNX store a name's spaces as underscores.
-        spellings = {folded(name): name for name in features}
-        names = [name if name in features else spellings.get(folded(name), name) for name in self.features]
+        names = spelled_as_in(features, self.features)
         if features and (absent := [name for name in names if name not in features]):
             raise InputError(
                 f"The model needs {quoted(absent, MOST_NAMED)}, which columns.features leaves out. "
