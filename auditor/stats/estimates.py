@@ -143,7 +143,8 @@ def difference(first: Estimates, second: Estimates) -> Estimates:
         return np.sqrt((own - other) ** 2 + 2 * (1 - together) * own * other)
 
     draws, (down, up) = a - b, (second.value - second.low, second.high - second.value)
-    draws[np.abs(draws) <= SAME_VALUE * np.fmax(np.abs(a), first.reach)] = 0
+    nearer_end = np.minimum(first.value - first.low, first.high - first.value)  # the other may be almost infinite
+    draws[np.abs(draws) <= SAME_VALUE * np.fmax(np.abs(a), nearer_end)] = 0
     low = draws[0] - combined(first.value - first.low, up, down)
     high = draws[0] + combined(first.high - first.value, down, up)
     return Estimates(draws, low, high, freedom, first.confidence)

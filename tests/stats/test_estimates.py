@@ -5,7 +5,7 @@ from statsmodels.stats.contingency_tables import mcnemar as their_mcnemar
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
-from auditor.stats.estimates import correlation, difference
+from auditor.stats.estimates import Estimates, correlation, difference
 from auditor.stats.metrics import binary, regression
 from auditor.stats.significance import delong, holm, mcnemar
 from tests.stats.engine import fold_over, measured, resampled
@@ -103,3 +103,10 @@ def test_the_same_ranking_in_many_groups_differs_by_nothing():
     change = difference(aucs, aucs[0])
     assert not change.value.any()
     assert (change.p_value() == 1).all()
+
+
+def test_a_real_difference_survives_an_almost_infinite_interval():
+    def ratio(value, high):
+        return Estimates(np.array([[value], [0.5], [3.0]]), np.array([0.1]), np.array([high]), np.array([1.0]), 0.95)
+
+    assert difference(ratio(1.25, 1e13), ratio(1.0, 2.0)).value[0] == 0.25
