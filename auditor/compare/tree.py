@@ -9,7 +9,7 @@ from auditor.record.changes import KeyChange
 # Items of a list are matched by those of these fields that they have, so that a new order is no change.
 NAMING = (
     *("name", "id", "code", "key", "metric", "by", "at", "scenario", "dataset", "against", "subject"),
-    *("feature", "column", "columns", "group", "label", "period", "kind"),
+    *("feature", "column", "columns", "group", "label", "period", "kind", "later"),
 )
 ESTIMATE = {"value", "low", "high"}
 SAME_WITHIN = 1e-9  # relative; the order of the rows moves a sum's last digits
@@ -44,10 +44,15 @@ def _named(items: list[dict]) -> dict[str, dict]:
     named, seen = {}, Counter[str]()
     for item in items:
         fields = ["name"] if item.get("name") else NAMING
-        name = ", ".join(_text(item[field]) for field in fields if not _is_empty(item.get(field)))
+        name = ", ".join(_text(item[field]) for field in fields if _names(item.get(field)))
         seen[name] += 1
         named[name if name and seen[name] == 1 else f"{name} {seen[name]}".strip()] = item
     return named
+
+
+def _names(value: Any) -> bool:
+    """`columns` may list names, or hold a result for each column."""
+    return not _is_empty(value) and not (isinstance(value, list) and isinstance(value[0], dict))
 
 
 def _text(value: Any) -> str:

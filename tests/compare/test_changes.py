@@ -57,3 +57,8 @@ def test_any_tree_is_walked_and_its_lists_are_matched_by_name():
         ("later.rows[b].size", 2, 3),
         ("later.rows[c]", None, {"name": "c"}),
     ]
+
+
+def test_results_by_column_do_not_name_the_item_that_holds_them():
+    old, new = ({"inputs": [{"later": "test", "columns": [{"name": "age", "psi": psi}]}]} for psi in (0.1, 0.2))
+    assert [each.key for each in differences(old, new)] == ["inputs[test].columns[age].psi"]
