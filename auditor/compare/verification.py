@@ -20,6 +20,8 @@ PASSED_OVER: dict[str, Any] = {
     "findings": {"__all__": {"waiver", "expired_waiver"}},
     "requirements": {"__all__": {"waived"}},
     "study": {"sets": {"__all__": {"source", "partitions"}}},
+    # Two groups are equally easy to tell from each other, so rounding chooses the one that is named.
+    "sections": {"subgroups": {"proxies": {"recoveries": {"__all__": {"group"}}}}},
 }
 
 

@@ -3,7 +3,9 @@ import json
 import pytest
 import yaml
 
+from auditor.compare.verification import verification
 from tests.command import auditor
+from tests.report import records
 from tests.studies import card, scored
 
 CARD = card(columns={"probability": "p"}, data={"test": "test.csv"}, requirements=[{"metric": "recall", "min": 0.9}])
@@ -57,3 +59,12 @@ def test_a_set_that_was_read_in_other_partitions_verifies(filed):
     record["study"]["sets"]["test"]["partitions"] = 3
     (filed / "audit/audit.json").write_text(json.dumps(record))
     assert auditor("verify", "audit", "card.yaml").status == 0
+
+
+def test_either_of_two_groups_may_be_named_as_the_easier_to_tell():
+    def naming(sex, auc=0.7):
+        recovery = {"group": {"sex": sex}, "is_feature": False, "auc": {"value": auc}, "features": [], "proxies": []}
+        return records.record(sections={"subgroups": {"proxies": {"rows": 500, "recoveries": [recovery]}}})
+
+    assert verification(naming("f"), naming("m")).holds
+    assert not verification(naming("f"), naming("m", 0.8)).holds

@@ -59,7 +59,7 @@ def _recovery(study: Study, rows: Rows, held_back: np.ndarray, column: str) -> R
     is_member = member[:, None] == np.arange(len(groups))
     scores = additive_fit(rows, strongest, ~held_back, 1.0 * is_member)
     aucs = _aucs(rows.take(held_back), is_member[held_back], scores[held_back])
-    best = int(np.nan_to_num(aucs.low).round(SCORE_DECIMALS).argmax())  # two groups always tie
+    best = int(np.nan_to_num(aucs.low).argmax())
     order = np.argsort(-alone[:, best], kind="stable")[:MOST_NAMED]
     named = [ProxyFeature(name=others[index].name, auc=alone[index, best]) for index in order]
     limit = study.card.limits.get(CODE, LIMIT)

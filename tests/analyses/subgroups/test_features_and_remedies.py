@@ -35,13 +35,6 @@ def test_a_proxy_is_medium_only_where_the_model_leans_on_it(effect, severity, st
     assert area.auc.value < 0.56
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_of_two_groups_the_first_is_named_and_rounding_does_not_choose(seed):
-    test = people(1000, seed)
-    record = audited(test, {"probability": "p", "sensitive": ["sex"], "features": ["x", "area"]})
-    assert record.sections.subgroups.proxies.recoveries[0].group == {"sex": "f"}
-
-
 def test_decisions_that_change_with_the_attribute_alone_are_counted():
     test, model = with_basket(1, 0).head(1000), fitted(1, ["x", "male"])
     record = audited(test, {"sensitive": ["male"]}, inputs={"model": model})
