@@ -146,3 +146,10 @@ def test_rows_without_an_outcome_or_a_prediction_are_in_no_band_of_the_scores():
     record = audited(None, test)
     assert record.sections.design.unseen_outcomes.blank == 300
     assert not findings(record, "selective-outcomes")
+
+
+def test_a_refit_compares_only_what_one_outcome_lets_it_estimate():
+    train, test = sets(300)
+    keys = {"evaluation": {"refit": True}, "refit": {"folds": 2, "max_fits": 10}}
+    record = audited(train, test.assign(y=0), model=fitted(train), **keys)
+    assert record.sections.design.refit.steps and "not estimable" not in compose(record).values["refit"]["opening"]

@@ -63,7 +63,10 @@ def _opening(found: Refit, record: Record) -> str:
         f"the {record.label(name)} is {wording.estimate(last[name])} "
         f"against the audited model’s {wording.point(first[name])}"
         for name in found.metrics
+        if first[name].value is not None
     )
+    if not results:
+        return ""
     if found.steps[2:]:
         return f"With copies of the whole model fitted again without the leaks, {results}."
     return f"With a copy of the whole model fitted again on the training set alone, {results}."
