@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from auditor.analyses.codes import check_codes
 from auditor.api.options import Choice, chosen
 from auditor.card.base import Names
 from auditor.card.read import CardFile
@@ -97,15 +98,11 @@ def _workers(jobs: int, scheduler: str | None, progress: Progress | None) -> Wor
 
 def _known_names(card_file: CardFile, metrics: "Sequence[Metric]", checks: "Sequence[Rule]") -> dict[Names, list[str]]:
     """What the card may name, the caller's own metrics and checks included."""
-    known = {}
+    known = {Names.CHECK: [*check_codes(), *(rule.code for rule in checks)]}
     if metrics or card_file.references(Names.METRIC):
         from auditor.stats.metrics.names import METRIC_NAMES
 
         known[Names.METRIC] = [*dict.fromkeys(METRIC_NAMES[card_file.card.task]), *(each.name for each in metrics)]
-    if checks or card_file.references(Names.CHECK):
-        from auditor.analyses.registry import Rule, defined
-
-        known[Names.CHECK] = [rule.code for rule in (*defined(Rule), *checks)]
     for kind, names in known.items():
         if taken := next((name for name in names if names.count(name) > 1), None):
             raise InputError(f"There is a {kind.value} called '{taken}' already. Give yours another name.")

@@ -6,7 +6,6 @@ The averages are exact (McSherry and Najork 2008), so no result depends on the o
 from functools import cached_property
 
 import numpy as np
-from scipy.special import gammaln
 
 
 class RankedLists:
@@ -97,4 +96,6 @@ def _earlier_in_list(counts: np.ndarray, owner: np.ndarray) -> np.ndarray:
 
 
 def _log_choose(n: np.ndarray, k: np.ndarray) -> np.ndarray:
+    from scipy.special import gammaln  # a card's metrics are checked before SciPy has loaded
+
     return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)

@@ -6,7 +6,9 @@ import pytest
 import yaml
 
 from auditor import __version__
+from auditor.analyses.codes import check_codes
 from auditor.analyses.performance import claims
+from auditor.analyses.registry import Rule, defined
 from auditor.cli.run import SECTIONS as SECTIONS_IN_HELP
 from auditor.record.sections import SECTIONS
 from tests.command import auditor
@@ -94,8 +96,14 @@ def test_version_and_help():
 def test_a_mistyped_card_is_refused_without_loading_pandas(write_card):
     script = "import sys, atexit; atexit.register(lambda: print('pandas' in sys.modules))\n"
     script += "from auditor.cli import main; main()"
-    run = subprocess.run([sys.executable, "-c", script, "run", write_card("yy")], capture_output=True, text=True)
-    assert (run.returncode, run.stdout) == (2, "False\n") and "Traceback" not in run.stderr
+    mistyped = write_card("yy", limits={"miscalibraton": 0.1}, requirements=[{"metric": "recal", "min": 0.5}])
+    run = subprocess.run([sys.executable, "-c", script, "run", mistyped], capture_output=True, text=True)
+    assert (run.returncode, run.stdout) == (2, "False\n")
+    assert all(f"Did you mean '{name}'?" in run.stderr for name in ("y", "miscalibration", "recall"))
+
+
+def test_a_card_may_name_every_check():
+    assert sorted(check_codes()) == sorted(rule.code for rule in defined(Rule))
 
 
 def test_a_run_that_is_told_to_stop_leaves_the_earlier_audit_and_no_rows_behind(write_card, tmp_path):

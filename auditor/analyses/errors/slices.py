@@ -29,7 +29,8 @@ from auditor.study.rows import Rows, Split
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
-CODE, LIMIT = "weak-slice", 0.3
+CODE = "weak-slice"
+LIMIT = 0.3
 SALT = 1
 FEWEST_ROWS = 30  # in each half
 SMALLEST_SHARE, LARGEST_SHARE = 0.005, 0.6

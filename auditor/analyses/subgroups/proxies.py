@@ -22,7 +22,8 @@ from auditor.stats.metrics.binary import roc_auc
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
-CODE, LIMIT = "proxy-feature", 0.8
+CODE = "proxy-feature"
+LIMIT = 0.8
 SAMPLE = 12_000
 FEWEST_HELD_BACK = 20  # in the group, and outside it
 MOST_GROUPS = 12  # of a column
