@@ -71,10 +71,11 @@ def _analyse(study: Study, analyses: list[Analysis]) -> dict[Analysis, Outcome]:
 def _interleaved(analyses: list[Analysis]) -> list[Analysis]:
     """One of each section in turn, since those of one section wait for the work that they share.
 
-    The last sections call the model most, so they start first and do not finish alone.
+    The last sections call the model most, so they lead each turn.
     """
     sections = [list(each) for _, each in groupby(analyses, lambda analysis: analysis.section)]
-    return [analysis for turn in zip_longest(*reversed(sections)) for analysis in turn if analysis]
+    in_turn = [analysis for turn in zip_longest(*reversed(sections)) for analysis in turn if analysis]
+    return sorted(in_turn, key=lambda analysis: not analysis.is_long)
 
 
 def _gather(record: Record, evidence: dict[Analysis, Evidence], outcomes: dict[Analysis, Outcome]) -> Record:

@@ -49,6 +49,7 @@ class Analysis(Generic[P]):
     name: str
     title: str
     run: Callable[[Study], Evidence[P]]
+    is_long: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +66,9 @@ class Rule:
     related: Sequence[str] = ()
 
 
-def analysis(title: str) -> Callable[[Callable[[Study], Evidence[P]]], Analysis[P]]:
-    return lambda run: Analysis(run.__module__.split(".")[2], run.__name__, title, run)
+def analysis(title: str, *, is_long: bool = False) -> Callable[[Callable[[Study], Evidence[P]]], Analysis[P]]:
+    """One that `is_long` starts first, so that it does not finish alone."""
+    return lambda run: Analysis(run.__module__.split(".")[2], run.__name__, title, run, is_long)
 
 
 def check(

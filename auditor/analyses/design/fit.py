@@ -22,7 +22,7 @@ OVERCONFIDENT = 0.5  # a calibration slope; sound forests and boosted trees ofte
 ERRORS_VARY = 3  # a share of an error counts as this many times smaller than a difference in AUC
 
 
-@analysis("Overfitting and underfitting")
+@analysis("Overfitting and underfitting", is_long=True)  # it scores the whole training set
 def fit(study: Study) -> Evidence[Fit]:
     metric = yardstick(study) or needs.headline(study)
     needs.dataset(study, "train", outcomes=True)
