@@ -42,24 +42,31 @@ def verification(stored: Record, fresh: Record) -> Verification:
     was, now = stored.provenance, fresh.provenance
     results = differences(*(each.model_dump(mode="json", exclude=PASSED_OVER) for each in (stored, fresh)))
     is_later_release = was.version != now.version  # which may measure more, without contradicting anything
+    nearly_zero = NEARLY_ZERO * _scale(fresh)
     return Verification(
         inputs=[name for name in was.digests | now.digests if was.digests.get(name) != now.digests.get(name)],
         card=list(differences(stored.card.model_dump(mode="json"), fresh.card.model_dump(mode="json"))),
         results=[
             each
             for each in results
-            if not (_close(each.old, each.new) or (is_later_release and each.old in (None, [], {})))
+            if not (_close(each.old, each.new, nearly_zero) or (is_later_release and each.old in (None, [], {})))
         ],
         software=list(differences(*({"auditor": each.version} | each.libraries for each in (was, now)))),
         measures=len(fresh.measures),
     )
 
 
-def _close(old: Any, new: Any) -> bool:
+def _scale(record: Record) -> float:
+    """Below 1 where the outcome comes in small numbers, whose errors must not all pass for nothing."""
+    headline = record.measure(record.study.headline)
+    return min(abs(headline.value), 1) if headline and headline.value else 1
+
+
+def _close(old: Any, new: Any, nearly_zero: float) -> bool:
     if isinstance(old, float) and isinstance(new, float):
-        return isclose(old, new, rel_tol=CLOSE, abs_tol=NEARLY_ZERO)
+        return isclose(old, new, rel_tol=CLOSE, abs_tol=nearly_zero)
     if isinstance(old, list) and isinstance(new, list):
-        return len(old) == len(new) and all(map(_close, old, new))
+        return len(old) == len(new) and all(_close(*pair, nearly_zero) for pair in zip(old, new, strict=True))
     if isinstance(old, dict) and isinstance(new, dict):
-        return old.keys() == new.keys() and all(_close(old[key], new[key]) for key in old)
+        return old.keys() == new.keys() and all(_close(old[key], new[key], nearly_zero) for key in old)
     return old == new

@@ -1,12 +1,14 @@
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
 import yaml
 
 from auditor.compare.verification import verification
 from tests.command import auditor
 from tests.report import records
-from tests.studies import card, scored
+from tests.studies import card, record_of, scored
 
 CARD = card(columns={"probability": "p"}, data={"test": "test.csv"}, requirements=[{"metric": "recall", "min": 0.9}])
 
@@ -68,3 +70,11 @@ def test_either_of_two_groups_may_be_named_as_the_easier_to_tell():
 
     assert verification(naming("f"), naming("m")).holds
     assert not verification(naming("f"), naming("m", 0.8)).holds
+
+
+def test_an_edit_is_found_out_where_the_outcome_comes_in_tiny_numbers():
+    actual, error = np.random.default_rng(0).normal(size=(2, 300)) * 1e-8
+    test = pd.DataFrame({"y": actual, "p": actual + error / 2})
+    fresh = record_of(card("regression", {"prediction": "p"}), test=test)
+    halved = [row.with_numbers(value=row.value / 2) if row is fresh.measure("mae") else row for row in fresh.measures]
+    assert verification(fresh, fresh).holds and not verification(fresh.replace(measures=halved), fresh).holds
