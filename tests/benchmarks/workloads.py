@@ -114,6 +114,8 @@ WORKLOADS = {
     "5000-groups": many_groups,
     "50000-series": forecasts,
     "1m-ranked": rankings,
+    "10m-ranked": lambda folder: rankings(folder, 10_000_000),
+    "200000-series": lambda folder: forecasts(folder, 200_000),
     "100m-stored": lambda folder: partitioned(folder, 100),
 }
 
