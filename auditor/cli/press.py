@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import signal
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from threading import Thread
@@ -40,8 +40,12 @@ class Press:
             self._pool.shutdown()
 
     def save(self, record: "Record", folder: Path) -> "Saved":
-        finish = self.start(record, folder)
-        return finish()
+        try:
+            finish = self.start(record, folder)
+            return finish()
+        except BrokenExecutor:  # it was killed, perhaps for memory, and a long audit must not be lost with it
+            self._pool = None
+            return self.save(record, folder)
 
     def start(self, record: "Record", folder: Path) -> Callable[[], "Saved"]:
         """Begin on an audit's documents. Calling the result finishes them, and writes the files."""
