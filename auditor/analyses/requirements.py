@@ -4,7 +4,7 @@ from auditor.analyses.measures import measures
 from auditor.analyses.needs import remedy
 from auditor.analyses.overall import overall_sums
 from auditor.card.schema import Requirement
-from auditor.record.rows import VERDICTS, Measure, RequirementResult, Verdict, margin
+from auditor.record.rows import Measure, RequirementResult, Verdict, margin, worst_first
 from auditor.stats.significance import rows_to_settle
 from auditor.study.rows import WHOLE, Source, View
 from auditor.study.study import Study
@@ -23,11 +23,6 @@ def results_of(study: Study, index: int, source: Source, view: View | None = Non
     sums = overall_sums(study) if is_overall else source.tally([metric], grouping or WHOLE, view)
     rows = measures(sums, [metric], grouping)
     return sorted((result_of(required, index, row) for row in rows), key=worst_first)[:MOST_GROUPS_LISTED]
-
-
-def worst_first(result: RequirementResult) -> tuple[int, float]:
-    """A key to sort by."""
-    return VERDICTS.index(result.status), margin(result.value, result.min, result.max)
 
 
 def unmeasured(required: Requirement, index: int, reason: str) -> RequirementResult:

@@ -98,7 +98,9 @@ def _workers(jobs: int, scheduler: str | None, progress: Progress | None) -> Wor
 
 def _known_names(card_file: CardFile, metrics: "Sequence[Metric]", checks: "Sequence[Rule]") -> dict[Names, list[str]]:
     """What the card may name, the caller's own metrics and checks included."""
-    known = {Names.CHECK: [*check_codes(), *(rule.code for rule in checks)]}
+    known = {}
+    if checks or card_file.references(Names.CHECK):
+        known[Names.CHECK] = [*check_codes(), *(rule.code for rule in checks)]
     if metrics or card_file.references(Names.METRIC):
         from auditor.stats.metrics.names import METRIC_NAMES
 

@@ -95,6 +95,11 @@ def margin(value: float | None, least: float | None, most: float | None) -> floa
     return min(inf if least is None else value - least, inf if most is None else most - value)
 
 
+def worst_first(result: RequirementResult) -> tuple[int, float]:
+    """A key to sort by."""
+    return VERDICTS.index(result.status), margin(result.value, result.min, result.max)
+
+
 class Curve(Part):
     """A line that describes itself, so that a diff can lay it over its other version."""
 

@@ -6,7 +6,7 @@ from math import inf
 
 from auditor import wording
 from auditor.record.record import Record
-from auditor.record.rows import RequirementResult, margin
+from auditor.record.rows import RequirementResult, worst_first
 
 WORST_FIRST = ("not_met", "inconclusive", "waived", "met")
 
@@ -50,7 +50,7 @@ def requirements(record: Record) -> list[Requirement]:
         by_index[result.index].append(result)
     first_of_policy = record.policy.first_requirement if record.policy else inf
     return [
-        Requirement(_label(record, rows[0]), sorted(rows, key=_rank), index >= first_of_policy)
+        Requirement(_label(record, rows[0]), sorted(rows, key=worst_first), index >= first_of_policy)
         for index, rows in sorted(by_index.items())
     ]
 
@@ -59,7 +59,3 @@ def _label(record: Record, result: RequirementResult) -> str:
     name = record.label(result.metric, result.at)
     by = f" by {wording.in_quotes(map(wording.spaced, result.group))}" if result.group else ""
     return name + by + wording.under(result.scenario)
-
-
-def _rank(result: RequirementResult) -> tuple[int, float]:
-    return WORST_FIRST.index(result.status), margin(result.value, result.min, result.max)

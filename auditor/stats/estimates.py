@@ -48,10 +48,8 @@ class Estimates:
         distance = np.abs(self.value - null)
         reach = np.where(self.value > null, self.value - self.low, self.high - self.value)
         with np.errstate(all="ignore"):
-            statistic = np.where(distance < NO_DISTANCE, 0.0, distance / reach) * critical(
-                self.freedom, self.confidence
-            )
-        return 2 * stdtr(self.freedom, -statistic)
+            reaches = np.where(distance < NO_DISTANCE, 0.0, distance / reach)
+        return 2 * stdtr(self.freedom, -reaches * critical(self.freedom, self.confidence))
 
 
 class Support(NamedTuple):

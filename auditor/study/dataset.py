@@ -123,13 +123,9 @@ class Dataset(Source):
 
     def _widening(self) -> float:
         """There are few series, so all of their errors fit in memory."""
-        loss = self._task.loss
-
-        def errors(rows: Rows) -> tuple[list[np.ndarray], list[np.ndarray]]:
-            return [rows.time], [np.copysign(loss(rows.cases), rows.cases.actual - rows.cases.predicted)]
-
-        time, signed = map(np.concatenate, self.fold(errors))
-        return widening(time, signed, self.resampler.buckets)
+        signed_loss = self._task.signed_loss
+        time, errors = map(np.concatenate, self.fold(lambda rows: ([rows.time], [signed_loss(rows.cases)])))
+        return widening(time, errors, self.resampler.buckets)
 
 
 def _in_range(index: int, count: int, ordered: np.ndarray) -> np.ndarray:

@@ -76,6 +76,10 @@ class Task(ABC):
     def loss(self, cases: Cases) -> np.ndarray:
         """How wrong each prediction is."""
 
+    def signed_loss(self, cases: Cases) -> np.ndarray:
+        """Of a predicted number: positive where it was too low."""
+        return np.copysign(self.loss(cases), cases.actual - cases.predicted)
+
     @abstractmethod
     def signal(self, cases: Cases) -> np.ndarray:
         """The model's output as one number a row."""

@@ -10,12 +10,12 @@ from auditor.analyses.drift.predictions import output_shift
 from auditor.analyses.drift.timeline import timeline
 from auditor.analyses.measures import measures
 from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
-from auditor.analyses.requirements import result_of, worst_first
+from auditor.analyses.requirements import result_of
 from auditor.card.monitoring import Criterion
 from auditor.card.schema import Requirement
 from auditor.record.base import Interval
 from auditor.record.record import Record
-from auditor.record.rows import Finding, Measure, Verdict, margin
+from auditor.record.rows import Finding, Measure, Verdict, margin, worst_first
 from auditor.record.sections.drift import LimitResult, Shift, Window
 from auditor.stats.metric import Metric
 from auditor.study.dataset import Dataset
@@ -106,10 +106,8 @@ def _in_windows(study: Study, whole: Periods, metric: Metric, required: Requirem
     for last in reversed(range(len(rows))):
         if sum(is_past[last :: -line.width][:in_a_row]) == in_a_row:
             return Result("not_met", values[last], window=found.windows[last])
-    latest = values[:: -line.width][:in_a_row]
-    if all(
-        margin(each.value, required.min, required.max) < 0 for each in latest
-    ):  # earlier, better cases must not hide this
+    latest = values[:: -line.width][:in_a_row]  # earlier, better cases must not hide these
+    if all(margin(each.value, required.min, required.max) < 0 for each in latest):
         return Result("inconclusive", values[-1], window=found.windows[-1])
     return None
 

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from auditor.analyses import needs
 from auditor.stats.metric import POSITIVE, Metric, Total, mean_of, share_of
 from auditor.study.once import once
@@ -26,5 +24,4 @@ def error_metric(study: Study) -> Metric:
 
 def signed_error(study: Study) -> Total:
     """Of a number. A forecast's is scaled like its loss, or else the largest series would decide every pattern."""
-    loss = study.task.loss
-    return Total(lambda cases: np.copysign(loss(cases), cases.actual - cases.predicted))
+    return Total(study.task.signed_loss)

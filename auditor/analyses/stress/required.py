@@ -1,12 +1,12 @@
 """The requirements that must hold under a scenario."""
 
 from auditor.analyses.registry import Evidence, NotApplicable, analysis
-from auditor.analyses.requirements import results_of, unmeasured, worst_first
+from auditor.analyses.requirements import results_of, unmeasured
 from auditor.analyses.stress.plan import plans, sample_of
 from auditor.analyses.stress.trials import Trial, run, trials
 from auditor.errors import nearest
 from auditor.probes.copies import Failure
-from auditor.record.rows import RequirementResult
+from auditor.record.rows import RequirementResult, worst_first
 from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
