@@ -104,6 +104,8 @@ class Ranges(Section):
 class Decision(Section):
     threshold: float | None = None
     """A case is positive when its probability or score is at least this."""
+    favourable: Literal["positive", "negative"] | None = None
+    """The decision that the person wants: `positive` for a job offer, `negative` for a flag of likely default."""
     value: Value | None = None
     """What decisions are worth."""
     currency: Text | None = None
