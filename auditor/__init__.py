@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from auditor.api.extending import check, metric
     from auditor.api.result import Audit, load
     from auditor.api.verifying import verify
-    from auditor.record.rows import Finding
+    from auditor.record.rows import Finding, Question
 
 __all__ = [
     "Audit",
@@ -21,6 +21,7 @@ __all__ = [
     "Finding",
     "Inconclusive",
     "InputError",
+    "Question",
     "__version__",
     "audit",
     "check",
@@ -38,7 +39,7 @@ _HOMES = {
     "api.extending": ["check", "metric"],
     "api.result": ["Audit", "load"],
     "api.verifying": ["verify"],
-    "record.rows": ["Finding"],
+    "record.rows": ["Finding", "Question"],
 }
 
 

@@ -14,10 +14,19 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from auditor.analyses.registry import Analysis, Evidence, Inconclusive, NotApplicable, NotAssessed, Rule, defined
+from auditor.analyses.registry import (
+    Analysis,
+    Evidence,
+    Inconclusive,
+    NotApplicable,
+    NotAssessed,
+    Raised,
+    Rule,
+    defined,
+)
 from auditor.analyses.requirements import unmeasured
 from auditor.record.record import Record
-from auditor.record.rows import SEVERITIES, Check, Finding, Omission, RequirementResult, Status
+from auditor.record.rows import SEVERITIES, Check, Finding, Omission, Question, RequirementResult, Status
 from auditor.record.sections import Sections
 from auditor.study.facts import blank_record
 from auditor.study.study import Study
@@ -42,8 +51,12 @@ def run(study: Study, sections: Sequence[str], checks: Sequence[Rule] = ()) -> R
         evidence = {each: outcome for each, outcome in outcomes.items() if isinstance(outcome, Evidence)}
         record = _gather(blank_record(study, list(sections)), evidence, outcomes)
         verdicts = [_judge(rule, record, outcomes) for rule in rules]
-    findings = _linked([finding for _, found in verdicts for finding in found], rules)
-    record = record.replace(checks=[verdict for verdict, _ in verdicts], findings=findings)
+    raised = [each for _, found in verdicts for each in found]
+    record = record.replace(
+        checks=[verdict for verdict, _ in verdicts],
+        findings=_linked([each for each in raised if isinstance(each, Finding)], rules),
+        questions=[each for each in raised if isinstance(each, Question)],
+    )
     quiet = {check.code for check in record.checks if check.status != "flagged"}
     papers = {name: rows for each in evidence.values() for name, rows in each.workpapers.items() if name not in quiet}
     return Result(record, papers)
@@ -112,7 +125,7 @@ def _every_requirement(record: Record, results: list[RequirementResult]) -> list
     return sorted([*results, *missing], key=lambda row: row.index)
 
 
-def _judge(rule: Rule, record: Record, outcomes: dict[Analysis, Outcome]) -> tuple[Check, list[Finding]]:
+def _judge(rule: Rule, record: Record, outcomes: dict[Analysis, Outcome]) -> tuple[Check, Raised]:
     limit = record.card.limits.get(rule.code, rule.limit)
     facts = {"code": rule.code, "section": rule.section, "question": rule.question}
     facts_and_limits = facts | {"limit": limit, "default_limit": rule.limit}
@@ -121,12 +134,20 @@ def _judge(rule: Rule, record: Record, outcomes: dict[Analysis, Outcome]) -> tup
         outcome = NotAssessed(f"The {rule.reads.section if rule.reads else rule.section} section was not run.")
     if isinstance(outcome, Evidence):
         try:
-            findings = [each.model_copy(update={"code": rule.code}) for each in rule.judge(outcome.part, record, limit)]
-            return Check.model_validate(facts_and_limits | {"status": "flagged" if findings else "passed"}), findings
+            raised = [each.model_copy(update={"code": rule.code}) for each in rule.judge(outcome.part, record, limit)]
+            return Check.model_validate(facts_and_limits | _status(raised)), raised
         except Exception as error:
             outcome = error
     applies = not isinstance(outcome, NotApplicable)
     return Check.model_validate(facts_and_limits | _why(outcome) | {"applies": applies}), []
+
+
+def _status(raised: Raised) -> dict[str, Any]:
+    if any(isinstance(each, Finding) for each in raised):
+        return {"status": "flagged"}
+    if raised:
+        return {"status": "inconclusive", "reason": f"It waits for an answer: {raised[0].title}"}
+    return {"status": "passed"}
 
 
 def _why(error: Exception) -> dict[str, Any]:

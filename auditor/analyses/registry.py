@@ -10,12 +10,13 @@ from typing import Any, Generic, TypeVar
 import pandas as pd
 
 from auditor.record.record import Record
-from auditor.record.rows import Comparison, Curve, Finding, Measure, RequirementResult
+from auditor.record.rows import Comparison, Curve, Finding, Measure, Question, RequirementResult
 from auditor.record.sections import SECTIONS
 from auditor.study.study import Study
 
 P = TypeVar("P")
 T = TypeVar("T")
+Raised = Sequence[Finding | Question]
 
 
 class NotAssessed(Exception):
@@ -61,7 +62,7 @@ class Rule:
     question: str
     explanation: str
     reads: Analysis | None
-    judge: Callable[[Any, Record, Any], list[Finding]]
+    judge: Callable[[Any, Record, Any], Raised]
     limit: float | None = None
     related: Sequence[str] = ()
 
@@ -73,14 +74,15 @@ def analysis(title: str, *, is_long: bool = False) -> Callable[[Callable[[Study]
 
 def check(
     code: str, question: str, *, reads: Analysis[P], limit: float | None = None, related: Sequence[str] = ()
-) -> Callable[[Callable[[P, Record, Any], list[Finding]]], Rule]:
+) -> Callable[[Callable[[P, Record, Any], Raised]], Rule]:
     """Define a check by a function of the analysis's part, the record, and the limit in force.
 
-    No findings means passed. The docstring explains the check, and its limit, to users. A higher limit is looser.
+    It returns findings and questions: with a finding it is flagged, with questions alone inconclusive, and with
+    neither passed. The docstring explains the check, and its limit, to users. A higher limit is looser.
     `related` names checks whose findings may share a cause with this one's.
     """
 
-    def define(judge: Callable[[P, Record, Any], list[Finding]]) -> Rule:
+    def define(judge: Callable[[P, Record, Any], Raised]) -> Rule:
         section = judge.__module__.split(".")[2]
         return Rule(code, section, question, cleandoc(judge.__doc__ or ""), reads, judge, limit, related)
 

@@ -6,10 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from auditor.analyses.registry import Rule
+from auditor.analyses.registry import Raised, Rule
 from auditor.api.options import chosen
 from auditor.record.record import Record
-from auditor.record.rows import Finding
 from auditor.record.sections import SECTIONS
 from auditor.stats.cases import Cases
 from auditor.stats.metric import ANY, Bounds, Metric, Total
@@ -41,11 +40,11 @@ def metric(
 
 def check(
     code: str, question: str, *, section: str = "performance", limit: float | None = None
-) -> Callable[[Callable[[Record, Any], list[Finding]]], Rule]:
-    """Define a check as a function of the record and the limit in force, which returns its findings."""
+) -> Callable[[Callable[[Record, Any], Raised]], Rule]:
+    """Define a check as a function of the record and the limit in force, which returns findings and questions."""
     (section,) = chosen(section, SECTIONS, "section")
 
-    def define(judge: Callable[[Record, Any], list[Finding]]) -> Rule:
+    def define(judge: Callable[[Record, Any], Raised]) -> Rule:
         explanation = cleandoc(judge.__doc__ or "")
         return Rule(code, section, question, explanation, None, lambda _, record, given: judge(record, given), limit)
 

@@ -9,7 +9,7 @@ from auditor.api.saving import AUDIT_FILES, Place, Saved, save_audit, with_warni
 from auditor.errors import InputError
 from auditor.record.base import Part
 from auditor.record.record import Record
-from auditor.record.rows import Check, Finding, Measure
+from auditor.record.rows import Check, Finding, Measure, Question
 from auditor.record.storage import load_record
 from auditor.wording import listed
 
@@ -30,6 +30,10 @@ class Audit:
     @property
     def findings(self) -> "pd.DataFrame":
         return _frame(self.record.findings, Finding)
+
+    @property
+    def questions(self) -> "pd.DataFrame":
+        return _frame(self.record.questions, Question)
 
     @property
     def checks(self) -> "pd.DataFrame":

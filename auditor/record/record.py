@@ -11,6 +11,7 @@ from auditor.record.facts import MetricFacts, Provenance, StudyFacts, Terms
 from auditor.record.policy import AppliedPolicy
 from auditor.record.rows import (
     MODEL,
+    AuditConclusion,
     Check,
     Comparison,
     Curve,
@@ -18,6 +19,7 @@ from auditor.record.rows import (
     Measure,
     MeasureKey,
     Omission,
+    Question,
     RequirementResult,
 )
 from auditor.record.sections import SECTIONS, Sections
@@ -30,7 +32,9 @@ class Record(Part):
     policy: AppliedPolicy | None = None
     study: StudyFacts
     metrics: dict[str, MetricFacts]
+    conclusion: AuditConclusion | None = None  # audits of 0.2.0 stored none
     findings: list[Finding] = []  # the most severe first
+    questions: list[Question] = []
     checks: list[Check] = []
     requirements: list[RequirementResult] = []
     comparisons: list[Comparison] = []
@@ -82,6 +86,10 @@ class Record(Part):
 
     def findings_in(self, section: str) -> list[Finding]:
         return self.findings_of(*(check.code for check in self.checks if check.section == section))
+
+    def questions_in(self, section: str) -> list[Question]:
+        codes = {check.code for check in self.checks if check.section == section}
+        return [question for question in self.questions if question.code in codes]
 
     @property
     def applicable_checks(self) -> list[Check]:

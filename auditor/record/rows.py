@@ -139,6 +139,7 @@ class Finding(Part):
     columns: list[str] = []
     group: Group = {}
     about: str = ""  # tells apart the findings of one check that share columns and group
+    dataset: str = "test"  # the set whose results it is about
     related: list[str] = []  # the codes of other findings that may share its cause
     waiver: Waiver | None = None  # one in force: the finding is shown, and counts for nothing
     expired_waiver: Waiver | None = None  # one that would cover it, had it not expired
@@ -147,6 +148,30 @@ class Finding(Part):
     def is_serious(self) -> bool:
         """Whether it is high or medium, waived or not."""
         return self.severity != "low"
+
+
+class Question(Part):
+    """A doubt that the data raises and only a person can settle. It qualifies the conclusion, and fails no gate."""
+
+    code: str = ""  # set from the check that raised it
+    title: str  # the question, in one line
+    message: str  # what is at stake, in numbers, under either answer
+    answered_by: str  # the card key that settles it
+    columns: list[str] = []
+    group: Group = {}
+    about: str = ""  # tells apart the questions of one check that share columns and group
+
+
+class AuditConclusion(Part):
+    """What page one's box says. It is stored, so that a filed verdict never changes."""
+
+    status: Literal["adverse", "qualified", "clear"]
+    headline: str
+    text: str  # the headline, and then the sentences under it
+
+    @property
+    def body(self) -> str:
+        return self.text.removeprefix(f"{self.headline}.").strip()
 
 
 class Omission(Part):
