@@ -130,6 +130,17 @@ class Check(Part):
         return self.status not in ("not_assessed", "error")
 
 
+class Basis(Part):
+    """A row of `measures` that a finding rests on. A diff resolves the finding only if this is shown to be better."""
+
+    metric: str
+    dataset: str = "test"
+    group: Group = {}
+    at: Number = None
+    scenario: str | None = None
+    versus: Group | None = None  # for a gap: the group that it is held against; empty for all rows
+
+
 class Finding(Part):
     code: str = ""  # set from the check that raised it
     severity: Severity
@@ -140,6 +151,7 @@ class Finding(Part):
     group: Group = {}
     about: str = ""  # tells apart the findings of one check that share columns and group
     dataset: str = "test"  # the set whose results it is about
+    basis: list[Basis] = []  # empty where its evidence is no stored measure
     related: list[str] = []  # the codes of other findings that may share its cause
     waiver: Waiver | None = None  # one in force: the finding is shown, and counts for nothing
     expired_waiver: Waiver | None = None  # one that would cover it, had it not expired
