@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from auditor.card.appearance import Appearance
 from auditor.card.base import CheckCode, Column, Confidence, File, Many, MetricName, Section, Text, require_order
@@ -18,9 +18,28 @@ from auditor.card.stress import Stress
 from auditor.card.validation import Validation
 
 TaskName = Literal["binary", "multiclass", "regression", "forecast", "ranking"]
+Scale = Literal["log", "log1p", "log10"]
 
 
-class Model(Section):
+class Outputs(Section):
+    """What a model's outputs mean, where its file does not say."""
+
+    classes: list[Text] | dict[Text, Text] | None = None
+    """The outcome that each of the model's classes or outputs stands for: a list in the model's order, or a mapping
+    from the model's own labels, such as `{-1: fraud, 1: normal}`."""
+    output: Scale | None = None
+    """The scale of a predicted number, from a model of the outcome's logarithm. It is undone before any measure."""
+
+    @field_validator("classes")
+    @classmethod
+    def _are_distinct(cls, classes: list[str] | dict[str, str] | None) -> list[str] | dict[str, str] | None:
+        names = list(classes.values()) if isinstance(classes, dict) else classes
+        if names is not None and (len(names) < 2 or len(set(names)) < len(names)):
+            raise ValueError("name each of the model's classes once, and at least two")
+        return classes
+
+
+class Model(Outputs):
     name: Text
     """What the documents call the model."""
     version: Text | None = None
@@ -49,7 +68,7 @@ class Evaluation(Section):
     """Whether to fit copies of the model again, to validate it afresh."""
 
 
-class Baseline(Predictions):
+class Baseline(Predictions, Outputs):
     """Something that the model should beat: a rule, a challenger, or the model in use."""
 
     name: Text
