@@ -33,7 +33,7 @@ class BuiltIn:
 class Task(ABC):
     name: ClassVar[str]
     headlines: ClassVar[tuple[str, ...]]  # the model is judged by the first of these that can be measured
-    key_metrics: ClassVar[tuple[str, ...]]  # the few that stand for a group or a scenario
+    key_metrics: tuple[str, ...]  # the few that stand for a group or a scenario
     cases_word: ClassVar[str] = "cases"  # unless the card has its own
     needs_whole_units: ClassVar[bool] = False  # whether a row means nothing without the others of its unit
     may_lack_predictions: ClassVar[bool] = False  # whether a blank prediction is a result, and no gap

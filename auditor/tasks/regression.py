@@ -20,7 +20,7 @@ from auditor.wording import number
 class Regression(Task):
     name = "regression"
     headlines: ClassVar[tuple[str, ...]] = ("rmse",)
-    key_metrics = ("rmse", "mae", "mean_error", "r2", "mean_prediction")
+    key_metrics: tuple[str, ...] = ("rmse", "mae", "mean_error", "r2", "mean_prediction")
 
     def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
         super().__init__(card_file, sets, model)
@@ -29,6 +29,8 @@ class Regression(Task):
         known = self._outcomes(history)
         self._mean = _weighted_mean(known, columns.weights(history, self.columns.weight))
         self._typical = 0.0 if known is None or np.isnan(self._mean) else float(np.nanmedian(np.abs(known)))
+        if known is None or not (known < 0).any():
+            self.key_metrics = (*self.key_metrics, regression.observed_expected.name)
 
     def _outcomes(self, table: Table) -> np.ndarray | None:
         return columns.finite_numbers(table, self.columns.target) if self.columns.target in table.frame else None

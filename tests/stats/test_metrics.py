@@ -123,6 +123,7 @@ REGRESSION = {
     "mape": on_decisions(sk.mean_absolute_percentage_error),
     "correlation": lambda c, w: sm.stats.DescrStatsW(np.c_[c["actual"], c["predicted"]], w).corrcoef[0, 1],
     "mean_error": mean(lambda c: c["actual"] - c["predicted"]),
+    "observed_expected": lambda c, w: np.dot(w, c["actual"]) / np.dot(w, c["predicted"]),
     "mpe": mean(lambda c: 1 - c["predicted"] / c["actual"]),
     "expected_cost": lambda c, w: 5 * on_decisions(sk.mean_pinball_loss, alpha=0.8)(c, w),
     "mean_prediction": mean(lambda c: c["predicted"]),
@@ -206,6 +207,26 @@ def test_intervals_cover_the_truth(draw, references, metrics):
 def test_percentage_errors_have_no_value_around_zero(metric, actual):
     found = measured(metric, actual=np.array(actual), predicted=np.full(4, 5.0), extra={"typical": 4.5})
     assert np.isnan(found.value[0])
+
+
+@pytest.mark.parametrize(("actual", "predicted"), [([-1.0, 4, 5], 3.0), ([0.0, 0, 0], 3.0), ([1.0, 4, 5], -3.0)])
+def test_observed_over_expected_needs_totals_above_zero(actual, predicted):
+    found = measured(regression.observed_expected, actual=np.array(actual), predicted=np.full(3, predicted))
+    assert np.isnan(found.value[0])
+
+
+@pytest.mark.parametrize(
+    "outcomes",
+    [lambda rng, mean: rng.poisson(mean), lambda rng, mean: rng.gamma(2 * rng.poisson(mean), 0.5)],
+    ids=["rare counts", "claim amounts"],
+)
+def test_the_interval_of_observed_over_expected_covers_for_rare_skewed_outcomes(outcomes):
+    rng, runs, held = np.random.default_rng(6), 200, 0
+    for run in range(runs):
+        mean = np.exp(rng.normal(-2.6, 0.5, 300))
+        found = measured(regression.observed_expected, seed=run, actual=1.0 * outcomes(rng, mean), predicted=mean / 1.4)
+        held += found.low[0] <= 1.4 <= found.high[0]
+    assert 0.92 <= held / runs <= 0.99
 
 
 def test_r2_keeps_its_digits_far_from_zero():

@@ -43,6 +43,7 @@ ACTUAL_SQUARED = Total(lambda c: ACTUAL.of(c) ** 2, ("actual",))
 PREDICTED_SQUARED = Total(lambda c: PREDICTED.of(c) ** 2, ("predicted",))
 PRODUCT = Total(lambda c: ACTUAL.of(c) * PREDICTED.of(c), BOTH)
 PREDICTION = Total(lambda c: c.predicted, ("predicted",))
+OUTCOME = Total(lambda c: c.actual, ("actual",))
 COVERED = Total(lambda c: (c.lower <= c.actual) & (c.actual <= c.upper), ("actual", *STATED))
 WIDTH = Total(lambda c: c.upper - c.lower, STATED)
 MEDIAN_ERROR = Fitted(fitted.median, lambda c: (np.abs(error(c)), np.zeros(len(c))), BOTH)
@@ -105,6 +106,19 @@ def mean_error(s: Terms) -> np.ndarray:
     return s[ERROR] / s[ROWS]
 
 
+@metric(
+    "observed / expected",
+    ideal=1,
+    bounds=POSITIVE,
+    base=(ABOVE_ZERO,),
+    undefined="some outcomes are negative, or the outcomes or the predictions add up to nothing",
+)
+def observed_expected(s: Terms) -> np.ndarray:
+    """The total of the outcomes over the total of the predictions. Above 1, predictions are too low."""
+    is_defined = (s[BELOW_ZERO] == 0) & (s[OUTCOME] > 0) & (s[PREDICTION] > 0)
+    return np.where(is_defined, s[OUTCOME] / s[PREDICTION], np.nan)
+
+
 @metric("mean absolute percentage error", better="lower", bounds=POSITIVE, undefined=MEANINGLESS)
 def mape(s: Terms) -> np.ndarray:
     """The size of an error as a fraction of its outcome, on average."""
@@ -136,6 +150,6 @@ def interval_width(s: Terms) -> np.ndarray:
 
 
 METRICS = (
-    *(mae, rmse, mse, median_absolute_error, r2, correlation, mean_error, mape, mpe),
+    *(mae, rmse, mse, median_absolute_error, r2, correlation, mean_error, observed_expected, mape, mpe),
     *(mean_prediction, interval_coverage, interval_width, expected_cost),
 )
