@@ -78,7 +78,15 @@ def _from_objects(column: pd.Series) -> pd.Series:
         return column.where(column.notna(), np.nan).astype(np.float64)
     if holds in ("integer", "integer-na") and column.dropna().abs().max() < 2**63:
         return from_arrow(pa.array(column, pa.int64(), from_pandas=True))
+    if holds == "mixed":  # NumPy would print a list of probabilities with eight digits
+        column = column.map(_without_arrays, na_action="ignore")
     return column.astype("str")
+
+
+def _without_arrays(cell: Any) -> Any:
+    if isinstance(cell, dict):
+        return {key: _without_arrays(value) for key, value in cell.items()}
+    return cell.tolist() if isinstance(cell, np.ndarray) else cell
 
 
 def frame_digest(frame: pd.DataFrame) -> str:

@@ -60,6 +60,7 @@ class StudyFacts(Part):
     threshold_assumed: bool = False
     features: list[str] = []
     model: ModelFacts | None = None  # none for stored predictions
+    column_notes: list[str] = []  # how stored predictions were read, where that is not plain from the card
     sets: dict[str, SetFacts]
     unit: str  # what was resampled, in words
     headline: str | None  # the metric by which the model is judged first

@@ -85,6 +85,7 @@ def _study_facts(study: Study) -> StudyFacts:
         threshold_assumed=task.threshold_assumed,
         features=study.features,
         model=ModelFacts(**{name: getattr(model, name) for name in ModelFacts.model_fields}) if model else None,
+        column_notes=task.column_notes,
         sets={role: _set_facts(dataset, counts_events=task.name == "binary") for role, dataset in study.sets.items()},
         unit=task.unit_words(study.terms.cases, study.terms.entities),
         headline=study.headline.name if study.headline else None,

@@ -50,6 +50,11 @@ class Task(ABC):
         """Fix, once, whatever must be the same in every table: the classes, the threshold, the history."""
         self.card_file, self.card, self.columns = card_file, card_file.card, card_file.card.columns
 
+    @property
+    def column_notes(self) -> list[str]:
+        """How stored predictions are read, where that is not plain from the card."""
+        return []
+
     def arrange(self, sets: Sets) -> Sets:
         """Bring together the rows that must be read together, and learn what only they can tell. Called once."""
         return sets

@@ -107,6 +107,9 @@ class Binary(Classification):
     def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
         if stored.prediction:
             facts = facts.replace(predicted=self.labels.read(table, stored.prediction))
+        if layout := self.layout(stored):
+            score = layout.read(table)[:, 1]
+            return facts.replace(probability=score if stored.probability else None, score=score)
         if stored.probability:
             probability = self._stored_probability(table, stored.probability)
             return facts.replace(probability=probability, score=probability)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from auditor.card.data import Predictions
 from auditor.card.read import CardFile
 from auditor.inputs.models import Model
 from auditor.inputs.models.model import ROUNDING
@@ -11,6 +12,7 @@ from auditor.stats.cases import Cases
 from auditor.tasks import columns
 from auditor.tasks.base import Sets, Task
 from auditor.tasks.labels import Labels, labels_in
+from auditor.tasks.stored_probabilities import Layout, layouts_of
 
 PROBE_ROWS = 2000
 
@@ -24,6 +26,18 @@ class Classification(Task):
         test = sets["test"].sample.frame
         self._probe = test.iloc[:: max(1, len(test) // PROBE_ROWS)]
         self._kinds: dict[Model, str] = {}
+
+    def arrange(self, sets: Sets) -> Sets:
+        self._layouts = layouts_of(self.card_file, sets["test"].sample, self.labels)
+        return sets
+
+    def layout(self, stored: Predictions) -> Layout | None:
+        """How to read a single column of probabilities, where it is not that of the positive class."""
+        return self._layouts.get(tuple(stored.stored))
+
+    @property
+    def column_notes(self) -> list[str]:
+        return [layout.description for layout in self._layouts.values()]
 
     def labels_of(self, table: Table, column: str | None = None) -> list[str]:
         return labels_in(table, column or self.columns.target, self.columns.labels)

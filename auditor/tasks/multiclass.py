@@ -16,8 +16,7 @@ from auditor.tasks import columns
 from auditor.tasks.base import BuiltIn, Sets
 from auditor.tasks.classification import Classification
 from auditor.tasks.labels import Labels, distinct
-
-SUM_TOLERANCE = 0.05  # stored probabilities are often rounded
+from auditor.tasks.stored_probabilities import SUM_TOLERANCE
 
 
 class Multiclass(Classification):
@@ -46,6 +45,8 @@ class Multiclass(Classification):
             return [spellings.get(label, label) for label in numbers], "the model, which numbers its outputs"
         if isinstance(self.columns.probability, dict):
             return [spellings.get(label, label) for label in self.columns.probability], "`columns.probability`"
+        if model is None and isinstance(self.card.model.classes, list):
+            return distinct(spellings.get(label, label) for label in self.card.model.classes), "`model.classes`"
         seen = self._every_label(sets[self.history_role], self.columns.target)
         predicted = self._every_label(sets["test"], self.columns.prediction) if self.history_role == "test" else []
         # A predicted class that no case has is possible, but a list that shares none is another spelling.
@@ -57,7 +58,11 @@ class Multiclass(Classification):
         return self.labels_of(table.every_value(column), column) if column and column in table.sample.frame else []
 
     def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
-        if stored.probability:
+        # One number beside a label is at most that label's confidence, from which the other classes' do not follow.
+        is_one_number = isinstance(stored.probability, str) and stored.prediction
+        if layout := self.layout(stored):
+            facts = _with_probabilities(facts, layout.read(table))
+        elif stored.probability and not is_one_number:
             facts = _with_probabilities(facts, self._stored_probabilities(table, stored))
         if stored.prediction:
             return facts.replace(predicted=self.labels.read(table, stored.prediction))

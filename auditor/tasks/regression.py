@@ -10,6 +10,7 @@ from auditor.card.read import CardFile
 from auditor.errors import ModelError
 from auditor.inputs.models import Model
 from auditor.inputs.table import Table
+from auditor.inputs.values import as_numbers
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import regression
 from auditor.tasks import columns
@@ -31,6 +32,15 @@ class Regression(Task):
         self._typical = 0.0 if known is None or np.isnan(self._mean) else float(np.nanmedian(np.abs(known)))
         if known is None or not (known < 0).any():
             self.key_metrics = (*self.key_metrics, regression.observed_expected.name)
+        self._refuse_swapped_ends(sets["test"].sample)
+
+    def _refuse_swapped_ends(self, test: Table) -> None:
+        """A few crossed intervals are the model's fault, and miss. Most of them are the card's."""
+        for stored in (self.columns, *self.card.baselines):
+            ends = self.with_interval(columns.outcomes_only(test, None), test, stored)
+            if ends.has("lower") and (ends.lower > ends.upper).sum() > (ends.lower <= ends.upper).sum():
+                problem = f"'{stored.lower}' is above '{stored.upper}' in most rows. Swap `lower` and `upper`."
+                raise self.misnamed(stored, "lower", problem)
 
     def _outcomes(self, table: Table) -> np.ndarray | None:
         return columns.finite_numbers(table, self.columns.target) if self.columns.target in table.frame else None
@@ -57,12 +67,7 @@ class Regression(Task):
     def with_interval(self, cases: Cases, table: Table, stored: Predictions) -> Cases:
         if not (stored.lower and stored.upper and {stored.lower, stored.upper} <= set(table.frame)):
             return cases
-        lower, upper = (columns.finite_numbers(table, name) for name in (stored.lower, stored.upper))
-        if np.isnan(lower).all():
-            return cases
-        problem = f"the interval is blank, or starts above its end in '{stored.upper}'. Correct it."
-        columns.refuse(table, stored.lower, ~(lower <= upper), problem)
-        return cases.replace(lower=lower, upper=upper)
+        return cases.replace(lower=as_numbers(table, stored.lower), upper=as_numbers(table, stored.upper))
 
     def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model) -> Cases:
         output = model.predict(frame)

@@ -1,5 +1,7 @@
 """Whether the model's own prediction intervals hold as many outcomes as they claim."""
 
+import numpy as np
+
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.calibration.tested import p_outside, tested
@@ -12,9 +14,11 @@ from auditor.record.sections.calibration import StatedIntervals
 from auditor.stats.metric import Total
 from auditor.stats.metrics.regression import COVERED, interval_coverage, interval_width
 from auditor.stats.significance import EVIDENCE, rows_to_settle
+from auditor.study.rows import Rows
 from auditor.study.study import Study
 
-BELOW = Total(lambda c: c.actual < c.lower)
+BELOW = Total(lambda c: (c.actual < c.lower) & (c.lower <= c.upper))
+ABOVE = Total(lambda c: (c.actual > c.upper) & (c.lower <= c.upper))
 
 
 @analysis("The model's own intervals")
@@ -22,16 +26,28 @@ def stated_intervals(study: Study) -> Evidence[StatedIntervals]:
     needs.task(study, "regression", "forecast")
     needs.cases(study, "actual", "lower")
     metrics = (interval_coverage, interval_width)
-    sums = study.test.tally([*metrics, BELOW])
+    sums = study.test.tally([*metrics, BELOW, ABOVE])
+    blank, crossed, infinite = study.test.fold(_irregular)
     found = StatedIntervals(
         level=study.card.calibration.interval_level,
         n=round(sums.rows[0]),
         coverage=tested(sums.measure(interval_coverage)),
         width=interval(sums.measure(interval_width)),
         below=sums.mean(BELOW)[0],
+        above=sums.mean(ABOVE)[0],
+        blank=blank,
+        crossed=crossed,
+        infinite=infinite,
     )
     misses = gatherer(study, lambda rows: ~COVERED.of(rows.cases))
     return Evidence(found, measures(sums, metrics, paired=metrics), workpapers={"interval-undercoverage": misses})
+
+
+def _irregular(rows: Rows) -> np.ndarray:
+    """Count the blank, the crossed and the infinite intervals."""
+    lower, upper = rows.cases.lower, rows.cases.upper
+    is_infinite = (np.isinf(lower) | np.isinf(upper)) & (lower <= upper)
+    return np.array([np.isnan(lower) | np.isnan(upper), lower > upper, is_infinite]).sum(axis=1)
 
 
 @check("interval-undercoverage", "Do the model's intervals hold what they claim?", reads=stated_intervals, limit=0.5)
@@ -39,7 +55,8 @@ def interval_undercoverage(found: StatedIntervals, record: Record, limit: float)
     """Counts the outcomes that fall outside the model's own prediction interval.
 
     The finding is medium when they exceed what the stated level allows by more than the limit (by default, by half:
-    7.5% outside a 95% interval), and the evidence rules out half of that excess.
+    7.5% outside a 95% interval), and the evidence rules out half of that excess. An interval that is blank, or
+    starts above its end, holds nothing.
     """
     if found.level is None:
         raise NotAssessed("The level of the interval is not stated. Give `calibration.interval_level`, such as 95%.")
@@ -47,14 +64,15 @@ def interval_undercoverage(found: StatedIntervals, record: Record, limit: float)
     held, least = coverage.value or 0, 1 - allowed * (1 + limit)
     p_value = p_outside(coverage, 1 - allowed * (1 + limit / 2), 1, record.provenance.confidence)
     if held < least and p_value < EVIDENCE:
-        stated = wording.exact_percent(found.level)
+        stated, unusable = wording.exact_percent(found.level), found.blank + found.crossed
+        lacking = f" Another {unusable:,} had a blank or crossed interval, which holds nothing." if unusable else ""
         return [
             Finding(
                 severity="medium",
                 title=f"The {stated} intervals hold only {wording.percent(held)} of outcomes",
                 message=f"Of {found.n:,} {cases}, {wording.percent(found.below)} fell below the interval and "
-                f"{wording.percent(1 - held - (found.below or 0))} above it, where {wording.percent(allowed)} in all "
-                "should. A plan that allows for the interval will be caught out more often than it expects.",
+                f"{wording.percent(found.above)} above it, where {wording.percent(allowed)} in all "
+                f"should.{lacking} A plan that allows for the interval will be caught out more often than it expects.",
                 advice="Widen the intervals until they hold on recent cases, as the conformal interval is built to.",
             )
         ]

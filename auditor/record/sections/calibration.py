@@ -127,6 +127,10 @@ class StatedIntervals(Part):
     coverage: Tested
     width: Interval
     below: Number  # the share of outcomes under the interval
+    above: Number = None
+    blank: int = 0  # intervals that lack an end, which miss
+    crossed: int = 0  # those that start above their end, which miss
+    infinite: int = 0  # those with an infinite end, which have no width
 
 
 class Calibration(Part):

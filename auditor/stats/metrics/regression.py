@@ -45,7 +45,8 @@ PRODUCT = Total(lambda c: ACTUAL.of(c) * PREDICTED.of(c), BOTH)
 PREDICTION = Total(lambda c: c.predicted, ("predicted",))
 OUTCOME = Total(lambda c: c.actual, ("actual",))
 COVERED = Total(lambda c: (c.lower <= c.actual) & (c.actual <= c.upper), ("actual", *STATED))
-WIDTH = Total(lambda c: c.upper - c.lower, STATED)
+HAS_WIDTH = Total(lambda c: np.isfinite(c.lower) & np.isfinite(c.upper) & (c.lower <= c.upper), STATED)
+WIDTH = Total(lambda c: np.subtract(c.upper, c.lower, out=np.zeros(len(c)), where=HAS_WIDTH.of(c)), STATED)
 MEDIAN_ERROR = Fitted(fitted.median, lambda c: (np.abs(error(c)), np.zeros(len(c))), BOTH)
 
 AN_ERROR = {"better": "lower", "bounds": POSITIVE, "in_outcome_units": True}
@@ -143,10 +144,10 @@ def interval_coverage(s: Terms) -> np.ndarray:
     return s[COVERED] / s[ROWS]
 
 
-@metric("interval width", bounds=POSITIVE, in_outcome_units=True)
+@metric("interval width", bounds=POSITIVE, in_outcome_units=True, base=(HAS_WIDTH,), undefined="no interval is finite")
 def interval_width(s: Terms) -> np.ndarray:
     """The mean width of the stated prediction interval."""
-    return s[WIDTH] / s[ROWS]
+    return s[WIDTH] / s[HAS_WIDTH]
 
 
 METRICS = (

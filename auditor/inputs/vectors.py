@@ -1,0 +1,44 @@
+"""Columns that hold a list of numbers in each cell, as Python, NumPy, JSON, R, Spark and Postgres write one."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from auditor.inputs.numbers import MISSING, TRIAL_ROWS, plain_numbers
+
+NUMPY_SCALAR = r"np\.float\d+\(([^)]*)\)"
+# The last list in a cell, since Spark's struct has its `values` after the type, the size and the indices.
+LAST_LIST = r"(?s)^.*[\[({]\s*([^\[\](){}]+?)[\s,]*[\])}][^\[({]*$"
+IN_SQUARE_BRACKETS = r"(?s)^.*(\[[^\[\]]*\]).*$"
+SEPARATOR = r"\s*[,;]\s*|\s+"
+
+
+def holds_vectors(values: pd.Series) -> bool:
+    """Whether most of the first filled cells are lists of two or more numbers."""
+    if values.dtype.kind != "O":
+        return False
+    first = values[values.notna() & ~values.isin(MISSING)].head(TRIAL_ROWS)
+    vectors, unread = as_vectors(first)
+    return vectors.shape[1] > 1 and bool(unread.mean() < 0.5)
+
+
+def as_vectors(values: pd.Series, width: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """A row of numbers for each cell, NaN for a blank one, and a mask of the cells that are no list of that width.
+
+    Without `width`, the commonest length is taken.
+    """
+    texts = values.astype("str").str.strip()
+    is_filled = (texts.notna() & ~texts.isin(MISSING)).to_numpy()
+    texts = texts.fillna("").str.replace(NUMPY_SCALAR, r"\1", regex=True)
+    cells = pc.replace_substring_regex(pa.array(texts, pa.large_string()), IN_SQUARE_BRACKETS, r"\1")
+    is_list = np.asarray(pc.match_substring_regex(cells, LAST_LIST))
+    items = pc.split_pattern_regex(pc.replace_substring_regex(cells, LAST_LIST, r"\1"), SEPARATOR)
+    lengths = np.asarray(pc.list_value_length(items))
+    width = width or int(np.bincount(lengths[is_list], minlength=1).argmax())
+    fits = is_list & (lengths == width)
+    numbers, is_text = plain_numbers(pc.list_flatten(items.filter(fits)).to_pandas())
+    vectors = np.full((len(values), width), np.nan)
+    vectors[fits] = numbers.reshape(fits.sum(), width)
+    fits[fits] = ~is_text.reshape(fits.sum(), width).any(axis=1)
+    return vectors, is_filled & ~fits
