@@ -1,8 +1,6 @@
 """The ways in which the test set is broken down, and the sums that the analyses of groups share."""
 
 from collections.abc import Iterable
-from itertools import combinations
-from math import prod
 
 import numpy as np
 
@@ -11,15 +9,11 @@ from auditor.stats.contrasts import pooled
 from auditor.stats.metric import Metric, Term
 from auditor.stats.sums import Sums
 from auditor.study.groups import Grouping
+from auditor.study.intersections import choose_intersections
 from auditor.study.levels import MISSING
 from auditor.study.once import once
 from auditor.study.study import Study
 
-DEEPEST = 3  # columns in an intersection
-MOST_INTERSECTIONS = 25
-MOST_CELLS = 12_000  # in all the intersections together, which bounds memory
-FEWEST_ROWS_A_CELL = 5  # on average; finer intersections would be withheld nearly whole
-SMALL_TABLE = 50  # groups; an intersection of no more is formed however few rows it has
 MANY_GROUPS = 50  # past this, a column's groups get the main metrics only
 ALSO_MAIN = ("prevalence", "expected_value", "selection_rate", "accuracy", "mae")
 
@@ -44,16 +38,7 @@ def is_sensitive(study: Study, grouping: Grouping) -> bool:
 def intersections(study: Study) -> dict[tuple[str, ...], bool]:
     """Those of the sensitive columns, and whether each is formed."""
     sizes = {column: study.grouping(column).size for column in study.card.columns.sensitive}
-    varied = [column for column, size in sizes.items() if size > 1]
-    possible = [columns for depth in range(2, DEEPEST + 1) for columns in combinations(varied, depth)]
-    finest, room = max(len(study.test) / FEWEST_ROWS_A_CELL, SMALL_TABLE), MOST_CELLS
-    cells = {columns: prod(sizes[column] for column in columns) for columns in possible}
-    formed: list[tuple[str, ...]] = []
-    for columns in sorted(possible, key=lambda columns: (len(columns), cells[columns])):
-        if cells[columns] <= min(finest, room) and len(formed) < MOST_INTERSECTIONS:
-            formed.append(columns)
-            room -= cells[columns]
-    return {columns: columns in formed for columns in possible}
+    return choose_intersections(sizes, len(study.test))
 
 
 def groupings(study: Study) -> list[Grouping]:
