@@ -14,6 +14,7 @@ from auditor.stats.metric import Metric
 from auditor.study.binding import bind_models
 from auditor.study.consistency import check_study
 from auditor.study.dataset import Dataset
+from auditor.study.exclusions import Exclusion
 from auditor.study.partitioned import Partitioned
 from auditor.study.parts import InMemory
 from auditor.study.predictor import Predictor
@@ -47,7 +48,13 @@ def load_study(
     task.metrics += tuple(metrics)
     read = dict(task.arrange(read))  # what the workers hold is let go with the last reference to it
     predictor = Predictor(task, card.columns, model, task.threshold)
-    sets = {role: _dataset(role, read.pop(role), sample, predictor) for role, sample in samples.items()}
+    test = _dataset("test", read.pop("test"), samples["test"], predictor, True)
+    # The other sets are scored only when needed, unless the model is seen to leave cases unanswered.
+    eager = samples if Exclusion.NO_PREDICTION in test.excluded else ["validation"]
+    sets = {
+        role: test if role == "test" else _dataset(role, read.pop(role), sample, predictor, role in eager)
+        for role, sample in samples.items()
+    }
     pa.default_memory_pool().release_unused()  # reading leaves Arrow with much that it will not need again
 
     rivals = {b.name: Predictor(task, b, rival_models.get(b.name), b.threshold) for b in card.baselines}
@@ -63,8 +70,9 @@ def _reader(card_file: CardFile, models: list[Model], workers: Workers) -> Table
     return TableReader(card_file, [*named_columns(card_file), *features], text, workers)
 
 
-def _dataset(role: str, table: Partitions, sample: Table, predictor: Predictor) -> Dataset:
-    preparation, named = Preparation.of(predictor, sample), predictor.task.columns
+def _dataset(role: str, table: Partitions, sample: Table, predictor: Predictor, scores_on_load: bool) -> Dataset:
+    preparation = Preparation.of(predictor, sample, scores_on_load or table.workers is not None)
+    named = predictor.task.columns
     column = named.id if named.id in sample.frame else None
     if table.workers is None:
         if column:

@@ -54,9 +54,7 @@ class Partitioned(Parts):
 
 
 def _scored(table: Table, preparation: Preparation, coded: list[str]) -> Part:
-    read, kept = Part.of(preparation.rows(table))
-    if len(kept):
-        kept = replace(kept, scored=preparation.score(kept.outcomes, kept.table))
+    read, kept = Part.of(table, preparation)
     kept = _retyped(kept, coded, "category")
     kept = replace(kept, labelled={name: kept.labels(name) for name in coded})
     return Part(kept if len(kept) == len(read) else _retyped(read, coded, "category"), kept)

@@ -5,9 +5,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from auditor.inputs.table import Table
 from auditor.stats.resampling import Resampler
+from auditor.study.exclusions import Exclusion
 from auditor.study.once import once
+from auditor.study.predictor import unpredicted
 from auditor.study.preparation import Preparation
 from auditor.study.rows import Rows
 
@@ -20,8 +24,19 @@ class Part(NamedTuple):
     kept: Rows  # without the excluded rows
 
     @classmethod
-    def of(cls, read: Rows) -> "Part":
-        return cls(read, replace(read.take(read.exclusion == 0), taken_from=None) if read.exclusion.any() else read)
+    def of(cls, table: Table, preparation: Preparation) -> "Part":
+        read = preparation.rows(table)
+        kept = replace(read.take(read.exclusion == 0), taken_from=None) if read.exclusion.any() else read
+        if not (preparation.scores_on_load and len(kept)):
+            return cls(read, kept)
+        cases = preparation.score(kept.outcomes, kept.table)
+        kept = replace(kept, scored=cases)
+        may_be_nan = preparation.has_predictions and not preparation.predictor.task.may_lack_predictions
+        if may_be_nan and (is_nan := unpredicted(cases)).any():
+            exclusion = read.exclusion.copy()
+            exclusion[np.flatnonzero(exclusion == 0)[is_nan]] = Exclusion.NO_PREDICTION
+            return cls(replace(read, exclusion=exclusion), kept.take(~is_nan))
+        return cls(kept if len(kept) == len(read) else read, kept)
 
 
 class Parts(ABC):
@@ -48,7 +63,7 @@ class Parts(ABC):
 class InMemory(Parts):
     def __init__(self, table: Table, preparation: Preparation) -> None:
         super().__init__(table, preparation)
-        self._part = Part.of(preparation.rows(table))
+        self._part = Part.of(table, preparation)
 
     def visit(self, function: Callable[[Rows], T], resampler: Resampler | None, as_read: bool) -> Iterable[T]:
         rows = self._rows(resampler, as_read)

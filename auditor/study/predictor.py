@@ -44,21 +44,21 @@ class Predictor:
             raise ModelError("There is no model to call. Name its file under `model.path`.")
         return self.task.decide(self.task.from_model(facts, frame, self.model), self.stored, self.threshold)
 
-    def __call__(self, facts: Cases, table: Table) -> Cases:
-        cases = self._whole_from_model(facts, table) if self.model else self.from_columns(facts, table)
+    def __call__(self, facts: Cases, table: Table, allow_nan: bool = False) -> Cases:
+        cases = self._whole_from_model(facts, table, allow_nan) if self.model else self.from_columns(facts, table)
         return self.task.with_interval(cases, table, self.stored)
 
-    def _whole_from_model(self, facts: Cases, table: Table) -> Cases:
+    def _whole_from_model(self, facts: Cases, table: Table, allow_nan: bool) -> Cases:
         try:
             cases = self.from_model(facts, table.frame)
         except ModelError as error:
             raise ModelError(f"{table.name}: {error}{self._about_blanks(table)}") from None
-        if (blank := unpredicted(cases)).any():
+        blank = unpredicted(cases)
+        if blank.any() and (not allow_nan or (blank.all() and not table.is_part)):
             raise ModelError(
                 f"{table.name}, {table.unit} {table.lines[blank.argmax()]}: the model gives no prediction (NaN) here, "
                 f"and for {'at least ' * table.is_part}{counted(int(blank.sum()), 'row')} in all."
-                f"{self._about_blanks(table)} Mend the model or these rows, or audit its stored predictions, where "
-                "blank ones are excluded and counted."
+                f"{self._about_blanks(table)} Mend the model or these rows, or audit its stored predictions."
             )
         return cases
 

@@ -21,11 +21,12 @@ class Preparation:
     predictor: Predictor
     has_outcomes: bool
     has_predictions: bool
+    scores_on_load: bool  # which lets the rows on which a model returns NaN be excluded, like blank predictions
 
     @classmethod
-    def of(cls, predictor: Predictor, table: Table) -> Self:
+    def of(cls, predictor: Predictor, table: Table, scores_on_load: bool) -> Self:
         has_outcomes = columns.is_filled(table, predictor.task.columns.target)
-        return cls(predictor, has_outcomes, predictor.has_inputs_in(table))
+        return cls(predictor, has_outcomes, predictor.has_inputs_in(table), scores_on_load)
 
     def rows(self, table: Table) -> Rows:
         """Every row, with the excluded ones marked."""
@@ -48,4 +49,5 @@ class Preparation:
         return unpredicted(predictor.from_columns(facts, table))
 
     def score(self, facts: Cases, table: Table) -> Cases:
-        return self.predictor(facts, table) if self.has_predictions else facts
+        allow_nan = self.scores_on_load and not self.predictor.task.may_lack_predictions
+        return self.predictor(facts, table, allow_nan) if self.has_predictions else facts

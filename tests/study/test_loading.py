@@ -85,10 +85,12 @@ def test_a_missing_feature_is_named():
         record_of(card(), model=model, test=table.rename(columns={"weight_kg": "weight"}))
 
 
-def test_a_model_that_gives_nan_is_refused():
-    with pytest.raises(InputError, match=r"row 3: the model gives no prediction.*blanks in “x”"):
-        table = pd.DataFrame({"x": [1.0, 2, None], "y": [1.0, 2, 3]})
-        record_of(card("regression", {"features": ["x"]}), model=lambda frame: frame["x"] * 2, test=table)
+def test_a_model_that_gives_nan_leaves_rows_out_and_is_refused_if_it_gives_nothing_else():
+    table, given = pd.DataFrame({"x": [1.0, 2, None], "y": [1.0, 2, 3]}), card("regression", {"features": ["x"]})
+    test = record_of(given, model=lambda frame: frame["x"] * 2, test=table).study.sets["test"]
+    assert (test.rows, test.rows_read) == (2, 3)
+    with pytest.raises(InputError, match=r"row 1: the model gives no prediction.*blanks in “x”"):
+        record_of(given, model=lambda frame: frame["x"] * float("nan"), test=table)
 
 
 def test_the_index_and_the_types_of_a_frame_change_nothing():
