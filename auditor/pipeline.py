@@ -30,6 +30,7 @@ from auditor.record.rows import SEVERITIES, Check, Finding, Omission, Question, 
 from auditor.record.sections import Sections
 from auditor.study.facts import blank_record
 from auditor.study.study import Study
+from auditor.wording import lower_first
 
 Outcome = Evidence | Exception
 SUMS_UP_LEAKS = "inflated-score"  # so it leads the findings of its severity
@@ -54,7 +55,7 @@ def run(study: Study, sections: Sequence[str], checks: Sequence[Rule] = ()) -> R
     raised = [each for _, found in verdicts for each in found]
     record = record.replace(
         checks=[verdict for verdict, _ in verdicts],
-        findings=_linked([each for each in raised if isinstance(each, Finding)], rules),
+        findings=_linked(_attributed([each for each in raised if isinstance(each, Finding)], rules), rules),
         questions=[each for each in raised if isinstance(each, Question)],
     )
     quiet = {check.code for check in record.checks if check.status != "flagged"}
@@ -162,9 +163,23 @@ def _why(error: Exception) -> dict[str, Any]:
     return {"status": "error", "reason": f"It raised {type(error).__name__} in {place}."}
 
 
+def _attributed(findings: list[Finding], rules: list[Rule]) -> list[Finding]:
+    """Point each symptom to a serious finding that explains it, since its own advice would be the wrong remedy."""
+    symptoms = {rule.code: rule.explains for rule in rules}
+
+    def attributed(symptom: Finding) -> Finding:
+        for cause in findings:
+            if cause.is_serious and cause.dataset == symptom.dataset and symptom.code in symptoms[cause.code]:
+                advice = f"First settle its likely cause, and then audit again: {lower_first(cause.title)}."
+                return symptom.model_copy(update={"caused_by": cause.code, "advice": advice})
+        return symptom
+
+    return [attributed(each) for each in findings]
+
+
 def _linked(findings: list[Finding], rules: list[Rule]) -> list[Finding]:
     """Most severe first, each pointing to the findings of other checks that may share its cause."""
-    kin = {frozenset((rule.code, other)) for rule in rules for other in rule.related}
+    kin = {frozenset((rule.code, other)) for rule in rules for other in (*rule.related, *rule.explains)}
 
     def related(one: Finding, other: Finding) -> bool:
         same_group = bool(one.group) and one.group == other.group
@@ -174,4 +189,6 @@ def _linked(findings: list[Finding], rules: list[Rule]) -> list[Finding]:
         one.model_copy(update={"related": list(dict.fromkeys(other.code for other in findings if related(one, other)))})
         for one in findings
     ]
-    return sorted(linked, key=lambda finding: (SEVERITIES.index(finding.severity), finding.code != SUMS_UP_LEAKS))
+    return sorted(
+        linked, key=lambda each: (SEVERITIES.index(each.severity), each.code != SUMS_UP_LEAKS, bool(each.caused_by))
+    )

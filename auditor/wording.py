@@ -174,8 +174,8 @@ def capital(text: str) -> str:
 
 
 def lower_first(sentence: str) -> str:
-    """Carry on with a sentence inside another."""
-    return sentence[:1].lower() + sentence[1:]
+    """Carry on with a sentence inside another. An abbreviation, such as ROC, keeps its capitals."""
+    return sentence if sentence[:2].isalpha() and sentence[:2].isupper() else sentence[:1].lower() + sentence[1:]
 
 
 def paragraph(*sentences: str | None) -> str:

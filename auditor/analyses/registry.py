@@ -65,6 +65,7 @@ class Rule:
     judge: Callable[[Any, Record, Any], Raised]
     limit: float | None = None
     related: Sequence[str] = ()
+    explains: Sequence[str] = ()
 
 
 def analysis(title: str, *, is_long: bool = False) -> Callable[[Callable[[Study], Evidence[P]]], Analysis[P]]:
@@ -73,18 +74,25 @@ def analysis(title: str, *, is_long: bool = False) -> Callable[[Callable[[Study]
 
 
 def check(
-    code: str, question: str, *, reads: Analysis[P], limit: float | None = None, related: Sequence[str] = ()
+    code: str,
+    question: str,
+    *,
+    reads: Analysis[P],
+    limit: float | None = None,
+    related: Sequence[str] = (),
+    explains: Sequence[str] = (),
 ) -> Callable[[Callable[[P, Record, Any], Raised]], Rule]:
     """Define a check by a function of the analysis's part, the record, and the limit in force.
 
     It returns findings and questions: with a finding it is flagged, with questions alone inconclusive, and with
     neither passed. The docstring explains the check, and its limit, to users. A higher limit is looser.
-    `related` names checks whose findings may share a cause with this one's.
+    `related` names checks whose findings may share a cause with this one's. `explains` names those whose
+    findings, on the same set, are symptoms of this one's: the cause then leads, and replaces their advice.
     """
 
     def define(judge: Callable[[P, Record, Any], Raised]) -> Rule:
         section = judge.__module__.split(".")[2]
-        return Rule(code, section, question, cleandoc(judge.__doc__ or ""), reads, judge, limit, related)
+        return Rule(code, section, question, cleandoc(judge.__doc__ or ""), reads, judge, limit, related, explains)
 
     return define
 

@@ -9,7 +9,7 @@ from auditor.api.saving import AUDIT_FILES, Place, Saved, save_audit, with_warni
 from auditor.errors import InputError
 from auditor.record.base import Part
 from auditor.record.record import Record
-from auditor.record.rows import Check, Finding, Measure, Question
+from auditor.record.rows import AuditConclusion, Check, Finding, Measure, Question
 from auditor.record.storage import load_record
 from auditor.wording import listed
 
@@ -22,6 +22,13 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, repr=False)
 class Audit:
     record: Record
+
+    @property
+    def conclusion(self) -> AuditConclusion:
+        """The verdict: its `status` (adverse, qualified or clear), `headline` and `text`."""
+        from auditor.report.conclusion import conclusion
+
+        return conclusion(self.record)
 
     @property
     def measures(self) -> "pd.DataFrame":
@@ -70,7 +77,7 @@ class Audit:
         return audit_summary(self.record)
 
     def __repr__(self) -> str:
-        return f"<Audit of {self.record.card.title}: {len(self.record.findings)} findings>"
+        return f"<Audit of {self.record.card.title}: {self.conclusion.status}. {self.conclusion.headline}>"
 
 
 def load(path: Place) -> Audit:

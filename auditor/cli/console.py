@@ -51,17 +51,21 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
 
 
 def report(record: "Record", saved: "Saved") -> Exit:
-    """Print the conclusion, the top findings, the paths, and whatever went wrong."""
-    from auditor.report.summary import conclusion
+    """Print the conclusion, the top findings and questions, the paths, and whatever went wrong."""
+    from auditor.report.conclusion import conclusion
 
     result = conclusion(record)
     say(f"{record.card.title}: {result.headline}", bold=True)
-    say(" ".join(result.sentences) + "\n")
+    say(f"{result.body}\n")
     for finding in record.findings[:TOP_FINDINGS]:
         label = "waived" if finding.waiver else finding.severity
-        say(f"  {label.capitalize():<7} {finding.title}", colour=COLOURS.get(label))
+        say(f"  {label.capitalize():<8} {finding.title}", colour=COLOURS.get(label))
     if (more := len(record.findings) - TOP_FINDINGS) > 0:
         say(f"  and {counted(more, 'more finding')}")
+    for question in record.questions[:TOP_FINDINGS]:
+        say(f"  Question {question.title} Answer it under `{question.answered_by}`.", colour=COLOURS["medium"])
+    if (more := len(record.questions) - TOP_FINDINGS) > 0:
+        say(f"  and {counted(more, 'more question')}")
     failures = [f"{row.title}: {row.reason}" for row in record.omissions if row.status == "error"]
     reasons = {row.reason for row in record.omissions}
     failures += [

@@ -152,6 +152,7 @@ class Finding(Part):
     about: str = ""  # tells apart the findings of one check that share columns and group
     dataset: str = "test"  # the set whose results it is about
     basis: list[Basis] = []  # empty where its evidence is no stored measure
+    caused_by: str | None = None  # the code of a finding that explains this one
     related: list[str] = []  # the codes of other findings that may share its cause
     waiver: Waiver | None = None  # one in force: the finding is shown, and counts for nothing
     expired_waiver: Waiver | None = None  # one that would cover it, had it not expired
@@ -184,6 +185,10 @@ class AuditConclusion(Part):
     @property
     def body(self) -> str:
         return self.text.removeprefix(f"{self.headline}.").strip()
+
+    @property
+    def tone(self) -> str:
+        return {"adverse": "bad", "qualified": "caution", "clear": "good"}[self.status]
 
 
 class Omission(Part):

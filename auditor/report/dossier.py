@@ -13,6 +13,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
 from auditor.record.record import Record
+from auditor.record.rows import Question
 from auditor.report import chapters
 from auditor.report.appendices import appendices
 from auditor.report.causes import Numbered, numbered, related
@@ -29,6 +30,7 @@ class Written:
 
     name: str
     findings: list[Numbered]
+    questions: list[tuple[int, Question]]
     heading: str = ""
     lead: str = ""
     body: Markup = field(default_factory=Markup)
@@ -46,11 +48,15 @@ def write_dossier(record: Record, jinja: SandboxedEnvironment) -> tuple[str, lis
     sections = {check.code: check.section for check in record.checks if check.section in TITLES}
     entries, parts, macros = numbered(record.findings), [], []
     for name in TITLES:
-        part = Written(name, [each for each in entries if sections.get(each.finding.code, "performance") == name])
+        part = Written(
+            name,
+            [each for each in entries if sections.get(each.finding.code, "performance") == name],
+            [each for each in enumerate(record.questions, 1) if sections.get(each[1].code, "performance") == name],
+        )
         with _guarded(part, figures, problems):
             if chapter := compose_chapter(name, record):
                 macros.append((part, _write(part, chapter, shared, figures)))
-        if part.heading or part.findings or part.failed:
+        if part.heading or part.findings or part.questions or part.failed:
             part.heading = part.heading or (part.findings[0].finding.title if part.findings else part.title)
             parts.append(part)
     for part, appendix in macros:  # after all chapters, so that figures are numbered as they are read

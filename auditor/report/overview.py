@@ -12,15 +12,14 @@ from auditor.record.rows import Measure, Status
 from auditor.report import phrases
 from auditor.report.causes import causes
 from auditor.report.chapter import TITLES
+from auditor.report.conclusion import conclusion
 from auditor.report.declared import blocks
 from auditor.report.gaps import not_assessed
 from auditor.report.page_one import plan
 from auditor.report.prose import first_sentence
-from auditor.report.requirements import WORST_FIRST, Requirement, requirements
-from auditor.report.summary import conclusion
+from auditor.report.requirements import requirements
 from auditor.wording import capital, day
 
-MOST_REQUIREMENTS = 5  # on page one
 MOST_KEY_MEASURES = 4
 SIGNERS = {"owner": "Model owner", "validator": "Independent validator"}
 
@@ -29,7 +28,8 @@ def overview(record: Record) -> dict[str, Any]:
     declared = requirements(record)
     checks = sorted(record.applicable_checks, key=lambda check: get_args(Status).index(check.status))
     signed = record.policy.signed if record.policy else []
-    reached, leading, measures = conclusion(record), _leading(declared), key_measures(record)
+    reached, measures = conclusion(record), key_measures(record)
+    page_one = plan(record, reached, declared, measures)
     return {
         "record": record,
         "card": record.card,
@@ -41,14 +41,14 @@ def overview(record: Record) -> dict[str, Any]:
         "tested_on": phrases.tested_on(record),
         "conclusion": reached,
         "causes": causes(record.findings),
-        "page_one": plan(record, reached, leading, measures),
+        "page_one": page_one,
         "topics": blocks(record),
         "declaration": partial(lookup, record.card),
         "signed": signed,
         "signatures": _signatures(record, signed),
         "group_ranges": _group_ranges(record),
         "requirements": declared,
-        "leading_requirements": leading,
+        "leading_requirements": page_one.requirements,
         "key_measures": measures,
         "checks_by_section": {name: rows for name in TITLES if (rows := [c for c in checks if c.section == name])},
         "checks": record.applicable_checks,
@@ -88,10 +88,3 @@ def _group_ranges(record: Record) -> list[tuple[Measure, Measure]]:
         if len(known) > 1:
             ranges.append((known[0], known[-1]))
     return ranges
-
-
-def _leading(declared: list[Requirement]) -> list[Requirement]:
-    """All of them in their order or, where they are too many for page one, the worst."""
-    if len(declared) <= MOST_REQUIREMENTS:
-        return declared
-    return sorted(declared, key=lambda requirement: WORST_FIRST.index(requirement.status))[:MOST_REQUIREMENTS]

@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from math import ceil
 
 from auditor import wording
-from auditor.record.changes import Conclusion
 from auditor.record.record import Record
-from auditor.record.rows import Finding, Measure
+from auditor.record.rows import AuditConclusion, Finding, Measure, Question
 from auditor.report import proportion
 from auditor.report.causes import Cause, causes
+from auditor.report.conclusion import invalidating
 from auditor.report.gaps import Gap, not_assessed
 from auditor.report.prose import sentences
-from auditor.report.requirements import Requirement
-from auditor.report.summary import undermining
+from auditor.report.requirements import WORST_FIRST, Requirement
 
 ROOM = 34.5  # lines for the conclusion's text, the results and the findings
 LETTERS, BOLD_LETTERS, WIDE_LETTERS = 92, 84, 104  # to a line: of a finding, of its title, and of the whole page
@@ -24,6 +23,9 @@ PROSE = 1.2  # a line of running text, in lines of a table
 MEASURE = 2 + ROW  # a key measure, with its meaning
 SHORT_NAME, SHORT_LIMIT = 36, 15  # letters that fit one line of a requirement's row
 MOST_CAUSES = 6
+MOST_QUESTIONS = 2
+MOST_REQUIREMENTS = 5
+LEAST_FOR_FINDINGS = 5.5  # lines that the requirements must leave
 MOST_GAPS = 3
 
 
@@ -52,8 +54,22 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class Asked:
+    """One question, with what is at stake."""
+
+    question: Question
+    title: Passage
+    stake: Passage
+
+    @property
+    def lines(self) -> float:
+        return ROW + self.title.lines + self.stake.lines + 1
+
+
+@dataclass(frozen=True)
 class Plan:
-    conclusion: Passage
+    requirements: list[Requirement]
+    questions: list[Asked]
     entries: list[Entry]
     left_out: list[Finding]
     measures: list[Measure]  # beside the requirements
@@ -79,14 +95,20 @@ class _Room:
         return said if text and self.grants(HEADING + PROSE * said.lines) else NOTHING
 
 
-def plan(record: Record, reached: Conclusion, required: list[Requirement], key_measures: list[Measure]) -> Plan:
-    """The findings take what they need. What they leave goes to the things that are only worth knowing, in turn."""
-    conclusion, matters = _passage(reached.text, 6, WIDE_LETTERS), causes(record.findings)
-    meanings = _meanings(record, required)
-    first_meaning = _passage(" ".join(meanings[:1]), 2, SMALL_LETTERS)
-    free = ROOM - _heading_lines(record, reached) - PROSE * conclusion.lines - _checks_lines(record)
-    free -= _requirements_lines(record, required) if required else MEASURE * len(key_measures)
-    free -= ROW + first_meaning.lines
+def plan(record: Record, reached: AuditConclusion, declared: list[Requirement], key_measures: list[Measure]) -> Plan:
+    """The conclusion is whole, and findings and questions take what they need. The rest goes to the others in turn."""
+    matters = causes(record.findings)
+    above = _heading_lines(record, reached) + PROSE * ceil(len(reached.body) / WIDE_LETTERS) + _checks_lines(record)
+    for most in range(MOST_REQUIREMENTS, 0, -1):
+        required = _leading(declared, most)
+        meanings = _meanings(record, required)
+        first_meaning = _passage(" ".join(meanings[:1]), 2, SMALL_LETTERS)
+        results = _requirements_lines(record, required) if required else MEASURE * len(key_measures)
+        if (free := ROOM - above - results - ROW - first_meaning.lines) >= LEAST_FOR_FINDINGS:
+            break
+    serious = [each for each in matters[:MOST_CAUSES] if each.lead.is_serious]
+    questions = _questions(record.questions, free - sum(_entry(each, 1).lines for each in serious[:2]))
+    free -= sum(each.lines for each in questions) + (len(questions) < len(record.questions))
     entries = _entries(matters[:MOST_CAUSES], free)
     room = _Room(free - (sum(entry.lines for entry in entries) or 1))
 
@@ -95,7 +117,8 @@ def plan(record: Record, reached: Conclusion, required: list[Requirement], key_m
     shown = {row.worst.metric for row in required if not (row.worst.group or row.worst.scenario)}
     measures = [row for row in key_measures if row.metric not in shown] if required else []
     return Plan(
-        conclusion=conclusion,
+        requirements=required,
+        questions=questions,
         entries=entries,
         left_out=[finding for cause in matters[len(entries) :] for finding in (cause.lead, *cause.others)],
         meanings=all_meanings if room.grants(all_meanings.lines - first_meaning.lines) else first_meaning,
@@ -103,11 +126,32 @@ def plan(record: Record, reached: Conclusion, required: list[Requirement], key_m
         conditions=room.section(" ".join(proportion.conditions(record))),
         strengths=room.section(proportion.strengths(record)),
         measures=measures if room.grants(HEADING + TABLE_HEAD + MEASURE * len(measures)) else [],
-        is_at_face_value=bool(undermining(record)),
+        is_at_face_value=bool(invalidating(record)),
     )
 
 
-def _heading_lines(record: Record, reached: Conclusion) -> float:
+def _leading(declared: list[Requirement], most: int) -> list[Requirement]:
+    """Return all of them in their order or, where they are too many, the worst."""
+    if len(declared) <= most:
+        return declared
+    return sorted(declared, key=lambda requirement: WORST_FIRST.index(requirement.status))[:most]
+
+
+def _questions(questions: list[Question], room: float) -> list[Asked]:
+    """Return the first questions that fit, with shorter texts if that lets more of them in."""
+    for count in range(MOST_QUESTIONS, 0, -1):
+        for most in (3, 2, 0):
+            asked = [Asked(each, _title(each.title), _told(each.message, most)) for each in questions[:count]]
+            if sum(each.lines for each in asked) <= room:
+                return asked
+    return []
+
+
+def _title(text: str) -> Passage:
+    return Passage(text, min(2, ceil(len(text) / BOLD_LETTERS)))
+
+
+def _heading_lines(record: Record, reached: AuditConclusion) -> float:
     """Those beyond the least that the title and the headline take."""
     title = 1 if len(record.card.title) > LONG_TITLE else 0
     purpose = PROSE if record.card.purpose else 0
@@ -170,7 +214,7 @@ def _entry(cause: Cause, most: int) -> Entry:
     related = f"Related: {titles}" if titles else ""
     return Entry(
         cause,
-        Passage(found.title, min(2, ceil(len(found.title) / BOLD_LETTERS))),
+        _title(found.title),
         _told(found.message, most),
         _told(advice, most),
         Passage(related, min(2, ceil(len(related) / LETTERS))),

@@ -27,8 +27,9 @@ def shortened(text: str, most: int) -> str:
 
 
 def stated(title: str, most: int) -> str:
-    """A finding's title as a sentence."""
-    return f"{shortened(title.rstrip('.'), most)}."
+    """Return a finding's or a question's title as a sentence."""
+    short = shortened(title.rstrip("."), most)
+    return short if short.endswith(("?", "…")) else f"{short}."
 
 
 def level(record: Record) -> str:

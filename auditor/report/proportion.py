@@ -4,22 +4,25 @@ from collections.abc import Iterator
 
 from auditor import wording
 from auditor.record.record import Record
+from auditor.record.rows import UNMET
+from auditor.report import scope
 from auditor.report.assumptions import failed_assumptions
+from auditor.report.conclusion import NOT_BEATEN, invalidating, open_findings
 from auditor.report.maps import Strength, entries
 from auditor.report.phrases import shortened, spelled, spelled_count, stated, tested_on
 from auditor.report.prose import first_sentence
 from auditor.report.requirements import Requirement, requirements
 from auditor.report.standing import result_sentence, standing, standing_sentence
-from auditor.report.summary import TOLD, groups_in_doubt, pressing, undermining
 
 Sentences = Iterator[str]
 MOST_NAMED = 4
 LONGEST_QUOTE = 160
+OF_GROUPS = (UNMET, "subgroup-gap", "subgroup-miscalibration", "baseline-wins")
 REPRESENTATIVE = {True: "says that they", False: "says that they do not", None: "does not say whether they"}
 
 
 def supported(record: Record) -> Sentences:
-    if undermining(record):
+    if invalidating(record):
         yield "No claim about performance, until the test has been put right and repeated."
         return
     if not record.study.sets["test"].has_outcomes or not (stands := standing(record)):
@@ -33,9 +36,14 @@ def supported(record: Record) -> Sentences:
 
 
 def strengths(record: Record) -> str:
-    if undermining(record) or not record.study.sets["test"].has_outcomes:
+    if invalidating(record) or not record.study.sets["test"].has_outcomes:
         return ""
-    found = [each.says for each in entries("strengths", Strength) if record.passed(each.check)]
+    if any(each.dataset == "monitoring" for each in open_findings(record)):
+        return ""  # what held on the test set is out of date
+    sections = {check.code: check.section for check in record.checks}
+    doubted = {sections.get(each.code) for each in (*open_findings(record), *record.questions)}
+    passed = [each for each in entries("strengths", Strength) if record.passed(each.check)]
+    found = [each.says for each in passed if sections[each.check] not in doubted]
     return f"The tests found {wording.listed(found)}." if found else ""
 
 
@@ -45,7 +53,7 @@ def unsupported(record: Record) -> Sentences:
         yield standing_sentence(record)
     if failed := _requirements(record, "not_met"):
         yield f"It fails {_the_requirements(failed)}."
-    findings = [finding for finding in pressing(record) if finding.code not in TOLD]
+    findings = [finding for finding in open_findings(record) if finding.code not in (NOT_BEATEN, UNMET)]
     yield from (stated(finding.title, LONGEST_QUOTE) for finding in findings[:MOST_NAMED])
     if more := len(findings[MOST_NAMED:]):
         yield f"And {spelled_count(more, 'more high or medium finding')}."
@@ -59,7 +67,8 @@ def for_whom(record: Record) -> Sentences:
         claim = REPRESENTATIVE[record.card.validation.representative]
         named = shortened(first_sentence(population).rstrip("."), LONGEST_QUOTE)
         yield f"The card {claim} stand for its population, “{named}”."
-    if doubted := groups_in_doubt(each for each in record.findings if each.is_serious):  # a waiver changes no fact
+    of_groups = [each for each in record.findings_of(*OF_GROUPS) if each.is_serious and each.group]
+    if doubted := list(dict.fromkeys(wording.group(each.group) for each in of_groups)):  # a waiver changes no fact
         if (more := len(doubted) - MOST_NAMED) > 0:
             doubted[MOST_NAMED:] = [wording.counted(more, "other group")]
         yield f"The overall results do not hold for {'; nor for '.join(doubted)}."
@@ -90,12 +99,12 @@ def conditions(record: Record) -> Sentences:
 
 def _reach(record: Record) -> Sentences:
     """Beyond the tested cases: to later ones, to other people, and to acting on the output."""
-    entities = record.terms.entities.replace("entities", "people or things")  # the word for want of a better
-    beyond = {"time-overlap": "a later period", "entity-overlap": f"new {entities}"}
+    beyond = {
+        "a later period": ("time-overlap", scope.is_out_of_time(record)),
+        f"new {scope.entities(record)}": ("entity-overlap", scope.has_new_entities(record)),
+    }
     applicable = {check.code for check in record.applicable_checks}
-    if shown := [words for code, words in beyond.items() if record.passed(code)]:
-        yield f"The test was on {wording.listed(shown)}."
-    if unshown := [words for code, words in beyond.items() if code in applicable and words not in shown]:
+    if unshown := [words for words, (code, is_shown) in beyond.items() if code in applicable and not is_shown]:
         yield f"Nothing is shown for {', or for '.join(unshown)}."
     if record.sections.decisions.uplift is None:
         claim = "The card calls the output causal, but nothing" if record.card.context.output == "causal" else "Nothing"
@@ -103,9 +112,11 @@ def _reach(record: Record) -> Sentences:
 
 
 def what_would_change_it(record: Record) -> Sentences:
-    if findings := pressing(record):
+    if findings := open_findings(record):
         count = f"the {spelled(len(findings))} high or medium findings" if findings[1:] else "the open finding"
         yield f"Settling {count}, and auditing again."
+    if record.questions:
+        yield f"The answer to {wording.in_quotes((each.title for each in record.questions), MOST_NAMED)}"
     if unsure := [row for row in _requirements(record, "inconclusive") if row.worst.needed]:
         yield f"More test cases, to settle {_names(unsure)}."
     if unmade := sum(not check.was_made for check in record.applicable_checks):

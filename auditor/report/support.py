@@ -34,6 +34,7 @@ def support(record: Record, ask: Ask) -> Support:
     checks = [check for check in named if check.applies]
     made = sorted((check for check in checks if check.was_made), key=lambda check: check.status != "flagged")
     parts = [path for path in ask.parts if _part(record, path)]
+    parts += [path for path in ask.curves if record.curves_named(path.partition(".")[2])]
     if impact_tables(record, ask):
         parts.append("impact-ratios")
     absent = undeclared(record.card, [*ask.card, *(f"categories.{key}" for key in ask.impact)], record.study.sets)

@@ -8,8 +8,8 @@ import auditor
 from auditor.card.read import read_card
 from auditor.errors import InputError
 from auditor.policy.declared import undeclared
+from auditor.report.conclusion import conclusion
 from auditor.report.documents import render
-from auditor.report.summary import conclusion
 from tests.probes.models import card_for, people, risk
 from tests.studies import card, check, findings, record_of, scored
 
@@ -98,7 +98,7 @@ def test_a_waived_finding_stays_visible_and_does_not_count():
     (finding,) = record.findings
     assert finding.waiver.owner == "Risk office" and finding.severity == "high"
     assert (record.requirements[0].status, record.requirements[0].waived) == ("not_met", True)
-    assert "beyond what is waived" in conclusion(record).headline and conclusion(record).tone != "bad"
+    assert "not met, under a waiver" in conclusion(record).headline and conclusion(record).status == "qualified"
     assert "waived until 1\N{NO-BREAK SPACE}July 2026" in dossier(record)
 
 

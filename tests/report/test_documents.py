@@ -14,6 +14,7 @@ from auditor.report import pdf
 from auditor.report.chapter import TITLES
 from auditor.report.documents import render
 from auditor.report.prose import markdown
+from auditor.study.exclusions import REASONS
 from tests.report.records import METRICS, check, finding, measure, record, requirement
 
 WORDS = "WORDS WITHOUT END " * 150
@@ -34,6 +35,7 @@ def crowded(count, findings, title=200, paper="a4"):
         "rows": 10**8,
         "has_outcomes": True,
         "events": 10**7,
+        "excluded": [{"reason": reason, "rows": 10**6} for reason in REASONS.values()],
         "period": ("2020-09-21", "2026-11-30"),
     }
     roles = ("train", "validation", "test", "monitoring")
@@ -62,6 +64,7 @@ def crowded(count, findings, title=200, paper="a4"):
         checks=[
             check(f"{section}{n}", section) for section in SECTIONS for n in range(20 if section == "design" else 5)
         ],
+        questions=[{"code": "design0", "title": name, "message": WORDS[:500], "answered_by": "columns.id"}] * findings,
         findings=[finding("design0", title=name, message=WORDS[:500], advice=WORDS[:500])] * findings,
     )
 

@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import pytest
 
 import auditor
-from auditor.report.summary import conclusion
+from auditor.report.conclusion import conclusion
 from tests.report.audits import ODD_GROUPS, odd_audit
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from auditor.record.record import Record
 from auditor.report import proportion
 from auditor.report.chapter import Chapter
+from auditor.report.conclusion import conclusion
 from auditor.report.maps import Stage, entries
-from auditor.report.summary import conclusion
 from auditor.report.support import Support, support
 
 NOTHING = "No high or medium finding is open."

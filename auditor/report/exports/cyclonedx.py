@@ -8,9 +8,9 @@ from uuid import NAMESPACE_OID, uuid5
 from auditor.record.base import Group
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Finding, Measure
+from auditor.report.conclusion import conclusion
 from auditor.report.prose import plain
 from auditor.report.requirements import requirements
-from auditor.report.summary import conclusion
 
 
 def files(record: Record) -> dict[str, bytes]:
@@ -46,7 +46,7 @@ def _component(record: Record) -> dict[str, Any]:
         },
         "properties": _properties(
             [
-                ("conclusion", f"{result.headline}. {result.text}"),
+                ("conclusion", result.text),
                 ("confidentiality", card.document.mark),
                 ("confidence", record.provenance.confidence),
                 ("threshold", record.study.threshold),

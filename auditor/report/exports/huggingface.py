@@ -12,10 +12,10 @@ from auditor import wording
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Measure
 from auditor.report import phrases
+from auditor.report.conclusion import conclusion
 from auditor.report.declared import blocks
 from auditor.report.prose import as_markdown, keys, paragraphs
 from auditor.report.requirements import Requirement, requirements
-from auditor.report.summary import conclusion
 
 README = "README.md"
 SEAL = b"<!-- Written by auditor export, which replaces this file only while it is unchanged: %s -->\n"
@@ -82,7 +82,7 @@ def _body(record: Record) -> Iterator[str]:
     result, mark = conclusion(record), record.card.document.mark
     yield f"# {as_markdown(record.card.title)}"
     yield f"**{as_markdown(mark)}**" if mark else ""
-    yield f"**{as_markdown(result.headline)}.** {as_markdown(result.text)}"
+    yield f"**{as_markdown(result.headline)}.** {as_markdown(result.body)}"
     yield as_markdown(
         f"Audited on {wording.day(record.provenance.created)}. Tested on {phrases.tested_on(record)}. "
         "An audit is evidence, and approves nothing."
@@ -91,6 +91,8 @@ def _body(record: Record) -> Iterator[str]:
     yield from _evaluation(record)
     yield "## Limitations that the audit found"
     yield "\n".join(map(_finding, record.findings)) or "None of the checks that were made raised a finding."
+    yield "## Open questions" if record.questions else ""
+    yield "\n".join(f"- **{as_markdown(each.title)}** {as_markdown(each.message)}" for each in record.questions)
 
 
 def _declarations(record: Record) -> Iterator[str]:

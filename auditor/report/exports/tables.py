@@ -10,6 +10,7 @@ JOIN = " | "  # between the items of a list, and the columns of an intersection
 COLUMNS = {
     "measures": "metric dataset subject group_by group at scenario value low high n count reason",
     "findings": "code severity title message advice columns group_by group about waived_until",
+    "questions": "code title message answered_by columns group_by group about",
     "checks": "code section question status reason limit default_limit applies",
     "requirements": "metric group_by group at scenario min max value low high n status waived needed reason",
     "comparisons": "against metric at test difference low high p_value",

@@ -15,11 +15,12 @@ class Entry(BaseModel):
 
 
 class Ask(Entry):
-    """Something that a review asks for. Any one of its checks or parts measures it; all of its keys declare it."""
+    """Something that a review asks for. Any one of its checks, parts or curves measures it; all of its keys declare it."""
 
     asks: str
     checks: list[str] = []
     parts: list[str] = []  # dotted paths in the record; that of an analysis starts with its section
+    curves: list[str] = []  # by name, each after its section: decisions.decision_curve
     card: list[str] = []
     outcomes: bool = False  # whether it is measured only where the test set has outcomes
     impact: list[str] = []  # keys of `categories`: it is measured by the impact ratios of just these columns

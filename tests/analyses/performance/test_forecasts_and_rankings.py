@@ -6,8 +6,8 @@ import pytest
 
 import auditor
 from auditor import demo
+from auditor.report.conclusion import conclusion
 from auditor.report.documents import render
-from auditor.report.summary import conclusion
 from tests.studies import card, check, findings, record_of
 from tests.tasks import simulated
 

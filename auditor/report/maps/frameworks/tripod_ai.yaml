@@ -11,7 +11,7 @@ clauses:
   - {clause: "11", asks: Missing data, parts: [data.profiles]}
   - {clause: 12e, asks: Measures and plots of discrimination or error, parts: [performance.overall], outcomes: true}
   - {clause: 12e, asks: Calibration, checks: [miscalibration, biased-predictions]}
-  - {clause: 12e, asks: Clinical utility, parts: [decisions.worth], outcomes: true}
+  - {clause: 12e, asks: Clinical utility, parts: [decisions.worth], curves: [decisions.decision_curve], outcomes: true}
   - {clause: "14", asks: The approach to fairness, card: [fairness.criterion, fairness.reason]}
   - {clause: "15", asks: The reason for the threshold, card: [development.threshold]}
   - {clause: "16, 20c", asks: Development data against evaluation data, checks: [covariate-shift, prevalence-shift]}

@@ -1,0 +1,159 @@
+"""Decides an audit's conclusion from its whole record. It says what the evidence shows, and never approves a model."""
+
+from collections import Counter
+from typing import Literal
+
+from auditor.record.record import Record
+from auditor.record.rows import SEVERITIES, AuditConclusion, Finding
+from auditor.report import scope
+from auditor.report.causes import causes
+from auditor.report.phrases import spelled, spelled_count, stated
+from auditor.report.requirements import requirements
+from auditor.report.standing import standing_sentence
+from auditor.wording import capital, lower_first, paragraph
+
+LONGEST_TITLE = 150  # only a very long name of a column or a group passes it
+MOST_MATTERS = 2  # that the conclusion quotes; page one lists the rest
+NOT_BEATEN = "no-better-than-baseline"  # the sentence on the result already says this
+
+
+def conclusion(record: Record) -> AuditConclusion:
+    """Return the stored conclusion or, for a record that has none, the one that follows from it."""
+    return record.conclusion or conclude(record)
+
+
+def conclude(record: Record) -> AuditConclusion:
+    """Return the status, and a text that goes from the gravest matter to the result and the reach of the test."""
+    headline = capital(_headline(record))
+    body = paragraph(
+        *_matters(record),
+        _result(record),
+        _calibration(record),
+        _requirements(record, headline),
+        _waivers(record),
+        scope.monitoring(record),
+        scope.design_of_test(record),
+        scope.rows_left_out(record),
+        scope.blind_spots(record),
+    )
+    return AuditConclusion(status=status(record), headline=headline, text=f"{headline}. {body}")
+
+
+def status(record: Record) -> Literal["adverse", "qualified", "clear"]:
+    """An audit that failed in part, or had no outcomes to go on, has not earned `clear` either."""
+    findings = open_findings(record)
+    if any(finding.severity == "high" for finding in findings):
+        return "adverse"
+    unproven = any(row.status != "met" for row in record.requirements)
+    is_incomplete = record.is_partial or not record.study.sets["test"].has_outcomes
+    return "qualified" if findings or record.questions or unproven or is_incomplete else "clear"
+
+
+def open_findings(record: Record) -> list[Finding]:
+    """Return the high and medium findings that no waiver covers: the gravest first, and then the newest data."""
+    faults = invalidating(record)
+    return sorted(
+        (finding for finding in record.findings if finding.is_serious and not finding.waiver),
+        key=lambda each: (each not in faults, SEVERITIES.index(each.severity), each.dataset != "monitoring"),
+    )
+
+
+def invalidating(record: Record) -> list[Finding]:
+    """Return the open findings that put the measured numbers themselves in doubt."""
+    return [finding for finding in record.findings_in("design") if finding.severity == "high" and not finding.waiver]
+
+
+def _headline(record: Record) -> str:
+    findings, verdicts = open_findings(record), _verdicts(record)
+    gravest = [each for each in findings if each.severity == findings[0].severity]
+    where = " on the monitoring data" if all(each.dataset == "monitoring" for each in gravest) else ""
+    if invalidating(record):
+        return "the measured results cannot be relied on"
+    if verdicts["not_met"]:
+        return _of_requirements(verdicts, "not_met", "not met")
+    if status(record) == "adverse":
+        return f"{spelled_count(len(gravest), 'serious finding')}{where} need{'s' * (len(gravest) == 1)} attention"
+    if record.is_partial:
+        return "the audit is incomplete"
+    if not record.study.sets["test"].has_outcomes:
+        return "performance is unknown: there are no outcomes yet"
+    if findings:
+        return f"{spelled_count(len(gravest), 'finding')}{where} call{'s' * (len(gravest) == 1)} for action"
+    if verdicts["inconclusive"]:
+        return _of_requirements(verdicts, "inconclusive", "not yet shown to be met")
+    if record.questions:
+        return f"{spelled_count(len(record.questions), 'question needs', 'questions need')} an answer"
+    if verdicts["waived"]:
+        return _of_requirements(verdicts, "waived", "not met, under a waiver")
+    waived = " beyond what is waived" if any(each.waiver and each.is_serious for each in record.findings) else ""
+    if record.sections_left_out:
+        return f"a partial audit, which found no serious fault{waived}"
+    if verdicts and not waived:
+        return _of_requirements(verdicts, "met", "met")
+    is_whole = all(check.status in ("passed", "flagged") for check in record.applicable_checks)
+    return f"no serious fault was found{waived or ('' if is_whole else ' in what could be checked')}"
+
+
+def _verdicts(record: Record) -> Counter[str]:
+    return Counter(requirement.status for requirement in requirements(record))
+
+
+def _of_requirements(verdicts: Counter[str], verdict: str, state: str) -> str:
+    count, total = verdicts[verdict], verdicts.total()
+    if total == 1:
+        return f"the declared requirement is {state}"
+    if count == total:
+        return f"{'both' if total == 2 else f'all {spelled(total)}'} declared requirements are {state}"
+    return f"{spelled(count)} of {spelled(total)} requirements {'is' if count == 1 else 'are'} {state}"
+
+
+def _matters(record: Record) -> list[str]:
+    """Quote the gravest findings, each cause once, and then a question. The newest data is never passed over."""
+    findings = open_findings(record)
+    leads = [cause.lead for cause in causes(findings) if cause.lead.code != NOT_BEATEN or cause.lead.about]
+    quoted = leads[:MOST_MATTERS]
+    newest = next((each for each in findings if each.dataset == "monitoring"), None)
+    if newest and all(each.dataset != "monitoring" for each in quoted):
+        quoted[MOST_MATTERS - 1 :] = [newest]
+    said = [stated(each.title, LONGEST_TITLE) for each in quoted]
+    if more := len(leads) - len(quoted):
+        said.append(capital(f"{spelled_count(more, 'more matter calls', 'more matters call')} for action."))
+    if invalidating(record):
+        said.append("Put this right, and audit again.")
+    if record.questions and len(quoted) < MOST_MATTERS:
+        which = "Still to be answered" if len(record.questions) == 1 else "The first question"
+        said.append(f"{which}: {stated(record.questions[0].title, LONGEST_TITLE)}")
+    elif record.questions:
+        said.append(capital(f"{spelled_count(len(record.questions), 'question needs', 'questions need')} an answer."))
+    return said
+
+
+def _result(record: Record) -> str:
+    if not record.study.sets["test"].has_outcomes:
+        return "The test set has no outcomes, so nothing here shows whether the predictions are right."
+    if not (sentence := standing_sentence(record)):
+        return "The model’s overall performance was not measured."
+    if invalidating(record):
+        return f"Taken at face value, {lower_first(sentence)}"
+    return f"On the test set, {lower_first(sentence)}" if "monitoring" in record.study.sets else sentence
+
+
+def _calibration(record: Record) -> str:
+    """A pass overall is no comfort beside an open finding, which may be about a grade, a group or later data."""
+    holds = record.passed("miscalibration") and not open_findings(record)
+    return "Overall, its probabilities match what happened." if holds else ""
+
+
+def _requirements(record: Record, headline: str) -> str:
+    if verdicts := _verdicts(record):
+        for verdict, state in (("not_met", "not met"), ("inconclusive", "not yet shown to be met")):
+            if verdicts[verdict] and not headline.endswith(state):
+                return capital(f"{_of_requirements(verdicts, verdict, state)}.")
+        return ""
+    is_left_open = record.study.sets["test"].has_outcomes and not open_findings(record)
+    return "No requirements were declared, so whether that is good enough is left open." if is_left_open else ""
+
+
+def _waivers(record: Record) -> str:
+    count = sum(bool(finding.waiver) for finding in record.findings)
+    return f"The policy waives {spelled_count(count, 'finding')}." if count else ""

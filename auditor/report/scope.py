@@ -1,0 +1,123 @@
+"""Sentences on what an audit covered: the design of the test, the rows left out, and what was not checked."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from auditor import wording
+from auditor.record.record import Record
+from auditor.record.sections.design import Overlap
+from auditor.report.chapter import TITLES
+
+DECLARED_SPLITS = {
+    "external": "an external validation, on data from another source",
+    "by_time": "out of time",
+    "by_entity": "on new {entities}",
+    "stratified": "a stratified random split",
+    "random": "a random split",
+}
+# What a reader would take to have been looked for, with the checks that look.
+EXPECTED = {
+    "leaks": ("duplicate-rows", "entity-overlap", "target-leakage", "trained-on-test"),
+    "bias in its predictions": ("miscalibration", "biased-predictions"),
+    "gaps between groups": ("subgroup-gap",),
+    "failures on faulty inputs": ("fails-on-input",),
+    "drift": ("covariate-shift", "prevalence-shift", "performance-change"),
+}
+MOST_REASONS = 2
+Kind = TypeVar("Kind", bound=Overlap)
+
+
+def is_out_of_time(record: Record) -> bool | None:
+    """Return whether the data shows the test to follow the training period, or None if it was not examined."""
+    periods = record.sections.design.periods
+    overlap = _with_training(periods.overlaps) if periods else None
+    return None if overlap is None else overlap.rows == overlap.ties < overlap.total / 2
+
+
+def has_new_entities(record: Record) -> bool | None:
+    """Return whether the data shows no test entity to be in the training set, or None if it was not examined."""
+    shared = record.sections.design.shared_entities
+    overlap = _with_training(shared.overlaps) if shared else None
+    return None if overlap is None else overlap.rows == 0
+
+
+def _with_training(overlaps: Sequence[Kind]) -> Kind | None:
+    return next((each for each in overlaps if (each.dataset, each.against) == ("test", "train")), None)
+
+
+def entities(record: Record) -> str:
+    return record.terms.entities.replace("entities", "people or things")
+
+
+def design_of_test(record: Record) -> str:
+    """Say what kind of test it was: as the data shows it, and else as the card declares it."""
+    seen = {"by_time": is_out_of_time(record), "by_entity": has_new_entities(record)}
+    kinds = {kind: words.format(entities=entities(record)) for kind, words in DECLARED_SPLITS.items()}
+    shown = [words for kind, words in kinds.items() if seen.get(kind)]
+    declared = [words for kind, words in kinds.items() if kind in record.card.validation.split and kind not in seen]
+    unverified = [kinds[kind] for kind, holds in seen.items() if holds is None and kind in record.card.validation.split]
+    claimed = wording.listed([*declared[:1], *unverified])
+    if shown:
+        return f"The test was {wording.listed(shown)}{f'; by the card, also {claimed}' if claimed else ''}."
+    if claimed:
+        return f"By the card, the test was {claimed}."
+    if refuted := [kinds[kind] for kind, holds in seen.items() if holds is False]:
+        return f"The test was not {wording.listed(refuted, last='or')}."
+    return "The card does not say how the test set was chosen."
+
+
+def rows_left_out(record: Record) -> str:
+    """Count the rows of the judged sets that no measure includes, with the commonest reasons."""
+    said = []
+    for role in ("test", "monitoring"):
+        facts = record.study.sets.get(role)
+        if not facts or not (count := facts.rows_read - facts.rows):
+            continue
+        commonest = sorted(facts.excluded, key=lambda each: -each.rows)
+        reasons = [wording.lower_first(each.reason) for each in commonest]
+        if len(commonest) > 1:
+            reasons = [f"{reason} ({each.rows:,})" for reason, each in zip(reasons, commonest, strict=True)]
+        why = "; ".join(reasons[:MOST_REASONS]) + ("; and others" if reasons[MOST_REASONS:] else "")
+        share, verb = wording.percent(count / facts.rows_read), "was" if count == 1 else "were"
+        said.append(f"Of {facts.rows_read:,} {role} rows, {count:,} ({share}) {verb} left out: {why}.")
+    return " ".join(said) or "No test row was left out."
+
+
+def monitoring(record: Record) -> str:
+    """Say how the newest data fared, unless a finding already does."""
+    later = record.study.sets.get("monitoring")
+    if later is None or "drift" not in record.provenance.sections:
+        return ""
+    if not later.has_outcomes:
+        return "The monitoring data has no outcomes yet, so performance on it is unknown."
+    if any(each.dataset == "monitoring" and each.is_serious for each in record.findings):
+        return ""
+    checks = [check for check in record.applicable_checks if check.section == "drift"]
+    if any(check.status in ("flagged", "inconclusive", "error") for check in checks):
+        return "The chapter on drift has the results on the monitoring data."
+    return "The monitoring data raised no finding."
+
+
+def blind_spots(record: Record) -> str:
+    """Name what was left out, failed, could not be checked or could not be settled."""
+
+    def named(sections: list[str]) -> str:
+        return wording.listed((TITLES.get(section, section).lower() for section in sections), most=4)
+
+    gaps = [f"analyses failed in {named(record.sections_failed)}"] if record.sections_failed else []
+    if skipped := record.sections_left_out:
+        run = record.provenance.sections
+        gaps.append(f"it covers only {named(run)}" if 0 < len(run) < len(skipped) else f"it left out {named(skipped)}")
+    if gaps:
+        return f"This audit is partial: {', and '.join(gaps)}."
+    asked = {question.code for question in record.questions}
+    statuses = {
+        subject: {check.status for check in record.applicable_checks if check.code in {*codes} - asked}
+        for subject, codes in EXPECTED.items()
+    }
+    unseen = [subject for subject, seen in statuses.items() if seen == {"not_assessed"}]
+    unsettled = [subject for subject, seen in statuses.items() if "inconclusive" in seen and "flagged" not in seen]
+    return wording.paragraph(
+        f"The evidence is too thin to rule out {wording.listed(unsettled, last='or')}." if unsettled else "",
+        f"For lack of input, it was not checked for {wording.listed(unseen, last='or')}." if unseen else "",
+    )
