@@ -39,6 +39,11 @@ class Conclusion(Part):
     def text(self) -> str:
         return " ".join(self.sentences)
 
+    @property
+    def body(self) -> str:
+        """What stands under the headline, as in an audit's conclusion."""
+        return self.text
+
 
 class Condition(Part):
     """Something that should be the same in both audits."""

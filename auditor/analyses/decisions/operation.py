@@ -15,7 +15,6 @@ from auditor.stats.cases import Cases
 from auditor.stats.metric import POSITIVE
 from auditor.stats.metrics import binary
 from auditor.stats.policies import acted_on, cut_for_top
-from auditor.stats.significance import EVIDENCE
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
@@ -62,15 +61,17 @@ def over_capacity(found: Operation, record: Record, limit: float) -> list[Findin
     """Compares the share of cases that is flagged with `decision.capacity`.
 
     The finding is medium when that share exceeds the capacity by more than the limit (by default, a tenth of it),
-    and chance does not explain it. It is low where the threshold was assumed.
+    and exceeds the capacity at the audit's confidence level. It is low where the threshold was assumed.
     """
     if (capacity := record.card.decision.capacity) is None:
         raise NotAssessed("No capacity is declared. Give `decision.capacity`.")
     if found.flagged is None:
         raise NotAssessed(needs.remedy("predicted"))
-    if (found.flagged.value or 0) <= capacity * (1 + limit):
+    if (share := found.flagged.value) is None:
+        raise Inconclusive("The share that is flagged could not be estimated.")
+    if share <= capacity * (1 + limit):
         return []
-    if found.p_at_capacity is None or found.p_at_capacity >= EVIDENCE / 2:
+    if found.p_at_capacity is None or found.p_at_capacity >= 1 - record.provenance.confidence:
         raise Inconclusive(f"More {record.terms.cases} are flagged than there is capacity for, but within chance.")
     cases, advice = record.terms.cases, "Add capacity, or say which of the flagged cases come first."
     if fitting := found.capacity:
@@ -81,7 +82,7 @@ def over_capacity(found: Operation, record: Record, limit: float) -> list[Findin
             severity="low" if record.study.threshold_assumed else "medium",
             title=f"The model flags {wording.percent(found.flagged.value)} of {cases}, and there is capacity for "
             f"{wording.percent(capacity)}",
-            message=f"Of every 1,000 {cases}, {1000 * ((found.flagged.value or 0) - capacity):,.0f} are flagged and "
+            message=f"Of every 1,000 {cases}, {1000 * (share - capacity):,.0f} are flagged and "
             "cannot be acted on. The recall and the value at this threshold will not be reached.",
             advice=advice,
         )

@@ -3,6 +3,7 @@
 from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.decisions.uplift import uplift
+from auditor.analyses.judging import is_evident
 from auditor.analyses.registry import Inconclusive, NotAssessed, check
 from auditor.record.amounts import CASES, money, money_for_many
 from auditor.record.record import Record
@@ -64,8 +65,8 @@ def value_overstated(found: Uplift, record: Record, limit: float) -> list[Findin
         raise NotAssessed("No values are declared for acting on a flagged case. Give `decision.value`.")
     if value is None or value.high is None or assumed is None or flagged is None:
         raise Inconclusive("Too few flagged cases are in each arm to measure what the action earned.")
-    loses = value.high < 0 and (value.p_value or 0) < EVIDENCE
-    is_shown = found.shortfall is not None and (found.shortfall.p_value or 0) < EVIDENCE
+    loses = value.high < 0 and is_evident(value.p_value)
+    is_shown = found.shortfall is not None and is_evident(found.shortfall.p_value)
     if not (loses or (is_shown and assumed > 0 and value.high < (1 - limit) * assumed)):
         if (value.low or 0) <= 0:
             raise Inconclusive("The trial does not show whether the action pays. It needs more flagged cases.")

@@ -15,7 +15,7 @@ class Entry(BaseModel):
 
 
 class Ask(Entry):
-    """Something that a review asks for. Any one of its checks, parts or curves measures it; all of its keys declare it."""
+    """What a review asks for. Any one of its checks, parts or curves measures it; all of its keys declare it."""
 
     asks: str
     checks: list[str] = []
