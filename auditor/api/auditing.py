@@ -61,6 +61,7 @@ def audit(
     from auditor.compare.changes import with_changes
     from auditor.compare.conditions import check_comparable
     from auditor.policy.review import reviewed
+    from auditor.record.key_use import unused_keys
     from auditor.report.conclusion import conclude
     from auditor.study.facts import blank_record
     from auditor.study.loading import load_study
@@ -76,7 +77,7 @@ def audit(
         if workpapers is not None:
             write_workpapers(Path(workpapers), result.workpapers)
     record = reviewed(result.record, card_file)
-    record = record.replace(conclusion=conclude(record))
+    record = record.replace(conclusion=conclude(record), unused_keys=unused_keys(card_file.card, record))
     return Audit(with_changes(record, earlier) if earlier else record)
 
 

@@ -66,6 +66,8 @@ def report(record: "Record", saved: "Saved") -> Exit:
         say(f"  Question {question.title} Answer it under `{question.answered_by}`.", colour=COLOURS["medium"])
     if (more := len(record.questions) - TOP_FINDINGS) > 0:
         say(f"  and {counted(more, 'more question')}")
+    for unused in record.unused_keys:
+        say(f"  Not used `{unused.key}` of the card. {unused.reason}")
     failures = [f"{row.title}: {row.reason}" for row in record.omissions if row.status == "error"]
     reasons = {row.reason for row in record.omissions}
     failures += [

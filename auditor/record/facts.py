@@ -68,6 +68,13 @@ class StudyFacts(Part):
     terms: Terms
 
 
+class UnusedKey(Part):
+    """A key of the card that could not take effect."""
+
+    key: str  # dotted
+    reason: str
+
+
 class MetricFacts(Part):
     name: str
     label: str  # as it is written inside a sentence

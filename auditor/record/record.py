@@ -7,7 +7,7 @@ from typing import Any, Literal
 from auditor.card.schema import Card
 from auditor.record.base import Part
 from auditor.record.changes import Changes
-from auditor.record.facts import MetricFacts, Provenance, StudyFacts, Terms
+from auditor.record.facts import MetricFacts, Provenance, StudyFacts, Terms, UnusedKey
 from auditor.record.policy import AppliedPolicy
 from auditor.record.rows import (
     MODEL,
@@ -42,6 +42,7 @@ class Record(Part):
     curves: list[Curve] = []
     sections: Sections = Sections()
     omissions: list[Omission] = []
+    unused_keys: list[UnusedKey] = []
     changes: Changes | None = None  # since an earlier audit, if one was given
 
     @cached_property

@@ -1,0 +1,167 @@
+"""The things that a key of the card may need in order to take effect."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+from auditor.card.data import SET_NAMES
+from auditor.card.schema import Card
+from auditor.card.stress import REWEIGHTING
+from auditor.record.record import Record
+from auditor.wording import listed
+
+PARQUET = (".parquet", ".parq", ".pq")
+NO_WORKBOOK = (".csv", ".tsv", ".json", ".jsonl", *PARQUET)
+READ_FIRST = {"binary": ("probability", "score"), "ranking": ("score", "probability", "prediction")}
+NO_GROUPS = "There are no groups to compare. Give `columns.sensitive`."
+NOT_GROUPED = "No result is broken down by this column. Add it to `columns.sensitive` or `columns.segments`."
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Something that the card sets, in the audit that was made with it."""
+
+    record: Record
+    card: Card
+    section: Any  # the part of the card that holds the key
+    item: Any = None  # one item of the key's list, or one name of its mapping
+
+
+Need = Callable[[Setting], str | None]  # returns the reason if it is not met
+
+
+def need(is_met: Callable[[Setting], object], reason: str) -> Need:
+    return lambda setting: None if is_met(setting) else reason
+
+
+def task(*names: str) -> Need:
+    def reason(s: Setting) -> str | None:
+        return None if s.card.task in names else f"It applies to a {listed(names, last='or')} task only."
+
+    return reason
+
+
+def output(kind: str, reason: str) -> Need:
+    return need(lambda s: kind in s.record.study.outputs, reason)
+
+
+def beside(dotted: str) -> Need:
+    """Another key of the same section."""
+    return need(lambda s: getattr(s.section, dotted.rpartition(".")[2]), f"It needs `{dotted}`.")
+
+
+def has_set(role: str) -> Need:
+    return need(lambda s: role in s.record.study.sets, f"There is no {SET_NAMES[role]} set. Give `data.{role}`.")
+
+
+def split_off(role: str) -> Need:
+    def reason(s: Setting) -> str | None:
+        if (own := getattr(s.card.data, role)) and own.path:
+            return f"`data.{role}` is read in its place."
+        return None if role in s.record.study.sets else "No row has this value."
+
+    return reason
+
+
+def file_other_than(suffixes: tuple[str, ...], reason: str) -> Need:
+    return need(lambda s: set(PurePath((s.section.path or "").lower()).suffixes).isdisjoint(suffixes), reason)
+
+
+def read_first(key: str) -> Need:
+    """Of several stored outputs that serve one purpose, a task reads one."""
+
+    def reason(s: Setting) -> str | None:
+        given = [name for name in READ_FIRST.get(s.card.task, ()) if getattr(s.section, name)]
+        return f"`{given[0]}` is read in its place." if key in given[1:] else None
+
+    return reason
+
+
+def refit_part(topic: str) -> Need:
+    return need(lambda s: topic in (s.section.only or [topic]), f"`refit.only` leaves out `{topic}`.")
+
+
+def scenario_of(kind: str) -> Need:
+    return need(lambda s: s.section.kind == kind, f"It applies to a `{kind}` scenario only.")
+
+
+def model_unless_reweighting(s: Setting) -> str | None:
+    """For a stress scenario, or a kind of scenario."""
+    return None if getattr(s.item, "kind", s.item) in REWEIGHTING else MODEL(s)
+
+
+def check_with_a_limit(s: Setting) -> str | None:
+    """A policy's limits are for every model, and are not this card's to answer for."""
+    check, policy = s.record.check(s.item), s.record.policy
+    if check is None or (policy and s.item in policy.rules.limits):
+        return None
+    if check.default_limit is None:
+        return "This check has no limit to change."
+    was_left_out = check.section in s.record.sections_left_out
+    return f"The check was not made. {check.reason}" if check.status == "not_assessed" and not was_left_out else None
+
+
+def _grouping_columns(card: Card) -> list[str]:
+    limits = [*card.requirements, *card.monitoring.limits, *card.monitoring.rollback]
+    return [*card.columns.grouped_by, *(column for each in limits if (column := getattr(each, "by", None)))]
+
+
+def _is_banded(s: Setting) -> bool:
+    others = [s.card.calibration.grade, *s.card.fairness.population, *s.record.study.features]
+    in_scenarios = [column for scenario in s.card.stress.scenarios for column in scenario.group]
+    return s.item in [*_grouping_columns(s.card), *others, *in_scenarios]
+
+
+def _has_dates(s: Setting) -> bool:
+    return any(each.period and each.period[0].count("-") == 2 for each in s.record.study.sets.values())
+
+
+def _has_model(s: Setting) -> bool:
+    """For the card's `model`, which may have come as an object, or for a baseline."""
+    return bool(s.section.path or (s.section is s.card.model and s.record.study.model))
+
+
+def _has_classes_to_name(s: Setting) -> bool:
+    may_be_listed = s.card.task == "multiclass" or s.record.study.column_notes
+    return _has_model(s) or bool(may_be_listed and isinstance(s.section.classes, list))
+
+
+BINARY = task("binary")
+NUMBERS = task("regression", "forecast")
+MODEL = need(lambda s: s.record.study.model, "Stored predictions cannot be run again. Give `model.path`.")
+OUTCOMES = need(lambda s: s.record.study.headline, "The test set has no outcomes yet.")
+NO_OUTCOMES = need(lambda s: not s.record.study.headline, "The test set has outcomes.")
+SCORES = output("score", "There are decisions, but no scores. Give `columns.score` or `columns.probability`.")
+DECISIONS = output("prediction", "There are scores, but no decisions. Give `decision.threshold`.")
+INTERVALS = output("interval", "No prediction interval is stated. Give `columns.lower` and `columns.upper`.")
+PROBABILITIES = need(
+    lambda s: "probability" in s.record.study.outputs or not s.record.study.classes,
+    "It needs a probability for each class. Give a model that returns them, or `columns.probability`.",
+)
+ONE_FOR_EACH_CLASS = need(
+    lambda s: s.card.task != "multiclass" or s.record.study.model or "probability" in s.record.study.outputs,
+    "One number does not give the probability of every class, so the labels alone are audited. Give a column for each "
+    "class, or a list in one column.",
+)
+CLASSES_TO_NAME = need(_has_classes_to_name, "It applies to a model, or to a list of probabilities in one column.")
+OWN_SCORES = need(lambda s: s.section.path or s.section.probability or s.section.score, "The baseline has no score.")
+FEATURES = need(lambda s: s.record.study.features, "The model's inputs are not named. Give `columns.features`.")
+A_FEATURE = need(
+    lambda s: s.item.casefold() in map(str.casefold, s.record.study.features), "It is no feature of the model."
+)
+GROUPS = need(lambda s: s.card.columns.grouped_by, NO_GROUPS)
+GROUPS_OR_BY = need(lambda s: _grouping_columns(s.card), NO_GROUPS)
+GROUPED = need(lambda s: s.item in _grouping_columns(s.card), NOT_GROUPED)
+BANDED = need(_is_banded, NOT_GROUPED)
+NO_IDENTIFIER = need(lambda s: s.item not in s.card.columns.identifiers, "The column is an identifier.")
+ENTITIES = need(lambda s: s.card.columns.entity or s.card.columns.series, "It needs `columns.entity`.")
+TIME = need(lambda s: s.card.columns.time, "It needs `columns.time`.")
+DATES = need(_has_dates, "The rows have no dates. Give a column of them as `columns.time`.")
+NO_GRADE = need(lambda s: not s.section.grade, "`grade` is read in its place.")
+LOCAL_LAW_144 = need(lambda s: "local_law_144" in s.card.appendices, "It needs `local_law_144` under `appendices`.")
+REFIT = need(lambda s: s.card.evaluation.refit, "It needs `evaluation.refit: true`.")
+REPEATED = need(lambda s: "repeated" in s.section.methods, "It needs `repeated` under `refit.methods`.")
+BOOTSTRAP = need(lambda s: "bootstrap" in (s.section.methods or ["bootstrap"]), "`refit.methods` has no `bootstrap`.")
+WORKBOOK = file_other_than(NO_WORKBOOK, "The file is no workbook.")
+NO_PARQUET = file_other_than(PARQUET, "A Parquet file says this itself.")
