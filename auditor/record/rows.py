@@ -180,7 +180,7 @@ class AuditConclusion(Part):
 
     status: Literal["adverse", "qualified", "clear"]
     headline: str
-    text: str  # the headline, and then the sentences under it
+    text: str  # the headline and the verdict; on a second line, the reach of the test
 
     @property
     def body(self) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Literal
 
 from auditor.record.record import Record
-from auditor.record.rows import SEVERITIES, AuditConclusion, Finding
+from auditor.record.rows import SEVERITIES, UNMET, AuditConclusion, Finding
 from auditor.report import scope
 from auditor.report.causes import causes
 from auditor.report.phrases import spelled, spelled_count, stated
@@ -25,18 +25,13 @@ def conclusion(record: Record) -> AuditConclusion:
 def conclude(record: Record) -> AuditConclusion:
     """Return the status, and a text that goes from the gravest matter to the result and the reach of the test."""
     headline = capital(_headline(record))
-    body = paragraph(
-        *_matters(record),
-        _result(record),
-        _calibration(record),
-        _requirements(record, headline),
-        _waivers(record),
-        scope.monitoring(record),
-        scope.design_of_test(record),
-        scope.rows_left_out(record),
-        scope.blind_spots(record),
+    verdict = paragraph(
+        *_matters(record), _result(record), _calibration(record), _requirements(record, headline), _waivers(record)
     )
-    return AuditConclusion(status=status(record), headline=headline, text=f"{headline}. {body}")
+    reach = paragraph(
+        scope.monitoring(record), scope.design_of_test(record), scope.rows_left_out(record), scope.blind_spots(record)
+    )
+    return AuditConclusion(status=status(record), headline=headline, text=f"{headline}. {verdict}\n{reach}")
 
 
 def status(record: Record) -> Literal["adverse", "qualified", "clear"]:
@@ -54,7 +49,12 @@ def open_findings(record: Record) -> list[Finding]:
     faults = invalidating(record)
     return sorted(
         (finding for finding in record.findings if finding.is_serious and not finding.waiver),
-        key=lambda each: (each not in faults, SEVERITIES.index(each.severity), each.dataset != "monitoring"),
+        key=lambda each: (
+            each not in faults,
+            SEVERITIES.index(each.severity),
+            each.dataset != "monitoring",
+            each.code != UNMET,  # the headline speaks of it
+        ),
     )
 
 
@@ -148,10 +148,16 @@ def _requirements(record: Record, headline: str) -> str:
     if verdicts := _verdicts(record):
         for verdict, state in (("not_met", "not met"), ("inconclusive", "not yet shown to be met")):
             if verdicts[verdict] and not headline.endswith(state):
-                return capital(f"{_of_requirements(verdicts, verdict, state)}.")
+                return _also(verdicts, verdict, state, headline)
         return ""
     is_left_open = record.study.sets["test"].has_outcomes and not open_findings(record)
     return "No requirements were declared, so whether that is good enough is left open." if is_left_open else ""
+
+
+def _also(verdicts: Counter[str], verdict: str, state: str, headline: str) -> str:
+    if "requirement" in headline:
+        return capital(f"{spelled_count(verdicts[verdict], 'more requirement is', 'more requirements are')} {state}.")
+    return capital(f"{_of_requirements(verdicts, verdict, state)}.")
 
 
 def _waivers(record: Record) -> str:

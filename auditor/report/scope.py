@@ -68,7 +68,7 @@ def design_of_test(record: Record) -> str:
 
 def rows_left_out(record: Record) -> str:
     """Count the rows of the judged sets that no measure includes, with the commonest reasons."""
-    said = []
+    said = [] if record.study.sets["test"].excluded else ["No test row was left out."]
     for role in ("test", "monitoring"):
         facts = record.study.sets.get(role)
         if not facts or not (count := facts.rows_read - facts.rows):
@@ -80,7 +80,7 @@ def rows_left_out(record: Record) -> str:
         why = "; ".join(reasons[:MOST_REASONS]) + ("; and others" if reasons[MOST_REASONS:] else "")
         share, verb = wording.percent(count / facts.rows_read), "was" if count == 1 else "were"
         said.append(f"Of {facts.rows_read:,} {role} rows, {count:,} ({share}) {verb} left out: {why}.")
-    return " ".join(said) or "No test row was left out."
+    return " ".join(said)
 
 
 def monitoring(record: Record) -> str:
@@ -90,12 +90,12 @@ def monitoring(record: Record) -> str:
         return ""
     if not later.has_outcomes:
         return "The monitoring data has no outcomes yet, so performance on it is unknown."
-    if any(each.dataset == "monitoring" and each.is_serious for each in record.findings):
+    about_it = [*record.findings_in("drift"), *(each for each in record.findings if each.dataset == "monitoring")]
+    if any(each.is_serious for each in about_it) or record.questions_in("drift"):
         return ""
-    checks = [check for check in record.applicable_checks if check.section == "drift"]
-    if any(check.status in ("flagged", "inconclusive", "error") for check in checks):
-        return "The chapter on drift has the results on the monitoring data."
-    return "The monitoring data raised no finding."
+    if any(check.section == "drift" and check.status in ("inconclusive", "error") for check in record.checks):
+        return "Not every check of the monitoring data could be settled."
+    return "The monitoring data calls for no action."
 
 
 def blind_spots(record: Record) -> str:
