@@ -4,7 +4,8 @@ BIN := .venv/bin
 UV := $(shell command -v uv 2>/dev/null)
 INSTALL := $(if $(UV),uv pip install --python $(BIN)/python,$(BIN)/python -m pip install)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-APT_PANGO := libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fonts-dejavu-core
+APT_PANGO := libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0
+VERAPDF := .venv/verapdf
 
 # A Python that Homebrew did not install does not look among Homebrew's libraries.
 ifeq ($(shell uname),Darwin)
@@ -17,12 +18,15 @@ demo: pango
 	$(LIBRARIES) $(BIN)/auditor demo
 
 test: .venv/installed-dev pango
-	$(LIBRARIES) $(BIN)/pytest -n 2
+	PATH="$$PATH:$(CURDIR)/$(VERAPDF)/bin" $(LIBRARIES) $(BIN)/pytest -n 2
 
-# Without these, the tests in a browser and of Chinese text are skipped.
-test-tools:
+# Without these, the tests in a browser, of Chinese text and of PDF/A are skipped.
+test-tools: $(VERAPDF)/bin/verapdf
 	@command -v chromium >/dev/null && test -n "$$(fc-list :lang=zh)" || \
-		{ $(SUDO) apt-get update && $(SUDO) apt-get install --yes --no-install-recommends chromium fontconfig fonts-noto-cjk fonts-liberation; }
+		{ $(SUDO) apt-get update && $(SUDO) apt-get install --yes --no-install-recommends chromium fontconfig fonts-noto-cjk; }
+
+$(VERAPDF)/bin/verapdf: | $(BIN)/python
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(VERAPDF) --channel conda-forge verapdf
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

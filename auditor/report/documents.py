@@ -16,8 +16,8 @@ from auditor.report.pages import blamed_on, environment
 from auditor.report.rendered import Rendered, in_formats
 
 # A little of everything that the documents hold, so that printing it loads all that they need.
-SAMPLE = """<html lang="en"><title>a</title><h1>a</h1><table style="font-family: Arial"><tr><td>a <b>b</b> <i>■</i>
-</table><svg xmlns="http://www.w3.org/2000/svg"><path d="M0 0L1 1"/><text>a</text></svg>"""
+SAMPLE = """<html lang="en"><title>a</title></head><h1>a</h1><table style="font-family: Auditor Text"><tr><td>a
+<b>b</b></table><svg xmlns="http://www.w3.org/2000/svg"><path d="M0 0L1 1"/><text>a</text></svg>"""
 
 
 def render(

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from datetime import UTC, date, datetime, time
@@ -51,7 +52,8 @@ def to_pdf(html: str, created: date, attachments: Mapping[str, bytes] | None = N
 
 def load_weasyprint() -> ModuleType:
     try:
-        with redirect_stdout(StringIO()):  # without Pango it prints advice of its own
+        with redirect_stdout(StringIO()), warnings.catch_warnings():  # without Pango it prints advice of its own
+            warnings.filterwarnings("ignore", ".*Expect ugly output")  # of a machine with no fonts; ours are embedded
             import weasyprint
     except OSError:
         raise NoPdfError(NO_PANGO) from None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Self
 
+from auditor.report.fonts import with_fonts
 from auditor.report.pdf import NoPdfError, to_pdf
 from auditor.report.prose import printable
 
@@ -25,7 +26,7 @@ def in_formats(
     name: str, html: str, formats: Collection[str], created: date, attached: Mapping[str, bytes] | None = None
 ) -> Rendered:
     """A page as HTML, as PDF or both. Where no PDF can be made, the HTML stands in for it."""
-    html = printable(html)
+    html = with_fonts(printable(html))
     page = Rendered({f"{name}.html": html.encode()})
     if "pdf" not in formats:
         return page

@@ -22,7 +22,7 @@ MARGIN = 45  # points; a little less than the page's own
 
 @pytest.fixture(scope="module")
 def odd(tmp_path_factory):
-    require(subprocess.run(["fc-list", ":lang=zh"], capture_output=True, check=False).stdout, "a Chinese font")
+    require(shutil.which("fc-list") and subprocess.check_output(["fc-list", ":lang=zh"]), "a Chinese font")
     folder = tmp_path_factory.mktemp("odd")
     Image.new("RGBA", (60, 20), "#00594c80").save(logo := tmp_path_factory.mktemp("logo") / "logo.png")
     saved = odd_audit().save(folder, logo=logo)
@@ -53,8 +53,7 @@ def test_groups_are_shown_as_typed(odd):
 
 
 def test_the_pdfs_pass_verapdf(odd, tmp_path):
-    if not shutil.which("verapdf"):
-        pytest.skip("verapdf is not installed")
+    require(shutil.which("verapdf"), "veraPDF")
     Image.new("RGB", (60, 20)).save(tmp_path / "inner.png")
     picture = f'<image width="6" height="2" href="{embedded(tmp_path / "inner.png")}"/>'
     (tmp_path / "logo.svg").write_text(f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 6 2">{picture}</svg>')

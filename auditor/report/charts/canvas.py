@@ -18,8 +18,9 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
-from auditor.report.charts.lettering import FAMILIES, SHAPED, cut, width_of
+from auditor.report.charts.lettering import SHAPED, cut, width_of
 from auditor.report.charts.style import INK, LEADING, TEXT_SIZE, WIDTH, Pen
+from auditor.report.fonts import FAMILIES
 
 Align = Literal["left", "centre", "right"]
 SHIFTS = {"left": 0.0, "centre": 0.5, "right": 1.0}
@@ -56,7 +57,7 @@ def _simplified(points: np.ndarray) -> np.ndarray:
 
 
 def _lettered(texts: list[str]) -> str:
-    return f'<g font-family="{",".join(FAMILIES)},sans-serif" font-size="{TEXT_SIZE}" fill="{INK}">{"".join(texts)}</g>'
+    return f'<g font-family="{",".join(FAMILIES)}" font-size="{TEXT_SIZE}" fill="{INK}">{"".join(texts)}</g>'
 
 
 class Canvas:

@@ -8,6 +8,7 @@ from auditor.report.charts.heatmap import draw_heatmap
 from auditor.report.charts.rows import draw_forest, draw_spans
 from auditor.report.charts.style import WHITE, WIDTH
 from auditor.report.charts.xy import draw_xy
+from auditor.report.fonts import font_rules
 from auditor.report.prose import printable
 
 BORDER = 6  # points around a figure that stands alone
@@ -28,10 +29,12 @@ def draw_alone(figure: Figure) -> str:
         left += canvas.width
         right, bottom = max(right, left), max(bottom, top + canvas.height)
     width, height = right + 2 * BORDER, bottom + 2 * BORDER
+    body = "".join(placed)
     drawing = (
         f'<svg xmlns="http://www.w3.org/2000/svg" role="img" viewBox="0 0 {width:.1f} {height:.1f}" '
         f'width="{SCALE * width:.0f}" height="{SCALE * height:.0f}"><title>{escape(figure.alt)}</title>'
-        f'<desc>{escape(figure.caption)}</desc><rect width="100%" height="100%" fill="{WHITE}"/>{"".join(placed)}</svg>'
+        f"<desc>{escape(figure.caption)}</desc><style>{font_rules(body, italics=False)}</style>"
+        f'<rect width="100%" height="100%" fill="{WHITE}"/>{body}</svg>'
     )
     return printable(drawing)
 

@@ -2,30 +2,19 @@
 
 import re
 import unicodedata
-from functools import cache
-
-from matplotlib.font_manager import FontProperties, findfont
-from matplotlib.ft2font import FT2Font, LoadFlags
 
 from auditor.report.charts.style import TEXT_SIZE
+from auditor.report.fonts import advance
 
-FAMILIES = ["Liberation Sans", "Arial", "Helvetica", "DejaVu Sans"]  # as in the style sheet
 # Scripts whose letters join or change places (Hebrew to Khmer, and their presentation forms), and combining marks.
 SHAPED = re.compile("[\u0300-\u036f\u0590-\u109f\u1780-\u18af\u200c-\u200f\ufb1d-\ufdff\ufe70-\ufeff]")
 
 
-@cache
-def _font(bold: bool) -> FT2Font:
-    return FT2Font(findfont(FontProperties(family=FAMILIES, weight="bold" if bold else "normal")))
-
-
-@cache
 def _advance(letter: str, bold: bool) -> float:
-    font = _font(bold)
-    if not (glyph := font.get_char_index(ord(letter))):
-        return 1.0 if unicodedata.east_asian_width(letter) in "WF" else 0.62
-    font.set_size(100, 72)
-    return font.load_glyph(glyph, LoadFlags.NO_HINTING).linearHoriAdvance / 65536 / 100
+    """In ems. The width of a letter from a font of the system is guessed, so that it is the same everywhere."""
+    if (known := advance(letter, bold)) is not None:
+        return known
+    return 1.0 if unicodedata.east_asian_width(letter) in "WF" else 0.62
 
 
 def width_of(text: str, bold: bool = False, size: float = TEXT_SIZE) -> float:

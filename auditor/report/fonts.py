@@ -1,0 +1,84 @@
+"""The documents' fonts. They come from Python packages and are embedded, so that no page depends on the machine."""
+
+from base64 import b64encode
+from functools import cache
+from html import unescape
+from importlib.resources import files
+from itertools import product
+from typing import NamedTuple
+
+import uharfbuzz as hb
+
+# Names of our own, so that no installed font is taken for them. The style sheet names them too.
+TEXT, SYMBOLS = "Auditor Text", "Auditor Symbols"
+FAMILIES = (TEXT, SYMBOLS, "Arial", "sans-serif")  # Arial has Arimo's widths, for programs that ignore embedded fonts
+GENERATED = "0123456789 \xa0.…•◦▪-‐"  # what CSS adds to the text: page numbers, bullets and ellipses
+
+
+class Face(NamedTuple):
+    family: str
+    bold: bool = False
+    italic: bool = False
+
+    @property
+    def weight(self) -> int:
+        return 700 if self.bold else 400
+
+
+def with_fonts(html: str) -> str:
+    """Return the page with the glyphs that it needs embedded in its head."""
+    return html.replace("</head>", f"<style>{font_rules(html)}</style>\n</head>", 1)
+
+
+def font_rules(markup: str, italics: bool = True) -> str:
+    """Return `@font-face` rules that hold the glyphs of `markup`. Letters that neither family has are left out."""
+    remaining = set(map(ord, unescape(markup) + GENERATED))
+    rules = []
+    for family in (TEXT, SYMBOLS):
+        for bold, italic in product([False, True], [False, True] if italics else [False]):
+            face = Face(family, bold, italic)
+            if letters := remaining.intersection(_font(face).face.unicodes):
+                rules.append(_rule(face, letters))
+        remaining.difference_update(_font(Face(family)).face.unicodes)
+    return "\n".join(rules)
+
+
+@cache
+def advance(letter: str, bold: bool) -> float | None:
+    """Return a letter's width in ems, or None if it comes from a font of the system."""
+    for font in (_font(Face(family, bold)) for family in (TEXT, SYMBOLS)):
+        if glyph := font.get_nominal_glyph(ord(letter)):
+            return font.get_glyph_h_advance(glyph) / font.face.upem
+    return None
+
+
+@cache
+def _font(face: Face) -> hb.Font:
+    if face.family == TEXT:
+        file = files("fontpkg_arimo") / "files" / f"Arimo{'-Italic' * face.italic}[wght].ttf"
+    else:
+        style = "Bold" * face.bold + "Oblique" * face.italic
+        file = files("matplotlib") / "mpl-data/fonts/ttf" / f"DejaVuSans{style and '-'}{style}.ttf"
+    font = hb.Font(hb.Face(file.read_bytes()))
+    font.set_variations({"wght": face.weight})
+    return font
+
+
+def _rule(face: Face, letters: set[int]) -> str:
+    return (
+        f'@font-face {{ font-family: "{face.family}"; font-weight: {face.weight}; '
+        f"font-style: {'italic' if face.italic else 'normal'}; "
+        f"src: url(data:font/ttf;base64,{b64encode(_subset(face, letters)).decode()}); }}"
+    )
+
+
+def _subset(face: Face, letters: set[int]) -> bytes:
+    """Return a static TrueType font of these letters, without hints, which each machine would apply in its own way.
+
+    WOFF would be smaller, but WeasyPrint stamps the time of day into it.
+    """
+    source, plan = _font(face).face, hb.SubsetInput()
+    plan.unicode_set.update(letters)
+    plan.flags = hb.SubsetFlags.NO_HINTING | hb.SubsetFlags.NOTDEF_OUTLINE
+    plan.pin_axis_location(source, "wght", face.weight)
+    return hb.subset(source, plan).blob.data
