@@ -25,7 +25,7 @@ SHORT_NAME, SHORT_LIMIT = 36, 15  # letters that fit one line of a requirement's
 MOST_CAUSES = 6
 MOST_QUESTIONS = 2
 MOST_REQUIREMENTS = 5
-LEAST_FOR_FINDINGS = 5.5  # lines that the requirements must leave
+LEAST_FOR_FINDINGS = 9  # lines that the requirements must leave: one finding in full, and the notes on the rest
 MOST_GAPS = 3
 
 
