@@ -123,14 +123,14 @@ def _inside(bounds: Bounds, value: np.ndarray, reach: np.ndarray) -> tuple[np.nd
 
 
 @np.errstate(all="ignore")
-def difference(first: Estimates, second: Estimates) -> Estimates:
-    """First minus second, paired through their replicates.
+def difference(first: Estimates, second: Estimates, *, independent: bool = False) -> Estimates:
+    """First minus second, paired through their replicates unless they are known to be `independent`.
 
     The interval combines the two intervals and their correlation (Newcombe's method), so it stays honest
     where one of them is lopsided, as for 0 of 5.
     """
     a, b = (each.draws[: min(len(first.draws), len(second.draws))] for each in (first, second))
-    together = correlation(a[1:], b[1:])
+    together = np.zeros(a.shape[1]) if independent else correlation(a[1:], b[1:])
 
     freedom = np.minimum(first.freedom, second.freedom)
     # Two measures that move as one also lean as one, and that cancels. Counts keep the lean as a guard for few cases.
