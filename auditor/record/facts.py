@@ -84,3 +84,12 @@ class MetricFacts(Part):
     at: Number = None  # the k or threshold that is meant where none is given
     is_share: bool = False
     in_outcome_units: bool = False
+
+
+# It compares groups, so it is no formula on one group's cases, and no task has it among its metrics.
+IMPACT_RATIO = MetricFacts(
+    name="impact_ratio",
+    label="impact ratio",
+    meaning="A group's rate of the favourable decision, over that of the reference group or else the most favoured one.",
+    ideal=1,
+)

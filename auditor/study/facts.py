@@ -14,7 +14,7 @@ import numpy as np
 
 from auditor.card.base import Names
 from auditor.card.schema import Card
-from auditor.record.facts import Exclusion, MetricFacts, ModelFacts, Provenance, SetFacts, StudyFacts
+from auditor.record.facts import IMPACT_RATIO, Exclusion, MetricFacts, ModelFacts, Provenance, SetFacts, StudyFacts
 from auditor.record.record import Record
 from auditor.stats.metric import Metric
 from auditor.study.dataset import Dataset
@@ -38,7 +38,8 @@ def blank_record(study: Study, sections: list[str]) -> Record:
         metrics={
             metric.name: metric_facts(task.metric(metric.name) or metric)
             for metric in (*task.metrics, *task.class_metrics)
-        },
+        }
+        | ({IMPACT_RATIO.name: IMPACT_RATIO} if task.metric("selection_rate") else {}),
     )
 
 

@@ -12,3 +12,4 @@ METRIC_NAMES: dict[str, list[str]] = {
         "ranking": ranking.metrics_at([1]),
     }.items()
 }
+METRIC_NAMES["binary"].append("impact_ratio")  # of one group to another
