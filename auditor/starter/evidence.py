@@ -10,8 +10,10 @@ import pandas as pd
 
 from auditor.inputs.models import Model
 from auditor.inputs.values import as_labels
+from auditor.tasks.labels import meaning
 
 SAMPLE_ROWS = 5000
+ROUNDING = 5e-7  # how far arithmetic may take a probability past 0 or 1
 
 
 def words(name: str) -> str:
@@ -27,6 +29,11 @@ def is_called(name: str, pattern: str) -> bool:
     return re.fullmatch(pattern, words(name)) is not None
 
 
+def bare(label: str) -> str:
+    """The same for labels that differ only in case, a final stop or their way of writing yes."""
+    return meaning(label.strip(" ."))
+
+
 def holds_numbers(values: pd.Series) -> bool:
     return values.dtype.kind in "iuf"
 
@@ -34,6 +41,10 @@ def holds_numbers(values: pd.Series) -> bool:
 def holds_fractions(values: pd.Series) -> bool:
     parts = (values.to_numpy()[:SAMPLE_ROWS], values.to_numpy()) if values.dtype.kind == "f" else ()
     return any((np.floor(part) < part).any() for part in parts)  # the first rows usually settle it
+
+
+def holds_probabilities(values: pd.Series) -> bool:
+    return holds_fractions(values) and bool(values.min() > -ROUNDING and values.max() < 1 + ROUNDING)
 
 
 def varies(values: pd.Series) -> bool:

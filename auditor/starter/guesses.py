@@ -8,6 +8,7 @@ from auditor.starter.draft import Draft
 from auditor.starter.evidence import Evidence
 from auditor.starter.outcome import propose_labels, propose_positive, propose_task
 from auditor.starter.predictions import propose_predictions
+from auditor.starter.stacks import refuse_stacked
 from auditor.starter.target import guess_target
 from auditor.starter.units import propose_groups, propose_identifiers
 
@@ -25,9 +26,10 @@ def propose_card(evidence: Evidence, draft: Draft, stated_target: str | None) ->
         _bind(evidence, evidence.model)
     target = _target(evidence, draft, stated_target)
     task = propose_task(evidence, draft, target, propose_time(evidence, draft))
-    positive = propose_positive(evidence, draft, target) if task == "binary" else None
-    if evidence.model is None:
-        propose_predictions(evidence, draft, task, target, positive)
+    if task == "binary":
+        propose_positive(evidence, draft, target)
+    if evidence.model is None and propose_predictions(evidence, draft, task, target):
+        refuse_stacked(evidence, target)
     if task in ("binary", "multiclass"):
         propose_labels(evidence, draft, target)
     if task not in ("forecast", "ranking"):
@@ -38,6 +40,12 @@ def propose_card(evidence: Evidence, draft: Draft, stated_target: str | None) ->
     draft.offer("columns.known_after_prediction", ["COLUMN"], "not yet recorded when the prediction is needed")
     if task == "binary":
         draft.offer("decision.threshold", 0.5, "a case is positive at this probability or score, or more")
+    if task == "binary" and "columns.sensitive" in draft.guesses:
+        draft.offer("decision.favourable", "negative", "or positive: the decision that a person wants")
+        draft.to_do.append(
+            "Does a person want a positive decision, such as a job offer, or a negative one, such as no flag for "
+            "default? Say so as `favourable` under `decision`, so that groups are compared the right way round."
+        )
     draft.offer("requirements", [REQUIREMENTS[task]], "acceptance criteria; choose them before you see the results")
 
 

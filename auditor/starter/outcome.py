@@ -5,9 +5,10 @@ import pandas as pd
 from auditor.inputs.values import as_labels, quoted
 from auditor.starter.clock import Times
 from auditor.starter.draft import Draft
-from auditor.starter.evidence import Evidence, holds_fractions, holds_numbers, is_called, mentions, words
+from auditor.starter.evidence import Evidence, bare, holds_fractions, holds_numbers, is_called, mentions, words
+from auditor.starter.outputs import POINT, holds_classes, is_prediction, named_outputs
+from auditor.starter.predictions import other_labels
 from auditor.starter.series import propose_forecast
-from auditor.starter.target import bare, is_prediction
 from auditor.tasks.labels import meaning
 
 QUERY = r"(query|q|search|srch|topic|request|impression) ?(id|key|no|number)?"
@@ -37,6 +38,8 @@ def _task(evidence: Evidence, draft: Draft, target: str, dates: Times | None) ->
     count = values.nunique() if holds_numbers(values) else len(set(map(bare, evidence.labels(target).index)))
     gives_numbers = model.output == "number" if model else _has_predicted_amounts(evidence)
     if count <= 2 and not holds_fractions(values):
+        if model is None and _predicts_another_class(evidence, target):
+            return "multiclass", "the outcome has two values, and the predictions have more"
         return "binary", "the outcome has two values"
     if holds_numbers(values) and propose_forecast(evidence, draft, dates):
         return "forecast", "the test set carries on regular series from the training set"
@@ -47,12 +50,20 @@ def _task(evidence: Evidence, draft: Draft, target: str, dates: Times | None) ->
     return "multiclass", f"the outcome has {count} values"
 
 
+def _predicts_another_class(evidence: Evidence, target: str) -> bool:
+    """Whether there are predicted labels, and every column of them holds one that no outcome has."""
+    classes = list(evidence.labels(target).index)
+    stored = [evidence.test[name] for name in named_outputs(evidence) if mentions(name, POINT)]
+    labels = [values for values in stored if holds_classes(values, classes)]
+    return bool(labels) and all(len(classes) + len(other_labels(values, classes)) > 2 for values in labels)
+
+
 def _has_predicted_amounts(evidence: Evidence) -> bool:
     stored = [evidence.test[name] for name in evidence.free() if is_prediction(name)]
     return any(holds_fractions(values) and values.max() > 1 for values in stored)
 
 
-def propose_positive(evidence: Evidence, draft: Draft, target: str) -> str:
+def propose_positive(evidence: Evidence, draft: Draft, target: str) -> None:
     counts = evidence.labels(target)
     counts = counts.groupby(counts.index.map(bare), sort=False).transform("sum")
     label, reason = _positive(counts)
@@ -60,7 +71,6 @@ def propose_positive(evidence: Evidence, draft: Draft, target: str) -> str:
         (name for name in evidence.classes if bare(name) == bare(label) and meaning(name) != meaning(label)), label
     )
     draft.guess("columns.positive", label, f"what the model looks for, {reason}")
-    return label
 
 
 def _positive(counts: pd.Series) -> tuple[str, str]:

@@ -1,19 +1,20 @@
-"""Guesses which columns hold stored predictions, for a card without a model."""
+"""Guesses which columns hold stored predictions, for a card without a model, and checks them against the outcome."""
 
 import numpy as np
 import pandas as pd
 
-from auditor.inputs.values import as_labels
+from auditor.inputs.values import as_labels, quoted
+from auditor.starter.agreement import follows, has_skill, is_graded_from, runs_backwards
 from auditor.starter.draft import Draft
-from auditor.starter.evidence import Evidence, holds_fractions, holds_numbers, mentions, words
-from auditor.starter.target import bare, is_prediction
+from auditor.starter.evidence import Evidence, bare, holds_numbers, holds_probabilities, mentions
+from auditor.starter.outputs import by_class, holds_classes, named_outputs, names_class, probability_lists
+from auditor.tasks.stored_probabilities import CLEAR_Z, best_order, is_confidence, sorted_order
 
 ENDS = {"lower": r"lower|low|lo|lwr", "upper": r"upper|high|hi|upr"}
 LAYOUT = r"horizon|step|lead|fold|weight|id"
-POINT = r"pred\w*|forecast|y ?hat"
-ROUNDING = 5e-7  # how far arithmetic may take a probability past 0 or 1
-SUM_TOLERANCE = 0.02  # probabilities are often rounded
 NARROW = 3  # a table with no more spare columns than this is taken for a file of results
+ENCLOSED_SHARE = 0.9  # quantile models cross now and then
+FEWEST_TO_JUDGE = 100  # rows; in fewer, even good predictions may show no clear agreement
 NOTHING_TO_AUDIT = (
     "There is nothing to audit yet: no model was given, and no column looks like predictions. Set `path` under "
     "`model`, or add the predictions to the test table and name that column under `columns`."
@@ -24,38 +25,161 @@ OFFERS = {
 }
 
 
-def propose_predictions(evidence: Evidence, draft: Draft, task: str, target: str, positive: str | None) -> None:
-    reasons = _candidates(evidence)
-    classes = list(evidence.labels(target).index) if task in ("binary", "multiclass") else []
-    by_class = _by_class(evidence, classes) if classes else {}
-    numbers = [name for name in reasons if holds_numbers(evidence.test[name]) and name not in by_class.values()]
-    found: dict[str, str | None] = {}
-    if by_class:
-        evidence.taken |= set(by_class.values())
-        draft.guess("columns.probability", by_class, "a column for each class, and they add up to 1")
-    if classes:
-        found["prediction"] = evidence.take(name for name in reasons if _holds_classes(evidence.test[name], classes))
-    if task == "binary" and not by_class:
-        found |= _probability_or_score(evidence, [name for name in numbers if not _of_another(name, classes, positive)])
-    if task == "ranking":
-        found["score"] = evidence.take(numbers)
-    if task in ("regression", "forecast"):
-        found["prediction"] = evidence.take(name for name in numbers if not mentions(name, "|".join(ENDS.values())))
-        _propose_interval(evidence, draft, found["prediction"])
-    for key, name in found.items():
-        if name:
-            draft.guess(f"columns.{key}", name, reasons[name])
-    if found.get("score") and task == "binary":
-        draft.offer("columns.score_direction", "lower", "if a low score means positive")
-    if not (by_class or any(found.values())):
+def propose_predictions(evidence: Evidence, draft: Draft, task: str, target: str) -> bool:
+    """Returns whether any were found."""
+    proposal = _Proposal(evidence, draft, target)
+    if task in ("binary", "multiclass"):
+        proposal.of_classes(is_binary=task == "binary")
+    elif task == "ranking":
+        proposal.take("score", proposal.numbers)
+    else:
+        points = [name for name in proposal.numbers if not mentions(name, "|".join(ENDS.values()))]
+        _propose_interval(evidence, draft, proposal.take("prediction", points))
+    if not proposal.is_found:
         _ask_for_predictions(draft, task)
+    return proposal.is_found
 
 
-def _probability_or_score(evidence: Evidence, numbers: list[str]) -> dict[str, str | None]:
-    graded = [name for name in numbers if evidence.test[name].nunique() > 2]
-    if probability := evidence.take(name for name in graded if _holds_probabilities(evidence.test[name])):
-        return {"probability": probability}
-    return {"score": evidence.take(filter(is_prediction, graded))}
+class _Proposal:
+    """Judges by the sample. Where the test set has no outcomes, names alone decide."""
+
+    def __init__(self, evidence: Evidence, draft: Draft, target: str) -> None:
+        self.evidence, self.draft, self.target, self.sample = evidence, draft, target, evidence.sample
+        self.outcome = self.sample[target] if target in self.sample else pd.Series(np.nan, self.sample.index)
+        self.reasons = _candidates(evidence)
+        self.is_found = False
+
+    @property
+    def numbers(self) -> list[str]:
+        return [name for name in self.evidence.free() if name in self.reasons and holds_numbers(self.sample[name])]
+
+    def take(self, key: str, names: list[str], reason: str | None = None) -> str | None:
+        """The likeliest of the names that agree best with the outcome. The others are offered as baselines."""
+        if not names:
+            return None
+        merit = {name: self._merit(name) for name in self.reasons if name in names}
+        name, *rivals = (name for name in merit if merit[name] == max(merit.values()))
+        self._use(key, name, reason or self.reasons[name])
+        if not (any(merit[name]) or reason) and self.outcome.count() >= FEWEST_TO_JUDGE:
+            self.draft.to_do.append(
+                f"'{name}' agrees with '{self.target}' no better than chance. Check that both are the right columns, "
+                "and that their rows are in step."
+            )
+        if rivals and any(merit[name]):
+            self.draft.offer(
+                "baselines", [{"name": each, key: each} for each in rivals], "other predictions, to compare with"
+            )
+            self.draft.to_do.append(
+                f"'{name}' is audited, but {quoted(rivals)} could be the {key} too. If another is the model's, change "
+                f"`{key}` under `columns`. To compare them, use the line `baselines`."
+            )
+        return name
+
+    def _merit(self, name: str) -> tuple[bool, bool]:
+        is_followed = follows(self.sample[name], self.outcome)
+        return is_followed, is_followed and has_skill(self.sample[name], self.outcome)
+
+    def _use(self, key: str, value: str | dict[str, str], reason: str) -> None:
+        names = list(value.values()) if isinstance(value, dict) else [value]
+        self.draft.guess(f"columns.{key}", value, reason)
+        self.evidence.taken.update(names)
+        self.is_found = True
+
+    def of_classes(self, is_binary: bool) -> None:
+        classes = list(self.evidence.labels(self.target).index)
+        prediction = self.take(
+            "prediction", [name for name in self.reasons if holds_classes(self.sample[name], classes)]
+        )
+        if prediction:
+            classes += self._other_labels(prediction, classes)
+        if columns := by_class(self.evidence, classes):
+            self._use("probability", columns, "a column for each class, and they add up to 1")
+        elif lists := probability_lists(self.evidence):
+            name = next(iter(lists))
+            self._use("probability", name, "each cell lists probabilities that add up to 1")
+            self._order_of_list(name, lists[name], classes, self.sample[prediction] if prediction else self.outcome)
+        elif is_binary:
+            self._of_positive_class(classes, prediction)
+
+    def _other_labels(self, prediction: str, classes: list[str]) -> list[str]:
+        others = other_labels(self.evidence.test[prediction], classes)
+        if others:
+            self.draft.to_do.append(
+                f"'{prediction}' holds {quoted(others)}, which '{self.target}' never does. It counts as a class of its "
+                "own, and so as an error. If it means another class, say so under `columns.labels`; if it means no "
+                "answer, leave those cells blank."
+            )
+        return others
+
+    def _order_of_list(self, name: str, lists: np.ndarray, classes: list[str], known: pd.Series) -> None:
+        assumed = sorted_order(classes)
+        if lists.shape[1] == len(classes):
+            best, lead = best_order(lists, _indices(known, classes), assumed)
+            if known.count() and (best == assumed or lead >= CLEAR_Z):
+                reason = f"the order of the lists in '{name}' that agrees best with '{known.name}'"
+                self.draft.guess("model.classes", [classes[index] for index in best], reason)
+                return
+        self.draft.offer("model.classes", [classes[index] for index in assumed], f"the order of the lists in '{name}'")
+        self.draft.to_do.append(
+            f"Which class is each of the {lists.shape[1]} probabilities in '{name}' for? "
+            "List them as `classes` under `model`."
+        )
+
+    def _of_positive_class(self, classes: list[str], prediction: str | None) -> None:
+        positive = self.draft.entries["columns.positive"].value
+        negative = next((label for label in classes if bare(label) != bare(positive)), "")
+        actual = _indices(self.outcome, [negative, positive])
+        numbers = [name for name in self.numbers if self.evidence.test[name].nunique() > 2]
+        shares = [name for name in numbers if holds_probabilities(self.evidence.test[name])]
+        if prediction:
+            said = _indices(self.sample[prediction], [negative, positive])
+            sure = [name for name in shares if is_confidence(self.sample[name].to_numpy(float), said, actual)]
+            if self.take("probability", sure, f"that of the label in '{prediction}', which the audit allows for"):
+                return
+        of_positive = [name for name in shares if not _is_about(name, negative, positive)]
+        scores = [name for name in numbers if name in named_outputs(self.evidence) and name not in shares]
+        key, names = ("probability", of_positive) if of_positive else ("score", scores)
+        if not (name := self.take(key, names)):
+            return
+        if runs_backwards(self.sample[name], pd.Series(actual, self.sample.index)):
+            self._turn_round(key, name, negative, positive)
+        elif key == "score":
+            self.draft.offer("columns.score_direction", "lower", "if a low score means positive")
+        self._propose_grade(name)
+
+    def _turn_round(self, key: str, name: str, negative: str, positive: str) -> None:
+        """No model is trained to be backwards, so it is the guess that is."""
+        if key == "score":
+            self.draft.guess("columns.score_direction", "lower", f"cases of '{positive}' have lower scores")
+        else:
+            self.draft.guess("columns.positive", negative, f"'{name}' is higher for it, and so is its probability")
+        self.draft.to_do.append(
+            f"'{name}' falls as '{positive}' gets likelier, and the card reads it that way round. If it is meant to "
+            f"rise, it is backwards: {'remove `score_direction`' if key == 'score' else 'change `positive`'}."
+        )
+
+    def _propose_grade(self, output: str) -> None:
+        grades = (name for name in self.evidence.free() if is_graded_from(self.sample[output], self.sample[name]))
+        if grade := next(grades, None):
+            self.draft.offer(
+                "calibration.grade", grade, f"it seems to hold rating grades of '{output}', to test one by one"
+            )
+
+
+def other_labels(predicted: pd.Series, classes: list[str]) -> list[str]:
+    """The predicted labels that are none of these classes."""
+    return [label for label in as_labels(predicted).categories if bare(label) not in map(bare, classes)]
+
+
+def _indices(values: pd.Series, classes: list[str]) -> np.ndarray:
+    """Each row's place among the classes; NaN for any other value."""
+    labels, places = as_labels(values), {bare(label): place for place, label in enumerate(classes)}
+    return np.array([*(places.get(bare(label), np.nan) for label in labels.categories), np.nan])[labels.codes]
+
+
+def _is_about(name: str, label: str, other: str) -> bool:
+    """Whether a column such as `p_no` is named after this class, and not the other."""
+    return max((each for each in (other, label) if names_class(name, each)), key=len, default=None) == label
 
 
 def _ask_for_predictions(draft: Draft, task: str) -> None:
@@ -68,42 +192,13 @@ def _ask_for_predictions(draft: Draft, task: str) -> None:
 def _candidates(evidence: Evidence) -> dict[str, str]:
     """Likeliest first, each with its reason."""
     free = evidence.free()
-    named = sorted(filter(is_prediction, free), key=lambda name: not mentions(name, POINT))
-    reasons = dict.fromkeys(named, "its name suggests predictions")
+    reasons = dict.fromkeys(named_outputs(evidence), "its name suggests predictions")
     for name in free:
         if evidence.train is not None and name not in evidence.train and not mentions(name, LAYOUT):
             reasons.setdefault(name, "only the test set has it")
-        elif len(free) <= NARROW and _holds_probabilities(evidence.test[name]):
+        elif len(free) <= NARROW and holds_probabilities(evidence.test[name]):
             reasons.setdefault(name, "it lies between 0 and 1, in a table with little else")
     return reasons
-
-
-def _holds_probabilities(values: pd.Series) -> bool:
-    return holds_fractions(values) and bool(values.min() > -ROUNDING and values.max() < 1 + ROUNDING)
-
-
-def _holds_classes(values: pd.Series, classes: list[str]) -> bool:
-    known = set(map(bare, classes))
-    return not holds_fractions(values) and all(bare(label) in known for label in as_labels(values).categories)
-
-
-def _names_class(name: str, label: str) -> bool:
-    return bool(words(label)) and f" {words(name)}".endswith(f" {words(label)}")
-
-
-def _of_another(name: str, classes: list[str], positive: str | None) -> bool:
-    """Whether a column such as `p_no` is about the class that is not positive."""
-    named = [label for label in classes if _names_class(name, label)]
-    return bool(named) and max(named, key=len) != positive
-
-
-def _by_class(evidence: Evidence, classes: list[str]) -> dict[str, str]:
-    shares = [name for name in evidence.free() if _holds_probabilities(evidence.test[name])]
-    columns = {label: min((n for n in shares if _names_class(n, label)), key=len, default="") for label in classes}
-    if not all(columns.values()):
-        return {}
-    totals = evidence.test[list(columns.values())].dropna().sum(axis=1)
-    return columns if np.allclose(totals, 1, atol=SUM_TOLERANCE) else {}
 
 
 def _propose_interval(evidence: Evidence, draft: Draft, prediction: str | None) -> None:
@@ -112,6 +207,7 @@ def _propose_interval(evidence: Evidence, draft: Draft, prediction: str | None) 
     lower, upper = (next((name for name in numbers if mentions(name, end)), None) for end in ENDS.values())
     if not (prediction and lower and upper):
         return
-    if not ((test[lower] > test[prediction]) | (test[upper] < test[prediction])).any():
+    if ((test[lower] > test[prediction]) | (test[upper] < test[prediction])).mean() <= 1 - ENCLOSED_SHARE:
         for key, name in zip(ENDS, (lower, upper), strict=True):
             draft.guess(f"columns.{key}", evidence.take([name]), "by its name, and the two enclose the predictions")
+        draft.offer("calibration.interval_level", 0.95, "the share of outcomes that the interval claims to hold")

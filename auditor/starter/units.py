@@ -6,6 +6,7 @@ import pandas as pd
 
 from auditor.starter.draft import Draft
 from auditor.starter.evidence import Evidence, holds_fractions, holds_numbers, is_called, mentions, varies
+from auditor.wording import counted
 
 ID_WORD = r"ids?|uuid|guid|key|ref|reference|number|num|nbr|nr|no"
 ID = rf"(.+ )?({ID_WORD})|id .+|index|idx|row|instant"
@@ -28,6 +29,11 @@ SEGMENTS_OFFERED = 3
 def propose_identifiers(evidence: Evidence, draft: Draft) -> None:
     if entity := evidence.take(_entities(evidence)):
         draft.guess("columns.entity", entity, "it names something that has several rows")
+        if not is_called(entity, ENTITY) and (repeats := evidence.test[entity].dropna().duplicated().sum()):
+            draft.to_do.append(
+                f"{counted(int(repeats), 'row repeats', 'rows repeat')} an earlier '{entity}', which is taken for "
+                "something that has several cases. If it names one case, remove the repeats, and make it the `id`."
+            )
     by_name = [name for name in evidence.shared() if is_called(name, f"{ID}|{ENTITY}")]
     candidates = chain(by_name, (name for name in evidence.shared() if _holds_codes(evidence, name)))
     if name := evidence.take(name for name in candidates if _is_unique(evidence, name)):

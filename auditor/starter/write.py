@@ -11,6 +11,7 @@ from auditor.inputs.models import load_model
 from auditor.starter.draft import Draft
 from auditor.starter.evidence import Evidence
 from auditor.starter.guesses import propose_card
+from auditor.starter.split import find_split
 from auditor.starter.tables import read_excerpt
 
 
@@ -43,9 +44,15 @@ def write_starter(
         tables[role], rows = read_excerpt(path, expected or ([target] if target else []), header, sheet)
         if len(tables[role]) < rows:
             in_part.append(f"The guesses rest on {len(tables[role]):,} of the {rows:,} rows of {path.name}.")
+        split = find_split(tables[role]) if train is None else None
         for key, value in {"path": _relative(path, card), "sheet": sheet, "columns": header}.items():
-            draft.state(f"data.{role}.{key}", value)
-    if train is None:
+            draft.state(f"data.{'split' if split else role}.{key}", value)
+    if split:
+        draft.guess("data.split.column", split.column, "its values name the sets")
+        for role, marks in split.marks.items():
+            draft.state(f"data.split.{role}", marks)
+        tables = {role: split.rows(tables["test"], role) for role in split.marks}
+    if "train" not in tables:
         draft.offer("data.train", "train.csv", "enables the checks for leakage and drift")
     propose_card(Evidence(tables["test"], tables.get("train"), loaded, is_whole=not in_part), draft, target)
     _create(card, draft.text())
