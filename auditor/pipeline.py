@@ -26,7 +26,7 @@ from auditor.analyses.registry import (
 )
 from auditor.analyses.requirements import unmeasured
 from auditor.record.record import Record
-from auditor.record.rows import SEVERITIES, Check, Finding, Omission, Question, RequirementResult, Status
+from auditor.record.rows import SEVERITIES, Check, Finding, Omission, Question, RequirementResult, Status, Subject
 from auditor.record.sections import Sections
 from auditor.study.facts import blank_record
 from auditor.study.study import Study
@@ -34,6 +34,7 @@ from auditor.wording import lower_first
 
 Outcome = Evidence | Exception
 SUMS_UP_LEAKS = "inflated-score"  # so it leads the findings of its severity
+NEAR_LIMIT = 0.75  # of a check's limit
 log = logging.getLogger("auditor")
 
 
@@ -50,7 +51,7 @@ def run(study: Study, sections: Sequence[str], checks: Sequence[Rule] = ()) -> R
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1), np.errstate(all="ignore"):
         outcomes = _analyse(study, defined(Analysis, sections))
         evidence = {each: outcome for each, outcome in outcomes.items() if isinstance(outcome, Evidence)}
-        record = _gather(blank_record(study, list(sections)), evidence, outcomes)
+        record = _gather(study, blank_record(study, list(sections)), evidence, outcomes)
         verdicts = [_judge(rule, record, outcomes) for rule in rules]
     raised = [each for _, found in verdicts for each in found]
     record = record.replace(
@@ -92,7 +93,9 @@ def _interleaved(analyses: list[Analysis]) -> list[Analysis]:
     return sorted(in_turn, key=lambda analysis: not analysis.is_long)
 
 
-def _gather(record: Record, evidence: dict[Analysis, Evidence], outcomes: dict[Analysis, Outcome]) -> Record:
+def _gather(
+    study: Study, record: Record, evidence: dict[Analysis, Evidence], outcomes: dict[Analysis, Outcome]
+) -> Record:
     parts: dict[str, dict[str, Any]] = {}
     for analysis, found in evidence.items():
         if found.part is not None:
@@ -109,18 +112,16 @@ def _gather(record: Record, evidence: dict[Analysis, Evidence], outcomes: dict[A
         measures=list(measures.values()),
         curves=[curve for found in evidence.values() for curve in found.curves],
         comparisons=[row for found in evidence.values() for row in found.comparisons],
-        requirements=_every_requirement(record, [row for found in evidence.values() for row in found.requirements]),
+        requirements=_every_requirement(study, [row for found in evidence.values() for row in found.requirements]),
     )
 
 
-def _every_requirement(record: Record, results: list[RequirementResult]) -> list[RequirementResult]:
+def _every_requirement(study: Study, results: list[RequirementResult]) -> list[RequirementResult]:
     """A requirement whose section did not run must not vanish from page one."""
     measured = {row.index for row in results}
     missing = [
-        unmeasured(
-            required, index, f"The {'stress' if required.scenario else 'performance'} section did not measure it."
-        )
-        for index, required in enumerate(record.card.requirements)
+        unmeasured(study, index, f"The {'stress' if required.scenario else 'performance'} section did not measure it.")
+        for index, required in enumerate(study.card.requirements)
         if index not in measured
     ]
     return sorted([*results, *missing], key=lambda row: row.index)
@@ -133,14 +134,30 @@ def _judge(rule: Rule, record: Record, outcomes: dict[Analysis, Outcome]) -> tup
     outcome = outcomes.get(rule.reads) if rule.reads else Evidence(None)
     if outcome is None or rule.section not in record.provenance.sections:
         outcome = NotAssessed(f"The {rule.reads.section if rule.reads else rule.section} section was not run.")
+    if rule.always and not isinstance(outcome, Evidence):
+        outcome = Evidence(None)
     if isinstance(outcome, Evidence):
         try:
             raised = [each.model_copy(update={"code": rule.code}) for each in rule.judge(outcome.part, record, limit)]
-            return Check.model_validate(facts_and_limits | _status(raised)), raised
+            near = {"near_limit": _near_limit(rule, outcome.part, record, limit, raised)}
+            return Check.model_validate(facts_and_limits | _status(raised) | near), raised
         except Exception as error:
             outcome = error
     applies = not isinstance(outcome, NotApplicable)
     return Check.model_validate(facts_and_limits | _why(outcome) | {"applies": applies}), []
+
+
+def _near_limit(rule: Rule, part: Any, record: Record, limit: float | None, raised: Raised) -> list[Subject]:
+    """Return what only just passes, so that a diff does not take slipping under the limit for a remedy."""
+
+    def subjects(found: Raised) -> list[Subject]:
+        return [Subject(**dict(each)) for each in found if isinstance(each, Finding)]
+
+    try:
+        nearly = subjects(rule.judge(part, record, NEAR_LIMIT * limit)) if limit else []
+    except Inconclusive:  # nothing is shown to pass even the lower limit
+        return []
+    return [each for each in nearly if each not in subjects(raised)]
 
 
 def _status(raised: Raised) -> dict[str, Any]:

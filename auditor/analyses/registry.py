@@ -66,6 +66,7 @@ class Rule:
     limit: float | None = None
     related: Sequence[str] = ()
     explains: Sequence[str] = ()
+    always: bool = False  # whether it is judged even if its section is not run; it then gets no part
 
 
 def analysis(title: str, *, is_long: bool = False) -> Callable[[Callable[[Study], Evidence[P]]], Analysis[P]]:
@@ -81,6 +82,7 @@ def check(
     limit: float | None = None,
     related: Sequence[str] = (),
     explains: Sequence[str] = (),
+    always: bool = False,
 ) -> Callable[[Callable[[P, Record, Any], Raised]], Rule]:
     """Define a check by a function of the analysis's part, the record, and the limit in force.
 
@@ -92,7 +94,8 @@ def check(
 
     def define(judge: Callable[[P, Record, Any], Raised]) -> Rule:
         section = judge.__module__.split(".")[2]
-        return Rule(code, section, question, cleandoc(judge.__doc__ or ""), reads, judge, limit, related, explains)
+        explanation = cleandoc(judge.__doc__ or "")
+        return Rule(code, section, question, explanation, reads, judge, limit, related, explains, always)
 
     return define
 

@@ -3,10 +3,29 @@
 import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from auditor.card.appearance import Appearance
 from auditor.card.base import CheckCode, Confidence, Many, Prose, Section, Text
 from auditor.card.declarations import Framework
-from auditor.card.schema import Requirement
+from auditor.card.schema import Privacy, Requirement
+from auditor.card.stress import Scenario
+
+# The settings of a card that can move a requirement's estimate, and are no part of the model or its outcome.
+CardSetting = Literal[
+    "columns.weight",
+    "decision.treatment",
+    "validation.horizon_days",
+    "fairness.bands",
+    "fairness.reference",
+    "evaluation.seed",
+    "evaluation.season",
+    "evaluation.top_k",
+    "stress.controlled",
+    "stress.subjects_want",
+    "explanations.immutable",
+    "explanations.ranges",
+]
 
 
 class OwnFinding(Section):
@@ -75,11 +94,19 @@ class Policy(Section):
     version: Text | None = None
     """Which version of it this is."""
     requirements: Many[Requirement] = []
-    """Measured beside the card's own."""
+    """Measured beside the card's own. One whose estimate misses its limit is not met, however wide its interval."""
+    accepts: Many[CardSetting] = []
+    """Settings of the card that hold for these requirements too. Otherwise they must also be met at the defaults."""
+    bands: dict[Text, Many[float]] = {}
+    """For a column of numbers in a requirement's `by`, the values at which a new band starts."""
+    min_group: int = Field(default=Privacy.model_fields["min_group"].default, ge=1)
+    """The fewest rows of a group that must meet a requirement, even if the card withholds its numbers."""
+    scenarios: Many[Scenario] = []
+    """Stress scenarios that the requirements may name, and that a card cannot redefine."""
     limits: dict[CheckCode, float] = {}
     """The loosest limit of each check. A card may set a lower one."""
     confidence: Confidence | None = None
-    """The lowest level of the intervals, since narrower ones make a requirement easier to meet."""
+    """The level of every interval, in place of the card's. With requirements or limits, the default is 95%."""
     required_declarations: Many[Text] = []
     """Card keys that must be given, such as `purpose`, `oversight` or `data.*.source`."""
     undeclared_severity: Literal["high", "medium"] = "medium"

@@ -9,13 +9,20 @@ from auditor.card.declarations import Assumption
 from auditor.card.document import Document
 from auditor.card.policy import Policy
 from auditor.card.read import CardFile, read_card
-from auditor.card.schema import Card, Requirement
+from auditor.card.schema import Card, Evaluation, Requirement
 from auditor.card.spelling import loosely
 from auditor.card.stress import Stress
 from auditor.card.tree import Key
 from auditor.errors import InputError, nearest
 from auditor.policy.declared import card_keys
+from auditor.policy.settings import with_setting
 from auditor.record.policy import OWN_FINDING, UNDECLARED
+
+# The k of a metric that is measured at several, where neither a requirement nor the card gives one
+DEFAULT_K = {
+    "ranking": dict.fromkeys(["ndcg", "precision", "recall", "exposure"], 10),
+    "multiclass": {"top_k_accuracy": 2},
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,8 @@ class GovernedCard(CardFile):
             match key:
                 case ("requirements", int(index), *rest) if index >= len(own.requirements):
                     return self.policy.problem(("requirements", index - len(own.requirements), *rest), message)
+                case ("stress", "scenarios", int(index), *rest) if index >= len(own.stress.scenarios):
+                    return self.policy.problem(("scenarios", index - len(own.stress.scenarios), *rest), message)
                 case ("limits", code) if code not in own.limits:
                     return self.policy.problem(key, message)
                 case ("waivers", *_):
@@ -61,6 +70,13 @@ def read_governed(card: Path | str | Mapping, policy: Path | str | Mapping | Non
     return GovernedCard(in_force, written.name, written.folder, mistakes, written.tree, written, rules)
 
 
+def policy_of(card_file: CardFile, index: int) -> Policy | None:
+    """Return the policy that set the requirement at `index`; None for one of the card's own."""
+    if isinstance(card_file, GovernedCard) and card_file.policy and index >= len(card_file.written.card.requirements):
+        return card_file.policy.content
+    return None
+
+
 def tests_of(assumption: Assumption, requirements: list[Requirement]) -> list[int]:
     """The places of the requirements that test an assumption: those of that name, or else of that metric."""
     if assumption.requirement is None:
@@ -71,12 +87,17 @@ def tests_of(assumption: Assumption, requirements: list[Requirement]) -> list[in
 
 
 def _tightened(card: Card, policy: Policy) -> Card:
-    card = _with_built_in_scenarios(card, policy)
+    card = _with_policy_scenarios(card, policy)
+    if "evaluation.season" not in policy.accepts and any(each.metric == "mase" for each in policy.requirements):
+        card = with_setting(card, "evaluation.season", None)  # it scales every error, so an audit has only one
     limits = {code: min(limit, card.limits.get(code, limit)) for code, limit in policy.limits.items()}
-    confidence = max(card.evaluation.confidence, policy.confidence or 0)
+    # Narrower intervals make a requirement easier to meet, and wider ones make a fault harder to show.
+    confidence = policy.confidence or (Evaluation() if policy.requirements or limits else card.evaluation).confidence
+    default_k = {} if "evaluation.top_k" in policy.accepts else DEFAULT_K.get(card.task, {})
+    required = [with_setting(each, "at", each.at or default_k.get(each.metric)) for each in policy.requirements]
     return card.model_copy(
         update={
-            "requirements": [*card.requirements, *policy.requirements],
+            "requirements": [*card.requirements, *required],
             "limits": card.limits | limits,
             "evaluation": card.evaluation.model_copy(update={"confidence": confidence}),
             "document": card.document.overridden_by(policy.document),
@@ -85,17 +106,18 @@ def _tightened(card: Card, policy: Policy) -> Card:
     )
 
 
-def _with_built_in_scenarios(card: Card, policy: Policy) -> Card:
-    """A card's scenario must not take the place of a built-in one that the policy requires, so it gets another name."""
+def _with_policy_scenarios(card: Card, policy: Policy) -> Card:
+    """Add the policy's scenarios, and rename any of the card's that would replace one that the policy relies on."""
     built_in = Stress().names(card.columns.grouped_by)
     required = {each.scenario for each in policy.requirements if each.scenario in built_in}
+    required |= {each.name for each in policy.scenarios}
     renamed = {each.name: f"{each.name} (the card’s own)" for each in card.stress.scenarios if each.name in required}
     scenarios = [each.model_copy(update={"name": renamed.get(each.name, each.name)}) for each in card.stress.scenarios]
     requirements = [
         each.model_copy(update={"scenario": renamed[each.scenario]}) if each.scenario in renamed else each
         for each in card.requirements
     ]
-    stress = card.stress.model_copy(update={"scenarios": scenarios})
+    stress = card.stress.model_copy(update={"scenarios": [*scenarios, *policy.scenarios]})
     return card.model_copy(update={"stress": stress, "requirements": requirements})
 
 

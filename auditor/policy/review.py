@@ -8,12 +8,12 @@ from auditor import wording
 from auditor.card.policy import Policy, Waiver
 from auditor.card.schema import Card
 from auditor.card.spelling import loosely
-from auditor.policy.declared import undeclared
+from auditor.policy.declared import lookup, undeclared
 from auditor.policy.governed import GovernedCard
 from auditor.record.base import Group
 from auditor.record.policy import OWN_FINDING, REVIEW, UNDECLARED, AppliedPolicy
 from auditor.record.record import Record
-from auditor.record.rows import SEVERITIES, UNMET, Check, Finding
+from auditor.record.rows import SEVERITIES, UNMET, Check, Finding, failing
 
 EXPIRY = attrgetter("expires")
 QUESTIONS = {
@@ -85,9 +85,8 @@ def _undeclared(record: Record, card: Card, policy: Policy) -> list[Finding]:
 
 def _overruled(written: Card, in_force: Card) -> dict[str, float]:
     asked = {f"limits.{code}": limit for code, limit in written.limits.items() if limit != in_force.limits[code]}
-    if written.evaluation.confidence != in_force.evaluation.confidence:
-        asked["evaluation.confidence"] = written.evaluation.confidence
-    return asked
+    keys = ("evaluation.confidence", "evaluation.season")
+    return asked | {key: lookup(written, key) for key in keys if lookup(written, key) != lookup(in_force, key)}
 
 
 def _waived(record: Record, waivers: list[Waiver]) -> Record:
@@ -111,7 +110,7 @@ def _with_groups(record: Record) -> Iterator[tuple[Finding, int | None, list[Gro
 
     A requirement that fails makes one finding, in the order of the requirements, however many groups fail it.
     """
-    failed = [row for row in record.requirements if row.status == "not_met"]
+    failed = failing(record.requirements)
     indices = iter(dict.fromkeys(row.index for row in failed))
     for finding in record.findings:
         index = next(indices, None) if finding.code == UNMET else None

@@ -13,6 +13,8 @@ Verdict = Literal["met", "not_met", "inconclusive"]
 VERDICTS: tuple[Verdict, ...] = ("not_met", "inconclusive", "met")  # the worst first
 MODEL = "model"
 UNMET = "requirement-not-met"  # the check of the declared requirements
+UNANSWERED = "missing-predictions"
+HANDFUL = 5  # of unanswered cases, which is no cause for alarm
 
 
 class Replicates(Part):
@@ -84,7 +86,11 @@ class RequirementResult(Interval):
     status: Verdict
     n: int = 0
     needed: int | None = None  # the rows that would settle it, if the estimate holds
-    reason: str | None = None  # why it could not be measured
+    reason: str | None = None  # why it could not be measured, or how it was if not like the other measures
+    measured: bool = True  # whether an estimate was judged, even if that is withheld
+    by_policy: bool = False
+    unanswered: int = 0  # the cases without a prediction that it counts at their worst
+    set_aside: list[str] = []  # the card's settings that it was measured without, since the policy does not accept them
     waived: bool = False  # it is not met, and the policy waives that finding
 
 
@@ -98,6 +104,12 @@ def margin(value: float | None, least: float | None, most: float | None) -> floa
 def worst_first(result: RequirementResult) -> tuple[int, float]:
     """A key to sort by."""
     return VERDICTS.index(result.status), margin(result.value, result.min, result.max)
+
+
+def failing(results: list[RequirementResult]) -> list[RequirementResult]:
+    """The results that make a finding: those not met, and those of a policy's requirement that went unmeasured."""
+    measured = {row.index for row in results if row.measured}
+    return [row for row in results if row.status == "not_met" or (row.by_policy and row.index not in measured)]
 
 
 class Curve(Part):
@@ -115,6 +127,14 @@ class Curve(Part):
     high: list[Coordinate] | None = None
 
 
+class Subject(Part):
+    """What a finding is about."""
+
+    columns: list[str] = []
+    group: Group = {}
+    about: str = ""
+
+
 class Check(Part):
     code: str
     section: str
@@ -124,6 +144,7 @@ class Check(Part):
     limit: Number = None
     default_limit: Number = None
     applies: bool = True  # false where the check has no meaning for this task or design
+    near_limit: list[Subject] | None = None  # what a slightly lower limit would flag too; None if that was not tried
 
     @property
     def was_made(self) -> bool:

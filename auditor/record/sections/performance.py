@@ -116,11 +116,24 @@ class Rankings(Part):
     unjudged_at_top: int
 
 
+class MissingPredictions(Part):
+    """The test cases that have no prediction. Where they are too few to stay anonymous, the bounds are withheld."""
+
+    blank: int
+    total: int  # with those that were answered
+    at_stake: Number = None  # the most that the headline can fall or, for numbers, their share of the variation
+    metric: str | None = None  # the headline
+    seen: Number = None  # on the cases that were answered
+    worst: Number = None
+    best: Number = None
+
+
 class Performance(Part):
     overall: Overall | None = None
     confusion: Confusion | None = None
     baselines: Baselines | None = None
     claims: Claims | None = None
+    missing_predictions: MissingPredictions | None = None
     forecasts: Forecasts | None = None
     by_series: BySeries | None = None
     rankings: Rankings | None = None

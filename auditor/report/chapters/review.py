@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from auditor import wording
 from auditor.card.policy import Waiver
+from auditor.policy.declared import lookup
 from auditor.policy.review import covers
 from auditor.record.record import Record
 from auditor.record.rows import UNMET
@@ -39,7 +40,13 @@ def compose(record: Record) -> Chapter | None:
     lead = f"The audit was made under the reviewers’ policy{f', {title}' if title else ''}."
     lead += f" It sets {sets}, which the card can tighten and cannot loosen." if sets else ""
     lead += f" Waivers are judged as of {wording.day(today)}." if granted else ""
-    return Chapter(wording.capital(wording.listed(states) or "no finding is waived"), lead, values={"granted": granted})
+    values = {"granted": granted, "in_force": {key: _in_force(record, key) for key in record.policy.overruled}}
+    return Chapter(wording.capital(wording.listed(states) or "no finding is waived"), lead, values=values)
+
+
+def _in_force(record: Record, key: str) -> str:
+    value = record.card.limits.get(key.removeprefix("limits."), lookup(record.card, key))
+    return "the default" if value is None else wording.exact(value)
 
 
 def _numbers(record: Record, waiver: Waiver) -> list[int]:
