@@ -6,6 +6,7 @@ from auditor.record.record import Record
 from auditor.record.rows import MODEL
 from auditor.record.sections.calibration import TOP_LABEL, Diagram
 
+RARE = 0.01  # an outcome this rare needs more than one decimal of a per cent
 CASES = 1000  # values are told for this many cases, since those for one are often fractions of a penny
 
 
@@ -57,6 +58,16 @@ def level_of(key: str, amount: float | None) -> str:
 def assumption(key: str, amount: float) -> str:
     """success rate 25%"""
     return f"{ASSUMPTIONS.get(key, key)} {level_of(key, amount)}"
+
+
+def percents(diagram: Diagram) -> tuple[str, str]:
+    """The predicted and the observed share, with the digits to tell them apart."""
+    decimals = None if diagram.observed is not None and diagram.observed < RARE else 1
+    predicted, observed = (
+        wording.NO_VALUE if share is None else f"{wording.number(100 * share, decimals)}%"
+        for share in (diagram.predicted, diagram.observed)
+    )
+    return predicted, observed
 
 
 def in_people(record: Record, diagram: Diagram) -> str:

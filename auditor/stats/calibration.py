@@ -35,7 +35,7 @@ def brier_parts(d: Distribution) -> tuple[float, float, float]:
     return score(d.value) - recalibrated, uncertainty - recalibrated, uncertainty
 
 
-def jeffreys(observed: np.ndarray, cases: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+def jeffreys(observed: np.ndarray | float, cases: np.ndarray | float, predicted: np.ndarray | float) -> np.ndarray:
     """The posterior probability that the true rate is at most the predicted one. Small where that is too low."""
     return betainc(observed * cases + 0.5, (1 - observed) * cases + 0.5, predicted)
 

@@ -11,6 +11,7 @@ from auditor.analyses.calibration.tested import effective_cases, tested
 from auditor.analyses.measures import interval, measures
 from auditor.analyses.overall import metrics_of_class, overall_sums
 from auditor.analyses.registry import Evidence, analysis
+from auditor.analyses.scored_sets import labelled_monitoring
 from auditor.analyses.views import as_given, of_class
 from auditor.record.rows import MODEL
 from auditor.record.sections.calibration import TOP_LABEL, BrierParts, ProbabilityDiagram, Reliability
@@ -19,6 +20,7 @@ from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
 from auditor.stats.metric import ROWS, UNIT, Metric, Total
 from auditor.stats.metrics import binary
+from auditor.study.dataset import Dataset
 from auditor.study.once import once
 from auditor.study.rows import Rows, View
 from auditor.study.sampling import SEARCH_ROWS
@@ -34,7 +36,7 @@ class Subject(NamedTuple):
 
     label: str
     view: View
-    measure: Callable[[Metric], Estimates]  # over the whole test set
+    measure: Callable[[Metric], Estimates]  # over the whole set
 
 
 @analysis("Calibration of probabilities")
@@ -43,12 +45,19 @@ def reliability(study: Study) -> Evidence[Reliability]:
     needs.cases(study, "actual", "probability")
     is_binary, overall = study.task.name == "binary", overall_sums(study)
     subjects = [Subject(MODEL, as_given, overall.measure)] if is_binary else _of_several_classes(study)
+    rows, later = measures(overall, METRICS, paired=METRICS) if is_binary else [], []
+    if monitoring := labelled_monitoring(study, "probability"):
+        for subject in subjects:
+            sums = monitoring.tally(METRICS, view=subject.view)
+            later.append(_diagram(monitoring, subject._replace(measure=sums.measure)))
+            rows += measures(sums, METRICS, paired=METRICS, dataset="monitoring") if is_binary else []
     found = Reliability(
-        diagrams=[_diagram(study, subject) for subject in subjects],
+        diagrams=[_diagram(study.test, subject) for subject in subjects],
         classes_left_out=max(len(study.task.classes) - MOST_CLASSES, 0),
+        monitoring=later,
     )
-    curves = [curve for subject in subjects for curve in smooth_line(study, subject.view, subject.label, UNIT)]
-    return Evidence(found, measures(overall, METRICS, paired=METRICS) if is_binary else (), curves)
+    curves = [curve for subject in subjects for curve in smooth_line(study.test, subject.view, subject.label, UNIT)]
+    return Evidence(found, rows, curves)
 
 
 def _of_several_classes(study: Study) -> list[Subject]:
@@ -72,16 +81,16 @@ def _top_label(rows: Rows) -> Cases:
     return cases.replace(actual=is_right, probability=confidence, score=confidence)
 
 
-def _diagram(study: Study, subject: Subject) -> ProbabilityDiagram:
+def _diagram(dataset: Dataset, subject: Subject) -> ProbabilityDiagram:
     label, view, measure = subject
-    bands = in_bands(study, view, BANDS, binary.prevalence, VARIANCE, finer_top=True)
+    bands = in_bands(dataset, view, BANDS, binary.prevalence, VARIANCE, finer_top=True)
     of_ece = np.bincount(np.arange(len(bands.rows)).clip(max=BANDS - 1), bands[VARIANCE][0])  # its top band is whole
-    (distribution,) = study.test.cases_fold(view=view).distributions([binary.by_output])
+    (distribution,) = dataset.cases_fold(view=view).distributions([binary.by_output])
     miscalibration, discrimination, uncertainty = brier_parts(distribution)
     return ProbabilityDiagram(
         label=label,
-        **diagram(study, view, bands, binary.prevalence),
-        effective_n=effective_cases(study, bands, bands.measure(binary.prevalence)).tolist(),
+        **diagram(dataset, view, bands, binary.prevalence),
+        effective_n=effective_cases(dataset, bands, bands.measure(binary.prevalence)).tolist(),
         intercept=tested(measure(binary.calibration_intercept)),
         slope=tested(measure(binary.calibration_slope)),
         observed_expected=interval(measure(binary.observed_expected)),

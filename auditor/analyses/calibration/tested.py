@@ -3,11 +3,10 @@
 import numpy as np
 
 from auditor.analyses.measures import interval
-from auditor.analyses.resampling import are_independent
 from auditor.record.sections.calibration import Tested
 from auditor.stats.estimates import Estimates
 from auditor.stats.sums import Sums
-from auditor.study.study import Study
+from auditor.study.dataset import Dataset
 
 
 def tested(estimates: Estimates, group: int = 0) -> Tested:
@@ -20,9 +19,9 @@ def p_outside(estimate: Tested, low: float, high: float, confidence: float) -> f
     return float(Estimates(value[None], below, above, freedom, confidence).p_value(value.clip(low, high))[0])
 
 
-def effective_cases(study: Study, sums: Sums, observed: Estimates) -> np.ndarray:
+def effective_cases(dataset: Dataset, sums: Sums, observed: Estimates) -> np.ndarray:
     """The Jeffreys test counts independent cases. Weights and repeated entities are worth fewer."""
-    if are_independent(study):
+    variance, repeats = observed.value * (1 - observed.value), dataset.resampler.rows_per_unit
+    if repeats == 1 and not dataset.example.cases.has("weight"):
         return sums.rows
-    variance, repeats = observed.value * (1 - observed.value), study.test.resampler.rows_per_unit
     return np.where(variance > 0, np.minimum(variance / observed.draws[1:].var(axis=0), sums.rows), sums.rows / repeats)

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 from auditor.analyses.drift.inputs import input_shifts
 from auditor.analyses.drift.monitored import with_input_for
 from auditor.analyses.drift.over_time import EVERYONE, Followed, slide
-from auditor.analyses.drift.periods import Periods, arrived, is_scored
+from auditor.analyses.drift.periods import Periods, arrived
 from auditor.analyses.drift.predictions import output_shift
 from auditor.analyses.drift.timeline import timeline
 from auditor.analyses.measures import measures
 from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.analyses.requirements import result_of
+from auditor.analyses.scored_sets import is_scored
 from auditor.card.monitoring import Criterion
 from auditor.card.schema import Requirement
 from auditor.record.base import Interval

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from auditor.analyses.registry import NotAssessed
-from auditor.errors import InputError
+from auditor.analyses.scored_sets import is_scored
 from auditor.stats.merging import add
 from auditor.stats.metric import Metric, Term
 from auditor.stats.sums import Sums
 from auditor.study.dataset import Dataset
-from auditor.study.once import once
 from auditor.study.rows import WHOLE, Rows, Split, View
 from auditor.study.study import Study
 
@@ -77,15 +76,6 @@ def arrived(dataset: Dataset) -> Dataset:
 
 def pairs(study: Study) -> list[tuple[Dataset, Dataset]]:
     return [(study.sets[first], study.sets[second]) for first, second in PAIRS if {first, second} <= set(study.sets)]
-
-
-@once
-def is_scored(dataset: Dataset) -> bool:
-    """A model may refuse later rows, as for a new category. Their inputs are then still worth comparing."""
-    try:
-        return dataset.has_predictions and dataset.fold(lambda rows: len(rows.cases)) > 0
-    except InputError:
-        return False
 
 
 def scored_monitoring(study: Study) -> Dataset:

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from auditor.analyses.drift.periods import is_scored, pairs, predicted
+from auditor.analyses.drift.periods import pairs, predicted
 from auditor.analyses.drift.shifts import Categories, Numbers, shift_of
 from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
+from auditor.analyses.scored_sets import is_scored
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.drift import PredictionShift, Shift

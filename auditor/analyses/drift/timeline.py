@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from auditor.analyses.banding import band_starts, fewest_rows
-from auditor.analyses.drift.periods import Codes, Periods, is_scored
+from auditor.analyses.drift.periods import Codes, Periods
+from auditor.analyses.scored_sets import is_scored
 from auditor.analyses.times import date_of, elapsed, is_dated
 from auditor.record.sections.drift import Window
 from auditor.stats.binning import bin_of

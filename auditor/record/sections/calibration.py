@@ -3,6 +3,7 @@
 Curves: `calibration`, the smoothed outcome against the prediction (labelled "model", or by class).
 """
 
+from math import nan
 from typing import Literal
 
 from auditor.record.base import Coordinate, Group, Interval, Number, Part
@@ -25,7 +26,8 @@ class Band(Part):
 
     @property
     def gap(self) -> float:
-        return (self.observed.value or 0) - (self.predicted or 0)
+        """Observed minus predicted; NaN where either is unknown."""
+        return nan if self.observed.value is None or self.predicted is None else self.observed.value - self.predicted
 
 
 class BrierParts(Part):
@@ -66,12 +68,17 @@ class ProbabilityDiagram(Diagram):
 class Reliability(Part):
     diagrams: list[ProbabilityDiagram]  # for several classes, the likeliest class comes first
     classes_left_out: int = 0
+    monitoring: list[ProbabilityDiagram] = []  # the same, where the monitoring set has outcomes
 
 
 class Means(Part):
     diagram: Diagram
     rmse: Number
     spread: Number  # the standard deviation of the outcomes
+    volume: Number = None  # their mean absolute value
+    mean_error: Tested | None = None
+    observed_expected: Tested | None = None  # none where an outcome is negative
+    monitoring: "Means | None" = None  # the same, where the monitoring set has outcomes
 
 
 class Grade(Part):
@@ -88,6 +95,7 @@ class Grade(Part):
 class Grades(Part):
     column: str | None  # none for bands of the score
     grades: list[Grade]  # by rising risk; those withheld come last
+    monitoring: list[Grade] = []  # the same, where the monitoring set has outcomes
 
 
 class Remedy(Part):

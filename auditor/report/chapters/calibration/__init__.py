@@ -2,21 +2,32 @@
 
 from typing import NamedTuple
 
-from auditor.record.amounts import in_people
+from auditor.record.amounts import in_people, percents
 from auditor.record.base import side_of
 from auditor.record.record import Record
-from auditor.record.sections.calibration import Conformal, Coverage, Grades, Means, Recalibration, Reliability
+from auditor.record.sections.calibration import (
+    TOP_LABEL,
+    Conformal,
+    Coverage,
+    Grade,
+    Grades,
+    Means,
+    ProbabilityDiagram,
+    Recalibration,
+    Reliability,
+)
 from auditor.report.chapter import Chapter
 from auditor.report.chapters.calibration import figures
 from auditor.report.charts import Figure
-from auditor.wording import estimate, listed, lower_first, number, percent
+from auditor.wording import capital, estimate, listed, lower_first, number, paragraph, percent
 
 METHODS = {"platt": "Platt scaling", "isotonic": "isotonic regression"}
 SHIFTS = ("covariate-shift", "prevalence-shift")
+OF_GRADES = ("grade-understated", "grades-out-of-order")
+OF_LATER_RESULTS = ("monitoring-limit", "performance-change")
 LOWEST_GROUPS = 2
 WORTH_HAVING = 0.005  # a gain in the Brier score, as a share of it
 SLACK = 0.02  # the coverage of conformal sets also varies with the cases that they were built on
-RARE = 0.01  # an outcome this rare needs more than one decimal of a per cent
 
 
 class Opening(NamedTuple):
@@ -37,6 +48,8 @@ def compose(record: Record) -> Chapter | None:
         return None
     values = {
         "found": found,
+        "diagrams": _diagram_rows(found.reliability) if found.reliability else [],
+        "grade_tables": _grade_tables(record, found.grades) if found.grades and found.reliability else [],
         "recalibration": _recalibration(record, found.recalibration) if found.recalibration else None,
         "doubts": _doubts(record, found.conformal) if found.conformal else [],
         "coverages": _coverages(found.conformal) if found.conformal else [],
@@ -45,9 +58,15 @@ def compose(record: Record) -> Chapter | None:
 
 
 def _heading(record: Record, code: str, passed: str, unsettled: str) -> str:
-    if findings := record.findings_of(code):
-        return findings[0].title
-    return passed if record.passed(code) else unsettled
+    """A finding of this section leads, the newest data first. Nothing is called well over a fault in later data."""
+    findings = [each for each in record.findings_of(code, *OF_GRADES) if each.is_serious]
+    if findings:
+        return min(findings, key=lambda each: (each.dataset != "monitoring", each.code != code)).title
+    if not record.passed(code):
+        return unsettled
+    if any(each.dataset == "monitoring" and each.is_serious for each in record.findings_of(*OF_LATER_RESULTS)):
+        return "Calibration is within this check’s limit, but not every result holds in the monitoring data"
+    return passed
 
 
 def _of_probabilities(record: Record, found: Reliability) -> Opening:
@@ -60,31 +79,43 @@ def _of_probabilities(record: Record, found: Reliability) -> Opening:
         else "The probabilities can be taken at face value",
         "It is not settled whether the probabilities can be taken at face value",
     )
-    decimals = None if (first.observed or 0) < RARE else 1
-    predicted, observed = (number(100 * (share or 0), decimals) for share in (first.predicted, first.observed))
+    predicted, observed = percents(first)
     if len(found.diagrams) > 1:
-        lead = f"On average the model gives its likeliest class {predicted}%, and that class is right for {observed}%."
+        lead = f"On average the model gives its likeliest class {predicted}, and that class is right for {observed}."
         figure = figures.by_class(record, list(found.diagrams))
     else:
-        lead = f"The model expects the outcome in {predicted}% of {record.terms.cases}, and {observed}% had it."
+        lead = f"The model expects the outcome in {predicted} of {record.terms.cases}, and {observed} had it."
         figure = figures.one_diagram(record, first, is_share=True)
-    return Opening(heading, f"{lead} The widest gap: {lower_first(in_people(record, first))}", figure)
+    lead += f" The widest gap: {lower_first(in_people(record, first))}"
+    if found.monitoring:
+        predicted, observed = percents(found.monitoring[0])
+        lead += f" In the monitoring data it expects {predicted}, and {observed} was seen."
+    return Opening(heading, lead, figure)
 
 
 def _of_means(record: Record, found: Means) -> Opening:
     heading = _heading(
         record,
         "biased-predictions",
-        "No material bias is seen, in low or in high predictions",
+        "Predictions hold overall, but not in every group"
+        if record.findings_of("subgroup-miscalibration")
+        else "No material bias is seen, in low or in high predictions",
         "It is not settled whether predictions are right on average",
     )
-    diagram, widest = found.diagram, found.diagram.widest
-    lead = (
-        f"The mean prediction is {number(diagram.predicted)}, and the mean outcome {number(diagram.observed)}. The gap "
-        f"is widest for {widest.n:,} {record.terms.cases} predicted at about {number(widest.predicted)}, whose mean "
-        f"outcome was {estimate(widest.observed)}."
+    widest = found.diagram.widest
+    lead = paragraph(
+        capital(_totals(found)),
+        f"The gap is widest for {widest.n:,} {record.terms.cases} predicted at about {number(widest.predicted)}, whose "
+        f"mean outcome was {estimate(widest.observed)}.",
+        found.monitoring and f"In the monitoring data, {_totals(found.monitoring)}",
     )
-    return Opening(heading, lead, figures.one_diagram(record, diagram, is_share=False))
+    return Opening(heading, lead, figures.one_diagram(record, found.diagram, is_share=False))
+
+
+def _totals(found: Means) -> str:
+    diagram, ratio = found.diagram, found.observed_expected
+    so = f", so observed over expected is {estimate(ratio)}" if ratio and ratio.value else ""
+    return f"the mean prediction is {number(diagram.predicted)}, and the mean outcome {number(diagram.observed)}{so}."
 
 
 def _of_scores(record: Record, found: Grades) -> Opening:
@@ -99,6 +130,26 @@ def _of_scores(record: Record, found: Grades) -> Opening:
     if len(rates) > 1:
         lead += f" {percent(rates[0])} had the outcome in the safest band, and {percent(rates[-1])} in the riskiest."
     return Opening(heading, lead, figures.by_grade(record, found))
+
+
+def _diagram_rows(found: Reliability) -> list[tuple[str, ProbabilityDiagram]]:
+    """Each diagram with its name: its class, or its set, or nothing if it is alone."""
+    first, *classes = found.diagrams
+    later = [("Monitoring set", each) for each in found.monitoring[:1]]
+    name = capital(TOP_LABEL) if classes else "Test set" if later else ""
+    if classes and later:
+        later = [(f"{name}, monitoring", found.monitoring[0])]
+    return [(name, first), *later, *((each.label, each) for each in classes)]
+
+
+def _grade_tables(record: Record, found: Grades) -> list[tuple[str, list[Grade]]]:
+    """The grades of each set, with their headings."""
+    understated = {each.dataset for each in record.findings_of("grade-understated")}
+    in_order = ": none is shown to be out of order" * record.passed("grades-out-of-order")
+    too_low = ": risk is understated"
+    test = (f"By grade{too_low if 'test' in understated else in_order}", found.grades)
+    later = (f"By grade, in the monitoring data{too_low * ('monitoring' in understated)}", found.monitoring)
+    return [test, later] if found.monitoring else [test]
 
 
 def _recalibration(record: Record, found: Recalibration) -> tuple[str, str]:
