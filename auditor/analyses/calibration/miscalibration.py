@@ -12,8 +12,8 @@ from auditor.analyses.calibration.tested import p_outside
 from auditor.analyses.registry import Inconclusive, check
 from auditor.record.amounts import in_people, percents
 from auditor.record.record import Record
-from auditor.record.rows import MODEL, Basis, Finding
-from auditor.record.sections.calibration import TOP_LABEL, ProbabilityDiagram, Reliability
+from auditor.record.rows import MODEL, Basis, Finding, Severity
+from auditor.record.sections.calibration import TOP_LABEL, ProbabilityDiagram, Reliability, Tested
 from auditor.stats.calibration import jeffreys
 from auditor.stats.significance import EVIDENCE, holm, rows_to_settle
 
@@ -36,7 +36,8 @@ def miscalibration(found: Reliability, record: Record, limit: float) -> list[Fin
     calibration slope is outside 0.8 to 1.25, or one band's odds are off by a factor of 1.56. Every fitted model is a
     little off, so the evidence must also rule out an error of half that size, and the gaps must add up to 5% of the
     rarer outcome. A pass must rule out a factor of 1.4, overall and in the slope. With several classes, each class and
-    the likeliest class are tested. A monitoring set with outcomes is judged in the same way.
+    the likeliest class are tested, and the finding is low if the model is merely right more often than it claims, by
+    under 5 points. A monitoring set with outcomes is judged in the same way.
     """
     return in_each_set(partial(_judged, record, limit), found.diagrams, found.monitoring or None)
 
@@ -55,7 +56,8 @@ def _judged(record: Record, limit: float, diagrams: list[ProbabilityDiagram], ro
         if p_value < EVIDENCE and is_large and each in weighty:
             shown.setdefault(each.label, set()).add("shape")
     if shown:
-        return _finding(record, [each for each in diagrams if each.label in shown], shown)
+        severity: Severity = "low" if _is_slightly_modest(diagrams, limit) else "medium"
+        return _finding(record, [each for each in diagrams if each.label in shown], shown, severity)
     _require_power(record, diagrams[0], weighty, limit, record.study.sets[role].rows)
     return None
 
@@ -76,6 +78,19 @@ def _matters(diagram: ProbabilityDiagram, limit: float) -> bool:
     """A model that is nearly always certain, and right, can have any slope and mislead nobody."""
     gap = np.average([abs(band.gap) for band in diagram.bands], weights=[band.n for band in diagram.bands])
     return not gap < MISPLACED * limit * _rarer(diagram)
+
+
+def _is_slightly_modest(diagrams: list[ProbabilityDiagram], limit: float) -> bool:
+    """Return whether a classifier is right a little more often than it claims, and has every class's total right.
+
+    Near certainty a few points are a large factor in the odds. That misleads only where errors are understated.
+    """
+    top, *classes = diagrams
+    if top.label != TOP_LABEL or top.ece.value is None or top.observed is None or top.predicted is None:
+        return False
+    totals = (Deviation(Tested(**dict(each.observed_expected)), np.log1p(limit), is_ratio=True) for each in classes)
+    is_modest = top.observed - top.predicted > ONE_SIDED * top.ece.value
+    return is_modest and top.ece.value < MISPLACED * limit and not any(each.is_large for each in totals)
 
 
 def _band_tests(diagram: ProbabilityDiagram, limit: float, confidence: float) -> list[tuple[bool, float]]:
@@ -118,7 +133,9 @@ def _require_power(
         raise Inconclusive(f"{doubt} in {rows:,} {record.terms.cases}. About {wording.about(needed)} would settle it.")
 
 
-def _finding(record: Record, off: list[ProbabilityDiagram], kinds_by_label: dict[str, set[str]]) -> Finding:
+def _finding(
+    record: Record, off: list[ProbabilityDiagram], kinds_by_label: dict[str, set[str]], severity: Severity
+) -> Finding:
     """One finding, told through the diagram that is furthest off."""
     worst = max(off, key=lambda diagram: diagram.ece.value or 0)
     kinds, states, numbers, metrics = kinds_by_label[worst.label], [], [], []
@@ -139,7 +156,7 @@ def _finding(record: Record, off: list[ProbabilityDiagram], kinds_by_label: dict
     others = [each.label for each in off if each.label not in (worst.label, TOP_LABEL)]
     also = [f"Those of {wording.in_quotes(others)} are off too."] if others else []
     return Finding(
-        severity="medium",
+        severity=severity,
         title=f"The probabilities{whose} are {' and '.join(states) or 'wrong over part of their range'}",
         message=" ".join(
             [in_people(record, worst), *numbers, *also, "A threshold or a budget that is set from them will be off."]

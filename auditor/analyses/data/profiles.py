@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.analyses.needs import NO_FEATURES
-from auditor.analyses.registry import Evidence, NotAssessed, analysis, check
+from auditor.analyses.data.stuck_values import stuck_values
+from auditor.analyses.registry import Evidence, analysis
 from auditor.analyses.times import is_dated
 from auditor.inputs.numbers import plain_numbers
-from auditor.record.record import Record
-from auditor.record.rows import Finding
 from auditor.record.sections.data import PERCENTILES, ColumnInSet, ColumnProfile, Profiles
 from auditor.study.dataset import Dataset
 from auditor.study.once import once
@@ -19,7 +17,6 @@ from auditor.study.privacy import shared_range, showable_values
 from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
-from auditor.wording import counted, listed
 
 COMMONEST = 5
 MOST_CATEGORIES = 200  # a column with more values, most of them rare, is free text
@@ -44,7 +41,7 @@ def profiles(study: Study) -> Evidence[Profiles]:
             if name in dataset.columns
         }
         columns.append(ColumnProfile(name=name, kind=kind, roles=roles.get(name, []), sets=sets))
-    return Evidence(Profiles(columns=columns, profiled_rows=SEARCH_ROWS))
+    return Evidence(Profiles(columns=columns, profiled_rows=SEARCH_ROWS, stuck=stuck_values(study)))
 
 
 def _roles(study: Study) -> dict[str, list[str]]:
@@ -146,41 +143,3 @@ def _stray_words(values: pd.Series) -> int:
         return 0
     numbers, unread = plain_numbers(values)
     return int(unread.sum()) if unread.mean() <= MOST_STRAY and len(np.unique(numbers)) > FEWEST_NUMBERS else 0
-
-
-@check("unusable-column", "Does every feature hold usable values?", reads=profiles)
-def unusable_column(found: Profiles, record: Record, limit: None) -> list[Finding]:
-    """Looks for features that are empty or constant in a set, or that hold infinite values or words among numbers.
-
-    These are usually faults of the extract, and the test says nothing of how the model responds to such a feature.
-    """
-    if not record.study.features:
-        raise NotAssessed(NO_FEATURES)
-    faults: dict[str, str] = {}
-    for column in (each for each in found.columns if "feature" in each.roles):
-        for role, seen in column.sets.items():
-            if fault := _fault(seen, role, record.study.sets[role].rows):
-                faults.setdefault(column.name, f"{column.name} {fault}")
-    if not faults:
-        return []
-    return [
-        Finding(
-            severity="low",
-            title=f"{counted(len(faults), 'feature is', 'features are')} empty, constant, infinite or unreadable",
-            message=f"The feature {listed(faults.values())}. The test cannot show what such values do to the model.",
-            advice="Ask whoever extracted the data whether this is intended.",
-            columns=list(faults),
-        )
-    ]
-
-
-def _fault(seen: ColumnInSet, role: str, rows: int) -> str | None:
-    if seen.missing == rows:
-        return f"is empty in the {role} set"
-    if seen.constant and not seen.missing:
-        return f"has one value throughout the {role} set"
-    if seen.infinite:
-        return f"is infinite in {counted(seen.infinite, f'{role} row')}"
-    if seen.not_numbers:
-        return f"has words among its numbers in {counted(seen.not_numbers, f'{role} row')}, so it is text"
-    return None

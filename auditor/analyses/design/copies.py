@@ -58,8 +58,9 @@ def duplicate_rows(found: CopiedRows, record: Record, limit: float) -> list[Find
     """Looks for rows with the same features and outcome in two of the training, validation and test sets.
 
     Rounding, slight noise, a change of type or letter case, and a new identifier or date do not hide a copy. Rows that
-    are alike by chance, as in coarse data, do not count. Up to the limit, a share of the later set, the finding is low.
-    It is high when a tenth of the test set comes from the training set, or the copies score clearly better.
+    are alike by chance, as in coarse data, do not count. Up to the limit, a share of the later set, the finding is low,
+    as it is when the test set is not involved. It is high when a tenth of the test set comes from the training set, or
+    the copies score clearly better.
     """
     told = verdicts.gravest(found.overlaps, lambda each: verdicts.severity(each, limit))
     if told is None:

@@ -7,7 +7,7 @@ from auditor.analyses.design.overlaps import Marker, Pair
 from auditor.analyses.registry import Evidence, NotApplicable, analysis, check
 from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
-from auditor.record.rows import Finding, Severity
+from auditor.record.rows import Finding
 from auditor.record.sections.design import Shared, SharedEntities
 from auditor.stats.merging import Distinct
 from auditor.study.once import once
@@ -55,18 +55,14 @@ def entity_overlap(found: SharedEntities, record: Record, limit: float) -> list[
     Up to the limit, a share of the later set, the finding is low, as it is when the test set is not involved. It is
     high when a tenth of the test rows belong to training entities, or those rows score clearly better than the rest.
     """
-
-    def grade(overlap: Shared) -> Severity:
-        return verdicts.severity(overlap, limit) if overlap.dataset == "test" else "low"
-
-    told = verdicts.gravest(found.overlaps, grade)
+    told = verdicts.gravest(found.overlaps, lambda each: verdicts.severity(each, limit))
     if told is None or not record.card.expects_new_entities:
         return []
     entities, column = record.terms.entities, str(record.card.columns.entity)
     later, earlier = SET_NAMES[told.dataset], SET_NAMES[told.against]
     return [
         Finding(
-            severity=grade(told),
+            severity=verdicts.severity(told, limit),
             title=f"The {later} and {earlier} sets share {wording.number(told.entities)} of their {entities}",
             message=f"{verdicts.share_of(told, record)} belong to {entities} that are also in the {earlier} set. The "
             f"model is meant for new {entities}, and may only recognise these."

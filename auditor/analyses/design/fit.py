@@ -9,7 +9,7 @@ from auditor.analyses.judging import is_evident
 from auditor.analyses.measures import interval
 from auditor.analyses.overall import overall_sums
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
-from auditor.record.base import Interval
+from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.design import Contrast, Fit
@@ -47,6 +47,7 @@ def _with_reference(study: Study, metric: Metric, found: Fit) -> Fit:
         reference=contest,
         reference_rows=len(reference.training_rows(study)),
         reference_gap=contrast(metric, *both) if both else None,
+        reference_limits=reference.limits_of(study, metric, contest),
     )
 
 
@@ -107,6 +108,8 @@ def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
             raise Inconclusive(f"There are signs of it, within chance. {_more_rows(found, record)}")
         if found.reference is None and found.slope is None:
             raise Inconclusive("The training result is better, but any harm cannot be told. Give `columns.features`.")
+        if reason := found.reference_limits.reason:
+            raise Inconclusive(f"The training result is better, but any harm cannot be told. {reason}")
         return []
     label = record.label(found.metric)
     return [
@@ -123,8 +126,8 @@ def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
 
 def _is_sure(gap: Contrast, *, is_wide: bool) -> bool:
     """The harm is already evident, so a wide gap need only lie outside the test's interval."""
-    within = (gap.second.low or 0) <= (gap.first.value or 0) <= (gap.second.high or 0)
-    return is_evident(gap.p_value) or (is_wide and not within)
+    is_outside = gap.first.value is not None and side_of(gap.second, gap.first.value) != 0
+    return is_evident(gap.p_value) or (is_wide and is_outside)
 
 
 def _more_rows(found: Fit, record: Record) -> str:
@@ -141,13 +144,19 @@ def underfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
     """The model is clearly behind a quick boosted model on the test set, and no better on its own training rows.
 
     The finding is low: the reported result stands, and a simple model may have been chosen on purpose. The limit is
-    read as for `overfitting`.
+    read as for `overfitting`. Neither check passes on a quick model that could not use the features.
     """
     if found.reference is None:
         raise NotAssessed(needs.NO_FEATURES)
     if found.gap is None:
         raise NotAssessed(NO_TRAINING_RESULT)
-    if not _is_behind(found, record, limit) or _size(found.gap, record, found.metric) > limit:
+    if not _is_behind(found, record, limit):
+        if found.reference.p_value is None:
+            raise Inconclusive("The results cannot be compared. The test set needs several cases of every outcome.")
+        if reason := found.reference_limits.reason:
+            raise Inconclusive(f"{reason} So it cannot show what the model misses.")
+        return []
+    if _size(found.gap, record, found.metric) > limit:  # a matter for `overfitting`
         return []
     return [
         Finding(

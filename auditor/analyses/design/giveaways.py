@@ -9,7 +9,7 @@ from auditor import wording
 from auditor.analyses import needs
 from auditor.analyses.design import overlaps, verdicts
 from auditor.analyses.design.leak_search import ROWS, STRONG, Candidate, Search
-from auditor.analyses.design.reference import headline_without
+from auditor.analyses.design.reference import headline_without, unread
 from auditor.analyses.gathering import gatherer
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.probes.boosting import binned, fit_boosted
@@ -90,7 +90,9 @@ def giveaways(study: Study) -> Evidence[Giveaways]:
     ]
     leaking = {name for each in leaks(study) for name in each.columns}
     without = headline_without(study, leaking) if leaking else None
-    part = Giveaways(searched=len(_search(study).outcome), giveaways=found, reference_without=without)
+    part = Giveaways(
+        searched=len(_search(study).outcome), giveaways=found, reference_without=without, unread=unread(study)
+    )
     papers = {"target-leakage": gatherer(study, overlaps.any_of(markers(study)))}
     return Evidence(part, workpapers=papers if markers(study) else {})
 
@@ -102,7 +104,7 @@ def target_leakage(found: Giveaways, record: Record, limit: float) -> list[Findi
     It also looks for a few features that add up to the outcome. The limit is the ROC AUC that one feature must
     reach on held-out rows; those for a rank correlation (0.95) and for a flag or a blank (0.9) move with it.
     The finding is high, or low where the other features do about as well, since the task may just be easy. In a
-    forecast only an exact copy or sum counts.
+    forecast only an exact copy or sum counts. It does not pass while a feature, such as text, could not be searched.
     """
     findings = [_leak(each, found, record) for each in found.giveaways if each.stands_out]
     if strong := [name for each in found.giveaways if not each.stands_out for name in each.columns]:
@@ -118,6 +120,9 @@ def target_leakage(found: Giveaways, record: Record, limit: float) -> list[Findi
         )
     if not findings and found.searched < FEWEST_ROWS:
         raise Inconclusive(f"A leak cannot be told from luck in so few rows. About {FEWEST_ROWS} are the least.")
+    if not findings and found.unread:
+        names = wording.in_quotes(found.unread, 3)
+        raise Inconclusive(f"No other feature gives it away, but {names} could not be searched: too many values occur.")
     return findings
 
 

@@ -1,4 +1,4 @@
-"""Whether each set starts after the one before it has ended, and after its outcomes were known."""
+"""Whether the test set starts after the other sets have ended, and after their outcomes were known."""
 
 from dataclasses import dataclass
 
@@ -50,10 +50,11 @@ def _ends(study: Study, role: str) -> Ends:
 
 
 def markers(study: Study) -> dict[Pair, Ends]:
-    """The rows of each set that are no later than the end of an earlier one."""
+    """The test rows that are no later than the end of another set. A validation set may lie in the training period."""
     if study.card.columns.origin and study.model is None:
         raise NotApplicable("In a back-test each forecast has an origin of its own, before the time that it forecasts.")
-    pairs = overlaps.pairs_with(study, time := needs.column(study, "time"))
+    needs.dataset(study, "test", time := needs.column(study, "time"))
+    pairs = [pair for pair in overlaps.pairs_with(study, time) if pair[0] == "test"]
     if len({study.sets[role].example.time.dtype.kind for pair in pairs for role in pair}) > 1:
         raise NotAssessed(f"'{time}' holds dates in one set and not in another. Write it alike in every set.")
     return {(role, against): _ends(study, against) for role, against in pairs}
@@ -97,16 +98,17 @@ def _duration(length: float | None, *, in_days: bool) -> str:
 
 @check("time-overlap", "Is the model tested on a later period?", reads=periods, limit=0.0, related=["entity-overlap"])
 def time_overlap(found: Periods, record: Record, limit: float) -> list[Finding]:
-    """Counts the rows that are no later than the end of an earlier set. It passes if `deployment.future` is false.
+    """Counts the test rows that are no later than the end of the training or the validation set.
 
-    Forecasts are judged within each series. The finding is low up to the limit, a share of the later set; when the
-    sets merely meet on one date; and when the test set is not involved. It is high when a tenth of the test rows lie
-    in the training period, or those rows score clearly better than the rest.
+    It passes if `deployment.future` is false. A validation set may lie within the training period. Forecasts are judged
+    within each series. The finding is low up to the limit, a share of the test set, and when the sets merely meet on
+    one date. It is high when a tenth of the test rows lie in the training period, or those rows score clearly better
+    than the rest.
     """
 
     def grade(overlap: Early) -> Severity:
         merely_meet = overlap.ties == overlap.rows < MOSTLY * overlap.total and record.study.task != "forecast"
-        return "low" if merely_meet or overlap.dataset != "test" else verdicts.severity(overlap, limit)
+        return "low" if merely_meet else verdicts.severity(overlap, limit)
 
     told = verdicts.gravest(found.overlaps, grade)
     if told is None or not record.card.expects_future:
@@ -135,7 +137,7 @@ def horizon_gap(found: Periods, record: Record, limit: float) -> list[Finding]:
     or low up to the limit, a share of the test set.
     """
     horizon = record.card.validation.horizon_days
-    gaps = [each for each in found.overlaps if each.dataset == "test"]
+    gaps = found.overlaps
     if not (record.card.expects_future and found.in_days and gaps) or any(each.rows > each.ties for each in gaps):
         raise NotApplicable("It applies to a test set of later dates than the training set's.")
     if horizon is None:

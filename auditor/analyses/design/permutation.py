@@ -50,7 +50,9 @@ def no_better_than_chance(found: Permutation, record: Record, limit: None) -> li
     The check passes when under 5% of the shuffles agree as well as the real outcomes. The finding is low, since
     `no-better-than-baseline` judges how large the gain is.
     """
-    if (found.p_value or 0) < LEVEL:
+    if found.p_value is None:
+        raise Inconclusive("The outcomes could not be shuffled against the predictions.")
+    if found.p_value < LEVEL:
         return []
     if found.units < FEWEST_UNITS or record.study.sets["test"].rows > 2 * ROWS:
         raise Inconclusive(

@@ -1,19 +1,22 @@
 """Honest models to hold the audited one against. They are fitted on training rows alone."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 
 from auditor import importing
 from auditor.analyses import needs
+from auditor.analyses.design.contrasts import shortfall
 from auditor.analyses.design.refit.learner import learner_of
+from auditor.analyses.judging import is_evident
 from auditor.analyses.measures import interval
 from auditor.analyses.resampling import measured
 from auditor.card.data import Predictions
 from auditor.probes.boosting import binned, fit_boosted
-from auditor.probes.encoding import Feature, features, matrix
+from auditor.probes.encoding import LEVELS, Feature, features, matrix, numbers
 from auditor.record.base import Interval
+from auditor.record.sections.design import Contrast, ReferenceLimits
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
 from auditor.stats.metric import Metric
@@ -28,6 +31,9 @@ THOROUGH = {"rounds": 200, "learning_rate": 0.1, "max_leaf_nodes": 31, "min_samp
 USUAL_LEAF = 20  # rows; a small training set gets smaller leaves
 MATCHING_STEPS = 30
 FEWEST_IN_HALF = 50
+MOST_UNREAD = 0.1  # the share of rows whose value may fall outside the levels that are encoded
+WEAK = 0.15  # of the model's gain over a trivial rule: against a perfect model, a ROC AUC under 0.575
+MOST_WORDS = 20_000
 LARGEST = 1e100  # the squares of larger values may overflow
 
 
@@ -55,10 +61,27 @@ def result(study: Study, metric: Metric, cases: Cases | None = None) -> Estimate
     return measured(rows.cases if cases is None else cases, rows.resampler, metric)
 
 
+def unread(study: Study, columns: Sequence[str] | None = None) -> list[str]:
+    """Return the features, such as text or postcodes, of which the encoding loses a material part."""
+    rows = study.test.sample(SEARCH_ROWS)
+    crowded = (each for each in features(study, columns) if len(each.levels) == LEVELS and each.name in rows.frame)
+    return [each.name for each in crowded if np.mean(numbers(rows, each) == LEVELS) > MOST_UNREAD]
+
+
+def limits_of(study: Study, metric: Metric, contest: Contrast) -> ReferenceLimits:
+    """Say whether a reference model could use the features. `contest` holds the audited model against it."""
+    trivial = result(study, metric, study.task.baselines()[0].predict(tested_rows(study).facts)).value[0]
+    ours, theirs = (
+        shortfall(metric, trivial) - shortfall(metric, each.value) for each in (contest.first, contest.second)
+    )
+    is_weak = is_evident(contest.p_value) and ours > 0 and theirs < WEAK * ours
+    return ReferenceLimits(unread=unread(study), is_weak=bool(is_weak))
+
+
 def headline_without(study: Study, columns: Collection[str]) -> Interval | None:
-    """What the quick model achieves with the other features; None if it cannot be fitted."""
+    """What the quick model achieves with the other features; None if it cannot be fitted, or read them."""
     kept = tuple(name for name in study.features if name not in columns)
-    if not (kept and study.headline and can_be_fitted(study)):
+    if not (kept and study.headline and can_be_fitted(study)) or unread(study, kept):
         return None
     return interval(result(study, study.headline, quick(study, kept)))
 
@@ -104,16 +127,36 @@ def linear_pipeline(chosen: list[Feature], *, classify: bool) -> Any:
 
     is_number = np.array([each.is_number for each in chosen])
     bounded = FunctionTransformer(np.clip, kw_args={"a_min": -LARGEST, "a_max": LARGEST})
-    numbers = make_pipeline(bounded, SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler())
-    prepare = make_column_transformer((numbers, is_number), (OneHotEncoder(handle_unknown="ignore"), ~is_number))
+    scaled = make_pipeline(bounded, SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler())
+    prepare = make_column_transformer((scaled, is_number), (OneHotEncoder(handle_unknown="ignore"), ~is_number))
     return make_pipeline(prepare, LogisticRegression(max_iter=300) if classify else Ridge(1e-6))
 
 
 def linear(study: Study) -> Cases:
-    train, chosen = training_rows(study), features(study)
+    """A linear model's predictions for `tested_rows`. It reads the `unread` features as bags of words."""
+    train, test, chosen = training_rows(study), tested_rows(study), features(study)
     model = linear_pipeline(chosen, classify=bool(study.task.classes))
-    model.fit(matrix(train, chosen), train.outcomes.actual)
-    return _predicted(study, model, train, tested_rows(study), matrix(tested_rows(study), chosen))
+    prepare, estimator = model[0], model[-1]
+    x = [prepare.fit_transform(matrix(train, chosen)), prepare.transform(matrix(test, chosen))]
+    if wordy := unread(study):
+        x = _with_words(x, [train, test], wordy)
+        estimator = estimator if study.task.classes else estimator.set_params(alpha=1.0)  # more words than rows
+    return _predicted(study, estimator.fit(x[0], train.outcomes.actual), train, test, x[1])
+
+
+def _with_words(x: list[Any], sets: list[Rows], columns: list[str]) -> list[Any]:
+    """Add to each set's matrix which words each column holds. The words are those of the first set."""
+    with importing.ONE_AT_A_TIME:
+        from scipy import sparse
+        from sklearn.feature_extraction.text import CountVectorizer
+
+    blocks = [[sparse.csr_array(each)] for each in x]
+    for name in columns:
+        texts = [rows.frame[name].astype("str").fillna("") for rows in sets]
+        words = CountVectorizer(binary=True, token_pattern=r"\w+|^$|\S", max_features=MOST_WORDS).fit(texts[0])
+        for block, text in zip(blocks, texts, strict=True):
+            block.append(words.transform(text))
+    return [sparse.hstack(block, format="csr") for block in blocks]
 
 
 def refitted(study: Study) -> Cases | None:

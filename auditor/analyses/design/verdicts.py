@@ -19,9 +19,9 @@ MATERIAL = 0.02  # a gain in the headline metric
 def severity(overlap: Overlap, limit: float) -> Severity:
     """Only rows that the model was fitted on, and then tested on, can make the test result unreliable."""
     share = overlap.rows / overlap.total
-    if share <= limit:
+    if share <= limit or overlap.dataset != "test":
         return "low"
-    if (overlap.dataset, overlap.against) != ("test", "train"):
+    if overlap.against != "train":
         return "medium"
     worth = overlap.effect
     flatters = worth is not None and is_evident(worth.p_value) and (worth.gain or 0) > MATERIAL

@@ -21,8 +21,10 @@ from auditor.stats.change_point import ChangePoint, change_point
 from auditor.stats.estimates import difference
 from auditor.stats.metric import UNIT, Metric
 from auditor.stats.significance import EVIDENCE, bonferroni
+from auditor.study.dataset import Dataset
 from auditor.study.once import once
 from auditor.study.rows import WHOLE, Rows
+from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 # A change's size is in points of a measure that runs from 0 to 1. These convert the others.
@@ -35,6 +37,8 @@ UNEXPLAINED, SURELY_UNEXPLAINED = 1 / 2, 1 / 4
 class Candidate:
     metric: Metric
     group: Group
+    all_steps: Periods
+    dates: list[str] | None  # at which the steps start; none where they are the test set and the monitoring set
     steps: Periods  # of the group's rows alone
     rows: np.ndarray  # in each step
     point: ChangePoint
@@ -45,11 +49,10 @@ def changes(study: Study) -> Evidence[list[Change]]:
     if study.task.name == "forecast":
         raise NotApplicable("The errors of a forecast grow with its horizon, so they are expected to change.")
     needs.headline(study)
-    steps, dates = _steps(study)
-    tried, found = _search(study, steps), {}
+    tried, found = _candidates(study), {}
     for each in tried:
-        change = _described(each, dates, tried)
-        found[each] = change.model_copy(update={"cause": _cause(study, steps, each)}) if change.is_real else change
+        change = _described(each, tried)
+        found[each] = change.model_copy(update={"cause": _cause(study, each)}) if change.is_real else change
     ranked = sorted(tried, key=lambda each: _urgency(found[each]))
     workpapers = {"performance-change": lambda: _rows_after(study, ranked[0])} if ranked else {}
     return Evidence([found[each] for each in ranked], workpapers=workpapers)
@@ -68,21 +71,24 @@ def _rows_after(study: Study, found: Candidate) -> pd.DataFrame:
 
 def _urgency(change: Change) -> tuple[bool | float, ...]:
     is_mix = change.cause.relationship_changed is False
-    return not change.is_real, not change.is_worse, is_mix, bool(change.group), -(change.size or 0)
+    return not change.is_real, not change.is_worse, is_mix, bool(change.group), change.at is None, -(change.size or 0)
 
 
-def _steps(study: Study) -> tuple[Periods, list[str] | None]:
-    """Steps of time or, without a time, the test set and then the monitoring set."""
-    if timeline := measured_timeline(study):
-        return timeline.steps, [start for start, _ in timeline.spans]
-    if len(sets := with_outcomes(study)) < 2:
+def _candidates(study: Study) -> list[Candidate]:
+    """The likeliest steps in time, and the monitoring set against the test set, which a larger step must not hide."""
+    timeline, sets = measured_timeline(study), with_outcomes(study)
+    if not timeline and len(sets) < 2:
         raise NotAssessed(
             "There are no two periods to compare. Give `columns.time`, or `data.monitoring` with outcomes."
         )
-    return Periods(2, {sets[0]: WHOLE.codes, sets[1]: lambda rows: np.ones(len(rows), np.intp)}), None
+    tried = _search(study, timeline.steps, [start for start, _ in timeline.spans]) if timeline else []
+    if len(sets) > 1:
+        both = Periods(2, {sets[0]: WHOLE.codes, sets[1]: lambda rows: np.ones(len(rows), np.intp)})
+        tried += _search(study, both, None)
+    return tried
 
 
-def _search(study: Study, steps: Periods) -> list[Candidate]:
+def _search(study: Study, steps: Periods, dates: list[str] | None) -> list[Candidate]:
     """The headline first. Overall recall follows from it and from calibration, so only that of groups is searched."""
     tried, overall = [], (*study.task.headlines, *CALIBRATION)
     for each in followed(study, steps):
@@ -92,12 +98,15 @@ def _search(study: Study, steps: Periods) -> list[Candidate]:
             own = sums.only(slice(index, None, each.split.size))
             points = ((metric, change_point(own, metric)) for metric in metrics)
             among = steps.among(each.split, index)
-            tried += [Candidate(metric, group, among, own.rows, point) for metric, point in points if point]
+            tried += [
+                Candidate(metric, group, steps, dates, among, own.rows, point) for metric, point in points if point
+            ]
     return tried
 
 
-def _described(found: Candidate, dates: list[str] | None, tried: list[Candidate]) -> Change:
-    metric, point = found.metric, found.point
+def _described(found: Candidate, tried: list[Candidate]) -> Change:
+    metric, point, dates = found.metric, found.point, found.dates
+    later = found.steps.cut(point.first_after)[1].codes
     usual_error = tried[0].point.before.value[0]  # the headline's
     size, *ends = _sizes(metric, point, usual_error) * (OF_A_GROUP if found.group else 1)
     return Change(
@@ -108,10 +117,15 @@ def _described(found: Candidate, dates: list[str] | None, tried: list[Candidate]
         after=interval(point.after),
         rows_after=round(found.rows[point.first_after :].sum()),
         size=size,
-        largest=max(ends),
+        largest=np.max(ends),
         is_worse=bool(metric.badness(point.after.value[0]) > metric.badness(point.before.value[0])),
         p_value=bonferroni(point.p_value, len(tried)),
+        reaches_monitoring=any(each.role == "monitoring" and _has_rows(each, later[each]) for each in later),
     )
+
+
+def _has_rows(dataset: Dataset, codes: Codes) -> bool:
+    return bool((codes(dataset.sample(SEARCH_ROWS)) >= 0).any())
 
 
 def _sizes(metric: Metric, point: ChangePoint, usual_error: float) -> np.ndarray:
@@ -124,8 +138,8 @@ def _sizes(metric: Metric, point: ChangePoint, usual_error: float) -> np.ndarray
     return OF_CALIBRATION * gaps / (usual_error if metric.in_outcome_units else point.before.value)
 
 
-def _cause(study: Study, steps: Periods, found: Candidate) -> Cause:
-    moved, metric = _moved_inputs(study, steps, found.point.first_after), found.metric
+def _cause(study: Study, found: Candidate) -> Cause:
+    moved, metric = _moved_inputs(study, found.all_steps, found.point.first_after), found.metric
     if study.task.name not in likeness.TASKS:
         return Cause(inputs=moved)
     before, after = found.steps.cut(found.point.first_after)

@@ -8,7 +8,7 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.drift import NOTABLE_GAPS, ColumnShift, InputShifts
 from auditor.stats.significance import rows_to_settle
-from auditor.wording import about, capital, exact, listed, number, percent
+from auditor.wording import about, capital, exact, in_quotes, listed, number, percent
 
 MOST_DESCRIBED = 3
 BEYOND_A_SEASON = 3  # standard deviations of the earlier set, which has its own seasons in it
@@ -28,25 +28,27 @@ def covariate_shift(found: list[InputShifts], record: Record, limit: float) -> l
     The limit is a population stability index (PSI), in which blanks count as a value. The default of 0.25 is about
     a move of half a standard deviation. A finding is medium, and needs a PSI past the limit after taking off what
     chance would give, and evidence after correction for the number of columns. A smaller shift that brings more
-    blanks or new categories is a low finding, as is a shift in a forecast's inputs that a season could bring.
-    Identifiers, dates and calendar columns are left out.
+    blanks or new categories is a low finding, as is a shift in a forecast's inputs that a season could bring, and
+    one in a declared group that is no feature. Identifiers, dates and calendar columns are left out.
     """
     features = [(pair, [column for column in pair.columns if column.is_feature]) for pair in found]
-    if not any(columns for _, columns in features):
-        raise NotAssessed(
-            "No feature is in two sets, beside identifiers and dates." if record.study.features else NO_FEATURES
-        )
     findings = []
     for pair, columns in features:
         if shifted := [column for column in columns if column.is_past(limit)]:
             findings.append(_shifted(record, pair, shifted, limit))
         if patchy := [column for column in columns if column not in shifted and column.is_patchy]:
             findings.append(_patchy(record, pair, patchy))
+        if groups := [column for column in pair.columns if not column.is_feature and column.is_past(limit)]:
+            findings.append(_other_mix(record, pair, groups))
+    if not findings and not any(columns for _, columns in features):
+        raise NotAssessed(
+            "No feature is in two sets, beside identifiers and dates." if record.study.features else NO_FEATURES
+        )
     unsure = [
         (pair, column)
         for pair, columns in features
         for column in columns
-        if (column.psi.high or 0) > limit or _rows(record, pair) < FEWEST_TO_PASS
+        if not column.is_within(limit) or _rows(record, pair) < FEWEST_TO_PASS
     ]
     if unsure and not findings:
         raise Inconclusive(_unsettled(record, *unsure[0], limit))
@@ -88,6 +90,21 @@ def _shifted(record: Record, pair: InputShifts, columns: list[ColumnShift], limi
         advice=advice,
         columns=names,
         about=pair.later,
+        dataset=pair.later,
+    )
+
+
+def _other_mix(record: Record, pair: InputShifts, columns: list[ColumnShift]) -> Finding:
+    seen = (f"“{each.name}” {each.movement} (PSI {number(each.psi.value, 2)})" for each in columns)
+    return Finding(
+        severity="low",
+        title=f"The mix of {in_quotes((each.name for each in columns), MOST_DESCRIBED)} differs {_between(pair)}",
+        message=f"The column {listed(seen, MOST_DESCRIBED)}. The model is not known to read "
+        f"{'them' if columns[1:] else 'it'}, but overall results depend on the mix of {record.terms.cases}.",
+        advice="Read the results by group, and weigh them by the mix that the model will meet.",
+        columns=[each.name for each in columns],
+        about=f"{pair.later} groups",
+        dataset=pair.later,
     )
 
 
@@ -107,6 +124,7 @@ def _patchy(record: Record, pair: InputShifts, columns: list[ColumnShift]) -> Fi
         advice="Ask whoever supplies the data what changed, and see how the model treats such values.",
         columns=[column.name for column in columns],
         about=f"{pair.later} gaps",
+        dataset=pair.later,
     )
 
 

@@ -9,21 +9,21 @@ from auditor.analyses.drift.periods import Periods, arrived
 from auditor.analyses.drift.predictions import output_shift
 from auditor.analyses.drift.timeline import timeline
 from auditor.analyses.measures import measures
-from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
+from auditor.analyses.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, Raised, analysis, check
 from auditor.analyses.requirements import result_of
 from auditor.analyses.scored_sets import is_scored
 from auditor.card.monitoring import Criterion
 from auditor.card.schema import Requirement
 from auditor.record.base import Interval
 from auditor.record.record import Record
-from auditor.record.rows import Finding, Measure, Verdict, margin, worst_first
+from auditor.record.rows import Basis, Finding, Measure, Question, Verdict, margin, worst_first
 from auditor.record.sections.drift import LimitResult, Shift, Window
 from auditor.stats.metric import Metric
 from auditor.study.dataset import Dataset
 from auditor.study.groups import grouping_of
 from auditor.study.rows import WHOLE
 from auditor.study.study import Study
-from auditor.wording import capital, counted, day, estimate, group
+from auditor.wording import counted, estimate, group, period, point
 
 
 class Result(NamedTuple):
@@ -65,10 +65,12 @@ def _of_shift(study: Study, monitoring: Dataset, criterion: Criterion) -> Result
         shifts["the predictions"] = output_shift(study, study.test, monitoring)
     if not shifts:
         return _unmeasured("The column is not in the monitoring set, or is an identifier or a date.")
-    where, worst = max(shifts.items(), key=lambda each: (each[1].is_past(limit), each[1].psi.high or 0))
+    where, worst = max(
+        shifts.items(), key=lambda each: (each[1].is_past(limit), not each[1].is_within(limit), each[1].excess)
+    )
     if worst.is_past(limit):
         return Result("not_met", worst.psi, where)
-    return Result("met" if (worst.psi.high or 0) <= limit else "inconclusive", worst.psi, where)
+    return Result("met" if worst.is_within(limit) else "inconclusive", worst.psi, where)
 
 
 def _of_metric(study: Study, monitoring: Dataset, criterion: Criterion) -> Result:
@@ -113,33 +115,86 @@ def _in_windows(study: Study, whole: Periods, metric: Metric, required: Requirem
     return None
 
 
-@check("monitoring-limit", "Does later data keep to the monitoring limits?", reads=limits)
-def monitoring_limit(found: list[LimitResult], record: Record, limit: None) -> list[Finding]:
+@check(
+    "monitoring-limit",
+    "Does later data keep to the monitoring limits?",
+    reads=limits,
+    related=("miscalibration", "biased-predictions", "performance-change"),
+)
+def monitoring_limit(found: list[LimitResult], record: Record, limit: None) -> Raised:
     """Holds the monitoring set to the card's `monitoring.limits` and `monitoring.rollback`.
 
     A limit on a metric is crossed when its whole interval is past it, over all of the monitoring set or in as many
     windows in a row as the card says. A crossed limit is medium, and a rollback criterion that is reached is high.
+    Where the estimate for the whole set is past the limit and its interval is not, it raises a question.
     """
-    if crossed := [each for each in found if each.status == "not_met"]:
-        return [_finding(record, each) for each in crossed]
-    if unsure := [each for each in found if each.status == "inconclusive"]:
+    raised: Raised = [
+        *(_finding(record, each) for each in found if each.status == "not_met"),
+        *(_question(record, each) for each in found if each.status == "inconclusive" and _looks_crossed(each)),
+    ]
+    if not raised and (unsure := [each for each in found if each.status == "inconclusive"]):
         reason = unsure[0].reason or f"More {record.terms.cases} with outcomes would settle it."
         raise Inconclusive(f"{counted(len(unsure), 'limit')} could be neither confirmed nor refuted. {reason}")
-    return []
+    return raised
+
+
+def _looks_crossed(result: LimitResult) -> bool:
+    """A PSI is left out, since chance alone raises it, and so is a window, since some will stray."""
+    criterion = result.criterion
+    if result.value is None or result.window or criterion.psi:
+        return False
+    return margin(result.value.value, criterion.min, criterion.max) < 0
+
+
+def _label(record: Record, criterion: Criterion) -> str:
+    return record.label(criterion.metric, criterion.at) if criterion.metric else "PSI"
+
+
+def _identity(record: Record, result: LimitResult) -> dict[str, Any]:
+    """The fields that tell this limit from the others, in a diff or a waiver."""
+    criterion = result.criterion
+    return {
+        "columns": list(filter(None, [criterion.by, criterion.column])),
+        "about": f"monitoring {result.kind}: {_label(record, criterion)} {result.allowed}",
+    }
+
+
+def _words(record: Record, result: LimitResult) -> tuple[str, str]:
+    """What was measured, and its limit."""
+    measure = _label(record, result.criterion) + f" for {result.where}" * bool(result.where)
+    return measure, f"its {'rollback ' * (result.kind == 'rollback')}limit of {result.allowed}"
 
 
 def _finding(record: Record, result: LimitResult) -> Finding:
-    criterion, is_rollback = result.criterion, result.kind == "rollback"
-    label = record.label(criterion.metric, criterion.at) if criterion.metric else "PSI"
-    where = f" for {result.where}" * bool(result.where)
-    when = f"From {day(result.window.start)} to {day(result.window.end)}" if result.window else "In the monitoring set"
+    assert result.value
+    criterion, is_rollback, (measure, limit) = result.criterion, result.kind == "rollback", _words(record, result)
+    during = f" for {period((result.window.start, result.window.end))}" if result.window else ""
+    scope = f"Over {result.window.n:,} {record.terms.cases}{during}" if result.window else "In the monitoring set"
+    basis = []
+    if criterion.metric and not (criterion.by or result.window):
+        basis = [
+            Basis(metric=criterion.metric, dataset="monitoring", at=record.cut_off(criterion.metric, criterion.at))
+        ]
     return Finding(
         severity="high" if is_rollback else "medium",
-        title=capital(f"{label}{where} is past its {'rollback' if is_rollback else 'monitoring'} limit"),
-        message=f"{when} it is {estimate(result.value or Interval())}, and should be {result.allowed}.",
+        title=f"In the monitoring data{during}, {measure} is {point(result.value)}, past {limit}",
+        message=f"{scope} it is {estimate(result.value)}, and should be {result.allowed}.",
         advice="Withdraw the model, as the card provides, or record who keeps it in use and why."
         if is_rollback
         else "Have the model's owner look into the cause, and record what is decided.",
-        columns=list(filter(None, [criterion.by, criterion.column])),
-        about=f"monitoring {result.kind}: {label} {result.allowed}",
+        dataset="monitoring",
+        basis=basis,
+        **_identity(record, result),
+    )
+
+
+def _question(record: Record, result: LimitResult) -> Question:
+    assert result.value
+    measure, limit = _words(record, result)
+    return Question(
+        title=f"In the monitoring data, is {measure} past {limit}?",
+        message=f"It is {estimate(result.value)}. The estimate is past the limit, but its interval is not. Treat the "
+        f"limit as crossed, or add {record.terms.cases} with outcomes until the interval settles it.",
+        answered_by="data.monitoring",
+        **_identity(record, result),
     )

@@ -31,9 +31,11 @@ def with_input_for(study: Study, monitoring: Dataset, metric: Metric) -> Periods
 @analysis("Performance on later data")
 def monitored(study: Study) -> Evidence[None]:
     monitoring, rows = scored_monitoring(study), []
-    for metric in study.key_metrics:
+    criteria = [*study.card.monitoring.limits, *study.card.monitoring.rollback]
+    limited = filter(None, (study.task.metric(each.metric, each.at) for each in criteria if each.metric))
+    for metric in dict.fromkeys([*study.key_metrics, *limited]):
         if whole := with_input_for(study, monitoring, metric):
-            rows += measures(whole.tally([metric]), [metric], dataset="monitoring")
+            rows += measures(whole.tally([metric]), [metric], paired=[metric], dataset="monitoring")
     return Evidence(None, rows)
 
 

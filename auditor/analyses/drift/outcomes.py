@@ -56,7 +56,7 @@ def _shift(study: Study, reference: Dataset, later: Dataset) -> OutcomeShift:
                 before=interval(before),
                 after=interval(after),
                 size=size,
-                largest=max(ends),
+                largest=np.max(ends),
                 p_value=np.fmin(cautious_p_value(gap)[0] * len(metrics), 1),
             )
         )
@@ -81,12 +81,12 @@ def prevalence_shift(found: list[OutcomeShift], record: Record, limit: float) ->
     the other, as for 24% against 20%, and chance must not explain it. That finding is medium. For a number, the limit
     is a move of its mean in standard deviations, and the finding is low, since a sound model may follow such a move.
     """
-    if shifted := [each for each in found if each.is_real and (each.size or 0) > limit]:
+    if shifted := [each for each in found if each.is_past(limit)]:
         return [_finding(record, each) for each in shifted]
     for each in found:
-        if (each.largest or 0) > limit:
+        if not each.is_within(limit):
             rows = min(record.study.sets[role].rows for role in (each.reference, each.later))
-            size, largest, edge = np.log1p([each.size or 0, each.largest or 0, limit])
+            size, largest, edge = np.log1p(np.array([each.size, each.largest, limit], float))
             needed = max(rows_to_settle(rows, largest - size, abs(edge - size)) or 0, 2 * rows)
             raise Inconclusive(
                 f"A shift past the limit in the {SET_NAMES[each.later]} set is neither shown nor ruled out. "
@@ -120,4 +120,5 @@ def _finding(record: Record, shift: OutcomeShift) -> Finding:
         advice=f"Find out whether one set was {cause}. If the change is real, recalibrate the model on recent {cases}.",
         columns=[record.card.columns.target],
         about=shift.later,
+        dataset=shift.later,
     )

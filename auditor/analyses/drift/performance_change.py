@@ -17,16 +17,19 @@ from auditor.wording import capital, day, decimals_of, estimate, group, listed, 
 )
 def performance_change(found: list[Change], record: Record, limit: float) -> list[Finding]:
     """Looks for a lasting step in the headline metric, in calibration, or in a group's recall, through the test set
-    and the later cases whose outcomes are known.
+    and the later cases whose outcomes are known. It also holds the whole monitoring set against the test set.
 
     The limit is in points of a measure that runs from 0 to 1, such as ROC AUC. A group's measure must move twice as
     far. At the default of 0.05, an error must grow by 10%, and calibration must move by 20%. Evidence is corrected for
     every date and measure tried. A step for the worse is medium, or low where the mix of cases alone explains it.
     """
-    worse = [each for each in found if each.is_real and each.is_worse and (each.size or 0) > limit]
-    if not worse:
+    first_of_each: dict[str, Change] = {}  # a step in time and the monitoring set often show the same fall
+    for each in found:
+        if each.is_past(limit):
+            first_of_each.setdefault(_named(record, each), each)
+    if not (worse := list(first_of_each.values())):
         overall = [each for each in found if each.metric == record.study.headline and not each.group]
-        if not overall or (overall[0].is_worse and (overall[0].largest or 0) > 2 * limit):
+        if not overall or not all(each.is_within(2 * limit) for each in overall):
             raise Inconclusive(
                 f"A fall in performance is neither shown nor ruled out. More {record.terms.cases} would tell."
             )
@@ -49,6 +52,7 @@ def performance_change(found: list[Change], record: Record, limit: float) -> lis
             "feed or refit the model on recent cases.",
             columns=list(change.group),
             group=change.group,
+            dataset="monitoring" if change.reaches_monitoring else "test",
         )
     ]
 

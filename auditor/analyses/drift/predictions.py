@@ -55,15 +55,16 @@ def prediction_shift(found: list[PredictionShift], record: Record, limit: float)
     if shift is None:
         raise NotAssessed("There are no later predictions. Give `data.monitoring`.")
     if not shift.is_past(limit):
-        if (shift.psi.high or 0) > limit:
+        if not shift.is_within(limit):
             raise Inconclusive(f"A shift is neither shown nor ruled out. More later {record.terms.cases} would tell.")
         return []
     return [
         Finding(
             severity="medium",
-            title="The predictions have shifted since the test",
-            message=f"In the monitoring set the model's output {shift.movement} (PSI {number(shift.psi.value, 2)}; the "
+            title="In the monitoring data, the predictions have shifted since the test",
+            message=f"The model's output {shift.movement} (PSI {number(shift.psi.value, 2)}; the "
             f"limit is {exact(limit)}). Whatever was planned on the tested numbers, such as a workload, may be off.",
             advice="Look for the inputs that moved, and measure the model again on recent outcomes.",
+            dataset="monitoring",
         )
     ]

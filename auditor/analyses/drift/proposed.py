@@ -36,8 +36,11 @@ def _proposal(metric: Metric, tested: Estimates, windows: Estimates) -> Proposal
         return None
     decimals = -int(np.floor(np.log10(spread / 2)))
 
+    # A model that becomes perfectly calibrated must not be rolled back for it.
+    usual = [tested.value[0], *([] if metric.ideal is None else [metric.ideal])]
+
     def ends(reach: int) -> tuple[float | None, float | None]:
-        low, high = (round(tested.value[0] + side * reach * spread, decimals) for side in (-1, 1))
+        low, high = round(min(usual) - reach * spread, decimals), round(max(usual) + reach * spread, decimals)
         return (
             low if metric.better != "lower" and low > metric.bounds[0] else None,
             high if metric.better != "higher" and high < metric.bounds[1] else None,

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from auditor.record.base import Coordinate, Part
+from auditor.record.base import Coordinate, Group, Number, Part
 
 PERCENTILES = (5, 25, 50, 75, 95)
 
@@ -24,9 +24,24 @@ class ColumnProfile(Part):
     sets: dict[str, ColumnInSet]
 
 
+class StuckValue(Part):
+    """A feature that has one value, or none, throughout a group of one set, and varies in other groups."""
+
+    column: str
+    dataset: str
+    group: Group
+    rows: int  # of the group, among those profiled
+    value: Literal["blank", "zero", "other"]
+    elsewhere: Number  # the share of rows with that value, in the median group in which the feature varies
+    groups_varying: int
+    groups_stuck: int  # on any value, this group included
+    varied_in: str | None = None  # the earlier set in which the feature varied within this very group
+
+
 class Profiles(Part):
     columns: list[ColumnProfile]
     profiled_rows: int  # the most rows of a set that distributions were taken from
+    stuck: list[StuckValue] = []
 
 
 class Data(Part):

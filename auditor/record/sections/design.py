@@ -4,6 +4,7 @@ from typing import Literal
 
 from auditor.record.base import Group, Interval, Number, Part
 from auditor.record.sections.refit import Likelihood, Refit
+from auditor.wording import in_quotes
 
 
 class Effect(Part):
@@ -83,6 +84,7 @@ class Giveaways(Part):
     searched: int
     giveaways: list[Giveaway]
     reference_without: Interval | None = None  # the reference model's headline, without the leaking features
+    unread: list[str] = []  # features with too many different values to search, such as text
 
 
 class Identifier(Part):
@@ -122,6 +124,20 @@ class Contrast(Part):
     p_value: Number
 
 
+class ReferenceLimits(Part):
+    """Why a quick reference model may say little about the audited one."""
+
+    unread: list[str] = []  # features with too many different values for it, such as text
+    is_weak: bool = False  # it found almost none of the skill that the audited model shows
+
+    @property
+    def reason(self) -> str:
+        """A sentence, or nothing where the reference model can be relied on."""
+        if self.unread:
+            return f"A quick reference model cannot read {in_quotes(self.unread, 3)}: there are too many values."
+        return "A quick reference model finds almost nothing in these features." * self.is_weak
+
+
 class Fit(Part):
     metric: str
     gap: Contrast | None = None  # the training set against the test set
@@ -130,6 +146,7 @@ class Fit(Part):
     reference_gap: Contrast | None = None  # its result on training rows that it has not seen, against the test set
     slope: Interval | None = None  # of calibration, on the test set
     slope_p_value: Number = None
+    reference_limits: ReferenceLimits = ReferenceLimits()
 
 
 class Memory(Part):
@@ -139,6 +156,8 @@ class Memory(Part):
     contest: Contrast
     advantage: Number  # the share of the rival's error that the model avoids
     as_in_training: bool  # whether the test result is much nearer the training result than the rival's
+    reference_limits: ReferenceLimits = ReferenceLimits()  # none apply to a refitted copy
+    holds_later: bool = False  # whether the monitoring set shows the same lead over the rival
 
 
 class Criterion(Part):

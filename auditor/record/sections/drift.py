@@ -48,6 +48,10 @@ class Shift(Tested):
     def is_past(self, limit: float) -> bool:
         return self.is_real and self.excess > limit
 
+    def is_within(self, limit: float) -> bool:
+        """Whether the PSI's interval is known, and rules out a shift past the limit."""
+        return self.psi.high is not None and self.psi.high <= limit
+
     @property
     def more_blanks(self) -> float:
         return (self.blank_after or 0) - (self.blank_before or 0)
@@ -106,6 +110,12 @@ class OutcomeShift(Pair, Tested):
     size: Number  # the factor on the odds, less 1; or the move of the mean in standard deviations
     largest: Number  # the size at the far end of its interval
 
+    def is_past(self, limit: float) -> bool:
+        return self.is_real and self.size is not None and self.size > limit
+
+    def is_within(self, limit: float) -> bool:
+        return self.largest is not None and self.largest <= limit
+
 
 class Window(Part):
     start: str  # an ISO date, or the number of a period
@@ -154,6 +164,16 @@ class Change(Tested):
     largest: Number
     is_worse: bool
     cause: Cause = Cause()  # sought only if it is more than chance
+    reaches_monitoring: bool = False  # whether the later cases include those of the monitoring set
+
+    def is_past(self, limit: float) -> bool:
+        return self.is_real and self.is_worse and self.size is not None and self.size > limit
+
+    def is_within(self, limit: float) -> bool:
+        """Whether the interval is known, and rules out a step for the worse of this size."""
+        if self.size is None or self.largest is None:
+            return False
+        return (self.largest if self.is_worse else self.largest - 2 * self.size) <= limit
 
 
 class Estimated(Part):

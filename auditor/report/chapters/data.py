@@ -6,7 +6,7 @@ from auditor.record.sections.data import ColumnInSet, ColumnProfile
 from auditor.report.chapter import Chapter
 from auditor.report.charts import Figure, Heatmap
 from auditor.report.phrases import SETS, shortened, size_of_test, spelled
-from auditor.wording import capital, counted, listed, number, paragraph, percent, period
+from auditor.wording import capital, counted, group, listed, number, paragraph, percent, period
 
 MOST_GAPS_DRAWN = 8
 COMMONEST_SHOWN = 3
@@ -43,6 +43,8 @@ def _tested(columns: list[ColumnProfile]) -> list[ColumnProfile]:
 
 
 def _heading(record: Record) -> str:
+    if serious := [each for each in record.findings_of("unusable-column") if each.is_serious]:
+        return serious[0].title
     if not record.study.sets["test"].has_outcomes:
         return f"The test set holds {size_of_test(record)}, without outcomes"
     return f"The test rests on {size_of_test(record)}"
@@ -113,6 +115,13 @@ def _oddities(record: Record, columns: list[ColumnProfile]) -> list[tuple[str, s
             faults = {"Empty": empty, "Constant": seen.constant and not empty, "With infinities": seen.infinite}
             for fault in filter(faults.get, faults):
                 found.setdefault(f"{fault} in the {SETS[role].lower()} set", []).append(column.name)
+    profiles, reported = record.sections.data.profiles, [each.columns for each in record.findings_of("unusable-column")]
+    for each in profiles.stuck if profiles else ():
+        if [each.column, *each.group] in reported:
+            fault = (
+                f"{'Empty' if each.value == 'blank' else 'Constant'} in part of the {SETS[each.dataset].lower()} set"
+            )
+            found.setdefault(fault, []).append(f"{each.column} ({group(each.group)})")
     return [(fault, listed(names, most=10)) for fault, names in found.items()]
 
 

@@ -30,7 +30,11 @@ def inflated_score(found: Refit, record: Record, limit: float) -> list[Finding]:
     if honest.value is None:
         raise Inconclusive("No copy could be fitted and scored once the leaks were removed.")
     fall = found.fall_from_reported if _saw_test_rows(record) and found.rows == found.available else found.fall
-    if fall is None or min(fall.size or 0, (found.fall_from_reported or fall).size or 0) <= limit:
+    if fall is None:  # no leak was removed
+        return []
+    if not (sizes := [each.size for each in (fall, found.fall_from_reported) if each and each.size is not None]):
+        raise Inconclusive("The results with and without the leaks cannot be compared.")
+    if min(sizes) <= limit:
         return []
     if not is_evident(fall.p_value):
         raise Inconclusive(

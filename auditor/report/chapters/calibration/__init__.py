@@ -59,9 +59,8 @@ def compose(record: Record) -> Chapter | None:
 
 def _heading(record: Record, code: str, passed: str, unsettled: str) -> str:
     """A finding of this section leads, the newest data first. Nothing is called well over a fault in later data."""
-    findings = [each for each in record.findings_of(code, *OF_GRADES) if each.is_serious]
-    if findings:
-        return min(findings, key=lambda each: (each.dataset != "monitoring", each.code != code)).title
+    if findings := record.findings_of(code, *OF_GRADES):
+        return min(findings, key=lambda each: (not each.is_serious, each.dataset == "test", each.code != code)).title
     if not record.passed(code):
         return unsettled
     if any(each.dataset == "monitoring" and each.is_serious for each in record.findings_of(*OF_LATER_RESULTS)):

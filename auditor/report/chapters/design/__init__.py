@@ -3,7 +3,7 @@
 from auditor import wording
 from auditor.record.leaks import LEAKS, leak_codes, leak_names
 from auditor.record.record import Record
-from auditor.record.rows import Finding
+from auditor.record.rows import Finding, Question
 from auditor.report.chapter import Chapter
 from auditor.report.chapters.design import figures, refit
 from auditor.report.chapters.design.kinds import Kind, kinds_of_leakage
@@ -18,7 +18,7 @@ def compose(record: Record) -> Chapter | None:
     found = f"The audit found {wording.listed(leaks)}." if leaks else ""
     refitted = refit.values(record)
     return Chapter(
-        _heading(serious, len(leaks), kinds),
+        _heading(serious, len(leaks), kinds, record.questions_in("design")),
         wording.paragraph(found, _without(record), _gap(record), _coverage(kinds)),
         {"timeline": figures.timeline(record), "results": figures.results(record)}
         | {f"refit_{name}": refitted[name] for name in ("steps", "curves") if refitted},
@@ -26,13 +26,15 @@ def compose(record: Record) -> Chapter | None:
     )
 
 
-def _heading(serious: list[Finding], leaks: int, kinds: list[Kind]) -> str:
+def _heading(serious: list[Finding], leaks: int, kinds: list[Kind], questions: list[Question]) -> str:
     if inflated := next((each for each in serious if each.code == "inflated-score"), None):
         return inflated.title
     if leaks > 1:
         return f"{wording.capital(spelled(leaks))} leaks may flatter the test result"
     if serious:
         return serious[0].title
+    if questions:
+        return f"A question is open: {wording.lower_first(questions[0].title)}"
     tested = [kind for kind in kinds if kind.basis == "tested"]
     if len(tested) < 2:
         return "Leaks could not be ruled out"

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES
 from auditor.report.prose import sentences
+from auditor.wording import lower_first
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,8 @@ def _kind(record: Record, sources: _Sources) -> Kind:
     check = record.check(sources.checks[0]) if sources.checks else None
     if check and check.status == "passed":
         return Kind(name, "tested", "passed", sources.clear)
+    if question := next((each for each in record.questions if each.code in sources.checks), None):
+        return Kind(name, "unknown", "neutral", f"An open question: {lower_first(question.title)}")
     if declared:
         return Kind(name, "declared", "passed", declared.words)
     reason = (check.reason if check and check.applies else None) or f"Give `{sources.key}`."

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from auditor.card.data import SET_NAMES
 from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
-from auditor.record.rows import SEVERITIES
+from auditor.record.rows import SEVERITIES, Finding, Question
 from auditor.record.sections.drift import NOTABLE_PSI, Drift, OutcomeShift, PredictionShift, Separation
 from auditor.report.chapter import Chapter
 from auditor.report.chapters.drift.figures import pair_title, shifts_figure, time_figure
@@ -26,7 +26,7 @@ from auditor.wording import (
 )
 
 LEFT_OUT = {"identifier": "an identifier", "clock": "a clock", "calendar": "a calendar", "text": "free text or a code"}
-CODES = ("performance-change", "monitoring-limit", "covariate-shift", "prevalence-shift", "prediction-shift")
+CODES = ("monitoring-limit", "performance-change", "covariate-shift", "prevalence-shift", "prediction-shift")
 MUCH_UNMATCHED = 0.02
 
 
@@ -75,9 +75,24 @@ def compose(record: Record) -> Chapter | None:
 
 
 def _heading(record: Record) -> str:
-    if found := record.findings_of(*CODES):
-        return min(found, key=lambda each: (SEVERITIES.index(each.severity), CODES.index(each.code))).title
+    """The gravest matter, and of those the newest. A fault in the monitoring data counts, from any section."""
+
+    def order(finding: Finding) -> tuple[int, bool, int]:
+        place = CODES.index(finding.code) if finding.code in CODES else len(CODES)
+        return SEVERITIES.index(finding.severity), finding.dataset != "monitoring", place
+
+    found = sorted((each for each in record.findings if each.code in CODES or each.dataset == "monitoring"), key=order)
+    matters: list[Finding | Question] = [
+        *(each for each in found if each.is_serious),
+        *record.questions_in("drift"),
+        *found,
+    ]
+    if matters:
+        return matters[0].title
     held = {"covariate-shift": "the inputs", "prevalence-shift": "the outcome", "performance-change": "performance"}
+    monitoring = record.study.sets.get("monitoring")
+    if monitoring and not monitoring.has_outcomes:  # they were compared only up to the test set
+        held = {"covariate-shift": "the inputs", "prediction-shift": "the predictions"}
     if passed := [words for code, words in held.items() if record.passed(code)]:
         return f"No material drift in {listed(passed, last='or')}"
     return "No drift is shown, but the data cannot rule it out"
