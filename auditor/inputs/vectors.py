@@ -9,8 +9,9 @@ from auditor.inputs.numbers import MISSING, TRIAL_ROWS, plain_numbers
 
 NUMPY_SCALAR = r"np\.float\d+\(([^)]*)\)"
 # The last list in a cell, since Spark's struct has its `values` after the type, the size and the indices.
-LAST_LIST = r"(?s)^.*[\[({]\s*([^\[\](){}]+?)[\s,]*[\])}][^\[({]*$"
-IN_SQUARE_BRACKETS = r"(?s)^.*(\[[^\[\]]*\]).*$"
+BEFORE_LIST = r"(?s)^(?:.*\[|.*[({])\s*"
+AFTER_LIST = r"(?s)[\s,]*[\])}].*"
+IN_BRACKETS = r"(?s)[\[({].*[\])}]"
 SEPARATOR = r"\s*[,;]\s*|\s+"
 
 
@@ -30,10 +31,11 @@ def as_vectors(values: pd.Series, width: int | None = None) -> tuple[np.ndarray,
     """
     texts = values.astype("str").str.strip()
     is_filled = (texts.notna() & ~texts.isin(MISSING)).to_numpy()
-    texts = texts.fillna("").str.replace(NUMPY_SCALAR, r"\1", regex=True)
-    cells = pc.replace_substring_regex(pa.array(texts, pa.large_string()), IN_SQUARE_BRACKETS, r"\1")
-    is_list = np.asarray(pc.match_substring_regex(cells, LAST_LIST))
-    items = pc.split_pattern_regex(pc.replace_substring_regex(cells, LAST_LIST, r"\1"), SEPARATOR)
+    cells = pc.replace_substring_regex(pa.array(texts.fillna(""), pa.large_string()), NUMPY_SCALAR, r"\1")
+    is_list = np.asarray(pc.match_substring_regex(cells, IN_BRACKETS))
+    for surrounding in (BEFORE_LIST, AFTER_LIST):
+        cells = pc.replace_substring_regex(cells, surrounding, "")
+    items = pc.split_pattern_regex(cells, SEPARATOR)
     lengths = np.asarray(pc.list_value_length(items))
     width = width or int(np.bincount(lengths[is_list], minlength=1).argmax())
     fits = is_list & (lengths == width)

@@ -66,6 +66,7 @@ def test_every_key_of_the_schema_says_what_it_needs():
         ("binary", "validation.as_of", "2026-01-01", "design", "`validation.horizon_days`"),
         ("binary", "limits.entity-overlap", 0.5, "design", "check"),
         ("binary", "decision.currency", "EUR", "decisions", "`decision.value`"),
+        ("binary", "deployment.future", True, "design", "`columns.time`"),
         ("labels", "decision.threshold", 0.3, "performance", "no scores"),
         ("labels", "calibration.bands", [0.5], "calibration", "no scores"),
         ("multiclass", "columns.probability", "p", "performance", "the labels alone are audited"),

@@ -82,6 +82,11 @@ def refit_part(topic: str) -> Need:
     return need(lambda s: topic in (s.section.only or [topic]), f"`refit.only` leaves out `{topic}`.")
 
 
+def if_true(key: str, then: Need) -> Need:
+    """For a key that takes effect in any audit when it is false."""
+    return lambda s: then(s) if getattr(s.section, key) else None
+
+
 def scenario_of(kind: str) -> Need:
     return need(lambda s: s.section.kind == kind, f"It applies to a `{kind}` scenario only.")
 

@@ -74,7 +74,10 @@ CARD: Section = {
         "query": (task("ranking"),),
         "known_after_prediction": (needs.FEATURES,),
     },
-    "deployment": always("new_entities", "future"),
+    "deployment": {
+        "new_entities": (needs.if_true("new_entities", needs.ENTITIES),),
+        "future": (needs.if_true("future", needs.TIME),),
+    },
     "decision": {
         "threshold": (BINARY, SCORES),
         "favourable": (BINARY, DECISIONS, needs.GROUPS_OR_BY),
@@ -131,7 +134,7 @@ CARD: Section = {
             "outcome": (needs.scenario_of("prevalence"), task("multiclass")),
         },
         "controlled": {ITSELF: FLIPPABLE, EACH: (A_FEATURE,)},
-        "subjects_want": FLIPPABLE,
+        "subjects_want": (BINARY, *FLIPPABLE),
         "recovery": {EACH: (needs.model_unless_reweighting,)},
     },
     "monitoring": {"limits": MONITORED, "rollback": MONITORED, "window_days": (needs.TIME,)},
