@@ -2,16 +2,16 @@
 
 import ast
 import runpy
-import shutil
+import tempfile
 from pathlib import Path
 
 from auditor.bundled import bundled
 from auditor.errors import InputError, nearest
+from auditor.output import write_files
 
 SCRIPT = "build.py"
 NEWEST_CARD = "card.yaml"
-MARKER = "EXAMPLE.txt"
-NOTICE = "`auditor demo` wrote this folder, and writes over it. Copy it elsewhere to keep your changes.\n"
+MARKER = "EXAMPLE.txt"  # 0.2.0 wrote no manifest, and marked its folder with this file
 
 
 def examples() -> dict[str, str]:
@@ -21,20 +21,21 @@ def examples() -> dict[str, str]:
     return {name: docstring.partition("\n")[0] for name, docstring in docstrings.items()}
 
 
-def build(name: str, folder: Path) -> list[Path]:
-    """Writes an example's cards, data and models into the folder. Returns the cards, oldest version first."""
+def cards_of(name: str) -> list[Path]:
+    """Return an example's bundled cards, oldest version first."""
     if name not in (known := examples()):
         raise InputError(f"There is no example '{name}'. {nearest(name, known)}")
     source = bundled("examples") / name
-    cards = [*sorted(source.glob("card-*.yaml")), source / NEWEST_CARD]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if any(folder.iterdir()) and not (folder / MARKER).exists():
-            raise InputError(f"{folder} holds other files, which the example could replace. Choose another folder.")
-        (folder / MARKER).write_text(NOTICE)
-        for file in source.glob("*.yaml"):
-            shutil.copyfile(file, folder / file.name)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be written ({error.strerror or error}). Choose another folder.") from None
-    runpy.run_path(str(source / SCRIPT))["build"](folder)
+    return [*sorted(source.glob("card-*.yaml")), source / NEWEST_CARD]
+
+
+def build(name: str, folder: Path) -> list[Path]:
+    """Write an example's cards, data and models into the folder. Return the cards, oldest version first."""
+    cards = cards_of(name)
+    source = cards[0].parent
+    with tempfile.TemporaryDirectory() as built:
+        runpy.run_path(str(source / SCRIPT))["build"](Path(built))
+        files = {path.name: path.read_bytes() for path in [*source.glob("*.yaml"), *Path(built).iterdir()]}
+    is_marked = (folder / MARKER).is_file() and (folder / MARKER).read_bytes().startswith(b"`auditor demo` wrote")
+    write_files(folder, files, [MARKER] if is_marked else [], recognise=lambda name, content: is_marked)
     return [folder / card.name for card in cards]

@@ -1,27 +1,41 @@
 """Writes the real rows behind an audit's findings, for the validator alone."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
 
-from auditor.output import write_files
+from auditor.output import check_folder, write_files
+from auditor.output.signatures import Recogniser
 from auditor.spreadsheet import as_text
 
 INDEX = "README.txt"
 WARNING = "These files hold real rows, with their identifiers. Do not circulate them with the dossier."
 
 
+def check_workpapers(folder: Path, names: Iterable[str]) -> None:
+    """Raise InputError unless papers with these names could be written."""
+    earlier = _earlier_papers(folder)
+    check_folder(folder, {INDEX, *earlier, *(f"{name}.csv" for name in names)}, _recogniser(earlier))
+
+
 def write_workpapers(folder: Path, papers: Mapping[str, Callable[[], pd.DataFrame]]) -> None:
     tables = {f"{name}.csv": gather() for name, gather in papers.items()}
     files = {name: _as_csv(table) for name, table in tables.items() if len(table)}
     index = "\n".join([WARNING, "", *files, ""]).encode()
-    write_files(folder, files | {INDEX: index}, _earlier_papers(folder / INDEX))
+    earlier = _earlier_papers(folder)
+    write_files(folder, files | {INDEX: index}, earlier, _recogniser(earlier))
 
 
-def _earlier_papers(index: Path) -> list[str]:
-    """Only what an index of ours lists, so that no file of the user's is removed."""
-    lines = index.read_text(errors="replace").splitlines() if index.is_file() else []
+def _recogniser(earlier: list[str]) -> Recogniser:
+    return lambda name, content: name in earlier or (name == INDEX and content.startswith(WARNING.encode()))
+
+
+def _earlier_papers(folder: Path) -> list[str]:
+    """Return the files that an earlier index in the folder lists."""
+    index = folder / INDEX
+    lines = index.read_text(errors="replace").splitlines() if os.access(index, os.R_OK) and index.is_file() else []
     return [name for name in lines if lines[0] == WARNING and name.endswith(".csv") and name == Path(name).name]
 
 

@@ -33,7 +33,7 @@ def test_an_unknown_example_is_refused(tmp_path):
 def test_an_example_replaces_only_an_example(cards, tmp_path):
     assert demo.build("readmission", cards[0].parent) == cards
     (tmp_path / "card.yaml").write_text("mine")
-    with pytest.raises(InputError, match="holds other files"):
+    with pytest.raises(InputError, match="did not write"):
         demo.build("readmission", tmp_path)
     assert (tmp_path / "card.yaml").read_text() == "mine"
 

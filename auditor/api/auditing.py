@@ -9,6 +9,7 @@ from auditor.analyses.codes import check_codes
 from auditor.api.options import Choice, chosen
 from auditor.card.base import Names
 from auditor.card.read import CardFile
+from auditor.environment import ignore_local_matplotlibrc, safe_child_processes
 from auditor.errors import InputError
 from auditor.policy.governed import read_governed
 from auditor.study.preflight import check_card
@@ -54,6 +55,8 @@ def audit(
     card_file = read_governed(card, policy)
     check_card(card_file, tables, model is not None, _known_names(card_file, metrics, checks), allow_urls)
 
+    ignore_local_matplotlibrc()
+
     # These are slow to import, and a mistyped card should not wait for them.
     from auditor import pipeline
     from auditor.api.diffing import record_of
@@ -65,11 +68,14 @@ def audit(
     from auditor.report.conclusion import conclude
     from auditor.study.facts import blank_record
     from auditor.study.loading import load_study
-    from auditor.workpapers import write_workpapers
+    from auditor.workpapers import check_workpapers, write_workpapers
 
     sections = _sections(only, skip)
+    if workpapers is not None:
+        check_workpapers(Path(workpapers), check_codes())
     earlier = None if against is None else record_of(against)
-    with _workers(jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT), scheduler, progress) as workers:
+    jobs = jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT)
+    with safe_child_processes(), _workers(jobs, scheduler, progress) as workers:
         study = load_study(card_file, workers, model_object=model, tables=tables, trust=trust_model, metrics=metrics)
         if earlier:
             check_comparable(earlier, blank_record(study, sections))  # before the long part

@@ -6,7 +6,7 @@ from pathlib import Path
 from warnings import warn
 
 from auditor.api.options import AUDIT_FORMATS, DIFF_FORMATS, Choice, chosen
-from auditor.output import write_files
+from auditor.output import check_folder, write_files
 from auditor.record.changes import Changes
 from auditor.record.record import Record
 from auditor.record.storage import RECORD_FILE, to_json
@@ -29,6 +29,7 @@ def save_audit(
     record: Record, folder: Place, formats: Choice = None, templates: Place | None = None, logo: Place | None = None
 ) -> Saved:
     wanted, documents = chosen(formats, AUDIT_FORMATS, "format", AUDIT_FORMATS), Rendered()
+    check_folder(Path(folder), AUDIT_FILES)
     if {"html", "pdf"} & set(wanted):
         from auditor.report.documents import render
 
@@ -37,7 +38,7 @@ def save_audit(
 
 
 def file_audit(record: Record, documents: Rendered, folder: Path, formats: Collection[str]) -> Saved:
-    """Write documents that are already drawn, and the record if it is wanted."""
+    """Write documents that are already drawn, and last the record, if it is wanted."""
     stored = Rendered({RECORD_FILE: to_json(record)} if "json" in formats else {})
     return _write(documents + stored, folder, AUDIT_FILES)
 
@@ -48,6 +49,7 @@ def save_diff(
     from auditor.report.diff.documents import render_diff
 
     wanted = chosen(formats, DIFF_FORMATS, "format", DIFF_FORMATS)
+    check_folder(Path(folder), DIFF_FILES)
     return _write(render_diff(changes, wanted, _path(templates), _path(logo)), Path(folder), DIFF_FILES)
 
 

@@ -3,7 +3,6 @@
 import atexit
 import gc
 import os
-import signal
 import sys
 from typing import Annotated
 
@@ -11,6 +10,8 @@ import typer
 
 from auditor.cli import checks, demo, diff, export, init, render, run, verify
 from auditor.cli.console import Exit, complain
+from auditor.cli.lifetime import stoppable
+from auditor.environment import ignore_local_matplotlibrc, safe_child_processes
 from auditor.errors import InputError
 from auditor.version import VERSION
 
@@ -50,10 +51,11 @@ def main() -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that NumPy can use what Arrow has freed
-    # A job that is told to stop tidies up as after Ctrl-C: its temporary folder holds rows.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.path[:] = filter(None, sys.path)  # `python -c` puts the working folder there, as ""
+    ignore_local_matplotlibrc()
     try:
-        app()
+        with stoppable(), safe_child_processes():
+            app()
     except InputError as error:
         complain(*error.problems)
         sys.exit(Exit.UNUSABLE_INPUT)

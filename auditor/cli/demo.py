@@ -7,6 +7,7 @@ from auditor.api.options import AUDIT_FORMATS
 from auditor.cli import console, options
 from auditor.cli.diff import summarise
 from auditor.cli.press import Press
+from auditor.output import check_folder
 
 
 def demo(
@@ -16,9 +17,14 @@ def demo(
     """Build a bundled example study, and audit it. Of an example with several versions, also write their diff."""
     from auditor.api.auditing import audit
     from auditor.api.diffing import diff
-    from auditor.api.saving import save_audit, save_diff
-    from auditor.demo import build
+    from auditor.api.saving import AUDIT_FILES, DIFF_FILES, save_audit, save_diff
+    from auditor.demo import build, cards_of
 
+    older_folders = [output / f"version-{n}" for n in range(1, len(cards_of(name)))]
+    for folder in (output, *older_folders):
+        check_folder(folder, AUDIT_FILES)
+    if older_folders:
+        check_folder(output / "diff", DIFF_FILES)
     with Press(list(AUDIT_FORMATS)) as press, console.progress_bar() as progress:
         *older_cards, card = build(name, output / "study")
         older = [audit(each, progress=progress) for each in older_cards]
@@ -26,7 +32,9 @@ def demo(
         progress("Writing the documents", 9, 9)
         finish = press.start(newest.record, output)
         # Printing is the slow part, so an earlier version gets no PDF.
-        others = [save_audit(each.record, output / f"version-{n}", "html,json") for n, each in enumerate(older, 1)]
+        others = [
+            save_audit(each.record, folder, "html,json") for each, folder in zip(older, older_folders, strict=True)
+        ]
         if changes := diff(*older, newest) if older else None:
             others.append(save_diff(changes.changes, output / "diff"))
         saved = finish()

@@ -1,87 +1,97 @@
-"""Draws the dossier in another process, which loads its libraries, templates and fonts while the audit runs."""
+"""Renders documents in another process, which loads its libraries, templates and fonts while the audit runs."""
 
 import gc
-import multiprocessing
 import os
-import signal
+import pickle
+import subprocess
+import sys
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from threading import Thread
 from typing import TYPE_CHECKING, Self
+
+from auditor.environment import ignore_local_matplotlibrc
 
 if TYPE_CHECKING:
     from auditor.api.saving import Saved
     from auditor.record.record import Record
     from auditor.report.rendered import Rendered
 
+# -P keeps the working folder off the module path.
+COMMAND = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+
 
 class Press:
-    """With one core, one job or nothing to draw, the work stays in this process."""
+    """Saves one audit. With one core, one job or no document to render, the work stays in this process."""
 
     def __init__(
         self, formats: list[str], jobs: int | None = None, templates: Path | None = None, logo: Path | None = None
     ) -> None:
         self._formats, self._templates, self._logo = formats, templates, logo
-        self._pool, self._others = None, set(multiprocessing.active_children())
+        self._process, self._waiter = None, ThreadPoolExecutor(1)
         if {"html", "pdf"} & set(formats) and min(jobs or 2, os.cpu_count() or 1) > 1:
-            self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _warm_up, (formats,))
-            self._pool.submit(int)  # the process starts with its first task
+            # In its own session it gets no signal from the terminal. It ends when its input is closed.
+            self._process = subprocess.Popen(
+                [*COMMAND, *formats],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *raised: object) -> None:
-        """The other process writes no file, so nothing waits for it to finish or to tidy up."""
-        if self._pool:
-            for child in set(multiprocessing.active_children()) - self._others:
-                child.terminate()
-            self._pool.shutdown()
+        if self._process:
+            with self._process, self._waiter:
+                self._process.kill()
 
     def save(self, record: "Record", folder: Path) -> "Saved":
-        try:
-            finish = self.start(record, folder)
-            return finish()
-        except BrokenExecutor:  # it was killed, perhaps for memory, and a long audit must not be lost with it
-            self._pool = None
-            return self.save(record, folder)
+        return self.start(record, folder)()
 
     def start(self, record: "Record", folder: Path) -> Callable[[], "Saved"]:
         """Begin on an audit's documents. Calling the result finishes them, and writes the files."""
         from auditor.api.saving import file_audit, save_audit
 
-        if self._pool is None:
+        if self._process is None:
             return partial(save_audit, record, folder, self._formats, self._templates, self._logo)
-        draw = partial(_draw, record, self._formats, self._templates, self._logo)
-        dossier = self._pool.submit(draw, "dossier")
+        render = partial(_render, record, self._formats, self._templates, self._logo)
         # Printing the dossier leaves this process the time to load all that the model card needs. HTML does not.
-        card = partial(draw, "model_card") if "pdf" in self._formats else self._pool.submit(draw, "model_card").result
+        there, here = (["dossier"], ["model_card"]) if "pdf" in self._formats else (["dossier", "model_card"], [])
+        process = self._process
+        reply = self._waiter.submit(process.communicate, pickle.dumps(partial(render, there)))
 
         def finish() -> "Saved":
-            drawn = card()
-            return file_audit(record, dossier.result() + drawn, folder, self._formats)
+            rest, (output, _) = render(here), reply.result()
+            # If that process was killed or raised, its work is done here, where an error is reported as usual.
+            first = pickle.loads(output) if process.returncode == 0 else render(there)
+            return file_audit(record, first + rest, folder, self._formats)
 
         return finish
 
 
-def _draw(record: "Record", formats: list[str], templates: Path | None, logo: Path | None, which: str) -> "Rendered":
+def _render(
+    record: "Record", formats: list[str], templates: Path | None, logo: Path | None, names: list[str]
+) -> "Rendered":
+    from auditor.report.rendered import Rendered
+
+    if not names:
+        return Rendered()
     from auditor.report import documents
 
-    return getattr(documents, which)(record, formats, templates, logo)
+    return sum((getattr(documents, name)(record, formats, templates, logo) for name in names), Rendered())
 
 
-def _warm_up(formats: list[str]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command decides when this process stops
-    Thread(target=_end_with_the_command, daemon=True).start()
+def serve() -> None:
+    """The other process: warm up, run the one job on standard input, and write its result to standard output."""
     gc.disable()  # it lives for one dossier, and frees little before then
+    result, sys.stdout = sys.stdout.buffer, sys.stderr
+    ignore_local_matplotlibrc()
     from auditor.report.documents import warm_up
 
-    warm_up(formats)
-
-
-def _end_with_the_command() -> None:
-    """A command that is killed cannot stop this process, which would wait for work for ever."""
-    if command := multiprocessing.parent_process():
-        command.join()
-        os._exit(1)
+    warm_up(sys.argv[1:])
+    pickle.dump(pickle.load(sys.stdin.buffer)(), result)
+    result.flush()
+    os._exit(0)  # the command waits for this process, and freeing its objects would take a while

@@ -5,6 +5,7 @@ from typer import Exit
 from auditor.api.options import AUDIT_FORMATS, chosen
 from auditor.cli import console, options
 from auditor.cli.press import Press
+from auditor.output import check_folder
 
 
 def render(
@@ -19,6 +20,8 @@ def render(
     wanted = chosen(formats and [*formats, "json"], AUDIT_FORMATS, "--format", AUDIT_FORMATS)
     with Press(wanted, None, templates, logo) as press:
         from auditor.api.result import load
+        from auditor.api.saving import AUDIT_FILES
 
+        check_folder(output, AUDIT_FILES)
         saved = press.save(load(audit).record, output)
     raise Exit(console.report_files(saved))

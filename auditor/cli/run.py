@@ -6,6 +6,7 @@ from typer import Argument, Exit, Option
 from auditor.api.options import AUDIT_FORMATS, chosen
 from auditor.cli import console, options
 from auditor.cli.press import Press
+from auditor.output import check_folder
 
 SECTIONS = "data, design, performance, calibration, decisions, subgroups, errors, stress, drift, explanations"
 
@@ -37,7 +38,9 @@ def run(
     wanted = chosen(formats, AUDIT_FORMATS, "--format", AUDIT_FORMATS)
     with Press(wanted, jobs, templates, logo) as press, console.progress_bar() as progress:
         from auditor.api.auditing import audit
+        from auditor.api.saving import AUDIT_FILES
 
+        check_folder(output, AUDIT_FILES)
         result = audit(
             card,
             trust_model=trust_model,

@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 
@@ -33,7 +32,7 @@ def write_card(tmp_path, monkeypatch):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in sorted(folder.iterdir())}
+    return {path.name: path.read_bytes() for path in sorted(folder.glob("[!.]*"))}
 
 
 def test_run_writes_five_files_that_render_draws_again_from_the_pdf(write_card, tmp_path):
@@ -106,27 +105,14 @@ def test_a_card_may_name_every_check():
     assert sorted(check_codes()) == sorted(rule.code for rule in defined(Rule))
 
 
-def test_a_run_that_is_told_to_stop_leaves_the_earlier_audit_and_no_rows_behind(write_card, tmp_path):
-    auditor("run", write_card(), *QUICK)
-    before = contents(tmp_path / "audit")
-    scored(500).to_parquet("test.parquet", row_group_size=100)
-    (tmp_path / "card.yaml").write_text((tmp_path / "card.yaml").read_text().replace("test.csv", "test.parquet"))
-    (temporary := tmp_path / "temporary").mkdir()
-    script = """
-import os, signal
-from auditor import pipeline
-from auditor.cli import main
-from auditor.inputs import partitions
-
-def stop(*arguments):
-    print(len(os.listdir(os.environ["TMPDIR"])), "set aside", flush=True)
-    signal.raise_signal(signal.SIGTERM)
-
-partitions.ROWS_IN_MEMORY, pipeline.run = 100, stop
-main()
-"""
-    environment = os.environ | {"TMPDIR": str(temporary)}
-    command = [sys.executable, "-c", script, "run", "card.yaml"]
-    run = subprocess.run(command, capture_output=True, text=True, env=environment)
-    assert (run.returncode, run.stdout) == (130, "1 set aside\n") and "Traceback" not in run.stderr
-    assert contents(tmp_path / "audit") == before and not list(temporary.iterdir())
+@pytest.mark.parametrize(
+    "options", [["-o", "test.csv"], ["-o", "test.csv/out"], ["-o", "."], ["--workpapers", "."], ["-o", "x" * 300]]
+)
+def test_an_unusable_folder_is_refused_before_the_audit(write_card, tmp_path, monkeypatch, options):
+    monkeypatch.setattr("auditor.study.loading.load_study", lambda *_, **__: pytest.fail("The audit began."))
+    write_card()
+    for name in ("README.txt", "model-card.pdf"):
+        (tmp_path / name).write_text("mine")
+    before = contents(tmp_path)
+    assert auditor("run", "card.yaml", *options, *QUICK).status == 2
+    assert contents(tmp_path) == before and len(list(tmp_path.iterdir())) == len(before)

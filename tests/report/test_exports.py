@@ -1,6 +1,7 @@
 """Each export, read back by its format's own reader or schema."""
 
 import json
+from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
@@ -78,6 +79,8 @@ def test_junit_of_a_whole_audit(audit, tmp_path):
     cases, stated = outcomes(path), JUnitXml.fromfile(str(path))
     assert cases["Recall: at least 0.99"] == [Failure] and cases["ROC AUC: at least 0.6"] == []
     assert cases["claim-not-reproduced"] == [Skipped]
+    in_jenkins_schema = {"name", "time", "tests", "failures", "disabled", "errors"}
+    assert set(ElementTree.parse(path).getroot().attrib) <= in_jenkins_schema
     assert (stated.tests, stated.failures) == (len(cases), list(cases.values()).count([Failure]))
 
 

@@ -78,4 +78,8 @@ def test_without_pango_the_command_writes_the_rest_and_says_what_to_install(tmp_
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
     assert run.returncode == 3 and run.stderr.count("apt install libpango") == 1 and "Traceback" not in run.stderr
-    assert {path.name for path in (tmp_path / "audit").iterdir()} == {"audit.json", "dossier.html", "model-card.html"}
+    assert {path.name for path in (tmp_path / "audit").glob("[!.]*")} == {
+        "audit.json",
+        "dossier.html",
+        "model-card.html",
+    }

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from auditor.errors import InputError
 from auditor.output import write_files
+from auditor.output.signatures import has_signature
 from auditor.record.record import Record
 from auditor.report.exports import cyclonedx, huggingface, junit, tables
 
@@ -16,12 +17,13 @@ def export(record: Record, format: str, path: Path, kept: tuple[str, ...]) -> li
     folder, files = path, EXPORTS[format](record)
     if path.is_file() or (path.suffix[1:].isalpha() and not path.is_dir()):
         folder, files = path.parent, {path.name: next(iter(files.values()))}
-    for target in (folder / name for name in files if (folder / name).is_file()):
-        if target.name.lower() in kept:
-            raise InputError(f"{target}: this file belongs to an audit, so it was kept. Export to another path.")
-        if target.name.lower() == huggingface.README.lower() and not huggingface.is_untouched(target):
-            raise InputError(
-                f"{target}: auditor did not write this file, or it was edited since, so it was kept. "
-                "Export to another path, or remove it."
-            )
-    return write_files(folder, files)
+    for target in (folder / name for name in files if name.lower() in kept and (folder / name).exists()):
+        raise InputError(f"{target}: this file belongs to an audit, so it was kept. Export to another path.")
+    return write_files(folder, files, recognise=_is_an_export)
+
+
+def _is_an_export(name: str, content: bytes) -> bool:
+    """A record or a document under another name is not."""
+    if content.startswith(b'{"format"') or not name.lower().endswith((".csv", ".json", ".xml")):
+        return huggingface.is_untouched(content)
+    return has_signature(name, content)

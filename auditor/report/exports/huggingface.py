@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from math import inf
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -46,9 +45,9 @@ def files(record: Record) -> dict[str, bytes]:
     return {README: _sealed(f"---\n{front}---\n\n{body}\n\n".encode())}
 
 
-def is_untouched(path: Path) -> bool:
+def is_untouched(content: bytes) -> bool:
     """Whether this is a card that we wrote, as we wrote it. Git may have changed the ends of its lines."""
-    content = path.read_bytes().replace(b"\r\n", b"\n")
+    content = content.replace(b"\r\n", b"\n")
     return content == _sealed(content.rpartition(b"<!--")[0])
 
 

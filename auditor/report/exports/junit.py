@@ -24,7 +24,9 @@ def files(record: Record) -> dict[str, bytes]:
     cases, suites = list(_cases(record)), defaultdict(list)
     for case in cases:
         suites[case.suite].append(case)
-    root = Element("testsuites", _counts(cases), name=record.card.title)
+    totals = _counts(cases)
+    del totals["skipped"]  # Jenkins's schema has it for a suite only
+    root = Element("testsuites", totals, name=record.card.title)
     for name, members in suites.items():
         suite = SubElement(root, "testsuite", _counts(members), name=name)
         suite.extend([_element(case, record.card.model.name) for case in members])
