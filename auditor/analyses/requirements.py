@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from auditor import wording
+from auditor.analyses.impact import impact_measures
 from auditor.analyses.measures import REASONS, measures
 from auditor.analyses.needs import remedy
 from auditor.analyses.overall import overall_sums
@@ -16,6 +17,7 @@ from auditor.analyses.unanswered import LeftOut, fills, unanswered
 from auditor.card.schema import Card, Requirement
 from auditor.policy.governed import policy_of
 from auditor.policy.settings import at_policy_settings, with_setting
+from auditor.record.facts import IMPACT_RATIO
 from auditor.record.rows import VERDICTS, Measure, RequirementResult, Verdict, margin, worst_first
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric
@@ -38,13 +40,15 @@ AS_PUBLISHED = "That decides the verdict, and is left out of the numbers so as t
 def results_of(study: Study, index: int, source: Source, view: View | None = None) -> list[RequirementResult]:
     """The results of the requirement at `index`: one, or one for each group, the worst first."""
     required, policy = study.card.requirements[index], policy_of(study.card_file, index)
-    metric = study.task.metric(required.metric, required.at)
+    is_impact = required.metric == IMPACT_RATIO.name
+    metric = study.task.metric("selection_rate" if is_impact else required.metric, required.at)
     if metric is None or (lacking := metric.lacks(study.test.example.cases)):
         return [unmeasured(study, index, remedy(lacking[0] if metric else "probability"))]
     grouping = study.grouping(required.by) if required.by else None
     is_overall = source is study.test and not (grouping or view)
     sums = overall_sums(study) if is_overall else source.tally([metric], grouping or WHOLE, view)
-    shown = {_label(row): row for row in measures(sums, [metric], grouping)}
+    rows = impact_measures(study.card, sums, grouping) if is_impact and grouping else measures(sums, [metric], grouping)
+    shown = {_label(row): row for row in rows}
     results = {label: result_of(required, index, row, policy is not None) for label, row in shown.items()}
 
     card = study.test.card
@@ -139,7 +143,9 @@ def _remeasured(
     )
     for fold in folds:
         sums = tally(fold, test.resampler, [metric])
-        for place, row in enumerate(_unwithheld(sums, metric, groups)):
+        is_impact = required.metric == IMPACT_RATIO.name
+        rows = impact_measures(settings, sums, groups) if is_impact else _unwithheld(sums, metric, groups)
+        for place, row in enumerate(rows):
             if row.value is not None and (not by or row.n >= settings.privacy.min_group):
                 yield row, {"unanswered": int(blanks[place]), "set_aside": sorted(set(set_aside))}
 

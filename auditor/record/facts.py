@@ -90,6 +90,6 @@ class MetricFacts(Part):
 IMPACT_RATIO = MetricFacts(
     name="impact_ratio",
     label="impact ratio",
-    meaning="A group's rate of the favourable decision, over that of the reference group or else the most favoured one.",
+    meaning="A group's rate of the favourable decision, over that of the reference or the most favoured group.",
     ideal=1,
 )

@@ -18,9 +18,10 @@ from auditor.probes.expectation import expected_loss
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.errors import Condition, Slice, Slices
+from auditor.stats.cases import Cases
 from auditor.stats.contrasts import cautious_p_value
 from auditor.stats.estimates import difference
-from auditor.stats.metric import POSITIVE, Metric, Total
+from auditor.stats.metric import POSITIVE, Metric, Total, mean_of
 from auditor.stats.significance import bonferroni
 from auditor.stats.slices import Candidate, Column, best_slices
 from auditor.study.baselines import baselines_of
@@ -108,12 +109,15 @@ def _confirm(study: Study, sample: Rows, found: Found, tried: int) -> Slice | No
     loss, expected = Total(study.task.loss), Total(usual.of)
     excess = Metric("excess", "", "", lambda s: s[loss] / s[expected], bounds=POSITIVE)
     inside_outside_searched = Split(3, lambda rows: np.where(rows.folds(2, SALT), ~found.holds(rows), 2))
-    sums = study.test.tally([excess, error], inside_outside_searched).only(slice(2))
+    beyond_stated = _loss_beyond_stated(study)
+    sums = study.test.tally([excess, error, *beyond_stated], inside_outside_searched).only(slice(2))
     people = people_in(study.test, inside_outside_searched, np.append(sums.rows, 0), study.card.privacy.min_group)
     if people[:2].min() < study.card.privacy.min_group or sums.rows.min() < FEWEST_ROWS / 2:
         return None
     ratios, errors = sums.measure(excess), sums.measure(error)
-    gap = difference(ratios[0], ratios[1])
+    # The slice must lose more than the rest does at like predictions, and more than its own probabilities admit.
+    gaps = [difference(ratios[0], ratios[1]), *(sums.measure(each)[0] for each in beyond_stated)]
+    p_value = max(cautious_p_value(gap)[0] if gap.value[0] > 0 else 1 for gap in gaps)
     return Slice(
         conditions=found.words,
         rows=round(sums.rows[0]),
@@ -123,8 +127,24 @@ def _confirm(study: Study, sample: Rows, found: Found, tried: int) -> Slice | No
         error_elsewhere=interval(errors, 1),
         hard_for_baselines=study.task.name == "forecast" and _is_hard_for_baselines(study, inside_outside_searched),
         is_scatter=study.task.name == "regression" and is_scatter(sample, found.holds(sample), found.conditions),
-        p_value=bonferroni(cautious_p_value(gap)[0], tried) if gap.value[0] > 0 else 1,
+        p_value=bonferroni(p_value, tried),
     )
+
+
+def _loss_beyond_stated(study: Study) -> list[Metric]:
+    """Return the mean of the Brier score less its expectation under the stated probabilities, if there are any.
+
+    This is Spiegelhalter's test. It keeps a calibrated slice from being blamed when the other cases are miscalibrated.
+    """
+    if not study.test.example.cases.has("probability"):
+        return []
+    loss = study.task.loss
+
+    def beyond(cases: Cases) -> np.ndarray:
+        stated = cases.probability
+        return loss(cases) - (stated * (1 - stated) if stated.ndim == 1 else (1 - (stated**2).sum(axis=1)) / 2)
+
+    return [mean_of(Total(beyond))]
 
 
 def _is_hard_for_baselines(study: Study, split: Split) -> bool:
@@ -152,7 +172,8 @@ def weak_slice(found: Slices, record: Record, limit: float) -> list[Finding]:
     """Searches slices of one or two conditions on the features, their blanks and the period.
 
     A slice is weak when its loss passes that of all the cases with like predictions, so cases of which the model
-    is rightly unsure do not count. Slices are found on one half of the rows and confirmed on the other.
+    is rightly unsure do not count. It must also pass the loss that its own probabilities admit, so a calibrated slice
+    is never blamed. Slices are found on one half of the rows and confirmed on the other.
     The limit is the excess: 0.3 is 30% more loss than the predictions imply. The finding is medium. It is low for
     a model that gives labels only, since that cannot say where it is unsure, for a forecast whose best baseline
     suffers as much in the slice, and for a regression whose errors only scatter more and more along a feature.
@@ -168,11 +189,10 @@ def weak_slice(found: Slices, record: Record, limit: float) -> list[Finding]:
 def _finding(record: Record, found: Slices, weak: Slice) -> Finding:
     return Finding(
         severity="medium" if found.knows_uncertainty and not (weak.hard_for_baselines or weak.is_scatter) else "low",
-        title=f"The model errs more where {weak.words}",
+        title=f"Errors are {wording.number(weak.excess.value, 1)} times those expected where {weak.words}",
         message=f"For {weak.rows:,} such {record.terms.cases} that the search had not seen "
-        f"({wording.percent(weak.share)} of those held back), the {found.measure} is {wording.estimate(weak.error)}, "
-        f"against {wording.point(weak.error_elsewhere)} elsewhere. Their loss is {wording.estimate(weak.excess)} times "
-        "what such predictions usually bring, so the model gives no warning of it."
+        f"({wording.percent(weak.share)} of those held back), the loss is {wording.estimate(weak.excess)} times what "
+        f"such predictions usually bring, so the model gives no warning of it. {_plain_error(found, weak)}"
         + " The best baseline suffers as much there, so this may be noise." * weak.hard_for_baselines
         + " The errors lean no way, so this looks like noise that varies from case to case." * weak.is_scatter,
         advice=f"Look at these {record.terms.cases} for faults in the data or a pattern that the model lacks. "
@@ -180,3 +200,12 @@ def _finding(record: Record, found: Slices, weak: Slice) -> Finding:
         columns=[condition.column for condition in weak.conditions if condition.column],
         about=weak.words,
     )
+
+
+def _plain_error(found: Slices, weak: Slice) -> str:
+    """The plain error can be the lower one, in a slice of cases that the model takes for easy."""
+    inside, elsewhere = weak.error.value, weak.error_elsewhere.value
+    figures = f"{wording.estimate(weak.error)}, against {wording.point(weak.error_elsewhere)} elsewhere"
+    if inside is not None and elsewhere is not None and inside <= elsewhere:
+        return f"The {found.measure} itself is no higher there: {figures}."
+    return f"The {found.measure} is {figures}."

@@ -34,6 +34,13 @@ def is_sensitive(study: Study, grouping: Grouping) -> bool:
     return grouping.columns[0] in study.card.columns.sensitive
 
 
+def governed(study: Study) -> list[Grouping]:
+    """Return the groupings that fairness criteria apply to: sensitive ones or, for a declared criterion, segments."""
+    columns = study.card.columns
+    named = columns.sensitive or (columns.segments if study.card.fairness.criterion else [])
+    return [study.grouping(column) for column in dict.fromkeys(named)]
+
+
 @once
 def intersections(study: Study) -> dict[tuple[str, ...], bool]:
     """Those of the sensitive columns, and whether each is formed."""

@@ -8,9 +8,12 @@ from auditor.analyses.banding import largest
 from auditor.analyses.measures import measures
 from auditor.analyses.registry import Evidence, analysis
 from auditor.analyses.subgroups.breakdowns import followed, groupings, intersections, metrics_of, sums_of
+from auditor.analyses.subgroups.gaps import searched_metrics
+from auditor.analyses.subgroups.sizes import criteria_of
 from auditor.record.rows import Measure
 from auditor.record.sections.subgroups import Breakdown, ByGroup, Cells, GroupFacts
 from auditor.stats.binning import crosstab
+from auditor.stats.metric import Metric
 from auditor.study.groups import Grouping
 from auditor.study.privacy import Disclosure
 from auditor.study.rows import Rows
@@ -18,6 +21,7 @@ from auditor.study.study import Study
 
 MOST_MEASURES = 3000  # about 0.7 MB, and half as much again for replicates
 MOST_PAIRED = 200  # groups
+BIASES = ("observed_expected", "mean_error", "calibration_slope")
 MOST_CLASSES = 10  # for a confusion matrix in each group
 
 
@@ -27,12 +31,20 @@ def by_group(study: Study) -> Evidence[ByGroup]:
     breakdowns, pairs_left = [], MOST_PAIRED
     for grouping, kept in _recorded(study).items():
         sums, metrics = sums_of(study, grouping), metrics_of(study, grouping)
-        rows += measures(sums, metrics, grouping, only=kept[:pairs_left], paired=followed(study))
+        rows += measures(sums, metrics, grouping, only=kept[:pairs_left], paired=_paired(study, grouping))
         rows += measures(sums, metrics, grouping, only=kept[pairs_left:])
         pairs_left = max(pairs_left - len(kept), 0)
         breakdowns.append(_breakdown(study, grouping, kept))
     unformed = [list(columns) for columns, formed in intersections(study).items() if not formed]
     return Evidence(ByGroup(breakdowns=breakdowns, intersections_left_out=unformed), rows)
+
+
+def _paired(study: Study, grouping: Grouping) -> list[Metric]:
+    """Return the metrics that keep replicates for a diff: those that it follows, and those that findings rest on."""
+    if len(grouping.columns) > 1:
+        return followed(study)
+    of_criteria = [metric for metrics in criteria_of(study).values() for metric in metrics]
+    return [*followed(study), *searched_metrics(study), *of_criteria, *(m for m in study.metrics if m.name in BIASES)]
 
 
 def _recorded(study: Study) -> dict[Grouping, list[int]]:

@@ -1,16 +1,16 @@
-"""Whether a gap follows from a group's mix of cases, so that a sound model would show it too."""
+"""Whether a gap from the rest follows from a group's mix of cases, so that a sound model would show it too."""
 
 import numpy as np
 from scipy.special import logit, ndtri
 
-from auditor.analyses.subgroups.breakdowns import groupings, safe_sums, safe_tally
-from auditor.analyses.subgroups.residuals import SHIFT_LIMIT, departure_sums, departures
-from auditor.analyses.subgroups.search import SURE
-from auditor.analyses.subgroups.sizes import RATES, gap_limit, size_of
+from auditor.analyses.subgroups.breakdowns import safe_sums, safe_tally
+from auditor.analyses.subgroups.misfit import has_calibration, is_level, misfits, reported_misfits
+from auditor.analyses.subgroups.residuals import departure_sums, departures
+from auditor.analyses.subgroups.sizes import RATES, class_totals, gap_limit, size_of
 from auditor.probes.expectation import expected_loss
 from auditor.stats.estimates import difference
-from auditor.stats.metric import ROWS, Metric, Term, Total
-from auditor.stats.metrics import binary, multiclass
+from auditor.stats.metric import ROWS, Metric, Total
+from auditor.stats.metrics import binary
 from auditor.stats.significance import EVIDENCE
 from auditor.stats.sums import Sums
 from auditor.study.groups import Grouping
@@ -19,17 +19,20 @@ from auditor.study.study import Study
 
 OTHER_MIX = 0.05  # the gap in a class's share from which a group has another mix of classes
 MOST_LEFT = 0.75  # of a gap, by something that is said to explain it
-LEAST_SHIFT_IN_RISK = 0.05  # in log odds; groups that are closer than this have no different risks to plead
+# With binormal scores d apart, a shift in the outcome's log odds shifts those of a rate about 1.7 / d times as far.
+# This allows for a model as weak as d = 0.43, a ROC AUC of 0.62.
+MOST_AMPLIFIED = 4
 
 
 @once
 def risks_explain(study: Study, grouping: Grouping, metric: Metric) -> np.ndarray:
-    """For each group. A gap in how well the model ranks is never explained."""
+    """Mark the groups whose gap in this metric is no fault of the model there."""
     sums = safe_sums(study, grouping)
     gap = sums.measure(metric).value - sums.rest().measure(metric).value
     if study.task.name == "binary" and metric.name in RATES:
-        explain = _by_calibration if study.test.example.cases.has("score") else _by_base_rates
-        return explain(study, grouping, np.sign(gap))
+        return _by_calibration(study, grouping, gap) if follows_scores(study) else _by_base_rates(metric, sums)
+    if metric.name == "roc_auc":
+        return _by_range_of_risks(study, grouping)
     if study.task.name == "multiclass" and metric.name == "accuracy":
         foreseen = (_gap_from_classes(study, sums), _gap_from_confidence(study, grouping))
         return np.logical_or(*(_leaves_little(study, metric, sums, gap - each) for each in foreseen))
@@ -37,43 +40,53 @@ def risks_explain(study: Study, grouping: Grouping, metric: Metric) -> np.ndarra
         return _by_class_shares(study, sums)
     if metric.name in ("mae", "mase"):
         return _by_size_of_predictions(study, grouping, metric, sums)
-    return np.full(grouping.size, metric.name in ("mean_prediction", "exposure"))
+    return np.zeros(grouping.size, bool)
 
 
-def _by_calibration(study: Study, grouping: Grouping, side: np.ndarray) -> np.ndarray:
-    """The scores say that the group's risk is lower (or higher), and its outcomes do not contradict them."""
-    found, sums = departures(study), departure_sums(study, grouping)
+def follows_scores(study: Study) -> bool:
+    """Whether the decisions are one threshold on scores whose calibration can be tested."""
+    return study.task.threshold is not None and has_calibration(study)
+
+
+def _by_calibration(study: Study, grouping: Grouping, gap: np.ndarray) -> np.ndarray:
+    """One threshold on right scores gives the rates that the risks imply, so only a group's own bias is a fault."""
+    explained = np.ones(grouping.size, bool)
+    reported = {hit.index for hit in reported_misfits(study)[0] if hit.grouping is grouping}
+    for hit in misfits(study)[0]:
+        if hit.grouping is grouping and hit.index in reported and is_level(hit):
+            explained[hit.index] = hit.sign * gap[hit.index] > 0
+    return explained
+
+
+def _by_base_rates(metric: Metric, sums: Sums) -> np.ndarray:
+    """The group's outcomes differ in the direction of the gap, and by enough to bring it about."""
     rest = sums.rest()
-    level = found.level(sums, rest)
-    groups = sum(each.size for each in groupings(study))  # any of which might seem to, by chance
-    contradicted = (level.p_value < SURE / groups) & (-side * level.gap.value >= SHIFT_LIMIT)
-    own, others = (logit(each.mean(found.expected)) for each in (sums, rest))
-    return (side * (own - others) >= LEAST_SHIFT_IN_RISK) & ~contradicted
+    shift, gap = (
+        logit(sums.measure(each).value) - logit(rest.measure(each).value) for each in (binary.prevalence, metric)
+    )
+    base_rates = difference(sums.measure(binary.prevalence), rest.measure(binary.prevalence))
+    return np.where(gap > 0, base_rates.low > 0, base_rates.high < 0) & (np.abs(gap) <= MOST_AMPLIFIED * np.abs(shift))
 
 
-def _by_base_rates(study: Study, grouping: Grouping, side: np.ndarray) -> np.ndarray:
-    sums = safe_sums(study, grouping)
-    gap = difference(sums.measure(binary.prevalence), sums.rest().measure(binary.prevalence))
-    return np.where(side > 0, gap.low > 0, gap.high < 0)
-
-
-def class_terms(study: Study, term: Term) -> tuple[Term, ...]:
-    """A binary term, for each class against the rest."""
-    if study.task.name == "binary":
-        return (term,)
-    return tuple(multiclass.term_of_class(term, index) for index in range(len(study.task.classes)))
-
-
-def class_totals(study: Study, sums: Sums, term: Term) -> np.ndarray:
-    """By class, replicate and group."""
-    return np.array([sums[each] for each in class_terms(study, term)])
+def _by_range_of_risks(study: Study, grouping: Grouping) -> np.ndarray:
+    """Cases of like risk are harder to tell apart. That is the cause unless outcomes follow the predictions less."""
+    found, sums = departures(study), departure_sums(study, grouping)
+    follows = np.ones(grouping.size, bool)
+    for each in (found.slope, found.level) if study.task.name == "multiclass" else (found.slope,):
+        follows &= (sums.measure(each.own).high >= 0) | (each.between(sums, sums.rest()).gap.high >= 0)
+    return follows
 
 
 def _by_class_shares(study: Study, sums: Sums) -> np.ndarray:
     """Where one class prevails, a sound model says it more often, and its balanced accuracy falls."""
-    own, others = (class_totals(study, each, binary.EVENTS) / each[ROWS] for each in (sums, sums.rest()))
+    own, others = (_events(study, each) / each[ROWS] for each in (sums, sums.rest()))
     gap = own - others
     return (np.abs(gap[:, 0]) >= np.maximum(OTHER_MIX, -ndtri(EVIDENCE / 2) * gap[:, 1:].std(axis=1))).any(axis=0)
+
+
+def _events(study: Study, sums: Sums) -> np.ndarray:
+    """By class, replicate and group."""
+    return sums[binary.EVENTS][None] if study.task.name == "binary" else class_totals(study, sums, binary.EVENTS)
 
 
 def _gap_from_classes(study: Study, sums: Sums) -> np.ndarray:
@@ -85,7 +98,7 @@ def _gap_from_classes(study: Study, sums: Sums) -> np.ndarray:
 
 def _gap_from_confidence(study: Study, grouping: Grouping) -> np.ndarray:
     """The gap in accuracy if the model's confidence meant the same in every group."""
-    term, sums = departures(study).expected, departure_sums(study, grouping)
+    term, sums = departures(study).predicted, departure_sums(study, grouping)
     return sums.mean(term) - sums.rest().mean(term)
 
 

@@ -1,92 +1,140 @@
-"""The fairness criteria: each group against its column's reference group."""
+"""The fairness criteria: each group of a sensitive column against the column's reference group."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from auditor.analyses import needs
-from auditor.analyses.banding import largest
+from auditor.analyses.impact import declared_reference
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
-from auditor.analyses.subgroups.breakdowns import declared, is_named, metrics_of, safe_sums, sensitive
-from auditor.analyses.subgroups.sizes import criteria_of, gap_limit, size_of
-from auditor.inputs.values import gist, label_of
+from auditor.analyses.subgroups.breakdowns import MANY_GROUPS, governed, is_named, safe_sums, safe_tally, sensitive
+from auditor.analyses.subgroups.misfit import is_level, misfits, shift_limit
+from auditor.analyses.subgroups.residuals import departure_sums, departures
+from auditor.analyses.subgroups.search import GroupTest, Hit, picked, search
+from auditor.analyses.subgroups.sizes import contrast_of, criteria_of, gap_limit
 from auditor.record.base import Interval
 from auditor.record.sections.subgroups import Criteria, Pair, Parity, Reading
 from auditor.stats.contrasts import ratio
-from auditor.stats.estimates import difference
 from auditor.stats.metric import Metric
-from auditor.stats.significance import holm
 from auditor.study.groups import Grouping
+from auditor.study.once import once
 from auditor.study.study import Study
 
-MOST_PAIRS = 20  # in a column
+MOST_PAIRS = 20  # that are recorded for a column; all are tested
 GRAVEST_FIRST: tuple[Reading, ...] = ("material", "inconclusive", "small")
+
+
+class Judged(NamedTuple):
+    """The one judgement from which both the table of criteria and the findings follow."""
+
+    tests: dict[Grouping, dict[Metric, GroupTest]]
+    hits: list[Hit]
+    comparisons: int
 
 
 @analysis("Fairness criteria")
 def criteria(study: Study) -> Evidence[Criteria]:
-    # A segment's decisions may still fall on people; its mean prediction is expected to differ.
-    columns = declared(study) if study.task.name == "binary" else sensitive(study)
+    if not governed(study):
+        sensitive(study)
     if not criteria_of(study):
         raise NotAssessed(needs.remedy("predicted" if study.test.has_outcomes else "actual"))
-    return Evidence(Criteria(pairs=[pair for column in columns for pair in _pairs(study, study.grouping(column))]))
+    return Evidence(Criteria(pairs=[pair for grouping in judged(study).tests for pair in pairs_of(study, grouping)]))
 
 
-def _reference_of(study: Study, grouping: Grouping) -> int:
-    """The card's, or else the largest group that has a name."""
-    (column,) = grouping.columns
-    if (named := study.card.fairness.reference.get(column)) is None:
-        rows = np.where(is_named(grouping), grouping.rows, 0.5)  # the blanks come after any group with a name
-        return int(np.argmax(rows * grouping.has_results))
-    return [gist(group[column]) for group in grouping.groups].index(gist(label_of(named)))
+def reference_of(study: Study, grouping: Grouping) -> int:
+    """Return the card's reference group, or else the largest group that has a name."""
+    if (declared := declared_reference(study.card, grouping.groups)) is not None:
+        return declared
+    rows = np.where(is_named(grouping), grouping.rows, 0.5)  # the blanks come after any group with a name
+    return int(np.argmax(rows * grouping.has_results))
 
 
-def _pairs(study: Study, grouping: Grouping) -> list[Pair]:
-    reference, measured = _reference_of(study, grouping), metrics_of(study, grouping)
-    others = largest(grouping, MOST_PAIRS, grouping.has_results & (np.arange(grouping.size) != reference))
-    named = {criterion: metrics for criterion, metrics in criteria_of(study).items() if set(metrics) <= set(measured)}
-    if not (others and named and grouping.has_results[reference]):
+@once
+def judged(study: Study) -> Judged:
+    """Calibration is left to `misfits`, since a group's bias is held against the truth and not against a reference."""
+    named = criteria_of(study)
+    chosen = named.get(study.card.fairness.criterion, []) if study.card.fairness.criterion else []
+    metrics = list(dict.fromkeys(metric for each in named.values() for metric in each))
+    if not metrics:
+        return Judged({}, [], 0)
+    metrics += [metric for metric in study.metrics if metric.name == "prevalence"]
+    tests = {grouping: _tests(study, grouping, metrics, chosen) for grouping in governed(study)}
+    gaps = {metric for criterion, each in named.items() if criterion != "calibration" for metric in each}
+    made = [test for column in tests.values() for metric, test in column.items() if metric in gaps]
+    return Judged(tests, *search(made, gap_limit(study)))
+
+
+def _tests(study: Study, grouping: Grouping, metrics: list[Metric], chosen: list[Metric]) -> dict[Metric, GroupTest]:
+    sums, reference = safe_sums(study, grouping), reference_of(study, grouping)
+    if grouping.size > MANY_GROUPS:  # whose shared sums hold the main metrics only
+        sums = safe_tally(study, grouping, metrics)
+    others = picked(sums, np.full(grouping.size, reference))
+    is_compared = (np.arange(grouping.size) != reference) & ~grouping.is_too_small[reference]
+    tests = {}
+    for metric in metrics:
+        contrast = contrast_of(study, metric, worse=0)
+        found = contrast(sums, others)
+        found = found._replace(p_value=np.where(is_compared, found.p_value, np.nan))
+        tests[metric] = GroupTest(grouping, contrast, found, metric in chosen)
+    return tests
+
+
+@once
+def readings_of(study: Study, grouping: Grouping, metric: Metric) -> np.ndarray:
+    """Return each group's reading against the reference: small only if the whole interval is within the limit."""
+    test = judged(study).tests[grouping][metric]
+    if metric in criteria_of(study).get("calibration", []):
+        sums, reference = departure_sums(study, grouping), reference_of(study, grouping)
+        found = departures(study).level.between(sums, picked(sums, np.full(grouping.size, reference)))
+        limit, off = (
+            shift_limit(study),
+            [hit.index for hit in misfits(study)[0] if hit.grouping is grouping and is_level(hit)],
+        )
+        is_material = np.isin(np.arange(grouping.size), off) | (
+            (reference in off) & (found.least_size > 0) & (found.size >= limit)
+        )
+    else:
+        found, limit = test.compared, gap_limit(study)
+        is_material = np.isin(np.arange(grouping.size), [hit.index for hit in judged(study).hits if hit.test is test])
+    is_small = np.maximum(found.most_size, -found.least_size) < limit
+    return np.select([is_material, is_small], ["material", "small"], "inconclusive")
+
+
+def pairs_of(study: Study, grouping: Grouping) -> list[Pair]:
+    """Return a column's pairs: those with the strongest gaps, and then those of the largest groups."""
+    tests, reference, named = judged(study).tests[grouping], reference_of(study, grouping), criteria_of(study)
+    if not grouping.has_results[reference]:
         return []
-    compared = list(dict.fromkeys(metric for metrics in named.values() for metric in metrics))
-    base_rate = [metric for metric in measured if metric.name == "prevalence"]
-    parities, clarity = {}, np.zeros(len(others))
-    for metric in (*compared, *base_rate):
-        parities[metric], errors = _parities(study, grouping, metric, others, reference)
-        clarity = np.fmax(clarity, errors) if metric in compared else clarity
-    return [
-        Pair(
-            group=grouping.groups[others[place]],
+    unequal = [hit.index for hit in judged(study).hits if hit.grouping is grouping]
+    order = dict.fromkeys([*unequal, *np.argsort(-grouping.rows, kind="stable").tolist()])
+
+    def parity(metric: Metric, index: int) -> Parity:
+        found, how = tests[metric].compared, max(grouping.disclosure[index], grouping.disclosure[reference])
+        relative = ratio(found.own[index], found.other[index])
+        return Parity(
+            metric=metric.name,
+            own=interval(found.own, index, grouping.disclosure[index]),
+            reference=interval(found.other, index, grouping.disclosure[reference]),
+            difference=interval(found.gap, index, how),
+            ratio=interval(relative, 0, how) if metric.bounds[0] == 0 else Interval(),
+            reading=readings_of(study, grouping, metric)[index].item(),
+        )
+
+    def pair(index: int) -> Pair:
+        parities = {metric.name: parity(metric, index) for metric in tests}
+        base_rates = parities.pop("prevalence", None)
+        return Pair(
+            group=grouping.groups[index],
             reference=grouping.groups[reference],
-            parities=[parities[metric][place] for metric in compared],
+            parities=list(parities.values()),
             criteria={
-                criterion: min((parities[metric][place].reading for metric in metrics), key=GRAVEST_FIRST.index)
+                criterion: min((parities[metric.name].reading for metric in metrics), key=GRAVEST_FIRST.index)
                 for criterion, metrics in named.items()
             },
-            base_rates=parities[base_rate[0]][place] if base_rate else None,
+            base_rates=base_rates,
         )
-        for place in np.argsort(-clarity, kind="stable")
-    ]
 
-
-def _parities(
-    study: Study, grouping: Grouping, metric: Metric, others: list[int], reference: int
-) -> tuple[list[Parity], np.ndarray]:
-    """Also how clear each gap is, in standard errors."""
-    every, limit = safe_sums(study, grouping).measure(metric), gap_limit(study)
-    own, theirs = every[others], every[[reference] * len(others)]
-    gap, relative = difference(own, theirs), ratio(own, theirs)
-    size, *ends = (size_of(study, metric, each, theirs.value) for each in (gap.value, gap.low, gap.high))
-    is_material = (holm(gap.p_value()) < 1 - gap.confidence) & (size >= limit)
-    is_small = np.maximum(*ends) < limit
-    parities = []
-    for place, index in enumerate(others):
-        how = max(grouping.disclosure[index], grouping.disclosure[reference])
-        parity = Parity(
-            metric=metric.name,
-            own=interval(every, index, grouping.disclosure[index]),
-            reference=interval(every, reference, grouping.disclosure[reference]),
-            difference=interval(gap, place, how),
-            ratio=interval(relative, place, how) if metric.bounds[0] == 0 else Interval(),
-            reading="material" if is_material[place] else "small" if is_small[place] else "inconclusive",
-        )
-        parities.append(parity)
-    return parities, np.abs(gap.value) / gap.error
+    return list(
+        map(pair, [index for index in order if index != reference and grouping.has_results[index]][:MOST_PAIRS])
+    )

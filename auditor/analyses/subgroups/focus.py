@@ -16,16 +16,14 @@ FEWEST_OF_EACH_OUTCOME = 40  # fewer would trace single cases, and leave too few
 
 def in_focus(study: Study) -> dict[Grouping, list[int]]:
     """The columns with a gap, or else the first; in each, the groups with a gap and then the largest."""
-    _, hits = gaps_found(study)
-    singles = [hit for hit in hits if len(hit.group) == 1]
-    columns = [column for hit in (*singles, *hits) for column in hit.group] or declared(study)[:1]
+    flagged = [gap.group for gap in gaps_found(study).gaps]
+    columns = [column for group in sorted(flagged, key=len) for column in group] or declared(study)[:1]
     chosen = {}
     for grouping in map(study.grouping, list(dict.fromkeys(columns))[:MOST_COLUMNS]):
         sums = safe_sums(study, grouping)
         scarcer = np.minimum(sums[EVENTS][0], sums[NON_EVENTS][0]) * sums.rows / sums[ROWS][0]
         usable = np.flatnonzero(grouping.has_results & (scarcer >= FEWEST_OF_EACH_OUTCOME)).tolist()
-        flagged = [hit.index for hit in hits if hit.grouping is grouping]
-        usable.sort(key=lambda index: (index not in flagged, -grouping.rows[index]))
+        usable.sort(key=lambda index: (grouping.groups[index] not in flagged, -grouping.rows[index]))
         if len(usable) > 1:
             chosen[grouping] = sorted(usable[:MOST_GROUPS])
     return chosen

@@ -1,129 +1,265 @@
-"""The check that no group is served worse than the rest."""
+"""The check that no group is served worse than others."""
 
-from itertools import groupby
+from collections import defaultdict
+from operator import neg
+from typing import Literal
 
 from auditor import wording
-from auditor.analyses.registry import Inconclusive, check
+from auditor.analyses.registry import Inconclusive, Raised, check
 from auditor.analyses.subgroups.gaps import gaps
-from auditor.analyses.subgroups.sentences import WITHHELD, and_others, only_there
+from auditor.analyses.subgroups.misfit import MISCALIBRATION, SHIFT_LIMIT
+from auditor.analyses.subgroups.sentences import (
+    WITHHELD,
+    and_others,
+    breaks,
+    name_of,
+    overlap,
+    severity_of,
+    title,
+    where,
+)
 from auditor.analyses.subgroups.sizes import GAP_LIMIT
+from auditor.record.base import Group, side_of
 from auditor.record.record import Record
-from auditor.record.rows import SEVERITIES, Finding, Severity
-from auditor.record.sections.subgroups import Gap, Gaps
+from auditor.record.rows import SEVERITIES, Basis, Finding, Question, Severity
+from auditor.record.sections.subgroups import Gap, Gaps, Pair, TwoReadings
 
 WHY_EXPLAINED = {
-    "binary": "The group's different risk explains this: with one threshold, even a sound score treats such groups "
-    "differently. It still matters to those in the group.",
-    "multiclass": "The group's mix of classes can explain this: even a sound model would do differently there.",
+    "roc_auc": "The predictions hold in this group, but differ less from case to case, so they tell less.",
+    "mae": "The size of the group's predictions explains this: the errors are as large elsewhere at that size.",
+    "mase": "The size of the group's predictions explains this: the errors are as large elsewhere at that size.",
 }
-BY_SIZE = "The size of the group's predictions explains this: the errors are as large elsewhere at that size."
-RANKING = ("roc_auc", "ndcg")
+A_SOUND_MODEL_TOO = "Where groups differ in their cases, even a sound model shows such a gap."
 ADVICE = {
-    "risks": "Decide which fairness criterion matters for this use, and record it as `fairness.criterion`.",
+    "bias": "Correct the group's calibration first, and then see how much of the gap is left.",
+    "risks": "Check that the model is still good enough for its use in this group.",
     "unknown": "Check that the difference is justified, and audit again once outcomes are known.",
-    "chosen": "Weigh the remedies in this chapter, or record who accepts the gap and why.",
+    "chosen": "Weigh the remedies, such as other thresholds or inputs, or record who accepts the gap and why.",
     "model": "Do not rely on the model for this group as for the others. Look for inputs that are missing or mean "
     "something else there, add such cases to the training data, or review its cases by hand.",
 }
 
 
 @check("subgroup-gap", "Does the model work as well for every group?", reads=gaps, limit=GAP_LIMIT)
-def subgroup_gap(found: Gaps, record: Record, limit: float) -> list[Finding]:
-    """Compares each group, and each intersection of sensitive columns, with all the other cases.
+def subgroup_gap(found: Gaps, record: Record, limit: float) -> Raised:
+    """Compares each group with the rest on performance and errors, and with its reference on the fairness criteria.
 
-    It compares the headline metric and, for decisions, recall, the false-positive rate and the share flagged, with
-    a correction over all comparisons. A gap that a narrower or a wider group explains is reported once.
+    The card's `fairness.criterion` is tested for each sensitive column on its own, at the audit's confidence. All other
+    comparisons are corrected together. A finding names the group that is worse off, by `decision.favourable` if given.
     The limit is a gap in ROC AUC or a like score. Rates may differ by twice as much, and errors or the share flagged
-    by five times as much relative to the rest, so 0.05 allows 10 points and 25%.
-    A gap that the group's different risks explain is low, unless it breaks the card's `fairness.criterion`. Any other
-    is medium, or high when it is twice the limit and its whole interval is past the limit.
+    by five times as much relative to the other group, so 0.05 allows 10 points and 25%.
+    A gap that breaks the criterion, or that the group's mix of cases does not explain, is high when its whole interval
+    is past the limit, and else medium. One that a sound model would show too is a question for a sensitive column if
+    no criterion is declared, and else low; but a lower ROC AUC in a sensitive group is at least medium.
     """
-    by_group = [list(same) for _, same in groupby(found.gaps, lambda gap: gap.group)]
-    if by_group:
-        return [_finding(record, same, limit, found.more if same is by_group[0] else 0) for same in by_group]
-    if found.unsettled_columns or not found.comparisons:
-        raise Inconclusive(_too_small(record, found))
-    return []
+    by_group: dict[tuple[tuple[str, str], ...], list[tuple[Severity, Gap]]] = defaultdict(list)
+    asked: dict[str, list[Gap]] = defaultdict(list)
+    for gap in found.gaps:
+        if (verdict := _verdict(record, gap, limit)) == "question":
+            asked[next(iter(gap.group))].append(gap)
+        else:
+            by_group[tuple(gap.group.items())].append((verdict, gap))
+    findings = [_finding(record, found, same) for same in by_group.values()]
+    questions = [_question(record, same) for same in asked.values()]
+    if (ratios := record.sections.subgroups.impact_ratios) and ratios.two_readings:
+        questions.append(_which_is_favourable(ratios.two_readings[0]))
+    if not (findings or questions):
+        _require_power(record, found)
+    return [*findings, *questions]
 
 
-def _too_small(record: Record, found: Gaps) -> str:
-    cases = record.terms.cases
-    if not (found.unsettled_columns and found.unsettled):
-        return f"No two groups are large enough to compare. The test set needs more {cases} from other groups."
-    needed = sorted(each.needed for each in found.unsettled if each.needed)
-    more = f" About {wording.about(needed[len(needed) // 2])} in each group would settle it." if needed else ""
-    return f"The groups of {wording.listed(found.unsettled_columns)} are too small or too few to judge.{more}"
-
-
-def _severity(gap: Gap, limit: float) -> Severity:
-    if gap.cause == "risks" and not gap.chosen:
+def _verdict(record: Record, gap: Gap, limit: float) -> Severity | Literal["question"]:
+    if gap.chosen or gap.cause == "model":
+        return severity_of(gap, limit)
+    if gap.cause == "bias":  # different risks may explain a part of the gap, so it is only as grave as the bias
+        return _severity_of_bias(record, gap.group)
+    if gap.cause == "unknown":
+        return "medium"
+    if next(iter(gap.group)) not in record.card.columns.sensitive:
         return "low"
-    is_large = (gap.least_size or 0) >= limit and (gap.size or 0) >= 2 * limit
-    return "high" if is_large and (gap.chosen or gap.cause == "model") else "medium"
+    if gap.metric == "roc_auc":  # no criterion makes up for a model that says less about some people
+        return "medium"
+    return "low" if record.card.fairness.criterion else "question"
 
 
-def _finding(record: Record, same: list[Gap], limit: float, more: int) -> Finding:
-    gap = min(
-        same,
-        key=lambda each: (SEVERITIES.index(_severity(each, limit)), not each.chosen, each.metric == "selection_rate"),
-    )
-    others = [
-        f"{record.label(each.metric, each.at)} ({wording.point(each.own)} against "
-        f"{wording.number(each.rest.value, wording.decimals_of(each.own))})"
-        for each in same
-        if each is not gap and each.own.value is not None
-    ]
-    also = f" It also differs in {wording.listed(others)}." if others else ""
+def _severity_of_bias(record: Record, group: Group) -> Severity:
+    found, limit = record.sections.subgroups.miscalibration, record.card.limits.get(MISCALIBRATION, SHIFT_LIMIT)
+    return next((severity_of(each, limit) for each in (found.groups if found else []) if each.group == group), "medium")
+
+
+def _require_power(record: Record, found: Gaps) -> None:
+    more_cases = f"The test set needs more {record.terms.cases} from the smaller groups."
+    if criterion := record.card.fairness.criterion:
+        name = wording.capital(criterion.replace("_", " "))
+        if not any(criterion in pair.criteria for pair in _pairs(record)):
+            raise Inconclusive(f"{name}, the declared criterion, could not be measured in two groups.")
+        if columns := wording.listed(found.undecided_columns):
+            raise Inconclusive(f"{name} could be neither confirmed nor refuted by {columns}. {more_cases}")
+    if not found.comparisons:
+        raise Inconclusive(f"No two groups are large enough to compare. {more_cases}")
+    if found.unsettled_columns:
+        needed = sorted(each.needed for each in found.unsettled if each.needed and len(each.group) == 1)
+        more = f" About {wording.about(needed[len(needed) // 2])} in each group would settle it." if needed else ""
+        raise Inconclusive(f"A material gap by {wording.listed(found.unsettled_columns)} cannot be ruled out.{more}")
+
+
+def _finding(record: Record, found: Gaps, same: list[tuple[Severity, Gap]]) -> Finding:
+    """`same` are one group's gaps. The gravest leads, and of those one that breaks the criterion."""
+    severity, gap = min(same, key=lambda each: (SEVERITIES.index(each[0]), not each[1].chosen))
+    every = [each for _, each in same]
     return Finding(
-        severity=_severity(gap, limit),
+        severity=severity,
         title=_title(record, gap),
-        message=f"{_seen(record, gap)}{also} {_why(record, gap)}{only_there(same[0].explains)}{and_others(more)}",
-        advice=ADVICE["chosen" if gap.chosen and gap.cause != "model" else gap.cause],
+        message=wording.paragraph(
+            _seen(record, gap),
+            _also(record, gap, every),
+            breaks(record.card.fairness.criterion) if any(each.chosen for each in every) else "",
+            _why(record, gap),
+            overlap(every[0], found.gaps),
+            _other_groups(record, gap) if gap.against else "",
+            and_others(found.more) if every[0] is found.gaps[0] else "",
+        ),
+        advice=ADVICE["chosen" if gap.chosen else gap.cause],
+        columns=list(gap.group),
+        group=gap.group,
+        basis=[Basis(metric=gap.metric, at=gap.at, group=gap.group, versus=gap.against)],
+    )
+
+
+def _question(record: Record, same: list[Gap]) -> Question:
+    gap = same[0]
+    return Question(
+        title=_title(record, gap, ". Is that fair?"),
+        message=wording.paragraph(
+            _seen(record, gap),
+            _also(record, gap, same),
+            _base_rates(record, gap) or WHY_EXPLAINED.get(gap.metric if not gap.against else "", A_SOUND_MODEL_TOO),
+            _other_groups(record, gap),
+            "Someone must choose the fairness criterion for this use: the gap is a fault if the criterion covers it, "
+            "and an accepted cost if not.",
+        ),
+        answered_by="fairness.criterion",
         columns=list(gap.group),
         group=gap.group,
     )
 
 
-def _title(record: Record, gap: Gap) -> str:
-    label, whom, facts = record.label(gap.metric, gap.at), wording.group(gap.group), record.metrics[gap.metric]
-    subject = wording.capital(label) if label[0].isupper() or " " not in label else f"The {label}"
-    if (change := gap.difference.value) is None:
-        return f"{subject} is {'worse' if facts.better else 'different'} for {whom}"
-    if facts.is_share:
-        amount = wording.counted(round(100 * abs(change)), "point") if abs(change) >= 0.01 else "slightly"
-    elif facts.better == "lower" and gap.rest.value:
-        amount = f"{change / gap.rest.value:,.0%}"
-    else:
-        amount = wording.point(gap.difference).lstrip("−")
-    return f"{subject} is {amount} {'higher' if change > 0 else 'lower'} for {whom}"
-
-
-def _seen(record: Record, gap: Gap) -> str:
-    terms = record.terms
-    if gap.own.value is None:
-        return WITHHELD
-    bases = {"recall": terms.events, "fpr": "negative cases", "selection_rate": terms.cases}
-    if record.study.task == "binary" and gap.metric in bases and gap.count and not record.card.columns.weight:
-        assumed = " at the assumed threshold" * record.study.threshold_assumed
-        return (
-            f"Of the group's {gap.count:,} {bases[gap.metric]}, the model flags {round(gap.own.value * gap.count):,}"
-            f"{assumed}: {wording.percent(gap.own.value)}, against {wording.percent(gap.rest.value)} among the others."
-        )
-    return (
-        f"For these {gap.rows:,} {terms.cases} it is {wording.estimate(gap.own)}, against "
-        f"{wording.estimate(gap.rest)} for the others."
+def _which_is_favourable(readings: TwoReadings) -> Question:
+    positive, negative = (
+        f"{wording.point(each)} {where(each.group)}, and the requirement is {each.status.replace('_', ' ')}"
+        for each in (readings.positive, readings.negative)
+    )
+    return Question(
+        title="Do people want the positive decision or the negative one?",
+        message=f"If it is the positive one, the impact ratio is {positive}. If it is the negative one, the ratio is "
+        f"{negative}. Until the card says, the ratio that looks worse is the one judged.",
+        answered_by="decision.favourable",
+        columns=list(readings.positive.group),
+        about="impact ratio",
     )
 
 
+def _both(record: Record, gap: Gap) -> tuple[str, str]:
+    """The group's value and its comparator's, with the digits that tell them apart."""
+    if record.metrics[gap.metric].is_share and (own := wording.percent(gap.own.value)) != wording.percent(
+        gap.rest.value
+    ):
+        return own, wording.percent(gap.rest.value)
+    decimals = wording.decimals_of(gap.difference)
+    return wording.number(gap.own.value, decimals), wording.number(gap.rest.value, decimals)
+
+
+def _title(record: Record, gap: Gap, end: str = "") -> str:
+    label = wording.capital(record.label(gap.metric, gap.at))
+    if gap.own.value is None:
+        return title(f"{label} differs materially", gap.group, end)
+    own, other = _both(record, gap)
+    whose = f"for {name_of(gap.against)}" if gap.against else "elsewhere"
+    return title(f"{label} is {own}", gap.group, f", against {other} {whose}{end}", f", against {other}{end}")
+
+
+def _seen(record: Record, gap: Gap) -> str:
+    if gap.own.value is None:
+        return WITHHELD
+    (own, other), terms, facts = _both(record, gap), record.terms, record.metrics[gap.metric]
+    size = gap.difference if side_of(gap.difference) >= 0 else gap.difference.mapped(neg)
+    points = size.mapped(lambda value: 100 * value)
+    amount = f"{wording.point(points)} points ({wording.span(points)})" if facts.is_share else wording.estimate(size)
+    bases = {"recall": terms.events, "fpr": "negative cases", "selection_rate": terms.cases}
+    if record.study.task == "binary" and gap.metric in bases:
+        assumed = " at the assumed threshold" * record.study.threshold_assumed
+        seen = f"The model flags {own} of the {bases[gap.metric]} {where(gap.group)}{assumed}"
+    else:
+        seen = f"For the {gap.rows:,} {terms.cases} {where(gap.group)}, the {record.label(gap.metric, gap.at)} is {own}"
+    return f"{seen}, against {other} for {name_of(gap.against)}: a gap of {amount}."
+
+
+def _also(record: Record, lead: Gap, same: list[Gap]) -> str:
+    """The other metrics in which the group, or the pair, differs."""
+    others = {}
+    for gap in same:
+        if gap.metric != lead.metric and gap.own.value is not None:
+            own, other = _both(record, gap) if gap.group == lead.group else _both(record, gap)[::-1]
+            others[gap.metric] = f"{record.label(gap.metric, gap.at)} ({own} against {other})"
+    return f"It also differs in {wording.listed(others.values())}." if others else ""
+
+
 def _why(record: Record, gap: Gap) -> str:
-    if gap.chosen:
-        return f"This breaks {str(record.card.fairness.criterion).replace('_', ' ')}, which the card chose."
-    if gap.cause == "risks":
-        return WHY_EXPLAINED.get(record.study.task, BY_SIZE)
     if gap.cause == "unknown":
         return "Without outcomes, nothing shows that different risks explain it."
-    if gap.metric in RANKING:
-        return "Chance does not explain this: the model puts the group's cases in a worse order."
-    if gap.metric == "selection_rate":
-        return "Neither chance nor the group's risk explains this."
+    if gap.against:
+        return wording.paragraph(_base_rates(record, gap), _direction(record, gap))
+    if gap.cause == "risks":
+        return WHY_EXPLAINED.get(gap.metric, A_SOUND_MODEL_TOO)
+    if gap.cause == "bias":
+        return "The model misjudges this group's risk, which brings about the gap or adds to it."
     return "Neither chance nor the group's mix of cases explains this, so the model serves it worse."
+
+
+def _direction(record: Record, gap: Gap) -> str:
+    if record.card.decision.favourable or gap.metric != "selection_rate":
+        return ""
+    return "The card does not say which decision people want, so either group may be the worse off."
+
+
+def _pairs(record: Record) -> list[Pair]:
+    return record.sections.subgroups.criteria.pairs if record.sections.subgroups.criteria else []
+
+
+def _base_rates(record: Record, gap: Gap) -> str:
+    """Say so if the outcomes of a pair differ in the way that would bring about its gap."""
+    pair = next(
+        (
+            each
+            for each in _pairs(record)
+            if [each.group, each.reference] in ([gap.group, gap.against], [gap.against, gap.group])
+        ),
+        None,
+    )
+    if not (pair and (rates := pair.base_rates)):
+        return ""
+    order = 1 if pair.group == gap.group else -1
+    if not order * side_of(rates.difference) * side_of(gap.difference) > 0:
+        return ""
+    own, other = (wording.percent(each.value) for each in (rates.own, rates.reference)[::order])
+    return (
+        f"The share of {record.terms.events} differs too ({own} against {other}), and then even a sound model shows a "
+        "gap of this kind."
+    )
+
+
+def _other_groups(record: Record, gap: Gap) -> str:
+    """Name the column's other groups that the table of criteria marks, unless they have findings of their own."""
+    criterion, found = record.card.fairness.criterion, record.sections.subgroups.gaps
+    told = [gap.against, *(each.group for each in (found.gaps if found else []))]
+    marked = [
+        pair
+        for pair in _pairs(record)
+        if list(pair.group) == list(gap.group)
+        and pair.group not in told
+        and (pair.criteria.get(criterion) == "material" if criterion else pair.is_unequal)
+    ]
+    if not marked:
+        return ""
+    names = wording.listed((name_of(pair.group) for pair in marked), most=4)
+    return f"{names} also {'differs' if len(marked) == 1 else 'differ'} materially from {name_of(marked[0].reference)}."

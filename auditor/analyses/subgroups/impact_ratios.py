@@ -1,42 +1,87 @@
-"""Selection and scoring rates and their impact ratios, as New York City's Local Law 144 defines them."""
+"""Impact ratios: as measures, and as the tables of selection and scoring rates of New York City's Local Law 144."""
 
-from typing import Literal
+from collections.abc import Iterator
+from typing import Literal, get_args
 
 import numpy as np
 
 from auditor.analyses import needs
 from auditor.analyses.banding import largest
+from auditor.analyses.impact import (
+    Impacts,
+    Side,
+    declared_reference,
+    favourable_of,
+    impact_measures,
+    impacts,
+    is_counted,
+)
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, analysis
-from auditor.analyses.subgroups.breakdowns import groupings, is_named, is_sensitive, safe_sums, safe_tally, sensitive
+from auditor.analyses.requirements import result_of
+from auditor.analyses.subgroups.breakdowns import (
+    groupings,
+    is_named,
+    is_sensitive,
+    safe_sums,
+    safe_tally,
+    sensitive,
+    sums_of,
+)
+from auditor.policy.governed import policy_of
 from auditor.record.base import Interval
-from auditor.record.sections.subgroups import Impact, ImpactRatios, ImpactTable
+from auditor.record.facts import IMPACT_RATIO
+from auditor.record.rows import Measure, worst_first
+from auditor.record.sections.subgroups import Impact, ImpactRatios, ImpactTable, TwoReadings
 from auditor.stats import fitted
-from auditor.stats.contrasts import ratio
 from auditor.stats.estimates import Estimates
 from auditor.stats.metric import Fitted, Metric, Total, share_of
 from auditor.stats.metrics.binary import selection_rate
 from auditor.study.groups import Grouping
 from auditor.study.study import Study
 
-SMALLEST_SHARE = 0.02  # a smaller category may be left out of the ratios
 TIED = 1e-10  # a score this near the median, relative to it, is not above it
 MOST_CATEGORIES = 60
-MOST_TABLES = 10  # of each rate
+MOST_PAIRS = 5  # of columns, beside the law's own
 
 
 @analysis("Impact ratios")
 def impact_ratios(study: Study) -> Evidence[ImpactRatios]:
-    sensitive(study)
+    singles = list(map(study.grouping, sensitive(study)))
     needs.task(study, "binary", "regression")
-    chosen = [each for each in groupings(study) if is_sensitive(study, each) and len(each.columns) <= 2][:MOST_TABLES]
-    tables = []
+    pairs = [each for each in groupings(study) if is_sensitive(study, each) and len(each.columns) == 2]
+    of_the_law = {study.card.categories.sex, study.card.categories.ethnicity}
+    chosen = [
+        *singles,
+        *(each for place, each in enumerate(pairs) if place < MOST_PAIRS or set(each.columns) == of_the_law),
+    ]
+    tables, two_readings = [], []
+    measures: list[Measure] = []
     if selection_rate in study.metrics:
-        tables += [_table(each, "selection", safe_sums(study, each).measure(selection_rate)) for each in chosen]
+        tables += [_table(study, each, "selection", safe_sums(study, each).measure(selection_rate)) for each in chosen]
+        for each in singles:
+            rows = impact_measures(study.card, sums_of(study, each), each)
+            measures += [rows[index] for index in largest(each, MOST_CATEGORIES)]
+        two_readings = [] if favourable_of(study.card) else list(_two_readings(study))
     if study.task.name == "regression" or study.test.example.cases.has("score"):
         rate = _scoring_rate(study)
-        tables += [_table(each, "scoring", safe_tally(study, each, [rate]).measure(rate)) for each in chosen]
-    return Evidence(ImpactRatios(tables=tables))
+        tables += [_table(study, each, "scoring", safe_tally(study, each, [rate]).measure(rate)) for each in chosen]
+    return Evidence(ImpactRatios(tables=tables, two_readings=two_readings), measures)
+
+
+def _two_readings(study: Study) -> Iterator[TwoReadings]:
+    """Yield the requirements on the impact ratio whose verdict depends on which decision is favourable."""
+    for index, required in enumerate(study.card.requirements):
+        if required.metric == IMPACT_RATIO.name and required.by and not required.scenario:
+            grouping, by_policy = study.grouping(required.by), policy_of(study.card_file, index) is not None
+            sums = study.test.tally([selection_rate], grouping)
+            rows = {side: impact_measures(study.card, sums, grouping, side) for side in get_args(Side)}
+            worst = {
+                side: min((result_of(required, index, row, by_policy) for row in rows[side]), key=worst_first)
+                for side in rows
+            }
+            if worst["positive"].status != worst["negative"].status:
+                yield TwoReadings(**worst)
 
 
 def _scoring_rate(study: Study) -> Metric:
@@ -46,29 +91,33 @@ def _scoring_rate(study: Study) -> Metric:
     return share_of(Total(lambda cases: signal(cases) > median + TIED * abs(median)))
 
 
-def _table(grouping: Grouping, kind: Literal["selection", "scoring"], rates: Estimates) -> ImpactTable:
-    known = is_named(grouping)
-    is_minor = grouping.rows < SMALLEST_SHARE * grouping.rows.sum()
-    counted = known & ~is_minor & grouping.has_results
-    highest = int(np.argmax(np.where(counted, rates.value, -1)))
+def _table(study: Study, grouping: Grouping, kind: Literal["selection", "scoring"], rates: Estimates) -> ImpactTable:
+    """The law's ratios are to the highest rate, whatever the card's reference. They count the measure's decision."""
+    counted, known = is_counted(grouping.groups, grouping.rows) & grouping.has_results, is_named(grouping)
+    side = impacts(
+        rates, counted, favourable_of(study.card), declared_reference(study.card, grouping.groups)
+    ).favourable
+    found = impacts(rates, counted, side)
     kept = largest(grouping, MOST_CATEGORIES, known)
-    ratios = ratio(rates[kept], rates[[highest] * len(kept)]) if kept else rates
-
-    def category(place: int, index: int) -> Impact:
-        how = grouping.disclosure[index]
-        found = Impact(group=grouping.groups[index], rows=grouping.rows[index], rate=interval(rates, index, how))
-        if not counted[index]:
-            return found.model_copy(update={"note": "under 2%" if grouping.has_results[index] else "withheld"})
-        if not rates.value[highest] > 0:
-            return found.model_copy(update={"note": "undefined: nobody is selected"})
-        if index == highest:
-            return found.model_copy(update={"ratio": Interval(value=1)})
-        return found.model_copy(update={"ratio": interval(ratios, place, max(how, grouping.disclosure[highest]))})
-
     return ImpactTable(
         columns=list(grouping.columns),
         rate=kind,
-        categories=[category(place, index) for place, index in enumerate(kept)],
+        of=side,
+        categories=[_category(grouping, found, index, is_counted=counted[index]) for index in kept],
         unknown=grouping.rows[~known].sum(),
         groups_left_out=known.sum() - len(kept),
     )
+
+
+def _category(grouping: Grouping, found: Impacts, index: int, *, is_counted: bool) -> Impact:
+    how, ratio, note = grouping.disclosure[index], Interval(), None
+    if not is_counted:
+        note = "under 2%" if grouping.has_results[index] else "withheld"
+    elif not found.rates.value[found.base] > 0:
+        note = "undefined: nobody is selected"
+    elif index == found.base:
+        ratio = Interval(value=1)
+    else:
+        ratio = interval(found.ratios, index, max(how, grouping.disclosure[found.base]))
+    rate = interval(found.rates, index, how)
+    return Impact(group=grouping.groups[index], rows=grouping.rows[index], rate=rate, ratio=ratio, note=note)

@@ -1,4 +1,4 @@
-"""Whether a prediction means the same in every group."""
+"""The check that the predictions are right in every group."""
 
 import numpy as np
 
@@ -9,20 +9,28 @@ from auditor.analyses.judging import size_needed
 from auditor.analyses.measures import two_digits
 from auditor.analyses.registry import Evidence, Inconclusive, analysis, check
 from auditor.analyses.subgroups.breakdowns import groupings
-from auditor.analyses.subgroups.residuals import SHIFT_LIMIT, departure_sums, departures
-from auditor.analyses.subgroups.search import Hit, search
-from auditor.analyses.subgroups.sentences import WITHHELD, and_others, only_there
-from auditor.analyses.subgroups.tracing import causes, membership
+from auditor.analyses.subgroups.misfit import (
+    MISCALIBRATION,
+    SHIFT_LIMIT,
+    is_favoured,
+    is_level,
+    misfits,
+    reported_misfits,
+    shift_limit,
+)
+from auditor.analyses.subgroups.residuals import departure_sums, departures
+from auditor.analyses.subgroups.search import Hit
+from auditor.analyses.subgroups.sentences import WITHHELD, and_others, breaks, overlap, severity_of, title
+from auditor.analyses.subgroups.tracing import membership
+from auditor.analyses.subgroups.unsettled import TOO_WIDE, is_open
 from auditor.record.base import Group
 from auditor.record.record import Record
-from auditor.record.rows import Finding
+from auditor.record.rows import Basis, Finding
 from auditor.record.sections.subgroups import Miscalibrated, Miscalibration
 from auditor.stats.significance import rows_to_settle
 from auditor.study.groups import Grouping
 from auditor.study.privacy import Disclosure
 from auditor.study.study import Study
-
-CODE = "subgroup-miscalibration"
 
 
 @analysis("Calibration within groups")
@@ -30,37 +38,28 @@ def miscalibration(study: Study) -> Evidence[Miscalibration]:
     every = groupings(study)
     needs.task(study, "binary", "multiclass", "regression", "forecast")
     needs.cases(study, "actual", {"binary": "score", "multiclass": "probability"}.get(study.task.name, "predicted"))
-    found, limit = departures(study), study.card.limits.get(CODE, SHIFT_LIMIT)
-    contrasts = dict.fromkeys(every, (found.level, found.slope))
-    hits, comparisons = search(contrasts, lambda grouping: departure_sums(study, grouping), limit)
-    reported, more = causes(study, [hit for hit in hits if not _is_mirror_image(study, hit, hits)], limit)
+    reported, more = reported_misfits(study)
+    needed = [_rows_needed(study, grouping) for grouping in every if len(grouping.columns) == 1]
     part = Miscalibration(
-        comparisons=comparisons,
-        groups=[_described(study, hit, wider) for hit, wider in reported.items()],
+        comparisons=misfits(study)[1],
+        groups=[_described(study, hit, explains) for hit, explains in reported.items()],
         more=more,
-        needed=max(_needed(study, grouping, limit) for grouping in every if len(grouping.columns) == 1) or None,
+        needed=max(filter(None, needed), default=None),
+        at_face_value=departures(study).at_face_value,
     )
-    return Evidence(part, workpapers={CODE: gatherer(study, membership(list(reported)))})
+    return Evidence(part, workpapers={MISCALIBRATION: gatherer(study, membership(hit.place for hit in reported))})
 
 
-def _is_mirror_image(study: Study, hit: Hit, hits: list[Hit]) -> bool:
-    """Of two groups, each departs from the other. The fault is with the one whose predictions are further off."""
-    if hit.grouping.size != 2 or (study.task.classes and not study.test.example.cases.has("probability")):
-        return False
-    if sum(other.compared is hit.compared for other in hits) != 2:
-        return False
-    term = departures(study).at_face_value[hit.contrast]
-    return bool(np.abs(study.test.tally([term], hit.grouping).mean(term)).argmax() != hit.index)
-
-
-def _needed(study: Study, grouping: Grouping, limit: float) -> int:
-    """The test rows at which the typical case's group would show a shift of twice the limit; 0 if it does now."""
-    level = departure_sums(study, grouping).measure(departures(study).level.metric)
-    reach = np.where(grouping.has_results, level.reach, np.nan)
+def _rows_needed(study: Study, grouping: Grouping) -> int | None:
+    """Return the test rows at which a column's groups would show a shift of twice the limit; None if they do now."""
+    sums, enough = departure_sums(study, grouping), TOO_WIDE * shift_limit(study)
+    reach = np.where(grouping.has_results, sums.measure(departures(study).level.own).reach, np.nan)
     reach = np.where(np.isnan(reach), 4 / np.sqrt(grouping.rows), reach)  # as at even odds
-    median = np.quantile(reach, 0.5, weights=grouping.rows, method="inverted_cdf")
-    typical = max(median, np.sort(reach)[:2].max())  # a comparison takes two groups
-    return (rows_to_settle(len(study.test), typical, 2 * limit) or 0) if typical > 2 * limit else 0
+    too_wide = reach > enough
+    if not (too_wide.any() and is_open(study, grouping, too_wide)):
+        return None
+    typical = np.quantile(reach[too_wide], 0.5, weights=grouping.rows[too_wide], method="inverted_cdf")
+    return rows_to_settle(len(study.test), typical, enough)
 
 
 def _described(study: Study, hit: Hit, explains: list[Group]) -> Miscalibrated:
@@ -70,75 +69,97 @@ def _described(study: Study, hit: Hit, explains: list[Group]) -> Miscalibrated:
         means = {
             prefix + name: each.mean(term)[hit.index]
             for prefix, each in (("", sums), ("rest_", sums.rest()))
-            for name, term in (("observed", found.outcome), ("expected", found.expected))
+            for name, term in (("observed", found.outcome), ("expected", found.predicted))
         }
         figures = {name: two_digits(value) if how else value for name, value in means.items()}
-        figures |= {"size": hit.size, "least_size": hit.compared.least_size[hit.index], "p_value": hit.p_value}
-    upwards, downwards = (
-        ("understated", "overstated") if hit.contrast is found.level else ("too_cautious", "too_extreme")
-    )
+        figures |= {"size": hit.size, "least_size": hit.test.compared.least_size[hit.index], "p_value": hit.p_value}
+    upwards, downwards = ("understated", "overstated") if is_level(hit) else ("too_cautious", "too_extreme")
     return Miscalibrated.model_validate(
         {
             "group": hit.group,
             "rows": hit.grouping.rows[hit.index],
-            "fault": upwards if hit.gap > 0 else downwards,
+            "fault": upwards if hit.sign > 0 else downwards,
+            "chosen": hit.test.declared,
+            "favoured": is_favoured(study, hit),
             "explains": explains,
         }
         | figures
     )
 
 
-@check(CODE, "Does a prediction mean the same in every group?", reads=miscalibration, limit=SHIFT_LIMIT)
+@check(MISCALIBRATION, "Does a prediction mean the same in every group?", reads=miscalibration, limit=SHIFT_LIMIT)
 def subgroup_miscalibration(found: Miscalibration, record: Record, limit: float) -> list[Finding]:
-    """Compares each group's outcomes with those of the other cases that got the same predictions.
+    """Holds each group's outcomes against its own predictions, in their level and in their spread.
 
-    A fault that the model has everywhere is therefore not counted, and a score need not be a probability. Both the
-    level of the predictions and their spread are tested, with a correction over all groups and intersections.
-    The limit is the typical shift in log odds: 0.25 is about a quarter more cases of a rare outcome. For a
-    predicted number it is in standard deviations of the error. The finding is medium, or high when the whole
-    interval is past twice the limit.
+    A group is named when its predictions are off, and further off than those of the rest or of another group. So a
+    group whose predictions are right is never named, and a fault that the model has everywhere is left to the
+    calibration section. A score that is no probability is held against the outcomes of all the cases with like scores.
+    The limit is the typical shift in log odds: 0.25 is about a quarter more cases of a rare outcome. For a predicted
+    number it is in standard deviations of the error or, for amounts and counts, the excess of observed over expected.
+    The finding is high when the whole interval is past the limit, unless the error favours the group, and else medium.
     """
     if found.groups:
-        return [_finding(record, each, limit, found.more if each is found.groups[-1] else 0) for each in found.groups]
+        return [_finding(record, found, each, limit) for each in found.groups]
     if found.needed or not found.comparisons:
         more = f" About {size_needed(record, found.needed)} would settle it." if found.needed else ""
-        raise Inconclusive(f"The groups are too small to compare.{more}")
+        raise Inconclusive(f"Some groups are too small to judge.{more}")
     return []
 
 
-def _finding(record: Record, found: Miscalibrated, limit: float, more: int) -> Finding:
-    task, whom = record.study.task, wording.group(found.group)
-    output = {"binary": "risks", "multiclass": "chances of being right"}.get(task, "outcomes")
-    titles = {
-        "understated": f"The model understates the {output} for {whom}",
-        "overstated": f"The model overstates the {output} for {whom}",
-        "too_extreme": f"The predictions are too extreme for {whom}",
-        "too_cautious": f"The predictions are too cautious for {whom}",
-    }
+def _finding(record: Record, found: Miscalibration, one: Miscalibrated, limit: float) -> Finding:
+    is_level = one.fault.endswith("stated")
+    metrics = ("observed_expected", "mean_error") if is_level else ("calibration_slope",)
     return Finding(
-        severity="high" if (found.least_size or 0) >= 2 * limit else "medium",
-        title=titles[found.fault],
-        message=f"{_seen(record, found)} The same prediction therefore means something else in this group."
-        + only_there(found.explains)
-        + and_others(more),
+        severity=severity_of(one, limit),
+        title=_title(record, found, one),
+        message=wording.paragraph(
+            _seen(record, found, one),
+            "The error favours this group, at the expense of the others." if one.favoured else "",
+            breaks("calibration")
+            if one.chosen
+            else "The same prediction therefore means something else in this group.",
+            overlap(one, found.groups),
+            and_others(found.more) if one is found.groups[-1] else "",
+        ),
         advice="Look for an input that is missing or recorded differently for this group. Failing that, recalibrate "
         "within groups where the law allows it, or warn those who use the predictions.",
-        columns=list(found.group),
-        group=found.group,
+        columns=list(one.group),
+        group=one.group,
+        basis=[Basis(metric=name, group=one.group) for name in metrics if record.measure(name, group=one.group)][:1],
     )
 
 
-def _seen(record: Record, found: Miscalibrated) -> str:
-    these, task = f"these {found.rows:,} {record.terms.cases}", record.study.task
-    if found.observed is None:
+def _written(record: Record, *values: float | None) -> list[str]:
+    """As shares or numbers, with the digits that tell the first two apart."""
+    first, second, *_ = texts = [(wording.percent if record.study.classes else wording.number)(each) for each in values]
+    return texts if first != second else [f"{each:,.6g}" for each in values]
+
+
+def _title(record: Record, found: Miscalibration, one: Miscalibrated) -> str:
+    if not one.fault.endswith("stated"):
+        slope = record.measure("calibration_slope", group=one.group)
+        figures = f": slope {wording.point(slope)}" if slope and slope.value is not None else ""
+        return title(f"The predictions are {one.fault.replace('_', ' ')}", one.group, figures)
+    what = {"binary": "Risk", "multiclass": "The chance of being right"}.get(record.study.task, "The outcome")
+    if one.observed is None:
+        return title(f"{what} is {one.fault}", one.group, "")
+    expected, observed = _written(record, one.expected, one.observed)
+    figures = f": {expected} {'predicted' if found.at_face_value else 'expected'}, {observed} seen"
+    return title(f"{what} is {one.fault}", one.group, figures)
+
+
+def _seen(record: Record, found: Miscalibration, one: Miscalibrated) -> str:
+    these = f"these {one.rows:,} {record.terms.cases}"
+    if one.observed is None:
         return WITHHELD
-    if found.fault.startswith("too"):
-        follow = "less" if found.fault == "too_extreme" else "more"
-        return f"Among {these}, outcomes rise {follow} steeply with the prediction than among the others."
-    written = wording.percent if record.study.classes else wording.number
+    if not one.fault.endswith("stated"):
+        follow = "less" if one.fault == "too_extreme" else "more"
+        than = "they should, and than in other groups" if found.at_face_value else "among the others"
+        return f"Among {these}, outcomes rise {follow} steeply with the prediction than {than}."
     what = {"binary": f"the share of {record.terms.events}", "multiclass": "the share of right answers"}
+    observed, expected, *rest = _written(record, one.observed, one.expected, one.rest_observed, one.rest_expected)
     return (
-        f"Among {these}, {what.get(task, 'the mean outcome')} is {written(found.observed)}, where such predictions "
-        f"usually bring {written(found.expected)}. Among the others it is {written(found.rest_observed)}, against "
-        f"{written(found.rest_expected)}."
+        f"Among {these}, {what.get(record.study.task, 'the mean outcome')} is {observed}, where "
+        f"{'the model predicts' if found.at_face_value else 'such scores usually bring'} {expected}. "
+        f"Among the others it is {rest[0]}, against {rest[1]}."
     )

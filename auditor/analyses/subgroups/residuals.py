@@ -1,7 +1,7 @@
-"""How a group's outcomes depart from those of all the cases with the same predictions.
+"""How a group's outcomes depart from its own predictions, and from those of all the cases with like predictions.
 
-Both departures are one scoring step of a regression with the common calibration as its offset. They are in
-log odds for classes, and in standard deviations of the error for numbers.
+A departure is one scoring step of a regression on the predictions as an offset: of its intercept (the level) or of its
+slope. It is in log odds for classes, and in standard deviations of the error for numbers.
 """
 
 from collections.abc import Callable
@@ -20,94 +20,105 @@ from auditor.study.groups import Grouping
 from auditor.study.once import once
 from auditor.study.study import Study
 
-SHIFT_LIMIT = 0.25
 LEAST_INFORMATION = 5  # about as many expected events, or twenty cases at even odds
 FEWEST_ROWS = 20
 NO_VARIATION = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
+class Departure:
+    """One way in which predictions can be off."""
+
+    own: Metric  # from the group's own predictions; 0 where they are right
+    error: Callable[[Sums], np.ndarray]  # the standard error of `own`, if they are right
+    # Between groups at like predictions, so that a fault of the whole model does not pass for a gap.
+    between: Contrast
+
+
+@dataclass(frozen=True, eq=False)
 class Departures:
-    level: Contrast  # positive where outcomes are higher than predicted
-    slope: Contrast  # positive where they follow the predictions more steeply
+    level: Departure  # positive where outcomes are higher than predicted
+    slope: Departure  # positive where they follow the predictions more steeply
     outcome: Total
-    expected: Total
-    at_face_value: dict[Contrast, Total]  # the same departures, from the predictions as they stand
+    predicted: Total  # for a score that is no probability: the mean outcome of all the cases with like scores
+    at_face_value: bool  # whether the predictions are on the outcome's scale
 
 
 class Parts(NamedTuple):
     """Of each case."""
 
-    expected: np.ndarray
-    residual: np.ndarray
+    predicted: np.ndarray
+    residual: np.ndarray  # from `predicted`
+    common_residual: np.ndarray  # from the mean outcome at like predictions
     variance: np.ndarray
     position: np.ndarray  # of its prediction among all, as a standard normal score
 
 
-def _readers(study: Study) -> tuple[Reader, Reader]:
-    """The outcome as a number, and what the model says of it. Of several classes: whether the likeliest is right."""
-    signal, is_multiclass = study.task.signal, study.task.name == "multiclass"
-    says_nothing = study.task.classes and not study.test.example.cases.has("probability")  # on the outcome's scale
-    return (
-        lambda cases: 1.0 * (cases.actual == cases.predicted) if is_multiclass else cases.actual,
-        lambda cases: np.zeros(len(cases)) if says_nothing else signal(cases),
-    )
+def _outcome(study: Study) -> Reader:
+    """The outcome as a number. Of several classes: whether the likeliest is right."""
+    if study.task.name == "multiclass":
+        return lambda cases: 1.0 * (cases.actual == cases.predicted)
+    return lambda cases: cases.actual
 
 
 @once
 def departures(study: Study) -> Departures:
-    (outcome, stated), is_share = _readers(study), bool(study.task.classes)
-    miss = Total(lambda cases: outcome(cases) - stated(cases))
-    usual = expectation(study, miss.of)
+    outcome, is_share = _outcome(study), bool(study.task.classes)
+    at_face_value = not is_share or study.test.example.cases.has("probability")
+    stated: Reader = study.task.signal if at_face_value else lambda cases: np.zeros(len(cases))
+    usual = expectation(study, lambda cases: outcome(cases) - stated(cases))
 
     @once
     def parts(cases: Cases) -> Parts:
         band = usual.band(cases)
-        expected, position = stated(cases) + usual.mean[band], usual.position[band]
+        common = stated(cases) + usual.mean[band]
         if is_share:
-            expected = expected.clip(0, 1)
-            return Parts(expected, outcome(cases) - expected, expected * (1 - expected), position)
-        varies = usual.variance[band] > 0
-        residual = np.where(varies, (outcome(cases) - expected) / np.sqrt(usual.variance[band]), 0)
-        return Parts(expected, residual, 1.0 * varies, position)
-
-    level, slope = _contrasts(parts)
-    at_face_value = {level: miss, slope: Total(lambda cases: miss.of(cases) * parts(cases).position)}
-    return Departures(level, slope, Total(outcome), Total(lambda cases: parts(cases).expected), at_face_value)
-
-
-def _contrasts(parts: Callable[[Cases], Parts]) -> tuple[Contrast, Contrast]:
-    """Of the level, and of the slope."""
+            common = common.clip(0, 1)
+            scale, variance = np.ones(len(cases)), common * (1 - common)
+        else:
+            variance = 1.0 * (usual.variance[band] > 0)
+            scale = np.where(variance, usual.variance[band] ** -0.5, 0)
+        predicted = stated(cases) if at_face_value else common
+        residuals = (scale * (outcome(cases) - each) for each in (predicted, common))
+        return Parts(predicted, next(residuals), next(residuals), variance, usual.position[band])
 
     def total(of: Callable[[Parts], np.ndarray]) -> Total:
         return Total(lambda cases: of(parts(cases)))
 
-    residual, variance = total(lambda p: p.residual), total(lambda p: p.variance)
-    tilt, centre = total(lambda p: p.residual * p.position), total(lambda p: p.variance * p.position)
+    level, slope = _level_and_slope(total)
+    return Departures(level, slope, Total(outcome), total(lambda p: p.predicted), at_face_value)
+
+
+def _level_and_slope(total: Callable[[Callable[[Parts], np.ndarray]], Total]) -> tuple[Departure, Departure]:
+    variance, centre = total(lambda p: p.variance), total(lambda p: p.variance * p.position)
     squares = total(lambda p: p.variance * p.position**2)
 
     def variation(s: Terms) -> np.ndarray:
         about_centre = s[squares] - s[centre] ** 2 / s[variance]
         return np.where(about_centre[0] > NO_VARIATION * s[squares][0], about_centre, np.nan)
 
-    def can_judge(sums: Sums) -> np.ndarray:
-        return (_information(sums[variance], sums) >= LEAST_INFORMATION) & (sums.rows >= FEWEST_ROWS)
+    def metrics(of: Callable[[Parts], np.ndarray]) -> tuple[Metric, Metric]:
+        residual, tilt = total(of), total(lambda p: of(p) * p.position)
+        return (
+            Metric("level", "", "", lambda s: s[residual] / s[variance]),
+            Metric("slope", "", "", lambda s: (s[tilt] - s[residual] * s[centre] / s[variance]) / variation(s)),
+        )
 
-    level = Contrast(
-        Metric("level", "", "", lambda s: s[residual] / s[variance]),
-        worse=0,
-        size=lambda gap, sums, rest: np.abs(gap),
-        can_judge=can_judge,
-        chance_variance=lambda sums: 1 / _information(sums[variance], sums),
-    )
-    slope = Contrast(
-        Metric("slope", "", "", lambda s: (s[tilt] - s[residual] * s[centre] / s[variance]) / variation(s)),
-        worse=0,
-        size=lambda gap, sums, rest: np.abs(gap) * np.sqrt(variation(sums) / sums[variance])[0],
-        can_judge=can_judge,
-        chance_variance=lambda sums: 1 / _information(variation(sums), sums),
-    )
-    return level, slope
+    def departure(own: Metric, common: Metric, spread: Callable[[Terms], np.ndarray]) -> Departure:
+        between = Contrast(
+            common,
+            worse=0,
+            # The typical shift in a case's prediction, for a slope as for a level.
+            size=lambda gap, sums, others: np.abs(gap) * np.sqrt(spread(sums) / sums[variance])[0],
+            can_judge=lambda sums: (
+                (_information(sums[variance], sums) >= LEAST_INFORMATION) & (sums.rows >= FEWEST_ROWS)
+            ),
+            null_variance=lambda *both: sum(1 / _information(spread(each), each) for each in both),
+        )
+        return Departure(own, lambda sums: _information(spread(sums), sums) ** -0.5, between)
+
+    (level, slope), (common_level, common_slope) = metrics(lambda p: p.residual), metrics(lambda p: p.common_residual)
+    return departure(level, common_level, lambda s: s[variance]), departure(slope, common_slope, variation)
 
 
 def _information(values: np.ndarray, sums: Sums) -> np.ndarray:
@@ -118,4 +129,5 @@ def _information(values: np.ndarray, sums: Sums) -> np.ndarray:
 @once
 def departure_sums(study: Study, grouping: Grouping) -> Sums:
     found = departures(study)
-    return safe_tally(study, grouping, [found.level.metric, found.slope.metric, found.outcome, found.expected])
+    metrics = [metric for each in (found.level, found.slope) for metric in (each.own, each.between.metric)]
+    return safe_tally(study, grouping, [*metrics, found.outcome, found.predicted])

@@ -1,10 +1,12 @@
-"""Compares every group with the rest, and keeps the gaps that are both sure and material."""
+"""Compares groups on a metric, and keeps the gaps that are both significant and material."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from auditor.record.base import Group
 from auditor.stats.contrasts import cautious_p_value
@@ -14,88 +16,128 @@ from auditor.stats.significance import holm
 from auditor.stats.sums import Sums
 from auditor.study.groups import Grouping
 
-SURE = 0.002  # stricter than EVIDENCE: in a small group, any gap that passes for sure is also large
+# The family-wise level of each search. In a small group any significant gap is also large, so this alone sets the rate
+# of false alarms. docs/subgroups.md gives the simulated rate.
+SEARCH_ALPHA = 0.002
 
 
 class Compared(NamedTuple):
-    """Each group against the rest. Sizes are positive on the side that matters, and NaN where nothing was tested."""
+    """Each group against its comparator. Sizes are positive on the worse side, and NaN where nothing was tested."""
 
     own: Estimates
-    rest: Estimates
+    other: Estimates
     gap: Estimates
-    p_value: np.ndarray
+    p_value: np.ndarray  # two-sided, uncorrected
     size: np.ndarray
-    least_size: np.ndarray
+    least_size: np.ndarray  # at the near end of the gap's interval
+    most_size: np.ndarray  # at the far end
 
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
+    """How to compare groups on one metric."""
+
     metric: Metric
-    worse: int  # the sign of a gap that matters; 0 for both
-    size: Callable[[np.ndarray, Sums, Sums], np.ndarray]  # of a gap, given the groups' sums and the rests'
+    worse: int  # the sign of a gap that counts; 0 for both
+    size: Callable[[np.ndarray, Sums, Sums], np.ndarray]  # of a gap, given the groups' sums and their comparators'
     can_judge: Callable[[Sums], np.ndarray]
-    chance_variance: Callable[[Sums], np.ndarray] | None = None  # of the metric, where theory gives one
+    null_variance: Callable[[Sums, Sums], np.ndarray] | None = None  # of the gap, where theory gives one
     also_reads: tuple[Term, ...] = ()  # beside the metric's terms
 
-    def __call__(self, sums: Sums, rest: Sums) -> Compared:
-        own, others = sums.measure(self.metric), rest.measure(self.metric)
-        gap = difference(own, others)
-        chance = self.chance_variance
-        p_value = cautious_p_value(gap, np.sqrt(chance(sums) + chance(rest)) if chance else 0)
-        tested = self.can_judge(sums) & self.can_judge(rest) & np.isfinite(p_value)
-        side = self.worse or np.sign(gap.value)
-        ends = (gap.value, np.where(side > 0, gap.low, gap.high))
-        size, least = (np.sign(end) * side * self.size(end, sums, rest) for end in ends)
-        return Compared(own, others, gap, *(np.where(tested, each, np.nan) for each in (p_value, size, least)))
+    def __call__(self, sums: Sums, others: Sums) -> Compared:
+        own, other = sums.measure(self.metric), others.measure(self.metric)
+        gap = difference(own, other, independent=sums.resampler.rows_per_unit == 1)
+        null_error = np.sqrt(self.null_variance(sums, others)) if self.null_variance else 0
+        if self.metric.is_share:  # Newcombe's interval and the pooled z-test, neither of which depends on the seed
+            p_value = np.fmax(gap.p_value(), 2 * ndtr(-np.abs(gap.value) / null_error))
+        else:
+            p_value = cautious_p_value(gap, null_error)
+        tested = self.can_judge(sums) & self.can_judge(others) & np.isfinite(p_value)
+        side = self.worse or np.where(gap.value < 0, -1, 1)
+        ends = (gap.value, np.where(side > 0, gap.low, gap.high), np.where(side > 0, gap.high, gap.low))
+        sizes = [np.sign(end) * side * self.size(end, sums, others) for end in ends]
+        return Compared(own, other, gap, *(np.where(tested, each, np.nan) for each in (p_value, *sizes)))
+
+
+@dataclass(frozen=True, eq=False)
+class GroupTest:
+    """One contrast, over the groups of one grouping."""
+
+    grouping: Grouping
+    contrast: Contrast
+    compared: Compared
+    declared: bool = False  # whether the card's fairness criterion asks for it
 
 
 @dataclass(frozen=True, eq=False)
 class Hit:
-    """A gap that is both sure and material."""
+    """A group whose gap is significant and material."""
 
-    grouping: Grouping
+    test: GroupTest
     index: int
-    contrast: Contrast
-    compared: Compared
     p_value: float  # corrected
+
+    @property
+    def grouping(self) -> Grouping:
+        return self.test.grouping
+
+    @property
+    def place(self) -> tuple[Grouping, int]:
+        return self.grouping, self.index
 
     @property
     def group(self) -> Group:
         return self.grouping.groups[self.index]
 
     @property
-    def size(self) -> float:
-        return float(self.compared.size[self.index])
+    def metric(self) -> Metric:
+        return self.test.contrast.metric
 
     @property
-    def gap(self) -> float:
-        return float(self.compared.gap.value[self.index])
+    def size(self) -> float:
+        return float(self.test.compared.size[self.index])
+
+    @property
+    def sign(self) -> int:
+        return int(np.sign(self.test.compared.gap.value[self.index]))
+
+    @property
+    def strength(self) -> float:
+        """Ranks hits much as a z-score would, without depending on the seed."""
+        rows, total = self.grouping.rows[self.index], self.grouping.rows.sum()
+        return self.size * float(np.sqrt(rows * (1 - rows / total)))
 
     def is_within(self, other: "Hit") -> bool:
         return other.group.items() < self.group.items()
 
 
-def search(
-    contrasts: Mapping[Grouping, Sequence[Contrast]], sums_of: Callable[[Grouping], Sums], limit: float
-) -> tuple[list[Hit], int]:
-    """The hits, the clearest first, and the number of comparisons that were made."""
-    made = []
-    for grouping, wanted in contrasts.items():
-        sums = sums_of(grouping)
-        rest = sums.rest()
-        made += [(grouping, contrast, contrast(sums, rest)) for contrast in wanted]
-    raw = [np.where(_may_be_named(grouping), compared.p_value, np.nan) for grouping, _, compared in made]
-    corrected, ends = holm(np.concatenate(raw)), np.cumsum([len(each) for each in raw])
-    order = {}
-    for (grouping, contrast, compared), p_values in zip(made, np.split(corrected, ends[:-1]), strict=True):
-        errors = np.abs(compared.gap.value) / compared.gap.error
-        for index in np.flatnonzero((p_values < SURE) & (compared.size >= limit)).tolist():
-            hit = Hit(grouping, index, contrast, compared, float(p_values[index]))
-            order[hit] = -round(errors[index], 3), grouping.rows[index]  # of two that are as clear, the smaller
-    return sorted(order, key=order.__getitem__), int(np.count_nonzero(~np.isnan(corrected)))
+def search(tests: Iterable[GroupTest], limit: float) -> tuple[list[Hit], int]:
+    """Return the hits, the strongest first, and the number of comparisons made.
+
+    That a declared criterion holds for an attribute is one hypothesis, tested at the audit's confidence whatever else
+    is compared. All other tests form one family, at `SEARCH_ALPHA`. Each family gets Holm's correction.
+    """
+    families: dict[Grouping | None, list[GroupTest]] = defaultdict(list)
+    for test in tests:
+        families[test.grouping if test.declared else None].append(test)
+    hits, comparisons = [], 0
+    for attribute, family in families.items():
+        alpha = 1 - family[0].compared.gap.confidence if attribute else SEARCH_ALPHA
+        raw = [np.where(_may_be_named(test.grouping), test.compared.p_value, np.nan) for test in family]
+        corrected = holm(np.concatenate(raw))
+        comparisons += int(np.count_nonzero(~np.isnan(corrected)))
+        for test, p_values in zip(family, np.split(corrected, np.cumsum(list(map(len, raw)))[:-1]), strict=True):
+            found = np.flatnonzero((p_values < alpha) & (test.compared.size >= limit))
+            hits += [Hit(test, index, float(p_values[index])) for index in found.tolist()]
+    return sorted(hits, key=lambda hit: -round(hit.strength, 9)), comparisons
 
 
 def _may_be_named(grouping: Grouping) -> np.ndarray:
     """A finding about the only large group would be a finding about the small ones."""
     large = ~grouping.is_too_small
     return large & (large.sum() > 1)
+
+
+def picked(sums: Sums, groups: np.ndarray) -> Sums:
+    """Return the sums of the given groups, which may repeat."""
+    return sums.regrouped(lambda values: values[..., groups])

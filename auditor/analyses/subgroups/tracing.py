@@ -1,7 +1,7 @@
-"""Traces the gaps that were found to as few groups as explain them."""
+"""Chooses the gaps to report, and finds which of them account for which others."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -9,71 +9,74 @@ from auditor.analyses.banding import within
 from auditor.analyses.subgroups.search import Hit
 from auditor.record.base import Group
 from auditor.stats.significance import EVIDENCE
+from auditor.study.groups import Grouping
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
-MOST_REPORTED = 5
+MOST_OF_A_COLUMN = 5  # groups that are reported; the others are counted
+MOST_INTERSECTIONS = 3
+MOST_RETESTS = 12  # of columns' groups, and again of intersections: each is a pass over the rows
 
 
-class Retest(NamedTuple):
-    """A hit without the rows of some groups. It is never recorded."""
+def trace(study: Study, hits: list[Hit], limit: float) -> tuple[dict[Hit, list[Group]], int]:
+    """Return one hit for each group to report, with the groups whose gaps it accounts for, and the number left out.
 
-    p_value: float
-    size: float
-
-
-def causes(study: Study, hits: list[Hit], limit: float) -> tuple[dict[Hit, list[Group]], int]:
-    """The hits that explain the others, each with the wider groups whose gap it accounts for.
-
-    Also the number of groups that are left when the list is full.
+    `hits` are in order of strength. A column's group is always reported, even if another group accounts for its gap.
+    An intersection is reported only if it tells something more.
     """
+    first = {hit.place: hit for hit in reversed(hits)}
+    leads = [hit for hit in hits if first[hit.place] is hit]
     found: dict[Hit, list[Group]] = {}
-    while hits and len(found) < MOST_REPORTED:
-        best = _best_placed(study, hits, list(found))
-        before, hits = hits, remaining(study, hits, [*found, best], limit)
-        wider = [hit for hit in before if best.is_within(hit) and hit.contrast is best.contrast]
-        found[best] = [hit.group for hit in wider if hit not in hits]
-    return found, len({(hit.grouping, hit.index) for hit in hits})
+    places: Counter = Counter()
+    for hit in (each for each in leads if len(each.group) == 1):
+        places[hit.grouping] += 1
+        if places[hit.grouping] <= MOST_OF_A_COLUMN:
+            found[hit] = []
+    singles = list(found)
+    for place, hit in enumerate(singles[: MOST_RETESTS + 1]):
+        rival = next(
+            (each for each in singles[:place] if each.grouping is not hit.grouping and _is_like(each, hit)), None
+        )
+        if rival and _accounts_for(study, rival, hit):
+            found[rival].append(hit.group)
+
+    for hit in [each for each in leads if len(each.group) > 1][:MOST_RETESTS]:
+        if len(found) == len(singles) + MOST_INTERSECTIONS:
+            break
+        if any(hit.is_within(each) for each in found):
+            wider = [each for each in hits if hit.is_within(each) and _is_like(each, hit)]
+            if accounted := [each.group for each in wider if _accounts_for(study, hit, each)]:
+                found[hit] = accounted
+        elif not found or _holds_without(study, hit, list(found), limit):
+            found[hit] = []
+    return found, places.total() - len(singles)
 
 
-def remaining(study: Study, hits: list[Hit], found: list[Hit], limit: float) -> list[Hit]:
-    """The hits that still hold when the rows of the groups already found are set aside."""
-    hits = [hit for hit in hits if not any(each.group.items() <= hit.group.items() for each in found)]
-    again = _without(study, hits, found)
-    return [hit for hit in hits if again[hit].p_value < EVIDENCE and again[hit].size >= limit]
+def _is_like(one: Hit, other: Hit) -> bool:
+    return one.test.contrast is other.test.contrast and one.sign == other.sign
 
 
-def _best_placed(study: Study, hits: list[Hit], found: list[Hit]) -> Hit:
-    """The clearest hit; or a wider group, if its other rows share the gap; or a narrower one that holds all of it."""
-    best = hits[0]
-    kin = [hit for hit in hits if hit.contrast is best.contrast and hit.gap * best.gap > 0]
-
-    def hinges_on(wide: Hit, narrow: Hit) -> bool:
-        return _without(study, [wide], [*found, narrow])[wide].size < wide.size / 2
-
-    for wide in sorted((hit for hit in kin if best.is_within(hit)), key=lambda hit: len(hit.group)):
-        if not hinges_on(wide, best):
-            return wide
-    narrow = next((hit for hit in kin if hit.is_within(best)), None)
-    return narrow if narrow and hinges_on(best, narrow) else best
+def _accounts_for(study: Study, cause: Hit, hit: Hit) -> bool:
+    """Whether less than half of a hit's gap is left without the rows of another."""
+    return _retest(study, hit, [cause])[0] < hit.size / 2
 
 
-def _without(study: Study, hits: list[Hit], aside: list[Hit]) -> dict[Hit, Retest]:
-    is_aside, results = membership(aside), {}
-    for grouping in dict.fromkeys(hit.grouping for hit in hits):
-        own = [hit for hit in hits if hit.grouping is grouping]
-        contrasts = list(dict.fromkeys(hit.contrast for hit in own))
-        wanted = [term for each in contrasts for term in (each.metric, *each.also_reads)]
-        sums = study.test.tally(wanted, within(grouping, lambda rows: ~is_aside(rows))).only(slice(-1))
-        again = {contrast: contrast(sums, sums.rest()) for contrast in contrasts}
-        for hit in own:
-            compared = again[hit.contrast]
-            turned = compared.gap.value[hit.index] * hit.gap < 0
-            results[hit] = Retest(compared.p_value[hit.index], 0.0 if turned else compared.size[hit.index])
-    return results
+def _holds_without(study: Study, hit: Hit, aside: list[Hit], limit: float) -> bool:
+    size, p_value = _retest(study, hit, aside)
+    return size >= limit and p_value < EVIDENCE
 
 
-def membership(hits: list[Hit]) -> Callable[[Rows], np.ndarray]:
-    """Marks the rows of any of these groups."""
-    places = [(hit.grouping.codes, hit.index) for hit in hits]
+def _retest(study: Study, hit: Hit, aside: list[Hit]) -> tuple[float, float]:
+    """Return the size and the p-value of a hit's gap from the rest, without the rows of some groups."""
+    is_aside, contrast = membership(each.place for each in aside), hit.test.contrast
+    split = within(hit.grouping, lambda rows: ~is_aside(rows))
+    sums = study.test.tally([contrast.metric, *contrast.also_reads], split).only(slice(-1))
+    again = contrast(sums, sums.rest())
+    has_turned = again.gap.value[hit.index] * hit.sign < 0
+    return 0.0 if has_turned else float(again.size[hit.index]), float(again.p_value[hit.index])
+
+
+def membership(groups: Iterable[tuple[Grouping, int]]) -> Callable[[Rows], np.ndarray]:
+    """Return a function that marks the rows of any of these groups."""
+    places = [(grouping.codes, index) for grouping, index in groups]
     return lambda rows: sum((codes(rows) == index for codes, index in places), np.zeros(len(rows), bool))

@@ -1,17 +1,19 @@
-"""The groups that are too small to judge."""
+"""The groups that are too small to judge, and the columns that therefore cannot pass."""
 
 from typing import Any
 
 import numpy as np
 
 from auditor.analyses.banding import largest
-from auditor.analyses.subgroups.breakdowns import groupings, safe_sums
+from auditor.analyses.impact import SMALLEST_SHARE
+from auditor.analyses.subgroups.breakdowns import groupings, is_named, is_sensitive, safe_sums
 from auditor.analyses.subgroups.sizes import gap_limit, size_of
 from auditor.record.sections.subgroups import Unsettled
 from auditor.stats.contrasts import together
 from auditor.stats.metric import Metric
 from auditor.stats.significance import rows_to_settle
 from auditor.stats.sums import Sums
+from auditor.study.groups import Grouping
 from auditor.study.privacy import Disclosure
 from auditor.study.study import Study
 
@@ -19,8 +21,15 @@ MOST_UNSETTLED = 50
 TOO_WIDE = 2  # limits; a group whose interval reaches further each way could hide a large gap
 
 
+def is_open(study: Study, grouping: Grouping, unsettled: np.ndarray) -> bool:
+    """Whether a column's unsettled groups deny it a pass: they hold most rows, or one is a sizeable sensitive group."""
+    shares = grouping.rows / grouping.rows.sum()
+    is_sizeable = is_named(grouping) & (shares >= SMALLEST_SHARE) & is_sensitive(study, grouping)
+    return bool((~unsettled).sum() < 2 or shares[unsettled].sum() > 0.5 or (unsettled & is_sizeable).any())
+
+
 def unsettled(study: Study, metric: Metric) -> dict[str, Any]:
-    """The groups in which a gap of twice the limit could hide, and the rows that each would need."""
+    """Return the groups in which a gap of twice the limit could hide, and the rows that each would need."""
     enough = TOO_WIDE * gap_limit(study)
 
     def reach(sums: Sums) -> np.ndarray:
@@ -36,8 +45,7 @@ def unsettled(study: Study, metric: Metric) -> dict[str, Any]:
         own = np.where(grouping.disclosure == Disclosure.SHOWN, reach(sums), by_size)
         too_wide = ~(own <= enough) | grouping.is_too_small
         count += int(too_wide.sum())
-        is_open = (~too_wide).sum() < 2 or grouping.rows[too_wide].sum() > len(study.test) / 2
-        if len(grouping.columns) == 1 and is_open:
+        if len(grouping.columns) == 1 and is_open(study, grouping, too_wide):
             columns += grouping.columns
         for index in largest(grouping, MOST_UNSETTLED, too_wide):
             rows = int(grouping.rows[index])

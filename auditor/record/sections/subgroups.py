@@ -8,6 +8,7 @@ from typing import Literal
 
 from auditor.card.fairness import Criterion
 from auditor.record.base import Group, Interval, Number, Part
+from auditor.record.rows import RequirementResult
 
 Reading = Literal["material", "small", "inconclusive"]
 
@@ -45,9 +46,10 @@ class ByGroup(Part):
 
 
 class Gap(Part):
-    """One group against all the others. A group that shields a small one has no figures."""
+    """One group against another, or against all the others. A group that shields a small one has no figures."""
 
-    group: Group
+    group: Group  # the one that is worse off
+    against: Group = {}  # whose value `rest` is; empty for all the others
     rows: int
     metric: str
     at: Number = None
@@ -55,12 +57,13 @@ class Gap(Part):
     rest: Interval = Interval()
     difference: Interval = Interval()
     count: int | None = None  # the cases that `own` rests on
-    p_value: Number = None  # corrected over all the comparisons
+    p_value: Number = None  # corrected within its family of comparisons
     size: Number  # on the scale of the check's limit
     least_size: Number  # the same, at the near end of its interval
-    cause: Literal["risks", "model", "unknown"] = "model"  # "risks": the groups' different risks explain it
+    # "risks": a sound model could show it too. "bias": the group is among the miscalibrated. "unknown": no outcomes.
+    cause: Literal["risks", "bias", "model", "unknown"] = "model"
     chosen: bool = False  # whether it breaks the card's criterion
-    explains: list[Group] = []  # wider groups whose gaps vanish without this one
+    explains: list[Group] = []  # groups that lose most of their gap without this one's rows
 
 
 class Unsettled(Part):
@@ -74,11 +77,12 @@ class Unsettled(Part):
 class Gaps(Part):
     metric: str  # by which performance is compared
     comparisons: int
-    gaps: list[Gap]  # those that are material and sure, each cause once, the clearest first
+    gaps: list[Gap]  # those that are material and significant; a group's leading one first
     more: int = 0  # such groups beyond the ones listed
     unsettled: list[Unsettled] = []  # the largest
     unsettled_count: int = 0
-    unsettled_columns: list[str] = []  # those with most rows in such groups, or without two that can be judged
+    unsettled_columns: list[str] = []  # those that cannot pass, since a large gap could hide in them
+    undecided_columns: list[str] = []  # those for which the card's criterion is not shown to hold
 
 
 class Miscalibrated(Part):
@@ -86,12 +90,14 @@ class Miscalibrated(Part):
     rows: int
     fault: Literal["understated", "overstated", "too_extreme", "too_cautious"]
     observed: Number = None  # the mean outcome
-    expected: Number = None  # the mean outcome of all cases with the same predictions
+    expected: Number = None  # see `Miscalibration.at_face_value`
     rest_observed: Number = None
     rest_expected: Number = None
     p_value: Number = None
     size: Number
     least_size: Number
+    chosen: bool = False  # whether it breaks the card's criterion
+    favoured: bool = False  # whether the error is in the direction that the group's people want
     explains: list[Group] = []
 
 
@@ -99,7 +105,9 @@ class Miscalibration(Part):
     comparisons: int
     groups: list[Miscalibrated]
     more: int = 0
-    needed: int | None = None  # the test rows that would settle it, where most groups are too small
+    needed: int | None = None  # the test rows that would settle it, where groups are too small
+    # Whether `expected` is the mean prediction, and not the mean outcome of all the cases with like predictions.
+    at_face_value: bool = False
 
 
 class Parity(Part):
@@ -141,13 +149,22 @@ class Impact(Part):
 class ImpactTable(Part):
     columns: list[str]
     rate: Literal["selection", "scoring"]
+    of: Literal["positive", "negative"] = "positive"  # the decision, or the side of the median, that the rates count
     categories: list[Impact]
     unknown: int  # rows with a blank in these columns
     groups_left_out: int = 0
 
 
+class TwoReadings(Part):
+    """The worst group of a requirement on the impact ratio, if the one decision is favourable and if the other is."""
+
+    positive: RequirementResult
+    negative: RequirementResult
+
+
 class ImpactRatios(Part):
     tables: list[ImpactTable]
+    two_readings: list[TwoReadings] = []  # where the card does not say, and the verdicts differ
 
 
 class ProxyFeature(Part):

@@ -63,7 +63,7 @@ def _search(record: Record, weak: list[Slice]) -> str:
     searched = f"The audit searched {slices} of the data, each marked out by a few features."
     if weak:
         proved = f"{spelled(len(weak))} proved weak on {record.terms.cases} that the search had not seen."
-        first = f"Where {weak[0].words}, the {found.measure} is {wording.point(weak[0].error)}."
+        first = f"Where {weak[0].words}, the loss is {wording.point(weak[0].excess)} times what like predictions bring."
         return wording.paragraph(searched, wording.capital(proved), first)
     if not record.passed("weak-slice"):
         return f"{searched} None was shown to be weak, but the search could not rule that out."

@@ -26,3 +26,7 @@ def audited(test, columns=None, task="binary", inputs=None, **keys):
 
 def raised(record, code):
     return [(finding.severity, finding.group) for finding in record.findings if finding.code == code]
+
+
+def asked(record):
+    return [(question.answered_by, question.group) for question in record.questions if question.code == "subgroup-gap"]

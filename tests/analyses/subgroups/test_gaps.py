@@ -4,7 +4,7 @@ import pytest
 from scipy.special import softmax
 
 from auditor.report.documents import render
-from tests.analyses.subgroups.people import audited, people, raised
+from tests.analyses.subgroups.people import asked, audited, people, raised
 from tests.studies import card, check, findings, record_of
 from tests.tasks import simulated
 
@@ -28,26 +28,31 @@ def test_a_weak_group_is_reported_once_and_not_in_its_intersections():
     assert raised(record, GAP) == [("high", {"area": "b"})]
 
 
-def test_a_gap_that_an_intersection_explains_is_reported_there():
+def test_an_intersection_that_explains_gaps_is_named_and_removes_none():
     record = audited(people(12_000, truth=lambda t: np.where((t["area"] == "b") & (t["sex"] == "f"), 0, t["x"]) - 1))
-    assert raised(record, GAP) == [("high", {"sex": "f", "area": "b"})]
-    assert {"area": "b"} in record.sections.subgroups.gaps.gaps[0].explains
+    area, sex, both = findings(record, GAP)
+    assert [area.group, sex.group, both.group] == [{"area": "b"}, {"sex": "f"}, {"sex": "f", "area": "b"}]
+    assert "It accounts for most of the gap where area is “b” and where sex is “f”" in both.message
+    assert "Most of the gap comes from the cases where sex is “f” and area is “b”" in area.message
 
 
-def test_a_gap_that_risks_explain_is_low_unless_the_card_chose_its_criterion():
+def test_a_gap_that_risks_explain_is_a_question_unless_the_card_chose_its_criterion():
     test = people(truth=riskier_men, said=riskier_men)
     record = audited(test)
-    assert [severity for severity, _ in raised(record, GAP)] == ["low"]
+    assert (raised(record, GAP), [key for key, _ in asked(record)]) == ([], ["fairness.criterion"])
     assert check(record, MISCALIBRATION).status == "passed"
     assert b"cannot all hold" in render(record, ["html"]).files["dossier.html"]
-    assert raised(audited(test, fairness={"criterion": "equal_opportunity"}), GAP) == [("medium", {"sex": "f"})]
+    broken = audited(test, fairness={"criterion": "equal_opportunity"})
+    assert (raised(broken, GAP), asked(broken)) == ([("high", {"sex": "f"})], [])
+    kept = audited(test, fairness={"criterion": "calibration"})
+    assert ([severity for severity, _ in raised(kept, GAP)], asked(kept)) == (["low"], [])
 
 
 def test_scores_that_are_shifted_for_one_group_blame_that_group():
     for sex in "fm":
         record = audited(people(said=lambda t, sex=sex: t["x"] - 1 - 1.2 * (t["sex"] == sex)))
         (finding,) = findings(record, MISCALIBRATION)
-        assert (finding.group, "understates" in finding.title) == ({"sex": sex}, True)
+        assert (finding.group, "understated" in finding.title) == ({"sex": sex}, True)
         assert [severity for severity, _ in raised(record, GAP)] == ["high"]
 
 
@@ -83,7 +88,11 @@ def test_larger_errors_are_a_fault_unless_larger_predictions_explain_them():
     assert raised(audited(noisy, columns, "regression"), GAP) == [("high", {"area": "b"})]
     size = np.exp(test["x"] / 3 + 0.7 * is_b)
     larger = test.assign(p=size, y=size * (1 + 0.2 * noise))
-    assert raised(audited(larger, columns, "regression"), GAP) == [("low", {"area": "b"})]
+    record = audited(larger, columns, "regression")
+    assert (raised(record, GAP), asked(record)) == ([], [("fairness.criterion", {"area": "b"})])
+    assert raised(audited(larger, {"prediction": "p", "segments": ["area"]}, "regression"), GAP) == [
+        ("low", {"area": "b"})
+    ]
 
 
 def test_a_mix_of_classes_is_no_fault_but_guessing_is():
@@ -92,7 +101,8 @@ def test_a_mix_of_classes_is_no_fault_but_guessing_is():
     columns = {"prediction": "said", "sensitive": ["area"]}
     y = np.where(is_b & (rng.random(6000) < 0.6), 2, rng.integers(0, 3, 6000))
     mixed = test.assign(y=y, said=np.where((y == 2) & (rng.random(6000) < 0.5), 0, y))
-    assert {severity for severity, _ in raised(audited(mixed, columns, "multiclass"), GAP)} == {"low"}
+    record = audited(mixed, columns, "multiclass")
+    assert (raised(record, GAP), len(asked(record))) == ([], 1)
     y = rng.integers(0, 3, 6000)
     guessed = test.assign(y=y, said=np.where(is_b & (rng.random(6000) < 0.5), rng.integers(0, 3, 6000), y))
     assert raised(audited(guessed, columns, "multiclass"), GAP) == [("high", {"area": "b"})]
@@ -132,7 +142,8 @@ def test_both_sides_of_the_compas_dispute():
     record = audited(test, {"prediction": "flag", "sensitive": ["race"]})
     (pair,) = record.sections.subgroups.criteria.pairs
     assert (pair.criteria["equalised_odds"], pair.criteria["predictive_parity"]) == ("material", "small")
-    assert [severity for severity, _ in raised(record, GAP)] == ["low"]
+    assert (raised(record, GAP), asked(record)) == ([], [("fairness.criterion", {"race": "African-American"})])
+    assert "45%" in record.questions[0].title
     page = render(record, ["html"]).files["dossier.html"].decode()
     for own, reference in ((23, 45), (48, 28), (59, 63), (39, 51)):
         assert f"{own}% for “Caucasian” and {reference}% for “African-American”" in page
@@ -145,4 +156,4 @@ def test_a_gap_just_past_the_limit_is_not_explained_by_a_slight_difference_in_pr
     test["p"] += 0.4 * is_woman
     test["y"] = test["p"] + error * np.where(is_woman, 1.27, 1)
     record = record_of(card("regression", {"prediction": "p", "sensitive": ["sex"]}), ["subgroups"], test=test)
-    assert raised(record, GAP) == [("medium", {"sex": "f"})]
+    assert raised(record, GAP) == [("high", {"sex": "f"})]

@@ -2,13 +2,11 @@
 
 from auditor import wording
 from auditor.record.record import Record
-from auditor.record.rows import Finding
+from auditor.record.rows import Finding, Question
 from auditor.report.chapter import Chapter
-from auditor.report.chapters.subgroups.figures import overview, side_by_side
-from auditor.report.chapters.subgroups.tables import group_rows, pair_tables, price_rows
+from auditor.report.chapters.subgroups.figures import overview, raised_about_groups, side_by_side
+from auditor.report.chapters.subgroups.tables import group_rows, impact_note, pair_tables, price_rows
 from auditor.report.prose import sentences
-
-GAPS = ("subgroup-gap", "subgroup-miscalibration")
 
 
 def compose(record: Record) -> Chapter | None:
@@ -16,13 +14,13 @@ def compose(record: Record) -> Chapter | None:
     if found.by_group is None and found.representation is None:
         return None
     breakdowns = found.by_group.breakdowns if found.by_group else []
-    findings = record.findings_of(*GAPS)
+    raised = raised_about_groups(record)
     pairs, remedies = pair_tables(record), found.remedies.remedies if found.remedies else []
     column = remedies[0].column if remedies else pairs[0].column if pairs else ""
-    has_gap = any(column in finding.group for finding in findings)
+    has_gap = any(column in each.group for each in raised)
     priced = [remedy for remedy in remedies if remedy.column == column and has_gap]
-    are_alike = not has_gap and all(row.reading == "small" for pair in pairs for row in pair.rows)
-    heading, lead = _result(record, findings, [each.columns[0] for each in breakdowns if len(each.columns) == 1])
+    are_alike = not has_gap and all(row.tone == "good" for pair in pairs for row in pair.rows)
+    heading, lead = _result(record, raised, [each.columns[0] for each in breakdowns if len(each.columns) == 1])
     return Chapter(
         heading=heading,
         lead=lead,
@@ -35,31 +33,36 @@ def compose(record: Record) -> Chapter | None:
             "breakdowns": breakdowns,
             "pairs": pairs,
             "group_rows": group_rows(record, breakdowns),
+            "impact_note": impact_note(record),
             "priced": priced,
             "prices": price_rows(record, priced),
         },
     )
 
 
-def _result(record: Record, findings: list[Finding], columns: list[str]) -> tuple[str, str]:
+def _result(record: Record, raised: list[Finding | Question], columns: list[str]) -> tuple[str, str]:
+    """Return the heading and the lead, in which every column gets its verdict."""
     gaps = record.sections.subgroups.gaps
     if gaps is None:
         return "The groups’ results could not be compared", "Only their sizes and the model’s output are shown."
-    named = {column for each in findings for column in each.group}
-    unsettled = gaps.unsettled_columns if gaps.comparisons else columns
-    unequal = [column for column in columns if column not in named and _breaks_a_criterion(record, column)]
-    clear = [column for column in columns if column not in (*unsettled, *named, *unequal)]
+    named = {column for each in raised for column in each.group}
+    doubted = [*gaps.unsettled_columns, *gaps.undecided_columns] if gaps.comparisons else columns
+    others = [column for column in columns if column not in named]
+    unequal = [column for column in others if _breaks_a_criterion(record, column)]
+    unsettled = [column for column in others if column in doubted and column not in unequal]
+    clear = [column for column in others if column not in (*unsettled, *unequal)]
     has_outcomes = record.study.sets["test"].has_outcomes
     closing = wording.paragraph(
         f"No material gap was found by {_names(clear, 'or')}." if clear and clear != columns else "",
         f"Some fairness criteria do not hold between the groups of {_names(unequal)}." if unequal else "",
-        f"The groups of {_names(unsettled)} are too small or too few to judge." if unsettled else "",
+        f"By {_names(unsettled)}, the data cannot rule out a material gap." if unsettled else "",
         "" if has_outcomes else "Without outcomes, only the model’s output could be compared.",
     )
-    if findings:
-        others = len({wording.group(each.group) for each in findings}) - 1
-        more = f"Gaps were found for {wording.counted(others, 'other group')} too." if others else ""
-        return findings[0].title, wording.paragraph(sentences(findings[0].message)[0], more, closing)
+    if raised:
+        first = raised[0]
+        more = list(dict.fromkeys(wording.group(each.group) for each in raised if each.group != first.group))
+        also = f"Gaps were also found for {wording.listed(more, most=4)}." if more else ""
+        return first.title, wording.paragraph(sentences(first.message)[0], also, closing)
     if not (clear or unequal):
         heading = "The groups are too small to judge"
     elif has_outcomes:

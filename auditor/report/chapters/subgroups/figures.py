@@ -3,6 +3,7 @@
 from auditor import wording
 from auditor.record.base import Group
 from auditor.record.record import Record
+from auditor.record.rows import Finding, Question
 from auditor.record.sections.subgroups import Breakdown, GroupFacts
 from auditor.report.charts import (
     XY,
@@ -21,6 +22,7 @@ from auditor.report.layers import curve_line, share_axis
 from auditor.report.phrases import level
 from auditor.report.shortlist import shortlist
 
+GAPS = ("subgroup-gap", "subgroup-miscalibration")
 MOST_ROWS = 20
 FEWEST_OF_A_COLUMN = 3
 MOST_PANELS = 4
@@ -41,15 +43,31 @@ def name_of(group: Group) -> str:
     return ", ".join(group.values())
 
 
+def raised_about_groups(record: Record) -> list[Finding | Question]:
+    """Return the findings and questions that name a group, the gravest first."""
+    findings = record.findings_of(*GAPS)
+    questions = [each for each in record.questions if each.code in GAPS and each.group]
+    return [
+        *(each for each in findings if each.is_serious),
+        *questions,
+        *(each for each in findings if not each.is_serious),
+    ]
+
+
 def _metrics(record: Record) -> list[str]:
     measured = {row.metric for row in record.measures if row.group and row.is_plain}
-    return [name for name in PANELS[record.study.task] if name in measured][:MOST_PANELS]
+    with_gaps = {metric for _, metric in _flagged(record)}
+    return shortlist(
+        [name for name in PANELS[record.study.task] if name in measured],
+        MOST_PANELS,
+        lambda name: name not in with_gaps,
+    )
 
 
 def _flagged(record: Record) -> list[tuple[Group, str]]:
-    """Each group and metric with a gap that is material and sure."""
-    found = record.sections.subgroups
-    gaps = [(gap.group, gap.metric) for gap in found.gaps.gaps] if found.gaps else []
+    """Return each group and metric with a gap that a finding or a question reports."""
+    found, raised = record.sections.subgroups, [each.group for each in raised_about_groups(record)]
+    gaps = [(gap.group, gap.metric) for gap in found.gaps.gaps if gap.group in raised] if found.gaps else []
     shifted = found.miscalibration.groups if found.miscalibration else []
     return gaps + [(each.group, name) for each in shifted if each.fault.endswith("stated") for name in CALIBRATION]
 
@@ -111,14 +129,12 @@ def _panel(record: Record, metric: str, estimates: list[wording.Bounded | None])
 
 
 def _caption(record: Record, left_out: int, *, has_marks: bool) -> str:
-    found, terms = record.sections.subgroups, record.terms
+    terms = record.terms
     counts = terms.cases + (f" / {terms.events}" if record.study.sets["test"].events is not None else "")
-    comparisons = sum(each.comparisons for each in (found.gaps, found.miscalibration) if each)
-    corrected = f"after correcting for the {wording.counted(comparisons, 'comparison')} made"
     return wording.paragraph(
         f"Each group with its number of {counts}, and {level(record)} intervals.",
         f"Dotted: all {terms.cases}." if record.sections.performance.overall else "",
-        f"Diamonds: gaps that are material and hold {corrected}." if has_marks else "",
+        "Diamonds: material gaps that chance does not explain, each with a finding or a question." if has_marks else "",
         f"Not drawn: {wording.counted(left_out, 'more group')}." if left_out else "",
     )
 

@@ -1,15 +1,22 @@
 """The rows and notes of the subgroups chapter's tables."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from auditor import wording
-from auditor.record.base import side_of
+from auditor.card.fairness import Criterion
+from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
 from auditor.record.sections.subgroups import Breakdown, Effect, GroupFacts, Impact, Pair, Parity, Reading, Remedy
-from auditor.report.chapters.subgroups.figures import name_of
+from auditor.report.chapters.subgroups.figures import GAPS, name_of, raised_about_groups
 
-MOST_PAIRS = 2
+COUNTED = {
+    ("selection", "positive"): "flagged",
+    ("selection", "negative"): "not flagged",
+    ("scoring", "positive"): "scored above the median",
+    ("scoring", "negative"): "scored at or below the median",
+}
 PRICES = ("recall", "fpr", "precision", "expected_value")
 
 
@@ -17,7 +24,8 @@ class CriterionRow(NamedTuple):
     name: str
     is_chosen: bool
     parity: Parity
-    reading: Reading  # of the whole criterion
+    tone: str
+    reading: str  # of the whole criterion
 
 
 class Note(NamedTuple):
@@ -41,29 +49,48 @@ class PriceRow(NamedTuple):
 
 
 def pair_tables(record: Record) -> list[PairTable]:
-    """The clearest pair of each column with a finding of its own, or else of the first sensitive column."""
-    pairs = record.sections.subgroups.criteria.pairs if record.sections.subgroups.criteria else []
-    findings = record.findings_of("subgroup-gap")
-    named = [each.group for each in findings]
-    pairs = sorted(pairs, key=lambda pair: named.index(pair.group) if pair.group in named else len(named))
-    first: dict[str, Pair] = {}
-    for pair in pairs:
-        first.setdefault(next(iter(pair.group)), pair)
-    worth_it = [pair for pair in first.values() if pair.group in named or pair.reference in named]
-    worth_it.sort(key=lambda pair: min(named.index(each) for each in (pair.group, pair.reference) if each in named))
-    sensitive = [pair for column, pair in first.items() if column in record.card.columns.sensitive]
-    sensitive.sort(key=lambda pair: not pair.is_unequal)
-    is_serious = any(each.is_serious and len(each.group) == 1 for each in findings)
-    return [_table(record, pair) for pair in worth_it[: MOST_PAIRS if is_serious else 1] or sensitive[:1]]
+    """Return a table for each column: of the pair that a finding or a question is about, or else of its first."""
+    found = record.sections.subgroups
+    gaps = found.gaps.gaps if found.gaps else []
+    raised = [each.group for each in raised_about_groups(record)]
+    about = [{name_of(gap.group), name_of(gap.against)} for group in raised for gap in gaps if gap.group == group]
+
+    def rank(pair: Pair) -> tuple[int, bool]:
+        names = {name_of(pair.group), name_of(pair.reference)}
+        return about.index(names) if names in about else len(about), pair.group not in raised
+
+    by_column: dict[str, list[Pair]] = defaultdict(list)
+    for pair in found.criteria.pairs if found.criteria else []:
+        by_column[next(iter(pair.group))].append(pair)
+    named = [column for group in raised for column in group]
+    order = dict.fromkeys([*named, *(record.card.columns.sensitive or by_column)])
+    tables = [_table(record, column, min(by_column[column], key=rank)) for column in order if column in by_column]
+    # That the criteria conflict is said once.
+    return [*tables[:1], *(replace(table, notes=[]) for table in tables[1:])]
 
 
-def _table(record: Record, pair: Pair) -> PairTable:
-    rows = []
-    for (criterion, reading), parity in zip(pair.criteria.items(), pair.parities, strict=True):
-        name, is_chosen = wording.capital(criterion.replace("_", " ")), criterion == record.card.fairness.criterion
-        rows.append(CriterionRow(name, is_chosen, parity, reading))
+def _table(record: Record, column: str, pair: Pair) -> PairTable:
+    rows = [
+        CriterionRow(
+            wording.capital(criterion.replace("_", " ")),
+            criterion == record.card.fairness.criterion,
+            parity,
+            *_mark(record, column, criterion, reading),
+        )
+        for (criterion, reading), parity in zip(pair.criteria.items(), pair.parities, strict=True)
+    ]
     notes = [*_both_sides(pair), *_base_rates(record, pair)]
-    return PairTable(next(iter(pair.group)), name_of(pair.group), name_of(pair.reference), rows, notes)
+    return PairTable(column, name_of(pair.group), name_of(pair.reference), rows, notes)
+
+
+def _mark(record: Record, column: str, criterion: Criterion, reading: Reading) -> tuple[str, str]:
+    """Return a reading's tone and words. It is red only where the column has a medium or high finding."""
+    if reading != "material":
+        return ("good", "Small gap") if reading == "small" else ("caution", "Inconclusive")
+    if criterion != "calibration" and record.card.fairness.criterion not in (None, criterion):
+        return "neutral", "Gap, not chosen"
+    has_finding = any(each.is_serious and column in each.group for each in record.findings_of(*GAPS))
+    return "bad" if has_finding else "caution", "Material gap"
 
 
 def _against(pair: Pair, parity: Parity, *, complement: bool = False) -> str:
@@ -103,12 +130,49 @@ def _base_rates(record: Record, pair: Pair) -> list[Note]:
 
 def group_rows(record: Record, breakdowns: list[Breakdown]) -> list[tuple[GroupFacts, Impact | None]]:
     """The groups of single columns that have decisions or an impact ratio."""
+
+    def as_measured(impact: Impact) -> Impact:
+        """The measure is to the card's reference group, and it is what requirements are held to."""
+        row = record.measure("impact_ratio", group=impact.group)
+        if row is None or impact.note:
+            return impact
+        ends = {} if row.low == row.high else {"low": row.low, "high": row.high}
+        return impact.model_copy(update={"ratio": Interval(value=row.value, **ends)})
+
     tables = ratios.tables if (ratios := record.sections.subgroups.impact_ratios) else []
     of_one_rate = [table for table in tables if table.rate == tables[0].rate]
-    impacts = {frozenset(each.group.items()): each for table in of_one_rate for each in table.categories}
+    impacts = {frozenset(each.group.items()): as_measured(each) for table in of_one_rate for each in table.categories}
     singles = [facts for each in breakdowns if len(each.columns) == 1 for facts in each.groups]
     rows = [(facts, impacts.get(frozenset(facts.group.items()))) for facts in singles]
     return [(facts, impact) for facts, impact in rows if facts.cells or impact]
+
+
+def impact_note(record: Record) -> str:
+    """Say what the rates and ratios of `group_rows` are."""
+    every = ratios.tables if (ratios := record.sections.subgroups.impact_ratios) else []
+    if not (tables := [table for table in every if table.rate == every[0].rate and len(table.columns) == 1]):
+        return ""
+    sides = {
+        side: [wording.spaced(each.columns[0]) for each in tables if each.of == side]
+        for side in ("positive", "negative")
+    }
+    counted = [
+        COUNTED[tables[0].rate, side] + (f" by {wording.listed(columns)}" if all(sides.values()) else "")
+        for side, columns in sides.items()
+        if columns
+    ]
+    is_measured = any(row.metric == "impact_ratio" for row in record.measures)
+    base = "that of its declared reference group, or else " if is_measured and record.card.fairness.reference else ""
+    unknown = "; ".join(f"{wording.spaced(each.columns[0])}, {each.unknown:,}" for each in tables if each.unknown)
+    return wording.paragraph(
+        f"The rate is the share {', and the share '.join(counted)}.",
+        f"An impact ratio is a group’s rate over {base}the highest in its column.",
+        "The card does not say which decision people want, so the ratios that look worse are shown."
+        if is_measured and not record.card.decision.favourable and "local_law_144" not in record.card.appendices
+        else "",
+        "Under 0.8 is a sign to look closer, not a pass mark; groups under 2% of the data have none.",
+        f"Unknown: {unknown}." if unknown else "",
+    )
 
 
 def price_rows(record: Record, remedies: list[Remedy]) -> list[PriceRow]:
