@@ -48,14 +48,16 @@ def diff(
 
 
 def summarise(result: "Diff") -> None:
-    from auditor.report.diff.outline import finding_rows, goalposts, title
+    from auditor.report.diff.outline import finding_rows, goalposts, question_rows, title, verdict_rows
 
     changes = result.changes
     console.say(_line(f"{title(changes)}: {changes.conclusion.headline}"), bold=True)
     console.say(_line(changes.conclusion.text))
     moved = [f"{kind}: {text}" for kind, text in goalposts(changes)]
     findings = [f"{row.state} ({row.finding.severity}): {row.finding.title}" for row in finding_rows(changes)]
-    for lines, colour in ((moved, "red"), (findings, None)):
+    questions = [f"{row.state} question: {row.question.title}" for row in question_rows(changes)]
+    verdicts = [f"{row.when} ({row.status.lower()}): {row.headline}" for row in verdict_rows(changes)]
+    for lines, colour in ((verdicts, None), (moved, "red"), (findings, None), (questions, None)):
         if lines:
             console.say("\n".join(["", *_listed(lines)]), colour=colour)
 

@@ -12,10 +12,11 @@ from auditor.compare.loosening import loosenings
 from auditor.compare.measures import confidence_of, measure_changes
 from auditor.compare.policy import policy_changes
 from auditor.compare.population import population_shifts
+from auditor.compare.questions import question_changes
 from auditor.compare.requirements import requirement_changes
 from auditor.compare.tree import differences
 from auditor.record.base import Interval
-from auditor.record.changes import Changes, CurveChange, History, KeyChange, Loosening, Trend, Version
+from auditor.record.changes import FEWER_ANSWERS, Changes, CurveChange, History, KeyChange, Loosening, Trend, Version
 from auditor.record.record import Record
 from auditor.record.rows import Curve, Severity
 from auditor.wording import capital
@@ -34,7 +35,9 @@ def compare(records: Sequence[Record]) -> Changes:
         key_metrics=_key_metrics(new),
         findings=finding_changes(old, new, eased),
         conditions=conditions(old, new),
-        loosened=len(eased),
+        questions=question_changes(old, new),
+        loosened=sum(each.key != FEWER_ANSWERS for each in eased),
+        fewer_answers=next((each.text for each in eased if each.key == FEWER_ANSWERS), ""),
         policy_changed=bool(policy),
         paired=paired,
         terms=new.terms,
@@ -58,6 +61,7 @@ def compare(records: Sequence[Record]) -> Changes:
         only_new=len(new.measures_by_key) - len(grounds.measures),
         requirements=requirement_changes(old, new),
         findings=grounds.findings,
+        questions=grounds.questions,
         checks=list(differences(*({check.code: check.status for check in each.checks} for each in (old, new)))),
         card=_card(old, new),
         facts=list(differences(_facts(old), _facts(new))),
@@ -98,6 +102,7 @@ def _version(record: Record) -> Version:
         created=record.provenance.created,
         test=record.study.sets["test"],
         serious_findings=sum(finding.is_serious for finding in record.findings),
+        conclusion=record.conclusion,
     )
 
 

@@ -10,6 +10,7 @@ from auditor.record.changes import (
     FindingChange,
     FindingChanges,
     MeasureChange,
+    QuestionChanges,
     Tone,
 )
 from auditor.record.facts import Terms
@@ -31,9 +32,9 @@ def arrivals(findings: FindingChanges, least: Severity) -> list[FindingChange]:
 def movement(row: MeasureChange) -> str:
     """recall for sex “female” fell from 0.71 to 0.62"""
     was, now = row.both
-    if was == now:
+    if was == now or not row.difference:
         return f"{row.label}{row.where} stayed at {now}"
-    return f"{row.label}{row.where} {'rose' if (row.difference or 0) > 0 else 'fell'} from {was} to {now}"
+    return f"{row.label}{row.where} {'rose' if row.difference > 0 else 'fell'} from {was} to {now}"
 
 
 def is_sounder(measures: list[MeasureChange], key_metrics: list[str], findings: FindingChanges) -> bool:
@@ -58,7 +59,9 @@ class Grounds:
     key_metrics: list[str]
     findings: FindingChanges
     conditions: list[Condition]
+    questions: QuestionChanges
     loosened: int
+    fewer_answers: str  # a sentence, if the new version leaves more cases unanswered
     policy_changed: bool
     paired: bool
     terms: Terms
@@ -80,13 +83,16 @@ class Grounds:
 
 def conclude(grounds: Grounds) -> Conclusion:
     headline, tone = _headline(grounds)
-    sentences = [*_results(grounds), _credibility(grounds), _findings(grounds), _goalposts(grounds), _caveat(grounds)]
+    sentences = [grounds.fewer_answers, *_results(grounds), _credibility(grounds), _findings(grounds)]
+    sentences += [_questions(grounds.questions), _goalposts(grounds), _caveat(grounds)]
     return Conclusion(headline=capital(headline), tone=tone, sentences=list(filter(None, sentences)))
 
 
 def _headline(grounds: Grounds) -> tuple[str, Tone]:
     """The gravest thing that is true."""
     worse, better, main = grounds.material("worse"), grounds.material("better"), grounds.headline
+    if grounds.fewer_answers:
+        return f"the new version answers fewer {grounds.terms.cases}", "bad"
     if grounds.is_sounder:
         return "the score is lower, and more credible", "bad" if grounds.loosened else "caution"
     if grounds.leaks(arrivals(grounds.findings, "high")):
@@ -102,7 +108,7 @@ def _headline(grounds: Grounds) -> tuple[str, Tone]:
         return "the new audit asks less than the earlier one", "bad"
     if pressing := arrivals(grounds.findings, "medium"):
         return f"{counted(len(pressing), 'finding now calls', 'findings now call')} for action", "caution"
-    tone: Tone = "caution" if grounds.findings.unresolved or grounds.policy_changed else "good"
+    tone: Tone = "caution" if grounds.findings.unresolved or grounds.questions.new or grounds.policy_changed else "good"
     if better:
         return f"{better[0].label} improved{better[0].where}, and no material loss was found", tone
     if main is None:
@@ -124,6 +130,8 @@ def _results(grounds: Grounds) -> list[str]:
     overall = movement(main)
     if main.difference:
         verdict = "" if main.material else ", within chance" if main.change == "unclear" else ", not a material change"
+        if main.change == "changed" and main.reason:
+            verdict = ", which the unanswered cases could explain"
         overall += f" (difference {span(main, signed=True)}{verdict})"
     if losses and main not in worse:
         return [*losses, f"Overall, {overall}."]
@@ -146,16 +154,21 @@ def _credibility(grounds: Grounds) -> str:
 
 def _findings(grounds: Grounds) -> str:
     found = grounds.findings
-    counts = {
-        "new": found.new,
-        "resolved": found.resolved,
-        "remaining": found.remaining,
-        "gone without being resolved": found.unresolved,
-    }
+    counts = {"new": found.new, "resolved": found.resolved, "remaining": found.remaining}
     told = [f"{len(findings):,} {state}" for state, findings in counts.items() if findings]
-    among = {"more severe than before": sum(each.has_risen for each in found.remaining), "waived": len(found.waived)}
+    among = {
+        "more severe than before": sum(each.has_risen for each in found.remaining),
+        "no longer raised, but not shown to be better": len(found.unresolved),
+        "new, but not shown to be worse": sum(bool(each.note) for each in found.new),
+        "waived": len(found.waived),
+    }
     notes = "".join(f"; {counted(count, 'is', 'are')} {state}" for state, count in among.items() if count)
     return f"Findings: {listed(told)}{notes}." if told else "Neither audit has a finding."
+
+
+def _questions(questions: QuestionChanges) -> str:
+    told = [f"{len(own):,} {state}" for state, own in questions if own]
+    return f"Questions: {listed(told)}." if told else ""
 
 
 def _goalposts(grounds: Grounds) -> str:

@@ -1,20 +1,20 @@
-"""Matches findings by what they are about, and tells those put right from those that only vanished."""
+"""Tells the findings that are shown to be put right from those that only vanished, which remain."""
 
-import re
-from collections.abc import Callable
-
+from auditor.compare.conditions import are_paired
+from auditor.compare.evidence import basis_of, movements
 from auditor.compare.loosening import Eased, features_are_gone
+from auditor.compare.matching import matched, overlaps
 from auditor.compare.requirements import demands
 from auditor.record.changes import FindingChange, FindingChanges
+from auditor.record.leaks import LEAKS
 from auditor.record.policy import OWN_FINDING
 from auditor.record.record import Record
-from auditor.record.rows import UNMET, Finding
-
-RANGE = re.compile(r"\b(to|over|under|below|above|least|most|than)\b|[<>≤≥]")
+from auditor.record.rows import UNMET, Check, Finding
+from auditor.wording import capital
 
 
 def finding_changes(old: Record, new: Record, eased: list[Eased]) -> FindingChanges:
-    earlier = _matched(old.findings, new.findings)
+    earlier = matched(old.findings, new.findings)
     fresh, remaining = [], []
     for at, finding in enumerate(new.findings):
         if at in earlier:
@@ -22,20 +22,20 @@ def finding_changes(old: Record, new: Record, eased: list[Eased]) -> FindingChan
             severity = None if was.severity == finding.severity else was.severity
             remaining.append(_noted(finding, old_severity=severity, was_waived=was.waiver is not None))
         else:
-            checked = (check := old.check(finding.code)) and check.was_made
-            fresh.append(_noted(finding, note=None if checked else "The earlier audit did not make this check."))
+            fresh.append(_noted(finding, note=_why_not_worse(finding, old, new)))
     gone = [
         _noted(finding, note=_why_unresolved(finding, old, new, eased), waiver=None)
         for at, finding in enumerate(old.findings)
         if at not in earlier.values()
     ]
+    unresolved = [finding for finding in gone if finding.note]
     return FindingChanges(
         new=fresh,
-        remaining=remaining,
+        remaining=[*remaining, *unresolved],
         changed=[finding for finding in remaining if finding.old_severity],
         waived=[finding for finding in (*fresh, *remaining) if finding.waiver],
         resolved=[finding for finding in gone if not finding.note],
-        unresolved=[finding for finding in gone if finding.note],
+        unresolved=unresolved,
     )
 
 
@@ -43,59 +43,67 @@ def _noted(finding: Finding, **more: object) -> FindingChange:
     return FindingChange.model_validate(dict(finding) | more)
 
 
-def _matched(old: list[Finding], new: list[Finding]) -> dict[int, int]:
-    """The place of each new finding's earlier self. Exact matches have the first claim."""
-    earlier: dict[int, int] = {}
-    free = dict(enumerate(old))
-    tests: tuple[Callable[[Finding, Finding], bool], ...] = (_is_same, _is_akin)
-    for test in tests:
-        for at, now in enumerate(new):
-            twins = (place for place, was in free.items() if was.code == now.code and test(was, now))
-            if at not in earlier and (place := next(twins, None)) is not None:
-                earlier[at] = place
-                del free[place]
-    return earlier
-
-
-def _is_same(was: Finding, now: Finding) -> bool:
-    return (was.about, set(was.columns), was.group) == (now.about, set(now.columns), now.group)
-
-
-def _is_akin(was: Finding, now: Finding) -> bool:
-    """With a column more or fewer, with another worst group, or with a border or a limit moved."""
-    if (was.columns or now.columns) and not set(was.columns) & set(now.columns):
-        return False
-    if was.code == UNMET:
-        return was.about == now.about
-    return _subject(was) == _subject(now)
-
-
-def _subject(finding: Finding) -> list[str]:
-    parts = [finding.about, *(f"{column} {value}" for column, value in sorted(finding.group.items()))]
-    return [_without_borders(part) for part in parts]
-
-
-def _without_borders(text: str) -> str:
-    """A range is known by its shape, such as "age over #"; a bare number is a category, and stays."""
-    return re.sub(r"(?<!\w)[-−]?\d[\d.,]*", "#", text) if RANGE.search(text) else text
+def _why_not_worse(finding: Finding, old: Record, new: Record) -> str | None:
+    """Return why a new finding is no sign that the model got worse; None if it may be one."""
+    if not ((was := old.check(finding.code)) and was.was_made):
+        return "The earlier audit did not make this check."
+    if moves := movements(basis_of(finding, new.check(finding.code), new), old, new, are_paired(old, new)):
+        is_worse = any(each.direction for each in moves)
+        return None if is_worse else f"It is not clearly worse than before: {moves[0].text}."
+    if any(each.code == finding.code and overlaps(finding, each) for each in old.questions):
+        return "The earlier audit raised it as a question."
+    return "It was already close to its limit." if _is_near_limit(finding, was) else None
 
 
 def _why_unresolved(finding: Finding, old: Record, new: Record, eased: list[Eased]) -> str | None:
+    """Return why a finding that is no longer raised is not shown to be put right; None if it is."""
     was, now = old.check(finding.code), new.check(finding.code)
-    if was and features_are_gone(finding, was, old, new):
-        return None
     if was and (hiding := next((each for each in eased if each.hides(finding, was)), None)):
         return hiding.text
+    if was and features_are_gone(finding, was, old, new):
+        return None
     if finding.code == OWN_FINDING:  # only the validator can close it, by taking it out of the policy
         return None
     if now is None:
         return "The new audit does not have its check."
     if finding.code == UNMET:
         return _why_unmet(finding, old, new)
-    if now.status not in ("passed", "flagged"):
-        state = "is inconclusive" if now.status == "inconclusive" else "was not made"
+    asked = [each for each in new.questions if each.code == finding.code]
+    if question := next((each for each in asked if overlaps(finding, each)), None):
+        return f"It is now a question: {question.title}"
+    if not now.was_made or (now.status == "inconclusive" and not asked):
+        state = "is inconclusive" if now.was_made else "was not made"
         return f"Its check {state}. {now.reason or ''}".strip()
-    return _why_unseen(finding, old, new)
+    return _why_unseen(finding, old, new) or _why_not_better(finding, old, new, now)
+
+
+def _why_not_better(finding: Finding, old: Record, new: Record, now: Check) -> str | None:
+    """Its measures must be shown to be better. Without any, it must clear its limit widely, and on other inputs."""
+    if basis := basis_of(finding, old.check(finding.code), old):
+        moves = sorted(movements(basis, old, new, are_paired(old, new)))
+        if not moves:
+            return "The new audit lacks the measure that it rests on."
+        is_better = moves[-1].direction > 0 and moves[0].direction >= 0
+        return None if is_better else f"{capital(moves[0].text)}, which is not clearly better."
+    if _is_near_limit(finding, now):
+        return "It is only just under its limit."
+    if _inputs(old) == _inputs(new):
+        return "The model and the data are the same, so chance or the tool made it go."
+    if now.limit and now.near_limit is None and finding.severity != "high" and finding.code not in LEAKS:
+        return "The new audit does not record how far under its limit it is."
+    return None
+
+
+def _is_near_limit(finding: Finding, check: Check) -> bool:
+    return any(overlaps(finding, each) for each in check.near_limit or ())
+
+
+def _inputs(record: Record) -> tuple[object, ...]:
+    """All whose change could put a fault right. Only its results show that a function in memory has changed."""
+    card = record.card.model_dump(exclude={"model": {"name", "version"}, "evaluation": {"seed", "confidence"}})
+    digests = {name: digest for name, digest in record.provenance.digests.items() if name != "card"}
+    results = [row.value for row in record.measures if row.is_plain and not row.group]
+    return card, digests, results, record.policy and record.policy.rules
 
 
 def _why_unmet(finding: Finding, old: Record, new: Record) -> str | None:
@@ -120,5 +128,5 @@ def _why_unseen(finding: Finding, old: Record, new: Record) -> str | None:
 
     if finding.group and has_group(old) and not has_group(new):
         return "The new audit has no results for its group."
-    lost = [role for role in old.study.sets if role not in new.study.sets and role in finding.about]
+    lost = [role for role in old.study.sets if role not in new.study.sets and role in (finding.dataset + finding.about)]
     return f"The new audit has no {lost[0]} set." if lost else None

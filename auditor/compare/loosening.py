@@ -2,16 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import get_args
 
 from auditor.card.monitoring import Criterion
+from auditor.card.policy import CardSetting
 from auditor.card.spelling import loosely
 from auditor.card.stress import REWEIGHTING, Scenario
 from auditor.compare.policy import named, rules_of
 from auditor.compare.population import Level, group_sizes
 from auditor.compare.requirements import demands
+from auditor.compare.unanswered import answers_fewer, blanks, cases_asked
+from auditor.policy.declared import lookup
+from auditor.record.changes import FEWER_ANSWERS
 from auditor.record.policy import OWN_FINDING, UNDECLARED
 from auditor.record.record import Record
-from auditor.record.rows import Check, Finding
+from auditor.record.rows import UNMET, VERDICTS, Check, Finding
 from auditor.wording import counted, exact, exact_percent, group, listed
 
 LEAST_GROUP = 30  # a smaller one can miss another test set by chance
@@ -28,7 +33,10 @@ class Eased:
 
 def loosenings(old: Record, new: Record) -> list[Eased]:
     kinds = (
+        _unanswered,
         _policy,
+        _overruled,
+        _measuring,
         _requirements,
         _limits,
         _columns,
@@ -64,6 +72,41 @@ def _about_groups(groups: list[Level]) -> Hides:
 
 def _about(code: str, about: str) -> Hides:
     return lambda finding, check: finding.code == code and finding.about == about
+
+
+def _unanswered(old: Record, new: Record) -> Iterator[Eased]:
+    """Any finding can go with the cases that showed it."""
+    if answers_fewer(old, new):
+        was, now = (f"{blanks(each):,} of {cases_asked(each):,}" for each in (old, new))
+        text = f"The new version leaves {now} {new.terms.cases} unanswered, against {was} before."
+        yield Eased(FEWER_ANSWERS, text, lambda finding, check: True)
+
+
+def _overruled(old: Record, new: Record) -> Iterator[Eased]:
+    """The card in force does not show these, since the policy put them back."""
+    if old.policy and new.policy and old.policy.digest == new.policy.digest:
+        for key, asked in new.policy.overruled.items():
+            if key not in old.policy.overruled:
+                yield Eased(key, f"The card now sets {key} to {exact(asked)}, which the policy does not allow.")
+
+
+def _measuring(old: Record, new: Record) -> Iterator[Eased]:
+    """Settings that blur a requirement which seems to fail, or that move one whose verdict got better."""
+    before, after = demands(old), demands(new)
+    both = [(was, after[key]) for key, was in before.items() if key in after]
+    blurred = [late for _, late in both if late.verdict != "met" and not late.looks_met]
+    lifted = [late for early, late in both if VERDICTS.index(late.verdict) > VERDICTS.index(early.verdict)]
+    was, now = old.card, new.card
+    blurring = {
+        "evaluation.confidence": now.evaluation.confidence > was.evaluation.confidence,
+        "columns.entity": now.columns.entity not in (None, was.columns.entity),
+        "privacy.min_group": now.privacy.min_group > was.privacy.min_group,
+    }
+    moving = {key: lookup(was, key) != lookup(now, key) for key in get_args(CardSetting) if key != "evaluation.seed"}
+    for changed, affected in ((blurring, blurred), (moving, lifted)):
+        names = listed((each.name for each in affected), most=3)
+        for key in (key for key in changed if changed[key] and affected):
+            yield Eased(key, f"The card changed {key}, which bears on what is required of {names}.", _of(UNMET))
 
 
 def _requirements(old: Record, new: Record) -> Iterator[Eased]:

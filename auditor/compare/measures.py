@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from auditor.compare.tree import SAME_WITHIN
+from auditor.compare.unanswered import blanks, discounted
 from auditor.record.changes import ERROR_RATE, Change, MeasureChange
 from auditor.record.facts import MetricFacts
 from auditor.record.record import Record
@@ -43,9 +44,9 @@ def measure_changes(old: Record, new: Record, paired: bool) -> list[MeasureChang
         for a, b in zip(before, after, strict=True)
     ]
     confidence = confidence_of(old, new)
-    was, now = _estimates(old, before, pairs, confidence), _estimates(new, after, pairs, confidence)
+    was, now = stored_estimates(old, before, pairs, confidence), stored_estimates(new, after, pairs, confidence)
     moved = _as_stored(difference(now, was), before, after)
-    gain, p_values = _gains(was, now, moved, facts)
+    gain, p_values = gains(was, now, moved, facts)
 
     rows = [
         MeasureChange(
@@ -62,6 +63,8 @@ def measure_changes(old: Record, new: Record, paired: bool) -> list[MeasureChang
         )
         for at, row in enumerate(after)
     ]
+    if not paired and blanks(new):  # paired audits left the same cases unanswered
+        rows = [discounted(*each, blanks(new)) for each in zip(rows, after, facts, strict=True)]
     least = np.array([_least_that_matters(each, row, old) for each, row in zip(facts, before, strict=True)])
     built_in = _built_in_scenarios(new)
     least[[row.scenario in built_in for row in rows]] *= UNDER_STRESS
@@ -83,7 +86,7 @@ def _built_in_scenarios(record: Record) -> set[str]:
     return {row.scenario for row in record.measures if row.scenario and not row.scenario.startswith(own)}
 
 
-def _estimates(record: Record, rows: Sequence[Measure], pairs: Sequence[bool], confidence: float) -> Estimates:
+def stored_estimates(record: Record, rows: Sequence[Measure], pairs: Sequence[bool], confidence: float) -> Estimates:
     """The stored rows as the engine's estimates. Those that are not paired get replicates that do not vary."""
     value, low, high = np.array([(row.value, row.low, row.high) for row in rows], float).T
     offsets = np.zeros((1 + KEPT, len(rows)))
@@ -120,7 +123,7 @@ def _as_stored(moved: Estimates, before: Sequence[Measure], after: Sequence[Meas
     return replace(moved, draws=value[None], low=low, high=high)
 
 
-def _gains(
+def gains(
     was: Estimates, now: Estimates, moved: Estimates, facts: Sequence[MetricFacts]
 ) -> tuple[np.ndarray, np.ndarray]:
     """How much better each measure is, and the p-value of that; NaN for a metric with no good direction.
@@ -143,10 +146,12 @@ def _change(low: float, high: float, sure_gain: float) -> Change:
 
 
 def _least_that_matters(facts: MetricFacts, row: Measure, old: Record) -> float:
-    size = abs(row.value or 0)
+    if row.value is None:
+        return np.nan
+    size = abs(row.value)
     if facts.ideal is not None:
         typical_error = old.measure("mae") if facts.in_outcome_units else None
-        return FROM_IDEAL * ((typical_error.value or 0) if typical_error else 1)
+        return FROM_IDEAL * (1 if typical_error is None or typical_error.value is None else typical_error.value)
     if facts.in_outcome_units or size > 1 or (facts.better == "lower" and not facts.is_share):
         return RELATIVE * size
     return min(POINTS, max(OF_THE_ROOM * min(size, 1 - size), LEAST_POINTS))

@@ -38,11 +38,20 @@ class Demand:
     def verdict(self) -> Verdict:
         return min((row.status for row in self.results), key=VERDICTS.index)
 
+    @property
+    def looks_met(self) -> bool:
+        """Whether every estimate is within the limits, whatever its interval."""
+        return all(row.value is not None and self.least <= row.value <= self.most for row in self.results)
+
     def is_looser_than(self, other: "Demand") -> bool:
         return self.least < other.least or self.most > other.most
 
     def is_met_by(self, other: "Demand") -> bool:
         """Whether the other's results are within these limits, whatever its own are."""
+        if any(row.status != "met" and (row.unanswered or row.set_aside) for row in other.results):
+            return False  # its verdict may rest on more than its numbers show
+        if other.verdict == "not_met" and not self.is_looser_than(other):
+            return False
         return all(
             row.low is not None and row.high is not None and self.least <= row.low and row.high <= self.most
             for row in other.results

@@ -9,10 +9,11 @@ from auditor import wording
 from auditor.card.appearance import Appearance
 from auditor.record.base import Group, Interval, Number, Part
 from auditor.record.facts import SetFacts, Terms
-from auditor.record.rows import MODEL, SEVERITIES, Curve, Finding, Severity, Verdict
+from auditor.record.rows import MODEL, SEVERITIES, AuditConclusion, Curve, Finding, Question, Severity, Verdict
 
 Change = Literal["better", "worse", "changed", "unclear"]
 Tone = Literal["bad", "caution", "good"]
+FEWER_ANSWERS = "missing-predictions"  # the key of the loosening that is the model's doing, and not the card's
 ERROR_RATE = 0.05  # of calling any change material where there is none
 
 
@@ -24,6 +25,7 @@ class Version(Part):
     created: date
     test: SetFacts
     serious_findings: int  # medium or high
+    conclusion: AuditConclusion | None = None  # as it was stored; version 0.2.0 stored none
 
     @property
     def title(self) -> str:
@@ -138,7 +140,7 @@ class FindingChange(Finding):
 
     old_severity: Severity | None = None  # where that was another
     was_waived: bool = False
-    note: str | None = None  # why it is not resolved, or why it was not found before
+    note: str | None = None  # why it is not resolved, or why being new does not make it worse
 
     @property
     def has_risen(self) -> bool:
@@ -151,7 +153,24 @@ class FindingChanges(Part):
     remaining: list[FindingChange] = []
     changed: list[FindingChange] = []  # those of `remaining` whose severity is another
     waived: list[FindingChange] = []  # those of `new` and `remaining` that a waiver covers
-    unresolved: list[FindingChange] = []  # gone from the new audit, which does not show that they were put right
+    unresolved: list[
+        FindingChange
+    ] = []  # those of `remaining` that are no longer raised, yet not shown to be better
+
+    @property
+    def raised_again(self) -> list[FindingChange]:
+        """Those of `remaining` that both audits raise."""
+        return [each for each in self.remaining if each not in self.unresolved]
+
+
+class QuestionChange(Question):
+    note: str | None = None  # what became of one that the new audit does not ask
+
+
+class QuestionChanges(Part):
+    new: list[QuestionChange] = []
+    answered: list[QuestionChange] = []
+    remaining: list[QuestionChange] = []
 
 
 class KeyChange(Part):
@@ -205,6 +224,7 @@ class Changes(Part):
     only_new: int = 0
     requirements: list[RequirementChange] = []
     findings: FindingChanges = FindingChanges()
+    questions: QuestionChanges = QuestionChanges()
     checks: list[KeyChange] = []  # of status, by code
     card: list[KeyChange] = []
     facts: list[KeyChange] = []  # about the model, the data and the software

@@ -13,7 +13,6 @@ Verdict = Literal["met", "not_met", "inconclusive"]
 VERDICTS: tuple[Verdict, ...] = ("not_met", "inconclusive", "met")  # the worst first
 MODEL = "model"
 UNMET = "requirement-not-met"  # the check of the declared requirements
-UNANSWERED = "missing-predictions"
 HANDFUL = 5  # of unanswered cases, which is no cause for alarm
 
 

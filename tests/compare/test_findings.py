@@ -8,6 +8,7 @@ from tests.report.records import check, finding, measure, record, requirement
 
 RURAL = {"area": "rural"}
 GAP = finding("subgroup-gap", columns=["area"], group=RURAL)
+REFIT = {"measures": [measure("roc_auc", 0.77), measure("roc_auc", 0.7, group=RURAL)]}
 WAIVER = {"code": "subgroup-gap", "reason": "A fix is on its way.", "owner": "Risk office", "expires": "2027-01-01"}
 
 
@@ -27,7 +28,7 @@ def under(**rules):
 
 def test_findings_match_by_subject_and_not_by_wording():
     town = GAP | {"group": {"area": "town"}}
-    found = compare([audit([GAP | {"severity": "low"}, town]), audit([GAP | {"title": "Reworded"}])]).findings
+    found = compare([audit([GAP | {"severity": "low"}, town]), audit([GAP | {"title": "Reworded"}], **REFIT)]).findings
     assert [(each.title, each.old_severity) for each in found.changed] == [("Reworded", "low")]
     assert found.remaining == found.changed and not found.new
     assert [each.group for each in found.resolved] == [{"area": "town"}]
@@ -44,7 +45,7 @@ def test_findings_match_by_subject_and_not_by_wording():
     ],
 )
 def test_a_finding_survives_a_moved_border(old, new, remains):
-    assert bool(compare([audit([GAP | old]), audit([GAP | new])]).findings.remaining) == remains
+    assert bool(compare([audit([GAP | old]), audit([GAP | new])]).findings.raised_again) == remains
 
 
 @pytest.mark.parametrize(

@@ -71,13 +71,15 @@ def claim_not_reproduced(found: Claims, record: Record, limit: float) -> list[Fi
 
 
 def _size(record: Record, claim: Claim) -> float:
-    claimed, measured = claim.claimed or 0, claim.measured.value or 0
+    claimed, measured = record.card.claims[claim.metric], claim.measured.value
+    if measured is None:
+        return np.nan
     in_units = record.metrics[claim.metric].in_outcome_units
     return abs(claimed - measured) / (max(abs(claimed), abs(measured)) if in_units else 1)
 
 
 def _finding(record: Record, claim: Claim) -> Finding:
-    label, claimed = record.label(claim.metric), wording.exact(claim.claimed or 0)
+    label, claimed = record.label(claim.metric), wording.exact(record.card.claims[claim.metric])
     seen = f"On {record.study.sets['test'].rows:,} test {record.terms.cases} it is {wording.estimate(claim.measured)}"
     if claim.status == "understated":
         return Finding(

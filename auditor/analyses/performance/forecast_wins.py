@@ -9,6 +9,7 @@ from auditor.analyses import needs
 from auditor.analyses.judging import size_needed
 from auditor.analyses.performance.forecast_breakdowns import forecasts
 from auditor.analyses.registry import Inconclusive, NotApplicable, check
+from auditor.record.base import side_of
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Finding, Measure
 from auditor.record.sections.performance import Breakdown, ErrorRatio, Forecasts, Slice
@@ -158,14 +159,14 @@ def _seen(record: Record, contest: Contest) -> str:
 
 def _loses_overall(record: Record, baseline: str) -> bool:
     rows = (row for row in record.comparisons if (row.against, row.metric) == (baseline, record.study.headline))
-    return any((row.low or 0) > 0 for row in rows)
+    return any(side_of(row) > 0 for row in rows)
 
 
 def _caveat(record: Record, contest: Contest) -> str:
     """Absolute errors reward a forecast of the median, which is often zero."""
-    ours, theirs = (row.value or 0 for row in _both(record, "rmse", contest))
+    errors = [row.value for row in _both(record, "rmse", contest) if row.value is not None]
     caveat = " If rare, large misses cost most, compare again: the model’s squared error is the smaller."
-    return caveat if ours < theirs else ""
+    return caveat if len(errors) == 2 and errors[0] < errors[1] else ""
 
 
 def _doubt(record: Record, contest: Contest) -> str:

@@ -8,7 +8,7 @@ from auditor.analyses.judging import size_needed
 from auditor.analyses.performance.baselines import baselines
 from auditor.analyses.registry import Inconclusive, check
 from auditor.record.record import Record
-from auditor.record.rows import MODEL, Finding, Measure
+from auditor.record.rows import MODEL, Basis, Finding, Measure
 from auditor.record.sections.performance import BaselineFacts, Baselines
 from auditor.stats.significance import rows_to_settle
 
@@ -42,8 +42,10 @@ def no_better_than_baseline(found: Baselines, record: Record, limit: None) -> li
     is_binary = record.study.task == "binary"
     chance = next((each for each in unbeaten if each.baseline.built_in and each.most < 0), None)
     if chance and (chance.baseline.name == "random" or (is_binary and chance.ours.metric == "roc_auc")):
-        return [_backwards(record, chance)]
-    return [_finding(record, best)]
+        best, finding = chance, _backwards(record, chance)
+    else:
+        finding = _finding(record, best)
+    return [finding.model_copy(update={"basis": [Basis(metric=best.ours.metric, at=best.ours.at)]})]
 
 
 def _contest(record: Record, baseline: BaselineFacts) -> Contest | None:

@@ -59,6 +59,8 @@ def scenario_loss(found: Scenarios, record: Record, limit: float) -> list[Findin
     needs.outcomes(record)
     if failed := [outcome.name for outcome in own if any(level.failed for level in outcome.levels)]:
         raise Inconclusive(f"The model gave no predictions in “{failed[0]}”, so its loss is unknown. Mend that first.")
+    if not losses:
+        raise Inconclusive("No loss could be estimated: the test set needs more cases of every outcome.")
     if unsure := [loss for loss in losses if loss.most >= 1 and not loss.group]:
         worst = max(unsure, key=lambda loss: loss.most)
         needed = rows_to_settle(found.rows, worst.most - worst.size, 1 - worst.size)

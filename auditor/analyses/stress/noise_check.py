@@ -10,6 +10,7 @@ from auditor.analyses.registry import Inconclusive, NotAssessed, check
 from auditor.analyses.stress.noise import SLIGHT, noise
 from auditor.analyses.stress.sentences import in_doubt
 from auditor.probes.effects import worse
+from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.stress import Noise, Sensitivity, Shift
@@ -40,14 +41,12 @@ def fragile_to_noise(found: Noise, record: Record, limit: float) -> list[Finding
     """
     if found.skill is None:
         raise NotAssessed(needs.remedy("actual"))
-    if (found.skill.low or 0) <= 0:
+    if side_of(found.skill) <= 0:
         raise Inconclusive(
             f"The model is not clearly better than chance on these {record.terms.cases}, so it has little to lose."
         )
     scale = worse(record.metrics[str(record.study.headline)]) / (found.skill.value or np.nan)
-    losses = [
-        _loss(each, each.shift, scale) for each in found.features if each.shift and each.shift.change.low is not None
-    ]
+    losses = [loss for each in found.features if (loss := _loss(each, scale))]
     if not losses:
         raise Inconclusive("The loss could not be estimated: the model failed on the noisy values.")
     p_values = holm(np.array([loss.shift.p_value for loss in losses], float))
@@ -59,13 +58,15 @@ def fragile_to_noise(found: Noise, record: Record, limit: float) -> list[Finding
     return [_finding(record, found, alike) for alike in kinds if alike]
 
 
-def _loss(feature: Sensitivity, shift: Shift, scale: float) -> Loss:
-    change = shift.change
-    return Loss(feature, shift, *sorted(scale * (end or 0) for end in (change.low, change.value, change.high)))
+def _loss(feature: Sensitivity, scale: float) -> Loss | None:
+    match feature.shift:
+        case Shift(change=Interval(low=float(low), value=float(value), high=float(high))) as shift:
+            return Loss(feature, shift, *sorted(scale * end for end in (low, value, high)))
+    return None
 
 
 def _is_shown(loss: Loss, p_value: float, limit: float) -> bool:
-    is_wild = (loss.feature.moved or 0) >= WILD and loss.least > 0
+    is_wild = loss.feature.moved is not None and loss.feature.moved >= WILD and loss.least > 0
     return loss.size >= limit and (is_wild or (loss.least > min(SLIGHT, limit) and p_value < EVIDENCE))
 
 

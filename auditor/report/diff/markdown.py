@@ -3,7 +3,17 @@
 from collections.abc import Iterator
 
 from auditor.record.changes import Changes
-from auditor.report.diff.outline import comparability, finding_rows, goalposts, main_rows, reading, title, was_flattered
+from auditor.report.diff.outline import (
+    comparability,
+    finding_rows,
+    goalposts,
+    main_rows,
+    question_rows,
+    reading,
+    title,
+    verdict_rows,
+    was_flattered,
+)
 from auditor.report.diff.values import shown
 from auditor.report.phrases import shortened
 from auditor.report.prose import as_markdown
@@ -20,9 +30,11 @@ def to_markdown(changes: Changes) -> str:
         f"**{_text(changes.document.mark)}**" if changes.document.mark else "",
         _text(changes.conclusion.text),
         f"**Comparable?** {_text(comparability(changes))}",
+        _list("What each audit concluded", list(_verdicts(changes))),
         _list("Goalposts that moved", [_text(text) for _, text in goalposts(changes)]),
         "\n".join(_measures(changes)),
         _list("Findings", list(_findings(changes))),
+        _list("Questions", list(_questions(changes))),
         _list("The card", list(_card(changes))),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -55,6 +67,15 @@ def _findings(changes: Changes) -> Iterator[str]:
     for state, _, finding in finding_rows(changes):
         note = f". {_text(finding.note)}" if finding.note else ""
         yield f"**{state}** ({finding.severity}): {_text(finding.title)}{note}"
+
+
+def _questions(changes: Changes) -> Iterator[str]:
+    for state, _, question in question_rows(changes):
+        yield f"**{state}**: {_text(question.title)} {_text(question.note or '')}".rstrip()
+
+
+def _verdicts(changes: Changes) -> Iterator[str]:
+    return (f"{row.when}: **{row.status}.** {_text(row.headline)}" for row in verdict_rows(changes))
 
 
 def _card(changes: Changes) -> Iterator[str]:

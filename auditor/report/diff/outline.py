@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from auditor.compare.conclusion import is_sounder
 from auditor.compare.leading import each_once, key_rows, leading
-from auditor.record.changes import Changes, FindingChange, MeasureChange, Version
+from auditor.record.changes import Changes, FindingChange, MeasureChange, QuestionChange, Version
 from auditor.wording import exact_percent, listed
 
 FLATTERED = " “Was flattered” marks such a change from a result that leaks had lifted."
@@ -18,6 +18,19 @@ class FindingRow(NamedTuple):
     state: str
     look: str
     finding: FindingChange
+
+
+class QuestionRow(NamedTuple):
+    state: str
+    look: str
+    question: QuestionChange
+
+
+class VerdictRow(NamedTuple):
+    when: str
+    look: str
+    status: str
+    headline: str
 
 
 def title(changes: Changes) -> str:
@@ -74,8 +87,30 @@ def finding_rows(changes: Changes) -> list[FindingRow]:
     rows = [FindingRow("Not resolved", "bad", each) for each in found.unresolved]
     rows += [FindingRow(*(("New, waived", "caution") if each.waiver else ("New", "bad")), each) for each in found.new]
     rows += [FindingRow("Resolved", "good", each) for each in found.resolved]
-    rows += [FindingRow(*_state(each), each) for each in found.remaining]
+    rows += [FindingRow(*_state(each), each) for each in found.raised_again]
     return sorted(rows, key=lambda row: (row.finding.severity == "low", row.look != "bad", row.state == "Remaining"))
+
+
+def question_rows(changes: Changes) -> list[QuestionRow]:
+    asked = changes.questions
+    states = (
+        ("New", "caution", asked.new),
+        ("Remaining", "caution", asked.remaining),
+        ("Answered", "good", asked.answered),
+    )
+    return [QuestionRow(state, look, each) for state, look, own in states for each in own]
+
+
+def verdict_rows(changes: Changes) -> list[VerdictRow]:
+    """Each audit's own conclusion, as it was stored. There are no rows if neither stored one."""
+    stored = {"Before": changes.old.conclusion, "Now": changes.new.conclusion}
+    return [
+        VerdictRow(when, each.tone, each.status.capitalize(), each.headline)
+        if each
+        else VerdictRow(when, "neutral", "Not stored", "That audit was filed before conclusions were stored")
+        for when, each in stored.items()
+        if any(stored.values())
+    ]
 
 
 def _state(remaining: FindingChange) -> tuple[str, str]:
@@ -111,6 +146,8 @@ def outline(changes: Changes) -> dict[str, Any]:
         "diff_level": exact_percent(changes.confidence),
         "main_rows": main_rows(changes),
         "finding_rows": finding_rows(changes),
+        "question_rows": question_rows(changes),
+        "verdict_rows": verdict_rows(changes),
         "goalposts": goalposts(changes),
         "comparability": comparability(changes),
         "was_flattered": flattered,

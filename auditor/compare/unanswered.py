@@ -1,0 +1,43 @@
+"""Keeps a version from gaining by the cases that it does not answer."""
+
+from math import sqrt
+
+from auditor.record.changes import MeasureChange
+from auditor.record.facts import MetricFacts
+from auditor.record.record import Record
+from auditor.record.rows import HANDFUL, Measure
+
+NO_PREDICTION = "The prediction is blank"  # as every record gives the reason for excluding them
+LEAST_RISE = 0.001  # of the test cases: the least change in any measure that is ever material
+UNBOUNDED = ("r2", "expected_value")  # among the measures in which higher is better
+CHANCE = 3  # standard deviations of a Poisson count, for another sample of cases
+
+
+def blanks(record: Record) -> int:
+    """Return the number of test cases without a prediction."""
+    return sum(each.rows for each in record.study.sets["test"].excluded if each.reason == NO_PREDICTION)
+
+
+def cases_asked(record: Record) -> int:
+    return record.study.sets["test"].rows + blanks(record)
+
+
+def answers_fewer(old: Record, new: Record) -> bool:
+    """Whether the share of unanswered cases rose by more than a handful of cases, and by more than chance."""
+    expected = blanks(old) * cases_asked(new) / cases_asked(old)
+    return blanks(new) - expected > max(HANDFUL, LEAST_RISE * cases_asked(new), CHANCE * sqrt(2 * expected))
+
+
+def discounted(change: MeasureChange, row: Measure, facts: MetricFacts, unanswered: int) -> MeasureChange:
+    """Take back a "better" that the unanswered cases could explain.
+
+    They can move a bounded measure by about their share of the cases that it rests on, and an error without limit.
+    """
+    if change.change != "better" or change.dataset != "test" or change.low is None or change.high is None:
+        return change
+    is_bounded = facts.is_share or (facts.better == "higher" and facts.name not in UNBOUNDED)
+    reach = unanswered / (unanswered + (row.n if row.count is None else row.count))
+    if min(abs(change.low), abs(change.high)) > reach if is_bounded else unanswered <= HANDFUL:
+        return change
+    reason = "The cases that the new version does not answer could explain the gain."
+    return change.model_copy(update={"change": "changed", "reason": reason})
