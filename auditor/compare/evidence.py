@@ -61,9 +61,9 @@ def _movement(basis: Basis, old: Record, new: Record, paired: bool, level: float
     was, now = (_estimate(record, rows, confidence_of(old, new)) for record, rows in ((old, before), (new, after)))
     if not (paired and basis.dataset == "test"):
         was = replace(was, draws=np.broadcast_to(was.value, was.draws.shape))
-    facts, what = new.metrics[basis.metric], f"the {new.label(basis.metric, basis.at)}"
+    facts, what = new.metrics[basis.metric], new.label(basis.metric, basis.at)
     if basis.versus is not None:
-        facts, what = facts.model_copy(update={"better": None, "ideal": 0}), f"the gap in {what}"
+        facts, what = facts.model_copy(update={"better": None, "ideal": 0}), f"gap in {what}"
     moved = difference(now, was)
     if facts.better is None and facts.ideal is None:  # its check knows the good direction, and no longer flags it
         gain, p_value = abs(moved.value[0]), moved.p_value()[0]
@@ -73,9 +73,8 @@ def _movement(basis: Basis, old: Record, new: Record, paired: bool, level: float
     direction = int(np.sign(gain)) if p_value < level and abs(gain) > least else 0
     sign = 1 if basis.versus is None or was.value[0] >= 0 else -1
     first, second = (wording.number(wording.three_digits(sign * each.value[0])) for each in (was, now))
-    return Movement(
-        direction, f"{what} {f'stayed at {first}' if first == second else f'went from {first} to {second}'}"
-    )
+    went = f"stayed at {first}" if first == second else f"went from {first} to {second}"
+    return Movement(direction, f"the {what} {went}")
 
 
 def _estimate(record: Record, rows: list[Measure], confidence: float) -> Estimates:
