@@ -13,18 +13,23 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
 
+import auditor
 from auditor.report.documents import render
+from auditor.report.exports import EXPORTS
 from tests.studies import card, findings, record_of
 
 TASKS = ("binary", "multiclass", "regression", "forecast", "ranking")
 ROWS, PERIODS = 1200, 6
 FEATURES = ["signal", "income", "job", "sex"]
-SMALL = "islander"  # three people, whose group may be named and counted, and no more
+SMALL = "SMALLMARK"  # three people, whose group may be counted, and no more
 ABOUT_SIZES = r"\.representation\.|\.drift\.inputs\.|\.needed$"  # their intervals depend on the resampling
 MARKERS = {
     "an id": r"ROWMARK|(?<![\d.])7770\d{5}",
     "a person or a query": "WHOMARK",
+    "a series": "SHOPMARK",
     "a rare category": "RAREMARK",
+    "a label that a few share": SMALL,
+    "a rare code": r"(?<![\d.])424,?242(?!\d)",
     "free text": "NOTEMARK",
     "a folder": "DIRMARK",
     "an extreme feature": r"(?<![\d.])(98,?76\d,?\d{3}|9\.8[78]\d*e\+?0?7)",
@@ -45,7 +50,9 @@ def people(task, number, rows):
             "person": [f"WHOMARK{number}-{each}" for each in person],
             "account": 777_000_000 + number * rows + row,
             "note": [f"NOTEMARK {number} {each}" for each in row],
-            "shop": person % 200,
+            "shop": [f"SHOPMARK{each}" for each in person % 200],
+            "ward": np.where(person == 9, 424_242, person % 3),
+            "unit": np.where(person // 2 == 6, f"RAREMARK{number}", np.array(["day", "night"])[person // 3 % 2]),
             "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(number * PERIODS + period, "D"),
             "signal": signal,
             "income": np.where(row == 5, 98_765_432, rng.lognormal(3, 0.5, rows)),
@@ -70,17 +77,25 @@ def planted(task, folder, rows=ROWS):
     )
     model = make_pipeline(encoder, LogisticRegression() if task in TASKS[:2] else LinearRegression())
     model.fit(tables["train"][FEATURES], tables["train"]["y"].clip(upper=20))
-    unit = {"ranking": {"query": "person", "entity": "person"}, "forecast": {"series": "shop", "entity": "person"}}
-    columns = {"id": "row", "time": "day", "sensitive": ["sex", "origin", "income"], "segments": ["origin", "note"]}
+    unit = {"ranking": {"query": "person"}, "forecast": {"series": "shop"}}
+    columns = {
+        "id": "row",
+        "time": "day",
+        "sensitive": ["sex", "origin", "income"],
+        "segments": ["origin", "note", "ward", "job"],
+    }
     metric = {"binary": "recall", "multiclass": "accuracy", "ranking": "map"}.get(task, "mae")
     keys = {
         "data": {role: str(folder / f"{role}.csv") for role in tables},
-        "requirements": [{"metric": metric, "min": 0.5, "by": "origin"}],
+        "requirements": [{"metric": metric, "min": 0.5, "by": by} for by in ("origin", "unit")],
         "monitoring": {"limits": [{"metric": metric, "min": 0.99, "by": "origin"}]},
         "explanations": {"cases": ["ROWMARK2-5"]},
     }
     if task == "binary":
         keys |= {"decision": {"threshold": 0.4, "value": {"tp": 5, "fp": -1}}, "calibration": {"grade": "origin"}}
+    if task == "forecast":
+        columns["segments"] += ["shop"]
+        keys["requirements"] += [{"metric": metric, "max": 0.1, "by": "shop"}]
     return card(task, columns | unit.get(task, {"entity": "person"}), **keys), model
 
 
@@ -90,10 +105,18 @@ def record(request, tmp_path_factory):
     return record_of(study, only=None, model=model)
 
 
-def test_no_output_holds_a_marker(record):
+def other_outputs(record, folder):
+    """The exports, and a diff in which everything is new."""
+    exported = {f"{format} {name}": text for format, files in EXPORTS.items() for name, text in files(record).items()}
+    changes = auditor.diff(auditor.Audit(record.replace(findings=[], measures=[])), auditor.Audit(record))
+    changes.save(folder, ["json", "html", "md"])
+    return exported | {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_no_output_holds_a_marker(record, tmp_path):
     drawn = render(record, ["json", "html", "pdf"] if record.study.task == "binary" else ["json", "html"])
     assert not drawn.problems
-    for name, content in drawn.files.items():
+    for name, content in (drawn.files | other_outputs(record, tmp_path)).items():
         if name.endswith(".pdf"):
             text = " ".join(page.extract_text() for page in PdfReader(io.BytesIO(content)).pages)
         else:

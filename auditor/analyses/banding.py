@@ -6,8 +6,7 @@ import numpy as np
 
 from auditor.stats.binning import bin_of
 from auditor.study.dataset import Dataset
-from auditor.study.groups import Grouping
-from auditor.study.privacy import disclosure_of, people_in
+from auditor.study.groups import Grouping, disclosure_of
 from auditor.study.rows import Rows, Split
 
 
@@ -63,9 +62,4 @@ def largest(grouping: Grouping, count: int, among: np.ndarray | None = None) -> 
 
 def disclosure(dataset: Dataset, split: Split, rows: np.ndarray) -> np.ndarray:
     """Which of a split's first groups may be shown, given the rows in each, where their total is shown too."""
-    minimum, present = dataset.card.privacy.min_group, np.flatnonzero(rows)
-    people = people_in(dataset, split, rows, minimum)[present]
-    how = np.zeros(len(rows), int)
-    if len(present):
-        how[present] = disclosure_of(present[:, None], rows[present], people, minimum, [np.zeros(len(present), bool)])
-    return how
+    return disclosure_of(dataset, split)[: len(rows)]

@@ -113,7 +113,9 @@ class Requirement(Section):
 
 class Privacy(Section):
     min_group: int = Field(default=10, ge=1)
-    """A group of fewer people shows its size and no results."""
+    """A group of fewer people shows its size and no results, and a label that fewer share is never printed."""
+    series_are_people: bool = True
+    """Forecasts: whether a series may be a person, such as a customer. If so, series go by pseudonyms."""
 
 
 class Card(Declarations):

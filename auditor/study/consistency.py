@@ -4,6 +4,7 @@ import numpy as np
 
 from auditor.errors import InputError, nearest
 from auditor.inputs.values import gist, label_of
+from auditor.study.levels import levels_of
 from auditor.study.predictor import unpredicted
 from auditor.study.preflight import Mistakes
 from auditor.study.rows import Rows
@@ -55,7 +56,7 @@ def _unknown_groups(study: Study) -> Mistakes:
     fairness = study.card.fairness
     for column, named in fairness.reference.items():
         labels = [group[column] for group in study.grouping(column).groups]
-        if gist(label_of(named)) not in map(gist, labels):
+        if gist(label_of(named)) not in {*map(gist, labels), *levels_of(study.test, column).unnamed}:
             yield ("fairness", "reference", column), f"'{named}' is no group of '{column}'. {nearest(named, labels)}"
     for column in fairness.bands:
         if study.test.example.frame[column].dtype.kind not in "iuf":

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
 from auditor.study.dataset import Dataset
+from auditor.study.intersections import choose_intersections
 from auditor.study.levels import Levels, levels_of
 from auditor.study.once import once
-from auditor.study.privacy import Disclosure, disclosure_of, hosts, people_in
+from auditor.study.privacy import Disclosure, derived_columns, hosts, impersonal_columns, people_in
 from auditor.study.rows import Rows, Split
+from auditor.study.withholding import Breakdown, Published, withhold
 
 MOST_GROUPS = 100_000
 
@@ -40,13 +43,80 @@ class Grouping(Split):
         return self.disclosure <= Disclosure.ROUNDED
 
 
+class _Groups(NamedTuple):
+    """A grouping before it is known what it withholds."""
+
+    columns: tuple[str, ...]
+    groups: list[dict[str, str]]
+    table: Breakdown
+
+    def disclosed(self, disclosure: np.ndarray) -> Grouping:
+        split = self.table.split
+        return Grouping(split.size, split.remembered, self.columns, self.groups, self.table.rows, disclosure)
+
+
 @once
 def grouping_of(dataset: Dataset, columns: tuple[str, ...]) -> Grouping:
-    return grouping_by(dataset, {column: levels_of(dataset, column) for column in columns})
+    """The groups of one column, or of an intersection. What they withhold does not depend on what else has run."""
+    found = _groups_of(dataset, columns)
+    if set(columns) <= set(impersonal_columns(dataset)):
+        return found.disclosed(np.full(len(found.groups), Disclosure.SHOWN))
+    published = _by_column(dataset)
+    if found.table not in published:
+        published = _published(dataset)
+    if found.table not in published:
+        published = withhold(dataset, [found.table], published)
+    return found.disclosed(published[found.table])
 
 
 def grouping_by(dataset: Dataset, named: dict[str, Levels]) -> Grouping:
-    """The groups that some levels form. Where there are several, each must be a column's."""
+    """The groups that some levels form, such as periods. They give way to the card's groups."""
+    found = _groups_by(dataset, named)
+    return found.disclosed(withhold(dataset, [found.table], _published(dataset))[found.table])
+
+
+def disclosure_of(dataset: Dataset, split: Split) -> np.ndarray:
+    """The Disclosure of each group of any other split, such as a slice. They give way to the card's groups."""
+    table = Breakdown.of(dataset, split)
+    how = withhold(dataset, [table], _published(dataset))[table]
+    return np.where(how == Disclosure.ROUNDED, Disclosure.SHIELDING, how)  # only a Grouping pools its cases
+
+
+@once
+def _by_column(dataset: Dataset) -> Published:
+    """What is withheld in all the columns by which the card has this set broken down."""
+    card = dataset.card
+    named = [card.calibration.grade]
+    if dataset.role == "monitoring":
+        named += [each.by for each in (*card.monitoring.limits, *card.monitoring.rollback)]
+    else:
+        named += [*card.columns.grouped_by, *(each.by for each in card.requirements), *derived_columns(dataset)]
+        named += [name for scenario in card.stress.scenarios for name in scenario.group]
+    usable = set(dataset.columns) - {*impersonal_columns(dataset), *card.columns.identifiers}
+    return withhold(
+        dataset, [_groups_of(dataset, (name,)).table for name in dict.fromkeys(named) if name in usable], {}
+    )
+
+
+@once
+def _published(dataset: Dataset) -> Published:
+    """Those columns, and then the intersections of the test set, each giving way to the coarser tables."""
+    published = dict(_by_column(dataset))
+    sensitive = dataset.card.columns.sensitive if dataset.role == "test" else []
+    sizes = {column: len(_groups_of(dataset, (column,)).groups) for column in sensitive}
+    formed = [columns for columns, is_formed in choose_intersections(sizes, len(dataset)).items() if is_formed]
+    for depth in sorted(set(map(len, formed))):
+        tables = [_groups_of(dataset, columns).table for columns in formed if len(columns) == depth]
+        published |= withhold(dataset, tables, published)
+    return published
+
+
+@once
+def _groups_of(dataset: Dataset, columns: tuple[str, ...]) -> _Groups:
+    return _groups_by(dataset, {column: levels_of(dataset, column) for column in columns})
+
+
+def _groups_by(dataset: Dataset, named: dict[str, Levels]) -> _Groups:
     columns, levels = tuple(named), list(named.values())
     shape = tuple(len(each.labels) for each in levels)
 
@@ -70,23 +140,6 @@ def grouping_by(dataset: Dataset, named: dict[str, Levels]) -> Grouping:
     coordinates = np.column_stack(np.unravel_index(present.to_numpy(), shape))
     groups = [{c: each.labels[i] for c, each, i in zip(columns, levels, place, strict=True)} for place in coordinates]
     rows = np.array([counts[each] for each in present])
-
-    minimum = dataset.card.privacy.min_group
-    if set(columns) <= set(dataset.exempt_from_privacy):
-        disclosure = np.full(len(groups), Disclosure.SHOWN)
-    else:
-        totals = [_hidden_totals(dataset, columns, groups, without) for without in columns]
-        disclosure = disclosure_of(coordinates, rows, people_in(dataset, split, rows, minimum), minimum, totals)
-    return Grouping(split.size, split.remembered, columns, groups, rows, disclosure)
-
-
-def _hidden_totals(
-    dataset: Dataset, columns: tuple[str, ...], groups: list[dict[str, str]], without: str
-) -> np.ndarray:
-    """Marks the groups that, summed over one column, make a group whose own results are not shown in full."""
-    others = tuple(column for column in columns if column != without)
-    if not others:
-        return np.zeros(len(groups), bool)
-    coarser = grouping_of(dataset, others)
-    hidden = {tuple(group.values()) for group, how in zip(coarser.groups, coarser.disclosure, strict=True) if how}
-    return np.array([tuple(group[column] for column in others) in hidden for group in groups])
+    return _Groups(
+        columns, groups, Breakdown(split, rows, people_in(dataset, split, rows, dataset.card.privacy.min_group))
+    )

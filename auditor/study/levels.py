@@ -12,14 +12,14 @@ from auditor.inputs.values import as_labels, gist
 from auditor.study.bands import Bands
 from auditor.study.dataset import Dataset
 from auditor.study.once import once
-from auditor.study.privacy import people_in
+from auditor.study.privacy import derived_columns, is_private_series, people_in, pseudonyms
 from auditor.study.rows import Rows, Split
 from auditor.study.sampling import SEARCH_ROWS
 
 MISSING = "(missing)"
 RARE = "(rare values)"
 FEW = 2  # people; a value that no more have is personal
-MOST_PERSONAL = 10  # a column with more personal values is taken to name people
+MOST_PERSONAL = 10  # a column with more personal values is taken to name people, whatever the card allows
 MOST_YEARS_IN_QUARTERS, MOST_MONTHS = 3, 6
 UNBANDED = 10  # a column with no more numbers than this holds codes or grades
 UNBANDED_SEGMENT = 50  # whole numbers that name a segment are mostly codes, of shops or regions
@@ -31,6 +31,7 @@ class Levels:
 
     labels: list[str]
     codes: Callable[[Rows], np.ndarray]
+    unnamed: frozenset[str] = frozenset()  # the gist of each label that is an identifier, and so not among `labels`
 
     @cached_property
     def split(self) -> Split:
@@ -40,18 +41,22 @@ class Levels:
 @once
 def levels_of(dataset: Dataset, column: str) -> Levels:
     values, named = dataset.sample(SEARCH_ROWS).frame[column], dataset.card.columns
+    if column == named.series or column in derived_columns(dataset):  # letter case may matter in a series' name
+        levels = _by_label(dataset, lambda rows: rows.labels(column))
+        if is_private_series(dataset, column):
+            names = levels.labels[:-1]
+            return Levels([*pseudonyms(dataset, names), MISSING], levels.codes, frozenset(map(gist, names)))
+        return levels
     if pd.api.types.is_datetime64_any_dtype(values):
         return periods_of(dataset, lambda rows: _dates(rows.frame[column]))
     is_number = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
     starts = dataset.card.fairness.bands.get(column)
-    if is_number and column not in dataset.exempt_from_privacy:
+    if is_number:
         bands = Bands.of(values.to_numpy(float), starts=starts)
         unbanded = UNBANDED_SEGMENT if bands.whole_numbers and column not in named.sensitive else UNBANDED
         if starts or values.nunique() > unbanded:
             labels = [*bands.labels, MISSING]
             return Levels(labels, lambda rows: bands.codes(plain_numbers(rows.frame[column])[0]) % len(labels))
-    if column in dataset.exempt_from_privacy:  # such as the codes of series, in which letter case may matter
-        return _by_label(dataset, lambda rows: rows.labels(column))
     return _without_names(dataset, _by_label(dataset, lambda rows: rows.labels(column), gist))
 
 
@@ -64,17 +69,17 @@ def periods_of(dataset: Dataset, read: Callable[[Rows], pd.Series]) -> Levels:
 
 
 def _without_names(dataset: Dataset, levels: Levels) -> Levels:
-    """In a column whose values are mostly one person's own, the rare ones become one group without their text."""
+    """A label that too few people share is an identifier. Such labels become one group, without their text."""
     split, minimum = levels.split, dataset.card.privacy.min_group
     counts = dataset.fold(lambda rows: np.bincount(split.remembered(rows), minlength=split.size))
     people = people_in(dataset, split, counts, max(minimum, FEW + 1))[:-1]
-    personal = np.count_nonzero(people <= FEW)
-    if personal <= MOST_PERSONAL and not (minimum > FEW and np.count_nonzero(people == 1) > people.sum() / 2):
+    is_rare = people < (max(minimum, FEW + 1) if np.count_nonzero(people <= FEW) > MOST_PERSONAL else minimum)
+    if not is_rare.any():
         return levels
-    kept = np.flatnonzero(people >= max(minimum, FEW + 1))
+    kept, rare = np.flatnonzero(~is_rare), frozenset(gist(levels.labels[i]) for i in np.flatnonzero(is_rare))
     recode = np.full(split.size, len(kept))
     recode[kept], recode[-1] = np.arange(len(kept)), len(kept) + 1
-    return Levels([*(levels.labels[i] for i in kept), RARE, MISSING], lambda rows: recode[levels.codes(rows)])
+    return Levels([*(levels.labels[i] for i in kept), RARE, MISSING], lambda rows: recode[levels.codes(rows)], rare)
 
 
 def _dates(values: pd.Series) -> pd.Series:

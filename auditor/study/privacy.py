@@ -1,21 +1,21 @@
-"""Which groups and values a document may show."""
+"""Who counts as one person, and which labels and values enough people share for a document to show them."""
 
+from collections.abc import Iterable
 from enum import IntEnum
-from typing import NamedTuple
+from hashlib import blake2b
 
 import numpy as np
 import pandas as pd
 
-from auditor.stats.resampling import mix
+from auditor.stats.resampling import fingerprint, mix
 from auditor.study.dataset import Dataset
 from auditor.study.once import once
 from auditor.study.rows import Rows, Split
 from auditor.study.sampling import SEARCH_ROWS
+from auditor.tasks.columns import first_filled, hashed
 
-LARGE_GROUP = 500  # rows; so large a group can take in a small one, and hardly move at two digits
-LARGEST_GUEST = 0.02  # of the rows of the group that takes it in
+PSEUDONYM_BYTES = 6  # two of 100,000 series share a pseudonym about once in 50,000 studies
 FEWEST_BEYOND = 2  # people; a value that one alone reaches is that person's extreme
-MOST_UNKNOWNS = 300  # past this many withheld groups in a table, its lines are protected one by one
 
 
 class Disclosure(IntEnum):
@@ -25,49 +25,32 @@ class Disclosure(IntEnum):
     TOO_SMALL = 3  # withheld
 
 
-class Line(NamedTuple):
-    """Groups that add up to a total, the smallest first."""
+def person_column(dataset: Dataset) -> str | None:
+    """Return the column that says whose a row is: the entity, else the query or series. None if a row is a person."""
+    named = dataset.card.columns
+    series = named.series if dataset.card.privacy.series_are_people else None
+    return next((name for name in (named.entity, named.query, series) if name in dataset.columns), None)
 
-    groups: np.ndarray
-    total_is_hidden: bool
+
+@once
+def persons(rows: Rows, column: str | None) -> np.ndarray:
+    """Return a hash of each row's person, given the `person_column`."""
+    if column is None or rows.entity is not None:
+        return rows.person
+    return first_filled(hashed(rows.frame[column]), rows.key)
 
 
 def people_in(dataset: Dataset, split: Split, rows: np.ndarray, enough: int) -> np.ndarray:
     """The people in each group, counted exactly up to `enough`."""
-    if dataset.card.columns.entity not in dataset.columns:
+    if (column := person_column(dataset)) is None:
         return rows
 
     def some_people(part: Rows) -> list[pd.DataFrame]:
-        group, person = split.codes(part), part.person
+        group, person = split.codes(part), persons(part, column)
         is_new = ~pd.Index(mix(person) + group.astype(np.uint64)).duplicated()  # one column is much quicker than two
         return [pd.DataFrame({"group": group[is_new], "person": person[is_new]}).groupby("group").head(enough)]
 
     return np.bincount(pd.concat(dataset.fold(some_people)).drop_duplicates()["group"], minlength=split.size)
-
-
-def disclosure_of(
-    coordinates: np.ndarray, rows: np.ndarray, people: np.ndarray, minimum: int, hidden_totals: list[np.ndarray]
-) -> np.ndarray:
-    """Withhold small groups, and then others until none can be found by subtracting from totals.
-
-    `coordinates` has each group's level of each column. The groups that differ in one column alone form a line,
-    whose total is shown elsewhere unless `hidden_totals` for that column marks them.
-    """
-    if len(rows) == 1:  # the whole set
-        return np.full(1, Disclosure.SHOWN)
-    how = np.where(people < minimum, Disclosure.TOO_SMALL, Disclosure.SHOWN)
-    lines: list[Line] = []
-    for column, hidden_total in enumerate(hidden_totals):
-        _, line_of = np.unique(np.delete(coordinates, column, axis=1), axis=0, return_inverse=True)
-        order = np.lexsort((rows, line_of))
-        members = np.split(order, np.flatnonzero(np.diff(line_of[order])) + 1)
-        lines += [Line(groups, hidden_total[groups[0]]) for groups in members]
-    while sum(_protect(line, how, people, minimum) for line in lines) or _protect_jointly(lines, how, rows):
-        pass
-    if len(hidden_totals) == 1:
-        small = rows[how == Disclosure.TOO_SMALL].sum()
-        how[(how == Disclosure.SHIELDING) & (rows >= max(LARGE_GROUP, small / LARGEST_GUEST))] = Disclosure.ROUNDED
-    return how
 
 
 def hosts(disclosure: np.ndarray) -> np.ndarray:
@@ -79,53 +62,61 @@ def hosts(disclosure: np.ndarray) -> np.ndarray:
     return np.where(disclosure == Disclosure.TOO_SMALL, rounded[0], own) if len(rounded) else own
 
 
-def _protect(line: Line, how: np.ndarray, people: np.ndarray, minimum: int) -> bool:
-    """Hide the smallest shown group of a line, if the line gives one away. Says whether it did."""
-    is_shown = how[line.groups] == Disclosure.SHOWN
-    hidden, shown = line.groups[~is_shown], line.groups[is_shown]
-    exposed = not len(hidden) if line.total_is_hidden else len(hidden) == 1 or 0 < people[hidden].sum() < minimum
-    if not (exposed and len(shown)):
-        return False
-    how[shown[0]] = Disclosure.SHIELDING
-    return True
-
-
-def _protect_jointly(lines: list[Line], how: np.ndarray, rows: np.ndarray) -> bool:
-    """Hide one more group, if the totals of several lines together still fix a small one. Says whether it did."""
-    hidden = np.flatnonzero(how)
-    if not 0 < len(hidden) <= MOST_UNKNOWNS:
-        return False
-    known = [line.groups for line in lines if not line.total_is_hidden and how[line.groups].any()]
-    equations = np.array([np.isin(hidden, groups) for groups in known], float).reshape(len(known), len(hidden))
-    solvable = hidden[np.diag(np.linalg.pinv(equations, 1e-9) @ equations) > 1 - 1e-6]
-    if not (how[solvable] == Disclosure.TOO_SMALL).any():
-        return False
-    beside = np.concatenate([groups for groups in known if np.isin(solvable, groups).any()])
-    shown = beside[how[beside] == Disclosure.SHOWN]
-    if len(shown):
-        how[shown[rows[shown].argmin()]] = Disclosure.SHIELDING
-    return bool(len(shown))
-
-
 def shared_range(dataset: Dataset, rows: Rows, values: np.ndarray) -> tuple[float, float]:
     """The values that several people reach. A percentile outside them comes from the many rows of one."""
-    if rows.entity is None or dataset.card.columns.entity in dataset.exempt_from_privacy:
+    if rows.entity is None:
         return -np.inf, np.inf
     by_person = pd.Series(values).groupby(rows.person, sort=False)
     count = min(FEWEST_BEYOND, dataset.card.privacy.min_group)
     return by_person.min().nsmallest(count).max(), by_person.max().nlargest(count).min()
 
 
+def is_private_series(dataset: Dataset, column: str | None) -> bool:
+    """Whether a column holds the names of series that may be people, or that the card gives as identifiers."""
+    named = dataset.card.columns
+    return column == named.series and (dataset.card.privacy.series_are_people or column in named.identifiers)
+
+
 @once
 def showable_values(dataset: Dataset, column: str) -> frozenset[str]:
     """The labels of a column that enough people share for a document to name them."""
-    if column in dataset.card.columns.identifiers:
+    if column in dataset.card.columns.identifiers or is_private_series(dataset, column):
         return frozenset()
     rows = dataset.sample(SEARCH_ROWS)
     labels = rows.labels(column)
     codes = labels.codes
-    if rows.entity is not None:
-        codes = pd.DataFrame({"code": codes, "person": rows.person}).drop_duplicates()["code"].to_numpy()
+    if owner := person_column(dataset):
+        codes = pd.DataFrame({"code": codes, "person": persons(rows, owner)}).drop_duplicates()["code"].to_numpy()
     people = np.bincount(codes[codes >= 0], minlength=len(labels.categories))
     # A value that one person alone has names that person, whatever the card allows.
     return frozenset(labels.categories[people >= max(dataset.card.privacy.min_group, 2)])
+
+
+def pseudonyms(dataset: Dataset, names: Iterable[str]) -> list[str]:
+    """Return a stand-in for each name: a hash whose key comes from the set's rows, and is never stored.
+
+    So they are the same in every audit of these cases, and without the data a guessed name cannot be tried.
+    """
+    key = _secret(dataset)
+    return [f"#{blake2b(name.encode(), key=key, digest_size=PSEUDONYM_BYTES).hexdigest()}" for name in names]
+
+
+@once
+def _secret(dataset: Dataset) -> bytes:
+    column, has_outcomes = dataset.card.columns.series, dataset.has_outcomes
+
+    def digest(rows: Rows) -> tuple[int, int]:
+        return fingerprint(hashed(rows.frame[column]), rows.outcomes.actual if has_outcomes else rows.cases.predicted)
+
+    return np.array([each % 2**64 for each in dataset.fold(digest)], "<u8").tobytes()
+
+
+def derived_columns(dataset: Dataset) -> list[str]:
+    """Return the columns that the task adds, whose labels are its own words. A forecast's horizon is the first."""
+    return [name for name in dataset.exempt_from_privacy if name != dataset.card.columns.series]
+
+
+def impersonal_columns(dataset: Dataset) -> list[str]:
+    """Return the columns whose groups are not people, so that none is withheld."""
+    series, derived = dataset.card.columns.series, derived_columns(dataset)
+    return derived[:1] if series and is_private_series(dataset, series) else [*derived, *filter(None, [series])]

@@ -42,6 +42,9 @@ columns:
   time: week
   segments: [category, store]
 
+privacy:
+  series_are_people: false        # items may be named; series that may be people go by pseudonyms
+
 deployment:
   new_entities: false             # the model forecasts the products that it was trained on
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from auditor.analyses import needs
-from auditor.analyses.banding import by_outcome, disclosure, within
+from auditor.analyses.banding import by_outcome, within
 from auditor.analyses.holdout import Holdout, holdout, scored_validation
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
@@ -16,6 +16,7 @@ from auditor.study.once import once
 from auditor.study.privacy import Disclosure
 from auditor.study.rows import WHOLE, Rows, View
 from auditor.study.study import Study
+from auditor.study.withholding import Breakdown, withhold
 
 FEWEST_BEYOND = 3  # cases beyond the quantile; with fewer, it would be somebody's extreme
 MOST_GROUPS_KEPT = 50
@@ -46,7 +47,7 @@ def conformal(study: Study) -> Evidence[Conformal]:
     overall = study.test.tally([COVERAGE, SIZE, SINGLE, EMPTY], within(WHOLE, apart.measured), view)
     if not overall.rows[0]:
         raise NotAssessed("No case is left to measure on. Give `data.validation`.")
-    by_group = [found for column in study.card.columns.grouped_by for found in _by_group(study, apart, view, column)]
+    by_group = _by_group(study, apart, view)
     return Evidence(
         Conformal(
             level=level,
@@ -88,12 +89,14 @@ def _by_class(study: Study, apart: Holdout, view: View) -> list[Coverage]:
     return [_row(sums, index, {study.card.columns.target: name}) for index, name in enumerate(classes)]
 
 
-def _by_group(study: Study, apart: Holdout, view: View, column: str) -> list[Coverage]:
-    """The least covered. A group must be large enough among the rows that measure it, and not only in the whole set."""
-    grouping = study.grouping(column)
-    split = within(grouping, apart.measured)
-    sums = study.test.tally([COVERAGE, SIZE], split, view)
-    how = np.maximum(grouping.disclosure, disclosure(study.test, split, sums.rows[:-1]))
-    shown = np.flatnonzero((how == Disclosure.SHOWN) & (sums.rows[:-1] > 0))
-    lowest = shown[np.argsort(sums.measure(COVERAGE).high[shown].round(DECIMALS), kind="stable")[:MOST_GROUPS_KEPT]]
-    return [_row(sums, index, grouping.groups[index]) for index in lowest]
+def _by_group(study: Study, apart: Holdout, view: View) -> list[Coverage]:
+    """The least covered of each column. A group must also stay anonymous among the rows that measure it."""
+    groupings = [study.grouping(column) for column in study.card.columns.grouped_by]
+    tables = [Breakdown.of(study.test, within(grouping, apart.measured)) for grouping in groupings]
+    found = []
+    for grouping, (table, how) in zip(groupings, withhold(study.test, tables, {}).items(), strict=True):
+        sums = study.test.tally([COVERAGE, SIZE], table.split, view)
+        shown = np.flatnonzero((np.maximum(grouping.disclosure, how[:-1]) == Disclosure.SHOWN) & (sums.rows[:-1] > 0))
+        order = np.argsort(sums.measure(COVERAGE).high[shown].round(DECIMALS), kind="stable")
+        found += [_row(sums, index, grouping.groups[index]) for index in shown[order[:MOST_GROUPS_KEPT]]]
+    return found

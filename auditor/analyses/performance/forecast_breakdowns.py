@@ -1,6 +1,7 @@
 """A forecast against its baselines by horizon, by kind of series and by segment."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -10,12 +11,13 @@ from auditor.analyses.measures import interval, measures
 from auditor.analyses.registry import Evidence, analysis
 from auditor.record.rows import Measure
 from auditor.record.sections.performance import Breakdown, ErrorRatio, ForecastDesign, Forecasts, Slice
+from auditor.stats.contrasts import pooled
 from auditor.stats.merging import Distinct
 from auditor.stats.metric import POSITIVE
 from auditor.study.baselines import baselines_of
 from auditor.study.groups import Grouping
 from auditor.study.once import once
-from auditor.study.privacy import Disclosure
+from auditor.study.privacy import Disclosure, is_private_series
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 from auditor.tasks.forecast import Forecast
@@ -74,7 +76,8 @@ def _groupings(study: Study) -> Iterator[tuple[Any, Grouping]]:
     task, named = forecast_task(study), study.card.columns
     yield from ((kind, study.grouping(column)) for kind, column in task.derived.items() if kind != "horizon")
     if named.series in task.breakdowns and design_of(study).series <= MOST_SLICES:
-        yield "series", study.grouping(str(named.series))
+        grouping = study.grouping(str(named.series))
+        yield "series", replace(grouping, disclosure=np.full(grouping.size, Disclosure.SHOWN))
     segments = (study.grouping(column) for column in named.segments if column not in task.breakdowns)
     yield from (("segment", grouping) for grouping in segments if grouping.size <= MOST_SLICES)
     yield "horizon", _horizons(study, task.derived["horizon"])
@@ -99,18 +102,23 @@ def _horizons(study: Study, column: str) -> Grouping:
 def _breakdown(study: Study, kind: Any, grouping: Grouping) -> tuple[Breakdown, list[Measure]]:
     headline, cases = needs.headline(study), study.test.example.cases
     metrics, shared = (study.task.measurable(cases, names) for names in (OF_MODEL, OF_BASELINES))
+    if is_private_series(study.test, grouping.columns[0]):  # more would give the size of one person's outcomes
+        metrics = shared = [headline]
     ours = study.test.tally(metrics, grouping)
     rows, ratios = measures(ours, metrics, grouping, paired=[headline]), {}
     for rival in baselines_of(study):
         theirs = study.test.tally(shared, grouping, rival.view)
         rows += measures(theirs, shared, grouping, subject=rival.name)
-        ratios[rival.name] = ours.estimate(ours.measure(headline).draws / theirs.measure(headline).draws, POSITIVE)
+        own, other = (pooled(sums, grouping.host).measure(headline).draws for sums in (ours, theirs))
+        ratios[rival.name] = ours.estimate(own / other, POSITIVE)
 
     def ratios_in(index: int) -> list[ErrorRatio]:
+        """A group that shields another keeps a rough ratio, so that a loss there is still found."""
+        how = Disclosure.ROUNDED if grouping.disclosure[index] else Disclosure.SHOWN
         return [
-            ErrorRatio(baseline=name, p_value=ratio[index].p_value(1)[0], **interval(ratio, index).model_dump())
+            ErrorRatio(baseline=name, p_value=ratio[index].p_value(1)[0], **interval(ratio, index, how).model_dump())
             for name, ratio in ratios.items()
-            if grouping.disclosure[index] == Disclosure.SHOWN
+            if not grouping.is_too_small[index]
         ]
 
     column, series = grouping.columns[0], _series_in(study, grouping)

@@ -11,6 +11,7 @@ from auditor.record.rows import MODEL, Curve
 from auditor.record.sections.performance import BySeries, SeriesResult
 from auditor.study.baselines import Baseline, baselines_of
 from auditor.study.once import once
+from auditor.study.privacy import is_private_series, pseudonyms
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
@@ -38,8 +39,8 @@ def by_series(study: Study) -> Evidence[BySeries]:
     best, errors = best_baseline(study).name, _errors(study)
     pair = errors[["rows", MODEL, best]].set_axis(["rows", MODEL, "baseline"], axis=1)
     excess = (pair[MODEL] - pair["baseline"]).mask(np.isclose(pair[MODEL], pair["baseline"]), 0)
-    worst = pair.loc[excess[excess > 0].nlargest(WORST if column in task.breakdowns else 0).index]
-    worst = worst.join(_described(study, worst.index, [column]).set_axis(["name"], axis=1))
+    worst = pair.loc[excess[excess > 0].nlargest(WORST).index]
+    worst = worst.assign(name=_printed(study, _described(study, worst.index, [column])[column]))
     part = BySeries(
         baseline=best,
         compared=len(pair),
@@ -48,8 +49,19 @@ def by_series(study: Study) -> Evidence[BySeries]:
         worst=[SeriesResult.model_validate(row) for row in worst.to_dict("records")],
     )
     kinds = [column, *(name for kind, name in task.derived.items() if kind != "horizon")]
-    papers = {"baseline-wins": lambda: pd.concat([_described(study, errors.index, kinds), errors], axis=1)}
+
+    def every_series() -> pd.DataFrame:
+        described = _described(study, errors.index, kinds)
+        return pd.concat([described, _printed(study, described[column]).rename("in the dossier"), errors], axis=1)
+
+    papers = {"series": every_series}
     return Evidence(part, curves=[_ratios(pair)], workpapers=papers)
+
+
+def _printed(study: Study, names: pd.Series) -> pd.Series:
+    """Return what the documents call these series."""
+    is_private = is_private_series(study.test, study.card.columns.series)
+    return pd.Series(pseudonyms(study.test, names), names.index) if is_private else names
 
 
 def _errors(study: Study) -> pd.DataFrame:

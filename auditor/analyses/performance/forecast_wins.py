@@ -150,9 +150,12 @@ def _both(record: Record, metric: str | None, contest: Contest) -> list[Measure]
 
 def _seen(record: Record, contest: Contest) -> str:
     ours, theirs = _both(record, record.study.headline, contest)
+    size = f"{contest.part.series:,} series, {ours.n:,} {record.terms.cases}"
+    where = f"{wording.capital(_where(record, [contest]))} ({size})"
+    if ours.value is None:  # withheld
+        return f"{where} its {record.label(ours.metric)} is about {wording.percent(contest.excess)} larger."
     return (
-        f"{wording.capital(_where(record, [contest]))} ({contest.part.series:,} series, {ours.n:,} "
-        f"{record.terms.cases}) its {record.label(ours.metric)} is {wording.estimate(ours)}, against "
+        f"{where} its {record.label(ours.metric)} is {wording.estimate(ours)}, against "
         f"{wording.estimate(theirs)}: an error {wording.percent(contest.excess)} larger."
     )
 

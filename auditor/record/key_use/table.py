@@ -99,7 +99,7 @@ CARD: Section = {
     "claims": (OUTCOMES,),
     "requirements": LIMIT | always("scenario", "name"),
     "limits": {EACH: (needs.check_with_a_limit,)},
-    "privacy": always("min_group"),
+    "privacy": always("min_group") | {"series_are_people": (task("forecast"),)},
     "validation": {
         **always("split", "tuned_on", "threshold_chosen_on", "calibrated_on", "features_selected_on"),
         **always("preprocessing_fitted_on", "test_uses", "representative", "horizon_days"),

@@ -1,5 +1,7 @@
 """The breakdowns of forecasts and rankings, the check on them, and their part of the dossier."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,6 +29,7 @@ def dossier(record):
 
 def test_breakdowns_equal_those_of_pandas():
     keys, inputs = simulated.forecast(60)
+    keys["privacy"] = {"series_are_people": False}
     record, (train, test) = record_of(keys, **inputs), inputs.values()
     past, errors = train.groupby("shop")["y"], (test["y"] - test["rate"]).abs()
     scaled = errors / test["shop"].map(past.apply(lambda y: y.diff(4).abs().mean()).replace(0, np.nan))
@@ -80,13 +83,30 @@ def test_many_horizons_are_banded():
     assert [(each.label, each.rows) for each in (slices[0], slices[-1])] == [("1 to 3", 36), ("109 to 110", 24)]
 
 
-def test_the_worst_series_is_named_unless_it_belongs_to_an_entity():
+def test_the_worst_series_is_named_only_if_series_are_not_people(tmp_path):
     keys, inputs = spoilt(lambda test: test["shop"] == "S17", series=40)
     inputs["test"].loc[inputs["test"]["shop"] == "S17", "rate"] += 1000
-    assert record_of(keys, **inputs).sections.performance.by_series.worst[0].name == "S17"
-    keys["columns"]["entity"] = "owner"
-    inputs["test"]["owner"] = "of " + inputs["test"]["shop"]
-    assert "S17" not in record_of(keys, **inputs).model_dump_json(exclude={"measures": {"__all__": {"replicates"}}})
+
+    def worst(keys, **changed):
+        return record_of(keys, **inputs | changed).sections.performance.by_series.worst[0].name
+
+    assert worst(keys | {"privacy": {"series_are_people": False}}) == "S17"
+    pseudonym, test = worst(keys, workpapers=tmp_path), inputs["test"]
+    assert pd.read_csv(tmp_path / "series.csv", index_col="in the dossier").loc[pseudonym, "shop"] == "S17"
+    reseeded = keys | {"evaluation": keys["evaluation"] | {"seed": 5}}
+    assert worst(reseeded, test=test[::-1].assign(rate=test["rate"] + 1)) == pseudonym
+    assert worst(keys, test=test.assign(y=test["y"] + (test.index == test.index[0]))) != pseudonym  # keyed by the data
+
+
+def test_a_loss_is_found_in_a_segment_that_shields_a_few_series():
+    keys, inputs = spoilt(lambda test: test["shop"].str.endswith("0"), series=300)
+    shop = inputs["test"]["shop"]
+    inputs["test"]["region"] = np.select([shop.str.endswith("0"), shop.isin(["S1", "S2"])], ["coast", "isle"], "inland")
+    record = record_of(keys, **inputs)
+    (found,) = findings(record, "baseline-wins")
+    assert found.group == {"region": "coast"}
+    assert record.measure("mase", group=found.group).value is None
+    assert re.search(r"is about \d+% larger", found.message)
 
 
 def test_a_back_test_with_stated_intervals_reaches_the_dossier():

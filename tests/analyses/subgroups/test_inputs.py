@@ -7,6 +7,7 @@ from fairlearn import metrics as fairlearn
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 
 from auditor.report.documents import render
+from auditor.study.levels import RARE
 from tests.analyses.subgroups.people import audited, people
 from tests.studies import check, findings
 
@@ -127,13 +128,13 @@ def test_subtraction_does_not_find_a_withheld_group(neighbour):
         test.loc[[0, 3], "y"] = outcomes
         record = audited(test, SCORED)
         counted = ("recall", "precision", "fpr", "prevalence", "mcc", "f1", "accuracy", "observed_expected")
-        rows = [record.measure(name, group={"g": g}) for name in counted for g in ("small", "next", "large")]
+        rows = [record.measure(name, group={"g": g}) for name in counted for g in (RARE, "next", "large")]
         groups = record.sections.subgroups.by_group.breakdowns[0].groups
         shown.append(([(row.value, row.count) for row in rows], groups))
         assert [each.group["g"] for each in groups if each.cells] == ["large"]
-        assert not [row for row in record.measures if row.group.get("g") == "small" and row.value is not None]
+        assert not [row for row in record.measures if row.group.get("g") == RARE and row.value is not None]
         assert not [row for row in record.measures if row.group.get("g") == "next" and row.replicates]
-        assert not [curve for curve in record.curves if curve.group.get("g") == "small"]
+        assert not [curve for curve in record.curves if curve.group.get("g") == RARE]
     assert shown[0] == shown[1]
 
 

@@ -1,0 +1,197 @@
+"""Secondary cell suppression by Gaussian elimination, over any number of nested or crossed tables.
+
+A cell is a 0/1 vector over the atoms, the sets of rows that no table tells apart. From the sums of the published
+cells a reader gets the sum along any vector in their span. A leak is such a vector whose atoms hold fewer than
+`minimum` people. Each leak is closed by withholding the least wanted cell that it needs.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from scipy.sparse import csc_array, csr_array, diags_array, eye_array, hstack
+from scipy.sparse.linalg import SuperLU, splu
+
+ZERO = 1e-6  # coefficients are ratios of small whole numbers
+RIDGE = 1e-8  # lets a singular Gram matrix be factorised
+SMALLEST_PIVOT = 1e-3  # that of a dependent cell is RIDGE times the number of cells that it depends on
+# Random projections, and the factor by which their chi-squared mean square falls short under 1 time in 100,000.
+COARSE, FINE = (32, 4.0), (256, 1.6)
+MOST_SUSPECTS = 1000  # atoms searched in one round, those of most leverage
+
+
+@dataclass(frozen=True, eq=False)
+class Atoms:
+    """The atoms of some tables, and who is in them."""
+
+    cells: csr_array  # atoms by cells, the most wanted cell first
+    members: csr_array  # atoms by people; empty for an atom of `minimum` people or more, which no leak can touch
+    minimum: int
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """Each person weighs 1 in all, so the largest entry of a leak has a leverage of 1 / (minimum - 1) or more."""
+        shared = self.members @ (1 / self.members.sum(axis=0).clip(min=1))
+        return np.where(shared > 0, shared, self.minimum)
+
+    @cached_property
+    def gram(self) -> csc_array:
+        return csc_array(self.cells.T @ (diags_array(self.weights) @ self.cells))
+
+    def people(self, atoms: np.ndarray) -> int:
+        return len(np.unique(self.members[atoms].indices))
+
+
+@dataclass(frozen=True, eq=False)
+class Leverage:
+    """Estimates a' G⁻¹ a by random projection, for a row `a` of cells and the Gram matrix G of some atoms."""
+
+    probes: np.ndarray
+    least: float
+
+    @classmethod
+    def of(cls, atoms: Atoms, cells: np.ndarray, precision: tuple[int, float] = COARSE) -> "Leverage":
+        """A row that those atoms do not span gets a huge leverage."""
+        return cls.from_factor(_factorise(atoms.gram[cells][:, cells], RIDGE), atoms.minimum, precision)
+
+    @classmethod
+    def from_factor(cls, factor: SuperLU, minimum: int, precision: tuple[int, float]) -> "Leverage":
+        count, slack = precision
+        noise = np.random.default_rng(0).normal(size=(factor.shape[0], count))
+        like_gram = (factor.L @ (np.sqrt(np.abs(factor.U.diagonal()))[:, None] * noise))[factor.perm_r]
+        return cls(np.ascontiguousarray(factor.solve(like_gram)), 1 / (minimum - 1) / slack)
+
+    def __call__(self, rows: csr_array) -> np.ndarray:
+        """The estimate for each row, or 0 where it is too low for the row to be in a leak."""
+        estimate = np.square(rows @ self.probes).mean(axis=1)
+        return np.where(estimate >= self.least, estimate, 0)
+
+
+def suppress(atoms: Atoms, wanted: np.ndarray, withheld: np.ndarray, published: int) -> np.ndarray:
+    """Return, for each cell, what the published cells leave unknown of a random variable's sum in it.
+
+    It is 0 for a cell that may be published. It adds up to 0 over cells whose union may be.
+    `wanted` lists the cells to publish if possible, and `withheld` those that must not follow from them. The first
+    `published` cells are out already.
+    """
+    basis, is_cleared = _preferred_basis(atoms, wanted), np.zeros(len(atoms.weights), bool)
+    while True:
+        factor = _factorise(atoms.gram[basis][:, basis])
+        unknown = _unknown(atoms, basis, factor)
+        solvable = csc_array(atoms.cells[:, withheld[np.abs(unknown[withheld]) < ZERO]])
+        leaks = csc_array(hstack([solvable, *_search(atoms, basis, factor, is_cleared)]))
+        close = partial(_closing, atoms, basis, factor, np.count_nonzero(basis < published))
+        if not (needed := close(leaks, atoms.minimum) or close(solvable, np.inf)):
+            return np.where(np.abs(unknown) < ZERO, 0, unknown)
+        basis = np.delete(basis, needed)
+
+
+def _factorise(gram: csc_array, ridge: float = 0) -> SuperLU:
+    """A sparse LDL' factorisation. A wide table's cells do not overlap, so they cost next to nothing."""
+    matrix = csc_array(gram + ridge * eye_array(gram.shape[0]))
+    return splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+
+
+def _preferred_basis(atoms: Atoms, wanted: np.ndarray) -> np.ndarray:
+    """The wanted cells that do not follow from earlier ones."""
+    gram = atoms.gram if atoms.weights.min() >= 1 else csc_array(atoms.cells.T @ atoms.cells)  # pivots of 1 or so
+    gram = gram[wanted][:, wanted]
+    factor = _factorise(gram, RIDGE)
+    is_free = factor.U.diagonal()[factor.perm_c] > SMALLEST_PIVOT
+    free, dependent = np.flatnonzero(is_free), np.flatnonzero(~is_free)
+    identities = np.zeros((len(dependent), len(wanted)))  # combinations of cells that come to nothing
+    identities[:, free] = _factorise(gram[free][:, free]).solve(gram[free][:, dependent].toarray()).T
+    identities[np.arange(len(dependent)), dependent] = -1
+    return np.delete(wanted, _last_pivots(identities, lambda entries: True))
+
+
+def _last_pivots(vectors: np.ndarray, counts: Callable[[np.ndarray], bool]) -> list[int]:
+    """Eliminate each vector's last entry from those after it, if its nonzero entries count. Return these places."""
+    pivots = []
+    for index, vector in enumerate(vectors):
+        entries = np.flatnonzero(np.abs(vector) > ZERO)
+        if len(entries) and counts(entries):
+            pivots.append(pivot := int(entries[-1]))
+            later = index + 1 + np.flatnonzero(np.abs(vectors[index + 1 :, pivot]) > ZERO)
+            vectors[np.ix_(later, entries)] -= np.outer(vectors[later, pivot] / vector[pivot], vector[entries])
+    return pivots
+
+
+def _unknown(atoms: Atoms, basis: np.ndarray, factor: SuperLU) -> np.ndarray:
+    """Each cell's sum of the residuals of a random variable, regressed on the basis."""
+    cells, residual = atoms.cells[:, basis], np.random.default_rng(0).normal(size=len(atoms.weights))
+    for _ in range(2):  # the second pass removes the rounding error of the first
+        residual -= cells @ factor.solve(cells.T @ (atoms.weights * residual))
+    return atoms.cells.T @ (atoms.weights * residual)
+
+
+def _closing(
+    atoms: Atoms, basis: np.ndarray, factor: SuperLU, published: int, leaks: csc_array, enough: float
+) -> list[int]:
+    """The places in the basis to withhold. A leak costs none if closing earlier ones widens it to `enough` people."""
+    touched = np.unique(leaks.indices)
+    coefficients = factor.solve((atoms.cells[:, basis].T @ (diags_array(atoms.weights) @ leaks)).toarray()).T
+    last_needed = len(basis) - (np.abs(coefficients[:, ::-1]) > ZERO).argmax(axis=1)
+    vectors = np.hstack([leaks[touched].toarray().T, coefficients])[np.argsort(last_needed, kind="stable")]
+
+    def is_open(entries: np.ndarray) -> bool:
+        can_close = entries[-1] >= len(touched) + published
+        return can_close and atoms.people(touched[entries[entries < len(touched)]]) < enough
+
+    return [pivot - len(touched) for pivot in _last_pivots(vectors, is_open)]
+
+
+def _search(atoms: Atoms, basis: np.ndarray, factor: SuperLU, is_cleared: np.ndarray) -> Iterator[csc_array]:
+    """Yield leaks, each a column over the atoms. Only atoms of high leverage can be in one, and mostly none has.
+
+    Marks in `is_cleared` the atoms that lead to none. Withholding more cells cannot change that.
+    """
+    suspects, cells = np.flatnonzero(np.diff(atoms.members.indptr)), atoms.cells[:, basis]
+    for precision in (COARSE, FINE):
+        leverage = Leverage.from_factor(factor, atoms.minimum, precision)(cells[suspects])
+        suspects = suspects[np.argsort(-leverage, kind="stable")[: np.count_nonzero(leverage)]]
+        if not len(suspects):
+            return
+    if is_cleared[suspects := suspects[:MOST_SUSPECTS]].all():
+        return
+    rows, weights, members = cells[suspects], atoms.weights[suspects], atoms.members[suspects]
+    members = members[:, np.unique(members.indices)]
+    hat, root = rows @ factor.solve(rows.T.toarray()), np.sqrt(weights)
+    residual = np.eye(len(suspects)) - root[:, None] * hat * root
+    is_found, is_seed = np.zeros(len(suspects), bool), _may_lead(hat, weights, atoms.minimum) & ~is_cleared[suspects]
+    for seed in np.flatnonzero(is_seed):
+        if not is_found[seed] and (chosen := _pursue(residual, members, seed, atoms.minimum)):
+            values = np.linalg.eigh(residual[np.ix_(chosen, chosen)])[1][:, 0] / root[chosen]
+            is_found[chosen] |= np.abs(values) > ZERO
+            yield csc_array((values, suspects[chosen], [0, len(chosen)]), shape=(len(atoms.weights), 1))
+    is_cleared[suspects] = ~is_found
+
+
+def _may_lead(hat: np.ndarray, weights: np.ndarray, minimum: int) -> np.ndarray:
+    """Mark the atoms that could hold a leak's largest entry.
+
+    A leak v is its own projection, so at that entry the |hat| of its people must add up to 1 or more.
+    """
+    order = np.argsort(-np.abs(hat), axis=1)
+    counted = np.diff(np.cumsum(weights[order], axis=1).clip(max=minimum - 1), prepend=0)
+    return (np.take_along_axis(np.abs(hat), order, axis=1) * counted).sum(axis=1) > 1 - ZERO
+
+
+def _pursue(residual: np.ndarray, members: csr_array, seed: int, minimum: int) -> list[int]:
+    """Return atoms of too few people whose residuals fix the seed's, by orthogonal matching pursuit; else none."""
+    chosen, factors = [seed], np.empty((0, len(residual)))
+    with_seed, variance = residual[seed].copy(), residual.diagonal().copy()
+    is_new = np.ones(members.shape[1])
+    while with_seed[seed] > ZERO:
+        is_new[members.indices[members.indptr[chosen[-1]] : members.indptr[chosen[-1] + 1]]] = 0
+        added, room = members @ is_new, minimum - 1 - np.count_nonzero(is_new == 0)
+        gain = np.where((variance > ZERO) & (added <= room), with_seed**2 / variance.clip(min=ZERO), 0)
+        gain[seed] = 0
+        if gain[best := int((gain / added.clip(min=1)).argmax())] < ZERO**2:
+            return []
+        factor = (residual[best] - factors[:, best] @ factors) / np.sqrt(variance[best])
+        with_seed -= factor[seed] * factor
+        variance -= factor**2
+        chosen, factors = [*chosen, best], np.vstack([factors, factor])
+    return chosen

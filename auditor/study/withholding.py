@@ -1,0 +1,153 @@
+"""Decides which groups' results are withheld, for all the tables of a set together (see `stats.suppression`)."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from auditor.stats.resampling import mix
+from auditor.stats.suppression import ZERO, Atoms, Leverage, suppress
+from auditor.study.dataset import Dataset
+from auditor.study.privacy import Disclosure, people_in, person_column, persons
+from auditor.study.rows import WHOLE, Rows, Source, Split
+from auditor.study.sampling import SEARCH_ROWS
+
+LARGE_GROUP = 500  # rows; so large a group can take in a small one, and hardly move at two digits
+LARGEST_GUEST = 0.02  # of the rows of the group that takes it in
+MOST_OVERLAPPING = 2500  # groups shown beside those of the widest table; the audit's cost grows with their cube
+
+
+@dataclass(frozen=True, eq=False)
+class Breakdown:
+    """A split of a set, with the size of each group."""
+
+    split: Split
+    rows: np.ndarray
+    people: np.ndarray  # exact up to `privacy.min_group`
+
+    @classmethod
+    def of(cls, dataset: Dataset, split: Split) -> "Breakdown":
+        rows = dataset.fold(lambda part: np.bincount(split.remembered(part), minlength=split.size))
+        return cls(split, rows, people_in(dataset, split, rows, dataset.card.privacy.min_group))
+
+
+Published = Mapping[Breakdown, np.ndarray]  # the Disclosure of each group
+
+
+def withhold(dataset: Dataset, tables: Sequence[Breakdown], published: Published) -> dict[Breakdown, np.ndarray]:
+    """Return the Disclosure of each group of some tables, given those that are out. Small groups give way first."""
+    minimum = dataset.card.privacy.min_group
+    if minimum == 1 or all(np.count_nonzero(table.rows) == 1 for table in tables):  # a whole set is never withheld
+        return {table: np.full(len(table.rows), Disclosure.SHOWN) for table in tables}
+    whole = Breakdown(WHOLE, np.array([len(dataset)]), np.array([minimum]))
+    out = {whole: np.array([Disclosure.SHOWN]), **published}
+    everything = [*out, *tables]
+    rows, people = (np.concatenate([getattr(table, name) for table in everything]) for name in ("rows", "people"))
+    table_of = np.repeat(np.arange(len(everything)), [len(table.rows) for table in everything])
+    is_out = np.concatenate(list(out.values())) == Disclosure.SHOWN
+    order = np.concatenate([np.flatnonzero(is_out), np.flatnonzero(~is_out), _largest_first(rows, len(is_out))])
+    is_small = (people < minimum) & (rows > 0)
+    is_wanted = np.append(is_out, people[len(is_out) :] >= minimum) & (rows > 0)
+    is_wanted[order] &= _fits(table_of[order], is_wanted[order])
+
+    place = np.argsort(order)
+    wanted, small = (np.flatnonzero(marks[order]) for marks in (is_wanted, is_small))
+    atoms = _relevant_atoms(dataset, _Layout([table.split for table in everything], place), wanted, small)
+    unknown = suppress(atoms, wanted, np.union1d(small, place[np.flatnonzero(~is_out)]), np.count_nonzero(is_out))[
+        place
+    ]
+
+    is_shown = (is_wanted & (unknown == 0)) | np.isin(rows, [0, len(dataset)])
+    how = np.select([is_shown, is_small], [Disclosure.SHOWN, Disclosure.TOO_SMALL], Disclosure.SHIELDING)
+    unknown[~(is_wanted | is_small)] = np.nan
+    own = (table_of == index for index in range(len(out), len(everything)))
+    return {table: _with_host(table, how[at], unknown[at]) for table, at in zip(tables, own, strict=True)}
+
+
+def _largest_first(rows: np.ndarray, start: int) -> np.ndarray:
+    return start + np.argsort(-rows[start:], kind="stable")
+
+
+def _fits(table_of: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
+    """Mark the cells that the audit has room for. The others are withheld."""
+    is_widest = table_of == np.bincount(table_of[is_wanted]).argmax()
+    return is_widest | (np.cumsum(is_wanted & ~is_widest) <= MOST_OVERLAPPING)
+
+
+def _with_host(table: Breakdown, how: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+    """Let a large shielding group take in the small ones, if their joint sum follows from the published ones anyway."""
+    is_guest = how == Disclosure.TOO_SMALL
+    is_large = table.rows >= max(LARGE_GROUP, table.rows[is_guest].sum() / LARGEST_GUEST)
+    can_host = (how == Disclosure.SHIELDING) & is_large & (np.abs(unknown + unknown[is_guest].sum()) < ZERO)
+    how[np.flatnonzero(can_host)[:1]] = Disclosure.ROUNDED
+    return how
+
+
+class _Layout(NamedTuple):
+    """Numbers the groups of several splits as the columns of one matrix."""
+
+    splits: Sequence[Split]
+    place: np.ndarray  # the column of each group, taking the splits end to end
+
+    def columns(self, codes: Sequence[np.ndarray]) -> np.ndarray:
+        starts = np.cumsum([0, *(split.size for split in self.splits[:-1])])
+        return self.place.astype(np.int32)[np.column_stack(codes) + starts]
+
+    def matrix(self, columns: np.ndarray) -> csr_array:
+        starts = np.arange(len(columns) + 1) * len(self.splits)
+        return csr_array((np.ones(columns.size), columns.flatten(), starts), shape=(len(columns), len(self.place)))
+
+
+def _relevant_atoms(dataset: Dataset, layout: _Layout, wanted: np.ndarray, small: np.ndarray) -> Atoms:
+    """The atoms of a sample, and those that the sample leaves in doubt, so that memory does not grow with the rows.
+
+    The others have too little leverage to be in a leak, and add nothing to the rank.
+    """
+    if len(dataset) <= SEARCH_ROWS:
+        return _atoms(dataset, dataset, layout)[1]
+    sampled, sample = _atoms(dataset, dataset.sample(SEARCH_ROWS), layout)
+    leverage = Leverage.of(sample, wanted)
+
+    def is_relevant(keys: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        is_doubted = leverage(layout.matrix(columns)[:, wanted]) > 0
+        return is_doubted | np.isin(keys, sampled) | np.isin(columns, small).any(axis=1)
+
+    return _atoms(dataset, dataset, layout, is_relevant)[1]
+
+
+def _atoms(
+    dataset: Dataset,
+    source: Source,
+    layout: _Layout,
+    is_relevant: Callable[[np.ndarray, np.ndarray], np.ndarray] = lambda keys, columns: np.ones(len(keys), bool),
+) -> tuple[np.ndarray, Atoms]:
+    """Return the atoms' hashes, in order, and the atoms."""
+    minimum, column = dataset.card.privacy.min_group, person_column(dataset)
+
+    def census(rows: Rows) -> tuple[list[np.ndarray], list[np.ndarray], list[pd.DataFrame]]:
+        key = np.zeros(len(rows), np.uint64)
+        for split in layout.splits:
+            key = mix(key + split.remembered(rows).astype(np.uint64))
+        atom, keys = pd.factorize(key)
+        example = np.empty(len(keys), np.intp)
+        example[atom] = np.arange(len(rows))
+        columns = layout.columns([split.remembered(rows)[example] for split in layout.splits])
+        kept = is_relevant(keys, columns)
+        pairs = pd.DataFrame({"key": key, "person": persons(rows, column)})[kept[atom]]
+        return (
+            [keys[kept]],
+            [columns[kept]],
+            [(pairs.drop_duplicates() if column else pairs).groupby("key").head(minimum)],
+        )
+
+    keys, columns, pairs = source.fold(census)
+    distinct, first = np.unique(np.concatenate(keys), return_index=True)
+    found = pd.concat(pairs).drop_duplicates()
+    atom = np.searchsorted(distinct, found["key"])
+    is_light = np.bincount(atom)[atom] < minimum
+    person, people = pd.factorize(found["person"][is_light])
+    members = csr_array((np.ones(len(person)), (atom[is_light], person)), shape=(len(distinct), len(people)))
+    return distinct, Atoms(layout.matrix(np.concatenate(columns)[first]), members, minimum)
