@@ -136,7 +136,7 @@ def _remeasured(
     split = levels.split if levels else WHOLE
     kept = source.cases_fold(split, cases)
     reasons = [*restored.values(), *[Exclusion.NO_PREDICTION] * bool(unanswered(study))]
-    left_out = LeftOut(study, reasons, is_weighted, len(source) / len(test))
+    left_out = LeftOut(study, reasons, is_weighted, 1 if source is test else source.fold(len) / len(test))
     folds = (left_out.added_to(kept, split, fill) for fill in fills(study)) if reasons else [kept]
     blanks = test.as_read.fold(
         lambda rows: np.bincount(split.codes(rows), rows.exclusion == Exclusion.NO_PREDICTION, split.size)
@@ -175,10 +175,10 @@ def _disclosed(result: RequirementResult, published: Measure | None, min_group: 
 
     Where it differs from the published measure by only a few cases, it keeps that one's numbers.
     """
+    blanks, keys = wording.counted(result.unanswered, "unanswered case"), (f"`{key}`" for key in result.set_aside)
     how = wording.paragraph(
-        f"It counts {wording.counted(result.unanswered, 'unanswered case')} as wrong." * bool(result.unanswered),
-        f"The policy does not accept {wording.listed(f'`{key}`' for key in result.set_aside)}."
-        * bool(result.set_aside),
+        f"The worst is assumed of {blanks}." * bool(result.unanswered),
+        f"It is measured without {wording.listed(keys)}, which the policy does not accept." * bool(result.set_aside),
     )
     if published is None or published.value is None:
         return result.with_numbers(value=None, low=None, high=None, needed=None, reason=f"{how} {VERDICT_ONLY}".strip())

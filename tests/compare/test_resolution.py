@@ -37,7 +37,9 @@ def test_a_gap_is_resolved_when_it_closes_and_not_when_it_only_goes_unreported(a
     for model in range(1, 6):
         found = compare([old, judged(weak(model, cases))]).findings
         assert not found.resolved and found.remaining == found.unresolved
-        assert found.remaining[0].note.startswith("The gap in ROC AUC went from 0.")
+        assert found.remaining[0].note.startswith(
+            ("The gap in ROC AUC went from 0.", "The gap in ROC AUC stayed at 0.")
+        )
 
 
 def test_a_new_finding_says_if_its_evidence_is_no_worse():

@@ -1,6 +1,7 @@
 """The requirements that must hold under a scenario."""
 
 from dataclasses import replace
+from typing import Any
 
 from auditor.analyses.registry import Evidence, NotApplicable, analysis
 from auditor.analyses.requirements import results_of, unmeasured
@@ -36,7 +37,8 @@ def _with_policy_settings(study: Study, policy: Policy) -> Study:
     for key in ("id", "entity"):  # no scenario changes an identifier
         if getattr(card.columns, key) in study.features:
             card = with_setting(card, f"columns.{key}", None)
-    return study if card == study.card else replace(study, card_file=replace(study.card_file, content=card))
+    card_file: Any = study.card_file
+    return study if card == study.card else replace(study, card_file=replace(card_file, content=card))
 
 
 def _under_scenarios(study: Study, indices: list[int]) -> list[RequirementResult]:
