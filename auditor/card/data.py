@@ -98,6 +98,8 @@ class Columns(Predictions):
     """The outcome that the model looks for. By default 1, true or yes, where the outcome is written so."""
     labels: dict[Text, Text] = {}
     """Other spellings of a label, each with the label that it means."""
+    missing: dict[Column, Many[Text]] = {}
+    """By column, what stands for a missing value, such as `NA` or `-999`. With `[]`, an `NA` among text is real."""
     features: Many[Column] | None = None
     """The model's inputs. By default, the names that the model carries."""
     id: Column | None = None
@@ -107,7 +109,7 @@ class Columns(Predictions):
     time: Column | None = None
     """When each case arose: a date, or the number of a period."""
     time_format: Text | None = None
-    """How dates are written, such as `%d/%m/%Y`, where the file leaves it in doubt."""
+    """How dates are written, such as `%d/%m/%Y`, `excel` or `sas`, where the file leaves it in doubt."""
     weight: Column | None = None
     """Sampling weights."""
     series: Column | None = None

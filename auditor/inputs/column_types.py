@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from auditor.inputs.frames import too_long
 from auditor.inputs.header import Request
-from auditor.inputs.numbers import all_match, cast_number, formatted_numbers, without_missing
+from auditor.inputs.numbers import all_match, cast_number, formatted_numbers, marks_in, without_missing
 
 Column: TypeAlias = pa.ChunkedArray
 Readings: TypeAlias = dict[str | None, Column]  # by decimal mark, or under None where the mark does not matter
@@ -29,11 +29,19 @@ class Doubt(NamedTuple):
     value: str
 
 
-def type_columns(table: dict[str, Column], request: Request, marks: Marks) -> list[Doubt]:
-    """Works in place, so that a column's text is freed once it is typed. A column in doubt stays text."""
+def type_columns(
+    table: dict[str, Column], request: Request, marks: Marks
+) -> tuple[list[Doubt], dict[str, dict[str, int]]]:
+    """Works in place, so that a column's text is freed once it is typed. A column in doubt stays text.
+
+    Returns the doubts and, by column of numbers, the first row of each mark that was read as missing.
+    """
+    missing = {}
 
     def read(name: str) -> Readings:
         readings = readings_of(table[name], request.decimal)
+        if next(iter(readings.values())).null_count > table[name].null_count:
+            missing[name] = marks_in(table[name])
         if len(readings) == 1:
             (table[name],) = readings.values()
         return readings
@@ -57,7 +65,7 @@ def type_columns(table: dict[str, Column], request: Request, marks: Marks) -> li
             table[name] = readings[marks.usual]
         else:
             doubts.append(Doubt(name, row, value))
-    return doubts
+    return doubts, missing
 
 
 def readings_of(texts: Column, decimal: str | None) -> Readings:

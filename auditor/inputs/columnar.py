@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -10,6 +11,13 @@ from auditor.errors import InputError
 
 PANDAS_INDEX = "__index_level_"
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+# What marks a folder in which a log says which files are current.
+LOGS = {
+    "_delta_log": "a Delta Lake table",
+    "metadata/*.metadata.json": "an Iceberg table",
+    ".hoodie": "a Hudi table",
+    "_spark_metadata": "a Spark streaming table",
+}
 
 
 class Piece(NamedTuple):
@@ -24,6 +32,7 @@ def parts(path: Path) -> list[Path]:
     """The files of a table, without the markers and checksums that Spark leaves beside them."""
     if not path.is_dir():
         return [path]
+    _refuse_logged(path)
     files = [
         file
         for file in sorted(path.rglob("*"))
@@ -35,11 +44,23 @@ def parts(path: Path) -> list[Path]:
     return sorted(files, key=lambda file: (file.parent, len(file.name), file.name))
 
 
+def _refuse_logged(path: Path) -> None:
+    """Refuse a folder that is, holds or lies within a table that keeps its removed files."""
+    within = path.parents[: sum("=" in part for part in path.parts) + ("data" in path.parts)]
+    for pattern, kind in LOGS.items():
+        if any(path.rglob(pattern)) or any(any(folder.glob(pattern)) for folder in within):
+            raise InputError(
+                f"{path.name} holds files of {kind}, some of which may have been removed from it or replaced. "
+                "Read the table with its own library, and save its current rows as plain Parquet."
+            )
+
+
 def names(path: Path) -> list[str]:
     first = parts(path)[0]
     with _opened(first) as source:
         schema = getattr(source, "schema_arrow", source.schema)
-    own = [name for name in schema.names if not name.startswith(PANDAS_INDEX)]
+        index = list(_range_index(source))
+    own = [name for name in schema.names if not name.startswith(PANDAS_INDEX)] + index
     return own + [key for key in _partition(first, path) if key not in own]
 
 
@@ -76,6 +97,7 @@ def read_pieces(path: Path, pieces: Sequence[Piece], numeric: Collection[str]) -
 
     from auditor.inputs.numbers import cast_number
 
+    import_module("pandas.core.arrays.arrow.extension_types")  # without which periods are read as plain integers
     tables = [_read_piece(piece, path) for piece in pieces]
     for piece, table in zip(pieces, tables, strict=True):
         if differing := set(table.column_names) ^ set(tables[0].column_names):
@@ -98,11 +120,27 @@ def _read_piece(piece: Piece, root: Path) -> Any:
             table = source.read_row_group(piece.row_group)
         else:
             table = source.read_all() if hasattr(source, "read_all") else source.read()
+        for name, values in _range_index(source).items():
+            start = sum(source.metadata.row_group(each).num_rows for each in range(piece.row_group or 0))
+            table = table.append_column(name, pa.array(values[start : start + len(table)], pa.int64()))
     table = table.drop_columns([name for name in table.column_names if name.startswith(PANDAS_INDEX)])
     for key, value in _partition(piece.file, root).items():
         if key not in table.column_names:
             table = table.append_column(key, pa.repeat(pa.scalar(value, pa.string()), len(table)))
     return table
+
+
+def _range_index(source: Any) -> dict[str, range]:
+    """Return a named index of evenly spaced ids, of which pandas stores only the ends, if it still fits the rows."""
+    schema = getattr(source, "schema_arrow", source.schema)
+    levels = (schema.pandas_metadata or {}).get("index_columns", [])
+    ranges = {
+        str(level["name"]): range(level["start"], level["stop"], level["step"])
+        for level in levels
+        if isinstance(level, dict) and level["name"] not in (None, *schema.names)
+    }
+    rows = source.metadata.num_rows if hasattr(source, "schema_arrow") else source.read_all().num_rows if ranges else 0
+    return {name: ids for name, ids in ranges.items() if len(ids) == rows}
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """CSV and its relatives: reads the cells, and refuses rows that do not fit the table."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, NoReturn
 from auditor.errors import InputError
 from auditor.inputs.header import NOTE, Request
 from auditor.inputs.layout import Layout, find_layout
+from auditor.inputs.quoting import BARE_NULLS, rows_swallowing_others
 from auditor.inputs.text import HEAD_BYTES, read_head, read_text
 
 if TYPE_CHECKING:
@@ -31,8 +33,11 @@ def read(path: Path, request: Request) -> "Cells":
 
     from auditor.inputs.cells import Cells
     from auditor.inputs.column_types import Marks
+    from auditor.inputs.non_data_rows import Skipped
 
     data = read_text(path)
+    if b"\n" not in data[:HEAD_BYTES]:  # lines are counted by their line feeds
+        data = data.replace(b"\r", b"\n")
     layout = find_layout(data[:HEAD_BYTES], request, path.name)
     if layout.padded:
         data = data.replace(f'{layout.separator} "'.encode(), f'{layout.separator}"'.encode())
@@ -45,7 +50,10 @@ def read(path: Path, request: Request) -> "Cells":
     for position in range(layout.header_width, layout.width):
         if (row := pc.index(pc.match_substring_regex(columns[position], r"\S"), True).as_py()) >= 0:
             _refuse_ragged(path.name, lines[row], position + 1, len(layout.header))
-    return Cells(layout.header, columns, lines, Marks(layout.decimal, usual=None if layout.separator == ";" else "."))
+    marks = Marks(layout.decimal, usual=None if layout.separator == ";" else ".")
+    skipped: Counter[str] = Counter(Skipped.EMPTY if _is_blank(row.text, layout) else Skipped.NOTE for row in irregular)
+    has_mark = layout.quotes_text and columns[0].is_null().to_numpy()
+    return Cells(layout.header, columns, lines, marks, skipped, has_mark, has_nulls=layout.has_nulls)
 
 
 def _parse(data: bytes, layout: Layout, name: str) -> tuple[list["Column"], list["InvalidRow"]]:
@@ -68,7 +76,12 @@ def _parse(data: bytes, layout: Layout, name: str) -> tuple[list["Column"], list
         delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
     )
     converting = arrow_csv.ConvertOptions(
-        column_types=types, decimal_point=layout.decimal or ".", null_values=[""], check_utf8=False
+        column_types=types,
+        decimal_point=layout.decimal or ".",
+        null_values=BARE_NULLS if layout.quotes_text else [""],
+        strings_can_be_null=layout.quotes_text,
+        quoted_strings_can_be_null=not layout.quotes_text,
+        check_utf8=False,
     )
     try:
         return arrow_csv.read_csv(pa.BufferReader(data), reading, parsing, converting).columns, irregular
@@ -88,23 +101,28 @@ def _lines(
     spans = np.ones(len(columns[0]) + len(irregular), dtype=np.int64)
     regular = np.ones(len(spans), dtype=bool)
     regular[[row.number - layout.skipped - 1 for row in irregular]] = False
-    if b'"' in data and data.count(b"\n", 0, -1) + 1 != layout.skipped + len(spans):  # line breaks inside quotes
+    if has_quoted_breaks := b'"' in data and data.count(b"\n", 0, -1) + 1 != layout.skipped + len(spans):
         texts = (column for at, column in enumerate(columns) if at not in layout.fractions)
-        spans[regular] += sum(pc.count_substring(column, "\n").to_numpy() for column in texts)
+        spans[regular] += sum(pc.count_substring(column, "\n").fill_null(0).to_numpy() for column in texts)
     starts = layout.skipped + 1 + np.cumsum(spans) - spans
     lines = starts[regular]
     last = lines.max(initial=0)
     for row, line in zip(irregular, starts[~regular], strict=True):
-        if not (_is_filler(row.text, layout) or (line > last and _is_footnote(row, layout))):
+        is_note = row.text.startswith("# ") or (line > last and _is_footnote(row, layout))
+        if not (_is_blank(row.text, layout) or is_note):
             _refuse_ragged(name, line, row.actual_columns, layout.width)
+        if "\n" in row.text.strip():
+            _refuse_stray_quote(name, line, line + row.text.strip().count("\n"))
     if last and spans[regular][-1] > 1 and b'"' not in data.rstrip().rpartition(b"\n")[-1]:
         raise InputError(f"{name}, line {last}: a quotation mark is opened and never closed. Close it.")
+    for at in rows_swallowing_others(columns, layout.separator) if has_quoted_breaks else ():
+        _refuse_stray_quote(name, lines[at], lines[at] + spans[regular][at] - 1)
     return lines
 
 
-def _is_filler(line: str, layout: Layout) -> bool:
-    """Blank lines, comments and the end-of-file mark of DOS hold no case."""
-    return not line.strip(f' \t"\x1a{layout.separator}') or line.startswith("# ")
+def _is_blank(line: str, layout: Layout) -> bool:
+    """Return whether a line holds only separators, spaces or the end-of-file mark of DOS."""
+    return not line.strip(f' \t"\x1a{layout.separator}')
 
 
 def _is_footnote(row: "InvalidRow", layout: Layout) -> bool:
@@ -123,6 +141,13 @@ def _refuse_endless(name: str, data: bytes) -> NoReturn:
     raise InputError(
         f"{name}: a row is longer than {BLOCK // 2**20} MB, or a quotation mark is opened and never closed. "
         "Shorten the row, or close the mark."
+    )
+
+
+def _refuse_stray_quote(name: str, first: int, last: int) -> NoReturn:
+    raise InputError(
+        f"{name}, line {first}: a quotation mark opens here and closes on line {last}, which makes one cell of the "
+        'rows between. Remove both marks, or write each as "" inside a cell that is in quotes.'
     )
 
 

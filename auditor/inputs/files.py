@@ -6,6 +6,7 @@ pandas is imported late, here and in the readers, so that a mistyped column is r
 import hashlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -43,22 +44,22 @@ def read_table(
     `expected` holds the names that the card and the model use; they find the header and set its spelling.
     Columns in `text` are never read as numbers. `header` names the columns of a file that does not.
     """
-    import numpy as np
-
-    from auditor.inputs.cells import typed_frame
+    from auditor.inputs.cells import typed_table
     from auditor.inputs.frames import plain_frame
-    from auditor.inputs.table import Table
+    from auditor.inputs.non_data_rows import totals_in
 
-    request = Request({*expected, *text}, set(text), header, sheet, decimal)
+    named = list(dict.fromkeys([*expected, *text]))
+    request = Request(set(named), set(text), header, sheet, decimal)
     with reading(path) as reader:
+        digest = file_digest(path, columnar.parts(path))
         if reader is columnar:
             check_width(len(columnar.names(path)), path.name)
-            frame = plain_frame(columnar.read(path), path.name, request.expected)
-            lines, unit = np.arange(1, len(frame) + 1), "row"
-        else:
-            unit = reader.UNIT
-            frame, lines = typed_frame(reader.read(path, request), request, path.name, unit)
-        return Table(_with_rows(frame, path.name), path.name, file_digest(path, columnar.parts(path)), lines, unit)
+            return _table_of(plain_frame(columnar.read(path), path.name, request.expected), path.name, digest, named)
+        table = typed_table(reader.read(path, request), request, path.name, reader.UNIT)
+        _require_rows(table.frame, path.name)
+        if (is_total := totals_in(table, named)).any():  # read again, since "Total" makes text of a column of years
+            table = typed_table(reader.read(path, request), request, path.name, reader.UNIT, table.lines[is_total])
+        return replace(table, digest=digest)
 
 
 def column_names(
@@ -72,13 +73,24 @@ def column_names(
 
 def adopt_table(data: Any, name: str, *, expected: Collection[str] = ()) -> "Table":
     """Take in a pandas, Polars or Arrow table. Named levels of a pandas index become columns."""
+    from auditor.inputs.frames import frame_digest, plain_frame
+
+    frame = plain_frame(data, name, expected)
+    return _table_of(frame, name, frame_digest(frame), list(expected))
+
+
+def _table_of(frame: "pd.DataFrame", name: str, digest: str, named: Sequence[str]) -> "Table":
+    """Return the cases of a table whose columns came with their types."""
     import numpy as np
 
-    from auditor.inputs.frames import frame_digest, plain_frame
+    from auditor.inputs.non_data_rows import Skipped, totals_in
     from auditor.inputs.table import Table
 
-    frame = _with_rows(plain_frame(data, name, expected), name)
-    return Table(frame, name, frame_digest(frame), np.arange(1, len(frame) + 1))
+    _require_rows(frame, name)
+    table = Table(frame, name, digest, np.arange(1, len(frame) + 1))
+    if (is_total := totals_in(table, named)).any():
+        return table.take(np.flatnonzero(~is_total)).skipping({Skipped.TOTAL: int(is_total.sum())})
+    return table
 
 
 def file_digest(root: Path, files: Iterable[Path] = ()) -> str:
@@ -97,10 +109,9 @@ def require_file(path: Path) -> None:
         raise InputError(f"{path.name} was not found in {path.parent}. {hint}")
 
 
-def _with_rows(frame: "pd.DataFrame", name: str) -> "pd.DataFrame":
+def _require_rows(frame: "pd.DataFrame", name: str) -> None:
     if frame.empty:
         raise InputError(f"{name} has no rows.")
-    return frame
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auditor.errors import InputError
-from auditor.inputs.header import spell
+from auditor.inputs.header import by_name
 
 EXACT_IN_FLOAT = 2**53
 
@@ -26,7 +26,7 @@ def plain_frame(data: Any, name: str, expected: Collection[str]) -> pd.DataFrame
         found, columns = arrow.column_names, [from_arrow(column) for column in arrow.columns]
     else:
         raise InputError(f"{name} is a {type(data).__name__}. Pass a pandas, Polars or Arrow table with named columns.")
-    return pd.DataFrame(dict(zip(spell(list(map(str, found)), expected, name), columns, strict=True)), copy=False)
+    return pd.DataFrame(by_name(list(map(str, found)), columns, expected, name), copy=False)
 
 
 def from_arrow(column: pa.ChunkedArray | pa.Array) -> pd.Series:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import median_low
+from typing import Any
 
 from auditor.errors import InputError
 
@@ -92,20 +93,37 @@ def check_width(columns: int, name: str) -> None:
 def spell(found: Sequence[str], expected: Collection[str], name: str) -> list[str]:
     """Distinct column names, in the card's spelling where they differ from it only in case or spaces."""
     check_width(len(found), name)
+    names = _respelled(found, expected)
+    while len(set(names)) < len(names):
+        seen: Counter[str] = Counter()
+        for position, column in enumerate(names):
+            if seen[column]:
+                names[position] = f"{column}.{seen[column]}"  # as pandas names them, and so a model trained on the file
+            seen[column] += 1
+    return names
+
+
+def _respelled(found: Sequence[str], expected: Collection[str]) -> list[str]:
     exact = set(expected)
     spellings = {folded(wanted): wanted for wanted in sorted(exact.difference(found))}
-    names = [
+    return [
         cell if cell in exact else spellings.get(folded(cell), cell.strip() or f"Unnamed: {position}")
         for position, cell in enumerate(found)
     ]
-    seen: Counter[str] = Counter()
-    for position, column in enumerate(names):
-        if seen[column] and column in exact and f"{column}.1" not in exact:
-            raise InputError(
-                f"{name}: columns {names.index(column) + 1} and {position + 1} are both called '{column}'. "
-                "Rename or remove one."
-            )
-        if seen[column]:
-            names[position] = f"{column}.{seen[column]}"  # as pandas names them, and so a model trained on the file
-        seen[column] += 1
-    return names if len(set(names)) == len(names) else spell(names, expected, name)
+
+
+def by_name(found: Sequence[str], columns: Sequence[Any], expected: Collection[str], name: str) -> dict[str, Any]:
+    """Return Arrow or pandas columns by name, without any that repeats another's name and cells."""
+    table: dict[str, Any] = {}
+    written = _respelled(found, expected)
+    for position, (own, column) in enumerate(zip(spell(found, expected, name), columns, strict=True)):
+        if (shared := written[position]) in table and own not in expected:
+            if column.equals(table[shared]):
+                continue
+            if shared in expected and f"{shared}.1" not in expected:
+                raise InputError(
+                    f"{name}: columns {written.index(shared) + 1} and {position + 1} are both called '{shared}', "
+                    "and their cells differ. Rename or remove one."
+                )
+        table[own] = column
+    return table

@@ -48,7 +48,8 @@ def read(path: Path, request: Request) -> "Cells":
         rows += len(batch)
     if not (header := list(values)):
         raise InputError(f"{path.name} is empty. It needs one JSON object a line.")
-    return Cells(header, [column_of(values.pop(key)) for key in header], np.arange(1, rows + 1))
+    columns = [column_of(values.pop(key)) for key in header]
+    return Cells(header, columns, np.arange(1, rows + 1), has_mark=True, has_nulls=True)
 
 
 def _keys(records: list[Record]) -> Record:

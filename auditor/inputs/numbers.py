@@ -10,9 +10,12 @@ MISSING = (
     *("", "NA", "N/A", "n/a", "na", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NAN", "NaT", "NULL", "null", "Null"),
     *("None", "?", "-", "--", "–", "—", ".", r"\N", "#N/A", "#NA", "#DIV/0!", "#VALUE!", "#NUM!", "#NULL!", "#REF!"),
 )
+DASHES = ("-", "–", "—")
 PLAIN = r"(?i)^[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity)$"
 GROUPING = " \u00a0\u202f\u2009'’"
 CURRENCY = "$€£¥₹"
+# As Excel's accounting formats show zero: a dash that is padded to the decimal places, or beside a currency sign.
+ACCOUNTING_ZERO = rf"^(\s+-\s{{2,}}|\s*[{CURRENCY}]\s*-\s*|\s*-\s*[{CURRENCY}]\s*)$"
 TRIAL_ROWS = 100  # most columns show this soon that they are no numbers
 
 
@@ -33,6 +36,12 @@ def plain_numbers(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 def without_missing(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     is_missing = pc.is_in(texts, pa.array(MISSING, texts.type))
     return pc.if_else(is_missing, None, texts) if pc.any(is_missing).as_py() else texts
+
+
+def marks_in(texts: pa.ChunkedArray) -> dict[str, int]:
+    """Return the marks of a missing value that a column holds, each with its first row."""
+    marks = texts.filter(pc.is_in(texts, pa.array(MISSING, texts.type))).unique()
+    return {mark.as_py(): pc.index(texts, mark).as_py() for mark in marks}
 
 
 def all_match(texts: pa.ChunkedArray, pattern: str) -> bool:

@@ -1,5 +1,6 @@
 """A table, with enough memory of its source to point at a cell."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from auditor.inputs.frames import plain_frame
+
+MissingMarks = Mapping[str, Mapping[str, int]]  # by column of numbers: each mark, such as NA, and its first line
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +24,8 @@ class Table:
     unit: str = "row"  # what those numbers count: "line" in a text file
     is_part: bool = False  # of a larger table, so that what is counted in it may not be all
     derived: Mapping[str, np.ndarray] = field(default_factory=dict)  # worked out for each row, and none of its cells
+    skipped: Mapping[str, int] = field(default_factory=dict)  # the source's rows that are no cases, counted by reason
+    missing_marks: MissingMarks | None = None  # None if the source tells missing values from text, as Parquet does
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -30,6 +35,10 @@ class Table:
         return replace(
             self, frame=self.frame.take(rows).reset_index(drop=True), lines=self.lines[rows], derived=derived
         )
+
+    def skipping(self, counts: Mapping[str, int]) -> "Table":
+        """Return the table with more rows counted as skipped."""
+        return replace(self, skipped=dict(Counter(self.skipped) + Counter(counts)))
 
     @staticmethod
     def joined(parts: Sequence["Table"]) -> "Table":

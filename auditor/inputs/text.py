@@ -12,6 +12,8 @@ from auditor.decoding import in_utf8
 from auditor.errors import InputError
 
 MAX_BYTES = 8 * 2**30  # once decompressed
+# A table packs to between a third and a thirtieth of its size. Only endless repetition packs to a hundredth.
+MAX_EXPANSION, ALWAYS_UNPACKED = 100, 2**28
 HEAD_BYTES = 2**20
 SMALLEST_BLOCK = 2**24
 ZIP = b"PK\3\4"  # how an archive begins
@@ -39,7 +41,17 @@ def _contents(path: Path) -> bytes:
             if not (block := stream.read(max(size, SMALLEST_BLOCK))):
                 return b"".join(blocks)
             blocks.append(block)
+            check_expansion(file.tell(), sum(map(len, blocks)), path.name)
     raise InputError(f"{path.name} holds over {MAX_BYTES >> 30} GB of text, the limit. Save it as Parquet.")
+
+
+def check_expansion(packed: int, unpacked: int, name: str) -> None:
+    """Refuse a small file that would fill the memory, as soon as its first bytes show it."""
+    if unpacked > max(ALWAYS_UNPACKED, MAX_EXPANSION * packed):
+        raise InputError(
+            f"{name} unpacks to over {ALWAYS_UNPACKED >> 20} MB and over {MAX_EXPANSION} times its size, the limit. "
+            "If it really holds such a table, save it as Parquet."
+        )
 
 
 def _unpacked(file: BinaryIO, name: str) -> Any:

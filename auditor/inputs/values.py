@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,18 @@ WHOLE = r"^(-?(?:0|[1-9][0-9]*))\.0+$"  # 1.0 is the label 1, but 01.0 and 1.10 
 BOOLEANS = ("true", "false")
 YYYYMMDD = (1800_01_01, 2299_12_31)
 NAMES_A_DATE = r"(?i)date|day|stamp|[ _](on|at)$"
-CLOCKS = (("D", "1899-12-30"), ("s", "1970-01-01"), ("ms", "1970-01-01"))  # a spreadsheet's day numbers; Unix times
+# The numbers that programs write for dates, by their name in `columns.time_format`: the unit, and the day of zero.
+CLOCKS = {
+    "excel": ("D", "1899-12-30"),
+    "unix": ("s", "1970-01-01"),
+    "unix_ms": ("ms", "1970-01-01"),
+    "unix_us": ("us", "1970-01-01"),
+    "unix_ns": ("ns", "1970-01-01"),
+    "unix_days": ("D", "1970-01-01"),
+    "sas": ("D", "1960-01-01"),
+    "sas_seconds": ("s", "1960-01-01"),
+}
+NEVER_ASSUMED = ("unix_days", "sas", "sas_seconds")  # each fits the same numbers as another clock, ten years apart
 RECENT = ("1980-01-01", "2060-01-01")  # a number is taken for a date only if it falls in these years
 
 
@@ -37,12 +49,19 @@ def as_numbers(table: Table, column: str) -> np.ndarray:
     return numbers
 
 
-def as_times(table: Table, column: str, format: str | None = None) -> pd.Series:
-    """The column as UTC datetimes without a zone, or as float64 where it counts periods or years."""
+def as_times(table: Table, column: str, format: str | None = None, *, dated_until: date | None = None) -> pd.Series:
+    """The column as UTC datetimes without a zone, or as float64 where it counts periods or years.
+
+    `dated_until` says that the card counts on dates, up to about that day. Numbers that could be dates are then read
+    as such, or refused.
+    """
     values = table.frame[column]
+    if format in CLOCKS and values.dtype.kind != "M":
+        return pd.Series(_on_clock(as_numbers(table, column), format), name=column)
     numbers = _all_numbers(values) if format is None and values.dtype.kind != "M" else None
     if numbers is not None and _counts_periods(numbers):
-        return pd.Series(_on_a_clock(numbers) if re.search(NAMES_A_DATE, column) else numbers, name=column)
+        is_dated = dated_until or re.search(NAMES_A_DATE, column)
+        return pd.Series(_as_dates_if_recent(numbers, table, column, dated_until) if is_dated else numbers, name=column)
     try:
         return as_dates(values, format)
     except UnreadableDate as error:
@@ -63,12 +82,30 @@ def as_dates(values: pd.Series, format: str | None) -> pd.Series:
     return pd.Series(times.array.take(codes, allow_fill=True), name=values.name)
 
 
-def _on_a_clock(numbers: np.ndarray) -> Any:
-    """As dates, if they are all recent ones on one of the usual clocks; else as they are."""
-    for unit, origin in CLOCKS:
+def _on_clock(numbers: np.ndarray, clock: str) -> pd.DatetimeIndex:
+    unit, origin = CLOCKS[clock]
+    return pd.to_datetime(numbers, unit=unit, origin=origin, errors="coerce").round("s")
+
+
+def _as_dates_if_recent(numbers: np.ndarray, table: Table, column: str, dated_until: date | None) -> Any:
+    """Return dates if the numbers are all recent ones on a clock that may be assumed, and else the numbers."""
+    if np.isnan(numbers).all():
+        return numbers
+    row = int(np.nanargmax(numbers))
+    last_days = {}
+    for clock, (unit, origin) in CLOCKS.items():
         first, last = ((pd.Timestamp(end) - pd.Timestamp(origin)) / pd.Timedelta(1, unit) for end in RECENT)
-        if (known := numbers[~np.isnan(numbers)]).size and first <= known.min() and known.max() < last:
-            return pd.to_datetime(numbers, unit=unit, origin=origin).round("s")
+        if first <= np.nanmin(numbers) and numbers[row] < last:
+            last_days[clock] = _on_clock(numbers[[row]], clock)[0].date()
+    for clock, day in last_days.items():
+        if clock not in NEVER_ASSUMED and (dated_until is None or day.year <= dated_until.year + 1):
+            return _on_clock(numbers, clock)
+    if last_days and dated_until:
+        choices = " or ".join(f"{clock} (if that is {day})" for clock, day in last_days.items())
+        raise InputError(
+            f"{table.place(row, column)}: `validation.horizon_days` needs dates, and {numbers[row]:.15g} is a number. "
+            f"Write dates as 2024-01-31, or set `columns.time_format` to {choices}."
+        )
     return numbers
 
 

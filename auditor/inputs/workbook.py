@@ -1,10 +1,12 @@
 """Excel and OpenDocument workbooks."""
 
+import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from auditor.errors import InputError, nearest
 from auditor.inputs.header import HEAD_ROWS, Request, folded, locate, matches
+from auditor.inputs.text import check_expansion
 
 if TYPE_CHECKING:
     from auditor.inputs.cells import Cells
@@ -29,7 +31,13 @@ def read(path: Path, request: Request) -> "Cells":
     top, left = sheet.start[0] + start, sheet.start[1]
     _fill_merged(rows, sheet.merged_cell_ranges or [], top, left)
     lines = top + 1 + np.arange(len(rows))
-    return Cells(header, [column_of(values) for values in zip(*rows, strict=True)], lines)
+    columns, blanked = [], {}
+    for at, values in enumerate(zip(*rows, strict=True)):
+        columns.append(column := column_of(values))
+        if column.null_count:  # such as NA among numbers
+            nulls = np.flatnonzero(column.is_null())[::-1]
+            blanked[at] = {values[row]: lines[row] for row in nulls if values[row]}
+    return Cells(header, columns, lines, blanked=blanked)
 
 
 def _fill_merged(rows: list[list[Any]], ranges: list[Any], top: int, left: int) -> None:
@@ -50,6 +58,10 @@ def _sheet(path: Path, request: Request) -> Any:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     with path.open("rb") as file:
+        if zipfile.is_zipfile(file):
+            unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+            check_expansion(path.stat().st_size, unpacked, path.name)
+        file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
     if request.sheet is not None:
         for title in sorted(book.sheet_names, key=lambda title: title != request.sheet):

@@ -34,6 +34,7 @@ class SetFacts(Part):
     rows: int  # after exclusions
     partitions: int = 1  # with several, rank statistics come from a fine histogram
     excluded: list[Exclusion] = []
+    skipped: list[Exclusion] = []  # rows that are no cases, such as totals; not among `rows_read`
     has_outcomes: bool
     events: int | None = None  # binary tasks
     entities: int | None = None

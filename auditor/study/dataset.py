@@ -29,6 +29,7 @@ class Dataset(Source):
 
     def __init__(self, role: str, parts: Parts, *, as_read: bool = False) -> None:
         self.role, self.name, self.digest = role, parts.table.name, parts.table.digest
+        self.skipped = parts.table.skipped
         self.has_outcomes, self.has_predictions = parts.preparation.has_outcomes, parts.preparation.has_predictions
         self._parts, self._as_read, self._task = parts, as_read, parts.preparation.predictor.task
         self.card, self.exempt_from_privacy = self._task.card, self._task.breakdowns

@@ -110,6 +110,7 @@ def _set_facts(dataset: Dataset, counts_events: bool) -> SetFacts:
         rows=len(dataset),
         partitions=dataset.partitions,
         excluded=[Exclusion(reason=REASONS[reason], rows=rows) for reason, rows in dataset.excluded.items()],
+        skipped=[Exclusion(reason=str(reason), rows=rows) for reason, rows in dataset.skipped.items()],
         has_outcomes=dataset.has_outcomes,
         events=counted.get("events"),
         entities=dataset.count_distinct(lambda rows: rows.person) if has_entities else None,

@@ -1,6 +1,6 @@
 """Builds a study from a checked card."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -15,6 +15,7 @@ from auditor.study.binding import bind_models
 from auditor.study.consistency import check_study
 from auditor.study.dataset import Dataset
 from auditor.study.exclusions import Exclusion
+from auditor.study.missing_values import MissingValues
 from auditor.study.partitioned import Partitioned
 from auditor.study.parts import InMemory
 from auditor.study.predictor import Predictor
@@ -40,7 +41,7 @@ def load_study(
     source = card.model.path if model_object is None else model_object
     model = None if source is None else load_model(source, trust=trust, folder=card_file.folder)
     rival_models = {b.name: load_model(b.path, trust=trust, folder=card_file.folder) for b in card.baselines if b.path}
-    read = _reader(card_file, [*filter(None, [model]), *rival_models.values()], workers).sets(tables)
+    read = _reader(card_file, model, rival_models.values(), workers).sets(tables)
     features = bind_models(card_file, read, model, rival_models.values())
     samples = {role: each.sample for role, each in read.items()}
 
@@ -63,11 +64,13 @@ def load_study(
     return study
 
 
-def _reader(card_file: CardFile, models: list[Model], workers: Workers) -> TableReader:
+def _reader(card_file: CardFile, model: Model | None, rivals: Iterable[Model], workers: Workers) -> TableReader:
+    models = [*filter(None, [model]), *rivals]
     features = [name for each in models for name in each.features or []]
     text = {name for each in models for name in each.text_features}
     text |= set(card_file.card.columns.identifiers) - set(features)
-    return TableReader(card_file, [*named_columns(card_file), *features], text, workers)
+    missing = MissingValues.of(card_file.card, model)
+    return TableReader(card_file, [*named_columns(card_file), *features], text, missing, workers)
 
 
 def _dataset(role: str, table: Partitions, sample: Table, predictor: Predictor, scores_on_load: bool) -> Dataset:

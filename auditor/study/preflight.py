@@ -149,6 +149,7 @@ def _header(card_file: CardFile, tables: Mapping[str, Any], role: str) -> tuple[
         names = getattr(tables[role], "column_names", None) or getattr(tables[role], "columns", None)
         if names is None:
             raise InputError(f"The {role} table must be a pandas or Polars DataFrame, or an Arrow table.")
-        return f"the {role} table", [*map(str, names), *joined]
+        index = filter(None, getattr(getattr(tables[role], "index", None), "names", ()))
+        return f"the {role} table", [*map(str, (*names, *index)), *joined]
     file = declared if declared and declared.path else data.split
     return (file.path or "") if file else "", names_in(file) + joined

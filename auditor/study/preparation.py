@@ -1,6 +1,7 @@
 """Turns a table, or one of its partitions, into rows that can be measured."""
 
 from dataclasses import dataclass
+from datetime import date
 from typing import Self
 
 import numpy as np
@@ -38,9 +39,16 @@ class Preparation:
             facts = facts.replace(actual=None)
         entity = columns.hashed(frame[named.entity]) if named.entity in frame else None
         unit = columns.first_filled(task.units(table, entity), table.derived["key"])
-        time = as_times(table, named.time, named.time_format).to_numpy() if named.time and named.time in frame else None
+        time = self._times(table)
         exclusion = exclusions(task.card, table, facts, time, self._lacks_prediction(facts, table))
         return Rows(table, facts, unit, entity, time, exclusion)
+
+    def _times(self, table: Table) -> np.ndarray | None:
+        named, said = self.predictor.task.columns, self.predictor.task.card.validation
+        if named.time is None or named.time not in table.frame:
+            return None
+        dated_until = (said.as_of or date.max) if said.horizon_days else None
+        return as_times(table, named.time, named.time_format, dated_until=dated_until).to_numpy()
 
     def _lacks_prediction(self, facts: Cases, table: Table) -> np.ndarray | None:
         predictor = self.predictor

@@ -14,11 +14,13 @@ from auditor.card.read import CardFile
 from auditor.errors import InputError
 from auditor.inputs.files import adopt_table, read_table
 from auditor.inputs.locations import locate
+from auditor.inputs.partitioned_totals import refuse_totals
 from auditor.inputs.partitions import Partitions, parquet_partitions
 from auditor.inputs.regrouping import Regrouped, Tables
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_labels, quoted
 from auditor.stats.resampling import mix
+from auditor.study.missing_values import MissingValues
 from auditor.tasks.columns import hashed, refuse
 from auditor.tasks.labels import meaning
 from auditor.wording import counted
@@ -35,6 +37,7 @@ class TableReader:
     card_file: CardFile
     expected: Collection[str]
     text: Collection[str]
+    missing: MissingValues
     workers: Workers
 
     def sets(self, given: Mapping[str, Any]) -> dict[str, Partitions]:
@@ -45,7 +48,8 @@ class TableReader:
         for role in ROLES:
             declared = getattr(data, role)
             if role in given:
-                table = Partitions.of(adopt_table(given[role], f"the {role} table", expected=self.expected))
+                adopted = adopt_table(given[role], f"the {role} table", expected=self.expected)
+                table = Partitions.of(self.missing.blanked(adopted))
             elif declared and declared.path:
                 table = self._read(declared)
             elif role in split:
@@ -66,8 +70,10 @@ class TableReader:
     def _read(self, file: TableFile) -> Partitions:
         path = locate(self.card_file.folder, file.path or "")
         options: dict[str, Any] = {"header": file.columns, "sheet": file.sheet, "decimal": file.decimal}
-        large = parquet_partitions(path, self.expected, self.workers)
-        return large or Partitions.of(read_table(path, expected=self.expected, text=self.text, **options))
+        if large := parquet_partitions(path, self.expected, self.workers):
+            refuse_totals(large, list(self.expected))
+            return large.mapped(self.missing.blanked)
+        return Partitions.of(self.missing.blanked(read_table(path, expected=self.expected, text=self.text, **options)))
 
     def _with_predictions(self, cases: Partitions, predictions: Partitions, role: str) -> Partitions:
         named = self.card_file.card.columns
@@ -96,7 +102,9 @@ def _split(whole: Partitions, split: Split) -> dict[str, Partitions]:
         return found
 
     def rows_of(index: int) -> Partitions:
-        return whole.subset(lambda table: roles(table) == index, sizes[:, index].tolist())
+        rows = whole.subset(lambda table: roles(table) == index, sizes[:, index].tolist())
+        # The file's skipped rows belong to no set, and are counted once.
+        return rows if ROLES[index] == "test" else rows.mapped(lambda table: replace(table, skipped={}))
 
     sizes = np.array(whole.each(lambda table: np.bincount(roles(table), minlength=len(ROLES))))
     return {role: rows_of(index) for index, role in enumerate(ROLES) if sizes[:, index].any()}
@@ -130,4 +138,5 @@ def _joined(named: Columns, tables: Tables) -> Tables:
     refuse(cases, column, places < 0, counts)
     refuse(predictions, column, spare, counts)
     added = [name for name in predictions.frame if name not in cases.frame or name in named.stored]
-    return {"cases": cases.with_columns({name: predictions.frame[name].array.take(places) for name in added})}
+    cases = cases.with_columns({name: predictions.frame[name].array.take(places) for name in added})
+    return {"cases": cases.skipping(predictions.skipped)}

@@ -18,6 +18,7 @@ from auditor.inputs.models.kinds import Kind
 from auditor.inputs.table import Table
 from auditor.study import dataset
 from auditor.study.binding import bind_models
+from auditor.study.missing_values import MissingValues
 from auditor.study.tables import TableReader
 from auditor.workers.local import LocalWorkers
 from tests.studies import card, record_of, study_of
@@ -90,7 +91,8 @@ def test_a_model_that_numbers_categories_gets_those_that_the_sample_misses(tmp_p
     model = Model(None, pd.DataFrame.copy, "number", "Simulated", features=["area"], kinds={0: Kind("category")})
     card_file = read_card(card(data=saved(tmp_path, train=table, test=table)))
     with LocalWorkers(1) as workers:
-        bind_models(card_file, TableReader(card_file, (), (), workers).sets({}), model, [])
+        reader = TableReader(card_file, (), (), MissingValues.of(card_file.card, model), workers)
+        bind_models(card_file, reader.sets({}), model, [])
     assert model.conform(table)["area"].cat.categories.tolist() == ["abroad", "city", "rural", "town"]
 
 

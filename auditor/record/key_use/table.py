@@ -61,7 +61,7 @@ CARD: Section = {
         "split": TABLE_FILE | always("column") | {role: (needs.split_off(role),) for role in ROLES},
     },
     "columns": {
-        **always("target", "id", "entity", "time", "weight", "sensitive", "segments"),
+        **always("target", "missing", "id", "entity", "time", "weight", "sensitive", "segments"),
         **PREDICTIONS,
         "probability": (*PREDICTIONS["probability"], needs.ONE_FOR_EACH_CLASS),
         "outcomes_pending": (needs.NO_OUTCOMES,),

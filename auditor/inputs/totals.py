@@ -1,0 +1,232 @@
+"""Finds rows of totals and subtotals by their sums, whatever their labels."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+MOST_AMOUNTS, MOST_LABELS = 12, 4  # columns that are looked at
+HEAD = 2000  # rows; a total of more rows than this stands out by its size
+OUTSIZED = 30  # times the median. A sum of HEAD rows is about twice that even if their mean is 0.
+GAP, WIDE_GAP = 24, 400  # rows between blocks: totals of a higher level, and groups too small to prove anything
+ROUNDING = (1e-3, 1e-2)  # the least and the most by which a total may differ from the sum of its rounded cells
+# Limits on the chance of a coincidence: for one block, for all blocks together, and for the first or last row.
+# They took no case for a total in 2,152 real tables of the Rdatasets collection.
+LIKELY, CERTAIN, CERTAIN_AT_END = 1e-2, 1e-5, 1e-4
+
+
+class Block(NamedTuple):
+    """Rows from `start` up to `total`, which holds their sum."""
+
+    start: int
+    total: int
+    chance: float
+    is_summed: np.ndarray  # by column
+    filled: int  # the columns in which the total has a number
+
+
+class Sums(NamedTuple):
+    """Of each candidate's rows, by column."""
+
+    signed: np.ndarray
+    absolute: np.ndarray
+    terms: np.ndarray  # how many are not zero
+
+
+def amount_columns(frame: pd.DataFrame, named: Sequence[str]) -> list[str]:
+    """Return the columns in which sums are looked for: of a wide table, the `named` ones first."""
+    numeric = [name for name, kind in frame.dtypes.items() if kind.kind in "iuf"]
+    return list(dict.fromkeys([*(name for name in named if name in numeric), *numeric]))[:MOST_AMOUNTS]
+
+
+def total_rows(frame: pd.DataFrame, named: Sequence[str] = ()) -> np.ndarray:
+    """Return a mask of the rows that sum other rows."""
+    amounts = amount_columns(frame, named)
+    labels = [name for name, kind in frame.dtypes.items() if kind.kind == "O"][:MOST_LABELS]
+    is_total, rows = np.zeros(len(frame), bool), np.arange(len(frame))
+    frame = frame[amounts + labels]
+    while amounts and len(rows) > 2:  # a level at a time
+        found = _one_level([frame[name].to_numpy() for name in amounts], frame[labels])
+        if not len(found):
+            break
+        is_total[rows[found]] = True
+        frame, rows = frame.iloc[np.delete(np.arange(len(rows)), found)], np.delete(rows, found)
+    return is_total
+
+
+def _one_level(columns: list[np.ndarray], labels: pd.DataFrame) -> np.ndarray:
+    steps = np.array([_step(column[:HEAD]) for column in columns])
+    if grand := _grand_total(columns):
+        return np.array(grand)
+    if below := _adjacent_totals(columns, steps):
+        return np.array(below)
+    if above := _adjacent_totals([column[::-1] for column in columns], steps):
+        return len(labels) - 1 - np.array(above)
+    return _margin(columns, steps, labels)
+
+
+def _step(values: np.ndarray, quantile: float = 0.1) -> float:
+    """Return how far apart close values lie, which limits how well a sum can be told from a coincidence."""
+    levels = np.unique(np.append(_finite(values), 0))
+    gaps = np.diff(levels)
+    gaps = gaps[gaps > 1e-5 * np.abs(levels[1:])]  # closer than that is the noise of single precision
+    return float(np.quantile(gaps, quantile, method="lower")) if len(gaps) else 1.0
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(values.astype(float), posinf=0, neginf=0, copy=False)
+
+
+def _coincidence(totals: np.ndarray, sums: Sums, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return, for each candidate, the chance that a case comes this close to the sums, and the columns that match.
+
+    A number of a sum's size falls within d of it about 2d / sum of the time, and has a try in each column. Even under
+    Zipf's law, a case is m times the usual size less than once in m. A multiple of another column counts once.
+    """
+    size, miss, terms = np.abs(sums.signed), np.abs(totals - sums.signed), sums.terms
+    is_match = (miss <= np.clip(steps * np.sqrt(terms), ROUNDING[0] * size, ROUNDING[1] * size)) & (size > steps)
+    is_match &= terms > 1  # else the value is merely repeated
+    times_usual = np.max(is_match * terms * size / np.maximum(sums.absolute, steps), axis=1, initial=1)
+    chances = np.where(is_match, np.maximum(2 * miss, steps) / np.maximum(size, steps), 1)
+    is_multiple = np.tril(np.isclose(chances[:, :, None], chances[:, None], rtol=1e-3, atol=0), -1).any(axis=2)
+    chances[is_multiple] = 1
+    return np.minimum(chances * len(steps), 1).prod(axis=1) / times_usual, is_match & ~is_multiple
+
+
+def _adjacent_totals(columns: list[np.ndarray], steps: np.ndarray) -> list[int]:
+    """Return the positions of totals that each follow their rows."""
+    if loose := list(_blocks(columns, steps, 1)):
+        # A coincidence in one column can hide the block that it lies in, so two are asked for first.
+        strict = list(_blocks(columns, steps, 2))
+        return _proven(strict, columns, steps) or _proven(loose, columns, steps)
+    return []
+
+
+def _proven(blocks: list[Block], columns: list[np.ndarray], steps: np.ndarray) -> list[int]:
+    """Return the totals of blocks that make up the table, if they are too many or too exact to be coincidences."""
+    if not blocks:
+        return []
+    summed = np.flatnonzero(np.mean([block.is_summed for block in blocks], axis=0) > 0.5)
+    # In matched sets the controls' weights add up to the case's, but nothing else does.
+    needed = 1 if len(blocks) == 1 else min(2, np.median([block.filled for block in blocks]))
+    if len(summed) < needed or not (blocks := [block for block in blocks if block.is_summed[summed].all()]):
+        return []
+    starts, totals, chances, *_ = map(np.array, zip(*blocks, strict=True))
+    gaps = np.array([np.append(0, totals + 1), np.append(starts, len(columns[0]))])
+    skipped, lengths = gaps[1] - gaps[0], totals - starts
+    if skipped[-1] > max(GAP, 2 * np.median(lengths)) or skipped.sum() > 2 * (lengths + 1).sum():
+        return []
+    tries = 2 * np.log(skipped + 1).sum() + np.log(lengths[:-1]).sum()  # the places where blocks could start and end
+    if np.log(np.maximum(chances, np.finfo(float).tiny)).sum() + tries > np.log(CERTAIN):
+        return []
+    amounts, between = [columns[at] for at in summed], gaps.T[(skipped > 1) & (len(blocks) > 1)]
+    small = [
+        start + row for start, end in between for row in _small_totals(_matrix(amounts, start, end), steps[summed])
+    ]
+    return [*totals, *small]
+
+
+def _grand_total(columns: list[np.ndarray]) -> list[int]:
+    """Return the position of the first or last row, if it is the sum of all the others."""
+    rows, steps = len(columns[0]), np.array([_step(column[:HEAD], 0) for column in columns])
+    ends = _finite(np.array([column[[0, -1]] for column in columns], float)).T
+    signed = _finite(np.array([np.nansum(column, dtype=float) for column in columns])) - ends
+    usual = np.array([np.abs(_finite(column[1:-1][:HEAD])).mean() for column in columns])
+    terms = np.array([np.count_nonzero(column) - np.isnan(column).sum() for column in columns]) - (ends != 0)
+    chances, _ = _coincidence(ends, Sums(signed, usual * (rows - 1), terms), steps)
+    return [(0, rows - 1)[chances.argmin()]] if chances.min() < CERTAIN_AT_END else []
+
+
+def _small_totals(values: np.ndarray, steps: np.ndarray) -> Iterator[int]:
+    """Yield the totals among rows that lie between proven blocks, from the last up. A group may have one row."""
+    end = len(values) - 1
+    while end > 0:
+        above = values[max(end - WIDE_GAP, 0) : end]
+        sums = np.cumsum(above[::-1], axis=0)
+        fits = np.flatnonzero(
+            (np.abs(sums - values[end]) <= np.maximum(steps / 2, ROUNDING[0] * np.abs(sums))).all(axis=1)
+        )
+        if len(fits) and values[end].any():
+            yield end
+            end -= fits[-1] + 1
+        end -= 1
+
+
+def _matrix(columns: list[np.ndarray], start: int, end: int) -> np.ndarray:
+    return _finite(np.array([column[start:end] for column in columns], float)).T
+
+
+def _blocks(columns: list[np.ndarray], steps: np.ndarray, least: int) -> Iterator[Block]:
+    """Yield blocks from the top, each beginning near the end of the last. An ordinary table is left after its head."""
+    start, reach, size = 0, 2 * GAP, len(columns[0])
+    while start + 2 < size:
+        values = _matrix(columns, start, start + reach)
+        is_last_try = start + reach >= size or (reach > HEAD and not _have_outsized_rows(columns))
+        block = _first_block(values, steps, GAP, least)
+        if block is None and is_last_try and start:
+            block = _first_block(values[: 2 * WIDE_GAP], steps, WIDE_GAP, least)
+        if block:
+            yield block._replace(start=start + block.start, total=start + block.total)
+            start, reach = start + block.total + 1, 2 * GAP
+        elif is_last_try:
+            return
+        else:
+            reach *= 8
+
+
+def _have_outsized_rows(columns: list[np.ndarray]) -> bool:
+    """Return whether a few rows hold much of a column, as totals of many rows would."""
+    for column in columns:
+        sample = np.abs(_finite(column[:: len(column) // HEAD + 1]))
+        limit = OUTSIZED * np.median(sample[sample > 0]) if sample.any() else np.inf
+        if (is_outsized := column > limit).any() and 3 * column[is_outsized].sum() > np.nansum(column):
+            return True
+    return False
+
+
+def _first_block(values: np.ndarray, steps: np.ndarray, gap: int, least: int) -> Block | None:
+    """Return the first block that starts within `gap` rows and sums `least` columns; of overlapping ones, the best."""
+    before = np.cumsum(values, axis=0) - values  # the sum of the rows above each
+    allowed = np.abs(before[: gap + 1]).max(axis=0) + ROUNDING[1] * np.abs(values)
+    ends = np.flatnonzero(((np.abs(before - values) <= allowed) & (np.abs(values) > steps)).any(axis=1))
+    start, end = (each.ravel() for each in np.meshgrid(np.arange(gap + 1), ends))
+    start, end = start[end - start > 1], end[end - start > 1]
+    is_near = (np.abs(before[end] - before[start] - values[end]) < 2 * ROUNDING[1] * np.abs(values[end])).any(axis=1)
+    start, end = start[is_near], end[is_near]
+    absolute, terms = (np.cumsum(each, axis=0) - each for each in (np.abs(values), values != 0))
+    sums = Sums(*(each[end] - each[start] for each in (before, absolute, terms)))
+    chances, matches = _coincidence(values[end], sums, steps)
+    if not len(likely := np.flatnonzero((chances < LIKELY) & (matches.sum(axis=1) >= least))):
+        return None
+    best = likely[0]
+    for other in likely:  # in the order of their ends
+        if start[other] < end[best] and chances[other] < chances[best]:
+            best = other
+    filled = np.count_nonzero(values[end[best]])
+    return Block(int(start[best]), int(end[best]), chances[best], matches[best], filled)
+
+
+def _margin(columns: list[np.ndarray], steps: np.ndarray, labels: pd.DataFrame) -> np.ndarray:
+    """Return the positions of rows that share a label and, wherever they stand, add up to all the others.
+
+    The largest row would be one of them. With a grand total among them, as SQL's ROLLUP gives, they add up to double.
+    """
+    largest = {int(np.nanargmax(column)) for column in columns[:2] if not np.isnan(column).all()}
+    for _, label in labels.items():
+        for value in label.iloc[sorted(largest)].unique():
+            is_marked = (label.isna() if pd.isna(value) else label == value).to_numpy()
+            if not 0 < 3 * (count := np.count_nonzero(is_marked)) <= len(label) or not _is_half(columns, is_marked):
+                continue
+            marked = np.array([_finite(column[is_marked]).sum() for column in columns])
+            others = _finite(np.array([column[~is_marked] for column in columns]))
+            sums = Sums(others.sum(axis=1), np.abs(others).sum(axis=1), np.count_nonzero(others, axis=1) / count)
+            chances, matches = _coincidence(np.array([marked, marked / 2]), sums, steps)
+            if ((chances < CERTAIN) & (matches.sum(axis=1) > 1)).any():  # balanced class weights match in one column
+                return np.flatnonzero(is_marked)
+    return np.array([], int)
+
+
+def _is_half(columns: list[np.ndarray], is_marked: np.ndarray) -> bool:
+    """Return whether the marked rows hold about half of a leading column, or more: a quick test before the full one."""
+    return any(abs(np.nansum(column[is_marked])) > 0.45 * abs(np.nansum(column)) for column in columns[:2])
