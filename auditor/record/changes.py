@@ -153,9 +153,7 @@ class FindingChanges(Part):
     remaining: list[FindingChange] = []
     changed: list[FindingChange] = []  # those of `remaining` whose severity is another
     waived: list[FindingChange] = []  # those of `new` and `remaining` that a waiver covers
-    unresolved: list[
-        FindingChange
-    ] = []  # those of `remaining` that are no longer raised, yet not shown to be better
+    unresolved: list[FindingChange] = []  # those of `remaining` that are no longer raised, yet not shown to be better
 
     @property
     def raised_again(self) -> list[FindingChange]:

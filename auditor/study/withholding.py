@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -127,7 +127,8 @@ def _atoms(
     """Return the atoms' hashes, in order, and the atoms."""
     minimum, column = dataset.card.privacy.min_group, person_column(dataset)
 
-    def census(rows: Rows) -> tuple[list[np.ndarray], list[np.ndarray], list[pd.DataFrame]]:
+    def census(rows: Rows) -> tuple[list[Any], ...]:
+        """The atoms' hashes and columns, the hashes of those with enough people, and the people of the others."""
         key = np.zeros(len(rows), np.uint64)
         for split in layout.splits:
             key = mix(key + split.remembered(rows).astype(np.uint64))
@@ -136,18 +137,20 @@ def _atoms(
         example[atom] = np.arange(len(rows))
         columns = layout.columns([split.remembered(rows)[example] for split in layout.splits])
         kept = is_relevant(keys, columns)
-        pairs = pd.DataFrame({"key": key, "person": persons(rows, column)})[kept[atom]]
-        return (
-            [keys[kept]],
-            [columns[kept]],
-            [(pairs.drop_duplicates() if column else pairs).groupby("key").head(minimum)],
-        )
+        kept, person = is_relevant(keys, columns), persons(rows, column)
+        chosen = np.flatnonzero(kept[atom])
+        if column:  # a person counts once in an atom
+            chosen = chosen[~pd.Index(mix(person[chosen]) + key[chosen]).duplicated()]
+        is_solid = np.bincount(atom[chosen], minlength=len(keys)) >= minimum
+        chosen = chosen[~is_solid[atom[chosen]]]
+        pairs = pd.DataFrame({"key": key[chosen], "person": person[chosen]})
+        return [keys[kept]], [columns[kept]], [keys[is_solid]], [pairs]
 
-    keys, columns, pairs = source.fold(census)
+    keys, columns, solid, pairs = source.fold(census)
     distinct, first = np.unique(np.concatenate(keys), return_index=True)
     found = pd.concat(pairs).drop_duplicates()
     atom = np.searchsorted(distinct, found["key"])
-    is_light = np.bincount(atom)[atom] < minimum
+    is_light = (np.bincount(atom)[atom] < minimum) & ~np.isin(found["key"], np.concatenate(solid))
     person, people = pd.factorize(found["person"][is_light])
     members = csr_array((np.ones(len(person)), (atom[is_light], person)), shape=(len(distinct), len(people)))
     return distinct, Atoms(layout.matrix(np.concatenate(columns)[first]), members, minimum)

@@ -26,7 +26,7 @@ from auditor.stats.sums import Sums
 from auditor.study.bands import Bands
 from auditor.study.dataset import Dataset
 from auditor.study.groups import grouping_of
-from auditor.study.levels import MISSING
+from auditor.study.levels import MISSING, RARE
 from auditor.study.privacy import Disclosure
 from auditor.study.rows import Split
 from auditor.study.sampling import SEARCH_ROWS
@@ -61,9 +61,9 @@ def _of_set(study: Study, dataset: Dataset) -> list[Grade]:
 
 
 def _measured(dataset: Dataset, sums: Sums, labels: list[str], rising: list[int]) -> list[Grade]:
-    """These grades in their order of predicted risk, except that the cases without a grade come last."""
+    """These grades in their order of predicted risk, except that blank and rare grades come last."""
     predicted, observed = sums.mean(SCORE), sums.measure(prevalence)
-    ranked = [index for index in rising if labels[index] != MISSING]
+    ranked = [index for index in rising if labels[index] not in (MISSING, RARE)]
     rises = difference(observed[ranked[1:]], observed[ranked[:-1]])
     falls = dict(zip(ranked[1:], np.where(rises.value < 0, rises.p_value(), 1), strict=True))
     effective, has_probabilities = effective_cases(dataset, sums, observed), dataset.example.cases.has("probability")

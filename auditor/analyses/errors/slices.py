@@ -25,7 +25,7 @@ from auditor.stats.metric import POSITIVE, Metric, Total, mean_of
 from auditor.stats.significance import bonferroni
 from auditor.stats.slices import Candidate, Column, best_slices
 from auditor.study.baselines import baselines_of
-from auditor.study.privacy import people_in
+from auditor.study.groups import disclosure_of
 from auditor.study.rows import Rows, Split
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
@@ -111,8 +111,7 @@ def _confirm(study: Study, sample: Rows, found: Found, tried: int) -> Slice | No
     inside_outside_searched = Split(3, lambda rows: np.where(rows.folds(2, SALT), ~found.holds(rows), 2))
     beyond_stated = _loss_beyond_stated(study)
     sums = study.test.tally([excess, error, *beyond_stated], inside_outside_searched).only(slice(2))
-    people = people_in(study.test, inside_outside_searched, np.append(sums.rows, 0), study.card.privacy.min_group)
-    if people[:2].min() < study.card.privacy.min_group or sums.rows.min() < FEWEST_ROWS / 2:
+    if sums.rows.min() < FEWEST_ROWS / 2 or disclosure_of(study.test, inside_outside_searched)[:2].any():
         return None
     ratios, errors = sums.measure(excess), sums.measure(error)
     # The slice must lose more than the rest does at like predictions, and more than its own probabilities admit.

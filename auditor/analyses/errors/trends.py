@@ -13,7 +13,8 @@ from auditor.analyses.times import date_of, elapsed, is_dated
 from auditor.probes.encoding import Feature, features, numbers
 from auditor.record.sections.errors import Trend
 from auditor.stats.metric import extra, mean_of
-from auditor.study.privacy import people_in
+from auditor.study.groups import disclosure_of
+from auditor.study.privacy import Disclosure
 from auditor.study.rows import Rows, Split
 from auditor.study.study import Study
 
@@ -64,8 +65,7 @@ def _trend(
 ) -> Trend:
     bands, bias, size = quantile_bands(sample, read, BANDS), mean_of(signed_error(study)), error_metric(study)
     sums = study.test.tally([bias, size, PLACE], bands, lambda r: r.cases.with_extra(place=np.nan_to_num(read(r))))
-    fewest = study.card.privacy.min_group
-    shown = np.flatnonzero(people_in(study.test, bands, sums.rows, fewest)[:-1] >= fewest).tolist()
+    shown = np.flatnonzero(((disclosure_of(study.test, bands) == Disclosure.SHOWN) & (sums.rows > 0))[:-1]).tolist()
     is_date = kind == "time" and is_dated(sample)
     return Trend(
         against=name,

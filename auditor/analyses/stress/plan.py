@@ -14,6 +14,7 @@ from auditor.analyses.stress.reweighting import with_shares
 from auditor.analyses.stress.targets import targets_of
 from auditor.card.stress import BUILT_IN, MIX, REWEIGHTING, Scenario
 from auditor.errors import nearest
+from auditor.inputs.values import gist
 from auditor.probes.copies import rows_within
 from auditor.probes.influence import by_influence
 from auditor.probes.outputs import decides, outputs
@@ -119,8 +120,10 @@ def _check_group(study: Study, scenario: Scenario) -> None:
     for column, labels in scenario.group.items():
         if column in study.card.columns.identifiers:
             raise Impossible(f"'{column}' is an identifier. Name the group by another column.")
-        known = levels_of(study.test, column).labels
-        if unknown := [label for label in labels if label not in known]:
+        levels = levels_of(study.test, column)
+        if levels.unnamed & set(map(gist, labels)):
+            raise Impossible(f"It names a value of '{column}' that too few people share to stay anonymous.")
+        if unknown := [label for label in labels if label not in levels.labels]:
             shown = list(shown_groups(study, sample_of(study), column))
             raise Impossible(f"'{column}' has no group '{unknown[0]}'. {nearest(unknown[0], shown) if shown else ''}")
     rows = sample_of(study)

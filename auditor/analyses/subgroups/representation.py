@@ -22,6 +22,7 @@ from auditor.stats.metric import ROWS, UNIT
 from auditor.stats.significance import holm
 from auditor.study.dataset import Dataset
 from auditor.study.levels import MISSING, RARE, levels_of
+from auditor.study.privacy import is_private_series
 from auditor.study.rows import Rows, Split
 from auditor.study.study import Study
 
@@ -34,7 +35,7 @@ def representation(study: Study) -> Evidence[Representation]:
     population, train = study.card.fairness.population, study.sets.get("train")
     found: list[Share] = []
     for column in study.card.columns.grouped_by:
-        if train and column in train.columns:
+        if train and column in train.columns and not is_private_series(study.test, column):
             found += _against_test(study, train, column)
     for column, stated in population.items():
         for dataset in filter(None, [train, study.test]):
