@@ -130,7 +130,7 @@ def _every_requirement(study: Study, results: list[RequirementResult]) -> list[R
 def _judge(rule: Rule, record: Record, outcomes: dict[Analysis, Outcome]) -> tuple[Check, Raised]:
     limit = record.card.limits.get(rule.code, rule.limit)
     facts = {"code": rule.code, "section": rule.section, "question": rule.question}
-    facts_and_limits = facts | {"limit": limit, "default_limit": rule.limit}
+    facts_and_limits = facts | {"limit": limit, "default_limit": rule.limit, "invalidates": rule.invalidates}
     outcome = outcomes.get(rule.reads) if rule.reads else Evidence(None)
     if outcome is None or rule.section not in record.provenance.sections:
         outcome = NotAssessed(f"The {rule.reads.section if rule.reads else rule.section} section was not run.")
@@ -182,11 +182,18 @@ def _why(error: Exception) -> dict[str, Any]:
 
 def _attributed(findings: list[Finding], rules: list[Rule]) -> list[Finding]:
     """Point each symptom to a serious finding that explains it, since its own advice would be the wrong remedy."""
-    symptoms = {rule.code: rule.explains for rule in rules}
+    by_code = {rule.code: rule for rule in rules}
+
+    def explains(cause: Finding, symptom: Finding) -> bool:
+        rule = by_code[cause.code]
+        is_grave = cause.severity == "high" if rule.invalidates else cause.is_serious
+        is_in_reach = cause.dataset == symptom.dataset and cause.group in ({}, symptom.group)
+        fits = rule.distorts is None or [each.metric for each in symptom.basis] == [rule.distorts]
+        return symptom.code in rule.explains and is_grave and is_in_reach and fits
 
     def attributed(symptom: Finding) -> Finding:
         for cause in findings:
-            if cause.is_serious and cause.dataset == symptom.dataset and symptom.code in symptoms[cause.code]:
+            if explains(cause, symptom):
                 advice = f"First settle its likely cause, and then audit again: {lower_first(cause.title)}."
                 return symptom.model_copy(update={"caused_by": cause.code, "advice": advice})
         return symptom

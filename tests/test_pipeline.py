@@ -38,4 +38,4 @@ def test_the_record_is_the_same_at_any_number_of_jobs_and_opens_again(tmp_path):
 @pytest.mark.parametrize("rule", defined(Rule), ids=lambda rule: rule.code)
 def test_every_check_explains_itself(rule):
     assert rule.question.endswith("?") and len(rule.explanation) > 80
-    assert set(rule.related) <= {each.code for each in defined(Rule)}
+    assert {*rule.related, *rule.explains} <= {each.code for each in defined(Rule)}

@@ -66,6 +66,8 @@ class Rule:
     limit: float | None = None
     related: Sequence[str] = ()
     explains: Sequence[str] = ()
+    distorts: str | None = None
+    invalidates: bool = False
     always: bool = False  # whether it is judged even if its section is not run; it then gets no part
 
 
@@ -82,6 +84,8 @@ def check(
     limit: float | None = None,
     related: Sequence[str] = (),
     explains: Sequence[str] = (),
+    distorts: str | None = None,
+    invalidates: bool = False,
     always: bool = False,
 ) -> Callable[[Callable[[P, Record, Any], Raised]], Rule]:
     """Define a check by a function of the analysis's part, the record, and the limit in force.
@@ -89,13 +93,17 @@ def check(
     It returns findings and questions: with a finding it is flagged, with questions alone inconclusive, and with
     neither passed. The docstring explains the check, and its limit, to users. A higher limit is looser.
     `related` names checks whose findings may share a cause with this one's. `explains` names those whose
-    findings, on the same set, are symptoms of this one's: the cause then leads, and replaces their advice.
+    findings, on the same set, are symptoms of this one's: the cause then leads, and replaces their advice. A
+    fault that `distorts` one metric explains only the findings that rest on that metric alone. A high finding of a
+    check that `invalidates`, as every check of the design does, puts all measured results in doubt.
     """
 
     def define(judge: Callable[[P, Record, Any], Raised]) -> Rule:
         section = judge.__module__.split(".")[2]
         explanation = cleandoc(judge.__doc__ or "")
-        return Rule(code, section, question, explanation, reads, judge, limit, related, explains, always)
+        return Rule(
+            code, section, question, explanation, reads, judge, limit, related, explains, distorts, invalidates, always
+        )
 
     return define
 

@@ -142,6 +142,7 @@ class Check(Part):
     reason: str | None = None
     limit: Number = None
     default_limit: Number = None
+    invalidates: bool = False  # a high finding puts all results in doubt, as any of the design section's does
     applies: bool = True  # false where the check has no meaning for this task or design
     near_limit: list[Subject] | None = None  # what a slightly lower limit would flag too; None if that was not tried
 

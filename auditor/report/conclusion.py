@@ -60,7 +60,8 @@ def open_findings(record: Record) -> list[Finding]:
 
 def invalidating(record: Record) -> list[Finding]:
     """Return the open findings that put the measured numbers themselves in doubt."""
-    return [finding for finding in record.findings_in("design") if finding.severity == "high" and not finding.waiver]
+    codes = [check.code for check in record.checks if check.invalidates or check.section == "design"]
+    return [finding for finding in record.findings_of(*codes) if finding.severity == "high" and not finding.waiver]
 
 
 def _headline(record: Record) -> str:

@@ -1,11 +1,13 @@
 """The rules of a verdict (docs/verdicts.md), held over generated studies of every task."""
 
 import re
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
 import numpy as np
 import pytest
+from scipy.special import expit, logit
 
 from auditor.report.conclusion import conclude
 from auditor.report.documents import dossier
@@ -13,6 +15,13 @@ from tests.verdicts.generated import TASKS, study
 
 BEST_FIRST = ("clear", "qualified", "adverse")
 FAULTS = {"bias": (0.15, 0.5, 1), "gap": (0.3, 0.7, 0.95), "blanks": (0.005, 0.1, 0.3)}
+# Words of a title, the ratio that they speak of, and whether they put it above 1.
+DIRECTIONS = [
+    ("too low|understated", "observed_expected", True),
+    ("too high|overstated", "observed_expected", False),
+    ("too cautious", "calibration_slope", True),
+    ("too extreme", "calibration_slope", False),
+]
 FAULTY = [(task, fault) for task in TASKS for fault in FAULTS if task != "ranking" or fault == "gap"]
 
 
@@ -116,3 +125,53 @@ def test_sound_audits_seldom_raise_an_alarm():
     alarms = [each.title for record in records for each in record.findings if each.is_serious]
     alarmed = sum(any(each.is_serious for each in record.findings) for record in records)
     assert alarmed <= 0.05 * len(records), alarms
+
+
+def claims(record, finding):
+    """Yield, for each claim of the title, whether the stored measures that the finding rests on bear it out."""
+    for basis in finding.basis:
+        where = {"dataset": basis.dataset, "at": basis.at, "scenario": basis.scenario}
+        own = record.measure(basis.metric, group=basis.group, **where).value
+        for words, metric, is_above in DIRECTIONS:
+            if basis.metric == metric and re.search(words, finding.title):
+                yield (own > 1) == is_above
+        if basis.versus is not None and (said := re.search(r"is ([\d.]+)(%?) .*against ([\d.]+)", finding.title)):
+            other = record.measure(basis.metric, group=basis.versus, **where).value
+            stated, against = (float(said[at].rstrip(".")) / (100 if said[2] else 1) for at in (1, 3))
+            yield stated == pytest.approx(own, abs=0.006, rel=0.02) and (stated > against) == (own > other)
+            if better := record.metrics[basis.metric].better:
+                yield (own > other) == (better == "lower")  # the group that is named is the one worse off
+    if finding.code == "requirement-not-met" and (side := re.search(r"is (below|above) the", finding.title)):
+        (row,) = (each for each in record.requirements if each.group == finding.group)
+        yield row.value < row.min if side[1] == "below" else row.value > row.max
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_titles_agree_with_the_stored_numbers(task):
+    records = [audited(task, "gap", size) for size in FAULTS["gap"]] + [audited(task, "bias", by) for by in (-0.5, 0.5)]
+    checked = [(each.title, holds) for one in records for each in one.findings for holds in claims(one, each)]
+    assert checked and [title for title, holds in checked if not holds] == []
+
+
+def test_a_fault_in_the_data_leads_its_symptom_and_replaces_its_advice():
+    found = study("binary", rows=6000)
+    whole = found.tables["test"]
+    enriched = whole[(whole["y"] == 1) | (whole.index % 2 == 0)][2000:]
+    record = replace(found, tables={"train": whole[:2000], "test": enriched}).audited()
+    (symptom,) = record.findings_of("miscalibration")
+    assert symptom.caused_by == "prevalence-shift" and symptom.advice.startswith("First settle its likely cause")
+    assert record.conclusion.body.startswith(record.findings_of("prevalence-shift")[0].title)
+
+
+def test_a_cause_explains_only_the_measure_that_it_distorts():
+    found = study("binary", rows=8000)
+    whole = found.tables["test"]
+    extreme = whole[3000:].assign(p=lambda table: expit(2.5 * logit(table["p"]) + 0.9))
+    train = whole[:3000].query("y == 0 or index % 2 == 0")
+    record = replace(found, tables={"train": train, "test": extreme}).audited()
+    assert record.findings_of("prevalence-shift") and record.findings_of("miscalibration")[0].caused_by is None
+
+
+def test_a_score_that_rests_on_the_answered_cases_is_not_relied_on():
+    reached = audited("binary", "blanks", 0.3).conclusion
+    assert reached.headline == "The measured results cannot be relied on" and "Taken at face value" in reached.text

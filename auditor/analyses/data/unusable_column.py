@@ -13,7 +13,13 @@ RARE = 0.1  # a value that so few rows of other groups have is a filler, not a u
 STATES = {"blank": "is blank", "zero": "is 0", "other": "has one value"}
 
 
-@check("unusable-column", "Does every feature hold usable values?", reads=profiles, related=("covariate-shift",))
+@check(
+    "unusable-column",
+    "Does every feature hold usable values?",
+    reads=profiles,
+    related=("covariate-shift",),
+    explains=("subgroup-gap", "subgroup-miscalibration"),
+)
 def unusable_column(found: Profiles, record: Record, limit: None) -> list[Finding]:
     """Looks for features that are empty or constant in a set, or that hold infinite values or words among numbers.
 

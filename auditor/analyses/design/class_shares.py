@@ -53,6 +53,8 @@ def _change(each: ClassShare) -> float:
     reads=class_shares,
     limit=0.25,
     related=["prevalence-shift"],
+    explains=["miscalibration"],
+    distorts="observed_expected",
 )
 def distorted_split(found: ClassShares, record: Record, limit: float) -> list[Finding]:
     """Compares each class's share of the test and validation sets with its share of the training set.

@@ -44,7 +44,7 @@ def _overlap(study: Study, role: str, against: str, marks: Marker) -> Shared:
 
 @check(
     "entity-overlap",
-    "Is the model tested on entities that it has not met?",
+    "Is the model tested on new entities, if it will be used on them?",
     reads=shared_entities,
     limit=0.01,
     related=["trained-on-test"],

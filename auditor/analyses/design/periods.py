@@ -96,7 +96,13 @@ def _duration(length: float | None, *, in_days: bool) -> str:
     return f"{wording.exact(rounded)} {unit}{'s' * (rounded != 1)}"
 
 
-@check("time-overlap", "Is the model tested on a later period?", reads=periods, limit=0.0, related=["entity-overlap"])
+@check(
+    "time-overlap",
+    "Is the model tested on a later period, if it will be used on one?",
+    reads=periods,
+    limit=0.0,
+    related=["entity-overlap"],
+)
 def time_overlap(found: Periods, record: Record, limit: float) -> list[Finding]:
     """Counts the test rows that are no later than the end of the training or the validation set.
 

@@ -73,7 +73,14 @@ def _sizes(before: Estimates, gap: Estimates, spread: float | None) -> np.ndarra
     return np.maximum(odds[1:] / odds[0], odds[0] / odds[1:]) - 1
 
 
-@check("prevalence-shift", "Is the outcome as common in every set?", reads=outcomes, limit=0.25)
+@check(
+    "prevalence-shift",
+    "Is the outcome as common in every set?",
+    reads=outcomes,
+    limit=0.25,
+    explains=("miscalibration", "grade-understated"),
+    distorts="observed_expected",
+)
 def prevalence_shift(found: list[OutcomeShift], record: Record, limit: float) -> list[Finding]:
     """Compares the outcome between the training and the test set, and between the test and the monitoring set.
 

@@ -57,7 +57,14 @@ def _share_of_variation(study: Study) -> float:
     return blank / (blank + answered)
 
 
-@check("missing-predictions", "Does the model answer every case?", reads=missing_predictions, limit=0.02)
+@check(
+    "missing-predictions",
+    "Does the model answer every case?",
+    reads=missing_predictions,
+    limit=0.02,
+    explains=("miscalibration", "biased-predictions"),
+    invalidates=True,
+)
 def missing_predictions_check(found: MissingPredictions, record: Record, limit: float) -> list[Finding]:
     """Counts the test cases whose stored prediction is blank, or for which the model returns NaN.
 
