@@ -1,19 +1,124 @@
-"""Checks a stored audit against its inputs."""
+"""Checks a stored audit against its inputs, and its documents against its record."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime, time
 from pathlib import Path
 from typing import Any
 
 from auditor.api.auditing import audit
 from auditor.api.diffing import Stored, record_of
+from auditor.api.result import Audit
+from auditor.api.saving import AUDIT_FILES, Place
+from auditor.compare.filed import Outcome, UnreadableError, against_record, against_rendered
+from auditor.compare.tree import differences
 from auditor.compare.verification import Verification, verification
+from auditor.environment import variables
+from auditor.errors import InputError
+from auditor.record.record import Record
+from auditor.record.storage import RECORD_FILE, load_record
+from auditor.report.conclusion import conclusion
+from auditor.version import VERSION
+from auditor.wording import counted, listed
 
 
-def verify(stored: Stored, card: Path | str | Mapping, **options: Any) -> Verification:
-    """Audit the card again, with the stored audit's sections and policy, and say what differs.
+def verify(
+    stored: Stored,
+    card: Path | str | Mapping,
+    *,
+    templates: Place | None = None,
+    logo: Place | None = None,
+    **options: Any,
+) -> Verification:
+    """Audit the card again, on the stored audit's date and with its sections, and return what differs.
 
-    The options are those of `audit`.
+    The options are those of `audit`. Without `policy`, the record's own is used. `templates` and `logo` are those that
+    the documents were saved with.
     """
-    record = record_of(stored)
-    policy = record.policy and record.policy.rules.model_dump(mode="json", exclude_defaults=True)
-    return verification(record, audit(card, only=record.provenance.sections, policy=policy or None, **options).record)
+    record, notes = record_of(stored), []
+    if options.get("policy") is None and record.policy:
+        options["policy"] = record.policy.rules.model_dump(mode="json", exclude_defaults=True)
+        waivers = counted(len(record.policy.rules.waivers), "waiver")
+        notes.append(f"The policy, with its {waivers}. It is taken from the record; give its file with --policy.")
+    midnight = datetime.combine(record.provenance.created, time(), UTC)
+    with variables(SOURCE_DATE_EPOCH=str(int(midnight.timestamp()))):
+        fresh = audit(card, only=record.provenance.sections, **options).record
+    is_this_release = record.provenance.version == VERSION
+    found = verification(record if is_this_release else record.replace(conclusion=conclusion(record)), fresh)
+
+    files = {} if isinstance(stored, Audit) else _files(Path(stored))
+    if unknown := [path.name for path, kind in files.items() if kind is None]:
+        notes.append(f"Files that are no part of an audit: {listed(unknown, most=5)}.")
+    known = {path: kind for path, kind in files.items() if kind}
+    look = (None if each is None else Path(each) for each in (templates, logo))
+    outcomes = list(_check_files(known, record, *look))
+    notes += [f"Of {name}, {each}." for name, outcome in outcomes for each in outcome.not_compared]
+    return replace(
+        found,
+        not_compared=[*found.not_compared, *notes],
+        documents=[f"{name}: {each}." for name, outcome in outcomes for each in outcome.differences],
+        checked=[path.name for path, kind in known.items() if kind != RECORD_FILE],
+    )
+
+
+def _files(place: Path) -> dict[Path, str | None]:
+    """Return each document at `place`, with the name of the audit's file that it stands for, if any."""
+    if not place.is_dir():
+        with place.open("rb") as file:
+            return {place: "dossier.pdf" if file.read(4) == b"%PDF" else RECORD_FILE}
+    paths = [path for path in sorted(place.iterdir()) if path.is_file()]
+    return {path: _kind(path) for path in paths if path.name in AUDIT_FILES or path.suffix.lower() in (".pdf", ".html")}
+
+
+def _kind(path: Path) -> str | None:
+    if path.name in AUDIT_FILES:
+        return path.name
+    return "dossier.pdf" if path.suffix.lower() == ".pdf" and _record_in(path) else None
+
+
+def _record_in(path: Path) -> Record | None:
+    try:
+        return load_record(path)
+    except InputError:
+        return None
+
+
+def _check_files(
+    files: Mapping[Path, str], record: Record, templates: Path | None, logo: Path | None
+) -> Iterator[tuple[str, Outcome]]:
+    rendered = _render(record, set(files.values()), templates, logo)
+    for path, kind in files.items():
+        try:
+            outcome = _check_file(path, kind, record, rendered.get(kind))
+        except (OSError, UnreadableError):
+            outcome = Outcome(["it is damaged or cannot be read"])
+        yield path.name, outcome
+
+
+def _check_file(path: Path, kind: str, record: Record, rendered: bytes | None) -> Outcome:
+    content = path.read_bytes()
+    if kind == RECORD_FILE:
+        dropped = differences(json.loads(content), record.model_dump(mode="json"))
+        keys = [each.key for each in dropped if each.new is None]
+        return Outcome([f"it holds keys that no audit has: {listed(keys, most=3)}"] if keys else [])
+    if kind == "dossier.pdf" and not ((carried := _record_in(path)) and carried.model_dump() == record.model_dump()):
+        return Outcome(["it does not carry this audit's record"])
+    if rendered is not None:
+        outcome = against_rendered(content, rendered)
+        if not outcome.differences or record.provenance.version == VERSION:
+            return outcome
+    return against_record(content, record, is_dossier=kind.startswith("dossier"))
+
+
+def _render(record: Record, names: set[str], templates: Path | None, logo: Path | None) -> dict[str, bytes]:
+    """Return the named documents as the record gives them, but for a PDF that this machine cannot print."""
+    if names <= {RECORD_FILE}:
+        return {}
+    from auditor.report import documents
+
+    rendered = {}
+    for stem, render in (("dossier", documents.dossier), ("model-card", documents.model_card)):
+        if formats := [format for format in ("html", "pdf") if f"{stem}.{format}" in names]:
+            rendered |= render(record, formats, templates, logo).files
+    return rendered

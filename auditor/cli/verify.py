@@ -1,10 +1,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
 from auditor.cli import console, options
-from auditor.wording import counted
+from auditor.wording import counted, listed
 
 if TYPE_CHECKING:
     from auditor.record.changes import KeyChange
@@ -18,10 +18,18 @@ def verify(
     card: Annotated[Path, Argument(help="The card of the inputs that it is said to describe.")],
     trust_model: options.TrustModel = False,
     jobs: options.Jobs = None,
+    policy: Annotated[
+        Path | None, Option(metavar="FILE", help="The policy that it should be under. Default: the one in its record.")
+    ] = None,
+    against: Annotated[
+        Path | None, Option(metavar="OLD", help="The earlier audit of its chapter on what changed.")
+    ] = None,
+    templates: options.Templates = None,
+    logo: options.Logo = None,
     scheduler: options.Scheduler = None,
     allow_urls: options.AllowUrls = False,
 ) -> None:
-    """Check a stored audit against its card, model and data, by running it again."""
+    """Check a stored audit and its documents against its card, model and data, by running it again."""
     from auditor.api.verifying import verify
 
     with console.progress_bar() as progress:
@@ -30,30 +38,44 @@ def verify(
             card,
             trust_model=trust_model,
             jobs=jobs,
+            policy=policy,
+            against=against,
+            templates=templates,
+            logo=logo,
             scheduler=scheduler,
             allow_urls=allow_urls,
             progress=progress,
         )
     if found.holds:
-        same = f"all {counted(found.measures, 'measure')} and every finding came out the same"
+        same = f"all {counted(found.measures, 'measure')}, every finding and the conclusion came out the same"
         console.say(f"Verified. These are the audited inputs, and {same}.", bold=True, colour="green")
+        if found.checked:
+            console.say(f"Checked against the record: {listed(found.checked)}.")
     else:
         console.say("Not verified.", bold=True, colour="red")
         inputs = f"Not the audited ones: {', '.join(found.inputs)}." if found.inputs else "They are the audited ones."
         console.say(f"\nInputs. {inputs}")
-        _list("The card differs:", found.card)
-        _list("Results that differ:", found.results, otherwise="The results are the same.")
-    _list("The software has changed since:", found.software)
+        _list("The card differs:", _described(found.card))
+        _list("Results that differ:", _described(found.results), otherwise="The results are the same.")
+        _list("Documents that differ from the record:", found.documents)
+        if found.documents and not (templates or logo):
+            console.say("If they were made with --templates or --logo, give the same here.")
+    _list("Not compared:", found.not_compared)
+    _list("The software has changed since:", _described(found.software))
     raise Exit(console.Exit.WRITTEN if found.holds else console.Exit.GATE_REACHED)
 
 
-def _list(title: str, changes: "list[KeyChange]", otherwise: str = "") -> None:
-    if changes or otherwise:
-        console.say(f"\n{title if changes else otherwise}")
-    for change in changes[:MOST_LISTED]:
-        console.say(f"  {change.key}: {_short(change.old)} in the audit, {_short(change.new)} now")
-    if len(changes) > MOST_LISTED:
-        console.say(f"  and {len(changes) - MOST_LISTED:,} more")
+def _list(title: str, lines: list[str], otherwise: str = "") -> None:
+    if lines or otherwise:
+        console.say(f"\n{title if lines else otherwise}")
+    for line in lines[:MOST_LISTED]:
+        console.say(f"  {' '.join(line.split())}")
+    if len(lines) > MOST_LISTED:
+        console.say(f"  and {len(lines) - MOST_LISTED:,} more")
+
+
+def _described(changes: "list[KeyChange]") -> list[str]:
+    return [f"{each.key}: {_short(each.old)} in the audit, {_short(each.new)} now" for each in changes]
 
 
 def _short(value: object) -> str:

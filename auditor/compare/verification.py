@@ -1,27 +1,36 @@
-"""Holds a stored audit against a fresh one of the inputs that it is said to describe."""
+"""Compares a stored audit's record with a fresh one of the inputs that it is said to describe."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from math import isclose
 from typing import Any
+
+import numpy as np
 
 from auditor.compare.tree import differences
 from auditor.record.changes import KeyChange
 from auditor.record.record import Record
+from auditor.record.replicates import unpack
+from auditor.record.rows import Finding, Question
+from auditor.wording import counted, day, group, listed
 
 CLOSE = 2e-5  # relative; figures keep six digits, and other processors round the last one differently
 NEARLY_ZERO = 1e-7  # the ends of a change of nothing are the root of a variance that is only rounding
-# A waiver depends on the day, and replicates on the last digits of a sum. How a set was read is no result.
-PASSED_OVER: dict[str, Any] = {
-    "provenance": True,
+REPLICATE_STEPS = 2  # replicates are stored in whole steps, and both they and the step are rounded
+# Compared apart from the results, or no result: how a set was read depends on the machine.
+APART: dict[str, Any] = {
+    "provenance": {"created", "version", "libraries", "digests"},
     "card": True,
-    "changes": True,
-    "policy": {"digest"},
     "measures": {"__all__": {"replicates"}},
-    "findings": {"__all__": {"waiver", "expired_waiver"}},
-    "requirements": {"__all__": {"waived"}},
     "study": {"sets": {"__all__": {"source", "partitions"}}},
     # Two groups are equally easy to tell from each other, so rounding chooses the one that is named.
     "sections": {"subgroups": {"proxies": {"recoveries": {"__all__": {"group"}}}}},
+}
+# What another release may have put in other words.
+WORDING = {
+    *("title", "text", "headline", "sentences", "message", "advice", "question", "reason", "description"),
+    *("label", "x_label", "y_label", "meaning", "unit", "notes", "column_notes", "algorithm"),
 }
 
 
@@ -31,29 +40,106 @@ class Verification:
     card: list[KeyChange]
     results: list[KeyChange]
     software: list[KeyChange]  # these may explain a difference, and are none themselves
-    measures: int  # how many were worked out again
+    measures: int  # how many were compared
+    not_compared: list[str]
+    documents: list[str] = field(default_factory=list)  # how the files differ from the record
+    checked: list[str] = field(default_factory=list)  # the names of the documents that were read
 
     @property
     def holds(self) -> bool:
-        return not (self.inputs or self.card or self.results)
+        return not (self.inputs or self.card or self.results or self.documents)
 
 
 def verification(stored: Record, fresh: Record) -> Verification:
+    """Return the differences between two records. `fresh` must be dated as `stored` is, since waivers expire."""
     was, now = stored.provenance, fresh.provenance
-    results = differences(*(each.model_dump(mode="json", exclude=PASSED_OVER) for each in (stored, fresh)))
-    is_later_release = was.version != now.version  # which may measure more, without contradicting anything
-    nearly_zero = NEARLY_ZERO * _scale(fresh)
+    not_compared = [f"The date, {day(was.created)}. It is taken from the record."]
+    if stored.sections_left_out:
+        not_compared.append(f"The sections that the audit did not run: {listed(stored.sections_left_out)}.")
+    if stored.changes and not fresh.changes:
+        not_compared.append("What changed since an earlier audit. Give that audit with --against.")
+        stored = stored.replace(changes=None)
+    if was.version == now.version:
+        results = _changes(*(each.model_dump(mode="json", exclude=APART) for each in (stored, fresh)), fresh)
+    else:
+        results, skipped = _across_releases(stored, fresh)
+        not_compared += skipped
     return Verification(
         inputs=[name for name in was.digests | now.digests if was.digests.get(name) != now.digests.get(name)],
         card=list(differences(stored.card.model_dump(mode="json"), fresh.card.model_dump(mode="json"))),
-        results=[
-            each
-            for each in results
-            if not (_close(each.old, each.new, nearly_zero) or (is_later_release and each.old in (None, [], {})))
-        ],
+        results=[*results, *_replicates(stored, fresh)],
         software=list(differences(*({"auditor": each.version} | each.libraries for each in (was, now)))),
-        measures=len(fresh.measures),
+        measures=len(stored.measures),
+        not_compared=not_compared,
     )
+
+
+def _across_releases(stored: Record, fresh: Record) -> tuple[list[KeyChange], list[str]]:
+    """Return the differences, and what was not compared.
+
+    Another release may use other words and measure less. Its verdicts must be the same all the same, or else an
+    edited version number would excuse anything.
+    """
+    apart = APART | {"findings": True, "questions": True, "conclusion": True}
+    evidence = _changes(*(each.model_dump(mode="json", exclude=apart) for each in (stored, fresh)), fresh)
+    stated = stored.model_dump(mode="json", exclude=apart, exclude_unset=True)
+    # A field that the stored record lacks shows as its default above, and as absent here.
+    absent = {
+        each.key for each in _changes(stated, fresh.model_dump(mode="json", exclude=apart), fresh) if _is_new(each)
+    }
+    added = {
+        each.key for each in evidence if each.key in absent and not each.key.startswith(("requirements", "policy"))
+    }
+    contradictions = [each for each in evidence if each.key not in added and not _is_wording(each)]
+    skipped = [f"The wording, which is that of auditor {stored.provenance.version}."]
+    if added:
+        skipped.append(f"{counted(len(added), 'result')} that the audit lacks: {listed(sorted(added), most=3)}.")
+    return [*differences(_verdicts(stored), _verdicts(fresh)), *contradictions], skipped
+
+
+def _is_new(change: KeyChange) -> bool:
+    return change.old in (None, [], {})
+
+
+def _is_wording(change: KeyChange) -> bool:
+    return change.key.rpartition(".")[2] in WORDING and not change.key.startswith("policy")
+
+
+def _verdicts(record: Record) -> dict[str, Any]:
+    """Return the conclusion's status, and each finding and question by its code and subject."""
+    verdicts = defaultdict(list)
+    for finding in record.findings:
+        waiver = f", waived: {finding.waiver.model_dump_json(exclude_defaults=True)}" if finding.waiver else ""
+        where = f" in {finding.dataset}" * (finding.dataset != "test")
+        verdicts[f"findings[{_subject(finding)}{where}]"].append(finding.severity + waiver)
+    for question in record.questions:
+        verdicts[f"questions[{_subject(question)}]"].append("asked")
+    status = {"conclusion.status": record.conclusion and record.conclusion.status}
+    return status | {key: "; ".join(sorted(values)) for key, values in verdicts.items()}
+
+
+def _subject(row: Finding | Question) -> str:
+    return ", ".join(filter(None, [row.code, *sorted(row.columns), row.group and group(row.group), row.about]))
+
+
+def _replicates(stored: Record, fresh: Record) -> Iterator[KeyChange]:
+    """A diff's paired intervals rest on these."""
+    if stored.provenance.pairing != fresh.provenance.pairing:  # which is a difference itself
+        return
+    nearly_zero = NEARLY_ZERO * _scale(fresh)
+    for old in stored.measures:
+        if (new := fresh.measures_by_key.get(old.key)) is None or old.replicates in (None, new.replicates):
+            continue
+        values, step = (unpack(new.replicates), new.replicates.step) if new.replicates else (0, 0)
+        if old.replicates and not np.allclose(unpack(old.replicates), values, 0, REPLICATE_STEPS * step + nearly_zero):
+            name = ", ".join(filter(None, [old.metric, old.dataset, old.subject, old.group and group(old.group)]))
+            yield KeyChange(key=f"measures[{name}].replicates", old="some values", new="others")
+
+
+def _changes(old: dict[str, Any], new: dict[str, Any], fresh: Record) -> list[KeyChange]:
+    """Return the differences that are more than rounding."""
+    nearly_zero = NEARLY_ZERO * _scale(fresh)
+    return [each for each in differences(old, new) if not _close(each.old, each.new, nearly_zero)]
 
 
 def _scale(record: Record) -> float:

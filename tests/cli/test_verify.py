@@ -1,15 +1,26 @@
 import json
+import re
+import shutil
+from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from pypdf import PdfReader, PdfWriter
+from pypdf.annotations import FreeText
 
+from auditor import Audit, verify
+from auditor.compare.filed import Outcome, against_record, against_rendered
 from auditor.compare.verification import verification
+from auditor.record.storage import load_record
+from auditor.report.documents import dossier, model_card
 from tests.command import auditor
 from tests.report import records
 from tests.studies import card, record_of, scored
 
+RELEASED = Path(__file__).parents[1] / "record/stored/format-1"
 CARD = card(columns={"probability": "p"}, data={"test": "test.csv"}, requirements=[{"metric": "recall", "min": 0.9}])
 
 
@@ -19,7 +30,9 @@ def filed(tmp_path, monkeypatch):
     scored(400).to_csv("test.csv", index=False)
     (tmp_path / "card.yaml").write_text(yaml.safe_dump(CARD))
     (tmp_path / "policy.yaml").write_text("requirements: [{metric: brier, max: 0.3}]")
-    assert auditor("run", "card.yaml", "--policy", "policy.yaml", "--skip", "errors", "--format", "json").status == 0
+    assert (
+        auditor("run", "card.yaml", "--policy", "policy.yaml", "--only", "performance", "--format", "json").status == 0
+    )
     return tmp_path
 
 
@@ -28,6 +41,7 @@ def test_the_audited_inputs_verify_on_a_later_day_and_with_new_comments(filed, m
     (filed / "card.yaml").write_text("# Checked.\n" + yaml.safe_dump(CARD, sort_keys=False))
     run = auditor("verify", "audit", "card.yaml")
     assert run.status == 0 and run.out.startswith("Verified")
+    assert all(each in run.out.partition("Not compared")[2] for each in ("The date", "The policy", "calibration"))
 
 
 def test_changed_data_is_named(filed):
@@ -78,3 +92,93 @@ def test_an_edit_is_found_out_where_the_outcome_comes_in_tiny_numbers():
     fresh = record_of(card("regression", {"prediction": "p"}), test=test)
     halved = [row.with_numbers(value=row.value / 2) if row is fresh.measure("mae") else row for row in fresh.measures]
     assert verification(fresh, fresh).holds and not verification(fresh.replace(measures=halved), fresh).holds
+
+
+WAIVER = {"code": "requirement-not-met", "reason": "Agreed.", "owner": "Model risk", "expires": "2099-01-01"}
+QUESTION = {"code": "target-leakage", "title": "Is it known?", "message": "", "answered_by": "columns.features"}
+EDITS = {
+    "waived|waiver": lambda record: record["findings"][0].update(waiver=WAIVER),
+    "policy.digest": lambda record: record["policy"]["rules"].update(waivers=[WAIVER | {"code": "overfitting"}]),
+    "findings": lambda record: record.update(findings=[]),
+    "severity|low": lambda record: record["findings"][0].update(severity="low"),
+    "findings.*sex": lambda record: record["findings"][0].update(group={"sex": "f"}),
+    "conclusion.status": lambda record: record["conclusion"].update(status="clear"),
+    "questions": lambda record: record.update(questions=[QUESTION]),
+    "requirements": lambda record: record["requirements"].pop(),
+    "provenance.seed": lambda record: record["provenance"].update(seed=7),
+    "replicates": lambda record: next(m for m in record["measures"] if m["replicates"])["replicates"].update(step=1),
+    "approved": lambda record: record.update(approved=True),
+}
+
+
+def verify_edited(edit, version=None):
+    record = json.loads(Path("audit/audit.json").read_text())
+    edit(record)
+    record["provenance"]["version"] = version or record["provenance"]["version"]
+    Path("edited.json").write_text(json.dumps(record))
+    return auditor("verify", "edited.json", "card.yaml")
+
+
+@pytest.mark.parametrize("version", [None, "0.0.1"])
+def test_no_edit_to_a_verdict_passes_under_any_version_number(filed, version):
+    for said, edit in EDITS.items():
+        run = verify_edited(edit, version)
+        assert run.status == 1 and re.search(said, run.out), said
+
+
+def test_only_another_release_may_use_other_words_and_measure_less(filed):
+    def edit(record):
+        record["findings"][0]["message"] = "Other words."
+        record["measures"] = [row for row in record["measures"] if row["metric"] != "mcc"]
+        del record["conclusion"]
+
+    assert verify_edited(edit).status == 1
+    run = verify_edited(edit, "0.0.1")
+    assert run.status == 0 and "wording, which is that of auditor 0.0.1" in run.out and "measures[mcc" in run.out
+
+
+def test_a_waiver_is_judged_as_on_the_day_and_against_the_policy_that_is_given(filed, monkeypatch):
+    Path("lenient.yaml").write_text(yaml.safe_dump({"waivers": [WAIVER]}))
+    auditor("run", "card.yaml", "--policy", "lenient.yaml", "--only", "performance", "--format", "json")
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "5000000000")
+    assert auditor("verify", "audit", "card.yaml", "--policy", "lenient.yaml").status == 0
+    assert auditor("verify", "audit", "card.yaml", "--policy", "policy.yaml").status == 1
+
+
+def test_every_document_in_a_folder_is_checked(filed):
+    Audit(load_record(Path("audit"))).save("audit", "html,json")
+    Audit(records.record()).save("other", "html")
+    shutil.copy(RELEASED / "dossier.pdf", "audit/copy.pdf")
+    shutil.copy("other/model-card.html", "audit")
+    Path("audit/notes.html").write_text("Mine.")
+    found = verify("audit", "card.yaml")
+    assert [each.partition(":")[0] for each in found.documents] == ["copy.pdf", "model-card.html"]
+    assert not found.holds and len(found.checked) == 3 and "notes.html" in found.not_compared[-1]
+
+
+def edited_pdf(pdf, edit):
+    edit(writer := PdfWriter(clone_from=BytesIO(pdf)))
+    writer.write(out := BytesIO())
+    return out.getvalue()
+
+
+def test_a_pdf_is_compared_by_its_pages():
+    def replace_first(writer):
+        writer.insert_page(PdfReader(RELEASED / "dossier.pdf").pages[0], 0)
+        writer.remove_page(1)
+
+    record = records.record(findings=[records.finding("overfitting", title="It has learnt its rows")])
+    pdf = model_card(record, ["pdf"], None, None).files["model-card.pdf"]
+    note = FreeText(text="Approved", rect=(50, 550, 200, 650))
+    assert against_rendered(edited_pdf(pdf, lambda writer: None), pdf) == Outcome()
+    assert "page 1 says" in against_rendered(edited_pdf(pdf, replace_first), pdf).differences[0]
+    assert "annotations" in against_rendered(edited_pdf(pdf, lambda w: w.add_annotation(0, note)), pdf).differences[0]
+    assert "pages" in against_rendered(edited_pdf(pdf, lambda writer: writer.add_blank_page()), pdf).differences[0]
+
+
+def test_another_releases_pdf_must_show_its_own_record():
+    pdf, record = (RELEASED / "dossier.pdf").read_bytes(), load_record(RELEASED / "dossier.pdf")
+    outcome = against_record(pdf, record, is_dossier=True)
+    assert outcome.not_compared and not outcome.differences
+    other = dossier(records.record(), ["html"], None, None).files["dossier.html"]
+    assert against_record(other, record, is_dossier=True).differences
