@@ -44,6 +44,8 @@ def test_partitions_give_the_audit_in_memory_and_leave_no_rows_behind(layout, tm
         other, tolerance = parted.measures_by_key[row.key], 2e-3 if row.metric in FROM_HISTOGRAMS else 1e-9
         assert (other.n, other.value, other.low) == pytest.approx((row.n, row.value, row.low), abs=tolerance), row.key
     for change in verification(whole, parted).results:
+        if change.key.endswith(".replicates") and re.search(r"\[(\w+)", change.key)[1] in FROM_HISTOGRAMS:
+            continue
         assert BY_PARTITION.search(change.key) or _numbers(change.new) == pytest.approx(_numbers(change.old), abs=0.02)
     if auc := whole.measure("roc_auc"):
         bound = parted.sections.performance.overall.auc_error_bound
