@@ -121,6 +121,9 @@ def _remeasured(
     set_aside = [*restored, *["columns.weight"] * (not is_weighted)]
     if by and settings.fairness.bands.get(by) != card.fairness.bands.get(by):
         set_aside.append("fairness.bands")
+    is_impact = required.metric == IMPACT_RATIO.name
+    if is_impact and settings.fairness.reference.get(by or "") != card.fairness.reference.get(by or ""):
+        set_aside.append("fairness.reference")
     if not (by or set_aside or unanswered(study)):
         return
 
@@ -143,7 +146,6 @@ def _remeasured(
     )
     for fold in folds:
         sums = tally(fold, test.resampler, [metric])
-        is_impact = required.metric == IMPACT_RATIO.name
         rows = impact_measures(settings, sums, groups) if is_impact else _unwithheld(sums, metric, groups)
         for place, row in enumerate(rows):
             if row.value is not None and (not by or row.n >= settings.privacy.min_group):

@@ -104,7 +104,8 @@ def _published(dataset: Dataset) -> Published:
     published = dict(_by_column(dataset))
     sensitive = dataset.card.columns.sensitive if dataset.role == "test" else []
     sizes = {column: len(_groups_of(dataset, (column,)).groups) for column in sensitive}
-    formed = [columns for columns, is_formed in choose_intersections(sizes, len(dataset)).items() if is_formed]
+    chosen = choose_intersections(sizes, len(dataset), dataset.card)
+    formed = [columns for columns, is_formed in chosen.items() if is_formed]
     for depth in sorted(set(map(len, formed))):
         tables = [_groups_of(dataset, columns).table for columns in formed if len(columns) == depth]
         published |= withhold(dataset, tables, published)

@@ -106,6 +106,10 @@ def _conflicts(card_file: CardFile, has_model: bool) -> Mistakes:
         if required.scenario and required.scenario not in scenarios:
             problem = f"'{required.scenario}' is no scenario. {nearest(required.scenario, scenarios)}"
             yield ("requirements", index, "scenario"), problem
+    for key, name in card_file.references(Names.METRIC):
+        if name == "impact_ratio" and not (key[0] == "requirements" and card.requirements[int(key[1])].by):
+            remedy = "Name it in a requirement with `by`, such as `{metric: impact_ratio, min: 0.8, by: sex}`."
+            yield key, f"an impact ratio compares groups, and has no value for all rows. {remedy}"
     if card.explanations.cases and not columns.id:
         yield ("explanations", "cases"), "cases are named by their id. Give `columns.id`."
 

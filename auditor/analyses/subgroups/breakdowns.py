@@ -45,7 +45,7 @@ def governed(study: Study) -> list[Grouping]:
 def intersections(study: Study) -> dict[tuple[str, ...], bool]:
     """Those of the sensitive columns, and whether each is formed."""
     sizes = {column: study.grouping(column).size for column in study.card.columns.sensitive}
-    return choose_intersections(sizes, len(study.test))
+    return choose_intersections(sizes, len(study.test), study.card)
 
 
 def groupings(study: Study) -> list[Grouping]:

@@ -59,13 +59,13 @@ def _by_calibration(study: Study, grouping: Grouping, gap: np.ndarray) -> np.nda
 
 
 def _by_base_rates(metric: Metric, sums: Sums) -> np.ndarray:
-    """The group's outcomes differ in the direction of the gap, and by enough to bring it about."""
+    """The group's outcomes may differ in the direction of the gap by enough to bring it about."""
     rest = sums.rest()
-    shift, gap = (
-        logit(sums.measure(each).value) - logit(rest.measure(each).value) for each in (binary.prevalence, metric)
-    )
-    base_rates = difference(sums.measure(binary.prevalence), rest.measure(binary.prevalence))
-    return np.where(gap > 0, base_rates.low > 0, base_rates.high < 0) & (np.abs(gap) <= MOST_AMPLIFIED * np.abs(shift))
+    gap = logit(sums.measure(metric).value) - logit(rest.measure(metric).value)
+    usual = rest.measure(binary.prevalence)
+    base_rates = difference(sums.measure(binary.prevalence), usual)
+    furthest = (usual.value + np.where(gap > 0, base_rates.high, base_rates.low)).clip(0, 1)
+    return np.abs(gap) <= MOST_AMPLIFIED * np.sign(gap) * (logit(furthest) - logit(usual.value))
 
 
 def _by_range_of_risks(study: Study, grouping: Grouping) -> np.ndarray:
@@ -111,8 +111,10 @@ def _by_size_of_predictions(study: Study, grouping: Grouping, metric: Metric, su
 
 
 def _leaves_little(study: Study, metric: Metric, sums: Sums, left: np.ndarray) -> np.ndarray:
-    """Whether what is left of a gap is within the limit, and not merely because the gap was barely past it."""
-    rest = sums.rest().measure(metric).value
-    is_worse = left > 0 if metric.better == "lower" else left < 0
-    whole = size_of(study, metric, sums.measure(metric).value - rest, rest)
-    return is_worse * size_of(study, metric, left, rest) < np.minimum(gap_limit(study), MOST_LEFT * whole)
+    """Whether a good part of a gap is accounted for, and what is left is within the limit or within chance."""
+    rest = sums.rest().measure(metric)
+    gap = difference(sums.measure(metric), rest)
+    worse = left.clip(min=0) if metric.better == "lower" else left.clip(max=0)
+    size = size_of(study, metric, worse, rest.value)
+    is_slight = (size < gap_limit(study)) | (np.abs(worse) < -ndtri(EVIDENCE / 2) * gap.error)
+    return is_slight & (np.abs(worse) < MOST_LEFT * np.abs(gap.value))

@@ -5,6 +5,7 @@ import numpy as np
 from auditor.analyses.subgroups.breakdowns import governed, groupings
 from auditor.analyses.subgroups.residuals import Departure, departure_sums, departures
 from auditor.analyses.subgroups.search import Compared, GroupTest, Hit, picked, search
+from auditor.analyses.subgroups.sizes import wanted_side
 from auditor.analyses.subgroups.tracing import trace
 from auditor.record.base import Group
 from auditor.stats.contrasts import cautious_p_value
@@ -61,8 +62,8 @@ def is_level(hit: Hit) -> bool:
 
 def is_favoured(study: Study, hit: Hit) -> bool:
     """Whether the error is in the direction that the people in the group want."""
-    wanted = {"positive": -1, "negative": 1, None: 0}[study.card.decision.favourable]
-    return is_level(hit) and len(study.task.classes) <= 2 and hit.sign == wanted
+    wanted = {"positive": -1, "negative": 1, None: 0}[wanted_side(study)]
+    return is_level(hit) and hit.sign == wanted
 
 
 def _is_mirror_image(study: Study, hit: Hit, hits: list[Hit]) -> bool:

@@ -8,7 +8,7 @@ from auditor.analyses.measures import interval
 from auditor.analyses.subgroups.criteria import judged, readings_of, reference_of
 from auditor.analyses.subgroups.misfit import misfits
 from auditor.analyses.subgroups.search import Hit
-from auditor.analyses.subgroups.sizes import worse_side
+from auditor.analyses.subgroups.sizes import wanted_side, worse_side
 from auditor.analyses.subgroups.tracing import MOST_OF_A_COLUMN
 from auditor.analyses.subgroups.unsettled import is_open
 from auditor.record.sections.subgroups import Gap
@@ -34,7 +34,7 @@ def undeclared_gaps(study: Study, faulty: set[tuple[Grouping, int]]) -> Iterator
         if (grouping, reference_of(study, grouping)) in faulty:
             continue
         hits = [hit for hit in judged(study).hits if hit.grouping is grouping and hit.place not in faulty]
-        if study.card.decision.favourable:
+        if wanted_side(study):
             hits = _fair_to_name(study, hits)
         if hits:
             # Error rates come before shares flagged, whose ratios run high in small groups.

@@ -35,10 +35,15 @@ def gap_limit(study: Study) -> float:
     return study.card.limits.get("subgroup-gap", GAP_LIMIT)
 
 
+def wanted_side(study: Study) -> str | None:
+    """Return `decision.favourable`, for a task whose output has a high and a low end that people can want."""
+    return study.card.decision.favourable if study.task.name in ("binary", "regression") else None
+
+
 def worse_side(study: Study, metric: Metric) -> int:
     """Return the sign of a gap that leaves a group worse off, or 0 where that is not known."""
-    favourable = study.card.decision.favourable
-    if favourable and metric.name in LENIENCY and len(study.task.classes) <= 2:
+    favourable = wanted_side(study)
+    if favourable and metric.name in LENIENCY:
         return LENIENCY[metric.name] * (1 if favourable == "negative" else -1)
     return -1 if metric.name == "exposure" else {"higher": -1, "lower": 1, None: 0}[metric.better]
 

@@ -10,6 +10,7 @@ from auditor.analyses.subgroups.search import Hit
 from auditor.record.base import Group
 from auditor.stats.significance import EVIDENCE
 from auditor.study.groups import Grouping
+from auditor.study.once import once
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
@@ -47,7 +48,7 @@ def trace(study: Study, hits: list[Hit], limit: float) -> tuple[dict[Hit, list[G
             wider = [each for each in hits if hit.is_within(each) and _is_like(each, hit)]
             if accounted := [each.group for each in wider if _accounts_for(study, hit, each)]:
                 found[hit] = accounted
-        elif not found or _holds_without(study, hit, list(found), limit):
+        elif not found or _holds_without(study, hit, tuple(found), limit):
             found[hit] = []
     return found, places.total() - len(singles)
 
@@ -57,16 +58,17 @@ def _is_like(one: Hit, other: Hit) -> bool:
 
 
 def _accounts_for(study: Study, cause: Hit, hit: Hit) -> bool:
-    """Whether less than half of a hit's gap is left without the rows of another."""
-    return _retest(study, hit, [cause])[0] < hit.size / 2
+    """Whether less than half of a hit's gap from the rest is left without the rows of another."""
+    return _retest(study, hit, (cause,))[0] < _retest(study, hit, ())[0] / 2
 
 
-def _holds_without(study: Study, hit: Hit, aside: list[Hit], limit: float) -> bool:
+def _holds_without(study: Study, hit: Hit, aside: tuple[Hit, ...], limit: float) -> bool:
     size, p_value = _retest(study, hit, aside)
     return size >= limit and p_value < EVIDENCE
 
 
-def _retest(study: Study, hit: Hit, aside: list[Hit]) -> tuple[float, float]:
+@once
+def _retest(study: Study, hit: Hit, aside: tuple[Hit, ...]) -> tuple[float, float]:
     """Return the size and the p-value of a hit's gap from the rest, without the rows of some groups."""
     is_aside, contrast = membership(each.place for each in aside), hit.test.contrast
     split = within(hit.grouping, lambda rows: ~is_aside(rows))

@@ -80,7 +80,7 @@ CARD: Section = {
     },
     "decision": {
         "threshold": (BINARY, SCORES),
-        "favourable": (BINARY, DECISIONS, needs.GROUPS_OR_BY),
+        "favourable": (task("binary", "regression"), needs.GROUPS_OR_BY),
         "value": {ITSELF: (VALUED, OUTCOMES, DECISIONS), **AMOUNTS},
         "currency": (VALUED, needs.beside("decision.value")),
         "ranges": {ITSELF: (OUTCOMES,), **AMOUNTS, "prevalence": (BINARY,)},

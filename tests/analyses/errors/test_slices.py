@@ -104,3 +104,24 @@ def test_noise_that_widens_gradually_is_no_fault_of_a_regression(bias, spread, e
     test["y"] = rng.normal(test["p"] + bias(test), spread(test))
     study = card("regression", {"prediction": "p", "features": ["w"]})
     assert {each.severity for each in findings(record_of(study, ["errors"], test=test), "weak-slice")} == {expected}
+
+
+def test_a_calibrated_slice_is_not_blamed_when_the_others_are_miscalibrated():
+    """Elsewhere the outcome is far rarer than predicted, which happens to lower the loss."""
+    rng, test = np.random.default_rng(1), customers()
+    test["p"] = expit(test["x"] / 3 - 2)
+    test["y"] = 1 * (rng.random(len(test)) < test["p"] * np.where(test["channel"] == "web", 1, 0.3))
+    assert not findings(audited(test), "weak-slice")
+
+
+def test_a_slice_that_errs_less_than_the_rest_is_not_said_to_err_more():
+    """Small predictions have small errors, but less so on the web."""
+    rng, test = np.random.default_rng(1), customers()
+    is_weak = (test["channel"] == "web") & (test["x"] < 0)
+    test["p"] = np.where(test["x"] < 0, 1, 100) + rng.random(len(test))
+    test["y"] = test["p"] * (1 + 0.1 * rng.normal(size=len(test))) + 0.5 * is_weak
+    record = record_of(card("regression", {"prediction": "p", "features": ["x", "channel"]}), ["errors"], test=test)
+    finding, weak = findings(record, "weak-slice")[0], record.sections.errors.slices.slices[0]
+    assert weak.error.value < weak.error_elsewhere.value
+    assert finding.title.startswith(f"Errors are {weak.excess.value:.1f} times those expected")
+    assert "itself is no higher" in finding.message
