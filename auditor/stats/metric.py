@@ -66,6 +66,7 @@ class Metric:
     bounds: Bounds = ANY  # its interval stays inside these
     is_share: bool = False  # a count over `base`, which gets Wilson's interval
     base: tuple[Total, ...] = (ROWS,)  # the scarcest of these limits its precision
+    skewed: tuple[Total, ...] = ()  # totals that a few large cases may carry, which then limit the degrees of freedom
     upward_bias: float = 0.0  # in standard errors, at most; the interval reaches this much further down
     in_outcome_units: bool = False
     undefined: str = "these cases do not determine it"  # why it can have no value
@@ -80,7 +81,7 @@ class Metric:
         asked: dict[Term, np.ndarray] = defaultdict(lambda: np.ones((1, 1)))
         with np.errstate(all="ignore"):
             self.formula(asked)
-        return tuple(dict.fromkeys([*asked, *self.base]))
+        return tuple(dict.fromkeys([*asked, *self.base, *self.skewed]))
 
     @cached_property
     def _needs(self) -> tuple[str, ...]:

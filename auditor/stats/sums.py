@@ -66,7 +66,8 @@ class Sums:
             with np.errstate(all="ignore"):
                 draws = metric(self)
             traits = (metric.bounds, metric.is_share, metric.upward_bias)
-            self._estimates[metric] = estimate(draws, self._support(metric.base), self.resampler.confidence, *traits)
+            support = self._support(metric.base, metric.skewed)
+            self._estimates[metric] = estimate(draws, support, self.resampler.confidence, *traits)
         return self._estimates[metric]
 
     def estimate(self, draws: np.ndarray, bounds: Bounds = ANY, *, pooled: bool = False) -> Estimates:
@@ -96,9 +97,9 @@ class Sums:
         return _combined(regroup, self)
 
     @np.errstate(all="ignore")
-    def _support(self, base: tuple[Total, ...]) -> Support:
+    def _support(self, base: tuple[Total, ...], skewed: tuple[Total, ...] = ()) -> Support:
         inflation = self.resampler.rows_per_unit * self.rows * self.squared_weights / self.totals[ROWS][0] ** 2
-        units = np.minimum.reduce([self.units[term] for term in base])
+        units = np.minimum.reduce([self.units[term] for term in (*base, *skewed)])
         count = np.minimum.reduce([self.counts[term] for term in base])
         cases = np.maximum(count / inflation, np.minimum(units, count))
         return Support(units, cases, np.isclose(inflation, 1), self.resampler.widening)

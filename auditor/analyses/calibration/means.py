@@ -15,7 +15,7 @@ from auditor.analyses.registry import Evidence, Inconclusive, analysis, check
 from auditor.analyses.scored_sets import labelled_monitoring
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Basis, Finding, Measure
-from auditor.record.sections.calibration import Band, Diagram, Means
+from auditor.record.sections.calibration import Band, Diagram, Means, Tested
 from auditor.stats.cases import Cases
 from auditor.stats.metric import POSITIVE, ROWS, Terms, metric
 from auditor.stats.metrics.binary import EVENTS
@@ -25,6 +25,7 @@ from auditor.stats.metrics.regression import (
     ACTUAL,
     ACTUAL_SQUARED,
     BELOW_ZERO,
+    OUTCOME,
     mean_error,
     observed_expected,
     rmse,
@@ -50,7 +51,7 @@ def _mean_outcome(s: Terms) -> np.ndarray:
 
 
 # A band with few claims has small errors and would look precise. Its precision is that of its outcomes above zero.
-_mean_amount = replace(_mean_outcome, bounds=POSITIVE, base=(ABOVE_ZERO,))
+_mean_amount = replace(_mean_outcome, bounds=POSITIVE, base=(ABOVE_ZERO,), skewed=(OUTCOME,))
 
 
 def _predictions(rows: Rows) -> Cases:
@@ -112,12 +113,12 @@ def _judged(record: Record, limit: float, found: Means, role: str) -> Finding | 
     unsettled = Inconclusive(f"A material bias is neither shown nor ruled out. More {record.study.unit} would tell.")
     if not found.volume or found.mean_error is None or found.rmse is None or found.spread is None:
         raise unsettled
-    confidence, bands = record.provenance.confidence, found.diagram.bands
+    confidence = record.provenance.confidence
     in_units = max(limit * found.rmse, NEGLIGIBLE * found.spread)
     scales = _scales(found, limit, in_units)
     is_off = any(each.is_large and each.p_value(confidence) < EVIDENCE for each in scales)
     band_limit = _material_gap(found, limit, in_units)
-    off_bands = [] if band_limit is None else _shown_off(bands, band_limit, confidence)
+    off_bands = [] if band_limit is None else _shown_off(found, band_limit, confidence)
     if is_off or off_bands:
         return _finding(record, found, off_bands, is_off=is_off)
     if band_limit is not None or not all(each.is_ruled_out for each in scales):
@@ -144,13 +145,28 @@ def _material_gap(found: Means, limit: float, in_units: float) -> float | None:
     return min(exceeded, default=None)
 
 
-def _shown_off(bands: list[Band], material: float, confidence: float) -> list[Band]:
+def _shown_off(found: Means, material: float, confidence: float) -> list[Band]:
+    bands = found.diagram.bands
+    observed = _with_pooled_tails(bands) if found.observed_expected else [band.observed for band in bands]
     centres, slack = np.array([band.predicted for band in bands], float), TOLERATED * material
     p_values = [
-        p_outside(band.observed, centre - slack, centre + slack, confidence)
-        for band, centre in zip(bands, centres, strict=True)
+        p_outside(each, centre - slack, centre + slack, confidence)
+        for each, centre in zip(observed, centres, strict=True)
     ]
     return [band for band, p in zip(bands, holm(np.array(p_values)), strict=True) if p < EVIDENCE]
+
+
+def _with_pooled_tails(bands: list[Band]) -> list[Tested]:
+    """Return the bands' mean amounts, each with an upper end at least as far, in proportion, as the average band's.
+
+    A band that missed its largest amounts by luck looks both low and precise. The other bands show what it missed.
+    """
+    values, highs = np.array([(band.observed.value, band.observed.high) for band in bands], float).T
+    reaches = np.log(highs / values)
+    if not (known := np.isfinite(reaches)).any():
+        return [band.observed for band in bands]
+    highs = values * np.exp(np.maximum(reaches, reaches[known].mean()))
+    return [band.observed.with_numbers(high=high) for band, high in zip(bands, highs, strict=True)]
 
 
 def _finding(record: Record, found: Means, off_bands: list[Band], *, is_off: bool) -> Finding:

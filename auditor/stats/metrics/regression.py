@@ -112,6 +112,7 @@ def mean_error(s: Terms) -> np.ndarray:
     ideal=1,
     bounds=POSITIVE,
     base=(ABOVE_ZERO,),
+    skewed=(OUTCOME,),
     undefined="some outcomes are negative, or the outcomes or the predictions add up to nothing",
 )
 def observed_expected(s: Terms) -> np.ndarray:
