@@ -1,6 +1,7 @@
 """The check that probabilities can be taken at face value."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -20,6 +21,15 @@ from auditor.stats.significance import EVIDENCE, holm, rows_to_settle
 MISPLACED = 0.2  # times the limit: the share of the rarer outcome that the gaps must add up to
 BAND_FLOOR = 0.4  # times the limit and the rarer outcome's share: a gap that is tolerated in any band
 ONE_SIDED = 0.8  # the share of the gaps that is left when they are set off against each other, for a wrong level
+
+
+class Test(NamedTuple):
+    """One way in which a diagram could be wrong."""
+
+    diagram: ProbabilityDiagram
+    kind: str  # level, spread or shape
+    is_large: bool
+    p_value: float  # of an error that is tolerated; uncorrected
 
 
 @check(
@@ -43,18 +53,20 @@ def miscalibration(found: Reliability, record: Record, limit: float) -> list[Fin
 
 
 def _judged(record: Record, limit: float, diagrams: list[ProbabilityDiagram], role: str) -> Finding | None:
-    """Level, spread and shape are corrected apart, so that many bands cannot dilute the evidence of a wrong total."""
+    """The totals are corrected apart, so that the many tests of slopes and bands cannot dilute their evidence."""
     confidence, weighty = record.provenance.confidence, [each for each in diagrams if _matters(each, limit)]
+
+    def test(diagram: ProbabilityDiagram, kind: str, deviation: Deviation) -> Test:
+        return Test(diagram, kind, deviation.is_large, deviation.p_value(confidence))
+
+    of_totals = [test(each, "level", _level(each, limit)) for each in diagrams]
+    others = [test(each, "spread", _spread(each, limit)) for each in diagrams]
+    others += [band for each in diagrams for band in _band_tests(each, limit, confidence)]
     shown: dict[str, set[str]] = {}
-    for kind, deviation in (("level", _level), ("spread", _spread)):
-        p_values = holm(np.array([deviation(each, limit).p_value(confidence) for each in diagrams]))
-        for each, p_value in zip(diagrams, p_values, strict=True):
-            if p_value < EVIDENCE and deviation(each, limit).is_large and each in weighty:
-                shown.setdefault(each.label, set()).add(kind)
-    bands = [(each, *test) for each in diagrams for test in _band_tests(each, limit, confidence)]
-    for (each, is_large, _), p_value in zip(bands, holm(np.array([p for *_, p in bands])), strict=True):
-        if p_value < EVIDENCE and is_large and each in weighty:
-            shown.setdefault(each.label, set()).add("shape")
+    for family in (of_totals, others):
+        for each, p_value in zip(family, holm(np.array([each.p_value for each in family])), strict=True):
+            if p_value < EVIDENCE and each.is_large and each.diagram in weighty:
+                shown.setdefault(each.diagram.label, set()).add(each.kind)
     if shown:
         severity: Severity = "low" if _is_slightly_modest(diagrams, limit) else "medium"
         return _finding(record, [each for each in diagrams if each.label in shown], shown, severity)
@@ -93,8 +105,7 @@ def _is_slightly_modest(diagrams: list[ProbabilityDiagram], limit: float) -> boo
     return is_modest and top.ece.value < MISPLACED * limit and not any(each.is_large for each in totals)
 
 
-def _band_tests(diagram: ProbabilityDiagram, limit: float, confidence: float) -> list[tuple[bool, float]]:
-    """Return, for each band, whether its gap is material, and the p-value of a gap that is tolerated."""
+def _band_tests(diagram: ProbabilityDiagram, limit: float, confidence: float) -> list[Test]:
     shift, floor = 2 * np.log1p(limit), 2 * BAND_FLOOR * limit * _rarer(diagram)
 
     def around(predicted: float, times: float) -> tuple[float, float]:
@@ -108,7 +119,7 @@ def _band_tests(diagram: ProbabilityDiagram, limit: float, confidence: float) ->
         # The interval alone overrates a few events where fewer were expected, so the Jeffreys test must agree.
         below = float(jeffreys(rate, cases, rate.clip(*tolerated)))
         p_value = max(p_outside(band.observed, *tolerated, confidence), 2 * min(below, 1 - below))
-        tests.append((bool(rate < low or rate > high), p_value))
+        tests.append(Test(diagram, "shape", bool(rate < low or rate > high), p_value))
     return tests
 
 
