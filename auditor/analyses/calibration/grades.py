@@ -176,7 +176,7 @@ def _finding(record: Record, found: Grades, singles: list[Pool], told: Pool, *, 
     together = f"the {noun} taken together" if is_overall else _named(told.grades, found)
     everywhere = is_overall and all(Pool.of([grade]).exceeds(0) for grade in told.grades)
     where = f"every {noun[:-1]}" if everywhere else _named(failed, found) if failed else together
-    alone = f"The excess is shown in {_named(failed, found)} alone, too." if is_overall and failed else ""
+    alone = f"Tested one by one, it is past the limit in {_named(failed, found)}." if is_overall and failed else ""
     return Finding(
         severity="medium",
         title=f"Risk is understated in {where}",

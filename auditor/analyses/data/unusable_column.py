@@ -72,8 +72,8 @@ def _in_groups(stuck: list[StuckValue], found: Profiles, record: Record) -> Find
         severity="medium" if _is_fault(told, found, record) else "low",
         title=f"The feature “{told.column}” {STATES[told.value]} {where}, throughout the {SET_NAMES[told.dataset]} set",
         message=paragraph(
-            f"That holds for all {sum(each.rows for each in alike):,} such {cases} that were examined. Where the "
-            f"feature varies, it holds for {percent(told.elsewhere)}.",
+            f"That is so for all {sum(each.rows for each in alike):,} such {cases} that were examined, against "
+            f"{percent(told.elsewhere)} in a typical other group.",
             told.varied_in and f"In the {SET_NAMES[told.varied_in]} set it varied for them too.",
             "Unless that is how things are, the values were not recorded, and the model decides without them.",
         ),

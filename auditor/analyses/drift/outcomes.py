@@ -19,7 +19,7 @@ from auditor.stats.significance import rows_to_settle
 from auditor.study.dataset import Dataset
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
-from auditor.wording import about, estimate, number, percent
+from auditor.wording import about, decimals_of, estimate, number
 
 SMALLEST_SHARE = 1e-6  # a share of 0 or 1 has no odds
 MEAN = mean_of(EVENTS)  # the total of the outcome, also where that is a number
@@ -115,10 +115,13 @@ def _finding(record: Record, shift: OutcomeShift) -> Finding:
     else:
         what = "The outcome" if record.study.task == "binary" else f"The class “{shift.label}”"
         title = f"{what} is {'more' if rose else 'less'} common in the {later} set than in the {reference} set"
+        after, before = (each.mapped(lambda share: 100 * share) for each in (shift.after, shift.before))
+        now, low, high, was = (
+            f"{number(each, decimals_of(after))}%" for each in (after.value, after.low, after.high, before.value)
+        )
         message = (
-            f"It is {percent(shift.after.value)} ({percent(shift.after.low)} to {percent(shift.after.high)}) of "
-            f"{rows:,} {cases}, against {percent(shift.before.value)}. Precision, calibration and the worth of "
-            "decisions all depend on this share."
+            f"It is {now} ({low} to {high}) of {rows:,} {cases}, against {was}. Precision, calibration and the worth "
+            "of decisions all depend on this share."
         )
     return Finding(
         severity="low" if shift.label is None else "medium",

@@ -18,7 +18,7 @@ def cases(kind, seed, rows=1200):
     noise = [" ".join(f"w{each}" for each in rng.integers(0, 400, 5)) for _ in range(rows)]
     value, log_odds = {
         "text": ([f"{words} topic{each % 2}" for words, each in zip(noise, code, strict=True)], 8 * (code % 2) - 4),
-        "levels": ([f"area {each}" for each in code], 8 * (code % 2) - 4 + x),
+        "levels": ([f"area {each}" for each in code], 4 * (code % 2) - 2 + x),
         "waves": (rng.uniform(0, 1e6, rows), 0),
     }[kind]
     risk = expit(9 * np.sin(value) if kind == "waves" else log_odds)

@@ -164,7 +164,8 @@ def _recalibration(record: Record, found: Recalibration) -> tuple[str, str]:
     score = record.measure("brier")
     is_slight = max(sure, default=0) < WORTH_HAVING * ((score and score.value) or 0)
     verdict = "is not shown to help" if not sure else "would help very little" if is_slight else "would help"
-    return f"Recalibration {verdict}.", f"The Brier score would change by {changes}; lower is better. {how}"
+    where = " in the test set" * ("monitoring" in record.study.sets)
+    return f"Recalibration {verdict}{where}.", f"The Brier score would change by {changes}; lower is better. {how}"
 
 
 def _coverages(found: Conformal) -> list[Coverage]:
