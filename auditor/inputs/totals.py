@@ -14,6 +14,7 @@ ROUNDING = (1e-3, 1e-2)  # the least and the most by which a total may differ fr
 # Limits on the chance of a coincidence: for one block, for all blocks together, and for the first or last row.
 # They took no case for a total in 2,152 real tables of the Rdatasets collection.
 LIKELY, CERTAIN, CERTAIN_AT_END = 1e-2, 1e-5, 1e-4
+TINY = np.finfo(float).tiny
 
 
 class Block(NamedTuple):
@@ -96,10 +97,9 @@ def _coincidence(totals: np.ndarray, sums: Sums, steps: np.ndarray) -> tuple[np.
 
 def _adjacent_totals(columns: list[np.ndarray], steps: np.ndarray) -> list[int]:
     """Return the positions of totals that each follow their rows."""
-    if loose := list(_blocks(columns, steps, 1)):
-        # A coincidence in one column can hide the block that it lies in, so two are asked for first.
-        strict = list(_blocks(columns, steps, 2))
-        return _proven(strict, columns, steps) or _proven(loose, columns, steps)
+    for least in (2, 1):  # a coincidence in one column can hide the block that it lies in
+        if totals := _proven(list(_blocks(columns, steps, least)), columns, steps):
+            return totals
     return []
 
 
@@ -118,7 +118,7 @@ def _proven(blocks: list[Block], columns: list[np.ndarray], steps: np.ndarray) -
     if skipped[-1] > max(GAP, 2 * np.median(lengths)) or skipped.sum() > 2 * (lengths + 1).sum():
         return []
     tries = 2 * np.log(skipped + 1).sum() + np.log(lengths[:-1]).sum()  # the places where blocks could start and end
-    if np.log(np.maximum(chances, np.finfo(float).tiny)).sum() + tries > np.log(CERTAIN):
+    if np.log(np.maximum(chances, TINY)).sum() + tries > np.log(CERTAIN):
         return []
     amounts, between = [columns[at] for at in summed], gaps.T[(skipped > 1) & (len(blocks) > 1)]
     small = [
@@ -158,16 +158,20 @@ def _matrix(columns: list[np.ndarray], start: int, end: int) -> np.ndarray:
 
 
 def _blocks(columns: list[np.ndarray], steps: np.ndarray, least: int) -> Iterator[Block]:
-    """Yield blocks from the top, each beginning near the end of the last. An ordinary table is left after its head."""
+    """Yield blocks from the top, each beginning near the end of the last. An ordinary table is left within its head."""
     start, reach, size = 0, 2 * GAP, len(columns[0])
-    while start + 2 < size:
+    log_chance = 0.0  # of the blocks so far, given all the places where they could have started and ended
+    while start + 2 < size and log_chance < -np.log(CERTAIN):
+        is_established = log_chance < np.log(CERTAIN)
         values = _matrix(columns, start, start + reach)
-        is_last_try = start + reach >= size or (reach > HEAD and not _have_outsized_rows(columns))
+        goes_on = start + reach < HEAD or is_established or (not start and _have_outsized_rows(columns))
+        is_last_try = start + reach >= size or not goes_on
         block = _first_block(values, steps, GAP, least)
-        if block is None and is_last_try and start:
+        if block is None and is_established and (is_last_try or reach > HEAD):
             block = _first_block(values[: 2 * WIDE_GAP], steps, WIDE_GAP, least)
         if block:
             yield block._replace(start=start + block.start, total=start + block.total)
+            log_chance += np.log(max(block.chance, TINY) * (block.start + 1) ** 2 * block.total)
             start, reach = start + block.total + 1, 2 * GAP
         elif is_last_try:
             return
@@ -178,10 +182,11 @@ def _blocks(columns: list[np.ndarray], steps: np.ndarray, least: int) -> Iterato
 def _have_outsized_rows(columns: list[np.ndarray]) -> bool:
     """Return whether a few rows hold much of a column, as totals of many rows would."""
     for column in columns:
-        sample = np.abs(_finite(column[:: len(column) // HEAD + 1]))
-        limit = OUTSIZED * np.median(sample[sample > 0]) if sample.any() else np.inf
-        if (is_outsized := column > limit).any() and 3 * column[is_outsized].sum() > np.nansum(column):
-            return True
+        sample = _finite(column[:: len(column) // HEAD + 1])
+        if sample.any():
+            limit = max(OUTSIZED * np.median(np.abs(sample[sample != 0])), HEAD / 4 * abs(sample.mean()))
+            if 3 * np.abs(column[(column > limit) | (column < -limit)]).sum() > abs(np.nansum(column)):
+                return True
     return False
 
 

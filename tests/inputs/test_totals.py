@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from auditor.errors import InputError
+from auditor.inputs import totals
 from auditor.inputs.files import adopt_table, read_table
 from auditor.inputs.totals import total_rows
 
@@ -79,6 +80,19 @@ def test_a_value_that_returns_after_zeros_is_no_sum():
     plan = np.random.default_rng(0).integers(0, 2, 500)
     rates = np.append(np.linspace(3, 9, 200), plan * 3.258)
     assert not total_rows(pd.DataFrame({"rate": rates, "cap": np.append(rates[:200] ** 2, plan * 8.294)})[::-1]).any()
+
+
+@pytest.mark.parametrize("spread", [0.2, 2.2])
+def test_blocks_are_sought_only_near_the_ends_of_a_long_ordinary_table(monkeypatch, spread):
+    rng, rows, searched, search = np.random.default_rng(0), 300_000, [], totals._first_block
+    monkeypatch.setattr(
+        totals, "_first_block", lambda values, *rest: searched.append(len(values)) or search(values, *rest)
+    )
+    table = pd.DataFrame(
+        {"a": rng.lognormal(3, spread, rows), "y": rng.integers(0, 2, rows), "z": rng.normal(size=rows)}
+    )
+    assert not total_rows(table).any()
+    assert sum(searched) < rows / 10
 
 
 def test_weights_that_balance_cases_and_controls_are_no_totals():
