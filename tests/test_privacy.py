@@ -16,7 +16,8 @@ from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
 import auditor
 from auditor.report.documents import render
 from auditor.report.exports import EXPORTS
-from tests.studies import card, findings, record_of
+from auditor.study.levels import RARE
+from tests.studies import card, findings, record_of, scored
 
 TASKS = ("binary", "multiclass", "regression", "forecast", "ranking")
 ROWS, PERIODS = 1200, 6
@@ -179,3 +180,13 @@ def test_a_models_complaint_is_not_quoted(tmp_path):
     record = record_of(study, only=["stress"], model=fussy)
     assert findings(record, "fails-on-input")
     assert "WHOMARK" not in record.model_dump_json()
+
+
+def test_a_requirement_is_not_met_by_pooling_the_groups_that_are_too_small():
+    test = scored(3000).assign(site=np.arange(3000) % 12, region=np.resize(["north", "south", "east"], 3000))
+    test.loc[test["region"] == "south", "p"] = 0
+    required = [{"metric": "recall", "min": 0.1, "by": "region"}]
+    study = card(columns={"probability": "p", "entity": "site"}, decision={"threshold": 0.3}, requirements=required)
+    (result,) = record_of(study, test=test).requirements
+    assert (result.group, result.status) == ({"region": RARE}, "inconclusive")
+    assert result.low > 0.1

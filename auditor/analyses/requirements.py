@@ -26,14 +26,16 @@ from auditor.stats.sums import Sums
 from auditor.stats.tallying import tally
 from auditor.study.dataset import Dataset
 from auditor.study.exclusions import Exclusion
-from auditor.study.levels import Levels, levels_of
+from auditor.study.levels import RARE, Levels, levels_of
 from auditor.study.privacy import Disclosure
 from auditor.study.rows import WHOLE, Rows, Source, View
 from auditor.study.study import Study
 
 MOST_GROUPS_LISTED = 200  # the worst come first, so the verdict never depends on those left out
+ROWS_AS_PEOPLE = (("columns.entity", None), ("columns.query", None), ("privacy.series_are_people", False))
 UNNAMED = "(withheld)"
 VERDICT_ONLY = "Only the verdict is given, since the numbers could give a small group away."
+POOLED = "These groups are too small to judge one by one, and together they could hide one that fails."
 AS_PUBLISHED = "That decides the verdict, and is left out of the numbers so as to give nobody away."
 
 
@@ -79,6 +81,7 @@ def result_of(required: Requirement, index: int, row: Measure, by_policy: bool =
     """Judge a measure by its interval. A policy's requirement is also not met where only the estimate misses it."""
     status: Verdict = "inconclusive"
     needed, least, most = None, required.min, required.max
+    reason = row.reason
     if by_policy and margin(row.value, least, most) < 0:
         status = "not_met"
     elif row.value is not None and row.low is not None and row.high is not None:
@@ -88,14 +91,17 @@ def result_of(required: Requirement, index: int, row: Measure, by_policy: bool =
             status = "not_met"
         else:
             needed = rows_to_settle(row.n, (row.high - row.low) / 2, abs(margin(row.value, least, most)))
+    if RARE in row.group.values() and status != "not_met" and row.value is not None:
+        status, reason, needed = "inconclusive", POOLED, None
     return RequirementResult(
         index=index,
         status=status,
+        reason=reason,
         needed=needed and max(needed, row.n + 1),
         measured=row.value is not None,
         by_policy=by_policy,
         **required.model_dump(include={"min", "max", "scenario"}),
-        **row.model_dump(include={"metric", "at", "group", "value", "low", "high", "n", "reason"}),
+        **row.model_dump(include={"metric", "at", "group", "value", "low", "high", "n"}),
     )
 
 
@@ -132,7 +138,9 @@ def _remeasured(
         return seen if is_weighted else seen.replace(weight=seen.weights / rows.facts.weights)
 
     # A policy counts a group's rows, since the card says who is one person.
-    counting = settings if settings is card else with_setting(settings, "columns.entity", None)
+    counting = settings
+    for key, value in () if settings is card else ROWS_AS_PEOPLE:
+        counting = with_setting(counting, key, value)
     levels = _levels(study, counting, by) if by else None
     named = _levels(study, with_setting(card, "fairness.bands", settings.fairness.bands), by).labels if by else []
     groups = [{by: label if label in named else UNNAMED} for label in levels.labels] if by and levels else [{}]

@@ -19,6 +19,8 @@ SMALLEST_PIVOT = 1e-3  # that of a dependent cell is RIDGE times the number of c
 # Random projections, and the factor by which their chi-squared mean square falls short under 1 time in 100,000.
 COARSE, FINE = (32, 4.0), (256, 1.6)
 MOST_SUSPECTS = 1000  # atoms searched in one round, those of most leverage
+BATCH = 200
+MOST_OPERATIONS = 1e9  # spent in one round on exact leverages, to choose those atoms
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,18 +144,28 @@ def _closing(
     return [pivot - len(touched) for pivot in _last_pivots(vectors, is_open)]
 
 
+def _suspects(atoms: Atoms, cells: csr_array, factor: SuperLU) -> np.ndarray:
+    """Return the atoms whose leverage is high enough for a leak, by ever finer estimates of it."""
+    suspects = np.flatnonzero(np.diff(atoms.members.indptr))
+    for precision in (COARSE, FINE):
+        if len(suspects):
+            leverage = Leverage.from_factor(factor, atoms.minimum, precision)(cells[suspects])
+            suspects = suspects[np.argsort(-leverage, kind="stable")[: np.count_nonzero(leverage)]]
+    affordable = suspects[: int(MOST_OPERATIONS / factor.nnz)]
+    if len(affordable) > MOST_SUSPECTS:
+        batches = (cells[affordable[start : start + BATCH]] for start in range(0, len(affordable), BATCH))
+        leverage = np.concatenate([rows.multiply(factor.solve(rows.T.toarray()).T).sum(axis=1) for rows in batches])
+        suspects = affordable[np.argsort(-leverage.round(9), kind="stable")]
+    return suspects[:MOST_SUSPECTS]
+
+
 def _search(atoms: Atoms, basis: np.ndarray, factor: SuperLU, is_cleared: np.ndarray) -> Iterator[csc_array]:
     """Yield leaks, each a column over the atoms. Only atoms of high leverage can be in one, and mostly none has.
 
     Marks in `is_cleared` the atoms that lead to none. Withholding more cells cannot change that.
     """
-    suspects, cells = np.flatnonzero(np.diff(atoms.members.indptr)), atoms.cells[:, basis]
-    for precision in (COARSE, FINE):
-        leverage = Leverage.from_factor(factor, atoms.minimum, precision)(cells[suspects])
-        suspects = suspects[np.argsort(-leverage, kind="stable")[: np.count_nonzero(leverage)]]
-        if not len(suspects):
-            return
-    if is_cleared[suspects := suspects[:MOST_SUSPECTS]].all():
+    cells = atoms.cells[:, basis]
+    if is_cleared[suspects := _suspects(atoms, cells, factor)].all():
         return
     rows, weights, members = cells[suspects], atoms.weights[suspects], atoms.members[suspects]
     members = members[:, np.unique(members.indices)]

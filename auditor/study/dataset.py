@@ -32,7 +32,7 @@ class Dataset(Source):
         self.skipped = parts.table.skipped
         self.has_outcomes, self.has_predictions = parts.preparation.has_outcomes, parts.preparation.has_predictions
         self._parts, self._as_read, self._task = parts, as_read, parts.preparation.predictor.task
-        self.card, self.exempt_from_privacy = self._task.card, self._task.breakdowns
+        self.card, self.breakdowns = self._task.card, self._task.breakdowns
 
         def count(rows: Rows) -> tuple[np.ndarray, dict[str, int]]:
             return np.bincount(rows.exclusion, minlength=len(Exclusion)), dict.fromkeys(rows.frame, 1)

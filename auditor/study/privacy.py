@@ -113,7 +113,7 @@ def _secret(dataset: Dataset) -> bytes:
 
 def derived_columns(dataset: Dataset) -> list[str]:
     """Return the columns that the task adds, whose labels are its own words. A forecast's horizon is the first."""
-    return [name for name in dataset.exempt_from_privacy if name != dataset.card.columns.series]
+    return [name for name in dataset.breakdowns if name != dataset.card.columns.series]
 
 
 def impersonal_columns(dataset: Dataset) -> list[str]:

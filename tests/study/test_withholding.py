@@ -121,10 +121,21 @@ def test_one_team_shields_the_chief_of_its_division_and_all_else_is_shown():
 
 
 def test_among_thousands_of_teams_each_small_one_costs_one_more():
-    team = np.repeat(np.arange(5000), np.where(np.arange(5000) % 100, 12, 2))
-    study = segmented(team=[f"t{each}" for each in team], division=[f"d{each}" for each in team // 20])
-    assert np.count_nonzero(study.grouping("team").disclosure) == 50
+    """The nine people of a small team stand out little from the ten of any other."""
+    team = np.repeat(np.arange(5000), np.where(np.arange(5000) % 2500, 10, 9))
+    shift = np.random.default_rng(0).choice(list("abcd"), len(team))
+    study = segmented(team=[f"t{each}" for each in team], division=[f"d{each}" for each in team // 20], shift=shift)
+    assert np.count_nonzero(study.grouping("team").disclosure) == 2
     assert not study.grouping("division").disclosure.any()
+
+
+@pytest.mark.parametrize("moved", [1, 4, 9, 10])
+def test_among_dozens_of_columns_one_that_nearly_repeats_another_is_withheld(moved):
+    codes = np.random.default_rng(moved).integers(0, 4, (30, 2000))
+    nearly = (codes[0] < 2) ^ (np.arange(2000) < moved)
+    study = segmented(**{f"c{index}": column for index, column in enumerate(codes)}, nearly=nearly)
+    assert any(study.grouping(name).disclosure.any() for name in ("c0", "nearly")) == (moved < 10)
+    assert not study.grouping("c1").disclosure.any()
 
 
 def test_a_slice_that_is_nearly_a_declared_group_is_withheld():
