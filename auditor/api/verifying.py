@@ -99,7 +99,7 @@ def _check_files(
 def _check_file(path: Path, kind: str, record: Record, rendered: bytes | None) -> Outcome:
     content = path.read_bytes()
     if kind == RECORD_FILE:
-        dropped = differences(json.loads(content), record.model_dump(mode="json"))
+        dropped = differences(json.loads(content), record.model_dump(mode="json", exclude_unset=True))
         keys = [each.key for each in dropped if each.new is None]
         return Outcome([f"it holds keys that no audit has: {listed(keys, most=3)}"] if keys else [])
     if kind == "dossier.pdf" and not ((carried := _record_in(path)) and carried.model_dump() == record.model_dump()):

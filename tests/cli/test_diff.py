@@ -28,7 +28,7 @@ def filed(tmp_path_factory):
 def test_the_four_files_are_written_and_repeat(filed, tmp_path):
     runs = [command("diff", filed / "old", filed / "worse/audit.json", "-o", tmp_path / name) for name in "ab"]
     assert [run.status for run in runs] == [0, 0] and "ROC AUC got worse" in runs[0].out
-    first, second = ({path.name: path.read_bytes() for path in (tmp_path / name).iterdir()} for name in "ab")
+    first, second = ({path.name: path.read_bytes() for path in (tmp_path / name).glob("[!.]*")} for name in "ab")
     assert first == second and set(first) == {"diff.html", "diff.pdf", "diff.md", "diff.json"}
 
 

@@ -12,6 +12,7 @@ from pypdf import PdfReader, PdfWriter
 from pypdf.annotations import FreeText
 
 from auditor import Audit, verify
+from auditor.api.verifying import _check_file
 from auditor.compare.filed import Outcome, against_record, against_rendered
 from auditor.compare.verification import verification
 from auditor.record.storage import load_record
@@ -182,3 +183,8 @@ def test_another_releases_pdf_must_show_its_own_record():
     assert outcome.not_compared and not outcome.differences
     other = dossier(records.record(), ["html"], None, None).files["dossier.html"]
     assert against_record(other, record, is_dossier=True).differences
+
+
+def test_a_released_record_holds_no_unknown_keys():
+    path = RELEASED / "audit.json"
+    assert _check_file(path, path.name, load_record(path), None) == Outcome()
