@@ -31,7 +31,7 @@ CRITERIA: dict[str, dict[Criterion, tuple[str, ...]]] = {
 
 class Fairness(Section):
     criterion: Criterion | None = None
-    """The fairness criterion that matters for this use. A material gap in it is never a low finding."""
+    """The fairness criterion that matters for this use. It is tested on its own, for each sensitive column."""
     reason: Prose | None = None
     """Why that criterion was chosen."""
     bands: dict[Column, Many[float]] = {}

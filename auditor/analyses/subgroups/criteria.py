@@ -91,9 +91,7 @@ def readings_of(study: Study, grouping: Grouping, metric: Metric) -> np.ndarray:
             shift_limit(study),
             [hit.index for hit in misfits(study)[0] if hit.grouping is grouping and is_level(hit)],
         )
-        is_material = np.isin(np.arange(grouping.size), off) | (
-            (reference in off) & (found.least_size > 0) & (found.size >= limit)
-        )
+        is_material = np.isin(np.arange(grouping.size), off) | ((reference in off) & found.is_suspect(limit))
     else:
         found, limit = test.compared, gap_limit(study)
         is_material = np.isin(np.arange(grouping.size), [hit.index for hit in judged(study).hits if hit.test is test])

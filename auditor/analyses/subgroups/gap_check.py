@@ -116,6 +116,7 @@ def _finding(record: Record, found: Gaps, same: list[tuple[Severity, Gap]]) -> F
             breaks(record.card.fairness.criterion) if any(each.chosen for each in every) else "",
             _why(record, gap),
             overlap(every[0], found.gaps),
+            _no_better_off(record, gap),
             _other_groups(record, gap) if gap.against else "",
             and_others(found.more) if every[0] is found.gaps[0] else "",
         ),
@@ -246,6 +247,18 @@ def _base_rates(record: Record, gap: Gap) -> str:
         f"The share of {record.terms.events} differs too ({own} against {other}), and then even a sound model shows a "
         "gap of this kind."
     )
+
+
+def _no_better_off(record: Record, gap: Gap) -> str:
+    """Where the reference group is the worse off, name the groups that are near it or beyond it."""
+    alike = [
+        name_of(pair.group)
+        for pair in _pairs(record)
+        for each in pair.parities
+        if gap.against and (pair.reference, each.metric) == (gap.group, gap.metric)
+        if each.reading == "small" or side_of(each.difference) == side_of(gap.difference) != 0
+    ]
+    return f"Much the same holds for {wording.listed(alike, most=4)}." if alike else ""
 
 
 def _other_groups(record: Record, gap: Gap) -> str:

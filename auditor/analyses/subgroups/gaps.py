@@ -113,13 +113,13 @@ def _explained(study: Study, hits: list[Hit], found: list[Gap]) -> list[Hit]:
 
 
 def _doubtful_columns(study: Study, tests: list[GroupTest], hits: list[Hit]) -> list[str]:
-    """Return the columns with a material gap whose interval excludes zero, but that did not survive the correction."""
+    """Return the columns with a suspect gap that did not survive the correction."""
     confirmed = {(hit.test, hit.index) for hit in hits}
     return [
         test.grouping.columns[0]
         for test in tests
         if len(test.grouping.columns) == 1
-        for index in np.flatnonzero((test.compared.size >= gap_limit(study)) & (test.compared.least_size > 0)).tolist()
+        for index in np.flatnonzero(test.compared.is_suspect(gap_limit(study))).tolist()
         if (test, index) not in confirmed
     ]
 

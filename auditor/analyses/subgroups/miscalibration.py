@@ -39,12 +39,14 @@ def miscalibration(study: Study) -> Evidence[Miscalibration]:
     needs.task(study, "binary", "multiclass", "regression", "forecast")
     needs.cases(study, "actual", {"binary": "score", "multiclass": "probability"}.get(study.task.name, "predicted"))
     reported, more = reported_misfits(study)
-    needed = [_rows_needed(study, grouping) for grouping in every if len(grouping.columns) == 1]
+    singles = [grouping for grouping in every if len(grouping.columns) == 1]
+    needed = [_rows_needed(study, grouping) for grouping in singles]
     part = Miscalibration(
         comparisons=misfits(study)[1],
         groups=[_described(study, hit, explains) for hit, explains in reported.items()],
         more=more,
         needed=max(filter(None, needed), default=None),
+        doubtful_columns=[grouping.columns[0] for grouping in singles if _is_doubtful(study, grouping)],
         at_face_value=departures(study).at_face_value,
     )
     return Evidence(part, workpapers={MISCALIBRATION: gatherer(study, membership(hit.place for hit in reported))})
@@ -60,6 +62,12 @@ def _rows_needed(study: Study, grouping: Grouping) -> int | None:
         return None
     typical = np.quantile(reach[too_wide], 0.5, weights=grouping.rows[too_wide], method="inverted_cdf")
     return rows_to_settle(len(study.test), typical, enough)
+
+
+def _is_doubtful(study: Study, grouping: Grouping) -> bool:
+    sums, found = departure_sums(study, grouping), departures(study)
+    gaps = (each.between(sums, sums.rest()) for each in (found.level, found.slope))
+    return any((gap.is_suspect(shift_limit(study)) & grouping.has_results).any() for gap in gaps)
 
 
 def _described(study: Study, hit: Hit, explains: list[Group]) -> Miscalibrated:
@@ -103,6 +111,8 @@ def subgroup_miscalibration(found: Miscalibration, record: Record, limit: float)
     if found.needed or not found.comparisons:
         more = f" About {size_needed(record, found.needed)} would settle it." if found.needed else ""
         raise Inconclusive(f"Some groups are too small to judge.{more}")
+    if columns := wording.listed(found.doubtful_columns):
+        raise Inconclusive(f"The predictions seem to differ by {columns}, but among so many groups that may be chance.")
     return []
 
 

@@ -32,6 +32,10 @@ class Compared(NamedTuple):
     least_size: np.ndarray  # at the near end of the gap's interval
     most_size: np.ndarray  # at the far end
 
+    def is_suspect(self, limit: float) -> np.ndarray:
+        """Mark the material gaps whose intervals exclude zero. They deny a pass, whatever a correction says."""
+        return (self.size >= limit) & (self.least_size > 0)
+
 
 @dataclass(frozen=True, eq=False)
 class Contrast:

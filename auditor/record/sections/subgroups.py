@@ -106,6 +106,7 @@ class Miscalibration(Part):
     groups: list[Miscalibrated]
     more: int = 0
     needed: int | None = None  # the test rows that would settle it, where groups are too small
+    doubtful_columns: list[str] = []  # those with a material gap that is neither confirmed nor likely to be chance
     # Whether `expected` is the mean prediction, and not the mean outcome of all the cases with like predictions.
     at_face_value: bool = False
 

@@ -23,7 +23,7 @@
     **Calibration** compares outcomes with predicted risk, overall and by a logistic fit on the log odds.
   parts: [calibration.reliability]
 - asks: >-
-    **Groups.** Each is tested against all the other cases, not against the total.
+    **Groups.** Each is held against its own outcomes, and then against the other groups.
   parts: [subgroups.gaps]
 - asks: >-
     **Stress tests** change a seeded sample of the test rows, and compare each case with itself unchanged.

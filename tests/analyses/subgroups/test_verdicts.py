@@ -252,3 +252,11 @@ def test_the_table_of_sex_by_ethnicity_survives_many_sensitive_columns():
     assert [(table.rate, table.of) for table in tables] == [("selection", "positive"), ("scoring", "positive")]
     shares = (test["p"] >= 0.5).groupby([test["sex"], test["area"]]).mean()
     assert [each.ratio.value for each in tables[0].categories] == pytest.approx(list(shares / shares.max()))
+
+
+def test_a_bias_that_a_correction_dismisses_is_no_pass():
+    """Of 400 cases at a risk of 0.3, 146 are positive: 2.8 standard errors too many."""
+    test = pd.DataFrame({"area": np.repeat([*"abc"], [400, 3000, 3000]), "p": 0.3})
+    test["y"] = np.where(test["area"] == "a", test.index < 146, test.index % 10 < 3) * 1
+    assert check(groups_only(test), MISCALIBRATION).status == "inconclusive"
+    assert check(groups_only(test.query("area != 'a'")), MISCALIBRATION).status == "passed"

@@ -47,6 +47,8 @@ def _result(record: Record, raised: list[Finding | Question], columns: list[str]
         return "The groups’ results could not be compared", "Only their sizes and the model’s output are shown."
     named = {column for each in raised for column in each.group}
     doubted = [*gaps.unsettled_columns, *gaps.undecided_columns] if gaps.comparisons else columns
+    if calibration := record.sections.subgroups.miscalibration:
+        doubted = [*doubted, *calibration.doubtful_columns]
     others = [column for column in columns if column not in named]
     unequal = [column for column in others if _breaks_a_criterion(record, column)]
     unsettled = [column for column in others if column in doubted and column not in unequal]
@@ -60,8 +62,8 @@ def _result(record: Record, raised: list[Finding | Question], columns: list[str]
     )
     if raised:
         first = raised[0]
-        more = list(dict.fromkeys(wording.group(each.group) for each in raised if each.group != first.group))
-        also = f"Gaps were also found for {wording.listed(more, most=4)}." if more else ""
+        more = [column for column in columns if column in named and column not in first.group]
+        also = f"Gaps were also found by {_names(more)}." if more else ""
         return first.title, wording.paragraph(sentences(first.message)[0], also, closing)
     if not (clear or unequal):
         heading = "The groups are too small to judge"

@@ -65,8 +65,8 @@ def pair_tables(record: Record) -> list[PairTable]:
     named = [column for group in raised for column in group]
     order = dict.fromkeys([*named, *(record.card.columns.sensitive or by_column)])
     tables = [_table(record, column, min(by_column[column], key=rank)) for column in order if column in by_column]
-    # That the criteria conflict is said once.
-    return [*tables[:1], *(replace(table, notes=[]) for table in tables[1:])]
+    explained = max(tables, key=lambda table: len(table.notes), default=None)  # the criteria's conflict is told once
+    return [table if table is explained else replace(table, notes=[]) for table in tables]
 
 
 def _table(record: Record, column: str, pair: Pair) -> PairTable:
@@ -89,7 +89,7 @@ def _mark(record: Record, column: str, criterion: Criterion, reading: Reading) -
         return ("good", "Small gap") if reading == "small" else ("caution", "Inconclusive")
     if criterion != "calibration" and record.card.fairness.criterion not in (None, criterion):
         return "neutral", "Gap, not chosen"
-    has_finding = any(each.is_serious and column in each.group for each in record.findings_of(*GAPS))
+    has_finding = any(each.is_serious and list(each.group) == [column] for each in record.findings_of(*GAPS))
     return "bad" if has_finding else "caution", "Material gap"
 
 
