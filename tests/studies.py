@@ -30,8 +30,8 @@ def record_of(card, only=("performance",), **inputs):
     return record
 
 
-def study_of(card, model=None, **tables):
-    return load_study(read_card(card), LocalWorkers(1), model_object=model, tables=tables)
+def study_of(card, model=None, trust=False, **tables):
+    return load_study(read_card(card), LocalWorkers(1), model_object=model, tables=tables, trust=trust)
 
 
 def findings(record, code):

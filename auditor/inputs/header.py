@@ -34,9 +34,17 @@ def folded(name: str) -> str:
 
 
 def spelled_as_in(columns: Collection[str], names: Sequence[str]) -> list[str]:
-    """A model's names for its features, as a table spells them: LightGBM and ONNX store spaces as underscores."""
+    """A model's names for its features, as a table spells them. Converters put underscores for spaces and signs."""
     spellings = {folded(column): column for column in columns}
-    return [name if name in columns else spellings.get(folded(name), name) for name in names]
+    bare = Counter(map(_letters, columns))
+    renamed = {_letters(column): column for column in columns if bare[_letters(column)] == 1}
+    return [
+        name if name in columns else spellings.get(folded(name)) or renamed.get(_letters(name), name) for name in names
+    ]
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"\W", "", folded(name))
 
 
 def extent(row: Sequence[str]) -> int:

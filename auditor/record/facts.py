@@ -24,6 +24,17 @@ class ModelFacts(Part):
     notes: list[str] = []
 
 
+class OutputFacts(Part):
+    """What a model's output was taken to mean."""
+
+    kind: Literal["probability", "score", "label", "number"]
+    classes: dict[str, str] = {}  # each of the model's, in its order, to the study's
+    class_source: Literal["model", "card", "training", "convention"] | None = None
+    scale: str | None = None  # as in "log(price)"
+    threshold: Number = None  # at which the model's own decision turns
+    has_own_rule: bool = False  # whether its decisions are other than its likeliest class
+
+
 class Exclusion(Part):
     reason: str
     rows: int
@@ -61,6 +72,8 @@ class StudyFacts(Part):
     threshold_assumed: bool = False
     features: list[str] = []
     model: ModelFacts | None = None  # none for stored predictions
+    output: OutputFacts | None = None
+    baseline_outputs: dict[str, OutputFacts] = {}  # of those that are models or have a scale, by name
     column_notes: list[str] = []  # how stored predictions were read, where that is not plain from the card
     sets: dict[str, SetFacts]
     unit: str  # what was resampled, in words

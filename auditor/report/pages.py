@@ -16,7 +16,7 @@ from markupsafe import Markup, escape
 from auditor import wording
 from auditor.bundled import bundled
 from auditor.errors import InputError
-from auditor.report import phrases, prose
+from auditor.report import outputs, phrases, prose
 from auditor.report.charts import Figure
 from auditor.report.charts.drawing import draw
 from auditor.report.look import PLAIN, Look
@@ -26,6 +26,7 @@ FILTERS = (
     *(wording.p_value, wording.counted, wording.listed, wording.group, wording.capital, wording.decimals_of),
     *(wording.day, wording.period, wording.between, wording.spaced, wording.percent_estimate, wording.exact_percent),
     *(phrases.spelled, phrases.shortened, prose.markdown, prose.plain, prose.keys, prose.sentences),
+    outputs.readings,
 )
 
 

@@ -14,13 +14,23 @@ import numpy as np
 
 from auditor.card.base import Names
 from auditor.card.schema import Card
-from auditor.record.facts import IMPACT_RATIO, Exclusion, MetricFacts, ModelFacts, Provenance, SetFacts, StudyFacts
+from auditor.record.facts import (
+    IMPACT_RATIO,
+    Exclusion,
+    MetricFacts,
+    ModelFacts,
+    OutputFacts,
+    Provenance,
+    SetFacts,
+    StudyFacts,
+)
 from auditor.record.record import Record
 from auditor.stats.metric import Metric
 from auditor.study.dataset import Dataset
 from auditor.study.exclusions import REASONS
 from auditor.study.rows import Rows
 from auditor.study.study import Study
+from auditor.tasks.outputs import OutputSpec
 from auditor.version import VERSION
 
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn")
@@ -50,7 +60,10 @@ def metric_facts(metric: Metric) -> MetricFacts:
 def _provenance(study: Study, sections: list[str]) -> Provenance:
     epoch = os.environ.get("SOURCE_DATE_EPOCH", "")
     libraries = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
-    if study.model and (name := type(study.model.estimator).__module__.partition(".")[0]) in MODEL_LIBRARIES:
+    if (
+        study.model
+        and (name := study.model.library or type(study.model.estimator).__module__.partition(".")[0]) in MODEL_LIBRARIES
+    ):
         libraries[name] = str(sys.modules[name].__version__)
     models = {"model": study.model} | {f"baseline {name}": rival.model for name, rival in study.rivals.items()}
     return Provenance(
@@ -86,6 +99,12 @@ def _study_facts(study: Study) -> StudyFacts:
         threshold_assumed=task.threshold_assumed,
         features=study.features,
         model=ModelFacts(**{name: getattr(model, name) for name in ModelFacts.model_fields}) if model else None,
+        output=_output_facts(task.output),
+        baseline_outputs={
+            name: _output_facts(rival.output)
+            for name, rival in study.rivals.items()
+            if rival.model or rival.output.scale
+        },
         column_notes=task.column_notes,
         sets={role: _set_facts(dataset, counts_events=task.name == "binary") for role, dataset in study.sets.items()},
         unit=task.unit_words(study.terms.cases, study.terms.entities),
@@ -93,6 +112,11 @@ def _study_facts(study: Study) -> StudyFacts:
         key_metrics=[metric.name for metric in study.key_metrics],
         terms=study.terms,
     )
+
+
+def _output_facts(output: OutputSpec) -> OutputFacts:
+    facts = {name: getattr(output, name) for name in OutputFacts.model_fields}
+    return OutputFacts(**facts | {"scale": output.scale and output.scale.expression})
 
 
 def _set_facts(dataset: Dataset, counts_events: bool) -> SetFacts:

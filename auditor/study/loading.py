@@ -48,7 +48,11 @@ def load_study(
     task = TASKS[card.task](card_file, read, model)
     task.metrics += tuple(metrics)
     read = dict(task.arrange(read))  # what the workers hold is let go with the last reference to it
-    predictor = Predictor(task, card.columns, model, task.threshold)
+    predictor = Predictor.of_model(task, model)
+    rivals = {
+        each.name: Predictor.of_baseline(task, place, rival_models.get(each.name), read)
+        for place, each in enumerate(card.baselines)
+    }
     test = _dataset("test", read.pop("test"), samples["test"], predictor, True)
     # The other sets are scored only when needed, unless the model is seen to leave cases unanswered.
     eager = samples if Exclusion.NO_PREDICTION in test.excluded else ["validation"]
@@ -58,7 +62,6 @@ def load_study(
     }
     pa.default_memory_pool().release_unused()  # reading leaves Arrow with much that it will not need again
 
-    rivals = {b.name: Predictor(task, b, rival_models.get(b.name), b.threshold) for b in card.baselines}
     study = Study(card_file, task, predictor, features, sets, rivals, workers)
     check_study(study)
     return study

@@ -1,6 +1,7 @@
 """The source of an audit's predictions, or of a baseline's: a model, or stored columns."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,10 @@ from auditor.inputs.models import Model
 from auditor.inputs.table import Table
 from auditor.stats.cases import Cases
 from auditor.tasks import Task
+from auditor.tasks.base import Sets
 from auditor.tasks.columns import is_filled
-from auditor.wording import counted, in_quotes
+from auditor.tasks.outputs import OutputSpec, Subject, about_blanks, scoring, unscaled
+from auditor.wording import counted
 
 
 def unpredicted(cases: Cases) -> np.ndarray:
@@ -27,6 +30,20 @@ class Predictor:
     stored: Predictions
     model: Model | None
     threshold: float | None
+    output: OutputSpec
+    keeps_own_decisions: bool = False  # the model's, where the card sets no threshold in their place
+
+    @classmethod
+    def of_model(cls, task: Task, model: Model | None) -> Self:
+        is_overruled = task.card.decision.threshold is not None and task.threshold is not None
+        return cls(task, task.columns, model, task.threshold, task.output, not is_overruled)
+
+    @classmethod
+    def of_baseline(cls, task: Task, place: int, model: Model | None, sets: Sets) -> Self:
+        """A baseline decides for itself only if it has a rule of its own: others take the model's selection rate."""
+        baseline, output = task.card.baselines[place], task.describe(Subject(task.card_file, model, place), sets)
+        is_own = baseline.threshold is None and output.has_own_rule
+        return cls(task, baseline, model, output.threshold if is_own else baseline.threshold, output, is_own)
 
     def has_inputs_in(self, table: Table) -> bool:
         return set(self.model.features or []) <= set(table.frame) if self.model else self.has_columns_in(table)
@@ -36,33 +53,32 @@ class Predictor:
         return bool(names) and all(is_filled(table, name) for name in names)
 
     def from_columns(self, facts: Cases, table: Table) -> Cases:
-        return self.task.decide(self.task.from_columns(facts, table, self.stored), self.stored, self.threshold)
+        cases = unscaled(self.task.from_columns(facts, table, self.stored), self.output.stored_scale, "predicted")
+        return self.task.decide(cases, self.stored, self.threshold)
 
     def from_model(self, facts: Cases, frame: pd.DataFrame) -> Cases:
         """NaN where the model gave it. Raises ModelError where the model raised."""
         if self.model is None:
             raise ModelError("There is no model to call. Name its file under `model.path`.")
-        return self.task.decide(self.task.from_model(facts, frame, self.model), self.stored, self.threshold)
+        cases = self.task.decide(
+            self.task.from_model(facts, frame, self.model, self.output), self.stored, self.threshold
+        )
+        return (
+            self.task.with_own_decisions(cases, frame, self.model, self.output) if self.keeps_own_decisions else cases
+        )
 
     def __call__(self, facts: Cases, table: Table, allow_nan: bool = False) -> Cases:
         cases = self._whole_from_model(facts, table, allow_nan) if self.model else self.from_columns(facts, table)
-        return self.task.with_interval(cases, table, self.stored)
+        return unscaled(self.task.with_interval(cases, table, self.stored), self.output.stored_scale, "lower", "upper")
 
     def _whole_from_model(self, facts: Cases, table: Table, allow_nan: bool) -> Cases:
-        try:
+        with scoring(table, self.model):
             cases = self.from_model(facts, table.frame)
-        except ModelError as error:
-            raise ModelError(f"{table.name}: {error}{self._about_blanks(table)}") from None
         blank = unpredicted(cases)
         if blank.any() and (not allow_nan or (blank.all() and not table.is_part)):
             raise ModelError(
                 f"{table.name}, {table.unit} {table.lines[blank.argmax()]}: the model gives no prediction (NaN) here, "
                 f"and for {'at least ' * table.is_part}{counted(int(blank.sum()), 'row')} in all."
-                f"{self._about_blanks(table)} Mend the model or these rows, or audit its stored predictions."
+                f"{about_blanks(table, self.model)} Mend the model or these rows, or audit its stored predictions."
             )
         return cases
-
-    def _about_blanks(self, table: Table) -> str:
-        features = (self.model and self.model.features) or []
-        gaps = [name for name in features if name in table.frame and table.frame[name].hasnans]
-        return f" There are blanks in {in_quotes(gaps)}, which the model may need an imputer for." if gaps else ""

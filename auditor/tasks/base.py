@@ -16,6 +16,7 @@ from auditor.inputs.partitions import Partitions
 from auditor.inputs.table import Table
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric
+from auditor.tasks.outputs import OutputSpec, Subject
 
 Sets = Mapping[str, Partitions]  # by role
 
@@ -39,6 +40,7 @@ class Task(ABC):
     may_lack_predictions: ClassVar[bool] = False  # whether a blank prediction is a result, and no gap
 
     metrics: tuple[Metric, ...]
+    output: OutputSpec  # of the audited model, or of its stored predictions
     class_metrics: tuple[Metric, ...] = ()  # measured for each class against the rest
     classes: Sequence[str] = ()
     threshold: float | None = None
@@ -74,7 +76,11 @@ class Task(ABC):
         """Add stored predictions; NaN where they are blank."""
 
     @abstractmethod
-    def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model) -> Cases:
+    def describe(self, subject: Subject, sets: Sets) -> OutputSpec:
+        """Work out what the output of the model, or of a baseline, means. Refuses what stays ambiguous."""
+
+    @abstractmethod
+    def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model, output: OutputSpec) -> Cases:
         """Add a model's predictions."""
 
     @abstractmethod
@@ -94,6 +100,10 @@ class Task(ABC):
 
     def decide(self, cases: Cases, stored: Predictions, threshold: float | None) -> Cases:
         """Turn scores into decisions, for a task that has a threshold."""
+        return cases
+
+    def with_own_decisions(self, cases: Cases, frame: pd.DataFrame, model: Model, output: OutputSpec) -> Cases:
+        """Put in the decisions that the model's own library gives, for a task that has classes."""
         return cases
 
     def with_interval(self, cases: Cases, table: Table, stored: Predictions) -> Cases:

@@ -7,7 +7,7 @@ from auditor.card.data import SET_NAMES, Predictions
 from auditor.card.read import CardFile
 from auditor.errors import InputError, ModelError, nearest
 from auditor.inputs.models import Model
-from auditor.inputs.models.model import ROUNDING
+from auditor.inputs.models.model import are_probabilities
 from auditor.inputs.table import Table
 from auditor.inputs.values import quoted
 from auditor.stats.cases import Cases
@@ -15,7 +15,9 @@ from auditor.stats.metrics import binary
 from auditor.tasks import columns
 from auditor.tasks.base import BuiltIn, Sets
 from auditor.tasks.classification import Classification
-from auditor.tasks.labels import Labels, distinct, meaning
+from auditor.tasks.classifier_outputs import Probe, positive_score
+from auditor.tasks.labels import Labels, are_among, as_classes, distinct, meaning
+from auditor.tasks.outputs import OutputSpec, Subject
 
 ASSUMED_THRESHOLD = 0.5
 
@@ -27,25 +29,23 @@ class Binary(Classification):
 
     def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
         super().__init__(card_file, sets, model)
-        self.labels = self._find_labels(sets["test"].sample, model)
+        subject, test = Subject(card_file, model), sets["test"].sample
+        probe = self.probe(subject, sets)
+        self.labels = self._find_labels(test, probe)
         self.classes = self.labels.classes
-        kind = self._kind_of_output(model)
-        self.threshold = self.card.decision.threshold
-        if self.threshold is None and kind == "probability" and (model or not self.columns.prediction):
-            self.threshold, self.threshold_assumed = ASSUMED_THRESHOLD, True
-        elif self.threshold is None and model and model.output == "score":
-            self.threshold, self.threshold_assumed = 0.0, True  # where a decision function changes its mind
+        self.refuse_erased_class(test)
+        self.output = self._described(subject, probe)
+        kind, self.threshold = self.output.kind, self.card.decision.threshold
+        if self.threshold is None:
+            is_undecided = model is None and kind == "probability" and not self.columns.prediction
+            self.threshold = ASSUMED_THRESHOLD if is_undecided else self.output.threshold
+            self.threshold_assumed = self.threshold is not None and not self.output.has_own_rule
         self._check_settings(kind)
         if kind == "label":
             self.threshold = None
         self.metrics = binary.METRICS
         if kind == "probability" and self.threshold is not None and 0 < self.threshold < 1:
             self.metrics += (binary.net_benefit_at(self.threshold),)
-
-    def _kind_of_output(self, model: Model | None) -> str:
-        if model:
-            return {"number": "score"}.get(kind := self.kind_of(model), kind)
-        return "probability" if self.columns.probability else "score" if self.columns.score else "label"
 
     def _check_settings(self, kind: str) -> None:
         problem, problems = self.card_file.problem, []
@@ -58,11 +58,13 @@ class Binary(Classification):
         if problems:
             raise InputError(*problems)
 
-    def _find_labels(self, test: Table, model: Model | None) -> Labels:
+    def _find_labels(self, test: Table, probe: Probe | None) -> Labels:
         """The negative and the positive class, as the data spells them."""
         spellings, seen = self.columns.labels, self.labels_of(self.history)
-        if model and model.classes:
-            known, known_to = [spellings.get(label, label) for label in model.classes], "the model"
+        if stated := self.stated_classes(probe, seen):
+            known, known_to = stated
+            if not are_among(seen, known):  # refused here, or the positive class would be blamed
+                Labels(known, known_to, spellings).read(self.history, self.columns.target)
         else:
             known, known_to = seen, self.history.name
             for more in (self.labels_of(test), self.labels_of(test, self.columns.prediction or "")):
@@ -85,7 +87,7 @@ class Binary(Classification):
             if set(by_meaning) <= {"0", "1"}:
                 return by_meaning.get("1", "1")
             raise self._mistake("positive", f"say which of {quoted(known)} the model looks for, as `positive: …`.")
-        stated = self.columns.labels.get(stated, stated)
+        (stated,) = as_classes([stated], known, self.columns.labels)
         if meaning(stated) not in by_meaning and len(known) == 2:
             remedy = "If the data spells a class differently, say what it means under `columns.labels`."
             raise self._mistake("positive", f"'{stated}' is no class of {known_to}. {nearest(stated, known)} {remedy}")
@@ -106,7 +108,7 @@ class Binary(Classification):
 
     def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
         if stored.prediction:
-            facts = facts.replace(predicted=self.labels.read(table, stored.prediction))
+            facts = facts.replace(predicted=self.stored_labels(table, stored.prediction))
         if layout := self.layout(stored):
             score = layout.read(table)[:, 1]
             return facts.replace(probability=score if stored.probability else None, score=score)
@@ -120,24 +122,21 @@ class Binary(Classification):
     def _stored_probability(self, table: Table, named: str | dict[str, str]) -> np.ndarray:
         if isinstance(named, str):
             return columns.probabilities(table, named)
-        for label, column in named.items():
-            if self.labels.index(label) == 1:
+        for label, column in zip(as_classes(named, self.classes, self.columns.labels), named.values(), strict=True):
+            if are_among([label], self.classes[1:]):
                 return columns.probabilities(table, column)
         raise self._mistake("probability", f"name the column for the positive class, '{self.classes[1]}'.")
 
-    def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model) -> Cases:
-        output, kind = model.predict(frame), self.kind_of(model)
-        if kind == "label":
-            return facts.replace(predicted=self.labels.of_output(output))
-        if output.ndim == 2 and output.shape[1] > 2:
-            raise ModelError(f"The model gives {output.shape[1]} numbers for each row. Set `task: multiclass`.")
-        is_backwards = output.ndim == 1 and model.classes is not None and self.labels.order_of(model.classes)[-1] == 0
-        positive = (self.by_class(output, model)[:, -1] if output.ndim == 2 else output).astype(float)
-        if kind != "probability":
-            return facts.replace(score=-positive if is_backwards else _oriented(positive, self.columns))
-        if (np.abs(positive - 0.5) > 0.5 + ROUNDING).any():
+    def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model, output: OutputSpec) -> Cases:
+        values = model.predict(frame)
+        if output.kind == "label":
+            return facts.replace(predicted=self.labels.of_model(output.classes).of_output(values))
+        score = positive_score(values, model, output, self.labels)
+        if output.kind != "probability":
+            return facts.replace(score=score)
+        if not are_probabilities(score):
             raise ModelError("The model's output is a probability for some rows, and outside 0 to 1 for others.")
-        probability = (1 - positive if is_backwards else positive).clip(0, 1)
+        probability = score.clip(0, 1)
         return facts.replace(probability=probability, score=probability)
 
     def decide(self, cases: Cases, stored: Predictions, threshold: float | None) -> Cases:

@@ -1,20 +1,23 @@
 """What the binary and the multiclass task share."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from auditor.card.data import Predictions
 from auditor.card.read import CardFile
+from auditor.errors import InputError
 from auditor.inputs.models import Model
-from auditor.inputs.models.model import ROUNDING
 from auditor.inputs.table import Table
+from auditor.inputs.values import quoted
 from auditor.stats.cases import Cases
 from auditor.tasks import columns
 from auditor.tasks.base import Sets, Task
-from auditor.tasks.labels import Labels, labels_in
+from auditor.tasks.classifier_outputs import Probe, is_tied
+from auditor.tasks.labels import Labels, are_among, as_classes, distinct, labels_in, numbered
+from auditor.tasks.outputs import OutputSpec, Subject
 from auditor.tasks.stored_probabilities import Layout, layouts_of
-
-PROBE_ROWS = 2000
 
 
 class Classification(Task):
@@ -23,13 +26,31 @@ class Classification(Task):
     def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
         super().__init__(card_file, sets, model)
         self.history_role, self.history = columns.history(sets, self.columns.target)
-        test = sets["test"].sample.frame
-        self._probe = test.iloc[:: max(1, len(test) // PROBE_ROWS)]
-        self._kinds: dict[Model, str] = {}
 
     def arrange(self, sets: Sets) -> Sets:
-        self._layouts = layouts_of(self.card_file, sets["test"].sample, self.labels)
+        test = sets["test"].sample
+        subjects = [Subject(self.card_file, None, place) for place in (None, *range(len(self.card.baselines)))]
+        self._predicted = {each.stored.prediction: self._prediction_labels(each, test) for each in reversed(subjects)}
+        self._layouts = layouts_of(self.card_file, test, self.labels, self._predicted)
         return sets
+
+    def _prediction_labels(self, subject: Subject, test: Table) -> Labels:
+        """Return how a column of predicted labels is read: as the model wrote it, or else like the outcomes."""
+        written, declared = labels_in(test, subject.stored.prediction, {}), subject.declared.classes
+        spellings = self.columns.labels
+        if declared:
+            own = list(declared) if isinstance(declared, dict) else numbered(len(declared))
+            names = declared.values() if isinstance(declared, dict) else declared
+            if are_among(written, own) and (isinstance(declared, dict) or not are_among(written, self.classes)):
+                return self.labels.of_model(dict(zip(own, as_classes(names, self.classes, spellings), strict=True)))
+        would_merge = len(labels_in(test, subject.stored.prediction, spellings)) < len(written)
+        is_models_own = would_merge and are_among(written, self.classes)
+        if is_models_own and not are_among(written, labels_in(self.history, self.columns.target, {})):
+            return self.labels.of_model({})
+        return self.labels
+
+    def stored_labels(self, table: Table, column: str) -> np.ndarray:
+        return self._predicted[column].read(table, column)
 
     def layout(self, stored: Predictions) -> Layout | None:
         """How to read a single column of probabilities, where it is not that of the positive class."""
@@ -42,16 +63,66 @@ class Classification(Task):
     def labels_of(self, table: Table, column: str | None = None) -> list[str]:
         return labels_in(table, column or self.columns.target, self.columns.labels)
 
-    def probe(self, model: Model) -> np.ndarray:
-        return model.predict(self._probe)
+    def probe(self, subject: Subject, sets: Sets) -> Probe | None:
+        train = sets["train"].sample if "train" in sets else None
+        return subject.model and Probe(subject, subject.model, sets["test"].sample, train)
 
-    def kind_of(self, model: Model) -> str:
-        """What a model returns. Where it does not say, that is decided once, so that all calls are read alike."""
-        if model.output != "unknown":
-            return model.output
-        if model not in self._kinds:
-            self._kinds[model] = _kind_of(self.probe(model))
-        return self._kinds[model]
+    def stated_classes(self, probe: Probe | None, seen: Sequence[str]) -> tuple[list[str], str] | None:
+        """Return the classes that the card or the model names, and which of them does.
+
+        None where neither does, or where the model only numbers them and the outcomes are coded in another way.
+        """
+        if declared := self.card.model.classes:
+            names = declared.values() if isinstance(declared, dict) else declared
+            return as_classes(names, seen, self.columns.labels), "`model.classes`"
+        if probe is None or (own := probe.own_classes(seen)) is None:
+            return None
+        if are_among(seen, own):
+            return own, "the model"
+        is_numbered, shared = own == numbered(len(own)), [label for label in seen if are_among([label], own)]
+        is_recoded = len(seen) == len(own) or (not shared and len(seen) < len(own))
+        return None if is_recoded and (is_numbered or probe.model.is_detector) else (own, "the model")
+
+    def refuse_erased_class(self, test: Table) -> None:
+        """`columns.labels` may merge labels, as long as each class of the outcomes keeps some rows."""
+        written = distinct(label for each in (self.history, test) for label in labels_in(each, self.columns.target, {}))
+        respelt = distinct(self.columns.labels.get(label, label) for label in written)
+        erased = [label for label in written if are_among([label], self.classes) and not are_among([label], respelt)]
+        if len(respelt) < len(written) and (erased or len(respelt) == 1):
+            problem = (
+                f"this turns the outcomes {quoted(written)} into {quoted(respelt)}, which erases a class. It respells "
+                "the data, once. To say what the model's own classes mean, use `model.classes`."
+            )
+            raise InputError(self.card_file.problem(("columns", "labels"), problem))
+
+    def describe(self, subject: Subject, sets: Sets) -> OutputSpec:
+        return self._described(subject, self.probe(subject, sets))
+
+    def _described(self, subject: Subject, probe: Probe | None) -> OutputSpec:
+        if subject.declared.output:
+            raise subject.refusal(
+                "output", f"this is the scale of a predicted number, which a {self.name} model lacks."
+            )
+        if probe:
+            return probe.describe(self.labels, self.columns.target)
+        stored = subject.stored
+        return OutputSpec("probability" if stored.probability else "score" if stored.score else "label")
+
+    def with_own_decisions(self, cases: Cases, frame: pd.DataFrame, model: Model, output: OutputSpec) -> Cases:
+        """The usual rule is the threshold's, apart from ties, so the model need be asked again only about those."""
+        if model.decide is None:
+            return cases
+        signal = self.signal(cases)
+        if output.has_own_rule:
+            asked = ~np.isnan(signal)
+        elif output.threshold is not None:
+            asked = is_tied(signal, output.threshold)
+        else:
+            return cases
+        predicted = np.full(len(cases), np.nan) if cases.predicted is None else cases.predicted.copy()
+        if asked.any():
+            predicted[asked] = self.labels.of_model(output.classes).of_output(model.predict_labels(frame[asked]))
+        return cases.replace(predicted=predicted)
 
     def facts(self, table: Table) -> Cases:
         target = self.columns.target
@@ -68,20 +139,3 @@ class Classification(Task):
             actual[known].astype(np.intp), None if weight is None else weight[known], len(self.classes)
         )
         return totals / totals.sum()
-
-    def by_class(self, output: np.ndarray, model: Model) -> np.ndarray:
-        """A model's columns, in the order of the study's classes. A class that it does not know gets 0."""
-        if model.classes is None:
-            return output
-        ordered = np.zeros((len(output), len(self.classes)), order="F")
-        ordered[:, self.labels.order_of(model.classes)] = output
-        return ordered
-
-
-def _kind_of(output: np.ndarray) -> str:
-    if not pd.api.types.is_float_dtype(output):
-        return "label" if not pd.api.types.is_integer_dtype(output) or len(np.unique(output)) <= 2 else "score"
-    known = output[~np.isnan(output)]
-    if output.ndim == 1 and np.isin(known, (0, 1)).all():
-        return "label"
-    return "probability" if ((known >= -ROUNDING) & (known <= 1 + ROUNDING)).all() else "score"

@@ -1,7 +1,8 @@
 """Matches the labels in tables, the card and the model to one list of classes."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -44,6 +45,24 @@ def distinct(labels: Iterable[str]) -> list[str]:
     return list(first.values())
 
 
+def numbered(count: int) -> list[str]:
+    return [str(number) for number in range(count)]
+
+
+def are_among(labels: Iterable[str], classes: Iterable[str]) -> bool:
+    return set(map(meaning, labels)) <= set(map(meaning, classes))
+
+
+def as_classes(names: Iterable[str], classes: Iterable[str], spellings: Mapping[str, str]) -> list[str]:
+    """Return classes that the card names, which may be in the data's spelling or in the one it is respelt to.
+
+    They stay as written if they all are classes already, or if respelling would merge two of them.
+    """
+    names = list(names)
+    respelt = [spellings.get(name, name) for name in names]
+    return names if are_among(names, classes) or len(distinct(respelt)) < len(distinct(names)) else respelt
+
+
 @dataclass(frozen=True)
 class Labels:
     classes: Sequence[str]
@@ -55,6 +74,10 @@ class Labels:
         if label in self.classes:
             return self.classes.index(label)
         return next((index for index, name in enumerate(self.classes) if meaning(name) == meaning(label)), None)
+
+    def of_model(self, meanings: Mapping[str, str]) -> Self:
+        """Return these classes as a model writes them. The data's spellings never apply to a model."""
+        return replace(self, spellings=meanings)
 
     def read(self, table: Table, column: str) -> np.ndarray:
         """Each row's class index; NaN where it is blank."""
@@ -74,7 +97,10 @@ class Labels:
         """The class index of each of a model's labels."""
         indices = {label: self.index(label) for label in labels}
         if unknown := [label for label, index in indices.items() if index is None]:
-            raise InputError(f"In the model's output, {self.about_unknown(unknown)}")
+            raise InputError(
+                f"The model gives {quoted(unknown)}, but the classes of {self.known_to} are {quoted(self.classes)}. "
+                f'Say what each of its labels means under `model.classes`: {{"{unknown[0]}": "its class", …}}.'
+            )
         return [index for index in indices.values() if index is not None]
 
     def about_unknown(self, labels: Sequence[str]) -> str:
@@ -83,4 +109,6 @@ class Labels:
             f"{quoted(labels)} {'is' if len(labels) == 1 else 'are'} not among the classes of {self.known_to}, "
             f"{quoted(self.classes)}. {offer + ' ' if offer.endswith('?') else ''}Correct the label, or say in the "
             f'card what it means, under `columns.labels`: {{"{labels[0]}": "its class"}}.'
+            + " If the model has other names for the classes, give `model.classes`."
+            * (self.known_to == "the model")
         )

@@ -5,7 +5,7 @@ import pandas as pd
 
 from auditor.card.data import SET_NAMES, Predictions
 from auditor.card.read import CardFile
-from auditor.errors import InputError, ModelError
+from auditor.errors import InputError
 from auditor.inputs.models import Model
 from auditor.inputs.partitions import Partitions
 from auditor.inputs.table import Table
@@ -15,7 +15,9 @@ from auditor.stats.metrics import multiclass
 from auditor.tasks import columns
 from auditor.tasks.base import BuiltIn, Sets
 from auditor.tasks.classification import Classification
-from auditor.tasks.labels import Labels, distinct
+from auditor.tasks.classifier_outputs import Probe, by_class
+from auditor.tasks.labels import Labels, as_classes, distinct
+from auditor.tasks.outputs import OutputSpec, Subject
 from auditor.tasks.stored_probabilities import SUM_TOLERANCE
 
 
@@ -27,27 +29,25 @@ class Multiclass(Classification):
 
     def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
         super().__init__(card_file, sets, model)
-        self.labels = Labels(*self._find_classes(sets, model), self.columns.labels)
+        subject = Subject(card_file, model)
+        probe = self.probe(subject, sets)
+        self.labels = Labels(*self._find_classes(sets, probe), self.columns.labels)
         self.classes = self.labels.classes
+        self.refuse_erased_class(sets["test"].sample)
         if len(self.classes) < 2:
             raise InputError(card_file.problem(("task",), "the data and the model hold fewer than two classes."))
+        self.output = self._described(subject, probe)
         usual = [k for k in (2, 3, 5) if k <= len(self.classes) / 2]
         required = [int(each.at) for each in self.card.requirements if each.metric == "top_k_accuracy" and each.at]
         top_k = sorted({*(self.card.evaluation.top_k or usual), *required})
         self.metrics = (*multiclass.metrics_of(len(self.classes)), *map(multiclass.top_k_accuracy_at, top_k))
 
-    def _find_classes(self, sets: Sets, model: Model | None) -> tuple[list[str], str]:
-        spellings = self.columns.labels
-        if model and model.classes:
-            return [spellings.get(label, label) for label in model.classes], "the model"
-        if model and (output := self.probe(model)).ndim == 2:
-            numbers = map(str, range(output.shape[1]))
-            return [spellings.get(label, label) for label in numbers], "the model, which numbers its outputs"
-        if isinstance(self.columns.probability, dict):
-            return [spellings.get(label, label) for label in self.columns.probability], "`columns.probability`"
-        if model is None and isinstance(self.card.model.classes, list):
-            return distinct(spellings.get(label, label) for label in self.card.model.classes), "`model.classes`"
+    def _find_classes(self, sets: Sets, probe: Probe | None) -> tuple[list[str], str]:
         seen = self._every_label(sets[self.history_role], self.columns.target)
+        if stated := self.stated_classes(probe, seen):
+            return stated
+        if isinstance(self.columns.probability, dict):
+            return as_classes(self.columns.probability, seen, self.columns.labels), "`columns.probability`"
         predicted = self._every_label(sets["test"], self.columns.prediction) if self.history_role == "test" else []
         # A predicted class that no case has is possible, but a list that shares none is another spelling.
         merged = distinct([*seen, *predicted])
@@ -65,7 +65,7 @@ class Multiclass(Classification):
         elif stored.probability and not is_one_number:
             facts = _with_probabilities(facts, self._stored_probabilities(table, stored))
         if stored.prediction:
-            return facts.replace(predicted=self.labels.read(table, stored.prediction))
+            return facts.replace(predicted=self.stored_labels(table, stored.prediction))
         if not stored.probability:
             remedy = "one score cannot tell several classes apart. Name a `prediction`, or a `probability` for each."
             raise self.misnamed(stored, "score", remedy)
@@ -73,7 +73,8 @@ class Multiclass(Classification):
 
     def _stored_probabilities(self, table: Table, stored: Predictions) -> np.ndarray:
         named = stored.probability if isinstance(stored.probability, dict) else {}
-        by_index = {self.labels.index(label): name for label, name in named.items()}
+        indices = map(self.labels.of_model({}).index, as_classes(named, self.classes, self.columns.labels))
+        by_index = dict(zip(indices, named.values(), strict=True))
         if set(by_index) != set(range(len(self.classes))):
             remedy = f"name one column for each of {quoted(self.classes)}, as {{class: column}}."
             raise self.misnamed(stored, "probability", remedy)
@@ -82,15 +83,13 @@ class Multiclass(Classification):
         columns.refuse(table, by_index[0], np.abs(values.sum(axis=1) - 1) > SUM_TOLERANCE, problem)
         return values
 
-    def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model) -> Cases:
-        output = model.predict(frame)
-        if output.ndim == 1:
-            if model.output in ("probability", "score", "number"):
-                raise ModelError("The model gives one number for each row, which is no class. Check `task`.")
-            return facts.replace(predicted=self.labels.of_output(output))
-        if self.kind_of(model) == "probability":
-            return _with_probabilities(facts, self.by_class(output.astype(float).clip(0, 1), model))
-        return facts.replace(predicted=_highest(self.by_class(output - np.nanmin(output) + 1, model)))
+    def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model, output: OutputSpec) -> Cases:
+        values = model.predict(frame)
+        if output.kind == "label":
+            return facts.replace(predicted=self.labels.of_model(output.classes).of_output(values))
+        if output.kind == "probability":
+            return _with_probabilities(facts, by_class(values.astype(float).clip(0, 1), model, output, self.labels))
+        return facts.replace(predicted=_highest(by_class(values - np.nanmin(values) + 1, model, output, self.labels)))
 
     def loss(self, cases: Cases) -> np.ndarray:
         """Half the multiclass Brier score, which is the error rate where there are only labels."""

@@ -15,7 +15,8 @@ from auditor.stats.cases import Cases
 from auditor.stats.metrics import ranking
 from auditor.tasks import columns
 from auditor.tasks.base import BuiltIn, Sets, Task
-from auditor.tasks.labels import meaning
+from auditor.tasks.labels import meaning, numbered
+from auditor.tasks.outputs import OutputSpec, Subject
 
 USUAL_LENGTHS = (10, 5)
 
@@ -38,6 +39,17 @@ class Ranking(Task):
         self.lengths = list(dict.fromkeys([*(self.card.evaluation.top_k or USUAL_LENGTHS), *required]))
         self.metrics = ranking.metrics_at(self.lengths)
         self._stored = None if model else self._score_column(self.columns)
+        self.output = self.describe(Subject(card_file, model), sets)
+
+    def describe(self, subject: Subject, sets: Sets) -> OutputSpec:
+        """A ranking does not depend on its scores' scale. A classifier's classes are grades of relevance."""
+        declared, own = subject.declared.classes, (subject.model and subject.model.classes) or []
+        if not declared:
+            return OutputSpec("score", dict(zip(own, own, strict=True)), "model" if own else None)
+        names = [declared.get(name) for name in own or sorted(declared)] if isinstance(declared, dict) else declared
+        if None in names or (own and len(own) != len(names)):
+            raise subject.refusal("classes", f"give the relevance of each of the model's classes, {', '.join(own)}.")
+        return OutputSpec("score", dict(zip(own or numbered(len(names)), map(str, names), strict=True)), "card")
 
     def arrange(self, sets: Sets) -> Sets:
         """By query, so that each list is whole."""
@@ -101,17 +113,19 @@ class Ranking(Task):
     def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
         return facts.replace(score=columns.finite_numbers(table, self._score_column(stored)))
 
-    def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model) -> Cases:
+    def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model, output: OutputSpec) -> Cases:
         """A classifier ranks by the relevance that it expects."""
-        output = model.predict(frame)
-        grades = np.array([self._grade(label) for label in model.classes or []])
-        if output.ndim == 2 and output.shape[1] == len(grades) and np.isfinite(grades).all():
-            output = output @ grades
-        elif output.ndim == 2 and output.shape[1] == 2 and not model.classes:
-            output = output[:, 1]
-        if output.ndim != 1 or not pd.api.types.is_numeric_dtype(output):
+        values = model.predict(frame)
+        grades = np.array([self._grade(label) for label in output.classes.values()])
+        if values.ndim == 1 and len(grades) == 2 and grades[1] < grades[0] and model.output != "label":
+            values = -values  # a single output is about the last class
+        elif values.ndim == 2 and values.shape[1] == len(grades) and np.isfinite(grades).all():
+            values = values @ grades
+        elif values.ndim == 2 and values.shape[1] == 2 and not output.classes:
+            values = values[:, 1]
+        if values.ndim != 1 or not pd.api.types.is_numeric_dtype(values):
             raise ModelError("The model gives neither a score for each row nor a probability for each relevance.")
-        return facts.replace(score=np.where(np.isfinite(output), output, np.nan))
+        return facts.replace(score=np.where(np.isfinite(values), values, np.nan))
 
     def decide(self, cases: Cases, stored: Predictions, threshold: float | None) -> Cases:
         return cases.replace(score=-cases.score) if stored.score_direction == "lower" else cases

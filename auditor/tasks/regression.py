@@ -7,7 +7,6 @@ import pandas as pd
 
 from auditor.card.data import SET_NAMES, Predictions
 from auditor.card.read import CardFile
-from auditor.errors import ModelError
 from auditor.inputs.models import Model
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_numbers
@@ -15,6 +14,8 @@ from auditor.stats.cases import Cases
 from auditor.stats.metrics import regression
 from auditor.tasks import columns
 from auditor.tasks.base import BuiltIn, Sets, Task
+from auditor.tasks.number_outputs import describe_number, numbers_from
+from auditor.tasks.outputs import OutputSpec, Subject
 from auditor.wording import number
 
 
@@ -33,6 +34,10 @@ class Regression(Task):
         if known is None or not (known < 0).any():
             self.key_metrics = (*self.key_metrics, regression.observed_expected.name)
         self._refuse_swapped_ends(sets["test"].sample)
+        self.output = self.describe(Subject(card_file, model), sets)
+
+    def describe(self, subject: Subject, sets: Sets) -> OutputSpec:
+        return describe_number(subject, sets["test"].sample, self.columns.target)
 
     def _refuse_swapped_ends(self, test: Table) -> None:
         """A few crossed intervals are the model's fault, and miss. Most of them are the card's."""
@@ -69,11 +74,9 @@ class Regression(Task):
             return cases
         return cases.replace(lower=as_numbers(table, stored.lower), upper=as_numbers(table, stored.upper))
 
-    def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model) -> Cases:
-        output = model.predict(frame)
-        if model.classes or output.size != len(frame) or not pd.api.types.is_numeric_dtype(output):
-            raise ModelError("The model does not give one number for each row. Check `task`.")
-        predicted = output.ravel().astype(float)
+    def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model, output: OutputSpec) -> Cases:
+        raw = numbers_from(model, frame)
+        predicted = output.scale.undo(raw) if output.scale else raw
         return facts.replace(predicted=np.where(np.isfinite(predicted), predicted, np.nan))
 
     def loss(self, cases: Cases) -> np.ndarray:

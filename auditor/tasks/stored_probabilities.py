@@ -1,5 +1,6 @@
 """Works out what a single column of stored probabilities holds: a list in each cell, or a label's confidence."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,7 @@ from auditor.inputs.values import as_labels, quoted
 from auditor.inputs.vectors import as_vectors, holds_vectors
 from auditor.stats.association import auc
 from auditor.tasks import columns
-from auditor.tasks.labels import Labels, meaning
+from auditor.tasks.labels import Labels, as_classes, meaning
 from auditor.wording import in_quotes
 
 SUM_TOLERANCE = 0.05  # stored probabilities are often rounded
@@ -75,13 +76,22 @@ class Confidence:
 Layout = Vector | Confidence
 
 
-def layouts_of(card_file: CardFile, test: Table, labels: Labels) -> dict[tuple[str, ...], Layout]:
+def layouts_of(
+    card_file: CardFile, test: Table, labels: Labels, predicted_as: Mapping[str | None, Labels]
+) -> dict[tuple[str, ...], Layout]:
     """For the model and each baseline that needs one, by its stored columns. Decided once, so that all sets agree."""
     card, found = card_file.card, {}
     for place, stored in [(None, card.columns), *enumerate(card.baselines)]:
         classes = (card.model if place is None else card.baselines[place]).classes
         try:
-            layout = _layout(test, card.columns.target, stored, classes if isinstance(classes, list) else None, labels)
+            layout = _layout(
+                test,
+                card.columns.target,
+                stored,
+                classes if isinstance(classes, list) else None,
+                labels,
+                predicted_as[stored.prediction],
+            )
         except _Ambiguous as doubt:
             section = "model" if doubt.key == "classes" else "columns"
             owner: Key = (section,) if place is None else ("baselines", place)
@@ -91,16 +101,20 @@ def layouts_of(card_file: CardFile, test: Table, labels: Labels) -> dict[tuple[s
     return found
 
 
-def _layout(test: Table, target: str, stored: Predictions, classes: list[str] | None, labels: Labels) -> Layout | None:
+def _layout(
+    test: Table, target: str, stored: Predictions, classes: list[str] | None, labels: Labels, predicted_as: Labels
+) -> Layout | None:
     """None where the columns mean what their keys say. `classes` is the order of a list, if the card states one."""
     column = stored.probability or stored.score
     if not isinstance(column, str) or not columns.is_filled(test, column):
         return None
     actual = labels.read(test, target) if target in test.frame else np.full(len(test), np.nan)
-    predicted = labels.read(test, stored.prediction) if columns.is_filled(test, stored.prediction) else None
+    predicted = predicted_as.read(test, stored.prediction) if columns.is_filled(test, stored.prediction) else None
     if stored.probability and holds_vectors(test.frame[column]):
         if classes:
-            return Vector(column, labels, labels.order_of(classes))
+            return Vector(
+                column, labels, labels.of_model({}).order_of(as_classes(classes, labels.classes, labels.spellings))
+            )
         known = actual if predicted is None else predicted
         return Vector(column, labels, _checked_order(probability_vectors(test, column), known, labels))
     if len(labels.classes) != 2 or stored.score_direction == "lower":
@@ -108,7 +122,7 @@ def _layout(test: Table, target: str, stored: Predictions, classes: list[str] | 
     values = plain_numbers(test.frame[column])[0]
     if stored.prediction:
         is_found = predicted is not None and is_confidence(values, predicted, actual)
-        return Confidence(column, labels, stored.prediction) if is_found else None
+        return Confidence(column, predicted_as, stored.prediction) if is_found else None
     if unnamed := _unnamed_prediction(test, target, values, actual, labels):
         raise _Ambiguous(
             "probability" if stored.probability else "score",

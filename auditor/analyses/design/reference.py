@@ -164,9 +164,8 @@ def refitted(study: Study) -> Cases | None:
     train, test = training_set(study).sample(SEARCH_ROWS), tested_rows(study)
     try:
         frame = needs.model(study).conform(train.frame)
-        copy = learner_of(study, whole_search=True).fit(frame, train.outcomes.actual, None)
-        cases = study.task.from_model(test.facts, test.frame, copy)
-        return study.task.decide(cases, study.card.columns, study.task.threshold)
+        learner = learner_of(study, whole_search=True)
+        return learner.predict(learner.fit(frame, train.outcomes.actual, None), test.facts, test.frame)
     except Exception:  # the user's estimator may raise anything
         return None
 

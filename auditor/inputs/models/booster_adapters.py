@@ -2,38 +2,34 @@
 
 import json
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, softmax
 
 from auditor.inputs.models import scikit
-from auditor.inputs.models.boosters import booster_of, kinds_of, rounds_scored, xgboost_rounds
+from auditor.inputs.models.boosters import (
+    booster_of,
+    carried_threshold,
+    kinds_of,
+    lightgbm_header,
+    rounds_scored,
+    xgboost_rounds,
+)
 from auditor.inputs.models.extras import require
 from auditor.inputs.models.hyperparameters import hyperparameters, settings
 from auditor.inputs.models.model import Model, Output
-from auditor.inputs.models.spellings import Spelling, known_spelling
 from auditor.inputs.values import label_of
 
-XGBOOST_OUTPUTS: dict[str, Output] = {
-    "binary:logistic": "probability",
-    "multi:softprob": "probability",
-    "binary:logitraw": "score",
-    "binary:hinge": "label",
-    "multi:softmax": "label",
-    "reg:logistic": "unknown",  # a probability or a share, as the task has it
-}
-LIGHTGBM_OUTPUTS: dict[str, Output] = {
-    **dict.fromkeys(["binary", "multiclass", "multiclassova"], "probability"),
-    **dict.fromkeys(["cross_entropy", "custom", ""], "unknown"),
-}
+TRIAL_MARGINS = np.array([-4.0, 0.3, 4.0])  # base margins that show the shape of XGBoost's last step
 LIGHTGBM_SETTINGS = (
     *("objective", "boosting", "num_iterations", "learning_rate", "num_leaves", "max_depth", "min_data_in_leaf"),
     *("feature_fraction", "bagging_fraction", "lambda_l1", "lambda_l2", "is_unbalance", "scale_pos_weight"),
 )
 CATBOOST_SETTINGS = ("loss_function", "iterations", "learning_rate", "depth", "l2_leaf_reg", "auto_class_weights")
-CATBOOST_CLASSIFIERS = ("Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll")
 
 
 def load_xgboost(path: Path) -> Model:
@@ -49,23 +45,54 @@ def load_lightgbm(path: Path) -> Model:
 
 
 def load_catboost(path: Path) -> Model:
-    return adapt_catboost(
-        require("catboost").CatBoost().load_model(str(path), "json" if path.suffix == ".json" else "cbm")
-    )
+    with path.open("rb") as file:
+        format = "json" if file.read(1) == b"{" else "cbm"  # MLflow names the file model.cb in either format
+    return adapt_catboost(require("catboost").CatBoost().load_model(str(path), format))
+
+
+def _output_of(margins: np.ndarray, values: np.ndarray) -> Output:
+    """Tell what a booster returns from what its last step makes of the trees' sums."""
+    if margins.shape != values.shape:
+        return "label"
+    links = [expit(margins), *([softmax(margins, axis=1)] if margins.ndim == 2 else [])]
+    if any(np.allclose(values, linked, rtol=np.sqrt(np.finfo(values.dtype).eps), atol=0) for linked in links):
+        return "probability"
+    return "number" if margins.ndim == 1 else "unknown"
 
 
 def adapt_xgboost(estimator: Any) -> Model:
     booster = booster_of(estimator)
-    objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
-    if booster is not estimator and hasattr(estimator, "classes_") and objective != "binary:logitraw":
+    learner = json.loads(booster.save_config())["learner"]
+    objective, trees = learner["objective"]["name"], xgboost_rounds(estimator)
+    classes = [label_of(label) for label in estimator.classes_] if hasattr(estimator, "classes_") else None
+
+    def predict(data: Any, base_margin: np.ndarray | None = None, **options: Any) -> np.ndarray:
+        missing = getattr(estimator, "missing", None)
+        matrix = require("xgboost").DMatrix(data, enable_categorical=True, missing=missing, base_margin=base_margin)
+        return booster.predict(matrix, iteration_range=(0, trees), **options)
+
+    blanks = np.full((len(TRIAL_MARGINS), booster.num_features()), np.nan)
+    trial = partial(predict, blanks, validate_features=False)
+    start = np.zeros_like(trial(output_margin=True))
+    offsets = (TRIAL_MARGINS - trial(start, output_margin=True).T).T
+    margins, values = trial(offsets, output_margin=True), trial(offsets)
+    output = _output_of(margins, values)
+    takes_softmax = output == "label"  # it picks the highest margin, whose softmax is the wrapper's `predict_proba`
+    if takes_softmax:
+        output = "probability"
+    elif np.isin(values, (0, 1)).all():
+        output = "label"
+    elif output == "number" and objective.startswith("binary:"):
+        output = "score"
+    if classes and output == "probability":
         return scikit.adapt(estimator)
-    output = XGBOOST_OUTPUTS.get(objective, "number")
-    trees = xgboost_rounds(estimator)
+
+    def data_of(frame: pd.DataFrame) -> Any:
+        return frame.set_axis(booster.feature_names, axis=1) if booster.feature_names else frame.to_numpy(float)
 
     def call(frame: pd.DataFrame) -> Any:
-        data = frame.set_axis(booster.feature_names, axis=1) if booster.feature_names else frame.to_numpy(float)
-        matrix = require("xgboost").DMatrix(data, enable_categorical=True, missing=getattr(estimator, "missing", None))
-        return booster.predict(matrix, iteration_range=(0, trees))
+        values = predict(data_of(frame), output_margin=takes_softmax)
+        return softmax(values, axis=1) if takes_softmax else values
 
     return Model(
         estimator,
@@ -74,6 +101,8 @@ def adapt_xgboost(estimator: Any) -> Model:
         algorithm="XGBoost booster" if booster is estimator else type(estimator).__name__,
         features=booster.feature_names and list(booster.feature_names),
         width=booster.num_features(),
+        classes=classes,
+        decide=(lambda frame: estimator.predict(data_of(frame))) if classes and output != "label" else None,
         kinds=kinds_of(estimator),
         hyperparameters=hyperparameters(estimator) or settings({"objective": objective}),
         notes=rounds_scored(estimator),
@@ -83,26 +112,33 @@ def adapt_xgboost(estimator: Any) -> Model:
 
 def adapt_lightgbm(estimator: Any) -> Model:
     booster = booster_of(estimator)
-    header = booster.model_to_string(num_iteration=1)
-    objective = match[1] if (match := re.search(r"(?m)^objective=(\w+)", header)) else ""
-    output = LIGHTGBM_OUTPUTS.get(objective, "number")
     names = booster.feature_name()
     classes = [label_of(label) for label in estimator.classes_] if hasattr(estimator, "classes_") else None
+    header, zeros = lightgbm_header(booster), np.zeros((1, len(names)))
+    margins, values = (booster.predict(zeros, num_iteration=1, raw_score=raw) for raw in (True, False))
+    slope = re.search(r"sigmoid:(\S+)", header.get("objective", ""))
+    output = _output_of(margins * float(slope[1] if slope else 1), values)
+    is_margin = np.array_equal(margins, values)
+    if classes and output == "number":
+        output = "score"
 
     def call(frame: pd.DataFrame) -> Any:
-        # Where the file does not show which columns were categories, it is those that hold text.
-        values = booster.predict(frame.astype({name: "category" for name in frame if frame[name].dtype == "str"}))
+        values = booster.predict(frame)
         paired = classes and output == "probability" and values.ndim == 1
         return np.column_stack([1 - values, values]) if paired else values
+
+    def decide(frame: pd.DataFrame) -> Any:
+        return estimator.predict(frame if _named(names) else frame.set_axis(names, axis=1))
 
     return Model(
         estimator,
         call,
-        "score" if classes and output == "unknown" else output,
+        output,
         algorithm="LightGBM booster" if booster is estimator else type(estimator).__name__,
         features=_named(names),
         width=len(names),
         classes=classes,
+        decide=decide if classes and not is_margin else None,  # with a custom objective, `predict` gives margins
         kinds=kinds_of(estimator),
         hyperparameters=settings({name: booster.params.get(name) for name in LIGHTGBM_SETTINGS}),
         notes=rounds_scored(estimator),
@@ -112,49 +148,34 @@ def adapt_lightgbm(estimator: Any) -> Model:
 def adapt_catboost(estimator: Any) -> Model:
     catboost = require("catboost")
     parameters = estimator.get_all_params()
-    classifies = parameters.get("loss_function", "").partition(":")[0] in CATBOOST_CLASSIFIERS
-    names = list(estimator.feature_names_)
+    loss, names = parameters.get("loss_function", ""), list(estimator.feature_names_)
+    classes = [label_of(label) for label in estimator.classes_] or None
     categorical, texts = estimator.get_cat_feature_indices(), estimator.get_text_feature_indices()
-    # The classes' own `predict` methods differ in their defaults: a Poisson regressor's takes the exponent.
-    logged = parameters.get("loss_function", "").startswith(("Poisson", "Tweedie"))
-    kind = "Probability" if classifies else "Exponent" if logged else "RawFormulaVal"
 
-    spellings: dict[str, Spelling] = {}
-    notes = rounds_scored(estimator)
-
-    def predict(frame: pd.DataFrame) -> np.ndarray:
+    def predict(kind: str, frame: pd.DataFrame) -> np.ndarray:
         blanks = {frame.columns[position]: "nan" for position in categorical + texts}  # CatBoost takes no NaN here
         named = frame.fillna(blanks).set_axis(names, axis=1)
         pool = catboost.Pool(named, cat_features=categorical, text_features=texts)
         return catboost.CatBoost.predict(estimator, pool, prediction_type=kind)
 
-    def prepare(reference: pd.DataFrame) -> None:
-        for name in reference.columns[categorical]:
-            if spelling := known_spelling(predict, reference, name):
-                spellings[name] = spelling
-            else:
-                notes.append(
-                    f"Every value of “{name}” is scored as an unseen category. Either the model makes no use of that "
-                    "feature, or it was trained on other spellings."
-                )
-
-    def call(frame: pd.DataFrame) -> Any:
-        for name, spelling in spellings.items():
-            frame[name] = spelling(frame[name])
-        return predict(frame)
+    def amounts(frame: pd.DataFrame) -> np.ndarray:
+        """As `CatBoostRegressor.predict` gives them: a file does not say which class saved it."""
+        values = predict("Exponent" if loss.startswith(("Poisson", "Tweedie")) else "RawFormulaVal", frame)
+        return values[:, 0] if loss == "RMSEWithUncertainty" else values
 
     return Model(
         estimator,
-        call,
-        "probability" if classifies else "number",
+        partial(predict, "Probability") if classes else amounts,
+        "probability" if classes else "number",
         algorithm=type(estimator).__name__,
         features=_named(names),
         width=len(names),
-        classes=[label_of(label) for label in estimator.classes_] or None if classifies else None,
+        classes=classes,
+        decide=partial(predict, "Class") if classes else None,
+        threshold=carried_threshold(estimator),
         kinds=kinds_of(estimator),
         hyperparameters=settings({name: parameters.get(name) for name in CATBOOST_SETTINGS}),
-        prepare=prepare,
-        notes=notes,
+        notes=rounds_scored(estimator),
         is_thread_safe=False,
     )
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from auditor.inputs.models.extras import library_of
-from auditor.inputs.models.kinds import NUMBER, TEXT, Kind, Kinds, levels_of
+from auditor.inputs.models.kinds import HASHED, NUMBER, TEXT, Candidates, Kind, Kinds
 
 
 def kinds_of(estimator: Any) -> Kinds:
@@ -17,8 +17,11 @@ def kinds_of(estimator: Any) -> Kinds:
     if library == "lightgbm":
         return _lightgbm_kinds(booster_of(estimator))
     if library == "catboost":
-        texts = {*estimator.get_cat_feature_indices(), *estimator.get_text_feature_indices()}
-        return {position: TEXT if position in texts else NUMBER for position in range(len(estimator.feature_names_))}
+        return (
+            dict.fromkeys(range(len(estimator.feature_names_)), NUMBER)
+            | dict.fromkeys(estimator.get_text_feature_indices(), TEXT)
+            | dict.fromkeys(estimator.get_cat_feature_indices(), HASHED)
+        )
     return {}
 
 
@@ -67,12 +70,30 @@ def _xgboost_kinds(booster: Any) -> Kinds:
 
 
 def _lightgbm_kinds(booster: Any) -> Kinds:
-    """LightGBM stores the levels of its category columns in order, but not which columns those were."""
+    """LightGBM stores the levels of its pandas categories in order, but not which columns those were.
+
+    They need not be the columns that it lists as categorical: an ordered category is split as a number, and a column
+    of integers may be listed. So any column whose range in training fits a list's codes is a candidate for it.
+    """
     kinds = dict.fromkeys(range(booster.num_feature()), NUMBER)
-    if not (levels := booster.pandas_categorical):
-        return kinds
-    listed = re.search(r"(?m)^\[categorical_feature: ([\d,]+)\]", booster.model_to_string(num_iteration=1))
-    positions = sorted(map(int, listed[1].split(","))) if listed else []
-    if len(positions) != len(levels):
-        return {}
-    return kinds | {position: levels_of(values, "category") for position, values in zip(positions, levels, strict=True)}
+    stored = [pd.Index(levels) for levels in booster.pandas_categorical or []]
+    for position, info in enumerate(lightgbm_header(booster)["feature_infos"].split() if stored else []):
+        ends = [] if info == "none" else [float(end) for end in info.strip("[]").split(":")]
+        if all(end.is_integer() and end >= -1 for end in ends):
+            fitting = {place: levels for place, levels in enumerate(stored) if max(ends, default=0) < len(levels)}
+            is_listed = bool(ends) and not info.startswith("[")
+            kinds[position] = Kind("number", candidates=Candidates(position, fitting, is_listed)) if fitting else NUMBER
+    return kinds
+
+
+def lightgbm_header(booster: Any) -> dict[str, str]:
+    text = booster.model_to_string(num_iteration=1).partition("\nTree=")[0]
+    return dict(re.findall(r"(?m)^(\w+)=(.*)$", text))
+
+
+def carried_threshold(estimator: Any) -> float | None:
+    """Return the threshold that was set on a CatBoost model; None for any other estimator."""
+    stored = (
+        estimator.get_metadata().get("binclass_probability_threshold") if library_of(estimator) == "catboost" else None
+    )
+    return None if stored is None else float(stored)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +14,16 @@ from auditor.inputs.values import as_labels, label_of
 
 # The `str` type, with one Python object for each level. From Arrow, an encoder would make and hash one for each row.
 SHARED_TEXT = pd.StringDtype("python", na_value=np.nan)
+TIE_BREAK = 1e-3  # small beside the overlap of two sets of levels
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """The stored lists of levels that a column may have, in a model that does not say which column each belongs to."""
+
+    position: int  # of the column, among the learner's own
+    levels: dict[int, pd.Index]  # by the list's place, which follows the order of the columns
+    is_listed: bool  # whether the learner splits on it as a category
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +37,16 @@ class Kind:
     name: Literal["number", "text", "levels", "category", "any"]
     levels: pd.Index | None = None
     dtype: Any = None  # for "any", the type in the reference table
+    is_hashed: bool = False  # text of which the model keeps only hashes, so that its spelling must be found
+    candidates: "Candidates | None" = None  # for a number that may prove to be a category
 
     @cached_property
     def is_text(self) -> bool:
+        if self.candidates:
+            return self.candidates.is_listed and all(map(_has_text, self.candidates.levels.values()))
         if self.levels is None:
             return self.name in ("text", "category")
-        return any(isinstance(level, str) for level in self.levels)
+        return _has_text(self.levels)
 
     def accepts(self, dtype: Any) -> bool:
         """Whether any column of this type may go to the model as it is."""
@@ -88,11 +103,36 @@ class Kind:
 
 NUMBER = Kind("number")
 TEXT = Kind("text")
+HASHED = Kind("text", is_hashed=True)
 Kinds = dict[int, Kind]  # by the feature's position
 
 
 def levels_of(values: Any, name: Literal["levels", "category"] = "levels") -> Kind:
     return Kind(name, pd.Index([value for value in values if not pd.isna(value)]))
+
+
+def with_categories_placed(kinds: Kinds, reference: pd.DataFrame) -> Kinds:
+    """Give each stored list of levels to the column whose values fit it best, keeping the order of both.
+
+    This is a weighted longest common subsequence. The other candidates stay numbers.
+    """
+    open_columns = {source: kind.candidates for source, kind in kinds.items() if kind.candidates}
+    best: dict[int, tuple[float, Kinds]] = {-1: (0.0, {})}  # by the last list that has been placed
+    for source, candidates in sorted(open_columns.items(), key=lambda item: item[1].position):
+        values, before = reference.iloc[:, source], dict(best)
+        seen = set(as_labels(values).categories)
+        for place, levels in candidates.levels.items():
+            known = set(map(label_of, levels))
+            overlap = len(seen & known) / max(len(seen | known), 1)
+            hints = 1 + candidates.is_listed + isinstance(values.dtype, pd.CategoricalDtype)
+            fit, placed = max((each for last, each in before.items() if last < place), key=itemgetter(0))
+            option = fit + overlap + TIE_BREAK * hints, placed | {source: levels_of(levels, "category")}
+            best[place] = max(best.get(place, option), option, key=itemgetter(0))
+    return kinds | dict.fromkeys(open_columns, NUMBER) | max(best.values(), key=itemgetter(0))[1]
+
+
+def _has_text(levels: pd.Index) -> bool:
+    return any(isinstance(level, str) for level in levels)
 
 
 def kind_like(reference: pd.Series) -> Kind:

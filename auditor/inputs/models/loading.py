@@ -1,13 +1,13 @@
 """Loads a model, with consent where that runs its code, and hands it to the adapter for its kind."""
 
-import inspect
 import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
+from hashlib import sha256
 from importlib import import_module, invalidate_caches
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from auditor.inputs.models.formats import format_of
 from auditor.inputs.models.model import Model, brief
 
 CALLABLE = re.compile(r"(?P<module>[\w./-]{2,}|[a-z]):(?P<function>[\w.]+)")
+FROM_MAIN = re.compile(r"""(?=.*module '__main__').*attribute '([\w.]+)'""")  # as pickle and skops word it
 OBJECTS: dict[str | None, Callable[[Any], Model]] = {
     "xgboost": booster_adapters.adapt_xgboost,
     "lightgbm": booster_adapters.adapt_lightgbm,
@@ -38,7 +39,9 @@ def load_model(source: Path | str | object, *, trust: bool, folder: Path = Path(
     """Load a file, an MLflow folder or `module:function`, each relative to `folder`; or adapt a live object."""
     if not isinstance(source, str | Path):
         with _loading(f"The {type(source).__name__}"):
-            return replace(adapt(source), digest=_object_digest(source))
+            from auditor.inputs.models.digests import object_digest
+
+            return replace(adapt(source), digest=object_digest(source))
     path = folder / source
     with _loading(path.name):
         if not path.exists() and (named := CALLABLE.fullmatch(str(source))):
@@ -57,7 +60,8 @@ def adapt(estimator: Any) -> Model:
         return scikit.adapt(estimator)
     if is_instance and callable(estimator):
         name = getattr(estimator, "__name__", type(estimator).__name__)
-        return Model(estimator, estimator, "unknown", algorithm=f"Python function {name}", is_thread_safe=False)
+        algorithm = f"Python function {name}"
+        return Model(estimator, estimator, "unknown", algorithm, is_function=True, is_thread_safe=False)
     raise InputError(
         f"The model is a {type(estimator).__name__}, which cannot predict. Give the fitted model alone, "
         "or a function from a DataFrame to predictions."
@@ -67,7 +71,8 @@ def adapt(estimator: Any) -> Model:
 def _load_file(path: Path, trust: bool, folder: Path) -> Model:
     format = format_of(path)
     if format in NATIVE_FILES:
-        return replace(NATIVE_FILES[format](path), format=format, digest=file_digest(path))
+        model = NATIVE_FILES[format](path)
+        return replace(model, format=format, digest=model.digest or file_digest(path))
     if format != "skops":
         _require_trust(trust, f"{path.name} is a pickle, which can run any code as it loads")
     import joblib
@@ -95,6 +100,8 @@ def _load_folder(path: Path, trust: bool, folder: Path) -> Model:
     logged = mlflow_folder.signature(path)
     features = model.features or (logged if logged and len(logged) == model.width else None)
     digest = file_digest(path, [path / "MLmodel", file])
+    if model.digest != file_digest(file):  # it has weights in other files
+        digest = sha256((digest + model.digest).encode()).hexdigest()
     return replace(model, format=f"MLflow ({model.format})", features=features, digest=digest)
 
 
@@ -116,15 +123,6 @@ def _require_trust(trust: bool, reason: str) -> None:
             f"{reason}. If you trust whoever made it, run again with --trust-model (in Python, trust_model=True). "
             "Otherwise ask for the model as skops or ONNX, or for its predictions."
         )
-
-
-def _object_digest(estimator: Any) -> str:
-    import joblib
-
-    if not inspect.isroutine(estimator):  # a function pickles as its name, which says nothing of what it does
-        with suppress(Exception):
-            return joblib.hash(estimator, hash_name="sha1")
-    return ""
 
 
 @contextmanager
@@ -153,6 +151,12 @@ def _loading(name: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise not_installed(error) from error
     except (Exception, SystemExit) as error:
+        if needed := FROM_MAIN.search(str(error)):
+            raise InputError(
+                f"{name} needs '{needed[1]}', which was defined in the script or notebook that saved it (__main__) "
+                "and is not in the file. Move it into a module beside the card, import it from there when training, "
+                "and save the model again."
+            ) from error
         raise InputError(
             f"{name} cannot be loaded ({brief(error)}). Check that it is a whole, fitted model, and install the "
             "versions of the libraries that made it."

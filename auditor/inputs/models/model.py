@@ -12,21 +12,27 @@ import pandas as pd
 
 from auditor.errors import InputError, ModelError, nearest
 from auditor.inputs.header import spelled_as_in
-from auditor.inputs.models.kinds import Kind, Kinds, kind_like, levels_of
-from auditor.inputs.values import quoted
+from auditor.inputs.models.kinds import Kind, Kinds, kind_like, levels_of, with_categories_placed
+from auditor.inputs.models.scales import Scale
+from auditor.inputs.models.spellings import Spelling, known_spelling
+from auditor.inputs.values import label_of, quoted
 
 Output = Literal["probability", "score", "label", "number", "unknown"]
 
 CHUNK_ROWS = 250_000
 CHUNK_CELLS = 10_000_000
 ROUNDING = 1e-6  # how far float32 arithmetic may take a probability past 0 or 1
+TRIAL_ROWS = 500  # on which a model shows what it returns
 MOST_NAMED = 10  # missing features, in a message
 ONE_CALL_AT_A_TIME = Lock()
 
 
 @dataclass(eq=False, repr=False)
 class Model:
-    """An adapter fills this in; `bind` completes it; `predict` may then be called from any thread."""
+    """A model as its library describes it. What its output means for a study is in `tasks.outputs`.
+
+    An adapter fills this in; `bind` completes it; `predict` may then be called from any thread.
+    """
 
     estimator: Any
     call: Callable[[pd.DataFrame], Any]  # takes a conformed frame
@@ -36,14 +42,22 @@ class Model:
     features: list[str] | None = None
     width: int | None = None  # the number of features, for a model that does not name them
     classes: list[str] | None = None
+    decide: Callable[[pd.DataFrame], Any] | None = None  # the library's own labels, where `call` gives scores
+    threshold: float | None = None  # one that the model carries, for the class that it takes as positive
+    scale: Scale | None = None  # of the outcome that it was fitted to, where it says so
+    is_function: bool = False  # written for the audit, so that a single output is about the positive class
+    is_detector: bool = False  # of outliers: it never saw the outcome
+    library: str = ""  # the package that runs it, where that is not the estimator's own
     kinds: Kinds = field(default_factory=dict)
     hyperparameters: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     digest: str = ""
     saved_with: tuple[str, str] | None = None
     is_thread_safe: bool = True
-    prepare: Callable[[pd.DataFrame], None] | None = None  # shown the conformed reference table, once
+    infer_output: Callable[[pd.DataFrame], Output] | None = None  # for a model whose `output` shows only on real rows
+    output_names: list[str] | None = field(default=None, init=False)  # the columns of a DataFrame that it returns
     _columns: dict[str, Kind] = field(default_factory=dict, init=False)
+    _spellings: dict[str, Spelling] = field(default_factory=dict, init=False)
 
     @property
     def text_features(self) -> set[str]:
@@ -54,13 +68,28 @@ class Model:
         """Fix the features' order and types. `training` says that `reference` is what the model was trained on."""
         names = self._in_order(features)
         self._require(names, reference)
+        self.kinds = with_categories_placed(self.kinds, reference[names])
         self._columns = {
             name: self._kind(self.kinds.get(position), reference[name], training) for position, name in enumerate(names)
         }
         self.features = names
-        if self.prepare:
+        hashed = [name for name, kind in self._columns.items() if kind.is_hashed]
+        if hashed or self.infer_output:
             with self._calling():
-                self.prepare(self.conform(reference))
+                conformed = self.conform(reference)
+                self._find_spellings(conformed, hashed)
+                if self.infer_output:
+                    self.output = self.infer_output(conformed.iloc[:: len(conformed) // TRIAL_ROWS + 1])
+
+    def _find_spellings(self, reference: pd.DataFrame, names: list[str]) -> None:
+        for name in names:
+            if spelling := known_spelling(self.call, reference, name):
+                self._spellings[name] = spelling
+            else:
+                self.notes.append(
+                    f"Every value of “{name}” is scored as an unseen category. Either the model makes no use of that "
+                    "feature, or it was trained on other spellings."
+                )
 
     def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The features alone, in the model's order and types. Blanks and unseen categories stay as they are."""
@@ -75,17 +104,42 @@ class Model:
         """Shape (rows, classes) for an output a class, else (rows,)."""
         if not len(frame):
             return np.empty((0, len(self.classes)) if self.classes and self.output == "probability" else 0)
-        step = min(CHUNK_ROWS, CHUNK_CELLS // max(len(self._columns), 1))
-        parts = [self._predict(frame.iloc[start : start + step]) for start in range(0, len(frame), step)]
+        parts = [self._predict(chunk) for chunk in self._chunks(frame)]
         if len({part.shape[1:] for part in parts}) > 1:
             raise ModelError("The model returned a different number of outputs from one call to the next.")
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def _predict(self, frame: pd.DataFrame) -> np.ndarray:
-        conformed = self.conform(frame).reset_index(drop=True)
+    def predict_labels(self, frame: pd.DataFrame) -> np.ndarray:
+        """Return the labels that the model's own `predict` gives. Only for a model that has `decide`."""
+        assert self.decide is not None
         with self._calling():
-            values = np.array(self.call(conformed))
-        values = self._shaped(values, len(frame))
+            return np.concatenate([np.ravel(self.decide(chunk)) for chunk in self._chunks(frame)])
+
+    def _chunks(self, frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
+        step = min(CHUNK_ROWS, CHUNK_CELLS // max(len(self._columns), 1))
+        for start in range(0, len(frame), step):
+            chunk = self.conform(frame.iloc[start : start + step]).reset_index(drop=True)
+            for name, spelling in self._spellings.items():
+                chunk[name] = spelling(chunk[name])
+            yield chunk
+
+    def _aligned(self, result: Any) -> Any:
+        """Put the rows of a Series or a DataFrame back in the order of the input, and its columns in one order."""
+        if not isinstance(result, pd.Series | pd.DataFrame):
+            return result
+        if result.index.dtype.kind in "iu" and result.index.sort_values().equals(pd.RangeIndex(len(result))):
+            result = result.sort_index()
+        if isinstance(result, pd.Series):
+            return result
+        named = result.rename(columns=label_of)
+        self.output_names = self.output_names or list(named)
+        return named if list(named) == self.output_names else named[self.output_names]
+
+    def _predict(self, chunk: pd.DataFrame) -> np.ndarray:
+        rows = len(chunk)  # the model may change what it is given
+        with self._calling():
+            values = np.array(self._aligned(self.call(chunk)))
+        values = self._shaped(values, rows)
         if self.output == "label" or (self.output == "unknown" and values.dtype.kind in "biuUS"):
             return values
         return self._numeric(values)
@@ -169,6 +223,11 @@ class Model:
                 "the data. Give the training table as data.train, or train the model with XGBoost 3.1 or later."
             )
         return levels_of(reference.astype("category").cat.categories, "category")
+
+
+def are_probabilities(values: np.ndarray) -> bool:
+    """Whether every value that is not NaN lies between 0 and 1."""
+    return not (np.abs(values - 0.5) > 0.5 + ROUNDING).any()
 
 
 def brief(error: BaseException) -> str:

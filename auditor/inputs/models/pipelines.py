@@ -21,6 +21,12 @@ def is_scikits_own(estimator: Any) -> bool:
     return type(estimator).__module__.startswith("sklearn.")
 
 
+def active_steps(pipeline: Any) -> list[Any]:
+    """Return the steps that run when a pipeline predicts. A sampler runs only in training."""
+    steps = (step for _, step in pipeline.steps)
+    return [step for step in steps if step not in (None, "passthrough") and not hasattr(step, "fit_resample")]
+
+
 def inner(estimator: Any) -> list[Any]:
     """The fitted estimators to which a wrapper hands its input unchanged."""
     name = type(estimator).__name__
@@ -37,7 +43,7 @@ def inner(estimator: Any) -> list[Any]:
 def unused_columns(estimator: Any) -> set[int]:
     """Inputs that a pipeline's first step never picks, and does not ask for: ids and the like, but no features."""
     estimator = getattr(estimator, "best_estimator_", estimator)
-    first: Any = estimator.steps[0][1] if hasattr(estimator, "steps") else None
+    first: Any = active_steps(estimator)[0] if hasattr(estimator, "steps") else None
     if not hasattr(first, "transformers_") or not hasattr(first, "feature_names_in_") or first.remainder != "drop":
         return set()
     picks = [columns for _, _, columns in first.transformers if not callable(columns)]
@@ -52,7 +58,7 @@ def _follow(step: Any, sources: Sources, kinds: Kinds) -> Sources:
     if step is None or step == "passthrough" or (name == "FunctionTransformer" and step.func is None):
         return sources
     if hasattr(step, "steps"):
-        for _, part in step.steps:
+        for part in active_steps(step):
             sources = _follow(part, sources, kinds)
         return sources
     if not sources or getattr(step, "n_features_in_", len(sources)) != len(sources):

@@ -1,19 +1,22 @@
 """scikit-learn estimators, and other objects with their methods."""
 
 import warnings
+from functools import partial
+from numbers import Real
 from typing import Any
 
 import joblib
 import pandas as pd
 
 from auditor.errors import InputError, ModelError
-from auditor.inputs.models.boosters import rounds_scored
+from auditor.inputs.models.boosters import carried_threshold, rounds_scored
 from auditor.inputs.models.hyperparameters import hyperparameters
 from auditor.inputs.models.model import Model, Output
-from auditor.inputs.models.pipelines import inner, is_scikits_own, trace, unused_columns
+from auditor.inputs.models.pipelines import active_steps, inner, is_scikits_own, trace, unused_columns
 from auditor.inputs.values import label_of
 
 METHODS: dict[Output, str] = {"probability": "predict_proba", "score": "decision_function"}
+OUTLIER_CLASSES = ["-1", "1"]  # an outlier and an inlier; the decision function is higher for the second
 
 
 def adapt(estimator: Any) -> Model:
@@ -22,7 +25,6 @@ def adapt(estimator: Any) -> Model:
     warnings.filterwarnings("ignore", "Found unknown categories|X does not have valid feature names", module="sklearn")
     classes = _classes(estimator)
     output = _output(estimator, classes)
-    method = getattr(estimator, METHODS.get(output, "predict"))
     carried = _attribute(estimator, "feature_names_in_")
     names = None if carried is None else [str(name) for name in carried]
     reads_texts = _attribute(estimator, "build_analyzer") is not None  # it starts with a vectoriser
@@ -30,7 +32,8 @@ def adapt(estimator: Any) -> Model:
     used = sorted(set(range(width or 0)) - unused_columns(estimator))
     kinds = trace(estimator, width or 0)
 
-    def call(frame: pd.DataFrame) -> Any:
+    def call(name: str, frame: pd.DataFrame) -> Any:
+        method = getattr(estimator, name)
         # A forest adds up its trees in the order in which threads finish, which moves the last digit.
         with joblib.parallel_config(backend="sequential"):
             if reads_texts:
@@ -40,15 +43,18 @@ def adapt(estimator: Any) -> Model:
     final = _final(estimator)
     return Model(
         estimator,
-        call,
+        partial(call, METHODS.get(output, "predict")),
         output,
         algorithm=_algorithm(estimator),
         features=names and [names[position] for position in used],
         width=width,
         classes=classes,
+        decide=partial(call, "predict") if classes and output in METHODS and hasattr(estimator, "predict") else None,
+        threshold=_threshold(estimator),
+        is_detector=_is_a(final, "OutlierMixin"),
         kinds={position: kinds[source] for position, source in enumerate(used) if source in kinds},
         hyperparameters=hyperparameters(final),
-        notes=_notes(estimator, final),
+        notes=_notes(final),
         is_thread_safe=is_scikits_own(estimator),
     )
 
@@ -67,7 +73,7 @@ def _require_fitted(estimator: Any) -> None:
 def _attribute(estimator: Any, name: str) -> Any:
     """What the model recorded of its input. Some wrappers, and pipelines that start idle, do not pass it on."""
     if hasattr(estimator, "steps"):
-        return _attribute(next(step for _, step in estimator.steps if step not in (None, "passthrough")), name)
+        return _attribute(active_steps(estimator)[0], name)
     value = getattr(estimator, name, None)
     return _attribute(inner(estimator)[0], name) if value is None and inner(estimator) else value
 
@@ -75,7 +81,7 @@ def _attribute(estimator: Any, name: str) -> Any:
 def _classes(estimator: Any) -> list[str] | None:
     classes = getattr(estimator, "classes_", None)
     if classes is None:
-        return None
+        return OUTLIER_CLASSES if _is_a(_final(estimator), "OutlierMixin") else None
     if any(pd.api.types.is_list_like(label) for label in classes):
         raise InputError("The model predicts several targets at once. Audit one at a time, from stored predictions.")
     if len(classes) == 1:
@@ -88,7 +94,20 @@ def _output(estimator: Any, classes: list[str] | None) -> Output:
         return "probability"
     if classes is not None:
         return "score" if len(classes) == 2 and hasattr(estimator, "decision_function") else "label"
-    return "number" if any(kind.__name__ == "RegressorMixin" for kind in type(_final(estimator)).__mro__) else "unknown"
+    return "number" if _is_a(_final(estimator), "RegressorMixin") else "unknown"
+
+
+def _is_a(estimator: Any, mixin: str) -> bool:
+    return any(kind.__name__ == mixin for kind in type(estimator).__mro__)
+
+
+def _threshold(estimator: Any) -> float | None:
+    """Return the threshold of the outermost layer that has one. Whether it is the one in use is tried later."""
+    for layer in _layers(estimator):
+        threshold = getattr(layer, "best_threshold_", getattr(layer, "threshold", None))
+        if isinstance(threshold, Real):
+            return float(threshold)
+    return carried_threshold(_final(estimator))
 
 
 def _layers(estimator: Any) -> list[Any]:
@@ -106,12 +125,8 @@ def _algorithm(estimator: Any) -> str:
     return " in ".join([final, *("a pipeline" if name == "Pipeline" else name for name in reversed(wrappers))])
 
 
-def _notes(estimator: Any, final: Any) -> list[str]:
+def _notes(final: Any) -> list[str]:
     notes = rounds_scored(final)
     if getattr(final, "do_early_stopping_", False):
         notes.append(f"The model was trained with early stopping. All {final.n_iter_} rounds that it kept were scored.")
-    for layer in _layers(estimator):
-        threshold = getattr(layer, "best_threshold_", getattr(layer, "threshold", None))
-        if "ThresholdClassifier" in type(layer).__name__ and isinstance(threshold, float):
-            notes.append(f"The model carries a threshold of {threshold:.4g}. The audit uses the one in the card.")
     return notes

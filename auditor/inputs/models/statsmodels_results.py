@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from auditor.errors import InputError
 from auditor.inputs.models.hyperparameters import settings
 from auditor.inputs.models.kinds import NUMBER, Kind, levels_of
 from auditor.inputs.models.model import Model, Output
+from auditor.inputs.models.scales import formula_scale
 from auditor.inputs.values import label_of
 
+CONSTANTS = ("const", "Intercept")
 STORE = "Store its predictions in the test table, name them under columns.prediction, and leave out model.path."
 
 
@@ -26,24 +29,23 @@ def adapt(results: Any) -> Model:
         raise InputError(f"The model was fitted with an offset or exposure, whose column it does not name. {STORE}")
     formula = getattr(model, "formula", None)
     output, classes = _output(model)
-    if formula:
-        columns = _formula_columns(model.data)
-        features: list[str] | None = list(columns)
-        kinds = [*columns.values()]
-    else:
-        terms = list(model.data.xnames)[: len(results.params) - getattr(model, "k_extra", 0)]
-        constant = next((position for position, term in enumerate(terms) if term in ("const", "Intercept")), None)
-        names = [str(term) for position, term in enumerate(terms) if position != constant]
-        features = None if all(re.fullmatch(r"x\d+", name) for name in names) and _from_array(model) else names
-        kinds = [NUMBER] * len(names)
+    terms, inflation_terms = _terms(model)
+    constant = next((term for term in terms if term in CONSTANTS), None)
+    columns = _formula_columns(model.data) if formula else dict.fromkeys((t for t in terms if t != constant), NUMBER)
+    is_named = bool(formula) or isinstance(model.data.orig_exog, pd.DataFrame | pd.Series) or not _are_made_up(columns)
+    inflation = _inflation_columns(model, inflation_terms, terms, is_named)
+    columns |= {name: NUMBER for name in inflation if name is not None and name not in columns}
 
     def call(frame: pd.DataFrame) -> Any:
+        frame, index = frame.set_axis(list(columns), axis=1), frame.index
+        if inflation and formula:  # a formula drops rows with blanks, and both parts must have the same rows
+            frame = frame.dropna()
+        options = {"exog_infl": _matrix(frame, inflation)} if inflation else {}
         if formula:
-            values = pd.DataFrame(results.predict(frame)).reindex(frame.index).to_numpy()  # it drops rows with blanks
+            values = pd.DataFrame(results.predict(frame, **options)).reindex(index).to_numpy()
         else:
-            matrix = frame.to_numpy(float)
-            values = results.predict(matrix if constant is None else np.insert(matrix, constant, 1, axis=1))
-        return np.column_stack([values, 1 - values]) if classes and values.size == len(frame) else values
+            values = results.predict(_matrix(frame, [None if t == constant else t for t in terms]), **options)
+        return np.column_stack([values, 1 - values]) if classes and values.size == len(index) else values
 
     family = getattr(model, "family", None)
     return Model(
@@ -51,10 +53,11 @@ def adapt(results: Any) -> Model:
         call,
         output,
         algorithm=f"statsmodels {type(model).__name__}",
-        features=features,
-        width=len(kinds),
+        features=list(columns) if is_named else None,
+        width=len(columns),
         classes=classes,
-        kinds={position: kind for position, kind in enumerate(kinds) if kind is not None},
+        scale=formula_scale(formula) if isinstance(formula, str) and output == "number" else None,
+        kinds={position: kind for position, kind in enumerate(columns.values()) if kind is not None},
         hyperparameters=settings(
             {"family": type(family).__name__, "link": type(family.link).__name__} if family else {}
         ),
@@ -62,8 +65,37 @@ def adapt(results: Any) -> Model:
     )
 
 
-def _from_array(model: Any) -> bool:
-    return type(model.data).__name__ != "PandasData"
+def _terms(model: Any) -> tuple[list[str], list[str]]:
+    """Return the names of the design matrix's columns, and of those that a zero-inflated model has for its zeros."""
+    names, inflated = [str(name) for name in model.data.xnames], getattr(model, "k_inflate", 0)
+    # The names go on with other parameters, such as a dispersion. Results may be saved without their data.
+    width = len(names) - getattr(model, "k_extra", 0) if model.exog is None else model.exog.shape[1]
+    return names[inflated : inflated + width], [name.removeprefix("inflate_") for name in names[:inflated]]
+
+
+def _are_made_up(names: Iterable[str]) -> bool:
+    return all(re.fullmatch(r"x\d+", name) for name in names)
+
+
+def _inflation_columns(model: Any, inflation_terms: list[str], terms: list[str], is_named: bool) -> list[str | None]:
+    """Return the feature behind each term for the zeros; None for the constant.
+
+    The columns of an array have no names, so each is recognised by its values among those of the main part.
+    """
+    columns: list[str | None] = []
+    for place, term in enumerate(inflation_terms):
+        if term in CONSTANTS or (is_named and (term in terms or not _are_made_up([term]))):
+            columns.append(None if term in CONSTANTS else term)
+            continue
+        same = [] if model.exog is None else np.flatnonzero((model.exog == model.exog_infl[:, [place]]).all(axis=0))
+        if not len(same):
+            raise InputError(f"The model's part for the zeros was fitted on columns that it does not name. {STORE}")
+        columns.append(terms[same[0]])
+    return columns
+
+
+def _matrix(frame: pd.DataFrame, names: Sequence[str | None]) -> np.ndarray:
+    return np.column_stack([np.ones(len(frame)) if name is None else frame[name].to_numpy(float) for name in names])
 
 
 def _output(model: Any) -> tuple[Output, list[str] | None]:

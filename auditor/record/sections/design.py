@@ -3,6 +3,7 @@
 from typing import Literal
 
 from auditor.record.base import Group, Interval, Number, Part
+from auditor.record.sections.outputs import OwnDecisions, PredictionScale
 from auditor.record.sections.refit import Likelihood, Refit
 from auditor.wording import in_quotes
 
@@ -270,6 +271,8 @@ class Design(Part):
     unseen_outcomes: UnseenOutcomes | None = None
     permutation: Permutation | None = None
     stored_scores: StoredScores | None = None
+    own_decisions: OwnDecisions | None = None
+    prediction_scale: PredictionScale | None = None
     repeatability: Repeatability | None = None
     versions: Versions | None = None
     without_leaks: WithoutLeaks | None = None

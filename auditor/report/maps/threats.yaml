@@ -60,7 +60,8 @@
   name: Failure in use
   meaning: Real inputs break the model.
   asks: Stress tests and repeated scoring
-  checks: [fails-on-input, scenario-loss, not-deterministic, library-mismatch, scores-not-reproduced]
+  checks: [fails-on-input, scenario-loss, not-deterministic, library-mismatch, scores-not-reproduced,
+    prediction-scale, decision-mismatch]
 - key: aggregation
   validity: External
   name: Aggregation bias

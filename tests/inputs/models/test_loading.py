@@ -2,6 +2,7 @@ import hashlib
 import json
 import pickle
 import sys
+from threading import Lock
 
 import joblib
 import numpy as np
@@ -10,8 +11,11 @@ import skops.io
 import xgboost
 import yaml
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from auditor.errors import InputError
+from auditor.inputs.models import load_model
 
 
 @pytest.fixture
@@ -70,6 +74,36 @@ def test_a_function_may_return_labels_and_cannot_change_the_table(bound, cases):
 
     assert bound(label, cases, ["age", "ward"]).predict(cases).tolist() == cases["ward"].tolist()
     assert cases["age"].any()
+
+
+def test_the_digest_of_a_model_in_memory_follows_its_code_and_its_values(cases, numeric, logistic):
+    def scorer(weight, lock):
+        def score(frame):
+            with lock:
+                return weight * frame["age"] if len(frame) else score(frame)
+
+        return score
+
+    def digest(model):
+        return load_model(model, trust=False).digest
+
+    def pipeline(strength):
+        return make_pipeline(FunctionTransformer(lambda x: x), LogisticRegression(C=strength)).fit(
+            numeric, cases["state"]
+        )
+
+    assert digest(scorer(2, Lock())) == digest(scorer(2, Lock())) and digest(pipeline(1)) == digest(pipeline(1))
+    others = [lambda frame: frame["age"] + 1, lambda frame: frame["age"] + 2, lambda frame: logistic.predict(frame)]
+    digests = [*map(digest, [scorer(2, Lock()), scorer(3, Lock()), pipeline(1), pipeline(2), logistic, *others])]
+    logistic.coef_ = 2 * logistic.coef_
+    digests.append(digest(others[-1]))
+    assert len(set(digests)) == len(digests) and {len(each) for each in digests} == {64}
+
+
+def test_a_pickle_that_needs_the_training_script(bound, tmp_path, cases):
+    (tmp_path / "m.pkl").write_bytes(b"\x80\x02c__main__\nadd_ratios\n.")
+    with pytest.raises(InputError, match=r"needs 'add_ratios'.*Move it into a module"):
+        bound("m.pkl", cases, trust=True)
 
 
 def mlflow_folder(folder, flavours, columns=()):

@@ -21,7 +21,6 @@ from auditor.stats.estimates import Estimates
 from auditor.stats.metric import Metric
 from auditor.study.predictor import unpredicted
 from auditor.study.study import Study
-from auditor.tasks import Task
 from auditor.wording import counted
 
 TRAINING_ROWS = 5000  # the most on which a copy's training result is measured
@@ -57,19 +56,17 @@ class Fitter:
     learner: Learner
     table: Table  # the features alone
     facts: Cases
-    task: Task
 
     def __call__(self, job: Job) -> Fitted:
         facts, seen = self.facts.take(job.fit), job.fit[:: len(job.fit) // TRAINING_ROWS + 1]
         rows = np.concatenate([job.held, seen])
         try:
             model = self.learner.fit(self._frame(job.fit, job), facts.actual, facts.weight, job.settings)
-            cases = self.task.from_model(self.facts.take(rows), self._frame(rows, job), model)
+            cases = self.learner.predict(model, self.facts.take(rows), self._frame(rows, job))
         except Exception as error:  # the user's estimator may raise anything
             return Fitted(error=type(error).__name__)
         if not len(job.held) or unpredicted(cases).any():
             return Fitted(error="no prediction")
-        cases = self.task.decide(cases, self.task.columns, self.learner.threshold)
         held, train = map(cases.take, np.split(np.arange(len(rows)), [len(job.held)]))
         return Fitted(held, train)
 

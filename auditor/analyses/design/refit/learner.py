@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from threading import Lock
 from typing import Any
 
@@ -17,6 +17,8 @@ from auditor.analyses.registry import NotAssessed
 from auditor.inputs.models import Model, adapt
 from auditor.inputs.models.extras import library_of
 from auditor.inputs.values import label_of
+from auditor.stats.cases import Cases
+from auditor.study.predictor import Predictor
 from auditor.study.study import Study
 from auditor.tasks.classification import Classification
 
@@ -30,9 +32,10 @@ ONE_FIT_AT_A_TIME = Lock()
 class Learner:
     estimator: Any  # never fitted
     seed: int
-    threshold: float | None
+    predictor: Predictor  # how a copy's output is read; it holds no model
     labels: np.ndarray | None = None  # the model's own name for each of the study's classes
     chosen: Settings = field(default_factory=dict)  # what a search settled on
+    transform: Callable[[np.ndarray], np.ndarray] = np.asarray  # puts outcomes on the scale that it is fitted to
 
     def blank(self, settings: Settings | None = None) -> Any:
         """An unfitted copy, with every source of chance seeded."""
@@ -45,7 +48,7 @@ class Learner:
 
     def fit(self, frame: pd.DataFrame, actual: np.ndarray, weights: Any, settings: Settings | None = None) -> Model:
         """`frame` holds the features alone. Raises whatever the estimator does."""
-        outcomes = actual if self.labels is None else self.labels[actual.astype(np.intp)]
+        outcomes = self.transform(actual) if self.labels is None else self.labels[actual.astype(np.intp)]
         features, errors = frame, []
         if library_of(final_step(self.estimator)[1]) == "catboost":  # it takes no blank category
             features = frame.fillna({name: "nan" for name in frame if frame[name].dtype == "str"})
@@ -64,6 +67,9 @@ class Learner:
             return copy
         raise errors[0]
 
+    def predict(self, copy: Model, facts: Cases, frame: pd.DataFrame) -> Cases:
+        return replace(self.predictor, model=copy).from_model(facts, frame)
+
 
 def learner_of(study: Study, *, whole_search: bool = False) -> Learner:
     """Of a search, the estimator that it chose, unless the search itself is to be repeated."""
@@ -79,10 +85,12 @@ def learner_of(study: Study, *, whole_search: bool = False) -> Learner:
                 raise TypeError("a frozen part would remember the held-out rows")
             keep_rounds(old, new)
         if isinstance(study.task, Classification):
-            places = study.task.labels.order_of(map(label_of, fitted.classes_))
+            places = study.task.labels.of_model(study.task.output.classes).order_of(map(label_of, fitted.classes_))
             labels = np.asarray(fitted.classes_)[[places.index(each) for each in range(len(study.task.classes))]]
         chosen = fitted.best_params_ if is_search else {}
-        learner = Learner(estimator, study.card.evaluation.seed, study.task.threshold, labels, chosen)
+        transform = getattr(np, study.card.model.output or "asarray")  # the card's scales have their NumPy names
+        predictor = replace(study.predictor, model=None)
+        learner = Learner(estimator, study.card.evaluation.seed, predictor, labels, chosen, transform)
         learner.blank()
     except Exception:  # the user's estimator may raise anything
         raise NotAssessed(

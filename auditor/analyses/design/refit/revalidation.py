@@ -85,7 +85,7 @@ def _bench(study: Study) -> Bench:
     learner, pool = learner_of(study), pool_of(study)
     table = replace(pool.rows.table, frame=model.conform(pool.rows.frame))
     constant = tuple(name for names in steps.faulty_features(study).values() for name in names)
-    fitter = Fitter(learner, table, pool.rows.facts, study.task)
+    fitter = Fitter(learner, table, pool.rows.facts)
     return Bench(study, pool, fitter, study.task.measurable(study.test.example.cases, names), constant)
 
 

@@ -12,7 +12,9 @@ from auditor.probes.encoding import features, matrix
 from auditor.record.base import Interval
 from auditor.record.sections.refit import SimpleModel
 from auditor.stats.refitting import corrected_t
+from auditor.study.predictor import Predictor
 from auditor.tasks.binary import ASSUMED_THRESHOLD
+from auditor.tasks.outputs import OutputSpec
 
 
 def simple_model(bench: Bench) -> SimpleModel | None:
@@ -23,7 +25,9 @@ def simple_model(bench: Bench) -> SimpleModel | None:
     estimator = linear_pipeline(chosen, classify=bool(classes))
     if bench.metric.name == "balanced_accuracy":  # or it would lose by favouring the commonest class
         final_step(estimator)[1].set_params(class_weight="balanced")
-    learner = Learner(estimator, study.card.evaluation.seed, ASSUMED_THRESHOLD, np.array(classes) if classes else None)
+    output = OutputSpec("probability" if classes else "number")
+    predictor = Predictor(study.task, study.card.columns, None, ASSUMED_THRESHOLD, output)
+    learner = Learner(estimator, study.card.evaluation.seed, predictor, np.array(classes) if classes else None)
     fitter = bench.with_table(learner, pd.DataFrame(matrix(bench.pool.rows, chosen)).add_prefix("x"))
 
     pairs = main_splitter(bench).split(bench.pool.positions())

@@ -1,0 +1,33 @@
+"""Whether the audited predictions are the ones that the model is meant to give."""
+
+from typing import Literal
+
+from auditor.record.base import Number, Part
+
+Cause = Literal["log", "log1p", "log10", "untransformed", "offset", "code_as_blank", "blank_as_code", "unknown"]
+
+
+class OwnDecisions(Part):
+    """The model's own decisions against the audited ones."""
+
+    rows: int
+    own_only: int = 0  # flagged by the model, and not in the audit
+    audited_only: int = 0
+    both: int = 0
+    is_default_cut: bool = False  # whether its own are merely its probabilities cut at 0.5
+
+
+class Misreading(Part):
+    """A way of reading the predictions under which they fit the outcomes far better."""
+
+    cause: Cause
+    dataset: str  # on which it was found
+    columns: list[str] = []
+    code: Number = None  # the number that stands for a blank
+    mean_outcome: Number = None
+    mean_prediction: Number = None
+    error_removed: Number = None  # the share of the error that the other reading removes
+
+
+class PredictionScale(Part):
+    misreading: Misreading | None = None
