@@ -117,7 +117,7 @@ def _render(record: Record, names: set[str], templates: Path | None, logo: Path 
         return {}
     from auditor.report import documents
 
-    rendered = {}
+    rendered: dict[str, bytes] = {}
     for stem, render in (("dossier", documents.dossier), ("model-card", documents.model_card)):
         if formats := [format for format in ("html", "pdf") if f"{stem}.{format}" in names]:
             rendered |= render(record, formats, templates, logo).files

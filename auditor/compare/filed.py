@@ -53,7 +53,8 @@ def against_record(filed: bytes, record: Record, is_dossier: bool) -> Outcome:
     pages = [text for _, text in _pages(filed)] if is_pdf else [_html_text(filed.decode(errors="replace"))]
     first, whole = _letters(pages[0] if pages else ""), _letters("".join(pages))
     missing = [] if _letters(record.card.model.name)[:OPENING] in first else ["the model's name on its first page"]
-    if record.conclusion and _letters(record.conclusion.text)[:VERDICT] not in first:
+    verdict = [record.conclusion.headline, record.conclusion.body] if record.conclusion else []
+    if any(_letters(text)[:VERDICT] not in first for text in verdict):
         missing.append("the conclusion on its first page")
     serious = [each for each in record.findings if each.is_serious and not each.waiver]
     if serious and not any(_letters(each.title)[:OPENING] in (first if is_dossier else whole) for each in serious):

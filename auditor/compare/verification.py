@@ -60,7 +60,7 @@ def verification(stored: Record, fresh: Record) -> Verification:
         not_compared.append("What changed since an earlier audit. Give that audit with --against.")
         stored = stored.replace(changes=None)
     if was.version == now.version:
-        results = _changes(*(each.model_dump(mode="json", exclude=APART) for each in (stored, fresh)), fresh)
+        results = _changes(stored, fresh, APART)
     else:
         results, skipped = _across_releases(stored, fresh)
         not_compared += skipped
@@ -81,15 +81,10 @@ def _across_releases(stored: Record, fresh: Record) -> tuple[list[KeyChange], li
     edited version number would excuse anything.
     """
     apart = APART | {"findings": True, "questions": True, "conclusion": True}
-    evidence = _changes(*(each.model_dump(mode="json", exclude=apart) for each in (stored, fresh)), fresh)
-    stated = stored.model_dump(mode="json", exclude=apart, exclude_unset=True)
+    evidence = _changes(stored, fresh, apart)
     # A field that the stored record lacks shows as its default above, and as absent here.
-    absent = {
-        each.key for each in _changes(stated, fresh.model_dump(mode="json", exclude=apart), fresh) if _is_new(each)
-    }
-    added = {
-        each.key for each in evidence if each.key in absent and not each.key.startswith(("requirements", "policy"))
-    }
+    absent = {each.key for each in _changes(stored, fresh, apart, with_defaults=False) if _is_new(each)}
+    added = {key for key in absent & {each.key for each in evidence} if not key.startswith(("requirements", "policy"))}
     contradictions = [each for each in evidence if each.key not in added and not _is_wording(each)]
     skipped = [f"The wording, which is that of auditor {stored.provenance.version}."]
     if added:
@@ -119,7 +114,7 @@ def _verdicts(record: Record) -> dict[str, Any]:
 
 
 def _subject(row: Finding | Question) -> str:
-    return ", ".join(filter(None, [row.code, *sorted(row.columns), row.group and group(row.group), row.about]))
+    return ", ".join(filter(None, [row.code, *sorted(row.columns), group(row.group) if row.group else "", row.about]))
 
 
 def _replicates(stored: Record, fresh: Record) -> Iterator[KeyChange]:
@@ -132,12 +127,16 @@ def _replicates(stored: Record, fresh: Record) -> Iterator[KeyChange]:
             continue
         values, step = (unpack(new.replicates), new.replicates.step) if new.replicates else (0, 0)
         if old.replicates and not np.allclose(unpack(old.replicates), values, 0, REPLICATE_STEPS * step + nearly_zero):
-            name = ", ".join(filter(None, [old.metric, old.dataset, old.subject, old.group and group(old.group)]))
+            name = ", ".join(
+                filter(None, [old.metric, old.dataset, old.subject, group(old.group) if old.group else ""])
+            )
             yield KeyChange(key=f"measures[{name}].replicates", old="some values", new="others")
 
 
-def _changes(old: dict[str, Any], new: dict[str, Any], fresh: Record) -> list[KeyChange]:
-    """Return the differences that are more than rounding."""
+def _changes(stored: Record, fresh: Record, apart: dict[str, Any], with_defaults: bool = True) -> list[KeyChange]:
+    """Return the differences that are more than rounding, outside the parts in `apart`."""
+    old = stored.model_dump(mode="json", exclude=apart, exclude_unset=not with_defaults)
+    new = fresh.model_dump(mode="json", exclude=apart)
     nearly_zero = NEARLY_ZERO * _scale(fresh)
     return [each for each in differences(old, new) if not _close(each.old, each.new, nearly_zero)]
 

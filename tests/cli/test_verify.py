@@ -185,6 +185,14 @@ def test_another_releases_pdf_must_show_its_own_record():
     assert against_record(other, record, is_dossier=True).differences
 
 
+def test_a_page_that_cannot_be_rendered_again_must_show_its_conclusion(filed):
+    record = load_record(Path("audit"))
+    page = dossier(record, ["html"], None, None).files["dossier.html"]
+    assert not against_record(page, record, is_dossier=True).differences
+    softened = page.replace(record.conclusion.headline.encode(), b"No serious fault was found")
+    assert "the conclusion" in against_record(softened, record, is_dossier=True).differences[0]
+
+
 def test_a_released_record_holds_no_unknown_keys():
     path = RELEASED / "audit.json"
     assert _check_file(path, path.name, load_record(path), None) == Outcome()
