@@ -30,7 +30,7 @@ class Cells:
     marks: Marks = field(default_factory=Marks)
     skipped: Mapping[str, int] = field(default_factory=dict)  # lines that the reader has passed over, by reason
     has_mark: np.ndarray | bool = False  # the rows in which the reader has made a blank of NA or null
-    blanked: Mapping[int, Mapping[str, int]] = field(default_factory=dict)  # `MissingMarks`, by column's position
+    blanked: Mapping[int, Mapping[int, str]] = field(default_factory=dict)  # marks read as blanks, by column and row
     has_nulls: bool = False  # whether the file itself tells missing values from text
 
 
@@ -74,7 +74,10 @@ def typed_table(cells: Cells, request: Request, name: str, unit: str, total_line
     lines = cells.lines[is_case]
     doubts, first_rows = type_columns(table, request, cells.marks)
     names = spell(header, request.expected, name)
-    missing = {names[at]: marks for at, marks in cells.blanked.items()}
+    missing = {
+        names[at]: {marks[row]: cells.lines[row] for row in sorted(marks, reverse=True) if is_case[row]}
+        for at, marks in cells.blanked.items()
+    }
     missing |= {column: {mark: lines[row] for mark, row in rows.items()} for column, rows in first_rows.items()}
     for column, row, value in doubts:
         if column in request.expected:
@@ -84,9 +87,7 @@ def typed_table(cells: Cells, request: Request, name: str, unit: str, total_line
             )
     frame = pd.DataFrame({column: from_arrow(table.pop(column)) for column in list(table)}, copy=False)
     pa.default_memory_pool().release_unused()  # Arrow would keep the room that the text took
-    typed = Table(
-        frame, name, "", lines, unit, skipped=cells.skipped, missing_marks=None if cells.has_nulls else missing
-    )
+    typed = Table(frame, name, "", lines, unit, skipped=cells.skipped, missing_marks=missing, has_nulls=cells.has_nulls)
     return typed.skipping({reason: int(rows.sum()) for reason, rows in skipped.items()})
 
 

@@ -13,10 +13,10 @@ PANDAS_INDEX = "__index_level_"
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 # What marks a folder in which a log says which files are current.
 LOGS = {
-    "_delta_log": "a Delta Lake table",
+    "_delta_log/*": "a Delta Lake table",
     "metadata/*.metadata.json": "an Iceberg table",
-    ".hoodie": "a Hudi table",
-    "_spark_metadata": "a Spark streaming table",
+    ".hoodie/*": "a Hudi table",
+    "_spark_metadata/*": "a Spark streaming table",
 }
 
 
@@ -32,10 +32,10 @@ def parts(path: Path) -> list[Path]:
     """The files of a table, without the markers and checksums that Spark leaves beside them."""
     if not path.is_dir():
         return [path]
-    _refuse_logged(path)
+    _refuse_logged(path, contents := sorted(path.rglob("*")))
     files = [
         file
-        for file in sorted(path.rglob("*"))
+        for file in contents
         if file.is_file() and not any(part.startswith(("_", ".")) for part in file.relative_to(path).parts)
     ]
     if not (files := [file for file in files if file.suffix in (".parquet", ".parq", ".pq", "")]):
@@ -44,11 +44,12 @@ def parts(path: Path) -> list[Path]:
     return sorted(files, key=lambda file: (file.parent, len(file.name), file.name))
 
 
-def _refuse_logged(path: Path) -> None:
+def _refuse_logged(path: Path, contents: list[Path]) -> None:
     """Refuse a folder that is, holds or lies within a table that keeps its removed files."""
-    within = path.parents[: sum("=" in part for part in path.parts) + ("data" in path.parts)]
+    depth = sum("=" in part for part in path.parts) + ("data" in path.parts)  # as in table/data/year=2024
+    within = list(path.parents)[:depth]
     for pattern, kind in LOGS.items():
-        if any(path.rglob(pattern)) or any(any(folder.glob(pattern)) for folder in within):
+        if any(file.match(pattern) for file in contents) or any(any(folder.glob(pattern)) for folder in within):
             raise InputError(
                 f"{path.name} holds files of {kind}, some of which may have been removed from it or replaced. "
                 "Read the table with its own library, and save its current rows as plain Parquet."

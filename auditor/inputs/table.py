@@ -25,7 +25,8 @@ class Table:
     is_part: bool = False  # of a larger table, so that what is counted in it may not be all
     derived: Mapping[str, np.ndarray] = field(default_factory=dict)  # worked out for each row, and none of its cells
     skipped: Mapping[str, int] = field(default_factory=dict)  # the source's rows that are no cases, counted by reason
-    missing_marks: MissingMarks | None = None  # None if the source tells missing values from text, as Parquet does
+    missing_marks: MissingMarks = field(default_factory=dict)
+    has_nulls: bool = True  # whether the source tells missing values from text, as Parquet does
 
     def __len__(self) -> int:
         return len(self.lines)

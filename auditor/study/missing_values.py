@@ -44,16 +44,16 @@ class MissingValues:
     def blanked(self, table: Table) -> Table:
         """Return the table with its missing values made blank. Refuses a mark that could be a real value."""
         marks = {name: set(map(label_of, listed)) for name, listed in self.declared.items() if name in table.frame}
-        if table.missing_marks is not None:
-            undeclared = [name for name in (*self.outputs, *self.others) if name in table.frame and name not in marks]
-            marks |= {name: self._missing_marks(table, name, table.missing_marks) for name in undeclared}
+        undeclared = [name for name in (*self.outputs, *self.others) if name in table.frame and name not in marks]
+        for name in undeclared:
+            _refuse_possible_zero(table, name)
+        marks |= {name: self._missing_marks(table, name) for name in undeclared}
         blanks = {name: as_labels(table.frame[name]).isin(each) for name, each in marks.items() if each}
         return table.with_columns({name: table.frame[name].mask(rows) for name, rows in blanks.items() if rows.any()})
 
-    def _missing_marks(self, table: Table, name: str, among_numbers: Mapping[str, Mapping[str, int]]) -> set[str]:
+    def _missing_marks(self, table: Table, name: str) -> set[str]:
         column = table.frame[name]
-        if column.dtype != "str":
-            _refuse_possible_zero(table, name, among_numbers.get(name, {}))
+        if table.has_nulls or column.dtype != "str":
             return set()
         is_mark = column.isin(MISSING)
         found = set(column[is_mark].unique()) - set(self.labels.get(name, ()))
@@ -64,7 +64,7 @@ class MissingValues:
             return found
         if name not in self.outputs and values.isin(REGION_CODES).any():
             found.discard("NA")
-        shown = {*NEVER_A_LABEL, *(mark for each in among_numbers.values() for mark in each)}
+        shown = {*NEVER_A_LABEL, *(mark for each in table.missing_marks.values() for mark in each)}
         if doubtful := sorted(found.intersection(IN_DOUBT) - shown):
             mark, key = doubtful[0], _key(name)
             raise InputError(
@@ -75,8 +75,9 @@ class MissingValues:
         return found & shown
 
 
-def _refuse_possible_zero(table: Table, name: str, marks: Mapping[str, int]) -> None:
+def _refuse_possible_zero(table: Table, name: str) -> None:
     """Accountants write zero as a dash, so a dash is surely missing only in a column that also holds a 0."""
+    marks = table.missing_marks.get(name, {})
     if (dashes := [mark for mark in marks if mark in DASHES]) and not (plain_numbers(table.frame[name])[0] == 0).any():
         dash = dashes[0]
         raise InputError(

@@ -70,7 +70,7 @@ def test_every_row_is_audited_or_counted(tmp_path, in_partitions, form, seed):
                 rows.insert(rng.integers(1, len(rows)), row)
                 skipped[reason] += 1
         table = pd.DataFrame(
-            [[None, "(€)", "(€)", None], *rows, ["Source: tills", None, None, None]], columns=list(table)
+            [[None, "(€)", "-", None], *rows, ["Source: tills", None, None, None]], columns=list(table)
         )
         skipped.update([Skipped.UNITS, Skipped.NOTE])
     FORMATS[form](table, tmp_path / f"t.{form}")
