@@ -41,6 +41,7 @@ def amount_columns(frame: pd.DataFrame, named: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*(name for name in named if name in numeric), *numeric]))[:MOST_AMOUNTS]
 
 
+@np.errstate(invalid="ignore", over="ignore")  # infinite sums match nothing
 def total_rows(frame: pd.DataFrame, named: Sequence[str] = ()) -> np.ndarray:
     """Return a mask of the rows that sum other rows."""
     amounts = amount_columns(frame, named)

@@ -11,6 +11,7 @@ from auditor.inputs import columnar
 from auditor.inputs.files import read_table, reading
 from auditor.inputs.frames import plain_frame
 from auditor.inputs.numbers import plain_numbers
+from auditor.study.missing_values import likely_blanked
 
 MOST_CELLS = 20_000_000  # of a Parquet set, which may be larger than memory
 
@@ -23,7 +24,7 @@ class Excerpt(NamedTuple):
 def read_excerpt(path: Path, expected: list[str], header: list[str] | None, sheet: str | None) -> Excerpt:
     if excerpt := _some_row_groups(path, expected):
         return excerpt
-    frame = read_table(path, expected=expected, header=header, sheet=sheet).frame
+    frame = likely_blanked(read_table(path, expected=expected, header=header, sheet=sheet))
     if header is None and not set(expected) & set(frame) and _lacks_header(frame):
         raise InputError(
             f"{path.name} seems to have no header: its first row looks like data. Name its columns with --columns."

@@ -64,7 +64,7 @@ class MissingValues:
             return found
         if name not in self.outputs and values.isin(REGION_CODES).any():
             found.discard("NA")
-        shown = {*NEVER_A_LABEL, *(mark for each in table.missing_marks.values() for mark in each)}
+        shown = _shown_marks(table)
         if doubtful := sorted(found.intersection(IN_DOUBT) - shown):
             mark, key = doubtful[0], _key(name)
             raise InputError(
@@ -73,6 +73,16 @@ class MissingValues:
                 f"missing: {{{key}: []}} if it is real."
             )
         return found & shown
+
+
+def likely_blanked(table: Table) -> pd.DataFrame:
+    """Return the rows with every likely mark of a missing value made blank, to guess a card from."""
+    marks, texts = {*_shown_marks(table), *IN_DOUBT}, () if table.has_nulls else table.frame.select_dtypes("str")
+    return table.with_columns({name: table.frame[name].mask(table.frame[name].isin(marks)) for name in texts}).frame
+
+
+def _shown_marks(table: Table) -> set[str]:
+    return {*NEVER_A_LABEL, *(mark for each in table.missing_marks.values() for mark in each)}
 
 
 def _refuse_possible_zero(table: Table, name: str) -> None:

@@ -6,6 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from auditor.errors import InputError
+from auditor.starter.tables import read_excerpt
 from tests.studies import card, scored, study_of
 
 ROWS = 60
@@ -74,6 +75,11 @@ def test_the_models_classes_settle_an_outcome(load, classes, missing):
     table = with_mark("y", "NA")
     model = LogisticRegression().fit(table[["p"]], cycling(*classes))
     assert blanks(load(table, "multiclass", model), "y") == missing
+
+
+def test_init_does_not_take_a_mark_for_a_class(tmp_path):
+    with_mark("y", "NA").to_csv(tmp_path / "t.csv", index=False)
+    assert read_excerpt(tmp_path / "t.csv", [], None, None).frame["y"].nunique() == 3
 
 
 def test_the_card_may_name_a_number_as_missing():
