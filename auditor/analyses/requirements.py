@@ -34,6 +34,7 @@ from auditor.study.study import Study
 MOST_GROUPS_LISTED = 200  # the worst come first, so the verdict never depends on those left out
 ROWS_AS_PEOPLE = (("columns.entity", None), ("columns.query", None), ("privacy.series_are_people", False))
 UNNAMED = "(withheld)"
+ALL_POOLED = "Every group has fewer people than `privacy.min_group`, so none has results."
 VERDICT_ONLY = "Only the verdict is given, since the numbers could give a small group away."
 POOLED = "These groups are too small to judge one by one, and together they could hide one that fails."
 AS_PUBLISHED = "That decides the verdict, and is left out of the numbers so as to give nobody away."
@@ -53,11 +54,16 @@ def results_of(study: Study, index: int, source: Source, view: View | None = Non
     shown = {_label(row): row for row in rows}
     results = {label: result_of(required, index, row, policy is not None) for label, row in shown.items()}
 
+    if list(results) == [RARE]:  # all groups are pooled into one, so none is judged
+        results[RARE] = unmeasured(study, index, ALL_POOLED).model_copy(update={"group": rows[0].group})
+
     card = study.test.card
     for settings in [card] * bool(unanswered(study)) + ([at_policy_settings(card, policy)] if policy else []):
         for row, changed in _remeasured(study, settings, required, metric, source, view):
             label = _label(row)
             published = shown.get(label)
+            if label == RARE and list(shown) == [RARE]:
+                continue
             if settings is card and published and published.reason == REASONS[Disclosure.TOO_SMALL]:
                 continue
             result = result_of(required, index, row, policy is not None).model_copy(update=changed)

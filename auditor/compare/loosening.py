@@ -94,7 +94,7 @@ def _measuring(old: Record, new: Record) -> Iterator[Eased]:
     """Settings that blur a requirement which seems to fail, or that move one whose verdict got better."""
     before, after = demands(old), demands(new)
     both = [(was, after[key]) for key, was in before.items() if key in after]
-    blurred = [late for _, late in both if late.verdict != "met" and not late.looks_met]
+    blurred = [late for early, late in both if early.is_blurred_in(late)]
     lifted = [late for early, late in both if VERDICTS.index(late.verdict) > VERDICTS.index(early.verdict)]
     was, now = old.card, new.card
     blurring = {

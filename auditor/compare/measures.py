@@ -64,7 +64,7 @@ def measure_changes(old: Record, new: Record, paired: bool) -> list[MeasureChang
         for at, row in enumerate(after)
     ]
     if not paired and blanks(new):  # paired audits left the same cases unanswered
-        rows = [discounted(*each, blanks(new)) for each in zip(rows, after, facts, strict=True)]
+        rows = [discounted(*each, old, new) for each in zip(rows, after, strict=True)]
     least = np.array([_least_that_matters(each, row, old) for each, row in zip(facts, before, strict=True)])
     built_in = _built_in_scenarios(new)
     least[[row.scenario in built_in for row in rows]] *= UNDER_STRESS

@@ -38,10 +38,11 @@ class Demand:
     def verdict(self) -> Verdict:
         return min((row.status for row in self.results), key=VERDICTS.index)
 
-    @property
-    def looks_met(self) -> bool:
-        """Whether every estimate is within the limits, whatever its interval."""
-        return all(row.value is not None and self.least <= row.value <= self.most for row in self.results)
+    def is_blurred_in(self, later: "Demand") -> bool:
+        """Whether the later audit has an estimate past the limits, or none for a group that had one."""
+        values = {tuple(row.group.items()): row.value for row in later.results if row.value is not None}
+        had = {tuple(row.group.items()) for row in self.results if row.value is not None}
+        return not had <= values.keys() or any(not later.least <= value <= later.most for value in values.values())
 
     def is_looser_than(self, other: "Demand") -> bool:
         return self.least < other.least or self.most > other.most

@@ -3,7 +3,6 @@
 from math import sqrt
 
 from auditor.record.changes import MeasureChange
-from auditor.record.facts import MetricFacts
 from auditor.record.record import Record
 from auditor.record.rows import HANDFUL, Measure
 
@@ -28,16 +27,18 @@ def answers_fewer(old: Record, new: Record) -> bool:
     return blanks(new) - expected > max(HANDFUL, LEAST_RISE * cases_asked(new), CHANCE * sqrt(2 * expected))
 
 
-def discounted(change: MeasureChange, row: Measure, facts: MetricFacts, unanswered: int) -> MeasureChange:
-    """Take back a "better" that the unanswered cases could explain.
+def discounted(change: MeasureChange, row: Measure, old: Record, new: Record) -> MeasureChange:
+    """Take back a "better" that the unanswered cases could explain: any, if the new version answers fewer.
 
-    They can move a bounded measure by about their share of the cases that it rests on, and an error without limit.
+    Otherwise they can move a bounded measure by about their share of its cases, and an error without limit.
     """
     if change.change != "better" or change.dataset != "test" or change.low is None or change.high is None:
         return change
+    facts, unanswered = new.metrics[row.metric], blanks(new)
     is_bounded = facts.is_share or (facts.better == "higher" and facts.name not in UNBOUNDED)
     reach = unanswered / (unanswered + (row.n if row.count is None else row.count))
-    if min(abs(change.low), abs(change.high)) > reach if is_bounded else unanswered <= HANDFUL:
+    is_beyond_reach = min(abs(change.low), abs(change.high)) > reach if is_bounded else unanswered <= HANDFUL
+    if is_beyond_reach and not answers_fewer(old, new):
         return change
     reason = "The cases that the new version does not answer could explain the gain."
     return change.model_copy(update={"change": "changed", "reason": reason})

@@ -9,7 +9,7 @@ requirements:                     # measured beside the card's
 limits:                           # a card may lower these, and never raise them
   subgroup-gap: 0.05
   miscalibration: 0.2
-confidence: 95%                   # the lowest level of the intervals
+confidence: 95%                   # the level of every interval
 required_declarations: [purpose, excluded_uses, owners, oversight, lifecycle.rollback, data.*.lawful_basis]
 undeclared_severity: medium       # or high
 appendices: [eu_ai_act]

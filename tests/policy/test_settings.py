@@ -152,3 +152,8 @@ def test_a_requirement_that_fails_under_a_scenario_has_its_finding_without_the_p
     required = [{"metric": "roc_auc", "min": 0.99, "scenario": "Missing values"}]
     record = record_of(card_for(requirements=required), ["stress"], model=risk, test=people(600))
     assert record.requirements[0].status == "not_met" and findings(record, UNMET)
+
+
+def test_groups_that_are_all_pooled_do_not_meet_the_cards_requirement():
+    (row,) = audited(None, requirements=[BY_AREA], privacy={"min_group": 2500}).requirements
+    assert (row.status, row.value) == ("inconclusive", None)

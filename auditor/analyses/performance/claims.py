@@ -12,7 +12,6 @@ from auditor.record.base import Interval
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.sections.performance import Claim, Claims
-from auditor.stats.significance import EVIDENCE, holm
 from auditor.study.study import Study
 
 FEWEST_DECIMALS = 2  # a claim of 0.8 is read as 0.80
@@ -49,22 +48,13 @@ def _against_measure(study: Study, name: str, claimed: float) -> Claim:
 def claim_not_reproduced(found: Claims, record: Record, limit: float) -> list[Finding]:
     """Compares each of the card's `claims` with the measure on the test set, allowing for the claim's rounding.
 
-    A claim that flatters the model, by more than chance explains and by more than the limit, is a high finding. One
-    that understates it is low. The limit is a difference or, for a metric in the outcome's units, a share of it.
+    Each is tested on its own, at the stated confidence. One that is outside the interval, and flatters the model by
+    more than the limit, is a high finding. One that understates it is low. The limit is a difference or, for a metric
+    in the outcome's units, a share of it.
     """
-    corrected = holm(np.array([claim.p_value for claim in found.claims], float))
-    differing = [
-        (claim, p_value)
-        for claim, p_value in zip(found.claims, corrected, strict=True)
-        if claim.status in ("overstated", "understated") and _size(record, claim) > limit
-    ]
-    if findings := [_finding(record, claim) for claim, p_value in differing if p_value < EVIDENCE]:
+    differing = [claim for claim in found.claims if claim.status in ("overstated", "understated")]
+    if findings := [_finding(record, claim) for claim in differing if _size(record, claim) > limit]:
         return findings
-    if doubted := [record.label(claim.metric) for claim, _ in differing if claim.status == "overstated"]:
-        raise Inconclusive(
-            f"The claimed {wording.listed(doubted)} lies just outside the measured interval. About "
-            f"{wording.about(3 * record.study.sets['test'].rows)} {record.terms.cases} would settle it."
-        )
     if unmeasured := [record.label(claim.metric) for claim in found.claims if claim.status == "not_measured"]:
         raise Inconclusive(f"The claimed {wording.listed(unmeasured)} could not be measured on this test set.")
     return []

@@ -92,7 +92,7 @@ def missing_predictions_check(found: MissingPredictions, record: Record, limit: 
                 f"It left {found.blank:,} of {found.total:,} test {cases} unanswered, and the measures describe only "
                 f"the other {found.total - found.blank:,}.",
                 bounds,
-                "Requirements are judged as if it got every unanswered one wrong." * bool(record.requirements),
+                "The requirements assume the worst of the unanswered ones." * bool(record.requirements),
             ),
             advice=f"Find out why they are blank. If such {cases} get a default decision in use, or go to a person, "
             "fill that decision in and audit again.",

@@ -5,7 +5,8 @@ from itertools import groupby
 from auditor import wording
 from auditor.analyses.judging import size_needed
 from auditor.analyses.registry import Evidence, Inconclusive, NotAssessed, analysis, check
-from auditor.analyses.requirements import results_of
+from auditor.analyses.requirements import UNNAMED, results_of
+from auditor.record.base import Group
 from auditor.record.record import Record
 from auditor.record.rows import Finding, RequirementResult, failing, margin
 from auditor.study.study import Study
@@ -48,8 +49,8 @@ def requirement_not_met(found: None, record: Record, limit: None) -> list[Findin
 def _not_met(record: Record, failed: list[RequirementResult]) -> Finding:
     worst = failed[0]
     label, when = record.label(worst.metric, worst.at), wording.under(worst.scenario)
-    whom = f" for {wording.group(worst.group)}" if worst.group else ""
-    others = wording.listed(wording.group(row.group) for row in failed[1:])
+    whom = f" for {_named(worst.group)}" if worst.group else ""
+    others = wording.listed(_named(row.group) for row in failed[1:])
     advice = (
         f"Do not rely on the model{' for this group' if whom else ''}{' in this scenario' if when else ''} until it is "
         "improved, or record who accepts the shortfall and why."
@@ -65,6 +66,10 @@ def _not_met(record: Record, failed: list[RequirementResult]) -> Finding:
         group=worst.group,
         about=f"{label}{when}",
     )
+
+
+def _named(group: Group) -> str:
+    return f"a withheld group of {wording.spaced(*group)}" if UNNAMED in group.values() else wording.group(group)
 
 
 def _shortfall(result: RequirementResult) -> str:

@@ -59,7 +59,7 @@ def test_a_requirement_that_was_not_measured_stays_in_view(metric, only):
     ("claims", "status", "severities"),
     [
         ({"recall": 0.62}, "passed", []),
-        ({"recall": 0.64}, "inconclusive", []),
+        ({"recall": 0.64}, "flagged", ["high"]),
         ({"recall": 0.7}, "flagged", ["high"]),
         ({"fnr": 0.3}, "flagged", ["high"]),
         ({"recall": 0.5}, "flagged", ["low"]),
@@ -70,3 +70,22 @@ def test_claims_are_held_to_the_measures(claims, status, severities):
     record = audit(claims=claims)
     assert check(record, "claim-not-reproduced").status == status
     assert [finding.severity for finding in findings(record, "claim-not-reproduced")] == severities
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_failed_requirement_has_a_finding_whose_title_agrees_with_its_numbers(seed):
+    rng = np.random.default_rng(seed)
+    limits = [dict(zip(("min", "max"), np.sort(rng.random(2)).round(2), strict=True)) for _ in range(4)]
+    required = [each | {"metric": name} for each, name in zip(limits, ("recall", "fnr", "f1", "npv"), strict=True)]
+    required[0]["by"] = "area"
+    record = record_of(
+        card(columns={"prediction": "flag"}, requirements=required[:2]),
+        test=TABLE,
+        policy={"requirements": required[2:]},
+    )
+    worst = {row.index: row for row in reversed(record.requirements) if row.status == "not_met"}
+    told = findings(record, "requirement-not-met")
+    assert told
+    for finding, (_, row) in zip(told, sorted(worst.items()), strict=True):
+        assert ("below" in finding.title, "above" in finding.title) == (row.value < row.min, row.value > row.max)
+        assert finding.group == row.group
