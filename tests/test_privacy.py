@@ -130,6 +130,17 @@ def test_no_output_holds_a_marker(record, tmp_path):
         assert not found, name
 
 
+def test_series_that_are_numbers_are_not_printed_as_a_feature(tmp_path):
+    study, _ = planted("forecast", tmp_path / "study")
+    tables = {role: pd.read_csv(path) for role, path in study["data"].items()}
+    for table in tables.values():
+        table["shop"] = 555_000 + table["shop"].str.removeprefix("SHOPMARK").astype(int)
+    study["columns"]["entity"] = "person"
+    model = LinearRegression().fit(tables["train"][["signal", "shop"]], tables["train"]["shop"] % 1000)
+    record = record_of(study, only=["data", "errors", "drift", "explanations"], model=model, **tables)
+    assert not re.search(r"(?<![\d.])555,?\d{3}(?!\d)", record.model_dump_json(include={"sections", "curves"}))
+
+
 def numbers(part, path=""):
     if not isinstance(part, dict | list):
         return {path: part} if isinstance(part, int | float) else {}

@@ -167,6 +167,12 @@ class Card(Declarations):
         return " ".join(filter(None, [self.model.name, self.model.version]))
 
     @property
+    def identifiers(self) -> list[str]:
+        """The columns whose values no document may show, with the series if they may be people."""
+        series = self.columns.series if self.privacy.series_are_people else None
+        return [*self.columns.identifiers, *filter(None, [series])]
+
+    @property
     def expects_new_entities(self) -> bool:
         return self.columns.entity is not None and self.deployment.new_entities is not False
 

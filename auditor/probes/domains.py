@@ -87,7 +87,7 @@ def quantities(study: Study) -> dict[str, Quantity]:
 def _domain(study: Study, rows: Rows, name: str, position: int) -> Domain:
     column, expected = column_of(rows, name), study.model.kinds.get(position) if study.model else None
     holds_codes = expected is not None and expected.name in ("levels", "category", "text")
-    if column.dtype.kind in "iuf" and not holds_codes and name not in study.card.columns.identifiers:
+    if column.dtype.kind in "iuf" and not holds_codes and name not in study.card.identifiers:
         numbers = np.where(np.isfinite(column), floats(column), np.nan)
         if len(np.unique(numbers[~np.isnan(numbers)])) > 2:
             return _quantity(study, rows, name, numbers)

@@ -26,7 +26,7 @@ def typical(study: Study, rows: Rows, which: np.ndarray, columns: Sequence[str])
     chosen = chosen[np.unique(rows.person[chosen], return_index=True)[1]]
     if len(chosen) < max(FEWEST_PEOPLE, study.card.privacy.min_group):
         return None
-    safe = [column for column in columns if column not in study.card.columns.identifiers]
+    safe = [column for column in columns if column not in study.card.identifiers]
     return {column: _typical_value(study, rows, chosen, column) for column in safe}
 
 

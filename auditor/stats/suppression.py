@@ -83,7 +83,7 @@ def suppress(atoms: Atoms, wanted: np.ndarray, withheld: np.ndarray, published: 
         unknown = _unknown(atoms, basis, factor)
         solvable = csc_array(atoms.cells[:, withheld[np.abs(unknown[withheld]) < ZERO]])
         leaks = csc_array(hstack([solvable, *_search(atoms, basis, factor, is_cleared)]))
-        close = partial(_closing, atoms, basis, factor, np.count_nonzero(basis < published))
+        close = partial(_closing, atoms, basis, factor, int(np.searchsorted(basis, published)))
         if not (needed := close(leaks, atoms.minimum) or close(solvable, np.inf)):
             return np.where(np.abs(unknown) < ZERO, 0, unknown)
         basis = np.delete(basis, needed)
@@ -172,7 +172,7 @@ def _search(atoms: Atoms, basis: np.ndarray, factor: SuperLU, is_cleared: np.nda
     hat, root = rows @ factor.solve(rows.T.toarray()), np.sqrt(weights)
     residual = np.eye(len(suspects)) - root[:, None] * hat * root
     is_found, is_seed = np.zeros(len(suspects), bool), _may_lead(hat, weights, atoms.minimum) & ~is_cleared[suspects]
-    for seed in np.flatnonzero(is_seed):
+    for seed in np.flatnonzero(is_seed).tolist():
         if not is_found[seed] and (chosen := _pursue(residual, members, seed, atoms.minimum)):
             values = np.linalg.eigh(residual[np.ix_(chosen, chosen)])[1][:, 0] / root[chosen]
             is_found[chosen] |= np.abs(values) > ZERO

@@ -73,14 +73,13 @@ def shared_range(dataset: Dataset, rows: Rows, values: np.ndarray) -> tuple[floa
 
 def is_private_series(dataset: Dataset, column: str | None) -> bool:
     """Whether a column holds the names of series that may be people, or that the card gives as identifiers."""
-    named = dataset.card.columns
-    return column == named.series and (dataset.card.privacy.series_are_people or column in named.identifiers)
+    return column == dataset.card.columns.series and column in dataset.card.identifiers
 
 
 @once
 def showable_values(dataset: Dataset, column: str) -> frozenset[str]:
     """The labels of a column that enough people share for a document to name them."""
-    if column in dataset.card.columns.identifiers or is_private_series(dataset, column):
+    if column in dataset.card.identifiers:
         return frozenset()
     rows = dataset.sample(SEARCH_ROWS)
     labels = rows.labels(column)

@@ -56,9 +56,7 @@ def withhold(dataset: Dataset, tables: Sequence[Breakdown], published: Published
     place = np.argsort(order)
     wanted, small = (np.flatnonzero(marks[order]) for marks in (is_wanted, is_small))
     atoms = _relevant_atoms(dataset, _Layout([table.split for table in everything], place), wanted, small)
-    unknown = suppress(atoms, wanted, np.union1d(small, place[np.flatnonzero(~is_out)]), np.count_nonzero(is_out))[
-        place
-    ]
+    unknown = suppress(atoms, wanted, np.union1d(small, place[np.flatnonzero(~is_out)]), int(is_out.sum()))[place]
 
     is_shown = (is_wanted & (unknown == 0)) | np.isin(rows, [0, len(dataset)])
     how = np.select([is_shown, is_small], [Disclosure.SHOWN, Disclosure.TOO_SMALL], Disclosure.SHIELDING)

@@ -64,7 +64,7 @@ def _roles(study: Study) -> dict[str, list[str]]:
 
 def _kind(study: Study, name: str) -> Any:
     named, values = study.card.columns, study.test.sample(SEARCH_ROWS).frame[name]
-    if name in named.identifiers:
+    if name in study.card.identifiers:
         return "identifier"
     if values.dtype.kind == "M" or (name == named.time and is_dated(study.test.example)):
         return "date"

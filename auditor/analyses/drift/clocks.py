@@ -20,7 +20,7 @@ MANY_VALUES = 50
 
 def why_left_out(study: Study, name: str, reference: Rows, later: Rows) -> Reason | None:
     named, values = study.card.columns, reference.frame[name]
-    if name in named.identifiers:
+    if name in study.card.identifiers:
         return "identifier"
     if name == named.time or values.dtype.kind == "M":
         return "clock"

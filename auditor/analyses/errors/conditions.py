@@ -35,7 +35,7 @@ class Sliceable:
 
 def sliceables(study: Study, sample: Rows) -> list[Sliceable]:
     named = study.card.columns
-    left_out = (*named.identifiers, named.time, *study.task.breakdowns)
+    left_out = (*study.card.identifiers, named.time, *study.task.breakdowns)
     found = [_of_feature(study, sample, name) for name in study.features if name not in left_out]
     if named.time and sample.time is not None and study.task.name != "forecast":  # any forecast decays with time
         found.append(_of_numbers(named.time, elapsed, sample, is_date=is_dated(sample)))

@@ -53,7 +53,7 @@ def _main_features(study: Study, sample: Rows) -> list[Feature]:
         band = quantile_bands(sample, partial(numbers, feature=feature), BANDS).codes(sample)
         return float(np.nansum(np.bincount(band, centred) ** 2 / np.bincount(band)))
 
-    left_out = (*named.identifiers, named.time)
+    left_out = (*study.card.identifiers, named.time)
     usable = [
         each for each in features(study) if each.name not in left_out and sample.frame[each.name].dtype.kind in "iuf"
     ]

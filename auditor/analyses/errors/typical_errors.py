@@ -89,7 +89,7 @@ def _telling(study: Study, rows: Rows, kinds: list[Kind]) -> list[str]:
         expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
         return float(np.nansum((table - expected) ** 2 / expected) - np.count_nonzero(expected))
 
-    usable = [name for name in study.features if name not in (*named.identifiers, *named.sensitive)]
+    usable = [name for name in study.features if name not in (*study.card.identifiers, *named.sensitive)]
     return sorted(usable, key=contrast, reverse=True)[:MOST_FEATURES]
 
 
