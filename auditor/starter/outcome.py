@@ -2,12 +2,20 @@
 
 import pandas as pd
 
+from auditor.errors import InputError
 from auditor.inputs.values import as_labels, quoted
 from auditor.starter.clock import Times
 from auditor.starter.draft import Draft
 from auditor.starter.evidence import Evidence, bare, holds_fractions, holds_numbers, is_called, mentions, words
-from auditor.starter.outputs import POINT, holds_classes, is_prediction, named_outputs
-from auditor.starter.predictions import other_labels
+from auditor.starter.outputs import (
+    DETECTOR_CLASSES,
+    POINT,
+    holds_classes,
+    holds_codes_for,
+    is_prediction,
+    named_outputs,
+    other_labels,
+)
 from auditor.starter.series import propose_forecast
 from auditor.tasks.labels import meaning
 
@@ -54,7 +62,7 @@ def _predicts_another_class(evidence: Evidence, target: str) -> bool:
     """Whether there are predicted labels, and every column of them holds one that no outcome has."""
     classes = list(evidence.labels(target).index)
     stored = [evidence.test[name] for name in named_outputs(evidence) if mentions(name, POINT)]
-    labels = [values for values in stored if holds_classes(values, classes)]
+    labels = [values for values in stored if holds_classes(values, classes) and not holds_codes_for(values, classes)]
     return bool(labels) and all(len(classes) + len(other_labels(values, classes)) > 2 for values in labels)
 
 
@@ -86,13 +94,14 @@ def _positive(counts: pd.Series) -> tuple[str, str]:
 def propose_labels(evidence: Evidence, draft: Draft, target: str) -> None:
     """Decodes a model's numbered classes. Other spellings are only offered: whether they agree is for a person."""
     written = list(evidence.labels(target).index)
+    if evidence.model and evidence.model.is_detector:
+        propose_detector_classes(evidence, draft, target)
+        return
     classes = evidence.classes or written
     is_numbered = classes == [str(number) for number in range(len(written))]
     if is_numbered and not set(map(bare, written)) <= set(classes):
         order, reason = _decoded(evidence, target, written)
-        draft.guess(
-            "columns.labels", dict(zip(classes, order, strict=True)), f"the model numbers its classes; {reason}"
-        )
+        draft.guess("model.classes", order, f"the model numbers its classes; {reason}")
         return
     known, by_bare = set(map(meaning, classes)), {bare(label): label for label in classes}
     seen = [label for table in evidence.tables if target in table for label in as_labels(table[target]).categories]
@@ -102,6 +111,20 @@ def propose_labels(evidence: Evidence, draft: Draft, target: str) -> None:
             f"'{target}' holds {quoted(unknown)}, but the classes are {quoted(classes)}. "
             "If they mean the same, use the line `labels` under `columns`. Until then the audit is refused."
         )
+
+
+def propose_detector_classes(evidence: Evidence, draft: Draft, target: str) -> list[str]:
+    """An outlier detector never saw the outcome, and looks for the rarer one. Returns that, and then the other."""
+    counts = evidence.labels(target).sort_values(kind="stable")
+    if len(counts) != len(DETECTOR_CLASSES):
+        raise InputError(
+            f"An outlier detector tells two outcomes apart, but '{target}' has {len(counts)}. Check --target."
+        )
+    order = list(counts.index)
+    reason = "an outlier detector says -1 for an outlier, taken to be the rarer outcome"
+    draft.guess("model.classes", dict(zip(DETECTOR_CLASSES, order, strict=True)), reason)
+    draft.guess("columns.positive", order[0], "what the model looks for, as the outliers")
+    return order
 
 
 def _decoded(evidence: Evidence, target: str, written: list[str]) -> tuple[list[str], str]:

@@ -9,12 +9,14 @@ from auditor.starter.evidence import (
     Evidence,
     bare,
     holds_fractions,
+    holds_numbers,
     holds_probabilities,
     is_called,
     mentions,
     varies,
     words,
 )
+from auditor.tasks.labels import numbered
 from auditor.tasks.stored_probabilities import is_confidence, of_positive
 
 PREDICTION = (
@@ -23,6 +25,7 @@ PREDICTION = (
 POINT = r"pred\w*|forecast|y ?hat|fitted|estimated?"
 SUM_TOLERANCE = 0.02  # probabilities are often rounded
 MOST_CLASSES = 50
+DETECTOR_CLASSES = ["-1", "1"]  # an outlier and an inlier
 KNOWN_SHARE = 0.8  # of predicted labels; the rest may be of classes that no outcome has
 
 
@@ -71,6 +74,19 @@ def holds_classes(values: pd.Series, classes: list[str]) -> bool:
     counts = as_labels(values).value_counts()
     is_known = counts.index.map(bare).isin(list(map(bare, classes)))
     return bool(counts[is_known].sum() >= KNOWN_SHARE * counts.sum())
+
+
+def holds_codes_for(values: pd.Series, classes: list[str]) -> bool:
+    """Whether the values are a model's own codes for as many classes: 0, 1, 2 and so on, or a detector's -1 and 1."""
+    if not holds_numbers(values) or values.nunique() != len(classes):
+        return False
+    codes = list(as_labels(values).categories)
+    return codes in (numbered(len(classes)), DETECTOR_CLASSES) and set(codes) != set(map(bare, classes))
+
+
+def other_labels(predicted: pd.Series, classes: list[str]) -> list[str]:
+    """The predicted labels that are none of these classes."""
+    return [label for label in as_labels(predicted).categories if bare(label) not in map(bare, classes)]
 
 
 def names_class(name: str, label: str) -> bool:

@@ -7,7 +7,18 @@ from auditor.inputs.values import as_labels, quoted
 from auditor.starter.agreement import follows, has_skill, is_graded_from, runs_backwards
 from auditor.starter.draft import Draft
 from auditor.starter.evidence import Evidence, bare, holds_numbers, holds_probabilities, mentions
-from auditor.starter.outputs import by_class, holds_classes, named_outputs, names_class, probability_lists
+from auditor.starter.outcome import propose_detector_classes
+from auditor.starter.outputs import (
+    DETECTOR_CLASSES,
+    POINT,
+    by_class,
+    holds_classes,
+    holds_codes_for,
+    named_outputs,
+    names_class,
+    other_labels,
+    probability_lists,
+)
 from auditor.tasks.stored_probabilities import CLEAR_Z, best_order, is_confidence, sorted_order
 
 ENDS = {"lower": r"lower|low|lo|lwr", "upper": r"upper|high|hi|upr"}
@@ -87,19 +98,39 @@ class _Proposal:
 
     def of_classes(self, is_binary: bool) -> None:
         classes = list(self.evidence.labels(self.target).index)
-        prediction = self.take(
-            "prediction", [name for name in self.reasons if holds_classes(self.sample[name], classes)]
-        )
-        if prediction:
+        coded = [name for name in self.reasons if mentions(name, POINT) and holds_codes_for(self.sample[name], classes)]
+        labelled = [name for name in self.reasons if name not in coded and holds_classes(self.sample[name], classes)]
+        said = None
+        if prediction := self.take("prediction", labelled):
             classes += self._other_labels(prediction, classes)
+            said = self.sample[prediction]
+        elif prediction := self.take("prediction", coded):
+            said = self._decoded(prediction, classes)
         if columns := by_class(self.evidence, classes):
             self._use("probability", columns, "a column for each class, and they add up to 1")
         elif lists := probability_lists(self.evidence):
             name = next(iter(lists))
             self._use("probability", name, "each cell lists probabilities that add up to 1")
-            self._order_of_list(name, lists[name], classes, self.sample[prediction] if prediction else self.outcome)
+            if "model.classes" not in self.draft.entries:
+                self._order_of_list(name, lists[name], classes, self.outcome if said is None else said)
         elif is_binary:
-            self._of_positive_class(classes, prediction)
+            self._of_positive_class(classes, said)
+
+    def _decoded(self, prediction: str, classes: list[str]) -> pd.Series:
+        """Proposes what the model's codes mean, and returns the sample's predictions as classes."""
+        codes = as_labels(self.sample[prediction])
+        if list(codes.categories) == DETECTOR_CLASSES:
+            order = propose_detector_classes(self.evidence, self.draft, self.target)
+        else:
+            indicators = 1.0 * (codes.codes[:, None] == np.arange(len(classes)))
+            best, _ = best_order(indicators, _indices(self.outcome, classes), sorted_order(classes))
+            order, meaning = [classes[index] for index in best], f"what 0, 1 and so on mean in '{prediction}'"
+            if follows(self.sample[prediction], self.outcome):
+                self.draft.guess("model.classes", order, f"{meaning}; this order agrees best with the outcomes")
+            else:
+                self.draft.offer("model.classes", order, meaning)
+                self.draft.to_do.append(f"Say {meaning}, as `classes` under `model`.")
+        return pd.Series(codes.rename_categories(order), self.sample.index, name=prediction)
 
     def _other_labels(self, prediction: str, classes: list[str]) -> list[str]:
         others = other_labels(self.evidence.test[prediction], classes)
@@ -125,16 +156,16 @@ class _Proposal:
             "List them as `classes` under `model`."
         )
 
-    def _of_positive_class(self, classes: list[str], prediction: str | None) -> None:
+    def _of_positive_class(self, classes: list[str], said: pd.Series | None) -> None:
         positive = self.draft.entries["columns.positive"].value
         negative = next((label for label in classes if bare(label) != bare(positive)), "")
         actual = _indices(self.outcome, [negative, positive])
         numbers = [name for name in self.numbers if self.evidence.test[name].nunique() > 2]
         shares = [name for name in numbers if holds_probabilities(self.evidence.test[name])]
-        if prediction:
-            said = _indices(self.sample[prediction], [negative, positive])
-            sure = [name for name in shares if is_confidence(self.sample[name].to_numpy(float), said, actual)]
-            if self.take("probability", sure, f"that of the label in '{prediction}', which the audit allows for"):
+        if said is not None:
+            labels = _indices(said, [negative, positive])
+            sure = [name for name in shares if is_confidence(self.sample[name].to_numpy(float), labels, actual)]
+            if self.take("probability", sure, f"that of the label in '{said.name}', which the audit allows for"):
                 return
         of_positive = [name for name in shares if not _is_about(name, negative, positive)]
         scores = [name for name in numbers if name in named_outputs(self.evidence) and name not in shares]
@@ -164,11 +195,6 @@ class _Proposal:
             self.draft.offer(
                 "calibration.grade", grade, f"it seems to hold rating grades of '{output}', to test one by one"
             )
-
-
-def other_labels(predicted: pd.Series, classes: list[str]) -> list[str]:
-    """The predicted labels that are none of these classes."""
-    return [label for label in as_labels(predicted).categories if bare(label) not in map(bare, classes)]
 
 
 def _indices(values: pd.Series, classes: list[str]) -> np.ndarray:

@@ -78,4 +78,4 @@ def _repeats_outcomes(outcome: pd.Series, runs: pd.Series, is_named: bool) -> bo
     if is_named or len(np.unique(copies[0])) > len(copies[0]) / 2:
         return bool((np.sort(copies) == np.sort(copies[0])).all())
     is_mixed = np.count_nonzero(np.diff(copies[0])) >= FEWEST_CASES
-    return is_mixed and bool((copies == copies[0]).all())
+    return bool(is_mixed and (copies == copies[0]).all())

@@ -6,7 +6,7 @@ from typing import NoReturn
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.inputs.values import quoted
+from auditor.inputs.values import as_labels, quoted
 from auditor.starter.agreement import CLEAR_Z, bias, follows, has_skill, is_graded_from
 from auditor.starter.clock import holds_dates
 from auditor.starter.evidence import (
@@ -20,7 +20,7 @@ from auditor.starter.evidence import (
     varies,
     words,
 )
-from auditor.starter.outputs import MOST_CLASSES, POINT, holds_classes, stored_outputs
+from auditor.starter.outputs import MOST_CLASSES, POINT, holds_classes, holds_codes_for, stored_outputs
 from auditor.starter.units import ID, SENSITIVE
 
 OUTCOME = r"target|label|outcome|actuals?|truth|observed|obs|relevance|relevant|response"
@@ -90,8 +90,8 @@ def _chosen(evidence: Evidence, candidates: list[str], predictions: dict[str, pd
         akin = [name for name in followed if _are_akin(name, best)]
         return _only([*dict.fromkeys([best, *equals, *closer, *akin])]), "the predictions fit it, and no other column"
     plausible = [name for name in candidates if not mentions(name, SENSITIVE)] or candidates
-    if evidence.model and not evidence.features:
-        return plausible[-1], "it is the last column that could be the outcome; check it, as the model names no inputs"
+    if evidence.model and not predictions:
+        return _only(plausible), "it is the only column that could be the outcome"
     if predictions:
         possible = passing(lambda *_: True, plausible) or plausible
         if len(possible) > 1:
@@ -122,7 +122,8 @@ def _could_predict(predicted: pd.Series, outcome: pd.Series) -> bool:
     if isinstance(predicted.dtype, pd.CategoricalDtype) and len(predicted.cat.categories) == outcome.nunique():
         return True  # such as the places in a list of probabilities
     if not holds_numbers(predicted) or (predicted.nunique() == 2 and not holds_fractions(predicted)):
-        return not holds_fractions(outcome) and holds_classes(predicted, list(map(str, outcome.dropna().unique())))
+        classes = [] if holds_fractions(outcome) else list(as_labels(outcome).categories)
+        return holds_classes(predicted, classes) or holds_codes_for(predicted, classes)
     if holds_probabilities(predicted):
         return outcome.nunique() == 2 or holds_probabilities(outcome)
     return True
@@ -143,6 +144,10 @@ def _like_the_output(evidence: Evidence, unused: list[str]) -> tuple[list[str], 
     model, first = evidence.model, evidence.tables[0]
     if model is None:
         return unused, ""
+    if model.is_detector:
+        return [
+            name for name in unused if evidence.column(name).nunique() == 2
+        ], "the model does not use it, and it has two values"
     if model.output == "number":
         return [name for name in unused if holds_numbers(first[name])], "it holds numbers that the model does not use"
     discrete = [name for name in unused if not holds_fractions(first[name])]

@@ -6,7 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, softmax
-from sklearn.metrics import accuracy_score, brier_score_loss, log_loss, roc_auc_score, root_mean_squared_error
+from sklearn.ensemble import IsolationForest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import (
+    accuracy_score,
+    brier_score_loss,
+    log_loss,
+    recall_score,
+    roc_auc_score,
+    root_mean_squared_error,
+)
 
 from auditor.errors import InputError
 from tests.starter.test_write import CARD, _in_a_new_folder, measured, start  # noqa: F401
@@ -46,6 +55,8 @@ BINARY = {
         **{"label": 1.0 * Y, "features": as_lists(X[["x", "smoker"]]), "rawPrediction": as_lists(np.c_[-P, P] * 9)},
         **{"probability": as_lists(np.c_[1 - P, P]), "prediction": 1.0 * SAID},
     },
+    "Spark's indexed labels": {"status": WORD[Y], "probability": as_lists(np.c_[P, 1 - P]), "prediction": 1.0 - SAID},
+    "outcomes coded from 1": {"class": Y + 1, "pred": SAID, "prob": P},
     "AutoGluon": {"left": Y, **X, "0": 1 - P, "1": P},
     "scikit-learn": {"fold": FOLD, "y_true": Y, "y_pred": SAID, "y_proba": P},
     "numbered grades": {"bad": Y, "pd": P, "grade": GRADE},
@@ -126,6 +137,29 @@ def test_a_feature_that_a_weak_model_follows_is_not_taken_for_its_outcome():
     risk = 0.2 + 0.02 * X["smoker"] + 0.001 * X["x"]
     with pytest.raises(InputError, match="'smoker' and 'wheeze'"):
         start(pd.DataFrame({"wheeze": 1 * (risk > DRAW), "smoker": X["smoker"], "prob": risk}))
+
+
+@pytest.mark.parametrize("names", [(0, 1), ("normal", "fraud"), (1, -1), (-1, 1)])
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_an_outlier_detector(names, is_stored):
+    is_odd = DRAW < 0.1
+    inputs = pd.DataFrame({"x": X["x"] + 4 * is_odd})
+    model = IsolationForest(n_estimators=10, contamination=0.1, random_state=0).fit(inputs)
+    table = inputs.assign(kind=np.array(names)[1 * is_odd])
+    if is_stored:
+        start(table.assign(pred=model.predict(inputs), score=model.decision_function(inputs)), target="kind")
+    else:
+        start(table, model=model)
+    assert measured("recall") == pytest.approx(recall_score(is_odd, model.predict(inputs) == -1))
+    assert measured("roc_auc") == pytest.approx(roc_auc_score(is_odd, -model.decision_function(inputs)))
+
+
+def test_a_model_without_names_leaves_two_outcomes_open():
+    with pytest.raises(InputError, match="'bought' and 'smoker'"):
+        start(
+            pd.DataFrame({"bought": Y, **X[["x", "smoker"]]}),
+            model=LogisticRegression().fit(X[["x", "smoker"]].to_numpy(), Y),
+        )
 
 
 def stacked(column, values, **more):

@@ -84,7 +84,7 @@ def test_numbered_classes_are_decoded(people, coded_as_one):
     people["relapse"] = people["relapse"].map({"yes": "ill", "no": "not ill"})
     model = LogisticRegression().fit(people[["x"]], (people["relapse"] == coded_as_one).astype(int))
     card, _ = start(people[["relapse", "x"]], model=model)
-    assert (card.columns.positive, card.columns.labels["1"]) == ("ill", coded_as_one)
+    assert (card.columns.positive, card.model.classes[1]) == ("ill", coded_as_one)
     assert measured("roc_auc") == pytest.approx(roc_auc_score(people["relapse"] == "ill", people["x"]))
 
 

@@ -128,8 +128,8 @@ def _has_model(s: Setting) -> bool:
 
 
 def _has_classes_to_name(s: Setting) -> bool:
-    may_be_listed = s.card.task == "multiclass" or s.record.study.column_notes
-    return _has_model(s) or bool(may_be_listed and isinstance(s.section.classes, list))
+    stored = s.card.columns if s.section is s.card.model else s.section
+    return bool(_has_model(s) or stored.prediction or s.record.study.column_notes or s.card.task == "multiclass")
 
 
 BINARY = task("binary")
@@ -149,7 +149,9 @@ ONE_FOR_EACH_CLASS = need(
     "One number does not give the probability of every class, so the labels alone are audited. Give a column for each "
     "class, or a list in one column.",
 )
-CLASSES_TO_NAME = need(_has_classes_to_name, "It applies to a model, or to a list of probabilities in one column.")
+CLASSES_TO_NAME = need(
+    _has_classes_to_name, "It applies to a model, to predicted labels, or to a list of probabilities."
+)
 OWN_SCORES = need(lambda s: s.section.path or s.section.probability or s.section.score, "The baseline has no score.")
 FEATURES = need(lambda s: s.record.study.features, "The model's inputs are not named. Give `columns.features`.")
 A_FEATURE = need(
