@@ -15,7 +15,6 @@ PARQUET = (".parquet", ".parq", ".pq")
 NO_WORKBOOK = (".csv", ".tsv", ".json", ".jsonl", *PARQUET)
 READ_FIRST = {"binary": ("probability", "score"), "ranking": ("score", "probability", "prediction")}
 NO_GROUPS = "There are no groups to compare. Give `columns.sensitive`."
-NOT_GROUPED = "No result is broken down by this column. Add it to `columns.sensitive` or `columns.segments`."
 
 
 @dataclass(frozen=True)
@@ -112,6 +111,13 @@ def _grouping_columns(card: Card) -> list[str]:
     return [*card.columns.grouped_by, *(column for each in limits if (column := getattr(each, "by", None)))]
 
 
+def _is_compared(s: Setting) -> bool:
+    """Segments stand in for sensitive columns only under a declared criterion."""
+    named = s.card.columns
+    governed = named.sensitive or (named.segments if s.card.fairness.criterion else [])
+    return s.item in [*governed, *(required.by for required in s.card.requirements)]
+
+
 def _is_banded(s: Setting) -> bool:
     others = [s.card.calibration.grade, *s.card.fairness.population, *s.record.study.features]
     in_scenarios = [column for scenario in s.card.stress.scenarios for column in scenario.group]
@@ -159,8 +165,8 @@ A_FEATURE = need(
 )
 GROUPS = need(lambda s: s.card.columns.grouped_by, NO_GROUPS)
 GROUPS_OR_BY = need(lambda s: _grouping_columns(s.card), NO_GROUPS)
-GROUPED = need(lambda s: s.item in _grouping_columns(s.card), NOT_GROUPED)
-BANDED = need(_is_banded, NOT_GROUPED)
+COMPARED = need(_is_compared, "The groups of this column are not compared. Add it to `columns.sensitive`.")
+BANDED = need(_is_banded, "No result is broken down by this column. Add it to `columns.sensitive`.")
 NO_IDENTIFIER = need(lambda s: s.item not in s.card.columns.identifiers, "The column is an identifier.")
 ENTITIES = need(lambda s: s.card.columns.entity or s.card.columns.series, "It needs `columns.entity`.")
 TIME = need(lambda s: s.card.columns.time, "It needs `columns.time`.")

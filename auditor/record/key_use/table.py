@@ -80,7 +80,7 @@ CARD: Section = {
     },
     "decision": {
         "threshold": (BINARY, SCORES),
-        "favourable": (task("binary", "regression"), needs.GROUPS_OR_BY),
+        "favourable": (VALUED, needs.GROUPS_OR_BY),
         "value": {ITSELF: (VALUED, OUTCOMES, DECISIONS), **AMOUNTS},
         "currency": (VALUED, needs.beside("decision.value")),
         "ranges": {ITSELF: (OUTCOMES,), **AMOUNTS, "prevalence": (BINARY,)},
@@ -123,7 +123,7 @@ CARD: Section = {
         "criterion": (needs.GROUPS,),
         "reason": (needs.beside("fairness.criterion"), needs.GROUPS),
         "bands": {EACH: (needs.BANDED,)},
-        "reference": {EACH: (needs.GROUPED,)},
+        "reference": {EACH: (needs.COMPARED,)},
         "population": {EACH: (needs.NO_IDENTIFIER,)},
     },
     "stress": {
