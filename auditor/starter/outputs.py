@@ -77,11 +77,10 @@ def holds_classes(values: pd.Series, classes: list[str]) -> bool:
 
 
 def holds_codes_for(values: pd.Series, classes: list[str]) -> bool:
-    """Whether the values are a model's own codes for as many classes: 0, 1, 2 and so on, or a detector's -1 and 1."""
+    """Whether the values could be a model's codes for these classes: 0, 1, 2 and so on, or a detector's -1 and 1."""
     if not holds_numbers(values) or values.nunique() != len(classes):
         return False
-    codes = list(as_labels(values).categories)
-    return codes in (numbered(len(classes)), DETECTOR_CLASSES) and set(codes) != set(map(bare, classes))
+    return list(as_labels(values).categories) in (numbered(len(classes)), DETECTOR_CLASSES)
 
 
 def other_labels(predicted: pd.Series, classes: list[str]) -> list[str]:

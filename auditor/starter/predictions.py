@@ -98,7 +98,7 @@ class _Proposal:
 
     def of_classes(self, is_binary: bool) -> None:
         classes = list(self.evidence.labels(self.target).index)
-        coded = [name for name in self.reasons if mentions(name, POINT) and holds_codes_for(self.sample[name], classes)]
+        coded = [name for name in self.reasons if mentions(name, POINT) and self._is_coded(name, classes)]
         labelled = [name for name in self.reasons if name not in coded and holds_classes(self.sample[name], classes)]
         said = None
         if prediction := self.take("prediction", labelled):
@@ -116,6 +116,13 @@ class _Proposal:
         elif is_binary:
             self._of_positive_class(classes, said)
 
+    def _is_coded(self, name: str, classes: list[str]) -> bool:
+        """Codes that look like the classes themselves are taken so, unless that makes them worse than chance."""
+        values = self.sample[name]
+        if not holds_codes_for(values, classes):
+            return False
+        return bool(other_labels(values, classes)) or self._merit(name) == (True, False)
+
     def _decoded(self, prediction: str, classes: list[str]) -> pd.Series:
         """Proposes what the model's codes mean, and returns the sample's predictions as classes."""
         codes = as_labels(self.sample[prediction])
@@ -125,10 +132,11 @@ class _Proposal:
             indicators = 1.0 * (codes.codes[:, None] == np.arange(len(classes)))
             best, _ = best_order(indicators, _indices(self.outcome, classes), sorted_order(classes))
             order, meaning = [classes[index] for index in best], f"what 0, 1 and so on mean in '{prediction}'"
+            by_code = dict(zip(codes.categories, order, strict=True))
             if follows(self.sample[prediction], self.outcome):
-                self.draft.guess("model.classes", order, f"{meaning}; this order agrees best with the outcomes")
+                self.draft.guess("model.classes", by_code, f"{meaning}; this order agrees best with the outcomes")
             else:
-                self.draft.offer("model.classes", order, meaning)
+                self.draft.offer("model.classes", by_code, meaning)
                 self.draft.to_do.append(f"Say {meaning}, as `classes` under `model`.")
         return pd.Series(codes.rename_categories(order), self.sample.index, name=prediction)
 

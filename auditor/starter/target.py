@@ -91,7 +91,9 @@ def _chosen(evidence: Evidence, candidates: list[str], predictions: dict[str, pd
         return _only([*dict.fromkeys([best, *equals, *closer, *akin])]), "the predictions fit it, and no other column"
     plausible = [name for name in candidates if not mentions(name, SENSITIVE)] or candidates
     if evidence.model and not predictions:
-        return _only(plausible), "it is the only column that could be the outcome"
+        is_class = {name: evidence.column(name).nunique() <= MOST_CLASSES for name in plausible}
+        alike = [name for name in plausible if is_class[name] == is_class[plausible[-1]]]
+        return _only(alike), "it is the last column that could be the outcome, and no other is of its kind"
     if predictions:
         possible = passing(lambda *_: True, plausible) or plausible
         if len(possible) > 1:
