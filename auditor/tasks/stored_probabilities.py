@@ -83,15 +83,10 @@ def layouts_of(
     card, found = card_file.card, {}
     for place, stored in [(None, card.columns), *enumerate(card.baselines)]:
         classes = (card.model if place is None else card.baselines[place]).classes
+        if isinstance(classes, dict):  # a model's own labels come in their sorted order
+            classes = [list(classes.values())[index] for index in sorted_order(list(classes))]
         try:
-            layout = _layout(
-                test,
-                card.columns.target,
-                stored,
-                classes if isinstance(classes, list) else None,
-                labels,
-                predicted_as[stored.prediction],
-            )
+            layout = _layout(test, card.columns.target, stored, classes, labels, predicted_as[stored.prediction])
         except _Ambiguous as doubt:
             section = "model" if doubt.key == "classes" else "columns"
             owner: Key = (section,) if place is None else ("baselines", place)
@@ -109,7 +104,9 @@ def _layout(
     if not isinstance(column, str) or not columns.is_filled(test, column):
         return None
     actual = labels.read(test, target) if target in test.frame else np.full(len(test), np.nan)
-    predicted = predicted_as.read(test, stored.prediction) if columns.is_filled(test, stored.prediction) else None
+    predicted = None
+    if stored.prediction and columns.is_filled(test, stored.prediction):
+        predicted = predicted_as.read(test, stored.prediction)
     if stored.probability and holds_vectors(test.frame[column]):
         if classes:
             return Vector(
