@@ -22,7 +22,7 @@ BLANK = np.inf  # stands for a blank, which unlike NaN equals itself
 
 def stuck_values(study: Study) -> list[StuckValue]:
     """Search the card's segments and sensitive groups, in a sample of each set."""
-    found = []
+    found: list[StuckValue] = []
     for by in dict.fromkeys([*study.card.columns.segments, *study.card.columns.sensitive]):
         varied: dict[tuple[str, str], str] = {}
         for dataset in (study.sets[role] for role in IN_ORDER if role in study.sets):

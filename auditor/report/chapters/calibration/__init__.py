@@ -106,7 +106,7 @@ def _of_means(record: Record, found: Means) -> Opening:
         capital(_totals(found)),
         f"The gap is widest for {widest.n:,} {record.terms.cases} predicted at about {number(widest.predicted)}, whose "
         f"mean outcome was {estimate(widest.observed)}.",
-        found.monitoring and f"In the monitoring data, {_totals(found.monitoring)}",
+        f"In the monitoring data, {_totals(found.monitoring)}" if found.monitoring else "",
     )
     return Opening(heading, lead, figures.one_diagram(record, found.diagram, is_share=False))
 
