@@ -23,7 +23,7 @@ def readings(study: StudyFacts) -> str:
     others = (
         f"Baseline “{name}”: {wording.lower_first(_reading(each))}" for name, each in study.baseline_outputs.items()
     )
-    return wording.paragraph(own and _reading(own), *others)
+    return wording.paragraph(_reading(own) if own else None, *others)
 
 
 def _reading(output: OutputFacts) -> str:

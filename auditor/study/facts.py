@@ -116,7 +116,7 @@ def _study_facts(study: Study) -> StudyFacts:
 
 def _output_facts(output: OutputSpec) -> OutputFacts:
     facts = {name: getattr(output, name) for name in OutputFacts.model_fields}
-    return OutputFacts(**facts | {"scale": output.scale and output.scale.expression})
+    return OutputFacts.model_validate(facts | {"scale": output.scale.expression if output.scale else None})
 
 
 def _set_facts(dataset: Dataset, counts_events: bool) -> SetFacts:

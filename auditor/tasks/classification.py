@@ -65,7 +65,7 @@ class Classification(Task):
 
     def probe(self, subject: Subject, sets: Sets) -> Probe | None:
         train = sets["train"].sample if "train" in sets else None
-        return subject.model and Probe(subject, subject.model, sets["test"].sample, train)
+        return Probe(subject, subject.model, sets["test"].sample, train) if subject.model else None
 
     def stated_classes(self, probe: Probe | None, seen: Sequence[str]) -> tuple[list[str], str] | None:
         """Return the classes that the card or the model names, and which of them does.
@@ -110,7 +110,7 @@ class Classification(Task):
 
     def with_own_decisions(self, cases: Cases, frame: pd.DataFrame, model: Model, output: OutputSpec) -> Cases:
         """The usual rule is the threshold's, apart from ties, so the model need be asked again only about those."""
-        if model.decide is None:
+        if not output.has_own_labels:
             return cases
         signal = self.signal(cases)
         if output.has_own_rule:

@@ -102,7 +102,7 @@ class Probe:
             order, source = self._declared_order(own, labels), "card"
             if self.model.is_detector:
                 return order, source
-        elif is_single and (self.model.is_function or self.model.output == "number" or is_lower):
+        elif is_single and (self.model.is_function or is_lower):
             order, source = [0, 1], "convention"
             if kind == "score":  # one that ranks backwards is a finding, which points to `score_direction`
                 return order, source
@@ -183,15 +183,23 @@ class Probe:
             output = softmax(output, axis=1)
         return Agreement.of(output.astype(float), actual.to_numpy(), len(labels.classes))
 
+    def _own_labels(self, labels: Labels) -> np.ndarray | None:
+        """Return the class index that the model's `predict` gives each row; None if it gives anything but classes."""
+        if self.model.decide is None:
+            return None
+        with scoring(self.test, self.model):
+            given = self.model.predict_labels(probe_rows(self.test))
+        are_classes = None not in map(labels.index, as_labels(pd.Series(given)).categories)
+        return labels.of_output(given) if are_classes and len(given) == len(self.output) else None
+
     def _with_decision_rule(self, spec: OutputSpec, labels: Labels) -> OutputSpec:
         """Hold the model's own labels against its scores, at a threshold that it carries or at the natural one."""
         is_binary = len(labels.classes) == 2
         has_natural = spec.kind == "probability" or self.model.output == "score" or self.output.ndim == 2
         natural = NATURAL_THRESHOLDS[spec.kind] if is_binary and has_natural else None
-        if self.model.decide is None:
+        if (decided := self._own_labels(labels.of_model(spec.classes))) is None:
             return replace(spec, threshold=natural)
-        with scoring(self.test, self.model):
-            decided = labels.of_model(spec.classes).of_output(self.model.predict_labels(probe_rows(self.test)))
+        spec = replace(spec, has_own_labels=True)
         if natural is None:
             scores = by_class(self.output, self.model, spec, labels)
             return replace(

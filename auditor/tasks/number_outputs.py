@@ -19,7 +19,7 @@ def describe_number(subject: Subject, test: Table, target: str) -> OutputSpec:
             "classes", "a model that predicts a number has no classes. Leave this out, or check `task`."
         )
     model, name, stored = subject.model, subject.declared.output, subject.stored
-    scale = named_scale(name, target) if name else model and model.scale
+    scale = named_scale(name, target) if name else model.scale if model else None
     if scale is None or model is None:
         return OutputSpec("number", scale=scale, stored_scale=scale)
     with scoring(test, model):

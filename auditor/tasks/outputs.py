@@ -34,6 +34,7 @@ class OutputSpec:
     class_source: ClassSource | None = None
     is_reversed: bool = False  # a score that is lower for the positive class
     threshold: float | None = None  # at which the model's own decision turns, on the positive class's score
+    has_own_labels: bool = False  # whether it can be asked for decisions beside its scores
     has_own_rule: bool = False  # whether its decisions are other than its likeliest class
     scale: Scale | None = None
     stored_scale: Scale | None = None  # of the stored predictions and intervals, which may have been undone already

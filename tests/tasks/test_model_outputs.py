@@ -273,6 +273,30 @@ def test_a_detectors_stored_labels():
     assert scored(study_of(written, test=table)).predicted.tolist() == [1, 0, 0, 0]
 
 
+@pytest.mark.parametrize(("predict", "cut"), [(lambda risk: 1 * (risk > 0.2), 0.2), (lambda risk: risk, 0.5)])
+def test_a_wrapper_without_classes_decides_for_itself_if_it_gives_labels(predict, cut):
+    class Wrapper:
+        def predict_proba(self, frame):
+            return expit(logit(frame))
+
+        def predict(self, frame):
+            return predict(self.predict_proba(frame))
+
+    np.testing.assert_array_equal(scored(studied(Wrapper(), EVENT)).predicted, expit(logit(X[TEST])) > cut)
+
+
+@pytest.mark.parametrize("positive", STATES)
+def test_a_booster_with_an_objective_of_its_makers_own(tmp_path, positive):
+    def logistic(actual, margin):
+        return expit(margin) - actual, expit(margin) * expit(-margin)
+
+    model = lgb(objective=logistic).fit(X[TRAIN], STATES[EVENT][TRAIN])
+    margin = model.predict(X[TEST], raw_score=True) * (1 if positive == STATES[1] else -1)
+    for form in ("object", "txt"):
+        study = studied(saved(model, form, tmp_path), STATES[EVENT], columns={"positive": positive})
+        np.testing.assert_allclose(scored(study).score, margin)
+
+
 def logit(frame):
     return (1.5 * frame["a"] + frame["b"] - 1).astype(float)
 

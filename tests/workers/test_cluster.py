@@ -6,11 +6,13 @@ import sys
 
 import pytest
 from distributed import Client
+from skl2onnx import to_onnx
+from sklearn.linear_model import LogisticRegression
 
 import auditor
 from auditor import InputError
 from auditor.record.storage import to_json
-from tests.studies import record_of
+from tests.studies import card, record_of, scored
 from tests.workers import layouts
 
 
@@ -49,6 +51,19 @@ def test_rows_are_regrouped_alike(layout, fits, tmp_path, shrink_memory, cluster
     assert to_json(record_of(only=["data"], scheduler=cluster[0], **study)) == to_json(
         record_of(only=["data"], **study)
     )
+
+
+def test_an_onnx_model_is_sent_to_the_workers(tmp_path, shrink_memory, cluster):
+    table = scored(3000).astype({"p": "float32"})
+    model = LogisticRegression().fit(table[["p"]].to_numpy(), table["y"])
+    (tmp_path / "model.onnx").write_bytes(to_onnx(model, table[["p"]].to_numpy()[:1]).SerializeToString())
+    table.to_parquet(tmp_path / "test.parquet")
+    written = card(columns={"features": ["p"]}, data={"test": tmp_path / "test.parquet"})
+    written["model"]["path"] = tmp_path / "model.onnx"
+    shrink_memory()
+    record = record_of(written, scheduler=cluster[0])
+    assert record.study.sets["test"].partitions > 1
+    assert record.measure("accuracy").value == pytest.approx(model.score(table[["p"]].to_numpy(), table["y"]))
 
 
 def test_the_record_is_the_same_even_if_a_worker_is_stopped_half_way(tmp_path, shrink_memory, cluster):

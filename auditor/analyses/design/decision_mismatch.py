@@ -19,7 +19,9 @@ from auditor.tasks.classifier_outputs import NATURAL_THRESHOLDS, is_tied
 def own_decisions(study: Study) -> Evidence[OwnDecisions]:
     predictor, threshold = study.predictor, study.task.threshold
     rows = study.test.sample(SEARCH_ROWS)
-    if not study.task.classes or not (study.model.decide if study.model else study.card.columns.prediction):
+    if not study.task.classes or not (
+        predictor.output.has_own_labels if study.model else study.card.columns.prediction
+    ):
         raise NotApplicable("It applies to a classifier that gives decisions of its own beside its scores.")
     if threshold is None or predictor.keeps_own_decisions or (study.model and not predictor.output.has_own_rule):
         return Evidence(OwnDecisions(rows=len(rows)))
@@ -73,6 +75,6 @@ def decision_mismatch(found: OwnDecisions, record: Record, limit: float) -> list
             "card’s threshold, so its results on decisions do not hold where the model’s own are used.",
             advice="If the model’s own decisions will be used, leave out `decision.threshold`. Otherwise make sure "
             "that the system applies the card’s threshold to the model’s scores.",
-            columns=[] if model else [record.card.columns.prediction],
+            columns=[] if model else record.card.columns.stored,
         )
     ]

@@ -21,6 +21,8 @@ class _Hasher(NumpyHasher):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, ModuleType):
             return str, (value.__name__,)
+        if isinstance(value, frozenset):  # whose order differs from one process to the next
+            return set, (set(value),)
         if isinstance(value, CodeType):  # without its file and lines, which differ from one notebook run to the next
             return tuple, ((value.co_code, value.co_names, value.co_consts),)
         if isinstance(value, FunctionType) and _is_users_own(value):
@@ -39,7 +41,7 @@ class _Hasher(NumpyHasher):
     def save(self, value: Any, *_: Any) -> None:
         try:
             super().save(value)
-        except (TypeError, ValueError, RuntimeError, AttributeError):  # a lock or a connection has no state to write
+        except Exception:  # a lock or a connection has no state to write, and may refuse in any way
             super().save(type(value).__qualname__)
 
 

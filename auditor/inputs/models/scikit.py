@@ -49,7 +49,7 @@ def adapt(estimator: Any) -> Model:
         features=names and [names[position] for position in used],
         width=width,
         classes=classes,
-        decide=partial(call, "predict") if classes and output in METHODS and hasattr(estimator, "predict") else None,
+        decide=partial(call, "predict") if output in METHODS and hasattr(estimator, "predict") else None,
         threshold=_threshold(estimator),
         is_detector=_is_a(final, "OutlierMixin"),
         kinds={position: kinds[source] for position, source in enumerate(used) if source in kinds},
