@@ -46,4 +46,4 @@ def _decisions(output: OutputFacts) -> str:
         return ""
     if output.threshold is None:
         return "It decides by a rule of its own, which is not the likeliest class."
-    return f"It carries a threshold of {wording.number(output.threshold)}."
+    return f"It carries a threshold, which is {wording.number(output.threshold)} for the positive class."

@@ -51,7 +51,7 @@ def _task(evidence: Evidence, draft: Draft, target: str, dates: Times | None) ->
         return "binary", "the outcome has two values"
     if holds_numbers(values) and propose_forecast(evidence, draft, dates):
         return "forecast", "the test set carries on regular series from the training set"
-    gives_classes = model is not None and model.output in ("probability", "label")
+    gives_classes = model is not None and model.output in ("probability", "label") and not holds_fractions(values)
     is_amount = gives_numbers or holds_fractions(values) or count > MAX_NUMBERED_CLASSES
     if holds_numbers(values) and is_amount and not gives_classes:
         return "regression", "the outcome is an amount"

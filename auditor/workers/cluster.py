@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
+from dataclasses import is_dataclass
 from io import BytesIO
 from threading import Lock
 from typing import Any
@@ -61,8 +62,16 @@ class ClusterWorkers(Workers):
             shared.append(self._send(value))
             return len(shared) - 1
 
-        pickler = type("Pickler", (cloudpickle.Pickler,), {"persistent_id": staticmethod(set_apart)})
-        pickler(stream).dump(function)
+        class Pickler(cloudpickle.Pickler):
+            persistent_id = staticmethod(set_apart)
+
+            def reducer_override(self, value: Any) -> Any:
+                """Write a copy of a dataclass's state, to which another thread may be adding a cached result."""
+                if isinstance(value, type) or not is_dataclass(value):
+                    return super().reducer_override(value)
+                return tuple(part.copy() if isinstance(part, dict) else part for part in value.__reduce_ex__(5))
+
+        Pickler(stream).dump(function)
         payload = self._client.submit(bytes, stream.getvalue(), pure=False)
         return lambda item: self._client.submit(_call, payload, item, *shared, pure=False)
 

@@ -57,7 +57,7 @@ def test_an_onnx_model_is_sent_to_the_workers(tmp_path, shrink_memory, cluster):
     table = scored(3000).astype({"p": "float32"})
     model = LogisticRegression().fit(table[["p"]].to_numpy(), table["y"])
     (tmp_path / "model.onnx").write_bytes(to_onnx(model, table[["p"]].to_numpy()[:1]).SerializeToString())
-    table.to_parquet(tmp_path / "test.parquet")
+    table.to_parquet(tmp_path / "test.parquet", row_group_size=500)
     written = card(columns={"features": ["p"]}, data={"test": tmp_path / "test.parquet"})
     written["model"]["path"] = tmp_path / "model.onnx"
     shrink_memory()

@@ -64,7 +64,7 @@ def decision_mismatch(found: OwnDecisions, record: Record, limit: float) -> list
     carried = record.study.output.threshold if record.study.output else None
     own = "The stored decisions flag" if model is None else "By its own rule the model flags"
     if carried is not None:
-        own = f"At the threshold that it carries, {wording.number(carried)}, the model flags"
+        own = f"At its own threshold, {wording.number(carried)} for the positive class, the model flags"
     is_large = differing > limit * (differing + found.both)
     return [
         Finding(

@@ -148,6 +148,7 @@ def _losses(study: Study, cases: Cases) -> np.ndarray:
         "miscalibration",
         "biased-predictions",
         "residual-pattern",
+        "underfitting",
         "claim-not-reproduced",
     ],
 )
