@@ -111,7 +111,7 @@ def _proven(blocks: list[Block], columns: list[np.ndarray], steps: np.ndarray) -
     summed = np.flatnonzero(np.mean([block.is_summed for block in blocks], axis=0) > 0.5)
     # In matched sets the controls' weights add up to the case's, but nothing else does.
     needed = 1 if len(blocks) == 1 else min(2, np.median([block.filled for block in blocks]))
-    if len(summed) < needed or not (blocks := [block for block in blocks if block.is_summed[summed].all()]):
+    if len(summed) < needed or not (blocks := [block for block in blocks if block.is_summed[summed].mean() > 0.5]):
         return []
     starts, totals, chances, *_ = map(np.array, zip(*blocks, strict=True))
     gaps = np.array([np.append(0, totals + 1), np.append(starts, len(columns[0]))])
@@ -143,7 +143,7 @@ def _small_totals(values: np.ndarray, steps: np.ndarray) -> Iterator[int]:
     """Yield the totals among rows that lie between proven blocks, from the last up. A group may have one row."""
     end = len(values) - 1
     while end > 0:
-        above = values[max(end - WIDE_GAP, 0) : end]
+        above = values[max(end - HEAD, 0) : end]
         sums = np.cumsum(above[::-1], axis=0)
         fits = np.flatnonzero(
             (np.abs(sums - values[end]) <= np.maximum(steps / 2, ROUNDING[0] * np.abs(sums))).all(axis=1)
@@ -160,7 +160,7 @@ def _matrix(columns: list[np.ndarray], start: int, end: int) -> np.ndarray:
 
 def _blocks(columns: list[np.ndarray], steps: np.ndarray, least: int) -> Iterator[Block]:
     """Yield blocks from the top, each beginning near the end of the last. An ordinary table is left within its head."""
-    start, reach, size = 0, 2 * GAP, len(columns[0])
+    start, reach, size = 0, HEAD, len(columns[0])
     log_chance = 0.0  # of the blocks so far, given all the places where they could have started and ended
     while start + 2 < size and log_chance < -np.log(CERTAIN):
         is_established = log_chance < np.log(CERTAIN)
@@ -168,12 +168,12 @@ def _blocks(columns: list[np.ndarray], steps: np.ndarray, least: int) -> Iterato
         goes_on = start + reach < HEAD or is_established or (not start and _have_outsized_rows(columns))
         is_last_try = start + reach >= size or not goes_on
         block = _first_block(values, steps, GAP, least)
-        if block is None and is_established and (is_last_try or reach > HEAD):
+        if block is None and is_established and (is_last_try or reach >= HEAD):
             block = _first_block(values[: 2 * WIDE_GAP], steps, WIDE_GAP, least)
         if block:
             yield block._replace(start=start + block.start, total=start + block.total)
             log_chance += np.log(max(block.chance, TINY) * (block.start + 1) ** 2 * block.total)
-            start, reach = start + block.total + 1, 2 * GAP
+            start, reach = start + block.total + 1, 2 * max(GAP, block.total)
         elif is_last_try:
             return
         else:
@@ -210,7 +210,7 @@ def _first_block(values: np.ndarray, steps: np.ndarray, gap: int, least: int) ->
         if start[other] < end[best] and chances[other] < chances[best]:
             best = other
     filled = np.count_nonzero(values[end[best]])
-    return Block(int(start[best]), int(end[best]), chances[best], matches[best], filled)
+    return Block(int(start[best]), int(end[best]), chances[best], matches[best], int(filled))
 
 
 def _margin(columns: list[np.ndarray], steps: np.ndarray, labels: pd.DataFrame) -> np.ndarray:

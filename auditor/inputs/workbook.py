@@ -35,7 +35,7 @@ def read(path: Path, request: Request) -> "Cells":
     for at, values in enumerate(zip(*rows, strict=True)):
         columns.append(column := column_of(values))
         if column.null_count:  # such as NA among numbers
-            blanked[at] = {row: values[row] for row in np.flatnonzero(column.is_null()) if values[row]}
+            blanked[at] = {row: values[row] for row in np.flatnonzero(column.is_null()).tolist() if values[row]}
     return Cells(header, columns, lines, blanked=blanked)
 
 
