@@ -16,6 +16,7 @@ BETTER = 2.5  # standard errors by which a reading must beat mere bias, once the
 WRONG_LEVEL = 1.2  # outcomes over predictions, or the inverse, below which no other reading is looked for
 GROSS_LEVEL = 5.0  # from which it is beyond any bias
 RIGHT_LEVEL = 1.1
+FITTED_LEVEL = 0.02  # standard deviations of the outcome
 EXACT = 0.01  # of the error: a column that leaves less was computed from the outcome
 TRANSFORMS: dict[Cause, np.ufunc] = {"log": np.log, "log1p": np.log1p, "log10": np.log10, "untransformed": np.positive}
 
@@ -33,8 +34,13 @@ def level_factor(actual: np.ndarray, predicted: np.ndarray) -> float:
     return high / low if actual.mean() * predicted.mean() > 0 else np.inf
 
 
-def transform_of(actual: np.ndarray, predicted: np.ndarray, raw: np.ndarray) -> Cause | None:
-    """Return the transformation of the outcome that the `raw` output predicts, if `predicted` reads it wrongly."""
+def transform_of(
+    actual: np.ndarray, predicted: np.ndarray, raw: np.ndarray, *, is_training: bool = False
+) -> Cause | None:
+    """Return the transformation of the outcome that the `raw` output predicts, if `predicted` reads it wrongly.
+
+    On the rows that it was fitted to, a model of the mean has almost exactly the level of its own outcome.
+    """
     if (factor := level_factor(actual, predicted)) < WRONG_LEVEL or not actual.std():
         return None
     # A gap that is also large beside the spread of a logarithm is hardly closed by chance.
@@ -56,7 +62,11 @@ def transform_of(actual: np.ndarray, predicted: np.ndarray, raw: np.ndarray) -> 
                 transform(each.clip(actual[inside].min())) for each in _debiased(actual[inside], predicted[inside])
             )
             *biases, line = (z_of_mean(_spread(outcome - each) - _spread(residual)) for each in rivals)
-            fits = abs(residual.mean()) < outcome.std() / 4 and min(biases) > BETTER and line > -1
+            if is_training:
+                fits = abs(residual.mean()) < FITTED_LEVEL * outcome.std() and min(biases) > -1
+            else:
+                is_level = abs(residual.mean()) < outcome.std() / 10 or abs(z_of_mean(residual)) < BETTER
+                fits = is_level and min(biases) > BETTER and line > -1
         if fits:
             errors[name] = float(np.mean(residual**2) / outcome.var())
     # Far from zero, log and log1p are the same, and the first is named.
@@ -92,11 +102,11 @@ def is_off_scale(actual: np.ndarray, predicted: np.ndarray) -> bool:
 
 
 def exposure_among(
-    columns: Mapping[str, np.ndarray], actual: np.ndarray, predicted: np.ndarray, *, any_level: bool
+    columns: Mapping[str, np.ndarray], actual: np.ndarray, predicted: np.ndarray, intercept: float | None
 ) -> str | None:
     """Return the column by which, or by whose exponent, predicted rates should have been multiplied.
 
-    That must also put their level right, unless `any_level`: XGBoost uses its own intercept in place of the offset.
+    That must also put their level right, with or without the `intercept` that stands in for a missing offset.
     """
     if actual.min() < 0 or predicted.min() <= 0 or level_factor(actual, predicted) < WRONG_LEVEL:
         return None
@@ -107,7 +117,8 @@ def exposure_among(
                 mended = predicted * exposure
                 if not (np.isfinite(mended.sum()) and mended.min() > 0):
                     continue
-                after, is_level = _deviance(actual, mended), any_level or level_factor(actual, mended) < RIGHT_LEVEL
+                after = _deviance(actual, mended)
+                is_level = any(level_factor(actual, mended / each) < RIGHT_LEVEL for each in (1, intercept) if each)
                 if is_level and z_of_mean(before - after) > SURE and after.mean() > EXACT * before.mean():
                     gains[name] = max((before - after).mean(), gains.get(name, -np.inf))
     return max(gains, key=gains.__getitem__, default=None)

@@ -12,6 +12,7 @@ from auditor.analyses.design import misreadings
 from auditor.analyses.registry import Evidence, NotApplicable, analysis, check
 from auditor.card.data import SET_NAMES
 from auditor.errors import ModelError
+from auditor.inputs.models.boosters import base_score
 from auditor.inputs.models.extras import library_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding
@@ -43,7 +44,10 @@ def prediction_scale(study: Study) -> Evidence[PredictionScale]:
     # A model fits its own training set, so a better reading there cannot be put down to drift.
     train = study.sets.get("train")
     fitted = train if train and study.model and train.has_outcomes and train.has_predictions else study.test
-    found = (_wrong_scale(study) or _missing_offset(study, fitted)) if is_amount else None
+    found = None
+    if is_amount:
+        scales = (_wrong_scale(study, each) for each in dict.fromkeys([fitted, study.test]))
+        found = next(filter(None, scales), None) or _missing_offset(study, fitted)
     if found is None and study.model:
         found = _missing_code(study, fitted)
     if found is None and is_amount:
@@ -61,12 +65,14 @@ def _with_means(cause: Cause, dataset: Dataset, cases: Cases, *columns: str) -> 
     return Misreading(cause=cause, dataset=dataset.role, columns=list(columns), **means)
 
 
-def _wrong_scale(study: Study) -> Misreading | None:
-    cases, declared = study.test.sample(ROWS).cases, study.card.model.output
+def _wrong_scale(study: Study, dataset: Dataset) -> Misreading | None:
+    cases, declared = dataset.sample(ROWS).cases, study.card.model.output
     with np.errstate(divide="ignore"):
         raw = misreadings.TRANSFORMS[declared or "untransformed"](cases.predicted)
-    cause = misreadings.transform_of(cases.actual, cases.predicted, raw) if np.isfinite(raw).all() else None
-    return cause and _with_means(cause, study.test, cases)
+    if not np.isfinite(raw).all():
+        return None
+    cause = misreadings.transform_of(cases.actual, cases.predicted, raw, is_training=dataset.role == "train")
+    return cause and _with_means(cause, dataset, cases)
 
 
 def _missing_offset(study: Study, dataset: Dataset) -> Misreading | None:
@@ -78,7 +84,7 @@ def _missing_offset(study: Study, dataset: Dataset) -> Misreading | None:
     is_booster = model is not None and library_of(model.estimator) in BOOSTERS
     has_log_link = bool(is_booster and model and LOG_LINKS.search(" ".join(model.hyperparameters.values())))
     candidates = _candidates(study, rows)
-    column = misreadings.exposure_among(candidates, actual, predicted, any_level=has_log_link)
+    column = misreadings.exposure_among(candidates, actual, predicted, base_score(model.estimator) if model else None)
     if column is None and is_booster:
         column = misreadings.offset_among(
             {n: v for n, v in candidates.items() if n not in study.features}, actual, predicted

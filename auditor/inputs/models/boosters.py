@@ -1,8 +1,10 @@
 """What a fitted XGBoost, LightGBM or CatBoost model says of its columns and its rounds, alone or in a pipeline."""
 
+import json
 import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from auditor.inputs.models.extras import library_of
@@ -89,6 +91,14 @@ def _lightgbm_kinds(booster: Any) -> Kinds:
 def lightgbm_header(booster: Any) -> dict[str, str]:
     text = booster.model_to_string(num_iteration=1).partition("\nTree=")[0]
     return dict(re.findall(r"(?m)^(\w+)=(.*)$", text))
+
+
+def base_score(estimator: Any) -> float | None:
+    """Return the intercept that XGBoost uses where it is given no base margin; None for any other estimator."""
+    if library_of(estimator) != "xgboost":
+        return None
+    stored = json.loads(booster_of(estimator).save_config())["learner"]["learner_model_param"]["base_score"]
+    return float(np.ravel(json.loads(stored))[0])
 
 
 def carried_threshold(estimator: Any) -> float | None:

@@ -47,6 +47,12 @@ def test_a_logarithm_is_named_and_mended_by_the_key(name, outcome):
     assert f"`model.output: {name}`" in raised(table.assign(said=model.predict(X)), **stored).advice
 
 
+def test_the_training_set_shows_the_logarithm_of_small_counts():
+    visits = np.random.default_rng(2).negative_binomial(1, 1 / (1 + 4 * np.exp(0.2 * X["a"])))
+    assert "log1p" in raised(X.assign(y=visits), Ridge().fit(X[TRAIN], np.log1p(visits[TRAIN]))).advice
+    assert raised(X.assign(y=visits), Ridge().fit(X[TRAIN], 0.4 * visits[TRAIN])) is None
+
+
 def test_a_wrong_scale_in_the_card():
     table = X.assign(y=PRICE)
     assert "`model.output: log10`" in raised(table, Ridge().fit(X, np.log10(PRICE)), output="log").advice
