@@ -194,10 +194,11 @@ def test_a_models_complaint_is_not_quoted(tmp_path):
 
 
 def test_a_requirement_is_not_met_by_pooling_the_groups_that_are_too_small():
-    test = scored(3000).assign(site=np.arange(3000) % 12, region=np.resize(["north", "south", "east"], 3000))
+    site = np.arange(3000) % 30
+    test = scored(3000).assign(site=site, region=np.select([site < 4, site < 13], ["south", "east"], "north"))
     test.loc[test["region"] == "south", "p"] = 0
     required = [{"metric": "recall", "min": 0.1, "by": "region"}]
     study = card(columns={"probability": "p", "entity": "site"}, decision={"threshold": 0.3}, requirements=required)
-    (result,) = record_of(study, test=test).requirements
+    result, _ = record_of(study, test=test).requirements
     assert (result.group, result.status) == ({"region": RARE}, "inconclusive")
     assert result.low > 0.1
