@@ -89,7 +89,7 @@ def _severity_of_bias(record: Record, group: Group) -> Severity:
 
 def _require_power(record: Record, found: Gaps) -> None:
     more_cases = f"The test set needs more {record.terms.cases} from the smaller groups."
-    if criterion := record.card.fairness.criterion:
+    if (criterion := record.card.fairness.criterion) and criterion != "calibration":  # which has a check of its own
         name = wording.capital(criterion.replace("_", " "))
         if not any(criterion in pair.criteria for pair in _pairs(record)):
             raise Inconclusive(f"{name}, the declared criterion, could not be measured in two groups.")
@@ -218,7 +218,7 @@ def _why(record: Record, gap: Gap) -> str:
 
 
 def _direction(record: Record, gap: Gap) -> str:
-    if record.card.decision.favourable or gap.metric != "selection_rate":
+    if record.card.decision.favourable or record.study.task != "binary":
         return ""
     return "The card does not say which decision people want, so either group may be the worse off."
 

@@ -105,6 +105,9 @@ def _level_and_slope(total: Callable[[Callable[[Parts], np.ndarray]], Total]) ->
         )
 
     def departure(own: Metric, common: Metric, spread: Callable[[Terms], np.ndarray]) -> Departure:
+        def null_variance(sums: Sums) -> np.ndarray:
+            return 1 / _information(spread(sums), sums)
+
         between = Contrast(
             common,
             worse=0,
@@ -113,9 +116,9 @@ def _level_and_slope(total: Callable[[Callable[[Parts], np.ndarray]], Total]) ->
             can_judge=lambda sums: (
                 (_information(sums[variance], sums) >= LEAST_INFORMATION) & (sums.rows >= FEWEST_ROWS)
             ),
-            null_variance=lambda *both: sum(1 / _information(spread(each), each) for each in both),
+            null_variance=lambda sums, others: null_variance(sums) + null_variance(others),
         )
-        return Departure(own, lambda sums: _information(spread(sums), sums) ** -0.5, between)
+        return Departure(own, lambda sums: np.sqrt(null_variance(sums)), between)
 
     (level, slope), (common_level, common_slope) = metrics(lambda p: p.residual), metrics(lambda p: p.common_residual)
     return departure(level, common_level, lambda s: s[variance]), departure(slope, common_slope, variation)

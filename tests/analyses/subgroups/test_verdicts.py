@@ -260,3 +260,12 @@ def test_a_bias_that_a_correction_dismisses_is_no_pass():
     test["y"] = np.where(test["area"] == "a", test.index < 146, test.index % 10 < 3) * 1
     assert check(groups_only(test), MISCALIBRATION).status == "inconclusive"
     assert check(groups_only(test.query("area != 'a'")), MISCALIBRATION).status == "passed"
+
+
+def test_declared_calibration_is_judged_for_scores_too():
+    columns, fairness = {"score": "p", "sensitive": ["area"]}, {"criterion": "calibration"}
+    sound = groups_only(people(), columns, fairness=fairness)
+    assert {check(sound, code).status for code in (GAP, MISCALIBRATION)} == {"passed"}
+    biased = groups_only(people(said=lambda t: t["x"] - (t["area"] == "b")), columns, fairness=fairness)
+    assert "This breaks calibration" in findings(biased, MISCALIBRATION)[0].message
+    assert findings(biased, MISCALIBRATION)[0].group == {"area": "b"}
