@@ -67,9 +67,11 @@ class ClusterWorkers(Workers):
 
             def reducer_override(self, value: Any) -> Any:
                 """Write a copy of a dataclass's state, to which another thread may be adding a cached result."""
-                if isinstance(value, type) or not is_dataclass(value):
+                if not is_dataclass(type(value)):
                     return super().reducer_override(value)
-                return tuple(part.copy() if isinstance(part, dict) else part for part in value.__reduce_ex__(5))
+                return tuple(
+                    part.copy() if isinstance(part, dict) else part for part in value.__reduce_ex__(self.proto)
+                )
 
         Pickler(stream).dump(function)
         payload = self._client.submit(bytes, stream.getvalue(), pure=False)

@@ -110,7 +110,8 @@ def exposure_among(
     """
     if actual.min() < 0 or predicted.min() <= 0 or level_factor(actual, predicted) < WRONG_LEVEL:
         return None
-    before, gains = _deviance(actual, predicted), {}
+    before = _deviance(actual, predicted)
+    gains: dict[str, float] = {}
     with np.errstate(all="ignore"):
         for name, values in columns.items():
             for exposure in (values, np.exp(values)):

@@ -87,7 +87,9 @@ def _inflation_columns(model: Any, inflation_terms: list[str], terms: list[str],
         if term in CONSTANTS or (is_named and (term in terms or not _are_made_up([term]))):
             columns.append(None if term in CONSTANTS else term)
             continue
-        same = [] if model.exog is None else np.flatnonzero((model.exog == model.exog_infl[:, [place]]).all(axis=0))
+        same: Any = (
+            [] if model.exog is None else np.flatnonzero((model.exog == model.exog_infl[:, [place]]).all(axis=0))
+        )
         if not len(same):
             raise InputError(f"The model's part for the zeros was fitted on columns that it does not name. {STORE}")
         columns.append(terms[same[0]])
