@@ -14,6 +14,7 @@ from auditor.wording import capital, lower_first, paragraph
 
 LONGEST_TITLE = 150  # only a very long name of a column or a group passes it
 MOST_MATTERS = 2  # that the conclusion quotes; page one lists the rest
+DECLARED = (UNMET, "monitoring-limit")  # limits that people set beforehand
 NOT_BEATEN = "no-better-than-baseline"  # the sentence on the result already says this
 
 
@@ -53,7 +54,7 @@ def open_findings(record: Record) -> list[Finding]:
             each not in faults,
             SEVERITIES.index(each.severity),
             each.dataset != "monitoring",
-            each.code != UNMET,  # the headline speaks of it
+            each.code not in DECLARED,
         ),
     )
 
