@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-DEFINITION = re.compile(r'^(?:@check\(\s*|CODE = )"([a-z-]+)"', re.MULTILINE)
+DEFINITION = re.compile(r'^(?:@check\(\s*|(?:CODE|MISCALIBRATION) = )"([a-z-]+)"', re.MULTILINE)
 
 
 def check_codes() -> list[str]:

@@ -41,7 +41,8 @@ def strengths(record: Record) -> str:
     if any(each.dataset == "monitoring" for each in open_findings(record)):
         return ""  # what held on the test set is out of date
     sections = {check.code: check.section for check in record.checks}
-    doubted = {sections.get(each.code) for each in (*open_findings(record), *record.questions)}
+    raised = [each.code for each in open_findings(record)] + [each.code for each in record.questions]
+    doubted = set(map(sections.get, raised))
     passed = [each for each in entries("strengths", Strength) if record.passed(each.check)]
     found = [each.says for each in passed if sections[each.check] not in doubted]
     return f"The tests found {wording.listed(found)}." if found else ""

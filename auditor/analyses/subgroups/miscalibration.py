@@ -118,7 +118,9 @@ def subgroup_miscalibration(found: Miscalibration, record: Record, limit: float)
 
 def _finding(record: Record, found: Miscalibration, one: Miscalibrated, limit: float) -> Finding:
     is_level = one.fault.endswith("stated")
-    metrics = ("observed_expected", "mean_error") if is_level else ("calibration_slope",)
+    metrics: tuple[str, ...] = ("observed_expected", "mean_error") if is_level else ("calibration_slope",)
+    if len(record.study.classes) > 2:  # the likeliest class is tested, which those averages over classes do not show
+        metrics = ("ece",)
     return Finding(
         severity=severity_of(one, limit),
         title=_title(record, found, one),
