@@ -79,7 +79,8 @@ def impact_measures(
     rows, disclosure = sums.rows, np.full(len(sums.rows), Disclosure.SHOWN)
     if isinstance(groups, Grouping):
         sums, disclosure, groups = pooled(sums, groups.host), groups.disclosure, groups.groups
-    counted = is_counted(groups, rows) & (disclosure <= Disclosure.ROUNDED)
+    # A shielding group can be the most favoured. Ratios to the next best would look better than they are.
+    counted = is_counted(groups, rows) & (disclosure != Disclosure.TOO_SMALL)
     flagged, reference = sums.measure(selection_rate), declared_reference(card, groups)
     found = impacts(flagged, counted, favourable or favourable_of(card), reference)
 

@@ -34,6 +34,7 @@ from auditor.study.study import Study
 MOST_GROUPS_LISTED = 200  # the worst come first, so the verdict never depends on those left out
 ROWS_AS_PEOPLE = (("columns.entity", None), ("columns.query", None), ("privacy.series_are_people", False))
 UNNAMED = "(withheld)"
+SHIELDING = REASONS[Disclosure.SHIELDING]
 ALL_POOLED = "Every group has fewer people than `privacy.min_group`, so none has results."
 VERDICT_ONLY = "Only the verdict is given, since the numbers could give a small group away."
 POOLED = "These groups are too small to judge one by one, and together they could hide one that fails."
@@ -58,7 +59,9 @@ def results_of(study: Study, index: int, source: Source, view: View | None = Non
         results[RARE] = unmeasured(study, index, ALL_POOLED).model_copy(update={"group": rows[0].group})
 
     card = study.test.card
-    for settings in [card] * bool(unanswered(study)) + ([at_policy_settings(card, policy)] if policy else []):
+    # A group that is withheld only to shield a smaller one still gets its verdict.
+    is_incomplete = bool(unanswered(study)) or any(row.reason == SHIELDING for row in rows)
+    for settings in [card] * is_incomplete + ([at_policy_settings(card, policy)] if policy else []):
         for row, changed in _remeasured(study, settings, required, metric, source, view):
             label = _label(row)
             published = shown.get(label)
@@ -180,7 +183,7 @@ def _levels(study: Study, settings: Card, column: str) -> Levels:
 def _is_stricter(result: RequirementResult, current: RequirementResult, min_group: int) -> bool:
     """Whether a result takes the place of the current one. A few unanswered cases do so only to change the verdict."""
     if not current.measured:
-        return result.by_policy or result.status == "not_met"
+        return result.by_policy or result.status == "not_met" or current.reason == SHIELDING
     if result.status != current.status:
         return VERDICTS.index(result.status) < VERDICTS.index(current.status)
     return result.unanswered >= min_group and not result.set_aside and worst_first(result) < worst_first(current)

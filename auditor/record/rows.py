@@ -92,6 +92,11 @@ class RequirementResult(Interval):
     set_aside: list[str] = []  # the card's settings that it was measured without, since the policy does not accept them
     waived: bool = False  # it is not met, and the policy waives that finding
 
+    @property
+    def is_withheld(self) -> bool:
+        """Whether privacy, and not a lack of data, is why it has no value."""
+        return self.value is None and (self.measured or (self.reason or "").startswith("Withheld"))
+
 
 def margin(value: float | None, least: float | None, most: float | None) -> float:
     """How far a value is inside a requirement's limits; negative outside them."""

@@ -9,8 +9,8 @@ from auditor.analyses.impact import declared_reference
 from auditor.analyses.measures import interval
 from auditor.analyses.registry import Evidence, NotAssessed, analysis
 from auditor.analyses.subgroups.breakdowns import MANY_GROUPS, governed, is_named, safe_sums, safe_tally, sensitive
-from auditor.analyses.subgroups.misfit import is_level, misfits, shift_limit
-from auditor.analyses.subgroups.residuals import departure_sums, departures
+from auditor.analyses.subgroups.misfit import is_level, level_contrasts, misfits, shift_limit
+from auditor.analyses.subgroups.residuals import departure_sums
 from auditor.analyses.subgroups.search import GroupTest, Hit, picked, search
 from auditor.analyses.subgroups.sizes import contrast_of, criteria_of, gap_limit
 from auditor.record.base import Interval
@@ -86,16 +86,18 @@ def readings_of(study: Study, grouping: Grouping, metric: Metric) -> np.ndarray:
     test = judged(study).tests[grouping][metric]
     if metric in criteria_of(study).get("calibration", []):
         sums, reference = departure_sums(study, grouping), reference_of(study, grouping)
-        found = departures(study).level.between(sums, picked(sums, np.full(grouping.size, reference)))
+        others = picked(sums, np.full(grouping.size, reference))
+        found = [contrast(sums, others) for contrast in level_contrasts(study)]
         limit, off = (
             shift_limit(study),
             [hit.index for hit in misfits(study)[0] if hit.grouping is grouping and is_level(hit)],
         )
-        is_material = np.isin(np.arange(grouping.size), off) | ((reference in off) & found.is_suspect(limit))
+        is_suspect = np.any([each.is_suspect(limit) for each in found], axis=0)
+        is_material = np.isin(np.arange(grouping.size), off) | ((reference in off) & is_suspect)
     else:
-        found, limit = test.compared, gap_limit(study)
+        found, limit = [test.compared], gap_limit(study)
         is_material = np.isin(np.arange(grouping.size), [hit.index for hit in judged(study).hits if hit.test is test])
-    is_small = np.maximum(found.most_size, -found.least_size) < limit
+    is_small = np.all([np.maximum(each.most_size, -each.least_size) < limit for each in found], axis=0)
     return np.select([is_material, is_small], ["material", "small"], "inconclusive")
 
 

@@ -93,7 +93,7 @@ def _scoring_rate(study: Study) -> Metric:
 
 def _table(study: Study, grouping: Grouping, kind: Literal["selection", "scoring"], rates: Estimates) -> ImpactTable:
     """The law's ratios are to the highest rate, whatever the card's reference. They count the measure's decision."""
-    counted, known = is_counted(grouping.groups, grouping.rows) & grouping.has_results, is_named(grouping)
+    counted, known = is_counted(grouping.groups, grouping.rows) & ~grouping.is_too_small, is_named(grouping)
     side = impacts(
         rates, counted, favourable_of(study.card), declared_reference(study.card, grouping.groups)
     ).favourable
@@ -111,8 +111,10 @@ def _table(study: Study, grouping: Grouping, kind: Literal["selection", "scoring
 
 def _category(grouping: Grouping, found: Impacts, index: int, *, is_counted: bool) -> Impact:
     how, ratio, note = grouping.disclosure[index], Interval(), None
-    if not is_counted:
-        note = "under 2%" if grouping.has_results[index] else "withheld"
+    if not grouping.has_results[[index, found.base]].all():
+        note = "withheld"
+    elif not is_counted:
+        note = "under 2%"
     elif not found.rates.value[found.base] > 0:
         note = "undefined: nobody is selected"
     elif index == found.base:

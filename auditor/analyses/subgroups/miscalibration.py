@@ -14,6 +14,7 @@ from auditor.analyses.subgroups.misfit import (
     SHIFT_LIMIT,
     is_favoured,
     is_level,
+    level_contrasts,
     misfits,
     reported_misfits,
     shift_limit,
@@ -55,7 +56,8 @@ def miscalibration(study: Study) -> Evidence[Miscalibration]:
 def _rows_needed(study: Study, grouping: Grouping) -> int | None:
     """Return the test rows at which a column's groups would show a shift of twice the limit; None if they do now."""
     sums, enough = departure_sums(study, grouping), TOO_WIDE * shift_limit(study)
-    reach = np.where(grouping.has_results, sums.measure(departures(study).level.own).reach, np.nan)
+    metrics = [departures(study).level.own, *(each.metric for each in level_contrasts(study)[1:])]
+    reach = np.where(grouping.has_results, np.fmax.reduce([sums.measure(each).reach for each in metrics]), np.nan)
     reach = np.where(np.isnan(reach), 4 / np.sqrt(grouping.rows), reach)  # as at even odds
     too_wide = reach > enough
     if not (too_wide.any() and is_open(study, grouping, too_wide)):
@@ -66,7 +68,7 @@ def _rows_needed(study: Study, grouping: Grouping) -> int | None:
 
 def _is_doubtful(study: Study, grouping: Grouping) -> bool:
     sums, found = departure_sums(study, grouping), departures(study)
-    gaps = (each.between(sums, sums.rest()) for each in (found.level, found.slope))
+    gaps = (contrast(sums, sums.rest()) for contrast in (*level_contrasts(study), found.slope.between))
     return any((gap.is_suspect(shift_limit(study)) & grouping.has_results).any() for gap in gaps)
 
 

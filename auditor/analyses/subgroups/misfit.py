@@ -4,11 +4,12 @@ import numpy as np
 
 from auditor.analyses.subgroups.breakdowns import governed, groupings
 from auditor.analyses.subgroups.residuals import Departure, departure_sums, departures
-from auditor.analyses.subgroups.search import Compared, GroupTest, Hit, picked, search
+from auditor.analyses.subgroups.search import Compared, Contrast, GroupTest, Hit, picked, search
 from auditor.analyses.subgroups.sizes import wanted_side
 from auditor.analyses.subgroups.tracing import trace
 from auditor.record.base import Group
 from auditor.stats.contrasts import cautious_p_value
+from auditor.stats.metric import Metric
 from auditor.stats.metrics.regression import BELOW_ZERO
 from auditor.stats.significance import EVIDENCE, holm
 from auditor.stats.sums import Sums
@@ -54,6 +55,17 @@ def misfits(study: Study) -> tuple[list[Hit], int]:
 @once
 def reported_misfits(study: Study) -> tuple[dict[Hit, list[Group]], int]:
     return trace(study, misfits(study)[0], shift_limit(study))
+
+
+@once
+def level_contrasts(study: Study) -> list[Contrast]:
+    """Return a contrast for each scale on which a bias can be material. Only one that is small on all is small."""
+    found = departures(study)
+    if not _is_amount(study):
+        return [found.level.between]
+    log_ratio = Metric("log observed / expected", "", "", lambda s: np.log(s[found.outcome] / s[found.predicted]))
+    relative = Contrast(log_ratio, 0, lambda gap, *_: np.expm1(np.abs(gap)), found.level.between.can_judge)
+    return [found.level.between, relative]
 
 
 def is_level(hit: Hit) -> bool:
