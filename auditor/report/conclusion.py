@@ -4,13 +4,13 @@ from collections import Counter
 from typing import Literal
 
 from auditor.record.record import Record
-from auditor.record.rows import SEVERITIES, UNMET, AuditConclusion, Finding
+from auditor.record.rows import SEVERITIES, UNMET, AuditConclusion, Finding, margin
 from auditor.report import scope
 from auditor.report.causes import causes
 from auditor.report.phrases import spelled, spelled_count, stated
 from auditor.report.requirements import requirements
 from auditor.report.standing import standing_sentence
-from auditor.wording import capital, lower_first, paragraph
+from auditor.wording import capital, group, lower_first, paragraph, under
 
 LONGEST_TITLE = 150  # only a very long name of a column or a group passes it
 MOST_MATTERS = 2  # that the conclusion quotes; page one lists the rest
@@ -27,7 +27,12 @@ def conclude(record: Record) -> AuditConclusion:
     """Return the status, and a text that goes from the gravest matter to the result and the reach of the test."""
     headline = capital(_headline(record))
     verdict = paragraph(
-        *_matters(record), _result(record), _calibration(record), _requirements(record, headline), _waivers(record)
+        *_matters(record),
+        _result(record),
+        _calibration(record),
+        _requirements(record, headline),
+        _likely_miss(record),
+        _waivers(record),
     )
     reach = paragraph(
         scope.monitoring(record), scope.design_of_test(record), scope.rows_left_out(record), scope.blind_spots(record)
@@ -123,7 +128,8 @@ def _matters(record: Record) -> list[str]:
     if invalidating(record):
         said.append("Put this right, and audit again.")
     if record.questions and len(quoted) < MOST_MATTERS:
-        which = "Still to be answered" if len(record.questions) == 1 else "The first question"
+        count = len(record.questions)
+        which = "Still to be answered" if count == 1 else f"The first of {spelled(count)} open questions"
         said.append(f"{which}: {stated(record.questions[0].title, LONGEST_TITLE)}")
     elif record.questions:
         said.append(capital(f"{spelled_count(len(record.questions), 'question needs', 'questions need')} an answer."))
@@ -154,6 +160,19 @@ def _requirements(record: Record, headline: str) -> str:
         return ""
     is_left_open = record.study.sets["test"].has_outcomes and not open_findings(record)
     return "No requirements were declared, so whether that is good enough is left open." if is_left_open else ""
+
+
+def _likely_miss(record: Record) -> str:
+    """Quote the first unsettled requirement whose estimate misses its limit: more cases would probably fail it."""
+    for each in requirements(record):
+        worst = each.worst
+        if each.status == "inconclusive" and margin(worst.value, worst.min, worst.max) < 0:
+            whom = f" for {group(worst.group)}" if worst.group else ""
+            label = record.label(worst.metric, worst.at) + under(worst.scenario)
+            return stated(
+                f"The estimate of {label}{whom} misses its limit, though chance may explain that", LONGEST_TITLE
+            )
+    return ""
 
 
 def _also(verdicts: Counter[str], verdict: str, state: str, headline: str) -> str:

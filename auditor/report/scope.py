@@ -19,7 +19,7 @@ DECLARED_SPLITS = {
 EXPECTED = {
     "leaks": ("duplicate-rows", "entity-overlap", "target-leakage", "trained-on-test"),
     "bias in its predictions": ("miscalibration", "biased-predictions"),
-    "gaps between groups": ("subgroup-gap",),
+    "gaps between groups": ("subgroup-gap", "subgroup-miscalibration"),
     "failures on faulty inputs": ("fails-on-input",),
     "drift": ("covariate-shift", "prevalence-shift", "performance-change"),
 }
@@ -93,8 +93,11 @@ def monitoring(record: Record) -> str:
     about_it = [*record.findings_in("drift"), *(each for each in record.findings if each.dataset == "monitoring")]
     if any(each.is_serious for each in about_it) or record.questions_in("drift"):
         return ""
+    if any(check.code == "monitoring-limit" and check.status == "inconclusive" for check in record.checks):
+        return "The monitoring data is not yet shown to keep to its limits."
     if any(check.section == "drift" and check.status in ("inconclusive", "error") for check in record.checks):
-        return "Not every check of the monitoring data could be settled."
+        kept = "keeps to its limits" if record.passed("monitoring-limit") else "raised no serious finding"
+        return f"The monitoring data {kept}, but not every check of drift could be settled."
     return "The monitoring data calls for no action."
 
 

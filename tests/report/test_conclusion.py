@@ -173,3 +173,19 @@ def test_page_one_shows_what_was_seen_and_counts_what_it_leaves_out():
     page = overview(audited)["page_one"]
     assert (page.entries[0].seen.text, page.entries[0].advice.text) == ("What was seen.", "What to do about it.")
     assert [each.cause.lead for each in page.entries] + page.left_out == audited.findings and page.left_out
+
+
+@pytest.mark.parametrize(("value", "is_said"), [(0.55, True), (0.65, False)])
+def test_an_unsettled_requirement_whose_estimate_misses_is_named(value, is_said):
+    unsettled = [requirement(0, "inconclusive", value, group={"sex": "f"})]
+    body = conclusion(record(requirements=unsettled)).body
+    assert ("The estimate of recall for sex “f” misses its limit" in body) == is_said
+
+
+@pytest.mark.parametrize(
+    ("status", "said"),
+    [("passed", "keeps to its limits, but not every"), ("inconclusive", "is not yet shown to keep to its limits")],
+)
+def test_the_conclusion_tells_the_monitoring_limits_from_other_drift(status, said):
+    checks = [check("monitoring-limit", "drift", status), check("prevalence-shift", "drift", "inconclusive")]
+    assert f"The monitoring data {said}" in conclusion(record(study=sets(rows=500), checks=checks)).text
