@@ -27,9 +27,10 @@ def unusable_column(found: Profiles, record: Record, limit: None) -> list[Findin
     finding is low.
 
     It also looks for a feature that is blank or has one value throughout a segment or a sensitive group, and varies in
-    at least as many others. That is medium if the feature varied within the same group in an earlier set, or if a
-    segment is stuck on a number that is rare in the others. It is not reported where the group can explain it, as when
-    no man is pregnant: a usual value in a sensitive group, or in a segment that differs from just one other.
+    at least as many others. That is medium if the same group had other values in an earlier set, too often for
+    chance to explain their absence, or if a segment is stuck on a number that is rare in the others. It is not reported
+    where the group can explain it, as when no man is pregnant: a usual value in a sensitive group, or in a segment that
+    differs from just one other.
     """
     if not record.study.features:
         raise NotAssessed(NO_FEATURES)
@@ -74,7 +75,7 @@ def _in_groups(stuck: list[StuckValue], found: Profiles, record: Record) -> Find
         message=paragraph(
             f"That is so for all {sum(each.rows for each in alike):,} such {cases} that were examined, against "
             f"{percent(told.elsewhere)} in a typical other group.",
-            told.varied_in and f"In the {SET_NAMES[told.varied_in]} set it varied for them too.",
+            told.varied_in and f"In the {SET_NAMES[told.varied_in]} set it still varied in this group.",
             "Unless that is how things are, the values were not recorded, and the model decides without them.",
         ),
         advice=f"Ask whoever supplies the data whether “{told.column}” is recorded there. If not, mend the feed, or do "

@@ -76,3 +76,15 @@ def test_a_small_group_is_not_described():
     table = patients()
     table.loc[:7, "site"] = "annex"
     assert not audit(test=stuck(table, "lactate", 0, "site == 'annex'")).findings
+
+
+@pytest.mark.parametrize("values", [(0, 1), ("no", "a little")])
+@pytest.mark.parametrize(("earlier", "severities"), [(2, []), (60, ["medium"])])
+def test_a_value_that_was_already_all_but_absent_from_a_group_is_no_broken_feed(values, earlier, severities):
+    def with_men_who_smoke(table, count):
+        is_man = table["sex"] == "male"
+        smokes = np.where(is_man, is_man.cumsum() <= count, table["smoker"] == 1)
+        return table.assign(smoker=np.take(values, smokes.astype(int)))
+
+    record = audit(train=with_men_who_smoke(patients(seed=1), earlier), test=with_men_who_smoke(patients(), 0))
+    assert [each.severity for each in record.findings] == severities
