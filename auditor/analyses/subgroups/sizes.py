@@ -87,11 +87,13 @@ def class_totals(study: Study, sums: Sums, term: Term) -> np.ndarray:
 
 def contrast_of(study: Study, metric: Metric, worse: int) -> Contrast:
     is_macro = study.task.name == "multiclass" and metric.name != "accuracy"
+    # Each class weighs alike in the mean, so the scarcest decides. A class's precision rests on its predictions.
+    counted = (binary.EVENTS, binary.FLAGGED) if metric.name == "precision" else (binary.EVENTS,)
 
     def can_judge(sums: Sums) -> np.ndarray:
         count = sums.count(metric)
         if is_macro:  # a mean over other classes is another metric
-            classes = class_totals(study, sums, binary.EVENTS)[:, 0]
+            classes = np.concatenate([class_totals(study, sums, term)[:, 0] for term in counted])
             count = classes[classes.any(axis=1)].min(axis=0, initial=np.inf) * sums.rows / sums[ROWS][0]
         return count >= FEWEST_CASES
 
@@ -105,5 +107,5 @@ def contrast_of(study: Study, metric: Metric, worse: int) -> Contrast:
         size=lambda gap, sums, others: size_of(study, metric, gap, others.measure(metric).value),
         can_judge=can_judge,
         null_variance=pooled_variance if metric.is_share else None,
-        also_reads=class_terms(study, binary.EVENTS) if is_macro else (),
+        also_reads=tuple(each for term in counted for each in class_terms(study, term)) if is_macro else (),
     )

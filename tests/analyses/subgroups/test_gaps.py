@@ -157,3 +157,17 @@ def test_a_gap_just_past_the_limit_is_not_explained_by_a_slight_difference_in_pr
     test["y"] = test["p"] + error * np.where(is_woman, 1.27, 1)
     record = record_of(card("regression", {"prediction": "p", "sensitive": ["sex"]}), ["subgroups"], test=test)
     assert raised(record, GAP) == [("high", {"sex": "f"})]
+
+
+@pytest.mark.parametrize(("times", "reading"), [(1, "inconclusive"), (40, "material")])
+def test_macro_precision_is_judged_only_where_every_class_is_predicted_often_enough(times, reading):
+    """Every prediction is a guess, but for those of the third class in area a, which are right."""
+    rng, area = np.random.default_rng(0), np.repeat(["a", "b"], [1200, 1000])
+    y = rng.integers(0, 3, 2200)
+    said = np.where(area == "a", rng.integers(0, 2, 2200), rng.integers(0, 3, 2200))
+    said[np.flatnonzero(y == 2)[:times]] = 2
+    test = pd.DataFrame({"y": y, "said": said, "area": area})
+    record = audited(test, {"prediction": "said", "sensitive": ["area"]}, "multiclass")
+    (pair,) = record.sections.subgroups.criteria.pairs
+    assert pair.criteria["predictive_parity"] == reading
+    assert len(asked(record)) == (reading == "material")
