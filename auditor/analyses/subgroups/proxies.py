@@ -58,8 +58,13 @@ def _recovery(study: Study, rows: Rows, held_back: np.ndarray, column: str) -> R
     alone = np.array([_alone(rows, each, member, held_back, len(groups)) for each in others])
     strongest = [others[index] for index in np.argsort(-alone.max(axis=1), kind="stable")[:MOST_FEATURES]]
     is_member = member[:, None] == np.arange(len(groups))
-    scores = additive_fit(rows, strongest, ~held_back, 1.0 * is_member)
-    aucs = _aucs(rows.take(held_back), is_member[held_back], scores[held_back])
+
+    def recovered_by(inputs: list[Feature]) -> Estimates:
+        scores = additive_fit(rows, inputs, ~held_back, 1.0 * is_member)
+        return _aucs(rows.take(held_back), is_member[held_back], scores[held_back])
+
+    # On few rows the joint model overfits, and can do far worse than its best feature alone.
+    aucs = max(map(recovered_by, (strongest, strongest[:1])), key=lambda each: np.nan_to_num(each.low).max())
     best = int(np.nan_to_num(aucs.low).argmax())
     order = np.argsort(-alone[:, best], kind="stable")[:MOST_NAMED]
     named = [ProxyFeature(name=others[index].name, auc=alone[index, best]) for index in order]
@@ -112,10 +117,15 @@ def _finding(record: Record, found: Recovery) -> Finding:
     (column,), leans = found.group, (found.reliance or 0) >= LEANS
     names = found.proxies or [each.name for each in found.features[:3]]
     best = found.features[0]
-    seen = (
-        f"The features tell {wording.group(found.group)} from the other {record.terms.cases} with a ROC AUC of "
-        f"{wording.estimate(found.auc)}, where 0.5 is chance; {best.name} alone reaches {wording.number(best.auc, 2)}."
-    )
+    apart = f"{wording.group(found.group)} from the other {record.terms.cases} with a ROC AUC of"
+    alone = wording.number(best.auc, 2)
+    if best.auc is not None and found.auc.value is not None and round(best.auc, 2) >= round(found.auc.value, 2):
+        seen = (
+            f"The feature {best.name} alone tells {apart} {alone}, where 0.5 is chance. Adding the others is no help."
+        )
+    else:
+        together = wording.estimate(found.auc)
+        seen = f"The features tell {apart} {together}, where 0.5 is chance; {best.name} alone reaches {alone}."
     if found.is_feature:
         why = f"Taking {column} out of the model would therefore not blind it."
     elif leans:

@@ -112,3 +112,13 @@ def test_curves_across_thresholds_are_each_groups_own():
     curve = next(each for each in audited(test).curves_named("group_recall") if each.group == {"sex": "f"})
     scores = test.query("sex == 'f' and y == 1")["p"]
     assert curve.y == pytest.approx([(scores >= cut).mean() for cut in curve.x], abs=0.0051)
+
+
+def test_useless_features_do_not_hide_a_proxy_in_a_small_test_set():
+    noise = {f"noise{at}": np.random.default_rng(at + 20).normal(size=500) for at in range(14)}
+    test = with_basket(1, 0).head(500).assign(**noise)
+    record = audited(test, {"probability": "p", "sensitive": ["sex"], "features": ["basket", *noise]})
+    (recovery,), (found,) = record.sections.subgroups.proxies.recoveries, findings(record, "proxy-feature")
+    assert recovery.auc.value == pytest.approx(ndtr(1 / (0.5 * np.sqrt(2))), abs=0.04)
+    assert found.message.startswith("The feature basket alone tells sex")
+    assert f"{recovery.features[0].auc:.2f}, where 0.5 is chance. Adding the others is no help." in found.message
