@@ -23,6 +23,7 @@ PROSE = 1.2  # a line of running text, in lines of a table
 MEASURE = 2 + ROW  # a key measure, with its meaning
 SHORT_NAME, SHORT_LIMIT = 36, 15  # letters that fit one line of a requirement's row
 MOST_CAUSES = 6
+ALWAYS_EXPLAINED = 2  # serious matters that are never cut down to their titles
 MOST_QUESTIONS = 2
 MOST_REQUIREMENTS = 5
 LEAST_FOR_FINDINGS = 9  # lines that the requirements must leave: one finding in full, and the notes on the rest
@@ -108,7 +109,11 @@ def plan(record: Record, reached: AuditConclusion, declared: list[Requirement], 
         if (free := ROOM - above - results - ROW - first_meaning.lines) >= LEAST_FOR_FINDINGS:
             break
     serious = [each for each in matters[:MOST_CAUSES] if each.lead.is_serious]
-    questions = _questions(record.questions, free - sum(_entry(each, 1).lines for each in serious[:2]))
+    least = [_entry(each, int(at < ALWAYS_EXPLAINED)).lines for at, each in enumerate(serious)]
+    # Questions leave room for every serious title, unless that would crowd them all out.
+    questions = _questions(record.questions, free - sum(least)) or _questions(
+        record.questions[:1], free - sum(least[:ALWAYS_EXPLAINED])
+    )
     free -= sum(each.lines for each in questions) + (len(questions) < len(record.questions))
     entries = _entries(matters[:MOST_CAUSES], free)
     room = _Room(free - (sum(entry.lines for entry in entries) or 1))
@@ -196,11 +201,17 @@ def _passage(text: str, most: int, letters: int = LETTERS) -> Passage:
 
 
 def _entries(matters: list[Cause], room: float) -> list[Entry]:
-    """In full if all fit so. Else the low ones shrink to their titles, then all shrink, and then the last go."""
+    """In full if all fit so. Else the low ones shrink to their titles, then all shrink, and then the last go.
+
+    Before a serious one goes, those after the first few shrink to their titles too.
+    """
     for most, most_if_low in ((3, 3), (3, 0), (2, 0), (1, 0)):
         entries = [_entry(each, most if each.lead.is_serious else most_if_low) for each in matters]
         if sum(entry.lines for entry in entries if most_if_low or entry.cause.lead.is_serious) <= room:
             break
+    for at in reversed(range(ALWAYS_EXPLAINED, len(entries))):
+        if sum(entry.lines for entry in entries if entry.cause.lead.is_serious) > room:
+            entries[at] = _entry(entries[at].cause, 0)
     while entries[1:] and sum(entry.lines for entry in entries) > room:
         entries.pop()
     return entries
