@@ -10,10 +10,12 @@ from auditor.record.sections import SECTIONS
 from auditor.record.sections.subgroups import ImpactTable
 from auditor.report.causes import Numbered, numbered
 from auditor.report.maps import Ask
+from auditor.wording import is_date
 
 State = Literal["measured", "declared", "missing"]
 # Where the dossier shows the parts of the record that are no section's, and the card keys that are no prose.
 PLACES = {"study": "data", "policy": "review", "fairness": "subgroups", "columns": "data", "model": "summary"}
+DATES = "data.*.dates"  # a time column shows them, so the card need not
 HOW_TO_SUPPLY = {"changes": "Run with `--against` an earlier audit.", "policy": "Add it to the `--policy` file."}
 
 
@@ -37,10 +39,14 @@ def support(record: Record, ask: Ask) -> Support:
     parts += [path for path in ask.curves if record.curves_named(path.partition(".")[2])]
     if impact_tables(record, ask):
         parts.append("impact-ratios")
-    absent = undeclared(record.card, [*ask.card, *(f"categories.{key}" for key in ask.impact)], record.study.sets)
+    keys = [*ask.card, *(f"categories.{key}" for key in ask.impact)]
+    if shows_dates := DATES in keys and _is_dated(record):
+        keys.remove(DATES)
+        parts.append("design" if len(record.study.sets) > 1 else "data")
+    absent = undeclared(record.card, keys, record.study.sets)
     lacks_outcomes = ask.outcomes and not record.study.sets["test"].has_outcomes
     lacks_evidence = (ask.checks or ask.impact or ask.parts) and not (made or parts)
-    is_measurable = ask.checks or ask.impact or any(not path.startswith("policy") for path in ask.parts)
+    is_measurable = shows_dates or ask.checks or ask.impact or any(not path.startswith("policy") for path in ask.parts)
     return Support(
         ask=ask,
         state="missing" if absent or lacks_outcomes or lacks_evidence else "measured" if is_measurable else "declared",
@@ -51,6 +57,10 @@ def support(record: Record, ask: Ask) -> Support:
         why="The test set has no outcomes." if lacks_outcomes else _why(record, ask, checks or named),
         applies=bool(checks or not named or ask.parts),
     )
+
+
+def _is_dated(record: Record) -> bool:
+    return all(facts.period and is_date(facts.period[0]) for facts in record.study.sets.values())
 
 
 def _anchors(ask: Ask, made: list[Check], parts: list[str]) -> list[str]:

@@ -166,3 +166,13 @@ def test_every_appendix_on_a_real_audit():
     assert "ratios by sex ■ Measured" in text and "or ethnicity ● Missing categories.ethnicity" in text
     assert "Selection rates by sex" in text and "Overall accuracy ■ Measured" in text
     assert "A <i>simulation</i>" in text and "<strong>risk</strong>" in html and "Measured 2,000 cases" in text
+
+
+@pytest.mark.parametrize(
+    ("period", "state"), [(("2025-01-01", "2025-12-31"), "measured"), (("1", "12"), "missing"), (None, "missing")]
+)
+def test_dates_that_the_dossier_shows_are_not_called_missing(period, state):
+    facts = {"source": "rows.csv", "rows": 8000, "has_outcomes": True}
+    sets = {"train": facts | {"period": period}, "test": facts | {"period": ("2026-01-01", "2026-06-30")}}
+    (dates,) = (clause for clause in framework("tripod_ai").clauses if clause.clause == "5b")
+    assert support(record(study={"sets": sets}), dates).state == state
