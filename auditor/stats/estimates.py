@@ -1,6 +1,6 @@
 """Estimates with their intervals, and the differences between them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,6 +103,24 @@ def estimate(
         ends = wilson(part, count, np.where(by_count, ndtri((1 + confidence) / 2), critical(freedom, confidence)))
         low, high = np.where(by_count | is_share, bounds[0] + width * np.array(ends), (low, high))
     return Estimates(draws, np.minimum(low, value), np.maximum(high, value), freedom, confidence)
+
+
+@np.errstate(all="ignore")
+def widened_for_bounds(mean: Estimates, parts: np.ndarray, cases: np.ndarray) -> Estimates:
+    """Widen the interval of a mean over classes for those at 0 or 1, whose replicates show no spread.
+
+    `parts` and `cases` have a row a class. Each such class adds the reach of its Wilson interval in quadrature
+    (Zou and Donner's MOVER), so a class that is right in 1 case of 1 does not pass for certain.
+    """
+    classes = np.isfinite(parts).sum(axis=0)
+    at_a_bound = (np.minimum(parts, 1 - parts) < AT_A_BOUND) & (cases > 0)
+    # A rule that always decides one class has a mean recall of exactly 1 / classes, in any sample.
+    at_a_bound &= ~((mean.reach == 0) & np.isclose(mean.value * classes, 1))
+    ends = wilson(parts, cases, ndtri((1 + mean.confidence) / 2))
+    down, up = (np.sqrt(np.sum((end - parts) ** 2, axis=0, where=at_a_bound)) / classes for end in ends)
+    low = mean.value - np.hypot(mean.value - mean.low, down)
+    high = mean.value + np.hypot(mean.high - mean.value, up)
+    return replace(mean, low=low.clip(min=0), high=high.clip(max=1))
 
 
 def _inside(bounds: Bounds, value: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

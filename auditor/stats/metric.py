@@ -67,6 +67,7 @@ class Metric:
     is_share: bool = False  # a count over `base`, which gets Wilson's interval
     base: tuple[Total, ...] = (ROWS,)  # the scarcest of these limits its precision
     skewed: tuple[Total, ...] = ()  # totals that a few large cases may carry, which then limit the degrees of freedom
+    by_class: tuple["Metric", ...] = ()  # the classes' own metrics, between 0 and 1, where it is their mean
     upward_bias: float = 0.0  # in standard errors, at most; the interval reaches this much further down
     in_outcome_units: bool = False
     undefined: str = "these cases do not determine it"  # why it can have no value
@@ -81,7 +82,12 @@ class Metric:
         asked: dict[Term, np.ndarray] = defaultdict(lambda: np.ones((1, 1)))
         with np.errstate(all="ignore"):
             self.formula(asked)
-        return tuple(dict.fromkeys([*asked, *self.base, *self.skewed]))
+        return tuple(dict.fromkeys([*asked, *self.counted]))
+
+    @property
+    def counted(self) -> tuple[Total, ...]:
+        """The totals whose numbers of cases and units its interval needs."""
+        return (*self.base, *self.skewed, *(term for part in self.by_class for term in part.base))
 
     @cached_property
     def _needs(self) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from auditor.stats.estimates import Estimates, Support, estimate
+from auditor.stats.estimates import Estimates, Support, estimate, widened_for_bounds
 from auditor.stats.metric import ANY, ROWS, Bounds, Metric, Term, Total
 from auditor.stats.resampling import Resampler
 
@@ -67,7 +67,8 @@ class Sums:
                 draws = metric(self)
             traits = (metric.bounds, metric.is_share, metric.upward_bias)
             support = self._support(metric.base, metric.skewed)
-            self._estimates[metric] = estimate(draws, support, self.resampler.confidence, *traits)
+            found = estimate(draws, support, self.resampler.confidence, *traits)
+            self._estimates[metric] = self._over_classes(found, metric.by_class) if metric.by_class else found
         return self._estimates[metric]
 
     def estimate(self, draws: np.ndarray, bounds: Bounds = ANY, *, pooled: bool = False) -> Estimates:
@@ -95,6 +96,12 @@ class Sums:
     def regrouped(self, regroup: Callable[[np.ndarray], np.ndarray]) -> "Sums":
         """`regroup` picks or adds up groups, along the last axis."""
         return _combined(regroup, self)
+
+    @np.errstate(all="ignore")
+    def _over_classes(self, mean: Estimates, parts: tuple[Metric, ...]) -> Estimates:
+        exact = _OnDemand(lambda term: self[term][:1])
+        values = np.concatenate([part(exact) for part in parts])
+        return widened_for_bounds(mean, values, np.array([self._support(part.base).cases for part in parts]))
 
     @np.errstate(all="ignore")
     def _support(self, base: tuple[Total, ...], skewed: tuple[Total, ...] = ()) -> Support:

@@ -89,7 +89,7 @@ def tally(fold: Fold, resampler: Resampler, wanted: Iterable[Metric | Term]) -> 
     """Sum all that the wanted metrics and terms need. A table in memory is the case of one part."""
     wanted = list(wanted)
     metrics = [each for each in wanted if isinstance(each, Metric)]
-    bases = dict.fromkeys([ROWS, *(term for each in metrics for term in (*each.base, *each.skewed))])
+    bases = dict.fromkeys([ROWS, *(term for each in metrics for term in each.counted)])
     terms = dict.fromkeys(term for each in wanted for term in (each.terms if isinstance(each, Metric) else [each]))
     others = [term for term in terms if isinstance(term, Total) and term not in bases]
     fitted = [term for term in terms if isinstance(term, Fitted)]

@@ -3,7 +3,7 @@ import pytest
 
 from auditor.stats.fold import Fold
 from auditor.stats.metric import ROWS, Total
-from auditor.stats.metrics import binary, regression
+from auditor.stats.metrics import binary, multiclass, regression
 from auditor.stats.resampling import MANY_GROUPS
 from auditor.stats.tallying import tally
 from tests.stats.engine import fold_over, measured, resampled, sums_of
@@ -51,3 +51,27 @@ def test_a_table_is_read_once_and_once_more_for_its_fitted_terms(wanted, passes)
     resampler, cases = resampled(actual=np.arange(100.0) % 2, score=risk, probability=risk)
     tally(Fold(lambda count: visits.append(count) or fold_over(cases)(count)), resampler, wanted)
     assert len(visits) == passes
+
+
+def balanced_accuracy_of(classes):
+    metrics = multiclass.metrics_of(classes) if classes > 2 else [binary.balanced_accuracy]
+    return next(each for each in metrics if each.name == "balanced_accuracy")
+
+
+@pytest.mark.parametrize("sizes", [(300, 3), (200, 200, 100, 1), (200, 100, 3, 2)])
+@pytest.mark.parametrize("rare_recall", [0.3, 0.7])
+def test_the_interval_of_balanced_accuracy_allows_for_a_rare_class(sizes, rare_recall):
+    rng, classes = np.random.default_rng(3), len(sizes)
+    metric, recalls = balanced_accuracy_of(classes), np.where(np.array(sizes) > 10, 0.8, rare_recall)
+    actual, held = np.repeat(np.arange(classes), sizes), []
+    for _ in range(60):
+        predicted = np.where(rng.random(len(actual)) < recalls[actual], actual, (actual + 1) % classes)
+        found = measured(metric, actual=1.0 * actual, predicted=1.0 * predicted)
+        held.append(found.low[0] <= recalls.mean() <= found.high[0])
+    assert np.mean(held) >= 0.9
+
+
+def test_a_rule_that_always_decides_one_class_has_no_doubt_in_its_balanced_accuracy():
+    actual = np.repeat([0.0, 1, 2, 3], [50, 50, 50, 1])
+    found = measured(balanced_accuracy_of(4), actual=actual, predicted=np.zeros_like(actual))
+    assert (found.low[0], found.high[0]) == pytest.approx((0.25, 0.25))

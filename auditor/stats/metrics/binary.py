@@ -103,7 +103,7 @@ def specificity(s: Terms) -> np.ndarray:
     return s[TN] / s[NON_EVENTS]
 
 
-@metric("balanced accuracy", better="higher", bounds=UNIT, **NEEDS_BOTH)
+@metric("balanced accuracy", better="higher", bounds=UNIT, by_class=(recall, specificity), **NEEDS_BOTH)
 def balanced_accuracy(s: Terms) -> np.ndarray:
     """The mean of recall and specificity. 0.5 is chance, however rare an outcome is."""
     return (recall(s) + specificity(s)) / 2

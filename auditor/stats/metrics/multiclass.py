@@ -63,7 +63,9 @@ def macro(metric: Metric, classes: int) -> Metric:
         return values.sum(axis=0, where=known) / known.sum(axis=0)
 
     meaning = f"{metric.meaning} Each class is taken against the rest, and all count alike."
-    return replace(metric, label=f"macro {metric.label}", meaning=meaning, formula=mean, is_share=False, base=(ROWS,))
+    parts = tuple(of_class(metric, index) for index in range(classes)) if metric.bounds == UNIT else ()
+    label = f"macro {metric.label}"
+    return replace(metric, label=label, meaning=meaning, formula=mean, is_share=False, base=(ROWS,), by_class=parts)
 
 
 def top_k_accuracy_at(k: int) -> Metric:
@@ -98,15 +100,17 @@ def metrics_of(classes: int) -> tuple[Metric, ...]:
     def kappa(s: Terms) -> np.ndarray:
         return beyond_chance(s) / (1 - overlap(s, binary.EVENTS, binary.FLAGGED))
 
+    recall = macro(binary.recall, classes)
     return (
         replace(binary.accuracy, formula=lambda s: s[RIGHT] / s[ROWS]),
         Metric(
             "balanced_accuracy",
             "balanced accuracy",
             "The mean of the classes' recalls, so that rare classes count as much as common ones.",
-            macro(binary.recall, classes).formula,
+            recall.formula,
             better="higher",
             bounds=UNIT,
+            by_class=recall.by_class,
         ),
         replace(binary.mcc, formula=mcc, base=(ROWS,)),
         replace(binary.kappa, formula=kappa, base=(ROWS,), undefined=binary.mcc.undefined),
