@@ -32,6 +32,9 @@ Test = Callable[[pd.Series, pd.Series], bool]  # of the predictions and a column
 
 def guess_target(evidence: Evidence) -> tuple[str, str]:
     """The column and the reason. Raises where several columns fit."""
+    scale = evidence.model.scale if evidence.model else None
+    if scale and scale.column in evidence.shared():
+        return scale.column, f"the model's formula predicts {scale.expression}"
     unused = [name for name in evidence.shared() if name not in evidence.features and _could_be_outcome(evidence, name)]
     if evidence.train is not None:  # a test set may have no outcomes yet
         awaited = [name for name in evidence.train if name not in evidence.test or evidence.test[name].isna().all()]

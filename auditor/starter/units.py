@@ -15,7 +15,8 @@ BEING = "patient|customer|client|user|subject|person|member|account|employee|stu
 ENTITY = rf"({BEING}|participant|device|machine|company|firm) ?({ID_WORD}|code)?|mrn"
 SENSITIVE = (
     r"sex|gender|age|race|ethnic\w*|religio\w+|disab\w+|marital|married|nationality|citizen\w*|native|"
-    r"country of birth|birth country|pregnan\w+|veteran|sexual orientation|caste"
+    r"country of birth|birth country|pregnan\w+|veteran|sexual orientation|caste|(fe)?male|hispan\w*|latin[oax]|"
+    r"non ?white|minority|afam|foreign born|immigrant|^(is )?(black|white|asian)$"
 )
 THING = r"account|building|car|vehicle|house|property|device|loan|policy|product|machine|credit|days|months"
 

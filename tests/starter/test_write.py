@@ -295,3 +295,21 @@ def test_refusals_write_nothing(people):
     with pytest.raises(InputError, match="seems to have no header"):
         write_starter(CARD, test=Path("bare.csv"))
     assert not CARD.exists()
+
+
+def test_a_formula_names_its_own_outcome_beside_a_column_of_its_logarithm(people):
+    formulas = pytest.importorskip("statsmodels.formula.api")
+    logged = 6 + people["x"] / 2 + np.random.default_rng(1).normal(0, 0.2, ROWS)
+    table = people[["x"]].assign(wage=np.exp(logged), lwage=logged)
+    model = formulas.ols("np.log(wage) ~ x", table).fit()
+    card, _ = start(table, model=model)
+    assert card.columns.target == "wage"
+    assert measured("mae") == pytest.approx((table["wage"] - np.exp(model.fittedvalues)).abs().mean())
+
+
+def test_an_indicator_of_one_protected_group_is_sensitive(people):
+    flags = dict.fromkeys(["black", "female", "is_hispanic", "black_friday", "white_cells"], people["Age"] % 2)
+    card, _ = start(
+        people[["x", "relapse"]].assign(**flags), model=LogisticRegression().fit(people[["x"]], people["relapse"])
+    )
+    assert list(card.columns.sensitive) == ["black", "female", "is_hispanic"]
