@@ -68,9 +68,11 @@ def fails_on_input(found: Failures, record: Record, limit: None) -> list[Finding
     """
 
     def cause(each: Breakdown) -> tuple[str, bool, bool]:
-        return each.kind if each.kind in INPUTS else "other", each.error is None, each.seen_blank
+        is_silent = each.error is None
+        return each.kind if each.kind in INPUTS else "other", is_silent, each.seen_blank and not is_silent
 
-    return [_finding(record, found, list(own)) for _, own in groupby(sorted(found.breakdowns, key=cause), cause)]
+    ordered = sorted(found.breakdowns, key=lambda each: (cause(each), not each.seen_blank))
+    return [_finding(record, found, list(own)) for _, own in groupby(ordered, cause)]
 
 
 def _finding(record: Record, found: Failures, own: list[Breakdown]) -> Finding:
@@ -80,6 +82,8 @@ def _finding(record: Record, found: Failures, own: list[Breakdown]) -> Finding:
     did = "returned NaN, with no error" if is_silent else f"stopped with an error ({first.error})"
     if is_silent:
         why = "A NaN passes for a prediction, and is never at or above a threshold, so nobody may notice."
+        if seen := dict.fromkeys(name for each in own if each.seen_blank for name in each.columns):
+            why = f"The audited data has such blanks, in {wording.listed(seen, 3)}. {why}"
     elif first.kind == "missing":
         why = "The audited data has such blanks." if first.seen_blank else "No audited table has such a blank."
         if not first.seen_blank and (untried := len(record.study.features) - found.blanked):

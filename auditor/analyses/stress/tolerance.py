@@ -70,11 +70,11 @@ def one_by_one(
 
 @once
 def ever_blank(study: Study) -> set[str]:
-    """The features that have a blank in some table."""
+    """The features that have a blank in some table, also in rows that were left out for want of a prediction."""
     features = study.features
 
     def count(rows: Rows) -> np.ndarray:
         return np.array([name in rows.frame and rows.frame[name].hasnans for name in features], int)
 
-    counts = np.sum([dataset.fold(count) for dataset in study.sets.values()], axis=0)
+    counts = np.sum([dataset.as_read.fold(count) for dataset in study.sets.values()], axis=0)
     return {name for name, parts in zip(features, counts, strict=True) if parts}

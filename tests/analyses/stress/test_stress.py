@@ -164,6 +164,14 @@ def test_a_failure_is_traced_to_its_column_and_the_other_scenarios_still_run(mod
     assert "P-0042" not in record.model_dump_json()
 
 
+def test_the_feature_whose_blanks_cost_predictions_is_named_first():
+    table = people().assign(idle=lambda t: t["idle"].mask(t.index < 100))
+    record = audited("stress", lambda t: risk(t) + 0 * (t["a"] + t["b"] + t["idle"]).to_numpy(), table)
+    (found,) = findings(record, "fails-on-input")
+    assert found.columns == ["idle", "a", "b"]
+    assert "The audited data has such blanks, in idle." in found.message
+
+
 def test_the_worst_hit_group_is_the_one_that_loses_and_not_the_one_that_moves():
     def model(table):
         return risk(table.assign(a=table["a"].where(table["sex"] == "f", 4 * table["idle"])))
