@@ -57,4 +57,8 @@ def size_of_test(record: Record) -> str:
 
 def tested_on(record: Record) -> str:
     """8,000 admissions (1,020 readmissions), 1 January to 30 June 2026"""
-    return ", ".join(filter(None, [size_of_test(record), period(record.study.sets["test"].period)]))
+    test, size = record.study.sets["test"], size_of_test(record)
+    if test.events is not None and not record.card.terms.events:  # "positive cases" does not say which they are
+        target, positive = (shortened(each, 30) for each in (record.card.columns.target, record.study.classes[1]))
+        size = f"{size.removesuffix(')')}, where {target} is “{positive}”)"
+    return ", ".join(filter(None, [size, period(test.period)]))
