@@ -41,8 +41,8 @@ def test_text_in_the_hubs_card_stays_text(audit, tmp_path):
     assert not [tag for tag in ("<b>", "<script", "<img", "<a ", "<hr") if tag in html] and html.count("<h1>") == 1
     assert all(f"<td>band “{group.replace('<', '&lt;')}”</td>" in html for group in ODD_GROUPS)
     assert "<li>two</li>" in html and "waived until 1\N{NO-BREAK SPACE}January 2999" in html and "Secret" in html
-    (tiny,) = [line for line in text.splitlines() if line.startswith("| band “tiny”")]
-    assert "0." not in tiny
+    (tiny,) = [line for line in text.splitlines() if line.startswith("| band “(rare values)”")]
+    assert "0." not in tiny and "tiny" not in text
 
 
 def test_cyclonedx_passes_its_schema(audit, tmp_path):
@@ -55,7 +55,7 @@ def test_cyclonedx_passes_its_schema(audit, tmp_path):
     recall, row = audit.record.measure("recall", group={"band": "=1+1"}), rows["recall", "test; band==1+1"]
     assert (model["type"], model["name"], model["version"]) == ("machine-learning-model", ODD_NAME, "1.10")
     assert (float(row["value"]), float(row["confidenceInterval"]["upperBound"])) == (recall.value, recall.high)
-    assert not [key for key in rows if "tiny" in key[1]]
+    assert not [key for key in rows if "tiny" in key[1] or "rare values" in key[1]]
 
 
 def test_pandas_reads_the_tables(audit, tmp_path):
@@ -65,8 +65,8 @@ def test_pandas_reads_the_tables(audit, tmp_path):
     }
     measures = tables["measures"]
     pd.testing.assert_series_equal(measures["value"], audit.measures["value"])
-    assert set(measures["group"].dropna()) == {*ODD_GROUPS[:-1], "'=1+1", "tiny"}
-    assert measures.query("group == 'tiny'")[["value", "low", "high", "count"]].isna().all(axis=None)
+    assert set(measures["group"].dropna()) == {*ODD_GROUPS[:-1], "'=1+1", "(rare values)"}
+    assert measures.query("group == '(rare values)'")[["value", "low", "high", "count"]].isna().all(axis=None)
     assert tables["findings"].set_index("code").loc["claim-not-reproduced", "waived_until"] == "2999-01-01"
 
 
