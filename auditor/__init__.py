@@ -7,7 +7,7 @@ from auditor.errors import InputError
 from auditor.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from auditor.analyses.registry import Inconclusive
+    from auditor.analysis.registry import Inconclusive
     from auditor.api.auditing import audit
     from auditor.api.diffing import Diff, diff
     from auditor.api.extending import check, metric
@@ -33,7 +33,7 @@ __all__ = [
 
 # Imported on first use, so that `auditor --help` does not wait for pandas.
 _HOMES = {
-    "analyses.registry": ["Inconclusive"],
+    "analysis.registry": ["Inconclusive"],
     "api.auditing": ["audit"],
     "api.diffing": ["Diff", "diff"],
     "api.extending": ["check", "metric"],

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from auditor.analyses.registry import (
+from auditor.analysis.registry import (
     Analysis,
     Evidence,
     Inconclusive,
@@ -22,18 +22,18 @@ from auditor.analyses.registry import (
     NotAssessed,
     Raised,
     Rule,
-    defined,
 )
-from auditor.analyses.requirements import unmeasured
+from auditor.analysis.requirements import unmeasured
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES, Check, Finding, Omission, Question, RequirementResult, Status, Subject
 from auditor.record.sections import Sections
+from auditor.record.tags import Tag
+from auditor.sections.catalogue import ANALYSES, CHECKS
 from auditor.study.facts import blank_record
 from auditor.study.study import Study
 from auditor.wording import lower_first
 
 Outcome = Evidence | Exception
-SUMS_UP_LEAKS = "inflated-score"  # so it leads the findings of its severity
 NEAR_LIMIT = 0.75  # of a check's limit
 log = logging.getLogger("auditor")
 
@@ -46,10 +46,10 @@ class Result:
 
 def run(study: Study, sections: Sequence[str], checks: Sequence[Rule] = ()) -> Result:
     """`checks` are the caller's own, beside the built-in ones."""
-    rules = [*defined(Rule), *checks]
+    rules = [*CHECKS, *checks]
     # One thread for each analysis keeps the numbers the same at any `jobs`.
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1), np.errstate(all="ignore"):
-        outcomes = _analyse(study, defined(Analysis, sections))
+        outcomes = _analyse(study, [each for each in ANALYSES if each.section in sections])
         evidence = {each: outcome for each, outcome in outcomes.items() if isinstance(outcome, Evidence)}
         record = _gather(study, blank_record(study, list(sections)), evidence, outcomes)
         verdicts = [_judge(rule, record, outcomes) for rule in rules]
@@ -130,7 +130,7 @@ def _every_requirement(study: Study, results: list[RequirementResult]) -> list[R
 def _judge(rule: Rule, record: Record, outcomes: dict[Analysis, Outcome]) -> tuple[Check, Raised]:
     limit = record.card.limits.get(rule.code, rule.limit)
     facts = {"code": rule.code, "section": rule.section, "question": rule.question}
-    facts_and_limits = facts | {"limit": limit, "default_limit": rule.limit, "invalidates": rule.invalidates}
+    facts_and_limits = facts | {"limit": limit, "default_limit": rule.limit} | rule.declarations
     outcome = outcomes.get(rule.reads) if rule.reads else Evidence(None)
     if outcome is None or rule.section not in record.provenance.sections:
         outcome = NotAssessed(f"The {rule.reads.section if rule.reads else rule.section} section was not run.")
@@ -186,10 +186,10 @@ def _attributed(findings: list[Finding], rules: list[Rule]) -> list[Finding]:
 
     def explains(cause: Finding, symptom: Finding) -> bool:
         rule = by_code[cause.code]
-        is_grave = cause.severity == "high" if rule.invalidates else cause.is_serious
+        is_grave = cause.severity == "high" if Tag.INVALIDATES in rule.tags else cause.is_serious
         is_in_reach = cause.dataset == symptom.dataset and cause.group in ({}, symptom.group)
         fits = rule.distorts is None or [each.metric for each in symptom.basis] == [rule.distorts]
-        return symptom.code in rule.explains and is_grave and is_in_reach and fits
+        return by_code[symptom.code].is_among(rule.explains) and is_grave and is_in_reach and fits
 
     def attributed(symptom: Finding) -> Finding:
         for cause in findings:
@@ -203,7 +203,13 @@ def _attributed(findings: list[Finding], rules: list[Rule]) -> list[Finding]:
 
 def _linked(findings: list[Finding], rules: list[Rule]) -> list[Finding]:
     """Most severe first, each pointing to the findings of other checks that may share its cause."""
-    kin = {frozenset((rule.code, other)) for rule in rules for other in (*rule.related, *rule.explains)}
+    kin = {
+        frozenset((rule.code, other.code))
+        for rule in rules
+        for other in rules
+        if other.is_among([*rule.related, *rule.explains])
+    }
+    totals = {rule.code for rule in rules if Tag.LEAK_TOTAL in rule.tags}  # these lead the findings of their severity
 
     def related(one: Finding, other: Finding) -> bool:
         same_group = bool(one.group) and one.group == other.group
@@ -214,5 +220,5 @@ def _linked(findings: list[Finding], rules: list[Rule]) -> list[Finding]:
         for one in findings
     ]
     return sorted(
-        linked, key=lambda each: (SEVERITIES.index(each.severity), each.code != SUMS_UP_LEAKS, bool(each.caused_by))
+        linked, key=lambda each: (SEVERITIES.index(each.severity), each.code not in totals, bool(each.caused_by))
     )

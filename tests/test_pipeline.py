@@ -3,9 +3,9 @@ import pytest
 
 import auditor
 from auditor import demo
-from auditor.analyses.performance import claims
-from auditor.analyses.registry import Rule, defined
 from auditor.record.storage import to_json
+from auditor.sections.catalogue import CHECKS
+from auditor.sections.performance import claim_not_reproduced
 from tests.studies import card, check, scored
 
 
@@ -13,7 +13,7 @@ def test_an_analysis_that_raises_is_recorded_without_its_data_and_the_others_run
     def fail(*arguments):
         raise ValueError("could not read 'SECRET' in /home/someone/data.csv")
 
-    monkeypatch.setattr(claims, "_against_measure", fail)
+    monkeypatch.setattr(claim_not_reproduced, "_against_measure", fail)
     record = auditor.audit(card(columns={"probability": "p"}, claims={"brier": 0.1}), test=scored()).record
     assert record.is_partial and record.measure("roc_auc").value > 0.7
     assert check(record, "claim-not-reproduced").reason.startswith("It raised ValueError in")
@@ -35,7 +35,7 @@ def test_the_record_is_the_same_at_any_number_of_jobs_and_opens_again(tmp_path):
     assert list(one.findings["code"]) == [finding.code for finding in one.record.findings]
 
 
-@pytest.mark.parametrize("rule", defined(Rule), ids=lambda rule: rule.code)
+@pytest.mark.parametrize("rule", CHECKS, ids=lambda rule: rule.code)
 def test_every_check_explains_itself(rule):
     assert rule.question.endswith("?") and len(rule.explanation) > 80
-    assert {*rule.related, *rule.explains} <= {each.code for each in defined(Rule)}
+    assert all(any(each.is_among([other]) for each in CHECKS) for other in (*rule.related, *rule.explains))

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from auditor.analyses.codes import check_codes
 from auditor.api.options import Choice, chosen
 from auditor.card.base import Names
 from auditor.card.read import CardFile
@@ -16,7 +15,7 @@ from auditor.study.preflight import check_card
 from auditor.workers.base import Progress, Workers
 
 if TYPE_CHECKING:
-    from auditor.analyses.registry import Rule
+    from auditor.analysis.registry import Rule
     from auditor.api.result import Audit
     from auditor.stats.metric import Metric
 
@@ -72,7 +71,7 @@ def audit(
 
     sections = _sections(only, skip)
     if workpapers is not None:
-        check_workpapers(Path(workpapers), check_codes())
+        check_workpapers(Path(workpapers), _check_codes())
     earlier = None if against is None else record_of(against)
     jobs = jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT)
     with safe_child_processes(), _workers(jobs, scheduler, progress) as workers:
@@ -109,12 +108,18 @@ def _known_names(card_file: CardFile, metrics: "Sequence[Metric]", checks: "Sequ
     """What the card may name, the caller's own metrics and checks included."""
     known = {}
     if checks or card_file.references(Names.CHECK):
-        known[Names.CHECK] = [*check_codes(), *(rule.code for rule in checks)]
+        known[Names.CHECK] = [*_check_codes(), *(rule.code for rule in checks)]
     if metrics or card_file.references(Names.METRIC):
-        from auditor.stats.metrics.names import METRIC_NAMES
+        from auditor.tasks.metric_names import METRIC_NAMES
 
         known[Names.METRIC] = [*dict.fromkeys(METRIC_NAMES[card_file.card.task]), *(each.name for each in metrics)]
     for kind, names in known.items():
         if taken := next((name for name in names if names.count(name) > 1), None):
             raise InputError(f"There is a {kind.value} called '{taken}' already. Give yours another name.")
     return known
+
+
+def _check_codes() -> list[str]:
+    from auditor.sections.catalogue import CHECKS  # slow to import, and few cards name a check
+
+    return [rule.code for rule in CHECKS]

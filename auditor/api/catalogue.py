@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from auditor.analyses.registry import Rule, defined
 from auditor.policy.review import EXPLANATIONS, QUESTIONS
 from auditor.record.policy import REVIEW
+from auditor.sections.catalogue import CHECKS
 
 
 class Entry(NamedTuple):
@@ -17,5 +17,5 @@ class Entry(NamedTuple):
 
 def catalogue() -> list[Entry]:
     """Those of the sections, and then those of a policy."""
-    own = [Entry(rule.code, rule.section, rule.question, rule.explanation, rule.limit) for rule in defined(Rule)]
+    own = [Entry(rule.code, rule.section, rule.question, rule.explanation, rule.limit) for rule in CHECKS]
     return own + [Entry(code, REVIEW, question, EXPLANATIONS[code]) for code, question in QUESTIONS.items()]

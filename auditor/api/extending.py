@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from auditor.analyses.registry import Raised, Rule
+from auditor.analysis.registry import Raised, Rule
 from auditor.api.options import chosen
 from auditor.record.record import Record
 from auditor.record.sections import SECTIONS

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from auditor.api.loading import open_record
 from auditor.api.options import Choice, chosen
 from auditor.api.saving import AUDIT_FILES, Place, Saved, save_audit, with_warnings
 from auditor.errors import InputError
 from auditor.record.base import Part
 from auditor.record.record import Record
 from auditor.record.rows import AuditConclusion, Check, Finding, Measure, Question
-from auditor.record.storage import load_record
 from auditor.wording import listed
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ class Audit:
 
 def load(path: Place) -> Audit:
     """Open a stored audit: its folder, its `audit.json`, or its `dossier.pdf`."""
-    return Audit(load_record(Path(path)))
+    return Audit(open_record(Path(path)))
 
 
 def _frame(rows: list, kind: type[Part]) -> "pd.DataFrame":

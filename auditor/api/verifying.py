@@ -9,6 +9,7 @@ from typing import Any
 
 from auditor.api.auditing import audit
 from auditor.api.diffing import Stored, record_of
+from auditor.api.loading import open_record
 from auditor.api.result import Audit
 from auditor.api.saving import AUDIT_FILES, Place
 from auditor.compare.filed import Outcome, UnreadableError, against_record, against_rendered
@@ -17,7 +18,7 @@ from auditor.compare.verification import Verification, verification
 from auditor.environment import variables
 from auditor.errors import InputError
 from auditor.record.record import Record
-from auditor.record.storage import RECORD_FILE, load_record
+from auditor.record.storage import RECORD_FILE
 from auditor.report.conclusion import conclusion
 from auditor.version import VERSION
 from auditor.wording import counted, listed
@@ -79,7 +80,7 @@ def _kind(path: Path) -> str | None:
 
 def _record_in(path: Path) -> Record | None:
     try:
-        return load_record(path)
+        return open_record(path)
     except InputError:
         return None
 

@@ -9,7 +9,7 @@ from auditor.card.appearance import Appearance
 from auditor.card.base import CheckCode, Confidence, Many, Prose, Section, Text
 from auditor.card.declarations import Framework
 from auditor.card.schema import Privacy, Requirement
-from auditor.card.stress import Scenario
+from auditor.sections.stress.settings import Scenario
 
 # The settings of a card that can move a requirement's estimate, and are no part of the model or its outcome.
 CardSetting = Literal[

@@ -7,8 +7,9 @@ from typing import Any, get_args
 
 from auditor.card.document import Document
 from auditor.card.json_schema import ForEditors
-from auditor.card.schema import Card, TaskName
+from auditor.card.schema import Card
 from auditor.card.spelling import loosely
+from auditor.tasks.traits import TaskName
 
 NOT_COVERED = {  # a pattern of the task as written, and its name
     r"surviv|time_?to_?event|hazard|^cox": "time-to-event (survival)",

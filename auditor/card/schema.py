@@ -6,18 +6,18 @@ from pydantic import Field, field_validator, model_validator
 
 from auditor.card.appearance import Appearance
 from auditor.card.base import CheckCode, Column, Confidence, File, Many, MetricName, Section, Text, require_order
-from auditor.card.calibration import Calibration
 from auditor.card.data import Columns, Data, Predictions
-from auditor.card.decision import Decision
 from auditor.card.declarations import Declarations
-from auditor.card.explanations import Explanations
-from auditor.card.fairness import Fairness
-from auditor.card.monitoring import Monitoring
-from auditor.card.refit import Refit
-from auditor.card.stress import Stress
-from auditor.card.validation import Validation
+from auditor.sections.calibration.settings import Calibration
+from auditor.sections.decisions.settings import Decision
+from auditor.sections.drift.settings import Monitoring
+from auditor.sections.explanations.settings import Explanations
+from auditor.sections.refit.settings import Refit
+from auditor.sections.stress.settings import Stress
+from auditor.sections.subgroups.settings import Fairness
+from auditor.sections.validation.settings import Validation
+from auditor.tasks.traits import TRAITS, TaskName, Traits
 
-TaskName = Literal["binary", "multiclass", "regression", "forecast", "ranking"]
 Scale = Literal["log", "log1p", "log10"]
 
 
@@ -175,6 +175,10 @@ class Card(Declarations):
     @property
     def expects_new_entities(self) -> bool:
         return self.columns.entity is not None and self.deployment.new_entities is not False
+
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.task]
 
     @property
     def expects_future(self) -> bool:

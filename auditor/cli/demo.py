@@ -6,7 +6,7 @@ from typer import Argument, Exit
 from auditor.api.options import AUDIT_FORMATS
 from auditor.cli import console, options
 from auditor.cli.diff import summarise
-from auditor.cli.press import Press
+from auditor.cli.render_process import RenderProcess
 from auditor.output import check_folder
 
 
@@ -25,7 +25,7 @@ def demo(
         check_folder(folder, AUDIT_FILES)
     if older_folders:
         check_folder(output / "diff", DIFF_FILES)
-    with Press(list(AUDIT_FORMATS)) as press, console.progress_bar() as progress:
+    with RenderProcess(list(AUDIT_FORMATS)) as press, console.progress_bar() as progress:
         *older_cards, card = build(name, output / "study")
         older = [audit(each, progress=progress) for each in older_cards]
         newest = audit(card, against=older[-1] if older else None, progress=progress)

@@ -24,11 +24,11 @@ def init(
         raise InputError(
             "Name the table to test on, as in: auditor init test.csv --train train.csv --model model.skops"
         )
-    from auditor.starter import write_starter
+    from auditor.init import write_card
 
     header = [name.strip() for name in columns.split(",")] if columns else None
     console.say(
-        write_starter(
+        write_card(
             output, test=table, train=train, model=model, target=target, header=header, sheet=sheet, trust=trust_model
         )
     )

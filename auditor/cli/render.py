@@ -4,7 +4,7 @@ from typer import Exit
 
 from auditor.api.options import AUDIT_FORMATS, chosen
 from auditor.cli import console, options
-from auditor.cli.press import Press
+from auditor.cli.render_process import RenderProcess
 from auditor.output import check_folder
 
 
@@ -18,7 +18,7 @@ def render(
     """Draw the documents again, from the record alone."""
     # Saving replaces all of a folder's audit, so the record always goes along: this may be its only copy.
     wanted = chosen(formats and [*formats, "json"], AUDIT_FORMATS, "--format", AUDIT_FORMATS)
-    with Press(wanted, None, templates, logo) as press:
+    with RenderProcess(wanted, None, templates, logo) as press:
         from auditor.api.result import load
         from auditor.api.saving import AUDIT_FILES
 

@@ -5,7 +5,7 @@ from typer import Argument, Exit, Option
 
 from auditor.api.options import AUDIT_FORMATS, chosen
 from auditor.cli import console, options
-from auditor.cli.press import Press
+from auditor.cli.render_process import RenderProcess
 from auditor.output import check_folder
 
 SECTIONS = "data, design, performance, calibration, decisions, subgroups, errors, stress, drift, explanations"
@@ -36,7 +36,7 @@ def run(
 ) -> None:
     """Audit a model, and write its dossier, model card and record."""
     wanted = chosen(formats, AUDIT_FORMATS, "--format", AUDIT_FORMATS)
-    with Press(wanted, jobs, templates, logo) as press, console.progress_bar() as progress:
+    with RenderProcess(wanted, jobs, templates, logo) as press, console.progress_bar() as progress:
         from auditor.api.auditing import audit
         from auditor.api.saving import AUDIT_FILES
 

@@ -32,7 +32,7 @@ def check_comparable(old: Record, new: Record) -> None:
             f"'{now}'. {SEPARATELY} If the column was only renamed, audit again under its earlier name."
         )
     before, after = old.study.classes, new.study.classes
-    if old.study.task == "binary" and before != after and (before[:1] == after[1:] or before[1:] == after[:1]):
+    if old.traits.has_positive_class and before != after and (before[:1] == after[1:] or before[1:] == after[:1]):
         raise InputError(
             f"These audits cannot be compared: the earlier one looks for the outcome '{_positive(old)}', and the "
             f"later one for '{_positive(new)}'. Audit again with the same `columns.positive`."
@@ -88,12 +88,12 @@ SETTINGS: tuple[tuple[str, Callable[[Record], str | None], str], ...] = (
     ("outcome column", lambda r: r.card.columns.target, "It is taken to be the same outcome under another name."),
     (
         "positive class",
-        lambda r: _positive(r) if r.study.task == "binary" else None,
+        lambda r: _positive(r) if r.traits.has_positive_class else None,
         "It is taken to be the same outcome in another spelling; check that it is.",
     ),
     (
         "classes",
-        lambda r: listed(sorted(r.study.classes), most=1000) if r.study.task == "multiclass" else None,
+        lambda r: listed(sorted(r.study.classes), most=1000) if r.traits.has_output_per_class else None,
         "Averages over the classes do not mean the same.",
     ),
     (

@@ -10,7 +10,7 @@ from auditor.compare.measures import confidence_of, gains, stored_estimates
 from auditor.record.record import Record
 from auditor.record.rows import Basis, Check, Finding, Measure
 from auditor.stats.estimates import Estimates, difference
-from auditor.stats.significance import EVIDENCE
+from auditor.stats.significance import ALPHA
 
 # Of a gap or a distance from the ideal. In a large test set a trifle is sure too, and can carry it under the limit.
 LEAST_MOVE = 0.25
@@ -23,7 +23,7 @@ class Movement(NamedTuple):
 
 def movements(basis: list[Basis], old: Record, new: Record, paired: bool) -> list[Movement]:
     """Return the movement of each measure that both audits have, with Bonferroni's correction for their number."""
-    found = (_movement(each, old, new, paired, EVIDENCE / len(basis)) for each in basis)
+    found = (_movement(each, old, new, paired, ALPHA / len(basis)) for each in basis)
     return [each for each in found if each]
 
 

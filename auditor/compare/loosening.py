@@ -4,10 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import get_args
 
-from auditor.card.monitoring import Criterion
 from auditor.card.policy import CardSetting
 from auditor.card.spelling import loosely
-from auditor.card.stress import REWEIGHTING, Scenario
 from auditor.compare.policy import named, rules_of
 from auditor.compare.population import Level, group_sizes
 from auditor.compare.requirements import demands
@@ -17,6 +15,8 @@ from auditor.record.changes import FEWER_ANSWERS
 from auditor.record.policy import OWN_FINDING, UNDECLARED
 from auditor.record.record import Record
 from auditor.record.rows import UNMET, VERDICTS, Check, Finding
+from auditor.sections.drift.settings import Criterion
+from auditor.sections.stress.settings import REWEIGHTING, Scenario
 from auditor.wording import counted, exact, exact_percent, group, listed
 
 LEAST_GROUP = 30  # a smaller one can miss another test set by chance

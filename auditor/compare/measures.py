@@ -94,13 +94,13 @@ def stored_estimates(record: Record, rows: Sequence[Measure], pairs: Sequence[bo
         if pairs[at] and row.replicates:
             offsets[1:, at] = unpack(row.replicates)
     units = _units(record)
-    freedom = np.array([max(min(row.count or row.n, units) - 1, 1) for row in rows], float)
+    dof = np.array([max(min(row.count or row.n, units) - 1, 1) for row in rows], float)
     if units == record.study.sets["test"].rows:  # a share of independent cases has Wilson's interval
-        freedom[[record.metrics[row.metric].is_share for row in rows]] = NORMAL
-    stretch = critical(freedom, confidence) / critical(freedom, record.provenance.confidence)
+        dof[[record.metrics[row.metric].is_share for row in rows]] = NORMAL
+    stretch = critical(dof, confidence) / critical(dof, record.provenance.confidence)
     low, high = value - stretch * (value - low), value + stretch * (high - value)
     offsets[0] = value  # a correlation needs the offsets alone
-    return Estimates(offsets, low, high, freedom, confidence)
+    return Estimates(offsets, low, high, dof, confidence)
 
 
 def _units(record: Record) -> int:

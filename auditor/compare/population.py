@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from auditor.record.changes import Shift
 from auditor.record.record import Record
-from auditor.record.sections.data import ColumnInSet
+from auditor.sections.data.results import ColumnInSet
 from auditor.wording import group
 
 MOST_SHIFTS = 10

@@ -11,12 +11,12 @@ from auditor.card.policy import Policy
 from auditor.card.read import CardFile, read_card
 from auditor.card.schema import Card, Evaluation, Requirement
 from auditor.card.spelling import loosely
-from auditor.card.stress import Stress
 from auditor.card.tree import Key
 from auditor.errors import InputError, nearest
 from auditor.policy.declared import card_keys
 from auditor.policy.settings import with_setting
 from auditor.record.policy import OWN_FINDING, UNDECLARED
+from auditor.sections.stress.settings import Stress
 
 # The k of a metric that is measured at several, where neither a requirement nor the card gives one
 DEFAULT_K = {

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.card.explanations import Range
 from auditor.inputs.dates import LOOKS_LIKE_A_DATE
 from auditor.inputs.models.kinds import Kind
 from auditor.inputs.values import label_of
 from auditor.probes.perturbing import column_of, floats
-from auditor.study.once import once
+from auditor.sections.explanations.settings import Range
+from auditor.study.memoize import memoize
 from auditor.study.privacy import shared_range, showable_values
 from auditor.study.rows import Rows
 from auditor.study.study import Study
@@ -73,13 +73,13 @@ class Category:
 Domain = Quantity | Category
 
 
-@once
+@memoize
 def domains(study: Study) -> dict[str, Domain]:
     rows = study.test.sample(ROWS)
     return {name: _domain(study, rows, name, position) for position, name in enumerate(study.features)}
 
 
-@once
+@memoize
 def quantities(study: Study) -> dict[str, Quantity]:
     return {name: domain for name, domain in domains(study).items() if isinstance(domain, Quantity)}
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.stats.binning import bin_of
-from auditor.study.once import once
+from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
@@ -34,7 +34,7 @@ class Feature:
         return 2 + len(self.levels if self.edges is None else self.edges)
 
 
-@once
+@memoize
 def feature(study: Study, column: str) -> Feature:
     """Learnt from the training set where it has the column, else from the test set."""
     train = study.sets.get("train")
@@ -64,7 +64,7 @@ def numbers(rows: Rows, feature: Feature) -> np.ndarray:
     return np.append(np.where(codes < 0, len(feature.levels), codes), np.nan).take(labels.codes)
 
 
-@once
+@memoize
 def bins(rows: Rows, feature: Feature) -> np.ndarray:
     """Each row's bin. Bin i of a number holds the values from `edges[i - 1]` to under `edges[i]`."""
     values = numbers(rows, feature)

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from auditor.stats.binning import bin_of
 from auditor.stats.cases import Cases
-from auditor.study.once import once
+from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
@@ -37,7 +37,7 @@ class Expectation:
         return self.mean[self.band(cases)]
 
 
-@once
+@memoize
 def bands_of(study: Study) -> tuple[int, Reader]:
     """Bands of like size, and finer ones in the tails, where a score's meaning changes fastest."""
     signal = study.task.signal
@@ -64,6 +64,6 @@ def expectation(study: Study, read: Reader) -> Expectation:
     return Expectation(band, mean, np.maximum(squares / weight - mean**2, 0), position)
 
 
-@once
+@memoize
 def expected_loss(study: Study) -> Expectation:
     return expectation(study, study.task.loss)

@@ -11,7 +11,7 @@ from auditor.probes.domains import Quantity, domains
 from auditor.probes.outputs import mean_movement
 from auditor.probes.perturbing import column_of, donors, floats, shuffled
 from auditor.stats.cases import Cases
-from auditor.study.once import once
+from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
@@ -28,7 +28,7 @@ class FirstLook(NamedTuple):
     moved: dict[str, float]  # the mean movement of the output, the greatest first
 
 
-@once
+@memoize
 def first_look(study: Study) -> FirstLook:
     rows = study.test.enriched_sample(rows_within(BUDGET, len(study.features), LEAST_ROWS, MOST_ROWS))
     drawn = donors(rows, study.rng("first look"))
@@ -37,13 +37,13 @@ def first_look(study: Study) -> FirstLook:
     return FirstLook(rows, scored, dict(sorted(moved.items(), key=lambda item: -item[1])))
 
 
-@once
+@memoize
 def by_influence(study: Study) -> list[str]:
     """Every feature, those that move the output most first."""
     return list(dict.fromkeys([*first_look(study).moved, *study.features]))
 
 
-@once
+@memoize
 def correlated_sets(study: Study) -> list[list[str]]:
     """Every feature in one set with those that it goes with, by rank correlation. The most influential lead."""
     with importing.ONE_AT_A_TIME:

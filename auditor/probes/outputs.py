@@ -10,7 +10,7 @@ CONSTANT = 1e-12  # a spread this small beside the values is the noise of arithm
 
 def outputs(study: Study, cases: Cases) -> np.ndarray:
     """One column or, with more than two classes, a column for each."""
-    if study.task.name != "multiclass":
+    if not study.traits.has_output_per_class:
         return study.task.signal(cases)[:, None]
     if cases.probability is None:
         return 1.0 * (cases.predicted[:, None] == np.arange(len(study.task.classes)))

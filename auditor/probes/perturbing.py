@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.stats.resampling import mix
-from auditor.study.once import once
+from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
@@ -25,7 +25,7 @@ def chance(study: Study, keys: np.ndarray, purpose: str) -> np.ndarray:
     return ((hashed >> np.uint64(12)) + 0.5) / 2.0**52
 
 
-@once
+@memoize
 def column_of(rows: Rows, name: str) -> Column:
     return as_column(rows.frame[name])
 

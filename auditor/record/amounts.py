@@ -4,7 +4,7 @@ from auditor import wording
 from auditor.record.base import Interval
 from auditor.record.record import Record
 from auditor.record.rows import MODEL
-from auditor.record.sections.calibration import TOP_LABEL, Diagram
+from auditor.sections.calibration.results import TOP_LABEL, Diagram
 
 RARE = 0.01  # an outcome this rare needs more than one decimal of a per cent
 CASES = 1000  # values are told for this many cases, since those for one are often fractions of a penny

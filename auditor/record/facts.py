@@ -4,6 +4,7 @@ from datetime import date
 from typing import Literal
 
 from auditor.record.base import Number, Part
+from auditor.tasks.traits import TaskName
 
 
 class Provenance(Part):
@@ -65,7 +66,7 @@ class Terms(Part):
 
 
 class StudyFacts(Part):
-    task: str
+    task: TaskName
     classes: list[str] = []  # for a binary task, the negative and then the positive
     outputs: list[Literal["probability", "score", "prediction", "interval"]]
     threshold: Number = None

@@ -23,6 +23,7 @@ from auditor.record.rows import (
     RequirementResult,
 )
 from auditor.record.sections import SECTIONS, Sections
+from auditor.tasks.traits import TRAITS, Traits
 
 
 class Record(Part):
@@ -85,6 +86,21 @@ class Record(Part):
     def findings_of(self, *codes: str) -> list[Finding]:
         return [finding for finding in self.findings if finding.code in codes]
 
+    def codes_tagged(self, *tags: str) -> list[str]:
+        """Return the codes of the checks that have any of these tags."""
+        return [check.code for check in self.checks if not set(tags).isdisjoint(check.tags)]
+
+    def check_tagged(self, tag: str) -> Check | None:
+        """Return the first check that has this tag."""
+        return next((check for check in self.checks if tag in check.tags), None)
+
+    def findings_tagged(self, *tags: str) -> list[Finding]:
+        return self.findings_of(*self.codes_tagged(*tags))
+
+    def passed_tagged(self, tag: str) -> bool:
+        """Return whether a check with this tag passed."""
+        return any(map(self.passed, self.codes_tagged(tag)))
+
     def findings_in(self, section: str) -> list[Finding]:
         return self.findings_of(*(check.code for check in self.checks if check.section == section))
 
@@ -113,6 +129,10 @@ class Record(Part):
     def replace(self, **changes: Any) -> "Record":
         """A copy with some fields changed, and without what was cached from the old ones."""
         return Record.model_construct(**{name: getattr(self, name) for name in Record.model_fields} | changes)
+
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.study.task]
 
     @property
     def terms(self) -> Terms:

@@ -147,7 +147,9 @@ class Check(Part):
     reason: str | None = None
     limit: Number = None
     default_limit: Number = None
-    invalidates: bool = False  # a high finding puts all results in doubt, as any of the design section's does
+    tags: list[str] = []  # these three are the check's own declarations: see `analysis.registry.check`
+    enforces: str | None = None
+    fault: str | None = None
     applies: bool = True  # false where the check has no meaning for this task or design
     near_limit: list[Subject] | None = None  # what a slightly lower limit would flag too; None if that was not tried
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
+from auditor.record.sections import SECTIONS
 from auditor.report.charts import Figure
 
-# The chapters in their order. Each is a module in `chapters` and a template in `templates/chapters`.
+# The chapters in their order. Each has a module that composes it, and a template in `templates/chapters`.
 TITLES = {
     "changes": "Changes since the last version",
     "context": "Purpose and context",
@@ -24,6 +27,14 @@ TITLES = {
     "conclusion": "Conclusion",
     "review": "Review",
 }
+# Those of the sections are in their packages. The packages of the design section share one.
+SECTION_PACKAGES = {name: "validation" if name == "design" else name for name in SECTIONS}
+
+
+def composer(name: str) -> ModuleType:
+    """Return the module whose `compose(record)` gives a chapter."""
+    package = SECTION_PACKAGES.get(name)
+    return import_module(f"auditor.sections.{package}.chapter" if package else f"auditor.report.chapters.{name}")
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,12 @@ from typing import Literal
 
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES, UNMET, AuditConclusion, Finding, margin
+from auditor.record.tags import Tag
 from auditor.report import scope
+from auditor.report.baseline_comparison import standing_sentence
 from auditor.report.causes import causes
 from auditor.report.phrases import spelled, spelled_count, stated
 from auditor.report.requirements import requirements
-from auditor.report.standing import standing_sentence
 from auditor.wording import capital, group, lower_first, paragraph, under
 
 LONGEST_TITLE = 150  # only a very long name of a column or a group passes it
@@ -66,7 +67,7 @@ def open_findings(record: Record) -> list[Finding]:
 
 def invalidating(record: Record) -> list[Finding]:
     """Return the open findings that put the measured numbers themselves in doubt."""
-    codes = [check.code for check in record.checks if check.invalidates or check.section == "design"]
+    codes = [check.code for check in record.checks if Tag.INVALIDATES in check.tags or check.section == "design"]
     return [finding for finding in record.findings_of(*codes) if finding.severity == "high" and not finding.waiver]
 
 

@@ -2,13 +2,11 @@
 
 from collections.abc import Collection
 from datetime import date
-from importlib import import_module
 from pathlib import Path
-from pkgutil import walk_packages
 
 from auditor.record.record import Record
 from auditor.record.storage import RECORD_FILE, to_json
-from auditor.report import chapters
+from auditor.report.chapter import TITLES, composer
 from auditor.report.dossier import write_dossier
 from auditor.report.look import look_of
 from auditor.report.overview import overview
@@ -44,8 +42,8 @@ def model_card(record: Record, formats: Collection[str], templates: Path | None,
 
 def warm_up(formats: Collection[str]) -> None:
     """Do now what every document needs and no record changes: import the chapters, compile templates, load fonts."""
-    for module in walk_packages(chapters.__path__, f"{chapters.__name__}."):
-        import_module(module.name)
+    for name in TITLES:
+        composer(name)
     jinja = environment()
     for name in jinja.list_templates(filter_func=lambda name: not name.startswith(("diff", "notebook"))):
         jinja.get_template(name)

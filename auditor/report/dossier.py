@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 from jinja2.debug import rewrite_traceback_stack
@@ -14,10 +13,9 @@ from markupsafe import Markup
 
 from auditor.record.record import Record
 from auditor.record.rows import Question
-from auditor.report import chapters
 from auditor.report.appendices import appendices
 from auditor.report.causes import Numbered, numbered, related
-from auditor.report.chapter import TITLES, Chapter
+from auditor.report.chapter import TITLES, Chapter, composer
 from auditor.report.charts import Figure
 from auditor.report.glossary import glossary
 from auditor.report.overview import overview
@@ -83,7 +81,7 @@ def _with_links_settled(html: str) -> str:
 
 
 def compose_chapter(name: str, record: Record) -> Chapter | None:
-    return import_module(f"{chapters.__name__}.{name}").compose(record)
+    return composer(name).compose(record)
 
 
 def _write(part: Written, chapter: Chapter, shared: dict[str, Any], figures: Figures) -> Callable[[], str] | None:

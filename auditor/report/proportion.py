@@ -7,12 +7,12 @@ from auditor.record.record import Record
 from auditor.record.rows import UNMET
 from auditor.report import scope
 from auditor.report.assumptions import failed_assumptions
+from auditor.report.baseline_comparison import result_sentence, standing, standing_sentence
 from auditor.report.conclusion import NOT_BEATEN, invalidating, open_findings
 from auditor.report.maps import Strength, entries
 from auditor.report.phrases import shortened, spelled, spelled_count, stated, tested_on
 from auditor.report.prose import first_sentence
 from auditor.report.requirements import Requirement, requirements
-from auditor.report.standing import result_sentence, standing, standing_sentence
 
 Sentences = Iterator[str]
 MOST_NAMED = 4

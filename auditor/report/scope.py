@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from auditor import wording
 from auditor.record.record import Record
-from auditor.record.sections.design import Overlap
 from auditor.report.chapter import TITLES
+from auditor.sections.leakage.results import Overlap
 
 DECLARED_SPLITS = {
     "external": "an external validation, on data from another source",

@@ -7,9 +7,9 @@ from auditor.policy.declared import lookup, undeclared
 from auditor.record.record import Record
 from auditor.record.rows import Check
 from auditor.record.sections import SECTIONS
-from auditor.record.sections.subgroups import ImpactTable
 from auditor.report.causes import Numbered, numbered
 from auditor.report.maps import Ask
+from auditor.sections.subgroups.results import ImpactTable
 from auditor.wording import is_date
 
 State = Literal["measured", "declared", "missing"]

@@ -50,7 +50,7 @@ def ratio(first: Estimates, second: Estimates) -> Estimates:
     draws = np.where(b > 0, first.draws / second.draws, np.nan)
     low = np.minimum(end(a - first.low, second.high - b, -1), draws[0])
     high = np.maximum(end(first.high - a, b - second.low, 1), draws[0])
-    return Estimates(draws, low, high, np.minimum(first.freedom, second.freedom), first.confidence)
+    return Estimates(draws, low, high, np.minimum(first.dof, second.dof), first.confidence)
 
 
 @np.errstate(all="ignore")
@@ -61,7 +61,7 @@ def cautious_p_value(gap: Estimates, least_error: Any = 0.0) -> np.ndarray:
     of 3 in 20 against a rare rate, and the spread that of 0 in 20 against a common one. `least_error` is the
     standard error that chance alone would give, where theory says it.
     """
-    return np.maximum(gap.p_value(), 2 * stdtr(gap.freedom, -in_errors(gap, least_error)))
+    return np.maximum(gap.p_value(), 2 * stdtr(gap.dof, -in_errors(gap, least_error)))
 
 
 def in_errors(gap: Estimates, least_error: Any = 0.0) -> np.ndarray:

@@ -21,7 +21,7 @@ class Estimates:
     draws: np.ndarray  # a column a group: the exact value in the first row, replicates in the others
     low: np.ndarray
     high: np.ndarray
-    freedom: np.ndarray  # degrees of freedom
+    dof: np.ndarray  # degrees of freedom
     confidence: float
 
     @property
@@ -36,12 +36,12 @@ class Estimates:
     @property
     def error(self) -> np.ndarray:
         """The standard error that the interval implies."""
-        return self.reach / critical(self.freedom, self.confidence)
+        return self.reach / critical(self.dof, self.confidence)
 
     def __getitem__(self, groups: Any) -> "Estimates":
         """Some of the groups. Picking one keeps it as a column."""
         at = np.atleast_1d(np.arange(len(self.low))[groups])
-        return Estimates(self.draws[:, at], self.low[at], self.high[at], self.freedom[at], self.confidence)
+        return Estimates(self.draws[:, at], self.low[at], self.high[at], self.dof[at], self.confidence)
 
     def p_value(self, null: Any = 0.0) -> np.ndarray:
         """Two-sided, against a stated value. It is under 1 - confidence exactly when the interval excludes that."""
@@ -49,7 +49,7 @@ class Estimates:
         reach = np.where(self.value > null, self.value - self.low, self.high - self.value)
         with np.errstate(all="ignore"):
             reaches = np.where(distance < NO_DISTANCE, 0.0, distance / reach)
-        return 2 * stdtr(self.freedom, -reaches * critical(self.freedom, self.confidence))
+        return 2 * stdtr(self.dof, -reaches * critical(self.dof, self.confidence))
 
 
 class Support(NamedTuple):
@@ -61,8 +61,8 @@ class Support(NamedTuple):
     widening: float = 1.0  # of the standard error, where the units are not independent either
 
 
-def critical(freedom: Any, confidence: float) -> np.ndarray:
-    return stdtrit(freedom, (1 + confidence) / 2)
+def critical(dof: Any, confidence: float) -> np.ndarray:
+    return stdtrit(dof, (1 + confidence) / 2)
 
 
 def wilson(share: Any, count: Any, quantile: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -89,9 +89,9 @@ def estimate(
     is_fixed = np.sqrt(variance) < NO_DISTANCE * (width if np.isfinite(width) else np.abs(value))
     draws[1:, is_fixed], variance[is_fixed] = value[is_fixed], 0
     # Exponential weights understate a mean's variance by (n - 1) / (n + 1). One unit alone shows no spread.
-    freedom = np.where(units > 1.5, np.maximum(units - 1, 1), np.nan)
-    error = support.widening * np.sqrt(variance * (units + 1) / freedom)
-    low, high = _inside(bounds, value, critical(freedom, confidence) * error)
+    dof = np.where(units > 1.5, np.maximum(units - 1, 1), np.nan)
+    error = support.widening * np.sqrt(variance * (units + 1) / dof)
+    low, high = _inside(bounds, value, critical(dof, confidence) * error)
     low = np.maximum(low - upward_bias * error, bounds[0])
 
     if np.isfinite(width):
@@ -99,10 +99,10 @@ def estimate(
         at_a_bound = np.minimum(part, 1 - part) < AT_A_BOUND
         by_count = at_a_bound | (is_share & (support.independent | ~(error > AT_A_BOUND)))
         count = np.where(by_count, support.cases, part * (1 - part) / error**2)
-        freedom = np.where(by_count, NORMAL, freedom)
-        ends = wilson(part, count, np.where(by_count, ndtri((1 + confidence) / 2), critical(freedom, confidence)))
+        dof = np.where(by_count, NORMAL, dof)
+        ends = wilson(part, count, np.where(by_count, ndtri((1 + confidence) / 2), critical(dof, confidence)))
         low, high = np.where(by_count | is_share, bounds[0] + width * np.array(ends), (low, high))
-    return Estimates(draws, np.minimum(low, value), np.maximum(high, value), freedom, confidence)
+    return Estimates(draws, np.minimum(low, value), np.maximum(high, value), dof, confidence)
 
 
 @np.errstate(all="ignore")
@@ -150,9 +150,9 @@ def difference(first: Estimates, second: Estimates, *, independent: bool = False
     a, b = (each.draws[: min(len(first.draws), len(second.draws))] for each in (first, second))
     together = np.zeros(a.shape[1]) if independent else correlation(a[1:], b[1:])
 
-    freedom = np.minimum(first.freedom, second.freedom)
+    dof = np.minimum(first.dof, second.dof)
     # Two measures that move as one also lean as one, and that cancels. Counts keep the lean as a guard for few cases.
-    as_one = np.where(freedom < NORMAL, together.clip(min=0) ** 2, 0)
+    as_one = np.where(dof < NORMAL, together.clip(min=0) ** 2, 0)
 
     def combined(own: np.ndarray, opposite: np.ndarray, alongside: np.ndarray) -> np.ndarray:
         other = opposite + as_one * (alongside - opposite)
@@ -163,7 +163,7 @@ def difference(first: Estimates, second: Estimates, *, independent: bool = False
     draws[np.abs(draws) <= SAME_VALUE * np.fmax(np.abs(a), nearer_end)] = 0
     low = draws[0] - combined(first.value - first.low, up, down)
     high = draws[0] + combined(first.high - first.value, down, up)
-    return Estimates(draws, low, high, freedom, first.confidence)
+    return Estimates(draws, low, high, dof, first.confidence)
 
 
 @np.errstate(all="ignore")

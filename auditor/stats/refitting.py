@@ -14,10 +14,10 @@ def corrected_t(differences: np.ndarray, test_to_train: float, confidence: float
 
     Folds share training rows, so the plain paired test is far too sure of itself.
     """
-    mean, freedom = differences.mean(), len(differences) - 1
+    mean, dof = differences.mean(), len(differences) - 1
     error = np.sqrt(differences.var(ddof=1) * (1 / len(differences) + test_to_train))
-    p_value = 2 * stdtr(freedom, -abs(mean) / error) if mean else 1.0
-    return mean, float(critical(freedom, confidence) * error), p_value
+    p_value = 2 * stdtr(dof, -abs(mean) / error) if mean else 1.0
+    return mean, float(critical(dof, confidence) * error), p_value
 
 
 def point_632(apparent: float, out_of_bag: float) -> float:

@@ -37,18 +37,18 @@ def stability(before: Sums, after: Sums) -> Stability:
         return Stability(0.0, 0.0, 0.0, 0.0, 1.0)
     p, q = before.shares()[:, used], after.shares()[:, used]
     rows = np.array([before.rows.sum(), after.rows.sum()])
-    freedom = max(min(before.resampler.buckets, after.resampler.buckets, rows.min()) - 1, 1)
-    understated = (freedom + 2) / freedom  # by exponential weights
+    dof = max(min(before.resampler.buckets, after.resampler.buckets, rows.min()) - 1, 1)
+    understated = (dof + 2) / dof  # by exponential weights
 
     gaps = (q - p) / np.sqrt((p[0] + q[0]) / 2)
     covariance = np.cov(gaps[1:], rowvar=False) * understated
     by_chance = max(np.trace(covariance), (used.sum() - 1) * (1 / rows).sum())
     spread = (covariance**2).sum()
     degrees = np.trace(covariance) ** 2 / spread if spread > 0 else 1.0
-    p_value = fdtrc(degrees, freedom * degrees, (gaps[0] ** 2).sum() / by_chance)
+    p_value = fdtrc(degrees, dof * degrees, (gaps[0] ** 2).sum() / by_chance)
 
     draws = psi(p, q, max(SMALLEST_SHARE, 0.5 / rows.min()))
-    quantile, excess = critical(freedom, before.resampler.confidence), max(draws[0] - by_chance, 0)
+    quantile, excess = critical(dof, before.resampler.confidence), max(draws[0] - by_chance, 0)
     reach = quantile * draws[1:].std() * np.sqrt(understated)
     # Near 0 the replicates vary too little. The root of a PSI has about the same error at any size.
     on_roots = (np.sqrt(excess) + quantile * np.sqrt(by_chance / (used.sum() - 1))) ** 2

@@ -8,7 +8,7 @@ from auditor.stats.cases import Cases
 from auditor.stats.estimates import NORMAL, Estimates
 from auditor.stats.fold import Fold, Over
 
-EVIDENCE = 0.005  # a statistical finding needs a p-value below this, after correction
+ALPHA = 0.005  # a statistical finding needs a p-value below this, after correction
 MOST_ROWS_ASKED = 1e12
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from auditor.stats.cases import Cases
 from auditor.stats.metrics.binary import FLAGGED
 from auditor.stats.policies import acted_on, cut_for_top
-from auditor.study.once import once
+from auditor.study.memoize import memoize
 from auditor.study.predictor import Predictor
 from auditor.study.rows import Rows, View
 from auditor.study.study import Study
@@ -28,12 +28,12 @@ class Baseline:
         return _predicted(rows, self)
 
 
-@once
+@memoize
 def _predicted(rows: Rows, baseline: Baseline) -> Cases:
     return baseline.predict(rows)
 
 
-@once
+@memoize
 def baselines_of(study: Study) -> list[Baseline]:
     built_in = study.task.baselines() if study.test.has_outcomes else []
     return [*map(_from_task, built_in), *(_from_card(study, name, rival) for name, rival in study.rivals.items())]
@@ -49,7 +49,11 @@ def _from_card(study: Study, name: str, rival: Predictor) -> Baseline:
     if rival.threshold is not None:
         return Baseline(name, plain.label, f"{source}, at a threshold of {exact(rival.threshold)}.", False, plain.view)
     example = study.test.example
-    if study.task.name != "binary" or plain.view(example).has("predicted") or not example.cases.has("predicted"):
+    if (
+        not study.traits.has_positive_class
+        or plain.view(example).has("predicted")
+        or not example.cases.has("predicted")
+    ):
         return plain
     cut, share_of_ties = _cut_at_models_rate(study, plain.view)
 

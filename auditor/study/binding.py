@@ -17,7 +17,7 @@ def bind_models(card_file: CardFile, sets: Sets, model: Model | None, rivals: It
     """Gives the study's features. A rival that does not name its own gets these."""
     test = sets["test"].sample
     features = _features(card_file, model, test)
-    history = ("train", "validation") if card_file.card.task == "forecast" else ()  # of the outcome alone
+    history = ("train", "validation") if card_file.card.traits.has_series else ()  # of the outcome alone
     _require([each.sample for role, each in sets.items() if role not in history], features)
     if model:
         _bind(model, features, sets)

@@ -13,7 +13,7 @@ from auditor.stats.merging import Distinct, add
 from auditor.stats.persistence import widening
 from auditor.stats.resampling import BUCKETS, Resampler, fingerprint
 from auditor.study.exclusions import REASONS, Exclusion
-from auditor.study.once import once
+from auditor.study.memoize import memoize
 from auditor.study.parts import Parts
 from auditor.study.rows import Rows, Source
 from auditor.study.sampling import SEARCH_ROWS, Draw
@@ -79,12 +79,12 @@ class Dataset(Source):
         for index in range(count):
             yield Distinct.of(np.concatenate(list(visit(partial(_in_range, index, count)))))
 
-    @once
+    @memoize
     def sample(self, size: int) -> Rows:
         """About `size` rows at random, with the classes in proportion; all of them if there are no more."""
         return self._sample(Draw(self._task, size, enrich=False))
 
-    @once
+    @memoize
     def enriched_sample(self, size: int) -> Rows:
         """Like `sample`, with more cases of rare classes, and weights that undo this."""
         return self._sample(Draw(self._task, size, enrich=True))
@@ -98,14 +98,14 @@ class Dataset(Source):
         return self.sample(SEARCH_ROWS) if self.partitions > 1 else None
 
     @property
-    @once
+    @memoize
     def example(self) -> Rows:
         """A few rows, to see what the set has: `example.cases.has("probability")`."""
         rows = self.sample(SEARCH_ROWS)
         return rows.take(np.arange(min(len(rows), 2)))
 
     @property
-    @once
+    @memoize
     def as_read(self) -> "Dataset":
         """The set with its excluded rows, which `Rows.exclusion` marks. Outcomes and predictions may be NaN."""
         return Dataset(self.role, self._parts, as_read=True) if self.excluded else self

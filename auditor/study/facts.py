@@ -106,7 +106,10 @@ def _study_facts(study: Study) -> StudyFacts:
             if rival.model or rival.output.scale
         },
         column_notes=task.column_notes,
-        sets={role: _set_facts(dataset, counts_events=task.name == "binary") for role, dataset in study.sets.items()},
+        sets={
+            role: _set_facts(dataset, counts_events=task.traits.has_positive_class)
+            for role, dataset in study.sets.items()
+        },
         unit=task.unit_words(study.terms.cases, study.terms.entities),
         headline=study.headline.name if study.headline else None,
         key_metrics=[metric.name for metric in study.key_metrics],

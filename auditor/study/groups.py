@@ -11,7 +11,7 @@ from auditor.errors import InputError
 from auditor.study.dataset import Dataset
 from auditor.study.intersections import choose_intersections
 from auditor.study.levels import Levels, levels_of
-from auditor.study.once import once
+from auditor.study.memoize import memoize
 from auditor.study.privacy import Disclosure, derived_columns, hosts, impersonal_columns, people_in
 from auditor.study.rows import Rows, Split
 from auditor.study.withholding import Breakdown, Published, withhold
@@ -55,7 +55,7 @@ class _Groups(NamedTuple):
         return Grouping(split.size, split.remembered, self.columns, self.groups, self.table.rows, disclosure)
 
 
-@once
+@memoize
 def grouping_of(dataset: Dataset, columns: tuple[str, ...]) -> Grouping:
     """The groups of one column, or of an intersection. What they withhold does not depend on what else has run."""
     found = _groups_of(dataset, columns)
@@ -82,7 +82,7 @@ def disclosure_of(dataset: Dataset, split: Split) -> np.ndarray:
     return np.where(how == Disclosure.ROUNDED, Disclosure.SHIELDING, how)  # only a Grouping pools its cases
 
 
-@once
+@memoize
 def _by_column(dataset: Dataset) -> Published:
     """What is withheld in all the columns by which the card has this set broken down."""
     card = dataset.card
@@ -98,7 +98,7 @@ def _by_column(dataset: Dataset) -> Published:
     )
 
 
-@once
+@memoize
 def _published(dataset: Dataset) -> Published:
     """Those columns, and then the intersections of the test set, each giving way to the coarser tables."""
     published = dict(_by_column(dataset))
@@ -112,7 +112,7 @@ def _published(dataset: Dataset) -> Published:
     return published
 
 
-@once
+@memoize
 def _groups_of(dataset: Dataset, columns: tuple[str, ...]) -> _Groups:
     return _groups_by(dataset, {column: levels_of(dataset, column) for column in columns})
 

@@ -11,7 +11,7 @@ from auditor.inputs.numbers import plain_numbers
 from auditor.inputs.values import as_labels, gist
 from auditor.study.bands import Bands
 from auditor.study.dataset import Dataset
-from auditor.study.once import once
+from auditor.study.memoize import memoize
 from auditor.study.privacy import derived_columns, is_private_series, people_in, pseudonyms
 from auditor.study.rows import Rows, Split
 from auditor.study.sampling import SEARCH_ROWS
@@ -38,7 +38,7 @@ class Levels:
         return Split(len(self.labels), self.codes)
 
 
-@once
+@memoize
 def levels_of(dataset: Dataset, column: str) -> Levels:
     values, named = dataset.sample(SEARCH_ROWS).frame[column], dataset.card.columns
     if column == named.series or column in derived_columns(dataset):  # letter case may matter in a series' name

@@ -23,7 +23,7 @@ from auditor.study.preflight import named_columns
 from auditor.study.preparation import Preparation
 from auditor.study.study import Study
 from auditor.study.tables import REPEATED_IDS, TableReader, distinct_keys
-from auditor.tasks import TASKS
+from auditor.tasks.catalogue import TASKS
 from auditor.wording import counted
 from auditor.workers.base import Workers
 

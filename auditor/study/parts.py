@@ -10,7 +10,7 @@ import numpy as np
 from auditor.inputs.table import Table
 from auditor.stats.resampling import Resampler
 from auditor.study.exclusions import Exclusion
-from auditor.study.once import once
+from auditor.study.memoize import memoize
 from auditor.study.predictor import unpredicted
 from auditor.study.preparation import Preparation
 from auditor.study.rows import Rows
@@ -73,7 +73,7 @@ class InMemory(Parts):
         results = self.visit(function, resampler, as_read)
         return lambda visit: map(visit, results)
 
-    @once
+    @memoize
     def _rows(self, resampler: Resampler | None, as_read: bool) -> Rows:
         rows = self._part.read if as_read else self._part.kept
         return replace(rows, resampler=resampler, score=self.preparation.score)

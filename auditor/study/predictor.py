@@ -11,8 +11,7 @@ from auditor.errors import ModelError
 from auditor.inputs.models import Model
 from auditor.inputs.table import Table
 from auditor.stats.cases import Cases
-from auditor.tasks import Task
-from auditor.tasks.base import Sets
+from auditor.tasks.base import Sets, Task
 from auditor.tasks.columns import is_filled
 from auditor.tasks.outputs import OutputSpec, Subject, about_blanks, scoring, unscaled
 from auditor.wording import counted

@@ -6,13 +6,13 @@ from typing import Any
 
 from auditor.card.base import Names
 from auditor.card.data import TableFile
-from auditor.card.fairness import CRITERIA
 from auditor.card.read import CardFile
 from auditor.card.tree import MAX_MISTAKES
 from auditor.errors import InputError, nearest
 from auditor.inputs.files import column_names
 from auditor.inputs.header import folded
 from auditor.inputs.locations import is_url, locate
+from auditor.sections.subgroups.settings import CRITERIA
 
 Key = tuple[str | int, ...]
 Mistakes = Iterator[tuple[Key, str]]
@@ -119,7 +119,7 @@ def _unknown_columns(card_file: CardFile, tables: Mapping[str, Any]) -> Mistakes
     source, present = _header(card_file, tables, "test")
     known = set(map(folded, present))
     for key, name in card_file.references(Names.COLUMN):
-        if folded(name) in known or (card.task == "forecast" and key[-1] == "by"):
+        if folded(name) in known or (card.traits.has_series and key[-1] == "by"):
             continue
         problem = f"{source} has no column '{name}'. {nearest(name, present)}"
         if key != ("columns", "target"):

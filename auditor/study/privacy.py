@@ -9,7 +9,7 @@ import pandas as pd
 
 from auditor.stats.resampling import fingerprint, mix
 from auditor.study.dataset import Dataset
-from auditor.study.once import once
+from auditor.study.memoize import memoize
 from auditor.study.rows import Rows, Split
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.tasks.columns import first_filled, hashed
@@ -32,7 +32,7 @@ def person_column(dataset: Dataset) -> str | None:
     return next((name for name in (named.entity, named.query, series) if name in dataset.columns), None)
 
 
-@once
+@memoize
 def persons(rows: Rows, column: str | None) -> np.ndarray:
     """Return a hash of each row's person, given the `person_column`."""
     if column is None or rows.entity is not None:
@@ -76,7 +76,7 @@ def is_private_series(dataset: Dataset, column: str | None) -> bool:
     return column == dataset.card.columns.series and column in dataset.card.identifiers
 
 
-@once
+@memoize
 def showable_values(dataset: Dataset, column: str) -> frozenset[str]:
     """The labels of a column that enough people share for a document to name them."""
     if column in dataset.card.identifiers:
@@ -100,7 +100,7 @@ def pseudonyms(dataset: Dataset, names: Iterable[str]) -> list[str]:
     return [f"#{blake2b(name.encode(), key=key, digest_size=PSEUDONYM_BYTES).hexdigest()}" for name in names]
 
 
-@once
+@memoize
 def _secret(dataset: Dataset) -> bytes:
     column, has_outcomes = dataset.card.columns.series, dataset.has_outcomes
 

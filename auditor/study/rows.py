@@ -16,7 +16,7 @@ from auditor.stats.metric import Metric, Term
 from auditor.stats.resampling import Resampler, mix
 from auditor.stats.sums import Sums
 from auditor.stats.tallying import tally
-from auditor.study.once import once
+from auditor.study.memoize import memoize
 from auditor.tasks.columns import first_filled
 
 T = TypeVar("T")
@@ -35,7 +35,7 @@ class Split:
         return _in_few_bytes(rows, self).astype(np.intp)
 
 
-@once
+@memoize
 def _in_few_bytes(rows: "Rows", split: Split) -> np.ndarray:
     return split.codes(rows).astype(np.min_scalar_type(-split.size))  # signed, for -1
 
@@ -98,13 +98,13 @@ class Rows(Source):
         return self.table.derived["key"]
 
     @property
-    @once
+    @memoize
     def facts(self) -> Cases:
         """The cases without predictions, which costs no call of the model."""
         return self.outcomes.replace(bucket=self.resampler.bucket_of(self.unit))
 
     @property
-    @once
+    @memoize
     def cases(self) -> Cases:
         """The cases with the model's predictions. A table is scored once, however many samples are taken."""
         if self.scored is not None:
@@ -123,7 +123,7 @@ class Rows(Source):
         """How many people the chosen rows belong to."""
         return len(np.unique(self.person[which]))
 
-    @once
+    @memoize
     def labels(self, column: str) -> pd.Categorical:
         return self.labelled[column] if column in self.labelled else as_labels(self.frame[column])
 

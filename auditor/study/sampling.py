@@ -7,7 +7,7 @@ import numpy as np
 
 from auditor.stats.resampling import mix
 from auditor.study.rows import Rows, Source
-from auditor.tasks import Task
+from auditor.tasks.base import Task
 
 SEARCH_ROWS = 50_000  # the most that a search for leaks, slices or proxies reads
 

@@ -16,7 +16,8 @@ from auditor.stats.metric import Metric
 from auditor.study.dataset import Dataset
 from auditor.study.groups import Grouping, grouping_of
 from auditor.study.predictor import Predictor
-from auditor.tasks import Task
+from auditor.tasks.base import Task
+from auditor.tasks.traits import Traits
 from auditor.workers.base import Workers
 
 
@@ -29,6 +30,10 @@ class Study:
     sets: Mapping[str, Dataset]  # by role
     rivals: Mapping[str, Predictor]  # the card's baselines, by name
     workers: Workers
+
+    @property
+    def traits(self) -> Traits:
+        return self.task.traits
 
     @property
     def card(self) -> Card:

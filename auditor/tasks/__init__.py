@@ -1,10 +1,1 @@
-"""What differs by task: reading outcomes and predictions, metrics, baselines and a row's loss."""
-
-from auditor.tasks.base import Task
-from auditor.tasks.binary import Binary
-from auditor.tasks.forecast import Forecast
-from auditor.tasks.multiclass import Multiclass
-from auditor.tasks.ranking import Ranking
-from auditor.tasks.regression import Regression
-
-TASKS: dict[str, type[Task]] = {task.name: task for task in (Binary, Multiclass, Regression, Forecast, Ranking)}
+"""All that differs by task. Nothing is imported here, so that documents can read `traits` without pandas."""

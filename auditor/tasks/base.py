@@ -17,6 +17,7 @@ from auditor.inputs.table import Table
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric
 from auditor.tasks.outputs import OutputSpec, Subject
+from auditor.tasks.traits import TRAITS, TaskName, Traits
 
 Sets = Mapping[str, Partitions]  # by role
 
@@ -32,7 +33,7 @@ class BuiltIn:
 
 
 class Task(ABC):
-    name: ClassVar[str]
+    name: ClassVar[TaskName]
     headlines: ClassVar[tuple[str, ...]]  # the model is judged by the first of these that can be measured
     key_metrics: tuple[str, ...]  # the few that stand for a group or a scenario
     cases_word: ClassVar[str] = "cases"  # unless the card has its own
@@ -51,6 +52,10 @@ class Task(ABC):
     def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
         """Fix, once, whatever must be the same in every table: the classes, the threshold, the history."""
         self.card_file, self.card, self.columns = card_file, card_file.card, card_file.card.columns
+
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.name]
 
     @property
     def column_notes(self) -> list[str]:

@@ -16,11 +16,12 @@ from auditor.tasks import columns
 from auditor.tasks.base import BuiltIn, Sets, Task
 from auditor.tasks.number_outputs import describe_number, numbers_from
 from auditor.tasks.outputs import OutputSpec, Subject
+from auditor.tasks.traits import TaskName
 from auditor.wording import number
 
 
 class Regression(Task):
-    name = "regression"
+    name: ClassVar[TaskName] = "regression"
     headlines: ClassVar[tuple[str, ...]] = ("rmse",)
     key_metrics: tuple[str, ...] = ("rmse", "mae", "mean_error", "r2", "mean_prediction")
 

@@ -5,13 +5,12 @@ import pytest
 import yaml
 
 from auditor import __version__
-from auditor.analyses.codes import check_codes
-from auditor.analyses.performance import claims
-from auditor.analyses.registry import Rule, defined
 from auditor.cli.run import SECTIONS as SECTIONS_IN_HELP
 from auditor.record.sections import SECTIONS
+from auditor.sections.catalogue import CHECKS
+from auditor.sections.performance import claim_not_reproduced
 from tests.command import auditor
-from tests.studies import card, scored
+from tests.studies import card, record_of, scored
 
 FILES = ["audit.json", "dossier.html", "dossier.pdf", "model-card.html", "model-card.pdf"]
 QUICK = ["--only", "performance", "--format", "json"]
@@ -71,7 +70,7 @@ def test_bad_input_leaves_the_earlier_audit_whole(write_card, tmp_path, target, 
 
 
 def test_an_analysis_that_raises_gives_a_partial_audit(write_card, tmp_path, monkeypatch):
-    monkeypatch.setattr(claims, "_against_measure", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(claim_not_reproduced, "_against_measure", lambda *arguments: 1 / 0)
     run = auditor("run", write_card(claims={"roc_auc": 0.8}), *QUICK)
     assert run.status == 3 and "ZeroDivisionError" in run.err and (tmp_path / "audit/audit.json").exists()
 
@@ -102,7 +101,8 @@ def test_a_mistyped_card_is_refused_without_loading_pandas(write_card):
 
 
 def test_a_card_may_name_every_check():
-    assert sorted(check_codes()) == sorted(rule.code for rule in defined(Rule))
+    limits = {rule.code: rule.limit for rule in CHECKS if rule.limit is not None}
+    assert record_of(card(columns={"probability": "p"}, limits=limits), test=scored()).card.limits == limits
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from auditor.analyses.performance.overall import overall
-from auditor.analyses.subgroups.by_group import by_group
 from auditor.compare.changes import compare
+from auditor.sections.performance.overall import overall
+from auditor.sections.subgroups.by_group import by_group
 from auditor.study.facts import blank_record
 from tests.studies import card, study_of
 

@@ -2,6 +2,7 @@
 
 from auditor.record.record import Record
 from auditor.record.sections import SECTIONS
+from auditor.sections.catalogue import CHECKS
 
 METRICS = {
     "roc_auc": {"name": "roc_auc", "label": "ROC AUC", "meaning": "How well it ranks.", "better": "higher"},
@@ -15,7 +16,8 @@ def measure(metric, value, **keys):
 
 
 def check(code, section="design", status="flagged", **keys):
-    return {"code": code, "section": section, "question": f"Is it free of {code}?", "status": status} | keys
+    declared = next((rule.declarations for rule in CHECKS if rule.code == code), {})
+    return {"code": code, "section": section, "question": f"Is it free of {code}?", "status": status} | declared | keys
 
 
 def finding(code, severity="high", **keys):

@@ -2,11 +2,15 @@
 
 import pytest
 
-from auditor.report.chapters import design, errors, explanations, stress, subgroups
-from auditor.report.chapters.subgroups.figures import overview
 from auditor.report.glossary import glossary
 from auditor.report.proportion import strengths
 from auditor.report.prose import sentences
+from auditor.sections.errors import chapter as errors
+from auditor.sections.explanations import chapter as explanations
+from auditor.sections.stress import chapter as stress
+from auditor.sections.subgroups import chapter as subgroups
+from auditor.sections.subgroups.figures import overview
+from auditor.sections.validation import chapter as design
 from tests.report.records import METRICS, check, finding, measure, record
 
 

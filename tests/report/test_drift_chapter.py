@@ -1,8 +1,8 @@
 from auditor.record.base import Interval
-from auditor.record.sections.explanations import Explanations, Importance, Reliance
-from auditor.report.chapters.drift import compose
 from auditor.report.documents import render
-from tests.analyses.drift.customers import customers, drift_of
+from auditor.sections.drift.chapter import compose
+from auditor.sections.explanations.results import Explanations, Importance, Reliance
+from tests.sections.drift.customers import customers, drift_of
 
 
 def test_shifts_are_ranked_by_reliance_where_it_is_known():

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import auditor
-from auditor.analyses.registry import Rule, defined
 from auditor.bundled import bundled
 from auditor.card.declarations import DataSheet, Declarations, Framework, Threat
 from auditor.card.shape import Shape
@@ -23,6 +22,7 @@ from auditor.report.documents import render
 from auditor.report.glossary import glossary
 from auditor.report.maps import Ask, Stage, Strength, ThreatMap, Topic, entries, framework
 from auditor.report.support import support
+from auditor.sections.catalogue import CHECKS
 from tests.report.records import check, finding, record, requirement
 from tests.studies import card, scored
 
@@ -49,7 +49,7 @@ def words_of(html):
 
 def test_every_check_that_a_map_names_exists():
     named = {code for ask in ASKS for code in ask.checks} | {each.check for each in entries("strengths", Strength)}
-    assert named - {rule.code for rule in defined(Rule)} == set()
+    assert named - {rule.code for rule in CHECKS} == set()
 
 
 def test_every_part_that_a_map_names_exists():

@@ -7,8 +7,8 @@ from typing import Any
 
 from auditor.card.data import SET_NAMES
 from auditor.card.schema import Card
-from auditor.card.stress import REWEIGHTING
 from auditor.record.record import Record
+from auditor.sections.stress.settings import REWEIGHTING
 from auditor.wording import listed
 
 PARQUET = (".parquet", ".parq", ".pq")
@@ -135,7 +135,7 @@ def _has_model(s: Setting) -> bool:
 
 def _has_classes_to_name(s: Setting) -> bool:
     stored = s.card.columns if s.section is s.card.model else s.section
-    return bool(_has_model(s) or stored.prediction or s.record.study.column_notes or s.card.task == "multiclass")
+    return bool(_has_model(s) or stored.prediction or s.record.study.column_notes or s.card.traits.has_output_per_class)
 
 
 BINARY = task("binary")
@@ -151,7 +151,7 @@ PROBABILITIES = need(
     "It needs a probability for each class. Give a model that returns them, or `columns.probability`.",
 )
 ONE_FOR_EACH_CLASS = need(
-    lambda s: s.card.task != "multiclass" or s.record.study.model or "probability" in s.record.study.outputs,
+    lambda s: not s.card.traits.has_output_per_class or s.record.study.model or "probability" in s.record.study.outputs,
     "One number does not give the probability of every class, so the labels alone are audited. Give a column for each "
     "class, or a list in one column.",
 )

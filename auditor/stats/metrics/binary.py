@@ -34,7 +34,7 @@ TN = Total(lambda c: (1 - c.actual) * (1 - c.predicted), DECIDED)
 EXPECTED = Total(lambda c: c.probability, ("probability",))
 SCORE = Total(lambda c: c.score, ("score",))
 SQUARED_ERROR = Total(lambda c: (c.actual - c.probability) ** 2, FORESEEN)
-SURPRISE = Total(_surprise, FORESEEN)
+LOG_LOSS = Total(_surprise, FORESEEN)
 WORTH = Total(
     lambda c: c.predicted * c.extra["if_flagged"] + (1 - c.predicted) * c.extra["if_passed"], (*DECIDED, "if_flagged")
 )
@@ -82,7 +82,7 @@ def brier(s: Terms) -> np.ndarray:
 @metric("log loss", better="lower", bounds=POSITIVE)
 def log_loss(s: Terms) -> np.ndarray:
     """How surprising the outcomes were, given the probabilities. Confident mistakes count most."""
-    return s[SURPRISE] / s[ROWS]
+    return s[LOG_LOSS] / s[ROWS]
 
 
 @share("accuracy", better="higher")

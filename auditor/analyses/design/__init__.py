@@ -1,1 +1,0 @@
-"""Whether the way the model was validated lets its score be believed."""

@@ -1,1 +1,0 @@
-"""Honest re-validation: copies of the model, fitted again on splits that imitate its use."""

@@ -1,0 +1,98 @@
+"""Impact ratios: each group's rate of the favourable decision, over that of a reference group."""
+
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from auditor.analysis.measures import REASONS, interval
+from auditor.card.schema import Card
+from auditor.inputs.values import gist, label_of
+from auditor.record.base import Group
+from auditor.record.facts import IMPACT_RATIO
+from auditor.record.replicates import pack
+from auditor.record.rows import Measure
+from auditor.stats.contrasts import pooled, ratio
+from auditor.stats.estimates import Estimates
+from auditor.stats.metrics.binary import selection_rate
+from auditor.stats.sums import Sums
+from auditor.study.groups import Grouping
+from auditor.study.levels import MISSING
+from auditor.study.privacy import Disclosure
+
+SMALLEST_SHARE = 0.02  # of the rows; a smaller group never sets the standard (6 RCNY 5-301 lets it be left out)
+MOST_PAIRED = 50  # groups; a column of more keeps no replicates for a diff
+Side = Literal["positive", "negative"]
+
+
+class Impacts(NamedTuple):
+    favourable: Side
+    rates: Estimates  # of the favourable decision
+    ratios: Estimates
+    base: int  # the group that the ratios are to
+
+
+def favourable_of(card: Card) -> Side | None:
+    """Return the decision that people want, if known. Local Law 144 is about being selected, a positive decision."""
+    return card.decision.favourable or ("positive" if "local_law_144" in card.appendices else None)
+
+
+def declared_reference(card: Card, groups: list[Group]) -> int | None:
+    """Return the place of the group that `fairness.reference` names among those of a single column."""
+    named = [{column: gist(label_of(label))} for column, label in card.fairness.reference.items()]
+    written = ({column: gist(label) for column, label in group.items()} for group in groups)
+    return next((index for index, group in enumerate(written) if group in named), None)
+
+
+def is_counted(groups: list[Group], rows: np.ndarray) -> np.ndarray:
+    """Mark the groups that may be the most favoured: those that have a name, and are not tiny."""
+    return np.array([MISSING not in group.values() for group in groups]) & (rows >= SMALLEST_SHARE * rows.sum())
+
+
+def impacts(flagged: Estimates, counted: np.ndarray, favourable: Side | None, base: int | None = None) -> Impacts:
+    """Return the ratios to `base`, or else to the most favoured of the `counted` groups, given the shares flagged.
+
+    If the favourable decision is not known, it is taken to be the one that gives the lowest ratio.
+    """
+    counted = counted if counted.any() else np.isfinite(flagged.value)
+
+    def under(side: Side) -> Impacts:
+        rates = flagged
+        if side == "negative":
+            rates = replace(flagged, draws=1 - flagged.draws, low=1 - flagged.high, high=1 - flagged.low)
+        best = int(np.argmax(np.where(counted, np.nan_to_num(rates.value), -1))) if base is None else base
+        ratios = ratio(rates, rates[[best] * len(counted)])
+        ratios.low[best] = ratios.high[best] = ratios.value[best]
+        return Impacts(side, rates, ratios, best)
+
+    if favourable:
+        return under(favourable)
+    # Where nobody gets a decision its ratios are undefined, which must not pass for parity.
+    both = under("positive"), under("negative")
+    return min(both, key=lambda each: round(np.nan_to_num(each.ratios.value[counted]).min(initial=1), 9))
+
+
+def impact_measures(
+    card: Card, sums: Sums, groups: Grouping | list[Group], favourable: Side | None = None
+) -> list[Measure]:
+    """Return each group's `impact_ratio`, from sums of the selection rate. Of a plain list, nothing is withheld."""
+    rows, disclosure = sums.rows, np.full(len(sums.rows), Disclosure.SHOWN)
+    if isinstance(groups, Grouping):
+        sums, disclosure, groups = pooled(sums, groups.host), groups.disclosure, groups.groups
+    # A shielding group can be the most favoured. Ratios to the next best would look better than they are.
+    counted = is_counted(groups, rows) & (disclosure != Disclosure.TOO_SMALL)
+    flagged, reference = sums.measure(selection_rate), declared_reference(card, groups)
+    found = impacts(flagged, counted, favourable or favourable_of(card), reference)
+
+    def measure(index: int, group: Group) -> Measure:
+        how = max(disclosure[index], disclosure[found.base])
+        fields: dict[str, Any] = dict(interval(found.ratios, index, how))
+        if how != Disclosure.SHOWN:
+            fields["reason"] = REASONS[how]
+        elif fields["value"] is None:
+            fields["reason"] = "Not estimable: nobody in the reference group gets the favourable decision."
+        elif len(rows) <= MOST_PAIRED:
+            fields["replicates"] = pack(found.ratios.draws[1:, index] - found.ratios.value[index])
+        return Measure(metric=IMPACT_RATIO.name, group=group, n=round(rows[index]), **fields)
+
+    return [measure(index, group) for index, group in enumerate(groups)]

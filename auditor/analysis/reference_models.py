@@ -1,0 +1,199 @@
+"""Honest models to hold the audited one against. They are fitted on training rows alone."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from auditor import importing
+from auditor.analysis import needs
+from auditor.analysis.contrasts import shortfall
+from auditor.analysis.judging import is_evident
+from auditor.analysis.learner import learner_of
+from auditor.analysis.measures import interval
+from auditor.analysis.resampling import measured
+from auditor.card.data import Predictions
+from auditor.probes.boosting import binned, fit_boosted
+from auditor.probes.encoding import LEVELS, Feature, features, matrix, numbers
+from auditor.record.base import Interval
+from auditor.record.contrast import Contrast, ReferenceLimits
+from auditor.stats.cases import Cases
+from auditor.stats.estimates import Estimates
+from auditor.stats.metric import Metric
+from auditor.study.dataset import Dataset
+from auditor.study.memoize import memoize
+from auditor.study.rows import Rows
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+QUICK_ROWS = 10_000
+THOROUGH = {"rounds": 200, "learning_rate": 0.1, "max_leaf_nodes": 31, "min_samples_leaf": 5}
+USUAL_LEAF = 20  # rows; a small training set gets smaller leaves
+MATCHING_STEPS = 30
+FEWEST_IN_HALF = 50
+MOST_UNREAD = 0.1  # the share of rows whose value may fall outside the levels that are encoded
+WEAK = 0.15  # of the model's gain over a trivial rule: against a perfect model, a ROC AUC under 0.575
+MOST_WORDS = 20_000
+LARGEST = 1e100  # the squares of larger values may overflow
+
+
+def can_be_fitted(study: Study) -> bool:
+    train = study.sets.get("train")
+    return bool(study.features and train and train.has_outcomes and set(study.features) <= set(train.columns))
+
+
+def training_set(study: Study) -> Dataset:
+    return needs.dataset(study, "train", *needs.features(study), outcomes=True)
+
+
+def training_rows(study: Study, size: int = QUICK_ROWS) -> Rows:
+    return training_set(study).enriched_sample(size)
+
+
+def tested_rows(study: Study) -> Rows:
+    """The test rows on which the model and its references are compared."""
+    return study.test.enriched_sample(QUICK_ROWS)
+
+
+def result(study: Study, metric: Metric, cases: Cases | None = None) -> Estimates:
+    """On `tested_rows`: that of a reference's cases, or of the model."""
+    rows = tested_rows(study)
+    return measured(rows.cases if cases is None else cases, rows.resampler, metric)
+
+
+def unread(study: Study, columns: Sequence[str] | None = None) -> list[str]:
+    """Return the features, such as text or postcodes, of which the encoding loses a material part."""
+    rows = study.test.sample(SEARCH_ROWS)
+    crowded = (each for each in features(study, columns) if len(each.levels) == LEVELS and each.name in rows.frame)
+    return [each.name for each in crowded if np.mean(numbers(rows, each) == LEVELS) > MOST_UNREAD]
+
+
+def limits_of(study: Study, metric: Metric, contest: Contrast) -> ReferenceLimits:
+    """Say whether a reference model could use the features. `contest` holds the audited model against it."""
+    trivial = result(study, metric, study.task.baselines()[0].predict(tested_rows(study).facts)).value[0]
+    ours, theirs = (
+        shortfall(metric, trivial) - shortfall(metric, each.value) for each in (contest.first, contest.second)
+    )
+    is_weak = is_evident(contest.p_value) and ours > 0 and theirs < WEAK * ours
+    return ReferenceLimits(unread=unread(study), is_weak=bool(is_weak))
+
+
+def headline_without(study: Study, columns: Collection[str]) -> Interval | None:
+    """What the quick model achieves with the other features; None if it cannot be fitted, or read them."""
+    kept = tuple(name for name in study.features if name not in columns)
+    if not (kept and study.headline and can_be_fitted(study)) or unread(study, kept):
+        return None
+    return interval(result(study, study.headline, quick(study, kept)))
+
+
+@memoize
+def quick(study: Study, columns: tuple[str, ...]) -> Cases:
+    """A small boosted model's predictions for `tested_rows`."""
+    return _boosted(study, training_rows(study), features(study, columns), binned)(tested_rows(study))
+
+
+def in_both_sets(study: Study, metric: Metric) -> tuple[Estimates, Estimates] | None:
+    """The quick model, fitted on half of the training rows: its result on the other half, and on `tested_rows`."""
+    rows = training_rows(study)
+    fitted, held_back = (rows.take(rows.folds(2) == half) for half in (0, 1))
+    if min(len(fitted), len(held_back)) < FEWEST_IN_HALF:
+        return None
+    predict = _boosted(study, fitted, features(study), binned)
+    return measured(predict(held_back), rows.resampler, metric), result(study, metric, predict(tested_rows(study)))
+
+
+def thorough(study: Study) -> Cases:
+    """A larger one, on more rows and unbinned values."""
+    return _boosted(study, training_rows(study, SEARCH_ROWS), features(study), matrix, **THOROUGH)(tested_rows(study))
+
+
+def _boosted(
+    study: Study, train: Rows, chosen: list[Feature], encode: Callable, **settings: Any
+) -> Callable[[Rows], Cases]:
+    small = {"min_samples_leaf": int(np.clip(len(train) // USUAL_LEAF, 2, USUAL_LEAF))}
+    x, classify = encode(train, chosen), bool(study.task.classes)
+    model = fit_boosted(x, train.outcomes.actual, chosen, classify=classify, **small | settings)
+    return lambda rows: _predicted(study, model, train, rows, encode(rows, chosen))
+
+
+def linear_pipeline(chosen: list[Feature], *, classify: bool) -> Any:
+    """An unfitted linear or logistic model of the features' `matrix`."""
+    with importing.ONE_AT_A_TIME:
+        from sklearn.compose import make_column_transformer
+        from sklearn.impute import SimpleImputer
+        from sklearn.linear_model import LogisticRegression, Ridge
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+
+    is_number = np.array([each.is_number for each in chosen])
+    bounded = FunctionTransformer(np.clip, kw_args={"a_min": -LARGEST, "a_max": LARGEST})
+    scaled = make_pipeline(bounded, SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler())
+    prepare = make_column_transformer((scaled, is_number), (OneHotEncoder(handle_unknown="ignore"), ~is_number))
+    return make_pipeline(prepare, LogisticRegression(max_iter=300) if classify else Ridge(1e-6))
+
+
+def linear(study: Study) -> Cases:
+    """A linear model's predictions for `tested_rows`. It reads the `unread` features as bags of words."""
+    train, test, chosen = training_rows(study), tested_rows(study), features(study)
+    model = linear_pipeline(chosen, classify=bool(study.task.classes))
+    prepare, estimator = model[0], model[-1]
+    x = [prepare.fit_transform(matrix(train, chosen)), prepare.transform(matrix(test, chosen))]
+    if wordy := unread(study):
+        x = _with_words(x, [train, test], wordy)
+        estimator = estimator if study.task.classes else estimator.set_params(alpha=1.0)  # more words than rows
+    return _predicted(study, estimator.fit(x[0], train.outcomes.actual), train, test, x[1])
+
+
+def _with_words(x: list[Any], sets: list[Rows], columns: list[str]) -> list[Any]:
+    """Add to each set's matrix which words each column holds. The words are those of the first set."""
+    with importing.ONE_AT_A_TIME:
+        from scipy import sparse
+        from sklearn.feature_extraction.text import CountVectorizer
+
+    blocks = [[sparse.csr_array(each)] for each in x]
+    for name in columns:
+        texts = [rows.frame[name].astype("str").fillna("") for rows in sets]
+        words = CountVectorizer(binary=True, token_pattern=r"\w+|^$|\S", max_features=MOST_WORDS).fit(texts[0])
+        for block, text in zip(blocks, texts, strict=True):
+            block.append(words.transform(text))
+    return [sparse.hstack(block, format="csr") for block in blocks]
+
+
+def refitted(study: Study) -> Cases | None:
+    """A copy of the audited model, fitted on the training set. None if it is no scikit-learn model, or will not fit."""
+    train, test = training_set(study).sample(SEARCH_ROWS), tested_rows(study)
+    try:
+        frame = needs.model(study).conform(train.frame)
+        learner = learner_of(study, whole_search=True)
+        return learner.predict(learner.fit(frame, train.outcomes.actual, None), test.facts, test.frame)
+    except Exception:  # the user's estimator may raise anything
+        return None
+
+
+def _predicted(study: Study, model: Any, train: Rows, rows: Rows, x: np.ndarray) -> Cases:
+    """Through the task, as if they were stored predictions."""
+    classes = study.task.classes
+    if not classes:
+        table = rows.table.with_columns({"reference": model.predict(x)})
+        return study.task.from_columns(rows.facts, table, Predictions(prediction="reference"))
+    probability = np.zeros((len(rows), len(classes)))
+    probability[:, model.classes_.astype(np.intp)] = model.predict_proba(x)[:, : len(model.classes_)]
+    # An enriched sample has too many rare cases, which its weights undo.
+    codes = train.outcomes.actual.astype(np.intp)
+    weight, count = (np.bincount(codes, each, len(classes)) for each in (train.outcomes.weights, None))
+    probability *= weight / count.clip(1)
+    probability /= probability.sum(axis=1, keepdims=True)
+    decided = _deciding_alike(probability, rows.cases) if rows.cases.has("predicted") else None
+    if study.traits.has_positive_class:
+        return rows.facts.replace(probability=probability[:, 1], score=probability[:, 1], predicted=decided)
+    return rows.facts.replace(probability=probability, predicted=decided)
+
+
+def _deciding_alike(probability: np.ndarray, model: Cases) -> np.ndarray:
+    """Decisions that name each class about as often as the model does, so that neither gains by its threshold."""
+    classes = probability.shape[1]
+    wanted, scale = np.bincount(model.predicted.astype(np.intp), minlength=classes) + 1, np.ones(classes)
+    for _ in range(MATCHING_STEPS):
+        named = np.bincount((probability * scale).argmax(axis=1), minlength=classes) + 1
+        scale *= np.sqrt(wanted / named).clip(0.5, 2)
+    return (probability * scale).argmax(axis=1).astype(float)

@@ -1,0 +1,1 @@
+"""A package for each section of the audit: its checks, results, settings, thresholds and chapter."""

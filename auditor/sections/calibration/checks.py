@@ -1,0 +1,27 @@
+"""This package's analyses and checks, in the order in which the record holds them."""
+
+from auditor.sections.calibration import (
+    biased_predictions,
+    conformal,
+    grade_understated,
+    interval_undercoverage,
+    miscalibration,
+    recalibration,
+    reliability,
+)
+
+ANALYSES = (
+    conformal.conformal,
+    grade_understated.grades,
+    biased_predictions.means,
+    reliability.reliability,
+    recalibration.recalibration,
+    interval_undercoverage.stated_intervals,
+)
+CHECKS = (
+    grade_understated.grade_understated,
+    grade_understated.grades_out_of_order,
+    biased_predictions.biased_predictions,
+    miscalibration.miscalibration,
+    interval_undercoverage.interval_undercoverage,
+)

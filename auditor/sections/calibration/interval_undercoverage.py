@@ -1,0 +1,85 @@
+"""Whether the model's own prediction intervals hold as many outcomes as they claim."""
+
+import numpy as np
+
+from auditor import wording
+from auditor.analysis import needs
+from auditor.analysis.gathering import gatherer
+from auditor.analysis.measures import interval, measures
+from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.sections.calibration.results import StatedIntervals
+from auditor.sections.calibration.tested import p_outside, tested
+from auditor.stats.metric import Total
+from auditor.stats.metrics.regression import COVERED, interval_coverage, interval_width
+from auditor.stats.significance import ALPHA, rows_to_settle
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+BELOW = Total(lambda c: (c.actual < c.lower) & (c.lower <= c.upper))
+ABOVE = Total(lambda c: (c.actual > c.upper) & (c.lower <= c.upper))
+
+
+@analysis("calibration.stated_intervals", "The model's own intervals")
+def stated_intervals(study: Study) -> Evidence[StatedIntervals]:
+    needs.trait(study, study.traits.predicts_amounts)
+    needs.cases(study, "actual", "lower")
+    metrics = (interval_coverage, interval_width)
+    sums = study.test.tally([*metrics, BELOW, ABOVE])
+    blank, crossed, infinite = study.test.fold(_irregular)
+    found = StatedIntervals(
+        level=study.card.calibration.interval_level,
+        n=round(sums.rows[0]),
+        coverage=tested(sums.measure(interval_coverage)),
+        width=interval(sums.measure(interval_width)),
+        below=sums.mean(BELOW)[0],
+        above=sums.mean(ABOVE)[0],
+        blank=blank,
+        crossed=crossed,
+        infinite=infinite,
+    )
+    misses = gatherer(study, lambda rows: ~COVERED.of(rows.cases))
+    return Evidence(found, measures(sums, metrics, paired=metrics), workpapers={"interval-undercoverage": misses})
+
+
+def _irregular(rows: Rows) -> np.ndarray:
+    """Count the blank, the crossed and the infinite intervals."""
+    lower, upper = rows.cases.lower, rows.cases.upper
+    is_infinite = (np.isinf(lower) | np.isinf(upper)) & (lower <= upper)
+    return np.array([np.isnan(lower) | np.isnan(upper), lower > upper, is_infinite]).sum(axis=1)
+
+
+@check("interval-undercoverage", "Do the model's intervals hold what they claim?", reads=stated_intervals, limit=0.5)
+def interval_undercoverage(found: StatedIntervals, record: Record, limit: float) -> list[Finding]:
+    """Counts the outcomes that fall outside the model's own prediction interval.
+
+    The finding is medium when they exceed what the stated level allows by more than the limit (by default, by half:
+    7.5% outside a 95% interval), and the evidence rules out half of that excess. An interval that is blank, or
+    starts above its end, holds nothing.
+    """
+    if found.level is None:
+        raise NotAssessed("The level of the interval is not stated. Give `calibration.interval_level`, such as 95%.")
+    coverage, allowed, cases = found.coverage, 1 - found.level, record.terms.cases
+    held, least = coverage.value or 0, 1 - allowed * (1 + limit)
+    p_value = p_outside(coverage, 1 - allowed * (1 + limit / 2), 1, record.provenance.confidence)
+    if held < least and p_value < ALPHA:
+        stated, unusable = wording.exact_percent(found.level), found.blank + found.crossed
+        lacking = f" Another {unusable:,} had a blank or crossed interval, which holds nothing." if unusable else ""
+        return [
+            Finding(
+                severity="medium",
+                title=f"The {stated} intervals hold only {wording.percent(held)} of outcomes",
+                message=f"Of {found.n:,} {cases}, {wording.percent(found.below)} fell below the interval and "
+                f"{wording.percent(found.above)} above it, where {wording.percent(allowed)} in all "
+                f"should.{lacking} A plan that allows for the interval will be caught out more often than it expects.",
+                advice="Widen the intervals until they hold on recent cases, as the conformal interval is built to.",
+            )
+        ]
+    if coverage.low is None or coverage.low < least:
+        needed = rows_to_settle(found.n, held - (coverage.low or 0), max(abs(held - least), allowed * limit / 2))
+        more = wording.about(max(needed or 0, 2 * found.n))
+        raise Inconclusive(
+            f"A material shortfall is neither shown nor ruled out. About {more} {cases} would settle it."
+        )
+    return []

@@ -1,0 +1,147 @@
+"""What acting on the model is worth, beside the other things that could be done."""
+
+import numpy as np
+
+from auditor import wording
+from auditor.analysis import needs
+from auditor.analysis.banding import within
+from auditor.analysis.gathering import gatherer
+from auditor.analysis.holdout import holdout, scored_validation
+from auditor.analysis.judging import size_needed
+from auditor.analysis.measures import interval, measures
+from auditor.analysis.registry import Evidence, Inconclusive, analysis, check
+from auditor.analysis.views import written_sign
+from auditor.record.amounts import CASES, money
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.tags import Tag
+from auditor.sections.decisions.actions import ADVANTAGE, PERFECT, VALUE, courses_of, gap, needs_values
+from auditor.sections.decisions.results import NOBODY, Action, BestSetting, Worth
+from auditor.sections.decisions.settings import RESULTS, Value
+from auditor.stats.cases import Cases
+from auditor.stats.estimates import difference
+from auditor.stats.metric import ROWS
+from auditor.stats.policies import best_cut, best_shift
+from auditor.stats.significance import ALPHA, holm, rows_to_settle
+from auditor.study.rows import WHOLE, Rows
+from auditor.study.study import Study
+
+FEWEST_TO_CHOOSE_ON = 50
+
+
+@analysis("decisions.worth", "The value of the decisions")
+def worth(study: Study) -> Evidence[Worth]:
+    needs_values(study)
+    needs.cases(study, "predicted")
+    courses = courses_of(study)
+    metrics = study.task.measurable(study.test.example.cases, ("expected_value", "expected_cost"))
+    sums = study.test.tally([PERFECT, *metrics, *(course.value for course in courses.each)], view=courses.view)
+    values = [sums.measure(course.value) for course in courses.each]
+    actions = [
+        Action(name=each.name, label=each.label, value=interval(value), models_gain=gap(difference(values[0], value)))
+        for each, value in zip(courses.each, values, strict=True)
+    ]
+    found = Worth(
+        actions=actions,
+        cases=sums[ROWS][0, 0],
+        perfect=sums.mean(PERFECT)[0],
+        break_even=_break_even(study.card.decision.value) if study.task.classes else None,
+        best=_best_setting(study),
+    )
+    wasted = gatherer(study, lambda rows: rows.cases.predicted * ADVANTAGE.of(rows.cases) < 0)
+    papers = {"does-not-pay": wasted} if study.task.classes else {}
+    return Evidence(found, measures(sums, metrics, paired=metrics), workpapers=papers)
+
+
+def _break_even(value: Value | None) -> float | None:
+    """Where amounts differ from case to case, so does this; and where one action is always better there is none."""
+    tp, fp, fn, tn = amounts = [getattr(value, key) for key in RESULTS]
+    if any(isinstance(amount, str) for amount in amounts) or not (tn > fp and tp > fn):
+        return None
+    return (tn - fp) / (tn - fp + tp - fn)
+
+
+def _best_setting(study: Study) -> BestSetting | None:
+    is_binary = bool(study.task.classes)
+    parts = ("score", "if_flagged") if is_binary else ("predicted", "over")
+    if not study.test.example.cases.has(*parts):
+        return None
+    apart = holdout(study, scored_validation(study, *parts))
+    if len(chosen_on := apart.cases) < FEWEST_TO_CHOOSE_ON:
+        return None
+    if is_binary:
+        setting = best_cut(chosen_on.score, ADVANTAGE.of(chosen_on) * chosen_on.weights)
+    else:
+        over, under = (chosen_on.extra[key] * chosen_on.weights for key in ("over", "under"))
+        setting = wording.three_digits(best_shift(chosen_on.actual - chosen_on.predicted, over, under))
+
+    def at_best(rows: Rows) -> Cases:
+        cases = rows.cases
+        return cases.replace(predicted=1.0 * (cases.score >= setting) if is_binary else cases.predicted + setting)
+
+    best, in_use = (study.test.tally([VALUE], within(WHOLE, apart.measured), view) for view in (at_best, None))
+    if not best.rows[0]:
+        return None
+    return BestSetting(
+        setting=written_sign(study) * setting if is_binary else setting,
+        chosen_on=apart.source,
+        n=round(best.rows[0]),
+        value=interval(best.measure(VALUE)),
+        gain=gap(difference(best.measure(VALUE), in_use.measure(VALUE))),
+    )
+
+
+@check(
+    "does-not-pay",
+    "Is acting on the model worth more than the alternatives?",
+    reads=worth,
+    limit=0.02,
+    related=[Tag.BASELINE, Tag.CALIBRATION],
+)
+def does_not_pay(found: Worth, record: Record, limit: float) -> list[Finding]:
+    """Sets the value of the model's decisions against three alternatives: never acting, always acting, or a baseline.
+
+    The finding is high when the model is shown to lose money, which is to do worse than acting on nobody, and medium
+    when another of them is shown to do better, or the threshold was assumed. The shortfall must exceed the limit
+    times what perfect foresight would add. Where the model is not shown to lead, the check is inconclusive.
+    """
+    model, rivals = found.actions[0], [each for each in found.actions[1:] if each.models_gain.value is not None]
+    material = limit * ((found.perfect or 0) - (model.value.value or 0))
+    p_values = holm(np.array([each.models_gain.p_value for each in rivals], float))
+    better = [
+        each
+        for each, p in zip(rivals, p_values, strict=True)
+        if p < ALPHA and -(each.models_gain.value or 0) > material
+    ]
+    if better:
+        best = min(better, key=lambda each: each.models_gain.value or 0)
+        return [_finding(record, found, next((each for each in better if each.name == NOBODY), best))]
+    if unbeaten := [each for each in rivals if (each.models_gain.low or 0) <= 0]:
+        closest = min(unbeaten, key=lambda each: each.models_gain.value or 0)
+        gain, rows = closest.models_gain, record.study.sets["test"].rows
+        needed = rows_to_settle(rows, (gain.value or 0) - (gain.low or 0), gain.value or 0)
+        more = f" About {size_needed(record, needed)} would show the gain, if real." if needed else ""
+        raise Inconclusive(f"The model is not shown to be worth more than {closest.label}.{more}")
+    return []
+
+
+def _finding(record: Record, found: Worth, rival: Action) -> Finding:
+    loss, cases, study = -(rival.models_gain.value or 0), record.terms.cases, record.study
+    where = " at the assumed threshold" if study.threshold_assumed else ""
+    advice = f"Prefer {rival.label} until the model is shown to beat it."
+    best = found.best
+    if best and best.setting is not None and best.gain and (best.gain.value or 0) > loss:
+        change = "A threshold of {}" if study.classes else "Adding {} to every prediction"
+        advice = f"Do not use it as it stands. {change.format(wording.exact(best.setting))} did better: try that."
+    elif found.break_even is not None and "probability" in study.outputs:
+        advice += f" At these values, acting pays only above a true risk of {wording.number(found.break_even, 3)}."
+    loses_money = rival.name == NOBODY
+    title = "Acting on the model loses money" if loses_money else f"The model is worth less than {rival.label}"
+    return Finding(
+        severity="high" if loses_money and not study.threshold_assumed else "medium",
+        title=title + where,
+        message=f"At the card's values it falls short of {rival.label} by {money(record, CASES * loss)} for every "
+        f"{CASES:,} {cases}, or {money(record, loss * (found.cases or 0))} over the test set. "
+        "Chance does not explain it.",
+        advice=advice,
+    )

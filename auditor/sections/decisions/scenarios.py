@@ -1,0 +1,189 @@
+"""The other assumptions under which the decision is weighed again."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from auditor import wording
+from auditor.analysis.banding import band_starts, banded, fewest_rows, largest, within
+from auditor.analysis.times import date_of, elapsed, is_dated
+from auditor.analysis.views import written_sign
+from auditor.record.amounts import assumption
+from auditor.sections.decisions.results import Kind
+from auditor.sections.decisions.settings import RESULTS, Value
+from auditor.stats.cases import Cases
+from auditor.stats.metric import Metric
+from auditor.study.rows import WHOLE, Rows, Split
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+Change = Callable[[Rows, Cases], Cases]
+STEP = 1.5  # thresholds and prevalences are illustrated at this many times, and over, the odds as tested
+USUAL_SHARES = (0.05, 0.95)  # flagged; other thresholds of a score are illustrated from within these
+PERIODS = 4
+FEWEST_IN_A_PERIOD = 30
+MOST_SEGMENTS = 25  # of one column; the largest are kept
+FEWEST_REMOVED = 10
+UNITS_FOR_EACH_REMOVED = 10
+
+
+def unchanged(rows: Rows, cases: Cases) -> Cases:
+    return cases
+
+
+@dataclass(frozen=True, eq=False)
+class Variation:
+    """A change to the cases, or a way to part them. `labels` names the groups of the split that are scenarios."""
+
+    kind: Kind
+    labels: dict[int, str]
+    change: Change = unchanged
+    split: Split = WHOLE
+    is_plausible: bool = True
+    columns: list[str] = field(default_factory=list)
+
+    def keeps(self, metric: Metric) -> bool:
+        """Whether a metric is bound to stay as it was tested."""
+        return self.kind in ("base", "range") or (self.kind in ("threshold", "prevalence") and metric.name == "roc_auc")
+
+
+def revalued(value: Value, key: str, amount: float) -> Change:
+    """Amounts that are columns stay as they are."""
+    other = value.changed(key, amount)
+    tp, fp, fn, tn = (
+        0 if isinstance(getattr(value, name), str) else getattr(other, name) - getattr(value, name) for name in RESULTS
+    )
+
+    def change(rows: Rows, cases: Cases) -> Cases:
+        if cases.has("over"):
+            return cases.with_extra(**{key: amount})
+        return cases.with_extra(
+            if_flagged=cases.extra["if_flagged"] + fp + (tp - fp) * cases.actual,
+            if_passed=cases.extra["if_passed"] + tn + (fn - tn) * cases.actual,
+        )
+
+    return change
+
+
+def at_prevalence(tested: float, share: float) -> Change:
+    others, events = (1 - share) / (1 - tested), share / tested
+    return lambda rows, cases: cases.replace(weight=cases.weights * (others + (events - others) * cases.actual))
+
+
+def _stepped(share: float) -> list[float]:
+    odds = share / (1 - share) * np.array([1 / STEP, STEP])
+    return [rounded for each in odds / (1 + odds) if 0 < (rounded := float(f"{each:.2g}")) < 1]
+
+
+def thresholds(study: Study) -> Iterator[Variation]:
+    in_use, sign, cases = study.task.threshold, written_sign(study), study.test.sample(SEARCH_ROWS).cases
+    if in_use is None or not cases.has("score"):
+        return
+    if cases.has("probability") and 0 < in_use < 1:
+        others = _stepped(in_use)
+    else:
+        shares = np.array(_stepped(float(np.clip(cases.predicted.mean(), *USUAL_SHARES))))
+        others = [wording.three_digits(sign * each) for each in np.quantile(cases.score, 1 - shares, method="lower")]
+
+    def at(threshold: float) -> Change:
+        return lambda rows, cases: cases.replace(predicted=1.0 * (cases.score >= sign * threshold))
+
+    for other in sorted(set(others) - {in_use}):
+        yield Variation("threshold", {0: f"Threshold {wording.exact(other)}"}, at(other), is_plausible=False)
+
+
+def ranges(study: Study, value: Value) -> Iterator[Variation]:
+    for key, ends in study.card.decision.ranges.of_values.items():
+        for end in sorted(set(ends) - {value.numbers[key]}):
+            yield Variation("range", {0: wording.capital(assumption(key, end))}, revalued(value, key, end))
+
+
+def prevalences(study: Study, tested: float) -> Iterator[Variation]:
+    declared = study.card.decision.ranges.prevalence
+    for share in declared or _stepped(tested):
+        label = wording.capital(assumption("prevalence", share))
+        yield Variation("prevalence", {0: label}, at_prevalence(tested, share), is_plausible=bool(declared))
+
+
+def other_outcome(study: Study, column: str) -> Variation:
+    """Cases for which this outcome is blank are left out."""
+    task, target = study.task, study.card.columns.target
+
+    def change(rows: Rows, cases: Cases) -> Cases:
+        facts = task.facts(rows.table.with_columns({target: rows.frame[column]}))
+        return cases.replace(actual=np.nan_to_num(facts.actual)).with_extra(**facts.extra)
+
+    known = within(WHOLE, lambda rows: np.asarray(rows.labels(column).codes >= 0))
+    return Variation("outcome", {0: f"Outcome “{column}”"}, change, known, columns=[column])
+
+
+def complete_cases(study: Study) -> Iterator[Variation]:
+    features = [name for name in study.features if name in study.test.columns]
+    filled = study.test.fold(lambda rows: rows.frame[features].count()) if features else {}
+    if gappy := [name for name, count in filled.items() if 0 < count < len(study.test)]:
+        complete = within(WHOLE, lambda rows: rows.frame[gappy].notna().all(axis=1).to_numpy())
+        yield Variation("complete", {0: "Complete cases only"}, split=complete)
+
+
+def without_influential(study: Study, leads: Callable[[Rows], list[np.ndarray]]) -> Iterator[Variation]:
+    """Leaves out the units that add most to a lead; enough of them that none can be told apart.
+
+    `leads` gives each row's part in the lead over each rival. The lead that would be left smallest is the one tried.
+    """
+    count = max(FEWEST_REMOVED, study.card.privacy.min_group)
+    rows_per_unit = study.test.resampler.rows_per_unit
+    if len(study.test) / rows_per_unit < count * UNITS_FOR_EACH_REMOVED:
+        return
+
+    def leaders(rows: Rows) -> tuple[tuple[float, list[tuple[float, int]]], ...]:
+        """For each rival, the whole lead, and the parts of the units that add most to it."""
+        parts, units = [lead * rows.cases.weights for lead in leads(rows)], rows.unit
+        if rows_per_unit > 1:
+            codes, units = pd.factorize(units)
+            parts = [np.bincount(codes, each) for each in parts]
+        return tuple((each.sum(), _top(each, units, count)) for each in map(np.nan_to_num, parts))
+
+    tried = [(whole, sorted(top)[-count:]) for whole, top in study.test.fold(leaders)]
+    _, top = min(tried, key=lambda each: each[0] - sum(total for total, _ in each[1]))
+    removed = np.array([unit for _, unit in top], np.uint64)
+    label = f"Without the {count} most influential {study.task.unit_words(study.terms.cases, study.terms.entities)}"
+    yield Variation("influence", {0: label}, split=within(WHOLE, lambda rows: ~np.isin(rows.unit, removed)))
+
+
+def _top(totals: np.ndarray, units: np.ndarray, count: int) -> list[tuple[float, int]]:
+    """Ties go by the unit's hash, so that the order of the rows does not matter."""
+    near = np.flatnonzero(totals >= np.sort(totals)[-min(count, len(totals))])
+    top = near[np.lexsort((units[near], totals[near]))[-count:]]
+    return list(zip(totals[top].tolist(), units[top].tolist(), strict=True))
+
+
+def _moments(rows: Rows) -> np.ndarray:
+    """Whole days, or the numbers of periods."""
+    return np.floor(elapsed(rows)) if is_dated(rows) else elapsed(rows)
+
+
+def periods(study: Study) -> Iterator[Variation]:
+    sample = study.test.sample(SEARCH_ROWS)
+    if sample.time is None:
+        return
+    starts = band_starts(_moments(sample), PERIODS, fewest_rows(study.test, FEWEST_IN_A_PERIOD))
+    if not len(starts):
+        return
+
+    def named(moment: float) -> str:
+        return wording.day(date_of(moment)) if is_dated(sample) else f"period {moment:.12g}"
+
+    inner = [wording.capital(f"{named(start)} to {named(end - 1)}") for start, end in pairwise(starts)]
+    labels = [f"Before {named(starts[0])}", *inner, f"From {named(starts[-1])}"]
+    split = within(banded(starts, _moments), lambda rows: ~np.isnan(_moments(rows)))
+    yield Variation("period", dict(enumerate(labels)), split=split, columns=[study.card.columns.time or ""])
+
+
+def segments(study: Study) -> Iterator[Variation]:
+    for column in study.card.columns.segments:
+        grouping = study.grouping(column)
+        labels = {index: wording.group(grouping.groups[index]) for index in largest(grouping, MOST_SEGMENTS)}
+        yield Variation("segment", labels, split=grouping, is_plausible=False, columns=[column])

@@ -1,0 +1,122 @@
+"""The errors chapter: where the model goes wrong, and what its errors look like."""
+
+import re
+
+from auditor import wording
+from auditor.record.record import Record
+from auditor.report.chapter import Chapter
+from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Heading, Panel, Rule
+from auditor.report.layers import interval_line
+from auditor.report.phrases import level, spelled
+from auditor.report.shortlist import shortlist
+from auditor.sections.errors.results import Breakdowns, Residuals, Slice, Strata, Trend
+
+MOST_STRATA = 8
+TITLES = {"label": "Actual outcome", "period": "Period", "blanks": "Data quality"}
+
+
+def compose(record: Record) -> Chapter | None:
+    found = record.sections.errors
+    if found.breakdowns is None or not (found.breakdowns.breakdowns or found.slices or found.residuals):
+        return None
+    named = [finding.about for finding in record.findings_of("weak-slice")]
+    weak = [each for each in found.slices.slices if each.words in named] if found.slices else []
+    profiles = [each for each in found.typical_errors.profiles if each.values] if found.typical_errors else []
+    return Chapter(
+        heading=_heading(record, found.breakdowns),
+        lead=wording.paragraph(_overall(found.breakdowns), _search(record, weak)),
+        figures={
+            "strata": _strata_figure(record, found.breakdowns),
+            "residuals": _residuals_figure(record, found.residuals) if found.residuals else None,
+        },
+        values={"found": found, "weak": weak, "profiles": profiles},
+    )
+
+
+def _heading(record: Record, breakdowns: Breakdowns) -> str:
+    if findings := record.findings_of("weak-slice") or record.findings_of("residual-pattern"):
+        return findings[0].title
+    if record.passed("weak-slice"):
+        has_gaps = any(each.group and each.is_serious for each in record.findings)
+        return "No weak spot was found beyond the declared groups" if has_gaps else "No weak spot was found"
+    if breakdowns.is_share:
+        return f"{wording.capital(wording.percent(breakdowns.overall.value))} of the decisions are wrong"
+    return f"The {breakdowns.measure} is {wording.point(breakdowns.overall)}"
+
+
+def _overall(found: Breakdowns) -> str:
+    result = wording.percent_estimate(found.overall) if found.is_share else wording.estimate(found.overall)
+    overall = f"Over the whole test set, the {found.measure} is {result}."
+    labels = [each for strata in found.breakdowns if strata.by == "label" for each in strata.strata]
+    known = [each for each in labels if each.error.value is not None]
+    if worst := max(known, key=lambda each: each.error.value or 0, default=None):
+        highest = wording.percent(worst.error.value) if found.is_share else wording.point(worst.error)
+        return f"{overall} It is highest, at {highest}, where the outcome is “{worst.label}”."
+    return overall
+
+
+def _search(record: Record, weak: list[Slice]) -> str:
+    found = record.sections.errors.slices
+    if not (found and found.searched):
+        return ""
+    slices = wording.counted(found.searched, "slice")
+    searched = f"The audit searched {slices} of the data, each marked out by a few features."
+    if weak:
+        proved = f"{spelled(len(weak))} proved weak on {record.terms.cases} that the search had not seen."
+        first = f"Where {weak[0].words}, the loss is {wording.point(weak[0].excess)} times what like predictions bring."
+        return wording.paragraph(searched, wording.capital(proved), first)
+    if not record.passed("weak-slice"):
+        return f"{searched} None was shown to be weak, but the search could not rule that out."
+    return f"{searched} In none did the model clearly err more than its own predictions lead one to expect."
+
+
+def _strata_figure(record: Record, found: Breakdowns) -> Figure | None:
+    if all(each.by == "label" and len(each.strata) <= 2 for each in found.breakdowns):  # the lead has said it
+        return None
+    panels = [ForestPanel(wording.capital(found.measure), found.overall.value)]
+    if any(each.strata[0].bias for each in found.breakdowns):
+        panels.append(ForestPanel("Mean error (bias)", 0))
+    rows = [row for strata in found.breakdowns for row in _rows(strata, len(panels))]
+    caption = (
+        f"The {found.measure} in parts of the test set, with their numbers of {record.terms.cases} and {level(record)} "
+        f"intervals. Dotted: all {record.terms.cases}."
+    )
+    if left_out := sum(len(each.strata[MOST_STRATA:]) for each in found.breakdowns):
+        caption += f" Not drawn: {wording.counted(left_out, 'smaller part')}."
+    by = wording.listed(TITLES[each.by].lower() for each in found.breakdowns)
+    return Figure(Forest(rows, panels), caption, f"Dot plot of the {found.measure} by {by}.")
+
+
+def _rows(strata: Strata, panels: int) -> list[ForestRow | Heading]:
+    rows: list[ForestRow | Heading] = [Heading(TITLES[strata.by])]
+    for each in shortlist(strata.strata, MOST_STRATA, lambda each: -each.rows):
+        name = _month(each.label) if strata.by == "period" else each.label
+        rows.append(ForestRow(name, [each.error, each.bias][:panels], f"{each.rows:,}", absent="withheld"))
+    return rows
+
+
+def _month(label: str) -> str:
+    """2026-01 is January 2026. Other periods stay as they are."""
+    return wording.day(f"{label}-01").split(maxsplit=1)[1] if re.fullmatch(r"\d{4}-\d\d", label) else label
+
+
+def _residuals_figure(record: Record, found: Residuals) -> Figure | None:
+    if not found.trends:
+        return None
+    unit = ", in units of each series’ usual change" if found.scaled else ""
+    caption = (
+        f"Outcome minus prediction{unit}: its mean with a {level(record)} band, and its usual size. A sound "
+        "model’s mean stays near zero everywhere."
+    )
+    against = wording.listed(trend.against for trend in found.trends)
+    return Figure(XY(list(map(_trend_panel, found.trends)), height=115), caption, f"The errors against {against}.")
+
+
+def _trend_panel(trend: Trend) -> Panel:
+    is_first = trend.kind == "prediction"
+    layers = [
+        interval_line(trend.x, trend.bias, "mean" if is_first else ""),
+        interval_line(trend.x, trend.size, "size" if is_first else "", "muted", band=False),
+    ]
+    x = Axis(kind="date" if isinstance(trend.x[0], str) else "number")
+    return Panel(f"By {trend.against}", [*layers, Rule(y=0)], x)

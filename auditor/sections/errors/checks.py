@@ -1,0 +1,14 @@
+"""This package's analyses and checks, in the order in which the record holds them."""
+
+from auditor.sections.errors import breakdowns, residual_pattern, residuals, typical_errors, weak_slice
+
+ANALYSES = (
+    breakdowns.breakdowns,
+    residuals.residuals,
+    weak_slice.slices,
+    typical_errors.typical_errors,
+)
+CHECKS = (
+    residual_pattern.residual_pattern,
+    weak_slice.weak_slice,
+)

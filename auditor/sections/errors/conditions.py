@@ -1,0 +1,112 @@
+"""The conditions that a slice is made of: ranges, values and blanks of the features, and periods."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from auditor.analysis.times import date_of, elapsed, is_dated
+from auditor.probes.encoding import Feature, feature, features, numbers
+from auditor.stats.binning import bin_of
+from auditor.stats.merging import starts_of_runs
+from auditor.study.bands import Bands, plain
+from auditor.study.memoize import memoize
+from auditor.study.privacy import showable_values
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+BANDS = 8
+MOST_VALUES = 30
+MOST_NEGATED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Sliceable:
+    """A column in bins, and the sets of bins that can be said in words."""
+
+    name: str
+    bins: Callable[[Rows], np.ndarray]
+    conditions: np.ndarray  # a row for each, marking its bins
+    words: list[str]
+    is_ordered: bool = False  # bands of a number, and then a bin for blanks
+
+
+def sliceables(study: Study, sample: Rows) -> list[Sliceable]:
+    named = study.card.columns
+    left_out = (*study.card.identifiers, named.time, *study.task.breakdowns)
+    found = [_of_feature(study, sample, name) for name in study.features if name not in left_out]
+    if named.time and sample.time is not None and not study.traits.has_series:  # any forecast decays with time
+        found.append(_of_numbers(named.time, elapsed, sample, is_date=is_dated(sample)))
+    if len(study.features) > 1:
+        found.append(_of_blanks(tuple(features(study))))
+    return found
+
+
+@memoize
+def blanks(rows: Rows, encoded: tuple[Feature, ...]) -> np.ndarray:
+    """Whether none, one, or more of each row's features are blank: 0, 1 or 2."""
+    counts = sum((np.isnan(numbers(rows, each)) for each in encoded), np.zeros(len(rows), np.intp))
+    return counts.clip(max=2)
+
+
+def _of_feature(study: Study, sample: Rows, name: str) -> Sliceable:
+    encoded = feature(study, name)
+    if encoded.is_number:
+        is_date = sample.frame[name].dtype.kind == "M"
+        return _of_numbers(name, lambda rows: numbers(rows, encoded), sample, is_date=is_date)
+    showable = showable_values(study.test, name)
+    common = sample.labels(name).value_counts().sort_values(ascending=False, kind="stable").index
+    values = pd.Index([value for value in common[:MOST_VALUES] if value in showable], dtype="str")
+    other, blank = len(values), len(values) + 1
+
+    def bins(rows: Rows) -> np.ndarray:
+        labels = rows.labels(name)
+        places = values.get_indexer(labels.categories)
+        return np.append(np.where(places < 0, other, places), blank)[labels.codes]
+
+    single = np.eye(blank + 1, dtype=bool)
+    negated = range(min(len(values), MOST_NEGATED)) if len(common) > 2 else ()
+    conditions = [*single[:other], single[blank], *(~(single[index] | single[blank]) for index in negated)]
+    words = [*(f"is “{value}”" for value in values), "is blank", *(f"is not “{values[index]}”" for index in negated)]
+    return Sliceable(name, bins, np.array(conditions), [f"{name} {each}" for each in words])
+
+
+def _of_numbers(name: str, read: Callable[[Rows], np.ndarray], sample: Rows, *, is_date: bool) -> Sliceable:
+    values = np.sort(np.floor(read(sample)) if is_date else read(sample))
+    known = values[: np.count_nonzero(~np.isnan(values))]
+    distinct = known[starts_of_runs(known)]
+    is_coarse = len(distinct) <= BANDS
+    bands = Bands.of(known, BANDS, starts=distinct[1:].tolist() if is_coarse else None)
+    count = len(bands.starts) + 1
+    edges = [None, *(date_of(edge) if is_date else plain(edge) for edge in bands.starts), None]
+
+    def in_words(start: int, end: int) -> str:
+        is_one_value = is_coarse and not is_date and end == start + 1
+        return f"is {plain(distinct[start])}" if is_one_value else _span(edges[start], edges[end], is_date)
+
+    runs = [run for run in combinations(range(count + 1), 2) if run != (0, count)]
+    words = [f"{name} {each}" for each in (*(in_words(*run) for run in runs), "is blank")]
+    starts, ends = np.array([*runs, (count, count + 1)]).T[:, :, None]
+    conditions = (starts <= np.arange(count + 1)) & (np.arange(count + 1) < ends)
+    return Sliceable(name, lambda rows: _blanks_last(bands, read(rows)), conditions, words, is_ordered=True)
+
+
+def _blanks_last(bands: Bands, values: np.ndarray) -> np.ndarray:
+    return bin_of(values, np.array(bands.starts)) + np.isnan(values)  # a blank has reached every start
+
+
+def _span(start: str | None, end: str | None, is_date: bool) -> str:
+    under = "before" if is_date else "under"
+    if start is None:
+        return f"is {under} {end}"
+    if end is None:
+        return f"is {start} or {'later' if is_date else 'more'}"
+    return f"is from {start} to {under} {end}"
+
+
+def _of_blanks(encoded: tuple[Feature, ...]) -> Sliceable:
+    conditions = np.array([[False, True, True], [False, False, True]])
+    words = ["some feature is blank", "two or more features are blank"]
+    return Sliceable("", lambda rows: blanks(rows, encoded), conditions, words)

@@ -1,0 +1,210 @@
+"""Undeclared slices in which the model errs more than its own predictions there imply."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditor import wording
+from auditor.analysis import needs
+from auditor.analysis.judging import is_evident
+from auditor.analysis.measures import interval
+from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
+from auditor.probes.expectation import expected_loss
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.sections.errors.conditions import Sliceable, sliceables
+from auditor.sections.errors.error import error_metric
+from auditor.sections.errors.results import Condition, Slice, Slices
+from auditor.sections.errors.scatter import is_scatter
+from auditor.stats.cases import Cases
+from auditor.stats.contrasts import cautious_p_value
+from auditor.stats.estimates import difference
+from auditor.stats.metric import POSITIVE, Metric, Total, mean_of
+from auditor.stats.significance import bonferroni
+from auditor.stats.slices import Candidate, Column, best_slices
+from auditor.study.baselines import baselines_of
+from auditor.study.groups import disclosure_of
+from auditor.study.rows import Rows, Split
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+CODE = "weak-slice"
+LIMIT = 0.3
+SALT = 1
+FEWEST_ROWS = 30  # in each half
+SMALLEST_SHARE, LARGEST_SHARE = 0.005, 0.6
+MOST_PAIRED = 30  # columns
+MOST_SLICES = 4
+MOST_TRIED = 60
+PROMISING = 3.0  # standard errors, on the rows of the search
+MOST_OVERLAP = 0.5  # of a slice's excess, that may lie in better slices
+ENOUGH_ROWS = 400  # with fewer, finding nothing says little
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    conditions: list[tuple[Sliceable, int]]
+
+    def holds(self, rows: Rows) -> np.ndarray:
+        return np.logical_and.reduce([each.conditions[index][each.bins(rows)] for each, index in self.conditions])
+
+    @property
+    def words(self) -> list[Condition]:
+        return [Condition(column=each.name, words=each.words[index]) for each, index in self.conditions]
+
+
+@analysis("errors.slices", "Search for weak slices")
+def slices(study: Study) -> Evidence[Slices]:
+    needs.cases(study, "actual")
+    sample = study.test.sample(SEARCH_ROWS)
+    if not (columns := sliceables(study, sample)):
+        raise NotAssessed(needs.NO_FEATURES)
+    searched = sample.folds(2, SALT) == 0
+    found, scored = _search(study, sample, searched, columns)
+    confirmed = {each: held for each in found if (held := _confirm(study, sample, each, len(found)))}
+    cases = study.test.example.cases
+    part = Slices(
+        measure=error_metric(study).label,
+        searched=scored,
+        search_rows=searched.sum(),
+        held_back_rows=study.test.fold(lambda rows: int(rows.folds(2, SALT).sum())),
+        knows_uncertainty=not study.task.classes or cases.has("score") or cases.has("probability"),
+        slices=list(confirmed.values()),
+    )
+    sure = [each for each, part in confirmed.items() if is_evident(part.p_value)]
+    return Evidence(part, workpapers={CODE: _gatherer(study, sure)} if sure else {})
+
+
+def _search(study: Study, sample: Rows, searched: np.ndarray, columns: list[Sliceable]) -> tuple[list[Found], int]:
+    usual, cases = expected_loss(study), sample.cases
+    band, weight = usual.band(cases)[searched], cases.weights[searched]
+    excess = weight * (study.task.loss(cases)[searched] - usual.mean[band])
+    variance = weight**2 * usual.variance[band]
+    binned = [Column(each.bins(sample)[searched], each.conditions) for each in columns]
+    sizes = (max(FEWEST_ROWS, study.card.privacy.min_group, SMALLEST_SHARE * len(band)), LARGEST_SHARE * len(band))
+    candidates, scored = best_slices(binned, excess, variance, sizes, MOST_PAIRED)
+    declared = study.card.columns.grouped_by
+
+    def is_declared(candidate: Candidate) -> bool:
+        """The subgroups section speaks for those, and for the slices within them."""
+        return all(columns[place].name in declared for place, _ in candidate.conditions)
+
+    found: list[Found] = []
+    covered = np.zeros(len(band), bool)
+    for candidate in (each for each in candidates[:MOST_TRIED] if each.score >= PROMISING):
+        holds = candidate.holds(binned)
+        fresh = holds & ~covered
+        is_new = excess[fresh].sum() > (1 - MOST_OVERLAP) * excess[holds].sum()
+        if is_new and excess[fresh].sum() >= PROMISING * np.sqrt(variance[fresh].sum()):
+            covered |= holds
+            if not is_declared(candidate):
+                found.append(Found([(columns[place], index) for place, index in candidate.conditions]))
+    return found[:MOST_SLICES], scored
+
+
+def _confirm(study: Study, sample: Rows, found: Found, tried: int) -> Slice | None:
+    usual, error = expected_loss(study), error_metric(study)
+    loss, expected = Total(study.task.loss), Total(usual.of)
+    excess = Metric("excess", "", "", lambda s: s[loss] / s[expected], bounds=POSITIVE)
+    inside_outside_searched = Split(3, lambda rows: np.where(rows.folds(2, SALT), ~found.holds(rows), 2))
+    beyond_stated = _loss_beyond_stated(study)
+    sums = study.test.tally([excess, error, *beyond_stated], inside_outside_searched).only(slice(2))
+    if sums.rows.min() < FEWEST_ROWS / 2 or disclosure_of(study.test, inside_outside_searched)[:2].any():
+        return None
+    ratios, errors = sums.measure(excess), sums.measure(error)
+    # The slice must lose more than the rest does at like predictions, and more than its own probabilities admit.
+    gaps = [difference(ratios[0], ratios[1]), *(sums.measure(each)[0] for each in beyond_stated)]
+    p_value = max(cautious_p_value(gap)[0] if gap.value[0] > 0 else 1 for gap in gaps)
+    return Slice(
+        conditions=found.words,
+        rows=round(sums.rows[0]),
+        share=sums.shares()[0, 0],
+        excess=interval(ratios),
+        error=interval(errors),
+        error_elsewhere=interval(errors, 1),
+        hard_for_baselines=study.traits.has_series and _is_hard_for_baselines(study, inside_outside_searched),
+        is_scatter=study.traits.has_independent_amounts and is_scatter(sample, found.holds(sample), found.conditions),
+        p_value=bonferroni(p_value, tried),
+    )
+
+
+def _loss_beyond_stated(study: Study) -> list[Metric]:
+    """Return the mean of the Brier score less its expectation under the stated probabilities, if there are any.
+
+    This is Spiegelhalter's test. It keeps a calibrated slice from being blamed when the other cases are miscalibrated.
+    """
+    if not study.test.example.cases.has("probability"):
+        return []
+    loss = study.task.loss
+
+    def beyond(cases: Cases) -> np.ndarray:
+        stated = cases.probability
+        return loss(cases) - (stated * (1 - stated) if stated.ndim == 1 else (1 - (stated**2).sum(axis=1)) / 2)
+
+    return [mean_of(Total(beyond))]
+
+
+def _is_hard_for_baselines(study: Study, split: Split) -> bool:
+    """Whether the best baseline loses about as much ground in the slice, as it does where there is more noise."""
+    loss = Total(study.task.loss)
+    ours, *others = (
+        study.test.tally([loss], split, view)[loss][0, :2] for view in (None, *(b.view for b in baselines_of(study)))
+    )
+    inside, outside = ours / min(others, key=np.sum, default=np.nan)
+    return bool(inside < (1 + LIMIT / 2) * outside)
+
+
+def _gatherer(study: Study, found: list[Found]) -> Callable[[], pd.DataFrame]:
+    loss = study.task.loss
+
+    def gather(rows: Rows) -> list[pd.DataFrame]:
+        marked = [(each.holds(rows), " and ".join(part.words for part in each.words)) for each in found]
+        return [rows.workpaper(which, weak_slice=words, loss=loss(rows.cases)[which]) for which, words in marked]
+
+    return lambda: pd.concat(study.test.fold(gather))
+
+
+@check(CODE, "Is the model free of weak spots that no declared group shows?", reads=slices, limit=LIMIT)
+def weak_slice(found: Slices, record: Record, limit: float) -> list[Finding]:
+    """Searches slices of one or two conditions on the features, their blanks and the period.
+
+    A slice is weak when its loss passes that of all the cases with like predictions, so cases of which the model
+    is rightly unsure do not count. It must also pass the loss that its own probabilities admit, so a calibrated slice
+    is never blamed. Slices are found on one half of the rows and confirmed on the other.
+    The limit is the excess: 0.3 is 30% more loss than the predictions imply. The finding is medium. It is low for
+    a model that gives labels only, since that cannot say where it is unsure, for a forecast whose best baseline
+    suffers as much in the slice, and for a regression whose errors only scatter more and more along a feature.
+    """
+    weak = [each for each in found.slices if is_evident(each.p_value) and (each.excess.value or 0) >= 1 + limit]
+    if not weak and (not found.searched or found.search_rows + found.held_back_rows < ENOUGH_ROWS):
+        raise Inconclusive(
+            f"There is too little to search. It takes about {ENOUGH_ROWS} {record.terms.cases} and features that vary."
+        )
+    return [_finding(record, found, each) for each in weak]
+
+
+def _finding(record: Record, found: Slices, weak: Slice) -> Finding:
+    return Finding(
+        severity="medium" if found.knows_uncertainty and not (weak.hard_for_baselines or weak.is_scatter) else "low",
+        title=f"Errors are {wording.number(weak.excess.value, 1)} times those expected where {weak.words}",
+        message=f"For {weak.rows:,} such {record.terms.cases} that the search had not seen "
+        f"({wording.percent(weak.share)} of those held back), the loss is {wording.estimate(weak.excess)} times what "
+        f"such predictions usually bring, so the model gives no warning of it. {_plain_error(found, weak)}"
+        + " The best baseline suffers as much there, so this may be noise." * weak.hard_for_baselines
+        + " The errors lean no way, so this looks like noise that varies from case to case." * weak.is_scatter,
+        advice=f"Look at these {record.terms.cases} for faults in the data or a pattern that the model lacks. "
+        "Until then, review them by hand, and declare the slice under `columns.segments` to follow it.",
+        columns=[condition.column for condition in weak.conditions if condition.column],
+        about=weak.words,
+    )
+
+
+def _plain_error(found: Slices, weak: Slice) -> str:
+    """The plain error can be the lower one, in a slice of cases that the model takes for easy."""
+    inside, elsewhere = weak.error.value, weak.error_elsewhere.value
+    figures = f"{wording.estimate(weak.error)}, against {wording.point(weak.error_elsewhere)} elsewhere"
+    if inside is not None and elsewhere is not None and inside <= elsewhere:
+        return f"The {found.measure} itself is no higher there: {figures}."
+    return f"The {found.measure} is {figures}."

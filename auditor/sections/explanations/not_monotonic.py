@@ -1,0 +1,47 @@
+"""The check that the output moves in the directions that the card expects."""
+
+from auditor import wording
+from auditor.analysis.registry import NotAssessed, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.sections.explanations.effects import effects
+from auditor.sections.explanations.results import Effects, Expectation
+
+
+@check("not-monotonic", "Does the output move in the expected directions?", reads=effects, limit=0.1)
+def not_monotonic(found: Effects, record: Record, limit: float) -> list[Finding]:
+    """Moves each feature under `explanations.monotonic` through its usual range, with all else held as it is.
+
+    The finding is medium when the mean output goes the wrong way by more than the limit, in standard deviations of
+    the output. It is low when the mean does not, but the output of one case in twenty does.
+    """
+    if not found.expectations:
+        raise NotAssessed("No direction is expected of any feature. Give `explanations.monotonic`.")
+    findings = [
+        _finding(record, found, each, limit)
+        for each in found.expectations
+        if max(each.reversal or 0, each.reversal_in_some or 0) > limit
+    ]
+    if not findings and (unchecked := [each for each in found.expectations if each.reason]):
+        first = unchecked[0]
+        raise NotAssessed(f"'{first.name}' could not be checked. {first.reason} Correct `explanations.monotonic`.")
+    return findings
+
+
+def _finding(record: Record, found: Effects, each: Expectation, limit: float) -> Finding:
+    on_average, cases = (each.reversal or 0) > limit, record.terms.cases
+    wrong, right = ("falls", "rise") if each.direction == "increasing" else ("rises", "fall")
+    if on_average:
+        where = f" from {' to '.join(map(wording.number, each.between))}" if each.between else ""
+        seen = f"As {each.name} goes up{where}, the mean output of {found.rows:,} {cases} {wrong} by"
+    else:
+        seen = f"For one in twenty of {found.rows:,} {cases}, the output {wrong} somewhere by at least"
+    size = wording.number(each.reversal if on_average else each.reversal_in_some)
+    return Finding(
+        severity="medium" if on_average else "low",
+        title=f"The output {'' if on_average else 'sometimes '}{wrong} as {each.name} goes up, against expectation",
+        message=f"{seen} {size} standard deviations. The card expects it only to {right}, "
+        "so such results will be hard to justify.",
+        advice="Refit the model with a monotonic constraint on this feature, or explain why the expectation is wrong.",
+        columns=[each.name],
+    )

@@ -1,0 +1,81 @@
+"""What the card says about how the test set was used. No data can show this."""
+
+from auditor import wording
+from auditor.analysis.registry import Evidence, NotAssessed, analysis, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.tags import Tag
+from auditor.sections.leakage.results import Procedure
+from auditor.study.study import Study
+
+CHOICES = {
+    "tuned_on": "the model's settings",
+    "features_selected_on": "the features",
+    "threshold_chosen_on": "the threshold",
+    "calibrated_on": "the calibration",
+    "preprocessing_fitted_on": "the preprocessing",
+}
+FAR_REACHING = {"tuned_on", "features_selected_on"}  # these flatter every result, and the others only some
+
+
+@analysis("design.procedure", "The declared procedure")
+def procedure(study: Study) -> Evidence[Procedure]:
+    said = study.card.validation
+    chosen_on = {key: role for key in CHOICES if (role := getattr(said, key))}
+    return Evidence(Procedure(chosen_on=chosen_on, test_uses=said.test_uses))
+
+
+@check(
+    "tuned-on-test",
+    "Was every choice made without the test set?",
+    reads=procedure,
+    related=["preprocessing-leakage"],
+    tags=[Tag.LEAK, Tag.PROCEDURAL],
+    fault="choices made on the test set",
+)
+def tuned_on_test(found: Procedure, record: Record, limit: None) -> list[Finding]:
+    """Reads where the card's `validation` says that each choice was made.
+
+    Settings or features that were chosen on the test set are a high finding. A threshold, a calibration or
+    preprocessing is a medium one.
+    """
+    if not found.chosen_on:
+        raise NotAssessed("It is not said where choices were made. Give `validation.tuned_on` and the keys beside it.")
+    if not (keys := [key for key, role in found.chosen_on.items() if role == "test"]):
+        return []
+    what = wording.listed(CHOICES[key] for key in keys)
+    return [
+        Finding(
+            severity="high" if FAR_REACHING & set(keys) else "medium",
+            title=f"The test set was used to choose {what}",
+            message=f"The card says so. A choice fits the luck of the rows that it was made on, so results on these "
+            f"{record.study.sets['test'].rows:,} {record.terms.cases} are better than new ones will give.",
+            advice=f"Choose {what} on a validation set, or test again on rows that no choice has seen.",
+        )
+    ]
+
+
+@check(
+    "reused-test-set",
+    "Was the test set used only once?",
+    reads=procedure,
+    limit=3,
+    related=["tuned-on-test"],
+    tags=[Tag.LEAK, Tag.PROCEDURAL],
+    fault="repeated use of the test set",
+)
+def reused_test_set(found: Procedure, record: Record, limit: float) -> list[Finding]:
+    """Reads `validation.test_uses`. More than one use is a low finding, and more than the limit a medium one."""
+    if found.test_uses is None:
+        raise NotAssessed("It is not said how often the test set was used. Give `validation.test_uses`.")
+    if found.test_uses <= 1:
+        return []
+    return [
+        Finding(
+            severity="medium" if found.test_uses > limit else "low",
+            title=f"The test set was used {found.test_uses:,} times",
+            message="The card says so. Each look lets the result steer the next version, and the best of several "
+            "results is better than the truth.",
+            advice="Confirm the final model once, on fresh rows.",
+        )
+    ]

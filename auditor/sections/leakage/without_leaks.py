@@ -1,0 +1,28 @@
+"""The headline result on the test rows that no leak touches."""
+
+from contextlib import suppress
+
+from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis
+from auditor.sections.leakage import duplicate_rows, entity_overlap, overlaps, target_leakage, time_overlap
+from auditor.sections.leakage.overlaps import Marker
+from auditor.sections.leakage.results import WithoutLeaks
+from auditor.study.study import Study
+
+
+@analysis("design.without_leaks", "The result without the affected rows")
+def without_leaks(study: Study) -> Evidence[WithoutLeaks]:
+    card, markers = study.card, list[Marker]()
+    for module, is_fault in (
+        (duplicate_rows, True),
+        (entity_overlap, card.expects_new_entities),
+        (time_overlap, card.expects_future),
+    ):
+        if is_fault:
+            with suppress(NotAssessed):
+                markers += [marks for (role, _), marks in module.markers(study).items() if role == "test"]
+    with suppress(NotAssessed):
+        markers += target_leakage.markers(study)
+    marks = overlaps.any_of(markers)
+    if not (affected := overlaps.count(study.test, marks)):
+        raise NotApplicable("No leak was traced to particular rows.")
+    return Evidence(WithoutLeaks(affected=affected, total=len(study.test), effect=overlaps.effect(study, marks)))

@@ -1,0 +1,24 @@
+"""This package's analyses and checks, in the order in which the record holds them."""
+
+from auditor.sections.outputs import (
+    decision_mismatch,
+    library_mismatch,
+    not_deterministic,
+    prediction_scale,
+    scores_not_reproduced,
+)
+
+ANALYSES = (
+    decision_mismatch.own_decisions,
+    prediction_scale.prediction_scale,
+    not_deterministic.repeatability,
+    scores_not_reproduced.stored_scores,
+    library_mismatch.versions,
+)
+CHECKS = (
+    decision_mismatch.decision_mismatch,
+    prediction_scale.wrong_scale,
+    not_deterministic.not_deterministic,
+    scores_not_reproduced.scores_not_reproduced,
+    library_mismatch.library_mismatch,
+)

@@ -1,0 +1,76 @@
+"""Whether the model gives the same answer twice."""
+
+import numpy as np
+
+from auditor.analysis import needs
+from auditor.analysis.registry import Evidence, analysis, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.sections.outputs.results import Repeatability
+from auditor.stats.cases import Cases
+from auditor.study.study import Study
+
+ROWS = 500
+NOISE = 1e-5  # single precision, summed in another order
+
+
+@analysis("design.repeatability", "The same rows, scored again")
+def repeatability(study: Study) -> Evidence[Repeatability]:
+    needs.model(study)
+    rows = study.test.sample(ROWS)
+    # A ranker or a forecaster may fairly read a row's neighbours; any other model gets only half of them.
+    reads_neighbours = not study.traits.has_exchangeable_rows
+    rows = rows if reads_neighbours else rows.take(np.arange(0, len(rows), 2))
+    audited = _outputs(rows.cases)
+    first, second = (_outputs(study.predict(rows.facts, rows.frame)) for _ in range(2))
+    calls, batches = (
+        np.nan_to_num(np.abs(first - other) / _scale(study, rows.cases), nan=1).max(axis=1)
+        for other in (second, first if reads_neighbours else audited)
+    )
+    largest = max(calls.max(), batches.max())
+    part = Repeatability(
+        rows=len(rows),
+        between_calls=(calls > NOISE).sum(),
+        between_batches=(batches > NOISE).sum(),
+        largest=largest if largest > NOISE else 0,
+    )
+    return Evidence(part)
+
+
+def _scale(study: Study, cases: Cases) -> float:
+    """Probabilities and labels have their own. Any other output is held against its spread."""
+    if cases.has("probability") or (study.task.classes and not cases.has("score")):
+        return 1.0
+    outputs = _outputs(cases)
+    return max(np.std(outputs), NOISE * np.abs(outputs).max()) or 1.0
+
+
+def _outputs(cases: Cases) -> np.ndarray:
+    finest = next(each for each in (cases.probability, cases.score, cases.predicted) if each is not None)
+    return finest.reshape(len(cases), -1)
+
+
+@check("not-deterministic", "Does a row always get the same prediction?", reads=repeatability, limit=0.001)
+def not_deterministic(found: Repeatability, record: Record, limit: float) -> list[Finding]:
+    """Scores a sample of test rows twice more, and compares both with each other and with the run on the whole table.
+
+    The finding is medium when a prediction moves by more than the limit: a probability, or a share of the spread of
+    the predictions. A smaller move, beyond the noise of arithmetic, is low.
+    """
+    if not (found.between_calls or found.between_batches):
+        return []
+    if found.between_calls:
+        title, when = "The model gives different predictions for the same rows", "from one call to the next"
+        advice = "Fix its random seed, or switch off dropout and sampling when it predicts. Then audit again."
+    else:
+        title, when = "A prediction depends on the other rows in the call", "when fewer rows were scored with them"
+        advice = "Look for scaling, ranking or encoding that is fitted at each call, and fit it once, in training."
+    return [
+        Finding(
+            severity="medium" if (found.largest or 0) > limit else "low",
+            title=title,
+            message=f"{found.between_calls or found.between_batches:,} of {found.rows:,} predictions changed {when}. "
+            "The results describe one run, and a decision cannot be reproduced afterwards.",
+            advice=advice,
+        )
+    ]

@@ -1,0 +1,61 @@
+"""Whether the audited predictions are the ones that the model is meant to give."""
+
+from typing import Literal
+
+from auditor.record.base import Interval, Number, Part
+
+Cause = Literal["log", "log1p", "log10", "untransformed", "offset", "code_as_blank", "blank_as_code", "unknown"]
+
+
+class OwnDecisions(Part):
+    """The model's own decisions against the audited ones."""
+
+    rows: int
+    own_only: int = 0  # flagged by the model, and not in the audit
+    audited_only: int = 0
+    both: int = 0
+    is_default_cut: bool = False  # whether its own are merely its probabilities cut at 0.5
+
+
+class Misreading(Part):
+    """A way of reading the predictions under which they fit the outcomes far better."""
+
+    cause: Cause
+    dataset: str  # on which it was found
+    columns: list[str] = []
+    code: Number = None  # the number that stands for a blank
+    mean_outcome: Number = None
+    mean_prediction: Number = None
+    error_removed: Number = None  # the share of the error that the other reading removes
+
+
+class PredictionScale(Part):
+    misreading: Misreading | None = None
+
+
+class StoredScores(Part):
+    columns: list[str]
+    compared: int
+    differing: int
+    mean_difference: Number  # among those, as a probability, a rank or a share of the predictions' spread
+    stored: Interval | None = None  # the headline metric, from the stored predictions
+
+
+class Repeatability(Part):
+    rows: int
+    between_calls: int  # rows whose output changed from one call to the next
+    between_batches: int  # or with the other rows in the call
+    largest: Number  # as a probability, or a share of the predictions' spread
+
+
+class Versions(Part):
+    saved_with: str | None = None  # none where it is the version that ran
+    run_with: str | None = None
+
+
+class OutputResults(Part):
+    stored_scores: StoredScores | None = None
+    own_decisions: OwnDecisions | None = None
+    prediction_scale: PredictionScale | None = None
+    repeatability: Repeatability | None = None
+    versions: Versions | None = None

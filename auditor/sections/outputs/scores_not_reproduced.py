@@ -1,0 +1,132 @@
+"""Stored predictions against those that the model gives."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from auditor import wording
+from auditor.analysis.gathering import gatherer
+from auditor.analysis.measures import interval
+from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.sections.outputs.results import StoredScores
+from auditor.stats.cases import Cases
+from auditor.stats.rounding import precision_of
+from auditor.study.predictor import unpredicted
+from auditor.study.rows import Rows
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+NOISE = 1e-4  # of the scale: another machine, or features that were rounded when they were saved
+MATERIAL = 0.005
+COARSEST_PROBABILITY = 0.1  # whole numbers are no probability's rounding
+
+Comparison = Callable[[Cases, Cases], np.ndarray]
+
+
+@analysis("design.stored_scores", "Stored predictions against the model")
+def stored_scores(study: Study) -> Evidence[StoredScores]:
+    if study.model is None or not study.card.columns.stored:
+        raise NotApplicable("It applies when the card gives both a model and stored predictions.")
+    predictor = study.predictor
+    if not study.test.fold(lambda rows: int(predictor.has_columns_in(rows.table))):
+        raise NotAssessed("The stored predictions are absent from the test set. Add them to `data.test`.")
+
+    def stored(rows: Rows) -> Cases:
+        return predictor.from_columns(rows.facts, rows.table)
+
+    sample = study.test.sample(SEARCH_ROWS)
+    excess = _comparison(study, sample.cases, stored(sample))
+
+    def census(rows: Rows) -> tuple[int, int, float]:
+        gaps = excess(rows.cases, stored(rows))
+        return int((~np.isnan(gaps)).sum()), int((gaps > 0).sum()), float(np.nansum(gaps))
+
+    compared, differing, total = study.test.fold(census)
+    metric, theirs = study.headline, None
+    if differing and metric and compared == len(study.test) and not metric.lacks(stored(sample)):
+        theirs = interval(study.test.tally([metric], view=stored).measure(metric))
+    part = StoredScores(
+        columns=study.card.columns.stored,
+        stored=theirs,
+        compared=compared,
+        differing=differing,
+        mean_difference=total / max(differing, 1),
+    )
+    papers = gatherer(study, lambda rows: excess(rows.cases, stored(rows)) > 0)
+    return Evidence(part, workpapers={"scores-not-reproduced": papers})
+
+
+def _comparison(study: Study, ours: Cases, theirs: Cases) -> Comparison:
+    """A function that gives each row's difference: 0 if rounding explains it, and NaN if nothing is stored."""
+    part = next((name for name in ("probability", "score", "predicted") if ours.has(name) and theirs.has(name)), None)
+    if part is None:
+        raise NotAssessed("The model gives scores, and only decisions are stored. Give `decision.threshold`.")
+    if part == "predicted" and study.task.classes:
+        if study.task.threshold_assumed and ours.has("score"):
+            return _by_order("score", "predicted", ours, theirs)
+        return lambda a, b: np.where(unpredicted(b), np.nan, a.predicted != b.predicted)
+    if part == "score":
+        return _by_order(part, part, ours, theirs)
+    precision = precision_of(getattr(theirs, part).ravel())
+    scale = 1.0 if part == "probability" else float(np.std(ours.predicted)) or 1.0
+
+    def by_value(a: Cases, b: Cases) -> np.ndarray:
+        mine, written = getattr(a, part), getattr(b, part)
+        gap = np.abs(mine - written)
+        step = np.minimum(precision.step(written), COARSEST_PROBABILITY if part == "probability" else np.inf)
+        return np.where(gap <= step / 2 + NOISE * scale, 0, gap / scale).reshape(len(a), -1).max(axis=1)
+
+    return by_value
+
+
+def _by_order(mine: str, written: str, ours: Cases, theirs: Cases) -> Comparison:
+    """A score may be on any scale, so it need only put the cases in the model's order."""
+    known = ~np.isnan(getattr(theirs, written))
+    x, y = (np.sort(values[known]) for values in (getattr(ours, mine), getattr(theirs, written)))
+
+    def gaps(a: Cases, b: Cases) -> np.ndarray:
+        (low, high), (start, end) = (
+            [np.searchsorted(ordered, values, side) for side in ("left", "right")]
+            for ordered, values in ((x, getattr(a, mine)), (y, getattr(b, written)))
+        )
+        gap = (np.maximum(low - end, start - high) + 1) / len(x)
+        return np.where(np.isnan(getattr(b, written)), np.nan, np.where(gap > max(MATERIAL, 1 / len(x)), gap, 0))
+
+    return gaps
+
+
+@check(
+    "scores-not-reproduced",
+    "Does the model give the stored predictions?",
+    reads=stored_scores,
+    limit=0.01,
+    related=["not-deterministic", "library-mismatch"],
+)
+def scores_not_reproduced(found: StoredScores, record: Record, limit: float) -> list[Finding]:
+    """Where the card gives a model and also stored predictions, compares the two on every test row.
+
+    Rounding is allowed for, and a score need only give the same order. The finding is high when more than the limit, a
+    share of the rows, differ by 0.005 of the scale on average. Otherwise any difference is low.
+    """
+    if not found.differing:
+        return []
+    share, names = found.differing / found.compared, wording.in_quotes(found.columns, 3)
+    worth = ""
+    if found.stored and record.study.headline:
+        ours = record.measure(record.study.headline)
+        against = f", and the model {wording.point(ours)}" if ours else ""
+        label = record.label(record.study.headline)
+        worth = f" On {label}, the stored ones score {wording.point(found.stored)}{against}."
+    return [
+        Finding(
+            severity="high" if share > limit and (found.mean_difference or 0) > MATERIAL else "low",
+            title=f"The model does not give the predictions stored in {names}",
+            message=f"They differ for {found.differing:,} of {found.compared:,} test {record.terms.cases} "
+            f"({wording.percent(share)}), on average by {wording.percent(found.mean_difference)} of their scale. This "
+            f"audit describes the model, so results from the stored ones may describe something else.{worth}",
+            advice="Find out which version of the model, and of the data, made them, and which one will be used.",
+            columns=found.columns,
+        )
+    ]

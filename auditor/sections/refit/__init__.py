@@ -1,0 +1,1 @@
+"""Validates afresh, by fitting copies of the model. Part of the `design` section."""

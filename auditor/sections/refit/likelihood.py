@@ -1,0 +1,56 @@
+"""AIC, BIC and adjusted R², for a linear or logistic model. They need no new fit."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import xlogy
+
+from auditor.analysis.learner import final_step
+from auditor.analysis.registry import Evidence, NotApplicable, analysis
+from auditor.sections.refit.results import Likelihood
+from auditor.study.study import Study
+
+GAUSSIAN = {"LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "ElasticNetCV", "OLS"}
+CATEGORICAL = {"LogisticRegression", "LogisticRegressionCV", "Logit", "Probit"}
+
+
+@analysis("design.likelihood", "Information criteria")
+def likelihood(study: Study) -> Evidence[Likelihood]:
+    train, classes = study.sets.get("train"), len(study.task.classes)
+    is_asked = study.card.evaluation.refit and not study.card.columns.weight and not study.traits.has_lists
+    if not (is_asked and study.model and train and train.has_outcomes and train.has_predictions):
+        raise NotApplicable("It needs `evaluation.refit`, a model, and its training set without weights.")
+    rows, parameters = len(train), _parameters(study.model.estimator, classes)
+    names = ("log_loss",) if classes else ("rmse", "r2")
+    metrics = study.task.measurable(train.example.cases, names)
+    sums = train.tally(metrics)
+    error, *explained = (sums.measure(metric).value[0] for metric in metrics)
+    if classes:
+        counts = train.fold(lambda part: np.bincount(part.outcomes.actual.astype(np.intp), minlength=classes))
+        fitted, alone, adjusted = -rows * error, xlogy(counts, counts / rows).sum(), None
+    else:
+        fitted = -rows / 2 * (np.log(2 * np.pi * error**2) + 1)
+        alone = fitted + rows / 2 * np.log(1 - explained[0])
+        adjusted = 1 - (1 - explained[0]) * (rows - 1) / (rows - parameters) if rows > parameters else None
+    part = Likelihood(
+        rows=rows,
+        parameters=parameters,
+        log_likelihood=fitted,
+        aic=2 * parameters - 2 * fitted,
+        bic=np.log(rows) * parameters - 2 * fitted,
+        aic_without_features=2 * max(classes - 1, 1) - 2 * alone,
+        adjusted_r2=adjusted,
+    )
+    return Evidence(part)
+
+
+def _parameters(estimator: Any, classes: int) -> int:
+    """The coefficients that are not zero, with the intercept. Of several classes, one is fixed by the others."""
+    final = final_step(getattr(estimator, "best_estimator_", estimator))[1]
+    family = getattr(final, "model", final)  # a statsmodels result holds its model
+    if type(family).__name__ not in (CATEGORICAL if classes else GAUSSIAN):
+        raise NotApplicable("The model has no likelihood with a count of parameters.")
+    if family is not final:
+        return int(final.df_model + family.k_constant)
+    used = getattr(final, "rank_", np.atleast_2d(final.coef_).any(axis=0).sum())
+    return int(used + final.fit_intercept) * max(classes - 1, 1)

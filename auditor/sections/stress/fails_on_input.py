@@ -1,0 +1,106 @@
+"""The inputs on which the model raises or returns NaN, each traced to its columns."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import pandas as pd
+
+from auditor import wording
+from auditor.analysis import needs
+from auditor.analysis.registry import Evidence, analysis, check
+from auditor.probes.copies import Failure
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.tags import Tag
+from auditor.sections.stress.plan import sample_of
+from auditor.sections.stress.results import Breakdown, Failures
+from auditor.sections.stress.tolerance import Input, attempts, ever_blank, one_by_one
+from auditor.sections.stress.trials import trials
+from auditor.study.study import Study
+
+INPUTS = {"missing": "a blank", "unseen": "an unseen category"}
+ADVICE = {
+    "missing": "Fill in blanks inside the model's pipeline, or reject such cases before they reach it.",
+    "unseen": "Make the encoder accept unknown categories, or map them to a known one before scoring.",
+}
+
+
+@analysis("stress.failures", "Inputs that the model fails on")
+def failures(study: Study) -> Evidence[Failures]:
+    needs.model(study)
+    tried = attempts(study)
+    failed = {each: failure for each, failure in tried.items() if failure}
+    breakdowns = [_breakdown(study, kind, [name], failure) for (kind, name), failure in failed.items()]
+    breakdowns += [each for each in _traced(study) if any((each.kind, name) not in failed for name in each.columns)]
+    kinds = [each.kind for each in tried]
+    part = Failures(breakdowns=breakdowns, blanked=kinds.count("missing"), unseen=kinds.count("unseen"))
+    return Evidence(
+        part, workpapers={"fails-on-input": lambda: pd.DataFrame([each.model_dump() for each in breakdowns])}
+    )
+
+
+def _traced(study: Study) -> Iterator[Breakdown]:
+    """Sends each column of a failed scenario alone. If none fails alone, they are at fault together."""
+    for plan, own in trials(study).items():
+        scenario = plan.scenario
+        kind = "missing" if (scenario.kind, scenario.failure) == ("source", "blank") else scenario.kind
+        for trial in own:
+            if isinstance(trial.cases, Failure) and (sent := trial.sent):
+                alone = {Input(kind, name): values for name, values in sent.changes.items()}
+                results = one_by_one(study, sample_of(study), alone, sent.at)
+                culprits = [([each.feature], failure) for each, failure in results.items() if failure]
+                for columns, failure in culprits or [(list(sent.changes), trial.cases)]:
+                    yield _breakdown(study, kind, columns, failure, scenario.name)
+                break
+
+
+def _breakdown(study: Study, kind: str, columns: list[str], failure: Failure, scenario: str | None = None) -> Breakdown:
+    seen_blank = kind == "missing" and not ever_blank(study).isdisjoint(columns)
+    return Breakdown(kind=kind, columns=columns, error=failure.error, scenario=scenario, seen_blank=seen_blank)
+
+
+@check(
+    "fails-on-input", "Does the model answer for every input that it may meet?", reads=failures, tags=[Tag.FAULTY_INPUT]
+)
+def fails_on_input(found: Failures, record: Record, limit: None) -> list[Finding]:
+    """Sends a blank and an unseen category in each feature, and every stress scenario, and notes where the model
+    raises an error or returns NaN.
+
+    The finding is medium where the input is to be expected (a new category, or a blank where the data has some), and
+    for a NaN, which no caller may notice. Any other refusal is low: it may well be intended.
+    """
+
+    def cause(each: Breakdown) -> tuple[str, bool, bool]:
+        is_silent = each.error is None
+        return each.kind if each.kind in INPUTS else "other", is_silent, each.seen_blank and not is_silent
+
+    ordered = sorted(found.breakdowns, key=lambda each: (cause(each), not each.seen_blank))
+    return [_finding(record, found, list(own)) for _, own in groupby(ordered, cause)]
+
+
+def _finding(record: Record, found: Failures, own: list[Breakdown]) -> Finding:
+    first, columns = own[0], list(dict.fromkeys(name for each in own for name in each.columns))
+    scenarios = wording.in_quotes(dict.fromkeys(each.scenario for each in own if each.scenario), 3)
+    what, is_silent = INPUTS.get(first.kind, "unusual values"), first.error is None
+    did = "returned NaN, with no error" if is_silent else f"stopped with an error ({first.error})"
+    if is_silent:
+        why = "A NaN passes for a prediction, and is never at or above a threshold, so nobody may notice."
+        if seen := dict.fromkeys(name for each in own if each.seen_blank for name in each.columns):
+            why = f"The audited data has such blanks, in {wording.listed(seen, 3)}. {why}"
+    elif first.kind == "missing":
+        why = "The audited data has such blanks." if first.seen_blank else "No audited table has such a blank."
+        if not first.seen_blank and (untried := len(record.study.features) - found.blanked):
+            why += f" It probably fails on {wording.counted(untried, 'like feature')} too, which were not tried."
+    else:
+        why = f"In use, one such value can stop a whole batch of {record.terms.cases} from being scored."
+    return Finding(
+        severity="medium" if is_silent or first.seen_blank or first.kind == "unseen" else "low",
+        title=f"The model {'returns NaN for' if is_silent else 'fails on'} {what} in {wording.listed(columns, 3)}",
+        message=f"Given {what} in {'any of ' * (len(columns) > 1)}{wording.counted(len(columns), 'feature')}"
+        f"{f' (in {scenarios})' if scenarios else ''}, it {did}. {why}",
+        advice=ADVICE.get(
+            first.kind, "Check the range of each input before scoring, and decide what happens outside it."
+        ),
+        columns=columns,
+        about=f"{what}{', NaN' * is_silent}",
+    )

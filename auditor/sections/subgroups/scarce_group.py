@@ -1,0 +1,146 @@
+"""Groups that are scarce in training, against the test set or against the population that the card declares."""
+
+from itertools import groupby
+from typing import Literal
+
+import numpy as np
+
+from auditor import wording
+from auditor.analysis.banding import largest
+from auditor.analysis.judging import is_evident
+from auditor.analysis.measures import interval
+from auditor.analysis.registry import Evidence, NotAssessed, analysis, check
+from auditor.analysis.views import without_predictions
+from auditor.card.data import SET_NAMES
+from auditor.inputs.values import gist, label_of
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.sections.subgroups.results import Representation, Share
+from auditor.stats.contrasts import cautious_p_value
+from auditor.stats.estimates import Estimates, Support, difference, estimate
+from auditor.stats.metric import ROWS, UNIT
+from auditor.stats.significance import holm
+from auditor.study.dataset import Dataset
+from auditor.study.levels import MISSING, RARE, levels_of
+from auditor.study.privacy import is_private_series
+from auditor.study.rows import Rows, Split
+from auditor.study.study import Study
+
+MOST_GROUPS = 100  # of a column
+MOST_KEPT = 60
+
+
+@analysis("subgroups.representation", "Representation of groups")
+def representation(study: Study) -> Evidence[Representation]:
+    population, train = study.card.fairness.population, study.sets.get("train")
+    found: list[Share] = []
+    for column in study.card.columns.grouped_by:
+        if train and column in train.columns and not is_private_series(study.test, column):
+            found += _against_test(study, train, column)
+    for column, stated in population.items():
+        for dataset in filter(None, [train, study.test]):
+            if column in dataset.columns and column not in study.card.columns.identifiers:
+                found += _against_population(study, dataset, column, stated)
+    if not found:
+        raise NotAssessed(
+            "There are no shares of groups to compare. Give `columns.sensitive` and `data.train` with those columns, "
+            "or `fairness.population`."
+        )
+    corrected = holm(np.array([each.p_value for each in found], float))
+    shares = [each.with_numbers(p_value=p) for each, p in zip(found, corrected, strict=True)]
+    shares.sort(key=lambda each: (not is_evident(each.p_value), _ratio(each)))
+    return Evidence(Representation(shares=shares[:MOST_KEPT]))
+
+
+def _shares(study: Study, dataset: Dataset, column: str, labels: list[str]) -> tuple[Estimates, np.ndarray]:
+    """Of each label in a set, and their rows. Numbers and dates are banded as in the test set."""
+    levels, is_text = levels_of(study.test, column), study.test.example.frame[column].dtype.kind not in "iufM"
+    place = {gist(label): index for index, label in enumerate(labels)}
+
+    def codes(rows: Rows) -> np.ndarray:
+        written = rows.labels(column) if is_text else None
+        known, own = (levels.labels, levels.codes(rows)) if written is None else (written.categories, written.codes)
+        return np.array([place.get(gist(label), len(labels)) for label in (*known, MISSING)])[own]
+
+    sums = dataset.tally([ROWS], Split(len(labels) + 1, codes), without_predictions)
+    resampler = dataset.resampler
+    units = np.full(len(labels), len(dataset) / resampler.rows_per_unit)
+    support = Support(units.clip(max=resampler.buckets), units, np.zeros(len(labels), bool), resampler.widening)
+    return estimate(sums.shares()[:, :-1], support, resampler.confidence, UNIT, is_share=True), sums.rows[:-1]
+
+
+def _against_test(study: Study, train: Dataset, column: str) -> list[Share]:
+    grouping = study.grouping(column)
+    named = np.array([group[column] not in (MISSING, RARE) for group in grouping.groups])
+    labels = [grouping.groups[index][column] for index in largest(grouping, MOST_GROUPS, named)]
+    (own, rows), (tested, _) = (_shares(study, dataset, column, labels) for dataset in (train, study.test))
+    p_values = cautious_p_value(difference(own, tested))
+    return _rows(column, labels, "train", "test", own, rows, tested.value, p_values)
+
+
+def _against_population(study: Study, dataset: Dataset, column: str, stated: dict[str, float]) -> list[Share]:
+    labels, expected = list(map(label_of, stated)), np.array(list(stated.values()))
+    own, rows = _shares(study, dataset, column, labels)
+    return _rows(column, labels, dataset.role, "population", own, rows, expected, own.p_value(expected))
+
+
+def _rows(
+    column: str,
+    labels: list[str],
+    role: str,
+    against: Literal["test", "population"],
+    own: Estimates,
+    rows: np.ndarray,
+    expected: np.ndarray,
+    p_values: np.ndarray,
+) -> list[Share]:
+    return [
+        Share(
+            group={column: label},
+            dataset=role,
+            against=against,
+            rows=round(rows[index]),
+            share=interval(own, index),
+            expected=expected[index],
+            p_value=p_values[index],
+        )
+        for index, label in enumerate(labels)
+    ]
+
+
+def _ratio(share: Share) -> float:
+    return (share.share.value or 0) / share.expected if share.expected else np.inf
+
+
+@check("scarce-group", "Is every group well represented in the data?", reads=representation, limit=2)
+def scarce_group(found: Representation, record: Record, limit: float) -> list[Finding]:
+    """Compares each group's share of the training set with its share of the test set and of `fairness.population`.
+
+    The limit is how many times scarcer a group may be. The finding is low: whether the model suffers from it is
+    what `subgroup-gap` measures. It is medium when a declared group is missing from the test set, where nothing
+    can measure that.
+    """
+    scarce = [each for each in found.shares if _ratio(each) * limit <= 1 and is_evident(each.p_value)]
+    scarce.sort(key=lambda each: (list(each.group), not _is_untested(each)))
+    return [_finding(record, list(same)) for _, same in groupby(scarce, lambda each: list(each.group))]
+
+
+def _is_untested(share: Share) -> bool:
+    return share.dataset == "test" and not share.rows
+
+
+def _finding(record: Record, scarce: list[Share]) -> Finding:
+    worst, where, cases = scarce[0], SET_NAMES[scarce[0].dataset], record.terms.cases
+    others = wording.listed(dict.fromkeys(wording.group(each.group) for each in scarce if each.group != worst.group))
+    against = "the test set" if worst.against == "test" else "the declared population"
+    return Finding(
+        severity="medium" if _is_untested(worst) else "low",
+        title=f"The {where} set has {'few' if worst.rows else 'no'} {cases} with {wording.group(worst.group)}",
+        message=f"It has {worst.rows:,}, which is {wording.percent(worst.share.value)} of it, against "
+        f"{wording.percent(worst.expected)} of {against}. The model has had little chance to be "
+        f"{'tested on' if worst.dataset == 'test' else 'fitted to'} them." + f" Also scarce: {others}." * bool(others),
+        advice=f"Add such {cases} to the {where} set."
+        + " If the data spells this group differently, correct `fairness.population`." * _is_untested(worst),
+        columns=list(worst.group),
+        group=worst.group,
+    )

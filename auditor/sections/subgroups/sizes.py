@@ -1,0 +1,111 @@
+"""How large a gap in a metric is, which side of it is worse, and which metrics each fairness criterion compares.
+
+All sizes are on one scale, that of a gap in ROC AUC, so that one limit serves every metric.
+"""
+
+import numpy as np
+
+from auditor.sections.subgroups.search import Contrast
+from auditor.sections.subgroups.settings import CRITERIA, Criterion
+from auditor.stats.metric import POSITIVE, ROWS, Metric, Term
+from auditor.stats.metrics import binary, multiclass
+from auditor.stats.sums import Sums
+from auditor.study.memoize import memoize
+from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.study import Study
+
+GAP_LIMIT = 0.05
+RATE_SCALE = 2  # so that rates may differ by 0.10
+RELATIVE_SCALE = 5  # and errors by 25%, which is also the four-fifths rule for selection rates
+FEWEST_CASES = 10  # that a metric must rest on, for its gap to be tested
+RATES = ("recall", "fpr", "precision", "selection_rate")
+SELECTION = ("selection_rate", "exposure")
+# Whether a metric rises (1) or falls (-1) as a group is flagged, or scored, more freely.
+LENIENCY = {"recall": 1, "fpr": 1, "selection_rate": 1, "mean_prediction": 1, "precision": -1}
+
+
+def criteria_of(study: Study) -> dict[Criterion, list[Metric]]:
+    """Return the criteria that the test set has the input for, with their metrics."""
+    cases, named = study.test.example.cases, CRITERIA[study.task.name]
+    found = {criterion: study.task.measurable(cases, names) for criterion, names in named.items()}
+    return {criterion: metrics for criterion, metrics in found.items() if len(metrics) == len(named[criterion])}
+
+
+def gap_limit(study: Study) -> float:
+    return study.card.limits.get("subgroup-gap", GAP_LIMIT)
+
+
+def wanted_side(study: Study) -> str | None:
+    """Return `decision.favourable`, for a task whose output has a high and a low end that people can want."""
+    return study.card.decision.favourable if study.traits.scores_individuals else None
+
+
+def worse_side(study: Study, metric: Metric) -> int:
+    """Return the sign of a gap that leaves a group worse off, or 0 where that is not known."""
+    favourable = wanted_side(study)
+    if favourable and metric.name in LENIENCY:
+        return LENIENCY[metric.name] * (1 if favourable == "negative" else -1)
+    return -1 if metric.name == "exposure" else {"higher": -1, "lower": 1, None: 0}[metric.better]
+
+
+@np.errstate(all="ignore")
+def size_of(study: Study, metric: Metric, gap: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Return the size of a gap from the value `other`, whatever its sign. It is at most 1."""
+
+    def relative(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return np.abs(gap) / np.maximum(np.minimum(first, second), 0) / RELATIVE_SCALE
+
+    if metric.name in SELECTION:  # the four-fifths rule, for whichever decision is the rarer
+        size = np.fmax.reduce(
+            [np.abs(gap) / RATE_SCALE, relative(other, other + gap), relative(1 - other, 1 - other - gap)]
+        )
+    elif metric.name in RATES:
+        size = np.abs(gap) / RATE_SCALE
+    elif metric.bounds == POSITIVE:
+        size = relative(other, other + gap)
+    elif metric.in_outcome_units:
+        size = np.abs(gap) / _spread(study) / RELATIVE_SCALE
+    else:
+        size = np.abs(gap)
+    return np.minimum(size, 1)
+
+
+@memoize
+def _spread(study: Study) -> float:
+    return float(study.task.signal(study.test.sample(SEARCH_ROWS).cases).std())
+
+
+def class_terms(study: Study, term: Term) -> tuple[Term, ...]:
+    """Return a binary term for each class against the rest."""
+    return tuple(multiclass.term_of_class(term, index) for index in range(len(study.task.classes)))
+
+
+def class_totals(study: Study, sums: Sums, term: Term) -> np.ndarray:
+    """Return a binary term's sums by class, replicate and group."""
+    return np.array([sums[each] for each in class_terms(study, term)])
+
+
+def contrast_of(study: Study, metric: Metric, worse: int) -> Contrast:
+    is_macro = study.traits.has_output_per_class and metric.name != "accuracy"
+    # Each class weighs alike in the mean, so the scarcest decides. A class's precision rests on its predictions.
+    counted = (binary.EVENTS, binary.FLAGGED) if metric.name == "precision" else (binary.EVENTS,)
+
+    def can_judge(sums: Sums) -> np.ndarray:
+        count = sums.count(metric)
+        if is_macro:  # a mean over other classes is another metric
+            classes = np.concatenate([class_totals(study, sums, term)[:, 0] for term in counted])
+            count = classes[classes.any(axis=1)].min(axis=0, initial=np.inf) * sums.rows / sums[ROWS][0]
+        return count >= FEWEST_CASES
+
+    def pooled_variance(sums: Sums, others: Sums) -> np.ndarray:
+        common = metric(sums + others)[0]
+        return common * (1 - common) * (1 / sums.count(metric) + 1 / others.count(metric))
+
+    return Contrast(
+        metric,
+        worse,
+        size=lambda gap, sums, others: size_of(study, metric, gap, others.measure(metric).value),
+        can_judge=can_judge,
+        null_variance=pooled_variance if metric.is_share else None,
+        also_reads=tuple(each for term in counted for each in class_terms(study, term)) if is_macro else (),
+    )

@@ -1,0 +1,187 @@
+"""The rows and notes of the subgroups chapter's tables."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from auditor import wording
+from auditor.record.base import Interval, side_of
+from auditor.record.record import Record
+from auditor.sections.subgroups.figures import GAPS, name_of, raised_about_groups
+from auditor.sections.subgroups.results import Breakdown, Effect, GroupFacts, Impact, Pair, Parity, Reading, Remedy
+from auditor.sections.subgroups.settings import Criterion
+
+COUNTED = {
+    ("selection", "positive"): "flagged",
+    ("selection", "negative"): "not flagged",
+    ("scoring", "positive"): "scored above the median",
+    ("scoring", "negative"): "scored at or below the median",
+}
+PRICES = ("recall", "fpr", "precision", "expected_value")
+
+
+class CriterionRow(NamedTuple):
+    name: str
+    is_chosen: bool
+    parity: Parity
+    tone: str
+    reading: str  # of the whole criterion
+
+
+class Note(NamedTuple):
+    point: str
+    grounds: str
+
+
+@dataclass(frozen=True)
+class PairTable:
+    column: str
+    group: str
+    reference: str
+    rows: list[CriterionRow]
+    notes: list[Note]
+
+
+class PriceRow(NamedTuple):
+    remedy: str  # blank after its first row
+    group: str
+    effects: list[Effect]
+
+
+def pair_tables(record: Record) -> list[PairTable]:
+    """Return a table for each column: of the pair that a finding or a question is about, or else of its first."""
+    found = record.sections.subgroups
+    gaps = found.gaps.gaps if found.gaps else []
+    raised = [each.group for each in raised_about_groups(record)]
+    about = [{name_of(gap.group), name_of(gap.against)} for group in raised for gap in gaps if gap.group == group]
+
+    def rank(pair: Pair) -> tuple[int, bool]:
+        names = {name_of(pair.group), name_of(pair.reference)}
+        return about.index(names) if names in about else len(about), pair.group not in raised
+
+    by_column: dict[str, list[Pair]] = defaultdict(list)
+    for pair in found.criteria.pairs if found.criteria else []:
+        by_column[next(iter(pair.group))].append(pair)
+    named = [column for group in raised for column in group]
+    order = dict.fromkeys([*named, *(record.card.columns.sensitive or by_column)])
+    tables = [_table(record, column, min(by_column[column], key=rank)) for column in order if column in by_column]
+    explained = max(tables, key=lambda table: len(table.notes), default=None)  # the criteria's conflict is told once
+    return [table if table is explained else replace(table, notes=[]) for table in tables]
+
+
+def _table(record: Record, column: str, pair: Pair) -> PairTable:
+    rows = [
+        CriterionRow(
+            wording.capital(criterion.replace("_", " ")),
+            criterion == record.card.fairness.criterion,
+            parity,
+            *_mark(record, column, criterion, reading),
+        )
+        for (criterion, reading), parity in zip(pair.criteria.items(), pair.parities, strict=True)
+    ]
+    notes = [*_both_sides(pair), *_base_rates(record, pair)]
+    return PairTable(column, name_of(pair.group), name_of(pair.reference), rows, notes)
+
+
+def _mark(record: Record, column: str, criterion: Criterion, reading: Reading) -> tuple[str, str]:
+    """Return a reading's tone and words. It is red only where the column has a medium or high finding."""
+    if reading != "material":
+        return ("good", "Small gap") if reading == "small" else ("caution", "Inconclusive")
+    if criterion != "calibration" and record.card.fairness.criterion not in (None, criterion):
+        return "neutral", "Gap, not chosen"
+    has_finding = any(each.is_serious and list(each.group) == [column] for each in record.findings_of(*GAPS))
+    return "bad" if has_finding else "caution", "Material gap"
+
+
+def _against(pair: Pair, parity: Parity, *, complement: bool = False) -> str:
+    shares = [1 - (each.value or 0) if complement else each.value for each in (parity.own, parity.reference)]
+    own, reference = map(wording.percent, shares)
+    return f"{own} for “{name_of(pair.group)}” and {reference} for “{name_of(pair.reference)}”"
+
+
+def _both_sides(pair: Pair) -> list[Note]:
+    by_metric = {parity.metric: parity for parity in pair.parities}
+    if pair.criteria.get("equalised_odds") != "material" or not {"fpr", "precision"} <= set(by_metric):
+        return []
+    recall, fpr, precision = (by_metric[name] for name in ("recall", "fpr", "precision"))
+    if None in (recall.own.value, recall.reference.value) or precision.reading != "small":
+        return []
+    return [
+        Note(
+            "The errors fall unequally.",
+            f"Of those without the outcome, the share wrongly flagged is {_against(pair, fpr)}. "
+            f"Of those with it, the share missed is {_against(pair, recall, complement=True)}.",
+        ),
+        Note("Yet a flag means about the same.", f"The share of flags that are right is {_against(pair, precision)}."),
+    ]
+
+
+def _base_rates(record: Record, pair: Pair) -> list[Note]:
+    rates = pair.base_rates
+    all_hold = all(reading == "small" for reading in pair.criteria.values())
+    if all_hold or rates is None or not side_of(rates.difference):
+        return []
+    text = (
+        f"The share of {record.terms.events} is {_against(pair, rates)}. No imperfect model can then give both groups "
+        "equal error rates and equally reliable flags, so these criteria cannot all hold: one must be chosen."
+    )
+    return [Note("The base rates differ.", text)]
+
+
+def group_rows(record: Record, breakdowns: list[Breakdown]) -> list[tuple[GroupFacts, Impact | None]]:
+    """The groups of single columns that have decisions or an impact ratio."""
+
+    def as_measured(impact: Impact) -> Impact:
+        """The measure is to the card's reference group, and it is what requirements are held to."""
+        row = record.measure("impact_ratio", group=impact.group)
+        if row is None or impact.note:
+            return impact
+        ends = {} if row.low == row.high else {"low": row.low, "high": row.high}
+        return impact.model_copy(update={"ratio": Interval(value=row.value, **ends)})
+
+    tables = ratios.tables if (ratios := record.sections.subgroups.impact_ratios) else []
+    of_one_rate = [table for table in tables if table.rate == tables[0].rate]
+    impacts = {frozenset(each.group.items()): as_measured(each) for table in of_one_rate for each in table.categories}
+    singles = [facts for each in breakdowns if len(each.columns) == 1 for facts in each.groups]
+    rows = [(facts, impacts.get(frozenset(facts.group.items()))) for facts in singles]
+    return [(facts, impact) for facts, impact in rows if facts.cells or impact]
+
+
+def impact_note(record: Record) -> str:
+    """Say what the rates and ratios of `group_rows` are."""
+    every = ratios.tables if (ratios := record.sections.subgroups.impact_ratios) else []
+    if not (tables := [table for table in every if table.rate == every[0].rate and len(table.columns) == 1]):
+        return ""
+    sides = {
+        side: [wording.spaced(each.columns[0]) for each in tables if each.of == side]
+        for side in ("positive", "negative")
+    }
+    counted = [
+        COUNTED[tables[0].rate, side] + (f" by {wording.listed(columns)}" if all(sides.values()) else "")
+        for side, columns in sides.items()
+        if columns
+    ]
+    is_measured = any(row.metric == "impact_ratio" for row in record.measures)
+    base = "that of its declared reference group, or else " if is_measured and record.card.fairness.reference else ""
+    unknown = "; ".join(f"{wording.spaced(each.columns[0])}, {each.unknown:,}" for each in tables if each.unknown)
+    return wording.paragraph(
+        f"The rate is the share {', and the share '.join(counted)}.",
+        f"An impact ratio is a group’s rate over {base}the highest in its column.",
+        "The card does not say which decision people want, so the ratios that look worse are shown."
+        if is_measured and not record.card.decision.favourable and "local_law_144" not in record.card.appendices
+        else "",
+        "Under 0.8 is a sign to look closer, not a pass mark; groups under 2% of the data have none.",
+        f"Unknown: {unknown}." if unknown else "",
+    )
+
+
+def price_rows(record: Record, remedies: list[Remedy]) -> list[PriceRow]:
+    rows = []
+    for remedy in remedies:
+        name = f"Equalise {record.label(remedy.equalises)}" if remedy.equalises else "Recalibrate each"
+        for place, group in enumerate(dict.fromkeys(name_of(effect.group) for effect in remedy.effects)):
+            cut = remedy.thresholds.get(group)
+            label = (group or "Together") + ("" if cut is None else f", at {wording.exact(cut)}")
+            effects = [each for each in remedy.effects if name_of(each.group) == group and each.metric in PRICES]
+            rows.append(PriceRow("" if place else name, label, effects))
+    return rows

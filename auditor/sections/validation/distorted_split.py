@@ -1,0 +1,93 @@
+"""Whether the split kept the classes in proportion."""
+
+from auditor import wording
+from auditor.analysis import needs
+from auditor.analysis.banding import by_outcome
+from auditor.analysis.judging import is_evident
+from auditor.analysis.registry import Evidence, NotApplicable, analysis, check
+from auditor.analysis.views import without_predictions
+from auditor.card.data import SET_NAMES
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.tags import Tag
+from auditor.sections.validation.results import ClassShare, ClassShares
+from auditor.stats.estimates import Estimates, difference
+from auditor.stats.metric import ROWS, UNIT
+from auditor.stats.significance import holm
+from auditor.study.dataset import Dataset
+from auditor.study.study import Study
+
+
+@analysis("design.class_shares", "The classes in each set")
+def class_shares(study: Study) -> Evidence[ClassShares]:
+    needs.trait(study, study.traits.has_classes)
+    needs.cases(study, "actual")
+    classes = study.task.classes
+    trained, shares = _shares(needs.dataset(study, "train", outcomes=True), len(classes)), []
+    for role in ("test", "validation"):
+        if role in study.sets and study.sets[role].has_outcomes:
+            found = _shares(study.sets[role], len(classes))
+            p_values = holm(difference(found, trained).p_value())
+            shares += [
+                ClassShare(
+                    label=label, dataset=role, share=found.value[i], in_training=trained.value[i], p_value=p_values[i]
+                )
+                for i, label in enumerate(classes)
+            ]
+    return Evidence(ClassShares(shares=shares))
+
+
+def _shares(dataset: Dataset, classes: int) -> Estimates:
+    sums = dataset.tally([ROWS], by_outcome(classes), without_predictions)
+    return sums.estimate(sums.shares(), UNIT, pooled=True)
+
+
+def _change(each: ClassShare) -> float:
+    """The difference between two shares, as a part of the larger."""
+    one, other = each.share or 0, each.in_training or 0
+    return abs(one - other) / max(one, other) if one or other else 0
+
+
+@check(
+    "distorted-split",
+    "Did the split keep the classes in proportion?",
+    reads=class_shares,
+    limit=0.25,
+    explains=[Tag.CALIBRATION],
+    distorts="observed_expected",
+    tags=[Tag.SPLIT_FAULT],
+)
+def distorted_split(found: ClassShares, record: Record, limit: float) -> list[Finding]:
+    """Compares each class's share of the test and validation sets with its share of the training set.
+
+    The limit is the part of the larger share by which they may differ. The finding is medium when, beyond chance, a
+    class is absent from a set, or differs in a `validation.split` that is random or stratified; else it is low.
+    Across times or sources shares may fairly change, which the drift section judges.
+    """
+    split = set(record.card.validation.split)
+    is_random = bool(split) and split <= {"random", "stratified"}
+    may_change = not is_random and (record.card.expects_future or bool(split & {"by_time", "external"}))
+    absent = [each for each in found.shares if _change(each) == 1]
+    changed = [each for each in found.shares if not may_change and _change(each) > limit and is_evident(each.p_value)]
+    if not (absent or changed):
+        if may_change:
+            raise NotApplicable("The sets come from different times or sources, so their shares may differ.")
+        return []
+    told = max([*absent, *changed], key=lambda each: (is_evident(each.p_value), _change(each)))
+    name = SET_NAMES[told.dataset]
+    if told in absent:
+        title = f"The {'training' if told.share else name} set has no “{told.label}” {record.terms.cases}"
+        matters = "The model cannot have learnt this class." if told.share else "The model is not tested on it there."
+    else:
+        title = f"The split changes the share of “{told.label}”"
+        matters = "Precision, accuracy and calibration depend on it, and only one share can be that of real use."
+    return [
+        Finding(
+            severity="medium" if is_evident(told.p_value) and (is_random or told in absent) else "low",
+            title=title,
+            message=f"It is {wording.percent(told.in_training)} of the training set and {wording.percent(told.share)} "
+            f"of the {name} set. {matters}",
+            advice="Shuffle and stratify the split, and resample only the training rows, if any. Keep the test set at "
+            "the shares that are met in use.",
+        )
+    ]

@@ -1,0 +1,66 @@
+"""The model against chance."""
+
+from math import ceil
+
+import numpy as np
+
+from auditor import wording
+from auditor.analysis import needs
+from auditor.analysis.registry import Evidence, Inconclusive, analysis, check
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.tags import Tag
+from auditor.sections.validation.results import Permutation
+from auditor.stats import shuffling
+from auditor.stats.association import mid_ranks
+from auditor.study.study import Study
+
+ROWS = 5000
+SHUFFLES = 499
+FEWEST_UNITS = 10
+LEVEL = 0.05
+
+
+@analysis("design.permutation", "A permutation test")
+def permutation(study: Study) -> Evidence[Permutation]:
+    needs.trait(study, not study.traits.has_series)  # the periods of a series cannot trade places
+    needs.cases(study, "actual")
+    unit = study.test.resampler.rows_per_unit if study.task.needs_whole_units else 1  # a long query fills a sample
+    rows, rng = study.test.enriched_sample(max(ROWS, ceil(FEWEST_UNITS * unit))), study.rng("permutation")
+    if study.task.may_lack_predictions:  # an item that was not retrieved has no place in the order
+        rows = rows.take(~np.isnan(rows.cases.score))
+    cases, blocks = rows.cases, shuffling.blocks_of(rows.unit, rng)
+    if study.traits.has_output_per_class:
+        p_value = shuffling.p_value(cases.predicted, cases.actual, blocks, np.equal, SHUFFLES, rng)
+    else:
+        ranks = mid_ranks(study.task.signal(cases)), mid_ranks(cases.actual)
+        p_value = shuffling.p_value(*ranks, blocks, np.multiply, SHUFFLES, rng)
+    shuffled, units = sum(each.size for each in blocks), sum(map(len, blocks))
+    return Evidence(Permutation(p_value=p_value, shuffles=SHUFFLES, rows=shuffled, units=units))
+
+
+@check("no-better-than-chance", "Does the model beat shuffled outcomes?", reads=permutation, related=[Tag.BASELINE])
+def no_better_than_chance(found: Permutation, record: Record, limit: None) -> list[Finding]:
+    """Shuffles the test outcomes among entities, each keeping its rows together, against the predictions.
+
+    The check passes when under 5% of the shuffles agree as well as the real outcomes. The finding is low, since
+    `no-better-than-baseline` judges how large the gain is.
+    """
+    if found.p_value is None:
+        raise Inconclusive("The outcomes could not be shuffled against the predictions.")
+    if found.p_value < LEVEL:
+        return []
+    if found.units < FEWEST_UNITS or record.study.sets["test"].rows > 2 * ROWS:
+        raise Inconclusive(
+            f"Too few {record.study.unit} were shuffled ({found.units:,}) to show a signal this weak. The comparison "
+            "with the baselines uses every row."
+        )
+    return [
+        Finding(
+            severity="low",
+            title="Shuffled outcomes fit the predictions about as well as the real ones",
+            message=f"With the outcomes of {found.units:,} {record.study.unit} dealt out at random, "
+            f"{wording.percent(found.p_value)} of {found.shuffles} deals agreed with the model at least as well.",
+            advice="Check that predictions and outcomes belong to the same rows. If so, find better features.",
+        )
+    ]
