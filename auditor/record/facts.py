@@ -108,3 +108,8 @@ IMPACT_RATIO = MetricFacts(
     meaning="A group's rate of the favourable decision, over that of the reference or the most favoured group.",
     ideal=1,
 )
+
+    @property
+    def sign(self) -> int:
+        """1 where higher is better, -1 where lower is, and 0 where neither is."""
+        return {"higher": 1, "lower": -1, None: 0}[self.better]

@@ -1,6 +1,6 @@
 """The record as a whole, and the ways to look things up in it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Literal
 
@@ -100,6 +100,11 @@ class Record(Part):
     def passed_tagged(self, tag: str) -> bool:
         """Return whether a check with this tag passed."""
         return any(map(self.passed, self.codes_tagged(tag)))
+
+    def faults_named(self, codes: Iterable[str]) -> list[str]:
+        """Return what these checks find, as noun phrases, each once."""
+        checks = filter(None, map(self.check, dict.fromkeys(codes)))
+        return [check.fault.replace("{entities}", self.terms.entities) for check in checks if check.fault]
 
     def findings_in(self, section: str) -> list[Finding]:
         return self.findings_of(*(check.code for check in self.checks if check.section == section))
