@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from tests.sections.leakage.subscribers import audited, serious, sets, subscribers
+from tests.sections.subscribers import audited, serious, sets, subscribers
 from tests.studies import check
 
 ON_THE_REFERENCE = ("trained-on-test", "underfitting", "target-leakage")

@@ -4,7 +4,7 @@ from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.linear_model import LinearRegression
 
 from auditor.stats.counters import is_counter
-from tests.sections.leakage.subscribers import FEATURES, NUMBERS, audited, fitted, serious, sets, severities
+from tests.sections.subscribers import FEATURES, NUMBERS, audited, fitted, serious, sets, severities
 from tests.studies import check, findings
 
 LEAKS = {

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from tests.sections.leakage.subscribers import FEATURES, NUMBERS, audited, serious, sets, severities
+from tests.sections.subscribers import FEATURES, NUMBERS, audited, serious, sets, severities
 from tests.studies import card, check, findings, record_of
 from tests.tasks import simulated
 

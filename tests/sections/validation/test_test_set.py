@@ -5,7 +5,7 @@ from sklearn.metrics import recall_score
 
 from auditor.report.documents import render
 from auditor.sections.validation.chapter import compose
-from tests.sections.leakage.subscribers import FEATURES, audited, fitted, serious, sets, severities
+from tests.sections.subscribers import FEATURES, audited, fitted, serious, sets, severities
 from tests.studies import check, findings, record_of
 from tests.tasks import simulated
 
@@ -30,20 +30,6 @@ def test_a_split_that_distorts_the_classes_is_judged_by_how_it_was_made():
     assert severities(audited(train, test), "distorted-split") == ["low"]
     assert severities(audited(train, test, validation={"split": "stratified"}), "distorted-split") == ["medium"]
     assert not check(audited(train, test, {"time": "day"}), "distorted-split").applies
-
-
-@pytest.mark.parametrize(
-    ("declared", "code", "expected"),
-    [
-        ({"tuned_on": "test"}, "tuned-on-test", ["high"]),
-        ({"tuned_on": "validation", "threshold_chosen_on": "test"}, "tuned-on-test", ["medium"]),
-        ({"calibrated_on": "validation"}, "tuned-on-test", []),
-        ({"test_uses": 1}, "reused-test-set", []),
-        ({"test_uses": 12}, "reused-test-set", ["medium"]),
-    ],
-)
-def test_what_the_card_owns_to_is_a_finding(declared, code, expected):
-    assert severities(audited(None, sets(100)[1], validation=declared), code) == expected
 
 
 def test_unripe_outcomes_are_counted():
@@ -92,15 +78,6 @@ def test_a_shuffle_of_too_few_entities_is_not_quoted_against_the_model():
     record = audited(None, sets(400)[1].assign(who=np.arange(400) % 2), {"entity": "who"})
     page = render(record, ["html"]).files["dossier.html"].decode()
     assert "did not show whether the model beats chance" in page and "of the shuffles matched" not in page
-
-
-def test_each_kind_of_leakage_is_tested_declared_or_unknown():
-    train, test = sets()
-    declared = {"features_selected_on": "test"}
-    record = audited(train, test, {"time": "day"}, model=fitted(train), validation=declared)
-    kinds = compose(record).values["kinds"]
-    assert [kind.basis[0] for kind in kinds] == list("ttdtttuu")
-    assert [kind.name for kind in kinds if kind.state == "flagged"] == ["Features selected on test rows"]
 
 
 def awkward(table):

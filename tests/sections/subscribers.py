@@ -30,6 +30,10 @@ def sets(rows=1500, seed=0):
     return subscribers(rows, 2021, seed), subscribers(rows, 2022, seed)
 
 
+def curved():
+    return [table.assign(y=table["a"] * table["b"] + table["c"] ** 2 + table["d"] / 10) for table in sets(800)]
+
+
 def pipeline(estimator=None, *steps):
     numbers = make_pipeline(*steps or (SimpleImputer(), StandardScaler()))
     prepare = make_column_transformer(
