@@ -100,6 +100,11 @@ class MetricFacts(Part):
     is_share: bool = False
     in_outcome_units: bool = False
 
+    @property
+    def sign(self) -> int:
+        """1 where higher is better, -1 where lower is, and 0 where neither is."""
+        return {"higher": 1, "lower": -1, None: 0}[self.better]
+
 
 # It compares groups, so it is no formula on one group's cases, and no task has it among its metrics.
 IMPACT_RATIO = MetricFacts(
@@ -108,8 +113,3 @@ IMPACT_RATIO = MetricFacts(
     meaning="A group's rate of the favourable decision, over that of the reference or the most favoured group.",
     ideal=1,
 )
-
-    @property
-    def sign(self) -> int:
-        """1 where higher is better, -1 where lower is, and 0 where neither is."""
-        return {"higher": 1, "lower": -1, None: 0}[self.better]

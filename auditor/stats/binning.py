@@ -2,11 +2,19 @@
 
 from collections.abc import Sequence
 from math import prod
+from typing import Literal
 
 import numpy as np
 
 FEW_EDGES = 100
 BLOCK = 32_768  # values; a block stays in the processor's cache while it is held against every edge
+
+
+def quantile_edges(
+    values: np.ndarray, count: int, method: Literal["linear", "lower", "higher"] = "linear"
+) -> np.ndarray:
+    """Return the `count - 1` edges between bins of equal frequency, or none for no values. Ties repeat an edge."""
+    return np.quantile(values, np.arange(1, count) / count, method=method) if len(values) else np.empty(0)
 
 
 def bin_of(values: np.ndarray, edges: np.ndarray) -> np.ndarray:

@@ -97,8 +97,13 @@ class Metric:
         """The parts of the cases that it needs and they do not have."""
         return [name for name in self._needs if not cases.has(name)]
 
+    @property
+    def sign(self) -> int:
+        """+1 where higher is better, -1 where lower is, and 0 where neither is."""
+        return {"higher": 1, "lower": -1, None: 0}[self.better]
+
     def badness(self, value: Any) -> Any:
-        """Rises as a value gets worse."""
+        """Return the value on a scale that rises as it gets worse."""
         if self.ideal is not None:
             return abs(value - self.ideal)
         return -value if self.better == "higher" else value

@@ -1,0 +1,42 @@
+"""Guesses whether a column is an identifier, from its name and its values."""
+
+import re
+from typing import Literal
+
+import pandas as pd
+
+from auditor.inputs.dates import LOOKS_LIKE_A_DATE
+from auditor.stats.counters import FEWEST_NEIGHBOURS, UNIQUE, is_counter
+
+ID_WORDS = {"id", "uid", "uuid", "guid", "key", "#", "serial", "ssn", "mrn", "unnamed", "rowid", "rownum"}
+NUMBER_SUFFIX = re.compile(r"(?:[\W_](?i:no|nr|num|number|ref|code)|[a-z](?:No|Nr|Num|Number|Ref|Code))\.?$")
+SCREENING_ROWS = 500  # enough to rule out most columns cheaply
+
+
+def words_of(name: str) -> set[str]:
+    """Return the lower-case words of a column name in snake case or camel case."""
+    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#", name)}
+
+
+def is_named_like_id(name: str) -> bool:
+    return bool(words_of(name) & ID_WORDS)
+
+
+def identifier_kind(values: pd.Series, name: str) -> Literal["counter", "unique"] | None:
+    """Return "counter" for a running number, "unique" for another code that differs in every row, or else None.
+
+    `values` must have no missing values.
+    """
+    head = values.head(SCREENING_ROWS)
+    if len(values) < FEWEST_NEIGHBOURS or values.dtype.kind in "bM" or head.nunique() < UNIQUE * len(head):
+        return None
+    if values.dtype.kind in "iuf":
+        if (head % 1 != 0).any():
+            return None
+        if is_counter(values.to_numpy(float)):
+            return "counter"
+        is_code = is_named_like_id(name) or bool(NUMBER_SUFFIX.search(name))
+    else:  # free text, which has spaces, and dates never repeat either
+        is_text_or_date = head.astype("str").str.contains(rf"\s|^(?:{LOOKS_LIKE_A_DATE})").mean() >= 0.5
+        is_code = is_named_like_id(name) or not is_text_or_date
+    return "unique" if is_code and values.nunique() >= UNIQUE * len(values) else None
