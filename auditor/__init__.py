@@ -13,38 +13,48 @@ if TYPE_CHECKING:
     from auditor.api.extending import check, metric
     from auditor.api.result import Audit, load
     from auditor.api.verifying import verify
+    from auditor.record.custom import Plot, Result, Table
     from auditor.record.rows import Finding, Question
 
-__all__ = [
+# In the order of the reference page.
+__all__ = [  # noqa: RUF022
+    "audit",
+    "load",
     "Audit",
+    "diff",
     "Diff",
+    "verify",
+    "metric",
+    "check",
     "Finding",
+    "Question",
+    "Result",
+    "Table",
+    "Plot",
     "Inconclusive",
     "InputError",
-    "Question",
     "__version__",
-    "audit",
-    "check",
-    "diff",
-    "load",
-    "metric",
-    "verify",
 ]
 
 # Imported on first use, so that `auditor --help` does not wait for pandas.
-_HOMES = {
+_MODULES = {
     "analysis.registry": ["Inconclusive"],
     "api.auditing": ["audit"],
     "api.diffing": ["Diff", "diff"],
     "api.extending": ["check", "metric"],
     "api.result": ["Audit", "load"],
     "api.verifying": ["verify"],
+    "record.custom": ["Plot", "Result", "Table"],
     "record.rows": ["Finding", "Question"],
 }
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
+    for module, names in _MODULES.items():
         if name in names:
             return getattr(import_module(f"auditor.{module}"), name)
     raise AttributeError(f"module 'auditor' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

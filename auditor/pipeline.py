@@ -24,6 +24,7 @@ from auditor.analysis.registry import (
     Rule,
 )
 from auditor.analysis.requirements import unmeasured
+from auditor.record.custom import Result
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES, Check, Finding, Omission, Question, RequirementResult, Status, Subject
 from auditor.record.sections import Sections
@@ -39,17 +40,18 @@ log = logging.getLogger("auditor")
 
 
 @dataclass(frozen=True)
-class Result:
+class Run:
     record: Record
     workpapers: dict[str, Callable[[], pd.DataFrame]]
 
 
-def run(study: Study, sections: Sequence[str], checks: Sequence[Rule] = ()) -> Result:
+def run(study: Study, sections: Sequence[str], checks: Sequence[Rule] = ()) -> Run:
     """`checks` are the caller's own, beside the built-in ones."""
     rules = [*CHECKS, *checks]
+    analyses = [each for each in (*ANALYSES, *(rule.reads for rule in checks)) if each and each.section in sections]
     # One thread for each analysis keeps the numbers the same at any `jobs`.
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1), np.errstate(all="ignore"):
-        outcomes = _analyse(study, [each for each in ANALYSES if each.section in sections])
+        outcomes = _analyse(study, analyses)
         evidence = {each: outcome for each, outcome in outcomes.items() if isinstance(outcome, Evidence)}
         record = _gather(study, blank_record(study, list(sections)), evidence, outcomes)
         verdicts = [_judge(rule, record, outcomes) for rule in rules]
@@ -61,7 +63,7 @@ def run(study: Study, sections: Sequence[str], checks: Sequence[Rule] = ()) -> R
     )
     quiet = {check.code for check in record.checks if check.status != "flagged"}
     papers = {name: rows for each in evidence.values() for name, rows in each.workpapers.items() if name not in quiet}
-    return Result(record, papers)
+    return Run(record, papers)
 
 
 def _analyse(study: Study, analyses: list[Analysis]) -> dict[Analysis, Outcome]:
@@ -97,8 +99,11 @@ def _gather(
     study: Study, record: Record, evidence: dict[Analysis, Evidence], outcomes: dict[Analysis, Outcome]
 ) -> Record:
     parts: dict[str, dict[str, Any]] = {}
+    custom: dict[str, Result] = {}
     for analysis, found in evidence.items():
-        if found.part is not None:
+        if isinstance(found.part, Result):
+            custom[analysis.name] = found.part
+        elif found.part is not None:
             parts.setdefault(analysis.section, {})[analysis.name] = found.part
     omissions = [
         Omission.model_validate({"section": each.section, "analysis": each.name, "title": each.title} | _why(outcome))
@@ -107,7 +112,8 @@ def _gather(
     ]
     measures = {row.key: row for found in evidence.values() for row in found.measures}
     return record.replace(
-        sections=Sections.model_validate(parts),
+        sections=Sections.model_validate(parts, extra="forbid"),  # a result under an unknown key must not vanish
+        custom=custom,
         omissions=omissions,
         measures=list(measures.values()),
         curves=[curve for found in evidence.values() for curve in found.curves],

@@ -1,10 +1,14 @@
+from importlib import import_module
+from pkgutil import walk_packages
+
 import numpy as np
 import pytest
 
 import auditor
-from auditor import demo
+from auditor import demo, pipeline, sections
+from auditor.analysis.registry import Analysis, Evidence, Rule
 from auditor.record.storage import to_json
-from auditor.sections.catalogue import CHECKS
+from auditor.sections.catalogue import ANALYSES, CHECKS
 from auditor.sections.performance import claim_not_reproduced
 from tests.studies import card, check, scored
 
@@ -33,6 +37,21 @@ def test_the_record_is_the_same_at_any_number_of_jobs_and_opens_again(tmp_path):
     assert to_json(auditor.load(tmp_path / "out").record) == to_json(one.record)
     assert np.isin(["metric", "value", "low", "high"], one.measures.columns).all()
     assert list(one.findings["code"]) == [finding.code for finding in one.record.findings]
+
+
+def test_a_result_under_an_unknown_key_is_an_error(monkeypatch):
+    stray = Analysis("data", "mistyped", "Stray", lambda study: Evidence([1]))
+    monkeypatch.setattr(pipeline, "ANALYSES", [stray])
+    with pytest.raises(ValueError, match="mistyped"):
+        auditor.audit(card(columns={"probability": "p"}), test=scored(), only="data")
+
+
+def test_every_analysis_and_check_is_listed_and_each_check_has_the_file_of_its_code():
+    modules = [import_module(each.name) for each in walk_packages(sections.__path__, "auditor.sections.")]
+    defined = {each for module in modules for each in vars(module).values() if isinstance(each, Analysis | Rule)}
+    assert defined == {*ANALYSES, *CHECKS}
+    for rule in CHECKS:
+        assert rule.judge.__module__.endswith(f".{rule.code.replace('-', '_')}"), rule.code
 
 
 @pytest.mark.parametrize("rule", CHECKS, ids=lambda rule: rule.code)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from auditor.card.schema import Card
 from auditor.record.base import Part
 from auditor.record.changes import Changes
+from auditor.record.custom import Result
 from auditor.record.facts import MetricFacts, Provenance, StudyFacts, Terms, UnusedKey
 from auditor.record.policy import AppliedPolicy
 from auditor.record.rows import (
@@ -42,6 +43,7 @@ class Record(Part):
     measures: list[Measure] = []
     curves: list[Curve] = []
     sections: Sections = Sections()
+    custom: dict[str, Result] = {}  # of the user's own checks, by code
     omissions: list[Omission] = []
     unused_keys: list[UnusedKey] = []
     changes: Changes | None = None  # since an earlier audit, if one was given

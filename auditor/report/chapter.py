@@ -1,6 +1,6 @@
 """What a chapter hands to the dossier."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
@@ -8,6 +8,7 @@ from typing import Any
 
 from auditor.record.sections import SECTIONS
 from auditor.report.charts import Figure
+from auditor.report.exhibits import Exhibit
 
 # The chapters in their order. Each has a module that composes it, and a template in `templates/chapters`.
 TITLES = {
@@ -43,3 +44,4 @@ class Chapter:
     lead: str  # a short opening paragraph, with the main numbers
     figures: Mapping[str, Figure | None] = field(default_factory=dict)  # placed by `figure(name)` in the template
     values: Mapping[str, Any] = field(default_factory=dict)  # each is a variable of the template
+    exhibits: Sequence[Exhibit] = ()

@@ -17,6 +17,7 @@ from auditor.report.appendices import appendices
 from auditor.report.causes import Numbered, numbered, related
 from auditor.report.chapter import TITLES, Chapter, composer
 from auditor.report.charts import Figure
+from auditor.report.exhibits import Exhibit, custom_exhibits
 from auditor.report.glossary import glossary
 from auditor.report.overview import overview
 from auditor.report.pages import Figures, describe
@@ -54,7 +55,9 @@ def write_dossier(record: Record, jinja: SandboxedEnvironment) -> tuple[str, lis
         with _guarded(part, figures, problems):
             if chapter := compose_chapter(name, record):
                 macros.append((part, _write(part, chapter, shared, figures)))
-        if part.heading or part.findings or part.questions or part.failed:
+            for exhibit in (*(chapter.exhibits if chapter else ()), *custom_exhibits(record, name)):
+                part.body += _exhibit(exhibit, figures)
+        if part.heading or part.body or part.findings or part.questions or part.failed:
             part.heading = part.heading or (part.findings[0].finding.title if part.findings else part.title)
             parts.append(part)
     for part, appendix in macros:  # after all chapters, so that figures are numbered as they are read
@@ -95,6 +98,11 @@ def _write(part: Written, chapter: Chapter, shared: dict[str, Any], figures: Fig
     page = figures.jinja.get_template(f"chapters/{part.name}.html").make_module(variables)
     part.body = Markup(page)
     return getattr(page, "appendix", None)
+
+
+def _exhibit(exhibit: Exhibit, figures: Figures) -> Markup:
+    template, columns = figures.jinja.get_template("parts/exhibit.html"), [(title, 1) for title in exhibit.columns]
+    return Markup(template.render(exhibit=exhibit, columns=columns, figure=figures.place(exhibit.figure)))
 
 
 @contextmanager

@@ -51,3 +51,38 @@ def test_a_name_that_is_taken_is_refused():
 
     with pytest.raises(auditor.InputError, match="'recall' already"):
         record_of(card(columns={"probability": "p"}), test=TABLE, metrics=[auditor.metric("mine")(recall)])
+
+
+def risk_by_area(study):
+    flagged = study.test.fold(lambda rows: int(rows.cases.predicted.sum()))
+    means = study.test.sample(10_000).frame.groupby("area")["p"].mean()
+    table = auditor.Table(title="Risk <b>by area</b>", columns=["Area", "Risk"], rows=list(map(list, means.items())))
+    plot = auditor.Plot(title="A line", caption="It rises.", x=[1, 2, 3], lines={"<i>up": [1, np.nan, 4]})
+    return auditor.Result(values={"flagged": flagged, "unknown": np.nan}, exhibits=[table, plot])
+
+
+@auditor.check("workload", "Can the team cope?", section="errors", limit=10, analysis=risk_by_area)
+def workload(values, record, limit):
+    title = f"{values['flagged']} are flagged"
+    return [auditor.Finding(severity="high", title=title, message="Many.", advice="Fewer.")] * (
+        values["flagged"] > limit
+    )
+
+
+def test_a_users_check_reads_the_rows_stores_a_result_and_adds_a_table_and_a_figure(tmp_path):
+    audit = auditor.audit(card(columns={"probability": "p"}), test=TABLE, checks=[workload], only="errors")
+    flagged = (TABLE["p"] >= 0.5).sum()
+    assert audit.conclusion.status == "adverse" and audit.record.findings[0].title == f"{flagged} are flagged"
+    audit.save(tmp_path, "json")
+    stored = auditor.load(tmp_path)
+    assert stored.record.custom["workload"].values == {"flagged": flagged, "unknown": None}
+    assert not stored.save(tmp_path, "html").problems
+    html = (tmp_path / "dossier.html").read_text()
+    assert "Risk &lt;b&gt;by area" in html and f"{TABLE['p'][::2].mean():.2f}</td>" in html
+    assert "It rises." in html and "<i>up" not in html and 'href="#evidence-workload"' in html
+
+
+def test_a_users_analysis_that_raises_is_recorded_and_qualifies_the_audit():
+    broken = auditor.check("broken", "Does it run?", analysis=lambda study: 1 / 0)(lambda *_: [])
+    audit = auditor.audit(card(columns={"probability": "p"}), test=TABLE, checks=[broken], only="performance")
+    assert check(audit.record, "broken").status == "error" and audit.conclusion.status == "qualified"
