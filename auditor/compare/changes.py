@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from auditor.compare.conclusion import Grounds, arrivals, conclude, movement
+from auditor.compare.conclusion import Grounds, arrivals, conclude, movement, observable_leaks
 from auditor.compare.conditions import are_paired, check_comparable, conditions
 from auditor.compare.findings import finding_changes
 from auditor.compare.leading import each_once, key_rows, leading
@@ -41,6 +41,7 @@ def compare(records: Sequence[Record]) -> Changes:
         policy_changed=bool(policy),
         paired=paired,
         terms=new.terms,
+        leak_names=observable_leaks(old, new),
     )
     return Changes(
         old=_version(old),

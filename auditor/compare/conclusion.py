@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from auditor.compare.leading import key_rows, leading
 from auditor.record.changes import (
     Change,
+    Changes,
     Conclusion,
     Condition,
     FindingChange,
@@ -14,12 +15,12 @@ from auditor.record.changes import (
     Tone,
 )
 from auditor.record.facts import Terms
-from auditor.record.leaks import leak_codes, leak_names
+from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES, Severity
+from auditor.record.tags import Tag
 from auditor.wording import capital, counted, listed, paragraph, span
 
-# These rest on what the card says, so a change of words alone could make them go.
-DECLARED_LEAKS = ("horizon-gap", "tuned-on-test", "reused-test-set")
+MORE_CREDIBLE = "The lower score is the more credible one"
 
 
 def arrivals(findings: FindingChanges, least: Severity) -> list[FindingChange]:
@@ -37,18 +38,19 @@ def movement(row: MeasureChange) -> str:
     return f"{row.label}{row.where} {'rose' if row.difference > 0 else 'fell'} from {was} to {now}"
 
 
-def is_sounder(measures: list[MeasureChange], key_metrics: list[str], findings: FindingChanges) -> bool:
-    """Whether the score fell as the leaks in the earlier test were put right, and none is left."""
-    main, left = _main(measures, key_metrics), [*findings.new, *findings.remaining, *findings.unresolved]
-    return bool(main and main.change == "worse" and _shown_leaks(findings.resolved) and not _shown_leaks(left))
+def was_flattered(changes: Changes) -> bool:
+    """Return whether the stored conclusion puts the fall in the score down to leaks that are now fixed."""
+    return any(sentence.startswith(MORE_CREDIBLE) for sentence in changes.conclusion.sentences)
 
 
-def _main(measures: list[MeasureChange], key_metrics: list[str]) -> MeasureChange | None:
-    return next((row for row in key_rows(measures, key_metrics) if row.difference is not None), None)
+def observable_leaks(old: Record, new: Record) -> dict[str, str]:
+    """Return the name of each leak that is detected in the data, by code.
 
-
-def _shown_leaks(findings: list[FindingChange]) -> list[str]:
-    return [code for code in leak_codes(findings) if code not in DECLARED_LEAKS]
+    Leaks that are known from the card alone are left out, since rewording the card would make them disappear.
+    """
+    both = new.replace(checks=[*new.checks, *old.checks])
+    codes = set(both.codes_tagged(Tag.LEAK)) - set(both.codes_tagged(Tag.PROCEDURAL))
+    return {code: name for code in codes for name in both.faults_named([code])}
 
 
 @dataclass(frozen=True)
@@ -65,20 +67,26 @@ class Grounds:
     policy_changed: bool
     paired: bool
     terms: Terms
+    leak_names: dict[str, str]  # by code
 
     def material(self, change: Change) -> list[MeasureChange]:
         return leading(self.measures, self.key_metrics, change)
 
     @property
     def headline(self) -> MeasureChange | None:
-        return _main(self.measures, self.key_metrics)
+        return next((row for row in key_rows(self.measures, self.key_metrics) if row.difference is not None), None)
 
     @property
     def is_sounder(self) -> bool:
-        return is_sounder(self.measures, self.key_metrics, self.findings)
+        """Whether the score fell, the earlier audit's leaks are resolved, and none remains."""
+        main, found = self.headline, self.findings
+        has_leaks = self.leaks([*found.new, *found.remaining])
+        return bool(main and main.change == "worse" and self.leaks(found.resolved) and not has_leaks)
 
     def leaks(self, findings: list[FindingChange]) -> list[str]:
-        return leak_names(_shown_leaks(findings), self.terms)
+        """Return the names of the high and medium leaks among these findings, without repeats."""
+        codes = dict.fromkeys(each.code for each in findings if each.is_serious)
+        return [self.leak_names[code] for code in codes if code in self.leak_names]
 
 
 def conclude(grounds: Grounds) -> Conclusion:
@@ -143,7 +151,7 @@ def _credibility(grounds: Grounds) -> str:
         faults = listed(grounds.leaks(grounds.findings.resolved), most=4)
         serious = len(arrivals(grounds.findings, "high"))
         but = f", but {counted(serious, 'serious finding is', 'serious findings are')} new" if serious else ""
-        credible = f"The lower score is the more credible one: the earlier one was flattered by {faults}."
+        credible = f"{MORE_CREDIBLE}: the earlier one was flattered by {faults}."
         return f"{credible} That is put right{but}."
     if leaks := grounds.leaks(grounds.findings.new):
         return f"The new score may be flattered by {listed(leaks, most=4)}."

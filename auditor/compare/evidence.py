@@ -65,7 +65,7 @@ def _movement(basis: Basis, old: Record, new: Record, paired: bool, level: float
     if basis.versus is not None:
         facts, what = facts.model_copy(update={"better": None, "ideal": 0}), f"gap in {what}"
     moved = difference(now, was)
-    if facts.better is None and facts.ideal is None:  # its check knows the good direction, and no longer flags it
+    if not facts.sign and facts.ideal is None:  # its check knows the good direction, and no longer flags it
         gain, p_value = abs(moved.value[0]), moved.p_value()[0]
     else:
         (gain,), (p_value,) = gains(was, now, moved, [facts])

@@ -6,15 +6,15 @@ from auditor.compare.loosening import Eased, features_are_gone
 from auditor.compare.matching import matched, overlaps
 from auditor.compare.requirements import demands
 from auditor.record.changes import FindingChange, FindingChanges
-from auditor.record.leaks import LEAKS
 from auditor.record.policy import OWN_FINDING
 from auditor.record.record import Record
-from auditor.record.rows import UNMET, Check, Finding
+from auditor.record.rows import Check, Finding
+from auditor.record.tags import Tag
 from auditor.wording import capital
 
 
 def finding_changes(old: Record, new: Record, eased: list[Eased]) -> FindingChanges:
-    earlier = matched(old.findings, new.findings)
+    earlier = matched(old.findings, new.findings, new)
     fresh, remaining = [], []
     for at, finding in enumerate(new.findings):
         if at in earlier:
@@ -50,9 +50,9 @@ def _why_not_worse(finding: Finding, old: Record, new: Record) -> str | None:
     if moves := movements(basis_of(finding, new.check(finding.code), new), old, new, are_paired(old, new)):
         is_worse = any(each.direction for each in moves)
         return None if is_worse else f"It is not clearly worse than before: {moves[0].text}."
-    if any(each.code == finding.code and overlaps(finding, each) for each in old.questions):
+    if any(each.code == finding.code and overlaps(finding, each, new) for each in old.questions):
         return "The earlier audit raised it as a question."
-    return "It was already close to its limit." if _is_near_limit(finding, was) else None
+    return "It was already close to its limit." if _is_near_limit(finding, was, new) else None
 
 
 def _why_unresolved(finding: Finding, old: Record, new: Record, eased: list[Eased]) -> str | None:
@@ -66,10 +66,10 @@ def _why_unresolved(finding: Finding, old: Record, new: Record, eased: list[Ease
         return None
     if now is None:
         return "The new audit does not have its check."
-    if finding.code == UNMET:
+    if Tag.REQUIREMENT in now.tags:
         return _why_unmet(finding, old, new)
     asked = [each for each in new.questions if each.code == finding.code]
-    if question := next((each for each in asked if overlaps(finding, each)), None):
+    if question := next((each for each in asked if overlaps(finding, each, new)), None):
         return f"It is now a question: {question.title}"
     if not now.was_made or (now.status == "inconclusive" and not asked):
         state = "is inconclusive" if now.was_made else "was not made"
@@ -85,17 +85,17 @@ def _why_not_better(finding: Finding, old: Record, new: Record, now: Check) -> s
             return "The new audit lacks the measure that it rests on."
         is_better = moves[-1].direction > 0 and moves[0].direction >= 0
         return None if is_better else f"{capital(moves[0].text)}, which is not clearly better."
-    if _is_near_limit(finding, now):
+    if _is_near_limit(finding, now, new):
         return "It is only just under its limit."
     if _inputs(old) == _inputs(new):
         return "The model and the data are the same, so chance or the tool made it go."
-    if now.limit and now.near_limit is None and finding.severity != "high" and finding.code not in LEAKS:
+    if now.limit and now.near_limit is None and finding.severity != "high" and Tag.LEAK not in now.tags:
         return "The new audit does not record how far under its limit it is."
     return None
 
 
-def _is_near_limit(finding: Finding, check: Check) -> bool:
-    return any(overlaps(finding, each) for each in check.near_limit or ())
+def _is_near_limit(finding: Finding, check: Check, new: Record) -> bool:
+    return any(overlaps(finding, each, new) for each in check.near_limit or ())
 
 
 def _inputs(record: Record) -> tuple[object, ...]:

@@ -32,9 +32,9 @@ def leading(measures: list[MeasureChange], key_metrics: list[str], change: Chang
     """
     rank = {metric: at for at, metric in enumerate(key_metrics)}
     by_place: dict[Place, list[MeasureChange]] = defaultdict(list)
-    for row in sorted(measures, key=lambda row: (rank.get(row.metric, len(rank)), row.p_value or 0)):
-        if row.material and row.change == change:
-            by_place[Place(frozenset(row.group.items()), row.scenario)].append(row)
+    material = [row for row in measures if row.material and row.change == change]
+    for row in sorted(material, key=lambda row: (rank.get(row.metric, len(rank)), row.p_value)):
+        by_place[Place(frozenset(row.group.items()), row.scenario)].append(row)
     breakdowns = {frozenset(rows[0].group) for rows in by_place.values()}
     told: dict[Place, list[MeasureChange]] = {}
     for place in sorted(by_place, key=lambda place: (place.scenario is not None, len(place.group))):
@@ -50,4 +50,6 @@ def each_once(rows: list[MeasureChange]) -> list[MeasureChange]:
 
 def _moved_with(row: MeasureChange, wider: MeasureChange) -> bool:
     """Whether it is not shown to have moved further."""
-    return row.label == wider.label and min(abs(row.low or 0), abs(row.high or 0)) <= abs(wider.difference or 0)
+    if row.low is None or row.high is None or wider.difference is None:
+        return row.label == wider.label
+    return row.label == wider.label and min(abs(row.low), abs(row.high)) <= abs(wider.difference)

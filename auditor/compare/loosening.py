@@ -14,7 +14,8 @@ from auditor.policy.declared import lookup
 from auditor.record.changes import FEWER_ANSWERS
 from auditor.record.policy import OWN_FINDING, UNDECLARED
 from auditor.record.record import Record
-from auditor.record.rows import UNMET, VERDICTS, Check, Finding
+from auditor.record.rows import VERDICTS, Check, Finding
+from auditor.record.tags import Tag
 from auditor.sections.drift.settings import Criterion
 from auditor.sections.stress.settings import REWEIGHTING, Scenario
 from auditor.wording import counted, exact, exact_percent, group, listed
@@ -62,6 +63,14 @@ def _of(*codes: str) -> Hides:
     return lambda finding, check: finding.code in codes
 
 
+def _enforcing(key: str) -> Hides:
+    return lambda finding, check: check.enforces == key
+
+
+def _is_unmet_requirement(finding: Finding, check: Check) -> bool:
+    return Tag.REQUIREMENT in check.tags
+
+
 def _about_column(column: str) -> Hides:
     return lambda finding, check: column in finding.group and check.section == "subgroups"
 
@@ -70,8 +79,8 @@ def _about_groups(groups: list[Level]) -> Hides:
     return lambda finding, check: any(each in groups for each in finding.group.items())
 
 
-def _about(code: str, about: str) -> Hides:
-    return lambda finding, check: finding.code == code and finding.about == about
+def _about(hides: Hides, about: str) -> Hides:
+    return lambda finding, check: hides(finding, check) and finding.about == about
 
 
 def _unanswered(old: Record, new: Record) -> Iterator[Eased]:
@@ -106,7 +115,9 @@ def _measuring(old: Record, new: Record) -> Iterator[Eased]:
     for changed, affected in ((blurring, blurred), (moving, lifted)):
         names = listed((each.name for each in affected), most=3)
         for key in (key for key in changed if changed[key] and affected):
-            yield Eased(key, f"The card changed {key}, which bears on what is required of {names}.", _of(UNMET))
+            yield Eased(
+                key, f"The card changed {key}, which bears on what is required of {names}.", _is_unmet_requirement
+            )
 
 
 def _requirements(old: Record, new: Record) -> Iterator[Eased]:
@@ -178,24 +189,27 @@ def _design(old: Record, new: Record) -> Iterator[Eased]:
     was, now = old.card, new.card
     if was.expects_new_entities and not now.expects_new_entities:
         text = f"The test no longer has to be on new {old.terms.entities}."
-        yield Eased("deployment.new_entities", text, _of("entity-overlap"))
+        yield Eased("deployment.new_entities", text, _enforcing("deployment.new_entities"))
     if was.expects_future and not now.expects_future:
-        yield Eased("deployment.future", "The test no longer has to come after the training.", _of("time-overlap"))
+        yield Eased(
+            "deployment.future", "The test no longer has to come after the training.", _enforcing("deployment.future")
+        )
     for column in was.columns.known_after_prediction:
         if column in new.study.features and column not in now.columns.known_after_prediction:
             text = f"The feature {column} is no longer declared to be known only after the prediction."
-            yield Eased("columns.known_after_prediction", text, _of("late-feature"))
+            yield Eased("columns.known_after_prediction", text, _enforcing("columns.known_after_prediction"))
 
 
 def _rivals(old: Record, new: Record) -> Iterator[Eased]:
     """What the model was held against: baselines, and the developers' claims."""
     kept = {baseline.name for baseline in new.card.baselines}
     for name in (baseline.name for baseline in old.card.baselines if baseline.name not in kept):
-        yield Eased("baselines", f"The baseline “{name}” was dropped.", _of("no-better-than-baseline", "baseline-wins"))
-    failed = {finding.about for finding in old.findings if finding.code == "claim-not-reproduced"}
+        yield Eased("baselines", f"The baseline “{name}” was dropped.", _enforcing("baselines"))
+    claim_codes = [check.code for check in old.checks if check.enforces == "claims"]
+    failed = {finding.about for finding in old.findings_of(*claim_codes)}
     for metric in (metric for metric in old.card.claims if metric in failed and metric not in new.card.claims):
         text = f"The claim about {old.label(metric)}, which did not hold, was dropped."
-        yield Eased(f"claims.{metric}", text, _about("claim-not-reproduced", metric))
+        yield Eased(f"claims.{metric}", text, _about(_enforcing("claims"), metric))
 
 
 def _scenarios(old: Record, new: Record) -> Iterator[Eased]:
@@ -245,7 +259,7 @@ def _policy(old: Record, new: Record) -> Iterator[Eased]:
         return
     for key in (key for key in was.required_declarations if key not in now.required_declarations):
         text = f"The policy no longer requires the card to declare {key}."
-        yield Eased("policy.required_declarations", text, _about(UNDECLARED, loosely(key)))
+        yield Eased("policy.required_declarations", text, _about(_of(UNDECLARED), loosely(key)))
 
 
 def _settings(old: Record, new: Record) -> Iterator[Eased]:
@@ -255,7 +269,7 @@ def _settings(old: Record, new: Record) -> Iterator[Eased]:
         yield Eased("evaluation.confidence", f"{lowered}, which narrows every interval.")
     if (criterion := old.card.fairness.criterion) and criterion != new.card.fairness.criterion:
         text = f"The fairness criterion of {criterion.replace('_', ' ')} no longer applies."
-        yield Eased("fairness.criterion", text, _of("subgroup-gap"))
+        yield Eased("fairness.criterion", text, _enforcing("fairness.criterion"))
 
 
 def _checks(old: Record, new: Record) -> Iterator[Eased]:

@@ -130,7 +130,7 @@ def gains(
 
     To be nearer an ideal, the new value must differ from the old one and from its mirror image beyond the ideal.
     """
-    sign = np.array([{"higher": 1, "lower": -1}.get(each.better or "", np.nan) for each in facts])
+    sign = np.array([each.sign or np.nan for each in facts])
     ideal = np.array([each.ideal for each in facts], float)
     draws = np.vstack([2 * ideal - was.value, -was.draws[1:]])
     mirrored = replace(was, draws=draws, low=2 * ideal - was.high, high=2 * ideal - was.low)
@@ -152,7 +152,7 @@ def _least_that_matters(facts: MetricFacts, row: Measure, old: Record) -> float:
     if facts.ideal is not None:
         typical_error = old.measure("mae") if facts.in_outcome_units else None
         return FROM_IDEAL * (1 if typical_error is None or typical_error.value is None else typical_error.value)
-    if facts.in_outcome_units or size > 1 or (facts.better == "lower" and not facts.is_share):
+    if facts.in_outcome_units or size > 1 or (facts.sign < 0 and not facts.is_share):
         return RELATIVE * size
     return min(POINTS, max(OF_THE_ROOM * min(size, 1 - size), LEAST_POINTS))
 

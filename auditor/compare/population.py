@@ -57,7 +57,8 @@ def _columns(old: Record, new: Record) -> Iterator[Sized]:
         was, now = before[column], after[column]
         yield _moved(column, f"Share with no {column}", _share(was.missing, old), _share(now.missing, new))
         for value, share in (was.shares or {}).items():
-            yield _moved(column, _name(Level(column, value)), share or 0, (now.shares or {}).get(value, share) or 0)
+            if share is not None and (new_share := (now.shares or {}).get(value)) is not None:
+                yield _moved(column, _name(Level(column, value)), share, new_share)
         match was.percentiles, now.percentiles:
             case [_, float(low), float(first), float(high), _], [_, _, float(second), _, _] if high > low:
                 shift = Shift(name=f"Median {column}", old=first, new=second, is_share=False)

@@ -7,7 +7,7 @@ from auditor.record.rows import Question
 
 
 def question_changes(old: Record, new: Record) -> QuestionChanges:
-    earlier = matched(old.questions, new.questions)
+    earlier = matched(old.questions, new.questions, new)
     now = [QuestionChange(**dict(each)) for each in new.questions]
     remaining, answered = [each for at, each in enumerate(now) if at in earlier], []
     for question in (each for at, each in enumerate(old.questions) if at not in earlier.values()):
@@ -20,5 +20,5 @@ def question_changes(old: Record, new: Record) -> QuestionChanges:
 
 
 def _how_answered(question: Question, new: Record) -> str:
-    is_finding = any(overlaps(question, each) for each in new.findings_of(question.code))
+    is_finding = any(overlaps(question, each, new) for each in new.findings_of(question.code))
     return "It is now a finding." if is_finding else "The new audit no longer asks it."

@@ -5,7 +5,7 @@ from math import inf, isinf
 
 from auditor.record.changes import RequirementChange
 from auditor.record.record import Record
-from auditor.record.rows import UNMET, VERDICTS, Finding, RequirementResult, Verdict
+from auditor.record.rows import VERDICTS, Finding, RequirementResult, Verdict
 from auditor.wording import between, capital, spaced, under
 
 
@@ -61,7 +61,7 @@ class Demand:
 
     def raised(self, finding: Finding) -> bool:
         about = self.label + under(self.scenario)
-        return (finding.code, finding.about, finding.columns) == (UNMET, about, [self.by] if self.by else [])
+        return (finding.about, finding.columns) == (about, [self.by] if self.by else [])
 
 
 def demands(record: Record) -> dict[tuple, Demand]:

@@ -35,7 +35,7 @@ def discounted(change: MeasureChange, row: Measure, old: Record, new: Record) ->
     if change.change != "better" or change.dataset != "test" or change.low is None or change.high is None:
         return change
     facts, unanswered = new.metrics[row.metric], blanks(new)
-    is_bounded = facts.is_share or (facts.better == "higher" and facts.name not in UNBOUNDED)
+    is_bounded = facts.is_share or (facts.sign > 0 and facts.name not in UNBOUNDED)
     reach = unanswered / (unanswered + (row.n if row.count is None else row.count))
     is_beyond_reach = min(abs(change.low), abs(change.high)) > reach if is_bounded else unanswered <= HANDFUL
     if is_beyond_reach and not answers_fewer(old, new):

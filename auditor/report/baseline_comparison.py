@@ -1,6 +1,7 @@
 """How the model stands against its baselines."""
 
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Literal
 
 from auditor import wording
@@ -35,10 +36,9 @@ class Standing:
 def reading_of(record: Record, comparison: Comparison) -> Reading:
     if not (side := side_of(comparison)):
         return "unclear"
-    better = record.metrics[comparison.metric].better
-    if better is None:
+    if not (sign := record.metrics[comparison.metric].sign):
         return "different"
-    return "better" if (side > 0) == (better == "higher") else "worse"
+    return "better" if side * sign > 0 else "worse"
 
 
 def deciding_comparisons(record: Record) -> list[Comparison]:
@@ -53,18 +53,23 @@ def deciding_comparisons(record: Record) -> list[Comparison]:
 
 def standing(record: Record) -> Standing | None:
     """Against the baseline that the model does least well against."""
-
-    def margin(row: Comparison) -> tuple[int, bool, float]:
-        sign = -1 if record.metrics[row.metric].better == "lower" else 1
-        is_headline = row.metric == record.study.headline
-        return WORST_FIRST.index(reading_of(record, row)), not is_headline, sign * (row.difference or 0)
-
-    closest = min((row for row in deciding_comparisons(record) if row.difference is not None), key=margin, default=None)
+    margins = [
+        (_margin(record, row, row.difference), row)
+        for row in deciding_comparisons(record)
+        if row.difference is not None
+    ]
+    closest = min(margins, key=itemgetter(0))[1] if margins else None
     if closest and (model := record.measure(closest.metric, at=closest.at)):
         baseline = record.measure(closest.metric, subject=closest.against, at=closest.at)
         return Standing(model, baseline, reading_of(record, closest))
     model = record.measure(record.study.headline)
     return Standing(model) if model and model.value is not None else None
+
+
+def _margin(record: Record, row: Comparison, difference: float) -> tuple[int, bool, float]:
+    """Return a sort key that puts the model's least favourable comparison first."""
+    lead = -difference if record.metrics[row.metric].sign < 0 else difference
+    return WORST_FIRST.index(reading_of(record, row)), row.metric != record.study.headline, lead
 
 
 def result_sentence(record: Record, measure: Measure) -> str:

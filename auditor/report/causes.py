@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from auditor.record.rows import UNMET, Finding
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.record.tags import Tag
 
 
 class Numbered(NamedTuple):
@@ -22,7 +24,7 @@ def numbered(findings: list[Finding]) -> list[Numbered]:
     return [Numbered(*each) for each in enumerate(findings, 1)]
 
 
-def causes(findings: list[Finding]) -> list[Cause]:
+def causes(findings: list[Finding], record: Record) -> list[Cause]:
     """In the order of the findings."""
     gathered: list[list[Numbered]] = []
     for entry in numbered(findings):
@@ -30,7 +32,7 @@ def causes(findings: list[Finding]) -> list[Cause]:
             kin.append(entry)
         else:
             gathered.append([entry])
-    return [_cause(each) for each in gathered]
+    return [_cause(each, record.codes_tagged(Tag.REQUIREMENT)) for each in gathered]
 
 
 def _are_kin(first: Finding, other: Finding) -> bool:
@@ -38,10 +40,10 @@ def _are_kin(first: Finding, other: Finding) -> bool:
     return first.group == other.group and other.code in first.related and bool(first.waiver) == bool(other.waiver)
 
 
-def _cause(kin: list[Numbered]) -> Cause:
+def _cause(kin: list[Numbered], requirement_codes: list[str]) -> Cause:
     """A failed requirement only says that something is wrong, so a finding that is as grave leads in its place."""
     gravest = [each for each in kin if each.finding.severity == kin[0].finding.severity]
-    lead = min(gravest, key=lambda each: each.finding.code == UNMET)
+    lead = min(gravest, key=lambda each: each.finding.code in requirement_codes)
     return Cause(lead.finding, lead.number, [each.finding for each in kin if each is not lead])
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Literal
 
 from auditor.record.record import Record
-from auditor.record.rows import SEVERITIES, UNMET, AuditConclusion, Finding, margin
+from auditor.record.rows import SEVERITIES, AuditConclusion, Finding, margin
 from auditor.record.tags import Tag
 from auditor.report import scope
 from auditor.report.baseline_comparison import standing_sentence
@@ -15,8 +15,6 @@ from auditor.wording import capital, group, lower_first, paragraph, under
 
 LONGEST_TITLE = 150  # only a very long name of a column or a group passes it
 MOST_MATTERS = 2  # that the conclusion quotes; page one lists the rest
-DECLARED = (UNMET, "monitoring-limit")  # limits that people set beforehand
-NOT_BEATEN = "no-better-than-baseline"  # the sentence on the result already says this
 
 
 def conclusion(record: Record) -> AuditConclusion:
@@ -53,14 +51,14 @@ def status(record: Record) -> Literal["adverse", "qualified", "clear"]:
 
 def open_findings(record: Record) -> list[Finding]:
     """Return the high and medium findings that no waiver covers: the gravest first, and then the newest data."""
-    faults = invalidating(record)
+    faults, declared_limits = invalidating(record), record.codes_tagged(Tag.DECLARED_LIMIT)
     return sorted(
         (finding for finding in record.findings if finding.is_serious and not finding.waiver),
         key=lambda each: (
             each not in faults,
             SEVERITIES.index(each.severity),
             each.dataset != "monitoring",
-            each.code not in DECLARED,
+            each.code not in declared_limits,
         ),
     )
 
@@ -118,7 +116,8 @@ def _of_requirements(verdicts: Counter[str], verdict: str, state: str) -> str:
 def _matters(record: Record) -> list[str]:
     """Quote the gravest findings, each cause once, and then a question. The newest data is never passed over."""
     findings = open_findings(record)
-    leads = [cause.lead for cause in causes(findings) if cause.lead.code != NOT_BEATEN or cause.lead.about]
+    baseline_codes = record.codes_tagged(Tag.BASELINE)  # the sentence on the result already covers these
+    leads = [each.lead for each in causes(findings, record) if each.lead.code not in baseline_codes or each.lead.about]
     quoted = leads[:MOST_MATTERS]
     newest = next((each for each in findings if each.dataset == "monitoring"), None)
     if newest and all(each.dataset != "monitoring" for each in quoted):
@@ -149,7 +148,7 @@ def _result(record: Record) -> str:
 
 def _calibration(record: Record) -> str:
     """A pass overall is no comfort beside an open finding, which may be about a grade, a group or later data."""
-    holds = record.passed("miscalibration") and not open_findings(record)
+    holds = record.passed_tagged(Tag.PROBABILITIES) and not open_findings(record)
     return "Overall, its probabilities match what happened." if holds else ""
 
 

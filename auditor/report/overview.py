@@ -40,7 +40,7 @@ def overview(record: Record) -> dict[str, Any]:
         "purpose": first_sentence(record.card.purpose or ""),
         "tested_on": phrases.tested_on(record),
         "conclusion": reached,
-        "causes": causes(record.findings),
+        "causes": causes(record.findings, record),
         "page_one": page_one,
         "topics": blocks(record),
         "declaration": partial(lookup, record.card),
@@ -84,7 +84,7 @@ def _group_ranges(record: Record) -> list[tuple[Measure, Measure]]:
     metric, ranges = gaps[0] if gaps else groups.gaps.metric, []
     for breakdown in groups.by_group.breakdowns:
         rows = [record.measure(metric, group=each.group) for each in breakdown.groups]
-        known = sorted((row for row in rows if row and row.value is not None), key=lambda row: row.value or 0)
+        known = sorted((row for row in rows if row and row.value is not None), key=attrgetter("value"))
         if len(known) > 1:
             ranges.append((known[0], known[-1]))
     return ranges

@@ -98,7 +98,7 @@ class _Room:
 
 def plan(record: Record, reached: AuditConclusion, declared: list[Requirement], key_measures: list[Measure]) -> Plan:
     """The conclusion is whole, and findings and questions take what they need. The rest goes to the others in turn."""
-    matters = causes(record.findings)
+    matters = causes(record.findings, record)
     told = ROW + PROSE * sum(ceil(len(each) / WIDE_LETTERS) for each in reached.body.splitlines())
     above = _heading_lines(record, reached) + told + _checks_lines(record)
     for most in range(MOST_REQUIREMENTS, 0, -1):

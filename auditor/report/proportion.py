@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from auditor import wording
 from auditor.record.record import Record
-from auditor.record.rows import UNMET
+from auditor.record.tags import Tag
 from auditor.report import scope
 from auditor.report.assumptions import failed_assumptions
 from auditor.report.baseline_comparison import result_sentence, standing, standing_sentence
-from auditor.report.conclusion import NOT_BEATEN, invalidating, open_findings
+from auditor.report.conclusion import invalidating, open_findings
 from auditor.report.maps import Strength, entries
 from auditor.report.phrases import shortened, spelled, spelled_count, stated, tested_on
 from auditor.report.prose import first_sentence
@@ -17,7 +17,6 @@ from auditor.report.requirements import Requirement, requirements
 Sentences = Iterator[str]
 MOST_NAMED = 4
 LONGEST_QUOTE = 160
-OF_GROUPS = (UNMET, "subgroup-gap", "subgroup-miscalibration", "baseline-wins")
 REPRESENTATIVE = {True: "says that they", False: "says that they do not", None: "does not say whether they"}
 
 
@@ -54,7 +53,8 @@ def unsupported(record: Record) -> Sentences:
         yield standing_sentence(record)
     if failed := _requirements(record, "not_met"):
         yield f"It fails {_the_requirements(failed)}."
-    findings = [finding for finding in open_findings(record) if finding.code not in (NOT_BEATEN, UNMET)]
+    covered_above = record.codes_tagged(Tag.BASELINE, Tag.REQUIREMENT)
+    findings = [finding for finding in open_findings(record) if finding.code not in covered_above]
     yield from (stated(finding.title, LONGEST_QUOTE) for finding in findings[:MOST_NAMED])
     if more := len(findings[MOST_NAMED:]):
         yield f"And {spelled_count(more, 'more high or medium finding')}."
@@ -68,7 +68,7 @@ def for_whom(record: Record) -> Sentences:
         claim = REPRESENTATIVE[record.card.validation.representative]
         named = shortened(first_sentence(population).rstrip("."), LONGEST_QUOTE)
         yield f"The card {claim} stand for its population, “{named}”."
-    of_groups = [each for each in record.findings_of(*OF_GROUPS) if each.is_serious and each.group]
+    of_groups = [each for each in record.findings_tagged(Tag.GROUP_RESULT) if each.is_serious and each.group]
     if doubted := list(dict.fromkeys(wording.group(each.group) for each in of_groups)):  # a waiver changes no fact
         if (more := len(doubted) - MOST_NAMED) > 0:
             doubted[MOST_NAMED:] = [wording.counted(more, "other group")]
@@ -101,11 +101,11 @@ def conditions(record: Record) -> Sentences:
 def _reach(record: Record) -> Sentences:
     """Beyond the tested cases: to later ones, to other people, and to acting on the output."""
     beyond = {
-        "a later period": ("time-overlap", scope.is_out_of_time(record)),
-        f"new {scope.entities(record)}": ("entity-overlap", scope.has_new_entities(record)),
+        "a later period": ("deployment.future", scope.is_out_of_time(record)),
+        f"new {scope.entities(record)}": ("deployment.new_entities", scope.has_new_entities(record)),
     }
-    applicable = {check.code for check in record.applicable_checks}
-    if unshown := [words for words, (code, is_shown) in beyond.items() if code in applicable and not is_shown]:
+    enforced = {check.enforces for check in record.applicable_checks}
+    if unshown := [words for words, (key, is_shown) in beyond.items() if key in enforced and not is_shown]:
         yield f"Nothing is shown for {', or for '.join(unshown)}."
     if record.sections.decisions.uplift is None:
         claim = "The card calls the output causal, but nothing" if record.card.context.output == "causal" else "Nothing"

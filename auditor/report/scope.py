@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from auditor import wording
 from auditor.record.record import Record
+from auditor.record.tags import Tag
 from auditor.report.chapter import TITLES
 from auditor.sections.leakage.results import Overlap
 
@@ -15,13 +16,13 @@ DECLARED_SPLITS = {
     "stratified": "a stratified random split",
     "random": "a random split",
 }
-# What a reader would take to have been looked for, with the checks that look.
+# The faults that a reader assumes an audit has looked for, with the tags of the checks that do so.
 EXPECTED = {
-    "leaks": ("duplicate-rows", "entity-overlap", "target-leakage", "trained-on-test"),
-    "bias in its predictions": ("miscalibration", "biased-predictions"),
-    "gaps between groups": ("subgroup-gap", "subgroup-miscalibration"),
-    "failures on faulty inputs": ("fails-on-input",),
-    "drift": ("covariate-shift", "prevalence-shift", "performance-change"),
+    "leaks": [Tag.LEAK_SEARCH],
+    "bias in its predictions": [Tag.CALIBRATION],
+    "gaps between groups": [Tag.GROUP_GAP, Tag.GROUP_CALIBRATION],
+    "failures on faulty inputs": [Tag.FAULTY_INPUT],
+    "drift": [Tag.DRIFT],
 }
 MOST_REASONS = 2
 Kind = TypeVar("Kind", bound=Overlap)
@@ -93,10 +94,12 @@ def monitoring(record: Record) -> str:
     about_it = [*record.findings_in("drift"), *(each for each in record.findings if each.dataset == "monitoring")]
     if any(each.is_serious for each in about_it) or record.questions_in("drift"):
         return ""
-    if any(check.code == "monitoring-limit" and check.status == "inconclusive" for check in record.checks):
+    checks = [check for check in record.checks if check.section == "drift"]
+    limit_statuses = {check.status for check in checks if Tag.DECLARED_LIMIT in check.tags}
+    if "inconclusive" in limit_statuses:
         return "The monitoring data is not yet shown to keep to its limits."
-    if any(check.section == "drift" and check.status in ("inconclusive", "error") for check in record.checks):
-        kept = "keeps to its limits" if record.passed("monitoring-limit") else "raised no serious finding"
+    if any(check.status in ("inconclusive", "error") for check in checks):
+        kept = "keeps to its limits" if "passed" in limit_statuses else "raised no serious finding"
         return f"The monitoring data {kept}, but not every check of drift could be settled."
     return "The monitoring data calls for no action."
 
@@ -114,9 +117,9 @@ def blind_spots(record: Record) -> str:
     if gaps:
         return f"This audit is partial: {', and '.join(gaps)}."
     asked = {question.code for question in record.questions}
+    checks = [check for check in record.applicable_checks if check.code not in asked]
     statuses = {
-        subject: {check.status for check in record.applicable_checks if check.code in {*codes} - asked}
-        for subject, codes in EXPECTED.items()
+        subject: {check.status for check in checks if set(tags) & set(check.tags)} for subject, tags in EXPECTED.items()
     }
     unseen = [subject for subject, seen in statuses.items() if seen == {"not_assessed"}]
     unsettled = [subject for subject, seen in statuses.items() if "inconclusive" in seen and "flagged" not in seen]

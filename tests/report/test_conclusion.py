@@ -135,7 +135,8 @@ def gap(code, ward, **keys):
 
 def test_findings_of_one_cause_are_told_once_and_a_failed_requirement_does_not_lead():
     found = [gap("requirement-not-met", "a"), gap("subgroup-gap", "a"), gap("subgroup-gap", "b"), finding("other")]
-    told = [(each.number, len(each.others)) for each in causes(record(findings=found).findings)]
+    audited = record(findings=found, checks=[check("requirement-not-met", "performance")])
+    told = [(each.number, len(each.others)) for each in causes(audited.findings, audited)]
     assert told == [(2, 1), (3, 0), (4, 0)]
 
 

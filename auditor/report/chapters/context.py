@@ -1,5 +1,6 @@
 """What the card declares, and what it leaves out."""
 
+from auditor.record.policy import UNDECLARED
 from auditor.record.record import Record
 from auditor.report.assumptions import assumption_tests, failed_assumptions
 from auditor.report.chapter import Chapter
@@ -30,4 +31,4 @@ def compose(record: Record) -> Chapter:
         lead = (
             f"The test does not bear out “{shortened(plain(failed[0].statement).rstrip('.'), LONGEST_QUOTE)}”. {lead}"
         )
-    return Chapter(heading, lead, values={"tests": tests})
+    return Chapter(heading, lead, values={"tests": tests, "undeclared_codes": [UNDECLARED]})

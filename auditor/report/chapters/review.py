@@ -7,7 +7,7 @@ from auditor.card.policy import Waiver
 from auditor.policy.declared import lookup
 from auditor.policy.review import covers
 from auditor.record.record import Record
-from auditor.record.rows import UNMET
+from auditor.record.tags import Tag
 from auditor.report.chapter import Chapter
 from auditor.report.phrases import spelled_count
 
@@ -50,9 +50,10 @@ def _in_force(record: Record, key: str) -> str:
 
 
 def _numbers(record: Record, waiver: Waiver) -> list[int]:
+    requirement_codes = record.codes_tagged(Tag.REQUIREMENT)
     return [
         number
         for number, finding in enumerate(record.findings, 1)
         if waiver in (finding.waiver, finding.expired_waiver)
-        or (finding.waiver and covers(waiver, finding, waiver.group) and finding.code == UNMET)
+        or (finding.waiver and covers(waiver, finding, waiver.group) and finding.code in requirement_codes)
     ]

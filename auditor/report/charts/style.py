@@ -41,7 +41,7 @@ REFERENCE = Pen(GREY, (1.2, 1.6), width=0.8)
 
 
 def pen_of(tone: Tone) -> Pen:
-    return MEANINGS[tone] if isinstance(tone, str) else PALETTE[(tone or 0) % len(PALETTE)]
+    return MEANINGS[tone] if isinstance(tone, str) else PALETTE[0 if tone is None else tone % len(PALETTE)]
 
 
 def pens_of(tones: Iterable[Tone]) -> list[Pen]:

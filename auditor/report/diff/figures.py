@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
+from auditor.compare.conclusion import was_flattered
 from auditor.compare.leading import leading
 from auditor.record.changes import Changes, CurveChange, MeasureChange
 from auditor.record.rows import MODEL
 from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Heading, Panel
-from auditor.report.diff.outline import history_names, was_flattered
+from auditor.report.diff.outline import history_names
 from auditor.report.layers import curve_line, interval_points
 from auditor.report.shortlist import shortlist
 from auditor.wording import capital, exact_percent, group, listed, spaced
@@ -82,7 +83,8 @@ def _forest(
 def _claim(cells: list[MeasureChange]) -> tuple[bool, bool, int, float]:
     """A row's claim to be drawn: a loss, then any material change, its size, and how far it moved."""
     lost, material = any(row.is_loss for row in cells), any(row.material for row in cells)
-    return not lost, not material, -max(row.n for row in cells), -max(abs(row.difference or 0) for row in cells)
+    largest = max((abs(row.difference) for row in cells if row.difference is not None), default=0)
+    return not lost, not material, -max(row.n for row in cells), -largest
 
 
 def _panel_labels(changes: Changes, rows: list[MeasureChange]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from auditor.compare.conclusion import was_flattered
 from auditor.record.changes import Changes
 from auditor.report.diff.outline import (
     comparability,
@@ -12,7 +13,6 @@ from auditor.report.diff.outline import (
     reading,
     title,
     verdict_rows,
-    was_flattered,
 )
 from auditor.report.diff.values import shown
 from auditor.report.phrases import shortened

@@ -4,7 +4,7 @@ from functools import partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from auditor.compare.conclusion import is_sounder
+from auditor.compare.conclusion import was_flattered
 from auditor.compare.leading import each_once, key_rows, leading
 from auditor.record.changes import Changes, FindingChange, MeasureChange, QuestionChange, Version
 from auditor.wording import exact_percent, listed
@@ -49,11 +49,6 @@ def history_names(versions: list[Version]) -> list[str]:
         if all(names) and len(set(names)) == len(names):
             return names
     return [f"Audit {place}" for place in range(1, len(versions) + 1)]
-
-
-def was_flattered(changes: Changes) -> bool:
-    """Whether the earlier scores were lifted by leaks, so that falling short of them is no loss."""
-    return is_sounder(changes.measures, changes.key_metrics, changes.findings)
 
 
 def main_rows(changes: Changes) -> list[MeasureChange]:

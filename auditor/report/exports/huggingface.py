@@ -15,17 +15,11 @@ from auditor.report.conclusion import conclusion
 from auditor.report.declared import blocks
 from auditor.report.prose import as_markdown, keys, paragraphs
 from auditor.report.requirements import Requirement, requirements
+from auditor.tasks.traits import Traits
 
 README = "README.md"
 SEAL = b"<!-- Written by auditor export, which replaces this file only while it is unchanged: %s -->\n"
 MOST_GROUPS = 60
-TASKS = {
-    "binary": "tabular-classification",
-    "multiclass": "tabular-classification",
-    "regression": "tabular-regression",
-    "forecast": "time-series-forecasting",
-    "ranking": "other",  # the Hub's ranking task is for text only
-}
 
 
 class _Name(str):
@@ -60,8 +54,17 @@ def _overall(record: Record) -> list[Measure]:
     return sorted(rows, key=lambda row: row.metric != record.study.headline)
 
 
+def _pipeline_tag(traits: Traits) -> str:
+    """Return the Hub's name for the task. Its ranking task is for text only, so ranking is "other"."""
+    if traits.has_classes:
+        return "tabular-classification"
+    if traits.predicts_amounts:
+        return "time-series-forecasting" if traits.has_series else "tabular-regression"
+    return "other"
+
+
 def _metadata(record: Record) -> dict[str, Any]:
-    task, source = TASKS[record.study.task], record.study.sets["test"].source
+    task, source = _pipeline_tag(record.traits), record.study.sets["test"].source
     metrics = [
         {
             "type": _Name(row.metric if row.at is None else f"{row.metric}_at_{row.at:g}"),
