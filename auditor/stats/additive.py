@@ -1,16 +1,16 @@
-"""A quick additive model of binned columns."""
+"""A fast additive model: ridge regression on one-hot encoded bins."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-RIDGE = 10.0  # in rows; it keeps a thinly filled bin near the mean
+RIDGE = 10.0  # the L2 penalty, in rows; it shrinks sparse bins towards the mean
 
 
 @dataclass(frozen=True, eq=False)
 class Indicators:
-    """A column of 0 and 1 for each bin of each feature. One factorisation then fits any number of targets."""
+    """The one-hot design matrix of binned features. One solve fits any number of targets."""
 
     matrix: np.ndarray
     owner: np.ndarray  # the feature of each column
@@ -23,7 +23,7 @@ class Indicators:
         return cls(matrix, np.repeat(np.arange(len(sizes)), sizes))
 
     def fit(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """Ridge coefficients, a column for each column of targets."""
+        """Return the ridge coefficients fitted on `rows`, with one column per target."""
         x, y = self.matrix[rows], targets[rows] - targets[rows].mean(axis=0)
         gram = (x.T @ x).astype(float) + RIDGE * np.eye(x.shape[1])
         return np.linalg.solve(gram, x.T @ y.astype(np.float32)).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Shares a model's output out among its inputs. A coalition marks the inputs that keep the explained case's values."""
+"""Shapley values and LIME. A coalition is a mask of the inputs that keep the explained case's values."""
 
 from math import comb
 
@@ -9,7 +9,10 @@ KERNEL_WIDTH = 0.75  # times the root of the number of players, as in LIME
 
 
 def coalitions(players: int, backgrounds: int, rng: np.random.Generator) -> np.ndarray:
-    """For each background case, those to score: all, or the steps of one random order and of its reverse."""
+    """Return the masks to score for each background case.
+
+    These are all coalitions or, with many players, the prefixes of a random permutation and of its reverse.
+    """
     if players <= MOST_EXACT:
         every = (np.arange(2**players)[:, None] >> np.arange(players)) & 1 == 1
         return np.broadcast_to(every, (backgrounds, *every.shape))
@@ -19,7 +22,7 @@ def coalitions(players: int, backgrounds: int, rng: np.random.Generator) -> np.n
 
 
 def shapley(masks: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Each player's value against each background case. A line adds up to the case's output minus that background's."""
+    """Return Shapley values by background case and player. A row sums to the case's output minus the background's."""
     players = masks.shape[2]
     if players <= MOST_EXACT:
         weights = np.array([1 / (players * comb(players - 1, size)) for size in range(players)])
@@ -32,7 +35,7 @@ def shapley(masks: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def local_fit(masks: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, float]:
-    """The slopes and R² of a linear fit in which coalitions nearer the case weigh more (Ribeiro and others, 2016)."""
+    """Return the coefficients and R² of LIME's kernel-weighted linear fit (Ribeiro et al. 2016)."""
     weights = np.exp(-(~masks).sum(axis=1) / (KERNEL_WIDTH**2 * masks.shape[1]))
     design, root = np.column_stack([np.ones(len(masks)), masks]), np.sqrt(weights)
     solution = np.linalg.lstsq(design * root[:, None], values * root)[0]
@@ -41,7 +44,7 @@ def local_fit(masks: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, float]
 
 
 def agreement(first: np.ndarray, second: np.ndarray) -> float:
-    """The correlation of two sets of attributions; NaN where there are too few, or one does not vary."""
+    """Return the Pearson correlation of two attributions; NaN if there are too few, or one is constant."""
     if len(first) < 3 or not (np.ptp(first) > 0 and np.ptp(second) > 0):
         return np.nan
     return float(np.corrcoef(first, second)[0, 1])

@@ -1,4 +1,4 @@
-"""Puts values into bins, and adds up what falls into them."""
+"""Binning and contingency tables."""
 
 from collections.abc import Sequence
 from math import prod
@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-FEW_EDGES = 100
-BLOCK = 32_768  # values; a block stays in the processor's cache while it is held against every edge
+MAX_EDGES_TO_SCAN = 100
+BLOCK_SIZE = 32_768  # values; a block stays in the CPU cache while it is compared with every edge
 
 
 def quantile_edges(
@@ -18,21 +18,21 @@ def quantile_edges(
 
 
 def bin_of(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """How many of the rising edges each value has reached; all of them for NaN.
+    """Return each value's bin, given ascending edges. NaN goes into the last bin.
 
-    It is `np.searchsorted(edges, values, "right")`, whose branches make it several times slower for few edges.
+    Equivalent to `np.searchsorted(edges, values, "right")`, and several times faster for few edges.
     """
-    if len(edges) > FEW_EDGES:
+    if len(edges) > MAX_EDGES_TO_SCAN:
         return np.searchsorted(edges, values, side="right")
     bins, column = np.empty(len(values), np.intp), np.asarray(edges)[:, None]
-    for start in range(0, len(values), BLOCK):
-        short_of = (values[start : start + BLOCK] < column).view(np.uint8).sum(axis=0, dtype=np.uint8)
-        bins[start : start + BLOCK] = len(edges) - short_of
+    for start in range(0, len(values), BLOCK_SIZE):
+        edges_above = (values[start : start + BLOCK_SIZE] < column).view(np.uint8).sum(axis=0, dtype=np.uint8)
+        bins[start : start + BLOCK_SIZE] = len(edges) - edges_above
     return bins
 
 
 def crosstab(codes: Sequence[np.ndarray], shape: tuple[int, ...], weights: np.ndarray | None = None) -> np.ndarray:
-    """The count, or the weight, of each combination of codes, with an axis for each array of them."""
+    """Return the contingency table of counts or weights, with one axis per array of codes."""
     cell = codes[0]
     for each, size in zip(codes[1:], shape[1:], strict=True):
         cell = cell * np.intp(size) + each
@@ -40,5 +40,5 @@ def crosstab(codes: Sequence[np.ndarray], shape: tuple[int, ...], weights: np.nd
 
 
 def from_each_upwards(by_bin: np.ndarray) -> np.ndarray:
-    """The total of each bin and all above it, along the last axis."""
+    """Return the reverse cumulative sum along the last axis."""
     return np.cumsum(by_bin[..., ::-1], axis=-1)[..., ::-1]

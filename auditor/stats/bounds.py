@@ -1,13 +1,13 @@
-"""The range of a result when some outcomes are unknown."""
+"""Measures of how well one column, or a few, predict an outcome."""
 
 import numpy as np
 
 
 def auc_range(score: np.ndarray, actual: np.ndarray, weight: np.ndarray) -> tuple[float, float]:
-    """The least and the greatest ROC AUC over every way of filling in the outcomes that are NaN.
+    """Return the lowest and highest ROC AUC over all imputations of the outcomes that are NaN.
 
-    The AUC is a sum of the events' ranks. For a given number of events, it is extreme when the unknown cases with the
-    highest, or the lowest, scores are the events; so only those fillings are tried.
+    The AUC is a rank sum of the events. For a given number of events it is extreme when the unknown cases with the
+    highest, or the lowest, scores are the events, so only those imputations are tried.
     """
     _, place = np.unique(score, return_inverse=True)
     tied = np.bincount(place, weight)

@@ -1,4 +1,4 @@
-"""Smoothing, the parts of the Brier score, the Jeffreys test and the conformal quantile."""
+"""Calibration statistics: smoothing, the Brier decomposition, the Jeffreys test and the conformal quantile."""
 
 import numpy as np
 from scipy.special import betainc
@@ -8,9 +8,9 @@ from auditor.stats.distribution import Distribution
 
 
 def smoothed(x: np.ndarray, weight: np.ndarray, values: np.ndarray, span: float) -> np.ndarray:
-    """Local linear regression of each row of `values` on rising `x`, read at those same points.
+    """Return the local linear regression of each row of `values` on ascending `x`, evaluated at `x`.
 
-    The kernel is Gaussian in the share of the weight that lies between two points, with deviation `span`.
+    The kernel is Gaussian in the weighted rank of `x`, with standard deviation `span`.
     """
     rank = (np.cumsum(weight) - weight / 2) / weight.sum()
     kernel = weight * np.exp(-0.5 * ((rank[:, None] - rank) / span) ** 2)
@@ -23,7 +23,7 @@ def smoothed(x: np.ndarray, weight: np.ndarray, values: np.ndarray, span: float)
 
 
 def brier_parts(d: Distribution) -> tuple[float, float, float]:
-    """Miscalibration, discrimination and uncertainty, by isotonic regression (Dimitriadis et al. 2021)."""
+    """Return miscalibration, discrimination and uncertainty (the CORP decomposition, Dimitriadis et al. 2021)."""
     with importing.ONE_AT_A_TIME:
         from scipy.optimize import isotonic_regression
 
@@ -36,12 +36,12 @@ def brier_parts(d: Distribution) -> tuple[float, float, float]:
 
 
 def jeffreys(observed: np.ndarray | float, cases: np.ndarray | float, predicted: np.ndarray | float) -> np.ndarray:
-    """The posterior probability that the true rate is at most the predicted one. Small where that is too low."""
+    """Return the Jeffreys test's p-value: the posterior probability that the true rate is at most the predicted one."""
     return betainc(observed * cases + 0.5, (1 - observed) * cases + 0.5, predicted)
 
 
 def conformal_quantile(scores: np.ndarray, weights: np.ndarray, level: float) -> float:
-    """The score that a new case stays within at this level: of n equal weights, the ⌈(n + 1) level⌉-th smallest."""
+    """Return the split-conformal quantile: with n equal weights, the ⌈(n + 1) level⌉-th smallest score."""
     order = np.argsort(scores)
     up_to = np.cumsum(weights[order])
     new_case = (weights**2).sum() / up_to[-1]

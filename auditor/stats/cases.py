@@ -2,29 +2,33 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
+# An array that is None where the study lacks it. As with typeshed's `MaybeNone`, it is type-checked as an array, and
+# callers need not narrow it: a metric declares what it needs, and is run only on cases that have that.
+MaybeArray: TypeAlias = np.ndarray | Any
 
-def end_to_end(parts: Sequence[Any]) -> Any:
-    """Arrays are joined. Anything else is the same in every part."""
+
+def concatenate_parts(parts: Sequence[Any]) -> Any:
+    """Concatenate arrays. Any other value is the same in every part, and is returned as it is."""
     return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else parts[0]
 
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """A value a row in each array. Ask `has` before using one that a study may lack."""
+    """Arrays with one value per row. Those that a study lacks are None: ask `has` first."""
 
     bucket: np.ndarray  # the resampling bucket of the row's unit
-    weight: Any = None
-    actual: Any = None  # 0 or 1, a class's index, a number, or a relevance
-    predicted: Any = None  # like `actual`; a decision is a fraction where a tie is split
-    score: Any = None  # higher means positive; equal to `probability` where there is one
-    probability: Any = None  # of the positive class, or a column for each class
-    lower: Any = None
-    upper: Any = None
-    extra: Mapping[str, Any] = field(default_factory=dict)  # what a task's own metrics need: arrays or constants
+    weight: MaybeArray = None
+    actual: MaybeArray = None  # 0 or 1, a class's index, a number, or a relevance
+    predicted: MaybeArray = None  # like `actual`; a decision is a fraction where a tie is split
+    score: MaybeArray = None  # higher means positive; equal to `probability` where there is one
+    probability: MaybeArray = None  # of the positive class, or a column for each class
+    lower: MaybeArray = None
+    upper: MaybeArray = None
+    extra: Mapping[str, Any] = field(default_factory=dict)  # arrays or constants for task-specific metrics
 
     def __len__(self) -> int:
         return len(self.bucket)
@@ -38,6 +42,7 @@ class Cases:
 
     @property
     def probability_of_outcome(self) -> np.ndarray:
+        """The predicted probability of each case's true class."""
         if self.probability.ndim == 1:
             return np.abs(1 - self.actual - self.probability)
         return self.probability[np.arange(len(self)), self.actual.astype(np.intp)]
@@ -58,12 +63,12 @@ class Cases:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        arrays = {each.name: end_to_end([getattr(part, each.name) for part in parts]) for each in fields(cls)}
-        arrays["extra"] = {name: end_to_end([part.extra[name] for part in parts]) for name in parts[0].extra}
+        arrays = {each.name: concatenate_parts([getattr(part, each.name) for part in parts]) for each in fields(cls)}
+        arrays["extra"] = {name: concatenate_parts([part.extra[name] for part in parts]) for name in parts[0].extra}
         return cls(**arrays)
 
     def one_against_rest(self, index: int) -> Self:
-        """The binary problem of telling one class from the others."""
+        """Return the binary one-vs-rest problem for one class."""
         probability = None if self.probability is None else self.probability[:, index]
         classes = (self.actual, self.predicted)
         actual, predicted = (None if each is None else (each == index).astype(float) for each in classes)

@@ -1,4 +1,4 @@
-"""Sets one group against another: sums regrouped, ratios with intervals, and p-values that hold in the far tail."""
+"""Comparisons between groups and between periods: pooling, ratios, conservative p-values and change points."""
 
 from typing import Any
 
@@ -8,40 +8,40 @@ from scipy.special import stdtr
 from auditor.stats.estimates import Estimates, correlation
 from auditor.stats.sums import Sums
 
-TINY = 1e-300  # a divisor that leaves 0 as it is
+TINY = 1e-300  # a floor for divisors, so that 0 / 0 is 0
 
 
 def together(sums: Sums) -> Sums:
-    """All the groups as one."""
+    """Return the sums of all groups pooled into one."""
     return sums.regrouped(lambda values: values.sum(axis=-1, keepdims=True))
 
 
 def pooled(sums: Sums, host: np.ndarray) -> Sums:
-    """Move each group's cases into the group that `host` names for it."""
-    guests = np.flatnonzero(host != np.arange(len(host)))
+    """Return the sums with each group `i` merged into group `host[i]`."""
+    merged = np.flatnonzero(host != np.arange(len(host)))
 
     def move(values: np.ndarray) -> np.ndarray:
         moved = values.copy()
-        np.add.at(moved.T, host[guests], values.T[guests])
-        moved[..., guests] = 0
+        np.add.at(moved.T, host[merged], values.T[merged])
+        moved[..., merged] = 0
         return moved
 
-    return sums.regrouped(move) if len(guests) else sums
+    return sums.regrouped(move) if len(merged) else sums
 
 
 @np.errstate(all="ignore")
 def ratio(first: Estimates, second: Estimates) -> Estimates:
-    """First over second, for estimates that are not negative. NaN where the second is 0.
+    """Return first / second for non-negative estimates; NaN where the second is 0.
 
-    The interval is recovered from the two intervals and their correlation (Donner and Zou's method), so that
-    0 of 5 over anything still has a width.
+    The interval is recovered from the two intervals and their correlation (Donner and Zou's MOVER), so that a
+    numerator of 0 in 5 still gives it a width.
     """
     rho = correlation(first.draws[1:], second.draws[1:])
     a, b = first.value, second.value
 
-    def end(reach_a: np.ndarray, reach_b: np.ndarray, side: int) -> np.ndarray:
-        """The root of (a - r b)² = reach_a² + r² reach_b² - 2 r rho reach_a reach_b."""
-        middle, square, constant = a * b - rho * reach_a * reach_b, b**2 - reach_b**2, a**2 - reach_a**2
+    def end(margin_a: np.ndarray, margin_b: np.ndarray, side: int) -> np.ndarray:
+        """Solve (a - r b)² = margin_a² + r² margin_b² - 2 r rho margin_a margin_b for r."""
+        middle, square, constant = a * b - rho * margin_a * margin_b, b**2 - margin_b**2, a**2 - margin_a**2
         far = middle + np.sqrt(np.maximum(middle**2 - square * constant, 0))
         if side < 0:
             return np.where(constant > 0, constant / far, 0.0)
@@ -54,16 +54,16 @@ def ratio(first: Estimates, second: Estimates) -> Estimates:
 
 
 @np.errstate(all="ignore")
-def cautious_p_value(gap: Estimates, least_error: Any = 0.0) -> np.ndarray:
-    """The larger of the p-values from a difference's interval and from the spread of its replicates.
+def cautious_p_value(gap: Estimates, min_error: Any = 0.0) -> np.ndarray:
+    """Return the larger of a difference's p-values from its interval and from its bootstrap standard error.
 
-    Corrected for many groups, a p-value is read far out in its tail. There the interval overstates the evidence
-    of 3 in 20 against a rare rate, and the spread that of 0 in 20 against a common one. `least_error` is the
-    standard error that chance alone would give, where theory says it.
+    After correction for many groups, the far tail decides. There the interval overstates the evidence of 3 in 20
+    against a rare rate, and the bootstrap that of 0 in 20 against a common one. `min_error` is the standard error
+    under the null hypothesis, where it is known.
     """
-    return np.maximum(gap.p_value(), 2 * stdtr(gap.dof, -in_errors(gap, least_error)))
+    return np.maximum(gap.p_value(), 2 * stdtr(gap.dof, -z_score(gap, min_error)))
 
 
-def in_errors(gap: Estimates, least_error: Any = 0.0) -> np.ndarray:
-    """The size of a difference, in standard deviations of its replicates or, if that is larger, in `least_error`."""
-    return np.abs(gap.value) / np.maximum(gap.draws[1:].std(axis=0), least_error).clip(min=TINY)
+def z_score(gap: Estimates, min_error: Any = 0.0) -> np.ndarray:
+    """Return the absolute z-score of a difference, with `min_error` as a floor on its standard error."""
+    return np.abs(gap.value) / np.maximum(gap.draws[1:].std(axis=0), min_error).clip(min=TINY)

@@ -1,4 +1,4 @@
-"""The distribution of a value in each group and outcome, from which rank and fitted statistics are solved."""
+"""The empirical distribution of a value by group and outcome, from which rank and fitted statistics are computed."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +11,7 @@ from auditor.stats.merging import starts_of_runs
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """A cell for each distinct value in each group, sorted by group and then by value. Distributions add."""
+    """One cell per distinct value in each group, sorted by group and value. `+` merges those of two partitions."""
 
     groups: int
     group: np.ndarray
@@ -19,7 +19,7 @@ class Distribution:
     events: np.ndarray  # the weight of the cell's positive cases
     others: np.ndarray  # the weight of the rest
     rows: np.ndarray
-    cell_of_row: np.ndarray | None  # known while the distribution is that of one part
+    cell_of_row: np.ndarray | None  # None once partitions are merged
 
     @classmethod
     def of(cls, value: np.ndarray, is_event: np.ndarray, weight: np.ndarray, group: np.ndarray, groups: int) -> Self:
@@ -44,7 +44,7 @@ class Distribution:
         return replace(self._collect(self.groups, *joined), cell_of_row=None)
 
     def locate(self, value: np.ndarray, group: np.ndarray) -> np.ndarray:
-        """The cell of each row of one part."""
+        """Return the cell of each row of one partition."""
         if self.cell_of_row is not None:
             return self.cell_of_row
         return np.searchsorted(self.group + 1j * self.value, group + 1j * value)  # complex numbers sort as pairs
@@ -72,20 +72,21 @@ class Distribution:
         return self.by_group(np.add, values, 0.0)
 
     def spread(self, values: np.ndarray) -> np.ndarray:
-        """Give each cell its group's value. That of a single group is left to broadcast."""
+        """Broadcast one value per group to the group's cells."""
         return values if self.groups == 1 else values.repeat(self._sizes)
 
     def up_to(self, values: np.ndarray) -> np.ndarray:
-        """The running total within each group, this cell included."""
+        """Return the inclusive cumulative sum within each group."""
         running = np.zeros(len(values) + 1)
         np.cumsum(values, out=running[1:])
         return running[1:] - self.spread(running[self._bounds[:-1]])
 
     def share_up_to(self, values: np.ndarray) -> np.ndarray:
+        """Return the cumulative share within each group."""
         return self.up_to(values) / self.spread(self.total(values))
 
     def lowest(self, where: np.ndarray) -> np.ndarray:
-        """Each group's lowest value among the marked cells; infinite where it has none."""
+        """Return each group's lowest value among the masked cells; infinite where there is none."""
         return self.by_group(np.minimum, np.where(where, self.value, np.inf), np.inf)
 
     def highest(self, where: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Adds up what was counted in the parts of a table."""
+"""Merges the results of a table's partitions."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -7,7 +7,7 @@ import numpy as np
 
 
 def add(first: Any, second: Any) -> Any:
-    """Dicts add key by key and tuples item by item. Anything else has its own `+`, so lists are joined."""
+    """Merge two results: dicts by key, tuples by position, and anything else with `+`, so lists are concatenated."""
     if isinstance(first, dict):
         return first | {key: add(first[key], value) if key in first else value for key, value in second.items()}
     if isinstance(first, tuple):
@@ -17,7 +17,7 @@ def add(first: Any, second: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Distinct:
-    """A set of values, sorted. Adding is union."""
+    """A sorted set of values. `+` is union."""
 
     values: np.ndarray
 
@@ -34,7 +34,7 @@ class Distinct:
         return len(self.values)
 
     def holds(self, values: np.ndarray) -> np.ndarray:
-        """Which of `values` are in the set."""
+        """Return a mask of the `values` that are in the set."""
         if not len(self):
             return np.zeros(len(values), bool)
         order, places = np.argsort(values), np.empty(len(values), np.intp)
@@ -43,7 +43,7 @@ class Distinct:
 
 
 def starts_of_runs(*ordered: np.ndarray) -> np.ndarray:
-    """Marks each place at which any of the arrays changes, and the first."""
+    """Return a mask of the first position and of each at which any of the arrays changes."""
     starts = np.ones(len(ordered[0]), bool)
     starts[1:] = np.logical_or.reduce([values[1:] != values[:-1] for values in ordered])
     return starts

@@ -1,4 +1,4 @@
-"""What a metric is: a formula on terms, each of which is summed over the cases."""
+"""Defines a metric as a formula on terms, each of which is aggregated over the cases."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -22,7 +22,7 @@ SIGNED_UNIT: Bounds = (-1.0, 1.0)
 
 @dataclass(frozen=True, eq=False)
 class Total:
-    """The weighted sum of a value that each case has. `needs` names the parts of the cases that it reads."""
+    """The weighted sum of a per-case value. `needs` names the attributes of `Cases` that it reads."""
 
     of: Callable[[Cases], np.ndarray]
     needs: tuple[str, ...] = ()
@@ -30,7 +30,7 @@ class Total:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A statistic solved from a distribution. `over` gives each case's value, and whether it is an event."""
+    """A statistic computed from a distribution. `over` returns each case's value and whether it is an event."""
 
     solve: Callable[[Distribution], Solution]
     over: Callable[[Cases], tuple[np.ndarray, np.ndarray]]
@@ -42,12 +42,12 @@ ROWS = Total(lambda cases: np.ones(len(cases)))
 
 
 def extra(name: str) -> Total:
-    """The total of a value that an analysis has added to the cases."""
+    """Return the total of `cases.extra[name]`."""
     return Total(lambda cases: cases.extra[name])
 
 
 class Terms(Protocol):
-    """Gives a term's value in every replicate (rows) and group (columns)."""
+    """Maps a term to its values by replicate (rows) and group (columns)."""
 
     def __getitem__(self, term: Term, /) -> np.ndarray: ...
 
@@ -65,28 +65,28 @@ class Metric:
     ideal: float | None = None  # for a metric that is best near one value
     bounds: Bounds = ANY  # its interval stays inside these
     is_share: bool = False  # a count over `base`, which gets Wilson's interval
-    base: tuple[Total, ...] = (ROWS,)  # the scarcest of these limits its precision
-    skewed: tuple[Total, ...] = ()  # totals that a few large cases may carry, which then limit the degrees of freedom
-    by_class: tuple["Metric", ...] = ()  # the classes' own metrics, between 0 and 1, where it is their mean
+    base: tuple[Total, ...] = (ROWS,)  # the smallest of these counts is its sample size
+    skewed: tuple[Total, ...] = ()  # totals that a few large cases may dominate, which limits the degrees of freedom
+    by_class: tuple["Metric", ...] = ()  # for a macro average, the per-class metrics, each between 0 and 1
     upward_bias: float = 0.0  # in standard errors, at most; the interval reaches this much further down
     in_outcome_units: bool = False
     undefined: str = "these cases do not determine it"  # why it can have no value
-    at: float | None = None
+    at: float | None = None  # its k or threshold
 
     def __call__(self, terms: Terms) -> np.ndarray:
         return self.formula(terms)
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
-        """Found by running the formula once, and noting what it asks for."""
-        asked: dict[Term, np.ndarray] = defaultdict(lambda: np.ones((1, 1)))
+        """The terms that the formula reads, found by tracing one call of it."""
+        accessed: dict[Term, np.ndarray] = defaultdict(lambda: np.ones((1, 1)))
         with np.errstate(all="ignore"):
-            self.formula(asked)
-        return tuple(dict.fromkeys([*asked, *self.counted]))
+            self.formula(accessed)
+        return tuple(dict.fromkeys([*accessed, *self.counted]))
 
     @property
     def counted(self) -> tuple[Total, ...]:
-        """The totals whose numbers of cases and units its interval needs."""
+        """The totals whose sample sizes the interval needs."""
         return (*self.base, *self.skewed, *(term for part in self.by_class for term in part.base))
 
     @cached_property
@@ -94,7 +94,7 @@ class Metric:
         return tuple(dict.fromkeys(name for term in self.terms for name in term.needs))
 
     def lacks(self, cases: Cases) -> list[str]:
-        """The parts of the cases that it needs and they do not have."""
+        """Return the names of the required attributes that these cases do not have."""
         return [name for name in self._needs if not cases.has(name)]
 
     @property
@@ -124,10 +124,10 @@ def share(label: str, of: Total = ROWS, **traits: Any) -> Callable[[Formula], Me
 
 
 def mean_of(term: Total, label: str = "", **traits: Any) -> Metric:
-    """A metric for an analysis's own use: the mean of a value that each case has."""
+    """Return an unlisted metric that is the weighted mean of a per-case value."""
     return Metric("mean", label, "", lambda s: s[term] / s[ROWS], **traits)
 
 
 def share_of(term: Total, label: str = "") -> Metric:
-    """The same for a value of 0 or 1."""
+    """Return an unlisted metric that is the proportion of cases for which a term is 1."""
     return mean_of(term, label, bounds=UNIT, is_share=True)

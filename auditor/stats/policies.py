@@ -1,4 +1,4 @@
-"""Choosing whom to act on, and where the best choice changes."""
+"""Decision rules: capacity cut-offs, optimal thresholds and break-even points."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from auditor.stats.distribution import Distribution
 
 
 def cut_for_top(scores: Distribution, weight: float) -> tuple[float, float]:
-    """The score above which this much weight lies, and the share of the cases tied there that it takes."""
+    """Return the threshold that selects this much weight, and the share of the cases tied there that is selected."""
     up_to = scores.up_to(scores.weight)
     passed = up_to[-1] - weight
     cell = min(int(np.searchsorted(up_to, passed)), len(up_to) - 1)
@@ -15,14 +15,14 @@ def cut_for_top(scores: Distribution, weight: float) -> tuple[float, float]:
 
 
 def acted_on(score: np.ndarray, cut: float, share_of_ties: float) -> np.ndarray:
-    """The decisions at such a cut. Cases that tie there are each acted on in part."""
+    """Return the decisions at a threshold, with tied cases selected fractionally."""
     return (score > cut) + share_of_ties * (score == cut)
 
 
 def best_cut(score: np.ndarray, gain: np.ndarray) -> float:
-    """The threshold at which the flagged cases gain most in all; infinite where it is best to flag none.
+    """Return the threshold that maximises the flagged cases' total gain; infinite if it is best to flag none.
 
-    It is the roundest number that lies between the two scores that it parts.
+    Of the equivalent thresholds between two adjacent scores, it is one with few digits.
     """
     values, cell = np.unique(score, return_inverse=True)
     totals = from_each_upwards(np.bincount(cell, gain))
@@ -35,14 +35,14 @@ def best_cut(score: np.ndarray, gain: np.ndarray) -> float:
 
 
 def best_shift(errors: np.ndarray, over: np.ndarray, under: np.ndarray) -> float:
-    """What to add to every prediction for the least cost: at fixed prices, the under / (over + under) quantile."""
+    """Return the offset to all predictions that minimises cost: the newsvendor quantile of the errors."""
     order = np.argsort(errors)
     place = np.searchsorted(np.cumsum((over + under)[order]), under.sum())
     return float(errors[order[min(place, len(order) - 1)]])
 
 
 def crossings(values: np.ndarray, slopes: np.ndarray, best: int) -> list[tuple[float, int]]:
-    """Given straight lines: the nearest step down and the nearest step up at which another overtakes the best."""
+    """Return the nearest negative and positive x at which another line overtakes line `best`, each with its index."""
     steeper = slopes - slopes[best]
     steps = np.divide(values[best] - values, steeper, out=np.full(len(values), np.nan), where=np.abs(steeper) > 1e-12)
     sides = ([(step, i) for i, step in enumerate(steps) if sign * step > 0] for sign in (-1, 1))

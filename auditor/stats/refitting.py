@@ -1,18 +1,18 @@
-"""Statistics of models that were fitted many times on overlapping rows."""
+"""Statistics for cross-validation and bootstrap refits."""
 
 import numpy as np
 from scipy.special import stdtr
 
 from auditor.stats.estimates import critical
 
-IN_A_RESAMPLE = 0.632  # the share of cases that a bootstrap sample holds
+IN_BAG_SHARE = 0.632  # the share of cases that a bootstrap sample holds
 
 
 @np.errstate(all="ignore")
 def corrected_t(differences: np.ndarray, test_to_train: float, confidence: float) -> tuple[float, float, float]:
-    """The mean difference over folds, its interval's reach, and a two-sided p-value (Nadeau and Bengio 2003).
+    """Return the mean difference over folds, its interval's half-width and a two-sided p-value.
 
-    Folds share training rows, so the plain paired test is far too sure of itself.
+    This is the corrected resampled t-test (Nadeau and Bengio 2003), which allows for overlapping training sets.
     """
     mean, dof = differences.mean(), len(differences) - 1
     error = np.sqrt(differences.var(ddof=1) * (1 / len(differences) + test_to_train))
@@ -21,13 +21,13 @@ def corrected_t(differences: np.ndarray, test_to_train: float, confidence: float
 
 
 def point_632(apparent: float, out_of_bag: float) -> float:
-    """Efron's blend of the result on the fitted rows, which flatters, and the out-of-bag one, which is harsh."""
-    return (1 - IN_A_RESAMPLE) * apparent + IN_A_RESAMPLE * out_of_bag
+    """Return Efron's .632 estimate from the apparent and the out-of-bag score."""
+    return (1 - IN_BAG_SHARE) * apparent + IN_BAG_SHARE * out_of_bag
 
 
 @np.errstate(all="ignore")
 def bias_and_variance(case: np.ndarray, errors: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    """Splits the mean squared error of repeated predictions into squared bias with noise, and variance.
+    """Decompose the mean squared error of repeated predictions into squared bias plus noise, and variance.
 
     `case` numbers the case of each error, and indexes `weights`. Cases that were predicted once are left out.
     """

@@ -1,7 +1,8 @@
-"""The resampling engine: buckets of units, reweighted at random.
+"""The resampling engine: a Bayesian cluster bootstrap over buckets of units.
 
-Rows are tallied by bucket, and every replicate of a sum is then one product of random weights and tallies.
-All metrics, groups, baselines and scenarios share the weights, so that any difference between them is paired.
+Units (rows, entities, queries, series or time blocks) are hashed into buckets. Rows are summed by bucket, so every
+replicate of a sum is one product of random weights and bucket sums. All metrics, groups, baselines and scenarios
+share the weights, so that any difference between them is paired.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,10 +21,12 @@ ENGINE = 1  # raise it with any change to the buckets or the weights: audits pai
 BUCKETS = 1024
 REPLICATES = 1000
 MANY_GROUPS = 256  # past this, tallies are sparse and replicates fewer, to bound memory
-REPLICATES_OF_MANY = 200
-TALLIES_AT_ONCE = 512  # in groups: enough that reading the weights no longer counts
+SPARSE_REPLICATES = 200
+GROUPS_PER_BATCH = 512  # enough to amortise reading the weights
 
 Tally = Any  # sums by group and bucket: an array, which is sparse where the groups are many
+MAX_AUTOCORRELATION = 0.95  # at 1 the errors are a random walk, which has no mean
+MIN_AUTOCORRELATION_Z = 2  # the usual two standard errors; a weaker autocorrelation is ignored
 
 
 def mix(values: np.ndarray, salt: int = 0) -> np.ndarray:
@@ -36,7 +39,7 @@ def mix(values: np.ndarray, salt: int = 0) -> np.ndarray:
 
 
 def fingerprint(units: np.ndarray, outcomes: np.ndarray) -> tuple[int, int]:
-    """A digest of cases that ignores their order, and adds over the parts of a table."""
+    """Return an order-independent digest of the cases, which can be summed over partitions."""
     hashed = units ^ mix((outcomes + 0.0).view(np.uint64))
     return int(mix(hashed, 1).sum()), int(mix(hashed, 2).sum())
 
@@ -47,22 +50,23 @@ class Resampler:
     few_units: Distinct | None  # when there are no more units than buckets, each has its own
     rows_per_unit: float
     confidence: float
-    widening: float = 1.0  # of every standard error, where the units are not independent
+    widening: float = 1.0  # a factor on every standard error, for autocorrelated units
 
     @classmethod
     def of(
         cls, cases: tuple[int, int], few_units: Distinct | None, rows_per_unit: float, seed: int, confidence: float
     ) -> "Resampler":
-        """`cases` is their fingerprint."""
+        """Return a resampler seeded by `seed` and by `cases`, their `fingerprint`."""
         key = sha256(repr((ENGINE, seed, [half % 2**64 for half in cases])).encode()).digest()
         return cls(key, few_units, rows_per_unit, confidence)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A worker only tallies, so the weights stay behind."""
+        """Pickle without the weights, which workers do not need."""
         return {name: value for name, value in vars(self).items() if name != "_weights"}
 
     @property
     def pairing(self) -> str:
+        """A public digest that is equal for two audits exactly when their replicates are paired."""
         return sha256(self.key).hexdigest()
 
     @property
@@ -76,24 +80,24 @@ class Resampler:
 
     @cached_property
     def _weights(self) -> np.ndarray:
-        """The first row leaves the cases as they are. The others are exponential, so that no group empties."""
+        """Bucket weights by replicate. Row 0 is all ones; the others are exponential, so that no group is emptied."""
         weights = np.random.default_rng(int.from_bytes(self.key)).standard_exponential((1 + REPLICATES, self.buckets))
         weights[0] = 1
         return weights
 
     def tallier(self, cases: Cases, group: np.ndarray, groups: int) -> Callable[[np.ndarray], Tally]:
-        """Gives the weighted sums, by group and bucket, of any value that each case has. The tallies of parts add."""
+        """Return a function that gives the weighted sums of a per-case value by group and bucket."""
         cell = cases.bucket if groups == 1 else group * self.buckets + cases.bucket
         summed = (_dense if groups <= MANY_GROUPS else _sparse)(cell, (groups, self.buckets))
         return summed if cases.weight is None else lambda values: summed(values * cases.weight)
 
     def replicate(self, tallies: Sequence[Tally]) -> list[np.ndarray]:
-        """For each tally, a column a group: its exact sum in the first row, and resampled sums in the others."""
+        """Return each tally's sums, with one column per group: the exact sum in row 0, then the replicates."""
         groups = tallies[0].shape[0]
         if groups > MANY_GROUPS:
-            weights = np.ascontiguousarray(self._weights[: 1 + REPLICATES_OF_MANY].T)
+            weights = np.ascontiguousarray(self._weights[: 1 + SPARSE_REPLICATES].T)
             return [(each @ weights).T for each in tallies]
-        replicates, step = [], TALLIES_AT_ONCE // groups
+        replicates, step = [], GROUPS_PER_BATCH // groups
         for start in range(0, len(tallies), step):
             stacked = np.concatenate(tallies[start : start + step])
             sums = stacked @ self._weights.T
@@ -107,7 +111,7 @@ def _dense(cell: np.ndarray, shape: tuple[int, int]) -> Callable[[np.ndarray], T
 
 
 def _sparse(cell: np.ndarray, shape: tuple[int, int]) -> Callable[[np.ndarray], Tally]:
-    """The cells are put in order once, for all the values."""
+    """Return a function that sums values into a sparse tally. The cells are sorted only once."""
     with importing.ONE_AT_A_TIME:
         from scipy.sparse import csr_array
 
@@ -115,3 +119,24 @@ def _sparse(cell: np.ndarray, shape: tuple[int, int]) -> Callable[[np.ndarray], 
     group, bucket = np.divmod(occupied, shape[1])
     starts = np.searchsorted(group, np.arange(shape[0] + 1))
     return lambda values: csr_array((np.bincount(place, values), bucket, starts), shape)
+
+
+def autocorrelation_inflation(time: np.ndarray, errors: np.ndarray, blocks: int) -> float:
+    """Return the factor by which a bootstrap of time blocks understates the standard error of the mean error.
+
+    The mean errors of successive periods are modelled as an AR(1) process.
+    """
+    _, period = np.unique(time, return_inverse=True)
+    by_period = np.bincount(period, errors) / np.bincount(period)
+    centred, periods = by_period - by_period.mean(), len(by_period)
+    if blocks < 2 or not centred[1:] @ centred[:-1] > MIN_AUTOCORRELATION_Z / np.sqrt(periods) * (centred @ centred):
+        return 1.0
+    lag_one = centred[1:] @ centred[:-1] / (centred @ centred)
+    rho = min(lag_one + (1 + 3 * lag_one) / periods, MAX_AUTOCORRELATION)  # corrects the small-sample bias
+    of_all, of_a_block = (_variance_of_mean(rho, length) for length in (periods, periods / blocks))
+    return float(np.sqrt(of_all * (blocks - 1) / (of_a_block - of_all)))
+
+
+def _variance_of_mean(rho: float, length: float) -> float:
+    """Return the variance of the mean of `length` values of an AR(1) process with unit variance."""
+    return ((1 + rho) / (1 - rho) - 2 * rho * (1 - rho**length) / (length * (1 - rho) ** 2)) / length

@@ -6,9 +6,9 @@ import numpy as np
 
 
 def blocks_of(units: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """Row numbers, a line for each unit, in tables of equal lines.
+    """Return row indices as matrices with one line per unit, for a permutation test that moves whole units.
 
-    Only units of one size can trade places, so each keeps a random 1, 2, 4, 8... of its rows.
+    Only units of equal size can be swapped, so each is subsampled to a power of two.
     """
     order = np.lexsort((rng.random(len(units)), units))
     _, starts, sizes = np.unique(units[order], return_index=True, return_counts=True)
@@ -24,7 +24,7 @@ def p_value(
     shuffles: int,
     rng: np.random.Generator,
 ) -> float:
-    """How often shuffled outcomes agree with the predictions at least as well as the real ones, counting those."""
+    """Return the one-sided permutation p-value of the total `agreement` between predictions and outcomes."""
     totals = np.zeros(1 + shuffles)
     for rows in blocks:
         x, y = predicted[rows], actual[rows]

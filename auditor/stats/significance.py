@@ -1,4 +1,4 @@
-"""Tests of significance, and how much evidence a finding needs."""
+"""Significance tests and corrections for multiple testing."""
 
 import numpy as np
 from scipy.special import bdtr, ndtri
@@ -6,14 +6,14 @@ from scipy.special import bdtr, ndtri
 from auditor.stats import fitted
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import NORMAL, Estimates
-from auditor.stats.fold import Fold, Over
+from auditor.stats.fold import Fold, ValueReader
 
-ALPHA = 0.005  # a statistical finding needs a p-value below this, after correction
-MOST_ROWS_ASKED = 1e12
+ALPHA = 0.005  # for a statistical finding, after correction; the level proposed by Benjamin et al. (2018)
+MAX_ROWS_NEEDED = 1e12
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
-    """Holm's corrected p-values. NaN stands for a comparison that was not made, and stays NaN."""
+    """Return Holm-adjusted p-values. NaN marks a comparison that was not made, and stays NaN."""
     flat = np.asarray(p_values, float).ravel()
     made = np.count_nonzero(~np.isnan(flat))
     order = np.argsort(flat)[:made]
@@ -22,29 +22,29 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     return corrected.reshape(np.shape(p_values))
 
 
-def bonferroni(p_value: float, tried: int) -> float:
-    """The p-value of one result that was picked from several. NaN stays NaN."""
-    return float(np.minimum(p_value * tried, 1))
+def bonferroni(p_value: float, comparisons: int) -> float:
+    """Return the Bonferroni-adjusted p-value. NaN stays NaN."""
+    return float(np.minimum(p_value * comparisons, 1))
 
 
 def rows_to_settle(rows: float, reach: float, distance: float) -> int | None:
-    """The rows at which an interval that reaches this far would just clear a limit at that distance."""
+    """Return the sample size at which an interval's half-width would shrink from `reach` to `distance`."""
     if not (distance > 0 and np.isfinite(reach)):
         return None
-    return int(min(np.ceil(rows * (reach / distance) ** 2), MOST_ROWS_ASKED))
+    return int(min(np.ceil(rows * (reach / distance) ** 2), MAX_ROWS_NEEDED))
 
 
 def mcnemar(only_first_right: int, only_second_right: int) -> float:
-    """The exact, two-sided p-value. For independent, unweighted cases."""
+    """Return the exact two-sided p-value of McNemar's test, for independent, unweighted cases."""
     fewer, differing = min(only_first_right, only_second_right), only_first_right + only_second_right
     return min(1.0, 2 * float(bdtr(fewer, differing, 0.5))) if differing else 1.0
 
 
 @np.errstate(all="ignore")
 def delong(fold: Fold, confidence: float) -> Estimates:
-    """The ROC AUC of `score` minus that of `extra["rival"]` (DeLong 1988). For independent, unweighted cases."""
+    """Return the ROC AUC of `score` minus that of `extra["rival"]` (DeLong 1988), for independent, unweighted cases."""
 
-    overs: list[Over] = [lambda c: (c.score, c.actual), lambda c: (c.extra["rival"], c.actual)]
+    overs: list[ValueReader] = [lambda c: (c.score, c.actual), lambda c: (c.extra["rival"], c.actual)]
     both = fold.distributions(overs)
     solutions = [fitted.roc_auc(distribution) for distribution in both]
 

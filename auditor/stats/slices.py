@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-SECOND_CONDITION = 0.5  # standard errors that a second condition must add, to earn its place
+PAIR_PENALTY = 0.5  # standard errors that a second condition must add; chosen by judgement
 
 
 class Column(NamedTuple):
@@ -16,9 +16,10 @@ class Column(NamedTuple):
 
 class Candidate(NamedTuple):
     score: float
-    conditions: tuple[tuple[int, int], ...]  # each a column's place, and a condition's place in it
+    conditions: tuple[tuple[int, int], ...]  # (column index, condition index) pairs
 
     def holds(self, columns: Sequence[Column]) -> np.ndarray:
+        """Return a mask of the rows in the slice."""
         met = [columns[column].conditions[condition][columns[column].bins] for column, condition in self.conditions]
         return np.logical_and.reduce(met)
 
@@ -27,31 +28,31 @@ class Candidate(NamedTuple):
 def best_slices(
     columns: Sequence[Column], excess: np.ndarray, variance: np.ndarray, rows: tuple[float, float], most_paired: int
 ) -> tuple[list[Candidate], int]:
-    """The best slice of each column and of each pair, the best first, and the number of slices that were scored.
+    """Return the best slice of each column and each pair, best first, and the number of slices scored.
 
-    A slice's score is its total `excess` in standard errors. `rows` bounds its size. Only the columns that score
-    best alone, `most_paired` of them, are paired.
+    A slice's score is the z-score of its total `excess`. `rows` bounds its size. Only the `most_paired` columns
+    that score best alone are paired.
     """
     found, scored = [], 0
 
-    def score(places: tuple[int, ...]) -> float:
+    def score(indices: tuple[int, ...]) -> float:
         nonlocal scored
-        total, spread, count = _totals([columns[place] for place in places], (excess, variance, None))
+        total, spread, count = _totals([columns[index] for index in indices], (excess, variance, None))
         allowed = (count >= rows[0]) & (count <= rows[1]) & (spread > 0)
-        scores = np.where(allowed, total / np.sqrt(spread), -np.inf) - SECOND_CONDITION * (len(places) - 1)
+        scores = np.where(allowed, total / np.sqrt(spread), -np.inf) - PAIR_PENALTY * (len(indices) - 1)
         best = map(int, np.unravel_index(scores.argmax(), scores.shape))
-        found.append(Candidate(float(scores.max()), tuple(zip(places, best, strict=True))))
+        found.append(Candidate(float(scores.max()), tuple(zip(indices, best, strict=True))))
         scored += int(allowed.sum())
         return found[-1].score
 
-    alone = [score((place,)) for place in range(len(columns))]
+    alone = [score((index,)) for index in range(len(columns))]
     for pair in combinations(sorted(np.argsort(np.negative(alone), kind="stable")[:most_paired].tolist()), 2):
         score(pair)
     return sorted(found, key=lambda candidate: -candidate.score), scored
 
 
 def _totals(columns: list[Column], amounts: Sequence[np.ndarray | None]) -> Iterator[np.ndarray]:
-    """Each amount's total in every slice, with an axis for each column."""
+    """Yield each amount's total in every slice, with one axis per column."""
     first, last = columns[0], columns[-1]
     shape = tuple(column.conditions.shape[1] for column in columns)
     cell = first.bins if first is last else first.bins * shape[1] + last.bins

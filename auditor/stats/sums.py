@@ -1,4 +1,4 @@
-"""The resampled sums of terms in groups, from which every estimate and its interval follows."""
+"""Tallies terms by group over a table's partitions, and turns their bootstrap replicates into estimates."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from auditor.stats.estimates import Estimates, Support, estimate, widened_for_bounds
+from auditor.stats.estimates import Estimates, Support, estimate, widen_macro_average
 from auditor.stats.metric import ANY, ROWS, Bounds, Metric, Term, Total
 from auditor.stats.resampling import Resampler
 
-CANCELLED = 1e-12  # of a sum: what rounding leaves of it when it is subtracted from itself
+CANCELLATION_TOLERANCE = 1e-12  # relative floating-point error of subtracting a sum from itself
 
 
-class _OnDemand(dict):
-    """Works out a term's sums when they are first asked for. Of hundreds of terms, often only a few are."""
+class _LazyDict(dict):
+    """Computes a term's sums on first access. Often only a few of hundreds of terms are read."""
 
     def __init__(self, derive: Callable[[Any], np.ndarray]) -> None:
         self._derive = derive
@@ -25,7 +25,7 @@ class _OnDemand(dict):
 
 @dataclass(frozen=True, eq=False)
 class Sums:
-    """`sums[term]` has a column a group: the exact value in its first row, and replicates in the others."""
+    """`sums[term]` has one column per group: the exact value in row 0, then the bootstrap replicates."""
 
     resampler: Resampler
     totals: Mapping[Term, np.ndarray]  # for a fitted term, its value times the weight in `solved`
@@ -46,22 +46,23 @@ class Sums:
         return self.counts[ROWS]
 
     def __add__(self, other: "Sums") -> "Sums":
-        """The same groups, in two sets together."""
+        """Pool the same groups of two sets."""
         return _combined(np.add, self, other)
 
     def count(self, metric: Metric) -> np.ndarray:
-        """The cases that the metric rests on in each group."""
+        """Return the metric's sample size in each group."""
         return np.minimum.reduce([self.counts[term] for term in metric.base])
 
     def mean(self, term: Total) -> np.ndarray:
-        """Each group's weighted mean, exactly."""
+        """Return each group's weighted mean, without replicates."""
         return self[term][0] / self[ROWS][0]
 
     def shares(self) -> np.ndarray:
-        """Each group's share of the weight, in every replicate."""
+        """Return each group's share of the weight, in every replicate."""
         return self[ROWS] / self[ROWS].sum(axis=1, keepdims=True)
 
     def measure(self, metric: Metric) -> Estimates:
+        """Return the metric's estimate and interval in each group."""
         if metric not in self._estimates:
             with np.errstate(all="ignore"):
                 draws = metric(self)
@@ -72,7 +73,7 @@ class Sums:
         return self._estimates[metric]
 
     def estimate(self, draws: np.ndarray, bounds: Bounds = ANY, *, pooled: bool = False) -> Estimates:
-        """Intervals for a formula of the caller's own: a column a group, or `pooled` over all the groups."""
+        """Return intervals for replicates that the caller computed, per group or `pooled` over all groups."""
         support = self._support((ROWS,))
         if pooled:
             in_all = (min(support.units.sum(), self.resampler.buckets), support.cases.sum(), False)
@@ -81,11 +82,11 @@ class Sums:
         return estimate(draws, support, self.resampler.confidence, bounds)
 
     def rest(self) -> "Sums":
-        """For each group, the sums of all the others. A fitted term is their mean, weighted by their size."""
+        """Return the sums of each group's complement. A fitted term becomes the size-weighted mean of the others."""
 
         def others(values: np.ndarray) -> np.ndarray:
             rest = values.sum(axis=-1, keepdims=True) - values
-            rest[~(np.abs(rest) > CANCELLED * np.abs(values))] = 0
+            rest[~(np.abs(rest) > CANCELLATION_TOLERANCE * np.abs(values))] = 0
             return rest
 
         return self.regrouped(others)
@@ -94,32 +95,32 @@ class Sums:
         return self.regrouped(lambda values: values[..., groups])
 
     def regrouped(self, regroup: Callable[[np.ndarray], np.ndarray]) -> "Sums":
-        """`regroup` picks or adds up groups, along the last axis."""
+        """Return the sums after `regroup` has selected or merged groups along the last axis."""
         return _combined(regroup, self)
 
     @np.errstate(all="ignore")
     def _over_classes(self, mean: Estimates, parts: tuple[Metric, ...]) -> Estimates:
-        exact = _OnDemand(lambda term: self[term][:1])
+        exact = _LazyDict(lambda term: self[term][:1])
         values = np.concatenate([part(exact) for part in parts])
-        return widened_for_bounds(mean, values, np.array([self._support(part.base).cases for part in parts]))
+        return widen_macro_average(mean, values, np.array([self._support(part.base).cases for part in parts]))
 
     @np.errstate(all="ignore")
     def _support(self, base: tuple[Total, ...], skewed: tuple[Total, ...] = ()) -> Support:
-        inflation = self.resampler.rows_per_unit * self.rows * self.squared_weights / self.totals[ROWS][0] ** 2
+        design_effect = self.resampler.rows_per_unit * self.rows * self.squared_weights / self.totals[ROWS][0] ** 2
         units = np.minimum.reduce([self.units[term] for term in (*base, *skewed)])
         count = np.minimum.reduce([self.counts[term] for term in base])
-        cases = np.maximum(count / inflation, np.minimum(units, count))
-        return Support(units, cases, np.isclose(inflation, 1), self.resampler.widening)
+        cases = np.maximum(count / design_effect, np.minimum(units, count))
+        return Support(units, cases, np.isclose(design_effect, 1), self.resampler.widening)
 
 
 def _combined(combine: Callable[..., np.ndarray], *parts: Sums) -> Sums:
-    """Applies a function to each array of one or more sums."""
+    """Return the sums that result from applying a function to each array of one or more sums."""
     resampler = parts[0].resampler
     return Sums(
         resampler,
-        totals=_OnDemand(lambda term: combine(*(each.totals[term] for each in parts))),
-        solved=_OnDemand(lambda term: combine(*(each.solved[term] for each in parts))),
-        counts=_OnDemand(lambda term: combine(*(each.counts[term] for each in parts))),
-        units=_OnDemand(lambda term: combine(*(each.units[term] for each in parts)).clip(max=resampler.buckets)),
+        totals=_LazyDict(lambda term: combine(*(each.totals[term] for each in parts))),
+        solved=_LazyDict(lambda term: combine(*(each.solved[term] for each in parts))),
+        counts=_LazyDict(lambda term: combine(*(each.counts[term] for each in parts))),
+        units=_LazyDict(lambda term: combine(*(each.units[term] for each in parts)).clip(max=resampler.buckets)),
         squared_weights=combine(*(each.squared_weights for each in parts)),
     )

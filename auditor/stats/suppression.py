@@ -15,17 +15,17 @@ from scipy.sparse.linalg import SuperLU, splu
 
 ZERO = 1e-6  # coefficients are ratios of small whole numbers
 RIDGE = 1e-8  # lets a singular Gram matrix be factorised
-SMALLEST_PIVOT = 1e-3  # that of a dependent cell is RIDGE times the number of cells that it depends on
+MIN_PIVOT = 1e-3  # that of a dependent cell is RIDGE times the number of cells that it depends on
 # Random projections, and the factor by which their chi-squared mean square falls short under 1 time in 100,000.
 COARSE, FINE = (32, 4.0), (256, 1.6)
-MOST_SUSPECTS = 1000  # atoms searched in one round, those of most leverage
+MAX_SUSPECTS = 1000  # atoms searched in one round, those of most leverage
 BATCH = 200
-MOST_OPERATIONS = 1e9  # spent in one round on exact leverages, to choose those atoms
+MAX_OPERATIONS = 1e9  # spent in one round on exact leverages, to choose those atoms
 
 
 @dataclass(frozen=True, eq=False)
 class Atoms:
-    """The atoms of some tables, and who is in them."""
+    """The atoms of some tables, with the cells and the people of each."""
 
     cells: csr_array  # atoms by cells, the most wanted cell first
     members: csr_array  # atoms by people; empty for an atom of `minimum` people or more, which no leak can touch
@@ -54,7 +54,7 @@ class Leverage:
 
     @classmethod
     def of(cls, atoms: Atoms, cells: np.ndarray, precision: tuple[int, float] = COARSE) -> "Leverage":
-        """A row that those atoms do not span gets a huge leverage."""
+        """Fit the estimator. A row outside the span of these atoms gets a very large leverage."""
         return cls.from_factor(_factorise(atoms.gram[cells][:, cells], RIDGE), atoms.minimum, precision)
 
     @classmethod
@@ -65,51 +65,51 @@ class Leverage:
         return cls(np.ascontiguousarray(factor.solve(like_gram)), 1 / (minimum - 1) / slack)
 
     def __call__(self, rows: csr_array) -> np.ndarray:
-        """The estimate for each row, or 0 where it is too low for the row to be in a leak."""
+        """Return each row's leverage, zeroed where it is too low for the row to be in a leak."""
         estimate = np.square(rows @ self.probes).mean(axis=1)
         return np.where(estimate >= self.least, estimate, 0)
 
 
 def suppress(atoms: Atoms, wanted: np.ndarray, withheld: np.ndarray, published: int) -> np.ndarray:
-    """Return, for each cell, what the published cells leave unknown of a random variable's sum in it.
+    """Choose the cells to suppress. Return each cell's sum of a random variable's residuals on the published cells.
 
-    It is 0 for a cell that may be published. It adds up to 0 over cells whose union may be.
-    `wanted` lists the cells to publish if possible, and `withheld` those that must not follow from them. The first
-    `published` cells are out already.
+    The sum is 0 for a cell that may be published, and adds up to 0 over cells whose union may be.
+    `wanted` lists the cells to publish if possible, and `withheld` those that must not be derivable from them. The
+    first `published` cells are already public.
     """
     basis, is_cleared = _preferred_basis(atoms, wanted), np.zeros(len(atoms.weights), bool)
     while True:
         factor = _factorise(atoms.gram[basis][:, basis])
-        unknown = _unknown(atoms, basis, factor)
+        unknown = _residual_sums(atoms, basis, factor)
         solvable = csc_array(atoms.cells[:, withheld[np.abs(unknown[withheld]) < ZERO]])
-        leaks = csc_array(hstack([solvable, *_search(atoms, basis, factor, is_cleared)]))
-        close = partial(_closing, atoms, basis, factor, int(np.searchsorted(basis, published)))
+        leaks = csc_array(hstack([solvable, *_find_leaks(atoms, basis, factor, is_cleared)]))
+        close = partial(_cells_to_withhold, atoms, basis, factor, int(np.searchsorted(basis, published)))
         if not (needed := close(leaks, atoms.minimum) or close(solvable, np.inf)):
             return np.where(np.abs(unknown) < ZERO, 0, unknown)
         basis = np.delete(basis, needed)
 
 
 def _factorise(gram: csc_array, ridge: float = 0) -> SuperLU:
-    """A sparse LDL' factorisation. A wide table's cells do not overlap, so they cost next to nothing."""
+    """Return a sparse LDL' factorisation. Disjoint cells, as of one wide table, cause no fill-in."""
     matrix = csc_array(gram + ridge * eye_array(gram.shape[0]))
     return splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
 
 
 def _preferred_basis(atoms: Atoms, wanted: np.ndarray) -> np.ndarray:
-    """The wanted cells that do not follow from earlier ones."""
+    """Return the wanted cells that are linearly independent of earlier ones."""
     gram = atoms.gram if atoms.weights.min() >= 1 else csc_array(atoms.cells.T @ atoms.cells)  # pivots of 1 or so
     gram = gram[wanted][:, wanted]
     factor = _factorise(gram, RIDGE)
-    is_free = factor.U.diagonal()[factor.perm_c] > SMALLEST_PIVOT
+    is_free = factor.U.diagonal()[factor.perm_c] > MIN_PIVOT
     free, dependent = np.flatnonzero(is_free), np.flatnonzero(~is_free)
-    identities = np.zeros((len(dependent), len(wanted)))  # combinations of cells that come to nothing
+    identities = np.zeros((len(dependent), len(wanted)))  # a basis of the null space
     identities[:, free] = _factorise(gram[free][:, free]).solve(gram[free][:, dependent].toarray()).T
     identities[np.arange(len(dependent)), dependent] = -1
     return np.delete(wanted, _last_pivots(identities, lambda entries: True))
 
 
 def _last_pivots(vectors: np.ndarray, counts: Callable[[np.ndarray], bool]) -> list[int]:
-    """Eliminate each vector's last entry from those after it, if its nonzero entries count. Return these places."""
+    """Eliminate each vector's last nonzero entry from later vectors, if `counts` accepts it. Return the pivots."""
     pivots = []
     for index, vector in enumerate(vectors):
         entries = np.flatnonzero(np.abs(vector) > ZERO)
@@ -120,18 +120,18 @@ def _last_pivots(vectors: np.ndarray, counts: Callable[[np.ndarray], bool]) -> l
     return pivots
 
 
-def _unknown(atoms: Atoms, basis: np.ndarray, factor: SuperLU) -> np.ndarray:
-    """Each cell's sum of the residuals of a random variable, regressed on the basis."""
+def _residual_sums(atoms: Atoms, basis: np.ndarray, factor: SuperLU) -> np.ndarray:
+    """Return each cell's sum of the residuals of a random variable, regressed on the basis."""
     cells, residual = atoms.cells[:, basis], np.random.default_rng(0).normal(size=len(atoms.weights))
     for _ in range(2):  # the second pass removes the rounding error of the first
         residual -= cells @ factor.solve(cells.T @ (atoms.weights * residual))
     return atoms.cells.T @ (atoms.weights * residual)
 
 
-def _closing(
+def _cells_to_withhold(
     atoms: Atoms, basis: np.ndarray, factor: SuperLU, published: int, leaks: csc_array, enough: float
 ) -> list[int]:
-    """The places in the basis to withhold. A leak costs none if closing earlier ones widens it to `enough` people."""
+    """Return the basis positions to withhold, skipping leaks that earlier choices widen to `enough` people."""
     touched = np.unique(leaks.indices)
     coefficients = factor.solve((atoms.cells[:, basis].T @ (diags_array(atoms.weights) @ leaks)).toarray()).T
     last_needed = len(basis) - (np.abs(coefficients[:, ::-1]) > ZERO).argmax(axis=1)
@@ -151,15 +151,15 @@ def _suspects(atoms: Atoms, cells: csr_array, factor: SuperLU) -> np.ndarray:
         if len(suspects):
             leverage = Leverage.from_factor(factor, atoms.minimum, precision)(cells[suspects])
             suspects = suspects[np.argsort(-leverage, kind="stable")[: np.count_nonzero(leverage)]]
-    affordable = suspects[: int(MOST_OPERATIONS / factor.nnz)]
-    if len(affordable) > MOST_SUSPECTS:
+    affordable = suspects[: int(MAX_OPERATIONS / factor.nnz)]
+    if len(affordable) > MAX_SUSPECTS:
         batches = (cells[affordable[start : start + BATCH]] for start in range(0, len(affordable), BATCH))
         leverage = np.concatenate([rows.multiply(factor.solve(rows.T.toarray()).T).sum(axis=1) for rows in batches])
         suspects = affordable[np.argsort(-leverage.round(9), kind="stable")]
-    return suspects[:MOST_SUSPECTS]
+    return suspects[:MAX_SUSPECTS]
 
 
-def _search(atoms: Atoms, basis: np.ndarray, factor: SuperLU, is_cleared: np.ndarray) -> Iterator[csc_array]:
+def _find_leaks(atoms: Atoms, basis: np.ndarray, factor: SuperLU, is_cleared: np.ndarray) -> Iterator[csc_array]:
     """Yield leaks, each a column over the atoms. Only atoms of high leverage can be in one, and mostly none has.
 
     Marks in `is_cleared` the atoms that lead to none. Withholding more cells cannot change that.
@@ -171,16 +171,19 @@ def _search(atoms: Atoms, basis: np.ndarray, factor: SuperLU, is_cleared: np.nda
     members = members[:, np.unique(members.indices)]
     hat, root = rows @ factor.solve(rows.T.toarray()), np.sqrt(weights)
     residual = np.eye(len(suspects)) - root[:, None] * hat * root
-    is_found, is_seed = np.zeros(len(suspects), bool), _may_lead(hat, weights, atoms.minimum) & ~is_cleared[suspects]
+    is_found, is_seed = (
+        np.zeros(len(suspects), bool),
+        _can_hold_largest_entry(hat, weights, atoms.minimum) & ~is_cleared[suspects],
+    )
     for seed in np.flatnonzero(is_seed).tolist():
-        if not is_found[seed] and (chosen := _pursue(residual, members, seed, atoms.minimum)):
+        if not is_found[seed] and (chosen := _matching_pursuit(residual, members, seed, atoms.minimum)):
             values = np.linalg.eigh(residual[np.ix_(chosen, chosen)])[1][:, 0] / root[chosen]
             is_found[chosen] |= np.abs(values) > ZERO
             yield csc_array((values, suspects[chosen], [0, len(chosen)]), shape=(len(atoms.weights), 1))
     is_cleared[suspects] = ~is_found
 
 
-def _may_lead(hat: np.ndarray, weights: np.ndarray, minimum: int) -> np.ndarray:
+def _can_hold_largest_entry(hat: np.ndarray, weights: np.ndarray, minimum: int) -> np.ndarray:
     """Mark the atoms that could hold a leak's largest entry.
 
     A leak v is its own projection, so at that entry the |hat| of its people must add up to 1 or more.
@@ -190,7 +193,7 @@ def _may_lead(hat: np.ndarray, weights: np.ndarray, minimum: int) -> np.ndarray:
     return (np.take_along_axis(np.abs(hat), order, axis=1) * counted).sum(axis=1) > 1 - ZERO
 
 
-def _pursue(residual: np.ndarray, members: csr_array, seed: int, minimum: int) -> list[int]:
+def _matching_pursuit(residual: np.ndarray, members: csr_array, seed: int, minimum: int) -> list[int]:
     """Return atoms of too few people whose residuals fix the seed's, by orthogonal matching pursuit; else none."""
     chosen, factors = [seed], np.empty((0, len(residual)))
     with_seed, variance = residual[seed].copy(), residual.diagonal().copy()

@@ -8,36 +8,36 @@ import numpy as np
 
 from auditor.stats.cases import Cases
 from auditor.stats.distribution import Distribution
-from auditor.stats.fold import Fold, Over
+from auditor.stats.fold import Fold, ValueReader
 from auditor.stats.metric import ROWS, Fitted, Metric, Term, Total
 from auditor.stats.resampling import Resampler, Tally
 from auditor.stats.sums import Sums
 
-DISTRIBUTIONS_AT_ONCE = 4  # each is as large as the table, and a multiclass task has some for every class
+DISTRIBUTIONS_PER_PASS = 4  # each is as large as the table, and a multiclass task has some for every class
 
 
 @dataclass(frozen=True, eq=False)
-class _Solved:
+class _PseudoValues:
     """The fitted terms that read one distribution, as pseudo-values.
 
     The mean of a term's pseudo-values is the statistic, and their spread is that of its influence.
     """
 
-    over: Over
+    over: ValueReader
     distribution: Distribution
     pseudo_values: dict[Term, np.ndarray]  # of the others in every cell, and then of the events
-    weights: dict[Term, np.ndarray]  # of every group, or 0 where the term has no value
+    weights: dict[Term, np.ndarray]  # of every group; zero where the term has no value
 
     @classmethod
-    def of(cls, over: Over, d: Distribution, terms: Iterable[Fitted]) -> Self:
+    def of(cls, over: ValueReader, d: Distribution, terms: Iterable[Fitted]) -> Self:
         solved = cls(over, d, {}, {})
         for term in (term for term in terms if term.over is over):
             value, of_event, of_other = term.solve(d)
             solved.weights[term] = np.where(np.isfinite(value), d.total(d.weight), 0)
             size = d.spread(solved.weights[term])
             # An iterative solution leaves its influence a little off centre, which must not reach the estimate.
-            drift = d.total(d.events * of_event + d.others * of_other)
-            pseudo = d.spread(value - drift) + size * np.array([of_other, of_event])
+            mean_influence = d.total(d.events * of_event + d.others * of_other)
+            pseudo = d.spread(value - mean_influence) + size * np.array([of_other, of_event])
             solved.pseudo_values[term] = np.where(size > 0, pseudo, 0).ravel()
         return solved
 
@@ -55,10 +55,10 @@ class _Pass:
     groups: int
     bases: Sequence[Total]  # these are counted too, without their weights
     others: Sequence[Total]
-    solved: Sequence[_Solved]
+    solved: Sequence[_PseudoValues]
 
     def over(self, fold: Fold) -> Sums:
-        tallies, counts, squared_weights = fold(self._of_part)
+        tallies, counts, squared_weights = fold(self._tally_partition)
         weights = {term: weight for each in self.solved for term, weight in each.weights.items()}
         terms: list[Term] = [*self.bases, *self.others, *weights]
         return Sums(
@@ -70,8 +70,10 @@ class _Pass:
             squared_weights=squared_weights,
         )
 
-    def _of_part(self, cases: Cases, group: np.ndarray) -> tuple[tuple[Tally, ...], tuple[np.ndarray, ...], np.ndarray]:
-        """By position, since a worker's terms are only copies of ours."""
+    def _tally_partition(
+        self, cases: Cases, group: np.ndarray
+    ) -> tuple[tuple[Tally, ...], tuple[np.ndarray, ...], np.ndarray]:
+        """Return tuples, not dicts by term, because a worker's terms are copies with other identities."""
         summed = self.resampler.tallier(cases, group, self.groups)
         tallies = (
             *(summed(term.of(cases)) for term in (*self.bases, *self.others)),
@@ -86,7 +88,7 @@ class _Pass:
 
 @np.errstate(all="ignore")
 def tally(fold: Fold, resampler: Resampler, wanted: Iterable[Metric | Term]) -> Sums:
-    """Sum all that the wanted metrics and terms need. A table in memory is the case of one part."""
+    """Return the resampled sums of all terms that the wanted metrics need, in as few passes as memory allows."""
     wanted = list(wanted)
     metrics = [each for each in wanted if isinstance(each, Metric)]
     bases = dict.fromkeys([ROWS, *(term for each in metrics for term in each.counted)])
@@ -95,14 +97,14 @@ def tally(fold: Fold, resampler: Resampler, wanted: Iterable[Metric | Term]) -> 
     fitted = [term for term in terms if isinstance(term, Fitted)]
     overs = list(dict.fromkeys(term.over for term in fitted))
 
-    def solved(start: int) -> list[_Solved]:
-        batch = overs[start : start + DISTRIBUTIONS_AT_ONCE]
+    def solved(start: int) -> list[_PseudoValues]:
+        batch = overs[start : start + DISTRIBUTIONS_PER_PASS]
         distributions = fold.distributions(batch) if batch else ()
-        return [_Solved.of(over, each, fitted) for over, each in zip(batch, distributions, strict=True)]
+        return [_PseudoValues.of(over, each, fitted) for over, each in zip(batch, distributions, strict=True)]
 
     # Each pass reads the whole table, so the totals go along with the first fitted terms.
     sums = _Pass(resampler, fold.groups, list(bases), others, solved(0)).over(fold)
-    for start in range(DISTRIBUTIONS_AT_ONCE, len(overs), DISTRIBUTIONS_AT_ONCE):
+    for start in range(DISTRIBUTIONS_PER_PASS, len(overs), DISTRIBUTIONS_PER_PASS):
         more = _Pass(resampler, fold.groups, [ROWS], [], solved(start)).over(fold)
         sums = replace(sums, totals={**more.totals, **sums.totals}, solved={**more.solved, **sums.solved})
     return sums
@@ -111,10 +113,10 @@ def tally(fold: Fold, resampler: Resampler, wanted: Iterable[Metric | Term]) -> 
 def tally_cases(
     cases: Cases, group: np.ndarray, groups: int, resampler: Resampler, wanted: Iterable[Metric | Term]
 ) -> Sums:
-    """For cases that are in memory, given each one's group."""
+    """Like `tally`, for cases in memory with the given group codes."""
     return tally(Fold(lambda count: count(cases, group), groups), resampler, wanted)
 
 
 def _effective_units(tally: Tally) -> np.ndarray:
-    """Kish's count: unequal buckets are worth fewer equal ones."""
+    """Return Kish's effective sample size of the buckets."""
     return np.nan_to_num(tally.sum(axis=1) ** 2 / (tally * tally).sum(axis=1))

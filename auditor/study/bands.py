@@ -7,7 +7,7 @@ from math import floor, log10
 
 import numpy as np
 
-from auditor.stats.binning import bin_of
+from auditor.stats.binning import bin_of, quantile_edges
 from auditor.wording import exact
 
 
@@ -18,13 +18,13 @@ class Bands:
 
     @classmethod
     def of(cls, values: np.ndarray, count: int = 4, starts: Sequence[float] | None = None) -> "Bands":
-        """About `count` bands of like size, unless their starts are given."""
+        """Return about `count` quantile bands with round edges, or bands at the given `starts`."""
         known = values[np.isfinite(values)]
         whole_numbers = bool((known == np.round(known)).all())
         return cls(sorted(set(starts or _round_quantiles(known, count, whole_numbers))), whole_numbers)
 
     def codes(self, values: np.ndarray) -> np.ndarray:
-        """-1 where the value is blank."""
+        """Return each value's band; -1 where it is missing."""
         return np.where(np.isnan(values), -1, bin_of(values, np.array(self.starts)))
 
     @property
@@ -41,14 +41,15 @@ class Bands:
 
 
 def plain(edge: float) -> str:
-    """A year has no thousands separator."""
+    """Format an edge. Values under 10,000 may be years, and get no thousands separator."""
     return exact(edge).replace(",", "") if abs(edge) < 10_000 else exact(edge)
 
 
 def _round_quantiles(values: np.ndarray, count: int, whole_numbers: bool) -> list[float]:
+    """Return quantile edges, rounded to 1 or 5 times a power of ten."""
     if not len(values) or values.min() == values.max():
         return []
-    quantiles = np.quantile(values, np.arange(1, count) / count)
+    quantiles = quantile_edges(values, count)
     above_lowest = values[values > values.min()]
     if quantiles[0] == values.min():  # many share the lowest value, often 0: it gets a band of its own
         quantiles = np.quantile(above_lowest, np.arange(count - 1) / (count - 1))

@@ -11,7 +11,7 @@ from auditor.study.memoize import memoize
 from auditor.study.predictor import Predictor
 from auditor.study.rows import Rows, View
 from auditor.study.study import Study
-from auditor.tasks.base import BuiltIn
+from auditor.tasks.base import BuiltInBaseline
 from auditor.wording import exact, in_quotes
 
 
@@ -24,7 +24,7 @@ class Baseline:
     predict: View
 
     def view(self, rows: Rows) -> Cases:
-        """Test rows with this baseline's predictions in place of the model's."""
+        """Return the cases with this baseline's predictions in place of the model's."""
         return _predicted(rows, self)
 
 
@@ -36,18 +36,27 @@ def _predicted(rows: Rows, baseline: Baseline) -> Cases:
 @memoize
 def baselines_of(study: Study) -> list[Baseline]:
     built_in = study.task.baselines() if study.test.has_outcomes else []
-    return [*map(_from_task, built_in), *(_from_card(study, name, rival) for name, rival in study.rivals.items())]
+    return [
+        *map(_from_task, built_in),
+        *(_from_card(study, name, predictor) for name, predictor in study.rivals.items()),
+    ]
 
 
-def _from_task(rule: BuiltIn) -> Baseline:
+def _from_task(rule: BuiltInBaseline) -> Baseline:
     return Baseline(rule.name, rule.label, rule.description, True, lambda rows: rule.predict(rows.facts))
 
 
-def _from_card(study: Study, name: str, rival: Predictor) -> Baseline:
-    source = f"A model ({rival.model.algorithm})" if rival.model else f"Stored as {in_quotes(rival.stored.stored)}"
-    plain = Baseline(name, f"“{name}”", f"{source}.", False, lambda rows: rival(rows.facts, rows.table))
-    if rival.threshold is not None:
-        return Baseline(name, plain.label, f"{source}, at a threshold of {exact(rival.threshold)}.", False, plain.view)
+def _from_card(study: Study, name: str, predictor: Predictor) -> Baseline:
+    source = (
+        f"A model ({predictor.model.algorithm})"
+        if predictor.model
+        else f"Stored as {in_quotes(predictor.stored.stored)}"
+    )
+    plain = Baseline(name, f"“{name}”", f"{source}.", False, lambda rows: predictor(rows.facts, rows.table))
+    if predictor.threshold is not None:
+        return Baseline(
+            name, plain.label, f"{source}, at a threshold of {exact(predictor.threshold)}.", False, plain.view
+        )
     example = study.test.example
     if (
         not study.traits.has_positive_class
@@ -65,6 +74,6 @@ def _from_card(study: Study, name: str, rival: Predictor) -> Baseline:
 
 
 def _cut_at_models_rate(study: Study, view: View) -> tuple[float, float]:
-    """The score at which a baseline flags as many as the model, and the share of the cases tied there that it needs."""
+    """Return the threshold, and the share of ties, at which a baseline matches the model's selection rate."""
     (scores,) = study.test.cases_fold(view=view).distributions([lambda cases: (cases.score, np.zeros(len(cases)))])
     return cut_for_top(scores, study.test.tally([FLAGGED])[FLAGGED][0, 0])

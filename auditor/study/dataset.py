@@ -10,13 +10,12 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.stats.merging import Distinct, add
-from auditor.stats.persistence import widening
-from auditor.stats.resampling import BUCKETS, Resampler, fingerprint
+from auditor.stats.resampling import BUCKETS, Resampler, autocorrelation_inflation, fingerprint
 from auditor.study.exclusions import REASONS, Exclusion
 from auditor.study.memoize import memoize
-from auditor.study.parts import Parts
+from auditor.study.row_store import RowStore
 from auditor.study.rows import Rows, Source
-from auditor.study.sampling import SEARCH_ROWS, Draw
+from auditor.study.sampling import SEARCH_ROWS, Sampler
 
 T = TypeVar("T")
 Hashes = Callable[[Rows], np.ndarray]  # well mixed, so that they spread evenly
@@ -25,9 +24,9 @@ HASHES_AT_ONCE = 5_000_000
 
 
 class Dataset(Source):
-    """Analyses reach its rows in two ways: all of them by `fold` and `tally`, or a seeded `sample`."""
+    """A set of rows. Analyses read all of them through `fold` and `tally`, or take a seeded `sample`."""
 
-    def __init__(self, role: str, parts: Parts, *, as_read: bool = False) -> None:
+    def __init__(self, role: str, parts: RowStore, *, as_read: bool = False) -> None:
         self.role, self.name, self.digest = role, parts.table.name, parts.table.digest
         self.skipped = parts.table.skipped
         self.has_outcomes, self.has_predictions = parts.preparation.has_outcomes, parts.preparation.has_predictions
@@ -47,13 +46,13 @@ class Dataset(Source):
         self._resampler: Resampler | None = None  # it is made from the rows, which are visited without it
         self._resampler = self.resampler = self._new_resampler()
         if self._task.resamples_time and role == "test" and self.has_outcomes and self.has_predictions and not as_read:
-            self._resampler = self.resampler = replace(self.resampler, widening=self._widening())
+            self._resampler = self.resampler = replace(self.resampler, widening=self._autocorrelation_inflation())
 
     def __len__(self) -> int:
         return self._size
 
     def __getstate__(self) -> dict[str, Any]:
-        """A worker is handed one partition, and has no use for the others."""
+        """Pickle without the partitions, since a worker is handed its own."""
         return vars(self) | {"_parts": None}
 
     @property
@@ -64,16 +63,16 @@ class Dataset(Source):
         return reduce(add, self._parts.visit(count, self._resampler, self._as_read))
 
     def count_distinct(self, hashes: Hashes) -> int:
-        return sum(map(len, self._in_ranges(hashes, len(self))))
+        return sum(map(len, self._distinct_by_range(hashes, len(self))))
 
     def in_common(self, other: "Dataset", hashes: Hashes) -> Distinct:
-        """The hashes that both sets have."""
+        """Return the hashes that occur in both sets."""
         rows = max(len(self), len(other))
-        pairs = zip(self._in_ranges(hashes, rows), other._in_ranges(hashes, rows), strict=True)
+        pairs = zip(self._distinct_by_range(hashes, rows), other._distinct_by_range(hashes, rows), strict=True)
         return Distinct(np.concatenate([ours.values[theirs.holds(ours.values)] for ours, theirs in pairs]))
 
-    def _in_ranges(self, hashes: Hashes, rows: int) -> Iterator[Distinct]:
-        """The distinct hashes from the lowest up, in enough ranges for those of so many rows to fit in memory."""
+    def _distinct_by_range(self, hashes: Hashes, rows: int) -> Iterator[Distinct]:
+        """Yield the distinct hashes in ascending ranges, each small enough for memory given this many `rows`."""
         visit = self._parts.keep(lambda part: Distinct.of(hashes(part)).values, self._resampler, self._as_read)
         count = ceil(rows / HASHES_AT_ONCE)
         for index in range(count):
@@ -81,18 +80,18 @@ class Dataset(Source):
 
     @memoize
     def sample(self, size: int) -> Rows:
-        """About `size` rows at random, with the classes in proportion; all of them if there are no more."""
-        return self._sample(Draw(self._task, size, enrich=False))
+        """Return a stratified sample of about `size` rows, or all rows if there are no more."""
+        return self._sample(Sampler(self._task, size, enrich=False))
 
     @memoize
     def enriched_sample(self, size: int) -> Rows:
-        """Like `sample`, with more cases of rare classes, and weights that undo this."""
-        return self._sample(Draw(self._task, size, enrich=True))
+        """Like `sample`, but oversample rare classes and correct for that with weights."""
+        return self._sample(Sampler(self._task, size, enrich=True))
 
-    def _sample(self, draw: Draw) -> Rows:
-        if len(self) <= draw.size:
+    def _sample(self, sampler: Sampler) -> Rows:
+        if len(self) <= sampler.size:
             return self._parts.gathered(self.fold(lambda rows: [rows]))
-        return draw.from_(self, self._parts.gathered)
+        return sampler.draw(self, self._parts.gathered)
 
     def stand_in(self) -> Rows | None:
         return self.sample(SEARCH_ROWS) if self.partitions > 1 else None
@@ -107,29 +106,29 @@ class Dataset(Source):
     @property
     @memoize
     def as_read(self) -> "Dataset":
-        """The set with its excluded rows, which `Rows.exclusion` marks. Outcomes and predictions may be NaN."""
+        """The set including the rows that `Rows.exclusion` marks. Outcomes and predictions may be NaN."""
         return Dataset(self.role, self._parts, as_read=True) if self.excluded else self
 
     def _new_resampler(self) -> Resampler:
         task, settings = self._task, self.card.evaluation
 
-        def census(rows: Rows) -> tuple[Any, ...]:
+        def summarise(rows: Rows) -> tuple[Any, ...]:
             outcomes = np.zeros(len(rows)) if rows.outcomes.actual is None else task.outcome_keys(rows.outcomes)
             return fingerprint(rows.unit, outcomes), np.count_nonzero(rows.unit != rows.key)
 
-        cases, rows_in_larger_units = self.fold(census)
+        cases, rows_in_larger_units = self.fold(summarise)
         units = self.count_distinct(lambda rows: rows.unit) if rows_in_larger_units else len(self)
         few = self.fold(lambda rows: Distinct.of(rows.unit)) if units <= BUCKETS else None
         return Resampler.of(cases, few, len(self) / units, settings.seed, settings.confidence)
 
-    def _widening(self) -> float:
-        """There are few series, so all of their errors fit in memory."""
+    def _autocorrelation_inflation(self) -> float:
+        """Time blocks are resampled only when there are few series, so all errors fit in memory."""
         signed_loss = self._task.signed_loss
         time, errors = map(np.concatenate, self.fold(lambda rows: ([rows.time], [signed_loss(rows.cases)])))
-        return widening(time, errors, self.resampler.buckets)
+        return autocorrelation_inflation(time, errors, self.resampler.buckets)
 
 
 def _in_range(index: int, count: int, ordered: np.ndarray) -> np.ndarray:
-    """Those of some sorted hashes that lie in one of `count` equal ranges. A copy, which keeps no file open."""
+    """Return the sorted hashes in one of `count` equal ranges, as a copy that keeps no memory map open."""
     starts = np.array([2**64 * each // count for each in range(count)], np.uint64)
     return np.split(ordered, np.searchsorted(ordered, starts[1:]))[index].copy()

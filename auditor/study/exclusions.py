@@ -1,7 +1,6 @@
 """Why a row is left out of the measures. Every such row is counted, under the first reason that applies."""
 
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 
@@ -33,7 +32,10 @@ REASONS = {
 }
 
 
-def exclusions(card: Card, table: Table, facts: Cases, time: Any, lacks_prediction: np.ndarray | None) -> np.ndarray:
+def exclusions(
+    card: Card, table: Table, facts: Cases, time: np.ndarray | None, lacks_prediction: np.ndarray | None
+) -> np.ndarray:
+    """Return each row's first applicable reason to be left out of the metrics; 0 for a row that is kept."""
     applies: dict[Exclusion, np.ndarray] = {}
     if facts.weight is not None:
         applies[Exclusion.NO_WEIGHT] = facts.weight == 0

@@ -1,4 +1,4 @@
-"""Describes a study for its record, without a path or a row."""
+"""Builds the record's description of a study. It holds no file path and no row."""
 
 import os
 import platform
@@ -39,7 +39,7 @@ OUTPUTS = {"probability": "probability", "score": "score", "prediction": "predic
 
 
 def blank_record(study: Study, sections: list[str]) -> Record:
-    """A record that holds no results yet."""
+    """Return a record with provenance and study facts, and no results yet."""
     task = study.task
     return Record(
         provenance=_provenance(study, sections),
@@ -123,7 +123,7 @@ def _output_facts(output: OutputSpec) -> OutputFacts:
 
 
 def _set_facts(dataset: Dataset, counts_events: bool) -> SetFacts:
-    def census(rows: Rows) -> dict[str, Any]:
+    def summarise(rows: Rows) -> dict[str, Any]:
         counted: dict[str, Any] = {}
         if counts_events and dataset.has_outcomes:
             counted["events"] = int(rows.outcomes.actual.sum())
@@ -131,7 +131,7 @@ def _set_facts(dataset: Dataset, counts_events: bool) -> SetFacts:
             counted["ends"] = [known.min(), known.max()]
         return counted
 
-    counted, has_entities = dataset.fold(census), dataset.card.columns.entity in dataset.columns
+    counted, has_entities = dataset.fold(summarise), dataset.card.columns.entity in dataset.columns
     return SetFacts(
         source=dataset.name,
         rows=len(dataset),
@@ -146,5 +146,5 @@ def _set_facts(dataset: Dataset, counts_events: bool) -> SetFacts:
 
 
 def moment(time: Any) -> str:
-    """An ISO date, or the number of a period."""
+    """Format a time as an ISO date or a period number."""
     return str(time.astype("datetime64[D]")) if isinstance(time, np.datetime64) else f"{time:.12g}"

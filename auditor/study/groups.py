@@ -1,4 +1,4 @@
-"""The groups that the values of one or more columns form."""
+"""Groups rows by one or more columns, and applies disclosure control to the groups."""
 
 from dataclasses import dataclass
 from math import prod
@@ -16,12 +16,12 @@ from auditor.study.privacy import Disclosure, derived_columns, hosts, impersonal
 from auditor.study.rows import Rows, Split
 from auditor.study.withholding import Breakdown, Published, withhold
 
-MOST_GROUPS = 100_000
+MAX_GROUPS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
 class Grouping(Split):
-    """Only groups that have rows are listed."""
+    """The non-empty groups of some columns, with the size and the disclosure status of each."""
 
     columns: tuple[str, ...]
     groups: list[dict[str, str]]
@@ -39,12 +39,12 @@ class Grouping(Split):
 
     @property
     def has_results(self) -> np.ndarray:
-        """Marks the groups whose results may be shown, once their cases are pooled by `host`."""
+        """A mask of the groups whose results may be shown, after pooling by `host`."""
         return self.disclosure <= Disclosure.ROUNDED
 
 
 class _Groups(NamedTuple):
-    """A grouping before it is known what it withholds."""
+    """A grouping before disclosure control."""
 
     columns: tuple[str, ...]
     groups: list[dict[str, str]]
@@ -57,34 +57,34 @@ class _Groups(NamedTuple):
 
 @memoize
 def grouping_of(dataset: Dataset, columns: tuple[str, ...]) -> Grouping:
-    """The groups of one column, or of an intersection. What they withhold does not depend on what else has run."""
+    """Return the groups of one column or an intersection. Suppression does not depend on what else has run."""
     found = _groups_of(dataset, columns)
     if set(columns) <= set(impersonal_columns(dataset)):
         return found.disclosed(np.full(len(found.groups), Disclosure.SHOWN))
-    published = _by_column(dataset)
+    published = _published_columns(dataset)
     if found.table not in published:
-        published = _published(dataset)
+        published = _published_tables(dataset)
     if found.table not in published:
         published = withhold(dataset, [found.table], published)
     return found.disclosed(published[found.table])
 
 
 def grouping_by(dataset: Dataset, named: dict[str, Levels]) -> Grouping:
-    """The groups that some levels form, such as periods. They give way to the card's groups."""
+    """Return the groups of derived levels, such as periods. The card's groups have priority in suppression."""
     found = _groups_by(dataset, named)
-    return found.disclosed(withhold(dataset, [found.table], _published(dataset))[found.table])
+    return found.disclosed(withhold(dataset, [found.table], _published_tables(dataset))[found.table])
 
 
 def disclosure_of(dataset: Dataset, split: Split) -> np.ndarray:
-    """The Disclosure of each group of any other split, such as a slice. They give way to the card's groups."""
+    """Return the Disclosure of each group of an ad hoc split, such as a slice. The card's groups have priority."""
     table = Breakdown.of(dataset, split)
-    how = withhold(dataset, [table], _published(dataset))[table]
+    how = withhold(dataset, [table], _published_tables(dataset))[table]
     return np.where(how == Disclosure.ROUNDED, Disclosure.SHIELDING, how)  # only a Grouping pools its cases
 
 
 @memoize
-def _by_column(dataset: Dataset) -> Published:
-    """What is withheld in all the columns by which the card has this set broken down."""
+def _published_columns(dataset: Dataset) -> Published:
+    """Return the disclosure of every column by which the card breaks this set down."""
     card = dataset.card
     named = [card.calibration.grade]
     if dataset.role == "monitoring":
@@ -99,9 +99,9 @@ def _by_column(dataset: Dataset) -> Published:
 
 
 @memoize
-def _published(dataset: Dataset) -> Published:
-    """Those columns, and then the intersections of the test set, each giving way to the coarser tables."""
-    published = dict(_by_column(dataset))
+def _published_tables(dataset: Dataset) -> Published:
+    """Return the disclosure of those columns and of the test set's intersections. Coarser tables have priority."""
+    published = dict(_published_columns(dataset))
     sensitive = dataset.card.columns.sensitive if dataset.role == "test" else []
     sizes = {column: len(_groups_of(dataset, (column,)).groups) for column in sensitive}
     chosen = choose_intersections(sizes, len(dataset), dataset.card)
@@ -128,16 +128,16 @@ def _groups_by(dataset: Dataset, named: dict[str, Levels]) -> _Groups:
         return codes
 
     counts = dataset.fold(lambda rows: pd.Series(combination(rows)).value_counts(sort=False).to_dict())
-    if len(counts) > MOST_GROUPS:
+    if len(counts) > MAX_GROUPS:
         raise InputError(
             f"{dataset.name}: {' and '.join(map(repr, columns))} would form {len(counts):,} groups, and the limit is "
-            f"{MOST_GROUPS:,}. Group by a coarser column."
+            f"{MAX_GROUPS:,}. Group by a coarser column."
         )
     present = pd.Index(sorted(counts))
-    place_of = present.get_indexer
-    if (possible := prod(shape)) < MOST_GROUPS:  # a table is quicker than hashing; other sets may hold any group
-        place_of = present.get_indexer(np.arange(possible)).take
-    split = Split(len(present), lambda rows: place_of(combination(rows)))
+    index_of = present.get_indexer
+    if (possible := prod(shape)) < MAX_GROUPS:  # a table is quicker than hashing; other sets may hold any group
+        index_of = present.get_indexer(np.arange(possible)).take
+    split = Split(len(present), lambda rows: index_of(combination(rows)))
     coordinates = np.column_stack(np.unravel_index(present.to_numpy(), shape))
     groups = [{c: each.labels[i] for c, each, i in zip(columns, levels, place, strict=True)} for place in coordinates]
     rows = np.array([counts[each] for each in present])

@@ -1,4 +1,4 @@
-"""The values of one column as a few labels: bands of numbers, periods of dates, or spellings of a word."""
+"""Turns a column into a few labelled levels: bands of numbers, periods of dates, or normalised categories."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,20 +18,20 @@ from auditor.study.sampling import SEARCH_ROWS
 
 MISSING = "(missing)"
 RARE = "(rare values)"
-FEW = 2  # people; a value that no more have is personal
-MOST_PERSONAL = 10  # a column with more personal values is taken to name people, whatever the card allows
-MOST_YEARS_IN_QUARTERS, MOST_MONTHS = 3, 6
-UNBANDED = 10  # a column with no more numbers than this holds codes or grades
-UNBANDED_SEGMENT = 50  # whole numbers that name a segment are mostly codes, of shops or regions
+PERSONAL_MAX_PEOPLE = 2  # a value that so few people share identifies them
+MAX_PERSONAL_VALUES = 10  # a column with more personal values is taken to name people, whatever the card allows
+MAX_YEARS_AS_QUARTERS, MAX_MONTHS = 3, 6
+MAX_UNBANDED = 10  # a column with no more numbers than this holds codes or grades
+MAX_UNBANDED_SEGMENT = 50  # whole numbers that name a segment are mostly codes, of shops or regions
 
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """The values of one column, as text. Blanks and unknown values get the last, `(missing)`."""
+    """The labels of a column and a function that encodes rows. Missing and unseen values get the last label."""
 
     labels: list[str]
     codes: Callable[[Rows], np.ndarray]
-    unnamed: frozenset[str] = frozenset()  # the gist of each label that is an identifier, and so not among `labels`
+    unnamed: frozenset[str] = frozenset()  # the normalised labels that were pooled or pseudonymised
 
     @cached_property
     def split(self) -> Split:
@@ -53,27 +53,31 @@ def levels_of(dataset: Dataset, column: str) -> Levels:
     starts = dataset.card.fairness.bands.get(column)
     if is_number:
         bands = Bands.of(values.to_numpy(float), starts=starts)
-        unbanded = UNBANDED_SEGMENT if bands.whole_numbers and column not in named.sensitive else UNBANDED
+        unbanded = MAX_UNBANDED_SEGMENT if bands.whole_numbers and column not in named.sensitive else MAX_UNBANDED
         if starts or values.nunique() > unbanded:
             labels = [*bands.labels, MISSING]
             return Levels(labels, lambda rows: bands.codes(plain_numbers(rows.frame[column])[0]) % len(labels))
-    return _without_names(dataset, _by_label(dataset, lambda rows: rows.labels(column), gist))
+    return _pool_rare_levels(dataset, _by_label(dataset, lambda rows: rows.labels(column), gist))
 
 
 def periods_of(dataset: Dataset, read: Callable[[Rows], pd.Series]) -> Levels:
-    """Dates as years, quarters or months, whichever gives a handful."""
+    """Return dates as years, quarters or months, whichever gives a handful of levels."""
     times = read(dataset.sample(SEARCH_ROWS))
     years, months = times.dt.year.nunique(), _periods(times, "M").nunique()
-    period = "Y" if years > MOST_YEARS_IN_QUARTERS else "Q" if months > MOST_MONTHS else "M"
+    period = "Y" if years > MAX_YEARS_AS_QUARTERS else "Q" if months > MAX_MONTHS else "M"
     return _by_label(dataset, lambda rows: as_labels(_periods(read(rows), period)))
 
 
-def _without_names(dataset: Dataset, levels: Levels) -> Levels:
-    """A label that too few people share is an identifier. Such labels become one group, without their text."""
+def _pool_rare_levels(dataset: Dataset, levels: Levels) -> Levels:
+    """Pool the labels that too few people share into one level, so that their text is never shown."""
     split, minimum = levels.split, dataset.card.privacy.min_group
     counts = dataset.fold(lambda rows: np.bincount(split.remembered(rows), minlength=split.size))
-    people = people_in(dataset, split, counts, max(minimum, FEW + 1))[:-1]
-    is_rare = people < (max(minimum, FEW + 1) if np.count_nonzero(people <= FEW) > MOST_PERSONAL else minimum)
+    people = people_in(dataset, split, counts, max(minimum, PERSONAL_MAX_PEOPLE + 1))[:-1]
+    is_rare = people < (
+        max(minimum, PERSONAL_MAX_PEOPLE + 1)
+        if np.count_nonzero(people <= PERSONAL_MAX_PEOPLE) > MAX_PERSONAL_VALUES
+        else minimum
+    )
     if not is_rare.any():
         return levels
     kept, rare = np.flatnonzero(~is_rare), frozenset(gist(levels.labels[i]) for i in np.flatnonzero(is_rare))
@@ -83,7 +87,7 @@ def _without_names(dataset: Dataset, levels: Levels) -> Levels:
 
 
 def _dates(values: pd.Series) -> pd.Series:
-    """Another set may hold the column as text."""
+    """Parse dates where a set holds the column as text."""
     return values if values.dtype.kind == "M" else pd.to_datetime(values, errors="coerce", format="ISO8601", utc=True)
 
 
@@ -93,7 +97,7 @@ def _periods(times: pd.Series, period: str) -> pd.Series:
 
 
 def _by_label(dataset: Dataset, read: Callable[[Rows], pd.Categorical], key: Callable[[str], str] = str) -> Levels:
-    """Labels that have the same key are one level, in their commonest spelling."""
+    """Return one level per distinct `key` of the labels, named by its most frequent spelling."""
     seen = dataset.fold(lambda rows: read(rows).value_counts().to_dict())
     if sample := dataset.stand_in():  # partitions would give the labels in the order in which they turn up
         seen = dict.fromkeys(read(sample).categories, 0) | seen

@@ -1,29 +1,33 @@
-"""Builds a study from a checked card."""
+"""Builds a study from a card: reads the tables, binds the models, and checks that everything fits together."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from auditor.card.read import CardFile
-from auditor.errors import InputError
+from auditor.errors import InputError, nearest
 from auditor.inputs.models import Model, load_model
 from auditor.inputs.partitions import Partitions
 from auditor.inputs.table import Table
+from auditor.inputs.values import gist, label_of
 from auditor.stats.metric import Metric
 from auditor.study.binding import bind_models
-from auditor.study.consistency import check_study
 from auditor.study.dataset import Dataset
 from auditor.study.exclusions import Exclusion
+from auditor.study.levels import levels_of
 from auditor.study.missing_values import MissingValues
-from auditor.study.partitioned import Partitioned
-from auditor.study.parts import InMemory
-from auditor.study.predictor import Predictor
-from auditor.study.preflight import named_columns
+from auditor.study.predictor import Predictor, unpredicted
+from auditor.study.preflight import Mistakes, named_columns
 from auditor.study.preparation import Preparation
+from auditor.study.row_store import InMemoryStore, PartitionedStore
+from auditor.study.rows import Rows
+from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 from auditor.study.tables import REPEATED_IDS, TableReader, distinct_keys
 from auditor.tasks.catalogue import TASKS
+from auditor.tasks.columns import refuse
 from auditor.wording import counted
 from auditor.workers.base import Workers
 
@@ -40,9 +44,11 @@ def load_study(
     card = card_file.card
     source = card.model.path if model_object is None else model_object
     model = None if source is None else load_model(source, trust=trust, folder=card_file.folder)
-    rival_models = {b.name: load_model(b.path, trust=trust, folder=card_file.folder) for b in card.baselines if b.path}
-    read = _reader(card_file, model, rival_models.values(), workers).sets(tables)
-    features = bind_models(card_file, read, model, rival_models.values())
+    baseline_models = {
+        b.name: load_model(b.path, trust=trust, folder=card_file.folder) for b in card.baselines if b.path
+    }
+    read = _reader(card_file, model, baseline_models.values(), workers).sets(tables)
+    features = bind_models(card_file, read, model, baseline_models.values())
     samples = {role: each.sample for role, each in read.items()}
 
     task = TASKS[card.task](card_file, read, model)
@@ -50,7 +56,7 @@ def load_study(
     read = dict(task.arrange(read))  # what the workers hold is let go with the last reference to it
     predictor = Predictor.of_model(task, model)
     rivals = {
-        each.name: Predictor.of_baseline(task, place, rival_models.get(each.name), read)
+        each.name: Predictor.of_baseline(task, place, baseline_models.get(each.name), read)
         for place, each in enumerate(card.baselines)
     }
     test = _dataset("test", read.pop("test"), samples["test"], predictor, True)
@@ -63,7 +69,7 @@ def load_study(
     pa.default_memory_pool().release_unused()  # reading leaves Arrow with much that it will not need again
 
     study = Study(card_file, task, predictor, features, sets, rivals, workers)
-    check_study(study)
+    _check_study(study)
     return study
 
 
@@ -83,8 +89,74 @@ def _dataset(role: str, table: Partitions, sample: Table, predictor: Predictor, 
     if table.workers is None:
         if column:
             distinct_keys(table.sample, column)
-        return Dataset(role, InMemory(table.sample, preparation))
-    dataset = Dataset(role, Partitioned(table, sample, preparation, table.workers))
+        return Dataset(role, InMemoryStore(table.sample, preparation))
+    dataset = Dataset(role, PartitionedStore(table, sample, preparation, table.workers))
     if column and (repeats := len(dataset.as_read) - dataset.as_read.count_distinct(lambda rows: rows.key)):
         raise InputError(f"{sample.name}, column '{column}': {counted(repeats, 'row')} repeat an id. {REPEATED_IDS}")
     return dataset
+
+
+def _check_study(study: Study) -> None:
+    """Raise InputError if the card, the tables and the predictions do not fit together."""
+    _check_predictions(study)
+    _check_times(study)
+    if problems := [*_unmeasured_requirements(study), *_unknown_groups(study)]:
+        raise InputError(*(study.card_file.problem(key, message) for key, message in problems))
+
+
+def _check_predictions(study: Study) -> None:
+    """Score the test and validation sets now, so that a failing model is reported before any analysis."""
+    if not study.test.has_predictions:
+        stored = ", ".join(f"'{name}'" for name in study.card.columns.stored)
+        raise InputError(f"{study.test.name}: the predictions in {stored} are all blank. Fill them in.")
+    stored_rivals = {name: rival for name, rival in study.rivals.items() if rival.model is None}
+
+    def score(rows: Rows) -> int:
+        for name, rival in stored_rivals.items():
+            blank = unpredicted(rival(rows.facts, rows.table)) & (not study.task.may_lack_predictions)
+            problem = f"the baseline '{name}' is blank. Fill it in, since it is compared on the same cases."
+            refuse(rows.table, rival.stored.stored[0], blank, problem)
+        if study.model and study.predictor.has_columns_in(rows.table):
+            study.predictor.from_columns(rows.facts, rows.table)
+        return len(rows.cases)
+
+    study.test.fold(score)
+    if (validation := study.sets.get("validation")) and validation.has_predictions:
+        validation.fold(lambda rows: len(rows.cases))
+
+
+def _check_times(study: Study) -> None:
+    """Refuse dates in one set and period numbers in another, which cannot be ordered together."""
+    times = {
+        dataset.name: dataset.sample(SEARCH_ROWS).time for dataset in study.sets.values() if study.card.columns.time
+    }
+    set_by_kind = {
+        each.dtype.kind: name for name, each in times.items() if each is not None and not np.isnan(each).all()
+    }
+    if len(set_by_kind) > 1:
+        problem = (
+            f"{set_by_kind['M']} holds dates here, but {set_by_kind['f']} holds numbers. Write both as 2024-01-31."
+        )
+        raise InputError(study.card_file.problem(("columns", "time"), problem))
+
+
+def _unknown_groups(study: Study) -> Mistakes:
+    fairness = study.card.fairness
+    for column, named in fairness.reference.items():
+        labels = [group[column] for group in study.grouping(column).groups]
+        if gist(label_of(named)) not in {*map(gist, labels), *levels_of(study.test, column).unnamed}:
+            yield ("fairness", "reference", column), f"'{named}' is no group of '{column}'. {nearest(named, labels)}"
+    for column in fairness.bands:
+        if study.test.example.frame[column].dtype.kind not in "iuf":
+            yield ("fairness", "bands", column), f"'{column}' does not hold numbers, so it has no bands. Leave it out."
+
+
+def _unmeasured_requirements(study: Study) -> Mistakes:
+    for index, required in enumerate(study.card.requirements):
+        if required.at is not None and study.task.metric(required.metric, required.at) is None:
+            measured = [f"{m.at:g}" for m in study.task.metrics if m.name == required.metric and m.at is not None]
+            remedy = f"It is measured at {', '.join(measured)}." if measured else "Leave `at` out."
+            yield ("requirements", index, "at"), f"{required.metric} is not measured at {required.at:g}. {remedy}"
+        if required.by and required.by not in study.test.columns:
+            problem = f"there is no column '{required.by}'. {nearest(required.by, study.test.columns)}"
+            yield ("requirements", index, "by"), problem

@@ -1,4 +1,4 @@
-"""Work that several analyses need is done once, by whichever thread asks first."""
+"""Thread-safe caching of results on the object that they belong to."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -8,21 +8,21 @@ from typing import Any, TypeVar, cast
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class _Results(dict):
+class _Cache(dict):
     def __reduce__(self) -> tuple[type, tuple[()]]:
-        """They stay behind when their owner is sent to a worker."""
-        return _Results, ()
+        """Pickle as empty, so that cached results are not sent to workers."""
+        return _Cache, ()
 
 
 def memoize(function: F) -> F:
-    """Keep the result on the first argument, for each value of the other (positional) ones."""
+    """Cache a function's result on its first argument, keyed by the other positional arguments."""
 
     @wraps(function)
-    def remembered(owner: Any, *arguments: Any) -> Any:
-        lock, result = vars(owner).setdefault("_once", _Results()).setdefault((function, arguments), (Lock(), []))
+    def cached(owner: Any, *arguments: Any) -> Any:
+        lock, result = vars(owner).setdefault("_once", _Cache()).setdefault((function, arguments), (Lock(), []))
         with lock:
             if not result:
                 result.append(function(owner, *arguments))
         return result[0]
 
-    return cast(F, remembered)
+    return cast(F, cached)

@@ -15,7 +15,13 @@ from auditor.inputs.table import Table
 from auditor.inputs.values import as_labels, label_of
 
 NEVER_A_LABEL = (r"\N", "<NA>", "NaN", "nan", "NaT", "#N/A")
-IN_DOUBT = ("NA", "N/A", "n/a", "NULL", "null")  # other marks, such as None and ?, are labels unless the file shows not
+AMBIGUOUS_MARKS = (
+    "NA",
+    "N/A",
+    "n/a",
+    "NULL",
+    "null",
+)  # other marks, such as None and ?, are labels unless the file shows not
 REGION_CODES = ("EU", "EMEA", "APAC", "LATAM", "ZA")  # beside these, NA is North America or Namibia
 
 
@@ -52,6 +58,7 @@ class MissingValues:
         return table.with_columns({name: table.frame[name].mask(rows) for name, rows in blanks.items() if rows.any()})
 
     def _missing_marks(self, table: Table, name: str) -> set[str]:
+        """Return the marks that mean missing in a text column. Raises InputError for an ambiguous one."""
         column = table.frame[name]
         if table.has_nulls or column.dtype != "str":
             return set()
@@ -64,24 +71,28 @@ class MissingValues:
             return found
         if name not in self.outputs and values.isin(REGION_CODES).any():
             found.discard("NA")
-        shown = _shown_marks(table)
-        if doubtful := sorted(found.intersection(IN_DOUBT) - shown):
-            mark, key = doubtful[0], _key(name)
+        certain = _certain_marks(table)
+        if ambiguous := sorted(found.intersection(AMBIGUOUS_MARKS) - certain):
+            mark, key = ambiguous[0], _yaml_key(name)
             raise InputError(
                 f"{table.place(int((column == mark).argmax()), name)}: '{mark}' could be a missing value or a real "
                 f'one. Say which in the card, under `columns`: missing: {{{key}: ["{mark}"]}} if it is missing, or '
                 f"missing: {{{key}: []}} if it is real."
             )
-        return found & shown
+        return found & certain
 
 
 def likely_blanked(table: Table) -> pd.DataFrame:
     """Return the rows with every likely mark of a missing value made blank, to guess a card from."""
-    marks, texts = {*_shown_marks(table), *IN_DOUBT}, () if table.has_nulls else table.frame.select_dtypes("str")
+    marks, texts = (
+        {*_certain_marks(table), *AMBIGUOUS_MARKS},
+        () if table.has_nulls else table.frame.select_dtypes("str"),
+    )
     return table.with_columns({name: table.frame[name].mask(table.frame[name].isin(marks)) for name in texts}).frame
 
 
-def _shown_marks(table: Table) -> set[str]:
+def _certain_marks(table: Table) -> set[str]:
+    """Return the marks that surely mean missing: those that are never labels, and those found among numbers."""
     return {*NEVER_A_LABEL, *(mark for each in table.missing_marks.values() for mark in each)}
 
 
@@ -93,9 +104,9 @@ def _refuse_possible_zero(table: Table, name: str) -> None:
         raise InputError(
             f"{table.name}, {table.unit} {marks[dash]}, column '{name}': '{dash}' could be zero or a missing value. "
             "If it is zero, write 0. If it is missing, say so in the card, under `columns`: "
-            f'missing: {{{_key(name)}: ["{dash}"]}}.'
+            f'missing: {{{_yaml_key(name)}: ["{dash}"]}}.'
         )
 
 
-def _key(name: str) -> str:
+def _yaml_key(name: str) -> str:
     return name if re.fullmatch(r"\w+", name) else f'"{name}"'

@@ -13,12 +13,12 @@ from auditor.inputs.table import Table
 from auditor.stats.cases import Cases
 from auditor.tasks.base import Sets, Task
 from auditor.tasks.columns import is_filled
-from auditor.tasks.outputs import OutputSpec, Subject, about_blanks, scoring, unscaled
+from auditor.tasks.outputs import OutputSpec, PredictionSource, blanks_hint, scoring, unscaled
 from auditor.wording import counted
 
 
 def unpredicted(cases: Cases) -> np.ndarray:
-    """Marks the cases whose prediction is NaN."""
+    """Return a mask of the cases whose prediction is NaN."""
     outputs = [each for each in (cases.predicted, cases.score, cases.probability) if each is not None]
     return np.logical_or.reduce([np.isnan(each).reshape(len(cases), -1).any(axis=1) for each in outputs])
 
@@ -30,7 +30,7 @@ class Predictor:
     model: Model | None
     threshold: float | None
     output: OutputSpec
-    keeps_own_decisions: bool = False  # the model's, where the card sets no threshold in their place
+    keeps_own_decisions: bool = False  # use the model's `predict`, since the card sets no threshold
 
     @classmethod
     def of_model(cls, task: Task, model: Model | None) -> Self:
@@ -39,8 +39,11 @@ class Predictor:
 
     @classmethod
     def of_baseline(cls, task: Task, place: int, model: Model | None, sets: Sets) -> Self:
-        """A baseline decides for itself only if it has a rule of its own: others take the model's selection rate."""
-        baseline, output = task.card.baselines[place], task.describe(Subject(task.card_file, model, place), sets)
+        """Return a baseline's predictor. One without its own decision rule later gets the model's selection rate."""
+        baseline, output = (
+            task.card.baselines[place],
+            task.describe(PredictionSource(task.card_file, model, place), sets),
+        )
         is_own = baseline.threshold is None and output.has_own_rule
         return cls(task, baseline, model, output.threshold if is_own else baseline.threshold, output, is_own)
 
@@ -56,7 +59,7 @@ class Predictor:
         return self.task.decide(cases, self.stored, self.threshold)
 
     def from_model(self, facts: Cases, frame: pd.DataFrame) -> Cases:
-        """NaN where the model gave it. Raises ModelError where the model raised."""
+        """Return the cases with the model's predictions, which may be NaN. Raises ModelError if the model raises."""
         if self.model is None:
             raise ModelError("There is no model to call. Name its file under `model.path`.")
         cases = self.task.decide(
@@ -67,10 +70,10 @@ class Predictor:
         )
 
     def __call__(self, facts: Cases, table: Table, allow_nan: bool = False) -> Cases:
-        cases = self._whole_from_model(facts, table, allow_nan) if self.model else self.from_columns(facts, table)
+        cases = self._checked_from_model(facts, table, allow_nan) if self.model else self.from_columns(facts, table)
         return unscaled(self.task.with_interval(cases, table, self.stored), self.output.stored_scale, "lower", "upper")
 
-    def _whole_from_model(self, facts: Cases, table: Table, allow_nan: bool) -> Cases:
+    def _checked_from_model(self, facts: Cases, table: Table, allow_nan: bool) -> Cases:
         with scoring(table, self.model):
             cases = self.from_model(facts, table.frame)
         blank = unpredicted(cases)
@@ -78,6 +81,6 @@ class Predictor:
             raise ModelError(
                 f"{table.name}, {table.unit} {table.lines[blank.argmax()]}: the model gives no prediction (NaN) here, "
                 f"and for {'at least ' * table.is_part}{counted(int(blank.sum()), 'row')} in all."
-                f"{about_blanks(table, self.model)} Mend the model or these rows, or audit its stored predictions."
+                f"{blanks_hint(table, self.model)} Mend the model or these rows, or audit its stored predictions."
             )
         return cases

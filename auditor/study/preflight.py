@@ -26,7 +26,10 @@ def check_card(
     known: Mapping[Names, Collection[str]],
     allow_urls: bool,
 ) -> None:
-    """`tables` are those given as objects, and `known` the metrics and checks that the card may name."""
+    """Raise InputError with all of the card's mistakes.
+
+    `tables` are those passed as objects, and `known` holds the metrics and checks that the card may name.
+    """
     missing = [*_missing_files(card_file, tables, allow_urls)]
     mistakes = [*missing, *_unknown_names(card_file, known), *_conflicts(card_file, has_model)]
     problems = list(card_file.mistakes)
@@ -129,7 +132,7 @@ def _unknown_columns(card_file: CardFile, tables: Mapping[str, Any]) -> Mistakes
 
 
 def _outcomes_are_pending(card_file: CardFile, tables: Mapping[str, Any], present: list[str]) -> bool:
-    """Whether the target is absent from the test set by design, and not by a slip of the pen."""
+    """Return whether the target is absent from the test set on purpose, and not misspelt."""
     columns = card_file.card.columns
     could_be_meant = set(map(folded, present)) - set(map(folded, named_columns(card_file)))
     in_training = folded(columns.target) in map(folded, _header(card_file, tables, "train")[1])
@@ -138,7 +141,7 @@ def _outcomes_are_pending(card_file: CardFile, tables: Mapping[str, Any], presen
 
 
 def _header(card_file: CardFile, tables: Mapping[str, Any], role: str) -> tuple[str, list[str]]:
-    """What a set is called, and its columns, with those of its file of predictions."""
+    """Return a set's name and its columns, including those of its predictions file."""
     data = card_file.card.data
     declared = getattr(data, role)
 

@@ -1,4 +1,4 @@
-"""Turns a table, or one of its partitions, into rows that can be measured."""
+"""Turns a table or a partition into rows that can be measured, and marks those that are excluded."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -17,7 +17,7 @@ from auditor.tasks import columns
 
 @dataclass(frozen=True)
 class Preparation:
-    """What a set has is settled once, so that all of its partitions are read alike."""
+    """How to read a set. It is decided once, so that all partitions are read alike."""
 
     predictor: Predictor
     has_outcomes: bool
@@ -30,7 +30,7 @@ class Preparation:
         return cls(predictor, has_outcomes, predictor.has_inputs_in(table), scores_on_load)
 
     def rows(self, table: Table) -> Rows:
-        """Every row, with the excluded ones marked."""
+        """Return every row, with the excluded ones marked."""
         task = self.predictor.task
         table, named = task.with_breakdowns(table), task.columns
         frame = table.frame
@@ -44,10 +44,10 @@ class Preparation:
         return Rows(table, facts, unit, entity, time, exclusion)
 
     def _times(self, table: Table) -> np.ndarray | None:
-        named, said = self.predictor.task.columns, self.predictor.task.card.validation
+        named, validation = self.predictor.task.columns, self.predictor.task.card.validation
         if named.time is None or named.time not in table.frame:
             return None
-        dated_until = (said.as_of or date.max) if said.horizon_days else None
+        dated_until = (validation.as_of or date.max) if validation.horizon_days else None
         return as_times(table, named.time, named.time_format, dated_until=dated_until).to_numpy()
 
     def _lacks_prediction(self, facts: Cases, table: Table) -> np.ndarray | None:

@@ -1,4 +1,4 @@
-"""Who counts as one person, and which labels and values enough people share for a document to show them."""
+"""Defines who counts as one person, and which labels and values are shared widely enough to be shown."""
 
 from collections.abc import Iterable
 from enum import IntEnum
@@ -15,18 +15,18 @@ from auditor.study.sampling import SEARCH_ROWS
 from auditor.tasks.columns import first_filled, hashed
 
 PSEUDONYM_BYTES = 6  # two of 100,000 series share a pseudonym about once in 50,000 studies
-FEWEST_BEYOND = 2  # people; a value that one alone reaches is that person's extreme
+MIN_PEOPLE_AT_EXTREME = 2  # people; a value that one alone reaches is that person's extreme
 
 
 class Disclosure(IntEnum):
     SHOWN = 0
     ROUNDED = 1  # to two digits, and with a small group's cases counted in, so that subtraction finds nothing
-    SHIELDING = 2  # withheld, for the same reason
-    TOO_SMALL = 3  # withheld
+    SHIELDING = 2  # secondary suppression: withheld, for the same reason
+    TOO_SMALL = 3  # primary suppression
 
 
 def person_column(dataset: Dataset) -> str | None:
-    """Return the column that says whose a row is: the entity, else the query or series. None if a row is a person."""
+    """Return the column that identifies a person: the entity, query or series. None if each row is a person."""
     named = dataset.card.columns
     series = named.series if dataset.card.privacy.series_are_people else None
     return next((name for name in (named.entity, named.query, series) if name in dataset.columns), None)
@@ -41,7 +41,7 @@ def persons(rows: Rows, column: str | None) -> np.ndarray:
 
 
 def people_in(dataset: Dataset, split: Split, rows: np.ndarray, enough: int) -> np.ndarray:
-    """The people in each group, counted exactly up to `enough`."""
+    """Return the number of distinct people in each group, exact up to `enough`."""
     if (column := person_column(dataset)) is None:
         return rows
 
@@ -54,7 +54,7 @@ def people_in(dataset: Dataset, split: Split, rows: np.ndarray, enough: int) -> 
 
 
 def hosts(disclosure: np.ndarray) -> np.ndarray:
-    """The group in whose results each group's cases count: its own, unless a rounded group takes it in.
+    """Return the group that each group is pooled into: itself or, for a small group, the rounded one.
 
     Rounding alone would not do: a dozen metrics to two digits each still fix a confusion matrix.
     """
@@ -63,22 +63,22 @@ def hosts(disclosure: np.ndarray) -> np.ndarray:
 
 
 def shared_range(dataset: Dataset, rows: Rows, values: np.ndarray) -> tuple[float, float]:
-    """The values that several people reach. A percentile outside them comes from the many rows of one."""
+    """Return the range of values that several people reach. A percentile outside it reveals one person's value."""
     if rows.entity is None:
         return -np.inf, np.inf
     by_person = pd.Series(values).groupby(rows.person, sort=False)
-    count = min(FEWEST_BEYOND, dataset.card.privacy.min_group)
+    count = min(MIN_PEOPLE_AT_EXTREME, dataset.card.privacy.min_group)
     return by_person.min().nsmallest(count).max(), by_person.max().nlargest(count).min()
 
 
 def is_private_series(dataset: Dataset, column: str | None) -> bool:
-    """Whether a column holds the names of series that may be people, or that the card gives as identifiers."""
+    """Return whether a column holds series names that must be pseudonymised."""
     return column == dataset.card.columns.series and column in dataset.card.identifiers
 
 
 @memoize
 def showable_values(dataset: Dataset, column: str) -> frozenset[str]:
-    """The labels of a column that enough people share for a document to name them."""
+    """Return the labels of a column that enough people share for a document to name them."""
     if column in dataset.card.identifiers:
         return frozenset()
     rows = dataset.sample(SEARCH_ROWS)
@@ -92,16 +92,16 @@ def showable_values(dataset: Dataset, column: str) -> frozenset[str]:
 
 
 def pseudonyms(dataset: Dataset, names: Iterable[str]) -> list[str]:
-    """Return a stand-in for each name: a hash whose key comes from the set's rows, and is never stored.
+    """Return a keyed hash of each name. The key is derived from the set's rows, and is never stored.
 
-    So they are the same in every audit of these cases, and without the data a guessed name cannot be tried.
+    So pseudonyms are stable across audits of these cases, and a guessed name cannot be tested without the data.
     """
-    key = _secret(dataset)
+    key = _pseudonym_key(dataset)
     return [f"#{blake2b(name.encode(), key=key, digest_size=PSEUDONYM_BYTES).hexdigest()}" for name in names]
 
 
 @memoize
-def _secret(dataset: Dataset) -> bytes:
+def _pseudonym_key(dataset: Dataset) -> bytes:
     column, has_outcomes = dataset.card.columns.series, dataset.has_outcomes
 
     def digest(rows: Rows) -> tuple[int, int]:
@@ -111,7 +111,7 @@ def _secret(dataset: Dataset) -> bytes:
 
 
 def derived_columns(dataset: Dataset) -> list[str]:
-    """Return the columns that the task adds, whose labels are its own words. A forecast's horizon is the first."""
+    """Return the columns that the task derives, whose labels are not user data. The first is the horizon."""
     return [name for name in dataset.breakdowns if name != dataset.card.columns.series]
 
 

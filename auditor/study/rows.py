@@ -1,4 +1,4 @@
-"""Rows that are in memory: a part of a set, or a sample of it."""
+"""Rows in memory: a partition of a set, or a sample of it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,7 +10,7 @@ import pandas as pd
 
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_labels
-from auditor.stats.cases import Cases, end_to_end
+from auditor.stats.cases import Cases, MaybeArray, concatenate_parts
 from auditor.stats.fold import Fold
 from auditor.stats.metric import Metric, Term
 from auditor.stats.resampling import Resampler, mix
@@ -25,36 +25,36 @@ View = Callable[["Rows"], Cases]  # whose predictions to measure: the model's, a
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Puts each row into one of `size` groups."""
+    """Assigns each row to one of `size` groups."""
 
     size: int
     codes: Callable[["Rows"], np.ndarray]
 
     def remembered(self, rows: "Rows") -> np.ndarray:
-        """`codes`, worked out once for these rows."""
-        return _in_few_bytes(rows, self).astype(np.intp)
+        """Return `codes(rows)`, cached on the rows."""
+        return _compact_codes(rows, self).astype(np.intp)
 
 
 @memoize
-def _in_few_bytes(rows: "Rows", split: Split) -> np.ndarray:
+def _compact_codes(rows: "Rows", split: Split) -> np.ndarray:
     return split.codes(rows).astype(np.min_scalar_type(-split.size))  # signed, for -1
 
 
-HASHES_AND_MARKS = ("unit", "entity", "time", "exclusion")
+ROW_ARRAYS = ("unit", "entity", "time", "exclusion")
 WHOLE = Split(1, lambda rows: np.zeros(len(rows), np.intp))
 
 
 class Source(ABC):
-    """Something that can be counted and measured: a whole set, or some of its rows."""
+    """Rows that can be aggregated: a whole set, or a part of one."""
 
     resampler: Resampler
 
     @abstractmethod
     def fold(self, count: Callable[["Rows"], T]) -> T:
-        """Call `count` on each part, and add up the results (see `stats.merging.add`)."""
+        """Map `count` over the partitions and merge the results with `stats.merging.add`."""
 
     def stand_in(self) -> "Rows | None":
-        """A sample on which to lay out histograms, where there are too many rows for exact ranks."""
+        """Return a sample from which to choose histogram bins, or None where exact ranks are affordable."""
         return None
 
     def cases_fold(self, by: Split = WHOLE, view: View | None = None) -> Fold:
@@ -67,7 +67,7 @@ class Source(ABC):
         return Fold(run, by.size, None if sample is None else cases(sample))
 
     def tally(self, wanted: Iterable[Metric | Term], by: Split = WHOLE, view: View | None = None) -> Sums:
-        """The resampled sums for these metrics and terms, in each group. By default, of the model's predictions."""
+        """Return the resampled sums of these metrics and terms by group, for the model's predictions or for `view`."""
         return tally(self.cases_fold(by, view), self.resampler, wanted)
 
 
@@ -75,14 +75,14 @@ class Source(ABC):
 class Rows(Source):
     table: Table
     outcomes: Cases  # not yet in buckets; analyses use `facts` or `cases`
-    unit: np.ndarray  # a hash of what is resampled
-    entity: Any  # a hash of each row's entity (0 where blank), or None
-    time: Any  # UTC datetime64 or period numbers (NaT or NaN where blank), or None
+    unit: np.ndarray  # a hash of each row's resampling unit
+    entity: MaybeArray  # a hash of each row's entity (0 where blank), or None
+    time: MaybeArray  # UTC datetime64 or period numbers (NaT or NaN where blank), or None
     exclusion: np.ndarray  # why the row is left out of the measures; 0 where it is not
-    resampler: Any = None  # the set's, like `score`; a partition is stored without them
-    score: Any = None
+    resampler: Resampler | Any = None  # the set's, like `score`; a partition is stored without them
+    score: Callable[[Cases, Table], Cases] | Any = None
     scored: Cases | None = None  # the predictions of a partition, which is scored as it is read
-    labelled: Mapping[str, pd.Categorical] = field(default_factory=dict)  # a partition's labels, worked out once
+    labelled: Mapping[str, pd.Categorical] = field(default_factory=dict)  # a partition's cached `labels`
     taken_from: tuple["Rows", np.ndarray] | None = None
 
     def __len__(self) -> int:
@@ -100,7 +100,7 @@ class Rows(Source):
     @property
     @memoize
     def facts(self) -> Cases:
-        """The cases without predictions, which costs no call of the model."""
+        """The cases without predictions. The model is not called."""
         return self.outcomes.replace(bucket=self.resampler.bucket_of(self.unit))
 
     @property
@@ -116,11 +116,11 @@ class Rows(Source):
 
     @property
     def person(self) -> np.ndarray:
-        """A hash that counts people: the entity where there is one, else the row."""
+        """A hash of each row's person: the entity where there is one, else the row."""
         return first_filled(self.entity, self.key)
 
     def people(self, which: np.ndarray) -> int:
-        """How many people the chosen rows belong to."""
+        """Return the number of distinct people among the selected rows."""
         return len(np.unique(self.person[which]))
 
     @memoize
@@ -131,13 +131,13 @@ class Rows(Source):
         return count(self)
 
     def folds(self, count: int, salt: int = 0) -> np.ndarray:
-        """A fold from 0 to count - 1 for each row, at random, with every unit kept whole."""
+        """Return a random fold from 0 to count - 1 for each row. All rows of a unit share a fold."""
         return (mix(self.unit, 100 + salt) % np.uint64(count)).astype(np.intp)
 
     def take(self, which: np.ndarray) -> "Rows":
-        """Some of the rows, by position or by mask."""
+        """Select rows by position or by mask."""
         rows = np.flatnonzero(which) if which.dtype == bool else which
-        arrays = {name: getattr(self, name) for name in HASHES_AND_MARKS}
+        arrays = {name: getattr(self, name) for name in ROW_ARRAYS}
         taken: dict[str, Any] = {name: None if values is None else values[rows] for name, values in arrays.items()}
         taken |= {"taken_from": (self, rows)} if self.scored is None else {"scored": self.scored.take(rows)}
         return replace(self, table=self.table.take(rows), outcomes=self.outcomes.take(rows), labelled={}, **taken)
@@ -154,11 +154,11 @@ class Rows(Source):
             scored=Cases.joined(scored) if len(scored) == len(parts) else None,
             labelled={},
             taken_from=None,
-            **{name: end_to_end([getattr(part, name) for part in parts]) for name in HASHES_AND_MARKS},
+            **{name: concatenate_parts([getattr(part, name) for part in parts]) for name in ROW_ARRAYS},
         )
 
     def workpaper(self, which: np.ndarray, **added: Any) -> pd.DataFrame:
-        """Real rows for the validator, with their place in the source. `added` has a value for each chosen row."""
+        """Return the selected rows with their source location. `added` holds extra columns for those rows."""
         table = self.take(which).table
         frame = table.with_columns({name.replace("_", " "): values for name, values in added.items()}).frame
         return pd.concat([pd.DataFrame({"source": table.name, f"source {table.unit}": table.lines}), frame], axis=1)

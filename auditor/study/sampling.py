@@ -1,4 +1,4 @@
-"""Seeded samples, for the analyses that cannot afford every row."""
+"""One of a study's sets (training, validation, test or monitoring), and seeded samples of it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,16 +13,16 @@ SEARCH_ROWS = 50_000  # the most that a search for leaks, slices or proxies read
 
 
 @dataclass(frozen=True)
-class Draw:
-    """Takes the rows with the lowest hashes, so named cases are drawn alike in any order, partition or version."""
+class Sampler:
+    """Bottom-k stratified sampling on row hashes: the same cases are drawn in any row order or partitioning."""
 
     task: Task
     size: int
     enrich: bool
 
-    def from_(self, source: Source, gather: Callable[[list[Rows]], Rows]) -> Rows:
+    def draw(self, source: Source, gather: Callable[[list[Rows]], Rows]) -> Rows:
         counts = source.fold(lambda rows: np.bincount(self._strata(rows), minlength=len(self.task.classes) + 1))
-        quotas = in_proportion = np.ceil(counts * self.size / counts.sum()).astype(np.intp)
+        quotas = proportional = np.ceil(counts * self.size / counts.sum()).astype(np.intp)
         if self.enrich:
             quotas = np.maximum(quotas, np.minimum(counts, self.size // (2 * np.count_nonzero(counts))))
 
@@ -31,9 +31,11 @@ class Draw:
             return tuple([_lowest(priority[strata == stratum], quota)] for stratum, quota in enumerate(quotas))
 
         candidates = zip(source.fold(lowest), quotas, strict=True)
-        last = np.array([_lowest(np.concatenate(each), quota).max(initial=0) for each, quota in candidates], np.uint64)
-        sample = gather(source.fold(lambda rows: [rows.take(self._priority(rows) <= last[self._strata(rows)])]))
-        if (quotas == in_proportion).all():
+        cutoffs = np.array(
+            [_lowest(np.concatenate(each), quota).max(initial=0) for each, quota in candidates], np.uint64
+        )
+        sample = gather(source.fold(lambda rows: [rows.take(self._priority(rows) <= cutoffs[self._strata(rows)])]))
+        if (quotas == proportional).all():
             return sample
         return sample.reweighted((counts / np.maximum(quotas, 1) * quotas.sum() / counts.sum())[self._strata(sample)])
 

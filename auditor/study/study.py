@@ -1,4 +1,4 @@
-"""All that an analysis may read."""
+"""The study: the card, the model and the sets, as analyses see them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -49,12 +49,12 @@ class Study:
 
     @property
     def metrics(self) -> list[Metric]:
-        """Those that the test set has the input for."""
+        """The metrics that can be computed on the test set."""
         return self.task.measurable(self.test.example.cases)
 
     @property
     def key_metrics(self) -> list[Metric]:
-        """The few that stand for a group or a scenario, the headline first."""
+        """The few metrics that summarise a group or a scenario, the headline first."""
         chosen = self.task.measurable(self.test.example.cases, self.task.key_metrics)
         return list(dict.fromkeys(filter(None, [self.headline, *chosen])))
 
@@ -73,13 +73,13 @@ class Study:
         )
 
     def predict(self, facts: Cases, frame: pd.DataFrame) -> Cases:
-        """Call the model on changed rows. NaN where it gave that; raises ModelError where it raised."""
+        """Call the model on a modified frame. Predictions may be NaN. Raises ModelError if the model raises."""
         return self.predictor.from_model(facts, frame)
 
     def grouping(self, *columns: str) -> Grouping:
-        """The test set's groups, by one column or by the intersection of several."""
+        """Return the test set's groups, by one column or by the intersection of several."""
         return grouping_of(self.test, columns)
 
     def rng(self, purpose: str) -> np.random.Generator:
-        """Random numbers that depend on the seed and their purpose, and not on what else has run."""
+        """Return a generator that depends only on the seed and `purpose`, and not on what else has run."""
         return np.random.default_rng([self.card.evaluation.seed, crc32(purpose.encode())])

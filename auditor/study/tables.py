@@ -32,7 +32,7 @@ NO_ROLE = -1
 
 @dataclass(frozen=True)
 class TableReader:
-    """Every row that it reads has a `key` among what is derived: a hash of its id, or else of its place in its set."""
+    """Reads tables and derives each row's `key`: a hash of its id, or else of its position in its set."""
 
     card_file: CardFile
     expected: Collection[str]
@@ -41,7 +41,7 @@ class TableReader:
     workers: Workers
 
     def sets(self, given: Mapping[str, Any]) -> dict[str, Partitions]:
-        """By role. A table `given` as an object replaces the card's file."""
+        """Return the sets by role. A table `given` as an object replaces the card's file."""
         data = self.card_file.card.data
         sets: dict[str, Partitions] = {}
         split = _split(self._read(data.split), data.split) if data.split and data.split.path else {}
@@ -119,7 +119,7 @@ def _keyed(column: str | None, table: Table, start: int) -> Table:
 
 
 def distinct_keys(table: Table, column: str) -> pd.Index:
-    """Refuses an id that is repeated."""
+    """Return the rows' keys. Raises InputError if an id is repeated."""
     keys = pd.Index(table.derived["key"])
     if not keys.is_unique:
         refuse(table, column, keys.duplicated(), f"this id is repeated. {REPEATED_IDS}")
@@ -129,14 +129,14 @@ def distinct_keys(table: Table, column: str) -> pd.Index:
 def _joined(named: Columns, tables: Tables) -> Tables:
     cases, predictions, column = tables["cases"], tables["predictions"], str(named.id)
     ours, theirs = distinct_keys(cases, column), distinct_keys(predictions, column)
-    places, spare = theirs.get_indexer(ours), ours.get_indexer(theirs) < 0
+    places, extra = theirs.get_indexer(ours), ours.get_indexer(theirs) < 0
     counts = (
         f"{'at least ' * cases.is_part}{counted(int(np.sum(places < 0)), 'row')} of {cases.name} and "
-        f"{np.count_nonzero(spare):,} of {predictions.name} have an id that the other file lacks. Give both files the "
+        f"{np.count_nonzero(extra):,} of {predictions.name} have an id that the other file lacks. Give both files the "
         "same cases."
     )
     refuse(cases, column, places < 0, counts)
-    refuse(predictions, column, spare, counts)
+    refuse(predictions, column, extra, counts)
     added = [name for name in predictions.frame if name not in cases.frame or name in named.stored]
     cases = cases.with_columns({name: predictions.frame[name].array.take(places) for name in added})
     return {"cases": cases.skipping(predictions.skipped)}

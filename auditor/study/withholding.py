@@ -15,9 +15,9 @@ from auditor.study.privacy import Disclosure, people_in, person_column, persons
 from auditor.study.rows import WHOLE, Rows, Source, Split
 from auditor.study.sampling import SEARCH_ROWS
 
-LARGE_GROUP = 500  # rows; so large a group can take in a small one, and hardly move at two digits
-LARGEST_GUEST = 0.02  # of the rows of the group that takes it in
-MOST_OVERLAPPING = 2500  # groups shown beside those of the widest table; the audit's cost grows with their cube
+MIN_HOST_ROWS = 500  # so large a group can absorb a small one, and hardly change at two digits
+MAX_POOLED_SHARE = 0.02  # of the host group's rows
+MAX_OVERLAPPING = 2500  # groups shown beside those of the widest table; the audit's cost grows with their cube
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,53 +38,55 @@ Published = Mapping[Breakdown, np.ndarray]  # the Disclosure of each group
 
 
 def withhold(dataset: Dataset, tables: Sequence[Breakdown], published: Published) -> dict[Breakdown, np.ndarray]:
-    """Return the Disclosure of each group of some tables, given those that are out. Small groups give way first."""
+    """Return the Disclosure of each group of new tables, given the published ones. Larger groups have priority."""
     minimum = dataset.card.privacy.min_group
     if minimum == 1 or all(np.count_nonzero(table.rows) == 1 for table in tables):  # a whole set is never withheld
         return {table: np.full(len(table.rows), Disclosure.SHOWN) for table in tables}
     whole = Breakdown(WHOLE, np.array([len(dataset)]), np.array([minimum]))
-    out = {whole: np.array([Disclosure.SHOWN]), **published}
-    everything = [*out, *tables]
-    rows, people = (np.concatenate([getattr(table, name) for table in everything]) for name in ("rows", "people"))
-    table_of = np.repeat(np.arange(len(everything)), [len(table.rows) for table in everything])
-    is_out = np.concatenate(list(out.values())) == Disclosure.SHOWN
-    order = np.concatenate([np.flatnonzero(is_out), np.flatnonzero(~is_out), _largest_first(rows, len(is_out))])
+    public = {whole: np.array([Disclosure.SHOWN]), **published}
+    all_tables = [*public, *tables]
+    rows, people = (np.concatenate([getattr(table, name) for table in all_tables]) for name in ("rows", "people"))
+    table_of = np.repeat(np.arange(len(all_tables)), [len(table.rows) for table in all_tables])
+    is_public = np.concatenate(list(public.values())) == Disclosure.SHOWN
+    order = np.concatenate(
+        [np.flatnonzero(is_public), np.flatnonzero(~is_public), _largest_first(rows, len(is_public))]
+    )
     is_small = (people < minimum) & (rows > 0)
-    is_wanted = np.append(is_out, people[len(is_out) :] >= minimum) & (rows > 0)
-    is_wanted[order] &= _fits(table_of[order], is_wanted[order])
+    is_wanted = np.append(is_public, people[len(is_public) :] >= minimum) & (rows > 0)
+    is_wanted[order] &= _within_budget(table_of[order], is_wanted[order])
 
     place = np.argsort(order)
     wanted, small = (np.flatnonzero(marks[order]) for marks in (is_wanted, is_small))
-    atoms = _relevant_atoms(dataset, _Layout([table.split for table in everything], place), wanted, small)
-    unknown = suppress(atoms, wanted, np.union1d(small, place[np.flatnonzero(~is_out)]), int(is_out.sum()))[place]
+    atoms = _relevant_atoms(dataset, _CellLayout([table.split for table in all_tables], place), wanted, small)
+    unknown = suppress(atoms, wanted, np.union1d(small, place[np.flatnonzero(~is_public)]), int(is_public.sum()))[place]
 
     is_shown = (is_wanted & (unknown == 0)) | np.isin(rows, [0, len(dataset)])
-    how = np.select([is_shown, is_small], [Disclosure.SHOWN, Disclosure.TOO_SMALL], Disclosure.SHIELDING)
+    disclosure = np.select([is_shown, is_small], [Disclosure.SHOWN, Disclosure.TOO_SMALL], Disclosure.SHIELDING)
     unknown[~(is_wanted | is_small)] = np.nan
-    own = (table_of == index for index in range(len(out), len(everything)))
-    return {table: _with_host(table, how[at], unknown[at]) for table, at in zip(tables, own, strict=True)}
+    own = (table_of == index for index in range(len(public), len(all_tables)))
+    return {table: _with_host(table, disclosure[at], unknown[at]) for table, at in zip(tables, own, strict=True)}
 
 
 def _largest_first(rows: np.ndarray, start: int) -> np.ndarray:
     return start + np.argsort(-rows[start:], kind="stable")
 
 
-def _fits(table_of: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
-    """Mark the cells that the audit has room for. The others are withheld."""
+def _within_budget(table_of: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
+    """Return a mask of the cells that fit in the computing budget. The others are withheld."""
     is_widest = table_of == np.bincount(table_of[is_wanted]).argmax()
-    return is_widest | (np.cumsum(is_wanted & ~is_widest) <= MOST_OVERLAPPING)
+    return is_widest | (np.cumsum(is_wanted & ~is_widest) <= MAX_OVERLAPPING)
 
 
-def _with_host(table: Breakdown, how: np.ndarray, unknown: np.ndarray) -> np.ndarray:
-    """Let a large shielding group take in the small ones, if their joint sum follows from the published ones anyway."""
-    is_guest = how == Disclosure.TOO_SMALL
-    is_large = table.rows >= max(LARGE_GROUP, table.rows[is_guest].sum() / LARGEST_GUEST)
-    can_host = (how == Disclosure.SHIELDING) & is_large & (np.abs(unknown + unknown[is_guest].sum()) < ZERO)
-    how[np.flatnonzero(can_host)[:1]] = Disclosure.ROUNDED
-    return how
+def _with_host(table: Breakdown, disclosure: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+    """Pool the small groups into a large suppressed one, if their joint sum is derivable from published cells."""
+    is_small = disclosure == Disclosure.TOO_SMALL
+    is_large = table.rows >= max(MIN_HOST_ROWS, table.rows[is_small].sum() / MAX_POOLED_SHARE)
+    can_host = (disclosure == Disclosure.SHIELDING) & is_large & (np.abs(unknown + unknown[is_small].sum()) < ZERO)
+    disclosure[np.flatnonzero(can_host)[:1]] = Disclosure.ROUNDED
+    return disclosure
 
 
-class _Layout(NamedTuple):
+class _CellLayout(NamedTuple):
     """Numbers the groups of several splits as the columns of one matrix."""
 
     splits: Sequence[Split]
@@ -99,8 +101,8 @@ class _Layout(NamedTuple):
         return csr_array((np.ones(columns.size), columns.flatten(), starts), shape=(len(columns), len(self.place)))
 
 
-def _relevant_atoms(dataset: Dataset, layout: _Layout, wanted: np.ndarray, small: np.ndarray) -> Atoms:
-    """The atoms of a sample, and those that the sample leaves in doubt, so that memory does not grow with the rows.
+def _relevant_atoms(dataset: Dataset, layout: _CellLayout, wanted: np.ndarray, small: np.ndarray) -> Atoms:
+    """Return a sample's atoms and those with high leverage on it, so that memory does not grow with the rows.
 
     The others have too little leverage to be in a leak, and add nothing to the rank.
     """
@@ -110,8 +112,8 @@ def _relevant_atoms(dataset: Dataset, layout: _Layout, wanted: np.ndarray, small
     leverage = Leverage.of(sample, wanted)
 
     def is_relevant(keys: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        is_doubted = leverage(layout.matrix(columns)[:, wanted]) > 0
-        return is_doubted | np.isin(keys, sampled) | np.isin(columns, small).any(axis=1)
+        has_leverage = leverage(layout.matrix(columns)[:, wanted]) > 0
+        return has_leverage | np.isin(keys, sampled) | np.isin(columns, small).any(axis=1)
 
     return _atoms(dataset, dataset, layout, is_relevant)[1]
 
@@ -119,14 +121,14 @@ def _relevant_atoms(dataset: Dataset, layout: _Layout, wanted: np.ndarray, small
 def _atoms(
     dataset: Dataset,
     source: Source,
-    layout: _Layout,
+    layout: _CellLayout,
     is_relevant: Callable[[np.ndarray, np.ndarray], np.ndarray] = lambda keys, columns: np.ones(len(keys), bool),
 ) -> tuple[np.ndarray, Atoms]:
     """Return the atoms' hashes, in order, and the atoms."""
     minimum, column = dataset.card.privacy.min_group, person_column(dataset)
 
-    def census(rows: Rows) -> tuple[list[Any], ...]:
-        """The atoms' hashes and columns, the hashes of those with enough people, and the people of the others."""
+    def collect(rows: Rows) -> tuple[list[Any], ...]:
+        """Return the atoms' hashes and columns, the hashes of the large atoms, and the people of the small ones."""
         key = np.zeros(len(rows), np.uint64)
         for split in layout.splits:
             key = mix(key + split.remembered(rows).astype(np.uint64))
@@ -134,17 +136,16 @@ def _atoms(
         example = np.empty(len(keys), np.intp)
         example[atom] = np.arange(len(rows))
         columns = layout.columns([split.remembered(rows)[example] for split in layout.splits])
-        kept = is_relevant(keys, columns)
         kept, person = is_relevant(keys, columns), persons(rows, column)
         chosen = np.flatnonzero(kept[atom])
         if column:  # a person counts once in an atom
             chosen = chosen[~pd.Index(mix(person[chosen]) + key[chosen]).duplicated()]
-        is_solid = np.bincount(atom[chosen], minlength=len(keys)) >= minimum
-        chosen = chosen[~is_solid[atom[chosen]]]
+        is_large = np.bincount(atom[chosen], minlength=len(keys)) >= minimum
+        chosen = chosen[~is_large[atom[chosen]]]
         pairs = pd.DataFrame({"key": key[chosen], "person": person[chosen]})
-        return [keys[kept]], [columns[kept]], [keys[is_solid]], [pairs]
+        return [keys[kept]], [columns[kept]], [keys[is_large]], [pairs]
 
-    keys, columns, solid, pairs = source.fold(census)
+    keys, columns, solid, pairs = source.fold(collect)
     distinct, first = np.unique(np.concatenate(keys), return_index=True)
     found = pd.concat(pairs).drop_duplicates()
     atom = np.searchsorted(distinct, found["key"])

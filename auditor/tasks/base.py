@@ -1,4 +1,4 @@
-"""The interface behind which every task sits."""
+"""The interface that every task implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -16,15 +16,15 @@ from auditor.inputs.partitions import Partitions
 from auditor.inputs.table import Table
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric
-from auditor.tasks.outputs import OutputSpec, Subject
+from auditor.tasks.outputs import OutputSpec, PredictionSource
 from auditor.tasks.traits import TRAITS, TaskName, Traits
 
 Sets = Mapping[str, Partitions]  # by role
 
 
 @dataclass(frozen=True)
-class BuiltIn:
-    """A baseline that needs no model. `predict` gets cases without predictions."""
+class BuiltInBaseline:
+    """A built-in baseline, which needs no model. `predict` receives cases without predictions."""
 
     name: str
     label: str
@@ -35,10 +35,10 @@ class BuiltIn:
 class Task(ABC):
     name: ClassVar[TaskName]
     headlines: ClassVar[tuple[str, ...]]  # the model is judged by the first of these that can be measured
-    key_metrics: tuple[str, ...]  # the few that stand for a group or a scenario
-    cases_word: ClassVar[str] = "cases"  # unless the card has its own
-    needs_whole_units: ClassVar[bool] = False  # whether a row means nothing without the others of its unit
-    may_lack_predictions: ClassVar[bool] = False  # whether a blank prediction is a result, and no gap
+    key_metrics: tuple[str, ...]  # the few that summarise a group or a scenario
+    cases_word: ClassVar[str] = "cases"  # the default of `terms.cases`
+    needs_whole_units: ClassVar[bool] = False  # whether samples must take whole units
+    may_lack_predictions: ClassVar[bool] = False  # whether a blank prediction is valid, as for an unretrieved item
 
     metrics: tuple[Metric, ...]
     output: OutputSpec  # of the audited model, or of its stored predictions
@@ -50,7 +50,7 @@ class Task(ABC):
     breakdowns: Sequence[str] = ()  # columns that the task itself groups by, whose groups are not people
 
     def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
-        """Fix, once, whatever must be the same in every table: the classes, the threshold, the history."""
+        """Settle whatever must be the same in every table: the classes, the threshold and the history."""
         self.card_file, self.card, self.columns = card_file, card_file.card, card_file.card.columns
 
     @property
@@ -63,26 +63,26 @@ class Task(ABC):
         return []
 
     def arrange(self, sets: Sets) -> Sets:
-        """Bring together the rows that must be read together, and learn what only they can tell. Called once."""
+        """Repartition the sets so that related rows are together, and learn what needs all rows. Called once."""
         return sets
 
     def misnamed(self, stored: Predictions, key: str, remedy: str) -> InputError:
-        """A mistake in the columns of the model's predictions, or of a baseline's."""
+        """Return the error for a wrongly named prediction column of the model or of a baseline."""
         owners = (("baselines", place) for place, baseline in enumerate(self.card.baselines) if baseline == stored)
         owner = next(owners, ("columns",))
         return InputError(self.card_file.problem((*owner, key), remedy))
 
     @abstractmethod
     def facts(self, table: Table) -> Cases:
-        """The outcomes (NaN where blank), and whatever else the metrics need that is no prediction."""
+        """Return the cases without predictions: the outcomes (NaN where blank) and other inputs of the metrics."""
 
     @abstractmethod
     def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
         """Add stored predictions; NaN where they are blank."""
 
     @abstractmethod
-    def describe(self, subject: Subject, sets: Sets) -> OutputSpec:
-        """Work out what the output of the model, or of a baseline, means. Refuses what stays ambiguous."""
+    def describe(self, subject: PredictionSource, sets: Sets) -> OutputSpec:
+        """Infer what the output of the model or of a baseline means. Raises InputError if it is ambiguous."""
 
     @abstractmethod
     def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model, output: OutputSpec) -> Cases:
@@ -90,25 +90,25 @@ class Task(ABC):
 
     @abstractmethod
     def loss(self, cases: Cases) -> np.ndarray:
-        """How wrong each prediction is."""
+        """Return each case's loss."""
 
     def signed_loss(self, cases: Cases) -> np.ndarray:
-        """Of a predicted number: positive where it was too low."""
+        """Return the loss of a numeric prediction, positive where the prediction was too low."""
         return np.copysign(self.loss(cases), cases.actual - cases.predicted)
 
     @abstractmethod
     def signal(self, cases: Cases) -> np.ndarray:
-        """The model's output as one number a row."""
+        """Return the model's output as one number per row."""
 
     @abstractmethod
-    def baselines(self) -> list[BuiltIn]: ...
+    def baselines(self) -> list[BuiltInBaseline]: ...
 
     def decide(self, cases: Cases, stored: Predictions, threshold: float | None) -> Cases:
         """Turn scores into decisions, for a task that has a threshold."""
         return cases
 
     def with_own_decisions(self, cases: Cases, frame: pd.DataFrame, model: Model, output: OutputSpec) -> Cases:
-        """Put in the decisions that the model's own library gives, for a task that has classes."""
+        """Use the decisions of the model's own `predict`, for a task that has classes."""
         return cases
 
     def with_interval(self, cases: Cases, table: Table, stored: Predictions) -> Cases:
@@ -120,26 +120,26 @@ class Task(ABC):
         return table
 
     def units(self, table: Table, entity: np.ndarray | None) -> np.ndarray | None:
-        """A hash of what is resampled, for each row; 0, or nothing at all, where that is the row itself."""
+        """Return a hash of each row's resampling unit. 0, or None for all rows, means the row itself."""
         return entity
 
     def unit_words(self, cases: str, entities: str) -> str:
-        """What is resampled, as a plural noun."""
+        """Return the plural noun for the resampling units."""
         return entities if self.columns.entity else cases
 
     def outcome_keys(self, cases: Cases) -> np.ndarray:
-        """The outcomes as numbers that do not depend on how a model orders its classes."""
+        """Return the outcomes as numbers that do not depend on the order of a model's classes."""
         return cases.actual
 
     def strata(self, cases: Cases) -> np.ndarray | None:
-        """Codes that a sample must keep in proportion."""
+        """Return the codes by which samples are stratified, if any."""
         return None
 
     def metric(self, name: str, at: float | None = None) -> Metric | None:
-        """Without `at`, the first of that name."""
+        """Return the metric with this name and `at`; without `at`, the first with this name."""
         return next((metric for metric in self.metrics if metric.name == name and at in (None, metric.at)), None)
 
     def measurable(self, cases: Cases, names: Sequence[str] | None = None) -> list[Metric]:
-        """The metrics, or the named ones in that order, for which these cases have the input."""
+        """Return the metrics, or the named ones in that order, that can be computed on these cases."""
         chosen = self.metrics if names is None else filter(None, map(self.metric, names))
         return [metric for metric in chosen if not metric.lacks(cases)]

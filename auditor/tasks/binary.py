@@ -1,4 +1,4 @@
-"""Two classes, one of which the model looks for."""
+"""Binary classification."""
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,11 @@ from auditor.inputs.values import quoted
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import binary
 from auditor.tasks import columns
-from auditor.tasks.base import BuiltIn, Sets
+from auditor.tasks.base import BuiltInBaseline, Sets
 from auditor.tasks.classification import Classification
-from auditor.tasks.classifier_outputs import Probe, positive_score
+from auditor.tasks.classifier_outputs import ClassifierProbe, positive_score
 from auditor.tasks.labels import Labels, are_among, as_classes, distinct, meaning
-from auditor.tasks.outputs import OutputSpec, Subject
+from auditor.tasks.outputs import OutputSpec, PredictionSource
 
 ASSUMED_THRESHOLD = 0.5
 
@@ -29,12 +29,12 @@ class Binary(Classification):
 
     def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
         super().__init__(card_file, sets, model)
-        subject, test = Subject(card_file, model), sets["test"].sample
+        subject, test = PredictionSource(card_file, model), sets["test"].sample
         probe = self.probe(subject, sets)
         self.labels = self._find_labels(test, probe)
         self.classes = self.labels.classes
         self.refuse_erased_class(test)
-        self.output = self._described(subject, probe)
+        self.output = self._describe_with_probe(subject, probe)
         kind, self.threshold = self.output.kind, self.card.decision.threshold
         if self.threshold is None:
             is_undecided = model is None and kind == "probability" and not self.columns.prediction
@@ -58,8 +58,8 @@ class Binary(Classification):
         if problems:
             raise InputError(*problems)
 
-    def _find_labels(self, test: Table, probe: Probe | None) -> Labels:
-        """The negative and the positive class, as the data spells them."""
+    def _find_labels(self, test: Table, probe: ClassifierProbe | None) -> Labels:
+        """Return the negative and the positive class, as the data spells them."""
         spellings, seen = self.columns.labels, self.labels_of(self.history)
         if stated := self.stated_classes(probe, seen):
             known, known_to = stated
@@ -70,7 +70,7 @@ class Binary(Classification):
             for more in (self.labels_of(test), self.labels_of(test, self.columns.prediction or "")):
                 known = known if len(known) > 1 else distinct([*known, *more])
         if len(known) > 2:
-            raise self._mistake(
+            raise self._column_error(
                 "target",
                 f"{known_to} has {len(known)} classes, {quoted(known)}. Set `task: multiclass`, or say under "
                 "`columns.labels` which of two classes each one means.",
@@ -86,14 +86,16 @@ class Binary(Classification):
         if stated is None:
             if set(by_meaning) <= {"0", "1"}:
                 return by_meaning.get("1", "1")
-            raise self._mistake("positive", f"say which of {quoted(known)} the model looks for, as `positive: …`.")
+            raise self._column_error("positive", f"say which of {quoted(known)} the model looks for, as `positive: …`.")
         (stated,) = as_classes([stated], known, self.columns.labels)
         if meaning(stated) not in by_meaning and len(known) == 2:
             remedy = "If the data spells a class differently, say what it means under `columns.labels`."
-            raise self._mistake("positive", f"'{stated}' is no class of {known_to}. {nearest(stated, known)} {remedy}")
+            raise self._column_error(
+                "positive", f"'{stated}' is no class of {known_to}. {nearest(stated, known)} {remedy}"
+            )
         return by_meaning.get(meaning(stated), stated)
 
-    def _mistake(self, key: str, message: str) -> InputError:
+    def _column_error(self, key: str, message: str) -> InputError:
         return InputError(self.card_file.problem(("columns", key), message))
 
     def facts(self, table: Table) -> Cases:
@@ -125,7 +127,7 @@ class Binary(Classification):
         for label, column in zip(as_classes(named, self.classes, self.columns.labels), named.values(), strict=True):
             if are_among([label], self.classes[1:]):
                 return columns.probabilities(table, column)
-        raise self._mistake("probability", f"name the column for the positive class, '{self.classes[1]}'.")
+        raise self._column_error("probability", f"name the column for the positive class, '{self.classes[1]}'.")
 
     def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model, output: OutputSpec) -> Cases:
         values = model.predict(frame)
@@ -155,20 +157,21 @@ class Binary(Classification):
     def signal(self, cases: Cases) -> np.ndarray:
         return cases.predicted if cases.score is None else cases.score
 
-    def baselines(self) -> list[BuiltIn]:
+    def baselines(self) -> list[BuiltInBaseline]:
         prevalence = self.shares_in_history()[1]
-        commoner = int(prevalence > 0.5)
+        majority = int(prevalence > 0.5)
 
         def predict(facts: Cases) -> Cases:
             probability = np.full(len(facts), prevalence)
             return facts.replace(
-                predicted=np.full(len(facts), commoner * 1.0), probability=probability, score=probability
+                predicted=np.full(len(facts), majority * 1.0), probability=probability, score=probability
             )
 
         source = SET_NAMES[self.history_role]
-        description = f"Always says “{self.classes[commoner]}”, the commoner outcome in the {source} set."
-        return [BuiltIn("majority", "the majority rule", description, predict)]
+        description = f"Always says “{self.classes[majority]}”, the commoner outcome in the {source} set."
+        return [BuiltInBaseline("majority", "the majority rule", description, predict)]
 
 
 def _oriented(score: np.ndarray | float, stored: Predictions) -> np.ndarray:
+    """Negate a score that is lower for the positive class."""
     return np.asarray(score) * (-1.0 if stored.score_direction == "lower" else 1.0)

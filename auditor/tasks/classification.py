@@ -14,10 +14,10 @@ from auditor.inputs.values import quoted
 from auditor.stats.cases import Cases
 from auditor.tasks import columns
 from auditor.tasks.base import Sets, Task
-from auditor.tasks.classifier_outputs import Probe, is_tied
+from auditor.tasks.classifier_outputs import ClassifierProbe, is_tied
 from auditor.tasks.labels import Labels, are_among, as_classes, distinct, labels_in, numbered
-from auditor.tasks.outputs import OutputSpec, Subject
-from auditor.tasks.stored_probabilities import Layout, layouts_of
+from auditor.tasks.outputs import OutputSpec, PredictionSource
+from auditor.tasks.stored_probabilities import ProbabilityLayout, layouts_of
 
 
 class Classification(Task):
@@ -29,12 +29,12 @@ class Classification(Task):
 
     def arrange(self, sets: Sets) -> Sets:
         test = sets["test"].sample
-        subjects = [Subject(self.card_file, None, place) for place in (None, *range(len(self.card.baselines)))]
+        subjects = [PredictionSource(self.card_file, None, place) for place in (None, *range(len(self.card.baselines)))]
         self._predicted = {each.stored.prediction: self._prediction_labels(each, test) for each in reversed(subjects)}
         self._layouts = layouts_of(self.card_file, test, self.labels, self._predicted)
         return sets
 
-    def _prediction_labels(self, subject: Subject, test: Table) -> Labels:
+    def _prediction_labels(self, subject: PredictionSource, test: Table) -> Labels:
         """Return how a column of predicted labels is read: as the model wrote it, or else like the outcomes."""
         written, declared = labels_in(test, subject.stored.prediction, {}), subject.declared.classes
         spellings = self.columns.labels
@@ -52,8 +52,8 @@ class Classification(Task):
     def stored_labels(self, table: Table, column: str) -> np.ndarray:
         return self._predicted[column].read(table, column)
 
-    def layout(self, stored: Predictions) -> Layout | None:
-        """How to read a single column of probabilities, where it is not that of the positive class."""
+    def layout(self, stored: Predictions) -> ProbabilityLayout | None:
+        """Return how to read a single probability column that is not simply that of the positive class."""
         return self._layouts.get(tuple(stored.stored))
 
     @property
@@ -63,11 +63,11 @@ class Classification(Task):
     def labels_of(self, table: Table, column: str | None = None) -> list[str]:
         return labels_in(table, column or self.columns.target, self.columns.labels)
 
-    def probe(self, subject: Subject, sets: Sets) -> Probe | None:
+    def probe(self, subject: PredictionSource, sets: Sets) -> ClassifierProbe | None:
         train = sets["train"].sample if "train" in sets else None
-        return Probe(subject, subject.model, sets["test"].sample, train) if subject.model else None
+        return ClassifierProbe(subject, subject.model, sets["test"].sample, train) if subject.model else None
 
-    def stated_classes(self, probe: Probe | None, seen: Sequence[str]) -> tuple[list[str], str] | None:
+    def stated_classes(self, probe: ClassifierProbe | None, seen: Sequence[str]) -> tuple[list[str], str] | None:
         """Return the classes that the card or the model names, and which of them does.
 
         None where neither does, or where the model only numbers them and the outcomes are coded in another way.
@@ -84,7 +84,7 @@ class Classification(Task):
         return None if is_recoded and (is_numbered or probe.model.is_detector) else (own, "the model")
 
     def refuse_erased_class(self, test: Table) -> None:
-        """`columns.labels` may merge labels, as long as each class of the outcomes keeps some rows."""
+        """Raise InputError if `columns.labels` merges labels so that a class has no rows left."""
         written = distinct(label for each in (self.history, test) for label in labels_in(each, self.columns.target, {}))
         respelt = distinct(self.columns.labels.get(label, label) for label in written)
         erased = [label for label in written if are_among([label], self.classes) and not are_among([label], respelt)]
@@ -95,10 +95,10 @@ class Classification(Task):
             )
             raise InputError(self.card_file.problem(("columns", "labels"), problem))
 
-    def describe(self, subject: Subject, sets: Sets) -> OutputSpec:
-        return self._described(subject, self.probe(subject, sets))
+    def describe(self, subject: PredictionSource, sets: Sets) -> OutputSpec:
+        return self._describe_with_probe(subject, self.probe(subject, sets))
 
-    def _described(self, subject: Subject, probe: Probe | None) -> OutputSpec:
+    def _describe_with_probe(self, subject: PredictionSource, probe: ClassifierProbe | None) -> OutputSpec:
         if subject.declared.output:
             raise subject.refusal(
                 "output", f"this is the scale of a predicted number, which a {self.name} model lacks."
@@ -109,19 +109,21 @@ class Classification(Task):
         return OutputSpec("probability" if stored.probability else "score" if stored.score else "label")
 
     def with_own_decisions(self, cases: Cases, frame: pd.DataFrame, model: Model, output: OutputSpec) -> Cases:
-        """The usual rule is the threshold's, apart from ties, so the model need be asked again only about those."""
+        """Call the model's `predict` on all rows if it has its own rule, and else only on ties at the threshold."""
         if not output.has_own_labels:
             return cases
         signal = self.signal(cases)
         if output.has_own_rule:
-            asked = ~np.isnan(signal)
+            to_predict = ~np.isnan(signal)
         elif output.threshold is not None:
-            asked = is_tied(signal, output.threshold)
+            to_predict = is_tied(signal, output.threshold)
         else:
             return cases
         predicted = np.full(len(cases), np.nan) if cases.predicted is None else cases.predicted.copy()
-        if asked.any():
-            predicted[asked] = self.labels.of_model(output.classes).of_output(model.predict_labels(frame[asked]))
+        if to_predict.any():
+            predicted[to_predict] = self.labels.of_model(output.classes).of_output(
+                model.predict_labels(frame[to_predict])
+            )
         return cases.replace(predicted=predicted)
 
     def facts(self, table: Table) -> Cases:
@@ -132,7 +134,7 @@ class Classification(Task):
         return None if cases.actual is None else np.nan_to_num(cases.actual, nan=len(self.classes)).astype(np.intp)
 
     def shares_in_history(self) -> np.ndarray:
-        """Each class's share of the outcomes that a baseline learns from."""
+        """Return the class priors of the set that baselines learn from."""
         actual = self.labels.read(self.history, self.columns.target)
         weight, known = columns.weights(self.history, self.columns.weight), ~np.isnan(actual)
         totals = np.bincount(

@@ -1,33 +1,74 @@
-"""Works out what a classifier's output means: its kind, the class behind each column, and the model's own decisions."""
+"""Infers what a classifier's output means: its kind, the class of each column, and the model's decision rule."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+from scipy.optimize import linear_sum_assignment
+from scipy.special import ndtri, softmax
 
 from auditor.errors import InputError, ModelError
 from auditor.inputs.models import Model
 from auditor.inputs.models.model import ROUNDING, are_probabilities
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_labels, quoted
-from auditor.tasks.class_order import Agreement
 from auditor.tasks.labels import Labels, are_among, as_classes, meaning, numbered
-from auditor.tasks.outputs import PROBE_ROWS, ClassSource, OutputKind, OutputSpec, Subject, probe_rows, scoring
+from auditor.tasks.outputs import PROBE_ROWS, ClassSource, OutputKind, OutputSpec, PredictionSource, probe_rows, scoring
 from auditor.tasks.stored_probabilities import sorted_order
 
+ORDER_ALPHA = 0.001  # the family-wise chance of calling uninformative outputs reversed; chosen by judgement
 NATURAL_THRESHOLDS = {"probability": 0.5, "score": 0.0}  # where the likelier of two classes changes
-FEWEST_OF_A_CLASS = 20  # rows, where outputs are held against outcomes
+MIN_ROWS_PER_CLASS = 20  # sampled to compare outputs with outcomes
+
+
+@dataclass(frozen=True)
+class ClassAgreement:
+    """The Mann-Whitney z of each output (rows) for each class against the rest (columns)."""
+
+    z: np.ndarray
+
+    @classmethod
+    def of(cls, outputs: np.ndarray, actual: np.ndarray, classes: int) -> Self:
+        """`outputs` has a column for each output, and `actual` holds class indices. Rows with a NaN are left out."""
+        known = ~np.isnan(actual) & ~np.isnan(outputs).any(axis=1)
+        if known.sum() < 2:
+            return cls(np.zeros((outputs.shape[1], classes)))
+        ranks = pd.DataFrame(outputs[known]).rank().to_numpy()
+        members = 1.0 * (actual[known, None] == np.arange(classes))
+        return cls(_unit_normalised(ranks).T @ _unit_normalised(members) * np.sqrt(known.sum() - 1))
+
+    @property
+    def _critical(self) -> float:
+        return float(-ndtri(ORDER_ALPHA / len(self.z)))
+
+    def contradicts(self, order: Sequence[int]) -> bool:
+        """Return whether some output is significantly lower for its class in `order` than for the other classes."""
+        return bool(self.z[np.arange(len(order)), order].min() < -self._critical)
+
+    @property
+    def clear_order(self) -> list[int] | None:
+        """The class of each output, if all but at most one match significantly. The last follows by elimination."""
+        outputs, order = linear_sum_assignment(self.z, maximize=True)
+        unclear = (self.z[outputs, order] <= self._critical).sum()
+        return order.tolist() if len(order) == len(self.z) and unclear <= 1 else None
+
+
+def _unit_normalised(columns: np.ndarray) -> np.ndarray:
+    """Centre each column and give it length 1. A constant column becomes zeros."""
+    centred = columns - columns.mean(axis=0)
+    lengths = np.linalg.norm(centred, axis=0)
+    return centred / np.where(lengths > 0, lengths, 1)
 
 
 @dataclass(frozen=True, eq=False)
-class Probe:
-    """A classifier, and the tables on which it is tried."""
+class ClassifierProbe:
+    """Runs a classifier on sample rows to infer its `OutputSpec`."""
 
-    subject: Subject
+    subject: PredictionSource
     model: Model
     test: Table
     train: Table | None
@@ -47,7 +88,7 @@ class Probe:
 
     def describe(self, labels: Labels, target: str) -> OutputSpec:
         kind = self._kind(labels)
-        own = self._outputs(kind, labels)
+        own = self._class_names(kind, labels)
         order, source = self._order(kind, own, labels, target)
         is_bare_score = kind == "score" and self.output.ndim == 1 and source == "convention"
         spec = OutputSpec(
@@ -77,7 +118,7 @@ class Probe:
         known = [*numbered(2), *labels.classes, *(declared or [])]
         return len(values) <= 2 and (self.output.dtype.kind != "f" or are_among(map(str, values), known))
 
-    def _outputs(self, kind: OutputKind, labels: Labels) -> list[str]:
+    def _class_names(self, kind: OutputKind, labels: Labels) -> list[str]:
         """Return what the model calls each of its classes. A single output is that for the last."""
         if own := self.own_classes(labels.classes):
             return own
@@ -92,7 +133,7 @@ class Probe:
         return next((each for each in choices if are_among(given, each)), given)
 
     def _order(self, kind: OutputKind, own: list[str], labels: Labels, target: str) -> tuple[list[int], ClassSource]:
-        """Return the study's class for each of the model's, and on whose word."""
+        """Return the study's class index for each of the model's classes, and the source of that mapping."""
         exact, is_numbered = replace(labels, spellings={}), own == numbered(len(labels.classes))
         is_single = kind != "label" and self.output.ndim == 1 and is_numbered and not self.model.classes
         is_lower = kind == "score" and self.subject.stored.score_direction == "lower"
@@ -111,9 +152,11 @@ class Probe:
         elif is_numbered:
             return self._inferred_order(training, self._agreement(self.test, kind, own, labels, target), labels)
         else:
-            raise self._doubt(f"the model's classes are {quoted(own)}, but the outcomes are {quoted(labels.classes)}.")
+            raise self._classes_error(
+                f"the model's classes are {quoted(own)}, but the outcomes are {quoted(labels.classes)}."
+            )
         if training.contradicts(order):
-            raise self._doubt(
+            raise self._classes_error(
                 f"with its classes taken as {quoted(labels.classes[index] for index in order)}, the model is "
                 "backwards on its own training set, and no model is trained to be.",
                 training,
@@ -127,17 +170,21 @@ class Probe:
             by_meaning = {meaning(key): name for key, name in declared.items()}
             declared = [by_meaning[meaning(name)] for name in own if meaning(name) in by_meaning]
         if len(declared) != len(own):
-            raise self._doubt(f"the model's own classes are {quoted(own)}, and the card must give one for each.")
+            raise self._classes_error(
+                f"the model's own classes are {quoted(own)}, and the card must give one for each."
+            )
         names = as_classes(declared, labels.classes, labels.spellings)
         if not are_among(names, labels.classes):
-            raise self._doubt(f"the card gives {quoted(names)}, but the outcomes are {quoted(labels.classes)}.")
+            raise self._classes_error(f"the card gives {quoted(names)}, but the outcomes are {quoted(labels.classes)}.")
         return replace(labels, spellings={}).order_of(names)
 
-    def _inferred_order(self, training: Agreement, test: Agreement, labels: Labels) -> tuple[list[int], ClassSource]:
-        """For a model that only numbers its classes. The test set may confirm the usual order, but never sets one.
+    def _inferred_order(
+        self, training: ClassAgreement, test: ClassAgreement, labels: Labels
+    ) -> tuple[list[int], ClassSource]:
+        """Infer the order of numbered classes. The test set may confirm the usual order, but never sets one.
 
-        Encoders number classes in sorted order, and people give the positive class the 1. Where the two differ, the
-        outcomes must speak.
+        Label encoders number classes in sorted order, while people give the positive class the 1. Where the two
+        differ, the outcomes must decide.
         """
         if order := training.clear_order:
             return order, "training"
@@ -146,11 +193,13 @@ class Probe:
         is_contradicted = training.contradicts(usual) or test.contradicts(usual)
         if not is_contradicted and (test.clear_order or by_sorting) == usual:
             return usual, "convention"
-        raise self._doubt(
+        raise self._classes_error(
             f"the model only numbers its classes, and the outcomes are {quoted(labels.classes)}.", test, labels
         )
 
-    def _doubt(self, problem: str, evidence: Agreement | None = None, labels: Labels | None = None) -> InputError:
+    def _classes_error(
+        self, problem: str, evidence: ClassAgreement | None = None, labels: Labels | None = None
+    ) -> InputError:
         hint = ""
         if evidence and labels and (order := evidence.clear_order):
             hint = f" The outcomes suggest [{', '.join(labels.classes[index] for index in order)}]."
@@ -159,19 +208,19 @@ class Probe:
 
     def _agreement(
         self, table: Table | None, kind: OutputKind, own: list[str], labels: Labels, target: str
-    ) -> Agreement:
-        """Return how the outputs go with a table's outcomes. A table that cannot be scored is no evidence."""
-        nothing = Agreement(np.zeros((len(own), len(labels.classes))))
+    ) -> ClassAgreement:
+        """Return how the outputs agree with a table's outcomes. A table that cannot be scored gives no evidence."""
+        no_evidence = ClassAgreement(np.zeros((len(own), len(labels.classes))))
         if table is None or not {target, *(self.model.features or [])} <= set(table.frame):
-            return nothing
+            return no_evidence
         actual = pd.Series(labels.read(table, target)).sample(frac=1, random_state=0)
-        actual = actual.dropna().groupby(actual).head(max(PROBE_ROWS // len(labels.classes), FEWEST_OF_A_CLASS))
+        actual = actual.dropna().groupby(actual).head(max(PROBE_ROWS // len(labels.classes), MIN_ROWS_PER_CLASS))
         if actual.empty:
-            return nothing
+            return no_evidence
         try:
             output = self.model.predict(table.frame.iloc[actual.index])
         except ModelError:  # it is raised again, and reported, wherever that table's predictions are needed
-            return nothing
+            return no_evidence
         if kind == "label":
             given = as_labels(pd.Series(output))
             output = np.column_stack(
@@ -181,7 +230,7 @@ class Probe:
             output = np.column_stack([-1.0 * output, output])
         elif kind == "score":
             output = softmax(output, axis=1)
-        return Agreement.of(output.astype(float), actual.to_numpy(), len(labels.classes))
+        return ClassAgreement.of(output.astype(float), actual.to_numpy(), len(labels.classes))
 
     def _own_labels(self, labels: Labels) -> np.ndarray | None:
         """Return the class index that the model's `predict` gives each row; None if it gives anything but classes."""
@@ -193,7 +242,7 @@ class Probe:
         return labels.of_output(given) if are_classes and len(given) == len(self.output) else None
 
     def _with_decision_rule(self, spec: OutputSpec, labels: Labels) -> OutputSpec:
-        """Hold the model's own labels against its scores, at a threshold that it carries or at the natural one."""
+        """Find the threshold, stored in the model or the default, that reproduces the model's own labels."""
         is_binary = len(labels.classes) == 2
         has_natural = spec.kind == "probability" or self.model.output == "score" or self.output.ndim == 2
         natural = NATURAL_THRESHOLDS[spec.kind] if is_binary and has_natural else None
@@ -207,21 +256,21 @@ class Probe:
             )
         score = positive_score(self.output, self.model, spec, labels)
 
-        def explains(threshold: float) -> bool:
+        def reproduces_labels(threshold: float) -> bool:
             return not (((score > threshold) != decided) & ~is_tied(score, threshold) & ~np.isnan(score)).any()
 
-        if (carried := self.model.threshold) is not None:
+        if (stored_threshold := self.model.threshold) is not None:
             # It is set on the score of the class that the model takes as positive, which may be the study's negative.
-            mirrored = round(2 * natural - carried, 12)
+            mirrored = round(2 * natural - stored_threshold, 12)
             is_last = labels.of_model(spec.classes).index(list(spec.classes)[-1]) == 1
-            for threshold in (carried, mirrored) if is_last else (mirrored, carried):
-                if explains(threshold):
+            for threshold in (stored_threshold, mirrored) if is_last else (mirrored, stored_threshold):
+                if reproduces_labels(threshold):
                     return replace(spec, threshold=threshold, has_own_rule=True)
-        return replace(spec, threshold=natural) if explains(natural) else replace(spec, has_own_rule=True)
+        return replace(spec, threshold=natural) if reproduces_labels(natural) else replace(spec, has_own_rule=True)
 
 
 def is_tied(score: np.ndarray, threshold: float) -> np.ndarray:
-    """Mark the scores that lie on a threshold, where libraries differ on which way a case falls."""
+    """Return a mask of the scores on the threshold, where libraries break ties differently."""
     return np.abs(score - threshold) <= ROUNDING
 
 

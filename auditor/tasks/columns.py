@@ -17,14 +17,14 @@ from auditor.wording import counted
 
 
 def refuse(table: Table, column: str, wrong: np.ndarray, problem: str) -> None:
-    """Raise for the first of the marked rows, if there is any."""
+    """Raise InputError at the first row of the mask `wrong`, if there is any."""
     if count := int(np.count_nonzero(wrong)):
         others = f" ({'At least ' * table.is_part}{counted(count - 1, 'more row')} like it.)" if count > 1 else ""
         raise InputError(f"{table.place(int(np.argmax(wrong)), column)}: {problem}{others}")
 
 
 def finite_numbers(table: Table, column: str) -> np.ndarray:
-    """NaN where blank."""
+    """Return a column as floats, with NaN where blank. Infinite values are refused."""
     values = as_numbers(table, column)
     refuse(table, column, np.isinf(values), "the value is infinite. Correct it, or leave it blank.")
     return values
@@ -50,11 +50,12 @@ def weights(table: Table, column: str | None) -> np.ndarray | None:
 
 
 def has_amounts(table: Table, stated: Iterable[float | str]) -> bool:
+    """Return whether the table has every column that these card values name."""
     return all(amount in table.frame for amount in stated if isinstance(amount, str))
 
 
 def amounts(table: Table, amount: float | str, needed: np.ndarray) -> np.ndarray | float:
-    """One of the card's values, which may name a column."""
+    """Return a card value: a constant, or the column that it names, which must be filled where `needed`."""
     if not isinstance(amount, str):
         return amount
     values = finite_numbers(table, amount)
@@ -63,7 +64,7 @@ def amounts(table: Table, amount: float | str, needed: np.ndarray) -> np.ndarray
 
 
 def hashed(values: pd.Series) -> np.ndarray:
-    """A hash of each identifier's text, so that 7, 7.0 and "7" are the same one; 0 where it is blank."""
+    """Hash each identifier's text, so that 7, 7.0 and "7" are equal. A blank gives 0."""
     if not (pd.api.types.is_integer_dtype(values) or isinstance(values.dtype, pd.StringDtype)):
         values = pd.Series(as_labels(values))
     codes, distinct = pd.factorize(values)
@@ -78,12 +79,12 @@ def require(table: Table, column: str, task: str) -> None:
 
 
 def is_filled(table: Table, column: str | None) -> bool:
-    """Whether the table has this column, with a value in it."""
+    """Return whether the column exists and has at least one value."""
     return column in table.frame and bool(table.frame[column].notna().any())
 
 
 def filled_hashes(table: Table, column: str, noun: str, task: str) -> np.ndarray:
-    """Of an identifier that no row may lack."""
+    """Hash an identifier column. Raises InputError if it is absent or has a blank."""
     require(table, column, task)
     hashes = hashed(table.frame[column])
     refuse(table, column, hashes == 0, f"the {noun} is blank. Fill it in on every row.")
@@ -91,16 +92,16 @@ def filled_hashes(table: Table, column: str, noun: str, task: str) -> np.ndarray
 
 
 def first_filled(hashes: np.ndarray | None, others: np.ndarray) -> np.ndarray:
-    """Each row's hash or, where it has none, its other one."""
+    """Return `hashes` where they are nonzero, and `others` elsewhere."""
     return others if hashes is None else np.where(hashes, hashes, others)
 
 
 def outcomes_only(table: Table, actual: np.ndarray | None) -> Cases:
-    """Cases that are not yet in their buckets, which depend on the whole set."""
+    """Return cases with outcomes alone. Their buckets depend on the whole set, and are assigned later."""
     return Cases(np.zeros(len(table), np.intp), actual=actual)
 
 
 def history(sets: Mapping[str, Partitions], target: str) -> tuple[str, Table]:
-    """The role and the rows from which a baseline learns: the training set if it has outcomes, else the test set."""
+    """Return the role and table that baselines learn from: the training set if it has outcomes, else the test set."""
     role = "train" if "train" in sets and is_filled(sets["train"].sample, target) else "test"
     return role, sets[role].sample

@@ -1,4 +1,4 @@
-"""The later values of one series or many, in long form: a row for each series, time and origin."""
+"""Forecasts of one or many series, in long form: one row per series, time and origin."""
 
 from math import isqrt
 from typing import Any
@@ -12,23 +12,24 @@ from auditor.inputs.models import Model
 from auditor.inputs.regrouping import Regrouped
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_times
+from auditor.stats.binning import quantile_edges
 from auditor.stats.cases import Cases
 from auditor.stats.merging import Distinct, add
 from auditor.stats.metrics import forecast
 from auditor.stats.resampling import mix
 from auditor.tasks import columns
-from auditor.tasks.base import BuiltIn, Sets
-from auditor.tasks.forecast_rows import SeriesReader
+from auditor.tasks.base import BuiltInBaseline, Sets
+from auditor.tasks.forecast_history import SeriesReader
 from auditor.tasks.regression import Regression
 from auditor.wording import counted
 
-ENOUGH_SERIES = 10  # to resample them, and to band them by volume
-FEWEST_BLOCKS = 5  # of time, when overlapping forecasts call for longer ones
+MIN_SERIES = 10  # to resample them, and to band them by volume
+MIN_BLOCKS = 5  # of time, when overlapping forecasts call for longer ones
 INTERMITTENT = 1 - 1 / 1.32  # the share of zeros at which sales are 1.32 periods apart (Syntetos and Boylan)
 NO_HISTORY = "no history"
 VOLUMES = ("low", "medium", "high", NO_HISTORY)
 PATTERNS = ("steady", "intermittent", NO_HISTORY)
-RULES = ("seasonal_naive", "naive", "mean")
+BASELINE_NAMES = ("seasonal_naive", "naive", "mean")
 
 
 class Forecast(Regression):
@@ -49,49 +50,52 @@ class Forecast(Regression):
         self._reader = SeriesReader(self.columns, time, kind_of_time, with_origins)
 
     def arrange(self, sets: Sets) -> Sets:
-        """By series, so that each row is in one partition with all of its history."""
+        """Repartition by series, so that each row is in one partition with all of its history."""
         reader, season = self._reader, self.card.evaluation.season
         by_series = Regrouped.of(sets, reader.series)
-        self.rhythm = rhythm = by_series.from_largest(lambda tables: reader.rhythm(tables, season))
-        looked_back = by_series.changed(lambda tables: reader.looked_back(tables, rhythm))
-        arranged = {role: each.settled() for role, each in looked_back.items()}
-        self._survey(arranged, taken={name for each in sets.values() for name in each.sample.frame})
+        self.rhythm = frequency = by_series.from_largest(lambda tables: reader.frequency(tables, season))
+        with_history = by_series.changed(lambda tables: reader.with_history(tables, frequency))
+        arranged = {role: each.settled() for role, each in with_history.items()}
+        self._summarise_series(arranged, user_columns={name for each in sets.values() for name in each.sample.frame})
         return arranged
 
-    def _survey(self, sets: Sets, taken: set[str]) -> None:
-        """`taken` are the user's columns, which are never replaced. One serves as the horizon if it holds just that."""
-        tested = everywhere = sets["test"].fold(_census)
+    def _summarise_series(self, sets: Sets, user_columns: set[str]) -> None:
+        """Learn the series, times, scales and derived columns.
+
+        A derived column never replaces one of `user_columns`. Their `horizon` is reused if it equals the derived one.
+        """
+        test = everywhere = sets["test"].fold(_test_summary)
         for role in sets.keys() - {"test"}:
             everywhere = add(everywhere, sets[role].fold(_series_and_times))
         self.series, self._times = everywhere["series"].values, everywhere["times"].values
-        self.tested_times, self._has_history = tested["times"].values, tested["with_history"] > 0
-        self._usual_scale = _median(pd.concat(tested["scales"]))
-        self._blocks = self._blocks_of_time(len(tested["series"]), max(tested["longest_horizons"]))
+        self.tested_times, self._has_history = test["times"].values, test["with_history"] > 0
+        self._median_scale = _median_of_counts(pd.concat(test["scales"]))
+        self._blocks = self._blocks_of_time(len(test["series"]), max(test["longest_horizons"]))
         self.resamples_time = self._blocks is not None
-        volumes = pd.concat(tested["volumes"]).dropna()
-        self._volume_edges = np.quantile(volumes, [1 / 3, 2 / 3]) if len(volumes) >= ENOUGH_SERIES else None
+        volumes = pd.concat(test["volumes"]).dropna()
+        self._volume_edges = quantile_edges(volumes.to_numpy(), 3) if len(volumes) >= MIN_SERIES else None
 
-        taken = taken if tested["other_horizons"] else taken - {"horizon"}
+        user_columns = user_columns if test["other_horizons"] else user_columns - {"horizon"}
         kinds = ["horizon", "demand_pattern", *["volume_band"] * (self._volume_edges is not None)]
-        self.derived = {kind: f"{kind} (derived)" if kind in taken else kind for kind in kinds}
+        self.derived = {kind: f"{kind} (derived)" if kind in user_columns else kind for kind in kinds}
         self.breakdowns = [*self.derived.values()]
         # The name of a series that belongs to an entity would give the entity away.
         if self.columns.series and not self.columns.entity and self.columns.series not in self.columns.identifiers:
             self.breakdowns += [self.columns.series]
 
     def _blocks_of_time(self, series: int, longest_horizon: int) -> np.ndarray | None:
-        """The block of each time in any set, where there are too few series to resample."""
-        tested = self.tested_times
-        count = len(tested) // isqrt(len(tested))
+        """Return the bootstrap block of each time in any set, or None if there are enough series to resample."""
+        test = self.tested_times
+        count = len(test) // isqrt(len(test))
         if self.columns.origin:  # forecasts from one origin err together
-            count = min(count, max(len(tested) // longest_horizon, FEWEST_BLOCKS))
-        if series >= min(ENOUGH_SERIES, max(count, 2)):
+            count = min(count, max(len(test) // longest_horizon, MIN_BLOCKS))
+        if series >= min(MIN_SERIES, max(count, 2)):
             return None
-        first, last = np.searchsorted(self._times, tested[[0, -1]])
+        first, last = np.searchsorted(self._times, test[[0, -1]])
         return (np.arange(len(self._times)) - first) * count // (last - first + 1)
 
     def with_breakdowns(self, table: Table) -> Table:
-        """The kinds of series are told from the time before the test, so that no outcome decides its own group."""
+        """Add horizon, demand pattern and volume band. They use history only, so no outcome decides its own group."""
         volume = table.derived["volume"]
 
         def kind(codes: np.ndarray, labels: tuple[str, ...]) -> pd.Categorical:
@@ -106,14 +110,14 @@ class Forecast(Regression):
         return table.with_columns({name: values for name, values in named.items() if name not in table.frame})
 
     def facts(self, table: Table) -> Cases:
-        """`extra["series"]` is a place in `self.series`."""
-        wanted = ["horizon", "has_history", *RULES, *["scale"] * (not np.isnan(self._usual_scale))]
+        """`extra["series"]` is an index into `self.series`."""
+        wanted = ["horizon", "has_history", *BASELINE_NAMES, *["scale"] * (not np.isnan(self._median_scale))]
         extra = {name: table.derived[name] for name in wanted if name in table.derived}
         return super().facts(table).with_extra(series=np.searchsorted(self.series, table.derived["series"]), **extra)
 
     def loss(self, cases: Cases) -> np.ndarray:
-        """Scaled, or else the largest series would always look the worst."""
-        return super().loss(cases) / np.nan_to_num(cases.extra.get("scale", 1.0), nan=self._usual_scale)
+        """Return the scaled absolute error, so that the largest series do not always look the worst."""
+        return super().loss(cases) / np.nan_to_num(cases.extra.get("scale", 1.0), nan=self._median_scale)
 
     def units(self, table: Table, entity: np.ndarray | None) -> np.ndarray:
         if self._blocks is not None:
@@ -123,31 +127,31 @@ class Forecast(Regression):
     def unit_words(self, cases: str, entities: str) -> str:
         return "blocks of time" if self.resamples_time else entities if self.columns.entity else "series"
 
-    def baselines(self) -> list[BuiltIn]:
+    def baselines(self) -> list[BuiltInBaseline]:
         if not self._has_history:
             return super().baselines()
-        rules = [
-            self._rule("naive", "Repeats the last known value of the series."),
-            self._rule("mean", "The mean of all known values of the series."),
+        baselines = [
+            self._baseline("naive", "Repeats the last known value of the series."),
+            self._baseline("mean", "The mean of all known values of the series."),
         ]
         if self.rhythm.season == 1 and not self.card.evaluation.season:
-            return rules
+            return baselines
         season = counted(self.rhythm.season, self.rhythm.calendar.period)
         description = f"Repeats the last known season of {season}, or the last value where that is unknown."
-        return [self._rule("seasonal_naive", description), *rules]
+        return [self._baseline("seasonal_naive", description), *baselines]
 
-    def _rule(self, name: str, description: str) -> BuiltIn:
+    def _baseline(self, name: str, description: str) -> BuiltInBaseline:
         def predict(facts: Cases) -> Cases:
             return facts.replace(predicted=np.nan_to_num(facts.extra[name], nan=self._mean))
 
-        return BuiltIn(name, f"the {name.replace('_', ' ')} forecast", description, predict)
+        return BuiltInBaseline(name, f"the {name.replace('_', ' ')} forecast", description, predict)
 
 
 def _series_and_times(table: Table) -> dict[str, Any]:
     return {"series": Distinct.of(table.derived["series"]), "times": Distinct.of(table.derived["time"])}
 
 
-def _census(table: Table) -> dict[str, Any]:
+def _test_summary(table: Table) -> dict[str, Any]:
     derived = table.derived
     return _series_and_times(table) | {
         "with_history": int(derived["has_history"].sum()),
@@ -158,8 +162,8 @@ def _census(table: Table) -> dict[str, Any]:
     }
 
 
-def _median(counts: pd.Series) -> float:
-    """Of the values in the index, each as often as it is counted."""
+def _median_of_counts(counts: pd.Series) -> float:
+    """Return the median of the values in the index, each repeated by its count."""
     if counts.empty:
         return np.nan
     reached = counts.sort_index().cumsum()

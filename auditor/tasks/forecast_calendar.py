@@ -1,4 +1,4 @@
-"""Works out how long a period is, and how many periods make a season, from the times in the tables."""
+"""Infers the frequency and the seasonal period of time series."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ YEAR_AND_MONTH = (1900_01, 2199_12)
 
 @dataclass(frozen=True)
 class Calendar:
-    """Puts dates or period numbers on a line on which one period has the length 1."""
+    """Maps dates or period numbers to an axis on which one period has length 1."""
 
     step: float = 1.0
     period: str = "period"  # what a period is called
@@ -30,7 +30,7 @@ class Calendar:
 
     @classmethod
     def of(cls, series: np.ndarray, times: np.ndarray, season: int | None) -> "Calendar":
-        """From distinct times, in order within each series. `season` is the card's."""
+        """Infer the calendar from distinct times, sorted within each series. `season` is the card's, if given."""
         are_dates, in_year = times.dtype.kind == "M", _numbered_in_year(times)
         gaps = np.diff(cls(numbered_in_year=in_year).place(times))[np.diff(series) == 0]
         step = _usual_gap(gaps) if len(gaps) else 1.0
@@ -43,6 +43,7 @@ class Calendar:
         return cls(step, period, usual_season, numbered_in_year=in_year)
 
     def place(self, times: np.ndarray) -> np.ndarray:
+        """Return each time's position, in periods."""
         if self.open_days:  # a closed day counts as the open day before it
             return np.busday_count("1970-01-01", times.astype("datetime64[D]") + 1, self.open_days).astype(float)
         if self.numbered_in_year:
@@ -52,18 +53,20 @@ class Calendar:
 
 
 def _usual_gap(gaps: np.ndarray) -> float:
-    """The shortest gap that is common. Longer ones are periods without a row."""
+    """Return the shortest common gap. Longer gaps are periods without a row."""
     short = np.quantile(gaps, 0.1, method="lower")
     return float(gaps[(gaps > short / 1.25) & (gaps < short * 1.25)].mean())
 
 
 def _open_days(times: np.ndarray) -> tuple[bool, ...] | None:
+    """Return which weekdays occur, or None if all do or the span is too short to tell."""
     days = times.astype("datetime64[D]").astype(np.int64)
     is_open = np.bincount((days + 3) % 7, minlength=7) > 0  # 1 January 1970 was a Thursday
     return None if is_open.all() or np.ptp(days) < 3 * WEEK else tuple(is_open.tolist())
 
 
 def _numbered_in_year(times: np.ndarray) -> int | None:
+    """Return 12 if the times are YYYYMM, 52 if they are YYYYWW, and else None."""
     if times.dtype.kind == "M" or times.min() < YEAR_AND_MONTH[0] or times.max() > YEAR_AND_MONTH[1]:
         return None
     within = times % 100
@@ -73,7 +76,7 @@ def _numbered_in_year(times: np.ndarray) -> int | None:
 
 
 def _days_of(numbers: np.ndarray, in_year: int) -> np.ndarray:
-    """The days since 1970 of a year with a month, or with an ISO week."""
+    """Convert YYYYMM or ISO YYYYWW numbers to days since 1970."""
     year, within = numbers // 100 - 1970, numbers % 100 - 1
     if in_year == 12:
         return (year + within / 12) * YEAR

@@ -1,15 +1,22 @@
-"""What was known of each series at any moment, and the simple forecasts that follow from it."""
+"""The history of each series as known at each forecast origin, and the baseline forecasts and scales from it."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from auditor.card.data import Columns
+from auditor.inputs.regrouping import Tables
+from auditor.inputs.table import Table
+from auditor.inputs.values import as_times
+from auditor.tasks import columns
 from auditor.tasks.forecast_calendar import TOLERANCE, Calendar
 
-NOWHERE = -1  # in place of an entry; every array that it indexes ends in a spare value for it
-FEWEST_SEASONS = 1.5  # in the history, for a season to be assumed
+NO_ENTRY = -1  # the index of no entry; every array that it indexes ends in a sentinel
+MIN_SEASONS = 1.5  # in the history, for a season to be assumed
 
 
 class Observations(NamedTuple):
@@ -21,16 +28,16 @@ class Observations(NamedTuple):
     value: np.ndarray  # NaN where blank
 
 
-class Rhythm(NamedTuple):
+class Frequency(NamedTuple):
     calendar: Calendar
     season: int  # in periods
 
 
-class History:
-    """An entry for each series and time that any set has, in order. Rows find theirs with `entry`."""
+class SeriesHistory:
+    """One entry per series and time in any set, sorted by both. `entry` looks up a row's."""
 
     def __init__(self, sets: dict[str, Observations], season: int | None, calendar: Calendar | None = None) -> None:
-        """Where several sets have a value for one entry, the first counts. What is not given is worked out."""
+        """Where several sets have a value for an entry, the first wins. A missing season or calendar is inferred."""
         observed = ((each.series, each.time, each.value) for each in sets.values())
         series, time, value = map(np.concatenate, zip(*observed, strict=True))
         self._hashes, self._times = pd.Index(np.sort(pd.unique(series))), np.sort(pd.unique(time))
@@ -43,9 +50,9 @@ class History:
         self._value = np.full(len(self._keys) + 1, np.nan)
         self._value[entry[known]] = value[known]
         role = np.repeat(np.arange(len(sets)), [len(each.value) for each in sets.values()])
-        source = np.full(len(self._keys), NOWHERE)
+        source = np.full(len(self._keys), NO_ENTRY)
         source[entry[known]] = role[known]
-        self._is_known = source != NOWHERE
+        self._is_known = source != NO_ENTRY
         self._is_training, self._is_past = (
             np.isin(source, [index for index, name in enumerate(sets) if name in roles])
             for roles in (["train"], ["train", "validation"])
@@ -56,28 +63,28 @@ class History:
         elapsed = np.cumsum(np.round(np.diff(self._place, prepend=self._place[0])).clip(min=1))
         self._period = (elapsed - elapsed[self._first]).astype(np.int64)  # since the start of its series
         self._season = season or self._assumed_season()
-        self.rhythm = Rhythm(self._calendar, self._season)
+        self.frequency = Frequency(self._calendar, self._season)
 
     def _assumed_season(self) -> int:
-        """The calendar's, if a usual series has enough of them behind it."""
+        """Return the calendar's season if the median series has enough history for it, and else 1."""
         spans = np.bincount(self.series, self._is_past if self._is_past.any() else self._is_known)
         usual = self._calendar.usual_season
-        return usual if np.median(spans) >= FEWEST_SEASONS * usual else 1
+        return usual if np.median(spans) >= MIN_SEASONS * usual else 1
 
     def _key(self, series: np.ndarray, time: np.ndarray) -> np.ndarray:
         return self._hashes.get_indexer(series) * (len(self._times) + 1) + np.searchsorted(self._times, time, "right")
 
     def entry(self, series: np.ndarray, time: np.ndarray) -> np.ndarray:
-        """The last entry up to that time: an earlier series' if this one starts later."""
+        """Return the last entry up to each time. It belongs to the previous series if this one starts later."""
         return np.searchsorted(self._keys, self._key(series, time), "right") - 1
 
-    def _latest(self, among: np.ndarray, up_to: np.ndarray, entry: np.ndarray) -> np.ndarray:
-        """The last of the marked entries, up to one, in the series of `entry`."""
-        latest = np.append(np.maximum.accumulate(np.where(among, np.arange(len(among)), NOWHERE)), NOWHERE)[up_to]
-        return np.where(latest >= self._first[entry], latest, NOWHERE)
+    def _latest(self, mask: np.ndarray, up_to: np.ndarray, entry: np.ndarray) -> np.ndarray:
+        """Return the last entry in `mask` up to `up_to`, within the series of `entry`."""
+        latest = np.append(np.maximum.accumulate(np.where(mask, np.arange(len(mask)), NO_ENTRY)), NO_ENTRY)[up_to]
+        return np.where(latest >= self._first[entry], latest, NO_ENTRY)
 
     def from_origin(self, entry: np.ndarray, series: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The last entry known at a stated origin, and the horizon."""
+        """Return the last entry known at a stated origin, and the horizon."""
         at_origin = self.entry(series, origin)
         following = np.maximum(at_origin + 1, self._first[entry])
         lead = np.ceil(self._place[following] - self._calendar.place(origin) - TOLERANCE).clip(min=1)
@@ -85,35 +92,40 @@ class History:
         return self._latest(self._is_known, at_origin, entry), horizon
 
     def from_past(self, entry: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The same where no origin is stated, so that only the training and validation sets were known."""
+        """Like `from_origin` where no origin is stated: only the training and validation sets count as known."""
         last = self._latest(self._is_past, entry - 1, entry)
-        return last, self._period[entry] - np.where(last == NOWHERE, -1, self._period[last])
+        return last, self._period[entry] - np.where(last == NO_ENTRY, -1, self._period[last])
 
     def naive(self, last: np.ndarray) -> np.ndarray:
         return self._value[last]
 
     def seasonal_naive(self, entry: np.ndarray, last: np.ndarray) -> np.ndarray:
-        """The latest known value from the same point of the season; else the naive forecast."""
-        same_point = self._same_point(entry, last)
-        return self._value[np.where(same_point == NOWHERE, last, same_point)]
+        """Return the latest known value at the same phase of the season, or else the naive forecast."""
+        same_phase = self._same_phase(entry, last)
+        return self._value[np.where(same_phase == NO_ENTRY, last, same_phase)]
 
     def mean(self, last: np.ndarray) -> np.ndarray:
-        return self._mean_up_to(self._value[:-1])[last]
+        return self._expanding_mean(self._value[:-1])[last]
 
     def scale(self, entry: np.ndarray, last: np.ndarray) -> np.ndarray:
-        """The mean change from one season to the next in the training set.
+        """Return the denominator of MASE: the mean absolute seasonal difference in the training set.
 
-        Where that shows none, it is taken from all that was known at the origin, and then from period to period.
+        Where that is 0 or unknown, fall back to all history at the origin, and then to differences at lag 1.
         """
         scale = self._training_scale[self.series[entry]]
         for lag in dict.fromkeys([self._season, 1]):
-            if (lacking := ~(scale > 0) & (last != NOWHERE)).any():
-                scale[lacking] = self._mean_up_to(self._changes(self._is_known, lag))[last[lacking]]
+            if (lacking := ~(scale > 0) & (last != NO_ENTRY)).any():
+                scale[lacking] = self._expanding_mean(self._absolute_differences(self._is_known, lag))[last[lacking]]
         return np.where(scale > 0, scale, np.nan)
 
     @cached_property
     def _training_scale(self) -> np.ndarray:
-        return pd.Series(self._changes(self._is_training, self._season)).groupby(self.series).mean().to_numpy()
+        return (
+            pd.Series(self._absolute_differences(self._is_training, self._season))
+            .groupby(self.series)
+            .mean()
+            .to_numpy()
+        )
 
     @cached_property
     def past(self) -> pd.DataFrame:
@@ -121,21 +133,93 @@ class History:
         values = pd.Series(np.abs(self._value[:-1])).where(self._is_past)
         return pd.DataFrame({"volume": values, "zeros": 1 - np.sign(values)}).groupby(self.series).mean()
 
-    def _changes(self, among: np.ndarray, lag: int) -> np.ndarray:
-        """How far each marked entry is from the marked one `lag` periods earlier; NaN without such a pair."""
-        line = self.series * (self._period.max() + 1 + lag) + self._period
-        earlier = np.searchsorted(line, line - lag)
-        is_pair = among & among[earlier] & (line[earlier] == line - lag)
+    def _absolute_differences(self, mask: np.ndarray, lag: int) -> np.ndarray:
+        """Return the absolute difference at `lag` between entries in `mask`; NaN without such a pair."""
+        keys = self.series * (self._period.max() + 1 + lag) + self._period
+        earlier = np.searchsorted(keys, keys - lag)
+        is_pair = mask & mask[earlier] & (keys[earlier] == keys - lag)
         return np.where(is_pair, np.abs(self._value[:-1] - self._value[earlier]), np.nan)
 
-    def _mean_up_to(self, values: np.ndarray) -> np.ndarray:
+    def _expanding_mean(self, values: np.ndarray) -> np.ndarray:
         running = pd.DataFrame({"sum": np.nan_to_num(values), "count": ~np.isnan(values)}).groupby(self.series).cumsum()
         return np.append((running["sum"] / running["count"]).to_numpy(), np.nan)
 
-    def _same_point(self, entry: np.ndarray, last: np.ndarray) -> np.ndarray:
-        """The latest known entry, up to `last`, of the same series and point of the season."""
-        point = np.unique(self.series * self._season + self._period % self._season, return_inverse=True)[1]
-        size, known = len(point), np.flatnonzero(self._is_known)
-        line = np.append(np.sort(point[known] * size + known), NOWHERE)
-        found_point, found = np.divmod(line[np.searchsorted(line[:-1], point[entry] * size + last, "right") - 1], size)
-        return np.where(found_point == point[entry], found, NOWHERE)
+    def _same_phase(self, entry: np.ndarray, last: np.ndarray) -> np.ndarray:
+        """Return the latest known entry, up to `last`, with the same series and seasonal phase."""
+        phase = np.unique(self.series * self._season + self._period % self._season, return_inverse=True)[1]
+        size, known = len(phase), np.flatnonzero(self._is_known)
+        keys = np.append(np.sort(phase[known] * size + known), NO_ENTRY)
+        found_phase, found = np.divmod(keys[np.searchsorted(keys[:-1], phase[entry] * size + last, "right") - 1], size)
+        return np.where(found_phase == phase[entry], found, NO_ENTRY)
+
+
+@dataclass(frozen=True)
+class SeriesReader:
+    """Reads a forecast's rows. Methods take all sets' tables, or partitions that hold the same whole series."""
+
+    named: Columns
+    time: str  # the column
+    kind_of_time: str  # its `dtype.kind` in the test set
+    with_origins: Collection[str]  # roles; a table that is split into sets may leave the origins of the history blank
+
+    def series(self, table: Table) -> np.ndarray:
+        if self.named.series is None:
+            return np.ones(len(table), np.uint64)
+        return columns.filled_hashes(table, self.named.series, "series", "forecast")
+
+    def frequency(self, tables: Tables, season: int | None) -> Frequency:
+        return SeriesHistory(self._observed(tables), season).frequency
+
+    def with_history(self, tables: Tables, frequency: Frequency) -> Tables:
+        """Derive each row's series, time, horizon and history summaries, and in the test set its baselines."""
+        if not (observed := self._observed(tables)):
+            return tables
+        history = SeriesHistory(observed, frequency.season, frequency.calendar)
+        return tables | {
+            role: tables[role].with_derived(**_derived(history, rows, is_tested=role == "test"))
+            for role, rows in observed.items()
+        }
+
+    def _observed(self, tables: Tables) -> dict[str, Observations]:
+        return {role: self._observations(role, table) for role, table in tables.items() if len(table)}
+
+    def _observations(self, role: str, table: Table) -> Observations:
+        columns.require(table, self.time, "forecast")
+        series, time, origin = self.series(table), self._times(table, self.time), None
+        if role in self.with_origins:
+            origin = self._times(table, str(self.named.origin))
+            problem = "the origin is not before the time forecast. Give the last period that was known."
+            columns.refuse(table, str(self.named.origin), origin >= time, problem)
+        remedy = "name the column that tells them apart under `columns.series` or, in a back-test, `columns.origin`"
+        is_repeat = pd.DataFrame({"series": series, "time": time, "origin": origin}).duplicated().to_numpy()
+        columns.refuse(table, self.time, is_repeat, f"the series has this time twice. Remove the repeats, or {remedy}.")
+        target = self.named.target
+        value = columns.finite_numbers(table, target) if target in table.frame else np.full(len(table), np.nan)
+        return Observations(series, time, origin, value)
+
+    def _times(self, table: Table, column: str) -> np.ndarray:
+        times = as_times(table, column, self.named.time_format).to_numpy()
+        columns.refuse(table, column, ~np.isfinite(times), "the time is blank. A forecast needs it on every row.")
+        problem = f"dates and period numbers are mixed. Write times as '{self.time}' has them in the test set."
+        columns.refuse(table, column, np.full(len(times), times.dtype.kind != self.kind_of_time), problem)
+        return times.astype("datetime64[us]") if times.dtype.kind == "M" else times
+
+
+def _derived(history: SeriesHistory, rows: Observations, is_tested: bool) -> dict[str, np.ndarray]:
+    entry = history.entry(rows.series, rows.time)
+    if rows.origin is None:
+        last, horizon = history.from_past(entry)
+    else:
+        last, horizon = history.from_origin(entry, rows.series, rows.origin)
+    derived = {
+        "series": rows.series,
+        "time": rows.time,
+        "horizon": horizon,
+        "has_history": last != NO_ENTRY,
+        "scale": history.scale(entry, last),
+        **{name: values.to_numpy()[history.series[entry]] for name, values in history.past.items()},
+    }
+    if is_tested:
+        derived["naive"], derived["mean"] = history.naive(last), history.mean(last)
+        derived["seasonal_naive"] = history.seasonal_naive(entry, last)
+    return derived

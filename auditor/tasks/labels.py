@@ -12,12 +12,12 @@ from auditor.inputs.table import Table
 from auditor.inputs.values import as_labels, quoted
 from auditor.tasks.columns import refuse
 
-MOST_CLASSES = 1000
+MAX_CLASSES = 1000
 SYNONYMS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 def meaning(label: str) -> str:
-    """What is left of a label without its letter case, and its way of writing a number or a truth."""
+    """Normalise a label for comparison: ignore case, number formatting, and yes/true/1 or no/false/0."""
     try:
         return f"{float(label):.15g}"
     except ValueError:
@@ -25,20 +25,20 @@ def meaning(label: str) -> str:
 
 
 def labels_in(table: Table, column: str | None, spellings: Mapping[str, str]) -> list[str]:
-    """The distinct labels of a column, after the card's `labels`, each in one spelling."""
+    """Return a column's distinct labels, after mapping them by `spellings`."""
     if column not in table.frame:
         return []
     written = as_labels(table.frame[column]).categories
-    if len(written) > MOST_CLASSES:
+    if len(written) > MAX_CLASSES:
         raise InputError(
             f"{table.name}: column '{column}' has {len(written):,} different values, and the limit is "
-            f"{MOST_CLASSES:,} classes. If it holds amounts, set `task: regression`."
+            f"{MAX_CLASSES:,} classes. If it holds amounts, set `task: regression`."
         )
     return distinct(spellings.get(label, label) for label in written)
 
 
 def distinct(labels: Iterable[str]) -> list[str]:
-    """The first spelling of each."""
+    """Return the first spelling of each distinct label."""
     first: dict[str, str] = {}
     for label in labels:
         first.setdefault(meaning(label), label)
@@ -46,6 +46,7 @@ def distinct(labels: Iterable[str]) -> list[str]:
 
 
 def numbered(count: int) -> list[str]:
+    """Return the labels "0", "1", ... for `count` classes."""
     return [str(number) for number in range(count)]
 
 
@@ -65,6 +66,8 @@ def as_classes(names: Iterable[str], classes: Iterable[str], spellings: Mapping[
 
 @dataclass(frozen=True)
 class Labels:
+    """A label encoder. `spellings` maps labels as written to classes."""
+
     classes: Sequence[str]
     known_to: str  # who fixed the classes, such as "the model"
     spellings: Mapping[str, str]
@@ -80,21 +83,21 @@ class Labels:
         return replace(self, spellings=meanings)
 
     def read(self, table: Table, column: str) -> np.ndarray:
-        """Each row's class index; NaN where it is blank."""
+        """Return each row's class index; NaN where it is blank."""
         written = as_labels(table.frame[column])
         indices = [self.index(label) for label in written.categories]
         if None in indices:
             unknown = [label for label, index in zip(written.categories, indices, strict=True) if index is None]
-            refuse(table, column, np.asarray(written == unknown[0]), self.about_unknown(unknown))
+            refuse(table, column, np.asarray(written == unknown[0]), self._unknown_message(unknown))
         return np.array([*indices, np.nan], float)[written.codes]
 
     def of_output(self, output: np.ndarray) -> np.ndarray:
-        """The class index of each label that a model returned."""
+        """Return the class index of each label that a model predicted."""
         written = as_labels(pd.Series(output))
         return np.array([*self.order_of(written.categories), np.nan], float)[written.codes]
 
     def order_of(self, labels: Iterable[str]) -> list[int]:
-        """The class index of each of a model's labels."""
+        """Return the class index of each of a model's labels. Raises InputError for an unknown one."""
         indices = {label: self.index(label) for label in labels}
         if unknown := [label for label, index in indices.items() if index is None]:
             raise InputError(
@@ -103,7 +106,7 @@ class Labels:
             )
         return [index for index in indices.values() if index is not None]
 
-    def about_unknown(self, labels: Sequence[str]) -> str:
+    def _unknown_message(self, labels: Sequence[str]) -> str:
         offer = nearest(labels[0], self.classes)
         return (
             f"{quoted(labels)} {'is' if len(labels) == 1 else 'are'} not among the classes of {self.known_to}, "

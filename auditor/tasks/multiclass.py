@@ -1,4 +1,4 @@
-"""Three or more classes, of which each case has one."""
+"""Multiclass classification."""
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,11 @@ from auditor.inputs.values import quoted
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import multiclass
 from auditor.tasks import columns
-from auditor.tasks.base import BuiltIn, Sets
+from auditor.tasks.base import BuiltInBaseline, Sets
 from auditor.tasks.classification import Classification
-from auditor.tasks.classifier_outputs import Probe, by_class
+from auditor.tasks.classifier_outputs import ClassifierProbe, by_class
 from auditor.tasks.labels import Labels, as_classes, distinct
-from auditor.tasks.outputs import OutputSpec, Subject
+from auditor.tasks.outputs import OutputSpec, PredictionSource
 from auditor.tasks.stored_probabilities import SUM_TOLERANCE
 
 
@@ -29,20 +29,20 @@ class Multiclass(Classification):
 
     def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
         super().__init__(card_file, sets, model)
-        subject = Subject(card_file, model)
+        subject = PredictionSource(card_file, model)
         probe = self.probe(subject, sets)
         self.labels = Labels(*self._find_classes(sets, probe), self.columns.labels)
         self.classes = self.labels.classes
         self.refuse_erased_class(sets["test"].sample)
         if len(self.classes) < 2:
             raise InputError(card_file.problem(("task",), "the data and the model hold fewer than two classes."))
-        self.output = self._described(subject, probe)
+        self.output = self._describe_with_probe(subject, probe)
         usual = [k for k in (2, 3, 5) if k <= len(self.classes) / 2]
         required = [int(each.at) for each in self.card.requirements if each.metric == "top_k_accuracy" and each.at]
         top_k = sorted({*(self.card.evaluation.top_k or usual), *required})
         self.metrics = (*multiclass.metrics_of(len(self.classes)), *map(multiclass.top_k_accuracy_at, top_k))
 
-    def _find_classes(self, sets: Sets, probe: Probe | None) -> tuple[list[str], str]:
+    def _find_classes(self, sets: Sets, probe: ClassifierProbe | None) -> tuple[list[str], str]:
         seen = self._every_label(sets[self.history_role], self.columns.target)
         if stated := self.stated_classes(probe, seen):
             return stated
@@ -54,7 +54,7 @@ class Multiclass(Classification):
         return seen if seen and len(merged) == len(seen) + len(predicted) else merged, self.history.name
 
     def _every_label(self, table: Partitions, column: str | None) -> list[str]:
-        """A sample may miss a rare class."""
+        """Return a column's labels from all partitions, since a sample may miss a rare class."""
         return self.labels_of(table.every_value(column), column) if column and column in table.sample.frame else []
 
     def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
@@ -89,36 +89,36 @@ class Multiclass(Classification):
             return facts.replace(predicted=self.labels.of_model(output.classes).of_output(values))
         if output.kind == "probability":
             return _with_probabilities(facts, by_class(values.astype(float).clip(0, 1), model, output, self.labels))
-        return facts.replace(predicted=_highest(by_class(values - np.nanmin(values) + 1, model, output, self.labels)))
+        return facts.replace(predicted=_argmax(by_class(values - np.nanmin(values) + 1, model, output, self.labels)))
 
     def loss(self, cases: Cases) -> np.ndarray:
-        """Half the multiclass Brier score, which is the error rate where there are only labels."""
+        """Return half the multiclass Brier score, which is the 0-1 loss where there are only labels."""
         if cases.probability is None:
             return 1.0 * (cases.actual != cases.predicted)
         return ((cases.probability**2).sum(axis=1) + 1) / 2 - cases.probability_of_outcome
 
     def signal(self, cases: Cases) -> np.ndarray:
-        """The probability of the likeliest class or, without probabilities, its index."""
+        """Return the top class's probability or, without probabilities, its index."""
         return cases.predicted if cases.probability is None else cases.probability.max(axis=1)
 
     def outcome_keys(self, cases: Cases) -> np.ndarray:
         rank = np.argsort(np.argsort(self.classes))
         return np.append(rank, -1.0)[np.nan_to_num(cases.actual, nan=-1).astype(np.intp)]
 
-    def baselines(self) -> list[BuiltIn]:
+    def baselines(self) -> list[BuiltInBaseline]:
         shares = self.shares_in_history()
-        commonest = self.classes[int(shares.argmax())]
+        majority = self.classes[int(shares.argmax())]
 
         def predict(facts: Cases) -> Cases:
             return _with_probabilities(facts, np.broadcast_to(shares, (len(facts), len(shares))))
 
-        description = f"Always says “{commonest}”, the commonest class in the {SET_NAMES[self.history_role]} set."
-        return [BuiltIn("majority", "the majority rule", description, predict)]
+        description = f"Always says “{majority}”, the commonest class in the {SET_NAMES[self.history_role]} set."
+        return [BuiltInBaseline("majority", "the majority rule", description, predict)]
 
 
-def _highest(by_class: np.ndarray) -> np.ndarray:
+def _argmax(by_class: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(by_class).any(axis=1), np.nan, by_class.argmax(axis=1))
 
 
 def _with_probabilities(facts: Cases, probability: np.ndarray) -> Cases:
-    return facts.replace(probability=probability, predicted=_highest(probability))
+    return facts.replace(probability=probability, predicted=_argmax(probability))

@@ -1,4 +1,4 @@
-"""The one description of what a model's output means, and what it is worked out from."""
+"""Describes what a model's output means."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -27,26 +27,26 @@ PROBE_ROWS = 2000
 
 @dataclass(frozen=True)
 class OutputSpec:
-    """What one model's output means. Made once, so that every call of the model, or of a copy, is read alike."""
+    """What one model's output means. It is inferred once, so that the model and its copies are read alike."""
 
     kind: OutputKind
-    classes: Mapping[str, str] = field(default_factory=dict)  # each of the model's, in its order, to the study's
+    classes: Mapping[str, str] = field(default_factory=dict)  # the model's classes, in order, mapped to the study's
     class_source: ClassSource | None = None
     is_reversed: bool = False  # a score that is lower for the positive class
-    threshold: float | None = None  # at which the model's own decision turns, on the positive class's score
-    has_own_labels: bool = False  # whether it can be asked for decisions beside its scores
-    has_own_rule: bool = False  # whether its decisions are other than its likeliest class
-    scale: Scale | None = None
+    threshold: float | None = None  # the model's own, on the positive class's score
+    has_own_labels: bool = False  # whether it predicts labels as well as scores
+    has_own_rule: bool = False  # whether its labels differ from the argmax of its scores
+    scale: Scale | None = None  # the target transform
     stored_scale: Scale | None = None  # of the stored predictions and intervals, which may have been undone already
 
 
 @dataclass(frozen=True)
-class Subject:
-    """The model or a baseline, with all that the card says of it."""
+class PredictionSource:
+    """The audited model or a baseline, with its entries in the card."""
 
     card_file: CardFile
     model: Model | None
-    place: int | None = None  # among the baselines
+    place: int | None = None  # the baseline's index; None for the audited model
 
     @property
     def declared(self) -> Outputs:
@@ -64,27 +64,27 @@ class Subject:
 
 
 def unscaled(cases: Cases, scale: Scale | None, *parts: str) -> Cases:
-    """Return the cases with these parts, where they have them, on the scale of the outcome."""
+    """Return the cases with the named arrays, where present, transformed back to the outcome's scale."""
     if scale is None:
         return cases
     return cases.replace(**{part: scale.undo(getattr(cases, part)) for part in parts if cases.has(part)})
 
 
 def probe_rows(table: Table) -> pd.DataFrame:
-    """Return evenly spaced rows, on which a model shows how it answers."""
+    """Return evenly spaced rows on which to try a model."""
     return table.frame.iloc[:: max(1, len(table) // PROBE_ROWS)]
 
 
 @contextmanager
 def scoring(table: Table, model: Model | None) -> Iterator[None]:
-    """Say of a model's failure which table it was scoring, and whether blanks may be the cause."""
+    """Add the table's name, and a hint about missing values, to any ModelError raised inside."""
     try:
         yield
     except ModelError as error:
-        raise ModelError(f"{table.name}: {error}{about_blanks(table, model)}") from None
+        raise ModelError(f"{table.name}: {error}{blanks_hint(table, model)}") from None
 
 
-def about_blanks(table: Table, model: Model | None) -> str:
+def blanks_hint(table: Table, model: Model | None) -> str:
     features = (model and model.features) or []
     gaps = [name for name in features if name in table.frame and table.frame[name].hasnans]
     return f" There are blanks in {in_quotes(gaps)}, which the model may need an imputer for." if gaps else ""

@@ -1,4 +1,4 @@
-"""Items to be put in order for each query."""
+"""Ranking of items within queries."""
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,11 @@ from auditor.inputs.values import as_labels
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import ranking
 from auditor.tasks import columns
-from auditor.tasks.base import BuiltIn, Sets, Task
+from auditor.tasks.base import BuiltInBaseline, Sets, Task
 from auditor.tasks.labels import meaning, numbered
-from auditor.tasks.outputs import OutputSpec, Subject
+from auditor.tasks.outputs import OutputSpec, PredictionSource
 
-USUAL_LENGTHS = (10, 5)
+DEFAULT_TOP_K = (10, 5)
 
 
 class Ranking(Task):
@@ -36,13 +36,13 @@ class Ranking(Task):
             raise InputError(card_file.problem(("columns", "query"), remedy))
         self._query = self.columns.query
         required = [int(each.at) for each in self.card.requirements if each.at and each.at >= 1]
-        self.lengths = list(dict.fromkeys([*(self.card.evaluation.top_k or USUAL_LENGTHS), *required]))
+        self.lengths = list(dict.fromkeys([*(self.card.evaluation.top_k or DEFAULT_TOP_K), *required]))
         self.metrics = ranking.metrics_at(self.lengths)
         self._stored = None if model else self._score_column(self.columns)
-        self.output = self.describe(Subject(card_file, model), sets)
+        self.output = self.describe(PredictionSource(card_file, model), sets)
 
-    def describe(self, subject: Subject, sets: Sets) -> OutputSpec:
-        """A ranking does not depend on its scores' scale. A classifier's classes are grades of relevance."""
+    def describe(self, subject: PredictionSource, sets: Sets) -> OutputSpec:
+        """Describe the output as a score. A classifier's classes are taken as relevance grades."""
         declared, own = subject.declared.classes, (subject.model and subject.model.classes) or []
         if not declared:
             return OutputSpec("score", dict(zip(own, own, strict=True)), "model" if own else None)
@@ -52,9 +52,9 @@ class Ranking(Task):
         return OutputSpec("score", dict(zip(own or numbered(len(names)), map(str, names), strict=True)), "card")
 
     def arrange(self, sets: Sets) -> Sets:
-        """By query, so that each list is whole."""
+        """Repartition by query, so that each list is in one partition."""
         arranged = {role: self._by_query(each) for role, each in sets.items()}
-        self._by_entity = bool(self.columns.entity) and not arranged["test"].fold(self._strangers)
+        self._by_entity = bool(self.columns.entity) and not arranged["test"].fold(self._count_entity_mismatches)
         scored = [each for role, each in arranged.items() if self._stored in sets[role].sample.frame]
         self._lowest_score = min((min(table.each(self._lowest_stored_score)) for table in scored), default=0.0)
         return arranged
@@ -66,8 +66,8 @@ class Ranking(Task):
         regrouped = Regrouped.of({"set": table.mapped(with_queries)}, lambda part: part.derived["query"])
         return regrouped.tables["set"].settled()
 
-    def _strangers(self, table: Table) -> int:
-        """How many rows have another entity than the first row of their query."""
+    def _count_entity_mismatches(self, table: Table) -> int:
+        """Count the rows whose entity differs from that of their query's first row."""
         return int(_varies_in_query(table, columns.hashed(table.frame[self.columns.entity])).sum())
 
     def _lowest_stored_score(self, table: Table) -> float:
@@ -75,7 +75,7 @@ class Ranking(Task):
         return np.nanmin(self.decide(stored, self.columns, None).score, initial=0)
 
     def _grade(self, label: str) -> float:
-        """The relevance that a label stands for; NaN if it stands for none."""
+        """Return the relevance that a label stands for, or NaN."""
         meant, positive = meaning(self.columns.labels.get(label, label)), self.columns.positive
         return float(meant == meaning(positive) if positive else pd.to_numeric(meant, errors="coerce"))
 
@@ -114,7 +114,7 @@ class Ranking(Task):
         return facts.replace(score=columns.finite_numbers(table, self._score_column(stored)))
 
     def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model, output: OutputSpec) -> Cases:
-        """A classifier ranks by the relevance that it expects."""
+        """Add the scores. Those of a classifier are its expected relevance."""
         values = model.predict(frame)
         grades = np.array([self._grade(label) for label in output.classes.values()])
         if values.ndim == 1 and len(grades) == 2 and grades[1] < grades[0] and model.output != "label":
@@ -134,7 +134,7 @@ class Ranking(Task):
         return 1 - ranking.lists_of(cases).ndcg(self.lengths[0])
 
     def signal(self, cases: Cases) -> np.ndarray:
-        """An item that was not retrieved gets the lowest score of any set, so that sets and partitions compare."""
+        """Return the score. An unretrieved item gets the lowest of any set, so that sets and partitions compare."""
         if not cases.has("retrieved"):
             return cases.score
         return np.where(np.isnan(cases.score), np.nanmin(cases.score, initial=self._lowest_score), cases.score)
@@ -145,12 +145,12 @@ class Ranking(Task):
     def unit_words(self, cases: str, entities: str) -> str:
         return entities if self._by_entity else "queries"
 
-    def baselines(self) -> list[BuiltIn]:
+    def baselines(self) -> list[BuiltInBaseline]:
         def all_tied(facts: Cases) -> Cases:
             return facts.replace(score=np.where(facts.extra.get("retrieved", True), np.zeros(len(facts)), np.nan))
 
         description = "The same retrieved items in a random order, averaged exactly over every order."
-        return [BuiltIn("random", "random order", description, all_tied)]
+        return [BuiltInBaseline("random", "random order", description, all_tied)]
 
 
 def _varies_in_query(table: Table, values: np.ndarray) -> np.ndarray:

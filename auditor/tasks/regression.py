@@ -1,4 +1,4 @@
-"""A number for each case."""
+"""Regression."""
 
 from typing import ClassVar
 
@@ -7,15 +7,18 @@ import pandas as pd
 
 from auditor.card.data import SET_NAMES, Predictions
 from auditor.card.read import CardFile
+from auditor.errors import ModelError
 from auditor.inputs.models import Model
+from auditor.inputs.models.scales import Scale, named_scale
+from auditor.inputs.numbers import plain_numbers
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_numbers
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import regression
 from auditor.tasks import columns
-from auditor.tasks.base import BuiltIn, Sets, Task
-from auditor.tasks.number_outputs import describe_number, numbers_from
-from auditor.tasks.outputs import OutputSpec, Subject
+from auditor.tasks.base import BuiltInBaseline, Sets, Task
+from auditor.tasks.columns import is_filled
+from auditor.tasks.outputs import OutputSpec, PredictionSource, probe_rows, scoring
 from auditor.tasks.traits import TaskName
 from auditor.wording import number
 
@@ -35,13 +38,13 @@ class Regression(Task):
         if known is None or not (known < 0).any():
             self.key_metrics = (*self.key_metrics, regression.observed_expected.name)
         self._refuse_swapped_ends(sets["test"].sample)
-        self.output = self.describe(Subject(card_file, model), sets)
+        self.output = self.describe(PredictionSource(card_file, model), sets)
 
-    def describe(self, subject: Subject, sets: Sets) -> OutputSpec:
-        return describe_number(subject, sets["test"].sample, self.columns.target)
+    def describe(self, subject: PredictionSource, sets: Sets) -> OutputSpec:
+        return _describe_number(subject, sets["test"].sample, self.columns.target)
 
     def _refuse_swapped_ends(self, test: Table) -> None:
-        """A few crossed intervals are the model's fault, and miss. Most of them are the card's."""
+        """Raise InputError if most intervals have lower > upper. A few are the model's fault, and count as misses."""
         for stored in (self.columns, *self.card.baselines):
             ends = self.with_interval(columns.outcomes_only(test, None), test, stored)
             if ends.has("lower") and (ends.lower > ends.upper).sum() > (ends.lower <= ends.upper).sum():
@@ -76,7 +79,7 @@ class Regression(Task):
         return cases.replace(lower=as_numbers(table, stored.lower), upper=as_numbers(table, stored.upper))
 
     def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model, output: OutputSpec) -> Cases:
-        raw = numbers_from(model, frame)
+        raw = _predict_numbers(model, frame)
         predicted = output.scale.undo(raw) if output.scale else raw
         return facts.replace(predicted=np.where(np.isfinite(predicted), predicted, np.nan))
 
@@ -86,14 +89,53 @@ class Regression(Task):
     def signal(self, cases: Cases) -> np.ndarray:
         return cases.predicted
 
-    def baselines(self) -> list[BuiltIn]:
+    def baselines(self) -> list[BuiltInBaseline]:
         description = f"Always says {number(self._mean)}, the mean outcome in the {SET_NAMES[self._history_role]} set."
-        return [BuiltIn("mean", "the mean", description, lambda c: c.replace(predicted=np.full(len(c), self._mean)))]
+        return [
+            BuiltInBaseline("mean", "the mean", description, lambda c: c.replace(predicted=np.full(len(c), self._mean)))
+        ]
 
 
 def _weighted_mean(values: np.ndarray | None, weight: np.ndarray | None) -> float:
-    """Of what is not blank."""
+    """Return the weighted mean, ignoring NaN."""
     if values is None:
         return np.nan
     share = ~np.isnan(values) * (1.0 if weight is None else weight)
     return float(np.nansum(values * share) / share.sum()) if share.any() else np.nan
+
+
+def _describe_number(subject: PredictionSource, test: Table, target: str) -> OutputSpec:
+    """Return a regressor's OutputSpec. Its target transform comes from the card, or else from the model's formula."""
+    if subject.declared.classes:
+        raise subject.refusal(
+            "classes", "a model that predicts a number has no classes. Leave this out, or check `task`."
+        )
+    model, name, stored = subject.model, subject.declared.output, subject.stored
+    scale = named_scale(name, target) if name else model.scale if model else None
+    if scale is None or model is None:
+        return OutputSpec("number", scale=scale, stored_scale=scale)
+    with scoring(test, model):
+        raw = _predict_numbers(model, probe_rows(test))
+    if not name and scale.column != target and _is_untransformed(test, target, raw, scale):
+        return OutputSpec("number")  # the outcome's column holds the formula's left side itself
+    if not np.isfinite(scale.undo(raw[np.isfinite(raw)])).all():
+        problem = f"the model gives values up to {np.nanmax(raw):.3g}, which are too large for {scale.expression}."
+        raise subject.refusal("output", f"{problem} Leave this out.")
+    is_raw = _is_untransformed(test, stored.prediction or stored.lower, raw, scale)
+    return OutputSpec("number", scale=scale, stored_scale=scale if is_raw else None)
+
+
+def _predict_numbers(model: Model, frame: pd.DataFrame) -> np.ndarray:
+    values = model.predict(frame)
+    if model.classes or values.size != len(frame) or not pd.api.types.is_numeric_dtype(values):
+        raise ModelError("The model does not give one number for each row. Check `task`.")
+    return values.ravel().astype(float)
+
+
+def _is_untransformed(test: Table, column: str | None, raw: np.ndarray, scale: Scale) -> bool:
+    """Return whether a column is closer to the raw output than to its inverse transform."""
+    if column is None or not is_filled(test, column):
+        return False
+    values = plain_numbers(probe_rows(test)[column])[0]
+    from_raw, from_inverse = (pd.Series(np.abs(values - each)).median() for each in (raw, scale.undo(raw)))
+    return bool(from_raw < from_inverse)

@@ -1,4 +1,4 @@
-"""Works out what a single column of stored probabilities holds: a list in each cell, or a label's confidence."""
+"""Infers what a single column of stored probabilities holds: a vector in each cell, or a label's confidence."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ CLEAR_Z = 3  # standard errors: a one-sided p of about 0.001
 CLEAR_AUC = 0.05  # about two standard errors of a ROC AUC with 100 events
 
 
-class _Ambiguous(Exception):
+class _AmbiguousLayoutError(Exception):
     """The columns can be read in two ways, and the card must say which."""
 
     def __init__(self, key: str, message: str) -> None:
@@ -34,7 +34,7 @@ class _Ambiguous(Exception):
 
 
 @dataclass(frozen=True)
-class Vector:
+class VectorLayout:
     """A probability for each class, as a list in one column."""
 
     column: str
@@ -47,12 +47,12 @@ class Vector:
         return f"Each cell of “{self.column}” lists the probabilities of {classes}, in that order."
 
     def read(self, table: Table) -> np.ndarray:
-        """A column for each of the study's classes."""
+        """Return the probabilities, with one column per class."""
         return probability_vectors(table, self.column, len(self.order)) @ np.eye(len(self.labels.classes))[self.order]
 
 
 @dataclass(frozen=True)
-class Confidence:
+class ConfidenceLayout:
     """The probability of whichever of two classes was predicted, as PyCaret's `prediction_score` is."""
 
     column: str
@@ -68,18 +68,18 @@ class Confidence:
         )
 
     def read(self, table: Table) -> np.ndarray:
-        """A column for each of the study's classes."""
+        """Return the probabilities, with one column per class."""
         positive = of_positive(columns.probabilities(table, self.column), self.labels.read(table, self.prediction))
         return np.column_stack([1 - positive, positive])
 
 
-Layout = Vector | Confidence
+ProbabilityLayout = VectorLayout | ConfidenceLayout
 
 
 def layouts_of(
     card_file: CardFile, test: Table, labels: Labels, predicted_as: Mapping[str | None, Labels]
-) -> dict[tuple[str, ...], Layout]:
-    """For the model and each baseline that needs one, by its stored columns. Decided once, so that all sets agree."""
+) -> dict[tuple[str, ...], ProbabilityLayout]:
+    """Return the layouts of the model and the baselines, keyed by stored columns. All sets use the test set's."""
     card, found = card_file.card, {}
     for place, stored in [(None, card.columns), *enumerate(card.baselines)]:
         classes = (card.model if place is None else card.baselines[place]).classes
@@ -87,10 +87,10 @@ def layouts_of(
             classes = [list(classes.values())[index] for index in sorted_order(list(classes))]
         try:
             layout = _layout(test, card.columns.target, stored, classes, labels, predicted_as[stored.prediction])
-        except _Ambiguous as doubt:
-            section = "model" if doubt.key == "classes" else "columns"
+        except _AmbiguousLayoutError as error:
+            section = "model" if error.key == "classes" else "columns"
             owner: Key = (section,) if place is None else ("baselines", place)
-            raise InputError(card_file.problem((*owner, doubt.key), doubt.message)) from None
+            raise InputError(card_file.problem((*owner, error.key), error.message)) from None
         if layout:
             found[tuple(stored.stored)] = layout
     return found
@@ -98,8 +98,8 @@ def layouts_of(
 
 def _layout(
     test: Table, target: str, stored: Predictions, classes: list[str] | None, labels: Labels, predicted_as: Labels
-) -> Layout | None:
-    """None where the columns mean what their keys say. `classes` is the order of a list, if the card states one."""
+) -> ProbabilityLayout | None:
+    """Return the layout, or None for ordinary columns. `classes` is the order of a vector, if the card states it."""
     column = stored.probability or stored.score
     if not isinstance(column, str) or not columns.is_filled(test, column):
         return None
@@ -109,19 +109,19 @@ def _layout(
         predicted = predicted_as.read(test, stored.prediction)
     if stored.probability and holds_vectors(test.frame[column]):
         if classes:
-            return Vector(
+            return VectorLayout(
                 column, labels, labels.of_model({}).order_of(as_classes(classes, labels.classes, labels.spellings))
             )
         known = actual if predicted is None else predicted
-        return Vector(column, labels, _checked_order(probability_vectors(test, column), known, labels))
+        return VectorLayout(column, labels, _checked_order(probability_vectors(test, column), known, labels))
     if len(labels.classes) != 2 or stored.score_direction == "lower":
         return None
     values = plain_numbers(test.frame[column])[0]
     if stored.prediction:
         is_found = predicted is not None and is_confidence(values, predicted, actual)
-        return Confidence(column, predicted_as, stored.prediction) if is_found else None
+        return ConfidenceLayout(column, predicted_as, stored.prediction) if is_found else None
     if unnamed := _unnamed_prediction(test, target, values, actual, labels):
-        raise _Ambiguous(
+        raise _AmbiguousLayoutError(
             "probability" if stored.probability else "score",
             f"'{column}' is never below 0.5, and seems to be the confidence of the label in '{unnamed}'. Name that "
             f"column as `prediction`. If '{column}' is the probability of '{labels.classes[1]}' after all, write "
@@ -131,7 +131,7 @@ def _layout(
 
 
 def probability_vectors(table: Table, column: str, width: int | None = None) -> np.ndarray:
-    """A row of probabilities for each cell; NaN where it is blank."""
+    """Parse each cell into a row of probabilities; NaN where it is blank."""
     vectors, unread = as_vectors(table.frame[column], width)
     problem = f"this is no list of {vectors.shape[1]} probabilities, one for each class. Correct it, or leave it blank."
     columns.refuse(table, column, unread, problem)
@@ -142,10 +142,10 @@ def probability_vectors(table: Table, column: str, width: int | None = None) -> 
 
 
 def best_order(vectors: np.ndarray, known: np.ndarray, assumed: list[int]) -> tuple[list[int], float]:
-    """The class index of each place in the lists that agrees best with the `known` class of each row.
+    """Return the class order of the vectors that best matches `known`, and its lead over `assumed` as a z-score.
 
     It maximises the summed covariance of each probability with its class, as the true order does for a calibrated
-    model. Also returns its lead over the `assumed` order, in standard errors.
+    model.
     """
     usable = ~np.isnan(known) & ~np.isnan(vectors).any(axis=1)
     if usable.sum() < 2:
@@ -160,15 +160,15 @@ def best_order(vectors: np.ndarray, known: np.ndarray, assumed: list[int]) -> tu
 
 
 def sorted_order(classes: list[str]) -> list[int]:
-    """The class indices in the order that scikit-learn gives them: by number, else by name."""
+    """Return the class indices in scikit-learn's order: by number, else by name."""
     return np.argsort(as_labels(pd.Series(classes, dtype="str")).codes).tolist()
 
 
 def _checked_order(vectors: np.ndarray, known: np.ndarray, labels: Labels) -> list[int]:
-    """The sorted order, unless the data speaks against it. Classes 0, 1, 2… name their own places, so need no proof."""
+    """Return the sorted order if the data supports it. Classes 0, 1, 2… are assumed unless it clearly does not."""
     classes = list(labels.classes)
     if vectors.shape[1] != len(classes):
-        raise _Ambiguous(
+        raise _AmbiguousLayoutError(
             "classes",
             f"each list holds {vectors.shape[1]} probabilities, but {labels.known_to} has {len(classes)} classes, "
             f"{quoted(classes)}. List the model's classes here, in its order.",
@@ -179,7 +179,7 @@ def _checked_order(vectors: np.ndarray, known: np.ndarray, labels: Labels) -> li
     if lead < CLEAR_Z if is_numbered else best == assumed and not np.isnan(known).all():
         return assumed
     hint = f" The data suggests [{', '.join(classes[index] for index in best)}]." * (best != assumed)
-    raise _Ambiguous(
+    raise _AmbiguousLayoutError(
         "classes",
         "the order of the classes in each list of probabilities is not known. List them here, in the model's "
         f"order.{hint}",
@@ -187,12 +187,12 @@ def _checked_order(vectors: np.ndarray, known: np.ndarray, labels: Labels) -> li
 
 
 def of_positive(confidence: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """The probability of the positive class, from that of the predicted one. NaN where either is blank."""
+    """Convert the predicted class's probability to the positive class's. NaN where either input is blank."""
     return np.select([predicted == 1, predicted == 0], [confidence, 1 - confidence], np.nan)
 
 
 def is_confidence(values: np.ndarray, predicted: np.ndarray, actual: np.ndarray) -> bool:
-    """Whether a column holds the probability of the predicted label, and not that of the positive class.
+    """Return whether a column holds the probability of the predicted label, not that of the positive class.
 
     It does if a threshold separates the labels only under that reading, and the outcomes do not clearly prefer the
     other. Where no label is positive, any threshold would do, so the outcomes must prefer this reading.
@@ -213,13 +213,13 @@ def _separates(values: np.ndarray, predicted: np.ndarray) -> bool:
 
 
 def _auc(score: np.ndarray, actual: np.ndarray) -> float:
-    """NaN unless both outcomes occur."""
+    """Return the ROC AUC; NaN unless both outcomes occur."""
     known = ~np.isnan(actual)
     return auc(score[known], actual[known] == 1) if len(np.unique(actual[known])) == 2 else np.nan
 
 
 def _unnamed_prediction(test: Table, target: str, values: np.ndarray, actual: np.ndarray, labels: Labels) -> str | None:
-    """The column of labels, if any, whose confidence the values are: they rank backwards where it is negative."""
+    """Return the label column, if any, whose confidence the values are: they rank backwards where it is negative."""
     if (values < 0.5 - ROUNDING).any() or (values > 1 + ROUNDING).any():
         return None
     fits = {}

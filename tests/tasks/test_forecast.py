@@ -95,8 +95,8 @@ def iso_weeks(count):
 def test_periods_and_seasons_follow_the_calendar(times, period, season):
     count = len(times)
     study = one_series(times, tested=3, dropped=[20, 21, count - 3])
-    rhythm, found = study.task.rhythm, per_row(study)
-    assert (rhythm.calendar.period, rhythm.season) == (period, season)
+    frequency, found = study.task.frequency, per_row(study)
+    assert (frequency.calendar.period, frequency.season) == (period, season)
     assert found["horizon"].tolist() == [1, 3, 4]
     if season > 1:
         assert found["seasonal_naive"].tolist() == [(place - season) ** 2 for place in count - np.array([4, 2, 1])]

@@ -8,42 +8,42 @@ from auditor.stats import fitted
 from auditor.stats.cases import Cases
 from auditor.stats.metric import POSITIVE, ROWS, SIGNED_UNIT, UNIT, Fitted, Metric, Terms, Total, metric, share
 
-SMALLEST_PROBABILITY = float(np.finfo(float).eps)  # keeps the log loss of a certain miss finite
+MIN_PROBABILITY = float(np.finfo(float).eps)  # keeps the log loss of a certain miss finite
 
 
-def _surprise(cases: Cases) -> np.ndarray:
-    """Each case's log loss."""
-    return -np.log(cases.probability_of_outcome.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))
+def _log_loss(cases: Cases) -> np.ndarray:
+    return -np.log(cases.probability_of_outcome.clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY))
 
 
 def by_output(cases: Cases) -> tuple[np.ndarray, np.ndarray]:
-    """One function for ranks and for calibration, so that the cases are sorted once."""
+    """Return the output and the outcome. Rank and calibration terms share this, so that cases are sorted once."""
     return cases.score if cases.probability is None else cases.probability, cases.actual
 
 
-DECIDED, RANKED, FORESEEN = ("actual", "predicted"), ("actual", "score"), ("actual", "probability")
+NEEDS_DECISION, NEEDS_SCORE, NEEDS_PROBABILITY = ("actual", "predicted"), ("actual", "score"), ("actual", "probability")
 
 EVENTS = Total(lambda c: c.actual, ("actual",))
 NON_EVENTS = Total(lambda c: 1 - c.actual, ("actual",))
 FLAGGED = Total(lambda c: c.predicted, ("predicted",))
 PASSED = Total(lambda c: 1 - c.predicted, ("predicted",))
-TP = Total(lambda c: c.actual * c.predicted, DECIDED)
-FP = Total(lambda c: (1 - c.actual) * c.predicted, DECIDED)
-FN = Total(lambda c: c.actual * (1 - c.predicted), DECIDED)
-TN = Total(lambda c: (1 - c.actual) * (1 - c.predicted), DECIDED)
+TP = Total(lambda c: c.actual * c.predicted, NEEDS_DECISION)
+FP = Total(lambda c: (1 - c.actual) * c.predicted, NEEDS_DECISION)
+FN = Total(lambda c: c.actual * (1 - c.predicted), NEEDS_DECISION)
+TN = Total(lambda c: (1 - c.actual) * (1 - c.predicted), NEEDS_DECISION)
 EXPECTED = Total(lambda c: c.probability, ("probability",))
 SCORE = Total(lambda c: c.score, ("score",))
-SQUARED_ERROR = Total(lambda c: (c.actual - c.probability) ** 2, FORESEEN)
-LOG_LOSS = Total(_surprise, FORESEEN)
+SQUARED_ERROR = Total(lambda c: (c.actual - c.probability) ** 2, NEEDS_PROBABILITY)
+LOG_LOSS = Total(_log_loss, NEEDS_PROBABILITY)
 WORTH = Total(
-    lambda c: c.predicted * c.extra["if_flagged"] + (1 - c.predicted) * c.extra["if_passed"], (*DECIDED, "if_flagged")
+    lambda c: c.predicted * c.extra["if_flagged"] + (1 - c.predicted) * c.extra["if_passed"],
+    (*NEEDS_DECISION, "if_flagged"),
 )
-AUC = Fitted(fitted.roc_auc, by_output, RANKED)
-AVERAGE_PRECISION = Fitted(fitted.average_precision, by_output, RANKED)
-KS = Fitted(fitted.kolmogorov_smirnov, by_output, RANKED)
-ECE = Fitted(fitted.calibration_error, by_output, FORESEEN)
-INTERCEPT = Fitted(fitted.calibration_intercept, by_output, FORESEEN)
-SLOPE = Fitted(fitted.calibration_slope, by_output, FORESEEN)
+AUC = Fitted(fitted.roc_auc, by_output, NEEDS_SCORE)
+AVERAGE_PRECISION = Fitted(fitted.average_precision, by_output, NEEDS_SCORE)
+KS = Fitted(fitted.kolmogorov_smirnov, by_output, NEEDS_SCORE)
+ECE = Fitted(fitted.calibration_error, by_output, NEEDS_PROBABILITY)
+INTERCEPT = Fitted(fitted.calibration_intercept, by_output, NEEDS_PROBABILITY)
+SLOPE = Fitted(fitted.calibration_slope, by_output, NEEDS_PROBABILITY)
 
 NEEDS_BOTH = {"base": (EVENTS, NON_EVENTS), "undefined": "it needs both positive and negative cases"}
 NO_EVENTS, NO_NON_EVENTS = "there are no positive cases", "there are no negative cases"

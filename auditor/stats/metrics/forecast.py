@@ -8,11 +8,11 @@ import numpy as np
 from auditor.stats.cases import Cases
 from auditor.stats.metric import POSITIVE, ROWS, Terms, Total, metric
 from auditor.stats.metrics import regression
-from auditor.stats.metrics.regression import ABSOLUTE_ERROR, BOTH, error
+from auditor.stats.metrics.regression import ABSOLUTE_ERROR, NEEDS_PREDICTION, error
 
 
 def _scaled_error(cases: Cases) -> np.ndarray:
-    """0 where the series has no scale."""
+    """Return the scaled absolute error; 0 where the series has no scale."""
     return np.nan_to_num(np.abs(error(cases)) / cases.extra["scale"])
 
 
@@ -22,8 +22,8 @@ def _symmetric_error(cases: Cases) -> np.ndarray:
 
 
 SCALED = Total(lambda c: ~np.isnan(c.extra["scale"]), ("scale",))
-SCALED_ERROR = Total(_scaled_error, (*BOTH, "scale"))
-SYMMETRIC_ERROR = Total(_symmetric_error, BOTH)
+SCALED_ERROR = Total(_scaled_error, (*NEEDS_PREDICTION, "scale"))
+SYMMETRIC_ERROR = Total(_symmetric_error, NEEDS_PREDICTION)
 VOLUME = Total(lambda c: np.abs(c.actual), ("actual",))
 
 

@@ -17,29 +17,29 @@ AVERAGED = (
 )
 BY_CLASS = (*AVERAGED, binary.selection_rate, binary.prevalence)
 
-NO_VARIETY = 1e-12  # what rounding leaves where all cases are of one class
+SINGLE_CLASS_TOLERANCE = 1e-12  # floating-point error where all cases have one class
 
-RIGHT = Total(lambda c: c.actual == c.predicted, binary.DECIDED)
+CORRECT = Total(lambda c: c.actual == c.predicted, binary.NEEDS_DECISION)
 
 
 @cache
-def _reading_class(read: Callable[[Cases], object], index: int) -> Callable:
+def _one_vs_rest_reader(read: Callable[[Cases], object], index: int) -> Callable:
     return lambda cases: read(cases.one_against_rest(index))
 
 
 @cache
 def term_of_class(term: Term, index: int) -> Term:
-    """A binary term, for one class against the rest."""
+    """Return the one-vs-rest version of a binary term."""
     if term is ROWS:
         return term
     if isinstance(term, Total):
-        return replace(term, of=_reading_class(term.of, index))
+        return replace(term, of=_one_vs_rest_reader(term.of, index))
     needs = tuple("probability" if name == "score" else name for name in term.needs)
-    return replace(term, over=_reading_class(term.over, index), needs=needs)
+    return replace(term, over=_one_vs_rest_reader(term.over, index), needs=needs)
 
 
 @dataclass(frozen=True)
-class _OfClass:
+class _OneVsRestTerms:
     terms: Terms
     index: int
 
@@ -49,16 +49,16 @@ class _OfClass:
 
 @cache
 def of_class(metric: Metric, index: int) -> Metric:
-    """A binary metric, for one class against the rest."""
+    """Return the one-vs-rest version of a binary metric."""
     base = tuple(each for term in metric.base if isinstance(each := term_of_class(term, index), Total))
-    return replace(metric, formula=lambda s: metric(_OfClass(s, index)), base=base)
+    return replace(metric, formula=lambda s: metric(_OneVsRestTerms(s, index)), base=base)
 
 
 def macro(metric: Metric, classes: int) -> Metric:
-    """The mean over the classes for which a binary metric has a value."""
+    """Return the macro average of a binary metric, over the classes for which it is defined."""
 
     def mean(s: Terms) -> np.ndarray:
-        values = np.array([metric(_OfClass(s, index)) for index in range(classes)])
+        values = np.array([metric(_OneVsRestTerms(s, index)) for index in range(classes)])
         known = np.isfinite(values[:, :1])
         return values.sum(axis=0, where=known) / known.sum(axis=0)
 
@@ -74,7 +74,7 @@ def top_k_accuracy_at(k: int) -> Metric:
         own = cases.probability_of_outcome[:, None]
         return ((k - (cases.probability > own).sum(axis=1)) / (cases.probability == own).sum(axis=1)).clip(0, 1)
 
-    term = Total(among_top, binary.FORESEEN)
+    term = Total(among_top, binary.NEEDS_PROBABILITY)
 
     @share("top-k accuracy", better="higher", at=k)
     def top_k_accuracy(s: Terms) -> np.ndarray:
@@ -85,24 +85,26 @@ def top_k_accuracy_at(k: int) -> Metric:
 
 
 def metrics_of(classes: int) -> tuple[Metric, ...]:
-    def overlap(s: Terms, first: Total, second: Total) -> np.ndarray:
-        """The chance that two independent draws, one from each tally of classes, are the same class."""
-        products = [_OfClass(s, index)[first] * _OfClass(s, index)[second] for index in range(classes)]
+    def chance_agreement(s: Terms, first: Total, second: Total) -> np.ndarray:
+        """Return the probability that independent draws from two class distributions agree."""
+        products = [_OneVsRestTerms(s, index)[first] * _OneVsRestTerms(s, index)[second] for index in range(classes)]
         return np.sum(products, axis=0) / s[ROWS] ** 2
 
     def beyond_chance(s: Terms) -> np.ndarray:
-        return s[RIGHT] / s[ROWS] - overlap(s, binary.EVENTS, binary.FLAGGED)
+        return s[CORRECT] / s[ROWS] - chance_agreement(s, binary.EVENTS, binary.FLAGGED)
 
     def mcc(s: Terms) -> np.ndarray:
-        varied = [1 - overlap(s, term, term) for term in (binary.EVENTS, binary.FLAGGED)]
-        return np.where(np.minimum(*varied) > NO_VARIETY, beyond_chance(s) / np.sqrt(varied[0] * varied[1]), np.nan)
+        varied = [1 - chance_agreement(s, term, term) for term in (binary.EVENTS, binary.FLAGGED)]
+        return np.where(
+            np.minimum(*varied) > SINGLE_CLASS_TOLERANCE, beyond_chance(s) / np.sqrt(varied[0] * varied[1]), np.nan
+        )
 
     def kappa(s: Terms) -> np.ndarray:
-        return beyond_chance(s) / (1 - overlap(s, binary.EVENTS, binary.FLAGGED))
+        return beyond_chance(s) / (1 - chance_agreement(s, binary.EVENTS, binary.FLAGGED))
 
     recall = macro(binary.recall, classes)
     return (
-        replace(binary.accuracy, formula=lambda s: s[RIGHT] / s[ROWS]),
+        replace(binary.accuracy, formula=lambda s: s[CORRECT] / s[ROWS]),
         Metric(
             "balanced_accuracy",
             "balanced accuracy",

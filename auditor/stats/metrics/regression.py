@@ -12,9 +12,9 @@ from auditor.stats.metric import POSITIVE, ROWS, SIGNED_UNIT, Fitted, Terms, Tot
 from auditor.stats.metrics.costs import expected_cost
 
 NEAR_ZERO = 1e-3  # of the typical outcome
-ALL_ALIKE = 1e-10  # of a sum of squares: the variation that rounding leaves among equal values
-BOTH = ("actual", "predicted")
-STATED = ("lower", "upper")
+CONSTANT_TOLERANCE = 1e-10  # relative floating-point error of a sum of squares
+NEEDS_PREDICTION = ("actual", "predicted")
+INTERVAL = ("lower", "upper")
 
 
 def error(cases: Cases) -> np.ndarray:
@@ -29,11 +29,11 @@ def _relative_error(cases: Cases) -> np.ndarray:
     return np.where(_is_near_zero(cases), 0, error(cases) / cases.actual)
 
 
-ERROR = Total(error, BOTH)
-ABSOLUTE_ERROR = Total(lambda c: np.abs(error(c)), BOTH)
-SQUARED_ERROR = Total(lambda c: error(c) ** 2, BOTH)
-RELATIVE_ERROR = Total(_relative_error, BOTH)
-ABSOLUTE_RELATIVE_ERROR = Total(lambda c: np.abs(_relative_error(c)), BOTH)
+ERROR = Total(error, NEEDS_PREDICTION)
+ABSOLUTE_ERROR = Total(lambda c: np.abs(error(c)), NEEDS_PREDICTION)
+SQUARED_ERROR = Total(lambda c: error(c) ** 2, NEEDS_PREDICTION)
+RELATIVE_ERROR = Total(_relative_error, NEEDS_PREDICTION)
+ABSOLUTE_RELATIVE_ERROR = Total(lambda c: np.abs(_relative_error(c)), NEEDS_PREDICTION)
 ZEROS = Total(_is_near_zero, ("actual",))
 BELOW_ZERO = Total(lambda c: c.actual < 0, ("actual",))
 ABOVE_ZERO = Total(lambda c: c.actual > 0, ("actual",))
@@ -41,22 +41,22 @@ ACTUAL = Total(lambda c: c.actual - c.extra["centre"], ("actual",))
 PREDICTED = Total(lambda c: c.predicted - c.extra["centre"], ("predicted",))
 ACTUAL_SQUARED = Total(lambda c: ACTUAL.of(c) ** 2, ("actual",))
 PREDICTED_SQUARED = Total(lambda c: PREDICTED.of(c) ** 2, ("predicted",))
-PRODUCT = Total(lambda c: ACTUAL.of(c) * PREDICTED.of(c), BOTH)
+PRODUCT = Total(lambda c: ACTUAL.of(c) * PREDICTED.of(c), NEEDS_PREDICTION)
 PREDICTION = Total(lambda c: c.predicted, ("predicted",))
 OUTCOME = Total(lambda c: c.actual, ("actual",))
-COVERED = Total(lambda c: (c.lower <= c.actual) & (c.actual <= c.upper), ("actual", *STATED))
-HAS_WIDTH = Total(lambda c: np.isfinite(c.lower) & np.isfinite(c.upper) & (c.lower <= c.upper), STATED)
-WIDTH = Total(lambda c: np.subtract(c.upper, c.lower, out=np.zeros(len(c)), where=HAS_WIDTH.of(c)), STATED)
-MEDIAN_ERROR = Fitted(fitted.median, lambda c: (np.abs(error(c)), np.zeros(len(c))), BOTH)
+COVERED = Total(lambda c: (c.lower <= c.actual) & (c.actual <= c.upper), ("actual", *INTERVAL))
+HAS_WIDTH = Total(lambda c: np.isfinite(c.lower) & np.isfinite(c.upper) & (c.lower <= c.upper), INTERVAL)
+WIDTH = Total(lambda c: np.subtract(c.upper, c.lower, out=np.zeros(len(c)), where=HAS_WIDTH.of(c)), INTERVAL)
+MEDIAN_ERROR = Fitted(fitted.median, lambda c: (np.abs(error(c)), np.zeros(len(c))), NEEDS_PREDICTION)
 
-AN_ERROR = {"better": "lower", "bounds": POSITIVE, "in_outcome_units": True}
-MEANINGLESS = "some outcomes are zero, near zero or on both sides of it, so a percentage of them means nothing"
+ERROR_TRAITS = {"better": "lower", "bounds": POSITIVE, "in_outcome_units": True}
+NO_PERCENTAGE = "some outcomes are zero, near zero or on both sides of it, so a percentage of them means nothing"
 
 
-def _variation(s: Terms, values: Total, squares: Total) -> np.ndarray:
-    """The sum of squares about the mean; NaN where the values are all alike."""
+def _centred_squares(s: Terms, values: Total, squares: Total) -> np.ndarray:
+    """Return the sum of squares about the mean; NaN where the values are constant."""
     variation = s[squares] - s[values] ** 2 / s[ROWS]
-    return np.where(variation[0] > ALL_ALIKE * s[squares][0], variation, np.nan)
+    return np.where(variation[0] > CONSTANT_TOLERANCE * s[squares][0], variation, np.nan)
 
 
 def _mean_percentage(s: Terms, term: Total) -> np.ndarray:
@@ -64,25 +64,25 @@ def _mean_percentage(s: Terms, term: Total) -> np.ndarray:
     return np.where(meaningless, np.nan, s[term] / s[ROWS])
 
 
-@metric("mean absolute error", **AN_ERROR)
+@metric("mean absolute error", **ERROR_TRAITS)
 def mae(s: Terms) -> np.ndarray:
     """How far a prediction is from the outcome, on average."""
     return s[ABSOLUTE_ERROR] / s[ROWS]
 
 
-@metric("mean squared error", **AN_ERROR)
+@metric("mean squared error", **ERROR_TRAITS)
 def mse(s: Terms) -> np.ndarray:
     """The mean of the squared errors."""
     return s[SQUARED_ERROR] / s[ROWS]
 
 
-@metric("root mean squared error", **AN_ERROR)
+@metric("root mean squared error", **ERROR_TRAITS)
 def rmse(s: Terms) -> np.ndarray:
     """The usual size of an error, with large errors counting most."""
     return np.sqrt(mse(s))
 
 
-@metric("median absolute error", **AN_ERROR)
+@metric("median absolute error", **ERROR_TRAITS)
 def median_absolute_error(s: Terms) -> np.ndarray:
     """Half of the predictions are closer to the outcome than this."""
     return s[MEDIAN_ERROR]
@@ -91,13 +91,13 @@ def median_absolute_error(s: Terms) -> np.ndarray:
 @metric("R²", better="higher", bounds=(-np.inf, 1.0), undefined="the outcomes are all alike")
 def r2(s: Terms) -> np.ndarray:
     """The share of the outcomes' variation that is explained. 0 is no better than their mean, and 1 is perfect."""
-    return 1 - s[SQUARED_ERROR] / _variation(s, ACTUAL, ACTUAL_SQUARED)
+    return 1 - s[SQUARED_ERROR] / _centred_squares(s, ACTUAL, ACTUAL_SQUARED)
 
 
 @metric("correlation", better="higher", bounds=SIGNED_UNIT, undefined="the outcomes or the predictions are all alike")
 def correlation(s: Terms) -> np.ndarray:
     """How closely predictions and outcomes rise together (Pearson's r). It ignores any bias."""
-    variations = _variation(s, ACTUAL, ACTUAL_SQUARED) * _variation(s, PREDICTED, PREDICTED_SQUARED)
+    variations = _centred_squares(s, ACTUAL, ACTUAL_SQUARED) * _centred_squares(s, PREDICTED, PREDICTED_SQUARED)
     return (s[PRODUCT] - s[ACTUAL] * s[PREDICTED] / s[ROWS]) / np.sqrt(variations)
 
 
@@ -121,13 +121,13 @@ def observed_expected(s: Terms) -> np.ndarray:
     return np.where(is_defined, s[OUTCOME] / s[PREDICTION], np.nan)
 
 
-@metric("mean absolute percentage error", better="lower", bounds=POSITIVE, undefined=MEANINGLESS)
+@metric("mean absolute percentage error", better="lower", bounds=POSITIVE, undefined=NO_PERCENTAGE)
 def mape(s: Terms) -> np.ndarray:
     """The size of an error as a fraction of its outcome, on average."""
     return _mean_percentage(s, ABSOLUTE_RELATIVE_ERROR)
 
 
-@metric("mean percentage error", ideal=0, undefined=MEANINGLESS)
+@metric("mean percentage error", ideal=0, undefined=NO_PERCENTAGE)
 def mpe(s: Terms) -> np.ndarray:
     """The bias as a fraction of the outcome. Above 0, predictions are too low."""
     return _mean_percentage(s, RELATIVE_ERROR)

@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import lfilter
 
 from auditor.stats.metrics.regression import mean_error
-from auditor.stats.persistence import widening
+from auditor.stats.resampling import autocorrelation_inflation
 from auditor.stats.tallying import tally
 from tests.stats.engine import fold_over, resampled
 
@@ -23,7 +23,7 @@ def test_intervals_from_blocks_cover_when_errors_persist(persistence):
     for run in range(500):
         actual = errors(rng, persistence)
         resampler, cases = resampled(TIME * BLOCKS // PERIODS, run, actual=actual, predicted=np.zeros(PERIODS))
-        widened = replace(resampler, widening=widening(TIME, actual, BLOCKS))
+        widened = replace(resampler, widening=autocorrelation_inflation(TIME, actual, BLOCKS))
         found = tally(fold_over(cases), widened, [mean_error]).measure(mean_error)
         held.append(found.low[0] <= 0 <= found.high[0])
     assert 0.92 <= np.mean(held) <= 0.97
@@ -31,5 +31,5 @@ def test_intervals_from_blocks_cover_when_errors_persist(persistence):
 
 def test_errors_that_do_not_persist_seldom_widen_anything():
     rng = np.random.default_rng(1)
-    assert np.mean([widening(TIME, errors(rng, 0), BLOCKS) == 1 for _ in range(300)]) > 0.95
-    assert widening(TIME, np.zeros(PERIODS), BLOCKS) == 1
+    assert np.mean([autocorrelation_inflation(TIME, errors(rng, 0), BLOCKS) == 1 for _ in range(300)]) > 0.95
+    assert autocorrelation_inflation(TIME, np.zeros(PERIODS), BLOCKS) == 1
