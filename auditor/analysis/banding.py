@@ -1,4 +1,4 @@
-"""Parts cases into bands and groups, none of them so small that it would give a person away."""
+"""Splits cases into bands and groups that are large enough to disclose."""
 
 from collections.abc import Callable
 
@@ -11,15 +11,16 @@ from auditor.study.rows import Rows, Split
 
 
 def fewest_rows(dataset: Dataset, at_least: int = 1) -> int:
-    """The rows that hold, on average, the fewest people whose results may be shown."""
+    """Return the number of rows that hold, on average, `privacy.min_group` people."""
     repeats = dataset.resampler.rows_per_unit if dataset.card.columns.entity else 1
     return max(at_least, int(np.ceil(dataset.card.privacy.min_group * repeats)))
 
 
 def band_starts(values: np.ndarray, bands: int, fewest: int = 1, *, by_total: bool = False) -> np.ndarray:
-    """Where each band after the first starts. Equal values stay together.
+    """Return the lower edge of each band after the first.
 
-    The bands hold about as many values each or, `by_total`, values that add up to about as much.
+    The bands have about equal counts or, `by_total`, equal sums. Unlike with plain quantiles, ties stay together and
+    each band has at least `fewest` values.
     """
     ordered = np.sort(values[np.isfinite(values)])
     bands = min(bands, len(ordered) // fewest)
@@ -37,12 +38,13 @@ def band_starts(values: np.ndarray, bands: int, fewest: int = 1, *, by_total: bo
 
 
 def banded(starts: np.ndarray, value: Callable[[Rows], np.ndarray]) -> Split:
+    """Return the split into bands of a value, given the bands' lower edges."""
     return Split(len(starts) + 1, lambda rows: bin_of(value(rows), starts))
 
 
-def marked(marks: Callable[[Rows], np.ndarray]) -> Split:
-    """The other rows, and then the marked ones."""
-    return Split(2, lambda rows: marks(rows).astype(np.intp))
+def marked(mask: Callable[[Rows], np.ndarray]) -> Split:
+    """Return the split into the rows outside a mask (group 0) and inside it (group 1)."""
+    return Split(2, lambda rows: mask(rows).astype(np.intp))
 
 
 def by_outcome(classes: int) -> Split:
@@ -50,16 +52,16 @@ def by_outcome(classes: int) -> Split:
 
 
 def within(split: Split, chosen: Callable[[Rows], np.ndarray]) -> Split:
-    """The same groups among the chosen rows. All other rows form one more group, the last."""
+    """Restrict a split to the chosen rows. All other rows form one more group, the last."""
     return Split(split.size + 1, lambda rows: np.where(chosen(rows), split.codes(rows), split.size))
 
 
 def largest(grouping: Grouping, count: int, among: np.ndarray | None = None) -> list[int]:
-    """The largest groups, in their own order."""
+    """Return the indices of the `count` largest groups, in ascending order."""
     order = np.argsort(-grouping.rows, kind="stable")
     return sorted((order if among is None else order[among[order]])[:count].tolist())
 
 
 def disclosure(dataset: Dataset, split: Split, rows: np.ndarray) -> np.ndarray:
-    """Which of a split's first groups may be shown, given the rows in each, where their total is shown too."""
+    """Return the `Disclosure` of a split's first `len(rows)` groups, where their total is also shown."""
     return disclosure_of(dataset, split)[: len(rows)]

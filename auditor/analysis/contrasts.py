@@ -1,4 +1,4 @@
-"""Two results on one metric: which is better, by how much, and how surely."""
+"""Compares two results on one metric, and weighs the evidence for a difference."""
 
 import numpy as np
 
@@ -10,16 +10,17 @@ from auditor.study.study import Study
 
 
 def yardstick(study: Study) -> Metric | None:
-    """The metric on which models and sets are compared: one that no choice of threshold affects, if there is one."""
+    """Return the metric for comparing models and sets: ROC AUC, which needs no threshold, or else the headline."""
     return next((metric for metric in study.metrics if metric.name == "roc_auc"), study.headline)
 
 
 def shortfall(metric: Metric, value: float | None) -> float:
-    """How far a result is from a perfect one."""
+    """Return the distance of a result from a perfect one; NaN if it is unknown."""
     return np.nan if value is None else 1 - value if metric.better == "higher" else value
 
 
 def contrast(metric: Metric, first: Estimates, second: Estimates) -> Contrast:
+    """Return the gain of `first` over `second` with its p-value. For an error metric the gain is relative."""
     gap = difference(first, second)
     if metric.better == "higher":
         gain = gap.value[0]

@@ -1,4 +1,4 @@
-"""Turns arrays and estimates into curves of the record."""
+"""Computes the curves and histograms that the record stores."""
 
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from auditor.stats.metric import ANY, Bounds
 
 
 class Plot(NamedTuple):
-    """What the curves of one name share."""
+    """The name, title and axis labels that a family of curves shares."""
 
     name: str
     title: str
@@ -21,7 +21,7 @@ class Plot(NamedTuple):
         return Curve(**self._asdict(), x=x, y=y, **fields)
 
     def band(self, x: Any, y: Estimates, bounds: Bounds = ANY, **fields: Any) -> Curve:
-        """A line with its interval at each point."""
+        """Return a curve with an interval at each point."""
         value, low, high = (each.clip(*bounds) for each in (y.value, y.low, y.high))
         return self.line(x, value, low=low, high=high, **fields)
 

@@ -9,12 +9,12 @@ from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 
-def gatherer(study: Study, marks: Callable[[Rows], np.ndarray]) -> Callable[[], pd.DataFrame]:
-    """The marked rows, with the model's output."""
+def gatherer(study: Study, mask: Callable[[Rows], np.ndarray]) -> Callable[[], pd.DataFrame]:
+    """Return a function that collects the masked test rows, with the model's output, for a workpaper."""
     signal = study.task.signal
 
     def part(rows: Rows) -> list[pd.DataFrame]:
-        which = marks(rows)
-        return [rows.workpaper(which, model_output=signal(rows.cases)[which])]
+        selected = mask(rows)
+        return [rows.workpaper(selected, model_output=signal(rows.cases)[selected])]
 
     return lambda: pd.concat(study.test.fold(part))

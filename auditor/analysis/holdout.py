@@ -1,4 +1,4 @@
-"""Rows on which to choose something, apart from the test rows that then measure it."""
+"""Data on which to tune something, such as a threshold, apart from the test rows that then evaluate it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ HALVES_SALT = 5
 class Holdout:
     source: Literal["validation", "half"]
     cases: Cases  # to choose on
-    measured: Callable[[Rows], np.ndarray]  # marks the test rows that had no part in the choice
+    measured: Callable[[Rows], np.ndarray]  # mask of the test rows that took no part in the choice
 
 
 @memoize
@@ -29,13 +29,13 @@ def _is_measured(rows: Rows) -> np.ndarray:
 
 
 def scored_validation(study: Study, *parts: str) -> Dataset | None:
-    """The validation set, if its cases have outcomes and these parts."""
+    """Return the validation set, if it has outcomes, predictions and these parts of the cases."""
     found = study.sets.get("validation")
     return found if found and found.has_predictions and found.example.cases.has("actual", *parts) else None
 
 
 def holdout(study: Study, validation: Dataset | None) -> Holdout:
-    """The validation set or, without one, half of the test set's units."""
+    """Return the validation set to tune on or, without one, half of the test set's units."""
     if validation is None:
         rows = study.test.sample(SEARCH_ROWS)
         return Holdout("half", rows.cases.take(~_is_measured(rows)), _is_measured)

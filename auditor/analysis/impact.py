@@ -21,7 +21,7 @@ from auditor.study.levels import MISSING
 from auditor.study.privacy import Disclosure
 
 SMALLEST_SHARE = 0.02  # of the rows; a smaller group never sets the standard (6 RCNY 5-301 lets it be left out)
-MOST_PAIRED = 50  # groups; a column of more keeps no replicates for a diff
+MAX_PAIRED_GROUPS = 50  # a column with more keeps no replicates for a diff
 Side = Literal["positive", "negative"]
 
 
@@ -29,7 +29,7 @@ class Impacts(NamedTuple):
     favourable: Side
     rates: Estimates  # of the favourable decision
     ratios: Estimates
-    base: int  # the group that the ratios are to
+    base: int  # the index of the reference group
 
 
 def favourable_of(card: Card) -> Side | None:
@@ -38,14 +38,14 @@ def favourable_of(card: Card) -> Side | None:
 
 
 def declared_reference(card: Card, groups: list[Group]) -> int | None:
-    """Return the place of the group that `fairness.reference` names among those of a single column."""
+    """Return the index of the group that `fairness.reference` names, among the groups of one column."""
     named = [{column: gist(label_of(label))} for column, label in card.fairness.reference.items()]
     written = ({column: gist(label) for column, label in group.items()} for group in groups)
     return next((index for index, group in enumerate(written) if group in named), None)
 
 
 def is_counted(groups: list[Group], rows: np.ndarray) -> np.ndarray:
-    """Mark the groups that may be the most favoured: those that have a name, and are not tiny."""
+    """Return the mask of groups that may serve as the reference: those with a label, and not tiny."""
     return np.array([MISSING not in group.values() for group in groups]) & (rows >= SMALLEST_SHARE * rows.sum())
 
 
@@ -75,7 +75,7 @@ def impacts(flagged: Estimates, counted: np.ndarray, favourable: Side | None, ba
 def impact_measures(
     card: Card, sums: Sums, groups: Grouping | list[Group], favourable: Side | None = None
 ) -> list[Measure]:
-    """Return each group's `impact_ratio`, from sums of the selection rate. Of a plain list, nothing is withheld."""
+    """Return each group's `impact_ratio` from sums of the selection rate. Only a `Grouping` withholds any."""
     rows, disclosure = sums.rows, np.full(len(sums.rows), Disclosure.SHOWN)
     if isinstance(groups, Grouping):
         sums, disclosure, groups = pooled(sums, groups.host), groups.disclosure, groups.groups
@@ -85,13 +85,13 @@ def impact_measures(
     found = impacts(flagged, counted, favourable or favourable_of(card), reference)
 
     def measure(index: int, group: Group) -> Measure:
-        how = max(disclosure[index], disclosure[found.base])
-        fields: dict[str, Any] = dict(interval(found.ratios, index, how))
-        if how != Disclosure.SHOWN:
-            fields["reason"] = REASONS[how]
+        level = max(disclosure[index], disclosure[found.base])
+        fields: dict[str, Any] = dict(interval(found.ratios, index, level))
+        if level != Disclosure.SHOWN:
+            fields["reason"] = REASONS[level]
         elif fields["value"] is None:
             fields["reason"] = "Not estimable: nobody in the reference group gets the favourable decision."
-        elif len(rows) <= MOST_PAIRED:
+        elif len(rows) <= MAX_PAIRED_GROUPS:
             fields["replicates"] = pack(found.ratios.draws[1:, index] - found.ratios.value[index])
         return Measure(metric=IMPACT_RATIO.name, group=group, n=round(rows[index]), **fields)
 

@@ -10,7 +10,7 @@ def is_evident(p_value: float | None) -> bool:
 
 
 def size_needed(record: Record, rows: float) -> str:
-    """A number of rows that would settle a doubt. Where whole queries or series are resampled, more of those do."""
+    """Describe a sample size: in cases or, where whole queries or series are resampled, as a multiple of those."""
     if not record.traits.has_exchangeable_rows:
         return f"{wording.about(max(rows / record.study.sets['test'].rows, 2))} times as many {record.study.unit}"
     return f"{wording.about(rows)} {record.terms.cases}"

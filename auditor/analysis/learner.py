@@ -1,4 +1,4 @@
-"""Makes and fits copies of a model. The audited one is only ever read."""
+"""Fits clones of the audited model, which itself is never changed."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -12,7 +12,13 @@ import numpy as np
 import pandas as pd
 
 from auditor.analysis import needs
-from auditor.analysis.cloning import contain, keep_rounds, parts_of, shares_chance, unfitted
+from auditor.analysis.cloning import (
+    clone_estimator,
+    copy_boosting_rounds,
+    make_repeatable,
+    nested_estimators,
+    uses_global_rng,
+)
 from auditor.analysis.registry import NotAssessed
 from auditor.inputs.models import Model, adapt
 from auditor.inputs.models.extras import library_of
@@ -24,41 +30,47 @@ from auditor.tasks.classification import Classification
 
 Settings = Mapping[str, Any]
 # A model that was fitted on an array, or on a column of texts, may refuse a table.
-FORMS: tuple[Callable[[pd.DataFrame], Any], ...] = (lambda x: x, lambda x: x.to_numpy(), lambda x: x.squeeze(axis=1))
-ONE_FIT_AT_A_TIME = Lock()
+INPUT_FORMATS: tuple[Callable[[pd.DataFrame], Any], ...] = (
+    lambda x: x,
+    lambda x: x.to_numpy(),
+    lambda x: x.squeeze(axis=1),
+)
+GLOBAL_RNG_LOCK = Lock()
 
 
 @dataclass(frozen=True, eq=False)
 class Learner:
+    """An unfitted estimator, with what is needed to fit clones of it and read them as the study's model."""
+
     estimator: Any  # never fitted
     seed: int
-    predictor: Predictor  # how a copy's output is read; it holds no model
+    predictor: Predictor  # reads a clone's output; it holds no model
     labels: np.ndarray | None = None  # the model's own name for each of the study's classes
-    chosen: Settings = field(default_factory=dict)  # what a search settled on
+    chosen: Settings = field(default_factory=dict)  # a hyperparameter search's `best_params_`
     transform: Callable[[np.ndarray], np.ndarray] = np.asarray  # puts outcomes on the scale that it is fitted to
 
     def blank(self, settings: Settings | None = None) -> Any:
-        """An unfitted copy, with every source of chance seeded."""
-        estimator = unfitted(self.estimator)
+        """Return an unfitted, seeded clone with these hyperparameters, or else the `chosen` ones."""
+        estimator = clone_estimator(self.estimator)
         if changes := self.chosen if settings is None else settings:
-            estimator.set_params(**unfitted(dict(changes)))
-        for part in parts_of(estimator):
-            contain(part, self.seed)
+            estimator.set_params(**clone_estimator(dict(changes)))
+        for part in nested_estimators(estimator):
+            make_repeatable(part, self.seed)
         return estimator
 
     def fit(self, frame: pd.DataFrame, actual: np.ndarray, weights: Any, settings: Settings | None = None) -> Model:
-        """`frame` holds the features alone. Raises whatever the estimator does."""
+        """Fit a clone on a `frame` of the features alone. The estimator's own exceptions propagate."""
         outcomes = self.transform(actual) if self.labels is None else self.labels[actual.astype(np.intp)]
         features, errors = frame, []
         if library_of(final_step(self.estimator)[1]) == "catboost":  # it takes no blank category
             features = frame.fillna({name: "nan" for name in frame if frame[name].dtype == "str"})
-        for form in FORMS:
+        for as_input in INPUT_FORMATS:
             estimator = self.blank(settings)
             keyword = weight_keyword(estimator) if weights is not None else None
-            turn = ONE_FIT_AT_A_TIME if any(map(shares_chance, parts_of(estimator))) else nullcontext()
+            lock = GLOBAL_RNG_LOCK if any(map(uses_global_rng, nested_estimators(estimator))) else nullcontext()
             try:
-                with turn, joblib.parallel_config(backend="sequential"):
-                    estimator.fit(form(features), outcomes, **({keyword: weights} if keyword else {}))
+                with lock, joblib.parallel_config(backend="sequential"):
+                    estimator.fit(as_input(features), outcomes, **({keyword: weights} if keyword else {}))
             except Exception as error:
                 errors.append(error)
                 continue
@@ -72,18 +84,21 @@ class Learner:
 
 
 def learner_of(study: Study, *, whole_search: bool = False) -> Learner:
-    """Of a search, the estimator that it chose, unless the search itself is to be repeated."""
+    """Return a learner for the study's model, or raise NotAssessed if it cannot be cloned.
+
+    Of a hyperparameter search it takes the best estimator, unless `whole_search` asks to repeat the search.
+    """
     fitted, labels = needs.model(study).estimator, None
     is_search = hasattr(fitted, "best_params_") and not whole_search
     source = fitted.estimator if is_search else fitted
     try:
         if not (hasattr(source, "get_params") and hasattr(source, "fit")):
             raise TypeError("it is no estimator")
-        estimator = unfitted(source)
-        for old, new in zip(parts_of(source), parts_of(estimator), strict=True):
+        estimator = clone_estimator(source)
+        for old, new in zip(nested_estimators(source), nested_estimators(estimator), strict=True):
             if old is new or getattr(new, "cv", None) == "prefit":
                 raise TypeError("a frozen part would remember the held-out rows")
-            keep_rounds(old, new)
+            copy_boosting_rounds(old, new)
         if isinstance(study.task, Classification):
             places = study.task.labels.of_model(study.task.output.classes).order_of(map(label_of, fitted.classes_))
             labels = np.asarray(fitted.classes_)[[places.index(each) for each in range(len(study.task.classes))]]
@@ -101,7 +116,7 @@ def learner_of(study: Study, *, whole_search: bool = False) -> Learner:
 
 
 def final_step(estimator: Any) -> tuple[str, Any]:
-    """The step that learns, and the prefix of its parameters' names."""
+    """Return the prefix of the final estimator's parameter names in a pipeline, and that estimator."""
     if not hasattr(estimator, "steps"):
         return "", estimator
     name, step = estimator.steps[-1]
@@ -110,5 +125,6 @@ def final_step(estimator: Any) -> tuple[str, Any]:
 
 
 def weight_keyword(estimator: Any) -> str | None:
+    """Return the keyword by which `fit` takes sample weights, if it does."""
     prefix, final = final_step(estimator)
     return f"{prefix}sample_weight" if "sample_weight" in inspect.signature(final.fit).parameters else None

@@ -1,4 +1,4 @@
-"""Turns estimates into rows of the record, and withholds what would give a small group away."""
+"""Turns cases and estimates into measures of the record, withholding what could disclose a small group."""
 
 from collections.abc import Callable, Collection, Iterable
 from math import isnan
@@ -24,10 +24,11 @@ REASONS = {
 
 
 def interval(estimates: Estimates, group: int = 0, disclosure: int = Disclosure.SHOWN) -> Interval:
-    return Interval(**_ends(estimates, group, int(disclosure)))
+    """Return one group's estimate and interval: exact, rounded or empty, as its `disclosure` allows."""
+    return Interval(**_disclosed_bounds(estimates, group, int(disclosure)))
 
 
-def _ends(estimates: Estimates, group: int, disclosure: int) -> dict[str, Any]:
+def _disclosed_bounds(estimates: Estimates, group: int, disclosure: int) -> dict[str, Any]:
     value, low, high = estimates.value[group], estimates.low[group], estimates.high[group]
     if disclosure == Disclosure.SHOWN:
         return {"value": value, "low": low, "high": high}
@@ -37,7 +38,7 @@ def _ends(estimates: Estimates, group: int, disclosure: int) -> dict[str, Any]:
 
 
 def two_digits(value: float, to_whole: Callable[[float], float] = np.round) -> float:
-    """Two decimals or, from 10 upwards, two significant digits."""
+    """Round to two decimals or, from 10 upwards, to two significant digits."""
     step = 10 ** (np.floor(np.log10(abs(value))) - 1) if 10 <= abs(value) < np.inf else 0.01
     return float(f"{to_whole(value / step) * step:.12g}")
 
@@ -51,9 +52,10 @@ def measures(
     paired: Collection[Metric] = (),
     **where: Any,
 ) -> list[Measure]:
-    """A row for each metric and group, or `only` some groups. `where` gives its dataset, subject or scenario.
+    """Return a measure for each metric and group, or for `only` some groups.
 
-    The `paired` metrics keep their replicates, so that a diff can pair them.
+    `where` sets their dataset, subject or scenario. The `paired` metrics keep their bootstrap replicates, for the
+    paired comparison of a diff.
     """
     groups = range(len(sums.rows)) if only is None else list(only)
     safe = pooled(sums, grouping.host) if grouping else sums
@@ -62,10 +64,14 @@ def measures(
     for metric in metrics if groups else ():
         estimates, counts = safe.measure(metric), safe.count(metric).tolist()
         for index in groups:
-            how = disclosure[index]
-            fields = {"group": grouping.groups[index] if grouping else {}, **_ends(estimates, index, how), **where}
-            if how != Disclosure.SHOWN:
-                fields["reason"] = REASONS[how]
+            level = disclosure[index]
+            fields = {
+                "group": grouping.groups[index] if grouping else {},
+                **_disclosed_bounds(estimates, index, level),
+                **where,
+            }
+            if level != Disclosure.SHOWN:
+                fields["reason"] = REASONS[level]
             else:
                 fields["count"] = round(counts[index])
                 if isnan(fields["value"]):

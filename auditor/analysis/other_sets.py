@@ -11,6 +11,7 @@ NO_TRAINING_RESULT = "The training set cannot be scored. Give `model.path`, or s
 
 
 def metrics_of_set(study: Study, role: str) -> list[Metric]:
+    """Return the key metrics, and the one for comparing sets, that this set can be measured on."""
     cases = study.sets[role].example.cases
     metrics = dict.fromkeys([*study.key_metrics, yardstick(study)])
     return [metric for metric in metrics if metric and not metric.lacks(cases)]
@@ -18,7 +19,7 @@ def metrics_of_set(study: Study, role: str) -> list[Metric]:
 
 @memoize
 def sums_of(study: Study, role: str) -> Sums | None:
-    """The key metrics of a set; None if it cannot be scored."""
+    """Return a set's sums for its key metrics; None if it cannot be scored."""
     dataset = study.sets.get(role)
     if not (dataset and dataset.has_predictions and dataset.has_outcomes):
         return None

@@ -1,4 +1,4 @@
-"""Honest models to hold the audited one against. They are fitted on training rows alone."""
+"""Reference models, fitted on training rows alone, with which the audited model is compared."""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
@@ -27,14 +27,15 @@ from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 QUICK_ROWS = 10_000
-THOROUGH = {"rounds": 200, "learning_rate": 0.1, "max_leaf_nodes": 31, "min_samples_leaf": 5}
-USUAL_LEAF = 20  # rows; a small training set gets smaller leaves
+THOROUGH_PARAMS = {"rounds": 200, "learning_rate": 0.1, "max_leaf_nodes": 31, "min_samples_leaf": 5}
+MIN_SAMPLES_LEAF = 20  # a small training set gets smaller leaves
 MATCHING_STEPS = 30
-FEWEST_IN_HALF = 50
-MOST_UNREAD = 0.1  # the share of rows whose value may fall outside the levels that are encoded
-WEAK = 0.15  # of the model's gain over a trivial rule: against a perfect model, a ROC AUC under 0.575
-MOST_WORDS = 20_000
-LARGEST = 1e100  # the squares of larger values may overflow
+MIN_ROWS_PER_HALF = 50
+# These two decide whether a reference model can be relied on. Both were chosen by judgement.
+MAX_UNENCODED_SHARE = 0.1  # the share of rows whose value may fall outside the levels that are encoded
+MIN_SKILL_SHARE = 0.15  # of the model's gain over a trivial rule: against a perfect model, a ROC AUC under 0.575
+MAX_VOCABULARY = 20_000
+MAX_MAGNITUDE = 1e100  # the squares of larger values may overflow
 
 
 def can_be_fitted(study: Study) -> bool:
@@ -51,35 +52,37 @@ def training_rows(study: Study, size: int = QUICK_ROWS) -> Rows:
 
 
 def tested_rows(study: Study) -> Rows:
-    """The test rows on which the model and its references are compared."""
+    """Return the test rows on which the model and its references are compared."""
     return study.test.enriched_sample(QUICK_ROWS)
 
 
 def result(study: Study, metric: Metric, cases: Cases | None = None) -> Estimates:
-    """On `tested_rows`: that of a reference's cases, or of the model."""
+    """Return a metric on `tested_rows`, for a reference model's `cases` or else for the audited model."""
     rows = tested_rows(study)
     return measured(rows.cases if cases is None else cases, rows.resampler, metric)
 
 
 def unread(study: Study, columns: Sequence[str] | None = None) -> list[str]:
-    """Return the features, such as text or postcodes, of which the encoding loses a material part."""
+    """Return the features, such as text or postcodes, with too many distinct values to encode."""
     rows = study.test.sample(SEARCH_ROWS)
-    crowded = (each for each in features(study, columns) if len(each.levels) == LEVELS and each.name in rows.frame)
-    return [each.name for each in crowded if np.mean(numbers(rows, each) == LEVELS) > MOST_UNREAD]
-
-
-def limits_of(study: Study, metric: Metric, contest: Contrast) -> ReferenceLimits:
-    """Say whether a reference model could use the features. `contest` holds the audited model against it."""
-    trivial = result(study, metric, study.task.baselines()[0].predict(tested_rows(study).facts)).value[0]
-    ours, theirs = (
-        shortfall(metric, trivial) - shortfall(metric, each.value) for each in (contest.first, contest.second)
+    high_cardinality = (
+        each for each in features(study, columns) if len(each.levels) == LEVELS and each.name in rows.frame
     )
-    is_weak = is_evident(contest.p_value) and ours > 0 and theirs < WEAK * ours
+    return [each.name for each in high_cardinality if np.mean(numbers(rows, each) == LEVELS) > MAX_UNENCODED_SHARE]
+
+
+def limits_of(study: Study, metric: Metric, comparison: Contrast) -> ReferenceLimits:
+    """Return why a reference model may be unreliable, given the `comparison` of the audited model with it."""
+    trivial = result(study, metric, study.task.baselines()[0].predict(tested_rows(study).facts)).value[0]
+    model_skill, reference_skill = (
+        shortfall(metric, trivial) - shortfall(metric, each.value) for each in (comparison.first, comparison.second)
+    )
+    is_weak = is_evident(comparison.p_value) and model_skill > 0 and reference_skill < MIN_SKILL_SHARE * model_skill
     return ReferenceLimits(unread=unread(study), is_weak=bool(is_weak))
 
 
 def headline_without(study: Study, columns: Collection[str]) -> Interval | None:
-    """What the quick model achieves with the other features; None if it cannot be fitted, or read them."""
+    """Return the quick model's headline metric without these columns; None if it cannot use the others."""
     kept = tuple(name for name in study.features if name not in columns)
     if not (kept and study.headline and can_be_fitted(study)) or unread(study, kept):
         return None
@@ -88,36 +91,38 @@ def headline_without(study: Study, columns: Collection[str]) -> Interval | None:
 
 @memoize
 def quick(study: Study, columns: tuple[str, ...]) -> Cases:
-    """A small boosted model's predictions for `tested_rows`."""
-    return _boosted(study, training_rows(study), features(study, columns), binned)(tested_rows(study))
+    """Return a small boosted model's predictions for `tested_rows`."""
+    return _fit_booster(study, training_rows(study), features(study, columns), binned)(tested_rows(study))
 
 
 def in_both_sets(study: Study, metric: Metric) -> tuple[Estimates, Estimates] | None:
-    """The quick model, fitted on half of the training rows: its result on the other half, and on `tested_rows`."""
+    """Fit the quick model on half of the training rows, and return its results on the other half and in the test."""
     rows = training_rows(study)
-    fitted, held_back = (rows.take(rows.folds(2) == half) for half in (0, 1))
-    if min(len(fitted), len(held_back)) < FEWEST_IN_HALF:
+    fitted, held_out = (rows.take(rows.folds(2) == half) for half in (0, 1))
+    if min(len(fitted), len(held_out)) < MIN_ROWS_PER_HALF:
         return None
-    predict = _boosted(study, fitted, features(study), binned)
-    return measured(predict(held_back), rows.resampler, metric), result(study, metric, predict(tested_rows(study)))
+    predict = _fit_booster(study, fitted, features(study), binned)
+    return measured(predict(held_out), rows.resampler, metric), result(study, metric, predict(tested_rows(study)))
 
 
 def thorough(study: Study) -> Cases:
-    """A larger one, on more rows and unbinned values."""
-    return _boosted(study, training_rows(study, SEARCH_ROWS), features(study), matrix, **THOROUGH)(tested_rows(study))
+    """Return a larger boosted model's predictions, fitted on more rows and unbinned values."""
+    return _fit_booster(study, training_rows(study, SEARCH_ROWS), features(study), matrix, **THOROUGH_PARAMS)(
+        tested_rows(study)
+    )
 
 
-def _boosted(
+def _fit_booster(
     study: Study, train: Rows, chosen: list[Feature], encode: Callable, **settings: Any
 ) -> Callable[[Rows], Cases]:
-    small = {"min_samples_leaf": int(np.clip(len(train) // USUAL_LEAF, 2, USUAL_LEAF))}
-    x, classify = encode(train, chosen), bool(study.task.classes)
+    small = {"min_samples_leaf": int(np.clip(len(train) // MIN_SAMPLES_LEAF, 2, MIN_SAMPLES_LEAF))}
+    x, classify = encode(train, chosen), study.traits.has_classes
     model = fit_boosted(x, train.outcomes.actual, chosen, classify=classify, **small | settings)
-    return lambda rows: _predicted(study, model, train, rows, encode(rows, chosen))
+    return lambda rows: _as_cases(study, model, train, rows, encode(rows, chosen))
 
 
 def linear_pipeline(chosen: list[Feature], *, classify: bool) -> Any:
-    """An unfitted linear or logistic model of the features' `matrix`."""
+    """Return an unfitted ridge or logistic regression for the features' `matrix`."""
     with importing.ONE_AT_A_TIME:
         from sklearn.compose import make_column_transformer
         from sklearn.impute import SimpleImputer
@@ -126,26 +131,26 @@ def linear_pipeline(chosen: list[Feature], *, classify: bool) -> Any:
         from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
     is_number = np.array([each.is_number for each in chosen])
-    bounded = FunctionTransformer(np.clip, kw_args={"a_min": -LARGEST, "a_max": LARGEST})
+    bounded = FunctionTransformer(np.clip, kw_args={"a_min": -MAX_MAGNITUDE, "a_max": MAX_MAGNITUDE})
     scaled = make_pipeline(bounded, SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler())
     prepare = make_column_transformer((scaled, is_number), (OneHotEncoder(handle_unknown="ignore"), ~is_number))
     return make_pipeline(prepare, LogisticRegression(max_iter=300) if classify else Ridge(1e-6))
 
 
 def linear(study: Study) -> Cases:
-    """A linear model's predictions for `tested_rows`. It reads the `unread` features as bags of words."""
+    """Return a linear model's predictions for `tested_rows`. It takes high-cardinality features as bags of words."""
     train, test, chosen = training_rows(study), tested_rows(study), features(study)
-    model = linear_pipeline(chosen, classify=bool(study.task.classes))
+    model = linear_pipeline(chosen, classify=study.traits.has_classes)
     prepare, estimator = model[0], model[-1]
     x = [prepare.fit_transform(matrix(train, chosen)), prepare.transform(matrix(test, chosen))]
-    if wordy := unread(study):
-        x = _with_words(x, [train, test], wordy)
-        estimator = estimator if study.task.classes else estimator.set_params(alpha=1.0)  # more words than rows
-    return _predicted(study, estimator.fit(x[0], train.outcomes.actual), train, test, x[1])
+    if texts := unread(study):
+        x = _with_bag_of_words(x, [train, test], texts)
+        estimator = estimator if study.traits.has_classes else estimator.set_params(alpha=1.0)  # more words than rows
+    return _as_cases(study, estimator.fit(x[0], train.outcomes.actual), train, test, x[1])
 
 
-def _with_words(x: list[Any], sets: list[Rows], columns: list[str]) -> list[Any]:
-    """Add to each set's matrix which words each column holds. The words are those of the first set."""
+def _with_bag_of_words(x: list[Any], sets: list[Rows], columns: list[str]) -> list[Any]:
+    """Append to each set's matrix a bag of words for each column, with the vocabulary of the first set."""
     with importing.ONE_AT_A_TIME:
         from scipy import sparse
         from sklearn.feature_extraction.text import CountVectorizer
@@ -153,14 +158,14 @@ def _with_words(x: list[Any], sets: list[Rows], columns: list[str]) -> list[Any]
     blocks = [[sparse.csr_array(each)] for each in x]
     for name in columns:
         texts = [rows.frame[name].astype("str").fillna("") for rows in sets]
-        words = CountVectorizer(binary=True, token_pattern=r"\w+|^$|\S", max_features=MOST_WORDS).fit(texts[0])
+        words = CountVectorizer(binary=True, token_pattern=r"\w+|^$|\S", max_features=MAX_VOCABULARY).fit(texts[0])
         for block, text in zip(blocks, texts, strict=True):
             block.append(words.transform(text))
     return [sparse.hstack(block, format="csr") for block in blocks]
 
 
 def refitted(study: Study) -> Cases | None:
-    """A copy of the audited model, fitted on the training set. None if it is no scikit-learn model, or will not fit."""
+    """Return the predictions of a clone of the audited model, fitted on the training set; None if that fails."""
     train, test = training_set(study).sample(SEARCH_ROWS), tested_rows(study)
     try:
         frame = needs.model(study).conform(train.frame)
@@ -170,10 +175,10 @@ def refitted(study: Study) -> Cases | None:
         return None
 
 
-def _predicted(study: Study, model: Any, train: Rows, rows: Rows, x: np.ndarray) -> Cases:
-    """Through the task, as if they were stored predictions."""
+def _as_cases(study: Study, model: Any, train: Rows, rows: Rows, x: np.ndarray) -> Cases:
+    """Return a reference model's predictions for `rows`, in the form of the audited model's."""
     classes = study.task.classes
-    if not classes:
+    if not study.traits.has_classes:
         table = rows.table.with_columns({"reference": model.predict(x)})
         return study.task.from_columns(rows.facts, table, Predictions(prediction="reference"))
     probability = np.zeros((len(rows), len(classes)))
@@ -183,17 +188,17 @@ def _predicted(study: Study, model: Any, train: Rows, rows: Rows, x: np.ndarray)
     weight, count = (np.bincount(codes, each, len(classes)) for each in (train.outcomes.weights, None))
     probability *= weight / count.clip(1)
     probability /= probability.sum(axis=1, keepdims=True)
-    decided = _deciding_alike(probability, rows.cases) if rows.cases.has("predicted") else None
+    decided = _matched_decisions(probability, rows.cases) if rows.cases.has("predicted") else None
     if study.traits.has_positive_class:
         return rows.facts.replace(probability=probability[:, 1], score=probability[:, 1], predicted=decided)
     return rows.facts.replace(probability=probability, predicted=decided)
 
 
-def _deciding_alike(probability: np.ndarray, model: Cases) -> np.ndarray:
-    """Decisions that name each class about as often as the model does, so that neither gains by its threshold."""
+def _matched_decisions(probability: np.ndarray, model: Cases) -> np.ndarray:
+    """Return decisions with about the model's class frequencies, so that neither gains by its threshold."""
     classes = probability.shape[1]
     wanted, scale = np.bincount(model.predicted.astype(np.intp), minlength=classes) + 1, np.ones(classes)
     for _ in range(MATCHING_STEPS):
-        named = np.bincount((probability * scale).argmax(axis=1), minlength=classes) + 1
-        scale *= np.sqrt(wanted / named).clip(0.5, 2)
+        counts = np.bincount((probability * scale).argmax(axis=1), minlength=classes) + 1
+        scale *= np.sqrt(wanted / counts).clip(0.5, 2)
     return (probability * scale).argmax(axis=1).astype(float)

@@ -1,7 +1,8 @@
-"""Holds measures to the declared requirements, on the test set or under a scenario.
+"""Judges the declared requirements, on the test set or under a scenario.
 
-The burden is on the model. A requirement is measured as the card describes the study, and again in each stricter
-way that applies: with the unanswered cases at their worst, and at the policy's settings. The worst result counts.
+The burden of proof is on the model. A requirement is measured as the card describes the study, and again in each
+stricter way that applies: with worst-case predictions for unanswered cases, and at the policy's settings. The worst
+result counts.
 """
 
 from collections.abc import Iterator
@@ -31,18 +32,18 @@ from auditor.study.privacy import Disclosure
 from auditor.study.rows import WHOLE, Rows, Source, View
 from auditor.study.study import Study
 
-MOST_GROUPS_LISTED = 200  # the worst come first, so the verdict never depends on those left out
+MAX_GROUPS_LISTED = 200  # the worst come first, so the verdict never depends on those left out
 ROWS_AS_PEOPLE = (("columns.entity", None), ("columns.query", None), ("privacy.series_are_people", False))
 UNNAMED = "(withheld)"
 SHIELDING = REASONS[Disclosure.SHIELDING]
 ALL_POOLED = "Every group has fewer people than `privacy.min_group`, so none has results."
 VERDICT_ONLY = "Only the verdict is given, since the numbers could give a small group away."
 POOLED = "These groups are too small to judge one by one, and together they could hide one that fails."
-AS_PUBLISHED = "That decides the verdict, and is left out of the numbers so as to give nobody away."
+NUMBERS_UNCHANGED = "That decides the verdict, and is left out of the numbers so as to give nobody away."
 
 
 def results_of(study: Study, index: int, source: Source, view: View | None = None) -> list[RequirementResult]:
-    """The results of the requirement at `index`: one, or one for each group, the worst first."""
+    """Return the results of the requirement at `index`: one, or one per group with the worst first."""
     required, policy = study.card.requirements[index], policy_of(study.card_file, index)
     is_impact = required.metric == IMPACT_RATIO.name
     metric = study.task.metric("selection_rate" if is_impact else required.metric, required.at)
@@ -72,10 +73,11 @@ def results_of(study: Study, index: int, source: Source, view: View | None = Non
             result = result_of(required, index, row, policy is not None).model_copy(update=changed)
             if label not in results or _is_stricter(result, results[label], card.privacy.min_group):
                 results[label] = _disclosed(result, published, card.privacy.min_group)
-    return sorted(results.values(), key=worst_first)[:MOST_GROUPS_LISTED]
+    return sorted(results.values(), key=worst_first)[:MAX_GROUPS_LISTED]
 
 
 def unmeasured(study: Study, index: int, reason: str, status: Verdict = "inconclusive") -> RequirementResult:
+    """Return the result of a requirement that could not be measured."""
     return RequirementResult(
         index=index,
         status=status,
@@ -121,7 +123,7 @@ def _label(row: Measure) -> str:
 def _remeasured(
     study: Study, settings: Card, required: Requirement, metric: Metric, source: Source, view: View | None
 ) -> Iterator[tuple[Measure, dict]]:
-    """Yield each group's measure at these settings, for each fill of the unanswered cases, with how it was taken.
+    """Yield each group's measure at these settings, for each imputation of unanswered cases, with its conditions.
 
     Nothing is withheld yet, but a group that the card's privacy settings do not name is `UNNAMED`.
     """
@@ -163,25 +165,25 @@ def _remeasured(
     )
     for fold in folds:
         sums = tally(fold, test.resampler, [metric])
-        rows = impact_measures(settings, sums, groups) if is_impact else _unwithheld(sums, metric, groups)
+        rows = impact_measures(settings, sums, groups) if is_impact else _unsuppressed_measures(sums, metric, groups)
         for place, row in enumerate(rows):
             if row.value is not None and (not by or row.n >= settings.privacy.min_group):
                 yield row, {"unanswered": int(blanks[place]), "set_aside": sorted(set(set_aside))}
 
 
-def _unwithheld(sums: Sums, metric: Metric, groups: list[dict[str, str]]) -> list[Measure]:
+def _unsuppressed_measures(sums: Sums, metric: Metric, groups: list[dict[str, str]]) -> list[Measure]:
     rows = measures(sums, [metric])
     return [row.model_copy(update={"group": group}) for row, group in zip(rows, groups, strict=True)]
 
 
 def _levels(study: Study, settings: Card, column: str) -> Levels:
     """Return a column's levels at these settings, with those that only excluded rows have."""
-    kept, read = (levels_of(_under(each, settings), column) for each in (study.test, study.test.as_read))
+    kept, read = (levels_of(_with_card(each, settings), column) for each in (study.test, study.test.as_read))
     return read if set(kept.labels) <= set(read.labels) else kept  # bands follow the rows, and must not move
 
 
 def _is_stricter(result: RequirementResult, current: RequirementResult, min_group: int) -> bool:
-    """Whether a result takes the place of the current one. A few unanswered cases do so only to change the verdict."""
+    """Return whether a result replaces the current one. A few unanswered cases do so only to change the verdict."""
     if not current.measured:
         return result.by_policy or result.status == "not_met" or current.reason == SHIELDING
     if result.status != current.status:
@@ -190,9 +192,9 @@ def _is_stricter(result: RequirementResult, current: RequirementResult, min_grou
 
 
 def _disclosed(result: RequirementResult, published: Measure | None, min_group: int) -> RequirementResult:
-    """Say how a result was measured, and withhold numbers that would give a small group away.
+    """Add how a result was measured, and withhold numbers that could disclose a small group.
 
-    Where it differs from the published measure by only a few cases, it keeps that one's numbers.
+    A result that differs from the published measure by only a few cases keeps the published numbers.
     """
     blanks, keys = wording.counted(result.unanswered, "unanswered case"), (f"`{key}`" for key in result.set_aside)
     how = wording.paragraph(
@@ -205,12 +207,12 @@ def _disclosed(result: RequirementResult, published: Measure | None, min_group: 
     if published.reason not in REASONS.values() and (added == 0 or added >= min_group):
         return result.with_numbers(reason=how or None)
     numbers = published.model_dump(include={"value", "low", "high", "n"})
-    return result.with_numbers(**numbers, needed=None, reason=f"{how} {AS_PUBLISHED}".strip())
+    return result.with_numbers(**numbers, needed=None, reason=f"{how} {NUMBERS_UNCHANGED}".strip())
 
 
-def _under(dataset: Dataset, card: Card) -> Dataset:
+def _with_card(dataset: Dataset, card: Card) -> Dataset:
     """Return the same rows, to be grouped by another card's settings."""
     other = object.__new__(Dataset)
     vars(other).update(vars(dataset), card=card)
-    vars(other).pop("_once", None)  # what was worked out holds for the first card only
+    vars(other).pop("_once", None)  # memoized results hold for the first card only
     return other

@@ -1,4 +1,4 @@
-"""Intervals for cases that are no set of the study: a model's predictions for a sample, or the rows of two sets."""
+"""Bootstrap estimates for cases outside the study's sets, such as a reference model's predictions."""
 
 from collections.abc import Sequence
 
@@ -15,11 +15,12 @@ from auditor.study.study import Study
 
 
 def are_independent(study: Study) -> bool:
-    """Whether each test row is a unit of its own, and has no weight."""
+    """Return whether each test row is its own resampling unit, and has no weight."""
     return study.test.resampler.rows_per_unit == 1 and not study.test.example.cases.has("weight")
 
 
 def resampler_of(study: Study, units: np.ndarray, outcomes: np.ndarray) -> Resampler:
+    """Return a cluster bootstrap over these units, with the study's seed and confidence level."""
     distinct, settings = Distinct.of(units), study.card.evaluation
     few = distinct if len(distinct) <= BUCKETS else None
     return Resampler.of(
@@ -28,10 +29,11 @@ def resampler_of(study: Study, units: np.ndarray, outcomes: np.ndarray) -> Resam
 
 
 def tallied(cases: Cases, resampler: Resampler, metric: Metric, sizes: Sequence[int]) -> Sums:
-    """In groups of these sizes, which follow each other."""
+    """Return a metric's sums for consecutive groups of cases with these sizes."""
     group = np.repeat(np.arange(len(sizes)), sizes)
     return tally_cases(cases, group, len(sizes), resampler, [metric])
 
 
 def measured(cases: Cases, resampler: Resampler, metric: Metric) -> Estimates:
+    """Return a metric's estimate and interval on these cases."""
     return tallied(cases, resampler, metric, [len(cases)]).measure(metric)

@@ -1,4 +1,4 @@
-"""The sets on which the model can be measured: the test set, and later data."""
+"""The sets on which the model can be measured, and their sums, which are computed once for all sections."""
 
 from auditor.analysis.banding import fewest_rows
 from auditor.errors import InputError
@@ -9,7 +9,7 @@ from auditor.study.study import Study
 
 @memoize
 def is_scored(dataset: Dataset) -> bool:
-    """A model may refuse later rows, as for a new category. Their inputs are then still worth comparing."""
+    """Return whether a set has predictions. A model may reject later rows, as for an unseen category."""
     try:
         return dataset.has_predictions and dataset.fold(lambda rows: len(rows.cases)) > 0
     except InputError:

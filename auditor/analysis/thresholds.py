@@ -1,4 +1,4 @@
-"""The cases that a score flags at each of many thresholds, in every replicate."""
+"""True and false positives at many thresholds, in every bootstrap replicate."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,18 +14,18 @@ from auditor.stats.metrics.binary import EVENTS, NON_EVENTS
 from auditor.stats.sums import Sums
 from auditor.study.rows import Source, View
 
-STEPS = 40
-FEWEST_IN_A_STEP = 5  # a finer curve would trace single cases
+THRESHOLD_STEPS = 40
+FEWEST_IN_A_STEP = 5  # a finer curve would disclose single cases
 
 
 class Flagged(NamedTuple):
-    """Weighted counts: a row for each replicate (the first is exact), and a column for each threshold."""
+    """Weighted counts, with a row per replicate (the first is the data itself) and a column per threshold."""
 
     tp: np.ndarray
     fp: np.ndarray
-    events: np.ndarray  # one column
-    others: np.ndarray
-    sums: Sums  # in each step, and first below them all
+    events: np.ndarray  # the total of positive cases, in one column
+    others: np.ndarray  # and of negative ones
+    sums: Sums  # below the first threshold, and then between each and the next
 
     @property
     def has_both_outcomes(self) -> bool:
@@ -33,8 +33,8 @@ class Flagged(NamedTuple):
 
 
 def thresholds_of(cases: Cases) -> np.ndarray:
-    """Rising scores that step evenly through all the cases, and through the positive ones, which may be rare."""
-    shares = np.linspace(0, 1, min(STEPS, len(cases) // FEWEST_IN_A_STEP + 1), endpoint=False)[1:]
+    """Return ascending thresholds at quantiles of all scores, and of the positive cases, which may be rare."""
+    shares = np.linspace(0, 1, min(THRESHOLD_STEPS, len(cases) // FEWEST_IN_A_STEP + 1), endpoint=False)[1:]
     pools = [scores for scores in (cases.score, cases.score[cases.actual == 1]) if len(scores)]
     steps = [np.sort(scores)[(shares * len(scores)).astype(np.intp)] for scores in pools]
     thresholds = np.unique(np.concatenate(steps))
@@ -42,7 +42,7 @@ def thresholds_of(cases: Cases) -> np.ndarray:
 
 
 def flagged_at(source: Source, thresholds: np.ndarray, view: View = as_given, also: Sequence[Total] = ()) -> Flagged:
-    """A case is flagged when its score is at least the threshold. The thresholds must rise."""
+    """Count the cases whose score is at least each of the ascending thresholds."""
     sums = source.tally([EVENTS, NON_EVENTS, *also], banded(thresholds, lambda rows: view(rows).score), view)
     tp, fp = (from_each_upwards(sums[term]) for term in (EVENTS, NON_EVENTS))
     return Flagged(tp[:, 1:], fp[:, 1:], tp[:, :1], fp[:, :1], sums)

@@ -20,10 +20,10 @@ from auditor.study.predictor import unpredicted
 from auditor.study.rows import Rows, Split
 from auditor.study.study import Study
 
-Fill = Callable[[Cases], Cases]  # gives predictions to cases that have none
-Part = tuple[Cases, np.ndarray]  # with each case's group
+Fill = Callable[[Cases], Cases]  # imputes predictions for cases that have none
+GroupedCases = tuple[Cases, np.ndarray]  # with each case's group
 
-MOST_DOUBT = 0.01  # a wrong answer is 99% sure, or surer than any that the model gave; certainty has no finite log loss
+MAX_EPSILON = 0.01  # imputed probabilities lie at most this far from 0 and 1, where the log loss would be infinite
 
 
 def unanswered(study: Study) -> int:
@@ -33,9 +33,9 @@ def unanswered(study: Study) -> int:
 
 @memoize
 def fills(study: Study) -> list[Fill]:
-    """Return the fills between which any metric lies: all too low, all too high, all wrong and all right."""
+    """Return the imputations that bound any metric: all too low, all too high, all wrong and all right."""
     task, example = study.task, study.test.example.cases
-    ways = ["low", "high", *(["wrong", "right"] if study.test.has_outcomes else [])]
+    scenarios = ["low", "high", *(["wrong", "right"] if study.test.has_outcomes else [])]
     outputs = [name for name in ("predicted", "score", "probability", "lower", "upper") if example.has(name)]
 
     def extremes(rows: Rows) -> list[tuple[float, float, float]]:
@@ -45,9 +45,15 @@ def fills(study: Study) -> list[Fill]:
 
     lows, highs, losses = zip(*study.test.fold(extremes), strict=True)
     if task.classes:
-        return [partial(_as_classes, len(task.classes), min(lows), max(highs), outputs, way) for way in ways]
+        return [
+            partial(_impute_classes, len(task.classes), min(lows), max(highs), outputs, scenario)
+            for scenario in scenarios
+        ]
     ends = [*lows, *highs, *(study.test.as_read.fold(_range_of_outcomes) if study.test.has_outcomes else [])]
-    return [partial(_as_numbers, task.loss, min(ends), max(ends), max(losses), outputs, way) for way in ways]
+    return [
+        partial(_impute_numbers, task.loss, min(ends), max(ends), max(losses), outputs, scenario)
+        for scenario in scenarios
+    ]
 
 
 def _range_of_outcomes(rows: Rows) -> list[float]:
@@ -55,35 +61,37 @@ def _range_of_outcomes(rows: Rows) -> list[float]:
     return [known.min(), known.max()] if len(known) else []
 
 
-def _as_classes(classes: int, low: float, high: float, outputs: Sequence[str], way: str, facts: Cases) -> Cases:
-    """`low` and `high` are the extremes of the model's probabilities or scores."""
-    if way in ("low", "high"):
-        said = np.full(len(facts), 0 if way == "low" else classes - 1)
+def _impute_classes(
+    classes: int, low: float, high: float, outputs: Sequence[str], scenario: str, facts: Cases
+) -> Cases:
+    """Impute class predictions. `low` and `high` are the extremes of the model's probabilities or scores."""
+    if scenario in ("low", "high"):
+        label = np.full(len(facts), 0 if scenario == "low" else classes - 1)
     else:
-        said = (facts.actual.astype(np.intp) + (way == "wrong")) % classes
-    filled: dict[str, Any] = {"predicted": said.astype(float), "score": np.where(said, high + 1, low - 1)}
+        label = (facts.actual.astype(np.intp) + (scenario == "wrong")) % classes
+    filled: dict[str, Any] = {"predicted": label.astype(float), "score": np.where(label, high + 1, low - 1)}
     if "probability" in outputs:
-        doubt = min(MOST_DOUBT, low / 2, (1 - high) / 2)
-        probability = np.full((len(facts), classes), doubt / (classes - 1))
-        if way == "wrong" and classes > 2:  # the true class comes last
+        epsilon = min(MAX_EPSILON, low / 2, (1 - high) / 2)
+        probability = np.full((len(facts), classes), epsilon / (classes - 1))
+        if scenario == "wrong" and classes > 2:  # the true class comes last
             probability[np.arange(len(facts)), facts.actual.astype(np.intp)] /= 2
-        probability[np.arange(len(facts)), said] = 1 - doubt
+        probability[np.arange(len(facts)), label] = 1 - epsilon
         filled |= dict.fromkeys(["probability", "score"], probability[:, 1] if "score" in outputs else probability)
     return facts.replace(**{name: filled[name] for name in outputs})
 
 
-def _as_numbers(
+def _impute_numbers(
     loss: Callable[[Cases], np.ndarray],
     lowest: float,
     highest: float,
     largest_loss: float,
     outputs: Sequence[str],
-    way: str,
+    scenario: str,
     facts: Cases,
 ) -> Cases:
-    """A number may be anywhere in the range of the outcomes and predictions.
+    """Impute numbers within the range of the outcomes and predictions.
 
-    Series differ in size, so there it is the series' own range, widened to the model's largest scaled error.
+    Series differ in size, so each uses its own range, widened to the model's largest scaled error.
     """
     low, high = np.full(len(facts), lowest), np.full(len(facts), highest)
     if facts.has("actual", "series"):
@@ -91,17 +99,17 @@ def _as_numbers(
         of_series = pd.Series(facts.actual).groupby(facts.extra["series"])
         low = np.fmin(of_series.transform("min").to_numpy(), facts.actual - reach).clip(min=lowest)
         high = np.fmax(of_series.transform("max").to_numpy(), facts.actual + reach).clip(max=highest)
-    if way in ("low", "high"):
-        filled = {"predicted": low if way == "low" else high, "lower": low, "upper": high}
+    if scenario in ("low", "high"):
+        filled = {"predicted": low if scenario == "low" else high, "lower": low, "upper": high}
     else:
         farthest = np.where(facts.actual - low > high - facts.actual, low, high)
-        filled = dict.fromkeys(outputs, farthest if way == "wrong" else facts.actual)
+        filled = dict.fromkeys(outputs, farthest if scenario == "wrong" else facts.actual)
     return facts.replace(**{name: filled[name] for name in outputs})
 
 
 @dataclass(frozen=True)
 class LeftOut:
-    """The test rows that were excluded for some reasons, to be counted after all."""
+    """The test rows that were excluded for these `reasons`, to be added back to a measurement."""
 
     study: Study
     reasons: Collection[Exclusion]
@@ -109,9 +117,9 @@ class LeftOut:
     scale: float = 1.0  # of their weights, where they join a sample
 
     def added_to(self, fold: Fold, by: Split, fill: Fill) -> Fold:
-        """Return a fold over its cases and these. Those without a prediction get theirs from `fill`."""
+        """Return a fold over the cases of `fold` and these rows, whose missing predictions `fill` imputes."""
         test = self.study.test
-        parts = partial(_parts, self.reasons, self.is_weighted, self.scale, test.resampler.bucket_of, by, fill)
+        parts = partial(_excluded_cases, self.reasons, self.is_weighted, self.scale, test.resampler.bucket_of, by, fill)
         if fold.sample is None:  # exact ranks need all cases in one part
             cases, groups = zip(*fold(lambda *part: [part]), *test.as_read.fold(parts), strict=True)
             whole = Cases.joined([each.replace(weight=each.weights) for each in cases]), np.concatenate(groups)
@@ -127,7 +135,7 @@ class LeftOut:
         return replace(fold, run=run, sample=Cases.joined([fold.sample, extremes]))
 
 
-def _parts(
+def _excluded_cases(
     reasons: Collection[Exclusion],
     is_weighted: bool,
     scale: float,
@@ -135,7 +143,7 @@ def _parts(
     by: Split,
     fill: Fill,
     rows: Rows,
-) -> list[Part]:
+) -> list[GroupedCases]:
     is_wanted = np.isin(rows.exclusion, list(reasons))
     if rows.outcomes.actual is not None:
         is_wanted &= ~np.isnan(rows.outcomes.actual)
@@ -148,7 +156,7 @@ def _parts(
     blank = rows.take(is_wanted & is_blank)
     parts.append((blank, fill(blank.facts)))
 
-    def counted(own: Rows, cases: Cases) -> Part:
+    def counted(own: Rows, cases: Cases) -> GroupedCases:
         weight = scale * (cases.weights if is_weighted else np.ones(len(cases)))
         return cases.replace(bucket=bucket_of(own.unit), weight=weight), by.codes(own)
 

@@ -1,4 +1,4 @@
-"""The ways of looking at a model's output that several sections share."""
+"""Functions of a batch of rows that several sections share: views of its cases, its times, and workpapers."""
 
 from auditor.stats.cases import Cases
 from auditor.study.rows import Rows, View
@@ -10,16 +10,16 @@ def as_given(rows: Rows) -> Cases:
 
 
 def without_predictions(rows: Rows) -> Cases:
-    """This costs no call of the model."""
+    """Return the cases without predictions, which needs no call of the model."""
     return rows.facts
 
 
 def of_class(index: int) -> View:
-    """One class against the rest."""
+    """Return the view of one class against the rest."""
     return lambda rows: rows.cases.one_against_rest(index)
 
 
 def written_sign(study: Study) -> int:
-    """In the cases a higher score always means positive. This turns one back to the scale that it is written in."""
-    is_turned = study.card.columns.score_direction == "lower" and not study.test.example.cases.has("probability")
-    return -1 if is_turned else 1
+    """Return the sign that turns an internal score, where higher means positive, back to its original scale."""
+    is_negated = study.card.columns.score_direction == "lower" and not study.test.example.cases.has("probability")
+    return -1 if is_negated else 1

@@ -1,4 +1,4 @@
-"""People or things that are in two sets."""
+"""Entities, such as patients or customers, that occur in two sets."""
 
 from auditor import wording
 from auditor.analysis import needs
@@ -7,49 +7,53 @@ from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
-from auditor.sections.leakage import overlap_findings, overlaps
-from auditor.sections.leakage.overlaps import Marker, Pair
-from auditor.sections.leakage.results import Shared, SharedEntities
+from auditor.sections.leakage import overlaps
+from auditor.sections.leakage.overlaps import Marker, RolePair
+from auditor.sections.leakage.results import EntityOverlap, LeakageTag, SharedEntities
+from auditor.sections.leakage.thresholds import OVERLAP_LIMIT
+from auditor.sections.leakage.trained_on_test import trained_on_test
 from auditor.stats.merging import Distinct
 from auditor.study.memoize import memoize
 from auditor.study.study import Study
 
 
 @memoize
-def _in_both(study: Study, role: str, against: str) -> Distinct:
+def _shared_entities(study: Study, role: str, against: str) -> Distinct:
     return study.sets[role].in_common(study.sets[against], lambda rows: rows.entity[rows.entity != 0])
 
 
-def _marker(entities: Distinct) -> Marker:
+def _mask_of(entities: Distinct) -> Marker:
     return lambda rows: entities.holds(rows.entity)
 
 
-def markers(study: Study) -> dict[Pair, Marker]:
-    """The rows of each set whose entity is in an earlier one."""
+def markers(study: Study) -> dict[RolePair, Marker]:
+    """Return, for each pair of sets, the mask of rows whose entity is in the earlier set."""
     if study.traits.has_series and not study.card.deployment.new_entities:
         raise NotApplicable("A forecast is tested on the series that it has learnt from.")
-    pairs = overlaps.pairs_with(study, needs.column(study, "entity"))
-    return {pair: _marker(_in_both(study, *pair)) for pair in pairs}
+    pairs = overlaps.role_pairs(study, needs.column(study, "entity"))
+    return {pair: _mask_of(_shared_entities(study, *pair)) for pair in pairs}
 
 
 @analysis("design.shared_entities", "Entities in several sets")
 def shared_entities(study: Study) -> Evidence[SharedEntities]:
-    marked = markers(study)
-    part = SharedEntities(overlaps=[_overlap(study, *pair, marks) for pair, marks in marked.items()])
-    return Evidence(part, workpapers={"entity-overlap": overlaps.workpaper(study, marked)})
+    masks = markers(study)
+    part = SharedEntities(overlaps=[_overlap(study, *pair, mask) for pair, mask in masks.items()])
+    return Evidence(part, workpapers={"entity-overlap": overlaps.workpaper(study, masks)})
 
 
-def _overlap(study: Study, role: str, against: str, marks: Marker) -> Shared:
-    return Shared(**dict(overlaps.overlap(study, role, against, marks)), entities=len(_in_both(study, role, against)))
+def _overlap(study: Study, role: str, against: str, mask: Marker) -> EntityOverlap:
+    return EntityOverlap(
+        **dict(overlaps.measure(study, role, against, mask)), entities=len(_shared_entities(study, role, against))
+    )
 
 
 @check(
     "entity-overlap",
     "Is the model tested on new entities, if it will be used on them?",
     reads=shared_entities,
-    limit=0.01,
-    related=["trained-on-test"],
-    tags=[Tag.LEAK, Tag.LEAK_SEARCH],
+    limit=OVERLAP_LIMIT,
+    related=[trained_on_test],
+    tags=[Tag.LEAK, Tag.LEAK_SEARCH, LeakageTag.DEPENDENT_ROWS],
     enforces="deployment.new_entities",
     fault="{entities} shared with training",
 )
@@ -59,18 +63,18 @@ def entity_overlap(found: SharedEntities, record: Record, limit: float) -> list[
     Up to the limit, a share of the later set, the finding is low, as it is when the test set is not involved. It is
     high when a tenth of the test rows belong to training entities, or those rows score clearly better than the rest.
     """
-    told = overlap_findings.gravest(found.overlaps, lambda each: overlap_findings.severity(each, limit))
-    if told is None or not record.card.expects_new_entities:
+    worst = overlaps.most_severe(found.overlaps, lambda each: overlaps.severity(each, limit))
+    if worst is None or not record.card.expects_new_entities:
         return []
     entities, column = record.terms.entities, str(record.card.columns.entity)
-    later, earlier = SET_NAMES[told.dataset], SET_NAMES[told.against]
+    later, earlier = SET_NAMES[worst.dataset], SET_NAMES[worst.against]
     return [
         Finding(
-            severity=overlap_findings.severity(told, limit),
-            title=f"The {later} and {earlier} sets share {wording.number(told.entities)} of their {entities}",
-            message=f"{overlap_findings.share_of(told, record)} belong to {entities} that are also in the {earlier} set. The "
-            f"model is meant for new {entities}, and may only recognise these."
-            f"{overlap_findings.extent(found.overlaps, told, record)}",
+            severity=overlaps.severity(worst, limit),
+            title=f"The {later} and {earlier} sets share {wording.number(worst.entities)} of their {entities}",
+            message=f"{overlaps.describe_share(worst, record)} belong to {entities} that are also in the "
+            f"{earlier} set. The model is meant for new {entities}, and may only recognise these."
+            f"{overlaps.describe_extent(found.overlaps, worst, record)}",
             advice=f"Split by “{column}”, then fit and test again. If the model will serve the same {entities}, set "
             "`deployment.new_entities: false`.",
             columns=[column],

@@ -1,15 +1,16 @@
-"""The split in time, and the result as it is with each leak taken out."""
+"""The figures of leakage: the periods of the sets, and the headline metric with each leak removed."""
 
 from auditor import wording
 from auditor.record.record import Record
 from auditor.report.charts import Axis, Figure, Forest, ForestPanel, ForestRow, Heading, Span, Spans
 from auditor.report.phrases import SETS
-from auditor.sections.leakage.results import Effect
+from auditor.sections.leakage.results import LeakEffect
 
-MOST_GIVEAWAYS = 2
+MAX_CATEGORY_ROWS = 2
 
 
 def timeline(record: Record) -> Figure | None:
+    """Return the period of each set on one axis; None unless two sets have comparable periods."""
     dated = {role: facts for role, facts in record.study.sets.items() if facts.period}
     kinds = {wording.is_date(ends[0]) for facts in dated.values() if (ends := facts.period)}
     if len(dated) < 2 or len(kinds) > 1:
@@ -37,6 +38,7 @@ def timeline(record: Record) -> Figure | None:
 
 
 def results(record: Record) -> Figure | None:
+    """Return a forest plot of the headline metric: by set, without the affected rows, and of reference models."""
     if (metric := record.study.headline) is None:
         return None
     measures = {role: record.measure(metric, dataset=role) for role in ("train", "validation", "test")}
@@ -65,7 +67,7 @@ def _without_affected_rows(record: Record) -> list[ForestRow]:
         ("rows that are too early", found.periods if card.expects_future else None),
     )
 
-    def row(name: str, effect: Effect, affected: int | None = None) -> ForestRow:
+    def row(name: str, effect: LeakEffect, affected: int | None = None) -> ForestRow:
         return ForestRow(name, [effect.others], "" if affected is None else f"{total - affected:,}")
 
     rows = [
@@ -75,12 +77,12 @@ def _without_affected_rows(record: Record) -> list[ForestRow]:
         for each in part.overlaps
         if each.effect
     ]
-    giveaways = found.giveaways.giveaways if found.giveaways else []
+    leaks = found.giveaways.giveaways if found.giveaways else []
     rows += [
         row(f"rows where {each.columns[0]} {each.condition}", each.effect)
-        for each in giveaways
+        for each in leaks
         if each.stands_out and each.effect
-    ][:MOST_GIVEAWAYS]
+    ][:MAX_CATEGORY_ROWS]
     if len(rows) > 1 and (clean := found.without_leaks) and clean.effect:
         rows.append(row("all of these", clean.effect, clean.affected))
     return rows
@@ -88,9 +90,9 @@ def _without_affected_rows(record: Record) -> list[ForestRow]:
 
 def _references(record: Record, metric: str) -> list[ForestRow]:
     found = record.sections.design
-    contest = found.fit.reference if found.fit and found.fit.metric == metric else None
+    comparison = found.fit.reference if found.fit and found.fit.metric == metric else None
     results = {
-        "with the same features": contest.second if contest else None,
+        "with the same features": comparison.second if comparison else None,
         "without those known too late": found.late.reference_without if found.late else None,
         "without those that leak": found.giveaways.reference_without if found.giveaways else None,
     }

@@ -11,11 +11,11 @@ from auditor.inputs.values import as_times
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
-from auditor.sections.leakage.results import LateFeatures
+from auditor.sections.leakage.results import LateFeatures, LeakageTag
+from auditor.sections.leakage.target_leakage import target_leakage
+from auditor.sections.leakage.thresholds import LATE_DATE_SHARE
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
-
-MOSTLY = 0.5
 
 
 def late_features(study: Study) -> list[str]:
@@ -23,7 +23,7 @@ def late_features(study: Study) -> list[str]:
 
 
 @analysis("design.late", "Features known only afterwards")
-def late(study: Study) -> Evidence[LateFeatures]:
+def find_late_features(study: Study) -> Evidence[LateFeatures]:
     needs.features(study)
     names = late_features(study)
     part = LateFeatures(
@@ -37,20 +37,20 @@ def late(study: Study) -> Evidence[LateFeatures]:
 
 
 def _later_dates(study: Study) -> dict[str, float | None]:
-    """The features whose dates mostly follow the row's own time, by a day or more, with that share."""
+    """Return the features whose dates mostly follow the row's time by a day or more, with that share."""
     rows, shares = study.test.sample(SEARCH_ROWS), {}
     for name in (name for name in study.features if is_dated(rows) and rows.frame[name].dtype.kind == "M"):
         dates = as_times(rows.table, name)
         shares[name] = (dates - rows.time >= np.timedelta64(1, "D")).sum() / max(dates.count(), 1)
-    return {name: share for name, share in shares.items() if share > MOSTLY}
+    return {name: share for name, share in shares.items() if share > LATE_DATE_SHARE}
 
 
 @check(
     "late-feature",
     "Is every feature known when the prediction is made?",
-    reads=late,
-    related=["target-leakage"],
-    tags=[Tag.LEAK],
+    reads=find_late_features,
+    related=[target_leakage],
+    tags=[Tag.LEAK, LeakageTag.ILLEGITIMATE_FEATURES, LeakageTag.DECLARED],
     enforces="columns.known_after_prediction",
     fault="a feature that is known too late",
 )
@@ -60,7 +60,7 @@ def late_feature(found: LateFeatures, record: Record, limit: None) -> list[Findi
     A feature whose dates mostly follow the row's own time is a low one, since it may be a date that was planned.
     An empty list declares that every feature is known in time.
     """
-    findings = [_declared(found, record)] if found.late else []
+    findings = [_declared_finding(found, record)] if found.late else []
     if found.later_dates:
         names = wording.in_quotes(found.later_dates)
         findings.append(
@@ -80,18 +80,18 @@ def late_feature(found: LateFeatures, record: Record, limit: None) -> list[Findi
     return findings
 
 
-def _declared(found: LateFeatures, record: Record) -> Finding:
+def _declared_finding(found: LateFeatures, record: Record) -> Finding:
     names, several = wording.in_quotes(found.late, 4), len(found.late) > 1
-    them, worth = "them" if several else "it", ""
+    them, effect = "them" if several else "it", ""
     if found.reference_with and found.reference_without:
         label, before = record.label(record.study.headline or ""), wording.point(found.reference_with)
         after = wording.estimate(found.reference_without)
-        worth = f" A quick boosted model's {label} is {before} with {them}, and {after} without."
+        effect = f" A quick boosted model's {label} is {before} with {them}, and {after} without."
     return Finding(
         severity="high",
         title=f"The model uses {names}, which {'are' if several else 'is'} known only afterwards",
         message=f"The card lists {them} as recorded after the prediction is needed. The test rows had {them}, but "
-        f"{record.terms.cases} in use will not, so the test result will not be reached.{worth}",
+        f"{record.terms.cases} in use will not, so the test result will not be reached.{effect}",
         advice=f"Fit and test the model again without {them}.",
         columns=found.late,
     )

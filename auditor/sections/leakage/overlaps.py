@@ -1,71 +1,124 @@
-"""Counts and measures the rows that a leak touches: copies, shared entities, or an overlap in time."""
+"""What the checks of duplicates, entities and time share: measuring an overlap, grading it and describing it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
+from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.banding import marked
 from auditor.analysis.contrasts import contrast
-from auditor.sections.leakage.results import Effect, Overlap
+from auditor.analysis.judging import is_evident
+from auditor.card.data import SET_NAMES
+from auditor.record.record import Record
+from auditor.record.rows import SEVERITIES, Severity
+from auditor.sections.leakage.results import LeakEffect, Overlap
+from auditor.sections.leakage.thresholds import HIGH_OVERLAP, MATERIAL_GAIN
 from auditor.stats.merging import Distinct
 from auditor.study.dataset import Dataset
 from auditor.study.privacy import people_in
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
-Pair = tuple[str, str]  # the roles of a set, and of one that came before it
-Marker = Callable[[Rows], np.ndarray]  # true for the rows that a fault touches
+RolePair = tuple[str, str]  # the roles of a later and an earlier set
+Marker = Callable[[Rows], np.ndarray]  # true for the rows that a leak affects
+T = TypeVar("T", bound=Overlap)
 
-PAIRS = (("test", "train"), ("test", "validation"), ("validation", "train"))
+ROLE_PAIRS = (("test", "train"), ("test", "validation"), ("validation", "train"))
 
 
 def nothing(rows: Rows) -> np.ndarray:
     return np.zeros(len(rows), bool)
 
 
-def any_of(markers: Sequence[Marker]) -> Marker:
-    return lambda rows: np.logical_or.reduce([nothing(rows), *(marks(rows) for marks in markers)])
+def union_of(masks: Sequence[Marker]) -> Marker:
+    return lambda rows: np.logical_or.reduce([nothing(rows), *(mask(rows) for mask in masks)])
 
 
-def pairs_with(study: Study, *columns: str) -> list[Pair]:
-    """The pairs of sets that both have these columns."""
+def role_pairs(study: Study, *columns: str) -> list[RolePair]:
+    """Return the pairs of sets that both have these columns, or raise NotAssessed if there is none."""
     have = {role for role, dataset in study.sets.items() if set(columns) <= set(dataset.columns)}
-    if not (pairs := [pair for pair in PAIRS if set(pair) <= have]):
+    if not (pairs := [pair for pair in ROLE_PAIRS if set(pair) <= have]):
         needs.dataset(study, "train", *columns)  # raises, and says what is missing
     return pairs
 
 
-def count(dataset: Dataset, marks: Marker) -> int:
-    return dataset.fold(lambda rows: int(marks(rows).sum()))
+def count(dataset: Dataset, mask: Marker) -> int:
+    return dataset.fold(lambda rows: int(mask(rows).sum()))
 
 
-def overlap(study: Study, role: str, against: str, marks: Marker) -> Overlap:
-    rows = count(study.sets[role], marks)
-    worth = effect(study, marks) if rows and role == "test" else None
-    return Overlap(dataset=role, against=against, rows=rows, total=len(study.sets[role]), effect=worth)
+def measure(study: Study, role: str, against: str, mask: Marker) -> Overlap:
+    """Count the masked rows of a set and, for the test set, measure their effect."""
+    rows = count(study.sets[role], mask)
+    leak_effect = effect(study, mask) if rows and role == "test" else None
+    return Overlap(dataset=role, against=against, rows=rows, total=len(study.sets[role]), effect=leak_effect)
 
 
-def effect(study: Study, marks: Marker) -> Effect | None:
-    """The headline metric with the marked test rows set apart. None where either side is too small to show."""
+def effect(study: Study, mask: Marker) -> LeakEffect | None:
+    """Return the headline metric on the masked test rows and on the rest; None if either is too small to show."""
     if (metric := study.headline) is None:
         return None
-    split = marked(_whole_units(study.test, marks) if study.task.needs_whole_units else marks)
-    sums, fewest = study.test.tally([metric], split), study.card.privacy.min_group
-    if people_in(study.test, split, sums.rows, fewest).min() < fewest:
+    split = marked(_whole_units(study.test, mask) if study.task.needs_whole_units else mask)
+    sums, min_group = study.test.tally([metric], split), study.card.privacy.min_group
+    if people_in(study.test, split, sums.rows, min_group).min() < min_group:
         return None
     found = contrast(metric, sums.measure(metric)[1], sums.measure(metric)[0])
-    return Effect(affected=found.first, others=found.second, gain=found.gain, p_value=found.p_value)
+    return LeakEffect(affected=found.first, others=found.second, gain=found.gain, p_value=found.p_value)
 
 
-def _whole_units(dataset: Dataset, marks: Marker) -> Marker:
-    touched = dataset.fold(lambda rows: Distinct.of(rows.unit[marks(rows)]))
-    return lambda rows: touched.holds(rows.unit)
+def _whole_units(dataset: Dataset, mask: Marker) -> Marker:
+    """Extend a mask to every row of the units, such as queries, that it touches."""
+    affected = dataset.fold(lambda rows: Distinct.of(rows.unit[mask(rows)]))
+    return lambda rows: affected.holds(rows.unit)
 
 
-def workpaper(study: Study, markers: Mapping[Pair, Marker]) -> Callable[[], pd.DataFrame]:
-    def parts(role: str, against: str, marks: Marker) -> list[pd.DataFrame]:
-        return study.sets[role].fold(lambda rows: [rows.workpaper(marks(rows), overlaps_with=against)])
+def workpaper(study: Study, masks: Mapping[RolePair, Marker]) -> Callable[[], pd.DataFrame]:
+    """Return a function that collects the overlapping rows of every pair of sets."""
 
-    return lambda: pd.concat([part for pair, marks in markers.items() for part in parts(*pair, marks) if len(part)])
+    def parts(role: str, against: str, mask: Marker) -> list[pd.DataFrame]:
+        return study.sets[role].fold(lambda rows: [rows.workpaper(mask(rows), overlaps_with=against)])
+
+    return lambda: pd.concat([part for pair, mask in masks.items() for part in parts(*pair, mask) if len(part)])
+
+
+def severity(overlap: Overlap, limit: float) -> Severity:
+    """Grade an overlap. Only one between the training and the test set can be high."""
+    share = overlap.rows / overlap.total
+    if share <= limit or overlap.dataset != "test":
+        return "low"
+    if overlap.against != "train":
+        return "medium"
+    gain = overlap.effect.gain if overlap.effect and is_evident(overlap.effect.p_value) else None
+    return "high" if (gain is not None and gain > MATERIAL_GAIN) or share >= HIGH_OVERLAP else "medium"
+
+
+def most_severe(overlaps: Sequence[T], grade: Callable[[T], Severity]) -> T | None:
+    """Return the non-empty overlap with the highest severity. A check reports that one for all pairs of sets."""
+    return min((each for each in overlaps if each.rows), key=lambda each: SEVERITIES.index(grade(each)), default=None)
+
+
+def describe_share(overlap: Overlap, record: Record) -> str:
+    """Return a phrase such as "160 of the 4,000 test cases (4%)"."""
+    share = wording.percent(overlap.rows / overlap.total)
+    return f"{overlap.rows:,} of the {overlap.total:,} {SET_NAMES[overlap.dataset]} {record.terms.cases} ({share})"
+
+
+def describe_effect(found: LeakEffect | None, record: Record) -> str:
+    """Return a sentence with the headline metric without the affected rows, or "" if it is unknown."""
+    overall = record.measure(record.study.headline)
+    if found is None or found.others.value is None or record.study.headline is None:
+        return ""
+    whole = f", against {wording.point(overall)} with them" if overall else ""
+    return f" Without them the {record.label(record.study.headline)} is {wording.estimate(found.others)}{whole}."
+
+
+def describe_extent(overlaps: Sequence[Overlap], worst: Overlap, record: Record) -> str:
+    """Return sentences on the effect of the worst overlap, and on the overlaps of other sets."""
+    others = [
+        f"{each.rows:,} {SET_NAMES[each.dataset]} {record.terms.cases} against the {SET_NAMES[each.against]} set"
+        for each in overlaps
+        if each.rows and each is not worst
+    ]
+    return describe_effect(worst.effect, record) + (f" The same holds for {wording.listed(others)}." if others else "")

@@ -1,32 +1,88 @@
-"""Whether the preprocessing saw the test rows."""
+"""Whether preprocessing saw the test rows, inside the model or before the files were written."""
+
+import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, analysis, check
+from auditor.probes.encoding import BINS, Feature, features, numbers
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
-from auditor.sections.leakage.preprocessing.refitted import refitted_steps
-from auditor.sections.leakage.preprocessing.scaled import scaled_beforehand
-from auditor.sections.leakage.preprocessing.stored import stored_steps
-from auditor.sections.leakage.results import Preprocessing
+from auditor.sections.leakage.column_statistics import (
+    MEAN,
+    ColumnStatistic,
+    SumsByRole,
+    development_sets,
+    mean_tolerance,
+    union_sums,
+)
+from auditor.sections.leakage.fitted_steps import steps_by_refitting, steps_by_statistics
+from auditor.sections.leakage.results import LeakageTag, Preprocessing
+from auditor.sections.leakage.thresholds import STANDARDISED_STD
 from auditor.study.study import Study
+
+SCREENING_ROWS = 2000
 
 
 @analysis("design.preprocessing", "What the preprocessing was fitted on")
 def preprocessing(study: Study) -> Evidence[Preprocessing]:
     needs.dataset(study, "train", *needs.features(study))
-    steps, scaled = stored_steps(study) + refitted_steps(study), scaled_beforehand(study)
+    steps = steps_by_statistics(study) + steps_by_refitting(study)
+    scaled = _standardised_with_test(study) or _min_max_scaled_with_test(study)
     if not (steps or scaled):
         raise NotApplicable("The model has no scaler or imputer whose fitted values can be read.")
     return Evidence(Preprocessing(steps=steps, scaled_beforehand=scaled))
+
+
+def _standardised_with_test(study: Study) -> list[str]:
+    """Return the features whose mean is exactly zero only when the test rows are included."""
+    sample = study.sets["train"].sample(SCREENING_ROWS)
+    chosen = [each for each in features(study) if each.is_number and _looks_standardised(numbers(sample, each))]
+    if not chosen:
+        return []
+    zero = ColumnStatistic(np.zeros(len(chosen)), MEAN)
+    sums = _sums_by_role(study, chosen, zero)
+    whole, tolerance = union_sums(sums, with_test=True)[0], mean_tolerance(sums)
+    only_with_test = zero.matches(whole, tolerance) & ~zero.matches(sums["train"], tolerance)
+    names = [each.name for each, tells in zip(chosen, only_with_test, strict=True) if tells]
+    return names if len(names) > len(chosen) / 2 else []
+
+
+def _looks_standardised(values: np.ndarray) -> bool:
+    return bool(STANDARDISED_STD[0] < np.nanstd(values) < STANDARDISED_STD[1] and (values % 1 > 0).any())
+
+
+def _min_max_scaled_with_test(study: Study) -> list[str]:
+    """Return the features that run from exactly 0 to exactly 1 only when the test rows are included."""
+    chosen = [
+        each
+        for each in features(study)
+        if each.edges is not None and np.count_nonzero((each.edges > 0) & (each.edges < 1)) == BINS - 1
+    ]
+    if not chosen:
+        return []
+    in_all, in_train = np.ones((2, len(chosen)), bool)
+    for end in (ColumnStatistic(np.full(len(chosen), value), quantile=value) for value in (0.0, 1.0)):
+        sums = _sums_by_role(study, chosen, end)
+        in_all &= end.matches(union_sums(sums, with_test=True)[0])
+        in_train &= end.matches(union_sums(sums, with_test=False)[0])
+    only_with_test = [each.name for each, reached in zip(chosen, in_train, strict=True) if not reached]
+    return only_with_test if in_all.all() and len(only_with_test) > 1 else []
+
+
+def _sums_by_role(study: Study, chosen: list[Feature], statistic: ColumnStatistic) -> SumsByRole:
+    return {
+        role: dataset.as_read.fold(lambda rows: statistic.summarise(numbers(rows, each) for each in chosen))
+        for role, dataset in development_sets(study).items()
+    }
 
 
 @check(
     "preprocessing-leakage",
     "Was the preprocessing fitted without the test rows?",
     reads=preprocessing,
-    tags=[Tag.LEAK],
+    tags=[Tag.LEAK, LeakageTag.PREPROCESSING],
     fault="preprocessing that saw the test rows",
 )
 def preprocessing_leakage(found: Preprocessing, record: Record, limit: None) -> list[Finding]:

@@ -1,13 +1,26 @@
 """What the checks for leakage store."""
 
+from enum import StrEnum
 from typing import Literal
 
 from auditor.record.base import Interval, Number, Part
 from auditor.record.contrast import Contrast, ReferenceLimits
 
 
-class Effect(Part):
-    """The headline metric on the test rows that a fault touches, and on the others."""
+class LeakageTag(StrEnum):
+    """The kind of leakage, after Kapoor and Narayanan (2023), that a check gives evidence of."""
+
+    NO_TEST_SET = "leakage_no_test_set"
+    PREPROCESSING = "leakage_preprocessing"
+    DUPLICATES = "leakage_duplicates"
+    ILLEGITIMATE_FEATURES = "leakage_illegitimate_features"
+    TEMPORAL = "leakage_temporal"
+    DEPENDENT_ROWS = "leakage_dependent_rows"
+    DECLARED = "leakage_declared"  # beside one of those: the evidence is the card's word, not a test
+
+
+class LeakEffect(Part):
+    """The headline metric on the test rows that a leak affects, and on the others."""
 
     affected: Interval
     others: Interval
@@ -16,72 +29,74 @@ class Effect(Part):
 
 
 class Overlap(Part):
-    """The rows of one set that are too close to a set that came before it."""
+    """The rows of `dataset` that overlap with the earlier set `against`."""
 
     dataset: str
     against: str
     rows: int
     total: int
-    effect: Effect | None = None
+    effect: LeakEffect | None = None
 
 
-class Copies(Overlap):
-    alike: int  # all that have a twin, by chance or not
+class DuplicateOverlap(Overlap):
+    alike: int  # rows with a match, including chance matches
     rounded: bool  # whether they match only once rounded
 
 
-class Shared(Overlap):
+class EntityOverlap(Overlap):
     entities: int
 
 
-class Early(Overlap):
-    ties: int  # those at the very time at which the other set ends
+class TimeOverlap(Overlap):
+    ties: int  # rows at exactly the time at which the other set ends
     length: Number  # of the overlap, in days or periods; negative for a gap
     within_horizon: int  # rows that are later, but by less than an outcome takes
 
 
-class CopiedRows(Part):
-    overlaps: list[Copies]
+class DuplicateRows(Part):
+    overlaps: list[DuplicateOverlap]
 
 
 class SharedEntities(Part):
-    overlaps: list[Shared]
+    overlaps: list[EntityOverlap]
 
 
-class Periods(Part):
-    overlaps: list[Early]
+class TimeOverlaps(Part):
+    overlaps: list[TimeOverlap]
     in_days: bool
     by_series: bool
 
 
-class Suspect(Part):
+class UndeclaredColumn(Part):
     """A column that may be the entity or the time, though the card does not say so."""
 
     column: str
     share: Number  # of test rows whose value is in the training set, or inside its period
     values: int | None = None
-    fixed: list[str] = []  # the columns that never change within one of its values
+    fixed: list[str] = []  # columns that are constant within each of its values
 
 
-class Suspects(Part):
-    suspects: list[Suspect]
+class UndeclaredColumns(Part):
+    suspects: list[UndeclaredColumn]
 
 
-class Giveaway(Part):
+class LeakingFeature(Part):
+    """A feature, or a sum of features, that predicts the outcome almost perfectly."""
+
     columns: list[str]
     how: Literal["alone", "blank", "category", "sum"]
     strength: Number  # ROC AUC, or the correlation with a numeric outcome; for a category, how pure it is
-    rows: int  # that were searched; for a category, those in it
+    rows: int  # searched; for a category, the rows in it
     condition: str | None = None  # the category, in words
-    outcome: str | None = None  # the class that it gives away
+    outcome: str | None = None  # the class that the category predicts
     coverage: Number = None  # the share of that class that is in it
     stands_out: bool = True  # false where the other features do about as well
-    effect: Effect | None = None
+    effect: LeakEffect | None = None
 
 
-class Giveaways(Part):
-    searched: int
-    giveaways: list[Giveaway]
+class TargetLeakage(Part):
+    searched: int  # rows
+    giveaways: list[LeakingFeature]  # the suspected leaks
     reference_without: Interval | None = None  # the reference model's headline, without the leaking features
     unread: list[str] = []  # features with too many different values to search, such as text
 
@@ -105,8 +120,8 @@ class LateFeatures(Part):
 
 class FittedStep(Part):
     step: str
-    saw_test: bool | None  # none where its values fit no set, or fit with and without the test rows alike
-    values: int  # the fitted values that tell the sets apart
+    saw_test: bool | None  # None if its values match no union of sets, or match with and without the test rows
+    values: int  # how many fitted values tell the sets apart
 
 
 class Preprocessing(Part):
@@ -114,11 +129,13 @@ class Preprocessing(Part):
     scaled_beforehand: list[str] = []  # features that were standardised before the split
 
 
-class Memory(Part):
+class Memorisation(Part):
+    """The model's training and test results, against a reference model that never saw the test rows."""
+
     metric: str
     train: Interval
-    rival: Literal["boosted", "linear", "refitted"]  # the honest model that settled it
-    contest: Contrast
+    rival: Literal["boosted", "linear", "refitted"]  # the reference model that decided the result
+    contest: Contrast  # the audited model against it, on the test set
     advantage: Number  # the share of the rival's error that the model avoids
     as_in_training: bool  # whether the test result is much nearer the training result than the rival's
     reference_limits: ReferenceLimits = ReferenceLimits()  # none apply to a refitted copy
@@ -126,26 +143,26 @@ class Memory(Part):
 
 
 class Procedure(Part):
-    chosen_on: dict[str, str]  # by card key
+    chosen_on: dict[str, str]  # the role of the set on which each choice was made, by card key
     test_uses: int | None
 
 
 class WithoutLeaks(Part):
     affected: int
     total: int
-    effect: Effect | None = None
+    effect: LeakEffect | None = None
 
 
 class LeakageResults(Part):
-    copied_rows: CopiedRows | None = None
+    copied_rows: DuplicateRows | None = None
     shared_entities: SharedEntities | None = None
-    periods: Periods | None = None
-    undeclared_entities: Suspects | None = None
-    undeclared_clocks: Suspects | None = None
-    giveaways: Giveaways | None = None
+    periods: TimeOverlaps | None = None
+    undeclared_entities: UndeclaredColumns | None = None
+    undeclared_clocks: UndeclaredColumns | None = None  # undeclared time columns
+    giveaways: TargetLeakage | None = None  # target leakage
     identifiers: Identifiers | None = None
     late: LateFeatures | None = None
     preprocessing: Preprocessing | None = None
-    memory: Memory | None = None
+    memory: Memorisation | None = None  # signs of training on the test rows
     procedure: Procedure | None = None
     without_leaks: WithoutLeaks | None = None

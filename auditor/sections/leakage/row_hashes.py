@@ -1,4 +1,4 @@
-"""Hashes of cells that survive rounding and retyping, so that copies of a row get the same key."""
+"""Row hashes that survive rounding and a change of type, so that duplicates get the same key."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ import pandas as pd
 
 from auditor.probes.encoding import Feature, features, numbers
 from auditor.sections.leakage.identifier_feature import identifying
+from auditor.sections.leakage.thresholds import MIN_GRID_CELLS, MIN_GRID_STEPS, MIN_ROUNDED_SHARE
 from auditor.stats.resampling import mix
 from auditor.stats.rounding import FULL, Precision, precision_of
 from auditor.study.memoize import memoize
@@ -16,92 +17,94 @@ from auditor.study.rows import Rows
 from auditor.study.study import Study
 from auditor.tasks.labels import SYNONYMS
 
-LOOKED_AT = 2000  # rows, to see how a set's numbers were rounded
+PRECISION_SAMPLE_ROWS = 2000
 USUAL_DECIMALS = (1, 2, 3, 4)
-SOME_ROWS = 0.005  # the share of a set that must be rounded further than the rest, for that to be followed up
-FEWEST_STEPS = 8
-BLURRED_CELLS = 1e6  # that blurred numbers must make together, so that rows still differ
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """The columns that make a row what it is, and how finely each is read."""
+class RowHasher:
+    """Hashes a row's features and outcome, each at a given precision."""
 
     features: Sequence[Feature]
     precisions: Sequence[Precision]
-    outcome: Precision | None
-    steps: float | None = None  # into which the usual range of each number is cut, if it is blurred
+    outcome: Precision | None  # None if a set has no outcomes
+    steps: float | None = None  # of the grid over each numeric feature's usual range; None for exact matching
 
     @property
-    def is_blurred(self) -> bool:
+    def is_gridded(self) -> bool:
         return self.steps is not None
 
     def cells(self, rows: Rows) -> Iterator[np.ndarray]:
-        """A hash of each cell, column by column."""
+        """Yield the hashes of the cells, one column at a time."""
         for feature, precision in zip(self.features, self.precisions, strict=True):
-            plain = _bits(self._read(rows, feature, precision)) if feature.is_number else _words(rows, feature.name)
+            plain = (
+                _float_bits(self._quantised(rows, feature, precision))
+                if feature.is_number
+                else _text_hashes(rows, feature.name)
+            )
             yield mix(plain, crc32(feature.name.encode()))
         if self.outcome:
-            yield mix(_bits(self.outcome.apply(rows.outcomes.actual)))
+            yield mix(_float_bits(self.outcome.apply(rows.outcomes.actual)))
 
-    def _read(self, rows: Rows, feature: Feature, precision: Precision) -> np.ndarray:
+    def _quantised(self, rows: Rows, feature: Feature, precision: Precision) -> np.ndarray:
         values = precision.apply(numbers(rows, feature))
-        span = _span(feature)
+        span = _grid_range(feature)
         return np.rint(values * (self.steps / span)) if self.steps and span else values
 
     def keys(self, rows: Rows) -> np.ndarray:
-        """The sum of the cells' hashes, from which any one of them can be taken out again."""
+        """Return each row's key: the sum of its cells' hashes, so that a column can be subtracted again."""
         return sum(self.cells(rows), np.zeros(len(rows), np.uint64))
 
-    def coarser(self, decimals: int) -> "Recipe":
+    def rounded_to(self, decimals: int) -> "RowHasher":
         return replace(self, precisions=[each & Precision(decimals) for each in self.precisions])
 
-    def blurred(self) -> "Recipe":
-        """Reads numbers so coarsely that slight noise seldom changes them."""
-        columns = sum(_span(each) > 0 for each in self.features)
-        return replace(self, steps=max(FEWEST_STEPS, BLURRED_CELLS ** (1 / max(columns, 1))))
+    def gridded(self) -> "RowHasher":
+        """Return a hasher that snaps numbers to a grid, coarse enough that slight noise seldom changes a key."""
+        columns = sum(_grid_range(each) > 0 for each in self.features)
+        return replace(self, steps=max(MIN_GRID_STEPS, MIN_GRID_CELLS ** (1 / max(columns, 1))))
 
 
-def _span(feature: Feature) -> float:
-    """The usual range of a number that has many values; otherwise 0."""
-    return float(np.ptp(feature.edges)) if feature.edges is not None and len(feature.edges) > FEWEST_STEPS else 0.0
+def _grid_range(feature: Feature) -> float:
+    """Return the usual range of a numeric feature with many values, and 0 for any other."""
+    return float(np.ptp(feature.edges)) if feature.edges is not None and len(feature.edges) > MIN_GRID_STEPS else 0.0
 
 
-def _bits(values: np.ndarray) -> np.ndarray:
+def _float_bits(values: np.ndarray) -> np.ndarray:
+    """Return the bit patterns of floats, with one pattern for all NaNs and one for both zeros."""
     return np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64)
 
 
-def _words(rows: Rows, column: str) -> np.ndarray:
+def _text_hashes(rows: Rows, column: str) -> np.ndarray:
     labels = rows.labels(column)
     text = np.array([SYNONYMS.get(label, label) for label in labels.categories.str.lower().tolist()], object)
     return np.append(pd.util.hash_array(text, categorize=False), np.uint64(0))[labels.codes]
 
 
 @memoize
-def recipes(study: Study, *roles: str) -> list[Recipe]:
-    """At the precision that these sets share and, if only some rows were rounded further, at theirs too.
+def recipes(study: Study, *roles: str) -> list[RowHasher]:
+    """Return a hasher at the precision that the sets share, and a coarser one if some rows were rounded further.
 
-    Identifiers and the time are left out: a copy is often given new ones.
+    Identifiers and the time are left out, since a duplicate is often given new ones.
     """
     ignored = {*identifying(study), study.card.columns.time}
     chosen = features(study, [name for name in study.features if name not in ignored])
-    samples = [study.sets[role].sample(LOOKED_AT) for role in roles]
+    samples = [study.sets[role].sample(PRECISION_SAMPLE_ROWS) for role in roles]
     precisions = [
         precision_of(*(numbers(rows, each) for rows in samples)) if each.is_number else FULL for each in chosen
     ]
     outcomes = [rows.outcomes.actual for rows in samples]
-    shared = Recipe(chosen, precisions, None if any(each is None for each in outcomes) else precision_of(*outcomes))
+    shared = RowHasher(chosen, precisions, None if any(each is None for each in outcomes) else precision_of(*outcomes))
     newly_rounded = np.diff(np.max([list(_shares_rounded(rows, shared)) for rows in samples], axis=0), prepend=0)
-    if newly_rounded.max() < SOME_ROWS:
+    if newly_rounded.max() < MIN_ROUNDED_SHARE:
         return [shared]
-    return [shared, shared.coarser(USUAL_DECIMALS[newly_rounded.argmax()])]
+    return [shared, shared.rounded_to(USUAL_DECIMALS[newly_rounded.argmax()])]
 
 
-def _shares_rounded(rows: Rows, recipe: Recipe) -> Iterator[float]:
-    """For each of USUAL_DECIMALS, the share of rows that have no more, though their columns do."""
+def _shares_rounded(rows: Rows, hasher: RowHasher) -> Iterator[float]:
+    """Yield, for each of USUAL_DECIMALS, the share of rows rounded to it in the columns that have more decimals."""
     columns = [
         (numbers(rows, feature), precision.decimals)
-        for feature, precision in zip(recipe.features, recipe.precisions, strict=True)
+        for feature, precision in zip(hasher.features, hasher.precisions, strict=True)
         if feature.is_number
     ]
     for decimals in USUAL_DECIMALS:

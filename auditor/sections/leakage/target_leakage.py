@@ -1,4 +1,4 @@
-"""Features that give the outcome away, told apart from those that are merely strong."""
+"""Features that leak the outcome, told apart from those that are merely strong."""
 
 from collections.abc import Collection
 from functools import cache, partial
@@ -15,98 +15,106 @@ from auditor.probes.encoding import features
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
-from auditor.sections.leakage import overlap_findings, overlaps
-from auditor.sections.leakage.leak_search import ROWS, STRONG, Candidate, Search
-from auditor.sections.leakage.results import Giveaway, Giveaways
+from auditor.sections.leakage import overlaps
+from auditor.sections.leakage.leak_search import ROWS_PER_SET, LeakCandidate, LeakSearch
+from auditor.sections.leakage.results import LeakageTag, LeakingFeature, TargetLeakage
+from auditor.sections.leakage.thresholds import (
+    EASY_TASK_STRENGTH,
+    LEAK_AUC,
+    MIN_ERROR_RATIO,
+    MIN_SEARCHED_ROWS,
+    NEAR_PERFECT_ERROR,
+)
 from auditor.stats import association
 from auditor.study.memoize import memoize
 from auditor.study.study import Study
 
-NEARLY_PERFECT = 0.005  # a feature that errs less is a leak, whatever the others do
-STANDS_OUT = 2.5  # the other features together must err this many times as much
-EASY = 0.95  # where the other features reach this, a pure category is no surprise
-FEWEST_ROWS = 30
-
 
 @memoize
-def _search(study: Study) -> Search:
+def _search(study: Study) -> LeakSearch:
     columns = set(needs.features(study))
     sets = [study.sets[role] for role in ("train", "test") if role in study.sets]
-    samples = [each.enriched_sample(ROWS) for each in sets if each.has_outcomes and columns <= set(each.columns)]
+    samples = [
+        each.enriched_sample(ROWS_PER_SET) for each in sets if each.has_outcomes and columns <= set(each.columns)
+    ]
     if not samples:
         raise NotAssessed(needs.remedy("actual"))
-    return Search(study, samples, study.card.limits.get("target-leakage", STRONG))
+    return LeakSearch(study, samples, study.card.limits.get("target-leakage", LEAK_AUC))
 
 
 @memoize
-def _judged(study: Study) -> list[Candidate]:
+def _candidates(study: Study) -> list[LeakCandidate]:
+    """Return the suspected leaks, each marked by whether it stands out from the other features."""
     search = _search(study)
     found = search.candidates()
-    # Two strong measurements may vouch for each other, as two sizes of one tumour do. Nothing else may.
-    strong = [each for each, _ in found if each.how == "alone" and _error(each) + search.luck > NEARLY_PERFECT]
+    # Strong measurements, such as two sizes of one tumour, can show each other to be sound. Other suspects cannot.
+    strong = [
+        each for each, _ in found if each.how == "alone" and _error(each) + search.sampling_margin > NEAR_PERFECT_ERROR
+    ]
     suspects = {name for each, _ in found for name in each.columns}
-    vouching = {each.columns[0] for each in sorted(strong, key=_error)[1:]}
+    comparators = {each.columns[0] for each in sorted(strong, key=_error)[1:]}
     strength_without = cache(partial(_strength_without, search))
 
-    def stands_out(each: Giveaway) -> bool:
+    def stands_out(each: LeakingFeature) -> bool:
         if each in strong:
-            return not 1 - strength_without(frozenset(suspects - vouching)) < STANDS_OUT * _error(each)
-        return not (each.how == "category" and strength_without(frozenset(suspects)) >= EASY)
+            return not 1 - strength_without(frozenset(suspects - comparators)) < MIN_ERROR_RATIO * _error(each)
+        return not (each.how == "category" and strength_without(frozenset(suspects)) >= EASY_TASK_STRENGTH)
 
-    return [Candidate(each.model_copy(update={"stands_out": stands_out(each)}), marks) for each, marks in found]
-
-
-def _error(found: Giveaway) -> float:
-    return 1 - (found.strength or 0)
+    return [LeakCandidate(each.model_copy(update={"stands_out": stands_out(each)}), mask) for each, mask in found]
 
 
-def _strength_without(search: Search, columns: Collection[str]) -> float:
-    """What a quick model on the other features achieves on held-out rows, on the scale of a feature's strength."""
-    study, fitted = search.study, search.half == 0
+def _error(found: LeakingFeature) -> float:
+    return np.nan if found.strength is None else 1 - found.strength
+
+
+def _strength_without(search: LeakSearch, columns: Collection[str]) -> float:
+    """Return the held-out ROC AUC or correlation of a boosted model without these columns."""
+    study, fitted = search.study, search.fold == 0
     chosen = features(study, [name for name in study.features if name not in columns])
     if not chosen or fitted.all() or not fitted.any():
         return np.nan
     x = np.concatenate([binned(rows, chosen) for rows in search.samples])
-    y = search.outcome if study.task.classes else search.ranks
-    model = fit_boosted(x[fitted], y[fitted], chosen, classify=bool(study.task.classes), min_samples_leaf=5)
-    if not study.task.classes:
+    y = search.outcome if study.traits.has_classes else search.ranks
+    model = fit_boosted(x[fitted], y[fitted], chosen, classify=study.traits.has_classes, min_samples_leaf=5)
+    if not study.traits.has_classes:
         return np.corrcoef(model.predict(x[~fitted]), y[~fitted])[0, 1]
     scores = zip(model.classes_, model.predict_proba(x[~fitted]).T, strict=False)
     return float(np.nanmean([association.auc(score, y[~fitted] == label) for label, score in scores]))
 
 
-def leaks(study: Study) -> list[Giveaway]:
-    return [each for each, _ in _judged(study) if each.stands_out]
+def leaks(study: Study) -> list[LeakingFeature]:
+    """Return the suspects that stand out from the other features."""
+    return [each for each, _ in _candidates(study) if each.stands_out]
 
 
 def markers(study: Study) -> list[overlaps.Marker]:
-    """For each category that gives the outcome away, the rows in it."""
-    return [marks for each, marks in _judged(study) if marks and each.stands_out]
+    """Return the row mask of each leaking category."""
+    return [mask for each, mask in _candidates(study) if mask and each.stands_out]
 
 
 @analysis("design.giveaways", "Features that give the outcome away")
-def giveaways(study: Study) -> Evidence[Giveaways]:
+def search_for_leaks(study: Study) -> Evidence[TargetLeakage]:
     found = [
-        each.model_copy(update={"effect": marks and overlaps.effect(study, marks)}) for each, marks in _judged(study)
+        each.model_copy(update={"effect": mask and overlaps.effect(study, mask)}) for each, mask in _candidates(study)
     ]
     leaking = {name for each in leaks(study) for name in each.columns}
     without = headline_without(study, leaking) if leaking else None
-    part = Giveaways(
+    part = TargetLeakage(
         searched=len(_search(study).outcome), giveaways=found, reference_without=without, unread=unread(study)
     )
-    papers = {"target-leakage": gatherer(study, overlaps.any_of(markers(study)))}
-    return Evidence(part, workpapers=papers if markers(study) else {})
+    workpapers = {"target-leakage": gatherer(study, overlaps.union_of(markers(study)))}
+    return Evidence(part, workpapers=workpapers if markers(study) else {})
 
 
 @check(
     "target-leakage",
     "Is the model free of features that give the outcome away?",
-    reads=giveaways,
-    limit=STRONG,
-    tags=[Tag.LEAK, Tag.LEAK_SEARCH],
+    reads=search_for_leaks,
+    limit=LEAK_AUC,
+    tags=[Tag.LEAK, Tag.LEAK_SEARCH, LeakageTag.ILLEGITIMATE_FEATURES],
     fault="a feature that gives the outcome away",
 )
-def target_leakage(found: Giveaways, record: Record, limit: float) -> list[Finding]:
+def target_leakage(found: TargetLeakage, record: Record, limit: float) -> list[Finding]:
     """Looks for a feature that predicts the outcome almost perfectly alone, by its blanks or by one category.
 
     It also looks for a few features that add up to the outcome. The limit is the ROC AUC that one feature must
@@ -114,7 +122,7 @@ def target_leakage(found: Giveaways, record: Record, limit: float) -> list[Findi
     The finding is high, or low where the other features do about as well, since the task may just be easy. In a
     forecast only an exact copy or sum counts. It does not pass while a feature, such as text, could not be searched.
     """
-    findings = [_leak(each, found, record) for each in found.giveaways if each.stands_out]
+    findings = [_finding(each, found, record) for each in found.giveaways if each.stands_out]
     if strong := [name for each in found.giveaways if not each.stands_out for name in each.columns]:
         findings.append(
             Finding(
@@ -126,15 +134,15 @@ def target_leakage(found: Giveaways, record: Record, limit: float) -> list[Findi
                 columns=strong,
             )
         )
-    if not findings and found.searched < FEWEST_ROWS:
-        raise Inconclusive(f"A leak cannot be told from luck in so few rows. About {FEWEST_ROWS} are the least.")
+    if not findings and found.searched < MIN_SEARCHED_ROWS:
+        raise Inconclusive(f"A leak cannot be told from luck in so few rows. About {MIN_SEARCHED_ROWS} are the least.")
     if not findings and found.unread:
         names = wording.in_quotes(found.unread, 3)
         raise Inconclusive(f"No other feature gives it away, but {names} could not be searched: too many values occur.")
     return findings
 
 
-def _leak(leak: Giveaway, found: Giveaways, record: Record) -> Finding:
+def _finding(leak: LeakingFeature, found: TargetLeakage, record: Record) -> Finding:
     names, cases = wording.in_quotes(leak.columns, 4), record.terms.cases
     scale = "ROC AUC" if record.study.classes or leak.how == "blank" else "correlation"
     strength = f"a {scale} of {wording.number(leak.strength, 3)} in {leak.rows:,} {cases}"
@@ -145,18 +153,19 @@ def _leak(leak: Giveaway, found: Giveaways, record: Record) -> Finding:
         "category": (
             f"The outcome is given away when {names} {leak.condition}",
             f"Of {leak.rows:,} such {cases} searched, {wording.percent(leak.strength)} are “{leak.outcome}”: "
-            f"{wording.percent(leak.coverage)} of all with that outcome.{overlap_findings.worth(leak.effect, record)}",
+            f"{wording.percent(leak.coverage)} of all with that outcome."
+            f"{overlaps.describe_effect(leak.effect, record)}",
         ),
     }[leak.how]
-    worth = ""
+    effect = ""
     if found.reference_without and record.study.headline:
         label, without = record.label(record.study.headline), wording.estimate(found.reference_without)
-        worth = f" Without the leaking features, a quick boosted model's {label} is {without}."
+        effect = f" Without the leaking features, a quick boosted model's {label} is {without}."
     return Finding(
         severity="high",
         title=title,
         message=f"{seen} Such values are usually recorded after the outcome, or derived from it, and will not be there "
-        f"when a prediction is needed.{worth}",
+        f"when a prediction is needed.{effect}",
         advice=f"Find out when and how {names} {'are' if leak.columns[1:] else 'is'} recorded. Unless that is "
         "before the prediction, fit and test the model again without.",
         columns=leak.columns,

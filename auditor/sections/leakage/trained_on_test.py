@@ -16,48 +16,48 @@ from auditor.record.contrast import ReferenceLimits
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Question
 from auditor.record.tags import Tag
-from auditor.sections.leakage.results import Memory
+from auditor.sections.leakage.results import LeakageTag, Memorisation
+from auditor.sections.leakage.thresholds import ADVANTAGE_LIMIT, MAX_RELATIVE_GAP, SCREENING_SHARE
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
-ADVANTAGE = 0.3
-SCREEN = 2 / 3  # of the limit: past this, stronger rivals are worth their cost
-NEAR = 0.4  # of the way from the training result to the rival's
-RIVALS = {"boosted": "a boosted model", "linear": "a linear model", "refitted": "the same model"}
+REFERENCE_NAMES = {"boosted": "a boosted model", "linear": "a linear model", "refitted": "the same model"}
 
 
 @analysis("design.memory", "Signs that the model saw the test rows")
-def memory(study: Study) -> Evidence[Memory]:
-    """An honest model can also beat a quick one, so a suspect meets ever stronger rivals until one comes near it."""
+def memorisation(study: Study) -> Evidence[Memorisation]:
+    """Compare the model with ever stronger reference models, until one comes close to it."""
     metric = yardstick(study) or needs.headline(study)
     train = reference_models.training_set(study)
     if (sums := sums_of(study, "train")) is None:
         raise NotAssessed(NO_TRAINING_RESULT)
     trained, tested = sums.measure(metric), reference_models.result(study, metric)
-    limit = study.card.limits.get("trained-on-test", ADVANTAGE)
+    limit = study.card.limits.get("trained-on-test", ADVANTAGE_LIMIT)
 
-    def against(rival: Any, cases: Cases) -> Memory:
-        theirs = reference_models.result(study, metric, cases)
-        in_training, in_test, honest = (shortfall(metric, each.value[0]) for each in (trained, tested, theirs))
-        contest = contrast(metric, tested, theirs)
-        return Memory(
+    def against(rival: Any, cases: Cases) -> Memorisation:
+        reference = reference_models.result(study, metric, cases)
+        train_error, test_error, reference_error = (
+            shortfall(metric, each.value[0]) for each in (trained, tested, reference)
+        )
+        comparison = contrast(metric, tested, reference)
+        return Memorisation(
             metric=metric.name,
             train=interval(trained),
             rival=rival,
-            contest=contest,
-            advantage=1 - in_test / honest,
-            as_in_training=bool(in_test - in_training < NEAR * (honest - in_training)),
+            contest=comparison,
+            advantage=1 - test_error / reference_error,
+            as_in_training=bool(test_error - train_error < MAX_RELATIVE_GAP * (reference_error - train_error)),
             reference_limits=ReferenceLimits()
             if rival == "refitted"
-            else reference_models.limits_of(study, metric, contest),
+            else reference_models.limits_of(study, metric, comparison),
         )
 
     found = against("boosted", reference_models.quick(study, tuple(study.features)))
-    if _is_suspect(found, SCREEN * limit):
+    if _is_suspect(found, SCREENING_SHARE * limit):
         found = _closest(found, against("linear", reference_models.linear(study)))
-    if not _is_suspect(found, SCREEN * limit):
+    if not _is_suspect(found, SCREENING_SHARE * limit):
         return Evidence(found)
     if (copy := reference_models.refitted(study)) is not None and not metric.lacks(copy):
         found = against("refitted", copy)
@@ -70,33 +70,40 @@ def memory(study: Study) -> Evidence[Memory]:
     return Evidence(found.model_copy(update={"holds_later": _holds_later(study, metric, found)}))
 
 
-def _holds_later(study: Study, metric: Metric, found: Memory) -> bool:
-    """Return whether the monitoring set, at the worse end of its interval, is much nearer the model than its rival."""
+def _holds_later(study: Study, metric: Metric, found: Memorisation) -> bool:
+    """Return whether the model's lead holds in the monitoring set, even at the worse end of its interval."""
     if not labelled_monitoring(study) or (sums := sums_of(study, "monitoring")) is None:
         return False
     later = sums.measure(metric)
     at_worst = np.max([shortfall(metric, end[0]) for end in (later.low, later.high)])
-    in_test, honest = (shortfall(metric, each.value) for each in (found.contest.first, found.contest.second))
-    return bool(at_worst - in_test < NEAR * (honest - in_test))
+    test_error, reference_error = (
+        shortfall(metric, each.value) for each in (found.contest.first, found.contest.second)
+    )
+    return bool(at_worst - test_error < MAX_RELATIVE_GAP * (reference_error - test_error))
 
 
-def _closest(*results: Memory) -> Memory:
-    return min(results, key=lambda each: each.advantage or 0)
+def _advantage(found: Memorisation) -> float:
+    """Return the model's advantage. It is undefined, and there is none, where the reference makes no error."""
+    return 0.0 if found.advantage is None else found.advantage
 
 
-def _is_suspect(found: Memory, limit: float) -> bool:
-    return found.as_in_training and (found.advantage or 0) > limit and is_evident(found.contest.p_value)
+def _closest(*results: Memorisation) -> Memorisation:
+    return min(results, key=_advantage)
+
+
+def _is_suspect(found: Memorisation, limit: float) -> bool:
+    return found.as_in_training and _advantage(found) > limit and is_evident(found.contest.p_value)
 
 
 @check(
     "trained-on-test",
     "Was the model fitted without the test rows?",
-    reads=memory,
-    limit=ADVANTAGE,
-    tags=[Tag.LEAK, Tag.LEAK_SEARCH],
+    reads=memorisation,
+    limit=ADVANTAGE_LIMIT,
+    tags=[Tag.LEAK, Tag.LEAK_SEARCH, LeakageTag.NO_TEST_SET],
     fault="fitting on the test rows",
 )
-def trained_on_test(found: Memory, record: Record, limit: float) -> Raised:
+def trained_on_test(found: Memorisation, record: Record, limit: float) -> Raised:
     """A model that saw the test rows does about as well on them as in training, and far better than an honest one.
 
     The limit is the share of an honest rival's error that the model avoids. A model that is far ahead of a boosted and
@@ -119,8 +126,8 @@ def trained_on_test(found: Memory, record: Record, limit: float) -> Raised:
         return []
     seen = (
         f"Its {record.label(found.metric)} is {wording.estimate(found.contest.first)} on the test set, about as in "
-        f"training ({wording.point(found.train)}). Fitted on the training rows alone, {RIVALS[found.rival]} reaches "
-        f"only {wording.estimate(found.contest.second)}."
+        f"training ({wording.point(found.train)}). Fitted on the training rows alone, "
+        f"{REFERENCE_NAMES[found.rival]} reaches only {wording.estimate(found.contest.second)}."
     )
     if limits.reason:
         return [

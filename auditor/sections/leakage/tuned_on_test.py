@@ -1,10 +1,11 @@
-"""What the card says about how the test set was used. No data can show this."""
+"""Choices that the card says were made on the test set. The data cannot show them."""
 
 from auditor import wording
 from auditor.analysis.registry import Evidence, NotAssessed, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
+from auditor.sections.leakage.preprocessing_leakage import preprocessing_leakage
 from auditor.sections.leakage.results import Procedure
 from auditor.study.study import Study
 
@@ -15,21 +16,21 @@ CHOICES = {
     "calibrated_on": "the calibration",
     "preprocessing_fitted_on": "the preprocessing",
 }
-FAR_REACHING = {"tuned_on", "features_selected_on"}  # these flatter every result, and the others only some
+FAR_REACHING = {"tuned_on", "features_selected_on"}  # these bias every result, and the others only some
 
 
 @analysis("design.procedure", "The declared procedure")
 def procedure(study: Study) -> Evidence[Procedure]:
-    said = study.card.validation
-    chosen_on = {key: role for key in CHOICES if (role := getattr(said, key))}
-    return Evidence(Procedure(chosen_on=chosen_on, test_uses=said.test_uses))
+    validation = study.card.validation
+    chosen_on = {key: role for key in CHOICES if (role := getattr(validation, key))}
+    return Evidence(Procedure(chosen_on=chosen_on, test_uses=validation.test_uses))
 
 
 @check(
     "tuned-on-test",
     "Was every choice made without the test set?",
     reads=procedure,
-    related=["preprocessing-leakage"],
+    related=[preprocessing_leakage],
     tags=[Tag.LEAK, Tag.PROCEDURAL],
     fault="choices made on the test set",
 )
@@ -51,31 +52,5 @@ def tuned_on_test(found: Procedure, record: Record, limit: None) -> list[Finding
             message=f"The card says so. A choice fits the luck of the rows that it was made on, so results on these "
             f"{record.study.sets['test'].rows:,} {record.terms.cases} are better than new ones will give.",
             advice=f"Choose {what} on a validation set, or test again on rows that no choice has seen.",
-        )
-    ]
-
-
-@check(
-    "reused-test-set",
-    "Was the test set used only once?",
-    reads=procedure,
-    limit=3,
-    related=["tuned-on-test"],
-    tags=[Tag.LEAK, Tag.PROCEDURAL],
-    fault="repeated use of the test set",
-)
-def reused_test_set(found: Procedure, record: Record, limit: float) -> list[Finding]:
-    """Reads `validation.test_uses`. More than one use is a low finding, and more than the limit a medium one."""
-    if found.test_uses is None:
-        raise NotAssessed("It is not said how often the test set was used. Give `validation.test_uses`.")
-    if found.test_uses <= 1:
-        return []
-    return [
-        Finding(
-            severity="medium" if found.test_uses > limit else "low",
-            title=f"The test set was used {found.test_uses:,} times",
-            message="The card says so. Each look lets the result steer the next version, and the best of several "
-            "results is better than the truth.",
-            advice="Confirm the final model once, on fresh rows.",
         )
     ]

@@ -1,4 +1,4 @@
-"""The headline result on the test rows that no leak touches."""
+"""The headline metric on the test rows that no leak affects."""
 
 from contextlib import suppress
 
@@ -11,7 +11,7 @@ from auditor.study.study import Study
 
 @analysis("design.without_leaks", "The result without the affected rows")
 def without_leaks(study: Study) -> Evidence[WithoutLeaks]:
-    card, markers = study.card, list[Marker]()
+    card, masks = study.card, list[Marker]()
     for module, is_fault in (
         (duplicate_rows, True),
         (entity_overlap, card.expects_new_entities),
@@ -19,10 +19,10 @@ def without_leaks(study: Study) -> Evidence[WithoutLeaks]:
     ):
         if is_fault:
             with suppress(NotAssessed):
-                markers += [marks for (role, _), marks in module.markers(study).items() if role == "test"]
+                masks += [mask for (role, _), mask in module.markers(study).items() if role == "test"]
     with suppress(NotAssessed):
-        markers += target_leakage.markers(study)
-    marks = overlaps.any_of(markers)
-    if not (affected := overlaps.count(study.test, marks)):
+        masks += target_leakage.markers(study)
+    mask = overlaps.union_of(masks)
+    if not (affected := overlaps.count(study.test, mask)):
         raise NotApplicable("No leak was traced to particular rows.")
-    return Evidence(WithoutLeaks(affected=affected, total=len(study.test), effect=overlaps.effect(study, marks)))
+    return Evidence(WithoutLeaks(affected=affected, total=len(study.test), effect=overlaps.effect(study, mask)))

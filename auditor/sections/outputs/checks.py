@@ -10,14 +10,14 @@ from auditor.sections.outputs import (
 
 ANALYSES = (
     decision_mismatch.own_decisions,
-    prediction_scale.prediction_scale,
+    prediction_scale.find_misreading,
     not_deterministic.repeatability,
     scores_not_reproduced.stored_scores,
     library_mismatch.versions,
 )
 CHECKS = (
     decision_mismatch.decision_mismatch,
-    prediction_scale.wrong_scale,
+    prediction_scale.prediction_scale,
     not_deterministic.not_deterministic,
     scores_not_reproduced.scores_not_reproduced,
     library_mismatch.library_mismatch,

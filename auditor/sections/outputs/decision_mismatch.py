@@ -9,6 +9,7 @@ from auditor.analysis.registry import Evidence, NotApplicable, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.outputs.results import OwnDecisions
+from auditor.sections.outputs.thresholds import DECISION_MISMATCH_LIMIT
 from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
@@ -19,13 +20,13 @@ from auditor.tasks.classifier_outputs import NATURAL_THRESHOLDS, is_tied
 def own_decisions(study: Study) -> Evidence[OwnDecisions]:
     predictor, threshold = study.predictor, study.task.threshold
     rows = study.test.sample(SEARCH_ROWS)
-    if not study.task.classes or not (
+    if not study.traits.has_classes or not (
         predictor.output.has_own_labels if study.model else study.card.columns.prediction
     ):
         raise NotApplicable("It applies to a classifier that gives decisions of its own beside its scores.")
     if threshold is None or predictor.keeps_own_decisions or (study.model and not predictor.output.has_own_rule):
         return Evidence(OwnDecisions(rows=len(rows)))
-    own, audited = _own(study, rows), rows.cases.predicted
+    own, audited = _own_decisions(study, rows), rows.cases.predicted
     # Libraries differ on which way a case on the threshold falls, and a stored probability may be rounded onto it.
     is_compared = ~np.isnan(own) & ~is_tied(rows.cases.score, threshold)
     part = OwnDecisions(
@@ -38,18 +39,26 @@ def own_decisions(study: Study) -> Evidence[OwnDecisions]:
     return Evidence(part)
 
 
-def _own(study: Study, rows: Rows) -> np.ndarray:
-    unruled = replace(study.predictor, threshold=None, keeps_own_decisions=True)
-    cases = unruled.from_model(rows.facts, rows.frame) if study.model else unruled.from_columns(rows.facts, rows.table)
+def _own_decisions(study: Study, rows: Rows) -> np.ndarray:
+    own_rule = replace(study.predictor, threshold=None, keeps_own_decisions=True)
+    cases = (
+        own_rule.from_model(rows.facts, rows.frame) if study.model else own_rule.from_columns(rows.facts, rows.table)
+    )
     return cases.predicted
 
 
 def _is_default_cut(decisions: np.ndarray, probability: np.ndarray | None) -> bool:
+    """Return whether the decisions are the probabilities cut at 0.5."""
     cut = NATURAL_THRESHOLDS["probability"]
     return probability is not None and bool(((decisions == (probability > cut)) | is_tied(probability, cut)).all())
 
 
-@check("decision-mismatch", "Are the model's own decisions the audited ones?", reads=own_decisions, limit=0.02)
+@check(
+    "decision-mismatch",
+    "Are the model's own decisions the audited ones?",
+    reads=own_decisions,
+    limit=DECISION_MISMATCH_LIMIT,
+)
 def decision_mismatch(found: OwnDecisions, record: Record, limit: float) -> list[Finding]:
     """Some models carry a threshold, or have a `predict` that is not their probability cut at 0.5.
 

@@ -1,4 +1,4 @@
-"""Whether the model gives the same answer twice."""
+"""Whether the model gives a row the same prediction twice, and in another batch."""
 
 import numpy as np
 
@@ -7,18 +7,18 @@ from auditor.analysis.registry import Evidence, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.outputs.results import Repeatability
+from auditor.sections.outputs.thresholds import REPEAT_LIMIT, REPEAT_NOISE
 from auditor.stats.cases import Cases
 from auditor.study.study import Study
 
-ROWS = 500
-NOISE = 1e-5  # single precision, summed in another order
+RESCORED_ROWS = 500
 
 
 @analysis("design.repeatability", "The same rows, scored again")
 def repeatability(study: Study) -> Evidence[Repeatability]:
     needs.model(study)
-    rows = study.test.sample(ROWS)
-    # A ranker or a forecaster may fairly read a row's neighbours; any other model gets only half of them.
+    rows = study.test.sample(RESCORED_ROWS)
+    # A ranker or a forecaster may legitimately read a row's neighbours; any other model gets only half of them.
     reads_neighbours = not study.traits.has_exchangeable_rows
     rows = rows if reads_neighbours else rows.take(np.arange(0, len(rows), 2))
     audited = _outputs(rows.cases)
@@ -30,27 +30,28 @@ def repeatability(study: Study) -> Evidence[Repeatability]:
     largest = max(calls.max(), batches.max())
     part = Repeatability(
         rows=len(rows),
-        between_calls=(calls > NOISE).sum(),
-        between_batches=(batches > NOISE).sum(),
-        largest=largest if largest > NOISE else 0,
+        between_calls=(calls > REPEAT_NOISE).sum(),
+        between_batches=(batches > REPEAT_NOISE).sum(),
+        largest=largest if largest > REPEAT_NOISE else 0,
     )
     return Evidence(part)
 
 
 def _scale(study: Study, cases: Cases) -> float:
-    """Probabilities and labels have their own. Any other output is held against its spread."""
-    if cases.has("probability") or (study.task.classes and not cases.has("score")):
+    """Return the unit of differences: 1 for probabilities and labels, and otherwise the spread of the output."""
+    if cases.has("probability") or (study.traits.has_classes and not cases.has("score")):
         return 1.0
     outputs = _outputs(cases)
-    return max(np.std(outputs), NOISE * np.abs(outputs).max()) or 1.0
+    return max(np.std(outputs), REPEAT_NOISE * np.abs(outputs).max()) or 1.0
 
 
 def _outputs(cases: Cases) -> np.ndarray:
-    finest = next(each for each in (cases.probability, cases.score, cases.predicted) if each is not None)
-    return finest.reshape(len(cases), -1)
+    """Return the most detailed output as a matrix with a row per case."""
+    output = next(each for each in (cases.probability, cases.score, cases.predicted) if each is not None)
+    return output.reshape(len(cases), -1)
 
 
-@check("not-deterministic", "Does a row always get the same prediction?", reads=repeatability, limit=0.001)
+@check("not-deterministic", "Does a row always get the same prediction?", reads=repeatability, limit=REPEAT_LIMIT)
 def not_deterministic(found: Repeatability, record: Record, limit: float) -> list[Finding]:
     """Scores a sample of test rows twice more, and compares both with each other and with the run on the whole table.
 
@@ -67,7 +68,7 @@ def not_deterministic(found: Repeatability, record: Record, limit: float) -> lis
         advice = "Look for scaling, ranking or encoding that is fitted at each call, and fit it once, in training."
     return [
         Finding(
-            severity="medium" if (found.largest or 0) > limit else "low",
+            severity="low" if found.largest is not None and found.largest <= limit else "medium",
             title=title,
             message=f"{found.between_calls or found.between_batches:,} of {found.rows:,} predictions changed {when}. "
             "The results describe one run, and a decision cannot be reproduced afterwards.",

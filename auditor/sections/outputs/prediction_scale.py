@@ -18,26 +18,30 @@ from auditor.record.rows import Finding
 from auditor.record.tags import Tag
 from auditor.sections.outputs import misreadings
 from auditor.sections.outputs.results import Cause, Misreading, PredictionScale
+from auditor.sections.outputs.thresholds import (
+    MIN_ERROR_REMOVED,
+    MIN_SENTINEL_SHARE,
+    UNEXPLAINED_LEVEL,
+    WRONG_LEVEL,
+    Z_CERTAIN,
+)
 from auditor.stats.cases import Cases
 from auditor.study.dataset import Dataset
 from auditor.study.predictor import unpredicted
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
-ROWS = 20_000
+SAMPLE_ROWS = 20_000
 RESCORED_ROWS = 2000
-MOST_COLUMNS = 100  # tried as an offset
+MAX_OFFSET_CANDIDATES = 100
 BOOSTERS = ("xgboost", "lightgbm", "catboost")  # their files keep no offset, and do not say that they had one
 LOG_LINKS = re.compile("poisson|tweedie|gamma", re.IGNORECASE)
-UNEXPLAINED_LEVEL = 2.0  # with a log link, a model's training total is near the outcomes' unless it had an offset
-CODES = (-999, -9999, -99999, -99, -1, 0, 999, 9999, 99999)  # that tables commonly have for a blank
-FILLS = (-999, -1, 0, 9999)  # to a tree, any code beyond the values is like another on the same side
-RAREST = 0.01  # the share of rows with a code, or a blank, from which the other is tried
-MATERIAL = 0.03  # the share of the whole error that recoding must remove
+SENTINELS = (-999, -9999, -99999, -99, -1, 0, 999, 9999, 99999)  # common codes for a missing value
+TRIED_SENTINELS = (-999, -1, 0, 9999)  # for filling: to a tree, all codes beyond the data on one side are alike
 
 
 @analysis("design.prediction_scale", "The scale of the predictions")
-def prediction_scale(study: Study) -> Evidence[PredictionScale]:
+def find_misreading(study: Study) -> Evidence[PredictionScale]:
     is_amount = study.task.output.kind == "number"
     if (study.task.needs_whole_units and not is_amount) or not (is_amount or study.model):
         raise NotApplicable("It applies to predicted amounts, and to classifiers that can be run again.")
@@ -47,12 +51,12 @@ def prediction_scale(study: Study) -> Evidence[PredictionScale]:
     fitted = train if train and study.model and train.has_outcomes and train.has_predictions else study.test
     found = None
     if is_amount:
-        scales = (_wrong_scale(study, each) for each in dict.fromkeys([fitted, study.test]))
+        scales = (_wrong_transform(study, each) for each in dict.fromkeys([fitted, study.test]))
         found = next(filter(None, scales), None) or _missing_offset(study, fitted)
     if found is None and study.model:
-        found = _missing_code(study, fitted)
+        found = _missing_sentinel(study, fitted)
     if found is None and is_amount:
-        cases = study.test.sample(ROWS).cases
+        cases = study.test.sample(SAMPLE_ROWS).cases
         found = (
             _with_means("unknown", study.test, cases)
             if misreadings.is_off_scale(cases.actual, cases.predicted)
@@ -66,8 +70,8 @@ def _with_means(cause: Cause, dataset: Dataset, cases: Cases, *columns: str) -> 
     return Misreading(cause=cause, dataset=dataset.role, columns=list(columns), **means)
 
 
-def _wrong_scale(study: Study, dataset: Dataset) -> Misreading | None:
-    cases, declared = dataset.sample(ROWS).cases, study.card.model.output
+def _wrong_transform(study: Study, dataset: Dataset) -> Misreading | None:
+    cases, declared = dataset.sample(SAMPLE_ROWS).cases, study.card.model.output
     with np.errstate(divide="ignore"):
         raw = misreadings.TRANSFORMS[declared or "untransformed"](cases.predicted)
     if not np.isfinite(raw).all():
@@ -77,17 +81,17 @@ def _wrong_scale(study: Study, dataset: Dataset) -> Misreading | None:
 
 
 def _missing_offset(study: Study, dataset: Dataset) -> Misreading | None:
-    rows, model = dataset.sample(ROWS), study.model
+    rows, model = dataset.sample(SAMPLE_ROWS), study.model
     actual, predicted = rows.cases.actual, rows.cases.predicted
-    factor = misreadings.level_factor(*(each * rows.cases.weights for each in (actual, predicted)))
-    if factor < misreadings.WRONG_LEVEL:
+    factor = misreadings.level_ratio(*(each * rows.cases.weights for each in (actual, predicted)))
+    if factor < WRONG_LEVEL:
         return None
     is_booster = model is not None and library_of(model.estimator) in BOOSTERS
     has_log_link = bool(is_booster and model and LOG_LINKS.search(" ".join(model.hyperparameters.values())))
-    candidates = _candidates(study, rows)
-    column = misreadings.exposure_among(candidates, actual, predicted, base_score(model.estimator) if model else None)
+    candidates = _offset_candidates(study, rows)
+    column = misreadings.find_exposure(candidates, actual, predicted, base_score(model.estimator) if model else None)
     if column is None and is_booster:
-        column = misreadings.offset_among(
+        column = misreadings.find_offset(
             {n: v for n, v in candidates.items() if n not in study.features}, actual, predicted
         )
     if column or (has_log_link and dataset.role == "train" and factor > UNEXPLAINED_LEVEL):
@@ -95,7 +99,7 @@ def _missing_offset(study: Study, dataset: Dataset) -> Misreading | None:
     return None
 
 
-def _candidates(study: Study, rows: Rows) -> dict[str, np.ndarray]:
+def _offset_candidates(study: Study, rows: Rows) -> dict[str, np.ndarray]:
     """Return the complete columns of numbers that are neither outcomes, predictions nor identifiers."""
     named = study.card.columns
     taken = {named.target, named.lower, named.upper, *named.stored, *named.identifiers}
@@ -103,11 +107,11 @@ def _candidates(study: Study, rows: Rows) -> dict[str, np.ndarray]:
     numbers = rows.frame.select_dtypes("number")
     names = [name for name in numbers if name not in taken and not numbers[name].hasnans]
     names.sort(key=lambda name: name in study.features)
-    return {str(name): numbers[name].to_numpy(float) for name in names[:MOST_COLUMNS]}
+    return {str(name): numbers[name].to_numpy(float) for name in names[:MAX_OFFSET_CANDIDATES]}
 
 
-def _missing_code(study: Study, dataset: Dataset) -> Misreading | None:
-    """Score the rows again with a code in place of blanks, or the reverse, and keep what clearly does better."""
+def _missing_sentinel(study: Study, dataset: Dataset) -> Misreading | None:
+    """Score the rows again with a sentinel in place of missing values, or the reverse, and return the best gain."""
     rows = dataset.sample(RESCORED_ROWS)
     before, found = _losses(study, rows.cases), []
     for cause, code, recoded in _recodings(rows.frame[study.features].select_dtypes("number")):
@@ -118,29 +122,30 @@ def _missing_code(study: Study, dataset: Dataset) -> Misreading | None:
         if unpredicted(cases).any():
             continue
         gains = before - _losses(study, cases)
-        if all(misreadings.z_of_mean(gain) > misreadings.SURE for gain in gains):
+        if all(misreadings.z_of_mean(gain) > Z_CERTAIN for gain in gains):
             removed = float((gains.sum(axis=1) / before.sum(axis=1)).min())
             misreading = Misreading(
                 cause=cause, dataset=dataset.role, columns=list(recoded), code=code, error_removed=removed
             )
-            found += [(removed, misreading)] if removed > MATERIAL else []
+            found += [(removed, misreading)] if removed > MIN_ERROR_REMOVED else []
     return max(found, key=lambda each: each[0])[1] if found else None
 
 
 def _recodings(numbers: pd.DataFrame) -> Iterator[tuple[Cause, float, dict[str, pd.Series]]]:
-    for code in CODES:
+    """Yield each replacement to try: its cause, the sentinel and the changed columns."""
+    for code in SENTINELS:
         is_code = numbers.eq(code).fillna(False)
-        if len(coded := numbers.columns[is_code.mean() >= RAREST]):
+        if len(coded := numbers.columns[is_code.mean() >= MIN_SENTINEL_SHARE]):
             yield "code_as_blank", code, {name: numbers[name].astype(float).mask(is_code[name]) for name in coded}
-    if len(gappy := numbers.columns[numbers.isna().mean() >= RAREST]):
-        for code in FILLS:
-            yield "blank_as_code", code, {name: numbers[name].astype(float).fillna(code) for name in gappy}
+    if len(incomplete := numbers.columns[numbers.isna().mean() >= MIN_SENTINEL_SHARE]):
+        for code in TRIED_SENTINELS:
+            yield "blank_as_code", code, {name: numbers[name].astype(float).fillna(code) for name in incomplete}
 
 
 def _losses(study: Study, cases: Cases) -> np.ndarray:
     """Return two losses that a mere shift cannot both lower: plain and class-balanced, or absolute and squared."""
     loss = study.task.loss(cases)
-    if not study.task.classes:
+    if not study.traits.has_classes:
         return np.array([loss, loss**2])
     classes = cases.actual.astype(np.intp)
     return np.array([loss, loss / np.bincount(classes)[classes]])
@@ -149,10 +154,10 @@ def _losses(study: Study, cases: Cases) -> np.ndarray:
 @check(
     "prediction-scale",
     "Are the predictions on the outcome's scale?",
-    reads=prediction_scale,
+    reads=find_misreading,
     explains=[Tag.CALIBRATION, Tag.POOR_FIT],
 )
-def wrong_scale(found: PredictionScale, record: Record, limit: None) -> list[Finding]:
+def prediction_scale(found: PredictionScale, record: Record, limit: None) -> list[Finding]:
     """Looks for a reading under which the predictions would fit far better than they do, or than bias alone explains.
 
     It tries a model of the outcome's logarithm, a missing offset, exposure or base margin, a code such as -999 that
@@ -161,12 +166,15 @@ def wrong_scale(found: PredictionScale, record: Record, limit: None) -> list[Fin
     """
     if (misreading := found.misreading) is None:
         return []
-    title, message, advice = (_about_code if misreading.code is not None else _about_level)(misreading, record)
+    title, message, advice = (_describe_sentinel if misreading.code is not None else _describe_scale)(
+        misreading, record
+    )
     message += " The other results describe this misreading, and not the model."
     return [Finding(severity="high", title=title, message=message, advice=advice, columns=misreading.columns)]
 
 
-def _about_level(found: Misreading, record: Record) -> tuple[str, str, str]:
+def _describe_scale(found: Misreading, record: Record) -> tuple[str, str, str]:
+    """Return the title, message and advice for a transformation, an offset or other units."""
     level = (
         f"In the {SET_NAMES[found.dataset]} set the predictions average {wording.number(found.mean_prediction)}, and "
         f"the outcomes {wording.number(found.mean_outcome)}."
@@ -195,15 +203,16 @@ def _about_level(found: Misreading, record: Record) -> tuple[str, str, str]:
         )
     logarithm = {"log": "logarithm", "log1p": "logarithm of one plus", "log10": "base-10 logarithm"}[found.cause]
     of = "" if found.cause == "log1p" else " of"
-    twin = " If one was added to the outcome first, write `log1p`." * (found.cause == "log")
+    alternative = " If one was added to the outcome first, write `log1p`." * (found.cause == "log")
     return (
         f"The model seems to predict the {logarithm}{of} the outcome",
         f"{level} Taken as predictions of {found.cause}({record.card.columns.target}), they fit.",
-        f"Set `model.output: {found.cause}`, and audit again.{twin}",
+        f"Set `model.output: {found.cause}`, and audit again.{alternative}",
     )
 
 
-def _about_code(found: Misreading, record: Record) -> tuple[str, str, str]:
+def _describe_sentinel(found: Misreading, record: Record) -> tuple[str, str, str]:
+    """Return the title, message and advice for a sentinel."""
     code, names = f"{found.code:g}", wording.in_quotes(found.columns, 3)
     given, meant = (code, "a blank") if found.cause == "code_as_blank" else ("a blank", code)
     return (

@@ -1,4 +1,4 @@
-"""Whether the audited predictions are the ones that the model is meant to give."""
+"""What the checks of outputs store."""
 
 from typing import Literal
 
@@ -11,19 +11,19 @@ class OwnDecisions(Part):
     """The model's own decisions against the audited ones."""
 
     rows: int
-    own_only: int = 0  # flagged by the model, and not in the audit
+    own_only: int = 0  # flagged by the model's own rule, and not at the audited threshold
     audited_only: int = 0
     both: int = 0
     is_default_cut: bool = False  # whether its own are merely its probabilities cut at 0.5
 
 
 class Misreading(Part):
-    """A way of reading the predictions under which they fit the outcomes far better."""
+    """Another reading of the predictions, under which they fit the outcomes far better."""
 
     cause: Cause
     dataset: str  # on which it was found
     columns: list[str] = []
-    code: Number = None  # the number that stands for a blank
+    code: Number = None  # the sentinel for a missing value, such as -999
     mean_outcome: Number = None
     mean_prediction: Number = None
     error_removed: Number = None  # the share of the error that the other reading removes
@@ -37,7 +37,7 @@ class StoredScores(Part):
     columns: list[str]
     compared: int
     differing: int
-    mean_difference: Number  # among those, as a probability, a rank or a share of the predictions' spread
+    mean_difference: Number  # among the differing rows, as a probability, a rank or a share of the predictions' spread
     stored: Interval | None = None  # the headline metric, from the stored predictions
 
 
@@ -49,7 +49,7 @@ class Repeatability(Part):
 
 
 class Versions(Part):
-    saved_with: str | None = None  # none where it is the version that ran
+    saved_with: str | None = None  # None where it is the version that ran
     run_with: str | None = None
 
 

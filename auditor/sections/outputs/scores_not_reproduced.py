@@ -10,7 +10,15 @@ from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
+from auditor.sections.outputs.library_mismatch import library_mismatch
+from auditor.sections.outputs.not_deterministic import not_deterministic
 from auditor.sections.outputs.results import StoredScores
+from auditor.sections.outputs.thresholds import (
+    DIFFERING_SHARE_LIMIT,
+    MATERIAL_DIFFERENCE,
+    MAX_PROBABILITY_STEP,
+    STORED_NOISE,
+)
 from auditor.stats.cases import Cases
 from auditor.stats.rounding import precision_of
 from auditor.study.predictor import unpredicted
@@ -18,11 +26,7 @@ from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
-NOISE = 1e-4  # of the scale: another machine, or features that were rounded when they were saved
-MATERIAL = 0.005
-COARSEST_PROBABILITY = 0.1  # whole numbers are no probability's rounding
-
-Comparison = Callable[[Cases, Cases], np.ndarray]
+RowDifference = Callable[[Cases, Cases], np.ndarray]
 
 
 @analysis("design.stored_scores", "Stored predictions against the model")
@@ -37,62 +41,66 @@ def stored_scores(study: Study) -> Evidence[StoredScores]:
         return predictor.from_columns(rows.facts, rows.table)
 
     sample = study.test.sample(SEARCH_ROWS)
-    excess = _comparison(study, sample.cases, stored(sample))
+    difference = _row_difference(study, sample.cases, stored(sample))
 
-    def census(rows: Rows) -> tuple[int, int, float]:
-        gaps = excess(rows.cases, stored(rows))
+    def count_rows(rows: Rows) -> tuple[int, int, float]:
+        gaps = difference(rows.cases, stored(rows))
         return int((~np.isnan(gaps)).sum()), int((gaps > 0).sum()), float(np.nansum(gaps))
 
-    compared, differing, total = study.test.fold(census)
-    metric, theirs = study.headline, None
+    compared, differing, total = study.test.fold(count_rows)
+    metric, stored_result = study.headline, None
     if differing and metric and compared == len(study.test) and not metric.lacks(stored(sample)):
-        theirs = interval(study.test.tally([metric], view=stored).measure(metric))
+        stored_result = interval(study.test.tally([metric], view=stored).measure(metric))
     part = StoredScores(
         columns=study.card.columns.stored,
-        stored=theirs,
+        stored=stored_result,
         compared=compared,
         differing=differing,
         mean_difference=total / max(differing, 1),
     )
-    papers = gatherer(study, lambda rows: excess(rows.cases, stored(rows)) > 0)
-    return Evidence(part, workpapers={"scores-not-reproduced": papers})
+    workpaper = gatherer(study, lambda rows: difference(rows.cases, stored(rows)) > 0)
+    return Evidence(part, workpapers={"scores-not-reproduced": workpaper})
 
 
-def _comparison(study: Study, ours: Cases, theirs: Cases) -> Comparison:
-    """A function that gives each row's difference: 0 if rounding explains it, and NaN if nothing is stored."""
-    part = next((name for name in ("probability", "score", "predicted") if ours.has(name) and theirs.has(name)), None)
+def _row_difference(study: Study, computed: Cases, stored: Cases) -> RowDifference:
+    """Return a function for each row's difference: 0 if rounding explains it, and NaN if nothing is stored."""
+    part = next(
+        (name for name in ("probability", "score", "predicted") if computed.has(name) and stored.has(name)), None
+    )
     if part is None:
         raise NotAssessed("The model gives scores, and only decisions are stored. Give `decision.threshold`.")
-    if part == "predicted" and study.task.classes:
-        if study.task.threshold_assumed and ours.has("score"):
-            return _by_order("score", "predicted", ours, theirs)
+    if part == "predicted" and study.traits.has_classes:
+        if study.task.threshold_assumed and computed.has("score"):
+            return _rank_difference("score", "predicted", computed, stored)
         return lambda a, b: np.where(unpredicted(b), np.nan, a.predicted != b.predicted)
     if part == "score":
-        return _by_order(part, part, ours, theirs)
-    precision = precision_of(getattr(theirs, part).ravel())
-    scale = 1.0 if part == "probability" else float(np.std(ours.predicted)) or 1.0
+        return _rank_difference(part, part, computed, stored)
+    precision = precision_of(getattr(stored, part).ravel())
+    scale = 1.0 if part == "probability" else float(np.std(computed.predicted)) or 1.0
 
     def by_value(a: Cases, b: Cases) -> np.ndarray:
-        mine, written = getattr(a, part), getattr(b, part)
-        gap = np.abs(mine - written)
-        step = np.minimum(precision.step(written), COARSEST_PROBABILITY if part == "probability" else np.inf)
-        return np.where(gap <= step / 2 + NOISE * scale, 0, gap / scale).reshape(len(a), -1).max(axis=1)
+        values, written = getattr(a, part), getattr(b, part)
+        gap = np.abs(values - written)
+        step = np.minimum(precision.step(written), MAX_PROBABILITY_STEP if part == "probability" else np.inf)
+        return np.where(gap <= step / 2 + STORED_NOISE * scale, 0, gap / scale).reshape(len(a), -1).max(axis=1)
 
     return by_value
 
 
-def _by_order(mine: str, written: str, ours: Cases, theirs: Cases) -> Comparison:
-    """A score may be on any scale, so it need only put the cases in the model's order."""
-    known = ~np.isnan(getattr(theirs, written))
-    x, y = (np.sort(values[known]) for values in (getattr(ours, mine), getattr(theirs, written)))
+def _rank_difference(computed_part: str, stored_part: str, computed: Cases, stored: Cases) -> RowDifference:
+    """Return a function for each row's difference in rank, as a share. A score may be on any monotonic scale."""
+    known = ~np.isnan(getattr(stored, stored_part))
+    x, y = (np.sort(values[known]) for values in (getattr(computed, computed_part), getattr(stored, stored_part)))
 
     def gaps(a: Cases, b: Cases) -> np.ndarray:
         (low, high), (start, end) = (
             [np.searchsorted(ordered, values, side) for side in ("left", "right")]
-            for ordered, values in ((x, getattr(a, mine)), (y, getattr(b, written)))
+            for ordered, values in ((x, getattr(a, computed_part)), (y, getattr(b, stored_part)))
         )
         gap = (np.maximum(low - end, start - high) + 1) / len(x)
-        return np.where(np.isnan(getattr(b, written)), np.nan, np.where(gap > max(MATERIAL, 1 / len(x)), gap, 0))
+        return np.where(
+            np.isnan(getattr(b, stored_part)), np.nan, np.where(gap > max(MATERIAL_DIFFERENCE, 1 / len(x)), gap, 0)
+        )
 
     return gaps
 
@@ -101,8 +109,8 @@ def _by_order(mine: str, written: str, ours: Cases, theirs: Cases) -> Comparison
     "scores-not-reproduced",
     "Does the model give the stored predictions?",
     reads=stored_scores,
-    limit=0.01,
-    related=["not-deterministic", "library-mismatch"],
+    limit=DIFFERING_SHARE_LIMIT,
+    related=[not_deterministic, library_mismatch],
 )
 def scores_not_reproduced(found: StoredScores, record: Record, limit: float) -> list[Finding]:
     """Where the card gives a model and also stored predictions, compares the two on every test row.
@@ -113,19 +121,20 @@ def scores_not_reproduced(found: StoredScores, record: Record, limit: float) -> 
     if not found.differing:
         return []
     share, names = found.differing / found.compared, wording.in_quotes(found.columns, 3)
-    worth = ""
+    is_material = found.mean_difference is not None and found.mean_difference > MATERIAL_DIFFERENCE
+    effect = ""
     if found.stored and record.study.headline:
-        ours = record.measure(record.study.headline)
-        against = f", and the model {wording.point(ours)}" if ours else ""
+        overall = record.measure(record.study.headline)
+        against = f", and the model {wording.point(overall)}" if overall else ""
         label = record.label(record.study.headline)
-        worth = f" On {label}, the stored ones score {wording.point(found.stored)}{against}."
+        effect = f" On {label}, the stored ones score {wording.point(found.stored)}{against}."
     return [
         Finding(
-            severity="high" if share > limit and (found.mean_difference or 0) > MATERIAL else "low",
+            severity="high" if share > limit and is_material else "low",
             title=f"The model does not give the predictions stored in {names}",
             message=f"They differ for {found.differing:,} of {found.compared:,} test {record.terms.cases} "
             f"({wording.percent(share)}), on average by {wording.percent(found.mean_difference)} of their scale. This "
-            f"audit describes the model, so results from the stored ones may describe something else.{worth}",
+            f"audit describes the model, so results from the stored ones may describe something else.{effect}",
             advice="Find out which version of the model, and of the data, made them, and which one will be used.",
             columns=found.columns,
         )

@@ -1,0 +1,67 @@
+"""The numbers that decide the leakage checks. Each was chosen by judgement, unless its comment says otherwise.
+
+`tests/sections/leakage` holds them to simulated studies with and without each leak.
+"""
+
+# Overlaps between sets: duplicates, entities and time.
+OVERLAP_LIMIT = 0.01  # share of the later set up to which a finding is low
+HIGH_OVERLAP = 0.1  # share of the test set from which a finding is high, whatever its effect
+MATERIAL_GAIN = 0.02  # in the headline metric, of the affected rows over the others
+MAX_BOUNDARY_SHARE = 0.5  # of test rows on the last training date, for the sets to count as merely meeting
+
+# Duplicates against chance matches.
+DEPENDENCE_FACTOR = 10  # correlated columns make matches likelier than near misses predict
+MAX_EXPECTED_MATCHES = 0.1  # of a duplicate, were its columns independent
+DEFAULT_VALUE_SHARE = 0.05  # a mode this common, such as 0, may fill many columns at once
+MIN_EXCESS_MATCHES = 3  # over the number that near misses predict
+MIN_EXCESS_OVER_BASE_RATE = 10  # over twice the match rate within the earlier set
+MATCH_PSEUDOCOUNT = 0.25  # added to the matches of each band of rarity
+MIN_ROUNDED_SHARE = 0.005  # of a set's rows that are rounded further than the rest, to search at their precision too
+MIN_GRID_STEPS = 8  # per numeric feature, in the search for near duplicates
+MIN_GRID_CELLS = 1e6  # over all numeric features, so that distinct rows stay distinct
+NEAR_OVER_EXACT = 2  # how many times as many rows that search must find, to replace the exact one
+
+# Target leakage. A strength is a ROC AUC or a correlation on held-out rows.
+LEAK_AUC = 0.97
+LEAK_RANK_CORRELATION = 0.95
+LEAK_FLAG_AUC = 0.9  # a flag or a missing value seldom says this much unless the outcome decided it
+MIN_MISSING_SHARE = 0.05  # fewer missing values may legitimately lie at one end of a numeric outcome
+MIN_CATEGORY_ROWS = 25
+MIN_CATEGORY_PURITY = 0.95
+MIN_CATEGORY_COVERAGE = 0.15  # share of the class that lies in the category
+MIN_CATEGORY_ODDS_RATIO = 100
+EXCEPTION_PSEUDOCOUNT = 3  # the rule of three: the 95% upper bound on a count that was observed as zero
+MAX_CLASS_SHARE = 0.6  # a pure category of a commoner class is no surprise
+EXACT_CORRELATION = 0.999995  # of a linear combination with the outcome; leaves room for rounding only
+EQUAL_WEIGHT_STRENGTH = 0.995  # enough when the terms have equal weights
+MAX_WEIGHT_RATIO = 1.1  # up to which weights count as equal
+NEAR_PERFECT_ERROR = 0.005  # a feature that errs less is a leak, whatever the others achieve
+MIN_ERROR_RATIO = 2.5  # of all other features together over the suspect, for it to stand out
+EASY_TASK_STRENGTH = 0.95  # where the other features reach this, a pure category is no surprise
+MIN_SEARCHED_ROWS = 30  # for a pass
+
+# Late features.
+LATE_DATE_SHARE = 0.5  # of a feature's dates that follow the row's own time
+
+# Training on the test rows.
+ADVANTAGE_LIMIT = 0.3  # share of the reference model's error that the audited model avoids
+SCREENING_SHARE = 2 / 3  # of that limit, from which stronger reference models are fitted
+MAX_RELATIVE_GAP = 0.4  # a result is "as in training" within this share of the way to the reference's
+
+# Preprocessing.
+FLOAT32_RTOL = 2e-7  # about twice the machine epsilon of single precision
+MEAN_TOLERANCE = 1e-4  # as a share of the distance between the training and the test mean
+REFIT_RTOL = 1e-6  # between a step's fitted values and those of its clone
+MAX_MEDIAN_TIES = 3  # a median with more ties can match by chance...
+MIN_MATCHING_COLUMNS = 3  # ...but not in this many columns at once
+STANDARDISED_STD = (0.8, 1.25)  # of a feature that may have been standardised
+
+# The declared procedure.
+TEST_USES_LIMIT = 3
+
+# Undeclared entity and time columns.
+MIN_OVERLAP_TO_REPORT = 0.05  # share of test rows
+MIN_ENTITIES = 20
+MIN_REPEATS = 30
+MIN_FIXED_COLUMNS = 2  # that are constant within each value, as sex and birthplace are for a person
+NEAR_CONSTANT_SHARE = 0.9  # a column whose mode is this common is constant within anything
