@@ -1,1 +1,1 @@
-"""Record + record ──► changes. Nothing here sees a model or a row."""
+"""Compares records with each other. Nothing here sees a model or a row of data."""

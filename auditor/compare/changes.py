@@ -1,19 +1,18 @@
-"""Puts a diff together."""
+"""Assembles the diff of two or more audits."""
 
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from auditor.compare.conclusion import Grounds, arrivals, conclude, movement, observable_leaks
+from auditor.compare.conclusion import ConclusionBasis, conclude, describe_change, newly_raised, observable_leaks
 from auditor.compare.conditions import are_paired, check_comparable, conditions
-from auditor.compare.findings import finding_changes
-from auditor.compare.leading import each_once, key_rows, leading
+from auditor.compare.findings import finding_changes, question_changes
 from auditor.compare.loosening import loosenings
 from auditor.compare.measures import confidence_of, measure_changes
 from auditor.compare.policy import policy_changes
 from auditor.compare.population import population_shifts
-from auditor.compare.questions import question_changes
 from auditor.compare.requirements import requirement_changes
+from auditor.compare.selection import key_rows, main_changes, unique_rows
 from auditor.compare.tree import differences
 from auditor.record.base import Interval
 from auditor.record.changes import FEWER_ANSWERS, Changes, CurveChange, History, KeyChange, Loosening, Trend, Version
@@ -21,23 +20,23 @@ from auditor.record.record import Record
 from auditor.record.rows import Curve, Severity
 from auditor.wording import capital
 
-MOST_IN_A_RECORD = 60  # material changes
+MOST_IN_A_RECORD = 60  # material changes that are stored with `--against`
 
 
 def compare(records: Sequence[Record]) -> Changes:
-    """The changes between the last two records. With more than two, also the history of them all."""
+    """Return the changes between the last two records and, with more than two, the history of them all."""
     for earlier, later in pairwise(records):
         check_comparable(earlier, later)
     old, new = records[-2:]
-    paired, eased, policy = are_paired(old, new), loosenings(old, new), policy_changes(old, new)
-    grounds = Grounds(
+    paired, relaxations, policy = are_paired(old, new), loosenings(old, new), policy_changes(old, new)
+    basis = ConclusionBasis(
         measures=measure_changes(old, new, paired),
         key_metrics=_key_metrics(new),
-        findings=finding_changes(old, new, eased),
+        findings=finding_changes(old, new, relaxations),
         conditions=conditions(old, new),
         questions=question_changes(old, new),
-        loosened=sum(each.key != FEWER_ANSWERS for each in eased),
-        fewer_answers=next((each.text for each in eased if each.key == FEWER_ANSWERS), ""),
+        loosened=sum(each.key != FEWER_ANSWERS for each in relaxations),
+        fewer_answers=next((each.text for each in relaxations if each.key == FEWER_ANSWERS), ""),
         policy_changed=bool(policy),
         paired=paired,
         terms=new.terms,
@@ -50,43 +49,43 @@ def compare(records: Sequence[Record]) -> Changes:
         document=old.card.document.overridden_by(new.card.document),
         confidence=confidence_of(old, new),
         paired=paired,
-        conclusion=conclude(grounds),
-        conditions=grounds.conditions,
+        conclusion=conclude(basis),
+        conditions=basis.conditions,
         population=[] if paired else population_shifts(old, new),
-        loosened=[Loosening(key=each.key, text=each.text) for each in eased],
+        loosened=[Loosening(key=each.key, text=each.text) for each in relaxations],
         policy=policy,
-        key_metrics=grounds.key_metrics,
-        compared=sum(row.p_value is not None for row in grounds.measures),
-        measures=grounds.measures,
-        only_old=len(old.measures_by_key) - len(grounds.measures),
-        only_new=len(new.measures_by_key) - len(grounds.measures),
+        key_metrics=basis.key_metrics,
+        compared=sum(row.p_value is not None for row in basis.measures),
+        measures=basis.measures,
+        only_old=len(old.measures_by_key) - len(basis.measures),
+        only_new=len(new.measures_by_key) - len(basis.measures),
         requirements=requirement_changes(old, new),
-        findings=grounds.findings,
-        questions=grounds.questions,
+        findings=basis.findings,
+        questions=basis.questions,
         checks=list(differences(*({check.code: check.status for check in each.checks} for each in (old, new)))),
-        card=_card(old, new),
+        card=_card_changes(old, new),
         facts=list(differences(_facts(old), _facts(new))),
         sections=list(differences(old.sections.model_dump(mode="json"), new.sections.model_dump(mode="json"))),
-        curves=_curves(old, new),
+        curves=_curve_changes(old, new),
         history=_history(records) if len(records) > 2 else None,
     )
 
 
 def with_changes(record: Record, earlier: Record) -> Record:
-    """The record, with as much of its diff from the earlier one as the dossier's chapter shows."""
+    """Return the record with the part of its diff from `earlier` that the dossier's chapter shows."""
     changes = compare([earlier, record])
     rows, keys = changes.measures, changes.key_metrics
-    notable = [*leading(rows, keys, "worse"), *leading(rows, keys, "better")][:MOST_IN_A_RECORD]
-    kept = each_once([*key_rows(rows, keys), *notable])
+    notable = [*main_changes(rows, keys, "worse"), *main_changes(rows, keys, "better")][:MOST_IN_A_RECORD]
+    kept = unique_rows([*key_rows(rows, keys), *notable])
     compact = changes.model_copy(update={"measures": kept, "sections": [], "curves": []})
     return record.replace(changes=compact)
 
 
 def failures(changes: Changes, least: Severity) -> list[str]:
-    """Why a gate should fail: a new finding this severe, a material worsening, or an audit that asks less."""
+    """Return the reasons to fail a CI gate: new findings of severity `least` or more, losses and loosenings."""
     return [
-        *(f"{each.severity.capitalize()} finding: {each.title}" for each in arrivals(changes.findings, least)),
-        *(f"{capital(movement(row))}." for row in leading(changes.measures, changes.key_metrics, "worse")),
+        *(f"{each.severity.capitalize()} finding: {each.title}" for each in newly_raised(changes.findings, least)),
+        *(f"{capital(describe_change(row))}." for row in main_changes(changes.measures, changes.key_metrics, "worse")),
         *(each.text for each in changes.loosened),
     ]
 
@@ -107,8 +106,8 @@ def _version(record: Record) -> Version:
     )
 
 
-def _card(old: Record, new: Record) -> list[KeyChange]:
-    """What was only added comes last, and data sheets last of all, so that a short list shows what matters."""
+def _card_changes(old: Record, new: Record) -> list[KeyChange]:
+    """Return the card's changes, with additions after edits and data sheets last, so that the first matter most."""
     changes = differences(old.card.model_dump(mode="json"), new.card.model_dump(mode="json"))
 
     def place(change: KeyChange) -> tuple[bool, ...]:
@@ -122,7 +121,9 @@ def _facts(record: Record) -> dict[str, Any]:
     return study | record.provenance.model_dump(mode="json", include={"version", "libraries", "digests"})
 
 
-def _curves(old: Record, new: Record) -> list[CurveChange]:
+def _curve_changes(old: Record, new: Record) -> list[CurveChange]:
+    """Return the curves that both audits have, and that differ."""
+
     def key(curve: Curve) -> tuple:
         return curve.name, curve.label, frozenset(curve.group.items())
 

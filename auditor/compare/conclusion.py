@@ -1,8 +1,8 @@
-"""What a diff amounts to, with what got worse first. It never approves a model."""
+"""Writes the conclusion of a diff, with what got worse first. It never approves a model."""
 
 from dataclasses import dataclass
 
-from auditor.compare.leading import key_rows, leading
+from auditor.compare.selection import key_rows, main_changes
 from auditor.record.changes import (
     Change,
     Changes,
@@ -23,15 +23,15 @@ from auditor.wording import capital, counted, listed, paragraph, span
 MORE_CREDIBLE = "The lower score is the more credible one"
 
 
-def arrivals(findings: FindingChanges, least: Severity) -> list[FindingChange]:
-    """The findings that count, are this severe or more, and were absent, milder or waived before."""
+def newly_raised(findings: FindingChanges, least: Severity) -> list[FindingChange]:
+    """Return the unwaived findings of severity `least` or more that were absent, milder or waived before."""
     risen = [each for each in findings.remaining if each.has_risen or each.was_waived]
     severe = SEVERITIES[: SEVERITIES.index(least) + 1]
     return [each for each in (*findings.new, *risen) if each.severity in severe and not each.waiver]
 
 
-def movement(row: MeasureChange) -> str:
-    """recall for sex “female” fell from 0.71 to 0.62"""
+def describe_change(row: MeasureChange) -> str:
+    """Describe a change, as in "recall for sex “female” fell from 0.71 to 0.62"."""
     was, now = row.both
     if was == now or not row.difference:
         return f"{row.label}{row.where} stayed at {now}"
@@ -54,8 +54,8 @@ def observable_leaks(old: Record, new: Record) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Grounds:
-    """All that the conclusion weighs."""
+class ConclusionBasis:
+    """The inputs of the conclusion."""
 
     measures: list[MeasureChange]
     key_metrics: list[str]
@@ -70,14 +70,14 @@ class Grounds:
     leak_names: dict[str, str]  # by code
 
     def material(self, change: Change) -> list[MeasureChange]:
-        return leading(self.measures, self.key_metrics, change)
+        return main_changes(self.measures, self.key_metrics, change)
 
     @property
     def headline(self) -> MeasureChange | None:
         return next((row for row in key_rows(self.measures, self.key_metrics) if row.difference is not None), None)
 
     @property
-    def is_sounder(self) -> bool:
+    def fell_with_leaks_fixed(self) -> bool:
         """Whether the score fell, the earlier audit's leaks are resolved, and none remains."""
         main, found = self.headline, self.findings
         has_leaks = self.leaks([*found.new, *found.remaining])
@@ -89,34 +89,34 @@ class Grounds:
         return [self.leak_names[code] for code in codes if code in self.leak_names]
 
 
-def conclude(grounds: Grounds) -> Conclusion:
-    headline, tone = _headline(grounds)
-    sentences = [grounds.fewer_answers, *_results(grounds), _credibility(grounds), _findings(grounds)]
-    sentences += [_questions(grounds.questions), _goalposts(grounds), _caveat(grounds)]
+def conclude(basis: ConclusionBasis) -> Conclusion:
+    headline, tone = _headline(basis)
+    sentences = [basis.fewer_answers, *_results(basis), _credibility(basis), _findings(basis)]
+    sentences += [_questions(basis.questions), _relaxations(basis), _caveat(basis)]
     return Conclusion(headline=capital(headline), tone=tone, sentences=list(filter(None, sentences)))
 
 
-def _headline(grounds: Grounds) -> tuple[str, Tone]:
-    """The gravest thing that is true."""
-    worse, better, main = grounds.material("worse"), grounds.material("better"), grounds.headline
-    if grounds.fewer_answers:
-        return f"the new version answers fewer {grounds.terms.cases}", "bad"
-    if grounds.is_sounder:
-        return "the score is lower, and more credible", "bad" if grounds.loosened else "caution"
-    if grounds.leaks(arrivals(grounds.findings, "high")):
+def _headline(basis: ConclusionBasis) -> tuple[str, Tone]:
+    """Return the most serious statement that is true of the diff, and its tone."""
+    worse, better, main = basis.material("worse"), basis.material("better"), basis.headline
+    if basis.fewer_answers:
+        return f"the new version answers fewer {basis.terms.cases}", "bad"
+    if basis.fell_with_leaks_fixed:
+        return "the score is lower, and more credible", "bad" if basis.loosened else "caution"
+    if basis.leaks(newly_raised(basis.findings, "high")):
         return "the new results cannot be relied on", "bad"
     if worse:
         groups = [row for row in worse if row.group]
         if groups and main and main.change == "better":
             return f"better overall, but worse{groups[0].where}", "bad"
         return f"{worse[0].label} got worse{worse[0].where}", "bad"
-    if serious := arrivals(grounds.findings, "high"):
+    if serious := newly_raised(basis.findings, "high"):
         return f"{counted(len(serious), 'serious finding has', 'serious findings have')} appeared", "bad"
-    if grounds.loosened:
+    if basis.loosened:
         return "the new audit asks less than the earlier one", "bad"
-    if pressing := arrivals(grounds.findings, "medium"):
-        return f"{counted(len(pressing), 'finding now calls', 'findings now call')} for action", "caution"
-    tone: Tone = "caution" if grounds.findings.unresolved or grounds.questions.new or grounds.policy_changed else "good"
+    if medium := newly_raised(basis.findings, "medium"):
+        return f"{counted(len(medium), 'finding now calls', 'findings now call')} for action", "caution"
+    tone: Tone = "caution" if basis.findings.unresolved or basis.questions.new or basis.policy_changed else "good"
     if better:
         return f"{better[0].label} improved{better[0].where}, and no material loss was found", tone
     if main is None:
@@ -124,18 +124,18 @@ def _headline(grounds: Grounds) -> tuple[str, Tone]:
     return "no material change in performance was found", tone
 
 
-def _results(grounds: Grounds) -> list[str]:
-    """The headline measure, and the chief other loss. A loss that the headline would hide comes first."""
-    worse, main = grounds.material("worse"), grounds.headline
+def _results(basis: ConclusionBasis) -> list[str]:
+    """Describe the headline measure and the main other loss, which comes first if the headline would hide it."""
+    worse, main = basis.material("worse"), basis.headline
     others = [row for row in worse if row is not main]
     losses = []
     if others:
         more = f", and {counted(len(others) - 1, 'more group or scenario', 'more groups or scenarios')} lost"
         first = next((row for row in others if row.group), others[0])
-        losses = [f"{capital(movement(first))}{more if others[1:] else ''}."]
+        losses = [f"{capital(describe_change(first))}{more if others[1:] else ''}."]
     if main is None:
         return losses or ["The audits share no overall measure of performance."]
-    overall = movement(main)
+    overall = describe_change(main)
     if main.difference:
         verdict = "" if main.material else ", within chance" if main.change == "unclear" else ", not a material change"
         if main.change == "changed" and main.reason:
@@ -143,27 +143,28 @@ def _results(grounds: Grounds) -> list[str]:
         overall += f" (difference {span(main, signed=True)}{verdict})"
     if losses and main not in worse:
         return [*losses, f"Overall, {overall}."]
-    return [f"{capital(overall)}.", *([] if grounds.is_sounder else losses)]
+    return [f"{capital(overall)}.", *([] if basis.fell_with_leaks_fixed else losses)]
 
 
-def _credibility(grounds: Grounds) -> str:
-    if grounds.is_sounder:
-        faults = listed(grounds.leaks(grounds.findings.resolved), most=4)
-        serious = len(arrivals(grounds.findings, "high"))
+def _credibility(basis: ConclusionBasis) -> str:
+    """Describe how leaks affect the old score, the new one or both."""
+    if basis.fell_with_leaks_fixed:
+        faults = listed(basis.leaks(basis.findings.resolved), most=4)
+        serious = len(newly_raised(basis.findings, "high"))
         but = f", but {counted(serious, 'serious finding is', 'serious findings are')} new" if serious else ""
         credible = f"{MORE_CREDIBLE}: the earlier one was flattered by {faults}."
         return f"{credible} That is put right{but}."
-    if leaks := grounds.leaks(grounds.findings.new):
+    if leaks := basis.leaks(basis.findings.new):
         return f"The new score may be flattered by {listed(leaks, most=4)}."
-    if leaks := grounds.leaks(grounds.findings.remaining):
+    if leaks := basis.leaks(basis.findings.remaining):
         return f"Both scores may be flattered by {listed(leaks, most=4)}."
     return ""
 
 
-def _findings(grounds: Grounds) -> str:
-    found = grounds.findings
+def _findings(basis: ConclusionBasis) -> str:
+    found = basis.findings
     counts = {"new": found.new, "resolved": found.resolved, "remaining": found.remaining}
-    told = [f"{len(findings):,} {state}" for state, findings in counts.items() if findings]
+    parts = [f"{len(findings):,} {state}" for state, findings in counts.items() if findings]
     among = {
         "more severe than before": sum(each.has_risen for each in found.remaining),
         "no longer raised, but not shown to be better": len(found.unresolved),
@@ -171,25 +172,27 @@ def _findings(grounds: Grounds) -> str:
         "waived": len(found.waived),
     }
     notes = "".join(f"; {counted(count, 'is', 'are')} {state}" for state, count in among.items() if count)
-    return f"Findings: {listed(told)}{notes}." if told else "Neither audit has a finding."
+    return f"Findings: {listed(parts)}{notes}." if parts else "Neither audit has a finding."
 
 
 def _questions(questions: QuestionChanges) -> str:
-    told = [f"{len(own):,} {state}" for state, own in questions if own]
-    return f"Questions: {listed(told)}." if told else ""
+    parts = [f"{len(own):,} {state}" for state, own in questions if own]
+    return f"Questions: {listed(parts)}." if parts else ""
 
 
-def _goalposts(grounds: Grounds) -> str:
+def _relaxations(basis: ConclusionBasis) -> str:
+    """Describe whether the new audit was loosened, or its policy changed."""
     return paragraph(
-        f"The new audit asks less in {counted(grounds.loosened, 'way')}." if grounds.loosened else "",
-        "The policy or its waivers changed." if grounds.policy_changed else "",
+        f"The new audit asks less in {counted(basis.loosened, 'way')}." if basis.loosened else "",
+        "The policy or its waivers changed." if basis.policy_changed else "",
     )
 
 
-def _caveat(grounds: Grounds) -> str:
-    if not grounds.paired:
-        if grounds.is_sounder:  # other cases are part of the remedy
+def _caveat(basis: ConclusionBasis) -> str:
+    """Describe other differences between the audits that may explain a change."""
+    if not basis.paired:
+        if basis.fell_with_leaks_fixed:  # other cases are part of the remedy
             return ""
-        return f"The tested {grounds.terms.cases} are not shown to be the same, which may explain a difference."
-    differing = [each.name for each in grounds.conditions if not each.same]
+        return f"The tested {basis.terms.cases} are not shown to be the same, which may explain a difference."
+    differing = [each.name for each in basis.conditions if not each.same]
     return f"The {listed(differing)} changed too." if differing else ""

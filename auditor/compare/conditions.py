@@ -1,4 +1,4 @@
-"""Whether two audits can be compared, and on what terms."""
+"""Decides whether two audits can be compared, and lists the settings in which they differ."""
 
 from collections.abc import Callable, Iterator
 
@@ -7,10 +7,11 @@ from auditor.record.changes import Condition
 from auditor.record.record import Record
 from auditor.wording import exact, exact_percent, listed
 
-SEPARATELY = "Their measures mean different things; read each dossier on its own."
+READ_SEPARATELY = "Their measures mean different things; read each dossier on its own."
 
 
 def are_paired(old: Record, new: Record) -> bool:
+    """Return whether both audits resampled the same test cases in the same way."""
     was, now = old.provenance, new.provenance
     # Without outcomes or names, any two tables of one length have the same key.
     is_known = new.study.sets["test"].has_outcomes or bool(new.card.columns.identifiers)
@@ -19,17 +20,17 @@ def are_paired(old: Record, new: Record) -> bool:
 
 
 def check_comparable(old: Record, new: Record) -> None:
-    """Refuse audits of different tasks or outcomes."""
+    """Raise `InputError` if the audits have different tasks, outcomes or positive classes."""
     if old.study.task != new.study.task:
         raise InputError(
             f"These audits cannot be compared: the earlier one is of a {old.study.task} task, and the later one of "
-            f"a {new.study.task} task. {SEPARATELY}"
+            f"a {new.study.task} task. {READ_SEPARATELY}"
         )
     was, now = old.card.columns.target, new.card.columns.target
     if was.casefold() != now.casefold() and not are_paired(old, new):  # paired audits have the same outcomes
         raise InputError(
             f"These audits cannot be compared: the earlier one predicts the outcome '{was}', and the later one "
-            f"'{now}'. {SEPARATELY} If the column was only renamed, audit again under its earlier name."
+            f"'{now}'. {READ_SEPARATELY} If the column was only renamed, audit again under its earlier name."
         )
     before, after = old.study.classes, new.study.classes
     if old.traits.has_positive_class and before != after and (before[:1] == after[1:] or before[1:] == after[:1]):
@@ -40,6 +41,7 @@ def check_comparable(old: Record, new: Record) -> None:
 
 
 def conditions(old: Record, new: Record) -> list[Condition]:
+    """Return the test cases and each setting, with its old and new value and the effect of a difference."""
     return [_cases(old, new), *_settings(old, new)]
 
 
@@ -76,13 +78,13 @@ def _settings(old: Record, new: Record) -> Iterator[Condition]:
             yield Condition(name=name, old=was or "none", new=now or "none", same=same, effect="" if same else effect)
 
 
-def _values(record: Record) -> str:
+def _decision_values(record: Record) -> str:
     value = record.card.decision.value
     amounts = value.model_dump(exclude_defaults=True) if value else {}
     return ", ".join(f"{name} {each if isinstance(each, str) else exact(each)}" for name, each in amounts.items())
 
 
-# Each with how a record states it, and what it means for the comparison if that differs.
+# Each setting's name, how to read it from a record, and the effect of a difference on the comparison.
 SETTINGS: tuple[tuple[str, Callable[[Record], str | None], str], ...] = (
     ("task", lambda r: r.study.task, ""),
     ("outcome column", lambda r: r.card.columns.target, "It is taken to be the same outcome under another name."),
@@ -102,7 +104,7 @@ SETTINGS: tuple[tuple[str, Callable[[Record], str | None], str], ...] = (
         "Measures of decisions, such as recall and precision, move with the threshold even for the same model.",
     ),
     ("weights", lambda r: r.card.columns.weight, "The measures stand for different populations."),
-    ("values of decisions", _values, "The expected value or cost moves with them even for the same model."),
+    ("values of decisions", _decision_values, "The expected value or cost moves with them even for the same model."),
     ("season", lambda r: str(r.card.evaluation.season or ""), "Scaled errors are on different scales."),
     (
         "repeating unit",

@@ -1,4 +1,4 @@
-"""Whether the measures that a finding rests on are shown to have moved between two audits."""
+"""Tests whether the measures behind a finding changed significantly between two audits."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,18 +7,16 @@ import numpy as np
 
 from auditor import wording
 from auditor.compare.measures import confidence_of, gains, stored_estimates
+from auditor.compare.thresholds import MIN_RESOLVING_SHARE
 from auditor.record.record import Record
 from auditor.record.rows import Basis, Check, Finding, Measure
 from auditor.stats.estimates import Estimates, difference
 from auditor.stats.significance import ALPHA
 
-# Of a gap or a distance from the ideal. In a large test set a trifle is sure too, and can carry it under the limit.
-LEAST_MOVE = 0.25
-
 
 class Movement(NamedTuple):
-    direction: int  # 1 if shown to be better, -1 if shown to be worse, and else 0
-    text: str  # the gap in recall went from 0.155 to 0.173
+    direction: int  # 1 if significantly better, -1 if significantly worse, otherwise 0
+    text: str  # such as "the gap in recall went from 0.155 to 0.173"
 
 
 def movements(basis: list[Basis], old: Record, new: Record, paired: bool) -> list[Movement]:
@@ -28,9 +26,9 @@ def movements(basis: list[Basis], old: Record, new: Record, paired: bool) -> lis
 
 
 def basis_of(finding: Finding, check: Check | None, record: Record) -> list[Basis]:
-    """Return what a finding rests on and its record holds.
+    """Return the measures that a finding rests on, and that the record holds.
 
-    Version 0.2.0 did not store that. Its findings on groups and on calibration rest on the measures that they name.
+    Version 0.2.0 did not store them. For its subgroup and calibration findings they are inferred from the text.
     """
     basis = finding.basis
     if not basis and check and check.near_limit is None and check.section in ("subgroups", "calibration"):
@@ -46,7 +44,7 @@ def basis_of(finding: Finding, check: Check | None, record: Record) -> list[Basi
 
 
 def _rows(basis: Basis, record: Record) -> list[Measure]:
-    """The measure and, for a gap, the one that it is held against; none unless all have an interval."""
+    """Return the measure and, for a gap, its reference. Return none unless all have an interval."""
     place = basis.model_dump(include={"dataset", "at", "scenario"})
     groups = [basis.group] if basis.versus is None else [basis.group, basis.versus]
     rows = [row for group in groups if (row := record.measure(basis.metric, group=group, **place))]
@@ -69,7 +67,7 @@ def _movement(basis: Basis, old: Record, new: Record, paired: bool, level: float
         gain, p_value = abs(moved.value[0]), moved.p_value()[0]
     else:
         (gain,), (p_value,) = gains(was, now, moved, [facts])
-    least = 0 if facts.ideal is None else LEAST_MOVE * abs(was.value[0] - facts.ideal)
+    least = 0 if facts.ideal is None else MIN_RESOLVING_SHARE * abs(was.value[0] - facts.ideal)
     direction = int(np.sign(gain)) if p_value < level and abs(gain) > least else 0
     sign = 1 if basis.versus is None or was.value[0] >= 0 else -1
     first, second = (wording.number(wording.three_digits(sign * each.value[0])) for each in (was, now))
@@ -78,5 +76,6 @@ def _movement(basis: Basis, old: Record, new: Record, paired: bool, level: float
 
 
 def _estimate(record: Record, rows: list[Measure], confidence: float) -> Estimates:
+    """Return the estimate of one measure, or of the gap between two."""
     each = stored_estimates(record, rows, [True] * len(rows), confidence)
     return each if len(rows) == 1 else difference(each[0], each[1])

@@ -1,4 +1,4 @@
-"""Compares a filed document with the one that its record gives."""
+"""Compares a saved PDF or HTML document with what its record gives."""
 
 import re
 from dataclasses import dataclass, field
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from pypdf import PageObject
 
 EXCERPT = 60  # characters shown of a difference
-OPENING = 20  # characters looked for of a text that a page may have shortened
-VERDICT = 200  # and of the conclusion
+TITLE_PREFIX = 20  # leading characters that must match of a title, which a page may truncate
+CONCLUSION_PREFIX = 200  # and of the conclusion
 LOGO = re.compile(r'<div class="logo"><img alt="Logo" src="data:[^"]*"></div>')
 EMBEDDED_FONT = re.compile(r"url\(data:font/ttf;base64,[\w+/=]*\)")  # other versions of HarfBuzz give other bytes
 
@@ -27,6 +27,8 @@ class UnreadableError(Exception):
 
 @dataclass(frozen=True)
 class Outcome:
+    """The differences found in a document, and the parts of it that could not be compared."""
+
     differences: list[str] = field(default_factory=list)
     not_compared: list[str] = field(default_factory=list)
 
@@ -48,34 +50,40 @@ def against_rendered(filed: bytes, rendered: bytes) -> Outcome:
 
 
 def against_record(filed: bytes, record: Record, is_dossier: bool) -> Outcome:
-    """Look in a document that cannot be rendered again for what every release takes from the record word for word."""
+    """Check that a document that cannot be rendered again quotes the record's name, digests and verdicts."""
     is_pdf = filed.startswith(b"%PDF")
     pages = [text for _, text in _pages(filed)] if is_pdf else [_html_text(filed.decode(errors="replace"))]
-    first, whole = _letters(pages[0] if pages else ""), _letters("".join(pages))
-    missing = [] if _letters(record.card.model.name)[:OPENING] in first else ["the model's name on its first page"]
+    first, whole = _normalised(pages[0] if pages else ""), _normalised("".join(pages))
+    missing = (
+        [] if _normalised(record.card.model.name)[:TITLE_PREFIX] in first else ["the model's name on its first page"]
+    )
     verdict = [record.conclusion.headline, record.conclusion.body] if record.conclusion else []
-    if any(_letters(text)[:VERDICT] not in first for text in verdict):
+    if any(_normalised(text)[:CONCLUSION_PREFIX] not in first for text in verdict):
         missing.append("the conclusion on its first page")
     serious = [each for each in record.findings if each.is_serious and not each.waiver]
-    if serious and not any(_letters(each.title)[:OPENING] in (first if is_dossier else whole) for each in serious):
+    if serious and not any(
+        _normalised(each.title)[:TITLE_PREFIX] in (first if is_dossier else whole) for each in serious
+    ):
         missing.append("the leading findings")
     if is_dossier:
         missing += [
             f"the digest of {name}" for name, digest in record.provenance.digests.items() if digest not in whole
         ]
-        missing += [f"the finding “{each.title}”" for each in serious if _letters(each.title)[:OPENING] not in whole]
+        missing += [
+            f"the finding “{each.title}”" for each in serious if _normalised(each.title)[:TITLE_PREFIX] not in whole
+        ]
     if missing:
         return Outcome([f"it lacks {listed(missing, most=3)}"])
     return Outcome(not_compared=[f"all but the model's name{', the digests' * is_dossier} and the main verdicts"])
 
 
 def _compare_pdfs(filed: bytes, rendered: bytes) -> Outcome:
-    """Text must be the same. Drawing commands need not, since they vary with the version of WeasyPrint and Pango."""
+    """Compare the text of two PDFs. Drawing commands may differ, as they vary with WeasyPrint and Pango."""
     old, new = _pages(filed), _pages(rendered)
     differences = [f"it has {len(old)} pages, and not {len(new)}"] if len(old) != len(new) else []
     redrawn = []
     for number, ((page, text), (expected, expected_text)) in enumerate(zip(old, new, strict=False), 1):
-        if _letters(text) != _letters(expected_text):
+        if _normalised(text) != _normalised(expected_text):
             differences.append(f"page {number} {_first_difference(text, expected_text)}")
         elif _annotations(page) - {"/Link", "/Widget"}:  # a widget is a signature's field
             differences.append(f"page {number} has annotations, which may cover or add text")
@@ -107,13 +115,13 @@ def _html_text(html: str) -> str:
     return unescape(re.sub(r"(?s)<style\b.*?</style>|<[^>]*>", " ", html))
 
 
-def _letters(text: str) -> str:
-    """Return the text without spaces, which extraction guesses, and without the marks that templates change."""
+def _normalised(text: str) -> str:
+    """Normalise text: drop spaces, which extraction guesses, and the quote marks that templates change."""
     return re.sub(r"[\s`'’]", "", normalize("NFKC", text))
 
 
 def _first_difference(filed: str, expected: str) -> str | None:
-    """Quote both texts from just before where they part. Return None if they differ in their spacing alone."""
+    """Quote both texts around their first difference. Return None if only their spacing differs."""
     old, new = " ".join(filed.split()), " ".join(expected.split())
     if old == new:
         return None

@@ -1,30 +1,31 @@
-"""Tells the findings that are shown to be put right from those that only vanished, which remain."""
+"""Classifies findings and questions as new, remaining or resolved. Resolved means shown to be better."""
 
 from auditor.compare.conditions import are_paired
 from auditor.compare.evidence import basis_of, movements
-from auditor.compare.loosening import Eased, features_are_gone
+from auditor.compare.loosening import Relaxation, features_are_gone
 from auditor.compare.matching import matched, overlaps
-from auditor.compare.requirements import demands
-from auditor.record.changes import FindingChange, FindingChanges
+from auditor.compare.requirements import combined_requirements
+from auditor.record.changes import FindingChange, FindingChanges, QuestionChange, QuestionChanges
 from auditor.record.policy import OWN_FINDING
 from auditor.record.record import Record
-from auditor.record.rows import Check, Finding
+from auditor.record.rows import Check, Finding, Question
 from auditor.record.tags import Tag
 from auditor.wording import capital
 
 
-def finding_changes(old: Record, new: Record, eased: list[Eased]) -> FindingChanges:
+def finding_changes(old: Record, new: Record, relaxations: list[Relaxation]) -> FindingChanges:
+    """Classify the findings. One that is no longer raised remains, unless it is shown to be fixed."""
     earlier = matched(old.findings, new.findings, new)
     fresh, remaining = [], []
     for at, finding in enumerate(new.findings):
         if at in earlier:
             was = old.findings[earlier[at]]
             severity = None if was.severity == finding.severity else was.severity
-            remaining.append(_noted(finding, old_severity=severity, was_waived=was.waiver is not None))
+            remaining.append(_finding_change(finding, old_severity=severity, was_waived=was.waiver is not None))
         else:
-            fresh.append(_noted(finding, note=_why_not_worse(finding, old, new)))
+            fresh.append(_finding_change(finding, note=_why_not_worse(finding, old, new)))
     gone = [
-        _noted(finding, note=_why_unresolved(finding, old, new, eased), waiver=None)
+        _finding_change(finding, note=_why_unresolved(finding, old, new, relaxations), waiver=None)
         for at, finding in enumerate(old.findings)
         if at not in earlier.values()
     ]
@@ -39,7 +40,7 @@ def finding_changes(old: Record, new: Record, eased: list[Eased]) -> FindingChan
     )
 
 
-def _noted(finding: Finding, **more: object) -> FindingChange:
+def _finding_change(finding: Finding, **more: object) -> FindingChange:
     return FindingChange.model_validate(dict(finding) | more)
 
 
@@ -55,10 +56,10 @@ def _why_not_worse(finding: Finding, old: Record, new: Record) -> str | None:
     return "It was already close to its limit." if _is_near_limit(finding, was, new) else None
 
 
-def _why_unresolved(finding: Finding, old: Record, new: Record, eased: list[Eased]) -> str | None:
-    """Return why a finding that is no longer raised is not shown to be put right; None if it is."""
+def _why_unresolved(finding: Finding, old: Record, new: Record, relaxations: list[Relaxation]) -> str | None:
+    """Return why a finding that is no longer raised is not shown to be fixed, or None if it is."""
     was, now = old.check(finding.code), new.check(finding.code)
-    if was and (hiding := next((each for each in eased if each.hides(finding, was)), None)):
+    if was and (hiding := next((each for each in relaxations if each.hides(finding, was)), None)):
         return hiding.text
     if was and features_are_gone(finding, was, old, new):
         return None
@@ -74,11 +75,15 @@ def _why_unresolved(finding: Finding, old: Record, new: Record, eased: list[Ease
     if not now.was_made or (now.status == "inconclusive" and not asked):
         state = "is inconclusive" if now.was_made else "was not made"
         return f"Its check {state}. {now.reason or ''}".strip()
-    return _why_unseen(finding, old, new) or _why_not_better(finding, old, new, now)
+    return _why_not_covered(finding, old, new) or _why_not_better(finding, old, new, now)
 
 
 def _why_not_better(finding: Finding, old: Record, new: Record, now: Check) -> str | None:
-    """Its measures must be shown to be better. Without any, it must clear its limit widely, and on other inputs."""
+    """Return why the evidence shows no improvement, or None if it does.
+
+    The finding's measures must be significantly better. If it has none, the check must pass by a wide margin, and the
+    inputs must have changed.
+    """
     if basis := basis_of(finding, old.check(finding.code), old):
         moves = sorted(movements(basis, old, new, are_paired(old, new)))
         if not moves:
@@ -99,7 +104,7 @@ def _is_near_limit(finding: Finding, check: Check, new: Record) -> bool:
 
 
 def _inputs(record: Record) -> tuple[object, ...]:
-    """All whose change could put a fault right. Only its results show that a function in memory has changed."""
+    """Return everything whose change could fix a fault. Results stand in for a model that has no digest."""
     card = record.card.model_dump(exclude={"model": {"name", "version"}, "evaluation": {"seed", "confidence"}})
     digests = {name: digest for name, digest in record.provenance.digests.items() if name != "card"}
     results = [row.value for row in record.measures if row.is_plain and not row.group]
@@ -107,21 +112,21 @@ def _inputs(record: Record) -> tuple[object, ...]:
 
 
 def _why_unmet(finding: Finding, old: Record, new: Record) -> str | None:
-    """A requirement is put right only when the new results meet the old limit."""
-    after = demands(new)
-    for key, was in demands(old).items():
+    """Return why a requirement is still open, or None if the new results meet the old limit."""
+    after = combined_requirements(new)
+    for key, was in combined_requirements(old).items():
         if was.raised(finding):
             if (now := after.get(key)) is None:
                 return "The requirement was dropped."
             if was.is_met_by(now):
-                return _why_unseen(finding, old, new)
+                return _why_not_covered(finding, old, new)
             if now.is_looser_than(was):
                 return f"The requirement was eased from {was.limit} to {now.limit}."
     return "The requirement is not shown to be met."
 
 
-def _why_unseen(finding: Finding, old: Record, new: Record) -> str | None:
-    """A check can pass on what it still sees, while the finding's own group or set is gone."""
+def _why_not_covered(finding: Finding, old: Record, new: Record) -> str | None:
+    """Return a reason if the finding's group or set is absent from the new audit, so that the check missed it."""
 
     def has_group(record: Record) -> bool:
         return any(row.group == finding.group and row.value is not None for row in record.measures)
@@ -130,3 +135,22 @@ def _why_unseen(finding: Finding, old: Record, new: Record) -> str | None:
         return "The new audit has no results for its group."
     lost = [role for role in old.study.sets if role not in new.study.sets and role in (finding.dataset + finding.about)]
     return f"The new audit has no {lost[0]} set." if lost else None
+
+
+def question_changes(old: Record, new: Record) -> QuestionChanges:
+    """Classify the questions of two audits as new, answered or remaining."""
+    earlier = matched(old.questions, new.questions, new)
+    now = [QuestionChange(**dict(each)) for each in new.questions]
+    remaining, answered = [each for at, each in enumerate(now) if at in earlier], []
+    for question in (each for at, each in enumerate(old.questions) if at not in earlier.values()):
+        if (check := new.check(question.code)) and check.was_made:
+            answered.append(QuestionChange(**dict(question), note=_how_answered(question, new)))
+        else:
+            remaining.append(QuestionChange(**dict(question), note="The new audit did not make its check."))
+    fresh = [each for at, each in enumerate(now) if at not in earlier]
+    return QuestionChanges(new=fresh, answered=answered, remaining=remaining)
+
+
+def _how_answered(question: Question, new: Record) -> str:
+    is_finding = any(overlaps(question, each, new) for each in new.findings_of(question.code))
+    return "It is now a finding." if is_finding else "The new audit no longer asks it."

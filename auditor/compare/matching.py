@@ -1,4 +1,4 @@
-"""Matches the findings, or the questions, of two audits by what they are about."""
+"""Matches the findings, or the questions, of two audits by their subject."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -8,30 +8,33 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding, Question, Subject
 from auditor.record.tags import Tag
 
-Raised = Finding | Question
+FindingOrQuestion = Finding | Question
 RANGE = re.compile(r"\b(to|over|under|below|above|least|most|than)\b|[<>≤≥]")
 
 
-def matched(old: Sequence[Raised], new: Sequence[Raised], record: Record) -> dict[int, int]:
-    """Return the place of each new one's earlier self. Exact matches have the first claim."""
+def matched(old: Sequence[FindingOrQuestion], new: Sequence[FindingOrQuestion], record: Record) -> dict[int, int]:
+    """Map the index of each new item to that of its match among the old. Exact matches are assigned first."""
     earlier: dict[int, int] = {}
     free = dict(enumerate(old))
-    tests: tuple[Callable[[Raised, Raised], bool], ...] = (_is_same, partial(is_akin, record=record))
+    tests: tuple[Callable[[FindingOrQuestion, FindingOrQuestion], bool], ...] = (
+        _is_same,
+        partial(_is_similar, record=record),
+    )
     for test in tests:
         for at, now in enumerate(new):
-            twins = (place for place, was in free.items() if was.code == now.code and test(was, now))
-            if at not in earlier and (place := next(twins, None)) is not None:
+            candidates = (place for place, was in free.items() if was.code == now.code and test(was, now))
+            if at not in earlier and (place := next(candidates, None)) is not None:
                 earlier[at] = place
                 del free[place]
     return earlier
 
 
-def _is_same(was: Raised, now: Raised) -> bool:
+def _is_same(was: FindingOrQuestion, now: FindingOrQuestion) -> bool:
     return (was.about, set(was.columns), was.group) == (now.about, set(now.columns), now.group)
 
 
-def is_akin(was: Raised, now: Raised | Subject, record: Record) -> bool:
-    """With a column more or fewer, with another worst group, or with a border or a limit moved."""
+def _is_similar(was: FindingOrQuestion, now: FindingOrQuestion | Subject, record: Record) -> bool:
+    """Return whether two subjects differ only in some columns, a requirement's worst group, or a range's bounds."""
     if (was.columns or now.columns) and not set(was.columns) & set(now.columns):
         return False
     if was.code in record.codes_tagged(Tag.REQUIREMENT):
@@ -39,19 +42,19 @@ def is_akin(was: Raised, now: Raised | Subject, record: Record) -> bool:
     return _subject(was) == _subject(now)
 
 
-def overlaps(was: Raised, now: Raised | Subject, record: Record) -> bool:
-    """Whether two may be about the same fault, however each names it."""
-    if is_akin(was, now, record):
+def overlaps(was: FindingOrQuestion, now: FindingOrQuestion | Subject, record: Record) -> bool:
+    """Return whether two may be about the same fault: their columns intersect and their groups do not conflict."""
+    if _is_similar(was, now, record):
         return True
     shares_columns = not (was.columns and now.columns) or bool(set(was.columns) & set(now.columns))
     return shares_columns and all(now.group.get(column, value) == value for column, value in was.group.items())
 
 
-def _subject(raised: Raised | Subject) -> list[str]:
+def _subject(raised: FindingOrQuestion | Subject) -> list[str]:
     parts = [raised.about, *(f"{column} {value}" for column, value in sorted(raised.group.items()))]
-    return [_without_borders(part) for part in parts]
+    return [_mask_bounds(part) for part in parts]
 
 
-def _without_borders(text: str) -> str:
-    """A range is known by its shape, such as "age over #"; a bare number is a category, and stays."""
+def _mask_bounds(text: str) -> str:
+    """Mask the numbers in a range, as in "age over #". A bare number is a category, and is kept."""
     return re.sub(r"(?<!\w)[-−]?\d[\d.,]*", "#", text) if RANGE.search(text) else text

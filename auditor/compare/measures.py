@@ -1,30 +1,32 @@
-"""The difference in every measure that two audits share, and which of them matter."""
+"""Estimates the difference in every measure that two audits share, and decides which are material."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import sqrt
 
 import numpy as np
 
-from auditor.compare.tree import SAME_WITHIN
-from auditor.compare.unanswered import blanks, discounted
+from auditor.compare.thresholds import (
+    MATERIAL_FROM_IDEAL,
+    MATERIAL_POINTS,
+    MATERIAL_RELATIVE,
+    MATERIAL_SHARE_OF_HEADROOM,
+    MIN_MATERIAL_POINTS,
+    MIN_UNANSWERED_RISE,
+    STRESS_MULTIPLIER,
+    UNANSWERED_SIGMAS,
+)
+from auditor.compare.tree import FLOAT_TOLERANCE
 from auditor.record.changes import ERROR_RATE, Change, MeasureChange
 from auditor.record.facts import MetricFacts
 from auditor.record.record import Record
 from auditor.record.replicates import KEPT, unpack
-from auditor.record.rows import Measure
+from auditor.record.rows import HANDFUL, Measure
 from auditor.stats.estimates import NORMAL, Estimates, critical, difference
 from auditor.stats.significance import holm
 from auditor.wording import three_digits
 
-UNJUDGED = ("ece",)  # biased upwards, the more so the fewer the cases
-
-# The least change that matters
-POINTS = 0.01  # on a scale that ends at 1
-OF_THE_ROOM = 0.25  # near an end of that scale: of the distance to the end
-LEAST_POINTS = 0.001
-RELATIVE = 0.02  # for an error or an amount
-FROM_IDEAL = 0.05  # for a metric that is best near one value
-UNDER_STRESS = 5  # times as much under a built-in scenario, where two fits of one model can part widely
+UNTESTED_METRICS = ("ece",)  # biased upwards, the more so the fewer the cases
 
 
 def confidence_of(old: Record, new: Record) -> float:
@@ -33,6 +35,10 @@ def confidence_of(old: Record, new: Record) -> float:
 
 @np.errstate(all="ignore")
 def measure_changes(old: Record, new: Record, paired: bool) -> list[MeasureChange]:
+    """Return new minus old for each shared measure, with an interval that is paired where possible.
+
+    A change is material if it is significant after Holm's correction, and large enough to matter.
+    """
     after = [row for key, row in new.measures_by_key.items() if key in old.measures_by_key]
     before = [old.measures_by_key[row.key] for row in after]
     if not after:
@@ -45,8 +51,8 @@ def measure_changes(old: Record, new: Record, paired: bool) -> list[MeasureChang
     ]
     confidence = confidence_of(old, new)
     was, now = stored_estimates(old, before, pairs, confidence), stored_estimates(new, after, pairs, confidence)
-    moved = _as_stored(difference(now, was), before, after)
-    gain, p_values = gains(was, now, moved, facts)
+    delta = _widen_to_precision(difference(now, was), before, after)
+    gain, p_values = gains(was, now, delta, facts)
 
     rows = [
         MeasureChange(
@@ -54,46 +60,49 @@ def measure_changes(old: Record, new: Record, paired: bool) -> list[MeasureChang
             label=new.label(row.metric, row.at),
             old=before[at].value,
             new=row.value,
-            difference=moved.value[at],
-            low=moved.low[at],
-            high=moved.high[at],
-            change=_change(moved.low[at], moved.high[at], gain[at] if p_values[at] < 1 - confidence else 0),
+            difference=delta.value[at],
+            low=delta.low[at],
+            high=delta.high[at],
+            change=_classify(delta.low[at], delta.high[at], gain[at] if p_values[at] < 1 - confidence else 0),
             paired=pairs[at],
             reason=row.reason or before[at].reason,
         )
         for at, row in enumerate(after)
     ]
-    if not paired and blanks(new):  # paired audits left the same cases unanswered
-        rows = [discounted(*each, old, new) for each in zip(rows, after, strict=True)]
-    least = np.array([_least_that_matters(each, row, old) for each, row in zip(facts, before, strict=True)])
+    if not paired and unanswered_count(new):  # paired audits left the same cases unanswered
+        rows = [discount_unanswered(*each, old, new) for each in zip(rows, after, strict=True)]
+    least = np.array([_material_size(each, row, old) for each, row in zip(facts, before, strict=True)])
     built_in = _built_in_scenarios(new)
-    least[[row.scenario in built_in for row in rows]] *= UNDER_STRESS
-    counted = [_counts(row, built_in, new.study.headline) for row in rows]
-    return _judged(rows, np.where(counted, p_values, np.nan), np.abs(gain) >= least)
+    least[[row.scenario in built_in for row in rows]] *= STRESS_MULTIPLIER
+    tested = [_is_tested(row, built_in, new.study.headline) for row in rows]
+    return _mark_material(rows, np.where(tested, p_values, np.nan), np.abs(gain) >= least)
 
 
-def _counts(row: MeasureChange, built_in: set[str], headline: str | None) -> bool:
-    """Whether the conclusion may rest on it. Under a built-in scenario, only the headline measure does."""
+def _is_tested(row: MeasureChange, built_in: set[str], headline: str | None) -> bool:
+    """Return whether a change is tested for materiality. Under a built-in scenario, only the headline metric is."""
     if row.scenario in built_in and row.metric != headline:
         return False
-    return row.is_models and row.metric not in UNJUDGED
+    return row.is_models and row.metric not in UNTESTED_METRICS
 
 
 def _built_in_scenarios(record: Record) -> set[str]:
-    """Those that the card neither declares nor sets a requirement for. A measure names its scenario and its level."""
+    """Return the measured scenarios that the card neither declares nor sets a requirement for."""
     named = {each.name for each in record.card.stress.scenarios} | {row.scenario for row in record.requirements}
     own = tuple(filter(None, named))
     return {row.scenario for row in record.measures if row.scenario and not row.scenario.startswith(own)}
 
 
 def stored_estimates(record: Record, rows: Sequence[Measure], pairs: Sequence[bool], confidence: float) -> Estimates:
-    """The stored rows as the engine's estimates. Those that are not paired get replicates that do not vary."""
+    """Rebuild `Estimates` from stored measures, with their intervals rescaled to `confidence`.
+
+    Unpaired measures get constant replicates, so that they count as uncorrelated.
+    """
     value, low, high = np.array([(row.value, row.low, row.high) for row in rows], float).T
     offsets = np.zeros((1 + KEPT, len(rows)))
     for at, row in enumerate(rows):
         if pairs[at] and row.replicates:
             offsets[1:, at] = unpack(row.replicates)
-    units = _units(record)
+    units = _independent_units(record)
     dof = np.array([max(min(row.count or row.n, units) - 1, 1) for row in rows], float)
     if units == record.study.sets["test"].rows:  # a share of independent cases has Wilson's interval
         dof[[record.metrics[row.metric].is_share for row in rows]] = NORMAL
@@ -103,8 +112,8 @@ def stored_estimates(record: Record, rows: Sequence[Measure], pairs: Sequence[bo
     return Estimates(offsets, low, high, dof, confidence)
 
 
-def _units(record: Record) -> int:
-    """How many independent units the test set has, at most."""
+def _independent_units(record: Record) -> int:
+    """Return an upper bound on the number of independent units in the test set."""
     test, performance = record.study.sets["test"], record.sections.performance
     if performance.rankings:
         return performance.rankings.queries
@@ -113,58 +122,107 @@ def _units(record: Record) -> int:
     return test.entities or test.rows
 
 
-def _as_stored(moved: Estimates, before: Sequence[Measure], after: Sequence[Measure]) -> Estimates:
-    """A record cannot vouch for a difference in its last digits, or for one smaller than its replicates' step."""
-    noise = SAME_WITHIN * np.maximum(np.abs(np.array([row.value for row in before], float)), LEAST_POINTS)
+def _widen_to_precision(delta: Estimates, before: Sequence[Measure], after: Sequence[Measure]) -> Estimates:
+    """Widen the intervals of differences to the storage precision, and set rounding noise to zero."""
+    noise = FLOAT_TOLERANCE * np.maximum(np.abs(np.array([row.value for row in before], float)), MIN_MATERIAL_POINTS)
     steps = ([row.replicates.step if row.replicates else 0 for row in rows] for rows in (before, after))
-    reach = np.maximum.reduce([noise, *steps])
-    value = np.where(np.abs(moved.value) <= noise, 0, moved.value)
-    low, high = np.minimum(moved.low, value - reach), np.maximum(moved.high, value + reach)
-    return replace(moved, draws=value[None], low=low, high=high)
+    resolution = np.maximum.reduce([noise, *steps])
+    value = np.where(np.abs(delta.value) <= noise, 0, delta.value)
+    low, high = np.minimum(delta.low, value - resolution), np.maximum(delta.high, value + resolution)
+    return replace(delta, draws=value[None], low=low, high=high)
 
 
 def gains(
-    was: Estimates, now: Estimates, moved: Estimates, facts: Sequence[MetricFacts]
+    was: Estimates, now: Estimates, delta: Estimates, facts: Sequence[MetricFacts]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """How much better each measure is, and the p-value of that; NaN for a metric with no good direction.
+    """Return each measure's improvement and its p-value; both are NaN for a metric with no direction or ideal.
 
-    To be nearer an ideal, the new value must differ from the old one and from its mirror image beyond the ideal.
+    To be nearer an ideal, the new value must differ from both the old one and its reflection about the ideal (an
+    intersection-union test).
     """
     sign = np.array([each.sign or np.nan for each in facts])
     ideal = np.array([each.ideal for each in facts], float)
     draws = np.vstack([2 * ideal - was.value, -was.draws[1:]])
     mirrored = replace(was, draws=draws, low=2 * ideal - was.high, high=2 * ideal - was.low)
     has_sign = ~np.isnan(sign)
-    gain = np.where(has_sign, sign * moved.value, np.abs(was.value - ideal) - np.abs(now.value - ideal))
-    return gain, np.maximum(moved.p_value(), np.where(has_sign, 0, difference(now, mirrored).p_value()))
+    gain = np.where(has_sign, sign * delta.value, np.abs(was.value - ideal) - np.abs(now.value - ideal))
+    return gain, np.maximum(delta.p_value(), np.where(has_sign, 0, difference(now, mirrored).p_value()))
 
 
-def _change(low: float, high: float, sure_gain: float) -> Change:
+def _classify(low: float, high: float, significant_gain: float) -> Change:
+    """Classify a difference from its interval and its gain, which is 0 unless it is significant."""
     if not (low > 0 or high < 0):
         return "unclear"
-    return "better" if sure_gain > 0 else "worse" if sure_gain < 0 else "changed"
+    return "better" if significant_gain > 0 else "worse" if significant_gain < 0 else "changed"
 
 
-def _least_that_matters(facts: MetricFacts, row: Measure, old: Record) -> float:
+def _material_size(facts: MetricFacts, row: Measure, old: Record) -> float:
+    """Return the smallest change in a measure that is material."""
     if row.value is None:
         return np.nan
     size = abs(row.value)
     if facts.ideal is not None:
         typical_error = old.measure("mae") if facts.in_outcome_units else None
-        return FROM_IDEAL * (1 if typical_error is None or typical_error.value is None else typical_error.value)
+        return MATERIAL_FROM_IDEAL * (
+            1 if typical_error is None or typical_error.value is None else typical_error.value
+        )
     if facts.in_outcome_units or size > 1 or (facts.sign < 0 and not facts.is_share):
-        return RELATIVE * size
-    return min(POINTS, max(OF_THE_ROOM * min(size, 1 - size), LEAST_POINTS))
+        return MATERIAL_RELATIVE * size
+    return min(MATERIAL_POINTS, max(MATERIAL_SHARE_OF_HEADROOM * min(size, 1 - size), MIN_MATERIAL_POINTS))
 
 
-def _judged(rows: list[MeasureChange], p_values: np.ndarray, large: np.ndarray) -> list[MeasureChange]:
-    """All cases, the groups and the scenarios share the error rate equally, so many groups cannot drown the whole."""
+def _mark_material(rows: list[MeasureChange], p_values: np.ndarray, large: np.ndarray) -> list[MeasureChange]:
+    """Add corrected p-values, and mark the material changes.
+
+    Overall, group and scenario measures are three families that share the error rate equally, with Holm's correction in
+    each, so that many groups cannot mask an overall change.
+    """
     family = np.array(["all" if row.is_overall else "group" if row.scenario is None else "scenario" for row in rows])
-    counted = ~np.isnan(p_values)
-    families = np.unique(family[counted])
+    tested = ~np.isnan(p_values)
+    families = np.unique(family[tested])
     for each in families:
-        members = np.flatnonzero(counted & (family == each))
+        members = np.flatnonzero(tested & (family == each))
         for at, p in zip(members, np.minimum(holm(p_values[members]) * len(families), 1), strict=True):
             material = bool(p < ERROR_RATE and large[at] and rows[at].change in ("better", "worse"))
             rows[at] = rows[at].model_copy(update={"p_value": three_digits(p), "material": material})
     return rows
+
+
+NO_PREDICTION = "The prediction is blank"  # the reason for their exclusion, as records store it
+UNBOUNDED = ("r2", "expected_value")  # the metrics where higher is better that have no bounds
+
+
+def unanswered_count(record: Record) -> int:
+    """Return the number of test cases without a prediction."""
+    return sum(each.rows for each in record.study.sets["test"].excluded if each.reason == NO_PREDICTION)
+
+
+def cases_asked(record: Record) -> int:
+    """Return the number of test cases, with or without a prediction."""
+    return record.study.sets["test"].rows + unanswered_count(record)
+
+
+def answers_fewer(old: Record, new: Record) -> bool:
+    """Whether the share of unanswered cases rose by more than a handful of cases, and by more than chance."""
+    expected = unanswered_count(old) * cases_asked(new) / cases_asked(old)
+    return unanswered_count(new) - expected > max(
+        HANDFUL, MIN_UNANSWERED_RISE * cases_asked(new), UNANSWERED_SIGMAS * sqrt(2 * expected)
+    )
+
+
+def discount_unanswered(change: MeasureChange, row: Measure, old: Record, new: Record) -> MeasureChange:
+    """Downgrade "better" to "changed" if the unanswered cases could explain the gain.
+
+    They always could if the new version answers fewer. Otherwise they can move a bounded measure by about their share
+    of its cases, and an unbounded one by any amount.
+    """
+    if change.change != "better" or change.dataset != "test" or change.low is None or change.high is None:
+        return change
+    facts, unanswered = new.metrics[row.metric], unanswered_count(new)
+    is_bounded = facts.is_share or (facts.sign > 0 and facts.name not in UNBOUNDED)
+    largest_effect = unanswered / (unanswered + (row.n if row.count is None else row.count))
+    exceeds_effect = min(abs(change.low), abs(change.high)) > largest_effect if is_bounded else unanswered <= HANDFUL
+    if exceeds_effect and not answers_fewer(old, new):
+        return change
+    reason = "The cases that the new version does not answer could explain the gain."
+    return change.model_copy(update={"change": "changed", "reason": reason})

@@ -1,4 +1,4 @@
-"""Changes of the reviewers' policy, in words."""
+"""Describes the changes in the reviewers' policy."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ RULES = {"requirements", "limits", "confidence", "required_declarations", "undec
 
 
 def policy_changes(old: Record, new: Record) -> list[str]:
-    """New waivers come first. Comments and sign-offs belong to one review, and are no change of policy."""
+    """Return a sentence for each change, waivers first. Comments and sign-offs are not changes of policy."""
     was, now = rules_of(old), rules_of(new)
     kept = {finding.title for finding in now.findings}
     withdrawn = [each.title for each in was.findings if new.policy and each.title not in kept]
@@ -31,16 +31,16 @@ def _rules(old: Record, new: Record) -> Iterator[str]:
     if not new.policy:  # one that is gone is a loosening
         return
     if not old.policy:
-        yield f"The audit is now made under {named(now)}."
+        yield f"The audit is now made under {policy_name(now)}."
         return
-    if named(was) != named(now):
-        yield f"The audit is now made under {named(now)}, in place of {named(was)}."
+    if policy_name(was) != policy_name(now):
+        yield f"The audit is now made under {policy_name(now)}, in place of {policy_name(was)}."
     changes = differences(was.model_dump(mode="json", include=RULES), now.model_dump(mode="json", include=RULES))
     if keys := [change.key for change in changes]:
         yield f"The policy changed in {listed(keys)}."
 
 
-def named(policy: Policy) -> str:
+def policy_name(policy: Policy) -> str:
     name = " ".join(filter(None, [policy.name, policy.version]))
     return f"the policy “{name}”" if name else "a policy"
 
@@ -57,7 +57,7 @@ def _waivers(old: list[Waiver], new: list[Waiver]) -> Iterator[str]:
 
 
 def _by_scope(waivers: list[Waiver]) -> dict[str, Waiver]:
-    """Of several with one scope, the one that holds longest."""
+    """Key waivers by their scope. Of several with one scope, the last to expire is kept."""
     return {_scope(each): each for each in sorted(waivers, key=lambda each: each.expires)}
 
 

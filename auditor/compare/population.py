@@ -1,4 +1,4 @@
-"""How the test cases differ, as far as two records show it."""
+"""Describes how the test populations of two audits differ, from their stored profiles."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,23 +13,27 @@ LEAST_SHIFT = 0.01  # of the cases
 CASES_PER_SPREAD = 0.4  # moving the median by the interquartile range carries about this share of the cases past it
 
 
-class Level(NamedTuple):
-    """A group of a single column."""
+class GroupLevel(NamedTuple):
+    """One value of a single grouping column."""
 
     column: str
     value: str
 
 
-class Sized(NamedTuple):
+class SizedShift(NamedTuple):
+    """A shift, with a size by which to rank it."""
+
     size: float  # the share of the cases that moved
     column: str
     shift: Shift
 
 
 def population_shifts(old: Record, new: Record) -> list[Shift]:
-    """The outcome's rate, and then the largest shift of each column that moved most."""
+    """Return the change in prevalence, and the largest shift of each of the columns that moved most."""
     largest: dict[str, Shift] = {}
-    for size, column, shift in sorted([*_groups(old, new), *_columns(old, new)], key=lambda each: -each.size):
+    for size, column, shift in sorted(
+        [*_group_shifts(old, new), *_column_shifts(old, new)], key=lambda each: -each.size
+    ):
         if size >= LEAST_SHIFT:
             largest.setdefault(column, shift)
     was, now = old.measure("prevalence"), new.measure("prevalence")
@@ -39,42 +43,42 @@ def population_shifts(old: Record, new: Record) -> list[Shift]:
     return [*rate, *largest.values()][:MOST_SHIFTS]
 
 
-def group_sizes(record: Record) -> dict[Level, int]:
-    """In test rows."""
+def group_sizes(record: Record) -> dict[GroupLevel, int]:
+    """Return the number of test rows in each single-column group."""
     rows = (row for row in record.measures if row.is_plain and len(row.group) == 1)
-    return {Level(*item): row.n for row in rows for item in row.group.items()}
+    return {GroupLevel(*item): row.n for row in rows for item in row.group.items()}
 
 
-def _groups(old: Record, new: Record) -> Iterator[Sized]:
+def _group_shifts(old: Record, new: Record) -> Iterator[SizedShift]:
     before, after = group_sizes(old), group_sizes(new)
     for level in (each for each in before if each in after):
-        yield _moved(level.column, _name(level), _share(before[level], old), _share(after[level], new))
+        yield _share_shift(level.column, _name(level), _share(before[level], old), _share(after[level], new))
 
 
-def _columns(old: Record, new: Record) -> Iterator[Sized]:
+def _column_shifts(old: Record, new: Record) -> Iterator[SizedShift]:
     before, after = _profiles(old), _profiles(new)
     for column in (name for name in before if name in after):
         was, now = before[column], after[column]
-        yield _moved(column, f"Share with no {column}", _share(was.missing, old), _share(now.missing, new))
+        yield _share_shift(column, f"Share with no {column}", _share(was.missing, old), _share(now.missing, new))
         for value, share in (was.shares or {}).items():
             if share is not None and (new_share := (now.shares or {}).get(value)) is not None:
-                yield _moved(column, _name(Level(column, value)), share, new_share)
+                yield _share_shift(column, _name(GroupLevel(column, value)), share, new_share)
         match was.percentiles, now.percentiles:
             case [_, float(low), float(first), float(high), _], [_, _, float(second), _, _] if high > low:
                 shift = Shift(name=f"Median {column}", old=first, new=second, is_share=False)
-                yield Sized(CASES_PER_SPREAD * abs(second - first) / (high - low), column, shift)
+                yield SizedShift(CASES_PER_SPREAD * abs(second - first) / (high - low), column, shift)
 
 
-def _moved(column: str, name: str, was: float, now: float) -> Sized:
-    return Sized(abs(now - was), column, Shift(name=name, old=was, new=now))
+def _share_shift(column: str, name: str, was: float, now: float) -> SizedShift:
+    return SizedShift(abs(now - was), column, Shift(name=name, old=was, new=now))
 
 
-def _name(level: Level) -> str:
+def _name(level: GroupLevel) -> str:
     return f"Share in the group {group({level.column: level.value})}"
 
 
 def _profiles(record: Record) -> dict[str, ColumnInSet]:
-    """Of the columns that describe the cases; a prediction describes the model."""
+    """Return the test set's profiles of the features, the grouping columns and the outcome."""
     profiles, given = record.sections.data.profiles, record.card.columns
     used = {*record.study.features, *given.grouped_by, given.target}
     columns = profiles.columns if profiles else []

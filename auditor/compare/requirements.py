@@ -1,4 +1,4 @@
-"""The requirements of two audits, matched by what they measure."""
+"""Matches the requirements of two audits by what they measure."""
 
 from dataclasses import dataclass
 from math import inf, isinf
@@ -10,8 +10,8 @@ from auditor.wording import between, capital, spaced, under
 
 
 @dataclass(frozen=True)
-class Demand:
-    """All that an audit requires of one measure."""
+class CombinedRequirement:
+    """All the requirements of one audit on one measure, combined into their strictest limits."""
 
     label: str
     by: str | None
@@ -23,67 +23,69 @@ class Demand:
         return self.label + (f" by {spaced(self.by)}" if self.by else "") + under(self.scenario)
 
     @property
-    def least(self) -> float:
+    def minimum(self) -> float:
         return max((row.min for row in self.results if row.min is not None), default=-inf)
 
     @property
-    def most(self) -> float:
+    def maximum(self) -> float:
         return min((row.max for row in self.results if row.max is not None), default=inf)
 
     @property
     def limit(self) -> str:
-        return between(*(None if isinf(end) else end for end in (self.least, self.most)))
+        return between(*(None if isinf(end) else end for end in (self.minimum, self.maximum)))
 
     @property
     def verdict(self) -> Verdict:
         return min((row.status for row in self.results), key=VERDICTS.index)
 
-    def is_blurred_in(self, later: "Demand") -> bool:
-        """Whether the later audit has an estimate past the limits, or none for a group that had one."""
+    def is_obscured_in(self, later: "CombinedRequirement") -> bool:
+        """Return whether the later audit has an estimate outside its limits, or lost a group's estimate."""
         values = {tuple(row.group.items()): row.value for row in later.results if row.value is not None}
         had = {tuple(row.group.items()) for row in self.results if row.value is not None}
-        return not had <= values.keys() or any(not later.least <= value <= later.most for value in values.values())
+        return not had <= values.keys() or any(not later.minimum <= value <= later.maximum for value in values.values())
 
-    def is_looser_than(self, other: "Demand") -> bool:
-        return self.least < other.least or self.most > other.most
+    def is_looser_than(self, other: "CombinedRequirement") -> bool:
+        return self.minimum < other.minimum or self.maximum > other.maximum
 
-    def is_met_by(self, other: "Demand") -> bool:
-        """Whether the other's results are within these limits, whatever its own are."""
+    def is_met_by(self, other: "CombinedRequirement") -> bool:
+        """Return whether the other's results lie within these limits, whatever its own limits are."""
         if any(row.status != "met" and (row.unanswered or row.set_aside) for row in other.results):
             return False  # its verdict may rest on more than its numbers show
         if other.verdict == "not_met" and not self.is_looser_than(other):
             return False
         return all(
-            row.low is not None and row.high is not None and self.least <= row.low and row.high <= self.most
+            row.low is not None and row.high is not None and self.minimum <= row.low and row.high <= self.maximum
             for row in other.results
             if not self.by or row.value is not None  # a group that is too small to show cannot hold it open for ever
         ) and any(row.value is not None for row in other.results)
 
     def raised(self, finding: Finding) -> bool:
+        """Return whether a finding of an unmet requirement is about this one."""
         about = self.label + under(self.scenario)
         return (finding.about, finding.columns) == (about, [self.by] if self.by else [])
 
 
-def demands(record: Record) -> dict[tuple, Demand]:
-    found: dict[tuple, Demand] = {}
+def combined_requirements(record: Record) -> dict[tuple, CombinedRequirement]:
+    """Return the combined requirements by metric, cut-off, grouping column and scenario."""
+    found: dict[tuple, CombinedRequirement] = {}
     declared = dict(enumerate(record.card.requirements))
     for row in record.requirements:
         by = declared[row.index].by if row.index in declared else next(iter(row.group), None)
         at = record.cut_off(row.metric, row.at)
-        demand = Demand(record.label(row.metric, at), by, row.scenario, [])
-        found.setdefault((row.metric, at, by, row.scenario), demand).results.append(row)
+        combined = CombinedRequirement(record.label(row.metric, at), by, row.scenario, [])
+        found.setdefault((row.metric, at, by, row.scenario), combined).results.append(row)
     return found
 
 
 def requirement_changes(old: Record, new: Record) -> list[RequirementChange]:
-    before, after = demands(old), demands(new)
+    before, after = combined_requirements(old), combined_requirements(new)
     return [
         RequirementChange(
-            name=capital(demand.name),
+            name=capital(combined.name),
             old_limit=before[key].limit if key in before else None,
             new_limit=after[key].limit if key in after else None,
             old=before[key].verdict if key in before else None,
             new=after[key].verdict if key in after else None,
         )
-        for key, demand in (before | after).items()
+        for key, combined in (before | after).items()
     ]

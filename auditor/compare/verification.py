@@ -1,4 +1,4 @@
-"""Compares a stored audit's record with a fresh one of the inputs that it is said to describe."""
+"""Compares a stored record with a fresh audit of the inputs that it claims to describe."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,11 +15,11 @@ from auditor.record.replicates import unpack
 from auditor.record.rows import Finding, Question
 from auditor.wording import counted, day, group, listed
 
-CLOSE = 2e-5  # relative; figures keep six digits, and other processors round the last one differently
-NEARLY_ZERO = 1e-7  # the ends of a change of nothing are the root of a variance that is only rounding
+RELATIVE_TOLERANCE = 2e-5  # relative; curves keep six digits, and processors round the last one differently
+ABSOLUTE_TOLERANCE = 1e-7  # absolute; the interval of a zero change is the square root of rounding error
 REPLICATE_STEPS = 2  # replicates are stored in whole steps, and both they and the step are rounded
-# Compared apart from the results, or no result: how a set was read depends on the machine.
-APART: dict[str, Any] = {
+# Left out of the comparison of results: these are compared separately, or depend on the machine.
+EXCLUDED: dict[str, Any] = {
     "provenance": {"created", "version", "libraries", "digests"},
     "card": True,
     "measures": {"__all__": {"replicates"}},
@@ -27,8 +27,8 @@ APART: dict[str, Any] = {
     # Two groups are equally easy to tell from each other, so rounding chooses the one that is named.
     "sections": {"subgroups": {"proxies": {"recoveries": {"__all__": {"group"}}}}},
 }
-# What another release may have put in other words.
-WORDING = {
+# Text fields that another release may word differently.
+WORDING_FIELDS = {
     *("title", "text", "headline", "sentences", "message", "advice", "question", "reason", "description"),
     *("label", "x_label", "y_label", "meaning", "unit", "notes", "column_notes", "algorithm"),
 }
@@ -36,10 +36,12 @@ WORDING = {
 
 @dataclass(frozen=True)
 class Verification:
-    inputs: list[str]  # the card, the model and the tables that are not the audited ones
+    """The differences that `auditor verify` found, and what it could not compare."""
+
+    inputs: list[str]  # the names of the inputs whose digests differ
     card: list[KeyChange]
     results: list[KeyChange]
-    software: list[KeyChange]  # these may explain a difference, and are none themselves
+    software: list[KeyChange]  # may explain a difference, but does not count as one
     measures: int  # how many were compared
     not_compared: list[str]
     documents: list[str] = field(default_factory=list)  # how the files differ from the record
@@ -60,7 +62,7 @@ def verification(stored: Record, fresh: Record) -> Verification:
         not_compared.append("What changed since an earlier audit. Give that audit with --against.")
         stored = stored.replace(changes=None)
     if was.version == now.version:
-        results = _changes(stored, fresh, APART)
+        results = _changes(stored, fresh, EXCLUDED)
     else:
         results, skipped = _across_releases(stored, fresh)
         not_compared += skipped
@@ -75,15 +77,15 @@ def verification(stored: Record, fresh: Record) -> Verification:
 
 
 def _across_releases(stored: Record, fresh: Record) -> tuple[list[KeyChange], list[str]]:
-    """Return the differences, and what was not compared.
+    """Return the differences between records of different releases, and what was not compared.
 
-    Another release may use other words and measure less. Its verdicts must be the same all the same, or else an
-    edited version number would excuse anything.
+    Wording may differ and results may be added. The verdicts must still match, or an edited version number would excuse
+    anything.
     """
-    apart = APART | {"findings": True, "questions": True, "conclusion": True}
-    evidence = _changes(stored, fresh, apart)
+    excluded = EXCLUDED | {"findings": True, "questions": True, "conclusion": True}
+    evidence = _changes(stored, fresh, excluded)
     # A field that the stored record lacks shows as its default above, and as absent here.
-    absent = {each.key for each in _changes(stored, fresh, apart, with_defaults=False) if _is_new(each)}
+    absent = {each.key for each in _changes(stored, fresh, excluded, with_defaults=False) if _is_new(each)}
     added = {key for key in absent & {each.key for each in evidence} if not key.startswith(("requirements", "policy"))}
     contradictions = [each for each in evidence if each.key not in added and not _is_wording(each)]
     skipped = [f"The wording, which is that of auditor {stored.provenance.version}."]
@@ -97,7 +99,7 @@ def _is_new(change: KeyChange) -> bool:
 
 
 def _is_wording(change: KeyChange) -> bool:
-    return change.key.rpartition(".")[2] in WORDING and not change.key.startswith("policy")
+    return change.key.rpartition(".")[2] in WORDING_FIELDS and not change.key.startswith("policy")
 
 
 def _verdicts(record: Record) -> dict[str, Any]:
@@ -118,40 +120,40 @@ def _subject(row: Finding | Question) -> str:
 
 
 def _replicates(stored: Record, fresh: Record) -> Iterator[KeyChange]:
-    """A diff's paired intervals rest on these."""
+    """Yield the measures whose stored replicates differ. A diff's paired intervals depend on them."""
     if stored.provenance.pairing != fresh.provenance.pairing:  # which is a difference itself
         return
-    nearly_zero = NEARLY_ZERO * _scale(fresh)
+    tolerance = ABSOLUTE_TOLERANCE * _tolerance_scale(fresh)
     for old in stored.measures:
         if (new := fresh.measures_by_key.get(old.key)) is None or old.replicates in (None, new.replicates):
             continue
         values, step = (unpack(new.replicates), new.replicates.step) if new.replicates else (0, 0)
-        if old.replicates and not np.allclose(unpack(old.replicates), values, 0, REPLICATE_STEPS * step + nearly_zero):
+        if old.replicates and not np.allclose(unpack(old.replicates), values, 0, REPLICATE_STEPS * step + tolerance):
             name = ", ".join(
                 filter(None, [old.metric, old.dataset, old.subject, group(old.group) if old.group else ""])
             )
             yield KeyChange(key=f"measures[{name}].replicates", old="some values", new="others")
 
 
-def _changes(stored: Record, fresh: Record, apart: dict[str, Any], with_defaults: bool = True) -> list[KeyChange]:
+def _changes(stored: Record, fresh: Record, excluded: dict[str, Any], with_defaults: bool = True) -> list[KeyChange]:
     """Return the differences that are more than rounding, outside the parts in `apart`."""
-    old = stored.model_dump(mode="json", exclude=apart, exclude_unset=not with_defaults)
-    new = fresh.model_dump(mode="json", exclude=apart)
-    nearly_zero = NEARLY_ZERO * _scale(fresh)
-    return [each for each in differences(old, new) if not _close(each.old, each.new, nearly_zero)]
+    old = stored.model_dump(mode="json", exclude=excluded, exclude_unset=not with_defaults)
+    new = fresh.model_dump(mode="json", exclude=excluded)
+    tolerance = ABSOLUTE_TOLERANCE * _tolerance_scale(fresh)
+    return [each for each in differences(old, new) if not _close(each.old, each.new, tolerance)]
 
 
-def _scale(record: Record) -> float:
-    """Below 1 where the outcome comes in small numbers, whose errors must not all pass for nothing."""
+def _tolerance_scale(record: Record) -> float:
+    """Return a factor below 1 for outcomes in small units, so that their errors do not all count as zero."""
     headline = record.measure(record.study.headline)
     return min(abs(headline.value), 1) if headline and headline.value else 1
 
 
-def _close(old: Any, new: Any, nearly_zero: float) -> bool:
+def _close(old: Any, new: Any, tolerance: float) -> bool:
     if isinstance(old, float) and isinstance(new, float):
-        return isclose(old, new, rel_tol=CLOSE, abs_tol=nearly_zero)
+        return isclose(old, new, rel_tol=RELATIVE_TOLERANCE, abs_tol=tolerance)
     if isinstance(old, list) and isinstance(new, list):
-        return len(old) == len(new) and all(_close(*pair, nearly_zero) for pair in zip(old, new, strict=True))
+        return len(old) == len(new) and all(_close(*pair, tolerance) for pair in zip(old, new, strict=True))
     if isinstance(old, dict) and isinstance(new, dict):
-        return old.keys() == new.keys() and all(_close(old[key], new[key], nearly_zero) for key in old)
+        return old.keys() == new.keys() and all(_close(old[key], new[key], tolerance) for key in old)
     return old == new

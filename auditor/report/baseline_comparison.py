@@ -1,4 +1,4 @@
-"""How the model stands against its baselines."""
+"""Summarises the model's comparisons with its baselines."""
 
 from dataclasses import dataclass
 from operator import itemgetter
@@ -17,7 +17,7 @@ VERBS = {"better": "beats", "worse": "does worse than"}
 
 @dataclass(frozen=True)
 class Standing:
-    """The headline measure, beside that of the strongest baseline."""
+    """The model's headline measure and that of the strongest baseline, with the outcome of their comparison."""
 
     model: Measure
     baseline: Measure | None = None
@@ -25,7 +25,7 @@ class Standing:
 
     @property
     def theirs(self) -> str:
-        """The baseline's result, to as many digits as the model's."""
+        """The baseline's value, formatted to as many decimals as the model's."""
         return wording.number(self.baseline.value if self.baseline else None, wording.decimals_of(self.model))
 
     @property
@@ -34,6 +34,7 @@ class Standing:
 
 
 def reading_of(record: Record, comparison: Comparison) -> Reading:
+    """Return whether the model is significantly better or worse than the baseline, or only different."""
     if not (side := side_of(comparison)):
         return "unclear"
     if not (sign := record.metrics[comparison.metric].sign):
@@ -42,7 +43,7 @@ def reading_of(record: Record, comparison: Comparison) -> Reading:
 
 
 def deciding_comparisons(record: Record) -> list[Comparison]:
-    """One for each baseline: on the headline metric or, where the baseline lacks that, on the one it is judged by."""
+    """Return one comparison per baseline: on its `judged_by` metric, by default the headline metric."""
     baselines = record.sections.performance.baselines
     judged_by = {baseline.name: baseline.judged_by for baseline in baselines.baselines} if baselines else {}
     deciding = [
@@ -52,7 +53,7 @@ def deciding_comparisons(record: Record) -> list[Comparison]:
 
 
 def standing(record: Record) -> Standing | None:
-    """Against the baseline that the model does least well against."""
+    """Return the least favourable baseline comparison, or the headline measure alone if there is none."""
     margins = [
         (_margin(record, row, row.difference), row)
         for row in deciding_comparisons(record)
@@ -77,10 +78,11 @@ def result_sentence(record: Record, measure: Measure) -> str:
 
 
 def standing_sentence(record: Record) -> str:
-    if (stands := standing(record)) is None:
+    """Return a sentence on the model against its strongest baseline, or "" if it was not measured."""
+    if (summary := standing(record)) is None:
         return ""
-    if stands.baseline is None:
-        return result_sentence(record, stands.model)
-    metric, result = record.label(stands.model.metric, stands.model.at), wording.estimate(stands.model)
-    rival = subject_label(record, stands.baseline.subject)
-    return f"The model {stands.verb} {rival}: its {metric} is {result}, against {stands.theirs}."
+    if summary.baseline is None:
+        return result_sentence(record, summary.model)
+    metric, result = record.label(summary.model.metric, summary.model.at), wording.estimate(summary.model)
+    baseline_label = subject_label(record, summary.baseline.subject)
+    return f"The model {summary.verb} {baseline_label}: its {metric} is {result}, against {summary.theirs}."

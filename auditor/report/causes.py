@@ -1,4 +1,4 @@
-"""Findings that may have one cause, gathered so that a short list tells each matter once."""
+"""Groups findings that may share a cause, so that a summary mentions each problem once."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,52 +8,56 @@ from auditor.record.rows import Finding
 from auditor.record.tags import Tag
 
 
-class Numbered(NamedTuple):
+class NumberedFinding(NamedTuple):
+    """A finding with its number in the dossier."""
+
     number: int  # in the dossier
     finding: Finding
 
 
 @dataclass(frozen=True)
-class Cause:
+class FindingGroup:
+    """A group of related findings, of which `lead` is shown in full."""
+
     lead: Finding
     number: int  # of the lead
     others: list[Finding]
 
 
-def numbered(findings: list[Finding]) -> list[Numbered]:
-    return [Numbered(*each) for each in enumerate(findings, 1)]
+def numbered(findings: list[Finding]) -> list[NumberedFinding]:
+    return [NumberedFinding(*each) for each in enumerate(findings, 1)]
 
 
-def causes(findings: list[Finding], record: Record) -> list[Cause]:
-    """In the order of the findings."""
-    gathered: list[list[Numbered]] = []
+def group_by_cause(findings: list[Finding], record: Record) -> list[FindingGroup]:
+    """Group the findings by likely cause, in their order."""
+    groups: list[list[NumberedFinding]] = []
     for entry in numbered(findings):
-        if kin := next((each for each in gathered if _are_kin(each[0].finding, entry.finding)), None):
-            kin.append(entry)
+        if members := next((each for each in groups if _share_cause(each[0].finding, entry.finding)), None):
+            members.append(entry)
         else:
-            gathered.append([entry])
-    return [_cause(each, record.codes_tagged(Tag.REQUIREMENT)) for each in gathered]
+            groups.append([entry])
+    return [_cause(each, record.codes_tagged(Tag.REQUIREMENT)) for each in groups]
 
 
-def _are_kin(first: Finding, other: Finding) -> bool:
-    """A waived finding, or one about another group, is a matter of its own."""
+def _share_cause(first: Finding, other: Finding) -> bool:
+    """Return whether `other` is declared as related to `first`, about the same group, and waived alike."""
     return first.group == other.group and other.code in first.related and bool(first.waiver) == bool(other.waiver)
 
 
-def _cause(kin: list[Numbered], requirement_codes: list[str]) -> Cause:
-    """A failed requirement only says that something is wrong, so a finding that is as grave leads in its place."""
-    gravest = [each for each in kin if each.finding.severity == kin[0].finding.severity]
-    lead = min(gravest, key=lambda each: each.finding.code in requirement_codes)
-    return Cause(lead.finding, lead.number, [each.finding for each in kin if each is not lead])
+def _cause(members: list[NumberedFinding], requirement_codes: list[str]) -> FindingGroup:
+    """Choose the most severe finding as the lead. An unmet requirement is only a symptom, so it loses ties."""
+    most_severe = [each for each in members if each.finding.severity == members[0].finding.severity]
+    lead = min(most_severe, key=lambda each: each.finding.code in requirement_codes)
+    return FindingGroup(lead.finding, lead.number, [each.finding for each in members if each is not lead])
 
 
-def related(finding: Finding, entries: list[Numbered]) -> list[Numbered]:
-    """For each related check, its finding that is most nearly about the same group and columns."""
+def related(finding: Finding, entries: list[NumberedFinding]) -> list[NumberedFinding]:
+    """Return, for each related check, its finding that shares the most groups and columns with this one."""
 
-    def likeness(entry: Numbered) -> int:
+    def similarity(entry: NumberedFinding) -> int:
         other = entry.finding
         return len(other.group.items() & finding.group.items()) + len({*other.columns} & {*finding.columns})
 
     others = [each for each in entries if each.finding is not finding]
-    of_each = ([each for each in others if each.finding.code == code] for code in finding.related)
-    return [max(candidates, key=likeness) for candidates in of_each if candidates]
+    by_check = ([each for each in others if each.finding.code == code] for code in finding.related)
+    return [max(candidates, key=similarity) for candidates in by_check if candidates]

@@ -1,4 +1,4 @@
-"""What a chapter hands to the dossier."""
+"""The list of chapters, and what each hands to the dossier."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ TITLES = {
     "conclusion": "Conclusion",
     "review": "Review",
 }
-# Those of the sections are in their packages. The packages of the design section share one.
+# A section's chapter is in its package. The design section has several packages, and `validation` holds its chapter.
 SECTION_PACKAGES = {name: "validation" if name == "design" else name for name in SECTIONS}
 
 
@@ -40,6 +40,8 @@ def composer(name: str) -> ModuleType:
 
 @dataclass(frozen=True)
 class Chapter:
+    """The result of a chapter's `compose(record)`: its opening text, and its template's figures and variables."""
+
     heading: str  # the result, in one line
     lead: str  # a short opening paragraph, with the main numbers
     figures: Mapping[str, Figure | None] = field(default_factory=dict)  # placed by `figure(name)` in the template

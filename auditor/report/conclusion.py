@@ -1,4 +1,4 @@
-"""Decides an audit's conclusion from its whole record. It says what the evidence shows, and never approves a model."""
+"""Derives an audit's conclusion from its whole record. It reports the evidence and never approves a model."""
 
 from collections import Counter
 from typing import Literal
@@ -8,13 +8,13 @@ from auditor.record.rows import SEVERITIES, AuditConclusion, Finding, margin
 from auditor.record.tags import Tag
 from auditor.report import scope
 from auditor.report.baseline_comparison import standing_sentence
-from auditor.report.causes import causes
-from auditor.report.phrases import spelled, spelled_count, stated
+from auditor.report.causes import group_by_cause
+from auditor.report.phrases import as_sentence, spelled, spelled_count
 from auditor.report.requirements import requirements
 from auditor.wording import capital, group, lower_first, paragraph, under
 
-LONGEST_TITLE = 150  # only a very long name of a column or a group passes it
-MOST_MATTERS = 2  # that the conclusion quotes; page one lists the rest
+LONGEST_TITLE = 150  # characters; only a very long column or group name exceeds it
+MOST_QUOTED = 2  # page one lists the rest
 
 
 def conclusion(record: Record) -> AuditConclusion:
@@ -23,24 +23,24 @@ def conclusion(record: Record) -> AuditConclusion:
 
 
 def conclude(record: Record) -> AuditConclusion:
-    """Return the status, and a text that goes from the gravest matter to the result and the reach of the test."""
+    """Return the status, the headline, and a text on the worst findings, the result and the scope of the test."""
     headline = capital(_headline(record))
     verdict = paragraph(
-        *_matters(record),
+        *_top_findings(record),
         _result(record),
         _calibration(record),
         _requirements(record, headline),
         _likely_miss(record),
         _waivers(record),
     )
-    reach = paragraph(
+    coverage = paragraph(
         scope.monitoring(record), scope.design_of_test(record), scope.rows_left_out(record), scope.blind_spots(record)
     )
-    return AuditConclusion(status=status(record), headline=headline, text=f"{headline}. {verdict}\n{reach}")
+    return AuditConclusion(status=status(record), headline=headline, text=f"{headline}. {verdict}\n{coverage}")
 
 
 def status(record: Record) -> Literal["adverse", "qualified", "clear"]:
-    """An audit that failed in part, or had no outcomes to go on, has not earned `clear` either."""
+    """Return the overall status. An audit that failed in part, or had no outcomes, is never `clear`."""
     findings = open_findings(record)
     if any(finding.severity == "high" for finding in findings):
         return "adverse"
@@ -50,8 +50,8 @@ def status(record: Record) -> Literal["adverse", "qualified", "clear"]:
 
 
 def open_findings(record: Record) -> list[Finding]:
-    """Return the high and medium findings that no waiver covers: the gravest first, and then the newest data."""
-    faults, declared_limits = invalidating(record), record.codes_tagged(Tag.DECLARED_LIMIT)
+    """Return the unwaived high and medium findings: invalidating ones first, then by severity and newest data."""
+    faults, declared_limits = invalidating_findings(record), record.codes_tagged(Tag.DECLARED_LIMIT)
     return sorted(
         (finding for finding in record.findings if finding.is_serious and not finding.waiver),
         key=lambda each: (
@@ -63,48 +63,53 @@ def open_findings(record: Record) -> list[Finding]:
     )
 
 
-def invalidating(record: Record) -> list[Finding]:
+def invalidating_findings(record: Record) -> list[Finding]:
     """Return the open findings that put the measured numbers themselves in doubt."""
     codes = [check.code for check in record.checks if Tag.INVALIDATES in check.tags or check.section == "design"]
     return [finding for finding in record.findings_of(*codes) if finding.severity == "high" and not finding.waiver]
 
 
 def _headline(record: Record) -> str:
-    findings, verdicts = open_findings(record), _verdicts(record)
-    gravest = [each for each in findings if each.severity == findings[0].severity]
-    where = " on the monitoring data" if all(each.dataset == "monitoring" for each in gravest) else ""
-    if invalidating(record):
+    """Return the most serious statement that is true of the audit."""
+    findings, verdicts = open_findings(record), _requirement_counts(record)
+    most_severe = [each for each in findings if each.severity == findings[0].severity]
+    where = " on the monitoring data" if all(each.dataset == "monitoring" for each in most_severe) else ""
+    if invalidating_findings(record):
         return "the measured results cannot be relied on"
     if verdicts["not_met"]:
-        return _of_requirements(verdicts, "not_met", "not met")
+        return _requirements_clause(verdicts, "not_met", "not met")
     if status(record) == "adverse":
-        return f"{spelled_count(len(gravest), 'serious finding')}{where} need{'s' * (len(gravest) == 1)} attention"
+        return (
+            f"{spelled_count(len(most_severe), 'serious finding')}{where} need{'s' * (len(most_severe) == 1)} attention"
+        )
     if record.is_partial:
         return "the audit is incomplete"
     if not record.study.sets["test"].has_outcomes:
         return "performance is unknown: there are no outcomes yet"
     if findings:
-        return f"{spelled_count(len(gravest), 'finding')}{where} call{'s' * (len(gravest) == 1)} for action"
+        return f"{spelled_count(len(most_severe), 'finding')}{where} call{'s' * (len(most_severe) == 1)} for action"
     if verdicts["inconclusive"]:
-        return _of_requirements(verdicts, "inconclusive", "not yet shown to be met")
+        return _requirements_clause(verdicts, "inconclusive", "not yet shown to be met")
     if record.questions:
         return f"{spelled_count(len(record.questions), 'question needs', 'questions need')} an answer"
     if verdicts["waived"]:
-        return _of_requirements(verdicts, "waived", "not met, under a waiver")
+        return _requirements_clause(verdicts, "waived", "not met, under a waiver")
     waived = " beyond what is waived" if any(each.waiver and each.is_serious for each in record.findings) else ""
     if record.sections_left_out:
         return f"a partial audit, which found no serious fault{waived}"
     if verdicts and not waived:
-        return _of_requirements(verdicts, "met", "met")
-    is_whole = all(check.status in ("passed", "flagged") for check in record.applicable_checks)
-    return f"no serious fault was found{waived or ('' if is_whole else ' in what could be checked')}"
+        return _requirements_clause(verdicts, "met", "met")
+    all_settled = all(check.status in ("passed", "flagged") for check in record.applicable_checks)
+    return f"no serious fault was found{waived or ('' if all_settled else ' in what could be checked')}"
 
 
-def _verdicts(record: Record) -> Counter[str]:
+def _requirement_counts(record: Record) -> Counter[str]:
+    """Count the requirements by status."""
     return Counter(requirement.status for requirement in requirements(record))
 
 
-def _of_requirements(verdicts: Counter[str], verdict: str, state: str) -> str:
+def _requirements_clause(verdicts: Counter[str], verdict: str, state: str) -> str:
+    """Return a clause such as "two of five requirements are not met"."""
     count, total = verdicts[verdict], verdicts.total()
     if total == 1:
         return f"the declared requirement is {state}"
@@ -113,50 +118,61 @@ def _of_requirements(verdicts: Counter[str], verdict: str, state: str) -> str:
     return f"{spelled(count)} of {spelled(total)} requirements {'is' if count == 1 else 'are'} {state}"
 
 
-def _matters(record: Record) -> list[str]:
-    """Quote the gravest findings, each cause once, and then a question. The newest data is never passed over."""
+def _top_findings(record: Record) -> list[str]:
+    """Return sentences that quote the worst findings, one per cause, and then a question.
+
+    A finding on the monitoring data is always among them, if there is one.
+    """
     findings = open_findings(record)
     baseline_codes = record.codes_tagged(Tag.BASELINE)  # the sentence on the result already covers these
-    leads = [each.lead for each in causes(findings, record) if each.lead.code not in baseline_codes or each.lead.about]
-    quoted = leads[:MOST_MATTERS]
+    leads = [
+        each.lead
+        for each in group_by_cause(findings, record)
+        if each.lead.code not in baseline_codes or each.lead.about
+    ]
+    quoted = leads[:MOST_QUOTED]
     newest = next((each for each in findings if each.dataset == "monitoring"), None)
     if newest and all(each.dataset != "monitoring" for each in quoted):
-        quoted[MOST_MATTERS - 1 :] = [newest]
-    said = [stated(each.title, LONGEST_TITLE) for each in quoted]
+        quoted[MOST_QUOTED - 1 :] = [newest]
+    sentences = [as_sentence(each.title, LONGEST_TITLE) for each in quoted]
     if more := len(leads) - len(quoted):
-        said.append(capital(f"{spelled_count(more, 'more matter calls', 'more matters call')} for action."))
-    if invalidating(record):
-        said.append("Put this right, and audit again.")
-    if record.questions and len(quoted) < MOST_MATTERS:
+        sentences.append(capital(f"{spelled_count(more, 'more matter calls', 'more matters call')} for action."))
+    if invalidating_findings(record):
+        sentences.append("Put this right, and audit again.")
+    if record.questions and len(quoted) < MOST_QUOTED:
         count = len(record.questions)
         which = "Still to be answered" if count == 1 else f"The first of {spelled(count)} open questions"
-        said.append(f"{which}: {stated(record.questions[0].title, LONGEST_TITLE)}")
+        sentences.append(f"{which}: {as_sentence(record.questions[0].title, LONGEST_TITLE)}")
     elif record.questions:
-        said.append(capital(f"{spelled_count(len(record.questions), 'question needs', 'questions need')} an answer."))
-    return said
+        sentences.append(
+            capital(f"{spelled_count(len(record.questions), 'question needs', 'questions need')} an answer.")
+        )
+    return sentences
 
 
 def _result(record: Record) -> str:
+    """Return the sentence on the headline metric and the strongest baseline."""
     if not record.study.sets["test"].has_outcomes:
         return "The test set has no outcomes, so nothing here shows whether the predictions are right."
     if not (sentence := standing_sentence(record)):
         return "The model’s overall performance was not measured."
-    if invalidating(record):
+    if invalidating_findings(record):
         return f"Taken at face value, {lower_first(sentence)}"
     return f"On the test set, {lower_first(sentence)}" if "monitoring" in record.study.sets else sentence
 
 
 def _calibration(record: Record) -> str:
-    """A pass overall is no comfort beside an open finding, which may be about a grade, a group or later data."""
+    """Mention good calibration only if no finding is open: one may concern a grade, a group or later data."""
     holds = record.passed_tagged(Tag.PROBABILITIES) and not open_findings(record)
     return "Overall, its probabilities match what happened." if holds else ""
 
 
 def _requirements(record: Record, headline: str) -> str:
-    if verdicts := _verdicts(record):
+    """Return a sentence on the failed or unsettled requirements that the headline does not mention."""
+    if verdicts := _requirement_counts(record):
         for verdict, state in (("not_met", "not met"), ("inconclusive", "not yet shown to be met")):
             if verdicts[verdict] and not headline.endswith(state):
-                return _also(verdicts, verdict, state, headline)
+                return _further_requirements(verdicts, verdict, state, headline)
         return ""
     is_left_open = record.study.sets["test"].has_outcomes and not open_findings(record)
     return "No requirements were declared, so whether that is good enough is left open." if is_left_open else ""
@@ -169,16 +185,16 @@ def _likely_miss(record: Record) -> str:
         if each.status == "inconclusive" and margin(worst.value, worst.min, worst.max) < 0:
             whom = f" for {group(worst.group)}" if worst.group else ""
             label = record.label(worst.metric, worst.at) + under(worst.scenario)
-            return stated(
+            return as_sentence(
                 f"The estimate of {label}{whom} misses its limit, though chance may explain that", LONGEST_TITLE
             )
     return ""
 
 
-def _also(verdicts: Counter[str], verdict: str, state: str, headline: str) -> str:
+def _further_requirements(verdicts: Counter[str], verdict: str, state: str, headline: str) -> str:
     if "requirement" in headline:
         return capital(f"{spelled_count(verdicts[verdict], 'more requirement is', 'more requirements are')} {state}.")
-    return capital(f"{_of_requirements(verdicts, verdict, state)}.")
+    return capital(f"{_requirements_clause(verdicts, verdict, state)}.")
 
 
 def _waivers(record: Record) -> str:

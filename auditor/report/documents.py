@@ -1,4 +1,4 @@
-"""The dossier and the model card of an audit, as files."""
+"""Renders the dossier and the model card of an audit."""
 
 from collections.abc import Collection
 from datetime import date
@@ -10,10 +10,10 @@ from auditor.report.chapter import TITLES, composer
 from auditor.report.dossier import write_dossier
 from auditor.report.look import look_of
 from auditor.report.overview import overview
-from auditor.report.pages import blamed_on, environment
 from auditor.report.rendered import Rendered, in_formats
+from auditor.report.templating import environment, template_errors
 
-# A little of everything that the documents hold, so that printing it loads all that they need.
+# A minimal page with text, a table and SVG: printing it loads everything that a real document needs.
 SAMPLE = """<html lang="en"><title>a</title></head><h1>a</h1><table style="font-family: Auditor Text"><tr><td>a
 <b>b</b></table><svg xmlns="http://www.w3.org/2000/svg"><path d="M0 0L1 1"/><text>a</text></svg>"""
 
@@ -21,13 +21,13 @@ SAMPLE = """<html lang="en"><title>a</title></head><h1>a</h1><table style="font-
 def render(
     record: Record, formats: Collection[str], *, templates: Path | None = None, logo: Path | None = None
 ) -> Rendered:
-    """Both documents, as "html", "pdf" or both."""
+    """Return both documents in the given formats: "html", "pdf" or both."""
     return dossier(record, formats, templates, logo) + model_card(record, formats, templates, logo)
 
 
 def dossier(record: Record, formats: Collection[str], templates: Path | None, logo: Path | None) -> Rendered:
     look = look_of(record.card.document, templates, logo)
-    with blamed_on(templates):
+    with template_errors(templates):
         html, problems = write_dossier(record, environment(templates, look))
     attached = {RECORD_FILE: to_json(record)} if "pdf" in formats else None
     return Rendered(problems=problems) + in_formats("dossier", html, formats, record.provenance.created, attached)
@@ -35,13 +35,13 @@ def dossier(record: Record, formats: Collection[str], templates: Path | None, lo
 
 def model_card(record: Record, formats: Collection[str], templates: Path | None, logo: Path | None) -> Rendered:
     look = look_of(record.card.document, templates, logo)
-    with blamed_on(templates):
+    with template_errors(templates):
         html = environment(templates, look).get_template("model-card.html").render(overview(record))
     return in_formats("model-card", html, formats, record.provenance.created)
 
 
 def warm_up(formats: Collection[str]) -> None:
-    """Do now what every document needs and no record changes: import the chapters, compile templates, load fonts."""
+    """Do the work that needs no record in advance: import the chapters, compile the templates and load the fonts."""
     for name in TITLES:
         composer(name)
     jinja = environment()

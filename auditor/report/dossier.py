@@ -1,4 +1,4 @@
-"""Puts the dossier together: page one, a chapter for each section with its findings, and the appendices."""
+"""Assembles the dossier: page one, a chapter for each section with its findings, and the appendices."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -13,22 +13,21 @@ from markupsafe import Markup
 
 from auditor.record.record import Record
 from auditor.record.rows import Question
-from auditor.report.appendices import appendices
-from auditor.report.causes import Numbered, numbered, related
+from auditor.report.appendices import appendices, glossary
+from auditor.report.causes import NumberedFinding, numbered, related
 from auditor.report.chapter import TITLES, Chapter, composer
 from auditor.report.charts import Figure
 from auditor.report.exhibits import Exhibit, custom_exhibits
-from auditor.report.glossary import glossary
 from auditor.report.overview import overview
-from auditor.report.pages import Figures, describe
+from auditor.report.templating import FigureCounter, describe_error
 
 
 @dataclass
-class Written:
-    """A chapter as it stands in the dossier."""
+class RenderedChapter:
+    """A rendered chapter with its findings and questions."""
 
     name: str
-    findings: list[Numbered]
+    findings: list[NumberedFinding]
     questions: list[tuple[int, Question]]
     heading: str = ""
     lead: str = ""
@@ -42,53 +41,55 @@ class Written:
 
 
 def write_dossier(record: Record, jinja: SandboxedEnvironment) -> tuple[str, list[str]]:
-    """The dossier's HTML, and what could not be put in it."""
-    shared, figures, problems = overview(record), Figures(jinja), list[str]()
+    """Return the dossier's HTML, and a message for each chapter that could not be rendered."""
+    shared, figures, problems = overview(record), FigureCounter(jinja), list[str]()
     sections = {check.code: check.section for check in record.checks if check.section in TITLES}
     entries, parts, macros = numbered(record.findings), [], []
     for name in TITLES:
-        part = Written(
+        part = RenderedChapter(
             name,
             [each for each in entries if sections.get(each.finding.code, "performance") == name],
             [each for each in enumerate(record.questions, 1) if sections.get(each[1].code, "performance") == name],
         )
-        with _guarded(part, figures, problems):
+        with _catching_errors(part, figures, problems):
             if chapter := compose_chapter(name, record):
-                macros.append((part, _write(part, chapter, shared, figures)))
+                macros.append((part, _render_chapter(part, chapter, shared, figures)))
             for exhibit in (*(chapter.exhibits if chapter else ()), *custom_exhibits(record, name)):
                 part.body += _exhibit(exhibit, figures)
         if part.heading or part.body or part.findings or part.questions or part.failed:
             part.heading = part.heading or (part.findings[0].finding.title if part.findings else part.title)
             parts.append(part)
     for part, appendix in macros:  # after all chapters, so that figures are numbered as they are read
-        with _guarded(part, figures, problems):
+        with _catching_errors(part, figures, problems):
             part.appendix = Markup(appendix().strip()) if appendix else Markup()
-    kin = {number: related(finding, entries) for number, finding in entries}
+    related_by_number = {number: related(finding, entries) for number, finding in entries}
     has_more_requirements = len(shared["requirement_rows"]) > len(shared["leading_requirements"])
-    back = appendices(record, has_more_requirements, any(part.appendix for part in parts))
+    back_matter = appendices(record, has_more_requirements, any(part.appendix for part in parts))
     html = jinja.get_template("dossier.html").render(
-        shared, parts=parts, related=kin, appendices=back, glossary=partial(glossary, record)
+        shared, parts=parts, related=related_by_number, appendices=back_matter, glossary=partial(glossary, record)
     )
-    return _with_links_settled(html), problems
+    return _resolve_page_links(html), problems
 
 
-def _with_links_settled(html: str) -> str:
-    """A page reference may list several anchors. It goes to the first that the dossier has, or else is left out."""
+def _resolve_page_links(html: str) -> str:
+    """Point each page reference at the first of its anchors that exists, and drop it if none does."""
     ids = set(re.findall(r' id="([^"]+)"', html))
 
-    def settled(link: re.Match[str]) -> str:
+    def resolve(link: re.Match[str]) -> str:
         anchor = next((each for each in link[1].split() if each in ids), None)
         return link[0].replace(f"#{link[1]}", f"#{anchor}") if anchor else ""
 
-    return re.sub(r'<a class="page" href="#([^"]+)">.*?</a>', settled, html)
+    return re.sub(r'<a class="page" href="#([^"]+)">.*?</a>', resolve, html)
 
 
 def compose_chapter(name: str, record: Record) -> Chapter | None:
     return composer(name).compose(record)
 
 
-def _write(part: Written, chapter: Chapter, shared: dict[str, Any], figures: Figures) -> Callable[[], str] | None:
-    """Fill in the chapter, and return its template's `appendix` macro if it has one."""
+def _render_chapter(
+    part: RenderedChapter, chapter: Chapter, shared: dict[str, Any], figures: FigureCounter
+) -> Callable[[], str] | None:
+    """Render the chapter into `part`, and return its template's `appendix` macro if it has one."""
 
     def figure(which: str | Figure | None) -> Markup:
         return figures.place(chapter.figures.get(which) if isinstance(which, str) else which)
@@ -100,18 +101,18 @@ def _write(part: Written, chapter: Chapter, shared: dict[str, Any], figures: Fig
     return getattr(page, "appendix", None)
 
 
-def _exhibit(exhibit: Exhibit, figures: Figures) -> Markup:
+def _exhibit(exhibit: Exhibit, figures: FigureCounter) -> Markup:
     template, columns = figures.jinja.get_template("parts/exhibit.html"), [(title, 1) for title in exhibit.columns]
     return Markup(template.render(exhibit=exhibit, columns=columns, figure=figures.place(exhibit.figure)))
 
 
 @contextmanager
-def _guarded(part: Written, figures: Figures, problems: list[str]) -> Iterator[None]:
-    """One chapter's fault must not lose the others."""
+def _catching_errors(part: RenderedChapter, figures: FigureCounter, problems: list[str]) -> Iterator[None]:
+    """Record a chapter's rendering error as a problem, so that the other chapters are still written."""
     count = figures.count
     try:
         yield
     except Exception:
         error = rewrite_traceback_stack()  # so that it names the template's own line
         figures.count, part.failed = count, True
-        problems.append(f"The chapter “{part.title}” could not be drawn: {describe(error)}.")
+        problems.append(f"The chapter “{part.title}” could not be drawn: {describe_error(error)}.")

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import uharfbuzz as hb
 
-# Names of our own, so that no installed font is taken for them. The style sheet names them too.
+# Custom family names, so that no installed font is used in their place. The style sheet has the same names.
 TEXT, SYMBOLS = "Auditor Text", "Auditor Symbols"
 FAMILIES = (TEXT, SYMBOLS, "Arial", "sans-serif")  # Arial has Arimo's widths, for programs that ignore embedded fonts
-GENERATED = "0123456789 \xa0.…•◦▪-‐"  # what CSS adds to the text: page numbers, bullets and ellipses
+GENERATED = "0123456789 \xa0.…•◦▪-‐"  # text that CSS generates: page numbers, bullets and ellipses
 
 
 class Face(NamedTuple):
@@ -38,7 +38,7 @@ def font_rules(markup: str, italics: bool = True) -> str:
         for bold, italic in product([False, True], [False, True] if italics else [False]):
             face = Face(family, bold, italic)
             if letters := remaining.intersection(_font(face).face.unicodes):
-                rules.append(_rule(face, letters))
+                rules.append(_font_face_rule(face, letters))
         remaining.difference_update(_font(Face(family)).face.unicodes)
     return "\n".join(rules)
 
@@ -64,7 +64,7 @@ def _font(face: Face) -> hb.Font:
     return font
 
 
-def _rule(face: Face, letters: set[int]) -> str:
+def _font_face_rule(face: Face, letters: set[int]) -> str:
     return (
         f'@font-face {{ font-family: "{face.family}"; font-weight: {face.weight}; '
         f"font-style: {'italic' if face.italic else 'normal'}; "
@@ -73,9 +73,9 @@ def _rule(face: Face, letters: set[int]) -> str:
 
 
 def _subset(face: Face, letters: set[int]) -> bytes:
-    """Return a static TrueType font of these letters, without hints, which each machine would apply in its own way.
+    """Return a static TrueType subset with these letters, without hinting, which differs between machines.
 
-    WOFF would be smaller, but WeasyPrint stamps the time of day into it.
+    WOFF would be smaller, but WeasyPrint writes a timestamp into it.
     """
     source, plan = _font(face).face, hb.SubsetInput()
     plan.unicode_set.update(letters)

@@ -1,4 +1,4 @@
-"""The layers of a figure, from the estimates and curves of a record."""
+"""Builds chart layers from the estimates and curves of a record."""
 
 from collections.abc import Sequence
 
@@ -10,18 +10,20 @@ from auditor.report.charts import Axis, Line, Points, Tone, Values
 def interval_line(
     x: Values, estimates: Sequence[Interval], label: str = "", tone: Tone = "main", *, band: bool = True
 ) -> Line:
-    value, low, high = _ends(estimates)
+    """Return a line through the estimates, with their intervals as a band."""
+    value, low, high = _values_and_bounds(estimates)
     return Line(x, value, label, low, high, tone) if band else Line(x, value, label, tone=tone)
 
 
 def interval_points(
     x: Values, estimates: Sequence[Interval], label: str = "", tone: Tone = "main", *, joined: bool = False
 ) -> Points:
-    value, low, high = _ends(estimates)
+    """Return a point for each estimate, with its interval as an error bar."""
+    value, low, high = _values_and_bounds(estimates)
     return Points(x, value, label, low, high, tone, joined)
 
 
-def _ends(estimates: Sequence[Interval]) -> tuple[Values, Values, Values]:
+def _values_and_bounds(estimates: Sequence[Interval]) -> tuple[Values, Values, Values]:
     return [each.value for each in estimates], [each.low for each in estimates], [each.high for each in estimates]
 
 
@@ -32,5 +34,5 @@ def curve_line(curve: Curve, label: str = "", tone: Tone = None, *, band: bool =
 
 
 def share_axis(label: str = "", top: float | None = 1) -> Axis:
-    """In per cent, from zero. Without a top it follows the data."""
+    """Return a percentage axis from zero to `top`, or to the data's maximum if that is None."""
     return Axis(label, "percent", (0, top))

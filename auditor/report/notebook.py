@@ -1,10 +1,10 @@
-"""The summary that an audit or a diff shows in a notebook."""
+"""What an audit or a diff shows in a notebook: an HTML summary, and single figures."""
 
 from auditor.record.changes import Changes
 from auditor.record.record import Record
 from auditor.report.diff.outline import outline, title
 from auditor.report.overview import overview
-from auditor.report.pages import environment
+from auditor.report.templating import environment
 
 
 def audit_summary(record: Record) -> str:

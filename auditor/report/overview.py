@@ -1,4 +1,4 @@
-"""What every template is given: the record, and the summaries of it that page one and the model card share."""
+"""The variables that every template gets: the record, and summaries for page one and the model card."""
 
 from collections import Counter
 from functools import partial
@@ -8,14 +8,14 @@ from typing import Any, get_args
 from auditor.card.policy import SignOff
 from auditor.policy.declared import lookup
 from auditor.record.record import Record
-from auditor.record.rows import Measure, Status
+from auditor.record.rows import Check, Measure, Status
 from auditor.report import phrases
-from auditor.report.causes import causes
+from auditor.report.causes import group_by_cause
 from auditor.report.chapter import TITLES
 from auditor.report.conclusion import conclusion
-from auditor.report.declared import blocks
+from auditor.report.declarations import topic_summaries
 from auditor.report.gaps import not_assessed
-from auditor.report.page_one import plan
+from auditor.report.page_one import plan_page_one
 from auditor.report.prose import first_sentence
 from auditor.report.requirements import requirements
 from auditor.wording import capital, day
@@ -25,11 +25,12 @@ SIGNERS = {"owner": "Model owner", "validator": "Independent validator"}
 
 
 def overview(record: Record) -> dict[str, Any]:
+    """Return the template variables by name. Users' own templates rely on these names."""
     declared = requirements(record)
     checks = sorted(record.applicable_checks, key=lambda check: get_args(Status).index(check.status))
     signed = record.policy.signed if record.policy else []
-    reached, measures = conclusion(record), key_measures(record)
-    page_one = plan(record, reached, declared, measures)
+    verdict, measures = conclusion(record), key_measures(record)
+    page_one = plan_page_one(record, verdict, declared, measures)
     return {
         "record": record,
         "card": record.card,
@@ -39,10 +40,10 @@ def overview(record: Record) -> dict[str, Any]:
         "subject_label": partial(phrases.subject_label, record),
         "purpose": first_sentence(record.card.purpose or ""),
         "tested_on": phrases.tested_on(record),
-        "conclusion": reached,
-        "causes": causes(record.findings, record),
+        "conclusion": verdict,
+        "causes": group_by_cause(record.findings, record),
         "page_one": page_one,
-        "topics": blocks(record),
+        "topics": topic_summaries(record),
         "declaration": partial(lookup, record.card),
         "signed": signed,
         "signatures": _signatures(record, signed),
@@ -52,6 +53,7 @@ def overview(record: Record) -> dict[str, Any]:
         "key_measures": measures,
         "checks_by_section": {name: rows for name in TITLES if (rows := [c for c in checks if c.section == name])},
         "checks": record.applicable_checks,
+        "notable_checks": [check for check in record.applicable_checks if _is_notable(check)],
         "check_counts": Counter(check.status for check in checks),
         "not_assessed": not_assessed(record),
         "requirement_rows": [(requirement, result) for requirement in declared for result in requirement.results],
@@ -59,13 +61,19 @@ def overview(record: Record) -> dict[str, Any]:
 
 
 def key_measures(record: Record) -> list[Measure]:
+    """Return the model's overall headline and key measures that have a value."""
     metrics = dict.fromkeys([record.study.headline, *record.study.key_metrics])
     measures = [record.measure(metric) for metric in metrics]
     return [measure for measure in measures if measure and measure.value is not None][:MOST_KEY_MEASURES]
 
 
+def _is_notable(check: Check) -> bool:
+    """Return whether a check gets its own row in the appendix: it ran and did not pass, or its limit was changed."""
+    return check.status in ("flagged", "inconclusive", "error") or check.limit not in (None, check.default_limit)
+
+
 def _signatures(record: Record, signed: list[SignOff]) -> list[tuple[str, str, str, str]]:
-    """Page one's lines to sign on: the latest sign-offs, and blank lines for the roles that have none."""
+    """Return page one's signature lines: the latest sign-offs, and blank lines for the roles that have none."""
     latest = {each.role: each for each in sorted(signed, key=attrgetter("date"))}
     newest_first = sorted(latest.values(), key=attrgetter("date"), reverse=True)
     lines = [(each.role, each.name, capital(each.decision), day(each.date)) for each in newest_first]
@@ -75,7 +83,7 @@ def _signatures(record: Record, signed: list[SignOff]) -> list[tuple[str, str, s
 
 
 def _group_ranges(record: Record) -> list[tuple[Measure, Measure]]:
-    """For each column or intersection, the lowest and the highest group on the metric of the clearest gap."""
+    """Return the lowest and the highest group of each breakdown, on the metric with the clearest gap."""
     groups = record.sections.subgroups
     if not (groups.by_group and groups.gaps):
         return []

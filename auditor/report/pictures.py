@@ -1,4 +1,4 @@
-"""The dossier's figures one by one, for a notebook or a slide."""
+"""x"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +8,7 @@ from auditor.output import write_files
 from auditor.record.record import Record
 from auditor.report.chapter import TITLES
 from auditor.report.charts import Figure
-from auditor.report.charts.drawing import draw_alone
+from auditor.report.charts.drawing import draw_standalone
 from auditor.report.dossier import compose_chapter
 
 
@@ -24,7 +24,7 @@ class Picture:
 
     @property
     def svg(self) -> str:
-        return draw_alone(self.figure)
+        return draw_standalone(self.figure)
 
     def save(self, path: Path | str) -> Path:
         path = Path(path)
@@ -40,7 +40,7 @@ class Picture:
 
 
 def pictures(record: Record) -> dict[str, Picture]:
-    """By chapter and name, such as `calibration.diagram`."""
+    """Return the dossier's figures by chapter and name, such as `calibration.diagram`."""
     chapters = {name: chapter for name in TITLES if (chapter := compose_chapter(name, record))}
     return {
         f"{section}.{name}": Picture(figure)

@@ -1,4 +1,4 @@
-"""The card's Markdown as HTML. It can hold no markup of its own, no image and no link."""
+"""Converts and escapes text. The card's Markdown may contain no HTML, images or links."""
 
 import re
 from functools import cache
@@ -22,24 +22,24 @@ def markdown(text: str) -> Markup:
 
 
 def keys(text: str) -> Markup:
-    """The audit's own sentences, which are plain text but for a `card.key` here and there."""
+    """Escape one of the audit's own sentences as HTML, with each `card.key` set as code."""
     curled = re.sub(r"\b(card|model|group|feature|developers|output|scenario)'", r"\1’", text)
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(curled))))
 
 
 def plain(text: str) -> str:
-    """Its words alone, on one line."""
+    """Return Markdown as one line of plain text."""
     return markdown(text).striptags()
 
 
 def paragraphs(text: str) -> list[str]:
-    """The words of each paragraph, and of each item of a list."""
+    """Return the plain text of each paragraph and list item of some Markdown."""
     parts = re.split(r"</(?:p|li|tr|pre)>|<[uo]l\b[^>]*>", markdown(text))
     return [words for part in parts if (words := Markup(part).striptags())]
 
 
 def as_markdown(text: str) -> str:
-    """Any text as one line of Markdown, in which nothing becomes markup, a link or a mention."""
+    """Escape text as one line of Markdown, in which nothing becomes markup, a link or a mention."""
     line = " ".join(printable(text).split())
     line = re.sub(r"[\\`*_\[\]<>|~&$#]|^[-+=]|(?<=:)/|(?<=[wW]{3})\.", r"\\\g<0>", line)
     line = re.sub(r"^(\d+)([.)])(?!\S)", r"\1\\\2", line)
@@ -47,12 +47,12 @@ def as_markdown(text: str) -> str:
 
 
 def printable(markup: str) -> str:
-    """Without control codes, which no font can show and no XML document may hold."""
+    """Replace control characters, which no font can show and XML forbids, with spaces."""
     return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]", " ", markup)
 
 
 def sentences(text: str) -> list[str]:
-    """An initial, or the end of "e.g.", ends none."""
+    """Split a text into sentences, but not after an initial or "e.g."."""
     return re.split(r"(?:(?<=[^.\s]{2}[.!?])|(?<=\d\.))\s+(?=[A-Z])", text)
 
 

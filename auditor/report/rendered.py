@@ -1,23 +1,31 @@
-"""Documents as files, with whatever went wrong in making them."""
+"""Turns a page of HTML into files: self-contained HTML, and archival, tagged PDF."""
 
-from collections.abc import Collection, Mapping
+import gc
+import logging
+import warnings
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import UTC, date, datetime, time
+from io import BytesIO, StringIO
+from types import ModuleType
 from typing import Self
 
 from auditor.report.fonts import with_fonts
-from auditor.report.pdf import NoPdfError, to_pdf
 from auditor.report.prose import printable
+from auditor.wording import listed
 
 
 @dataclass(frozen=True)
 class Rendered:
+    """The content of each file by name, with the problems and notices that arose in rendering."""
+
     files: dict[str, bytes] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)  # why something that was asked for is missing
+    problems: list[str] = field(default_factory=list)  # why a requested file or chapter is missing
     notices: list[str] = field(default_factory=list)
 
     def __add__(self, other: Self) -> Self:
-        """What both have to say is said once."""
+        """Merge two results, without repeating a message."""
         problems, notices = dict.fromkeys(self.problems + other.problems), dict.fromkeys(self.notices + other.notices)
         return type(self)(self.files | other.files, list(problems), list(notices))
 
@@ -25,7 +33,7 @@ class Rendered:
 def in_formats(
     name: str, html: str, formats: Collection[str], created: date, attached: Mapping[str, bytes] | None = None
 ) -> Rendered:
-    """A page as HTML, as PDF or both. Where no PDF can be made, the HTML stands in for it."""
+    """Return a page as HTML, PDF or both. If the PDF fails, return the HTML and report the problem."""
     html = with_fonts(printable(html))
     page = Rendered({f"{name}.html": html.encode()})
     if "pdf" not in formats:
@@ -37,3 +45,83 @@ def in_formats(
         return page + Rendered(problems=[problem])
     printed = Rendered({f"{name}.pdf": content}, notices=notices)
     return printed + page if "html" in formats else printed
+
+
+NO_PANGO = (
+    "No PDF was made, because the Pango library is missing. Install it with "
+    "`sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0` (Debian, Ubuntu), `brew install pango` "
+    "(macOS) or `conda install -c conda-forge pango`, then run `auditor render` on this audit."
+)
+
+
+class NoPdfError(Exception):
+    """This machine cannot make PDFs. The message says what to install."""
+
+
+def to_pdf(html: str, created: date, attachments: Mapping[str, bytes] | None = None) -> tuple[bytes, list[str]]:
+    """Return a PDF/A-3a file and any notices. It fetches nothing, and the same input gives the same bytes."""
+    weasyprint = load_weasyprint()
+    from weasyprint.urls import FatalURLFetchingError, URLFetcher
+
+    moment = datetime.combine(created, time(), UTC)
+    files = [
+        weasyprint.Attachment(
+            file_obj=BytesIO(content), name=name, description=name, created=moment, modified=moment, relationship="Data"
+        )
+        for name, content in (attachments or {}).items()
+    ]
+    fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+    try:
+        with _gc_paused(), _missing_glyphs() as missing:
+            page = weasyprint.HTML(string=html, url_fetcher=fetcher)
+            content = page.write_pdf(pdf_variant="pdf/a-3a", pdf_tags=True, attachments=files)
+    except FatalURLFetchingError as error:  # a BaseException, which callers would not catch
+        raise ValueError(f"a template refers to a file or an address ({error}); embed it as a data: URL") from None
+    if not missing:
+        return content, []
+    letters = listed(f"U+{code:04X}" for code in sorted(missing))
+    return content, [
+        f"No installed font has {letters}, so the PDF shows boxes for them and is not valid PDF/A. Install a font "
+        "that covers them (such as fonts-noto or fonts-noto-cjk), then run `auditor render` on this audit."
+    ]
+
+
+def load_weasyprint() -> ModuleType:
+    """Import WeasyPrint, or raise `NoPdfError` if its system libraries are missing."""
+    try:
+        with redirect_stdout(StringIO()), warnings.catch_warnings():  # without Pango it prints advice of its own
+            warnings.filterwarnings("ignore", ".*Expect ugly output")  # of a machine with no fonts; ours are embedded
+            import weasyprint
+    except OSError:
+        raise NoPdfError(NO_PANGO) from None
+    return weasyprint
+
+
+@contextmanager
+def _gc_paused() -> Iterator[None]:
+    """Pause garbage collection. Layout makes millions of objects, and collecting takes a quarter of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@contextmanager
+def _missing_glyphs() -> Iterator[set[int]]:
+    """Collect the code points that no font covers, which WeasyPrint reports only in its log."""
+    missing: set[int] = set()
+
+    def log_filter(entry: logging.LogRecord) -> bool:
+        if ".notdef" in str(entry.msg) and isinstance(entry.args, tuple):
+            missing.update(code for code in entry.args if isinstance(code, int))
+        return entry.levelno > logging.WARNING  # the other warnings are about rules meant for screens
+
+    logger = logging.getLogger("weasyprint")
+    logger.addFilter(log_filter)
+    try:
+        yield missing
+    finally:
+        logger.removeFilter(log_filter)

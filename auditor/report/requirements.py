@@ -12,7 +12,7 @@ WORST_FIRST = ("not_met", "inconclusive", "waived", "met")
 
 
 @dataclass(frozen=True)
-class Requirement:
+class RequirementRow:
     label: str  # as it is written inside a sentence
     results: list[RequirementResult]  # for each group, the worst first
     is_policy: bool = False  # set by the policy, and not by the card
@@ -35,7 +35,7 @@ class Requirement:
 
     @property
     def sketch(self) -> dict[str, float]:
-        """Where the estimate, its interval and the limits lie along a line from 0 to 100."""
+        """The positions of the estimate, its interval and the limits on a scale from 0 to 100."""
         values = {name: getattr(self.worst, name) for name in ("value", "low", "high", "min", "max")}
         known = {name: value for name, value in values.items() if value is not None}
         low, high = min(known.values()), max(known.values())
@@ -43,14 +43,14 @@ class Requirement:
         return {name: round(50 + 100 * (value - (low + high) / 2) / width, 1) for name, value in known.items()}
 
 
-def requirements(record: Record) -> list[Requirement]:
-    """In the order that they were declared."""
+def requirements(record: Record) -> list[RequirementRow]:
+    """Return the requirements in the order of their declaration."""
     by_index = defaultdict(list)
     for result in record.requirements:
         by_index[result.index].append(result)
     first_of_policy = record.policy.first_requirement if record.policy else inf
     return [
-        Requirement(_label(record, rows[0]), sorted(rows, key=worst_first), index >= first_of_policy)
+        RequirementRow(_label(record, rows[0]), sorted(rows, key=worst_first), index >= first_of_policy)
         for index, rows in sorted(by_index.items())
     ]
 

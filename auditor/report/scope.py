@@ -1,4 +1,4 @@
-"""Sentences on what an audit covered: the design of the test, the rows left out, and what was not checked."""
+"""What an audit covered: the design of the test, the rows left out, and what was not assessed."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -25,7 +25,7 @@ EXPECTED = {
     "drift": [Tag.DRIFT],
 }
 MOST_REASONS = 2
-Kind = TypeVar("Kind", bound=Overlap)
+OverlapT = TypeVar("Kind", bound=Overlap)
 
 
 def is_out_of_time(record: Record) -> bool | None:
@@ -42,34 +42,38 @@ def has_new_entities(record: Record) -> bool | None:
     return None if overlap is None else overlap.rows == 0
 
 
-def _with_training(overlaps: Sequence[Kind]) -> Kind | None:
+def _with_training(overlaps: Sequence[OverlapT]) -> OverlapT | None:
+    """Return the overlap of the test set with the training set, if it was measured."""
     return next((each for each in overlaps if (each.dataset, each.against) == ("test", "train")), None)
 
 
 def entities(record: Record) -> str:
+    """Return the plural noun for the entities, in plain words."""
     return record.terms.entities.replace("entities", "people or things")
 
 
 def design_of_test(record: Record) -> str:
-    """Say what kind of test it was: as the data shows it, and else as the card declares it."""
-    seen = {"by_time": is_out_of_time(record), "by_entity": has_new_entities(record)}
+    """Describe the split as the data shows it or, failing that, as the card declares it."""
+    observed = {"by_time": is_out_of_time(record), "by_entity": has_new_entities(record)}
     kinds = {kind: words.format(entities=entities(record)) for kind, words in DECLARED_SPLITS.items()}
-    shown = [words for kind, words in kinds.items() if seen.get(kind)]
-    declared = [words for kind, words in kinds.items() if kind in record.card.validation.split and kind not in seen]
-    unverified = [kinds[kind] for kind, holds in seen.items() if holds is None and kind in record.card.validation.split]
+    shown = [words for kind, words in kinds.items() if observed.get(kind)]
+    declared = [words for kind, words in kinds.items() if kind in record.card.validation.split and kind not in observed]
+    unverified = [
+        kinds[kind] for kind, holds in observed.items() if holds is None and kind in record.card.validation.split
+    ]
     claimed = wording.listed([*declared[:1], *unverified])
     if shown:
         return f"The test was {wording.listed(shown)}{f'; by the card, also {claimed}' if claimed else ''}."
     if claimed:
         return f"By the card, the test was {claimed}."
-    if refuted := [kinds[kind] for kind, holds in seen.items() if holds is False]:
+    if refuted := [kinds[kind] for kind, holds in observed.items() if holds is False]:
         return f"The test was not {wording.listed(refuted, last='or')}."
     return "The card does not say how the test set was chosen."
 
 
 def rows_left_out(record: Record) -> str:
-    """Count the rows of the judged sets that no measure includes, with the commonest reasons."""
-    said = [] if record.study.sets["test"].excluded else ["No test row was left out."]
+    """Describe how many test and monitoring rows were excluded, with the commonest reasons."""
+    sentences = [] if record.study.sets["test"].excluded else ["No test row was left out."]
     for role in ("test", "monitoring"):
         facts = record.study.sets.get(role)
         if not facts or not (count := facts.rows_read - facts.rows):
@@ -80,19 +84,19 @@ def rows_left_out(record: Record) -> str:
             reasons = [f"{reason} ({each.rows:,})" for reason, each in zip(reasons, commonest, strict=True)]
         why = "; ".join(reasons[:MOST_REASONS]) + ("; and others" if reasons[MOST_REASONS:] else "")
         share, verb = wording.percent(count / facts.rows_read), "was" if count == 1 else "were"
-        said.append(f"Of {facts.rows_read:,} {role} rows, {count:,} ({share}) {verb} left out: {why}.")
-    return " ".join(said)
+        sentences.append(f"Of {facts.rows_read:,} {role} rows, {count:,} ({share}) {verb} left out: {why}.")
+    return " ".join(sentences)
 
 
 def monitoring(record: Record) -> str:
-    """Say how the newest data fared, unless a finding already does."""
+    """Describe the results on the monitoring data, unless a finding or a question already does."""
     later = record.study.sets.get("monitoring")
     if later is None or "drift" not in record.provenance.sections:
         return ""
     if not later.has_outcomes:
         return "The monitoring data has no outcomes yet, so performance on it is unknown."
-    about_it = [*record.findings_in("drift"), *(each for each in record.findings if each.dataset == "monitoring")]
-    if any(each.is_serious for each in about_it) or record.questions_in("drift"):
+    relevant = [*record.findings_in("drift"), *(each for each in record.findings if each.dataset == "monitoring")]
+    if any(each.is_serious for each in relevant) or record.questions_in("drift"):
         return ""
     checks = [check for check in record.checks if check.section == "drift"]
     limit_statuses = {check.status for check in checks if Tag.DECLARED_LIMIT in check.tags}
@@ -105,7 +109,7 @@ def monitoring(record: Record) -> str:
 
 
 def blind_spots(record: Record) -> str:
-    """Name what was left out, failed, could not be checked or could not be settled."""
+    """Describe the sections that were skipped or failed, or else the expected checks that were not settled."""
 
     def named(sections: list[str]) -> str:
         return wording.listed((TITLES.get(section, section).lower() for section in sections), most=4)
@@ -121,9 +125,11 @@ def blind_spots(record: Record) -> str:
     statuses = {
         subject: {check.status for check in checks if set(tags) & set(check.tags)} for subject, tags in EXPECTED.items()
     }
-    unseen = [subject for subject, seen in statuses.items() if seen == {"not_assessed"}]
-    unsettled = [subject for subject, seen in statuses.items() if "inconclusive" in seen and "flagged" not in seen]
+    unchecked = [subject for subject, observed in statuses.items() if observed == {"not_assessed"}]
+    unsettled = [
+        subject for subject, observed in statuses.items() if "inconclusive" in observed and "flagged" not in observed
+    ]
     return wording.paragraph(
         f"The evidence is too thin to rule out {wording.listed(unsettled, last='or')}." if unsettled else "",
-        f"For lack of input, it was not checked for {wording.listed(unseen, last='or')}." if unseen else "",
+        f"For lack of input, it was not checked for {wording.listed(unchecked, last='or')}." if unchecked else "",
     )

@@ -1,4 +1,4 @@
-"""Picks what a figure or a table has room for."""
+"""x"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -7,6 +7,6 @@ T = TypeVar("T")
 
 
 def shortlist(items: Sequence[T], most: int, rank: Callable[[T], Any]) -> list[T]:
-    """Those that rank lowest, left in their own order."""
+    """Return the `most` items with the lowest rank, in their original order."""
     places = sorted(range(len(items)), key=lambda place: rank(items[place]))[:most]
     return [items[place] for place in sorted(places)]

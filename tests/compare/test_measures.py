@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 from scipy.stats import rankdata
 
 from auditor.compare.changes import compare, failures
-from auditor.compare.leading import leading
+from auditor.compare.selection import main_changes
 from tests.compare.versions import CARD, equal_pairs, measured, row_of, version
 from tests.report import records
 from tests.studies import card, record_of
@@ -71,7 +71,7 @@ def test_a_group_that_lost_leads_although_the_average_gained():
 def test_groups_that_only_moved_with_the_whole_are_not_told_again():
     changes = compare([measured(version(0.1, rows=8000)), measured(version(1, model=1, rows=8000))])
     assert row_of(changes, "roc_auc", area="city").material
-    assert [(row.metric, row.group) for row in leading(changes.measures, changes.key_metrics, "worse")] == [
+    assert [(row.metric, row.group) for row in main_changes(changes.measures, changes.key_metrics, "worse")] == [
         ("roc_auc", {})
     ]
 
@@ -83,7 +83,7 @@ def test_an_intersection_is_told_only_where_it_fell_further_than_its_wider_group
         return records.record(measures=rows)
 
     changes = compare([audit(0.8, 0.8, 0.8, 0.8), audit(0.7, 0.7, 0.5, 0.7)])
-    told = {" ".join(row.group.values()) for row in leading(changes.measures, changes.key_metrics, "worse")}
+    told = {" ".join(row.group.values()) for row in main_changes(changes.measures, changes.key_metrics, "worse")}
     assert told == {"f", "f b", "m a"}
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from auditor.report.glossary import glossary
-from auditor.report.proportion import strengths
+from auditor.report.appendices import glossary
+from auditor.report.conclusion_details import strengths
 from auditor.report.prose import sentences
 from auditor.sections.errors import chapter as errors
 from auditor.sections.explanations import chapter as explanations

@@ -7,9 +7,9 @@ import pytest
 
 from auditor.report import charts as c
 from auditor.report.charts.drawing import draw
-from auditor.report.charts.lettering import cut, width_of, wrapped
-from auditor.report.charts.placement import Placer, traced
-from auditor.report.charts.scale import Scale
+from auditor.report.charts.placement import LabelPlacer, sample_line
+from auditor.report.charts.scale import AxisScale
+from auditor.report.charts.text import cut, width_of, wrapped
 from tests.report.figures import CHARTS, LONG, interval
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -67,10 +67,10 @@ def test_a_long_forest_is_cut_into_pieces_that_fit_a_page():
 def test_no_line_crosses_a_label(seed):
     random = np.random.default_rng(seed)
     lines = [np.column_stack([np.linspace(0, 200, 6), random.uniform(0, 150, 6)]) for _ in range(3)]
-    placer = Placer((0, 0, 200, 150), [traced(line) for line in lines])
+    placer = LabelPlacer((0, 0, 200, 150), [sample_line(line) for line in lines])
     spots = [find(layer, 30, 8, []) for layer in range(3) for find in (placer.beside, placer.apart)]
     centres = [(spot.x, spot.y) for spot in spots if spot]
-    ink = np.vstack([traced(line, 0.1) for line in lines + [spot.leader for spot in spots[1::2] if spot]])
+    ink = np.vstack([sample_line(line, 0.1) for line in lines + [spot.leader for spot in spots[1::2] if spot]])
     assert centres
     assert not any((np.abs(ink - centre) < (15, 4)).all(axis=1).any() for centre in centres)
 
@@ -86,7 +86,7 @@ def test_no_line_crosses_a_label(seed):
     ],
 )
 def test_ticks(axis, values, expected):
-    assert [text for _, text in Scale(axis, values, 0, 180).ticks] == expected
+    assert [text for _, text in AxisScale(axis, values, 0, 180).ticks] == expected
 
 
 def test_long_names_keep_their_ends():

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from auditor import Audit
-from auditor.report.causes import causes
+from auditor.report.causes import group_by_cause
 from auditor.report.conclusion import conclusion
 from auditor.report.documents import render
 from auditor.report.overview import overview
@@ -136,7 +136,7 @@ def gap(code, ward, **keys):
 def test_findings_of_one_cause_are_told_once_and_a_failed_requirement_does_not_lead():
     found = [gap("requirement-not-met", "a"), gap("subgroup-gap", "a"), gap("subgroup-gap", "b"), finding("other")]
     audited = record(findings=found, checks=[check("requirement-not-met", "performance")])
-    told = [(each.number, len(each.others)) for each in causes(audited.findings, audited)]
+    told = [(each.number, len(each.others)) for each in group_by_cause(audited.findings, audited)]
     assert told == [(2, 1), (3, 0), (4, 0)]
 
 

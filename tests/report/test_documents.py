@@ -10,7 +10,7 @@ import auditor
 from auditor.errors import InputError
 from auditor.record.sections import SECTIONS
 from auditor.record.storage import to_json
-from auditor.report import pdf
+from auditor.report import rendered as pdf
 from auditor.report.chapter import TITLES
 from auditor.report.documents import render
 from auditor.report.prose import markdown

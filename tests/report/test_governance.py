@@ -13,15 +13,14 @@ from auditor.policy.declared import card_keys
 from auditor.policy.governed import read_governed
 from auditor.record.record import Record
 from auditor.record.sections import SECTIONS
-from auditor.report import proportion
-from auditor.report.assumptions import assumption_tests
+from auditor.report import conclusion_details
+from auditor.report.appendices import glossary
 from auditor.report.chapters.conclusion import stages
 from auditor.report.chapters.threats import register
-from auditor.report.declared import blocks
+from auditor.report.declarations import assumption_tests, topic_summaries
 from auditor.report.documents import render
-from auditor.report.glossary import glossary
-from auditor.report.maps import Ask, Stage, Strength, ThreatMap, Topic, entries, framework
-from auditor.report.support import support
+from auditor.report.maps import ReviewItem, Stage, Strength, ThreatMap, Topic, entries, framework
+from auditor.report.review_items import evidence_for
 from auditor.sections.catalogue import CHECKS
 from tests.report.records import check, finding, record, requirement
 from tests.studies import card, scored
@@ -30,7 +29,7 @@ FRAMEWORKS = list(get_args(Framework))
 THREATS = entries("threats", ThreatMap)
 ASKS = [
     *THREATS,
-    *entries("methods", Ask),
+    *entries("methods", ReviewItem),
     *(need for stage in entries("stages", Stage) for need in stage.needs),
     *(clause for name in FRAMEWORKS for clause in framework(name).clauses),
 ]
@@ -86,7 +85,7 @@ def test_the_example_declares_everything():
     folder = bundled("examples") / "readmission"
     governed = read_governed(folder / "card.yaml", folder / "policy.yaml")
     assert not governed.mistakes and not read_governed(folder / "card-1.yaml", folder / "policy.yaml").mistakes
-    assert [key for block in blocks(record(card=governed.card.model_dump())) for key in block.missing] == []
+    assert [key for block in topic_summaries(record(card=governed.card.model_dump())) for key in block.missing] == []
 
 
 @pytest.mark.parametrize(
@@ -120,10 +119,13 @@ def test_a_stage_is_evidenced_only_by_all_that_it_needs():
 
 
 def test_accuracy_is_not_measured_without_outcomes():
-    ask, parts = Ask(asks="Accuracy", parts=["performance.overall"], outcomes=True), {"performance": {"overall": {}}}
+    ask, parts = (
+        ReviewItem(asks="Accuracy", parts=["performance.overall"], outcomes=True),
+        {"performance": {"overall": {}}},
+    )
     pending = {"sets": {"test": {"source": "test.csv", "rows": 99, "has_outcomes": False}}}
-    assert support(record(sections=parts), ask).state == "measured"
-    assert support(record(sections=parts, study=pending), ask).state == "missing"
+    assert evidence_for(record(sections=parts), ask).state == "measured"
+    assert evidence_for(record(sections=parts, study=pending), ask).state == "missing"
 
 
 def test_an_assumption_shows_the_result_of_its_own_requirement():
@@ -136,17 +138,17 @@ def test_an_assumption_shows_the_result_of_its_own_requirement():
 
 
 def test_a_faulty_test_supports_nothing():
-    assert "beats" in next(proportion.supported(record()))
+    assert "beats" in next(conclusion_details.supported(record()))
     leaky = record(checks=[check("entity-overlap")], findings=[finding("entity-overlap")])
-    assert list(proportion.supported(leaky)) == [
+    assert list(conclusion_details.supported(leaky)) == [
         "No claim about performance, until the test has been put right and repeated."
     ]
-    assert "Nothing is shown for new patients" in " ".join(proportion.conditions(leaky))
+    assert "Nothing is shown for new patients" in " ".join(conclusion_details.conditions(leaky))
 
 
 def test_the_conclusion_leaves_out_a_group_that_is_served_worse_even_if_that_is_waived():
     gap = finding("subgroup-gap", group={"ward": "b"}, waiver=WAIVER)
-    assert "do not hold for ward “b”" in " ".join(proportion.for_whom(record(findings=[gap])))
+    assert "do not hold for ward “b”" in " ".join(conclusion_details.for_whom(record(findings=[gap])))
 
 
 def test_the_glossary_has_just_the_terms_that_are_used():
@@ -175,4 +177,4 @@ def test_dates_that_the_dossier_shows_are_not_called_missing(period, state):
     facts = {"source": "rows.csv", "rows": 8000, "has_outcomes": True}
     sets = {"train": facts | {"period": period}, "test": facts | {"period": ("2026-01-01", "2026-06-30")}}
     (dates,) = (clause for clause in framework("tripod_ai").clauses if clause.clause == "5b")
-    assert support(record(study={"sets": sets}), dates).state == state
+    assert evidence_for(record(study={"sets": sets}), dates).state == state

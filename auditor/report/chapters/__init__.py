@@ -1,1 +1,1 @@
-"""A module for each section, with `compose(record) -> Chapter | None`. Its template has the same name."""
+"""The chapters that belong to no section. Each module has `compose(record)` and a template of its name."""

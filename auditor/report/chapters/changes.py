@@ -1,4 +1,4 @@
-"""What changed since the audit that was given with `--against`."""
+"""The chapter on what changed since the audit that was given with `--against`."""
 
 from auditor.record.record import Record
 from auditor.report.chapter import Chapter

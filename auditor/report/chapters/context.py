@@ -1,10 +1,9 @@
-"""What the card declares, and what it leaves out."""
+"""The context chapter: what the card declares, and what it leaves out."""
 
 from auditor.record.policy import UNDECLARED
 from auditor.record.record import Record
-from auditor.report.assumptions import assumption_tests, failed_assumptions
 from auditor.report.chapter import Chapter
-from auditor.report.declared import blocks
+from auditor.report.declarations import assumption_tests, failed_assumptions, topic_summaries
 from auditor.report.phrases import shortened, spelled_count
 from auditor.report.prose import plain
 from auditor.wording import capital
@@ -13,7 +12,7 @@ LONGEST_QUOTE = 160
 
 
 def compose(record: Record) -> Chapter:
-    topics, tests = blocks(record), assumption_tests(record)
+    topics, tests = topic_summaries(record), assumption_tests(record)
     asked, answered = sum(topic.asked for topic in topics), sum(topic.answered for topic in topics)
     if failed := failed_assumptions(record):
         fail = spelled_count(len(failed), "declared assumption fails its", "declared assumptions fail their")

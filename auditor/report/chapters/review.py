@@ -1,4 +1,4 @@
-"""What the reviewing organisation's policy asked, accepted and signed."""
+"""The review chapter: the policy's rules, waivers, comments and sign-offs."""
 
 from dataclasses import dataclass
 
@@ -13,17 +13,17 @@ from auditor.report.phrases import spelled_count
 
 
 @dataclass(frozen=True)
-class Granted:
+class WaiverRow:
     waiver: Waiver
     expired: bool
-    findings: list[int]  # the numbers of those that it is about
+    findings: list[int]  # the numbers of the findings that it covers
 
 
 def compose(record: Record) -> Chapter | None:
     if record.policy is None:
         return None
     rules, today = record.policy.rules, record.provenance.created
-    granted = [Granted(waiver, waiver.expires < today, _numbers(record, waiver)) for waiver in rules.waivers]
+    granted = [WaiverRow(waiver, waiver.expires < today, _finding_numbers(record, waiver)) for waiver in rules.waivers]
     counts = [
         (sum(bool(each.waiver) for each in record.findings), "finding is waived", "findings are waived"),
         (sum(each.expired for each in granted), "waiver has expired", "waivers have expired"),
@@ -45,11 +45,13 @@ def compose(record: Record) -> Chapter | None:
 
 
 def _in_force(record: Record, key: str) -> str:
+    """Return the value that applies for a card key that the policy overruled."""
     value = record.card.limits.get(key.removeprefix("limits."), lookup(record.card, key))
     return "the default" if value is None else wording.exact(value)
 
 
-def _numbers(record: Record, waiver: Waiver) -> list[int]:
+def _finding_numbers(record: Record, waiver: Waiver) -> list[int]:
+    """Return the numbers of the findings that a waiver covers, or covered before it expired."""
     requirement_codes = record.codes_tagged(Tag.REQUIREMENT)
     return [
         number

@@ -1,56 +1,56 @@
-"""The register of threats to validity: how each was assessed, what is done about it, and what remains."""
+"""The register of threats to validity: how each was assessed, its mitigation and its residual risk."""
 
 from dataclasses import dataclass
 
 from auditor import wording
 from auditor.record.record import Record
 from auditor.record.rows import Finding
-from auditor.report.causes import Numbered
+from auditor.report.causes import NumberedFinding
 from auditor.report.chapter import Chapter
 from auditor.report.maps import ThreatMap, entries
 from auditor.report.phrases import spelled, spelled_count
 from auditor.report.prose import sentences
-from auditor.report.support import Support, support
+from auditor.report.review_items import ItemEvidence, evidence_for
 
 SERIOUS = ("high", "medium")
-GRAVEST_FIRST = (*SERIOUS, "waived", "low")
+RISK_ORDER = (*SERIOUS, "waived", "low")
 MOST_IN_THE_HEADING = 2
 
 
 @dataclass(frozen=True)
-class Row:
+class ThreatRow:
     threat: ThreatMap
-    support: Support
-    made: int  # of its checks
+    support: ItemEvidence
+    made: int  # how many of its checks ran
     risk: str  # a finding's severity, or waived, unknown, not_ruled_out or no_sign
-    mitigation: str | None  # declared
-    gravest: Numbered | None
+    mitigation: str | None  # as the card declares it
+    gravest: NumberedFinding | None
 
     @property
     def proposal(self) -> str:
-        """The first thing that the gravest finding advises."""
+        """The first sentence of the most severe finding's advice."""
         return sentences(self.gravest.finding.advice)[0] if self.gravest else ""
 
 
-def register(record: Record) -> list[Row]:
+def register(record: Record) -> list[ThreatRow]:
     return [_row(record, threat) for threat in entries("threats", ThreatMap)]
 
 
-def _row(record: Record, threat: ThreatMap) -> Row:
-    found = support(record, threat)
+def _row(record: Record, threat: ThreatMap) -> ThreatRow:
+    found = evidence_for(record, threat)
     made = sum(check.was_made for check in found.checks)
     passed = sum(check.status == "passed" for check in found.checks)
-    gravest = min(found.findings, key=lambda entry: GRAVEST_FIRST.index(_weight(entry.finding)), default=None)
+    gravest = min(found.findings, key=lambda entry: RISK_ORDER.index(_risk(entry.finding)), default=None)
     if gravest:
-        risk = _weight(gravest.finding)
+        risk = _risk(gravest.finding)
     elif not made:
         risk = "unknown"
     else:
         risk = "not_ruled_out" if threat.unseen or passed < len(found.checks) else "no_sign"
-    return Row(threat, found, made, risk, record.card.mitigations.get(threat.key), gravest)
+    return ThreatRow(threat, found, made, risk, record.card.mitigations.get(threat.key), gravest)
 
 
-def _weight(finding: Finding) -> str:
+def _risk(finding: Finding) -> str:
     return "waived" if finding.waiver else finding.severity
 
 

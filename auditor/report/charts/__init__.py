@@ -1,4 +1,4 @@
-"""Figures as plain data. Chapters describe them with these classes, and `drawing` draws them.
+"""Figures as plain data. Chapters describe them with these classes, and `drawing` renders them.
 
 A value of None makes a gap. A date is a `date` or its ISO text, and a category is its name.
 """
@@ -12,7 +12,7 @@ from auditor.wording import NO_VALUE, Bounded
 
 Value = float | str | date | None
 Values = Sequence[Value]
-# A meaning, or a place in the palette (to keep a series alike in several panels). None takes the next place.
+# A named style, or an index into the palette (to keep a series alike across panels). None takes the next free index.
 Tone = Literal["main", "alert", "warning", "muted"] | int | None
 
 
@@ -37,7 +37,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Points:
-    """Points, with upright intervals from `low` to `high`."""
+    """Points, with vertical error bars from `low` to `high`."""
 
     x: Values
     y: Values
@@ -50,7 +50,7 @@ class Points:
 
 @dataclass(frozen=True)
 class Histogram:
-    """A shaded outline. `x` holds the bins' edges (one more than `y`) or their centres."""
+    """A shaded step outline. `x` holds the bins' edges (one more than `y`) or their centres."""
 
     x: Values
     y: Values
@@ -60,7 +60,7 @@ class Histogram:
 
 @dataclass(frozen=True)
 class Rule:
-    """A dotted reference: upright at `x`, or level at `y`."""
+    """A dotted reference line: vertical at `x`, or horizontal at `y`."""
 
     x: Value = None
     y: Value = None
@@ -93,7 +93,7 @@ class Panel:
     layers: Sequence[Layer]
     x: Axis = Axis()
     y: Axis = Axis()
-    counts: Histogram | None = None  # a low strip beneath, on the same x axis
+    counts: Histogram | None = None  # a small histogram beneath, on the same x axis
 
 
 @dataclass(frozen=True)
@@ -132,12 +132,16 @@ class ForestPanel:
 
 @dataclass(frozen=True)
 class Forest:
+    """A forest plot: a row of estimates with intervals for each label, in one or more panels."""
+
     rows: Sequence[ForestRow | Heading]
     panels: Sequence[ForestPanel]
 
 
 @dataclass(frozen=True)
 class Span:
+    """A bar from `start` to `end`."""
+
     label: str
     start: Value
     end: Value

@@ -1,7 +1,7 @@
-"""A sheet to draw on, measured in points from its top left corner.
+"""A drawing surface, measured in points from its top left corner.
 
-Shapes go straight to matplotlib's SVG renderer, one path for each style: Axes and ticks would cost ten times as much
-to draw, and their many elements as much again to print.
+Shapes go straight to matplotlib's SVG renderer, one path for each style: Axes and ticks would take ten times as long to
+draw, and their many elements as long again to print.
 """
 
 import re
@@ -18,12 +18,12 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
-from auditor.report.charts.lettering import SHAPED, cut, width_of
 from auditor.report.charts.style import INK, LEADING, TEXT_SIZE, WIDTH, Pen
+from auditor.report.charts.text import NEEDS_SHAPING, cut, width_of
 from auditor.report.fonts import FAMILIES
 
 Align = Literal["left", "centre", "right"]
-SHIFTS = {"left": 0.0, "centre": 0.5, "right": 1.0}
+ALIGN_OFFSETS = {"left": 0.0, "centre": 0.5, "right": 1.0}
 MARKERS = {
     "circle": [(np.cos(angle), np.sin(angle)) for angle in np.linspace(0, 2 * np.pi, 12, endpoint=False)],
     "square": [(-0.9, -0.9), (0.9, -0.9), (0.9, 0.9), (-0.9, 0.9)],
@@ -32,22 +32,22 @@ MARKERS = {
     "wedge": [(0, 1.35), (-1.25, -0.95), (1.25, -0.95)],
     "cross": [(0, -0.5), (1.1, -1.1), (0.5, 0), (1.1, 1.1), (0, 0.5), (-1.1, 1.1), (-0.5, 0), (-1.1, -1.1)],
 }
-SAMPLE = 16  # the length of a line in a key
+LEGEND_LINE = 16  # the length of a line in a legend
 FEW_POINTS = 16  # a path of fewer is not worth simplifying
 
 
-class Shaped(NamedTuple):
-    """Text whose letters join. WeasyPrint sets SVG text letter by letter, so in a page it is laid over as HTML."""
+class ShapedText(NamedTuple):
+    """Text that needs shaping. WeasyPrint sets SVG text letter by letter, so pages overlay it as HTML."""
 
     x: float
     y: float
     text: str
-    style: str  # its look, in HTML
-    element: str  # the whole of it, in SVG
+    style: str  # its CSS, for HTML
+    element: str  # its element, for standalone SVG
 
 
-def runs(points: np.ndarray) -> list[np.ndarray]:
-    """The stretches of rows between gaps."""
+def finite_runs(points: np.ndarray) -> list[np.ndarray]:
+    """Split an array into its contiguous runs of finite rows."""
     edges = np.flatnonzero(np.diff(np.isfinite(points).all(axis=1), prepend=False, append=False))
     return [points[start:end] for start, end in edges.reshape(-1, 2)]
 
@@ -56,12 +56,12 @@ def _simplified(points: np.ndarray) -> np.ndarray:
     return points if len(points) < FEW_POINTS else np.asarray(Path(points).cleaned(simplify=True).vertices)[:-1]
 
 
-def _lettered(texts: list[str]) -> str:
+def _text_group(texts: list[str]) -> str:
     return f'<g font-family="{",".join(FAMILIES)}" font-size="{TEXT_SIZE}" fill="{INK}">{"".join(texts)}</g>'
 
 
 class Canvas:
-    """Areas lie under lines, and lines under markers and text. The height may grow until it is written."""
+    """Collects shapes and text. Areas lie under lines, and lines under markers and text. The height may grow."""
 
     def __init__(self, width: float, height: float) -> None:
         self.width, self.height = width, height
@@ -69,10 +69,10 @@ class Canvas:
         self._lines: dict[Pen, list[np.ndarray]] = defaultdict(list)
         self._markers: dict[tuple[str, float], list[np.ndarray]] = defaultdict(list)
         self._texts: list[str] = []
-        self._shaped: list[Shaped] = []
+        self._shaped: list[ShapedText] = []
 
     def line(self, points: ArrayLike, pen: Pen) -> None:
-        self._lines[pen] += [_simplified(run) for run in runs(np.asarray(points, float)) if len(run) > 1]
+        self._lines[pen] += [_simplified(run) for run in finite_runs(np.asarray(points, float)) if len(run) > 1]
 
     def area(self, points: ArrayLike, colour: str, opacity: float = 1) -> None:
         self._areas[colour, opacity].append(_simplified(np.asarray(points, float)))
@@ -95,18 +95,18 @@ class Canvas:
         upright: bool = False,
         size: float = TEXT_SIZE,
     ) -> None:
-        """One line, whose middle is at `y`. Upright text reads from the bottom."""
+        """Draw one line of text, centred vertically at `y`. Upright text is rotated to read from the bottom."""
         if not text:
             return
-        shift, drop = SHIFTS[align] * width_of(text, bold, size), 0.35 * size
+        shift, drop = ALIGN_OFFSETS[align] * width_of(text, bold, size), 0.35 * size
         place = f'x="{x - shift:.1f}" y="{y + drop:.1f}"' + f' transform="rotate(-90 {x:.1f} {y:.1f})"' * upright
         look = f' fill="{colour}"' * (colour != INK) + ' font-weight="bold"' * bold
         look += f' font-size="{size:g}"' * (size != TEXT_SIZE)
         element = f"<text {place}{look}>{escape(text)}</text>"
-        if SHAPED.search(text):
-            move = f"{'rotate(-90deg) ' * upright}translate({-SHIFTS[align]:.0%},-50%)"
+        if NEEDS_SHAPING.search(text):
+            move = f"{'rotate(-90deg) ' * upright}translate({-ALIGN_OFFSETS[align]:.0%},-50%)"
             style = f"color:{colour};font-weight:{700 if bold else 400};transform:{move}"
-            self._shaped.append(Shaped(x, y, text, style, element))
+            self._shaped.append(ShapedText(x, y, text, style, element))
         else:
             self._texts.append(element)
 
@@ -116,23 +116,23 @@ class Canvas:
         for place, line in enumerate(lines):
             self.text(x, y + LEADING * (place - (len(lines) - 1) / 2), line, colour, align, bold=bold)
 
-    def key(self, left: float, entries: Sequence[tuple[str, Pen, bool]]) -> None:
-        """Add rows beneath for series that cannot be named in place. Each is shown as a marker, or else a line."""
+    def legend(self, left: float, entries: Sequence[tuple[str, Pen, bool]]) -> None:
+        """Add a legend beneath. Each entry is a label, a pen, and whether to show a marker in place of a line."""
         x = self.width
         for label, pen, has_marker in entries:
-            label = cut(label, self.width - left - SAMPLE - 6)
-            if x + SAMPLE + 4 + width_of(label) > self.width:
+            label = cut(label, self.width - left - LEGEND_LINE - 6)
+            if x + LEGEND_LINE + 4 + width_of(label) > self.width:
                 x, self.height = left, self.height + LEADING + 1
             y = self.height - LEADING / 2
             if has_marker:
-                self.marker(x + SAMPLE - 3, y, pen)
+                self.marker(x + LEGEND_LINE - 3, y, pen)
             else:
-                self.line([(x, y), (x + SAMPLE, y)], pen)
-            self.text(x + SAMPLE + 3, y, label, pen.colour)
-            x += SAMPLE + width_of(label) + 13
+                self.line([(x, y), (x + LEGEND_LINE, y)], pen)
+            self.text(x + LEGEND_LINE + 3, y, label, pen.colour)
+            x += LEGEND_LINE + width_of(label) + 13
 
     def html(self, alt: str) -> Markup:
-        """Inline SVG. It holds no ids, so any number can share a page."""
+        """Return inline SVG. It has no ids, so any number can share a page."""
         shaped = "".join(
             f'<span style="left:{x / self.width:.2%};top:{y / self.height:.2%};{look};'
             f'--size:{100 * TEXT_SIZE / self.width:.2f}cqw">{escape(text)}</span>'
@@ -142,25 +142,25 @@ class Canvas:
         return Markup(
             f'<div class="{kind}" style="width:{self.width / WIDTH - 0.0001:.2%};--points:{self.width:.0f}">'
             f'<svg xmlns="http://www.w3.org/2000/svg" role="img" viewBox="0 0 {self.width:.1f} {self.height:.1f}">'
-            f"<title>{escape(alt)}</title>{self._paths()}{_lettered(self._texts)}</svg>{shaped}</div>"
+            f"<title>{escape(alt)}</title>{self._paths()}{_text_group(self._texts)}</svg>{shaped}</div>"
         )
 
     def elements(self) -> str:
-        """All of it as SVG, for a file of its own."""
-        return self._paths() + _lettered([*self._texts, *(each.element for each in self._shaped)])
+        """Return the SVG elements, for a standalone file."""
+        return self._paths() + _text_group([*self._texts, *(each.element for each in self._shaped)])
 
     def _paths(self) -> str:
         written = StringIO()
         renderer = RendererSVG(self.width, self.height, written, metadata={"Date": None})
-        downwards = Affine2D().scale(1, -1).translate(0, self.height)
+        flip_y = Affine2D().scale(1, -1).translate(0, self.height)
 
         def draw(shapes: list[np.ndarray], pen: Pen, fill: float | None = None) -> None:
-            brush = renderer.new_gc()
-            brush.set_foreground(pen.colour)
-            brush.set_linewidth(pen.width)
-            brush.set_dashes(0, pen.dash or None)
+            context = renderer.new_gc()
+            context.set_foreground(pen.colour)
+            context.set_linewidth(pen.width)
+            context.set_dashes(0, pen.dash or None)
             path = Path.make_compound_path(*(Path(shape.round(1)) for shape in shapes))
-            renderer.draw_path(brush, path, downwards, None if fill is None else to_rgba(pen.colour, fill))
+            renderer.draw_path(context, path, flip_y, None if fill is None else to_rgba(pen.colour, fill))
 
         for (colour, opacity), shapes in self._areas.items():
             draw(shapes, Pen(colour, width=0), opacity)

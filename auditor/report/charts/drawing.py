@@ -1,4 +1,4 @@
-"""Draws any figure as SVG: inside a page, or as a file of its own."""
+"""Renders a figure as SVG, inline or as a standalone file."""
 
 from markupsafe import Markup, escape
 
@@ -11,16 +11,17 @@ from auditor.report.charts.xy import draw_xy
 from auditor.report.fonts import font_rules
 from auditor.report.prose import printable
 
-BORDER = 6  # points around a figure that stands alone
-SCALE = 1.6  # pixels to a point there, which gives text of 12 px
+BORDER = 6  # points around a standalone figure
+SCALE = 1.6  # pixels per point in a standalone figure, which gives 12 px text
 
 
 def draw(figure: Figure) -> Markup:
+    """Return a figure as inline SVG panels."""
     return Markup().join(canvas.html(alt) for canvas, alt in _panels(figure))
 
 
-def draw_alone(figure: Figure) -> str:
-    """One SVG document, with the panels in rows as they are on a page."""
+def draw_standalone(figure: Figure) -> str:
+    """Return a standalone SVG document, with the panels in rows as they are on a page."""
     placed, left, top, right, bottom = [], 0.0, 0.0, 0.0, 0.0
     for canvas, _ in _panels(figure):
         if left + canvas.width > WIDTH + 1:
@@ -40,7 +41,7 @@ def draw_alone(figure: Figure) -> str:
 
 
 def _panels(figure: Figure) -> list[tuple[Canvas, str]]:
-    """Each with its description. The first panel carries that of them all."""
+    """Return each panel with its alternative text. The first carries that of the whole figure."""
     match chart := figure.chart:
         case XY():
             panels = enumerate(draw_xy(chart))

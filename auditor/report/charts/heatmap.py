@@ -4,8 +4,8 @@ import numpy as np
 
 from auditor.report.charts import Heatmap
 from auditor.report.charts.canvas import Canvas
-from auditor.report.charts.lettering import cut, width_of, wrapped
 from auditor.report.charts.style import BLUE, GREY, INK, LEADING, RED, TEXT_SIZE, WHITE, WIDTH
+from auditor.report.charts.text import cut, width_of, wrapped
 
 WIDEST_LABEL, WIDEST_CELL, TALLEST_GRID, TALLEST_LABEL = 120, 90, 450, 85
 SMALLEST_TEXT = 5.5
@@ -44,7 +44,7 @@ def draw_heatmap(chart: Heatmap) -> Canvas:
 
 
 def _write_columns(canvas: Canvas, chart: Heatmap, left: float, width: float) -> float:
-    """Write the columns' labels, level where they fit and else upright. Returns the top of the grid."""
+    """Draw the column labels, rotated if they do not fit horizontally. Return the top of the grid."""
     top = LEADING + 3 if chart.column_title else 0.0
     span = width * len(chart.columns)
     canvas.text(left + span / 2, 5, cut(chart.column_title, span), GREY, "centre")

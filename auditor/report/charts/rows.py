@@ -1,4 +1,4 @@
-"""Draws the charts that have a labelled row for each thing: forest plots and spans."""
+"""Draws the charts that consist of labelled rows: forest plots and timelines."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,24 +9,24 @@ import numpy as np
 
 from auditor.report.charts import Forest, ForestRow, Heading, Span, Spans
 from auditor.report.charts.canvas import Canvas
-from auditor.report.charts.lettering import cut, width_of, wrapped
-from auditor.report.charts.scale import Scale
+from auditor.report.charts.scale import AxisScale
 from auditor.report.charts.style import GREY, GRID, LEADING, REFERENCE, WIDTH, pen_of
+from auditor.report.charts.text import cut, width_of, wrapped
 from auditor.wording import Bounded
 
 R = TypeVar("R", ForestRow, Span)
 WIDEST_LABEL, WIDEST_NOTE, WIDEST_TEXT = 140, 80, 130
-PITCH = 12.5
+ROW_HEIGHT = 12.5
 # A long chart continues on another canvas, which can go on the next page: at a heading if it can, and else at any row.
-TALL, TALLEST = 330, 520
-FEW_ROWS = 5  # not worth a canvas of their own
+BREAK_AT_HEADING, BREAK_AT_ROW = 330, 520
+FEW_ROWS = 5  # too few for a canvas of their own
 GUTTER = 14
-BAR = 4  # half its thickness
+BAR = 4  # half the thickness of a timeline's bar
 
 
 @dataclass
-class Sheet(Generic[R]):
-    """A canvas with its labels written, and the middle of each row."""
+class RowCanvas(Generic[R]):
+    """A canvas with its row labels drawn, and the vertical centre of each row."""
 
     canvas: Canvas
     rows: list[tuple[R, float]]
@@ -34,34 +34,36 @@ class Sheet(Generic[R]):
     bottom: float
 
 
-def _margin(rows: Sequence[R | Heading]) -> tuple[float, float]:
-    """Where the labels end, and where the notes beside them end."""
+def _label_edges(rows: Sequence[R | Heading]) -> tuple[float, float]:
+    """Return the right edges of the label column and of the note column."""
     labels = min(max((width_of(row.label, isinstance(row, Heading)) for row in rows), default=0), WIDEST_LABEL) + 1
     notes = max((width_of(row.note) for row in rows if not isinstance(row, Heading)), default=0)
     return labels, labels + (min(notes, WIDEST_NOTE) + 7 if notes else 0)
 
 
-def _is_full(sheet: Sheet[R], rest: Sequence[R | Heading]) -> bool:
+def _is_full(sheet: RowCanvas[R], rest: Sequence[R | Heading]) -> bool:
+    """Return whether the remaining rows should start a new canvas."""
     if not isinstance(rest[0], Heading):
-        return sheet.bottom > TALLEST
+        return sheet.bottom > BREAK_AT_ROW
     beneath = list(takewhile(lambda row: not isinstance(row, Heading), rest[1:]))
-    return min(len(sheet.rows), len(rest)) > FEW_ROWS and sheet.bottom + PITCH * len(beneath) > TALL
+    return min(len(sheet.rows), len(rest)) > FEW_ROWS and sheet.bottom + ROW_HEIGHT * len(beneath) > BREAK_AT_HEADING
 
 
-def _sheets(rows: Sequence[R | Heading], top: float) -> Iterator[Sheet[R]]:
-    labels, notes = _margin(rows)
-    sheet: Sheet[R] = Sheet(Canvas(WIDTH, 0), [], top, top)
+def _paginate(rows: Sequence[R | Heading], top: float) -> Iterator[RowCanvas[R]]:
+    """Draw the row labels on as many canvases as they need."""
+    labels, notes = _label_edges(rows)
+    sheet: RowCanvas[R] = RowCanvas(Canvas(WIDTH, 0), [], top, top)
     for place, row in enumerate(rows):
         if _is_full(sheet, rows[place:]):
             yield sheet
-            sheet = Sheet(Canvas(WIDTH, 0), [], top, top)
+            sheet = RowCanvas(Canvas(WIDTH, 0), [], top, top)
         if isinstance(row, Heading):
             lines = wrapped(row.label, notes, bold=True)
             sheet.bottom += LEADING * len(lines) + 5
             sheet.canvas.lines_of_text(0, sheet.bottom - 1 - LEADING * len(lines) / 2, lines, bold=True)
             continue
         lines = wrapped(row.label, labels)
-        height = max(PITCH, LEADING * len(lines) + 3)
+        height = max(ROW_HEIGHT, LEADING * len(lines) + 3)
         middle, sheet.bottom = sheet.bottom + height / 2, sheet.bottom + height
         sheet.canvas.lines_of_text(labels, middle, lines, align="right")
         sheet.canvas.text(notes, middle, cut(row.note, WIDEST_NOTE), GREY, "right")
@@ -69,8 +71,8 @@ def _sheets(rows: Sequence[R | Heading], top: float) -> Iterator[Sheet[R]]:
     yield sheet
 
 
-def _draw_axis(sheet: Sheet[R], scale: Scale) -> None:
-    sheet.canvas.height = max(sheet.canvas.height, scale.draw_across(sheet.canvas, sheet.bottom + 2))
+def _draw_axis(sheet: RowCanvas[R], scale: AxisScale) -> None:
+    sheet.canvas.height = max(sheet.canvas.height, scale.draw_horizontal(sheet.canvas, sheet.bottom + 2))
 
 
 def _estimate(row: ForestRow, column: int) -> Bounded | None:
@@ -79,15 +81,15 @@ def _estimate(row: ForestRow, column: int) -> Bounded | None:
 
 
 def draw_forest(chart: Forest) -> list[Canvas]:
-    left = _margin(chart.rows)[1] + GUTTER
+    left = _label_edges(chart.rows)[1] + GUTTER
     width = (WIDTH - left + GUTTER - 6) / max(len(chart.panels), 1)
     titles = [wrapped(panel.title, width - GUTTER + 6, most=3, bold=True) for panel in chart.panels]
     top = 4 + LEADING * max(map(len, titles), default=0)
-    sheets = list(_sheets(chart.rows, top))
+    sheets = list(_paginate(chart.rows, top))
     for column, (panel, title) in enumerate(zip(chart.panels, titles, strict=True)):
         shown = [found for sheet in sheets for row, _ in sheet.rows if (found := _estimate(row, column))]
         values = [panel.reference, *(end for found in shown for end in (found.value, found.low, found.high))]
-        scale = Scale(panel.axis, values, left + column * width, left + (column + 1) * width - GUTTER)
+        scale = AxisScale(panel.axis, values, left + column * width, left + (column + 1) * width - GUTTER)
         for sheet in sheets:
             sheet.canvas.lines_of_text(scale.start, top - 3 - LEADING * len(title) / 2, title, bold=True)
             for row, y in sheet.rows:
@@ -97,15 +99,15 @@ def draw_forest(chart: Forest) -> list[Canvas]:
     return [sheet.canvas for sheet in sheets]
 
 
-def _draw_reference(sheet: Sheet[ForestRow], scale: Scale, reference: float | None, column: int) -> None:
-    """The line is broken where a row has words instead of a value."""
+def _draw_reference(sheet: RowCanvas[ForestRow], scale: AxisScale, reference: float | None, column: int) -> None:
+    """Draw the reference line, with a break at each row that has text in place of a value."""
     if scale.shows(x := scale.at(reference)):
         breaks = [y for row, y in sheet.rows if row.absent and not _estimate(row, column)]
         ys = [sheet.top, *(end for y in breaks for end in (y - 5, np.nan, y + 5)), sheet.bottom + 2]
         sheet.canvas.line([(x, y) for y in ys], REFERENCE)
 
 
-def _draw_estimate(canvas: Canvas, scale: Scale, row: ForestRow, column: int, y: float) -> None:
+def _draw_estimate(canvas: Canvas, scale: AxisScale, row: ForestRow, column: int, y: float) -> None:
     if (found := _estimate(row, column)) is None:
         canvas.text(scale.start, y, cut(row.absent, scale.end - scale.start + GUTTER / 2), GREY)
         return
@@ -124,8 +126,8 @@ def draw_spans(chart: Spans) -> list[Canvas]:
     spans = [row for row in chart.rows if isinstance(row, Span)]
     texts = min(max((width_of(span.text) for span in spans), default=0), WIDEST_TEXT)
     ends = [end for span in spans for end in (span.start, span.end)]
-    scale = Scale(chart.axis, ends, _margin(chart.rows)[1] + 8, WIDTH - 8 - texts)
-    sheets = list(_sheets(chart.rows, top=2))
+    scale = AxisScale(chart.axis, ends, _label_edges(chart.rows)[1] + 8, WIDTH - 8 - texts)
+    sheets = list(_paginate(chart.rows, top=2))
     for sheet in sheets:
         _draw_axis(sheet, scale)
         for span, y in sheet.rows:

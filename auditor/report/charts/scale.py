@@ -1,4 +1,4 @@
-"""Turns an axis's values into places on the canvas, and draws its ticks."""
+"""Maps an axis's values to canvas coordinates, and draws its ticks."""
 
 from collections.abc import Iterable
 from datetime import UTC, date, datetime
@@ -10,20 +10,20 @@ from matplotlib.ticker import MaxNLocator
 
 from auditor.report.charts import Axis, Value
 from auditor.report.charts.canvas import Canvas
-from auditor.report.charts.lettering import cut, width_of, wrapped
 from auditor.report.charts.style import AXIS, GREY, LEADING
+from auditor.report.charts.text import cut, width_of, wrapped
 from auditor.wording import number
 
 T = TypeVar("T", float, np.ndarray)
 Ticks = list[tuple[float, str]]
 DAY = 86_400
 MARGIN = 0.04  # of the data's range, at an open end
-ROOM_ACROSS, ROOM_UP = 32, 19  # points for each tick
+X_TICK_SPACING, Y_TICK_SPACING = 32, 19  # points per tick
 NARROWEST_CATEGORY = 30
 
 
-class Scale:
-    """Runs from `start` to `end` on the canvas. An upright one starts at the bottom, so there `end` is the smaller."""
+class AxisScale:
+    """Maps values to coordinates from `start` to `end`. A vertical scale starts at the bottom, so `end < start`."""
 
     def __init__(self, axis: Axis, values: Iterable[Value], start: float, end: float) -> None:
         self.axis, self.start, self.end = axis, start, end
@@ -43,10 +43,11 @@ class Scale:
         return np.clip(places, min(self.start, self.end), max(self.start, self.end))
 
     def shows(self, places: np.ndarray | float) -> np.ndarray:
+        """Return whether each coordinate lies within the axis."""
         return np.abs(places - (self.start + self.end) / 2) <= abs(self.end - self.start) / 2 + 0.01
 
-    def draw_across(self, canvas: Canvas, y: float) -> float:
-        """Draw it as a level axis, and return where its text ends."""
+    def draw_horizontal(self, canvas: Canvas, y: float) -> float:
+        """Draw the scale as a horizontal axis, and return the y at which its text ends."""
         canvas.line([(self.start, y), (self.end, y)], AXIS)
         room = min(np.diff([x for x, _ in self.ticks]), default=self.end - self.start) - 3
         depth, taken = 1, 0.0
@@ -70,6 +71,7 @@ class Scale:
         return bool(self.shows(self._place(at)))
 
     def _numbers(self, values: Iterable[Value]) -> np.ndarray:
+        """Convert values to the axis's linear units: category positions, days or logarithms."""
         if self.axis.kind == "category":
             return np.array([self._places.get(str(value)) for value in values], float)
         numbers = np.array([_days(value) if isinstance(value, str | date) else value for value in values], float)
@@ -77,21 +79,22 @@ class Scale:
         return np.log10(np.where(numbers > 0, numbers, np.nan)) if self.axis.kind == "log" else numbers
 
     def _range(self, values: Iterable[Value]) -> tuple[float, float]:
+        """Return the axis's limits. An open end follows the data, with a margin."""
         limits = self._numbers(self.axis.limits)
         known = np.append(self._numbers(values), limits)
         known = known[~np.isnan(known)]
         least, most = (known.min(), known.max()) if known.size else (0.0, 1.0)
-        alone = 15 if self.axis.kind == "date" else 0.1 * abs(most) or 1
-        margin = MARGIN * (most - least) if most - least > 1e-9 * abs(most) else alone
+        fallback_margin = 15 if self.axis.kind == "date" else 0.1 * abs(most) or 1
+        margin = MARGIN * (most - least) if most - least > 1e-9 * abs(most) else fallback_margin
         low, high = np.where(np.isnan(limits), (least - margin, most + margin), limits)
-        return float(low), float(high if high > low else low + alone)
+        return float(low), float(high if high > low else low + fallback_margin)
 
     def _ticks(self) -> Ticks:
-        upright, length = self.end < self.start, abs(self.end - self.start)
-        most = min(max(int(length / (ROOM_UP if upright else ROOM_ACROSS)), 4), 10)
+        is_vertical, length = self.end < self.start, abs(self.end - self.start)
+        most = min(max(int(length / (Y_TICK_SPACING if is_vertical else X_TICK_SPACING)), 4), 10)
         if self.axis.kind == "category":
-            stride = ceil(len(self._places) * (LEADING if upright else NARROWEST_CATEGORY) / length) or 1
-            return [(at, cut(name, 70) if upright else name) for name, at in list(self._places.items())[::stride]]
+            stride = ceil(len(self._places) * (LEADING if is_vertical else NARROWEST_CATEGORY) / length) or 1
+            return [(at, cut(name, 70) if is_vertical else name) for name, at in list(self._places.items())[::stride]]
         if self.axis.kind == "date":
             return _date_ticks(self.low, self.high, most)
         if self.axis.kind == "log":

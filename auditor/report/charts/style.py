@@ -1,4 +1,4 @@
-"""The one style of all figures. Series differ in dash and marker too, so that colour is never needed."""
+"""The style of all figures. Series differ in dash and marker too, so that nothing depends on colour."""
 
 from collections.abc import Iterable
 from itertools import count
@@ -29,7 +29,7 @@ PALETTE = (
     Pen("#a8327c", (4, 1.4, 1.2, 1.4, 1.2, 1.4), "cross"),
     Pen("#7a6a00", (2.8, 2.8), "circle"),
 )
-MEANINGS = {
+NAMED_PENS = {
     "main": PALETTE[0],
     "alert": Pen(RED, (7, 1.6), "diamond"),
     "warning": Pen("#946200", (3, 1.6), "triangle"),
@@ -41,11 +41,11 @@ REFERENCE = Pen(GREY, (1.2, 1.6), width=0.8)
 
 
 def pen_of(tone: Tone) -> Pen:
-    return MEANINGS[tone] if isinstance(tone, str) else PALETTE[0 if tone is None else tone % len(PALETTE)]
+    return NAMED_PENS[tone] if isinstance(tone, str) else PALETTE[0 if tone is None else tone % len(PALETTE)]
 
 
 def pens_of(tones: Iterable[Tone]) -> list[Pen]:
-    """A pen for each series. Those without a tone take the places in the palette that are left."""
+    """Return a pen for each series. Those without a tone get the unused pens of the palette."""
     tones = list(tones)
     taken = {0 if tone == "main" else tone for tone in tones}
     free = (place for place in count() if place not in taken)

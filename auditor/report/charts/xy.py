@@ -8,26 +8,26 @@ from itertools import product
 import numpy as np
 
 from auditor.report.charts import XY, Diagonal, Histogram, Layer, Line, Mark, Panel, Points, Rule, Value
-from auditor.report.charts.canvas import Canvas, runs
-from auditor.report.charts.lettering import width_of, wrapped
-from auditor.report.charts.placement import Placer, traced
-from auditor.report.charts.scale import Scale
+from auditor.report.charts.canvas import Canvas, finite_runs
+from auditor.report.charts.placement import LabelPlacer, sample_line
+from auditor.report.charts.scale import AxisScale
 from auditor.report.charts.style import AXIS, GREY, LEADING, REFERENCE, WIDTH, Pen, pen_of, pens_of
+from auditor.report.charts.text import width_of, wrapped
 
 Series = Line | Points | Histogram
 HEIGHTS = {1: 150, 2: 160, 3: 135}  # by the number of panels in a row
 SMALLEST_HEIGHT = 110
 MOST_IN_A_ROW = 4
-MOST_NAMED_IN_PLACE = 6
-LABEL_WIDTHS = (0.6, 0.36)  # as shares of the plot's
+MOST_DIRECT_LABELS = 6
+LABEL_WIDTHS = (0.6, 0.36)  # as shares of the plot's width
 NARROWEST_LABEL = 48
-AXIS_DEPTH = 25
-COUNTS_DEPTH = 22
-SHADE = 0.15
+AXIS_HEIGHT = 25
+COUNTS_HEIGHT = 22
+BAND_OPACITY = 0.15
 
 
 def draw_xy(chart: XY) -> list[tuple[Canvas, str]]:
-    """A canvas for each panel, so that a narrow screen can stack them."""
+    """Return a canvas and a title for each panel. They are separate so that a narrow screen can stack them."""
     count = len(chart.panels)
     columns = chart.columns or (max(count, 1) if count <= MOST_IN_A_ROW else 3)
     width, height = WIDTH / columns, chart.height or HEIGHTS.get(columns, SMALLEST_HEIGHT)
@@ -40,21 +40,21 @@ def draw_xy(chart: XY) -> list[tuple[Canvas, str]]:
 
 
 def _draw_panel(panel: Panel, title: list[str], canvas: Canvas, top: float) -> Canvas:
-    bottom = canvas.height - AXIS_DEPTH
-    y = Scale(panel.y, _values(panel.layers, "y"), bottom, top)
+    bottom = canvas.height - AXIS_HEIGHT
+    y = AxisScale(panel.y, _values(panel.layers, "y"), bottom, top)
     y_title = wrapped(panel.y.label, canvas.height - top)
     left = LEADING * len(y_title) + 8 + max((width_of(text) for _, text in y.ticks), default=0)
-    x = Scale(panel.x, _values([*panel.layers, *filter(None, [panel.counts])], "x"), left, canvas.width - 12)
+    x = AxisScale(panel.x, _values([*panel.layers, *filter(None, [panel.counts])], "x"), left, canvas.width - 12)
     indent = min(left, canvas.width - 6 - max((width_of(line, True) for line in title), default=0))
     canvas.lines_of_text(indent, top - 6 - LEADING * len(title) / 2, title, bold=True)
-    _draw_upright_axis(canvas, y, y_title, left)
-    plot = Plot(canvas, x, y)
+    _draw_y_axis(canvas, y, y_title, left)
+    plot = PlotArea(canvas, x, y)
     if panel.counts:
         plot.counts(panel.counts)
-    canvas.height = x.draw_across(canvas, bottom + (COUNTS_DEPTH if panel.counts else 0))
+    canvas.height = x.draw_horizontal(canvas, bottom + (COUNTS_HEIGHT if panel.counts else 0))
     pens = _pens(panel.layers)
     traces = [plot.layer(layer, pen) for layer, pen in zip(panel.layers, pens, strict=True)]
-    _name_layers(plot, panel, pens, traces)
+    _label_layers(plot, panel, pens, traces)
     canvas.height += 3
     return canvas
 
@@ -68,6 +68,7 @@ def _pens(layers: Sequence[Layer]) -> list[Pen]:
 
 
 def _values(layers: Iterable[Layer], axis: str) -> Iterator[Value]:
+    """Yield the values that the "x" or the "y" axis must span."""
     for layer in layers:
         if isinstance(layer, Rule | Mark):
             yield getattr(layer, axis)
@@ -78,7 +79,7 @@ def _values(layers: Iterable[Layer], axis: str) -> Iterator[Value]:
                 yield from () if values is None else values
 
 
-def _draw_upright_axis(canvas: Canvas, y: Scale, title: list[str], left: float) -> None:
+def _draw_y_axis(canvas: Canvas, y: AxisScale, title: list[str], left: float) -> None:
     canvas.line([(left, y.start), (left, y.end)], AXIS)
     for place, text in y.ticks:
         canvas.line([(left - 2.5, place), (left, place)], AXIS)
@@ -89,12 +90,12 @@ def _draw_upright_axis(canvas: Canvas, y: Scale, title: list[str], left: float) 
 
 
 @dataclass
-class Plot:
-    """Each method draws a layer, and returns the points that labels must keep clear of."""
+class PlotArea:
+    """A panel's plotting area. Drawing a layer returns the points that labels must avoid."""
 
     canvas: Canvas
-    x: Scale
-    y: Scale
+    x: AxisScale
+    y: AxisScale
 
     def layer(self, layer: Layer, pen: Pen) -> np.ndarray:
         match layer:
@@ -104,7 +105,7 @@ class Plot:
                 return self._points(layer, pen)
             case Histogram():
                 outline = self._outline(layer, self.y.clipped(self.y(layer.y)), self.y.clipped(self.y([0]))[0])
-                self.canvas.area(outline, pen.colour, SHADE)
+                self.canvas.area(outline, pen.colour, BAND_OPACITY)
                 return self._stroke(outline[1:-1], pen._replace(width=1))
             case Mark():
                 return self._dots(np.array([[self.x.at(layer.x), self.y.at(layer.y)]]), pen, 3)
@@ -117,14 +118,15 @@ class Plot:
         return self._stroke(np.column_stack([self.x(ends), self.y(ends)]), pen)
 
     def counts(self, counts: Histogram) -> None:
-        floor, heights = self.y.start + COUNTS_DEPTH, np.nan_to_num(np.array(counts.y, float))
-        tops = floor - (COUNTS_DEPTH - 5) * heights / (heights.max(initial=0) or 1)
+        floor, heights = self.y.start + COUNTS_HEIGHT, np.nan_to_num(np.array(counts.y, float))
+        tops = floor - (COUNTS_HEIGHT - 5) * heights / (heights.max(initial=0) or 1)
         self.canvas.area(self._outline(counts, tops, floor), GREY, 0.45)
         self.canvas.line([(self.x.start, self.y.start), (self.x.end, self.y.start)], AXIS)
         label = wrapped(counts.label, self.x.start - 3, most=1)
         self.canvas.lines_of_text(self.x.start - 3, floor - 7, label, GREY, "right")
 
     def _outline(self, bins: Histogram, tops: np.ndarray, floor: float) -> np.ndarray:
+        """Return the vertices of a histogram's step outline."""
         edges = self.x(bins.x)
         if len(edges) == len(tops):
             half = np.diff(edges) / 2 if len(edges) > 1 else np.array([6.0])
@@ -137,10 +139,10 @@ class Plot:
         xs = self.x(line.x)
         if line.low is not None and line.high is not None:
             ends = [self.y.clipped(self.y(line.low)), self.y.clipped(self.y(line.high))]
-            for run in runs(np.column_stack([self.x.clipped(xs), *ends])):
-                self.canvas.area(np.vstack([run[:, [0, 1]], run[::-1, [0, 2]]]), pen.colour, SHADE)
+            for run in finite_runs(np.column_stack([self.x.clipped(xs), *ends])):
+                self.canvas.area(np.vstack([run[:, [0, 1]], run[::-1, [0, 2]]]), pen.colour, BAND_OPACITY)
         points = np.column_stack([xs, self.y(line.y)])
-        alone = [self._dots(run, pen, 1.6) for run in runs(points) if len(run) == 1]
+        alone = [self._dots(run, pen, 1.6) for run in finite_runs(points) if len(run) == 1]
         return np.vstack([self._stroke(points, pen), *alone])
 
     def _points(self, points: Points, pen: Pen) -> np.ndarray:
@@ -164,33 +166,34 @@ class Plot:
         return (points[:, None] + radius * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])).reshape(-1, 2)
 
     def _stroke(self, points: np.ndarray, pen: Pen) -> np.ndarray:
+        """Draw a line, clipped to the frame."""
         covered = [np.empty((0, 2))]
-        for run in runs(points):
+        for run in finite_runs(points):
             if not self._inside(run).all():  # cut it at the frame
-                run = traced(run, 0.5)
+                run = sample_line(run, 0.5)
                 run[~self._inside(run)] = np.nan
             self.canvas.line(run, pen)
-            covered.append(traced(run))
+            covered.append(sample_line(run))
         return np.vstack(covered)
 
 
-def _name_layers(plot: Plot, panel: Panel, pens: list[Pen], traces: list[np.ndarray]) -> None:
-    """Name each layer in place. One without a clear place goes into a key beneath."""
+def _label_layers(plot: PlotArea, panel: Panel, pens: list[Pen], traces: list[np.ndarray]) -> None:
+    """Label each layer directly. Those without a clear position go into a legend beneath."""
     layers, canvas = panel.layers, plot.canvas
-    placer = Placer((plot.x.start + 2, plot.y.end - 4, canvas.width - 2, plot.y.start - 1.5), traces)
+    placer = LabelPlacer((plot.x.start + 2, plot.y.end - 4, canvas.width - 2, plot.y.start - 1.5), traces)
     series = [place for place, layer in enumerate(layers) if isinstance(layer, Series)]
     references = [place for place, layer in enumerate(layers) if isinstance(layer, Rule | Diagonal)]
     named = [place for place, layer in enumerate(layers) if layer.label and len(traces[place])]
-    crowded = len(set(series) & set(named)) > MOST_NAMED_IN_PLACE
+    crowded = len(set(series) & set(named)) > MOST_DIRECT_LABELS
     unplaced = []
     for place in sorted(named, key=lambda place: (not isinstance(layers[place], Mark), place not in series)):
         layer, pen = layers[place], pens[place]
         rivals = [other for other in series if place in series and pens[other].colour != pen.colour]
         between = references if place in series else []  # a label beyond a reference would seem to name that
-        ways = [partial(placer.beside, rivals=rivals + between)]
+        strategies = [partial(placer.beside, rivals=rivals + between)]
         if not isinstance(layer, Histogram):  # a line into overlapping areas could mean either
-            ways.append(partial(placer.apart, rivals=rivals))
-        for find, share in () if crowded and place in series else product(ways, LABEL_WIDTHS):
+            strategies.append(partial(placer.apart, rivals=rivals))
+        for find, share in () if crowded and place in series else product(strategies, LABEL_WIDTHS):
             lines = wrapped(layer.label, max(share * (plot.x.end - plot.x.start), NARROWEST_LABEL))
             if spot := find(place, max(map(width_of, lines), default=0), LEADING * len(lines) - 1):
                 canvas.lines_of_text(spot.x, spot.y, lines, pen.colour, "centre")
@@ -199,4 +202,4 @@ def _name_layers(plot: Plot, panel: Panel, pens: list[Pen], traces: list[np.ndar
                 break
         else:
             unplaced.append((layer.label, pen, isinstance(layer, Points | Mark)))
-    canvas.key(min(plot.x.start, canvas.width / 8), unplaced)
+    canvas.legend(min(plot.x.start, canvas.width / 8), unplaced)

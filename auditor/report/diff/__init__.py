@@ -1,1 +1,1 @@
-"""The documents of a diff. They are drawn from its `Changes` alone."""
+"""Renders a diff from its `Changes` alone."""

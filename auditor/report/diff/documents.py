@@ -1,17 +1,24 @@
-"""A diff as files."""
+"""Renders a diff as HTML, PDF, Markdown and JSON."""
 
+from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
 from jinja2.sandbox import SandboxedEnvironment
 
+from auditor import wording
+from auditor.compare.conclusion import was_flattered
 from auditor.record.changes import Changes
-from auditor.report.diff import figures, keys, values
+from auditor.report.diff import figures, values
+from auditor.report.diff import values as keys
 from auditor.report.diff.markdown import to_markdown
-from auditor.report.diff.outline import history_names, outline, title
+from auditor.report.diff.outline import finding_rows, goalposts, history_names, main_rows, outline, title, verdict_rows
 from auditor.report.look import look_of
-from auditor.report.pages import Figures, blamed_on, environment
+from auditor.report.phrases import spelled
 from auditor.report.rendered import Rendered, in_formats
+from auditor.report.templating import FigureCounter, environment, template_errors
+
+MOST_GOALPOSTS, MOST_MEASURES = 5, 7  # rows on page one
 
 
 def render_diff(
@@ -20,7 +27,7 @@ def render_diff(
     rendered, as_json = Rendered(), changes.model_dump_json().encode() + b"\n"
     if {"html", "pdf"} & set(formats):
         look = look_of(changes.document, templates, logo)
-        with blamed_on(templates):
+        with template_errors(templates):
             html = _page(changes, environment(templates, look))
         rendered = in_formats("diff", html, formats, changes.new.created, {"diff.json": as_json})
     if "md" in formats:
@@ -33,9 +40,11 @@ def render_diff(
 def _page(changes: Changes, jinja: SandboxedEnvironment) -> str:
     return jinja.get_template("diff.html").render(
         outline(changes),
+        **_page_one_rows(changes),
+        headings=_headings(changes),
         created=changes.new.created,
         title=title(changes),
-        figure=Figures(jinja).place,
+        figure=FigureCounter(jinja).place,
         groups_figure=figures.groups_figure(changes),
         scenarios_figure=figures.scenarios_figure(changes),
         curves_figure=figures.curves_figure(changes),
@@ -47,3 +56,66 @@ def _page(changes: Changes, jinja: SandboxedEnvironment) -> str:
         shown=values.shown,
         pieces=values.pieces,
     )
+
+
+def _page_one_rows(changes: Changes) -> dict[str, int]:
+    """Return how many rows each list on page one may show, so that it always fits one page."""
+    measures, findings, moved = main_rows(changes), finding_rows(changes), goalposts(changes)
+    is_terse = not (
+        moved or any(row.where for row in measures) or any(len(row.finding.title) >= 80 for row in findings)
+    )
+    room = 22 if is_terse else 14  # in rows, which take one line if terse and otherwise up to two
+    if verdict_rows(changes):
+        room -= 3 if is_terse else 2
+    room -= (len(title(changes)) > 36) + (len(changes.conclusion.headline) > 60)
+    room -= min(len(changes.conclusion.text) // 220, 3) + min(len(moved), MOST_GOALPOSTS)
+    most_findings = min(len(findings), max((room + 1) // 2, room - len(measures)))
+    return {
+        "is_terse": is_terse,
+        "most_goalposts": MOST_GOALPOSTS,
+        "most_findings": most_findings,
+        "most_measures": min(room - most_findings, MOST_MEASURES),
+    }
+
+
+def _headings(changes: Changes) -> dict[str, str]:
+    return {
+        "measures": _measures_heading(changes),
+        "findings": _findings_heading(changes),
+        "history": _history_heading(changes),
+        "rest": _rest_heading(changes),
+    }
+
+
+def _measures_heading(changes: Changes) -> str:
+    if was_flattered(changes):
+        return "The measures fell back once the leaks were removed"
+    material = Counter(row.change for row in changes.measures if row.is_models and row.material)
+    if not material:
+        return "No measure changed materially"
+    worse = wording.counted(material["worse"], "measure") if material["worse"] else "No measure"
+    better = wording.number(material["better"]) if material["better"] else "none"
+    return f"{worse} got materially worse, and {better} better"
+
+
+def _findings_heading(changes: Changes) -> str:
+    if not finding_rows(changes):
+        return "Neither audit has a finding"
+    found = changes.findings
+    new = wording.counted(len(found.new), "finding is", "findings are") if found.new else "No finding is"
+    return f"{new} new, and {wording.number(len(found.resolved)) if found.resolved else 'none'} resolved"
+
+
+def _history_heading(changes: Changes) -> str:
+    if not (changes.history and changes.history.trends):
+        return "The audits share no key measure"
+    trend, count = changes.history.trends[0], spelled(len(changes.history.versions))
+    first, last = wording.point(trend.values[0]), wording.point(trend.values[-1])
+    return f"{wording.capital(trend.label)} went from {first} to {last} over {count} audits"
+
+
+def _rest_heading(changes: Changes) -> str:
+    facts = values.facts(changes.facts, changes.terms)
+    if any(fact.key in ("Features added", "Features removed") for fact in facts):
+        return "The model’s features changed"
+    return "What else changed" if facts or changes.sections else "Nothing else changed"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from auditor.compare.conclusion import was_flattered
-from auditor.compare.leading import leading
+from auditor.compare.selection import main_changes
 from auditor.record.changes import Changes, CurveChange, MeasureChange
 from auditor.record.rows import MODEL
 from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Heading, Panel
@@ -21,31 +21,35 @@ MOST_CURVES = 6
 MOST_TRENDS = 6
 
 
-class Place(NamedTuple):
-    """Of a row in a forest."""
+class RowName(NamedTuple):
+    """The heading and the label of a row in a forest plot."""
 
     heading: str
     label: str
 
 
 def groups_figure(changes: Changes) -> Figure | None:
-    def place(row: MeasureChange) -> Place:
-        return Place(listed(map(spaced, row.group)), ", ".join(row.group.values()) or f"All {changes.terms.cases}")
+    """Return a forest plot of the changes in each group. Intersections appear only if they changed materially."""
+
+    def place(row: MeasureChange) -> RowName:
+        return RowName(listed(map(spaced, row.group)), ", ".join(row.group.values()) or f"All {changes.terms.cases}")
 
     def is_shown(row: MeasureChange) -> bool:
         return row.scenario is None and (len(row.group) < 2 or row.where in material)
 
     rows = changes.measures
     if was_flattered(changes):  # only a group that fell further than the whole has lost
-        lost = {id(row) for row in leading(rows, changes.key_metrics, "worse") if row.group}
+        lost = {id(row) for row in main_changes(rows, changes.key_metrics, "worse") if row.group}
         rows = [row if id(row) in lost else row.model_copy(update={"material": False}) for row in rows]
     material = {row.where for row in rows if row.material}
     return _forest(changes, [row for row in rows if is_shown(row)], place, "group", MOST_ROWS)
 
 
 def scenarios_figure(changes: Changes) -> Figure | None:
-    def place(row: MeasureChange) -> Place:
-        return Place("", f"{row.scenario}, {group(row.group)}" if row.group else str(row.scenario))
+    """Return a forest plot of the changes under each stress scenario."""
+
+    def place(row: MeasureChange) -> RowName:
+        return RowName("", f"{row.scenario}, {group(row.group)}" if row.group else str(row.scenario))
 
     if was_flattered(changes):  # every scenario would only repeat the fall
         return None
@@ -54,18 +58,18 @@ def scenarios_figure(changes: Changes) -> Figure | None:
 
 
 def _forest(
-    changes: Changes, rows: list[MeasureChange], place: Callable[[MeasureChange], Place], noun: str, most: int
+    changes: Changes, rows: list[MeasureChange], place: Callable[[MeasureChange], RowName], noun: str, most: int
 ) -> Figure | None:
     rows = [row for row in rows if row.is_models]
     labels = _panel_labels(changes, [row for row in rows if not row.is_overall and row.difference is not None])
-    table: dict[Place, dict[str, MeasureChange]] = defaultdict(dict)
+    table: dict[RowName, dict[str, MeasureChange]] = defaultdict(dict)
     for row in rows:
         if row.label in labels:
             table[place(row)][row.label] = row
     if not table:
         return None
 
-    kept = shortlist(list(table), most, lambda at: _claim(list(table[at].values())))
+    kept = shortlist(list(table), most, lambda at: _priority(list(table[at].values())))
     drawn: list[ForestRow | Heading] = []
     for heading in sorted(dict.fromkeys(at.heading for at in kept), key=bool):
         drawn += [Heading(heading)] if heading else []
@@ -80,18 +84,18 @@ def _forest(
     )
 
 
-def _claim(cells: list[MeasureChange]) -> tuple[bool, bool, int, float]:
-    """A row's claim to be drawn: a loss, then any material change, its size, and how far it moved."""
+def _priority(cells: list[MeasureChange]) -> tuple[bool, bool, int, float]:
+    """Return a sort key for the rows to draw: losses, other material changes, large groups, large differences."""
     lost, material = any(row.is_loss for row in cells), any(row.material for row in cells)
     largest = max((abs(row.difference) for row in cells if row.difference is not None), default=0)
     return not lost, not material, -max(row.n for row in cells), -largest
 
 
 def _panel_labels(changes: Changes, rows: list[MeasureChange]) -> list[str]:
-    """The headline, those in which something got worse, and then the other key measures."""
+    """Return the metrics to draw: the headline, those that got worse, and then the other key metrics."""
     labels = {row.metric: row.label for row in reversed(rows)}
     keys = [labels[metric] for metric in changes.key_metrics if metric in labels]
-    worse = [row.label for row in leading(rows, changes.key_metrics, "worse")]
+    worse = [row.label for row in main_changes(rows, changes.key_metrics, "worse")]
     return list(dict.fromkeys([*keys[:1], *worse, *keys]))[:MOST_PANELS]
 
 
@@ -102,14 +106,14 @@ def _row(name: str, cells: dict[str, MeasureChange], labels: list[str]) -> Fores
 
 
 def curves_figure(changes: Changes) -> Figure | None:
-    """One of each kind: the model's, for all cases. Those of a group that lost come first."""
-    lost = [row.group for row in leading(changes.measures, changes.key_metrics, "worse") if row.group][:1]
-    of_lost = [pair for pair in changes.curves if pair.new.group in lost][:2]
+    """Overlay the old and new curves: those of the first group that got worse, then one overall of each kind."""
+    lost = [row.group for row in main_changes(changes.measures, changes.key_metrics, "worse") if row.group][:1]
+    group_curves = [pair for pair in changes.curves if pair.new.group in lost][:2]
     kinds: dict[str, CurveChange] = {}
     for pair in sorted(changes.curves, key=lambda pair: pair.new.label != MODEL):
         if not pair.new.group:
             kinds.setdefault(pair.new.name, pair)
-    pairs = [*of_lost, *kinds.values()][:MOST_CURVES]
+    pairs = [*group_curves, *kinds.values()][:MOST_CURVES]
     if not pairs:
         return None
     rest = f" {len(changes.curves) - len(pairs):,} more are in diff.json." if len(changes.curves) > len(pairs) else ""
@@ -128,6 +132,7 @@ def _overlay(pair: CurveChange) -> Panel:
 
 
 def history_figure(changes: Changes) -> Figure | None:
+    """Return the key measures across all the audits, if there are more than two."""
     if changes.history is None or not changes.history.trends:
         return None
     names, trends = history_names(changes.history.versions), changes.history.trends[:MOST_TRENDS]

@@ -1,4 +1,4 @@
-"""A diff that is short enough for a pull request. Nothing from a record becomes markup, a link or a mention."""
+"""A diff as Markdown, short enough for a pull request. All text from the records is escaped."""
 
 from collections.abc import Iterator
 
@@ -26,12 +26,12 @@ LONGEST_VALUE = 60
 
 def to_markdown(changes: Changes) -> str:
     blocks = [
-        f"## {_text(title(changes))}: {_text(changes.conclusion.headline)}",
-        f"**{_text(changes.document.mark)}**" if changes.document.mark else "",
-        _text(changes.conclusion.text),
-        f"**Comparable?** {_text(comparability(changes))}",
+        f"## {_escaped(title(changes))}: {_escaped(changes.conclusion.headline)}",
+        f"**{_escaped(changes.document.mark)}**" if changes.document.mark else "",
+        _escaped(changes.conclusion.text),
+        f"**Comparable?** {_escaped(comparability(changes))}",
         _list("What each audit concluded", list(_verdicts(changes))),
-        _list("Goalposts that moved", [_text(text) for _, text in goalposts(changes)]),
+        _list("Goalposts that moved", [_escaped(text) for _, text in goalposts(changes)]),
         "\n".join(_measures(changes)),
         _list("Findings", list(_findings(changes))),
         _list("Questions", list(_questions(changes))),
@@ -40,7 +40,7 @@ def to_markdown(changes: Changes) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _text(text: str, most: int = LONGEST_TEXT) -> str:
+def _escaped(text: str, most: int = LONGEST_TEXT) -> str:
     return as_markdown(shortened(" ".join(text.split()), most))
 
 
@@ -57,7 +57,7 @@ def _measures(changes: Changes) -> Iterator[str]:
         _, words = reading(row, was_flattered(changes))
         words = f"**{words}**" if row.material else words
         difference = "none" if row.difference == 0 else estimate(row, signed=True)
-        cells = [_text(capital(row.label) + row.where), *row.both, difference, words]
+        cells = [_escaped(capital(row.label) + row.where), *row.both, difference, words]
         yield f"| {' | '.join(cells)} |"
     if len(rows) > MOST_ITEMS:
         yield f"\nAnd {len(rows) - MOST_ITEMS:,} more, in diff.json."
@@ -65,17 +65,17 @@ def _measures(changes: Changes) -> Iterator[str]:
 
 def _findings(changes: Changes) -> Iterator[str]:
     for state, _, finding in finding_rows(changes):
-        note = f". {_text(finding.note)}" if finding.note else ""
-        yield f"**{state}** ({finding.severity}): {_text(finding.title)}{note}"
+        note = f". {_escaped(finding.note)}" if finding.note else ""
+        yield f"**{state}** ({finding.severity}): {_escaped(finding.title)}{note}"
 
 
 def _questions(changes: Changes) -> Iterator[str]:
     for state, _, question in question_rows(changes):
-        yield f"**{state}**: {_text(question.title)} {_text(question.note or '')}".rstrip()
+        yield f"**{state}**: {_escaped(question.title)} {_escaped(question.note or '')}".rstrip()
 
 
 def _verdicts(changes: Changes) -> Iterator[str]:
-    return (f"{row.when}: **{row.status}.** {_text(row.headline)}" for row in verdict_rows(changes))
+    return (f"{row.when}: **{row.status}.** {_escaped(row.headline)}" for row in verdict_rows(changes))
 
 
 def _card(changes: Changes) -> Iterator[str]:
@@ -83,4 +83,4 @@ def _card(changes: Changes) -> Iterator[str]:
         old, new = shown(change.old), shown(change.new)
         is_long = max(len(old), len(new)) > LONGEST_VALUE
         gist = "added" if not change.old else "removed" if not change.new else "changed"
-        yield f"{_text(change.key)}: {gist if is_long else f'{_text(old)} → {_text(new)}'}"
+        yield f"{_escaped(change.key)}: {gist if is_long else f'{_escaped(old)} → {_escaped(new)}'}"

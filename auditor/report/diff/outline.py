@@ -1,17 +1,17 @@
-"""What the documents of a diff, the dossier's chapter and the terminal pick from it."""
+"""Selects and labels the rows that a diff's documents, the dossier's chapter and the terminal show."""
 
 from functools import partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from auditor.compare.conclusion import was_flattered
-from auditor.compare.leading import each_once, key_rows, leading
+from auditor.compare.selection import key_rows, main_changes, unique_rows
 from auditor.record.changes import Changes, FindingChange, MeasureChange, QuestionChange, Version
 from auditor.wording import exact_percent, listed
 
-FLATTERED = " “Was flattered” marks such a change from a result that leaks had lifted."
+FLATTERED_NOTE = " “Was flattered” marks such a change from a result that leaks had lifted."
 MOST_KEY_ROWS = 5
-MOST_SCENARIOS = 1  # before the key measures
+MOST_SCENARIOS = 1  # rows of scenarios that come before the key measures
 
 
 class FindingRow(NamedTuple):
@@ -34,7 +34,7 @@ class VerdictRow(NamedTuple):
 
 
 def title(changes: Changes) -> str:
-    """Readmission risk, 1 to 2"""
+    """Return a title such as "Readmission risk, version 1 to 2"."""
     old, new = changes.old, changes.new
     if old.name != new.name:
         return f"{old.title} to {new.title}"
@@ -44,7 +44,7 @@ def title(changes: Changes) -> str:
 
 
 def history_names(versions: list[Version]) -> list[str]:
-    """Short, and each its own."""
+    """Return a unique short name for each audit: its version, else its date, else its number."""
     for names in ([each.version or "" for each in versions], [each.created.isoformat() for each in versions]):
         if all(names) and len(set(names)) == len(names):
             return names
@@ -52,17 +52,17 @@ def history_names(versions: list[Version]) -> list[str]:
 
 
 def main_rows(changes: Changes) -> list[MeasureChange]:
-    """The headline measure, what got worse, the other key measures, and what got better."""
+    """Return the headline measure, the losses, the other key measures and the gains, in that order."""
     keys = key_rows(changes.measures, changes.key_metrics)[:MOST_KEY_ROWS]
-    worse, better = (leading(changes.measures, changes.key_metrics, change) for change in ("worse", "better"))
+    worse, better = (main_changes(changes.measures, changes.key_metrics, change) for change in ("worse", "better"))
     stressed = [] if was_flattered(changes) else [row for row in worse if row.scenario is not None]
     worse = [row for row in worse if row.scenario is None]
     better = [row for row in better if row.scenario is None] or better
-    return each_once([*keys[:1], *worse, *stressed[:MOST_SCENARIOS], *keys, *stressed, *better])
+    return unique_rows([*keys[:1], *worse, *stressed[:MOST_SCENARIOS], *keys, *stressed, *better])
 
 
 def reading(row: MeasureChange, flattered: bool) -> tuple[str, str]:
-    """The look and the words of a row's verdict."""
+    """Return the style and the label of a change's verdict."""
     if flattered and row.is_loss and not row.group:
         return "caution", "Was flattered"
     if row.material:
@@ -77,12 +77,12 @@ def reading(row: MeasureChange, flattered: bool) -> tuple[str, str]:
 
 
 def finding_rows(changes: Changes) -> list[FindingRow]:
-    """What is serious and hidden or new comes first."""
+    """Return the findings with their state, the new and unresolved serious ones first."""
     found = changes.findings
     rows = [FindingRow("Not resolved", "bad", each) for each in found.unresolved]
     rows += [FindingRow(*(("New, waived", "caution") if each.waiver else ("New", "bad")), each) for each in found.new]
     rows += [FindingRow("Resolved", "good", each) for each in found.resolved]
-    rows += [FindingRow(*_state(each), each) for each in found.raised_again]
+    rows += [FindingRow(*_remaining_state(each), each) for each in found.raised_again]
     return sorted(rows, key=lambda row: (row.finding.severity == "low", row.look != "bad", row.state == "Remaining"))
 
 
@@ -97,7 +97,7 @@ def question_rows(changes: Changes) -> list[QuestionRow]:
 
 
 def verdict_rows(changes: Changes) -> list[VerdictRow]:
-    """Each audit's own conclusion, as it was stored. There are no rows if neither stored one."""
+    """Return each audit's stored conclusion, or no rows if neither stored one."""
     stored = {"Before": changes.old.conclusion, "Now": changes.new.conclusion}
     return [
         VerdictRow(when, each.tone, each.status.capitalize(), each.headline)
@@ -108,7 +108,8 @@ def verdict_rows(changes: Changes) -> list[VerdictRow]:
     ]
 
 
-def _state(remaining: FindingChange) -> tuple[str, str]:
+def _remaining_state(remaining: FindingChange) -> tuple[str, str]:
+    """Return the label and the style of a finding that both audits raised."""
     if remaining.waiver:
         return "Waived", "caution"
     if remaining.was_waived:
@@ -119,12 +120,13 @@ def _state(remaining: FindingChange) -> tuple[str, str]:
 
 
 def goalposts(changes: Changes) -> list[tuple[str, str]]:
-    """Each with its kind. Loosenings and changes of policy take turns, so that a short list shows both."""
+    """Return the kind and text of each loosening and policy change, interleaved so that a short list shows both."""
     both = ([("Loosened", each.text) for each in changes.loosened], [("Policy", text) for text in changes.policy])
     return [each for pair in zip_longest(*both) for each in pair if each]
 
 
 def comparability(changes: Changes) -> str:
+    """Describe whether the audits are paired, and which of their settings differ."""
     cases, differing = changes.terms.cases, [each.name for each in changes.conditions[1:] if not each.same]
     if changes.paired:
         text = f"Both audits tested the same {changes.new.test.rows:,} {cases}, so differences are paired."
@@ -134,7 +136,7 @@ def comparability(changes: Changes) -> str:
 
 
 def outline(changes: Changes) -> dict[str, Any]:
-    """The variables that the templates of a diff share."""
+    """Return the variables that the templates of a diff share."""
     flattered = was_flattered(changes)
     return {
         "changes": changes,
@@ -146,6 +148,6 @@ def outline(changes: Changes) -> dict[str, Any]:
         "goalposts": goalposts(changes),
         "comparability": comparability(changes),
         "was_flattered": flattered,
-        "flattered_note": FLATTERED if flattered else "",
+        "flattered_note": FLATTERED_NOTE if flattered else "",
         "reading": partial(reading, flattered=flattered),
     }

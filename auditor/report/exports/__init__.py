@@ -1,4 +1,4 @@
-"""An audit in the formats of other tools, from its record alone."""
+"""Exports an audit in the formats of other tools, from its record alone."""
 
 from pathlib import Path
 
@@ -13,7 +13,10 @@ EXPORTS = {"huggingface": huggingface.files, "cyclonedx": cyclonedx.files, "csv"
 
 
 def export(record: Record, format: str, path: Path, kept: tuple[str, ...]) -> list[Path]:
-    """Into a folder, or the main file alone where `path` names a file. No file with a name in `kept` is replaced."""
+    """Write an export into a folder, or only its main file if `path` names a file. Return the paths written.
+
+    An existing file whose name is in `kept` is never replaced.
+    """
     folder, files = path, EXPORTS[format](record)
     if path.is_file() or (path.suffix[1:].isalpha() and not path.is_dir()):
         folder, files = path.parent, {path.name: next(iter(files.values()))}
@@ -23,7 +26,7 @@ def export(record: Record, format: str, path: Path, kept: tuple[str, ...]) -> li
 
 
 def _is_an_export(name: str, content: bytes) -> bool:
-    """A record or a document under another name is not."""
+    """Return whether a file is an earlier export, which may be replaced. A renamed record or document is not."""
     if content.startswith(b'{"format"') or not name.lower().endswith((".csv", ".json", ".xml")):
-        return huggingface.is_untouched(content)
+        return huggingface.is_unedited(content)
     return has_signature(name, content)

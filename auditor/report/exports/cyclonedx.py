@@ -14,19 +14,19 @@ from auditor.report.requirements import requirements
 
 
 def files(record: Record) -> dict[str, bytes]:
-    made = record.provenance
+    provenance = record.provenance
     bom = {
         "bomFormat": "CycloneDX",
         "specVersion": "1.7",
         "serialNumber": uuid5(NAMESPACE_OID, record.model_dump_json()).urn,
         "version": 1,
         "metadata": {
-            "timestamp": f"{made.created.isoformat()}T00:00:00Z",
-            "tools": {"components": [{"type": "application", "name": "auditor", "version": made.version}]},
+            "timestamp": f"{provenance.created.isoformat()}T00:00:00Z",
+            "tools": {"components": [{"type": "application", "name": "auditor", "version": provenance.version}]},
         },
         "components": [_component(record)],
     }
-    return {"model.cdx.json": json.dumps(_filled(bom), indent=2, ensure_ascii=False).encode() + b"\n"}
+    return {"model.cdx.json": json.dumps(_without_empty(bom), indent=2, ensure_ascii=False).encode() + b"\n"}
 
 
 def _component(record: Record) -> dict[str, Any]:
@@ -81,12 +81,12 @@ def _metric(row: Measure) -> dict[str, Any]:
     return {
         "type": row.metric if row.at is None else f"{row.metric}@{row.at:g}",
         "value": str(row.value),
-        "slice": "; ".join([row.dataset, *_equations(row.group), *scenario]),
+        "slice": "; ".join([row.dataset, *_group_terms(row.group), *scenario]),
         "confidenceInterval": {"lowerBound": _text(row.low), "upperBound": _text(row.high)},
     }
 
 
-def _equations(group: Group) -> list[str]:
+def _group_terms(group: Group) -> list[str]:
     return [f"{column}={value}" for column, value in group.items()]
 
 
@@ -104,7 +104,7 @@ def _considerations(record: Record) -> dict[str, Any]:
         "ethicalConsiderations": [{"name": plain(card.ethics or "")}],
         "fairnessAssessments": [
             {
-                "groupAtRisk": "; ".join(_equations(finding.group)),
+                "groupAtRisk": "; ".join(_group_terms(finding.group)),
                 "harms": _finding(finding),
                 "mitigationStrategy": finding.advice,
             }
@@ -127,8 +127,8 @@ def _text(number: float | None) -> str | None:
     return None if number is None else str(number)
 
 
-def _filled(value: Any) -> Any:
-    """Without whatever is empty, at any depth: the schema has no nulls."""
+def _without_empty(value: Any) -> Any:
+    """Remove empty values at any depth, since the schema allows no nulls."""
     if isinstance(value, dict):
-        return {key: kept for key, each in value.items() if (kept := _filled(each))}
-    return [kept for each in value if (kept := _filled(each))] if isinstance(value, list) else value
+        return {key: kept for key, each in value.items() if (kept := _without_empty(each))}
+    return [kept for each in value if (kept := _without_empty(each))] if isinstance(value, list) else value

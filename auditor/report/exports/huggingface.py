@@ -12,41 +12,41 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding, Measure
 from auditor.report import phrases
 from auditor.report.conclusion import conclusion
-from auditor.report.declared import blocks
+from auditor.report.declarations import topic_summaries
 from auditor.report.prose import as_markdown, keys, paragraphs
-from auditor.report.requirements import Requirement, requirements
+from auditor.report.requirements import RequirementRow, requirements
 from auditor.tasks.traits import Traits
 
 README = "README.md"
-SEAL = b"<!-- Written by auditor export, which replaces this file only while it is unchanged: %s -->\n"
+CHECKSUM_LINE = b"<!-- Written by auditor export, which replaces this file only while it is unchanged: %s -->\n"
 MOST_GROUPS = 60
 
 
-class _Name(str):
-    """Users' text, which is always quoted: versions of YAML disagree on which bare words are numbers."""
+class _Quoted(str):
+    """Users' text. It is always quoted, since YAML versions disagree on which bare words are numbers."""
 
 
 class _Dumper(yaml.SafeDumper):
     pass
 
 
-_Dumper.add_representer(_Name, lambda dumper, name: dumper.represent_scalar("tag:yaml.org,2002:str", str(name), '"'))
+_Dumper.add_representer(_Quoted, lambda dumper, name: dumper.represent_scalar("tag:yaml.org,2002:str", str(name), '"'))
 
 
 def files(record: Record) -> dict[str, bytes]:
     front = yaml.dump(_metadata(record), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=inf)
     body = "\n\n".join(filter(None, _body(record)))
-    return {README: _sealed(f"---\n{front}---\n\n{body}\n\n".encode())}
+    return {README: _with_checksum(f"---\n{front}---\n\n{body}\n\n".encode())}
 
 
-def is_untouched(content: bytes) -> bool:
-    """Whether this is a card that we wrote, as we wrote it. Git may have changed the ends of its lines."""
+def is_unedited(content: bytes) -> bool:
+    """Return whether this is an unedited export, by its checksum. Git may have changed its line endings."""
     content = content.replace(b"\r\n", b"\n")
-    return content == _sealed(content.rpartition(b"<!--")[0])
+    return content == _with_checksum(content.rpartition(b"<!--")[0])
 
 
-def _sealed(content: bytes) -> bytes:
-    return content + SEAL % sha256(content).hexdigest()[:16].encode()
+def _with_checksum(content: bytes) -> bytes:
+    return content + CHECKSUM_LINE % sha256(content).hexdigest()[:16].encode()
 
 
 def _overall(record: Record) -> list[Measure]:
@@ -67,16 +67,16 @@ def _metadata(record: Record) -> dict[str, Any]:
     task, source = _pipeline_tag(record.traits), record.study.sets["test"].source
     metrics = [
         {
-            "type": _Name(row.metric if row.at is None else f"{row.metric}_at_{row.at:g}"),
-            "name": _Name(wording.capital(record.label(row.metric, row.at))),
+            "type": _Quoted(row.metric if row.at is None else f"{row.metric}_at_{row.at:g}"),
+            "name": _Quoted(wording.capital(record.label(row.metric, row.at))),
             "value": row.value,
             "args": {"low": row.low, "high": row.high, "confidence": record.provenance.confidence, "n": row.n},
         }
         for row in _overall(record)
     ]
-    dataset = {"type": "custom", "name": _Name(source), "split": "test"}
+    dataset = {"type": "custom", "name": _Quoted(source), "split": "test"}
     results = [{"task": {"type": task}, "dataset": dataset, "metrics": metrics}]
-    index = {"model-index": [{"name": _Name(record.card.title), "results": results}]} if metrics else {}
+    index = {"model-index": [{"name": _Quoted(record.card.title), "results": results}]} if metrics else {}
     return {"pipeline_tag": task} | index
 
 
@@ -98,14 +98,14 @@ def _body(record: Record) -> Iterator[str]:
 
 
 def _declarations(record: Record) -> Iterator[str]:
-    for block in blocks(record):
+    for block in topic_summaries(record):
         yield f"## {block.title}" if block.given else ""
         for entry in block.given:
             parts = [as_markdown(part) for text in entry.texts for part in paragraphs(text)]
             yield f"**{entry.label}.**" + "".join(f"\n- {part}" if parts[1:] else f" {part}" for part in parts)
     if assumed := [" ".join(paragraphs(each.statement)) for each in record.card.assumptions]:
         yield "## Assumptions\n" + "".join(f"\n- {as_markdown(each)}" for each in assumed)
-    if missing := [f"`{key}`" for block in blocks(record) for key in block.missing]:
+    if missing := [f"`{key}`" for block in topic_summaries(record) for key in block.missing]:
         yield f"Not declared, by card key: {', '.join(missing)}."
 
 
@@ -130,23 +130,23 @@ def _evaluation(record: Record) -> Iterator[str]:
     yield _table(
         f"{wording.capital(record.label(metric))} by group",
         ["Group", result, cases],
-        [(wording.group(row.group), _or_reason(row), f"{row.n:,}") for row in groups[:MOST_GROUPS]],
+        [(wording.group(row.group), _estimate_or_reason(row), f"{row.n:,}") for row in groups[:MOST_GROUPS]],
     )
     yield f"The first {MOST_GROUPS} of {len(groups):,} groups are shown." if groups[MOST_GROUPS:] else ""
 
 
-def _with_worst_group(row: Requirement) -> str:
+def _with_worst_group(row: RequirementRow) -> str:
     return f"{row.name}, worst: {', '.join(row.worst.group.values())}" if row.worst.group else row.name
 
 
 def _name(record: Record, row: Measure) -> str:
-    """Accuracy is never shown alone."""
+    """Return a measure's label. Accuracy always comes with the majority rule's, for scale."""
     rule = record.measure("accuracy", subject="majority") if row.metric == "accuracy" else None
     beside = f" (majority rule: {wording.point(rule)})" if rule else ""
     return wording.capital(record.label(row.metric, row.at)) + beside
 
 
-def _or_reason(row: Measure) -> str:
+def _estimate_or_reason(row: Measure) -> str:
     return row.reason if row.value is None and row.reason else wording.estimate(row)
 
 

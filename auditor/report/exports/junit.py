@@ -1,4 +1,4 @@
-"""The checks and requirements as JUnit XML, for a CI server. What fails here is what `--fail-on medium` stops at."""
+"""The checks and requirements as JUnit XML, for a CI server. Its failures match `--fail-on medium`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -9,13 +9,13 @@ from auditor import wording
 from auditor.record.record import Record
 from auditor.record.rows import Check, Finding, RequirementResult
 from auditor.report.prose import printable
-from auditor.report.requirements import Requirement, requirements
+from auditor.report.requirements import RequirementRow, requirements
 
 
-class Case(NamedTuple):
+class JUnitCase(NamedTuple):
     suite: str
     name: str
-    outcome: Literal["failure", "error", "skipped"] | None = None  # none: it passed
+    outcome: Literal["failure", "error", "skipped"] | None = None  # None if it passed
     message: str = ""
     details: str = ""
 
@@ -35,30 +35,30 @@ def files(record: Record) -> dict[str, bytes]:
     return {"junit.xml": f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode()}
 
 
-def _cases(record: Record) -> Iterator[Case]:
+def _cases(record: Record) -> Iterator[JUnitCase]:
     for requirement in requirements(record):
-        yield from (_of_requirement(requirement, result) for result in requirement.results)
-    yield from (_of_check(check, record) for check in record.applicable_checks)
+        yield from (_requirement_case(requirement, result) for result in requirement.results)
+    yield from (_check_case(check, record) for check in record.applicable_checks)
     for failed in (row for row in record.omissions if row.status == "error"):
-        yield Case(failed.section, failed.analysis, "error", failed.reason)
+        yield JUnitCase(failed.section, failed.analysis, "error", failed.reason)
 
 
-def _of_requirement(requirement: Requirement, result: RequirementResult) -> Case:
+def _requirement_case(requirement: RequirementRow, result: RequirementResult) -> JUnitCase:
     group = f", for {wording.group(result.group)}" if result.group else ""
     name = f"{requirement.name}: {requirement.limit}{group}{' (policy)' if requirement.is_policy else ''}"
     seen = wording.estimate(result)
     if result.status == "met":
-        return Case("requirements", name, details=seen)
+        return JUnitCase("requirements", name, details=seen)
     if result.status == "inconclusive":
-        return Case("requirements", name, "skipped", f"Inconclusive: {result.reason or seen}")
+        return JUnitCase("requirements", name, "skipped", f"Inconclusive: {result.reason or seen}")
     if result.waived:
-        return Case("requirements", name, "skipped", f"Not met, and waived: {seen}")
-    return Case("requirements", name, "failure", f"Not met: {seen}")
+        return JUnitCase("requirements", name, "skipped", f"Not met, and waived: {seen}")
+    return JUnitCase("requirements", name, "failure", f"Not met: {seen}")
 
 
-def _of_check(check: Check, record: Record) -> Case:
+def _check_case(check: Check, record: Record) -> JUnitCase:
     findings = record.findings_of(check.code)
-    case = Case(check.section, check.code, details="\n\n".join([check.question, *map(_finding, findings)]))
+    case = JUnitCase(check.section, check.code, details="\n\n".join([check.question, *map(_finding, findings)]))
     if failing := [finding.title for finding in findings if finding.is_serious and not finding.waiver]:
         return case._replace(outcome="failure", message="; ".join(failing))
     if waived := [finding.title for finding in findings if finding.waiver]:
@@ -74,7 +74,7 @@ def _finding(finding: Finding) -> str:
     return f"{finding.severity.capitalize()}{waived}: {finding.title}\n{finding.message}\n{finding.advice}"
 
 
-def _element(case: Case, model: str) -> Element:
+def _element(case: JUnitCase, model: str) -> Element:
     element = Element("testcase", classname=f"{model}.{case.suite}", name=case.name, time="0")
     if case.outcome:
         SubElement(element, case.outcome, message=case.message).text = case.details
@@ -83,7 +83,7 @@ def _element(case: Case, model: str) -> Element:
     return element
 
 
-def _counts(cases: list[Case]) -> dict[str, str]:
+def _counts(cases: list[JUnitCase]) -> dict[str, str]:
     seen = Counter(case.outcome for case in cases)
     counts = {"tests": len(cases), "failures": seen["failure"], "errors": seen["error"], "skipped": seen["skipped"]}
     return {name: str(count) for name, count in counts.items()} | {"time": "0"}

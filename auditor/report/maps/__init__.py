@@ -1,4 +1,4 @@
-"""The data files that tie threats, stages and clauses to checks, parts of the record and card keys."""
+"""Loads the YAML files that map threats, stages and clauses to checks, parts of the record and card keys."""
 
 from functools import cache
 from pathlib import Path
@@ -10,12 +10,15 @@ from pydantic import BaseModel, ConfigDict
 from auditor.card.declarations import Framework, Threat
 
 
-class Entry(BaseModel):
+class MapEntry(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True)
 
 
-class Ask(Entry):
-    """What a review asks for. Any one of its checks, parts or curves measures it; all of its keys declare it."""
+class ReviewItem(MapEntry):
+    """Something that a review asks for.
+
+    It is measured if any of its checks, parts or curves exists, and declared if all of its card keys are given.
+    """
 
     asks: str
     checks: list[str] = []
@@ -26,54 +29,57 @@ class Ask(Entry):
     impact: list[str] = []  # keys of `categories`: it is measured by the impact ratios of just these columns
 
 
-class Clause(Ask):
+class Clause(ReviewItem):
     clause: str
 
 
-class FrameworkMap(Entry):
+class FrameworkMap(MapEntry):
     title: str
     edition: str
     note: str
     clauses: list[Clause]
 
 
-class ThreatMap(Ask):
-    """`asks` is how it is assessed."""
+class ThreatMap(ReviewItem):
+    """A threat to validity. Its `asks` says how it is assessed."""
 
     key: Threat
     validity: str
     name: str
     meaning: str
     built_in: str | None = None  # what the audit itself does about it
-    unseen: str | None = None  # what no check can see, and so why passing them does not rule it out
+    unseen: str | None = None  # what no check can detect, so that passing does not rule the threat out
 
 
-class Stage(Entry):
+class Stage(MapEntry):
     name: str
-    needs: list[Ask]
+    needs: list[ReviewItem]
 
 
-class Topic(Entry):
+class Topic(MapEntry):
     title: str
     keys: dict[str, str]  # each with its label
     optional: list[str] = []  # shown if given, and never listed as missing
 
 
-class Strength(Entry):
+class Strength(MapEntry):
+    """A check whose pass is worth stating in the conclusion."""
+
     check: str
     says: str  # what its pass shows
 
 
-class Term(Entry):
+class Term(MapEntry):
     term: str
-    pattern: str | None = None  # how it is found in the text, if not by its own name
+    pattern: str | None = None  # a regular expression that finds it, if its name does not
     meaning: str
 
 
-E = TypeVar("E", bound=Entry)
+E = TypeVar("E", bound=MapEntry)
 
 
 def entries(name: str, kind: type[E]) -> list[E]:
+    """Return the validated entries of `<name>.yaml`."""
     return [kind.model_validate(each) for each in _read(name)]
 
 

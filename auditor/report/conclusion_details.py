@@ -1,4 +1,4 @@
-"""How far the conclusion reaches. Each function gives the sentences that answer one question."""
+"""The sentences of the conclusion chapter. Each public function answers one of its questions."""
 
 from collections.abc import Iterator
 
@@ -6,13 +6,13 @@ from auditor import wording
 from auditor.record.record import Record
 from auditor.record.tags import Tag
 from auditor.report import scope
-from auditor.report.assumptions import failed_assumptions
 from auditor.report.baseline_comparison import result_sentence, standing, standing_sentence
-from auditor.report.conclusion import invalidating, open_findings
+from auditor.report.conclusion import invalidating_findings, open_findings
+from auditor.report.declarations import failed_assumptions
 from auditor.report.maps import Strength, entries
-from auditor.report.phrases import shortened, spelled, spelled_count, stated, tested_on
+from auditor.report.phrases import as_sentence, shortened, spelled, spelled_count, tested_on
 from auditor.report.prose import first_sentence
-from auditor.report.requirements import Requirement, requirements
+from auditor.report.requirements import RequirementRow, requirements
 
 Sentences = Iterator[str]
 MOST_NAMED = 4
@@ -21,21 +21,23 @@ REPRESENTATIVE = {True: "says that they", False: "says that they do not", None: 
 
 
 def supported(record: Record) -> Sentences:
-    if invalidating(record):
+    """Yield the claims that the evidence supports."""
+    if invalidating_findings(record):
         yield "No claim about performance, until the test has been put right and repeated."
         return
-    if not record.study.sets["test"].has_outcomes or not (stands := standing(record)):
+    if not record.study.sets["test"].has_outcomes or not (result := standing(record)):
         yield "No claim about performance, which was not measured."
         return
-    yield standing_sentence(record) if stands.reading == "better" else result_sentence(record, stands.model)
-    if met := _requirements(record, "met"):
+    yield standing_sentence(record) if result.reading == "better" else result_sentence(record, result.model)
+    if met := _with_status(record, "met"):
         yield f"It meets {_the_requirements(met)}."
     if found := strengths(record):
         yield found
 
 
 def strengths(record: Record) -> str:
-    if invalidating(record) or not record.study.sets["test"].has_outcomes:
+    """Return a sentence on the checks that passed, in sections that have no open finding or question."""
+    if invalidating_findings(record) or not record.study.sets["test"].has_outcomes:
         return ""
     if any(each.dataset == "monitoring" for each in open_findings(record)):
         return ""  # what held on the test set is out of date
@@ -47,15 +49,16 @@ def strengths(record: Record) -> str:
     return f"The tests found {wording.listed(found)}." if found else ""
 
 
-def unsupported(record: Record) -> Sentences:
-    stands = standing(record)
-    if stands and stands.baseline and stands.reading != "better":
+def counts_against(record: Record) -> Sentences:
+    """Yield what counts against the model: baselines, failed requirements, and open or waived findings."""
+    result = standing(record)
+    if result and result.baseline and result.reading != "better":
         yield standing_sentence(record)
-    if failed := _requirements(record, "not_met"):
+    if failed := _with_status(record, "not_met"):
         yield f"It fails {_the_requirements(failed)}."
     covered_above = record.codes_tagged(Tag.BASELINE, Tag.REQUIREMENT)
     findings = [finding for finding in open_findings(record) if finding.code not in covered_above]
-    yield from (stated(finding.title, LONGEST_QUOTE) for finding in findings[:MOST_NAMED])
+    yield from (as_sentence(finding.title, LONGEST_QUOTE) for finding in findings[:MOST_NAMED])
     if more := len(findings[MOST_NAMED:]):
         yield f"And {spelled_count(more, 'more high or medium finding')}."
     if waived := [f"“{shortened(each.title, LONGEST_QUOTE)}”" for each in record.findings if each.waiver]:
@@ -63,6 +66,7 @@ def unsupported(record: Record) -> Sentences:
 
 
 def for_whom(record: Record) -> Sentences:
+    """Yield the population that the results apply to, and the groups that they do not."""
     yield f"For cases like those tested: {tested_on(record)}."
     if population := record.card.context.population:
         claim = REPRESENTATIVE[record.card.validation.representative]
@@ -81,25 +85,26 @@ def for_whom(record: Record) -> Sentences:
 
 
 def conditions(record: Record) -> Sentences:
+    """Yield the conditions under which the results hold."""
     study, test = record.study, record.study.sets["test"]
-    held = ["inputs are recorded as in the test set"]
+    clauses = ["inputs are recorded as in the test set"]
     if study.threshold is not None:
         assumed = " (assumed)" if study.threshold_assumed else ""
-        held.append(f"the threshold is {wording.exact(study.threshold)}{assumed}")
+        clauses.append(f"the threshold is {wording.exact(study.threshold)}{assumed}")
     if (prevalence := record.measure("prevalence")) and prevalence.value is not None and test.events is not None:
-        held.append(f"about {wording.percent(prevalence.value)} of cases are positive")
+        clauses.append(f"about {wording.percent(prevalence.value)} of cases are positive")
     failed = len(failed_assumptions(record))
     if len(record.card.assumptions) > failed:
-        held.append("the other declared assumptions hold" if failed else "the declared assumptions hold")
-    yield f"Any result here holds only while {wording.listed(held)}."
+        clauses.append("the other declared assumptions hold" if failed else "the declared assumptions hold")
+    yield f"Any result here holds only while {wording.listed(clauses)}."
     if failed:
         verb = "fails" if failed == 1 else "fail"
         yield wording.capital(f"{spelled(failed)} of the declared assumptions already {verb}.")
-    yield from _reach(record)
+    yield from _limits_of_generalisation(record)
 
 
-def _reach(record: Record) -> Sentences:
-    """Beyond the tested cases: to later ones, to other people, and to acting on the output."""
+def _limits_of_generalisation(record: Record) -> Sentences:
+    """Yield what the test does not generalise to: later periods, new entities and causal effects."""
     beyond = {
         "a later period": ("deployment.future", scope.is_out_of_time(record)),
         f"new {scope.entities(record)}": ("deployment.new_entities", scope.has_new_entities(record)),
@@ -113,27 +118,28 @@ def _reach(record: Record) -> Sentences:
 
 
 def what_would_change_it(record: Record) -> Sentences:
+    """Yield the actions and events that could change the conclusion."""
     if findings := open_findings(record):
         count = f"the {spelled(len(findings))} high or medium findings" if findings[1:] else "the open finding"
         yield f"Settling {count}, and auditing again."
     if record.questions:
         yield f"The answer to {wording.in_quotes((each.title for each in record.questions), MOST_NAMED)}"
-    if unsure := [row for row in _requirements(record, "inconclusive") if row.worst.needed]:
-        yield f"More test cases, to settle {_names(unsure)}."
-    if unmade := sum(not check.was_made for check in record.applicable_checks):
-        yield f"The result of the {f'{spelled(unmade)} checks' if unmade > 1 else 'check'} that could not be made."
+    if inconclusive := [row for row in _with_status(record, "inconclusive") if row.worst.needed]:
+        yield f"More test cases, to settle {_names(inconclusive)}."
+    if not_run := sum(not check.was_made for check in record.applicable_checks):
+        yield f"The result of the {f'{spelled(not_run)} checks' if not_run > 1 else 'check'} that could not be made."
     if waivers := [finding.waiver.expires for finding in record.findings if finding.waiver]:
         yield f"The end of a waiver, the first after {wording.day(min(waivers))}."
     yield "Any change to the model, its inputs or the cases that it meets."
 
 
-def _requirements(record: Record, status: str) -> list[Requirement]:
+def _with_status(record: Record, status: str) -> list[RequirementRow]:
     return [row for row in requirements(record) if row.worst.status == status]
 
 
-def _the_requirements(rows: list[Requirement]) -> str:
+def _the_requirements(rows: list[RequirementRow]) -> str:
     return f"the {'requirements' if len(rows) > 1 else 'requirement'} on {_names(rows)}"
 
 
-def _names(rows: list[Requirement]) -> str:
+def _names(rows: list[RequirementRow]) -> str:
     return wording.listed((f"{row.label} ({row.limit})" for row in rows), MOST_NAMED)

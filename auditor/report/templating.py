@@ -1,4 +1,4 @@
-"""What every document is made with: the templates' environment, and numbered figures."""
+"""The Jinja environment of all documents, and the numbering of figures."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,22 +16,23 @@ from markupsafe import Markup, escape
 from auditor import wording
 from auditor.bundled import bundled
 from auditor.errors import InputError
-from auditor.report import outputs, phrases, prose
+from auditor.report import phrases, prose
 from auditor.report.charts import Figure
 from auditor.report.charts.drawing import draw
 from auditor.report.look import PLAIN, Look
+from auditor.report.outputs import readings
 
 FILTERS = (
     *(wording.number, wording.exact, wording.point, wording.span, wording.estimate, wording.percent, wording.about),
     *(wording.p_value, wording.counted, wording.listed, wording.group, wording.capital, wording.decimals_of),
     *(wording.day, wording.period, wording.between, wording.spaced, wording.percent_estimate, wording.exact_percent),
     *(phrases.spelled, phrases.shortened, prose.markdown, prose.plain, prose.keys, prose.sentences),
-    outputs.readings,
+    readings,
 )
 
 
 def environment(templates: Path | None = None, look: Look = PLAIN) -> SandboxedEnvironment:
-    """A file in `templates` takes the place of the bundled one of the same name."""
+    """Return the environment. A file in `templates` overrides the bundled one with the same name."""
     if templates is None:
         return _bundled_environment(look)
     if not templates.is_dir():
@@ -53,32 +54,32 @@ def _environment(folders: list[Path], look: Look) -> SandboxedEnvironment:
         lstrip_blocks=True,
     )
     jinja.filters.update({function.__name__: function for function in FILTERS})
-    jinja.filters["titled"] = _titled
+    jinja.filters["titled"] = _with_column_titles
     jinja.globals.update(set_names=phrases.SETS, look=look)
     jinja.globals["ui"] = jinja.get_template("macros.html").module
     return jinja
 
 
 @contextmanager
-def blamed_on(templates: Path | None) -> Iterator[None]:
-    """With the user's own templates, a fault in filling them in is a fault of the input."""
+def template_errors(templates: Path | None) -> Iterator[None]:
+    """Turn a rendering error into an `InputError` if the user supplied templates."""
     try:
         yield
     except Exception as error:
         if templates is None or isinstance(error, InputError):
             raise
-        raise InputError(f"{templates}: {describe(error)}. Correct that template, or remove it.") from None
+        raise InputError(f"{templates}: {describe_error(error)}. Correct that template, or remove it.") from None
 
 
-def _titled(cells: Markup, columns: Sequence[tuple]) -> Markup:
-    """A row's cells, each with its column's title, which a narrow screen shows in place of the table's head."""
+def _with_column_titles(cells: Markup, columns: Sequence[tuple]) -> Markup:
+    """Add its column's title to each cell of a row. Narrow screens show it in place of the table's head."""
     titles = (escape(column[0]) for column in columns)
     return Markup(re.sub(r"\s*<td\b", lambda _: f'<td data-title="{next(titles, "")}"', str(cells).strip()))
 
 
 @dataclass
-class Figures:
-    """Draws a document's figures, and numbers them in the order that they are placed."""
+class FigureCounter:
+    """Draws a document's figures, and numbers them in the order of placement."""
 
     jinja: SandboxedEnvironment
     count: int = 0
@@ -92,8 +93,8 @@ class Figures:
         return ui.figure(self.count, drawing, figure.caption)
 
 
-def describe(error: BaseException) -> str:
-    """What went wrong, and at which line of a template or of the report's own code."""
+def describe_error(error: BaseException) -> str:
+    """Return an error's type and message, with the line of the template or report module that raised it."""
     frames = [frame for frame in extract_tb(error.__traceback__) if "jinja2" not in frame.filename]
     ours = [frame for frame in frames if not frame.filename.endswith(".py") or "report" in Path(frame.filename).parts]
     place = f" ({Path(ours[-1].filename).name}, line {ours[-1].lineno})" if ours else ""

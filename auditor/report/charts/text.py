@@ -1,4 +1,4 @@
-"""Measures text, and wraps or cuts it to a width."""
+"""Measures text, and wraps or truncates it to a width."""
 
 import re
 import unicodedata
@@ -7,11 +7,11 @@ from auditor.report.charts.style import TEXT_SIZE
 from auditor.report.fonts import advance
 
 # Scripts whose letters join or change places (Hebrew to Khmer, and their presentation forms), and combining marks.
-SHAPED = re.compile("[\u0300-\u036f\u0590-\u109f\u1780-\u18af\u200c-\u200f\ufb1d-\ufdff\ufe70-\ufeff]")
+NEEDS_SHAPING = re.compile("[\u0300-\u036f\u0590-\u109f\u1780-\u18af\u200c-\u200f\ufb1d-\ufdff\ufe70-\ufeff]")
 
 
 def _advance(letter: str, bold: bool) -> float:
-    """In ems. The width of a letter from a font of the system is guessed, so that it is the same everywhere."""
+    """Return a letter's width in ems. That of a system font is estimated, to be the same on every machine."""
     if (known := advance(letter, bold)) is not None:
         return known
     return 1.0 if unicodedata.east_asian_width(letter) in "WF" else 0.62
@@ -22,7 +22,7 @@ def width_of(text: str, bold: bool = False, size: float = TEXT_SIZE) -> float:
 
 
 def _fitting(text: str, width: float, bold: bool) -> int:
-    """How many of the first letters fit."""
+    """Return how many leading characters fit in the width."""
     for place, letter in enumerate(text):
         width -= width_of(letter, bold)
         if width < -0.01:
@@ -31,7 +31,7 @@ def _fitting(text: str, width: float, bold: bool) -> int:
 
 
 def cut(text: str, width: float, bold: bool = False) -> str:
-    """One line. The middle goes, since long names often differ only at their end."""
+    """Truncate text to one line. The middle is dropped, since long names often differ only at their end."""
     text = " ".join(text.split())
     if _fitting(text, width, bold) == len(text):
         return text
@@ -41,6 +41,7 @@ def cut(text: str, width: float, bold: bool = False) -> str:
 
 
 def wrapped(text: str, width: float, most: int = 2, bold: bool = False) -> list[str]:
+    """Wrap text into at most `most` lines, and truncate the last."""
     rest, lines = " ".join(text.split()), list[str]()
     while len(lines) < most - 1 and (fits := _fitting(rest, width, bold)) < len(rest):
         end = max(rest.rfind(" ", 0, fits + 1), rest.rfind("_", 0, fits), rest.rfind("-", 0, fits)) + 1
