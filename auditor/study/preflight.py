@@ -12,7 +12,6 @@ from auditor.errors import InputError, nearest
 from auditor.inputs.files import column_names
 from auditor.inputs.header import folded
 from auditor.inputs.locations import is_url, locate
-from auditor.sections.subgroups.settings import CRITERIA
 
 Key = tuple[str | int, ...]
 Mistakes = Iterator[tuple[Key, str]]
@@ -96,9 +95,10 @@ def _conflicts(card_file: CardFile, has_model: bool) -> Mistakes:
             yield key, f"'{name}' is an identifier, and no document shows those. Group by another column."
         elif name == columns.target and key[0] == "columns":
             yield key, f"'{name}' is the outcome, and any model looks biased within one outcome. Leave it out here."
-    if card.fairness.criterion not in (None, *CRITERIA[card.task]):
+    criteria = card.traits.group_metrics.criteria
+    if card.fairness.criterion not in (None, *criteria):
         problem = f"'{card.fairness.criterion}' has no meaning for a {card.task} task."
-        yield ("fairness", "criterion"), f"{problem} Choose from: {', '.join(CRITERIA[card.task])}."
+        yield ("fairness", "criterion"), f"{problem} Choose from: {', '.join(criteria)}."
     taken = set(BUILT_IN_SUBJECTS)
     for index, baseline in enumerate(card.baselines):
         if baseline.name in taken:

@@ -1,13 +1,26 @@
 """What each task can do. Code outside this package asks these traits, and never a task's name."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 TaskName = Literal["binary", "multiclass", "regression", "forecast", "ranking"]
+Criterion = Literal["demographic_parity", "equal_opportunity", "equalised_odds", "predictive_parity", "calibration"]
+
+
+@dataclass(frozen=True, eq=False)
+class GroupMetrics:
+    """The metrics, by name, on which a task's groups are compared."""
+
+    criteria: Mapping[Criterion, tuple[str, ...]]  # each fairness criterion adds one metric to those before it
+    plotted: tuple[str, ...]  # in order of preference
+    performance: tuple[str, ...] = ()  # replaces a headline metric that is unstable in groups
+    also_compared: tuple[str, ...] = ()  # between each group and the rest
 
 
 @dataclass(frozen=True)
 class Traits:
+    group_metrics: GroupMetrics
     has_positive_class: bool = False  # two classes, one score and a threshold
     has_output_per_class: bool = False  # three or more classes
     predicts_amounts: bool = False  # a number in the outcome's units
@@ -42,11 +55,61 @@ class Traits:
     def has_independent_amounts(self) -> bool:
         return self.predicts_amounts and self.has_exchangeable_rows
 
+    @property
+    def calibrated_output(self) -> str:
+        """The field of `Cases` whose calibration is tested, for a task that `predicts_outcomes`."""
+        return "score" if self.has_positive_class else "probability" if self.has_output_per_class else "predicted"
+
 
 TRAITS: dict[TaskName, Traits] = {
-    "binary": Traits(has_positive_class=True),
-    "multiclass": Traits(has_output_per_class=True),
-    "regression": Traits(predicts_amounts=True),
-    "forecast": Traits(predicts_amounts=True, has_series=True),
-    "ranking": Traits(has_lists=True),
+    "binary": Traits(
+        has_positive_class=True,
+        group_metrics=GroupMetrics(
+            criteria={
+                "demographic_parity": ("selection_rate",),
+                "equal_opportunity": ("recall",),
+                "equalised_odds": ("recall", "fpr"),
+                "predictive_parity": ("precision",),
+                "calibration": ("observed_expected",),
+            },
+            plotted=("roc_auc", "recall", "fpr", "observed_expected", "precision", "selection_rate"),
+            also_compared=("recall", "fpr"),
+        ),
+    ),
+    "multiclass": Traits(
+        has_output_per_class=True,
+        group_metrics=GroupMetrics(
+            criteria={"equal_opportunity": ("balanced_accuracy",), "predictive_parity": ("precision",)},
+            plotted=("roc_auc", "balanced_accuracy", "accuracy"),
+            performance=("roc_auc",),  # balanced accuracy moves with a group's mix of classes
+            also_compared=("accuracy",),
+        ),
+    ),
+    "regression": Traits(
+        predicts_amounts=True,
+        group_metrics=GroupMetrics(
+            criteria={
+                "demographic_parity": ("mean_prediction",),
+                "equalised_odds": ("mae",),
+                "calibration": ("mean_error",),
+            },
+            plotted=("mae", "mean_error", "mean_prediction"),
+            performance=("mae",),  # squared errors are erratic in a small group
+        ),
+    ),
+    "forecast": Traits(
+        predicts_amounts=True,
+        has_series=True,
+        group_metrics=GroupMetrics(
+            criteria={"equalised_odds": ("mase",)},  # unscaled metrics only follow a group's volume
+            plotted=("mase", "wape", "mean_error"),
+        ),
+    ),
+    "ranking": Traits(
+        has_lists=True,
+        group_metrics=GroupMetrics(
+            criteria={"demographic_parity": ("exposure",), "equal_opportunity": ("recall",)},
+            plotted=("ndcg", "recall", "exposure"),
+        ),
+    ),
 }

@@ -28,13 +28,6 @@ FEWEST_OF_A_COLUMN = 3
 MOST_PANELS = 4
 MOST_BANDS = 3
 FURTHEST = 5  # times the largest estimate: how far an axis follows an interval
-PANELS = {
-    "binary": ("roc_auc", "recall", "fpr", "observed_expected", "precision", "selection_rate"),
-    "multiclass": ("roc_auc", "balanced_accuracy", "accuracy"),
-    "regression": ("mae", "mean_error", "mean_prediction"),
-    "forecast": ("mase", "wape", "mean_error"),
-    "ranking": ("ndcg", "recall", "exposure"),
-}
 CALIBRATION = ("observed_expected", "mean_error")
 ACROSS_THRESHOLDS = {"demographic_parity": "selection_rate", "predictive_parity": "precision"}
 
@@ -58,7 +51,7 @@ def _metrics(record: Record) -> list[str]:
     measured = {row.metric for row in record.measures if row.group and row.is_plain}
     with_gaps = {metric for _, metric in _flagged(record)}
     return shortlist(
-        [name for name in PANELS[record.study.task] if name in measured],
+        [name for name in record.traits.group_metrics.plotted if name in measured],
         MOST_PANELS,
         lambda name: name not in with_gaps,
     )

@@ -22,10 +22,6 @@ from auditor.study.memoize import memoize
 from auditor.study.privacy import Disclosure
 from auditor.study.study import Study
 
-# Squared errors are erratic in a small group, and balanced accuracy moves with a group's mix of classes.
-STEADIER = {"regression": ("mae",), "multiclass": ("roc_auc",)}
-ALSO_COMPARED = {"binary": ("recall", "fpr"), "multiclass": ("accuracy",)}
-
 
 @analysis("subgroups.gaps", "Gaps between groups")
 def gaps(study: Study) -> Evidence[Gaps]:
@@ -38,9 +34,9 @@ def gaps(study: Study) -> Evidence[Gaps]:
 def searched_metrics(study: Study) -> list[Metric]:
     """Return the metrics on which every group is compared with the rest, the measure of performance first."""
     cases = study.test.example.cases
-    steadier = study.task.measurable(cases, STEADIER.get(study.task.name, ()))
-    others = study.task.measurable(cases, ALSO_COMPARED.get(study.task.name, ()))
-    return list(dict.fromkeys([*(steadier or filter(None, [study.headline])), *others]))
+    performance = study.task.measurable(cases, study.traits.group_metrics.performance)
+    others = study.task.measurable(cases, study.traits.group_metrics.also_compared)
+    return list(dict.fromkeys([*(performance or filter(None, [study.headline])), *others]))
 
 
 @memoize

@@ -27,8 +27,8 @@ def shift_limit(study: Study) -> float:
 
 def has_calibration(study: Study) -> bool:
     """Whether there are outcomes, and predictions whose level can be held against them."""
-    part = {"binary": "score", "multiclass": "probability", "ranking": None}.get(study.task.name, "predicted")
-    return study.test.has_outcomes and part is not None and study.test.example.cases.has(part)
+    traits, test = study.traits, study.test
+    return traits.predicts_outcomes and test.has_outcomes and test.example.cases.has(traits.calibrated_output)
 
 
 @memoize

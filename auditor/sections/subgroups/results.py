@@ -8,7 +8,7 @@ from typing import Literal
 
 from auditor.record.base import Group, Interval, Number, Part
 from auditor.record.rows import RequirementResult
-from auditor.sections.subgroups.settings import Criterion
+from auditor.tasks.traits import Criterion
 
 Reading = Literal["material", "small", "inconclusive"]
 

@@ -1,32 +1,13 @@
 """How groups are formed and compared."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from auditor.card.base import Column, Many, Prose, Section, Text
+from auditor.tasks.traits import Criterion
 
-Criterion = Literal["demographic_parity", "equal_opportunity", "equalised_odds", "predictive_parity", "calibration"]
 ROUNDING = 0.02  # published shares seldom add up to exactly 1
-
-# By task, the metrics that each criterion compares. Each adds one metric to those before it.
-CRITERIA: dict[str, dict[Criterion, tuple[str, ...]]] = {
-    "binary": {
-        "demographic_parity": ("selection_rate",),
-        "equal_opportunity": ("recall",),
-        "equalised_odds": ("recall", "fpr"),
-        "predictive_parity": ("precision",),
-        "calibration": ("observed_expected",),
-    },
-    "multiclass": {"equal_opportunity": ("balanced_accuracy",), "predictive_parity": ("precision",)},
-    "regression": {
-        "demographic_parity": ("mean_prediction",),
-        "equalised_odds": ("mae",),
-        "calibration": ("mean_error",),
-    },
-    "forecast": {"equalised_odds": ("mase",)},  # unscaled measures only follow a group's volume
-    "ranking": {"demographic_parity": ("exposure",), "equal_opportunity": ("recall",)},
-}
 
 
 class Fairness(Section):

@@ -6,13 +6,13 @@ All sizes are on one scale, that of a gap in ROC AUC, so that one limit serves e
 import numpy as np
 
 from auditor.sections.subgroups.search import Contrast
-from auditor.sections.subgroups.settings import CRITERIA, Criterion
 from auditor.stats.metric import POSITIVE, ROWS, Metric, Term
 from auditor.stats.metrics import binary, multiclass
 from auditor.stats.sums import Sums
 from auditor.study.memoize import memoize
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
+from auditor.tasks.traits import Criterion
 
 GAP_LIMIT = 0.05
 RATE_SCALE = 2  # so that rates may differ by 0.10
@@ -26,7 +26,7 @@ LENIENCY = {"recall": 1, "fpr": 1, "selection_rate": 1, "mean_prediction": 1, "p
 
 def criteria_of(study: Study) -> dict[Criterion, list[Metric]]:
     """Return the criteria that the test set has the input for, with their metrics."""
-    cases, named = study.test.example.cases, CRITERIA[study.task.name]
+    cases, named = study.test.example.cases, study.traits.group_metrics.criteria
     found = {criterion: study.task.measurable(cases, names) for criterion, names in named.items()}
     return {criterion: metrics for criterion, metrics in found.items() if len(metrics) == len(named[criterion])}
 

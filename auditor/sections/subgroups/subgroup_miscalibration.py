@@ -39,7 +39,7 @@ from auditor.study.study import Study
 def miscalibration(study: Study) -> Evidence[Miscalibration]:
     every = groupings(study)
     needs.trait(study, study.traits.predicts_outcomes)
-    needs.cases(study, "actual", {"binary": "score", "multiclass": "probability"}.get(study.task.name, "predicted"))
+    needs.cases(study, "actual", study.traits.calibrated_output)
     reported, more = reported_misfits(study)
     singles = [grouping for grouping in every if len(grouping.columns) == 1]
     needed = [_rows_needed(study, grouping) for grouping in singles]
@@ -157,12 +157,21 @@ def _written(record: Record, *values: float | None) -> list[str]:
     return texts if first != second else [f"{each:,.6g}" for each in values]
 
 
+def _outcome_names(record: Record) -> tuple[str, str]:
+    """Return the words for what is predicted, and for its observed mean."""
+    if record.traits.has_positive_class:
+        return "Risk", f"the share of {record.terms.events}"
+    if record.traits.has_output_per_class:
+        return "The chance of being right", "the share of right answers"
+    return "The outcome", "the mean outcome"
+
+
 def _title(record: Record, found: Miscalibration, one: Miscalibrated) -> str:
     if not one.fault.endswith("stated"):
         slope = record.measure("calibration_slope", group=one.group)
         figures = f": slope {wording.point(slope)}" if slope and slope.value is not None else ""
         return title(f"The predictions are {one.fault.replace('_', ' ')}", one.group, figures)
-    what = {"binary": "Risk", "multiclass": "The chance of being right"}.get(record.study.task, "The outcome")
+    what, _ = _outcome_names(record)
     if one.observed is None:
         return title(f"{what} is {one.fault}", one.group, "")
     expected, observed = _written(record, one.expected, one.observed)
@@ -178,10 +187,10 @@ def _seen(record: Record, found: Miscalibration, one: Miscalibrated) -> str:
         follow = "less" if one.fault == "too_extreme" else "more"
         than = "they should, and than in other groups" if found.at_face_value else "among the others"
         return f"Among {these}, outcomes rise {follow} steeply with the prediction than {than}."
-    what = {"binary": f"the share of {record.terms.events}", "multiclass": "the share of right answers"}
+    _, what = _outcome_names(record)
     observed, expected, *rest = _written(record, one.observed, one.expected, one.rest_observed, one.rest_expected)
     return (
-        f"Among {these}, {what.get(record.study.task, 'the mean outcome')} is {observed}, where "
+        f"Among {these}, {what} is {observed}, where "
         f"{'the model predicts' if found.at_face_value else 'such scores usually bring'} {expected}. "
         f"Among the others it is {rest[0]}, against {rest[1]}."
     )

@@ -9,7 +9,7 @@ from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
 from auditor.sections.subgroups.figures import GAPS, name_of, raised_about_groups
 from auditor.sections.subgroups.results import Breakdown, Effect, GroupFacts, Impact, Pair, Parity, Reading, Remedy
-from auditor.sections.subgroups.settings import Criterion
+from auditor.tasks.traits import Criterion
 
 COUNTED = {
     ("selection", "positive"): "flagged",
