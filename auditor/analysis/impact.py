@@ -72,6 +72,12 @@ def impacts(flagged: Estimates, counted: np.ndarray, favourable: Side | None, ba
     return min(both, key=lambda each: round(np.nan_to_num(each.ratios.value[counted]).min(initial=1), 9))
 
 
+def base_group(card: Card, sums: Sums, groups: list[Group]) -> Group:
+    """Return the group to which `impact_measures` takes the ratios when nothing is withheld."""
+    counted, reference = is_counted(groups, sums.rows), declared_reference(card, groups)
+    return groups[impacts(sums.measure(selection_rate), counted, favourable_of(card), reference).base]
+
+
 def impact_measures(
     card: Card, sums: Sums, groups: Grouping | list[Group], favourable: Side | None = None
 ) -> list[Measure]:

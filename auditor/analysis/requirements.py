@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from auditor import wording
-from auditor.analysis.impact import impact_measures
+from auditor.analysis.impact import base_group, impact_measures
 from auditor.analysis.measures import REASONS, measures
 from auditor.analysis.needs import remedy
 from auditor.analysis.overall import overall_sums
@@ -18,6 +18,7 @@ from auditor.analysis.unanswered import LeftOut, fills, unanswered
 from auditor.card.schema import Card, Requirement
 from auditor.policy.governed import policy_of
 from auditor.policy.settings import at_policy_settings, with_setting
+from auditor.record.base import Group
 from auditor.record.facts import IMPACT_RATIO
 from auditor.record.rows import VERDICTS, Measure, RequirementResult, Verdict, margin, worst_first
 from auditor.stats.cases import Cases
@@ -59,11 +60,11 @@ def results_of(study: Study, index: int, source: Source, view: View | None = Non
     if list(results) == [RARE]:  # all groups are pooled into one, so none is judged
         results[RARE] = unmeasured(study, index, ALL_POOLED).model_copy(update={"group": rows[0].group})
 
-    card = study.test.card
+    card, exact_groups = study.test.card, [row.group for row in rows if _is_exact(row)]
     # A group that is withheld only to shield a smaller one still gets its verdict.
     is_incomplete = bool(unanswered(study)) or any(row.reason == SHIELDING for row in rows)
     for settings in [card] * is_incomplete + ([at_policy_settings(card, policy)] if policy else []):
-        for row, changed in _remeasured(study, settings, required, metric, source, view):
+        for row, base, changed in _remeasured(study, settings, required, metric, source, view):
             label = _label(row)
             published = shown.get(label)
             if label == RARE and list(shown) == [RARE]:
@@ -72,6 +73,8 @@ def results_of(study: Study, index: int, source: Source, view: View | None = Non
                 continue
             result = result_of(required, index, row, policy is not None).model_copy(update=changed)
             if label not in results or _is_stricter(result, results[label], card.privacy.min_group):
+                if base and _is_exact(published) and base not in exact_groups:
+                    published = None  # the ratio and this group's rate would give the base group's rate away
                 results[label] = _disclosed(result, published, card.privacy.min_group)
     return sorted(results.values(), key=worst_first)[:MAX_GROUPS_LISTED]
 
@@ -120,11 +123,17 @@ def _label(row: Measure) -> str:
     return next(iter(row.group.values()), "")
 
 
+def _is_exact(row: Measure | None) -> bool:
+    """Return whether a measure is published, and neither withheld nor rounded for privacy."""
+    return row is not None and row.reason not in REASONS.values()
+
+
 def _remeasured(
     study: Study, settings: Card, required: Requirement, metric: Metric, source: Source, view: View | None
-) -> Iterator[tuple[Measure, dict]]:
+) -> Iterator[tuple[Measure, Group | None, dict]]:
     """Yield each group's measure at these settings, for each imputation of unanswered cases, with its conditions.
 
+    The second item is the group in the denominator of an impact ratio.
     Nothing is withheld yet, but a group that the card's privacy settings do not name is `UNNAMED`.
     """
     test, card, by = study.test, study.test.card, required.by
@@ -166,9 +175,10 @@ def _remeasured(
     for fold in folds:
         sums = tally(fold, test.resampler, [metric])
         rows = impact_measures(settings, sums, groups) if is_impact else _unsuppressed_measures(sums, metric, groups)
+        base = base_group(settings, sums, groups) if is_impact else None
         for place, row in enumerate(rows):
             if row.value is not None and (not by or row.n >= settings.privacy.min_group):
-                yield row, {"unanswered": int(blanks[place]), "set_aside": sorted(set(set_aside))}
+                yield row, base, {"unanswered": int(blanks[place]), "set_aside": sorted(set(set_aside))}
 
 
 def _unsuppressed_measures(sums: Sums, metric: Metric, groups: list[dict[str, str]]) -> list[Measure]:
@@ -204,7 +214,7 @@ def _disclosed(result: RequirementResult, published: Measure | None, min_group: 
     if published is None or published.value is None:
         return result.with_numbers(value=None, low=None, high=None, needed=None, reason=f"{how} {VERDICT_ONLY}".strip())
     added = result.n - published.n
-    if published.reason not in REASONS.values() and (added == 0 or added >= min_group):
+    if _is_exact(published) and (added == 0 or added >= min_group):
         return result.with_numbers(reason=how or None)
     numbers = published.model_dump(include={"value", "low", "high", "n"})
     return result.with_numbers(**numbers, needed=None, reason=f"{how} {NUMBERS_UNCHANGED}".strip())

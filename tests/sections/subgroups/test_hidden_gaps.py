@@ -31,6 +31,24 @@ def test_a_few_blanks_do_not_hide_a_failed_requirement(shift, failing):
     assert "not estimable" not in render(record, ["html"]).files["dossier.html"].decode().split('id="contents"')[0]
 
 
+@pytest.mark.parametrize("blanks", [0, 4])
+def test_a_policy_prints_no_ratio_to_a_withheld_group(blanks):
+    """The most favoured group shields the blanks, if there are any, and the card's reference is another group."""
+    table = people(2100 + blanks).assign(area=["a"] * 900 + ["b"] * 300 + ["c"] * 900 + [None] * blanks)
+    table = table.assign(p=(table["p"] + 0.2 * (table["area"] == "b")).clip(upper=0.99))
+    record = audited(
+        table,
+        {"probability": "p", "sensitive": ["area"]},
+        inputs={"policy": {"requirements": [{"metric": "impact_ratio", "min": 0.8, "by": "area"}]}},
+        decision={"threshold": 0.3, "favourable": "positive"},
+        fairness={"reference": {"area": "a"}},
+    )
+    assert (record.measure("selection_rate", group={"area": "b"}).value is None) == bool(blanks)
+    rates = (table["p"] >= 0.3).groupby(table["area"]).mean()
+    failed = {row.group["area"]: row.value for row in record.requirements if row.status == "not_met"}
+    assert failed == {area: None if blanks else pytest.approx(rates[area] / rates["b"]) for area in "ac"}
+
+
 def test_no_ratio_is_taken_to_the_next_best_group_when_the_best_is_withheld():
     record = audited(with_a_few_blanks(0.35), {"probability": "p", "sensitive": ["sex"]}, **FOUR_FIFTHS)
     assert record.measure("impact_ratio", group={"sex": "m"}).value is None
