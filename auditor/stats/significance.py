@@ -22,9 +22,9 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     return corrected.reshape(np.shape(p_values))
 
 
-def bonferroni(p_value: float, comparisons: int) -> float:
+def bonferroni(p_value: float, tried: int) -> float:
     """Return the Bonferroni-adjusted p-value. NaN stays NaN."""
-    return float(np.minimum(p_value * comparisons, 1))
+    return float(np.minimum(p_value * tried, 1))
 
 
 def rows_to_settle(rows: float, reach: float, distance: float) -> int | None:

@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from auditor.stats.slices import SECOND_CONDITION, Column, best_slices
+from auditor.stats.slices import PAIR_PENALTY, Column, best_slices
 
 
 def test_the_best_slice_is_that_of_a_search_row_by_row():
@@ -14,5 +14,5 @@ def test_the_best_slice_is_that_of_a_search_row_by_row():
     (best, *_), scored = best_slices(columns, excess, np.ones(600), (1, 600), 3)
     masks = [conditions[a][columns[0].bins] & conditions[b][columns[2].bins] for a, b in product(range(3), repeat=2)]
     assert best.conditions == ((0, 0), (2, 1))
-    assert best.score + SECOND_CONDITION == pytest.approx(max(excess[m].sum() / m.sum() ** 0.5 for m in masks))
+    assert best.score + PAIR_PENALTY == pytest.approx(max(excess[m].sum() / m.sum() ** 0.5 for m in masks))
     assert scored == 3 * 3 + 3 * 9
