@@ -1,4 +1,4 @@
-"""The check for horizons and kinds of series in which a baseline should be kept."""
+"""Horizons and kinds of series in which a baseline forecasts better than the model."""
 
 from typing import NamedTuple
 
@@ -13,24 +13,22 @@ from auditor.record.record import Record
 from auditor.record.rows import MODEL, Finding, Measure
 from auditor.record.tags import Tag
 from auditor.sections.performance.forecast_breakdowns import forecasts
-from auditor.sections.performance.results import Breakdown, ErrorRatio, Forecasts, Slice
+from auditor.sections.performance.results import ForecastBreakdown, Forecasts, ForecastSlice, PerformanceTag
+from auditor.sections.performance.thresholds import EXCESS_ERROR_LIMIT, MIN_SLICE_ROWS
 from auditor.stats.significance import ALPHA, holm, rows_to_settle
 
-FEWEST_ROWS = 10  # in a slice, for it to be judged
 KINDS_OF_SERIES = {"demand_pattern", "volume_band"}
 
 
-class Contest(NamedTuple):
-    """The model against one baseline, in one slice."""
+class SliceRatio(NamedTuple):
+    """The ratio of the model's error to one baseline's, in one slice."""
 
-    breakdown: Breakdown
-    part: Slice
-    ratio: ErrorRatio
-
-    @property
-    def excess(self) -> float:
-        """How much larger the model's error is, as a fraction of the baseline's."""
-        return (self.ratio.value or 0) - 1
+    breakdown: ForecastBreakdown
+    part: ForecastSlice
+    baseline: str
+    excess: float  # the ratio minus 1
+    low: float  # the lower confidence bound of the ratio
+    p_value: float
 
     @property
     def group(self) -> dict[str, str]:
@@ -41,9 +39,9 @@ class Contest(NamedTuple):
     "baseline-wins",
     "Does the model hold its lead at every horizon, and for every kind of series?",
     reads=forecasts,
-    limit=0.1,
+    limit=EXCESS_ERROR_LIMIT,
     related=[Tag.BASELINE],
-    tags=[Tag.GROUP_RESULT],
+    tags=[Tag.GROUP_RESULT, PerformanceTag.FORECAST_SLICES],
     enforces="baselines",
 )
 def baseline_wins(found: Forecasts, record: Record, limit: float) -> list[Finding]:
@@ -54,88 +52,94 @@ def baseline_wins(found: Forecasts, record: Record, limit: float) -> list[Findin
     baseline there. It is low when that baseline is better overall too, which `no-better-than-baseline` reports.
     """
     needs.outcomes(record)
-    contests = [
-        Contest(breakdown, part, ratio)
+    ratios = [
+        SliceRatio(breakdown, part, each.baseline, each.value - 1, each.low, each.p_value)
         for breakdown in found.breakdowns
         for part in breakdown.slices
-        for ratio in part.ratios
-        if ratio.p_value is not None and part.rows >= FEWEST_ROWS
+        if part.rows >= MIN_SLICE_ROWS
+        for each in part.ratios
+        if each.value is not None and each.low is not None and each.p_value is not None
     ]
-    if not contests:
+    if not ratios:
         raise NotApplicable("There are too few series and origins to compare horizons or kinds of series.")
-    corrected = holm(np.array([contest.ratio.p_value for contest in contests]))
-    clear = [contest for contest, p_value in zip(contests, corrected, strict=True) if p_value < ALPHA]
-    if any(contest.excess > limit for contest in clear):
-        return [_finding(record, clear, limit)]
-    if doubts := [contest for contest in contests if contest.excess > limit]:
-        raise Inconclusive(_doubt(record, min(doubts, key=lambda contest: contest.ratio.p_value or 0)))
+    corrected = holm(np.array([ratio.p_value for ratio in ratios]))
+    significant = [ratio for ratio, p_value in zip(ratios, corrected, strict=True) if p_value < ALPHA]
+    if any(ratio.excess > limit for ratio in significant):
+        return [_finding(record, significant, limit)]
+    if uncertain := [ratio for ratio in ratios if ratio.excess > limit]:
+        raise Inconclusive(_inconclusive_reason(record, min(uncertain, key=lambda ratio: ratio.p_value)))
     return []
 
 
-def _finding(record: Record, clear: list[Contest], limit: float) -> Finding:
-    """Breakdowns overlap, so one fault shows in several. The one in which it is starkest leads."""
-    lost, *others = _by_breakdown([contest for contest in clear if contest.excess > limit])
-    worst, rival, where = lost[0], _label(record, lost[0]), _where(record, lost)
-    title, message = f"The model loses to {rival} {where}", _seen(record, worst)
-    is_news = not _loses_overall(record, worst.ratio.baseline)
-    wins = [each for each in clear if each.ratio.baseline == worst.ratio.baseline and each.excess < -limit]
-    if is_news and wins:
+def _finding(record: Record, significant: list[SliceRatio], limit: float) -> Finding:
+    """Return one finding for all losses. Breakdowns overlap, so the one with the clearest loss leads."""
+    lost, *others = _by_breakdown([ratio for ratio in significant if ratio.excess > limit])
+    worst, rival, where = lost[0], _baseline_label(record, lost[0]), _where(record, lost)
+    title, message = f"The model loses to {rival} {where}", _evidence_sentence(record, worst)
+    is_local = not _loses_overall(record, worst.baseline)
+    wins = [each for each in significant if each.baseline == worst.baseline and each.excess < -limit]
+    if is_local and wins:
         best = min(
             wins, key=lambda each: ((each.breakdown.kind, each.part.label) != ("volume_band", "high"), each.excess)
         )
         won = _where(record, [best])
         title = f"The model beats {rival} {won}, and loses {where}"
         if {worst.breakdown.kind, best.breakdown.kind} <= KINDS_OF_SERIES:
-            title = title.removesuffix(_noun(record)) + "ones"
+            title = title.removesuffix(_series_noun(record)) + "ones"
         message += f" {wording.capital(won)} its error is {wording.percent(-best.excess)} smaller."
     if others:
-        also = (f"to {_label(record, each[0])} {_where(record, each)}".removeprefix(f"to {rival} ") for each in others)
+        also = (
+            f"to {_baseline_label(record, each[0])} {_where(record, each)}".removeprefix(f"to {rival} ")
+            for each in others
+        )
         message += f" It also loses {'; '.join(also)}."
     return Finding(
-        severity="medium" if is_news else "low",
+        severity="medium" if is_local else "low",
         title=title,
         message=message,
-        advice=f"Keep {rival} {where} until a model beats it there.{_caveat(record, worst)}",
+        advice=f"Keep {rival} {where} until a model beats it there.{_rmse_caveat(record, worst)}",
         columns=list(worst.group),
         group=worst.group,
     )
 
 
-def _by_breakdown(losses: list[Contest]) -> list[list[Contest]]:
-    """Each breakdown's losses to the baseline that wins most clearly in it, the clearest first."""
-    gathered: dict[str, list[Contest]] = {}
-    for loss in sorted(losses, key=lambda each: -(each.ratio.low or 0)):
-        alike = gathered.setdefault(loss.breakdown.column, [])
-        if not alike or alike[0].ratio.baseline == loss.ratio.baseline:
-            alike.append(loss)
-    return list(gathered.values())
+def _by_breakdown(losses: list[SliceRatio]) -> list[list[SliceRatio]]:
+    """Group the losses by breakdown, the clearest first, keeping in each those to its clearest winner."""
+    by_column: dict[str, list[SliceRatio]] = {}
+    for loss in sorted(losses, key=lambda each: -each.low):
+        kept = by_column.setdefault(loss.breakdown.column, [])
+        if not kept or kept[0].baseline == loss.baseline:
+            kept.append(loss)
+    return list(by_column.values())
 
 
-def _label(record: Record, contest: Contest) -> str:
+def _baseline_label(record: Record, ratio: SliceRatio) -> str:
     described = record.sections.performance.baselines
     labels = {baseline.name: baseline.label for baseline in described.baselines} if described else {}
-    return labels.get(contest.ratio.baseline, contest.ratio.baseline)
+    return labels.get(ratio.baseline, ratio.baseline)
 
 
-def _where(record: Record, contests: list[Contest]) -> str:
-    """Some slices of one breakdown, as in "on intermittent products"."""
-    breakdown = contests[0].breakdown
-    labels = [part.label for part in breakdown.slices if any(part is each.part for each in contests)]
+def _where(record: Record, ratios: list[SliceRatio]) -> str:
+    """Return a phrase for some slices of one breakdown, such as "on intermittent products"."""
+    breakdown = ratios[0].breakdown
+    labels = [part.label for part in breakdown.slices if any(part is each.part for each in ratios)]
     if breakdown.kind == "horizon":
-        return f"at horizon{'s' * (len(labels) > 1 or ' ' in labels[0])} {wording.listed(_runs(labels), most=4)}"
+        return (
+            f"at horizon{'s' * (len(labels) > 1 or ' ' in labels[0])} {wording.listed(_horizon_ranges(labels), most=4)}"
+        )
     if breakdown.kind in ("segment", "series"):
         return f"for {breakdown.column} {wording.in_quotes(labels, most=3)}"
     suffix = "-volume" * (breakdown.kind == "volume_band")
     kinds = ("new" if label == "no history" else label + suffix for label in labels)
-    return f"on {wording.listed(kinds)} {_noun(record)}"
+    return f"on {wording.listed(kinds)} {_series_noun(record)}"
 
 
-def _noun(record: Record) -> str:
+def _series_noun(record: Record) -> str:
     return record.card.terms.entities or "series"
 
 
-def _runs(horizons: list[str]) -> list[str]:
-    """Joins horizons, or bands of them, that follow each other."""
+def _horizon_ranges(horizons: list[str]) -> list[str]:
+    """Merge consecutive horizons, or bands of them, into ranges such as "3 to 6"."""
     runs: list[list[int]] = []
     for label in horizons:
         ends = [int(end) for end in label.split(" to ")]
@@ -146,20 +150,21 @@ def _runs(horizons: list[str]) -> list[str]:
     return [" to ".join(map(str, dict.fromkeys(run))) for run in runs]
 
 
-def _both(record: Record, metric: str | None, contest: Contest) -> list[Measure]:
-    rows = (record.measure(metric, subject=name, group=contest.group) for name in (MODEL, contest.ratio.baseline))
+def _slice_measures(record: Record, metric: str | None, ratio: SliceRatio) -> list[Measure]:
+    """Return the metric in the slice, for the model and then for the baseline."""
+    rows = (record.measure(metric, subject=name, group=ratio.group) for name in (MODEL, ratio.baseline))
     return [row for row in rows if row]
 
 
-def _seen(record: Record, contest: Contest) -> str:
-    ours, theirs = _both(record, record.study.headline, contest)
-    size = f"{contest.part.series:,} series, {ours.n:,} {record.terms.cases}"
-    where = f"{wording.capital(_where(record, [contest]))} ({size})"
+def _evidence_sentence(record: Record, ratio: SliceRatio) -> str:
+    ours, theirs = _slice_measures(record, record.study.headline, ratio)
+    size = f"{ratio.part.series:,} series, {ours.n:,} {record.terms.cases}"
+    where = f"{wording.capital(_where(record, [ratio]))} ({size})"
     if ours.value is None:  # withheld
-        return f"{where} its {record.label(ours.metric)} is about {wording.percent(contest.excess)} larger."
+        return f"{where} its {record.label(ours.metric)} is about {wording.percent(ratio.excess)} larger."
     return (
         f"{where} its {record.label(ours.metric)} is {wording.estimate(ours)}, against "
-        f"{wording.estimate(theirs)}: an error {wording.percent(contest.excess)} larger."
+        f"{wording.estimate(theirs)}: an error {wording.percent(ratio.excess)} larger."
     )
 
 
@@ -168,17 +173,18 @@ def _loses_overall(record: Record, baseline: str) -> bool:
     return any(side_of(row) > 0 for row in rows)
 
 
-def _caveat(record: Record, contest: Contest) -> str:
-    """Absolute errors reward a forecast of the median, which is often zero."""
-    errors = [row.value for row in _both(record, "rmse", contest) if row.value is not None]
+def _rmse_caveat(record: Record, ratio: SliceRatio) -> str:
+    """Return a warning if the model wins on RMSE: absolute errors reward forecasting the median, often zero."""
+    errors = [row.value for row in _slice_measures(record, "rmse", ratio) if row.value is not None]
     caveat = " If rare, large misses cost most, compare again: the model’s squared error is the smaller."
     return caveat if len(errors) == 2 and errors[0] < errors[1] else ""
 
 
-def _doubt(record: Record, contest: Contest) -> str:
-    rows, reach = record.study.sets["test"].rows, contest.excess + 1 - (contest.ratio.low or 0)
-    needed = rows_to_settle(rows, 2 * reach, contest.excess) or 0  # the correction about doubles the reach
+def _inconclusive_reason(record: Record, ratio: SliceRatio) -> str:
+    margin = 2 * (ratio.excess + 1 - ratio.low)  # Holm's correction about doubles the margin of error
+    needed = rows_to_settle(record.study.sets["test"].rows, margin, ratio.excess)
+    more = "" if needed is None else f" About {size_needed(record, needed)} would settle it."
     return (
-        f"{wording.capital(_where(record, [contest]))} the error is {wording.percent(contest.excess)} larger than that "
-        f"of {_label(record, contest)}, which may be chance. About {size_needed(record, needed)} would settle it."
+        f"{wording.capital(_where(record, [ratio]))} the error is {wording.percent(ratio.excess)} larger than that "
+        f"of {_baseline_label(record, ratio)}, which may be chance.{more}"
     )

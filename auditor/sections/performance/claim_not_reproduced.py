@@ -1,4 +1,4 @@
-"""What the developers reported, against what was measured."""
+"""The results that the developers reported, against those measured on the test set."""
 
 from decimal import Decimal
 
@@ -12,10 +12,9 @@ from auditor.record.base import Interval
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
-from auditor.sections.performance.results import Claim, Claims
+from auditor.sections.performance.results import Claim, Claims, PerformanceTag
+from auditor.sections.performance.thresholds import CLAIM_LIMIT, MIN_CLAIM_DECIMALS
 from auditor.study.study import Study
-
-FEWEST_DECIMALS = 2  # a claim of 0.8 is read as 0.80
 
 
 @analysis("performance.claims", "The developers' claims")
@@ -26,22 +25,23 @@ def claims(study: Study) -> Evidence[Claims]:
 
 
 def _against_measure(study: Study, name: str, claimed: float) -> Claim:
+    """Test a claimed value against the metric's confidence interval."""
     metric = study.task.metric(name)
     if metric is None or metric not in study.metrics or np.isnan((found := overall_sums(study).measure(metric)).low[0]):
         return Claim(metric=name, claimed=claimed, measured=Interval(), status="not_measured")
-    # A claim of 0.82 stands for anything that rounds to it, so it gets the benefit of that doubt.
-    slack = 0.5 * 10.0 ** min(int(Decimal(repr(claimed)).as_tuple().exponent), -FEWEST_DECIMALS)
+    # A claim of 0.82 stands for anything that rounds to it, so the nearest such value is tested.
+    rounding = 0.5 * 10.0 ** min(int(Decimal(repr(claimed)).as_tuple().exponent), -MIN_CLAIM_DECIMALS)
     value = found.value[0]
-    kindest = float(np.clip(value, claimed - slack, claimed + slack))
+    nearest = float(np.clip(value, claimed - rounding, claimed + rounding))
     is_neutral = metric.better is None and metric.ideal is None  # then any wrong claim counts against it
     flatters = is_neutral or metric.badness(claimed) < metric.badness(value)
-    consistent = found.low[0] <= kindest <= found.high[0]
+    consistent = found.low[0] <= nearest <= found.high[0]
     return Claim(
         metric=name,
         claimed=claimed,
         measured=interval(found),
         status="consistent" if consistent else "overstated" if flatters else "understated",
-        p_value=found.p_value(kindest)[0],
+        p_value=found.p_value(nearest)[0],
     )
 
 
@@ -49,8 +49,8 @@ def _against_measure(study: Study, name: str, claimed: float) -> Claim:
     "claim-not-reproduced",
     "Are the reported results reproduced?",
     reads=claims,
-    limit=0.01,
-    tags=[Tag.POOR_FIT],
+    limit=CLAIM_LIMIT,
+    tags=[Tag.POOR_FIT, PerformanceTag.CLAIMS],
     enforces="claims",
 )
 def claim_not_reproduced(found: Claims, record: Record, limit: float) -> list[Finding]:
@@ -61,14 +61,15 @@ def claim_not_reproduced(found: Claims, record: Record, limit: float) -> list[Fi
     in the outcome's units, a share of it.
     """
     differing = [claim for claim in found.claims if claim.status in ("overstated", "understated")]
-    if findings := [_finding(record, claim) for claim in differing if _size(record, claim) > limit]:
+    if findings := [_finding(record, claim) for claim in differing if _discrepancy(record, claim) > limit]:
         return findings
     if unmeasured := [record.label(claim.metric) for claim in found.claims if claim.status == "not_measured"]:
         raise Inconclusive(f"The claimed {wording.listed(unmeasured)} could not be measured on this test set.")
     return []
 
 
-def _size(record: Record, claim: Claim) -> float:
+def _discrepancy(record: Record, claim: Claim) -> float:
+    """Return the claim's absolute error, or its relative error for a metric in the outcome's units."""
     claimed, measured = record.card.claims[claim.metric], claim.measured.value
     if measured is None:
         return np.nan

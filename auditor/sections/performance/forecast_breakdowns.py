@@ -10,7 +10,7 @@ from auditor.analysis import needs
 from auditor.analysis.measures import interval, measures
 from auditor.analysis.registry import Evidence, analysis
 from auditor.record.rows import Measure
-from auditor.sections.performance.results import Breakdown, ErrorRatio, ForecastDesign, Forecasts, Slice
+from auditor.sections.performance.results import ErrorRatio, ForecastBreakdown, ForecastDesign, Forecasts, ForecastSlice
 from auditor.stats.contrasts import pooled
 from auditor.stats.merging import Distinct
 from auditor.stats.metric import POSITIVE
@@ -22,13 +22,14 @@ from auditor.study.rows import Rows
 from auditor.study.study import Study
 from auditor.tasks.forecast import Forecast
 
-MOST_HORIZONS = 52  # more are banded
-MOST_SLICES = 30  # of a segment, or series; the subgroups section and `by_series` take those with more
-OF_BASELINES = ("mase", "wape", "mae", "rmse")
-OF_MODEL = (*OF_BASELINES, "mean_error", "mean_prediction", "interval_coverage", "interval_width")
+MAX_HORIZONS = 52  # more are banded
+MAX_SLICES = 30  # of a segment, or series; the subgroups section and `by_series` take those with more
+BASELINE_METRICS = ("mase", "wape", "mae", "rmse")
+MODEL_METRICS = (*BASELINE_METRICS, "mean_error", "mean_prediction", "interval_coverage", "interval_width")
 
 
 def forecast_task(study: Study) -> Forecast:
+    """Return the study's task, or raise NotApplicable if it has no series."""
     needs.trait(study, study.traits.has_series)
     return cast(Forecast, study.task)
 
@@ -45,10 +46,11 @@ def forecasts(study: Study) -> Evidence[Forecasts]:
 
 @memoize
 def design_of(study: Study) -> ForecastDesign:
+    """Count the series, origins and horizons of the test set."""
     task, origin = forecast_task(study), study.card.columns.origin
 
-    def census(rows: Rows) -> dict[str, Any]:
-        """A series is never in two partitions, so their numbers add."""
+    def count_partition(rows: Rows) -> dict[str, Any]:
+        # A series is never in two partitions, so the partitions' counts add up.
         extra = rows.outcomes.extra
         is_scaled = ~np.isnan(extra.get("scale", np.full(len(rows), np.nan)))
         return {
@@ -59,7 +61,7 @@ def design_of(study: Study) -> ForecastDesign:
             "horizons": Distinct.of(extra["horizon"]),
         }
 
-    counted = study.test.fold(census)
+    counted = study.test.fold(count_partition)
     return ForecastDesign(
         series=counted["series"],
         series_unscaled=counted["series"] - counted["scaled"],
@@ -73,19 +75,21 @@ def design_of(study: Study) -> ForecastDesign:
 
 
 def _groupings(study: Study) -> Iterator[tuple[Any, Grouping]]:
+    """Yield each kind of breakdown with its grouping of the test rows."""
     task, named = forecast_task(study), study.card.columns
     yield from ((kind, study.grouping(column)) for kind, column in task.derived.items() if kind != "horizon")
-    if named.series in task.breakdowns and design_of(study).series <= MOST_SLICES:
+    if named.series in task.breakdowns and design_of(study).series <= MAX_SLICES:
         grouping = study.grouping(str(named.series))
         yield "series", replace(grouping, disclosure=np.full(grouping.size, Disclosure.SHOWN))
     segments = (study.grouping(column) for column in named.segments if column not in task.breakdowns)
-    yield from (("segment", grouping) for grouping in segments if grouping.size <= MOST_SLICES)
+    yield from (("segment", grouping) for grouping in segments if grouping.size <= MAX_SLICES)
     yield "horizon", _horizons(study, task.derived["horizon"])
 
 
 def _horizons(study: Study, column: str) -> Grouping:
+    """Group the rows by horizon, in bands of equal width where there are more than MAX_HORIZONS."""
     first, last = design_of(study).horizons
-    if (width := -(-(last - first + 1) // MOST_HORIZONS)) == 1:
+    if (width := -(-(last - first + 1) // MAX_HORIZONS)) == 1:
         return study.grouping(column)
     starts = np.arange(first, last + 1, width)
 
@@ -99,10 +103,13 @@ def _horizons(study: Study, column: str) -> Grouping:
     return Grouping(len(used), lambda rows: np.searchsorted(used, band(rows)), (column,), groups, counts[used], shown)
 
 
-def _breakdown(study: Study, kind: Any, grouping: Grouping) -> tuple[Breakdown, list[Measure]]:
+def _breakdown(study: Study, kind: Any, grouping: Grouping) -> tuple[ForecastBreakdown, list[Measure]]:
+    """Return the error ratios in each group, and the group's measures for the model and every baseline."""
     headline, cases = needs.headline(study), study.test.example.cases
-    metrics, shared = (study.task.measurable(cases, names) for names in (OF_MODEL, OF_BASELINES))
-    if is_private_series(study.test, grouping.columns[0]):  # more would give the size of one person's outcomes
+    metrics, shared = (study.task.measurable(cases, names) for names in (MODEL_METRICS, BASELINE_METRICS))
+    if is_private_series(
+        study.test, grouping.columns[0]
+    ):  # other metrics would disclose the size of one person's outcomes
         metrics = shared = [headline]
     ours = study.test.tally(metrics, grouping)
     rows, ratios = measures(ours, metrics, grouping, paired=[headline]), {}
@@ -113,7 +120,7 @@ def _breakdown(study: Study, kind: Any, grouping: Grouping) -> tuple[Breakdown, 
         ratios[rival.name] = ours.estimate(own / other, POSITIVE)
 
     def ratios_in(index: int) -> list[ErrorRatio]:
-        """A group that shields another keeps a rough ratio, so that a loss there is still found."""
+        """Return a group's ratios. They are rounded if it is withheld only to protect another group."""
         how = Disclosure.ROUNDED if grouping.disclosure[index] else Disclosure.SHOWN
         return [
             ErrorRatio(baseline=name, p_value=ratio[index].p_value(1)[0], **interval(ratio, index, how).model_dump())
@@ -121,15 +128,17 @@ def _breakdown(study: Study, kind: Any, grouping: Grouping) -> tuple[Breakdown, 
             if not grouping.is_too_small[index]
         ]
 
-    column, series = grouping.columns[0], _series_in(study, grouping)
+    column, series = grouping.columns[0], _count_series(study, grouping)
     slices = [
-        Slice(label=group[column], rows=grouping.rows[index], series=series[index], ratios=ratios_in(index))
+        ForecastSlice(label=group[column], rows=grouping.rows[index], series=series[index], ratios=ratios_in(index))
         for index, group in enumerate(grouping.groups)
     ]
-    return Breakdown(kind=kind, column=column, slices=slices), rows
+    return ForecastBreakdown(kind=kind, column=column, slices=slices), rows
 
 
-def _series_in(study: Study, grouping: Grouping) -> np.ndarray:
+def _count_series(study: Study, grouping: Grouping) -> np.ndarray:
+    """Count the distinct series in each group."""
+
     def count(rows: Rows) -> np.ndarray:
         pairs = Distinct.of(rows.outcomes.extra["series"] * grouping.size + grouping.codes(rows))
         return np.bincount(pairs.values % grouping.size, minlength=grouping.size)

@@ -11,19 +11,17 @@ from auditor.record.record import Record
 from auditor.record.rows import HANDFUL, Finding, Severity
 from auditor.record.tags import Tag
 from auditor.sections.performance.results import MissingPredictions
+from auditor.sections.performance.thresholds import MISSING_HIGH, MISSING_MEDIUM, MISSING_SHARE_LIMIT
 from auditor.stats.metrics.regression import ACTUAL_SQUARED
 from auditor.stats.tallying import tally
 from auditor.study.exclusions import Exclusion
 from auditor.study.rows import WHOLE, Rows
 from auditor.study.study import Study
 
-# Trials use the same scale for lost outcomes: under 5% is of little concern, and over 20% threatens validity (the
-# "5 and 20" rule; Sackett et al. 2000). A model chooses which cases it leaves blank, so the high limit is half of that.
-MEDIUM, HIGH = 0.05, 0.1
-
 
 @analysis("performance.missing_predictions", "Cases without a prediction")
-def missing_predictions(study: Study) -> Evidence[MissingPredictions]:
+def count_missing(study: Study) -> Evidence[MissingPredictions]:
+    """Count the cases without a prediction, and bound the headline metric by filling them at their extremes."""
     if study.task.may_lack_predictions:
         raise NotApplicable("An item without a score is not retrieved, and already counts against the model.")
     test, blank, metric = study.test, unanswered(study), study.headline
@@ -36,7 +34,7 @@ def missing_predictions(study: Study) -> Evidence[MissingPredictions]:
         values = [tally(fold, test.resampler, [metric]).measure(metric).value[0] for fold in folds]
         worst, best = max(values, key=metric.badness), min(values, key=metric.badness)
         # The worst case of an error has no natural scale, and is vast even for blanks that fall at random.
-        at_stake = abs(worst - seen) if study.task.classes else _share_of_variation(study)
+        at_stake = abs(worst - seen) if study.traits.has_classes else _share_of_variation(study)
         found = found.with_numbers(metric=metric.name, at_stake=round(at_stake, 2))
         if blank >= study.card.privacy.min_group:
             found = found.with_numbers(seen=seen, worst=worst, best=best)
@@ -61,12 +59,12 @@ def _share_of_variation(study: Study) -> float:
 @check(
     "missing-predictions",
     "Does the model answer every case?",
-    reads=missing_predictions,
-    limit=0.02,
+    reads=count_missing,
+    limit=MISSING_SHARE_LIMIT,
     explains=[Tag.CALIBRATION],
     tags=[Tag.UNANSWERED, Tag.INVALIDATES],
 )
-def missing_predictions_check(found: MissingPredictions, record: Record, limit: float) -> list[Finding]:
+def missing_predictions(found: MissingPredictions, record: Record, limit: float) -> list[Finding]:
     """Counts the test cases whose stored prediction is blank, or for which the model returns NaN.
 
     They are left out of the measures, so a model can look better by not answering its hard cases. The limit is their
@@ -104,8 +102,8 @@ def missing_predictions_check(found: MissingPredictions, record: Record, limit: 
 def _severity(found: MissingPredictions, limit: float) -> Severity:
     share = found.blank / found.total
     at_stake = share if found.at_stake is None else found.at_stake
-    if share >= HIGH:
+    if share >= MISSING_HIGH:
         return "high"
     if found.blank <= HANDFUL:
         return "low"
-    return "high" if at_stake >= HIGH else "medium" if share > limit or at_stake >= MEDIUM else "low"
+    return "high" if at_stake >= MISSING_HIGH else "medium" if share > limit or at_stake >= MISSING_MEDIUM else "low"

@@ -1,28 +1,84 @@
-"""The check that the model beats the best of its baselines."""
+"""Paired comparisons of the model with its baselines, and the check that it beats them all."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.judging import size_needed
-from auditor.analysis.registry import Inconclusive, check
+from auditor.analysis.measures import measures
+from auditor.analysis.overall import overall_sums
+from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
+from auditor.analysis.resampling import are_independent
 from auditor.record.record import Record
-from auditor.record.rows import MODEL, Basis, Finding, Measure
+from auditor.record.rows import MODEL, Basis, Comparison, Finding, Measure
 from auditor.record.tags import Tag
-from auditor.sections.performance.baselines import baselines
 from auditor.sections.performance.results import BaselineFacts, Baselines
-from auditor.stats.significance import rows_to_settle
+from auditor.stats.estimates import difference
+from auditor.stats.metric import Metric
+from auditor.stats.significance import delong, mcnemar, rows_to_settle
+from auditor.stats.sums import Sums
+from auditor.study.baselines import Baseline, baselines_of
+from auditor.study.rows import Rows
+from auditor.study.study import Study
 
 
-class Contest(NamedTuple):
-    """The model against one baseline. The gain is positive where the model is better."""
+@analysis("performance.baselines", "Comparison with baselines")
+def baselines(study: Study) -> Evidence[Baselines]:
+    """Measure each baseline, and its paired difference from the model on every metric that they share."""
+    if not (rivals := baselines_of(study)):
+        raise NotAssessed(needs.remedy("actual"))
+    facts: list[BaselineFacts] = []
+    rows: list[Measure] = []
+    comparisons: list[Comparison] = []
+    for rival in rivals:
+        metrics = study.task.measurable(rival.view(study.test.example))
+        sums = study.test.tally(metrics, view=rival.view)
+        rows += measures(sums, metrics, paired=study.key_metrics, subject=rival.name)
+        shared = [metric for metric in metrics if metric.better and not metric.lacks(study.test.example.cases)]
+        comparisons += [_compare(study, rival, sums, metric) for metric in shared]
+        judged_by = next((name for name in study.task.headlines if study.task.metric(name) in shared), None)
+        described = {"name": rival.name, "label": rival.label, "description": rival.description}
+        facts.append(BaselineFacts(**described, built_in=rival.built_in, judged_by=judged_by))
+    return Evidence(Baselines(baselines=facts), rows, comparisons=comparisons)
+
+
+def _compare(study: Study, rival: Baseline, sums: Sums, metric: Metric) -> Comparison:
+    """Test the difference by DeLong or McNemar where cases are independent and unweighted, else by the bootstrap."""
+    gap = difference(overall_sums(study).measure(metric), sums.measure(metric))
+    test: Literal["delong", "mcnemar", "bootstrap"] = "bootstrap"
+    p_value = gap.p_value()[0]
+    independent = are_independent(study)
+    if independent and metric.name == "roc_auc" and study.traits.has_positive_class:
+        both = study.test.cases_fold(view=lambda rows: rows.cases.with_extra(rival=rival.view(rows).score))
+        gap = delong(both, study.card.evaluation.confidence)
+        test, p_value = "delong", gap.p_value()[0]
+    elif independent and metric.name == "accuracy":
+        only_model, only_rival, split_ties = study.test.fold(lambda rows: _discordant_counts(rows, rival))
+        if not split_ties:
+            test, p_value = "mcnemar", mcnemar(only_model, only_rival)
+    ends = {"difference": gap.value[0], "low": gap.low[0], "high": gap.high[0], "p_value": p_value}
+    return Comparison(against=rival.name, metric=metric.name, at=metric.at, test=test, **ends)
+
+
+def _discordant_counts(rows: Rows, rival: Baseline) -> tuple[int, int, int]:
+    """Count the cases that only the model gets right, only the baseline does, and the baseline flags in part."""
+    theirs = rival.view(rows).predicted
+    model_right, rival_right = rows.cases.predicted == rows.cases.actual, theirs == rows.cases.actual
+    only_model, only_rival = model_right & ~rival_right, rival_right & ~model_right
+    return int(only_model.sum()), int(only_rival.sum()), int((theirs != np.round(theirs)).sum())
+
+
+class BaselineGain(NamedTuple):
+    """The model's gain over one baseline, with its confidence bounds. It is positive where the model is better."""
 
     baseline: BaselineFacts
     ours: Measure
     theirs: Measure
-    gain: float
-    least: float
-    most: float
+    value: float
+    low: float
+    high: float
 
 
 @check(
@@ -40,46 +96,47 @@ def no_better_than_baseline(found: Baselines, record: Record, limit: None) -> li
     commoner outcome already scores well on it.
     """
     needs.outcomes(record)
-    contests = [contest for baseline in found.baselines if (contest := _contest(record, baseline))]
-    if not contests:
+    gains = [gain for baseline in found.baselines if (gain := _gain_over(record, baseline))]
+    if not gains:
         raise Inconclusive("No difference could be estimated. The test set needs more cases of every outcome.")
-    if not (unbeaten := [contest for contest in contests if contest.least <= 0]):
+    if not (unbeaten := [gain for gain in gains if gain.low <= 0]):
         return []
-    best = min(unbeaten, key=lambda contest: (contest.most >= 0, contest.gain))
+    best = min(unbeaten, key=lambda gain: (gain.high >= 0, gain.value))
     is_binary = record.traits.has_positive_class
-    chance = next((each for each in unbeaten if each.baseline.built_in and each.most < 0), None)
+    chance = next((each for each in unbeaten if each.baseline.built_in and each.high < 0), None)
     if chance and (chance.baseline.name == "random" or (is_binary and chance.ours.metric == "roc_auc")):
-        best, finding = chance, _backwards(record, chance)
+        best, finding = chance, _inverted_finding(record, chance)
     else:
         finding = _finding(record, best)
     return [finding.model_copy(update={"basis": [Basis(metric=best.ours.metric, at=best.ours.at)]})]
 
 
-def _contest(record: Record, baseline: BaselineFacts) -> Contest | None:
+def _gain_over(record: Record, baseline: BaselineFacts) -> BaselineGain | None:
+    """Return the gain on the metric that this baseline is judged by, or None if it could not be estimated."""
     for row in record.comparisons:
         if (row.against, row.metric) == (baseline.name, baseline.judged_by):
             ours, theirs = (record.measure(row.metric, at=row.at, subject=name) for name in (MODEL, baseline.name))
             if ours and theirs and row.difference is not None and row.low is not None and row.high is not None:
-                sign = 1 if record.metrics[row.metric].better == "higher" else -1
-                least, most = sorted((sign * row.low, sign * row.high))
-                return Contest(baseline, ours, theirs, sign * row.difference, least, most)
+                sign = record.metrics[row.metric].sign
+                low, high = sorted((sign * row.low, sign * row.high))
+                return BaselineGain(baseline, ours, theirs, sign * row.difference, low, high)
     return None
 
 
-def _finding(record: Record, contest: Contest) -> Finding:
-    rival, ours, cases = contest.baseline.label, contest.ours, record.terms.cases
+def _finding(record: Record, gain: BaselineGain) -> Finding:
+    rival, ours, cases = gain.baseline.label, gain.ours, record.terms.cases
     seen = (
         f"On {ours.n:,} {cases} its {record.label(ours.metric, ours.at)} is {wording.estimate(ours)}, against "
-        f"{wording.estimate(contest.theirs)} for {rival}."
+        f"{wording.estimate(gain.theirs)} for {rival}."
     )
-    if contest.most < 0:
+    if gain.high < 0:
         return Finding(
             severity="high",
             title=f"The model does worse than {rival}",
             message=f"{seen} The difference is more than chance explains.",
             advice=f"Prefer {rival} until a model beats it.",
         )
-    needed = rows_to_settle(ours.n, contest.gain - contest.least, contest.gain)
+    needed = rows_to_settle(ours.n, gain.value - gain.low, gain.value)
     more = f" About {size_needed(record, needed)} would show the gain, if it is real." if needed else ""
     return Finding(
         severity="medium",
@@ -89,7 +146,8 @@ def _finding(record: Record, contest: Contest) -> Finding:
     )
 
 
-def _backwards(record: Record, chance: Contest) -> Finding:
+def _inverted_finding(record: Record, chance: BaselineGain) -> Finding:
+    """Return the finding for a model that ranks worse than chance, which suggests an inverted score."""
     ours, is_binary = chance.ours, record.traits.has_positive_class
     return Finding(
         severity="high",

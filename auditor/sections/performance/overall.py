@@ -1,14 +1,16 @@
-"""Every metric, on the whole test set."""
+"""Every metric on the whole test set, the confusion matrix, and one-vs-rest metrics for each class."""
+
+import numpy as np
 
 from auditor.analysis import needs
 from auditor.analysis.measures import measures
-from auditor.analysis.overall import overall_sums
-from auditor.analysis.registry import Evidence, NotAssessed, analysis, check
-from auditor.record.record import Record
-from auditor.record.rows import Finding
-from auditor.sections.performance.results import Overall, Unmeasured
+from auditor.analysis.overall import metrics_of_class, overall_sums
+from auditor.analysis.registry import Evidence, analysis
+from auditor.sections.performance.results import Confusion, Overall, Unmeasured
+from auditor.stats.binning import crosstab
+from auditor.stats.metrics import binary
+from auditor.study.rows import Rows
 from auditor.study.study import Study
-from auditor.wording import exact
 
 
 @analysis("performance.overall", "Overall measures")
@@ -23,26 +25,30 @@ def overall(study: Study) -> Evidence[Overall]:
     )
 
 
-@check("selects-nobody", "Does the model flag some cases, and not all?", reads=overall)
-def selects_nobody(found: Overall, record: Record, limit: None) -> list[Finding]:
-    """A model that flags no case, or every case, makes no decision at all, and ratios between groups are undefined.
+PAIRED = (binary.recall, binary.precision)  # their replicates are stored for each class, for paired tests in a diff
+MANY_CLASSES = 200  # past this, only the paired metrics are kept for each class
 
-    The finding is medium, or low where the card gave no threshold and one was assumed.
-    """
-    needs.trait(record, record.traits.has_positive_class)
-    rate, study = record.measure("selection_rate"), record.study
-    if rate is None:
-        raise NotAssessed(needs.remedy("predicted"))
-    if rate.value not in (0, 1):
-        return []
-    assumed = "assumed " * study.threshold_assumed
-    where = "" if study.threshold is None else f" at the {assumed}threshold of {exact(study.threshold)}"
-    return [
-        Finding(
-            severity="low" if study.threshold_assumed else "medium",
-            title=f"The model selects {'everybody' if rate.value else 'nobody'}{where}",
-            message=f"It flags {'all' if rate.value else 'none'} of the {rate.n:,} {record.terms.cases}, so it makes "
-            "no decision, and the measures of decisions say nothing about it.",
-            advice="Set `decision.threshold` to the one that will be used, on the scale of the model's output.",
-        )
-    ]
+
+@analysis("performance.confusion", "Confusion matrix")
+def confusion(study: Study) -> Evidence[Confusion]:
+    needs.trait(study, study.traits.has_classes)
+    needs.cases(study, "actual", "predicted")
+    size = len(study.task.classes)
+
+    def count(rows: Rows) -> np.ndarray:
+        return crosstab((rows.cases.actual, rows.cases.predicted), (size, size))
+
+    return Evidence(Confusion(counts=study.test.fold(count).tolist()))
+
+
+@analysis("performance.by_class", "Measures for each class")
+def by_class(study: Study) -> Evidence[None]:
+    """Measure each class one-vs-rest, and store the results under the group {target: class}."""
+    needs.trait(study, study.traits.has_output_per_class)
+    classes, rows = study.task.classes, []
+    for index, name in enumerate(classes):
+        own = metrics_of_class(study, index)
+        paired = [own[metric] for metric in PAIRED if metric in own]
+        kept = own.values() if len(classes) <= MANY_CLASSES else paired
+        rows += measures(overall_sums(study), kept, paired=paired, group={study.card.columns.target: name})
+    return Evidence(None, rows)

@@ -1,4 +1,4 @@
-"""A ranking at each length of list, and what its lists are made of."""
+"""Ranking metrics at each cut-off k, and counts of the queries and items behind them."""
 
 from collections.abc import Iterator
 from typing import cast
@@ -26,15 +26,16 @@ def rankings(study: Study) -> Evidence[Rankings]:
     needs.trait(study, study.traits.has_lists)
     needs.cases(study, "actual")
     declared = cast(Ranking, study.task).lengths
-    counts = study.test.fold(lambda rows: _census(rows, declared[0]))
+    counts = study.test.fold(lambda rows: _count_queries(rows, declared[0]))
     part = Rankings.model_validate({name: round(count) for name, count in counts.items()})
     lengths = sorted({*declared, *(k for k in LENGTHS if k <= part.retrieved / part.queries)})
     views = {MODEL: None} | {rival.name: rival.view for rival in baselines_of(study)}
-    curves = [curve for subject, view in views.items() for curve in _by_length(study, lengths, subject, view)]
-    return Evidence(part, curves=[*curves, _spread(study, declared[0])])
+    curves = [curve for subject, view in views.items() for curve in _curves_by_k(study, lengths, subject, view)]
+    return Evidence(part, curves=[*curves, _ndcg_histogram(study, declared[0])])
 
 
-def _census(rows: Rows, k: int) -> dict[str, float]:
+def _count_queries(rows: Rows, k: int) -> dict[str, float]:
+    """Return the fields of `Rankings` for one partition."""
     cases, lists = rows.cases, lists_of(rows.cases)
     relevant, retrieved, top = cases.actual > 0, ~np.isnan(cases.score), lists.in_top(k)
     has_relevant = lists.sum_over_query(relevant) > 0
@@ -51,7 +52,8 @@ def _census(rows: Rows, k: int) -> dict[str, float]:
     }
 
 
-def _by_length(study: Study, lengths: list[int], subject: str, view: View | None) -> Iterator[Curve]:
+def _curves_by_k(study: Study, lengths: list[int], subject: str, view: View | None) -> Iterator[Curve]:
+    """Yield the curves of NDCG, precision and recall against k, for the model or one baseline."""
     families = [[at(k) for k in lengths] for at in (ndcg_at, precision_at, recall_at)]
     sums = study.test.tally([metric for family in families for metric in family], view=view)
     for family in families:
@@ -61,7 +63,9 @@ def _by_length(study: Study, lengths: list[int], subject: str, view: View | None
         yield plot.line(lengths, value, low=low, high=high, label=subject)
 
 
-def _spread(study: Study, k: int) -> Curve:
+def _ndcg_histogram(study: Study, k: int) -> Curve:
+    """Return a histogram of the queries' NDCG at k."""
+
     def count(rows: Rows) -> np.ndarray:
         lists = lists_of(rows.cases)
         return np.histogram(lists.ndcg(k).clip(0, 1), NDCG_EDGES, weights=lists.share * rows.cases.weights)[0]

@@ -17,7 +17,7 @@ NONE_DECLARED = "No requirement is declared. Give `requirements`."
 
 @analysis("performance.requirements", "Declared requirements")
 def requirements(study: Study) -> Evidence[None]:
-    """Those under a scenario are measured with the stress tests."""
+    """Measure the declared requirements. The stress section measures those that name a scenario."""
     if not study.card.requirements:
         raise NotAssessed(NONE_DECLARED)
     plain = [index for index, required in enumerate(study.card.requirements) if required.scenario is None]
@@ -43,7 +43,9 @@ def requirement_not_met(found: None, record: Record, limit: None) -> list[Findin
         raise NotAssessed(NONE_DECLARED)
     if failed := failing(record.requirements):
         by_requirement = (list(rows) for _, rows in groupby(failed, lambda row: row.index))
-        return [(_not_met if rows[0].measured else _unmeasured)(record, rows) for rows in by_requirement]
+        return [
+            (_not_met_finding if rows[0].measured else _unmeasured_finding)(record, rows) for rows in by_requirement
+        ]
     if unsure := [row for row in record.requirements if row.status == "inconclusive"]:
         count = wording.counted(len({row.index for row in unsure}), "requirement")
         needed = [row.needed / row.n for row in unsure if row.needed]
@@ -53,11 +55,12 @@ def requirement_not_met(found: None, record: Record, limit: None) -> list[Findin
     return []
 
 
-def _not_met(record: Record, failed: list[RequirementResult]) -> Finding:
+def _not_met_finding(record: Record, failed: list[RequirementResult]) -> Finding:
+    """Return the finding for one requirement, from its failing groups, the worst first."""
     worst = failed[0]
     label, when = record.label(worst.metric, worst.at), wording.under(worst.scenario)
-    whom = f" for {_named(worst.group)}" if worst.group else ""
-    others = wording.listed(_named(row.group) for row in failed[1:])
+    whom = f" for {_group_phrase(worst.group)}" if worst.group else ""
+    others = wording.listed(_group_phrase(row.group) for row in failed[1:])
     advice = (
         f"Do not rely on the model{' for this group' if whom else ''}{' in this scenario' if when else ''} until it is "
         "improved, or record who accepts the shortfall and why."
@@ -67,7 +70,9 @@ def _not_met(record: Record, failed: list[RequirementResult]) -> Finding:
     return Finding(
         severity="high",
         title=wording.capital(f"{label} {_shortfall(worst)}{whom}{when}"),
-        message=wording.paragraph(_seen(record, worst), worst.reason, others and f"It also fails for {others}."),
+        message=wording.paragraph(
+            _evidence_sentence(record, worst), worst.reason, others and f"It also fails for {others}."
+        ),
         advice=advice,
         columns=list(worst.group),
         group=worst.group,
@@ -75,12 +80,12 @@ def _not_met(record: Record, failed: list[RequirementResult]) -> Finding:
     )
 
 
-def _named(group: Group) -> str:
+def _group_phrase(group: Group) -> str:
     return f"a withheld group of {wording.spaced(*group)}" if UNNAMED in group.values() else wording.group(group)
 
 
 def _shortfall(result: RequirementResult) -> str:
-    """Unanswered cases may have any prediction, so with them the measure only may miss its limit."""
+    """Return how the limit is missed. Where unanswered cases count at their worst, it only "may be" missed."""
     verb, value, least, most = "may be" if result.unanswered else "is", result.value, result.min, result.max
     if least is not None and (most is None or (value is not None and value < least)):
         return f"{verb} below the required {wording.exact(least)}"
@@ -89,7 +94,7 @@ def _shortfall(result: RequirementResult) -> str:
     return f"{verb} outside the required {wording.between(least, most)}"
 
 
-def _seen(record: Record, result: RequirementResult) -> str:
+def _evidence_sentence(record: Record, result: RequirementResult) -> str:
     if result.value is None:
         return ""
     seen = f"On {result.n:,} {record.terms.cases} it is {wording.estimate(result)}"
@@ -102,7 +107,8 @@ def _seen(record: Record, result: RequirementResult) -> str:
     return f"{seen}."
 
 
-def _unmeasured(record: Record, failed: list[RequirementResult]) -> Finding:
+def _unmeasured_finding(record: Record, failed: list[RequirementResult]) -> Finding:
+    """Return the finding for a requirement that could not be measured."""
     first, by = failed[0], record.card.requirements[failed[0].index].by
     label, when = record.label(first.metric, first.at), wording.under(first.scenario)
     required = f"{label}{f' by {wording.spaced(by)}' if by else ''}{when}"

@@ -6,9 +6,18 @@ For forecasts, `forecast_path` (labelled "actual" or by subject) and `series_rat
 `precision_by_k` and `recall_by_k` (labelled by subject) and `query_ndcg`.
 """
 
+from enum import StrEnum
 from typing import Literal
 
 from auditor.record.base import Interval, Number, Part
+
+
+class PerformanceTag(StrEnum):
+    """The kinds of evidence by which the chapter finds its checks."""
+
+    CLAIMS = "claims"  # reported results against measured ones
+    CONFUSION = "confusion"  # the counts of right and wrong decisions
+    FORECAST_SLICES = "forecast_slices"  # a forecast against its baselines, by horizon and kind of series
 
 
 class Unmeasured(Part):
@@ -18,7 +27,7 @@ class Unmeasured(Part):
 
 class Overall(Part):
     unmeasured: list[Unmeasured] = []  # metrics whose input is missing
-    auc_error_bound: Number = None  # the most that a partitioned set's histogram can have moved the ROC AUC
+    auc_error_bound: Number = None  # the largest error in the ROC AUC from binning a partitioned set's scores
 
 
 class Confusion(Part):
@@ -57,9 +66,9 @@ class ForecastDesign(Part):
     rows_without_history: int
     origins: int | None  # none where each series is forecast once, from the end of its history
     horizons: tuple[int, int]
-    period: str  # what one is called
+    period: str  # the name of one time step, such as "week"
     season: int
-    resamples_time: bool  # and not series
+    resamples_time: bool  # whether the bootstrap draws blocks of time, and not whole series
 
 
 class ErrorRatio(Interval):
@@ -69,22 +78,22 @@ class ErrorRatio(Interval):
     p_value: Number = None
 
 
-class Slice(Part):
+class ForecastSlice(Part):
     label: str
     rows: int
     series: int
     ratios: list[ErrorRatio]  # none where the group's results are withheld
 
 
-class Breakdown(Part):
+class ForecastBreakdown(Part):
     kind: Literal["demand_pattern", "volume_band", "segment", "series", "horizon"]
     column: str  # with a slice's label, the `group` of its measures
-    slices: list[Slice]
+    slices: list[ForecastSlice]
 
 
 class Forecasts(Part):
     design: ForecastDesign
-    breakdowns: list[Breakdown] = []
+    breakdowns: list[ForecastBreakdown] = []
 
 
 class SeriesResult(Part):
@@ -103,7 +112,7 @@ class BySeries(Part):
 
 
 class Rankings(Part):
-    """Counts, unweighted. Those of the top of a list are at the headline's k."""
+    """Unweighted counts of queries and items. "The top" of a list is its first k items, at the headline's k."""
 
     queries: int
     retrieved: int
@@ -111,8 +120,8 @@ class Rankings(Part):
     relevant_not_retrieved: int
     queries_without_relevant: int
     queries_all_relevant: int
-    queries_missed: int  # something is relevant, and nothing at the top is
-    queries_tied: int  # a tie reaches the top
+    queries_missed: int  # those with a relevant item, but none at the top
+    queries_tied: int  # those with tied scores at the top
     unjudged_at_top: int
 
 
@@ -120,11 +129,11 @@ class MissingPredictions(Part):
     """The test cases that have no prediction. Where they are too few to stay anonymous, the bounds are withheld."""
 
     blank: int
-    total: int  # with those that were answered
-    at_stake: Number = None  # the most that the headline can fall or, for numbers, their share of the variation
+    total: int  # including those with a prediction
+    at_stake: Number = None  # the headline's worst-case loss or, for amounts, their share of the sum of squares
     metric: str | None = None  # the headline
-    seen: Number = None  # on the cases that were answered
-    worst: Number = None
+    seen: Number = None  # the headline on the cases with a prediction
+    worst: Number = None  # its bounds over all cases
     best: Number = None
 
 

@@ -1,45 +1,77 @@
-"""The performance chapter. What differs by task is in the module and the template named after the task."""
+"""The performance chapter: the model against its baselines and claims, around the details that suit its outputs."""
 
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Measure
+from auditor.record.tags import Tag
 from auditor.report.baseline_comparison import deciding_comparisons, reading_of, standing, standing_sentence
 from auditor.report.chapter import Chapter
 from auditor.report.charts import Figure, Forest, ForestPanel, ForestRow
 from auditor.report.overview import key_measures
 from auditor.report.phrases import level, shortened, subject_label
-from auditor.sections.performance.chapter import binary, forecast, multiclass, ranking, regression
+from auditor.sections.performance.chapter import amounts, classification, ranking
+from auditor.sections.performance.results import Claim, PerformanceTag
 from auditor.wording import capital, counted, estimate, listed, paragraph, point
 
-EVIDENCE = {
-    "binary": binary.evidence,
-    "multiclass": multiclass.evidence,
-    "regression": regression.evidence,
-    "forecast": forecast.evidence,
-    "ranking": ranking.evidence,
-}
-MOST_PANELS = 3
-CONSTANT = ("majority", "mean", "random")  # against one of these alone, a figure adds nothing to the table
+TEST_NAMES = {"delong": "DeLong", "mcnemar": "McNemar", "bootstrap": "resampling"}
+MAX_PANELS = 3
+TRIVIAL_BASELINES = ("majority", "mean", "random")  # against one of these alone, a figure adds nothing to the table
 
 
 def compose(record: Record) -> Chapter | None:
-    measures = [row for row in record.measures if _is_overall(row)]
-    if record.sections.performance.overall is None or not measures:
+    results, measures = record.sections.performance, [row for row in record.measures if _is_overall(row)]
+    if results.overall is None or not measures:
         return None
-    own = EVIDENCE[record.study.task](record)
+    details = _details(record)
     return Chapter(
         heading=_heading(record),
-        lead=paragraph(_result(record), own.sentences),
-        figures={"baselines": _baselines_figure(record), **own.figures},
+        lead=paragraph(_headline_sentence(record), details.lead),
+        figures={"baselines": _baselines_figure(record), **details.figures},
         values={
+            "results": results,
             "measures": measures,
+            "reasons": _by_reason(record, measures),
+            "baselines": results.baselines.baselines if results.baselines else [],
+            "baseline_codes": record.codes_tagged(Tag.BASELINE),
             "comparisons": [(row, reading_of(record, row)) for row in deciding_comparisons(record)],
-            **own.values,
+            "tests": TEST_NAMES,
+            "claims": [(each, _is_slight(record, each)) for each in results.claims.claims] if results.claims else [],
+            "claim_codes": record.codes_tagged(PerformanceTag.CLAIMS),
+            **details.values,
         },
     )
 
 
+def _details(record: Record) -> Chapter:
+    """Return the part that depends on the kind of output. It has no heading, and its values name its `template`."""
+    traits = record.traits
+    if traits.has_positive_class:
+        return classification.binary_details(record)
+    if traits.has_output_per_class:
+        return classification.multiclass_details(record)
+    if traits.has_lists:
+        return ranking.ranking_details(record)
+    if traits.has_series:
+        return amounts.forecast_details(record)
+    return amounts.regression_details(record) if traits.predicts_amounts else Chapter("", "", values={"template": None})
+
+
+def _is_slight(record: Record, claim: Claim) -> bool:
+    """Return whether a claim is overstated, but by too little to raise a finding."""
+    flagged = [finding.about for finding in record.findings_tagged(PerformanceTag.CLAIMS)]
+    return claim.status == "overstated" and claim.metric not in flagged
+
+
+def _by_reason(record: Record, measures: list[Measure]) -> dict[str, list[str]]:
+    """Return the labels of the measures that are missing or rounded, by the reason for it."""
+    labels: dict[str, list[str]] = {}
+    for row in measures:
+        if row.reason:
+            labels.setdefault(row.reason, []).append(record.label(row.metric, row.at))
+    return labels
+
+
 def _is_overall(row: Measure) -> bool:
-    """Net benefit is measured along a whole curve, which the decisions chapter draws."""
+    """Return whether a measure belongs in this chapter. Net benefit is left to the decisions chapter."""
     return row.is_plain and not row.group and row.metric != "net_benefit"
 
 
@@ -53,7 +85,7 @@ def _heading(record: Record) -> str:
     return f"The model {stands.verb} {rival} on {metric}"
 
 
-def _result(record: Record) -> str:
+def _headline_sentence(record: Record) -> str:
     if (stands := standing(record)) is None:
         return ""
     metric = record.label(stands.model.metric, stands.model.at)
@@ -63,7 +95,7 @@ def _result(record: Record) -> str:
     return f"On {size} its {metric} is {estimate(stands.model)}{rival}."
 
 
-def _title(record: Record, row: Measure) -> str:
+def _panel_title(record: Record, row: Measure) -> str:
     name, better = capital(record.label(row.metric, row.at)), record.metrics[row.metric].better
     return f"{name} ({better} is better)" if better else name
 
@@ -71,8 +103,8 @@ def _title(record: Record, row: Measure) -> str:
 def _baselines_figure(record: Record) -> Figure | None:
     baselines, ours = record.sections.performance.baselines, key_measures(record)
     compared = {row.metric for row in record.comparisons}
-    ours = [row for row in ours if row.metric in compared][:MOST_PANELS]
-    if not (baselines and ours) or all(each.name in CONSTANT for each in baselines.baselines):
+    ours = [row for row in ours if row.metric in compared][:MAX_PANELS]
+    if not (baselines and ours) or all(each.name in TRIVIAL_BASELINES for each in baselines.baselines):
         return None
     rows = [
         ForestRow(
@@ -83,7 +115,7 @@ def _baselines_figure(record: Record) -> Figure | None:
         for subject in (MODEL, *(baseline.name for baseline in baselines.baselines))
     ]
     names = [record.label(row.metric, row.at) for row in ours]
-    panels = [ForestPanel(_title(record, row), row.value) for row in ours]
+    panels = [ForestPanel(_panel_title(record, row), row.value) for row in ours]
     return Figure(
         Forest(rows, panels),
         f"The model and its baselines on the same {record.terms.cases}, with {level(record)} intervals. "

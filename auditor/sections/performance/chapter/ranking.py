@@ -1,24 +1,27 @@
-"""The performance of a ranking: at each length of list, and from query to query."""
+"""The performance chapter's details for a ranking: metrics at each cut-off k, and their spread over queries."""
 
 from auditor.record.record import Record
 from auditor.record.rows import MODEL
+from auditor.report.chapter import Chapter
 from auditor.report.charts import XY, Axis, Figure, Histogram, Panel
 from auditor.report.layers import curve_line, share_axis
 from auditor.report.phrases import level, shortened, subject_label
-from auditor.sections.performance.chapter.evidence import Evidence
 from auditor.wording import percent
 
-MOST_LINES = 4
-BY_LENGTH = ("ndcg", "precision", "recall")
+MAX_LINES = 4
+METRICS = ("ndcg", "precision", "recall")
 
 
-def evidence(record: Record) -> Evidence:
+def ranking_details(record: Record) -> Chapter:
     lengths = sorted({row.at for row in record.measures if row.metric == "ndcg" and row.at})
-    rows = [(k, [record.measure(name, at=k) for name in BY_LENGTH]) for k in lengths]
-    return Evidence(_in_words(record), {"lengths": _figure(record)}, {"by_length": rows})
+    rows = [(k, [record.measure(name, at=k) for name in METRICS]) for k in lengths]
+    found = record.sections.performance.rankings
+    best_ndcg = 1 - found.queries_without_relevant / found.queries if found and found.queries else None
+    values = {"template": "ranking.html", "by_length": rows, "best_ndcg": best_ndcg}
+    return Chapter("", _top_k_summary(record), {"lengths": _figure(record)}, values)
 
 
-def _in_words(record: Record) -> str:
+def _top_k_summary(record: Record) -> str:
     found, precision, recall = record.sections.performance.rankings, *map(record.measure, ("precision", "recall"))
     if not (found and precision and recall and precision.at):
         return ""
@@ -32,8 +35,8 @@ def _in_words(record: Record) -> str:
 
 def _figure(record: Record) -> Figure | None:
     panels = []
-    for name in BY_LENGTH:
-        curves = record.curves_named(f"{name}_by_k")[:MOST_LINES]
+    for name in METRICS:
+        curves = record.curves_named(f"{name}_by_k")[:MAX_LINES]
         if curves and len(curves[0].x) > 1:
             lines = [
                 curve_line(curve, shortened(subject_label(record, curve.label), 24), band=curve.label == MODEL)
@@ -50,5 +53,5 @@ def _figure(record: Record) -> Figure | None:
         XY(panels, columns=2, height=150),
         f"Higher is better. A longer list finds more of what is relevant, and shows more that is not. Shaded: "
         f"{level(record)} intervals. The last panel shows how unevenly the queries are served.",
-        f"NDCG, precision and recall at each length of list, for the model and its baselines. {_in_words(record)}",
+        f"NDCG, precision and recall at each length of list, for the model and its baselines. {_top_k_summary(record)}",
     )

@@ -1,13 +1,16 @@
-"""The performance of a forecast: by horizon, by kind of series, and series by series."""
+"""The performance chapter's details for predicted amounts: bias and errors and, for forecasts, their breakdowns."""
 
+from math import inf
 from typing import NamedTuple
 
 from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Measure
+from auditor.report.chapter import Chapter
 from auditor.report.charts import (
     XY,
     Axis,
+    Diagonal,
     Figure,
     Forest,
     ForestPanel,
@@ -21,13 +24,46 @@ from auditor.report.charts import (
 )
 from auditor.report.layers import curve_line, interval_line, share_axis
 from auditor.report.phrases import level, shortened, subject_label
-from auditor.sections.performance.chapter.evidence import Evidence
-from auditor.sections.performance.chapter.regression import lean
-from auditor.sections.performance.results import Breakdown, Slice
-from auditor.wording import capital, counted, paragraph, percent
+from auditor.sections.performance.results import ForecastBreakdown, ForecastSlice, PerformanceTag
+from auditor.wording import capital, counted, decimals_of, number, paragraph, percent
 
-MOST_BASELINES = 4
-MOST_SLICES = 8  # of a segment in the figure; the record has them all
+
+def regression_details(record: Record) -> Chapter:
+    return Chapter("", _bias_sentence(record), {"errors": _errors_figure(record)}, {"template": "regression.html"})
+
+
+def _bias_sentence(record: Record) -> str:
+    """Return a sentence on whether the predictions are too high or too low on average."""
+    bias = record.measure("mean_error")
+    if bias is None or bias.value is None or bias.low is None or bias.high is None:
+        return ""
+    if not side_of(bias):
+        return "On average its predictions are not clearly too high or too low."
+    size = number(abs(bias.value), decimals_of(bias))
+    return f"On average its predictions are too {'low' if bias.value > 0 else 'high'}, by {size}."
+
+
+def _errors_figure(record: Record) -> Figure | None:
+    panels, captions = [], []
+    for curve in record.curves_named("predicted_actual")[:1]:
+        layers = (curve_line(curve, "median outcome"), Diagonal("perfect"))
+        panels.append(Panel(curve.title, layers, Axis(curve.x_label), Axis(curve.y_label)))
+        captions.append("The median outcome at each level of prediction; eight in ten outcomes lie in the shaded band.")
+    for curve in record.curves_named("residuals")[:1]:
+        bins = (Histogram(curve.x, curve.y), Rule(x=0, label="no error"))
+        panels.append(Panel(curve.title, bins, Axis(curve.x_label), share_axis(curve.y_label, top=None)))
+        captions.append("An error above zero is a prediction that was too low.")
+    alt = f"Outcomes against predictions, and a histogram of the errors. {_bias_sentence(record)}"
+    return Figure(XY(panels, height=175), " ".join(captions), alt) if panels else None
+
+
+MAX_BASELINES = 4
+MAX_SLICES = 8  # of a segment in the figure; the record has them all
+FEW_SERIES = 12  # with no more, the table of kinds has room for them all, so the worst get no table of their own
+DERIVED_KINDS_NOTE = (
+    "Each band of volume holds a third of the series. Demand is intermittent where over 24% of periods had none. "
+    "Both are judged from the time before the test."
+)
 TITLES = {"demand_pattern": "Demand", "volume_band": "Volume"}
 READINGS = {1: "worse", 0: "unclear", -1: "better"}  # by the side of 1 on which the ratio of the errors lies
 
@@ -38,27 +74,35 @@ class KindRow(NamedTuple):
     name: str
     ours: Measure | None
     wape: Measure | None
-    derived: bool  # whether the audit formed the kind
+    derived: bool  # whether the audit derived the kind from the series' history
     rival: str | None
     theirs: Measure | None
     reading: str
 
 
-def evidence(record: Record) -> Evidence:
+def forecast_details(record: Record) -> Chapter:
     if (found := record.sections.performance.forecasts) is None:
-        return Evidence(lean(record))
+        return Chapter("", _bias_sentence(record), values={"template": "forecast.html"})
     horizon = next((each for each in found.breakdowns if each.kind == "horizon"), None)
     kinds = [each for each in found.breakdowns if each is not horizon]
     figures = {
         "horizons": _horizons_figure(record, horizon),
-        "kinds": _kinds_figure(record, [each for each in kinds if len(each.slices) <= MOST_SLICES]),
+        "kinds": _kinds_figure(record, [each for each in kinds if len(each.slices) <= MAX_SLICES]),
         "series": _series_figure(record),
     }
-    rows = [_row(record, each, part) for each in kinds if each.kind != "segment" for part in each.slices]
-    return Evidence(paragraph(_by_series(record), lean(record)), figures, {"kinds": rows})
+    rows = [_kind_row(record, each, part) for each in kinds if each.kind != "segment" for part in each.slices]
+    by_series = record.sections.performance.by_series
+    values = {
+        "template": "forecast.html",
+        "kinds": rows,
+        "kinds_note": DERIVED_KINDS_NOTE if any(row.derived for row in rows) else "",
+        "slice_codes": record.codes_tagged(PerformanceTag.FORECAST_SLICES),
+        "worst_series": by_series.worst if by_series and by_series.compared > FEW_SERIES else None,
+    }
+    return Chapter("", paragraph(_series_sentence(record), _bias_sentence(record)), figures, values)
 
 
-def _by_series(record: Record) -> str:
+def _series_sentence(record: Record) -> str:
     if (found := record.sections.performance.by_series) is None:
         return ""
     return (
@@ -67,43 +111,57 @@ def _by_series(record: Record) -> str:
     )
 
 
-def _baselines(record: Record) -> list[str]:
-    """The best first."""
+def _ranked_baselines(record: Record) -> list[str]:
+    """Return the names of the baselines to draw, the lowest error first."""
     described = record.sections.performance.baselines
     names = [each.name for each in described.baselines] if described else []
     rows = [record.measure(record.study.headline, subject=name) for name in names]
-    return [row.subject for row in sorted(filter(None, rows), key=lambda row: row.value or 0)][:MOST_BASELINES]
+    ranked = sorted(filter(None, rows), key=_value_or_lowest)
+    return [row.subject for row in ranked[:MAX_BASELINES]]
 
 
-def _short(record: Record, subject: str) -> str:
+def _value_or_lowest(estimate: Interval) -> float:
+    return -inf if estimate.value is None else estimate.value
+
+
+def _short_label(record: Record, subject: str) -> str:
     return shortened(subject_label(record, subject).removeprefix("the ").removesuffix(" forecast"), 24)
 
 
 def _tone(record: Record, subject: str) -> Tone:
-    """A subject looks the same in every panel."""
-    subjects = [MODEL, *_baselines(record)]
+    """Return the colour of the model or a baseline, which is the same in every panel."""
+    subjects = [MODEL, *_ranked_baselines(record)]
     return subjects.index(subject) if subject in subjects else "muted"
 
 
-def _along(record: Record, horizon: Breakdown, metric: str | None, subject: str = MODEL, label: str = "") -> Line:
+def _horizon_line(
+    record: Record, horizon: ForecastBreakdown, metric: str | None, subject: str = MODEL, label: str = ""
+) -> Line:
+    """Return a line of one metric against the horizon."""
     rows = [record.measure(metric, subject=subject, group={horizon.column: part.label}) for part in horizon.slices]
     x = [int(part.label.rpartition(" ")[2]) for part in horizon.slices]
     has_band = subject == MODEL and any(row and row.low is not None for row in rows)
     return interval_line(x, [row or Interval() for row in rows], label, _tone(record, subject), band=has_band)
 
 
-def _horizons_figure(record: Record, horizon: Breakdown | None) -> Figure | None:
+def _horizons_figure(record: Record, horizon: ForecastBreakdown | None) -> Figure | None:
     found, headline = record.sections.performance.forecasts, record.study.headline
     if not (found and horizon and headline):
         return None
     ahead, name = Axis(f"{capital(found.design.period)}s ahead"), record.label(headline)
-    lines = [_along(record, horizon, headline, each, _short(record, each)) for each in (MODEL, *_baselines(record))]
+    lines = [
+        _horizon_line(record, horizon, headline, each, _short_label(record, each))
+        for each in (MODEL, *_ranked_baselines(record))
+    ]
     panels = [
         Panel("Error (lower is better)", lines, ahead, Axis(capital(name), limits=(0, None))),
-        Panel("Bias", [_along(record, horizon, "mean_error"), Rule(y=0)], ahead, Axis("Actual minus forecast")),
+        Panel("Bias", [_horizon_line(record, horizon, "mean_error"), Rule(y=0)], ahead, Axis("Actual minus forecast")),
     ]
     if record.measure("interval_coverage"):
-        coverage, width = _along(record, horizon, "interval_coverage"), _along(record, horizon, "interval_width")
+        coverage, width = (
+            _horizon_line(record, horizon, "interval_coverage"),
+            _horizon_line(record, horizon, "interval_width"),
+        )
         panels += [
             Panel("Coverage of stated intervals", [coverage], ahead, Axis("Outcomes inside", "percent", (None, 1))),
             Panel("Width of stated intervals", [width], ahead, Axis("Mean width", limits=(0, None))),
@@ -116,9 +174,9 @@ def _horizons_figure(record: Record, horizon: Breakdown | None) -> Figure | None
     )
 
 
-def _kinds_figure(record: Record, breakdowns: list[Breakdown]) -> Figure | None:
-    baselines, rows = _baselines(record), list[ForestRow | Heading]()
-    flagged = [finding.group for finding in record.findings_of("baseline-wins")]
+def _kinds_figure(record: Record, breakdowns: list[ForecastBreakdown]) -> Figure | None:
+    baselines, rows = _ranked_baselines(record), list[ForestRow | Heading]()
+    flagged = [finding.group for finding in record.findings_tagged(PerformanceTag.FORECAST_SLICES)]
     for breakdown in breakdowns:
         if not any(ratio.low for part in breakdown.slices for ratio in part.ratios):
             continue
@@ -133,7 +191,7 @@ def _kinds_figure(record: Record, breakdowns: list[Breakdown]) -> Figure | None:
         return None
     diamonds = " Diamonds: where it should be kept." if any(flagged) else ""
     return Figure(
-        Forest(rows, [ForestPanel(f"Against {_short(record, name)}", 1) for name in baselines]),
+        Forest(rows, [ForestPanel(f"Against {_short_label(record, name)}", 1) for name in baselines]),
         f"The model’s error divided by each baseline’s, with {level(record)} intervals and the number of series. Right "
         f"of the dotted line, the baseline is better.{diamonds}",
         "Dot plot of the model’s error relative to each baseline, for each kind of series.",
@@ -143,33 +201,37 @@ def _kinds_figure(record: Record, breakdowns: list[Breakdown]) -> Figure | None:
 def _series_figure(record: Record) -> Figure | None:
     panels, captions = [], []
     if (path := record.curves_named("forecast_path")) and len(path[0].x) > 1:
-        lines = [curve_line(curve, _short(record, curve.label), tone=_tone(record, curve.label)) for curve in path]
+        lines = [
+            curve_line(curve, _short_label(record, curve.label), tone=_tone(record, curve.label)) for curve in path
+        ]
         panels.append(Panel(path[0].title, lines, Axis(path[0].x_label), Axis(path[0].y_label)))
         captions.append("What happened, beside the forecasts of the model and of the best baseline.")
     found = record.sections.performance.by_series
-    if found and found.compared > MOST_SLICES:
-        curve, rival = record.curves_named("series_ratios")[0], _short(record, found.baseline)
+    if found and found.compared > MAX_SLICES:
+        curve, rival = record.curves_named("series_ratios")[0], _short_label(record, found.baseline)
         layers = (Histogram(curve.x, curve.y), Rule(x=1, label="equal"))
         axes = Axis(f"Model’s error ÷ {rival}", "log"), share_axis(curve.y_label, top=None)
         panels.append(Panel("Series by series", layers, *axes))
         captions.append(f"The model is the closer in {percent(found.won / found.compared)} of the series.")
     if not panels:
         return None
-    return Figure(XY(panels, height=150), " ".join(captions), f"Forecasts and outcomes over time. {_by_series(record)}")
+    return Figure(
+        XY(panels, height=150), " ".join(captions), f"Forecasts and outcomes over time. {_series_sentence(record)}"
+    )
 
 
-def _row(record: Record, breakdown: Breakdown, part: Slice) -> KindRow:
+def _kind_row(record: Record, breakdown: ForecastBreakdown, part: ForecastSlice) -> KindRow:
     def measure(metric: str | None, subject: str = MODEL) -> Measure | None:
         return record.measure(metric, subject=subject, group={breakdown.column: part.label})
 
-    best = max(part.ratios, key=lambda ratio: ratio.value or 0, default=None)
+    best = max(part.ratios, key=_value_or_lowest, default=None)
     title = TITLES.get(breakdown.kind, "") if part.label != "no history" else ""
     return KindRow(
         name=capital(f"{part.label} {title.lower()}") if title else part.label,
         ours=measure(record.study.headline),
         wape=measure("wape"),
         derived=breakdown.kind in TITLES,
-        rival=_short(record, best.baseline) if best else None,
+        rival=_short_label(record, best.baseline) if best else None,
         theirs=measure(record.study.headline, best.baseline) if best else None,
         reading=READINGS[side_of(best, 1) if best else 0],
     )
