@@ -1,18 +1,30 @@
 """The decisions chapter: what acting on the model is worth, and whether that survives other assumptions."""
 
+from math import inf
 from operator import neg
 
-from auditor.record.amounts import CASES, for_many, money, money_for_many
+from auditor.record.amounts import ASSUMPTIONS, CASES, for_many, level_of, money, money_for_many
 from auditor.record.base import side_of
 from auditor.record.record import Record
 from auditor.report.chapter import Chapter
-from auditor.sections.decisions import figures, tables
-from auditor.sections.decisions.results import BestSetting, Decisions, Worth
+from auditor.report.phrases import shortened
+from auditor.report.shortlist import shortlist
+from auditor.sections.decisions import figures
+from auditor.sections.decisions.results import (
+    BestSetting,
+    Decisions,
+    DecisionScenario,
+    DecisionTag,
+    SensitivityAnalysis,
+    Uplift,
+    Worth,
+)
 from auditor.wording import capital, decimals_of, estimate, exact, number, paragraph, percent, three_digits
 
-STANDINGS = {1: "worth more", 0: "not shown to be worth more", -1: "worth less"}  # by the side of the model's gain
+COMPARISONS = {1: "worth more", 0: "not shown to be worth more", -1: "worth less"}  # by the side of the model's gain
+Column = tuple[str, float] | tuple[str, float, str]  # of a table: its title, its width and any CSS class
 # Where the best setting was chosen, and where it was measured.
-HALVES = {"validation": ("the validation set", "the test set"), "half": ("half of the test set", "the other half")}
+TUNING_SETS = {"validation": ("the validation set", "the test set"), "half": ("half of the test set", "the other half")}
 
 
 def compose(record: Record) -> Chapter | None:
@@ -20,10 +32,10 @@ def compose(record: Record) -> Chapter | None:
     others = found.sensitivity if found.sensitivity and len(found.sensitivity.scenarios) > 1 else None
     if not (found.operation or found.worth or found.uplift or others):
         return None
-    heading, lead = _of_worth(record, found, found.worth) if found.worth else _without_values(record, found)
+    heading, lead = _with_values(record, found, found.worth) if found.worth else _without_values(record, found)
     return Chapter(
         heading,
-        paragraph(_assumed(record), lead),
+        paragraph(_assumed_threshold(record), lead),
         {
             "value": figures.value_curves(record),
             "thresholds": figures.threshold_curves(record),
@@ -34,45 +46,61 @@ def compose(record: Record) -> Chapter | None:
             "many": CASES,
             "for_many": for_many,
             "money_for_many": money_for_many,
-            "setting": _setting(record, found.worth) if found.worth else "",
+            "setting": _setting_sentences(record, found.worth) if found.worth else "",
             "others": others,
-            "scenarios": tables.shown(others) if others else [],
-            "actions": tables.actions_shown(others) if others else [],
-            "flips": tables.flips(others) if others else [],
+            "scenarios": _scenarios_shown(others) if others else [],
+            "actions": _actions_shown(others) if others else [],
+            "scenario_columns": _scenario_columns(others) if others else [],
+            "flips": _switching_phrases(others) if others else [],
+            "trial_columns": _trial_columns(record, found.uplift) if found.uplift else [],
+            "is_imbalanced": bool(record.findings_tagged(DecisionTag.ARM_BALANCE)),
+            "codes": {tag.value: record.codes_tagged(tag) for tag in DecisionTag},
         },
     )
 
 
-def _assumed(record: Record) -> str:
-    assumed = f"The card gives no threshold, so {exact(record.study.threshold or 0)} was assumed."
-    return assumed if record.study.threshold_assumed else ""
+def _assumed_threshold(record: Record) -> str:
+    if (threshold := record.study.threshold) is None or not record.study.threshold_assumed:
+        return ""
+    return f"The card gives no threshold, so {exact(threshold)} was assumed."
 
 
-def _of_worth(record: Record, found: Decisions, worth: Worth) -> tuple[str, str]:
+def _with_values(record: Record, found: Decisions, worth: Worth) -> tuple[str, str]:
+    """Return the heading and the lead, where the card declares values."""
     model, every = worth.actions[0], f"for every {CASES:,} {record.terms.cases}"
-    rival = min(worth.actions[1:], key=lambda action: action.models_gain.value or 0)
-    if record.study.classes:
+    rival = min(worth.actions[1:], key=lambda action: inf if (gain := action.models_gain.value) is None else gain)
+    if record.traits.has_positive_class:
         lead = f"As the card values them, its decisions are worth {money_for_many(record, model.value)} {every}."
     else:
         lead = f"At the card’s prices, its errors cost {money_for_many(record, model.value.mapped(neg))} {every}."
-    is_ahead = (rival.models_gain.value or 0) >= 0
+    is_ahead = rival.models_gain.value is None or rival.models_gain.value >= 0
     margin = money_for_many(record, rival.models_gain if is_ahead else rival.models_gain.mapped(neg))
     lead += f" That is {margin} {'better' if is_ahead else 'worse'} than {rival.label}, the best alternative."
     if found.uplift and found.uplift.value:
         lead += f" In the randomised trial, acting on the model earned {money_for_many(record, found.uplift.value)}."
-    elif record.study.classes and not found.uplift:
+    elif record.traits.has_positive_class and not found.uplift:
         lead += " This assumes that the action works as the card says: no randomised trial shows that it does."
-    if findings := record.findings_of("value-overstated") or record.findings_of("does-not-pay"):
+    if findings := record.findings_tagged(DecisionTag.MEASURED_VALUE) or record.findings_tagged(
+        DecisionTag.DECLARED_VALUE
+    ):
         return findings[0].title, lead
-    return f"At the card’s values, the model is {STANDINGS[side_of(rival.models_gain)]} than {rival.label}", lead
+    return f"At the card’s values, the model is {COMPARISONS[side_of(rival.models_gain)]} than {rival.label}", lead
 
 
 def _without_values(record: Record, found: Decisions) -> tuple[str, str]:
+    """Return the heading and the lead, where it declares none."""
     recall, precision, flagged = (record.measure(name) for name in ("recall", "precision", "selection_rate"))
     unvalued = "The card does not say what a decision is worth, so whether acting pays is not known."
-    if found.operation and recall and precision and flagged and None not in (recall.value, precision.value):
+    if (
+        found.operation
+        and recall
+        and precision
+        and flagged
+        and recall.value is not None
+        and precision.value is not None
+    ):
         finds = f"finds {percent(recall.value)} of the {record.terms.events}"
-        lead = f"Of every 100 flagged, {100 * (precision.value or 0):.0f} are right. {unvalued}"
+        lead = f"Of every 100 flagged, {100 * precision.value:.0f} are right. {unvalued}"
         return f"Flagging {percent(flagged.value)} of {record.terms.cases} {finds}", lead
     if found.operation:
         return "What the decisions are worth is not known", "The curves show what each threshold would give."
@@ -89,24 +117,101 @@ def _without_values(record: Record, found: Decisions) -> tuple[str, str]:
     return heading, f"{lead} {unvalued}" if record.traits.predicts_amounts else lead
 
 
-def _setting(record: Record, worth: Worth) -> str:
+def _setting_sentences(record: Record, worth: Worth) -> str:
+    """Return the sentences on the break-even risk, the best threshold or offset, and perfect foresight."""
     sentences = []
     if worth.break_even is not None:
         risk = number(worth.break_even, 3 if worth.break_even > 0.01 else None)
         sentences.append(f"Acting pays above a true risk of {risk}.")
     if (best := worth.best) and best.gain:
-        chosen, measured = HALVES[best.chosen_on]
+        chosen, measured = TUNING_SETS[best.chosen_on]
         gain = money_for_many(record, best.gain)
-        sentences.append(f"On {chosen} {_choice(record, best)}; on {measured}, that would change the value by {gain}.")
-    if record.study.classes:
-        sentences.append(f"With perfect foresight the value would be {money(record, CASES * (worth.perfect or 0))}.")
+        sentences.append(
+            f"On {chosen} {_best_setting_phrase(record, best)}; on {measured}, that would change the value by {gain}."
+        )
+    if record.traits.has_positive_class and worth.perfect is not None:
+        sentences.append(f"With perfect foresight the value would be {money(record, CASES * worth.perfect)}.")
     return " ".join(sentences)
 
 
-def _choice(record: Record, best: BestSetting) -> str:
+def _best_setting_phrase(record: Record, best: BestSetting) -> str:
     if best.setting is None:
         return "it was best to act on nobody"
     amount = exact(three_digits(best.setting))
-    if record.study.classes:
+    if record.traits.has_positive_class:
         return f"the best threshold was {amount}"
     return f"it was best to add {amount} to every prediction"
+
+
+def _trial_columns(record: Record, trial: Uplift) -> list[Column]:
+    decision = record.card.decision
+    raised, lowered = ("Caused", "Prevented") if record.traits.has_positive_class else ("Raised by", "Lowered by")
+    columns: list[Column] = [
+        ("Prediction", 18),
+        ("Treated / not", 17, "num"),
+        ("Outcome, treated / not", 19, "num"),
+        (raised if decision.aim == "cause" else lowered, 24, "num"),
+    ]
+    if trial.overall.value is not None:
+        columns.append((f"{decision.currency or 'Value'} for each one treated", 22, "num"))
+    return columns
+
+
+def _scenario_columns(found: SensitivityAnalysis) -> list[Column]:
+    """Return the columns of the scenarios' table. Beside actions, only the first metric has room for its interval."""
+    actions, columns = _actions_shown(found), list[Column]([("Scenario", 38)])
+    columns += [(capital(label), 10 if at and actions else 19, "num") for at, label in enumerate(found.metrics)]
+    for at in actions:
+        label = found.actions[at].replace("acting on ", "").replace("the model", "model")
+        columns.append((shortened(capital(label), 24), 11.5 if at else 9, "num"))
+    return columns
+
+
+MAX_SCENARIOS = 14
+MAX_SEGMENTS = 4
+MAX_ACTIONS = 4
+
+
+def _scenarios_shown(found: SensitivityAnalysis) -> list[DecisionScenario]:
+    """Return the scenarios for the table, in their own order.
+
+    Where there are too many, it keeps the most extreme of each kind, then those that change the best action.
+    """
+    base = found.scenarios[0]
+
+    def distance(scenario: DecisionScenario) -> float:
+        ours, usual = ((each.values or each.measures)[0].value for each in (scenario, base))
+        return abs(ours - usual) if ours is not None and usual is not None else 0
+
+    furthest = sorted(found.scenarios, key=distance, reverse=True)
+    first_of_kind = {each.kind: each for each in reversed(furthest)}
+    furthest.sort(key=lambda each: (first_of_kind[each.kind] is not each, each.lead is None, each.kind != "range"))
+    spare = [each for each in furthest if each.kind == "segment"][MAX_SEGMENTS:]
+    kept = [each for each in furthest if each not in spare][:MAX_SCENARIOS]
+    return [each for each in found.scenarios if each in kept]
+
+
+def _actions_shown(found: SensitivityAnalysis) -> list[int]:
+    """Return the indices of the actions for the table: the model and any that is best somewhere come first.
+
+    An action that is worth zero in every scenario, and never the best, is left out.
+    """
+    winners = {0, *(scenario.best for scenario in found.scenarios)}
+    informative = [
+        at
+        for at in range(len(found.actions))
+        if at in winners or any(each.values[at].value for each in found.scenarios)
+    ]
+    return shortlist(informative, MAX_ACTIONS, lambda at: at not in winners)
+
+
+def _switching_phrases(found: SensitivityAnalysis) -> list[str]:
+    """Return a phrase for each assumption's switching values: "cost (now 8) is over 2 and under 22"."""
+    limits: dict[str, list[str]] = {}
+    for flip in found.flips:
+        if flip.at is None or flip.assumed is None:
+            continue
+        name = f"{ASSUMPTIONS.get(flip.key, flip.key)} (now {level_of(flip.key, flip.assumed)})"
+        side = "under" if flip.at > flip.assumed else "over"
+        limits.setdefault(name, []).append(f"{side} {level_of(flip.key, flip.at)}")
+    return [f"{name} is {' and '.join(sides)}" for name, sides in limits.items()]

@@ -3,6 +3,7 @@
 from auditor.sections.decisions import (
     does_not_pay,
     fragile_decision,
+    not_randomised,
     over_capacity,
     sensitivity,
     uplift,
@@ -18,7 +19,7 @@ ANALYSES = (
 CHECKS = (
     fragile_decision.fragile_decision,
     over_capacity.over_capacity,
-    value_overstated.not_randomised,
+    not_randomised.not_randomised,
     value_overstated.value_overstated,
     does_not_pay.does_not_pay,
 )

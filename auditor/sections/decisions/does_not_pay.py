@@ -1,4 +1,4 @@
-"""What acting on the model is worth, beside the other things that could be done."""
+"""The expected value of acting on the model, against that of the alternatives."""
 
 import numpy as np
 
@@ -15,9 +15,17 @@ from auditor.record.amounts import CASES, money
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
-from auditor.sections.decisions.actions import ADVANTAGE, PERFECT, VALUE, courses_of, gap, needs_values
-from auditor.sections.decisions.results import NOBODY, Action, BestSetting, Worth
-from auditor.sections.decisions.settings import RESULTS, Value
+from auditor.sections.decisions.results import NOBODY, Action, BestSetting, DecisionTag, Worth
+from auditor.sections.decisions.settings import CONFUSION_KEYS, Value
+from auditor.sections.decisions.strategies import (
+    ADVANTAGE,
+    PERFECT,
+    VALUE,
+    needs_values,
+    paired_difference,
+    strategies_of,
+)
+from auditor.sections.decisions.thresholds import MIN_TUNING_ROWS, SHORTFALL_LIMIT
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import difference
 from auditor.stats.metric import ROWS
@@ -26,48 +34,54 @@ from auditor.stats.significance import ALPHA, holm, rows_to_settle
 from auditor.study.rows import WHOLE, Rows
 from auditor.study.study import Study
 
-FEWEST_TO_CHOOSE_ON = 50
-
 
 @analysis("decisions.worth", "The value of the decisions")
 def worth(study: Study) -> Evidence[Worth]:
     needs_values(study)
     needs.cases(study, "predicted")
-    courses = courses_of(study)
+    strategies = strategies_of(study)
     metrics = study.task.measurable(study.test.example.cases, ("expected_value", "expected_cost"))
-    sums = study.test.tally([PERFECT, *metrics, *(course.value for course in courses.each)], view=courses.view)
-    values = [sums.measure(course.value) for course in courses.each]
+    sums = study.test.tally(
+        [PERFECT, *metrics, *(strategy.value for strategy in strategies.each)], view=strategies.view
+    )
+    values = [sums.measure(strategy.value) for strategy in strategies.each]
     actions = [
-        Action(name=each.name, label=each.label, value=interval(value), models_gain=gap(difference(values[0], value)))
-        for each, value in zip(courses.each, values, strict=True)
+        Action(
+            name=each.name,
+            label=each.label,
+            value=interval(value),
+            models_gain=paired_difference(difference(values[0], value)),
+        )
+        for each, value in zip(strategies.each, values, strict=True)
     ]
     found = Worth(
         actions=actions,
         cases=sums[ROWS][0, 0],
         perfect=sums.mean(PERFECT)[0],
-        break_even=_break_even(study.card.decision.value) if study.task.classes else None,
+        break_even=_break_even(study.card.decision.value) if study.traits.has_positive_class else None,
         best=_best_setting(study),
     )
     wasted = gatherer(study, lambda rows: rows.cases.predicted * ADVANTAGE.of(rows.cases) < 0)
-    papers = {"does-not-pay": wasted} if study.task.classes else {}
+    papers = {"does-not-pay": wasted} if study.traits.has_positive_class else {}
     return Evidence(found, measures(sums, metrics, paired=metrics), workpapers=papers)
 
 
 def _break_even(value: Value | None) -> float | None:
-    """Where amounts differ from case to case, so does this; and where one action is always better there is none."""
-    tp, fp, fn, tn = amounts = [getattr(value, key) for key in RESULTS]
+    """Return the risk above which acting pays (Elkan 2001); None if amounts vary by case or one action always wins."""
+    tp, fp, fn, tn = amounts = [getattr(value, key) for key in CONFUSION_KEYS]
     if any(isinstance(amount, str) for amount in amounts) or not (tn > fp and tp > fn):
         return None
     return (tn - fp) / (tn - fp + tp - fn)
 
 
 def _best_setting(study: Study) -> BestSetting | None:
-    is_binary = bool(study.task.classes)
+    """Tune the threshold, or an offset to the predictions, on one set of rows and measure its gain on another."""
+    is_binary = study.traits.has_positive_class
     parts = ("score", "if_flagged") if is_binary else ("predicted", "over")
     if not study.test.example.cases.has(*parts):
         return None
-    apart = holdout(study, scored_validation(study, *parts))
-    if len(chosen_on := apart.cases) < FEWEST_TO_CHOOSE_ON:
+    split = holdout(study, scored_validation(study, *parts))
+    if len(chosen_on := split.cases) < MIN_TUNING_ROWS:
         return None
     if is_binary:
         setting = best_cut(chosen_on.score, ADVANTAGE.of(chosen_on) * chosen_on.weights)
@@ -79,15 +93,15 @@ def _best_setting(study: Study) -> BestSetting | None:
         cases = rows.cases
         return cases.replace(predicted=1.0 * (cases.score >= setting) if is_binary else cases.predicted + setting)
 
-    best, in_use = (study.test.tally([VALUE], within(WHOLE, apart.measured), view) for view in (at_best, None))
+    best, in_use = (study.test.tally([VALUE], within(WHOLE, split.measured), view) for view in (at_best, None))
     if not best.rows[0]:
         return None
     return BestSetting(
         setting=written_sign(study) * setting if is_binary else setting,
-        chosen_on=apart.source,
+        chosen_on=split.source,
         n=round(best.rows[0]),
         value=interval(best.measure(VALUE)),
-        gain=gap(difference(best.measure(VALUE), in_use.measure(VALUE))),
+        gain=paired_difference(difference(best.measure(VALUE), in_use.measure(VALUE))),
     )
 
 
@@ -95,7 +109,8 @@ def _best_setting(study: Study) -> BestSetting | None:
     "does-not-pay",
     "Is acting on the model worth more than the alternatives?",
     reads=worth,
-    limit=0.02,
+    limit=SHORTFALL_LIMIT,
+    tags=[DecisionTag.DECLARED_VALUE],
     related=[Tag.BASELINE, Tag.CALIBRATION],
 )
 def does_not_pay(found: Worth, record: Record, limit: float) -> list[Finding]:
@@ -131,7 +146,7 @@ def _finding(record: Record, found: Worth, rival: Action) -> Finding:
     advice = f"Prefer {rival.label} until the model is shown to beat it."
     best = found.best
     if best and best.setting is not None and best.gain and (best.gain.value or 0) > loss:
-        change = "A threshold of {}" if study.classes else "Adding {} to every prediction"
+        change = "A threshold of {}" if record.traits.has_positive_class else "Adding {} to every prediction"
         advice = f"Do not use it as it stands. {change.format(wording.exact(best.setting))} did better: try that."
     elif found.break_even is not None and "probability" in study.outputs:
         advice += f" At these values, acting pays only above a true risk of {wording.number(found.break_even, 3)}."

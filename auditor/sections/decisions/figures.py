@@ -8,7 +8,7 @@ from auditor.report.layers import curve_line, share_axis
 from auditor.report.phrases import level, shortened
 from auditor.sections.decisions.results import EVERYBODY
 
-MOST_DECISION_CURVES = 4
+MAX_DECISION_CURVES = 4
 SHARE_ACTED_ON = share_axis("Share acted on")
 BY_THRESHOLD = {"threshold_recall": "recall", "threshold_precision": "precision", "threshold_share": "flagged"}
 
@@ -20,35 +20,38 @@ def _scaled(curve: Curve, times: float, label: str = "") -> Line:
     return Line(curve.x, scaled(curve.y), label, scaled(curve.low), scaled(curve.high), "main")
 
 
-def _in_use(record: Record) -> Rule:
+def _threshold_rule(record: Record) -> Rule:
     return Rule(x=record.study.threshold, label="assumed" if record.study.threshold_assumed else "in use")
 
 
-def _for_many(record: Record) -> str:
+def _value_axis_label(record: Record) -> str:
     return f"{record.card.decision.currency or 'Value'} for every {CASES:,}"
 
 
 def _decision_curve(record: Record, curves: list[Curve]) -> Panel:
-    """Acting on everybody falls without end, so the axis stops a little under zero."""
+    """Return the panel of net benefit. That of acting on everybody is unbounded below, so the axis is cut."""
     names = {MODEL: "model", EVERYBODY: "everybody"}
     tones: dict[str, Tone] = {MODEL: "main", EVERYBODY: "muted"}
     layers: list[Layer] = [
         curve_line(each, names.get(each.label, shortened(each.label, 18)), tones.get(each.label, at), band=at == 0)
-        for at, each in enumerate(curves[:MOST_DECISION_CURVES])
+        for at, each in enumerate(curves[:MAX_DECISION_CURVES])
     ]
     top = max((y for curve in curves for y in curve.high or curve.y if y is not None), default=0)
     limits = (-top / 4, 1.05 * top) if top > 0 else (None, None)
     return Panel(
-        "Decision curve", [*layers, Rule(y=0), _in_use(record)], Axis("Threshold"), Axis("Net benefit", limits=limits)
+        "Decision curve",
+        [*layers, Rule(y=0), _threshold_rule(record)],
+        Axis("Threshold"),
+        Axis("Net benefit", limits=limits),
     )
 
 
 def _value_curve(record: Record, curve: Curve) -> Panel:
-    """A loss far deeper than the best gain is cut off."""
+    """Return the panel of value by threshold. A loss far deeper than the best gain is cut off."""
     best = CASES * max((y for y in curve.high or [] if y is not None), default=0)
-    worst = CASES * min(y or 0 for y in curve.y)
-    y = Axis(_for_many(record), limits=(-best / 2, 1.05 * best) if worst < -best / 2 < 0 else (None, None))
-    layers: list[Layer] = [_scaled(curve, CASES), Rule(y=0), _in_use(record)]
+    worst = CASES * min((y for y in curve.y if y is not None), default=0)
+    y = Axis(_value_axis_label(record), limits=(-best / 2, 1.05 * best) if worst < -best / 2 < 0 else (None, None))
+    layers: list[Layer] = [_scaled(curve, CASES), Rule(y=0), _threshold_rule(record)]
     return Panel("Value over acting on nobody", layers, Axis("Threshold"), y)
 
 
@@ -77,7 +80,7 @@ def threshold_curves(record: Record) -> Figure | None:
     chance = Line([0, 1], [0, 1], "chance", tone="muted")
     lift: list[Layer] = [curve_line(record.curves_named("lift")[0], tone="main"), Rule(y=1), *capacity]
     panels = [
-        Panel("At each threshold", [*lines, _in_use(record)], Axis("Threshold"), share_axis()),
+        Panel("At each threshold", [*lines, _threshold_rule(record)], Axis("Threshold"), share_axis()),
         Panel("Gains", [curve_line(gains[0], tone="main"), chance, *capacity], SHARE_ACTED_ON, share_axis("Recall")),
         Panel("Lift", lift, SHARE_ACTED_ON, Axis("Times chance", limits=(0, None))),
     ]
@@ -91,16 +94,17 @@ def threshold_curves(record: Record) -> Figure | None:
 def effects(record: Record) -> Figure | None:
     if not (qini := record.curves_named("qini")):
         return None
-    is_share = bool(record.study.classes)
+    is_share = record.traits.has_positive_class
     times, verb = CASES if is_share else 1, "caused" if record.card.decision.aim == "cause" else "prevented"
-    random = Line([0, 1], [0, times * (qini[0].y[-1] or 0)], "at random", tone="muted")
+    model = _scaled(qini[0], times, "model")
+    random = Line([0, 1], [0, model.y[-1]], "at random", tone="muted")
     y = Axis(f"{verb.capitalize()}, for every {CASES:,}" if is_share else "Effect, over all cases")
-    panels = [Panel("Qini curve", [_scaled(qini[0], times, "model"), random], SHARE_ACTED_ON, y)]
+    panels = [Panel("Qini curve", [model, random], SHARE_ACTED_ON, y)]
     if value := record.curves_named("measured_value"):
         operation = record.sections.decisions.operation
         layers: list[Layer] = [_scaled(value[0], CASES), Rule(y=0)]
         layers += [Rule(x=operation.flagged.value, label="flagged")] if operation and operation.flagged else []
-        panels.append(Panel("Value, as measured", layers, SHARE_ACTED_ON, Axis(_for_many(record))))
+        panels.append(Panel("Value, as measured", layers, SHARE_ACTED_ON, Axis(_value_axis_label(record))))
     caption = (
         "Acting on the highest predictions first. Where the Qini curve is flat, the action changes nothing. Shaded: "
         f"{level(record)} intervals."

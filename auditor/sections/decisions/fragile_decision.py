@@ -1,4 +1,4 @@
-"""The check that the best action does not hang on one assumption."""
+"""Whether the best action stays the best in every scenario of the sensitivity analysis."""
 
 import numpy as np
 
@@ -8,21 +8,24 @@ from auditor.analysis.registry import NotAssessed, check
 from auditor.record.amounts import CASES, assumption, money_for_many
 from auditor.record.record import Record
 from auditor.record.rows import Finding
-from auditor.sections.decisions.results import Flip, Scenario, Sensitivity
+from auditor.sections.decisions.does_not_pay import does_not_pay
+from auditor.sections.decisions.results import DecisionScenario, DecisionTag, SensitivityAnalysis
 from auditor.sections.decisions.sensitivity import sensitivity
+from auditor.sections.decisions.thresholds import SHORTFALL_LIMIT
 from auditor.stats.significance import ALPHA, holm
 
-DECLARED = ("range", "prevalence", "outcome", "influence")  # flips here are worth knowing even without evidence
+ALWAYS_REPORTED = ("range", "prevalence", "outcome", "influence")  # a switch here is reported even if not significant
 
 
 @check(
     "fragile-decision",
     "Does the best action stay the best under other assumptions?",
     reads=sensitivity,
-    limit=0.02,
-    related=("does-not-pay",),
+    limit=SHORTFALL_LIMIT,
+    tags=[DecisionTag.SCENARIOS],
+    related=[does_not_pay],
 )
-def fragile_decision(found: Sensitivity, record: Record, limit: float) -> list[Finding]:
+def fragile_decision(found: SensitivityAnalysis, record: Record, limit: float) -> list[Finding]:
     """Weighs the actions again at the ends of `decision.ranges`, for other outcomes, and in parts of the test set.
 
     The finding is medium when another action is shown to be better in a plausible scenario: a declared range or
@@ -35,23 +38,35 @@ def fragile_decision(found: Sensitivity, record: Record, limit: float) -> list[F
         raise NotAssessed(needs.remedy("predicted" if "prediction" not in record.study.outputs else "if_flagged"))
     tried = [each for each in found.scenarios[1:] if each.kind != "threshold"]
     p_values = holm(np.array([each.lead.p_value if each.lead else 1 for each in tried], float))
-    flipped = [
+    switched = [
         (each, p < ALPHA)
         for each, p in zip(tried, p_values, strict=True)
-        if each.lead and (each.lead.value or 0) > limit * (found.stake or 0)
+        if found.stake is not None and _lead(each) > limit * found.stake
     ]
-    firm = [each for each, is_shown in flipped if is_shown and each.is_plausible and each.kind != "influence"]
-    faint = [each for each, is_shown in flipped if is_shown or (each.is_plausible and each.kind in DECLARED)]
-    return [_finding(found, record, firm or faint, is_firm=bool(firm))] if firm or faint else []
+    firm = [each for each, significant in switched if significant and each.is_plausible and each.kind != "influence"]
+    weak = [
+        each for each, significant in switched if significant or (each.is_plausible and each.kind in ALWAYS_REPORTED)
+    ]
+    return [_finding(found, record, firm or weak, is_firm=bool(firm))] if firm or weak else []
 
 
-def _finding(found: Sensitivity, record: Record, flipped: list[Scenario], is_firm: bool) -> Finding:
-    worst = max(flipped, key=lambda each: (each.lead.value or 0) if each.lead else 0)
-    usual, other = (found.actions[each.best or 0] for each in (found.scenarios[0], worst))
+def _lead(scenario: DecisionScenario) -> float:
+    """Return the gain of the scenario's best action over the one that is best as tested; -inf if they are the same."""
+    return scenario.lead.value if scenario.lead and scenario.lead.value is not None else -np.inf
+
+
+def _finding(found: SensitivityAnalysis, record: Record, switched: list[DecisionScenario], is_firm: bool) -> Finding:
+    worst = max(switched, key=_lead)
+    usual, other = (found.actions[each.best] for each in (found.scenarios[0], worst) if each.best is not None)
     lead = money_for_many(record, worst.lead) if worst.lead else ""
-    others = wording.in_quotes((each.label for each in flipped if each is not worst), most=4)
-    turning = wording.listed(assumption(flip.key, flip.at or 0) for flip in found.flips if _is_in_range(record, flip))
-    where = f"one scenario: {worst.label}" if len(flipped) == 1 else f"{len(flipped)} scenarios"
+    ranges = dict(record.card.decision.ranges)
+    others = wording.in_quotes((each.label for each in switched if each is not worst), most=4)
+    turning = wording.listed(
+        assumption(flip.key, flip.at)
+        for flip in found.flips
+        if flip.at is not None and (ends := ranges[flip.key]) and ends[0] <= flip.at <= ends[1]
+    )
+    where = f"one scenario: {worst.label}" if len(switched) == 1 else f"{len(switched)} scenarios"
     return Finding(
         severity="medium" if is_firm else "low",
         title=f"The best action {'changes' if is_firm else 'may change'} in {where}",
@@ -63,8 +78,3 @@ def _finding(found: Sensitivity, record: Record, flipped: list[Scenario], is_fir
         columns=worst.columns,
         group=worst.group,
     )
-
-
-def _is_in_range(record: Record, flip: Flip) -> bool:
-    ends = getattr(record.card.decision.ranges, flip.key)
-    return bool(ends) and ends[0] <= flip.at <= ends[1]

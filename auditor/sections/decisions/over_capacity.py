@@ -1,24 +1,35 @@
-"""What the model flags, against the declared capacity."""
+"""The model's operating point against the declared capacity, and its curves across thresholds."""
+
+from collections.abc import Iterator
+
+import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
+from auditor.analysis.banding import fewest_rows
+from auditor.analysis.curves import Plot
 from auditor.analysis.measures import interval, measures
 from auditor.analysis.overall import overall_sums
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
+from auditor.analysis.thresholds import FEWEST_IN_A_STEP, Flagged, flagged_at, thresholds_of
 from auditor.analysis.views import written_sign
 from auditor.record.record import Record
-from auditor.record.rows import Finding
-from auditor.sections.decisions.actions import VALUE, is_valued
-from auditor.sections.decisions.results import AtCapacity, Operation
-from auditor.sections.decisions.threshold_curves import threshold_curves
+from auditor.record.rows import MODEL, Curve, Finding
+from auditor.sections.decisions.results import EVERYBODY, AtCapacity, DecisionTag, Operation
+from auditor.sections.decisions.strategies import ADVANTAGE, VALUE, is_valued
+from auditor.sections.decisions.thresholds import OVER_CAPACITY_LIMIT
+from auditor.stats.binning import from_each_upwards
 from auditor.stats.cases import Cases
-from auditor.stats.metric import POSITIVE
+from auditor.stats.estimates import Estimates
+from auditor.stats.metric import ANY, POSITIVE, UNIT, Bounds
 from auditor.stats.metrics import binary
 from auditor.stats.policies import acted_on, cut_for_top
+from auditor.study.baselines import baselines_of
 from auditor.study.rows import Rows
+from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
-AT_THE_THRESHOLD = ("recall", "precision", "selection_rate", "net_benefit")
+OPERATING_METRICS = ("recall", "precision", "selection_rate", "net_benefit")
 
 
 @analysis("decisions.operation", "Thresholds and capacity")
@@ -26,7 +37,7 @@ def operation(study: Study) -> Evidence[Operation]:
     needs.trait(study, study.traits.has_positive_class)
     needs.cases(study, "actual")
     cases, capacity = study.test.example.cases, study.card.decision.capacity
-    metrics, sums = study.task.measurable(cases, AT_THE_THRESHOLD), overall_sums(study)
+    metrics, sums = study.task.measurable(cases, OPERATING_METRICS), overall_sums(study)
     flagged = sums.measure(binary.selection_rate) if cases.has("predicted") else None
     found = Operation(
         flagged=interval(flagged) if flagged else None,
@@ -38,6 +49,7 @@ def operation(study: Study) -> Evidence[Operation]:
 
 
 def _at_capacity(study: Study, share: float) -> AtCapacity:
+    """Measure the decisions that flag exactly this share of the cases, the highest scores first."""
     (scores,) = study.test.cases_fold().distributions([binary.by_output])
     cut, of_ties = cut_for_top(scores, share * scores.weight.sum())
 
@@ -56,7 +68,13 @@ def _at_capacity(study: Study, share: float) -> AtCapacity:
     )
 
 
-@check("over-capacity", "Can all the flagged cases be acted on?", reads=operation, limit=0.1)
+@check(
+    "over-capacity",
+    "Can all the flagged cases be acted on?",
+    reads=operation,
+    limit=OVER_CAPACITY_LIMIT,
+    tags=[DecisionTag.CAPACITY],
+)
 def over_capacity(found: Operation, record: Record, limit: float) -> list[Finding]:
     """Compares the share of cases that is flagged with `decision.capacity`.
 
@@ -74,8 +92,8 @@ def over_capacity(found: Operation, record: Record, limit: float) -> list[Findin
     if found.p_at_capacity is None or found.p_at_capacity >= 1 - record.provenance.confidence:
         raise Inconclusive(f"More {record.terms.cases} are flagged than there is capacity for, but within chance.")
     cases, advice = record.terms.cases, "Add capacity, or say which of the flagged cases come first."
-    if fitting := found.capacity:
-        threshold, recall = wording.exact(fitting.threshold or 0), wording.estimate(fitting.recall)
+    if (fitting := found.capacity) and fitting.threshold is not None:
+        threshold, recall = wording.exact(fitting.threshold), wording.estimate(fitting.recall)
         advice = f"Move the threshold to {threshold}, where recall is {recall}, or add capacity."
     return [
         Finding(
@@ -87,3 +105,63 @@ def over_capacity(found: Operation, record: Record, limit: float) -> list[Findin
             advice=advice,
         )
     ]
+
+
+BAND_REPLICATES = 300
+GAINS = Plot("gains", "Gains", "Share flagged", "Recall")
+LIFT = Plot("lift", "Lift", "Share flagged", "Lift")
+DECISION_CURVE = Plot("decision_curve", "Decision curve", "Threshold", "Net benefit")
+
+
+def _threshold_grid(study: Study) -> np.ndarray:
+    """Return rising thresholds, from -inf. Each has enough cases above it, and the one in use is included."""
+    cases = study.test.sample(SEARCH_ROWS).cases
+    steps, fewest = thresholds_of(cases), fewest_rows(study.test, FEWEST_IN_A_STEP)
+    steps = steps[steps <= np.sort(cases.score)[-min(fewest, len(cases))]]
+    in_use = study.task.threshold
+    return steps if in_use is None else np.union1d(steps, [written_sign(study) * in_use])
+
+
+def _band(flagged: Flagged, y: np.ndarray) -> Estimates:
+    return flagged.sums.estimate(y[: 1 + BAND_REPLICATES], pooled=True)
+
+
+def threshold_curves(study: Study) -> Iterator[Curve]:
+    """Yield recall, precision, share flagged and value by threshold, then gains, lift and decision curves."""
+    thresholds = _threshold_grid(study)
+    flagged = flagged_at(study.test, thresholds, also=[ADVANTAGE] if is_valued(study) else [])
+    if len(thresholds) < 2 or not flagged.has_both_outcomes:
+        return
+    everyone, chosen = flagged.events + flagged.others, flagged.tp + flagged.fp
+    recall, precision, share = flagged.tp / flagged.events, flagged.tp / chosen, chosen / everyone
+
+    def by_threshold(name: str, label: str, y: np.ndarray, bounds: Bounds = UNIT) -> Curve:
+        plot = Plot(f"threshold_{name}", label, "Threshold", label)
+        return plot.band(written_sign(study) * thresholds[1:], _band(flagged, y[:, 1:]), bounds)
+
+    yield by_threshold("recall", "Recall", recall)
+    yield by_threshold("precision", "Precision", precision)
+    yield by_threshold("share", "Share flagged", share)
+    if is_valued(study):
+        advantage = from_each_upwards(flagged.sums[ADVANTAGE])[:, 1:]
+        yield by_threshold("value", "Value over acting on nobody", advantage / everyone, ANY)
+    yield GAINS.band(share[0, ::-1], _band(flagged, recall[:, ::-1]), UNIT)
+    yield LIFT.band(share[0, ::-1], _band(flagged, (recall / share)[:, ::-1]), POSITIVE)
+    if study.test.example.cases.has("probability"):
+        yield from _decision_curves(study, thresholds, flagged)
+
+
+def _decision_curves(study: Study, thresholds: np.ndarray, model: Flagged) -> list[Curve]:
+    """Return net benefit (Vickers and Elkin 2006). A baseline without probabilities keeps its decisions."""
+    inside = (thresholds > 0) & (thresholds < 1)
+    x, everyone = thresholds[inside], model.events + model.others
+    counts = {MODEL: (model.tp[:, inside], model.fp[:, inside]), EVERYBODY: (model.events, model.others)}
+    for rival in (each for each in baselines_of(study) if not each.built_in):
+        if (cases := rival.view(study.test.example)).has("probability"):
+            theirs = flagged_at(study.test, x, rival.view)
+            counts[rival.name] = theirs.tp, theirs.fp
+        elif cases.has("predicted"):
+            sums = study.test.tally([binary.TP, binary.FP], view=rival.view)
+            counts[rival.name] = sums[binary.TP], sums[binary.FP]
+    benefits = {label: (tp - fp * x / (1 - x)) / everyone for label, (tp, fp) in counts.items()}
+    return [DECISION_CURVE.band(x, _band(model, y), label=label) for label, y in benefits.items()]

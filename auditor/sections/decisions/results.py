@@ -4,6 +4,7 @@ Curves: `threshold_recall`, `threshold_precision`, `threshold_share` and `thresh
 `decision_curve` (labelled by action), `gains`, `lift`, `qini` and `measured_value` (by the share acted on).
 """
 
+from enum import StrEnum
 from typing import Literal
 
 from auditor.record.base import Group, Interval, Number, Part
@@ -12,7 +13,17 @@ NOBODY, EVERYBODY = "act on nobody", "act on everybody"
 Kind = Literal["base", "threshold", "range", "prevalence", "outcome", "complete", "influence", "period", "segment"]
 
 
-class Gap(Interval):
+class DecisionTag(StrEnum):
+    """The kinds of evidence by which the chapter finds its checks."""
+
+    DECLARED_VALUE = "declared_value"  # the actions' worth at the card's values
+    MEASURED_VALUE = "measured_value"  # their worth in a randomised trial
+    ARM_BALANCE = "arm_balance"  # whether the trial's arms look alike
+    CAPACITY = "capacity"
+    SCENARIOS = "scenarios"  # the best action under other assumptions
+
+
+class PairedDifference(Interval):
     """A difference on the same cases, with its two-sided, uncorrected p-value against zero."""
 
     p_value: Number = None
@@ -39,7 +50,7 @@ class Action(Part):
     name: str  # "model", NOBODY, EVERYBODY or a baseline's name
     label: str  # as it is written inside a sentence
     value: Interval
-    models_gain: Gap  # the model minus this
+    models_gain: PairedDifference  # the model minus this
 
 
 class BestSetting(Part):
@@ -47,9 +58,9 @@ class BestSetting(Part):
 
     setting: Number  # none where acting on nobody did best
     chosen_on: Literal["validation", "half"]
-    n: int  # the rows that measured it
+    n: int  # the held-out rows on which it was measured
     value: Interval
-    gain: Gap | None  # over the setting in use, on those rows
+    gain: PairedDifference | None  # over the setting in use, on those rows
 
 
 class Worth(Part):
@@ -60,16 +71,16 @@ class Worth(Part):
     best: BestSetting | None = None
 
 
-class Effect(Part):
-    """What the action did among some cases. The effect is positive where it moved the outcome as intended."""
+class TreatmentEffect(Part):
+    """The action's average effect in one group. It is positive where the outcome moved as intended."""
 
     label: str
     treated: int
     untreated: int
     untreated_outcome: Interval
     treated_outcome: Interval
-    effect: Gap
-    value: Gap | None = None  # for each case that is acted on
+    effect: PairedDifference
+    value: PairedDifference | None = None  # for each case that is acted on
 
 
 class Imbalance(Part):
@@ -79,46 +90,46 @@ class Imbalance(Part):
 
 
 class Uplift(Part):
-    overall: Effect
-    bands: list[Effect]  # by rising prediction
-    flagged: Effect | None = None
-    value: Gap | None = None  # of acting on the flagged cases, for each case of the set
+    overall: TreatmentEffect
+    bands: list[TreatmentEffect]  # by rising prediction
+    flagged: TreatmentEffect | None = None
+    value: PairedDifference | None = None  # of acting on the flagged cases, for each case of the set
     assumed_value: Number = None  # the same, at the card's values
-    shortfall: Gap | None = None  # the assumed value minus the measured one
-    qini: Gap | None = None  # the mean height of the Qini curve above random targeting
+    shortfall: PairedDifference | None = None  # the assumed value minus the measured one
+    qini: PairedDifference | None = None  # the mean height of the Qini curve above random targeting
     best_band: str | None = None  # named only if its effect is shown to exceed the highest band's
     compared: int  # the comparisons made between the arms
     imbalances: list[Imbalance]  # the largest first
 
 
-class Scenario(Part):
+class DecisionScenario(Part):
     kind: Kind
     label: str
-    is_plausible: bool  # declared in the card or found in the data, and no mere illustration
+    is_plausible: bool  # declared in the card or found in the data, as opposed to illustrative
     columns: list[str] = []
     group: Group = {}
     n: int
     measures: list[Interval]  # in the order of `Sensitivity.metrics`
     values: list[Interval] = []  # in the order of `Sensitivity.actions`
-    best: int | None = None
-    lead: Gap | None = None  # where the best action is another than as tested: its gain over that one
+    best: int | None = None  # the index of the action that is worth most
+    lead: PairedDifference | None = None  # its gain over the action that is best as tested, where they differ
 
 
-class Flip(Part):
-    """The nearest value of one assumption, on one side, at which another action becomes the best."""
+class SwitchingValue(Part):
+    """The nearest value of one assumption, above or below the assumed one, at which another action becomes best."""
 
     key: str
     assumed: Number
     at: Number
-    to: int
+    to: int  # the index of that action
 
 
-class Sensitivity(Part):
+class SensitivityAnalysis(Part):
     metrics: list[str]  # labels
     actions: list[str] = []  # labels
     stake: Number = None  # what perfect foresight would add to the best action
-    scenarios: list[Scenario]  # as tested first
-    flips: list[Flip] = []
+    scenarios: list[DecisionScenario]  # as tested first
+    flips: list[SwitchingValue] = []
     notes: list[str] = []
 
 
@@ -126,4 +137,4 @@ class Decisions(Part):
     operation: Operation | None = None
     worth: Worth | None = None
     uplift: Uplift | None = None
-    sensitivity: Sensitivity | None = None
+    sensitivity: SensitivityAnalysis | None = None

@@ -11,8 +11,8 @@ Amount = Annotated[float | Column, Field(union_mode="left_to_right")]
 Cost = Annotated[float, Field(ge=0)]
 UnitCost = Annotated[Cost | Column, Field(union_mode="left_to_right")]
 Rate = Annotated[float, Field(gt=0, le=1)]
-RESULTS = ("tp", "fp", "fn", "tn")
-ERRORS = ("over", "under")
+CONFUSION_KEYS = ("tp", "fp", "fn", "tn")
+ERROR_KEYS = ("over", "under")
 
 
 def _low_and_high(ends: list[float]) -> list[float]:
@@ -63,11 +63,12 @@ class Value(Section):
 
     @property
     def numbers(self) -> dict[str, float]:
-        """The amounts that were given as numbers, without those derived from them."""
-        keys = RESULTS if self.cost is None else ("cost", "benefit", "success_rate", "fn", "tn")
-        return {key: amount for key in (*keys, *ERRORS) if isinstance(amount := getattr(self, key), int | float)}
+        """Return the amounts that were given as numbers, without those derived from them."""
+        keys = CONFUSION_KEYS if self.cost is None else ("cost", "benefit", "success_rate", "fn", "tn")
+        return {key: amount for key in (*keys, *ERROR_KEYS) if isinstance(amount := getattr(self, key), int | float)}
 
     def changed(self, key: str, amount: float) -> "Value":
+        """Return a copy with one amount changed, and `tp` and `fp` derived anew."""
         derived = None if self.cost is None else {"tp", "fp"}
         return Value.model_validate(self.model_dump(exclude=derived) | {key: amount})
 

@@ -1,84 +1,91 @@
-"""What the action did, from cases that were given it at random."""
+"""The action's causal effect and value, estimated from a randomised trial, and the balance of the trial's arms."""
 
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.banding import band_starts, banded, fewest_rows, marked
+from auditor.analysis.banding import band_starts, banded, fewest_rows, marked, within
 from auditor.analysis.curves import Plot
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis
 from auditor.record.rows import Curve
-from auditor.sections.decisions.actions import ADVANTAGE, gap, is_valued
-from auditor.sections.decisions.results import Effect, Uplift
+from auditor.sections.decisions.results import Imbalance, TreatmentEffect, Uplift
 from auditor.sections.decisions.settings import Value
-from auditor.sections.decisions.trial import arm_of, by_arm, imbalances, in_the_trial
+from auditor.sections.decisions.strategies import ADVANTAGE, is_valued, paired_difference
+from auditor.sections.decisions.thresholds import MIN_ARM_ROWS, MIN_LEVEL_SHARE
 from auditor.stats.estimates import Estimates, difference
 from auditor.stats.metric import ROWS, Metric, Total, mean_of
 from auditor.stats.metrics.binary import EVENTS, NON_EVENTS, prevalence
-from auditor.stats.significance import ALPHA, bonferroni
+from auditor.stats.significance import ALPHA, bonferroni, holm
 from auditor.stats.sums import Sums
-from auditor.study.rows import WHOLE, Split
+from auditor.study.exclusions import TREATMENT, Exclusion
+from auditor.study.memoize import memoize
+from auditor.study.rows import WHOLE, Rows, Split
+from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
-BANDS = 6
-STEPS = 20
-FEWEST_IN_AN_ARM = 25  # of a band
-ON_EVENTS = Total(lambda c: c.actual * ADVANTAGE.of(c))
+BANDS = 6  # of prediction, in the table
+STEPS = 20  # of the Qini curve
+ADVANTAGE_ON_EVENTS = Total(lambda c: c.actual * ADVANTAGE.of(c))
 UNTREATED, TREATED = slice(0, -1, 2), slice(1, -1, 2)  # the columns of sums by arm
 QINI = Plot("qini", "Qini curve", "Share acted on", "Outcomes changed for each case")
 MEASURED_VALUE = Plot("measured_value", "Measured value", "Share acted on", "Value for each case")
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class RandomisedTrial:
     study: Study
     column: str
     outcome: Metric
     is_valued: bool
 
     def tally(self, split: Split) -> Sums:
-        terms = [ADVANTAGE, ON_EVENTS, NON_EVENTS] if self.is_valued else []
+        terms = [ADVANTAGE, ADVANTAGE_ON_EVENTS, NON_EVENTS] if self.is_valued else []
         return self.study.test.as_read.tally([self.outcome, *terms], by_arm(split, self.column))
 
     @property
     def sign(self) -> int:
+        """Return 1 if the action is meant to raise the outcome, and -1 if to lower it."""
         return 1 if self.study.card.decision.aim == "cause" else -1
 
     def effect(self, sums: Sums) -> Estimates:
+        """Return each group's difference in means between the arms, positive in the intended direction."""
         arms = sums.measure(self.outcome)
         treated, untreated = arms[TREATED], arms[UNTREATED]
         return difference(treated, untreated) if self.sign > 0 else difference(untreated, treated)
 
     def value(self, sums: Sums) -> np.ndarray:
-        """For each case acted on: the outcomes that were changed, at what one is worth, less the action's cost.
+        """Return the value per treated case: the outcomes changed, times the worth of one, less the action's cost.
 
         The cost is what acting on a negative case loses. The card's gain on a positive case already allows for
         the cost and the success rate, and both are taken out again.
         """
-        cost = _both_arms(sums[ON_EVENTS] - sums[ADVANTAGE]) / _both_arms(sums[NON_EVENTS])
+        cost = _both_arms(sums[ADVANTAGE_ON_EVENTS] - sums[ADVANTAGE]) / _both_arms(sums[NON_EVENTS])
         cost = np.where(np.isfinite(cost), cost, np.nanmean(cost, axis=1, keepdims=True))
         treated, untreated = (
-            (sums[ON_EVENTS][:, arm] + cost * sums[EVENTS][:, arm]) / sums[ROWS][:, arm] for arm in (TREATED, UNTREATED)
+            (sums[ADVANTAGE_ON_EVENTS][:, arm] + cost * sums[EVENTS][:, arm]) / sums[ROWS][:, arm]
+            for arm in (TREATED, UNTREATED)
         )
         success_rate = (self.study.card.decision.value or Value()).success_rate or 1
         return self.sign * (treated - untreated) / success_rate - cost
 
-    def effects(self, sums: Sums, labels: dict[int, str]) -> list[Effect]:
+    def effects(self, sums: Sums, labels: dict[int, str]) -> list[TreatmentEffect]:
+        """Return the results of the labelled groups that have enough rows in both arms."""
         arms, effect = sums.measure(self.outcome), self.effect(sums)
         value = sums.estimate(self.value(sums), pooled=True) if self.is_valued else None
         return [
-            Effect(
+            TreatmentEffect(
                 label=label,
                 untreated=round(sums.rows[2 * index]),
                 treated=round(sums.rows[2 * index + 1]),
                 untreated_outcome=interval(arms, 2 * index),
                 treated_outcome=interval(arms, 2 * index + 1),
-                effect=gap(effect, index),
-                value=gap(value, index) if value else None,
+                effect=paired_difference(effect, index),
+                value=paired_difference(value, index) if value else None,
             )
             for index, label in labels.items()
             if sums.rows[2 * index : 2 * index + 2].min() >= fewest_rows(self.study.test)
@@ -93,57 +100,63 @@ def _both_arms(values: np.ndarray) -> np.ndarray:
 def uplift(study: Study) -> Evidence[Uplift]:
     needs.trait(study, study.traits.scores_individuals)
     if (column := study.card.decision.treatment) is None:
-        kind = NotAssessed if is_valued(study) and study.task.classes else NotApplicable
+        kind = NotAssessed if is_valued(study) and study.traits.has_positive_class else NotApplicable
         raise kind("The action was not tried at random. Give `decision.treatment`.")
     needs.cases(study, "actual")
-    is_binary = bool(study.task.classes)
-    trial = Trial(study, column, prevalence if is_binary else mean_of(EVENTS), is_binary and is_valued(study))
+    is_binary = study.traits.has_positive_class
+    trial = RandomisedTrial(study, column, prevalence if is_binary else mean_of(EVENTS), is_binary and is_valued(study))
     if not (overall := trial.effects(trial.tally(WHOLE), {0: "all"})):
         raise NotAssessed(f"Too few cases were treated, or left untreated. Check `decision.treatment`: '{column}'.")
     bands, starts = _in_bands(trial, BANDS)
-    labels = _labels(study, starts)
-    curves, qini = _curves(trial, _in_bands(trial, STEPS)[0])
+    labels = _band_labels(study, starts)
+    curves, qini = _qini_curves(trial, _in_bands(trial, STEPS)[0])
     compared, differing = imbalances(study, column)
     found = Uplift(
         overall=overall[0],
         bands=trial.effects(bands, dict(enumerate(labels))),
-        qini=gap(qini) if qini else None,
+        qini=paired_difference(qini) if qini else None,
         best_band=_best_band(trial.effect(bands), labels),
         compared=compared,
         imbalances=differing,
     )
-    return Evidence(found.with_numbers(**_at_the_threshold(trial)), curves=curves)
+    return Evidence(found.with_numbers(**_among_flagged(trial)), curves=curves)
 
 
-def _in_bands(trial: Trial, count: int) -> tuple[Sums, np.ndarray]:
-    """Bands of probability each expect as many outcomes, so they are finest at the top, where the action goes."""
-    rows, task = in_the_trial(trial.study, trial.column), trial.study.task
+def _in_bands(trial: RandomisedTrial, count: int) -> tuple[Sums, np.ndarray]:
+    """Return the sums by band of prediction and arm, and the bands' lower edges.
+
+    Bands of probability hold equal numbers of expected events, so they are narrowest where the action goes.
+    """
+    rows, task = trial_sample(trial.study, trial.column), trial.study.task
     treated = arm_of(rows, trial.column).mean()
     smaller = max(min(treated, 1 - treated), 1 / len(rows))
-    fewest = max(FEWEST_IN_AN_ARM, 2 * fewest_rows(trial.study.test)) / smaller
+    fewest = max(MIN_ARM_ROWS, 2 * fewest_rows(trial.study.test)) / smaller
     starts = band_starts(task.signal(rows.cases), count, int(fewest), by_total=rows.cases.has("probability"))
     return trial.tally(banded(starts, lambda rows: task.signal(rows.cases))), starts
 
 
-def _labels(study: Study, starts: np.ndarray) -> list[str]:
+def _band_labels(study: Study, starts: np.ndarray) -> list[str]:
     cases = study.test.example.cases
     if not len(starts):
         return ["all"]
-    if study.task.classes and not cases.has("probability"):
+    if study.traits.has_positive_class and not cases.has("probability"):
         return [f"{place} of {len(starts) + 1}" for place in range(1, len(starts) + 2)]
     ends = [wording.number(wording.three_digits(start)) for start in starts]
     return [f"under {ends[0]}", *(f"{start} to {end}" for start, end in pairwise(ends)), f"{ends[-1]} and over"]
 
 
 def _best_band(effects: Estimates, labels: list[str]) -> str | None:
-    """The band in which the action is shown to do more than in the highest, if there is one."""
+    """Return the band whose effect significantly exceeds the top band's (Bonferroni), if there is one."""
     best, highest = int(np.nan_to_num(effects.value, nan=-np.inf).argmax()), len(labels) - 1
     p_value = bonferroni(difference(effects[best], effects[highest]).p_value()[0], tried=highest)
     return labels[best] if best != highest and p_value < ALPHA else None
 
 
-def _curves(trial: Trial, steps: Sums) -> tuple[list[Curve], Estimates | None]:
-    """Acting from the highest prediction down. Each step adds its own effect, weighted by its share of the cases."""
+def _qini_curves(trial: RandomisedTrial, steps: Sums) -> tuple[list[Curve], Estimates | None]:
+    """Return the Qini and value curves, and the area between the Qini curve and random targeting.
+
+    Cases are treated from the highest prediction down. Each step adds its effect, weighted by its share of the cases.
+    """
     sizes, arms = _both_arms(steps[ROWS]), trial.outcome(steps)
     shares, effects = sizes / sizes.sum(axis=1, keepdims=True), trial.sign * (arms[:, TREATED] - arms[:, UNTREATED])
     if shares.shape[1] < 2 or not np.isfinite(effects[0]).all():
@@ -160,8 +173,9 @@ def _curves(trial: Trial, steps: Sums) -> tuple[list[Curve], Estimates | None]:
     return curves, steps.estimate(above_random[:, None], pooled=True)
 
 
-def _at_the_threshold(trial: Trial) -> dict[str, object]:
-    if not (trial.study.task.classes and trial.study.test.example.cases.has("predicted")):
+def _among_flagged(trial: RandomisedTrial) -> dict[str, object]:
+    """Return the fields of `Uplift` that describe the flagged cases."""
+    if not (trial.study.traits.has_positive_class and trial.study.test.example.cases.has("predicted")):
         return {}
     sums = trial.tally(marked(lambda rows: rows.cases.predicted == 1))
     if not (flagged := trial.effects(sums, {1: "flagged"})) or not trial.is_valued:
@@ -176,7 +190,68 @@ def _at_the_threshold(trial: Trial) -> dict[str, object]:
     )
     return {
         "flagged": flagged[0],
-        "value": gap(value),
+        "value": paired_difference(value),
         "assumed_value": interval(assumed).value,
-        "shortfall": gap(difference(assumed, value)),
+        "shortfall": paired_difference(difference(assumed, value)),
     }
+
+
+MAX_FEATURES = 50
+COMMONEST_LEVELS = 5
+IMBALANCES_KEPT = 5
+
+
+@memoize
+def arm_of(rows: Rows, column: str) -> np.ndarray:
+    """Return 0 for untreated rows and 1 for treated; NaN where the arm is blank or the row is otherwise excluded."""
+    is_usable = np.isin(rows.exclusion, (Exclusion.NONE, Exclusion.TREATED))
+    return np.where(is_usable, TREATMENT.read(rows.table, column), np.nan)
+
+
+def by_arm(split: Split, column: str) -> Split:
+    """Split group g into 2g (untreated) and 2g + 1 (treated). Rows in neither arm form a last group."""
+    paired = Split(2 * split.size, lambda rows: 2 * split.codes(rows) + (arm_of(rows, column) == 1))
+    return within(paired, lambda rows: ~np.isnan(arm_of(rows, column)))
+
+
+def trial_sample(study: Study, column: str) -> Rows:
+    """Return a sample of the rows in either arm."""
+    rows = study.test.as_read.sample(SEARCH_ROWS)
+    return rows.take(~np.isnan(arm_of(rows, column)))
+
+
+def _covariates(values: pd.Series) -> list[np.ndarray]:
+    """Encode a column: numbers as ranks, which resist outliers, and categories as indicators of the commonest."""
+    if pd.api.types.is_numeric_dtype(values) or pd.api.types.is_datetime64_any_dtype(values):
+        flags = [values.isna().to_numpy(float)] if values.isna().mean() > MIN_LEVEL_SHARE else []
+        return [values.rank(pct=True).fillna(0.5).to_numpy(float), *flags]
+    codes = pd.factorize(values, use_na_sentinel=False)[0]
+    shares = np.bincount(codes) / len(codes)
+    return [1.0 * (codes == code) for code in np.argsort(-shares)[:COMMONEST_LEVELS] if shares[code] > MIN_LEVEL_SHARE]
+
+
+def imbalances(study: Study, column: str) -> tuple[int, list[Imbalance]]:
+    """Return the number of covariates compared, and the columns with the largest standardised mean differences."""
+    rows, named = trial_sample(study, column), study.card.columns
+    known_before = [name for name in (*named.grouped_by, *study.features) if name in rows.frame]
+    names = [name for name in dict.fromkeys(known_before) if name not in (column, *named.known_after_prediction)]
+    columns = {None: pd.Series(study.task.signal(rows.cases))} | {n: rows.frame[n] for n in names[:MAX_FEATURES]}
+    covariates = [(name, each) for name, values in columns.items() for each in _covariates(values) if each.std() > 1e-9]
+    if not covariates:
+        return 0, []
+
+    def standardised(values: np.ndarray) -> Total:
+        return Total(lambda _: values / values.std())
+
+    terms = [standardised(values) for _, values in covariates]
+    sums = rows.tally(terms, marked(lambda rows: arm_of(rows, column)))
+    means = [sums.estimate(sums[term] / sums[ROWS]) for term in terms]
+    differences = [difference(each[1], each[0]) for each in means]
+    p_values = holm(np.array([each.p_value()[0] for each in differences]))
+    largest: dict[str | None, Imbalance] = {}
+    for index in np.argsort([-abs(each.value[0]) for each in differences]):
+        name = covariates[index][0]
+        largest.setdefault(
+            name, Imbalance(column=name, difference=abs(differences[index].value[0]), p_value=p_values[index])
+        )
+    return len(covariates), list(largest.values())[:IMBALANCES_KEPT]

@@ -1,21 +1,13 @@
 """This package's analyses and checks, in the order in which the record holds them."""
 
-from auditor.sections.explanations import (
-    effects,
-    importance,
-    interactions,
-    local,
-    named_cases,
-    not_monotonic,
-    surrogate,
-)
+from auditor.sections.explanations import effects, importance, interactions, local, not_monotonic, surrogate
 
 ANALYSES = (
     effects.effects,
     importance.importance,
     interactions.interactions,
     local.local,
-    named_cases.named_cases,
+    local.named_cases,
     surrogate.surrogate,
 )
 CHECKS = (not_monotonic.not_monotonic,)

@@ -1,6 +1,6 @@
-"""How the output moves along each feature: partial dependence, accumulated local effects, and expected directions.
+"""How the output moves along each feature: partial dependence, accumulated local effects and monotonicity.
 
-All three are read from the same predictions: those for every sampled case at every point of a grid.
+All three come from the individual conditional expectations: each sampled case's prediction at each point of a grid.
 """
 
 from itertools import islice
@@ -14,29 +14,28 @@ from auditor.probes.copies import Copy, whole_answers
 from auditor.probes.domains import ROWS as DOMAIN_ROWS
 from auditor.probes.domains import Quantity, domains
 from auditor.probes.effects import means
-from auditor.probes.outputs import outputs
+from auditor.probes.outputs import outputs, spread_of
 from auditor.probes.perturbing import column_of, floats, with_value
-from auditor.sections.explanations.directions import expectation
-from auditor.sections.explanations.grids import grid_of
-from auditor.sections.explanations.importance import measured
-from auditor.sections.explanations.naming import output_label
-from auditor.sections.explanations.results import Effect, Effects
+from auditor.sections.explanations.importance import permutation_importance
+from auditor.sections.explanations.results import Effects, FeatureEffect, MonotonicityResult
+from auditor.sections.explanations.single_cases import output_label
+from auditor.sections.explanations.thresholds import REVERSAL_SHARE, SPARSE_CASES, SPARSE_DENSITY
 from auditor.stats.attribution import agreement
+from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 ROWS = 400
-MOST_FEATURES = 6
-SPARSE_CASES, SPARSE_DENSITY = 30, 0.25  # the second is relative to an even spread
+MAX_FEATURES = 6
 
 
 @analysis("explanations.effects", "Effects of single features")
 def effects(study: Study) -> Evidence[Effects]:
     needs.model(study)
     rows, expected = study.test.sample(ROWS), study.card.explanations.monotonic
-    relied = {each.name: each for each in measured(study).features}
-    varying = (name for name in relied if relied[name].moved and len(grid_of(study, name)) > 1)
-    leading = list(islice(varying, MOST_FEATURES))
+    importances = {each.name: each for each in permutation_importance(study).features}
+    varying = (name for name in importances if importances[name].moved and len(grid_of(study, name)) > 1)
+    leading = list(islice(varying, MAX_FEATURES))
     grids = {
         name: grid for name in (*leading, *expected) if name in study.features and len(grid := grid_of(study, name)) > 1
     }
@@ -46,14 +45,14 @@ def effects(study: Study) -> Evidence[Effects]:
         for name, own in whole_answers(study, rows, copies).items()
     }
     found = [_effect(study, rows, name, grids[name], own) for name, own in curves.items()]
-    pairs = [(_size(each), relied[each.name].loss.value or 0) for each in found if each.name in leading]
-    sizes = np.array(pairs).reshape(-1, 2)
-    checked = [expectation(study, rows, name, grids.get(name, []), curves.get(name)) for name in expected]
+    pairs = [(_effect_size(each), importances[each.name].loss.value) for each in found if each.name in leading]
+    sizes = np.array(pairs, float).reshape(-1, 2)
+    checked = [_monotonicity(study, rows, name, grids.get(name, []), curves.get(name)) for name in expected]
     return Evidence(Effects(rows=len(rows), features=found, expectations=checked, agreement=agreement(*sizes.T)))
 
 
-def _effect(study: Study, rows: Rows, name: str, grid: list, curves: np.ndarray) -> Effect:
-    """Of several classes, the one that the feature moves most."""
+def _effect(study: Study, rows: Rows, name: str, grid: list, curves: np.ndarray) -> FeatureEffect:
+    """Return one feature's effect. Of several classes, it follows the one that the feature moves most."""
     column = int(np.ptp(curves.mean(axis=0), axis=0).argmax())
     lines, many = curves[:, :, column], study.test.sample(DOMAIN_ROWS)
     dependence = means(rows, lines)
@@ -64,7 +63,7 @@ def _effect(study: Study, rows: Rows, name: str, grid: list, curves: np.ndarray)
         )
         shares = weighted / many.facts.weights.sum()
         sparse = (counts < SPARSE_CASES) | (shares / np.diff(edges) * np.ptp(edges) < SPARSE_DENSITY)
-        local = accumulated(floats(column_of(rows, name)), edges, lines, rows.facts.weights)
+        local = _accumulated_local_effects(floats(column_of(rows, name)), edges, lines, rows.facts.weights)
         mean = np.average(outputs(study, rows.cases)[:, column], weights=rows.facts.weights)
         along = {"x": grid, "accumulated": list(mean + local)}
     else:
@@ -73,11 +72,16 @@ def _effect(study: Study, rows: Rows, name: str, grid: list, curves: np.ndarray)
         along = {"levels": [label_of(level) for level in grid]}
     ends = {"dependence": list(dependence.value), "low": list(dependence.low), "high": list(dependence.high)}
     facts = {"name": name, "output": output_label(study, column), "shares": list(shares), "sparse": sparse.tolist()}
-    return Effect.model_validate(facts | ends | along)
+    return FeatureEffect.model_validate(facts | ends | along)
 
 
-def accumulated(values: np.ndarray, edges: np.ndarray, lines: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Apley and Zhu's effect at each edge, centred: each step is averaged over the cases that really lie in it."""
+def _accumulated_local_effects(
+    values: np.ndarray, edges: np.ndarray, lines: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Return the centred accumulated local effect at each edge (Apley and Zhu 2020).
+
+    Each step is averaged over the cases whose own value lies within it.
+    """
     steps = np.diff(lines, axis=1)
     step_of = (np.searchsorted(edges, values) - 1).clip(0, len(edges) - 2)
     inside = (step_of[:, None] == np.arange(len(edges) - 1)) * (weights * np.isfinite(values))[:, None]
@@ -87,8 +91,69 @@ def accumulated(values: np.ndarray, edges: np.ndarray, lines: np.ndarray, weight
     return effect - (effect[1:] + effect[:-1]) / 2 @ mass / (mass.sum() or 1)
 
 
-def _size(effect: Effect) -> float:
-    """The standard deviation of the partial dependence over the cases."""
+def _effect_size(effect: FeatureEffect) -> float:
+    """Return the standard deviation of the partial dependence over the cases."""
     values, shares = np.array(effect.dependence, float), np.array(effect.shares, float) + 1e-12
     values = (values[1:] + values[:-1]) / 2 if effect.x else values
     return float(np.sqrt(np.cov(values, aweights=shares, ddof=0)))
+
+
+MAX_LEVELS = 6
+QUANTILES, EVEN_POINTS = 7, 6
+
+
+@memoize
+def grid_of(study: Study, name: str) -> list:
+    """Return the values at which a feature's effect is evaluated.
+
+    For a number: quantiles, which follow the data, and even steps, which reach where it is sparse. For a category: the
+    commonest levels, in their own order if they have one.
+    """
+    column, domain = study.test.sample(DOMAIN_ROWS).frame[name], domains(study)[name]
+    if not isinstance(domain, Quantity):
+        levels = list(domain.levels.values())[:MAX_LEVELS]
+        if column.dtype == "category" and column.cat.ordered:
+            return [level for level in column.cat.categories if level in levels]
+        return sorted(levels) if is_ordered(study, name) else levels
+    known = floats(column)[np.isfinite(floats(column))]
+    inner = np.quantile(known, np.linspace(0, 1, QUANTILES)[1:-1])
+    even = np.linspace(*domain.usual, EVEN_POINTS)
+    apart = np.abs(even[:, None] - inner).min(axis=1) > (even[1] - even[0]) / 3
+    return list(np.unique(domain.tidy(np.concatenate([inner, even[apart], domain.usual]))))
+
+
+def is_ordered(study: Study, name: str) -> bool:
+    kind = study.test.example.frame[name].dtype
+    if kind == "category":
+        return bool(kind.ordered) or kind.categories.dtype.kind in "biuf"
+    return kind.kind in "biuf"
+
+
+def _monotonicity(study: Study, rows: Rows, name: str, grid: list, curves: np.ndarray | None) -> MonotonicityResult:
+    """Return the largest move against the expected direction, of the mean output and of single cases' outputs.
+
+    `curves` holds the individual conditional expectations, by case, grid point and output column.
+    """
+    direction, reason = study.card.explanations.monotonic[name], None
+    if name not in study.features:
+        reason = "It is no feature of the model."
+    elif study.traits.has_output_per_class:
+        reason = "With several classes, the output has no one direction."
+    elif not is_ordered(study, name):
+        reason = "Its values have no order."
+    if reason or curves is None:
+        return MonotonicityResult(
+            name=name, direction=direction, reason=reason or "It does not vary, or the model fails along it."
+        )
+    rising = curves[:, :, 0] * (1 if direction == "increasing" else -1) / spread_of(study, rows.cases)
+    mean = np.average(rising, axis=0, weights=rows.facts.weights)
+    fall, own_falls = (np.maximum.accumulate(each, axis=-1) - each for each in (mean, rising))
+    end = int(fall.argmax())
+    is_number = end > 0 and isinstance(domains(study)[name], Quantity)
+    return MonotonicityResult(
+        name=name,
+        direction=direction,
+        reversal=fall[end],
+        between=(grid[int(mean[:end].argmax())], grid[end]) if is_number else None,
+        reversal_in_some=np.quantile(own_falls.max(axis=1), 1 - REVERSAL_SHARE),
+    )

@@ -19,24 +19,24 @@ from auditor.report.charts import (
     Points,
 )
 from auditor.report.phrases import level, shortened
-from auditor.sections.explanations.results import Effect, Importance, Local, Reliance
+from auditor.sections.explanations.results import ExplanationTag, FeatureEffect, Importance, Local, Reliance
 
-MOST_FEATURES, MOST_SETS, MOST_EFFECTS, MOST_CONTRIBUTIONS = 8, 2, 3, 5
-LONGEST_NOTE = 22
+MAX_FEATURES, MAX_SETS, MAX_EFFECTS, MAX_CONTRIBUTIONS = 8, 2, 3, 5
+MAX_NOTE_LENGTH = 22
 
 
 def against_expectation(record: Record) -> list[str]:
-    """The features along which the output does not move as the card expects."""
-    return [name for each in record.findings_of("not-monotonic") for name in each.columns]
+    """Return the features along which the output does not move as the card expects."""
+    return [name for each in record.findings_tagged(ExplanationTag.MONOTONICITY) for name in each.columns]
 
 
 def importance(record: Record, found: Importance) -> Figure:
     def rows(items: list[Reliance]) -> list[ForestRow | Heading]:
         return [ForestRow(shortened(each.name, 44), [each.loss]) for each in items]
 
-    shown = rows(found.features[:MOST_FEATURES])
+    shown = rows(found.features[:MAX_FEATURES])
     if found.together:
-        shown += [Heading("Correlated, together"), *rows(found.together[:MOST_SETS])]
+        shown += [Heading("Correlated, together"), *rows(found.together[:MAX_SETS])]
     title = f"Loss in {record.label(found.metric)}" if found.metric else "Movement of the output"
     sizes = wording.listed([f"{size:,}" for size in sorted({each.rows for each in found.features})], last="or")
     caption = (
@@ -49,8 +49,8 @@ def importance(record: Record, found: Importance) -> Figure:
     return Figure(chart, caption, f"Permutation importance. {found.features[0].name} leads.")
 
 
-def _one_scale(values: list[float | None], margin: float) -> tuple[float, float] | tuple[None, None]:
-    """Limits for all panels, so that a slight effect looks slight. The margin is a share of the range."""
+def _shared_limits(values: list[float | None], margin: float) -> tuple[float, float] | tuple[None, None]:
+    """Return axis limits for all panels, so that a slight effect looks slight. `margin` is a share of the range."""
     known = [value for value in values if value is not None]
     low, high = min(known, default=0), max(known, default=0)
     return (low - margin * (high - low), high + margin * (high - low)) if low < high else (None, None)
@@ -60,17 +60,17 @@ def effects(record: Record) -> Figure | None:
     if not (found := record.sections.explanations.effects) or not found.features:
         return None
     against, cases = against_expectation(record), record.terms.cases
-    shown = sorted(found.features, key=lambda each: each.name not in against)[:MOST_EFFECTS]
+    shown = sorted(found.features, key=lambda each: each.name not in against)[:MAX_EFFECTS]
     first_curve = next((each for each in shown if each.x), None)
     same_output = len({each.output for each in shown}) == 1
-    limits = _one_scale(
+    limits = _shared_limits(
         [y for each in shown for y in (*each.dependence, *each.low, *each.high, *each.accumulated)], 0.05
     )
     panels: list[Panel] = []
     for each in shown:
         output = "" if same_output and panels else shortened(wording.capital(each.output), 28)
         y = Axis(output, limits=limits)
-        panels.append(_along_numbers(each, y, is_labelled=each is first_curve) if each.x else _by_level(each, y))
+        panels.append(_numeric_panel(each, y, is_labelled=each is first_curve) if each.x else _category_panel(each, y))
     caption = f"Average: the mean output if all of {found.rows:,} {cases} had that value (partial dependence)."
     if first_curve:
         caption += (
@@ -81,7 +81,7 @@ def effects(record: Record) -> Figure | None:
     return Figure(XY(panels, height=105), caption, alt)
 
 
-def _by_level(effect: Effect, y: Axis) -> Panel:
+def _category_panel(effect: FeatureEffect, y: Axis) -> Panel:
     levels = zip(effect.levels, effect.sparse, strict=True)
     names = [shortened(name, 14) + (" (few)" if few else "") for name, few in levels]
     names = names if len(set(names)) == len(names) else effect.levels
@@ -89,31 +89,37 @@ def _by_level(effect: Effect, y: Axis) -> Panel:
     return Panel(shortened(effect.name, 30), [points], Axis(kind="category"), y)
 
 
-def _along_numbers(effect: Effect, y: Axis, *, is_labelled: bool) -> Panel:
+def _numeric_panel(effect: FeatureEffect, y: Axis, *, is_labelled: bool) -> Panel:
     layers: list[Layer] = [
         Line(effect.x, effect.dependence, "Average" if is_labelled else "", effect.low, effect.high, tone=0),
         Line(effect.x, effect.accumulated, "Local" if is_labelled else "", tone=1),
     ]
     if thin := [at for at in range(len(effect.x)) if any(effect.sparse[max(at - 1, 0) : at + 1])]:
         layers.append(Points([effect.x[at] for at in thin], [effect.dependence[at] for at in thin], tone="muted"))
-    widths = [(end or 0) - (start or 0) for start, end in pairwise(effect.x)]
-    density = [(share or 0) / width if width else None for share, width in zip(effect.shares, widths, strict=True)]
+    density = [
+        None if share is None or start is None or end is None or start == end else share / (end - start)
+        for share, (start, end) in zip(effect.shares, pairwise(effect.x), strict=True)
+    ]
     return Panel(shortened(effect.name, 30), layers, y=y, counts=Histogram(effect.x, density))
 
 
 def profiles(local: Local) -> Figure:
     by_name = [{each.name: each for each in profile.contributions} for profile in local.profiles]
-    names = sorted(by_name[0], key=lambda name: -sum(abs(own[name].shapley.value or 0) for own in by_name))
+
+    def total_size(name: str) -> float:
+        return sum(abs(value) for own in by_name if (value := own[name].shapley.value) is not None)
+
+    names = sorted(by_name[0], key=total_size, reverse=True)
     rows, too_long, ends = [], [], list[float | None]([0])
-    for name in names[:MOST_CONTRIBUTIONS]:
+    for name in names[:MAX_CONTRIBUTIONS]:
         values = " / ".join(shortened(own[name].value, 24) for own in by_name if own[name].value)
-        if len(values) > LONGEST_NOTE:
+        if len(values) > MAX_NOTE_LENGTH:
             too_long.append(f"For {name} they are {values}.")
             values = ""
         estimates = [own[name].shapley for own in by_name]
         rows.append(ForestRow(shortened(name, 26), estimates, values))
         ends += [end for each in estimates for end in (each.value, each.low, each.high)]
-    axis, first = Axis(limits=_one_scale(ends, 0.1)), local.profiles[0]
+    axis, first = Axis(limits=_shared_limits(ends, 0.1)), local.profiles[0]
     panels = [
         ForestPanel(f"{shortened(each.name, 22)}: {wording.number(each.output)}", 0, axis) for each in local.profiles
     ]

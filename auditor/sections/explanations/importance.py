@@ -1,6 +1,7 @@
 """Permutation importance: how much worse the model does when a feature's values are shuffled among the cases."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,17 +9,47 @@ from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, analysis
+from auditor.probes.copies import Copy, rows_within, whole_answers
 from auditor.probes.effects import losses
-from auditor.probes.influence import first_look
+from auditor.probes.influence import correlated_sets, first_look
 from auditor.probes.outputs import mean_movement
+from auditor.probes.perturbing import donors, shuffled
 from auditor.sections.explanations.results import Importance, Reliance
-from auditor.sections.explanations.second_look import Shuffles, second_look
 from auditor.stats.attribution import agreement
+from auditor.stats.cases import Cases
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows, Split
 from auditor.study.study import Study
 
-TIED = 1e-9  # of the largest loss; the last digits of a sum must not decide the order
+MAX_FEATURES, MAX_SETS = 10, 4
+PREDICTION_BUDGET, MIN_ROWS, MAX_ROWS = 40_000, 1_000, 5_000
+MIN_SHUFFLES, MAX_SHUFFLES = 2, 10
+
+Shuffles = dict[tuple[str, ...], list[Cases]]  # for each feature or correlated set, the predictions under each shuffle
+
+
+class Permutations(NamedTuple):
+    """The predictions with each leading feature, or correlated set, permuted several times."""
+
+    rows: Rows
+    drawn: list[np.ndarray]  # for each permutation, the row that each row takes its value from
+    shuffled: Shuffles
+
+
+@memoize
+def permute_leading(study: Study) -> Permutations:
+    """Permute the features that matter most again, on more rows. Importance and interactions share the result."""
+    used = [name for name, moved in first_look(study).moved.items() if moved > 0]
+    together = [tuple(names) for names in correlated_sets(study) if len(names) > 1][:MAX_SETS]
+    sets = [*((name,) for name in used[:MAX_FEATURES]), *together]
+    rows = study.test.enriched_sample(rows_within(PREDICTION_BUDGET, MIN_SHUFFLES * len(sets), MIN_ROWS, MAX_ROWS))
+    shuffles = rows_within(PREDICTION_BUDGET, len(rows) * len(sets), MIN_SHUFFLES, MAX_SHUFFLES)
+    drawn = [donors(rows, study.rng(f"shuffle {index}")) for index in range(shuffles)]
+    copies = {names: [Copy(shuffled(rows, names, each)) for each in drawn] for names in sets}
+    return Permutations(rows, drawn, whole_answers(study, rows, copies))
+
+
+TIE_TOLERANCE = 1e-9  # relative to the largest loss, so that rounding error does not decide the order
 HALVES = Split(2, lambda rows: rows.folds(2))
 
 Losses = dict[tuple[str, ...], np.ndarray]  # by replicate and shuffle
@@ -27,41 +58,48 @@ Losses = dict[tuple[str, ...], np.ndarray]  # by replicate and shuffle
 @analysis("explanations.importance", "Permutation importance")
 def importance(study: Study) -> Evidence[Importance]:
     needs.model(study)
-    return Evidence(measured(study))
+    return Evidence(permutation_importance(study))
 
 
 @memoize
-def measured(study: Study) -> Importance:
-    first, second = first_look(study), second_look(study)
+def permutation_importance(study: Study) -> Importance:
+    """Rank all features from one permutation on a small sample, and the leading ones from several on a larger."""
+    first, second = first_look(study), permute_leading(study)
     rough: Shuffles = {(name,): [cases] for name, cases in first.shuffled.items() if (name,) not in second.shuffled}
-    closer = _losses(study, second.rows, second.shuffled)
+    precise = _losses(study, second.rows, second.shuffled)
     found = [
-        *_reliances(study, first.rows, rough, _losses(study, first.rows, rough)),
-        *_reliances(study, second.rows, second.shuffled, closer),
+        *_importances(study, first.rows, rough, _losses(study, first.rows, rough)),
+        *_importances(study, second.rows, second.shuffled, precise),
     ]
-    tie = TIED * (max((abs(each.loss.value or 0) for each in found), default=0) or 1)
-    found.sort(key=lambda each: (-round((each.loss.value or 0) / tie), -(each.moved or 0)))
+    found = _ranked(found)
     features = [each for each in found if not each.members]
     return Importance(
         features=features,
         together=[each for each in found if each.members],
         metric=study.headline.name if study.headline else None,
         unmeasured=[name for name in study.features if name not in first.shuffled],
-        **_steadiness(study, [(each.name,) for each in features], closer),
+        **_stability(study, [(each.name,) for each in features], precise),
     )
 
 
-def _steadiness(study: Study, ranking: list[tuple[str]], closer: Losses) -> dict[str, float | None]:
-    """How well the order of the leading features holds across replicates, shuffles and halves of the sample."""
-    rows, _, shuffles = second_look(study)
+def _ranked(found: list[Reliance]) -> list[Reliance]:
+    """Sort by loss, and then by how far the output moved. What could not be estimated comes last."""
+    loss, moved = np.array([(each.loss.value, each.moved) for each in found], float).reshape(-1, 2).T
+    tie = TIE_TOLERANCE * (np.nanmax(np.abs(loss), initial=0) or 1)
+    return [found[index] for index in np.lexsort((-moved, -np.round(loss / tie)))]
+
+
+def _stability(study: Study, ranking: list[tuple[str]], precise: Losses) -> dict[str, float | None]:
+    """Return how well the leading features' order holds across replicates, shuffles and halves of the sample."""
+    rows, _, shuffles = permute_leading(study)
     if len(leading := [names for names in ranking if names in shuffles]) < 2:
         return {}
-    draws = np.column_stack([closer[names][1:].mean(axis=1) for names in leading])
+    draws = np.column_stack([precise[names][1:].mean(axis=1) for names in leading])
     halves = losses(study, rows, [shuffles[names][0] for names in leading], study.headline, HALVES)[0]
     can_tell = leading[0] == ranking[0] and np.isfinite(draws).all()
     return {
         "stays_first": np.mean(draws.argmax(axis=1) == 0) if can_tell else None,
-        "across_seeds": agreement(*np.array([closer[names][0, :2] for names in leading]).T),
+        "across_seeds": agreement(*np.array([precise[names][0, :2] for names in leading]).T),
         "across_samples": agreement(*halves.T),
     }
 
@@ -73,7 +111,7 @@ def _losses(study: Study, rows: Rows, shuffles: Shuffles) -> Losses:
     return dict(zip(shuffles, np.split(draws, len(shuffles), axis=1), strict=True))
 
 
-def _reliances(study: Study, rows: Rows, shuffles: Shuffles, draws: Losses) -> Iterator[Reliance]:
+def _importances(study: Study, rows: Rows, shuffles: Shuffles, draws: Losses) -> Iterator[Reliance]:
     whole = rows.tally([])
     for names, own in shuffles.items():
         yield Reliance(

@@ -1,7 +1,7 @@
 """The pairs of features whose joint effect is not the sum of their own."""
 
 from itertools import combinations
-from math import ceil
+from math import ceil, inf
 
 import numpy as np
 from scipy.special import logit
@@ -14,42 +14,51 @@ from auditor.probes.effects import means
 from auditor.probes.outputs import outputs, variance
 from auditor.probes.perturbing import shuffled
 from auditor.record.base import Interval
+from auditor.sections.explanations.importance import permute_leading
 from auditor.sections.explanations.results import Interaction, Interactions
-from auditor.sections.explanations.second_look import second_look
 from auditor.stats.cases import Cases
 from auditor.stats.metric import POSITIVE
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
-MOST_FEATURES = 6
+MAX_FEATURES = 6
 ROWS = 800
-CERTAIN = 1e-9
+EPSILON = 1e-9  # keeps probabilities off 0 and 1, where the logit is infinite
 
 
 @analysis("explanations.interactions", "Interactions")
 def interactions(study: Study) -> Evidence[Interactions]:
-    """Liu and Owen's total interaction index, from cases with one, the other, and both of two features shuffled."""
+    """Estimate the total interaction index (Liu and Owen 2006) by shuffling one, the other and both features."""
     needs.model(study)
-    rows, drawn, scored = second_look(study)
-    pairs = list(combinations([names[0] for names in scored if len(names) == 1][:MOST_FEATURES], 2))
+    rows, drawn, scored = permute_leading(study)
+    pairs = list(combinations([names[0] for names in scored if len(names) == 1][:MAX_FEATURES], 2))
     if not pairs:
         raise NotApplicable("The model uses fewer than two features.")
     at = np.argsort(rows.key)[:: ceil(len(rows) / ROWS)]
     some = rows.take(at)
     both = answers(study, rows, {pair: Copy(shuffled(rows, pair, drawn[0][at]), at) for pair in pairs})
     found = [
-        Interaction(names=pair, share=_share(study, some, [*(scored[name,][0].take(at) for name in pair), joint]))
+        Interaction(
+            names=pair, share=_variance_share(study, some, [*(scored[name,][0].take(at) for name in pair), joint])
+        )
         for pair, joint in both.items()
     ]
-    return Evidence(Interactions(rows=len(some), pairs=sorted(found, key=lambda each: -(each.share.value or 0))))
+    found.sort(key=lambda each: inf if each.share.value is None else -each.share.value)
+    return Evidence(Interactions(rows=len(some), pairs=found))
 
 
-def _share(study: Study, rows: Rows, changed: list[Cases]) -> Interval:
-    """A probability is taken on the scale where the pair is nearer to additive, so that a link is no interaction."""
+def _variance_share(study: Study, rows: Rows, changed: list[Cases]) -> Interval:
+    """Return the interaction's share of the output's variance.
+
+    A probability is taken as it is or as a logit, whichever is nearer to additive, so that a link function alone does
+    not count as an interaction.
+    """
     scales = [np.array([outputs(study, cases) for cases in (rows.cases, *changed)])]
     if rows.cases.has("probability"):
-        held = scales[0].clip(CERTAIN, 1 - CERTAIN)
-        scales.append(logit(held) if held.shape[2] == 1 else np.log(held) - np.log(held).mean(axis=2, keepdims=True))
+        clipped = scales[0].clip(EPSILON, 1 - EPSILON)
+        scales.append(
+            logit(clipped) if clipped.shape[2] == 1 else np.log(clipped) - np.log(clipped).mean(axis=2, keepdims=True)
+        )
     weights, parts = rows.cases.weights, []
     for plain, one, other, joint in scales:
         parts.append(((plain - one - other + joint) ** 2).sum(axis=1) / 4 / (variance(plain, weights) or np.inf))

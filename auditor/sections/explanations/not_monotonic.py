@@ -5,10 +5,17 @@ from auditor.analysis.registry import NotAssessed, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.explanations.effects import effects
-from auditor.sections.explanations.results import Effects, Expectation
+from auditor.sections.explanations.results import Effects, ExplanationTag, MonotonicityResult
+from auditor.sections.explanations.thresholds import REVERSAL_LIMIT
 
 
-@check("not-monotonic", "Does the output move in the expected directions?", reads=effects, limit=0.1)
+@check(
+    "not-monotonic",
+    "Does the output move in the expected directions?",
+    reads=effects,
+    limit=REVERSAL_LIMIT,
+    tags=[ExplanationTag.MONOTONICITY],
+)
 def not_monotonic(found: Effects, record: Record, limit: float) -> list[Finding]:
     """Moves each feature under `explanations.monotonic` through its usual range, with all else held as it is.
 
@@ -20,7 +27,7 @@ def not_monotonic(found: Effects, record: Record, limit: float) -> list[Finding]
     findings = [
         _finding(record, found, each, limit)
         for each in found.expectations
-        if max(each.reversal or 0, each.reversal_in_some or 0) > limit
+        if any(size is not None and size > limit for size in (each.reversal, each.reversal_in_some))
     ]
     if not findings and (unchecked := [each for each in found.expectations if each.reason]):
         first = unchecked[0]
@@ -28,8 +35,8 @@ def not_monotonic(found: Effects, record: Record, limit: float) -> list[Finding]
     return findings
 
 
-def _finding(record: Record, found: Effects, each: Expectation, limit: float) -> Finding:
-    on_average, cases = (each.reversal or 0) > limit, record.terms.cases
+def _finding(record: Record, found: Effects, each: MonotonicityResult, limit: float) -> Finding:
+    on_average, cases = each.reversal is not None and each.reversal > limit, record.terms.cases
     wrong, right = ("falls", "rise") if each.direction == "increasing" else ("rises", "fall")
     if on_average:
         where = f" from {' to '.join(map(wording.number, each.between))}" if each.between else ""

@@ -1,11 +1,18 @@
 """The results of the explanations section. They describe the model, and nothing in them is causal."""
 
+from enum import StrEnum
 from typing import Literal
 
 from auditor.record.base import Coordinate, Interval, Number, Part
 
 
+class ExplanationTag(StrEnum):
+    MONOTONICITY = "monotonicity"  # a finding's columns are features along which the output defies the card
+
+
 class Reliance(Part):
+    """The permutation importance of one feature, or of a set of correlated ones."""
+
     name: str
     loss: Interval  # how much worse `metric` gets when it is shuffled; positive is worse
     moved: Number = None  # the output's mean movement, in its standard deviations
@@ -33,11 +40,11 @@ class Interactions(Part):
     pairs: list[Interaction]  # the strongest first
 
 
-class Effect(Part):
-    """The output along one feature: at `x`, or at the `levels` of a category."""
+class FeatureEffect(Part):
+    """The partial dependence and accumulated local effects of one feature, at `x` or at a category's `levels`."""
 
     name: str
-    output: str  # what is followed, in words
+    output: str  # the label of the output that is plotted
     x: list[Coordinate] = []
     levels: list[str] = []
     dependence: list[Coordinate]  # the partial dependence, and its interval
@@ -48,19 +55,21 @@ class Effect(Part):
     sparse: list[bool]  # for each share, whether too few cases lie there to rely on
 
 
-class Expectation(Part):
+class MonotonicityResult(Part):
+    """How far the output moves against the direction that the card expects of a feature."""
+
     name: str
     direction: Literal["increasing", "decreasing"]
     reversal: Number = None  # the furthest that the mean output goes the wrong way, in its standard deviations
-    between: tuple[Coordinate, Coordinate] | None = None
-    reversal_in_some: Number = None  # what one case in twenty reaches
+    between: tuple[Coordinate, Coordinate] | None = None  # the feature's values at which that reversal starts and ends
+    reversal_in_some: Number = None  # the 95th percentile of the same, over single cases
     reason: str | None = None  # why it was not checked
 
 
 class Effects(Part):
     rows: int
-    features: list[Effect]
-    expectations: list[Expectation] = []
+    features: list[FeatureEffect]
+    expectations: list[MonotonicityResult] = []
     agreement: Number = None  # the correlation of the features' importance with the size of their effects
 
 
@@ -75,12 +84,12 @@ class Surrogate(Part):
     fitted_rows: int
     held_rows: int
     fidelity: Interval  # the share of the output's variance that it reproduces on held-back rows
-    leaves: list[Leaf]  # those with enough people
+    leaves: list[Leaf]  # those large enough to disclose
 
 
 class Contribution(Part):
     name: str
-    value: str  # the profile's
+    value: str  # the feature's value in this case
     shapley: Interval
     local_fit: Number
 
@@ -97,9 +106,11 @@ class Counterfactual(Part):
     decision: str
 
 
-class Profile(Part):
+class CaseExplanation(Part):
+    """The explanation of one case: a typical profile, or a real case for the workpapers."""
+
     name: str
-    cases: int  # those that it is typical of
+    cases: int  # how many the profile summarises
     output_label: str
     output: Number
     background: Number  # the mean output of the background cases
@@ -115,7 +126,7 @@ class Profile(Part):
 class Local(Part):
     background_rows: int
     exact: bool  # whether every coalition was scored
-    profiles: list[Profile]
+    profiles: list[CaseExplanation]
 
 
 class NamedCases(Part):

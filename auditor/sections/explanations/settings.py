@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from auditor.card.base import Column, Many, Section, Text, require_order
 
-MOST_CASES = 200
+MAX_CASES = 200
 
 
 class Range(Section):
@@ -37,5 +37,5 @@ class Explanations(Section):
     """Features that can change in one direction only."""
     ranges: dict[Column, Range] = {}
     """The valid values of a feature, as `[min, max]`. By default, those seen in the data."""
-    cases: Many[Text] = Field(default=[], max_length=MOST_CASES, exclude=True)
+    cases: Many[Text] = Field(default=[], max_length=MAX_CASES, exclude=True)
     """Values of `columns.id` to explain in the workpapers. They never reach the record or a document."""
