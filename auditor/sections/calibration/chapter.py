@@ -1,36 +1,44 @@
 """The calibration chapter: whether predictions can be taken at face value, and how unsure a single one is."""
 
+from dataclasses import replace
+from math import inf
 from typing import NamedTuple
 
 from auditor.record.amounts import in_people, percents
-from auditor.record.base import side_of
+from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
+from auditor.record.rows import Curve
+from auditor.record.tags import Tag
 from auditor.report.chapter import Chapter
-from auditor.report.charts import Figure
-from auditor.sections.calibration import figures
+from auditor.report.charts import XY, Axis, Diagonal, Figure, Histogram, Panel, Rule
+from auditor.report.layers import curve_line, interval_points, share_axis
+from auditor.report.phrases import level, shortened
+from auditor.sections.calibration import thresholds
 from auditor.sections.calibration.results import (
     TOP_LABEL,
+    Band,
+    CalibrationTag,
     Conformal,
     Coverage,
+    Diagram,
     Grade,
     Grades,
     Means,
     ProbabilityDiagram,
     Recalibration,
     Reliability,
+    StatedIntervals,
 )
-from auditor.wording import capital, estimate, listed, lower_first, number, paragraph, percent
+from auditor.wording import capital, counted, decimals_of, estimate, listed, lower_first, number, paragraph, percent
 
 METHODS = {"platt": "Platt scaling", "isotonic": "isotonic regression"}
-SHIFTS = ("covariate-shift", "prevalence-shift")
-OF_GRADES = ("grade-understated", "grades-out-of-order")
-OF_LATER_RESULTS = ("monitoring-limit", "performance-change")
+BRIER_DECIMALS = 4
 LOWEST_GROUPS = 2
-WORTH_HAVING = 0.005  # a gain in the Brier score, as a share of it
-SLACK = 0.02  # the coverage of conformal sets also varies with the cases that they were built on
+MAX_CLASSES_DRAWN = 7
+MAX_GRADES_DRAWN = 25
 
 
-class Opening(NamedTuple):
+class CalibrationOpening(NamedTuple):
     heading: str
     lead: str
     figure: Figure | None
@@ -39,65 +47,74 @@ class Opening(NamedTuple):
 def compose(record: Record) -> Chapter | None:
     found = record.sections.calibration
     if found.reliability:
-        heading, lead, figure = _of_probabilities(record, found.reliability)
+        heading, lead, figure = _open_with_probabilities(record, found.reliability)
     elif found.means:
-        heading, lead, figure = _of_means(record, found.means)
+        heading, lead, figure = _open_with_means(record, found.means)
     elif found.grades:
-        heading, lead, figure = _of_scores(record, found.grades)
+        heading, lead, figure = _open_with_scores(record, found.grades)
     else:
         return None
     values = {
         "found": found,
+        "diagram_codes": [*record.codes_tagged(Tag.PROBABILITIES), *record.codes_tagged(CalibrationTag.MEANS)],
+        "grade_codes": record.codes_tagged(Tag.GRADE_CALIBRATION, CalibrationTag.GRADE_ORDER),
+        "interval_codes": record.codes_tagged(CalibrationTag.STATED_INTERVALS),
+        "brier": _brier_sentence(found.reliability) if found.reliability else "",
+        "irregular": _irregular_intervals(found.stated_intervals) if found.stated_intervals else "",
+        "least_covered": _least_covered_class(found.conformal) if found.conformal else None,
         "diagrams": _diagram_rows(found.reliability) if found.reliability else [],
         "grade_tables": _grade_tables(record, found.grades) if found.grades and found.reliability else [],
         "recalibration": _recalibration(record, found.recalibration) if found.recalibration else None,
-        "doubts": _doubts(record, found.conformal) if found.conformal else [],
+        "doubts": _exchangeability_doubts(record, found.conformal) if found.conformal else [],
         "coverages": _coverages(found.conformal) if found.conformal else [],
     }
     return Chapter(heading, lead, {"diagram": figure}, values)
 
 
-def _heading(record: Record, code: str, passed: str, unsettled: str) -> str:
-    """A finding of this section leads, the newest data first. Nothing is called well over a fault in later data."""
-    if findings := record.findings_of(code, *OF_GRADES):
-        return min(findings, key=lambda each: (not each.is_serious, each.dataset == "test", each.code != code)).title
-    if not record.passed(code):
+def _heading(record: Record, tag: str, passed: str, unsettled: str) -> str:
+    """Return the title of the gravest and newest finding, or else the verdict of the check with this tag."""
+    if findings := record.findings_tagged(tag, Tag.GRADE_CALIBRATION, CalibrationTag.GRADE_ORDER):
+        main = record.codes_tagged(tag)
+        return min(
+            findings, key=lambda each: (not each.is_serious, each.dataset == "test", each.code not in main)
+        ).title
+    if not record.passed_tagged(tag):
         return unsettled
-    if any(each.dataset == "monitoring" and each.is_serious for each in record.findings_of(*OF_LATER_RESULTS)):
+    if any(each.dataset == "monitoring" and each.is_serious for each in record.findings_tagged(Tag.LATER_RESULTS)):
         return "Calibration is within this check’s limit, but not every result holds in the monitoring data"
     return passed
 
 
-def _of_probabilities(record: Record, found: Reliability) -> Opening:
+def _open_with_probabilities(record: Record, found: Reliability) -> CalibrationOpening:
     first = found.diagrams[0]
     heading = _heading(
         record,
-        "miscalibration",
+        Tag.PROBABILITIES,
         "The probabilities hold overall, but not in every group"
-        if record.findings_of("subgroup-miscalibration")
+        if record.findings_tagged(Tag.GROUP_CALIBRATION)
         else "The probabilities can be taken at face value",
         "It is not settled whether the probabilities can be taken at face value",
     )
     predicted, observed = percents(first)
     if len(found.diagrams) > 1:
         lead = f"On average the model gives its likeliest class {predicted}, and that class is right for {observed}."
-        figure = figures.by_class(record, list(found.diagrams))
+        figure = _class_figure(record, list(found.diagrams))
     else:
         lead = f"The model expects the outcome in {predicted} of {record.terms.cases}, and {observed} had it."
-        figure = figures.one_diagram(record, first, is_share=True)
+        figure = _diagram_figure(record, first, is_share=True)
     lead += f" The widest gap: {lower_first(in_people(record, first))}"
     if found.monitoring:
         predicted, observed = percents(found.monitoring[0])
         lead += f" In the monitoring data it expects {predicted}, and {observed} was seen."
-    return Opening(heading, lead, figure)
+    return CalibrationOpening(heading, lead, figure)
 
 
-def _of_means(record: Record, found: Means) -> Opening:
+def _open_with_means(record: Record, found: Means) -> CalibrationOpening:
     heading = _heading(
         record,
-        "biased-predictions",
+        CalibrationTag.MEANS,
         "Predictions hold overall, but not in every group"
-        if record.findings_of("subgroup-miscalibration")
+        if record.findings_tagged(Tag.GROUP_CALIBRATION)
         else "No material bias is seen, in low or in high predictions",
         "It is not settled whether predictions are right on average",
     )
@@ -108,19 +125,21 @@ def _of_means(record: Record, found: Means) -> Opening:
         f"mean outcome was {estimate(widest.observed)}.",
         f"In the monitoring data, {_totals(found.monitoring)}" if found.monitoring else "",
     )
-    return Opening(heading, lead, figures.one_diagram(record, found.diagram, is_share=False))
+    return CalibrationOpening(heading, lead, _diagram_figure(record, found.diagram, is_share=False))
 
 
 def _totals(found: Means) -> str:
     diagram, ratio = found.diagram, found.observed_expected
-    so = f", so observed over expected is {estimate(ratio)}" if ratio and ratio.value else ""
-    return f"the mean prediction is {number(diagram.predicted)}, and the mean outcome {number(diagram.observed)}{so}."
+    clause = f", so observed over expected is {estimate(ratio)}" if ratio and ratio.value else ""
+    return (
+        f"the mean prediction is {number(diagram.predicted)}, and the mean outcome {number(diagram.observed)}{clause}."
+    )
 
 
-def _of_scores(record: Record, found: Grades) -> Opening:
+def _open_with_scores(record: Record, found: Grades) -> CalibrationOpening:
     heading = _heading(
         record,
-        "grades-out-of-order",
+        CalibrationTag.GRADE_ORDER,
         "No band of the score is clearly out of order",
         "The scores are not probabilities",
     )
@@ -128,42 +147,42 @@ def _of_scores(record: Record, found: Grades) -> Opening:
     lead = "The scores rank cases, and cannot be read as risks."
     if len(rates) > 1:
         lead += f" {percent(rates[0])} had the outcome in the safest band, and {percent(rates[-1])} in the riskiest."
-    return Opening(heading, lead, figures.by_grade(record, found))
+    return CalibrationOpening(heading, lead, _grade_figure(record, found))
 
 
 def _diagram_rows(found: Reliability) -> list[tuple[str, ProbabilityDiagram]]:
-    """Each diagram with its name: its class, or its set, or nothing if it is alone."""
+    """Return each diagram with its row's name: its class, its set, or nothing if it is the only one."""
     first, *classes = found.diagrams
-    later = [("Monitoring set", each) for each in found.monitoring[:1]]
-    name = capital(TOP_LABEL) if classes else "Test set" if later else ""
-    if classes and later:
-        later = [(f"{name}, monitoring", found.monitoring[0])]
-    return [(name, first), *later, *((each.label, each) for each in classes)]
+    monitored = [("Monitoring set", each) for each in found.monitoring[:1]]
+    name = capital(TOP_LABEL) if classes else "Test set" if monitored else ""
+    if classes and monitored:
+        monitored = [(f"{name}, monitoring", found.monitoring[0])]
+    return [(name, first), *monitored, *((each.label, each) for each in classes)]
 
 
 def _grade_tables(record: Record, found: Grades) -> list[tuple[str, list[Grade]]]:
-    """The grades of each set, with their headings."""
-    understated = {each.dataset for each in record.findings_of("grade-understated")}
-    in_order = ": none is shown to be out of order" * record.passed("grades-out-of-order")
+    """Return the heading and the grades of each set's table."""
+    understated = {each.dataset for each in record.findings_tagged(Tag.GRADE_CALIBRATION)}
+    in_order = ": none is shown to be out of order" * record.passed_tagged(CalibrationTag.GRADE_ORDER)
     too_low = ": risk is understated"
     test = (f"By grade{too_low if 'test' in understated else in_order}", found.grades)
-    later = (f"By grade, in the monitoring data{too_low * ('monitoring' in understated)}", found.monitoring)
-    return [test, later] if found.monitoring else [test]
+    monitored = (f"By grade, in the monitoring data{too_low * ('monitoring' in understated)}", found.monitoring)
+    return [test, monitored] if found.monitoring else [test]
 
 
 def _recalibration(record: Record, found: Recalibration) -> tuple[str, str]:
-    """The verdict, and its grounds."""
+    """Return a verdict on recalibration, and the sentence that supports it."""
     brier = [remedy for remedy in found.remedies if remedy.metric == "brier"]
     changes = listed(f"{estimate(each.change, signed=True)} with {METHODS[each.method]}" for each in brier)
-    sure = [-(each.change.value or 0) for each in brier if side_of(each.change) < 0]
+    gains = [-each.change.value for each in brier if each.change.value is not None and side_of(each.change) < 0]
     how = (
         "Both were fitted on the validation set."
         if found.fitted_on == "validation"
         else "Both were cross-fitted: each fifth of the test set was corrected by a fit to the rest."
     )
     score = record.measure("brier")
-    is_slight = max(sure, default=0) < WORTH_HAVING * ((score and score.value) or 0)
-    verdict = "is not shown to help" if not sure else "would help very little" if is_slight else "would help"
+    is_slight = gains and score and score.value and max(gains) < thresholds.WORTHWHILE_BRIER_GAIN * score.value
+    verdict = "is not shown to help" if not gains else "would help very little" if is_slight else "would help"
     where = " in the test set" * ("monitoring" in record.study.sets)
     return f"Recalibration {verdict}{where}.", f"The Brier score would change by {changes}; lower is better. {how}"
 
@@ -172,11 +191,113 @@ def _coverages(found: Conformal) -> list[Coverage]:
     return [found.overall, *found.by_class, *found.by_group[:LOWEST_GROUPS]]
 
 
-def _doubts(record: Record, found: Conformal) -> list[str]:
-    """Why new cases may not be like those that the sets were built on."""
+def _least_covered_class(found: Conformal) -> Coverage | None:
+    """Return the class with the lowest coverage, of those whose whole interval is under the aim."""
+    short = [row for row in found.by_class if found.level and side_of(row.coverage, found.level) < 0]
+    return min(short, key=lambda row: inf if row.coverage.value is None else row.coverage.value, default=None)
+
+
+def _exchangeability_doubts(record: Record, found: Conformal) -> list[str]:
+    """Return the reasons to doubt that new cases are like those on which the conformal sets were calibrated."""
+    is_short = found.level and side_of(found.overall.coverage, found.level - thresholds.COVERAGE_SLACK) < 0
     reasons = {
         "the model is used on later periods": record.card.expects_future or record.traits.has_series,
-        "this audit found drift": record.findings_of(*SHIFTS),
-        "coverage already falls short": (found.overall.coverage.high or 1) < (found.level or 0) - SLACK,
+        "this audit found drift": record.findings_tagged(Tag.DATA_SHIFT),
+        "coverage already falls short": is_short,
     }
     return [reason for reason, holds in reasons.items() if holds]
+
+
+def _brier_sentence(found: Reliability) -> str:
+    first = found.diagrams[0]
+    parts, decimals = first.brier_parts, max(decimals_of(first.brier) or BRIER_DECIMALS, BRIER_DECIMALS)
+    return (
+        f"The Brier score{' of the likeliest class' * (len(found.diagrams) > 1)}, {estimate(first.brier)}, is "
+        f"{number(parts.uncertainty, decimals)} for the uncertainty of the outcome, less "
+        f"{number(parts.discrimination, decimals)} for what the model tells apart, plus "
+        f"{number(parts.miscalibration, decimals)} for miscalibration."
+    )
+
+
+def _irregular_intervals(found: StatedIntervals) -> str:
+    """Return the sentences on the intervals that are blank, crossed or infinite."""
+    missed = "as missing the outcome. "
+    kinds = [
+        (found.blank, "is blank, and counts", "are blank, and count", missed),
+        (found.crossed, "starts above its end, and counts", "start above their end, and count", missed),
+        (
+            found.infinite,
+            "has an infinite end, and so holds",
+            "have an infinite end, and so hold",
+            "any outcome on that side.",
+        ),
+    ]
+    return "".join(f"{counted(n, f'interval {one}', f'intervals {many}')} {end}" for n, one, many, end in kinds if n)
+
+
+def _curves(record: Record, diagram: Diagram) -> list[Curve]:
+    return [curve for curve in record.curves_named("calibration") if curve.label == diagram.label and not curve.group]
+
+
+def _diagram_panel(record: Record, diagram: Diagram, title: str, x: Axis, y: Axis) -> Panel:
+    lines = [curve_line(curve, tone="main") for curve in _curves(record, diagram)]
+    dots = interval_points([band.predicted for band in diagram.bands], [band.observed for band in diagram.bands])
+    if lines:  # their band shows the uncertainty
+        dots = replace(dots, low=None, high=None)
+    return Panel(title, [*lines, dots, Diagonal()], x, y, Histogram(diagram.edges, diagram.shares, tone="muted"))
+
+
+def _gap(band: Band) -> Interval:
+    predicted = band.predicted
+    return Interval() if predicted is None else band.observed.mapped(lambda observed: observed - predicted)
+
+
+def _gap_panel(diagram: Diagram, y: Axis) -> Panel:
+    names = [str(place) for place in range(1, len(diagram.bands) + 1)]
+    points = interval_points(names, [_gap(band) for band in diagram.bands])
+    return Panel("The gap in each band", [points, Rule(y=0)], Axis("Band, from the lowest predictions", "category"), y)
+
+
+def _caption(record: Record, diagram: Diagram) -> str:
+    smoothed = ", and the line is smoothed" if _curves(record, diagram) else ""
+    return (
+        "On the dotted line, predictions are right on average; above it, they are too low. Dots are bands of "
+        f"{record.terms.cases} with like predictions{smoothed}, with {level(record)} intervals. The grey strip shows "
+        "how many get each prediction."
+    )
+
+
+def _diagram_figure(record: Record, diagram: Diagram, *, is_share: bool) -> Figure:
+    def axis(label: str) -> Axis:
+        return share_axis(label, top=None) if is_share else Axis(label)
+
+    panels = [
+        _diagram_panel(record, diagram, "Observed against predicted", axis("Predicted"), axis("Observed")),
+        _gap_panel(diagram, Axis("Observed minus predicted", "percent" if is_share else "number")),
+    ]
+    alt = "Observed against predicted outcomes, beside the diagonal."
+    return Figure(XY(panels, height=140), _caption(record, diagram), alt)
+
+
+def _class_figure(record: Record, diagrams: list[Diagram]) -> Figure:
+    x, y = share_axis("Predicted"), share_axis("Observed")
+    panels = [
+        _diagram_panel(
+            record, each, capital(each.label) if each.label == TOP_LABEL else shortened(each.label, 20), x, y
+        )
+        for each in diagrams[: 1 + MAX_CLASSES_DRAWN]
+    ]
+    more = f" The first {MAX_CLASSES_DRAWN} classes are drawn." if len(panels) < len(diagrams) else ""
+    chart = XY(panels, columns=3 if len(panels) in (5, 6) else 4, height=110)
+    alt = "A reliability diagram for the likeliest class, and for each class."
+    return Figure(chart, _caption(record, diagrams[0]) + more, alt)
+
+
+def _grade_figure(record: Record, found: Grades) -> Figure | None:
+    if not (grades := [grade for grade in found.grades if grade.reason is None][:MAX_GRADES_DRAWN]):
+        return None
+    rates = interval_points([grade.label for grade in grades], [grade.observed for grade in grades], joined=True)
+    x = Axis(f"{capital(found.column or 'score')}, from the lowest risk", "category")
+    panel = Panel("Observed rate", [rates], x, share_axis(top=None))
+    caption = f"The share with the outcome in each band, with {level(record)} intervals. It should rise to the right."
+    return Figure(XY([panel], height=105), caption, "The observed rate in each band of the score.")

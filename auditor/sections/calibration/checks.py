@@ -4,6 +4,7 @@ from auditor.sections.calibration import (
     biased_predictions,
     conformal,
     grade_understated,
+    grades_out_of_order,
     interval_undercoverage,
     miscalibration,
     recalibration,
@@ -20,7 +21,7 @@ ANALYSES = (
 )
 CHECKS = (
     grade_understated.grade_understated,
-    grade_understated.grades_out_of_order,
+    grades_out_of_order.grades_out_of_order,
     biased_predictions.biased_predictions,
     miscalibration.miscalibration,
     interval_undercoverage.interval_undercoverage,

@@ -1,4 +1,4 @@
-"""Outcomes against predictions, in bands and as a smooth line.
+"""Reliability diagrams: mean outcomes against mean predictions, in quantile bands and as a smoothed curve.
 
 The prediction is read from `Cases.score`, and the outcome may be any number.
 """
@@ -11,8 +11,8 @@ from auditor.analysis.banding import band_starts, banded, fewest_rows
 from auditor.analysis.curves import Plot
 from auditor.analysis.histograms import densities, even_edges
 from auditor.record.rows import Curve
+from auditor.sections.calibration.equivalence import interval_with_dof
 from auditor.sections.calibration.results import Band
-from auditor.sections.calibration.tested import tested
 from auditor.stats.calibration import smoothed
 from auditor.stats.metric import ANY, ROWS, Bounds, Metric, Term
 from auditor.stats.metrics.binary import EVENTS, SCORE
@@ -22,32 +22,36 @@ from auditor.study.rows import View
 from auditor.study.sampling import SEARCH_ROWS
 
 BANDS = 10
-STEPS = 40  # finer bands, through which the line is smoothed
-FEWEST_STEPS = 6
-FEWEST_IN_A_BAND = 10
-MOST_PARTS_OF_THE_TOP = 4
-FEWEST_IN_A_PART = 100
+MAX_CLASSES = 15  # that get a diagram, or are recalibrated
+CURVE_BANDS = 40  # finer bands, through which the line is smoothed
+MIN_CURVE_BANDS = 6
+MIN_BAND_ROWS = 10
+MAX_TOP_BAND_PARTS = 4
+MIN_TOP_PART_ROWS = 100
 CALIBRATION = Plot("calibration", "Calibration", "Predicted", "Observed")
 
 
-def in_bands(dataset: Dataset, view: View, bands: int, *wanted: Metric | Term, finer_top: bool = False) -> Sums:
-    """Bands of equal size. Where an outcome is rare the top one spans most risks, and `finer_top` cuts it up."""
-    scores, fewest = view(dataset.sample(SEARCH_ROWS)).score, fewest_rows(dataset, FEWEST_IN_A_BAND)
-    starts = band_starts(scores, bands, fewest)
-    if finer_top and len(starts) and scores.any():
+def band_sums(dataset: Dataset, view: View, bands: int, *quantities: Metric | Term, split_top: bool = False) -> Sums:
+    """Return the sums in quantile bands of the prediction.
+
+    With a rare outcome the top band spans most of the range of risks. `split_top` subdivides it.
+    """
+    scores, min_rows = view(dataset.sample(SEARCH_ROWS)).score, fewest_rows(dataset, MIN_BAND_ROWS)
+    starts = band_starts(scores, bands, min_rows)
+    if split_top and len(starts) and scores.any():
         top = scores[scores >= starts[-1]]
-        parts = min(int(bands * top.sum() / scores.sum()), MOST_PARTS_OF_THE_TOP)
-        starts = np.append(starts, band_starts(top, parts, max(fewest, FEWEST_IN_A_PART), by_total=True))
-    return dataset.tally([SCORE, EVENTS, *wanted], banded(starts, lambda rows: view(rows).score), view)
+        parts = min(int(bands * top.sum() / scores.sum()), MAX_TOP_BAND_PARTS)
+        starts = np.append(starts, band_starts(top, parts, max(min_rows, MIN_TOP_PART_ROWS), by_total=True))
+    return dataset.tally([SCORE, EVENTS, *quantities], banded(starts, lambda rows: view(rows).score), view)
 
 
-def diagram(dataset: Dataset, view: View, sums: Sums, mean_outcome: Metric) -> dict[str, Any]:
-    """The fields of a `Diagram`, from the sums in its bands."""
+def diagram_fields(dataset: Dataset, view: View, sums: Sums, mean_outcome: Metric) -> dict[str, Any]:
+    """Return the fields of a `Diagram`, given the sums in its bands."""
     predicted, observed, total = sums.mean(SCORE), sums.measure(mean_outcome), sums[ROWS][0].sum()
     edges = even_edges(view(dataset.sample(SEARCH_ROWS)).score)
     return {
         "bands": [
-            Band(n=round(n), predicted=predicted[band], observed=tested(observed, band))
+            Band(n=round(n), predicted=predicted[band], observed=interval_with_dof(observed, band))
             for band, n in enumerate(sums.rows)
         ],
         "predicted": sums[SCORE][0].sum() / total,
@@ -57,12 +61,15 @@ def diagram(dataset: Dataset, view: View, sums: Sums, mean_outcome: Metric) -> d
     }
 
 
-def smooth_line(dataset: Dataset, view: View, label: str, bounds: Bounds = ANY) -> list[Curve]:
-    """The gap from the diagonal is what is smoothed, so smoothing cannot bend a calibrated model's line."""
-    sums = in_bands(dataset, view, STEPS)
-    if len(sums.rows) < FEWEST_STEPS:
+def smoothed_curve(dataset: Dataset, view: View, label: str, bounds: Bounds = ANY) -> list[Curve]:
+    """Return the kernel-smoothed calibration curve, or nothing if there are too few distinct predictions.
+
+    The gap from the diagonal is smoothed, not the outcome, so a calibrated model keeps a straight line.
+    """
+    sums = band_sums(dataset, view, CURVE_BANDS)
+    if len(sums.rows) < MIN_CURVE_BANDS:
         return []
     x, gaps = sums.mean(SCORE), (sums[EVENTS] - sums[SCORE]) / sums[ROWS]
-    span = max(0.5 * sums.rows.sum() ** -0.2, 1 / len(x))  # a kernel should narrow with the fifth root of the rows
-    line = sums.estimate(x + smoothed(x, sums[ROWS][0], gaps, span), pooled=True)
+    bandwidth = max(0.5 * sums.rows.sum() ** -0.2, 1 / len(x))  # a kernel should narrow with the fifth root of the rows
+    line = sums.estimate(x + smoothed(x, sums[ROWS][0], gaps, bandwidth), pooled=True)
     return [CALIBRATION.band(x, line, bounds, label=label)]

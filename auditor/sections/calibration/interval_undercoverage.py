@@ -9,11 +9,12 @@ from auditor.analysis.measures import interval, measures
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
-from auditor.sections.calibration.results import StatedIntervals
-from auditor.sections.calibration.tested import p_outside, tested
+from auditor.sections.calibration import thresholds
+from auditor.sections.calibration.equivalence import interval_with_dof, p_value_within, rows_needed
+from auditor.sections.calibration.results import CalibrationTag, StatedIntervals
 from auditor.stats.metric import Total
 from auditor.stats.metrics.regression import COVERED, interval_coverage, interval_width
-from auditor.stats.significance import ALPHA, rows_to_settle
+from auditor.stats.significance import ALPHA
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
@@ -27,11 +28,11 @@ def stated_intervals(study: Study) -> Evidence[StatedIntervals]:
     needs.cases(study, "actual", "lower")
     metrics = (interval_coverage, interval_width)
     sums = study.test.tally([*metrics, BELOW, ABOVE])
-    blank, crossed, infinite = study.test.fold(_irregular)
+    blank, crossed, infinite = study.test.fold(_count_irregular)
     found = StatedIntervals(
         level=study.card.calibration.interval_level,
         n=round(sums.rows[0]),
-        coverage=tested(sums.measure(interval_coverage)),
+        coverage=interval_with_dof(sums.measure(interval_coverage)),
         width=interval(sums.measure(interval_width)),
         below=sums.mean(BELOW)[0],
         above=sums.mean(ABOVE)[0],
@@ -43,14 +44,20 @@ def stated_intervals(study: Study) -> Evidence[StatedIntervals]:
     return Evidence(found, measures(sums, metrics, paired=metrics), workpapers={"interval-undercoverage": misses})
 
 
-def _irregular(rows: Rows) -> np.ndarray:
+def _count_irregular(rows: Rows) -> np.ndarray:
     """Count the blank, the crossed and the infinite intervals."""
     lower, upper = rows.cases.lower, rows.cases.upper
     is_infinite = (np.isinf(lower) | np.isinf(upper)) & (lower <= upper)
     return np.array([np.isnan(lower) | np.isnan(upper), lower > upper, is_infinite]).sum(axis=1)
 
 
-@check("interval-undercoverage", "Do the model's intervals hold what they claim?", reads=stated_intervals, limit=0.5)
+@check(
+    "interval-undercoverage",
+    "Do the model's intervals hold what they claim?",
+    reads=stated_intervals,
+    limit=thresholds.UNDERCOVERAGE_LIMIT,
+    tags=[CalibrationTag.STATED_INTERVALS],
+)
 def interval_undercoverage(found: StatedIntervals, record: Record, limit: float) -> list[Finding]:
     """Counts the outcomes that fall outside the model's own prediction interval.
 
@@ -61,24 +68,24 @@ def interval_undercoverage(found: StatedIntervals, record: Record, limit: float)
     if found.level is None:
         raise NotAssessed("The level of the interval is not stated. Give `calibration.interval_level`, such as 95%.")
     coverage, allowed, cases = found.coverage, 1 - found.level, record.terms.cases
-    held, least = coverage.value or 0, 1 - allowed * (1 + limit)
-    p_value = p_outside(coverage, 1 - allowed * (1 + limit / 2), 1, record.provenance.confidence)
-    if held < least and p_value < ALPHA:
+    covered, min_coverage = np.nan if coverage.value is None else coverage.value, 1 - allowed * (1 + limit)
+    tolerated = 1 - allowed * (1 + thresholds.TOLERATED * limit)
+    if covered < min_coverage and p_value_within(coverage, tolerated, 1, record.provenance.confidence) < ALPHA:
         stated, unusable = wording.exact_percent(found.level), found.blank + found.crossed
         lacking = f" Another {unusable:,} had a blank or crossed interval, which holds nothing." if unusable else ""
         return [
             Finding(
                 severity="medium",
-                title=f"The {stated} intervals hold only {wording.percent(held)} of outcomes",
+                title=f"The {stated} intervals hold only {wording.percent(covered)} of outcomes",
                 message=f"Of {found.n:,} {cases}, {wording.percent(found.below)} fell below the interval and "
                 f"{wording.percent(found.above)} above it, where {wording.percent(allowed)} in all "
                 f"should.{lacking} A plan that allows for the interval will be caught out more often than it expects.",
                 advice="Widen the intervals until they hold on recent cases, as the conformal interval is built to.",
             )
         ]
-    if coverage.low is None or coverage.low < least:
-        needed = rows_to_settle(found.n, held - (coverage.low or 0), max(abs(held - least), allowed * limit / 2))
-        more = wording.about(max(needed or 0, 2 * found.n))
+    if coverage.low is None or coverage.low < min_coverage:
+        half_width = covered if coverage.low is None else covered - coverage.low  # a share is never below 0
+        more = wording.about(rows_needed(found.n, half_width, max(abs(covered - min_coverage), allowed * limit / 2)))
         raise Inconclusive(
             f"A material shortfall is neither shown nor ruled out. About {more} {cases} would settle it."
         )

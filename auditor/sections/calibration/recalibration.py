@@ -1,4 +1,4 @@
-"""How much recalibrating would help, by Platt's method or an isotonic fit, on rows that the fit has not seen."""
+"""The gain from Platt scaling or isotonic regression, measured on rows that they were not fitted on."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -13,8 +13,8 @@ from auditor.analysis.holdout import scored_validation
 from auditor.analysis.measures import interval
 from auditor.analysis.overall import overall_sums
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis
-from auditor.sections.calibration.reliability import MOST_CLASSES
-from auditor.sections.calibration.results import Recalibration, Remedy
+from auditor.sections.calibration.diagram import MAX_CLASSES
+from auditor.sections.calibration.results import Recalibration, RecalibrationEffect
 from auditor.stats.binning import bin_of, crosstab
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import difference
@@ -26,14 +26,16 @@ from auditor.study.study import Study
 
 FOLDS = 5
 CELLS = 200  # the fits use this many narrow bands, whose counts add up over the parts of a table
-FEWEST_OF_AN_OUTCOME = 10
-EMPTY = 1e-9  # the weight that subtraction may leave in a cell without cases
-Map = Callable[[np.ndarray], np.ndarray]  # from log odds to a probability
-Fit = Callable[[np.ndarray, np.ndarray, np.ndarray], Map]  # given each cell's log odds, events and weight
+MIN_OUTCOME_CASES = 10
+EMPTY_CELL_WEIGHT = 1e-9  # the weight that subtraction may leave in a cell without cases
+Calibrator = Callable[[np.ndarray], np.ndarray]  # from log odds to a probability
+FitCalibrator = Callable[
+    [np.ndarray, np.ndarray, np.ndarray], Calibrator
+]  # given each cell's log odds, events and weight
 
 
-def _platt(x: np.ndarray, events: np.ndarray, weight: np.ndarray) -> Map:
-    """With Platt's softened targets, which keep the fit finite where the outcomes do not overlap."""
+def _platt(x: np.ndarray, events: np.ndarray, weight: np.ndarray) -> Calibrator:
+    """Fit Platt scaling with Platt's smoothed targets, which keep the fit finite if the classes are separable."""
     with importing.ONE_AT_A_TIME:
         from sklearn.linear_model import LogisticRegression
 
@@ -45,43 +47,43 @@ def _platt(x: np.ndarray, events: np.ndarray, weight: np.ndarray) -> Map:
     return lambda odds: expit(intercept + slope * odds)
 
 
-def _isotonic(x: np.ndarray, events: np.ndarray, weight: np.ndarray) -> Map:
-    """Half a case of each outcome is added to every step, so that none claims certainty."""
+def _isotonic(x: np.ndarray, events: np.ndarray, weight: np.ndarray) -> Calibrator:
+    """Fit isotonic regression. Each step gets half a case of each outcome, so that none predicts 0 or 1."""
     with importing.ONE_AT_A_TIME:
         from scipy.optimize import isotonic_regression
 
     fitted = isotonic_regression(events / weight, weights=weight)
     rates = (fitted.x[fitted.blocks[:-1]] * fitted.weights + 0.5) / (fitted.weights + 1)
-    rising = isotonic_regression(rates, weights=fitted.weights).x
+    monotone = isotonic_regression(rates, weights=fitted.weights).x
     ends = np.column_stack([x[fitted.blocks[:-1]], x[fitted.blocks[1:] - 1]]).ravel()
-    return lambda odds: np.interp(odds, ends, rising.repeat(2))
+    return lambda odds: np.interp(odds, ends, monotone.repeat(2))
 
 
-METHODS: dict[Literal["platt", "isotonic"], Fit] = {"platt": _platt, "isotonic": _isotonic}
+METHODS: dict[Literal["platt", "isotonic"], FitCalibrator] = {"platt": _platt, "isotonic": _isotonic}
 
 
 @analysis("calibration.recalibration", "Recalibration")
 def recalibration(study: Study) -> Evidence[Recalibration]:
     needs.trait(study, study.traits.has_classes)
     needs.cases(study, "actual", "probability")
-    if len(study.task.classes) > MOST_CLASSES:
-        raise NotApplicable(f"Recalibration is tried for at most {MOST_CLASSES} classes.")
+    if len(study.task.classes) > MAX_CLASSES:
+        raise NotApplicable(f"Recalibration is tried for at most {MAX_CLASSES} classes.")
     validation = scored_validation(study, "probability")
-    cells = _cells(validation or study.test)
-    whole = cells.sum(axis=1, keepdims=True)
-    _, events, weight = whole.sum(axis=(1, 3)).T
-    if np.minimum(events, weight - events).max() < FEWEST_OF_AN_OUTCOME:
-        raise NotAssessed(f"It takes {FEWEST_OF_AN_OUTCOME} cases of each outcome. Give more in `data.validation`.")
+    cells = _cell_sums(validation or study.test)
+    all_folds = cells.sum(axis=1, keepdims=True)
+    _, events, weight = all_folds.sum(axis=(1, 3)).T
+    if np.minimum(events, weight - events).max() < MIN_OUTCOME_CASES:
+        raise NotAssessed(f"It takes {MIN_OUTCOME_CASES} cases of each outcome. Give more in `data.validation`.")
     # A fold is recalibrated by a fit to all the others.
-    learnt_from = whole if validation else whole - cells
+    training_cells = all_folds if validation else all_folds - cells
     metrics = study.task.measurable(study.test.example.cases, ("brier", "log_loss"))
     before = overall_sums(study)
-    remedies = []
+    effects = []
     for method, fit in METHODS.items():
-        maps = [[_fitted(fit, table) for table in of_class] for of_class in learnt_from]
-        after = study.test.tally(metrics, view=_recalibrated(maps))
-        remedies += [
-            Remedy(
+        calibrators = [[_fit_calibrator(fit, table) for table in of_class] for of_class in training_cells]
+        after = study.test.tally(metrics, view=_recalibrated_view(calibrators))
+        effects += [
+            RecalibrationEffect(
                 method=method,
                 metric=metric.name,
                 before=interval(before.measure(metric)),
@@ -90,24 +92,24 @@ def recalibration(study: Study) -> Evidence[Recalibration]:
             )
             for metric in metrics
         ]
-    return Evidence(Recalibration(fitted_on="validation" if validation else "cross-fitted", remedies=remedies))
+    return Evidence(Recalibration(fitted_on="validation" if validation else "cross-fitted", remedies=effects))
 
 
-def _against_the_rest(cases: Cases) -> list[Cases]:
+def _one_vs_rest(cases: Cases) -> list[Cases]:
     if cases.probability.ndim == 1:
         return [cases]
     return [cases.one_against_rest(index) for index in range(cases.probability.shape[1])]
 
 
-def _cells(dataset: Dataset) -> np.ndarray:
-    """Weighted sums by class, fold, kind (log odds, events, all) and cell. A weight is 1 on average."""
+def _cell_sums(dataset: Dataset) -> np.ndarray:
+    """Return weighted sums by class, fold, quantity (log odds, events, weight) and cell. Weights average 1."""
     sample = dataset.sample(SEARCH_ROWS).cases
-    starts = [band_starts(cases.probability, CELLS) for cases in _against_the_rest(sample)]
+    starts = [band_starts(cases.probability, CELLS) for cases in _one_vs_rest(sample)]
     mean_weight = sample.weights.mean()
 
     def count(rows: Rows) -> np.ndarray:
         fold, tables, shape = rows.folds(FOLDS), [], (FOLDS, 2 * CELLS)  # a value that many share may add a cell
-        for cases, cuts in zip(_against_the_rest(rows.cases), starts, strict=True):
+        for cases, cuts in zip(_one_vs_rest(rows.cases), starts, strict=True):
             codes, weight = (fold, bin_of(cases.probability, cuts)), cases.weights
             amounts = (weight * log_odds(cases.probability), weight * cases.actual, weight)
             tables.append([crosstab(codes, shape, each) for each in amounts])
@@ -116,18 +118,18 @@ def _cells(dataset: Dataset) -> np.ndarray:
     return dataset.fold(count)
 
 
-def _fitted(fit: Fit, table: np.ndarray) -> Map:
-    odds, events, weight = table[:, table[-1] > EMPTY]
+def _fit_calibrator(fit: FitCalibrator, table: np.ndarray) -> Calibrator:
+    odds, events, weight = table[:, table[-1] > EMPTY_CELL_WEIGHT]
     return fit(odds / weight, events.clip(0, weight), weight) if len(weight) else expit
 
 
-def _recalibrated(maps: list[list[Map]]) -> View:
-    """`maps` has a list for each class, with a map for each fold. Several classes are scaled to add up to 1."""
+def _recalibrated_view(calibrators: list[list[Calibrator]]) -> View:
+    """Return a view that applies `calibrators[class][fold]`. Multiclass probabilities are normalised afterwards."""
 
     def view(rows: Rows) -> Cases:
-        fold, columns = rows.folds(len(maps[0])), []
-        members = [np.flatnonzero(fold == index) for index in range(len(maps[0]))]
-        for cases, by_fold in zip(_against_the_rest(rows.cases), maps, strict=True):
+        fold, columns = rows.folds(len(calibrators[0])), []
+        members = [np.flatnonzero(fold == index) for index in range(len(calibrators[0]))]
+        for cases, by_fold in zip(_one_vs_rest(rows.cases), calibrators, strict=True):
             columns.append(values := log_odds(cases.probability))
             for chosen, apply in zip(members, by_fold, strict=True):
                 values[chosen] = apply(values[chosen])

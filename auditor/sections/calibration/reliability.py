@@ -1,4 +1,4 @@
-"""Whether things happen as often as the probabilities say."""
+"""The reliability diagrams and calibration metrics of predicted probabilities."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,9 +12,9 @@ from auditor.analysis.registry import Evidence, analysis
 from auditor.analysis.scored_sets import labelled_monitoring
 from auditor.analysis.views import as_given, of_class
 from auditor.record.rows import MODEL
-from auditor.sections.calibration.diagram import BANDS, diagram, in_bands, smooth_line
+from auditor.sections.calibration.diagram import BANDS, MAX_CLASSES, band_sums, diagram_fields, smoothed_curve
+from auditor.sections.calibration.equivalence import effective_sample_size, interval_with_dof
 from auditor.sections.calibration.results import TOP_LABEL, BrierParts, ProbabilityDiagram, Reliability
-from auditor.sections.calibration.tested import effective_cases, tested
 from auditor.stats.calibration import brier_parts
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
@@ -26,12 +26,11 @@ from auditor.study.rows import Rows, View
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
-MOST_CLASSES = 15
 METRICS = (binary.calibration_intercept, binary.calibration_slope, binary.observed_expected, binary.ece, binary.brier)
-VARIANCE = Total(lambda c: c.weights * c.probability * (1 - c.probability))  # of the events, were the model right
+VARIANCE = Total(lambda c: c.weights * c.probability * (1 - c.probability))  # of the events, under calibration
 
 
-class Subject(NamedTuple):
+class DiagramSubject(NamedTuple):
     """A probability that gets a diagram: the model's, one class's, or that of the likeliest class."""
 
     label: str
@@ -44,58 +43,60 @@ def reliability(study: Study) -> Evidence[Reliability]:
     needs.trait(study, study.traits.has_classes)
     needs.cases(study, "actual", "probability")
     is_binary, overall = study.traits.has_positive_class, overall_sums(study)
-    subjects = [Subject(MODEL, as_given, overall.measure)] if is_binary else _of_several_classes(study)
-    rows, later = measures(overall, METRICS, paired=METRICS) if is_binary else [], []
+    subjects = [DiagramSubject(MODEL, as_given, overall.measure)] if is_binary else _multiclass_subjects(study)
+    rows, monitored = measures(overall, METRICS, paired=METRICS) if is_binary else [], []
     if monitoring := labelled_monitoring(study, "probability"):
         for subject in subjects:
             sums = monitoring.tally(METRICS, view=subject.view)
-            later.append(_diagram(monitoring, subject._replace(measure=sums.measure)))
+            monitored.append(_diagram(monitoring, subject._replace(measure=sums.measure)))
             rows += measures(sums, METRICS, paired=METRICS, dataset="monitoring") if is_binary else []
     found = Reliability(
         diagrams=[_diagram(study.test, subject) for subject in subjects],
-        classes_left_out=max(len(study.task.classes) - MOST_CLASSES, 0),
-        monitoring=later,
+        classes_left_out=max(len(study.task.classes) - MAX_CLASSES, 0),
+        monitoring=monitored,
     )
-    curves = [curve for subject in subjects for curve in smooth_line(study.test, subject.view, subject.label, UNIT)]
+    curves = [curve for subject in subjects for curve in smoothed_curve(study.test, subject.view, subject.label, UNIT)]
     return Evidence(found, rows, curves)
 
 
-def _of_several_classes(study: Study) -> list[Subject]:
-    """The likeliest class, and then the commonest ones."""
+def _multiclass_subjects(study: Study) -> list[DiagramSubject]:
+    """Return the top-label subject, then one against the rest for each of the most frequent classes."""
     classes, overall = study.task.classes, overall_sums(study)
     counts = np.bincount(study.test.sample(SEARCH_ROWS).cases.actual.astype(np.intp), minlength=len(classes))
 
-    def one_class(index: int) -> Subject:
-        own = metrics_of_class(study, index)
-        return Subject(classes[index], of_class(index), lambda metric: overall.measure(own[metric]))
+    def one_class(index: int) -> DiagramSubject:
+        class_metrics = metrics_of_class(study, index)
+        return DiagramSubject(classes[index], of_class(index), lambda metric: overall.measure(class_metrics[metric]))
 
-    likeliest = Subject(TOP_LABEL, _top_label, study.test.tally(METRICS, view=_top_label).measure)
-    return [likeliest, *map(one_class, sorted(np.argsort(-counts, kind="stable")[:MOST_CLASSES].tolist()))]
+    top_label = DiagramSubject(TOP_LABEL, _top_label, study.test.tally(METRICS, view=_top_label).measure)
+    return [top_label, *map(one_class, sorted(np.argsort(-counts, kind="stable")[:MAX_CLASSES].tolist()))]
 
 
 @memoize
 def _top_label(rows: Rows) -> Cases:
+    """Return binary cases: the highest probability, and whether its class was the true one."""
     cases = rows.cases
     confidence = cases.probability.max(axis=1)
-    is_right = 1.0 * (cases.probability.argmax(axis=1) == cases.actual)
-    return cases.replace(actual=is_right, probability=confidence, score=confidence)
+    is_correct = 1.0 * (cases.probability.argmax(axis=1) == cases.actual)
+    return cases.replace(actual=is_correct, probability=confidence, score=confidence)
 
 
-def _diagram(dataset: Dataset, subject: Subject) -> ProbabilityDiagram:
+def _diagram(dataset: Dataset, subject: DiagramSubject) -> ProbabilityDiagram:
     label, view, measure = subject
-    bands = in_bands(dataset, view, BANDS, binary.prevalence, VARIANCE, finer_top=True)
-    of_ece = np.bincount(np.arange(len(bands.rows)).clip(max=BANDS - 1), bands[VARIANCE][0])  # its top band is whole
+    bands = band_sums(dataset, view, BANDS, binary.prevalence, VARIANCE, split_top=True)
+    # The ECE does not subdivide its top band.
+    variances = np.bincount(np.arange(len(bands.rows)).clip(max=BANDS - 1), bands[VARIANCE][0])
     (distribution,) = dataset.cases_fold(view=view).distributions([binary.by_output])
     miscalibration, discrimination, uncertainty = brier_parts(distribution)
     return ProbabilityDiagram(
         label=label,
-        **diagram(dataset, view, bands, binary.prevalence),
-        effective_n=effective_cases(dataset, bands, bands.measure(binary.prevalence)).tolist(),
-        intercept=tested(measure(binary.calibration_intercept)),
-        slope=tested(measure(binary.calibration_slope)),
+        **diagram_fields(dataset, view, bands, binary.prevalence),
+        effective_n=effective_sample_size(dataset, bands, bands.measure(binary.prevalence)).tolist(),
+        intercept=interval_with_dof(measure(binary.calibration_intercept)),
+        slope=interval_with_dof(measure(binary.calibration_slope)),
         observed_expected=interval(measure(binary.observed_expected)),
         ece=interval(measure(binary.ece)),
-        ece_by_chance=np.sqrt(2 / np.pi * of_ece).sum() / bands[ROWS][0].sum(),
+        ece_by_chance=np.sqrt(2 / np.pi * variances).sum() / bands[ROWS][0].sum(),
         brier=interval(measure(binary.brier)),
         brier_parts=BrierParts(miscalibration=miscalibration, discrimination=discrimination, uncertainty=uncertainty),
     )

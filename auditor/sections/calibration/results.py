@@ -3,30 +3,39 @@
 Curves: `calibration`, the smoothed outcome against the prediction (labelled "model", or by class).
 """
 
+from enum import StrEnum
 from math import nan
 from typing import Literal
 
 from auditor.record.base import Coordinate, Group, Interval, Number, Part
 
-TOP_LABEL = "likeliest class"
+TOP_LABEL = "likeliest class"  # the label of the top-label diagram of a multiclass model
 
 
-class Tested(Interval):
-    """An estimate that a check can test against any limit."""
+class CalibrationTag(StrEnum):
+    """The kinds of evidence that the chapter tells apart, beside those of `record.tags`."""
+
+    MEANS = "calibration_of_means"
+    GRADE_ORDER = "grade_order"
+    STATED_INTERVALS = "stated_intervals"
+
+
+class IntervalWithDof(Interval):
+    """An estimate with its degrees of freedom, from which a check can compute a p-value for any limit."""
 
     freedom: Number = None  # the degrees of freedom of its interval
 
 
 class Band(Part):
-    """Cases with similar predictions."""
+    """A bin of a reliability diagram: cases with similar predictions."""
 
     n: int
     predicted: Number
-    observed: Tested
+    observed: IntervalWithDof
 
     @property
     def gap(self) -> float:
-        """Observed minus predicted; NaN where either is unknown."""
+        """Return observed minus predicted, or NaN if either is unknown."""
         return nan if self.observed.value is None or self.predicted is None else self.observed.value - self.predicted
 
 
@@ -50,17 +59,17 @@ class Diagram(Part):
 
     @property
     def widest(self) -> Band:
-        """The band whose outcomes are furthest from its predictions."""
+        """Return the band with the largest absolute gap."""
         return max(self.bands, key=lambda band: abs(band.gap))
 
 
 class ProbabilityDiagram(Diagram):
-    effective_n: list[Number]  # for each band, the independent, unweighted cases that are worth as much
-    intercept: Tested
-    slope: Tested
+    effective_n: list[Number]  # for each band, the effective sample size
+    intercept: IntervalWithDof
+    slope: IntervalWithDof
     observed_expected: Interval
     ece: Interval
-    ece_by_chance: Number  # its mean, were the probabilities right
+    ece_by_chance: Number  # the expected ECE of a perfectly calibrated model
     brier: Interval
     brier_parts: BrierParts
 
@@ -68,17 +77,19 @@ class ProbabilityDiagram(Diagram):
 class Reliability(Part):
     diagrams: list[ProbabilityDiagram]  # for several classes, the likeliest class comes first
     classes_left_out: int = 0
-    monitoring: list[ProbabilityDiagram] = []  # the same, where the monitoring set has outcomes
+    monitoring: list[ProbabilityDiagram] = []  # the same results, if the monitoring set has outcomes
 
 
 class Means(Part):
+    """The calibration of predicted amounts."""
+
     diagram: Diagram
     rmse: Number
     spread: Number  # the standard deviation of the outcomes
     volume: Number = None  # their mean absolute value
-    mean_error: Tested | None = None
-    observed_expected: Tested | None = None  # none where an outcome is negative
-    monitoring: "Means | None" = None  # the same, where the monitoring set has outcomes
+    mean_error: IntervalWithDof | None = None
+    observed_expected: IntervalWithDof | None = None  # none where an outcome is negative
+    monitoring: "Means | None" = None  # the same results, if the monitoring set has outcomes
 
 
 class Grade(Part):
@@ -86,7 +97,7 @@ class Grade(Part):
     n: int
     predicted: Number = None  # none for scores that are no probabilities
     observed: Interval = Interval()
-    effective_n: Number = None  # the independent, unweighted cases that are worth as much
+    effective_n: Number = None  # the effective sample size
     jeffreys_p: Number = None  # small where the prediction is too low; uncorrected
     fall_p: Number = None  # small where the rate is below that of the grade before; uncorrected
     reason: str | None = None  # why it is withheld
@@ -95,10 +106,12 @@ class Grade(Part):
 class Grades(Part):
     column: str | None  # none for bands of the score
     grades: list[Grade]  # by rising risk; those withheld come last
-    monitoring: list[Grade] = []  # the same, where the monitoring set has outcomes
+    monitoring: list[Grade] = []  # the same results, if the monitoring set has outcomes
 
 
-class Remedy(Part):
+class RecalibrationEffect(Part):
+    """One metric before and after one method of recalibration."""
+
     method: Literal["platt", "isotonic"]
     metric: str
     before: Interval
@@ -108,10 +121,12 @@ class Remedy(Part):
 
 class Recalibration(Part):
     fitted_on: Literal["validation", "cross-fitted"]
-    remedies: list[Remedy]
+    remedies: list[RecalibrationEffect]
 
 
 class Coverage(Part):
+    """The coverage of conformal sets or intervals in one group."""
+
     group: Group = {}
     n: int
     coverage: Interval
@@ -130,9 +145,11 @@ class Conformal(Part):
 
 
 class StatedIntervals(Part):
+    """The coverage of the model's own prediction intervals."""
+
     level: Number  # none where the card does not say
     n: int
-    coverage: Tested
+    coverage: IntervalWithDof
     width: Interval
     below: Number  # the share of outcomes under the interval
     above: Number = None

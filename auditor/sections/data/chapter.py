@@ -5,12 +5,12 @@ from auditor.record.record import Record
 from auditor.report.chapter import Chapter
 from auditor.report.charts import Figure, Heatmap
 from auditor.report.phrases import SETS, shortened, size_of_test, spelled
-from auditor.sections.data.results import ColumnInSet, ColumnProfile
+from auditor.sections.data.results import ColumnInSet, ColumnProfile, DataTag
 from auditor.wording import capital, counted, group, listed, number, paragraph, percent, period
 
-MOST_GAPS_DRAWN = 8
-COMMONEST_SHOWN = 3
-NOTABLE_SPREAD = 0.02  # between the shares of blanks
+MAX_COLUMNS_DRAWN = 8
+TOP_VALUES_SHOWN = 3
+NOTABLE_SPREAD = 0.02  # the range of the shares of blanks, from which they are drawn
 
 
 def compose(record: Record) -> Chapter | None:
@@ -22,35 +22,41 @@ def compose(record: Record) -> Chapter | None:
     sets = record.study.sets
     return Chapter(
         heading=_heading(record),
-        lead=paragraph(_sizes(record), _exclusions(sets["test"]), _gaps(record, used)),
-        figures={"gaps": _gaps_figure(record, used)},
+        lead=paragraph(_size_sentences(record), _exclusion_sentence(sets["test"]), _blanks_sentence(record, used)),
+        figures={"gaps": _blanks_figure(record, used)},
         values={
             "exclusions": [(role, exclusion) for role, facts in sets.items() for exclusion in facts.excluded],
-            "oddities": _oddities(record, used),
-            "columns": [(column, column.sets["test"], _typical(column.sets["test"])) for column in _tested(used)],
+            "has_events": any(facts.events is not None for facts in sets.values()),
+            "has_entities": any(facts.entities for facts in sets.values()),
+            "has_periods": any(facts.period for facts in sets.values()),
+            "column_codes": record.codes_tagged(DataTag.COLUMN_VALUES),
+            "oddities": _suspect_columns(record, used),
+            "columns": [
+                (column, column.sets["test"], _typical_values(column.sets["test"])) for column in _in_test_set(used)
+            ],
             "unused": [column.name for column in columns if not column.roles],
         },
     )
 
 
 def _is_derived(record: Record, column: ColumnProfile) -> bool:
-    """A forecast adds segments of its own, such as the horizon. They are not the user's data."""
+    """Return whether the task added the column, as a forecast adds the horizon. It is not the user's data."""
     return column.roles == ["segment"] and column.name not in record.card.columns.segments
 
 
-def _tested(columns: list[ColumnProfile]) -> list[ColumnProfile]:
+def _in_test_set(columns: list[ColumnProfile]) -> list[ColumnProfile]:
     return [column for column in columns if "test" in column.sets]
 
 
 def _heading(record: Record) -> str:
-    if serious := [each for each in record.findings_of("unusable-column") if each.is_serious]:
+    if serious := [each for each in record.findings_tagged(DataTag.COLUMN_VALUES) if each.is_serious]:
         return serious[0].title
     if not record.study.sets["test"].has_outcomes:
         return f"The test set holds {size_of_test(record)}, without outcomes"
     return f"The test rests on {size_of_test(record)}"
 
 
-def _sizes(record: Record) -> str:
+def _size_sentences(record: Record) -> str:
     sets, terms, test = record.study.sets, record.terms, record.study.sets["test"]
     facts = [
         f"were read from {test.source}" if len(sets) == 1 else "",
@@ -64,58 +70,63 @@ def _sizes(record: Record) -> str:
     )
 
 
-def _exclusions(test: SetFacts) -> str:
-    if not (lost := test.rows_read - test.rows):
+def _exclusion_sentence(test: SetFacts) -> str:
+    if not (excluded := test.rows_read - test.rows):
         return "No test row was excluded."
-    return f"Of the {test.rows_read:,} test rows that were read, {lost:,} {'was' if lost == 1 else 'were'} excluded."
+    return f"Of the {test.rows_read:,} test rows that were read, {counted(excluded, 'was', 'were')} excluded."
 
 
 def _blank_share(record: Record, column: ColumnProfile, role: str) -> float:
     return column.sets[role].missing / max(record.study.sets[role].rows, 1)
 
 
-def _gaps(record: Record, columns: list[ColumnProfile]) -> str:
-    gappy = [column for column in _tested(columns) if column.sets["test"].missing]
-    if not gappy:
+def _blanks_sentence(record: Record, columns: list[ColumnProfile]) -> str:
+    with_blanks = [column for column in _in_test_set(columns) if column.sets["test"].missing]
+    if not with_blanks:
         return "The columns that the test uses have no blanks." if columns else ""
-    worst = max(gappy, key=lambda column: column.sets["test"].missing)
+    worst = max(with_blanks, key=lambda column: column.sets["test"].missing)
     share = f"“{worst.name}” is blank in {percent(_blank_share(record, worst, 'test'))} of test rows"
-    return f"{capital(spelled(len(gappy)))} columns have blanks; {share}." if len(gappy) > 1 else f"The column {share}."
+    return (
+        f"{capital(spelled(len(with_blanks)))} columns have blanks; {share}."
+        if len(with_blanks) > 1
+        else f"The column {share}."
+    )
 
 
-def _gaps_figure(record: Record, columns: list[ColumnProfile]) -> Figure | None:
+def _blanks_figure(record: Record, columns: list[ColumnProfile]) -> Figure | None:
     def worst(column: ColumnProfile) -> float:
         return max((_blank_share(record, column, role) for role in column.sets), default=0)
 
-    gappy = sorted(filter(worst, columns), key=worst, reverse=True)
-    shown, roles = gappy[:MOST_GAPS_DRAWN], list(record.study.sets)
+    with_blanks = sorted(filter(worst, columns), key=worst, reverse=True)
+    shown, roles = with_blanks[:MAX_COLUMNS_DRAWN], list(record.study.sets)
     shares = [[_blank_share(record, one, role) if role in one.sets else None for role in roles] for one in shown]
     known = [share for row in shares for share in row if share is not None]
-    if max(known, default=0) - min(known, default=0) < NOTABLE_SPREAD:  # the lead has said it
+    if max(known, default=0) - min(known, default=0) < NOTABLE_SPREAD:  # the lead paragraph says enough
         return None
     texts = [["absent" if share is None else percent(share) for share in row] for row in shares]
     caption = "The share of rows in which each column is blank. A row with a blank input is kept."
     if record.sections.drift.pending:
         caption += " Excluded rows are not counted, though the drift chapter compares those that await an outcome."
-    if len(gappy) > MOST_GAPS_DRAWN:
-        caption += f" These are the {MOST_GAPS_DRAWN} emptiest of {len(gappy):,}."
+    if len(with_blanks) > MAX_COLUMNS_DRAWN:
+        caption += f" These are the {MAX_COLUMNS_DRAWN} emptiest of {len(with_blanks):,}."
     return Figure(
         Heatmap([column.name for column in shown], [SETS[role] for role in roles], shares, texts),
         caption,
-        f"A grid of the share of blank rows. The emptiest column is {gappy[0].name}, at {percent(worst(gappy[0]))}.",
+        f"A grid of the share of blank rows. The emptiest column is {shown[0].name}, at {percent(worst(shown[0]))}.",
     )
 
 
-def _oddities(record: Record, columns: list[ColumnProfile]) -> list[tuple[str, str]]:
-    """Columns that are empty, constant or infinite somewhere, each with the sets in which it is."""
+def _suspect_columns(record: Record, columns: list[ColumnProfile]) -> list[tuple[str, str]]:
+    """Return pairs of a fault (empty, constant or infinite in a set) and the columns that have it."""
     found: dict[str, list[str]] = {}
     for column in columns:
-        for role, seen in column.sets.items():
-            empty = seen.missing == record.study.sets[role].rows
-            faults = {"Empty": empty, "Constant": seen.constant and not empty, "With infinities": seen.infinite}
+        for role, summary in column.sets.items():
+            empty = summary.missing == record.study.sets[role].rows
+            faults = {"Empty": empty, "Constant": summary.constant and not empty, "With infinities": summary.infinite}
             for fault in filter(faults.get, faults):
                 found.setdefault(f"{fault} in the {SETS[role].lower()} set", []).append(column.name)
-    profiles, reported = record.sections.data.profiles, [each.columns for each in record.findings_of("unusable-column")]
+    profiles = record.sections.data.profiles
+    reported = [each.columns for each in record.findings_tagged(DataTag.COLUMN_VALUES)]
     for each in profiles.stuck if profiles else ():
         if [each.column, *each.group] in reported:
             fault = (
@@ -125,10 +136,11 @@ def _oddities(record: Record, columns: list[ColumnProfile]) -> list[tuple[str, s
     return [(fault, listed(names, most=10)) for fault, names in found.items()]
 
 
-def _typical(seen: ColumnInSet) -> str:
-    if seen.percentiles:
-        low, _, median, _, high = map(number, seen.percentiles)
+def _typical_values(summary: ColumnInSet) -> str:
+    if summary.percentiles:
+        low, _, median, _, high = map(number, summary.percentiles)
         return f"median {median}; nine in ten from {low} to {high}"
-    commonest = sorted((seen.shares or {}).items(), key=lambda pair: -(pair[1] or 0))[:COMMONEST_SHOWN]
+    known = [(value, share) for value, share in (summary.shares or {}).items() if share is not None]
+    commonest = sorted(known, key=lambda pair: -pair[1])[:TOP_VALUES_SHOWN]
     shares = ", ".join(f"{shortened(value, 30)} ({percent(share)})" for value, share in commonest)
-    return "; ".join(filter(None, [counted(seen.distinct, "value"), shares]))
+    return "; ".join(filter(None, [counted(summary.distinct, "value"), shares]))

@@ -1,4 +1,4 @@
-"""Each column's type, gaps and distribution, in every set."""
+"""Each column's type, missing values and distribution, in every set."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -9,6 +9,7 @@ import pandas as pd
 from auditor.analysis.registry import Evidence, analysis
 from auditor.analysis.times import is_dated
 from auditor.inputs.numbers import plain_numbers
+from auditor.sections.data import thresholds
 from auditor.sections.data.results import PERCENTILES, ColumnInSet, ColumnProfile, Profiles
 from auditor.sections.data.stuck_values import stuck_values
 from auditor.study.dataset import Dataset
@@ -18,25 +19,25 @@ from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
-COMMONEST = 5
-MOST_CATEGORIES = 200  # a column with more values, most of them rare, is free text
-ROWS_A_CATEGORY = 20
-GLANCE = 100  # rows, which settle most questions of a column
+TOP_VALUES = 5
+MAX_CATEGORIES = 200  # a column with more values, most of them rare, is free text
+MIN_ROWS_PER_CATEGORY = 20
+PREVIEW_ROWS = 100  # looked at first, to skip the costly tests for most columns
 NEARLY_UNIQUE = 0.95
-MOST_STRAY = 0.05  # of the cells of a column of numbers
-FEWEST_NUMBERS = 20  # fewer may be codes, such as 1, 2 and 3+
-ROWS_FOR_PERCENTILES = 40  # with fewer, the outer percentiles are the values of the most extreme people
+MIN_PERCENTILE_ROWS = 40  # with fewer, the outer percentiles are the values of the most extreme people
 
 
 @analysis("data.profiles", "Columns and their distributions")
 def profiles(study: Study) -> Evidence[Profiles]:
     roles = _roles(study)
-    gaps = {role: _gaps(dataset) for role, dataset in study.sets.items()}
+    exact_counts = {role: _exact_counts(dataset) for role, dataset in study.sets.items()}
     columns = []
     for name in dict.fromkeys([*(name for name in roles if name in study.test.columns), *study.test.columns]):
         kind = _kind(study, name)
         sets = {
-            role: ColumnInSet(**gaps[role][name], **_distribution(dataset, name, kind if name in roles else None))
+            role: ColumnInSet(
+                **exact_counts[role][name], **_distribution(dataset, name, kind if name in roles else None)
+            )
             for role, dataset in study.sets.items()
             if name in dataset.columns
         }
@@ -45,15 +46,16 @@ def profiles(study: Study) -> Evidence[Profiles]:
 
 
 def _roles(study: Study) -> dict[str, list[str]]:
-    named = study.card.columns
+    """Return the roles that the card gives to each column."""
+    declared = study.card.columns
     by_role: dict[str, list[Any]] = {
-        "outcome": [named.target],
-        "prediction": [*named.stored, named.lower, named.upper],
+        "outcome": [declared.target],
+        "prediction": [*declared.stored, declared.lower, declared.upper],
         "feature": study.features,
-        "sensitive": named.sensitive,
-        "segment": [*named.segments, *(name for name in study.task.breakdowns if name != named.series)],
+        "sensitive": declared.sensitive,
+        "segment": [*declared.segments, *(name for name in study.task.breakdowns if name != declared.series)],
         "baseline": [name for baseline in study.card.baselines for name in baseline.stored],
-        **{key: [getattr(named, key)] for key in ("id", "entity", "series", "query", "time", "weight")},
+        **{key: [getattr(declared, key)] for key in ("id", "entity", "series", "query", "time", "weight")},
     }
     roles: dict[str, list[str]] = {}
     for role, names in by_role.items():
@@ -63,17 +65,19 @@ def _roles(study: Study) -> dict[str, list[str]]:
 
 
 def _kind(study: Study, name: str) -> Any:
-    named, values = study.card.columns, study.test.sample(SEARCH_ROWS).frame[name]
+    declared, values = study.card.columns, study.test.sample(SEARCH_ROWS).frame[name]
     if name in study.card.identifiers:
         return "identifier"
-    if values.dtype.kind == "M" or (name == named.time and is_dated(study.test.example)):
+    if values.dtype.kind == "M" or (name == declared.time and is_dated(study.test.example)):
         return "date"
-    if pd.api.types.is_bool_dtype(values) or (study.task.classes and name in (named.target, named.prediction)):
+    if pd.api.types.is_bool_dtype(values) or (
+        study.traits.has_classes and name in (declared.target, declared.prediction)
+    ):
         return "category"
     if pd.api.types.is_numeric_dtype(values):
         return "number"
-    most = max(MOST_CATEGORIES, len(values) // ROWS_A_CATEGORY)
-    return "category" if _distinct(study.test, name) <= most else "text"
+    max_distinct = max(MAX_CATEGORIES, len(values) // MIN_ROWS_PER_CATEGORY)
+    return "category" if _distinct(study.test, name) <= max_distinct else "text"
 
 
 @memoize
@@ -81,55 +85,55 @@ def _distinct(dataset: Dataset, name: str) -> int:
     return dataset.sample(SEARCH_ROWS).frame[name].nunique()
 
 
-def _gaps(dataset: Dataset) -> dict[str, dict[str, Any]]:
-    """Counted over every row."""
+def _exact_counts(dataset: Dataset) -> dict[str, dict[str, Any]]:
+    """Return each column's numbers of missing and infinite values, and whether it is constant, over all rows."""
     sample = dataset.sample(SEARCH_ROWS).frame
-    # Only a column that looks constant is held against its one value.
-    usual = {
+    # Only a column that looks constant is compared with its first value.
+    first_values = {
         name: values.get(values.first_valid_index())
         for name, values in sample.items()
-        if len(values.array[:GLANCE].dropna().unique()) <= 1
+        if len(values.array[:PREVIEW_ROWS].dropna().unique()) <= 1
     }
 
     def count(name: Hashable, values: pd.Series) -> np.ndarray:
-        alike = (values == usual[name]).sum() if name in usual else 0
-        return np.array([np.count_nonzero(values.array.isna()), _infinite(values), alike])
+        matching = (values == first_values[name]).sum() if name in first_values else 0
+        return np.array([np.count_nonzero(values.array.isna()), _count_infinite(values), matching])
 
     counts = dataset.fold(lambda rows: {name: count(name, values) for name, values in rows.frame.items()})
     return {
-        str(name): {"missing": missing, "infinite": infinite, "constant": bool(0 < alike == len(dataset) - missing)}
-        for name, (missing, infinite, alike) in counts.items()
+        str(name): {"missing": missing, "infinite": infinite, "constant": bool(0 < matching == len(dataset) - missing)}
+        for name, (missing, infinite, matching) in counts.items()
     }
 
 
-def _infinite(values: pd.Series) -> int:
+def _count_infinite(values: pd.Series) -> int:
     return int(np.isinf(values.to_numpy()).sum()) if values.dtype.kind == "f" else 0
 
 
 def _distribution(dataset: Dataset, name: str, kind: str | None) -> dict[str, Any]:
-    """A column that the audit does not use has no `kind` here, and none of its values is shown."""
+    """Return the summary of a sample. `kind` is None for an unused column, none of whose values is shown."""
     rows = dataset.sample(SEARCH_ROWS)
     column = rows.frame[name]
-    may_be_numbers = kind in ("category", "text") and _distinct(dataset, name) > FEWEST_NUMBERS
-    if may_be_numbers and (stray := _stray_words(column)):
-        return {"distinct": _distinct(dataset, name), "not_numbers": stray}
+    may_be_numbers = kind in ("category", "text") and _distinct(dataset, name) > thresholds.MIN_DISTINCT_NUMBERS
+    if may_be_numbers and (words := _count_words(column)):
+        return {"distinct": _distinct(dataset, name), "not_numbers": words}
     if kind == "category":
         counts = rows.labels(name).value_counts().sort_values(ascending=False, kind="stable")
-        shown = counts[counts.index.isin(showable_values(dataset, name))].head(COMMONEST)
+        shown = counts[counts.index.isin(showable_values(dataset, name))].head(TOP_VALUES)
         return {"distinct": len(counts), "shares": (shown / len(rows)).to_dict()}
     if kind == "number" and pd.api.types.is_numeric_dtype(column):
-        return _spread(dataset, rows, name)
+        return _numeric_summary(dataset, rows, name)
     return {"distinct": _distinct(dataset, name)}
 
 
-def _spread(dataset: Dataset, rows: Rows, name: str) -> dict[str, Any]:
-    """Percentiles, unless they could give somebody away."""
+def _numeric_summary(dataset: Dataset, rows: Rows, name: str) -> dict[str, Any]:
+    """Return the number of distinct values, and the percentiles unless they could identify somebody."""
     numbers = rows.frame[name].to_numpy(float)
     values = np.sort(numbers[np.isfinite(numbers)])
     distinct = np.count_nonzero(np.diff(values)) + bool(len(values))
     # Whole numbers that nearly every row has to itself may be serial numbers.
     may_identify = distinct > NEARLY_UNIQUE * len(values) and (values == np.round(values)).all()
-    if len(values) < ROWS_FOR_PERCENTILES or (may_identify and name != dataset.card.columns.target):
+    if len(values) < MIN_PERCENTILE_ROWS or (may_identify and name != dataset.card.columns.target):
         return {"distinct": distinct}
     percentiles, (low, high) = np.percentile(values, PERCENTILES), shared_range(dataset, rows, numbers)
     if percentiles[0] < low or percentiles[-1] > high:
@@ -137,9 +141,13 @@ def _spread(dataset: Dataset, rows: Rows, name: str) -> dict[str, Any]:
     return {"distinct": distinct, "percentiles": [float(f"{each:.4g}") for each in percentiles]}
 
 
-def _stray_words(values: pd.Series) -> int:
-    """The few cells that hold words, in a column of many different numbers."""
-    if plain_numbers(values.head(GLANCE))[1].mean() > MOST_STRAY:
+def _count_words(values: pd.Series) -> int:
+    """Return how many cells hold words in an otherwise numeric column, or 0 for any other column."""
+    if plain_numbers(values.head(PREVIEW_ROWS))[1].mean() > thresholds.MAX_WORD_SHARE:
         return 0
-    numbers, unread = plain_numbers(values)
-    return int(unread.sum()) if unread.mean() <= MOST_STRAY and len(np.unique(numbers)) > FEWEST_NUMBERS else 0
+    numbers, is_word = plain_numbers(values)
+    return (
+        int(is_word.sum())
+        if is_word.mean() <= thresholds.MAX_WORD_SHARE and len(np.unique(numbers)) > thresholds.MIN_DISTINCT_NUMBERS
+        else 0
+    )

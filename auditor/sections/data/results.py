@@ -1,10 +1,15 @@
 """The results of the data section."""
 
+from enum import StrEnum
 from typing import Literal
 
 from auditor.record.base import Coordinate, Group, Number, Part
 
 PERCENTILES = (5, 25, 50, 75, 95)
+
+
+class DataTag(StrEnum):
+    COLUMN_VALUES = "column_values"  # judges whether the columns hold usable values
 
 
 class ColumnInSet(Part):

@@ -1,0 +1,9 @@
+"""The numbers that decide whether a column is unusable. All are chosen by judgement, unless a source is given."""
+
+MAX_WORD_SHARE = 0.05  # of the cells: with more words than this, a column is text and not spoilt numbers
+MIN_DISTINCT_NUMBERS = 20  # fewer may be codes, such as 1, 2 and 3+
+
+MIN_GROUP_UNITS = 20  # independent cases, for a group to be searched for stuck values
+STUCK_ALPHA = 1e-6  # the chance of a group being constant by luck; small, since every feature and group is tried
+CHANGED_ALPHA = 0.005  # the same at the group's own earlier rate; equals `stats.significance.ALPHA`
+FILLER_SHARE = 0.1  # a value this rare in other groups is a filler, not a usual value such as "not pregnant"
