@@ -1,12 +1,27 @@
 """The part of the design chapter on copies of the model that were fitted again."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from auditor import wording
 from auditor.record.base import side_of
 from auditor.record.record import Record
-from auditor.sections.refit import figures
-from auditor.sections.refit.results import Refit, Score, Validated
+from auditor.record.tags import Tag
+from auditor.report.charts import (
+    XY,
+    Axis,
+    Figure,
+    Forest,
+    ForestPanel,
+    ForestRow,
+    Layer,
+    Line,
+    Panel,
+    Rule,
+    Values,
+)
+from auditor.report.layers import interval_points
+from auditor.sections.refit.results import CrossValidatedScore, CurvePoint, LeakRemovalStep, MethodResult, Revalidation
 
 METHODS = {
     "holdout": "One holdout",
@@ -28,6 +43,17 @@ PARTS = {
     "complexity": "The complexity curve",
     "bias_variance": "Bias and variance",
 }
+CHANGES = {
+    "reported": "As audited",
+    "refitted": "Fitted again, on the same split",
+    "folds": "In folds, with every leak left in",
+    "copies": "Without copied rows",
+    "entities": "With {entities} kept apart",
+    "time": "Tested on later periods",
+    "late": "Without {columns}, known too late",
+    "leaking": "Without leaking {columns}",
+    "identifiers": "Without the identifier {columns}",
+}
 LIMITED_BY = {
     ("variance", True): "The model is limited by variance, and still gains from more rows.",
     ("variance", False): "The model is limited by variance: it fits its own rows far better than others. The last "
@@ -36,26 +62,33 @@ LIMITED_BY = {
     ("bias", False): "The model is limited by bias or by noise: more rows of the same kind will not help it.",
 }
 
-Reading = tuple[str, str]  # its title and its text
+Paragraph = tuple[str, str]  # its title and its text
 
 
 def values(record: Record) -> dict[str, Any] | None:
-    """What the template `design/refit.html` shows."""
+    """Return the values of the template `design/refit.html`, or None if nothing was refitted."""
     if (found := record.sections.design.refit) is None:
         return None
-    readings = [_simple(found, record), _tuning(found), _learning(found), _complexity(found), _bias_variance(found)]
+    readings = [
+        _simple_model(found, record),
+        _tuning(found),
+        _learning(found),
+        _complexity(found),
+        _bias_variance(found),
+    ]
     return {
         "found": found,
+        "codes": record.codes_tagged(Tag.LEAK_TOTAL),
         "opening": _opening(found, record),
-        "steps": figures.steps(found, record),
-        "curves": figures.curves(found, record),
-        "methods": [(_method(each, record), _spread(each, found.metrics[0]), each) for each in found.methods],
+        "steps": _steps_figure(found, record),
+        "curves": _curves_figure(found, record),
+        "methods": [(_method_label(each, record), _fold_range(each, found.metrics[0]), each) for each in found.methods],
         "readings": list(filter(None, readings)),
         "notes": _notes(found, record),
     }
 
 
-def _opening(found: Refit, record: Record) -> str:
+def _opening(found: Revalidation, record: Record) -> str:
     if not found.steps:
         return ""
     first, last = found.steps[0].scores, found.steps[-1].scores
@@ -72,7 +105,7 @@ def _opening(found: Refit, record: Record) -> str:
     return f"With a copy of the whole model fitted again on the training set alone, {results}."
 
 
-def _method(row: Validated, record: Record) -> str:
+def _method_label(row: MethodResult, record: Record) -> str:
     card, entities, ignored = record.card, record.terms.entities, []
     if card.expects_new_entities and not row.entities_apart and not record.traits.has_series:
         ignored.append(entities)
@@ -82,49 +115,49 @@ def _method(row: Validated, record: Record) -> str:
     return METHODS[row.method] + apart + (f" (ignores {wording.listed(ignored)})" if ignored else "")
 
 
-def _spread(row: Validated, metric: str) -> str:
-    score = row.scores.get(metric, Score())
+def _fold_range(row: MethodResult, metric: str) -> str:
+    score = row.scores.get(metric, CrossValidatedScore())
     known, decimals = [each for each in score.folds if each is not None], wording.decimals_of(score)
     return f"{wording.number(min(known), decimals)} to {wording.number(max(known), decimals)}" if known[1:] else "–"
 
 
-def _simple(found: Refit, record: Record) -> Reading | None:
+def _simple_model(found: Revalidation, record: Record) -> Paragraph | None:
     if (simple := found.simple_model) is None:
         return None
     gap, metric = simple.difference, found.metrics[0]
-    is_ahead = ((gap.value or 0) > 0) == (record.metrics[metric].better == "higher")
+    is_ahead = (side_of(gap) > 0) == (record.metrics[metric].better == "higher")
     verdict = "The model is better." if is_ahead else "The simple model is better."
     if not side_of(gap):
         verdict = "Neither is shown to be better."
-    own, theirs = (wording.number(each, wording.decimals_of(gap)) for each in (simple.model, simple.simple))
+    own, baseline = (wording.number(each, wording.decimals_of(gap)) for each in (simple.model, simple.simple))
     return (
         f"Against a {simple.kind} model",
-        f"{verdict} The model’s {record.label(metric)} is {own}, against {theirs} on the same folds: a difference of "
+        f"{verdict} The model’s {record.label(metric)} is {own}, against {baseline} on the same folds: a difference of "
         f"{wording.estimate(gap, signed=True)}; {wording.p_value(simple.p_value)} by the corrected paired t-test.",
     )
 
 
-def _tuning(found: Refit) -> Reading | None:
+def _tuning(found: Revalidation) -> Paragraph | None:
     if (tuning := found.tuning) is None:
         return None
     decimals = wording.decimals_of(tuning.nested)
     drawn = f", drawn from {tuning.candidates:,}," if tuning.tried < tuning.candidates else ""
-    worth = f"so choosing flatters it by {wording.number(tuning.optimism, decimals)}"
-    if round(tuning.optimism or 0, 3 if decimals is None else decimals) <= 0:
-        worth = "so choosing does not flatter it"
+    optimism = f"so choosing flatters it by {wording.number(tuning.optimism, decimals)}"
+    if tuning.optimism is not None and round(tuning.optimism, 3 if decimals is None else decimals) <= 0:
+        optimism = "so choosing does not flatter it"
     return (
         "Nested cross-validation",
         f"The best of {tuning.tried} settings{drawn} scores {wording.number(tuning.unnested, decimals)} on the folds "
-        f"that chose it. Chosen afresh inside each fold, it scores {wording.estimate(tuning.nested)}, {worth}.",
+        f"that chose it. Chosen afresh inside each fold, it scores {wording.estimate(tuning.nested)}, {optimism}.",
     )
 
 
-def _learning(found: Refit) -> Reading | None:
+def _learning(found: Revalidation) -> Paragraph | None:
     curve = found.learning
     return None if curve is None else ("Learning curve", LIMITED_BY[curve.limited_by, curve.still_improving])
 
 
-def _complexity(found: Refit) -> Reading | None:
+def _complexity(found: Revalidation) -> Paragraph | None:
     if (curve := found.complexity) is None:
         return None
     results = {each.at: wording.point(each.held_out) for each in curve.points}
@@ -136,19 +169,21 @@ def _complexity(found: Refit) -> Reading | None:
     return "Complexity", text
 
 
-def _bias_variance(found: Refit) -> Reading | None:
+def _bias_variance(found: Revalidation) -> Paragraph | None:
     parts = found.bias_variance
-    if parts is None or not (total := (parts.bias_and_noise or 0) + (parts.variance or 0)):
+    if parts is None or parts.bias_and_noise is None or parts.variance is None:
+        return None
+    if not (total := parts.bias_and_noise + parts.variance):
         return None
     return (
         "Bias and variance",
-        f"Over {parts.resamples} bootstrap samples, {wording.percent((parts.variance or 0) / total)} of the squared "
+        f"Over {parts.resamples} bootstrap samples, {wording.percent(parts.variance / total)} of the squared "
         f"error of {wording.number(total)} is variance, from the chance of which rows were learnt. The rest is bias "
         "and noise, which these data cannot tell apart.",
     )
 
 
-def _notes(found: Refit, record: Record) -> list[str]:
+def _notes(found: Revalidation, record: Record) -> list[str]:
     cases = f"training and test {record.terms.cases}"
     rows = f"{found.rows:,} {cases}"
     if found.rows < found.available:
@@ -165,3 +200,50 @@ def _notes(found: Refit, record: Record) -> list[str]:
     if failed := sum(found.failures.values()):
         notes.append(f"{wording.counted(failed, 'fit')} failed ({wording.listed(found.failures)}), and had no score.")
     return notes + [f"Left out: {(PARTS | METHODS)[name].lower()}. {why}" for name, why in found.left_out.items()]
+
+
+def _step_label(step: LeakRemovalStep, record: Record) -> str:
+    columns = wording.in_quotes(step.columns, 2)
+    return CHANGES[step.change].format(entities=record.terms.entities, columns=columns)
+
+
+def _steps_figure(found: Revalidation, record: Record) -> Figure | None:
+    if not found.steps[2:]:
+        return None
+    rows = []
+    for step in found.steps:
+        scores = [step.scores.get(metric) for metric in found.metrics]
+        note = "  ·  ".join(wording.point(each) for each in scores if each and each.value is not None)
+        highlighted = range(len(scores)) if step is found.steps[-1] else ()
+        rows.append(ForestRow(_step_label(step, record), scores, note, flagged=highlighted))
+    panels = [ForestPanel(wording.capital(record.label(m)), found.steps[0].scores[m].value) for m in found.metrics]
+    caption = (
+        "From the audited result (dotted) to the honest one (diamond). Each row keeps the changes above it, so what "
+        "a leak is worth depends on this order. A feature is removed by making it constant."
+    )
+    alt = "; ".join(f"{row.label}: {row.note}" for row in rows)
+    return Figure(Forest(rows, panels), caption, f"The result with one leak removed at a time. {alt}.")
+
+
+def _curves_figure(found: Revalidation, record: Record) -> Figure | None:
+    y, panels = Axis(wording.capital(record.label(found.metrics[0]))), []
+    if learning := found.learning:
+        panels.append(Panel("With more rows", _layers(learning.rows, learning.points), Axis("Training rows"), y))
+    if curve := found.complexity:
+        layers = _layers([each.at for each in curve.points], curve.points)
+        layers += [Rule(x=curve.in_use, label="in use")] if curve.in_use else []
+        panels.append(Panel("With another setting", layers, Axis(curve.setting, "category"), y))
+    if not panels:
+        return None
+    caption = (
+        "Copies of the model on the rows that they learnt from, and on held-out rows. A wide gap means that they learn "
+        "noise (variance). Two poor results that meet mean that they cannot learn more from these features (bias)."
+    )
+    return Figure(XY(panels, columns=2, height=105), caption, "Training and held-out results of refitted copies.")
+
+
+def _layers(x: Values, points: Sequence[CurvePoint]) -> list[Layer]:
+    return [
+        Line(x, [each.train for each in points], "training", tone="muted"),
+        interval_points(x, [each.held_out for each in points], "held out", joined=True),
+    ]

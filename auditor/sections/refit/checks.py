@@ -1,6 +1,7 @@
 """This package's analyses and checks, in the order in which the record holds them."""
 
-from auditor.sections.refit import inflated_score, likelihood, revalidation
+from auditor.sections.refit import inflated_score, likelihood
+from auditor.sections.refit import inflated_score as revalidation
 
 ANALYSES = (
     revalidation.refit,

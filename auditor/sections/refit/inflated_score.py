@@ -1,30 +1,121 @@
-"""Judges what the leaks were worth."""
+"""Validates copies of the model afresh, and judges how much the leaks inflated the reported score."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, get_args
 
 from auditor import wording
+from auditor.analysis import needs
+from auditor.analysis.curves import Plot
 from auditor.analysis.judging import is_evident
-from auditor.analysis.registry import Inconclusive, NotAssessed, check
+from auditor.analysis.learner import learner_of, weight_keyword
+from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.record.record import Record
-from auditor.record.rows import Finding
+from auditor.record.rows import Curve, Finding
 from auditor.record.tags import Tag
-from auditor.sections.refit.results import Refit
-from auditor.sections.refit.revalidation import refit
+from auditor.sections.refit import curves, methods, steps, thresholds, tuning
+from auditor.sections.refit.results import Revalidation
+from auditor.sections.refit.runner import Fitter, RefitRunner
+from auditor.sections.refit.settings import Topic
+from auditor.sections.refit.splits import pool_rows
+from auditor.study.study import Study
 
-SMALL = 0.3
-LEAKS = (
-    *("duplicate-rows", "entity-overlap", "time-overlap", "late-feature", "target-leakage", "identifier-feature"),
-    *("preprocessing-leakage", "trained-on-test"),
-)
+SMALL = 0.3  # a value under this keeps all its decimals in a title
+PARTS: dict[Topic, Callable[[RefitRunner], Any]] = {
+    "simple_model": methods.simple_model,
+    "tuning": tuning.nested_cross_validation,
+    "learning": curves.learning_curve,
+    "complexity": curves.complexity_curve,
+    "bias_variance": methods.bias_variance,
+}
+
+
+@analysis("design.refit", "Validation by fitting again")
+def refit(study: Study) -> Evidence[Revalidation]:
+    """Run the requested parts, the most informative first, since they share one budget of fits."""
+    runner = _make_runner(study)
+    requested = study.card.refit.only or get_args(Topic)
+    found: dict[str, Any] = {"methods": []}
+    left_out: dict[str, str] = {}
+
+    @contextmanager
+    def noting_omission(name: str) -> Iterator[None]:
+        try:
+            yield
+        except NotAssessed as reason:
+            left_out[name] = str(reason)
+
+    if "steps" in requested:
+        with noting_omission("steps"):
+            found |= steps.remove_leaks_in_steps(runner)
+    for method in methods.requested_methods(runner) if "methods" in requested else []:
+        with noting_omission(method):
+            found["methods"] += methods.validate(runner, method)
+    for name in (name for name in PARTS if name in requested):
+        with noting_omission(name):
+            found[name] = PARTS[name](runner)
+
+    if error := runner.total_failure:
+        raise NotAssessed(
+            f"No copy of the model could be fitted ({error}). For `evaluation.refit`, it must fit on "
+            "`data.train` with no further argument."
+        )
+    learner, pooled = runner.fitter.learner, runner.pooled
+    result = Revalidation(
+        metrics=[metric.name for metric in runner.metrics],
+        rows=len(pooled.rows),
+        available=pooled.available,
+        repeats_dropped=int(pooled.is_duplicate.sum()),
+        method=methods.main_splitter(runner).method,
+        fits=len(runner.cache),
+        failures=runner.failures,
+        weighted=bool(weight_keyword(learner.blank())) if study.card.columns.weight else None,
+        settings_fixed=bool(learner.chosen),
+        left_out=left_out,
+        **found,
+    )
+    return Evidence(result, curves=_curves(result, runner.metric.label))
+
+
+def _make_runner(study: Study) -> RefitRunner:
+    if study.traits.has_lists:
+        error_type = NotAssessed if study.card.evaluation.refit else NotApplicable
+        raise error_type("A ranker's fit needs more than its rows, so `evaluation.refit` does not repeat it.")
+    model = needs.model(study)
+    if not study.card.evaluation.refit:
+        raise NotAssessed("Copies of the model were not validated afresh. Set `evaluation.refit: true`.")
+    names = _metric_names(study)
+    learner, pooled = learner_of(study), pool_rows(study)
+    table = replace(pooled.rows.table, frame=model.conform(pooled.rows.frame))
+    dropped = tuple(name for names in steps.faulty_features(study).values() for name in names)
+    fitter = Fitter(learner, table, pooled.rows.facts)
+    return RefitRunner(study, pooled, fitter, study.task.measurable(study.test.example.cases, names), dropped)
+
+
+def _metric_names(study: Study) -> tuple[str, ...]:
+    headline = needs.headline(study)
+    if study.traits.has_series:  # a scaled error has no scale for the earliest rows
+        return ("mae",)
+    return ("rmse", "r2") if study.traits.predicts_amounts else (headline.name,)
+
+
+def _curves(found: Revalidation, label: str) -> list[Curve]:
+    if (learning := found.learning) is None:
+        return []
+    plot = Plot("learning", "Learning curve", "Training rows", f"Held-out {label}")
+    return [plot.line(learning.rows, [each.held_out.value for each in learning.points])]
 
 
 @check(
     "inflated-score",
     "Does the score survive the removal of the leaks?",
     reads=refit,
-    limit=0.02,
+    limit=thresholds.DROP_LIMIT,
     related=[Tag.LEAK],
     tags=[Tag.LEAK_TOTAL],
 )
-def inflated_score(found: Refit, record: Record, limit: float) -> list[Finding]:
+def inflated_score(found: Revalidation, record: Record, limit: float) -> list[Finding]:
     """With `evaluation.refit`, fits copies of the model again, removing one at a time the leaks that were found.
 
     The finding is high when the headline metric then falls clearly, and by more than the limit: in its own units, or
@@ -34,8 +125,8 @@ def inflated_score(found: Refit, record: Record, limit: float) -> list[Finding]:
     """
     if not found.steps:
         raise NotAssessed(found.left_out.get("steps", "It was left out. Add `steps` to `refit.only`."))
-    label, honest = record.label(found.metrics[0]), found.steps[-1].scores[found.metrics[0]]
-    if honest.value is None:
+    label, leak_free = record.label(found.metrics[0]), found.steps[-1].scores[found.metrics[0]]
+    if leak_free.value is None:
         raise Inconclusive("No copy could be fitted and scored once the leaks were removed.")
     fall = found.fall_from_reported if _saw_test_rows(record) and found.rows == found.available else found.fall
     if fall is None:  # no leak was removed
@@ -46,24 +137,24 @@ def inflated_score(found: Refit, record: Record, limit: float) -> list[Finding]:
         return []
     if not is_evident(fall.p_value):
         raise Inconclusive(
-            f"Without the leaks the {label} is {wording.estimate(honest)}, a fall that may be chance. "
+            f"Without the leaks the {label} is {wording.estimate(leak_free)}, a fall that may be chance. "
             f"More {record.study.unit} would settle it."
         )
     return [_finding(found, record)]
 
 
 def _saw_test_rows(record: Record) -> bool:
-    preprocessing, memory = record.sections.design.preprocessing, record.sections.design.memory
-    if memory and memory.rival == "refitted" and memory.as_in_training and is_evident(memory.contest.p_value):
+    preprocessing, test = record.sections.design.preprocessing, record.sections.design.memory
+    if test and test.rival == "refitted" and test.as_in_training and is_evident(test.contest.p_value):
         return True
     return preprocessing is not None and any(step.saw_test for step in preprocessing.steps)
 
 
-def _finding(found: Refit, record: Record) -> Finding:
-    (metric, *others), reported, honest = found.metrics, found.steps[0].scores, found.steps[-1].scores
-    before, after = _at_a_glance(reported[metric]), _at_a_glance(honest[metric])
+def _finding(found: Revalidation, record: Record) -> Finding:
+    (metric, *others), reported, leak_free = found.metrics, found.steps[0].scores, found.steps[-1].scores
+    before, after = _short_number(reported[metric]), _short_number(leak_free[metric])
     also = "".join(
-        f" The {record.label(name)} goes from {_at_a_glance(reported[name])} to {_at_a_glance(honest[name])}."
+        f" The {record.label(name)} goes from {_short_number(reported[name])} to {_short_number(leak_free[name])}."
         for name in others
     )
     sampled = f" They saw {found.rows:,} of the {found.available:,} rows, so a model of all may do a little better."
@@ -71,15 +162,13 @@ def _finding(found: Refit, record: Record) -> Finding:
         severity="high",
         title=f"The {record.label(metric)} was reported as {before}; without the leaks it is {after}",
         message="Copies of the model were fitted and tested again with the leaks removed, and reach "
-        f"{wording.estimate(honest[metric])}. That is nearer to what it can be expected to achieve in use."
+        f"{wording.estimate(leak_free[metric])}. That is nearer to what it can be expected to achieve in use."
         f"{also}{sampled * (found.rows < found.available)}",
         advice=f"Plan on {after}, not {before}. Remove the leaks, then fit and test the model again.",
     )
 
 
-def _at_a_glance(estimate: wording.Bounded) -> str:
-    """Two decimals at most, unless the value is so small that they would hide it."""
-    decimals = wording.decimals_of(estimate)
-    return wording.number(
-        estimate.value, min(decimals, 2) if decimals and abs(estimate.value or 0) > SMALL else decimals
-    )
+def _short_number(estimate: wording.Bounded) -> str:
+    """Return the value to at most two decimals, unless it is too small for that."""
+    decimals, is_large = wording.decimals_of(estimate), estimate.value is not None and abs(estimate.value) > SMALL
+    return wording.number(estimate.value, min(decimals, 2) if decimals and is_large else decimals)

@@ -17,35 +17,35 @@ CATEGORICAL = {"LogisticRegression", "LogisticRegressionCV", "Logit", "Probit"}
 @analysis("design.likelihood", "Information criteria")
 def likelihood(study: Study) -> Evidence[Likelihood]:
     train, classes = study.sets.get("train"), len(study.task.classes)
-    is_asked = study.card.evaluation.refit and not study.card.columns.weight and not study.traits.has_lists
-    if not (is_asked and study.model and train and train.has_outcomes and train.has_predictions):
+    applies = study.card.evaluation.refit and not study.card.columns.weight and not study.traits.has_lists
+    if not (applies and study.model and train and train.has_outcomes and train.has_predictions):
         raise NotApplicable("It needs `evaluation.refit`, a model, and its training set without weights.")
-    rows, parameters = len(train), _parameters(study.model.estimator, classes)
-    names = ("log_loss",) if classes else ("rmse", "r2")
+    rows, parameters = len(train), _count_parameters(study.model.estimator, classes)
+    names = ("log_loss",) if study.traits.has_classes else ("rmse", "r2")
     metrics = study.task.measurable(train.example.cases, names)
     sums = train.tally(metrics)
-    error, *explained = (sums.measure(metric).value[0] for metric in metrics)
-    if classes:
+    error, *r2 = (sums.measure(metric).value[0] for metric in metrics)
+    if study.traits.has_classes:
         counts = train.fold(lambda part: np.bincount(part.outcomes.actual.astype(np.intp), minlength=classes))
-        fitted, alone, adjusted = -rows * error, xlogy(counts, counts / rows).sum(), None
+        log_likelihood, null_log_likelihood, adjusted = -rows * error, xlogy(counts, counts / rows).sum(), None
     else:
-        fitted = -rows / 2 * (np.log(2 * np.pi * error**2) + 1)
-        alone = fitted + rows / 2 * np.log(1 - explained[0])
-        adjusted = 1 - (1 - explained[0]) * (rows - 1) / (rows - parameters) if rows > parameters else None
+        log_likelihood = -rows / 2 * (np.log(2 * np.pi * error**2) + 1)
+        null_log_likelihood = log_likelihood + rows / 2 * np.log(1 - r2[0])
+        adjusted = 1 - (1 - r2[0]) * (rows - 1) / (rows - parameters) if rows > parameters else None
     part = Likelihood(
         rows=rows,
         parameters=parameters,
-        log_likelihood=fitted,
-        aic=2 * parameters - 2 * fitted,
-        bic=np.log(rows) * parameters - 2 * fitted,
-        aic_without_features=2 * max(classes - 1, 1) - 2 * alone,
+        log_likelihood=log_likelihood,
+        aic=2 * parameters - 2 * log_likelihood,
+        bic=np.log(rows) * parameters - 2 * log_likelihood,
+        aic_without_features=2 * max(classes - 1, 1) - 2 * null_log_likelihood,
         adjusted_r2=adjusted,
     )
     return Evidence(part)
 
 
-def _parameters(estimator: Any, classes: int) -> int:
-    """The coefficients that are not zero, with the intercept. Of several classes, one is fixed by the others."""
+def _count_parameters(estimator: Any, classes: int) -> int:
+    """Return the number of non-zero coefficients and intercepts. One class is fixed by the others, and has none."""
     final = final_step(getattr(estimator, "best_estimator_", estimator))[1]
     family = getattr(final, "model", final)  # a statsmodels result holds its model
     if type(family).__name__ not in (CATEGORICAL if classes else GAUSSIAN):

@@ -1,69 +1,115 @@
-"""The same model under several ways of validating, and what the bootstrap shows of its error."""
+"""The model under several validation methods, against a linear model, and split into bias and variance."""
 
 import numpy as np
+import pandas as pd
 
+from auditor.analysis.learner import Learner, final_step
+from auditor.analysis.reference_models import linear_pipeline
 from auditor.analysis.registry import NotAssessed
-from auditor.sections.refit.results import BiasVariance, Score, Validated
-from auditor.sections.refit.runner import Fitted, RefitRunner
-from auditor.sections.refit.splits import Pair, Splitter, Use, use_of
+from auditor.probes.encoding import features, matrix
+from auditor.record.base import Interval
+from auditor.sections.refit.results import BiasVariance, CrossValidatedScore, MethodResult, SimpleModel
+from auditor.sections.refit.runner import FitJob, FitResult, RefitRunner, held_out
+from auditor.sections.refit.splits import Fold, SplitConstraints, Splitter, deployment_constraints
 from auditor.stats.metrics.regression import error
-from auditor.stats.refitting import bias_and_variance, point_632
+from auditor.stats.refitting import bias_and_variance, corrected_t, point_632
+from auditor.study.predictor import Predictor
+from auditor.tasks.binary import ASSUMED_THRESHOLD
+from auditor.tasks.outputs import OutputSpec
 
-WITH_FOLDS = ("k_fold", "repeated", "stratified", "grouped", "rolling_origin")
-
-
-def main_splitter(bench: RefitRunner) -> Splitter:
-    """For curves and comparisons: the card's first method that has folds, or the one that `deployment` calls for."""
-    study, pool = bench.study, bench.pool
-    method = next((each for each in study.card.refit.methods if each in WITH_FOLDS), None)
-    return Splitter.named(study, pool, method) if method else Splitter.imitating(study, pool, use_of(study, pool))
+METHODS_WITH_FOLDS = ("k_fold", "repeated", "stratified", "grouped", "rolling_origin")
 
 
-def wanted(bench: RefitRunner) -> list[str]:
-    study, pool = bench.study, bench.pool
-    usual = [main_splitter(bench).method, Splitter.imitating(study, pool, Use()).method]
-    if not use_of(study, pool).future:  # a resample has no order in time
-        usual.append("bootstrap")
-    return list(dict.fromkeys(study.card.refit.methods or usual))
+def main_splitter(runner: RefitRunner) -> Splitter:
+    """Return the splitter for curves and comparisons: the card's first method with folds, or that of `deployment`."""
+    study, pooled = runner.study, runner.pooled
+    method = next((each for each in study.card.refit.methods if each in METHODS_WITH_FOLDS), None)
+    return (
+        Splitter.named(study, pooled, method)
+        if method
+        else Splitter.under(study, pooled, deployment_constraints(study, pooled))
+    )
 
 
-def _fitted(bench: RefitRunner, splitter: Splitter) -> tuple[list[Pair], list[Fitted]]:
-    pairs = splitter.split(bench.pool.positions())
-    return pairs, bench.run(f"Refitting: {splitter.method.replace('_', ' ')}", [bench.jobs(pairs)])[0]
+def requested_methods(runner: RefitRunner) -> list[str]:
+    study, pooled = runner.study, runner.pooled
+    defaults = [main_splitter(runner).method, Splitter.under(study, pooled, SplitConstraints()).method]
+    if not deployment_constraints(study, pooled).future:  # a resample has no order in time
+        defaults.append("bootstrap")
+    return list(dict.fromkeys(study.card.refit.methods or defaults))
 
 
-def summary(bench: RefitRunner, splitter: Splitter, fitted: list[Fitted]) -> Validated:
-    scores = bench.scores(fitted)
-    return Validated(method=splitter.method, entities_apart=splitter.apart, fits=len(fitted), scores=scores)
+def _fit_folds(runner: RefitRunner, splitter: Splitter) -> tuple[list[Fold], list[FitResult]]:
+    splits = splitter.split(runner.pooled.positions())
+    return splits, runner.run(f"Refitting: {splitter.method.replace('_', ' ')}", [runner.jobs(splits)])[0]
 
 
-def validated(bench: RefitRunner, method: str) -> list[Validated]:
-    splitter = Splitter.named(bench.study, bench.pool, method)
-    fitted = _fitted(bench, splitter)[1]
-    found = summary(bench, splitter, fitted)
+def summarise(runner: RefitRunner, splitter: Splitter, fitted: list[FitResult]) -> MethodResult:
+    scores = runner.scores(fitted)
+    return MethodResult(method=splitter.method, entities_apart=splitter.by_entity, fits=len(fitted), scores=scores)
+
+
+def validate(runner: RefitRunner, method: str) -> list[MethodResult]:
+    """Return the result of one method. The bootstrap gives two: out of bag, and Efron's .632 estimate."""
+    splitter = Splitter.named(runner.study, runner.pooled, method)
+    fitted = _fit_folds(runner, splitter)[1]
+    found = summarise(runner, splitter, fitted)
     if method != "bootstrap":
         return [found]
-    rows = bench.pool.positions()
-    apparent = bench.scores(bench.run("Refitting on every row", [bench.jobs([(rows, rows)])])[0])
-    blends = {
-        name: Score(value=point_632(own, score.value))
+    rows = runner.pooled.positions()
+    apparent = runner.scores(runner.run("Refitting on every row", [runner.jobs([(rows, rows)])])[0])
+    scores_632 = {
+        name: CrossValidatedScore(value=point_632(own, score.value))
         for name, score in found.scores.items()
         if (own := apparent[name].value) is not None and score.value is not None
     }
     return [
         found.model_copy(update={"method": "out_of_bag"}),
-        found.with_numbers(method="bootstrap_632", scores=blends, fits=len(fitted) + 1),
+        found.with_numbers(method="bootstrap_632", scores=scores_632, fits=len(fitted) + 1),
     ]
 
 
-def bias_variance(bench: RefitRunner) -> BiasVariance | None:
-    """Each case is predicted by the bootstrap copies that did not see it."""
-    if not bench.study.traits.has_independent_amounts:
+def bias_variance(runner: RefitRunner) -> BiasVariance | None:
+    """Decompose the squared error, predicting each case by the bootstrap copies that did not see it."""
+    if not runner.study.traits.has_independent_amounts:
         return None
-    pairs, fitted = _fitted(bench, Splitter.named(bench.study, bench.pool, "bootstrap"))
-    known = [(held, error(each.held)) for (_, held), each in zip(pairs, fitted, strict=True) if each.held is not None]
+    splits, fitted = _fit_folds(runner, Splitter.named(runner.study, runner.pooled, "bootstrap"))
+    known = [(held, error(each.held)) for (_, held), each in zip(splits, fitted, strict=True) if each.held is not None]
     if len(known) < 2:
         raise NotAssessed("Too few of the copies could be fitted.")
     case, errors = map(np.concatenate, zip(*known, strict=True))
-    bias, variance = bias_and_variance(case, errors, bench.fitter.facts.weights)
+    bias, variance = bias_and_variance(case, errors, runner.fitter.facts.weights)
     return BiasVariance(bias_and_noise=max(bias, 0), variance=variance, resamples=len(known))
+
+
+def simple_model(runner: RefitRunner) -> SimpleModel | None:
+    """Compare the model with a linear or logistic one on the same folds, by Nadeau and Bengio's corrected t-test."""
+    study, classes, classify = runner.study, runner.study.task.classes, runner.study.traits.has_classes
+    inputs = features(study, [name for name in study.features if name not in runner.dropped])
+    if not inputs:
+        return None
+    estimator = linear_pipeline(inputs, classify=classify)
+    if runner.metric.name == "balanced_accuracy":  # or it would lose by favouring the commonest class
+        final_step(estimator)[1].set_params(class_weight="balanced")
+    output = OutputSpec("probability" if classify else "number")
+    predictor = Predictor(study.task, study.card.columns, None, ASSUMED_THRESHOLD, output)
+    learner = Learner(estimator, study.card.evaluation.seed, predictor, np.array(classes) if classify else None)
+    fitter = runner.fitter_for(learner, pd.DataFrame(matrix(runner.pooled.rows, inputs)).add_prefix("x"))
+
+    splits = main_splitter(runner).split(runner.pooled.positions())
+    (own,) = runner.run("Refitting the model", [runner.jobs(splits)])
+    (simple,) = runner.run("Fitting a simple model", [[FitJob(*pair) for pair in splits]], fitter)
+    folds = [runner.score(held_out(each)).folds or [None] * len(splits) for each in (own, simple)]
+    both = np.array(folds, float)
+    both = both[:, ~np.isnan(both).any(axis=0)]
+    if both.shape[1] < 2:
+        raise NotAssessed("Fewer than two folds could be scored.")
+    fitted_on, tested_on = np.sum([[len(fit), len(held)] for fit, held in splits], axis=0)
+    mean, half_width, p_value = corrected_t(both[0] - both[1], tested_on / fitted_on, study.card.evaluation.confidence)
+    return SimpleModel(
+        kind="logistic" if classify else "linear",
+        model=both[0].mean(),
+        simple=both[1].mean(),
+        difference=Interval(value=mean, low=mean - half_width, high=mean + half_width),
+        p_value=p_value,
+    )

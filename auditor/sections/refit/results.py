@@ -7,7 +7,7 @@ from auditor.record.base import Interval, Number, Part
 Change = Literal["reported", "refitted", "folds", "copies", "entities", "time", "late", "leaking", "identifiers"]
 
 
-class Score(Interval):
+class CrossValidatedScore(Interval):
     """The mean over folds or, where they are too small to score, the pooled result.
 
     The interval resamples the held-out cases with the fitted copies held fixed. It is not the spread of the folds.
@@ -17,21 +17,21 @@ class Score(Interval):
     folds: list[Number] = []  # none for a fold that failed, or on which the metric has no value
 
 
-class Validated(Part):
+class MethodResult(Part):
     method: str  # one of the card's, or "given", "out_of_bag" or "bootstrap_632"
     entities_apart: bool = False
     fits: int = 0
-    scores: dict[str, Score]  # by metric
+    scores: dict[str, CrossValidatedScore]  # by metric
 
 
-class Step(Validated):
-    """The result after one more change; the earlier ones stay."""
+class LeakRemovalStep(MethodResult):
+    """The result after one more change, on top of the earlier ones."""
 
     change: Change
     columns: list[str] = []  # the features that it makes constant
 
 
-class Fall(Part):
+class PerformanceDrop(Part):
     """How much worse the last step is than an earlier one."""
 
     size: Number  # a share of the larger value for a metric in the outcome's units
@@ -51,17 +51,17 @@ class Tuning(Part):
     candidates: int
     tried: int
     unnested: Number  # the best candidate's mean over the folds that chose it
-    nested: Score
+    nested: CrossValidatedScore
     optimism: Number  # positive where the unnested score is the better
 
 
 class CurvePoint(Part):
     at: str  # a setting's value, or a number of rows
     train: Number
-    held_out: Score
+    held_out: CrossValidatedScore
 
 
-class Learning(Part):
+class LearningCurve(Part):
     rows: list[int]
     points: list[CurvePoint]
     limited_by: Literal["bias", "variance"]
@@ -83,7 +83,7 @@ class BiasVariance(Part):
     resamples: int
 
 
-class Refit(Part):
+class Revalidation(Part):
     metrics: list[str]  # the first is the one that curves and comparisons use
     rows: int
     available: int  # more than `rows` where they were sampled
@@ -94,19 +94,19 @@ class Refit(Part):
     weighted: bool | None = None  # whether the fits took the weights; none without weights
     settings_fixed: bool = False  # the model is a search, whose choice is kept outside `tuning`
     left_out: dict[str, str] = {}  # the reason, by part
-    steps: list[Step] = []
-    fall: Fall | None = None  # from the last copy that has every fault
-    fall_from_reported: Fall | None = None
-    methods: list[Validated] = []
+    steps: list[LeakRemovalStep] = []
+    fall: PerformanceDrop | None = None  # from the last step that still has every leak
+    fall_from_reported: PerformanceDrop | None = None
+    methods: list[MethodResult] = []
     simple_model: SimpleModel | None = None
     tuning: Tuning | None = None
-    learning: Learning | None = None
+    learning: LearningCurve | None = None
     complexity: ComplexityCurve | None = None
     bias_variance: BiasVariance | None = None
 
 
 class Likelihood(Part):
-    """Of the audited model, on its training set."""
+    """The information criteria of the audited model, on its training set."""
 
     rows: int
     parameters: int
@@ -118,5 +118,5 @@ class Likelihood(Part):
 
 
 class RefitResults(Part):
-    refit: Refit | None = None
+    refit: Revalidation | None = None
     likelihood: Likelihood | None = None

@@ -13,9 +13,8 @@ from auditor.analysis.learner import Learner, Settings
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import NotAssessed
 from auditor.inputs.table import Table
-from auditor.sections.refit.pool import Pool
-from auditor.sections.refit.results import Score
-from auditor.sections.refit.splits import Pair
+from auditor.sections.refit.results import CrossValidatedScore
+from auditor.sections.refit.splits import Fold, PooledRows
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
 from auditor.stats.metric import Metric
@@ -23,55 +22,55 @@ from auditor.study.predictor import unpredicted
 from auditor.study.study import Study
 from auditor.wording import counted
 
-TRAINING_ROWS = 5000  # the most on which a copy's training result is measured
-SMALLEST_FOLD = 5  # in rows; smaller folds, and those of one person, are scored together
+MAX_SCORED_TRAINING_ROWS = 5000
+MIN_FOLD_ROWS = 5  # smaller folds, and those of one unit, are scored together
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
-    fit: np.ndarray
+class FitJob:
+    fit: np.ndarray  # positions among the pooled rows
     held: np.ndarray
-    constant: tuple[str, ...] = ()  # features to take out; a pipeline may ask for them by name, so they must stay
+    dropped: tuple[str, ...] = ()  # features that are made constant, since a pipeline may need them by name
     settings: Settings | None = None
 
     @property
     def key(self) -> Hashable:
         rows = sha256(self.fit.tobytes() + self.held.tobytes()).digest(), len(self.fit)
-        return rows, self.constant, _identity(self.settings)
+        return rows, self.dropped, _settings_key(self.settings)
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
-    """A copy's predictions. There are none if it failed."""
+class FitResult:
+    """A fitted copy's predictions for its held-out and training rows. There are none if it failed."""
 
     held: Cases | None = None
     train: Cases | None = None
-    error: str = ""  # its kind alone, since the text may quote a row
+    error: str = ""  # the exception's type alone, since its message may quote a row
 
 
 @dataclass(frozen=True, eq=False)
 class Fitter:
-    """All that a worker is sent."""
+    """Fits and applies one copy of the model. It is all that a worker process is sent."""
 
     learner: Learner
     table: Table  # the features alone
     facts: Cases
 
-    def __call__(self, job: Job) -> Fitted:
-        facts, seen = self.facts.take(job.fit), job.fit[:: len(job.fit) // TRAINING_ROWS + 1]
-        rows = np.concatenate([job.held, seen])
+    def __call__(self, job: FitJob) -> FitResult:
+        facts, scored_training = self.facts.take(job.fit), job.fit[:: len(job.fit) // MAX_SCORED_TRAINING_ROWS + 1]
+        rows = np.concatenate([job.held, scored_training])
         try:
             model = self.learner.fit(self._frame(job.fit, job), facts.actual, facts.weight, job.settings)
             cases = self.learner.predict(model, self.facts.take(rows), self._frame(rows, job))
-        except Exception as error:  # the user's estimator may raise anything
-            return Fitted(error=type(error).__name__)
+        except Exception as error:  # the user's estimator may raise anything; the record counts each failure
+            return FitResult(error=type(error).__name__)
         if not len(job.held) or unpredicted(cases).any():
-            return Fitted(error="no prediction")
+            return FitResult(error="no prediction")
         held, train = map(cases.take, np.split(np.arange(len(rows)), [len(job.held)]))
-        return Fitted(held, train)
+        return FitResult(held, train)
 
-    def _frame(self, rows: np.ndarray, job: Job) -> pd.DataFrame:
-        columns = {name: self.table.frame[name] for name in job.constant}
+    def _frame(self, rows: np.ndarray, job: FitJob) -> pd.DataFrame:
+        columns = {name: self.table.frame[name] for name in job.dropped}
         fixed = {name: each.take(np.full(len(rows), each.notna().argmax())) for name, each in columns.items()}
         return self.table.take(rows).with_columns(fixed).frame
 
@@ -79,11 +78,12 @@ class Fitter:
 @dataclass(eq=False)
 class RefitRunner:
     study: Study
-    pool: Pool
+    pooled: PooledRows
     fitter: Fitter
-    metrics: list[Metric]  # the first decides
-    constant: tuple[str, ...]  # the features that an honest model goes without
-    done: dict[tuple[Hashable, bool], Fitted] = field(default_factory=dict)  # by job, and whether of the audited model
+    metrics: list[Metric]  # the first is used for curves and comparisons
+    dropped: tuple[str, ...]  # the leaking features
+    # By job, and by whether it fitted the audited model.
+    cache: dict[tuple[Hashable, bool], FitResult] = field(default_factory=dict)
 
     @property
     def metric(self) -> Metric:
@@ -91,69 +91,74 @@ class RefitRunner:
 
     @property
     def sign(self) -> int:
-        """Multiplies a result, so that more is better."""
+        """Return the factor that makes a higher result the better one."""
         return 1 if self.metric.better == "higher" else -1
 
     @property
     def fits_left(self) -> int:
-        return self.study.card.refit.max_fits - len(self.done)
+        return self.study.card.refit.max_fits - len(self.cache)
 
     @property
     def failures(self) -> dict[str, int]:
-        return dict(Counter(each.error for each in self.done.values() if each.error))
+        return dict(Counter(each.error for each in self.cache.values() if each.error))
 
     @property
     def total_failure(self) -> str | None:
-        """The first error, if no copy of the audited model could be fitted."""
-        errors = [fitted.error for (_, is_audited), fitted in self.done.items() if is_audited]
+        """Return the first error if no copy of the audited model could be fitted, or else None."""
+        errors = [fitted.error for (_, is_audited), fitted in self.cache.items() if is_audited]
         return errors[0] if errors and all(errors) else None
 
-    def jobs(self, pairs: Sequence[Pair], settings: Settings | None = None) -> list[Job]:
-        return [Job(fit, held, self.constant, settings) for fit, held in pairs]
+    def jobs(self, splits: Sequence[Fold], settings: Settings | None = None) -> list[FitJob]:
+        return [FitJob(fit, held, self.dropped, settings) for fit, held in splits]
 
-    def run(self, title: str, batches: Sequence[Sequence[Job]], fitter: Fitter | None = None) -> list[list[Fitted]]:
-        """All the batches or, if the budget is too small, none. No fit is made twice."""
+    def run(
+        self, title: str, batches: Sequence[Sequence[FitJob]], fitter: Fitter | None = None
+    ) -> list[list[FitResult]]:
+        """Return the results of each batch, reusing earlier fits. Raise NotAssessed if they exceed the budget."""
         keys = {job: (job.key, fitter is None) for batch in batches for job in batch}
-        new = {key: job for job, key in keys.items() if key not in self.done}
+        new = {key: job for job, key in keys.items() if key not in self.cache}
         if len(new) > self.fits_left:
             raise NotAssessed(f"It needs {counted(len(new), 'more fit')}. Raise `refit.max_fits`.")
-        self.done |= zip(new, self.study.workers.map(title, fitter or self.fitter, list(new.values())), strict=True)
-        return [[self.done[keys[job]] for job in batch] for batch in batches]
+        self.cache |= zip(new, self.study.workers.map(title, fitter or self.fitter, list(new.values())), strict=True)
+        return [[self.cache[keys[job]] for job in batch] for batch in batches]
 
-    def score(self, folds: Sequence[Cases | None], metric: Metric | None = None) -> Score:
-        return self.measured(folds, metric or self.metric)[0]
+    def score(self, folds: Sequence[Cases | None], metric: Metric | None = None) -> CrossValidatedScore:
+        return self.score_with_draws(folds, metric or self.metric)[0]
 
-    def measured(self, folds: Sequence[Cases | None], metric: Metric) -> tuple[Score, Estimates | None]:
+    def score_with_draws(
+        self, folds: Sequence[Cases | None], metric: Metric
+    ) -> tuple[CrossValidatedScore, Estimates | None]:
+        """Return the mean over folds, or the pooled result if they are too small, with its resampled estimates."""
         fitted = [each for each in folds if each is not None and not metric.lacks(each)]
         if not fitted:
-            return Score(), None
-        cases, sizes, resampler = Cases.joined(fitted), [len(each) for each in fitted], self.pool.rows.resampler
+            return CrossValidatedScore(), None
+        cases, sizes, resampler = Cases.joined(fitted), [len(each) for each in fitted], self.pooled.rows.resampler
         pooled = resampling.measured(cases, resampler, metric)
-        together = Score(**dict(interval(pooled)), pooled=pooled.value[0]), pooled
-        if min(sizes) < SMALLEST_FOLD or any(np.ptp(each.bucket) == 0 for each in fitted):
-            return together
+        pooled_result = CrossValidatedScore(**dict(interval(pooled)), pooled=pooled.value[0]), pooled
+        if min(sizes) < MIN_FOLD_ROWS or any(np.ptp(each.bucket) == 0 for each in fitted):
+            return pooled_result
         sums = resampling.tallied(cases, resampler, metric, sizes)
         draws = sums.measure(metric).draws
         if not (known := ~np.isnan(draws[0])).any():
-            return together
+            return pooled_result
         averaged = sums.estimate(draws[:, known].mean(axis=1, keepdims=True), metric.bounds, pooled=True)
         mean, value_of = pooled if len(fitted) == 1 else averaged, dict(zip(fitted, draws[0], strict=True))
-        each_fold = [None if each is None else value_of.get(each) for each in folds]
-        return Score(**dict(interval(mean)), pooled=pooled.value[0], folds=each_fold), mean
+        fold_values = [None if each is None else value_of.get(each) for each in folds]
+        return CrossValidatedScore(**dict(interval(mean)), pooled=pooled.value[0], folds=fold_values), mean
 
-    def scores(self, fitted: Sequence[Fitted]) -> dict[str, Score]:
+    def scores(self, fitted: Sequence[FitResult]) -> dict[str, CrossValidatedScore]:
         return {metric.name: self.score(held_out(fitted), metric) for metric in self.metrics}
 
-    def with_table(self, learner: Learner, frame: pd.DataFrame) -> Fitter:
+    def fitter_for(self, learner: Learner, frame: pd.DataFrame) -> Fitter:
         return replace(self.fitter, learner=learner, table=replace(self.fitter.table, frame=frame))
 
 
-def held_out(fitted: Sequence[Fitted]) -> list[Cases | None]:
+def held_out(fitted: Sequence[FitResult]) -> list[Cases | None]:
     return [each.held for each in fitted]
 
 
-def _identity(settings: Settings | None) -> Hashable:
-    """An estimator's text may be cut short, so it is told by its place in memory."""
+def _settings_key(settings: Settings | None) -> Hashable:
+    """Return a hashable form of the settings. An estimator is keyed by identity, since its repr may be truncated."""
     if settings is None:
         return None
     return tuple((name, id(each) if hasattr(each, "fit") else repr(each)) for name, each in sorted(settings.items()))

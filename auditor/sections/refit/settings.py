@@ -12,12 +12,12 @@ Method = Literal[
     "holdout", "k_fold", "repeated", "stratified", "grouped", "leave_one_out", "rolling_origin", "bootstrap"
 ]
 Topic = Literal["steps", "methods", "simple_model", "tuning", "learning", "complexity", "bias_variance"]
-MOST_VALUES = 20
+MAX_VALUES = 20
 CONSTANTS = {"true": True, "false": False, "none": None, "null": None}
 
 
-def _as_meant(value: Any) -> Any:
-    """A card's values arrive as text, and to a model 1, 1.0 and "1" are three different things."""
+def _parse_value(value: Any) -> Any:
+    """Return the number, boolean, None or word that a card's text means. To a model, 1, 1.0 and "1" all differ."""
     if not isinstance(value, str):
         return value
     for kind in (int, float):
@@ -28,13 +28,13 @@ def _as_meant(value: Any) -> Any:
     return CONSTANTS.get(value.lower(), value)
 
 
-Value = Annotated[bool | int | float | str | None, BeforeValidator(_as_meant)]
+Value = Annotated[bool | int | float | str | None, BeforeValidator(_parse_value)]
 
 
 class Complexity(Section):
     setting: Text
     """The model's parameter to vary, such as `max_depth`."""
-    values: list[Value] = Field(min_length=2, max_length=MOST_VALUES)
+    values: list[Value] = Field(min_length=2, max_length=MAX_VALUES)
     """Its values, in the order in which to draw them."""
 
 
@@ -47,7 +47,7 @@ class Refit(Section):
     """How often `repeated` draws its folds."""
     resamples: int = Field(default=25, ge=10, le=1000)
     """The number of bootstrap samples."""
-    grid: dict[Text, Annotated[list[Value], Field(min_length=1, max_length=MOST_VALUES)]] = Field(
+    grid: dict[Text, Annotated[list[Value], Field(min_length=1, max_length=MAX_VALUES)]] = Field(
         default={}, max_length=10
     )
     """The values that were tried for each parameter, for nested cross-validation. A search object has its own."""

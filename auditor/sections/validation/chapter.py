@@ -1,75 +1,124 @@
 """The design chapter: whether the way the model was validated lets its score be believed."""
 
 from auditor import wording
-from auditor.record.leaks import LEAKS, leak_codes, leak_names
 from auditor.record.record import Record
-from auditor.record.rows import Finding, Question
+from auditor.record.rows import Finding
+from auditor.record.tags import Tag
 from auditor.report.chapter import Chapter
 from auditor.report.phrases import spelled, spelled_count
 from auditor.sections.leakage import figures
 from auditor.sections.leakage.chapter import Kind, kinds_of_leakage
-from auditor.sections.refit import chapter
+from auditor.sections.refit import chapter as refit
+from auditor.sections.validation.results import Permutation, SizeCriterion, ValidationTag
+
+# The checks tagged LEAK, in the order in which the dossier has their anchors.
+LEAK_ANCHORS = (
+    *("duplicate-rows", "entity-overlap", "time-overlap", "horizon-gap", "target-leakage", "late-feature"),
+    *("identifier-feature", "preprocessing-leakage", "trained-on-test", "tuned-on-test", "reused-test-set"),
+)
+TEST_SET_TAGS = (
+    ValidationTag.SAMPLE_SIZE,
+    ValidationTag.PERMUTATION_TEST,
+    ValidationTag.MISSING_OUTCOMES,
+    ValidationTag.LABEL_MATURITY,
+)
 
 
 def compose(record: Record) -> Chapter | None:
     if "design" not in record.provenance.sections:
         return None
     serious = [each for each in record.findings_in("design") if each.is_serious]
-    leaks, kinds = leak_names(leak_codes(serious), record.terms), kinds_of_leakage(record)
+    leaks = record.faults_named(each.code for each in record.findings_tagged(Tag.LEAK) if each.is_serious)
+    design, kinds, refitted = record.sections.design, kinds_of_leakage(record), refit.values(record)
     found = f"The audit found {wording.listed(leaks)}." if leaks else ""
-    refitted = chapter.values(record)
+    chance = record.check_tagged(ValidationTag.PERMUTATION_TEST)
+    values = {
+        "found": design,
+        "kinds": [(kind, _result_label(kind)) for kind in kinds],
+        "has_declared_kinds": any(kind.basis == "declared" for kind in kinds),
+        "refit": refitted,
+        "size_criteria": [(each, _margin(record, each)) for each in design.size.criteria] if design.size else [],
+        "inconclusive_permutation": chance if chance and chance.status == "inconclusive" else None,
+        "matching_shuffles": _matching_shuffles(design.permutation) if design.permutation else "",
+        "fit_codes": record.codes_tagged(ValidationTag.FIT),
+        "leak_codes": LEAK_ANCHORS,
+        "test_set_codes": [code for tag in TEST_SET_TAGS for code in record.codes_tagged(tag)],
+    }
     return Chapter(
-        _heading(serious, len(leaks), kinds, record.questions_in("design")),
-        wording.paragraph(found, _without(record), _gap(record), _coverage(kinds)),
+        _heading(record, serious, len(leaks), kinds),
+        wording.paragraph(
+            found, _unaffected_rows_sentence(record), _train_test_gap_sentence(record), _untested_kinds_sentence(kinds)
+        ),
         {"timeline": figures.timeline(record), "results": figures.results(record)}
         | {f"refit_{name}": refitted[name] for name in ("steps", "curves") if refitted},
-        {"found": record.sections.design, "kinds": kinds, "leak_codes": list(LEAKS), "refit": refitted},
+        values,
     )
 
 
-def _heading(serious: list[Finding], leaks: int, kinds: list[Kind], questions: list[Question]) -> str:
-    if inflated := next((each for each in serious if each.code == "inflated-score"), None):
+def _heading(record: Record, serious: list[Finding], leaks: int, kinds: list[Kind]) -> str:
+    if inflated := next((each for each in record.findings_tagged(Tag.LEAK_TOTAL) if each.is_serious), None):
         return inflated.title
     if leaks > 1:
         return f"{wording.capital(spelled(leaks))} leaks may flatter the test result"
     if serious:
         return serious[0].title
-    if questions:
+    if questions := record.questions_in("design"):
         return f"A question is open: {wording.lower_first(questions[0].title)}"
     tested = [kind for kind in kinds if kind.basis == "tested"]
     if len(tested) < 2:
         return "Leaks could not be ruled out"
-    if any(kind.state not in ("passed", "neutral") for kind in kinds):  # a slight one
+    if any(kind.state not in ("passed", "neutral") for kind in kinds):  # only low findings are left
         return "No serious leak was found"
     return f"None of the {spelled(len(tested))} kinds of leak that could be tested was found"
 
 
-def _without(record: Record) -> str:
+def _unaffected_rows_sentence(record: Record) -> str:
     clean, metric = record.sections.design.without_leaks, record.study.headline
     if clean is None or metric is None:
         return ""
     if clean.affected == clean.total:
         return f"Every one of the test {record.terms.cases} is affected, so none is left for a clean result."
-    touched = f"{clean.affected:,} of the {clean.total:,} test {record.terms.cases} are affected"
+    affected = f"{clean.affected:,} of the {clean.total:,} test {record.terms.cases} are affected"
     if clean.effect is None or clean.effect.others.value is None:
-        return f"{touched}."
-    return f"{touched}; on the others the {record.label(metric)} is {wording.estimate(clean.effect.others)}."
+        return f"{affected}."
+    return f"{affected}; on the others the {record.label(metric)} is {wording.estimate(clean.effect.others)}."
 
 
-def _gap(record: Record) -> str:
+def _train_test_gap_sentence(record: Record) -> str:
     fit = record.sections.design.fit
     if record.sections.design.without_leaks or fit is None or fit.gap is None or fit.gap.second.value is None:
         return ""
-    learnt = wording.number(fit.gap.first.value, wording.decimals_of(fit.gap.second))
+    in_training = wording.number(fit.gap.first.value, wording.decimals_of(fit.gap.second))
     return (
-        f"The model’s {record.label(fit.metric)} is {learnt} on the rows that it learnt from, "
+        f"The model’s {record.label(fit.metric)} is {in_training} on the rows that it learnt from, "
         f"and {wording.estimate(fit.gap.second)} on the test set."
     )
 
 
-def _coverage(kinds: list[Kind]) -> str:
+def _untested_kinds_sentence(kinds: list[Kind]) -> str:
     unknown = sum(kind.basis == "unknown" for kind in kinds)
     if unknown == len(kinds):
         return "Answers can leak into a test in eight known ways. None of them was tested, or ruled out by the card."
-    many = spelled_count(unknown, "is", "are")
-    return f"Of the eight known kinds of leakage, {many} neither tested nor declared." if unknown else ""
+    count = spelled_count(unknown, "is", "are")
+    return f"Of the eight known kinds of leakage, {count} neither tested nor declared." if unknown else ""
+
+
+def _result_label(kind: Kind) -> str:
+    if kind.basis == "declared":
+        return {"passed": "None, as declared", "low": "Slight"}.get(kind.state, "Found, as declared")
+    return {"passed": "None found", "neutral": "Unknown", "low": "Slight"}.get(kind.state, "Found")
+
+
+def _margin(record: Record, criterion: SizeCriterion) -> str:
+    """Return half the target width of the interval, as a percentage for an error."""
+    assert criterion.width is not None
+    return (wording.percent if record.metrics[criterion.metric].better == "lower" else wording.exact)(
+        criterion.width / 2
+    )
+
+
+def _matching_shuffles(test: Permutation) -> str:
+    """Return how many shuffles did as well as the real outcomes. The p-value also counts the real ones, once."""
+    if test.p_value is not None and round(test.p_value * (test.shuffles + 1)) <= 1:
+        return "no shuffle"
+    return f"{wording.percent(test.p_value)} of the shuffles"

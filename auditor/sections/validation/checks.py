@@ -6,6 +6,7 @@ from auditor.sections.validation import (
     overfitting,
     selective_outcomes,
     small_test_set,
+    underfitting,
     unripe_outcomes,
 )
 
@@ -14,14 +15,14 @@ ANALYSES = (
     overfitting.fit,
     overfitting.other_sets,
     no_better_than_chance.permutation,
-    unripe_outcomes.ripeness,
+    unripe_outcomes.label_maturity,
     small_test_set.size,
     selective_outcomes.unseen_outcomes,
 )
 CHECKS = (
     distorted_split.distorted_split,
     overfitting.overfitting,
-    overfitting.underfitting,
+    underfitting.underfitting,
     no_better_than_chance.no_better_than_chance,
     unripe_outcomes.unripe_outcomes,
     small_test_set.small_test_set,

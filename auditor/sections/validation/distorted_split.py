@@ -1,5 +1,7 @@
 """Whether the split kept the classes in proportion."""
 
+from math import nan
+
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.banding import by_outcome
@@ -10,6 +12,7 @@ from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
+from auditor.sections.validation import thresholds
 from auditor.sections.validation.results import ClassShare, ClassShares
 from auditor.stats.estimates import Estimates, difference
 from auditor.stats.metric import ROWS, UNIT
@@ -23,14 +26,18 @@ def class_shares(study: Study) -> Evidence[ClassShares]:
     needs.trait(study, study.traits.has_classes)
     needs.cases(study, "actual")
     classes = study.task.classes
-    trained, shares = _shares(needs.dataset(study, "train", outcomes=True), len(classes)), []
+    in_training, shares = _shares(needs.dataset(study, "train", outcomes=True), len(classes)), []
     for role in ("test", "validation"):
         if role in study.sets and study.sets[role].has_outcomes:
             found = _shares(study.sets[role], len(classes))
-            p_values = holm(difference(found, trained).p_value())
+            p_values = holm(difference(found, in_training).p_value())
             shares += [
                 ClassShare(
-                    label=label, dataset=role, share=found.value[i], in_training=trained.value[i], p_value=p_values[i]
+                    label=label,
+                    dataset=role,
+                    share=found.value[i],
+                    in_training=in_training.value[i],
+                    p_value=p_values[i],
                 )
                 for i, label in enumerate(classes)
             ]
@@ -42,9 +49,11 @@ def _shares(dataset: Dataset, classes: int) -> Estimates:
     return sums.estimate(sums.shares(), UNIT, pooled=True)
 
 
-def _change(each: ClassShare) -> float:
-    """The difference between two shares, as a part of the larger."""
-    one, other = each.share or 0, each.in_training or 0
+def _relative_difference(each: ClassShare) -> float:
+    """Return the difference between the two shares over the larger, or NaN if either is unknown."""
+    one, other = each.share, each.in_training
+    if one is None or other is None:
+        return nan
     return abs(one - other) / max(one, other) if one or other else 0
 
 
@@ -52,7 +61,7 @@ def _change(each: ClassShare) -> float:
     "distorted-split",
     "Did the split keep the classes in proportion?",
     reads=class_shares,
-    limit=0.25,
+    limit=thresholds.CLASS_SHARE_LIMIT,
     explains=[Tag.CALIBRATION],
     distorts="observed_expected",
     tags=[Tag.SPLIT_FAULT],
@@ -67,26 +76,32 @@ def distorted_split(found: ClassShares, record: Record, limit: float) -> list[Fi
     split = set(record.card.validation.split)
     is_random = bool(split) and split <= {"random", "stratified"}
     may_change = not is_random and (record.card.expects_future or bool(split & {"by_time", "external"}))
-    absent = [each for each in found.shares if _change(each) == 1]
-    changed = [each for each in found.shares if not may_change and _change(each) > limit and is_evident(each.p_value)]
+    absent = [each for each in found.shares if _relative_difference(each) == 1]
+    changed = [
+        each
+        for each in found.shares
+        if not may_change and _relative_difference(each) > limit and is_evident(each.p_value)
+    ]
     if not (absent or changed):
         if may_change:
             raise NotApplicable("The sets come from different times or sources, so their shares may differ.")
         return []
-    told = max([*absent, *changed], key=lambda each: (is_evident(each.p_value), _change(each)))
-    name = SET_NAMES[told.dataset]
-    if told in absent:
-        title = f"The {'training' if told.share else name} set has no “{told.label}” {record.terms.cases}"
-        matters = "The model cannot have learnt this class." if told.share else "The model is not tested on it there."
+    worst = max([*absent, *changed], key=lambda each: (is_evident(each.p_value), _relative_difference(each)))
+    name = SET_NAMES[worst.dataset]
+    if worst in absent:
+        title = f"The {'training' if worst.share else name} set has no “{worst.label}” {record.terms.cases}"
+        consequence = (
+            "The model cannot have learnt this class." if worst.share else "The model is not tested on it there."
+        )
     else:
-        title = f"The split changes the share of “{told.label}”"
-        matters = "Precision, accuracy and calibration depend on it, and only one share can be that of real use."
+        title = f"The split changes the share of “{worst.label}”"
+        consequence = "Precision, accuracy and calibration depend on it, and only one share can be that of real use."
     return [
         Finding(
-            severity="medium" if is_evident(told.p_value) and (is_random or told in absent) else "low",
+            severity="medium" if is_evident(worst.p_value) and (is_random or worst in absent) else "low",
             title=title,
-            message=f"It is {wording.percent(told.in_training)} of the training set and {wording.percent(told.share)} "
-            f"of the {name} set. {matters}",
+            message=f"It is {wording.percent(worst.in_training)} of the training set and "
+            f"{wording.percent(worst.share)} of the {name} set. {consequence}",
             advice="Shuffle and stratify the split, and resample only the training rows, if any. Keep the test set at "
             "the shares that are met in use.",
         )

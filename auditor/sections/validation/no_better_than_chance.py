@@ -1,4 +1,4 @@
-"""The model against chance."""
+"""A permutation test of the predictions against the outcomes."""
 
 from math import ceil
 
@@ -10,23 +10,24 @@ from auditor.analysis.registry import Evidence, Inconclusive, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
-from auditor.sections.validation.results import Permutation
+from auditor.sections.validation import thresholds
+from auditor.sections.validation.results import Permutation, ValidationTag
 from auditor.stats import shuffling
 from auditor.stats.association import mid_ranks
 from auditor.study.study import Study
 
-ROWS = 5000
+SAMPLE_ROWS = 5000
 SHUFFLES = 499
-FEWEST_UNITS = 10
-LEVEL = 0.05
 
 
 @analysis("design.permutation", "A permutation test")
 def permutation(study: Study) -> Evidence[Permutation]:
-    needs.trait(study, not study.traits.has_series)  # the periods of a series cannot trade places
+    needs.trait(study, not study.traits.has_series)  # the periods of a series are not exchangeable
     needs.cases(study, "actual")
-    unit = study.test.resampler.rows_per_unit if study.task.needs_whole_units else 1  # a long query fills a sample
-    rows, rng = study.test.enriched_sample(max(ROWS, ceil(FEWEST_UNITS * unit))), study.rng("permutation")
+    # The sample must hold enough whole queries, however long they are.
+    rows_per_unit = study.test.resampler.rows_per_unit if study.task.needs_whole_units else 1
+    rows = study.test.enriched_sample(max(SAMPLE_ROWS, ceil(thresholds.MIN_SHUFFLED_UNITS * rows_per_unit)))
+    rng = study.rng("permutation")
     if study.task.may_lack_predictions:  # an item that was not retrieved has no place in the order
         rows = rows.take(~np.isnan(rows.cases.score))
     cases, blocks = rows.cases, shuffling.blocks_of(rows.unit, rng)
@@ -39,7 +40,13 @@ def permutation(study: Study) -> Evidence[Permutation]:
     return Evidence(Permutation(p_value=p_value, shuffles=SHUFFLES, rows=shuffled, units=units))
 
 
-@check("no-better-than-chance", "Does the model beat shuffled outcomes?", reads=permutation, related=[Tag.BASELINE])
+@check(
+    "no-better-than-chance",
+    "Does the model beat shuffled outcomes?",
+    reads=permutation,
+    related=[Tag.BASELINE],
+    tags=[ValidationTag.PERMUTATION_TEST],
+)
 def no_better_than_chance(found: Permutation, record: Record, limit: None) -> list[Finding]:
     """Shuffles the test outcomes among entities, each keeping its rows together, against the predictions.
 
@@ -48,9 +55,9 @@ def no_better_than_chance(found: Permutation, record: Record, limit: None) -> li
     """
     if found.p_value is None:
         raise Inconclusive("The outcomes could not be shuffled against the predictions.")
-    if found.p_value < LEVEL:
+    if found.p_value < thresholds.PERMUTATION_ALPHA:
         return []
-    if found.units < FEWEST_UNITS or record.study.sets["test"].rows > 2 * ROWS:
+    if found.units < thresholds.MIN_SHUFFLED_UNITS or record.study.sets["test"].rows > 2 * SAMPLE_ROWS:
         raise Inconclusive(
             f"Too few {record.study.unit} were shuffled ({found.units:,}) to show a signal this weak. The comparison "
             "with the baselines uses every row."

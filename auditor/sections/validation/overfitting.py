@@ -1,4 +1,6 @@
-"""Overfitting and underfitting: the model on its training rows, and against a quick reference model."""
+"""Overfitting: the model on its training rows against the test set, and against a quick reference model."""
+
+import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs, reference_models
@@ -13,61 +15,66 @@ from auditor.record.contrast import Contrast
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
-from auditor.sections.validation.results import Fit
+from auditor.sections.validation import thresholds
+from auditor.sections.validation.results import FitDiagnosis, ValidationTag
 from auditor.stats.metric import Metric
 from auditor.stats.significance import rows_to_settle
 from auditor.study.study import Study
 
-LIMIT = 0.05
-OVERCONFIDENT = 0.5  # a calibration slope; sound forests and boosted trees often lie between this and 1
-ERRORS_VARY = 3  # a share of an error counts as this many times smaller than a difference in AUC
-
 
 @analysis("design.fit", "Overfitting and underfitting", is_long=True)  # it scores the whole training set
-def fit(study: Study) -> Evidence[Fit]:
+def fit(study: Study) -> Evidence[FitDiagnosis]:
     metric = yardstick(study) or needs.headline(study)
     needs.dataset(study, "train", outcomes=True)
     slope = study.task.metric("calibration_slope") if study.test.example.cases.has("probability") else None
-    tested, trained = overall_sums(study), sums_of(study, "train")
-    found = Fit(
+    test_sums, train_sums = overall_sums(study), sums_of(study, "train")
+    found = FitDiagnosis(
         metric=metric.name,
-        gap=contrast(metric, trained.measure(metric), tested.measure(metric)) if trained else None,
-        slope=interval(tested.measure(slope)) if slope else None,
-        slope_p_value=tested.measure(slope).p_value(1.0)[0] if slope else None,
+        gap=contrast(metric, train_sums.measure(metric), test_sums.measure(metric)) if train_sums else None,
+        slope=interval(test_sums.measure(slope)) if slope else None,
+        slope_p_value=test_sums.measure(slope).p_value(1.0)[0] if slope else None,
     )
     return Evidence(_with_reference(study, metric, found) if reference_models.can_be_fitted(study) else found)
 
 
-def _with_reference(study: Study, metric: Metric, found: Fit) -> Fit:
-    theirs = reference_models.result(study, metric, reference_models.quick(study, tuple(study.features)))
-    contest = contrast(metric, reference_models.result(study, metric), theirs)
-    is_wide = found.gap and (found.gap.gain or 0) > study.card.limits.get("overfitting", LIMIT)
-    may_harm = (contest.gain or 0) < 0 or _is_overconfident(found.slope)
-    both = reference_models.in_both_sets(study, metric) if is_wide and may_harm else None
+def _with_reference(study: Study, metric: Metric, found: FitDiagnosis) -> FitDiagnosis:
+    """Add the comparison with the reference model, and that model's own gap if a finding is possible."""
+    reference = reference_models.result(study, metric, reference_models.quick(study, tuple(study.features)))
+    comparison = contrast(metric, reference_models.result(study, metric), reference)
+    limit = study.card.limits.get("overfitting", thresholds.FIT_GAP_LIMIT)
+    is_wide = found.gap is not None and found.gap.gain is not None and found.gap.gain > limit
+    may_harm = (comparison.gain is not None and comparison.gain < 0) or _is_overconfident(found.slope)
+    reference_results = reference_models.in_both_sets(study, metric) if is_wide and may_harm else None
     return found.with_numbers(
-        reference=contest,
+        reference=comparison,
         reference_rows=len(reference_models.training_rows(study)),
-        reference_gap=contrast(metric, *both) if both else None,
-        reference_limits=reference_models.limits_of(study, metric, contest),
+        reference_gap=contrast(metric, *reference_results) if reference_results else None,
+        reference_limits=reference_models.limits_of(study, metric, comparison),
     )
 
 
 def _is_overconfident(slope: Interval | None) -> bool:
-    return slope is not None and slope.high is not None and slope.high < OVERCONFIDENT
+    return slope is not None and slope.high is not None and slope.high < thresholds.OVERCONFIDENT_SLOPE
 
 
-def _size(found: Contrast | None, record: Record, metric: str) -> float:
-    """A gain, on the scale of the limit."""
-    gain = 0 if found is None else found.gain or 0
-    return gain if record.metrics[metric].better == "higher" else gain / ERRORS_VARY
+def scaled_gain(found: Contrast | None, record: Record, metric: str) -> float:
+    """Return a contrast's gain on the scale of the limit, or NaN if it is unknown."""
+    if found is None or found.gain is None:
+        return np.nan
+    return found.gain if record.metrics[metric].better == "higher" else found.gain / thresholds.ERROR_GAP_FACTOR
 
 
-def _is_behind(found: Fit, record: Record, limit: float) -> bool:
-    contest = found.reference
-    return contest is not None and is_evident(contest.p_value) and -_size(contest, record, found.metric) > limit
+def is_behind_reference(found: FitDiagnosis, record: Record, limit: float) -> bool:
+    """Return whether the reference model beats the audited one significantly, and by more than the limit."""
+    comparison = found.reference
+    return (
+        comparison is not None
+        and is_evident(comparison.p_value)
+        and -scaled_gain(comparison, record, found.metric) > limit
+    )
 
 
-def _against_reference(found: Fit) -> str:
+def describe_reference(found: FitDiagnosis) -> str:
     assert found.reference
     return (
         f"a quick boosted model, fitted on {found.reference_rows:,} of the same training rows, reaches "
@@ -79,10 +86,11 @@ def _against_reference(found: Fit) -> str:
     "overfitting",
     "Does the model learn more than its training rows?",
     reads=fit,
-    limit=LIMIT,
+    limit=thresholds.FIT_GAP_LIMIT,
     related=[Tag.CALIBRATION],
+    tags=[ValidationTag.FIT],
 )
-def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
+def overfitting(found: FitDiagnosis, record: Record, limit: float) -> list[Finding]:
     """A gap between the training and test results is no fault alone: a sound forest fits its training rows perfectly.
 
     The finding is medium when a gap past the limit comes with harm: a test result that is below a quick boosted
@@ -92,21 +100,27 @@ def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
     """
     if (gap := found.gap) is None:
         raise NotAssessed(NO_TRAINING_RESULT)
-    if gap.p_value is None:
+    if gap.p_value is None or gap.gain is None:
         raise Inconclusive("The gap cannot be estimated. Both sets need several cases of every outcome.")
-    if (size := _size(gap, record, found.metric)) <= limit:
+    if (size := scaled_gain(gap, record, found.metric)) <= limit:
         return []
-    if (shared := found.reference_gap) and is_evident(shared.p_value) and 2 * (shared.gain or 0) >= (gap.gain or 0):
+    reference_gap = found.reference_gap
+    if (
+        reference_gap
+        and reference_gap.gain is not None
+        and is_evident(reference_gap.p_value)
+        and 2 * reference_gap.gain >= gap.gain
+    ):
         raise Inconclusive(
             "An honest model also does worse on the test set than on unseen training rows, so the sets differ. See "
             "the drift section, and test on rows like the training rows to tell."
         )
-    harms = [_against_reference(found)] if _is_behind(found, record, limit) else []
+    harms = [describe_reference(found)] if is_behind_reference(found, record, limit) else []
     if found.slope and _is_overconfident(found.slope) and is_evident(found.slope_p_value):
         harms.append(f"its probabilities are too extreme, with a calibration slope of {wording.estimate(found.slope)}")
-    if not (harms and _is_sure(gap, is_wide=size > 2 * limit)):
-        if harms or -_size(found.reference, record, found.metric) > limit:
-            raise Inconclusive(f"There are signs of it, within chance. {_more_rows(found, record)}")
+    if not (harms and _is_gap_established(gap, is_wide=size > 2 * limit)):
+        if harms or -scaled_gain(found.reference, record, found.metric) > limit:
+            raise Inconclusive(f"There are signs of it, within chance. {_rows_needed_sentence(found, record)}")
         if found.reference is None and found.slope is None:
             raise Inconclusive("The training result is better, but any harm cannot be told. Give `columns.features`.")
         if reason := found.reference_limits.reason:
@@ -125,49 +139,21 @@ def overfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
     ]
 
 
-def _is_sure(gap: Contrast, *, is_wide: bool) -> bool:
-    """The harm is already evident, so a wide gap need only lie outside the test's interval."""
+def _is_gap_established(gap: Contrast, *, is_wide: bool) -> bool:
+    """Return whether the gap is significant. Given evident harm, a wide one need only exceed the test's interval."""
     is_outside = gap.first.value is not None and side_of(gap.second, gap.first.value) != 0
     return is_evident(gap.p_value) or (is_wide and is_outside)
 
 
-def _more_rows(found: Fit, record: Record) -> str:
-    contest, rows = found.reference or found.gap, record.study.sets["test"].rows
-    assert contest
-    first, second = contest.first, contest.second
-    needed = rows_to_settle(rows, (first.high or 0) - (first.low or 0), abs((first.value or 0) - (second.value or 0)))
-    needed = min(max(needed or 0, 2 * rows), 10 * rows)
+def _rows_needed_sentence(found: FitDiagnosis, record: Record) -> str:
+    comparison, rows = found.reference or found.gap, record.study.sets["test"].rows
+    assert comparison
+    value, other, low, high = np.array(
+        [comparison.first.value, comparison.second.value, comparison.first.low, comparison.first.high], float
+    )
+    needed = rows_to_settle(rows, high - low, abs(value - other))
+    needed = 2 * rows if needed is None else min(max(needed, 2 * rows), 10 * rows)
     return f"About {wording.about(needed)} test {record.terms.cases} would settle it."
-
-
-@check("underfitting", "Does the model find what its features hold?", reads=fit, limit=LIMIT, tags=[Tag.POOR_FIT])
-def underfitting(found: Fit, record: Record, limit: float) -> list[Finding]:
-    """The model is clearly behind a quick boosted model on the test set, and no better on its own training rows.
-
-    The finding is low: the reported result stands, and a simple model may have been chosen on purpose. The limit is
-    read as for `overfitting`. Neither check passes on a quick model that could not use the features.
-    """
-    if found.reference is None:
-        raise NotAssessed(needs.NO_FEATURES)
-    if found.gap is None:
-        raise NotAssessed(NO_TRAINING_RESULT)
-    if not _is_behind(found, record, limit):
-        if found.reference.p_value is None:
-            raise Inconclusive("The results cannot be compared. The test set needs several cases of every outcome.")
-        if reason := found.reference_limits.reason:
-            raise Inconclusive(f"{reason} So it cannot show what the model misses.")
-        return []
-    if _size(found.gap, record, found.metric) > limit:  # a matter for `overfitting`
-        return []
-    return [
-        Finding(
-            severity="low",
-            title="The model misses patterns that its features hold",
-            message=f"Its {record.label(found.metric)} is {wording.estimate(found.reference.first)} on the test set, "
-            f"and {wording.point(found.gap.first)} in training, while {_against_reference(found)}.",
-            advice="Allow curves and interactions, or regularise less. If it is simple on purpose, say so.",
-        )
-    ]
 
 
 @analysis("design.other_sets", "Results on the training and validation sets")

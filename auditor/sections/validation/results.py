@@ -1,30 +1,42 @@
 """What the checks of the test set and the fit store."""
 
+from enum import StrEnum
+
 from auditor.record.base import Group, Interval, Number, Part
 from auditor.record.contrast import Contrast, ReferenceLimits
 
 
-class Fit(Part):
+class ValidationTag(StrEnum):
+    """The kinds of evidence that the design chapter tells apart."""
+
+    FIT = "fit"
+    SAMPLE_SIZE = "sample_size"
+    PERMUTATION_TEST = "permutation_test"
+    MISSING_OUTCOMES = "missing_outcomes"
+    LABEL_MATURITY = "label_maturity"
+
+
+class FitDiagnosis(Part):
     metric: str
     gap: Contrast | None = None  # the training set against the test set
     reference: Contrast | None = None  # the model against a quick boosted one, on the same test rows
-    reference_rows: int | None = None  # that it was fitted on
-    reference_gap: Contrast | None = None  # its result on training rows that it has not seen, against the test set
+    reference_rows: int | None = None  # the training rows of the reference model
+    reference_gap: Contrast | None = None  # the reference model on held-out training rows, against the test set
     slope: Interval | None = None  # of calibration, on the test set
     slope_p_value: Number = None
     reference_limits: ReferenceLimits = ReferenceLimits()
 
 
-class Criterion(Part):
+class SizeCriterion(Part):
     metric: str
-    width: Number  # of the interval that is aimed at; a share of the value for a metric in the outcome's units
-    needed: int
+    width: Number  # the target width of the interval; relative, for a metric in the outcome's units
+    needed: int  # rows
 
 
-class Size(Part):
+class SampleSize(Part):
     rows: int
-    units: int  # what was resampled; more rows from the same ones add little
-    criteria: list[Criterion]  # the headline's first
+    units: int  # the independent units that are resampled, such as entities
+    criteria: list[SizeCriterion]  # the headline's first
     floor: int | None  # the rows that give 100 of the scarcer outcome, or else 100; none if an outcome is absent
 
 
@@ -40,11 +52,11 @@ class ClassShares(Part):
     shares: list[ClassShare]
 
 
-class Ripeness(Part):
-    unripe: dict[str, int]  # by set
+class LabelMaturity(Part):
+    unripe: dict[str, int]  # the rows too recent to have an outcome, by set
 
 
-class Selection(Part):
+class MissingOutcomeGroup(Part):
     """Test rows whose outcome is blank more often than that of the rest."""
 
     group: Group = {}  # empty for a band of the model's output
@@ -54,9 +66,9 @@ class Selection(Part):
     p_value: Number
 
 
-class Bound(Part):
+class MetricBounds(Part):
     metric: str
-    seen: Number
+    seen: Number  # on the rows that have an outcome
     worst: Number
     best: Number
 
@@ -64,8 +76,8 @@ class Bound(Part):
 class UnseenOutcomes(Part):
     blank: int
     total: int
-    selections: list[Selection] = []
-    bounds: list[Bound] = []
+    selections: list[MissingOutcomeGroup] = []
+    bounds: list[MetricBounds] = []
 
 
 class Permutation(Part):
@@ -76,9 +88,9 @@ class Permutation(Part):
 
 
 class ValidationResults(Part):
-    fit: Fit | None = None
-    size: Size | None = None
+    fit: FitDiagnosis | None = None
+    size: SampleSize | None = None
     class_shares: ClassShares | None = None
-    ripeness: Ripeness | None = None
+    ripeness: LabelMaturity | None = None
     unseen_outcomes: UnseenOutcomes | None = None
     permutation: Permutation | None = None

@@ -1,4 +1,4 @@
-"""Outcomes that are seen only for some, as when declined applicants can never default."""
+"""Selective labels: outcomes that are seen only for some cases, as when declined applicants can never default."""
 
 import numpy as np
 import pandas as pd
@@ -6,15 +6,18 @@ import pandas as pd
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.judging import is_evident
+from auditor.analysis.overall import overall_sums
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
+from auditor.analysis.resampling import measured
 from auditor.errors import ModelError
 from auditor.record.record import Record
 from auditor.record.rows import Finding
-from auditor.sections.validation.outcome_bounds import bounds_of
-from auditor.sections.validation.results import Selection, UnseenOutcomes
+from auditor.sections.validation import thresholds
+from auditor.sections.validation.results import MetricBounds, MissingOutcomeGroup, UnseenOutcomes, ValidationTag
+from auditor.stats.bounds import auc_range
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import difference
-from auditor.stats.metric import Terms, Total, share
+from auditor.stats.metric import Metric, Terms, Total, share
 from auditor.stats.significance import holm
 from auditor.study.dataset import Dataset
 from auditor.study.exclusions import Exclusion
@@ -26,103 +29,148 @@ from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 FIFTHS = ("lowest", "second", "middle", "fourth", "highest")
-MOST_KEPT = 5
-MANY = 0.2  # of the test set
-FEWEST_BLANK = 30
+MAX_GROUPS = 5
+OUTCOME_RANGE = (0.01, 0.99)  # quantiles of the outcomes seen; an amount has no worst case without a range
 
 BLANK = Total(lambda cases: cases.extra["exclusion"] == Exclusion.NO_OUTCOME)
-DUE = Total(lambda cases: np.isin(cases.extra["exclusion"], (Exclusion.NONE, Exclusion.NO_OUTCOME)))
+# The rows that should have an outcome.
+ELIGIBLE = Total(lambda cases: np.isin(cases.extra["exclusion"], (Exclusion.NONE, Exclusion.NO_OUTCOME)))
 
 
-@share("share of blank outcomes", of=DUE)
+@share("share of blank outcomes", of=ELIGIBLE)
 def blank_share(s: Terms) -> np.ndarray:
-    return s[BLANK] / s[DUE]
+    return s[BLANK] / s[ELIGIBLE]
 
 
 @analysis("design.unseen_outcomes", "Outcomes that were never seen")
 def unseen_outcomes(study: Study) -> Evidence[UnseenOutcomes]:
     needs.trait(study, study.traits.has_exchangeable_rows)
     needs.cases(study, "actual")
-    blank, whole = study.test.excluded.get(Exclusion.NO_OUTCOME, 0), study.test.as_read
+    blank, as_read = study.test.excluded.get(Exclusion.NO_OUTCOME, 0), study.test.as_read
     if not blank:
         return Evidence(UnseenOutcomes(blank=0, total=len(study.test)))
-    rows = whole.sample(SEARCH_ROWS)
+    rows = as_read.sample(SEARCH_ROWS)
     try:
-        rows = rows.take(DUE.of(_marked_if_predicted(rows)))
-        found = [*_by_output(study, whole, rows), *_by_group(study, whole)]
+        rows = rows.take(ELIGIBLE.of(_with_prediction_exclusions(rows)))
+        found = [*_by_output(study, as_read, rows), *_by_group(study, as_read)]
     except ModelError:
         raise NotAssessed("The model cannot score the rows without an outcome. Complete their features.") from None
     corrected = holm(np.array([each.p_value for each in found], float))
     selections = [each.with_numbers(p_value=p) for each, p in zip(found, corrected, strict=True) if _excess(each) > 0]
     selections.sort(key=lambda each: (not is_evident(each.p_value), -_excess(each)))
-    bounds = bounds_of(study, rows) if blank >= study.card.privacy.min_group else []
-    part = UnseenOutcomes(blank=blank, total=blank + len(study.test), selections=selections[:MOST_KEPT], bounds=bounds)
+    bounds = _metric_bounds(study, rows) if blank >= study.card.privacy.min_group else []
+    part = UnseenOutcomes(blank=blank, total=blank + len(study.test), selections=selections[:MAX_GROUPS], bounds=bounds)
 
-    def papers() -> pd.DataFrame:
-        return pd.concat(whole.fold(lambda rows: [rows.workpaper(rows.exclusion == Exclusion.NO_OUTCOME)]))
+    def workpaper() -> pd.DataFrame:
+        return pd.concat(as_read.fold(lambda rows: [rows.workpaper(rows.exclusion == Exclusion.NO_OUTCOME)]))
 
-    return Evidence(part, workpapers={"selective-outcomes": papers})
+    return Evidence(part, workpapers={"selective-outcomes": workpaper})
 
 
-def _marked(rows: Rows) -> Cases:
+def _with_exclusions(rows: Rows) -> Cases:
     return rows.facts.with_extra(exclusion=rows.exclusion)
 
 
-def _marked_if_predicted(rows: Rows) -> Cases:
-    """A row that lacks its prediction too is in no band of the output."""
+def _with_prediction_exclusions(rows: Rows) -> Cases:
+    """Return the cases with their exclusions. A row without a prediction is excluded, as it is in no band."""
     return rows.facts.with_extra(exclusion=np.where(unpredicted(rows.cases), Exclusion.NO_PREDICTION, rows.exclusion))
 
 
-def _against_rest(whole: Dataset, split: Split, view: View) -> list[Selection]:
-    sums = whole.tally([blank_share], split, view)
+def _against_rest(as_read: Dataset, split: Split, view: View) -> list[MissingOutcomeGroup]:
+    """Compare each group's share of blank outcomes with that of all other rows."""
+    sums = as_read.tally([blank_share], split, view)
     inside, outside = sums.measure(blank_share), sums.rest().measure(blank_share)
     compared = zip(inside.value, outside.value, difference(inside, outside).p_value(), strict=True)
-    return [Selection(share=own, elsewhere=others, p_value=p_value) for own, others, p_value in compared]
+    return [MissingOutcomeGroup(share=own, elsewhere=others, p_value=p_value) for own, others, p_value in compared]
 
 
-def _by_output(study: Study, whole: Dataset, rows: Rows) -> list[Selection]:
+def _by_output(study: Study, as_read: Dataset, rows: Rows) -> list[MissingOutcomeGroup]:
+    """Compare the predicted classes, or the quintiles of the output."""
     task = study.task
-    if task.traits.has_output_per_class or (task.classes and not rows.cases.has("score")):
+    if task.traits.has_output_per_class or (task.traits.has_classes and not rows.cases.has("score")):
         split = Split(len(task.classes), lambda part: np.nan_to_num(part.cases.predicted).astype(np.intp))
         names = [f"those predicted to be “{label}”" for label in task.classes]
     else:
         edges = np.quantile(task.signal(rows.cases), np.arange(1, len(FIFTHS)) / len(FIFTHS))
         split = Split(len(FIFTHS), lambda part: np.searchsorted(edges, task.signal(part.cases)))
-        names = [f"the {each} fifth of the model's {'scores' if task.classes else 'predictions'}" for each in FIFTHS]
-    found = _against_rest(whole, split, _marked_if_predicted)
+        outputs = "scores" if task.traits.has_classes else "predictions"
+        names = [f"the {each} fifth of the model's {outputs}" for each in FIFTHS]
+    found = _against_rest(as_read, split, _with_prediction_exclusions)
     return [each.model_copy(update={"band": name}) for each, name in zip(found, names, strict=True)]
 
 
-def _by_group(study: Study, whole: Dataset) -> list[Selection]:
+def _by_group(study: Study, as_read: Dataset) -> list[MissingOutcomeGroup]:
     found = []
     for column in study.card.columns.grouped_by:
-        grouping = grouping_of(whole, (column,))
-        compared = _against_rest(whole, grouping, _marked)
-        for each, group, how in zip(compared, grouping.groups, grouping.disclosure, strict=True):
-            if how == Disclosure.SHOWN:
+        grouping = grouping_of(as_read, (column,))
+        compared = _against_rest(as_read, grouping, _with_exclusions)
+        for each, group, disclosure in zip(compared, grouping.groups, grouping.disclosure, strict=True):
+            if disclosure == Disclosure.SHOWN:
                 found.append(each.model_copy(update={"group": group}))
     return found
 
 
-def _excess(selection: Selection) -> float:
-    return 0 if selection.share is None or selection.elsewhere is None else selection.share - selection.elsewhere
+def _excess(selection: MissingOutcomeGroup) -> float:
+    return np.nan if selection.share is None or selection.elsewhere is None else selection.share - selection.elsewhere
 
 
-@check("selective-outcomes", "Are outcomes seen for all kinds of case alike?", reads=unseen_outcomes, limit=0.05)
+def _metric_bounds(study: Study, rows: Rows) -> list[MetricBounds]:
+    """Return the worst and best value of each metric, given a sample of rows with and without an outcome."""
+    cases, blank, bounds = rows.cases, np.isnan(rows.cases.actual), []
+    metrics = study.task.measurable(cases, _bounded_metrics(study))
+    seen = overall_sums(study)
+
+    def with_imputed(fill: np.ndarray, metric: Metric) -> float:
+        return measured(cases.replace(actual=np.where(blank, fill, cases.actual)), rows.resampler, metric).value[0]
+
+    for metric in metrics:
+        if metric.name == "roc_auc":
+            worst, best = auc_range(cases.score, cases.actual, cases.weights)
+        else:
+            worst, best = (
+                with_imputed(_worst_case_outcomes(study, cases), metric),
+                with_imputed(cases.predicted, metric),
+            )
+        bounds.append(MetricBounds(metric=metric.name, seen=seen.measure(metric).value[0], worst=worst, best=best))
+    return bounds
+
+
+def _bounded_metrics(study: Study) -> tuple[str, ...]:
+    """Return the AUC, and the metrics for which one imputation is the best, or the worst, for all at once."""
+    if study.traits.has_positive_class:
+        return "roc_auc", "accuracy", "recall", "precision"
+    return ("accuracy",) if study.traits.has_classes else ("mae", "rmse")
+
+
+def _worst_case_outcomes(study: Study, cases: Cases) -> np.ndarray:
+    """Return, for each case, the outcome that is furthest from its prediction."""
+    if study.traits.has_classes:
+        return (cases.predicted + 1) % len(study.task.classes)
+    low, high = map(float, np.nanquantile(cases.actual, OUTCOME_RANGE))
+    return np.where(cases.predicted > (low + high) / 2, low, high)
+
+
+@check(
+    "selective-outcomes",
+    "Are outcomes seen for all kinds of case alike?",
+    reads=unseen_outcomes,
+    limit=thresholds.BLANK_SHARE_GAP_LIMIT,
+    tags=[ValidationTag.MISSING_OUTCOMES],
+)
 def selective_outcomes(found: UnseenOutcomes, record: Record, limit: float) -> list[Finding]:
     """Tests whether a blank outcome depends on the model's output, or on a sensitive group or segment.
 
     The limit is the difference in the share that is blank. The finding is medium, or high when a fifth of all outcomes
     are blank. It gives the worst and the best result that the unseen outcomes allow.
     """
-    larger = [each for each in found.selections if _excess(each) > limit]
+    past_limit = [each for each in found.selections if _excess(each) > limit]
     cases = record.terms.cases
-    if not (told := next((each for each in larger if is_evident(each.p_value)), None)):
-        if larger and found.blank < FEWEST_BLANK and found.blank > limit * found.total:
-            needed = wording.about(FEWEST_BLANK * found.total / found.blank)
+    if not (worst := next((each for each in past_limit if is_evident(each.p_value)), None)):
+        if past_limit and found.blank < thresholds.MIN_BLANK_OUTCOMES and found.blank > limit * found.total:
+            needed = wording.about(thresholds.MIN_BLANK_OUTCOMES * found.total / found.blank)
             raise Inconclusive(f"Too few outcomes are blank to tell why. About {needed} {cases} would show it.")
         return []
-    where = told.band or f"those with {wording.group(told.group)}"
+    where = worst.band or f"those with {wording.group(worst.group)}"
     bounds = "".join(
         f" Over all of them, the {record.label(each.metric)} of {wording.number(each.seen)} could be anywhere from "
         f"{wording.number(each.worst)} to {wording.number(each.best)}."
@@ -130,14 +178,14 @@ def selective_outcomes(found: UnseenOutcomes, record: Record, limit: float) -> l
     )
     return [
         Finding(
-            severity="high" if found.blank >= MANY * found.total else "medium",
+            severity="high" if found.blank >= thresholds.HIGH_BLANK_SHARE * found.total else "medium",
             title=f"Outcomes are more often unknown among {where}",
-            message=f"{found.blank:,} of {found.total:,} test {cases} have no outcome: {wording.percent(told.share)} "
-            f"of this part, against {wording.percent(told.elsewhere)} of the rest. The results describe only those "
+            message=f"{found.blank:,} of {found.total:,} test {cases} have no outcome: {wording.percent(worst.share)} "
+            f"of this part, against {wording.percent(worst.elsewhere)} of the rest. The results describe only those "
             f"whose outcome was seen.{bounds}",
             advice="Find out why they are blank. Follow up a random sample of them, or limit the claims to the kind of "
             "case whose outcome is seen.",
-            columns=list(told.group),
-            group=told.group,
+            columns=list(worst.group),
+            group=worst.group,
         )
     ]

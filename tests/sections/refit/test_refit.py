@@ -26,9 +26,8 @@ from auditor.card.read import read_card
 from auditor.errors import InputError
 from auditor.report.documents import render
 from auditor.report.gaps import not_assessed
-from auditor.sections.refit.pool import pool_of
-from auditor.sections.refit.revalidation import refit
-from auditor.sections.refit.splits import Splitter
+from auditor.sections.refit.inflated_score import refit
+from auditor.sections.refit.splits import Splitter, pool_rows
 from tests.studies import card, check, findings, record_of, study_of
 
 X = ["a", "b", "c"]
@@ -177,7 +176,7 @@ def test_no_person_is_on_both_sides_and_no_origin_sees_its_future(method):
     given = inputs(frame, Ridge(), columns={"entity": "person", "time": "day"})
     given["card"]["validation"] = {"horizon_days": 10}
     study = study_of(**given)
-    pool = pool_of(study)
+    pool = pool_rows(study)
     for fit, held in Splitter.named(study, pool, method).split(pool.positions()):
         fitted, tested = pool.rows.frame.iloc[fit], pool.rows.frame.iloc[held]
         assert len(fit) and len(held) and set(fitted["person"]).isdisjoint(tested["person"])
