@@ -6,7 +6,7 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is taken: nearl
 
 
 def in_utf8(raw: bytes) -> bytes | None:
-    """None for bytes that fit none of the encodings."""
+    """Return the bytes re-encoded as UTF-8, or None if they fit none of the encodings."""
     from charset_normalizer import from_bytes
 
     # The threshold is out of reach, because a table is nothing like the prose that it is meant for.

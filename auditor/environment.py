@@ -21,12 +21,12 @@ def variables(**values: str) -> Iterator[None]:
 
 
 def safe_child_processes() -> AbstractContextManager[None]:
-    """A Python process that a library starts, as joblib does for `n_jobs`, would import from the working folder."""
+    """Keep Python processes that libraries start, as joblib does, from importing from the working folder."""
     return variables(PYTHONSAFEPATH="1")
 
 
 def ignore_local_matplotlibrc() -> None:
-    """On its first import matplotlib reads this file from the working folder, and evaluates parts of it."""
+    """Import matplotlib from elsewhere, since it would read and partly evaluate this file in the working folder."""
     if Path("matplotlibrc").exists():
         with chdir(Path(__file__).parent):
             import_module("matplotlib")

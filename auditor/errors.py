@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Unusable input. Each problem says where it lies, and how to mend it."""
+    """Raised for unusable input. Each of its `problems` says where the fault lies, and how to mend it."""
 
     def __init__(self, *problems: str) -> None:
         super().__init__("\n".join(problems))
@@ -17,7 +17,7 @@ class ModelError(InputError):
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the closest known spelling, or lists the choices when none is close."""
+    """Return a sentence that offers the closest known spelling, or lists the choices when none is close."""
     by_folded = {name.casefold(): name for name in known}
     if close := get_close_matches(word.casefold(), by_folded, n=1):
         return f"Did you mean '{by_folded[close[0]]}'?"

@@ -46,7 +46,7 @@ class Run:
 
 
 def run(study: Study, sections: Sequence[str], checks: Sequence[Rule] = ()) -> Run:
-    """`checks` are the caller's own, beside the built-in ones."""
+    """Run the sections' analyses and checks. `checks` are the caller's own, beside the built-in ones."""
     rules = [*CHECKS, *checks]
     analyses = [each for each in (*ANALYSES, *(rule.reads for rule in checks)) if each and each.section in sections]
     # One thread for each analysis keeps the numbers the same at any `jobs`.
@@ -86,7 +86,7 @@ def _analyse(study: Study, analyses: list[Analysis]) -> dict[Analysis, Outcome]:
 
 
 def _interleaved(analyses: list[Analysis]) -> list[Analysis]:
-    """One of each section in turn, since those of one section wait for the work that they share.
+    """Order the analyses round-robin by section, since those of one section wait for the work that they share.
 
     The last sections call the model most, so they lead each turn.
     """
@@ -106,7 +106,9 @@ def _gather(
         elif found.part is not None:
             parts.setdefault(analysis.section, {})[analysis.name] = found.part
     omissions = [
-        Omission.model_validate({"section": each.section, "analysis": each.name, "title": each.title} | _why(outcome))
+        Omission.model_validate(
+            {"section": each.section, "analysis": each.name, "title": each.title} | _failure(outcome)
+        )
         for each, outcome in outcomes.items()
         if isinstance(outcome, Exception) and not isinstance(outcome, NotApplicable)
     ]
@@ -123,7 +125,7 @@ def _gather(
 
 
 def _every_requirement(study: Study, results: list[RequirementResult]) -> list[RequirementResult]:
-    """A requirement whose section did not run must not vanish from page one."""
+    """Add a row for each requirement whose section did not run, so that it stays on page one."""
     measured = {row.index for row in results}
     missing = [
         unmeasured(study, index, f"The {'stress' if required.scenario else 'performance'} section did not measure it.")
@@ -150,7 +152,7 @@ def _judge(rule: Rule, record: Record, outcomes: dict[Analysis, Outcome]) -> tup
         except Exception as error:
             outcome = error
     applies = not isinstance(outcome, NotApplicable)
-    return Check.model_validate(facts_and_limits | _why(outcome) | {"applies": applies}), []
+    return Check.model_validate(facts_and_limits | _failure(outcome) | {"applies": applies}), []
 
 
 def _near_limit(rule: Rule, part: Any, record: Record, limit: float | None, raised: Raised) -> list[Subject]:
@@ -174,7 +176,7 @@ def _status(raised: Raised) -> dict[str, Any]:
     return {"status": "passed"}
 
 
-def _why(error: Exception) -> dict[str, Any]:
+def _failure(error: Exception) -> dict[str, Any]:
     if isinstance(error, NotAssessed | Inconclusive):
         status: Status = "not_assessed" if isinstance(error, NotAssessed) else "inconclusive"
         return {"status": status, "reason": str(error)}
@@ -208,8 +210,8 @@ def _attributed(findings: list[Finding], rules: list[Rule]) -> list[Finding]:
 
 
 def _linked(findings: list[Finding], rules: list[Rule]) -> list[Finding]:
-    """Most severe first, each pointing to the findings of other checks that may share its cause."""
-    kin = {
+    """Return the findings most severe first, each with the codes of those that may share its cause."""
+    pairs = {
         frozenset((rule.code, other.code))
         for rule in rules
         for other in rules
@@ -219,7 +221,7 @@ def _linked(findings: list[Finding], rules: list[Rule]) -> list[Finding]:
 
     def related(one: Finding, other: Finding) -> bool:
         same_group = bool(one.group) and one.group == other.group
-        return one.code != other.code and (same_group or {one.code, other.code} in kin)
+        return one.code != other.code and (same_group or {one.code, other.code} in pairs)
 
     linked = [
         one.model_copy(update={"related": list(dict.fromkeys(other.code for other in findings if related(one, other)))})

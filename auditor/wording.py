@@ -19,7 +19,7 @@ class Bounded(Protocol):
 
 
 def number(value: float | None, decimals: int | None = None, *, signed: bool = False) -> str:
-    """A number with thousands separators and a true minus sign. By default, about three digits."""
+    """Format a number with thousands separators and a true minus sign. By default, about three digits."""
     if value is None:
         return NO_VALUE
     if decimals is None:
@@ -33,7 +33,7 @@ def three_digits(value: float) -> float:
 
 
 def exact(value: float) -> str:
-    """A number that someone typed, such as a limit, with all of its digits."""
+    """Format a number that someone typed, such as a limit, with all of its digits."""
     return f"{value:,.12g}".replace("-", "−")
 
 
@@ -45,11 +45,11 @@ def between(low: float | None, high: float | None) -> str:
 
 
 def decimals_of(estimate: Bounded) -> int | None:
-    """The decimals that an estimate's interval supports."""
+    """Return the decimals that an estimate's interval supports."""
     if estimate.low is None or estimate.high is None or estimate.high <= estimate.low:
         return None
     supported = ceil(-log10((estimate.high - estimate.low) / 3))
-    if abs(estimate.value or 0) < 10 and estimate.high - estimate.low < 30:
+    if (estimate.value is None or abs(estimate.value) < 10) and estimate.high - estimate.low < 30:
         supported = max(supported, 1)
     is_about_one = 0.1 < max(abs(estimate.low), abs(estimate.high)) < 3
     return min(max(supported, 2), 4) if is_about_one else max(supported, 0)
@@ -74,7 +74,7 @@ def estimate(estimate: Bounded, *, signed: bool = False) -> str:
 
 
 def percent(share: float | None) -> str:
-    """A share that never rounds to none or all unless it is so."""
+    """Format a share as a percentage that never rounds to 0% or 100% unless it is exactly that."""
     if share is None:
         return NO_VALUE
     gap = 100 * min(abs(share), abs(1 - share))
@@ -95,12 +95,12 @@ def percent_estimate(share: Bounded) -> str:
 
 
 def exact_percent(share: float) -> str:
-    """A share that someone typed, such as a confidence level: 97.5%"""
+    """Format a share that someone typed, such as a confidence level: 97.5%"""
     return f"{exact(100 * share)}%"
 
 
 def about(count: float) -> str:
-    """A count that is itself an estimate, rounded up to two digits."""
+    """Format a count that is itself an estimate, rounded up to two digits."""
     step = 10 ** max(0, ceil(log10(max(count, 1))) - 2)
     return f"{ceil(count / step) * step:,}"
 
@@ -130,7 +130,7 @@ def in_quotes(names: Iterable[str], most: int = 6) -> str:
 
 
 def spaced(column: str) -> str:
-    """The name of a column that forms groups, as words: admitted from"""
+    """Replace the underscores in a column's name with spaces."""
     return re.sub(r"(?<=[^\W_])_(?=[^\W_])", " ", column)
 
 
@@ -140,12 +140,12 @@ def group(values: Mapping[str, str]) -> str:
 
 
 def under(scenario: str | None) -> str:
-    """What follows the name of a measure that was taken under a scenario."""
+    """Return " under “scenario”", or nothing without a scenario."""
     return f" under “{scenario}”" if scenario else ""
 
 
 def is_date(moment: str) -> bool:
-    """A record writes a moment as an ISO date, or as the number of a period."""
+    """Return whether a stored time is an ISO date, and not the number of a period."""
     return moment[4:5] == "-"
 
 
@@ -169,15 +169,15 @@ def period(ends: tuple[str, str] | None) -> str:
 
 
 def capital(text: str) -> str:
-    """Start a sentence without touching the other letters."""
+    """Capitalise the first letter, and leave the others as they are."""
     return text[:1].upper() + text[1:]
 
 
 def lower_first(sentence: str) -> str:
-    """Carry on with a sentence inside another. An abbreviation, such as ROC, keeps its capitals."""
+    """Put the first letter in lower case. An abbreviation, such as ROC, keeps its capitals."""
     return sentence if sentence[:2].isalpha() and sentence[:2].isupper() else sentence[:1].lower() + sentence[1:]
 
 
 def paragraph(*sentences: str | None) -> str:
-    """The sentences that are not empty, one after another."""
+    """Join the sentences that are not empty."""
     return " ".join(filter(None, sentences))

@@ -1,8 +1,12 @@
 """Writes the pages of docs/ that come from the code: `python -m tests.reference`."""
 
+import inspect
 import json
+import re
+import textwrap
 from pathlib import Path
 
+import auditor
 from auditor.api.catalogue import catalogue
 from auditor.card.read import card_schema
 from auditor.card.schema import Card
@@ -14,15 +18,8 @@ CHECKS = """# Checks
 `auditor checks` lists these, and `auditor checks CODE` explains one.
 
 A check is `passed`, `flagged`, `inconclusive` (with the number of cases that would decide it), `not_assessed` (with
-the card key to add) or `error`. A statistical finding must be sure: p is below 0.005 once Holm's method has allowed for
-every comparison in the check. It must also be large: past the check's limit. `limits: {CODE: value}` in the card
-changes a limit, and the dossier shows that it did.
-
-| Severity | Meaning |
-|---|---|
-| high | The results cannot be trusted, or the model misses a requirement, or it serves some group clearly worse. |
-| medium | Something needs doing before the model is relied on. |
-| low | For information. |
+the card key to add) or `error`. [Verdicts](verdicts.md) has the severities, and the evidence that a finding needs.
+`limits: {CODE: value}` in the card changes a check's limit, and the dossier shows that it did.
 """
 TYPES = {"string": "text", "number": "number", "integer": "whole number", "boolean": "true or false", "null": ""}
 
@@ -87,9 +84,41 @@ def keys_page():
     return head + "| Key | Value | Default | Meaning |\n|---|---|---|---|\n" + "\n".join(rows(ordered, "", {})) + "\n"
 
 
+def python_page():
+    parts = ["# The Python interface", "All are in `auditor`. The examples follow on from the [tutorial](tutorial.md)."]
+    for name in auditor.__all__[:-1]:
+        member = getattr(auditor, name)
+        parts += [f"## `{name}`", *described(name, member)]
+        if name in ("Audit", "Diff"):
+            for key, each in vars(member).items():
+                if not key.startswith("_"):
+                    parts += [f"### `{name}.{key}`", *described(key, each)]
+    return "\n\n".join(parts) + "\n"
+
+
+def described(name, member):
+    """Yield a function's signature and its Google-style docstring, as Markdown."""
+    if inspect.isfunction(member):
+        signature = inspect.signature(member)
+        bare = [each.replace(annotation=each.empty) for key, each in signature.parameters.items() if key != "self"]
+        yield f"`{name}{inspect.Signature(bare)}`"
+    for block in inspect.getdoc(member).split("\n\n"):
+        title, _, body = block.partition(":\n    ")
+        body = textwrap.dedent(f"    {body}")
+        if title == "Examples":
+            yield "```python\n" + re.sub(r"(?m)^(>>>|\.\.\.) ", "", body) + "\n```"
+        elif title in ("Args", "Attributes", "Raises"):
+            rows = (" ".join(entry.split()).split(": ", 1) for entry in re.split(r"\n(?=\S)", body))
+            head = {"Args": "Parameter", "Attributes": "Attribute"}.get(title, title)
+            yield f"| {head} | Meaning |\n|---|---|\n" + "\n".join(f"| `{key}` | {text} |" for key, text in rows)
+        else:
+            yield f"**Returns.** {body}" if title == "Returns" else block
+
+
 def pages():
     return {
         "checks.md": f"{ORIGIN}\n{checks_page()}",
+        "python.md": f"{ORIGIN}\n{python_page()}",
         "card-keys.md": f"{ORIGIN}\n{keys_page()}",
         "card.schema.json": json.dumps(card_schema(), indent=1) + "\n",
     }

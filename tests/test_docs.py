@@ -32,7 +32,8 @@ def test_the_tutorial_leads_to_a_pdf_and_a_diff_and_the_python_examples_follow_o
     assert last.startswith("Verified") and (tmp_path / "changes/diff.pdf").read_bytes().startswith(b"%PDF")
     output(
         "python",
-        "".join(code for name in ("commands.md", "documents.md") for _, code in examples(DOCS / name, "python")),
+        "import auditor\n"
+        + "".join(code for name in ("python.md", "documents.md") for _, code in examples(DOCS / name, "python")),
     )
     assert (tmp_path / "calibration.svg").is_file()
 

@@ -1,4 +1,4 @@
-"""Asks for an input, and says how to supply it when it is missing."""
+"""Preconditions of analyses. Each raises NotAssessed, saying how to supply what is missing."""
 
 from auditor.analysis.registry import NotApplicable, NotAssessed
 from auditor.inputs.models import Model
@@ -22,7 +22,7 @@ REMEDIES = {
 
 
 def remedy(lacking: str) -> str:
-    """How to supply a part of the cases."""
+    """Return how to supply a part of the cases."""
     return REMEDIES.get(lacking, f"The cases have no {lacking}.")
 
 
@@ -38,7 +38,7 @@ def outcomes(record: Record) -> None:
 
 
 def cases(study: Study, *parts: str) -> None:
-    """Parts of the test cases, such as "actual" or "probability"."""
+    """Require parts of the test cases, such as "actual" or "probability"."""
     for part in parts:
         if not study.test.example.cases.has(part):
             raise NotAssessed(remedy(part))
@@ -63,7 +63,7 @@ def features(study: Study) -> list[str]:
 
 
 def dataset(study: Study, role: str, *columns: str, outcomes: bool = False) -> Dataset:
-    """A set that has these columns and, if asked, outcomes."""
+    """Return a set, which must have these columns and, if asked, outcomes."""
     if role not in study.sets:
         raise NotAssessed(f"There is no {role} set. Give `data.{role}`.")
     found = study.sets[role]
@@ -76,7 +76,7 @@ def dataset(study: Study, role: str, *columns: str, outcomes: bool = False) -> D
 
 
 def column(study: Study, key: str) -> str:
-    """The column that the card names under `columns.<key>`."""
+    """Return the column that the card names under `columns.<key>`."""
     if (name := getattr(study.card.columns, key)) is None:
         raise NotAssessed(f"No column is named as the {key}. Give `columns.{key}`.")
     return name

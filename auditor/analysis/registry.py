@@ -24,12 +24,12 @@ class NotApplicable(NotAssessed):
 
 
 class Inconclusive(Exception):
-    """The evidence allows neither a finding nor a pass. The message says what would settle it."""
+    """Raise it in a check when the evidence allows neither a finding nor a pass, saying what would settle it."""
 
 
 @dataclass(frozen=True)
 class Evidence(Generic[P]):
-    """What an analysis found. `part` is stored in its section of the record, under the analysis's name."""
+    """What an analysis found. `part` is stored in its section of the record, under the analysis's key."""
 
     part: P
     measures: Sequence[Measure] = ()

@@ -43,9 +43,32 @@ def audit(
     checks: "Sequence[Rule]" = (),
     progress: Progress | None = None,
 ) -> "Audit":
-    """Audit what a card describes. A model or table given here replaces the card's file.
+    """Audit what a card describes.
 
-    The options are those of `auditor run` (see docs/commands.md). Raises InputError for input that cannot be used.
+    Args:
+        card: The path of a YAML card, or a dict with the same keys.
+        model: A fitted model or a function, in place of the card's `model.path`.
+        train: A DataFrame, in place of the card's `data.train`. So too `validation`, `test` and `monitoring`.
+        trust_model: Whether to load model files that can run code, such as pickles.
+        only: The sections to run, as a list or as text with commas. By default, all.
+        skip: The sections to leave out.
+        jobs: How many analyses to run at once. It never changes a result.
+        policy: The reviewers' policy, as a path or a dict.
+        against: An earlier audit, for a chapter on what changed.
+        workpapers: A folder for the real rows behind each finding.
+        scheduler: The address of a Dask cluster.
+        allow_urls: Whether the card may name its data by URL.
+        metrics: Your own metrics, from `metric`.
+        checks: Your own checks, from `check`.
+        progress: A function that is given each step's title, the steps done and their total.
+
+    Raises:
+        InputError: The card, a table or the model cannot be used.
+
+    Examples:
+        >>> audit = auditor.audit("card.yaml", only=["design", "performance"])
+        >>> verdict, table = audit.conclusion.status, audit.findings
+        >>> saved = audit.save("version-2", formats=["html", "json"])
     """
     if jobs is not None and jobs < 1:
         raise InputError("jobs: give 1 or more.")
@@ -105,7 +128,7 @@ def _workers(jobs: int, scheduler: str | None, progress: Progress | None) -> Wor
 
 
 def _known_names(card_file: CardFile, metrics: "Sequence[Metric]", checks: "Sequence[Rule]") -> dict[Names, list[str]]:
-    """What the card may name, the caller's own metrics and checks included."""
+    """Return what the card may name, the caller's own metrics and checks included."""
     known = {}
     if checks or card_file.references(Names.CHECK):
         known[Names.CHECK] = [*_check_codes(), *(rule.code for rule in checks)]

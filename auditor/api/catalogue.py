@@ -7,7 +7,7 @@ from auditor.record.policy import REVIEW
 from auditor.sections.catalogue import CHECKS
 
 
-class Entry(NamedTuple):
+class CheckEntry(NamedTuple):
     code: str
     section: str
     question: str
@@ -15,7 +15,7 @@ class Entry(NamedTuple):
     limit: float | None = None
 
 
-def catalogue() -> list[Entry]:
-    """Those of the sections, and then those of a policy."""
-    own = [Entry(rule.code, rule.section, rule.question, rule.explanation, rule.limit) for rule in CHECKS]
-    return own + [Entry(code, REVIEW, question, EXPLANATIONS[code]) for code, question in QUESTIONS.items()]
+def catalogue() -> list[CheckEntry]:
+    """Return the sections' checks, and then a policy's."""
+    own = [CheckEntry(rule.code, rule.section, rule.question, rule.explanation, rule.limit) for rule in CHECKS]
+    return own + [CheckEntry(code, REVIEW, question, EXPLANATIONS[code]) for code, question in QUESTIONS.items()]

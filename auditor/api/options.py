@@ -13,7 +13,7 @@ DIFF_FORMATS = ("html", "pdf", "md", "json")
 
 
 def chosen(given: Choice, known: Sequence[Name], option: str, default: Sequence[Name] = ()) -> list[Name]:
-    """The chosen names, in their known order."""
+    """Return the chosen names in their known order, and refuse unknown ones."""
     if given is None:
         return list(default)
     words = [given] if isinstance(given, str) else given

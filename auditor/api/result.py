@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from auditor.api.loading import open_record
 from auditor.api.options import Choice, chosen
 from auditor.api.saving import AUDIT_FILES, Place, Saved, save_audit, with_warnings
 from auditor.errors import InputError
 from auditor.record.base import Part
 from auditor.record.record import Record
 from auditor.record.rows import AuditConclusion, Check, Finding, Measure, Question
+from auditor.record.storage import load_record
 from auditor.wording import listed
 
 if TYPE_CHECKING:
@@ -21,6 +21,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Audit:
+    """A finished audit. It shows itself in a notebook.
+
+    Attributes:
+        record: All of `audit.json`, typed.
+    """
+
     record: Record
 
     @property
@@ -32,18 +38,22 @@ class Audit:
 
     @property
     def measures(self) -> "pd.DataFrame":
+        """Every estimate with its interval, one to a row."""
         return _frame(self.record.measures, Measure).drop(columns="replicates")
 
     @property
     def findings(self) -> "pd.DataFrame":
+        """The findings, the most severe first."""
         return _frame(self.record.findings, Finding)
 
     @property
     def questions(self) -> "pd.DataFrame":
+        """The doubts that only a person can settle, each with the card key that answers it."""
         return _frame(self.record.questions, Question)
 
     @property
     def checks(self) -> "pd.DataFrame":
+        """Every check with its status, and the reason if it neither passed nor was flagged."""
         return _frame(self.record.checks, Check)
 
     @property
@@ -58,7 +68,14 @@ class Audit:
     ) -> Saved:
         """Write the documents and the record. Files of an earlier audit in the folder are replaced, all together.
 
-        `templates` is a folder of templates that replace the built-in ones, and `logo` a PNG, JPEG or SVG file.
+        Args:
+            folder: Where to write.
+            formats: Some of `html`, `pdf` and `json`. By default, all.
+            templates: A folder of templates that replace the built-in ones.
+            logo: A PNG, JPEG or SVG file for the first page.
+
+        Returns:
+            The `paths` that were written, and the `problems` that kept any from being written.
         """
         return with_warnings(save_audit(self.record, folder, formats, templates, logo))
 
@@ -81,7 +98,11 @@ class Audit:
 
 
 def load(path: Place) -> Audit:
-    """Open a stored audit: its folder, its `audit.json`, or its `dossier.pdf`."""
+    """Open a stored audit: its folder, its `audit.json`, or its `dossier.pdf`.
+
+    Examples:
+        >>> stored = auditor.load("version-1/dossier.pdf")
+    """
     return Audit(open_record(Path(path)))
 
 
@@ -89,3 +110,17 @@ def _frame(rows: list, kind: type[Part]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame([row.model_dump() for row in rows], columns=list(kind.model_fields))
+
+
+def open_record(path: Path) -> Record:
+    return migrated(load_record(path))
+
+
+def migrated(record: Record) -> Record:
+    """Add the checks' own declarations, which audits of 0.2.0 did not store."""
+    if all("tags" in check.model_fields_set for check in record.checks):
+        return record
+    from auditor.sections.catalogue import CHECKS  # slow to import
+
+    declared = {rule.code: rule.declarations for rule in CHECKS}
+    return record.replace(checks=[check.model_copy(update=declared.get(check.code)) for check in record.checks])

@@ -54,7 +54,7 @@ def save_diff(
 
 
 def with_warnings(saved: Saved) -> Saved:
-    """Warns the caller of a `save` method of whatever is missing or worth knowing."""
+    """Warn the caller of a `save` method of whatever is missing or worth knowing."""
     for message in [*saved.problems, *saved.notices]:
         warn(message, stacklevel=3)
     return saved

@@ -9,8 +9,7 @@ from typing import Any
 
 from auditor.api.auditing import audit
 from auditor.api.diffing import Stored, record_of
-from auditor.api.loading import open_record
-from auditor.api.result import Audit
+from auditor.api.result import Audit, open_record
 from auditor.api.saving import AUDIT_FILES, Place
 from auditor.compare.filed import Outcome, UnreadableError, against_record, against_rendered
 from auditor.compare.tree import differences
@@ -34,8 +33,18 @@ def verify(
 ) -> Verification:
     """Audit the card again, on the stored audit's date and with its sections, and return what differs.
 
-    The options are those of `audit`. Without `policy`, the record's own is used. `templates` and `logo` are those that
-    the documents were saved with.
+    Args:
+        stored: An `Audit`, or its folder, `audit.json` or `dossier.pdf`.
+        card: The card of the inputs that it is said to describe.
+        templates: The templates that the documents were saved with.
+        logo: Their logo.
+        options: Those of `audit`. Without `policy`, the record's own is used.
+
+    Returns:
+        Whether it `holds`; the `inputs`, `card` keys, `results` and `documents` that differ; and `not_compared`.
+
+    Examples:
+        >>> assert auditor.verify("version-2", "card.yaml").holds
     """
     record, notes = record_of(stored), []
     if options.get("policy") is None and record.policy:

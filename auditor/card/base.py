@@ -31,7 +31,7 @@ class Names(Enum):
 
 
 def _as_text(value: Any) -> Any:
-    """A card given as a dict may hold booleans, dates and paths where a file holds their text."""
+    """Convert a boolean, date or path, which a card given as a dict may hold, to its text."""
     if isinstance(value, bool):
         return str(value).lower()
     return value if value is None or isinstance(value, list | dict) else str(value)

@@ -1,4 +1,4 @@
-"""Holds YAML or a dict to a schema, and says in plain words everything that is wrong with it."""
+"""Validates YAML or a dict against a schema, and reports every mistake in plain words."""
 
 import hashlib
 import json
@@ -38,7 +38,7 @@ class Document(Generic[Schema]):
 
     @classmethod
     def read(cls, source: Path | str | Mapping, schema: type[Schema], noun: str, advice: Advice | None = None) -> Self:
-        """Raises only where nothing usable is left. The noun, such as `card`, names a source that is no file."""
+        """Read and validate a source, and raise only if nothing usable is left. `noun` names one that is no file."""
         if isinstance(source, Mapping):
             name, folder, tree, found = f"the {noun}", Path.cwd(), Node.of(source), list[Mistake]()
         else:
@@ -58,27 +58,27 @@ class Document(Generic[Schema]):
 
     @property
     def digest(self) -> str:
-        """Of the meaning: comments, line endings, key order and spelt-out defaults do not count."""
+        """The SHA-256 of the content: comments, line endings, key order and spelt-out defaults do not count."""
         meaning = self.content.model_dump(mode="json", exclude_defaults=True)
         return hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()
 
     def problem(self, key: Key, message: str) -> str:
-        """The message, after the file, line and key that it is about."""
+        """Return the message, prefixed with the file, line and key that it is about."""
         return Mistake(self.tree.closest(key).line, key, message).sentence(self.name)
 
     def references(self, kind: Names) -> list[tuple[Key, str]]:
-        """Every column, metric, check or file that is named, with its key."""
+        """Return every column, metric, check or file that is named, with its key."""
         return list(Shape().references(self.content, kind))
 
 
 def _sentences(mistakes: list[Mistake], name: str) -> list[str]:
-    ordered = sorted(dict.fromkeys(mistakes), key=lambda mistake: mistake.line or 0)
+    ordered = sorted(dict.fromkeys(mistakes), key=lambda mistake: -1 if mistake.line is None else mistake.line)
     rest = [f"{name}: and {len(ordered) - MAX_MISTAKES:,} more."] if len(ordered) > MAX_MISTAKES else []
     return [mistake.sentence(name) for mistake in ordered[:MAX_MISTAKES]] + rest
 
 
 def _validate(tree: Node, schema: type[Schema], advice: Advice) -> tuple[Schema | None, list[Mistake]]:
-    """Prunes the tree until it is valid. Only the first round is reported, since pruning causes the rest."""
+    """Prune the tree until it is valid. Only the first round is reported, since pruning causes the rest."""
     mistakes: list[Mistake] = []
     while True:
         try:
@@ -89,13 +89,13 @@ def _validate(tree: Node, schema: type[Schema], advice: Advice) -> tuple[Schema 
         places = dict.fromkeys(key for key, _ in errors)
         if () in places:
             return None, mistakes
-        doomed = [(tree.closest(key[:-1]), key[-1]) for key in places]
-        for parent, step in sorted(doomed, key=lambda pair: -pair[1] if isinstance(pair[1], int) else 0):
+        invalid = [(tree.closest(key[:-1]), key[-1]) for key in places]
+        for parent, step in sorted(invalid, key=lambda pair: -pair[1] if isinstance(pair[1], int) else 0):
             del parent.value[step]
 
 
 def _one_for_each_place(errors: list[ErrorDetails], tree: Node) -> list[tuple[Key, ErrorDetails]]:
-    """Each alternative of a union complains. Keeps the complaint of the one that got furthest."""
+    """Of the errors from the alternatives of a union, keep the most specific."""
     located = [(_written_key(error, tree), error) for error in errors]
     specific = {key for key, error in located if not _is_wrong_kind(error)}
     specific |= {key[:length] for key, _ in located for length in range(len(key))}
@@ -107,7 +107,7 @@ def _is_wrong_kind(error: ErrorDetails) -> bool:
 
 
 def _written_key(error: ErrorDetails, node: Node) -> Key:
-    """The steps of an error's location that are in the tree. The others name unions and shorthands."""
+    """Return the steps of an error's location that are in the tree. The others name unions and shorthands."""
     key: Key = ()
     for step in error["loc"]:
         if child := node.child(step):

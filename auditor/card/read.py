@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args
 
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+
 from auditor.card.document import Document
-from auditor.card.json_schema import ForEditors
 from auditor.card.schema import Card
-from auditor.card.spelling import loosely
+from auditor.card.spelling import NUMBER, loosely
 from auditor.tasks.traits import TaskName
 
 NOT_COVERED = {  # a pattern of the task as written, and its name
@@ -38,13 +39,13 @@ class CardFile(Document[Card]):
 
 
 def read_card(source: Path | str | Mapping) -> CardFile:
-    """The card in a YAML file or a dict. It may come with `mistakes`, which the caller must raise."""
+    """Read a card from a YAML file or a dict. It may come with `mistakes`, which the caller must raise."""
     return CardFile.read(source, Card, "card", advice={("task",): _about_task})
 
 
 def card_schema() -> dict[str, Any]:
-    """The JSON Schema with which editors complete and check a card."""
-    return Card.model_json_schema(schema_generator=ForEditors)
+    """Return the JSON Schema with which editors complete and check a card."""
+    return Card.model_json_schema(schema_generator=EditorSchemaGenerator)
 
 
 def _about_task(written: str) -> str | None:
@@ -53,3 +54,43 @@ def _about_task(written: str) -> str | None:
             return f"{name} models are not covered. The tasks are {', '.join(get_args(TaskName))}."
     hints = (hint for pattern, hint in SYNONYMS.items() if re.search(pattern, loosely(written)))
     return next((f"'{written}' is not the name of a task. {hint}" for hint in hints), None)
+
+
+SHORTHANDS = {"string": "text", "array": [0, 1]}  # what may stand for a section, each with an example
+
+
+class EditorSchemaGenerator(GenerateJsonSchema):
+    """A schema generator that also allows numbers and booleans for text: editors type `1.10` and `no` as those."""
+
+    def generate(self, schema: Any, mode: Any = "validation") -> JsonSchemaValue:
+        return {"$schema": self.schema_dialect, **super().generate(schema, mode)}
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def str_schema(self, schema: Any) -> JsonSchemaValue:
+        return super().str_schema(schema) | {"type": ["string", "number", "boolean"]}
+
+    def float_schema(self, schema: Any) -> JsonSchemaValue:
+        return super().float_schema(schema) | {"type": ["number", "string"], "pattern": f"^{NUMBER.pattern}$"}
+
+    def bool_schema(self, schema: Any) -> JsonSchemaValue:
+        return {"enum": [True, False, "yes", "no"]}
+
+    def default_schema(self, schema: Any) -> JsonSchemaValue:
+        """Any key with a default may be left blank."""
+        described = self.generate_inner(schema["schema"])
+        default = schema.get("default")
+        shown = {"default": default} if isinstance(default, str | int | float) else {}
+        return self.get_union_of_schemas([*described.get("anyOf", [described]), {"type": "null"}]) | shown
+
+    def function_before_schema(self, schema: Any) -> JsonSchemaValue:
+        """Allow the shorthands that a validator expands, found by calling it on a sample of each."""
+        described = super().function_before_schema(schema)
+        expand = schema["function"]["function"]
+        if described.get("type") == "array" and isinstance(expand("text"), list):
+            return {"anyOf": [described, described["items"]]}
+        if described.get("type") == "object":
+            others = [kind for kind, trial in SHORTHANDS.items() if isinstance(expand(trial), dict)]
+            return described | {"type": ["object", *others]}
+        return described

@@ -1,4 +1,4 @@
-"""What a schema expects at one place, read from its type annotations."""
+"""Introspects the card's schema: the types that it expects at each key, read from the annotations."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -85,13 +85,13 @@ class Shape:
         return self.single.fields.get(str(step), self.single.values)
 
     def places(self, in_lists: bool, key: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
-        """Every key of the schema from here down, with or without the keys of a list's items."""
+        """Yield every key of the schema from here down, with or without the keys of a list's items."""
         for name, shape in (self.single if in_lists else self).fields.items():
             yield (*key, name)
             yield from shape.places(in_lists, (*key, name))
 
     def references(self, value: Any, kind: Names, key: Key = ()) -> Iterator[tuple[Key, str]]:
-        """Every text in a validated value that names this kind of thing."""
+        """Yield every text in a validated value that names this kind of thing."""
         if isinstance(value, BaseModel):
             for name, shape in _fields(type(value)).items():
                 yield from shape.references(getattr(value, name), kind, (*key, name))

@@ -1,4 +1,4 @@
-"""Brings keys, choices and numbers, as people type them, to the schema's spelling."""
+"""Normalises keys, choices and numbers, as people type them, to the schema's spelling."""
 
 import re
 import unicodedata
@@ -15,19 +15,19 @@ from auditor.card.tree import MAX_MISTAKES, Key, Mistake, Node
 from auditor.card.yaml_file import repeated
 from auditor.errors import nearest
 
-SURE_TYPO = 0.8  # the likeness from which a mistyped key's contents are checked as those of the right key
+SURE_TYPO = 0.8  # the similarity from which a mistyped key's contents are checked as those of the right key
 NUMBER = re.compile(r"([-+]?\d*[.,]?\d+)\s*(%?)")
 DATE_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")  # none is ambiguous
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([, \xa0\u202f']\d{3})+([.,]\d+)?")
 
 
 def loosely(word: object) -> str:
-    """The same for `Intended uses`, `intended-uses` and `intended_uses`."""
+    """Normalise case and separators: `Intended uses` and `intended-uses` become `intended_uses`."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", str(word)).strip(" .").casefold())
 
 
 def _spelt(word: object, known: Container[str]) -> str | None:
-    """The known names are the schema's, and so already spelt as `loosely` spells."""
+    """Return the normalised word if the schema knows it."""
     return loosely(word) if loosely(word) in known else None
 
 
@@ -69,7 +69,7 @@ class Speller:
         return result
 
     def _unknown(self, written: str, siblings: Iterable[Any], shape: Shape, key: Key, line: int | None) -> str | None:
-        """Notes the mistake, and returns the key that was surely meant, if any."""
+        """Record the mistake, and return the key that was surely meant, if any."""
         if len(self.mistakes) > MAX_MISTAKES:  # only counted, and advice is slow to find
             self.mistakes.append(Mistake(line, (*key, written), "there is no such key here."))
             return None

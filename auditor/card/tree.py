@@ -1,4 +1,4 @@
-"""What a person wrote, as a tree that remembers its lines."""
+"""A parsed YAML file or dict, as a tree whose nodes keep their line numbers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Mistake(NamedTuple):
     message: str
 
     def sentence(self, source: str) -> str:
-        """Such as `card.yaml, line 7 (columns.target): message`. Without a line, list positions help instead."""
+        """Return `card.yaml, line 7 (columns.target): message`; without a line, the key shows list positions."""
         steps = (f".{step}" if isinstance(step, str) else "" if self.line else f"[{step}]" for step in self.key)
         dotted = "".join(steps).removeprefix(".")
         line, key = f", line {self.line}" if self.line else "", f" ({dotted})" if dotted else ""
@@ -34,7 +34,7 @@ class Node:
 
     @classmethod
     def of(cls, value: Any, depth: int = 0) -> "Node":
-        """The tree of a Python value."""
+        """Build the tree of a Python value."""
         if depth > MAX_DEPTH:
             raise InputError(f"The dict cannot be used: {TOO_DEEP}")
         if hasattr(value, "tolist"):  # such as `frame.columns`, or a NumPy number
@@ -58,7 +58,7 @@ class Node:
         return self.value.get(step) if isinstance(self.value, dict) else None
 
     def closest(self, key: Key) -> "Node":
-        """The node at the key or, where that is absent, its nearest parent."""
+        """Return the node at the key or, where that is absent, its nearest parent."""
         node = self
         for step in key:
             if child := node.child(step):

@@ -43,7 +43,7 @@ UNCLOSED = ("quoted scalar", "flow sequence", "flow mapping", "expected ':'")  #
 
 
 class _Loader(yaml.BaseLoader):
-    """Parsing is slow, so it stops at the limit."""
+    """A loader that stops at MAX_VALUES, since parsing is slow."""
 
     values = 0
 
@@ -55,7 +55,7 @@ class _Loader(yaml.BaseLoader):
 
 
 def read_yaml(path: Path) -> tuple[Node, list[Mistake]]:
-    """The file's tree, and the mistakes that did not stop it from being read."""
+    """Return the file's tree, and the mistakes that did not stop it from being read."""
     text = _text(path)
     try:
         root = yaml.compose(text, Loader=_Loader)
@@ -100,7 +100,7 @@ def _line(node: yaml.Node) -> int:
 
 
 class _Builder:
-    """Writes aliases and merge keys out, within limits."""
+    """Expands aliases and merge keys, within limits of size and depth."""
 
     def __init__(self, name: str, text: str) -> None:
         self.name, self.text = name, text

@@ -1,4 +1,4 @@
-"""The `auditor` command. Each file is a subcommand, and imports what is slow only when it runs."""
+"""The `auditor` command. Each subcommand imports what is slow only when it runs."""
 
 import atexit
 import gc
@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from auditor.cli import checks, demo, diff, export, init, render, run, verify
+from auditor.cli import checks, demo, diff, init, run, stored, verify
 from auditor.cli.console import Exit, complain
 from auditor.cli.lifetime import stoppable
 from auditor.environment import ignore_local_matplotlibrc, safe_child_processes
@@ -21,9 +21,9 @@ for command in (
     init.init,
     run.run,
     diff.diff,
-    render.render,
+    stored.render,
     verify.verify,
-    export.export,
+    stored.export,
     checks.checks,
     init.schema,
 ):

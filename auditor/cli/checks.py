@@ -1,3 +1,5 @@
+"""`auditor checks`."""
+
 from typing import Annotated
 
 from typer import Argument

@@ -37,7 +37,7 @@ def complain(*problems: str) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
-    """Shown on a terminal only."""
+    """Yield a function that reports progress, which is shown on a terminal only."""
     if not sys.stderr.isatty():
         yield lambda title, done, total: None
         return

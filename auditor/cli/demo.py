@@ -1,3 +1,5 @@
+"""`auditor demo`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -25,12 +27,12 @@ def demo(
         check_folder(folder, AUDIT_FILES)
     if older_folders:
         check_folder(output / "diff", DIFF_FILES)
-    with RenderProcess(list(AUDIT_FORMATS)) as press, console.progress_bar() as progress:
+    with RenderProcess(list(AUDIT_FORMATS)) as renderer, console.progress_bar() as progress:
         *older_cards, card = build(name, output / "study")
         older = [audit(each, progress=progress) for each in older_cards]
         newest = audit(card, against=older[-1] if older else None, progress=progress)
         progress("Writing the documents", 9, 9)
-        finish = press.start(newest.record, output)
+        finish = renderer.start(newest.record, output)
         # Printing is the slow part, so an earlier version gets no PDF.
         others = [
             save_audit(each.record, folder, "html,json") for each, folder in zip(older, older_folders, strict=True)

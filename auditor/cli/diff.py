@@ -1,3 +1,5 @@
+"""`auditor diff`."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,7 +24,7 @@ def diff(
         list[str] | None, Option("--format", help="Some of html, pdf, md and json, with commas. Default: all.")
     ] = None,
     fail_on: Annotated[
-        options.Level | None,
+        options.GateLevel | None,
         Option(
             case_sensitive=False,
             help="Exit with 1 on a new finding this severe, a material worsening, or a loosened requirement or limit.",
@@ -68,5 +70,5 @@ def _listed(lines: list[str]) -> list[str]:
 
 
 def _line(text: str) -> str:
-    """A record's text must not start a line of its own, which a CI runner could take for a command."""
+    """Collapse white space, since a CI runner could take a line that a record's text starts for a command."""
     return " ".join(text.split())

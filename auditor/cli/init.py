@@ -1,3 +1,5 @@
+"""`auditor init` and `auditor schema`, which help to write a card."""
+
 import json
 from pathlib import Path
 from typing import Annotated

@@ -37,10 +37,10 @@ def stoppable() -> Iterator[None]:
 
 def _remove(folder: Path) -> None:
     """It is renamed first, so that threads that are still at work cannot add to it."""
-    doomed = folder.with_name(f"{folder.name}-removed")
+    renamed = folder.with_name(f"{folder.name}-removed")
     with suppress(OSError):  # it is renamed already, or Windows holds a file open
-        folder.rename(doomed)
-    for each in (doomed, folder):
+        folder.rename(renamed)
+    for each in (renamed, folder):
         shutil.rmtree(each, ignore_errors=True)
 
 

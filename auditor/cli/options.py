@@ -7,13 +7,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 
-class Level(StrEnum):
+class GateLevel(StrEnum):
     HIGH = "high"
     MEDIUM = "medium"
 
 
 def _readable(logo: Path | None) -> Path | None:
-    """A logo that cannot be used is refused before the audit, and not after it."""
+    """Refuse an unusable logo before the audit, and not after it."""
     if logo:
         from auditor.report.logo import embedded
 
@@ -33,7 +33,9 @@ Logo = Annotated[
 TrustModel = Annotated[
     bool, Option("--trust-model", help="Load a pickle, a joblib file or a Python function, which can run any code.")
 ]
-FailOn = Annotated[Level | None, Option(case_sensitive=False, help="Exit with 1 on a finding this severe, or more.")]
+FailOn = Annotated[
+    GateLevel | None, Option(case_sensitive=False, help="Exit with 1 on a finding this severe, or more.")
+]
 Jobs = Annotated[int | None, Option(min=1, metavar="N", help="How many things to do at once.")]
 AllowUrls = Annotated[bool, Option("--allow-urls", help="Let the card name its data by fsspec URLs, such as s3://.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run partitions and refits on this Dask cluster.")]

@@ -52,21 +52,21 @@ class RenderProcess:
         return self.start(record, folder)()
 
     def start(self, record: "Record", folder: Path) -> Callable[[], "Saved"]:
-        """Begin on an audit's documents. Calling the result finishes them, and writes the files."""
+        """Start rendering, and return a function that finishes it and writes the files."""
         from auditor.api.saving import file_audit, save_audit
 
         if self._process is None:
             return partial(save_audit, record, folder, self._formats, self._templates, self._logo)
         render = partial(_render, record, self._formats, self._templates, self._logo)
         # Printing the dossier leaves this process the time to load all that the model card needs. HTML does not.
-        there, here = (["dossier"], ["model_card"]) if "pdf" in self._formats else (["dossier", "model_card"], [])
+        remote, local = (["dossier"], ["model_card"]) if "pdf" in self._formats else (["dossier", "model_card"], [])
         process = self._process
-        reply = self._waiter.submit(process.communicate, pickle.dumps(partial(render, there)))
+        reply = self._waiter.submit(process.communicate, pickle.dumps(partial(render, remote)))
 
         def finish() -> "Saved":
-            rest, (output, _) = render(here), reply.result()
+            rest, (output, _) = render(local), reply.result()
             # If that process was killed or raised, its work is done here, where an error is reported as usual.
-            first = pickle.loads(output) if process.returncode == 0 else render(there)
+            first = pickle.loads(output) if process.returncode == 0 else render(remote)
             return file_audit(record, first + rest, folder, self._formats)
 
         return finish
@@ -85,7 +85,7 @@ def _render(
 
 
 def serve() -> None:
-    """The other process: warm up, run the one job on standard input, and write its result to standard output."""
+    """Run in the child process: warm up, run the one job on standard input, and write its result to standard output."""
     gc.disable()  # it lives for one dossier, and frees little before then
     result, sys.stdout = sys.stdout.buffer, sys.stderr
     ignore_local_matplotlibrc()

@@ -1,3 +1,5 @@
+"""`auditor run`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -36,7 +38,7 @@ def run(
 ) -> None:
     """Audit a model, and write its dossier, model card and record."""
     wanted = chosen(formats, AUDIT_FORMATS, "--format", AUDIT_FORMATS)
-    with RenderProcess(wanted, jobs, templates, logo) as press, console.progress_bar() as progress:
+    with RenderProcess(wanted, jobs, templates, logo) as renderer, console.progress_bar() as progress:
         from auditor.api.auditing import audit
         from auditor.api.saving import AUDIT_FILES
 
@@ -55,7 +57,7 @@ def run(
             progress=progress,
         )
         progress("Writing the documents", 9, 9)
-        saved = press.save(result.record, output)
+        saved = renderer.save(result.record, output)
     status = console.report(result.record, saved)
     failing = {"high", fail_on.value} if fail_on else set()
     if not status and any(finding.severity in failing and not finding.waiver for finding in result.record.findings):

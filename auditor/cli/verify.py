@@ -1,3 +1,5 @@
+"""`auditor verify`."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 

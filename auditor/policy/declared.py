@@ -11,18 +11,18 @@ from auditor.card.schema import Card
 from auditor.card.shape import Shape
 
 EVERY_SET = "*"
-STAND_INS = {"context.horizon": ["validation.horizon_days"], "context.error_costs": ["decision.value"]}
+ALTERNATIVES = {"context.horizon": ["validation.horizon_days"], "context.error_costs": ["decision.value"]}
 
 
 @cache
 def card_keys() -> list[str]:
-    """Every key that can be asked for, which leaves out those inside a list."""
+    """Return every dotted key of the card, except those inside a list."""
     keys = [".".join(place) for place in Shape.of(Card).places(in_lists=False)]
     return keys + [key.replace("test", EVERY_SET, 1) for key in keys if key.startswith("data.test.")]
 
 
 def lookup(holder: Any, key: str) -> Any:
-    """The value at a dotted key, or None where it is absent or empty. False and 0 are values."""
+    """Return the value at a dotted key, or None where it is absent or empty. False and 0 are values."""
     for step in key.split("."):
         holder = getattr(holder, step, None)
     is_empty = not holder.model_dump(exclude_defaults=True) if isinstance(holder, BaseModel) else holder in ([], {})
@@ -30,11 +30,11 @@ def lookup(holder: Any, key: str) -> Any:
 
 
 def undeclared(card: Card, keys: Iterable[str], roles: Iterable[str]) -> list[str]:
-    """Those of the keys that the card leaves out. A section of prose stands for each of its keys."""
+    """Return the keys that the card leaves out. A section of prose stands for each of its keys."""
     roles, missing = list(roles), list[str]()
     for key in dict.fromkeys(leaf for asked in keys for leaf in _leaves(asked)):
         each = list(dict.fromkeys(key.replace(EVERY_SET, role) for role in roles))
-        absent = [one for one in each if all(lookup(card, form) is None for form in (one, *_stand_ins(one, roles)))]
+        absent = [one for one in each if all(lookup(card, form) is None for form in (one, *_alternatives(one, roles)))]
         missing += [key] if len(absent) > 1 and absent == each else absent
     return missing
 
@@ -44,5 +44,5 @@ def _leaves(key: str) -> list[str]:
     return inner or [key]
 
 
-def _stand_ins(key: str, roles: list[str]) -> list[str]:
-    return [f"data.{role}.dictionary" for role in roles] if key.endswith(".dictionary") else STAND_INS.get(key, [])
+def _alternatives(key: str, roles: list[str]) -> list[str]:
+    return [f"data.{role}.dictionary" for role in roles] if key.endswith(".dictionary") else ALTERNATIVES.get(key, [])

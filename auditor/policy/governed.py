@@ -27,7 +27,7 @@ DEFAULT_K = {
 
 @dataclass(frozen=True)
 class GovernedCard(CardFile):
-    """Reads like one card, and reports each mistake in the file that holds it."""
+    """The card merged with its policy. It reports each mistake in the file that holds it."""
 
     written: CardFile
     policy: Document[Policy] | None
@@ -57,7 +57,7 @@ class GovernedCard(CardFile):
 
 
 def read_governed(card: Path | str | Mapping, policy: Path | str | Mapping | None = None) -> GovernedCard:
-    """It may come with `mistakes`, of either file, which the caller must raise."""
+    """Read a card and a policy. The result may hold `mistakes` of either file, which the caller must raise."""
     written = read_card(card)
     try:
         rules = None if policy is None else Document.read(policy, Policy, "policy")
@@ -78,7 +78,7 @@ def policy_of(card_file: CardFile, index: int) -> Policy | None:
 
 
 def tests_of(assumption: Assumption, requirements: list[Requirement]) -> list[int]:
-    """The places of the requirements that test an assumption: those of that name, or else of that metric."""
+    """Return the indices of the requirements that test an assumption: by name, or else by metric."""
     if assumption.requirement is None:
         return []
     wanted = loosely(assumption.requirement)

@@ -13,7 +13,8 @@ from auditor.policy.governed import GovernedCard
 from auditor.record.base import Group
 from auditor.record.policy import OWN_FINDING, REVIEW, UNDECLARED, AppliedPolicy
 from auditor.record.record import Record
-from auditor.record.rows import SEVERITIES, UNMET, Check, Finding, failing
+from auditor.record.rows import SEVERITIES, Check, Finding, failing
+from auditor.record.tags import Tag
 
 EXPIRY = attrgetter("expires")
 QUESTIONS = {
@@ -27,7 +28,7 @@ EXPLANATIONS = {
 
 
 def reviewed(record: Record, card_file: GovernedCard) -> Record:
-    """The record under its policy. Waived findings come last."""
+    """Return the record with the policy's own checks, findings and waivers. Waived findings come last."""
     if card_file.policy is None:
         return record
     policy, written = card_file.policy.content, card_file.written.card
@@ -52,7 +53,7 @@ def reviewed(record: Record, card_file: GovernedCard) -> Record:
 
 
 def covers(waiver: Waiver, finding: Finding, group: Group) -> bool:
-    """Whether a waiver is about this finding in this group, whatever its date."""
+    """Return whether a waiver is about this finding in this group, whatever its date."""
     columns = set(map(loosely, finding.columns))
     return (
         waiver.code == finding.code
@@ -67,7 +68,7 @@ def _folded(group: Group) -> Group:
 
 
 def _undeclared(record: Record, card: Card, policy: Policy) -> list[Finding]:
-    """One finding for each key that the policy names, so that a waiver of one never covers another."""
+    """Return one finding for each key that the policy names, so that a waiver of one never covers another."""
     missing = {key: undeclared(card, [key], record.study.sets) for key in map(loosely, policy.required_declarations)}
     return [
         Finding(
@@ -106,19 +107,20 @@ def _waived(record: Record, waivers: list[Waiver]) -> Record:
 
 
 def _with_groups(record: Record) -> Iterator[tuple[Finding, int | None, list[Group]]]:
-    """Each finding, its requirement if it has one, and all the groups that it speaks for.
+    """Yield each finding, its requirement if it has one, and all the groups that it speaks for.
 
     A requirement that fails makes one finding, in the order of the requirements, however many groups fail it.
     """
     failed = failing(record.requirements)
     indices = iter(dict.fromkeys(row.index for row in failed))
+    unmet = record.codes_tagged(Tag.REQUIREMENT)
     for finding in record.findings:
-        index = next(indices, None) if finding.code == UNMET else None
+        index = next(indices, None) if finding.code in unmet else None
         yield finding, index, [row.group for row in failed if row.index == index] or [finding.group]
 
 
 def _waiver_of(finding: Finding, groups: list[Group], waivers: list[Waiver], day: date) -> Waiver | None:
-    """Where every group has a waiver that holds on the day, the one that the finding loses first."""
+    """Return the waiver that expires first, if every group has one that holds on the day."""
     holding = sorted((waiver for waiver in waivers if waiver.expires >= day), key=EXPIRY, reverse=True)
     longest = [next((waiver for waiver in holding if covers(waiver, finding, group)), None) for group in groups]
     return min(filter(None, longest), key=EXPIRY) if all(longest) else None

@@ -15,12 +15,12 @@ class Part(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     def with_numbers(self, **changes: Any) -> Self:
-        """A copy whose new numbers are rounded like all others, which `model_copy` would skip."""
+        """Return a copy whose new numbers are rounded like all others, which `model_copy` would skip."""
         return self.model_validate(dict(self) | changes)
 
 
 def _to_digits(digits: int) -> AfterValidator:
-    """Strict JSON has no NaN, and the last digits of a float are noise."""
+    """Round to significant digits, and turn NaN and infinity into None, as strict JSON requires."""
     return AfterValidator(lambda value: float(f"{value:.{digits}g}") if value is not None and isfinite(value) else None)
 
 
@@ -37,7 +37,7 @@ class Interval(Part):
     high: Number = None
 
     def mapped(self, function: Callable[[float], float]) -> "Interval":
-        """On another scale. Where the function falls, the ends change places."""
+        """Apply a monotonic function to the value and both ends."""
         value, low, high = (None if end is None else function(end) for end in (self.value, self.low, self.high))
         if low is not None and high is not None and low > high:
             low, high = high, low
@@ -45,7 +45,7 @@ class Interval(Part):
 
 
 def side_of(estimate: Bounded, reference: float = 0) -> int:
-    """1 where the whole interval is above the reference, -1 where it is below, and else 0."""
+    """Return 1 where the whole interval is above the reference, -1 where it is below, and else 0."""
     if estimate.low is None or estimate.high is None:
         return 0
     return (estimate.low > reference) - (estimate.high < reference)

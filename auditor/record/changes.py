@@ -120,7 +120,7 @@ class MeasureChange(Part):
     def both(self) -> tuple[str, str]:
         """The old and the new value, to the digits that their difference supports."""
         decimals = wording.decimals_of(self) if self.difference else None
-        if decimals is not None and max(abs(self.old or 0), abs(self.new or 0)) < 3:
+        if decimals is not None and all(abs(value) < 3 for value in (self.old, self.new) if value is not None):
             decimals = max(decimals, 2)
         return wording.number(self.old, decimals), wording.number(self.new, decimals)
 

@@ -31,10 +31,14 @@ def faults(record: Record) -> Iterator[Fault]:
 
 
 def _of_set(place: str, facts: SetFacts) -> Iterator[Fault]:
-    if not all(0 <= (count or 0) < LARGEST_COUNT for count in (facts.rows, facts.events, facts.entities)):
+    if not all(map(_is_count, (facts.rows, facts.events, facts.entities))):
         yield place, "a count is impossible"
     if not all(map(_is_moment, facts.period or ())):
         yield f"{place}.period", "it is neither a date nor a number"
+
+
+def _is_count(count: int | None) -> bool:
+    return count is None or 0 <= count < LARGEST_COUNT
 
 
 def _is_moment(text: str) -> bool:
@@ -59,7 +63,7 @@ def _of_measures(record: Record) -> Iterator[Fault]:
         ends = [end for end in (row.low, row.value, row.high) if end is not None]
         if ends != sorted(ends):
             yield f"measures.{at}", "its value is outside its interval"
-        if not all(0 <= count < LARGEST_COUNT for count in (row.n, row.count or 0)):
+        if not all(map(_is_count, (row.n, row.count))):
             yield f"measures.{at}", "a count is impossible"
         if row.replicates and not is_whole(row.replicates):
             yield f"measures.{at}.replicates", "they are damaged"

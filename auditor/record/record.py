@@ -62,7 +62,7 @@ class Record(Part):
         at: float | None = None,
         scenario: str | None = None,
     ) -> Measure | None:
-        """One row of `measures`: by default the model's, on the whole test set."""
+        """Return one row of `measures`: by default the model's, on the whole test set."""
         at = self.cut_off(metric or "", at)
         key = MeasureKey(metric or "", dataset, subject, tuple(sorted((group or {}).items())), at, scenario)
         return self.measures_by_key.get(key)
@@ -71,12 +71,12 @@ class Record(Part):
         return [curve for curve in self.curves if curve.name == name]
 
     def label(self, metric: str, at: float | None = None) -> str:
-        """A metric's name inside a sentence."""
+        """Return a metric's name as it is written inside a sentence."""
         label = self.metrics[metric].label if metric in self.metrics else metric
         return label if (at := self.cut_off(metric, at)) is None else f"{label} at {at:g}"
 
     def cut_off(self, metric: str, at: float | None = None) -> float | None:
-        """The k or threshold that is given, or else the one that the metric has by default."""
+        """Return the k or threshold that is given, or else the one that the metric has by default."""
         return self.metrics[metric].at if at is None and metric in self.metrics else at
 
     def check(self, code: str) -> Check | None:
@@ -125,16 +125,16 @@ class Record(Part):
 
     @property
     def sections_failed(self) -> list[str]:
-        """Those in which an analysis or a check raised."""
+        """The sections in which an analysis or a check raised."""
         rows: list[Omission | Check] = [*self.omissions, *self.checks]
         return list(dict.fromkeys(row.section for row in rows if row.status == "error"))
 
     def __getstate__(self) -> dict[Any, Any]:
-        """Without the cache, which another thread may be filling while the record is sent to be printed."""
+        """Leave out the cache, which another thread may be filling while the record is sent to be printed."""
         return super().__getstate__() | {"__dict__": {name: getattr(self, name) for name in Record.model_fields}}
 
     def replace(self, **changes: Any) -> "Record":
-        """A copy with some fields changed, and without what was cached from the old ones."""
+        """Return a copy with some fields changed, and without what was cached from the old ones."""
         return Record.model_construct(**{name: getattr(self, name) for name in Record.model_fields} | changes)
 
     @property

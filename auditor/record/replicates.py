@@ -24,7 +24,7 @@ def unpack(replicates: Replicates) -> np.ndarray:
 
 
 def is_whole(replicates: Replicates) -> bool:
-    """Whether `pack` could have made them."""
+    """Return whether `pack` could have made them."""
     try:
         return len(b64decode(replicates.offsets, validate=True)) == KEPT and 0 < replicates.step < np.inf
     except ValueError:

@@ -99,19 +99,19 @@ class RequirementResult(Interval):
 
 
 def margin(value: float | None, least: float | None, most: float | None) -> float:
-    """How far a value is inside a requirement's limits; negative outside them."""
+    """Return how far a value is inside a requirement's limits; negative outside them."""
     if value is None:
         return inf
     return min(inf if least is None else value - least, inf if most is None else most - value)
 
 
 def worst_first(result: RequirementResult) -> tuple[int, float]:
-    """A key to sort by."""
+    """Return a sort key that puts the worst result first."""
     return VERDICTS.index(result.status), margin(result.value, result.min, result.max)
 
 
 def failing(results: list[RequirementResult]) -> list[RequirementResult]:
-    """The results that make a finding: those not met, and those of a policy's requirement that went unmeasured."""
+    """Return the results that make a finding: those not met, and a policy's that went unmeasured."""
     measured = {row.index for row in results if row.measured}
     return [row for row in results if row.status == "not_met" or (row.by_policy and row.index not in measured)]
 
@@ -170,14 +170,26 @@ class Basis(Part):
 
 
 class Finding(Part):
+    """A fault that a check found.
+
+    Attributes:
+        severity: `high`, `medium` or `low`.
+        title: The result, in one line.
+        message: What was seen, in counts, and why it matters.
+        advice: What the reader can do.
+        columns: The columns that it is about.
+        group: The group that it is about, as column and value.
+        about: What tells it from the check's other findings with the same columns and group.
+    """
+
     code: str = ""  # set from the check that raised it
     severity: Severity
-    title: str  # the result, in one line
-    message: str  # what was seen, in counts, and why it matters
-    advice: str  # what the reader can do
+    title: str
+    message: str
+    advice: str
     columns: list[str] = []
     group: Group = {}
-    about: str = ""  # tells apart the findings of one check that share columns and group
+    about: str = ""
     dataset: str = "test"  # the set whose results it is about
     basis: list[Basis] = []  # empty where its evidence is no stored measure
     caused_by: str | None = None  # the code of a finding that explains this one
@@ -192,15 +204,22 @@ class Finding(Part):
 
 
 class Question(Part):
-    """A doubt that the data raises and only a person can settle. It qualifies the conclusion, and fails no gate."""
+    """A doubt that the data raises and only a person can settle. It qualifies the conclusion, and fails no gate.
+
+    Attributes:
+        title: The question, in one line.
+        message: What is at stake, in numbers, under either answer.
+        answered_by: The card key that settles it.
+        columns: As for a finding, like `group` and `about`.
+    """
 
     code: str = ""  # set from the check that raised it
-    title: str  # the question, in one line
-    message: str  # what is at stake, in numbers, under either answer
-    answered_by: str  # the card key that settles it
+    title: str
+    message: str
+    answered_by: str
     columns: list[str] = []
     group: Group = {}
-    about: str = ""  # tells apart the questions of one check that share columns and group
+    about: str = ""
 
 
 class AuditConclusion(Part):

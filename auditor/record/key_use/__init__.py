@@ -8,22 +8,22 @@ from pydantic import BaseModel
 from auditor.card.schema import Card
 from auditor.record.facts import UnusedKey
 from auditor.record.key_use.needs import Setting
-from auditor.record.key_use.table import CARD, EACH, ITSELF, Needs, Section
+from auditor.record.key_use.table import CARD, EACH, ITSELF, KeyTable, Needs
 from auditor.record.record import Record
 
 
 def unused_keys(card: Card, record: Record) -> list[UnusedKey]:
-    """The keys that differ from their defaults and lack something that they need, each with the reason."""
+    """Return the keys that differ from their defaults and lack something that they need, each with the reason."""
     return list(_unused_in(Setting(record, card, card), CARD, ""))
 
 
-def _unused_in(setting: Setting, table: Section, path: str) -> Iterator[UnusedKey]:
-    """What lies under an unused key is not listed again."""
+def _unused_in(setting: Setting, table: KeyTable, path: str) -> Iterator[UnusedKey]:
+    """Yield the unused keys of one section, and none that lie under another unused key."""
     for name, declared in type(setting.section).model_fields.items():
         if (value := getattr(setting.section, name)) == declared.default:
             continue
         entry, key = table.get(name, ()), path + name
-        below: Section = entry if isinstance(entry, dict) else {ITSELF: entry}
+        below: KeyTable = entry if isinstance(entry, dict) else {ITSELF: entry}
         if reason := _unmet(below.get(ITSELF, ()), setting):
             yield UnusedKey(key=key, reason=reason)
         elif isinstance(value, BaseModel):

@@ -9,6 +9,7 @@ from auditor.card.data import SET_NAMES
 from auditor.card.schema import Card
 from auditor.record.record import Record
 from auditor.sections.stress.settings import REWEIGHTING
+from auditor.tasks.traits import TRAITS, Traits
 from auditor.wording import listed
 
 PARQUET = (".parquet", ".parq", ".pq")
@@ -34,11 +35,9 @@ def need(is_met: Callable[[Setting], object], reason: str) -> Need:
     return lambda setting: None if is_met(setting) else reason
 
 
-def task(*names: str) -> Need:
-    def reason(s: Setting) -> str | None:
-        return None if s.card.task in names else f"It applies to a {listed(names, last='or')} task only."
-
-    return reason
+def task(has_trait: Callable[[Traits], bool]) -> Need:
+    names = [name for name, traits in TRAITS.items() if has_trait(traits)]
+    return need(lambda s: has_trait(s.card.traits), f"It applies to a {listed(names, last='or')} task only.")
 
 
 def output(kind: str, reason: str) -> Need:
@@ -46,7 +45,7 @@ def output(kind: str, reason: str) -> Need:
 
 
 def beside(dotted: str) -> Need:
-    """Another key of the same section."""
+    """Require another key of the same section."""
     return need(lambda s: getattr(s.section, dotted.rpartition(".")[2]), f"It needs `{dotted}`.")
 
 
@@ -68,7 +67,7 @@ def file_other_than(suffixes: tuple[str, ...], reason: str) -> Need:
 
 
 def read_first(key: str) -> Need:
-    """Of several stored outputs that serve one purpose, a task reads one."""
+    """Require that no other stored output takes precedence over this one."""
 
     def reason(s: Setting) -> str | None:
         given = [name for name in READ_FIRST.get(s.card.task, ()) if getattr(s.section, name)]
@@ -82,7 +81,7 @@ def refit_part(topic: str) -> Need:
 
 
 def if_true(key: str, then: Need) -> Need:
-    """For a key that takes effect in any audit when it is false."""
+    """Require something only if the key is true."""
     return lambda s: then(s) if getattr(s.section, key) else None
 
 
@@ -91,12 +90,12 @@ def scenario_of(kind: str) -> Need:
 
 
 def model_unless_reweighting(s: Setting) -> str | None:
-    """For a stress scenario, or a kind of scenario."""
+    """Require a model, unless the scenario only reweights the cases."""
     return None if getattr(s.item, "kind", s.item) in REWEIGHTING else MODEL(s)
 
 
 def check_with_a_limit(s: Setting) -> str | None:
-    """A policy's limits are for every model, and are not this card's to answer for."""
+    """Require a check that was made and has a limit. A policy's limits are for every model, so they are exempt."""
     check, policy = s.record.check(s.item), s.record.policy
     if check is None or (policy and s.item in policy.rules.limits):
         return None
@@ -129,7 +128,7 @@ def _has_dates(s: Setting) -> bool:
 
 
 def _has_model(s: Setting) -> bool:
-    """For the card's `model`, which may have come as an object, or for a baseline."""
+    """Return whether the card's `model` or a baseline is a model, given by path or as an object."""
     return bool(s.section.path or (s.section is s.card.model and s.record.study.model))
 
 
@@ -138,8 +137,13 @@ def _has_classes_to_name(s: Setting) -> bool:
     return bool(_has_model(s) or stored.prediction or s.record.study.column_notes or s.card.traits.has_output_per_class)
 
 
-BINARY = task("binary")
-NUMBERS = task("regression", "forecast")
+BINARY = task(lambda traits: traits.has_positive_class)
+NUMBERS = task(lambda traits: traits.predicts_amounts)
+SERIES = task(lambda traits: traits.has_series)
+LABELLED = task(lambda traits: traits.has_classes or traits.has_lists)
+SCORED = task(lambda traits: traits.has_positive_class or traits.has_lists)
+VALUED = task(lambda traits: traits.has_one_prediction)
+PREDICTIVE = task(lambda traits: traits.predicts_outcomes)
 MODEL = need(lambda s: s.record.study.model, "Stored predictions cannot be run again. Give `model.path`.")
 OUTCOMES = need(lambda s: s.record.study.headline, "The test set has no outcomes yet.")
 NO_OUTCOMES = need(lambda s: not s.record.study.headline, "The test set has outcomes.")

@@ -5,25 +5,34 @@ from typing import Any
 from auditor.card.data import ROLES
 from auditor.card.declarations import DataSheet
 from auditor.record.key_use import needs
-from auditor.record.key_use.needs import A_FEATURE, BINARY, DECISIONS, MODEL, NUMBERS, OUTCOMES, SCORES, Need, task
+from auditor.record.key_use.needs import (
+    A_FEATURE,
+    BINARY,
+    DECISIONS,
+    LABELLED,
+    MODEL,
+    NUMBERS,
+    OUTCOMES,
+    SCORES,
+    VALUED,
+    Need,
+    task,
+)
 
 Needs = tuple[Need, ...]
-Section = dict[str, Any]  # for each key, its `Needs` or the `Section` under it
+KeyTable = dict[str, Any]  # for each key, its `Needs` or the `KeyTable` under it
 
 ITSELF = "(itself)"  # the needs of a key that has more keys under it
 EACH = "(each)"  # those of each item of a list, or of each name in a mapping
 
 
-def always(*keys: str) -> Section:
-    """Keys that take effect in any audit, as does everything under them."""
+def always(*keys: str) -> KeyTable:
+    """Declare keys that take effect in any audit, as does everything under them."""
     return dict.fromkeys(keys, ())
 
 
-LABELLED = task("binary", "multiclass", "ranking")
-VALUED = task("binary", "regression", "forecast")
-NO_RANKING = task("binary", "multiclass", "regression", "forecast")
-REFITTABLE = (NO_RANKING, MODEL, needs.has_set("train"), OUTCOMES)
-FLIPPABLE = (task("binary", "multiclass"), MODEL, DECISIONS)  # a case can be changed until its decision does
+REFITTABLE = (needs.PREDICTIVE, MODEL, needs.has_set("train"), OUTCOMES)
+FLIPPABLE = (task(lambda traits: traits.has_classes), MODEL, DECISIONS)
 
 TABLE_FILE = always("path") | {
     "sheet": (needs.WORKBOOK,),
@@ -34,8 +43,8 @@ DATA_SET = TABLE_FILE | always(*DataSheet.model_fields) | {"predictions": TABLE_
 OUTPUTS = {"classes": (LABELLED, needs.CLASSES_TO_NAME), "output": (NUMBERS,)}
 PREDICTIONS = {
     "probability": (LABELLED, needs.read_first("probability")),
-    "score": (task("binary", "ranking"), needs.read_first("score")),
-    "score_direction": (task("binary", "ranking"),),
+    "score": (needs.SCORED, needs.read_first("score")),
+    "score_direction": (needs.SCORED,),
     "prediction": (needs.read_first("prediction"),),
     "lower": (NUMBERS,),
     "upper": (NUMBERS,),
@@ -48,7 +57,7 @@ AMOUNTS = {
 LIMIT = always("metric", "min", "max", "by", "at")
 MONITORED = {ITSELF: (needs.has_set("monitoring"),), **LIMIT, **always("windows", "psi", "column")}
 
-CARD: Section = {
+CARD: KeyTable = {
     # The documents print these, or are shaped by them, whatever the study.
     **always("purpose", "users", "intended_uses", "excluded_uses", "owners", "risk_tier", "context", "development"),
     **always("assumptions", "constraints", "strengths", "limitations", "ethics", "oversight", "lifecycle"),
@@ -65,13 +74,13 @@ CARD: Section = {
         **PREDICTIONS,
         "probability": (*PREDICTIONS["probability"], needs.ONE_FOR_EACH_CLASS),
         "outcomes_pending": (needs.NO_OUTCOMES,),
-        "positive": (task("binary", "ranking"),),
+        "positive": (needs.SCORED,),
         "labels": (LABELLED,),
         "features": {EACH: (A_FEATURE,)},
         "time_format": (needs.TIME,),
-        "series": (task("forecast"),),
-        "origin": (task("forecast"),),
-        "query": (task("ranking"),),
+        "series": (needs.SERIES,),
+        "origin": (needs.SERIES,),
+        "query": (task(lambda traits: traits.has_lists),),
         "known_after_prediction": (needs.FEATURES,),
     },
     "deployment": {
@@ -86,20 +95,20 @@ CARD: Section = {
         "ranges": {ITSELF: (OUTCOMES,), **AMOUNTS, "prevalence": (BINARY,)},
         "capacity": (BINARY, OUTCOMES),
         "treatment": (OUTCOMES,),
-        "aim": (task("binary", "regression"), needs.beside("decision.treatment")),
+        "aim": (task(lambda traits: traits.scores_individuals), needs.beside("decision.treatment")),
         "other_outcomes": (OUTCOMES,),
     },
     "evaluation": {
         **always("seed", "confidence"),
-        "season": (task("forecast"),),
-        "top_k": (task("multiclass", "ranking"), needs.PROBABILITIES),
+        "season": (needs.SERIES,),
+        "top_k": (task(lambda traits: traits.has_output_per_class or traits.has_lists), needs.PROBABILITIES),
         "refit": REFITTABLE,
     },
     "baselines": {**always("name", "path"), **PREDICTIONS, **OUTPUTS, "threshold": (BINARY, needs.OWN_SCORES)},
     "claims": (OUTCOMES,),
     "requirements": LIMIT | always("scenario", "name"),
     "limits": {EACH: (needs.check_with_a_limit,)},
-    "privacy": always("min_group") | {"series_are_people": (task("forecast"),)},
+    "privacy": always("min_group") | {"series_are_people": (needs.SERIES,)},
     "validation": {
         **always("split", "tuned_on", "threshold_chosen_on", "calibrated_on", "features_selected_on"),
         **always("preprocessing_fitted_on", "test_uses", "representative", "horizon_days"),
@@ -116,7 +125,7 @@ CARD: Section = {
     "calibration": {
         "grade": (BINARY, OUTCOMES, SCORES),
         "bands": (BINARY, OUTCOMES, SCORES, needs.NO_GRADE),
-        "coverage": (NO_RANKING, OUTCOMES, needs.PROBABILITIES),
+        "coverage": (needs.PREDICTIVE, OUTCOMES, needs.PROBABILITIES),
         "interval_level": (NUMBERS, OUTCOMES, needs.INTERVALS),
     },
     "fairness": {
@@ -131,7 +140,7 @@ CARD: Section = {
             EACH: (needs.model_unless_reweighting,),
             **always("name", "kind", "features", "group", "magnitude", "rationale", "recovery"),
             "failure": (needs.scenario_of("source"),),
-            "outcome": (needs.scenario_of("prevalence"), task("multiclass")),
+            "outcome": (needs.scenario_of("prevalence"), task(lambda traits: traits.has_output_per_class)),
         },
         "controlled": {ITSELF: FLIPPABLE, EACH: (A_FEATURE,)},
         "subjects_want": (BINARY, *FLIPPABLE),
@@ -140,7 +149,7 @@ CARD: Section = {
     "monitoring": {"limits": MONITORED, "rollback": MONITORED, "window_days": (needs.TIME,)},
     "explanations": {
         ITSELF: (MODEL,),
-        "monotonic": {ITSELF: (task("binary", "regression", "forecast", "ranking"),), EACH: (A_FEATURE,)},
+        "monotonic": {ITSELF: (task(lambda traits: not traits.has_output_per_class),), EACH: (A_FEATURE,)},
         "immutable": {ITSELF: FLIPPABLE, EACH: (A_FEATURE,)},
         "directions": {ITSELF: FLIPPABLE, EACH: (A_FEATURE,)},
         "ranges": {EACH: (A_FEATURE,)},
