@@ -1,4 +1,4 @@
-"""A card in the making, and its text."""
+"""The card that `init` builds up, and its rendering as commented YAML."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from auditor.card.schema import Card
 from auditor.card.shape import Shape
 
 WIDTH = 110
-PLAIN = re.compile(r"(?!(?i:null|true|false|yes|no|on|off)$)(\.\./)*[A-Za-z_][\w./-]*( [\w./-]+)*", re.ASCII)
+PLAIN_SCALAR = re.compile(r"(?!(?i:null|true|false|yes|no|on|off)$)(\.\./)*[A-Za-z_][\w./-]*( [\w./-]+)*", re.ASCII)
 HEADING = """\
 # A starter card, written by `auditor init`. Check each line that is marked as a guess.
 # To use a line that begins with `#`, remove the `# `. Paths are relative to this file.
@@ -22,7 +22,7 @@ HEADING = """\
 
 
 @dataclass(frozen=True)
-class Entry:
+class DraftEntry:
     value: Any
     comment: str = ""
     is_active: bool = True
@@ -30,23 +30,25 @@ class Entry:
 
 @dataclass
 class Draft:
-    entries: dict[str, Entry] = field(default_factory=dict)  # by dotted key
+    entries: dict[str, DraftEntry] = field(default_factory=dict)  # by dotted key
     guesses: dict[str, str] = field(default_factory=dict)
     to_do: list[str] = field(default_factory=list)
 
-    def state(self, key: str, value: Any) -> None:
+    def set_value(self, key: str, value: Any) -> None:
+        """Set a key to a value that the user gave, unless it is None."""
         if value is not None:
-            self.entries[key] = Entry(value)
+            self.entries[key] = DraftEntry(value)
 
     def guess(self, key: str, value: Any, reason: str) -> None:
-        self.entries[key] = Entry(value, f"guess: {reason}")
-        self.guesses[key] = f"{_flow(value)} ({reason})"
+        """Set a key, and mark it as a guess in the card and in the summary."""
+        self.entries[key] = DraftEntry(value, f"guess: {reason}")
+        self.guesses[key] = f"{_flow_style(value)} ({reason})"
 
-    def offer(self, key: str, value: Any, comment: str) -> None:
-        """A line that is commented out, unless the key already has a value."""
-        self.entries.setdefault(key, Entry(value, comment, is_active=False))
+    def suggest(self, key: str, value: Any, comment: str) -> None:
+        """Add a commented-out line, unless the key already has an entry."""
+        self.entries.setdefault(key, DraftEntry(value, comment, is_active=False))
 
-    def text(self) -> str:
+    def to_yaml(self) -> str:
         tree: dict[str, Any] = {}
         for key, entry in self.entries.items():
             *parents, name = key.split(".")
@@ -54,33 +56,33 @@ class Draft:
             for parent in parents:
                 section = section.setdefault(parent, {})
             section[name] = entry
-        blocks = ["\n".join(_lines(name, tree[name])) for name in Card.model_fields if name in tree]
+        blocks = ["\n".join(_yaml_lines(name, tree[name])) for name in Card.model_fields if name in tree]
         prose = "\n".join(["# What only the model's owners can say. The documents list what is left out.", *_prompts()])
         return "\n".join([HEADING, *(block + "\n" for block in (*blocks, prose))])
 
 
-def _is_active(item: Entry | dict[str, Any]) -> bool:
-    return item.is_active if isinstance(item, Entry) else any(map(_is_active, item.values()))
+def _is_active(item: DraftEntry | dict[str, Any]) -> bool:
+    return item.is_active if isinstance(item, DraftEntry) else any(map(_is_active, item.values()))
 
 
-def _lines(name: str, item: Entry | dict[str, Any], indent: str = "") -> Iterator[str]:
-    """A section's own line is always active, since a blank one means nothing, so that any line can be used alone."""
+def _yaml_lines(name: str, item: DraftEntry | dict[str, Any], indent: str = "") -> Iterator[str]:
+    """Yield the lines of an entry or a section. A section's key is never commented out, so any line can be enabled."""
     if isinstance(item, dict):
         yield f"{indent}{name}:"
         for key in sorted(item, key=lambda key: not _is_active(item[key])):
-            yield from _lines(key, item[key], indent + "  ")
+            yield from _yaml_lines(key, item[key], indent + "  ")
         return
     start = indent if item.is_active else f"{indent}# "
-    line, comment = f"{start}{name}: {_flow(item.value)}", _comment(item.comment)
+    line, comment = f"{start}{name}: {_flow_style(item.value)}", _comment(item.comment)
     if len(line) > WIDTH and isinstance(item.value, list):
         yield f"{start}{name}:{comment}"
-        yield from (f"{start}  - {_flow(each)}" for each in item.value)
+        yield from (f"{start}  - {_flow_style(each)}" for each in item.value)
     else:
         yield line + comment
 
 
 def _prompts(section: type[BaseModel] = Declarations, indent: str = "") -> Iterator[str]:
-    """Each key of the prose, left blank, under its description. A blank key counts as absent."""
+    """Yield each key of the declarations, blank and under its description. A blank key counts as absent."""
     for name, declared in section.model_fields.items():
         shape = Shape.of(declared.rebuild_annotation())
         yield from (f"{indent}# {line}" for line in textwrap.wrap(declared.description or "", WIDTH))
@@ -92,12 +94,13 @@ def _prompts(section: type[BaseModel] = Declarations, indent: str = "") -> Itera
             yield from _prompts(shape.sections[0], indent + "  ")
 
 
-def _flow(value: Any) -> str:
+def _flow_style(value: Any) -> str:
+    """Return a value as YAML on one line."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{_flow(key)}: {_flow(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{_flow_style(key)}: {_flow_style(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
-        return "[" + ", ".join(map(_flow, value)) + "]"
-    if isinstance(value, str) and PLAIN.fullmatch(value):
+        return "[" + ", ".join(map(_flow_style, value)) + "]"
+    if isinstance(value, str) and PLAIN_SCALAR.fullmatch(value):
         return value
     return _printable(json.dumps(value, ensure_ascii=False))
 
@@ -107,5 +110,5 @@ def _comment(text: str) -> str:
 
 
 def _printable(text: str) -> str:
-    """Names come from the data, and must not be able to end a line."""
+    """Escape control characters, so that a name from the data cannot end a line."""
     return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)

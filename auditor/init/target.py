@@ -6,126 +6,140 @@ from typing import NoReturn
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.init.agreement import CLEAR_Z, bias, follows, has_skill, is_graded_from
-from auditor.init.clock import holds_dates
-from auditor.init.evidence import (
-    Evidence,
-    bare,
+from auditor.init.agreement import CLEAR_Z, bias_z, has_skill, is_associated, is_binned_from
+from auditor.init.context import (
+    GuessContext,
+    class_key,
     holds_fractions,
     holds_numbers,
     holds_probabilities,
-    is_called,
-    mentions,
+    name_contains,
+    name_matches,
     varies,
     words,
 )
-from auditor.init.outputs import MOST_CLASSES, POINT, holds_classes, holds_codes_for, stored_outputs
-from auditor.init.units import ID, SENSITIVE
+from auditor.init.identifiers import ID, SENSITIVE
+from auditor.init.outputs import MAX_CLASSES, POINT_PREDICTION, holds_classes, holds_codes_for, stored_outputs
+from auditor.init.time_columns import holds_dates
 from auditor.inputs.values import as_labels, quoted
 
 OUTCOME = r"target|label|outcome|actuals?|truth|observed|obs|relevance|relevant|response"
 SHORT_OUTCOME = r"y|y (true|test)|true|class|true class|rel"
 BOOKKEEPING = r"unnamed \d+|(cv )?(fold|resample|split)( \w+)?|(sample|sampling|case) weights?"
 
-Test = Callable[[pd.Series, pd.Series], bool]  # of the predictions and a column
+AgreementTest = Callable[[pd.Series, pd.Series], bool]  # given the predictions and a candidate column
 
 
-def guess_target(evidence: Evidence) -> tuple[str, str]:
-    """The column and the reason. Raises where several columns fit."""
-    scale = evidence.model.scale if evidence.model else None
-    if scale and scale.column in evidence.shared():
+def guess_target(context: GuessContext) -> tuple[str, str]:
+    """Return the target column and the reason for it. Raise InputError if none fits, or several do."""
+    scale = context.model.scale if context.model else None
+    if scale and scale.column in context.shared():
         return scale.column, f"the model's formula predicts {scale.expression}"
-    unused = [name for name in evidence.shared() if name not in evidence.features and _could_be_outcome(evidence, name)]
-    if evidence.train is not None:  # a test set may have no outcomes yet
-        awaited = [name for name in evidence.train if name not in evidence.test or evidence.test[name].isna().all()]
-        unused += [name for name in awaited if name not in evidence.features and varies(evidence.train[name])]
-    candidates, reason = _like_the_output(evidence, unused)
+    unused = [name for name in context.shared() if name not in context.features and _could_be_outcome(context, name)]
+    if context.train is not None:  # a test set may have no outcomes yet
+        train_only = [name for name in context.train if name not in context.test or context.test[name].isna().all()]
+        unused += [name for name in train_only if name not in context.features and varies(context.train[name])]
+    candidates, reason = _matching_model_output(context, unused)
     if not candidates:
         raise InputError("No column looks like the outcome. Name it with --target.")
-    stored = stored_outputs(evidence, candidates)
+    stored = stored_outputs(context, candidates)
     candidates = [name for name in candidates if name not in stored] or candidates
     if len(candidates) == 1:
         return candidates[0], reason or "it is the only column that could be the outcome"
-    if evidence.signal is not None:
-        return _chosen(evidence, candidates, {"": evidence.signal})
-    return _chosen(
-        evidence,
+    if context.model_score is not None:
+        return _choose_by_predictions(context, candidates, {"": context.model_score})
+    return _choose_by_predictions(
+        context,
         candidates,
         {name: each for name, each in stored.items() if each is not None and name not in candidates},
     )
 
 
-def _chosen(evidence: Evidence, candidates: list[str], predictions: dict[str, pd.Series]) -> tuple[str, str]:
-    """`predictions` are those of the sample, by column; a model's have no name."""
-    sample = evidence.sample
+def _choose_by_predictions(
+    context: GuessContext, candidates: list[str], predictions: dict[str, pd.Series]
+) -> tuple[str, str]:
+    """Return the candidate that the names and the predictions point to, and the reason.
 
-    def passing(test: Test, names: list[str]) -> list[str]:
+    `predictions` holds the sample's predictions by column. A model's own are under the empty name.
+    """
+    sample = context.sample
+
+    def passing(test: AgreementTest, names: list[str]) -> list[str]:
         def passes(values: pd.Series) -> bool:
             return any(_could_predict(each, values) and test(each, values) for each in predictions.values())
 
         return [name for name in names if name in sample and passes(sample[name])]
 
-    graded = [n for n in candidates if n in sample and any(is_graded_from(p, sample[n]) for p in predictions.values())]
-    if evidence.model is None:
+    graded = [n for n in candidates if n in sample and any(is_binned_from(p, sample[n]) for p in predictions.values())]
+    if context.model is None:
         candidates = [name for name in candidates if name not in graded] or candidates
-    followed = passing(follows, candidates)
-    skilled = passing(has_skill, followed)
-    named = [name for name in candidates if mentions(name, OUTCOME) or is_called(name, SHORT_OUTCOME)]
-    echoed = [name for name in candidates if any(f" {words(name)} " in f" {words(each)} " for each in predictions)]
+    associated = passing(is_associated, candidates)
+    skilled = passing(has_skill, associated)
+    named = [name for name in candidates if name_contains(name, OUTCOME) or name_matches(name, SHORT_OUTCOME)]
+    in_prediction_name = [
+        name for name in candidates if any(f" {words(name)} " in f" {words(each)} " for each in predictions)
+    ]
     for suggested, reason in (
-        ([name for name in echoed if name in named] or echoed, "a column of predictions is named after it"),
+        (
+            [name for name in in_prediction_name if name in named] or in_prediction_name,
+            "a column of predictions is named after it",
+        ),
         (named, "its name suggests the outcome"),
     ):
         if not suggested:
             continue
-        if fitting := [name for name in suggested if name in followed]:
-            return _only(fitting), f"{reason}, and the predictions follow it"
+        if fitting := [name for name in suggested if name in associated]:
+            return _require_one(fitting), f"{reason}, and the predictions follow it"
         if suggested is named or len(suggested) == 1:
-            return _only([*suggested, *skilled]), reason
-    if followed:
+            return _require_one([*suggested, *skilled]), reason
+    if associated:
         possible = passing(lambda *_: True, candidates)
-        off = {name: min(bias(each, sample[name]) for each in predictions.values()) for name in possible}
-        if not (skilled or any(mentions(name, POINT) for name in predictions)):  # a score tells two classes apart
-            followed = [name for name in followed if sample[name].nunique() == 2] or followed
-        best, *equals = [name for name in skilled if off[name] <= CLEAR_Z] or skilled or followed
+        biases = {name: min(bias_z(each, sample[name]) for each in predictions.values()) for name in possible}
+        if not (
+            skilled or any(name_contains(name, POINT_PREDICTION) for name in predictions)
+        ):  # a score tells two classes apart
+            associated = [name for name in associated if sample[name].nunique() == 2] or associated
+        best, *equals = [name for name in skilled if biases[name] <= CLEAR_Z] or skilled or associated
         # A weak model follows one of its features more closely than its outcome, but has the outcome's mean.
-        closer = [name for name in possible if off[name] < min(off[best], CLEAR_Z)]
-        akin = [name for name in followed if _are_akin(name, best)]
-        return _only([*dict.fromkeys([best, *equals, *closer, *akin])]), "the predictions fit it, and no other column"
-    plausible = [name for name in candidates if not mentions(name, SENSITIVE)] or candidates
-    if evidence.model and not predictions:
-        is_class = {name: evidence.column(name).nunique() <= MOST_CLASSES for name in plausible}
+        closer = [name for name in possible if biases[name] < min(biases[best], CLEAR_Z)]
+        similar = [name for name in associated if _share_prefix(name, best)]
+        return _require_one(
+            [*dict.fromkeys([best, *equals, *closer, *similar])]
+        ), "the predictions fit it, and no other column"
+    plausible = [name for name in candidates if not name_contains(name, SENSITIVE)] or candidates
+    if context.model and not predictions:
+        is_class = {name: context.column(name).nunique() <= MAX_CLASSES for name in plausible}
         alike = [name for name in plausible if is_class[name] == is_class[plausible[-1]]]
-        return _only(alike), "it is the last column that could be the outcome, and no other is of its kind"
+        return _require_one(alike), "it is the last column that could be the outcome, and no other is of its kind"
     if predictions:
         possible = passing(lambda *_: True, plausible) or plausible
         if len(possible) > 1:
-            _ask(possible, "The predictions agree with no column")
+            _ask_for_target(possible, "The predictions agree with no column")
         return possible[0], "it is the only column that could be the outcome"
     return plausible[-1], "it is the last column that could be the outcome"
 
 
-def _only(names: list[str]) -> str:
+def _require_one(names: list[str]) -> str:
     if len(names) > 1:
-        _ask(names, "Several columns could be the outcome")
+        _ask_for_target(names, "Several columns could be the outcome")
     return names[0]
 
 
-def _ask(names: list[str], doubt: str) -> NoReturn:
+def _ask_for_target(names: list[str], doubt: str) -> NoReturn:
     raise InputError(f"{doubt}. Which is it: {quoted(names, 10)}? Name it with --target.")
 
 
-def _are_akin(first: str, second: str) -> bool:
-    """Such as `default_12m` and `default_24m`, of which a biased model may fit the wrong one."""
+def _share_prefix(first: str, second: str) -> bool:
+    """Return whether two names start alike, as `default_12m` and `default_24m` do: a biased model may fit either."""
     return words(first).split()[:1] == words(second).split()[:1]
 
 
 def _could_predict(predicted: pd.Series, outcome: pd.Series) -> bool:
-    """A probability is of one of two classes, or of a share; a label is of the outcome's own."""
+    """Return whether the types fit: probabilities need a binary or fractional outcome, and labels need its classes."""
     if predicted.name is None:  # a model's, whose classes have been matched
         return True
     if isinstance(predicted.dtype, pd.CategoricalDtype) and len(predicted.cat.categories) == outcome.nunique():
-        return True  # such as the places in a list of probabilities
+        return True  # such as the positions in a list of probabilities
     if not holds_numbers(predicted) or (predicted.nunique() == 2 and not holds_fractions(predicted)):
         classes = [] if holds_fractions(outcome) else list(as_labels(outcome).categories)
         return holds_classes(predicted, classes) or holds_codes_for(predicted, classes)
@@ -134,33 +148,34 @@ def _could_predict(predicted: pd.Series, outcome: pd.Series) -> bool:
     return True
 
 
-def _could_be_outcome(evidence: Evidence, name: str) -> bool:
-    values = evidence.tables[0][name]
-    if is_called(name, f"{ID}|{BOOKKEEPING}") or not varies(values) or holds_dates(values):
+def _could_be_outcome(context: GuessContext, name: str) -> bool:
+    values = context.tables[0][name]
+    if name_matches(name, f"{ID}|{BOOKKEEPING}") or not varies(values) or holds_dates(values):
         return False
-    return holds_numbers(values) or _has_few_values(evidence, values)
+    return holds_numbers(values) or _has_few_values(context, values)
 
 
-def _has_few_values(evidence: Evidence, values: pd.Series) -> bool:
-    return values.nunique() <= max(MOST_CLASSES, len(evidence.classes))
+def _has_few_values(context: GuessContext, values: pd.Series) -> bool:
+    return values.nunique() <= max(MAX_CLASSES, len(context.classes))
 
 
-def _like_the_output(evidence: Evidence, unused: list[str]) -> tuple[list[str], str]:
-    model, first = evidence.model, evidence.tables[0]
+def _matching_model_output(context: GuessContext, unused: list[str]) -> tuple[list[str], str]:
+    """Return the unused columns whose values could be what the model predicts, and the reason."""
+    model, first = context.model, context.tables[0]
     if model is None:
         return unused, ""
     if model.is_detector:
         return [
-            name for name in unused if evidence.column(name).nunique() == 2
+            name for name in unused if context.column(name).nunique() == 2
         ], "the model does not use it, and it has two values"
     if model.output == "number":
         return [name for name in unused if holds_numbers(first[name])], "it holds numbers that the model does not use"
     discrete = [name for name in unused if not holds_fractions(first[name])]
-    if not evidence.classes:
+    if not context.classes:
         return discrete if model.output != "unknown" else unused, "the model does not use it"
-    few = [name for name in discrete if _has_few_values(evidence, evidence.column(name))]
-    labels = {name: set(map(bare, evidence.labels(name).index)) for name in few}
-    classes = set(map(bare, evidence.classes))
+    few = [name for name in discrete if _has_few_values(context, context.column(name))]
+    labels = {name: set(map(class_key, context.label_counts(name).index)) for name in few}
+    classes = set(map(class_key, context.classes))
     as_many = [name for name in labels if len(labels[name]) == len(classes)]
     matching = [name for name in as_many if labels[name] == classes]
     is_numbered = all(map(str.isdigit, classes))  # then any yes/no column would pass for some of the classes

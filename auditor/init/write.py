@@ -1,4 +1,4 @@
-"""Writes a first card for the files that the user has."""
+"""Writes a first card for the user's files."""
 
 import os
 import shlex
@@ -6,13 +6,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from auditor.errors import InputError
+from auditor.errors import InputError, nearest
+from auditor.init.context import GuessContext
 from auditor.init.draft import Draft
-from auditor.init.evidence import Evidence
-from auditor.init.guesses import propose_card
-from auditor.init.split import find_split
-from auditor.init.tables import read_excerpt
-from auditor.inputs.models import load_model
+from auditor.init.identifiers import propose_groups, propose_identifiers
+from auditor.init.predictions import propose_predictions
+from auditor.init.stacked_runs import refuse_stacked
+from auditor.init.tables import find_split, read_excerpt
+from auditor.init.target import guess_target
+from auditor.init.task import propose_labels, propose_positive, propose_task
+from auditor.init.time_columns import propose_time
+from auditor.inputs.header import folded
+from auditor.inputs.models import Model, load_model
 
 
 def write_card(
@@ -26,37 +31,37 @@ def write_card(
     sheet: str | None = None,
     trust: bool = False,
 ) -> str:
-    """Writes a card that does not yet exist. Returns a summary, as plain text."""
+    """Write a new card, never overwriting one, and return a plain-text summary of the guesses."""
     if card.exists():
         raise InputError(f"{card} already exists, and is never overwritten. Choose another name, or move it away.")
     loaded = load_model(model, trust=trust, folder=Path.cwd()) if model else None
     draft = Draft()
     source = Path(model.rpartition(":")[0] if model and not Path(model).exists() else model or test)
     draft.guess("model.name", source.name.partition(".")[0] or source.resolve().name, "from the file's name")
-    draft.offer("model.version", "1.0", "which version this is")
-    draft.state("model.path", model and _model_path(model, card))
+    draft.suggest("model.version", "1.0", "which version this is")
+    draft.set_value("model.path", model and _model_path(model, card))
     tables: dict[str, pd.DataFrame] = {}
-    in_part = []
+    sampling_notes = []
     for role, path in {"train": train, "test": test}.items():
         if path is None:
             continue
         expected = [*((loaded and loaded.features) or []), *tables.get("train", [])]
         tables[role], rows = read_excerpt(path, expected or ([target] if target else []), header, sheet)
         if len(tables[role]) < rows:
-            in_part.append(f"The guesses rest on {len(tables[role]):,} of the {rows:,} rows of {path.name}.")
+            sampling_notes.append(f"The guesses rest on {len(tables[role]):,} of the {rows:,} rows of {path.name}.")
         split = find_split(tables[role]) if train is None else None
         for key, value in {"path": _relative(path, card), "sheet": sheet, "columns": header}.items():
-            draft.state(f"data.{'split' if split else role}.{key}", value)
+            draft.set_value(f"data.{'split' if split else role}.{key}", value)
     if split:
         draft.guess("data.split.column", split.column, "its values name the sets")
-        for role, marks in split.marks.items():
-            draft.state(f"data.split.{role}", marks)
-        tables = {role: split.rows(tables["test"], role) for role in split.marks}
+        for role, labels in split.label_counts.items():
+            draft.set_value(f"data.split.{role}", labels)
+        tables = {role: split.rows(tables["test"], role) for role in split.label_counts}
     if "train" not in tables:
-        draft.offer("data.train", "train.csv", "enables the checks for leakage and drift")
-    propose_card(Evidence(tables["test"], tables.get("train"), loaded, is_whole=not in_part), draft, target)
-    _create(card, draft.text())
-    return "\n".join([*in_part, _summary(card, draft, trust)])
+        draft.suggest("data.train", "train.csv", "enables the checks for leakage and drift")
+    _propose_card(GuessContext(tables["test"], tables.get("train"), loaded, is_whole=not sampling_notes), draft, target)
+    _create(card, draft.to_yaml())
+    return "\n".join([*sampling_notes, _summary(card, draft, trust)])
 
 
 def _relative(path: Path, card: Path) -> str:
@@ -67,7 +72,7 @@ def _relative(path: Path, card: Path) -> str:
 
 
 def _model_path(model: str, card: Path) -> str:
-    """A file, or `module:function`, whose module may be in the working folder or installed."""
+    """Return `model.path` relative to the card. An installed `module:function` is left as it is."""
     if Path(model).exists():
         return _relative(Path(model), card)
     module, _, function = model.rpartition(":")
@@ -89,3 +94,69 @@ def _summary(card: Path, draft: Draft, trust: bool) -> str:
     if draft.to_do:
         lines += ["", "Left for you to settle in the card:", *(f"  {task}" for task in draft.to_do)]
     return "\n".join([*lines, "", f"Then run: auditor run {shlex.quote(str(card))}{' --trust-model' * trust}"])
+
+
+def _propose_card(context: GuessContext, draft: Draft, stated_target: str | None) -> None:
+    """Fill in the draft. The order matters: each guess chooses from the columns that earlier ones left."""
+    if context.model and context.features:
+        _bind_model(context, context.model)
+    target = _propose_target(context, draft, stated_target)
+    traits = propose_task(context, draft, target, propose_time(context, draft))
+    if traits.has_positive_class:
+        propose_positive(context, draft, target)
+    if context.model is None and propose_predictions(context, draft, traits, target):
+        refuse_stacked(context, target)
+    if traits.has_classes:
+        propose_labels(context, draft, target)
+    if traits.has_exchangeable_rows:
+        propose_identifiers(context, draft)
+    if not context.features:
+        _propose_features(context, draft)
+    propose_groups(context, draft)
+    draft.suggest("columns.known_after_prediction", ["COLUMN"], "not yet recorded when the prediction is needed")
+    if traits.has_positive_class:
+        draft.suggest("decision.threshold", 0.5, "a case is positive at this probability or score, or more")
+    if traits.has_positive_class and "columns.sensitive" in draft.guesses:
+        draft.suggest("decision.favourable", "negative", "or positive: the decision that a person wants")
+        draft.to_do.append(
+            "Does a person want a positive decision, such as a job offer, or a negative one, such as no flag for "
+            "default? Say so as `favourable` under `decision`, so that groups are compared the right way round."
+        )
+    metric, bound, limit = traits.example_requirement
+    requirement = {"metric": metric, bound: limit}
+    draft.suggest("requirements", [requirement], "acceptance criteria; choose them before you see the results")
+
+
+def _propose_target(context: GuessContext, draft: Draft, stated: str | None) -> str:
+    if stated is None:
+        target, reason = guess_target(context)
+        draft.guess("columns.target", target, reason)
+    else:
+        names = [name for table in context.tables for name in table]
+        target = stated if stated in names else next((name for name in names if folded(name) == folded(stated)), "")
+        if not target:
+            raise InputError(f"--target: there is no column '{stated}'. {nearest(stated, names)}")
+        if not context.column(target).count():
+            raise InputError(f"--target: the column '{target}' is empty. Give a training table that has outcomes.")
+        draft.set_value("columns.target", target)
+    context.assign_first([target])
+    return target
+
+
+def _bind_model(context: GuessContext, model: Model) -> None:
+    train = context.train if context.train is not None and set(context.features) <= set(context.train) else None
+    model.bind([], context.test if train is None else train, training=train is not None)
+
+
+def _propose_features(context: GuessContext, draft: Draft) -> None:
+    model, rest = context.model, context.shared()
+    if model is None:
+        draft.suggest("columns.features", rest or ["COLUMN"], "the model's inputs; enables the checks that need them")
+    elif rest and model.width in (None, len(rest)):
+        draft.guess("columns.features", rest, "the model does not name its inputs; keep them in its order")
+    else:
+        draft.suggest("columns.features", rest, "the model's inputs, in its order")
+        draft.to_do.append(
+            f"The model does not name its {model.width} inputs, and {len(rest)} columns are left for them. "
+            "List them, in the model's order, as `features` under `columns`."
+        )

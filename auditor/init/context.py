@@ -1,4 +1,4 @@
-"""What there is to guess from: the tables, the model, and the words in each column's name."""
+"""The tables and the model from which a card is guessed, and predicates on columns and their names."""
 
 import re
 from collections.abc import Iterable
@@ -10,27 +10,27 @@ import pandas as pd
 
 from auditor.inputs.models import Model
 from auditor.inputs.values import as_labels
-from auditor.tasks.labels import meaning
+from auditor.tasks.label_counts import meaning
 
 SAMPLE_ROWS = 5000
 ROUNDING = 5e-7  # how far arithmetic may take a probability past 0 or 1
 
 
 def words(name: str) -> str:
-    """`customerID` and `Customer-Id` are both `customer id`."""
+    """Return a name as lower-case words: `customerID` and `Customer-Id` both give `customer id`."""
     return " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name))).casefold()
 
 
-def mentions(name: str, pattern: str) -> bool:
+def name_contains(name: str, pattern: str) -> bool:
     return re.search(rf"\b(?:{pattern})\b", words(name)) is not None
 
 
-def is_called(name: str, pattern: str) -> bool:
+def name_matches(name: str, pattern: str) -> bool:
     return re.fullmatch(pattern, words(name)) is not None
 
 
-def bare(label: str) -> str:
-    """The same for labels that differ only in case, a final stop or their way of writing yes."""
+def class_key(label: str) -> str:
+    """Return a key shared by labels that differ only in case, a final stop or the spelling of yes and no."""
     return meaning(label.strip(" ."))
 
 
@@ -52,12 +52,14 @@ def varies(values: pd.Series) -> bool:
 
 
 @dataclass
-class Evidence:
+class GuessContext:
+    """The inputs to the guesses, and the columns that earlier guesses have given a role."""
+
     test: pd.DataFrame
     train: pd.DataFrame | None
     model: Model | None
     is_whole: bool  # false where only some rows of a table were read
-    taken: set[str] = field(default_factory=set)  # the columns that have been given a role
+    assigned: set[str] = field(default_factory=set)  # the columns that have a role
 
     @property
     def tables(self) -> list[pd.DataFrame]:
@@ -69,18 +71,18 @@ class Evidence:
 
     @cached_property
     def output(self) -> np.ndarray | None:
-        """What the model returns for the sample, where its inputs are known."""
+        """The model's output on the sample, or None if its features are unknown."""
         return self.model.predict(self.sample) if self.model and self.features else None
 
     @property
-    def signal(self) -> pd.Series | None:
-        """One value a row: the output, or that for the last class."""
+    def model_score(self) -> pd.Series | None:
+        """The model's output as one value per row: that of the last class, if there is one for each."""
         output = self.output
         return None if output is None else pd.Series(output[:, -1] if output.ndim == 2 else output, self.sample.index)
 
     @property
     def classes(self) -> list[str]:
-        """The model's classes. One that does not name them has a number for each of its outputs."""
+        """The model's classes, numbered from 0 if it does not name them."""
         if self.model and self.model.classes:
             return self.model.classes
         output = self.output
@@ -92,27 +94,26 @@ class Evidence:
 
     @cached_property
     def _usable(self) -> list[str]:
-        return [name for name, values in self.test.items() if not is_called(name, r"unnamed \d+") and values.count()]
+        return [name for name, values in self.test.items() if not name_matches(name, r"unnamed \d+") and values.count()]
 
-    def free(self) -> list[str]:
-        """The test set's columns that have no role yet, and are neither empty nor a nameless margin."""
-        return [name for name in self._usable if name not in self.taken]
+    def unassigned(self) -> list[str]:
+        """Return the test set's columns that have no role yet, other than empty and unnamed ones."""
+        return [name for name in self._usable if name not in self.assigned]
 
     def shared(self) -> list[str]:
-        """The free columns that every table has."""
-        return [name for name in self.free() if all(name in table for table in self.tables)]
+        """Return the unassigned columns that every table has."""
+        return [name for name in self.unassigned() if all(name in table for table in self.tables)]
 
-    def take(self, names: Iterable[str]) -> str | None:
-        """The first of the names, which is then no longer free."""
+    def assign_first(self, names: Iterable[str]) -> str | None:
+        """Mark the first of `names` as assigned and return it, or return None if there is none."""
         if (name := next(iter(names), None)) is not None:
-            self.taken.add(name)
+            self.assigned.add(name)
         return name
 
     def column(self, name: str) -> pd.Series:
-        """From the first table in which it is filled in."""
+        """Return a column from the first table in which it is not empty."""
         columns = [table[name] for table in self.tables if name in table]
         return next((values for values in columns if values.count()), columns[-1])
 
-    def labels(self, name: str) -> pd.Series:
-        """How often each label occurs."""
+    def label_counts(self, name: str) -> pd.Series:
         return as_labels(self.column(name)).value_counts()
