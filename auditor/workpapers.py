@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from auditor.output import check_folder, write_files
-from auditor.output.signatures import Recogniser
+from auditor.output import Recogniser, check_folder, write_files
 from auditor.spreadsheet import as_text
 
 INDEX = "README.txt"

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 from auditor import Audit, InputError, diff, load
-from auditor.output import write_files
-from auditor.output.manifest import MANIFEST
+from auditor.output import MANIFEST, write_files
 from auditor.workpapers import write_workpapers
 from tests.report.records import record
 

@@ -11,12 +11,18 @@ from auditor.errors import InputError
 from auditor.init.context import holds_numbers, name_matches
 from auditor.inputs import columnar
 from auditor.inputs.files import read_table, reading
-from auditor.inputs.frames import plain_frame
 from auditor.inputs.numbers import plain_numbers
+from auditor.inputs.table import plain_frame
 from auditor.inputs.values import as_labels
 from auditor.study.missing_values import likely_blanked
 
 MAX_CELLS = 20_000_000  # of a Parquet set, which may be larger than memory
+
+ROLE_LABELS = {
+    "train": r"train|training|dev|development|in sample",
+    "validation": r"val|valid|validate|validation",
+    "test": r"test|testing|hold ?out|out of sample",
+}
 
 
 class Excerpt(NamedTuple):
@@ -43,7 +49,7 @@ def _sample_row_groups(path: Path, expected: list[str]) -> Excerpt | None:
         if not rows or (share := MAX_CELLS / (rows * len(columnar.names(path)))) >= 1:
             return None
         chosen = np.unique(np.linspace(0, len(groups) - 1, max(2, int(share * len(groups))), dtype=int))
-        table = columnar.read_pieces(path, [groups[index] for index in chosen], columnar.numeric_keys(path))
+        table = columnar.read_fragments(path, [groups[index] for index in chosen], columnar.numeric_keys(path))
     return Excerpt(plain_frame(table, path.name, expected), rows)
 
 
@@ -55,13 +61,6 @@ def _lacks_header(frame: pd.DataFrame) -> bool:
         for position, (name, number) in enumerate(zip(frame, is_number, strict=True))
     ]
     return sum(like_data) > len(like_data) / 2
-
-
-ROLE_LABELS = {
-    "train": r"train|training|dev|development|in sample",
-    "validation": r"val|valid|validate|validation",
-    "test": r"test|testing|hold ?out|out of sample",
-}
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,12 @@ MAX_DATE_LENGTH = 60  # characters
 
 Times = list[pd.Series]  # the time column of each table
 
+PERIOD = r"(t|time|period|step|hour|day|week|month|quarter|year)( (index|idx|number|no|id))?"
+SEASONS = {1 / 24: 24, 1: 7, 7: 52, 30: 12, 91: 4}  # by the days from one period to the next
+STEP_TOLERANCE = 0.1  # months differ in length
+MIN_REGULAR_SHARE = 0.9
+REASONS = {"time": "it counts periods", "series": "each has a row a period", "origin": "by its name"}
+
 
 def propose_time(context: GuessContext, draft: Draft) -> Times | None:
     """Propose a column of dates, and return its parsed values, or None if there is none or its format is ambiguous.
@@ -83,13 +89,6 @@ def _parse_by_format(columns: list[pd.Series]) -> dict[str | None, Times]:
         with suppress(UnreadableDate):
             parsed[format] = [as_dates(values, format) for values in columns]
     return parsed
-
-
-PERIOD = r"(t|time|period|step|hour|day|week|month|quarter|year)( (index|idx|number|no|id))?"
-SEASONS = {1 / 24: 24, 1: 7, 7: 52, 30: 12, 91: 4}  # by the days from one period to the next
-STEP_TOLERANCE = 0.1  # months differ in length
-MIN_REGULAR_SHARE = 0.9
-REASONS = {"time": "it counts periods", "series": "each has a row a period", "origin": "by its name"}
 
 
 def propose_forecast(context: GuessContext, draft: Draft, dates: Times | None) -> bool:

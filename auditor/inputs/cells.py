@@ -1,10 +1,11 @@
-"""Turns the cells of a text file or a spreadsheet into a table."""
+"""Turns the cells of a text file or a spreadsheet into a table, inferring each column's type."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date
 from types import NoneType
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,30 +13,56 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auditor.errors import InputError
-from auditor.inputs.column_types import Column, Marks, type_columns
-from auditor.inputs.frames import EXACT_IN_FLOAT, from_arrow
-from auditor.inputs.header import Request, by_name, spell
+from auditor.inputs.header import ReadOptions, columns_by_name, unique_names
 from auditor.inputs.non_data_rows import Skipped, non_data_rows
-from auditor.inputs.numbers import ACCOUNTING_ZERO, CURRENCY, MISSING, TRIAL_ROWS
-from auditor.inputs.table import Table
+from auditor.inputs.numbers import (
+    ACCOUNTING_ZERO,
+    CURRENCY,
+    MISSING,
+    TRIAL_ROWS,
+    all_match,
+    cast_number,
+    formatted_numbers,
+    missing_markers,
+    without_missing,
+)
+from auditor.inputs.table import EXACT_IN_FLOAT, Table, exceeds_float_precision, from_arrow
+
+Column: TypeAlias = pa.ChunkedArray
+ParsedByDecimal: TypeAlias = dict[str | None, Column]  # by decimal mark, or under None where the mark does not matter
+
+
+class DecimalHints(NamedTuple):
+    """What a file shows about its decimal mark, apart from its text columns."""
+
+    observed: str | None = None  # in the columns that were parsed directly as numbers
+    default: str | None = "."  # to assume when no cell shows which is meant
+
+
+class AmbiguousCell(NamedTuple):
+    """A cell that could be read with either decimal mark."""
+
+    column: str
+    row: int
+    value: str
 
 
 @dataclass
-class Cells:
-    """What lies below a header: columns of text, or of the types that the file itself gives them."""
+class RawTable:
+    """The cells below a header: columns of text, or of the types that the file gives them."""
 
     header: list[str]  # may be shorter than `columns`
     columns: list[Column]
     lines: np.ndarray
-    marks: Marks = field(default_factory=Marks)
-    skipped: Mapping[str, int] = field(default_factory=dict)  # lines that the reader has passed over, by reason
-    has_mark: np.ndarray | bool = False  # the rows in which the reader has made a blank of NA or null
-    blanked: Mapping[int, Mapping[int, str]] = field(default_factory=dict)  # marks read as blanks, by column and row
+    decimal_hints: DecimalHints = field(default_factory=DecimalHints)
+    skipped: Mapping[str, int] = field(default_factory=dict)  # counts of the lines that the reader skipped
+    has_null_marker: np.ndarray | bool = False  # the rows in which the reader turned NA or null into a blank
+    blanked: Mapping[int, Mapping[int, str]] = field(default_factory=dict)  # markers read as blanks, by column and row
     has_nulls: bool = False  # whether the file itself tells missing values from text
 
 
 def column_of(values: Sequence[Any]) -> Column:
-    """Python values as a column of their one type, or as text where they mix."""
+    """Return Python values as a column of their common type, or as text if their types are mixed."""
     kinds = set(map(type, values)) - {NoneType}
     if kinds == {str}:
         return pa.chunked_array([values], pa.string())
@@ -57,42 +84,48 @@ def _text_of(value: Any) -> str:
     return str(int(value) if is_whole else value)
 
 
-def typed_table(cells: Cells, request: Request, name: str, unit: str, total_lines: np.ndarray | None = None) -> Table:
-    """Return the cases, without a digest. Empties `cells`, a column at a time, so that no text is held twice."""
-    columns = [_cleaned(cells.columns.pop(0)) for _ in range(len(cells.columns))]
+def typed_table(
+    cells: RawTable, request: ReadOptions, name: str, unit: str, total_lines: np.ndarray | None = None
+) -> Table:
+    """Return the data rows as a Table, without a digest. Consumes `cells.columns`, so that no text is held twice."""
+    columns = [_clean_text(cells.columns.pop(0)) for _ in range(len(cells.columns))]
     header = cells.header + [""] * (len(columns) - len(cells.header))
-    skipped = non_data_rows(columns, header, cells.has_mark)
+    skipped = non_data_rows(columns, header, cells.has_null_marker)
     if total_lines is not None:
         skipped[Skipped.TOTAL] = np.isin(cells.lines, total_lines)
     is_case = ~np.any(list(skipped.values()), axis=0)
     if not is_case.all():
         columns = [columns.pop(0).filter(is_case) for _ in header]
     unnamed = {f"Unnamed: {at}" for at, column in enumerate(columns) if column.null_count == len(column)} - {*header}
-    table = {key: each for key, each in by_name(header, columns, request.expected, name).items() if key not in unnamed}
+    table = {
+        key: each
+        for key, each in columns_by_name(header, columns, request.expected, name).items()
+        if key not in unnamed
+    }
     del columns
 
     lines = cells.lines[is_case]
-    doubts, first_rows = type_columns(table, request, cells.marks)
-    names = spell(header, request.expected, name)
+    ambiguous, first_rows = _infer_types(table, request, cells.decimal_hints)
+    names = unique_names(header, request.expected, name)
     missing = {
         names[at]: {marks[row]: cells.lines[row] for row in sorted(marks, reverse=True) if is_case[row]}
         for at, marks in cells.blanked.items()
     }
     missing |= {column: {mark: lines[row] for mark, row in rows.items()} for column, rows in first_rows.items()}
-    for column, row, value in doubts:
+    for column, row, value in ambiguous:
         if column in request.expected:
             raise InputError(
                 f"{name}, {unit} {lines[row]}, column '{column}': the mark in '{value}' could be a decimal "
                 'mark or separate thousands. In the card, give this table decimal: "." or decimal: "," beside its path.'
             )
     frame = pd.DataFrame({column: from_arrow(table.pop(column)) for column in list(table)}, copy=False)
-    pa.default_memory_pool().release_unused()  # Arrow would keep the room that the text took
+    pa.default_memory_pool().release_unused()  # Arrow would otherwise keep the memory of the text
     typed = Table(frame, name, "", lines, unit, skipped=cells.skipped, missing_marks=missing, has_nulls=cells.has_nulls)
     return typed.skipping({reason: int(rows.sum()) for reason, rows in skipped.items()})
 
 
-def _cleaned(column: Column) -> Column:
-    """Return a column of text without spaces round its cells, with nulls for blanks and 0 for accounting zeros."""
+def _clean_text(column: Column) -> Column:
+    """Return a text column with its cells trimmed, nulls for blanks and 0 for accounting zeros."""
     if not pa.types.is_string(column.type):
         return column
     texts = pc.utf8_trim_whitespace(column)
@@ -108,3 +141,76 @@ def _cleaned(column: Column) -> Column:
 
 def _any(mask: Column) -> bool:
     return bool(pc.any(mask).as_py())
+
+
+def _infer_types(
+    table: dict[str, Column], request: ReadOptions, hints: DecimalHints
+) -> tuple[list[AmbiguousCell], dict[str, dict[str, int]]]:
+    """Convert the text columns in place, which frees their text. A column with an ambiguous decimal mark stays text.
+
+    Return the ambiguous cells and, for each numeric column, the first row of each missing-value marker.
+    """
+    missing = {}
+
+    def read(name: str) -> ParsedByDecimal:
+        readings = _parse_column(table[name], request.decimal)
+        if next(iter(readings.values())).null_count > table[name].null_count:
+            missing[name] = missing_markers(table[name])
+        if len(readings) == 1:
+            (table[name],) = readings.values()
+        return readings
+
+    texts = [name for name, column in table.items() if name not in request.text and pa.types.is_string(column.type)]
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:
+        found = dict(zip(texts, threads.map(read, texts), strict=True))
+    for name in table.keys() & request.text:
+        if pa.types.is_integer(table[name].type):
+            table[name] = table[name].cast(pa.string())
+
+    observed = {hints.observed, *(mark for readings in found.values() if len(readings) == 1 for mark in readings)} - {
+        None
+    }
+    ambiguous = []
+    for name in (name for name in found if len(found[name]) > 1):
+        readings = found[name]
+        row = pc.index(pc.not_equal(readings["."], readings[","]), True).as_py()
+        value = table[name][row].as_py()
+        if len(observed) == 1:
+            table[name] = readings[next(iter(observed))]
+        elif not observed and hints.default and "," not in value:  # 1.234 may be taken at face value, but 1,234 never
+            table[name] = readings[hints.default]
+        else:
+            ambiguous.append(AmbiguousCell(name, row, value))
+    return ambiguous, missing
+
+
+def _parse_column(texts: Column, decimal: str | None) -> ParsedByDecimal:
+    """Return the column in its inferred type: once, or twice if both decimal marks fit and give different values."""
+    if texts.null_count == len(texts):
+        return {None: texts.cast(pa.float64())}
+    values = without_missing(texts)
+    if values.null_count == len(values):
+        return {None: texts}
+    if all_match(values, "(?i)^(true|false)$"):
+        return {None: values.cast(pa.bool_())}
+    plain = cast_number(values)
+    if plain is not None and _are_codes(values, plain):
+        return {None: texts}
+    if plain is not None and pa.types.is_integer(plain.type):
+        return {None: plain}
+    readings: ParsedByDecimal = {}
+    for mark in decimal or ".,":
+        reading = plain if mark == "." and plain is not None else formatted_numbers(values, mark)
+        if reading is not None:
+            readings[mark] = reading
+    if len(readings) == 2 and readings["."].equals(readings[","]):
+        return {None: readings["."]}
+    return readings or {None: texts}
+
+
+def _are_codes(texts: Column, numbers: Column) -> bool:
+    """Return whether parsing as numbers would lose digits, as in 01234, 0x1F or an id of twenty digits."""
+    padded = texts.filter(pc.and_(pc.greater_equal(texts, "00"), pc.less(texts, "1")))  # quicker than a pattern
+    if pc.any(pc.match_substring_regex(padded, "^0[0-9xX]")).as_py():
+        return True
+    return pa.types.is_floating(numbers.type) and exceeds_float_precision(numbers) and all_match(texts, r"^\d+$")

@@ -1,4 +1,4 @@
-"""Parquet files and folders, and Feather."""
+"""Reads Parquet files and folders, and Feather files."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,8 +11,8 @@ from auditor.errors import InputError
 
 PANDAS_INDEX = "__index_level_"
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
-# What marks a folder in which a log says which files are current.
-LOGS = {
+# Table formats whose transaction log says which files are current, by a pattern that identifies them.
+TRANSACTION_LOGS = {
     "_delta_log/*": "a Delta Lake table",
     "metadata/*.metadata.json": "an Iceberg table",
     ".hoodie/*": "a Hudi table",
@@ -20,7 +20,7 @@ LOGS = {
 }
 
 
-class Piece(NamedTuple):
+class Fragment(NamedTuple):
     """A file, or one of its row groups."""
 
     file: Path
@@ -28,11 +28,11 @@ class Piece(NamedTuple):
     rows: int = 0
 
 
-def parts(path: Path) -> list[Path]:
-    """The files of a table, without the markers and checksums that Spark leaves beside them."""
+def data_files(path: Path) -> list[Path]:
+    """Return the files of a table, without the markers and checksums that Spark leaves beside them."""
     if not path.is_dir():
         return [path]
-    _refuse_logged(path, contents := sorted(path.rglob("*")))
+    _refuse_transactional(path, contents := sorted(path.rglob("*")))
     files = [
         file
         for file in contents
@@ -44,11 +44,11 @@ def parts(path: Path) -> list[Path]:
     return sorted(files, key=lambda file: (file.parent, len(file.name), file.name))
 
 
-def _refuse_logged(path: Path, contents: list[Path]) -> None:
-    """Refuse a folder that is, holds or lies within a table that keeps its removed files."""
+def _refuse_transactional(path: Path, contents: list[Path]) -> None:
+    """Refuse a folder that is, holds or lies within a table format that keeps deleted files on disk."""
     depth = sum("=" in part for part in path.parts) + ("data" in path.parts)  # as in table/data/year=2024
     within = list(path.parents)[:depth]
-    for pattern, kind in LOGS.items():
+    for pattern, kind in TRANSACTION_LOGS.items():
         if any(file.match(pattern) for file in contents) or any(any(folder.glob(pattern)) for folder in within):
             raise InputError(
                 f"{path.name} holds files of {kind}, some of which may have been removed from it or replaced. "
@@ -57,35 +57,35 @@ def _refuse_logged(path: Path, contents: list[Path]) -> None:
 
 
 def names(path: Path) -> list[str]:
-    first = parts(path)[0]
-    with _opened(first) as source:
+    first = data_files(path)[0]
+    with _open(first) as source:
         schema = getattr(source, "schema_arrow", source.schema)
         index = list(_range_index(source))
     own = [name for name in schema.names if not name.startswith(PANDAS_INDEX)] + index
-    return own + [key for key in _partition(first, path) if key not in own]
+    return own + [key for key in _hive_keys(first, path) if key not in own]
 
 
 def read(path: Path) -> Any:
-    return read_pieces(path, [Piece(file) for file in parts(path)], numeric_keys(path))
+    return read_fragments(path, [Fragment(file) for file in data_files(path)], numeric_keys(path))
 
 
-def row_groups(path: Path) -> list[Piece]:
-    """Feather has none."""
-    pieces = []
-    for file in parts(path):
-        with _opened(file) as source:
+def row_groups(path: Path) -> list[Fragment]:
+    """Return the row groups of every file. Feather has none."""
+    fragments = []
+    for file in data_files(path):
+        with _open(file) as source:
             sizes = [source.metadata.row_group(i).num_rows for i in range(getattr(source, "num_row_groups", 0))]
-        pieces += [Piece(file, index, rows) for index, rows in enumerate(sizes)]
-    return pieces
+        fragments += [Fragment(file, index, rows) for index, rows in enumerate(sizes)]
+    return fragments
 
 
 def numeric_keys(path: Path) -> list[str]:
-    """The columns in folder names whose every value is a number."""
+    """Return the Hive partition keys whose values are all numbers."""
     import pyarrow as pa
 
     from auditor.inputs.numbers import cast_number
 
-    keys = [_partition(file, path) for file in parts(path)]
+    keys = [_hive_keys(file, path) for file in data_files(path)]
     texts = {key: pa.chunked_array([[each.get(key) for each in keys]], pa.string()) for key in keys[0]}
     numbers = {key: cast_number(values) for key, values in texts.items()}
     return [
@@ -93,17 +93,18 @@ def numeric_keys(path: Path) -> list[str]:
     ]
 
 
-def read_pieces(path: Path, pieces: Sequence[Piece], numeric: Collection[str]) -> Any:
+def read_fragments(path: Path, fragments: Sequence[Fragment], numeric: Collection[str]) -> Any:
+    """Return the fragments as one Arrow table, with the partition keys in `numeric` as numbers."""
     import pyarrow as pa
 
     from auditor.inputs.numbers import cast_number
 
     import_module("pandas.core.arrays.arrow.extension_types")  # without which periods are read as plain integers
-    tables = [_read_piece(piece, path) for piece in pieces]
-    for piece, table in zip(pieces, tables, strict=True):
+    tables = [_read_fragment(fragment, path) for fragment in fragments]
+    for fragment, table in zip(fragments, tables, strict=True):
         if differing := set(table.column_names) ^ set(tables[0].column_names):
             raise InputError(
-                f"{path.name}: only one of {pieces[0].file.name} and {piece.file.name} has the column "
+                f"{path.name}: only one of {fragments[0].file.name} and {fragment.file.name} has the column "
                 f"'{min(differing)}'. Keep only the parts of one table in the folder."
             )
     whole = pa.concat_tables(tables, promote_options="permissive")
@@ -113,26 +114,27 @@ def read_pieces(path: Path, pieces: Sequence[Piece], numeric: Collection[str]) -
     return whole
 
 
-def _read_piece(piece: Piece, root: Path) -> Any:
+def _read_fragment(fragment: Fragment, root: Path) -> Any:
     import pyarrow as pa
 
-    with _opened(piece.file) as source:
-        if piece.row_group is not None:
-            table = source.read_row_group(piece.row_group)
+    with _open(fragment.file) as source:
+        if fragment.row_group is not None:
+            table = source.read_row_group(fragment.row_group)
         else:
             table = source.read_all() if hasattr(source, "read_all") else source.read()
         for name, values in _range_index(source).items():
-            start = sum(source.metadata.row_group(each).num_rows for each in range(piece.row_group or 0))
+            earlier = () if fragment.row_group is None else range(fragment.row_group)
+            start = sum(source.metadata.row_group(each).num_rows for each in earlier)
             table = table.append_column(name, pa.array(values[start : start + len(table)], pa.int64()))
     table = table.drop_columns([name for name in table.column_names if name.startswith(PANDAS_INDEX)])
-    for key, value in _partition(piece.file, root).items():
+    for key, value in _hive_keys(fragment.file, root).items():
         if key not in table.column_names:
             table = table.append_column(key, pa.repeat(pa.scalar(value, pa.string()), len(table)))
     return table
 
 
 def _range_index(source: Any) -> dict[str, range]:
-    """Return a named index of evenly spaced ids, of which pandas stores only the ends, if it still fits the rows."""
+    """Return the named pandas RangeIndex, which is stored only as metadata, if its length matches the rows."""
     schema = getattr(source, "schema_arrow", source.schema)
     levels = (schema.pandas_metadata or {}).get("index_columns", [])
     ranges = {
@@ -145,7 +147,7 @@ def _range_index(source: Any) -> dict[str, range]:
 
 
 @contextmanager
-def _opened(file: Path) -> Iterator[Any]:
+def _open(file: Path) -> Iterator[Any]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -153,7 +155,7 @@ def _opened(file: Path) -> Iterator[Any]:
         yield pa.ipc.open_file(stream) if stream.read(6) == b"ARROW1" else pq.ParquetFile(stream, pre_buffer=False)
 
 
-def _partition(file: Path, root: Path) -> dict[str, str | None]:
-    """The columns that folder names such as year=2024 stand for."""
+def _hive_keys(file: Path, root: Path) -> dict[str, str | None]:
+    """Return the columns that folder names such as year=2024 stand for."""
     pairs = (folder.split("=", 1) for folder in file.relative_to(root).parts[:-1] if "=" in folder)
     return {unquote(key): None if value == NULL_PARTITION else unquote(value) for key, value in pairs}

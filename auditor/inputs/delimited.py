@@ -1,4 +1,4 @@
-"""CSV and its relatives: reads the cells, and refuses rows that do not fit the table."""
+"""Reads CSV and other delimited text, and refuses rows that do not fit the table."""
 
 import re
 from collections import Counter
@@ -7,32 +7,29 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from auditor.errors import InputError
-from auditor.inputs.header import NOTE, Request
-from auditor.inputs.layout import Layout, find_layout
-from auditor.inputs.quoting import BARE_NULLS, rows_swallowing_others
+from auditor.inputs.csv_layout import BARE_NULLS, CsvLayout, find_layout, rows_with_stray_quotes
+from auditor.inputs.header import NOTE, ReadOptions
 from auditor.inputs.text import HEAD_BYTES, read_head, read_text
 
 if TYPE_CHECKING:
     import numpy as np
     from pyarrow.csv import InvalidRow
 
-    from auditor.inputs.cells import Cells
-    from auditor.inputs.column_types import Column
+    from auditor.inputs.cells import Column, RawTable
 
 UNIT = "line"
-BLOCK = 2**24  # bytes, and so the longest row
+BLOCK = 2**24  # bytes that Arrow parses at once, which limits the length of a row
 
 
-def names(path: Path, request: Request) -> list[str]:
+def names(path: Path, request: ReadOptions) -> list[str]:
     return find_layout(read_head(path), request, path.name).header
 
 
-def read(path: Path, request: Request) -> "Cells":
+def read(path: Path, request: ReadOptions) -> "RawTable":
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    from auditor.inputs.cells import Cells
-    from auditor.inputs.column_types import Marks
+    from auditor.inputs.cells import DecimalHints, RawTable
     from auditor.inputs.non_data_rows import Skipped
 
     data = read_text(path)
@@ -46,34 +43,34 @@ def read(path: Path, request: Request) -> "Cells":
     except pa.ArrowInvalid:  # a column of fractions holds something else further down
         layout = replace(layout, fractions=set(), decimal=None)
         columns, irregular = _parse(data, layout, path.name)
-    lines = _lines(data, columns, irregular, layout, path.name)
+    lines = _line_numbers(data, columns, irregular, layout, path.name)
     for position in range(layout.header_width, layout.width):
         if (row := pc.index(pc.match_substring_regex(columns[position], r"\S"), True).as_py()) >= 0:
             _refuse_ragged(path.name, lines[row], position + 1, len(layout.header))
-    marks = Marks(layout.decimal, usual=None if layout.separator == ";" else ".")
+    hints = DecimalHints(layout.decimal, default=None if layout.separator == ";" else ".")
     skipped: Counter[str] = Counter(Skipped.EMPTY if _is_blank(row.text, layout) else Skipped.NOTE for row in irregular)
-    has_mark = layout.quotes_text and columns[0].is_null().to_numpy()
-    return Cells(layout.header, columns, lines, marks, skipped, has_mark, has_nulls=layout.has_nulls)
+    has_null_marker = layout.quotes_text and columns[0].is_null().to_numpy()
+    return RawTable(layout.header, columns, lines, hints, skipped, has_null_marker, has_nulls=layout.has_nulls)
 
 
-def _parse(data: bytes, layout: Layout, name: str) -> tuple[list["Column"], list["InvalidRow"]]:
-    """The columns, and the rows that have another number of cells."""
+def _parse(data: bytes, layout: CsvLayout, name: str) -> tuple[list["Column"], list["InvalidRow"]]:
+    """Return the columns, and the rows that have the wrong number of cells."""
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
 
     irregular = []
 
-    def set_aside(row: "InvalidRow") -> str:
+    def skip_row(row: "InvalidRow") -> str:
         irregular.append(row)
         return "skip"
 
     types = {str(at): pa.float64() if at in layout.fractions else pa.string() for at in range(layout.width)}
-    # With threads, Arrow does not number the rows that it sets aside.
+    # With threads, Arrow does not number the rows that it skips.
     reading = arrow_csv.ReadOptions(
         column_names=list(types), skip_rows=layout.skipped, use_threads=False, block_size=BLOCK
     )
     parsing = arrow_csv.ParseOptions(
-        delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+        delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=skip_row
     )
     converting = arrow_csv.ConvertOptions(
         column_types=types,
@@ -87,14 +84,14 @@ def _parse(data: bytes, layout: Layout, name: str) -> tuple[list["Column"], list
         return arrow_csv.read_csv(pa.BufferReader(data), reading, parsing, converting).columns, irregular
     except pa.ArrowInvalid as error:
         if "straddl" in str(error):
-            _refuse_endless(name, data)
+            _refuse_long_row(name, data)
         raise
 
 
-def _lines(
-    data: bytes, columns: list["Column"], irregular: list["InvalidRow"], layout: Layout, name: str
+def _line_numbers(
+    data: bytes, columns: list["Column"], irregular: list["InvalidRow"], layout: CsvLayout, name: str
 ) -> "np.ndarray":
-    """The line on which each row of the columns starts. An irregular row that could be a case is refused."""
+    """Return the line on which each row starts. Refuse an irregular row that could be data."""
     import numpy as np
     import pyarrow.compute as pc
 
@@ -115,24 +112,24 @@ def _lines(
             _refuse_stray_quote(name, line, line + row.text.strip().count("\n"))
     if last and spans[regular][-1] > 1 and b'"' not in data.rstrip().rpartition(b"\n")[-1]:
         raise InputError(f"{name}, line {last}: a quotation mark is opened and never closed. Close it.")
-    for at in rows_swallowing_others(columns, layout.separator) if has_quoted_breaks else ():
+    for at in rows_with_stray_quotes(columns, layout.separator) if has_quoted_breaks else ():
         _refuse_stray_quote(name, lines[at], lines[at] + spans[regular][at] - 1)
     return lines
 
 
-def _is_blank(line: str, layout: Layout) -> bool:
+def _is_blank(line: str, layout: CsvLayout) -> bool:
     """Return whether a line holds only separators, spaces or the end-of-file mark of DOS."""
     return not line.strip(f' \t"\x1a{layout.separator}')
 
 
-def _is_footnote(row: "InvalidRow", layout: Layout) -> bool:
-    """Words below the table, as against a last row that was cut short."""
+def _is_footnote(row: "InvalidRow", layout: CsvLayout) -> bool:
+    """Return whether a short row is a note below the table, and not a truncated last row."""
     first = row.text.partition(layout.separator)[0]
     return 2 * row.actual_columns <= layout.width and bool(re.fullmatch(NOTE, first))
 
 
-def _refuse_endless(name: str, data: bytes) -> NoReturn:
-    """A row outgrew a block. Either its line is that long, or a quotation mark joined many lines to it."""
+def _refuse_long_row(name: str, data: bytes) -> NoReturn:
+    """Raise for a row larger than a block: either its line is that long, or an open quote joined many lines."""
     opened = data.rfind(b'"') if data.count(b'"') % 2 else None
     long = re.search(rb"(?m)^.{%d}" % BLOCK, data)
     if place := (long.start() if long else opened):

@@ -1,4 +1,4 @@
-"""The ways in for a table: a file, its header alone, or a table in memory.
+"""Entry points for reading a table: from a file, its header alone, or from memory.
 
 pandas is imported late, here and in the readers, so that a mistyped column is refused before it has loaded.
 """
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from auditor.errors import InputError, nearest
 from auditor.inputs import columnar, delimited, json_lines, workbook
-from auditor.inputs.header import Request, check_width, spell
+from auditor.inputs.header import ReadOptions, check_width, unique_names
 from auditor.inputs.text import ZIP
 
 if TYPE_CHECKING:
@@ -45,16 +45,18 @@ def read_table(
     Columns in `text` are never read as numbers. `header` names the columns of a file that does not.
     """
     from auditor.inputs.cells import typed_table
-    from auditor.inputs.frames import plain_frame
     from auditor.inputs.non_data_rows import totals_in
+    from auditor.inputs.table import plain_frame
 
     named = list(dict.fromkeys([*expected, *text]))
-    request = Request(set(named), set(text), header, sheet, decimal)
+    request = ReadOptions(set(named), set(text), header, sheet, decimal)
     with reading(path) as reader:
-        digest = file_digest(path, columnar.parts(path))
+        digest = file_digest(path, columnar.data_files(path))
         if reader is columnar:
             check_width(len(columnar.names(path)), path.name)
-            return _table_of(plain_frame(columnar.read(path), path.name, request.expected), path.name, digest, named)
+            return _without_totals(
+                plain_frame(columnar.read(path), path.name, request.expected), path.name, digest, named
+            )
         table = typed_table(reader.read(path, request), request, path.name, reader.UNIT)
         _require_rows(table.frame, path.name)
         if (is_total := totals_in(table, named)).any():  # read again, since "Total" makes text of a column of years
@@ -65,22 +67,24 @@ def read_table(
 def column_names(
     path: Path, *, expected: Collection[str], header: Sequence[str] | None = None, sheet: str | None = None
 ) -> list[str]:
-    """The names that `read_table` would give the columns."""
+    """Return the names that `read_table` would give the columns."""
     with reading(path) as reader:
-        found = columnar.names(path) if reader is columnar else reader.names(path, Request(expected, (), header, sheet))
-    return spell(found, expected, path.name)
+        found = (
+            columnar.names(path) if reader is columnar else reader.names(path, ReadOptions(expected, (), header, sheet))
+        )
+    return unique_names(found, expected, path.name)
 
 
 def adopt_table(data: Any, name: str, *, expected: Collection[str] = ()) -> "Table":
-    """Take in a pandas, Polars or Arrow table. Named levels of a pandas index become columns."""
-    from auditor.inputs.frames import frame_digest, plain_frame
+    """Convert a pandas, Polars or Arrow table. Named levels of a pandas index become columns."""
+    from auditor.inputs.table import frame_digest, plain_frame
 
     frame = plain_frame(data, name, expected)
-    return _table_of(frame, name, frame_digest(frame), list(expected))
+    return _without_totals(frame, name, frame_digest(frame), list(expected))
 
 
-def _table_of(frame: "pd.DataFrame", name: str, digest: str, named: Sequence[str]) -> "Table":
-    """Return the cases of a table whose columns came with their types."""
+def _without_totals(frame: "pd.DataFrame", name: str, digest: str, named: Sequence[str]) -> "Table":
+    """Return a Table of an already typed frame, without its rows of totals."""
     import numpy as np
 
     from auditor.inputs.non_data_rows import Skipped, totals_in
@@ -94,7 +98,7 @@ def _table_of(frame: "pd.DataFrame", name: str, digest: str, named: Sequence[str
 
 
 def file_digest(root: Path, files: Iterable[Path] = ()) -> str:
-    """SHA-256 of the file `root`, or of the names and contents of `files` in the folder `root`."""
+    """Return the SHA-256 of the file `root`, or of the names and contents of `files` in the folder `root`."""
     if root.is_dir():
         listing = "".join(f"{file_digest(file)}  {file.relative_to(root).as_posix()}\n" for file in files)
         return hashlib.sha256(listing.encode()).hexdigest()
@@ -116,10 +120,10 @@ def _require_rows(frame: "pd.DataFrame", name: str) -> None:
 
 @contextmanager
 def reading(path: Path) -> Iterator[ModuleType]:
-    """The reader for a file. Whatever its library raises on a damaged file becomes a refusal."""
+    """Yield the reader module for a file. Any error that its library raises becomes an InputError."""
     require_file(path)
     try:
-        yield _reader(path)
+        yield _choose_reader(path)
     except (InputError, MemoryError):
         raise
     except Exception as error:
@@ -129,7 +133,7 @@ def reading(path: Path) -> Iterator[ModuleType]:
         ) from error
 
 
-def _reader(path: Path) -> ModuleType:
+def _choose_reader(path: Path) -> ModuleType:
     if path.is_dir():
         return columnar
     with path.open("rb") as file:

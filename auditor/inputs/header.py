@@ -1,4 +1,4 @@
-"""Finds the header among a file's first rows, and spells its names as the card does."""
+"""Finds the header among a file's first rows, and matches its names to those in the card."""
 
 import re
 import unicodedata
@@ -18,8 +18,8 @@ Rows = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
-class Request:
-    """What the card says of a file. The fields are the arguments of `read_table`."""
+class ReadOptions:
+    """What the card says about a file. The fields are the arguments of `read_table`."""
 
     expected: Collection[str] = ()
     text: Collection[str] = ()
@@ -29,65 +29,66 @@ class Request:
 
 
 def folded(name: str) -> str:
-    """What is left of a name without letter case, spaces and the underscores that stand for them."""
+    """Return a name without case, spaces or underscores, for comparison."""
     return re.sub(r"[\s_\ufeff\u200b]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def spelled_as_in(columns: Collection[str], names: Sequence[str]) -> list[str]:
-    """A model's names for its features, as a table spells them. Converters put underscores for spaces and signs."""
+    """Return a model's feature names as `columns` spell them. Converters replace spaces and signs by underscores."""
     spellings = {folded(column): column for column in columns}
-    bare = Counter(map(_letters, columns))
-    renamed = {_letters(column): column for column in columns if bare[_letters(column)] == 1}
+    counts = Counter(map(_alphanumeric, columns))
+    renamed = {_alphanumeric(column): column for column in columns if counts[_alphanumeric(column)] == 1}
     return [
-        name if name in columns else spellings.get(folded(name)) or renamed.get(_letters(name), name) for name in names
+        name if name in columns else spellings.get(folded(name)) or renamed.get(_alphanumeric(name), name)
+        for name in names
     ]
 
 
-def _letters(name: str) -> str:
+def _alphanumeric(name: str) -> str:
     return re.sub(r"\W", "", folded(name))
 
 
-def extent(row: Sequence[str]) -> int:
-    """The number of cells up to the last that holds something."""
+def filled_width(row: Sequence[str]) -> int:
+    """Return the number of cells up to the last one that is not blank."""
     return next((position for position in range(len(row), 0, -1) if row[position - 1].strip()), 0)
 
 
-def matches(rows: Rows, expected: Collection[str]) -> list[int]:
-    """How many of the expected names each row holds."""
+def count_expected(rows: Rows, expected: Collection[str]) -> list[int]:
+    """Return how many of the expected names each row holds."""
     wanted = {folded(name) for name in expected}
     return [len(wanted.intersection(folded("\0".join(row)).split("\0"))) for row in rows]  # a row at a time is quicker
 
 
-def locate(rows: Rows, request: Request, name: str) -> tuple[list[str], int]:
-    """The cells of the header, and the position of the first row after it."""
-    if not any(map(extent, rows)):
+def find_header(rows: Rows, request: ReadOptions, name: str) -> tuple[list[str], int]:
+    """Return the cells of the header, and the position of the first row after it."""
+    if not any(map(filled_width, rows)):
         raise InputError(f"{name} is empty. It needs a header and at least one row.")
-    check_width(max(map(extent, rows)), name)
+    check_width(max(map(filled_width, rows)), name)
     if request.header is not None:
         return list(request.header), _first_record(rows, request.header, name)
-    counts = matches(rows, request.expected)
+    counts = count_expected(rows, request.expected)
     best = [position for position, count in enumerate(counts) if count == max(counts)]
     full = _full_rows(rows)
     position = next((position for position in best if position in full), best[0])
-    return list(rows[position][: extent(rows[position])]), position + 1
+    return list(rows[position][: filled_width(rows[position])]), position + 1
 
 
 def _full_rows(rows: Rows) -> set[int]:
-    """Rows that are as wide as most and have few gaps, which a title is not."""
-    usual = median_low(filter(None, map(extent, rows[len(rows) // 2 :] if extent(rows[-1]) else rows)))
+    """Return the positions of the rows that have the usual width and few blanks, which rules out titles."""
+    usual = median_low(filter(None, map(filled_width, rows[len(rows) // 2 :] if filled_width(rows[-1]) else rows)))
     return {
         position
         for position, row in enumerate(rows)
-        if extent(row) >= usual and 2 * sum(bool(cell.strip()) for cell in row) >= usual + (usual > 2)
+        if filled_width(row) >= usual and 2 * sum(bool(cell.strip()) for cell in row) >= usual + (usual > 2)
     }
 
 
 def _first_record(rows: Rows, header: Sequence[str], name: str) -> int:
-    """Where the data starts in a file whose names come from the card: after any titles, or a copy of those names."""
+    """Return the first data row of a file whose names the card gives, skipping titles and a copy of those names."""
     for position, row in enumerate(rows):
-        if len(row) >= len(header) and extent(row) > (len(header) > 2):
-            return position + (matches([row], header)[0] > len(header) / 2)
-    found = max(map(extent, rows))
+        if len(row) >= len(header) and filled_width(row) > (len(header) > 2):
+            return position + (count_expected([row], header)[0] > len(header) / 2)
+    found = max(map(filled_width, rows))
     raise InputError(f"{name} has {found} columns, but the card names {len(header)}. List one name for each column.")
 
 
@@ -98,8 +99,8 @@ def check_width(columns: int, name: str) -> None:
         )
 
 
-def spell(found: Sequence[str], expected: Collection[str], name: str) -> list[str]:
-    """Distinct column names, in the card's spelling where they differ from it only in case or spaces."""
+def unique_names(found: Sequence[str], expected: Collection[str], name: str) -> list[str]:
+    """Return distinct column names, in the card's spelling where they differ from it only in case or spaces."""
     check_width(len(found), name)
     names = _respelled(found, expected)
     while len(set(names)) < len(names):
@@ -120,11 +121,13 @@ def _respelled(found: Sequence[str], expected: Collection[str]) -> list[str]:
     ]
 
 
-def by_name(found: Sequence[str], columns: Sequence[Any], expected: Collection[str], name: str) -> dict[str, Any]:
+def columns_by_name(
+    found: Sequence[str], columns: Sequence[Any], expected: Collection[str], name: str
+) -> dict[str, Any]:
     """Return Arrow or pandas columns by name, without any that repeats another's name and cells."""
     table: dict[str, Any] = {}
     written = _respelled(found, expected)
-    for position, (own, column) in enumerate(zip(spell(found, expected, name), columns, strict=True)):
+    for position, (own, column) in enumerate(zip(unique_names(found, expected, name), columns, strict=True)):
         if (shared := written[position]) in table and own not in expected:
             if column.equals(table[shared]):
                 continue

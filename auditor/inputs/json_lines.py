@@ -1,4 +1,4 @@
-"""JSON Lines: an object a line. A file that is one list of objects is read too."""
+"""Reads JSON Lines, or a JSON list of objects."""
 
 import re
 from collections.abc import Iterator
@@ -10,32 +10,32 @@ from typing import TYPE_CHECKING, Any
 from pydantic_core import from_json  # several times as quick as the standard library's
 
 from auditor.errors import InputError
-from auditor.inputs.header import Request, check_width, matches
+from auditor.inputs.header import ReadOptions, check_width, count_expected
 from auditor.inputs.text import read_text
 
 if TYPE_CHECKING:
-    from auditor.inputs.cells import Cells
+    from auditor.inputs.cells import RawTable
 
 UNIT = "record"
 BATCH = 1000  # records, which take far more memory than their values do in columns
 
-Record = dict[str, Any]
+JsonRow = dict[str, Any]
 
 
-def names(path: Path, request: Request) -> list[str]:
-    """A key may first appear late, so the file is searched until all the expected names have turned up."""
-    keys: Record = {}
+def names(path: Path, request: ReadOptions) -> list[str]:
+    """Return the keys. One may first appear late, so reading goes on until all the expected names are found."""
+    keys: JsonRow = {}
     for batch in _batches(path):
         keys |= _keys(batch)
-        if request.expected and matches([list(keys)], request.expected) == [len(request.expected)]:
+        if request.expected and count_expected([list(keys)], request.expected) == [len(request.expected)]:
             break
     return list(keys)
 
 
-def read(path: Path, request: Request) -> "Cells":
+def read(path: Path, request: ReadOptions) -> "RawTable":
     import numpy as np
 
-    from auditor.inputs.cells import Cells, column_of
+    from auditor.inputs.cells import RawTable, column_of
 
     values: dict[str, list[Any]] = {}
     rows = 0
@@ -49,20 +49,20 @@ def read(path: Path, request: Request) -> "Cells":
     if not (header := list(values)):
         raise InputError(f"{path.name} is empty. It needs one JSON object a line.")
     columns = [column_of(values.pop(key)) for key in header]
-    return Cells(header, columns, np.arange(1, rows + 1), has_mark=True, has_nulls=True)
+    return RawTable(header, columns, np.arange(1, rows + 1), has_null_marker=True, has_nulls=True)
 
 
-def _keys(records: list[Record]) -> Record:
+def _keys(records: list[JsonRow]) -> JsonRow:
     return dict.fromkeys(chain.from_iterable(records))
 
 
-def _batches(path: Path) -> Iterator[list[Record]]:
+def _batches(path: Path) -> Iterator[list[JsonRow]]:
     records = _records(path)
     while batch := list(islice(records, BATCH)):
         yield batch
 
 
-def _records(path: Path) -> Iterator[Record]:
+def _records(path: Path) -> Iterator[JsonRow]:
     data = read_text(path)
     is_list = re.match(rb"\s*\[", data) is not None
     lines = [data] if is_list else chain.from_iterable(map(bytes.splitlines, BytesIO(data)))
@@ -82,5 +82,5 @@ def _records(path: Path) -> Iterator[Record]:
 
 
 def _is_row(record: Any) -> bool:
-    """As against a whole table, saved column by column."""
+    """Return whether a value is one row, and not a whole table saved column by column."""
     return isinstance(record, dict) and not (record and all(isinstance(each, (dict, list)) for each in record.values()))

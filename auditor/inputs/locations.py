@@ -1,4 +1,4 @@
-"""Where a card's data is: beside the card or, with the command's consent, at an fsspec URL."""
+"""Resolves a card's data paths: relative to the card, or fsspec URLs."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,7 @@ def is_url(written: str) -> bool:
 
 
 def locate(folder: Path, written: str) -> Path:
-    """For a URL, an object that reads like a path. The caller has made sure of the consent."""
+    """Return a path, or a path-like object for a URL. The caller must have checked that URLs are allowed."""
     if not is_url(written):
         return folder / written
     try:

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5, 1.234,5, 12%, $40, (3), and NA for none."""
+"""Parses formatted numbers: 1,234.5, 1.234,5, 12%, $40, (3), and NA for a missing one."""
 
 import numpy as np
 import pandas as pd
@@ -16,11 +16,11 @@ GROUPING = " \u00a0\u202f\u2009'’"
 CURRENCY = "$€£¥₹"
 # As Excel's accounting formats show zero: a dash that is padded to the decimal places, or beside a currency sign.
 ACCOUNTING_ZERO = rf"^(\s+-\s{{2,}}|\s*[{CURRENCY}]\s*-\s*|\s*-\s*[{CURRENCY}]\s*)$"
-TRIAL_ROWS = 100  # most columns show this soon that they are no numbers
+TRIAL_ROWS = 100  # tried first, which quickly rules out most columns of text
 
 
 def plain_numbers(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Any column as float64, and a mask of the values that are neither numbers nor blanks."""
+    """Return any column as float64, and a mask of the values that are neither numbers nor blanks."""
     if values.dtype.kind in "biuf":
         return values.to_numpy(dtype=np.float64, na_value=np.nan), np.zeros(len(values), dtype=bool)
     if isinstance(values.dtype, pd.CategoricalDtype):
@@ -38,8 +38,8 @@ def without_missing(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(is_missing, None, texts) if pc.any(is_missing).as_py() else texts
 
 
-def marks_in(texts: pa.ChunkedArray) -> dict[str, int]:
-    """Return the marks of a missing value that a column holds, each with its first row."""
+def missing_markers(texts: pa.ChunkedArray) -> dict[str, int]:
+    """Return each missing-value marker in a column, with its first row."""
     marks = texts.filter(pc.is_in(texts, pa.array(MISSING, texts.type))).unique()
     return {mark.as_py(): pc.index(texts, mark).as_py() for mark in marks}
 
@@ -50,7 +50,7 @@ def all_match(texts: pa.ChunkedArray, pattern: str) -> bool:
 
 
 def cast_number(texts: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    """Whole numbers if all are, else floats; None unless every value is a plain number."""
+    """Return integers if possible, otherwise floats, or None unless every value is a plain number."""
     for kind in (pa.int64(), pa.float64()):
         try:
             texts[:TRIAL_ROWS].cast(kind)  # a failing cast is slow to give up
@@ -61,14 +61,14 @@ def cast_number(texts: pa.ChunkedArray) -> pa.ChunkedArray | None:
 
 
 def formatted_numbers(texts: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray | None:
-    """Read with this decimal mark, allowing thousands, currencies and percentages; None unless every value fits."""
+    """Parse with this decimal mark, allowing thousands, currencies and percentages. Return None if any value fails."""
     is_bare = all_match(texts, rf"^-?(0|[1-9]\d*)([{decimal}]\d+)?([eE][-+]?\d+)?$")
-    bare = texts if is_bare else _undressed(texts, decimal)
+    bare = texts if is_bare else _strip_formatting(texts, decimal)
     return None if bare is None else cast_number(pc.replace_substring(bare, decimal, "."))
 
 
-def _undressed(texts: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray | None:
-    """With only a sign, digits, the decimal mark and an exponent left."""
+def _strip_formatting(texts: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray | None:
+    """Return only the sign, digits, decimal mark and exponent of each value, or None if any is not a number."""
     grouping = f"[{GROUPING}{',' if decimal == '.' else '.'}]"
     whole = rf"(0|[1-9]\d*|[1-9]\d{{0,2}}({grouping}\d{{3}})+|[1-9]\d?({grouping}\d\d)+{grouping}\d{{3}})"
     number = rf"({whole}([{decimal}]\d+)?|[{decimal}]\d+)([eE][-+]?\d+)?"

@@ -13,12 +13,12 @@ from auditor.inputs.table import Table
 from auditor.inputs.totals import HEAD, OUTSIZED, amount_columns, total_rows
 from auditor.wording import listed
 
-RUN = 200  # ordinary rows that are summed into one
-MOST_LISTED = 20
+CONDENSED_RUN = 200  # ordinary rows that are summed into one
+MAX_LISTED = 20
 
 
-class _End(NamedTuple):
-    """What the first or last partition shows."""
+class _EndPartition(NamedTuple):
+    """A summary of the first or last partition."""
 
     name: str
     totals: np.ndarray  # their lines
@@ -27,12 +27,15 @@ class _End(NamedTuple):
 
 
 def refuse_totals(table: Partitions, named: Sequence[str]) -> None:
-    """Totals of a few rows show within a partition. Of totals of many rows, one is the table's first or last row."""
+    """Raise InputError if a partitioned table holds totals. Usually only its first and last partitions are read.
 
-    def inspect(part: Table) -> _End:
+    Totals of a few rows show within one partition. With totals of many rows, the table starts or ends with one.
+    """
+
+    def inspect(part: Table) -> _EndPartition:
         amounts = part.frame[amount_columns(part.frame, named)].astype(float).abs()
         usual = amounts[:: len(part) // HEAD + 1]
-        return _End(
+        return _EndPartition(
             part.name, part.lines[total_rows(part.frame, named)], usual[usual > 0].median(), amounts.iloc[[0, -1]]
         )
 
@@ -43,7 +46,7 @@ def refuse_totals(table: Partitions, named: Sequence[str]) -> None:
         lines = condensed.index[total_rows(condensed) & (condensed.index > 0)].to_numpy()
     if len(lines):
         raise InputError(
-            f"{name} holds totals of other rows, which are no cases, at row {listed(map(str, lines), MOST_LISTED)}. "
+            f"{name} holds totals of other rows, which are no cases, at row {listed(map(str, lines), MAX_LISTED)}. "
             "Save the table without any totals."
         )
 
@@ -52,6 +55,6 @@ def _condensed(part: Table, limits: pd.Series) -> pd.DataFrame:
     """Return the outsized rows, indexed by their lines, and between them the sums of the others, indexed by 0."""
     amounts = part.frame[limits.index].astype(float)
     is_outsized = (amounts.abs() > limits).any(axis=1).to_numpy()
-    starts = np.flatnonzero(is_outsized | np.roll(is_outsized, 1) | (np.arange(len(part)) % RUN == 0))
+    starts = np.flatnonzero(is_outsized | np.roll(is_outsized, 1) | (np.arange(len(part)) % CONDENSED_RUN == 0))
     sums = np.add.reduceat(amounts.fillna(0).to_numpy(), starts)
     return pd.DataFrame(sums, (part.lines * is_outsized)[starts], limits.index)

@@ -1,4 +1,4 @@
-"""A table that is read a partition at a time. One that is in memory is the case of one partition."""
+"""Tables that are read one partition at a time. A table in memory is a single partition."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,8 +11,7 @@ import numpy as np
 
 from auditor.inputs import columnar
 from auditor.inputs.files import file_digest, reading
-from auditor.inputs.frames import plain_frame
-from auditor.inputs.table import Table
+from auditor.inputs.table import Table, plain_frame
 from auditor.stats.merging import add
 from auditor.workers.base import Workers
 
@@ -33,9 +32,9 @@ def rows_in_partition(width: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Partitions:
-    """Functions that go to the workers must not refer to this object, whose items belong to this process."""
+    """A lazy table. Functions sent to workers must not refer to it, since its items belong to this process."""
 
-    items: Sequence[Any]  # from each of which `read` makes a partition
+    items: Sequence[Any]  # one for each partition: the argument of `read`
     read: Callable[[Any], Table]
     sizes: Sequence[int]  # in rows
     width: int  # in columns
@@ -51,7 +50,7 @@ class Partitions:
         return fits_in_memory(sum(self.sizes), self.width)
 
     def reader(self, function: Callable[[Table], T]) -> Callable[[Any], T]:
-        """What makes an item into its partition, and calls a function on that."""
+        """Return a function that reads an item's partition and applies `function` to it."""
         read = self.read
         return lambda item: function(read(item))
 
@@ -65,76 +64,79 @@ class Partitions:
         return reduce(add, self.each(count))
 
     def mapped(self, change: Callable[[Table], Table]) -> "Partitions":
-        """Change each partition as it is read."""
+        """Return the table with `change` applied lazily to each partition."""
         return replace(self, read=self.reader(change))
 
     def subset(self, rows: Callable[[Table], np.ndarray], sizes: Sequence[int]) -> "Partitions":
-        """The rows that `rows` marks, of which the caller has counted those in each partition."""
+        """Return the rows in the mask that `rows` gives. `sizes` is their number in each partition."""
         return replace(self.mapped(lambda part: part.take(np.flatnonzero(rows(part)))), sizes=sizes)
 
     def numbered(self, change: Callable[[Table, int], Table]) -> "Partitions":
-        """Like `mapped`, with the number of rows before the partition."""
+        """Like `mapped`, but `change` also gets the number of rows before the partition."""
         read, starts = self.read, accumulate(self.sizes, initial=0)
         items = list(zip(self.items, starts, strict=False))
         return replace(self, items=items, read=lambda item: change(read(item[0]), item[1]))
 
     def settled(self) -> "Partitions":
-        """Without empty partitions, and in memory if it fits. A cluster keeps what it already holds in one piece."""
+        """Drop empty partitions, and load the table if it fits in memory. A cluster keeps a single partition."""
         used = replace(self, items=list(compress(self.items, self.sizes)), sizes=list(filter(None, self.sizes)))
         stays = not self.fits or (self.workers and self.workers.are_remote and len(used.items) == 1)
         return used if self.workers and stays else Partitions.of(used.gathered(lambda part: part))
 
     def gathered(self, pick: Callable[[Table], Table]) -> Table:
-        """What `pick` takes from each partition, as one table."""
+        """Return what `pick` selects from each partition as one table, in source order."""
         return replace(Table.joined(self.each(pick)).in_order(), digest=self.digest, is_part=False)
 
     @cached_property
     def sample(self) -> Table:
-        """All the rows or, where they do not fit in memory, some from every partition."""
+        """All the rows if they fit in memory, and otherwise a seeded sample from every partition."""
         if self.fits or self.workers is None:
             return self.gathered(lambda part: part)
         share = SAMPLE_ROWS / sum(self.sizes)
-        return replace(self.gathered(lambda part: _drawn(part, share)), is_part=True)
+        return replace(self.gathered(lambda part: _bernoulli_sample(part, share)), is_part=True)
 
     def every_value(self, column: str) -> Table:
-        """Rows in which each value of a column turns up, however rare."""
+        """Return rows that between them hold every distinct value of a column."""
         return self.gathered(lambda part: part.take(np.flatnonzero(~part.frame[column].duplicated())))
 
 
-def _drawn(part: Table, share: float) -> Table:
+def _bernoulli_sample(part: Table, share: float) -> Table:
     chances = np.random.default_rng(part.lines[:1] - 1).random(len(part))
     return part.take(np.flatnonzero(chances < share))
 
 
 def parquet_partitions(path: Path, expected: Collection[str], workers: Workers) -> Partitions | None:
-    """None for a file that is no Parquet, or that fits in memory (on a cluster, that is one partition)."""
+    """Return the partitions of a Parquet table, or None for another format or a table that is to be read whole.
+
+    On a cluster, a table that fits in memory is one partition.
+    """
     with reading(path) as reader:
-        pieces = columnar.row_groups(path) if reader is columnar else []
-        if not (rows := sum(piece.rows for piece in pieces)):
+        fragments = columnar.row_groups(path) if reader is columnar else []
+        if not (rows := sum(fragment.rows for fragment in fragments)):
             return None
         width, numeric_keys = len(columnar.names(path)), columnar.numeric_keys(path)
     fits = fits_in_memory(rows, width)
     if fits and not workers.are_remote:
         return None
 
-    def read(item: tuple[list[columnar.Piece], int]) -> Table:
+    def read(item: tuple[list[columnar.Fragment], int]) -> Table:
         batch, start = item
         with reading(path):
-            arrow = columnar.read_pieces(path, batch, numeric_keys)
+            arrow = columnar.read_fragments(path, batch, numeric_keys)
         lines = start + 1 + np.arange(len(arrow))
         return Table(plain_frame(arrow, path.name, expected), path.name, "", lines, is_part=not fits)
 
-    batches = [pieces] if fits else list(_batches(pieces, rows_in_partition(width)))
-    sizes = [sum(piece.rows for piece in batch) for batch in batches]
+    batches = [fragments] if fits else list(_batches(fragments, rows_in_partition(width)))
+    sizes = [sum(fragment.rows for fragment in batch) for batch in batches]
     items = list(zip(batches, accumulate(sizes, initial=0), strict=False))
-    return Partitions(items, read, sizes, width, file_digest(path, columnar.parts(path)), workers)
+    return Partitions(items, read, sizes, width, file_digest(path, columnar.data_files(path)), workers)
 
 
-def _batches(pieces: list[columnar.Piece], rows: int) -> Iterator[list[columnar.Piece]]:
+def _batches(fragments: list[columnar.Fragment], rows: int) -> Iterator[list[columnar.Fragment]]:
     batch, size = [], 0
-    for piece in pieces:
-        batch.append(piece)
-        if (size := size + piece.rows) >= rows:
+    for fragment in fragments:
+        batch.append(fragment)
+        if (size := size + fragment.rows) >= rows:
             yield batch
             batch, size = [], 0
     if size:

@@ -1,4 +1,4 @@
-"""The bytes of a text file, decompressed and in UTF-8."""
+"""Reads the bytes of a text file, decompressed and converted to UTF-8."""
 
 import bz2
 import codecs
@@ -12,11 +12,11 @@ from auditor.decoding import in_utf8
 from auditor.errors import InputError
 
 MAX_BYTES = 8 * 2**30  # once decompressed
-# A table packs to between a third and a thirtieth of its size. Only endless repetition packs to a hundredth.
+# Tables compress by a factor of 3 to 30. A factor of 100 suggests a decompression bomb, unless the result is small.
 MAX_EXPANSION, ALWAYS_UNPACKED = 100, 2**28
 HEAD_BYTES = 2**20
 SMALLEST_BLOCK = 2**24
-ZIP = b"PK\3\4"  # how an archive begins
+ZIP = b"PK\3\4"  # the magic number of a zip archive
 
 
 def read_text(path: Path) -> bytes:
@@ -24,8 +24,8 @@ def read_text(path: Path) -> bytes:
 
 
 def read_head(path: Path) -> bytes:
-    """The first lines, whole."""
-    with path.open("rb") as file, _unpacked(file, path.name) as stream:
+    """Return the first lines, without a partial last one."""
+    with path.open("rb") as file, _decompress(file, path.name) as stream:
         head = stream.read(HEAD_BYTES)
     if len(head) == HEAD_BYTES and (end := max(head.rfind(b"\n"), head.rfind(b"\r"))) > 0:
         head = head[: end - head.startswith(codecs.BOM_UTF16_BE)]  # there, a line break starts a byte earlier
@@ -33,10 +33,10 @@ def read_head(path: Path) -> bytes:
 
 
 def _contents(path: Path) -> bytes:
-    """A plain file is one block, and so is not copied in joining."""
+    """Return the decompressed bytes. An uncompressed file is read as one block, so that joining does not copy it."""
     blocks: list[bytes] = []
     size = path.stat().st_size
-    with path.open("rb") as file, _unpacked(file, path.name) as stream:
+    with path.open("rb") as file, _decompress(file, path.name) as stream:
         while max(size, sum(map(len, blocks))) <= MAX_BYTES:
             if not (block := stream.read(max(size, SMALLEST_BLOCK))):
                 return b"".join(blocks)
@@ -46,7 +46,7 @@ def _contents(path: Path) -> bytes:
 
 
 def check_expansion(packed: int, unpacked: int, name: str) -> None:
-    """Refuse a small file that would fill the memory, as soon as its first bytes show it."""
+    """Refuse a decompression bomb, given the bytes read and produced so far."""
     if unpacked > max(ALWAYS_UNPACKED, MAX_EXPANSION * packed):
         raise InputError(
             f"{name} unpacks to over {ALWAYS_UNPACKED >> 20} MB and over {MAX_EXPANSION} times its size, the limit. "
@@ -54,7 +54,7 @@ def check_expansion(packed: int, unpacked: int, name: str) -> None:
         )
 
 
-def _unpacked(file: BinaryIO, name: str) -> Any:
+def _decompress(file: BinaryIO, name: str) -> Any:
     start = file.read(6)
     file.seek(0)
     for magic, opener in ((b"\x1f\x8b", gzip.open), (b"BZh", bz2.open), (b"\xfd7zXZ", lzma.open)):

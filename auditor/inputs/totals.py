@@ -1,4 +1,7 @@
-"""Finds rows of totals and subtotals by their sums, whatever their labels."""
+"""Finds rows of totals and subtotals by their sums, whatever their labels.
+
+A row that equals the sum of a block of rows is a total if that is very unlikely to be a coincidence.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,29 +9,29 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-MOST_AMOUNTS, MOST_LABELS = 12, 4  # columns that are looked at
+MAX_AMOUNTS, MAX_LABELS = 12, 4  # columns that are looked at
 HEAD = 2000  # rows; a total of more rows than this stands out by its size
 OUTSIZED = 30  # times the median. A sum of HEAD rows is about twice that even if their mean is 0.
 GAP, WIDE_GAP = 24, 400  # rows between blocks: totals of a higher level, and groups too small to prove anything
-ROUNDING = (1e-3, 1e-2)  # the least and the most by which a total may differ from the sum of its rounded cells
-# Limits on the chance of a coincidence: for one block, for all blocks together, and for the first or last row.
+ROUNDING = (1e-3, 1e-2)  # the min_columns and the most by which a total may differ from the sum of its rounded cells
+# Limits on the probability of a coincidence: for one block, for all blocks together, and for the first or last row.
 # They took no case for a total in 2,152 real tables of the Rdatasets collection.
-LIKELY, CERTAIN, CERTAIN_AT_END = 1e-2, 1e-5, 1e-4
+ALPHA_BLOCK, ALPHA_TABLE, ALPHA_END_ROW = 1e-2, 1e-5, 1e-4
 TINY = np.finfo(float).tiny
 
 
-class Block(NamedTuple):
-    """Rows from `start` up to `total`, which holds their sum."""
+class SummedBlock(NamedTuple):
+    """The rows from `start` up to the row `total`, which holds their sum."""
 
     start: int
     total: int
-    chance: float
+    chance: float  # the probability of so close a match by coincidence
     is_summed: np.ndarray  # by column
     filled: int  # the columns in which the total has a number
 
 
-class Sums(NamedTuple):
-    """Of each candidate's rows, by column."""
+class BlockSums(NamedTuple):
+    """The column sums of the rows that each candidate total would cover."""
 
     signed: np.ndarray
     absolute: np.ndarray
@@ -38,18 +41,18 @@ class Sums(NamedTuple):
 def amount_columns(frame: pd.DataFrame, named: Sequence[str]) -> list[str]:
     """Return the columns in which sums are looked for: of a wide table, the `named` ones first."""
     numeric = [name for name, kind in frame.dtypes.items() if kind.kind in "iuf"]
-    return list(dict.fromkeys([*(name for name in named if name in numeric), *numeric]))[:MOST_AMOUNTS]
+    return list(dict.fromkeys([*(name for name in named if name in numeric), *numeric]))[:MAX_AMOUNTS]
 
 
 @np.errstate(invalid="ignore", over="ignore")  # infinite sums match nothing
 def total_rows(frame: pd.DataFrame, named: Sequence[str] = ()) -> np.ndarray:
     """Return a mask of the rows that sum other rows."""
     amounts = amount_columns(frame, named)
-    labels = [name for name, kind in frame.dtypes.items() if kind.kind == "O"][:MOST_LABELS]
+    labels = [name for name, kind in frame.dtypes.items() if kind.kind == "O"][:MAX_LABELS]
     is_total, rows = np.zeros(len(frame), bool), np.arange(len(frame))
     frame = frame[amounts + labels]
     while amounts and len(rows) > 2:  # a level at a time
-        found = _one_level([frame[name].to_numpy() for name in amounts], frame[labels])
+        found = _find_one_level([frame[name].to_numpy() for name in amounts], frame[labels])
         if not len(found):
             break
         is_total[rows[found]] = True
@@ -57,19 +60,20 @@ def total_rows(frame: pd.DataFrame, named: Sequence[str] = ()) -> np.ndarray:
     return is_total
 
 
-def _one_level(columns: list[np.ndarray], labels: pd.DataFrame) -> np.ndarray:
-    steps = np.array([_step(column[:HEAD]) for column in columns])
+def _find_one_level(columns: list[np.ndarray], labels: pd.DataFrame) -> np.ndarray:
+    """Return the positions of one level of totals: a grand total, totals below or above their rows, or a margin."""
+    steps = np.array([_resolution(column[:HEAD]) for column in columns])
     if grand := _grand_total(columns):
         return np.array(grand)
     if below := _adjacent_totals(columns, steps):
         return np.array(below)
     if above := _adjacent_totals([column[::-1] for column in columns], steps):
         return len(labels) - 1 - np.array(above)
-    return _margin(columns, steps, labels)
+    return _margin_rows(columns, steps, labels)
 
 
-def _step(values: np.ndarray, quantile: float = 0.1) -> float:
-    """Return how far apart close values lie, which limits how well a sum can be told from a coincidence."""
+def _resolution(values: np.ndarray, quantile: float = 0.1) -> float:
+    """Return a low quantile of the gaps between distinct values, which limits how exactly a sum can be matched."""
     levels = np.unique(np.append(_finite(values), 0))
     gaps = np.diff(levels)
     gaps = gaps[gaps > 1e-5 * np.abs(levels[1:])]  # closer than that is the noise of single precision
@@ -80,11 +84,12 @@ def _finite(values: np.ndarray) -> np.ndarray:
     return np.nan_to_num(values.astype(float), posinf=0, neginf=0, copy=False)
 
 
-def _coincidence(totals: np.ndarray, sums: Sums, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return, for each candidate, the chance that a case comes this close to the sums, and the columns that match.
+def _coincidence(totals: np.ndarray, sums: BlockSums, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return, for each candidate, the probability that a data row matches the sums so closely, and which columns match.
 
-    A number of a sum's size falls within d of it about 2d / sum of the time, and has a try in each column. Even under
-    Zipf's law, a case is m times the usual size less than once in m. A multiple of another column counts once.
+    A number of the sum's size lies within d of it with probability about 2d / sum, and each column is one trial.
+    Even under Zipf's law, a row is m times the usual size with probability under 1 / m.
+    Proportional columns count once.
     """
     size, miss, terms = np.abs(sums.signed), np.abs(totals - sums.signed), sums.terms
     is_match = (miss <= np.clip(steps * np.sqrt(terms), ROUNDING[0] * size, ROUNDING[1] * size)) & (size > steps)
@@ -98,13 +103,13 @@ def _coincidence(totals: np.ndarray, sums: Sums, steps: np.ndarray) -> tuple[np.
 
 def _adjacent_totals(columns: list[np.ndarray], steps: np.ndarray) -> list[int]:
     """Return the positions of totals that each follow their rows."""
-    for least in (2, 1):  # a coincidence in one column can hide the block that it lies in
-        if totals := _proven(list(_blocks(columns, steps, least)), columns, steps):
+    for min_columns in (2, 1):  # a coincidence in one column can hide the block that it lies in
+        if totals := _significant_totals(list(_find_blocks(columns, steps, min_columns)), columns, steps):
             return totals
     return []
 
 
-def _proven(blocks: list[Block], columns: list[np.ndarray], steps: np.ndarray) -> list[int]:
+def _significant_totals(blocks: list[SummedBlock], columns: list[np.ndarray], steps: np.ndarray) -> list[int]:
     """Return the totals of blocks that make up the table, if they are too many or too exact to be coincidences."""
     if not blocks:
         return []
@@ -119,7 +124,7 @@ def _proven(blocks: list[Block], columns: list[np.ndarray], steps: np.ndarray) -
     if skipped[-1] > max(GAP, 2 * np.median(lengths)) or skipped.sum() > 2 * (lengths + 1).sum():
         return []
     tries = 2 * np.log(skipped + 1).sum() + np.log(lengths[:-1]).sum()  # the places where blocks could start and end
-    if np.log(np.maximum(chances, TINY)).sum() + tries > np.log(CERTAIN):
+    if np.log(np.maximum(chances, TINY)).sum() + tries > np.log(ALPHA_TABLE):
         return []
     amounts, between = [columns[at] for at in summed], gaps.T[(skipped > 1) & (len(blocks) > 1)]
     small = [
@@ -130,13 +135,13 @@ def _proven(blocks: list[Block], columns: list[np.ndarray], steps: np.ndarray) -
 
 def _grand_total(columns: list[np.ndarray]) -> list[int]:
     """Return the position of the first or last row, if it is the sum of all the others."""
-    rows, steps = len(columns[0]), np.array([_step(column[:HEAD], 0) for column in columns])
+    rows, steps = len(columns[0]), np.array([_resolution(column[:HEAD], 0) for column in columns])
     ends = _finite(np.array([column[[0, -1]] for column in columns], float)).T
     signed = _finite(np.array([np.nansum(column, dtype=float) for column in columns])) - ends
     usual = np.array([np.abs(_finite(column[1:-1][:HEAD])).mean() for column in columns])
     terms = np.array([np.count_nonzero(column) - np.isnan(column).sum() for column in columns]) - (ends != 0)
-    chances, _ = _coincidence(ends, Sums(signed, usual * (rows - 1), terms), steps)
-    return [(0, rows - 1)[chances.argmin()]] if chances.min() < CERTAIN_AT_END else []
+    chances, _ = _coincidence(ends, BlockSums(signed, usual * (rows - 1), terms), steps)
+    return [(0, rows - 1)[chances.argmin()]] if chances.min() < ALPHA_END_ROW else []
 
 
 def _small_totals(values: np.ndarray, steps: np.ndarray) -> Iterator[int]:
@@ -158,18 +163,18 @@ def _matrix(columns: list[np.ndarray], start: int, end: int) -> np.ndarray:
     return _finite(np.array([column[start:end] for column in columns], float)).T
 
 
-def _blocks(columns: list[np.ndarray], steps: np.ndarray, least: int) -> Iterator[Block]:
-    """Yield blocks from the top, each beginning near the end of the last. An ordinary table is left within its head."""
+def _find_blocks(columns: list[np.ndarray], steps: np.ndarray, min_columns: int) -> Iterator[SummedBlock]:
+    """Yield blocks from the top, each beginning near the end of the last. Without any, stop within HEAD rows."""
     start, reach, size = 0, HEAD, len(columns[0])
     log_chance = 0.0  # of the blocks so far, given all the places where they could have started and ended
-    while start + 2 < size and log_chance < -np.log(CERTAIN):
-        is_established = log_chance < np.log(CERTAIN)
+    while start + 2 < size and log_chance < -np.log(ALPHA_TABLE):
+        is_established = log_chance < np.log(ALPHA_TABLE)
         values = _matrix(columns, start, start + reach)
         goes_on = start + reach < HEAD or is_established or (not start and _have_outsized_rows(columns))
         is_last_try = start + reach >= size or not goes_on
-        block = _first_block(values, steps, GAP, least)
+        block = _first_block(values, steps, GAP, min_columns)
         if block is None and is_established and (is_last_try or reach >= HEAD):
-            block = _first_block(values[: 2 * WIDE_GAP], steps, WIDE_GAP, least)
+            block = _first_block(values[: 2 * WIDE_GAP], steps, WIDE_GAP, min_columns)
         if block:
             yield block._replace(start=start + block.start, total=start + block.total)
             log_chance += np.log(max(block.chance, TINY) * (block.start + 1) ** 2 * block.total)
@@ -191,8 +196,8 @@ def _have_outsized_rows(columns: list[np.ndarray]) -> bool:
     return False
 
 
-def _first_block(values: np.ndarray, steps: np.ndarray, gap: int, least: int) -> Block | None:
-    """Return the first block that starts within `gap` rows and sums `least` columns; of overlapping ones, the best."""
+def _first_block(values: np.ndarray, steps: np.ndarray, gap: int, min_columns: int) -> SummedBlock | None:
+    """Return the first block that starts within `gap` rows and sums `min_columns`; of overlapping ones, the best."""
     before = np.cumsum(values, axis=0) - values  # the sum of the rows above each
     allowed = np.abs(before[: gap + 1]).max(axis=0) + ROUNDING[1] * np.abs(values)
     ends = np.flatnonzero(((np.abs(before - values) <= allowed) & (np.abs(values) > steps)).any(axis=1))
@@ -201,19 +206,19 @@ def _first_block(values: np.ndarray, steps: np.ndarray, gap: int, least: int) ->
     is_near = (np.abs(before[end] - before[start] - values[end]) < 2 * ROUNDING[1] * np.abs(values[end])).any(axis=1)
     start, end = start[is_near], end[is_near]
     absolute, terms = (np.cumsum(each, axis=0) - each for each in (np.abs(values), values != 0))
-    sums = Sums(*(each[end] - each[start] for each in (before, absolute, terms)))
+    sums = BlockSums(*(each[end] - each[start] for each in (before, absolute, terms)))
     chances, matches = _coincidence(values[end], sums, steps)
-    if not len(likely := np.flatnonzero((chances < LIKELY) & (matches.sum(axis=1) >= least))):
+    if not len(likely := np.flatnonzero((chances < ALPHA_BLOCK) & (matches.sum(axis=1) >= min_columns))):
         return None
     best = likely[0]
     for other in likely:  # in the order of their ends
         if start[other] < end[best] and chances[other] < chances[best]:
             best = other
     filled = np.count_nonzero(values[end[best]])
-    return Block(int(start[best]), int(end[best]), chances[best], matches[best], int(filled))
+    return SummedBlock(int(start[best]), int(end[best]), chances[best], matches[best], int(filled))
 
 
-def _margin(columns: list[np.ndarray], steps: np.ndarray, labels: pd.DataFrame) -> np.ndarray:
+def _margin_rows(columns: list[np.ndarray], steps: np.ndarray, labels: pd.DataFrame) -> np.ndarray:
     """Return the positions of rows that share a label and, wherever they stand, add up to all the others.
 
     The largest row would be one of them. With a grand total among them, as SQL's ROLLUP gives, they add up to double.
@@ -226,9 +231,11 @@ def _margin(columns: list[np.ndarray], steps: np.ndarray, labels: pd.DataFrame) 
                 continue
             marked = np.array([_finite(column[is_marked]).sum() for column in columns])
             others = _finite(np.array([column[~is_marked] for column in columns]))
-            sums = Sums(others.sum(axis=1), np.abs(others).sum(axis=1), np.count_nonzero(others, axis=1) / count)
+            sums = BlockSums(others.sum(axis=1), np.abs(others).sum(axis=1), np.count_nonzero(others, axis=1) / count)
             chances, matches = _coincidence(np.array([marked, marked / 2]), sums, steps)
-            if ((chances < CERTAIN) & (matches.sum(axis=1) > 1)).any():  # balanced class weights match in one column
+            if (
+                (chances < ALPHA_TABLE) & (matches.sum(axis=1) > 1)
+            ).any():  # balanced class weights match in one column
                 return np.flatnonzero(is_marked)
     return np.array([], int)
 

@@ -1,4 +1,4 @@
-"""Reads a column in the role that the card gives it: as numbers, times or labels."""
+"""Converts a column to the type that its role needs: numbers, times or labels."""
 
 import re
 import unicodedata
@@ -11,17 +11,16 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.inputs.dates import UnreadableDate, parse_dates
-from auditor.inputs.frames import EXACT_IN_FLOAT
 from auditor.inputs.numbers import MISSING, TRIAL_ROWS, plain_numbers
-from auditor.inputs.table import Table
+from auditor.inputs.table import EXACT_IN_FLOAT, Table
 from auditor.wording import listed
 
 WHOLE = r"^(-?(?:0|[1-9][0-9]*))\.0+$"  # 1.0 is the label 1, but 01.0 and 1.10 are codes
 BOOLEANS = ("true", "false")
 YYYYMMDD = (1800_01_01, 2299_12_31)
 NAMES_A_DATE = r"(?i)date|day|stamp|[ _](on|at)$"
-# The numbers that programs write for dates, by their name in `columns.time_format`: the unit, and the day of zero.
-CLOCKS = {
+# Numeric date encodings, by their name in `columns.time_format`: the unit and the origin.
+EPOCHS = {
     "excel": ("D", "1899-12-30"),
     "unix": ("s", "1970-01-01"),
     "unix_ms": ("ms", "1970-01-01"),
@@ -31,12 +30,12 @@ CLOCKS = {
     "sas": ("D", "1960-01-01"),
     "sas_seconds": ("s", "1960-01-01"),
 }
-NEVER_ASSUMED = ("unix_days", "sas", "sas_seconds")  # each fits the same numbers as another clock, ten years apart
+NEVER_ASSUMED = ("unix_days", "sas", "sas_seconds")  # each fits the same numbers as another epoch, ten years apart
 RECENT = ("1980-01-01", "2060-01-01")  # a number is taken for a date only if it falls in these years
 
 
 def as_numbers(table: Table, column: str) -> np.ndarray:
-    """The column as float64, with NaN for blanks."""
+    """Return the column as float64, with NaN for blanks. Raise InputError for a cell that is not a number."""
     values = table.frame[column]
     numbers, unread = plain_numbers(values)
     if unread.any():
@@ -50,14 +49,14 @@ def as_numbers(table: Table, column: str) -> np.ndarray:
 
 
 def as_times(table: Table, column: str, format: str | None = None, *, dated_until: date | None = None) -> pd.Series:
-    """The column as UTC datetimes without a zone, or as float64 where it counts periods or years.
+    """Return the column as naive UTC datetimes, or as float64 if it counts periods or years.
 
-    `dated_until` says that the card counts on dates, up to about that day. Numbers that could be dates are then read
+    `dated_until` says that the card needs dates, up to about that day. Numbers that could be dates are then read
     as such, or refused.
     """
     values = table.frame[column]
-    if format in CLOCKS and values.dtype.kind != "M":
-        return pd.Series(_on_clock(as_numbers(table, column), format), name=column)
+    if format in EPOCHS and values.dtype.kind != "M":
+        return pd.Series(_from_epoch(as_numbers(table, column), format), name=column)
     numbers = _all_numbers(values) if format is None and values.dtype.kind != "M" else None
     if numbers is not None and _counts_periods(numbers):
         is_dated = dated_until or re.search(NAMES_A_DATE, column)
@@ -69,7 +68,7 @@ def as_times(table: Table, column: str, format: str | None = None, *, dated_unti
 
 
 def as_dates(values: pd.Series, format: str | None) -> pd.Series:
-    """UTC datetimes without a zone. Each distinct value is parsed once."""
+    """Return naive UTC datetimes, parsing each distinct value once."""
     if values.dtype.kind == "M":
         return values if values.dt.tz is None else values.dt.tz_convert(None)
     codes, distinct = pd.factorize(values)
@@ -82,26 +81,26 @@ def as_dates(values: pd.Series, format: str | None) -> pd.Series:
     return pd.Series(times.array.take(codes, allow_fill=True), name=values.name)
 
 
-def _on_clock(numbers: np.ndarray, clock: str) -> pd.DatetimeIndex:
-    unit, origin = CLOCKS[clock]
+def _from_epoch(numbers: np.ndarray, epoch: str) -> pd.DatetimeIndex:
+    unit, origin = EPOCHS[epoch]
     return pd.to_datetime(numbers, unit=unit, origin=origin, errors="coerce").round("s")
 
 
 def _as_dates_if_recent(numbers: np.ndarray, table: Table, column: str, dated_until: date | None) -> Any:
-    """Return dates if the numbers are all recent ones on a clock that may be assumed, and else the numbers."""
+    """Return dates if the numbers are all recent ones under an epoch that may be assumed, and else the numbers."""
     if np.isnan(numbers).all():
         return numbers
     row = int(np.nanargmax(numbers))
     last_days = {}
-    for clock, (unit, origin) in CLOCKS.items():
+    for epoch, (unit, origin) in EPOCHS.items():
         first, last = ((pd.Timestamp(end) - pd.Timestamp(origin)) / pd.Timedelta(1, unit) for end in RECENT)
         if first <= np.nanmin(numbers) and numbers[row] < last:
-            last_days[clock] = _on_clock(numbers[[row]], clock)[0].date()
-    for clock, day in last_days.items():
-        if clock not in NEVER_ASSUMED and (dated_until is None or day.year <= dated_until.year + 1):
-            return _on_clock(numbers, clock)
+            last_days[epoch] = _from_epoch(numbers[[row]], epoch)[0].date()
+    for epoch, day in last_days.items():
+        if epoch not in NEVER_ASSUMED and (dated_until is None or day.year <= dated_until.year + 1):
+            return _from_epoch(numbers, epoch)
     if last_days and dated_until:
-        choices = " or ".join(f"{clock} (if that is {day})" for clock, day in last_days.items())
+        choices = " or ".join(f"{epoch} (if that is {day})" for epoch, day in last_days.items())
         raise InputError(
             f"{table.place(row, column)}: `validation.horizon_days` needs dates, and {numbers[row]:.15g} is a number. "
             f"Write dates as 2024-01-31, or set `columns.time_format` to {choices}."
@@ -110,7 +109,7 @@ def _as_dates_if_recent(numbers: np.ndarray, table: Table, column: str, dated_un
 
 
 def _counts_periods(numbers: np.ndarray) -> bool:
-    """As against dates written 20240131."""
+    """Return whether the numbers are anything other than dates written as 20240131."""
     known = numbers[~np.isnan(numbers)]
     if not known.size or known.min() < YYYYMMDD[0] or known.max() > YYYYMMDD[1]:
         return True
@@ -119,7 +118,7 @@ def _counts_periods(numbers: np.ndarray) -> bool:
 
 
 def label_of(value: Any) -> str:
-    """One spelling for a value, however it was stored: 1, 1.0 and "1" are all "1". A blank is ""."""
+    """Return a value's canonical label, whatever its type: 1, 1.0 and "1" all give "1", and a blank gives ""."""
     if pd.isna(value):
         return ""
     if isinstance(value, float | np.floating) and value.is_integer():
@@ -131,17 +130,17 @@ def label_of(value: Any) -> str:
 
 
 def quoted(labels: Iterable[str], most: int = 6) -> str:
-    """'a', 'b' and 'c', for a message."""
+    """Return the labels as 'a', 'b' and 'c', for a message."""
     return listed((f"'{label}'" for label in labels), most)
 
 
 def gist(label: str) -> str:
-    """What the spellings of one group share: "Zürich", "ZÜRICH" and "Zürich." are the same place."""
+    """Return a key that ignores case, spacing and a final stop: "Zürich", "ZÜRICH" and "Zürich." share one."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
 
 def as_labels(column: pd.Series) -> pd.Categorical:
-    """`label_of` each value, with blanks missing. Only the levels in use are kept, in their natural order."""
+    """Return `label_of` each value, with blanks missing. Only the levels in use are kept, in their natural order."""
     ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
     in_order = ordered or column.dtype.kind in "biufM"
     codes, distinct = pd.factorize(column, sort=in_order)
@@ -167,7 +166,7 @@ def _all_numbers(values: pd.Series) -> np.ndarray | None:
 
 
 def _labels_of(distinct: pd.Index) -> pd.Series:
-    """`label_of` each value, without a Python loop for the kinds that ids come in."""
+    """Return `label_of` each value, vectorised for integers and text."""
     if isinstance(distinct, pd.CategoricalIndex):
         distinct = distinct.astype(distinct.categories.dtype)
     values = pd.Series(distinct)

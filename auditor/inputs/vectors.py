@@ -1,4 +1,4 @@
-"""Columns that hold a list of numbers in each cell, as Python, NumPy, JSON, R, Spark and Postgres write one."""
+"""Parses columns with a list of numbers in each cell, as Python, NumPy, JSON, R, Spark and Postgres write them."""
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ SEPARATOR = r"\s*[,;]\s*|\s+"
 
 
 def holds_vectors(values: pd.Series) -> bool:
-    """Whether most of the first filled cells are lists of two or more numbers."""
+    """Return whether most of the first non-blank cells are lists of two or more numbers."""
     if values.dtype.kind != "O":
         return False
     first = values[values.notna() & ~values.isin(MISSING)].head(TRIAL_ROWS)
@@ -25,9 +25,9 @@ def holds_vectors(values: pd.Series) -> bool:
 
 
 def as_vectors(values: pd.Series, width: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """A row of numbers for each cell, NaN for a blank one, and a mask of the cells that are no list of that width.
+    """Return a matrix with a row for each cell (NaN if blank), and a mask of the cells that are no list of that width.
 
-    Without `width`, the commonest length is taken.
+    `width` defaults to the commonest length.
     """
     texts = values.astype("str").str.strip()
     is_filled = (texts.notna() & ~texts.isin(MISSING)).to_numpy()

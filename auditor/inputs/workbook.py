@@ -1,30 +1,30 @@
-"""Excel and OpenDocument workbooks."""
+"""Reads Excel and OpenDocument workbooks."""
 
 import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from auditor.errors import InputError, nearest
-from auditor.inputs.header import HEAD_ROWS, Request, folded, locate, matches
+from auditor.inputs.header import HEAD_ROWS, ReadOptions, count_expected, find_header, folded
 from auditor.inputs.text import check_expansion
 
 if TYPE_CHECKING:
-    from auditor.inputs.cells import Cells
+    from auditor.inputs.cells import RawTable
 
 UNIT = "row"
 
 
-def names(path: Path, request: Request) -> list[str]:
-    return locate(_head(_sheet(path, request)), request, path.name)[0]
+def names(path: Path, request: ReadOptions) -> list[str]:
+    return find_header(_head(_choose_sheet(path, request)), request, path.name)[0]
 
 
-def read(path: Path, request: Request) -> "Cells":
+def read(path: Path, request: ReadOptions) -> "RawTable":
     import numpy as np
 
-    from auditor.inputs.cells import Cells, column_of
+    from auditor.inputs.cells import RawTable, column_of
 
-    sheet = _sheet(path, request)
-    header, start = locate(_head(sheet), request, path.name)
+    sheet = _choose_sheet(path, request)
+    header, start = find_header(_head(sheet), request, path.name)
     rows = sheet.to_python()[start:]
     if not rows:
         raise InputError(f"{path.name} has a header but no rows.")
@@ -36,11 +36,11 @@ def read(path: Path, request: Request) -> "Cells":
         columns.append(column := column_of(values))
         if column.null_count:  # such as NA among numbers
             blanked[at] = {row: values[row] for row in np.flatnonzero(column.is_null()).tolist() if values[row]}
-    return Cells(header, columns, lines, blanked=blanked)
+    return RawTable(header, columns, lines, blanked=blanked)
 
 
 def _fill_merged(rows: list[list[Any]], ranges: list[Any], top: int, left: int) -> None:
-    """A cell merged downwards is shown on all its rows. `top` and `left` place `rows` on the sheet."""
+    """Copy each vertically merged cell to all its rows. `top` and `left` are the offset of `rows` on the sheet."""
     for (first, column), (last, _) in ranges:
         if first >= top and 0 <= column - left < len(rows[0]):
             for row in rows[first - top + 1 : last - top + 1]:
@@ -52,8 +52,8 @@ def _head(sheet: Any) -> list[list[str]]:
     return [[str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
 
 
-def _sheet(path: Path, request: Request) -> Any:
-    """The sheet that the card names, or else the only one that can be meant."""
+def _choose_sheet(path: Path, request: ReadOptions) -> Any:
+    """Return the sheet that the card names, or else the only one that fits best."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     with path.open("rb") as file:
@@ -69,7 +69,7 @@ def _sheet(path: Path, request: Request) -> Any:
         raise InputError(f"{path.name} has no sheet '{request.sheet}'. {nearest(request.sheet, book.sheet_names)}")
     shown = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
     sheets = [book.get_sheet_by_name(title, load_merged_cells=True) for title in shown or book.sheet_names]
-    fits = [(max(matches(head, request.expected), default=0), _is_table(head)) for head in map(_head, sheets)]
+    fits = [(max(count_expected(head, request.expected), default=0), _is_table(head)) for head in map(_head, sheets)]
     best = [sheet for sheet, fit in zip(sheets, fits, strict=True) if fit == max(fits)]
     if len(best) > 1 and any(max(fits)):
         raise InputError(

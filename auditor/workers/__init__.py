@@ -1,1 +1,1 @@
-"""Where partitions and refits are worked on: this machine's threads, or a Dask cluster."""
+"""Runs the work on partitions and refits: on this machine's threads, or on a Dask cluster."""

@@ -1,4 +1,4 @@
-"""What the audit asks of its workers. Results come back in order, so they never depend on who was quickest."""
+"""The interface of the workers. Results come back in order, so they never depend on scheduling."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 
 T = TypeVar("T")
 Progress = Callable[[str, int, int], None]  # what is being done, how many steps are finished, and of how many
-Kept = Any  # stands for a value that the workers hold, for as long as anything refers to it
+Handle = Any  # refers to a value that the workers hold until the handle is garbage-collected
 
 
 class Workers(ABC):
@@ -17,7 +17,7 @@ class Workers(ABC):
         self.progress: Progress = progress or (lambda title, done, total: None)
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
-        """A worker starts no work of its own, so a study reaches it with None here."""
+        """Pickle as None: a study that is sent to a worker starts no work of its own there."""
         return type(None), ()
 
     def __enter__(self) -> Self:
@@ -31,17 +31,22 @@ class Workers(ABC):
 
     @abstractmethod
     def each(self, function: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
-        """In place of a `Kept`, also inside tuples, the function gets its value."""
+        """Yield `function` of each item. A `Handle`, also inside a tuple, is replaced by its value."""
 
     @abstractmethod
-    def keep(self, title: str, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Kept]:
-        """Work out values that are too large to hold together, so that they can be visited many times."""
+    def keep(self, title: str, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Handle]:
+        """Compute `function` of each item, and return handles to the results, which need not fit in memory together."""
 
     @abstractmethod
     def exchange(
-        self, title: str, kept: Sequence[Kept], cut: Callable[[Any, int], T], join: Callable[[list[T]], Any], count: int
-    ) -> list[Kept]:
-        """Keep `count` new values. The nth is joined from the nth piece that is cut from each of the old ones."""
+        self,
+        title: str,
+        kept: Sequence[Handle],
+        cut: Callable[[Any, int], T],
+        join: Callable[[list[T]], Any],
+        count: int,
+    ) -> list[Handle]:
+        """Shuffle into `count` new values: the nth is `join` of `cut(value, n)` for every value in `kept`."""
 
     def map(self, title: str, function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
         """Like `each`, with progress."""

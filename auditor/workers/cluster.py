@@ -1,4 +1,4 @@
-"""An existing Dask cluster. Dask holds the partitions, and works one out again if its worker is lost."""
+"""Workers on an existing Dask cluster, which holds the partitions and recomputes any that are lost."""
 
 import pickle
 from collections.abc import Callable, Iterator, Sequence
@@ -12,10 +12,10 @@ from threadpoolctl import threadpool_limits
 
 from auditor.errors import InputError
 from auditor.version import VERSION
-from auditor.workers.base import Kept, Progress, T, Workers
-from auditor.workers.local import quietly
+from auditor.workers.base import Handle, Progress, T, Workers
+from auditor.workers.local import without_numpy_warnings
 
-PATIENCE = 5  # seconds to wait for the scheduler, and then for a first worker
+CONNECT_TIMEOUT = 5  # seconds to wait for the scheduler, and then for a first worker
 
 
 class ClusterWorkers(Workers):
@@ -28,42 +28,47 @@ class ClusterWorkers(Workers):
         self._client, self._heavy = _connect(address), heavy
         self._sent: dict[int, tuple[Any, Any]] = {}  # by id: the object, which must outlive its id, and its future
         self._sending = Lock()
-        self._undo = ExitStack()
-        self._undo.callback(self._client.close)
-        self._undo.enter_context(_large_tasks_allowed())
+        self._cleanup = ExitStack()
+        self._cleanup.callback(self._client.close)
+        self._cleanup.enter_context(_large_tasks_allowed())
 
     def close(self) -> None:
-        self._undo.close()
+        self._cleanup.close()
 
     def each(self, function: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
         futures = list(map(self._submitter(function), items))
         while futures:
             yield _result(futures.pop(0))
 
-    def keep(self, title: str, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Kept]:
+    def keep(self, title: str, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Handle]:
         return list(map(self._submitter(function), items))
 
     def exchange(
-        self, title: str, kept: Sequence[Kept], cut: Callable[[Any, int], T], join: Callable[[list[T]], Any], count: int
-    ) -> list[Kept]:
-        """Each piece is cut where its value is held, so that only the pieces travel."""
+        self,
+        title: str,
+        kept: Sequence[Handle],
+        cut: Callable[[Any, int], T],
+        join: Callable[[list[T]], Any],
+        count: int,
+    ) -> list[Handle]:
+        """Cut each piece on the worker that holds its value, so that only the pieces are transferred."""
         piece = self._submitter(lambda item: cut(*item))
         return self.keep(title, join, [[piece((each, place)) for each in kept] for place in range(count)])
 
-    def _submitter(self, function: Callable[[Any], Any]) -> Callable[[Any], Kept]:
-        """What starts the function on an item, and gives its future."""
+    def _submitter(self, function: Callable[[Any], Any]) -> Callable[[Any], Handle]:
+        """Return a function that submits `function` for an item and returns the future."""
         import cloudpickle
 
         shared, stream = [], BytesIO()
 
-        def set_apart(value: Any) -> int | None:
+        def shared_index(value: Any) -> int | None:
             if not isinstance(value, self._heavy):
                 return None
             shared.append(self._send(value))
             return len(shared) - 1
 
         class Pickler(cloudpickle.Pickler):
-            persistent_id = staticmethod(set_apart)
+            persistent_id = staticmethod(shared_index)
 
             def reducer_override(self, value: Any) -> Any:
                 """Write a copy of a dataclass's state, to which another thread may be adding a cached result."""
@@ -78,7 +83,7 @@ class ClusterWorkers(Workers):
         return lambda item: self._client.submit(_call, payload, item, *shared, pure=False)
 
     def _send(self, value: Any) -> Any:
-        """As a task and not as scattered data, which would be lost for good with its worker."""
+        """Send a value once, as a task: scattered data could not be recovered if its worker were lost."""
         import cloudpickle
 
         with self._sending:
@@ -97,7 +102,7 @@ def _call(payload: bytes, item: Any, *shared: Any) -> Any:
     unpickler = type("Unpickler", (pickle.Unpickler,), {"persistent_load": staticmethod(shared.__getitem__)})
     function = unpickler(BytesIO(payload)).load()
     with threadpool_limits(1):
-        return quietly(function, item)
+        return without_numpy_warnings(function, item)
 
 
 def _result(future: Any) -> Any:
@@ -113,7 +118,7 @@ def _result(future: Any) -> Any:
 
 
 def _large_tasks_allowed() -> AbstractContextManager:
-    """Dask would advise the user to scatter the model and the samples, which are sent as tasks on purpose."""
+    """Silence Dask's advice to scatter the model and the samples, which are sent as tasks on purpose."""
     import dask
 
     return dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
@@ -125,11 +130,11 @@ def _connect(address: str) -> Any:
     except ImportError:
         raise InputError('--scheduler needs Dask. In auditor\'s folder, run: pip install ".[dask]"') from None
     try:
-        client = Client(address, timeout=PATIENCE, set_as_default=False)
+        client = Client(address, timeout=CONNECT_TIMEOUT, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(f"No Dask scheduler answers at {address}. Start one, or correct --scheduler.") from None
     try:
-        client.wait_for_workers(1, timeout=PATIENCE)
+        client.wait_for_workers(1, timeout=CONNECT_TIMEOUT)
         versions = set(client.run(lambda: __import__("auditor").__version__).values())
     except (TimeoutError, ImportError):
         versions = set()

@@ -96,7 +96,7 @@ def test_a_parquet_index_of_ids_is_a_column(tmp_path, ids):
     pd.DataFrame({"p": 0.5}, pd.Index(ids, name="id")).to_parquet(path, row_group_size=4)
     assert column_names(path, expected=[]) == ["p", "id"]
     assert read_table(path, expected=[]).frame["id"].tolist() == list(ids)
-    assert columnar.read_pieces(path, columnar.row_groups(path)[1:], [])["id"].to_pylist() == list(ids)[4:]
+    assert columnar.read_fragments(path, columnar.row_groups(path)[1:], [])["id"].to_pylist() == list(ids)[4:]
 
 
 def test_periods_in_parquet_are_dates_in_a_process_that_has_never_seen_one(tmp_path):

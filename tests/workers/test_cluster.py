@@ -82,7 +82,7 @@ def test_the_record_is_the_same_even_if_a_worker_is_stopped_half_way(tmp_path, s
 
 
 def test_a_scheduler_that_does_not_answer_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("auditor.workers.cluster.PATIENCE", 0.5)
+    monkeypatch.setattr("auditor.workers.cluster.CONNECT_TIMEOUT", 0.5)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="No Dask scheduler answers"):

@@ -1,4 +1,4 @@
-"""XGBoost, LightGBM and CatBoost: their own files, their boosters and their scikit-learn wrappers."""
+"""Adapters for XGBoost, LightGBM and CatBoost: native files, boosters and scikit-learn wrappers."""
 
 import json
 import re
@@ -12,19 +12,18 @@ from scipy.special import expit, softmax
 
 from auditor.inputs.models import scikit
 from auditor.inputs.models.boosters import (
+    booster_feature_types,
     booster_of,
-    carried_threshold,
-    kinds_of,
+    boosting_notes,
+    catboost_threshold,
     lightgbm_header,
-    rounds_scored,
     xgboost_rounds,
 )
 from auditor.inputs.models.extras import require
-from auditor.inputs.models.hyperparameters import hyperparameters, settings
-from auditor.inputs.models.model import Model, Output
+from auditor.inputs.models.model import Model, Output, format_parameters, hyperparameters
 from auditor.inputs.values import label_of
 
-TRIAL_MARGINS = np.array([-4.0, 0.3, 4.0])  # base margins that show the shape of XGBoost's last step
+TRIAL_MARGINS = np.array([-4.0, 0.3, 4.0])  # base margins that reveal XGBoost's link function
 LIGHTGBM_SETTINGS = (
     *("objective", "boosting", "num_iterations", "learning_rate", "num_leaves", "max_depth", "min_data_in_leaf"),
     *("feature_fraction", "bagging_fraction", "lambda_l1", "lambda_l2", "is_unbalance", "scale_pos_weight"),
@@ -50,8 +49,8 @@ def load_catboost(path: Path) -> Model:
     return adapt_catboost(require("catboost").CatBoost().load_model(str(path), format))
 
 
-def _output_of(margins: np.ndarray, values: np.ndarray) -> Output:
-    """Tell what a booster returns from what its last step makes of the trees' sums."""
+def _infer_output(margins: np.ndarray, values: np.ndarray) -> Output:
+    """Return the kind of output, judged by how the link function maps raw margins to predicted values."""
     if margins.shape != values.shape:
         return "label"
     links = [expit(margins), *([softmax(margins, axis=1)] if margins.ndim == 2 else [])]
@@ -76,7 +75,7 @@ def adapt_xgboost(estimator: Any) -> Model:
     start = np.zeros_like(trial(output_margin=True))
     offsets = (TRIAL_MARGINS - trial(start, output_margin=True).T).T
     margins, values = trial(offsets, output_margin=True), trial(offsets)
-    output = _output_of(margins, values)
+    output = _infer_output(margins, values)
     takes_softmax = output == "label"  # it picks the highest margin, whose softmax is the wrapper's `predict_proba`
     if takes_softmax:
         output = "probability"
@@ -103,9 +102,9 @@ def adapt_xgboost(estimator: Any) -> Model:
         width=booster.num_features(),
         classes=classes,
         decide=(lambda frame: estimator.predict(data_of(frame))) if classes and output != "label" else None,
-        kinds=kinds_of(estimator),
-        hyperparameters=hyperparameters(estimator) or settings({"objective": objective}),
-        notes=rounds_scored(estimator),
+        kinds=booster_feature_types(estimator),
+        hyperparameters=hyperparameters(estimator) or format_parameters({"objective": objective}),
+        notes=boosting_notes(estimator),
         is_thread_safe=False,
     )
 
@@ -117,7 +116,7 @@ def adapt_lightgbm(estimator: Any) -> Model:
     header, zeros = lightgbm_header(booster), np.zeros((1, len(names)))
     margins, values = (booster.predict(zeros, num_iteration=1, raw_score=raw) for raw in (True, False))
     slope = re.search(r"sigmoid:(\S+)", header.get("objective", ""))
-    output = _output_of(margins * float(slope[1] if slope else 1), values)
+    output = _infer_output(margins * float(slope[1] if slope else 1), values)
     is_margin = np.array_equal(margins, values)
     if classes and output == "number":
         output = "score"
@@ -128,20 +127,20 @@ def adapt_lightgbm(estimator: Any) -> Model:
         return np.column_stack([1 - values, values]) if paired else values
 
     def decide(frame: pd.DataFrame) -> Any:
-        return estimator.predict(frame if _named(names) else frame.set_axis(names, axis=1))
+        return estimator.predict(frame if _real_names(names) else frame.set_axis(names, axis=1))
 
     return Model(
         estimator,
         call,
         output,
         algorithm="LightGBM booster" if booster is estimator else type(estimator).__name__,
-        features=_named(names),
+        features=_real_names(names),
         width=len(names),
         classes=classes,
         decide=decide if classes and not is_margin else None,  # with a custom objective, `predict` gives margins
-        kinds=kinds_of(estimator),
-        hyperparameters=settings({name: booster.params.get(name) for name in LIGHTGBM_SETTINGS}),
-        notes=rounds_scored(estimator),
+        kinds=booster_feature_types(estimator),
+        hyperparameters=format_parameters({name: booster.params.get(name) for name in LIGHTGBM_SETTINGS}),
+        notes=boosting_notes(estimator),
     )
 
 
@@ -159,7 +158,7 @@ def adapt_catboost(estimator: Any) -> Model:
         return catboost.CatBoost.predict(estimator, pool, prediction_type=kind)
 
     def amounts(frame: pd.DataFrame) -> np.ndarray:
-        """As `CatBoostRegressor.predict` gives them: a file does not say which class saved it."""
+        """Predict as `CatBoostRegressor.predict` does, since a file does not say which class saved it."""
         values = predict("Exponent" if loss.startswith(("Poisson", "Tweedie")) else "RawFormulaVal", frame)
         return values[:, 0] if loss == "RMSEWithUncertainty" else values
 
@@ -168,18 +167,18 @@ def adapt_catboost(estimator: Any) -> Model:
         partial(predict, "Probability") if classes else amounts,
         "probability" if classes else "number",
         algorithm=type(estimator).__name__,
-        features=_named(names),
+        features=_real_names(names),
         width=len(names),
         classes=classes,
         decide=partial(predict, "Class") if classes else None,
-        threshold=carried_threshold(estimator),
-        kinds=kinds_of(estimator),
-        hyperparameters=settings({name: parameters.get(name) for name in CATBOOST_SETTINGS}),
-        notes=rounds_scored(estimator),
+        threshold=catboost_threshold(estimator),
+        kinds=booster_feature_types(estimator),
+        hyperparameters=format_parameters({name: parameters.get(name) for name in CATBOOST_SETTINGS}),
+        notes=boosting_notes(estimator),
         is_thread_safe=False,
     )
 
 
-def _named(names: list[str]) -> list[str] | None:
-    """None for the names that a library makes up for the columns of an array."""
+def _real_names(names: list[str]) -> list[str] | None:
+    """Return the feature names, or None if the library generated them for the columns of an array."""
     return None if all(name.removeprefix("Column_") == str(position) for position, name in enumerate(names)) else names

@@ -1,4 +1,4 @@
-"""What a fitted XGBoost, LightGBM or CatBoost model says of its columns and its rounds, alone or in a pipeline."""
+"""Inspects a fitted XGBoost, LightGBM or CatBoost model: its feature types, rounds, intercept and threshold."""
 
 import json
 import re
@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from auditor.inputs.models.extras import library_of
-from auditor.inputs.models.kinds import HASHED, NUMBER, TEXT, Candidates, Kind, Kinds
+from auditor.inputs.models.kinds import HASHED, NUMBER, TEXT, Kind, Kinds, LevelCandidates
 
 
-def kinds_of(estimator: Any) -> Kinds:
-    """What a booster expects of its columns; nothing for any other estimator."""
+def booster_feature_types(estimator: Any) -> Kinds:
+    """Return the type of each of a booster's features, or nothing for any other estimator."""
     library = library_of(estimator)
     if library == "xgboost":
         return _xgboost_kinds(booster_of(estimator))
@@ -27,8 +27,8 @@ def kinds_of(estimator: Any) -> Kinds:
     return {}
 
 
-def rounds_scored(estimator: Any) -> list[str]:
-    """A sentence on the boosting rounds that are scored, which are those that the library itself would use."""
+def boosting_notes(estimator: Any) -> list[str]:
+    """Return a note on which boosting rounds are scored. They are those that the library itself would use."""
     library = library_of(estimator)
     if library == "xgboost":
         booster = booster_of(estimator)
@@ -53,7 +53,7 @@ def booster_of(estimator: Any) -> Any:
 
 
 def xgboost_rounds(estimator: Any) -> int:
-    """The wrappers, and the files that they save, stop at the best round. A bare booster uses all."""
+    """Return the number of rounds used: up to the best for a wrapper or its file, and all for a bare booster."""
     booster = booster_of(estimator)
     best = booster.attr("best_iteration")
     wrapped = booster is not estimator or booster.attr("scikit_learn") is not None
@@ -72,10 +72,11 @@ def _xgboost_kinds(booster: Any) -> Kinds:
 
 
 def _lightgbm_kinds(booster: Any) -> Kinds:
-    """LightGBM stores the levels of its pandas categories in order, but not which columns those were.
+    """Return the feature types, with the candidate levels of each column that may be categorical.
 
-    They need not be the columns that it lists as categorical: an ordered category is split as a number, and a column
-    of integers may be listed. So any column whose range in training fits a list's codes is a candidate for it.
+    LightGBM stores the levels of its pandas categories in order, but not their columns. These need not be the ones
+    that it lists as categorical: an ordered category is split as a number, and an integer column may be listed.
+    So a column is a candidate for any list whose codes cover its range in training.
     """
     kinds = dict.fromkeys(range(booster.num_feature()), NUMBER)
     stored = [pd.Index(levels) for levels in booster.pandas_categorical or []]
@@ -84,7 +85,9 @@ def _lightgbm_kinds(booster: Any) -> Kinds:
         if all(end.is_integer() and end >= -1 for end in ends):
             fitting = {place: levels for place, levels in enumerate(stored) if max(ends, default=0) < len(levels)}
             is_listed = bool(ends) and not info.startswith("[")
-            kinds[position] = Kind("number", candidates=Candidates(position, fitting, is_listed)) if fitting else NUMBER
+            kinds[position] = (
+                Kind("number", candidates=LevelCandidates(position, fitting, is_listed)) if fitting else NUMBER
+            )
     return kinds
 
 
@@ -101,7 +104,7 @@ def base_score(estimator: Any) -> float | None:
     return float(np.ravel(json.loads(stored))[0])
 
 
-def carried_threshold(estimator: Any) -> float | None:
+def catboost_threshold(estimator: Any) -> float | None:
     """Return the threshold that was set on a CatBoost model; None for any other estimator."""
     stored = (
         estimator.get_metadata().get("binclass_probability_threshold") if library_of(estimator) == "catboost" else None

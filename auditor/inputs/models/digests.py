@@ -1,4 +1,4 @@
-"""The digest of a model that is given in memory."""
+"""Hashes a model that is given in memory."""
 
 import sys
 from pathlib import Path
@@ -16,7 +16,7 @@ def object_digest(model: Any) -> str:
 
 
 class _Hasher(NumpyHasher):
-    """Pickle writes a function or a class as its name, which says nothing of what it does, and fails on a lambda."""
+    """Hashes the user's functions and classes by their code. Pickle writes only their names, and fails on a lambda."""
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, ModuleType):
@@ -25,12 +25,14 @@ class _Hasher(NumpyHasher):
             return set, (set(value),)
         if isinstance(value, CodeType):  # without its file and lines, which differ from one notebook run to the next
             return tuple, ((value.co_code, value.co_names, value.co_consts),)
-        if isinstance(value, FunctionType) and _is_users_own(value):
-            read = {name: value.__globals__[name] for name in _names(value.__code__) if name in value.__globals__}
+        if isinstance(value, FunctionType) and _is_user_code(value):
+            read = {
+                name: value.__globals__[name] for name in _referenced_names(value.__code__) if name in value.__globals__
+            }
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
             # As state, which is written once the function is remembered, since a function may refer to itself.
             return object, (), (value.__code__, value.__defaults__, value.__kwdefaults__, cells, read)
-        if isinstance(value, type) and _is_users_own(value):
+        if isinstance(value, type) and _is_user_code(value):
             methods = {name: each for name, each in vars(value).items() if isinstance(each, FunctionType)}
             return object, (), (value.__qualname__, value.__bases__, methods)
         return NotImplemented
@@ -45,8 +47,8 @@ class _Hasher(NumpyHasher):
             super().save(type(value).__qualname__)
 
 
-def _is_users_own(value: FunctionType | type) -> bool:
-    """Whether it comes from neither Python nor an installed library, whose versions are recorded instead."""
+def _is_user_code(value: FunctionType | type) -> bool:
+    """Return whether it comes from neither Python nor an installed library, whose versions are recorded instead."""
     module = value.__module__ or ""
     if module == "__main__":
         return True
@@ -54,6 +56,6 @@ def _is_users_own(value: FunctionType | type) -> bool:
     return module.partition(".")[0] not in sys.stdlib_module_names and INSTALLED.isdisjoint(Path(file).parts)
 
 
-def _names(code: CodeType) -> set[str]:
+def _referenced_names(code: CodeType) -> set[str]:
     """Return the names that a function reads, also within its comprehensions and inner functions."""
-    return set(code.co_names).union(*(_names(each) for each in code.co_consts if isinstance(each, CodeType)))
+    return set(code.co_names).union(*(_referenced_names(each) for each in code.co_consts if isinstance(each, CodeType)))

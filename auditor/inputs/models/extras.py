@@ -1,4 +1,4 @@
-"""The libraries that only some models need."""
+"""Imports and identifies the optional libraries that only some models need."""
 
 from importlib import import_module
 from types import ModuleType
@@ -31,6 +31,6 @@ def not_installed(error: ModuleNotFoundError) -> InputError:
 
 
 def library_of(estimator: Any) -> str | None:
-    """Which of these libraries an object comes from, also through a subclass."""
+    """Return the optional library that an object's class or one of its bases comes from, if any."""
     packages = (kind.__module__.partition(".")[0] for kind in type(estimator).__mro__)
     return next((package for package in packages if package in EXTRAS), None)

@@ -1,5 +1,6 @@
-"""Gives a column the type that a model was trained on."""
+"""Converts a column to the type, levels and spelling that a model was trained on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
@@ -12,14 +13,28 @@ from auditor.errors import ModelError
 from auditor.inputs.numbers import MISSING, plain_numbers
 from auditor.inputs.values import as_labels, label_of
 
-# The `str` type, with one Python object for each level. From Arrow, an encoder would make and hash one for each row.
+# `str` backed by one Python object per level. With Arrow strings, an encoder would create and hash one per row.
 SHARED_TEXT = pd.StringDtype("python", na_value=np.nan)
 TIE_BREAK = 1e-3  # small beside the overlap of two sets of levels
 
+Spelling = Callable[[pd.Series], pd.Series]
+PROBE_ROWS = 300
+UNSEEN = "(no such category)"
+# The usual ways in which a table reaches a model through pandas. Of those that fit equally, the first is taken.
+SPELLINGS: tuple[Spelling, ...] = (
+    lambda texts: texts,
+    lambda texts: " " + texts,  # read from a file with a space after each comma
+    lambda texts: texts.str.lower().replace({"true": "1", "false": "0"}),
+    lambda texts: texts.str.capitalize(),  # booleans made text
+    lambda texts: texts.str.upper(),
+    lambda texts: texts.str.replace(r"^0+(\d)", r"\1", regex=True),  # codes read as whole numbers
+    lambda texts: texts + ".0",  # codes read as floats, then made text
+)
+
 
 @dataclass(frozen=True, eq=False)
-class Candidates:
-    """The stored lists of levels that a column may have, in a model that does not say which column each belongs to."""
+class LevelCandidates:
+    """The stored lists of levels that could belong to a column, in a model that does not say which does."""
 
     position: int  # of the column, among the learner's own
     levels: dict[int, pd.Index]  # by the list's place, which follows the order of the columns
@@ -38,7 +53,7 @@ class Kind:
     levels: pd.Index | None = None
     dtype: Any = None  # for "any", the type in the reference table
     is_hashed: bool = False  # text of which the model keeps only hashes, so that its spelling must be found
-    candidates: "Candidates | None" = None  # for a number that may prove to be a category
+    candidates: "LevelCandidates | None" = None  # for a number that may prove to be a category
 
     @cached_property
     def is_text(self) -> bool:
@@ -49,7 +64,7 @@ class Kind:
         return _has_text(self.levels)
 
     def accepts(self, dtype: Any) -> bool:
-        """Whether any column of this type may go to the model as it is."""
+        """Return whether a column of this dtype can go to the model unconverted."""
         if self.name == "number":
             return dtype.kind in "biufmM"
         if self.name == "text":
@@ -59,18 +74,18 @@ class Kind:
         return self.name == "levels" and self.levels is not None and {dtype.kind, self.levels.dtype.kind} <= set("biuf")
 
     def converted(self, column: pd.Series) -> Any:
-        """The values of a column that it does not accept."""
+        """Return the column's values in this type."""
         if self.name == "number":
-            return _numbers(column)
+            return _to_numbers(column)
         if self.name == "text":
-            return _text(column)
+            return _to_text(column)
         if self.name == "any":
-            return _like(column, self.dtype)
+            return _cast_if_lossless(column, self.dtype)
         return self._recoded(column)
 
     @cached_property
     def _known(self) -> dict[Any, Any]:
-        """Each level under its own value and under its label. The first tells "1.0" from "1" where both are known."""
+        """Each level, keyed by its label and, for text, by itself, which tells "1.0" from "1" if both are levels."""
         levels = [] if self.levels is None else list(self.levels)
         texts = [level for level in levels if isinstance(level, str)]
         return {label_of(level): level for level in levels} | dict(zip(texts, texts, strict=True))
@@ -111,7 +126,7 @@ def levels_of(values: Any, name: Literal["levels", "category"] = "levels") -> Ki
     return Kind(name, pd.Index([value for value in values if not pd.isna(value)]))
 
 
-def with_categories_placed(kinds: Kinds, reference: pd.DataFrame) -> Kinds:
+def assign_categories(kinds: Kinds, reference: pd.DataFrame) -> Kinds:
     """Give each stored list of levels to the column whose values fit it best, keeping the order of both.
 
     This is a weighted longest common subsequence. The other candidates stay numbers.
@@ -136,13 +151,14 @@ def _has_text(levels: pd.Index) -> bool:
 
 
 def kind_like(reference: pd.Series) -> Kind:
+    """Return the type of a reference column, for a model that does not record its own."""
     if not isinstance(reference.dtype, pd.CategoricalDtype):
         return Kind("any", dtype=reference.dtype)
     levels = reference.cat.categories
     return NUMBER if levels.dtype.kind == "b" else Kind("category", levels)
 
 
-def _numbers(column: pd.Series) -> np.ndarray:
+def _to_numbers(column: pd.Series) -> np.ndarray:
     numbers, unread = plain_numbers(column)
     if unread.any():
         raise ModelError(
@@ -152,14 +168,14 @@ def _numbers(column: pd.Series) -> np.ndarray:
     return numbers
 
 
-def _text(column: pd.Series) -> Any:
-    """A boolean becomes True, as Python spelled it to the model."""
+def _to_text(column: pd.Series) -> Any:
+    """Return the values as text. Booleans are spelled True and False, as Python gave them to the model."""
     return (column if pd.api.types.is_bool_dtype(column) else pd.Series(as_labels(column))).astype("str").array
 
 
-def _like(column: pd.Series, dtype: Any) -> Any:
+def _cast_if_lossless(column: pd.Series, dtype: Any) -> Any:
     if dtype == "str":
-        return _text(column)
+        return _to_text(column)
     if dtype.kind not in "biuf":
         return column
     numbers, unread = plain_numbers(column)
@@ -168,3 +184,30 @@ def _like(column: pd.Series, dtype: Any) -> Any:
     with np.errstate(invalid="ignore", over="ignore"):
         cast = numbers.astype(dtype)
     return cast if np.array_equal(cast, numbers, equal_nan=True) else numbers
+
+
+def find_spelling(
+    predict: Callable[[pd.DataFrame], np.ndarray], reference: pd.DataFrame, column: str
+) -> Spelling | None:
+    """Return the spelling of a column's categories that the model recognises, or None if it recognises none.
+
+    A model that keeps only hashes, as CatBoost does, silently takes a misspelled category for an unseen one.
+    So the right spelling is the one whose predictions differ most often from those for an unseen category.
+    """
+    rows = reference.sample(min(len(reference), PROBE_ROWS), random_state=0)
+    distinct = reference[column].dropna().drop_duplicates()
+
+    def predicted(texts: pd.Series | str) -> np.ndarray:
+        changed = rows.copy(deep=False)
+        changed[column] = texts
+        return predict(changed)
+
+    unseen = predicted(UNSEEN)
+
+    def recognised(spelling: Spelling) -> int:
+        if spelling(distinct).nunique() < len(distinct):
+            return -1  # it would merge categories
+        return int((predicted(spelling(rows[column]).fillna(UNSEEN)) != unseen).sum())
+
+    counts = [recognised(spelling) for spelling in SPELLINGS]
+    return SPELLINGS[int(np.argmax(counts))] if max(counts) > 0 else None

@@ -1,8 +1,10 @@
-"""Loads a model, with consent where that runs its code, and hands it to the adapter for its kind."""
+"""Loads a model from a file, an MLflow folder or a module, with consent if that runs code, and picks its adapter."""
 
+import json
 import re
 import sys
 import warnings
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,16 +14,17 @@ from importlib import import_module, invalidate_caches
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from auditor.errors import InputError
 from auditor.inputs.files import file_digest, require_file
-from auditor.inputs.models import booster_adapters, mlflow_folder, onnx_file, scikit, skops_file, statsmodels_results
+from auditor.inputs.models import booster_adapters, onnx_file, scikit, skops_file, statsmodels_results
 from auditor.inputs.models.extras import library_of, not_installed
-from auditor.inputs.models.formats import format_of
-from auditor.inputs.models.model import Model, brief
+from auditor.inputs.models.model import Model, describe_error
 
 CALLABLE = re.compile(r"(?P<module>[\w./-]{2,}|[a-z]):(?P<function>[\w.]+)")
 FROM_MAIN = re.compile(r"""(?=.*module '__main__').*attribute '([\w.]+)'""")  # as pickle and skops word it
-OBJECTS: dict[str | None, Callable[[Any], Model]] = {
+ADAPTERS: dict[str | None, Callable[[Any], Model]] = {
     "xgboost": booster_adapters.adapt_xgboost,
     "lightgbm": booster_adapters.adapt_lightgbm,
     "catboost": booster_adapters.adapt_catboost,
@@ -34,26 +37,38 @@ NATIVE_FILES: dict[str, Callable[[Path], Model]] = {
     "CatBoost": booster_adapters.load_catboost,
 }
 
+PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".jbl", ".sav")
+PICKLE_STARTS = (b"\x80", b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x5d\0", b"\x04\x22\x4d\x18")  # or compressed
+# For each flavour, the key of the MLmodel file that names the model's file.
+MLFLOW_FLAVOURS = {
+    "sklearn": "pickled_model",
+    "xgboost": "data",
+    "lightgbm": "data",
+    "catboost": "data",
+    "statsmodels": "data",
+    "onnx": "data",
+}
+
 
 def load_model(source: Path | str | object, *, trust: bool, folder: Path = Path()) -> Model:
     """Load a file, an MLflow folder or `module:function`, each relative to `folder`; or adapt a live object."""
     if not isinstance(source, str | Path):
-        with _loading(f"The {type(source).__name__}"):
+        with _reporting_errors(f"The {type(source).__name__}"):
             from auditor.inputs.models.digests import object_digest
 
             return replace(adapt(source), digest=object_digest(source))
     path = folder / source
-    with _loading(path.name):
+    with _reporting_errors(path.name):
         if not path.exists() and (named := CALLABLE.fullmatch(str(source))):
             _require_trust(trust, f"{source} is Python code")
             return _load_callable(named["module"], named["function"], folder)
         require_file(path)
-        return _load_folder(path, trust, folder) if path.is_dir() else _load_file(path, trust, folder)
+        return _load_mlflow(path, trust, folder) if path.is_dir() else _load_file(path, trust, folder)
 
 
 def adapt(estimator: Any) -> Model:
-    """A live object as a model, without a digest."""
-    if adapter := OBJECTS.get(library_of(estimator)):
+    """Wrap an in-memory estimator or function as a Model, without a digest."""
+    if adapter := ADAPTERS.get(library_of(estimator)):
         return adapter(estimator)
     is_instance = not isinstance(estimator, type)
     if is_instance and (hasattr(estimator, "predict") or hasattr(estimator, "predict_proba")):
@@ -69,7 +84,7 @@ def adapt(estimator: Any) -> Model:
 
 
 def _load_file(path: Path, trust: bool, folder: Path) -> Model:
-    format = format_of(path)
+    format = _detect_format(path)
     if format in NATIVE_FILES:
         model = NATIVE_FILES[format](path)
         return replace(model, format=format, digest=model.digest or file_digest(path))
@@ -82,7 +97,7 @@ def _load_file(path: Path, trust: bool, folder: Path) -> Model:
         if format == "skops":
             estimator = skops_file.load(path, trust)
         else:
-            with _importing_from(folder):  # the pickle may need classes of its makers' own
+            with _importing_from(folder):  # the pickle may need the user's own classes
                 estimator = joblib.load(path)
     versions = [
         (warning.message.original_sklearn_version, warning.message.current_sklearn_version)
@@ -92,12 +107,13 @@ def _load_file(path: Path, trust: bool, folder: Path) -> Model:
     return replace(adapt(estimator), format=format, digest=file_digest(path), saved_with=next(iter(versions), None))
 
 
-def _load_folder(path: Path, trust: bool, folder: Path) -> Model:
-    file = mlflow_folder.model_file(path)
+def _load_mlflow(path: Path, trust: bool, folder: Path) -> Model:
+    """Load the model file in an MLflow folder. MLflow itself is not needed."""
+    file = _mlflow_model_file(path)
     require_file(file)
     with _importing_from(path / "code"):
         model = _load_file(file, trust, folder)
-    logged = mlflow_folder.signature(path)
+    logged = _mlflow_input_names(path)
     features = model.features or (logged if logged and len(logged) == model.width else None)
     digest = file_digest(path, [path / "MLmodel", file])
     if model.digest != file_digest(file):  # it has weights in other files
@@ -127,7 +143,7 @@ def _require_trust(trust: bool, reason: str) -> None:
 
 @contextmanager
 def _importing_from(folder: Path) -> Iterator[None]:
-    """Let modules in `folder` be imported, and forget them after: another version's may have the same names."""
+    """Make the modules in `folder` importable, and unload them afterwards: another model's may share their names."""
     entry, before = str(folder.resolve()), set(sys.modules)
     sys.path.insert(0, entry)
     invalidate_caches()
@@ -143,7 +159,8 @@ def _importing_from(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _loading(name: str) -> Iterator[None]:
+def _reporting_errors(name: str) -> Iterator[None]:
+    """Turn any failure to load a model into an InputError."""
     try:
         yield
     except InputError:
@@ -158,6 +175,60 @@ def _loading(name: str) -> Iterator[None]:
                 "and save the model again."
             ) from error
         raise InputError(
-            f"{name} cannot be loaded ({brief(error)}). Check that it is a whole, fitted model, and install the "
-            "versions of the libraries that made it."
+            f"{name} cannot be loaded ({describe_error(error)}). Check that it is a whole, fitted model, and "
+            "install the versions of the libraries that made it."
         ) from error
+
+
+def _detect_format(path: Path) -> str:
+    """Return a model file's format from its first bytes and its suffix, without loading it."""
+    with path.open("rb") as file:
+        start = file.read(4096)
+    suffix = path.suffix.lower()
+    if zipfile.is_zipfile(path) and start.startswith(b"PK"):
+        with zipfile.ZipFile(path) as archive:
+            if "schema.json" in archive.namelist():
+                return "skops"
+    elif start.startswith(b"CBM1") or (start.startswith(b"{") and re.search(rb'"(ctr_data|features_info)"', start)):
+        return "CatBoost"
+    elif re.match(rb"tree\r?\n", start):
+        return "LightGBM"
+    elif start.startswith((b"{", b"binf")) and (b"learner" in start or suffix != ".json"):
+        return "XGBoost"
+    elif suffix == ".onnx":
+        return "ONNX"
+    elif suffix in PICKLE_SUFFIXES or start.startswith(PICKLE_STARTS):
+        return "joblib" if suffix in (".joblib", ".jbl") else "pickle"
+    raise InputError(
+        f"{path.name} is not a skops, joblib, pickle, ONNX, XGBoost, LightGBM or CatBoost model. For any other kind, "
+        "give model.path as module:function, or store the predictions in the test table."
+    )
+
+
+def _mlflow_model_file(folder: Path) -> Path:
+    flavours = _read_mlmodel(folder).get("flavors") or {}
+    for flavour, key in MLFLOW_FLAVOURS.items():
+        if key in flavours.get(flavour, {}):
+            file = folder / flavours[flavour][key]
+            if not file.resolve().is_relative_to(folder.resolve()):
+                raise InputError(f"{folder.name}/MLmodel names a file outside its folder. Save the model again.")
+            return file
+    raise InputError(
+        f"{folder.name} holds an MLflow model of flavour {', '.join(flavours) or 'none'}; those that can be read are "
+        f"{', '.join(MLFLOW_FLAVOURS)}. Wrap it in a function, and give that as module:function."
+    )
+
+
+def _mlflow_input_names(folder: Path) -> list[str] | None:
+    """Return the names of the input columns, if the model was logged with them."""
+    columns = json.loads((_read_mlmodel(folder).get("signature") or {}).get("inputs") or "[]")
+    named = columns and all(isinstance(column.get("name"), str) and column["type"] != "tensor" for column in columns)
+    return [column["name"] for column in columns] if named else None
+
+
+def _read_mlmodel(folder: Path) -> dict[str, Any]:
+    if not (folder / "MLmodel").is_file():
+        raise InputError(
+            f"{folder.name} is a folder without an MLmodel file. Name the model's file, or its MLflow folder."
+        )
+    return yaml.safe_load((folder / "MLmodel").read_bytes())

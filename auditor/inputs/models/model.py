@@ -1,9 +1,11 @@
 """The one interface through which the audit calls a model."""
 
+import inspect
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
+from numbers import Real
 from threading import Lock
 from typing import Any, Literal
 
@@ -12,9 +14,8 @@ import pandas as pd
 
 from auditor.errors import InputError, ModelError, nearest
 from auditor.inputs.header import spelled_as_in
-from auditor.inputs.models.kinds import Kind, Kinds, kind_like, levels_of, with_categories_placed
+from auditor.inputs.models.kinds import Kind, Kinds, Spelling, assign_categories, find_spelling, kind_like, levels_of
 from auditor.inputs.models.scales import Scale
-from auditor.inputs.models.spellings import Spelling, known_spelling
 from auditor.inputs.values import label_of, quoted
 
 Output = Literal["probability", "score", "label", "number", "unknown"]
@@ -22,9 +23,13 @@ Output = Literal["probability", "score", "label", "number", "unknown"]
 CHUNK_ROWS = 250_000
 CHUNK_CELLS = 10_000_000
 ROUNDING = 1e-6  # how far float32 arithmetic may take a probability past 0 or 1
-TRIAL_ROWS = 500  # on which a model shows what it returns
-MOST_NAMED = 10  # missing features, in a message
+TRIAL_ROWS = 500  # from which the kind of output is inferred
+MAX_NAMED = 10  # missing features, in a message
 ONE_CALL_AT_A_TIME = Lock()
+
+SHORT_VALUE = re.compile(r"[\w.:+= -]{1,40}")  # a word or two, which rules out paths
+MAX_HYPERPARAMETERS = 40
+NOT_ABOUT_THE_FIT = {"n_jobs", "verbose", "verbosity", "copy", "copy_X", "warm_start", "cache_size", "fill_value"}
 
 
 @dataclass(eq=False, repr=False)
@@ -43,10 +48,10 @@ class Model:
     width: int | None = None  # the number of features, for a model that does not name them
     classes: list[str] | None = None
     decide: Callable[[pd.DataFrame], Any] | None = None  # the library's own labels, where `call` gives scores
-    threshold: float | None = None  # one that the model carries, for the class that it takes as positive
-    scale: Scale | None = None  # of the outcome that it was fitted to, where it says so
+    threshold: float | None = None  # stored in the model, for its own positive class
+    scale: Scale | None = None  # the transformation of the target, if the model records one
     is_function: bool = False  # written for the audit, so that a single output is about the positive class
-    is_detector: bool = False  # of outliers: it never saw the outcome
+    is_detector: bool = False  # an outlier detector, which never saw the outcome
     library: str = ""  # the package that runs it, where that is not the estimator's own
     kinds: Kinds = field(default_factory=dict)
     hyperparameters: dict[str, str] = field(default_factory=dict)
@@ -66,11 +71,12 @@ class Model:
 
     def bind(self, features: list[str], reference: pd.DataFrame, *, training: bool = False) -> None:
         """Fix the features' order and types. `training` says that `reference` is what the model was trained on."""
-        names = self._in_order(features)
-        self._require(names, reference)
-        self.kinds = with_categories_placed(self.kinds, reference[names])
+        names = self._ordered_features(features)
+        self._require_columns(names, reference)
+        self.kinds = assign_categories(self.kinds, reference[names])
         self._columns = {
-            name: self._kind(self.kinds.get(position), reference[name], training) for position, name in enumerate(names)
+            name: self._resolve_kind(self.kinds.get(position), reference[name], training)
+            for position, name in enumerate(names)
         }
         self.features = names
         hashed = [name for name, kind in self._columns.items() if kind.is_hashed]
@@ -83,7 +89,7 @@ class Model:
 
     def _find_spellings(self, reference: pd.DataFrame, names: list[str]) -> None:
         for name in names:
-            if spelling := known_spelling(self.call, reference, name):
+            if spelling := find_spelling(self.call, reference, name):
                 self._spellings[name] = spelling
             else:
                 self.notes.append(
@@ -92,8 +98,8 @@ class Model:
                 )
 
     def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The features alone, in the model's order and types. Blanks and unseen categories stay as they are."""
-        self._require(list(self._columns), frame)
+        """Return only the features, in the model's order and types. Blanks and unseen categories are kept."""
+        self._require_columns(list(self._columns), frame)
         features = frame[list(self._columns)]
         for (name, kind), dtype in zip(self._columns.items(), features.dtypes, strict=True):
             if not kind.accepts(dtype):
@@ -101,7 +107,7 @@ class Model:
         return features
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
-        """Shape (rows, classes) for an output a class, else (rows,)."""
+        """Return shape (rows, classes) if there is an output for each class, and otherwise (rows,)."""
         if not len(frame):
             return np.empty((0, len(self.classes)) if self.classes and self.output == "probability" else 0)
         parts = [self._predict(chunk) for chunk in self._chunks(frame)]
@@ -139,22 +145,23 @@ class Model:
         rows = len(chunk)  # the model may change what it is given
         with self._calling():
             values = np.array(self._aligned(self.call(chunk)))
-        values = self._shaped(values, rows)
+        values = self._check_shape(values, rows)
         if self.output == "label" or (self.output == "unknown" and values.dtype.kind in "biuUS"):
             return values
-        return self._numeric(values)
+        return self._to_numeric(values)
 
     @contextmanager
     def _calling(self) -> Iterator[None]:
+        """Serialise calls to a model that is not thread-safe, and turn whatever it raises into a ModelError."""
         try:
             with nullcontext() if self.is_thread_safe else ONE_CALL_AT_A_TIME, np.errstate(all="ignore"):
                 yield
         except ModelError:
             raise
         except (Exception, SystemExit) as error:
-            raise ModelError(f"The model raised {brief(error)}") from error
+            raise ModelError(f"The model raised {describe_error(error)}") from error
 
-    def _shaped(self, values: np.ndarray, rows: int) -> np.ndarray:
+    def _check_shape(self, values: np.ndarray, rows: int) -> np.ndarray:
         if rows == 1 and values.ndim == 0 and values.dtype.kind != "O":
             values = values.reshape(1)  # squeezed
         if values.ndim == 2 and values.shape[1] == 1:
@@ -171,7 +178,7 @@ class Model:
             )
         return values
 
-    def _numeric(self, values: np.ndarray) -> np.ndarray:
+    def _to_numeric(self, values: np.ndarray) -> np.ndarray:
         if self.output == "unknown" and any(isinstance(value, str) for value in values.flat[:1000]):
             return values
         try:
@@ -186,7 +193,7 @@ class Model:
             raise ModelError(f"The model returned {numbers[outside][0]:.6g} as a probability.{versions}")
         return numbers.clip(0, 1)
 
-    def _in_order(self, features: list[str]) -> list[str]:
+    def _ordered_features(self, features: list[str]) -> list[str]:
         if self.features is None:
             if not features or self.width not in (None, len(features)):
                 count = f"its {self.width} features" if self.width else "its features"
@@ -198,21 +205,21 @@ class Model:
         names = spelled_as_in(features, self.features)
         if features and (absent := [name for name in names if name not in features]):
             raise InputError(
-                f"The model needs {quoted(absent, MOST_NAMED)}, which columns.features leaves out. "
+                f"The model needs {quoted(absent, MAX_NAMED)}, which columns.features leaves out. "
                 "Complete the list, or remove it to use the model's own."
             )
         return names
 
     @staticmethod
-    def _require(names: list[str], frame: pd.DataFrame) -> None:
+    def _require_columns(names: list[str], frame: pd.DataFrame) -> None:
         present = set(frame.columns.tolist())
         if absent := [name for name in names if name not in present]:
             raise InputError(
-                f"The model needs {quoted(absent, MOST_NAMED)}, which the table lacks. {nearest(absent[0], frame)}"
+                f"The model needs {quoted(absent, MAX_NAMED)}, which the table lacks. {nearest(absent[0], frame)}"
             )
 
     @staticmethod
-    def _kind(own: Kind | None, reference: pd.Series, training: bool) -> Kind:
+    def _resolve_kind(own: Kind | None, reference: pd.Series, training: bool) -> Kind:
         if own is None:
             return kind_like(reference)
         if own.name != "category" or own.levels is not None:
@@ -226,12 +233,41 @@ class Model:
 
 
 def are_probabilities(values: np.ndarray) -> bool:
-    """Whether every value that is not NaN lies between 0 and 1."""
+    """Return whether every value that is not NaN lies between 0 and 1."""
     return not (np.abs(values - 0.5) > 0.5 + ROUNDING).any()
 
 
-def brief(error: BaseException) -> str:
-    """An exception in a line, without paths or memory addresses."""
+def describe_error(error: BaseException) -> str:
+    """Return an exception as one line, without paths or memory addresses."""
     line = next(iter(str(error).strip().splitlines()), "")
     line = re.sub(r"^\[[\d:]+\] | at 0x[0-9a-f]+|(?<![\w.])(?:[A-Z]:)?(?:[/\\][\w.@+-]+)+[/\\]", "", line)
     return f"{type(error).__name__}: {line[:200]}" if line else type(error).__name__
+
+
+def hyperparameters(estimator: Any) -> dict[str, str]:
+    """Return an estimator's hyperparameters as text, those that differ from their defaults first."""
+    if not hasattr(estimator, "get_params"):
+        return {}
+    defaults = {name: parameter.default for name, parameter in inspect.signature(type(estimator)).parameters.items()}
+    given = vars(estimator)  # get_params fails on a pickle from an older version
+    shown = format_parameters(
+        {name: given[name] for name in given if name == name.strip("_") and name not in NOT_ABOUT_THE_FIT}
+    )
+    usual = format_parameters(defaults)
+    shown = {name: text for name, text in shown.items() if text != "deprecated"}
+    return dict(sorted(shown.items(), key=lambda item: (item[1] == usual.get(item[0]), item[0])))
+
+
+def format_parameters(parameters: Mapping[str, Any]) -> dict[str, str]:
+    """Return the parameters that are a number or a word, as text. Lists and objects may hold data, and are left out."""
+    texts = {
+        name: f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)
+        for name, value in parameters.items()
+        if isinstance(value, str | Real) or (isinstance(value, tuple) and all(type(item) is int for item in value))
+    }
+    kept = [
+        (name, text)
+        for name, text in texts.items()
+        if SHORT_VALUE.fullmatch(re.sub("[(),]", "", text)) and text != "nan"
+    ]
+    return dict(kept[:MAX_HYPERPARAMETERS])

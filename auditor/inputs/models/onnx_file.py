@@ -1,4 +1,4 @@
-"""ONNX models, with one matrix for an input or one input a column."""
+"""Adapter for ONNX models, whose input is one matrix or one tensor per column."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +16,7 @@ from auditor.inputs.values import as_labels, label_of
 
 TYPES = {"float": np.float32, "double": np.float64, "string": object}  # the others have their NumPy names
 LEARNERS = ("Classifier", "Regressor", "TreeEnsemble")
-LOOKUPS = ("ArrayFeatureExtractor", "Gather")  # operators that turn the place of a class into its label
+LOOKUPS = ("ArrayFeatureExtractor", "Gather")  # operators that turn the index of a class into its label
 ERRORS_ONLY = 4
 
 
@@ -28,7 +28,7 @@ class Port(NamedTuple):
     shape: list[Any]
 
 
-class Session:
+class OnnxSession:
     """An inference session that can be pickled, with its weights, to be sent to a cluster."""
 
     def __init__(self, source: Path | bytes) -> None:
@@ -45,7 +45,7 @@ class Session:
 
     def __reduce__(self) -> tuple[type, tuple[bytes]]:
         source = self._source
-        return Session, (source if isinstance(source, bytes) else require("onnx").load(source).SerializeToString(),)
+        return OnnxSession, (source if isinstance(source, bytes) else require("onnx").load(source).SerializeToString(),)
 
     def run(self, output: str, frame: pd.DataFrame) -> Any:
         """Return one output for all rows. A mapping from class to probability becomes a DataFrame."""
@@ -62,14 +62,14 @@ class Session:
         return {port.name: _tensor(frame.iloc[:, start:end], port) for port, start, end in spans}
 
 
-class Classifier:
+class OnnxClassifier:
     """Reads a graph that has both labels and scores.
 
-    Converters call the scores "probabilities" even where they are distances from a margin, and any step may follow
-    the learner. So their values decide.
+    Converters call the scores "probabilities" even if they are margins, and any step may follow the learner.
+    So the kind of output is inferred from the values.
     """
 
-    def __init__(self, session: Session, labels: str, scores: str, classes: list[str]) -> None:
+    def __init__(self, session: OnnxSession, labels: str, scores: str, classes: list[str]) -> None:
         self._session, self._labels, self._scores, self._classes = session, labels, scores, classes
         self._output: Output = "probability"
 
@@ -98,7 +98,7 @@ class Classifier:
 
 
 def load(path: Path) -> Model:
-    session = Session(path)
+    session = OnnxSession(path)
     graph = require("onnx").load(path, load_external_data=False).graph
     inputs, widths, known = session.inputs, session.widths, session.knows_widths
     if any(not port.type.startswith("tensor") or len(port.shape) > 2 for port in inputs):
@@ -131,7 +131,7 @@ def load(path: Path) -> Model:
         digest=file_digest(path.parent, [path, *weights]) if weights else file_digest(path),
     )
     if labels and scores and classes:
-        reader = Classifier(session, labels, scores, classes)
+        reader = OnnxClassifier(session, labels, scores, classes)
         model.call, model.output = reader, "probability"
         model.decide, model.infer_output = reader.labels, reader.infer_output
     return model
@@ -143,9 +143,9 @@ def _attributes(node: Any) -> dict[str, Any]:
 
 def _classes(graph: Any, output: str) -> list[str] | None:
     """Return the labels of the last step that gives any. A learner within an ensemble or a calibrator has others."""
-    makers = {name: node for node in graph.node for name in node.output}
+    producers = {name: node for node in graph.node for name in node.output}
     constants = {tensor.name: tensor for tensor in graph.initializer}
-    while (node := makers.get(output)) is not None and node.input and node.op_type != "ArgMax":
+    while (node := producers.get(output)) is not None and node.input and node.op_type != "ArgMax":
         if listed := [values for name, values in _attributes(node).items() if name.startswith("classlabels_")]:
             return [label_of(label) for values in listed for label in values]
         output = node.input[0]

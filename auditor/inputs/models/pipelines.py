@@ -7,17 +7,19 @@ import numpy as np
 from auditor.inputs.models import boosters
 from auditor.inputs.models.kinds import NUMBER, TEXT, Kinds, levels_of
 
-Sources = list[int | None]  # for each column that reaches a step, the input that it still is, if any
+InputPositions = list[
+    int | None
+]  # for each column that reaches a step, the model input that it is unchanged from, if any
 
 
-def trace(estimator: Any, width: int) -> Kinds:
-    """The kinds of as many of the model's inputs as can be told."""
+def trace_feature_types(estimator: Any, width: int) -> Kinds:
+    """Return the type of each model input for which it can be determined."""
     kinds: Kinds = {}
     _follow(estimator, list(range(width)), kinds)
     return kinds
 
 
-def is_scikits_own(estimator: Any) -> bool:
+def is_from_sklearn(estimator: Any) -> bool:
     return type(estimator).__module__.startswith("sklearn.")
 
 
@@ -28,7 +30,7 @@ def active_steps(pipeline: Any) -> list[Any]:
 
 
 def inner(estimator: Any) -> list[Any]:
-    """The fitted estimators to which a wrapper hands its input unchanged."""
+    """Return the fitted estimators to which a meta-estimator passes its input unchanged."""
     name = type(estimator).__name__
     if hasattr(estimator, "calibrated_classifiers_"):
         return [estimator.calibrated_classifiers_[0].estimator]
@@ -41,7 +43,7 @@ def inner(estimator: Any) -> list[Any]:
 
 
 def unused_columns(estimator: Any) -> set[int]:
-    """Inputs that a pipeline's first step never picks, and does not ask for: ids and the like, but no features."""
+    """Return the positions of the inputs, such as ids, that a leading ColumnTransformer drops and does not require."""
     estimator = getattr(estimator, "best_estimator_", estimator)
     first: Any = active_steps(estimator)[0] if hasattr(estimator, "steps") else None
     if not hasattr(first, "transformers_") or not hasattr(first, "feature_names_in_") or first.remainder != "drop":
@@ -52,7 +54,7 @@ def unused_columns(estimator: Any) -> set[int]:
     return set(getattr(first, "_transformer_to_input_indices", {}).get("remainder", []))
 
 
-def _follow(step: Any, sources: Sources, kinds: Kinds) -> Sources:
+def _follow(step: Any, sources: InputPositions, kinds: Kinds) -> InputPositions:
     """Record what `step` expects of its columns, and return the sources of those that it puts out."""
     name = type(step).__name__
     if step is None or step == "passthrough" or (name == "FunctionTransformer" and step.func is None):
@@ -69,16 +71,16 @@ def _follow(step: Any, sources: Sources, kinds: Kinds) -> Sources:
         return []
     if hasattr(step, "transformers_"):
         return _follow_columns(step, sources, kinds)
-    for position, kind in _expected(step, len(sources)).items():
+    for position, kind in _expected_types(step, len(sources)).items():
         source = sources[position]
         if source is not None and (source not in kinds or kinds[source].levels is None):
             kinds[source] = kind
     return sources if name == "SimpleImputer" else []
 
 
-def _follow_columns(step: Any, sources: Sources, kinds: Kinds) -> Sources:
+def _follow_columns(step: Any, sources: InputPositions, kinds: Kinds) -> InputPositions:
     picks, places = getattr(step, "_transformer_to_input_indices", {}), getattr(step, "output_indices_", {})
-    outputs: Sources = [None] * max((place.stop for place in places.values()), default=0)
+    outputs: InputPositions = [None] * max((place.stop for place in places.values()), default=0)
     for name, part, _ in step.transformers_:
         if part != "drop" and picks.get(name):
             passed = _follow(part, [sources[position] for position in picks[name]], kinds)
@@ -87,10 +89,10 @@ def _follow_columns(step: Any, sources: Sources, kinds: Kinds) -> Sources:
     return outputs
 
 
-def _expected(step: Any, width: int) -> Kinds:
+def _expected_types(step: Any, width: int) -> Kinds:
     name = type(step).__name__
-    if not is_scikits_own(step):
-        return boosters.kinds_of(step)
+    if not is_from_sklearn(step):
+        return boosters.booster_feature_types(step)
     if hasattr(step, "categories_"):
         return dict(enumerate(map(levels_of, step.categories_)))
     if name.endswith("Vectorizer") and name != "DictVectorizer":

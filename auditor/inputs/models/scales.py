@@ -1,4 +1,4 @@
-"""Transformations of an outcome, such as its logarithm, and how a prediction made on that scale is undone."""
+"""Transformations of the target, such as its logarithm, and their inverses."""
 
 import ast
 from collections.abc import Callable
@@ -7,10 +7,10 @@ from functools import reduce
 
 import numpy as np
 
-Function = Callable[[np.ndarray], np.ndarray]
+ArrayFunction = Callable[[np.ndarray], np.ndarray]
 
 # By the name of each function, its inverse. `I` is a formula's way of quoting arithmetic.
-INVERSES: dict[str, Function] = {
+INVERSES: dict[str, ArrayFunction] = {
     "log": np.exp,
     "log1p": np.expm1,
     "log10": lambda x: 10.0**x,
@@ -24,7 +24,7 @@ INVERSES: dict[str, Function] = {
 class Scale:
     expression: str  # as in "log(price)"
     column: str  # the outcome in that expression
-    inverses: tuple[Function, ...]  # from the outermost operation inwards
+    inverses: tuple[ArrayFunction, ...]  # from the outermost operation inwards
 
     def undo(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
@@ -37,9 +37,9 @@ def named_scale(name: str, column: str) -> Scale:
 
 
 def formula_scale(formula: str) -> Scale | None:
-    """Return the scale of a formula's left side, such as `np.log(price + 1)`.
+    """Return the transformation on a formula's left side, such as `np.log(price + 1)`.
 
-    None for a bare column, and for an expression that cannot be inverted from the prediction alone.
+    Return None for a bare column, and for an expression that cannot be inverted from the prediction alone.
     """
     expression = formula.partition("~")[0].strip()
     try:
@@ -56,7 +56,7 @@ def formula_scale(formula: str) -> Scale | None:
     return None
 
 
-def _outermost(node: ast.expr) -> tuple[Function, ast.expr] | None:
+def _outermost(node: ast.expr) -> tuple[ArrayFunction, ast.expr] | None:
     """Return the inverse of an expression's last operation, and that operation's operand."""
     match node:
         case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name), args=[operand]) if name in INVERSES:
@@ -64,7 +64,7 @@ def _outermost(node: ast.expr) -> tuple[Function, ast.expr] | None:
         case ast.BinOp(ast.Constant(int() | float()) as constant, ast.Add() | ast.Mult() as operator, operand):
             return _outermost(ast.BinOp(operand, operator, constant))
         case ast.BinOp(operand, operator, ast.Constant(int(number) | float(number))) if number:
-            inverses: dict[type, Function] = {
+            inverses: dict[type, ArrayFunction] = {
                 ast.Add: lambda x: x - number,
                 ast.Sub: lambda x: x + number,
                 ast.Mult: lambda x: x / number,

@@ -1,4 +1,4 @@
-"""scikit-learn estimators, and other objects with their methods."""
+"""Adapter for scikit-learn estimators, and other objects with their methods."""
 
 import warnings
 from functools import partial
@@ -9,10 +9,9 @@ import joblib
 import pandas as pd
 
 from auditor.errors import InputError, ModelError
-from auditor.inputs.models.boosters import carried_threshold, rounds_scored
-from auditor.inputs.models.hyperparameters import hyperparameters
-from auditor.inputs.models.model import Model, Output
-from auditor.inputs.models.pipelines import active_steps, inner, is_scikits_own, trace, unused_columns
+from auditor.inputs.models.boosters import boosting_notes, catboost_threshold
+from auditor.inputs.models.model import Model, Output, hyperparameters
+from auditor.inputs.models.pipelines import active_steps, inner, is_from_sklearn, trace_feature_types, unused_columns
 from auditor.inputs.values import label_of
 
 METHODS: dict[Output, str] = {"probability": "predict_proba", "score": "decision_function"}
@@ -25,12 +24,12 @@ def adapt(estimator: Any) -> Model:
     warnings.filterwarnings("ignore", "Found unknown categories|X does not have valid feature names", module="sklearn")
     classes = _classes(estimator)
     output = _output(estimator, classes)
-    carried = _attribute(estimator, "feature_names_in_")
-    names = None if carried is None else [str(name) for name in carried]
-    reads_texts = _attribute(estimator, "build_analyzer") is not None  # it starts with a vectoriser
-    width = len(names) if names else 1 if reads_texts else _attribute(estimator, "n_features_in_")
-    used = sorted(set(range(width or 0)) - unused_columns(estimator))
-    kinds = trace(estimator, width or 0)
+    recorded = _input_attribute(estimator, "feature_names_in_")
+    names = None if recorded is None else [str(name) for name in recorded]
+    reads_texts = _input_attribute(estimator, "build_analyzer") is not None  # it starts with a vectoriser
+    width = len(names) if names else 1 if reads_texts else _input_attribute(estimator, "n_features_in_")
+    used = [] if width is None else sorted(set(range(width)) - unused_columns(estimator))
+    kinds = {} if width is None else trace_feature_types(estimator, width)
 
     def call(name: str, frame: pd.DataFrame) -> Any:
         method = getattr(estimator, name)
@@ -40,7 +39,7 @@ def adapt(estimator: Any) -> Model:
                 return method(frame.iloc[:, 0])
             return method(frame.to_numpy() if names is None and width else frame)
 
-    final = _final(estimator)
+    final = _final_estimator(estimator)
     return Model(
         estimator,
         partial(call, METHODS.get(output, "predict")),
@@ -55,7 +54,7 @@ def adapt(estimator: Any) -> Model:
         kinds={position: kinds[source] for position, source in enumerate(used) if source in kinds},
         hyperparameters=hyperparameters(final),
         notes=_notes(final),
-        is_thread_safe=is_scikits_own(estimator),
+        is_thread_safe=is_from_sklearn(estimator),
     )
 
 
@@ -63,25 +62,25 @@ def _require_fitted(estimator: Any) -> None:
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
-    if is_scikits_own(_final(estimator)):
+    if is_from_sklearn(_final_estimator(estimator)):
         try:
-            check_is_fitted(_final(estimator))
+            check_is_fitted(_final_estimator(estimator))
         except NotFittedError:
             raise InputError(f"The {type(estimator).__name__} has not been fitted. Fit it, then save it.") from None
 
 
-def _attribute(estimator: Any, name: str) -> Any:
-    """What the model recorded of its input. Some wrappers, and pipelines that start idle, do not pass it on."""
+def _input_attribute(estimator: Any, name: str) -> Any:
+    """Return an attribute of the first step that sees the input. Some wrappers and pipelines do not forward it."""
     if hasattr(estimator, "steps"):
-        return _attribute(active_steps(estimator)[0], name)
+        return _input_attribute(active_steps(estimator)[0], name)
     value = getattr(estimator, name, None)
-    return _attribute(inner(estimator)[0], name) if value is None and inner(estimator) else value
+    return _input_attribute(inner(estimator)[0], name) if value is None and inner(estimator) else value
 
 
 def _classes(estimator: Any) -> list[str] | None:
     classes = getattr(estimator, "classes_", None)
     if classes is None:
-        return OUTLIER_CLASSES if _is_a(_final(estimator), "OutlierMixin") else None
+        return OUTLIER_CLASSES if _is_a(_final_estimator(estimator), "OutlierMixin") else None
     if any(pd.api.types.is_list_like(label) for label in classes):
         raise InputError("The model predicts several targets at once. Audit one at a time, from stored predictions.")
     if len(classes) == 1:
@@ -94,7 +93,7 @@ def _output(estimator: Any, classes: list[str] | None) -> Output:
         return "probability"
     if classes is not None:
         return "score" if len(classes) == 2 and hasattr(estimator, "decision_function") else "label"
-    return "number" if _is_a(_final(estimator), "RegressorMixin") else "unknown"
+    return "number" if _is_a(_final_estimator(estimator), "RegressorMixin") else "unknown"
 
 
 def _is_a(estimator: Any, mixin: str) -> bool:
@@ -102,21 +101,21 @@ def _is_a(estimator: Any, mixin: str) -> bool:
 
 
 def _threshold(estimator: Any) -> float | None:
-    """Return the threshold of the outermost layer that has one. Whether it is the one in use is tried later."""
+    """Return the threshold of the outermost layer that has one. Whether `predict` uses it is tested later."""
     for layer in _layers(estimator):
         threshold = getattr(layer, "best_threshold_", getattr(layer, "threshold", None))
         if isinstance(threshold, Real):
             return float(threshold)
-    return carried_threshold(_final(estimator))
+    return catboost_threshold(_final_estimator(estimator))
 
 
 def _layers(estimator: Any) -> list[Any]:
-    """The estimator, and what it wraps, down to the one that learns."""
+    """Return the estimator and those that it wraps, down to the learner."""
     wrapped = [estimator.steps[-1][1]] if hasattr(estimator, "steps") else inner(estimator)
     return [estimator, *_layers(wrapped[0])] if len(wrapped) == 1 else [estimator]
 
 
-def _final(estimator: Any) -> Any:
+def _final_estimator(estimator: Any) -> Any:
     return _layers(estimator)[-1]
 
 
@@ -126,7 +125,7 @@ def _algorithm(estimator: Any) -> str:
 
 
 def _notes(final: Any) -> list[str]:
-    notes = rounds_scored(final)
+    notes = boosting_notes(final)
     if getattr(final, "do_early_stopping_", False):
         notes.append(f"The model was trained with early stopping. All {final.n_iter_} rounds that it kept were scored.")
     return notes

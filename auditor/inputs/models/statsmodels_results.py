@@ -1,4 +1,4 @@
-"""Fitted statsmodels results, with a formula or without."""
+"""Adapter for fitted statsmodels results, with or without a formula."""
 
 import ast
 import re
@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.inputs.models.hyperparameters import settings
 from auditor.inputs.models.kinds import NUMBER, Kind, levels_of
-from auditor.inputs.models.model import Model, Output
+from auditor.inputs.models.model import Model, Output, format_parameters
 from auditor.inputs.models.scales import formula_scale
 from auditor.inputs.values import label_of
 
 CONSTANTS = ("const", "Intercept")
-STORE = "Store its predictions in the test table, name them under columns.prediction, and leave out model.path."
+USE_STORED_PREDICTIONS = (
+    "Store its predictions in the test table, name them under columns.prediction, and leave out model.path."
+)
 
 
 def adapt(results: Any) -> Model:
@@ -24,15 +25,19 @@ def adapt(results: Any) -> Model:
         raise InputError("This statsmodels model has not been fitted. Pass or save what its fit() returns.")
     model = results.model
     if type(model).__module__.startswith(("statsmodels.tsa", "statsmodels.duration")):
-        raise InputError(f"{type(model).__name__} does not predict from rows of features. {STORE}")
+        raise InputError(f"{type(model).__name__} does not predict from rows of features. {USE_STORED_PREDICTIONS}")
     if any(getattr(model, name, None) is not None for name in ("offset", "exposure")):
-        raise InputError(f"The model was fitted with an offset or exposure, whose column it does not name. {STORE}")
+        raise InputError(
+            f"The model was fitted with an offset or exposure, whose column it does not name. {USE_STORED_PREDICTIONS}"
+        )
     formula = getattr(model, "formula", None)
     output, classes = _output(model)
     terms, inflation_terms = _terms(model)
     constant = next((term for term in terms if term in CONSTANTS), None)
     columns = _formula_columns(model.data) if formula else dict.fromkeys((t for t in terms if t != constant), NUMBER)
-    is_named = bool(formula) or isinstance(model.data.orig_exog, pd.DataFrame | pd.Series) or not _are_made_up(columns)
+    is_named = (
+        bool(formula) or isinstance(model.data.orig_exog, pd.DataFrame | pd.Series) or not _are_generated_names(columns)
+    )
     inflation = _inflation_columns(model, inflation_terms, terms, is_named)
     columns |= {name: NUMBER for name in inflation if name is not None and name not in columns}
 
@@ -58,7 +63,7 @@ def adapt(results: Any) -> Model:
         classes=classes,
         scale=formula_scale(formula) if isinstance(formula, str) and output == "number" else None,
         kinds={position: kind for position, kind in enumerate(columns.values()) if kind is not None},
-        hyperparameters=settings(
+        hyperparameters=format_parameters(
             {"family": type(family).__name__, "link": type(family.link).__name__} if family else {}
         ),
         is_thread_safe=False,
@@ -73,7 +78,7 @@ def _terms(model: Any) -> tuple[list[str], list[str]]:
     return names[inflated : inflated + width], [name.removeprefix("inflate_") for name in names[:inflated]]
 
 
-def _are_made_up(names: Iterable[str]) -> bool:
+def _are_generated_names(names: Iterable[str]) -> bool:
     return all(re.fullmatch(r"x\d+", name) for name in names)
 
 
@@ -84,14 +89,16 @@ def _inflation_columns(model: Any, inflation_terms: list[str], terms: list[str],
     """
     columns: list[str | None] = []
     for place, term in enumerate(inflation_terms):
-        if term in CONSTANTS or (is_named and (term in terms or not _are_made_up([term]))):
+        if term in CONSTANTS or (is_named and (term in terms or not _are_generated_names([term]))):
             columns.append(None if term in CONSTANTS else term)
             continue
         same: Any = (
             [] if model.exog is None else np.flatnonzero((model.exog == model.exog_infl[:, [place]]).all(axis=0))
         )
         if not len(same):
-            raise InputError(f"The model's part for the zeros was fitted on columns that it does not name. {STORE}")
+            raise InputError(
+                f"The model's part for the zeros was fitted on columns that it does not name. {USE_STORED_PREDICTIONS}"
+            )
         columns.append(terms[same[0]])
     return columns
 
@@ -114,7 +121,7 @@ def _output(model: Any) -> tuple[Output, list[str] | None]:
 
 
 def _formula_columns(data: Any) -> dict[str, Kind | None]:
-    """The columns that the right side of the formula reads, with the levels of those that it took for categories."""
+    """Return the columns on the formula's right side, with the levels of the categorical ones."""
     frame = getattr(data, "frame", None)
     specification = getattr(data, "model_spec", None) or data.design_info
     if not hasattr(specification, "factor_infos"):  # made by formulaic, not patsy
@@ -129,7 +136,7 @@ def _formula_columns(data: Any) -> dict[str, Kind | None]:
 
 
 def _variables(code: str) -> list[str]:
-    """The names in an expression such as np.log(age) or Q("unit price"), other than those of functions."""
+    """Return the names, other than functions, in an expression such as np.log(age) or Q("unit price")."""
     nodes = list(ast.walk(ast.parse(code, mode="eval")))
     calls = [node for node in nodes if isinstance(node, ast.Call)]
     functions = {id(part) for call in calls for part in ast.walk(call.func)}

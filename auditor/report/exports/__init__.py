@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from auditor.errors import InputError
-from auditor.output import write_files
-from auditor.output.signatures import has_signature
+from auditor.output import has_signature, write_files
 from auditor.record.record import Record
 from auditor.report.exports import cyclonedx, huggingface, junit, tables
 
