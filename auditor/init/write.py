@@ -18,6 +18,7 @@ from auditor.init.task import propose_labels, propose_positive, propose_task
 from auditor.init.time_columns import propose_time
 from auditor.inputs.header import folded
 from auditor.inputs.models import Model, load_model
+from auditor.tasks.traits import Traits
 
 
 def write_card(
@@ -122,9 +123,16 @@ def _propose_card(context: GuessContext, draft: Draft, stated_target: str | None
             "Does a person want a positive decision, such as a job offer, or a negative one, such as no flag for "
             "default? Say so as `favourable` under `decision`, so that groups are compared the right way round."
         )
-    metric, bound, limit = traits.example_requirement
-    requirement = {"metric": metric, bound: limit}
+    requirement = _example_requirement(traits)
     draft.suggest("requirements", [requirement], "acceptance criteria; choose them before you see the results")
+
+
+def _example_requirement(traits: Traits) -> dict[str, str | float]:
+    if traits.has_classes:
+        return {"metric": "roc_auc" if traits.has_positive_class else "recall", "min": 0.7}
+    if traits.predicts_amounts:
+        return {"metric": "mase", "max": 1} if traits.has_series else {"metric": "r2", "min": 0.5}
+    return {"metric": "map", "min": 0.3}
 
 
 def _propose_target(context: GuessContext, draft: Draft, stated: str | None) -> str:
