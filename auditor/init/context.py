@@ -10,7 +10,7 @@ import pandas as pd
 
 from auditor.inputs.models import Model
 from auditor.inputs.values import as_labels
-from auditor.tasks.label_counts import meaning
+from auditor.tasks.labels import meaning
 
 SAMPLE_ROWS = 5000
 ROUNDING = 5e-7  # how far arithmetic may take a probability past 0 or 1

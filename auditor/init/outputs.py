@@ -16,7 +16,7 @@ from auditor.init.context import (
 )
 from auditor.inputs.values import as_labels
 from auditor.inputs.vectors import as_vectors, holds_vectors
-from auditor.tasks.label_counts import numbered
+from auditor.tasks.labels import numbered
 from auditor.tasks.stored_probabilities import is_confidence, of_positive
 
 PREDICTION = (
@@ -35,8 +35,9 @@ def is_prediction(name: str) -> bool:
 
 def named_outputs(context: GuessContext) -> list[str]:
     """Return the unassigned columns whose names suggest predictions, the likeliest first."""
-    free = [name for name in context.unassigned() if name not in context.features]
-    named = [name for name in free if is_prediction(name) or (name == "response" and "truth" in context.test)]  # mlr3
+    candidates = [name for name in context.unassigned() if name not in context.features]
+    is_mlr3 = "truth" in context.test
+    named = [name for name in candidates if is_prediction(name) or (is_mlr3 and name == "response")]
     return sorted(named, key=lambda name: not name_contains(name, POINT_PREDICTION))
 
 
@@ -49,12 +50,10 @@ def stored_outputs(context: GuessContext, outcomes: list[str]) -> dict[str, pd.S
     found: dict[str, pd.Series | None] = {name: sample[name] for name in named_outputs(context)}
     probabilities = [name for name in found if holds_probabilities(sample[name])]
     for name in [name for name in found if sample[name].nunique() == 2]:
-        predicted_labels = np.where(sample[name].notna(), as_labels(sample[name]).codes, np.nan)
+        codes = np.where(sample[name].notna(), as_labels(sample[name]).codes, np.nan)
         for column in probabilities:
-            if is_confidence(
-                values := sample[column].to_numpy(float), predicted_labels, np.full(len(predicted_labels), np.nan)
-            ):
-                found[column] = pd.Series(of_positive(values, predicted_labels), sample.index, name=column)
+            if is_confidence(values := sample[column].to_numpy(float), codes, np.full(len(codes), np.nan)):
+                found[column] = pd.Series(of_positive(values, codes), sample.index, name=column)
         if probabilities:
             found[name] = None
     for name in (name for name in outcomes if name in sample and sample[name].nunique() <= MAX_CLASSES):
@@ -109,11 +108,8 @@ def probability_columns(context: GuessContext, classes: list[str]) -> dict[str, 
 
 def probability_lists(context: GuessContext) -> dict[str, np.ndarray]:
     """Return the sample as a matrix, for each unassigned column whose cells are lists of probabilities."""
-    lists = {
-        name: as_vectors(context.sample[name])[0]
-        for name in context.unassigned()
-        if holds_vectors(context.sample[name])
-    }
+    sample = context.sample
+    lists = {name: as_vectors(sample[name])[0] for name in context.unassigned() if holds_vectors(sample[name])}
     return {name: each for name, each in lists.items() if _are_distributions(each[~np.isnan(each).any(axis=1)])}
 
 

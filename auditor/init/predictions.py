@@ -237,12 +237,12 @@ def _ask_for_predictions(draft: Draft, traits: Traits) -> None:
 
 def _candidates(context: GuessContext) -> dict[str, str]:
     """Return the columns that may hold predictions, the likeliest first, each with the reason."""
-    free = context.unassigned()
+    unassigned = context.unassigned()
     reasons = dict.fromkeys(named_outputs(context), "its name suggests predictions")
-    for name in free:
+    for name in unassigned:
         if context.train is not None and name not in context.train and not name_contains(name, NOT_A_PREDICTION):
             reasons.setdefault(name, "only the test set has it")
-        elif len(free) <= MAX_RESULT_COLUMNS and holds_probabilities(context.test[name]):
+        elif len(unassigned) <= MAX_RESULT_COLUMNS and holds_probabilities(context.test[name]):
             reasons.setdefault(name, "it lies between 0 and 1, in a table with little else")
     return reasons
 

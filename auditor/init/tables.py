@@ -71,7 +71,7 @@ class SplitColumn:
     labels: dict[str, list[str]]  # the column's labels for each role
 
     def rows(self, table: pd.DataFrame, role: str) -> pd.DataFrame:
-        return table[as_labels(table[self.column]).isin(self.label_counts[role])].drop(columns=self.column)
+        return table[as_labels(table[self.column]).isin(self.labels[role])].drop(columns=self.column)
 
 
 def find_split(table: pd.DataFrame) -> SplitColumn | None:
@@ -83,11 +83,8 @@ def find_split(table: pd.DataFrame) -> SplitColumn | None:
         if holds_numbers(values) or not 1 < values.nunique() <= len(ROLE_LABELS):
             continue
         levels = list(as_labels(values).categories)
-        labels = {
-            role: found
-            for role in ROLE_LABELS
-            if (found := [each for each in levels if name_matches(each, ROLE_LABELS[role])])
-        }
+        matching = {role: [each for each in levels if name_matches(each, ROLE_LABELS[role])] for role in ROLE_LABELS}
+        labels = {role: found for role, found in matching.items() if found}
         if len(labels) > 1 and sum(map(len, labels.values())) == len(levels):
             if "test" not in labels:
                 labels["test"] = labels.pop("validation")

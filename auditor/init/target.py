@@ -48,11 +48,8 @@ def guess_target(context: GuessContext) -> tuple[str, str]:
         return candidates[0], reason or "it is the only column that could be the outcome"
     if context.model_score is not None:
         return _choose_by_predictions(context, candidates, {"": context.model_score})
-    return _choose_by_predictions(
-        context,
-        candidates,
-        {name: each for name, each in stored.items() if each is not None and name not in candidates},
-    )
+    predictions = {name: each for name, each in stored.items() if each is not None and name not in candidates}
+    return _choose_by_predictions(context, candidates, predictions)
 
 
 def _choose_by_predictions(
@@ -76,14 +73,10 @@ def _choose_by_predictions(
     associated = passing(is_associated, candidates)
     skilled = passing(has_skill, associated)
     named = [name for name in candidates if name_contains(name, OUTCOME) or name_matches(name, SHORT_OUTCOME)]
-    in_prediction_name = [
-        name for name in candidates if any(f" {words(name)} " in f" {words(each)} " for each in predictions)
-    ]
+    # Such as `churn`, beside `churn_score`.
+    stems = [name for name in candidates if any(f" {words(name)} " in f" {words(each)} " for each in predictions)]
     for suggested, reason in (
-        (
-            [name for name in in_prediction_name if name in named] or in_prediction_name,
-            "a column of predictions is named after it",
-        ),
+        ([name for name in stems if name in named] or stems, "a column of predictions is named after it"),
         (named, "its name suggests the outcome"),
     ):
         if not suggested:
@@ -95,17 +88,15 @@ def _choose_by_predictions(
     if associated:
         possible = passing(lambda *_: True, candidates)
         biases = {name: min(bias_z(each, sample[name]) for each in predictions.values()) for name in possible}
-        if not (
-            skilled or any(name_contains(name, POINT_PREDICTION) for name in predictions)
-        ):  # a score tells two classes apart
+        is_score = not (skilled or any(name_contains(name, POINT_PREDICTION) for name in predictions))
+        if is_score:  # which separates two classes
             associated = [name for name in associated if sample[name].nunique() == 2] or associated
         best, *equals = [name for name in skilled if biases[name] <= CLEAR_Z] or skilled or associated
         # A weak model follows one of its features more closely than its outcome, but has the outcome's mean.
         closer = [name for name in possible if biases[name] < min(biases[best], CLEAR_Z)]
         similar = [name for name in associated if _share_prefix(name, best)]
-        return _require_one(
-            [*dict.fromkeys([best, *equals, *closer, *similar])]
-        ), "the predictions fit it, and no other column"
+        fitting = list(dict.fromkeys([best, *equals, *closer, *similar]))
+        return _require_one(fitting), "the predictions fit it, and no other column"
     plausible = [name for name in candidates if not name_contains(name, SENSITIVE)] or candidates
     if context.model and not predictions:
         is_class = {name: context.column(name).nunique() <= MAX_CLASSES for name in plausible}
@@ -165,9 +156,8 @@ def _matching_model_output(context: GuessContext, unused: list[str]) -> tuple[li
     if model is None:
         return unused, ""
     if model.is_detector:
-        return [
-            name for name in unused if context.column(name).nunique() == 2
-        ], "the model does not use it, and it has two values"
+        two_valued = [name for name in unused if context.column(name).nunique() == 2]
+        return two_valued, "the model does not use it, and it has two values"
     if model.output == "number":
         return [name for name in unused if holds_numbers(first[name])], "it holds numbers that the model does not use"
     discrete = [name for name in unused if not holds_fractions(first[name])]

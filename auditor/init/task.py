@@ -24,7 +24,7 @@ from auditor.init.outputs import (
 )
 from auditor.init.time_columns import Times, propose_forecast
 from auditor.inputs.values import as_labels, quoted
-from auditor.tasks.label_counts import meaning
+from auditor.tasks.labels import meaning
 from auditor.tasks.traits import TRAITS, TaskName, Traits
 
 QUERY = r"(query|q|search|srch|topic|request|impression) ?(id|key|no|number)?"

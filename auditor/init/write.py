@@ -55,9 +55,9 @@ def write_card(
             draft.set_value(f"data.{'split' if split else role}.{key}", value)
     if split:
         draft.guess("data.split.column", split.column, "its values name the sets")
-        for role, labels in split.label_counts.items():
+        for role, labels in split.labels.items():
             draft.set_value(f"data.split.{role}", labels)
-        tables = {role: split.rows(tables["test"], role) for role in split.label_counts}
+        tables = {role: split.rows(tables["test"], role) for role in split.labels}
     if "train" not in tables:
         draft.suggest("data.train", "train.csv", "enables the checks for leakage and drift")
     _propose_card(GuessContext(tables["test"], tables.get("train"), loaded, is_whole=not sampling_notes), draft, target)
