@@ -39,12 +39,14 @@ def has_signature(name: str, content: bytes) -> bool:
 def _is_own_pdf(content: bytes) -> bool:
     """Return whether this tool wrote the PDF. Signing or annotating one appends a revision, or changes its producer."""
     from pypdf import PdfReader
+    from pypdf.errors import DependencyError, PyPdfError
 
     if not content.startswith(b"%PDF") or content.count(b"%%EOF") != 1:
         return False
     try:
         about = PdfReader(BytesIO(content), strict=True).metadata
-    except Exception:  # pypdf raises many kinds for a damaged file
+    except (PyPdfError, DependencyError, NotImplementedError, ValueError, TypeError, LookupError, AttributeError):
+        # Damaged or encrypted. pypdf lets the built-in errors through for a malformed object.
         return False
     return about is not None and about.creator == "auditor" and str(about.producer).startswith("WeasyPrint")
 

@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -107,3 +108,12 @@ def test_a_released_audit_is_replaced_unless_its_pdf_was_signed(tmp_path):
     (tmp_path / "dossier.pdf").write_bytes(filed)
     audit.save(tmp_path, "json")
     assert list(contents(tmp_path)) == ["audit.json"]
+
+
+def test_a_damaged_pdf_is_kept_and_another_failure_is_not_blamed_on_the_file(tmp_path, monkeypatch):
+    (tmp_path / "dossier.pdf").write_bytes(b"%PDF-1.7\nno objects\n%%EOF\n")
+    with pytest.raises(InputError, match="was kept"):
+        write_files(tmp_path, {"dossier.pdf": b""})
+    monkeypatch.setattr("pypdf.PdfReader", Mock(side_effect=MemoryError))
+    with pytest.raises(MemoryError):
+        write_files(tmp_path, {"dossier.pdf": b""})
