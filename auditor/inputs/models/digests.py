@@ -2,12 +2,15 @@
 
 import sys
 from pathlib import Path
+from pickle import PicklingError
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from joblib.hashing import NumpyHasher
 
 INSTALLED = {"site-packages", "dist-packages"}
+# How objects without a state to hash refuse to be pickled: locks, connections, C pointers and the like.
+UNPICKLABLE = (PicklingError, TypeError, ValueError, AttributeError, RuntimeError, OSError)
 
 
 def object_digest(model: Any) -> str:
@@ -43,7 +46,7 @@ class _Hasher(NumpyHasher):
     def save(self, value: Any, *_: Any) -> None:
         try:
             super().save(value)
-        except Exception:  # a lock or a connection has no state to write, and may refuse in any way
+        except UNPICKLABLE:
             super().save(type(value).__qualname__)
 
 

@@ -1,3 +1,4 @@
+import ctypes
 import hashlib
 import json
 import pickle
@@ -158,3 +159,18 @@ def test_a_damaged_file_is_refused_and_a_missing_library_gives_its_command(
     monkeypatch.setitem(sys.modules, library, None)
     with pytest.raises(InputError, match=rf'pip install "\.\[{extra}\]"'):
         bound(name, cases)
+
+
+@pytest.mark.parametrize("handle", [Lock(), ctypes.pointer(ctypes.c_int()), (each for each in ()), sys.__stdin__])
+def test_a_handle_without_state_is_left_out_of_the_digest(handle):
+    assert len(load_model(lambda frame: handle, trust=False).digest) == 64
+
+
+def test_weights_that_fail_to_be_hashed_are_not_left_out_of_the_digest():
+    class Weights:
+        def __reduce__(self):
+            raise MemoryError
+
+    weights = Weights()
+    with pytest.raises(InputError, match="MemoryError"):
+        load_model(lambda frame: weights, trust=False)
