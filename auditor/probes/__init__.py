@@ -1,1 +1,1 @@
-"""Tools that several sections share: encoded features, a quick reference model, and changed tables."""
+"""Tools that several sections share: feature encoding, a fast boosted model, and scoring of perturbed rows."""

@@ -1,4 +1,4 @@
-"""A quick boosted model, which shows what some features can predict."""
+"""A fast gradient-boosted model, to show what some features can predict."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,14 +12,14 @@ from auditor.study.rows import Rows
 
 
 def binned(rows: Rows, features: Sequence[Feature]) -> np.ndarray:
-    """The model's input. Binning once beforehand is most of what makes it quick."""
+    """Return the boosted model's input: each feature's bin, or NaN for a blank. Binning once saves most of the time."""
     return np.array([np.where(bins(rows, each) == each.bins - 1, np.nan, bins(rows, each)) for each in features]).T
 
 
 def fit_boosted(
     x: np.ndarray, y: np.ndarray, features: Sequence[Feature], *, classify: bool, rounds: int = 40, **settings: Any
 ) -> Any:
-    """A fitted scikit-learn model. `settings` go to its constructor."""
+    """Return a fitted scikit-learn histogram gradient boosting model. `settings` go to its constructor."""
     with importing.ONE_AT_A_TIME:
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 

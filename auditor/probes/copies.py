@@ -1,4 +1,4 @@
-"""Scores changed copies of some rows in a few large calls, and traces a call that fails to the copy at fault."""
+"""Scores perturbed copies of some rows in a few large batches, and traces a failed batch to the copy at fault."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,14 +17,14 @@ from auditor.study.study import Study
 
 BATCH_ROWS = 60_000
 BATCH_CELLS = 4_000_000
-PIECES = 4  # into which a batch that fails is cut; halves take more calls where many of its copies fail
+PIECES = 4  # a failed batch is split this many ways; bisection takes more calls when many copies fail
 
 K = TypeVar("K")
 
 
 @dataclass(frozen=True, eq=False)
 class Copy:
-    """The rows, or those `at` some positions, with some columns replaced."""
+    """The rows, or those at the positions `at`, with some columns replaced."""
 
     changes: Changes = field(default_factory=dict)
     at: np.ndarray | None = None
@@ -35,52 +35,52 @@ class Copy:
 
 @dataclass(frozen=True)
 class Failure:
-    """The model raised, or else returned NaN. Only an error's type is kept: its text may quote a row."""
+    """The model raised, or returned NaN if `error` is None. Only the type is kept: the message may quote a row."""
 
     error: str | None = None
 
 
 def rows_within(budget: int, copies: int, least: int, most: int) -> int:
-    """How many rows each of so many copies may have. A budget of time would make results vary."""
+    """Return the rows that each copy gets from a budget, within bounds. A time budget would not be reproducible."""
     return min(max(budget // max(copies, 1), least), most)
 
 
 def altered(rows: Rows, changes: Changes) -> Rows:
-    """The rows with other values, not yet scored."""
+    """Return the rows with some columns replaced, and without predictions."""
     return replace(rows, table=rows.table.with_columns(changes), taken_from=None, scored=None, labelled={})
 
 
 def predict(study: Study, rows: Rows, copies: Sequence[Copy], start: Changes | None = None) -> list[Cases | Failure]:
-    """The predictions for each copy, in order. `start` has changes that come before those of every copy."""
+    """Return each copy's predictions or failure, in order. The changes in `start` apply first, to every copy."""
     columns = {name: column_of(rows, name) for name in study.features} | (start or {})
     results: dict[Copy, Cases | Failure] = {}
     for batch in _batches(rows, columns, copies):
-        results |= _attempt(study, rows, columns, batch)
+        results |= _predict_batch(study, rows, columns, batch)
     return [results[copy] for copy in copies]
 
 
 def answers(study: Study, rows: Rows, copies: Mapping[K, Copy]) -> dict[K, Cases]:
-    """The predictions for those copies on which the model does not fail."""
+    """Return the predictions of the copies on which the model does not fail."""
     results = zip(copies, predict(study, rows, list(copies.values())), strict=True)
     return {key: result for key, result in results if isinstance(result, Cases)}
 
 
 def whole_answers(study: Study, rows: Rows, sets: Mapping[K, Sequence[Copy]]) -> dict[K, list[Cases]]:
-    """The predictions for those sets of copies in which the model fails on none."""
+    """Return the predictions of the sets of copies in which the model fails on none."""
     found = answers(study, rows, {copy: copy for own in sets.values() for copy in own})
     return {key: [found[copy] for copy in own] for key, own in sets.items() if all(copy in found for copy in own)}
 
 
 def _batches(rows: Rows, columns: Changes, copies: Sequence[Copy]) -> Iterator[list[Copy]]:
-    """Copies that widen a type travel apart, so that the others reach the model as the test set did."""
-    room = min(BATCH_ROWS, BATCH_CELLS // max(len(columns), 1))
+    """Yield batches within the size limits. Copies that widen a dtype go apart, so that the rest keep their dtypes."""
+    capacity = min(BATCH_ROWS, BATCH_CELLS // max(len(columns), 1))
     widening = {copy for copy in copies if any(new.dtype != columns[name].dtype for name, new in copy.changes.items())}
     for widens in (False, True):
         batch: list[Copy] = []
         filled = 0
         for copy in (copy for copy in copies if (copy in widening) == widens):
             size = len(copy.positions(rows))
-            if batch and filled + size > room:
+            if batch and filled + size > capacity:
                 yield batch
                 batch, filled = [], 0
             batch.append(copy)
@@ -89,10 +89,10 @@ def _batches(rows: Rows, columns: Changes, copies: Sequence[Copy]) -> Iterator[l
             yield batch
 
 
-def _attempt(study: Study, rows: Rows, columns: Changes, batch: list[Copy]) -> dict[Copy, Cases | Failure]:
-    """The predictions are cut apart again, so that a query is ranked within its copy."""
+def _predict_batch(study: Study, rows: Rows, columns: Changes, batch: list[Copy]) -> dict[Copy, Cases | Failure]:
+    """Score a batch in one call, and split it recursively if the model raises."""
     origin, lines = _interleaved(rows, batch)
-    frame = pd.DataFrame({name: _stacked(name, old, origin, lines) for name, old in columns.items()})
+    frame = pd.DataFrame({name: _batch_column(name, old, origin, lines) for name, old in columns.items()})
     try:
         cases = study.predict(rows.facts.take(origin), frame)
     except InputError as error:
@@ -104,14 +104,14 @@ def _attempt(study: Study, rows: Rows, columns: Changes, batch: list[Copy]) -> d
     results: dict[Copy, Cases | Failure] = {}
     size = ceil(len(batch) / PIECES)
     for first in range(0, len(batch), size):
-        results |= _attempt(study, rows, columns, batch[first : first + size])
+        results |= _predict_batch(study, rows, columns, batch[first : first + size])
     return results
 
 
 def _interleaved(rows: Rows, batch: list[Copy]) -> tuple[np.ndarray, dict[Copy, np.ndarray]]:
-    """Lays the copies out as one table: the row that each line comes from, and the lines of each copy.
+    """Return the source row of each line of the batch's table, and the lines of each copy.
 
-    The versions of a row follow each other, since trees score a run of like rows faster.
+    The versions of a row are adjacent, since trees score runs of similar rows faster.
     """
     positions = [copy.positions(rows) for copy in batch]
     origin, ends = np.concatenate(positions), np.cumsum([len(each) for each in positions])
@@ -119,11 +119,11 @@ def _interleaved(rows: Rows, batch: list[Copy]) -> tuple[np.ndarray, dict[Copy, 
     return origin[order], dict(zip(batch, np.split(np.argsort(order), ends[:-1]), strict=True))
 
 
-def _stacked(name: str, old: Column, origin: np.ndarray, lines: dict[Copy, np.ndarray]) -> Column:
-    """One `take` from the column's old values followed by its new ones."""
-    editors = [copy for copy in lines if name in copy.changes]
-    if not editors:
+def _batch_column(name: str, old: Column, origin: np.ndarray, lines: dict[Copy, np.ndarray]) -> Column:
+    """Return one column of the batch's table, by a single `take` from its old values followed by its new ones."""
+    changing = [copy for copy in lines if name in copy.changes]
+    if not changing:
         return old.take(origin)
-    source, edited = origin.copy(), np.concatenate([lines[copy] for copy in editors])
+    source, edited = origin.copy(), np.concatenate([lines[copy] for copy in changing])
     source[edited] = len(old) + np.arange(len(edited))
-    return joined([old, *(copy.changes[name] for copy in editors)]).take(source)
+    return joined([old, *(copy.changes[name] for copy in changing)]).take(source)

@@ -1,4 +1,4 @@
-"""The values that each feature can validly take, so that a changed table is one that the model could meet."""
+"""The values that each feature can validly take, so that perturbed rows stay realistic."""
 
 import re
 from dataclasses import dataclass
@@ -19,35 +19,35 @@ from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 ROWS = 10_000
-FEW_VALUES = 50  # so few may be codes or grades, between which nothing is valid
-REPEATS, REPEATS_IF_WHOLE = 5, 2  # how often each must occur on average, for more not to be expected
-QUARTILES_IN_SD = 1.349
-TAIL, WIDEST_TAIL = 0.005, 0.25
+FEW_VALUES = 50  # up to this many distinct values may be codes or grades, with nothing valid between them
+REPEATS, REPEATS_IF_WHOLE = 5, 2  # the mean count per value at which the values seen are taken to be all
+NORMAL_IQR = 1.349  # the interquartile range of a standard normal distribution
+TAIL, WIDEST_TAIL = 0.005, 0.25  # the least and the largest share trimmed from each end of the usual range
 POINT_MASS = 0.25  # a value this common among many others is a default or a sentinel, and no measurement
 UNSEEN = "~never seen"  # it sorts last: XGBoost raises only then, and otherwise takes it for the next known level
 
 
 @dataclass(frozen=True, eq=False)
 class Quantity:
-    """A feature that is measured or counted."""
+    """The domain of a feature that is measured or counted."""
 
     name: str
     centre: float
     spread: float  # the standard deviation, or less where outliers inflate it
     valid: tuple[float, float]  # as declared, or else as seen
     usual: tuple[float, float]  # as declared, or else without the tails, which are single people's values
-    possible: tuple[float, float]  # as declared, or else anything that keeps the sign, and a share a share
+    possible: tuple[float, float]  # as declared, or else unbounded, but non-negative or within [0, 1] if the data is
     steps: np.ndarray | None  # all of its values, where they are few
-    shown: np.ndarray | None  # those of them that give nobody away
+    shown: np.ndarray | None  # those of them that a document may show
     is_whole: bool
-    sentinel: float
+    sentinel: float  # a point mass that stands for a default; NaN if there is none
 
     def nearest(self, values: np.ndarray, within: tuple[float, float]) -> np.ndarray:
-        """The closest values that the feature can take."""
+        """Return the closest values that the feature can take, within the bounds."""
         return self._closest(values, within, self.steps)
 
     def tidy(self, values: np.ndarray) -> np.ndarray:
-        """Usual values that a document may show."""
+        """Return the closest values in the usual range that are round or common enough for a document to show."""
         rounded = np.round(values, _decimals(self.spread)) if self.shown is None else values
         return self._closest(rounded, self.usual, self.shown)
 
@@ -62,7 +62,7 @@ class Quantity:
 
 @dataclass(frozen=True, eq=False)
 class Category:
-    """Text, true or false, or codes; also what only a copy of a real value can stand in for, such as a date."""
+    """The domain of text, booleans, codes and dates: features that can only take values that were seen."""
 
     name: str
     levels: dict[str, Any]  # those that a document may name, by label, the commonest first
@@ -108,7 +108,7 @@ def _category(study: Study, rows: Rows, name: str, expected: Kind | None, holds_
 
 
 def _unseen(seen: list[Any], known: pd.Index | None) -> Any:
-    """It is written like the others, so that a failure is owed to a new value and not to a new format."""
+    """Return a new category in the format of the others, so that a failure is due to the value alone."""
     values = [*seen, *([] if known is None else known)]
     labels = {label_of(value) for value in values}
     if labels <= {"0", "1"} or labels <= {"true", "false"}:
@@ -127,8 +127,8 @@ def _quantity(study: Study, rows: Rows, name: str, numbers: np.ndarray) -> Quant
     low, lower, centre, upper, high = np.quantile(known, [tail, 0.25, 0.5, 0.75, 1 - tail])
     is_whole = bool((values == np.round(values)).all())
     are_few = len(values) <= min(FEW_VALUES, len(known) / (REPEATS_IF_WHOLE if is_whole else REPEATS))
-    spread = float(known.std() if are_few else min(known.std(), (upper - lower) / QUARTILES_IN_SD or np.inf))
-    shown = _shown(known, rows.person[is_known], minimum, spread) if are_few else None
+    spread = float(known.std() if are_few else min(known.std(), (upper - lower) / NORMAL_IQR or np.inf))
+    shown = _showable_steps(known, rows.person[is_known], minimum, spread) if are_few else None
     usual = np.clip([low, high], *shared_range(study.test, rows, numbers))
     declared = study.card.explanations.ranges.get(name, Range())
 
@@ -153,8 +153,8 @@ def _quantity(study: Study, rows: Rows, name: str, numbers: np.ndarray) -> Quant
     )
 
 
-def _shown(known: np.ndarray, person: np.ndarray, minimum: int, spread: float) -> np.ndarray | None:
-    """The values that enough people share or, where most have rarer ones, the round numbers, which tell nothing."""
+def _showable_steps(known: np.ndarray, person: np.ndarray, minimum: int, spread: float) -> np.ndarray | None:
+    """Return the values that enough people share, plus round ones if needed; None if they cover under half."""
     held = pd.DataFrame({"value": known, "person": person}).drop_duplicates()["value"]
     values, people = np.unique(held, return_counts=True)
     is_safe = people >= minimum
@@ -164,7 +164,7 @@ def _shown(known: np.ndarray, person: np.ndarray, minimum: int, spread: float) -
 
 
 def _rounded_inwards(ends: np.ndarray, decimals: int) -> np.ndarray:
-    """Rounded outwards, an end could be a value that never occurs."""
+    """Round a range's ends towards each other, so that both stay within the data."""
     low, high = np.round(ends * 10.0**decimals, 6)
     return np.sort(np.round(np.array([np.ceil(low), np.floor(high)]) / 10.0**decimals, decimals)) + 0.0
 

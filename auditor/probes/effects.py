@@ -1,4 +1,4 @@
-"""What changes to some rows did to the measures, with every version resampled alike."""
+"""Paired effects of perturbations on metrics, with the same bootstrap replicates for every version."""
 
 from collections.abc import Iterator, Sequence
 
@@ -21,14 +21,14 @@ MEAN = mean_of(VALUE)
 
 
 def side_by_side(versions: Sequence[Cases], rows: Rows, metrics: list[Metric], by: Split = WHOLE) -> Iterator[Sums]:
-    """The sums of several versions of the rows, in a few large tallies: group g of version v is `v * by.size + g`.
+    """Yield the sums of several versions of the rows, in batches. Group g of version v is `v * by.size + g`.
 
-    The first version leads every tally, since the others are compared with it.
+    Every batch starts with the first version, which is the reference for the others.
     """
     cells = max(np.size(rows.cases.probability), len(rows))
-    room = max(min(MANY_GROUPS // by.size, TALLIED_AT_ONCE // len(rows), CELLS_AT_ONCE // cells) - 1, 1)
-    for start in range(1, len(versions), room):
-        yield _stacked([versions[0], *versions[start : start + room]], rows, metrics, by)
+    capacity = max(min(MANY_GROUPS // by.size, TALLIED_AT_ONCE // len(rows), CELLS_AT_ONCE // cells) - 1, 1)
+    for start in range(1, len(versions), capacity):
+        yield _stacked([versions[0], *versions[start : start + capacity]], rows, metrics, by)
 
 
 def _stacked(versions: list[Cases], rows: Rows, metrics: list[Metric], by: Split) -> Sums:
@@ -40,7 +40,7 @@ def _stacked(versions: list[Cases], rows: Rows, metrics: list[Metric], by: Split
 
 
 def losses(study: Study, rows: Rows, changed: Sequence[Cases], metric: Metric | None, by: Split = WHOLE) -> np.ndarray:
-    """How much worse a metric gets, by replicate, change and group. Without one, how far the output moves."""
+    """Return how much worse the metric gets, by replicate, version and group; without one, the output's movement."""
     versions = [rows.cases, *changed]
     if metric is None:
         metric, versions = MEAN, [each.with_extra(value=movement(study, rows.cases, each)) for each in versions]
@@ -52,12 +52,12 @@ def losses(study: Study, rows: Rows, changed: Sequence[Cases], metric: Metric | 
 
 
 def worse(metric: Metric | MetricFacts) -> int:
-    """The sign of a change for the worse."""
+    """Return the sign of a change for the worse."""
     return -1 if metric.better == "higher" else 1
 
 
 def means(rows: Rows, values: np.ndarray, bounds: Bounds = ANY) -> Estimates:
-    """The weighted mean of each column of values, which have a line for each row."""
+    """Return the weighted mean, with its interval, of each column of `values` (rows by columns)."""
     count = values.shape[1]
     cases = rows.facts.take(np.tile(np.arange(len(rows)), count)).with_extra(value=values.T.ravel())
     column = np.repeat(np.arange(count), len(rows))

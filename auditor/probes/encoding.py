@@ -1,4 +1,4 @@
-"""Columns of any type as numbers and as bins, alike in every set, for searches and quick models."""
+"""Encodes columns of any type as numbers and bins, the same way in every set, and fits a fast model on them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ LEVELS = 60  # the commonest values of a category; the others share one code
 
 @dataclass(frozen=True, eq=False)
 class Feature:
-    """A column of numbers (dates count as days) has `edges`; any other has `levels`, the commonest first."""
+    """A column's encoding: `edges` for numbers and dates (as days), else `levels`, the commonest first."""
 
     name: str
     edges: np.ndarray | None = None
@@ -30,13 +30,13 @@ class Feature:
 
     @property
     def bins(self) -> int:
-        """How many there are. The last is for blanks and, in a category, the one before it for other values."""
+        """The number of bins. The last is for blanks and, in a category, the one before it for rare values."""
         return 2 + len(self.levels if self.edges is None else self.edges)
 
 
 @memoize
 def feature(study: Study, column: str) -> Feature:
-    """Learnt from the training set where it has the column, else from the test set."""
+    """Return the column's encoding, fitted on the training set if that has the column, else on the test set."""
     train = study.sets.get("train")
     rows = (train if train and column in train.columns else study.test).sample(SEARCH_ROWS)
     if rows.frame[column].dtype.kind not in "iufM":
@@ -51,12 +51,12 @@ def feature(study: Study, column: str) -> Feature:
 
 
 def features(study: Study, columns: Sequence[str] | None = None) -> list[Feature]:
-    """By default, the model's."""
+    """Return the encodings of the columns, by default of the model's features."""
     return [feature(study, column) for column in (study.features if columns is None else columns)]
 
 
 def numbers(rows: Rows, feature: Feature) -> np.ndarray:
-    """The values, or a category's codes; NaN where blank or infinite."""
+    """Return the values, or a category's codes, with NaN where blank or infinite."""
     if feature.is_number:
         return as_floats(rows.frame[feature.name])
     labels = rows.labels(feature.name)
@@ -66,19 +66,19 @@ def numbers(rows: Rows, feature: Feature) -> np.ndarray:
 
 @memoize
 def bins(rows: Rows, feature: Feature) -> np.ndarray:
-    """Each row's bin. Bin i of a number holds the values from `edges[i - 1]` to under `edges[i]`."""
+    """Return each row's bin. Bin i of a number holds the values from `edges[i - 1]` to under `edges[i]`."""
     values = numbers(rows, feature)
     codes = values if feature.edges is None else bin_of(values, feature.edges)
     return np.where(np.isnan(values), feature.bins - 1, codes).astype(np.uint8)
 
 
 def matrix(rows: Rows, chosen: Sequence[Feature]) -> np.ndarray:
-    """A column of `numbers` for each feature."""
+    """Return the encoded values, as rows by features."""
     return np.array([numbers(rows, each) for each in chosen]).T
 
 
 def as_floats(values: pd.Series) -> np.ndarray:
-    """Dates as days; NaN where blank, infinite or no number."""
+    """Return floats, with dates as days, and NaN for anything blank, infinite or not a number."""
     if values.dtype.kind == "M":
         return ((values.dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(float)
     floats = (values if values.dtype.kind in "iuf" else pd.to_numeric(values, errors="coerce")).to_numpy(float)

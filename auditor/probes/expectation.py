@@ -1,7 +1,7 @@
-"""What a prediction leads one to expect: the outcomes and losses of all the test cases with like predictions.
+"""The outcomes and losses to expect of a case, given the test cases with similar scores.
 
-A group or a slice is held against this, so that it is not blamed for a fault that the model has everywhere,
-nor for holding cases of which the model is rightly unsure.
+Groups and slices are compared with this, so that they are not blamed for a fault that the model has everywhere, nor for
+holding cases of which it is rightly unsure.
 """
 
 from collections.abc import Callable
@@ -24,8 +24,8 @@ Reader = Callable[[Cases], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class Expectation:
-    """The mean and the variance of some value, in bands of the model's output."""
+class BandMoments:
+    """The mean and variance of a per-case value within bands of the model's score."""
 
     band: Reader
     mean: np.ndarray
@@ -33,13 +33,16 @@ class Expectation:
     position: np.ndarray  # each band's rank, as a standard normal score
 
     def of(self, cases: Cases) -> np.ndarray:
-        """The mean in each case's band."""
+        """Return the mean of each case's band."""
         return self.mean[self.band(cases)]
 
 
 @memoize
 def bands_of(study: Study) -> tuple[int, Reader]:
-    """Bands of like size, and finer ones in the tails, where a score's meaning changes fastest."""
+    """Return the number of score bands, and a function that assigns cases to them.
+
+    The bands are quantiles, finer in the tails, where a score's meaning changes fastest.
+    """
     signal = study.task.signal
     values = signal(study.test.sample(SEARCH_ROWS).cases)
     edges = np.unique(values)
@@ -51,7 +54,8 @@ def bands_of(study: Study) -> tuple[int, Reader]:
     return len(edges), lambda cases: bin_of(signal(cases), edges[1:])
 
 
-def expectation(study: Study, read: Reader) -> Expectation:
+def expectation(study: Study, read: Reader) -> BandMoments:
+    """Return the weighted mean and variance of `read(cases)` in each score band of the test set."""
     size, band = bands_of(study)
 
     def moments(rows: Rows) -> np.ndarray:
@@ -61,9 +65,9 @@ def expectation(study: Study, read: Reader) -> Expectation:
     weight, total, squares = study.test.fold(moments)
     mean = total / weight
     position = ndtri((np.cumsum(weight) - weight / 2) / weight.sum())
-    return Expectation(band, mean, np.maximum(squares / weight - mean**2, 0), position)
+    return BandMoments(band, mean, np.maximum(squares / weight - mean**2, 0), position)
 
 
 @memoize
-def expected_loss(study: Study) -> Expectation:
+def expected_loss(study: Study) -> BandMoments:
     return expectation(study, study.task.loss)

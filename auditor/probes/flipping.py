@@ -1,7 +1,7 @@
-"""Searches for the smallest valid change to a case that flips its decision, by calling the model alone.
+"""Finds counterfactuals: the smallest valid change to a case that flips its decision, by model calls alone.
 
-Each round tries every single move, and takes the cheapest that flips the decision, or else the one that comes closest.
-The changes to numbers are then shrunk for as long as the decision stays flipped.
+The search is greedy. Each round tries every single-feature move, and takes the cheapest that flips the decision, or
+else the one that comes closest. A line search then shrinks the numeric changes while the decision stays flipped.
 """
 
 from collections.abc import Iterator
@@ -19,27 +19,27 @@ from auditor.stats.cases import Cases
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
-STRIDES = (0.5, 1.5, 6.0)  # in standard deviations
-LEEWAY = 2.0  # a change to a number that is so many times dearer than the cheapest flip may yet shrink to less
+STEP_SIZES = (0.5, 1.5, 6.0)  # in standard deviations
+COST_SLACK = 2.0  # a numeric move up to this many times the cheapest flip's cost may still shrink below it
 LEVELS_TRIED = 6
 CATEGORY_COST = 1.0  # another category counts as one standard deviation
 MOST_CHANGES = 4
-SHRINKINGS, PARTS = 2, 6  # so many times, what is left to search is cut into so many parts
+SEARCH_ROUNDS, SEARCH_PARTS = 2, 6  # rounds of the line search, and the parts into which each cuts the interval
 
 
-class Flips(NamedTuple):
-    changes: Changes  # as they were, where no flip was found
+class MinimalFlips(NamedTuple):
+    changes: Changes  # the original values where no flip was found
     effort: np.ndarray  # the sum of the changes, in standard deviations; infinite where no flip was found
 
 
-class Move(NamedTuple):
+class FeatureMove(NamedTuple):
     name: str
     values: Column
     cost: np.ndarray  # infinite where it is not allowed
 
 
 def changeable(study: Study) -> list[str]:
-    """The features that may change, the most influential first."""
+    """Return the features that a subject could change, most influential first."""
     columns = study.card.columns
     fixed = {*columns.sensitive, *columns.identifiers, columns.time, *study.card.explanations.immutable}
     return [
@@ -49,37 +49,38 @@ def changeable(study: Study) -> list[str]:
     ]
 
 
-def smallest_flips(study: Study, rows: Rows, names: list[str]) -> Flips:
+def smallest_flips(study: Study, rows: Rows, names: list[str]) -> MinimalFlips:
+    """Return, for each row, the smallest change to the named features that was found to flip its decision."""
     moves = [move for name in names for move in _moves(study, column_of(rows, name), name)]
     current = {name: column_of(rows, name) for name in names}
     costs = np.array([move.cost for move in moves]).reshape(len(moves), len(rows))
-    leeway = np.array([LEEWAY if isinstance(domains(study)[move.name], Quantity) else 1 for move in moves])[:, None]
-    nearness, found = _nearness(study, rows.cases, rows.cases), np.zeros(len(rows), bool)
+    slack = np.array([COST_SLACK if isinstance(domains(study)[move.name], Quantity) else 1 for move in moves])[:, None]
+    margin, found = _flip_margin(study, rows.cases, rows.cases), np.zeros(len(rows), bool)
     for _ in range(MOST_CHANGES):
         if not np.isfinite(costs).any():
             break
-        near, flips = _try(study, rows, current, moves, np.isfinite(costs))
-        # Of the flips that contend, the one that gains most for its cost will shrink furthest.
-        contends = flips & (costs <= np.where(flips, costs, np.inf).min(axis=0) * leeway)
-        rate = np.divide(near - nearness, costs, out=np.full(costs.shape, -np.inf), where=contends)
-        best = np.where(flips.any(axis=0), rate, near).argmax(axis=0)
-        reached = near[best, np.arange(len(rows))]
-        helps = flips.any(axis=0) | (reached > nearness)
+        margins, flips = _score_moves(study, rows, current, moves, np.isfinite(costs))
+        # Among the cheap flips, the one with the largest gain in margin per unit of cost will shrink furthest.
+        is_contender = flips & (costs <= np.where(flips, costs, np.inf).min(axis=0) * slack)
+        rate = np.divide(margins - margin, costs, out=np.full(costs.shape, -np.inf), where=is_contender)
+        best = np.where(flips.any(axis=0), rate, margins).argmax(axis=0)
+        reached = margins[best, np.arange(len(rows))]
+        helps = flips.any(axis=0) | (reached > margin)
         for index in np.unique(best[helps]):
             move, takes = moves[index], helps & (best == index)
             current[move.name] = mixed(current[move.name], move.values, takes)
             costs[np.ix_([other.name == move.name for other in moves], takes)] = np.inf
-        nearness, found = np.where(helps, reached, nearness), found | flips.any(axis=0)
+        margin, found = np.where(helps, reached, margin), found | flips.any(axis=0)
         costs[:, found | ~helps] = np.inf
-    changes = _shrunk(study, rows, {name: mixed(column_of(rows, name), current[name], found) for name in names}, found)
+    changes = _shrink(study, rows, {name: mixed(column_of(rows, name), current[name], found) for name in names}, found)
     effort = sum((_cost(study, column_of(rows, name), changes[name], name) for name in names), np.zeros(len(rows)))
-    return Flips(changes, np.where(found, effort, np.inf))
+    return MinimalFlips(changes, np.where(found, effort, np.inf))
 
 
-def _moves(study: Study, column: Column, name: str) -> Iterator[Move]:
+def _moves(study: Study, column: Column, name: str) -> Iterator[FeatureMove]:
     domain, direction = domains(study)[name], study.card.explanations.directions.get(name)
     if isinstance(domain, Quantity):
-        strides = [sign * stride * domain.spread for stride in STRIDES for sign in (1, -1)]
+        strides = [sign * stride * domain.spread for stride in STEP_SIZES for sign in (1, -1)]
         options = [with_numbers(column, domain.tidy(floats(column) + stride)) for stride in strides]
     else:
         options = [with_value(column, level) for level in list(domain.levels.values())[:LEVELS_TRIED]]
@@ -87,15 +88,17 @@ def _moves(study: Study, column: Column, name: str) -> Iterator[Move]:
         cost = _cost(study, column, values, name)
         allowed = cost > 0
         if direction:
-            rise = _order(values) - _order(column)
+            rise = _ordinal_values(values) - _ordinal_values(column)
             allowed &= rise > 0 if direction == "up" else rise < 0
         if not isinstance(domain, Quantity) and (limits := study.card.explanations.ranges.get(name)):
-            allowed &= _order(values) == pd.Series(_order(values)).clip(limits.min, limits.max).to_numpy()
-        yield Move(name, values, np.where(allowed, cost, np.inf))
+            allowed &= (
+                _ordinal_values(values) == pd.Series(_ordinal_values(values)).clip(limits.min, limits.max).to_numpy()
+            )
+        yield FeatureMove(name, values, np.where(allowed, cost, np.inf))
 
 
-def _order(column: Column) -> np.ndarray:
-    """NaN for values without an order, which no direction then allows to change."""
+def _ordinal_values(column: Column) -> np.ndarray:
+    """Return the values as ordered numbers, or NaN if they have no order, so that no direction allows a change."""
     if isinstance(column, pd.Categorical) and column.ordered:
         return np.where(column.isna(), np.nan, column.codes)
     return floats(column) if column.dtype.kind in "biuf" else np.full(len(column), np.nan)
@@ -107,8 +110,8 @@ def _cost(study: Study, old: Column, new: Column, name: str) -> np.ndarray:
     return CATEGORY_COST * differs(old, new)
 
 
-def _nearness(study: Study, before: Cases, after: Cases) -> np.ndarray:
-    """Rises as a case nears another decision than it had."""
+def _flip_margin(study: Study, before: Cases, after: Cases) -> np.ndarray:
+    """Return a score that rises as a case approaches a decision other than its original one."""
     values, decision = outputs(study, after), before.predicted.astype(np.intp)
     if values.shape[1] == 1:
         return values[:, 0] * (1 - 2 * decision)
@@ -116,22 +119,25 @@ def _nearness(study: Study, before: Cases, after: Cases) -> np.ndarray:
     return np.where(is_own, -np.inf, values).max(axis=1) - values[is_own]
 
 
-def _try(
-    study: Study, rows: Rows, current: Changes, moves: list[Move], allowed: np.ndarray
+def _score_moves(
+    study: Study, rows: Rows, current: Changes, moves: list[FeatureMove], allowed: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each move and case, how near it comes, and whether it flips the decision."""
-    near, flips = np.full(allowed.shape, -np.inf), np.zeros(allowed.shape, bool)
+    """Return, for each move and case, the flip margin and whether the decision flips."""
+    margins, flips = np.full(allowed.shape, -np.inf), np.zeros(allowed.shape, bool)
     tried = {index: np.flatnonzero(allowed[index]) for index in np.flatnonzero(allowed.any(axis=1))}
     copies = [Copy({moves[index].name: moves[index].values.take(at)}, at) for index, at in tried.items()]
     for (index, at), after in zip(tried.items(), predict(study, rows, copies, current), strict=True):
         if isinstance(after, Cases):
             before = rows.cases.take(at)
-            near[index, at], flips[index, at] = _nearness(study, before, after), after.predicted != before.predicted
-    return near, flips
+            margins[index, at], flips[index, at] = (
+                _flip_margin(study, before, after),
+                after.predicted != before.predicted,
+            )
+    return margins, flips
 
 
-def _shrunk(study: Study, rows: Rows, changes: Changes, found: np.ndarray) -> Changes:
-    """The same changes, with those to numbers scaled down to about the least share that still flips."""
+def _shrink(study: Study, rows: Rows, changes: Changes, found: np.ndarray) -> Changes:
+    """Return the changes, with the numeric ones scaled down to about the smallest fraction that still flips."""
     numbers = {
         name: domain
         for name, values in changes.items()
@@ -147,9 +153,9 @@ def _shrunk(study: Study, rows: Rows, changes: Changes, found: np.ndarray) -> Ch
         return partial
 
     at, enough, step = np.flatnonzero(found), np.ones(len(rows)), 1.0
-    for _ in range(SHRINKINGS if numbers else 0):
-        step /= PARTS
-        shares, each = enough[at] - step * np.arange(1, PARTS)[:, None], np.tile(at, PARTS - 1)
+    for _ in range(SEARCH_ROUNDS if numbers else 0):
+        step /= SEARCH_PARTS
+        shares, each = enough[at] - step * np.arange(1, SEARCH_PARTS)[:, None], np.tile(at, SEARCH_PARTS - 1)
         (after,) = predict(study, rows, [Copy(scaled(shares.ravel(), each), each)], changes)
         if isinstance(after, Cases):
             flips = (after.predicted != rows.cases.predicted[each]).reshape(shares.shape)

@@ -1,4 +1,4 @@
-"""A first look at every feature, which says where further calls of the model are worth their cost."""
+"""A cheap permutation screen of every feature, which decides where further model calls are spent."""
 
 from typing import NamedTuple
 
@@ -22,35 +22,36 @@ CORRELATION_ROWS = 2_000
 LEVELS_COMPARED = 5
 
 
-class FirstLook(NamedTuple):
+class PermutationScreen(NamedTuple):
     rows: Rows
     shuffled: dict[str, Cases]  # without the features whose shuffling makes the model fail
     moved: dict[str, float]  # the mean movement of the output, the greatest first
 
 
 @memoize
-def first_look(study: Study) -> FirstLook:
+def first_look(study: Study) -> PermutationScreen:
+    """Shuffle each feature once in a small sample, and return the predictions and how far they moved."""
     rows = study.test.enriched_sample(rows_within(BUDGET, len(study.features), LEAST_ROWS, MOST_ROWS))
     drawn = donors(rows, study.rng("first look"))
     scored = answers(study, rows, {name: Copy(shuffled(rows, [name], drawn)) for name in study.features})
     moved = {name: mean_movement(study, rows.cases, cases) for name, cases in scored.items()}
-    return FirstLook(rows, scored, dict(sorted(moved.items(), key=lambda item: -item[1])))
+    return PermutationScreen(rows, scored, dict(sorted(moved.items(), key=lambda item: -item[1])))
 
 
 @memoize
 def by_influence(study: Study) -> list[str]:
-    """Every feature, those that move the output most first."""
+    """Return all features, ordered by how far shuffling them moves the output."""
     return list(dict.fromkeys([*first_look(study).moved, *study.features]))
 
 
 @memoize
 def correlated_sets(study: Study) -> list[list[str]]:
-    """Every feature in one set with those that it goes with, by rank correlation. The most influential lead."""
+    """Return single-linkage clusters of the features by absolute rank correlation, most influential first."""
     with importing.ONE_AT_A_TIME:
         from scipy.sparse.csgraph import connected_components
 
     rows, names = study.test.sample(CORRELATION_ROWS), by_influence(study)
-    blocks = [_comparable(study, rows, name) for name in names]
+    blocks = [_ranks_or_indicators(study, rows, name) for name in names]
     starts = np.cumsum([0, *map(len, blocks)])[:-1]
     strength = np.abs(np.nan_to_num(np.atleast_2d(np.corrcoef(np.concatenate(blocks)))))
     strongest = np.maximum.reduceat(np.maximum.reduceat(strength, starts, axis=0), starts, axis=1)
@@ -60,8 +61,8 @@ def correlated_sets(study: Study) -> list[list[str]]:
     ]
 
 
-def _comparable(study: Study, rows: Rows, name: str) -> np.ndarray:
-    """A line of ranks or, for a category, a line for each of its commonest levels."""
+def _ranks_or_indicators(study: Study, rows: Rows, name: str) -> np.ndarray:
+    """Return one row of ranks for a number, or one indicator row for each common level of a category."""
     domain, column = domains(study)[name], column_of(rows, name)
     if isinstance(domain, Quantity):
         return np.nan_to_num(pd.Series(floats(column)).rank(pct=True).to_numpy(), nan=0.5)[None]

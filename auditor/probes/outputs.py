@@ -1,15 +1,15 @@
-"""A model's output in one shape for every task, and how far a change moved it."""
+"""The model's output in one shape for every task, and the effects of perturbations on it."""
 
 import numpy as np
 
 from auditor.stats.cases import Cases
 from auditor.study.study import Study
 
-CONSTANT = 1e-12  # a spread this small beside the values is the noise of arithmetic
+CONSTANT = 1e-12  # a relative spread this small is rounding error
 
 
 def outputs(study: Study, cases: Cases) -> np.ndarray:
-    """One column or, with more than two classes, a column for each."""
+    """Return the output as one column or, with more than two classes, one for each."""
     if not study.traits.has_output_per_class:
         return study.task.signal(cases)[:, None]
     if cases.probability is None:
@@ -18,28 +18,29 @@ def outputs(study: Study, cases: Cases) -> np.ndarray:
 
 
 def decides(study: Study) -> bool:
-    return bool(study.task.classes) and study.test.example.cases.has("predicted")
+    """Return whether the model predicts a class, and not only a score or an amount."""
+    return study.traits.has_classes and study.test.example.cases.has("predicted")
 
 
 def squared_offsets(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Each line's squared distance from the weighted mean of all."""
+    """Return each row's squared distance from the weighted mean row."""
     return ((values - np.average(values, axis=0, weights=weights)) ** 2).sum(axis=1)
 
 
 def variance(values: np.ndarray, weights: np.ndarray) -> float:
-    """Summed over the columns."""
+    """Return the weighted variance, summed over the columns."""
     return float(np.average(squared_offsets(values, weights), weights=weights))
 
 
 def spread_of(study: Study, cases: Cases) -> float:
-    """The standard deviation of the output. It is 1 where that never varies, so that it can always divide."""
+    """Return the output's standard deviation, or 1 if it is constant, so that it is safe to divide by."""
     values = outputs(study, cases)
     spread = float(np.sqrt(variance(values, cases.weights)))
     return spread if spread > CONSTANT * np.abs(values).max() else 1.0
 
 
 def movement(study: Study, before: Cases, after: Cases) -> np.ndarray:
-    """How far each prediction moved, in standard deviations of the output."""
+    """Return how far each prediction moved, in standard deviations of the output."""
     return np.linalg.norm(outputs(study, after) - outputs(study, before), axis=1) / spread_of(study, before)
 
 

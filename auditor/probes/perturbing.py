@@ -1,6 +1,6 @@
-"""The one way to change a column. It keeps its type and levels, unless it must become floats to hold a blank.
+"""Edits columns while keeping their dtype and categories, unless they must become floats to hold a blank.
 
-Columns are bare arrays, since an audit makes thousands of them and a Series costs more to make than to fill.
+Columns are bare arrays, since an audit makes thousands and a Series costs more to create than to fill.
 """
 
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ Changes = dict[str, Column]  # new columns, matched to rows by position
 
 
 def chance(study: Study, keys: np.ndarray, purpose: str) -> np.ndarray:
-    """A number between 0 and 1 for each key, so that a case meets the same fate in any sample, order or version."""
+    """Return a uniform number in (0, 1) hashed from each key, so that a row draws the same in any sample or order."""
     hashed = mix(keys, crc32(f"{study.card.evaluation.seed} {purpose}".encode()))
     return ((hashed >> np.uint64(12)) + 0.5) / 2.0**52
 
@@ -39,7 +39,7 @@ def floats(column: Column) -> np.ndarray:
 
 
 def with_numbers(column: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    """The column with these numbers in it. Where a number or the old value is blank, the old value stays."""
+    """Return the column with new numbers, in its own dtype. Where either value is blank, the old one stays."""
     if column.dtype.kind in "iu":
         numbers = numbers.clip(np.iinfo(column.dtype).min, np.iinfo(column.dtype).max)
     stays = ~np.isfinite(numbers) | ~np.isfinite(column) | (numbers == column)
@@ -47,7 +47,7 @@ def with_numbers(column: np.ndarray, numbers: np.ndarray) -> np.ndarray:
 
 
 def with_value(column: Column, value: Any) -> Column:
-    """The column with one value in every row."""
+    """Return the column with one value in every row."""
     if pd.isna(value):
         return blanked(column)
     if isinstance(column, np.ndarray):
@@ -66,12 +66,12 @@ def blanked(column: Column, where: np.ndarray | bool = True) -> Column:
 
 
 def mixed(column: Column, other: Column, where: np.ndarray) -> Column:
-    """The other column's values where marked."""
+    """Return the column with the values of `other` where the mask is true."""
     return joined([column, other]).take(np.arange(len(column)) + len(column) * where)
 
 
 def joined(pieces: list[Column]) -> Column:
-    """Pieces of one column, end to end. Left to itself, pandas would turn unlike pieces into objects."""
+    """Concatenate pieces of one column, without pandas' fallback to the object dtype."""
     if all(isinstance(piece, np.ndarray) for piece in pieces):
         return np.concatenate(pieces)
     if isinstance(pieces[0], pd.Categorical):
@@ -81,14 +81,14 @@ def joined(pieces: list[Column]) -> Column:
 
 
 def differs(column: Column, other: Column) -> np.ndarray:
-    """Two blanks are alike."""
+    """Return a mask of the unequal values. Two blanks are equal."""
     both = joined([column, other])
     old, new = both[: len(column)], both[len(column) :]
     return (old != new) & ~(pd.isna(old) & pd.isna(new))
 
 
 def donors(rows: Rows, rng: np.random.Generator, within: np.ndarray | None = None) -> np.ndarray:
-    """For each row, another at random, whatever their order; from those that are alike in `within`, if given."""
+    """Return a random donor row for each row, independent of row order, and from its own `within` group if given."""
     alike = np.zeros(len(rows)) if within is None else within
     order, weight = np.lexsort((rows.key, alike)), rows.facts.weight
     drawn = np.empty(len(rows), np.intp)
@@ -100,5 +100,5 @@ def donors(rows: Rows, rng: np.random.Generator, within: np.ndarray | None = Non
 
 
 def shuffled(rows: Rows, names: Sequence[str], drawn: np.ndarray) -> Changes:
-    """These features, all taken from each row's donor."""
+    """Return the named features with the values of each row's donor."""
     return {name: column_of(rows, name).take(drawn) for name in names}

@@ -1,4 +1,4 @@
-"""Typical cases: the medians and modes of many like cases, which describe a kind of case and nobody in it."""
+"""Describes a group of cases by its medians and modes, without disclosing any one person's values."""
 
 from collections.abc import Sequence
 from math import floor, log10
@@ -18,9 +18,9 @@ VARIES = "varies"
 
 
 def typical(study: Study, rows: Rows, which: np.ndarray, columns: Sequence[str]) -> dict[str, str] | None:
-    """The chosen rows' typical value in each column, in words. None if they are too few people.
+    """Return the chosen rows' typical value in each column, as text, or None if they are too few people.
 
-    `rows` are test rows, and `which` marks or lists some of them. Each person counts once.
+    `rows` are test rows, and `which` is a mask or positions. Each person counts once.
     """
     chosen = np.flatnonzero(which) if which.dtype == bool else which
     chosen = chosen[np.unique(rows.person[chosen], return_index=True)[1]]
@@ -41,7 +41,7 @@ def _typical_value(study: Study, rows: Rows, chosen: np.ndarray, column: str) ->
         return VARIES
     if rows.frame[column].dtype.kind == "M":
         return str(np.datetime64(int(np.median(known)), "D").astype("datetime64[M]"))
-    return wording.exact(_blurred_median(known))
+    return wording.exact(_rounded_median(known))
 
 
 def _mode(study: Study, labels: Any, column: str) -> str:
@@ -52,8 +52,8 @@ def _mode(study: Study, labels: Any, column: str) -> str:
     return label if counts.max() > 2 and label in showable_values(study.test, column) else VARIES
 
 
-def _blurred_median(values: np.ndarray) -> float:
-    """A median is one person's value, so it keeps only the digits that the spread around it supports."""
+def _rounded_median(values: np.ndarray) -> float:
+    """Return the median to the digits that the interquartile range supports, since it is one person's value."""
     low, median, high = np.quantile(values, [0.25, 0.5, 0.75], method="nearest")
     if low == high:  # half of them share it
         return float(f"{median:.6g}")

@@ -1,1 +1,1 @@
-"""Whether the data has moved."""
+"""Drift: shifts in the inputs, outcomes, predictions and performance between datasets and over time."""

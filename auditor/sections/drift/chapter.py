@@ -7,11 +7,30 @@ from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES, Finding, Question
 from auditor.report.chapter import Chapter
-from auditor.report.phrases import spelled
-from auditor.sections.drift.figures import pair_title, shifts_figure, time_figure
-from auditor.sections.drift.results import NOTABLE_PSI, Drift, OutcomeShift, PredictionShift, Separation
-from auditor.sections.drift.tables import Ranked, are_still, movements, ranked
+from auditor.report.phrases import shortened, spelled
+from auditor.sections.drift.figures import (
+    RankedColumn,
+    are_stable,
+    notable_shifts,
+    pair_title,
+    ranked_columns,
+    shifts_figure,
+    time_figure,
+)
+from auditor.sections.drift.results import (
+    ColumnShift,
+    Drift,
+    DriftTag,
+    InputShifts,
+    LimitResult,
+    OutcomeShift,
+    PredictionShift,
+    ProposedLimits,
+    Separation,
+)
+from auditor.sections.drift.thresholds import NOTABLE_PSI, NOTABLE_UNMATCHED
 from auditor.wording import (
+    about,
     capital,
     counted,
     day,
@@ -23,15 +42,22 @@ from auditor.wording import (
     number,
     paragraph,
     percent,
+    period,
 )
 
 LEFT_OUT = {"identifier": "an identifier", "clock": "a clock", "calendar": "a calendar", "text": "free text or a code"}
-CODES = ("monitoring-limit", "performance-change", "covariate-shift", "prevalence-shift", "prediction-shift")
-MUCH_UNMATCHED = 0.02
+
+
+class MovementRow(NamedTuple):
+    name: str
+    sets: str
+    what: str
+    distance: str
+    reliance: Interval | None
 
 
 class PairRow(NamedTuple):
-    """What was compared between two sets, beside the single columns."""
+    """The outcome, the predictions and the domain classifier, for one pair of sets."""
 
     title: str
     outcome: OutcomeShift | None
@@ -53,35 +79,46 @@ def compose(record: Record) -> Chapter | None:
     drift = record.sections.drift
     if not (drift.inputs or drift.predictions or drift.outcomes or drift.over_time or drift.limits or drift.pending):
         return None
-    columns = ranked(record)
-    limit = next(check.limit or 0 for check in record.checks if check.code == "covariate-shift")
-    left_out = {name: LEFT_OUT[reason] for pair in drift.inputs for name, reason in pair.left_out.items()}
+    columns = ranked_columns(record)
+    check = record.check_tagged(DriftTag.INPUTS)
+    assert check and check.limit is not None
+    limit = check.limit
+    moved = notable_shifts(record, columns)
+    has_reliance = any(column.reliance for column, _, _ in moved)
+    later = _later_rows(record)
     return Chapter(
         heading=_heading(record),
-        lead=paragraph(_inputs(columns, limit), _outcome(record), _over_time(record))
+        lead=paragraph(_inputs_sentence(columns, limit), _outcome_sentence(record), _change_sentence(record))
         or "The inputs could not be compared between sets. What could be is shown below.",
         figures={"shifts": shifts_figure(record, columns, limit), "time": time_figure(record)},
         values={
             "drift": drift,
             "columns": columns,
-            "movements": movements(record, columns),
-            "left_out": listed(f"{name} ({reason})" for name, reason in left_out.items()),
-            "pairs": _pairs(drift),
-            "pair_title": pair_title,
-            "later": _later(record),
+            "codes": {tag.name.lower(): record.codes_tagged(tag) for tag in DriftTag},
+            "movements": [_movement_row(*each) for each in moved],
+            "has_reliance": has_reliance,
+            "movements_note": _movements_note(record, has_reliance),
+            "pairs": _pair_rows(drift),
+            "pairs_note": _pairs_note(drift),
+            "later": later,
+            "has_tested": any(row.tested for row in later),
+            "has_measured": any(row.measured for row in later),
             "assumption": _assumption(record),
+            "limits": [(each, _limit_name(record, each), _limit_detail(each)) for each in drift.limits],
+            "proposals_note": _proposals_note(record, drift.proposed) if drift.proposed else "",
         },
     )
 
 
 def _heading(record: Record) -> str:
-    """The gravest matter, and of those the newest. A fault in the monitoring data counts, from any section."""
+    """Return the most severe finding or question, counting any section's on the monitoring set, or what passed."""
+    codes = [code for tag in DriftTag for code in record.codes_tagged(tag)]
 
     def order(finding: Finding) -> tuple[int, bool, int]:
-        place = CODES.index(finding.code) if finding.code in CODES else len(CODES)
+        place = codes.index(finding.code) if finding.code in codes else len(codes)
         return SEVERITIES.index(finding.severity), finding.dataset != "monitoring", place
 
-    found = sorted((each for each in record.findings if each.code in CODES or each.dataset == "monitoring"), key=order)
+    found = sorted((each for each in record.findings if each.code in codes or each.dataset == "monitoring"), key=order)
     matters: list[Finding | Question] = [
         *(each for each in found if each.is_serious),
         *record.questions_in("drift"),
@@ -89,16 +126,16 @@ def _heading(record: Record) -> str:
     ]
     if matters:
         return matters[0].title
-    held = {"covariate-shift": "the inputs", "prevalence-shift": "the outcome", "performance-change": "performance"}
+    held = {DriftTag.INPUTS: "the inputs", DriftTag.OUTCOMES: "the outcome", DriftTag.PERFORMANCE: "performance"}
     monitoring = record.study.sets.get("monitoring")
     if monitoring and not monitoring.has_outcomes:  # they were compared only up to the test set
-        held = {"covariate-shift": "the inputs", "prediction-shift": "the predictions"}
-    if passed := [words for code, words in held.items() if record.passed(code)]:
+        held = {DriftTag.INPUTS: "the inputs", DriftTag.PREDICTIONS: "the predictions"}
+    if passed := [words for tag, words in held.items() if record.passed_tagged(tag)]:
         return f"No material drift in {listed(passed, last='or')}"
     return "No drift is shown, but the data cannot rule it out"
 
 
-def _inputs(columns: list[Ranked], limit: float) -> str:
+def _inputs_sentence(columns: list[RankedColumn], limit: float) -> str:
     if not columns:
         return ""
     past = [column for column in columns if column.is_past(limit)]
@@ -107,13 +144,13 @@ def _inputs(columns: list[Ranked], limit: float) -> str:
         none = f"None of the {counted(len(columns), 'column')} compared" if columns[1:] else "No column"
         text = f"{none} is shown to have shifted past the limit{f', though {moved} moved' if moved else ''}."
         still = f"Each has a population stability index (PSI) under {NOTABLE_PSI}."
-        return f"{text} {still}" if are_still(columns) else text
+        return f"{text} {still}" if are_stable(columns) else text
     names = in_quotes((column.name for column in past), 4)
     shifted = f"Of {counted(len(columns), 'column')}, {spelled(len(past))} shifted past the limit: {names}."
-    return paragraph(shifted, _reliance(past))
+    return paragraph(shifted, _reliance_sentence(past))
 
 
-def _reliance(past: list[Ranked]) -> str:
+def _reliance_sentence(past: list[RankedColumn]) -> str:
     if not (reliance := past[0].reliance):
         return ""
     if side_of(reliance) <= 0:
@@ -121,7 +158,7 @@ def _reliance(past: list[Ranked]) -> str:
     return f"Of these the model relies most on “{past[0].name}”." if past[1:] else "The model relies on it."
 
 
-def _outcome(record: Record) -> str:
+def _outcome_sentence(record: Record) -> str:
     shifts = record.sections.drift.outcomes
     if not shifts or len({each.label for each in shifts}) > 1:
         return ""
@@ -133,19 +170,55 @@ def _outcome(record: Record) -> str:
     return f"{what} is {listed(f'{write(each.value)} in the {SET_NAMES[role]} set' for role, each in values.items())}."
 
 
-def _over_time(record: Record) -> str:
+def _change_sentence(record: Record) -> str:
     changes = record.sections.drift.changes
-    if not (change := next((each for each in changes if each.is_real), None)):
+    if not (change := next((each for each in changes if each.is_significant), None)):
         return "No lasting change in performance is shown." if changes else ""
     whom = f" for {group(change.group)}" if change.group else ""
     when = "In the monitoring set"
     if change.at:
         when = f"From {day(change.at)}" if is_date(change.at) else f"From period {change.at}"
     result = f"{record.label(change.metric)}{whom} is {estimate(change.after)}, against {estimate(change.before)}"
-    return paragraph(f"{when}, {result} before.", change.cause.reading(record.terms.cases))
+    return paragraph(f"{when}, {result} before.", change.cause.explanation(record.terms.cases))
 
 
-def _pairs(drift: Drift) -> list[PairRow]:
+def _movement_row(column: RankedColumn, pair: InputShifts, shift: ColumnShift) -> MovementRow:
+    what = capital(shortened(shift.movement, 90))
+    if new := shift.new:
+        example = f", such as “{shortened(new.examples[0], 24)}”," if new.examples else ""
+        what += f"; {counted(new.count, 'new value')}{example} in {percent(new.share)} of rows"
+    if shift.distance is None:
+        distance = "–"
+    else:
+        distance = f"{number(shift.distance, 2)} SD" if shift.kind == "number" else percent(shift.distance)
+    return MovementRow(column.name, pair_title(pair), what, distance, column.reliance)
+
+
+def _movements_note(record: Record, has_reliance: bool) -> str:
+    note = (
+        "The distance is how far the values moved on average, in standard deviations, or the share of rows that "
+        "changed category."
+    )
+    if has_reliance and (headline := record.study.headline):
+        note += f" Reliance is how much worse {record.label(headline)} gets when the column is shuffled."
+    return note
+
+
+def _pairs_note(drift: Drift) -> str:
+    notes = []
+    if drift.separation:
+        notes.append(
+            "A classifier that tells the sets apart by all features together scores 0.5 when they are alike, and 1 "
+            "when they have nothing in common."
+        )
+    if any(each.reference == "train" for each in drift.predictions):
+        notes.append("Predictions on the training set may differ only because the model was fitted on it.")
+    if left_out := {name: LEFT_OUT[reason] for pair in drift.inputs for name, reason in pair.left_out.items()}:
+        notes.append(f"Not compared: {listed(f'{name} ({reason})' for name, reason in left_out.items())}.")
+    return " ".join(notes)
+
+
+def _pair_rows(drift: Drift) -> list[PairRow]:
     outcomes, outputs = {each.later: each for each in drift.outcomes}, {each.later: each for each in drift.predictions}
     apart = {each.later: each for each in drift.separation}
     return [
@@ -155,7 +228,7 @@ def _pairs(drift: Drift) -> list[PairRow]:
     ]
 
 
-def _later(record: Record) -> list[LaterRow]:
+def _later_rows(record: Record) -> list[LaterRow]:
     estimated = pending.overall if (pending := record.sections.drift.pending) else {}
     rows = [
         LaterRow(
@@ -181,6 +254,32 @@ def _assumption(record: Record) -> str:
     )
     if any(each.cause.relationship_changed for each in drift.changes):
         text += " The outcomes so far show such a change, so do not rely on them."
-    if (drift.pending.unmatched or 0) > MUCH_UNMATCHED:
+    if drift.pending.unmatched is not None and drift.pending.unmatched > NOTABLE_UNMATCHED:
         text += f" They leave out the {percent(drift.pending.unmatched)} whose predictions are like none tested."
     return text
+
+
+def _limit_name(record: Record, result: LimitResult) -> str:
+    rule = result.criterion
+    name = capital(record.label(rule.metric, rule.at)) if rule.metric else "Shift in any column (PSI)"
+    return f"{name}, {rule.windows} windows in a row" if rule.windows > 1 else name
+
+
+def _limit_detail(result: LimitResult) -> str:
+    """Return why the limit was not measured, or else the window, column or group that its value is from."""
+    if result.reason:
+        return result.reason
+    if result.window:
+        return period((result.window.start, result.window.end))
+    return f"worst: {shortened(result.where, 60)}" if result.where else ""
+
+
+def _proposals_note(record: Record, proposed: ProposedLimits) -> str:
+    source = "the variation between windows of the test set"
+    if proposed.windows <= 1:
+        source = "chance alone, since the test set has no windows of time"
+    return (
+        f"These are suggestions, for batches of about {about(proposed.rows)} {record.terms.cases}: two and three "
+        f"standard deviations of {source}, beyond the tested value and, for calibration, beyond that of a perfect "
+        "model. They say what is unusual, not what is harmful. Declare your own under the card key “monitoring”."
+    )

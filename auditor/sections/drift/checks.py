@@ -1,35 +1,11 @@
 """This package's analyses and checks, in the order in which the record holds them."""
 
-from auditor.sections.drift import (
-    changes,
-    covariate_shift,
-    inputs,
-    monitored,
-    monitoring_limit,
-    over_time,
-    performance_change,
-    prediction_shift,
-    prevalence_shift,
-    proposed,
-    separation,
-)
+from auditor.sections.drift.covariate_shift import covariate_shift, inputs, separation
+from auditor.sections.drift.monitoring_limit import limits, monitoring_limit, proposed
+from auditor.sections.drift.over_time import monitored, over_time, pending
+from auditor.sections.drift.performance_change import changes, performance_change
+from auditor.sections.drift.prediction_shift import prediction_shift, predictions
+from auditor.sections.drift.prevalence_shift import outcomes, prevalence_shift
 
-ANALYSES = (
-    changes.changes,
-    inputs.inputs,
-    monitoring_limit.limits,
-    monitored.monitored,
-    monitored.pending,
-    prevalence_shift.outcomes,
-    over_time.over_time,
-    prediction_shift.predictions,
-    proposed.proposed,
-    separation.separation,
-)
-CHECKS = (
-    covariate_shift.covariate_shift,
-    monitoring_limit.monitoring_limit,
-    prevalence_shift.prevalence_shift,
-    performance_change.performance_change,
-    prediction_shift.prediction_shift,
-)
+ANALYSES = (changes, inputs, limits, monitored, pending, outcomes, over_time, predictions, proposed, separation)
+CHECKS = (covariate_shift, monitoring_limit, prevalence_shift, performance_change, prediction_shift)

@@ -1,19 +1,61 @@
-"""The check that the inputs have not shifted."""
+"""Compares the inputs between sets, by column and with a domain classifier, and checks for covariate shift."""
 
+import numpy as np
+import pandas as pd
+
+from auditor.analysis import needs
+from auditor.analysis.measures import interval
 from auditor.analysis.needs import NO_FEATURES
-from auditor.analysis.registry import Inconclusive, NotAssessed, check
+from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
+from auditor.analysis.resampling import measured, resampler_of
 from auditor.card.data import SET_NAMES
+from auditor.probes import encoding
+from auditor.probes.boosting import binned, fit_boosted
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
-from auditor.sections.drift.inputs import inputs
-from auditor.sections.drift.results import NOTABLE_GAPS, ColumnShift, InputShifts
+from auditor.sections.drift.distributions import (
+    compared_features,
+    input_shifts,
+)
+from auditor.sections.drift.periods import dataset_pairs, with_pending_rows
+from auditor.sections.drift.prediction_shift import prediction_shift
+from auditor.sections.drift.results import ColumnShift, DriftTag, InputShifts, Separation
+from auditor.sections.drift.thresholds import MAX_SEASONAL_DISTANCE, MIN_ROWS_TO_PASS, NOTABLE_BLANKS
+from auditor.stats.cases import Cases
+from auditor.stats.metrics.binary import roc_auc
 from auditor.stats.significance import rows_to_settle
+from auditor.study.dataset import Dataset
+from auditor.study.study import Study
 from auditor.wording import about, capital, exact, in_quotes, listed, number, percent
 
 MOST_DESCRIBED = 3
-BEYOND_A_SEASON = 3  # standard deviations of the earlier set, which has its own seasons in it
-FEWEST_TO_PASS = 100  # rows; fewer allow too few bins to see a change of shape
+
+
+ROWS_IN_WORKPAPER = 1000
+CLASSIFIER_ROWS = 4000
+MIN_FOLD_ROWS = 15  # of each set, in each half
+BOOSTING_ROUNDS = 20
+FOLD_SALT = 11
+
+
+def _sample_of_each_set(study: Study, found: list[InputShifts]) -> pd.DataFrame:
+    """Return a sample of each set for the workpaper, since a shift belongs to no single row."""
+    roles = dict.fromkeys(role for each in found for role in (each.reference, each.later))
+    samples = [with_pending_rows(study.sets[role]).sample(ROWS_IN_WORKPAPER) for role in roles]
+    return pd.concat([rows.workpaper(np.arange(len(rows))) for rows in samples], ignore_index=True)
+
+
+@analysis("drift.inputs", "Shifts in the inputs")
+def inputs(study: Study) -> Evidence[list[InputShifts]]:
+    if not dataset_pairs(study):
+        raise NotAssessed("There is nothing to compare the test set with. Give `data.train` or `data.monitoring`.")
+    found = [input_shifts(study, reference, with_pending_rows(later)) for reference, later in dataset_pairs(study)]
+    if not (found := [each for each in found if each.columns or each.left_out]):
+        if study.traits.has_series:
+            raise NotApplicable("The forecast has no inputs beside its own history.")
+        raise NotAssessed(NO_FEATURES)
+    return Evidence(found, workpapers={"covariate-shift": lambda: _sample_of_each_set(study, found)})
 
 
 @check(
@@ -21,8 +63,8 @@ FEWEST_TO_PASS = 100  # rows; fewer allow too few bins to see a change of shape
     "Are the inputs alike from one set to the next?",
     reads=inputs,
     limit=0.25,
-    related=["prediction-shift", Tag.DRIFT, Tag.EXTRACT_FAULT],
-    tags=[Tag.DATA_SHIFT, Tag.DRIFT],
+    related=[prediction_shift, Tag.DRIFT, Tag.EXTRACT_FAULT],
+    tags=[DriftTag.INPUTS, Tag.DATA_SHIFT, Tag.DRIFT],
 )
 def covariate_shift(found: list[InputShifts], record: Record, limit: float) -> list[Finding]:
     """Compares each feature between the training and the test set, and between the test and the monitoring set.
@@ -37,11 +79,11 @@ def covariate_shift(found: list[InputShifts], record: Record, limit: float) -> l
     findings = []
     for pair, columns in features:
         if shifted := [column for column in columns if column.is_past(limit)]:
-            findings.append(_shifted(record, pair, shifted, limit))
-        if patchy := [column for column in columns if column not in shifted and column.is_patchy]:
-            findings.append(_patchy(record, pair, patchy))
+            findings.append(_shift_finding(record, pair, shifted, limit))
+        if recoded := [column for column in columns if column not in shifted and column.has_recording_change]:
+            findings.append(_recording_finding(record, pair, recoded))
         if groups := [column for column in pair.columns if not column.is_feature and column.is_past(limit)]:
-            findings.append(_other_mix(record, pair, groups))
+            findings.append(_group_mix_finding(record, pair, groups))
     if not findings and not any(columns for _, columns in features):
         raise NotAssessed(
             "No feature is in two sets, beside identifiers and dates." if record.study.features else NO_FEATURES
@@ -50,18 +92,20 @@ def covariate_shift(found: list[InputShifts], record: Record, limit: float) -> l
         (pair, column)
         for pair, columns in features
         for column in columns
-        if not column.is_within(limit) or _rows(record, pair) < FEWEST_TO_PASS
+        if not column.is_within(limit) or _smaller_set_size(record, pair) < MIN_ROWS_TO_PASS
     ]
     if unsure and not findings:
-        raise Inconclusive(_unsettled(record, *unsure[0], limit))
+        raise Inconclusive(_inconclusive_reason(record, *unsure[0], limit))
     return findings
 
 
 def _may_be_seasonal(column: ColumnShift) -> bool:
-    return column.more_blanks < NOTABLE_GAPS and (column.distance or 0) < BEYOND_A_SEASON
+    """Return whether nothing shows more than a season's move. A short horizon has too few rows for a distance."""
+    is_far = column.distance is not None and column.distance >= MAX_SEASONAL_DISTANCE
+    return column.more_blanks < NOTABLE_BLANKS and not is_far
 
 
-def _rows(record: Record, pair: InputShifts) -> int:
+def _smaller_set_size(record: Record, pair: InputShifts) -> int:
     return min(pair.rows, record.study.sets[pair.reference].rows)
 
 
@@ -69,7 +113,7 @@ def _between(pair: InputShifts) -> str:
     return f"between the {SET_NAMES[pair.reference]} and the {SET_NAMES[pair.later]} set"
 
 
-def _shifted(record: Record, pair: InputShifts, columns: list[ColumnShift], limit: float) -> Finding:
+def _shift_finding(record: Record, pair: InputShifts, columns: list[ColumnShift], limit: float) -> Finding:
     names, cases = [column.name for column in columns], record.terms.cases
     seen = [f"“{each.name}” {each.movement} (PSI {number(each.psi.value, 2)})" for each in columns[:MOST_DESCRIBED]]
     others = f" So did {listed(names[MOST_DESCRIBED:])}, by less." * (len(names) > MOST_DESCRIBED)
@@ -96,7 +140,7 @@ def _shifted(record: Record, pair: InputShifts, columns: list[ColumnShift], limi
     )
 
 
-def _other_mix(record: Record, pair: InputShifts, columns: list[ColumnShift]) -> Finding:
+def _group_mix_finding(record: Record, pair: InputShifts, columns: list[ColumnShift]) -> Finding:
     seen = (f"“{each.name}” {each.movement} (PSI {number(each.psi.value, 2)})" for each in columns)
     return Finding(
         severity="low",
@@ -110,9 +154,9 @@ def _other_mix(record: Record, pair: InputShifts, columns: list[ColumnShift]) ->
     )
 
 
-def _patchy(record: Record, pair: InputShifts, columns: list[ColumnShift]) -> Finding:
+def _recording_finding(record: Record, pair: InputShifts, columns: list[ColumnShift]) -> Finding:
     def seen(column: ColumnShift) -> str:
-        if column.new and abs(column.more_blanks) < NOTABLE_GAPS:
+        if column.new and abs(column.more_blanks) < NOTABLE_BLANKS:
             return f"“{column.name}” has a new category in {percent(column.new.share)} of rows"
         return f"“{column.name}” went from {percent(column.blank_before)} to {percent(column.blank_after)} blank"
 
@@ -130,10 +174,43 @@ def _patchy(record: Record, pair: InputShifts, columns: list[ColumnShift]) -> Fi
     )
 
 
-def _unsettled(record: Record, pair: InputShifts, column: ColumnShift, limit: float) -> str:
-    rows = _rows(record, pair)
-    needed = rows_to_settle(rows, (column.psi.high or 0) - column.excess, abs(limit - column.excess))
-    settle = (
-        f" About {about(max(needed or 0, 2 * rows, FEWEST_TO_PASS))} {record.terms.cases} in each set would settle it."
-    )
+def _inconclusive_reason(record: Record, pair: InputShifts, column: ColumnShift, limit: float) -> str:
+    rows = _smaller_set_size(record, pair)
+    needed, high, excess = max(2 * rows, MIN_ROWS_TO_PASS), column.psi.high, column.excess
+    if high is not None and (estimated := rows_to_settle(rows, high - excess, abs(limit - excess))):
+        needed = max(needed, estimated)
+    settle = f" About {about(needed)} {record.terms.cases} in each set would settle it."
     return f"A shift of “{column.name}” past the limit {_between(pair)} is neither shown nor ruled out.{settle}"
+
+
+@analysis("drift.separation", "A classifier that tells the sets apart")
+def separation(study: Study) -> Evidence[list[Separation]]:
+    """Run a classifier two-sample test, which also detects shifts that lie in no single column."""
+    if not study.features:
+        raise NotApplicable(needs.NO_FEATURES)  # the analysis of the inputs has said so
+    found = (
+        _domain_classifier_auc(study, reference, with_pending_rows(later)) for reference, later in dataset_pairs(study)
+    )
+    return Evidence([each for each in found if each])
+
+
+def _domain_classifier_auc(study: Study, reference: Dataset, later: Dataset) -> Separation | None:
+    """Fit a classifier of the set on half of each set's units, and return its ROC AUC on the other half."""
+    features = encoding.features(study, compared_features(study, reference, later))
+    samples = reference.sample(CLASSIFIER_ROWS), later.sample(CLASSIFIER_ROWS)
+    is_later = np.repeat([0, 1], [len(rows) for rows in samples])
+    in_train = np.concatenate([rows.folds(2, FOLD_SALT) for rows in samples]) == 0
+    if not features or np.bincount(2 * is_later + in_train, minlength=4).min() < MIN_FOLD_ROWS:
+        return None
+    x = np.concatenate([binned(rows, features) for rows in samples])
+    model = fit_boosted(
+        x[in_train], is_later[in_train], features, classify=True, rounds=BOOSTING_ROUNDS, learning_rate=0.3
+    )
+
+    units = np.concatenate([rows.unit for rows in samples])[~in_train]
+    weights = np.concatenate([rows.outcomes.weights / rows.outcomes.weights.mean() for rows in samples])[~in_train]
+    actual = 1.0 * is_later[~in_train]
+    resampler = resampler_of(study, units, actual)
+    cases = Cases(resampler.bucket_of(units), weights, actual, score=model.decision_function(x[~in_train]))
+    auc = interval(measured(cases, resampler, roc_auc))
+    return Separation(reference=reference.role, later=later.role, auc=auc, rows=len(x))

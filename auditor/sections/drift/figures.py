@@ -1,14 +1,16 @@
-"""The figures of the drift chapter."""
+"""Ranks the shifted columns, and draws the figures of the drift chapter."""
 
+from dataclasses import dataclass
 from datetime import date
 
 from auditor.card.data import SET_NAMES
+from auditor.record.base import Interval
 from auditor.record.record import Record
 from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Layer, Panel, Rule
 from auditor.report.layers import interval_line, interval_points
 from auditor.report.phrases import level, shortened
-from auditor.sections.drift.results import NOTABLE_PSI, OverTime, Pair, Window
-from auditor.sections.drift.tables import Ranked, are_still
+from auditor.sections.drift.results import ColumnShift, DatasetPair, InputShifts, OverTime, TimeWindow
+from auditor.sections.drift.thresholds import NOTABLE_PSI
 from auditor.wording import about, capital, exact, is_date, listed, number, spaced
 
 MOST_COLUMNS = 8
@@ -16,12 +18,63 @@ MOST_PANELS = 3
 MOST_BANDS = 2
 
 
-def pair_title(pair: Pair) -> str:
+@dataclass(frozen=True)
+class RankedColumn:
+    name: str
+    shifts: list[ColumnShift | None]  # one for each pair of sets
+    reliance: Interval | None  # its permutation importance
+
+    @property
+    def excess(self) -> float:
+        return max(shift.excess for shift in self.shifts if shift)
+
+    def is_past(self, limit: float) -> bool:
+        return any(shift and shift.is_past(limit) for shift in self.shifts)
+
+    @property
+    def moved(self) -> bool:
+        return self.is_past(NOTABLE_PSI)
+
+
+def ranked_columns(record: Record) -> list[RankedColumn]:
+    """Return the columns that moved, by the model's reliance on them, and then the others by their PSI."""
+    importance = record.sections.explanations.importance
+    reliance = {each.name: each.loss for each in importance.features} if importance else {}
+    by_name = [{column.name: column for column in pair.columns} for pair in record.sections.drift.inputs]
+    names = dict.fromkeys(name for pair in by_name for name in pair)
+
+    def place(column: RankedColumn) -> tuple[bool, float, float]:
+        loss = column.reliance.value if column.moved and column.reliance else None
+        relied_on = 0 if loss is None else max(loss, 0)
+        return not column.moved, -relied_on, -column.excess
+
+    return sorted(
+        (RankedColumn(name, [pair.get(name) for pair in by_name], reliance.get(name)) for name in names), key=place
+    )
+
+
+def are_stable(columns: list[RankedColumn]) -> bool:
+    """Return whether every PSI's upper confidence bound is under the notable level."""
+    ends = [shift.psi.high for column in columns for shift in column.shifts if shift]
+    return all(end is not None and end < NOTABLE_PSI for end in ends)
+
+
+def notable_shifts(record: Record, columns: list[RankedColumn]) -> list[tuple[RankedColumn, InputShifts, ColumnShift]]:
+    """Return the shifts that get a row in the table."""
+    return [
+        (column, pair, shift)
+        for column in columns
+        for pair, shift in zip(record.sections.drift.inputs, column.shifts, strict=True)
+        if shift and (shift.is_past(NOTABLE_PSI) or shift.has_recording_change)
+    ]
+
+
+def pair_title(pair: DatasetPair) -> str:
     return capital(f"{SET_NAMES[pair.reference]} to {SET_NAMES[pair.later]}")
 
 
-def shifts_figure(record: Record, columns: list[Ranked], limit: float) -> Figure | None:
-    if not columns or (are_still(columns) and limit >= NOTABLE_PSI):  # the lead has said it
+def shifts_figure(record: Record, columns: list[RankedColumn], limit: float) -> Figure | None:
+    if not columns or (are_stable(columns) and limit >= NOTABLE_PSI):  # the lead has said it
         return None
     rows = [
         ForestRow(
@@ -46,11 +99,11 @@ def shifts_figure(record: Record, columns: list[Ranked], limit: float) -> Figure
     )
 
 
-def _place(text: str) -> date | float:
+def _x_position(text: str) -> date | float:
     return date.fromisoformat(text) if is_date(text) else float(text)
 
 
-def _middle(window: Window) -> date | float:
+def _middle(window: TimeWindow) -> date | float:
     if not is_date(window.start):
         return (float(window.start) + float(window.end)) / 2
     start, end = date.fromisoformat(window.start), date.fromisoformat(window.end)
@@ -77,14 +130,14 @@ def _layers(record: Record, metric: str) -> list[Layer]:
 
 def _change_marks(record: Record, metric: str, columns: tuple[str, ...] = ()) -> list[Layer]:
     changes = record.sections.drift.changes
-    own = [each for each in changes if each.is_real and (each.metric, tuple(each.group)) == (metric, columns)]
-    return [Rule(x=_place(each.at), label="change") for each in own[:1] if each.at]
+    own = [each for each in changes if each.is_significant and (each.metric, tuple(each.group)) == (metric, columns)]
+    return [Rule(x=_x_position(each.at), label="change") for each in own[:1] if each.at]
 
 
 def _groups_panel(record: Record, measured: OverTime, axis: Axis) -> Panel | None:
-    """Of the column in which a group changed most, or else the first."""
+    """Return a panel of the groups of the column with a significant change, or else of the first column."""
     changes = record.sections.drift.changes
-    groups = [each.group for each in changes if each.is_real] + [each.group for each in measured.series]
+    groups = [each.group for each in changes if each.is_significant] + [each.group for each in measured.series]
     if not (columns := next((tuple(group) for group in groups if group), ())):
         return None
     own = [each for each in measured.series if tuple(each.group) == columns]

@@ -1,8 +1,11 @@
-"""Holds the monitoring set to the card's limits and rollback criteria."""
+"""Checks the monitoring set against the card's limits and rollback criteria, and proposes any that are missing."""
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from auditor.analysis.measures import measures
+from auditor.analysis.overall import overall_sums
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, Raised, analysis, check
 from auditor.analysis.requirements import result_of
 from auditor.analysis.scored_sets import is_scored
@@ -11,14 +14,21 @@ from auditor.record.base import Interval
 from auditor.record.record import Record
 from auditor.record.rows import Basis, Finding, Measure, Question, Verdict, margin, worst_first
 from auditor.record.tags import Tag
-from auditor.sections.drift.inputs import input_shifts
-from auditor.sections.drift.monitored import with_input_for
-from auditor.sections.drift.over_time import EVERYONE, Followed, slide
-from auditor.sections.drift.periods import Periods, arrived
+from auditor.sections.drift.distributions import input_shifts
+from auditor.sections.drift.over_time import EVERYONE, TrackedGroups, measurable_rows, sliding_windows
+from auditor.sections.drift.periods import PeriodSplit, make_timeline, tracked_metrics, with_pending_rows
 from auditor.sections.drift.prediction_shift import output_shift
-from auditor.sections.drift.results import LimitResult, Shift, Window
+from auditor.sections.drift.results import (
+    DistributionShift,
+    DriftTag,
+    LimitResult,
+    ProposedLimit,
+    ProposedLimits,
+    TimeWindow,
+)
 from auditor.sections.drift.settings import Criterion
-from auditor.sections.drift.timeline import timeline
+from auditor.sections.drift.thresholds import MIN_WINDOWS_FOR_VARIANCE, REVIEW_SIGMAS, ROLLBACK_SIGMAS
+from auditor.stats.estimates import Estimates
 from auditor.stats.metric import Metric
 from auditor.study.dataset import Dataset
 from auditor.study.groups import grouping_of
@@ -27,13 +37,13 @@ from auditor.study.study import Study
 from auditor.wording import counted, estimate, group, period, point
 
 
-class Result(NamedTuple):
+class LimitMeasurement(NamedTuple):
     """The measured fields of a `LimitResult`."""
 
     status: Verdict
     value: Interval | None = None
     where: str = ""
-    window: Window | None = None
+    window: TimeWindow | None = None
     reason: str | None = None
 
 
@@ -49,20 +59,23 @@ def limits(study: Study) -> Evidence[list[LimitResult]]:
         raise NotAssessed("There is no later data to hold to the limits. Give `data.monitoring`.")
     found = []
     for kind, criterion in declared:
-        result = (_of_shift if criterion.psi else _of_metric)(study, monitoring, criterion)
+        if criterion.psi is None:
+            result = _measure_metric(study, monitoring, criterion)
+        else:
+            result = _measure_psi(study, monitoring, criterion.column, criterion.psi)
         found.append(LimitResult(kind=kind, criterion=criterion, **result._asdict()))
     return Evidence(found)
 
 
-def _unmeasured(reason: str) -> Result:
-    return Result("inconclusive", reason=reason)
+def _unmeasured(reason: str) -> LimitMeasurement:
+    return LimitMeasurement("inconclusive", reason=reason)
 
 
-def _of_shift(study: Study, monitoring: Dataset, criterion: Criterion) -> Result:
-    limit, columns = criterion.psi or 0, input_shifts(study, study.test, arrived(monitoring)).columns
-    chosen = (each for each in columns if (each.name == criterion.column if criterion.column else each.is_feature))
-    shifts: dict[str, Shift] = {f"“{each.name}”": each for each in chosen}
-    if not criterion.column and is_scored(monitoring):
+def _measure_psi(study: Study, monitoring: Dataset, column: str | None, limit: float) -> LimitMeasurement:
+    columns = input_shifts(study, study.test, with_pending_rows(monitoring)).columns
+    chosen = (each for each in columns if (each.name == column if column else each.is_feature))
+    shifts: dict[str, DistributionShift] = {f"“{each.name}”": each for each in chosen}
+    if not column and is_scored(monitoring):
         shifts["the predictions"] = output_shift(study, study.test, monitoring)
     if not shifts:
         return _unmeasured("The column is not in the monitoring set, or is an identifier or a date.")
@@ -70,15 +83,15 @@ def _of_shift(study: Study, monitoring: Dataset, criterion: Criterion) -> Result
         shifts.items(), key=lambda each: (each[1].is_past(limit), not each[1].is_within(limit), each[1].excess)
     )
     if worst.is_past(limit):
-        return Result("not_met", worst.psi, where)
-    return Result("met" if worst.is_within(limit) else "inconclusive", worst.psi, where)
+        return LimitMeasurement("not_met", worst.psi, where)
+    return LimitMeasurement("met" if worst.is_within(limit) else "inconclusive", worst.psi, where)
 
 
-def _of_metric(study: Study, monitoring: Dataset, criterion: Criterion) -> Result:
+def _measure_metric(study: Study, monitoring: Dataset, criterion: Criterion) -> LimitMeasurement:
     metric = study.task.metric(criterion.metric or "", criterion.at)
     if metric is None:
         return _unmeasured("It is not measured at this `at`, or for this kind of prediction.")
-    if not is_scored(monitoring) or not (whole := with_input_for(study, monitoring, metric)):
+    if not is_scored(monitoring) or not (whole := measurable_rows(study, monitoring, metric)):
         return _unmeasured("The monitoring set lacks the outcomes or the predictions that it needs.")
     required = Requirement(**criterion.model_dump(include={"metric", "min", "max", "at"}))
     if criterion.by and criterion.by not in monitoring.columns:
@@ -87,20 +100,22 @@ def _of_metric(study: Study, monitoring: Dataset, criterion: Criterion) -> Resul
     rows = measures((monitoring.tally([metric], grouping) if grouping else whole.tally([metric])), [metric], grouping)
     results = (result_of(required, 0, row) for row in rows)
     worst = min(results, key=worst_first)
-    overall = Result(worst.status, Interval(**dict(worst)), group(worst.group), reason=worst.reason)
+    overall = LimitMeasurement(worst.status, Interval(**dict(worst)), group(worst.group), reason=worst.reason)
     if grouping or worst.status == "not_met":
         return overall
-    return _in_windows(study, whole, metric, required, criterion.windows) or overall
+    return _latest_breach(study, whole, metric, required, criterion.windows) or overall
 
 
-def _in_windows(study: Study, whole: Periods, metric: Metric, required: Requirement, in_a_row: int) -> Result | None:
-    """The latest window that ends a run past the limit. The windows of a run do not overlap.
+def _latest_breach(
+    study: Study, whole: PeriodSplit, metric: Metric, required: Requirement, in_a_row: int
+) -> LimitMeasurement | None:
+    """Return the last window of the latest run of `in_a_row` non-overlapping windows past the limit, if any.
 
-    If the newest run looks past the limit and is not shown to be, the limit is not called kept.
+    If only the point estimates of the newest run are past it, the result is inconclusive.
     """
-    if not (line := timeline(study, whole)):
+    if not (line := make_timeline(study, whole)):
         return None
-    found = slide(line, [Followed([metric], WHOLE, EVERYONE)])
+    found = sliding_windows(line, [TrackedGroups([metric], WHOLE, EVERYONE)])
     values = found.series[0].values
     rows = [
         Measure(metric=metric.name, n=window.n, **dict(value))
@@ -109,10 +124,10 @@ def _in_windows(study: Study, whole: Periods, metric: Metric, required: Requirem
     is_past = [result_of(required, 0, row).status == "not_met" for row in rows]
     for last in reversed(range(len(rows))):
         if sum(is_past[last :: -line.width][:in_a_row]) == in_a_row:
-            return Result("not_met", values[last], window=found.windows[last])
+            return LimitMeasurement("not_met", values[last], window=found.windows[last])
     latest = values[:: -line.width][:in_a_row]  # earlier, better cases must not hide these
     if all(margin(each.value, required.min, required.max) < 0 for each in latest):
-        return Result("inconclusive", values[-1], window=found.windows[-1])
+        return LimitMeasurement("inconclusive", values[-1], window=found.windows[-1])
     return None
 
 
@@ -121,7 +136,7 @@ def _in_windows(study: Study, whole: Periods, metric: Metric, required: Requirem
     "Does later data keep to the monitoring limits?",
     reads=limits,
     related=[Tag.LATER_RESULTS],
-    tags=[Tag.DECLARED_LIMIT, Tag.LATER_RESULTS],
+    tags=[DriftTag.LIMITS, Tag.DECLARED_LIMIT, Tag.LATER_RESULTS],
 )
 def monitoring_limit(found: list[LimitResult], record: Record, limit: None) -> Raised:
     """Holds the monitoring set to the card's `monitoring.limits` and `monitoring.rollback`.
@@ -141,7 +156,7 @@ def monitoring_limit(found: list[LimitResult], record: Record, limit: None) -> R
 
 
 def _looks_crossed(result: LimitResult) -> bool:
-    """A PSI is left out, since chance alone raises it, and so is a window, since some will stray."""
+    """Return whether the overall point estimate is past the limit. A PSI or a window may be so by chance alone."""
     criterion = result.criterion
     if result.value is None or result.window or criterion.psi:
         return False
@@ -153,7 +168,7 @@ def _label(record: Record, criterion: Criterion) -> str:
 
 
 def _identity(record: Record, result: LimitResult) -> dict[str, Any]:
-    """The fields that tell this limit from the others, in a diff or a waiver."""
+    """Return the fields that identify this limit's finding in a diff or a waiver."""
     criterion = result.criterion
     return {
         "columns": list(filter(None, [criterion.by, criterion.column])),
@@ -161,15 +176,18 @@ def _identity(record: Record, result: LimitResult) -> dict[str, Any]:
     }
 
 
-def _words(record: Record, result: LimitResult) -> tuple[str, str]:
-    """What was measured, and its limit."""
+def _measure_and_limit(record: Record, result: LimitResult) -> tuple[str, str]:
     measure = _label(record, result.criterion) + f" for {result.where}" * bool(result.where)
     return measure, f"its {'rollback ' * (result.kind == 'rollback')}limit of {result.allowed}"
 
 
 def _finding(record: Record, result: LimitResult) -> Finding:
     assert result.value
-    criterion, is_rollback, (measure, limit) = result.criterion, result.kind == "rollback", _words(record, result)
+    criterion, is_rollback, (measure, limit) = (
+        result.criterion,
+        result.kind == "rollback",
+        _measure_and_limit(record, result),
+    )
     during = f" for {period((result.window.start, result.window.end))}" if result.window else ""
     scope = f"Over {result.window.n:,} {record.terms.cases}{during}" if result.window else "In the monitoring set"
     basis = []
@@ -192,11 +210,50 @@ def _finding(record: Record, result: LimitResult) -> Finding:
 
 def _question(record: Record, result: LimitResult) -> Question:
     assert result.value
-    measure, limit = _words(record, result)
+    measure, limit = _measure_and_limit(record, result)
     return Question(
         title=f"In the monitoring data, is {measure} past {limit}?",
         message=f"It is {estimate(result.value)}. The estimate is past the limit, but its interval is not. Treat the "
         f"limit as crossed, or add {record.terms.cases} with outcomes until the interval settles it.",
         answered_by="data.monitoring",
         **_identity(record, result),
+    )
+
+
+@analysis("drift.proposed", "Proposed monitoring limits")
+def proposed(study: Study) -> Evidence[ProposedLimits]:
+    """Propose control-chart limits from the variation in the test set."""
+    if study.card.monitoring.limits and study.card.monitoring.rollback:
+        raise NotApplicable("The card has its own.")
+    metrics, line = tracked_metrics(study), make_timeline(study, PeriodSplit.whole(study.test))
+    overall = overall_sums(study)
+    by_window = line.layers()[0].tally(metrics) if line else overall
+    found = [_proposal(metric, overall.measure(metric), by_window.measure(metric)) for metric in metrics]
+    proposals = [each for each in found if each]
+    return Evidence(ProposedLimits(rows=round(by_window.rows.mean()), windows=len(by_window.rows), proposals=proposals))
+
+
+def _proposal(metric: Metric, tested: Estimates, windows: Estimates) -> ProposedLimit | None:
+    """Return limits from a window's variance, at least its sampling variance, plus that of the tested value."""
+    variance, values = np.nanmean(windows.error**2), windows.value[np.isfinite(windows.value)]
+    if (
+        len(values) >= MIN_WINDOWS_FOR_VARIANCE
+    ):  # from successive differences, so that a trend does not widen the limits
+        variance = max(variance, np.mean(np.diff(values) ** 2) / 2)
+    if not (spread := np.sqrt(variance + tested.error[0] ** 2)) > 0:
+        return None
+    decimals = -int(np.floor(np.log10(spread / 2)))
+
+    # A model that becomes perfectly calibrated must not be rolled back for it.
+    usual = [tested.value[0], *([] if metric.ideal is None else [metric.ideal])]
+
+    def ends(reach: int) -> tuple[float | None, float | None]:
+        low, high = round(min(usual) - reach * spread, decimals), round(max(usual) + reach * spread, decimals)
+        return (
+            low if metric.better != "lower" and low > metric.bounds[0] else None,
+            high if metric.better != "higher" and high < metric.bounds[1] else None,
+        )
+
+    return ProposedLimit(
+        metric=metric.name, tested=tested.value[0], limits=ends(REVIEW_SIGMAS), rollback=ends(ROLLBACK_SIGMAS)
     )

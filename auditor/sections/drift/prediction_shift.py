@@ -1,4 +1,4 @@
-"""How the model's output moved from one set to the next."""
+"""Compares the model's output between sets, and checks for a shift in the monitoring set."""
 
 import numpy as np
 import pandas as pd
@@ -7,9 +7,9 @@ from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, Not
 from auditor.analysis.scored_sets import is_scored
 from auditor.record.record import Record
 from auditor.record.rows import Finding
-from auditor.sections.drift.periods import pairs, predicted
-from auditor.sections.drift.results import PredictionShift, Shift
-from auditor.sections.drift.shifts import Categories, Numbers, shift_of
+from auditor.sections.drift.distributions import CategoryBins, NumericBins, measure_shift
+from auditor.sections.drift.periods import dataset_pairs, rows_with_predictions
+from auditor.sections.drift.results import DistributionShift, DriftTag, PredictionShift
 from auditor.study.dataset import Dataset
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
@@ -18,30 +18,36 @@ from auditor.wording import exact, number
 
 
 @memoize
-def output_shift(study: Study, reference: Dataset, later: Dataset) -> Shift:
-    """Of the score or, where there are several classes or no scores, of the predicted class."""
+def output_shift(study: Study, reference: Dataset, later: Dataset) -> DistributionShift:
+    """Return the shift in the score, or in the predicted class where there is no single score."""
     classes, signal = list(study.task.classes), study.task.signal
 
-    def chosen(rows: Rows) -> pd.Categorical:
+    def predicted_class(rows: Rows) -> pd.Categorical:
         return pd.Categorical.from_codes(np.nan_to_num(rows.cases.predicted, nan=-1).astype(np.intp), pd.Index(classes))
 
-    bins: Numbers | Categories
-    if study.traits.has_output_per_class or (classes and not reference.example.cases.has("score")):
-        bins = Categories.of(chosen, reference, later, classes)
+    bins: NumericBins | CategoryBins
+    if study.traits.has_output_per_class or (study.traits.has_classes and not reference.example.cases.has("score")):
+        bins = CategoryBins.of(predicted_class, reference, later, classes)
     else:
-        bins = Numbers.of(lambda rows: signal(rows.cases), reference, later)
-    return shift_of(bins, predicted(study, reference), predicted(study, later))
+        bins = NumericBins.of(lambda rows: signal(rows.cases), reference, later)
+    return measure_shift(bins, rows_with_predictions(study, reference), rows_with_predictions(study, later))
 
 
 @analysis("drift.predictions", "Shifts in the predictions")
 def predictions(study: Study) -> Evidence[list[PredictionShift]]:
-    scored = [pair for pair in pairs(study) if all(map(is_scored, pair))]
+    scored = [pair for pair in dataset_pairs(study) if all(map(is_scored, pair))]
     return Evidence(
         [PredictionShift(reference=a.role, later=b.role, shift=output_shift(study, a, b)) for a, b in scored]
     )
 
 
-@check("prediction-shift", "Are later predictions like the tested ones?", reads=predictions, limit=0.25)
+@check(
+    "prediction-shift",
+    "Are later predictions like the tested ones?",
+    reads=predictions,
+    limit=0.25,
+    tags=[DriftTag.PREDICTIONS],
+)
 def prediction_shift(found: list[PredictionShift], record: Record, limit: float) -> list[Finding]:
     """Compares the model's output between the test and the monitoring set. It needs no features and no outcomes.
 

@@ -1,4 +1,4 @@
-"""How common each outcome is from one set to the next, and the check for a shift in prevalence."""
+"""Compares the outcome's distribution between sets, and checks for label shift."""
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
-from auditor.sections.drift.periods import pairs
-from auditor.sections.drift.results import OutcomeShift
+from auditor.sections.drift.periods import dataset_pairs
+from auditor.sections.drift.results import DriftTag, OutcomeShift
 from auditor.stats.contrasts import cautious_p_value
 from auditor.stats.estimates import Estimates, difference
 from auditor.stats.metric import Metric, mean_of
@@ -30,20 +30,23 @@ MEAN = mean_of(EVENTS)  # the total of the outcome, also where that is a number
 def outcomes(study: Study) -> Evidence[list[OutcomeShift]]:
     if study.traits.has_series:
         raise NotApplicable("The outcome of a forecast is expected to move with time.")
-    known = [pair for pair in pairs(study) if all(dataset.has_outcomes for dataset in pair)]
+    known = [pair for pair in dataset_pairs(study) if all(dataset.has_outcomes for dataset in pair)]
     if not known:
         raise NotAssessed("It needs outcomes in the test set, and in `data.train` or `data.monitoring`.")
-    return Evidence([_shift(study, *pair) for pair in known])
+    return Evidence([_outcome_shift(study, *pair) for pair in known])
 
 
-def _shift(study: Study, reference: Dataset, later: Dataset) -> OutcomeShift:
-    """Of the class that surely moved most, or of the mean."""
+def _outcome_shift(study: Study, reference: Dataset, later: Dataset) -> OutcomeShift:
+    """Return the shift of the class whose share moved most, or of the mean of a numeric outcome."""
     classes = list(enumerate(study.task.classes))
     if study.traits.has_positive_class:  # the negative class only mirrors the positive one
         classes = classes[1:]
-    metrics: dict[str | None, Metric] = {label: of_class(prevalence, i) for i, label in classes} or {None: MEAN}
+    has_classes = study.traits.has_classes
+    metrics: dict[str | None, Metric] = (
+        {label: of_class(prevalence, i) for i, label in classes} if has_classes else {None: MEAN}
+    )
     tallies = [dataset.tally(metrics.values(), view=without_predictions) for dataset in (reference, later)]
-    spread = None if classes else reference.sample(SEARCH_ROWS).outcomes.actual.std()
+    spread = None if has_classes else reference.sample(SEARCH_ROWS).outcomes.actual.std()
     found = []
     for label, metric in metrics.items():
         before, after = (each.measure(metric) for each in tallies)
@@ -61,11 +64,17 @@ def _shift(study: Study, reference: Dataset, later: Dataset) -> OutcomeShift:
                 p_value=np.fmin(cautious_p_value(gap)[0] * len(metrics), 1),
             )
         )
-    return max(found, key=lambda each: (each.is_real, (each.size if each.is_real else each.largest) or 0))
+    return max(found, key=_importance)
+
+
+def _importance(shift: OutcomeShift) -> tuple[bool, float]:
+    """Rank significant shifts by their size, and then the others by how large they could be."""
+    size = shift.size if shift.is_significant else shift.largest
+    return shift.is_significant, 0 if size is None else size
 
 
 def _sizes(before: Estimates, gap: Estimates, spread: float | None) -> np.ndarray:
-    """The size of the gap, and of its two ends."""
+    """Return the size of the gap and of its confidence bounds: in standard deviations, or as an odds ratio less 1."""
     moves = np.concatenate([gap.value, gap.low, gap.high])
     if spread is not None:
         return np.abs(moves) / max(spread, 1e-12)
@@ -81,7 +90,7 @@ def _sizes(before: Estimates, gap: Estimates, spread: float | None) -> np.ndarra
     limit=0.25,
     explains=[Tag.PROBABILITIES, Tag.GRADE_CALIBRATION],
     distorts="observed_expected",
-    tags=[Tag.DATA_SHIFT, Tag.DRIFT],
+    tags=[DriftTag.OUTCOMES, Tag.DATA_SHIFT, Tag.DRIFT],
     related=[Tag.SPLIT_FAULT],
 )
 def prevalence_shift(found: list[OutcomeShift], record: Record, limit: float) -> list[Finding]:
@@ -97,7 +106,8 @@ def prevalence_shift(found: list[OutcomeShift], record: Record, limit: float) ->
         if not each.is_within(limit):
             rows = min(record.study.sets[role].rows for role in (each.reference, each.later))
             size, largest, edge = np.log1p(np.array([each.size, each.largest, limit], float))
-            needed = max(rows_to_settle(rows, largest - size, abs(edge - size)) or 0, 2 * rows)
+            estimated = rows_to_settle(rows, largest - size, abs(edge - size))
+            needed = 2 * rows if estimated is None else max(estimated, 2 * rows)
             raise Inconclusive(
                 f"A shift past the limit in the {SET_NAMES[each.later]} set is neither shown nor ruled out. "
                 f"About {about(needed)} {record.terms.cases} in each set would settle it."
@@ -107,7 +117,8 @@ def prevalence_shift(found: list[OutcomeShift], record: Record, limit: float) ->
 
 def _finding(record: Record, shift: OutcomeShift) -> Finding:
     reference, later, cases = SET_NAMES[shift.reference], SET_NAMES[shift.later], record.terms.cases
-    rose, rows = (shift.after.value or 0) > (shift.before.value or 0), record.study.sets[shift.later].rows
+    assert shift.after.value is not None and shift.before.value is not None
+    rose, rows = shift.after.value > shift.before.value, record.study.sets[shift.later].rows
     cause = "sampled or labelled differently" if shift.later == "test" else "labelled differently, or is not yet ripe"
     if shift.label is None:
         title = f"The outcome is {'higher' if rose else 'lower'} in the {later} set than in the {reference} set"

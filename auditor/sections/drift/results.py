@@ -1,35 +1,43 @@
 """The results of the drift section."""
 
+from enum import StrEnum
 from typing import Literal
 
 from auditor.record.base import Group, Interval, Number, Part
 from auditor.record.rows import Verdict
 from auditor.sections.drift.settings import Criterion
+from auditor.sections.drift.thresholds import DRIFT_ALPHA, NOTABLE_BLANKS, NOTABLE_NEW_CATEGORIES
 from auditor.wording import between, in_quotes, number, percent, point
 
-Reason = Literal["identifier", "clock", "calendar", "text"]
-SURE = 0.001  # the p-value that drift needs, since each check may look at two pairs of sets
-NOTABLE_PSI = 0.1
-NOTABLE_GAPS = 0.05  # a move in the share of blanks
-NOTABLE_NEW = 0.02  # the share of rows with a new category
+SkipReason = Literal["identifier", "clock", "calendar", "text"]
 
 
-class Pair(Part):
+class DriftTag(StrEnum):
+    """What each check compares, in the order in which findings compete for the chapter's heading."""
+
+    LIMITS = "monitoring_limits"
+    PERFORMANCE = "performance_drift"
+    INPUTS = "input_drift"
+    OUTCOMES = "outcome_drift"
+    PREDICTIONS = "prediction_drift"
+
+
+class DatasetPair(Part):
     """Two sets, by role: the later one is held against the reference."""
 
     reference: str
     later: str
 
 
-class Tested(Part):
-    p_value: Number  # of no difference at all, corrected for everything that was compared
+class SignificanceTest(Part):
+    p_value: Number  # corrected for multiple comparisons
 
     @property
-    def is_real(self) -> bool:
-        return self.p_value is not None and self.p_value < SURE
+    def is_significant(self) -> bool:
+        return self.p_value is not None and self.p_value < DRIFT_ALPHA
 
 
-class Shift(Tested):
+class DistributionShift(SignificanceTest):
     psi: Interval
     by_chance: Number  # the PSI that two samples of one population would show
     kind: Literal["number", "category"]
@@ -43,24 +51,32 @@ class Shift(Tested):
 
     @property
     def excess(self) -> float:
-        return max((self.psi.value or 0) - (self.by_chance or 0), 0)
+        """The PSI less what chance gives. If unknown it is 0, which flags nothing; `is_within` decides a pass."""
+        if self.psi.value is None or self.by_chance is None:
+            return 0
+        return max(self.psi.value - self.by_chance, 0)
 
     def is_past(self, limit: float) -> bool:
-        return self.is_real and self.excess > limit
+        """Return whether the shift is significant, and its PSI beyond chance exceeds the limit."""
+        return self.is_significant and self.excess > limit
 
     def is_within(self, limit: float) -> bool:
-        """Whether the PSI's interval is known, and rules out a shift past the limit."""
+        """Return whether the PSI's interval is known, and rules out a shift past the limit."""
         return self.psi.high is not None and self.psi.high <= limit
 
     @property
     def more_blanks(self) -> float:
-        return (self.blank_after or 0) - (self.blank_before or 0)
+        """The rise in the share of blanks. A set without rows shows none."""
+        if self.blank_before is None or self.blank_after is None:
+            return 0
+        return self.blank_after - self.blank_before
 
     @property
     def movement(self) -> str:
         """What moved most, in words that follow the column's name."""
-        before, after, distance = self.before, self.after, self.distance or 0
-        if abs(self.more_blanks) > max(NOTABLE_GAPS / 2, distance / 2):
+        before, after = self.before, self.after
+        to_outweigh = NOTABLE_BLANKS if self.distance is None else max(NOTABLE_BLANKS, self.distance)
+        if abs(self.more_blanks) > to_outweigh / 2:
             return f"went from {percent(self.blank_before)} to {percent(self.blank_after)} blank"
         if before is None or after is None:
             return "has another mix of values"
@@ -76,34 +92,36 @@ class NewValues(Part):
     examples: list[str]
 
 
-class ColumnShift(Shift):
+class ColumnShift(DistributionShift):
     name: str
     is_feature: bool
     new: NewValues | None = None
 
     @property
-    def is_patchy(self) -> bool:
-        """Whether it surely shifted, with notably more or fewer blanks or with new categories."""
-        has_new = self.new is not None and (self.new.share or 0) >= NOTABLE_NEW
-        return self.is_real and (has_new or abs(self.more_blanks) >= NOTABLE_GAPS)
+    def has_recording_change(self) -> bool:
+        """Whether it shifted significantly, with a notable change in blanks or a notable share of new categories."""
+        has_new = self.new is not None and self.new.share is not None and self.new.share >= NOTABLE_NEW_CATEGORIES
+        return self.is_significant and (has_new or abs(self.more_blanks) >= NOTABLE_BLANKS)
 
 
-class InputShifts(Pair):
+class InputShifts(DatasetPair):
     rows: int  # of the later set, with or without outcomes
     columns: list[ColumnShift]  # the largest shift first
-    left_out: dict[str, Reason] = {}
+    left_out: dict[str, SkipReason] = {}
 
 
-class Separation(Pair):
+class Separation(DatasetPair):
+    """The result of a classifier two-sample test."""
+
     auc: Interval
     rows: int  # sampled from the two sets together
 
 
-class PredictionShift(Pair):
-    shift: Shift
+class PredictionShift(DatasetPair):
+    shift: DistributionShift
 
 
-class OutcomeShift(Pair, Tested):
+class OutcomeShift(DatasetPair, SignificanceTest):
     label: str | None  # the class whose share moved most; none for the mean of a number
     before: Interval
     after: Interval
@@ -111,35 +129,39 @@ class OutcomeShift(Pair, Tested):
     largest: Number  # the size at the far end of its interval
 
     def is_past(self, limit: float) -> bool:
-        return self.is_real and self.size is not None and self.size > limit
+        return self.is_significant and self.size is not None and self.size > limit
 
     def is_within(self, limit: float) -> bool:
+        """Return whether the interval is known, and rules out a shift past the limit."""
         return self.largest is not None and self.largest <= limit
 
 
-class Window(Part):
+class TimeWindow(Part):
     start: str  # an ISO date, or the number of a period
     end: str
     n: int
 
 
-class Series(Part):
+class MetricSeries(Part):
     metric: str
     group: Group = {}
     values: list[Interval]  # one for each window
 
 
 class OverTime(Part):
-    windows: list[Window]
-    series: list[Series]
+    windows: list[TimeWindow]
+    series: list[MetricSeries]
 
 
-class Cause(Part):
-    expected: Interval | None = None  # the measure after the change, had like predictions kept their outcomes
+class ChangeDiagnosis(Part):
+    """Whether a change comes from the mix of cases (covariate shift) or from the outcomes (concept drift)."""
+
+    expected: Interval | None = None  # the metric after the change, if only the distribution of scores had moved
     relationship_changed: bool | None = None
     inputs: list[str] = []  # the features that differ before and after
 
-    def reading(self, cases: str) -> str:
+    def explanation(self, cases: str) -> str:
+        """Return the diagnosis in sentences for the dossier."""
         moved = f"{in_quotes(self.inputs, 4)} also shifted" if self.inputs else ""
         if self.expected is None:
             return f"{moved}." if moved else ""
@@ -151,8 +173,8 @@ class Cause(Part):
         return f"{unlike}. {why}"
 
 
-class Change(Tested):
-    """The likeliest point at which one measure stepped up or down."""
+class PerformanceChange(SignificanceTest):
+    """The likeliest change point of one metric."""
 
     metric: str
     group: Group = {}
@@ -161,23 +183,23 @@ class Change(Tested):
     after: Interval
     rows_after: int
     size: Number  # in the terms of the check's limit
-    largest: Number
+    largest: Number  # the size at the far end of its interval
     is_worse: bool
-    cause: Cause = Cause()  # sought only if it is more than chance
+    cause: ChangeDiagnosis = ChangeDiagnosis()  # diagnosed only for a significant change
     reaches_monitoring: bool = False  # whether the later cases include those of the monitoring set
 
     def is_past(self, limit: float) -> bool:
-        return self.is_real and self.is_worse and self.size is not None and self.size > limit
+        return self.is_significant and self.is_worse and self.size is not None and self.size > limit
 
     def is_within(self, limit: float) -> bool:
-        """Whether the interval is known, and rules out a step for the worse of this size."""
+        """Return whether the interval is known, and rules out a step for the worse of this size."""
         if self.size is None or self.largest is None:
             return False
         return (self.largest if self.is_worse else self.largest - 2 * self.size) <= limit
 
 
-class Estimated(Part):
-    """What the cases that still wait for their outcomes are expected to show."""
+class PendingEstimates(Part):
+    """The estimated metrics of the monitoring rows whose outcomes are not yet known."""
 
     n: int
     unmatched: Number  # the share of them whose predictions are like none in the test set
@@ -191,7 +213,7 @@ class LimitResult(Part):
     status: Verdict
     value: Interval | None = None  # the worst, or the latest that is past the limit
     where: str = ""  # its column or group
-    window: Window | None = None
+    window: TimeWindow | None = None
     reason: str | None = None
 
     @property
@@ -199,17 +221,17 @@ class LimitResult(Part):
         return between(self.criterion.min, self.criterion.psi or self.criterion.max)
 
 
-class Proposal(Part):
+class ProposedLimit(Part):
     metric: str
     tested: Number
     limits: tuple[Number, Number]  # the lowest and the highest; none for an open end
     rollback: tuple[Number, Number]
 
 
-class Proposals(Part):
+class ProposedLimits(Part):
     rows: int  # in the batch that they are meant for
     windows: int  # that the variation was measured on; 1 where it is chance alone
-    proposals: list[Proposal]
+    proposals: list[ProposedLimit]
 
 
 class Drift(Part):
@@ -218,7 +240,7 @@ class Drift(Part):
     predictions: list[PredictionShift] = []
     outcomes: list[OutcomeShift] = []
     over_time: OverTime | None = None
-    changes: list[Change] = []  # the one that matters most first
-    pending: Estimated | None = None
+    changes: list[PerformanceChange] = []  # the one that matters most first
+    pending: PendingEstimates | None = None
     limits: list[LimitResult] = []
-    proposed: Proposals | None = None
+    proposed: ProposedLimits | None = None

@@ -1,1 +1,1 @@
-"""How the model fails when its inputs do."""
+"""Stress tests: how the model responds to degraded, shifted or manipulated inputs."""

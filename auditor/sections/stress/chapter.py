@@ -1,74 +1,86 @@
-"""The stress tests: what each scenario costs, and what is done about it."""
+"""The stress chapter: what each scenario costs, whom it affects, and the recovery."""
+
+from collections import defaultdict
+from dataclasses import dataclass
 
 from auditor import wording
 from auditor.record.base import side_of
 from auditor.record.record import Record
 from auditor.report.chapter import Chapter
-from auditor.report.phrases import spelled
-from auditor.sections.stress import figures, tables
-from auditor.sections.stress.results import Outcome, Scenarios, Shift
-from auditor.sections.stress.shift_wording import from_to, harshest, main_metric, shift_in
+from auditor.report.charts import Figure, Forest, ForestPanel, ForestRow, Heading
+from auditor.report.layers import share_axis
+from auditor.report.phrases import level, shortened, spelled
+from auditor.sections.stress.results import MetricShift, ScenarioLevel, ScenarioResult, ScenarioResults, StressTag
+from auditor.sections.stress.settings import BUILT_IN, REWEIGHTING
+from auditor.sections.stress.thresholds import CONFIDENCE_DROP
 
 MOST_DETAILED = 4
 MOST_FEATURES_NAMED = 3
-NOTHING = 5e-5  # a change, as a share of the measure, that is only rounding
-MADE_UP = ("unfamiliar", "extreme")  # such cases have no true outcome, so their loss is no result to lead with
+EVENLY_HIT = "Where no group is named, none is hit clearly harder than the others."
+ROUNDING_ERROR = 5e-5  # a relative change this small is rounding error
+SYNTHETIC_KINDS = ("unfamiliar", "extreme")  # such cases have no true outcome, so their loss is no result to lead with
+MOST_DECLARED = 6
+MOST_CROSSINGS = 3
+NEED_CLASSES = ("prevalence", "manipulation")
 
 
 def compose(record: Record) -> Chapter | None:
     if (found := record.sections.stress.scenarios) is None:
         return None
-    ranked = sorted(found.outcomes, key=lambda each: (not each.declared, -_harm(record, each)))
-    plausible = [each for each in ranked if each.declared or each.kind not in MADE_UP]
+    ranked = sorted(found.outcomes, key=lambda each: (not each.declared, -_main_loss(record, each)))
+    plausible = [each for each in ranked if each.declared or each.kind not in SYNTHETIC_KINDS]
     kinds = [each.kind for each in plausible]
     varied = [each for place, each in enumerate(plausible) if each.declared or kinds.index(each.kind) == place]
     detailed = varied[: max(MOST_DETAILED, sum(each.declared for each in ranked))]
-    worst = _worst(record, [each for each in plausible if harshest(each)])
+    worst = _worst(record, [each for each in plausible if harshest_level(each)])
+    is_even = found.groups_compared > 0 and not all(map(_names_a_group, detailed))
     return Chapter(
         heading=_heading(record, found, worst),
         lead=_lead(record, found, worst),
-        figures={"losses": figures.losses(record, found)},
+        figures={"losses": _losses_figure(record, found)},
         values={
-            "details": [tables.detail(record, each) for each in detailed],
-            "notes": tables.unusual_inputs(record, found),
-            "is_even": found.groups_compared > 0 and not all(map(tables.says_who, detailed)),
-            "skipped": tables.skipped(record, found),
+            "scenario_codes": record.codes_tagged(StressTag.DECLARED_SCENARIOS),
+            "input_codes": record.codes_tagged(StressTag.UNUSUAL_INPUTS),
+            "details": [_table_row(record, each) for each in detailed],
+            "notes": _unusual_input_notes(record, found),
+            "details_note": EVENLY_HIT if is_even else "",
+            "skipped": _skipped_notes(record, found),
         },
     )
 
 
-def _loss(record: Record, shift: Shift) -> float:
-    """Positive for the worse. For a metric with no good direction, any change is."""
-    better, change = record.metrics[shift.metric].better, shift.change.value or 0
-    return abs(change) if better is None else -change if better == "higher" else change
+def _loss(record: Record, shift: MetricShift) -> float:
+    """Return the change, positive when worse. For a metric with no better direction, return its size."""
+    sign, (_, change) = record.metrics[shift.metric].sign, shift.before_and_change
+    return -sign * change if sign else abs(change)
 
 
-def _harm(record: Record, outcome: Outcome) -> float:
-    last = harshest(outcome)
-    return _loss(record, shift) if last and (shift := shift_in(last.shifts, main_metric(record))) else 0
+def _main_loss(record: Record, outcome: ScenarioResult) -> float:
+    last = harshest_level(outcome)
+    return _loss(record, shift) if last and (shift := find_shift(last.shifts, main_metric(record))) else 0
 
 
-def _telling(record: Record, outcome: Outcome) -> Shift | None:
-    """A ranking of cases does not change with the prevalence, but precision does."""
-    shifts = last.shifts if (last := harshest(outcome)) else []
-    return (outcome.kind == "prevalence" and shift_in(shifts, "precision")) or shift_in(shifts, main_metric(record))
+def _reported_shift(record: Record, outcome: ScenarioResult) -> MetricShift | None:
+    """Return the shift in the main metric, or in precision for a prevalence scenario, which leaves ROC AUC alone."""
+    shifts = last.shifts if (last := harshest_level(outcome)) else []
+    return (outcome.kind == "prevalence" and find_shift(shifts, "precision")) or find_shift(shifts, main_metric(record))
 
 
-def _clearly_worsens(record: Record, outcome: Outcome) -> bool:
-    shift = _telling(record, outcome)
+def _clearly_worsens(record: Record, outcome: ScenarioResult) -> bool:
+    shift = _reported_shift(record, outcome)
     return shift is not None and side_of(shift.change) != 0 and _loss(record, shift) > 0
 
 
-def _worst(record: Record, ranked: list[Outcome]) -> Outcome | None:
-    """Among the card's own scenarios if it has any: the largest clear loss, or else the largest."""
+def _worst(record: Record, ranked: list[ScenarioResult]) -> ScenarioResult | None:
+    """Return the scenario with the largest significant loss, else the largest loss. Declared scenarios come first."""
     rivals = [each for each in ranked if each.declared] or ranked
     return min(rivals, key=lambda each: not _clearly_worsens(record, each), default=None)
 
 
-def _heading(record: Record, found: Scenarios, worst: Outcome | None) -> str:
+def _heading(record: Record, found: ScenarioResults, worst: ScenarioResult | None) -> str:
     if serious := [each for each in record.findings_in("stress") if each.is_serious]:
         return serious[0].title
-    if not (worst and (shift := _telling(record, worst))):
+    if not (worst and (shift := _reported_shift(record, worst))):
         return "No stress scenario could be measured"
     if _clearly_worsens(record, worst):
         return f"At its harshest, “{worst.name}” takes {from_to(record, shift)}"
@@ -78,23 +90,197 @@ def _heading(record: Record, found: Scenarios, worst: Outcome | None) -> str:
     return f"No {which} clearly {'worsens' if record.metrics[metric].better else 'changes'} {record.label(metric)}"
 
 
-def _lead(record: Record, found: Scenarios, worst: Outcome | None) -> str:
+def _lead(record: Record, found: ScenarioResults, worst: ScenarioResult | None) -> str:
     rows, own = record.study.sets["test"].rows, sum(each.declared for each in found.outcomes)
     sample = "all" if found.rows >= rows else f"a random {found.rows:,} of the"
     declared = f", {spelled(own)} of them from the card," if own else ""
     tried = wording.counted(len(found.outcomes), "scenario")
     return wording.paragraph(
         f"The audit tried {tried}{declared} on {sample} {rows:,} test {record.terms.cases}.",
-        _change(record, worst) if worst else "",
+        _change_sentence(record, worst) if worst else "",
         "The built-in scenarios show what would happen, and not how likely it is.",
     )
 
 
-def _change(record: Record, outcome: Outcome) -> str:
-    last, shift = harshest(outcome), _telling(record, outcome)
-    if not (last and shift) or abs(shift.change.value or 0) <= NOTHING * abs(shift.before or 0):
+def _change_sentence(record: Record, outcome: ScenarioResult) -> str:
+    last, shift = harshest_level(outcome), _reported_shift(record, outcome)
+    if not (last and shift):
+        return ""
+    before, delta = shift.before_and_change
+    if abs(delta) <= ROUNDING_ERROR * abs(before):
         return ""
     where = f" in {wording.listed(outcome.features)}" if 0 < len(outcome.features) <= MOST_FEATURES_NAMED else ""
     flips = f", and reverses {wording.percent(last.flipped.value)} of the decisions" if last.flipped else ""
     change = f"changes {record.label(shift.metric)} by {wording.estimate(shift.change, signed=True)}"
     return f"At {last.label}, “{outcome.name}”{where} {change}{flips}."
+
+
+def harshest_level(outcome: ScenarioResult) -> ScenarioLevel | None:
+    """Return the largest magnitude at which the model still gave predictions."""
+    return next((each for each in reversed(outcome.levels) if not each.failed), None)
+
+
+def find_shift(shifts: list[MetricShift], metric: str | None) -> MetricShift | None:
+    return next((each for each in shifts if each.metric == metric and each.is_estimated), None)
+
+
+def main_metric(record: Record) -> str | None:
+    return record.study.headline or next(iter(record.study.key_metrics), None)
+
+
+def from_to(record: Record, shift: MetricShift) -> str:
+    """Return a phrase such as "recall from 0.81 to 0.64"."""
+    start, change = shift.before_and_change
+    decimals = wording.decimals_of(shift.change)
+    # A large change needs fewer digits than its interval supports.
+    if abs(start) <= 1 and abs(change) >= 0.02:
+        decimals = 2
+    elif abs(start) >= 20 and abs(change) >= 2:
+        decimals = 0
+    before, after = (wording.number(value, decimals) for value in (start, start + change))
+    return f"{record.label(shift.metric)} from {before} to {after}"
+
+
+def _plotted_metrics(main: str, key_metrics: list[str]) -> list[str]:
+    """Return the main metric with recall and precision, or else with one other key metric."""
+    rates = [name for name in ("recall", "precision") if name in key_metrics]
+    others = [name for name in key_metrics if name not in (main, "accuracy")]
+    return list(dict.fromkeys([main, *(rates or others[:1])]))
+
+
+def _losses_figure(record: Record, found: ScenarioResults) -> Figure | None:
+    measured = [(each, last) for each in found.outcomes if (last := harshest_level(each))]
+    if not measured or (metric := main_metric(record)) is None:
+        return None
+    metrics = _plotted_metrics(metric, record.study.key_metrics)
+    has_flips = any(last.flipped for _, last in measured)
+    has_sd = any("SD" in last.label for _, last in measured)
+    flagged = {each.about for each in record.findings_tagged(StressTag.DECLARED_SCENARIOS)}
+
+    def row(outcome: ScenarioResult, last: ScenarioLevel) -> ForestRow:
+        changes = [shift.change if (shift := find_shift(last.shifts, name)) else None for name in metrics]
+        marked = [0] if outcome.name in flagged else []
+        flips = [last.flipped] if has_flips else []
+        return ForestRow(shortened(outcome.name, 34), changes + flips, last.label, marked, "–")
+
+    own = [row(*each) for each in measured if each[0].declared][:MOST_DECLARED]
+    built_in = [row(*each) for each in measured if not each[0].declared]
+    rows: list[ForestRow | Heading] = (
+        [Heading("From the card"), *own, Heading("Built in"), *built_in] if own else [*built_in]
+    )
+    panels = [ForestPanel(wording.capital(record.label(name)), 0) for name in metrics]
+    if has_flips:
+        panels.append(ForestPanel("Decisions flipped", axis=share_axis(top=None)))
+    caption = wording.paragraph(
+        f"The change in each measure at a scenario’s largest magnitude, against the same {record.terms.cases} "
+        f"unchanged, with {level(record)} intervals.",
+        "A diamond marks a scenario with a finding." if flagged else "",
+        "SD is a feature’s standard deviation." if has_sd else "",
+        "The smaller magnitudes are in audit.json.",
+    )
+    alt = f"The change in {record.label(metric)} under {wording.counted(len(measured), 'stress scenario')}."
+    return Figure(Forest(rows, panels), caption, alt)
+
+
+@dataclass(frozen=True)
+class ScenarioRow:
+    outcome: ScenarioResult
+    what: str
+    who: str
+    crossed: str
+
+
+def _table_row(record: Record, outcome: ScenarioResult) -> ScenarioRow:
+    return ScenarioRow(
+        outcome,
+        _describe_perturbation(record, outcome),
+        _describe_affected(record, outcome),
+        _describe_crossings(outcome),
+    )
+
+
+def _describe_perturbation(record: Record, outcome: ScenarioResult) -> str:
+    features = wording.listed(outcome.features, 4)
+    if outcome.kind == "source":  # that they fail together is the rationale, so this says only how
+        return f"The values of {features} {outcome.perturbation.rpartition('They ')[-1]}"
+    is_some = 0 < len(outcome.features) < len(record.study.features)
+    return f"{outcome.perturbation} Features: {features}." if is_some else outcome.perturbation
+
+
+def _describe_affected(record: Record, outcome: ScenarioResult) -> str:
+    last = harshest_level(outcome)
+    who = [] if last else ["The model gave no predictions."]
+    if outcome.group:
+        who.append(f"{'Group' if outcome.kind in REWEIGHTING else 'Only'}: {wording.group(outcome.group)}.")
+    if last and last.affected is not None:
+        share = "all" if last.affected == 1 else f"{wording.percent(last.affected)} of"
+        who.append(f"It touches {share} {record.terms.cases}.")
+    if (hit := outcome.worst_hit) and (shift := find_shift(hit.shifts, hit.metric or main_metric(record))):
+        name = "There" if outcome.group else f"Worst hit: {wording.group(hit.group)},"
+        who.append(f"{name} {from_to(record, shift)}.")
+    return " ".join(who)
+
+
+def _describe_crossings(outcome: ScenarioResult) -> str:
+    by_level: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for each in outcome.crossings:
+        by_level["Misses the" if each.requirement is not None else "No better than", each.level].append(each.what)
+    crossed = [f"{verb} {wording.listed(whats)} at {size}." for (verb, size), whats in by_level.items()]
+    return " ".join(crossed[:MOST_CROSSINGS]) or "No limit is crossed."
+
+
+def _names_a_group(outcome: ScenarioResult) -> bool:
+    return bool(outcome.worst_hit or outcome.group) or outcome.kind in REWEIGHTING
+
+
+def _unusual_input_notes(record: Record, found: ScenarioResults) -> list[str]:
+    return [*_manipulation_note(record, found), *_unfamiliar_note(found), *_failure_and_noise_notes(record)]
+
+
+def _manipulation_note(record: Record, found: ScenarioResults) -> list[str]:
+    outcome = next((each for each in found.outcomes if each.kind == "manipulation"), None)
+    if not outcome or not (levels := [each for each in outcome.levels if each.succeeded is not None]):
+        return []
+    is_declared = outcome.declared or record.card.stress.controlled
+    assumed = "" if is_declared else " The card does not say whether anyone can change them (`stress.controlled`)."
+    shares = wording.listed(f"{wording.percent(each.succeeded)} within {each.label}" for each in levels)
+    features = wording.listed(outcome.features, 4, "or")
+    trying = f"Of those who try to reverse their decision by changing {features}"
+    return [f"{trying}, the share who succeed is {shares}.{assumed}"]
+
+
+def _unfamiliar_note(found: ScenarioResults) -> list[str]:
+    last = next((harshest_level(each) for each in found.outcomes if each.kind == "unfamiliar"), None)
+    if not last or last.confidence is None or found.confidence is None:
+        return []
+    verdict = "stays confident" if last.confidence >= found.confidence - CONFIDENCE_DROP else "grows less sure"
+    return [
+        f"On made-up cases {last.label} beyond the real ones, the model {verdict}: it gives its likeliest class "
+        f"{wording.percent(last.confidence)} on average, against {wording.percent(found.confidence)} on real ones."
+    ]
+
+
+def _failure_and_noise_notes(record: Record) -> list[str]:
+    notes, stress = [], record.sections.stress
+    if tried := stress.failures:
+        failing = wording.listed(dict.fromkeys(name for each in tried.breakdowns for name in each.columns), 4)
+        unseen = f", and an unseen category in {tried.unseen:,}" if tried.unseen > 0 else ""
+        result = f"The model failed on some values of {failing}" if failing else "The model always answered"
+        notes.append(f"A blank was tried in {wording.counted(tried.blanked, 'feature')}{unseen}. {result}.")
+    if (noise := stress.noise) and noise.features and (shift := noise.features[0].shift):
+        change = f", where it changes {record.label(shift.metric)} by {wording.estimate(shift.change, signed=True)}"
+        notes.append(
+            f"Slight noise (at most {wording.exact(noise.size)} SD) was added to "
+            f"{wording.counted(noise.screened, 'feature')} in turn. It moves the "
+            f"output most in {noise.features[0].name}{'' if shift.change.value is None else change}."
+        )
+    return notes
+
+
+def _skipped_notes(record: Record, found: ScenarioResults) -> list[str]:
+    """Return a line for each reason to skip, leaving out built-in scenarios that do not apply to the task."""
+    names: dict[str, list[str]] = defaultdict(list)
+    for each in found.skipped:
+        if each.declared or record.traits.has_classes or BUILT_IN.get(each.name) not in NEED_CLASSES:
+            names[each.reason].append(each.name)
+    return [f"{wording.in_quotes(own, 3)}: {reason}" for reason, own in names.items()]

@@ -1,4 +1,4 @@
-"""The inputs on which the model raises or returns NaN, each traced to its columns."""
+"""Finds the inputs on which the model raises or returns NaN, and traces each to its columns."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -12,13 +12,13 @@ from auditor.probes.copies import Failure
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
-from auditor.sections.stress.plan import sample_of
-from auditor.sections.stress.results import Breakdown, Failures
-from auditor.sections.stress.tolerance import Input, attempts, ever_blank, one_by_one
+from auditor.sections.stress.plan import stress_sample
+from auditor.sections.stress.results import InputFailure, InputFailures, StressTag
+from auditor.sections.stress.tolerance import FaultyInput, ever_blank, single_input_failures, try_separately
 from auditor.sections.stress.trials import trials
 from auditor.study.study import Study
 
-INPUTS = {"missing": "a blank", "unseen": "an unseen category"}
+INPUT_NAMES = {"missing": "a blank", "unseen": "an unseen category"}
 ADVICE = {
     "missing": "Fill in blanks inside the model's pipeline, or reject such cases before they reach it.",
     "unseen": "Make the encoder accept unknown categories, or map them to a known one before scoring.",
@@ -26,43 +26,50 @@ ADVICE = {
 
 
 @analysis("stress.failures", "Inputs that the model fails on")
-def failures(study: Study) -> Evidence[Failures]:
+def failures(study: Study) -> Evidence[InputFailures]:
     needs.model(study)
-    tried = attempts(study)
+    tried = single_input_failures(study)
     failed = {each: failure for each, failure in tried.items() if failure}
-    breakdowns = [_breakdown(study, kind, [name], failure) for (kind, name), failure in failed.items()]
-    breakdowns += [each for each in _traced(study) if any((each.kind, name) not in failed for name in each.columns)]
+    breakdowns = [_input_failure(study, kind, [name], failure) for (kind, name), failure in failed.items()]
+    breakdowns += [
+        each for each in _scenario_failures(study) if any((each.kind, name) not in failed for name in each.columns)
+    ]
     kinds = [each.kind for each in tried]
-    part = Failures(breakdowns=breakdowns, blanked=kinds.count("missing"), unseen=kinds.count("unseen"))
+    part = InputFailures(breakdowns=breakdowns, blanked=kinds.count("missing"), unseen=kinds.count("unseen"))
     return Evidence(
         part, workpapers={"fails-on-input": lambda: pd.DataFrame([each.model_dump() for each in breakdowns])}
     )
 
 
-def _traced(study: Study) -> Iterator[Breakdown]:
-    """Sends each column of a failed scenario alone. If none fails alone, they are at fault together."""
+def _scenario_failures(study: Study) -> Iterator[InputFailure]:
+    """Retry each column of a failed scenario alone, and yield those that fail, or else all of them together."""
     for plan, own in trials(study).items():
         scenario = plan.scenario
         kind = "missing" if (scenario.kind, scenario.failure) == ("source", "blank") else scenario.kind
         for trial in own:
             if isinstance(trial.cases, Failure) and (sent := trial.sent):
-                alone = {Input(kind, name): values for name, values in sent.changes.items()}
-                results = one_by_one(study, sample_of(study), alone, sent.at)
+                alone = {FaultyInput(kind, name): values for name, values in sent.changes.items()}
+                results = try_separately(study, stress_sample(study), alone, sent.at)
                 culprits = [([each.feature], failure) for each, failure in results.items() if failure]
                 for columns, failure in culprits or [(list(sent.changes), trial.cases)]:
-                    yield _breakdown(study, kind, columns, failure, scenario.name)
+                    yield _input_failure(study, kind, columns, failure, scenario.name)
                 break
 
 
-def _breakdown(study: Study, kind: str, columns: list[str], failure: Failure, scenario: str | None = None) -> Breakdown:
+def _input_failure(
+    study: Study, kind: str, columns: list[str], failure: Failure, scenario: str | None = None
+) -> InputFailure:
     seen_blank = kind == "missing" and not ever_blank(study).isdisjoint(columns)
-    return Breakdown(kind=kind, columns=columns, error=failure.error, scenario=scenario, seen_blank=seen_blank)
+    return InputFailure(kind=kind, columns=columns, error=failure.error, scenario=scenario, seen_blank=seen_blank)
 
 
 @check(
-    "fails-on-input", "Does the model answer for every input that it may meet?", reads=failures, tags=[Tag.FAULTY_INPUT]
+    "fails-on-input",
+    "Does the model answer for every input that it may meet?",
+    reads=failures,
+    tags=[Tag.FAULTY_INPUT, StressTag.UNUSUAL_INPUTS],
 )
-def fails_on_input(found: Failures, record: Record, limit: None) -> list[Finding]:
+def fails_on_input(found: InputFailures, record: Record, limit: None) -> list[Finding]:
     """Sends a blank and an unseen category in each feature, and every stress scenario, and notes where the model
     raises an error or returns NaN.
 
@@ -70,18 +77,18 @@ def fails_on_input(found: Failures, record: Record, limit: None) -> list[Finding
     for a NaN, which no caller may notice. Any other refusal is low: it may well be intended.
     """
 
-    def cause(each: Breakdown) -> tuple[str, bool, bool]:
+    def cause(each: InputFailure) -> tuple[str, bool, bool]:
         is_silent = each.error is None
-        return each.kind if each.kind in INPUTS else "other", is_silent, each.seen_blank and not is_silent
+        return each.kind if each.kind in INPUT_NAMES else "other", is_silent, each.seen_blank and not is_silent
 
     ordered = sorted(found.breakdowns, key=lambda each: (cause(each), not each.seen_blank))
     return [_finding(record, found, list(own)) for _, own in groupby(ordered, cause)]
 
 
-def _finding(record: Record, found: Failures, own: list[Breakdown]) -> Finding:
+def _finding(record: Record, found: InputFailures, own: list[InputFailure]) -> Finding:
     first, columns = own[0], list(dict.fromkeys(name for each in own for name in each.columns))
     scenarios = wording.in_quotes(dict.fromkeys(each.scenario for each in own if each.scenario), 3)
-    what, is_silent = INPUTS.get(first.kind, "unusual values"), first.error is None
+    what, is_silent = INPUT_NAMES.get(first.kind, "unusual values"), first.error is None
     did = "returned NaN, with no error" if is_silent else f"stopped with an error ({first.error})"
     if is_silent:
         why = "A NaN passes for a prediction, and is never at or above a threshold, so nobody may notice."

@@ -1,4 +1,4 @@
-"""Which scenarios are run: the card's own, and a built-in plan that needs no configuration."""
+"""Chooses the scenarios to run, declared and built in, and fills in their features and magnitudes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,14 +11,15 @@ from auditor.analysis.needs import NO_MODEL
 from auditor.errors import nearest
 from auditor.inputs.values import gist
 from auditor.probes.copies import rows_within
-from auditor.probes.influence import by_influence
+from auditor.probes.domains import Category, domains, quantities
+from auditor.probes.flipping import changeable
+from auditor.probes.influence import by_influence, correlated_sets
 from auditor.probes.outputs import decides, outputs
-from auditor.sections.stress.kinds import IN_SD, KINDS, Impossible
-from auditor.sections.stress.populations import members, shown_groups
-from auditor.sections.stress.results import Skipped
-from auditor.sections.stress.reweighting import with_shares
+from auditor.sections.stress.kinds import IN_SD, KINDS, CannotRun
+from auditor.sections.stress.populations import group_mask, reportable_groups, resolve_shares
+from auditor.sections.stress.results import SkippedScenario
 from auditor.sections.stress.settings import BUILT_IN, MIX, REWEIGHTING, Scenario
-from auditor.sections.stress.targets import targets_of
+from auditor.sections.stress.tolerance import tolerated
 from auditor.study.levels import levels_of
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
@@ -26,13 +27,14 @@ from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 USUAL_ROWS, ROWS_WHEN_DECLARED = 3_000, 10_000
-CELLS, LEAST_ROWS = 600_000, 1_000
+CELLS, LEAST_ROWS = 600_000, 1_000  # the budget in rows times features, and the floor on rows
 MOST_MIXES = 4
-IN_ONE_GROUP, RARER = "Missing values in one group", "Rarer outcome"  # of the built-in scenarios
+IN_ONE_GROUP, RARER = "Missing values in one group", "Rarer outcome"  # names of built-in scenarios
+ASSUMED_CONTROLLED, MOST_CONTROLLED = 4, 12  # features open to manipulation: by default, and at most
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class ScenarioPlan:
     scenario: Scenario  # with its features and magnitudes filled in
     labels: list[str]  # of the magnitudes
     declared: bool
@@ -43,7 +45,8 @@ class Plan:
         return [f"{name}, {label}" for label in self.labels] if len(self.labels) > 1 else [name]
 
 
-def sample_of(study: Study) -> Rows:
+def stress_sample(study: Study) -> Rows:
+    """Return the test rows on which all scenarios are measured."""
     if study.model is None:
         return study.test.sample(SEARCH_ROWS)
     is_declared = study.card.stress.scenarios or any(each.scenario for each in study.card.requirements)
@@ -52,20 +55,21 @@ def sample_of(study: Study) -> Rows:
 
 
 @memoize
-def plans(study: Study) -> tuple[list[Plan], list[Skipped]]:
+def plans(study: Study) -> tuple[list[ScenarioPlan], list[SkippedScenario]]:
+    """Return the scenarios that can be run, and those that cannot, with the reason."""
     own = {scenario.name: scenario for scenario in study.card.stress.scenarios}
     planned, skipped = [], []
     for scenario in [*own.values(), *(each for each in _built_in(study) if each.name not in own)]:
         try:
-            planned.append(_completed(study, scenario, scenario.name in own))
-        except Impossible as why:
-            skipped.append(Skipped(name=scenario.name, declared=scenario.name in own, reason=str(why)))
+            planned.append(_plan(study, scenario, scenario.name in own))
+        except CannotRun as why:
+            skipped.append(SkippedScenario(name=scenario.name, declared=scenario.name in own, reason=str(why)))
     return planned, skipped
 
 
 def _built_in(study: Study) -> Iterator[Scenario]:
-    rows = sample_of(study)
-    groups = {column: shown_groups(study, rows, column) for column in _mixed_columns(study)}
+    rows = stress_sample(study)
+    groups = {column: reportable_groups(study, rows, column) for column in _columns_to_reweight(study)}
     sizes = {(column, label): marks.sum() for column in groups for label, marks in groups[column].items()}
     smallest = [min(sizes, key=sizes.__getitem__)] if sizes else []
     for name, kind in BUILT_IN.items():
@@ -77,12 +81,15 @@ def _built_in(study: Study) -> Iterator[Scenario]:
     usual = values.mean(axis=0)
     for column, marks in groups.items():
         # Chosen by its predictions and not by its outcomes, so that the choice does not exaggerate the loss.
-        oddity = {label: np.abs(values[which].mean(axis=0) - usual).sum() for label, which in marks.items()}
-        if oddity:
-            yield Scenario(name=MIX.format(column), kind="mix", group={column: [max(oddity, key=oddity.__getitem__)]})
+        deviation = {label: np.abs(values[which].mean(axis=0) - usual).sum() for label, which in marks.items()}
+        if deviation:
+            yield Scenario(
+                name=MIX.format(column), kind="mix", group={column: [max(deviation, key=deviation.__getitem__)]}
+            )
 
 
-def _mixed_columns(study: Study) -> list[str]:
+def _columns_to_reweight(study: Study) -> list[str]:
+    """Return the declared grouping columns, or else the most influential feature."""
     columns = study.card.columns
     if declared := columns.grouped_by:
         named = {each.scenario for each in study.card.requirements}
@@ -91,41 +98,84 @@ def _mixed_columns(study: Study) -> list[str]:
     return [name for name in features if name not in columns.identifiers][:1]
 
 
-def _completed(study: Study, scenario: Scenario, declared: bool) -> Plan:
+def _plan(study: Study, scenario: Scenario, declared: bool) -> ScenarioPlan:
+    """Fill in the scenario's defaults, or raise `CannotRun`."""
     if scenario.name == IN_ONE_GROUP and not (declared or scenario.group):
-        raise Impossible("There is no group of enough cases. Give `columns.sensitive` or `columns.segments`.")
+        raise CannotRun("There is no group of enough cases. Give `columns.sensitive` or `columns.segments`.")
     _check_group(study, scenario)
     if scenario.kind in REWEIGHTING:
         rarer = scenario.name == RARER and not declared
-        return Plan(*with_shares(study, sample_of(study), scenario, rarer=rarer), declared)
+        return ScenarioPlan(*resolve_shares(study, stress_sample(study), scenario, rarer=rarer), declared)
     if study.model is None:
-        raise Impossible(NO_MODEL)
+        raise CannotRun(NO_MODEL)
     if scenario.kind == "manipulation" and not decides(study):
-        raise Impossible("It applies to classifiers with a decision to flip, and this model makes none.")
+        raise CannotRun("It applies to classifiers with a decision to flip, and this model makes none.")
     columns = study.card.columns
     has_previous = columns.time and (columns.entity or columns.series or study.traits.has_series)
     if scenario.kind == "delayed" and not has_previous:
-        raise Impossible("No case has a previous value. Give `columns.entity` and `columns.time`.")
+        raise CannotRun("No case has a previous value. Give `columns.entity` and `columns.time`.")
     kind = KINDS[scenario.kind]
     magnitudes = sorted(set(scenario.magnitude), key=abs) or list(kind.magnitudes)
     labels = [
         f"{wording.exact(size)} {IN_SD}" if kind.unit == IN_SD else f"{wording.exact_percent(size)} {kind.unit}"
         for size in magnitudes
     ]
-    filled = {"features": targets_of(study, scenario), "magnitude": magnitudes}
-    return Plan(scenario.model_copy(update=filled), labels, declared)
+    filled = {"features": _target_features(study, scenario), "magnitude": magnitudes}
+    return ScenarioPlan(scenario.model_copy(update=filled), labels, declared)
 
 
 def _check_group(study: Study, scenario: Scenario) -> None:
     for column, labels in scenario.group.items():
         if column in study.card.columns.identifiers:
-            raise Impossible(f"'{column}' is an identifier. Name the group by another column.")
+            raise CannotRun(f"'{column}' is an identifier. Name the group by another column.")
         levels = levels_of(study.test, column)
         if levels.unnamed & set(map(gist, labels)):
-            raise Impossible(f"It names a value of '{column}' that too few people share to stay anonymous.")
+            raise CannotRun(f"It names a value of '{column}' that too few people share to stay anonymous.")
         if unknown := [label for label in labels if label not in levels.labels]:
-            shown = list(shown_groups(study, sample_of(study), column))
-            raise Impossible(f"'{column}' has no group '{unknown[0]}'. {nearest(unknown[0], shown) if shown else ''}")
-    rows = sample_of(study)
-    if scenario.group and rows.people(members(study, rows, scenario.group)) < study.card.privacy.min_group:
-        raise Impossible("Its group is too small to stay anonymous.")
+            shown = list(reportable_groups(study, stress_sample(study), column))
+            raise CannotRun(f"'{column}' has no group '{unknown[0]}'. {nearest(unknown[0], shown) if shown else ''}")
+    rows = stress_sample(study)
+    if scenario.group and rows.people(group_mask(study, rows, scenario.group)) < study.card.privacy.min_group:
+        raise CannotRun("Its group is too small to stay anonymous.")
+
+
+def _target_features(study: Study, scenario: Scenario) -> list[str]:
+    """Return the features that the card names for the scenario, or else defaults for its kind."""
+    kind, named = scenario.kind, scenario.features
+    if kind == "manipulation":
+        named = named or study.card.stress.controlled
+    if unknown := [name for name in named if name not in study.features]:
+        raise CannotRun(f"'{unknown[0]}' is no feature of the model. {nearest(unknown[0], study.features)}")
+    suited = _eligible_features(study, scenario)
+    if named:
+        if unsuited := [name for name in named if name not in suited]:
+            raise CannotRun(f"A `{kind}` scenario cannot change '{unsuited[0]}'. Leave it out, or choose another kind.")
+        return [name for name in suited if name in named][:MOST_CONTROLLED] if kind == "manipulation" else named
+    if kind in ("missing", "unseen") or (kind == "source" and scenario.failure == "blank"):
+        suited, tried = tolerated(study, "unseen" if kind == "unseen" else "missing", suited), suited
+        if tried and not suited:
+            raise CannotRun("The model fails on it in every feature.")
+    if not suited:
+        raise CannotRun("The model has no feature to which it can happen.")
+    if kind == "source":
+        return next(
+            own for together in correlated_sets(study) if (own := [name for name in together if name in suited])
+        )
+    if kind == "drift":
+        return sorted(suited, key=lambda name: quantities(study)[name].steps is not None)[:1]
+    return suited[:ASSUMED_CONTROLLED] if kind == "manipulation" else suited
+
+
+def _eligible_features(study: Study, scenario: Scenario) -> list[str]:
+    """Return the features that this kind of scenario can change, most influential first."""
+    names, kind, all_domains = by_influence(study), scenario.kind, domains(study)
+    if kind == "manipulation":
+        return changeable(study)
+    if kind == "unseen":
+        return [name for name in names if isinstance(own := all_domains[name], Category) and own.unseen is not None]
+    if kind == "source" and scenario.failure == "zero":
+        types = study.test.example.frame.dtypes
+        return [name for name in names if types[name].kind in "biuf"]
+    if kind in ("missing", "delayed", "source"):
+        return names
+    return [name for name in names if not isinstance(all_domains[name], Category)]

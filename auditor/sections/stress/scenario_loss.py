@@ -1,35 +1,186 @@
-"""The check that the card's own scenarios cost the model little."""
+"""Measures every scenario against the unchanged sample, and checks the losses in the declared ones."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.registry import Inconclusive, NotAssessed, check
+from auditor.analysis.measures import measures
+from auditor.analysis.needs import NO_MODEL
+from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.probes.effects import worse
 from auditor.record.base import Group
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
-from auditor.sections.stress.results import Level, Outcome, Scenarios, Shift, Skipped
-from auditor.sections.stress.scenarios import scenarios
-from auditor.sections.stress.sentences import in_doubt
+from auditor.sections.stress.comparisons import (
+    PairedComparison,
+    chance_level,
+    compare_versions,
+    compared_groups,
+    undecided_sentence,
+    worst_hits,
+)
+from auditor.sections.stress.kinds import KINDS
+from auditor.sections.stress.plan import ScenarioPlan, plans, stress_sample
+from auditor.sections.stress.populations import describe_group
+from auditor.sections.stress.requirements import first_crossings
+from auditor.sections.stress.results import (
+    LimitCrossing,
+    MetricShift,
+    ScenarioLevel,
+    ScenarioResult,
+    ScenarioResults,
+    SkippedScenario,
+    StressTag,
+    WorstHitGroup,
+)
+from auditor.sections.stress.settings import REWEIGHTING, UNCHANGED
+from auditor.sections.stress.thresholds import MANIPULATORS, MIN_MATERIAL_LOSS
+from auditor.sections.stress.trials import Trial, manipulators, trials
+from auditor.stats.cases import Cases
 from auditor.stats.significance import ALPHA, holm, rows_to_settle
+from auditor.study.study import Study
 
-LEAST_LOSS = 0.02  # in a metric that has no units, however little there was to lose
+SOURCE_FAILURES = {
+    "blank": "They are left blank.",
+    "zero": "They read zero.",
+    "stuck": "They stick at one typical value.",
+}
 
 
-class Loss(NamedTuple):
-    """In units of the smallest loss that is material."""
+@analysis("stress.scenarios", "Stress scenarios")
+def scenarios(study: Study) -> Evidence[ScenarioResults]:
+    rows, metrics, skipped = stress_sample(study), study.key_metrics, plans(study)[1]
+    if not trials(study) and not any(each.declared for each in skipped):
+        raise NotAssessed(NO_MODEL)
+    ran = {plan: own for plan, own in trials(study).items() if not _changes_nothing(plan, own)}
+    idle = [
+        SkippedScenario(name=plan.scenario.name, declared=plan.declared, reason="It changes no case.")
+        for plan in trials(study)
+        if plan not in ran
+    ]
+    scored = {
+        (plan, label): trial.cases
+        for plan, own in ran.items()
+        for label, trial in zip(plan.labels, own, strict=True)
+        if isinstance(trial.cases, Cases)
+    }
+    comparisons = dict(zip(scored, compare_versions(study, rows, list(scored.values()), metrics), strict=True))
+    last = {plan: own[-1].cases for plan, own in ran.items() if plan.scenario.kind not in REWEIGHTING}
+    hits = worst_hits(study, {plan: cases for plan, cases in last.items() if isinstance(cases, Cases)})
+    crossed = first_crossings(study, scored, comparisons)
 
-    outcome: Outcome
-    level: Level
+    paired = [study.headline] if study.headline else []
+    found, outcomes = measures(rows.tally(metrics), metrics, paired=paired, scenario=UNCHANGED), []
+    for plan, own in ran.items():
+        levels = []
+        for step, (label, name) in enumerate(zip(plan.labels, plan.level_names, strict=True)):
+            comparison = comparisons.get((plan, label))
+            levels.append(_level(study, plan, step, own[step], comparison))
+            if comparison:
+                found += measures(comparison.sums, metrics, only=[comparison.place], paired=paired, scenario=name)
+        outcomes.append(_scenario_result(study, plan, levels, hits.get(plan), crossed.get(plan, [])))
+    part = ScenarioResults(
+        rows=len(rows),
+        chance=chance_level(study, rows, study.headline).value[0] if study.headline else None,
+        confidence=_mean_confidence(rows.cases),
+        groups_compared=sum(map(len, compared_groups(study).values())),
+        outcomes=outcomes,
+        skipped=[*skipped, *idle],
+    )
+    return Evidence(part, found, workpapers={"scenario-loss": lambda: _affected_cases(study)})
+
+
+def _changes_nothing(plan: ScenarioPlan, own: list[Trial]) -> bool:
+    """Return whether the scenario altered no row. For a manipulation that is a result, so it does not count."""
+    changes = any(trial.affected is None or trial.affected.any() for trial in own)
+    return not changes and plan.scenario.kind != "manipulation"
+
+
+def _mean_confidence(cases: Cases) -> float | None:
+    """Return the weighted mean probability of the likeliest class."""
+    if (p := cases.probability) is None:
+        return None
+    return float(np.average(np.maximum(p, 1 - p) if p.ndim == 1 else p.max(axis=1), weights=cases.weights))
+
+
+def _level(
+    study: Study, plan: ScenarioPlan, step: int, trial: Trial, comparison: PairedComparison | None
+) -> ScenarioLevel:
+    rows = stress_sample(study)
+    weights, is_reweighted = rows.cases.weights, trial.affected is None
+    trying = weights @ manipulators(study, rows, plan) if plan.scenario.kind == "manipulation" else 0
+    return ScenarioLevel(
+        name=plan.level_names[step],
+        magnitude=plan.scenario.magnitude[step],
+        label=plan.labels[step],
+        affected=None if trial.affected is None else np.average(trial.affected, weights=weights),
+        flipped=comparison.flipped if comparison and not is_reweighted else None,
+        succeeded=weights @ trial.affected / trying if trying else None,
+        confidence=_mean_confidence(trial.cases) if isinstance(trial.cases, Cases) else None,
+        shifts=comparison.shifts if comparison else [],
+        failed=comparison is None,
+    )
+
+
+def _scenario_result(
+    study: Study,
+    plan: ScenarioPlan,
+    levels: list[ScenarioLevel],
+    hit: WorstHitGroup | None,
+    crossed: list[LimitCrossing],
+) -> ScenarioResult:
+    scenario, kind = plan.scenario, KINDS[plan.scenario.kind]
+    recovery = scenario.recovery or study.card.stress.recovery.get(scenario.kind)
+    return ScenarioResult(
+        name=scenario.name,
+        kind=scenario.kind,
+        declared=plan.declared,
+        perturbation=f"{kind.perturbation} {_extra_description(plan)}".strip(),
+        rationale=scenario.rationale or kind.rationale,
+        recovery=recovery or kind.recovery,
+        recovery_declared=recovery is not None,
+        features=scenario.features,
+        group=describe_group(scenario.group),
+        levels=levels,
+        worst_hit=hit,
+        crossings=crossed,
+    )
+
+
+def _extra_description(plan: ScenarioPlan) -> str:
+    scenario = plan.scenario
+    if scenario.kind == "prevalence":
+        return f"The share of “{scenario.outcome}” becomes {wording.listed(map(wording.percent, scenario.magnitude))}."
+    if scenario.kind == "manipulation" and not plan.declared:
+        return f"{wording.percent(MANIPULATORS)} of those with a motive try."
+    return SOURCE_FAILURES[scenario.failure] if scenario.kind == "source" else ""
+
+
+def _affected_cases(study: Study) -> pd.DataFrame:
+    """Return the rows that each declared scenario changes at its largest magnitude, with both outputs."""
+    rows, papers = stress_sample(study), []
+    for plan, (*_, last) in trials(study).items():
+        if plan.declared and last.affected is not None and isinstance(last.cases, Cases):
+            before, after = (study.task.signal(cases)[last.affected] for cases in (rows.cases, last.cases))
+            name = plan.level_names[-1]
+            papers.append(rows.workpaper(last.affected, stress_scenario=name, output_before=before, output_after=after))
+    return pd.concat(papers) if papers else pd.DataFrame()
+
+
+class ScenarioLoss(NamedTuple):
+    """A loss in units of the smallest material loss, so that 1 is the limit."""
+
+    outcome: ScenarioResult
+    level: ScenarioLevel
     group: Group
-    shift: Shift
+    shift: MetricShift
     size: float
-    most: float  # the far end of its interval
+    upper: float  # the upper confidence bound
 
 
 @check(
@@ -37,9 +188,10 @@ class Loss(NamedTuple):
     "Does the model hold up in the card's own scenarios?",
     reads=scenarios,
     limit=0.1,
+    tags=[StressTag.DECLARED_SCENARIOS],
     related=[Tag.REQUIREMENT],
 )
-def scenario_loss(found: Scenarios, record: Record, limit: float) -> list[Finding]:
+def scenario_loss(found: ScenarioResults, record: Record, limit: float) -> list[Finding]:
     """Compares each of the card's scenarios with the same cases unchanged, overall and in the worst-hit group.
 
     A loss is material when it takes the limit's share (a tenth) of the headline metric's lead over chance, or of a
@@ -62,15 +214,17 @@ def scenario_loss(found: Scenarios, record: Record, limit: float) -> list[Findin
         raise Inconclusive(f"The model gave no predictions in “{failed[0]}”, so its loss is unknown. Mend that first.")
     if not losses:
         raise Inconclusive("No loss could be estimated: the test set needs more cases of every outcome.")
-    if unsure := [loss for loss in losses if loss.most >= 1 and not loss.group]:
-        worst = max(unsure, key=lambda loss: loss.most)
-        needed = rows_to_settle(found.rows, worst.most - worst.size, 1 - worst.size)
-        raise Inconclusive(f"A material loss in “{worst.outcome.name}” {in_doubt(record, found.rows, needed)}")
+    if unsure := [loss for loss in losses if loss.upper >= 1 and not loss.group]:
+        worst = max(unsure, key=lambda loss: loss.upper)
+        needed = rows_to_settle(found.rows, worst.upper - worst.size, 1 - worst.size)
+        raise Inconclusive(
+            f"A material loss in “{worst.outcome.name}” {undecided_sentence(record, found.rows, needed)}"
+        )
     return []
 
 
-def _losses(found: Scenarios, record: Record, outcome: Outcome, limit: float) -> Iterator[Loss]:
-    measured: list[tuple[Level, Group, Shift]] = [
+def _losses(found: ScenarioResults, record: Record, outcome: ScenarioResult, limit: float) -> Iterator[ScenarioLoss]:
+    measured: list[tuple[ScenarioLevel, Group, MetricShift]] = [
         (level, {}, shift) for level in outcome.levels for shift in level.shifts
     ]
     if hit := outcome.worst_hit:
@@ -82,17 +236,19 @@ def _losses(found: Scenarios, record: Record, outcome: Outcome, limit: float) ->
         if change.value is None or change.low is None or change.high is None:
             continue
         if shift.metric == record.study.headline and found.chance is not None:
-            at_stake = abs(shift.before - found.chance)
+            headroom = abs(shift.before - found.chance)
         elif facts.is_share:
-            at_stake = shift.before if facts.better == "higher" else 1 - shift.before
+            headroom = shift.before if facts.better == "higher" else 1 - shift.before
         else:
             continue
-        material = max(limit * at_stake, 1e-12 if facts.in_outcome_units else LEAST_LOSS)
+        material = max(limit * headroom, 1e-12 if facts.in_outcome_units else MIN_MATERIAL_LOSS)
         scale = worse(facts) / material
-        yield Loss(outcome, level, group, shift, scale * change.value, max(scale * change.low, scale * change.high))
+        yield ScenarioLoss(
+            outcome, level, group, shift, scale * change.value, max(scale * change.low, scale * change.high)
+        )
 
 
-def _not_run(scenario: Skipped) -> Finding:
+def _not_run(scenario: SkippedScenario) -> Finding:
     return Finding(
         severity="low",
         title=f"The scenario “{scenario.name}” could not be run",
@@ -102,11 +258,11 @@ def _not_run(scenario: Skipped) -> Finding:
     )
 
 
-def _finding(record: Record, found: Scenarios, loss: Loss) -> Finding:
+def _finding(record: Record, found: ScenarioResults, loss: ScenarioLoss) -> Finding:
     outcome, shift, label = loss.outcome, loss.shift, record.label(loss.shift.metric)
-    decimals, start = wording.decimals_of(shift.change), shift.before or 0
-    decimals = 2 if start <= 1 and abs(shift.change.value or 0) >= LEAST_LOSS else decimals
-    before, after = (wording.number(value, decimals) for value in (start, start + (shift.change.value or 0)))
+    start, change = shift.before_and_change
+    decimals = 2 if start <= 1 and abs(change) >= MIN_MATERIAL_LOSS else wording.decimals_of(shift.change)
+    before, after = (wording.number(value, decimals) for value in (start, start + change))
     hit = outcome.worst_hit if loss.group else None
     flips = (hit or loss.level).flipped
     count = hit.rows if hit else found.rows

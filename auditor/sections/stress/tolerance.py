@@ -1,4 +1,4 @@
-"""Tries a blank and an unseen category in each feature alone, so that scenarios can go round those that fail."""
+"""Tries a blank and an unseen category in each feature alone, so that scenarios can avoid the ones that fail."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -15,62 +15,65 @@ from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 BUDGET, LEAST_ROWS, MOST_ROWS = 2_000, 20, 100
-ENOUGH = 20  # if the model raises for so many like features and answers for none, the rest are not tried
+PILOT_FEATURES = (
+    20  # if the model raises for this many features of one dtype and answers for none, the rest are not tried
+)
 
 
-class Input(NamedTuple):
+class FaultyInput(NamedTuple):
     kind: str  # of scenario
     feature: str
 
 
 @memoize
-def attempts(study: Study) -> dict[Input, Failure | None]:
-    """Without the blanks that were not tried."""
+def single_input_failures(study: Study) -> dict[FaultyInput, Failure | None]:
+    """Return the failure, or None, for each input that was tried."""
     rows = study.test.sample(rows_within(BUDGET, len(study.features), LEAST_ROWS, MOST_ROWS))
-    changed = {Input("missing", name): blanked(column_of(rows, name)) for name in study.features}
+    changed = {FaultyInput("missing", name): blanked(column_of(rows, name)) for name in study.features}
     for name, domain in domains(study).items():
         if isinstance(domain, Category) and domain.unseen is not None:
-            changed[Input("unseen", name)] = with_value(column_of(rows, name), domain.unseen)
-    return one_by_one(
+            changed[FaultyInput("unseen", name)] = with_value(column_of(rows, name), domain.unseen)
+    return try_separately(
         study, rows, changed, None, lambda each: each.kind == "unseen" or each.feature in ever_blank(study)
     )
 
 
 def tolerated(study: Study, kind: str, names: list[str]) -> list[str]:
-    return [name for name in names if attempts(study).get(Input(kind, name), Failure()) is None]
+    """Return those of the features in which the model accepts this kind of input."""
+    return [name for name in names if single_input_failures(study).get(FaultyInput(kind, name), Failure()) is None]
 
 
-def one_by_one(
+def try_separately(
     study: Study,
     rows: Rows,
-    changed: Mapping[Input, Column],
+    changed: Mapping[FaultyInput, Column],
     at: np.ndarray | None,
-    matters: Callable[[Input], bool] = lambda _: False,
-) -> dict[Input, Failure | None]:
-    """Sends each changed column alone.
+    always_try: Callable[[FaultyInput], bool] = lambda _: False,
+) -> dict[FaultyInput, Failure | None]:
+    """Score each changed column on its own, and return its failure or None.
 
-    Every error costs a call of its own, and a model that refuses one number mostly refuses them all. So a spread of
-    each type of feature goes first, and where all of those raise, only the others that matter follow.
+    Every exception costs a model call, and a model that rejects a blank in one number usually does so in all. So a
+    pilot sample of each dtype goes first. If all of it raises, only the `always_try` inputs follow.
     """
 
-    def send(inputs: list[Input]) -> dict[Input, Failure | None]:
+    def send(inputs: list[FaultyInput]) -> dict[FaultyInput, Failure | None]:
         results = predict(study, rows, [Copy({each.feature: changed[each]}, at) for each in inputs])
         return {each: own if isinstance(own, Failure) else None for each, own in zip(inputs, results, strict=True)}
 
-    alike = defaultdict(list)
+    by_type = defaultdict(list)
     for each in changed:
-        alike[each.kind, column_of(rows, each.feature).dtype.kind].append(each)
-    spreads = [own[:: ceil(len(own) / ENOUGH)] for own in alike.values()]
-    found, following = send([each for spread in spreads for each in spread]), list[Input]()
-    for own, spread in zip(alike.values(), spreads, strict=True):
-        all_raise = all((failure := found[each]) and failure.error for each in spread)
-        following += [each for each in own if each not in found and (not all_raise or matters(each))]
+        by_type[each.kind, column_of(rows, each.feature).dtype.kind].append(each)
+    pilots = [own[:: ceil(len(own) / PILOT_FEATURES)] for own in by_type.values()]
+    found, following = send([each for pilot in pilots for each in pilot]), list[FaultyInput]()
+    for own, pilot in zip(by_type.values(), pilots, strict=True):
+        all_raise = all((failure := found[each]) and failure.error for each in pilot)
+        following += [each for each in own if each not in found and (not all_raise or always_try(each))]
     return found | send(following)
 
 
 @memoize
 def ever_blank(study: Study) -> set[str]:
-    """The features that have a blank in some table, also in rows that were left out for want of a prediction."""
+    """Return the features with a blank in any dataset, including rows excluded for having no prediction."""
     features = study.features
 
     def count(rows: Rows) -> np.ndarray:

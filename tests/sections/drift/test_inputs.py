@@ -45,7 +45,7 @@ def test_the_same_values_in_another_order_have_not_changed_shape():
 def test_a_sure_but_trivial_shift_passes_unless_the_card_lowers_the_limit():
     tables = {"train": customers(20_000, 1), "test": customers(20_000, 2, spend=0.15)}
     record = drift_of(**tables)
-    assert column(record, "spend").is_real
+    assert column(record, "spend").is_significant
     assert check(record, "covariate-shift").status == "passed"
     assert findings(drift_of(keys={"limits": {"covariate-shift": 0.01}}, **tables), "covariate-shift")
 

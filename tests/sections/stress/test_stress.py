@@ -5,7 +5,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from auditor.errors import InputError
-from auditor.sections.stress.sentences import in_doubt
+from auditor.sections.stress.comparisons import undecided_sentence
 from auditor.sections.stress.settings import UNCHANGED
 from tests.probes.models import audited, people, risk
 from tests.studies import card, check, findings, record_of, scored
@@ -52,7 +52,9 @@ def test_a_harmless_scenario_passes_and_an_impossible_one_is_reported():
 def test_a_doubt_says_when_a_larger_test_set_would_not_be_read():
     record = audited("stress", test=people(200), stress={"scenarios": [OUTAGE | {"features": "b"}]})
     assert check(record, "scenario-loss").reason.endswith("cases would settle it.")
-    assert in_doubt(record, 50).endswith("200 cases may settle it, but the stress tests read a sample of 50 rows.")
+    assert undecided_sentence(record, 50).endswith(
+        "200 cases may settle it, but the stress tests read a sample of 50 rows."
+    )
 
 
 def test_a_requirement_must_name_a_scenario():

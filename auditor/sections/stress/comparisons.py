@@ -1,0 +1,167 @@
+"""Paired comparisons of perturbed with unchanged predictions: overall, by group, and against chance."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from auditor.analysis.judging import size_needed
+from auditor.analysis.measures import interval
+from auditor.analysis.resampling import measured
+from auditor.probes.effects import losses, side_by_side
+from auditor.probes.outputs import decides
+from auditor.probes.perturbing import donors
+from auditor.record.base import Group, Interval
+from auditor.record.record import Record
+from auditor.sections.stress.plan import ScenarioPlan, stress_sample
+from auditor.sections.stress.populations import (
+    describe_group,
+    group_mask,
+    is_withheld,
+    reportable_groups,
+    split_by_masks,
+)
+from auditor.sections.stress.results import MetricShift, WorstHitGroup
+from auditor.sections.stress.thresholds import MIN_METRIC_CASES, WORST_GROUP_ALPHA
+from auditor.stats.cases import Cases
+from auditor.stats.estimates import Estimates, difference
+from auditor.stats.metric import Metric, extra, share_of
+from auditor.stats.significance import bonferroni
+from auditor.stats.sums import Sums
+from auditor.study.memoize import memoize
+from auditor.study.rows import WHOLE, Rows, Split
+from auditor.study.study import Study
+
+FLIPPED = share_of(extra("flipped"))
+MOST_COLUMNS = 8
+NO_LOSS = 1e-12
+TO_HALVE_AN_INTERVAL = 4  # times the cases
+
+
+class PairedComparison(NamedTuple):
+    """One perturbed version of the cases against the unchanged one."""
+
+    sums: Sums
+    place: int  # of the changed cases among the groups of `sums`
+    shifts: list[MetricShift]
+    flipped: Interval | None
+
+
+def compare_versions(
+    study: Study, rows: Rows, changed: Sequence[Cases], metrics: list[Metric], by: Split = WHOLE
+) -> Iterator[PairedComparison]:
+    """Yield a comparison for each version in `changed`, within the first group of `by`."""
+    versions, counts_flips = [rows.cases, *changed], decides(study)
+    if counts_flips:
+        versions = [each.with_extra(flipped=1.0 * (each.predicted != rows.cases.predicted)) for each in versions]
+    for sums in side_by_side(versions, rows, [*metrics, FLIPPED] if counts_flips else metrics, by):
+        changes = {metric: difference(sums.measure(metric), sums.measure(metric)[0]) for metric in metrics}
+        p_values = {metric: change.p_value() for metric, change in changes.items()}
+        for place in range(by.size, len(sums.rows), by.size):
+            shifts = [
+                MetricShift(
+                    metric=metric.name,
+                    before=sums.measure(metric).value[0],
+                    change=interval(change, place),
+                    p_value=p_values[metric][place],
+                )
+                for metric, change in changes.items()
+            ]
+            yield PairedComparison(
+                sums, place, shifts, interval(sums.measure(FLIPPED), place) if counts_flips else None
+            )
+
+
+def list_codes(study: Study, rows: Rows) -> np.ndarray:
+    """Return the code of each row's query or series, or zeros if the task has neither."""
+    columns = study.card.columns
+    return rows.labels(name).codes if (name := columns.query or columns.series) else np.zeros(len(rows))
+
+
+@memoize
+def chance_level(study: Study, rows: Rows, metric: Metric) -> Estimates:
+    """Return the metric after permuting the outcomes within each query or series."""
+    cases = rows.cases.replace(actual=rows.cases.actual[donors(rows, study.rng("chance"), list_codes(study, rows))])
+    return measured(cases, rows.resampler, metric)
+
+
+def lead_over_chance(study: Study, rows: Rows, metric: Metric) -> Estimates:
+    """Return how much better the metric is than its chance level."""
+    chance, own = chance_level(study, rows, metric), rows.tally([metric]).measure(metric)
+    return difference(own, chance) if metric.better == "higher" else difference(chance, own)
+
+
+class GroupLoss(NamedTuple):
+    loss: float
+    group: Group
+    mask: np.ndarray
+
+
+def compared_groups(study: Study) -> dict[str, dict[str, np.ndarray]]:
+    """Return the row masks, by column and label, of the groups among which the worst hit is sought."""
+    names = study.card.columns.grouped_by[:MOST_COLUMNS]
+    return {name: groups for name in names if len(groups := reportable_groups(study, stress_sample(study), name)) > 1}
+
+
+def worst_hits(study: Study, changed: Mapping[ScenarioPlan, Cases]) -> dict[ScenarioPlan, WorstHitGroup]:
+    """Return each scenario's own group, or else the worst of the groups that lose significantly more than the rest.
+
+    The loss is in the headline metric. For declared scenarios the other key metrics are searched next, since a group's
+    recall can collapse while its ROC AUC holds.
+    """
+    rows, hits = stress_sample(study), {}
+    for plan, cases in changed.items():
+        if (group := plan.scenario.group) and not is_withheld(study, rows, group):
+            hits[plan] = _measure_group(study, cases, describe_group(group), group_mask(study, rows, group), None, 1)
+    count = sum(map(len, compared_groups(study).values()))
+    searched = {plan: cases for plan, cases in changed.items() if not plan.scenario.group}
+    others = [each for each in study.key_metrics if each.better in ("higher", "lower") and each is not study.headline]
+    for metric in [study.headline, *others]:
+        candidates = (
+            list(_groups_with_excess_loss(study, searched, metric, -ndtri(WORST_GROUP_ALPHA / count)))
+            if searched and count
+            else []
+        )
+        for plan, worst in dict(sorted(candidates, key=lambda each: each[1].loss)).items():
+            hits[plan] = _measure_group(study, searched[plan], worst.group, worst.mask, metric, count)
+        searched = {plan: cases for plan, cases in searched.items() if plan.declared and plan not in hits}
+    return hits
+
+
+def _groups_with_excess_loss(
+    study: Study, changed: Mapping[ScenarioPlan, Cases], metric: Metric | None, z: float
+) -> Iterator[tuple[ScenarioPlan, GroupLoss]]:
+    """Yield the groups whose loss exceeds that of the column's other groups by `z` standard errors."""
+    rows, plans = stress_sample(study), list(changed)
+    for column, groups in compared_groups(study).items():
+        split, labels = split_by_masks(groups.values()), list(groups)
+        counts = rows.tally([metric], split).count(metric) if metric else np.bincount(split.codes(rows))
+        if len(kept := np.flatnonzero(counts[: len(groups)] >= MIN_METRIC_CASES)) < 2:
+            continue
+        draws, sizes = losses(study, rows, list(changed.values()), metric, split)[:, :, kept], counts[kept]
+        in_others = ((draws @ sizes)[:, :, None] - draws * sizes) / (sizes.sum() - sizes)
+        excess = draws - in_others
+        for plan, place in np.argwhere((excess[0] > z * excess[1:].std(axis=0)) & (draws[0] > NO_LOSS)):
+            label = labels[kept[place]]
+            yield plans[plan], GroupLoss(draws[0, plan, place], {column: label}, groups[label])
+
+
+def _measure_group(
+    study: Study, cases: Cases, group: Group, mask: np.ndarray, metric: Metric | None, chosen_from: int
+) -> WorstHitGroup:
+    """Return the group's paired changes, with p-values Bonferroni-corrected for the groups searched."""
+    (found,) = compare_versions(study, stress_sample(study), [cases], study.key_metrics, split_by_masks([mask]))
+    shifts = [
+        each.with_numbers(p_value=each.p_value and bonferroni(each.p_value, chosen_from)) for each in found.shifts
+    ]
+    name = metric.name if metric else None
+    return WorstHitGroup(group=group, rows=int(mask.sum()), metric=name, flipped=found.flipped, shifts=shifts)
+
+
+def undecided_sentence(record: Record, measured: int, needed: int | None = None) -> str:
+    """Return the end of a sentence on how many cases would settle a doubt, and whether only a sample is read."""
+    size = size_needed(record, needed or TO_HALVE_AN_INTERVAL * measured)
+    is_sample = measured < record.study.sets["test"].rows
+    but = f", but the stress tests read a sample of {measured:,} rows" if is_sample else ""
+    return f"can be neither shown nor ruled out. About {size} {'would' if needed else 'may'} settle it{but}."
