@@ -16,13 +16,13 @@ def yardstick(study: Study) -> Metric | None:
 
 def shortfall(metric: Metric, value: float | None) -> float:
     """Return the distance of a result from a perfect one; NaN if it is unknown."""
-    return np.nan if value is None else 1 - value if metric.better == "higher" else value
+    return np.nan if value is None else 1 - value if metric.sign > 0 else value
 
 
 def contrast(metric: Metric, first: Estimates, second: Estimates) -> Contrast:
     """Return the gain of `first` over `second` with its p-value. For an error metric the gain is relative."""
     gap = difference(first, second)
-    if metric.better == "higher":
+    if metric.sign > 0:
         gain = gap.value[0]
     else:
         gain = -gap.value[0] / max(first.value[0], second.value[0], np.finfo(float).tiny)

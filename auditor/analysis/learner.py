@@ -107,11 +107,11 @@ def learner_of(study: Study, *, whole_search: bool = False) -> Learner:
         predictor = replace(study.predictor, model=None)
         learner = Learner(estimator, study.card.evaluation.seed, predictor, labels, chosen, transform)
         learner.blank()
-    except Exception:  # the user's estimator may raise anything
+    except Exception as error:  # the user's estimator may raise anything
         raise NotAssessed(
             "The model cannot be copied and fitted afresh. For `evaluation.refit`, give `model.path` as a scikit-learn "
             "estimator or pipeline with no frozen part."
-        ) from None
+        ) from error
     return learner
 
 
