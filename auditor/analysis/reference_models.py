@@ -1,5 +1,6 @@
 """Reference models, fitted on training rows alone, with which the audited model is compared."""
 
+import logging
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -11,8 +12,10 @@ from auditor.analysis.contrasts import shortfall
 from auditor.analysis.judging import is_evident
 from auditor.analysis.learner import learner_of
 from auditor.analysis.measures import interval
+from auditor.analysis.registry import NotAssessed
 from auditor.analysis.resampling import measured
 from auditor.card.data import Predictions
+from auditor.errors import InputError, ModelError
 from auditor.probes.boosting import binned, fit_boosted
 from auditor.probes.encoding import LEVELS, Feature, features, matrix, numbers
 from auditor.record.base import Interval
@@ -25,6 +28,8 @@ from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
+
+log = logging.getLogger(__name__)
 
 QUICK_ROWS = 10_000
 THOROUGH_PARAMS = {"rounds": 200, "learning_rate": 0.1, "max_leaf_nodes": 31, "min_samples_leaf": 5}
@@ -168,10 +173,15 @@ def refitted(study: Study) -> Cases | None:
     """Return the predictions of a clone of the audited model, fitted on the training set; None if that fails."""
     train, test = training_set(study).sample(SEARCH_ROWS), tested_rows(study)
     try:
-        frame = needs.model(study).conform(train.frame)
         learner = learner_of(study, whole_search=True)
-        return learner.predict(learner.fit(frame, train.outcomes.actual, None), test.facts, test.frame)
-    except Exception:  # the user's estimator may raise anything
+        frame = needs.model(study).conform(train.frame)
+        try:
+            clone = learner.fit(frame, train.outcomes.actual, None)
+        except Exception as error:  # the user's estimator may raise anything
+            raise ModelError("The model could not be fitted again.") from error
+        return learner.predict(clone, test.facts, test.frame)
+    except (NotAssessed, InputError):
+        log.debug("No clone of the model serves as a reference", exc_info=True)
         return None
 
 

@@ -181,7 +181,7 @@ def _is_reproduced(study: Study, step: Any, path: InputPath, parts: list[Rows]) 
         y = np.concatenate([rows.outcomes.actual for rows in parts])
         copy = clone(step).fit(x, np.array(study.task.classes)[y.astype(np.intp)] if study.traits.has_classes else y)
         stored, again = _fitted_values(step), _fitted_values(copy)
-    except Exception:  # the user's steps may raise anything
+    except (ValueError, TypeError, LookupError, AttributeError, ModelError):  # it was not fitted on rows like these
         return False
     return stored.shape == again.shape and np.allclose(stored, again, REFIT_RTOL, 0, equal_nan=True)
 

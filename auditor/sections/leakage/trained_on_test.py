@@ -138,6 +138,9 @@ def trained_on_test(found: Memorisation, record: Record, limit: float) -> Raised
                 answered_by="data.monitoring",
             )
         ]
+    # With a model and a training set of this size, any other reference means that the clone failed.
+    if record.study.model and found.rival != "refitted" and record.study.sets["train"].rows <= SEARCH_ROWS:
+        seen += " The model itself could not be fitted again, which would have settled this."
     return [
         Finding(
             severity="high" if found.rival == "refitted" else "medium",

@@ -17,8 +17,9 @@ from sklearn.preprocessing import (
     TargetEncoder,
 )
 
+import auditor
 from tests.sections.subscribers import FEATURES, NUMBERS, audited, curved, fitted, pipeline, serious, sets, severities
-from tests.studies import check, findings
+from tests.studies import card, check, findings
 
 
 def forest():
@@ -85,3 +86,19 @@ def test_other_steps_are_fitted_again_to_see_which_rows_they_saw(step, rows, sta
     model = pipeline(None, sklearn.base.clone(step))
     model[-1].fit(model[0].fit(seen[FEATURES], seen["y"]).transform(train[FEATURES]), train["y"])
     assert check(audited(train, test, model=model), "preprocessing-leakage").status == status
+
+
+def test_a_finding_says_when_a_failed_refit_left_it_medium(monkeypatch):
+    train, test = sets()
+    model = fitted(pd.concat([train, test]), forest())
+    monkeypatch.setattr(RandomForestClassifier, "fit", lambda *_: 1 / 0)
+    (finding,) = findings(audited(train, test, model=model), "trained-on-test")
+    assert finding.severity == "medium" and "could not be fitted again" in finding.message
+
+
+def test_an_unexpected_error_in_refitting_a_step_is_not_taken_for_a_mismatch(monkeypatch):
+    train, test = sets(200)
+    model = pipeline(None, MaxAbsScaler()).fit(train[FEATURES], train["y"])
+    monkeypatch.setattr(MaxAbsScaler, "fit", lambda *_: 1 / 0)
+    record = auditor.audit(card("binary", {}), only=["design"], model=model, train=train, test=test).record
+    assert check(record, "preprocessing-leakage").status == "error"
