@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from auditor.record.record import Record
-from auditor.record.rows import SEVERITIES
+from auditor.record.rows import SEVERITIES, Finding
 from auditor.report.prose import sentences
 from auditor.sections.leakage.results import LeakageTag
 from auditor.wording import lower_first
@@ -41,11 +41,12 @@ _POPULATION = {
 }
 
 
-def kinds_of_leakage(record: Record) -> list[Kind]:
-    return [_kind(record, evidence) for evidence in _evidence(record)]
+def kinds_of_leakage(record: Record, sampling_bias: Sequence[Finding]) -> list[Kind]:
+    """Return a row for each kind. `sampling_bias` holds the findings that the test set is unlike the population."""
+    return [_kind(record, evidence) for evidence in _evidence(record, sampling_bias)]
 
 
-def _evidence(record: Record) -> list[_KindEvidence]:
+def _evidence(record: Record, sampling_bias: Sequence[Finding]) -> list[_KindEvidence]:
     card, entities = record.card, record.terms.entities
     validation, use, tagged = card.validation, card.deployment, record.codes_tagged
 
@@ -103,7 +104,7 @@ def _evidence(record: Record) -> list[_KindEvidence]:
         ),
         _KindEvidence(
             "A test set unlike the population",
-            ("selective-outcomes",) if record.findings_of("selective-outcomes") else (),  # its pass would show nothing
+            [finding.code for finding in sampling_bias],  # only a finding counts: a pass does not rule this kind out
             "",
             "validation.representative",
             None if validation.representative is None else _POPULATION[validation.representative],

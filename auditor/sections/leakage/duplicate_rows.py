@@ -49,7 +49,7 @@ def find_duplicate_rows(study: Study) -> Evidence[DuplicateRows]:
 
 def _overlap(study: Study, role: str, against: str, found: Duplicates) -> DuplicateOverlap:
     as_written = (recipes(study, each)[0].precisions for each in (role, against) if len(found.copies))
-    rounded = found.recipe.is_gridded or any(each != found.recipe.precisions for each in as_written)
+    rounded = found.hasher.is_gridded or any(each != found.hasher.precisions for each in as_written)
     return DuplicateOverlap(**dict(overlaps.measure(study, role, against, found)), alike=found.matches, rounded=rounded)
 
 

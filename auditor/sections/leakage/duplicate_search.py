@@ -51,7 +51,7 @@ class Rarity:
 class Duplicates:
     """The duplicates in the later of two sets. Calling it returns their row mask."""
 
-    recipe: RowHasher
+    hasher: RowHasher
     matches: int = 0  # rows with a match, including chance matches
     copies: Distinct = NO_KEYS  # the `Rows.key` of each duplicate, which is far cheaper than hashing its cells again
     shared: Distinct = NO_KEYS  # the row hashes that occur in both sets

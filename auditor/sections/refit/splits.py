@@ -100,7 +100,7 @@ def _find_duplicates(study: Study, rows: Rows, training_rows: int) -> tuple[np.n
     except NotAssessed:
         return is_duplicate, False
     if len(matches.copies) > thresholds.MIN_LEAK_SHARE * len(study.test):
-        keys, is_trained = matches.recipe.keys(rows), np.arange(len(rows)) < training_rows
+        keys, is_trained = matches.hasher.keys(rows), np.arange(len(rows)) < training_rows
         is_in_training = is_trained | matches.shared.holds(keys)
         return is_in_training & matches.is_unusual(rows) & pd.Index(keys).duplicated(keep="last"), True
     keys = recipes(study, "test", "train")[0].keys(rows)

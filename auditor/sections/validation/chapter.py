@@ -29,7 +29,11 @@ def compose(record: Record) -> Chapter | None:
         return None
     serious = [each for each in record.findings_in("design") if each.is_serious]
     leaks = record.faults_named(each.code for each in record.findings_tagged(Tag.LEAK) if each.is_serious)
-    design, kinds, refitted = record.sections.design, kinds_of_leakage(record), refit.values(record)
+    design, kinds, refitted = (
+        record.sections.design,
+        kinds_of_leakage(record, record.findings_tagged(ValidationTag.MISSING_OUTCOMES)),
+        refit.values(record),
+    )
     found = f"The audit found {wording.listed(leaks)}." if leaks else ""
     chance = record.check_tagged(ValidationTag.PERMUTATION_TEST)
     values = {
