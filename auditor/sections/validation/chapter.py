@@ -29,11 +29,8 @@ def compose(record: Record) -> Chapter | None:
         return None
     serious = [each for each in record.findings_in("design") if each.is_serious]
     leaks = record.faults_named(each.code for each in record.findings_tagged(Tag.LEAK) if each.is_serious)
-    design, kinds, refitted = (
-        record.sections.design,
-        kinds_of_leakage(record, record.findings_tagged(ValidationTag.MISSING_OUTCOMES)),
-        refit.values(record),
-    )
+    design, refitted = record.sections.design, refit.values(record)
+    kinds = kinds_of_leakage(record, record.findings_tagged(ValidationTag.MISSING_OUTCOMES))
     found = f"The audit found {wording.listed(leaks)}." if leaks else ""
     chance = record.check_tagged(ValidationTag.PERMUTATION_TEST)
     values = {
