@@ -1,4 +1,4 @@
-"""x"""
+"""What the audit did not assess, with one entry for each reason."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""x"""
+"""Reads a logo file as a `data:` URL."""
 
 import re
 from base64 import b64encode

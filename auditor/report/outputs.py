@@ -1,4 +1,4 @@
-"""x"""
+"""Describes how a model's output was interpreted."""
 
 from auditor import wording
 from auditor.record.facts import OutputFacts, StudyFacts

@@ -1,4 +1,4 @@
-"""x"""
+"""The dossier's figures one by one, for a notebook or a slide."""
 
 from dataclasses import dataclass
 from pathlib import Path

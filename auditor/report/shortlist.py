@@ -1,4 +1,4 @@
-"""x"""
+"""Picks the items that a figure or a table has room for."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
