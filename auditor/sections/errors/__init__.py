@@ -1,1 +1,1 @@
-"""Where the model goes wrong."""
+"""Error analysis: weak slices, typical errors, and patterns in the residuals."""

@@ -1,27 +1,30 @@
-"""Error by label, by period and by the quality of the data."""
+"""The section's metric of error, and its breakdown by label, by period and by the number of missing features."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
+from auditor.analysis import needs
 from auditor.analysis.banding import by_outcome, largest
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, analysis
 from auditor.analysis.times import is_dated
 from auditor.probes.encoding import features
-from auditor.sections.errors.conditions import blanks
-from auditor.sections.errors.error import error_metric
+from auditor.sections.errors.conditions import missing_count
 from auditor.sections.errors.results import Breakdowns, Strata, Stratum
 from auditor.stats.contrasts import pooled
+from auditor.stats.metric import POSITIVE, Metric, Total, mean_of, share_of
 from auditor.stats.metrics.regression import mean_error
 from auditor.study.bands import Bands
 from auditor.study.groups import grouping_by
 from auditor.study.levels import MISSING, Levels, periods_of
+from auditor.study.memoize import memoize
 from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
-MOST_STRATA = 60
+MAX_STRATA = 60
 PERIODS = 6
 QUALITIES = ["no feature is blank", "one is blank", "two or more are blank"]
 
@@ -35,8 +38,9 @@ def breakdowns(study: Study) -> Evidence[Breakdowns]:
 
 
 def _levels(study: Study) -> Iterator[tuple[str, Levels]]:
+    """Yield the name and the levels of each variable by which the error can be broken down."""
     sample = study.test.sample(SEARCH_ROWS)
-    if study.task.classes:
+    if study.traits.has_classes:
         yield "label", Levels(list(study.task.classes), by_outcome(len(study.task.classes)).codes)
     if is_dated(sample):
         yield "period", periods_of(study.test, lambda rows: pd.Series(rows.time))
@@ -45,7 +49,7 @@ def _levels(study: Study) -> Iterator[tuple[str, Levels]]:
         labels = [*bands.labels, MISSING]
         yield "period", Levels(labels, lambda rows: bands.codes(rows.time) % len(labels))
     if encoded := tuple(features(study)):
-        yield "blanks", Levels(QUALITIES, lambda rows: blanks(rows, encoded))
+        yield "blanks", Levels(QUALITIES, lambda rows: missing_count(rows, encoded))
 
 
 def _strata(study: Study, by: Any, levels: Levels) -> Strata:
@@ -61,6 +65,25 @@ def _strata(study: Study, by: Any, levels: Levels) -> Strata:
                 error=interval(sums.measure(error), index, grouping.disclosure[index]),
                 bias=interval(sums.measure(mean_error), index, grouping.disclosure[index]) if bias else None,
             )
-            for index in largest(grouping, MOST_STRATA)
+            for index in largest(grouping, MAX_STRATA)
         ],
     )
+
+
+@memoize
+def error_metric(study: Study) -> Metric:
+    """Return the section's one metric of error: the error rate if there are decisions, and else the mean loss."""
+    needs.cases(study, "actual")
+    cases, task = study.test.example.cases, study.task
+    if task.traits.has_classes and cases.has("predicted"):
+        return share_of(Total(lambda cases: cases.actual != cases.predicted), "error rate")
+    if task.traits.has_lists:  # a long list must not count for more than a short one
+        headline = needs.headline(study)
+        return replace(headline, label="shortfall in NDCG", formula=lambda s: 1 - headline(s))
+    label = "error in rank" if task.traits.has_classes else "scaled error" if cases.has("scale") else "absolute error"
+    return mean_of(Total(task.loss), f"mean {label}", bounds=POSITIVE)
+
+
+def signed_error(study: Study) -> Total:
+    """Return the residual of a number. A forecast's is scaled, or the largest series would decide every pattern."""
+    return Total(study.task.signed_loss)

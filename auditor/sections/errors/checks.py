@@ -1,10 +1,10 @@
 """This package's analyses and checks, in the order in which the record holds them."""
 
-from auditor.sections.errors import breakdowns, residual_pattern, residuals, typical_errors, weak_slice
+from auditor.sections.errors import breakdowns, residual_pattern, typical_errors, weak_slice
 
 ANALYSES = (
     breakdowns.breakdowns,
-    residuals.residuals,
+    residual_pattern.residuals,
     weak_slice.slices,
     typical_errors.typical_errors,
 )

@@ -18,22 +18,23 @@ from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 BANDS = 8
-MOST_VALUES = 30
-MOST_NEGATED = 3
+MAX_VALUES = 30
+MAX_NEGATED = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Sliceable:
-    """A column in bins, and the sets of bins that can be said in words."""
+class BinnedColumn:
+    """A binned column, with the conditions on it that a slice may use."""
 
     name: str
     bins: Callable[[Rows], np.ndarray]
-    conditions: np.ndarray  # a row for each, marking its bins
+    conditions: np.ndarray  # a mask of shape (conditions, bins)
     words: list[str]
     is_ordered: bool = False  # bands of a number, and then a bin for blanks
 
 
-def sliceables(study: Study, sample: Rows) -> list[Sliceable]:
+def binned_columns(study: Study, sample: Rows) -> list[BinnedColumn]:
+    """Return the columns to search: the features, the time, and the number of missing features."""
     named = study.card.columns
     left_out = (*study.card.identifiers, named.time, *study.task.breakdowns)
     found = [_of_feature(study, sample, name) for name in study.features if name not in left_out]
@@ -45,20 +46,21 @@ def sliceables(study: Study, sample: Rows) -> list[Sliceable]:
 
 
 @memoize
-def blanks(rows: Rows, encoded: tuple[Feature, ...]) -> np.ndarray:
-    """Whether none, one, or more of each row's features are blank: 0, 1 or 2."""
+def missing_count(rows: Rows, encoded: tuple[Feature, ...]) -> np.ndarray:
+    """Return the number of missing features in each row, capped at 2."""
     counts = sum((np.isnan(numbers(rows, each)) for each in encoded), np.zeros(len(rows), np.intp))
     return counts.clip(max=2)
 
 
-def _of_feature(study: Study, sample: Rows, name: str) -> Sliceable:
+def _of_feature(study: Study, sample: Rows, name: str) -> BinnedColumn:
+    """Bin a feature. A category's conditions are each common value, the negation of the commonest, and missing."""
     encoded = feature(study, name)
     if encoded.is_number:
         is_date = sample.frame[name].dtype.kind == "M"
         return _of_numbers(name, lambda rows: numbers(rows, encoded), sample, is_date=is_date)
     showable = showable_values(study.test, name)
     common = sample.labels(name).value_counts().sort_values(ascending=False, kind="stable").index
-    values = pd.Index([value for value in common[:MOST_VALUES] if value in showable], dtype="str")
+    values = pd.Index([value for value in common[:MAX_VALUES] if value in showable], dtype="str")
     other, blank = len(values), len(values) + 1
 
     def bins(rows: Rows) -> np.ndarray:
@@ -67,13 +69,14 @@ def _of_feature(study: Study, sample: Rows, name: str) -> Sliceable:
         return np.append(np.where(places < 0, other, places), blank)[labels.codes]
 
     single = np.eye(blank + 1, dtype=bool)
-    negated = range(min(len(values), MOST_NEGATED)) if len(common) > 2 else ()
+    negated = range(min(len(values), MAX_NEGATED)) if len(common) > 2 else ()
     conditions = [*single[:other], single[blank], *(~(single[index] | single[blank]) for index in negated)]
     words = [*(f"is “{value}”" for value in values), "is blank", *(f"is not “{values[index]}”" for index in negated)]
-    return Sliceable(name, bins, np.array(conditions), [f"{name} {each}" for each in words])
+    return BinnedColumn(name, bins, np.array(conditions), [f"{name} {each}" for each in words])
 
 
-def _of_numbers(name: str, read: Callable[[Rows], np.ndarray], sample: Rows, *, is_date: bool) -> Sliceable:
+def _of_numbers(name: str, read: Callable[[Rows], np.ndarray], sample: Rows, *, is_date: bool) -> BinnedColumn:
+    """Bin a number or a date. Its conditions are every run of adjacent bins, and missing."""
     values = np.sort(np.floor(read(sample)) if is_date else read(sample))
     known = values[: np.count_nonzero(~np.isnan(values))]
     distinct = known[starts_of_runs(known)]
@@ -90,11 +93,12 @@ def _of_numbers(name: str, read: Callable[[Rows], np.ndarray], sample: Rows, *, 
     words = [f"{name} {each}" for each in (*(in_words(*run) for run in runs), "is blank")]
     starts, ends = np.array([*runs, (count, count + 1)]).T[:, :, None]
     conditions = (starts <= np.arange(count + 1)) & (np.arange(count + 1) < ends)
-    return Sliceable(name, lambda rows: _blanks_last(bands, read(rows)), conditions, words, is_ordered=True)
+    return BinnedColumn(name, lambda rows: _blanks_last(bands, read(rows)), conditions, words, is_ordered=True)
 
 
 def _blanks_last(bands: Bands, values: np.ndarray) -> np.ndarray:
-    return bin_of(values, np.array(bands.starts)) + np.isnan(values)  # a blank has reached every start
+    """Return each value's bin, with one more bin for NaN."""
+    return bin_of(values, np.array(bands.starts)) + np.isnan(values)  # `bin_of` puts NaN in the last bin
 
 
 def _span(start: str | None, end: str | None, is_date: bool) -> str:
@@ -106,7 +110,7 @@ def _span(start: str | None, end: str | None, is_date: bool) -> str:
     return f"is from {start} to {under} {end}"
 
 
-def _of_blanks(encoded: tuple[Feature, ...]) -> Sliceable:
+def _of_blanks(encoded: tuple[Feature, ...]) -> BinnedColumn:
     conditions = np.array([[False, True, True], [False, False, True]])
     words = ["some feature is blank", "two or more features are blank"]
-    return Sliceable("", lambda rows: blanks(rows, encoded), conditions, words)
+    return BinnedColumn("", lambda rows: missing_count(rows, encoded), conditions, words)

@@ -1,26 +1,34 @@
 """The results of the errors section."""
 
+from enum import StrEnum
 from typing import Literal
 
 from auditor.record.base import Interval, Number, Part
 
 
-class Condition(Part):
+class ErrorEvidence(StrEnum):
+    """The tags by which the chapter finds this section's checks."""
+
+    SLICES = "slices"  # the search for weak slices
+    RESIDUALS = "residuals"  # patterns in the residuals of predicted numbers
+
+
+class SliceCondition(Part):
     column: str
     words: str  # such as: channel is “web”
 
 
-class Slice(Part):
-    """Found on one half of the rows. All its figures are from the other half."""
+class MeasuredSlice(Part):
+    """A slice that was found on one half of the rows. All its figures come from the held-out half."""
 
-    conditions: list[Condition]
+    conditions: list[SliceCondition]
     rows: int
     share: Number  # of the held-back rows
-    excess: Interval  # its loss, over the loss of all the cases with like predictions
+    excess: Interval  # its loss, over the loss of all the cases with similar predictions
     error: Interval
     error_elsewhere: Interval
     hard_for_baselines: bool = False  # forecasts: the best baseline suffers as much there
-    is_scatter: bool = False  # regressions: the errors lean no way, and their spread changes gradually
+    is_scatter: bool = False  # regressions: the residuals are unbiased, and their spread changes gradually
     p_value: Number  # corrected for the slices that were tried on the held-back rows
 
     @property
@@ -30,11 +38,11 @@ class Slice(Part):
 
 class Slices(Part):
     measure: str  # the label of `error`
-    searched: int  # slices
+    searched: int  # the number of slices scored
     search_rows: int
     held_back_rows: int
     knows_uncertainty: bool  # false where the model gives labels only
-    slices: list[Slice]
+    slices: list[MeasuredSlice]
 
 
 class Stratum(Part):
@@ -45,6 +53,8 @@ class Stratum(Part):
 
 
 class Strata(Part):
+    """The error in each level of one variable."""
+
     by: Literal["label", "period", "blanks"]
     strata: list[Stratum]
 
@@ -56,8 +66,8 @@ class Breakdowns(Part):
     breakdowns: list[Strata]
 
 
-class Profile(Part):
-    """The typical values of the cases with one kind of result."""
+class ErrorProfile(Part):
+    """The typical feature values of the cases with one kind of result, such as false positives."""
 
     kind: str
     is_error: bool
@@ -65,14 +75,14 @@ class Profile(Part):
     values: dict[str, str]
 
 
-class Typical(Part):
+class TypicalErrors(Part):
     sampled: int | None = None  # the rows that were looked at, if not all
-    profiles: list[Profile]
+    profiles: list[ErrorProfile]
     confident_errors: int | None = None  # of all rows: wrong, where the model gave the outcome almost no chance
 
 
-class Trend(Part):
-    """The errors in bands of one quantity."""
+class ResidualTrend(Part):
+    """The residuals in quantile bins of one variable."""
 
     against: str  # a feature's name, "prediction" or "time"
     kind: Literal["prediction", "feature", "time"]
@@ -83,9 +93,9 @@ class Trend(Part):
 
 class Residuals(Part):
     scaled: bool  # whether each error is in units of its series' usual change
-    trends: list[Trend]
+    trends: list[ResidualTrend]
     spread_ratio: Interval  # the error for the highest third of predictions, over that for the lowest
-    curvature: Interval  # the correlation of the errors with a bend in the predictions
+    curvature: Interval  # the correlation of the errors with the squared rank of the prediction
     autocorrelation: Interval | None = None  # of each error with the one before it in time
     far_share: Interval  # of errors beyond three robust standard deviations
     largest_share: Number = None  # the share of cases that count as the largest errors
@@ -97,5 +107,5 @@ class Residuals(Part):
 class Errors(Part):
     slices: Slices | None = None
     breakdowns: Breakdowns | None = None
-    typical_errors: Typical | None = None
+    typical_errors: TypicalErrors | None = None
     residuals: Residuals | None = None

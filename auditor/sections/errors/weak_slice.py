@@ -1,10 +1,11 @@
-"""Undeclared slices in which the model errs more than its own predictions there imply."""
+"""The check for weak slices: undeclared subsets whose loss exceeds that of other cases with similar predictions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from auditor import wording
 from auditor.analysis import needs
@@ -14,15 +15,27 @@ from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analy
 from auditor.probes.expectation import expected_loss
 from auditor.record.record import Record
 from auditor.record.rows import Finding
-from auditor.sections.errors.conditions import Sliceable, sliceables
-from auditor.sections.errors.error import error_metric
-from auditor.sections.errors.results import Condition, Slice, Slices
-from auditor.sections.errors.scatter import is_scatter
+from auditor.sections.errors.breakdowns import error_metric
+from auditor.sections.errors.conditions import BinnedColumn, binned_columns
+from auditor.sections.errors.results import ErrorEvidence, MeasuredSlice, SliceCondition, Slices
+from auditor.sections.errors.thresholds import (
+    BASELINE_LOSS_RATIO,
+    EXCESS_LOSS_LIMIT,
+    MAX_LINEAR_SHARE,
+    MAX_OVERLAP,
+    MAX_SLICE_SHARE,
+    MIN_BIN_ROWS,
+    MIN_ROWS_TO_PASS,
+    MIN_SEARCH_Z,
+    MIN_SLICE_ROWS,
+    MIN_SLICE_SHARE,
+    SIMILAR_ERROR_RATIO,
+)
 from auditor.stats.cases import Cases
 from auditor.stats.contrasts import cautious_p_value
 from auditor.stats.estimates import difference
 from auditor.stats.metric import POSITIVE, Metric, Total, mean_of
-from auditor.stats.significance import bonferroni
+from auditor.stats.significance import ALPHA, bonferroni
 from auditor.stats.slices import Candidate, Column, best_slices
 from auditor.study.baselines import baselines_of
 from auditor.study.groups import disclosure_of
@@ -31,35 +44,31 @@ from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 CODE = "weak-slice"
-LIMIT = 0.3
-SALT = 1
-FEWEST_ROWS = 30  # in each half
-SMALLEST_SHARE, LARGEST_SHARE = 0.005, 0.6
-MOST_PAIRED = 30  # columns
-MOST_SLICES = 4
-MOST_TRIED = 60
-PROMISING = 3.0  # standard errors, on the rows of the search
-MOST_OVERLAP = 0.5  # of a slice's excess, that may lie in better slices
-ENOUGH_ROWS = 400  # with fewer, finding nothing says little
+SALT = 1  # makes this split into halves independent of those of other analyses
+MAX_PAIRED = 30  # columns
+MAX_SLICES = 4
+MAX_TRIED = 60
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
-    conditions: list[tuple[Sliceable, int]]
+class SliceRule:
+    """A conjunction of conditions, each given as a column and the index of one of its conditions."""
+
+    conditions: list[tuple[BinnedColumn, int]]
 
     def holds(self, rows: Rows) -> np.ndarray:
         return np.logical_and.reduce([each.conditions[index][each.bins(rows)] for each, index in self.conditions])
 
     @property
-    def words(self) -> list[Condition]:
-        return [Condition(column=each.name, words=each.words[index]) for each, index in self.conditions]
+    def words(self) -> list[SliceCondition]:
+        return [SliceCondition(column=each.name, words=each.words[index]) for each, index in self.conditions]
 
 
 @analysis("errors.slices", "Search for weak slices")
 def slices(study: Study) -> Evidence[Slices]:
     needs.cases(study, "actual")
     sample = study.test.sample(SEARCH_ROWS)
-    if not (columns := sliceables(study, sample)):
+    if not (columns := binned_columns(study, sample)):
         raise NotAssessed(needs.NO_FEATURES)
     searched = sample.folds(2, SALT) == 0
     found, scored = _search(study, sample, searched, columns)
@@ -70,54 +79,61 @@ def slices(study: Study) -> Evidence[Slices]:
         searched=scored,
         search_rows=searched.sum(),
         held_back_rows=study.test.fold(lambda rows: int(rows.folds(2, SALT).sum())),
-        knows_uncertainty=not study.task.classes or cases.has("score") or cases.has("probability"),
+        knows_uncertainty=not study.traits.has_classes or cases.has("score") or cases.has("probability"),
         slices=list(confirmed.values()),
     )
-    sure = [each for each, part in confirmed.items() if is_evident(part.p_value)]
-    return Evidence(part, workpapers={CODE: _gatherer(study, sure)} if sure else {})
+    significant = [each for each, part in confirmed.items() if is_evident(part.p_value)]
+    return Evidence(part, workpapers={CODE: _gatherer(study, significant)} if significant else {})
 
 
-def _search(study: Study, sample: Rows, searched: np.ndarray, columns: list[Sliceable]) -> tuple[list[Found], int]:
-    usual, cases = expected_loss(study), sample.cases
-    band, weight = usual.band(cases)[searched], cases.weights[searched]
-    excess = weight * (study.task.loss(cases)[searched] - usual.mean[band])
-    variance = weight**2 * usual.variance[band]
+def _search(
+    study: Study, sample: Rows, searched: np.ndarray, columns: list[BinnedColumn]
+) -> tuple[list[SliceRule], int]:
+    """Return the best slices of the `searched` rows that overlap little, and the number of slices scored."""
+    overall, cases = expected_loss(study), sample.cases
+    band, weight = overall.band(cases)[searched], cases.weights[searched]
+    excess = weight * (study.task.loss(cases)[searched] - overall.mean[band])
+    variance = weight**2 * overall.variance[band]
     binned = [Column(each.bins(sample)[searched], each.conditions) for each in columns]
-    sizes = (max(FEWEST_ROWS, study.card.privacy.min_group, SMALLEST_SHARE * len(band)), LARGEST_SHARE * len(band))
-    candidates, scored = best_slices(binned, excess, variance, sizes, MOST_PAIRED)
+    sizes = (
+        max(MIN_SLICE_ROWS, study.card.privacy.min_group, MIN_SLICE_SHARE * len(band)),
+        MAX_SLICE_SHARE * len(band),
+    )
+    candidates, scored = best_slices(binned, excess, variance, sizes, MAX_PAIRED)
     declared = study.card.columns.grouped_by
 
     def is_declared(candidate: Candidate) -> bool:
-        """The subgroups section speaks for those, and for the slices within them."""
+        """Return whether it uses only declared group columns, which the subgroups section covers."""
         return all(columns[place].name in declared for place, _ in candidate.conditions)
 
-    found: list[Found] = []
+    found: list[SliceRule] = []
     covered = np.zeros(len(band), bool)
-    for candidate in (each for each in candidates[:MOST_TRIED] if each.score >= PROMISING):
+    for candidate in (each for each in candidates[:MAX_TRIED] if each.score >= MIN_SEARCH_Z):
         holds = candidate.holds(binned)
         fresh = holds & ~covered
-        is_new = excess[fresh].sum() > (1 - MOST_OVERLAP) * excess[holds].sum()
-        if is_new and excess[fresh].sum() >= PROMISING * np.sqrt(variance[fresh].sum()):
+        is_new = excess[fresh].sum() > (1 - MAX_OVERLAP) * excess[holds].sum()
+        if is_new and excess[fresh].sum() >= MIN_SEARCH_Z * np.sqrt(variance[fresh].sum()):
             covered |= holds
             if not is_declared(candidate):
-                found.append(Found([(columns[place], index) for place, index in candidate.conditions]))
-    return found[:MOST_SLICES], scored
+                found.append(SliceRule([(columns[place], index) for place, index in candidate.conditions]))
+    return found[:MAX_SLICES], scored
 
 
-def _confirm(study: Study, sample: Rows, found: Found, tried: int) -> Slice | None:
-    usual, error = expected_loss(study), error_metric(study)
-    loss, expected = Total(study.task.loss), Total(usual.of)
+def _confirm(study: Study, sample: Rows, found: SliceRule, tried: int) -> MeasuredSlice | None:
+    """Measure and test a slice on the held-out rows. Return None if it is too small to test or to publish."""
+    overall, error = expected_loss(study), error_metric(study)
+    loss, expected = Total(study.task.loss), Total(overall.of)
     excess = Metric("excess", "", "", lambda s: s[loss] / s[expected], bounds=POSITIVE)
     inside_outside_searched = Split(3, lambda rows: np.where(rows.folds(2, SALT), ~found.holds(rows), 2))
     beyond_stated = _loss_beyond_stated(study)
     sums = study.test.tally([excess, error, *beyond_stated], inside_outside_searched).only(slice(2))
-    if sums.rows.min() < FEWEST_ROWS / 2 or disclosure_of(study.test, inside_outside_searched)[:2].any():
+    if sums.rows.min() < MIN_SLICE_ROWS / 2 or disclosure_of(study.test, inside_outside_searched)[:2].any():
         return None
     ratios, errors = sums.measure(excess), sums.measure(error)
-    # The slice must lose more than the rest does at like predictions, and more than its own probabilities admit.
+    # The slice must lose more than the rest at similar predictions, and more than its own probabilities imply.
     gaps = [difference(ratios[0], ratios[1]), *(sums.measure(each)[0] for each in beyond_stated)]
     p_value = max(cautious_p_value(gap)[0] if gap.value[0] > 0 else 1 for gap in gaps)
-    return Slice(
+    return MeasuredSlice(
         conditions=found.words,
         rows=round(sums.rows[0]),
         share=sums.shares()[0, 0],
@@ -125,7 +141,7 @@ def _confirm(study: Study, sample: Rows, found: Found, tried: int) -> Slice | No
         error=interval(errors),
         error_elsewhere=interval(errors, 1),
         hard_for_baselines=study.traits.has_series and _is_hard_for_baselines(study, inside_outside_searched),
-        is_scatter=study.traits.has_independent_amounts and is_scatter(sample, found.holds(sample), found.conditions),
+        is_scatter=study.traits.has_independent_amounts and _is_scatter(sample, found.holds(sample), found.conditions),
         p_value=bonferroni(p_value, tried),
     )
 
@@ -147,16 +163,52 @@ def _loss_beyond_stated(study: Study) -> list[Metric]:
 
 
 def _is_hard_for_baselines(study: Study, split: Split) -> bool:
-    """Whether the best baseline loses about as much ground in the slice, as it does where there is more noise."""
+    """Return whether the best baseline's loss rises about as much in the slice, which suggests irreducible noise."""
     loss = Total(study.task.loss)
     ours, *others = (
         study.test.tally([loss], split, view)[loss][0, :2] for view in (None, *(b.view for b in baselines_of(study)))
     )
     inside, outside = ours / min(others, key=np.sum, default=np.nan)
-    return bool(inside < (1 + LIMIT / 2) * outside)
+    return bool(inside < BASELINE_LOSS_RATIO * outside)
 
 
-def _gatherer(study: Study, found: list[Found]) -> Callable[[], pd.DataFrame]:
+def _is_scatter(rows: Rows, inside: np.ndarray, conditions: list[tuple[BinnedColumn, int]]) -> bool:
+    """Return whether a regression's slice shows ordinary heteroscedasticity, and no fault of the model.
+
+    Its residuals must be unbiased, and either hardly larger than elsewhere or at one end of a gradual change.
+    """
+    cases = rows.cases
+    errors, predicted = cases.actual - cases.predicted, cases.predicted[inside]
+    line = np.column_stack([np.ones(len(predicted)), predicted - predicted.mean()])
+    removed = line @ np.linalg.lstsq(line, errors[inside])[0]
+    if removed @ removed >= MAX_LINEAR_SHARE * errors[inside] @ errors[inside]:
+        return False
+    sizes = np.abs(errors)
+    return bool(sizes[inside].mean() <= SIMILAR_ERROR_RATIO * sizes[~inside].mean()) or any(
+        _varies_elsewhere(sizes, each.bins(rows), each.conditions[index])
+        for each, index in conditions
+        if each.is_ordered
+    )
+
+
+def _varies_elsewhere(sizes: np.ndarray, bands: np.ndarray, held: np.ndarray) -> bool:
+    """Return whether the mean absolute error differs among the bins away from the slice (a chi-squared test).
+
+    Bins next to the slice are left out, since they may hold a part of it.
+    """
+    if held[-1]:  # blanks have no neighbours
+        return False
+    rows = np.bincount(bands, minlength=len(held))[:-1]
+    away = np.flatnonzero((np.convolve(held[:-1], [1, 1, 1])[1:-1] == 0) & (rows >= MIN_BIN_ROWS))
+    if len(away) < 2:
+        return False
+    means, pooled = np.bincount(bands, sizes)[away] / rows[away], sizes[np.isin(bands, away)]
+    between = rows[away] @ (means - pooled.mean()) ** 2
+    return bool(pooled.var() and chdtrc(len(away) - 1, between / pooled.var()) < ALPHA)
+
+
+def _gatherer(study: Study, found: list[SliceRule]) -> Callable[[], pd.DataFrame]:
+    """Return a function that collects the rows of these slices for the workpapers."""
     loss = study.task.loss
 
     def gather(rows: Rows) -> list[pd.DataFrame]:
@@ -166,7 +218,13 @@ def _gatherer(study: Study, found: list[Found]) -> Callable[[], pd.DataFrame]:
     return lambda: pd.concat(study.test.fold(gather))
 
 
-@check(CODE, "Is the model free of weak spots that no declared group shows?", reads=slices, limit=LIMIT)
+@check(
+    CODE,
+    "Is the model free of weak spots that no declared group shows?",
+    reads=slices,
+    limit=EXCESS_LOSS_LIMIT,
+    tags=[ErrorEvidence.SLICES],
+)
 def weak_slice(found: Slices, record: Record, limit: float) -> list[Finding]:
     """Searches slices of one or two conditions on the features, their blanks and the period.
 
@@ -177,15 +235,20 @@ def weak_slice(found: Slices, record: Record, limit: float) -> list[Finding]:
     a model that gives labels only, since that cannot say where it is unsure, for a forecast whose best baseline
     suffers as much in the slice, and for a regression whose errors only scatter more and more along a feature.
     """
-    weak = [each for each in found.slices if is_evident(each.p_value) and (each.excess.value or 0) >= 1 + limit]
-    if not weak and (not found.searched or found.search_rows + found.held_back_rows < ENOUGH_ROWS):
+    weak = [
+        each
+        for each in found.slices
+        if is_evident(each.p_value) and each.excess.value is not None and each.excess.value >= 1 + limit
+    ]
+    if not weak and (not found.searched or found.search_rows + found.held_back_rows < MIN_ROWS_TO_PASS):
         raise Inconclusive(
-            f"There is too little to search. It takes about {ENOUGH_ROWS} {record.terms.cases} and features that vary."
+            f"There is too little to search. It takes about {MIN_ROWS_TO_PASS} {record.terms.cases} "
+            "and features that vary."
         )
     return [_finding(record, found, each) for each in weak]
 
 
-def _finding(record: Record, found: Slices, weak: Slice) -> Finding:
+def _finding(record: Record, found: Slices, weak: MeasuredSlice) -> Finding:
     return Finding(
         severity="medium" if found.knows_uncertainty and not (weak.hard_for_baselines or weak.is_scatter) else "low",
         title=f"Errors are {wording.number(weak.excess.value, 1)} times those expected where {weak.words}",
@@ -201,8 +264,8 @@ def _finding(record: Record, found: Slices, weak: Slice) -> Finding:
     )
 
 
-def _plain_error(found: Slices, weak: Slice) -> str:
-    """The plain error can be the lower one, in a slice of cases that the model takes for easy."""
+def _plain_error(found: Slices, weak: MeasuredSlice) -> str:
+    """Compare the unadjusted error with the rest's. It can be lower in a slice that the model takes for easy."""
     inside, elsewhere = weak.error.value, weak.error_elsewhere.value
     figures = f"{wording.estimate(weak.error)}, against {wording.point(weak.error_elsewhere)} elsewhere"
     if inside is not None and elsewhere is not None and inside <= elsewhere:

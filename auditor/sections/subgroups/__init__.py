@@ -1,1 +1,1 @@
-"""For whom the model works worse."""
+"""Fairness and subgroup analysis: which groups the model serves worse than others."""

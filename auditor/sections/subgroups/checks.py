@@ -2,9 +2,6 @@
 
 from auditor.sections.subgroups import (
     by_group,
-    criteria,
-    curves,
-    gaps,
     impact_ratios,
     proxy_feature,
     remedies,
@@ -16,10 +13,10 @@ from auditor.sections.subgroups import (
 
 ANALYSES = (
     by_group.by_group,
-    criteria.criteria,
-    curves.group_curves,
+    subgroup_gap.criteria,
+    remedies.group_curves,
     sensitive_feature.flips,
-    gaps.gaps,
+    subgroup_gap.gaps,
     impact_ratios.impact_ratios,
     subgroup_miscalibration.miscalibration,
     proxy_feature.proxies,

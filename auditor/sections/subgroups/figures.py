@@ -4,6 +4,7 @@ from auditor import wording
 from auditor.record.base import Group
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Question
+from auditor.record.tags import Tag
 from auditor.report.charts import (
     XY,
     Axis,
@@ -20,14 +21,14 @@ from auditor.report.charts import (
 from auditor.report.layers import curve_line, share_axis
 from auditor.report.phrases import level
 from auditor.report.shortlist import shortlist
-from auditor.sections.subgroups.results import Breakdown, GroupFacts
+from auditor.sections.subgroups.results import GroupBreakdown, GroupFacts
 
-GAPS = ("subgroup-gap", "subgroup-miscalibration")
-MOST_ROWS = 20
-FEWEST_OF_A_COLUMN = 3
-MOST_PANELS = 4
-MOST_BANDS = 3
-FURTHEST = 5  # times the largest estimate: how far an axis follows an interval
+GAP_TAGS = (Tag.GROUP_GAP, Tag.GROUP_CALIBRATION)
+MAX_ROWS = 20
+MIN_ROWS_PER_COLUMN = 3
+MAX_PANELS = 4
+MAX_BANDS = 3
+AXIS_REACH = 5  # times the largest estimate: how far an axis follows an interval
 CALIBRATION = ("observed_expected", "mean_error")
 ACROSS_THRESHOLDS = {"demographic_parity": "selection_rate", "predictive_parity": "precision"}
 
@@ -37,9 +38,9 @@ def name_of(group: Group) -> str:
 
 
 def raised_about_groups(record: Record) -> list[Finding | Question]:
-    """Return the findings and questions that name a group, the gravest first."""
-    findings = record.findings_of(*GAPS)
-    questions = [each for each in record.questions if each.code in GAPS and each.group]
+    """Return the findings and questions that name a group: serious findings, questions, and then the others."""
+    findings = record.findings_tagged(*GAP_TAGS)
+    questions = [each for each in record.questions if each.code in record.codes_tagged(*GAP_TAGS) and each.group]
     return [
         *(each for each in findings if each.is_serious),
         *questions,
@@ -48,11 +49,12 @@ def raised_about_groups(record: Record) -> list[Finding | Question]:
 
 
 def _metrics(record: Record) -> list[str]:
+    """Return the metrics to plot, preferring those with a reported gap."""
     measured = {row.metric for row in record.measures if row.group and row.is_plain}
     with_gaps = {metric for _, metric in _flagged(record)}
     return shortlist(
         [name for name in record.traits.group_metrics.plotted if name in measured],
-        MOST_PANELS,
+        MAX_PANELS,
         lambda name: name not in with_gaps,
     )
 
@@ -65,7 +67,8 @@ def _flagged(record: Record) -> list[tuple[Group, str]]:
     return gaps + [(each.group, name) for each in shifted if each.fault.endswith("stated") for name in CALIBRATION]
 
 
-def overview(record: Record, breakdowns: list[Breakdown]) -> Figure | None:
+def overview(record: Record, breakdowns: list[GroupBreakdown]) -> Figure | None:
+    """Return a forest plot of the main metrics in each group, with the reported gaps marked."""
     metrics, marked = _metrics(record), _flagged(record)
     singles = [each for each in breakdowns if len(each.columns) == 1]
     if not metrics:
@@ -102,21 +105,21 @@ def overview(record: Record, breakdowns: list[Breakdown]) -> Figure | None:
     return Figure(Forest(rows, panels), caption, f"Dot plot of {labels} in each group.")
 
 
-def _quotas(breakdowns: list[Breakdown]) -> dict[str, int]:
-    """The rows of each of the first columns: equal shares, and what a short column leaves goes to the longer ones."""
-    shown = sorted(breakdowns[: MOST_ROWS // FEWEST_OF_A_COLUMN], key=lambda each: len(each.groups))
+def _quotas(breakdowns: list[GroupBreakdown]) -> dict[str, int]:
+    """Share the plot's rows equally among the first columns. What a short column leaves goes to the longer ones."""
+    shown = sorted(breakdowns[: MAX_ROWS // MIN_ROWS_PER_COLUMN], key=lambda each: len(each.groups))
     quotas: dict[str, int] = {}
     for each in shown:
-        share = (MOST_ROWS - sum(quotas.values())) // (len(shown) - len(quotas))
+        share = (MAX_ROWS - sum(quotas.values())) // (len(shown) - len(quotas))
         quotas[each.columns[0]] = min(len(each.groups), share)
     return quotas
 
 
 def _panel(record: Record, metric: str, estimates: list[wording.Bounded | None]) -> ForestPanel:
-    """The interval of a ratio that rests on two events can reach into the millions, and would flatten all others."""
+    """Return one metric's panel. The axis of observed / expected is cut, since a few events give a vast interval."""
     whole, known = record.measure(metric), list(filter(None, estimates))
-    edge = FURTHEST * max((each.value or 0 for each in known), default=0)
-    is_cut = metric == "observed_expected" and any((each.high or 0) > edge for each in known)
+    edge = AXIS_REACH * max((each.value for each in known if each.value is not None), default=0)
+    is_cut = metric == "observed_expected" and any(each.high is not None and each.high > edge for each in known)
     axis = Axis(limits=(None, edge)) if is_cut else Axis()
     return ForestPanel(wording.capital(record.label(metric)), whole.value if whole else None, axis)
 
@@ -133,7 +136,7 @@ def _caption(record: Record, left_out: int, *, has_marks: bool) -> str:
 
 
 def side_by_side(record: Record, column: str) -> Figure | None:
-    """The groups of one column: their calibration, and the criterion's measure at other thresholds."""
+    """Return the reliability curves of one column's groups, and their error rates across thresholds."""
     metric = ACROSS_THRESHOLDS.get(record.card.fairness.criterion or "", "recall")
     marked = [group for group, _ in _flagged(record)]
     threshold = record.study.threshold
@@ -147,7 +150,7 @@ def side_by_side(record: Record, column: str) -> Figure | None:
     for name, reference in references.items():
         if curves := [curve for curve in record.curves_named(f"group_{name}") if list(curve.group) == [column]]:
             first = next((curve for curve in curves if curve.group in marked), None)
-            band = len(curves) <= MOST_BANDS
+            band = len(curves) <= MAX_BANDS
             lines = [
                 curve_line(one, name_of(one.group), "alert" if one is first else None, band=band) for one in curves
             ]

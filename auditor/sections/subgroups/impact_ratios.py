@@ -23,14 +23,14 @@ from auditor.policy.governed import policy_of
 from auditor.record.base import Interval
 from auditor.record.facts import IMPACT_RATIO
 from auditor.record.rows import Measure, worst_first
-from auditor.sections.subgroups.breakdowns import (
+from auditor.sections.subgroups.groupings import (
+    group_sums,
     groupings,
-    is_named,
+    has_label,
     is_sensitive,
-    safe_sums,
-    safe_tally,
-    sensitive,
-    sums_of,
+    pooled_sums,
+    pooled_tally,
+    sensitive_columns,
 )
 from auditor.sections.subgroups.results import Impact, ImpactRatios, ImpactTable, TwoReadings
 from auditor.stats import fitted
@@ -40,32 +40,34 @@ from auditor.stats.metrics.binary import selection_rate
 from auditor.study.groups import Grouping
 from auditor.study.study import Study
 
-TIED = 1e-10  # a score this near the median, relative to it, is not above it
-MOST_CATEGORIES = 60
-MOST_PAIRS = 5  # of columns, beside the law's own
+TIE_TOLERANCE = 1e-10  # a score this near the median, relative to it, is not above it
+MAX_CATEGORIES = 60
+MAX_PAIRS = 5  # of columns, beside the law's own
 
 
 @analysis("subgroups.impact_ratios", "Impact ratios")
 def impact_ratios(study: Study) -> Evidence[ImpactRatios]:
-    singles = list(map(study.grouping, sensitive(study)))
+    singles = list(map(study.grouping, sensitive_columns(study)))
     needs.trait(study, study.traits.scores_individuals)
     pairs = [each for each in groupings(study) if is_sensitive(study, each) and len(each.columns) == 2]
-    of_the_law = {study.card.categories.sex, study.card.categories.ethnicity}
+    legal_pair = {study.card.categories.sex, study.card.categories.ethnicity}
     chosen = [
         *singles,
-        *(each for place, each in enumerate(pairs) if place < MOST_PAIRS or set(each.columns) == of_the_law),
+        *(each for place, each in enumerate(pairs) if place < MAX_PAIRS or set(each.columns) == legal_pair),
     ]
     tables, two_readings = [], []
     measures: list[Measure] = []
     if selection_rate in study.metrics:
-        tables += [_table(study, each, "selection", safe_sums(study, each).measure(selection_rate)) for each in chosen]
+        tables += [
+            _table(study, each, "selection", pooled_sums(study, each).measure(selection_rate)) for each in chosen
+        ]
         for each in singles:
-            rows = impact_measures(study.card, sums_of(study, each), each)
-            measures += [rows[index] for index in largest(each, MOST_CATEGORIES)]
+            rows = impact_measures(study.card, group_sums(study, each), each)
+            measures += [rows[index] for index in largest(each, MAX_CATEGORIES)]
         two_readings = [] if favourable_of(study.card) else list(_two_readings(study))
     if study.traits.has_independent_amounts or study.test.example.cases.has("score"):
         rate = _scoring_rate(study)
-        tables += [_table(study, each, "scoring", safe_tally(study, each, [rate]).measure(rate)) for each in chosen]
+        tables += [_table(study, each, "scoring", pooled_tally(study, each, [rate]).measure(rate)) for each in chosen]
     return Evidence(ImpactRatios(tables=tables, two_readings=two_readings), measures)
 
 
@@ -85,20 +87,21 @@ def _two_readings(study: Study) -> Iterator[TwoReadings]:
 
 
 def _scoring_rate(study: Study) -> Metric:
+    """Return the law's scoring rate: the share of cases that score above the median of the whole test set."""
     signal = study.task.signal
     middle = Fitted(fitted.median, lambda cases: (signal(cases), np.zeros(len(cases))))
     median = float(f"{study.test.tally([middle])[middle][0, 0]:.12g}")
-    return share_of(Total(lambda cases: signal(cases) > median + TIED * abs(median)))
+    return share_of(Total(lambda cases: signal(cases) > median + TIE_TOLERANCE * abs(median)))
 
 
 def _table(study: Study, grouping: Grouping, kind: Literal["selection", "scoring"], rates: Estimates) -> ImpactTable:
-    """The law's ratios are to the highest rate, whatever the card's reference. They count the measure's decision."""
-    counted, known = is_counted(grouping.groups, grouping.rows) & ~grouping.is_too_small, is_named(grouping)
+    """Return the ratios to the highest rate, as the law asks, for the decision that `impact_ratio` counts."""
+    counted, known = is_counted(grouping.groups, grouping.rows) & ~grouping.is_too_small, has_label(grouping)
     side = impacts(
         rates, counted, favourable_of(study.card), declared_reference(study.card, grouping.groups)
     ).favourable
     found = impacts(rates, counted, side)
-    kept = largest(grouping, MOST_CATEGORIES, known)
+    kept = largest(grouping, MAX_CATEGORIES, known)
     return ImpactTable(
         columns=list(grouping.columns),
         rate=kind,
@@ -110,7 +113,7 @@ def _table(study: Study, grouping: Grouping, kind: Literal["selection", "scoring
 
 
 def _category(grouping: Grouping, found: Impacts, index: int, *, is_counted: bool) -> Impact:
-    how, ratio, note = grouping.disclosure[index], Interval(), None
+    disclosure, ratio, note = grouping.disclosure[index], Interval(), None
     if not grouping.has_results[[index, found.base]].all():
         note = "withheld"
     elif not is_counted:
@@ -120,6 +123,6 @@ def _category(grouping: Grouping, found: Impacts, index: int, *, is_counted: boo
     elif index == found.base:
         ratio = Interval(value=1)
     else:
-        ratio = interval(found.ratios, index, max(how, grouping.disclosure[found.base]))
-    rate = interval(found.rates, index, how)
+        ratio = interval(found.ratios, index, max(disclosure, grouping.disclosure[found.base]))
+    rate = interval(found.rates, index, disclosure)
     return Impact(group=grouping.groups[index], rows=grouping.rows[index], rate=rate, ratio=ratio, note=note)

@@ -1,4 +1,4 @@
-"""Features that stand in for a sensitive attribute."""
+"""The check for proxies: features from which a sensitive attribute can be predicted."""
 
 import numpy as np
 
@@ -8,12 +8,16 @@ from auditor.analysis.banding import largest
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.analysis.resampling import tallied
+from auditor.probes.copies import Copy, predict
 from auditor.probes.encoding import Feature, bins, features
+from auditor.probes.outputs import outputs, variance
+from auditor.probes.perturbing import shuffled
 from auditor.record.record import Record
 from auditor.record.rows import Finding
-from auditor.sections.subgroups.breakdowns import is_named, places, sensitive
-from auditor.sections.subgroups.reliance import additive_fit, reliance
-from auditor.sections.subgroups.results import Proxies, ProxyFeature, Recovery
+from auditor.sections.subgroups.groupings import has_label, positions_among, sensitive_columns
+from auditor.sections.subgroups.results import AttributeRecovery, GroupEvidence, Proxies, ProxyFeature
+from auditor.sections.subgroups.thresholds import MIN_HELD_OUT, MIN_RELIANCE, PROXY_AUC_LIMIT, PROXY_AUC_MARGIN
+from auditor.stats.additive import Indicators
 from auditor.stats.association import held_back_auc
 from auditor.stats.binning import crosstab
 from auditor.stats.cases import Cases
@@ -23,65 +27,64 @@ from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 CODE = "proxy-feature"
-LIMIT = 0.8
-SAMPLE = 12_000
-FEWEST_HELD_BACK = 20  # in the group, and outside it
-MOST_GROUPS = 12  # of a column
-MOST_FEATURES = 15  # in the joint model
-MOST_NAMED = 5
+SAMPLE_ROWS = 12_000
+MAX_GROUPS = 12  # of a column
+MAX_FEATURES = 15  # in the joint model
+MAX_NAMED = 5
 SCORE_DECIMALS = 5  # the others are the noise of single precision, and must not break ties
-SURE_BY = 0.05  # the interval must reach no further than this below the limit
-LEANS = 0.1  # standard deviations of the output
+PROBED_ROWS = 2000
+MAX_SURROGATE_FEATURES = 60  # features in the surrogate model
 
 
 @analysis("subgroups.proxies", "Proxies for sensitive attributes")
 def proxies(study: Study) -> Evidence[Proxies]:
-    columns = sensitive(study)
+    columns = sensitive_columns(study)
     if not set(needs.features(study)) - set(study.card.columns.identifiers):
         raise NotAssessed(needs.NO_FEATURES)
-    rows = study.test.sample(SAMPLE)
-    held_back = rows.folds(2) == 1
-    found = [recovery for column in columns if (recovery := _recovery(study, rows, held_back, column))]
-    return Evidence(Proxies(rows=held_back.sum(), recoveries=found))
+    rows = study.test.sample(SAMPLE_ROWS)
+    held_out = rows.folds(2) == 1
+    found = [recovery for column in columns if (recovery := _recovery(study, rows, held_out, column))]
+    return Evidence(Proxies(rows=held_out.sum(), recoveries=found))
 
 
-def _recovery(study: Study, rows: Rows, held_back: np.ndarray, column: str) -> Recovery | None:
+def _recovery(study: Study, rows: Rows, held_out: np.ndarray, column: str) -> AttributeRecovery | None:
+    """Predict each large group of a column from the other features, and describe the most predictable group."""
     grouping = study.grouping(column)
     codes = grouping.host[grouping.codes(rows)]
-    counts = np.bincount(codes[held_back], minlength=grouping.size)
-    is_large = np.minimum(counts, counts.sum() - counts) >= FEWEST_HELD_BACK
-    groups = largest(grouping, MOST_GROUPS, is_named(grouping) & is_large & grouping.has_results)
+    counts = np.bincount(codes[held_out], minlength=grouping.size)
+    is_large = np.minimum(counts, counts.sum() - counts) >= MIN_HELD_OUT
+    groups = largest(grouping, MAX_GROUPS, has_label(grouping) & is_large & grouping.has_results)
     others = features(study, [name for name in study.features if name != column])
-    if not (groups and others and (~held_back).any()):
+    if not (groups and others and (~held_out).any()):
         return None
-    member = places(grouping, groups)[codes]
-    alone = np.array([_alone(rows, each, member, held_back, len(groups)) for each in others])
-    strongest = [others[index] for index in np.argsort(-alone.max(axis=1), kind="stable")[:MOST_FEATURES]]
+    member = positions_among(grouping, groups)[codes]
+    alone = np.array([_single_feature_aucs(rows, each, member, held_out, len(groups)) for each in others])
+    strongest = [others[index] for index in np.argsort(-alone.max(axis=1), kind="stable")[:MAX_FEATURES]]
     is_member = member[:, None] == np.arange(len(groups))
 
     def recovered_by(inputs: list[Feature]) -> Estimates:
-        scores = additive_fit(rows, inputs, ~held_back, 1.0 * is_member)
-        return _aucs(rows.take(held_back), is_member[held_back], scores[held_back])
+        scores = _additive_fit(rows, inputs, ~held_out, 1.0 * is_member)
+        return _aucs(rows.take(held_out), is_member[held_out], scores[held_out])
 
     # On few rows the joint model overfits, and can do far worse than its best feature alone.
     aucs = max(map(recovered_by, (strongest, strongest[:1])), key=lambda each: np.nan_to_num(each.low).max())
     best = int(np.nan_to_num(aucs.low).argmax())
-    order = np.argsort(-alone[:, best], kind="stable")[:MOST_NAMED]
+    order = np.argsort(-alone[:, best], kind="stable")[:MAX_NAMED]
     named = [ProxyFeature(name=others[index].name, auc=alone[index, best]) for index in order]
-    limit = study.card.limits.get(CODE, LIMIT)
-    strong = [each.name for each in named if (each.auc or 0) >= limit]
-    return Recovery(
+    limit = study.card.limits.get(CODE, PROXY_AUC_LIMIT)
+    strong = [each.name for each in named if _reaches(each.auc, limit)]
+    return AttributeRecovery(
         group=grouping.groups[groups[best]],
         is_feature=column in study.features,
         auc=interval(aucs, best),
         features=named,
         proxies=strong,
-        reliance=reliance(study, rows, held_back, strong) if strong else None,
+        reliance=_reliance(study, rows, held_out, strong) if strong else None,
     )
 
 
 def _aucs(rows: Rows, is_member: np.ndarray, scores: np.ndarray) -> Estimates:
-    """For each group, which has a column in both."""
+    """Return each group's one-vs-rest ROC AUC. Both arrays have a column for each group."""
     versions = [
         rows.facts.replace(actual=1.0 * own, score=score.round(SCORE_DECIMALS).astype(float))
         for own, score in zip(is_member.T, scores.T, strict=True)
@@ -89,14 +92,22 @@ def _aucs(rows: Rows, is_member: np.ndarray, scores: np.ndarray) -> Estimates:
     return tallied(Cases.joined(versions), rows.resampler, roc_auc, [len(rows)] * len(versions)).measure(roc_auc)
 
 
-def _alone(rows: Rows, feature: Feature, member: np.ndarray, held_back: np.ndarray, groups: int) -> np.ndarray:
-    """Weights count in judging it, as they do for the features together."""
-    weights = np.where(held_back, rows.facts.weights, 1)
-    learnt, judged = crosstab((held_back, bins(rows, feature), member), (2, feature.bins, groups + 1), weights)
-    return np.nan_to_num(held_back_auc(learnt, judged)[:-1], nan=0.5)
+def _single_feature_aucs(
+    rows: Rows, feature: Feature, member: np.ndarray, held_out: np.ndarray, groups: int
+) -> np.ndarray:
+    """Return each group's held-out ROC AUC from one binned feature. Sample weights apply to the evaluation only."""
+    weights = np.where(held_out, rows.facts.weights, 1)
+    fitted, evaluated = crosstab((held_out, bins(rows, feature), member), (2, feature.bins, groups + 1), weights)
+    return np.nan_to_num(held_back_auc(fitted, evaluated)[:-1], nan=0.5)
 
 
-@check(CODE, "Do the features stand in for a sensitive attribute?", reads=proxies, limit=LIMIT)
+@check(
+    CODE,
+    "Do the features stand in for a sensitive attribute?",
+    reads=proxies,
+    limit=PROXY_AUC_LIMIT,
+    tags=[GroupEvidence.PROXY],
+)
 def proxy_feature(found: Proxies, record: Record, limit: float) -> list[Finding]:
     """Learns each sensitive attribute from the features on half of a sample, and measures that on the other half.
 
@@ -106,15 +117,19 @@ def proxy_feature(found: Proxies, record: Record, limit: float) -> list[Finding]
     """
     if not found.recoveries:
         raise Inconclusive(
-            f"No group could be learnt. That takes another feature, and about {2 * FEWEST_HELD_BACK} "
+            f"No group could be learnt. That takes another feature, and about {2 * MIN_HELD_OUT} "
             f"{record.terms.cases} both in a group and outside it."
         )
-    recovered = [each for each in found.recoveries if each.proxies or (each.auc.value or 0) >= limit]
-    return [_finding(record, each) for each in recovered if (each.auc.low or 0) >= limit - SURE_BY]
+    recovered = [each for each in found.recoveries if each.proxies or _reaches(each.auc.value, limit)]
+    return [_finding(record, each) for each in recovered if _reaches(each.auc.low, limit - PROXY_AUC_MARGIN)]
 
 
-def _finding(record: Record, found: Recovery) -> Finding:
-    (column,), leans = found.group, (found.reliance or 0) >= LEANS
+def _reaches(value: float | None, limit: float) -> bool:
+    return value is not None and value >= limit
+
+
+def _finding(record: Record, found: AttributeRecovery) -> Finding:
+    (column,), leans = found.group, _reaches(found.reliance, MIN_RELIANCE)
     names = found.proxies or [each.name for each in found.features[:3]]
     best = found.features[0]
     apart = f"{wording.group(found.group)} from the other {record.terms.cases} with a ROC AUC of"
@@ -146,3 +161,37 @@ def _finding(record: Record, found: Recovery) -> Finding:
         columns=[*names, column],
         about=column,
     )
+
+
+def _reliance(study: Study, rows: Rows, held_out: np.ndarray, names: list[str]) -> float:
+    """Return the permutation importance of these features, as a share of the output's standard deviation.
+
+    If the model cannot be called on shuffled values, an additive surrogate of it is used.
+    """
+    if study.model:
+        probed = study.test.sample(PROBED_ROWS)
+        copy = Copy(shuffled(probed, names, study.rng("proxies").permutation(len(probed))))
+        if isinstance(changed := predict(study, probed, [copy])[0], Cases):
+            before, weights = outputs(study, probed.cases), probed.cases.weights
+            squares = ((outputs(study, changed) - before) ** 2).sum(axis=1)
+            return float(np.sqrt(np.average(squares, weights=weights) / 2 / variance(before, weights)))
+    return _surrogate_reliance(study, rows, held_out, names)
+
+
+def _additive_fit(rows: Rows, chosen: list[Feature], learn: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Fit an additive model of binned features on the `learn` rows, and return centred predictions for all rows."""
+    indicators = Indicators.of([bins(rows, each) for each in chosen], [each.bins for each in chosen])
+    return indicators.matrix @ indicators.fit(learn, targets)
+
+
+def _surrogate_reliance(study: Study, rows: Rows, held_out: np.ndarray, names: list[str]) -> float:
+    """Return the root of the share of the output's variance that these features add to an additive surrogate."""
+    output = outputs(study, rows.cases)
+
+    def unexplained(chosen: list[Feature]) -> float:
+        left = output - _additive_fit(rows, chosen, ~held_out, output) if chosen else output
+        return variance(left[held_out], rows.cases.weights[held_out])
+
+    others = features(study, [name for name in study.features if name not in names][:MAX_SURROGATE_FEATURES])
+    added = unexplained(others) - unexplained([*others, *features(study, names)])
+    return float(np.sqrt(np.divide(max(added, 0), unexplained([]))))

@@ -4,6 +4,7 @@ Curves, by group: `group_calibration`, and `group_recall`, `group_fpr`, `group_p
 `group_selection_rate` across thresholds.
 """
 
+from enum import StrEnum
 from typing import Literal
 
 from auditor.record.base import Group, Interval, Number, Part
@@ -13,8 +14,16 @@ from auditor.tasks.traits import Criterion
 Reading = Literal["material", "small", "inconclusive"]
 
 
-class Cells(Part):
-    """A binary confusion matrix, in rows."""
+class GroupEvidence(StrEnum):
+    """The tags by which the chapter finds this section's checks."""
+
+    PROXY = "proxy"  # features that reveal a sensitive attribute
+    DIRECT_USE = "direct_use"  # a sensitive attribute that changes decisions
+    REPRESENTATION = "representation"  # a group's share of the data
+
+
+class GroupConfusion(Part):
+    """A group's binary confusion matrix, as unweighted counts."""
 
     tp: int
     fp: int
@@ -23,15 +32,17 @@ class Cells(Part):
 
 
 class GroupFacts(Part):
+    """A group's size and, unless it is withheld, its counts of outcomes and decisions."""
+
     group: Group
     rows: int
     withheld: bool = False
     events: int | None = None
-    cells: Cells | None = None
+    cells: GroupConfusion | None = None
     confusion: list[list[int]] | None = None  # of several classes: actual by predicted
 
 
-class Breakdown(Part):
+class GroupBreakdown(Part):
     """The groups of one column, or of an intersection."""
 
     columns: list[str]
@@ -41,12 +52,12 @@ class Breakdown(Part):
 
 
 class ByGroup(Part):
-    breakdowns: list[Breakdown]
+    breakdowns: list[GroupBreakdown]
     intersections_left_out: list[list[str]] = []  # too fine to be worth forming
 
 
-class Gap(Part):
-    """One group against another, or against all the others. A group that shields a small one has no figures."""
+class GroupGap(Part):
+    """One group against another, or against the rest. The figures are empty where privacy withholds them."""
 
     group: Group  # the one that is worse off
     against: Group = {}  # whose value `rest` is; empty for all the others
@@ -56,17 +67,17 @@ class Gap(Part):
     own: Interval = Interval()
     rest: Interval = Interval()
     difference: Interval = Interval()
-    count: int | None = None  # the cases that `own` rests on
+    count: int | None = None  # the denominator of `own`
     p_value: Number = None  # corrected within its family of comparisons
-    size: Number  # on the scale of the check's limit
+    size: Number  # the effect size, on the scale of the check's limit
     least_size: Number  # the same, at the near end of its interval
-    # "risks": a sound model could show it too. "bias": the group is among the miscalibrated. "unknown": no outcomes.
+    # "risks": the case mix explains it. "bias": the group is miscalibrated. "model": neither. "unknown": no outcomes.
     cause: Literal["risks", "bias", "model", "unknown"] = "model"
     chosen: bool = False  # whether it breaks the card's criterion
     explains: list[Group] = []  # groups that lose most of their gap without this one's rows
 
 
-class Unsettled(Part):
+class UnderpoweredGroup(Part):
     """A group that is too small to judge."""
 
     group: Group
@@ -77,15 +88,17 @@ class Unsettled(Part):
 class Gaps(Part):
     metric: str  # by which performance is compared
     comparisons: int
-    gaps: list[Gap]  # those that are material and significant; a group's leading one first
-    more: int = 0  # such groups beyond the ones listed
-    unsettled: list[Unsettled] = []  # the largest
+    gaps: list[GroupGap]  # those that are material and significant; a group's leading one first
+    more: int = 0  # the number of such groups that are not listed
+    unsettled: list[UnderpoweredGroup] = []  # the largest
     unsettled_count: int = 0
-    unsettled_columns: list[str] = []  # those that cannot pass, since a large gap could hide in them
+    unsettled_columns: list[str] = []  # with too little power to rule out a large gap
     undecided_columns: list[str] = []  # those for which the card's criterion is not shown to hold
 
 
 class Miscalibrated(Part):
+    """A group whose predictions are biased, or have the wrong slope."""
+
     group: Group
     rows: int
     fault: Literal["understated", "overstated", "too_extreme", "too_cautious"]
@@ -106,7 +119,7 @@ class Miscalibration(Part):
     groups: list[Miscalibrated]
     more: int = 0
     needed: int | None = None  # the test rows that would settle it, where groups are too small
-    doubtful_columns: list[str] = []  # those with a material gap that is neither confirmed nor likely to be chance
+    doubtful_columns: list[str] = []  # with a material gap that is significant only before correction
     # Whether `expected` is the mean prediction, and not the mean outcome of all the cases with like predictions.
     at_face_value: bool = False
 
@@ -122,7 +135,9 @@ class Parity(Part):
     reading: Reading
 
 
-class Pair(Part):
+class GroupPair(Part):
+    """A group against its column's reference group, on every fairness criterion."""
+
     group: Group
     reference: Group
     parities: list[Parity]  # one for each criterion: the metric that it adds to those before it
@@ -136,10 +151,12 @@ class Pair(Part):
 
 
 class Criteria(Part):
-    pairs: list[Pair]  # within a column, the clearest gap first
+    pairs: list[GroupPair]  # within a column, the clearest gap first
 
 
 class Impact(Part):
+    """One category's rate and impact ratio."""
+
     group: Group
     rows: int
     rate: Interval = Interval()
@@ -148,6 +165,8 @@ class Impact(Part):
 
 
 class ImpactTable(Part):
+    """The rates and impact ratios of a column or a pair of columns, as Local Law 144 asks for them."""
+
     columns: list[str]
     rate: Literal["selection", "scoring"]
     of: Literal["positive", "negative"] = "positive"  # the decision, or the side of the median, that the rates count
@@ -157,7 +176,7 @@ class ImpactTable(Part):
 
 
 class TwoReadings(Part):
-    """The worst group of a requirement on the impact ratio, if the one decision is favourable and if the other is."""
+    """The worst result of an impact-ratio requirement, under each choice of the favourable decision."""
 
     positive: RequirementResult
     negative: RequirementResult
@@ -170,11 +189,11 @@ class ImpactRatios(Part):
 
 class ProxyFeature(Part):
     name: str
-    auc: Number  # alone
+    auc: Number  # of this feature alone
 
 
-class Recovery(Part):
-    """How well the features tell one group from the others, for the group that they tell best."""
+class AttributeRecovery(Part):
+    """How well the features predict membership of a group, for a column's most predictable group."""
 
     group: Group
     is_feature: bool
@@ -185,22 +204,24 @@ class Recovery(Part):
 
 
 class Proxies(Part):
-    rows: int  # held back
-    recoveries: list[Recovery]
+    rows: int  # held out
+    recoveries: list[AttributeRecovery]
 
 
-class Flip(Part):
+class AttributeFlip(Part):
+    """The counterfactual effect of changing one sensitive feature and nothing else."""
+
     column: str
     changed: Interval | None = None  # the share of decisions that some other value of the column changes
     movement: Interval | None = None  # the mean of the largest change in the output
 
 
-class Flips(Part):
+class AttributeFlips(Part):
     rows: int
-    flips: list[Flip]
+    flips: list[AttributeFlip]
 
 
-class Share(Part):
+class GroupShare(Part):
     """A group's share of one set, against its share of the test set or of the population."""
 
     group: Group
@@ -209,14 +230,16 @@ class Share(Part):
     rows: int
     share: Interval
     expected: Number
-    p_value: Number = None  # corrected
+    p_value: Number = None  # Holm-corrected
 
 
 class Representation(Part):
-    shares: list[Share]  # the scarcest first
+    shares: list[GroupShare]  # the scarcest first
 
 
-class Effect(Part):
+class RemedyEffect(Part):
+    """One metric in one group, before and after a remedy."""
+
     group: Group  # empty for all the adjusted groups together
     metric: str
     before: Number
@@ -224,17 +247,17 @@ class Effect(Part):
     change: Interval
 
 
-class Remedy(Part):
+class GroupRemedy(Part):
     column: str
     kind: Literal["thresholds", "recalibration"]
     equalises: str | None = None
     thresholds: dict[str, Number] = {}
-    rows: int  # held back
-    effects: list[Effect]
+    rows: int  # held out
+    effects: list[RemedyEffect]
 
 
 class Remedies(Part):
-    remedies: list[Remedy]
+    remedies: list[GroupRemedy]
 
 
 class Subgroups(Part):
@@ -244,6 +267,6 @@ class Subgroups(Part):
     criteria: Criteria | None = None
     impact_ratios: ImpactRatios | None = None
     proxies: Proxies | None = None
-    flips: Flips | None = None
+    flips: AttributeFlips | None = None
     representation: Representation | None = None
     remedies: Remedies | None = None

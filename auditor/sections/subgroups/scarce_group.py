@@ -1,4 +1,4 @@
-"""Groups that are scarce in training, against the test set or against the population that the card declares."""
+"""The check for groups that are under-represented, against the test set or the population that the card declares."""
 
 from itertools import groupby
 from typing import Literal
@@ -15,7 +15,8 @@ from auditor.card.data import SET_NAMES
 from auditor.inputs.values import gist, label_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding
-from auditor.sections.subgroups.results import Representation, Share
+from auditor.sections.subgroups.results import GroupEvidence, GroupShare, Representation
+from auditor.sections.subgroups.thresholds import SCARCITY_LIMIT
 from auditor.stats.contrasts import cautious_p_value
 from auditor.stats.estimates import Estimates, Support, difference, estimate
 from auditor.stats.metric import ROWS, UNIT
@@ -26,14 +27,14 @@ from auditor.study.privacy import is_private_series
 from auditor.study.rows import Rows, Split
 from auditor.study.study import Study
 
-MOST_GROUPS = 100  # of a column
-MOST_KEPT = 60
+MAX_GROUPS = 100  # of a column
+MAX_KEPT = 60
 
 
 @analysis("subgroups.representation", "Representation of groups")
 def representation(study: Study) -> Evidence[Representation]:
     population, train = study.card.fairness.population, study.sets.get("train")
-    found: list[Share] = []
+    found: list[GroupShare] = []
     for column in study.card.columns.grouped_by:
         if train and column in train.columns and not is_private_series(study.test, column):
             found += _against_test(study, train, column)
@@ -49,11 +50,11 @@ def representation(study: Study) -> Evidence[Representation]:
     corrected = holm(np.array([each.p_value for each in found], float))
     shares = [each.with_numbers(p_value=p) for each, p in zip(found, corrected, strict=True)]
     shares.sort(key=lambda each: (not is_evident(each.p_value), _ratio(each)))
-    return Evidence(Representation(shares=shares[:MOST_KEPT]))
+    return Evidence(Representation(shares=shares[:MAX_KEPT]))
 
 
 def _shares(study: Study, dataset: Dataset, column: str, labels: list[str]) -> tuple[Estimates, np.ndarray]:
-    """Of each label in a set, and their rows. Numbers and dates are banded as in the test set."""
+    """Return each label's share of a set, and its rows. Numbers and dates are banded as in the test set."""
     levels, is_text = levels_of(study.test, column), study.test.example.frame[column].dtype.kind not in "iufM"
     place = {gist(label): index for index, label in enumerate(labels)}
 
@@ -69,22 +70,22 @@ def _shares(study: Study, dataset: Dataset, column: str, labels: list[str]) -> t
     return estimate(sums.shares()[:, :-1], support, resampler.confidence, UNIT, is_share=True), sums.rows[:-1]
 
 
-def _against_test(study: Study, train: Dataset, column: str) -> list[Share]:
+def _against_test(study: Study, train: Dataset, column: str) -> list[GroupShare]:
     grouping = study.grouping(column)
     named = np.array([group[column] not in (MISSING, RARE) for group in grouping.groups])
-    labels = [grouping.groups[index][column] for index in largest(grouping, MOST_GROUPS, named)]
+    labels = [grouping.groups[index][column] for index in largest(grouping, MAX_GROUPS, named)]
     (own, rows), (tested, _) = (_shares(study, dataset, column, labels) for dataset in (train, study.test))
     p_values = cautious_p_value(difference(own, tested))
-    return _rows(column, labels, "train", "test", own, rows, tested.value, p_values)
+    return _stored_shares(column, labels, "train", "test", own, rows, tested.value, p_values)
 
 
-def _against_population(study: Study, dataset: Dataset, column: str, stated: dict[str, float]) -> list[Share]:
+def _against_population(study: Study, dataset: Dataset, column: str, stated: dict[str, float]) -> list[GroupShare]:
     labels, expected = list(map(label_of, stated)), np.array(list(stated.values()))
     own, rows = _shares(study, dataset, column, labels)
-    return _rows(column, labels, dataset.role, "population", own, rows, expected, own.p_value(expected))
+    return _stored_shares(column, labels, dataset.role, "population", own, rows, expected, own.p_value(expected))
 
 
-def _rows(
+def _stored_shares(
     column: str,
     labels: list[str],
     role: str,
@@ -93,9 +94,9 @@ def _rows(
     rows: np.ndarray,
     expected: np.ndarray,
     p_values: np.ndarray,
-) -> list[Share]:
+) -> list[GroupShare]:
     return [
-        Share(
+        GroupShare(
             group={column: label},
             dataset=role,
             against=against,
@@ -108,11 +109,18 @@ def _rows(
     ]
 
 
-def _ratio(share: Share) -> float:
-    return (share.share.value or 0) / share.expected if share.expected else np.inf
+def _ratio(share: GroupShare) -> float:
+    """Return the observed share over the expected one. It is infinite, and so never scarce, if either is unknown."""
+    return share.share.value / share.expected if share.expected and share.share.value is not None else np.inf
 
 
-@check("scarce-group", "Is every group well represented in the data?", reads=representation, limit=2)
+@check(
+    "scarce-group",
+    "Is every group well represented in the data?",
+    reads=representation,
+    limit=SCARCITY_LIMIT,
+    tags=[GroupEvidence.REPRESENTATION],
+)
 def scarce_group(found: Representation, record: Record, limit: float) -> list[Finding]:
     """Compares each group's share of the training set with its share of the test set and of `fairness.population`.
 
@@ -125,11 +133,11 @@ def scarce_group(found: Representation, record: Record, limit: float) -> list[Fi
     return [_finding(record, list(same)) for _, same in groupby(scarce, lambda each: list(each.group))]
 
 
-def _is_untested(share: Share) -> bool:
+def _is_untested(share: GroupShare) -> bool:
     return share.dataset == "test" and not share.rows
 
 
-def _finding(record: Record, scarce: list[Share]) -> Finding:
+def _finding(record: Record, scarce: list[GroupShare]) -> Finding:
     worst, where, cases = scarce[0], SET_NAMES[scarce[0].dataset], record.terms.cases
     others = wording.listed(dict.fromkeys(wording.group(each.group) for each in scarce if each.group != worst.group))
     against = "the test set" if worst.against == "test" else "the declared population"

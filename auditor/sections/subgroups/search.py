@@ -1,6 +1,6 @@
-"""Compares groups on a metric, and keeps the gaps that are both significant and material."""
+"""Tests many groups at once, keeps the gaps that are significant and material, and selects those to report."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,21 +8,26 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from auditor.analysis.banding import within
 from auditor.record.base import Group
+from auditor.sections.subgroups.thresholds import MAX_REMAINING_GAP, SEARCH_ALPHA
 from auditor.stats.contrasts import cautious_p_value
 from auditor.stats.estimates import Estimates, difference
 from auditor.stats.metric import Metric, Term
-from auditor.stats.significance import holm
+from auditor.stats.significance import ALPHA, holm
 from auditor.stats.sums import Sums
 from auditor.study.groups import Grouping
+from auditor.study.memoize import memoize
+from auditor.study.rows import Rows
+from auditor.study.study import Study
 
-# The family-wise level of each search. In a small group any significant gap is also large, so this alone sets the rate
-# of false alarms. docs/subgroups.md gives the simulated rate.
-SEARCH_ALPHA = 0.002
+MAX_PER_COLUMN = 5  # groups that are reported; the others are counted
+MAX_INTERSECTIONS = 3
+MAX_RETESTS = 12  # of columns' groups, and again of intersections: each is a pass over the rows
 
 
-class Compared(NamedTuple):
-    """Each group against its comparator. Sizes are positive on the worse side, and NaN where nothing was tested."""
+class ContrastResult(NamedTuple):
+    """Each group against its comparator. Effect sizes are positive on the worse side, and NaN where untested."""
 
     own: Estimates
     other: Estimates
@@ -33,12 +38,12 @@ class Compared(NamedTuple):
     most_size: np.ndarray  # at the far end
 
     def is_suspect(self, limit: float) -> np.ndarray:
-        """Mark the material gaps whose intervals exclude zero. They deny a pass, whatever a correction says."""
+        """Return a mask of the material gaps whose uncorrected intervals exclude zero. They prevent a pass."""
         return (self.size >= limit) & (self.least_size > 0)
 
 
 @dataclass(frozen=True, eq=False)
-class Contrast:
+class GroupContrast:
     """How to compare groups on one metric."""
 
     metric: Metric
@@ -46,9 +51,9 @@ class Contrast:
     size: Callable[[np.ndarray, Sums, Sums], np.ndarray]  # of a gap, given the groups' sums and their comparators'
     can_judge: Callable[[Sums], np.ndarray]
     null_variance: Callable[[Sums, Sums], np.ndarray] | None = None  # of the gap, where theory gives one
-    also_reads: tuple[Term, ...] = ()  # beside the metric's terms
+    also_reads: tuple[Term, ...] = ()  # the terms that `can_judge` needs, beyond the metric's
 
-    def __call__(self, sums: Sums, others: Sums) -> Compared:
+    def __call__(self, sums: Sums, others: Sums) -> ContrastResult:
         own, other = sums.measure(self.metric), others.measure(self.metric)
         gap = difference(own, other, independent=sums.resampler.rows_per_unit == 1)
         null_error = np.sqrt(self.null_variance(sums, others)) if self.null_variance else 0
@@ -60,7 +65,7 @@ class Contrast:
         side = self.worse or np.where(gap.value < 0, -1, 1)
         ends = (gap.value, np.where(side > 0, gap.low, gap.high), np.where(side > 0, gap.high, gap.low))
         sizes = [np.sign(end) * side * self.size(end, sums, others) for end in ends]
-        return Compared(own, other, gap, *(np.where(tested, each, np.nan) for each in (p_value, *sizes)))
+        return ContrastResult(own, other, gap, *(np.where(tested, each, np.nan) for each in (p_value, *sizes)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +73,13 @@ class GroupTest:
     """One contrast, over the groups of one grouping."""
 
     grouping: Grouping
-    contrast: Contrast
-    compared: Compared
+    contrast: GroupContrast
+    compared: ContrastResult
     declared: bool = False  # whether the card's fairness criterion asks for it
 
 
 @dataclass(frozen=True, eq=False)
-class Hit:
+class GroupHit:
     """A group whose gap is significant and material."""
 
     test: GroupTest
@@ -107,19 +112,30 @@ class Hit:
 
     @property
     def strength(self) -> float:
-        """Ranks hits much as a z-score would, without depending on the seed."""
+        """A key that ranks hits much as a z-score would, without depending on the bootstrap's seed."""
         rows, total = self.grouping.rows[self.index], self.grouping.rows.sum()
         return self.size * float(np.sqrt(rows * (1 - rows / total)))
 
-    def is_within(self, other: "Hit") -> bool:
+    def is_within(self, other: "GroupHit") -> bool:
+        """Return whether this group is an intersection that lies inside the other."""
         return other.group.items() < self.group.items()
 
 
-def search(tests: Iterable[GroupTest], limit: float) -> tuple[list[Hit], int]:
-    """Return the hits, the strongest first, and the number of comparisons made.
+class SearchResult(NamedTuple):
+    hits: list[GroupHit]
+    comparisons: int
 
-    That a declared criterion holds for an attribute is one hypothesis, tested at the audit's confidence whatever else
-    is compared. All other tests form one family, at `SEARCH_ALPHA`. Each family gets Holm's correction.
+
+class ReportedHits(NamedTuple):
+    hits: dict[GroupHit, list[Group]]  # one for each group, with the groups whose gaps it accounts for
+    left_out: int
+
+
+def significant_gaps(tests: Iterable[GroupTest], limit: float) -> SearchResult:
+    """Return the gaps that are significant after Holm's correction and at least `limit` in size, the strongest first.
+
+    The tests of the declared criterion form one family for each column, at the audit's confidence level. All other
+    tests form a single family, at `SEARCH_ALPHA`.
     """
     families: dict[Grouping | None, list[GroupTest]] = defaultdict(list)
     for test in tests:
@@ -132,16 +148,83 @@ def search(tests: Iterable[GroupTest], limit: float) -> tuple[list[Hit], int]:
         comparisons += int(np.count_nonzero(~np.isnan(corrected)))
         for test, p_values in zip(family, np.split(corrected, np.cumsum(list(map(len, raw)))[:-1]), strict=True):
             found = np.flatnonzero((p_values < alpha) & (test.compared.size >= limit))
-            hits += [Hit(test, index, float(p_values[index])) for index in found.tolist()]
-    return sorted(hits, key=lambda hit: -round(hit.strength, 9)), comparisons
+            hits += [GroupHit(test, index, float(p_values[index])) for index in found.tolist()]
+    return SearchResult(sorted(hits, key=lambda hit: -round(hit.strength, 9)), comparisons)
 
 
 def _may_be_named(grouping: Grouping) -> np.ndarray:
-    """A finding about the only large group would be a finding about the small ones."""
+    """Return a mask of the groups large enough to report. If only one is, its gap would reveal the small ones."""
     large = ~grouping.is_too_small
     return large & (large.sum() > 1)
 
 
-def picked(sums: Sums, groups: np.ndarray) -> Sums:
+def take_groups(sums: Sums, groups: np.ndarray) -> Sums:
     """Return the sums of the given groups, which may repeat."""
     return sums.regrouped(lambda values: values[..., groups])
+
+
+def select_reported(study: Study, hits: list[GroupHit], limit: float) -> ReportedHits:
+    """Select the hits to report, given in order of strength, and find which of them account for which others.
+
+    A group of a single column is reported even if another group accounts for its gap. An intersection is reported only
+    if it accounts for a wider group's gap, or keeps its own without the rows of the groups already reported.
+    """
+    first = {hit.place: hit for hit in reversed(hits)}
+    leads = [hit for hit in hits if first[hit.place] is hit]
+    found: dict[GroupHit, list[Group]] = {}
+    places: Counter = Counter()
+    for hit in (each for each in leads if len(each.group) == 1):
+        places[hit.grouping] += 1
+        if places[hit.grouping] <= MAX_PER_COLUMN:
+            found[hit] = []
+    singles = list(found)
+    for place, hit in enumerate(singles[: MAX_RETESTS + 1]):
+        cause = next(
+            (each for each in singles[:place] if each.grouping is not hit.grouping and _is_same_kind(each, hit)), None
+        )
+        if cause and _accounts_for(study, cause, hit):
+            found[cause].append(hit.group)
+
+    for hit in [each for each in leads if len(each.group) > 1][:MAX_RETESTS]:
+        if len(found) == len(singles) + MAX_INTERSECTIONS:
+            break
+        if any(hit.is_within(each) for each in found):
+            wider = [each for each in hits if hit.is_within(each) and _is_same_kind(each, hit)]
+            if accounted := [each.group for each in wider if _accounts_for(study, hit, each)]:
+                found[hit] = accounted
+        elif not found or _holds_without(study, hit, tuple(found), limit):
+            found[hit] = []
+    return ReportedHits(found, places.total() - len(singles))
+
+
+def _is_same_kind(one: GroupHit, other: GroupHit) -> bool:
+    """Return whether two hits are on the same metric and in the same direction."""
+    return one.test.contrast is other.test.contrast and one.sign == other.sign
+
+
+def _accounts_for(study: Study, cause: GroupHit, hit: GroupHit) -> bool:
+    """Return whether most of a hit's gap from the rest disappears without the rows of `cause`."""
+    return _retest(study, hit, (cause,))[0] < _retest(study, hit, ())[0] * MAX_REMAINING_GAP
+
+
+def _holds_without(study: Study, hit: GroupHit, excluded: tuple[GroupHit, ...], limit: float) -> bool:
+    """Return whether a hit stays material and significant without the rows of some groups."""
+    size, p_value = _retest(study, hit, excluded)
+    return size >= limit and p_value < ALPHA
+
+
+@memoize
+def _retest(study: Study, hit: GroupHit, excluded: tuple[GroupHit, ...]) -> tuple[float, float]:
+    """Return the size and the p-value of a hit's gap from the rest, without the rows of some groups."""
+    is_excluded, contrast = membership(each.place for each in excluded), hit.test.contrast
+    split = within(hit.grouping, lambda rows: ~is_excluded(rows))
+    sums = study.test.tally([contrast.metric, *contrast.also_reads], split).only(slice(-1))
+    again = contrast(sums, sums.rest())
+    has_reversed = again.gap.value[hit.index] * hit.sign < 0
+    return 0.0 if has_reversed else float(again.size[hit.index]), float(again.p_value[hit.index])
+
+
+def membership(groups: Iterable[tuple[Grouping, int]]) -> Callable[[Rows], np.ndarray]:
+    """Return a function that marks the rows of any of these groups."""
+    places = [(grouping.codes, index) for grouping, index in groups]
+    return lambda rows: sum((codes(rows) == index for codes, index in places), np.zeros(len(rows), bool))

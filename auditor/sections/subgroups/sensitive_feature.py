@@ -1,4 +1,4 @@
-"""Where a sensitive attribute is itself a feature: what changes when it alone changes."""
+"""The check for direct use of a sensitive attribute: a counterfactual flip test, where the attribute is a feature."""
 
 import numpy as np
 
@@ -13,25 +13,26 @@ from auditor.probes.outputs import decides, outputs
 from auditor.probes.perturbing import shuffled
 from auditor.record.record import Record
 from auditor.record.rows import Finding
-from auditor.sections.subgroups.breakdowns import is_named, sensitive
-from auditor.sections.subgroups.results import Flip, Flips
+from auditor.sections.subgroups.groupings import has_label, sensitive_columns
+from auditor.sections.subgroups.results import AttributeFlip, AttributeFlips, GroupEvidence
+from auditor.sections.subgroups.thresholds import FLIP_LIMIT
 from auditor.stats.cases import Cases
 from auditor.stats.metric import POSITIVE, extra, mean_of, share_of
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
-SAMPLE = 1000
-MOST_VALUES = 5
+SAMPLE_ROWS = 1000
+MAX_VALUES = 5
 CHANGED = share_of(extra("changed"))
 MOVED = mean_of(extra("moved"), bounds=POSITIVE)
 
 
 @analysis("subgroups.flips", "Changing a sensitive attribute alone")
-def flips(study: Study) -> Evidence[Flips]:
-    if not (columns := [column for column in sensitive(study) if column in study.features]):
+def flips(study: Study) -> Evidence[AttributeFlips]:
+    if not (columns := [column for column in sensitive_columns(study) if column in study.features]):
         raise NotApplicable("No sensitive column is a feature.")
     needs.model(study)
-    rows = study.test.sample(SAMPLE)
+    rows = study.test.sample(SAMPLE_ROWS)
     swaps = {column: _swaps(study, rows, column) for column in columns}
     results = answers(study, rows, {column: copy for column, copy in swaps.items() if len(copy.positions(rows))})
     found = []
@@ -39,29 +40,29 @@ def flips(study: Study) -> Evidence[Flips]:
         if len(at := copy.positions(rows)) and column not in results:
             raise NotAssessed(f"The model fails on cases in which {column} alone is changed.")
         found.append(_flip(study, rows, column, at, results.get(column, rows.cases.take(at))))
-    return Evidence(Flips(rows=len(rows), flips=found))
+    return Evidence(AttributeFlips(rows=len(rows), flips=found))
 
 
 def _swaps(study: Study, rows: Rows, column: str) -> Copy:
-    """Each row with the middle value of each large group that it is not in."""
+    """Return a copy of each row for each large group that it is not in, with that group's median value."""
     grouping = study.grouping(column)
     codes, values = grouping.codes(rows), numbers(rows, feature(study, column))
-    usable = np.isin(np.arange(grouping.size), codes) & is_named(grouping)
-    members = [np.flatnonzero(codes == group) for group in largest(grouping, MOST_VALUES, usable)]
-    middles = np.array([each[np.argsort(values[each], kind="stable")[len(each) // 2]] for each in members], np.intp)
-    at, donor = np.nonzero(codes[:, None] != codes[middles])
-    return Copy(shuffled(rows, [column], middles[donor]), at)
+    usable = np.isin(np.arange(grouping.size), codes) & has_label(grouping)
+    members = [np.flatnonzero(codes == group) for group in largest(grouping, MAX_VALUES, usable)]
+    medians = np.array([each[np.argsort(values[each], kind="stable")[len(each) // 2]] for each in members], np.intp)
+    at, donor = np.nonzero(codes[:, None] != codes[medians])
+    return Copy(shuffled(rows, [column], medians[donor]), at)
 
 
-def _flip(study: Study, rows: Rows, column: str, at: np.ndarray, after: Cases) -> Flip:
-    """Each row counts with the swap that changes it most and, of several classes, with the one that moves most."""
+def _flip(study: Study, rows: Rows, column: str, at: np.ndarray, after: Cases) -> AttributeFlip:
+    """Summarise each row by its largest change, over its copies and over the classes. `at` is each copy's row."""
     before, changed, moved = rows.cases.take(at), np.zeros(len(rows)), np.zeros(len(rows))
     np.maximum.at(moved, at, np.abs(outputs(study, after) - outputs(study, before)).max(axis=1))
     if decides(study):
         changed[at[after.predicted != before.predicted]] = 1
     sums = rows.tally([CHANGED, MOVED], view=lambda _: rows.facts.with_extra(changed=changed, moved=moved))
-    has_scale = not study.task.classes or before.has("score") or before.has("probability")
-    return Flip(
+    has_scale = not study.traits.has_classes or before.has("score") or before.has("probability")
+    return AttributeFlip(
         column=column,
         changed=interval(sums.measure(CHANGED)) if decides(study) else None,
         movement=interval(sums.measure(MOVED)) if has_scale else None,
@@ -69,9 +70,13 @@ def _flip(study: Study, rows: Rows, column: str, at: np.ndarray, after: Cases) -
 
 
 @check(
-    "sensitive-feature", "Do decisions stay the same when only a sensitive attribute changes?", reads=flips, limit=0.01
+    "sensitive-feature",
+    "Do decisions stay the same when only a sensitive attribute changes?",
+    reads=flips,
+    limit=FLIP_LIMIT,
+    tags=[GroupEvidence.DIRECT_USE],
 )
-def sensitive_feature(found: Flips, record: Record, limit: float) -> list[Finding]:
+def sensitive_feature(found: AttributeFlips, record: Record, limit: float) -> list[Finding]:
     """Where a sensitive column is a feature, gives each case the values of the other groups, and nothing else.
 
     The limit is the share of decisions that may change. The finding is low, since such a use can be lawful and
@@ -84,11 +89,14 @@ def sensitive_feature(found: Flips, record: Record, limit: float) -> list[Findin
             severity="low",
             title=f"Changing {flip.column} alone changes {wording.percent(flip.changed.value)} of the decisions",
             message=f"In a sample of {found.rows:,} {record.terms.cases}, about "
-            f"{wording.about((flip.changed.value or 0) * found.rows)} would get another decision with another "
+            f"{wording.about(flip.changed.value * found.rows)} would get another decision with another "
             f"{flip.column} and all else the same. The model uses the attribute directly.",
             advice=f"Record why {flip.column} may be used for this purpose, or train the model without it.",
             columns=[flip.column],
         )
         for flip in found.flips
-        if flip.changed and (flip.changed.low or 0) >= limit
+        if flip.changed
+        and flip.changed.value is not None
+        and flip.changed.low is not None
+        and flip.changed.low >= limit
     ]

@@ -1,4 +1,7 @@
-"""The check that the predictions are right in every group."""
+"""The check that the predictions are calibrated in every group.
+
+A group is named only if it is miscalibrated against its own outcomes, and more so than other groups.
+"""
 
 import numpy as np
 
@@ -12,27 +15,93 @@ from auditor.record.base import Group
 from auditor.record.record import Record
 from auditor.record.rows import Basis, Finding
 from auditor.record.tags import Tag
-from auditor.sections.subgroups.breakdowns import groupings
-from auditor.sections.subgroups.misfit import (
-    MISCALIBRATION,
-    SHIFT_LIMIT,
-    is_favoured,
-    is_level,
+from auditor.sections.subgroups.calibration_statistics import (
+    calibration_statistics,
+    calibration_sums,
+    calibration_test,
     level_contrasts,
-    misfits,
-    reported_misfits,
-    shift_limit,
 )
-from auditor.sections.subgroups.residuals import departure_sums, departures
+from auditor.sections.subgroups.effect_sizes import favourable_side
+from auditor.sections.subgroups.groupings import criteria_groupings, groupings
+from auditor.sections.subgroups.power import blocks_pass
 from auditor.sections.subgroups.results import Miscalibrated, Miscalibration
-from auditor.sections.subgroups.search import Hit
-from auditor.sections.subgroups.sentences import WITHHELD, and_others, breaks, overlap, severity_of, title
-from auditor.sections.subgroups.tracing import membership
-from auditor.sections.subgroups.unsettled import TOO_WIDE, is_open
+from auditor.sections.subgroups.search import (
+    GroupHit,
+    ReportedHits,
+    SearchResult,
+    membership,
+    select_reported,
+    significant_gaps,
+)
+from auditor.sections.subgroups.sentences import (
+    WITHHELD,
+    and_others,
+    breaks_criterion,
+    fitted_title,
+    overlap_note,
+    severity_of,
+)
+from auditor.sections.subgroups.thresholds import MAX_HALF_WIDTH, SHIFT_LIMIT
 from auditor.stats.significance import rows_to_settle
 from auditor.study.groups import Grouping
+from auditor.study.memoize import memoize
 from auditor.study.privacy import Disclosure
 from auditor.study.study import Study
+
+CODE = "subgroup-miscalibration"
+
+
+def shift_limit(audit: Study | Record) -> float:
+    return audit.card.limits.get(CODE, SHIFT_LIMIT)
+
+
+def has_calibration(study: Study) -> bool:
+    """Return whether there are outcomes, and predictions whose calibration can be tested against them."""
+    traits, test = study.traits, study.test
+    return traits.predicts_outcomes and test.has_outcomes and test.example.cases.has(traits.calibrated_output)
+
+
+@memoize
+def calibration_hits(study: Study) -> SearchResult:
+    """Return the miscalibrated groups, those that break the card's criterion first.
+
+    A hit's gap is the group's calibration error against its own outcomes, not its difference from other groups.
+    """
+    if not has_calibration(study):
+        return SearchResult([], 0)
+    found, limit = calibration_statistics(study), shift_limit(study)
+    declared = criteria_groupings(study) if study.card.fairness.criterion == "calibration" else []
+    tests = [calibration_test(study, each, found.level, each in declared, limit) for each in groupings(study)]
+    tests += [calibration_test(study, each, found.slope, False, limit) for each in groupings(study)]
+    hits, comparisons = significant_gaps(tests, limit / 2)
+    # Two groups that are off in opposite ways can differ materially while each is within the limit.
+    furthest = {hit.test: hit for hit in sorted(hits, key=lambda hit: hit.size)}
+    hits = [hit for hit in hits if hit.size >= limit or furthest[hit.test] is hit]
+    if not found.at_face_value:
+        hits = [hit for hit in hits if not _is_mirror_image(study, hit, hits)]
+    return SearchResult(sorted(hits, key=lambda hit: not hit.test.declared), comparisons)
+
+
+@memoize
+def reported_calibration_hits(study: Study) -> ReportedHits:
+    return select_reported(study, calibration_hits(study).hits, shift_limit(study))
+
+
+def is_level(hit: GroupHit) -> bool:
+    """Return whether the hit is in calibration-in-the-large (the intercept), and not in the slope."""
+    return hit.metric.name == "level"
+
+
+def is_favoured(study: Study, hit: GroupHit) -> bool:
+    """Return whether the bias is in the direction that the group's members want."""
+    wanted = {"positive": -1, "negative": 1, None: 0}[favourable_side(study)]
+    return is_level(hit) and hit.sign == wanted
+
+
+def _is_mirror_image(study: Study, hit: GroupHit, hits: list[GroupHit]) -> bool:
+    """Return whether this is the better-off of two groups, which uncalibrated scores show as opposite biases."""
+    both = [each for each in hits if each.test is hit.test and each.grouping.size == 2]
+    return bool(both) and hit is not min(both, key=lambda each: (is_favoured(study, each), -each.size))
 
 
 @analysis("subgroups.miscalibration", "Calibration within groups")
@@ -40,49 +109,55 @@ def miscalibration(study: Study) -> Evidence[Miscalibration]:
     every = groupings(study)
     needs.trait(study, study.traits.predicts_outcomes)
     needs.cases(study, "actual", study.traits.calibrated_output)
-    reported, more = reported_misfits(study)
+    reported, more = reported_calibration_hits(study)
     singles = [grouping for grouping in every if len(grouping.columns) == 1]
     needed = [_rows_needed(study, grouping) for grouping in singles]
     part = Miscalibration(
-        comparisons=misfits(study)[1],
-        groups=[_described(study, hit, explains) for hit, explains in reported.items()],
+        comparisons=calibration_hits(study).comparisons,
+        groups=[_stored(study, hit, explains) for hit, explains in reported.items()],
         more=more,
         needed=max(filter(None, needed), default=None),
         doubtful_columns=[grouping.columns[0] for grouping in singles if _is_doubtful(study, grouping)],
-        at_face_value=departures(study).at_face_value,
+        at_face_value=calibration_statistics(study).at_face_value,
     )
-    return Evidence(part, workpapers={MISCALIBRATION: gatherer(study, membership(hit.place for hit in reported))})
+    return Evidence(part, workpapers={CODE: gatherer(study, membership(hit.place for hit in reported))})
 
 
 def _rows_needed(study: Study, grouping: Grouping) -> int | None:
     """Return the test rows at which a column's groups would show a shift of twice the limit; None if they do now."""
-    sums, enough = departure_sums(study, grouping), TOO_WIDE * shift_limit(study)
-    metrics = [departures(study).level.own, *(each.metric for each in level_contrasts(study)[1:])]
+    sums, widest = calibration_sums(study, grouping), MAX_HALF_WIDTH * shift_limit(study)
+    metrics = [calibration_statistics(study).level.own, *(each.metric for each in level_contrasts(study)[1:])]
     reach = np.where(grouping.has_results, np.fmax.reduce([sums.measure(each).reach for each in metrics]), np.nan)
     reach = np.where(np.isnan(reach), 4 / np.sqrt(grouping.rows), reach)  # as at even odds
-    too_wide = reach > enough
-    if not (too_wide.any() and is_open(study, grouping, too_wide)):
+    too_wide = reach > widest
+    if not (too_wide.any() and blocks_pass(study, grouping, too_wide)):
         return None
     typical = np.quantile(reach[too_wide], 0.5, weights=grouping.rows[too_wide], method="inverted_cdf")
-    return rows_to_settle(len(study.test), typical, enough)
+    return rows_to_settle(len(study.test), typical, widest)
 
 
 def _is_doubtful(study: Study, grouping: Grouping) -> bool:
-    sums, found = departure_sums(study, grouping), departures(study)
+    """Return whether some group differs materially from the rest before the correction for multiple tests."""
+    sums, found = calibration_sums(study, grouping), calibration_statistics(study)
     gaps = (contrast(sums, sums.rest()) for contrast in (*level_contrasts(study), found.slope.between))
     return any((gap.is_suspect(shift_limit(study)) & grouping.has_results).any() for gap in gaps)
 
 
-def _described(study: Study, hit: Hit, explains: list[Group]) -> Miscalibrated:
-    found, sums, how = departures(study), departure_sums(study, hit.grouping), hit.grouping.disclosure[hit.index]
+def _stored(study: Study, hit: GroupHit, explains: list[Group]) -> Miscalibrated:
+    """Return the stored form of a hit, without the figures that privacy withholds."""
+    found, sums, disclosure = (
+        calibration_statistics(study),
+        calibration_sums(study, hit.grouping),
+        hit.grouping.disclosure[hit.index],
+    )
     figures: dict[str, float | None] = {"size": None, "least_size": None}
-    if how <= Disclosure.ROUNDED:
+    if disclosure <= Disclosure.ROUNDED:
         means = {
             prefix + name: each.mean(term)[hit.index]
             for prefix, each in (("", sums), ("rest_", sums.rest()))
             for name, term in (("observed", found.outcome), ("expected", found.predicted))
         }
-        figures = {name: two_digits(value) if how else value for name, value in means.items()}
+        figures = {name: two_digits(value) if disclosure else value for name, value in means.items()}
         figures |= {"size": hit.size, "least_size": hit.test.compared.least_size[hit.index], "p_value": hit.p_value}
     upwards, downwards = ("understated", "overstated") if is_level(hit) else ("too_cautious", "too_extreme")
     return Miscalibrated.model_validate(
@@ -99,7 +174,7 @@ def _described(study: Study, hit: Hit, explains: list[Group]) -> Miscalibrated:
 
 
 @check(
-    MISCALIBRATION,
+    CODE,
     "Does a prediction mean the same in every group?",
     reads=miscalibration,
     limit=SHIFT_LIMIT,
@@ -127,20 +202,22 @@ def subgroup_miscalibration(found: Miscalibration, record: Record, limit: float)
 
 
 def _finding(record: Record, found: Miscalibration, one: Miscalibrated, limit: float) -> Finding:
-    is_level = one.fault.endswith("stated")
-    metrics: tuple[str, ...] = ("observed_expected", "mean_error") if is_level else ("calibration_slope",)
-    if len(record.study.classes) > 2:  # the likeliest class is tested, which those averages over classes do not show
+    is_bias = one.fault.endswith("stated")
+    metrics: tuple[str, ...] = ("observed_expected", "mean_error") if is_bias else ("calibration_slope",)
+    if (
+        record.traits.has_output_per_class
+    ):  # the likeliest class is tested, which those averages over classes do not show
         metrics = ("ece",)
     return Finding(
         severity=severity_of(one, limit),
         title=_title(record, found, one),
         message=wording.paragraph(
-            _seen(record, found, one),
+            _observation(record, found, one),
             "The error favours this group, at the expense of the others." if one.favoured else "",
-            breaks("calibration")
+            breaks_criterion("calibration")
             if one.chosen
             else "The same prediction therefore means something else in this group.",
-            overlap(one, found.groups),
+            overlap_note(one, found.groups),
             and_others(found.more) if one is found.groups[-1] else "",
         ),
         advice="Look for an input that is missing or recorded differently for this group. Failing that, recalibrate "
@@ -151,9 +228,11 @@ def _finding(record: Record, found: Miscalibration, one: Miscalibrated, limit: f
     )
 
 
-def _written(record: Record, *values: float | None) -> list[str]:
-    """As shares or numbers, with the digits that tell the first two apart."""
-    first, second, *_ = texts = [(wording.percent if record.study.classes else wording.number)(each) for each in values]
+def _formatted(record: Record, *values: float | None) -> list[str]:
+    """Format values as shares or numbers, with enough digits to tell the first two apart."""
+    first, second, *_ = texts = [
+        (wording.percent if record.traits.has_classes else wording.number)(each) for each in values
+    ]
     return texts if first != second else [f"{each:,.6g}" for each in values]
 
 
@@ -170,16 +249,16 @@ def _title(record: Record, found: Miscalibration, one: Miscalibrated) -> str:
     if not one.fault.endswith("stated"):
         slope = record.measure("calibration_slope", group=one.group)
         figures = f": slope {wording.point(slope)}" if slope and slope.value is not None else ""
-        return title(f"The predictions are {one.fault.replace('_', ' ')}", one.group, figures)
+        return fitted_title(f"The predictions are {one.fault.replace('_', ' ')}", one.group, figures)
     what, _ = _outcome_names(record)
     if one.observed is None:
-        return title(f"{what} is {one.fault}", one.group, "")
-    expected, observed = _written(record, one.expected, one.observed)
+        return fitted_title(f"{what} is {one.fault}", one.group, "")
+    expected, observed = _formatted(record, one.expected, one.observed)
     figures = f": {expected} {'predicted' if found.at_face_value else 'expected'}, {observed} seen"
-    return title(f"{what} is {one.fault}", one.group, figures)
+    return fitted_title(f"{what} is {one.fault}", one.group, figures)
 
 
-def _seen(record: Record, found: Miscalibration, one: Miscalibrated) -> str:
+def _observation(record: Record, found: Miscalibration, one: Miscalibrated) -> str:
     these = f"these {one.rows:,} {record.terms.cases}"
     if one.observed is None:
         return WITHHELD
@@ -188,7 +267,7 @@ def _seen(record: Record, found: Miscalibration, one: Miscalibrated) -> str:
         than = "they should, and than in other groups" if found.at_face_value else "among the others"
         return f"Among {these}, outcomes rise {follow} steeply with the prediction than {than}."
     _, what = _outcome_names(record)
-    observed, expected, *rest = _written(record, one.observed, one.expected, one.rest_observed, one.rest_expected)
+    observed, expected, *rest = _formatted(record, one.observed, one.expected, one.rest_observed, one.rest_expected)
     return (
         f"Among {these}, {what} is {observed}, where "
         f"{'the model predicts' if found.at_face_value else 'such scores usually bring'} {expected}. "

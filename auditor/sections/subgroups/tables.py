@@ -7,28 +7,38 @@ from typing import NamedTuple
 from auditor import wording
 from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
-from auditor.sections.subgroups.figures import GAPS, name_of, raised_about_groups
-from auditor.sections.subgroups.results import Breakdown, Effect, GroupFacts, Impact, Pair, Parity, Reading, Remedy
+from auditor.sections.subgroups.figures import GAP_TAGS, name_of, raised_about_groups
+from auditor.sections.subgroups.results import (
+    GroupBreakdown,
+    GroupFacts,
+    GroupPair,
+    GroupRemedy,
+    Impact,
+    Parity,
+    Reading,
+    RemedyEffect,
+)
 from auditor.tasks.traits import Criterion
 
-COUNTED = {
+RATE_WORDS = {
     ("selection", "positive"): "flagged",
     ("selection", "negative"): "not flagged",
     ("scoring", "positive"): "scored above the median",
     ("scoring", "negative"): "scored at or below the median",
 }
-PRICES = ("recall", "fpr", "precision", "expected_value")
+REMEDY_METRICS_SHOWN = ("recall", "fpr", "precision", "expected_value")
 
 
 class CriterionRow(NamedTuple):
     name: str
     is_chosen: bool
     parity: Parity
+    values: str  # of the group and of the reference
     tone: str
     reading: str  # of the whole criterion
 
 
-class Note(NamedTuple):
+class PairNote(NamedTuple):
     point: str
     grounds: str
 
@@ -39,13 +49,24 @@ class PairTable:
     group: str
     reference: str
     rows: list[CriterionRow]
-    notes: list[Note]
+    notes: list[PairNote]
+
+    @property
+    def has_fpr(self) -> bool:
+        return any(row.parity.metric == "fpr" for row in self.rows)
 
 
-class PriceRow(NamedTuple):
+class RemedyCell(NamedTuple):
+    metric: str
+    before: str
+    after: str
+    is_significant: bool
+
+
+class RemedyRow(NamedTuple):
     remedy: str  # blank after its first row
     group: str
-    effects: list[Effect]
+    cells: list[RemedyCell]
 
 
 def pair_tables(record: Record) -> list[PairTable]:
@@ -55,11 +76,11 @@ def pair_tables(record: Record) -> list[PairTable]:
     raised = [each.group for each in raised_about_groups(record)]
     about = [{name_of(gap.group), name_of(gap.against)} for group in raised for gap in gaps if gap.group == group]
 
-    def rank(pair: Pair) -> tuple[int, bool]:
+    def rank(pair: GroupPair) -> tuple[int, bool]:
         names = {name_of(pair.group), name_of(pair.reference)}
         return about.index(names) if names in about else len(about), pair.group not in raised
 
-    by_column: dict[str, list[Pair]] = defaultdict(list)
+    by_column: dict[str, list[GroupPair]] = defaultdict(list)
     for pair in found.criteria.pairs if found.criteria else []:
         by_column[next(iter(pair.group))].append(pair)
     named = [column for group in raised for column in group]
@@ -69,37 +90,43 @@ def pair_tables(record: Record) -> list[PairTable]:
     return [table if table is explained else replace(table, notes=[]) for table in tables]
 
 
-def _table(record: Record, column: str, pair: Pair) -> PairTable:
+def _table(record: Record, column: str, pair: GroupPair) -> PairTable:
     rows = [
         CriterionRow(
             wording.capital(criterion.replace("_", " ")),
             criterion == record.card.fairness.criterion,
             parity,
+            " / ".join(_value(each.value) for each in (parity.own, parity.reference)),
             *_mark(record, column, criterion, reading),
         )
         for (criterion, reading), parity in zip(pair.criteria.items(), pair.parities, strict=True)
     ]
-    notes = [*_both_sides(pair), *_base_rates(record, pair)]
+    notes = [*_error_rate_notes(pair), *_base_rate_notes(record, pair)]
     return PairTable(column, name_of(pair.group), name_of(pair.reference), rows, notes)
 
 
+def _value(value: float | None) -> str:
+    return "–" if value is None else wording.number(value, 2 if 0.1 <= abs(value) < 10 else None)
+
+
 def _mark(record: Record, column: str, criterion: Criterion, reading: Reading) -> tuple[str, str]:
-    """Return a reading's tone and words. It is red only where the column has a medium or high finding."""
+    """Return a reading's tone and label. The tone is "bad" only if the column has a medium or high finding."""
     if reading != "material":
         return ("good", "Small gap") if reading == "small" else ("caution", "Inconclusive")
     if criterion != "calibration" and record.card.fairness.criterion not in (None, criterion):
         return "neutral", "Gap, not chosen"
-    has_finding = any(each.is_serious and list(each.group) == [column] for each in record.findings_of(*GAPS))
+    has_finding = any(each.is_serious and list(each.group) == [column] for each in record.findings_tagged(*GAP_TAGS))
     return "bad" if has_finding else "caution", "Material gap"
 
 
-def _against(pair: Pair, parity: Parity, *, complement: bool = False) -> str:
-    shares = [1 - (each.value or 0) if complement else each.value for each in (parity.own, parity.reference)]
-    own, reference = map(wording.percent, shares)
+def _two_shares(pair: GroupPair, parity: Parity, *, complement: bool = False) -> str:
+    shares = (parity.own.value, parity.reference.value)
+    own, reference = (wording.percent(1 - each if complement and each is not None else each) for each in shares)
     return f"{own} for “{name_of(pair.group)}” and {reference} for “{name_of(pair.reference)}”"
 
 
-def _both_sides(pair: Pair) -> list[Note]:
+def _error_rate_notes(pair: GroupPair) -> list[PairNote]:
+    """Return the notes for unequal error rates with equal precision, the conflict of Chouldechova (2017)."""
     by_metric = {parity.metric: parity for parity in pair.parities}
     if pair.criteria.get("equalised_odds") != "material" or not {"fpr", "precision"} <= set(by_metric):
         return []
@@ -107,32 +134,36 @@ def _both_sides(pair: Pair) -> list[Note]:
     if None in (recall.own.value, recall.reference.value) or precision.reading != "small":
         return []
     return [
-        Note(
+        PairNote(
             "The errors fall unequally.",
-            f"Of those without the outcome, the share wrongly flagged is {_against(pair, fpr)}. "
-            f"Of those with it, the share missed is {_against(pair, recall, complement=True)}.",
+            f"Of those without the outcome, the share wrongly flagged is {_two_shares(pair, fpr)}. "
+            f"Of those with it, the share missed is {_two_shares(pair, recall, complement=True)}.",
         ),
-        Note("Yet a flag means about the same.", f"The share of flags that are right is {_against(pair, precision)}."),
+        PairNote(
+            "Yet a flag means about the same.", f"The share of flags that are right is {_two_shares(pair, precision)}."
+        ),
     ]
 
 
-def _base_rates(record: Record, pair: Pair) -> list[Note]:
+def _base_rate_notes(record: Record, pair: GroupPair) -> list[PairNote]:
+    """Return a note that unequal base rates keep the criteria from all holding, if some does not."""
     rates = pair.base_rates
     all_hold = all(reading == "small" for reading in pair.criteria.values())
     if all_hold or rates is None or not side_of(rates.difference):
         return []
     text = (
-        f"The share of {record.terms.events} is {_against(pair, rates)}. No imperfect model can then give both groups "
-        "equal error rates and equally reliable flags, so these criteria cannot all hold: one must be chosen."
+        f"The share of {record.terms.events} is {_two_shares(pair, rates)}. No imperfect model can then give "
+        "both groups equal error rates and equally reliable flags, so these criteria cannot all hold: "
+        "one must be chosen."
     )
-    return [Note("The base rates differ.", text)]
+    return [PairNote("The base rates differ.", text)]
 
 
-def group_rows(record: Record, breakdowns: list[Breakdown]) -> list[tuple[GroupFacts, Impact | None]]:
-    """The groups of single columns that have decisions or an impact ratio."""
+def group_rows(record: Record, breakdowns: list[GroupBreakdown]) -> list[tuple[GroupFacts, Impact | None]]:
+    """Return the groups of single columns that have a confusion matrix or an impact ratio."""
 
     def as_measured(impact: Impact) -> Impact:
-        """The measure is to the card's reference group, and it is what requirements are held to."""
+        """Use the ratio to the card's reference group, which is the one that requirements judge."""
         row = record.measure("impact_ratio", group=impact.group)
         if row is None or impact.note:
             return impact
@@ -157,7 +188,7 @@ def impact_note(record: Record) -> str:
         for side in ("positive", "negative")
     }
     counted = [
-        COUNTED[tables[0].rate, side] + (f" by {wording.listed(columns)}" if all(sides.values()) else "")
+        RATE_WORDS[tables[0].rate, side] + (f" by {wording.listed(columns)}" if all(sides.values()) else "")
         for side, columns in sides.items()
         if columns
     ]
@@ -175,13 +206,28 @@ def impact_note(record: Record) -> str:
     )
 
 
-def price_rows(record: Record, remedies: list[Remedy]) -> list[PriceRow]:
+def remedy_rows(record: Record, remedies: list[GroupRemedy]) -> list[RemedyRow]:
+    """Return a row for each remedy and group."""
     rows = []
     for remedy in remedies:
         name = f"Equalise {record.label(remedy.equalises)}" if remedy.equalises else "Recalibrate each"
         for place, group in enumerate(dict.fromkeys(name_of(effect.group) for effect in remedy.effects)):
             cut = remedy.thresholds.get(group)
             label = (group or "Together") + ("" if cut is None else f", at {wording.exact(cut)}")
-            effects = [each for each in remedy.effects if name_of(each.group) == group and each.metric in PRICES]
-            rows.append(PriceRow("" if place else name, label, effects))
+            effects = [
+                each for each in remedy.effects if name_of(each.group) == group and each.metric in REMEDY_METRICS_SHOWN
+            ]
+            rows.append(RemedyRow("" if place else name, label, list(map(_remedy_cell, effects))))
     return rows
+
+
+def _remedy_cell(effect: RemedyEffect) -> RemedyCell:
+    digits = 0 if effect.before is not None and abs(effect.before) >= 10 else 2
+    before, after = wording.number(effect.before, digits), wording.number(effect.after, digits)
+    return RemedyCell(effect.metric, before, after, side_of(effect.change) != 0)
+
+
+def remedy_columns(record: Record, rows: list[RemedyRow]) -> list[tuple]:
+    cells = rows[0].cells if rows else []
+    metrics = [(wording.capital(record.label(cell.metric)), 64 / len(cells), "num") for cell in cells]
+    return [("Remedy", 15), ("Group", 21), *metrics]

@@ -1,11 +1,12 @@
-"""How large a gap in a metric is, which side of it is worse, and which metrics each fairness criterion compares.
+"""The metrics on which groups are compared, the effect size of a gap in each, and which direction is worse.
 
-All sizes are on one scale, that of a gap in ROC AUC, so that one limit serves every metric.
+All effect sizes are on the scale of a gap in ROC AUC, so that one limit serves every metric.
 """
 
 import numpy as np
 
-from auditor.sections.subgroups.search import Contrast
+from auditor.sections.subgroups.search import GroupContrast
+from auditor.sections.subgroups.thresholds import MIN_CASES, RATE_SCALE, RELATIVE_SCALE
 from auditor.stats.metric import POSITIVE, ROWS, Metric, Term
 from auditor.stats.metrics import binary, multiclass
 from auditor.stats.sums import Sums
@@ -14,10 +15,6 @@ from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 from auditor.tasks.traits import Criterion
 
-GAP_LIMIT = 0.05
-RATE_SCALE = 2  # so that rates may differ by 0.10
-RELATIVE_SCALE = 5  # and errors by 25%, which is also the four-fifths rule for selection rates
-FEWEST_CASES = 10  # that a metric must rest on, for its gap to be tested
 RATES = ("recall", "fpr", "precision", "selection_rate")
 SELECTION = ("selection_rate", "exposure")
 # Whether a metric rises (1) or falls (-1) as a group is flagged, or scored, more freely.
@@ -31,26 +28,22 @@ def criteria_of(study: Study) -> dict[Criterion, list[Metric]]:
     return {criterion: metrics for criterion, metrics in found.items() if len(metrics) == len(named[criterion])}
 
 
-def gap_limit(study: Study) -> float:
-    return study.card.limits.get("subgroup-gap", GAP_LIMIT)
-
-
-def wanted_side(study: Study) -> str | None:
+def favourable_side(study: Study) -> str | None:
     """Return `decision.favourable`, for a task whose output has a high and a low end that people can want."""
     return study.card.decision.favourable if study.traits.scores_individuals else None
 
 
-def worse_side(study: Study, metric: Metric) -> int:
-    """Return the sign of a gap that leaves a group worse off, or 0 where that is not known."""
-    favourable = wanted_side(study)
+def worse_sign(study: Study, metric: Metric) -> int:
+    """Return the sign of a gap that leaves a group worse off: 1 or -1, and 0 if unknown."""
+    favourable = favourable_side(study)
     if favourable and metric.name in LENIENCY:
         return LENIENCY[metric.name] * (1 if favourable == "negative" else -1)
-    return -1 if metric.name == "exposure" else {"higher": -1, "lower": 1, None: 0}[metric.better]
+    return -1 if metric.name == "exposure" else -metric.sign
 
 
 @np.errstate(all="ignore")
-def size_of(study: Study, metric: Metric, gap: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Return the size of a gap from the value `other`, whatever its sign. It is at most 1."""
+def effect_size(study: Study, metric: Metric, gap: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Return the unsigned effect size, at most 1, of a gap from the value `other`."""
 
     def relative(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return np.abs(gap) / np.maximum(np.minimum(first, second), 0) / RELATIVE_SCALE
@@ -64,14 +57,14 @@ def size_of(study: Study, metric: Metric, gap: np.ndarray, other: np.ndarray) ->
     elif metric.bounds == POSITIVE:
         size = relative(other, other + gap)
     elif metric.in_outcome_units:
-        size = np.abs(gap) / _spread(study) / RELATIVE_SCALE
+        size = np.abs(gap) / _prediction_sd(study) / RELATIVE_SCALE
     else:
         size = np.abs(gap)
     return np.minimum(size, 1)
 
 
 @memoize
-def _spread(study: Study) -> float:
+def _prediction_sd(study: Study) -> float:
     return float(study.task.signal(study.test.sample(SEARCH_ROWS).cases).std())
 
 
@@ -85,7 +78,8 @@ def class_totals(study: Study, sums: Sums, term: Term) -> np.ndarray:
     return np.array([sums[each] for each in class_terms(study, term)])
 
 
-def contrast_of(study: Study, metric: Metric, worse: int) -> Contrast:
+def contrast_of(study: Study, metric: Metric, worse: int) -> GroupContrast:
+    """Return the contrast for a metric. Shares get the pooled variance of a two-proportion z-test."""
     is_macro = study.traits.has_output_per_class and metric.name != "accuracy"
     # Each class weighs alike in the mean, so the scarcest decides. A class's precision rests on its predictions.
     counted = (binary.EVENTS, binary.FLAGGED) if metric.name == "precision" else (binary.EVENTS,)
@@ -95,17 +89,25 @@ def contrast_of(study: Study, metric: Metric, worse: int) -> Contrast:
         if is_macro:  # a mean over other classes is another metric
             classes = np.concatenate([class_totals(study, sums, term)[:, 0] for term in counted])
             count = classes[classes.any(axis=1)].min(axis=0, initial=np.inf) * sums.rows / sums[ROWS][0]
-        return count >= FEWEST_CASES
+        return count >= MIN_CASES
 
     def pooled_variance(sums: Sums, others: Sums) -> np.ndarray:
         common = metric(sums + others)[0]
         return common * (1 - common) * (1 / sums.count(metric) + 1 / others.count(metric))
 
-    return Contrast(
+    return GroupContrast(
         metric,
         worse,
-        size=lambda gap, sums, others: size_of(study, metric, gap, others.measure(metric).value),
+        size=lambda gap, sums, others: effect_size(study, metric, gap, others.measure(metric).value),
         can_judge=can_judge,
         null_variance=pooled_variance if metric.is_share else None,
         also_reads=tuple(each for term in counted for each in class_terms(study, term)) if is_macro else (),
     )
+
+
+def searched_metrics(study: Study) -> list[Metric]:
+    """Return the metrics on which every group is compared with the rest, the measure of performance first."""
+    cases = study.test.example.cases
+    performance = study.task.measurable(cases, study.traits.group_metrics.performance)
+    others = study.task.measurable(cases, study.traits.group_metrics.also_compared)
+    return list(dict.fromkeys([*(performance or filter(None, [study.headline])), *others]))
