@@ -8,14 +8,13 @@ from auditor.sections.calibration import (
     interval_undercoverage,
     miscalibration,
     recalibration,
-    reliability,
 )
 
 ANALYSES = (
     conformal.conformal,
     grade_understated.grades,
     biased_predictions.means,
-    reliability.reliability,
+    miscalibration.reliability,
     recalibration.recalibration,
     interval_undercoverage.stated_intervals,
 )

@@ -35,9 +35,8 @@ def effective_sample_size(dataset: Dataset, sums: Sums, observed: Estimates) -> 
     variance, rows_per_unit = observed.value * (1 - observed.value), dataset.resampler.rows_per_unit
     if rows_per_unit == 1 and not dataset.example.cases.has("weight"):
         return sums.rows
-    return np.where(
-        variance > 0, np.minimum(variance / observed.draws[1:].var(axis=0), sums.rows), sums.rows / rows_per_unit
-    )
+    effective = np.minimum(variance / observed.draws[1:].var(axis=0), sums.rows)
+    return np.where(variance > 0, effective, sums.rows / rows_per_unit)
 
 
 def rows_needed(rows: int, half_width: float, distance: float) -> int:
@@ -104,11 +103,5 @@ def _monitoring_sentence(sentence: str) -> str:
 
 def _as_monitoring_finding(finding: Finding) -> Finding:
     basis = [each.model_copy(update={"dataset": "monitoring"}) for each in finding.basis]
-    return finding.model_copy(
-        update={
-            "title": _monitoring_sentence(finding.title),
-            "about": "monitoring",
-            "dataset": "monitoring",
-            "basis": basis,
-        }
-    )
+    title = _monitoring_sentence(finding.title)
+    return finding.model_copy(update={"title": title, "about": "monitoring", "dataset": "monitoring", "basis": basis})

@@ -142,7 +142,7 @@ def _numeric_summary(dataset: Dataset, rows: Rows, name: str) -> dict[str, Any]:
 
 
 def _count_words(values: pd.Series) -> int:
-    """Return how many cells hold words in an otherwise numeric column, or 0 for any other column."""
+    """Return how many cells hold words in an otherwise numeric column, and none for other columns."""
     if plain_numbers(values.head(PREVIEW_ROWS))[1].mean() > thresholds.MAX_WORD_SHARE:
         return 0
     numbers, is_word = plain_numbers(values)

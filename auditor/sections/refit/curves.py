@@ -9,10 +9,9 @@ from auditor.analysis.contrasts import shortfall
 from auditor.analysis.learner import final_step
 from auditor.analysis.registry import NotAssessed
 from auditor.sections.refit import thresholds
-from auditor.sections.refit.methods import main_splitter
+from auditor.sections.refit.methods import main_splitter, qualified_parameter
 from auditor.sections.refit.results import ComplexityCurve, CurvePoint, LearningCurve
 from auditor.sections.refit.runner import FitResult, RefitRunner, held_out
-from auditor.sections.refit.tuning import qualified_parameter
 from auditor.stats.resampling import mix
 
 TRAINING_SHARES = (0.125, 0.25, 0.5, 1)

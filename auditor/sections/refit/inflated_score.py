@@ -14,7 +14,7 @@ from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, Not
 from auditor.record.record import Record
 from auditor.record.rows import Curve, Finding
 from auditor.record.tags import Tag
-from auditor.sections.refit import curves, methods, steps, thresholds, tuning
+from auditor.sections.refit import curves, methods, steps, thresholds
 from auditor.sections.refit.results import Revalidation
 from auditor.sections.refit.runner import Fitter, RefitRunner
 from auditor.sections.refit.settings import Topic
@@ -24,7 +24,7 @@ from auditor.study.study import Study
 SMALL = 0.3  # a value under this keeps all its decimals in a title
 PARTS: dict[Topic, Callable[[RefitRunner], Any]] = {
     "simple_model": methods.simple_model,
-    "tuning": tuning.nested_cross_validation,
+    "tuning": methods.nested_cross_validation,
     "learning": curves.learning_curve,
     "complexity": curves.complexity_curve,
     "bias_variance": methods.bias_variance,

@@ -32,6 +32,7 @@ def compose(record: Record) -> Chapter | None:
     design, refitted = record.sections.design, refit.values(record)
     kinds = kinds_of_leakage(record, record.findings_tagged(ValidationTag.MISSING_OUTCOMES))
     found = f"The audit found {wording.listed(leaks)}." if leaks else ""
+    sentences = _unaffected_rows_sentence(record), _train_test_gap_sentence(record), _untested_kinds_sentence(kinds)
     chance = record.check_tagged(ValidationTag.PERMUTATION_TEST)
     values = {
         "found": design,
@@ -47,9 +48,7 @@ def compose(record: Record) -> Chapter | None:
     }
     return Chapter(
         _heading(record, serious, len(leaks), kinds),
-        wording.paragraph(
-            found, _unaffected_rows_sentence(record), _train_test_gap_sentence(record), _untested_kinds_sentence(kinds)
-        ),
+        wording.paragraph(found, *sentences),
         {"timeline": figures.timeline(record), "results": figures.results(record)}
         | {f"refit_{name}": refitted[name] for name in ("steps", "curves") if refitted},
         values,
