@@ -6,8 +6,7 @@ from auditor.record.rows import Finding
 from auditor.record.tags import Tag
 from auditor.report.chapter import Chapter
 from auditor.report.phrases import spelled, spelled_count
-from auditor.sections.leakage import figures
-from auditor.sections.leakage.chapter import Kind, kinds_of_leakage
+from auditor.sections.leakage.chapter import Kind, kinds_of_leakage, results_figure, timeline_figure
 from auditor.sections.refit import chapter as refit
 from auditor.sections.validation.results import Permutation, SizeCriterion, ValidationTag
 
@@ -49,7 +48,7 @@ def compose(record: Record) -> Chapter | None:
     return Chapter(
         _heading(record, serious, len(leaks), kinds),
         wording.paragraph(found, *sentences),
-        {"timeline": figures.timeline(record), "results": figures.results(record)}
+        {"timeline": timeline_figure(record), "results": results_figure(record)}
         | {f"refit_{name}": refitted[name] for name in ("steps", "curves") if refitted},
         values,
     )
