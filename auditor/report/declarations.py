@@ -38,7 +38,7 @@ class Declared:
 
 
 @dataclass(frozen=True)
-class DataSheet:
+class SetDeclarations:
     """The data sheet of one set."""
 
     given: list[Declared]
@@ -80,15 +80,18 @@ def _texts(key: str, value: Any) -> list[str]:
     return value if isinstance(value, list) else [value]
 
 
-def data_sheets(record: Record) -> dict[str, DataSheet]:
+def data_sheets(record: Record) -> dict[str, SetDeclarations]:
     """Return the data sheet of each set that has one, by role."""
     labels = {key: label for topic in entries("topics", Topic) for key, label in topic.keys.items() if EVERY_SET in key}
-    sheets: dict[str, DataSheet] = {}
+    sheets: dict[str, SetDeclarations] = {}
     first_with: dict[tuple[str, str], str] = {}
     for role in record.study.sets:
         for key, label in labels.items():
             if isinstance(text := lookup(record.card, key.replace(EVERY_SET, role)), str):
-                sheet, first = sheets.setdefault(role, DataSheet([], {})), first_with.setdefault((key, text), role)
+                sheet, first = (
+                    sheets.setdefault(role, SetDeclarations([], {})),
+                    first_with.setdefault((key, text), role),
+                )
                 if first == role:
                     sheet.given.append(Declared(label, [text]))
                 else:

@@ -9,7 +9,7 @@ from auditor.report.chapter import TITLES
 
 
 @dataclass(frozen=True)
-class NotAssessed:
+class CoverageGap:
     """The analyses, checks and metrics that were not assessed for one reason."""
 
     subjects: list[str]
@@ -25,7 +25,7 @@ class _Skipped(NamedTuple):
     failed: bool = False
 
 
-def not_assessed(record: Record) -> list[NotAssessed]:
+def not_assessed(record: Record) -> list[CoverageGap]:
     """Return what was not assessed, by reason: failures first, then the reasons that block the most checks."""
     skipped = [_Skipped(name, TITLES[name], "It was left out of this run.") for name in record.sections_left_out]
     skipped += [_Skipped(row.section, row.title, row.reason, row.status == "error") for row in record.omissions]
@@ -43,5 +43,5 @@ def not_assessed(record: Record) -> list[NotAssessed]:
     for each in skipped:
         subjects[each.reason, each.failed][each.subject] = None
     blocked = Counter((each.reason, each.failed) for each in checks)
-    gaps = [NotAssessed(list(names), *why, blocked[why]) for why, names in subjects.items()]
+    gaps = [CoverageGap(list(names), *why, blocked[why]) for why, names in subjects.items()]
     return sorted(gaps, key=lambda gap: (not gap.failed, -gap.checks))

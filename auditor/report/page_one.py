@@ -9,7 +9,7 @@ from auditor.record.rows import AuditConclusion, Finding, Measure, Question
 from auditor.report import conclusion_details
 from auditor.report.causes import FindingGroup, group_by_cause
 from auditor.report.conclusion import invalidating_findings
-from auditor.report.gaps import NotAssessed, not_assessed
+from auditor.report.gaps import CoverageGap, not_assessed
 from auditor.report.prose import sentences
 from auditor.report.requirements import WORST_FIRST, RequirementRow
 
@@ -81,7 +81,7 @@ class PageOne:
     meanings: Passage
     strengths: Passage
     conditions: Passage
-    gaps: list[NotAssessed]
+    gaps: list[CoverageGap]
     is_at_face_value: bool
 
 

@@ -25,7 +25,7 @@ EXPECTED = {
     "drift": [Tag.DRIFT],
 }
 MOST_REASONS = 2
-OverlapT = TypeVar("Kind", bound=Overlap)
+OverlapT = TypeVar("OverlapT", bound=Overlap)
 
 
 def is_out_of_time(record: Record) -> bool | None:
