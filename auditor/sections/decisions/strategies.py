@@ -16,7 +16,7 @@ from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
 from auditor.stats.metric import Metric, Total, mean_of
 from auditor.stats.metrics.binary import WORTH
-from auditor.stats.metrics.costs import COST
+from auditor.stats.metrics.regression import COST
 from auditor.study.baselines import Baseline, baselines_of
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows, View

@@ -17,6 +17,7 @@ from auditor.probes.outputs import outputs, squared_offsets
 from auditor.probes.perturbing import column_of, floats
 from auditor.record.base import Interval
 from auditor.sections.explanations.results import Leaf, Surrogate
+from auditor.stats.binning import quantile_edges
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
@@ -92,7 +93,7 @@ def _indicators(study: Study, rows: Rows, name: str) -> Iterator[Indicator]:
         yield Indicator(blank, f"{name} blank", f"{name} not blank", f"{name} blank")
     if isinstance(domain, Quantity):
         values = floats(column)
-        quantiles = np.quantile(values[np.isfinite(values)], np.arange(1, CUTS + 1) / (CUTS + 1))
+        quantiles = quantile_edges(values[np.isfinite(values)], CUTS + 1)
         for cut in np.unique(domain.tidy(quantiles)):
             text = wording.exact(cut)
             yield Indicator(values > cut, name, f"{name} ≤ {text}{OR_BLANK * has_blanks}", f"{name} > {text}", text)

@@ -16,6 +16,7 @@ from auditor.sections.leakage import duplicate_rows, overlaps
 from auditor.sections.leakage.row_hashes import recipes
 from auditor.sections.leakage.time_overlap import outcome_delay
 from auditor.sections.refit import thresholds
+from auditor.stats.binning import quantile_edges
 from auditor.stats.resampling import mix
 from auditor.study.rows import Rows
 from auditor.study.study import Study
@@ -182,7 +183,7 @@ class Splitter:
         """Return the classes, or the quartiles of a numeric outcome."""
         if self.study.traits.has_classes:
             return actual
-        return np.searchsorted(np.quantile(actual, [0.25, 0.5, 0.75]), actual)
+        return np.searchsorted(quantile_edges(actual, 4), actual)
 
     def _rolling_origin(self, rows: np.ndarray, groups: np.ndarray) -> Iterator[Fold]:
         """Yield the later half in blocks, each with the rows whose outcomes were known before it began."""

@@ -14,6 +14,7 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.validation import thresholds
 from auditor.sections.validation.results import MetricBounds, MissingOutcomeGroup, UnseenOutcomes, ValidationTag
+from auditor.stats.binning import quantile_edges
 from auditor.stats.bounds import auc_range
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import difference
@@ -91,7 +92,7 @@ def _by_output(study: Study, as_read: Dataset, rows: Rows) -> list[MissingOutcom
         split = Split(len(task.classes), lambda part: np.nan_to_num(part.cases.predicted).astype(np.intp))
         names = [f"those predicted to be “{label}”" for label in task.classes]
     else:
-        edges = np.quantile(task.signal(rows.cases), np.arange(1, len(FIFTHS)) / len(FIFTHS))
+        edges = quantile_edges(task.signal(rows.cases), len(FIFTHS))
         split = Split(len(FIFTHS), lambda part: np.searchsorted(edges, task.signal(part.cases)))
         outputs = "scores" if task.traits.has_classes else "predictions"
         names = [f"the {each} fifth of the model's {outputs}" for each in FIFTHS]

@@ -9,7 +9,6 @@ import numpy as np
 from auditor.stats import fitted
 from auditor.stats.cases import Cases
 from auditor.stats.metric import POSITIVE, ROWS, SIGNED_UNIT, Fitted, Terms, Total, metric, share
-from auditor.stats.metrics.costs import expected_cost
 
 NEAR_ZERO = 1e-3  # of the typical outcome
 CONSTANT_TOLERANCE = 1e-10  # relative floating-point error of a sum of squares
@@ -149,6 +148,21 @@ def interval_coverage(s: Terms) -> np.ndarray:
 def interval_width(s: Terms) -> np.ndarray:
     """The mean width of the stated prediction interval."""
     return s[WIDTH] / s[HAS_WIDTH]
+
+
+def _cost(cases: Cases) -> np.ndarray:
+    """Return each error's cost, at the unit prices `extra["over"]` and `extra["under"]`."""
+    short = cases.actual - cases.predicted
+    return np.where(short > 0, cases.extra["under"], -cases.extra["over"]) * short
+
+
+COST = Total(_cost, ("actual", "predicted", "over"))
+
+
+@metric("expected cost", better="lower", bounds=POSITIVE)
+def expected_cost(s: Terms) -> np.ndarray:
+    """What the errors cost for each case, at the card's prices of predicting too much and too little."""
+    return s[COST] / s[ROWS]
 
 
 METRICS = (
