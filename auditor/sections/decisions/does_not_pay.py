@@ -120,32 +120,31 @@ def does_not_pay(found: Worth, record: Record, limit: float) -> list[Finding]:
     when another of them is shown to do better, or the threshold was assumed. The shortfall must exceed the limit
     times what perfect foresight would add. Where the model is not shown to lead, the check is inconclusive.
     """
-    model, rivals = found.actions[0], [each for each in found.actions[1:] if each.models_gain.value is not None]
-    material = limit * ((found.perfect or 0) - (model.value.value or 0))
-    p_values = holm(np.array([each.models_gain.p_value for each in rivals], float))
-    better = [
-        each
-        for each, p in zip(rivals, p_values, strict=True)
-        if p < ALPHA and -(each.models_gain.value or 0) > material
-    ]
-    if better:
-        best = min(better, key=lambda each: each.models_gain.value or 0)
-        return [_finding(record, found, next((each for each in better if each.name == NOBODY), best))]
-    if unbeaten := [each for each in rivals if (each.models_gain.low or 0) <= 0]:
-        closest = min(unbeaten, key=lambda each: each.models_gain.value or 0)
-        gain, rows = closest.models_gain, record.study.sets["test"].rows
-        needed = rows_to_settle(rows, (gain.value or 0) - (gain.low or 0), gain.value or 0)
+    model, *alternatives = found.actions
+    gains = {each: each.models_gain.value for each in alternatives if each.models_gain.value is not None}
+    if not gains or found.perfect is None or model.value.value is None:
+        raise Inconclusive("The value of the decisions could not be estimated.")
+    material = limit * (found.perfect - model.value.value)
+    p_values = holm(np.array([each.models_gain.p_value for each in gains], float))
+    if better := [each for each, p in zip(gains, p_values, strict=True) if p < ALPHA and -gains[each] > material]:
+        best = min(better, key=lambda each: (each.name != NOBODY, gains[each]))
+        return [_finding(record, found, best, -gains[best])]
+    if unbeaten := [each for each in gains if each.models_gain.low is None or each.models_gain.low <= 0]:
+        closest = min(unbeaten, key=gains.__getitem__)
+        gain, low, rows = gains[closest], closest.models_gain.low, record.study.sets["test"].rows
+        needed = None if low is None else rows_to_settle(rows, gain - low, gain)
         more = f" About {size_needed(record, needed)} would show the gain, if real." if needed else ""
         raise Inconclusive(f"The model is not shown to be worth more than {closest.label}.{more}")
     return []
 
 
-def _finding(record: Record, found: Worth, rival: Action) -> Finding:
-    loss, cases, study = -(rival.models_gain.value or 0), record.terms.cases, record.study
+def _finding(record: Record, found: Worth, rival: Action, loss: float) -> Finding:
+    cases, study = record.terms.cases, record.study
+    total = None if found.cases is None else loss * found.cases
     where = " at the assumed threshold" if study.threshold_assumed else ""
     advice = f"Prefer {rival.label} until the model is shown to beat it."
     best = found.best
-    if best and best.setting is not None and best.gain and (best.gain.value or 0) > loss:
+    if best and best.setting is not None and best.gain and best.gain.value is not None and best.gain.value > loss:
         change = "A threshold of {}" if record.traits.has_positive_class else "Adding {} to every prediction"
         advice = f"Do not use it as it stands. {change.format(wording.exact(best.setting))} did better: try that."
     elif found.break_even is not None and "probability" in study.outputs:
@@ -156,7 +155,7 @@ def _finding(record: Record, found: Worth, rival: Action) -> Finding:
         severity="high" if loses_money and not study.threshold_assumed else "medium",
         title=title + where,
         message=f"At the card's values it falls short of {rival.label} by {money(record, CASES * loss)} for every "
-        f"{CASES:,} {cases}, or {money(record, loss * (found.cases or 0))} over the test set. "
+        f"{CASES:,} {cases}, or {money(record, total)} over the test set. "
         "Chance does not explain it.",
         advice=advice,
     )

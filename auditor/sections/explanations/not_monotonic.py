@@ -1,7 +1,7 @@
 """The check that the output moves in the directions that the card expects."""
 
 from auditor import wording
-from auditor.analysis.registry import NotAssessed, check
+from auditor.analysis.registry import Inconclusive, NotAssessed, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.explanations.effects import effects
@@ -32,6 +32,8 @@ def not_monotonic(found: Effects, record: Record, limit: float) -> list[Finding]
     if not findings and (unchecked := [each for each in found.expectations if each.reason]):
         first = unchecked[0]
         raise NotAssessed(f"'{first.name}' could not be checked. {first.reason} Correct `explanations.monotonic`.")
+    if not findings and (unknown := [each.name for each in found.expectations if each.reversal is None]):
+        raise Inconclusive(f"The output along {wording.listed(unknown)} could not be estimated.")
     return findings
 
 

@@ -3,7 +3,10 @@ import pandas as pd
 import pytest
 from scipy.stats import norm
 
+from auditor.analysis.registry import Inconclusive
 from auditor.errors import InputError
+from auditor.sections.decisions.does_not_pay import does_not_pay
+from auditor.sections.decisions.results import NOBODY, Worth
 from auditor.sections.decisions.settings import Value
 from tests.studies import card, check, findings, record_of, scored
 
@@ -126,3 +129,14 @@ def test_too_much_and_too_little_have_their_own_costs():
     best = record.sections.decisions.worth.best
     assert best.setting == pytest.approx(norm.ppf(0.8), abs=0.05)
     assert best.gain.low > 0
+
+
+@pytest.mark.parametrize(
+    ("gain", "reason"),
+    [({}, "could not be estimated.$"), ({"value": 2}, "not shown to be worth more than acting on nobody.$")],
+)
+def test_an_unknown_gain_gives_neither_a_pass_nor_a_sample_size(gain, reason):
+    model = {"name": "model", "label": "the model", "value": {"value": 2}, "models_gain": {}}
+    nobody = {"name": NOBODY, "label": "acting on nobody", "value": {"value": 0}, "models_gain": gain}
+    with pytest.raises(Inconclusive, match=reason):
+        does_not_pay.judge(Worth(actions=[model, nobody], cases=100, perfect=5), audit(scored(100)), 0.02)

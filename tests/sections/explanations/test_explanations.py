@@ -8,8 +8,12 @@ from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.linear_model import LogisticRegression
 
 import auditor
+from auditor.analysis.registry import Inconclusive
 from auditor.report.documents import render
+from auditor.sections.explanations.not_monotonic import not_monotonic
+from auditor.sections.explanations.results import Effects
 from tests.probes.models import audited, card_for, people, risk
+from tests.report import records
 from tests.studies import check, findings, record_of
 from tests.tasks import simulated
 
@@ -152,3 +156,9 @@ def test_both_chapters_are_written_for_any_task_and_table(card, inputs):
     assert not written.problems
     assert b'id="stress"' in written.files["dossier.html"] and b'id="explanations"' in written.files["dossier.html"]
     assert "secret" not in record.model_dump_json()
+
+
+def test_a_direction_that_could_not_be_estimated_does_not_pass():
+    found = Effects(rows=400, features=[], expectations=[{"name": "a", "direction": "increasing", "reversal": np.nan}])
+    with pytest.raises(Inconclusive, match="along a could not be estimated"):
+        not_monotonic.judge(found, records.record(), 0.1)
