@@ -26,6 +26,10 @@ Column = tuple[str, float] | tuple[str, float, str]  # of a table: its title, it
 # Where the best setting was chosen, and where it was measured.
 TUNING_SETS = {"validation": ("the validation set", "the test set"), "half": ("half of the test set", "the other half")}
 
+MAX_SCENARIOS = 14
+MAX_SEGMENTS = 4
+MAX_ACTIONS = 4
+
 
 def compose(record: Record) -> Chapter | None:
     found = record.sections.decisions
@@ -165,11 +169,6 @@ def _scenario_columns(found: SensitivityAnalysis) -> list[Column]:
         label = found.actions[at].replace("acting on ", "").replace("the model", "model")
         columns.append((shortened(capital(label), 24), 11.5 if at else 9, "num"))
     return columns
-
-
-MAX_SCENARIOS = 14
-MAX_SEGMENTS = 4
-MAX_ACTIONS = 4
 
 
 def _scenarios_shown(found: SensitivityAnalysis) -> list[DecisionScenario]:

@@ -31,6 +31,11 @@ from auditor.study.study import Study
 
 OPERATING_METRICS = ("recall", "precision", "selection_rate", "net_benefit")
 
+BAND_REPLICATES = 300
+GAINS = Plot("gains", "Gains", "Share flagged", "Recall")
+LIFT = Plot("lift", "Lift", "Share flagged", "Lift")
+DECISION_CURVE = Plot("decision_curve", "Decision curve", "Threshold", "Net benefit")
+
 
 @analysis("decisions.operation", "Thresholds and capacity")
 def operation(study: Study) -> Evidence[Operation]:
@@ -105,12 +110,6 @@ def over_capacity(found: Operation, record: Record, limit: float) -> list[Findin
             advice=advice,
         )
     ]
-
-
-BAND_REPLICATES = 300
-GAINS = Plot("gains", "Gains", "Share flagged", "Recall")
-LIFT = Plot("lift", "Lift", "Share flagged", "Lift")
-DECISION_CURVE = Plot("decision_curve", "Decision curve", "Threshold", "Net benefit")
 
 
 def _threshold_grid(study: Study) -> np.ndarray:

@@ -35,6 +35,10 @@ UNTREATED, TREATED = slice(0, -1, 2), slice(1, -1, 2)  # the columns of sums by 
 QINI = Plot("qini", "Qini curve", "Share acted on", "Outcomes changed for each case")
 MEASURED_VALUE = Plot("measured_value", "Measured value", "Share acted on", "Value for each case")
 
+MAX_FEATURES = 50  # compared between the arms
+COMMONEST_LEVELS = 5
+IMBALANCES_KEPT = 5
+
 
 @dataclass(frozen=True, eq=False)
 class RandomisedTrial:
@@ -194,11 +198,6 @@ def _among_flagged(trial: RandomisedTrial) -> dict[str, object]:
         "assumed_value": interval(assumed).value,
         "shortfall": paired_difference(difference(assumed, value)),
     }
-
-
-MAX_FEATURES = 50
-COMMONEST_LEVELS = 5
-IMBALANCES_KEPT = 5
 
 
 @memoize

@@ -28,6 +28,9 @@ from auditor.study.study import Study
 ROWS = 400
 MAX_FEATURES = 6
 
+MAX_LEVELS = 6
+QUANTILES, EVEN_POINTS = 7, 6  # of a number's grid
+
 
 @analysis("explanations.effects", "Effects of single features")
 def effects(study: Study) -> Evidence[Effects]:
@@ -96,10 +99,6 @@ def _effect_size(effect: FeatureEffect) -> float:
     values, shares = np.array(effect.dependence, float), np.array(effect.shares, float) + 1e-12
     values = (values[1:] + values[:-1]) / 2 if effect.x else values
     return float(np.sqrt(np.cov(values, aweights=shares, ddof=0)))
-
-
-MAX_LEVELS = 6
-QUANTILES, EVEN_POINTS = 7, 6
 
 
 @memoize

@@ -27,6 +27,10 @@ MIN_SHUFFLES, MAX_SHUFFLES = 2, 10
 
 Shuffles = dict[tuple[str, ...], list[Cases]]  # for each feature or correlated set, the predictions under each shuffle
 
+TIE_TOLERANCE = 1e-9  # relative to the largest loss, so that rounding error does not decide the order
+HALVES = Split(2, lambda rows: rows.folds(2))
+Losses = dict[tuple[str, ...], np.ndarray]  # by replicate and shuffle
+
 
 class Permutations(NamedTuple):
     """The predictions with each leading feature, or correlated set, permuted several times."""
@@ -47,12 +51,6 @@ def permute_leading(study: Study) -> Permutations:
     drawn = [donors(rows, study.rng(f"shuffle {index}")) for index in range(shuffles)]
     copies = {names: [Copy(shuffled(rows, names, each)) for each in drawn] for names in sets}
     return Permutations(rows, drawn, whole_answers(study, rows, copies))
-
-
-TIE_TOLERANCE = 1e-9  # relative to the largest loss, so that rounding error does not decide the order
-HALVES = Split(2, lambda rows: rows.folds(2))
-
-Losses = dict[tuple[str, ...], np.ndarray]  # by replicate and shuffle
 
 
 @analysis("explanations.importance", "Permutation importance")

@@ -29,6 +29,8 @@ BACKGROUND_ROWS, BACKGROUND_POOL = 100, 5_000
 MAX_PLAYERS = 15  # in the Shapley game; the least influential features are pooled as the last player
 DRAWS = 2_000  # for a local fit
 
+MAX_CHANGEABLE = 30
+
 
 class HybridDesign(NamedTuple):
     """The hybrids of a case and the background to score. True marks a player that keeps the case's own values."""
@@ -122,9 +124,6 @@ def _explanation(
         across_methods=agreement(estimates.value, slopes),
         **facts,
     )
-
-
-MAX_CHANGEABLE = 30
 
 
 def counterfactuals(study: Study, subjects: Rows) -> list[Counterfactual | None]:

@@ -25,6 +25,12 @@ BAND_REPLICATES = 200
 ROC = Plot("roc", "ROC curve", "False-positive rate", "Recall")
 PRECISION_RECALL = Plot("precision_recall", "Precision and recall", "Recall", "Precision")
 
+BANDS = 20
+MIN_BAND_ROWS = 20
+QUANTILES = (0.1, 0.5, 0.9)
+RESIDUALS = Plot("residuals", "Errors", "Actual minus predicted", "Share of cases")
+PREDICTED_ACTUAL = Plot("predicted_actual", "Predicted against actual", "Predicted", "Actual")
+
 
 @analysis("performance.ranking_curves", "ROC and precision-recall curves")
 def ranking_curves(study: Study) -> Evidence[None]:
@@ -70,13 +76,6 @@ def _score_histograms(study: Study) -> list[Curve]:
     edges = even_edges(sign * sample.score)
     shares = densities(study.test, edges, lambda rows: sign * rows.cases.score, by_outcome(len(classes)))
     return [plot.histogram(edges, own, label=name) for name, own in zip(classes, shares, strict=True)]
-
-
-BANDS = 20
-MIN_BAND_ROWS = 20
-QUANTILES = (0.1, 0.5, 0.9)
-RESIDUALS = Plot("residuals", "Errors", "Actual minus predicted", "Share of cases")
-PREDICTED_ACTUAL = Plot("predicted_actual", "Predicted against actual", "Predicted", "Actual")
 
 
 @analysis("performance.error_curves", "Predicted against actual")

@@ -12,6 +12,9 @@ from auditor.stats.metrics import binary
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
+PAIRED = (binary.recall, binary.precision)  # their replicates are stored for each class, for paired tests in a diff
+MANY_CLASSES = 200  # past this, only the paired metrics are kept for each class
+
 
 @analysis("performance.overall", "Overall measures")
 def overall(study: Study) -> Evidence[Overall]:
@@ -23,10 +26,6 @@ def overall(study: Study) -> Evidence[Overall]:
     return Evidence(
         Overall(unmeasured=unmeasured, auc_error_bound=bound), measures(overall_sums(study), metrics, paired=metrics)
     )
-
-
-PAIRED = (binary.recall, binary.precision)  # their replicates are stored for each class, for paired tests in a diff
-MANY_CLASSES = 200  # past this, only the paired metrics are kept for each class
 
 
 @analysis("performance.confusion", "Confusion matrix")

@@ -27,6 +27,16 @@ from auditor.report.phrases import level, shortened, subject_label
 from auditor.sections.performance.results import ForecastBreakdown, ForecastSlice, PerformanceTag
 from auditor.wording import capital, counted, decimals_of, number, paragraph, percent
 
+MAX_BASELINES = 4
+MAX_SLICES = 8  # of a segment in the figure; the record has them all
+FEW_SERIES = 12  # with no more, the table of kinds has room for them all, so the worst get no table of their own
+DERIVED_KINDS_NOTE = (
+    "Each band of volume holds a third of the series. Demand is intermittent where over 24% of periods had none. "
+    "Both are judged from the time before the test."
+)
+TITLES = {"demand_pattern": "Demand", "volume_band": "Volume"}
+READINGS = {1: "worse", 0: "unclear", -1: "better"}  # by the side of 1 on which the ratio of the errors lies
+
 
 def regression_details(record: Record) -> Chapter:
     return Chapter("", _bias_sentence(record), {"errors": _errors_figure(record)}, {"template": "regression.html"})
@@ -55,17 +65,6 @@ def _errors_figure(record: Record) -> Figure | None:
         captions.append("An error above zero is a prediction that was too low.")
     alt = f"Outcomes against predictions, and a histogram of the errors. {_bias_sentence(record)}"
     return Figure(XY(panels, height=175), " ".join(captions), alt) if panels else None
-
-
-MAX_BASELINES = 4
-MAX_SLICES = 8  # of a segment in the figure; the record has them all
-FEW_SERIES = 12  # with no more, the table of kinds has room for them all, so the worst get no table of their own
-DERIVED_KINDS_NOTE = (
-    "Each band of volume holds a third of the series. Demand is intermittent where over 24% of periods had none. "
-    "Both are judged from the time before the test."
-)
-TITLES = {"demand_pattern": "Demand", "volume_band": "Volume"}
-READINGS = {1: "worse", 0: "unclear", -1: "better"}  # by the side of 1 on which the ratio of the errors lies
 
 
 class KindRow(NamedTuple):

@@ -28,6 +28,11 @@ from auditor.wording import capital, counted, exact, percent, spaced
 
 MAX_SUBJECT_CURVES = 4
 
+MAX_CLASSES = 20  # in a figure
+MAX_CLASS_CURVES = 6
+SMALL_MATRIX = 5  # with this many classes or fewer, the matrix shows the mistakes at a glance and needs no table
+CLASS_METRICS = ("recall", "precision", "roc_auc")
+
 
 def binary_details(record: Record) -> Chapter:
     figures = {"curves": _binary_curves_figure(record), "scores": _scores_figure(record)}
@@ -112,12 +117,6 @@ def _scores_figure(record: Record) -> Figure | None:
         "Each adds up to 100%; the end bars also hold the scores beyond them.",
         "Two histograms of the model’s scores, one for each outcome.",
     )
-
-
-MAX_CLASSES = 20  # in a figure
-MAX_CLASS_CURVES = 6
-SMALL_MATRIX = 5  # with this many classes or fewer, the matrix shows the mistakes at a glance and needs no table
-CLASS_METRICS = ("recall", "precision", "roc_auc")
 
 
 class Misclassification(NamedTuple):
