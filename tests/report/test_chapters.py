@@ -38,7 +38,8 @@ def test_a_direction_that_fails_is_told_when_none_holds():
     importance = {"features": [{"name": "age", "loss": interval(0.1)}]}
     effects = {"rows": 400, "features": [], "expectations": [{"name": "age", "direction": "increasing"}]}
     sections = {"explanations": {"importance": importance, "effects": effects}}
-    chapter = explanations.compose(record(sections=sections, findings=[finding("not-monotonic", columns=["age"])]))
+    checks, findings = [check("not-monotonic", "explanations")], [finding("not-monotonic", columns=["age"])]
+    chapter = explanations.compose(record(sections=sections, checks=checks, findings=findings))
     assert chapter.values["shape"] == ["Along age the output goes against what the card expects."]
 
 
