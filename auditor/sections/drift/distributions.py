@@ -30,11 +30,11 @@ from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 DECILES = 10
-MIN_ROWS_FOR_MEAN = 10  # rows
+MIN_ROWS_FOR_MEAN = 10
 MOST_LEVELS = 100
-ROUNDING = 1e-9  # standard deviations: what is left of the distance between equal columns
+ROUNDING = 1e-9  # in standard deviations: the rounding error in the distance between equal columns
 VALUE = extra("value")
-EXAMPLES = 3
+EXAMPLES = 3  # of new categories
 CALENDAR_NAMES = {"year", "yr", "quarter", "season", "month", "mnth", "week", "weekofyear", "dayofyear", "date"}
 CALENDAR_PARTS = ("year", "quarter", "month", "day_of_year")
 SAMPLE_ROWS = 1000  # rows of each set that are inspected
@@ -47,7 +47,7 @@ class NumericBins:
     read: Callable[[Rows], np.ndarray]
     edges: np.ndarray
     spread: float
-    fewest: int  # the rows of the fewest people whose results may be shown
+    fewest: int  # the smallest number of rows whose results privacy rules allow to be shown
 
     @classmethod
     def of(cls, read: Callable[[Rows], np.ndarray], reference: Dataset, later: Dataset) -> "NumericBins":

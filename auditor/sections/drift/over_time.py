@@ -33,8 +33,8 @@ from auditor.study.privacy import Disclosure
 from auditor.study.rows import WHOLE, Rows, Split
 from auditor.study.study import Study
 
-MOST_COLUMNS = 3
-MOST_GROUPS = 4
+MOST_COLUMNS = 3  # sensitive columns tracked over time
+MOST_GROUPS = 4  # in each of them
 EVERYONE: Sequence[Group] = ({},)
 MOST_WINDOWS = 6  # each costs a pass over the test set
 

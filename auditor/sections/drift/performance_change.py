@@ -52,7 +52,7 @@ class ChangeCandidate:
     metric: Metric
     group: Group
     all_steps: PeriodSplit
-    dates: list[str] | None  # at which the steps start; none where they are the test set and the monitoring set
+    dates: list[str] | None  # the steps' starts; None if the steps are the test set and the monitoring set
     steps: PeriodSplit  # of the group's rows alone
     rows: np.ndarray  # in each step
     point: ChangePoint

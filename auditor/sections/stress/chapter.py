@@ -18,7 +18,7 @@ MOST_DETAILED = 4
 MOST_FEATURES_NAMED = 3
 EVENLY_HIT = "Where no group is named, none is hit clearly harder than the others."
 ROUNDING_ERROR = 5e-5  # a relative change this small is rounding error
-SYNTHETIC_KINDS = ("unfamiliar", "extreme")  # such cases have no true outcome, so their loss is no result to lead with
+SYNTHETIC_KINDS = ("unfamiliar", "extreme")  # with no true outcomes, they lead the chapter only if declared
 MOST_DECLARED = 6
 MOST_CROSSINGS = 3
 NEED_CLASSES = ("prevalence", "manipulation")
@@ -30,8 +30,8 @@ def compose(record: Record) -> Chapter | None:
     ranked = sorted(found.outcomes, key=lambda each: (not each.declared, -_main_loss(record, each)))
     plausible = [each for each in ranked if each.declared or each.kind not in SYNTHETIC_KINDS]
     kinds = [each.kind for each in plausible]
-    varied = [each for place, each in enumerate(plausible) if each.declared or kinds.index(each.kind) == place]
-    detailed = varied[: max(MOST_DETAILED, sum(each.declared for each in ranked))]
+    one_per_kind = [each for place, each in enumerate(plausible) if each.declared or kinds.index(each.kind) == place]
+    detailed = one_per_kind[: max(MOST_DETAILED, sum(each.declared for each in ranked))]
     worst = _worst(record, [each for each in plausible if harshest_level(each)])
     is_even = found.groups_compared > 0 and not all(map(_names_a_group, detailed))
     return Chapter(
@@ -73,8 +73,8 @@ def _clearly_worsens(record: Record, outcome: ScenarioResult) -> bool:
 
 def _worst(record: Record, ranked: list[ScenarioResult]) -> ScenarioResult | None:
     """Return the scenario with the largest significant loss, else the largest loss. Declared scenarios come first."""
-    rivals = [each for each in ranked if each.declared] or ranked
-    return min(rivals, key=lambda each: not _clearly_worsens(record, each), default=None)
+    candidates = [each for each in ranked if each.declared] or ranked
+    return min(candidates, key=lambda each: not _clearly_worsens(record, each), default=None)
 
 
 def _heading(record: Record, found: ScenarioResults, worst: ScenarioResult | None) -> str:

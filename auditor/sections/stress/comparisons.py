@@ -34,16 +34,16 @@ from auditor.study.rows import WHOLE, Rows, Split
 from auditor.study.study import Study
 
 FLIPPED = share_of(extra("flipped"))
-MOST_COLUMNS = 8
+MOST_COLUMNS = 8  # grouping columns searched for the worst-hit group
 NO_LOSS = 1e-12
-TO_HALVE_AN_INTERVAL = 4  # times the cases
+TO_HALVE_AN_INTERVAL = 4  # the factor on the sample size that halves a confidence interval
 
 
 class PairedComparison(NamedTuple):
     """One perturbed version of the cases against the unchanged one."""
 
     sums: Sums
-    place: int  # of the changed cases among the groups of `sums`
+    place: int  # the perturbed version's index among the groups of `sums`
     shifts: list[MetricShift]
     flipped: Interval | None
 

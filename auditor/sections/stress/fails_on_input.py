@@ -43,10 +43,10 @@ def failures(study: Study) -> Evidence[InputFailures]:
 
 def _scenario_failures(study: Study) -> Iterator[InputFailure]:
     """Retry each column of a failed scenario alone, and yield those that fail, or else all of them together."""
-    for plan, own in trials(study).items():
+    for plan, runs in trials(study).items():
         scenario = plan.scenario
         kind = "missing" if (scenario.kind, scenario.failure) == ("source", "blank") else scenario.kind
-        for trial in own:
+        for trial in runs:
             if isinstance(trial.cases, Failure) and (sent := trial.sent):
                 alone = {FaultyInput(kind, name): values for name, values in sent.changes.items()}
                 results = try_separately(study, stress_sample(study), alone, sent.at)
@@ -82,17 +82,17 @@ def fails_on_input(found: InputFailures, record: Record, limit: None) -> list[Fi
         return each.kind if each.kind in INPUT_NAMES else "other", is_silent, each.seen_blank and not is_silent
 
     ordered = sorted(found.breakdowns, key=lambda each: (cause(each), not each.seen_blank))
-    return [_finding(record, found, list(own)) for _, own in groupby(ordered, cause)]
+    return [_finding(record, found, list(alike)) for _, alike in groupby(ordered, cause)]
 
 
-def _finding(record: Record, found: InputFailures, own: list[InputFailure]) -> Finding:
-    first, columns = own[0], list(dict.fromkeys(name for each in own for name in each.columns))
-    scenarios = wording.in_quotes(dict.fromkeys(each.scenario for each in own if each.scenario), 3)
+def _finding(record: Record, found: InputFailures, alike: list[InputFailure]) -> Finding:
+    first, columns = alike[0], list(dict.fromkeys(name for each in alike for name in each.columns))
+    scenarios = wording.in_quotes(dict.fromkeys(each.scenario for each in alike if each.scenario), 3)
     what, is_silent = INPUT_NAMES.get(first.kind, "unusual values"), first.error is None
     did = "returned NaN, with no error" if is_silent else f"stopped with an error ({first.error})"
     if is_silent:
         why = "A NaN passes for a prediction, and is never at or above a threshold, so nobody may notice."
-        if seen := dict.fromkeys(name for each in own if each.seen_blank for name in each.columns):
+        if seen := dict.fromkeys(name for each in alike if each.seen_blank for name in each.columns):
             why = f"The audited data has such blanks, in {wording.listed(seen, 3)}. {why}"
     elif first.kind == "missing":
         why = "The audited data has such blanks." if first.seen_blank else "No audited table has such a blank."

@@ -28,9 +28,9 @@ from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 SCREENED_ROWS = 200
-FEWEST_MEASURED, MOST_MEASURED = 2, 20
+FEWEST_MEASURED, MOST_MEASURED = 2, 20  # features whose loss is measured after the screen
 NEIGHBOURS = 0.05  # the share of the cases, on either side of a value, that measures the local density
-SPAN_IN_SD = 0.1  # a little less than either side spans in the middle of a normal distribution
+SPAN_IN_SD = 0.1  # about what that share spans at the centre of a normal distribution, rounded down
 
 
 @analysis("stress.noise", "Sensitivity to slight noise")

@@ -57,20 +57,20 @@ def stress_sample(study: Study) -> Rows:
 @memoize
 def plans(study: Study) -> tuple[list[ScenarioPlan], list[SkippedScenario]]:
     """Return the scenarios that can be run, and those that cannot, with the reason."""
-    own = {scenario.name: scenario for scenario in study.card.stress.scenarios}
+    from_card = {scenario.name: scenario for scenario in study.card.stress.scenarios}
     planned, skipped = [], []
-    for scenario in [*own.values(), *(each for each in _built_in(study) if each.name not in own)]:
+    for scenario in [*from_card.values(), *(each for each in _built_in(study) if each.name not in from_card)]:
         try:
-            planned.append(_plan(study, scenario, scenario.name in own))
-        except CannotRun as why:
-            skipped.append(SkippedScenario(name=scenario.name, declared=scenario.name in own, reason=str(why)))
+            planned.append(_plan(study, scenario, scenario.name in from_card))
+        except CannotRun as error:
+            skipped.append(SkippedScenario(name=scenario.name, declared=scenario.name in from_card, reason=str(error)))
     return planned, skipped
 
 
 def _built_in(study: Study) -> Iterator[Scenario]:
     rows = stress_sample(study)
     groups = {column: reportable_groups(study, rows, column) for column in _columns_to_reweight(study)}
-    sizes = {(column, label): marks.sum() for column in groups for label, marks in groups[column].items()}
+    sizes = {(column, label): mask.sum() for column in groups for label, mask in groups[column].items()}
     smallest = [min(sizes, key=sizes.__getitem__)] if sizes else []
     for name, kind in BUILT_IN.items():
         settings: dict[str, Any] = {"failure": name.split()[-1]} if kind == "source" else {}
@@ -78,14 +78,13 @@ def _built_in(study: Study) -> Iterator[Scenario]:
             settings["group"] = {column: [label] for column, label in smallest}
         yield Scenario.model_construct(name=name, kind=kind, **settings)
     values = outputs(study, rows.cases)
-    usual = values.mean(axis=0)
-    for column, marks in groups.items():
+    overall = values.mean(axis=0)
+    for column, masks in groups.items():
         # Chosen by its predictions and not by its outcomes, so that the choice does not exaggerate the loss.
-        deviation = {label: np.abs(values[which].mean(axis=0) - usual).sum() for label, which in marks.items()}
+        deviation = {label: np.abs(values[mask].mean(axis=0) - overall).sum() for label, mask in masks.items()}
         if deviation:
-            yield Scenario(
-                name=MIX.format(column), kind="mix", group={column: [max(deviation, key=deviation.__getitem__)]}
-            )
+            most_unusual = max(deviation, key=deviation.__getitem__)
+            yield Scenario(name=MIX.format(column), kind="mix", group={column: [most_unusual]})
 
 
 def _columns_to_reweight(study: Study) -> list[str]:
@@ -146,36 +145,37 @@ def _target_features(study: Study, scenario: Scenario) -> list[str]:
         named = named or study.card.stress.controlled
     if unknown := [name for name in named if name not in study.features]:
         raise CannotRun(f"'{unknown[0]}' is no feature of the model. {nearest(unknown[0], study.features)}")
-    suited = _eligible_features(study, scenario)
+    eligible = _eligible_features(study, scenario)
     if named:
-        if unsuited := [name for name in named if name not in suited]:
-            raise CannotRun(f"A `{kind}` scenario cannot change '{unsuited[0]}'. Leave it out, or choose another kind.")
-        return [name for name in suited if name in named][:MOST_CONTROLLED] if kind == "manipulation" else named
+        if ineligible := [name for name in named if name not in eligible]:
+            raise CannotRun(
+                f"A `{kind}` scenario cannot change '{ineligible[0]}'. Leave it out, or choose another kind."
+            )
+        return [name for name in eligible if name in named][:MOST_CONTROLLED] if kind == "manipulation" else named
     if kind in ("missing", "unseen") or (kind == "source" and scenario.failure == "blank"):
-        suited, tried = tolerated(study, "unseen" if kind == "unseen" else "missing", suited), suited
-        if tried and not suited:
+        eligible, tried = tolerated(study, "unseen" if kind == "unseen" else "missing", eligible), eligible
+        if tried and not eligible:
             raise CannotRun("The model fails on it in every feature.")
-    if not suited:
+    if not eligible:
         raise CannotRun("The model has no feature to which it can happen.")
     if kind == "source":
-        return next(
-            own for together in correlated_sets(study) if (own := [name for name in together if name in suited])
-        )
+        clusters = ([name for name in cluster if name in eligible] for cluster in correlated_sets(study))
+        return next(filter(None, clusters))
     if kind == "drift":
-        return sorted(suited, key=lambda name: quantities(study)[name].steps is not None)[:1]
-    return suited[:ASSUMED_CONTROLLED] if kind == "manipulation" else suited
+        return sorted(eligible, key=lambda name: quantities(study)[name].steps is not None)[:1]
+    return eligible[:ASSUMED_CONTROLLED] if kind == "manipulation" else eligible
 
 
 def _eligible_features(study: Study, scenario: Scenario) -> list[str]:
     """Return the features that this kind of scenario can change, most influential first."""
-    names, kind, all_domains = by_influence(study), scenario.kind, domains(study)
+    names, kind, by_name = by_influence(study), scenario.kind, domains(study)
     if kind == "manipulation":
         return changeable(study)
     if kind == "unseen":
-        return [name for name in names if isinstance(own := all_domains[name], Category) and own.unseen is not None]
+        return [name for name in names if isinstance(each := by_name[name], Category) and each.unseen is not None]
     if kind == "source" and scenario.failure == "zero":
         types = study.test.example.frame.dtypes
         return [name for name in names if types[name].kind in "biuf"]
     if kind in ("missing", "delayed", "source"):
         return names
-    return [name for name in names if not isinstance(all_domains[name], Category)]
+    return [name for name in names if not isinstance(by_name[name], Category)]

@@ -52,7 +52,7 @@ def reportable_groups(study: Study, rows: Rows, column: str) -> dict[str, np.nda
     largest = order[eligible[order]][:MOST_GROUPS]
     masks = {grouping.groups[index][column]: codes == index for index in largest}
     minimum = study.card.privacy.min_group
-    return {label: own for label, own in masks.items() if rows.people(own) >= minimum}
+    return {label: mask for label, mask in masks.items() if rows.people(mask) >= minimum}
 
 
 def split_by_masks(groups: Iterable[np.ndarray]) -> Split:

@@ -114,13 +114,13 @@ def _requirement_crossings(study: Study, scored: Mapping[Step, Cases]) -> Iterat
         if required.scenario or not metric or metric.lacks(rows.cases.replace(lower=None, upper=None)):
             continue
         held = {
-            who: changed
-            for who, (value, *changed) in projected(metric, required.by).items()
+            scope: changed
+            for scope, (value, *changed) in projected(metric, required.by).items()
             if margin(value, required.min, required.max) >= 0
         }
         for step, (plan, label) in enumerate(scored):
-            margins = {who: margin(changed[step], required.min, required.max) for who, changed in held.items()}
-            if missed := [who for who in held if margins[who] < 0]:
+            margins = {scope: margin(changed[step], required.min, required.max) for scope, changed in held.items()}
+            if missed := [scope for scope in held if margins[scope] < 0]:
                 what = f"required {metric.label}{min(missed, key=margins.__getitem__)}"
                 yield plan, LimitCrossing(what=what, requirement=index, level=label)
 
@@ -137,7 +137,7 @@ def _project_to_test_set(study: Study, changed: list[Cases], metric: Metric, by:
     else:
         return {}
     changes = worse(metric) * losses(study, rows, changed, metric, split)[0]
-    return {who: [values[place], *(values[place] + changes[:, place])] for place, who in enumerate(names)}
+    return {scope: [values[place], *(values[place] + changes[:, place])] for place, scope in enumerate(names)}
 
 
 def _baseline_crossings(

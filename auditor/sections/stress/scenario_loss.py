@@ -57,7 +57,7 @@ def scenarios(study: Study) -> Evidence[ScenarioResults]:
     rows, metrics, skipped = stress_sample(study), study.key_metrics, plans(study)[1]
     if not trials(study) and not any(each.declared for each in skipped):
         raise NotAssessed(NO_MODEL)
-    ran = {plan: own for plan, own in trials(study).items() if not _changes_nothing(plan, own)}
+    ran = {plan: runs for plan, runs in trials(study).items() if not _changes_nothing(plan, runs)}
     idle = [
         SkippedScenario(name=plan.scenario.name, declared=plan.declared, reason="It changes no case.")
         for plan in trials(study)
@@ -65,22 +65,22 @@ def scenarios(study: Study) -> Evidence[ScenarioResults]:
     ]
     scored = {
         (plan, label): trial.cases
-        for plan, own in ran.items()
-        for label, trial in zip(plan.labels, own, strict=True)
+        for plan, runs in ran.items()
+        for label, trial in zip(plan.labels, runs, strict=True)
         if isinstance(trial.cases, Cases)
     }
     comparisons = dict(zip(scored, compare_versions(study, rows, list(scored.values()), metrics), strict=True))
-    last = {plan: own[-1].cases for plan, own in ran.items() if plan.scenario.kind not in REWEIGHTING}
+    last = {plan: runs[-1].cases for plan, runs in ran.items() if plan.scenario.kind not in REWEIGHTING}
     hits = worst_hits(study, {plan: cases for plan, cases in last.items() if isinstance(cases, Cases)})
     crossed = first_crossings(study, scored, comparisons)
 
     paired = [study.headline] if study.headline else []
     found, outcomes = measures(rows.tally(metrics), metrics, paired=paired, scenario=UNCHANGED), []
-    for plan, own in ran.items():
+    for plan, runs in ran.items():
         levels = []
         for step, (label, name) in enumerate(zip(plan.labels, plan.level_names, strict=True)):
             comparison = comparisons.get((plan, label))
-            levels.append(_level(study, plan, step, own[step], comparison))
+            levels.append(_level(study, plan, step, runs[step], comparison))
             if comparison:
                 found += measures(comparison.sums, metrics, only=[comparison.place], paired=paired, scenario=name)
         outcomes.append(_scenario_result(study, plan, levels, hits.get(plan), crossed.get(plan, [])))
@@ -95,9 +95,9 @@ def scenarios(study: Study) -> Evidence[ScenarioResults]:
     return Evidence(part, found, workpapers={"scenario-loss": lambda: _affected_cases(study)})
 
 
-def _changes_nothing(plan: ScenarioPlan, own: list[Trial]) -> bool:
+def _changes_nothing(plan: ScenarioPlan, runs: list[Trial]) -> bool:
     """Return whether the scenario altered no row. For a manipulation that is a result, so it does not count."""
-    changes = any(trial.affected is None or trial.affected.any() for trial in own)
+    changes = any(trial.affected is None or trial.affected.any() for trial in runs)
     return not changes and plan.scenario.kind != "manipulation"
 
 
@@ -200,17 +200,17 @@ def scenario_loss(found: ScenarioResults, record: Record, limit: float) -> list[
     """
     if not record.card.stress.scenarios:
         raise NotAssessed("No scenario is declared. Give `stress.scenarios`.")
-    own = [outcome for outcome in found.outcomes if outcome.declared]
-    losses = [loss for outcome in own for loss in _losses(found, record, outcome, limit)]
+    declared = [outcome for outcome in found.outcomes if outcome.declared]
+    losses = [loss for outcome in declared for loss in _losses(found, record, outcome, limit)]
     p_values = holm(np.array([loss.shift.p_value for loss in losses], float))
-    shown = [loss for loss, p in zip(losses, p_values, strict=True) if loss.size >= 1 and p < ALPHA]
-    by_name = {loss.outcome.name: loss for loss in sorted(shown, key=lambda loss: (not loss.group, loss.size))}
+    significant = [loss for loss, p in zip(losses, p_values, strict=True) if loss.size >= 1 and p < ALPHA]
+    by_name = {loss.outcome.name: loss for loss in sorted(significant, key=lambda loss: (not loss.group, loss.size))}
     findings = [_finding(record, found, loss) for loss in by_name.values()]
     findings += [_not_run(each) for each in found.skipped if each.declared]
     if findings:
         return findings
     needs.outcomes(record)
-    if failed := [outcome.name for outcome in own if any(level.failed for level in outcome.levels)]:
+    if failed := [outcome.name for outcome in declared if any(level.failed for level in outcome.levels)]:
         raise Inconclusive(f"The model gave no predictions in “{failed[0]}”, so its loss is unknown. Mend that first.")
     if not losses:
         raise Inconclusive("No loss could be estimated: the test set needs more cases of every outcome.")

@@ -58,16 +58,16 @@ def try_separately(
 
     def send(inputs: list[FaultyInput]) -> dict[FaultyInput, Failure | None]:
         results = predict(study, rows, [Copy({each.feature: changed[each]}, at) for each in inputs])
-        return {each: own if isinstance(own, Failure) else None for each, own in zip(inputs, results, strict=True)}
+        return {each: got if isinstance(got, Failure) else None for each, got in zip(inputs, results, strict=True)}
 
     by_type = defaultdict(list)
     for each in changed:
         by_type[each.kind, column_of(rows, each.feature).dtype.kind].append(each)
-    pilots = [own[:: ceil(len(own) / PILOT_FEATURES)] for own in by_type.values()]
+    pilots = [inputs[:: ceil(len(inputs) / PILOT_FEATURES)] for inputs in by_type.values()]
     found, following = send([each for pilot in pilots for each in pilot]), list[FaultyInput]()
-    for own, pilot in zip(by_type.values(), pilots, strict=True):
+    for inputs, pilot in zip(by_type.values(), pilots, strict=True):
         all_raise = all((failure := found[each]) and failure.error for each in pilot)
-        following += [each for each in own if each not in found and (not all_raise or always_try(each))]
+        following += [each for each in inputs if each not in found and (not all_raise or always_try(each))]
     return found | send(following)
 
 

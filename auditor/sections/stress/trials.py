@@ -34,9 +34,9 @@ from auditor.study.rows import Rows
 from auditor.study.study import Study
 from auditor.tasks.columns import hashed
 
-# These are scored once for every case, and a level takes that prediction for its share of them.
+# These kinds are scored once, and each magnitude uses those predictions for its share of the rows.
 SCORED_ONCE = ("delayed", "extreme", "unseen", "source", "manipulation")
-# These are sent apart: they are the likeliest to fail, and a value that is new to an encoder slows its whole call.
+# These get their own model calls: they fail most often, and an unseen value slows an encoder for its whole call.
 MAY_FAIL = ("missing", "unseen", "source")
 
 
