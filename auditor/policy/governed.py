@@ -18,12 +18,6 @@ from auditor.policy.settings import with_setting
 from auditor.record.policy import OWN_FINDING, UNDECLARED
 from auditor.sections.stress.settings import Stress
 
-# The k of a metric that is measured at several, where neither a requirement nor the card gives one
-DEFAULT_K = {
-    "ranking": dict.fromkeys(["ndcg", "precision", "recall", "exposure"], 10),
-    "multiclass": {"top_k_accuracy": 2},
-}
-
 
 @dataclass(frozen=True)
 class GovernedCard(CardFile):
@@ -93,7 +87,7 @@ def _tightened(card: Card, policy: Policy) -> Card:
     limits = {code: min(limit, card.limits.get(code, limit)) for code, limit in policy.limits.items()}
     # Narrower intervals make a requirement easier to meet, and wider ones make a fault harder to show.
     confidence = policy.confidence or (Evaluation() if policy.requirements or limits else card.evaluation).confidence
-    default_k = {} if "evaluation.top_k" in policy.accepts else DEFAULT_K.get(card.task, {})
+    default_k = {} if "evaluation.top_k" in policy.accepts else card.traits.default_k
     required = [with_setting(each, "at", each.at or default_k.get(each.metric)) for each in policy.requirements]
     return card.model_copy(
         update={

@@ -1,7 +1,7 @@
 """What each task can do. Code outside this package asks these traits, and never a task's name."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 TaskName = Literal["binary", "multiclass", "regression", "forecast", "ranking"]
@@ -26,6 +26,8 @@ class Traits:
     predicts_amounts: bool = False  # a number in the outcome's units
     has_series: bool = False  # rows are the periods of series, whose past the model may read
     has_lists: bool = False  # rows are the items of queries, and only their order counts
+    stored_precedence: tuple[str, ...] = ()  # of stored outputs that serve one purpose, the first given is read
+    default_k: Mapping[str, int] = field(default_factory=dict)  # by metric, where no cut-off is given
 
     @property
     def has_classes(self) -> bool:
@@ -64,6 +66,7 @@ class Traits:
 TRAITS: dict[TaskName, Traits] = {
     "binary": Traits(
         has_positive_class=True,
+        stored_precedence=("probability", "score"),
         group_metrics=GroupMetrics(
             criteria={
                 "demographic_parity": ("selection_rate",),
@@ -78,6 +81,7 @@ TRAITS: dict[TaskName, Traits] = {
     ),
     "multiclass": Traits(
         has_output_per_class=True,
+        default_k={"top_k_accuracy": 2},
         group_metrics=GroupMetrics(
             criteria={"equal_opportunity": ("balanced_accuracy",), "predictive_parity": ("precision",)},
             plotted=("roc_auc", "balanced_accuracy", "accuracy"),
@@ -107,6 +111,8 @@ TRAITS: dict[TaskName, Traits] = {
     ),
     "ranking": Traits(
         has_lists=True,
+        stored_precedence=("score", "probability", "prediction"),
+        default_k=dict.fromkeys(["ndcg", "precision", "recall", "exposure"], 10),
         group_metrics=GroupMetrics(
             criteria={"demographic_parity": ("exposure",), "equal_opportunity": ("recall",)},
             plotted=("ndcg", "recall", "exposure"),

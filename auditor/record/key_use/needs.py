@@ -14,7 +14,6 @@ from auditor.wording import listed
 
 PARQUET = (".parquet", ".parq", ".pq")
 NO_WORKBOOK = (".csv", ".tsv", ".json", ".jsonl", *PARQUET)
-READ_FIRST = {"binary": ("probability", "score"), "ranking": ("score", "probability", "prediction")}
 NO_GROUPS = "There are no groups to compare. Give `columns.sensitive`."
 
 
@@ -70,7 +69,7 @@ def read_first(key: str) -> Need:
     """Require that no other stored output takes precedence over this one."""
 
     def reason(s: Setting) -> str | None:
-        given = [name for name in READ_FIRST.get(s.card.task, ()) if getattr(s.section, name)]
+        given = [name for name in s.card.traits.stored_precedence if getattr(s.section, name)]
         return f"`{given[0]}` is read in its place." if key in given[1:] else None
 
     return reason
