@@ -1,12 +1,12 @@
 """Whether the split kept the classes in proportion."""
 
-from math import nan
+from math import isnan, nan
 
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.banding import by_outcome
 from auditor.analysis.judging import is_evident
-from auditor.analysis.registry import Evidence, NotApplicable, analysis, check
+from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, analysis, check
 from auditor.analysis.views import without_predictions
 from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
@@ -85,6 +85,8 @@ def distorted_split(found: ClassShares, record: Record, limit: float) -> list[Fi
     if not (absent or changed):
         if may_change:
             raise NotApplicable("The sets come from different times or sources, so their shares may differ.")
+        if any(isnan(_relative_difference(each)) for each in found.shares):
+            raise Inconclusive("The share of a class could not be estimated in every set.")
         return []
     worst = max([*absent, *changed], key=lambda each: (is_evident(each.p_value), _relative_difference(each)))
     name = SET_NAMES[worst.dataset]

@@ -3,8 +3,11 @@ import pandas as pd
 import pytest
 from sklearn.metrics import recall_score
 
+from auditor.analysis.registry import Inconclusive
 from auditor.report.documents import render
 from auditor.sections.validation.chapter import compose
+from auditor.sections.validation.distorted_split import distorted_split
+from auditor.sections.validation.results import ClassShare, ClassShares
 from tests.sections.subscribers import FEATURES, audited, fitted, serious, sets, severities
 from tests.studies import check, findings, record_of
 from tests.tasks import simulated
@@ -30,6 +33,12 @@ def test_a_split_that_distorts_the_classes_is_judged_by_how_it_was_made():
     assert severities(audited(train, test), "distorted-split") == ["low"]
     assert severities(audited(train, test, validation={"split": "stratified"}), "distorted-split") == ["medium"]
     assert not check(audited(train, test, {"time": "day"}), "distorted-split").applies
+
+
+def test_an_unknown_share_is_neither_an_absent_class_nor_a_pass():
+    unknown = ClassShare(label="1", dataset="test", share=None, in_training=0.3, p_value=None)
+    with pytest.raises(Inconclusive):
+        distorted_split.judge(ClassShares(shares=[unknown]), audited(*sets(600)), 0.25)
 
 
 def test_unripe_outcomes_are_counted():
