@@ -75,7 +75,7 @@ class Rule:
 
     def is_among(self, others: "Sequence[Rule | str]") -> bool:
         """Return whether it is one of these checks, or has one of these tags."""
-        return self in others or self.code in others or any(tag in others for tag in self.tags)
+        return self in others or any(tag in others for tag in self.tags)
 
 
 def analysis(key: str, title: str, *, is_long: bool = False) -> Callable[[Callable[[Study], Evidence[P]]], Analysis[P]]:

@@ -1,17 +1,14 @@
-"""How money, assumptions and risks are written, in findings and documents alike."""
+"""Formats money and the card's assumptions, for findings and the chapter alike."""
 
 from auditor import wording
 from auditor.record.base import Interval
 from auditor.record.record import Record
-from auditor.record.rows import MODEL
-from auditor.sections.calibration.results import TOP_LABEL, Diagram
 
-RARE = 0.01  # an outcome this rare needs more than one decimal of a per cent
 CASES = 1000  # values are told for this many cases, since those for one are often fractions of a penny
 
 
 def money(record: Record, amount: float | None, decimals: int | None = None) -> str:
-    """£450, or 450 EUR. By default, to three digits."""
+    """Format an amount: £450, or 450 EUR. By default, to three digits."""
     if amount is None:
         return wording.NO_VALUE
     text = wording.number(wording.three_digits(amount) if decimals is None else amount, decimals)
@@ -22,7 +19,7 @@ def money(record: Record, amount: float | None, decimals: int | None = None) -> 
 
 
 def for_many(estimate: Interval) -> Interval:
-    """An estimate for one case, as one for `CASES` of them, to the digits that its interval supports."""
+    """Scale an estimate for one case to `CASES` of them, rounded to the digits that its interval supports."""
     scaled = estimate.mapped(lambda end: CASES * end)
     if scaled.low is None or scaled.high is None or scaled.low == scaled.high:  # a fixed amount, as of doing nothing
         return Interval(value=scaled.value)
@@ -49,7 +46,7 @@ ASSUMPTIONS = {
 
 
 def level_of(key: str, amount: float | None) -> str:
-    """The value of one of the card's assumptions: 25%, or 12."""
+    """Format the value of one of the card's assumptions: 25%, or 12."""
     if amount is None or key in ("success_rate", "prevalence"):
         return wording.percent(amount)
     return wording.exact(wording.three_digits(amount))
@@ -58,27 +55,3 @@ def level_of(key: str, amount: float | None) -> str:
 def assumption(key: str, amount: float) -> str:
     """success rate 25%"""
     return f"{ASSUMPTIONS.get(key, key)} {level_of(key, amount)}"
-
-
-def percents(diagram: Diagram) -> tuple[str, str]:
-    """The predicted and the observed share, with the digits to tell them apart."""
-    decimals = None if diagram.observed is not None and diagram.observed < RARE else 1
-    predicted, observed = (
-        wording.NO_VALUE if share is None else f"{wording.number(100 * share, decimals)}%"
-        for share in (diagram.predicted, diagram.observed)
-    )
-    return predicted, observed
-
-
-def in_people(record: Record, diagram: Diagram) -> str:
-    """The widest gap: Of 100 cases given about 30%, 19 had the outcome."""
-    band, cases = diagram.widest, record.terms.cases
-    predicted, observed = band.predicted or 0, band.observed.value or 0
-    # The smallest round number of cases among which the outcome, and the gap, come to several people.
-    of = next((n for n in (100, 1000, 10_000) if n * max(predicted, observed) >= 5 and n * abs(band.gap) >= 2), 10**5)
-    given = f"Of {of:,} {cases} given about {wording.number(100 * predicted, len(str(of)) - 3)}%"
-    if diagram.label == TOP_LABEL:
-        return f"{given} for their likeliest class, {round(of * observed):,} were of that class."
-    if diagram.label == MODEL:
-        return f"{given}, {round(of * observed):,} had the outcome."
-    return f"{given} for “{diagram.label}”, {round(of * observed):,} were of that class."

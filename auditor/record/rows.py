@@ -12,7 +12,6 @@ Status = Literal["passed", "flagged", "inconclusive", "not_assessed", "error"]
 Verdict = Literal["met", "not_met", "inconclusive"]
 VERDICTS: tuple[Verdict, ...] = ("not_met", "inconclusive", "met")  # the worst first
 MODEL = "model"
-UNMET = "requirement-not-met"  # the check of the declared requirements
 HANDFUL = 5  # of unanswered cases, which is no cause for alarm
 
 

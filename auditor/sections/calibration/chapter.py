@@ -4,7 +4,7 @@ from dataclasses import replace
 from math import inf
 from typing import NamedTuple
 
-from auditor.record.amounts import in_people, percents
+from auditor.sections.calibration.sentences import widest_gap_sentence, share_texts
 from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
 from auditor.record.rows import Curve
@@ -95,16 +95,16 @@ def _open_with_probabilities(record: Record, found: Reliability) -> CalibrationO
         else "The probabilities can be taken at face value",
         "It is not settled whether the probabilities can be taken at face value",
     )
-    predicted, observed = percents(first)
+    predicted, observed = share_texts(first)
     if len(found.diagrams) > 1:
         lead = f"On average the model gives its likeliest class {predicted}, and that class is right for {observed}."
         figure = _class_figure(record, list(found.diagrams))
     else:
         lead = f"The model expects the outcome in {predicted} of {record.terms.cases}, and {observed} had it."
         figure = _diagram_figure(record, first, is_share=True)
-    lead += f" The widest gap: {lower_first(in_people(record, first))}"
+    lead += f" The widest gap: {lower_first(widest_gap_sentence(record, first))}"
     if found.monitoring:
-        predicted, observed = percents(found.monitoring[0])
+        predicted, observed = share_texts(found.monitoring[0])
         lead += f" In the monitoring data it expects {predicted}, and {observed} was seen."
     return CalibrationOpening(heading, lead, figure)
 

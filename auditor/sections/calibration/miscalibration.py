@@ -14,7 +14,7 @@ from auditor.analysis.overall import metrics_of_class, overall_sums
 from auditor.analysis.registry import Evidence, Inconclusive, analysis, check
 from auditor.analysis.scored_sets import labelled_monitoring
 from auditor.analysis.views import as_given, of_class
-from auditor.record.amounts import in_people, percents
+from auditor.sections.calibration.sentences import widest_gap_sentence, share_texts
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Basis, Finding, Severity
 from auditor.record.tags import Tag
@@ -261,7 +261,7 @@ def _finding(
     if is_one_sided or ("intercept" in kinds and "slope" not in kinds):
         states.append("too low" if worst.observed > worst.predicted else "too high")
         ratio = f": observed over expected is {wording.estimate(worst.observed_expected)}" * bool(worst.observed)
-        predicted, observed = percents(worst)
+        predicted, observed = share_texts(worst)
         numbers.append(f"Overall it predicts {predicted}, and {observed} was seen{ratio}.")
         metrics.append("observed_expected")
     if "slope" in kinds and (slope := worst.slope.value) is not None:
@@ -275,7 +275,7 @@ def _finding(
         severity=severity,
         title=f"The probabilities{whose} are {' and '.join(states) or 'wrong over part of their range'}",
         message=" ".join(
-            [in_people(record, worst), *numbers, *also, "A threshold or a budget that is set from them will be off."]
+            [widest_gap_sentence(record, worst), *numbers, *also, "A threshold or a budget that is set from them will be off."]
         ),
         advice="Do not quote the probabilities as risks. Recalibrate them on recent cases that the model was not "
         "trained on, and then set the threshold again.",
