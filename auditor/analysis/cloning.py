@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from auditor import importing
-from auditor.inputs.models.extras import library_of
+from auditor.inputs.models.libraries import library_of
 
 BOOSTERS = ("xgboost", "lightgbm", "catboost")
 # A clone must not print or write files, and a single thread makes its results reproducible.

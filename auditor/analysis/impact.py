@@ -7,20 +7,20 @@ import numpy as np
 
 from auditor.analysis.measures import REASONS, interval
 from auditor.card.schema import Card
-from auditor.inputs.values import gist, label_of
+from auditor.inputs.values import label_key, label_of
 from auditor.record.base import Group
 from auditor.record.facts import IMPACT_RATIO
 from auditor.record.replicates import pack
 from auditor.record.rows import Measure
-from auditor.stats.contrasts import pooled, ratio
+from auditor.stats.contrasts import pool_into, ratio
 from auditor.stats.estimates import Estimates
 from auditor.stats.metrics.binary import selection_rate
-from auditor.stats.sums import Sums
+from auditor.stats.sums import ResampledSums
 from auditor.study.groups import Grouping
 from auditor.study.levels import MISSING
 from auditor.study.privacy import Disclosure
 
-SMALLEST_SHARE = 0.02  # of the rows; a smaller group never sets the standard (6 RCNY 5-301 lets it be left out)
+MIN_REFERENCE_SHARE = 0.02  # of the rows; a smaller group never sets the standard (6 RCNY 5-301 lets it be left out)
 MAX_PAIRED_GROUPS = 50  # a column with more keeps no replicates for a diff
 Side = Literal["positive", "negative"]
 
@@ -39,14 +39,14 @@ def favourable_of(card: Card) -> Side | None:
 
 def declared_reference(card: Card, groups: list[Group]) -> int | None:
     """Return the index of the group that `fairness.reference` names, among the groups of one column."""
-    named = [{column: gist(label_of(label))} for column, label in card.fairness.reference.items()]
-    written = ({column: gist(label) for column, label in group.items()} for group in groups)
+    named = [{column: label_key(label_of(label))} for column, label in card.fairness.reference.items()]
+    written = ({column: label_key(label) for column, label in group.items()} for group in groups)
     return next((index for index, group in enumerate(written) if group in named), None)
 
 
-def is_counted(groups: list[Group], rows: np.ndarray) -> np.ndarray:
+def may_be_reference(groups: list[Group], rows: np.ndarray) -> np.ndarray:
     """Return the mask of groups that may serve as the reference: those with a label, and not tiny."""
-    return np.array([MISSING not in group.values() for group in groups]) & (rows >= SMALLEST_SHARE * rows.sum())
+    return np.array([MISSING not in group.values() for group in groups]) & (rows >= MIN_REFERENCE_SHARE * rows.sum())
 
 
 def impacts(flagged: Estimates, counted: np.ndarray, favourable: Side | None, base: int | None = None) -> Impacts:
@@ -72,21 +72,21 @@ def impacts(flagged: Estimates, counted: np.ndarray, favourable: Side | None, ba
     return min(both, key=lambda each: round(np.nan_to_num(each.ratios.value[counted]).min(initial=1), 9))
 
 
-def base_group(card: Card, sums: Sums, groups: list[Group]) -> Group:
+def base_group(card: Card, sums: ResampledSums, groups: list[Group]) -> Group:
     """Return the group to which `impact_measures` takes the ratios when nothing is withheld."""
-    counted, reference = is_counted(groups, sums.rows), declared_reference(card, groups)
+    counted, reference = may_be_reference(groups, sums.rows), declared_reference(card, groups)
     return groups[impacts(sums.measure(selection_rate), counted, favourable_of(card), reference).base]
 
 
 def impact_measures(
-    card: Card, sums: Sums, groups: Grouping | list[Group], favourable: Side | None = None
+    card: Card, sums: ResampledSums, groups: Grouping | list[Group], favourable: Side | None = None
 ) -> list[Measure]:
     """Return each group's `impact_ratio` from sums of the selection rate. Only a `Grouping` withholds any."""
     rows, disclosure = sums.rows, np.full(len(sums.rows), Disclosure.SHOWN)
     if isinstance(groups, Grouping):
-        sums, disclosure, groups = pooled(sums, groups.host), groups.disclosure, groups.groups
+        sums, disclosure, groups = pool_into(sums, groups.host), groups.disclosure, groups.groups
     # A shielding group can be the most favoured. Ratios to the next best would look better than they are.
-    counted = is_counted(groups, rows) & (disclosure != Disclosure.TOO_SMALL)
+    counted = may_be_reference(groups, rows) & (disclosure != Disclosure.TOO_SMALL)
     flagged, reference = sums.measure(selection_rate), declared_reference(card, groups)
     found = impacts(flagged, counted, favourable or favourable_of(card), reference)
 

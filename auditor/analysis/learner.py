@@ -21,14 +21,14 @@ from auditor.analysis.cloning import (
 )
 from auditor.analysis.registry import NotAssessed
 from auditor.inputs.models import Model, adapt
-from auditor.inputs.models.extras import library_of
+from auditor.inputs.models.libraries import library_of
 from auditor.inputs.values import label_of
 from auditor.stats.cases import Cases
 from auditor.study.predictor import Predictor
 from auditor.study.study import Study
 from auditor.tasks.classification import Classification
 
-Settings = Mapping[str, Any]
+Hyperparameters = Mapping[str, Any]
 # A model that was fitted on an array, or on a column of texts, may refuse a table.
 INPUT_FORMATS: tuple[Callable[[pd.DataFrame], Any], ...] = (
     lambda x: x,
@@ -46,10 +46,10 @@ class Learner:
     seed: int
     predictor: Predictor  # reads a clone's output; it holds no model
     labels: np.ndarray | None = None  # the model's own name for each of the study's classes
-    chosen: Settings = field(default_factory=dict)  # a hyperparameter search's `best_params_`
+    chosen: Hyperparameters = field(default_factory=dict)  # a hyperparameter search's `best_params_`
     transform: Callable[[np.ndarray], np.ndarray] = np.asarray  # puts outcomes on the scale that it is fitted to
 
-    def blank(self, settings: Settings | None = None) -> Any:
+    def blank(self, settings: Hyperparameters | None = None) -> Any:
         """Return an unfitted, seeded clone with these hyperparameters, or else the `chosen` ones."""
         estimator = clone_estimator(self.estimator)
         if changes := self.chosen if settings is None else settings:
@@ -58,7 +58,9 @@ class Learner:
             make_repeatable(part, self.seed)
         return estimator
 
-    def fit(self, frame: pd.DataFrame, actual: np.ndarray, weights: Any, settings: Settings | None = None) -> Model:
+    def fit(
+        self, frame: pd.DataFrame, actual: np.ndarray, weights: Any, settings: Hyperparameters | None = None
+    ) -> Model:
         """Fit a clone on a `frame` of the features alone. The estimator's own exceptions propagate."""
         outcomes = self.transform(actual) if self.labels is None else self.labels[actual.astype(np.intp)]
         features, errors = frame, []

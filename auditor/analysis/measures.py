@@ -1,6 +1,6 @@
 """Turns cases and estimates into measures of the record, withholding what could disclose a small group."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from math import isnan
 from typing import Any
 
@@ -9,12 +9,16 @@ import numpy as np
 from auditor.record.base import Interval
 from auditor.record.replicates import pack
 from auditor.record.rows import Measure
-from auditor.stats.contrasts import pooled
+from auditor.stats.cases import Cases
+from auditor.stats.contrasts import pool_into
 from auditor.stats.estimates import Estimates
+from auditor.stats.merging import Distinct
 from auditor.stats.metric import Metric
-from auditor.stats.sums import Sums
+from auditor.stats.resampling import BUCKETS, Resampler, fingerprint
+from auditor.stats.sums import ResampledSums, tally_cases
 from auditor.study.groups import Grouping
 from auditor.study.privacy import Disclosure
+from auditor.study.study import Study
 
 REASONS = {
     Disclosure.ROUNDED: "Rounded, and with a small group counted in, so that subtraction cannot find that one.",
@@ -44,7 +48,7 @@ def two_digits(value: float, to_whole: Callable[[float], float] = np.round) -> f
 
 
 def measures(
-    sums: Sums,
+    sums: ResampledSums,
     metrics: Iterable[Metric],
     grouping: Grouping | None = None,
     *,
@@ -58,7 +62,7 @@ def measures(
     paired comparison of a diff.
     """
     groups = range(len(sums.rows)) if only is None else list(only)
-    safe = pooled(sums, grouping.host) if grouping else sums
+    safe = pool_into(sums, grouping.host) if grouping else sums
     disclosure = grouping.disclosure.tolist() if grouping else [Disclosure.SHOWN] * len(sums.rows)
     sizes, rows = sums.rows.tolist(), []
     for metric in metrics if groups else ():
@@ -80,3 +84,28 @@ def measures(
                     fields["replicates"] = pack(estimates.draws[1:, index] - fields["value"])
             rows.append(Measure(metric=metric.name, at=metric.at, n=round(sizes[index]), **fields))
     return rows
+
+
+def are_independent(study: Study) -> bool:
+    """Return whether each test row is its own resampling unit, and has no weight."""
+    return study.test.resampler.rows_per_unit == 1 and not study.test.example.cases.has("weight")
+
+
+def resampler_of(study: Study, units: np.ndarray, outcomes: np.ndarray) -> Resampler:
+    """Return a cluster bootstrap over these units, with the study's seed and confidence level."""
+    distinct, settings = Distinct.of(units), study.card.evaluation
+    few = distinct if len(distinct) <= BUCKETS else None
+    return Resampler.of(
+        fingerprint(units, outcomes), few, len(units) / len(distinct), settings.seed, settings.confidence
+    )
+
+
+def sums_by_group(cases: Cases, resampler: Resampler, metric: Metric, sizes: Sequence[int]) -> ResampledSums:
+    """Return a metric's sums for consecutive groups of cases with these sizes."""
+    group = np.repeat(np.arange(len(sizes)), sizes)
+    return tally_cases(cases, group, len(sizes), resampler, [metric])
+
+
+def estimate_on(cases: Cases, resampler: Resampler, metric: Metric) -> Estimates:
+    """Return a metric's estimate and interval on these cases."""
+    return sums_by_group(cases, resampler, metric, [len(cases)]).measure(metric)

@@ -8,25 +8,28 @@ import numpy as np
 
 from auditor import importing
 from auditor.analysis import needs
-from auditor.analysis.contrasts import shortfall
-from auditor.analysis.judging import is_evident
+from auditor.analysis.contrasts import distance_from_perfect, is_significant
 from auditor.analysis.learner import learner_of
-from auditor.analysis.measures import interval
+from auditor.analysis.measures import estimate_on, interval
 from auditor.analysis.registry import NotAssessed
-from auditor.analysis.resampling import measured
 from auditor.card.data import Predictions
 from auditor.errors import InputError, ModelError
-from auditor.probes.boosting import binned, fit_boosted
-from auditor.probes.encoding import LEVELS, Feature, features, matrix, numbers
-from auditor.record.base import Interval
-from auditor.record.contrast import Contrast, ReferenceLimits
+from auditor.probes.encoding import (
+    LEVELS,
+    EncodedFeature,
+    binned_matrix,
+    encode_features,
+    encoded_matrix,
+    encoded_values,
+    fit_boosted,
+)
+from auditor.record.base import Contrast, Interval, ReferenceLimits
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
 from auditor.stats.metric import Metric
-from auditor.study.dataset import Dataset
+from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 log = logging.getLogger(__name__)
@@ -64,25 +67,28 @@ def tested_rows(study: Study) -> Rows:
 def result(study: Study, metric: Metric, cases: Cases | None = None) -> Estimates:
     """Return a metric on `tested_rows`, for a reference model's `cases` or else for the audited model."""
     rows = tested_rows(study)
-    return measured(rows.cases if cases is None else cases, rows.resampler, metric)
+    return estimate_on(rows.cases if cases is None else cases, rows.resampler, metric)
 
 
 def unread(study: Study, columns: Sequence[str] | None = None) -> list[str]:
     """Return the features, such as text or postcodes, with too many distinct values to encode."""
     rows = study.test.sample(SEARCH_ROWS)
     high_cardinality = (
-        each for each in features(study, columns) if len(each.levels) == LEVELS and each.name in rows.frame
+        each for each in encode_features(study, columns) if len(each.levels) == LEVELS and each.name in rows.frame
     )
-    return [each.name for each in high_cardinality if np.mean(numbers(rows, each) == LEVELS) > MAX_UNENCODED_SHARE]
+    return [
+        each.name for each in high_cardinality if np.mean(encoded_values(rows, each) == LEVELS) > MAX_UNENCODED_SHARE
+    ]
 
 
-def limits_of(study: Study, metric: Metric, comparison: Contrast) -> ReferenceLimits:
+def reference_limits(study: Study, metric: Metric, comparison: Contrast) -> ReferenceLimits:
     """Return why a reference model may be unreliable, given the `comparison` of the audited model with it."""
     trivial = result(study, metric, study.task.baselines()[0].predict(tested_rows(study).facts)).value[0]
     model_skill, reference_skill = (
-        shortfall(metric, trivial) - shortfall(metric, each.value) for each in (comparison.first, comparison.second)
+        distance_from_perfect(metric, trivial) - distance_from_perfect(metric, each.value)
+        for each in (comparison.first, comparison.second)
     )
-    is_weak = is_evident(comparison.p_value) and model_skill > 0 and reference_skill < MIN_SKILL_SHARE * model_skill
+    is_weak = is_significant(comparison.p_value) and model_skill > 0 and reference_skill < MIN_SKILL_SHARE * model_skill
     return ReferenceLimits(unread=unread(study), is_weak=bool(is_weak))
 
 
@@ -91,34 +97,34 @@ def headline_without(study: Study, columns: Collection[str]) -> Interval | None:
     kept = tuple(name for name in study.features if name not in columns)
     if not (kept and study.headline and can_be_fitted(study)) or unread(study, kept):
         return None
-    return interval(result(study, study.headline, quick(study, kept)))
+    return interval(result(study, study.headline, quick_booster(study, kept)))
 
 
 @memoize
-def quick(study: Study, columns: tuple[str, ...]) -> Cases:
+def quick_booster(study: Study, columns: tuple[str, ...]) -> Cases:
     """Return a small boosted model's predictions for `tested_rows`."""
-    return _fit_booster(study, training_rows(study), features(study, columns), binned)(tested_rows(study))
+    return _fit_booster(study, training_rows(study), encode_features(study, columns), binned_matrix)(tested_rows(study))
 
 
-def in_both_sets(study: Study, metric: Metric) -> tuple[Estimates, Estimates] | None:
+def held_out_and_test_results(study: Study, metric: Metric) -> tuple[Estimates, Estimates] | None:
     """Fit the quick model on half of the training rows, and return its results on the other half and in the test."""
     rows = training_rows(study)
     fitted, held_out = (rows.take(rows.folds(2) == half) for half in (0, 1))
     if min(len(fitted), len(held_out)) < MIN_ROWS_PER_HALF:
         return None
-    predict = _fit_booster(study, fitted, features(study), binned)
-    return measured(predict(held_out), rows.resampler, metric), result(study, metric, predict(tested_rows(study)))
+    predict = _fit_booster(study, fitted, encode_features(study), binned_matrix)
+    return estimate_on(predict(held_out), rows.resampler, metric), result(study, metric, predict(tested_rows(study)))
 
 
-def thorough(study: Study) -> Cases:
+def large_booster(study: Study) -> Cases:
     """Return a larger boosted model's predictions, fitted on more rows and unbinned values."""
-    return _fit_booster(study, training_rows(study, SEARCH_ROWS), features(study), matrix, **THOROUGH_PARAMS)(
-        tested_rows(study)
-    )
+    return _fit_booster(
+        study, training_rows(study, SEARCH_ROWS), encode_features(study), encoded_matrix, **THOROUGH_PARAMS
+    )(tested_rows(study))
 
 
 def _fit_booster(
-    study: Study, train: Rows, chosen: list[Feature], encode: Callable, **settings: Any
+    study: Study, train: Rows, chosen: list[EncodedFeature], encode: Callable, **settings: Any
 ) -> Callable[[Rows], Cases]:
     small = {"min_samples_leaf": int(np.clip(len(train) // MIN_SAMPLES_LEAF, 2, MIN_SAMPLES_LEAF))}
     x, classify = encode(train, chosen), study.traits.has_classes
@@ -126,7 +132,7 @@ def _fit_booster(
     return lambda rows: _as_cases(study, model, train, rows, encode(rows, chosen))
 
 
-def linear_pipeline(chosen: list[Feature], *, classify: bool) -> Any:
+def linear_pipeline(chosen: list[EncodedFeature], *, classify: bool) -> Any:
     """Return an unfitted ridge or logistic regression for the features' `matrix`."""
     with importing.ONE_AT_A_TIME:
         from sklearn.compose import make_column_transformer
@@ -144,10 +150,10 @@ def linear_pipeline(chosen: list[Feature], *, classify: bool) -> Any:
 
 def linear(study: Study) -> Cases:
     """Return a linear model's predictions for `tested_rows`. It takes high-cardinality features as bags of words."""
-    train, test, chosen = training_rows(study), tested_rows(study), features(study)
+    train, test, chosen = training_rows(study), tested_rows(study), encode_features(study)
     model = linear_pipeline(chosen, classify=study.traits.has_classes)
     prepare, estimator = model[0], model[-1]
-    x = [prepare.fit_transform(matrix(train, chosen)), prepare.transform(matrix(test, chosen))]
+    x = [prepare.fit_transform(encoded_matrix(train, chosen)), prepare.transform(encoded_matrix(test, chosen))]
     if texts := unread(study):
         x = _with_bag_of_words(x, [train, test], texts)
         estimator = estimator if study.traits.has_classes else estimator.set_params(alpha=1.0)  # more words than rows

@@ -13,8 +13,8 @@ from auditor import wording
 from auditor.analysis.impact import base_group, impact_measures
 from auditor.analysis.measures import REASONS, measures
 from auditor.analysis.needs import remedy
-from auditor.analysis.overall import overall_sums
-from auditor.analysis.unanswered import LeftOut, fills, unanswered
+from auditor.analysis.scored_sets import overall_sums
+from auditor.analysis.unanswered import ExcludedRows, bounding_imputations, unanswered
 from auditor.card.schema import Card, Requirement
 from auditor.policy.governed import policy_of
 from auditor.policy.settings import at_policy_settings, with_setting
@@ -23,14 +23,13 @@ from auditor.record.facts import IMPACT_RATIO
 from auditor.record.rows import VERDICTS, Measure, RequirementResult, Verdict, margin, worst_first
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric
-from auditor.stats.significance import rows_to_settle
-from auditor.stats.sums import Sums
-from auditor.stats.tallying import tally
+from auditor.stats.significance import rows_for_half_width
+from auditor.stats.sums import ResampledSums, tally
 from auditor.study.dataset import Dataset
-from auditor.study.exclusions import Exclusion
 from auditor.study.levels import RARE, Levels, levels_of
+from auditor.study.preparation import ExclusionReason
 from auditor.study.privacy import Disclosure
-from auditor.study.rows import WHOLE, Rows, Source, View
+from auditor.study.rows import WHOLE, Rows, RowSource, View
 from auditor.study.study import Study
 
 MAX_GROUPS_LISTED = 200  # the worst come first, so the verdict never depends on those left out
@@ -43,7 +42,7 @@ POOLED = "These groups are too small to judge one by one, and together they coul
 NUMBERS_UNCHANGED = "That decides the verdict, and is left out of the numbers so as to give nobody away."
 
 
-def results_of(study: Study, index: int, source: Source, view: View | None = None) -> list[RequirementResult]:
+def results_of(study: Study, index: int, source: RowSource, view: View | None = None) -> list[RequirementResult]:
     """Return the results of the requirement at `index`: one, or one per group with the worst first."""
     required, policy = study.card.requirements[index], policy_of(study.card_file, index)
     is_impact = required.metric == IMPACT_RATIO.name
@@ -104,7 +103,7 @@ def result_of(required: Requirement, index: int, row: Measure, by_policy: bool =
         elif min(margin(row.high, least, None), margin(row.low, None, most)) < 0:
             status = "not_met"
         else:
-            needed = rows_to_settle(row.n, (row.high - row.low) / 2, abs(margin(row.value, least, most)))
+            needed = rows_for_half_width(row.n, (row.high - row.low) / 2, abs(margin(row.value, least, most)))
     if RARE in row.group.values() and status != "not_met" and row.value is not None:
         status, reason, needed = "inconclusive", POOLED, None
     return RequirementResult(
@@ -129,7 +128,7 @@ def _is_exact(row: Measure | None) -> bool:
 
 
 def _remeasured(
-    study: Study, settings: Card, required: Requirement, metric: Metric, source: Source, view: View | None
+    study: Study, settings: Card, required: Requirement, metric: Metric, source: RowSource, view: View | None
 ) -> Iterator[tuple[Measure, Group | None, dict]]:
     """Yield each group's measure at these settings, for each imputation of unanswered cases, with its conditions.
 
@@ -139,9 +138,9 @@ def _remeasured(
     test, card, by = study.test, study.test.card, required.by
     is_weighted = settings.columns.weight == card.columns.weight
     exclusions = {
-        "columns.weight": (Exclusion.NO_WEIGHT, not is_weighted),
-        "validation.horizon_days": (Exclusion.NOT_RIPE, not settings.validation.horizon_days),
-        "decision.treatment": (Exclusion.TREATED, not settings.decision.treatment),
+        "columns.weight": (ExclusionReason.NO_WEIGHT, not is_weighted),
+        "validation.horizon_days": (ExclusionReason.IMMATURE, not settings.validation.horizon_days),
+        "decision.treatment": (ExclusionReason.TREATED, not settings.decision.treatment),
     }
     restored = {key: why for key, (why, is_reset) in exclusions.items() if is_reset and why in test.excluded}
     set_aside = [*restored, *["columns.weight"] * (not is_weighted)]
@@ -165,12 +164,12 @@ def _remeasured(
     named = _levels(study, with_setting(card, "fairness.bands", settings.fairness.bands), by).labels if by else []
     groups = [{by: label if label in named else UNNAMED} for label in levels.labels] if by and levels else [{}]
     split = levels.split if levels else WHOLE
-    kept = source.cases_fold(split, cases)
-    reasons = [*restored.values(), *[Exclusion.NO_PREDICTION] * bool(unanswered(study))]
-    left_out = LeftOut(study, reasons, is_weighted, 1 if source is test else source.fold(len) / len(test))
-    folds = (left_out.added_to(kept, split, fill) for fill in fills(study)) if reasons else [kept]
+    kept = source.map_reduce(split, cases)
+    reasons = [*restored.values(), *[ExclusionReason.NO_PREDICTION] * bool(unanswered(study))]
+    left_out = ExcludedRows(study, reasons, is_weighted, 1 if source is test else source.fold(len) / len(test))
+    folds = (left_out.added_to(kept, split, fill) for fill in bounding_imputations(study)) if reasons else [kept]
     blanks = test.as_read.fold(
-        lambda rows: np.bincount(split.codes(rows), rows.exclusion == Exclusion.NO_PREDICTION, split.size)
+        lambda rows: np.bincount(split.codes(rows), rows.exclusion == ExclusionReason.NO_PREDICTION, split.size)
     )
     for fold in folds:
         sums = tally(fold, test.resampler, [metric])
@@ -181,7 +180,7 @@ def _remeasured(
                 yield row, base, {"unanswered": int(blanks[place]), "set_aside": sorted(set(set_aside))}
 
 
-def _unsuppressed_measures(sums: Sums, metric: Metric, groups: list[dict[str, str]]) -> list[Measure]:
+def _unsuppressed_measures(sums: ResampledSums, metric: Metric, groups: list[dict[str, str]]) -> list[Measure]:
     rows = measures(sums, [metric])
     return [row.model_copy(update={"group": group}) for row, group in zip(rows, groups, strict=True)]
 

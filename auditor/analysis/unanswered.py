@@ -12,15 +12,15 @@ import numpy as np
 import pandas as pd
 
 from auditor.stats.cases import Cases
-from auditor.stats.fold import Fold
+from auditor.stats.map_reduce import MapReduce
 from auditor.stats.merging import add
-from auditor.study.exclusions import Exclusion
 from auditor.study.memoize import memoize
 from auditor.study.predictor import unpredicted
-from auditor.study.rows import Rows, Split
+from auditor.study.preparation import ExclusionReason
+from auditor.study.rows import Grouper, Rows
 from auditor.study.study import Study
 
-Fill = Callable[[Cases], Cases]  # imputes predictions for cases that have none
+Imputation = Callable[[Cases], Cases]  # imputes predictions for cases that have none
 GroupedCases = tuple[Cases, np.ndarray]  # with each case's group
 
 MAX_EPSILON = 0.01  # imputed probabilities lie at most this far from 0 and 1, where the log loss would be infinite
@@ -28,11 +28,11 @@ MAX_EPSILON = 0.01  # imputed probabilities lie at most this far from 0 and 1, w
 
 def unanswered(study: Study) -> int:
     """Return the number of test cases that are left out only because they have no prediction."""
-    return study.test.excluded.get(Exclusion.NO_PREDICTION, 0)
+    return study.test.excluded.get(ExclusionReason.NO_PREDICTION, 0)
 
 
 @memoize
-def fills(study: Study) -> list[Fill]:
+def bounding_imputations(study: Study) -> list[Imputation]:
     """Return the imputations that bound any metric: all too low, all too high, all wrong and all right."""
     task, example = study.task, study.test.example.cases
     scenarios = ["low", "high", *(["wrong", "right"] if study.test.has_outcomes else [])]
@@ -108,15 +108,15 @@ def _impute_numbers(
 
 
 @dataclass(frozen=True)
-class LeftOut:
+class ExcludedRows:
     """The test rows that were excluded for these `reasons`, to be added back to a measurement."""
 
     study: Study
-    reasons: Collection[Exclusion]
+    reasons: Collection[ExclusionReason]
     is_weighted: bool = True  # by the card's weights
     scale: float = 1.0  # of their weights, where they join a sample
 
-    def added_to(self, fold: Fold, by: Split, fill: Fill) -> Fold:
+    def added_to(self, fold: MapReduce, by: Grouper, fill: Imputation) -> MapReduce:
         """Return a fold over the cases of `fold` and these rows, whose missing predictions `fill` imputes."""
         test = self.study.test
         parts = partial(_excluded_cases, self.reasons, self.is_weighted, self.scale, test.resampler.bucket_of, by, fill)
@@ -136,18 +136,18 @@ class LeftOut:
 
 
 def _excluded_cases(
-    reasons: Collection[Exclusion],
+    reasons: Collection[ExclusionReason],
     is_weighted: bool,
     scale: float,
     bucket_of: Callable[[np.ndarray], np.ndarray],
-    by: Split,
-    fill: Fill,
+    by: Grouper,
+    fill: Imputation,
     rows: Rows,
 ) -> list[GroupedCases]:
     is_wanted = np.isin(rows.exclusion, list(reasons))
     if rows.outcomes.actual is not None:
         is_wanted &= ~np.isnan(rows.outcomes.actual)
-    is_blank = rows.exclusion == Exclusion.NO_PREDICTION
+    is_blank = rows.exclusion == ExclusionReason.NO_PREDICTION
     parts: list[tuple[Rows, Cases]] = []
     if len(others := replace(rows.take(is_wanted & ~is_blank), taken_from=None)):
         lacking = unpredicted(others.cases)

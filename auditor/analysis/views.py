@@ -1,5 +1,10 @@
 """Functions of a batch of rows that several sections share: views of its cases, its times, and workpapers."""
 
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
 from auditor.stats.cases import Cases
 from auditor.study.rows import Rows, View
 from auditor.study.study import Study
@@ -19,7 +24,32 @@ def of_class(index: int) -> View:
     return lambda rows: rows.cases.one_against_rest(index)
 
 
-def written_sign(study: Study) -> int:
+def original_score_sign(study: Study) -> int:
     """Return the sign that turns an internal score, where higher means positive, back to its original scale."""
     is_negated = study.card.columns.score_direction == "lower" and not study.test.example.cases.has("probability")
     return -1 if is_negated else 1
+
+
+def is_dated(rows: Rows) -> bool:
+    return rows.time is not None and rows.time.dtype.kind == "M"
+
+
+def elapsed(rows: Rows) -> np.ndarray:
+    """Return each row's time as days since 1970, or as the number of its period; NaN where missing."""
+    return (rows.time - np.datetime64(0, "s")) / np.timedelta64(1, "D") if is_dated(rows) else rows.time.astype(float)
+
+
+def date_of(days: float) -> str:
+    """Return the ISO date that lies this many days after 1970."""
+    return str(np.datetime64(int(np.floor(days)), "D"))
+
+
+def workpaper_of(study: Study, mask: Callable[[Rows], np.ndarray]) -> Callable[[], pd.DataFrame]:
+    """Return a function that collects the masked test rows, with the model's output, for a workpaper."""
+    signal = study.task.signal
+
+    def part(rows: Rows) -> list[pd.DataFrame]:
+        selected = mask(rows)
+        return [rows.workpaper(selected, model_output=signal(rows.cases)[selected])]
+
+    return lambda: pd.concat(study.test.fold(part))

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from auditor.policy.review import EXPLANATIONS, QUESTIONS
-from auditor.record.policy import REVIEW
+from auditor.record.facts import REVIEW
 from auditor.sections.catalogue import CHECKS
 
 

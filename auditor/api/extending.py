@@ -12,7 +12,7 @@ from auditor.record.custom import Result
 from auditor.record.record import Record
 from auditor.record.sections import SECTIONS
 from auditor.stats.cases import Cases
-from auditor.stats.metric import ANY, Bounds, Metric, Total
+from auditor.stats.metric import UNBOUNDED_RANGE, Bounds, Metric, Total
 from auditor.study.study import Study
 
 
@@ -20,7 +20,7 @@ def metric(
     label: str,
     *,
     better: Literal["higher", "lower"] | None = None,
-    bounds: Bounds = ANY,
+    bounds: Bounds = UNBOUNDED_RANGE,
     needs: Sequence[str] = ("actual", "predicted"),
 ) -> Callable[[Callable[[Cases], np.ndarray]], Metric]:
     """Define a metric, to pass to `audit` under `metrics`, as the mean of a value that a function gives each case.

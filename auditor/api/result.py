@@ -16,7 +16,7 @@ from auditor.wording import listed
 if TYPE_CHECKING:
     import pandas as pd
 
-    from auditor.report.pictures import Picture
+    from auditor.report.notebook import Picture
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,7 +59,7 @@ class Audit:
     @property
     def figures(self) -> dict[str, "Picture"]:
         """The dossier's figures, by names such as `calibration.diagram`. Each shows itself, and has `save(path)`."""
-        from auditor.report.pictures import pictures
+        from auditor.report.notebook import pictures
 
         return pictures(self.record)
 

@@ -11,7 +11,7 @@ from auditor.api.auditing import audit
 from auditor.api.diffing import Stored, record_of
 from auditor.api.result import Audit, open_record
 from auditor.api.saving import AUDIT_FILES, Place
-from auditor.compare.filed import Outcome, UnreadableError, against_record, against_rendered
+from auditor.compare.documents import DocumentComparison, UnreadableError, against_record, against_rendered
 from auditor.compare.tree import differences
 from auditor.compare.verification import Verification, verification
 from auditor.environment import variables
@@ -96,24 +96,24 @@ def _record_in(path: Path) -> Record | None:
 
 def _check_files(
     files: Mapping[Path, str], record: Record, templates: Path | None, logo: Path | None
-) -> Iterator[tuple[str, Outcome]]:
+) -> Iterator[tuple[str, DocumentComparison]]:
     rendered = _render(record, set(files.values()), templates, logo)
     for path, kind in files.items():
         try:
             outcome = _check_file(path, kind, record, rendered.get(kind))
         except (OSError, UnreadableError):
-            outcome = Outcome(["it is damaged or cannot be read"])
+            outcome = DocumentComparison(["it is damaged or cannot be read"])
         yield path.name, outcome
 
 
-def _check_file(path: Path, kind: str, record: Record, rendered: bytes | None) -> Outcome:
+def _check_file(path: Path, kind: str, record: Record, rendered: bytes | None) -> DocumentComparison:
     content = path.read_bytes()
     if kind == RECORD_FILE:
         dropped = differences(json.loads(content), record.model_dump(mode="json", exclude_unset=True))
         keys = [each.key for each in dropped if each.new is None]
-        return Outcome([f"it holds keys that no audit has: {listed(keys, most=3)}"] if keys else [])
+        return DocumentComparison([f"it holds keys that no audit has: {listed(keys, most=3)}"] if keys else [])
     if kind == "dossier.pdf" and not ((carried := _record_in(path)) and carried.model_dump() == record.model_dump()):
-        return Outcome(["it does not carry this audit's record"])
+        return DocumentComparison(["it does not carry this audit's record"])
     if rendered is not None:
         outcome = against_rendered(content, rendered)
         if not outcome.differences or record.provenance.version == VERSION:

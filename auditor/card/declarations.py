@@ -144,7 +144,7 @@ class Categories(Section):
     """The sensitive column that holds race or ethnicity."""
 
 
-class Terms(Section):
+class TermSettings(Section):
     cases: Text | None = None
     """What the rows are, in the plural: admissions."""
     entities: Text | None = None
@@ -192,5 +192,5 @@ class Declarations(Section):
     """Frameworks to map the dossier to: eu_ai_act, sr_26_2, nist_ai_rmf, tripod_ai, local_law_144."""
     categories: Categories = Categories()
     """For Local Law 144 only: the columns that hold its categories."""
-    terms: Terms = Terms()
+    terms: TermSettings = TermSettings()
     """The words that the documents use for this study."""

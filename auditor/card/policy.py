@@ -9,7 +9,7 @@ from auditor.card.appearance import Appearance
 from auditor.card.base import CheckCode, Confidence, Many, Prose, Section, Text
 from auditor.card.declarations import Framework
 from auditor.card.schema import Privacy, Requirement
-from auditor.sections.stress.settings import Scenario
+from auditor.sections.stress.settings import StressScenario
 
 # The settings of a card that can move a requirement's estimate, and are no part of the model or its outcome.
 CardSetting = Literal[
@@ -101,7 +101,7 @@ class Policy(Section):
     """For a column of numbers in a requirement's `by`, the values at which a new band starts."""
     min_group: int = Field(default=Privacy.model_fields["min_group"].default, ge=1)
     """The fewest rows of a group that must meet a requirement, even if the card withholds its numbers."""
-    scenarios: Many[Scenario] = []
+    scenarios: Many[StressScenario] = []
     """Stress scenarios that the requirements may name, and that a card cannot redefine."""
     limits: dict[CheckCode, float] = {}
     """The loosest limit of each check. A card may set a lower one."""

@@ -8,14 +8,14 @@ from auditor.card.appearance import Appearance
 from auditor.card.base import CheckCode, Column, Confidence, File, Many, MetricName, Section, Text, require_order
 from auditor.card.data import Columns, Data, Predictions
 from auditor.card.declarations import Declarations
-from auditor.sections.calibration.settings import Calibration
+from auditor.sections.calibration.settings import CalibrationSettings
 from auditor.sections.decisions.settings import Decision
 from auditor.sections.drift.settings import Monitoring
-from auditor.sections.explanations.settings import Explanations
-from auditor.sections.refit.settings import Refit
-from auditor.sections.stress.settings import Stress
+from auditor.sections.explanations.settings import ExplanationSettings
+from auditor.sections.refit.settings import RefitSettings
+from auditor.sections.stress.settings import StressSettings
 from auditor.sections.subgroups.settings import Fairness
-from auditor.sections.validation.settings import Validation
+from auditor.sections.validation.settings import ValidationSettings
 from auditor.tasks.traits import TRAITS, TaskName, Traits
 
 Scale = Literal["log", "log1p", "log10"]
@@ -39,7 +39,7 @@ class Outputs(Section):
         return classes
 
 
-class Model(Outputs):
+class ModelSettings(Outputs):
     name: Text
     """What the documents call the model."""
     version: Text | None = None
@@ -121,7 +121,7 @@ class Privacy(Section):
 class Card(Declarations):
     """A model card for auditor."""
 
-    model: Model
+    model: ModelSettings
     """The model under review."""
     task: TaskName
     """What it predicts."""
@@ -145,19 +145,19 @@ class Card(Declarations):
     """By a check's code, how large a fault must be before it is reported."""
     privacy: Privacy = Privacy()
     """What the documents withhold."""
-    validation: Validation = Validation()
+    validation: ValidationSettings = ValidationSettings()
     """How the developers validated the model."""
-    refit: Refit = Refit()
+    refit: RefitSettings = RefitSettings()
     """Settings of the re-validation that `evaluation.refit` turns on."""
-    calibration: Calibration = Calibration()
+    calibration: CalibrationSettings = CalibrationSettings()
     """Rating grades, and the levels of prediction intervals."""
     fairness: Fairness = Fairness()
     """How groups are formed and compared."""
-    stress: Stress = Stress()
+    stress: StressSettings = StressSettings()
     """What could go wrong in use."""
     monitoring: Monitoring = Monitoring()
     """The limits that later data is held to."""
-    explanations: Explanations = Explanations()
+    explanations: ExplanationSettings = ExplanationSettings()
     """What the model is expected to do, and which changes to a case are possible."""
     document: Appearance = Appearance()
     """The paper, colour and confidentiality mark of the documents."""

@@ -15,9 +15,9 @@ class GateLevel(StrEnum):
 def _readable(logo: Path | None) -> Path | None:
     """Refuse an unusable logo before the audit, and not after it."""
     if logo:
-        from auditor.report.logo import embedded
+        from auditor.report.look import logo_data_url
 
-        embedded(logo)
+        logo_data_url(logo)
     return logo
 
 

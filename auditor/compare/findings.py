@@ -6,7 +6,7 @@ from auditor.compare.loosening import Relaxation, features_are_gone
 from auditor.compare.matching import matched, overlaps
 from auditor.compare.requirements import combined_requirements
 from auditor.record.changes import FindingChange, FindingChanges, QuestionChange, QuestionChanges
-from auditor.record.policy import OWN_FINDING
+from auditor.record.facts import OWN_FINDING
 from auditor.record.record import Record
 from auditor.record.rows import Check, Finding, Question
 from auditor.record.tags import Tag

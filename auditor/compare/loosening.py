@@ -13,12 +13,12 @@ from auditor.compare.requirements import combined_requirements
 from auditor.compare.thresholds import MIN_LOST_GROUP
 from auditor.policy.declared import lookup
 from auditor.record.changes import FEWER_ANSWERS
-from auditor.record.policy import OWN_FINDING, UNDECLARED
+from auditor.record.facts import OWN_FINDING, UNDECLARED
 from auditor.record.record import Record
 from auditor.record.rows import VERDICTS, Check, Finding
 from auditor.record.tags import Tag
-from auditor.sections.drift.settings import Criterion
-from auditor.sections.stress.settings import REWEIGHTING, Scenario
+from auditor.sections.drift.settings import MonitoringCriterion
+from auditor.sections.stress.settings import REWEIGHTING, StressScenario
 from auditor.wording import counted, exact, exact_percent, group, listed
 
 Hides = Callable[[Finding, Check], bool]  # given the old finding and its check
@@ -229,7 +229,7 @@ def _scenarios(old: Record, new: Record) -> Iterator[Relaxation]:
             yield Relaxation("stress.scenarios", f"The scenario “{was.name}” was made milder.", under(was.name))
 
 
-def _largest_magnitude(scenario: Scenario) -> float:
+def _largest_magnitude(scenario: StressScenario) -> float:
     return max(map(abs, scenario.magnitude), default=0)
 
 
@@ -245,7 +245,7 @@ def _monitoring(old: Record, new: Record) -> Iterator[Relaxation]:
                 yield Relaxation(f"monitoring.{kind}", text, hides(kind))
 
 
-def _is_as_strict(now: Criterion, was: Criterion) -> bool:
+def _is_as_strict(now: MonitoringCriterion, was: MonitoringCriterion) -> bool:
     """Return whether the new criterion is breached whenever the old one would be."""
     floors, ceilings = [(was.min, now.min)], [(was.max, now.max), (was.psi, now.psi), (was.windows, now.windows)]
     return (

@@ -22,7 +22,7 @@ from auditor.record.facts import MetricFacts
 from auditor.record.record import Record
 from auditor.record.replicates import KEPT, unpack
 from auditor.record.rows import HANDFUL, Measure
-from auditor.stats.estimates import NORMAL, Estimates, critical, difference
+from auditor.stats.estimates import NORMAL_DOF, Estimates, critical_value, difference
 from auditor.stats.significance import holm
 from auditor.wording import three_digits
 
@@ -105,8 +105,8 @@ def stored_estimates(record: Record, rows: Sequence[Measure], pairs: Sequence[bo
     units = _independent_units(record)
     dof = np.array([max(min(row.count or row.n, units) - 1, 1) for row in rows], float)
     if units == record.study.sets["test"].rows:  # a share of independent cases has Wilson's interval
-        dof[[record.metrics[row.metric].is_share for row in rows]] = NORMAL
-    stretch = critical(dof, confidence) / critical(dof, record.provenance.confidence)
+        dof[[record.metrics[row.metric].is_share for row in rows]] = NORMAL_DOF
+    stretch = critical_value(dof, confidence) / critical_value(dof, record.provenance.confidence)
     low, high = value - stretch * (value - low), value + stretch * (high - value)
     offsets[0] = value  # a correlation needs the offsets alone
     return Estimates(offsets, low, high, dof, confidence)

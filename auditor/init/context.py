@@ -10,7 +10,7 @@ import pandas as pd
 
 from auditor.inputs.models import Model
 from auditor.inputs.values import as_labels
-from auditor.tasks.labels import meaning
+from auditor.tasks.labels import normalise_label
 
 SAMPLE_ROWS = 5000
 ROUNDING = 5e-7  # how far arithmetic may take a probability past 0 or 1
@@ -31,7 +31,7 @@ def name_matches(name: str, pattern: str) -> bool:
 
 def class_key(label: str) -> str:
     """Return a key shared by labels that differ only in case, a final stop or the spelling of yes and no."""
-    return meaning(label.strip(" ."))
+    return normalise_label(label.strip(" ."))
 
 
 def holds_numbers(values: pd.Series) -> bool:

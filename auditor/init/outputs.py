@@ -14,10 +14,10 @@ from auditor.init.context import (
     varies,
     words,
 )
+from auditor.inputs.numbers import as_vectors, holds_vectors
 from auditor.inputs.values import as_labels
-from auditor.inputs.vectors import as_vectors, holds_vectors
 from auditor.tasks.labels import numbered
-from auditor.tasks.stored_probabilities import is_confidence, of_positive
+from auditor.tasks.stored_probabilities import is_confidence, positive_probability
 
 PREDICTION = (
     r"pred\w*|probs?|probas?|probabilit\w+|score|risk|forecast|y ?hat|fitted|estimated?|propensity|logit|pd|confidence"
@@ -53,7 +53,7 @@ def stored_outputs(context: GuessContext, outcomes: list[str]) -> dict[str, pd.S
         codes = np.where(sample[name].notna(), as_labels(sample[name]).codes, np.nan)
         for column in probabilities:
             if is_confidence(values := sample[column].to_numpy(float), codes, np.full(len(codes), np.nan)):
-                found[column] = pd.Series(of_positive(values, codes), sample.index, name=column)
+                found[column] = pd.Series(positive_probability(values, codes), sample.index, name=column)
         if probabilities:
             found[name] = None
     for name in (name for name in outcomes if name in sample and sample[name].nunique() <= MAX_CLASSES):

@@ -11,10 +11,10 @@ from auditor.errors import InputError
 from auditor.init.context import holds_numbers, name_matches
 from auditor.inputs import columnar
 from auditor.inputs.files import read_table, reading
-from auditor.inputs.numbers import plain_numbers
+from auditor.inputs.numbers import parse_numbers
 from auditor.inputs.table import plain_frame
 from auditor.inputs.values import as_labels
-from auditor.study.missing_values import likely_blanked
+from auditor.study.missing_values import blank_likely_missing
 
 MAX_CELLS = 20_000_000  # of a Parquet set, which may be larger than memory
 
@@ -33,7 +33,7 @@ class Excerpt(NamedTuple):
 def read_excerpt(path: Path, expected: list[str], header: list[str] | None, sheet: str | None) -> Excerpt:
     if excerpt := _sample_row_groups(path, expected):
         return excerpt
-    frame = likely_blanked(read_table(path, expected=expected, header=header, sheet=sheet))
+    frame = blank_likely_missing(read_table(path, expected=expected, header=header, sheet=sheet))
     if header is None and not set(expected) & set(frame) and _lacks_header(frame):
         raise InputError(
             f"{path.name} seems to have no header: its first row looks like data. Name its columns with --columns."
@@ -55,7 +55,7 @@ def _sample_row_groups(path: Path, expected: list[str]) -> Excerpt | None:
 
 def _lacks_header(frame: pd.DataFrame) -> bool:
     """Return whether most names are numbers, other than 0, 1, 2 and so on, or recur as values of their own column."""
-    is_number = ~plain_numbers(frame.columns.to_series())[1]
+    is_number = ~parse_numbers(frame.columns.to_series())[1]
     like_data = [
         (number and name != str(position)) or (frame[name].dtype == "str" and (frame[name].str.strip() == name).any())
         for position, (name, number) in enumerate(zip(frame, is_number, strict=True))

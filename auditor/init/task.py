@@ -24,7 +24,7 @@ from auditor.init.outputs import (
 )
 from auditor.init.time_columns import Times, propose_forecast
 from auditor.inputs.values import as_labels, quoted
-from auditor.tasks.labels import meaning
+from auditor.tasks.labels import normalise_label
 from auditor.tasks.traits import TRAITS, TaskName, Traits
 
 QUERY = r"(query|q|search|srch|topic|request|impression) ?(id|key|no|number)?"
@@ -87,7 +87,11 @@ def propose_positive(context: GuessContext, draft: Draft, target: str) -> None:
     counts = counts.groupby(counts.index.map(class_key), sort=False).transform("sum")
     label, reason = _guess_positive(counts)
     label = next(
-        (name for name in context.classes if class_key(name) == class_key(label) and meaning(name) != meaning(label)),
+        (
+            name
+            for name in context.classes
+            if class_key(name) == class_key(label) and normalise_label(name) != normalise_label(label)
+        ),
         label,
     )
     draft.guess("columns.positive", label, f"what the model looks for, {reason}")
@@ -115,9 +119,11 @@ def propose_labels(context: GuessContext, draft: Draft, target: str) -> None:
         order, reason = _guess_class_order(context, target, written)
         draft.guess("model.classes", order, f"the model numbers its classes; {reason}")
         return
-    known, by_key = set(map(meaning, classes)), {class_key(label): label for label in classes}
+    known, by_key = set(map(normalise_label, classes)), {class_key(label): label for label in classes}
     seen = [label for table in context.tables if target in table for label in as_labels(table[target]).categories]
-    if unknown := {label: by_key.get(class_key(label), "CLASS") for label in seen if meaning(label) not in known}:
+    if unknown := {
+        label: by_key.get(class_key(label), "CLASS") for label in seen if normalise_label(label) not in known
+    }:
         draft.suggest("columns.labels", unknown, "other spellings, each with the class that it means")
         draft.to_do.append(
             f"'{target}' holds {quoted(unknown)}, but the classes are {quoted(classes)}. "

@@ -16,7 +16,7 @@ from auditor.init.tables import find_split, read_excerpt
 from auditor.init.target import guess_target
 from auditor.init.task import propose_labels, propose_positive, propose_task
 from auditor.init.time_columns import propose_time
-from auditor.inputs.header import folded
+from auditor.inputs.header import name_key
 from auditor.inputs.models import Model, load_model
 from auditor.tasks.traits import Traits
 
@@ -141,7 +141,7 @@ def _propose_target(context: GuessContext, draft: Draft, stated: str | None) -> 
         draft.guess("columns.target", target, reason)
     else:
         names = [name for table in context.tables for name in table]
-        target = stated if stated in names else next((name for name in names if folded(name) == folded(stated)), "")
+        target = stated if stated in names else next((name for name in names if name_key(name) == name_key(stated)), "")
         if not target:
             raise InputError(f"--target: there is no column '{stated}'. {nearest(stated, names)}")
         if not context.column(target).count():

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from auditor.errors import InputError
 from auditor.inputs.header import ReadOptions, columns_by_name, unique_names
-from auditor.inputs.non_data_rows import Skipped, non_data_rows
+from auditor.inputs.non_data_rows import SkipReason, non_data_rows
 from auditor.inputs.numbers import (
     ACCOUNTING_ZERO,
     CURRENCY,
@@ -92,7 +92,7 @@ def typed_table(
     header = cells.header + [""] * (len(columns) - len(cells.header))
     skipped = non_data_rows(columns, header, cells.has_null_marker)
     if total_lines is not None:
-        skipped[Skipped.TOTAL] = np.isin(cells.lines, total_lines)
+        skipped[SkipReason.TOTAL] = np.isin(cells.lines, total_lines)
     is_case = ~np.any(list(skipped.values()), axis=0)
     if not is_case.all():
         columns = [columns.pop(0).filter(is_case) for _ in header]

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from auditor.errors import InputError
-from auditor.inputs.header import HEAD_ROWS, ReadOptions, count_expected, filled_width, find_header, folded
+from auditor.inputs.header import HEAD_ROWS, ReadOptions, count_expected, filled_width, find_header, name_key
 
 if TYPE_CHECKING:
     from auditor.inputs.cells import Column
@@ -85,10 +85,10 @@ def _long_fractions(header: list[str], body: list[list[str]], request: ReadOptio
 
     The first column is never among them, since its text identifies notes, totals and empty rows.
     """
-    text = set(map(folded, request.text))
-    text |= {name for name, count in Counter(map(folded, header)).items() if count > 1}  # to be compared as text
+    text = set(map(name_key, request.text))
+    text |= {name for name, count in Counter(map(name_key, header)).items() if count > 1}  # to be compared as text
     columns = zip(header, *body[:FIRST_ROWS], strict=False)
-    firsts = {at: cells for at, (name, *cells) in enumerate(columns) if at and folded(name) not in text}
+    firsts = {at: cells for at, (name, *cells) in enumerate(columns) if at and name_key(name) not in text}
     for mark in request.decimal or ".,":
         is_long = re.compile(LONG_FRACTION.format(mark)).fullmatch
         if found := {at for at, cells in firsts.items() if any(map(is_long, cells))}:

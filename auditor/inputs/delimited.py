@@ -30,7 +30,7 @@ def read(path: Path, request: ReadOptions) -> "RawTable":
     import pyarrow.compute as pc
 
     from auditor.inputs.cells import DecimalHints, RawTable
-    from auditor.inputs.non_data_rows import Skipped
+    from auditor.inputs.non_data_rows import SkipReason
 
     data = read_text(path)
     if b"\n" not in data[:HEAD_BYTES]:  # lines are counted by their line feeds
@@ -48,7 +48,9 @@ def read(path: Path, request: ReadOptions) -> "RawTable":
         if (row := pc.index(pc.match_substring_regex(columns[position], r"\S"), True).as_py()) >= 0:
             _refuse_ragged(path.name, lines[row], position + 1, len(layout.header))
     hints = DecimalHints(layout.decimal, default=None if layout.separator == ";" else ".")
-    skipped: Counter[str] = Counter(Skipped.EMPTY if _is_blank(row.text, layout) else Skipped.NOTE for row in irregular)
+    skipped: Counter[str] = Counter(
+        SkipReason.EMPTY if _is_blank(row.text, layout) else SkipReason.NOTE for row in irregular
+    )
     has_null_marker = layout.quotes_text and columns[0].is_null().to_numpy()
     return RawTable(layout.header, columns, lines, hints, skipped, has_null_marker, has_nulls=layout.has_nulls)
 

@@ -4,12 +4,13 @@ pandas is imported late, here and in the readers, so that a mistyped column is r
 """
 
 import hashlib
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from auditor.errors import InputError, nearest
 from auditor.inputs import columnar, delimited, json_lines, workbook
@@ -87,13 +88,13 @@ def _without_totals(frame: "pd.DataFrame", name: str, digest: str, named: Sequen
     """Return a Table of an already typed frame, without its rows of totals."""
     import numpy as np
 
-    from auditor.inputs.non_data_rows import Skipped, totals_in
+    from auditor.inputs.non_data_rows import SkipReason, totals_in
     from auditor.inputs.table import Table
 
     _require_rows(frame, name)
     table = Table(frame, name, digest, np.arange(1, len(frame) + 1))
     if (is_total := totals_in(table, named)).any():
-        return table.take(np.flatnonzero(~is_total)).skipping({Skipped.TOTAL: int(is_total.sum())})
+        return table.take(np.flatnonzero(~is_total)).skipping({SkipReason.TOTAL: int(is_total.sum())})
     return table
 
 
@@ -146,3 +147,23 @@ def _choose_reader(path: Path) -> ModuleType:
     if start.startswith(ZIP) and suffix not in COMPRESSED:
         return workbook
     return delimited if reader is workbook else reader  # many systems export text under the name .xls
+
+
+def is_url(written: str) -> bool:
+    return re.match(r"[\w+.:-]{2,}://", written) is not None
+
+
+def resolve_location(folder: Path, written: str) -> Path:
+    """Return a path, or a path-like object for a URL. The caller must have checked that URLs are allowed."""
+    if not is_url(written):
+        return folder / written
+    try:
+        from upath import UPath
+
+        location = UPath(written)
+        location.fs  # noqa: B018 (loads the protocol's library)
+    except ImportError as error:
+        raise InputError(f'To read a URL, run pip install ".[dask]" in auditor\'s folder. ({error})') from None
+    except ValueError:
+        raise InputError(f"'{written.partition(':')[0]}' is no protocol that fsspec knows. Correct the URL.") from None
+    return cast(Path, location)

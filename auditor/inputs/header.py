@@ -28,24 +28,24 @@ class ReadOptions:
     decimal: str | None = None
 
 
-def folded(name: str) -> str:
+def name_key(name: str) -> str:
     """Return a name without case, spaces or underscores, for comparison."""
     return re.sub(r"[\s_\ufeff\u200b]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def spelled_as_in(columns: Collection[str], names: Sequence[str]) -> list[str]:
     """Return a model's feature names as `columns` spell them. Converters replace spaces and signs by underscores."""
-    spellings = {folded(column): column for column in columns}
+    spellings = {name_key(column): column for column in columns}
     counts = Counter(map(_alphanumeric, columns))
     renamed = {_alphanumeric(column): column for column in columns if counts[_alphanumeric(column)] == 1}
     return [
-        name if name in columns else spellings.get(folded(name)) or renamed.get(_alphanumeric(name), name)
+        name if name in columns else spellings.get(name_key(name)) or renamed.get(_alphanumeric(name), name)
         for name in names
     ]
 
 
 def _alphanumeric(name: str) -> str:
-    return re.sub(r"\W", "", folded(name))
+    return re.sub(r"\W", "", name_key(name))
 
 
 def filled_width(row: Sequence[str]) -> int:
@@ -55,8 +55,10 @@ def filled_width(row: Sequence[str]) -> int:
 
 def count_expected(rows: Rows, expected: Collection[str]) -> list[int]:
     """Return how many of the expected names each row holds."""
-    wanted = {folded(name) for name in expected}
-    return [len(wanted.intersection(folded("\0".join(row)).split("\0"))) for row in rows]  # a row at a time is quicker
+    wanted = {name_key(name) for name in expected}
+    return [
+        len(wanted.intersection(name_key("\0".join(row)).split("\0"))) for row in rows
+    ]  # a row at a time is quicker
 
 
 def find_header(rows: Rows, request: ReadOptions, name: str) -> tuple[list[str], int]:
@@ -114,9 +116,9 @@ def unique_names(found: Sequence[str], expected: Collection[str], name: str) -> 
 
 def _respelled(found: Sequence[str], expected: Collection[str]) -> list[str]:
     exact = set(expected)
-    spellings = {folded(wanted): wanted for wanted in sorted(exact.difference(found))}
+    spellings = {name_key(wanted): wanted for wanted in sorted(exact.difference(found))}
     return [
-        cell if cell in exact else spellings.get(folded(cell), cell.strip() or f"Unnamed: {position}")
+        cell if cell in exact else spellings.get(name_key(cell), cell.strip() or f"Unnamed: {position}")
         for position, cell in enumerate(found)
     ]
 

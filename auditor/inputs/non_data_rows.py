@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auditor.errors import InputError
-from auditor.inputs.header import NOTE, folded
+from auditor.inputs.header import NOTE, name_key
 from auditor.inputs.numbers import MISSING, cast_number
 from auditor.inputs.table import Table
 from auditor.inputs.totals import ROUNDING, total_rows
@@ -22,7 +22,7 @@ MIN_ROWS_BELOW_UNITS, TRIAL_ROWS = 10, 1000  # the fewest and most rows from whi
 TOTAL_LABELS = {"total", "totals", "grandtotal", "sum"}
 
 
-class Skipped(StrEnum):
+class SkipReason(StrEnum):
     """Why a row of a file was skipped, as the dossier words it."""
 
     EMPTY = "Empty"
@@ -44,7 +44,12 @@ def non_data_rows(
         if len(columns) < 3 or not _is_note([column[row].as_py() for column in columns]):
             break
         is_note[row] = True
-    return {Skipped.EMPTY: is_empty, Skipped.HEADER: is_header, Skipped.UNITS: is_units, Skipped.NOTE: is_note}
+    return {
+        SkipReason.EMPTY: is_empty,
+        SkipReason.HEADER: is_header,
+        SkipReason.UNITS: is_units,
+        SkipReason.NOTE: is_note,
+    }
 
 
 def _repeats_header(columns: list[pa.ChunkedArray], header: list[str]) -> np.ndarray:
@@ -79,7 +84,7 @@ def totals_in(table: Table, named: Sequence[str]) -> np.ndarray:
     cases = np.flatnonzero(~is_total)
     for row in cases[[0, -1]] if len(cases) > 2 else ():
         cells = table.frame.iloc[row].dropna()
-        if cells.empty or folded(word := str(cells.iloc[0])).rstrip(":") not in TOTAL_LABELS:
+        if cells.empty or name_key(word := str(cells.iloc[0])).rstrip(":") not in TOTAL_LABELS:
             continue
         if (table.frame[cells.index[0]].iloc[cases] == word).sum() > 1:
             continue

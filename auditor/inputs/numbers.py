@@ -17,14 +17,20 @@ CURRENCY = "$€£¥₹"
 # As Excel's accounting formats show zero: a dash that is padded to the decimal places, or beside a currency sign.
 ACCOUNTING_ZERO = rf"^(\s+-\s{{2,}}|\s*[{CURRENCY}]\s*-\s*|\s*-\s*[{CURRENCY}]\s*)$"
 TRIAL_ROWS = 100  # tried first, which quickly rules out most columns of text
+NUMPY_SCALAR = r"np\.float\d+\(([^)]*)\)"
+# The last list in a cell, since Spark's struct has its `values` after the type, the size and the indices.
+BEFORE_LIST = r"(?s)^(?:.*\[|.*[({])\s*"
+AFTER_LIST = r"(?s)[\s,]*[\])}].*"
+IN_BRACKETS = r"(?s)[\[({].*[\])}]"
+SEPARATOR = r"\s*[,;]\s*|\s+"
 
 
-def plain_numbers(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+def parse_numbers(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Return any column as float64, and a mask of the values that are neither numbers nor blanks."""
     if values.dtype.kind in "biuf":
         return values.to_numpy(dtype=np.float64, na_value=np.nan), np.zeros(len(values), dtype=bool)
     if isinstance(values.dtype, pd.CategoricalDtype):
-        numbers, unread = plain_numbers(values.cat.categories.to_series())
+        numbers, unread = parse_numbers(values.cat.categories.to_series())
         codes = values.cat.codes.to_numpy()
         return np.append(numbers, np.nan)[codes], np.append(unread, False)[codes]
     texts = values.astype("str").str.strip()
@@ -81,3 +87,34 @@ def _strip_formatting(texts: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray |
         return None  # amounts in two currencies are not on one scale
     signed = pc.replace_substring_regex(texts, r"^(.*)-$|^.*\((.*)\)$|^.*−(.*)$", r"-\1\2\3")
     return pc.replace_substring(pc.replace_substring_regex(signed, rf"{grouping}|[{CURRENCY}]|^\+", ""), "%", "e-2")
+
+
+def holds_vectors(values: pd.Series) -> bool:
+    """Return whether most of the first non-blank cells are lists of two or more numbers."""
+    if values.dtype.kind != "O":
+        return False
+    first = values[values.notna() & ~values.isin(MISSING)].head(TRIAL_ROWS)
+    vectors, unread = as_vectors(first)
+    return vectors.shape[1] > 1 and bool(unread.mean() < 0.5)
+
+
+def as_vectors(values: pd.Series, width: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Return a matrix with a row for each cell (NaN if blank), and a mask of the cells that are no list of that width.
+
+    `width` defaults to the commonest length.
+    """
+    texts = values.astype("str").str.strip()
+    is_filled = (texts.notna() & ~texts.isin(MISSING)).to_numpy()
+    cells = pc.replace_substring_regex(pa.array(texts.fillna(""), pa.large_string()), NUMPY_SCALAR, r"\1")
+    is_list = np.asarray(pc.match_substring_regex(cells, IN_BRACKETS))
+    for surrounding in (BEFORE_LIST, AFTER_LIST):
+        cells = pc.replace_substring_regex(cells, surrounding, "")
+    items = pc.split_pattern_regex(cells, SEPARATOR)
+    lengths = np.asarray(pc.list_value_length(items))
+    width = width or int(np.bincount(lengths[is_list], minlength=1).argmax())
+    fits = is_list & (lengths == width)
+    numbers, is_text = parse_numbers(pc.list_flatten(items.filter(fits)).to_pandas())
+    vectors = np.full((len(values), width), np.nan)
+    vectors[fits] = numbers.reshape(fits.sum(), width)
+    fits[fits] = ~is_text.reshape(fits.sum(), width).any(axis=1)
+    return vectors, is_filled & ~fits

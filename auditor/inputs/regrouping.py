@@ -10,7 +10,7 @@ import numpy as np
 
 from auditor.inputs.partitions import Partitions, rows_in_partition
 from auditor.inputs.table import Table
-from auditor.stats.resampling import mix
+from auditor.stats.resampling import splitmix64
 from auditor.workers.base import Workers
 
 T = TypeVar("T")
@@ -71,7 +71,7 @@ class _SortedPartition(NamedTuple):
 
 def _shuffle(table: Partitions, by: Hashes, count: int, workers: Workers) -> Partitions:
     def sort(part: Table) -> _SortedPartition:
-        destinations = (mix(by(part), SALT) % np.uint64(count)).astype(np.intp)
+        destinations = (splitmix64(by(part), SALT) % np.uint64(count)).astype(np.intp)
         order = np.argsort(destinations, kind="stable")
         return _SortedPartition(part.take(order), np.searchsorted(destinations[order], np.arange(count + 1)))
 

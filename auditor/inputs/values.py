@@ -11,7 +11,7 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.inputs.dates import UnreadableDate, parse_dates
-from auditor.inputs.numbers import MISSING, TRIAL_ROWS, plain_numbers
+from auditor.inputs.numbers import MISSING, TRIAL_ROWS, parse_numbers
 from auditor.inputs.table import EXACT_IN_FLOAT, Table
 from auditor.wording import listed
 
@@ -37,7 +37,7 @@ RECENT = ("1980-01-01", "2060-01-01")  # a number is taken for a date only if it
 def as_numbers(table: Table, column: str) -> np.ndarray:
     """Return the column as float64, with NaN for blanks. Raise InputError for a cell that is not a number."""
     values = table.frame[column]
-    numbers, unread = plain_numbers(values)
+    numbers, unread = parse_numbers(values)
     if unread.any():
         row = int(unread.argmax())
         others = f", nor are {unread.sum() - 1:,} more in this column" if unread.sum() > 1 else ""
@@ -134,7 +134,7 @@ def quoted(labels: Iterable[str], most: int = 6) -> str:
     return listed((f"'{label}'" for label in labels), most)
 
 
-def gist(label: str) -> str:
+def label_key(label: str) -> str:
     """Return a key that ignores case, spacing and a final stop: "Zürich", "ZÜRICH" and "Zürich." share one."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
@@ -159,9 +159,9 @@ def _numeric_order(levels: pd.Series) -> np.ndarray | None:
 
 
 def _all_numbers(values: pd.Series) -> np.ndarray | None:
-    if plain_numbers(values.head(TRIAL_ROWS))[1].any():  # spares a million dates or names the trial
+    if parse_numbers(values.head(TRIAL_ROWS))[1].any():  # spares a million dates or names the trial
         return None
-    numbers, unread = plain_numbers(values)
+    numbers, unread = parse_numbers(values)
     return None if unread.any() else numbers
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from auditor.errors import InputError, nearest
-from auditor.inputs.header import HEAD_ROWS, ReadOptions, count_expected, find_header, folded
+from auditor.inputs.header import HEAD_ROWS, ReadOptions, count_expected, find_header, name_key
 from auditor.inputs.text import check_expansion
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def _choose_sheet(path: Path, request: ReadOptions) -> Any:
         book = CalamineWorkbook.from_filelike(file)
     if request.sheet is not None:
         for title in sorted(book.sheet_names, key=lambda title: title != request.sheet):
-            if folded(title) == folded(request.sheet):
+            if name_key(title) == name_key(request.sheet):
                 return book.get_sheet_by_name(title, load_merged_cells=True)
         raise InputError(f"{path.name} has no sheet '{request.sheet}'. {nearest(request.sheet, book.sheet_names)}")
     shown = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]

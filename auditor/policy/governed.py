@@ -15,8 +15,8 @@ from auditor.card.tree import Key
 from auditor.errors import InputError, nearest
 from auditor.policy.declared import card_keys
 from auditor.policy.settings import with_setting
-from auditor.record.policy import OWN_FINDING, UNDECLARED
-from auditor.sections.stress.settings import Stress
+from auditor.record.facts import OWN_FINDING, UNDECLARED
+from auditor.sections.stress.settings import StressSettings
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def _tightened(card: Card, policy: Policy) -> Card:
 
 def _with_policy_scenarios(card: Card, policy: Policy) -> Card:
     """Add the policy's scenarios, and rename any of the card's that would replace one that the policy relies on."""
-    built_in = Stress().names(card.columns.grouped_by)
+    built_in = StressSettings().names(card.columns.grouped_by)
     required = {each.scenario for each in policy.requirements if each.scenario in built_in}
     required |= {each.name for each in policy.scenarios}
     renamed = {each.name: f"{each.name} (the card’s own)" for each in card.stress.scenarios if each.name in required}

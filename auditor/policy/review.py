@@ -11,7 +11,7 @@ from auditor.card.spelling import loosely
 from auditor.policy.declared import lookup, undeclared
 from auditor.policy.governed import GovernedCard
 from auditor.record.base import Group
-from auditor.record.policy import OWN_FINDING, REVIEW, UNDECLARED, AppliedPolicy
+from auditor.record.facts import OWN_FINDING, REVIEW, UNDECLARED, AppliedPolicy
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES, Check, Finding, failing
 from auditor.record.tags import Tag

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.probes.perturbing import Changes, Column, column_of, joined
+from auditor.probes.perturbing import Changes, Column, column_of, concat_columns
 from auditor.stats.cases import Cases
 from auditor.study.predictor import unpredicted
 from auditor.study.rows import Rows
@@ -23,7 +23,7 @@ K = TypeVar("K")
 
 
 @dataclass(frozen=True, eq=False)
-class Copy:
+class PerturbedCopy:
     """The rows, or those at the positions `at`, with some columns replaced."""
 
     changes: Changes = field(default_factory=dict)
@@ -34,49 +34,53 @@ class Copy:
 
 
 @dataclass(frozen=True)
-class Failure:
+class ModelFailure:
     """The model raised, or returned NaN if `error` is None. Only the type is kept: the message may quote a row."""
 
     error: str | None = None
 
 
-def rows_within(budget: int, copies: int, least: int, most: int) -> int:
+def rows_per_copy(budget: int, copies: int, least: int, most: int) -> int:
     """Return the rows that each copy gets from a budget, within bounds. A time budget would not be reproducible."""
     return min(max(budget // max(copies, 1), least), most)
 
 
-def altered(rows: Rows, changes: Changes) -> Rows:
+def with_changes(rows: Rows, changes: Changes) -> Rows:
     """Return the rows with some columns replaced, and without predictions."""
     return replace(rows, table=rows.table.with_columns(changes), taken_from=None, scored=None, labelled={})
 
 
-def predict(study: Study, rows: Rows, copies: Sequence[Copy], start: Changes | None = None) -> list[Cases | Failure]:
+def predict_copies(
+    study: Study, rows: Rows, copies: Sequence[PerturbedCopy], start: Changes | None = None
+) -> list[Cases | ModelFailure]:
     """Return each copy's predictions or failure, in order. The changes in `start` apply first, to every copy."""
     columns = {name: column_of(rows, name) for name in study.features} | (start or {})
-    results: dict[Copy, Cases | Failure] = {}
+    results: dict[PerturbedCopy, Cases | ModelFailure] = {}
     for batch in _batches(rows, columns, copies):
         results |= _predict_batch(study, rows, columns, batch)
     return [results[copy] for copy in copies]
 
 
-def answers(study: Study, rows: Rows, copies: Mapping[K, Copy]) -> dict[K, Cases]:
+def successful_predictions(study: Study, rows: Rows, copies: Mapping[K, PerturbedCopy]) -> dict[K, Cases]:
     """Return the predictions of the copies on which the model does not fail."""
-    results = zip(copies, predict(study, rows, list(copies.values())), strict=True)
+    results = zip(copies, predict_copies(study, rows, list(copies.values())), strict=True)
     return {key: result for key, result in results if isinstance(result, Cases)}
 
 
-def whole_answers(study: Study, rows: Rows, sets: Mapping[K, Sequence[Copy]]) -> dict[K, list[Cases]]:
+def successful_prediction_sets(
+    study: Study, rows: Rows, sets: Mapping[K, Sequence[PerturbedCopy]]
+) -> dict[K, list[Cases]]:
     """Return the predictions of the sets of copies in which the model fails on none."""
-    found = answers(study, rows, {copy: copy for own in sets.values() for copy in own})
+    found = successful_predictions(study, rows, {copy: copy for own in sets.values() for copy in own})
     return {key: [found[copy] for copy in own] for key, own in sets.items() if all(copy in found for copy in own)}
 
 
-def _batches(rows: Rows, columns: Changes, copies: Sequence[Copy]) -> Iterator[list[Copy]]:
+def _batches(rows: Rows, columns: Changes, copies: Sequence[PerturbedCopy]) -> Iterator[list[PerturbedCopy]]:
     """Yield batches within the size limits. Copies that widen a dtype go apart, so that the rest keep their dtypes."""
     capacity = min(BATCH_ROWS, BATCH_CELLS // max(len(columns), 1))
     widening = {copy for copy in copies if any(new.dtype != columns[name].dtype for name, new in copy.changes.items())}
     for widens in (False, True):
-        batch: list[Copy] = []
+        batch: list[PerturbedCopy] = []
         filled = 0
         for copy in (copy for copy in copies if (copy in widening) == widens):
             size = len(copy.positions(rows))
@@ -89,7 +93,9 @@ def _batches(rows: Rows, columns: Changes, copies: Sequence[Copy]) -> Iterator[l
             yield batch
 
 
-def _predict_batch(study: Study, rows: Rows, columns: Changes, batch: list[Copy]) -> dict[Copy, Cases | Failure]:
+def _predict_batch(
+    study: Study, rows: Rows, columns: Changes, batch: list[PerturbedCopy]
+) -> dict[PerturbedCopy, Cases | ModelFailure]:
     """Score a batch in one call, and split it recursively if the model raises."""
     origin, lines = _interleaved(rows, batch)
     frame = pd.DataFrame({name: _batch_column(name, old, origin, lines) for name, old in columns.items()})
@@ -97,18 +103,18 @@ def _predict_batch(study: Study, rows: Rows, columns: Changes, batch: list[Copy]
         cases = study.predict(rows.facts.take(origin), frame)
     except InputError as error:
         if len(batch) == 1:
-            return {batch[0]: Failure(type(error.__cause__ or error).__name__)}
+            return {batch[0]: ModelFailure(type(error.__cause__ or error).__name__)}
     else:
         failed = unpredicted(cases)
-        return {copy: Failure() if failed[own].any() else cases.take(own) for copy, own in lines.items()}
-    results: dict[Copy, Cases | Failure] = {}
+        return {copy: ModelFailure() if failed[own].any() else cases.take(own) for copy, own in lines.items()}
+    results: dict[PerturbedCopy, Cases | ModelFailure] = {}
     size = ceil(len(batch) / PIECES)
     for first in range(0, len(batch), size):
         results |= _predict_batch(study, rows, columns, batch[first : first + size])
     return results
 
 
-def _interleaved(rows: Rows, batch: list[Copy]) -> tuple[np.ndarray, dict[Copy, np.ndarray]]:
+def _interleaved(rows: Rows, batch: list[PerturbedCopy]) -> tuple[np.ndarray, dict[PerturbedCopy, np.ndarray]]:
     """Return the source row of each line of the batch's table, and the lines of each copy.
 
     The versions of a row are adjacent, since trees score runs of similar rows faster.
@@ -119,11 +125,11 @@ def _interleaved(rows: Rows, batch: list[Copy]) -> tuple[np.ndarray, dict[Copy, 
     return origin[order], dict(zip(batch, np.split(np.argsort(order), ends[:-1]), strict=True))
 
 
-def _batch_column(name: str, old: Column, origin: np.ndarray, lines: dict[Copy, np.ndarray]) -> Column:
+def _batch_column(name: str, old: Column, origin: np.ndarray, lines: dict[PerturbedCopy, np.ndarray]) -> Column:
     """Return one column of the batch's table, by a single `take` from its old values followed by its new ones."""
     changing = [copy for copy in lines if name in copy.changes]
     if not changing:
         return old.take(origin)
     source, edited = origin.copy(), np.concatenate([lines[copy] for copy in changing])
     source[edited] = len(old) + np.arange(len(edited))
-    return joined([old, *(copy.changes[name] for copy in changing)]).take(source)
+    return concat_columns([old, *(copy.changes[name] for copy in changing)]).take(source)

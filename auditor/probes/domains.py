@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.inputs.dates import LOOKS_LIKE_A_DATE
-from auditor.inputs.models.kinds import Kind
+from auditor.inputs.models.feature_types import FeatureType
 from auditor.inputs.values import label_of
 from auditor.probes.perturbing import column_of, floats
 from auditor.sections.explanations.settings import Range
@@ -18,7 +18,7 @@ from auditor.study.privacy import shared_range, showable_values
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
-ROWS = 10_000
+DOMAIN_ROWS = 10_000
 FEW_VALUES = 50  # up to this many distinct values may be codes or grades, with nothing valid between them
 REPEATS, REPEATS_IF_WHOLE = 5, 2  # the mean count per value at which the values seen are taken to be all
 NORMAL_IQR = 1.349  # the interquartile range of a standard normal distribution
@@ -28,7 +28,7 @@ UNSEEN = "~never seen"  # it sorts last: XGBoost raises only then, and otherwise
 
 
 @dataclass(frozen=True, eq=False)
-class Quantity:
+class NumericDomain:
     """The domain of a feature that is measured or counted."""
 
     name: str
@@ -61,7 +61,7 @@ class Quantity:
 
 
 @dataclass(frozen=True, eq=False)
-class Category:
+class CategoricalDomain:
     """The domain of text, booleans, codes and dates: features that can only take values that were seen."""
 
     name: str
@@ -70,18 +70,18 @@ class Category:
     unseen: Any = None  # a value that the model cannot know, where there can be one
 
 
-Domain = Quantity | Category
+Domain = NumericDomain | CategoricalDomain
 
 
 @memoize
-def domains(study: Study) -> dict[str, Domain]:
-    rows = study.test.sample(ROWS)
+def feature_domains(study: Study) -> dict[str, Domain]:
+    rows = study.test.sample(DOMAIN_ROWS)
     return {name: _domain(study, rows, name, position) for position, name in enumerate(study.features)}
 
 
 @memoize
-def quantities(study: Study) -> dict[str, Quantity]:
-    return {name: domain for name, domain in domains(study).items() if isinstance(domain, Quantity)}
+def numeric_domains(study: Study) -> dict[str, NumericDomain]:
+    return {name: domain for name, domain in feature_domains(study).items() if isinstance(domain, NumericDomain)}
 
 
 def _domain(study: Study, rows: Rows, name: str, position: int) -> Domain:
@@ -94,7 +94,9 @@ def _domain(study: Study, rows: Rows, name: str, position: int) -> Domain:
     return _category(study, rows, name, expected, holds_codes)
 
 
-def _category(study: Study, rows: Rows, name: str, expected: Kind | None, holds_codes: bool) -> Category:
+def _category(
+    study: Study, rows: Rows, name: str, expected: FeatureType | None, holds_codes: bool
+) -> CategoricalDomain:
     column, counts = column_of(rows, name), rows.frame[name].value_counts()
     common = list(counts.index[counts > 0])
     showable = frozenset() if column.dtype.kind in "mM" else showable_values(study.test, name)
@@ -104,7 +106,7 @@ def _category(study: Study, rows: Rows, name: str, expected: Kind | None, holds_
         is_text and not all(re.match(LOOKS_LIKE_A_DATE, str(value)) for value in common[:FEW_VALUES])
     )
     unseen = _unseen(common, None if expected is None else expected.levels) if can_be_new and common else None
-    return Category(name, levels, next(iter(common), np.nan), unseen)
+    return CategoricalDomain(name, levels, next(iter(common), np.nan), unseen)
 
 
 def _unseen(seen: list[Any], known: pd.Index | None) -> Any:
@@ -120,7 +122,7 @@ def _unseen(seen: list[Any], known: pd.Index | None) -> Any:
     )
 
 
-def _quantity(study: Study, rows: Rows, name: str, numbers: np.ndarray) -> Quantity:
+def _quantity(study: Study, rows: Rows, name: str, numbers: np.ndarray) -> NumericDomain:
     known, minimum = numbers[is_known := ~np.isnan(numbers)], study.card.privacy.min_group
     values, counts = np.unique(known, return_counts=True)
     tail = min(max(TAIL, minimum / len(known)), WIDEST_TAIL)
@@ -139,7 +141,7 @@ def _quantity(study: Study, rows: Rows, name: str, numbers: np.ndarray) -> Quant
     first, last = values[0], values[-1]
     sentinel = values[counts.argmax()] if not are_few and counts.max() > POINT_MASS * len(known) else np.nan
     lowest = first if first >= 0 or first == sentinel else -np.inf
-    return Quantity(
+    return NumericDomain(
         name,
         float(centre),
         spread,

@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
+from auditor import importing
 from auditor.stats.binning import bin_of
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 BINS = 32
@@ -17,7 +20,7 @@ LEVELS = 60  # the commonest values of a category; the others share one code
 
 
 @dataclass(frozen=True, eq=False)
-class Feature:
+class EncodedFeature:
     """A column's encoding: `edges` for numbers and dates (as days), else `levels`, the commonest first."""
 
     name: str
@@ -35,27 +38,27 @@ class Feature:
 
 
 @memoize
-def feature(study: Study, column: str) -> Feature:
+def encode_feature(study: Study, column: str) -> EncodedFeature:
     """Return the column's encoding, fitted on the training set if that has the column, else on the test set."""
     train = study.sets.get("train")
     rows = (train if train and column in train.columns else study.test).sample(SEARCH_ROWS)
     if rows.frame[column].dtype.kind not in "iufM":
         labels = rows.labels(column)
         counts = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.categories))
-        return Feature(column, levels=tuple(labels.categories[np.argsort(-counts, kind="stable")[:LEVELS]]))
+        return EncodedFeature(column, levels=tuple(labels.categories[np.argsort(-counts, kind="stable")[:LEVELS]]))
     known = np.sort(as_floats(rows.frame[column]))
     known = known[: np.count_nonzero(~np.isnan(known))]
     rises = known[1:][known[1:] > known[:-1]]
     edges = rises if len(rises) < BINS else np.unique(known[np.arange(1, BINS) * len(known) // BINS])
-    return Feature(column, edges=edges)
+    return EncodedFeature(column, edges=edges)
 
 
-def features(study: Study, columns: Sequence[str] | None = None) -> list[Feature]:
+def encode_features(study: Study, columns: Sequence[str] | None = None) -> list[EncodedFeature]:
     """Return the encodings of the columns, by default of the model's features."""
-    return [feature(study, column) for column in (study.features if columns is None else columns)]
+    return [encode_feature(study, column) for column in (study.features if columns is None else columns)]
 
 
-def numbers(rows: Rows, feature: Feature) -> np.ndarray:
+def encoded_values(rows: Rows, feature: EncodedFeature) -> np.ndarray:
     """Return the values, or a category's codes, with NaN where blank or infinite."""
     if feature.is_number:
         return as_floats(rows.frame[feature.name])
@@ -65,16 +68,16 @@ def numbers(rows: Rows, feature: Feature) -> np.ndarray:
 
 
 @memoize
-def bins(rows: Rows, feature: Feature) -> np.ndarray:
+def bin_codes(rows: Rows, feature: EncodedFeature) -> np.ndarray:
     """Return each row's bin. Bin i of a number holds the values from `edges[i - 1]` to under `edges[i]`."""
-    values = numbers(rows, feature)
+    values = encoded_values(rows, feature)
     codes = values if feature.edges is None else bin_of(values, feature.edges)
     return np.where(np.isnan(values), feature.bins - 1, codes).astype(np.uint8)
 
 
-def matrix(rows: Rows, chosen: Sequence[Feature]) -> np.ndarray:
+def encoded_matrix(rows: Rows, chosen: Sequence[EncodedFeature]) -> np.ndarray:
     """Return the encoded values, as rows by features."""
-    return np.array([numbers(rows, each) for each in chosen]).T
+    return np.array([encoded_values(rows, each) for each in chosen]).T
 
 
 def as_floats(values: pd.Series) -> np.ndarray:
@@ -83,3 +86,32 @@ def as_floats(values: pd.Series) -> np.ndarray:
         return ((values.dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(float)
     floats = (values if values.dtype.kind in "iuf" else pd.to_numeric(values, errors="coerce")).to_numpy(float)
     return np.where(infinite, np.nan, floats) if (infinite := np.isinf(floats)).any() else floats
+
+
+def binned_matrix(rows: Rows, features: Sequence[EncodedFeature]) -> np.ndarray:
+    """Return the boosted model's input: each feature's bin, or NaN for a blank. Binning once saves most of the time."""
+    return np.array(
+        [np.where(bin_codes(rows, each) == each.bins - 1, np.nan, bin_codes(rows, each)) for each in features]
+    ).T
+
+
+def fit_boosted(
+    x: np.ndarray,
+    y: np.ndarray,
+    features: Sequence[EncodedFeature],
+    *,
+    classify: bool,
+    rounds: int = 40,
+    **settings: Any,
+) -> Any:
+    """Return a fitted scikit-learn histogram gradient boosting model. `settings` go to its constructor."""
+    with importing.ONE_AT_A_TIME:
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+    kind = HistGradientBoostingClassifier if classify else HistGradientBoostingRegressor
+    usual = {"learning_rate": 0.2, "max_leaf_nodes": 8, "l2_regularization": 1.0, "early_stopping": False}
+    categorical = [not each.is_number for each in features]
+    model = kind(max_iter=rounds, categorical_features=categorical, random_state=0, **usual | settings)
+    x = np.where(np.isnan(x).all(axis=0), 0, x)  # it cannot bin a column that is all blank
+    with threadpool_limits(1, "openmp"):  # sums over several threads differ in their last digits
+        return model.fit(x, y)

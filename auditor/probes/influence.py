@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from auditor import importing
-from auditor.probes.copies import Copy, answers, rows_within
-from auditor.probes.domains import Quantity, domains
+from auditor.probes.copies import PerturbedCopy, rows_per_copy, successful_predictions
+from auditor.probes.domains import NumericDomain, feature_domains
 from auditor.probes.outputs import mean_movement
-from auditor.probes.perturbing import column_of, donors, floats, shuffled
+from auditor.probes.perturbing import column_of, draw_donors, floats, shuffled
 from auditor.stats.cases import Cases
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
@@ -29,11 +29,13 @@ class PermutationScreen(NamedTuple):
 
 
 @memoize
-def first_look(study: Study) -> PermutationScreen:
+def permutation_screen(study: Study) -> PermutationScreen:
     """Shuffle each feature once in a small sample, and return the predictions and how far they moved."""
-    rows = study.test.enriched_sample(rows_within(BUDGET, len(study.features), LEAST_ROWS, MOST_ROWS))
-    drawn = donors(rows, study.rng("first look"))
-    scored = answers(study, rows, {name: Copy(shuffled(rows, [name], drawn)) for name in study.features})
+    rows = study.test.enriched_sample(rows_per_copy(BUDGET, len(study.features), LEAST_ROWS, MOST_ROWS))
+    drawn = draw_donors(rows, study.rng("first look"))
+    scored = successful_predictions(
+        study, rows, {name: PerturbedCopy(shuffled(rows, [name], drawn)) for name in study.features}
+    )
     moved = {name: mean_movement(study, rows.cases, cases) for name, cases in scored.items()}
     return PermutationScreen(rows, scored, dict(sorted(moved.items(), key=lambda item: -item[1])))
 
@@ -41,11 +43,11 @@ def first_look(study: Study) -> PermutationScreen:
 @memoize
 def by_influence(study: Study) -> list[str]:
     """Return all features, ordered by how far shuffling them moves the output."""
-    return list(dict.fromkeys([*first_look(study).moved, *study.features]))
+    return list(dict.fromkeys([*permutation_screen(study).moved, *study.features]))
 
 
 @memoize
-def correlated_sets(study: Study) -> list[list[str]]:
+def correlated_clusters(study: Study) -> list[list[str]]:
     """Return single-linkage clusters of the features by absolute rank correlation, most influential first."""
     with importing.ONE_AT_A_TIME:
         from scipy.sparse.csgraph import connected_components
@@ -63,8 +65,8 @@ def correlated_sets(study: Study) -> list[list[str]]:
 
 def _ranks_or_indicators(study: Study, rows: Rows, name: str) -> np.ndarray:
     """Return one row of ranks for a number, or one indicator row for each common level of a category."""
-    domain, column = domains(study)[name], column_of(rows, name)
-    if isinstance(domain, Quantity):
+    domain, column = feature_domains(study)[name], column_of(rows, name)
+    if isinstance(domain, NumericDomain):
         return np.nan_to_num(pd.Series(floats(column)).rank(pct=True).to_numpy(), nan=0.5)[None]
     levels = list(domain.levels.values())[:LEVELS_COMPARED]
     return np.array([column == level for level in levels] or [np.zeros(len(rows))], float)

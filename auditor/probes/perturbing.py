@@ -10,7 +10,7 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
-from auditor.stats.resampling import mix
+from auditor.stats.resampling import splitmix64
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
 from auditor.study.study import Study
@@ -19,9 +19,9 @@ Column = Any  # a NumPy array of numbers or booleans, or else a pandas array
 Changes = dict[str, Column]  # new columns, matched to rows by position
 
 
-def chance(study: Study, keys: np.ndarray, purpose: str) -> np.ndarray:
+def keyed_uniform(study: Study, keys: np.ndarray, purpose: str) -> np.ndarray:
     """Return a uniform number in (0, 1) hashed from each key, so that a row draws the same in any sample or order."""
-    hashed = mix(keys, crc32(f"{study.card.evaluation.seed} {purpose}".encode()))
+    hashed = splitmix64(keys, crc32(f"{study.card.evaluation.seed} {purpose}".encode()))
     return ((hashed >> np.uint64(12)) + 0.5) / 2.0**52
 
 
@@ -65,12 +65,12 @@ def blanked(column: Column, where: np.ndarray | bool = True) -> Column:
     return column.take(np.where(where, -1, np.arange(len(column))), allow_fill=True)
 
 
-def mixed(column: Column, other: Column, where: np.ndarray) -> Column:
+def replace_where(column: Column, other: Column, where: np.ndarray) -> Column:
     """Return the column with the values of `other` where the mask is true."""
-    return joined([column, other]).take(np.arange(len(column)) + len(column) * where)
+    return concat_columns([column, other]).take(np.arange(len(column)) + len(column) * where)
 
 
-def joined(pieces: list[Column]) -> Column:
+def concat_columns(pieces: list[Column]) -> Column:
     """Concatenate pieces of one column, without pandas' fallback to the object dtype."""
     if all(isinstance(piece, np.ndarray) for piece in pieces):
         return np.concatenate(pieces)
@@ -82,12 +82,12 @@ def joined(pieces: list[Column]) -> Column:
 
 def differs(column: Column, other: Column) -> np.ndarray:
     """Return a mask of the unequal values. Two blanks are equal."""
-    both = joined([column, other])
+    both = concat_columns([column, other])
     old, new = both[: len(column)], both[len(column) :]
     return (old != new) & ~(pd.isna(old) & pd.isna(new))
 
 
-def donors(rows: Rows, rng: np.random.Generator, within: np.ndarray | None = None) -> np.ndarray:
+def draw_donors(rows: Rows, rng: np.random.Generator, within: np.ndarray | None = None) -> np.ndarray:
     """Return a random donor row for each row, independent of row order, and from its own `within` group if given."""
     alike = np.zeros(len(rows)) if within is None else within
     order, weight = np.lexsort((rows.key, alike)), rows.facts.weight

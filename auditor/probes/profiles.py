@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from auditor import wording
-from auditor.probes.encoding import feature, numbers
+from auditor.probes.encoding import encode_feature, encoded_values
 from auditor.study.levels import MISSING
 from auditor.study.privacy import showable_values
 from auditor.study.rows import Rows
@@ -17,7 +17,7 @@ FEWEST_PEOPLE = 10
 VARIES = "varies"
 
 
-def typical(study: Study, rows: Rows, which: np.ndarray, columns: Sequence[str]) -> dict[str, str] | None:
+def typical_profile(study: Study, rows: Rows, which: np.ndarray, columns: Sequence[str]) -> dict[str, str] | None:
     """Return the chosen rows' typical value in each column, as text, or None if they are too few people.
 
     `rows` are test rows, and `which` is a mask or positions. Each person counts once.
@@ -31,9 +31,9 @@ def typical(study: Study, rows: Rows, which: np.ndarray, columns: Sequence[str])
 
 
 def _typical_value(study: Study, rows: Rows, chosen: np.ndarray, column: str) -> str:
-    if not (encoded := feature(study, column)).is_number:
+    if not (encoded := encode_feature(study, column)).is_number:
         return _mode(study, rows.labels(column)[chosen], column)
-    values = numbers(rows, encoded)[chosen]
+    values = encoded_values(rows, encoded)[chosen]
     known = values[~np.isnan(values)]
     if len(known) < len(values) / 2:
         return MISSING

@@ -6,7 +6,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
-from auditor.wording import Bounded
+from auditor.wording import Bounded, in_quotes
+
+Group = dict[str, str]  # column: value; empty for all rows
 
 
 class Part(BaseModel):
@@ -26,7 +28,6 @@ def _to_digits(digits: int) -> AfterValidator:
 
 Number = Annotated[float | None, _to_digits(12)]
 Coordinate = Annotated[float | None, _to_digits(6)]  # of a point in a figure
-Group = dict[str, str]  # column: value; empty for all rows
 
 
 class Interval(Part):
@@ -49,3 +50,26 @@ def side_of(estimate: Bounded, reference: float = 0) -> int:
     if estimate.low is None or estimate.high is None:
         return 0
     return (estimate.low > reference) - (estimate.high < reference)
+
+
+class Contrast(Part):
+    """Two results on one metric."""
+
+    first: Interval
+    second: Interval
+    gain: Number  # of the first; a share of the larger value for a metric in the outcome's units
+    p_value: Number
+
+
+class ReferenceLimits(Part):
+    """Why a quick reference model may say little about the audited one."""
+
+    unread: list[str] = []  # features with too many different values for it, such as text
+    is_weak: bool = False  # it found almost none of the skill that the audited model shows
+
+    @property
+    def reason(self) -> str:
+        """A sentence, or nothing where the reference model can be relied on."""
+        if self.unread:
+            return f"A quick reference model cannot read {in_quotes(self.unread, 3)}: there are too many values."
+        return "A quick reference model finds almost nothing in these features." * self.is_weak

@@ -3,8 +3,13 @@
 from datetime import date
 from typing import Literal
 
+from auditor.card.policy import Policy, SignOff
 from auditor.record.base import Number, Part
 from auditor.tasks.traits import TaskName
+
+REVIEW = "review"  # the section of the policy's own checks
+UNDECLARED = "missing-declaration"
+OWN_FINDING = "validator-finding"
 
 
 class Provenance(Part):
@@ -113,3 +118,13 @@ IMPACT_RATIO = MetricFacts(
     meaning="A group's rate of the favourable decision, over that of the reference or the most favoured group.",
     ideal=1,
 )
+
+
+class AppliedPolicy(Part):
+    """The record's card is the one in force: it has the policy's requirements after its own, and the tighter limits."""
+
+    rules: Policy
+    digest: str
+    first_requirement: int  # the requirements from this index on are the policy's
+    overruled: dict[str, float] = {}  # what the card asked for and did not get, by card key
+    signed: list[SignOff] = []  # the sign-offs that are not for some other version of the model

@@ -8,8 +8,7 @@ from auditor.card.schema import Card
 from auditor.record.base import Part
 from auditor.record.changes import Changes
 from auditor.record.custom import Result
-from auditor.record.facts import MetricFacts, Provenance, StudyFacts, Terms, UnusedKey
-from auditor.record.policy import AppliedPolicy
+from auditor.record.facts import AppliedPolicy, MetricFacts, Provenance, StudyFacts, Terms, UnusedKey
 from auditor.record.rows import (
     MODEL,
     AuditConclusion,

@@ -16,7 +16,7 @@ VERBS = {"better": "beats", "worse": "does worse than"}
 
 
 @dataclass(frozen=True)
-class Standing:
+class BaselineSummary:
     """The model's headline measure and that of the strongest baseline, with the outcome of their comparison."""
 
     model: Measure
@@ -33,7 +33,7 @@ class Standing:
         return VERBS.get(self.reading, "is not shown to beat")
 
 
-def reading_of(record: Record, comparison: Comparison) -> Reading:
+def comparison_outcome(record: Record, comparison: Comparison) -> Reading:
     """Return whether the model is significantly better or worse than the baseline, or only different."""
     if not (side := side_of(comparison)):
         return "unclear"
@@ -52,7 +52,7 @@ def deciding_comparisons(record: Record) -> list[Comparison]:
     return [row for row in deciding if row.at == record.metrics[row.metric].at]
 
 
-def standing(record: Record) -> Standing | None:
+def baseline_summary(record: Record) -> BaselineSummary | None:
     """Return the least favourable baseline comparison, or the headline measure alone if there is none."""
     margins = [
         (_margin(record, row, row.difference), row)
@@ -62,24 +62,24 @@ def standing(record: Record) -> Standing | None:
     closest = min(margins, key=itemgetter(0))[1] if margins else None
     if closest and (model := record.measure(closest.metric, at=closest.at)):
         baseline = record.measure(closest.metric, subject=closest.against, at=closest.at)
-        return Standing(model, baseline, reading_of(record, closest))
+        return BaselineSummary(model, baseline, comparison_outcome(record, closest))
     model = record.measure(record.study.headline)
-    return Standing(model) if model and model.value is not None else None
+    return BaselineSummary(model) if model and model.value is not None else None
 
 
 def _margin(record: Record, row: Comparison, difference: float) -> tuple[int, bool, float]:
     """Return a sort key that puts the model's least favourable comparison first."""
     lead = -difference if record.metrics[row.metric].sign < 0 else difference
-    return WORST_FIRST.index(reading_of(record, row)), row.metric != record.study.headline, lead
+    return WORST_FIRST.index(comparison_outcome(record, row)), row.metric != record.study.headline, lead
 
 
 def result_sentence(record: Record, measure: Measure) -> str:
     return f"The model’s {record.label(measure.metric, measure.at)} is {wording.estimate(measure)}."
 
 
-def standing_sentence(record: Record) -> str:
+def baseline_sentence(record: Record) -> str:
     """Return a sentence on the model against its strongest baseline, or "" if it was not measured."""
-    if (summary := standing(record)) is None:
+    if (summary := baseline_summary(record)) is None:
         return ""
     if summary.baseline is None:
         return result_sentence(record, summary.model)

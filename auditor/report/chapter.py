@@ -1,10 +1,10 @@
 """The list of chapters, and what each hands to the dossier."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from auditor.record.sections import SECTIONS
 from auditor.report.charts import Figure
@@ -47,3 +47,12 @@ class Chapter:
     figures: Mapping[str, Figure | None] = field(default_factory=dict)  # placed by `figure(name)` in the template
     values: Mapping[str, Any] = field(default_factory=dict)  # each is a variable of the template
     exhibits: Sequence[Exhibit] = ()
+
+
+T = TypeVar("T")
+
+
+def shortlist(items: Sequence[T], most: int, rank: Callable[[T], Any]) -> list[T]:
+    """Return the `most` items with the lowest rank, in their original order."""
+    places = sorted(range(len(items)), key=lambda place: rank(items[place]))[:most]
+    return [items[place] for place in sorted(places)]

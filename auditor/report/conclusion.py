@@ -7,7 +7,7 @@ from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES, AuditConclusion, Finding, margin
 from auditor.record.tags import Tag
 from auditor.report import scope
-from auditor.report.baseline_comparison import standing_sentence
+from auditor.report.baseline_comparison import baseline_sentence
 from auditor.report.causes import group_by_cause
 from auditor.report.phrases import as_sentence, spelled, spelled_count
 from auditor.report.requirements import requirements
@@ -154,7 +154,7 @@ def _result(record: Record) -> str:
     """Return the sentence on the headline metric and the strongest baseline."""
     if not record.study.sets["test"].has_outcomes:
         return "The test set has no outcomes, so nothing here shows whether the predictions are right."
-    if not (sentence := standing_sentence(record)):
+    if not (sentence := baseline_sentence(record)):
         return "The model’s overall performance was not measured."
     if invalidating_findings(record):
         return f"Taken at face value, {lower_first(sentence)}"

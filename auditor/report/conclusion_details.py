@@ -6,7 +6,7 @@ from auditor import wording
 from auditor.record.record import Record
 from auditor.record.tags import Tag
 from auditor.report import scope
-from auditor.report.baseline_comparison import result_sentence, standing, standing_sentence
+from auditor.report.baseline_comparison import baseline_sentence, baseline_summary, result_sentence
 from auditor.report.conclusion import invalidating_findings, open_findings
 from auditor.report.declarations import failed_assumptions
 from auditor.report.maps import Strength, entries
@@ -25,10 +25,10 @@ def supported(record: Record) -> Sentences:
     if invalidating_findings(record):
         yield "No claim about performance, until the test has been put right and repeated."
         return
-    if not record.study.sets["test"].has_outcomes or not (result := standing(record)):
+    if not record.study.sets["test"].has_outcomes or not (result := baseline_summary(record)):
         yield "No claim about performance, which was not measured."
         return
-    yield standing_sentence(record) if result.reading == "better" else result_sentence(record, result.model)
+    yield baseline_sentence(record) if result.reading == "better" else result_sentence(record, result.model)
     if met := _with_status(record, "met"):
         yield f"It meets {_the_requirements(met)}."
     if found := strengths(record):
@@ -51,9 +51,9 @@ def strengths(record: Record) -> str:
 
 def counts_against(record: Record) -> Sentences:
     """Yield what counts against the model: baselines, failed requirements, and open or waived findings."""
-    result = standing(record)
+    result = baseline_summary(record)
     if result and result.baseline and result.reading != "better":
-        yield standing_sentence(record)
+        yield baseline_sentence(record)
     if failed := _with_status(record, "not_met"):
         yield f"It fails {_the_requirements(failed)}."
     covered_above = record.codes_tagged(Tag.BASELINE, Tag.REQUIREMENT)

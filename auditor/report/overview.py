@@ -14,10 +14,10 @@ from auditor.report.causes import group_by_cause
 from auditor.report.chapter import TITLES
 from auditor.report.conclusion import conclusion
 from auditor.report.declarations import topic_summaries
-from auditor.report.gaps import not_assessed
 from auditor.report.page_one import plan_page_one
 from auditor.report.prose import first_sentence
 from auditor.report.requirements import requirements
+from auditor.report.scope import not_assessed
 from auditor.wording import capital, day
 
 MOST_KEY_MEASURES = 4

@@ -9,9 +9,9 @@ from auditor.record.rows import AuditConclusion, Finding, Measure, Question
 from auditor.report import conclusion_details
 from auditor.report.causes import FindingGroup, group_by_cause
 from auditor.report.conclusion import invalidating_findings
-from auditor.report.gaps import CoverageGap, not_assessed
 from auditor.report.prose import sentences
 from auditor.report.requirements import WORST_FIRST, RequirementRow
+from auditor.report.scope import CoverageGap, not_assessed
 
 PAGE_LINES = 34.5  # lines for the conclusion's text, the results and the findings
 LETTERS, BOLD_LETTERS, WIDE_LETTERS = 92, 84, 104  # per line of a finding, of its title, and of the full page

@@ -20,7 +20,7 @@ from auditor.report import phrases, prose
 from auditor.report.charts import Figure
 from auditor.report.charts.drawing import draw
 from auditor.report.look import PLAIN, Look
-from auditor.report.outputs import readings
+from auditor.report.phrases import readings
 
 FILTERS = (
     *(wording.number, wording.exact, wording.point, wording.span, wording.estimate, wording.percent, wording.about),

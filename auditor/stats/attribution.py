@@ -4,7 +4,7 @@ from math import comb
 
 import numpy as np
 
-MOST_EXACT = 6  # players; with more, every coalition would cost more calls than sampling does
+MAX_EXACT_PLAYERS = 6  # players; with more, every coalition would cost more calls than sampling does
 KERNEL_WIDTH = 0.75  # times the root of the number of players, as in LIME
 
 
@@ -13,7 +13,7 @@ def coalitions(players: int, backgrounds: int, rng: np.random.Generator) -> np.n
 
     These are all coalitions or, with many players, the prefixes of a random permutation and of its reverse.
     """
-    if players <= MOST_EXACT:
+    if players <= MAX_EXACT_PLAYERS:
         every = (np.arange(2**players)[:, None] >> np.arange(players)) & 1 == 1
         return np.broadcast_to(every, (backgrounds, *every.shape))
     place = rng.random((backgrounds, players)).argsort(axis=1)
@@ -24,7 +24,7 @@ def coalitions(players: int, backgrounds: int, rng: np.random.Generator) -> np.n
 def shapley(masks: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Return Shapley values by background case and player. A row sums to the case's output minus the background's."""
     players = masks.shape[2]
-    if players <= MOST_EXACT:
+    if players <= MAX_EXACT_PLAYERS:
         weights = np.array([1 / (players * comb(players - 1, size)) for size in range(players)])
         size = masks[0].sum(axis=1, keepdims=True)
         return values @ np.where(masks[0], weights[size - 1], -weights[size.clip(max=players - 1)])
@@ -34,7 +34,7 @@ def shapley(masks: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.take_along_axis((np.diff(forwards) - np.diff(backwards)) / 2, joins_at, axis=1)
 
 
-def local_fit(masks: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, float]:
+def lime_fit(masks: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, float]:
     """Return the coefficients and R² of LIME's kernel-weighted linear fit (Ribeiro et al. 2016)."""
     weights = np.exp(-(~masks).sum(axis=1) / (KERNEL_WIDTH**2 * masks.shape[1]))
     design, root = np.column_stack([np.ones(len(masks)), masks]), np.sqrt(weights)
@@ -43,7 +43,7 @@ def local_fit(masks: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, float]
     return solution[1:], float(1 - weights @ (values - design @ solution) ** 2 / variation) if variation else np.nan
 
 
-def agreement(first: np.ndarray, second: np.ndarray) -> float:
+def attribution_correlation(first: np.ndarray, second: np.ndarray) -> float:
     """Return the Pearson correlation of two attributions; NaN if there are too few, or one is constant."""
     if len(first) < 3 or not (np.ptp(first) > 0 and np.ptp(second) > 0):
         return np.nan

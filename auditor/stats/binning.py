@@ -39,6 +39,6 @@ def crosstab(codes: Sequence[np.ndarray], shape: tuple[int, ...], weights: np.nd
     return np.bincount(cell.astype(np.intp, copy=False), weights, prod(shape)).reshape(shape)
 
 
-def from_each_upwards(by_bin: np.ndarray) -> np.ndarray:
+def reverse_cumsum(by_bin: np.ndarray) -> np.ndarray:
     """Return the reverse cumulative sum along the last axis."""
     return np.cumsum(by_bin[..., ::-1], axis=-1)[..., ::-1]

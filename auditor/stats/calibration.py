@@ -7,7 +7,7 @@ from auditor import importing
 from auditor.stats.distribution import Distribution
 
 
-def smoothed(x: np.ndarray, weight: np.ndarray, values: np.ndarray, span: float) -> np.ndarray:
+def local_linear_smooth(x: np.ndarray, weight: np.ndarray, values: np.ndarray, span: float) -> np.ndarray:
     """Return the local linear regression of each row of `values` on ascending `x`, evaluated at `x`.
 
     The kernel is Gaussian in the weighted rank of `x`, with standard deviation `span`.
@@ -22,7 +22,7 @@ def smoothed(x: np.ndarray, weight: np.ndarray, values: np.ndarray, span: float)
     return values @ (kernel * (1 + lever[:, None] * offsets)).T
 
 
-def brier_parts(d: Distribution) -> tuple[float, float, float]:
+def brier_decomposition(d: Distribution) -> tuple[float, float, float]:
     """Return miscalibration, discrimination and uncertainty (the CORP decomposition, Dimitriadis et al. 2021)."""
     with importing.ONE_AT_A_TIME:
         from scipy.optimize import isotonic_regression

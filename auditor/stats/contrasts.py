@@ -1,22 +1,24 @@
 """Comparisons between groups and between periods: pooling, ratios, conservative p-values and change points."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtr
 
-from auditor.stats.estimates import Estimates, correlation
-from auditor.stats.sums import Sums
+from auditor.stats.estimates import Estimates, correlation, difference
+from auditor.stats.metric import Metric
+from auditor.stats.significance import bonferroni
+from auditor.stats.sums import ResampledSums
 
 TINY = 1e-300  # a floor for divisors, so that 0 / 0 is 0
 
 
-def together(sums: Sums) -> Sums:
+def pool_all(sums: ResampledSums) -> ResampledSums:
     """Return the sums of all groups pooled into one."""
     return sums.regrouped(lambda values: values.sum(axis=-1, keepdims=True))
 
 
-def pooled(sums: Sums, host: np.ndarray) -> Sums:
+def pool_into(sums: ResampledSums, host: np.ndarray) -> ResampledSums:
     """Return the sums with each group `i` merged into group `host[i]`."""
     merged = np.flatnonzero(host != np.arange(len(host)))
 
@@ -54,7 +56,7 @@ def ratio(first: Estimates, second: Estimates) -> Estimates:
 
 
 @np.errstate(all="ignore")
-def cautious_p_value(gap: Estimates, min_error: Any = 0.0) -> np.ndarray:
+def conservative_p_value(gap: Estimates, min_error: Any = 0.0) -> np.ndarray:
     """Return the larger of a difference's p-values from its interval and from its bootstrap standard error.
 
     After correction for many groups, the far tail decides. There the interval overstates the evidence of 3 in 20
@@ -67,3 +69,37 @@ def cautious_p_value(gap: Estimates, min_error: Any = 0.0) -> np.ndarray:
 def z_score(gap: Estimates, min_error: Any = 0.0) -> np.ndarray:
     """Return the absolute z-score of a difference, with `min_error` as a floor on its standard error."""
     return np.abs(gap.value) / np.maximum(gap.draws[1:].std(axis=0), min_error).clip(min=TINY)
+
+
+class ChangePoint(NamedTuple):
+    first_after: int  # the first step after the change
+    before: Estimates
+    after: Estimates
+    gap: Estimates
+    p_value: float  # corrected for the points tried
+
+
+@np.errstate(all="ignore")
+def change_point(steps: ResampledSums, metric: Metric) -> ChangePoint | None:
+    """Return the most significant single change point among consecutive steps; None if no split can be measured."""
+    size = len(steps.rows)
+    is_before = 1.0 * (np.arange(size)[:, None] < np.arange(1, size))
+    before = steps.regrouped(lambda values: values @ is_before).measure(metric)
+    after = steps.regrouped(lambda values: values @ (1 - is_before)).measure(metric)
+    gap, each, counts = difference(after, before), steps.measure(metric), steps.count(metric)
+
+    # A short segment can have a low variance by chance, so its standard error is at least the pooled one.
+    known = np.isfinite(each.value) & (counts > 0)
+    variance = np.nansum((each.draws[1:].var(axis=0) * counts**2)[known]) / counts[known].sum()
+    error = np.sqrt(variance * (1 / (counts @ is_before) + 1 / (counts @ (1 - is_before))))
+    error = np.maximum(error, gap.draws[1:].std(axis=0))
+    z_scores = np.where(np.isfinite(gap.low), z_score(gap, error), np.nan)
+    if np.isnan(z_scores).all():
+        return None
+    cut = int(np.nanargmax(z_scores))
+
+    # Allow for period effects, such as the weather, which are not a lasting change.
+    level = np.where(is_before[:, cut], before.value[cut], after.value[cut])
+    overdispersion = ((each.value - level) ** 2 * counts)[known].sum() / variance / max(known.sum() - 2, 1)
+    p_value = conservative_p_value(gap[cut], error[cut] * np.sqrt(np.fmax(overdispersion, 1)))[0]
+    return ChangePoint(cut + 1, before[cut], after[cut], gap[cut], bonferroni(p_value, size - 1))

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logit, ndtri, stdtr, stdtrit
 
-from auditor.stats.metric import ANY, Bounds
+from auditor.stats.metric import UNBOUNDED_RANGE, Bounds
 
 BOUND_TOLERANCE = 1e-9
 ABSOLUTE_TOLERANCE = 1e-12  # floating-point error between equal values
 RELATIVE_TOLERANCE = 1e-9  # floating-point error of long cumulative sums
-NORMAL = 1e9  # degrees of freedom at which Student's t is the normal distribution
+NORMAL_DOF = 1e9  # degrees of freedom at which Student's t is the normal distribution
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Estimates:
     @property
     def error(self) -> np.ndarray:
         """The standard error that the interval implies."""
-        return self.reach / critical(self.dof, self.confidence)
+        return self.reach / critical_value(self.dof, self.confidence)
 
     def __getitem__(self, groups: Any) -> "Estimates":
         """Select groups. A single group keeps its axis."""
@@ -49,10 +49,10 @@ class Estimates:
         reach = np.where(self.value > null, self.value - self.low, self.high - self.value)
         with np.errstate(all="ignore"):
             in_margins = np.where(distance < ABSOLUTE_TOLERANCE, 0.0, distance / reach)
-        return 2 * stdtr(self.dof, -in_margins * critical(self.dof, self.confidence))
+        return 2 * stdtr(self.dof, -in_margins * critical_value(self.dof, self.confidence))
 
 
-class Support(NamedTuple):
+class EffectiveSize(NamedTuple):
     """The effective sample size behind each group's estimate."""
 
     units: np.ndarray  # the effective number of resampled units
@@ -61,7 +61,7 @@ class Support(NamedTuple):
     widening: float = 1.0  # a factor on the standard error, for autocorrelated units
 
 
-def critical(dof: Any, confidence: float) -> np.ndarray:
+def critical_value(dof: Any, confidence: float) -> np.ndarray:
     """Return the two-sided critical value of Student's t."""
     return stdtrit(dof, (1 + confidence) / 2)
 
@@ -78,9 +78,9 @@ def wilson(share: Any, count: Any, quantile: Any) -> tuple[np.ndarray, np.ndarra
 @np.errstate(all="ignore")
 def estimate(
     draws: np.ndarray,
-    support: Support,
+    support: EffectiveSize,
     confidence: float,
-    bounds: Bounds = ANY,
+    bounds: Bounds = UNBOUNDED_RANGE,
     is_share: bool = False,
     upward_bias: float = 0.0,
 ) -> Estimates:
@@ -95,7 +95,7 @@ def estimate(
     # Exponential weights understate a mean's variance by (n - 1) / (n + 1). One unit alone shows no spread.
     dof = np.where(units > 1.5, np.maximum(units - 1, 1), np.nan)
     error = support.widening * np.sqrt(variance * (units + 1) / dof)
-    low, high = _bounded_interval(bounds, value, critical(dof, confidence) * error)
+    low, high = _bounded_interval(bounds, value, critical_value(dof, confidence) * error)
     low = np.maximum(low - upward_bias * error, bounds[0])
 
     if np.isfinite(width):
@@ -103,8 +103,8 @@ def estimate(
         at_a_bound = np.minimum(part, 1 - part) < BOUND_TOLERANCE
         by_count = at_a_bound | (is_share & (support.independent | ~(error > BOUND_TOLERANCE)))
         count = np.where(by_count, support.cases, part * (1 - part) / error**2)
-        dof = np.where(by_count, NORMAL, dof)
-        ends = wilson(part, count, np.where(by_count, ndtri((1 + confidence) / 2), critical(dof, confidence)))
+        dof = np.where(by_count, NORMAL_DOF, dof)
+        ends = wilson(part, count, np.where(by_count, ndtri((1 + confidence) / 2), critical_value(dof, confidence)))
         low, high = np.where(by_count | is_share, bounds[0] + width * np.array(ends), (low, high))
     return Estimates(draws, np.minimum(low, value), np.maximum(high, value), dof, confidence)
 
@@ -156,7 +156,7 @@ def difference(first: Estimates, second: Estimates, *, independent: bool = False
 
     dof = np.minimum(first.dof, second.dof)
     # Highly correlated estimates share their skew, which cancels. Wilson intervals keep it, to guard small counts.
-    skew_cancelled = np.where(dof < NORMAL, rho.clip(min=0) ** 2, 0)
+    skew_cancelled = np.where(dof < NORMAL_DOF, rho.clip(min=0) ** 2, 0)
 
     def combined(own: np.ndarray, opposite: np.ndarray, alongside: np.ndarray) -> np.ndarray:
         other = opposite + skew_cancelled * (alongside - opposite)

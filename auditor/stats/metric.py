@@ -14,7 +14,7 @@ from auditor.stats.distribution import Distribution
 from auditor.stats.fitted import Solution
 
 Bounds = tuple[float, float]
-ANY: Bounds = (-np.inf, np.inf)
+UNBOUNDED_RANGE: Bounds = (-np.inf, np.inf)
 POSITIVE: Bounds = (0.0, np.inf)
 UNIT: Bounds = (0.0, 1.0)
 SIGNED_UNIT: Bounds = (-1.0, 1.0)
@@ -29,7 +29,7 @@ class Total:
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class FittedTerm:
     """A statistic computed from a distribution. `over` returns each case's value and whether it is an event."""
 
     solve: Callable[[Distribution], Solution]
@@ -37,7 +37,7 @@ class Fitted:
     needs: tuple[str, ...] = ()
 
 
-Term = Total | Fitted
+Term = Total | FittedTerm
 ROWS = Total(lambda cases: np.ones(len(cases)))
 
 
@@ -46,13 +46,13 @@ def extra(name: str) -> Total:
     return Total(lambda cases: cases.extra[name])
 
 
-class Terms(Protocol):
+class TermValues(Protocol):
     """Maps a term to its values by replicate (rows) and group (columns)."""
 
     def __getitem__(self, term: Term, /) -> np.ndarray: ...
 
 
-Formula = Callable[[Terms], np.ndarray]
+Formula = Callable[[TermValues], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class Metric:
     formula: Formula
     better: Literal["higher", "lower"] | None = None
     ideal: float | None = None  # for a metric that is best near one value
-    bounds: Bounds = ANY  # its interval stays inside these
+    bounds: Bounds = UNBOUNDED_RANGE  # its interval stays inside these
     is_share: bool = False  # a count over `base`, which gets Wilson's interval
     base: tuple[Total, ...] = (ROWS,)  # the smallest of these counts is its sample size
     skewed: tuple[Total, ...] = ()  # totals that a few large cases may dominate, which limits the degrees of freedom
@@ -73,7 +73,7 @@ class Metric:
     undefined: str = "these cases do not determine it"  # why it can have no value
     at: float | None = None  # its k or threshold
 
-    def __call__(self, terms: Terms) -> np.ndarray:
+    def __call__(self, terms: TermValues) -> np.ndarray:
         return self.formula(terms)
 
     @cached_property

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import stdtr
 
-from auditor.stats.estimates import critical
+from auditor.stats.estimates import critical_value
 
 IN_BAG_SHARE = 0.632  # the share of cases that a bootstrap sample holds
 
@@ -17,7 +17,7 @@ def corrected_t(differences: np.ndarray, test_to_train: float, confidence: float
     mean, dof = differences.mean(), len(differences) - 1
     error = np.sqrt(differences.var(ddof=1) * (1 / len(differences) + test_to_train))
     p_value = 2 * stdtr(dof, -abs(mean) / error) if mean else 1.0
-    return mean, float(critical(dof, confidence) * error), p_value
+    return mean, float(critical_value(dof, confidence) * error), p_value
 
 
 def point_632(apparent: float, out_of_bag: float) -> float:

@@ -29,7 +29,7 @@ MAX_AUTOCORRELATION = 0.95  # at 1 the errors are a random walk, which has no me
 MIN_AUTOCORRELATION_Z = 2  # the usual two standard errors; a weaker autocorrelation is ignored
 
 
-def mix(values: np.ndarray, salt: int = 0) -> np.ndarray:
+def splitmix64(values: np.ndarray, salt: int = 0) -> np.ndarray:
     """Hash whole numbers (the SplitMix64 finaliser), alike on every machine."""
     hashed = values.astype(np.uint64) + np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
@@ -40,8 +40,8 @@ def mix(values: np.ndarray, salt: int = 0) -> np.ndarray:
 
 def fingerprint(units: np.ndarray, outcomes: np.ndarray) -> tuple[int, int]:
     """Return an order-independent digest of the cases, which can be summed over partitions."""
-    hashed = units ^ mix((outcomes + 0.0).view(np.uint64))
-    return int(mix(hashed, 1).sum()), int(mix(hashed, 2).sum())
+    hashed = units ^ splitmix64((outcomes + 0.0).view(np.uint64))
+    return int(splitmix64(hashed, 1).sum()), int(splitmix64(hashed, 2).sum())
 
 
 @dataclass(frozen=True, eq=False)

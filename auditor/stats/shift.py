@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import fdtrc
 
-from auditor.stats.estimates import critical
+from auditor.stats.estimates import critical_value
 from auditor.stats.metric import ROWS
-from auditor.stats.sums import Sums
+from auditor.stats.sums import ResampledSums
 
 MIN_SHARE = 1e-4  # stands in for an empty bin, whose logarithm has no value
 
@@ -26,7 +26,7 @@ def psi(before: np.ndarray, after: np.ndarray, floor: float = MIN_SHARE) -> np.n
     return ((after - before) * np.log(after / before)).sum(axis=-1)
 
 
-def stability(before: Sums, after: Sums) -> Stability:
+def psi_test(before: ResampledSums, after: ResampledSums) -> Stability:
     """Return the PSI of two tallies by bin, with its interval, its null expectation and a p-value.
 
     The test is a chi-square on the shares, whose mean and degrees of freedom are matched to the replicates
@@ -48,7 +48,7 @@ def stability(before: Sums, after: Sums) -> Stability:
     p_value = fdtrc(degrees, dof * degrees, (gaps[0] ** 2).sum() / by_chance)
 
     draws = psi(p, q, max(MIN_SHARE, 0.5 / rows.min()))
-    quantile, excess = critical(dof, before.resampler.confidence), max(draws[0] - by_chance, 0)
+    quantile, excess = critical_value(dof, before.resampler.confidence), max(draws[0] - by_chance, 0)
     margin = quantile * draws[1:].std() * np.sqrt(variance_correction)
     # Near 0 the replicates vary too little. The root of a PSI has about the same error at any size.
     high_on_root_scale = (np.sqrt(excess) + quantile * np.sqrt(by_chance / (used.sum() - 1))) ** 2

@@ -1,16 +1,20 @@
 """Tallies terms by group over a table's partitions, and turns their bootstrap replicates into estimates."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
-from auditor.stats.estimates import Estimates, Support, estimate, widen_macro_average
-from auditor.stats.metric import ANY, ROWS, Bounds, Metric, Term, Total
-from auditor.stats.resampling import Resampler
+from auditor.stats.cases import Cases
+from auditor.stats.distribution import Distribution
+from auditor.stats.estimates import EffectiveSize, Estimates, estimate, widen_macro_average
+from auditor.stats.map_reduce import MapReduce, ValueReader
+from auditor.stats.metric import ROWS, UNBOUNDED_RANGE, Bounds, FittedTerm, Metric, Term, Total
+from auditor.stats.resampling import Resampler, Tally
 
 CANCELLATION_TOLERANCE = 1e-12  # relative floating-point error of subtracting a sum from itself
+DISTRIBUTIONS_PER_PASS = 4  # each is as large as the table, and a multiclass task has some for every class
 
 
 class _LazyDict(dict):
@@ -24,7 +28,7 @@ class _LazyDict(dict):
 
 
 @dataclass(frozen=True, eq=False)
-class Sums:
+class ResampledSums:
     """`sums[term]` has one column per group: the exact value in row 0, then the bootstrap replicates."""
 
     resampler: Resampler
@@ -45,7 +49,7 @@ class Sums:
     def rows(self) -> np.ndarray:
         return self.counts[ROWS]
 
-    def __add__(self, other: "Sums") -> "Sums":
+    def __add__(self, other: "ResampledSums") -> "ResampledSums":
         """Pool the same groups of two sets."""
         return _combined(np.add, self, other)
 
@@ -72,16 +76,16 @@ class Sums:
             self._estimates[metric] = self._over_classes(found, metric.by_class) if metric.by_class else found
         return self._estimates[metric]
 
-    def estimate(self, draws: np.ndarray, bounds: Bounds = ANY, *, pooled: bool = False) -> Estimates:
+    def estimate(self, draws: np.ndarray, bounds: Bounds = UNBOUNDED_RANGE, *, pooled: bool = False) -> Estimates:
         """Return intervals for replicates that the caller computed, per group or `pooled` over all groups."""
         support = self._support((ROWS,))
         if pooled:
             in_all = (min(support.units.sum(), self.resampler.buckets), support.cases.sum(), False)
             units, cases, independent = (np.full(draws.shape[1], each) for each in in_all)
-            support = Support(units, cases, independent, support.widening)
+            support = EffectiveSize(units, cases, independent, support.widening)
         return estimate(draws, support, self.resampler.confidence, bounds)
 
-    def rest(self) -> "Sums":
+    def rest(self) -> "ResampledSums":
         """Return the sums of each group's complement. A fitted term becomes the size-weighted mean of the others."""
 
         def others(values: np.ndarray) -> np.ndarray:
@@ -91,10 +95,10 @@ class Sums:
 
         return self.regrouped(others)
 
-    def only(self, groups: slice) -> "Sums":
+    def only(self, groups: slice) -> "ResampledSums":
         return self.regrouped(lambda values: values[..., groups])
 
-    def regrouped(self, regroup: Callable[[np.ndarray], np.ndarray]) -> "Sums":
+    def regrouped(self, regroup: Callable[[np.ndarray], np.ndarray]) -> "ResampledSums":
         """Return the sums after `regroup` has selected or merged groups along the last axis."""
         return _combined(regroup, self)
 
@@ -105,18 +109,18 @@ class Sums:
         return widen_macro_average(mean, values, np.array([self._support(part.base).cases for part in parts]))
 
     @np.errstate(all="ignore")
-    def _support(self, base: tuple[Total, ...], skewed: tuple[Total, ...] = ()) -> Support:
+    def _support(self, base: tuple[Total, ...], skewed: tuple[Total, ...] = ()) -> EffectiveSize:
         design_effect = self.resampler.rows_per_unit * self.rows * self.squared_weights / self.totals[ROWS][0] ** 2
         units = np.minimum.reduce([self.units[term] for term in (*base, *skewed)])
         count = np.minimum.reduce([self.counts[term] for term in base])
         cases = np.maximum(count / design_effect, np.minimum(units, count))
-        return Support(units, cases, np.isclose(design_effect, 1), self.resampler.widening)
+        return EffectiveSize(units, cases, np.isclose(design_effect, 1), self.resampler.widening)
 
 
-def _combined(combine: Callable[..., np.ndarray], *parts: Sums) -> Sums:
+def _combined(combine: Callable[..., np.ndarray], *parts: ResampledSums) -> ResampledSums:
     """Return the sums that result from applying a function to each array of one or more sums."""
     resampler = parts[0].resampler
-    return Sums(
+    return ResampledSums(
         resampler,
         totals=_LazyDict(lambda term: combine(*(each.totals[term] for each in parts))),
         solved=_LazyDict(lambda term: combine(*(each.solved[term] for each in parts))),
@@ -124,3 +128,109 @@ def _combined(combine: Callable[..., np.ndarray], *parts: Sums) -> Sums:
         units=_LazyDict(lambda term: combine(*(each.units[term] for each in parts)).clip(max=resampler.buckets)),
         squared_weights=combine(*(each.squared_weights for each in parts)),
     )
+
+
+@dataclass(frozen=True, eq=False)
+class _PseudoValues:
+    """The fitted terms that read one distribution, as pseudo-values.
+
+    The mean of a term's pseudo-values is the statistic, and their spread is that of its influence.
+    """
+
+    over: ValueReader
+    distribution: Distribution
+    pseudo_values: dict[Term, np.ndarray]  # of the others in every cell, and then of the events
+    weights: dict[Term, np.ndarray]  # of every group; zero where the term has no value
+
+    @classmethod
+    def of(cls, over: ValueReader, d: Distribution, terms: Iterable[FittedTerm]) -> Self:
+        solved = cls(over, d, {}, {})
+        for term in (term for term in terms if term.over is over):
+            value, of_event, of_other = term.solve(d)
+            solved.weights[term] = np.where(np.isfinite(value), d.total(d.weight), 0)
+            size = d.spread(solved.weights[term])
+            # An iterative solution leaves its influence a little off centre, which must not reach the estimate.
+            mean_influence = d.total(d.events * of_event + d.others * of_other)
+            pseudo = d.spread(value - mean_influence) + size * np.array([of_other, of_event])
+            solved.pseudo_values[term] = np.where(size > 0, pseudo, 0).ravel()
+        return solved
+
+    def of_cases(self, cases: Cases, group: np.ndarray) -> Iterator[np.ndarray]:
+        value, is_event = self.over(cases)
+        places = self.distribution.locate(value, group) + len(self.distribution.value) * (is_event > 0)
+        return (each.take(places) for each in self.pseudo_values.values())
+
+
+@dataclass(frozen=True, eq=False)
+class _Pass:
+    """What is tallied in one pass over the table."""
+
+    resampler: Resampler
+    groups: int
+    bases: Sequence[Total]  # these are counted too, without their weights
+    others: Sequence[Total]
+    solved: Sequence[_PseudoValues]
+
+    def over(self, fold: MapReduce) -> ResampledSums:
+        tallies, counts, squared_weights = fold(self._tally_partition)
+        weights = {term: weight for each in self.solved for term, weight in each.weights.items()}
+        terms: list[Term] = [*self.bases, *self.others, *weights]
+        return ResampledSums(
+            self.resampler,
+            totals=dict(zip(terms, self.resampler.replicate(tallies), strict=True)),
+            solved=weights,
+            counts=dict(zip(self.bases, counts, strict=True)),
+            units={term: _effective_units(tallies[place]) for place, term in enumerate(self.bases)},
+            squared_weights=squared_weights,
+        )
+
+    def _tally_partition(
+        self, cases: Cases, group: np.ndarray
+    ) -> tuple[tuple[Tally, ...], tuple[np.ndarray, ...], np.ndarray]:
+        """Return tuples, not dicts by term, because a worker's terms are copies with other identities."""
+        summed = self.resampler.tallier(cases, group, self.groups)
+        tallies = (
+            *(summed(term.of(cases)) for term in (*self.bases, *self.others)),
+            *(summed(values) for each in self.solved for values in each.of_cases(cases, group)),
+        )
+        if cases.weight is None:
+            counts = tuple(each.sum(axis=1) for each in tallies[: len(self.bases)])
+            return tallies, counts, counts[0]
+        counts = tuple(np.bincount(group, term.of(cases), self.groups) for term in self.bases)
+        return tallies, counts, np.bincount(group, cases.weight**2, self.groups)
+
+
+@np.errstate(all="ignore")
+def tally(fold: MapReduce, resampler: Resampler, wanted: Iterable[Metric | Term]) -> ResampledSums:
+    """Return the resampled sums of all terms that the wanted metrics need, in as few passes as memory allows."""
+    wanted = list(wanted)
+    metrics = [each for each in wanted if isinstance(each, Metric)]
+    bases = dict.fromkeys([ROWS, *(term for each in metrics for term in each.counted)])
+    terms = dict.fromkeys(term for each in wanted for term in (each.terms if isinstance(each, Metric) else [each]))
+    others = [term for term in terms if isinstance(term, Total) and term not in bases]
+    fitted = [term for term in terms if isinstance(term, FittedTerm)]
+    overs = list(dict.fromkeys(term.over for term in fitted))
+
+    def solved(start: int) -> list[_PseudoValues]:
+        batch = overs[start : start + DISTRIBUTIONS_PER_PASS]
+        distributions = fold.distributions(batch) if batch else ()
+        return [_PseudoValues.of(over, each, fitted) for over, each in zip(batch, distributions, strict=True)]
+
+    # Each pass reads the whole table, so the totals go along with the first fitted terms.
+    sums = _Pass(resampler, fold.groups, list(bases), others, solved(0)).over(fold)
+    for start in range(DISTRIBUTIONS_PER_PASS, len(overs), DISTRIBUTIONS_PER_PASS):
+        more = _Pass(resampler, fold.groups, [ROWS], [], solved(start)).over(fold)
+        sums = replace(sums, totals={**more.totals, **sums.totals}, solved={**more.solved, **sums.solved})
+    return sums
+
+
+def tally_cases(
+    cases: Cases, group: np.ndarray, groups: int, resampler: Resampler, wanted: Iterable[Metric | Term]
+) -> ResampledSums:
+    """Like `tally`, for cases in memory with the given group codes."""
+    return tally(MapReduce(lambda count: count(cases, group), groups), resampler, wanted)
+
+
+def _effective_units(tally: Tally) -> np.ndarray:
+    """Return Kish's effective sample size of the buckets."""
+    return np.nan_to_num(tally.sum(axis=1) ** 2 / (tally * tally).sum(axis=1))

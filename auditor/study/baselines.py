@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.stats.cases import Cases
+from auditor.stats.decision_rules import fractional_decisions, top_weight_threshold
 from auditor.stats.metrics.binary import FLAGGED
-from auditor.stats.policies import acted_on, cut_for_top
 from auditor.study.memoize import memoize
 from auditor.study.predictor import Predictor
 from auditor.study.rows import Rows, View
@@ -16,7 +16,7 @@ from auditor.wording import exact, in_quotes
 
 
 @dataclass(frozen=True, eq=False)
-class Baseline:
+class BaselinePredictor:
     name: str
     label: str  # as it is written inside a sentence
     description: str
@@ -29,12 +29,12 @@ class Baseline:
 
 
 @memoize
-def _predicted(rows: Rows, baseline: Baseline) -> Cases:
+def _predicted(rows: Rows, baseline: BaselinePredictor) -> Cases:
     return baseline.predict(rows)
 
 
 @memoize
-def baselines_of(study: Study) -> list[Baseline]:
+def baselines_of(study: Study) -> list[BaselinePredictor]:
     built_in = study.task.baselines() if study.test.has_outcomes else []
     return [
         *map(_from_task, built_in),
@@ -42,19 +42,19 @@ def baselines_of(study: Study) -> list[Baseline]:
     ]
 
 
-def _from_task(rule: BuiltInBaseline) -> Baseline:
-    return Baseline(rule.name, rule.label, rule.description, True, lambda rows: rule.predict(rows.facts))
+def _from_task(rule: BuiltInBaseline) -> BaselinePredictor:
+    return BaselinePredictor(rule.name, rule.label, rule.description, True, lambda rows: rule.predict(rows.facts))
 
 
-def _from_card(study: Study, name: str, predictor: Predictor) -> Baseline:
+def _from_card(study: Study, name: str, predictor: Predictor) -> BaselinePredictor:
     source = (
         f"A model ({predictor.model.algorithm})"
         if predictor.model
         else f"Stored as {in_quotes(predictor.stored.stored)}"
     )
-    plain = Baseline(name, f"“{name}”", f"{source}.", False, lambda rows: predictor(rows.facts, rows.table))
+    plain = BaselinePredictor(name, f"“{name}”", f"{source}.", False, lambda rows: predictor(rows.facts, rows.table))
     if predictor.threshold is not None:
-        return Baseline(
+        return BaselinePredictor(
             name, plain.label, f"{source}, at a threshold of {exact(predictor.threshold)}.", False, plain.view
         )
     example = study.test.example
@@ -68,12 +68,14 @@ def _from_card(study: Study, name: str, predictor: Predictor) -> Baseline:
 
     def predict(rows: Rows) -> Cases:
         cases = plain.view(rows)
-        return cases.replace(predicted=acted_on(cases.score, cut, share_of_ties))
+        return cases.replace(predicted=fractional_decisions(cases.score, cut, share_of_ties))
 
-    return Baseline(name, plain.label, f"{source}, flagging as many {study.terms.cases} as the model.", False, predict)
+    return BaselinePredictor(
+        name, plain.label, f"{source}, flagging as many {study.terms.cases} as the model.", False, predict
+    )
 
 
 def _cut_at_models_rate(study: Study, view: View) -> tuple[float, float]:
     """Return the threshold, and the share of ties, at which a baseline matches the model's selection rate."""
-    (scores,) = study.test.cases_fold(view=view).distributions([lambda cases: (cases.score, np.zeros(len(cases)))])
-    return cut_for_top(scores, study.test.tally([FLAGGED])[FLAGGED][0, 0])
+    (scores,) = study.test.map_reduce(view=view).distributions([lambda cases: (cases.score, np.zeros(len(cases)))])
+    return top_weight_threshold(scores, study.test.tally([FLAGGED])[FLAGGED][0, 0])

@@ -1,7 +1,7 @@
-"""One of a study's sets: training, validation, test or monitoring."""
+"""One of a study's sets (training, validation, test or monitoring), and seeded samples of it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from math import ceil
 from typing import Any, TypeVar
@@ -10,20 +10,61 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.stats.merging import Distinct, add
-from auditor.stats.resampling import BUCKETS, Resampler, autocorrelation_inflation, fingerprint
-from auditor.study.exclusions import REASONS, Exclusion
+from auditor.stats.resampling import BUCKETS, Resampler, autocorrelation_inflation, fingerprint, splitmix64
 from auditor.study.memoize import memoize
+from auditor.study.preparation import REASONS, ExclusionReason
 from auditor.study.row_store import RowStore
-from auditor.study.rows import Rows, Source
-from auditor.study.sampling import SEARCH_ROWS, Sampler
+from auditor.study.rows import Rows, RowSource
+from auditor.tasks.base import Task
 
-T = TypeVar("T")
+SEARCH_ROWS = 50_000  # the most that a search for leaks, slices or proxies reads
 Hashes = Callable[[Rows], np.ndarray]  # well mixed, so that they spread evenly
-
 HASHES_AT_ONCE = 5_000_000
 
 
-class Dataset(Source):
+@dataclass(frozen=True)
+class Sampler:
+    """Bottom-k stratified sampling on row hashes: the same cases are drawn in any row order or partitioning."""
+
+    task: Task
+    size: int
+    enrich: bool
+
+    def draw(self, source: RowSource, gather: Callable[[list[Rows]], Rows]) -> Rows:
+        counts = source.fold(lambda rows: np.bincount(self._strata(rows), minlength=len(self.task.classes) + 1))
+        quotas = proportional = np.ceil(counts * self.size / counts.sum()).astype(np.intp)
+        if self.enrich:
+            quotas = np.maximum(quotas, np.minimum(counts, self.size // (2 * np.count_nonzero(counts))))
+
+        def lowest(rows: Rows) -> tuple[list[np.ndarray], ...]:
+            priority, strata = self._priority(rows), self._strata(rows)
+            return tuple([_lowest(priority[strata == stratum], quota)] for stratum, quota in enumerate(quotas))
+
+        candidates = zip(source.fold(lowest), quotas, strict=True)
+        cutoffs = np.array(
+            [_lowest(np.concatenate(each), quota).max(initial=0) for each, quota in candidates], np.uint64
+        )
+        sample = gather(source.fold(lambda rows: [rows.take(self._priority(rows) <= cutoffs[self._strata(rows)])]))
+        if (quotas == proportional).all():
+            return sample
+        return sample.reweighted((counts / np.maximum(quotas, 1) * quotas.sum() / counts.sum())[self._strata(sample)])
+
+    def _priority(self, rows: Rows) -> np.ndarray:
+        return splitmix64(rows.unit if self.task.needs_whole_units else rows.key, 1000 + self.task.card.evaluation.seed)
+
+    def _strata(self, rows: Rows) -> np.ndarray:
+        strata = self.task.strata(rows.outcomes)
+        return np.zeros(len(rows), np.intp) if strata is None else strata
+
+
+def _lowest(values: np.ndarray, count: int) -> np.ndarray:
+    return values if len(values) <= count else np.partition(values, count)[:count].copy()
+
+
+T = TypeVar("T")
+
+
+class Dataset(RowSource):
     """A set of rows. Analyses read all of them through `fold` and `tally`, or take a seeded `sample`."""
 
     def __init__(self, role: str, parts: RowStore, *, as_read: bool = False) -> None:
@@ -34,7 +75,7 @@ class Dataset(Source):
         self.card, self.breakdowns = self._task.card, self._task.breakdowns
 
         def count(rows: Rows) -> tuple[np.ndarray, dict[str, int]]:
-            return np.bincount(rows.exclusion, minlength=len(Exclusion)), dict.fromkeys(rows.frame, 1)
+            return np.bincount(rows.exclusion, minlength=len(ExclusionReason)), dict.fromkeys(rows.frame, 1)
 
         counts, columns = reduce(add, parts.visit(count, None, True))
         self.columns = list(columns)
@@ -93,7 +134,7 @@ class Dataset(Source):
             return self._parts.gathered(self.fold(lambda rows: [rows]))
         return sampler.draw(self, self._parts.gathered)
 
-    def stand_in(self) -> Rows | None:
+    def histogram_sample(self) -> Rows | None:
         return self.sample(SEARCH_ROWS) if self.partitions > 1 else None
 
     @property

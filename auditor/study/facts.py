@@ -27,7 +27,7 @@ from auditor.record.facts import (
 from auditor.record.record import Record
 from auditor.stats.metric import Metric
 from auditor.study.dataset import Dataset
-from auditor.study.exclusions import REASONS
+from auditor.study.preparation import REASONS
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 from auditor.tasks.outputs import OutputSpec
@@ -110,7 +110,7 @@ def _study_facts(study: Study) -> StudyFacts:
             role: _set_facts(dataset, counts_events=task.traits.has_positive_class)
             for role, dataset in study.sets.items()
         },
-        unit=task.unit_words(study.terms.cases, study.terms.entities),
+        unit=task.unit_noun(study.terms.cases, study.terms.entities),
         headline=study.headline.name if study.headline else None,
         key_metrics=[metric.name for metric in study.key_metrics],
         terms=study.terms,
@@ -141,10 +141,10 @@ def _set_facts(dataset: Dataset, counts_events: bool) -> SetFacts:
         has_outcomes=dataset.has_outcomes,
         events=counted.get("events"),
         entities=dataset.count_distinct(lambda rows: rows.person) if has_entities else None,
-        period=(moment(min(counted["ends"])), moment(max(counted["ends"]))) if "ends" in counted else None,
+        period=(format_time(min(counted["ends"])), format_time(max(counted["ends"]))) if "ends" in counted else None,
     )
 
 
-def moment(time: Any) -> str:
+def format_time(time: Any) -> str:
     """Format a time as an ISO date or a period number."""
     return str(time.astype("datetime64[D]")) if isinstance(time, np.datetime64) else f"{time:.12g}"

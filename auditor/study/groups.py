@@ -1,26 +1,33 @@
 """Groups rows by one or more columns, and applies disclosure control to the groups."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from auditor.card.schema import Card
 from auditor.errors import InputError
 from auditor.study.dataset import Dataset
-from auditor.study.intersections import choose_intersections
 from auditor.study.levels import Levels, levels_of
 from auditor.study.memoize import memoize
 from auditor.study.privacy import Disclosure, derived_columns, hosts, impersonal_columns, people_in
-from auditor.study.rows import Rows, Split
-from auditor.study.withholding import Breakdown, Published, withhold
+from auditor.study.rows import Grouper, Rows
+from auditor.study.withholding import GroupTable, Published, withhold
 
 MAX_GROUPS = 100_000
+MAX_DEPTH = 3  # columns in an intersection
+MAX_INTERSECTIONS = 25
+MAX_CELLS = 12_000  # in all the intersections together, which bounds memory
+MIN_ROWS_PER_CELL = 5  # on average; finer intersections would be withheld nearly whole
+SMALL_TABLE = 50  # groups; an intersection of no more is formed however few rows it has
 
 
 @dataclass(frozen=True, eq=False)
-class Grouping(Split):
+class Grouping(Grouper):
     """The non-empty groups of some columns, with the size and the disclosure status of each."""
 
     columns: tuple[str, ...]
@@ -48,7 +55,7 @@ class _Groups(NamedTuple):
 
     columns: tuple[str, ...]
     groups: list[dict[str, str]]
-    table: Breakdown
+    table: GroupTable
 
     def disclosed(self, disclosure: np.ndarray) -> Grouping:
         split = self.table.split
@@ -75,9 +82,9 @@ def grouping_by(dataset: Dataset, named: dict[str, Levels]) -> Grouping:
     return found.disclosed(withhold(dataset, [found.table], _published_tables(dataset))[found.table])
 
 
-def disclosure_of(dataset: Dataset, split: Split) -> np.ndarray:
+def disclosure_of(dataset: Dataset, split: Grouper) -> np.ndarray:
     """Return the Disclosure of each group of an ad hoc split, such as a slice. The card's groups have priority."""
-    table = Breakdown.of(dataset, split)
+    table = GroupTable.of(dataset, split)
     how = withhold(dataset, [table], _published_tables(dataset))[table]
     return np.where(how == Disclosure.ROUNDED, Disclosure.SHIELDING, how)  # only a Grouping pools its cases
 
@@ -137,10 +144,29 @@ def _groups_by(dataset: Dataset, named: dict[str, Levels]) -> _Groups:
     index_of = present.get_indexer
     if (possible := prod(shape)) < MAX_GROUPS:  # a table is quicker than hashing; other sets may hold any group
         index_of = present.get_indexer(np.arange(possible)).take
-    split = Split(len(present), lambda rows: index_of(combination(rows)))
+    split = Grouper(len(present), lambda rows: index_of(combination(rows)))
     coordinates = np.column_stack(np.unravel_index(present.to_numpy(), shape))
     groups = [{c: each.labels[i] for c, each, i in zip(columns, levels, place, strict=True)} for place in coordinates]
     rows = np.array([counts[each] for each in present])
     return _Groups(
-        columns, groups, Breakdown(split, rows, people_in(dataset, split, rows, dataset.card.privacy.min_group))
+        columns, groups, GroupTable(split, rows, people_in(dataset, split, rows, dataset.card.privacy.min_group))
     )
+
+
+def choose_intersections(sizes: Mapping[str, int], rows: int, card: Card) -> dict[tuple[str, ...], bool]:
+    """Return each possible intersection and whether it is formed, given the number of groups in each column.
+
+    Sex by ethnicity comes first and may have cells of any size, since Local Law 144 asks for its table.
+    """
+    required = {card.categories.sex, card.categories.ethnicity}
+    varied = [column for column, size in sizes.items() if size > 1]
+    possible = [columns for depth in range(2, MAX_DEPTH + 1) for columns in combinations(varied, depth)]
+    max_cells, budget = max(rows / MIN_ROWS_PER_CELL, SMALL_TABLE), MAX_CELLS
+    cells = {columns: prod(sizes[column] for column in columns) for columns in possible}
+    formed: list[tuple[str, ...]] = []
+    for columns in sorted(possible, key=lambda columns: (set(columns) != required, len(columns), cells[columns])):
+        allowed = budget if set(columns) == required else min(max_cells, budget)
+        if cells[columns] <= allowed and len(formed) < MAX_INTERSECTIONS:
+            formed.append(columns)
+            budget -= cells[columns]
+    return {columns: columns in formed for columns in possible}

@@ -3,14 +3,16 @@
 import re
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from auditor.inputs.dates import LOOKS_LIKE_A_DATE
-from auditor.stats.counters import FEWEST_NEIGHBOURS, UNIQUE, is_counter
 
 ID_WORDS = {"id", "uid", "uuid", "guid", "key", "#", "serial", "ssn", "mrn", "unnamed", "rowid", "rownum"}
 NUMBER_SUFFIX = re.compile(r"(?:[\W_](?i:no|nr|num|number|ref|code)|[a-z](?:No|Nr|Num|Number|Ref|Code))\.?$")
 SCREENING_ROWS = 500  # enough to rule out most columns cheaply
+MIN_UNIQUE_SHARE = 0.9  # the share of distinct values, by judgement; duplicated rows keep it below 1
+MIN_CONSECUTIVE = 20  # pairs of consecutive values, by judgement
 
 
 def words_of(name: str) -> set[str]:
@@ -28,7 +30,7 @@ def identifier_kind(values: pd.Series, name: str) -> Literal["counter", "unique"
     `values` must have no missing values.
     """
     head = values.head(SCREENING_ROWS)
-    if len(values) < FEWEST_NEIGHBOURS or values.dtype.kind in "bM" or head.nunique() < UNIQUE * len(head):
+    if len(values) < MIN_CONSECUTIVE or values.dtype.kind in "bM" or head.nunique() < MIN_UNIQUE_SHARE * len(head):
         return None
     if values.dtype.kind in "iuf":
         if (head % 1 != 0).any():
@@ -39,4 +41,14 @@ def identifier_kind(values: pd.Series, name: str) -> Literal["counter", "unique"
     else:  # free text, which has spaces, and dates never repeat either
         is_text_or_date = head.astype("str").str.contains(rf"\s|^(?:{LOOKS_LIKE_A_DATE})").mean() >= 0.5
         is_code = is_named_like_id(name) or not is_text_or_date
-    return "unique" if is_code and values.nunique() >= UNIQUE * len(values) else None
+    return "unique" if is_code and values.nunique() >= MIN_UNIQUE_SHARE * len(values) else None
+
+
+def is_counter(values: np.ndarray) -> bool:
+    """Return whether the values look like serial numbers: many are consecutive, and almost none tie.
+
+    Measurements that lie so close together would tie at least half as often as they are consecutive.
+    """
+    steps = np.diff(np.sort(values))
+    neighbours = np.count_nonzero(steps == steps[steps > 0].min(initial=np.inf))
+    return bool(neighbours >= MIN_CONSECUTIVE and np.count_nonzero(steps == 0) <= (1 - MIN_UNIQUE_SHARE) * neighbours)

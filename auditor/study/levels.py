@@ -1,20 +1,22 @@
 """Turns a column into a few labelled levels: bands of numbers, periods of dates, or normalised categories."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
+from math import floor, log10
 
 import numpy as np
 import pandas as pd
 
-from auditor.inputs.numbers import plain_numbers
-from auditor.inputs.values import as_labels, gist
-from auditor.study.bands import Bands
-from auditor.study.dataset import Dataset
+from auditor.inputs.numbers import parse_numbers
+from auditor.inputs.values import as_labels, label_key
+from auditor.stats.binning import bin_of, quantile_edges
+from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.memoize import memoize
 from auditor.study.privacy import derived_columns, is_private_series, people_in, pseudonyms
-from auditor.study.rows import Rows, Split
-from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.rows import Grouper, Rows
+from auditor.wording import exact
 
 MISSING = "(missing)"
 RARE = "(rare values)"
@@ -34,8 +36,8 @@ class Levels:
     unnamed: frozenset[str] = frozenset()  # the normalised labels that were pooled or pseudonymised
 
     @cached_property
-    def split(self) -> Split:
-        return Split(len(self.labels), self.codes)
+    def split(self) -> Grouper:
+        return Grouper(len(self.labels), self.codes)
 
 
 @memoize
@@ -45,7 +47,7 @@ def levels_of(dataset: Dataset, column: str) -> Levels:
         levels = _by_label(dataset, lambda rows: rows.labels(column))
         if is_private_series(dataset, column):
             names = levels.labels[:-1]
-            return Levels([*pseudonyms(dataset, names), MISSING], levels.codes, frozenset(map(gist, names)))
+            return Levels([*pseudonyms(dataset, names), MISSING], levels.codes, frozenset(map(label_key, names)))
         return levels
     if pd.api.types.is_datetime64_any_dtype(values):
         return periods_of(dataset, lambda rows: _dates(rows.frame[column]))
@@ -56,8 +58,8 @@ def levels_of(dataset: Dataset, column: str) -> Levels:
         unbanded = MAX_UNBANDED_SEGMENT if bands.whole_numbers and column not in named.sensitive else MAX_UNBANDED
         if starts or values.nunique() > unbanded:
             labels = [*bands.labels, MISSING]
-            return Levels(labels, lambda rows: bands.codes(plain_numbers(rows.frame[column])[0]) % len(labels))
-    return _pool_rare_levels(dataset, _by_label(dataset, lambda rows: rows.labels(column), gist))
+            return Levels(labels, lambda rows: bands.codes(parse_numbers(rows.frame[column])[0]) % len(labels))
+    return _pool_rare_levels(dataset, _by_label(dataset, lambda rows: rows.labels(column), label_key))
 
 
 def periods_of(dataset: Dataset, read: Callable[[Rows], pd.Series]) -> Levels:
@@ -80,7 +82,7 @@ def _pool_rare_levels(dataset: Dataset, levels: Levels) -> Levels:
     )
     if not is_rare.any():
         return levels
-    kept, rare = np.flatnonzero(~is_rare), frozenset(gist(levels.labels[i]) for i in np.flatnonzero(is_rare))
+    kept, rare = np.flatnonzero(~is_rare), frozenset(label_key(levels.labels[i]) for i in np.flatnonzero(is_rare))
     recode = np.full(split.size, len(kept))
     recode[kept], recode[-1] = np.arange(len(kept)), len(kept) + 1
     return Levels([*(levels.labels[i] for i in kept), RARE, MISSING], lambda rows: recode[levels.codes(rows)], rare)
@@ -99,7 +101,7 @@ def _periods(times: pd.Series, period: str) -> pd.Series:
 def _by_label(dataset: Dataset, read: Callable[[Rows], pd.Categorical], key: Callable[[str], str] = str) -> Levels:
     """Return one level per distinct `key` of the labels, named by its most frequent spelling."""
     seen = dataset.fold(lambda rows: read(rows).value_counts().to_dict())
-    if sample := dataset.stand_in():  # partitions would give the labels in the order in which they turn up
+    if sample := dataset.histogram_sample():  # partitions would give the labels in the order in which they turn up
         seen = dict.fromkeys(read(sample).categories, 0) | seen
     spellings: dict[str, str] = {}
     for label in seen:
@@ -113,3 +115,52 @@ def _by_label(dataset: Dataset, read: Callable[[Rows], pd.Categorical], key: Cal
         return np.array([*found, missing]).take(written.codes)
 
     return Levels([*spellings.values(), MISSING], codes)
+
+
+@dataclass(frozen=True)
+class Bands:
+    starts: Sequence[float]  # of each band but the first
+    whole_numbers: bool
+
+    @classmethod
+    def of(cls, values: np.ndarray, count: int = 4, starts: Sequence[float] | None = None) -> "Bands":
+        """Return about `count` quantile bands with round edges, or bands at the given `starts`."""
+        known = values[np.isfinite(values)]
+        whole_numbers = bool((known == np.round(known)).all())
+        return cls(sorted(set(starts or _round_quantiles(known, count, whole_numbers))), whole_numbers)
+
+    def codes(self, values: np.ndarray) -> np.ndarray:
+        """Return each value's band; -1 where it is missing."""
+        return np.where(np.isnan(values), -1, bin_of(values, np.array(self.starts)))
+
+    @property
+    def labels(self) -> list[str]:
+        if not self.starts:
+            return ["any value"]
+        inner = [self._between(start, end) for start, end in pairwise(self.starts)]
+        return [f"under {format_edge(self.starts[0])}", *inner, f"{format_edge(self.starts[-1])} and over"]
+
+    def _between(self, start: float, end: float) -> str:
+        if not (self.whole_numbers and start == round(start) and end == round(end)):
+            return f"{format_edge(start)} to under {format_edge(end)}"
+        return format_edge(start) if end - start == 1 else f"{format_edge(start)} to {format_edge(end - 1)}"
+
+
+def format_edge(edge: float) -> str:
+    """Format an edge. Values under 10,000 may be years, and get no thousands separator."""
+    return exact(edge).replace(",", "") if abs(edge) < 10_000 else exact(edge)
+
+
+def _round_quantiles(values: np.ndarray, count: int, whole_numbers: bool) -> list[float]:
+    """Return quantile edges, rounded to 1 or 5 times a power of ten."""
+    if not len(values) or values.min() == values.max():
+        return []
+    quantiles = quantile_edges(values, count)
+    above_lowest = values[values > values.min()]
+    if quantiles[0] == values.min():  # many share the lowest value, often 0: it gets a band of its own
+        quantiles = np.quantile(above_lowest, np.arange(count - 1) / (count - 1))
+    gap = np.ptp(quantiles) / max(count - 2, 1) or np.std(values)
+    power = 10.0 ** floor(log10(gap / 2))
+    step = max(5 * power if gap / 2 >= 5 * power else power, 1 if whole_numbers else 0)
+    edges = np.maximum(np.round(quantiles / step), np.floor(values.min() / step) + 1) * step
+    return [float(f"{edge:.12g}") + 0.0 for edge in edges if edge <= values.max()]

@@ -8,28 +8,29 @@ import pyarrow as pa
 
 from auditor.card.read import CardFile
 from auditor.errors import InputError, nearest
+from auditor.inputs.header import name_key, spelled_as_in
 from auditor.inputs.models import Model, load_model
 from auditor.inputs.partitions import Partitions
 from auditor.inputs.table import Table
-from auditor.inputs.values import gist, label_of
+from auditor.inputs.values import label_key, label_of, quoted
 from auditor.stats.metric import Metric
-from auditor.study.binding import bind_models
-from auditor.study.dataset import Dataset
-from auditor.study.exclusions import Exclusion
+from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.levels import levels_of
 from auditor.study.missing_values import MissingValues
 from auditor.study.predictor import Predictor, unpredicted
 from auditor.study.preflight import Mistakes, named_columns
-from auditor.study.preparation import Preparation
+from auditor.study.preparation import ExclusionReason, Preparation
 from auditor.study.row_store import InMemoryStore, PartitionedStore
 from auditor.study.rows import Rows
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 from auditor.study.tables import REPEATED_IDS, TableReader, distinct_keys
+from auditor.tasks.base import Sets
 from auditor.tasks.catalogue import TASKS
 from auditor.tasks.columns import refuse
 from auditor.wording import counted
 from auditor.workers.base import Workers
+
+MAX_PROBLEMS = 20  # in one error message
 
 
 def load_study(
@@ -61,7 +62,7 @@ def load_study(
     }
     test = _dataset("test", read.pop("test"), samples["test"], predictor, True)
     # The other sets are scored only when needed, unless the model is seen to leave cases unanswered.
-    eager = samples if Exclusion.NO_PREDICTION in test.excluded else ["validation"]
+    eager = samples if ExclusionReason.NO_PREDICTION in test.excluded else ["validation"]
     sets = {
         role: test if role == "test" else _dataset(role, read.pop(role), sample, predictor, role in eager)
         for role, sample in samples.items()
@@ -144,7 +145,7 @@ def _unknown_groups(study: Study) -> Mistakes:
     fairness = study.card.fairness
     for column, named in fairness.reference.items():
         labels = [group[column] for group in study.grouping(column).groups]
-        if gist(label_of(named)) not in {*map(gist, labels), *levels_of(study.test, column).unnamed}:
+        if label_key(label_of(named)) not in {*map(label_key, labels), *levels_of(study.test, column).unnamed}:
             yield ("fairness", "reference", column), f"'{named}' is no group of '{column}'. {nearest(named, labels)}"
     for column in fairness.bands:
         if study.test.example.frame[column].dtype.kind not in "iuf":
@@ -160,3 +161,59 @@ def _unmeasured_requirements(study: Study) -> Mistakes:
         if required.by and required.by not in study.test.columns:
             problem = f"there is no column '{required.by}'. {nearest(required.by, study.test.columns)}"
             yield ("requirements", index, "by"), problem
+
+
+def bind_models(card_file: CardFile, sets: Sets, model: Model | None, rivals: Iterable[Model]) -> list[str]:
+    """Fix each model's feature order and types, and return the audited model's features.
+
+    A baseline model that does not name its features gets the same ones.
+    """
+    test = sets["test"].sample
+    features = _feature_names(card_file, model, test)
+    history = ("train", "validation") if card_file.card.traits.has_series else ()  # these need only the outcome
+    _require_features([each.sample for role, each in sets.items() if role not in history], features)
+    if model:
+        _bind(model, features, sets)
+    for rival in rivals:
+        own = spelled_as_in(test.frame.columns, rival.features or []) or features
+        _require_features([test], own)
+        _bind(rival, own, sets)
+    return features
+
+
+def _bind(model: Model, features: list[str], sets: Sets) -> None:
+    train = sets.get("train")
+    if train is None or not set(features) <= set(train.sample.frame):
+        model.bind(features, sets["test"].sample.frame)
+        return
+    # Some models encode categories by position among all training levels, and a sample may miss a level.
+    positional = [
+        name
+        for place, name in enumerate(features)
+        if (kind := model.kinds.get(place)) and kind.name == "category" and kind.levels is None
+    ]
+    missed = map(train.every_value, positional if train.sample.is_part else ())
+    model.bind(features, Table.joined([train.sample, *missed]).frame, training=True)
+
+
+def _feature_names(card_file: CardFile, model: Model | None, test: Table) -> list[str]:
+    columns, key = card_file.card.columns, ("columns", "features")
+    of_model = spelled_as_in(test.frame.columns, model.features or []) if model else []
+    listed = set(map(name_key, columns.features or []))
+    if listed and (absent := [name for name in of_model if name_key(name) not in listed]):
+        raise InputError(card_file.problem(key, f"the model also needs {quoted(absent)}. Leave this key out."))
+    features = list(of_model or dict.fromkeys(columns.features or []))
+    if model and not features:
+        raise InputError(card_file.problem(key, "the model does not name its inputs. List them here, in its order."))
+    return features
+
+
+def _require_features(tables: list[Table], features: list[str]) -> None:
+    problems = [
+        f"{table.name}: the model's feature '{name}' is missing. {nearest(name, table.frame.columns)}"
+        for table in tables
+        for name in features
+        if name not in table.frame
+    ]
+    if problems:
+        raise InputError(*problems[:MAX_PROBLEMS])

@@ -10,7 +10,7 @@ import pandas as pd
 from auditor.card.schema import Card
 from auditor.errors import InputError
 from auditor.inputs.models import Model
-from auditor.inputs.numbers import DASHES, MISSING, plain_numbers
+from auditor.inputs.numbers import DASHES, MISSING, parse_numbers
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_labels, label_of
 
@@ -67,7 +67,7 @@ class MissingValues:
         if not found:
             return found
         values = pd.Series(column[~is_mark].dropna().unique())
-        if not plain_numbers(values)[1].any() or (name in self.outputs and self.classes):
+        if not parse_numbers(values)[1].any() or (name in self.outputs and self.classes):
             return found
         if name not in self.outputs and values.isin(REGION_CODES).any():
             found.discard("NA")
@@ -82,7 +82,7 @@ class MissingValues:
         return found & certain
 
 
-def likely_blanked(table: Table) -> pd.DataFrame:
+def blank_likely_missing(table: Table) -> pd.DataFrame:
     """Return the rows with every likely mark of a missing value made blank, to guess a card from."""
     marks, texts = (
         {*_certain_marks(table), *AMBIGUOUS_MARKS},
@@ -99,7 +99,7 @@ def _certain_marks(table: Table) -> set[str]:
 def _refuse_possible_zero(table: Table, name: str) -> None:
     """Accountants write zero as a dash, so a dash is surely missing only in a column that also holds a 0."""
     marks = table.missing_marks.get(name, {})
-    if (dashes := [mark for mark in marks if mark in DASHES]) and not (plain_numbers(table.frame[name])[0] == 0).any():
+    if (dashes := [mark for mark in marks if mark in DASHES]) and not (parse_numbers(table.frame[name])[0] == 0).any():
         dash = dashes[0]
         raise InputError(
             f"{table.name}, {table.unit} {marks[dash]}, column '{name}': '{dash}' could be zero or a missing value. "

@@ -9,9 +9,8 @@ from auditor.card.data import TableFile
 from auditor.card.read import CardFile
 from auditor.card.tree import MAX_MISTAKES
 from auditor.errors import InputError, nearest
-from auditor.inputs.files import column_names
-from auditor.inputs.header import folded
-from auditor.inputs.locations import is_url, locate
+from auditor.inputs.files import column_names, is_url, resolve_location
+from auditor.inputs.header import name_key
 
 Key = tuple[str | int, ...]
 Mistakes = Iterator[tuple[Key, str]]
@@ -120,9 +119,9 @@ def _conflicts(card_file: CardFile, has_model: bool) -> Mistakes:
 def _unknown_columns(card_file: CardFile, tables: Mapping[str, Any]) -> Mistakes:
     card = card_file.card
     source, present = _header(card_file, tables, "test")
-    known = set(map(folded, present))
+    known = set(map(name_key, present))
     for key, name in card_file.references(Names.COLUMN):
-        if folded(name) in known or (card.traits.has_series and key[-1] == "by"):
+        if name_key(name) in known or (card.traits.has_series and key[-1] == "by"):
             continue
         problem = f"{source} has no column '{name}'. {nearest(name, present)}"
         if key != ("columns", "target"):
@@ -134,8 +133,8 @@ def _unknown_columns(card_file: CardFile, tables: Mapping[str, Any]) -> Mistakes
 def _outcomes_are_pending(card_file: CardFile, tables: Mapping[str, Any], present: list[str]) -> bool:
     """Return whether the target is absent from the test set on purpose, and not misspelt."""
     columns = card_file.card.columns
-    could_be_meant = set(map(folded, present)) - set(map(folded, named_columns(card_file)))
-    in_training = folded(columns.target) in map(folded, _header(card_file, tables, "train")[1])
+    could_be_meant = set(map(name_key, present)) - set(map(name_key, named_columns(card_file)))
+    in_training = name_key(columns.target) in map(name_key, _header(card_file, tables, "train")[1])
     is_misspelt = nearest(columns.target, could_be_meant).endswith("?")
     return columns.outcomes_pending or not could_be_meant or (in_training and not is_misspelt)
 
@@ -148,7 +147,7 @@ def _header(card_file: CardFile, tables: Mapping[str, Any], role: str) -> tuple[
     def names_in(file: TableFile | None) -> list[str]:
         if file is None or file.path is None:
             return []
-        path, expected = locate(card_file.folder, file.path), named_columns(card_file)
+        path, expected = resolve_location(card_file.folder, file.path), named_columns(card_file)
         return column_names(path, expected=expected, header=file.columns, sheet=file.sheet)
 
     joined = names_in(declared and declared.predictions)

@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass
 from datetime import date
+from enum import IntEnum
 from typing import Self
 
 import numpy as np
 
+from auditor.card.schema import Card
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_times
 from auditor.stats.cases import Cases
-from auditor.study.exclusions import exclusions
 from auditor.study.predictor import Predictor, unpredicted
 from auditor.study.rows import Rows
 from auditor.tasks import columns
+from auditor.tasks.labels import Labels
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Preparation:
         facts = task.facts(table).replace(weight=columns.weights(table, named.weight))
         if not self.has_outcomes:
             facts = facts.replace(actual=None)
-        entity = columns.hashed(frame[named.entity]) if named.entity in frame else None
+        entity = columns.hash_identifiers(frame[named.entity]) if named.entity in frame else None
         unit = columns.first_filled(task.units(table, entity), table.derived["key"])
         time = self._times(table)
         exclusion = exclusions(task.card, table, facts, time, self._lacks_prediction(facts, table))
@@ -59,3 +61,47 @@ class Preparation:
     def score(self, facts: Cases, table: Table) -> Cases:
         allow_nan = self.scores_on_load and not self.predictor.task.may_lack_predictions
         return self.predictor(facts, table, allow_nan) if self.has_predictions else facts
+
+
+ARMS = {"control": "0", "holdout": "0", "treated": "1", "treatment": "1"}
+LETTER_CASES = (str.lower, str.title, str.upper)
+TREATMENT = Labels(["0", "1"], "a treatment", {case(word): arm for word, arm in ARMS.items() for case in LETTER_CASES})
+
+
+class ExclusionReason(IntEnum):
+    NONE = 0
+    NO_WEIGHT = 1
+    IMMATURE = 2
+    NO_OUTCOME = 3
+    NO_PREDICTION = 4
+    TREATED = 5
+
+
+REASONS = {
+    ExclusionReason.NO_WEIGHT: "The weight is zero",
+    ExclusionReason.IMMATURE: "Too recent for the outcome to be known",
+    ExclusionReason.NO_OUTCOME: "The outcome is blank",
+    ExclusionReason.NO_PREDICTION: "The prediction is blank",
+    ExclusionReason.TREATED: "Given the treatment, which may have changed the outcome",
+}
+
+
+def exclusions(
+    card: Card, table: Table, facts: Cases, time: np.ndarray | None, lacks_prediction: np.ndarray | None
+) -> np.ndarray:
+    """Return each row's first applicable reason to be left out of the metrics; 0 for a row that is kept."""
+    applies: dict[ExclusionReason, np.ndarray] = {}
+    if facts.weight is not None:
+        applies[ExclusionReason.NO_WEIGHT] = facts.weight == 0
+    if facts.actual is not None:
+        horizon, as_of = card.validation.horizon_days, card.validation.as_of
+        if horizon and as_of and time is not None and time.dtype.kind == "M":
+            applies[ExclusionReason.IMMATURE] = (np.datetime64(as_of) - time) / np.timedelta64(1, "D") + 1 <= horizon
+        applies[ExclusionReason.NO_OUTCOME] = np.isnan(facts.actual)
+    if lacks_prediction is not None:
+        applies[ExclusionReason.NO_PREDICTION] = lacks_prediction
+    if (column := card.decision.treatment) and column in table.frame and facts.actual is not None:
+        applies[ExclusionReason.TREATED] = TREATMENT.read(table, column) != 0
+    if not applies:
+        return np.zeros(len(facts), np.int8)
+    return np.select(list(applies.values()), list(applies), ExclusionReason.NONE).astype(np.int8)

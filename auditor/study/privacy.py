@@ -7,12 +7,11 @@ from hashlib import blake2b
 import numpy as np
 import pandas as pd
 
-from auditor.stats.resampling import fingerprint, mix
-from auditor.study.dataset import Dataset
+from auditor.stats.resampling import fingerprint, splitmix64
+from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.memoize import memoize
-from auditor.study.rows import Rows, Split
-from auditor.study.sampling import SEARCH_ROWS
-from auditor.tasks.columns import first_filled, hashed
+from auditor.study.rows import Grouper, Rows
+from auditor.tasks.columns import first_filled, hash_identifiers
 
 PSEUDONYM_BYTES = 6  # two of 100,000 series share a pseudonym about once in 50,000 studies
 MIN_PEOPLE_AT_EXTREME = 2  # people; a value that one alone reaches is that person's extreme
@@ -37,17 +36,19 @@ def persons(rows: Rows, column: str | None) -> np.ndarray:
     """Return a hash of each row's person, given the `person_column`."""
     if column is None or rows.entity is not None:
         return rows.person
-    return first_filled(hashed(rows.frame[column]), rows.key)
+    return first_filled(hash_identifiers(rows.frame[column]), rows.key)
 
 
-def people_in(dataset: Dataset, split: Split, rows: np.ndarray, enough: int) -> np.ndarray:
+def people_in(dataset: Dataset, split: Grouper, rows: np.ndarray, enough: int) -> np.ndarray:
     """Return the number of distinct people in each group, exact up to `enough`."""
     if (column := person_column(dataset)) is None:
         return rows
 
     def some_people(part: Rows) -> list[pd.DataFrame]:
         group, person = split.codes(part), persons(part, column)
-        is_new = ~pd.Index(mix(person) + group.astype(np.uint64)).duplicated()  # one column is much quicker than two
+        is_new = ~pd.Index(
+            splitmix64(person) + group.astype(np.uint64)
+        ).duplicated()  # one column is much quicker than two
         return [pd.DataFrame({"group": group[is_new], "person": person[is_new]}).groupby("group").head(enough)]
 
     return np.bincount(pd.concat(dataset.fold(some_people)).drop_duplicates()["group"], minlength=split.size)
@@ -105,7 +106,9 @@ def _pseudonym_key(dataset: Dataset) -> bytes:
     column, has_outcomes = dataset.card.columns.series, dataset.has_outcomes
 
     def digest(rows: Rows) -> tuple[int, int]:
-        return fingerprint(hashed(rows.frame[column]), rows.outcomes.actual if has_outcomes else rows.cases.predicted)
+        return fingerprint(
+            hash_identifiers(rows.frame[column]), rows.outcomes.actual if has_outcomes else rows.cases.predicted
+        )
 
     return np.array([each % 2**64 for each in dataset.fold(digest)], "<u8").tobytes()
 

@@ -11,10 +11,9 @@ import numpy as np
 from auditor.inputs.partitions import Partitions
 from auditor.inputs.table import Table
 from auditor.stats.resampling import Resampler
-from auditor.study.exclusions import Exclusion
 from auditor.study.memoize import memoize
 from auditor.study.predictor import unpredicted
-from auditor.study.preparation import Preparation
+from auditor.study.preparation import ExclusionReason, Preparation
 from auditor.study.rows import Rows
 from auditor.workers.base import Workers
 
@@ -40,7 +39,7 @@ class PreparedPartition(NamedTuple):
         may_be_nan = preparation.has_predictions and not preparation.predictor.task.may_lack_predictions
         if may_be_nan and (is_nan := unpredicted(cases)).any():
             exclusion = read.exclusion.copy()
-            exclusion[np.flatnonzero(exclusion == 0)[is_nan]] = Exclusion.NO_PREDICTION
+            exclusion[np.flatnonzero(exclusion == 0)[is_nan]] = ExclusionReason.NO_PREDICTION
             return cls(replace(read, exclusion=exclusion), kept.take(~is_nan))
         return cls(kept if len(kept) == len(read) else read, kept)
 

@@ -11,11 +11,10 @@ import pandas as pd
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_labels
 from auditor.stats.cases import Cases, MaybeArray, concatenate_parts
-from auditor.stats.fold import Fold
+from auditor.stats.map_reduce import MapReduce
 from auditor.stats.metric import Metric, Term
-from auditor.stats.resampling import Resampler, mix
-from auditor.stats.sums import Sums
-from auditor.stats.tallying import tally
+from auditor.stats.resampling import Resampler, splitmix64
+from auditor.stats.sums import ResampledSums, tally
 from auditor.study.memoize import memoize
 from auditor.tasks.columns import first_filled
 
@@ -24,7 +23,7 @@ View = Callable[["Rows"], Cases]  # whose predictions to measure: the model's, a
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class Grouper:
     """Assigns each row to one of `size` groups."""
 
     size: int
@@ -36,15 +35,15 @@ class Split:
 
 
 @memoize
-def _compact_codes(rows: "Rows", split: Split) -> np.ndarray:
+def _compact_codes(rows: "Rows", split: Grouper) -> np.ndarray:
     return split.codes(rows).astype(np.min_scalar_type(-split.size))  # signed, for -1
 
 
 ROW_ARRAYS = ("unit", "entity", "time", "exclusion")
-WHOLE = Split(1, lambda rows: np.zeros(len(rows), np.intp))
+WHOLE = Grouper(1, lambda rows: np.zeros(len(rows), np.intp))
 
 
-class Source(ABC):
+class RowSource(ABC):
     """Rows that can be aggregated: a whole set, or a part of one."""
 
     resampler: Resampler
@@ -53,26 +52,26 @@ class Source(ABC):
     def fold(self, count: Callable[["Rows"], T]) -> T:
         """Map `count` over the partitions and merge the results with `stats.merging.add`."""
 
-    def stand_in(self) -> "Rows | None":
+    def histogram_sample(self) -> "Rows | None":
         """Return a sample from which to choose histogram bins, or None where exact ranks are affordable."""
         return None
 
-    def cases_fold(self, by: Split = WHOLE, view: View | None = None) -> Fold:
+    def map_reduce(self, by: Grouper = WHOLE, view: View | None = None) -> MapReduce:
         cases, codes = view or (lambda rows: rows.cases), by.codes
-        sample = self.stand_in()
+        sample = self.histogram_sample()
 
         def run(count: Callable[[Cases, np.ndarray], T]) -> T:
             return self.fold(lambda rows: count(cases(rows), codes(rows)))
 
-        return Fold(run, by.size, None if sample is None else cases(sample))
+        return MapReduce(run, by.size, None if sample is None else cases(sample))
 
-    def tally(self, wanted: Iterable[Metric | Term], by: Split = WHOLE, view: View | None = None) -> Sums:
+    def tally(self, wanted: Iterable[Metric | Term], by: Grouper = WHOLE, view: View | None = None) -> ResampledSums:
         """Return the resampled sums of these metrics and terms by group, for the model's predictions or for `view`."""
-        return tally(self.cases_fold(by, view), self.resampler, wanted)
+        return tally(self.map_reduce(by, view), self.resampler, wanted)
 
 
 @dataclass(frozen=True, eq=False)
-class Rows(Source):
+class Rows(RowSource):
     table: Table
     outcomes: Cases  # not yet in buckets; analyses use `facts` or `cases`
     unit: np.ndarray  # a hash of each row's resampling unit
@@ -132,7 +131,7 @@ class Rows(Source):
 
     def folds(self, count: int, salt: int = 0) -> np.ndarray:
         """Return a random fold from 0 to count - 1 for each row. All rows of a unit share a fold."""
-        return (mix(self.unit, 100 + salt) % np.uint64(count)).astype(np.intp)
+        return (splitmix64(self.unit, 100 + salt) % np.uint64(count)).astype(np.intp)
 
     def take(self, which: np.ndarray) -> "Rows":
         """Select rows by position or by mask."""

@@ -67,7 +67,7 @@ class Study:
     def terms(self) -> Terms:
         given = self.card.terms
         return Terms(
-            cases=given.cases or self.task.cases_word,
+            cases=given.cases or self.task.case_noun,
             entities=given.entities or "entities",
             events=given.events or "positive cases",
         )

@@ -12,17 +12,16 @@ import pandas as pd
 from auditor.card.data import ROLES, Columns, Split, TableFile
 from auditor.card.read import CardFile
 from auditor.errors import InputError
-from auditor.inputs.files import adopt_table, read_table
-from auditor.inputs.locations import locate
-from auditor.inputs.partitioned_totals import refuse_totals
+from auditor.inputs.files import adopt_table, read_table, resolve_location
 from auditor.inputs.partitions import Partitions, parquet_partitions
 from auditor.inputs.regrouping import Regrouped, Tables
 from auditor.inputs.table import Table
+from auditor.inputs.totals import refuse_totals
 from auditor.inputs.values import as_labels, quoted
-from auditor.stats.resampling import mix
+from auditor.stats.resampling import splitmix64
 from auditor.study.missing_values import MissingValues
-from auditor.tasks.columns import hashed, refuse
-from auditor.tasks.labels import meaning
+from auditor.tasks.columns import hash_identifiers, refuse
+from auditor.tasks.labels import normalise_label
 from auditor.wording import counted
 from auditor.workers.base import Workers
 
@@ -68,7 +67,7 @@ class TableReader:
         return sets
 
     def _read(self, file: TableFile) -> Partitions:
-        path = locate(self.card_file.folder, file.path or "")
+        path = resolve_location(self.card_file.folder, file.path or "")
         options: dict[str, Any] = {"header": file.columns, "sheet": file.sheet, "decimal": file.decimal}
         if large := parquet_partitions(path, self.expected, self.workers):
             refuse_totals(large, list(self.expected))
@@ -91,12 +90,14 @@ class TableReader:
 
 
 def _split(whole: Partitions, split: Split) -> dict[str, Partitions]:
-    role_of = {meaning(mark): index for index, role in enumerate(ROLES) for mark in getattr(split, role)}
+    role_of = {normalise_label(mark): index for index, role in enumerate(ROLES) for mark in getattr(split, role)}
 
     def roles(table: Table) -> np.ndarray:
         marks = as_labels(table.frame[split.column])
-        found = np.array([*(role_of.get(meaning(mark), NO_ROLE) for mark in marks.categories), NO_ROLE])[marks.codes]
-        unknown = quoted([mark for mark in marks.categories if meaning(mark) not in role_of][:3]) or "a blank"
+        found = np.array([*(role_of.get(normalise_label(mark), NO_ROLE) for mark in marks.categories), NO_ROLE])[
+            marks.codes
+        ]
+        unknown = quoted([mark for mark in marks.categories if normalise_label(mark) not in role_of][:3]) or "a blank"
         problem = f"{unknown} marks no set. List each value under `data.split`, as `test: [B]`."
         refuse(table, split.column, found == NO_ROLE, problem)
         return found
@@ -112,8 +113,8 @@ def _split(whole: Partitions, split: Split) -> dict[str, Partitions]:
 
 def _keyed(column: str | None, table: Table, start: int) -> Table:
     if column is None or column not in table.frame:
-        return table.with_derived(key=mix(start + np.arange(len(table))))
-    ids = hashed(table.frame[column])
+        return table.with_derived(key=splitmix64(start + np.arange(len(table))))
+    ids = hash_identifiers(table.frame[column])
     refuse(table, column, ids == 0, "the id is blank. Give every row one, or leave out `columns.id`.")
     return table.with_derived(key=ids)
 

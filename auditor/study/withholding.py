@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from auditor.stats.resampling import mix
+from auditor.stats.resampling import splitmix64
 from auditor.stats.suppression import ZERO, Atoms, Leverage, suppress
-from auditor.study.dataset import Dataset
+from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.privacy import Disclosure, people_in, person_column, persons
-from auditor.study.rows import WHOLE, Rows, Source, Split
-from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.rows import WHOLE, Grouper, Rows, RowSource
 
 MIN_HOST_ROWS = 500  # so large a group can absorb a small one, and hardly change at two digits
 MAX_POOLED_SHARE = 0.02  # of the host group's rows
@@ -21,28 +20,28 @@ MAX_OVERLAPPING = 2500  # groups shown beside those of the widest table; the aud
 
 
 @dataclass(frozen=True, eq=False)
-class Breakdown:
+class GroupTable:
     """A split of a set, with the size of each group."""
 
-    split: Split
+    split: Grouper
     rows: np.ndarray
     people: np.ndarray  # exact up to `privacy.min_group`
 
     @classmethod
-    def of(cls, dataset: Dataset, split: Split) -> "Breakdown":
+    def of(cls, dataset: Dataset, split: Grouper) -> "GroupTable":
         rows = dataset.fold(lambda part: np.bincount(split.remembered(part), minlength=split.size))
         return cls(split, rows, people_in(dataset, split, rows, dataset.card.privacy.min_group))
 
 
-Published = Mapping[Breakdown, np.ndarray]  # the Disclosure of each group
+Published = Mapping[GroupTable, np.ndarray]  # the Disclosure of each group
 
 
-def withhold(dataset: Dataset, tables: Sequence[Breakdown], published: Published) -> dict[Breakdown, np.ndarray]:
+def withhold(dataset: Dataset, tables: Sequence[GroupTable], published: Published) -> dict[GroupTable, np.ndarray]:
     """Return the Disclosure of each group of new tables, given the published ones. Larger groups have priority."""
     minimum = dataset.card.privacy.min_group
     if minimum == 1 or all(np.count_nonzero(table.rows) == 1 for table in tables):  # a whole set is never withheld
         return {table: np.full(len(table.rows), Disclosure.SHOWN) for table in tables}
-    whole = Breakdown(WHOLE, np.array([len(dataset)]), np.array([minimum]))
+    whole = GroupTable(WHOLE, np.array([len(dataset)]), np.array([minimum]))
     public = {whole: np.array([Disclosure.SHOWN]), **published}
     all_tables = [*public, *tables]
     rows, people = (np.concatenate([getattr(table, name) for table in all_tables]) for name in ("rows", "people"))
@@ -77,7 +76,7 @@ def _within_budget(table_of: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
     return is_widest | (np.cumsum(is_wanted & ~is_widest) <= MAX_OVERLAPPING)
 
 
-def _with_host(table: Breakdown, disclosure: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+def _with_host(table: GroupTable, disclosure: np.ndarray, unknown: np.ndarray) -> np.ndarray:
     """Pool the small groups into a large suppressed one, if their joint sum is derivable from published cells."""
     is_small = disclosure == Disclosure.TOO_SMALL
     is_large = table.rows >= max(MIN_HOST_ROWS, table.rows[is_small].sum() / MAX_POOLED_SHARE)
@@ -89,7 +88,7 @@ def _with_host(table: Breakdown, disclosure: np.ndarray, unknown: np.ndarray) ->
 class _CellLayout(NamedTuple):
     """Numbers the groups of several splits as the columns of one matrix."""
 
-    splits: Sequence[Split]
+    splits: Sequence[Grouper]
     place: np.ndarray  # the column of each group, taking the splits end to end
 
     def columns(self, codes: Sequence[np.ndarray]) -> np.ndarray:
@@ -120,7 +119,7 @@ def _relevant_atoms(dataset: Dataset, layout: _CellLayout, wanted: np.ndarray, s
 
 def _atoms(
     dataset: Dataset,
-    source: Source,
+    source: RowSource,
     layout: _CellLayout,
     is_relevant: Callable[[np.ndarray, np.ndarray], np.ndarray] = lambda keys, columns: np.ones(len(keys), bool),
 ) -> tuple[np.ndarray, Atoms]:
@@ -131,7 +130,7 @@ def _atoms(
         """Return the atoms' hashes and columns, the hashes of the large atoms, and the people of the small ones."""
         key = np.zeros(len(rows), np.uint64)
         for split in layout.splits:
-            key = mix(key + split.remembered(rows).astype(np.uint64))
+            key = splitmix64(key + split.remembered(rows).astype(np.uint64))
         atom, keys = pd.factorize(key)
         example = np.empty(len(keys), np.intp)
         example[atom] = np.arange(len(rows))
@@ -139,7 +138,7 @@ def _atoms(
         kept, person = is_relevant(keys, columns), persons(rows, column)
         chosen = np.flatnonzero(kept[atom])
         if column:  # a person counts once in an atom
-            chosen = chosen[~pd.Index(mix(person[chosen]) + key[chosen]).duplicated()]
+            chosen = chosen[~pd.Index(splitmix64(person[chosen]) + key[chosen]).duplicated()]
         is_large = np.bincount(atom[chosen], minlength=len(keys)) >= minimum
         chosen = chosen[~is_large[atom[chosen]]]
         pairs = pd.DataFrame({"key": key[chosen], "person": person[chosen]})

@@ -36,7 +36,7 @@ class Task(ABC):
     name: ClassVar[TaskName]
     headlines: ClassVar[tuple[str, ...]]  # the model is judged by the first of these that can be measured
     key_metrics: tuple[str, ...]  # the few that summarise a group or a scenario
-    cases_word: ClassVar[str] = "cases"  # the default of `terms.cases`
+    case_noun: ClassVar[str] = "cases"  # the default of `terms.cases`
     needs_whole_units: ClassVar[bool] = False  # whether samples must take whole units
     may_lack_predictions: ClassVar[bool] = False  # whether a blank prediction is valid, as for an unretrieved item
 
@@ -123,7 +123,7 @@ class Task(ABC):
         """Return a hash of each row's resampling unit. 0, or None for all rows, means the row itself."""
         return entity
 
-    def unit_words(self, cases: str, entities: str) -> str:
+    def unit_noun(self, cases: str, entities: str) -> str:
         """Return the plural noun for the resampling units."""
         return entities if self.columns.entity else cases
 

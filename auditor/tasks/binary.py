@@ -16,7 +16,7 @@ from auditor.tasks import columns
 from auditor.tasks.base import BuiltInBaseline, Sets
 from auditor.tasks.classification import Classification
 from auditor.tasks.classifier_outputs import ClassifierProbe, positive_score
-from auditor.tasks.labels import Labels, are_among, as_classes, distinct, meaning
+from auditor.tasks.labels import Labels, are_among, as_classes, distinct, normalise_label
 from auditor.tasks.outputs import OutputSpec, PredictionSource
 
 ASSUMED_THRESHOLD = 0.5
@@ -75,25 +75,25 @@ class Binary(Classification):
                 f"{known_to} has {len(known)} classes, {quoted(known)}. Set `task: multiclass`, or say under "
                 "`columns.labels` which of two classes each one means.",
             )
-        as_in_data = {meaning(label): label for label in seen}
-        known = [as_in_data.get(meaning(label), label) for label in known]
+        as_in_data = {normalise_label(label): label for label in seen}
+        known = [as_in_data.get(normalise_label(label), label) for label in known]
         positive = self._positive_among(known, known_to)
         negative = next((label for label in known if label != positive), "0" if positive == "1" else f"not {positive}")
         return Labels([negative, positive], known_to, spellings)
 
     def _positive_among(self, known: list[str], known_to: str) -> str:
-        by_meaning, stated = {meaning(label): label for label in known}, self.columns.positive
+        by_meaning, stated = {normalise_label(label): label for label in known}, self.columns.positive
         if stated is None:
             if set(by_meaning) <= {"0", "1"}:
                 return by_meaning.get("1", "1")
             raise self._column_error("positive", f"say which of {quoted(known)} the model looks for, as `positive: …`.")
         (stated,) = as_classes([stated], known, self.columns.labels)
-        if meaning(stated) not in by_meaning and len(known) == 2:
+        if normalise_label(stated) not in by_meaning and len(known) == 2:
             remedy = "If the data spells a class differently, say what it means under `columns.labels`."
             raise self._column_error(
                 "positive", f"'{stated}' is no class of {known_to}. {nearest(stated, known)} {remedy}"
             )
-        return by_meaning.get(meaning(stated), stated)
+        return by_meaning.get(normalise_label(stated), stated)
 
     def _column_error(self, key: str, message: str) -> InputError:
         return InputError(self.card_file.problem(("columns", key), message))

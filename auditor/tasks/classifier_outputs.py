@@ -16,7 +16,7 @@ from auditor.inputs.models import Model
 from auditor.inputs.models.model import ROUNDING, are_probabilities
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_labels, quoted
-from auditor.tasks.labels import Labels, are_among, as_classes, meaning, numbered
+from auditor.tasks.labels import Labels, are_among, as_classes, normalise_label, numbered
 from auditor.tasks.outputs import PROBE_ROWS, ClassSource, OutputKind, OutputSpec, PredictionSource, probe_rows, scoring
 from auditor.tasks.stored_probabilities import sorted_order
 
@@ -167,8 +167,8 @@ class ClassifierProbe:
     def _declared_order(self, own: list[str], labels: Labels) -> list[int]:
         declared = self.subject.declared.classes or []
         if isinstance(declared, dict):
-            by_meaning = {meaning(key): name for key, name in declared.items()}
-            declared = [by_meaning[meaning(name)] for name in own if meaning(name) in by_meaning]
+            by_meaning = {normalise_label(key): name for key, name in declared.items()}
+            declared = [by_meaning[normalise_label(name)] for name in own if normalise_label(name) in by_meaning]
         if len(declared) != len(own):
             raise self._classes_error(
                 f"the model's own classes are {quoted(own)}, and the card must give one for each."

@@ -63,7 +63,7 @@ def amounts(table: Table, amount: float | str, needed: np.ndarray) -> np.ndarray
     return values
 
 
-def hashed(values: pd.Series) -> np.ndarray:
+def hash_identifiers(values: pd.Series) -> np.ndarray:
     """Hash each identifier's text, so that 7, 7.0 and "7" are equal. A blank gives 0."""
     if not (pd.api.types.is_integer_dtype(values) or isinstance(values.dtype, pd.StringDtype)):
         values = pd.Series(as_labels(values))
@@ -86,7 +86,7 @@ def is_filled(table: Table, column: str | None) -> bool:
 def filled_hashes(table: Table, column: str, noun: str, task: str) -> np.ndarray:
     """Hash an identifier column. Raises InputError if it is absent or has a blank."""
     require(table, column, task)
-    hashes = hashed(table.frame[column])
+    hashes = hash_identifiers(table.frame[column])
     refuse(table, column, hashes == 0, f"the {noun} is blank. Fill it in on every row.")
     return hashes
 

@@ -16,7 +16,7 @@ from auditor.stats.binning import quantile_edges
 from auditor.stats.cases import Cases
 from auditor.stats.merging import Distinct, add
 from auditor.stats.metrics import forecast
-from auditor.stats.resampling import mix
+from auditor.stats.resampling import splitmix64
 from auditor.tasks import columns
 from auditor.tasks.base import BuiltInBaseline, Sets
 from auditor.tasks.forecast_history import SeriesReader
@@ -36,7 +36,7 @@ class Forecast(Regression):
     name = "forecast"
     headlines = ("mase", "mae")
     key_metrics = ("mase", "wape", "mae", "mean_error", "mean_prediction")
-    cases_word = "forecasts"
+    case_noun = "forecasts"
 
     def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
         super().__init__(card_file, sets, model)
@@ -53,7 +53,7 @@ class Forecast(Regression):
         """Repartition by series, so that each row is in one partition with all of its history."""
         reader, season = self._reader, self.card.evaluation.season
         by_series = Regrouped.of(sets, reader.series)
-        self.rhythm = frequency = by_series.from_largest(lambda tables: reader.frequency(tables, season))
+        self.frequency = frequency = by_series.from_largest(lambda tables: reader.frequency(tables, season))
         with_history = by_series.changed(lambda tables: reader.with_history(tables, frequency))
         arranged = {role: each.settled() for role, each in with_history.items()}
         self._summarise_series(arranged, user_columns={name for each in sets.values() for name in each.sample.frame})
@@ -121,10 +121,10 @@ class Forecast(Regression):
 
     def units(self, table: Table, entity: np.ndarray | None) -> np.ndarray:
         if self._blocks is not None:
-            return mix(self._blocks[np.searchsorted(self._times, table.derived["time"])])
+            return splitmix64(self._blocks[np.searchsorted(self._times, table.derived["time"])])
         return columns.first_filled(entity, table.derived["series"])
 
-    def unit_words(self, cases: str, entities: str) -> str:
+    def unit_noun(self, cases: str, entities: str) -> str:
         return "blocks of time" if self.resamples_time else entities if self.columns.entity else "series"
 
     def baselines(self) -> list[BuiltInBaseline]:
@@ -134,9 +134,9 @@ class Forecast(Regression):
             self._baseline("naive", "Repeats the last known value of the series."),
             self._baseline("mean", "The mean of all known values of the series."),
         ]
-        if self.rhythm.season == 1 and not self.card.evaluation.season:
+        if self.frequency.season == 1 and not self.card.evaluation.season:
             return baselines
-        season = counted(self.rhythm.season, self.rhythm.calendar.period)
+        season = counted(self.frequency.season, self.frequency.calendar.period)
         description = f"Repeats the last known season of {season}, or the last value where that is unknown."
         return [self._baseline("seasonal_naive", description), *baselines]
 

@@ -16,7 +16,7 @@ MAX_CLASSES = 1000
 SYNONYMS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
-def meaning(label: str) -> str:
+def normalise_label(label: str) -> str:
     """Normalise a label for comparison: ignore case, number formatting, and yes/true/1 or no/false/0."""
     try:
         return f"{float(label):.15g}"
@@ -41,7 +41,7 @@ def distinct(labels: Iterable[str]) -> list[str]:
     """Return the first spelling of each distinct label."""
     first: dict[str, str] = {}
     for label in labels:
-        first.setdefault(meaning(label), label)
+        first.setdefault(normalise_label(label), label)
     return list(first.values())
 
 
@@ -51,7 +51,7 @@ def numbered(count: int) -> list[str]:
 
 
 def are_among(labels: Iterable[str], classes: Iterable[str]) -> bool:
-    return set(map(meaning, labels)) <= set(map(meaning, classes))
+    return set(map(normalise_label, labels)) <= set(map(normalise_label, classes))
 
 
 def as_classes(names: Iterable[str], classes: Iterable[str], spellings: Mapping[str, str]) -> list[str]:
@@ -76,7 +76,9 @@ class Labels:
         label = self.spellings.get(label, label)
         if label in self.classes:
             return self.classes.index(label)
-        return next((index for index, name in enumerate(self.classes) if meaning(name) == meaning(label)), None)
+        return next(
+            (index for index, name in enumerate(self.classes) if normalise_label(name) == normalise_label(label)), None
+        )
 
     def of_model(self, meanings: Mapping[str, str]) -> Self:
         """Return these classes as a model writes them. The data's spellings never apply to a model."""

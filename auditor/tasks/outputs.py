@@ -13,7 +13,7 @@ from auditor.card.schema import Outputs
 from auditor.card.tree import Key
 from auditor.errors import InputError, ModelError
 from auditor.inputs.models import Model
-from auditor.inputs.models.scales import Scale
+from auditor.inputs.models.target_transforms import TargetTransform
 from auditor.inputs.table import Table
 from auditor.stats.cases import Cases
 from auditor.wording import in_quotes
@@ -36,8 +36,10 @@ class OutputSpec:
     threshold: float | None = None  # the model's own, on the positive class's score
     has_own_labels: bool = False  # whether it predicts labels as well as scores
     has_own_rule: bool = False  # whether its labels differ from the argmax of its scores
-    scale: Scale | None = None  # the target transform
-    stored_scale: Scale | None = None  # of the stored predictions and intervals, which may have been undone already
+    scale: TargetTransform | None = None  # the target transform
+    stored_scale: TargetTransform | None = (
+        None  # of the stored predictions and intervals, which may have been undone already
+    )
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class PredictionSource:
         return InputError(self.card_file.problem((*owner, key), message))
 
 
-def unscaled(cases: Cases, scale: Scale | None, *parts: str) -> Cases:
+def unscaled(cases: Cases, scale: TargetTransform | None, *parts: str) -> Cases:
     """Return the cases with the named arrays, where present, transformed back to the outcome's scale."""
     if scale is None:
         return cases

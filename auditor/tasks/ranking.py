@@ -15,7 +15,7 @@ from auditor.stats.cases import Cases
 from auditor.stats.metrics import ranking
 from auditor.tasks import columns
 from auditor.tasks.base import BuiltInBaseline, Sets, Task
-from auditor.tasks.labels import meaning, numbered
+from auditor.tasks.labels import normalise_label, numbered
 from auditor.tasks.outputs import OutputSpec, PredictionSource
 
 DEFAULT_TOP_K = (10, 5)
@@ -26,7 +26,7 @@ class Ranking(Task):
     headlines = ("ndcg",)
     key_metrics = ("ndcg", "map", "mrr", "recall", "exposure")
     needs_whole_units = True
-    cases_word = "items"
+    case_noun = "items"
     may_lack_predictions = True
 
     def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
@@ -68,7 +68,7 @@ class Ranking(Task):
 
     def _count_entity_mismatches(self, table: Table) -> int:
         """Count the rows whose entity differs from that of their query's first row."""
-        return int(_varies_in_query(table, columns.hashed(table.frame[self.columns.entity])).sum())
+        return int(_varies_in_query(table, columns.hash_identifiers(table.frame[self.columns.entity])).sum())
 
     def _lowest_stored_score(self, table: Table) -> float:
         stored = self.from_columns(columns.outcomes_only(table, None), table, self.columns)
@@ -76,8 +76,8 @@ class Ranking(Task):
 
     def _grade(self, label: str) -> float:
         """Return the relevance that a label stands for, or NaN."""
-        meant, positive = meaning(self.columns.labels.get(label, label)), self.columns.positive
-        return float(meant == meaning(positive) if positive else pd.to_numeric(meant, errors="coerce"))
+        meant, positive = normalise_label(self.columns.labels.get(label, label)), self.columns.positive
+        return float(meant == normalise_label(positive) if positive else pd.to_numeric(meant, errors="coerce"))
 
     def _relevance(self, table: Table) -> np.ndarray:
         target = self.columns.target
@@ -142,7 +142,7 @@ class Ranking(Task):
     def units(self, table: Table, entity: np.ndarray | None) -> np.ndarray:
         return columns.first_filled(entity if self._by_entity else None, table.derived["query"])
 
-    def unit_words(self, cases: str, entities: str) -> str:
+    def unit_noun(self, cases: str, entities: str) -> str:
         return entities if self._by_entity else "queries"
 
     def baselines(self) -> list[BuiltInBaseline]:

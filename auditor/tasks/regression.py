@@ -9,8 +9,8 @@ from auditor.card.data import SET_NAMES, Predictions
 from auditor.card.read import CardFile
 from auditor.errors import ModelError
 from auditor.inputs.models import Model
-from auditor.inputs.models.scales import Scale, named_scale
-from auditor.inputs.numbers import plain_numbers
+from auditor.inputs.models.target_transforms import TargetTransform, named_transform
+from auditor.inputs.numbers import parse_numbers
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_numbers
 from auditor.stats.cases import Cases
@@ -111,7 +111,7 @@ def _describe_number(subject: PredictionSource, test: Table, target: str) -> Out
             "classes", "a model that predicts a number has no classes. Leave this out, or check `task`."
         )
     model, name, stored = subject.model, subject.declared.output, subject.stored
-    scale = named_scale(name, target) if name else model.scale if model else None
+    scale = named_transform(name, target) if name else model.scale if model else None
     if scale is None or model is None:
         return OutputSpec("number", scale=scale, stored_scale=scale)
     with scoring(test, model):
@@ -132,10 +132,10 @@ def _predict_numbers(model: Model, frame: pd.DataFrame) -> np.ndarray:
     return values.ravel().astype(float)
 
 
-def _is_untransformed(test: Table, column: str | None, raw: np.ndarray, scale: Scale) -> bool:
+def _is_untransformed(test: Table, column: str | None, raw: np.ndarray, scale: TargetTransform) -> bool:
     """Return whether a column is closer to the raw output than to its inverse transform."""
     if column is None or not is_filled(test, column):
         return False
-    values = plain_numbers(probe_rows(test)[column])[0]
+    values = parse_numbers(probe_rows(test)[column])[0]
     from_raw, from_inverse = (pd.Series(np.abs(values - each)).median() for each in (raw, scale.undo(raw)))
     return bool(from_raw < from_inverse)

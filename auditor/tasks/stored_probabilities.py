@@ -12,13 +12,12 @@ from auditor.card.read import CardFile
 from auditor.card.tree import Key
 from auditor.errors import InputError
 from auditor.inputs.models.model import ROUNDING
-from auditor.inputs.numbers import TRIAL_ROWS, plain_numbers
+from auditor.inputs.numbers import TRIAL_ROWS, as_vectors, holds_vectors, parse_numbers
 from auditor.inputs.table import Table
 from auditor.inputs.values import as_labels, quoted
-from auditor.inputs.vectors import as_vectors, holds_vectors
 from auditor.stats.association import auc
 from auditor.tasks import columns
-from auditor.tasks.labels import Labels, as_classes, meaning
+from auditor.tasks.labels import Labels, as_classes, normalise_label
 from auditor.wording import in_quotes
 
 SUM_TOLERANCE = 0.05  # stored probabilities are often rounded
@@ -69,7 +68,9 @@ class ConfidenceLayout:
 
     def read(self, table: Table) -> np.ndarray:
         """Return the probabilities, with one column per class."""
-        positive = of_positive(columns.probabilities(table, self.column), self.labels.read(table, self.prediction))
+        positive = positive_probability(
+            columns.probabilities(table, self.column), self.labels.read(table, self.prediction)
+        )
         return np.column_stack([1 - positive, positive])
 
 
@@ -116,7 +117,7 @@ def _layout(
         return VectorLayout(column, labels, _checked_order(probability_vectors(test, column), known, labels))
     if len(labels.classes) != 2 or stored.score_direction == "lower":
         return None
-    values = plain_numbers(test.frame[column])[0]
+    values = parse_numbers(test.frame[column])[0]
     if stored.prediction:
         is_found = predicted is not None and is_confidence(values, predicted, actual)
         return ConfidenceLayout(column, predicted_as, stored.prediction) if is_found else None
@@ -175,7 +176,7 @@ def _checked_order(vectors: np.ndarray, known: np.ndarray, labels: Labels) -> li
         )
     assumed = sorted_order(classes)
     best, lead = best_order(vectors, known, assumed)
-    is_numbered = [meaning(classes[index]) for index in assumed] == list(map(str, range(len(classes))))
+    is_numbered = [normalise_label(classes[index]) for index in assumed] == list(map(str, range(len(classes))))
     if lead < CLEAR_Z if is_numbered else best == assumed and not np.isnan(known).all():
         return assumed
     hint = f" The data suggests [{', '.join(classes[index] for index in best)}]." * (best != assumed)
@@ -186,7 +187,7 @@ def _checked_order(vectors: np.ndarray, known: np.ndarray, labels: Labels) -> li
     )
 
 
-def of_positive(confidence: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+def positive_probability(confidence: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     """Convert the predicted class's probability to the positive class's. NaN where either input is blank."""
     return np.select([predicted == 1, predicted == 0], [confidence, 1 - confidence], np.nan)
 
@@ -201,7 +202,7 @@ def is_confidence(values: np.ndarray, predicted: np.ndarray, actual: np.ndarray)
     values, predicted, actual = values[usable], predicted[usable], actual[usable]
     if not (predicted == 0).any() or (np.abs(values - 0.5) > 0.5 + ROUNDING).any():
         return False
-    recovered = of_positive(values, predicted)
+    recovered = positive_probability(values, predicted)
     gain = _auc(recovered, actual) - _auc(values, actual)
     if not predicted.any():
         return bool(values.min() >= 0.5 - ROUNDING and not gain <= 0)
@@ -232,5 +233,5 @@ def _unnamed_prediction(test: Table, target: str, values: np.ndarray, actual: np
         usable = ~np.isnan(values) & ~np.isnan(predicted)
         negative = usable & (predicted == 0)
         if _auc(values[negative], actual[negative]) < 0.5 - CLEAR_AUC and is_confidence(values, predicted, actual):
-            fits[str(name)] = _auc(of_positive(values, predicted)[usable], actual[usable])
+            fits[str(name)] = _auc(positive_probability(values, predicted)[usable], actual[usable])
     return max(fits, key=fits.__getitem__, default=None)

@@ -13,7 +13,7 @@ from pypdf.annotations import FreeText
 
 from auditor import Audit, verify
 from auditor.api.verifying import _check_file
-from auditor.compare.filed import Outcome, against_record, against_rendered
+from auditor.compare.documents import DocumentComparison, against_record, against_rendered
 from auditor.compare.verification import verification
 from auditor.record.storage import load_record
 from auditor.report.documents import dossier, model_card
@@ -171,7 +171,7 @@ def test_a_pdf_is_compared_by_its_pages():
     record = records.record(findings=[records.finding("overfitting", title="It has learnt its rows")])
     pdf = model_card(record, ["pdf"], None, None).files["model-card.pdf"]
     note = FreeText(text="Approved", rect=(50, 550, 200, 650))
-    assert against_rendered(edited_pdf(pdf, lambda writer: None), pdf) == Outcome()
+    assert against_rendered(edited_pdf(pdf, lambda writer: None), pdf) == DocumentComparison()
     assert "page 1 says" in against_rendered(edited_pdf(pdf, replace_first), pdf).differences[0]
     assert "annotations" in against_rendered(edited_pdf(pdf, lambda w: w.add_annotation(0, note)), pdf).differences[0]
     assert "pages" in against_rendered(edited_pdf(pdf, lambda writer: writer.add_blank_page()), pdf).differences[0]
@@ -195,4 +195,4 @@ def test_a_page_that_cannot_be_rendered_again_must_show_its_conclusion(filed):
 
 def test_a_released_record_holds_no_unknown_keys():
     path = RELEASED / "audit.json"
-    assert _check_file(path, path.name, load_record(path), None) == Outcome()
+    assert _check_file(path, path.name, load_record(path), None) == DocumentComparison()

@@ -2,22 +2,31 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auditor.probes.copies import Copy, Failure, predict
-from auditor.probes.flipping import changeable, smallest_flips
-from auditor.probes.perturbing import as_column, blanked, column_of, differs, joined, mixed, with_numbers, with_value
+from auditor.probes.copies import ModelFailure, PerturbedCopy, predict_copies
+from auditor.probes.counterfactuals import mutable_features, smallest_flips
+from auditor.probes.perturbing import (
+    as_column,
+    blanked,
+    column_of,
+    concat_columns,
+    differs,
+    replace_where,
+    with_numbers,
+    with_value,
+)
 from tests.probes.models import people, risk, studied
 
 
 @pytest.mark.parametrize("dtype", ["int64", "uint8", "float32", "bool", "str", "category"])
 def test_a_changed_column_keeps_its_type_unless_an_integer_or_boolean_is_blanked(dtype):
     column, where = as_column(pd.Series([1, 0, 1, 1]).astype(dtype)), np.array([True, False, False, False])
-    changed = mixed(column, with_value(column, column[1]), where)
+    changed = replace_where(column, with_value(column, column[1]), where)
     assert changed.dtype == column.dtype
     assert differs(column, changed).tolist() == where.tolist()
     gaps = blanked(column, where)
     assert pd.isna(gaps).tolist() == where.tolist()
     assert gaps.dtype == (float if dtype in ("int64", "uint8", "bool") else column.dtype)
-    assert joined([column, gaps]).dtype == gaps.dtype
+    assert concat_columns([column, gaps]).dtype == gaps.dtype
 
 
 def test_new_numbers_stay_inside_their_type():
@@ -29,8 +38,10 @@ def test_stacked_copies_score_as_they_would_alone_in_one_call():
     study = studied(lambda table: calls.append(len(table)) or risk(table))
     rows, at = study.test.sample(200), np.array([3, 3, 7])
     calls.clear()
-    first, second = predict(
-        study, rows, [Copy({"a": with_value(column_of(rows, "a"), 1.0)}), Copy({"b": np.array([0.0, 1, 2])}, at)]
+    first, second = predict_copies(
+        study,
+        rows,
+        [PerturbedCopy({"a": with_value(column_of(rows, "a"), 1.0)}), PerturbedCopy({"b": np.array([0.0, 1, 2])}, at)],
     )
     assert calls == [len(rows) + 3]
     assert first.score == pytest.approx(risk(rows.frame.assign(a=1.0)))
@@ -45,11 +56,11 @@ def test_a_copy_that_fails_does_not_take_the_others_with_it():
 
     study = studied(model)
     rows = study.test.sample(50)
-    results = predict(
-        study, rows, [Copy({name: with_value(column_of(rows, name), 99.0)}) for name in ("idle", "a", "b")]
+    results = predict_copies(
+        study, rows, [PerturbedCopy({name: with_value(column_of(rows, name), 99.0)}) for name in ("idle", "a", "b")]
     )
     assert results[0].score == pytest.approx(rows.cases.score)
-    assert results[1:] == [Failure("KeyError"), Failure()]
+    assert results[1:] == [ModelFailure("KeyError"), ModelFailure()]
 
 
 def test_every_copy_keeps_its_own_result_when_many_fail():
@@ -61,10 +72,12 @@ def test_every_copy_keeps_its_own_result_when_many_fail():
     study = studied(model)
     rows, values = study.test.sample(20), np.random.default_rng(0).choice([-1.0, 0, 1, 99], 41)
     start = {"b": with_value(column_of(rows, "b"), 2.0)}
-    results = predict(study, rows, [Copy({"a": with_value(column_of(rows, "a"), each)}) for each in values], start)
+    results = predict_copies(
+        study, rows, [PerturbedCopy({"a": with_value(column_of(rows, "a"), each)}) for each in values], start
+    )
     for value, result in zip(values, results, strict=True):
         if value > 50:
-            assert result == Failure("ValueError")
+            assert result == ModelFailure("ValueError")
         else:
             assert result.score == pytest.approx(risk(rows.frame.assign(a=value, b=2.0)))
 
@@ -83,9 +96,9 @@ def test_the_search_finds_nearly_the_smallest_flip_of_a_linear_model():
 def test_flips_respect_what_may_change_and_how():
     limits = {"immutable": ["a"], "directions": {"b": "up"}, "ranges": {"b": [-9, 1]}}
     study = studied(features=["a", "b", "plan", "sex"], columns={"sensitive": ["sex"]}, explanations=limits)
-    assert set(changeable(study)) == {"b", "plan"}
+    assert set(mutable_features(study)) == {"b", "plan"}
     rows = study.test.sample(300)
-    flips = smallest_flips(study, rows, changeable(study))
+    flips = smallest_flips(study, rows, mutable_features(study))
     found, moved = np.isfinite(flips.effort), flips.changes["b"] != rows.frame["b"]
     assert moved.sum() > 10
     assert pd.Series(flips.changes["b"])[moved].between(rows.frame["b"][moved], 1).all()

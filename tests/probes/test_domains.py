@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auditor.probes.domains import domains
+from auditor.probes.domains import feature_domains
 from tests.probes.models import people, studied
 
 
 def domain_of(values, **columns):
     table = people(len(values)).assign(x=values, person=columns.get("person", 0))
-    return domains(
+    return feature_domains(
         studied(
             test=table, features=["a", "b", "plan", "x"], columns=dict.fromkeys(["entity"] * len(columns), "person")
         )

@@ -1,6 +1,6 @@
 import numpy as np
 
-from auditor.probes.profiles import VARIES, typical
+from auditor.probes.profiles import VARIES, typical_profile
 from tests.studies import card, scored, study_of
 
 
@@ -13,7 +13,7 @@ def profile(chosen, columns=None):
         person=np.arange(200) // 4,
     )
     study = study_of(card(columns={"probability": "p", **(columns or {})}), test=test)
-    return test, typical(study, study.test.sample(1000), np.arange(chosen), ["income", "plan", "email"])
+    return test, typical_profile(study, study.test.sample(1000), np.arange(chosen), ["income", "plan", "email"])
 
 
 def test_a_profile_is_near_the_median_and_nobodys_own():

@@ -2,8 +2,8 @@ from operator import neg
 
 import pytest
 
-from auditor.record.amounts import for_many
 from auditor.record.base import Interval, side_of
+from auditor.sections.decisions.amounts import for_many
 
 
 def interval(value, low, high):

@@ -31,7 +31,7 @@ TREND = c.Panel(
     LONG,
     [
         c.Points(MONTHS, [5, 6, None, 5, 7, 6, 3, 2, 2], "عربي", [4] * 9, [8] * 9, joined=True),
-        c.Rule(y=4.5, label="limit"),
+        c.ReferenceLine(y=4.5, label="limit"),
     ],
     c.Axis("Month", "date"),
     c.Axis(LONG),
@@ -41,7 +41,7 @@ SPREAD = c.Panel(
     [
         c.Histogram([0, 1, 2, 3, 4], [5, 3, 1, 0.5], "女性"),
         c.Histogram([0.5, 1.5, 2.5, 3.5], [1, 2, 4, 3], "<18"),
-        c.Rule(x=2.2, label="threshold in use"),
+        c.ReferenceLine(x=2.2, label="threshold in use"),
     ],
 )
 LOG = c.Panel("Log", [c.Line([10, 100, 1000, 1e4], [1e5, 3e5, 2e6, 9e6])], c.Axis("Rows", "log"))

@@ -14,7 +14,7 @@ from auditor.report import rendered as pdf
 from auditor.report.chapter import TITLES
 from auditor.report.documents import render
 from auditor.report.prose import markdown
-from auditor.study.exclusions import REASONS
+from auditor.study.preparation import REASONS
 from tests.report.records import METRICS, check, finding, measure, record, requirement
 
 WORDS = "WORDS WITHOUT END " * 150

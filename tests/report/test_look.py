@@ -9,8 +9,7 @@ import auditor
 from auditor.card.read import read_card
 from auditor.errors import InputError
 from auditor.report.documents import render
-from auditor.report.logo import embedded
-from auditor.report.look import Look
+from auditor.report.look import Look, logo_data_url
 from tests import command
 from tests.report.audits import odd_audit
 from tests.report.records import record
@@ -82,7 +81,7 @@ def test_a_logo_among_the_templates_gives_way_to_the_option(tmp_path):
 def test_an_unusable_logo_is_refused(tmp_path, name, content, cause):
     (tmp_path / name).write_text(content)
     with pytest.raises(InputError, match=cause):
-        embedded(tmp_path / name)
+        logo_data_url(tmp_path / name)
 
 
 def test_a_missing_logo_is_refused_before_the_audit(tmp_path):

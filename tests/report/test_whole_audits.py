@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import auditor
-from auditor.report.logo import embedded
+from auditor.report.look import logo_data_url
 from tests.report.audits import LONG, ODD_GROUPS, odd_audit, patients, wide_audit
 from tests.report.tools import require
 from tests.studies import card
@@ -55,7 +55,7 @@ def test_groups_are_shown_as_typed(odd):
 def test_the_pdfs_pass_verapdf(odd, tmp_path):
     require(shutil.which("verapdf"), "veraPDF")
     Image.new("RGB", (60, 20)).save(tmp_path / "inner.png")
-    picture = f'<image width="6" height="2" href="{embedded(tmp_path / "inner.png")}"/>'
+    picture = f'<image width="6" height="2" href="{logo_data_url(tmp_path / "inner.png")}"/>'
     (tmp_path / "logo.svg").write_text(f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 6 2">{picture}</svg>')
     auditor.diff(odd_audit(), odd_audit(seed=1)).save(tmp_path, "pdf", logo=tmp_path / "logo.svg")
     files = [odd / "dossier.pdf", odd / "model-card.pdf", tmp_path / "diff.pdf"]

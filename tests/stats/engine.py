@@ -5,16 +5,16 @@ from functools import reduce
 import numpy as np
 
 from auditor.stats.cases import Cases
-from auditor.stats.fold import Fold
+from auditor.stats.map_reduce import MapReduce
 from auditor.stats.merging import Distinct, add
-from auditor.stats.resampling import BUCKETS, Resampler, mix
-from auditor.stats.tallying import tally
+from auditor.stats.resampling import BUCKETS, Resampler, splitmix64
+from auditor.stats.sums import tally
 
 
 def resampled(units=None, seed=0, **arrays):
     """A resampler, and cases in its buckets. By default each row is a unit."""
     rows = len(arrays["actual"])
-    hashed = mix(np.arange(rows) if units is None else units)
+    hashed = splitmix64(np.arange(rows) if units is None else units)
     distinct = Distinct.of(hashed)
     resampler = Resampler.of(
         (seed, 0), distinct if len(distinct) <= BUCKETS else None, rows / len(distinct), seed, 0.95
@@ -29,7 +29,7 @@ def fold_over(cases, group=None, parts=1, histogram=False):
     def run(count):
         return reduce(add, (count(cases.take(rows), group[rows]) for rows in pieces))
 
-    return Fold(run, group.max() + 1, cases.take(np.arange(0, len(cases), 7)) if histogram else None)
+    return MapReduce(run, group.max() + 1, cases.take(np.arange(0, len(cases), 7)) if histogram else None)
 
 
 def sums_of(metrics, group=None, parts=1, histogram=False, **arrays):

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from auditor.stats.attribution import MOST_EXACT, coalitions, local_fit, shapley
+from auditor.stats.attribution import MAX_EXACT_PLAYERS, coalitions, lime_fit, shapley
 
 
 def model(x):
     return x[..., 0] * x[..., 1] * x[..., 2] + np.sin(x[..., 3]) + x.sum(axis=-1) ** 2 / 10
 
 
-@pytest.mark.parametrize(("players", "tolerance"), [(MOST_EXACT, 1e-9), (MOST_EXACT + 2, 0.06)])
+@pytest.mark.parametrize(("players", "tolerance"), [(MAX_EXACT_PLAYERS, 1e-9), (MAX_EXACT_PLAYERS + 2, 0.06)])
 def test_shapley_values_add_up_and_agree_with_shaps_exact_explainer(players, tolerance):
     import shap
 
@@ -23,5 +23,5 @@ def test_shapley_values_add_up_and_agree_with_shaps_exact_explainer(players, tol
 
 def test_a_local_fit_recovers_a_linear_model():
     masks = np.random.default_rng(0).random((200, 3)) < 0.5
-    slopes, fit = local_fit(masks, 4 + masks @ np.array([2.0, -1, 0]))
+    slopes, fit = lime_fit(masks, 4 + masks @ np.array([2.0, -1, 0]))
     assert [*slopes, fit] == pytest.approx([2, -1, 0, 1])

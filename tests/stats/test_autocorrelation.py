@@ -6,7 +6,7 @@ from scipy.signal import lfilter
 
 from auditor.stats.metrics.regression import mean_error
 from auditor.stats.resampling import autocorrelation_inflation
-from auditor.stats.tallying import tally
+from auditor.stats.sums import tally
 from tests.stats.engine import fold_over, resampled
 
 PERIODS, BLOCKS = 120, 12

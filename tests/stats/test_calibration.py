@@ -4,14 +4,14 @@ from scipy.stats import beta
 from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import brier_score_loss
 
-from auditor.stats.calibration import brier_parts, conformal_quantile, jeffreys, smoothed
+from auditor.stats.calibration import brier_decomposition, conformal_quantile, jeffreys, local_linear_smooth
 from auditor.stats.distribution import Distribution
 
 
 def test_smoothing_keeps_a_straight_line():
     rng = np.random.default_rng(0)
     x = np.sort(rng.random(30) ** 3)
-    assert smoothed(x, rng.uniform(1, 2, 30), 2 - 3 * x, 0.1) == pytest.approx(2 - 3 * x)
+    assert local_linear_smooth(x, rng.uniform(1, 2, 30), 2 - 3 * x, 0.1) == pytest.approx(2 - 3 * x)
 
 
 def test_the_parts_of_the_brier_score_equal_those_from_scikit_learn():
@@ -20,7 +20,7 @@ def test_the_parts_of_the_brier_score_equal_those_from_scikit_learn():
     y = 1.0 * (rng.random(500) < p**2)
     forecasts = p, IsotonicRegression().fit(p, y, weight).predict(p), np.full(500, np.average(y, weights=weight))
     given, recalibrated, constant = (brier_score_loss(y, each, sample_weight=weight) for each in forecasts)
-    parts = brier_parts(Distribution.of(p, y, weight, np.zeros(500, int), 1))
+    parts = brier_decomposition(Distribution.of(p, y, weight, np.zeros(500, int), 1))
     assert parts == pytest.approx((given - recalibrated, constant - recalibrated, constant))
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from auditor.stats.contrasts import cautious_p_value, ratio
-from auditor.stats.estimates import Support, difference, estimate
+from auditor.stats.contrasts import conservative_p_value, ratio
+from auditor.stats.estimates import EffectiveSize, difference, estimate
 from auditor.stats.metric import UNIT
 
 
@@ -11,7 +11,7 @@ def shares(hits, count, seed):
     hits = np.atleast_1d(hits)
     rng = np.random.default_rng(seed)
     draws = np.vstack([hits / count, rng.beta(hits + 1e-9, count - hits + 1e-9, (1000, len(hits)))])
-    support = Support(*(np.full(len(hits), each) for each in (count, count, True)))
+    support = EffectiveSize(*(np.full(len(hits), each) for each in (count, count, True)))
     return estimate(draws, support, 0.95, UNIT, is_share=True)
 
 
@@ -38,4 +38,4 @@ def test_none_of_five_has_a_width_and_divides_nothing():
 @pytest.mark.parametrize(("hits", "rate", "exact"), [(4, 0.01, 4.3e-5), (0, 0.3, 8.0e-4)])
 def test_a_p_value_is_not_below_the_binomial_tail(hits, rate, exact):
     gap = difference(shares(hits, 20, 0), shares(int(rate * 100_000), 100_000, 1))
-    assert exact < cautious_p_value(gap, np.sqrt(rate * (1 - rate) / 20))[0] < 0.1
+    assert exact < conservative_p_value(gap, np.sqrt(rate * (1 - rate) / 20))[0] < 0.1

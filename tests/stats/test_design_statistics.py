@@ -6,8 +6,8 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from auditor.stats import association, sample_size, shuffling
-from auditor.stats.bounds import auc_range
+from auditor.stats import association, sample_size, significance
+from auditor.stats.association import auc_range
 from auditor.stats.rounding import FULL, Precision, precision_of
 
 
@@ -38,7 +38,10 @@ def test_the_permutation_test_keeps_its_level_when_entities_repeat():
         units = np.repeat(np.arange(40), rng.integers(3, 20, 40))
         x, y = rng.normal(size=(2, 40))[:, units] + rng.normal(0, 0.3, (2, len(units)))
         for results, each in ((by_entity, units), (by_row, np.arange(len(units)))):
-            results.append(shuffling.p_value(x, y, shuffling.blocks_of(each, rng), np.multiply, 39, rng) <= 0.05)
+            results.append(
+                significance.permutation_p_value(x, y, significance.permutation_blocks(each, rng), np.multiply, 39, rng)
+                <= 0.05
+            )
     assert np.mean(by_entity) < 0.09
     assert np.mean(by_row) > 0.2
 
@@ -48,8 +51,8 @@ def test_the_auc_of_bins_equals_scikit_learns():
     bins = rng.integers(5, size=4000)
     y = 1 * (rng.random(4000) < (bins + 1) / 7)
     counts = np.bincount(2 * bins + y).reshape(5, 2)
-    assert association.held_out_auc(np.array([counts, counts])) == pytest.approx(roc_auc_score(y, bins))
-    assert association.held_back_auc(counts, counts[::-1]) == pytest.approx([1 - roc_auc_score(y, bins)] * 2)
+    assert association.cross_validated_auc(np.array([counts, counts])) == pytest.approx(roc_auc_score(y, bins))
+    assert association.holdout_auc(counts, counts[::-1]) == pytest.approx([1 - roc_auc_score(y, bins)] * 2)
     assert association.auc(bins, y == 1) == pytest.approx(roc_auc_score(y, bins))
 
 

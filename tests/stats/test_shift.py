@@ -4,15 +4,15 @@ from scipy.stats import chi2_contingency, entropy, wasserstein_distance
 
 from auditor.stats.cases import Cases
 from auditor.stats.metric import ROWS
-from auditor.stats.resampling import Resampler, mix
-from auditor.stats.shift import psi, stability, wasserstein
-from auditor.stats.tallying import tally_cases
+from auditor.stats.resampling import Resampler, splitmix64
+from auditor.stats.shift import psi, psi_test, wasserstein
+from auditor.stats.sums import tally_cases
 
 
 def tallied(counts, seed):
     bins = np.repeat(np.arange(len(counts)), counts)
     resampler = Resampler.of((seed, 0), None, 1, 0, 0.95)
-    cases = Cases(resampler.bucket_of(mix(np.arange(len(bins)), seed)))
+    cases = Cases(resampler.bucket_of(splitmix64(np.arange(len(bins)), seed)))
     return tally_cases(cases, bins, len(counts), resampler, [ROWS])
 
 
@@ -23,7 +23,7 @@ def test_psi_is_the_sum_of_the_two_divergences():
 
 def test_on_independent_rows_the_test_is_pearsons():
     before, after = [500, 500, 500, 500], [540, 470, 520, 470]
-    found = stability(tallied(before, 1), tallied(after, 2))
+    found = psi_test(tallied(before, 1), tallied(after, 2))
     assert found.p_value == pytest.approx(chi2_contingency([before, after]).pvalue, abs=0.04)
     assert found.by_chance == pytest.approx(3 * 2 / 2000, rel=0.15)
 

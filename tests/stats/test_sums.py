@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from auditor.stats.fold import Fold
+from auditor.stats.map_reduce import MapReduce
 from auditor.stats.metric import ROWS, Total
 from auditor.stats.metrics import binary, multiclass, regression
 from auditor.stats.resampling import MANY_GROUPS
-from auditor.stats.tallying import tally
+from auditor.stats.sums import tally
 from tests.stats.engine import fold_over, measured, resampled, sums_of
 
 
@@ -49,7 +49,7 @@ def test_equal_terms_have_equal_sums_wherever_they_stand():
 def test_a_table_is_read_once_and_once_more_for_its_fitted_terms(wanted, passes):
     risk, visits = np.linspace(0.1, 0.9, 100), []
     resampler, cases = resampled(actual=np.arange(100.0) % 2, score=risk, probability=risk)
-    tally(Fold(lambda count: visits.append(count) or fold_over(cases)(count)), resampler, wanted)
+    tally(MapReduce(lambda count: visits.append(count) or fold_over(cases)(count)), resampler, wanted)
     assert len(visits) == passes
 
 

@@ -2,8 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auditor.study.bands import Bands
-from auditor.study.levels import MISSING, RARE
+from auditor.study.levels import MISSING, RARE, Bands
 from auditor.study.privacy import Disclosure
 from tests.studies import card, scored, study_of
 

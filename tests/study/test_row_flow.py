@@ -10,7 +10,7 @@ import pytest
 import auditor
 from auditor.errors import InputError
 from auditor.inputs import partitions
-from auditor.inputs.non_data_rows import Skipped
+from auditor.inputs.non_data_rows import SkipReason
 from tests.studies import card, record_of
 
 COLUMNS = {"prediction": "guess", "weight": "w"}
@@ -62,17 +62,17 @@ def test_every_row_is_audited_or_counted(tmp_path, in_partitions, form, seed):
         form = "parquet"
     else:
         table = with_subtotals(cases, rng.integers(10, 200))
-        skipped[Skipped.TOTAL] = len(table) - len(cases)
+        skipped[SkipReason.TOTAL] = len(table) - len(cases)
     if form in ("csv", "tsv.gz", "xlsx"):
         rows = table.to_numpy().tolist()
-        for reason, row in ((Skipped.EMPTY, [None] * 4), (Skipped.HEADER, list(table))):
+        for reason, row in ((SkipReason.EMPTY, [None] * 4), (SkipReason.HEADER, list(table))):
             for _ in range(rng.integers(1, 4)):
                 rows.insert(rng.integers(1, len(rows)), row)
                 skipped[reason] += 1
         table = pd.DataFrame(
             [[None, "(€)", "-", None], *rows, ["Source: tills", None, None, None]], columns=list(table)
         )
-        skipped.update([Skipped.UNITS, Skipped.NOTE])
+        skipped.update([SkipReason.UNITS, SkipReason.NOTE])
     FORMATS[form](table, tmp_path / f"t.{form}")
 
     record = audited(tmp_path / f"t.{form}")

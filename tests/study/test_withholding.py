@@ -11,7 +11,7 @@ from auditor.study import withholding
 from auditor.study.groups import disclosure_of
 from auditor.study.levels import MISSING, RARE
 from auditor.study.privacy import Disclosure
-from auditor.study.rows import Split
+from auditor.study.rows import Grouper
 from tests.studies import card, record_of, scored, study_of
 
 MINIMUM = 5
@@ -142,7 +142,7 @@ def test_a_slice_that_is_nearly_a_declared_group_is_withheld():
     study = segmented(site=np.repeat(["a", "b"], 300))
 
     def first(count):
-        return Split(2, lambda rows: (np.arange(len(rows)) < count).astype(int))
+        return Grouper(2, lambda rows: (np.arange(len(rows)) < count).astype(int))
 
     assert disclosure_of(study.test, first(303)).all()
     assert not disclosure_of(study.test, first(300)).any()

@@ -145,7 +145,7 @@ def test_the_history_may_lack_the_models_features():
 def test_few_series_are_resampled_in_blocks_of_time(series, unit, count):
     keys, inputs = simulated.forecast(series, periods=60, horizon=36)
     study = study_of(keys, **inputs)
-    assert (study.task.unit_words("", ""), study.test.resampler.buckets) == (unit, count)
+    assert (study.task.unit_noun("", ""), study.test.resampler.buckets) == (unit, count)
 
 
 def test_a_users_own_horizon_is_not_replaced():

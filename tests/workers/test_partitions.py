@@ -14,10 +14,10 @@ from auditor.compare.verification import verification
 from auditor.inputs import partitions
 from auditor.inputs.files import adopt_table
 from auditor.inputs.models import Model
-from auditor.inputs.models.kinds import Kind
+from auditor.inputs.models.feature_types import FeatureType
 from auditor.inputs.table import Table
 from auditor.study import dataset
-from auditor.study.binding import bind_models
+from auditor.study.loading import bind_models
 from auditor.study.missing_values import MissingValues
 from auditor.study.tables import TableReader
 from auditor.workers.local import LocalWorkers
@@ -90,7 +90,7 @@ def test_a_model_that_numbers_categories_gets_those_that_the_sample_misses(tmp_p
     shrink_memory()
     monkeypatch.setattr(partitions, "SAMPLE_ROWS", 100)
     table = people(0).assign(area=lambda rows: rows["area"].mask(rows.index == 4321, "abroad"))
-    model = Model(None, pd.DataFrame.copy, "number", "Simulated", features=["area"], kinds={0: Kind("category")})
+    model = Model(None, pd.DataFrame.copy, "number", "Simulated", features=["area"], kinds={0: FeatureType("category")})
     card_file = read_card(card(data=saved(tmp_path, train=table, test=table)))
     with LocalWorkers(1) as workers:
         reader = TableReader(card_file, (), (), MissingValues.of(card_file.card, model), workers)

@@ -19,7 +19,7 @@ from auditor.inputs.models.boosters import (
     lightgbm_header,
     xgboost_rounds,
 )
-from auditor.inputs.models.extras import require
+from auditor.inputs.models.libraries import require
 from auditor.inputs.models.model import Model, Output, format_parameters, hyperparameters
 from auditor.inputs.values import label_of
 

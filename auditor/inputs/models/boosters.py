@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.inputs.models.extras import library_of
-from auditor.inputs.models.kinds import HASHED, NUMBER, TEXT, Kind, Kinds, LevelCandidates
+from auditor.inputs.models.feature_types import HASHED, NUMBER, TEXT, FeatureType, FeatureTypes, LevelCandidates
+from auditor.inputs.models.libraries import library_of
 
 
-def booster_feature_types(estimator: Any) -> Kinds:
+def booster_feature_types(estimator: Any) -> FeatureTypes:
     """Return the type of each of a booster's features, or nothing for any other estimator."""
     library = library_of(estimator)
     if library == "xgboost":
@@ -60,18 +60,20 @@ def xgboost_rounds(estimator: Any) -> int:
     return int(best) + 1 if best is not None and wrapped else booster.num_boosted_rounds()
 
 
-def _xgboost_kinds(booster: Any) -> Kinds:
+def _xgboost_kinds(booster: Any) -> FeatureTypes:
     kinds = dict.fromkeys(range(booster.num_features()), NUMBER)
     positions = [position for position, kind in enumerate(booster.feature_types or []) if kind == "c"]
     if positions and booster.feature_names:  # trained on a bare array, categories are their own numbers
         stored = booster.get_categories(export_to_arrow=True) if hasattr(booster, "get_categories") else None
         levels = [] if stored is None or stored.empty() else [values for _, values in stored.to_arrow()]
         for position in positions:
-            kinds[position] = Kind("category", pd.Index(levels[position].to_pandas())) if levels else Kind("category")
+            kinds[position] = (
+                FeatureType("category", pd.Index(levels[position].to_pandas())) if levels else FeatureType("category")
+            )
     return kinds
 
 
-def _lightgbm_kinds(booster: Any) -> Kinds:
+def _lightgbm_kinds(booster: Any) -> FeatureTypes:
     """Return the feature types, with the candidate levels of each column that may be categorical.
 
     LightGBM stores the levels of its pandas categories in order, but not their columns. These need not be the ones
@@ -86,7 +88,7 @@ def _lightgbm_kinds(booster: Any) -> Kinds:
             fitting = {place: levels for place, levels in enumerate(stored) if max(ends, default=0) < len(levels)}
             is_listed = bool(ends) and not info.startswith("[")
             kinds[position] = (
-                Kind("number", candidates=LevelCandidates(position, fitting, is_listed)) if fitting else NUMBER
+                FeatureType("number", candidates=LevelCandidates(position, fitting, is_listed)) if fitting else NUMBER
             )
     return kinds
 

@@ -19,7 +19,7 @@ import yaml
 from auditor.errors import InputError
 from auditor.inputs.files import file_digest, require_file
 from auditor.inputs.models import booster_adapters, onnx_file, scikit, skops_file, statsmodels_results
-from auditor.inputs.models.extras import library_of, not_installed
+from auditor.inputs.models.libraries import library_of, not_installed
 from auditor.inputs.models.model import Model, describe_error
 
 CALLABLE = re.compile(r"(?P<module>[\w./-]{2,}|[a-z]):(?P<function>[\w.]+)")

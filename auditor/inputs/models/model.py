@@ -14,8 +14,16 @@ import pandas as pd
 
 from auditor.errors import InputError, ModelError, nearest
 from auditor.inputs.header import spelled_as_in
-from auditor.inputs.models.kinds import Kind, Kinds, Spelling, assign_categories, find_spelling, kind_like, levels_of
-from auditor.inputs.models.scales import Scale
+from auditor.inputs.models.feature_types import (
+    FeatureType,
+    FeatureTypes,
+    Spelling,
+    assign_categories,
+    find_spelling,
+    kind_like,
+    levels_of,
+)
+from auditor.inputs.models.target_transforms import TargetTransform
 from auditor.inputs.values import label_of, quoted
 
 Output = Literal["probability", "score", "label", "number", "unknown"]
@@ -49,11 +57,11 @@ class Model:
     classes: list[str] | None = None
     decide: Callable[[pd.DataFrame], Any] | None = None  # the library's own labels, where `call` gives scores
     threshold: float | None = None  # stored in the model, for its own positive class
-    scale: Scale | None = None  # the transformation of the target, if the model records one
+    scale: TargetTransform | None = None  # the transformation of the target, if the model records one
     is_function: bool = False  # written for the audit, so that a single output is about the positive class
     is_detector: bool = False  # an outlier detector, which never saw the outcome
     library: str = ""  # the package that runs it, where that is not the estimator's own
-    kinds: Kinds = field(default_factory=dict)
+    kinds: FeatureTypes = field(default_factory=dict)
     hyperparameters: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     digest: str = ""
@@ -61,7 +69,7 @@ class Model:
     is_thread_safe: bool = True
     infer_output: Callable[[pd.DataFrame], Output] | None = None  # for a model whose `output` shows only on real rows
     output_names: list[str] | None = field(default=None, init=False)  # the columns of a DataFrame that it returns
-    _columns: dict[str, Kind] = field(default_factory=dict, init=False)
+    _columns: dict[str, FeatureType] = field(default_factory=dict, init=False)
     _spellings: dict[str, Spelling] = field(default_factory=dict, init=False)
 
     @property
@@ -219,7 +227,7 @@ class Model:
             )
 
     @staticmethod
-    def _resolve_kind(own: Kind | None, reference: pd.Series, training: bool) -> Kind:
+    def _resolve_kind(own: FeatureType | None, reference: pd.Series, training: bool) -> FeatureType:
         if own is None:
             return kind_like(reference)
         if own.name != "category" or own.levels is not None:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from auditor.errors import InputError, ModelError
 from auditor.inputs.files import file_digest
-from auditor.inputs.models.extras import require
-from auditor.inputs.models.kinds import NUMBER, TEXT, Kind, levels_of
+from auditor.inputs.models.feature_types import NUMBER, TEXT, FeatureType, levels_of
+from auditor.inputs.models.libraries import require
 from auditor.inputs.models.model import Model, Output, are_probabilities
 from auditor.inputs.values import as_labels, label_of
 
@@ -165,7 +165,7 @@ def _weight_files(part: Any) -> Iterator[str]:
                 yield from _weight_files(child)
 
 
-def _kind(port: Port, graph: Any) -> Kind:
+def _kind(port: Port, graph: Any) -> FeatureType:
     if port.type != "tensor(string)":
         return NUMBER
     for node in graph.node:

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 from auditor.inputs.models import boosters
-from auditor.inputs.models.kinds import NUMBER, TEXT, Kinds, levels_of
+from auditor.inputs.models.feature_types import NUMBER, TEXT, FeatureTypes, levels_of
 
 InputPositions = list[
     int | None
 ]  # for each column that reaches a step, the model input that it is unchanged from, if any
 
 
-def trace_feature_types(estimator: Any, width: int) -> Kinds:
+def trace_feature_types(estimator: Any, width: int) -> FeatureTypes:
     """Return the type of each model input for which it can be determined."""
-    kinds: Kinds = {}
+    kinds: FeatureTypes = {}
     _follow(estimator, list(range(width)), kinds)
     return kinds
 
@@ -29,7 +29,7 @@ def active_steps(pipeline: Any) -> list[Any]:
     return [step for step in steps if step not in (None, "passthrough") and not hasattr(step, "fit_resample")]
 
 
-def inner(estimator: Any) -> list[Any]:
+def wrapped_estimators(estimator: Any) -> list[Any]:
     """Return the fitted estimators to which a meta-estimator passes its input unchanged."""
     name = type(estimator).__name__
     if hasattr(estimator, "calibrated_classifiers_"):
@@ -54,7 +54,7 @@ def unused_columns(estimator: Any) -> set[int]:
     return set(getattr(first, "_transformer_to_input_indices", {}).get("remainder", []))
 
 
-def _follow(step: Any, sources: InputPositions, kinds: Kinds) -> InputPositions:
+def _follow(step: Any, sources: InputPositions, kinds: FeatureTypes) -> InputPositions:
     """Record what `step` expects of its columns, and return the sources of those that it puts out."""
     name = type(step).__name__
     if step is None or step == "passthrough" or (name == "FunctionTransformer" and step.func is None):
@@ -65,7 +65,7 @@ def _follow(step: Any, sources: InputPositions, kinds: Kinds) -> InputPositions:
         return sources
     if not sources or getattr(step, "n_features_in_", len(sources)) != len(sources):
         return []
-    if branches := inner(step) or [part for _, part in getattr(step, "transformer_list", [])]:
+    if branches := wrapped_estimators(step) or [part for _, part in getattr(step, "transformer_list", [])]:
         for branch in branches:
             _follow(branch, sources, kinds)
         return []
@@ -78,7 +78,7 @@ def _follow(step: Any, sources: InputPositions, kinds: Kinds) -> InputPositions:
     return sources if name == "SimpleImputer" else []
 
 
-def _follow_columns(step: Any, sources: InputPositions, kinds: Kinds) -> InputPositions:
+def _follow_columns(step: Any, sources: InputPositions, kinds: FeatureTypes) -> InputPositions:
     picks, places = getattr(step, "_transformer_to_input_indices", {}), getattr(step, "output_indices_", {})
     outputs: InputPositions = [None] * max((place.stop for place in places.values()), default=0)
     for name, part, _ in step.transformers_:
@@ -89,7 +89,7 @@ def _follow_columns(step: Any, sources: InputPositions, kinds: Kinds) -> InputPo
     return outputs
 
 
-def _expected_types(step: Any, width: int) -> Kinds:
+def _expected_types(step: Any, width: int) -> FeatureTypes:
     name = type(step).__name__
     if not is_from_sklearn(step):
         return boosters.booster_feature_types(step)

@@ -11,7 +11,13 @@ import pandas as pd
 from auditor.errors import InputError, ModelError
 from auditor.inputs.models.boosters import boosting_notes, catboost_threshold
 from auditor.inputs.models.model import Model, Output, hyperparameters
-from auditor.inputs.models.pipelines import active_steps, inner, is_from_sklearn, trace_feature_types, unused_columns
+from auditor.inputs.models.pipelines import (
+    active_steps,
+    is_from_sklearn,
+    trace_feature_types,
+    unused_columns,
+    wrapped_estimators,
+)
 from auditor.inputs.values import label_of
 
 METHODS: dict[Output, str] = {"probability": "predict_proba", "score": "decision_function"}
@@ -74,7 +80,11 @@ def _input_attribute(estimator: Any, name: str) -> Any:
     if hasattr(estimator, "steps"):
         return _input_attribute(active_steps(estimator)[0], name)
     value = getattr(estimator, name, None)
-    return _input_attribute(inner(estimator)[0], name) if value is None and inner(estimator) else value
+    return (
+        _input_attribute(wrapped_estimators(estimator)[0], name)
+        if value is None and wrapped_estimators(estimator)
+        else value
+    )
 
 
 def _classes(estimator: Any) -> list[str] | None:
@@ -111,7 +121,7 @@ def _threshold(estimator: Any) -> float | None:
 
 def _layers(estimator: Any) -> list[Any]:
     """Return the estimator and those that it wraps, down to the learner."""
-    wrapped = [estimator.steps[-1][1]] if hasattr(estimator, "steps") else inner(estimator)
+    wrapped = [estimator.steps[-1][1]] if hasattr(estimator, "steps") else wrapped_estimators(estimator)
     return [estimator, *_layers(wrapped[0])] if len(wrapped) == 1 else [estimator]
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.inputs.models.kinds import NUMBER, Kind, levels_of
+from auditor.inputs.models.feature_types import NUMBER, FeatureType, levels_of
 from auditor.inputs.models.model import Model, Output, format_parameters
-from auditor.inputs.models.scales import formula_scale
+from auditor.inputs.models.target_transforms import formula_transform
 from auditor.inputs.values import label_of
 
 CONSTANTS = ("const", "Intercept")
@@ -61,7 +61,7 @@ def adapt(results: Any) -> Model:
         features=list(columns) if is_named else None,
         width=len(columns),
         classes=classes,
-        scale=formula_scale(formula) if isinstance(formula, str) and output == "number" else None,
+        scale=formula_transform(formula) if isinstance(formula, str) and output == "number" else None,
         kinds={position: kind for position, kind in enumerate(columns.values()) if kind is not None},
         hyperparameters=format_parameters(
             {"family": type(family).__name__, "link": type(family.link).__name__} if family else {}
@@ -120,13 +120,13 @@ def _output(model: Any) -> tuple[Output, list[str] | None]:
     return "number", None
 
 
-def _formula_columns(data: Any) -> dict[str, Kind | None]:
+def _formula_columns(data: Any) -> dict[str, FeatureType | None]:
     """Return the columns on the formula's right side, with the levels of the categorical ones."""
     frame = getattr(data, "frame", None)
     specification = getattr(data, "model_spec", None) or data.design_info
     if not hasattr(specification, "factor_infos"):  # made by formulaic, not patsy
         return dict.fromkeys(sorted(map(str, specification.required_variables)))
-    columns: dict[str, Kind | None] = {}
+    columns: dict[str, FeatureType | None] = {}
     for factor, about in specification.factor_infos.items():
         for name in _variables(factor.code):
             if frame is None or name in frame:

@@ -1,6 +1,6 @@
 """The context chapter: what the card declares, and what it leaves out."""
 
-from auditor.record.policy import UNDECLARED
+from auditor.record.facts import UNDECLARED
 from auditor.record.record import Record
 from auditor.report.chapter import Chapter
 from auditor.report.declarations import assumption_tests, failed_assumptions, topic_summaries

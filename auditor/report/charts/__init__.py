@@ -59,7 +59,7 @@ class Histogram:
 
 
 @dataclass(frozen=True)
-class Rule:
+class ReferenceLine:
     """A dotted reference line: vertical at `x`, or horizontal at `y`."""
 
     x: Value = None
@@ -84,7 +84,7 @@ class Mark:
     tone: Tone = "main"
 
 
-Layer = Line | Points | Histogram | Rule | Diagonal | Mark
+Layer = Line | Points | Histogram | ReferenceLine | Diagonal | Mark
 
 
 @dataclass(frozen=True)

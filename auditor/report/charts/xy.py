@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from auditor.report.charts import XY, Diagonal, Histogram, Layer, Line, Mark, Panel, Points, Rule, Value
+from auditor.report.charts import XY, Diagonal, Histogram, Layer, Line, Mark, Panel, Points, ReferenceLine, Value
 from auditor.report.charts.canvas import Canvas, finite_runs
 from auditor.report.charts.placement import LabelPlacer, sample_line
 from auditor.report.charts.scale import AxisScale
@@ -70,7 +70,7 @@ def _pens(layers: Sequence[Layer]) -> list[Pen]:
 def _values(layers: Iterable[Layer], axis: str) -> Iterator[Value]:
     """Yield the values that the "x" or the "y" axis must span."""
     for layer in layers:
-        if isinstance(layer, Rule | Mark):
+        if isinstance(layer, ReferenceLine | Mark):
             yield getattr(layer, axis)
         elif isinstance(layer, Histogram):
             yield from [0, *layer.y] if axis == "y" else layer.x
@@ -109,9 +109,9 @@ class PlotArea:
                 return self._stroke(outline[1:-1], pen._replace(width=1))
             case Mark():
                 return self._dots(np.array([[self.x.at(layer.x), self.y.at(layer.y)]]), pen, 3)
-            case Rule() if layer.x is not None:
+            case ReferenceLine() if layer.x is not None:
                 return self._stroke(np.array([(self.x.at(layer.x), end) for end in (self.y.start, self.y.end)]), pen)
-            case Rule():
+            case ReferenceLine():
                 return self._stroke(np.array([(end, self.y.at(layer.y)) for end in (self.x.start, self.x.end)]), pen)
         ends = np.array([max(self.x.low, self.y.low), min(self.x.high, self.y.high)])
         ends = 10**ends if self.x.axis.kind == "log" else ends
@@ -182,7 +182,7 @@ def _label_layers(plot: PlotArea, panel: Panel, pens: list[Pen], traces: list[np
     layers, canvas = panel.layers, plot.canvas
     placer = LabelPlacer((plot.x.start + 2, plot.y.end - 4, canvas.width - 2, plot.y.start - 1.5), traces)
     series = [place for place, layer in enumerate(layers) if isinstance(layer, Series)]
-    references = [place for place, layer in enumerate(layers) if isinstance(layer, Rule | Diagonal)]
+    references = [place for place, layer in enumerate(layers) if isinstance(layer, ReferenceLine | Diagonal)]
     named = [place for place, layer in enumerate(layers) if layer.label and len(traces[place])]
     crowded = len(set(series) & set(named)) > MOST_DIRECT_LABELS
     unplaced = []

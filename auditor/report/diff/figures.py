@@ -8,10 +8,10 @@ from auditor.compare.conclusion import was_flattered
 from auditor.compare.selection import main_changes
 from auditor.record.changes import Changes, CurveChange, MeasureChange
 from auditor.record.rows import MODEL
+from auditor.report.chapter import shortlist
 from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Heading, Panel
 from auditor.report.diff.outline import history_names
 from auditor.report.layers import curve_line, interval_points
-from auditor.report.shortlist import shortlist
 from auditor.wording import capital, exact_percent, group, listed, spaced
 
 MOST_PANELS = 3

@@ -23,7 +23,7 @@ from auditor.sections.calibration.equivalence import (
 )
 from auditor.sections.calibration.results import Band, CalibrationTag, Diagram, IntervalWithDof, Means
 from auditor.stats.cases import Cases
-from auditor.stats.metric import POSITIVE, ROWS, Terms, metric
+from auditor.stats.metric import POSITIVE, ROWS, TermValues, metric
 from auditor.stats.metrics.binary import EVENTS
 from auditor.stats.metrics.forecast import VOLUME
 from auditor.stats.metrics.regression import (
@@ -45,7 +45,7 @@ METRICS = (mean_error, observed_expected)
 
 
 @metric("mean outcome")
-def _mean_outcome(s: Terms) -> np.ndarray:
+def _mean_outcome(s: TermValues) -> np.ndarray:
     """Return the mean outcome. Only the errors are resampled, since a band's predictions are taken as fixed."""
     errors = mean_error(s)
     return errors - errors[0] + s[EVENTS][0] / s[ROWS][0]

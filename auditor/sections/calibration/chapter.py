@@ -4,13 +4,12 @@ from dataclasses import replace
 from math import inf
 from typing import NamedTuple
 
-from auditor.sections.calibration.sentences import widest_gap_sentence, share_texts
 from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
 from auditor.record.rows import Curve
 from auditor.record.tags import Tag
 from auditor.report.chapter import Chapter
-from auditor.report.charts import XY, Axis, Diagonal, Figure, Histogram, Panel, Rule
+from auditor.report.charts import XY, Axis, Diagonal, Figure, Histogram, Panel, ReferenceLine
 from auditor.report.layers import curve_line, interval_points, share_axis
 from auditor.report.phrases import level, shortened
 from auditor.sections.calibration import thresholds
@@ -29,6 +28,7 @@ from auditor.sections.calibration.results import (
     Reliability,
     StatedIntervals,
 )
+from auditor.sections.calibration.sentences import share_texts, widest_gap_sentence
 from auditor.wording import capital, counted, decimals_of, estimate, listed, lower_first, number, paragraph, percent
 
 METHODS = {"platt": "Platt scaling", "isotonic": "isotonic regression"}
@@ -255,7 +255,9 @@ def _gap(band: Band) -> Interval:
 def _gap_panel(diagram: Diagram, y: Axis) -> Panel:
     names = [str(place) for place in range(1, len(diagram.bands) + 1)]
     points = interval_points(names, [_gap(band) for band in diagram.bands])
-    return Panel("The gap in each band", [points, Rule(y=0)], Axis("Band, from the lowest predictions", "category"), y)
+    return Panel(
+        "The gap in each band", [points, ReferenceLine(y=0)], Axis("Band, from the lowest predictions", "category"), y
+    )
 
 
 def _caption(record: Record, diagram: Diagram) -> str:

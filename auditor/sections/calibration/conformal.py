@@ -3,20 +3,20 @@
 import numpy as np
 
 from auditor.analysis import needs
-from auditor.analysis.banding import by_outcome, within
-from auditor.analysis.holdout import Holdout, holdout, scored_validation
+from auditor.analysis.banding import by_outcome, restrict_split
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotAssessed, analysis
+from auditor.analysis.scored_sets import Holdout, holdout, scored_validation
 from auditor.sections.calibration.results import Conformal, Coverage
 from auditor.stats.calibration import conformal_quantile
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Total, extra, share_of
-from auditor.stats.sums import Sums
+from auditor.stats.sums import ResampledSums
 from auditor.study.memoize import memoize
 from auditor.study.privacy import Disclosure
 from auditor.study.rows import WHOLE, Rows, View
 from auditor.study.study import Study
-from auditor.study.withholding import Breakdown, withhold
+from auditor.study.withholding import GroupTable, withhold
 
 MIN_TAIL_CASES = 3  # cases beyond the quantile; with fewer, it would disclose an individual's error
 MAX_GROUPS = 50
@@ -44,7 +44,7 @@ def conformal(study: Study) -> Evidence[Conformal]:
     def view(rows: Rows) -> Cases:
         return _with_sets(rows, quantile)
 
-    overall = study.test.tally([COVERAGE, SIZE, SINGLE, EMPTY], within(WHOLE, held_out.measured), view)
+    overall = study.test.tally([COVERAGE, SIZE, SINGLE, EMPTY], restrict_split(WHOLE, held_out.measured), view)
     if not overall.rows[0]:
         raise NotAssessed("No case is left to measure on. Give `data.validation`.")
     by_group = _by_group(study, held_out, view)
@@ -80,21 +80,21 @@ def _with_sets(rows: Rows, quantile: float) -> Cases:
     return cases.with_extra(covered=_nonconformity(cases) <= quantile + ROUNDING, size=size)
 
 
-def _coverage(sums: Sums, index: int, group: dict[str, str]) -> Coverage:
+def _coverage(sums: ResampledSums, index: int, group: dict[str, str]) -> Coverage:
     coverage = interval(sums.measure(COVERAGE), index)
     return Coverage(group=group, n=round(sums.rows[index]), coverage=coverage, size=sums.mean(SIZE)[index])
 
 
 def _by_class(study: Study, held_out: Holdout, view: View) -> list[Coverage]:
     classes = study.task.classes
-    sums = study.test.tally([COVERAGE, SIZE], within(by_outcome(len(classes)), held_out.measured), view)
+    sums = study.test.tally([COVERAGE, SIZE], restrict_split(by_outcome(len(classes)), held_out.measured), view)
     return [_coverage(sums, index, {study.card.columns.target: name}) for index, name in enumerate(classes)]
 
 
 def _by_group(study: Study, held_out: Holdout, view: View) -> list[Coverage]:
     """Return the least covered groups of each column, of those that privacy allows among the measured rows."""
     groupings = [study.grouping(column) for column in study.card.columns.grouped_by]
-    tables = [Breakdown.of(study.test, within(grouping, held_out.measured)) for grouping in groupings]
+    tables = [GroupTable.of(study.test, restrict_split(grouping, held_out.measured)) for grouping in groupings]
     found = []
     for grouping, (table, disclosure) in zip(groupings, withhold(study.test, tables, {}).items(), strict=True):
         sums = study.test.tally([COVERAGE, SIZE], table.split, view)

@@ -7,19 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from auditor.analysis.banding import band_starts, banded, fewest_rows
-from auditor.analysis.curves import Plot
-from auditor.analysis.histograms import densities, even_edges
+from auditor.analysis.banding import band_starts, min_disclosable_rows, split_by_bands
+from auditor.analysis.curves import CurveFamily, densities, even_edges
 from auditor.record.rows import Curve
 from auditor.sections.calibration.equivalence import interval_with_dof
 from auditor.sections.calibration.results import Band
-from auditor.stats.calibration import smoothed
-from auditor.stats.metric import ANY, ROWS, Bounds, Metric, Term
+from auditor.stats.calibration import local_linear_smooth
+from auditor.stats.metric import ROWS, UNBOUNDED_RANGE, Bounds, Metric, Term
 from auditor.stats.metrics.binary import EVENTS, SCORE
-from auditor.stats.sums import Sums
-from auditor.study.dataset import Dataset
+from auditor.stats.sums import ResampledSums
+from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.rows import View
-from auditor.study.sampling import SEARCH_ROWS
 
 BANDS = 10
 MAX_CLASSES = 15  # that get a diagram, or are recalibrated
@@ -28,24 +26,26 @@ MIN_CURVE_BANDS = 6
 MIN_BAND_ROWS = 10
 MAX_TOP_BAND_PARTS = 4
 MIN_TOP_PART_ROWS = 100
-CALIBRATION = Plot("calibration", "Calibration", "Predicted", "Observed")
+CALIBRATION = CurveFamily("calibration", "Calibration", "Predicted", "Observed")
 
 
-def band_sums(dataset: Dataset, view: View, bands: int, *quantities: Metric | Term, split_top: bool = False) -> Sums:
+def band_sums(
+    dataset: Dataset, view: View, bands: int, *quantities: Metric | Term, split_top: bool = False
+) -> ResampledSums:
     """Return the sums in quantile bands of the prediction.
 
     With a rare outcome the top band spans most of the range of risks. `split_top` subdivides it.
     """
-    scores, min_rows = view(dataset.sample(SEARCH_ROWS)).score, fewest_rows(dataset, MIN_BAND_ROWS)
+    scores, min_rows = view(dataset.sample(SEARCH_ROWS)).score, min_disclosable_rows(dataset, MIN_BAND_ROWS)
     starts = band_starts(scores, bands, min_rows)
     if split_top and len(starts) and scores.any():
         top = scores[scores >= starts[-1]]
         parts = min(int(bands * top.sum() / scores.sum()), MAX_TOP_BAND_PARTS)
         starts = np.append(starts, band_starts(top, parts, max(min_rows, MIN_TOP_PART_ROWS), by_total=True))
-    return dataset.tally([SCORE, EVENTS, *quantities], banded(starts, lambda rows: view(rows).score), view)
+    return dataset.tally([SCORE, EVENTS, *quantities], split_by_bands(starts, lambda rows: view(rows).score), view)
 
 
-def diagram_fields(dataset: Dataset, view: View, sums: Sums, mean_outcome: Metric) -> dict[str, Any]:
+def diagram_fields(dataset: Dataset, view: View, sums: ResampledSums, mean_outcome: Metric) -> dict[str, Any]:
     """Return the fields of a `Diagram`, given the sums in its bands."""
     predicted, observed, total = sums.mean(SCORE), sums.measure(mean_outcome), sums[ROWS][0].sum()
     edges = even_edges(view(dataset.sample(SEARCH_ROWS)).score)
@@ -61,7 +61,7 @@ def diagram_fields(dataset: Dataset, view: View, sums: Sums, mean_outcome: Metri
     }
 
 
-def smoothed_curve(dataset: Dataset, view: View, label: str, bounds: Bounds = ANY) -> list[Curve]:
+def smoothed_curve(dataset: Dataset, view: View, label: str, bounds: Bounds = UNBOUNDED_RANGE) -> list[Curve]:
     """Return the kernel-smoothed calibration curve, or nothing if there are too few distinct predictions.
 
     The gap from the diagonal is smoothed, not the outcome, so a calibrated model keeps a straight line.
@@ -71,5 +71,5 @@ def smoothed_curve(dataset: Dataset, view: View, label: str, bounds: Bounds = AN
         return []
     x, gaps = sums.mean(SCORE), (sums[EVENTS] - sums[SCORE]) / sums[ROWS]
     bandwidth = max(0.5 * sums.rows.sum() ** -0.2, 1 / len(x))  # a kernel should narrow with the fifth root of the rows
-    line = sums.estimate(x + smoothed(x, sums[ROWS][0], gaps, bandwidth), pooled=True)
+    line = sums.estimate(x + local_linear_smooth(x, sums[ROWS][0], gaps, bandwidth), pooled=True)
     return [CALIBRATION.band(x, line, bounds, label=label)]

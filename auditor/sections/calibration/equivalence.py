@@ -13,8 +13,8 @@ from auditor.record.rows import Finding
 from auditor.sections.calibration import thresholds
 from auditor.sections.calibration.results import IntervalWithDof
 from auditor.stats.estimates import Estimates
-from auditor.stats.significance import rows_to_settle
-from auditor.stats.sums import Sums
+from auditor.stats.significance import rows_for_half_width
+from auditor.stats.sums import ResampledSums
 from auditor.study.dataset import Dataset
 
 T = TypeVar("T")
@@ -30,7 +30,7 @@ def p_value_within(estimate: IntervalWithDof, low: float, high: float, confidenc
     return float(Estimates(value[None], below, above, dof, confidence).p_value(value.clip(low, high))[0])
 
 
-def effective_sample_size(dataset: Dataset, sums: Sums, observed: Estimates) -> np.ndarray:
+def effective_sample_size(dataset: Dataset, sums: ResampledSums, observed: Estimates) -> np.ndarray:
     """Return each group's number of independent, unweighted cases that would give the same variance."""
     variance, rows_per_unit = observed.value * (1 - observed.value), dataset.resampler.rows_per_unit
     if rows_per_unit == 1 and not dataset.example.cases.has("weight"):
@@ -41,7 +41,7 @@ def effective_sample_size(dataset: Dataset, sums: Sums, observed: Estimates) -> 
 
 def rows_needed(rows: int, half_width: float, distance: float) -> int:
     """Return the sample size at which the interval would clear a limit at `distance`, and at least twice `rows`."""
-    needed = rows_to_settle(rows, half_width, distance)
+    needed = rows_for_half_width(rows, half_width, distance)
     return 2 * rows if needed is None else max(needed, 2 * rows)
 
 

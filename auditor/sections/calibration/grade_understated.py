@@ -7,11 +7,11 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.banding import band_starts, banded, disclosure, fewest_rows
+from auditor.analysis.banding import band_starts, disclosure, min_disclosable_rows, split_by_bands
 from auditor.analysis.measures import REASONS, interval
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.analysis.scored_sets import labelled_monitoring
-from auditor.analysis.views import written_sign
+from auditor.analysis.views import original_score_sign
 from auditor.record.record import Record
 from auditor.record.rows import Basis, Finding
 from auditor.record.tags import Tag
@@ -23,14 +23,12 @@ from auditor.stats.calibration import jeffreys
 from auditor.stats.estimates import difference
 from auditor.stats.metrics.binary import SCORE, prevalence
 from auditor.stats.significance import ALPHA, holm
-from auditor.stats.sums import Sums
-from auditor.study.bands import Bands
-from auditor.study.dataset import Dataset
+from auditor.stats.sums import ResampledSums
+from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.groups import grouping_of
-from auditor.study.levels import MISSING, RARE
+from auditor.study.levels import MISSING, RARE, Bands
 from auditor.study.privacy import Disclosure
-from auditor.study.rows import Split
-from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.rows import Grouper
 from auditor.study.study import Study
 
 MAX_GRADES = 100
@@ -65,7 +63,7 @@ def _grades_of_set(study: Study, dataset: Dataset) -> list[Grade]:
     return _measure_grades(dataset, sums, labels, shown) + withheld
 
 
-def _measure_grades(dataset: Dataset, sums: Sums, labels: list[str], by_risk: list[int]) -> list[Grade]:
+def _measure_grades(dataset: Dataset, sums: ResampledSums, labels: list[str], by_risk: list[int]) -> list[Grade]:
     """Return the grades at the indices `by_risk`, in that order, but with blank and rare grades last."""
     predicted, observed = sums.mean(SCORE), sums.measure(prevalence)
     ranked = [index for index in by_risk if labels[index] not in (MISSING, RARE)]
@@ -90,19 +88,19 @@ def _measure_grades(dataset: Dataset, sums: Sums, labels: list[str], by_risk: li
     ]
 
 
-def _split_by_column(dataset: Dataset, column: str) -> tuple[Split, list[str]]:
+def _split_by_column(dataset: Dataset, column: str) -> tuple[Grouper, list[str]]:
     if column in dataset.card.columns.identifiers or (grouping := grouping_of(dataset, (column,))).size > MAX_GRADES:
         raise NotAssessed(f"`calibration.grade` must name a column of at most {MAX_GRADES} grades, and no identifier.")
     return grouping, [group[column] for group in grouping.groups]
 
 
-def _split_by_score(study: Study) -> tuple[Split, list[str]]:
+def _split_by_score(study: Study) -> tuple[Grouper, list[str]]:
     """Return bands of the score and their labels, on the scale that the score is written in."""
-    cases, sign = study.test.sample(SEARCH_ROWS).cases, written_sign(study)
-    quantiles = band_starts(sign * cases.score, BANDS, fewest_rows(study.test, MIN_BAND_ROWS))
+    cases, sign = study.test.sample(SEARCH_ROWS).cases, original_score_sign(study)
+    quantiles = band_starts(sign * cases.score, BANDS, min_disclosable_rows(study.test, MIN_BAND_ROWS))
     decimals = 1 - int(np.floor(np.log10(np.diff(quantiles).min()))) if len(quantiles) > 1 else 3
     bands = Bands.of(sign * cases.score, starts=study.card.calibration.bands or quantiles.round(decimals).tolist())
-    return banded(np.array(bands.starts), lambda rows: sign * rows.cases.score), bands.labels
+    return split_by_bands(np.array(bands.starts), lambda rows: sign * rows.cases.score), bands.labels
 
 
 def name_grades(grades: list[Grade], found: Grades) -> str:

@@ -4,9 +4,9 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.gathering import gatherer
 from auditor.analysis.measures import interval, measures
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
+from auditor.analysis.views import workpaper_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.calibration import thresholds
@@ -40,7 +40,7 @@ def stated_intervals(study: Study) -> Evidence[StatedIntervals]:
         crossed=crossed,
         infinite=infinite,
     )
-    misses = gatherer(study, lambda rows: ~COVERED.of(rows.cases))
+    misses = workpaper_of(study, lambda rows: ~COVERED.of(rows.cases))
     return Evidence(found, measures(sums, metrics, paired=metrics), workpapers={"interval-undercoverage": misses})
 
 

@@ -10,11 +10,9 @@ from scipy.special import expit, logit
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.measures import interval, measures
-from auditor.analysis.overall import metrics_of_class, overall_sums
 from auditor.analysis.registry import Evidence, Inconclusive, analysis, check
-from auditor.analysis.scored_sets import labelled_monitoring
+from auditor.analysis.scored_sets import labelled_monitoring, metrics_of_class, overall_sums
 from auditor.analysis.views import as_given, of_class
-from auditor.sections.calibration.sentences import widest_gap_sentence, share_texts
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Basis, Finding, Severity
 from auditor.record.tags import Tag
@@ -29,16 +27,16 @@ from auditor.sections.calibration.equivalence import (
     rows_needed,
 )
 from auditor.sections.calibration.results import TOP_LABEL, BrierParts, IntervalWithDof, ProbabilityDiagram, Reliability
-from auditor.stats.calibration import brier_parts, jeffreys
+from auditor.sections.calibration.sentences import share_texts, widest_gap_sentence
+from auditor.stats.calibration import brier_decomposition, jeffreys
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
 from auditor.stats.metric import ROWS, UNIT, Metric, Total
 from auditor.stats.metrics import binary
 from auditor.stats.significance import ALPHA, holm
-from auditor.study.dataset import Dataset
+from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows, View
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 METRICS = (binary.calibration_intercept, binary.calibration_slope, binary.observed_expected, binary.ece, binary.brier)
@@ -101,8 +99,8 @@ def _diagram(dataset: Dataset, subject: DiagramSubject) -> ProbabilityDiagram:
     bands = band_sums(dataset, view, BANDS, binary.prevalence, VARIANCE, split_top=True)
     # The ECE does not subdivide its top band.
     variances = np.bincount(np.arange(len(bands.rows)).clip(max=BANDS - 1), bands[VARIANCE][0])
-    (distribution,) = dataset.cases_fold(view=view).distributions([binary.by_output])
-    miscalibration, discrimination, uncertainty = brier_parts(distribution)
+    (distribution,) = dataset.map_reduce(view=view).distributions([binary.by_output])
+    miscalibration, discrimination, uncertainty = brier_decomposition(distribution)
     return ProbabilityDiagram(
         label=label,
         **diagram_fields(dataset, view, bands, binary.prevalence),
@@ -275,7 +273,12 @@ def _finding(
         severity=severity,
         title=f"The probabilities{whose} are {' and '.join(states) or 'wrong over part of their range'}",
         message=" ".join(
-            [widest_gap_sentence(record, worst), *numbers, *also, "A threshold or a budget that is set from them will be off."]
+            [
+                widest_gap_sentence(record, worst),
+                *numbers,
+                *also,
+                "A threshold or a budget that is set from them will be off.",
+            ]
         ),
         advice="Do not quote the probabilities as risks. Recalibrate them on recent cases that the model was not "
         "trained on, and then set the threshold again.",

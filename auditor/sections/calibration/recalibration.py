@@ -9,19 +9,17 @@ from scipy.special import expit
 from auditor import importing
 from auditor.analysis import needs
 from auditor.analysis.banding import band_starts
-from auditor.analysis.holdout import scored_validation
 from auditor.analysis.measures import interval
-from auditor.analysis.overall import overall_sums
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis
+from auditor.analysis.scored_sets import overall_sums, scored_validation
 from auditor.sections.calibration.diagram import MAX_CLASSES
 from auditor.sections.calibration.results import Recalibration, RecalibrationEffect
 from auditor.stats.binning import bin_of, crosstab
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import difference
 from auditor.stats.fitted import log_odds
-from auditor.study.dataset import Dataset
+from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.rows import Rows, View
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 FOLDS = 5

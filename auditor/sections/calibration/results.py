@@ -158,7 +158,7 @@ class StatedIntervals(Part):
     infinite: int = 0  # those with an infinite end, which have no width
 
 
-class Calibration(Part):
+class CalibrationResults(Part):
     reliability: Reliability | None = None
     means: Means | None = None
     grades: Grades | None = None

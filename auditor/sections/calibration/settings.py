@@ -13,7 +13,7 @@ def _rising(starts: list[float]) -> list[float]:
     return sorted(starts)
 
 
-class Calibration(Section):
+class CalibrationSettings(Section):
     grade: Column | None = None
     """A column of rating grades, in each of which the predicted risk is tested."""
     bands: Annotated[Many[float], AfterValidator(_rising)] = []

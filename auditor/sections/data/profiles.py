@@ -7,16 +7,15 @@ import numpy as np
 import pandas as pd
 
 from auditor.analysis.registry import Evidence, analysis
-from auditor.analysis.times import is_dated
-from auditor.inputs.numbers import plain_numbers
+from auditor.analysis.views import is_dated
+from auditor.inputs.numbers import parse_numbers
 from auditor.sections.data import thresholds
 from auditor.sections.data.results import PERCENTILES, ColumnInSet, ColumnProfile, Profiles
 from auditor.sections.data.stuck_values import stuck_values
-from auditor.study.dataset import Dataset
+from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.memoize import memoize
 from auditor.study.privacy import shared_range, showable_values
 from auditor.study.rows import Rows
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 TOP_VALUES = 5
@@ -143,9 +142,9 @@ def _numeric_summary(dataset: Dataset, rows: Rows, name: str) -> dict[str, Any]:
 
 def _count_words(values: pd.Series) -> int:
     """Return how many cells hold words in an otherwise numeric column, and none for other columns."""
-    if plain_numbers(values.head(PREVIEW_ROWS))[1].mean() > thresholds.MAX_WORD_SHARE:
+    if parse_numbers(values.head(PREVIEW_ROWS))[1].mean() > thresholds.MAX_WORD_SHARE:
         return 0
-    numbers, is_word = plain_numbers(values)
+    numbers, is_word = parse_numbers(values)
     return (
         int(is_word.sum())
         if is_word.mean() <= thresholds.MAX_WORD_SHARE and len(np.unique(numbers)) > thresholds.MIN_DISTINCT_NUMBERS

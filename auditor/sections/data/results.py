@@ -49,5 +49,5 @@ class Profiles(Part):
     stuck: list[StuckValue] = []
 
 
-class Data(Part):
+class DataResults(Part):
     profiles: Profiles | None = None

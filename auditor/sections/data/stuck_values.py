@@ -9,11 +9,10 @@ import pandas as pd
 from auditor.probes.encoding import as_floats
 from auditor.sections.data import thresholds
 from auditor.sections.data.results import StuckValue
-from auditor.study.dataset import Dataset
+from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.groups import grouping_of
 from auditor.study.privacy import Disclosure
 from auditor.study.rows import Rows
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 SETS_OLDEST_FIRST = ("train", "validation", "test", "monitoring")

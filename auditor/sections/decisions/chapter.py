@@ -3,13 +3,12 @@
 from math import inf
 from operator import neg
 
-from auditor.record.amounts import ASSUMPTIONS, CASES, for_many, level_of, money, money_for_many
 from auditor.record.base import side_of
 from auditor.record.record import Record
-from auditor.report.chapter import Chapter
+from auditor.report.chapter import Chapter, shortlist
 from auditor.report.phrases import shortened
-from auditor.report.shortlist import shortlist
 from auditor.sections.decisions import figures
+from auditor.sections.decisions.amounts import ASSUMPTIONS, CASES, for_many, level_of, money, money_for_many
 from auditor.sections.decisions.results import (
     BestSetting,
     Decisions,

@@ -4,17 +4,16 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.banding import within
-from auditor.analysis.gathering import gatherer
-from auditor.analysis.holdout import holdout, scored_validation
-from auditor.analysis.judging import size_needed
+from auditor.analysis.banding import restrict_split
+from auditor.analysis.contrasts import describe_size_needed
 from auditor.analysis.measures import interval, measures
 from auditor.analysis.registry import Evidence, Inconclusive, analysis, check
-from auditor.analysis.views import written_sign
-from auditor.record.amounts import CASES, money
+from auditor.analysis.scored_sets import holdout, scored_validation
+from auditor.analysis.views import original_score_sign, workpaper_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
+from auditor.sections.decisions.amounts import CASES, money
 from auditor.sections.decisions.results import NOBODY, Action, BestSetting, DecisionTag, Worth
 from auditor.sections.decisions.settings import CONFUSION_KEYS, Value
 from auditor.sections.decisions.strategies import (
@@ -27,10 +26,10 @@ from auditor.sections.decisions.strategies import (
 )
 from auditor.sections.decisions.thresholds import MIN_TUNING_ROWS, SHORTFALL_LIMIT
 from auditor.stats.cases import Cases
+from auditor.stats.decision_rules import best_offset, best_threshold
 from auditor.stats.estimates import difference
 from auditor.stats.metric import ROWS
-from auditor.stats.policies import best_cut, best_shift
-from auditor.stats.significance import ALPHA, holm, rows_to_settle
+from auditor.stats.significance import ALPHA, holm, rows_for_half_width
 from auditor.study.rows import WHOLE, Rows
 from auditor.study.study import Study
 
@@ -61,7 +60,7 @@ def worth(study: Study) -> Evidence[Worth]:
         break_even=_break_even(study.card.decision.value) if study.traits.has_positive_class else None,
         best=_best_setting(study),
     )
-    wasted = gatherer(study, lambda rows: rows.cases.predicted * ADVANTAGE.of(rows.cases) < 0)
+    wasted = workpaper_of(study, lambda rows: rows.cases.predicted * ADVANTAGE.of(rows.cases) < 0)
     papers = {"does-not-pay": wasted} if study.traits.has_positive_class else {}
     return Evidence(found, measures(sums, metrics, paired=metrics), workpapers=papers)
 
@@ -84,20 +83,20 @@ def _best_setting(study: Study) -> BestSetting | None:
     if len(chosen_on := split.cases) < MIN_TUNING_ROWS:
         return None
     if is_binary:
-        setting = best_cut(chosen_on.score, ADVANTAGE.of(chosen_on) * chosen_on.weights)
+        setting = best_threshold(chosen_on.score, ADVANTAGE.of(chosen_on) * chosen_on.weights)
     else:
         over, under = (chosen_on.extra[key] * chosen_on.weights for key in ("over", "under"))
-        setting = wording.three_digits(best_shift(chosen_on.actual - chosen_on.predicted, over, under))
+        setting = wording.three_digits(best_offset(chosen_on.actual - chosen_on.predicted, over, under))
 
     def at_best(rows: Rows) -> Cases:
         cases = rows.cases
         return cases.replace(predicted=1.0 * (cases.score >= setting) if is_binary else cases.predicted + setting)
 
-    best, in_use = (study.test.tally([VALUE], within(WHOLE, split.measured), view) for view in (at_best, None))
+    best, in_use = (study.test.tally([VALUE], restrict_split(WHOLE, split.measured), view) for view in (at_best, None))
     if not best.rows[0]:
         return None
     return BestSetting(
-        setting=written_sign(study) * setting if is_binary else setting,
+        setting=original_score_sign(study) * setting if is_binary else setting,
         chosen_on=split.source,
         n=round(best.rows[0]),
         value=interval(best.measure(VALUE)),
@@ -132,8 +131,8 @@ def does_not_pay(found: Worth, record: Record, limit: float) -> list[Finding]:
     if unbeaten := [each for each in gains if each.models_gain.low is None or each.models_gain.low <= 0]:
         closest = min(unbeaten, key=gains.__getitem__)
         gain, low, rows = gains[closest], closest.models_gain.low, record.study.sets["test"].rows
-        needed = None if low is None else rows_to_settle(rows, gain - low, gain)
-        more = f" About {size_needed(record, needed)} would show the gain, if real." if needed else ""
+        needed = None if low is None else rows_for_half_width(rows, gain - low, gain)
+        more = f" About {describe_size_needed(record, needed)} would show the gain, if real." if needed else ""
         raise Inconclusive(f"The model is not shown to be worth more than {closest.label}.{more}")
     return []
 

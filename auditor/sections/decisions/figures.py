@@ -1,11 +1,11 @@
 """Curves across thresholds, and the measured effect of the action."""
 
-from auditor.record.amounts import CASES
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Curve
-from auditor.report.charts import XY, Axis, Figure, Layer, Line, Panel, Rule, Tone
+from auditor.report.charts import XY, Axis, Figure, Layer, Line, Panel, ReferenceLine, Tone
 from auditor.report.layers import curve_line, share_axis
 from auditor.report.phrases import level, shortened
+from auditor.sections.decisions.amounts import CASES
 from auditor.sections.decisions.results import EVERYBODY
 
 MAX_DECISION_CURVES = 4
@@ -20,8 +20,8 @@ def _scaled(curve: Curve, times: float, label: str = "") -> Line:
     return Line(curve.x, scaled(curve.y), label, scaled(curve.low), scaled(curve.high), "main")
 
 
-def _threshold_rule(record: Record) -> Rule:
-    return Rule(x=record.study.threshold, label="assumed" if record.study.threshold_assumed else "in use")
+def _threshold_rule(record: Record) -> ReferenceLine:
+    return ReferenceLine(x=record.study.threshold, label="assumed" if record.study.threshold_assumed else "in use")
 
 
 def _value_axis_label(record: Record) -> str:
@@ -40,7 +40,7 @@ def _decision_curve(record: Record, curves: list[Curve]) -> Panel:
     limits = (-top / 4, 1.05 * top) if top > 0 else (None, None)
     return Panel(
         "Decision curve",
-        [*layers, Rule(y=0), _threshold_rule(record)],
+        [*layers, ReferenceLine(y=0), _threshold_rule(record)],
         Axis("Threshold"),
         Axis("Net benefit", limits=limits),
     )
@@ -51,7 +51,7 @@ def _value_curve(record: Record, curve: Curve) -> Panel:
     best = CASES * max((y for y in curve.high or [] if y is not None), default=0)
     worst = CASES * min((y for y in curve.y if y is not None), default=0)
     y = Axis(_value_axis_label(record), limits=(-best / 2, 1.05 * best) if worst < -best / 2 < 0 else (None, None))
-    layers: list[Layer] = [_scaled(curve, CASES), Rule(y=0), _threshold_rule(record)]
+    layers: list[Layer] = [_scaled(curve, CASES), ReferenceLine(y=0), _threshold_rule(record)]
     return Panel("Value over acting on nobody", layers, Axis("Threshold"), y)
 
 
@@ -76,9 +76,9 @@ def threshold_curves(record: Record) -> Figure | None:
     lines = [
         curve_line(record.curves_named(name)[0], label, at) for at, (name, label) in enumerate(BY_THRESHOLD.items())
     ]
-    capacity = [Rule(x=share, label="capacity")] if (share := record.card.decision.capacity) else []
+    capacity = [ReferenceLine(x=share, label="capacity")] if (share := record.card.decision.capacity) else []
     chance = Line([0, 1], [0, 1], "chance", tone="muted")
-    lift: list[Layer] = [curve_line(record.curves_named("lift")[0], tone="main"), Rule(y=1), *capacity]
+    lift: list[Layer] = [curve_line(record.curves_named("lift")[0], tone="main"), ReferenceLine(y=1), *capacity]
     panels = [
         Panel("At each threshold", [*lines, _threshold_rule(record)], Axis("Threshold"), share_axis()),
         Panel("Gains", [curve_line(gains[0], tone="main"), chance, *capacity], SHARE_ACTED_ON, share_axis("Recall")),
@@ -102,8 +102,8 @@ def effects(record: Record) -> Figure | None:
     panels = [Panel("Qini curve", [model, random], SHARE_ACTED_ON, y)]
     if value := record.curves_named("measured_value"):
         operation = record.sections.decisions.operation
-        layers: list[Layer] = [_scaled(value[0], CASES), Rule(y=0)]
-        layers += [Rule(x=operation.flagged.value, label="flagged")] if operation and operation.flagged else []
+        layers: list[Layer] = [_scaled(value[0], CASES), ReferenceLine(y=0)]
+        layers += [ReferenceLine(x=operation.flagged.value, label="flagged")] if operation and operation.flagged else []
         panels.append(Panel("Value, as measured", layers, SHARE_ACTED_ON, Axis(_value_axis_label(record))))
     caption = (
         "Acting on the highest predictions first. Where the Qini curve is flat, the action changes nothing. Shaded: "

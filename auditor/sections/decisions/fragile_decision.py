@@ -5,9 +5,9 @@ import numpy as np
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.registry import NotAssessed, check
-from auditor.record.amounts import CASES, assumption, money_for_many
 from auditor.record.record import Record
 from auditor.record.rows import Finding
+from auditor.sections.decisions.amounts import CASES, assumption, money_for_many
 from auditor.sections.decisions.does_not_pay import does_not_pay
 from auditor.sections.decisions.results import DecisionScenario, DecisionTag, SensitivityAnalysis
 from auditor.sections.decisions.sensitivity import sensitivity

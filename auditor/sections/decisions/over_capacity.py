@@ -6,35 +6,40 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.banding import fewest_rows
-from auditor.analysis.curves import Plot
+from auditor.analysis.banding import min_disclosable_rows
+from auditor.analysis.curves import (
+    MIN_CASES_PER_STEP,
+    CurveFamily,
+    ThresholdCounts,
+    counts_at_thresholds,
+    thresholds_of,
+)
 from auditor.analysis.measures import interval, measures
-from auditor.analysis.overall import overall_sums
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
-from auditor.analysis.thresholds import FEWEST_IN_A_STEP, Flagged, flagged_at, thresholds_of
-from auditor.analysis.views import written_sign
+from auditor.analysis.scored_sets import overall_sums
+from auditor.analysis.views import original_score_sign
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Curve, Finding
 from auditor.sections.decisions.results import EVERYBODY, AtCapacity, DecisionTag, Operation
 from auditor.sections.decisions.strategies import ADVANTAGE, VALUE, is_valued
 from auditor.sections.decisions.thresholds import OVER_CAPACITY_LIMIT
-from auditor.stats.binning import from_each_upwards
+from auditor.stats.binning import reverse_cumsum
 from auditor.stats.cases import Cases
+from auditor.stats.decision_rules import fractional_decisions, top_weight_threshold
 from auditor.stats.estimates import Estimates
-from auditor.stats.metric import ANY, POSITIVE, UNIT, Bounds
+from auditor.stats.metric import POSITIVE, UNBOUNDED_RANGE, UNIT, Bounds
 from auditor.stats.metrics import binary
-from auditor.stats.policies import acted_on, cut_for_top
 from auditor.study.baselines import baselines_of
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.rows import Rows
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 OPERATING_METRICS = ("recall", "precision", "selection_rate", "net_benefit")
 
 BAND_REPLICATES = 300
-GAINS = Plot("gains", "Gains", "Share flagged", "Recall")
-LIFT = Plot("lift", "Lift", "Share flagged", "Lift")
-DECISION_CURVE = Plot("decision_curve", "Decision curve", "Threshold", "Net benefit")
+GAINS = CurveFamily("gains", "Gains", "Share flagged", "Recall")
+LIFT = CurveFamily("lift", "Lift", "Share flagged", "Lift")
+DECISION_CURVE = CurveFamily("decision_curve", "Decision curve", "Threshold", "Net benefit")
 
 
 @analysis("decisions.operation", "Thresholds and capacity")
@@ -55,17 +60,17 @@ def operation(study: Study) -> Evidence[Operation]:
 
 def _at_capacity(study: Study, share: float) -> AtCapacity:
     """Measure the decisions that flag exactly this share of the cases, the highest scores first."""
-    (scores,) = study.test.cases_fold().distributions([binary.by_output])
-    cut, of_ties = cut_for_top(scores, share * scores.weight.sum())
+    (scores,) = study.test.map_reduce().distributions([binary.by_output])
+    cut, of_ties = top_weight_threshold(scores, share * scores.weight.sum())
 
     def filled(rows: Rows) -> Cases:
-        return rows.cases.replace(predicted=acted_on(rows.cases.score, cut, of_ties))
+        return rows.cases.replace(predicted=fractional_decisions(rows.cases.score, cut, of_ties))
 
     valued = [VALUE] if is_valued(study) else []
     sums = study.test.tally([binary.recall, binary.precision, binary.prevalence, *valued], view=filled)
     return AtCapacity(
         share=share,
-        threshold=float(f"{written_sign(study) * cut:.4g}"),
+        threshold=float(f"{original_score_sign(study) * cut:.4g}"),
         recall=interval(sums.measure(binary.recall)),
         precision=interval(sums.measure(binary.precision)),
         lift=interval(sums.estimate(binary.precision(sums) / binary.prevalence(sums), POSITIVE)),
@@ -115,49 +120,49 @@ def over_capacity(found: Operation, record: Record, limit: float) -> list[Findin
 def _threshold_grid(study: Study) -> np.ndarray:
     """Return rising thresholds, from -inf. Each has enough cases above it, and the one in use is included."""
     cases = study.test.sample(SEARCH_ROWS).cases
-    steps, fewest = thresholds_of(cases), fewest_rows(study.test, FEWEST_IN_A_STEP)
+    steps, fewest = thresholds_of(cases), min_disclosable_rows(study.test, MIN_CASES_PER_STEP)
     steps = steps[steps <= np.sort(cases.score)[-min(fewest, len(cases))]]
     in_use = study.task.threshold
-    return steps if in_use is None else np.union1d(steps, [written_sign(study) * in_use])
+    return steps if in_use is None else np.union1d(steps, [original_score_sign(study) * in_use])
 
 
-def _band(flagged: Flagged, y: np.ndarray) -> Estimates:
+def _band(flagged: ThresholdCounts, y: np.ndarray) -> Estimates:
     return flagged.sums.estimate(y[: 1 + BAND_REPLICATES], pooled=True)
 
 
 def threshold_curves(study: Study) -> Iterator[Curve]:
     """Yield recall, precision, share flagged and value by threshold, then gains, lift and decision curves."""
     thresholds = _threshold_grid(study)
-    flagged = flagged_at(study.test, thresholds, also=[ADVANTAGE] if is_valued(study) else [])
+    flagged = counts_at_thresholds(study.test, thresholds, also=[ADVANTAGE] if is_valued(study) else [])
     if len(thresholds) < 2 or not flagged.has_both_outcomes:
         return
     everyone, chosen = flagged.events + flagged.others, flagged.tp + flagged.fp
     recall, precision, share = flagged.tp / flagged.events, flagged.tp / chosen, chosen / everyone
 
     def by_threshold(name: str, label: str, y: np.ndarray, bounds: Bounds = UNIT) -> Curve:
-        plot = Plot(f"threshold_{name}", label, "Threshold", label)
-        return plot.band(written_sign(study) * thresholds[1:], _band(flagged, y[:, 1:]), bounds)
+        plot = CurveFamily(f"threshold_{name}", label, "Threshold", label)
+        return plot.band(original_score_sign(study) * thresholds[1:], _band(flagged, y[:, 1:]), bounds)
 
     yield by_threshold("recall", "Recall", recall)
     yield by_threshold("precision", "Precision", precision)
     yield by_threshold("share", "Share flagged", share)
     if is_valued(study):
-        advantage = from_each_upwards(flagged.sums[ADVANTAGE])[:, 1:]
-        yield by_threshold("value", "Value over acting on nobody", advantage / everyone, ANY)
+        advantage = reverse_cumsum(flagged.sums[ADVANTAGE])[:, 1:]
+        yield by_threshold("value", "Value over acting on nobody", advantage / everyone, UNBOUNDED_RANGE)
     yield GAINS.band(share[0, ::-1], _band(flagged, recall[:, ::-1]), UNIT)
     yield LIFT.band(share[0, ::-1], _band(flagged, (recall / share)[:, ::-1]), POSITIVE)
     if study.test.example.cases.has("probability"):
         yield from _decision_curves(study, thresholds, flagged)
 
 
-def _decision_curves(study: Study, thresholds: np.ndarray, model: Flagged) -> list[Curve]:
+def _decision_curves(study: Study, thresholds: np.ndarray, model: ThresholdCounts) -> list[Curve]:
     """Return net benefit (Vickers and Elkin 2006). A baseline without probabilities keeps its decisions."""
     inside = (thresholds > 0) & (thresholds < 1)
     x, everyone = thresholds[inside], model.events + model.others
     counts = {MODEL: (model.tp[:, inside], model.fp[:, inside]), EVERYBODY: (model.events, model.others)}
     for rival in (each for each in baselines_of(study) if not each.built_in):
         if (cases := rival.view(study.test.example)).has("probability"):
-            theirs = flagged_at(study.test, x, rival.view)
+            theirs = counts_at_thresholds(study.test, x, rival.view)
             counts[rival.name] = theirs.tp, theirs.fp
         elif cases.has("predicted"):
             sums = study.test.tally([binary.TP, binary.FP], view=rival.view)

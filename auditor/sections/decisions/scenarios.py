@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from auditor import wording
-from auditor.analysis.banding import band_starts, banded, fewest_rows, largest, within
-from auditor.analysis.times import date_of, elapsed, is_dated
-from auditor.analysis.views import written_sign
-from auditor.record.amounts import assumption
+from auditor.analysis.banding import band_starts, largest_groups, min_disclosable_rows, restrict_split, split_by_bands
+from auditor.analysis.views import date_of, elapsed, is_dated, original_score_sign
+from auditor.sections.decisions.amounts import assumption
 from auditor.sections.decisions.results import Kind
 from auditor.sections.decisions.settings import CONFUSION_KEYS, Value
 from auditor.sections.decisions.thresholds import (
@@ -23,8 +22,8 @@ from auditor.sections.decisions.thresholds import (
 )
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric
-from auditor.study.rows import WHOLE, Rows, Split
-from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.dataset import SEARCH_ROWS
+from auditor.study.rows import WHOLE, Grouper, Rows
 from auditor.study.study import Study
 
 Change = Callable[[Rows, Cases], Cases]
@@ -43,7 +42,7 @@ class Variation:
     kind: Kind
     labels: dict[int, str]
     change: Change = unchanged
-    split: Split = WHOLE
+    split: Grouper = WHOLE
     is_plausible: bool = True
     columns: list[str] = field(default_factory=list)
 
@@ -84,7 +83,7 @@ def _nearby_shares(share: float) -> list[float]:
 
 
 def thresholds(study: Study) -> Iterator[Variation]:
-    in_use, sign, cases = study.task.threshold, written_sign(study), study.test.sample(SEARCH_ROWS).cases
+    in_use, sign, cases = study.task.threshold, original_score_sign(study), study.test.sample(SEARCH_ROWS).cases
     if in_use is None or not cases.has("score"):
         return
     if cases.has("probability") and 0 < in_use < 1:
@@ -121,7 +120,7 @@ def other_outcome(study: Study, column: str) -> Variation:
         facts = task.facts(rows.table.with_columns({target: rows.frame[column]}))
         return cases.replace(actual=np.nan_to_num(facts.actual)).with_extra(**facts.extra)
 
-    known = within(WHOLE, lambda rows: np.asarray(rows.labels(column).codes >= 0))
+    known = restrict_split(WHOLE, lambda rows: np.asarray(rows.labels(column).codes >= 0))
     return Variation("outcome", {0: f"Outcome “{column}”"}, change, known, columns=[column])
 
 
@@ -129,7 +128,7 @@ def complete_cases(study: Study) -> Iterator[Variation]:
     features = [name for name in study.features if name in study.test.columns]
     filled = study.test.fold(lambda rows: rows.frame[features].count()) if features else {}
     if incomplete := [name for name, count in filled.items() if 0 < count < len(study.test)]:
-        complete = within(WHOLE, lambda rows: rows.frame[incomplete].notna().all(axis=1).to_numpy())
+        complete = restrict_split(WHOLE, lambda rows: rows.frame[incomplete].notna().all(axis=1).to_numpy())
         yield Variation("complete", {0: "Complete cases only"}, split=complete)
 
 
@@ -155,8 +154,8 @@ def without_influential(study: Study, leads: Callable[[Rows], list[np.ndarray]])
     tried = [(whole, sorted(top)[-count:]) for whole, top in study.test.fold(top_contributors)]
     _, top = min(tried, key=lambda each: each[0] - sum(total for total, _ in each[1]))
     removed = np.array([unit for _, unit in top], np.uint64)
-    label = f"Without the {count} most influential {study.task.unit_words(study.terms.cases, study.terms.entities)}"
-    yield Variation("influence", {0: label}, split=within(WHOLE, lambda rows: ~np.isin(rows.unit, removed)))
+    label = f"Without the {count} most influential {study.task.unit_noun(study.terms.cases, study.terms.entities)}"
+    yield Variation("influence", {0: label}, split=restrict_split(WHOLE, lambda rows: ~np.isin(rows.unit, removed)))
 
 
 def _top(totals: np.ndarray, units: np.ndarray, count: int) -> list[tuple[float, int]]:
@@ -176,7 +175,7 @@ def periods(study: Study) -> Iterator[Variation]:
     sample = study.test.sample(SEARCH_ROWS)
     if sample.time is None:
         return
-    starts = band_starts(_times(sample), PERIODS, fewest_rows(study.test, MIN_PERIOD_ROWS))
+    starts = band_starts(_times(sample), PERIODS, min_disclosable_rows(study.test, MIN_PERIOD_ROWS))
     if not len(starts):
         return
 
@@ -185,12 +184,12 @@ def periods(study: Study) -> Iterator[Variation]:
 
     inner = [wording.capital(f"{named(start)} to {named(end - 1)}") for start, end in pairwise(starts)]
     labels = [f"Before {named(starts[0])}", *inner, f"From {named(starts[-1])}"]
-    split = within(banded(starts, _times), lambda rows: ~np.isnan(_times(rows)))
+    split = restrict_split(split_by_bands(starts, _times), lambda rows: ~np.isnan(_times(rows)))
     yield Variation("period", dict(enumerate(labels)), split=split, columns=[study.card.columns.time or ""])
 
 
 def segments(study: Study) -> Iterator[Variation]:
     for column in study.card.columns.segments:
         grouping = study.grouping(column)
-        labels = {index: wording.group(grouping.groups[index]) for index in largest(grouping, MAX_SEGMENTS)}
+        labels = {index: wording.group(grouping.groups[index]) for index in largest_groups(grouping, MAX_SEGMENTS)}
         yield Variation("segment", labels, split=grouping, is_plausible=False, columns=[column])

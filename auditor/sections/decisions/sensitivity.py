@@ -8,8 +8,8 @@ import numpy as np
 from auditor.analysis import needs
 from auditor.analysis.banding import disclosure
 from auditor.analysis.measures import interval
-from auditor.analysis.overall import overall_sums
 from auditor.analysis.registry import Evidence, analysis
+from auditor.analysis.scored_sets import overall_sums
 from auditor.analysis.views import as_given
 from auditor.errors import InputError
 from auditor.sections.decisions import scenarios
@@ -17,11 +17,11 @@ from auditor.sections.decisions.results import DecisionScenario, SensitivityAnal
 from auditor.sections.decisions.scenarios import Change, Variation
 from auditor.sections.decisions.settings import ERROR_KEYS, Value
 from auditor.sections.decisions.strategies import PERFECT, Strategy, is_valued, paired_difference, strategies_of
+from auditor.stats.decision_rules import crossings
 from auditor.stats.estimates import difference
-from auditor.stats.metric import Fitted, Metric
+from auditor.stats.metric import FittedTerm, Metric
 from auditor.stats.metrics.binary import EVENTS
-from auditor.stats.policies import crossings
-from auditor.stats.sums import Sums
+from auditor.stats.sums import ResampledSums
 from auditor.study.groups import Grouping
 from auditor.study.privacy import Disclosure
 from auditor.study.rows import Rows, View
@@ -40,12 +40,12 @@ class ScenarioRunner:
     metrics: list[Metric]
     strategies: list[Strategy]  # none without values
     view: View
-    tested: Sums
+    tested: ResampledSums
 
-    def values(self, sums: Sums, group: int = 0) -> np.ndarray:
+    def values(self, sums: ResampledSums, group: int = 0) -> np.ndarray:
         return np.array([sums.mean(strategy.term)[group] for strategy in self.strategies])
 
-    def best(self, sums: Sums, group: int = 0) -> int | None:
+    def best(self, sums: ResampledSums, group: int = 0) -> int | None:
         """Return the index of the strategy that is worth most. A tie goes to the earlier one, so to the model."""
         values = self.values(sums, group)
         return int(np.nanargmax(values)) if np.isfinite(values).any() else None
@@ -54,7 +54,7 @@ class ScenarioRunner:
         view = self.view
         return lambda rows: change(rows, view(rows))
 
-    def tally(self, variation: Variation) -> Sums:
+    def tally(self, variation: Variation) -> ResampledSums:
         metrics = [metric for metric in self.metrics if not variation.keeps(metric)]
         values = [strategy.value for strategy in self.strategies]
         return self.study.test.tally([*metrics, *values], variation.split, self.changed(variation.change))
@@ -89,7 +89,7 @@ def sensitivity(study: Study) -> Evidence[SensitivityAnalysis]:
 
 
 def _needs_fitting(metric: Metric) -> bool:
-    return any(isinstance(term, Fitted) for term in metric.terms)
+    return any(isinstance(term, FittedTerm) for term in metric.terms)
 
 
 def _runner(study: Study) -> ScenarioRunner:
@@ -131,7 +131,7 @@ def _without_influential(runner: ScenarioRunner) -> Iterator[Variation]:
     return scenarios.without_influential(runner.study, leads)
 
 
-def _scenarios(runner: ScenarioRunner, variation: Variation, sums: Sums) -> Iterator[DecisionScenario]:
+def _scenarios(runner: ScenarioRunner, variation: Variation, sums: ResampledSums) -> Iterator[DecisionScenario]:
     """Yield a scenario for each labelled group of the variation whose results may be disclosed."""
     split = variation.split
     how = split.disclosure if isinstance(split, Grouping) else disclosure(runner.study.test, split, sums.rows)

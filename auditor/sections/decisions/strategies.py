@@ -17,7 +17,7 @@ from auditor.stats.estimates import Estimates
 from auditor.stats.metric import Metric, Total, mean_of
 from auditor.stats.metrics.binary import WORTH
 from auditor.stats.metrics.regression import COST
-from auditor.study.baselines import Baseline, baselines_of
+from auditor.study.baselines import BaselinePredictor, baselines_of
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows, View
 from auditor.study.study import Study
@@ -97,7 +97,7 @@ def strategies_of(study: Study) -> Strategies:
     return Strategies([*strategies, *map(_baseline_strategy, rivals)], view)
 
 
-def _baseline_strategy(rival: Baseline) -> Strategy:
+def _baseline_strategy(rival: BaselinePredictor) -> Strategy:
     key = f"by {rival.name}"
     return Strategy.of(rival.name, rival.label, lambda cases: worth_of(cases.replace(predicted=cases.extra[key])))
 

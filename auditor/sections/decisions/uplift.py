@@ -8,8 +8,8 @@ import pandas as pd
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.banding import band_starts, banded, fewest_rows, marked, within
-from auditor.analysis.curves import Plot
+from auditor.analysis.banding import band_starts, min_disclosable_rows, restrict_split, split_by_bands, split_by_mask
+from auditor.analysis.curves import CurveFamily
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis
 from auditor.record.rows import Curve
@@ -21,19 +21,19 @@ from auditor.stats.estimates import Estimates, difference
 from auditor.stats.metric import ROWS, Metric, Total, mean_of
 from auditor.stats.metrics.binary import EVENTS, NON_EVENTS, prevalence
 from auditor.stats.significance import ALPHA, bonferroni, holm
-from auditor.stats.sums import Sums
-from auditor.study.exclusions import TREATMENT, Exclusion
+from auditor.stats.sums import ResampledSums
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.memoize import memoize
-from auditor.study.rows import WHOLE, Rows, Split
-from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.preparation import TREATMENT, ExclusionReason
+from auditor.study.rows import WHOLE, Grouper, Rows
 from auditor.study.study import Study
 
 BANDS = 6  # of prediction, in the table
 STEPS = 20  # of the Qini curve
 ADVANTAGE_ON_EVENTS = Total(lambda c: c.actual * ADVANTAGE.of(c))
 UNTREATED, TREATED = slice(0, -1, 2), slice(1, -1, 2)  # the columns of sums by arm
-QINI = Plot("qini", "Qini curve", "Share acted on", "Outcomes changed for each case")
-MEASURED_VALUE = Plot("measured_value", "Measured value", "Share acted on", "Value for each case")
+QINI = CurveFamily("qini", "Qini curve", "Share acted on", "Outcomes changed for each case")
+MEASURED_VALUE = CurveFamily("measured_value", "Measured value", "Share acted on", "Value for each case")
 
 MAX_FEATURES = 50  # compared between the arms
 COMMONEST_LEVELS = 5
@@ -47,7 +47,7 @@ class RandomisedTrial:
     outcome: Metric
     is_valued: bool
 
-    def tally(self, split: Split) -> Sums:
+    def tally(self, split: Grouper) -> ResampledSums:
         terms = [ADVANTAGE, ADVANTAGE_ON_EVENTS, NON_EVENTS] if self.is_valued else []
         return self.study.test.as_read.tally([self.outcome, *terms], by_arm(split, self.column))
 
@@ -56,13 +56,13 @@ class RandomisedTrial:
         """Return 1 if the action is meant to raise the outcome, and -1 if to lower it."""
         return 1 if self.study.card.decision.aim == "cause" else -1
 
-    def effect(self, sums: Sums) -> Estimates:
+    def effect(self, sums: ResampledSums) -> Estimates:
         """Return each group's difference in means between the arms, positive in the intended direction."""
         arms = sums.measure(self.outcome)
         treated, untreated = arms[TREATED], arms[UNTREATED]
         return difference(treated, untreated) if self.sign > 0 else difference(untreated, treated)
 
-    def value(self, sums: Sums) -> np.ndarray:
+    def value(self, sums: ResampledSums) -> np.ndarray:
         """Return the value per treated case: the outcomes changed, times the worth of one, less the action's cost.
 
         The cost is what acting on a negative case loses. The card's gain on a positive case already allows for
@@ -77,7 +77,7 @@ class RandomisedTrial:
         success_rate = (self.study.card.decision.value or Value()).success_rate or 1
         return self.sign * (treated - untreated) / success_rate - cost
 
-    def effects(self, sums: Sums, labels: dict[int, str]) -> list[TreatmentEffect]:
+    def effects(self, sums: ResampledSums, labels: dict[int, str]) -> list[TreatmentEffect]:
         """Return the results of the labelled groups that have enough rows in both arms."""
         arms, effect = sums.measure(self.outcome), self.effect(sums)
         value = sums.estimate(self.value(sums), pooled=True) if self.is_valued else None
@@ -92,7 +92,7 @@ class RandomisedTrial:
                 value=paired_difference(value, index) if value else None,
             )
             for index, label in labels.items()
-            if sums.rows[2 * index : 2 * index + 2].min() >= fewest_rows(self.study.test)
+            if sums.rows[2 * index : 2 * index + 2].min() >= min_disclosable_rows(self.study.test)
         ]
 
 
@@ -126,7 +126,7 @@ def uplift(study: Study) -> Evidence[Uplift]:
     return Evidence(found.with_numbers(**_among_flagged(trial)), curves=curves)
 
 
-def _in_bands(trial: RandomisedTrial, count: int) -> tuple[Sums, np.ndarray]:
+def _in_bands(trial: RandomisedTrial, count: int) -> tuple[ResampledSums, np.ndarray]:
     """Return the sums by band of prediction and arm, and the bands' lower edges.
 
     Bands of probability hold equal numbers of expected events, so they are narrowest where the action goes.
@@ -134,9 +134,9 @@ def _in_bands(trial: RandomisedTrial, count: int) -> tuple[Sums, np.ndarray]:
     rows, task = trial_sample(trial.study, trial.column), trial.study.task
     treated = arm_of(rows, trial.column).mean()
     smaller = max(min(treated, 1 - treated), 1 / len(rows))
-    fewest = max(MIN_ARM_ROWS, 2 * fewest_rows(trial.study.test)) / smaller
+    fewest = max(MIN_ARM_ROWS, 2 * min_disclosable_rows(trial.study.test)) / smaller
     starts = band_starts(task.signal(rows.cases), count, int(fewest), by_total=rows.cases.has("probability"))
-    return trial.tally(banded(starts, lambda rows: task.signal(rows.cases))), starts
+    return trial.tally(split_by_bands(starts, lambda rows: task.signal(rows.cases))), starts
 
 
 def _band_labels(study: Study, starts: np.ndarray) -> list[str]:
@@ -156,7 +156,7 @@ def _best_band(effects: Estimates, labels: list[str]) -> str | None:
     return labels[best] if best != highest and p_value < ALPHA else None
 
 
-def _qini_curves(trial: RandomisedTrial, steps: Sums) -> tuple[list[Curve], Estimates | None]:
+def _qini_curves(trial: RandomisedTrial, steps: ResampledSums) -> tuple[list[Curve], Estimates | None]:
     """Return the Qini and value curves, and the area between the Qini curve and random targeting.
 
     Cases are treated from the highest prediction down. Each step adds its effect, weighted by its share of the cases.
@@ -181,7 +181,7 @@ def _among_flagged(trial: RandomisedTrial) -> dict[str, object]:
     """Return the fields of `Uplift` that describe the flagged cases."""
     if not (trial.study.traits.has_positive_class and trial.study.test.example.cases.has("predicted")):
         return {}
-    sums = trial.tally(marked(lambda rows: rows.cases.predicted == 1))
+    sums = trial.tally(split_by_mask(lambda rows: rows.cases.predicted == 1))
     if not (flagged := trial.effects(sums, {1: "flagged"})) or not trial.is_valued:
         return {"flagged": next(iter(flagged), None)}
     sizes = _both_arms(sums[ROWS])
@@ -203,14 +203,14 @@ def _among_flagged(trial: RandomisedTrial) -> dict[str, object]:
 @memoize
 def arm_of(rows: Rows, column: str) -> np.ndarray:
     """Return 0 for untreated rows and 1 for treated; NaN where the arm is blank or the row is otherwise excluded."""
-    is_usable = np.isin(rows.exclusion, (Exclusion.NONE, Exclusion.TREATED))
+    is_usable = np.isin(rows.exclusion, (ExclusionReason.NONE, ExclusionReason.TREATED))
     return np.where(is_usable, TREATMENT.read(rows.table, column), np.nan)
 
 
-def by_arm(split: Split, column: str) -> Split:
+def by_arm(split: Grouper, column: str) -> Grouper:
     """Split group g into 2g (untreated) and 2g + 1 (treated). Rows in neither arm form a last group."""
-    paired = Split(2 * split.size, lambda rows: 2 * split.codes(rows) + (arm_of(rows, column) == 1))
-    return within(paired, lambda rows: ~np.isnan(arm_of(rows, column)))
+    paired = Grouper(2 * split.size, lambda rows: 2 * split.codes(rows) + (arm_of(rows, column) == 1))
+    return restrict_split(paired, lambda rows: ~np.isnan(arm_of(rows, column)))
 
 
 def trial_sample(study: Study, column: str) -> Rows:
@@ -243,7 +243,7 @@ def imbalances(study: Study, column: str) -> tuple[int, list[Imbalance]]:
         return Total(lambda _: values / values.std())
 
     terms = [standardised(values) for _, values in covariates]
-    sums = rows.tally(terms, marked(lambda rows: arm_of(rows, column)))
+    sums = rows.tally(terms, split_by_mask(lambda rows: arm_of(rows, column)))
     means = [sums.estimate(sums[term] / sums[ROWS]) for term in terms]
     differences = [difference(each[1], each[0]) for each in means]
     p_values = holm(np.array([each.p_value()[0] for each in differences]))

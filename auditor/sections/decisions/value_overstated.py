@@ -2,11 +2,11 @@
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.judging import is_evident
+from auditor.analysis.contrasts import is_significant
 from auditor.analysis.registry import Inconclusive, NotAssessed, check
-from auditor.record.amounts import CASES, money, money_for_many
 from auditor.record.record import Record
 from auditor.record.rows import Finding
+from auditor.sections.decisions.amounts import CASES, money, money_for_many
 from auditor.sections.decisions.does_not_pay import does_not_pay
 from auditor.sections.decisions.not_randomised import not_randomised
 from auditor.sections.decisions.results import DecisionTag, Uplift
@@ -34,8 +34,8 @@ def value_overstated(found: Uplift, record: Record, limit: float) -> list[Findin
         raise NotAssessed("No values are declared for acting on a flagged case. Give `decision.value`.")
     if value is None or value.high is None or assumed is None or flagged is None:
         raise Inconclusive("Too few flagged cases are in each arm to measure what the action earned.")
-    loses = value.high < 0 and is_evident(value.p_value)
-    is_shown = found.shortfall is not None and is_evident(found.shortfall.p_value)
+    loses = value.high < 0 and is_significant(value.p_value)
+    is_shown = found.shortfall is not None and is_significant(found.shortfall.p_value)
     if not (loses or (is_shown and assumed > 0 and value.high < (1 - limit) * assumed)):
         if value.low is None or value.low <= 0:
             raise Inconclusive("The trial does not show whether the action pays. It needs more flagged cases.")

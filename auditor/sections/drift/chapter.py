@@ -19,7 +19,7 @@ from auditor.sections.drift.figures import (
 )
 from auditor.sections.drift.results import (
     ColumnShift,
-    Drift,
+    DriftResults,
     DriftTag,
     InputShifts,
     LimitResult,
@@ -204,7 +204,7 @@ def _movements_note(record: Record, has_reliance: bool) -> str:
     return note
 
 
-def _pairs_note(drift: Drift) -> str:
+def _pairs_note(drift: DriftResults) -> str:
     notes = []
     if drift.separation:
         notes.append(
@@ -218,7 +218,7 @@ def _pairs_note(drift: Drift) -> str:
     return " ".join(notes)
 
 
-def _pair_rows(drift: Drift) -> list[PairRow]:
+def _pair_rows(drift: DriftResults) -> list[PairRow]:
     outcomes, outputs = {each.later: each for each in drift.outcomes}, {each.later: each for each in drift.predictions}
     apart = {each.later: each for each in drift.separation}
     return [

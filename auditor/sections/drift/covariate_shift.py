@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 
 from auditor.analysis import needs
-from auditor.analysis.measures import interval
+from auditor.analysis.measures import estimate_on, interval, resampler_of
 from auditor.analysis.needs import NO_FEATURES
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
-from auditor.analysis.resampling import measured, resampler_of
 from auditor.card.data import SET_NAMES
 from auditor.probes import encoding
-from auditor.probes.boosting import binned, fit_boosted
+from auditor.probes.encoding import binned_matrix, fit_boosted
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
@@ -24,7 +23,7 @@ from auditor.sections.drift.results import ColumnShift, DriftTag, InputShifts, S
 from auditor.sections.drift.thresholds import MAX_SEASONAL_DISTANCE, MIN_ROWS_TO_PASS, NOTABLE_BLANKS
 from auditor.stats.cases import Cases
 from auditor.stats.metrics.binary import roc_auc
-from auditor.stats.significance import rows_to_settle
+from auditor.stats.significance import rows_for_half_width
 from auditor.study.dataset import Dataset
 from auditor.study.study import Study
 from auditor.wording import about, capital, exact, in_quotes, listed, number, percent
@@ -177,7 +176,7 @@ def _recording_finding(record: Record, pair: InputShifts, columns: list[ColumnSh
 def _inconclusive_reason(record: Record, pair: InputShifts, column: ColumnShift, limit: float) -> str:
     rows = _smaller_set_size(record, pair)
     needed, high, excess = max(2 * rows, MIN_ROWS_TO_PASS), column.psi.high, column.excess
-    if high is not None and (estimated := rows_to_settle(rows, high - excess, abs(limit - excess))):
+    if high is not None and (estimated := rows_for_half_width(rows, high - excess, abs(limit - excess))):
         needed = max(needed, estimated)
     settle = f" About {about(needed)} {record.terms.cases} in each set would settle it."
     return f"A shift of “{column.name}” past the limit {_between(pair)} is neither shown nor ruled out.{settle}"
@@ -196,13 +195,13 @@ def separation(study: Study) -> Evidence[list[Separation]]:
 
 def _domain_classifier_auc(study: Study, reference: Dataset, later: Dataset) -> Separation | None:
     """Fit a classifier of the set on half of each set's units, and return its ROC AUC on the other half."""
-    features = encoding.features(study, compared_features(study, reference, later))
+    features = encoding.encode_features(study, compared_features(study, reference, later))
     samples = reference.sample(CLASSIFIER_ROWS), later.sample(CLASSIFIER_ROWS)
     is_later = np.repeat([0, 1], [len(rows) for rows in samples])
     in_train = np.concatenate([rows.folds(2, FOLD_SALT) for rows in samples]) == 0
     if not features or np.bincount(2 * is_later + in_train, minlength=4).min() < MIN_FOLD_ROWS:
         return None
-    x = np.concatenate([binned(rows, features) for rows in samples])
+    x = np.concatenate([binned_matrix(rows, features) for rows in samples])
     model = fit_boosted(
         x[in_train], is_later[in_train], features, classify=True, rounds=BOOSTING_ROUNDS, learning_rate=0.3
     )
@@ -212,5 +211,5 @@ def _domain_classifier_auc(study: Study, reference: Dataset, later: Dataset) -> 
     actual = 1.0 * is_later[~in_train]
     resampler = resampler_of(study, units, actual)
     cases = Cases(resampler.bucket_of(units), weights, actual, score=model.decision_function(x[~in_train]))
-    auc = interval(measured(cases, resampler, roc_auc))
+    auc = interval(estimate_on(cases, resampler, roc_auc))
     return Separation(reference=reference.role, later=later.role, auc=auc, rows=len(x))

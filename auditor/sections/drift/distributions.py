@@ -7,26 +7,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.analysis.banding import band_starts, fewest_rows
+from auditor.analysis.banding import band_starts, min_disclosable_rows
 from auditor.analysis.views import without_predictions
 from auditor.inputs.dates import LOOKS_LIKE_A_DATE
-from auditor.inputs.header import folded
+from auditor.inputs.header import name_key
 from auditor.probes.encoding import as_floats
 from auditor.record.base import Interval
 from auditor.sections.drift.periods import PeriodSplit
 from auditor.sections.drift.results import ColumnShift, DistributionShift, InputShifts, NewValues, SkipReason
 from auditor.sections.drift.thresholds import CLOCK_CORRELATION, FREE_TEXT_LEVELS, MIN_BIN_ROWS, MIN_LEVEL_ROWS
 from auditor.stats.binning import bin_of
-from auditor.stats.counters import is_counter
 from auditor.stats.metric import ROWS, extra
-from auditor.stats.shift import stability, wasserstein
+from auditor.stats.shift import psi_test, wasserstein
 from auditor.stats.significance import bonferroni
-from auditor.stats.sums import Sums
-from auditor.study.dataset import Dataset
+from auditor.stats.sums import ResampledSums
+from auditor.study.dataset import SEARCH_ROWS, Dataset
+from auditor.study.identifiers import is_counter
 from auditor.study.memoize import memoize
 from auditor.study.privacy import showable_values
-from auditor.study.rows import Rows, Split
-from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.rows import Grouper, Rows
 from auditor.study.study import Study
 
 DECILES = 10
@@ -58,21 +57,21 @@ class NumericBins:
         if len(edges) < count - 1:  # a coarse number may take new values, which need bins of their own
             edges = band_starts(both, count)
         spread = float(before.std() if len(before) and np.ptp(before) else both.std())
-        return cls(read, edges, spread, max(fewest_rows(each) for each in (reference, later)))
+        return cls(read, edges, spread, max(min_disclosable_rows(each) for each in (reference, later)))
 
-    def tally(self, periods: PeriodSplit) -> Sums:
+    def tally(self, periods: PeriodSplit) -> ResampledSums:
         def codes(rows: Rows) -> np.ndarray:
             values = self.read(rows)
             return np.where(np.isfinite(values), bin_of(values, self.edges), len(self.edges) + 1)
 
-        split = Split(len(self.edges) + 2, codes)
+        split = Grouper(len(self.edges) + 2, codes)
         return periods.tally([VALUE], split, lambda rows: rows.facts.with_extra(value=self.read(rows)))
 
-    def _is_disclosive(self, tally: Sums) -> bool:
+    def _is_disclosive(self, tally: ResampledSums) -> bool:
         """Return whether the mean would disclose a few people's values. A mean over most of a set is allowed."""
         return tally.rows[:-1].sum() < max(MIN_ROWS_FOR_MEAN, min(self.fewest, tally.rows.sum() / 2))
 
-    def summary(self, tallies: Sequence[Sums]) -> dict[str, Any]:
+    def summary(self, tallies: Sequence[ResampledSums]) -> dict[str, Any]:
         """Return the fields of a `DistributionShift` that describe the move: the Wasserstein distance and the means."""
         if any(map(self._is_disclosive, tallies)):
             return {"kind": "number", "distance": None}
@@ -106,14 +105,14 @@ class CategoryBins:
         common = expected.sort_values(ascending=False, kind="stable").head(MOST_LEVELS)
         return cls(read, common.index[: max((common >= MIN_LEVEL_ROWS).sum(), 1)], showable)
 
-    def tally(self, periods: PeriodSplit) -> Sums:
+    def tally(self, periods: PeriodSplit) -> ResampledSums:
         def codes(rows: Rows) -> np.ndarray:
             labels, other = self.read(rows), len(self.levels)
             return np.append(self.levels.get_indexer(labels.categories) % (other + 1), other + 1)[labels.codes]
 
-        return periods.tally([ROWS], Split(len(self.levels) + 2, codes), without_predictions)
+        return periods.tally([ROWS], Grouper(len(self.levels) + 2, codes), without_predictions)
 
-    def summary(self, tallies: Sequence[Sums]) -> dict[str, Any]:
+    def summary(self, tallies: Sequence[ResampledSums]) -> dict[str, Any]:
         """Return the fields that describe the move: the total variation distance, and the level that moved most."""
         before, after = (each.shares()[0] for each in tallies)
         moved = np.abs(after - before)
@@ -134,7 +133,7 @@ def measure_shift(
 ) -> DistributionShift:
     """Return the shift over all rows, with a p-value Bonferroni-corrected for `compared` columns."""
     tallies = [bins.tally(before), bins.tally(after)]
-    found = stability(*tallies)
+    found = psi_test(*tallies)
     blank_before, blank_after = (each.shares()[0, -1] for each in tallies)
     return DistributionShift(
         psi=Interval(value=found.value, low=found.low, high=found.high),
@@ -210,7 +209,7 @@ def reason_to_skip(study: Study, name: str, reference: Rows, later: Rows) -> Ski
         return "identifier"
     if name == named.time or values.dtype.kind == "M":
         return "clock"
-    if folded(name) in CALENDAR_NAMES:
+    if name_key(name) in CALENDAR_NAMES:
         return "calendar"
     if values.dtype.kind in "iuf":
         numbers = values.to_numpy(float)

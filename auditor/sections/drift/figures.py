@@ -6,7 +6,7 @@ from datetime import date
 from auditor.card.data import SET_NAMES
 from auditor.record.base import Interval
 from auditor.record.record import Record
-from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Layer, Panel, Rule
+from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Layer, Panel, ReferenceLine
 from auditor.report.layers import interval_line, interval_points
 from auditor.report.phrases import level, shortened
 from auditor.sections.drift.results import ColumnShift, DatasetPair, InputShifts, OverTime, TimeWindow
@@ -124,14 +124,14 @@ def _layers(record: Record, metric: str) -> list[Layer]:
     if estimated and estimated.series[0].metric == metric:
         layers.append(interval_points(_middles(estimated), estimated.series[0].values, "estimated", "warning"))
     if (ideal := record.metrics[metric].ideal) is not None:
-        layers.append(Rule(y=ideal))
+        layers.append(ReferenceLine(y=ideal))
     return layers
 
 
 def _change_marks(record: Record, metric: str, columns: tuple[str, ...] = ()) -> list[Layer]:
     changes = record.sections.drift.changes
     own = [each for each in changes if each.is_significant and (each.metric, tuple(each.group)) == (metric, columns)]
-    return [Rule(x=_x_position(each.at), label="change") for each in own[:1] if each.at]
+    return [ReferenceLine(x=_x_position(each.at), label="change") for each in own[:1] if each.at]
 
 
 def _groups_panel(record: Record, measured: OverTime, axis: Axis) -> Panel | None:

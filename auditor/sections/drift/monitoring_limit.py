@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from auditor.analysis.measures import measures
-from auditor.analysis.overall import overall_sums
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, Raised, analysis, check
 from auditor.analysis.requirements import result_of
-from auditor.analysis.scored_sets import is_scored
+from auditor.analysis.scored_sets import is_scored, overall_sums
 from auditor.card.schema import Requirement
 from auditor.record.base import Interval
 from auditor.record.record import Record
@@ -26,7 +25,7 @@ from auditor.sections.drift.results import (
     ProposedLimits,
     TimeWindow,
 )
-from auditor.sections.drift.settings import Criterion
+from auditor.sections.drift.settings import MonitoringCriterion
 from auditor.sections.drift.thresholds import MIN_WINDOWS_FOR_VARIANCE, REVIEW_SIGMAS, ROLLBACK_SIGMAS
 from auditor.stats.estimates import Estimates
 from auditor.stats.metric import Metric
@@ -49,7 +48,7 @@ class LimitMeasurement(NamedTuple):
 
 @analysis("drift.limits", "Monitoring limits")
 def limits(study: Study) -> Evidence[list[LimitResult]]:
-    declared: list[tuple[Any, Criterion]] = [
+    declared: list[tuple[Any, MonitoringCriterion]] = [
         (kind, each) for kind in ("limits", "rollback") for each in getattr(study.card.monitoring, kind)
     ]
     if not declared:
@@ -87,7 +86,7 @@ def _measure_psi(study: Study, monitoring: Dataset, column: str | None, limit: f
     return LimitMeasurement("met" if worst.is_within(limit) else "inconclusive", worst.psi, where)
 
 
-def _measure_metric(study: Study, monitoring: Dataset, criterion: Criterion) -> LimitMeasurement:
+def _measure_metric(study: Study, monitoring: Dataset, criterion: MonitoringCriterion) -> LimitMeasurement:
     metric = study.task.metric(criterion.metric or "", criterion.at)
     if metric is None:
         return _unmeasured("It is not measured at this `at`, or for this kind of prediction.")
@@ -163,7 +162,7 @@ def _looks_crossed(result: LimitResult) -> bool:
     return margin(result.value.value, criterion.min, criterion.max) < 0
 
 
-def _label(record: Record, criterion: Criterion) -> str:
+def _label(record: Record, criterion: MonitoringCriterion) -> str:
     return record.label(criterion.metric, criterion.at) if criterion.metric else "PSI"
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.analysis import needs
-from auditor.analysis.banding import fewest_rows, largest
+from auditor.analysis.banding import largest_groups, min_disclosable_rows
 from auditor.analysis.measures import interval, measures
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis
 from auditor.analysis.views import without_predictions
-from auditor.probes.expectation import bands_of
+from auditor.probes.score_bands import score_bands
 from auditor.record.base import Group
 from auditor.sections.drift.periods import (
     PeriodSplit,
@@ -24,13 +24,13 @@ from auditor.sections.drift.periods import (
 from auditor.sections.drift.results import MetricSeries, OverTime, PendingEstimates
 from auditor.stats.cases import Cases
 from auditor.stats.metric import ROWS, Metric
-from auditor.stats.sums import Sums
+from auditor.stats.sums import ResampledSums
 from auditor.study.dataset import Dataset
-from auditor.study.exclusions import Exclusion
 from auditor.study.groups import Grouping
 from auditor.study.memoize import memoize
+from auditor.study.preparation import ExclusionReason
 from auditor.study.privacy import Disclosure
-from auditor.study.rows import WHOLE, Rows, Split
+from auditor.study.rows import WHOLE, Grouper, Rows
 from auditor.study.study import Study
 
 MOST_COLUMNS = 3  # sensitive columns tracked over time
@@ -44,7 +44,7 @@ class TrackedGroups:
     """Metrics to track in some groups. The split may have one more group, for all other rows."""
 
     metrics: Sequence[Metric]
-    split: Split
+    split: Grouper
     groups: Sequence[Group]
 
 
@@ -66,19 +66,19 @@ def _largest_reportable_groups(
     """Return as many of the largest groups as leave enough people in each of them, and in the rest, at every step."""
     shown = grouping.disclosure == Disclosure.SHOWN
     for count in range(min(shown.sum(), MOST_GROUPS), 0, -1):
-        chosen = largest(grouping, count, shown)
+        chosen = largest_groups(grouping, count, shown)
         split = _split_of_groups(grouping, chosen)
         rows = steps.tally([ROWS], split, without_predictions).rows.reshape(steps.size, -1)
-        fewest, rest = fewest_rows(study.test), rows[:, -1]
+        fewest, rest = min_disclosable_rows(study.test), rows[:, -1]
         if rows[:, :-1].min() >= fewest and ((rest == 0) | (rest >= fewest)).all() and (count > 1 or rest.any()):
             return TrackedGroups(metrics, split, [grouping.groups[index] for index in chosen])
     return None
 
 
-def _split_of_groups(grouping: Grouping, chosen: Sequence[int]) -> Split:
+def _split_of_groups(grouping: Grouping, chosen: Sequence[int]) -> Grouper:
     place = np.full(grouping.size + 1, len(chosen))  # the last is for groups that the test set lacks
     place[list(chosen)] = np.arange(len(chosen))
-    return Split(len(chosen) + 1, lambda rows: place[grouping.codes(rows)])
+    return Grouper(len(chosen) + 1, lambda rows: place[grouping.codes(rows)])
 
 
 def sliding_windows(timeline: Timeline, wanted: Sequence[TrackedGroups]) -> OverTime:
@@ -135,7 +135,7 @@ def pending(study: Study) -> Evidence[PendingEstimates]:
         raise NotApplicable("There is no monitoring set.")
     needs.trait(study, study.traits.has_exchangeable_rows)
     waiting = rows_with_predictions(study, scored_monitoring(study), _awaits_outcome)
-    if (count := round(waiting.tally([ROWS], view=without_predictions).rows[0])) < fewest_rows(study.test):
+    if (count := round(waiting.tally([ROWS], view=without_predictions).rows[0])) < min_disclosable_rows(study.test):
         raise NotApplicable("Hardly any outcome is still to come.")
     headline, tested = needs.headline(study), PeriodSplit.whole(study.test)
     # Calibration is what the estimate assumes, so it cannot be estimated.
@@ -147,7 +147,9 @@ def pending(study: Study) -> Evidence[PendingEstimates]:
 
 
 def _awaits_outcome(rows: Rows) -> np.ndarray:
-    return np.isin(rows.exclusion, [Exclusion.NOT_RIPE, Exclusion.NO_OUTCOME]) | (rows.outcomes.actual is None)
+    return np.isin(rows.exclusion, [ExclusionReason.IMMATURE, ExclusionReason.NO_OUTCOME]) | (
+        rows.outcomes.actual is None
+    )
 
 
 def _estimates_over_time(study: Study, waiting: PeriodSplit, metric: Metric) -> OverTime | None:
@@ -163,21 +165,21 @@ def _estimates_over_time(study: Study, waiting: PeriodSplit, metric: Metric) -> 
     )
 
 
-def _score_cells(study: Study) -> Split:
+def _score_cells(study: Study) -> Grouper:
     """Return a split by score band and decision, so that the share of each decision is reproduced exactly."""
-    size, band = bands_of(study)
+    size, band = score_bands(study)
     decisions = len(study.task.classes) if study.test.example.cases.has("predicted") else 0
 
     def codes(rows: Rows) -> np.ndarray:
         chosen = np.nan_to_num(rows.cases.predicted).astype(np.intp) if decisions else 0
         return band(rows.cases) + size * chosen
 
-    return Split(size * max(decisions, 1), codes)
+    return Grouper(size * max(decisions, 1), codes)
 
 
 def reweight_by_score(
     study: Study, known: PeriodSplit, like: PeriodSplit, metrics: Sequence[Metric]
-) -> tuple[Sums, float]:
+) -> tuple[ResampledSums, float]:
     """Return the sums of `known` reweighted to the scores of `like`, and the share of `like` that it cannot match.
 
     This is importance weighting over score bands. It assumes that equal scores still have equal outcomes.

@@ -33,14 +33,13 @@ from auditor.sections.drift.thresholds import (
     MAX_UNEXPLAINED_IF_SIGNIFICANT,
     NOTABLE_PSI,
 )
-from auditor.stats.change_point import ChangePoint, change_point
+from auditor.stats.contrasts import ChangePoint, change_point
 from auditor.stats.estimates import difference
 from auditor.stats.metric import UNIT, Metric
 from auditor.stats.significance import ALPHA, bonferroni
-from auditor.study.dataset import Dataset
+from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.memoize import memoize
 from auditor.study.rows import WHOLE, Rows
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 from auditor.wording import capital, day, decimals_of, estimate, group, listed, number, point
 

@@ -7,21 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from auditor.analysis.banding import band_starts, fewest_rows
+from auditor.analysis.banding import band_starts, min_disclosable_rows
 from auditor.analysis.registry import NotAssessed
 from auditor.analysis.scored_sets import is_scored
-from auditor.analysis.times import date_of, elapsed, is_dated
+from auditor.analysis.views import date_of, elapsed, is_dated
 from auditor.sections.drift.results import TimeWindow
 from auditor.sections.drift.thresholds import MIN_DECLARED_STEP_ROWS, MIN_STEP_EVENTS, MIN_STEP_ROWS
 from auditor.stats.binning import bin_of
 from auditor.stats.merging import add
 from auditor.stats.metric import Metric, Term
-from auditor.stats.sums import Sums
-from auditor.study.dataset import Dataset
-from auditor.study.facts import moment
+from auditor.stats.sums import ResampledSums
+from auditor.study.dataset import SEARCH_ROWS, Dataset
+from auditor.study.facts import format_time
 from auditor.study.memoize import memoize
-from auditor.study.rows import WHOLE, Rows, Split, View
-from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.rows import WHOLE, Grouper, Rows, View
 from auditor.study.study import Study
 
 PeriodCodes = Callable[[Rows], np.ndarray]
@@ -62,7 +61,7 @@ class PeriodSplit:
         is_after = np.arange(self.size) >= first_after
         return self.only(~is_after), self.only(is_after)
 
-    def among(self, split: Split, group: int) -> "PeriodSplit":
+    def among(self, split: Grouper, group: int) -> "PeriodSplit":
         """Return the same periods, restricted to one group of the split."""
 
         def narrowed(codes: PeriodCodes) -> PeriodCodes:
@@ -70,15 +69,17 @@ class PeriodSplit:
 
         return PeriodSplit(self.size, {dataset: narrowed(codes) for dataset, codes in self.codes.items()})
 
-    def tally(self, wanted: Iterable[Metric | Term], by: Split = WHOLE, view: View | None = None) -> Sums:
+    def tally(self, wanted: Iterable[Metric | Term], by: Grouper = WHOLE, view: View | None = None) -> ResampledSums:
         """Return the sums for each period and each group of `by`, ordered by period first."""
         wanted, size = list(wanted), self.size * by.size
 
-        def split(codes: PeriodCodes) -> Split:
+        def split(codes: PeriodCodes) -> Grouper:
             """Put the rows without a period in one extra group, which is dropped."""
             if codes is WHOLE.codes:
-                return Split(size + 1, by.codes)
-            return Split(size + 1, lambda rows: np.where((at := codes(rows)) < 0, size, at * by.size + by.codes(rows)))
+                return Grouper(size + 1, by.codes)
+            return Grouper(
+                size + 1, lambda rows: np.where((at := codes(rows)) < 0, size, at * by.size + by.codes(rows))
+            )
 
         tallies = (dataset.tally(wanted, split(codes), view) for dataset, codes in self.codes.items())
         return reduce(add, tallies).only(slice(size))
@@ -187,14 +188,14 @@ def make_timeline(study: Study, whole: PeriodSplit) -> Timeline | None:
 
         return step
 
-    days, text = np.sort(np.concatenate([each.days for each in sampled])), date_of if is_date else moment
+    days, text = np.sort(np.concatenate([each.days for each in sampled])), date_of if is_date else format_time
     spans = [(text(each[0]), text(each[-1])) for each in np.split(days, np.searchsorted(days, starts))]
     return Timeline(PeriodSplit(len(spans), {dataset: stepped(codes) for dataset, codes in whole.codes.items()}), spans)
 
 
 def _step_starts(study: Study, sampled: list[SampledTimes]) -> np.ndarray:
     """Return the start of each step after the first. One starts with the monitoring set, if that comes later."""
-    fewest = fewest_rows(study.test)
+    fewest = min_disclosable_rows(study.test)
     if length := study.card.monitoring.window_days:
         return _merge_small_steps(_equal_length_starts(sampled, length), sampled, max(fewest, MIN_DECLARED_STEP_ROWS))
     rows = max(_rows_per_step(study), fewest)

@@ -11,14 +11,13 @@ from auditor.record.rows import Finding
 from auditor.record.tags import Tag
 from auditor.sections.drift.periods import dataset_pairs
 from auditor.sections.drift.results import DriftTag, OutcomeShift
-from auditor.stats.contrasts import cautious_p_value
+from auditor.stats.contrasts import conservative_p_value
 from auditor.stats.estimates import Estimates, difference
 from auditor.stats.metric import Metric, mean_of
 from auditor.stats.metrics.binary import EVENTS, prevalence
 from auditor.stats.metrics.multiclass import of_class
-from auditor.stats.significance import rows_to_settle
-from auditor.study.dataset import Dataset
-from auditor.study.sampling import SEARCH_ROWS
+from auditor.stats.significance import rows_for_half_width
+from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.study import Study
 from auditor.wording import about, decimals_of, estimate, number
 
@@ -61,7 +60,7 @@ def _outcome_shift(study: Study, reference: Dataset, later: Dataset) -> OutcomeS
                 after=interval(after),
                 size=size,
                 largest=np.max(ends),
-                p_value=np.fmin(cautious_p_value(gap)[0] * len(metrics), 1),
+                p_value=np.fmin(conservative_p_value(gap)[0] * len(metrics), 1),
             )
         )
     return max(found, key=_importance)
@@ -106,7 +105,7 @@ def prevalence_shift(found: list[OutcomeShift], record: Record, limit: float) ->
         if not each.is_within(limit):
             rows = min(record.study.sets[role].rows for role in (each.reference, each.later))
             size, largest, edge = np.log1p(np.array([each.size, each.largest, limit], float))
-            estimated = rows_to_settle(rows, largest - size, abs(edge - size))
+            estimated = rows_for_half_width(rows, largest - size, abs(edge - size))
             needed = 2 * rows if estimated is None else max(estimated, 2 * rows)
             raise Inconclusive(
                 f"A shift past the limit in the {SET_NAMES[each.later]} set is neither shown nor ruled out. "

@@ -5,7 +5,7 @@ from typing import Literal
 
 from auditor.record.base import Group, Interval, Number, Part
 from auditor.record.rows import Verdict
-from auditor.sections.drift.settings import Criterion
+from auditor.sections.drift.settings import MonitoringCriterion
 from auditor.sections.drift.thresholds import DRIFT_ALPHA, NOTABLE_BLANKS, NOTABLE_NEW_CATEGORIES
 from auditor.wording import between, in_quotes, number, percent, point
 
@@ -209,7 +209,7 @@ class PendingEstimates(Part):
 
 class LimitResult(Part):
     kind: Literal["limits", "rollback"]
-    criterion: Criterion
+    criterion: MonitoringCriterion
     status: Verdict
     value: Interval | None = None  # the worst, or the latest that is past the limit
     where: str = ""  # its column or group
@@ -234,7 +234,7 @@ class ProposedLimits(Part):
     proposals: list[ProposedLimit]
 
 
-class Drift(Part):
+class DriftResults(Part):
     inputs: list[InputShifts] = []
     separation: list[Separation] = []
     predictions: list[PredictionShift] = []

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from auditor.card.base import Column, Many, MetricName, Section, require_order
 
 
-class Criterion(Section):
+class MonitoringCriterion(Section):
     """A limit on a metric, or on how far the inputs may shift."""
 
     metric: MetricName | None = None
@@ -44,9 +44,9 @@ class Criterion(Section):
 
 
 class Monitoring(Section):
-    limits: Many[Criterion] = []
+    limits: Many[MonitoringCriterion] = []
     """Limits past which someone should look into the model."""
-    rollback: Many[Criterion] = []
+    rollback: Many[MonitoringCriterion] = []
     """Limits past which the model should be withdrawn."""
     window_days: float | None = Field(default=None, gt=0)
     """The length of a sliding window, in days or in numbered periods. By default, windows hold as many cases each."""

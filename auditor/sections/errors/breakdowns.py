@@ -7,21 +7,20 @@ from typing import Any
 import pandas as pd
 
 from auditor.analysis import needs
-from auditor.analysis.banding import by_outcome, largest
+from auditor.analysis.banding import by_outcome, largest_groups
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, analysis
-from auditor.analysis.times import is_dated
-from auditor.probes.encoding import features
+from auditor.analysis.views import is_dated
+from auditor.probes.encoding import encode_features
 from auditor.sections.errors.conditions import missing_count
 from auditor.sections.errors.results import Breakdowns, Strata, Stratum
-from auditor.stats.contrasts import pooled
+from auditor.stats.contrasts import pool_into
 from auditor.stats.metric import POSITIVE, Metric, Total, mean_of, share_of
 from auditor.stats.metrics.regression import mean_error
-from auditor.study.bands import Bands
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.groups import grouping_by
-from auditor.study.levels import MISSING, Levels, periods_of
+from auditor.study.levels import MISSING, Bands, Levels, periods_of
 from auditor.study.memoize import memoize
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 MAX_STRATA = 60
@@ -48,14 +47,14 @@ def _levels(study: Study) -> Iterator[tuple[str, Levels]]:
         bands = Bands.of(sample.time, PERIODS)
         labels = [*bands.labels, MISSING]
         yield "period", Levels(labels, lambda rows: bands.codes(rows.time) % len(labels))
-    if encoded := tuple(features(study)):
+    if encoded := tuple(encode_features(study)):
         yield "blanks", Levels(QUALITIES, lambda rows: missing_count(rows, encoded))
 
 
 def _strata(study: Study, by: Any, levels: Levels) -> Strata:
     grouping, error = grouping_by(study.test, {by: levels}), error_metric(study)
     bias = [mean_error] if mean_error in study.metrics else []
-    sums = pooled(study.test.tally([error, *bias], grouping), grouping.host)
+    sums = pool_into(study.test.tally([error, *bias], grouping), grouping.host)
     return Strata(
         by=by,
         strata=[
@@ -65,7 +64,7 @@ def _strata(study: Study, by: Any, levels: Levels) -> Strata:
                 error=interval(sums.measure(error), index, grouping.disclosure[index]),
                 bias=interval(sums.measure(mean_error), index, grouping.disclosure[index]) if bias else None,
             )
-            for index in largest(grouping, MAX_STRATA)
+            for index in largest_groups(grouping, MAX_STRATA)
         ],
     )
 

@@ -6,11 +6,10 @@ from operator import itemgetter
 from auditor import wording
 from auditor.record.base import Interval
 from auditor.record.record import Record
-from auditor.report.chapter import Chapter
-from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Heading, Panel, Rule
+from auditor.report.chapter import Chapter, shortlist
+from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Heading, Panel, ReferenceLine
 from auditor.report.layers import interval_line
 from auditor.report.phrases import level, spelled
-from auditor.report.shortlist import shortlist
 from auditor.sections.errors.results import Breakdowns, ErrorEvidence, MeasuredSlice, Residuals, ResidualTrend, Strata
 
 MAX_STRATA = 8
@@ -145,4 +144,4 @@ def _trend_panel(trend: ResidualTrend) -> Panel:
         interval_line(trend.x, trend.size, "size" if is_first else "", "muted", band=False),
     ]
     x = Axis(kind="date" if isinstance(trend.x[0], str) else "number")
-    return Panel(f"By {trend.against}", [*layers, Rule(y=0)], x)
+    return Panel(f"By {trend.against}", [*layers, ReferenceLine(y=0)], x)

@@ -7,11 +7,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from auditor.analysis.times import date_of, elapsed, is_dated
-from auditor.probes.encoding import Feature, feature, features, numbers
+from auditor.analysis.views import date_of, elapsed, is_dated
+from auditor.probes.encoding import EncodedFeature, encode_feature, encode_features, encoded_values
 from auditor.stats.binning import bin_of
 from auditor.stats.merging import starts_of_runs
-from auditor.study.bands import Bands, plain
+from auditor.study.levels import Bands, format_edge
 from auditor.study.memoize import memoize
 from auditor.study.privacy import showable_values
 from auditor.study.rows import Rows
@@ -41,23 +41,23 @@ def binned_columns(study: Study, sample: Rows) -> list[BinnedColumn]:
     if named.time and sample.time is not None and not study.traits.has_series:  # any forecast decays with time
         found.append(_of_numbers(named.time, elapsed, sample, is_date=is_dated(sample)))
     if len(study.features) > 1:
-        found.append(_of_blanks(tuple(features(study))))
+        found.append(_of_blanks(tuple(encode_features(study))))
     return found
 
 
 @memoize
-def missing_count(rows: Rows, encoded: tuple[Feature, ...]) -> np.ndarray:
+def missing_count(rows: Rows, encoded: tuple[EncodedFeature, ...]) -> np.ndarray:
     """Return the number of missing features in each row, capped at 2."""
-    counts = sum((np.isnan(numbers(rows, each)) for each in encoded), np.zeros(len(rows), np.intp))
+    counts = sum((np.isnan(encoded_values(rows, each)) for each in encoded), np.zeros(len(rows), np.intp))
     return counts.clip(max=2)
 
 
 def _of_feature(study: Study, sample: Rows, name: str) -> BinnedColumn:
     """Bin a feature. A category's conditions are each common value, the negation of the commonest, and missing."""
-    encoded = feature(study, name)
+    encoded = encode_feature(study, name)
     if encoded.is_number:
         is_date = sample.frame[name].dtype.kind == "M"
-        return _of_numbers(name, lambda rows: numbers(rows, encoded), sample, is_date=is_date)
+        return _of_numbers(name, lambda rows: encoded_values(rows, encoded), sample, is_date=is_date)
     showable = showable_values(study.test, name)
     common = sample.labels(name).value_counts().sort_values(ascending=False, kind="stable").index
     values = pd.Index([value for value in common[:MAX_VALUES] if value in showable], dtype="str")
@@ -83,11 +83,11 @@ def _of_numbers(name: str, read: Callable[[Rows], np.ndarray], sample: Rows, *, 
     is_coarse = len(distinct) <= BANDS
     bands = Bands.of(known, BANDS, starts=distinct[1:].tolist() if is_coarse else None)
     count = len(bands.starts) + 1
-    edges = [None, *(date_of(edge) if is_date else plain(edge) for edge in bands.starts), None]
+    edges = [None, *(date_of(edge) if is_date else format_edge(edge) for edge in bands.starts), None]
 
     def in_words(start: int, end: int) -> str:
         is_one_value = is_coarse and not is_date and end == start + 1
-        return f"is {plain(distinct[start])}" if is_one_value else _span(edges[start], edges[end], is_date)
+        return f"is {format_edge(distinct[start])}" if is_one_value else _span(edges[start], edges[end], is_date)
 
     runs = [run for run in combinations(range(count + 1), 2) if run != (0, count)]
     words = [f"{name} {each}" for each in (*(in_words(*run) for run in runs), "is blank")]
@@ -110,7 +110,7 @@ def _span(start: str | None, end: str | None, is_date: bool) -> str:
     return f"is from {start} to {under} {end}"
 
 
-def _of_blanks(encoded: tuple[Feature, ...]) -> BinnedColumn:
+def _of_blanks(encoded: tuple[EncodedFeature, ...]) -> BinnedColumn:
     conditions = np.array([[False, True, True], [False, False, True]])
     words = ["some feature is blank", "two or more features are blank"]
     return BinnedColumn("", lambda rows: missing_count(rows, encoded), conditions, words)

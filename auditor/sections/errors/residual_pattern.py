@@ -10,11 +10,11 @@ from scipy.special import ndtri
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.banding import banded, marked, within
+from auditor.analysis.banding import restrict_split, split_by_bands, split_by_mask
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, Inconclusive, analysis, check
-from auditor.analysis.times import date_of, elapsed, is_dated
-from auditor.probes.encoding import Feature, features, numbers
+from auditor.analysis.views import date_of, elapsed, is_dated
+from auditor.probes.encoding import EncodedFeature, encode_features, encoded_values
 from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding
@@ -33,11 +33,11 @@ from auditor.stats.cases import Cases
 from auditor.stats.contrasts import ratio
 from auditor.stats.metric import ROWS, Total, extra, mean_of, share_of
 from auditor.stats.metrics.regression import correlation
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.groups import disclosure_of
 from auditor.study.memoize import memoize
 from auditor.study.privacy import Disclosure
-from auditor.study.rows import Rows, Source, Split
-from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.rows import Grouper, Rows, RowSource
 from auditor.study.study import Study
 
 THIRDS = 3
@@ -79,14 +79,14 @@ def _spread_ratio(study: Study, sample: Rows) -> Interval:
     return interval(ratio(sizes[highest], sizes[0]))
 
 
-def _correlation(source: Source, pairs: Callable[[Rows], np.ndarray]) -> Interval:
+def _correlation(source: RowSource, pairs: Callable[[Rows], np.ndarray]) -> Interval:
     """Return Pearson's r with a bootstrap interval. `pairs` gives two columns, with NaN for rows to skip."""
 
     def as_cases(rows: Rows) -> Cases:
         first, second = np.nan_to_num(pairs(rows)).T
         return rows.facts.replace(actual=first, predicted=second).with_extra(centre=0.0)
 
-    sums = source.tally([correlation], marked(lambda rows: ~np.isnan(pairs(rows)[:, 0])), as_cases)
+    sums = source.tally([correlation], split_by_mask(lambda rows: ~np.isnan(pairs(rows)[:, 0])), as_cases)
     return interval(sums.measure(correlation), 1) if sums.rows[1] >= MIN_PAIRS else Interval()
 
 
@@ -136,7 +136,7 @@ def _influence_of_largest(study: Study, sample: Rows, error: Total) -> dict[str,
     if share > MAX_TOP_SHARE:
         return {}
     cut, squares = np.quantile(np.abs(error.of(sample.cases)), 1 - share), Total(lambda cases: error.of(cases) ** 2)
-    sums = study.test.tally([squares], marked(lambda rows: np.abs(error.of(rows.cases)) > cut))
+    sums = study.test.tally([squares], split_by_mask(lambda rows: np.abs(error.of(rows.cases)) > cut))
     total = sums[squares][0]
     return {
         "largest_share": sums.shares()[0, 1],
@@ -150,32 +150,34 @@ def _trends(study: Study, sample: Rows) -> list[ResidualTrend]:
     """Return the binned residuals against the prediction, the main features and time."""
     found = [_trend(study, sample, "prediction", "prediction", lambda rows: rows.cases.predicted)]
     for feature in _main_features(study, sample):
-        found.append(_trend(study, sample, feature.name, "feature", partial(numbers, feature=feature)))
+        found.append(_trend(study, sample, feature.name, "feature", partial(encoded_values, feature=feature)))
     if sample.time is not None:
         found.append(_trend(study, sample, study.card.columns.time or "time", "time", elapsed))
     return [trend for trend in found if len(trend.x) > 1]
 
 
-def _quantile_bands(sample: Rows, read: Reader, most: int) -> Split:
+def _quantile_bands(sample: Rows, read: Reader, most: int) -> Grouper:
     """Split the rows at the sample's quantiles of a value. Missing values form the last group."""
     values = read(sample)
     known = values[~np.isnan(values)]
     edges = quantile_edges(known, min(most, len(known) // MIN_BAND_ROWS), "higher")
-    return within(banded(np.unique(edges), read), lambda rows: ~np.isnan(read(rows)))
+    return restrict_split(split_by_bands(np.unique(edges), read), lambda rows: ~np.isnan(read(rows)))
 
 
-def _main_features(study: Study, sample: Rows) -> list[Feature]:
+def _main_features(study: Study, sample: Rows) -> list[EncodedFeature]:
     """Return the numeric features whose bins explain the most variance in the residuals."""
     error, named = signed_error(study).of(sample.cases), study.card.columns
     centred = error - error.mean()
 
-    def variation(feature: Feature) -> float:
-        band = _quantile_bands(sample, partial(numbers, feature=feature), TREND_BANDS).codes(sample)
+    def variation(feature: EncodedFeature) -> float:
+        band = _quantile_bands(sample, partial(encoded_values, feature=feature), TREND_BANDS).codes(sample)
         return float(np.nansum(np.bincount(band, centred) ** 2 / np.bincount(band)))
 
     left_out = (*study.card.identifiers, named.time)
     usable = [
-        each for each in features(study) if each.name not in left_out and sample.frame[each.name].dtype.kind in "iuf"
+        each
+        for each in encode_features(study)
+        if each.name not in left_out and sample.frame[each.name].dtype.kind in "iuf"
     ]
     return sorted(usable, key=variation, reverse=True)[:MAX_FEATURES]
 

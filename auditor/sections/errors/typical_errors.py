@@ -8,8 +8,8 @@ import pandas as pd
 
 from auditor.analysis import needs
 from auditor.analysis.registry import Evidence, analysis
-from auditor.probes.encoding import bins, feature
-from auditor.probes.profiles import typical
+from auditor.probes.encoding import bin_codes, encode_feature
+from auditor.probes.profiles import typical_profile
 from auditor.sections.errors.breakdowns import signed_error
 from auditor.sections.errors.results import ErrorProfile, TypicalErrors
 from auditor.stats.binning import crosstab
@@ -40,7 +40,7 @@ def typical_errors(study: Study) -> Evidence[TypicalErrors]:
     rows = study.test.sample(SAMPLE_ROWS)
     kinds = _kinds(study, rows.cases) if rows.cases.has("predicted") else []
     columns = _distinguishing_features(study, rows, kinds)
-    described = [(kind, typical(study, rows, kind.which, columns)) for kind in kinds]
+    described = [(kind, typical_profile(study, rows, kind.which, columns)) for kind in kinds]
     part = TypicalErrors(
         sampled=len(rows) if len(rows) < len(study.test) else None,
         profiles=[
@@ -89,8 +89,8 @@ def _distinguishing_features(study: Study, rows: Rows, kinds: list[ResultKind]) 
     kind_of = np.select([kind.which for kind in kinds], list(range(len(kinds))), len(kinds))
 
     def chi_squared(name: str) -> float:
-        encoded = feature(study, name)
-        table = crosstab((kind_of, bins(rows, encoded)), (len(kinds) + 1, encoded.bins))[:-1]
+        encoded = encode_feature(study, name)
+        table = crosstab((kind_of, bin_codes(rows, encoded)), (len(kinds) + 1, encoded.bins))[:-1]
         expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
         return float(np.nansum((table - expected) ** 2 / expected) - np.count_nonzero(expected))
 

@@ -9,10 +9,10 @@ from scipy.special import chdtrc
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.judging import is_evident
+from auditor.analysis.contrasts import is_significant
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
-from auditor.probes.expectation import expected_loss
+from auditor.probes.score_bands import expected_loss
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.errors.breakdowns import error_metric
@@ -32,15 +32,15 @@ from auditor.sections.errors.thresholds import (
     SIMILAR_ERROR_RATIO,
 )
 from auditor.stats.cases import Cases
-from auditor.stats.contrasts import cautious_p_value
+from auditor.stats.contrasts import conservative_p_value
 from auditor.stats.estimates import difference
 from auditor.stats.metric import POSITIVE, Metric, Total, mean_of
 from auditor.stats.significance import ALPHA, bonferroni
-from auditor.stats.slices import Candidate, Column, best_slices
+from auditor.stats.slices import SliceCandidate, SliceColumn, best_slices
 from auditor.study.baselines import baselines_of
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.groups import disclosure_of
-from auditor.study.rows import Rows, Split
-from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.rows import Grouper, Rows
 from auditor.study.study import Study
 
 CODE = "weak-slice"
@@ -82,7 +82,7 @@ def slices(study: Study) -> Evidence[Slices]:
         knows_uncertainty=not study.traits.has_classes or cases.has("score") or cases.has("probability"),
         slices=list(confirmed.values()),
     )
-    significant = [each for each, part in confirmed.items() if is_evident(part.p_value)]
+    significant = [each for each, part in confirmed.items() if is_significant(part.p_value)]
     return Evidence(part, workpapers={CODE: _gatherer(study, significant)} if significant else {})
 
 
@@ -94,7 +94,7 @@ def _search(
     band, weight = overall.band(cases)[searched], cases.weights[searched]
     excess = weight * (study.task.loss(cases)[searched] - overall.mean[band])
     variance = weight**2 * overall.variance[band]
-    binned = [Column(each.bins(sample)[searched], each.conditions) for each in columns]
+    binned = [SliceColumn(each.bins(sample)[searched], each.conditions) for each in columns]
     sizes = (
         max(MIN_SLICE_ROWS, study.card.privacy.min_group, MIN_SLICE_SHARE * len(band)),
         MAX_SLICE_SHARE * len(band),
@@ -102,7 +102,7 @@ def _search(
     candidates, scored = best_slices(binned, excess, variance, sizes, MAX_PAIRED)
     declared = study.card.columns.grouped_by
 
-    def is_declared(candidate: Candidate) -> bool:
+    def is_declared(candidate: SliceCandidate) -> bool:
         """Return whether it uses only declared group columns, which the subgroups section covers."""
         return all(columns[place].name in declared for place, _ in candidate.conditions)
 
@@ -124,7 +124,7 @@ def _confirm(study: Study, sample: Rows, found: SliceRule, tried: int) -> Measur
     overall, error = expected_loss(study), error_metric(study)
     loss, expected = Total(study.task.loss), Total(overall.of)
     excess = Metric("excess", "", "", lambda s: s[loss] / s[expected], bounds=POSITIVE)
-    inside_outside_searched = Split(3, lambda rows: np.where(rows.folds(2, SALT), ~found.holds(rows), 2))
+    inside_outside_searched = Grouper(3, lambda rows: np.where(rows.folds(2, SALT), ~found.holds(rows), 2))
     beyond_stated = _loss_beyond_stated(study)
     sums = study.test.tally([excess, error, *beyond_stated], inside_outside_searched).only(slice(2))
     if sums.rows.min() < MIN_SLICE_ROWS / 2 or disclosure_of(study.test, inside_outside_searched)[:2].any():
@@ -132,7 +132,7 @@ def _confirm(study: Study, sample: Rows, found: SliceRule, tried: int) -> Measur
     ratios, errors = sums.measure(excess), sums.measure(error)
     # The slice must lose more than the rest at similar predictions, and more than its own probabilities imply.
     gaps = [difference(ratios[0], ratios[1]), *(sums.measure(each)[0] for each in beyond_stated)]
-    p_value = max(cautious_p_value(gap)[0] if gap.value[0] > 0 else 1 for gap in gaps)
+    p_value = max(conservative_p_value(gap)[0] if gap.value[0] > 0 else 1 for gap in gaps)
     return MeasuredSlice(
         conditions=found.words,
         rows=round(sums.rows[0]),
@@ -162,7 +162,7 @@ def _loss_beyond_stated(study: Study) -> list[Metric]:
     return [mean_of(Total(beyond))]
 
 
-def _is_hard_for_baselines(study: Study, split: Split) -> bool:
+def _is_hard_for_baselines(study: Study, split: Grouper) -> bool:
     """Return whether the best baseline's loss rises about as much in the slice, which suggests irreducible noise."""
     loss = Total(study.task.loss)
     ours, *others = (
@@ -238,7 +238,7 @@ def weak_slice(found: Slices, record: Record, limit: float) -> list[Finding]:
     weak = [
         each
         for each in found.slices
-        if is_evident(each.p_value) and each.excess.value is not None and each.excess.value >= 1 + limit
+        if is_significant(each.p_value) and each.excess.value is not None and each.excess.value >= 1 + limit
     ]
     if not weak and (not found.searched or found.search_rows + found.held_back_rows < MIN_ROWS_TO_PASS):
         raise Inconclusive(

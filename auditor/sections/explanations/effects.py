@@ -10,17 +10,15 @@ import numpy as np
 from auditor.analysis import needs
 from auditor.analysis.registry import Evidence, analysis
 from auditor.inputs.values import label_of
-from auditor.probes.copies import Copy, whole_answers
-from auditor.probes.domains import ROWS as DOMAIN_ROWS
-from auditor.probes.domains import Quantity, domains
-from auditor.probes.effects import means
-from auditor.probes.outputs import outputs, spread_of
+from auditor.probes.copies import PerturbedCopy, successful_prediction_sets
+from auditor.probes.domains import DOMAIN_ROWS, NumericDomain, feature_domains
+from auditor.probes.outputs import column_means, output_matrix, output_sd
 from auditor.probes.perturbing import column_of, floats, with_value
 from auditor.sections.explanations.importance import permutation_importance
 from auditor.sections.explanations.results import Effects, FeatureEffect, MonotonicityResult
 from auditor.sections.explanations.single_cases import output_label
 from auditor.sections.explanations.thresholds import REVERSAL_SHARE, SPARSE_CASES, SPARSE_DENSITY
-from auditor.stats.attribution import agreement
+from auditor.stats.attribution import attribution_correlation
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
 from auditor.study.study import Study
@@ -42,24 +40,29 @@ def effects(study: Study) -> Evidence[Effects]:
     grids = {
         name: grid for name in (*leading, *expected) if name in study.features and len(grid := grid_of(study, name)) > 1
     }
-    copies = {name: [Copy({name: with_value(column_of(rows, name), value)}) for value in grids[name]] for name in grids}
+    copies = {
+        name: [PerturbedCopy({name: with_value(column_of(rows, name), value)}) for value in grids[name]]
+        for name in grids
+    }
     curves = {  # by case, point of the grid and column of the output
-        name: np.stack([outputs(study, cases) for cases in own], axis=1)
-        for name, own in whole_answers(study, rows, copies).items()
+        name: np.stack([output_matrix(study, cases) for cases in own], axis=1)
+        for name, own in successful_prediction_sets(study, rows, copies).items()
     }
     found = [_effect(study, rows, name, grids[name], own) for name, own in curves.items()]
     pairs = [(_effect_size(each), importances[each.name].loss.value) for each in found if each.name in leading]
     sizes = np.array(pairs, float).reshape(-1, 2)
     checked = [_monotonicity(study, rows, name, grids.get(name, []), curves.get(name)) for name in expected]
-    return Evidence(Effects(rows=len(rows), features=found, expectations=checked, agreement=agreement(*sizes.T)))
+    return Evidence(
+        Effects(rows=len(rows), features=found, expectations=checked, agreement=attribution_correlation(*sizes.T))
+    )
 
 
 def _effect(study: Study, rows: Rows, name: str, grid: list, curves: np.ndarray) -> FeatureEffect:
     """Return one feature's effect. Of several classes, it follows the one that the feature moves most."""
     column = int(np.ptp(curves.mean(axis=0), axis=0).argmax())
     lines, many = curves[:, :, column], study.test.sample(DOMAIN_ROWS)
-    dependence = means(rows, lines)
-    if isinstance(domains(study)[name], Quantity):
+    dependence = column_means(rows, lines)
+    if isinstance(feature_domains(study)[name], NumericDomain):
         edges = np.array(grid)
         counts, weighted = (
             np.histogram(floats(column_of(many, name)), edges, weights=w)[0] for w in (None, many.facts.weights)
@@ -67,7 +70,7 @@ def _effect(study: Study, rows: Rows, name: str, grid: list, curves: np.ndarray)
         shares = weighted / many.facts.weights.sum()
         sparse = (counts < SPARSE_CASES) | (shares / np.diff(edges) * np.ptp(edges) < SPARSE_DENSITY)
         local = _accumulated_local_effects(floats(column_of(rows, name)), edges, lines, rows.facts.weights)
-        mean = np.average(outputs(study, rows.cases)[:, column], weights=rows.facts.weights)
+        mean = np.average(output_matrix(study, rows.cases)[:, column], weights=rows.facts.weights)
         along = {"x": grid, "accumulated": list(mean + local)}
     else:
         marks = np.array([column_of(many, name) == level for level in grid])
@@ -108,8 +111,8 @@ def grid_of(study: Study, name: str) -> list:
     For a number: quantiles, which follow the data, and even steps, which reach where it is sparse. For a category: the
     commonest levels, in their own order if they have one.
     """
-    column, domain = study.test.sample(DOMAIN_ROWS).frame[name], domains(study)[name]
-    if not isinstance(domain, Quantity):
+    column, domain = study.test.sample(DOMAIN_ROWS).frame[name], feature_domains(study)[name]
+    if not isinstance(domain, NumericDomain):
         levels = list(domain.levels.values())[:MAX_LEVELS]
         if column.dtype == "category" and column.cat.ordered:
             return [level for level in column.cat.categories if level in levels]
@@ -144,11 +147,11 @@ def _monotonicity(study: Study, rows: Rows, name: str, grid: list, curves: np.nd
         return MonotonicityResult(
             name=name, direction=direction, reason=reason or "It does not vary, or the model fails along it."
         )
-    rising = curves[:, :, 0] * (1 if direction == "increasing" else -1) / spread_of(study, rows.cases)
+    rising = curves[:, :, 0] * (1 if direction == "increasing" else -1) / output_sd(study, rows.cases)
     mean = np.average(rising, axis=0, weights=rows.facts.weights)
     fall, own_falls = (np.maximum.accumulate(each, axis=-1) - each for each in (mean, rising))
     end = int(fall.argmax())
-    is_number = end > 0 and isinstance(domains(study)[name], Quantity)
+    is_number = end > 0 and isinstance(feature_domains(study)[name], NumericDomain)
     return MonotonicityResult(
         name=name,
         direction=direction,

@@ -19,7 +19,13 @@ from auditor.report.charts import (
     Points,
 )
 from auditor.report.phrases import level, shortened
-from auditor.sections.explanations.results import ExplanationTag, FeatureEffect, Importance, Local, Reliance
+from auditor.sections.explanations.results import (
+    ExplanationTag,
+    FeatureEffect,
+    Importance,
+    Local,
+    PermutationImportance,
+)
 
 MAX_FEATURES, MAX_SETS, MAX_EFFECTS, MAX_CONTRIBUTIONS = 8, 2, 3, 5
 MAX_NOTE_LENGTH = 22
@@ -31,7 +37,7 @@ def against_expectation(record: Record) -> list[str]:
 
 
 def importance(record: Record, found: Importance) -> Figure:
-    def rows(items: list[Reliance]) -> list[ForestRow | Heading]:
+    def rows(items: list[PermutationImportance]) -> list[ForestRow | Heading]:
         return [ForestRow(shortened(each.name, 44), [each.loss]) for each in items]
 
     shown = rows(found.features[:MAX_FEATURES])

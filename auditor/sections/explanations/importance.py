@@ -9,16 +9,15 @@ from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, analysis
-from auditor.probes.copies import Copy, rows_within, whole_answers
-from auditor.probes.effects import losses
-from auditor.probes.influence import correlated_sets, first_look
-from auditor.probes.outputs import mean_movement
-from auditor.probes.perturbing import donors, shuffled
-from auditor.sections.explanations.results import Importance, Reliance
-from auditor.stats.attribution import agreement
+from auditor.probes.copies import PerturbedCopy, rows_per_copy, successful_prediction_sets
+from auditor.probes.influence import correlated_clusters, permutation_screen
+from auditor.probes.outputs import mean_movement, paired_losses
+from auditor.probes.perturbing import draw_donors, shuffled
+from auditor.sections.explanations.results import Importance, PermutationImportance
+from auditor.stats.attribution import attribution_correlation
 from auditor.stats.cases import Cases
 from auditor.study.memoize import memoize
-from auditor.study.rows import Rows, Split
+from auditor.study.rows import Grouper, Rows
 from auditor.study.study import Study
 
 MAX_FEATURES, MAX_SETS = 10, 4
@@ -28,7 +27,7 @@ MIN_SHUFFLES, MAX_SHUFFLES = 2, 10
 Shuffles = dict[tuple[str, ...], list[Cases]]  # for each feature or correlated set, the predictions under each shuffle
 
 TIE_TOLERANCE = 1e-9  # relative to the largest loss, so that rounding error does not decide the order
-HALVES = Split(2, lambda rows: rows.folds(2))
+HALVES = Grouper(2, lambda rows: rows.folds(2))
 Losses = dict[tuple[str, ...], np.ndarray]  # by replicate and shuffle
 
 
@@ -43,14 +42,14 @@ class Permutations(NamedTuple):
 @memoize
 def permute_leading(study: Study) -> Permutations:
     """Permute the features that matter most again, on more rows. Importance and interactions share the result."""
-    used = [name for name, moved in first_look(study).moved.items() if moved > 0]
-    together = [tuple(names) for names in correlated_sets(study) if len(names) > 1][:MAX_SETS]
+    used = [name for name, moved in permutation_screen(study).moved.items() if moved > 0]
+    together = [tuple(names) for names in correlated_clusters(study) if len(names) > 1][:MAX_SETS]
     sets = [*((name,) for name in used[:MAX_FEATURES]), *together]
-    rows = study.test.enriched_sample(rows_within(PREDICTION_BUDGET, MIN_SHUFFLES * len(sets), MIN_ROWS, MAX_ROWS))
-    shuffles = rows_within(PREDICTION_BUDGET, len(rows) * len(sets), MIN_SHUFFLES, MAX_SHUFFLES)
-    drawn = [donors(rows, study.rng(f"shuffle {index}")) for index in range(shuffles)]
-    copies = {names: [Copy(shuffled(rows, names, each)) for each in drawn] for names in sets}
-    return Permutations(rows, drawn, whole_answers(study, rows, copies))
+    rows = study.test.enriched_sample(rows_per_copy(PREDICTION_BUDGET, MIN_SHUFFLES * len(sets), MIN_ROWS, MAX_ROWS))
+    shuffles = rows_per_copy(PREDICTION_BUDGET, len(rows) * len(sets), MIN_SHUFFLES, MAX_SHUFFLES)
+    drawn = [draw_donors(rows, study.rng(f"shuffle {index}")) for index in range(shuffles)]
+    copies = {names: [PerturbedCopy(shuffled(rows, names, each)) for each in drawn] for names in sets}
+    return Permutations(rows, drawn, successful_prediction_sets(study, rows, copies))
 
 
 @analysis("explanations.importance", "Permutation importance")
@@ -62,7 +61,7 @@ def importance(study: Study) -> Evidence[Importance]:
 @memoize
 def permutation_importance(study: Study) -> Importance:
     """Rank all features from one permutation on a small sample, and the leading ones from several on a larger."""
-    first, second = first_look(study), permute_leading(study)
+    first, second = permutation_screen(study), permute_leading(study)
     rough: Shuffles = {(name,): [cases] for name, cases in first.shuffled.items() if (name,) not in second.shuffled}
     precise = _losses(study, second.rows, second.shuffled)
     found = [
@@ -80,7 +79,7 @@ def permutation_importance(study: Study) -> Importance:
     )
 
 
-def _ranked(found: list[Reliance]) -> list[Reliance]:
+def _ranked(found: list[PermutationImportance]) -> list[PermutationImportance]:
     """Sort by loss, and then by how far the output moved. What could not be estimated comes last."""
     loss, moved = np.array([(each.loss.value, each.moved) for each in found], float).reshape(-1, 2).T
     tie = TIE_TOLERANCE * (np.nanmax(np.abs(loss), initial=0) or 1)
@@ -93,26 +92,26 @@ def _stability(study: Study, ranking: list[tuple[str]], precise: Losses) -> dict
     if len(leading := [names for names in ranking if names in shuffles]) < 2:
         return {}
     draws = np.column_stack([precise[names][1:].mean(axis=1) for names in leading])
-    halves = losses(study, rows, [shuffles[names][0] for names in leading], study.headline, HALVES)[0]
+    halves = paired_losses(study, rows, [shuffles[names][0] for names in leading], study.headline, HALVES)[0]
     can_tell = leading[0] == ranking[0] and np.isfinite(draws).all()
     return {
         "stays_first": np.mean(draws.argmax(axis=1) == 0) if can_tell else None,
-        "across_seeds": agreement(*np.array([precise[names][0, :2] for names in leading]).T),
-        "across_samples": agreement(*halves.T),
+        "across_seeds": attribution_correlation(*np.array([precise[names][0, :2] for names in leading]).T),
+        "across_samples": attribution_correlation(*halves.T),
     }
 
 
 def _losses(study: Study, rows: Rows, shuffles: Shuffles) -> Losses:
     if not shuffles:
         return {}
-    draws = losses(study, rows, [cases for own in shuffles.values() for cases in own], study.headline)[:, :, 0]
+    draws = paired_losses(study, rows, [cases for own in shuffles.values() for cases in own], study.headline)[:, :, 0]
     return dict(zip(shuffles, np.split(draws, len(shuffles), axis=1), strict=True))
 
 
-def _importances(study: Study, rows: Rows, shuffles: Shuffles, draws: Losses) -> Iterator[Reliance]:
+def _importances(study: Study, rows: Rows, shuffles: Shuffles, draws: Losses) -> Iterator[PermutationImportance]:
     whole = rows.tally([])
     for names, own in shuffles.items():
-        yield Reliance(
+        yield PermutationImportance(
             name=wording.listed(names, 3),
             loss=interval(whole.estimate(draws[names].mean(axis=1, keepdims=True))),
             moved=mean_movement(study, rows.cases, own[0]),

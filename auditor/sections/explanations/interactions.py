@@ -9,9 +9,8 @@ from scipy.special import logit
 from auditor.analysis import needs
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotApplicable, analysis
-from auditor.probes.copies import Copy, answers
-from auditor.probes.effects import means
-from auditor.probes.outputs import outputs, variance
+from auditor.probes.copies import PerturbedCopy, successful_predictions
+from auditor.probes.outputs import column_means, output_matrix, total_variance
 from auditor.probes.perturbing import shuffled
 from auditor.record.base import Interval
 from auditor.sections.explanations.importance import permute_leading
@@ -36,7 +35,9 @@ def interactions(study: Study) -> Evidence[Interactions]:
         raise NotApplicable("The model uses fewer than two features.")
     at = np.argsort(rows.key)[:: ceil(len(rows) / ROWS)]
     some = rows.take(at)
-    both = answers(study, rows, {pair: Copy(shuffled(rows, pair, drawn[0][at]), at) for pair in pairs})
+    both = successful_predictions(
+        study, rows, {pair: PerturbedCopy(shuffled(rows, pair, drawn[0][at]), at) for pair in pairs}
+    )
     found = [
         Interaction(
             names=pair, share=_variance_share(study, some, [*(scored[name,][0].take(at) for name in pair), joint])
@@ -53,7 +54,7 @@ def _variance_share(study: Study, rows: Rows, changed: list[Cases]) -> Interval:
     A probability is taken as it is or as a logit, whichever is nearer to additive, so that a link function alone does
     not count as an interaction.
     """
-    scales = [np.array([outputs(study, cases) for cases in (rows.cases, *changed)])]
+    scales = [np.array([output_matrix(study, cases) for cases in (rows.cases, *changed)])]
     if rows.cases.has("probability"):
         clipped = scales[0].clip(EPSILON, 1 - EPSILON)
         scales.append(
@@ -61,6 +62,6 @@ def _variance_share(study: Study, rows: Rows, changed: list[Cases]) -> Interval:
         )
     weights, parts = rows.cases.weights, []
     for plain, one, other, joint in scales:
-        parts.append(((plain - one - other + joint) ** 2).sum(axis=1) / 4 / (variance(plain, weights) or np.inf))
+        parts.append(((plain - one - other + joint) ** 2).sum(axis=1) / 4 / (total_variance(plain, weights) or np.inf))
     least = min(parts, key=lambda part: weights @ part)
-    return interval(means(rows, np.round(least, 12)[:, None], POSITIVE))
+    return interval(column_means(rows, np.round(least, 12)[:, None], POSITIVE))

@@ -8,19 +8,19 @@ import pandas as pd
 
 from auditor.analysis import needs
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis
-from auditor.probes.copies import Copy, altered, predict
-from auditor.probes.domains import ROWS, Category, domains
-from auditor.probes.outputs import outputs
-from auditor.probes.perturbing import column_of, joined, with_value
-from auditor.probes.profiles import FEWEST_PEOPLE, VARIES, typical
+from auditor.probes.copies import PerturbedCopy, predict_copies, with_changes
+from auditor.probes.domains import DOMAIN_ROWS, CategoricalDomain, feature_domains
+from auditor.probes.outputs import output_matrix
+from auditor.probes.perturbing import column_of, concat_columns, with_value
+from auditor.probes.profiles import FEWEST_PEOPLE, VARIES, typical_profile
 from auditor.sections.explanations.results import CaseExplanation, Local, NamedCases
 from auditor.sections.explanations.single_cases import background_of, explain, players_of
-from auditor.stats.attribution import MOST_EXACT
+from auditor.stats.attribution import MAX_EXACT_PLAYERS
 from auditor.stats.cases import Cases
 from auditor.study.levels import MISSING
 from auditor.study.rows import Rows
 from auditor.study.study import Study
-from auditor.tasks.columns import hashed
+from auditor.tasks.columns import hash_identifiers
 
 BANDS = {"High": (0.9, 1.0), "Middle": (0.45, 0.55), "Low": (0.0, 0.1)}  # quantiles of the output
 MAX_CLASSES = 3
@@ -29,10 +29,10 @@ MAX_CLASSES = 3
 @analysis("explanations.local", "Explanations of typical profiles")
 def local(study: Study) -> Evidence[Local]:
     needs.model(study)
-    rows = study.test.sample(ROWS)
+    rows = study.test.sample(DOMAIN_ROWS)
     groups = _profile_groups(study, rows)
     described = {
-        name: words for name, which in groups.items() if (words := typical(study, rows, which, study.features))
+        name: words for name, which in groups.items() if (words := typical_profile(study, rows, which, study.features))
     }
     if not described:
         raise NotAssessed("There are too few like cases to form a profile that describes nobody in particular.")
@@ -47,7 +47,7 @@ def local(study: Study) -> Evidence[Local]:
     return Evidence(
         Local(
             background_rows=len(background_of(study)),
-            exact=len(players_of(study)) <= MOST_EXACT,
+            exact=len(players_of(study)) <= MAX_EXACT_PLAYERS,
             profiles=[_masked(profile, private) for profile in profiles],
         )
     )
@@ -57,20 +57,20 @@ def _profile_cases(study: Study, rows: Rows, described: list[dict[str, str]]) ->
     """Build and score a synthetic case for each profile."""
     first = rows.take(np.zeros(1, np.intp))
     columns = {
-        name: joined(
+        name: concat_columns(
             [with_value(column_of(first, name), _parsed_value(study, name, words.get(name))) for words in described]
         )
         for name in study.features
     }
-    subjects = altered(rows.take(np.zeros(len(described), np.intp)), columns)
-    if not isinstance(scored := predict(study, subjects, [Copy()])[0], Cases):
+    subjects = with_changes(rows.take(np.zeros(len(described), np.intp)), columns)
+    if not isinstance(scored := predict_copies(study, subjects, [PerturbedCopy()])[0], Cases):
         raise NotAssessed("The model fails on the typical profiles.")
     return replace(subjects, scored=scored)
 
 
 def _profile_groups(study: Study, rows: Rows) -> dict[str, np.ndarray]:
     """Return the rows behind each profile: by band of output or, with several classes, by predicted class."""
-    values = outputs(study, rows.cases)
+    values = output_matrix(study, rows.cases)
     if values.shape[1] > 1:
         given = values.argmax(axis=1)
         commonest = np.argsort(-np.bincount(given), kind="stable")[:MAX_CLASSES]
@@ -86,16 +86,16 @@ def _profile_groups(study: Study, rows: Rows) -> dict[str, np.ndarray]:
 
 def _is_printable(study: Study, name: str, words: str | None) -> bool:
     """Return whether a profile's value of this feature may be printed."""
-    domain = domains(study)[name]
-    return not isinstance(domain, Category) or words == MISSING or words in domain.levels
+    domain = feature_domains(study)[name]
+    return not isinstance(domain, CategoricalDomain) or words == MISSING or words in domain.levels
 
 
 def _parsed_value(study: Study, name: str, words: str | None) -> Any:
     """Parse a profile's printed value. Where it has none, return the feature's typical value in the whole sample."""
-    domain = domains(study)[name]
+    domain = feature_domains(study)[name]
     if words == MISSING:
         return np.nan
-    if isinstance(domain, Category):
+    if isinstance(domain, CategoricalDomain):
         return domain.levels.get(words or "", domain.commonest)
     number = domain.centre if words in (None, VARIES) else float(str(words).replace(",", "").replace("−", "-"))
     return domain.tidy(np.array([number]))[0]
@@ -121,7 +121,7 @@ def named_cases(study: Study) -> Evidence[NamedCases]:
         raise NotApplicable("No case is named.")
     needs.model(study)
     column, features = needs.column(study, "id"), study.features
-    keys = hashed(pd.Series(ids, dtype="str"))
+    keys = hash_identifiers(pd.Series(ids, dtype="str"))
     is_found = study.test.fold(lambda rows: 1 * np.isin(keys, rows.key)) > 0
 
     def paper() -> pd.DataFrame:
@@ -131,7 +131,7 @@ def named_cases(study: Study) -> Evidence[NamedCases]:
             parts = study.test.fold(lambda rows: [rows.frame.loc[np.isin(rows.key, keys), wanted]])
             frame = pd.concat(parts, ignore_index=True)
             blank = study.test.example.take(np.zeros(len(frame), np.intp))
-            subjects = altered(blank, {name: frame[name] for name in features})
+            subjects = with_changes(blank, {name: frame[name] for name in features})
             profiles = explain(study, subjects, list(frame[column].astype(str)), [1] * len(frame))
             lines += [line for each in profiles for line in _workpaper_rows(each)]
         return pd.DataFrame(lines)

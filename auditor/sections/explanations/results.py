@@ -10,7 +10,7 @@ class ExplanationTag(StrEnum):
     MONOTONICITY = "monotonicity"  # a finding's columns are features along which the output defies the card
 
 
-class Reliance(Part):
+class PermutationImportance(Part):
     """The permutation importance of one feature, or of a set of correlated ones."""
 
     name: str
@@ -21,8 +21,8 @@ class Reliance(Part):
 
 
 class Importance(Part):
-    features: list[Reliance]  # the most important first
-    together: list[Reliance] = []
+    features: list[PermutationImportance]  # the most important first
+    together: list[PermutationImportance] = []
     metric: str | None = None  # without outcomes there is none, and a loss is the output's movement
     unmeasured: list[str] = []  # the features whose shuffling makes the model fail
     stays_first: Number = None  # the share of resampled test sets in which the first feature leads

@@ -28,7 +28,7 @@ class Range(Section):
         return self
 
 
-class Explanations(Section):
+class ExplanationSettings(Section):
     monotonic: dict[Column, Literal["increasing", "decreasing"]] = {}
     """How the model's output is expected to move as a feature rises."""
     immutable: Many[Column] = []

@@ -11,14 +11,13 @@ from auditor import wording
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import NotAssessed
 from auditor.inputs.values import label_of
-from auditor.probes.copies import Copy, answers, predict
-from auditor.probes.effects import means
-from auditor.probes.flipping import changeable, smallest_flips
+from auditor.probes.copies import PerturbedCopy, predict_copies, successful_predictions
+from auditor.probes.counterfactuals import mutable_features, smallest_flips
 from auditor.probes.influence import by_influence
-from auditor.probes.outputs import decides, outputs
-from auditor.probes.perturbing import column_of, differs, joined
+from auditor.probes.outputs import column_means, makes_decisions, output_matrix
+from auditor.probes.perturbing import column_of, concat_columns, differs
 from auditor.sections.explanations.results import CaseExplanation, Contribution, Counterfactual, Edit
-from auditor.stats.attribution import agreement, coalitions, local_fit, shapley
+from auditor.stats.attribution import attribution_correlation, coalitions, lime_fit, shapley
 from auditor.stats.cases import Cases
 from auditor.study.levels import MISSING
 from auditor.study.memoize import memoize
@@ -46,7 +45,7 @@ def background_of(study: Study) -> Rows:
     rows = study.test.sample(BACKGROUND_POOL)
     if len(rows) <= BACKGROUND_ROWS:
         return rows
-    order = np.lexsort((rows.key, study.task.signal(rows.cases), outputs(study, rows.cases).argmax(axis=1)))
+    order = np.lexsort((rows.key, study.task.signal(rows.cases), output_matrix(study, rows.cases).argmax(axis=1)))
     return rows.take(order[((np.arange(BACKGROUND_ROWS) + 0.5) * len(rows) / BACKGROUND_ROWS).astype(np.intp)])
 
 
@@ -61,7 +60,7 @@ def players_of(study: Study) -> dict[str, list[str]]:
 def explain(study: Study, subjects: Rows, names: Sequence[str], sizes: Sequence[int]) -> list[CaseExplanation]:
     """Explain each subject. One is left out if the model fails on its hybrids with the background."""
     design = _design(study)
-    results = answers(study, background_of(study), dict(enumerate(_hybrids(study, subjects, design))))
+    results = successful_predictions(study, background_of(study), dict(enumerate(_hybrids(study, subjects, design))))
     if not results:
         raise NotAssessed("The model fails on cases that mix the values of two others, which these methods need.")
     flips = counterfactuals(study, subjects)
@@ -81,27 +80,29 @@ def _design(study: Study) -> HybridDesign:
     return HybridDesign(masks, draws, np.concatenate([np.repeat(np.arange(len(weights)), masks.shape[1]), drawn]))
 
 
-def _hybrids(study: Study, subjects: Rows, design: HybridDesign) -> Iterator[Copy]:
+def _hybrids(study: Study, subjects: Rows, design: HybridDesign) -> Iterator[PerturbedCopy]:
     """Yield for each subject all of its hybrids with the background, as one batch."""
     background, players = background_of(study), players_of(study)
     kept = np.concatenate([design.masks.reshape(-1, len(players)), design.draws])
-    pools = {name: joined([column_of(background, name), column_of(subjects, name)]) for name in study.features}
+    pools = {name: concat_columns([column_of(background, name), column_of(subjects, name)]) for name in study.features}
     for index in range(len(subjects)):
         sources = np.where(kept.T, len(background) + index, design.donors)
         by_player = zip(players.values(), sources, strict=True)
-        yield Copy({name: pools[name].take(source) for own, source in by_player for name in own}, design.donors)
+        yield PerturbedCopy(
+            {name: pools[name].take(source) for own, source in by_player for name in own}, design.donors
+        )
 
 
 def _explanation(
     study: Study, subjects: Rows, index: int, design: HybridDesign, hybrids: Cases, **facts: Any
 ) -> CaseExplanation:
     """Return one subject's explanation, from its scored hybrids. Of several classes, the likeliest is explained."""
-    background, own = background_of(study), outputs(study, subjects.cases)[index]
+    background, own = background_of(study), output_matrix(study, subjects.cases)[index]
     column = int(own.argmax())
-    of_masks, of_draws = np.split(outputs(study, hybrids)[:, column], [-DRAWS])
+    of_masks, of_draws = np.split(output_matrix(study, hybrids)[:, column], [-DRAWS])
     shares = shapley(design.masks, of_masks.reshape(design.masks.shape[:2]))
-    estimates, (slopes, fit) = means(background, shares), local_fit(design.draws, of_draws)
-    halves = (local_fit(design.draws[half::2], of_draws[half::2])[0] for half in (0, 1))
+    estimates, (slopes, fit) = column_means(background, shares), lime_fit(design.draws, of_draws)
+    halves = (lime_fit(design.draws[half::2], of_draws[half::2])[0] for half in (0, 1))
     contributions = [
         Contribution(
             name=player,
@@ -115,13 +116,13 @@ def _explanation(
     return CaseExplanation(
         output_label=output_label(study, column),
         output=own[column],
-        background=np.average(outputs(study, background.cases)[:, column], weights=background.facts.weights),
+        background=np.average(output_matrix(study, background.cases)[:, column], weights=background.facts.weights),
         decision=decision_of(study, subjects.cases, index),
         contributions=contributions,
         fit=fit,
-        across_samples=agreement(shares[::2].sum(axis=0), shares[1::2].sum(axis=0)),
-        fit_across_seeds=agreement(*halves),
-        across_methods=agreement(estimates.value, slopes),
+        across_samples=attribution_correlation(shares[::2].sum(axis=0), shares[1::2].sum(axis=0)),
+        fit_across_seeds=attribution_correlation(*halves),
+        across_methods=attribution_correlation(estimates.value, slopes),
         **facts,
     )
 
@@ -132,21 +133,21 @@ def counterfactuals(study: Study, subjects: Rows) -> list[Counterfactual | None]
     Each change is scored again as it will be printed, and kept only if it still flips the decision.
     """
     found: list[Counterfactual | None] = [None] * len(subjects)
-    if not (decides(study) and (names := changeable(study)[:MAX_CHANGEABLE])):
+    if not (makes_decisions(study) and (names := mutable_features(study)[:MAX_CHANGEABLE])):
         return found
     changes = smallest_flips(study, subjects, names).changes
-    (after,) = predict(study, subjects, [Copy(changes)])
+    (after,) = predict_copies(study, subjects, [PerturbedCopy(changes)])
     if not isinstance(after, Cases):
         return found
     changed = {name: differs(column_of(subjects, name), values) for name, values in changes.items()}
-    columns = outputs(study, subjects.cases).argmax(axis=1)
+    columns = output_matrix(study, subjects.cases).argmax(axis=1)
     for index in np.flatnonzero(after.predicted != subjects.cases.predicted).tolist():
         edits = [
             Edit(name=name, old=text_of(column_of(subjects, name)[index]), new=text_of(changes[name][index]))
             for name in names
             if changed[name][index]
         ]
-        output = outputs(study, after)[index, columns[index]]
+        output = output_matrix(study, after)[index, columns[index]]
         found[index] = Counterfactual(edits=edits, output=output, decision=str(decision_of(study, after, index)))
     return found
 
@@ -169,4 +170,4 @@ def text_of(value: object) -> str:
 
 def decision_of(study: Study, cases: Cases, index: int) -> str | None:
     """Return the class predicted for one case, or None if the model makes no decision."""
-    return study.task.classes[int(cases.predicted[index])] if decides(study) else None
+    return study.task.classes[int(cases.predicted[index])] if makes_decisions(study) else None

@@ -10,10 +10,9 @@ from auditor import importing, wording
 from auditor.analysis import needs
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotAssessed, analysis
-from auditor.probes.domains import ROWS, Quantity, domains
-from auditor.probes.effects import means
+from auditor.probes.domains import DOMAIN_ROWS, NumericDomain, feature_domains
 from auditor.probes.influence import by_influence
-from auditor.probes.outputs import outputs, squared_offsets
+from auditor.probes.outputs import column_means, output_matrix, squared_deviations
 from auditor.probes.perturbing import column_of, floats
 from auditor.record.base import Interval
 from auditor.sections.explanations.results import Leaf, Surrogate
@@ -47,8 +46,8 @@ def surrogate(study: Study) -> Evidence[Surrogate]:
         from sklearn.tree import DecisionTreeRegressor
 
     needs.model(study)
-    rows, fewest = study.test.sample(ROWS), _min_leaf_size(study)
-    held, values, weights = rows.folds(2) == 1, outputs(study, rows.cases), rows.cases.weights
+    rows, fewest = study.test.sample(DOMAIN_ROWS), _min_leaf_size(study)
+    held, values, weights = rows.folds(2) == 1, output_matrix(study, rows.cases), rows.cases.weights
     indicators = [each for name in by_influence(study)[:MAX_FEATURES] for each in _indicators(study, rows, name)]
     if not indicators or min(held.sum(), (~held).sum()) < 2 * fewest:
         raise NotAssessed("There are too few cases, or too few usable features, to fit a tree and test it.")
@@ -71,9 +70,9 @@ def _min_leaf_size(study: Study) -> int:
 
 def _fidelity(study: Study, rows: Rows, imitated: np.ndarray) -> Interval:
     """Return the R² of the tree's outputs against the model's."""
-    values = outputs(study, rows.cases)
-    errors, offsets = ((values - imitated) ** 2).sum(axis=1), squared_offsets(values, rows.cases.weights)
-    squares = means(rows, np.column_stack([errors, offsets])).draws
+    values = output_matrix(study, rows.cases)
+    errors, offsets = ((values - imitated) ** 2).sum(axis=1), squared_deviations(values, rows.cases.weights)
+    squares = column_means(rows, np.column_stack([errors, offsets])).draws
     return interval(rows.tally([]).estimate(1 - squares[:, :1] / squares[:, 1:], (-np.inf, 1.0)))
 
 
@@ -88,10 +87,10 @@ def _leaves(study: Study, rows: Rows, tree: Any, indicators: list[Indicator], le
 
 def _indicators(study: Study, rows: Rows, name: str) -> Iterator[Indicator]:
     """Yield a feature's candidate splits: blank or not, and each quantile or each common level."""
-    column, domain = column_of(rows, name), domains(study)[name]
+    column, domain = column_of(rows, name), feature_domains(study)[name]
     if has_blanks := bool((blank := pd.isna(column)).any()):
         yield Indicator(blank, f"{name} blank", f"{name} not blank", f"{name} blank")
-    if isinstance(domain, Quantity):
+    if isinstance(domain, NumericDomain):
         values = floats(column)
         quantiles = quantile_edges(values[np.isfinite(values)], CUTS + 1)
         for cut in np.unique(domain.tidy(quantiles)):

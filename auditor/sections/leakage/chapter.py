@@ -15,7 +15,7 @@ from auditor.wording import lower_first
 
 
 @dataclass(frozen=True)
-class Kind:
+class LeakageKind:
     """One row of the dossier's table of the kinds of leakage."""
 
     name: str
@@ -44,7 +44,7 @@ _POPULATION = {
 }
 
 
-def kinds_of_leakage(record: Record, sampling_bias: Sequence[Finding]) -> list[Kind]:
+def kinds_of_leakage(record: Record, sampling_bias: Sequence[Finding]) -> list[LeakageKind]:
     """Return a row for each kind. `sampling_bias` holds the findings that the test set is unlike the population."""
     return [_kind(record, evidence) for evidence in _evidence(record, sampling_bias)]
 
@@ -115,25 +115,25 @@ def _evidence(record: Record, sampling_bias: Sequence[Finding]) -> list[_KindEvi
     ]
 
 
-def _kind(record: Record, evidence: _KindEvidence) -> Kind:
+def _kind(record: Record, evidence: _KindEvidence) -> LeakageKind:
     """Combine the evidence on one kind. A fault outranks a pass, and a test outranks a declaration."""
     name, declared = evidence.name, evidence.declared
     worst = min(record.findings_of(*evidence.codes), key=lambda each: SEVERITIES.index(each.severity), default=None)
     is_tested = worst is not None and worst.code not in record.codes_tagged(LeakageTag.DECLARED)
     if declared and declared.is_fault and not (worst and worst.is_serious and is_tested):
-        return Kind(name, "declared", "flagged", declared.note)
+        return LeakageKind(name, "declared", "flagged", declared.note)
     if worst:
-        return Kind(name, "tested" if is_tested else "declared", worst.severity, f"{worst.title}.")
+        return LeakageKind(name, "tested" if is_tested else "declared", worst.severity, f"{worst.title}.")
     check = record.check(evidence.codes[0]) if evidence.codes else None
     if check and check.status == "passed":
-        return Kind(name, "tested", "passed", evidence.pass_note)
+        return LeakageKind(name, "tested", "passed", evidence.pass_note)
     if question := next((each for each in record.questions if each.code in evidence.codes), None):
-        return Kind(name, "unknown", "neutral", f"An open question: {lower_first(question.title)}")
+        return LeakageKind(name, "unknown", "neutral", f"An open question: {lower_first(question.title)}")
     if declared:
-        return Kind(name, "declared", "passed", declared.note)
+        return LeakageKind(name, "declared", "passed", declared.note)
     reason = (check.reason if check and check.applies else None) or f"Give `{evidence.card_key}`."
     remedy = sentences(reason)[-1]
-    return Kind(name, "unknown", "neutral", remedy if remedy.startswith("Give") else reason)
+    return LeakageKind(name, "unknown", "neutral", remedy if remedy.startswith("Give") else reason)
 
 
 MAX_CATEGORY_ROWS = 2

@@ -11,7 +11,7 @@ from auditor.sections.leakage.duplicate_search import Duplicates, find_duplicate
 from auditor.sections.leakage.entity_overlap import entity_overlap
 from auditor.sections.leakage.overlaps import RolePair
 from auditor.sections.leakage.results import DuplicateOverlap, DuplicateRows, LeakageTag
-from auditor.sections.leakage.row_hashes import recipes
+from auditor.sections.leakage.row_hashes import row_hashers
 from auditor.sections.leakage.thresholds import NEAR_OVER_EXACT, OVERLAP_LIMIT
 from auditor.sections.leakage.trained_on_test import trained_on_test
 from auditor.study.memoize import memoize
@@ -22,7 +22,7 @@ from auditor.study.study import Study
 def _duplicates(study: Study, role: str, against: str) -> Duplicates:
     """Return the exact duplicates between two sets, or the near duplicates if those are many more."""
     later, earlier = study.sets[role], study.sets[against]
-    hasher, *rounded = recipes(study, role, against)
+    hasher, *rounded = row_hashers(study, role, against)
     # An entity that is meant to return may well have changed little.
     may_return = study.traits.has_series or (study.card.columns.entity and not study.card.expects_new_entities)
     near = None if may_return else find_duplicates(hasher.gridded(), later, earlier)
@@ -32,23 +32,23 @@ def _duplicates(study: Study, role: str, against: str) -> Duplicates:
     return near if near and len(near.copies) > NEAR_OVER_EXACT * len(exact.copies) else exact
 
 
-def markers(study: Study) -> dict[RolePair, Duplicates]:
+def duplicate_masks(study: Study) -> dict[RolePair, Duplicates]:
     """Return the duplicates for each pair of sets."""
     pairs = overlaps.role_pairs(study, *needs.features(study))
-    if not recipes(study, *pairs[0])[0].features:
+    if not row_hashers(study, *pairs[0])[0].features:
         raise NotApplicable("The model's only features are identifiers or the time.")
     return {pair: _duplicates(study, *pair) for pair in pairs}
 
 
 @analysis("design.copied_rows", "Copied rows")
 def find_duplicate_rows(study: Study) -> Evidence[DuplicateRows]:
-    masks = markers(study)
+    masks = duplicate_masks(study)
     part = DuplicateRows(overlaps=[_overlap(study, *pair, found) for pair, found in masks.items()])
     return Evidence(part, workpapers={"duplicate-rows": overlaps.workpaper(study, masks)})
 
 
 def _overlap(study: Study, role: str, against: str, found: Duplicates) -> DuplicateOverlap:
-    as_written = (recipes(study, each)[0].precisions for each in (role, against) if len(found.copies))
+    as_written = (row_hashers(study, each)[0].precisions for each in (role, against) if len(found.copies))
     rounded = found.hasher.is_gridded or any(each != found.hasher.precisions for each in as_written)
     return DuplicateOverlap(**dict(overlaps.measure(study, role, against, found)), alike=found.matches, rounded=rounded)
 

@@ -24,9 +24,8 @@ from auditor.sections.leakage.thresholds import (
 )
 from auditor.stats.binning import quantile_edges
 from auditor.stats.merging import Distinct
-from auditor.study.dataset import Dataset
+from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.rows import Rows
-from auditor.study.sampling import SEARCH_ROWS
 
 RARITY_BANDS = 10
 NO_KEYS = Distinct(np.zeros(0, np.uint64))
@@ -55,7 +54,7 @@ class Duplicates:
     matches: int = 0  # rows with a match, including chance matches
     copies: Distinct = NO_KEYS  # the `Rows.key` of each duplicate, which is far cheaper than hashing its cells again
     shared: Distinct = NO_KEYS  # the row hashes that occur in both sets
-    is_unusual: overlaps.Marker = overlaps.nothing  # rows too rare to match by chance
+    is_unusual: overlaps.RowMask = overlaps.empty_mask  # rows too rare to match by chance
 
     def __call__(self, rows: Rows) -> np.ndarray:
         return self.copies.holds(rows.key)

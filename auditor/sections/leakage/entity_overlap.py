@@ -8,7 +8,7 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
 from auditor.sections.leakage import overlaps
-from auditor.sections.leakage.overlaps import Marker, RolePair
+from auditor.sections.leakage.overlaps import RolePair, RowMask
 from auditor.sections.leakage.results import EntityOverlap, LeakageTag, SharedEntities
 from auditor.sections.leakage.thresholds import OVERLAP_LIMIT
 from auditor.sections.leakage.trained_on_test import trained_on_test
@@ -22,11 +22,11 @@ def _shared_entities(study: Study, role: str, against: str) -> Distinct:
     return study.sets[role].in_common(study.sets[against], lambda rows: rows.entity[rows.entity != 0])
 
 
-def _mask_of(entities: Distinct) -> Marker:
+def _mask_of(entities: Distinct) -> RowMask:
     return lambda rows: entities.holds(rows.entity)
 
 
-def markers(study: Study) -> dict[RolePair, Marker]:
+def shared_entity_masks(study: Study) -> dict[RolePair, RowMask]:
     """Return, for each pair of sets, the mask of rows whose entity is in the earlier set."""
     if study.traits.has_series and not study.card.deployment.new_entities:
         raise NotApplicable("A forecast is tested on the series that it has learnt from.")
@@ -36,12 +36,12 @@ def markers(study: Study) -> dict[RolePair, Marker]:
 
 @analysis("design.shared_entities", "Entities in several sets")
 def shared_entities(study: Study) -> Evidence[SharedEntities]:
-    masks = markers(study)
+    masks = shared_entity_masks(study)
     part = SharedEntities(overlaps=[_overlap(study, *pair, mask) for pair, mask in masks.items()])
     return Evidence(part, workpapers={"entity-overlap": overlaps.workpaper(study, masks)})
 
 
-def _overlap(study: Study, role: str, against: str, mask: Marker) -> EntityOverlap:
+def _overlap(study: Study, role: str, against: str, mask: RowMask) -> EntityOverlap:
     return EntityOverlap(
         **dict(overlaps.measure(study, role, against, mask)), entities=len(_shared_entities(study, role, against))
     )

@@ -11,7 +11,7 @@ from auditor import importing
 from auditor.analysis import needs
 from auditor.analysis.registry import NotAssessed
 from auditor.errors import ModelError
-from auditor.inputs.models.pipelines import inner
+from auditor.inputs.models.pipelines import wrapped_estimators
 from auditor.sections.leakage.column_statistics import (
     MEAN,
     MEDIAN,
@@ -26,8 +26,8 @@ from auditor.sections.leakage.column_statistics import (
 from auditor.sections.leakage.results import FittedStep
 from auditor.sections.leakage.thresholds import MAX_MEDIAN_TIES, MIN_MATCHING_COLUMNS, REFIT_RTOL
 from auditor.stats.merging import add
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.rows import Rows
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 # The attributes that hold a statistic of each input column, and which quantile each is.
@@ -74,7 +74,7 @@ def steps_of(step: Any, path: InputPath = ()) -> Iterator[tuple[Any, InputPath]]
             if places := getattr(step, "_transformer_to_input_indices", {}).get(name):
                 yield from steps_of(part, (*path, partial(_columns, places=places)))
     else:
-        for branch in inner(step) or [part for _, part in getattr(step, "transformer_list", [])]:
+        for branch in wrapped_estimators(step) or [part for _, part in getattr(step, "transformer_list", [])]:
             yield from steps_of(branch, path)
         yield getattr(step, "initial_imputer_", step), path  # an iterative imputer starts from a simple one
 

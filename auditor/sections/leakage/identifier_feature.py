@@ -13,10 +13,10 @@ from auditor.record.rows import Finding
 from auditor.record.tags import Tag
 from auditor.sections.leakage.results import Identifier, Identifiers, LeakageTag
 from auditor.sections.leakage.target_leakage import target_leakage
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.identifiers import identifier_kind
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 DESCRIPTIONS = {
@@ -57,7 +57,7 @@ def _is_first_of_entity(rows: Rows) -> np.ndarray:
     return ~pd.Index(rows.entity).duplicated()
 
 
-def identifying(study: Study) -> list[str]:
+def identifier_features(study: Study) -> list[str]:
     """Return the names of the features that are identifiers."""
     return [each.column for each in _identifiers(study)]
 

@@ -6,7 +6,7 @@ from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.reference_models import headline_without
 from auditor.analysis.registry import Evidence, NotAssessed, analysis, check
-from auditor.analysis.times import is_dated
+from auditor.analysis.views import is_dated
 from auditor.inputs.values import as_times
 from auditor.record.record import Record
 from auditor.record.rows import Finding
@@ -14,7 +14,7 @@ from auditor.record.tags import Tag
 from auditor.sections.leakage.results import LateFeatures, LeakageTag
 from auditor.sections.leakage.target_leakage import target_leakage
 from auditor.sections.leakage.thresholds import LATE_DATE_SHARE
-from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.study import Study
 
 

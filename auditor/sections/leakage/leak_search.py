@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from auditor.probes.encoding import Feature, bins, features, matrix
-from auditor.sections.leakage.overlaps import Marker
+from auditor.probes.encoding import EncodedFeature, bin_codes, encode_features, encoded_matrix
+from auditor.sections.leakage.overlaps import RowMask
 from auditor.sections.leakage.results import LeakingFeature
 from auditor.sections.leakage.thresholds import (
     EQUAL_WEIGHT_STRENGTH,
@@ -37,7 +37,7 @@ ROWS_PER_SET = 10_000
 
 class LeakCandidate(NamedTuple):
     leak: LeakingFeature
-    mask: Marker | None = None  # the rows in its category, if it is one
+    mask: RowMask | None = None  # the rows in its category, if it is one
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,24 +82,24 @@ class LeakSearch:
         return self.limit > 1
 
     def candidates(self) -> list[LeakCandidate]:
-        chosen = features(self.study)
+        chosen = encode_features(self.study)
         summed = self._sum_leak([each for each in chosen if each.is_number])
         # A lag of a series legitimately predicts the next value well.
         searched = [] if self.study.traits.has_series else chosen
         singles = [each for each in searched if not (summed and each.name in summed.columns)]
         return [*([LeakCandidate(summed)] if summed else []), *filter(None, map(self._test_feature, singles))]
 
-    def _test_feature(self, feature: Feature) -> LeakCandidate | None:
-        codes = np.concatenate([bins(rows, feature) for rows in self.samples]).astype(np.intp)
+    def _test_feature(self, feature: EncodedFeature) -> LeakCandidate | None:
+        codes = np.concatenate([bin_codes(rows, feature) for rows in self.samples]).astype(np.intp)
         if not self.study.traits.has_classes:
-            strength = association.held_out_correlation(codes, feature.bins, self.fold, self.ranks)
+            strength = association.cross_validated_correlation(codes, feature.bins, self.fold, self.ranks)
             return self._missingness_leak(feature, codes) or self._if_strong(feature, strength, LEAK_RANK_CORRELATION)
         classes = len(self.study.task.classes)
         counts = crosstab((self.fold, codes, self.outcome), (2, feature.bins, classes), self.weights)
         blanks = np.stack([counts[:, :-1].sum(axis=1), counts[:, -1]], axis=1)
-        by_blank = association.held_out_auc(blanks, np.max)  # predicting any one class is enough
+        by_blank = association.cross_validated_auc(blanks, np.max)  # predicting any one class is enough
         is_flag = counts[:, :-1].any(axis=(0, 2)).sum() <= classes  # it could be the outcome, with some mistakes
-        strength = association.held_out_auc(counts)
+        strength = association.cross_validated_auc(counts)
         return (
             self._if_strong(feature, by_blank, LEAK_FLAG_AUC, "blank")
             or self._if_strong(feature, strength, LEAK_AUC)
@@ -108,20 +108,20 @@ class LeakSearch:
         )
 
     def _if_strong(
-        self, feature: Feature, strength: float, default_limit: float, how: Literal["alone", "blank"] = "alone"
+        self, feature: EncodedFeature, strength: float, default_limit: float, how: Literal["alone", "blank"] = "alone"
     ) -> LeakCandidate | None:
         if not strength - self.sampling_margin >= default_limit * self.limit / LEAK_AUC:
             return None
         return LeakCandidate(LeakingFeature(columns=[feature.name], how=how, strength=strength, rows=len(self.outcome)))
 
-    def _missingness_leak(self, feature: Feature, codes: np.ndarray) -> LeakCandidate | None:
+    def _missingness_leak(self, feature: EncodedFeature, codes: np.ndarray) -> LeakCandidate | None:
         """Test how well a numeric outcome separates the rows with a missing value from the others."""
         blank = codes == feature.bins - 1
         if min(blank.sum(), (~blank).sum()) < max(MIN_CATEGORY_ROWS, MIN_MISSING_SHARE * len(codes)):
             return None
         return self._if_strong(feature, 0.5 + abs(association.auc(self.outcome, blank) - 0.5), LEAK_FLAG_AUC, "blank")
 
-    def _category_leak(self, feature: Feature, counts: np.ndarray, rows: np.ndarray) -> LeakCandidate | None:
+    def _category_leak(self, feature: EncodedFeature, counts: np.ndarray, rows: np.ndarray) -> LeakCandidate | None:
         """Return the leaking category that covers most of its class. `counts` are weighted, by bin and class."""
         totals, min_rows, found = counts.sum(axis=0), max(MIN_CATEGORY_ROWS, self.study.card.privacy.min_group), []
         for members in () if self.is_disabled else _categories(feature, rows):
@@ -142,7 +142,7 @@ class LeakSearch:
                 found.append((leak.coverage, LeakCandidate(leak, _in_bins(feature, members))))
         return max(found, key=itemgetter(0))[1] if found else None
 
-    def _describe_bins(self, feature: Feature, members: np.ndarray) -> str:
+    def _describe_bins(self, feature: EncodedFeature, members: np.ndarray) -> str:
         if members[0] == feature.bins - 1:
             return "is blank"
         if feature.is_number:
@@ -150,12 +150,12 @@ class LeakSearch:
         level = feature.levels[members[0]]
         return f"is “{level}”" if level in showable_values(self.study.test, feature.name) else "has one value"
 
-    def _sum_leak(self, numeric: list[Feature]) -> LeakingFeature | None:
+    def _sum_leak(self, numeric: list[EncodedFeature]) -> LeakingFeature | None:
         """Return a few features whose linear combination reproduces the outcome, if there are any."""
         if not numeric or len(self.study.task.classes) > 2 or self.is_disabled:
             return None
-        x = np.concatenate([matrix(rows, numeric) for rows in self.samples])
-        for terms in association.combinations(x, self.outcome):
+        x = np.concatenate([encoded_matrix(rows, numeric) for rows in self.samples])
+        for terms in association.nested_linear_fits(x, self.outcome):
             strength = np.corrcoef(terms.fitted, terms.outcome)[0, 1]
             sizes = np.abs(terms.weights)
             has_equal_weights = len(sizes) > 1 and sizes.max() <= MAX_WEIGHT_RATIO * sizes.min()
@@ -170,8 +170,8 @@ class LeakSearch:
         return None
 
 
-def _in_bins(feature: Feature, members: np.ndarray) -> Marker:
-    return lambda rows: np.isin(bins(rows, feature), members)
+def _in_bins(feature: EncodedFeature, members: np.ndarray) -> RowMask:
+    return lambda rows: np.isin(bin_codes(rows, feature), members)
 
 
 def _is_leaking_category(hits: float, inside: float, of_class: float, total: float) -> bool:
@@ -182,7 +182,7 @@ def _is_leaking_category(hits: float, inside: float, of_class: float, total: flo
     return bool(odds_ratio >= MIN_CATEGORY_ODDS_RATIO or (np.isclose(hits, inside) and hits >= of_class / 2))
 
 
-def _categories(feature: Feature, rows: np.ndarray) -> Iterator[np.ndarray]:
+def _categories(feature: EncodedFeature, rows: np.ndarray) -> Iterator[np.ndarray]:
     """Yield the sets of bins that stand for a state. The tail of a measurement is none: it may well be pure."""
     blank, used = feature.bins - 1, np.flatnonzero(rows[:-1])
     yield np.array([blank])

@@ -8,9 +8,8 @@ import pandas as pd
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.banding import marked
-from auditor.analysis.contrasts import contrast
-from auditor.analysis.judging import is_evident
+from auditor.analysis.banding import split_by_mask
+from auditor.analysis.contrasts import contrast, is_significant
 from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES, Severity
@@ -23,18 +22,18 @@ from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 RolePair = tuple[str, str]  # the roles of a later and an earlier set
-Marker = Callable[[Rows], np.ndarray]  # true for the rows that a leak affects
+RowMask = Callable[[Rows], np.ndarray]  # true for the rows that a leak affects
 T = TypeVar("T", bound=Overlap)
 
 ROLE_PAIRS = (("test", "train"), ("test", "validation"), ("validation", "train"))
 
 
-def nothing(rows: Rows) -> np.ndarray:
+def empty_mask(rows: Rows) -> np.ndarray:
     return np.zeros(len(rows), bool)
 
 
-def union_of(masks: Sequence[Marker]) -> Marker:
-    return lambda rows: np.logical_or.reduce([nothing(rows), *(mask(rows) for mask in masks)])
+def union_of(masks: Sequence[RowMask]) -> RowMask:
+    return lambda rows: np.logical_or.reduce([empty_mask(rows), *(mask(rows) for mask in masks)])
 
 
 def role_pairs(study: Study, *columns: str) -> list[RolePair]:
@@ -45,22 +44,22 @@ def role_pairs(study: Study, *columns: str) -> list[RolePair]:
     return pairs
 
 
-def count(dataset: Dataset, mask: Marker) -> int:
+def count(dataset: Dataset, mask: RowMask) -> int:
     return dataset.fold(lambda rows: int(mask(rows).sum()))
 
 
-def measure(study: Study, role: str, against: str, mask: Marker) -> Overlap:
+def measure(study: Study, role: str, against: str, mask: RowMask) -> Overlap:
     """Count the masked rows of a set and, for the test set, measure their effect."""
     rows = count(study.sets[role], mask)
     leak_effect = effect(study, mask) if rows and role == "test" else None
     return Overlap(dataset=role, against=against, rows=rows, total=len(study.sets[role]), effect=leak_effect)
 
 
-def effect(study: Study, mask: Marker) -> LeakEffect | None:
+def effect(study: Study, mask: RowMask) -> LeakEffect | None:
     """Return the headline metric on the masked test rows and on the rest; None if either is too small to show."""
     if (metric := study.headline) is None:
         return None
-    split = marked(_whole_units(study.test, mask) if study.task.needs_whole_units else mask)
+    split = split_by_mask(_whole_units(study.test, mask) if study.task.needs_whole_units else mask)
     sums, min_group = study.test.tally([metric], split), study.card.privacy.min_group
     if people_in(study.test, split, sums.rows, min_group).min() < min_group:
         return None
@@ -68,16 +67,16 @@ def effect(study: Study, mask: Marker) -> LeakEffect | None:
     return LeakEffect(affected=found.first, others=found.second, gain=found.gain, p_value=found.p_value)
 
 
-def _whole_units(dataset: Dataset, mask: Marker) -> Marker:
+def _whole_units(dataset: Dataset, mask: RowMask) -> RowMask:
     """Extend a mask to every row of the units, such as queries, that it touches."""
     affected = dataset.fold(lambda rows: Distinct.of(rows.unit[mask(rows)]))
     return lambda rows: affected.holds(rows.unit)
 
 
-def workpaper(study: Study, masks: Mapping[RolePair, Marker]) -> Callable[[], pd.DataFrame]:
+def workpaper(study: Study, masks: Mapping[RolePair, RowMask]) -> Callable[[], pd.DataFrame]:
     """Return a function that collects the overlapping rows of every pair of sets."""
 
-    def parts(role: str, against: str, mask: Marker) -> list[pd.DataFrame]:
+    def parts(role: str, against: str, mask: RowMask) -> list[pd.DataFrame]:
         return study.sets[role].fold(lambda rows: [rows.workpaper(mask(rows), overlaps_with=against)])
 
     return lambda: pd.concat([part for pair, mask in masks.items() for part in parts(*pair, mask) if len(part)])
@@ -90,7 +89,7 @@ def severity(overlap: Overlap, limit: float) -> Severity:
         return "low"
     if overlap.against != "train":
         return "medium"
-    gain = overlap.effect.gain if overlap.effect and is_evident(overlap.effect.p_value) else None
+    gain = overlap.effect.gain if overlap.effect and is_significant(overlap.effect.p_value) else None
     return "high" if (gain is not None and gain > MATERIAL_GAIN) or share >= HIGH_OVERLAP else "medium"
 
 

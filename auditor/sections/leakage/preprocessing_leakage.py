@@ -5,7 +5,7 @@ import numpy as np
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, analysis, check
-from auditor.probes.encoding import BINS, Feature, features, numbers
+from auditor.probes.encoding import BINS, EncodedFeature, encode_features, encoded_values
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
@@ -38,7 +38,9 @@ def preprocessing(study: Study) -> Evidence[Preprocessing]:
 def _standardised_with_test(study: Study) -> list[str]:
     """Return the features whose mean is exactly zero only when the test rows are included."""
     sample = study.sets["train"].sample(SCREENING_ROWS)
-    chosen = [each for each in features(study) if each.is_number and _looks_standardised(numbers(sample, each))]
+    chosen = [
+        each for each in encode_features(study) if each.is_number and _looks_standardised(encoded_values(sample, each))
+    ]
     if not chosen:
         return []
     zero = ColumnStatistic(np.zeros(len(chosen)), MEAN)
@@ -57,7 +59,7 @@ def _min_max_scaled_with_test(study: Study) -> list[str]:
     """Return the features that run from exactly 0 to exactly 1 only when the test rows are included."""
     chosen = [
         each
-        for each in features(study)
+        for each in encode_features(study)
         if each.edges is not None and np.count_nonzero((each.edges > 0) & (each.edges < 1)) == BINS - 1
     ]
     if not chosen:
@@ -71,9 +73,9 @@ def _min_max_scaled_with_test(study: Study) -> list[str]:
     return only_with_test if in_all.all() and len(only_with_test) > 1 else []
 
 
-def _sums_by_role(study: Study, chosen: list[Feature], statistic: ColumnStatistic) -> SumsByRole:
+def _sums_by_role(study: Study, chosen: list[EncodedFeature], statistic: ColumnStatistic) -> SumsByRole:
     return {
-        role: dataset.as_read.fold(lambda rows: statistic.summarise(numbers(rows, each) for each in chosen))
+        role: dataset.as_read.fold(lambda rows: statistic.summarise(encoded_values(rows, each) for each in chosen))
         for role, dataset in development_sets(study).items()
     }
 

@@ -3,8 +3,7 @@
 from enum import StrEnum
 from typing import Literal
 
-from auditor.record.base import Interval, Number, Part
-from auditor.record.contrast import Contrast, ReferenceLimits
+from auditor.record.base import Contrast, Interval, Number, Part, ReferenceLimits
 
 
 class LeakageTag(StrEnum):

@@ -7,10 +7,10 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
-from auditor.probes.encoding import Feature, features, numbers
-from auditor.sections.leakage.identifier_feature import identifying
+from auditor.probes.encoding import EncodedFeature, encode_features, encoded_values
+from auditor.sections.leakage.identifier_feature import identifier_features
 from auditor.sections.leakage.thresholds import MIN_GRID_CELLS, MIN_GRID_STEPS, MIN_ROUNDED_SHARE
-from auditor.stats.resampling import mix
+from auditor.stats.resampling import splitmix64
 from auditor.stats.rounding import FULL, Precision, precision_of
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
@@ -25,7 +25,7 @@ USUAL_DECIMALS = (1, 2, 3, 4)
 class RowHasher:
     """Hashes a row's features and outcome, each at a given precision."""
 
-    features: Sequence[Feature]
+    features: Sequence[EncodedFeature]
     precisions: Sequence[Precision]
     outcome: Precision | None  # None if a set has no outcomes
     steps: float | None = None  # of the grid over each numeric feature's usual range; None for exact matching
@@ -42,12 +42,12 @@ class RowHasher:
                 if feature.is_number
                 else _text_hashes(rows, feature.name)
             )
-            yield mix(plain, crc32(feature.name.encode()))
+            yield splitmix64(plain, crc32(feature.name.encode()))
         if self.outcome:
-            yield mix(_float_bits(self.outcome.apply(rows.outcomes.actual)))
+            yield splitmix64(_float_bits(self.outcome.apply(rows.outcomes.actual)))
 
-    def _quantised(self, rows: Rows, feature: Feature, precision: Precision) -> np.ndarray:
-        values = precision.apply(numbers(rows, feature))
+    def _quantised(self, rows: Rows, feature: EncodedFeature, precision: Precision) -> np.ndarray:
+        values = precision.apply(encoded_values(rows, feature))
         span = _grid_range(feature)
         return np.rint(values * (self.steps / span)) if self.steps and span else values
 
@@ -64,7 +64,7 @@ class RowHasher:
         return replace(self, steps=max(MIN_GRID_STEPS, MIN_GRID_CELLS ** (1 / max(columns, 1))))
 
 
-def _grid_range(feature: Feature) -> float:
+def _grid_range(feature: EncodedFeature) -> float:
     """Return the usual range of a numeric feature with many values, and 0 for any other."""
     return float(np.ptp(feature.edges)) if feature.edges is not None and len(feature.edges) > MIN_GRID_STEPS else 0.0
 
@@ -81,16 +81,16 @@ def _text_hashes(rows: Rows, column: str) -> np.ndarray:
 
 
 @memoize
-def recipes(study: Study, *roles: str) -> list[RowHasher]:
+def row_hashers(study: Study, *roles: str) -> list[RowHasher]:
     """Return a hasher at the precision that the sets share, and a coarser one if some rows were rounded further.
 
     Identifiers and the time are left out, since a duplicate is often given new ones.
     """
-    ignored = {*identifying(study), study.card.columns.time}
-    chosen = features(study, [name for name in study.features if name not in ignored])
+    ignored = {*identifier_features(study), study.card.columns.time}
+    chosen = encode_features(study, [name for name in study.features if name not in ignored])
     samples = [study.sets[role].sample(PRECISION_SAMPLE_ROWS) for role in roles]
     precisions = [
-        precision_of(*(numbers(rows, each) for rows in samples)) if each.is_number else FULL for each in chosen
+        precision_of(*(encoded_values(rows, each) for rows in samples)) if each.is_number else FULL for each in chosen
     ]
     outcomes = [rows.outcomes.actual for rows in samples]
     shared = RowHasher(chosen, precisions, None if any(each is None for each in outcomes) else precision_of(*outcomes))
@@ -103,7 +103,7 @@ def recipes(study: Study, *roles: str) -> list[RowHasher]:
 def _shares_rounded(rows: Rows, hasher: RowHasher) -> Iterator[float]:
     """Yield, for each of USUAL_DECIMALS, the share of rows rounded to it in the columns that have more decimals."""
     columns = [
-        (numbers(rows, feature), precision.decimals)
+        (encoded_values(rows, feature), precision.decimals)
         for feature, precision in zip(hasher.features, hasher.precisions, strict=True)
         if feature.is_number
     ]

@@ -7,11 +7,10 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.gathering import gatherer
 from auditor.analysis.reference_models import headline_without, unread
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
-from auditor.probes.boosting import binned, fit_boosted
-from auditor.probes.encoding import features
+from auditor.analysis.views import workpaper_of
+from auditor.probes.encoding import binned_matrix, encode_features, fit_boosted
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
@@ -70,10 +69,10 @@ def _error(found: LeakingFeature) -> float:
 def _strength_without(search: LeakSearch, columns: Collection[str]) -> float:
     """Return the held-out ROC AUC or correlation of a boosted model without these columns."""
     study, fitted = search.study, search.fold == 0
-    chosen = features(study, [name for name in study.features if name not in columns])
+    chosen = encode_features(study, [name for name in study.features if name not in columns])
     if not chosen or fitted.all() or not fitted.any():
         return np.nan
-    x = np.concatenate([binned(rows, chosen) for rows in search.samples])
+    x = np.concatenate([binned_matrix(rows, chosen) for rows in search.samples])
     y = search.outcome if study.traits.has_classes else search.ranks
     model = fit_boosted(x[fitted], y[fitted], chosen, classify=study.traits.has_classes, min_samples_leaf=5)
     if not study.traits.has_classes:
@@ -82,12 +81,12 @@ def _strength_without(search: LeakSearch, columns: Collection[str]) -> float:
     return float(np.nanmean([association.auc(score, y[~fitted] == label) for label, score in scores]))
 
 
-def leaks(study: Study) -> list[LeakingFeature]:
+def leaking_features(study: Study) -> list[LeakingFeature]:
     """Return the suspects that stand out from the other features."""
     return [each for each, _ in _candidates(study) if each.stands_out]
 
 
-def markers(study: Study) -> list[overlaps.Marker]:
+def leaking_category_masks(study: Study) -> list[overlaps.RowMask]:
     """Return the row mask of each leaking category."""
     return [mask for each, mask in _candidates(study) if mask and each.stands_out]
 
@@ -97,13 +96,13 @@ def search_for_leaks(study: Study) -> Evidence[TargetLeakage]:
     found = [
         each.model_copy(update={"effect": mask and overlaps.effect(study, mask)}) for each, mask in _candidates(study)
     ]
-    leaking = {name for each in leaks(study) for name in each.columns}
+    leaking = {name for each in leaking_features(study) for name in each.columns}
     without = headline_without(study, leaking) if leaking else None
     part = TargetLeakage(
         searched=len(_search(study).outcome), giveaways=found, reference_without=without, unread=unread(study)
     )
-    workpapers = {"target-leakage": gatherer(study, overlaps.union_of(markers(study)))}
-    return Evidence(part, workpapers=workpapers if markers(study) else {})
+    workpapers = {"target-leakage": workpaper_of(study, overlaps.union_of(leaking_category_masks(study)))}
+    return Evidence(part, workpapers=workpapers if leaking_category_masks(study) else {})
 
 
 @check(

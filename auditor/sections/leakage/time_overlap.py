@@ -8,7 +8,7 @@ import pandas as pd
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis, check
-from auditor.analysis.times import elapsed, is_dated
+from auditor.analysis.views import elapsed, is_dated
 from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Severity
@@ -21,7 +21,7 @@ from auditor.sections.leakage.thresholds import MAX_BOUNDARY_SHARE
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
 from auditor.study.study import Study
-from auditor.tasks.columns import hashed
+from auditor.tasks.columns import hash_identifiers
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class SetEnd:
 
 
 def _series(rows: Rows, column: str | None) -> np.ndarray:
-    return hashed(rows.frame[column]) if column else np.zeros(len(rows), np.uint64)
+    return hash_identifiers(rows.frame[column]) if column else np.zeros(len(rows), np.uint64)
 
 
 @memoize
@@ -50,7 +50,7 @@ def _end_of(study: Study, role: str) -> SetEnd:
     return SetEnd(series, pd.concat(parts).groupby(level=0).max())
 
 
-def markers(study: Study) -> dict[RolePair, SetEnd]:
+def early_row_masks(study: Study) -> dict[RolePair, SetEnd]:
     """Return the masks of test rows no later than each other set. Validation and training periods may overlap."""
     if study.card.columns.origin and study.model is None:
         raise NotApplicable("In a back-test each forecast has an origin of its own, before the time that it forecasts.")
@@ -69,7 +69,7 @@ def outcome_delay(study: Study, rows: Rows) -> float:
 
 @analysis("design.periods", "The order of the sets in time")
 def time_overlaps(study: Study) -> Evidence[TimeOverlaps]:
-    masks = markers(study)
+    masks = early_row_masks(study)
     found = [_overlap(study, *pair, ends) for pair, ends in masks.items()]
     if all(overlap.length is None for overlap in found):
         raise NotAssessed(f"No row's '{study.card.columns.time}' can be compared with an earlier set. Fill it in.")

@@ -6,13 +6,11 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs, reference_models
-from auditor.analysis.contrasts import contrast, shortfall, yardstick
-from auditor.analysis.judging import is_evident
+from auditor.analysis.contrasts import comparison_metric, contrast, distance_from_perfect, is_significant
 from auditor.analysis.measures import interval
-from auditor.analysis.other_sets import NO_TRAINING_RESULT, sums_of
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, Raised, analysis, check
-from auditor.analysis.scored_sets import labelled_monitoring
-from auditor.record.contrast import ReferenceLimits
+from auditor.analysis.scored_sets import NO_TRAINING_RESULT, labelled_monitoring, sums_of_set
+from auditor.record.base import ReferenceLimits
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Question
 from auditor.record.tags import Tag
@@ -20,7 +18,7 @@ from auditor.sections.leakage.results import LeakageTag, Memorisation
 from auditor.sections.leakage.thresholds import ADVANTAGE_LIMIT, MAX_RELATIVE_GAP, SCREENING_SHARE
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric
-from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.study import Study
 
 REFERENCE_NAMES = {"boosted": "a boosted model", "linear": "a linear model", "refitted": "the same model"}
@@ -29,9 +27,9 @@ REFERENCE_NAMES = {"boosted": "a boosted model", "linear": "a linear model", "re
 @analysis("design.memory", "Signs that the model saw the test rows")
 def memorisation(study: Study) -> Evidence[Memorisation]:
     """Compare the model with ever stronger reference models, until one comes close to it."""
-    metric = yardstick(study) or needs.headline(study)
+    metric = comparison_metric(study) or needs.headline(study)
     train = reference_models.training_set(study)
-    if (sums := sums_of(study, "train")) is None:
+    if (sums := sums_of_set(study, "train")) is None:
         raise NotAssessed(NO_TRAINING_RESULT)
     trained, tested = sums.measure(metric), reference_models.result(study, metric)
     limit = study.card.limits.get("trained-on-test", ADVANTAGE_LIMIT)
@@ -39,7 +37,7 @@ def memorisation(study: Study) -> Evidence[Memorisation]:
     def against(rival: Any, cases: Cases) -> Memorisation:
         reference = reference_models.result(study, metric, cases)
         train_error, test_error, reference_error = (
-            shortfall(metric, each.value[0]) for each in (trained, tested, reference)
+            distance_from_perfect(metric, each.value[0]) for each in (trained, tested, reference)
         )
         comparison = contrast(metric, tested, reference)
         return Memorisation(
@@ -51,10 +49,10 @@ def memorisation(study: Study) -> Evidence[Memorisation]:
             as_in_training=bool(test_error - train_error < MAX_RELATIVE_GAP * (reference_error - train_error)),
             reference_limits=ReferenceLimits()
             if rival == "refitted"
-            else reference_models.limits_of(study, metric, comparison),
+            else reference_models.reference_limits(study, metric, comparison),
         )
 
-    found = against("boosted", reference_models.quick(study, tuple(study.features)))
+    found = against("boosted", reference_models.quick_booster(study, tuple(study.features)))
     if _is_suspect(found, SCREENING_SHARE * limit):
         found = _closest(found, against("linear", reference_models.linear(study)))
     if not _is_suspect(found, SCREENING_SHARE * limit):
@@ -66,18 +64,18 @@ def memorisation(study: Study) -> Evidence[Memorisation]:
     if study.traits.has_series and found.rival != "refitted":
         raise NotApplicable("A forecaster knows each series' history, which the features alone do not hold.")
     if _is_suspect(found, limit):
-        found = _closest(found, against("boosted", reference_models.thorough(study)))
+        found = _closest(found, against("boosted", reference_models.large_booster(study)))
     return Evidence(found.model_copy(update={"holds_later": _holds_later(study, metric, found)}))
 
 
 def _holds_later(study: Study, metric: Metric, found: Memorisation) -> bool:
     """Return whether the model's lead holds in the monitoring set, even at the worse end of its interval."""
-    if not labelled_monitoring(study) or (sums := sums_of(study, "monitoring")) is None:
+    if not labelled_monitoring(study) or (sums := sums_of_set(study, "monitoring")) is None:
         return False
     later = sums.measure(metric)
-    at_worst = np.max([shortfall(metric, end[0]) for end in (later.low, later.high)])
+    at_worst = np.max([distance_from_perfect(metric, end[0]) for end in (later.low, later.high)])
     test_error, reference_error = (
-        shortfall(metric, each.value) for each in (found.contest.first, found.contest.second)
+        distance_from_perfect(metric, each.value) for each in (found.contest.first, found.contest.second)
     )
     return bool(at_worst - test_error < MAX_RELATIVE_GAP * (reference_error - test_error))
 
@@ -92,7 +90,7 @@ def _closest(*results: Memorisation) -> Memorisation:
 
 
 def _is_suspect(found: Memorisation, limit: float) -> bool:
-    return found.as_in_training and _advantage(found) > limit and is_evident(found.contest.p_value)
+    return found.as_in_training and _advantage(found) > limit and is_significant(found.contest.p_value)
 
 
 @check(

@@ -19,10 +19,10 @@ from auditor.sections.leakage.thresholds import (
     MIN_REPEATS,
     NEAR_CONSTANT_SHARE,
 )
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.identifiers import is_named_like_id
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
-from auditor.tasks.columns import hashed
+from auditor.tasks.columns import hash_identifiers
 
 SCREENING_ROWS = 2000  # enough to rule out most columns
 MAX_CANDIDATES = 5
@@ -61,12 +61,12 @@ def _could_be_entity(values: pd.Series) -> bool:
 def _as_entity(study: Study, column: str, columns: list[str]) -> UndeclaredColumn | None:
     """Return the column as a suspect if its values recur in the test set and behave like names of entities."""
     rows = study.sets["train"].sample(SEARCH_ROWS)
-    values = hashed(rows.frame[column])
+    values = hash_identifiers(rows.frame[column])
     order = np.argsort(values)
     repeats = np.flatnonzero((np.diff(values[order]) == 0) & (values[order][1:] != 0))
     if len(repeats) < MIN_REPEATS:
         return None
-    share = pd.Index(hashed(study.test.sample(SEARCH_ROWS).frame[column])).isin(values[values != 0]).mean()
+    share = pd.Index(hash_identifiers(study.test.sample(SEARCH_ROWS).frame[column])).isin(values[values != 0]).mean()
     if share < MIN_OVERLAP_TO_REPORT:
         return None
     repeats = repeats[:: 1 + len(repeats) // SCREENING_ROWS]

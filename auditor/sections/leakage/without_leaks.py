@@ -4,14 +4,14 @@ from contextlib import suppress
 
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis
 from auditor.sections.leakage import duplicate_rows, entity_overlap, overlaps, target_leakage, time_overlap
-from auditor.sections.leakage.overlaps import Marker
+from auditor.sections.leakage.overlaps import RowMask
 from auditor.sections.leakage.results import WithoutLeaks
 from auditor.study.study import Study
 
 
 @analysis("design.without_leaks", "The result without the affected rows")
 def without_leaks(study: Study) -> Evidence[WithoutLeaks]:
-    card, masks = study.card, list[Marker]()
+    card, masks = study.card, list[RowMask]()
     for module, is_fault in (
         (duplicate_rows, True),
         (entity_overlap, card.expects_new_entities),
@@ -21,7 +21,7 @@ def without_leaks(study: Study) -> Evidence[WithoutLeaks]:
             with suppress(NotAssessed):
                 masks += [mask for (role, _), mask in module.markers(study).items() if role == "test"]
     with suppress(NotAssessed):
-        masks += target_leakage.markers(study)
+        masks += target_leakage.leaking_category_masks(study)
     mask = overlaps.union_of(masks)
     if not (affected := overlaps.count(study.test, mask)):
         raise NotApplicable("No leak was traced to particular rows.")

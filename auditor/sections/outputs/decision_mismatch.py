@@ -10,8 +10,8 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.outputs.results import OwnDecisions
 from auditor.sections.outputs.thresholds import DECISION_MISMATCH_LIMIT
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.rows import Rows
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 from auditor.tasks.classifier_outputs import NATURAL_THRESHOLDS, is_tied
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from auditor import wording
-from auditor.analysis.gathering import gatherer
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis, check
+from auditor.analysis.views import workpaper_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.outputs.library_mismatch import library_mismatch
@@ -21,9 +21,9 @@ from auditor.sections.outputs.thresholds import (
 )
 from auditor.stats.cases import Cases
 from auditor.stats.rounding import precision_of
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.predictor import unpredicted
 from auditor.study.rows import Rows
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 RowDifference = Callable[[Cases, Cases], np.ndarray]
@@ -58,7 +58,7 @@ def stored_scores(study: Study) -> Evidence[StoredScores]:
         differing=differing,
         mean_difference=total / max(differing, 1),
     )
-    workpaper = gatherer(study, lambda rows: difference(rows.cases, stored(rows)) > 0)
+    workpaper = workpaper_of(study, lambda rows: difference(rows.cases, stored(rows)) > 0)
     return Evidence(part, workpapers={"scores-not-reproduced": workpaper})
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.judging import size_needed
+from auditor.analysis.contrasts import describe_size_needed
 from auditor.analysis.registry import Inconclusive, NotApplicable, check
 from auditor.record.base import side_of
 from auditor.record.record import Record
@@ -15,7 +15,7 @@ from auditor.record.tags import Tag
 from auditor.sections.performance.forecast_breakdowns import forecasts
 from auditor.sections.performance.results import ForecastBreakdown, Forecasts, ForecastSlice, PerformanceTag
 from auditor.sections.performance.thresholds import EXCESS_ERROR_LIMIT, MIN_SLICE_ROWS
-from auditor.stats.significance import ALPHA, holm, rows_to_settle
+from auditor.stats.significance import ALPHA, holm, rows_for_half_width
 
 KINDS_OF_SERIES = {"demand_pattern", "volume_band"}
 
@@ -182,8 +182,8 @@ def _rmse_caveat(record: Record, ratio: SliceRatio) -> str:
 
 def _inconclusive_reason(record: Record, ratio: SliceRatio) -> str:
     margin = 2 * (ratio.excess + 1 - ratio.low)  # Holm's correction about doubles the margin of error
-    needed = rows_to_settle(record.study.sets["test"].rows, margin, ratio.excess)
-    more = "" if needed is None else f" About {size_needed(record, needed)} would settle it."
+    needed = rows_for_half_width(record.study.sets["test"].rows, margin, ratio.excess)
+    more = "" if needed is None else f" About {describe_size_needed(record, needed)} would settle it."
     return (
         f"{wording.capital(_where(record, [ratio]))} the error is {wording.percent(ratio.excess)} larger than that "
         f"of {_baseline_label(record, ratio)}, which may be chance.{more}"

@@ -6,8 +6,8 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis.measures import interval
-from auditor.analysis.overall import overall_sums
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
+from auditor.analysis.scored_sets import overall_sums
 from auditor.record.base import Interval
 from auditor.record.record import Record
 from auditor.record.rows import Finding

@@ -4,32 +4,30 @@ import numpy as np
 
 from auditor.analysis import needs
 from auditor.analysis.banding import by_outcome
-from auditor.analysis.curves import Plot
-from auditor.analysis.histograms import densities, even_edges
+from auditor.analysis.curves import CurveFamily, counts_at_thresholds, densities, even_edges, thresholds_of
 from auditor.analysis.registry import Evidence, analysis
-from auditor.analysis.thresholds import flagged_at, thresholds_of
-from auditor.analysis.views import as_given, of_class, written_sign
+from auditor.analysis.views import as_given, of_class, original_score_sign
 from auditor.record.rows import MODEL, Curve
 from auditor.stats.estimates import Estimates
 from auditor.stats.metric import UNIT
 from auditor.stats.metrics.regression import error
-from auditor.stats.sums import Sums
+from auditor.stats.sums import ResampledSums
 from auditor.study.baselines import baselines_of
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.privacy import shared_range
 from auditor.study.rows import Rows, View
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 MAX_CLASSES_DRAWN = 15
 BAND_REPLICATES = 200
-ROC = Plot("roc", "ROC curve", "False-positive rate", "Recall")
-PRECISION_RECALL = Plot("precision_recall", "Precision and recall", "Recall", "Precision")
+ROC = CurveFamily("roc", "ROC curve", "False-positive rate", "Recall")
+PRECISION_RECALL = CurveFamily("precision_recall", "Precision and recall", "Recall", "Precision")
 
 BANDS = 20
 MIN_BAND_ROWS = 20
 QUANTILES = (0.1, 0.5, 0.9)
-RESIDUALS = Plot("residuals", "Errors", "Actual minus predicted", "Share of cases")
-PREDICTED_ACTUAL = Plot("predicted_actual", "Predicted against actual", "Predicted", "Actual")
+RESIDUALS = CurveFamily("residuals", "Errors", "Actual minus predicted", "Share of cases")
+PREDICTED_ACTUAL = CurveFamily("predicted_actual", "Predicted against actual", "Predicted", "Actual")
 
 
 @analysis("performance.ranking_curves", "ROC and precision-recall curves")
@@ -50,7 +48,7 @@ def ranking_curves(study: Study) -> Evidence[None]:
 
 def _roc_and_precision_recall(study: Study, label: str, view: View) -> list[Curve]:
     """Return the ROC and precision-recall curves with confidence bands, or none unless both outcomes occur."""
-    flagged = flagged_at(study.test, thresholds_of(view(study.test.sample(SEARCH_ROWS))), view)
+    flagged = counts_at_thresholds(study.test, thresholds_of(view(study.test.sample(SEARCH_ROWS))), view)
     if not flagged.has_both_outcomes:
         return []
     tp, fp = flagged.tp[:, ::-1], flagged.fp[:, ::-1]  # from the strictest threshold to the loosest
@@ -62,7 +60,7 @@ def _roc_and_precision_recall(study: Study, label: str, view: View) -> list[Curv
     ]
 
 
-def _vertical_band(sums: Sums, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, Estimates]:
+def _vertical_band(sums: ResampledSums, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, Estimates]:
     """Interpolate each bootstrap replicate at the estimate's x values (vertical averaging; Fawcett 2006)."""
     replicates = (np.interp(x[0], x[row], y[row]) for row in range(1, 1 + BAND_REPLICATES))
     return x[0], sums.estimate(np.array([y[0], *replicates]), pooled=True)
@@ -70,9 +68,9 @@ def _vertical_band(sums: Sums, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray
 
 def _score_histograms(study: Study) -> list[Curve]:
     """Return a histogram of the scores for each outcome."""
-    sign, classes, sample = written_sign(study), study.task.classes, study.test.sample(SEARCH_ROWS).cases
+    sign, classes, sample = original_score_sign(study), study.task.classes, study.test.sample(SEARCH_ROWS).cases
     x_label = "Predicted probability" if sample.has("probability") else "Score"
-    plot = Plot("score_distribution", "Scores in each outcome", x_label, "Share of the outcome's cases")
+    plot = CurveFamily("score_distribution", "Scores in each outcome", x_label, "Share of the outcome's cases")
     edges = even_edges(sign * sample.score)
     shares = densities(study.test, edges, lambda rows: sign * rows.cases.score, by_outcome(len(classes)))
     return [plot.histogram(edges, own, label=name) for name, own in zip(classes, shares, strict=True)]

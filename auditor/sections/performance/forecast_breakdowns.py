@@ -11,7 +11,7 @@ from auditor.analysis.measures import interval, measures
 from auditor.analysis.registry import Evidence, analysis
 from auditor.record.rows import Measure
 from auditor.sections.performance.results import ErrorRatio, ForecastBreakdown, ForecastDesign, Forecasts, ForecastSlice
-from auditor.stats.contrasts import pooled
+from auditor.stats.contrasts import pool_into
 from auditor.stats.merging import Distinct
 from auditor.stats.metric import POSITIVE
 from auditor.study.baselines import baselines_of
@@ -68,8 +68,8 @@ def design_of(study: Study) -> ForecastDesign:
         rows_without_history=counted["without_history"],
         origins=len(counted["origins"]) or None,
         horizons=(int(counted["horizons"].values[0]), int(counted["horizons"].values[-1])),
-        period=task.rhythm.calendar.period,
-        season=task.rhythm.season,
+        period=task.frequency.calendar.period,
+        season=task.frequency.season,
         resamples_time=task.resamples_time,
     )
 
@@ -116,7 +116,7 @@ def _breakdown(study: Study, kind: Any, grouping: Grouping) -> tuple[ForecastBre
     for rival in baselines_of(study):
         theirs = study.test.tally(shared, grouping, rival.view)
         rows += measures(theirs, shared, grouping, subject=rival.name)
-        own, other = (pooled(sums, grouping.host).measure(headline).draws for sums in (ours, theirs))
+        own, other = (pool_into(sums, grouping.host).measure(headline).draws for sums in (ours, theirs))
         ratios[rival.name] = ours.estimate(own / other, POSITIVE)
 
     def ratios_in(index: int) -> list[ErrorRatio]:

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from auditor.analysis import needs
-from auditor.analysis.curves import Plot
+from auditor.analysis.curves import CurveFamily
 from auditor.analysis.registry import Evidence, NotApplicable, analysis
 from auditor.record.rows import MODEL, Curve
 from auditor.sections.performance.forecast_breakdowns import design_of, forecast_task
 from auditor.sections.performance.results import BySeries, SeriesResult
-from auditor.study.baselines import Baseline, baselines_of
+from auditor.study.baselines import BaselinePredictor, baselines_of
 from auditor.study.memoize import memoize
 from auditor.study.privacy import is_private_series, pseudonyms
 from auditor.study.rows import Rows
@@ -18,13 +18,13 @@ from auditor.study.study import Study
 WORST_SERIES = 5
 MAX_POINTS = 120
 RATIO_EDGES = 2 ** np.linspace(-2, 2, 25)  # the outer bins take all beyond them
-RATIOS = Plot(
+RATIOS = CurveFamily(
     "series_ratios", "Error against the best baseline, by series", "Model’s error ÷ baseline’s", "Share of series"
 )
 
 
 @memoize
-def best_baseline(study: Study) -> Baseline:
+def best_baseline(study: Study) -> BaselinePredictor:
     """Return the baseline with the lowest headline error on the test set."""
     headline = needs.headline(study)
     return min(
@@ -114,7 +114,7 @@ def forecast_path(study: Study) -> Evidence[None]:
     weight, *sums = study.test.fold(totals)
     x, *lines = (np.array(sums)[:, weight > 0] / weight[weight > 0]).tolist()
     x_label = f"{design.period}s {'into the test' if design.origins else 'ahead'}".capitalize()
-    plot = Plot(
+    plot = CurveFamily(
         "forecast_path", "Forecast and outcome", x_label, "Mean over the series" if design.series > 1 else "Value"
     )
     curves = [plot.line(x, y, label=label) for label, y in zip(("actual", MODEL, rival.name), lines, strict=True)]

@@ -4,17 +4,17 @@ import numpy as np
 import pandas as pd
 
 from auditor import wording
-from auditor.analysis.overall import overall_sums
 from auditor.analysis.registry import Evidence, NotApplicable, analysis, check
-from auditor.analysis.unanswered import LeftOut, fills, unanswered
+from auditor.analysis.scored_sets import overall_sums
+from auditor.analysis.unanswered import ExcludedRows, bounding_imputations, unanswered
 from auditor.record.record import Record
 from auditor.record.rows import HANDFUL, Finding, Severity
 from auditor.record.tags import Tag
 from auditor.sections.performance.results import MissingPredictions
 from auditor.sections.performance.thresholds import MISSING_HIGH, MISSING_MEDIUM, MISSING_SHARE_LIMIT
 from auditor.stats.metrics.regression import ACTUAL_SQUARED
-from auditor.stats.tallying import tally
-from auditor.study.exclusions import Exclusion
+from auditor.stats.sums import tally
+from auditor.study.preparation import ExclusionReason
 from auditor.study.rows import WHOLE, Rows
 from auditor.study.study import Study
 
@@ -29,8 +29,11 @@ def count_missing(study: Study) -> Evidence[MissingPredictions]:
     if not blank:
         return Evidence(found)
     if metric:
-        left_out, seen = LeftOut(study, [Exclusion.NO_PREDICTION]), overall_sums(study).measure(metric).value[0]
-        folds = (left_out.added_to(test.cases_fold(), WHOLE, fill) for fill in fills(study))
+        left_out, seen = (
+            ExcludedRows(study, [ExclusionReason.NO_PREDICTION]),
+            overall_sums(study).measure(metric).value[0],
+        )
+        folds = (left_out.added_to(test.map_reduce(), WHOLE, fill) for fill in bounding_imputations(study))
         values = [tally(fold, test.resampler, [metric]).measure(metric).value[0] for fold in folds]
         worst, best = max(values, key=metric.badness), min(values, key=metric.badness)
         # The worst case of an error has no natural scale, and is vast even for blanks that fall at random.
@@ -40,7 +43,9 @@ def count_missing(study: Study) -> Evidence[MissingPredictions]:
             found = found.with_numbers(seen=seen, worst=worst, best=best)
 
     def papers() -> pd.DataFrame:
-        return pd.concat(test.as_read.fold(lambda rows: [rows.workpaper(rows.exclusion == Exclusion.NO_PREDICTION)]))
+        return pd.concat(
+            test.as_read.fold(lambda rows: [rows.workpaper(rows.exclusion == ExclusionReason.NO_PREDICTION)])
+        )
 
     return Evidence(found, workpapers={"missing-predictions": papers})
 
@@ -50,7 +55,9 @@ def _share_of_variation(study: Study) -> float:
 
     def squares(rows: Rows) -> np.ndarray:
         each = ACTUAL_SQUARED.of(rows.facts) * rows.facts.weights
-        return np.array([each[rows.exclusion == why].sum() for why in (Exclusion.NO_PREDICTION, Exclusion.NONE)])
+        return np.array(
+            [each[rows.exclusion == why].sum() for why in (ExclusionReason.NO_PREDICTION, ExclusionReason.NONE)]
+        )
 
     blank, answered = study.test.as_read.fold(squares)
     return blank / (blank + answered)

@@ -6,20 +6,19 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.judging import size_needed
-from auditor.analysis.measures import measures
-from auditor.analysis.overall import overall_sums
+from auditor.analysis.contrasts import describe_size_needed
+from auditor.analysis.measures import are_independent, measures
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
-from auditor.analysis.resampling import are_independent
+from auditor.analysis.scored_sets import overall_sums
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Basis, Comparison, Finding, Measure
 from auditor.record.tags import Tag
 from auditor.sections.performance.results import BaselineFacts, Baselines
 from auditor.stats.estimates import difference
 from auditor.stats.metric import Metric
-from auditor.stats.significance import delong, mcnemar, rows_to_settle
-from auditor.stats.sums import Sums
-from auditor.study.baselines import Baseline, baselines_of
+from auditor.stats.significance import delong, mcnemar, rows_for_half_width
+from auditor.stats.sums import ResampledSums
+from auditor.study.baselines import BaselinePredictor, baselines_of
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
@@ -44,14 +43,14 @@ def baselines(study: Study) -> Evidence[Baselines]:
     return Evidence(Baselines(baselines=facts), rows, comparisons=comparisons)
 
 
-def _compare(study: Study, rival: Baseline, sums: Sums, metric: Metric) -> Comparison:
+def _compare(study: Study, rival: BaselinePredictor, sums: ResampledSums, metric: Metric) -> Comparison:
     """Test the difference by DeLong or McNemar where cases are independent and unweighted, else by the bootstrap."""
     gap = difference(overall_sums(study).measure(metric), sums.measure(metric))
     test: Literal["delong", "mcnemar", "bootstrap"] = "bootstrap"
     p_value = gap.p_value()[0]
     independent = are_independent(study)
     if independent and metric.name == "roc_auc" and study.traits.has_positive_class:
-        both = study.test.cases_fold(view=lambda rows: rows.cases.with_extra(rival=rival.view(rows).score))
+        both = study.test.map_reduce(view=lambda rows: rows.cases.with_extra(rival=rival.view(rows).score))
         gap = delong(both, study.card.evaluation.confidence)
         test, p_value = "delong", gap.p_value()[0]
     elif independent and metric.name == "accuracy":
@@ -62,7 +61,7 @@ def _compare(study: Study, rival: Baseline, sums: Sums, metric: Metric) -> Compa
     return Comparison(against=rival.name, metric=metric.name, at=metric.at, test=test, **ends)
 
 
-def _discordant_counts(rows: Rows, rival: Baseline) -> tuple[int, int, int]:
+def _discordant_counts(rows: Rows, rival: BaselinePredictor) -> tuple[int, int, int]:
     """Count the cases that only the model gets right, only the baseline does, and the baseline flags in part."""
     theirs = rival.view(rows).predicted
     model_right, rival_right = rows.cases.predicted == rows.cases.actual, theirs == rows.cases.actual
@@ -136,8 +135,8 @@ def _finding(record: Record, gain: BaselineGain) -> Finding:
             message=f"{seen} The difference is more than chance explains.",
             advice=f"Prefer {rival} until a model beats it.",
         )
-    needed = rows_to_settle(ours.n, gain.value - gain.low, gain.value)
-    more = f" About {size_needed(record, needed)} would show the gain, if it is real." if needed else ""
+    needed = rows_for_half_width(ours.n, gain.value - gain.low, gain.value)
+    more = f" About {describe_size_needed(record, needed)} would show the gain, if it is real." if needed else ""
     return Finding(
         severity="medium",
         title=f"The model is not shown to beat {rival}",

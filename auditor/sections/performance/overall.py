@@ -4,8 +4,8 @@ import numpy as np
 
 from auditor.analysis import needs
 from auditor.analysis.measures import measures
-from auditor.analysis.overall import metrics_of_class, overall_sums
 from auditor.analysis.registry import Evidence, analysis
+from auditor.analysis.scored_sets import metrics_of_class, overall_sums
 from auditor.sections.performance.results import Confusion, Overall, Unmeasured
 from auditor.stats.binning import crosstab
 from auditor.stats.metrics import binary
@@ -22,7 +22,7 @@ def overall(study: Study) -> Evidence[Overall]:
     lacking = {metric.name: lacks[0] for metric in study.task.metrics if (lacks := metric.lacks(cases))}
     unmeasured = [Unmeasured(metric=name, reason=needs.remedy(part)) for name, part in lacking.items()]
     is_binned = study.test.partitions > 1 and study.traits.has_positive_class and cases.has("actual", "score")
-    bound = study.test.cases_fold().auc_error_bound() if is_binned else None
+    bound = study.test.map_reduce().auc_error_bound() if is_binned else None
     return Evidence(
         Overall(unmeasured=unmeasured, auc_error_bound=bound), measures(overall_sums(study), metrics, paired=metrics)
     )

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from auditor.analysis import needs
-from auditor.analysis.curves import Plot
+from auditor.analysis.curves import CurveFamily
 from auditor.analysis.registry import Evidence, analysis
 from auditor.record.rows import MODEL, Curve
 from auditor.sections.performance.results import Rankings
@@ -58,7 +58,7 @@ def _curves_by_k(study: Study, lengths: list[int], subject: str, view: View | No
     sums = study.test.tally([metric for family in families for metric in family], view=view)
     for family in families:
         label = capital(family[0].label)
-        plot = Plot(f"{family[0].name}_by_k", f"{label} by length of list", "Results shown", label)
+        plot = CurveFamily(f"{family[0].name}_by_k", f"{label} by length of list", "Results shown", label)
         value, low, high = np.hstack([(each.value, each.low, each.high) for each in map(sums.measure, family)])
         yield plot.line(lengths, value, low=low, high=high, label=subject)
 
@@ -71,5 +71,5 @@ def _ndcg_histogram(study: Study, k: int) -> Curve:
         return np.histogram(lists.ndcg(k).clip(0, 1), NDCG_EDGES, weights=lists.share * rows.cases.weights)[0]
 
     counts = study.test.fold(count)
-    plot = Plot("query_ndcg", "From query to query", f"NDCG at {k}", "Share of queries")
+    plot = CurveFamily("query_ndcg", "From query to query", f"NDCG at {k}", "Share of queries")
     return plot.histogram(NDCG_EDGES, counts / counts.sum())

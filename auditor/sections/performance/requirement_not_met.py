@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from auditor import wording
-from auditor.analysis.judging import size_needed
+from auditor.analysis.contrasts import describe_size_needed
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.analysis.requirements import UNNAMED, results_of
 from auditor.record.base import Group
@@ -49,7 +49,7 @@ def requirement_not_met(found: None, record: Record, limit: None) -> list[Findin
     if unsure := [row for row in record.requirements if row.status == "inconclusive"]:
         count = wording.counted(len({row.index for row in unsure}), "requirement")
         needed = [row.needed / row.n for row in unsure if row.needed]
-        more = size_needed(record, max(needed, default=0) * record.study.sets["test"].rows)
+        more = describe_size_needed(record, max(needed, default=0) * record.study.sets["test"].rows)
         settle = f" About {more} would settle it, if the estimates hold." if needed else ""
         raise Inconclusive(f"{count} could be neither confirmed nor refuted.{settle}")
     return []

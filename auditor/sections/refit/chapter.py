@@ -17,7 +17,7 @@ from auditor.report.charts import (
     Layer,
     Line,
     Panel,
-    Rule,
+    ReferenceLine,
     Values,
 )
 from auditor.report.layers import interval_points
@@ -231,7 +231,7 @@ def _curves_figure(found: Revalidation, record: Record) -> Figure | None:
         panels.append(Panel("With more rows", _layers(learning.rows, learning.points), Axis("Training rows"), y))
     if curve := found.complexity:
         layers = _layers([each.at for each in curve.points], curve.points)
-        layers += [Rule(x=curve.in_use, label="in use")] if curve.in_use else []
+        layers += [ReferenceLine(x=curve.in_use, label="in use")] if curve.in_use else []
         panels.append(Panel("With another setting", layers, Axis(curve.setting, "category"), y))
     if not panels:
         return None

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from auditor.analysis.contrasts import shortfall
+from auditor.analysis.contrasts import distance_from_perfect
 from auditor.analysis.learner import final_step
 from auditor.analysis.registry import NotAssessed
 from auditor.sections.refit import thresholds
 from auditor.sections.refit.methods import main_splitter, qualified_parameter
 from auditor.sections.refit.results import ComplexityCurve, CurvePoint, LearningCurve
 from auditor.sections.refit.runner import FitResult, RefitRunner, held_out
-from auditor.stats.resampling import mix
+from auditor.stats.resampling import splitmix64
 
 TRAINING_SHARES = (0.125, 0.25, 0.5, 1)
 PENALTY_FACTORS = (1e-3, 0.03, 1, 30, 1e3)
@@ -37,7 +37,7 @@ def learning_curve(runner: RefitRunner) -> LearningCurve:
     splitter, pooled = main_splitter(runner), runner.pooled
     units = pooled.entity if splitter.by_entity and pooled.entity is not None else np.arange(len(pooled.rows))
     priority, splits = (
-        mix(units, runner.study.card.evaluation.seed) >> np.uint64(12),
+        splitmix64(units, runner.study.card.evaluation.seed) >> np.uint64(12),
         splitter.split(pooled.positions()),
     )
 
@@ -51,7 +51,7 @@ def learning_curve(runner: RefitRunner) -> LearningCurve:
     ends = (points[-1].train, points[-2].held_out.value, points[-1].held_out.value)
     if None in ends:
         raise NotAssessed("Too few of the copies could be fitted.")
-    train_error, half_error, full_error = (shortfall(runner.metric, each) for each in ends)
+    train_error, half_error, full_error = (distance_from_perfect(runner.metric, each) for each in ends)
     return LearningCurve(
         rows=rows,
         points=points,

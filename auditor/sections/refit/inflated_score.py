@@ -7,8 +7,8 @@ from typing import Any, get_args
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.curves import Plot
-from auditor.analysis.judging import is_evident
+from auditor.analysis.contrasts import is_significant
+from auditor.analysis.curves import CurveFamily
 from auditor.analysis.learner import learner_of, weight_keyword
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.record.record import Record
@@ -103,7 +103,7 @@ def _metric_names(study: Study) -> tuple[str, ...]:
 def _curves(found: Revalidation, label: str) -> list[Curve]:
     if (learning := found.learning) is None:
         return []
-    plot = Plot("learning", "Learning curve", "Training rows", f"Held-out {label}")
+    plot = CurveFamily("learning", "Learning curve", "Training rows", f"Held-out {label}")
     return [plot.line(learning.rows, [each.held_out.value for each in learning.points])]
 
 
@@ -135,7 +135,7 @@ def inflated_score(found: Revalidation, record: Record, limit: float) -> list[Fi
         raise Inconclusive("The results with and without the leaks cannot be compared.")
     if min(sizes) <= limit:
         return []
-    if not is_evident(fall.p_value):
+    if not is_significant(fall.p_value):
         raise Inconclusive(
             f"Without the leaks the {label} is {wording.estimate(leak_free)}, a fall that may be chance. "
             f"More {record.study.unit} would settle it."
@@ -145,7 +145,7 @@ def inflated_score(found: Revalidation, record: Record, limit: float) -> list[Fi
 
 def _saw_test_rows(record: Record) -> bool:
     preprocessing, test = record.sections.design.preprocessing, record.sections.design.memory
-    if test and test.rival == "refitted" and test.as_in_training and is_evident(test.contest.p_value):
+    if test and test.rival == "refitted" and test.as_in_training and is_significant(test.contest.p_value):
         return True
     return preprocessing is not None and any(step.saw_test for step in preprocessing.steps)
 

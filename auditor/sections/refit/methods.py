@@ -9,11 +9,11 @@ import pandas as pd
 
 from auditor import importing
 from auditor.analysis import needs
-from auditor.analysis.learner import Learner, Settings, final_step
+from auditor.analysis.learner import Hyperparameters, Learner, final_step
 from auditor.analysis.reference_models import linear_pipeline
 from auditor.analysis.registry import NotAssessed
 from auditor.errors import nearest
-from auditor.probes.encoding import features, matrix
+from auditor.probes.encoding import encode_features, encoded_matrix
 from auditor.record.base import Interval
 from auditor.sections.refit.results import BiasVariance, CrossValidatedScore, MethodResult, SimpleModel, Tuning
 from auditor.sections.refit.runner import FitJob, FitResult, RefitRunner, held_out
@@ -95,7 +95,7 @@ def bias_variance(runner: RefitRunner) -> BiasVariance | None:
 def simple_model(runner: RefitRunner) -> SimpleModel | None:
     """Compare the model with a linear or logistic one on the same folds, by Nadeau and Bengio's corrected t-test."""
     study, classes, classify = runner.study, runner.study.task.classes, runner.study.traits.has_classes
-    inputs = features(study, [name for name in study.features if name not in runner.dropped])
+    inputs = encode_features(study, [name for name in study.features if name not in runner.dropped])
     if not inputs:
         return None
     estimator = linear_pipeline(inputs, classify=classify)
@@ -104,7 +104,7 @@ def simple_model(runner: RefitRunner) -> SimpleModel | None:
     output = OutputSpec("probability" if classify else "number")
     predictor = Predictor(study.task, study.card.columns, None, ASSUMED_THRESHOLD, output)
     learner = Learner(estimator, study.card.evaluation.seed, predictor, np.array(classes) if classify else None)
-    fitter = runner.fitter_for(learner, pd.DataFrame(matrix(runner.pooled.rows, inputs)).add_prefix("x"))
+    fitter = runner.fitter_for(learner, pd.DataFrame(encoded_matrix(runner.pooled.rows, inputs)).add_prefix("x"))
 
     splits = main_splitter(runner).split(runner.pooled.positions())
     (own,) = runner.run("Refitting the model", [runner.jobs(splits)])
@@ -180,5 +180,5 @@ def _candidates(runner: RefitRunner) -> Any:
     if grid := runner.study.card.refit.grid:
         varied = {qualified_parameter(learner, name, "refit.grid"): values for name, values in grid.items()}
         return ParameterGrid({name: [value] for name, value in learner.chosen.items()} | varied)
-    searched: list[Settings] = getattr(needs.model(runner.study).estimator, "cv_results_", {}).get("params", [])
+    searched: list[Hyperparameters] = getattr(needs.model(runner.study).estimator, "cv_results_", {}).get("params", [])
     return list({repr(settings): settings for settings in searched}.values()) if learner.chosen else []

@@ -8,8 +8,8 @@ from hashlib import sha256
 import numpy as np
 import pandas as pd
 
-from auditor.analysis import resampling
-from auditor.analysis.learner import Learner, Settings
+from auditor.analysis import measures
+from auditor.analysis.learner import Hyperparameters, Learner
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import NotAssessed
 from auditor.inputs.table import Table
@@ -31,7 +31,7 @@ class FitJob:
     fit: np.ndarray  # positions among the pooled rows
     held: np.ndarray
     dropped: tuple[str, ...] = ()  # features that are made constant, since a pipeline may need them by name
-    settings: Settings | None = None
+    settings: Hyperparameters | None = None
 
     @property
     def key(self) -> Hashable:
@@ -108,7 +108,7 @@ class RefitRunner:
         errors = [fitted.error for (_, is_audited), fitted in self.cache.items() if is_audited]
         return errors[0] if errors and all(errors) else None
 
-    def jobs(self, splits: Sequence[Fold], settings: Settings | None = None) -> list[FitJob]:
+    def jobs(self, splits: Sequence[Fold], settings: Hyperparameters | None = None) -> list[FitJob]:
         return [FitJob(fit, held, self.dropped, settings) for fit, held in splits]
 
     def run(
@@ -133,11 +133,11 @@ class RefitRunner:
         if not fitted:
             return CrossValidatedScore(), None
         cases, sizes, resampler = Cases.joined(fitted), [len(each) for each in fitted], self.pooled.rows.resampler
-        pooled = resampling.measured(cases, resampler, metric)
+        pooled = measures.estimate_on(cases, resampler, metric)
         pooled_result = CrossValidatedScore(**dict(interval(pooled)), pooled=pooled.value[0]), pooled
         if min(sizes) < MIN_FOLD_ROWS or any(np.ptp(each.bucket) == 0 for each in fitted):
             return pooled_result
-        sums = resampling.tallied(cases, resampler, metric, sizes)
+        sums = measures.sums_by_group(cases, resampler, metric, sizes)
         draws = sums.measure(metric).draws
         if not (known := ~np.isnan(draws[0])).any():
             return pooled_result
@@ -157,7 +157,7 @@ def held_out(fitted: Sequence[FitResult]) -> list[Cases | None]:
     return [each.held for each in fitted]
 
 
-def _settings_key(settings: Settings | None) -> Hashable:
+def _settings_key(settings: Hyperparameters | None) -> Hashable:
     """Return a hashable form of the settings. An estimator is keyed by identity, since its repr may be truncated."""
     if settings is None:
         return None

@@ -38,7 +38,7 @@ class Complexity(Section):
     """Its values, in the order in which to draw them."""
 
 
-class Refit(Section):
+class RefitSettings(Section):
     methods: Many[Method] = []
     """The ways of validating to compare. By default, the one that `deployment` calls for, and random folds."""
     folds: int = Field(default=5, ge=2, le=20)

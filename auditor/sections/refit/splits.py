@@ -9,15 +9,15 @@ import pandas as pd
 
 from auditor import importing
 from auditor.analysis import needs
+from auditor.analysis.measures import resampler_of
 from auditor.analysis.registry import NotAssessed
-from auditor.analysis.resampling import resampler_of
-from auditor.analysis.times import elapsed
+from auditor.analysis.views import elapsed
 from auditor.sections.leakage import duplicate_rows, overlaps
-from auditor.sections.leakage.row_hashes import recipes
+from auditor.sections.leakage.row_hashes import row_hashers
 from auditor.sections.leakage.time_overlap import outcome_delay
 from auditor.sections.refit import thresholds
 from auditor.stats.binning import quantile_edges
-from auditor.stats.resampling import mix
+from auditor.stats.resampling import splitmix64
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
@@ -70,7 +70,7 @@ def _concatenate(study: Study, train: Rows, test: Rows) -> Rows:
         return replace(rows, outcomes=outcomes, scored=None, **unshared)
 
     rows = Rows.joined([harmonised(train), harmonised(test)])
-    unit = np.where(rows.unit == rows.key, mix(np.arange(len(rows))), rows.unit)  # positions recur in each set
+    unit = np.where(rows.unit == rows.key, splitmix64(np.arange(len(rows))), rows.unit)  # positions recur in each set
     return replace(rows, unit=unit, resampler=resampler_of(study, unit, rows.outcomes.actual))
 
 
@@ -95,16 +95,16 @@ def _find_duplicates(study: Study, rows: Rows, training_rows: int) -> tuple[np.n
 
     If none do, those of an oversampled training set are marked, since new folds would put them on both sides.
     """
-    is_duplicate = overlaps.nothing(rows)
+    is_duplicate = overlaps.empty_mask(rows)
     try:
-        matches = duplicate_rows.markers(study)["test", "train"]
+        matches = duplicate_rows.duplicate_masks(study)["test", "train"]
     except NotAssessed:
         return is_duplicate, False
     if len(matches.copies) > thresholds.MIN_LEAK_SHARE * len(study.test):
         keys, is_trained = matches.hasher.keys(rows), np.arange(len(rows)) < training_rows
         is_in_training = is_trained | matches.shared.holds(keys)
         return is_in_training & matches.is_unusual(rows) & pd.Index(keys).duplicated(keep="last"), True
-    keys = recipes(study, "test", "train")[0].keys(rows)
+    keys = row_hashers(study, "test", "train")[0].keys(rows)
     train, test = pd.Index(keys[:training_rows]), pd.Index(keys[training_rows:])
     if train.duplicated(keep=False).mean() > 2 * test.isin(train).mean() + thresholds.OVERSAMPLED_SHARE:
         is_duplicate[:training_rows] = train.duplicated(keep="last")

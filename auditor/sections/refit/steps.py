@@ -7,8 +7,8 @@ from typing import Any
 
 from auditor.analysis.contrasts import contrast
 from auditor.analysis.measures import interval
-from auditor.analysis.overall import overall_sums
 from auditor.analysis.registry import NotAssessed
+from auditor.analysis.scored_sets import overall_sums
 from auditor.sections.leakage import (
     entity_overlap,
     identifier_feature,
@@ -17,7 +17,7 @@ from auditor.sections.leakage import (
     target_leakage,
     time_overlap,
 )
-from auditor.sections.leakage.overlaps import Marker
+from auditor.sections.leakage.overlaps import RowMask
 from auditor.sections.refit import thresholds
 from auditor.sections.refit.methods import summarise
 from auditor.sections.refit.results import Change, CrossValidatedScore, LeakRemovalStep, PerformanceDrop
@@ -44,8 +44,8 @@ def faulty_features(study: Study) -> dict[Change, list[str]]:
     """Return the leaking features by kind of leak, each under the first kind that applies."""
     found: dict[Change, list[str]] = {
         "late": late_feature.late_features(study),
-        "leaking": [name for each in target_leakage.leaks(study) for name in each.columns],
-        "identifiers": identifier_feature.identifying(study),
+        "leaking": [name for each in target_leakage.leaking_features(study) for name in each.columns],
+        "identifiers": identifier_feature.identifier_features(study),
     }
     fault = {name: change for change, names in reversed(found.items()) for name in names}
     return {change: own for change in found if (own := [name for name in study.features if fault.get(name) == change])}
@@ -83,7 +83,7 @@ def _plans(runner: RefitRunner) -> tuple[list[StepPlan], int]:
     study, pooled = runner.study, runner.pooled
     required = deployment_constraints(study, pooled)
     shares_entities = required.new_entities and _is_widespread(
-        study, lambda: entity_overlap.markers(study)["test", "train"]
+        study, lambda: entity_overlap.shared_entity_masks(study)["test", "train"]
     )
     mixes_times = required.future and _is_widespread(study, lambda: _before_training_ends(study))
     already_met = SplitConstraints(required.new_entities and not shares_entities, required.future and not mixes_times)
@@ -103,13 +103,13 @@ def _plans(runner: RefitRunner) -> tuple[list[StepPlan], int]:
     return plans, controls
 
 
-def _before_training_ends(study: Study) -> Marker:
+def _before_training_ends(study: Study) -> RowMask:
     """Return a marker of the rows dated strictly before the end of training. Sets may meet on one date."""
-    ends = time_overlap.markers(study)["test", "train"]
+    ends = time_overlap.early_row_masks(study)["test", "train"]
     return lambda rows: ends.since(rows) < 0
 
 
-def _is_widespread(study: Study, marker: Callable[[], Marker]) -> bool:
+def _is_widespread(study: Study, marker: Callable[[], RowMask]) -> bool:
     with suppress(NotAssessed):
         return overlaps.count(study.test, marker()) > thresholds.MIN_LEAK_SHARE * len(study.test)
     return False

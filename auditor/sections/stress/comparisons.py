@@ -6,12 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from auditor.analysis.judging import size_needed
-from auditor.analysis.measures import interval
-from auditor.analysis.resampling import measured
-from auditor.probes.effects import losses, side_by_side
-from auditor.probes.outputs import decides
-from auditor.probes.perturbing import donors
+from auditor.analysis.contrasts import describe_size_needed
+from auditor.analysis.measures import estimate_on, interval
+from auditor.probes.outputs import makes_decisions, paired_losses, tally_versions
+from auditor.probes.perturbing import draw_donors
 from auditor.record.base import Group, Interval
 from auditor.record.record import Record
 from auditor.sections.stress.plan import ScenarioPlan, stress_sample
@@ -28,9 +26,9 @@ from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates, difference
 from auditor.stats.metric import Metric, extra, share_of
 from auditor.stats.significance import bonferroni
-from auditor.stats.sums import Sums
+from auditor.stats.sums import ResampledSums
 from auditor.study.memoize import memoize
-from auditor.study.rows import WHOLE, Rows, Split
+from auditor.study.rows import WHOLE, Grouper, Rows
 from auditor.study.study import Study
 
 FLIPPED = share_of(extra("flipped"))
@@ -42,20 +40,20 @@ TO_HALVE_AN_INTERVAL = 4  # the factor on the sample size that halves a confiden
 class PairedComparison(NamedTuple):
     """One perturbed version of the cases against the unchanged one."""
 
-    sums: Sums
+    sums: ResampledSums
     place: int  # the perturbed version's index among the groups of `sums`
     shifts: list[MetricShift]
     flipped: Interval | None
 
 
 def compare_versions(
-    study: Study, rows: Rows, changed: Sequence[Cases], metrics: list[Metric], by: Split = WHOLE
+    study: Study, rows: Rows, changed: Sequence[Cases], metrics: list[Metric], by: Grouper = WHOLE
 ) -> Iterator[PairedComparison]:
     """Yield a comparison for each version in `changed`, within the first group of `by`."""
-    versions, counts_flips = [rows.cases, *changed], decides(study)
+    versions, counts_flips = [rows.cases, *changed], makes_decisions(study)
     if counts_flips:
         versions = [each.with_extra(flipped=1.0 * (each.predicted != rows.cases.predicted)) for each in versions]
-    for sums in side_by_side(versions, rows, [*metrics, FLIPPED] if counts_flips else metrics, by):
+    for sums in tally_versions(versions, rows, [*metrics, FLIPPED] if counts_flips else metrics, by):
         changes = {metric: difference(sums.measure(metric), sums.measure(metric)[0]) for metric in metrics}
         p_values = {metric: change.p_value() for metric, change in changes.items()}
         for place in range(by.size, len(sums.rows), by.size):
@@ -82,8 +80,10 @@ def list_codes(study: Study, rows: Rows) -> np.ndarray:
 @memoize
 def chance_level(study: Study, rows: Rows, metric: Metric) -> Estimates:
     """Return the metric after permuting the outcomes within each query or series."""
-    cases = rows.cases.replace(actual=rows.cases.actual[donors(rows, study.rng("chance"), list_codes(study, rows))])
-    return measured(cases, rows.resampler, metric)
+    cases = rows.cases.replace(
+        actual=rows.cases.actual[draw_donors(rows, study.rng("chance"), list_codes(study, rows))]
+    )
+    return estimate_on(cases, rows.resampler, metric)
 
 
 def lead_over_chance(study: Study, rows: Rows, metric: Metric) -> Estimates:
@@ -139,7 +139,7 @@ def _groups_with_excess_loss(
         counts = rows.tally([metric], split).count(metric) if metric else np.bincount(split.codes(rows))
         if len(kept := np.flatnonzero(counts[: len(groups)] >= MIN_METRIC_CASES)) < 2:
             continue
-        draws, sizes = losses(study, rows, list(changed.values()), metric, split)[:, :, kept], counts[kept]
+        draws, sizes = paired_losses(study, rows, list(changed.values()), metric, split)[:, :, kept], counts[kept]
         in_others = ((draws @ sizes)[:, :, None] - draws * sizes) / (sizes.sum() - sizes)
         excess = draws - in_others
         for plan, place in np.argwhere((excess[0] > z * excess[1:].std(axis=0)) & (draws[0] > NO_LOSS)):
@@ -161,7 +161,7 @@ def _measure_group(
 
 def undecided_sentence(record: Record, measured: int, needed: int | None = None) -> str:
     """Return the end of a sentence on how many cases would settle a doubt, and whether only a sample is read."""
-    size = size_needed(record, needed or TO_HALVE_AN_INTERVAL * measured)
+    size = describe_size_needed(record, needed or TO_HALVE_AN_INTERVAL * measured)
     is_sample = measured < record.study.sets["test"].rows
     but = f", but the stress tests read a sample of {measured:,} rows" if is_sample else ""
     return f"can be neither shown nor ruled out. About {size} {'would' if needed else 'may'} settle it{but}."

@@ -8,7 +8,7 @@ import pandas as pd
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.registry import Evidence, analysis, check
-from auditor.probes.copies import Failure
+from auditor.probes.copies import ModelFailure
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
@@ -47,7 +47,7 @@ def _scenario_failures(study: Study) -> Iterator[InputFailure]:
         scenario = plan.scenario
         kind = "missing" if (scenario.kind, scenario.failure) == ("source", "blank") else scenario.kind
         for trial in runs:
-            if isinstance(trial.cases, Failure) and (sent := trial.sent):
+            if isinstance(trial.cases, ModelFailure) and (sent := trial.sent):
                 alone = {FaultyInput(kind, name): values for name, values in sent.changes.items()}
                 results = try_separately(study, stress_sample(study), alone, sent.at)
                 culprits = [([each.feature], failure) for each, failure in results.items() if failure]
@@ -57,7 +57,7 @@ def _scenario_failures(study: Study) -> Iterator[InputFailure]:
 
 
 def _input_failure(
-    study: Study, kind: str, columns: list[str], failure: Failure, scenario: str | None = None
+    study: Study, kind: str, columns: list[str], failure: ModelFailure, scenario: str | None = None
 ) -> InputFailure:
     seen_blank = kind == "missing" and not ever_blank(study).isdisjoint(columns)
     return InputFailure(kind=kind, columns=columns, error=failure.error, scenario=scenario, seen_blank=seen_blank)

@@ -9,10 +9,9 @@ from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.measures import interval, measures
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
-from auditor.probes.copies import Copy, answers
-from auditor.probes.domains import quantities
-from auditor.probes.effects import worse
-from auditor.probes.outputs import mean_movement, movement, outputs
+from auditor.probes.copies import PerturbedCopy, successful_predictions
+from auditor.probes.domains import numeric_domains
+from auditor.probes.outputs import loss_sign, mean_movement, movement, output_matrix
 from auditor.probes.perturbing import column_of, floats
 from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
@@ -37,12 +36,12 @@ SPAN_IN_SD = 0.1  # about what that share spans at the centre of a normal distri
 def noise(study: Study) -> Evidence[NoiseResults]:
     """Screen every numeric feature by output movement on a few rows, then measure the loss for the most sensitive."""
     needs.model(study)
-    if not quantities(study):
+    if not numeric_domains(study):
         raise NotApplicable("The model has no feature that is a measured number.")
     few = study.test.sample(SCREENED_ROWS)
     screened = {
         name: movement(study, few.cases, cases).mean()
-        for name, cases in _with_noise(study, few, list(quantities(study))).items()
+        for name, cases in _with_noise(study, few, list(numeric_domains(study))).items()
     }
     ranked = sorted(screened, key=lambda name: -screened[name])[:MOST_MEASURED]
     chosen = [
@@ -74,7 +73,9 @@ def _most_moved(study: Study, rows: Rows, results: dict[str, Cases]) -> pd.DataF
 
 
 def _with_noise(study: Study, rows: Rows, names: list[str]) -> dict[str, Cases]:
-    return answers(study, rows, {name: Copy({name: _noisy_column(study, rows, name)}) for name in names})
+    return successful_predictions(
+        study, rows, {name: PerturbedCopy({name: _noisy_column(study, rows, name)}) for name in names}
+    )
 
 
 def _noisy_column(study: Study, rows: Rows, name: str) -> np.ndarray:
@@ -82,7 +83,7 @@ def _noisy_column(study: Study, rows: Rows, name: str) -> np.ndarray:
 
     With the overall spread alone, a few large values or series would make the noise swamp all other differences.
     """
-    domain, values = quantities(study)[name], floats(column_of(rows, name))
+    domain, values = numeric_domains(study)[name], floats(column_of(rows, name))
     ordered = np.sort(values[np.isfinite(values)])
     if not len(ordered):
         return column_of(rows, name)
@@ -99,10 +100,10 @@ def _noisy_column(study: Study, rows: Rows, name: str) -> np.ndarray:
 def _acts_as_categorical(study: Study, rows: Rows, name: str, cases: Cases) -> bool:
     """Return whether the values are whole or repeated, and the output's jumps ignore the sign of the noise."""
     values = floats(column_of(rows, name))
-    if not (quantities(study)[name].is_whole or len(np.unique(values)) < len(rows) / 2):
+    if not (numeric_domains(study)[name].is_whole or len(np.unique(values)) < len(rows) / 2):
         return False
     direction = np.nan_to_num(np.sign(_noisy_column(study, rows, name) - values))
-    change = outputs(study, cases) - outputs(study, rows.cases)
+    change = output_matrix(study, cases) - output_matrix(study, rows.cases)
     return bool(np.abs(direction @ change).sum() < MIN_SIGN_AGREEMENT * np.abs(change).sum())
 
 
@@ -138,7 +139,7 @@ def fragile_to_noise(found: NoiseResults, record: Record, limit: float) -> list[
         raise Inconclusive(
             f"The model is not clearly better than chance on these {record.terms.cases}, so it has little to lose."
         )
-    scale = worse(record.metrics[str(record.study.headline)]) / (found.skill.value or np.nan)
+    scale = loss_sign(record.metrics[str(record.study.headline)]) / (found.skill.value or np.nan)
     losses = [loss for each in found.features if (loss := _relative_loss(each, scale))]
     if not losses:
         raise Inconclusive("The loss could not be estimated: the model failed on the noisy values.")

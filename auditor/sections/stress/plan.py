@@ -9,21 +9,21 @@ import numpy as np
 from auditor import wording
 from auditor.analysis.needs import NO_MODEL
 from auditor.errors import nearest
-from auditor.inputs.values import gist
-from auditor.probes.copies import rows_within
-from auditor.probes.domains import Category, domains, quantities
-from auditor.probes.flipping import changeable
-from auditor.probes.influence import by_influence, correlated_sets
-from auditor.probes.outputs import decides, outputs
+from auditor.inputs.values import label_key
+from auditor.probes.copies import rows_per_copy
+from auditor.probes.counterfactuals import mutable_features
+from auditor.probes.domains import CategoricalDomain, feature_domains, numeric_domains
+from auditor.probes.influence import by_influence, correlated_clusters
+from auditor.probes.outputs import makes_decisions, output_matrix
 from auditor.sections.stress.kinds import IN_SD, KINDS, CannotRun
 from auditor.sections.stress.populations import group_mask, reportable_groups, resolve_shares
 from auditor.sections.stress.results import SkippedScenario
-from auditor.sections.stress.settings import BUILT_IN, MIX, REWEIGHTING, Scenario
+from auditor.sections.stress.settings import BUILT_IN, MIX, REWEIGHTING, StressScenario
 from auditor.sections.stress.tolerance import tolerated
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.levels import levels_of
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 USUAL_ROWS, ROWS_WHEN_DECLARED = 3_000, 10_000
@@ -35,7 +35,7 @@ ASSUMED_CONTROLLED, MOST_CONTROLLED = 4, 12  # features open to manipulation: by
 
 @dataclass(frozen=True, eq=False)
 class ScenarioPlan:
-    scenario: Scenario  # with its features and magnitudes filled in
+    scenario: StressScenario  # with its features and magnitudes filled in
     labels: list[str]  # of the magnitudes
     declared: bool
 
@@ -51,7 +51,7 @@ def stress_sample(study: Study) -> Rows:
         return study.test.sample(SEARCH_ROWS)
     is_declared = study.card.stress.scenarios or any(each.scenario for each in study.card.requirements)
     most = ROWS_WHEN_DECLARED if is_declared else USUAL_ROWS
-    return study.test.enriched_sample(rows_within(CELLS, len(study.features), LEAST_ROWS, most))
+    return study.test.enriched_sample(rows_per_copy(CELLS, len(study.features), LEAST_ROWS, most))
 
 
 @memoize
@@ -67,7 +67,7 @@ def plans(study: Study) -> tuple[list[ScenarioPlan], list[SkippedScenario]]:
     return planned, skipped
 
 
-def _built_in(study: Study) -> Iterator[Scenario]:
+def _built_in(study: Study) -> Iterator[StressScenario]:
     rows = stress_sample(study)
     groups = {column: reportable_groups(study, rows, column) for column in _columns_to_reweight(study)}
     sizes = {(column, label): mask.sum() for column in groups for label, mask in groups[column].items()}
@@ -76,15 +76,15 @@ def _built_in(study: Study) -> Iterator[Scenario]:
         settings: dict[str, Any] = {"failure": name.split()[-1]} if kind == "source" else {}
         if name == IN_ONE_GROUP:
             settings["group"] = {column: [label] for column, label in smallest}
-        yield Scenario.model_construct(name=name, kind=kind, **settings)
-    values = outputs(study, rows.cases)
+        yield StressScenario.model_construct(name=name, kind=kind, **settings)
+    values = output_matrix(study, rows.cases)
     overall = values.mean(axis=0)
     for column, masks in groups.items():
         # Chosen by its predictions and not by its outcomes, so that the choice does not exaggerate the loss.
         deviation = {label: np.abs(values[mask].mean(axis=0) - overall).sum() for label, mask in masks.items()}
         if deviation:
             most_unusual = max(deviation, key=deviation.__getitem__)
-            yield Scenario(name=MIX.format(column), kind="mix", group={column: [most_unusual]})
+            yield StressScenario(name=MIX.format(column), kind="mix", group={column: [most_unusual]})
 
 
 def _columns_to_reweight(study: Study) -> list[str]:
@@ -97,7 +97,7 @@ def _columns_to_reweight(study: Study) -> list[str]:
     return [name for name in features if name not in columns.identifiers][:1]
 
 
-def _plan(study: Study, scenario: Scenario, declared: bool) -> ScenarioPlan:
+def _plan(study: Study, scenario: StressScenario, declared: bool) -> ScenarioPlan:
     """Fill in the scenario's defaults, or raise `CannotRun`."""
     if scenario.name == IN_ONE_GROUP and not (declared or scenario.group):
         raise CannotRun("There is no group of enough cases. Give `columns.sensitive` or `columns.segments`.")
@@ -107,7 +107,7 @@ def _plan(study: Study, scenario: Scenario, declared: bool) -> ScenarioPlan:
         return ScenarioPlan(*resolve_shares(study, stress_sample(study), scenario, rarer=rarer), declared)
     if study.model is None:
         raise CannotRun(NO_MODEL)
-    if scenario.kind == "manipulation" and not decides(study):
+    if scenario.kind == "manipulation" and not makes_decisions(study):
         raise CannotRun("It applies to classifiers with a decision to flip, and this model makes none.")
     columns = study.card.columns
     has_previous = columns.time and (columns.entity or columns.series or study.traits.has_series)
@@ -123,12 +123,12 @@ def _plan(study: Study, scenario: Scenario, declared: bool) -> ScenarioPlan:
     return ScenarioPlan(scenario.model_copy(update=filled), labels, declared)
 
 
-def _check_group(study: Study, scenario: Scenario) -> None:
+def _check_group(study: Study, scenario: StressScenario) -> None:
     for column, labels in scenario.group.items():
         if column in study.card.columns.identifiers:
             raise CannotRun(f"'{column}' is an identifier. Name the group by another column.")
         levels = levels_of(study.test, column)
-        if levels.unnamed & set(map(gist, labels)):
+        if levels.unnamed & set(map(label_key, labels)):
             raise CannotRun(f"It names a value of '{column}' that too few people share to stay anonymous.")
         if unknown := [label for label in labels if label not in levels.labels]:
             shown = list(reportable_groups(study, stress_sample(study), column))
@@ -138,7 +138,7 @@ def _check_group(study: Study, scenario: Scenario) -> None:
         raise CannotRun("Its group is too small to stay anonymous.")
 
 
-def _target_features(study: Study, scenario: Scenario) -> list[str]:
+def _target_features(study: Study, scenario: StressScenario) -> list[str]:
     """Return the features that the card names for the scenario, or else defaults for its kind."""
     kind, named = scenario.kind, scenario.features
     if kind == "manipulation":
@@ -159,23 +159,25 @@ def _target_features(study: Study, scenario: Scenario) -> list[str]:
     if not eligible:
         raise CannotRun("The model has no feature to which it can happen.")
     if kind == "source":
-        clusters = ([name for name in cluster if name in eligible] for cluster in correlated_sets(study))
+        clusters = ([name for name in cluster if name in eligible] for cluster in correlated_clusters(study))
         return next(filter(None, clusters))
     if kind == "drift":
-        return sorted(eligible, key=lambda name: quantities(study)[name].steps is not None)[:1]
+        return sorted(eligible, key=lambda name: numeric_domains(study)[name].steps is not None)[:1]
     return eligible[:ASSUMED_CONTROLLED] if kind == "manipulation" else eligible
 
 
-def _eligible_features(study: Study, scenario: Scenario) -> list[str]:
+def _eligible_features(study: Study, scenario: StressScenario) -> list[str]:
     """Return the features that this kind of scenario can change, most influential first."""
-    names, kind, by_name = by_influence(study), scenario.kind, domains(study)
+    names, kind, by_name = by_influence(study), scenario.kind, feature_domains(study)
     if kind == "manipulation":
-        return changeable(study)
+        return mutable_features(study)
     if kind == "unseen":
-        return [name for name in names if isinstance(each := by_name[name], Category) and each.unseen is not None]
+        return [
+            name for name in names if isinstance(each := by_name[name], CategoricalDomain) and each.unseen is not None
+        ]
     if kind == "source" and scenario.failure == "zero":
         types = study.test.example.frame.dtypes
         return [name for name in names if types[name].kind in "biuf"]
     if kind in ("missing", "delayed", "source"):
         return names
-    return [name for name in names if not isinstance(by_name[name], Category)]
+    return [name for name in names if not isinstance(by_name[name], CategoricalDomain)]

@@ -9,13 +9,13 @@ from auditor import wording
 from auditor.errors import nearest
 from auditor.record.base import Group
 from auditor.sections.stress.kinds import OF_CASES, CannotRun
-from auditor.sections.stress.settings import Scenario
+from auditor.sections.stress.settings import StressScenario
 from auditor.sections.stress.thresholds import MIN_GROUP_ROWS
 from auditor.stats.cases import Cases
 from auditor.study.levels import levels_of
 from auditor.study.memoize import memoize
 from auditor.study.privacy import Disclosure
-from auditor.study.rows import Rows, Split
+from auditor.study.rows import Grouper, Rows
 from auditor.study.study import Study
 
 MOST_GROUPS = 20  # of a column, the largest
@@ -55,14 +55,16 @@ def reportable_groups(study: Study, rows: Rows, column: str) -> dict[str, np.nda
     return {label: mask for label, mask in masks.items() if rows.people(mask) >= minimum}
 
 
-def split_by_masks(groups: Iterable[np.ndarray]) -> Split:
+def split_by_masks(groups: Iterable[np.ndarray]) -> Grouper:
     """Return a split with one group for each mask, and a last one for the remaining rows."""
     masks = list(groups)
     codes = np.select(masks, list(range(len(masks))), len(masks))
-    return Split(len(masks) + 1, lambda _: codes)
+    return Grouper(len(masks) + 1, lambda _: codes)
 
 
-def resolve_shares(study: Study, rows: Rows, scenario: Scenario, *, rarer: bool) -> tuple[Scenario, list[str]]:
+def resolve_shares(
+    study: Study, rows: Rows, scenario: StressScenario, *, rarer: bool
+) -> tuple[StressScenario, list[str]]:
     """Return the scenario with its class and target shares filled in (mildest first), and their labels."""
     if scenario.kind == "prevalence":
         scenario = scenario.model_copy(update={"outcome": _reweighted_class(study, rows, scenario.outcome)})
@@ -81,7 +83,7 @@ def resolve_shares(study: Study, rows: Rows, scenario: Scenario, *, rarer: bool)
     return scenario.model_copy(update={"magnitude": sizes}), labels
 
 
-def reweighted(study: Study, rows: Rows, scenario: Scenario, target: float) -> Cases:
+def reweighted(study: Study, rows: Rows, scenario: StressScenario, target: float) -> Cases:
     """Return the cases with weights that give the scenario's class or group the `target` share."""
     inside, weights = _reweighted_mask(study, rows, scenario), rows.cases.weights
     share = np.average(inside, weights=weights)
@@ -91,7 +93,7 @@ def reweighted(study: Study, rows: Rows, scenario: Scenario, target: float) -> C
     return rows.cases.replace(weight=weights * factor)
 
 
-def _reweighted_mask(study: Study, rows: Rows, scenario: Scenario) -> np.ndarray:
+def _reweighted_mask(study: Study, rows: Rows, scenario: StressScenario) -> np.ndarray:
     if scenario.kind == "prevalence":
         return rows.facts.actual == list(study.task.classes).index(str(scenario.outcome))
     return group_mask(study, rows, scenario.group)

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from auditor import wording
-from auditor.analysis.overall import overall_sums
+from auditor.analysis.measures import estimate_on
 from auditor.analysis.registry import Evidence, NotApplicable, analysis
 from auditor.analysis.requirements import results_of, unmeasured
-from auditor.analysis.resampling import measured
+from auditor.analysis.scored_sets import overall_sums
 from auditor.card.policy import Policy
 from auditor.errors import nearest
 from auditor.policy.governed import policy_of
 from auditor.policy.settings import at_policy_settings, with_setting
-from auditor.probes.copies import Failure
-from auditor.probes.effects import losses, worse
+from auditor.probes.copies import ModelFailure
+from auditor.probes.outputs import loss_sign, paired_losses
 from auditor.record.rows import RequirementResult, margin, worst_first
 from auditor.sections.stress.comparisons import PairedComparison
 from auditor.sections.stress.plan import ScenarioPlan, plans, stress_sample
@@ -29,8 +29,8 @@ from auditor.sections.stress.trials import Trial, run_plans, trials
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric
 from auditor.study.baselines import baselines_of
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.rows import WHOLE, Rows
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 Step = tuple[ScenarioPlan, str]  # a scenario, and the label of one of its magnitudes
@@ -86,7 +86,7 @@ def _under_scenarios(study: Study, indices: list[int]) -> list[RequirementResult
 
 def _judge_trial(study: Study, index: int, rows: Rows, trial: Trial) -> list[RequirementResult]:
     each, cases = study.card.requirements[index], trial.cases
-    if isinstance(cases, Failure):
+    if isinstance(cases, ModelFailure):
         return [unmeasured(study, index, "The model fails to answer in this scenario.", "not_met")]
     metric = study.task.metric(each.metric, each.at)
     if metric and metric.lacks(cases) and not metric.lacks(rows.cases):
@@ -136,7 +136,7 @@ def _project_to_test_set(study: Study, changed: list[Cases], metric: Metric, by:
         split, names = split_by_masks(masks.values()), [f" for {wording.group(group)}" for group in groups]
     else:
         return {}
-    changes = worse(metric) * losses(study, rows, changed, metric, split)[0]
+    changes = loss_sign(metric) * paired_losses(study, rows, changed, metric, split)[0]
     return {scope: [values[place], *(values[place] + changes[:, place])] for place, scope in enumerate(names)}
 
 
@@ -149,7 +149,7 @@ def _baseline_crossings(
     rows = stress_sample(study)
 
     def badness(cases: Cases) -> float:
-        return metric.badness(measured(cases, rows.resampler, metric).value[0])
+        return metric.badness(estimate_on(cases, rows.resampler, metric).value[0])
 
     views = {each.label: each.view(rows) for each in baselines_of(study)}
     baseline_losses = {name: badness(cases) for name, cases in views.items() if not metric.lacks(cases)}

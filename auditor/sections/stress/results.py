@@ -123,7 +123,7 @@ class NoiseResults(Part):
     features: list[NoiseSensitivity]  # those that moved the output most
 
 
-class Stress(Part):
+class StressResults(Part):
     scenarios: ScenarioResults | None = None
     failures: InputFailures | None = None
     noise: NoiseResults | None = None

@@ -11,7 +11,7 @@ from auditor.analysis import needs
 from auditor.analysis.measures import measures
 from auditor.analysis.needs import NO_MODEL
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
-from auditor.probes.effects import worse
+from auditor.probes.outputs import loss_sign
 from auditor.record.base import Group
 from auditor.record.record import Record
 from auditor.record.rows import Finding
@@ -42,7 +42,7 @@ from auditor.sections.stress.settings import REWEIGHTING, UNCHANGED
 from auditor.sections.stress.thresholds import MANIPULATORS, MIN_MATERIAL_LOSS
 from auditor.sections.stress.trials import Trial, manipulators, trials
 from auditor.stats.cases import Cases
-from auditor.stats.significance import ALPHA, holm, rows_to_settle
+from auditor.stats.significance import ALPHA, holm, rows_for_half_width
 from auditor.study.study import Study
 
 SOURCE_FAILURES = {
@@ -216,7 +216,7 @@ def scenario_loss(found: ScenarioResults, record: Record, limit: float) -> list[
         raise Inconclusive("No loss could be estimated: the test set needs more cases of every outcome.")
     if unsure := [loss for loss in losses if loss.upper >= 1 and not loss.group]:
         worst = max(unsure, key=lambda loss: loss.upper)
-        needed = rows_to_settle(found.rows, worst.upper - worst.size, 1 - worst.size)
+        needed = rows_for_half_width(found.rows, worst.upper - worst.size, 1 - worst.size)
         raise Inconclusive(
             f"A material loss in “{worst.outcome.name}” {undecided_sentence(record, found.rows, needed)}"
         )
@@ -242,7 +242,7 @@ def _losses(found: ScenarioResults, record: Record, outcome: ScenarioResult, lim
         else:
             continue
         material = max(limit * headroom, 1e-12 if facts.in_outcome_units else MIN_MATERIAL_LOSS)
-        scale = worse(facts) / material
+        scale = loss_sign(facts) / material
         yield ScenarioLoss(
             outcome, level, group, shift, scale * change.value, max(scale * change.low, scale * change.high)
         )

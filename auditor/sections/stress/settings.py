@@ -6,7 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from auditor.card.base import Column, Many, Prose, Section, Text
 
-Kind = Literal[
+KindName = Literal[
     "missing",
     "delayed",
     "noise",
@@ -45,12 +45,12 @@ MOST_SCENARIOS = 100
 MOST_MAGNITUDES = 10
 
 
-class Scenario(Section):
+class StressScenario(Section):
     """Something that could go wrong in use."""
 
     name: Text
     """What the documents, and a requirement's `scenario`, call it. It replaces a built-in one of that name."""
-    kind: Kind
+    kind: KindName
     """What happens to the data."""
     features: Many[Column] = []
     """The features that it changes. By default, all to which it can happen."""
@@ -87,19 +87,19 @@ class Scenario(Section):
         return self
 
 
-class Stress(Section):
-    scenarios: Many[Scenario] = Field(default=[], max_length=MOST_SCENARIOS)
+class StressSettings(Section):
+    scenarios: Many[StressScenario] = Field(default=[], max_length=MOST_SCENARIOS)
     """Scenarios of your own, beside the built-in ones."""
     controlled: Many[Column] = []
     """The features that a subject can change. By default, any that is neither sensitive nor immutable."""
     subjects_want: Literal["negative", "positive"] = "negative"
     """The decision for which a subject would manipulate them."""
-    recovery: dict[Kind, Prose] = {}
+    recovery: dict[KindName, Prose] = {}
     """What is done when each kind of built-in scenario happens."""
 
     @field_validator("scenarios")
     @classmethod
-    def _are_named_apart(cls, scenarios: list[Scenario]) -> list[Scenario]:
+    def _are_named_apart(cls, scenarios: list[StressScenario]) -> list[StressScenario]:
         names = [UNCHANGED, *(scenario.name for scenario in scenarios)]
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f"two scenarios are called '{repeated}'; give each its own name")

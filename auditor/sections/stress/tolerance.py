@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.probes.copies import Copy, Failure, predict, rows_within
-from auditor.probes.domains import Category, domains
+from auditor.probes.copies import ModelFailure, PerturbedCopy, predict_copies, rows_per_copy
+from auditor.probes.domains import CategoricalDomain, feature_domains
 from auditor.probes.perturbing import Column, blanked, column_of, with_value
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
@@ -26,12 +26,12 @@ class FaultyInput(NamedTuple):
 
 
 @memoize
-def single_input_failures(study: Study) -> dict[FaultyInput, Failure | None]:
+def single_input_failures(study: Study) -> dict[FaultyInput, ModelFailure | None]:
     """Return the failure, or None, for each input that was tried."""
-    rows = study.test.sample(rows_within(BUDGET, len(study.features), LEAST_ROWS, MOST_ROWS))
+    rows = study.test.sample(rows_per_copy(BUDGET, len(study.features), LEAST_ROWS, MOST_ROWS))
     changed = {FaultyInput("missing", name): blanked(column_of(rows, name)) for name in study.features}
-    for name, domain in domains(study).items():
-        if isinstance(domain, Category) and domain.unseen is not None:
+    for name, domain in feature_domains(study).items():
+        if isinstance(domain, CategoricalDomain) and domain.unseen is not None:
             changed[FaultyInput("unseen", name)] = with_value(column_of(rows, name), domain.unseen)
     return try_separately(
         study, rows, changed, None, lambda each: each.kind == "unseen" or each.feature in ever_blank(study)
@@ -40,7 +40,7 @@ def single_input_failures(study: Study) -> dict[FaultyInput, Failure | None]:
 
 def tolerated(study: Study, kind: str, names: list[str]) -> list[str]:
     """Return those of the features in which the model accepts this kind of input."""
-    return [name for name in names if single_input_failures(study).get(FaultyInput(kind, name), Failure()) is None]
+    return [name for name in names if single_input_failures(study).get(FaultyInput(kind, name), ModelFailure()) is None]
 
 
 def try_separately(
@@ -49,16 +49,16 @@ def try_separately(
     changed: Mapping[FaultyInput, Column],
     at: np.ndarray | None,
     always_try: Callable[[FaultyInput], bool] = lambda _: False,
-) -> dict[FaultyInput, Failure | None]:
+) -> dict[FaultyInput, ModelFailure | None]:
     """Score each changed column on its own, and return its failure or None.
 
     Every exception costs a model call, and a model that rejects a blank in one number usually does so in all. So a
     pilot sample of each dtype goes first. If all of it raises, only the `always_try` inputs follow.
     """
 
-    def send(inputs: list[FaultyInput]) -> dict[FaultyInput, Failure | None]:
-        results = predict(study, rows, [Copy({each.feature: changed[each]}, at) for each in inputs])
-        return {each: got if isinstance(got, Failure) else None for each, got in zip(inputs, results, strict=True)}
+    def send(inputs: list[FaultyInput]) -> dict[FaultyInput, ModelFailure | None]:
+        results = predict_copies(study, rows, [PerturbedCopy({each.feature: changed[each]}, at) for each in inputs])
+        return {each: got if isinstance(got, ModelFailure) else None for each, got in zip(inputs, results, strict=True)}
 
     by_type = defaultdict(list)
     for each in changed:

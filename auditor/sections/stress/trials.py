@@ -7,32 +7,32 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from auditor.probes.copies import Copy, Failure, predict
-from auditor.probes.domains import Category, Quantity, domains, quantities
-from auditor.probes.flipping import smallest_flips
+from auditor.probes.copies import ModelFailure, PerturbedCopy, predict_copies
+from auditor.probes.counterfactuals import smallest_flips
+from auditor.probes.domains import CategoricalDomain, NumericDomain, feature_domains, numeric_domains
 from auditor.probes.perturbing import (
     Changes,
     Column,
     as_column,
     blanked,
-    chance,
     column_of,
     differs,
     floats,
-    mixed,
+    keyed_uniform,
+    replace_where,
     with_numbers,
     with_value,
 )
 from auditor.sections.stress.plan import ScenarioPlan, plans, stress_sample
 from auditor.sections.stress.populations import group_mask, reweighted
-from auditor.sections.stress.settings import REWEIGHTING, Scenario
+from auditor.sections.stress.settings import REWEIGHTING, StressScenario
 from auditor.sections.stress.thresholds import MANIPULATORS
 from auditor.stats.cases import Cases
-from auditor.stats.resampling import mix
+from auditor.stats.resampling import splitmix64
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
 from auditor.study.study import Study
-from auditor.tasks.columns import hashed
+from auditor.tasks.columns import hash_identifiers
 
 # These kinds are scored once, and each magnitude uses those predictions for its share of the rows.
 SCORED_ONCE = ("delayed", "extreme", "unseen", "source", "manipulation")
@@ -44,9 +44,9 @@ MAY_FAIL = ("missing", "unseen", "source")
 class Trial:
     """A scenario at one magnitude."""
 
-    cases: Cases | Failure
+    cases: Cases | ModelFailure
     affected: np.ndarray | None = None  # mask of the changed rows; None for a reweighting
-    sent: Copy | None = None
+    sent: PerturbedCopy | None = None
 
 
 @memoize
@@ -58,11 +58,11 @@ def trials(study: Study) -> dict[ScenarioPlan, list[Trial]]:
 def run_plans(study: Study, rows: Rows, chosen: Sequence[ScenarioPlan]) -> dict[ScenarioPlan, list[Trial]]:
     """Return a trial for each magnitude of each plan."""
     levels = {plan: _model_inputs(study, rows, plan) for plan in chosen if plan.scenario.kind not in REWEIGHTING}
-    results: dict[Copy, Cases | Failure] = {}
+    results: dict[PerturbedCopy, Cases | ModelFailure] = {}
     for may_fail in (False, True):
         plans_together = (plan for plan in levels if (plan.scenario.kind in MAY_FAIL) == may_fail)
         copies = list(dict.fromkeys(copy for plan in plans_together for copy, _ in levels[plan] if copy.changes))
-        results |= zip(copies, predict(study, rows, copies), strict=True)
+        results |= zip(copies, predict_copies(study, rows, copies), strict=True)
     return {
         plan: [_trial(rows, copy, affected, results.get(copy, rows.cases)) for copy, affected in levels[plan]]
         if plan in levels
@@ -71,9 +71,9 @@ def run_plans(study: Study, rows: Rows, chosen: Sequence[ScenarioPlan]) -> dict[
     }
 
 
-def _trial(rows: Rows, sent: Copy, affected: np.ndarray, result: Cases | Failure) -> Trial:
+def _trial(rows: Rows, sent: PerturbedCopy, affected: np.ndarray, result: Cases | ModelFailure) -> Trial:
     """Merge in the affected rows' new predictions, and drop prediction intervals, which no longer match them."""
-    if isinstance(result, Failure):
+    if isinstance(result, ModelFailure):
         return Trial(result, affected, sent)
     at, source = sent.positions(rows), np.arange(len(rows))
     source[at] = np.where(affected[at], len(rows) + np.arange(len(at)), at)
@@ -81,7 +81,7 @@ def _trial(rows: Rows, sent: Copy, affected: np.ndarray, result: Cases | Failure
     return Trial(both.take(source), affected, sent)
 
 
-def _model_inputs(study: Study, rows: Rows, plan: ScenarioPlan) -> list[tuple[Copy, np.ndarray]]:
+def _model_inputs(study: Study, rows: Rows, plan: ScenarioPlan) -> list[tuple[PerturbedCopy, np.ndarray]]:
     """Return, for each magnitude, the copy to score and a mask of the rows that take its predictions."""
     scenario = plan.scenario
     eligible = group_mask(study, rows, scenario.group)
@@ -90,12 +90,12 @@ def _model_inputs(study: Study, rows: Rows, plan: ScenarioPlan) -> list[tuple[Co
     if scenario.kind == "manipulation":
         changes, onset = manipulate(study, rows, plan)
     else:
-        changes, onset = perturb(study, rows, scenario, 1.0), chance(study, rows.key, scenario.kind)
+        changes, onset = perturb(study, rows, scenario, 1.0), keyed_uniform(study, rows.key, scenario.kind)
     copy, changed = _changed_rows_only(rows, changes, eligible & (onset <= max(scenario.magnitude)))
     return [(copy, changed & (onset <= size)) for size in scenario.magnitude]
 
 
-def _changed_rows_only(rows: Rows, changes: Changes, eligible: np.ndarray) -> tuple[Copy, np.ndarray]:
+def _changed_rows_only(rows: Rows, changes: Changes, eligible: np.ndarray) -> tuple[PerturbedCopy, np.ndarray]:
     """Return a copy of only the eligible rows that differ, and their mask."""
     changed = np.zeros(len(rows), bool)
     for name, values in changes.items():
@@ -103,11 +103,11 @@ def _changed_rows_only(rows: Rows, changes: Changes, eligible: np.ndarray) -> tu
             changed |= differs(column_of(rows, name), values)
     at = np.flatnonzero(changed := changed & eligible)
     if len(at) == len(rows):
-        return Copy(changes), changed
-    return Copy({name: values.take(at) for name, values in changes.items() if len(at)}, at), changed
+        return PerturbedCopy(changes), changed
+    return PerturbedCopy({name: values.take(at) for name, values in changes.items() if len(at)}, at), changed
 
 
-def perturb(study: Study, rows: Rows, scenario: Scenario, size: float) -> Changes:
+def perturb(study: Study, rows: Rows, scenario: StressScenario, size: float) -> Changes:
     """Return the scenario's features as they would be if it applied to every row."""
     if scenario.kind == "delayed":
         return _previous_values(study, rows, scenario.features)
@@ -116,29 +116,29 @@ def perturb(study: Study, rows: Rows, scenario: Scenario, size: float) -> Change
     return {name: _perturb_column(study, rows, scenario, name, size) for name in scenario.features}
 
 
-def add_noise(study: Study, rows: Rows, domain: Quantity, error: np.ndarray | float) -> Column:
+def add_noise(study: Study, rows: Rows, domain: NumericDomain, error: np.ndarray | float) -> Column:
     """Return the column plus Gaussian noise with standard deviation `error`."""
     column = column_of(rows, domain.name)
     return _snap_to_domain(
-        column, domain, column + error * ndtri(chance(study, rows.key, f"noise {domain.name}")), domain.valid
+        column, domain, column + error * ndtri(keyed_uniform(study, rows.key, f"noise {domain.name}")), domain.valid
     )
 
 
-def _snap_to_domain(column: Column, domain: Quantity, new: np.ndarray, within: tuple[float, float]) -> Column:
+def _snap_to_domain(column: Column, domain: NumericDomain, new: np.ndarray, within: tuple[float, float]) -> Column:
     """Return the nearest valid values to `new`. Sentinel values stay as they are."""
     old = floats(column)
     stays = (old == domain.sentinel) | (new == old)
     return with_numbers(column, np.where(stays, old, domain.nearest(new, within)))
 
 
-def _perturb_column(study: Study, rows: Rows, scenario: Scenario, name: str, size: float) -> Column:
-    column, domain = column_of(rows, name), domains(study)[name]
+def _perturb_column(study: Study, rows: Rows, scenario: StressScenario, name: str, size: float) -> Column:
+    column, domain = column_of(rows, name), feature_domains(study)[name]
     if scenario.kind == "missing":
-        return blanked(column, chance(study, rows.key, f"missing {name}") < size)
+        return blanked(column, keyed_uniform(study, rows.key, f"missing {name}") < size)
     if scenario.kind == "source":
-        stuck = domain.commonest if isinstance(domain, Category) else domain.tidy(np.array([domain.centre]))[0]
+        stuck = domain.commonest if isinstance(domain, CategoricalDomain) else domain.tidy(np.array([domain.centre]))[0]
         return with_value(column, {"blank": np.nan, "zero": 0, "stuck": stuck}[scenario.failure])
-    if isinstance(domain, Category):
+    if isinstance(domain, CategoricalDomain):
         return with_value(column, domain.unseen)
     values, step = floats(column), size * domain.spread
     if scenario.kind == "noise":
@@ -152,8 +152,8 @@ def _perturb_column(study: Study, rows: Rows, scenario: Scenario, name: str, siz
 
 def _extreme_values(study: Study, rows: Rows, names: list[str]) -> Changes:
     """Set one randomly chosen feature of each row to its minimum or maximum."""
-    place, end = np.divmod((chance(study, rows.key, "extreme") * 2 * len(names)).astype(np.intp), 2)
-    changes, known = {}, quantities(study)
+    place, end = np.divmod((keyed_uniform(study, rows.key, "extreme") * 2 * len(names)).astype(np.intp), 2)
+    changes, known = {}, numeric_domains(study)
     for index, name in enumerate(sorted(names)):
         ends = known[name].nearest(np.array(known[name].valid), known[name].valid)
         changes[name] = with_numbers(column_of(rows, name), np.where(place == index, ends[end], np.nan))
@@ -165,7 +165,7 @@ def _previous_values(study: Study, rows: Rows, names: list[str]) -> Changes:
     column = study.card.columns.entity or study.card.columns.series
 
     def owners(part: Rows) -> np.ndarray:
-        return hashed(part.frame[column]) if column else mix(np.zeros(len(part)))
+        return hash_identifiers(part.frame[column]) if column else splitmix64(np.zeros(len(part)))
 
     wanted = np.unique(owners(rows))
 
@@ -189,7 +189,7 @@ def manipulators(study: Study, rows: Rows, plan: ScenarioPlan) -> np.ndarray:
     tries = group_mask(study, rows, plan.scenario.group)
     if study.traits.has_positive_class:
         tries &= rows.cases.predicted == (study.card.stress.subjects_want == "negative")
-    return tries if plan.declared else tries & (chance(study, rows.key, "manipulation") < MANIPULATORS)
+    return tries if plan.declared else tries & (keyed_uniform(study, rows.key, "manipulation") < MANIPULATORS)
 
 
 def manipulate(study: Study, rows: Rows, plan: ScenarioPlan) -> tuple[Changes, np.ndarray]:
@@ -199,5 +199,7 @@ def manipulate(study: Study, rows: Rows, plan: ScenarioPlan) -> tuple[Changes, n
         return {}, effort
     flips = smallest_flips(study, rows.take(tries), plan.scenario.features)
     effort[tries], place = flips.effort, (np.cumsum(tries) - 1).clip(min=0)
-    changes = {name: mixed(column_of(rows, name), values.take(place), tries) for name, values in flips.changes.items()}
+    changes = {
+        name: replace_where(column_of(rows, name), values.take(place), tries) for name, values in flips.changes.items()
+    }
     return changes, effort

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from auditor.analysis.banding import largest
+from auditor.analysis.banding import largest_groups
 from auditor.analysis.measures import measures
 from auditor.analysis.registry import Evidence, analysis
 from auditor.record.rows import Measure
@@ -58,7 +58,7 @@ def _groups_to_record(study: Study) -> dict[Grouping, list[int]]:
     budget, kept = MAX_MEASURES, {}
     for place, grouping in enumerate(queue):
         peers = sum(len(other.columns) == len(grouping.columns) for other in queue[place:])
-        kept[grouping] = largest(grouping, min(budget // peers // cost[grouping], MAX_PAIRED))
+        kept[grouping] = largest_groups(grouping, min(budget // peers // cost[grouping], MAX_PAIRED))
         budget -= len(kept[grouping]) * cost[grouping]
     return {grouping: kept[grouping] for grouping in cost}
 

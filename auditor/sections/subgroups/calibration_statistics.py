@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.probes.expectation import Reader, expectation
+from auditor.probes.score_bands import CaseValues, moments_by_score
 from auditor.sections.subgroups.groupings import pooled_tally
 from auditor.sections.subgroups.search import ContrastResult, GroupContrast, GroupTest, take_groups
 from auditor.sections.subgroups.thresholds import MIN_CALIBRATION_ROWS, MIN_INFORMATION
 from auditor.stats.cases import Cases
-from auditor.stats.contrasts import cautious_p_value
-from auditor.stats.metric import ROWS, Metric, Terms, Total
+from auditor.stats.contrasts import conservative_p_value
+from auditor.stats.metric import ROWS, Metric, TermValues, Total
 from auditor.stats.metrics.regression import BELOW_ZERO
 from auditor.stats.significance import ALPHA, holm
-from auditor.stats.sums import Sums
+from auditor.stats.sums import ResampledSums
 from auditor.study.groups import Grouping
 from auditor.study.memoize import memoize
 from auditor.study.study import Study
@@ -32,7 +32,7 @@ class CalibrationStatistic:
     """The level or the slope, with what is needed to test it."""
 
     own: Metric  # against the group's own predictions; 0 if they are calibrated
-    error: Callable[[Sums], np.ndarray]  # the standard error of `own` under that null hypothesis
+    error: Callable[[ResampledSums], np.ndarray]  # the standard error of `own` under that null hypothesis
     # Compares groups at equal predictions, so that miscalibration of the whole model is not taken for a gap.
     between: GroupContrast
 
@@ -56,7 +56,7 @@ class CaseResiduals(NamedTuple):
     position: np.ndarray  # of its prediction among all, as a standard normal score
 
 
-def _outcome(study: Study) -> Reader:
+def _outcome(study: Study) -> CaseValues:
     """Return a reader of the outcome as a number. For several classes it is whether the top class is right."""
     if study.traits.has_output_per_class:
         return lambda cases: 1.0 * (cases.actual == cases.predicted)
@@ -68,8 +68,8 @@ def calibration_statistics(study: Study) -> CalibrationStatistics:
     """Return the statistics for this study. A score that is no probability is first calibrated on all cases."""
     outcome, is_share = _outcome(study), study.traits.has_classes
     at_face_value = not is_share or study.test.example.cases.has("probability")
-    stated: Reader = study.task.signal if at_face_value else lambda cases: np.zeros(len(cases))
-    overall = expectation(study, lambda cases: outcome(cases) - stated(cases))
+    stated: CaseValues = study.task.signal if at_face_value else lambda cases: np.zeros(len(cases))
+    overall = moments_by_score(study, lambda cases: outcome(cases) - stated(cases))
 
     @memoize
     def parts(cases: Cases) -> CaseResiduals:
@@ -99,7 +99,7 @@ def _level_and_slope(
     variance, centre = total(lambda p: p.variance), total(lambda p: p.variance * p.position)
     squares = total(lambda p: p.variance * p.position**2)
 
-    def variation(s: Terms) -> np.ndarray:
+    def variation(s: TermValues) -> np.ndarray:
         about_centre = s[squares] - s[centre] ** 2 / s[variance]
         return np.where(about_centre[0] > VARIANCE_TOLERANCE * s[squares][0], about_centre, np.nan)
 
@@ -112,8 +112,8 @@ def _level_and_slope(
             ),
         )
 
-    def statistic(own: Metric, common: Metric, spread: Callable[[Terms], np.ndarray]) -> CalibrationStatistic:
-        def null_variance(sums: Sums) -> np.ndarray:
+    def statistic(own: Metric, common: Metric, spread: Callable[[TermValues], np.ndarray]) -> CalibrationStatistic:
+        def null_variance(sums: ResampledSums) -> np.ndarray:
             return 1 / _information(spread(sums), sums)
 
         between = GroupContrast(
@@ -132,13 +132,13 @@ def _level_and_slope(
     return statistic(level, common_level, lambda s: s[variance]), statistic(slope, common_slope, variation)
 
 
-def _information(values: np.ndarray, sums: Sums) -> np.ndarray:
+def _information(values: np.ndarray, sums: ResampledSums) -> np.ndarray:
     """Return the Fisher information, scaled to the effective sample size so that weights add no rows."""
     return values[0] * sums[ROWS][0] / sums.squared_weights
 
 
 @memoize
-def calibration_sums(study: Study, grouping: Grouping) -> Sums:
+def calibration_sums(study: Study, grouping: Grouping) -> ResampledSums:
     """Return the sums by group from which the statistics are computed."""
     found = calibration_statistics(study)
     metrics = [metric for each in (found.level, found.slope) for metric in (each.own, each.between.metric)]
@@ -168,10 +168,10 @@ def calibration_test(
     own, scale = sums.measure(statistic.own), _scale(study, sums, statistic)
     side = np.sign(own.value)
     is_tested = contrast.can_judge(sums) & contrast.can_judge(sums.rest())
-    own_p_value = np.where(is_tested, cautious_p_value(own, statistic.error(sums)), np.nan)
+    own_p_value = np.where(is_tested, conservative_p_value(own, statistic.error(sums)), np.nan)
     is_miscalibrated = holm(own_p_value) < (1 - own.confidence if declared else ALPHA)
 
-    def p_value_against(others: Sums) -> np.ndarray:
+    def p_value_against(others: ResampledSums) -> np.ndarray:
         found = contrast(sums, others)
         return np.where(side * found.gap.value * scale >= limit, np.fmin(found.p_value, 1), 1)
 
@@ -189,7 +189,7 @@ def calibration_test(
     return GroupTest(grouping, contrast, compared, declared)
 
 
-def _scale(study: Study, sums: Sums, statistic: CalibrationStatistic) -> np.ndarray:
+def _scale(study: Study, sums: ResampledSums, statistic: CalibrationStatistic) -> np.ndarray:
     """Return the factor that turns each group's statistic into a size on the scale of the limit.
 
     A bias in a non-negative amount is also sized as observed over expected, since the residuals' spread may dwarf it.

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import logit, ndtri
 
-from auditor.probes.expectation import expected_loss
+from auditor.probes.score_bands import expected_loss
 from auditor.sections.subgroups.calibration_statistics import calibration_statistics, calibration_sums
 from auditor.sections.subgroups.effect_sizes import RATES, class_totals, effect_size
 from auditor.sections.subgroups.groupings import pooled_sums, pooled_tally
@@ -18,7 +18,7 @@ from auditor.stats.estimates import difference
 from auditor.stats.metric import ROWS, Metric, Total
 from auditor.stats.metrics import binary
 from auditor.stats.significance import ALPHA
-from auditor.stats.sums import Sums
+from auditor.stats.sums import ResampledSums
 from auditor.study.groups import Grouping
 from auditor.study.memoize import memoize
 from auditor.study.study import Study
@@ -61,7 +61,7 @@ def _by_calibration(study: Study, grouping: Grouping, gap: np.ndarray) -> np.nda
     return explained
 
 
-def _by_base_rates(metric: Metric, sums: Sums) -> np.ndarray:
+def _by_base_rates(metric: Metric, sums: ResampledSums) -> np.ndarray:
     """Explain a gap if the group's base rate, at the far end of its interval, differs enough in the same direction."""
     rest = sums.rest()
     gap = logit(sums.measure(metric).value) - logit(rest.measure(metric).value)
@@ -80,19 +80,19 @@ def _by_range_of_risks(study: Study, grouping: Grouping) -> np.ndarray:
     return explained
 
 
-def _by_class_shares(study: Study, sums: Sums) -> np.ndarray:
+def _by_class_shares(study: Study, sums: ResampledSums) -> np.ndarray:
     """Explain a gap in balanced accuracy if the group has a significantly different class balance."""
     own, others = (_events(study, each) / each[ROWS] for each in (sums, sums.rest()))
     gap = own - others
     return (np.abs(gap[:, 0]) >= np.maximum(CLASS_MIX_GAP, -ndtri(ALPHA / 2) * gap[:, 1:].std(axis=1))).any(axis=0)
 
 
-def _events(study: Study, sums: Sums) -> np.ndarray:
+def _events(study: Study, sums: ResampledSums) -> np.ndarray:
     """Return the counts of true labels, with shape (classes, replicates, groups)."""
     return sums[binary.EVENTS][None] if study.traits.has_positive_class else class_totals(study, sums, binary.EVENTS)
 
 
-def _gap_from_classes(study: Study, sums: Sums) -> np.ndarray:
+def _gap_from_classes(study: Study, sums: ResampledSums) -> np.ndarray:
     """Return the gap in accuracy expected if each class had the same recall in every group."""
     events, right = (class_totals(study, sums, term)[:, 0] for term in (binary.EVENTS, binary.TP))
     expected, rows = np.nan_to_num(right.sum(axis=1) / events.sum(axis=1)) @ events, sums[ROWS][0]
@@ -105,7 +105,9 @@ def _gap_from_confidence(study: Study, grouping: Grouping) -> np.ndarray:
     return sums.mean(term) - sums.rest().mean(term)
 
 
-def _by_size_of_predictions(study: Study, grouping: Grouping, metric: Metric, sums: Sums, limit: float) -> np.ndarray:
+def _by_size_of_predictions(
+    study: Study, grouping: Grouping, metric: Metric, sums: ResampledSums, limit: float
+) -> np.ndarray:
     """Explain a gap in absolute error by heteroscedasticity: errors that grow with the prediction in all groups."""
     term = Total(expected_loss(study).of)
     expected = pooled_tally(study, grouping, [term])
@@ -113,7 +115,9 @@ def _by_size_of_predictions(study: Study, grouping: Grouping, metric: Metric, su
     return _is_mostly_explained(study, metric, sums, adjusted - sums.rest().measure(metric).value, limit)
 
 
-def _is_mostly_explained(study: Study, metric: Metric, sums: Sums, left: np.ndarray, limit: float) -> np.ndarray:
+def _is_mostly_explained(
+    study: Study, metric: Metric, sums: ResampledSums, left: np.ndarray, limit: float
+) -> np.ndarray:
     """Return where an adjustment shrinks the gap enough, and what is `left` is immaterial or not significant."""
     rest = sums.rest().measure(metric)
     gap = difference(sums.measure(metric), rest)

@@ -9,9 +9,9 @@ from auditor.sections.subgroups.search import GroupContrast
 from auditor.sections.subgroups.thresholds import MIN_CASES, RATE_SCALE, RELATIVE_SCALE
 from auditor.stats.metric import POSITIVE, ROWS, Metric, Term
 from auditor.stats.metrics import binary, multiclass
-from auditor.stats.sums import Sums
+from auditor.stats.sums import ResampledSums
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.memoize import memoize
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 from auditor.tasks.traits import Criterion
 
@@ -73,7 +73,7 @@ def class_terms(study: Study, term: Term) -> tuple[Term, ...]:
     return tuple(multiclass.term_of_class(term, index) for index in range(len(study.task.classes)))
 
 
-def class_totals(study: Study, sums: Sums, term: Term) -> np.ndarray:
+def class_totals(study: Study, sums: ResampledSums, term: Term) -> np.ndarray:
     """Return a binary term's sums by class, replicate and group."""
     return np.array([sums[each] for each in class_terms(study, term)])
 
@@ -84,14 +84,14 @@ def contrast_of(study: Study, metric: Metric, worse: int) -> GroupContrast:
     # Each class weighs alike in the mean, so the scarcest decides. A class's precision rests on its predictions.
     counted = (binary.EVENTS, binary.FLAGGED) if metric.name == "precision" else (binary.EVENTS,)
 
-    def can_judge(sums: Sums) -> np.ndarray:
+    def can_judge(sums: ResampledSums) -> np.ndarray:
         count = sums.count(metric)
         if is_macro:  # a mean over other classes is another metric
             classes = np.concatenate([class_totals(study, sums, term)[:, 0] for term in counted])
             count = classes[classes.any(axis=1)].min(axis=0, initial=np.inf) * sums.rows / sums[ROWS][0]
         return count >= MIN_CASES
 
-    def pooled_variance(sums: Sums, others: Sums) -> np.ndarray:
+    def pooled_variance(sums: ResampledSums, others: ResampledSums) -> np.ndarray:
         common = metric(sums + others)[0]
         return common * (1 - common) * (1 / sums.count(metric) + 1 / others.count(metric))
 

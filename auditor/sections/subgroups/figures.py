@@ -5,6 +5,7 @@ from auditor.record.base import Group
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Question
 from auditor.record.tags import Tag
+from auditor.report.chapter import shortlist
 from auditor.report.charts import (
     XY,
     Axis,
@@ -16,11 +17,10 @@ from auditor.report.charts import (
     Heading,
     Layer,
     Panel,
-    Rule,
+    ReferenceLine,
 )
 from auditor.report.layers import curve_line, share_axis
 from auditor.report.phrases import level
-from auditor.report.shortlist import shortlist
 from auditor.sections.subgroups.results import GroupBreakdown, GroupFacts
 
 GAP_TAGS = (Tag.GROUP_GAP, Tag.GROUP_CALIBRATION)
@@ -140,7 +140,7 @@ def side_by_side(record: Record, column: str) -> Figure | None:
     metric = ACROSS_THRESHOLDS.get(record.card.fairness.criterion or "", "recall")
     marked = [group for group, _ in _flagged(record)]
     threshold = record.study.threshold
-    in_use = [Rule(x=threshold, label="in use")] if threshold is not None else []
+    in_use = [ReferenceLine(x=threshold, label="in use")] if threshold is not None else []
     references: dict[str, list[Layer]] = {
         "calibration": [Diagonal()] if "probability" in record.study.outputs else [],
         metric: [*in_use],

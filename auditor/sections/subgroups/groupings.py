@@ -5,11 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from auditor.analysis.registry import NotAssessed
-from auditor.stats.contrasts import pooled
+from auditor.stats.contrasts import pool_into
 from auditor.stats.metric import Metric, Term
-from auditor.stats.sums import Sums
-from auditor.study.groups import Grouping
-from auditor.study.intersections import choose_intersections
+from auditor.stats.sums import ResampledSums
+from auditor.study.groups import Grouping, choose_intersections
 from auditor.study.levels import MISSING
 from auditor.study.memoize import memoize
 from auditor.study.study import Study
@@ -72,22 +71,22 @@ def metrics_of(study: Study, grouping: Grouping) -> list[Metric]:
 
 
 @memoize
-def group_sums(study: Study, grouping: Grouping) -> Sums:
+def group_sums(study: Study, grouping: Grouping) -> ResampledSums:
     return study.test.tally(metrics_of(study, grouping), grouping)
 
 
 @memoize
-def pooled_sums(study: Study, grouping: Grouping) -> Sums:
+def pooled_sums(study: Study, grouping: Grouping) -> ResampledSums:
     """Return the sums by group, with each too-small group pooled into its host.
 
     No published figure of a group, or of the rest, can then reveal a small group by subtraction.
     """
-    return pooled(group_sums(study, grouping), grouping.host)
+    return pool_into(group_sums(study, grouping), grouping.host)
 
 
-def pooled_tally(study: Study, grouping: Grouping, wanted: Iterable[Metric | Term]) -> Sums:
+def pooled_tally(study: Study, grouping: Grouping, wanted: Iterable[Metric | Term]) -> ResampledSums:
     """Return sums pooled as in `pooled_sums`, for other metrics or terms."""
-    return pooled(study.test.tally(wanted, grouping), grouping.host)
+    return pool_into(study.test.tally(wanted, grouping), grouping.host)
 
 
 def has_label(grouping: Grouping) -> np.ndarray:

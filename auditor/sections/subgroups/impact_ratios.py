@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from auditor.analysis import needs
-from auditor.analysis.banding import largest
+from auditor.analysis.banding import largest_groups
 from auditor.analysis.impact import (
     Impacts,
     Side,
@@ -14,7 +14,7 @@ from auditor.analysis.impact import (
     favourable_of,
     impact_measures,
     impacts,
-    is_counted,
+    may_be_reference,
 )
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, analysis
@@ -35,7 +35,7 @@ from auditor.sections.subgroups.groupings import (
 from auditor.sections.subgroups.results import Impact, ImpactRatios, ImpactTable, TwoReadings
 from auditor.stats import fitted
 from auditor.stats.estimates import Estimates
-from auditor.stats.metric import Fitted, Metric, Total, share_of
+from auditor.stats.metric import FittedTerm, Metric, Total, share_of
 from auditor.stats.metrics.binary import selection_rate
 from auditor.study.groups import Grouping
 from auditor.study.study import Study
@@ -63,7 +63,7 @@ def impact_ratios(study: Study) -> Evidence[ImpactRatios]:
         ]
         for each in singles:
             rows = impact_measures(study.card, group_sums(study, each), each)
-            measures += [rows[index] for index in largest(each, MAX_CATEGORIES)]
+            measures += [rows[index] for index in largest_groups(each, MAX_CATEGORIES)]
         two_readings = [] if favourable_of(study.card) else list(_two_readings(study))
     if study.traits.has_independent_amounts or study.test.example.cases.has("score"):
         rate = _scoring_rate(study)
@@ -89,19 +89,19 @@ def _two_readings(study: Study) -> Iterator[TwoReadings]:
 def _scoring_rate(study: Study) -> Metric:
     """Return the law's scoring rate: the share of cases that score above the median of the whole test set."""
     signal = study.task.signal
-    middle = Fitted(fitted.median, lambda cases: (signal(cases), np.zeros(len(cases))))
+    middle = FittedTerm(fitted.median, lambda cases: (signal(cases), np.zeros(len(cases))))
     median = float(f"{study.test.tally([middle])[middle][0, 0]:.12g}")
     return share_of(Total(lambda cases: signal(cases) > median + TIE_TOLERANCE * abs(median)))
 
 
 def _table(study: Study, grouping: Grouping, kind: Literal["selection", "scoring"], rates: Estimates) -> ImpactTable:
     """Return the ratios to the highest rate, as the law asks, for the decision that `impact_ratio` counts."""
-    counted, known = is_counted(grouping.groups, grouping.rows) & ~grouping.is_too_small, has_label(grouping)
+    counted, known = may_be_reference(grouping.groups, grouping.rows) & ~grouping.is_too_small, has_label(grouping)
     side = impacts(
         rates, counted, favourable_of(study.card), declared_reference(study.card, grouping.groups)
     ).favourable
     found = impacts(rates, counted, side)
-    kept = largest(grouping, MAX_CATEGORIES, known)
+    kept = largest_groups(grouping, MAX_CATEGORIES, known)
     return ImpactTable(
         columns=list(grouping.columns),
         rate=kind,

@@ -4,21 +4,19 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.banding import largest
-from auditor.analysis.measures import interval
+from auditor.analysis.banding import largest_groups
+from auditor.analysis.measures import interval, sums_by_group
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
-from auditor.analysis.resampling import tallied
-from auditor.probes.copies import Copy, predict
-from auditor.probes.encoding import Feature, bins, features
-from auditor.probes.outputs import outputs, variance
+from auditor.probes.copies import PerturbedCopy, predict_copies
+from auditor.probes.encoding import EncodedFeature, bin_codes, encode_features
+from auditor.probes.outputs import output_matrix, total_variance
 from auditor.probes.perturbing import shuffled
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.subgroups.groupings import has_label, positions_among, sensitive_columns
 from auditor.sections.subgroups.results import AttributeRecovery, GroupEvidence, Proxies, ProxyFeature
 from auditor.sections.subgroups.thresholds import MIN_HELD_OUT, MIN_RELIANCE, PROXY_AUC_LIMIT, PROXY_AUC_MARGIN
-from auditor.stats.additive import Indicators
-from auditor.stats.association import held_back_auc
+from auditor.stats.association import OneHotDesign, holdout_auc
 from auditor.stats.binning import crosstab
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
@@ -53,8 +51,8 @@ def _recovery(study: Study, rows: Rows, held_out: np.ndarray, column: str) -> At
     codes = grouping.host[grouping.codes(rows)]
     counts = np.bincount(codes[held_out], minlength=grouping.size)
     is_large = np.minimum(counts, counts.sum() - counts) >= MIN_HELD_OUT
-    groups = largest(grouping, MAX_GROUPS, has_label(grouping) & is_large & grouping.has_results)
-    others = features(study, [name for name in study.features if name != column])
+    groups = largest_groups(grouping, MAX_GROUPS, has_label(grouping) & is_large & grouping.has_results)
+    others = encode_features(study, [name for name in study.features if name != column])
     if not (groups and others and (~held_out).any()):
         return None
     member = positions_among(grouping, groups)[codes]
@@ -62,7 +60,7 @@ def _recovery(study: Study, rows: Rows, held_out: np.ndarray, column: str) -> At
     strongest = [others[index] for index in np.argsort(-alone.max(axis=1), kind="stable")[:MAX_FEATURES]]
     is_member = member[:, None] == np.arange(len(groups))
 
-    def recovered_by(inputs: list[Feature]) -> Estimates:
+    def recovered_by(inputs: list[EncodedFeature]) -> Estimates:
         scores = _additive_fit(rows, inputs, ~held_out, 1.0 * is_member)
         return _aucs(rows.take(held_out), is_member[held_out], scores[held_out])
 
@@ -89,16 +87,16 @@ def _aucs(rows: Rows, is_member: np.ndarray, scores: np.ndarray) -> Estimates:
         rows.facts.replace(actual=1.0 * own, score=score.round(SCORE_DECIMALS).astype(float))
         for own, score in zip(is_member.T, scores.T, strict=True)
     ]
-    return tallied(Cases.joined(versions), rows.resampler, roc_auc, [len(rows)] * len(versions)).measure(roc_auc)
+    return sums_by_group(Cases.joined(versions), rows.resampler, roc_auc, [len(rows)] * len(versions)).measure(roc_auc)
 
 
 def _single_feature_aucs(
-    rows: Rows, feature: Feature, member: np.ndarray, held_out: np.ndarray, groups: int
+    rows: Rows, feature: EncodedFeature, member: np.ndarray, held_out: np.ndarray, groups: int
 ) -> np.ndarray:
     """Return each group's held-out ROC AUC from one binned feature. Sample weights apply to the evaluation only."""
     weights = np.where(held_out, rows.facts.weights, 1)
-    fitted, evaluated = crosstab((held_out, bins(rows, feature), member), (2, feature.bins, groups + 1), weights)
-    return np.nan_to_num(held_back_auc(fitted, evaluated)[:-1], nan=0.5)
+    fitted, evaluated = crosstab((held_out, bin_codes(rows, feature), member), (2, feature.bins, groups + 1), weights)
+    return np.nan_to_num(holdout_auc(fitted, evaluated)[:-1], nan=0.5)
 
 
 @check(
@@ -170,28 +168,28 @@ def _reliance(study: Study, rows: Rows, held_out: np.ndarray, names: list[str]) 
     """
     if study.model:
         probed = study.test.sample(PROBED_ROWS)
-        copy = Copy(shuffled(probed, names, study.rng("proxies").permutation(len(probed))))
-        if isinstance(changed := predict(study, probed, [copy])[0], Cases):
-            before, weights = outputs(study, probed.cases), probed.cases.weights
-            squares = ((outputs(study, changed) - before) ** 2).sum(axis=1)
-            return float(np.sqrt(np.average(squares, weights=weights) / 2 / variance(before, weights)))
+        copy = PerturbedCopy(shuffled(probed, names, study.rng("proxies").permutation(len(probed))))
+        if isinstance(changed := predict_copies(study, probed, [copy])[0], Cases):
+            before, weights = output_matrix(study, probed.cases), probed.cases.weights
+            squares = ((output_matrix(study, changed) - before) ** 2).sum(axis=1)
+            return float(np.sqrt(np.average(squares, weights=weights) / 2 / total_variance(before, weights)))
     return _surrogate_reliance(study, rows, held_out, names)
 
 
-def _additive_fit(rows: Rows, chosen: list[Feature], learn: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def _additive_fit(rows: Rows, chosen: list[EncodedFeature], learn: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Fit an additive model of binned features on the `learn` rows, and return centred predictions for all rows."""
-    indicators = Indicators.of([bins(rows, each) for each in chosen], [each.bins for each in chosen])
+    indicators = OneHotDesign.of([bin_codes(rows, each) for each in chosen], [each.bins for each in chosen])
     return indicators.matrix @ indicators.fit(learn, targets)
 
 
 def _surrogate_reliance(study: Study, rows: Rows, held_out: np.ndarray, names: list[str]) -> float:
     """Return the root of the share of the output's variance that these features add to an additive surrogate."""
-    output = outputs(study, rows.cases)
+    output = output_matrix(study, rows.cases)
 
-    def unexplained(chosen: list[Feature]) -> float:
+    def unexplained(chosen: list[EncodedFeature]) -> float:
         left = output - _additive_fit(rows, chosen, ~held_out, output) if chosen else output
-        return variance(left[held_out], rows.cases.weights[held_out])
+        return total_variance(left[held_out], rows.cases.weights[held_out])
 
-    others = features(study, [name for name in study.features if name not in names][:MAX_SURROGATE_FEATURES])
-    added = unexplained(others) - unexplained([*others, *features(study, names)])
+    others = encode_features(study, [name for name in study.features if name not in names][:MAX_SURROGATE_FEATURES])
+    added = unexplained(others) - unexplained([*others, *encode_features(study, names)])
     return float(np.sqrt(np.divide(max(added, 0), unexplained([]))))

@@ -11,27 +11,27 @@ import numpy as np
 from scipy.special import expit
 
 from auditor.analysis import needs
-from auditor.analysis.curves import Plot
+from auditor.analysis.curves import CurveFamily
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotAssessed, analysis
-from auditor.analysis.views import written_sign
+from auditor.analysis.views import original_score_sign
 from auditor.record.base import Group
 from auditor.record.rows import Curve
 from auditor.sections.subgroups.groupings import grouped_columns, pooled_sums, positions_among
 from auditor.sections.subgroups.results import GroupRemedy, Remedies, RemedyEffect
 from auditor.sections.subgroups.subgroup_gap import find_gaps
-from auditor.stats.binning import bin_of, crosstab, from_each_upwards, quantile_edges
+from auditor.stats.binning import bin_of, crosstab, quantile_edges, reverse_cumsum
 from auditor.stats.cases import Cases
 from auditor.stats.distribution import Distribution
 from auditor.stats.estimates import difference
 from auditor.stats.fitted import calibration_intercept, log_odds
 from auditor.stats.metric import ROWS
 from auditor.stats.metrics.binary import EVENTS, NON_EVENTS, SCORE, prevalence
-from auditor.stats.sums import Sums
+from auditor.stats.sums import ResampledSums
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.groups import Grouping
 from auditor.study.memoize import memoize
-from auditor.study.rows import Rows, Split
-from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.rows import Grouper, Rows
 from auditor.study.study import Study
 
 STEPS = 20
@@ -80,7 +80,7 @@ def _threshold_curves(study: Study, grouping: Grouping, groups: list[int]) -> It
         return crosstab((place[codes(rows)], cases.actual, bin_of(cases.score, thresholds)), shape, cases.weight)
 
     # The first column holds every case, and the others those at or above each threshold.
-    others, events = from_each_upwards(study.test.fold(count)[:-1]).swapaxes(0, 1)
+    others, events = reverse_cumsum(study.test.fold(count)[:-1]).swapaxes(0, 1)
     flagged = events + others
     values = {
         "recall": events / events[:, :1],
@@ -90,9 +90,9 @@ def _threshold_curves(study: Study, grouping: Grouping, groups: list[int]) -> It
     }
     enough = values["selection_rate"] * grouping.rows[groups][:, None] >= study.card.privacy.min_group
     for name, label in LABELS.items():
-        plot = Plot(f"group_{name}", f"{label} at other thresholds", "Threshold", label)
+        plot = CurveFamily(f"group_{name}", f"{label} at other thresholds", "Threshold", label)
         for index, y in zip(groups, np.where(enough, values[name], np.nan)[:, 1:], strict=True):
-            yield plot.line(written_sign(study) * thresholds, y.round(2), group=grouping.groups[index])
+            yield plot.line(original_score_sign(study) * thresholds, y.round(2), group=grouping.groups[index])
 
 
 def _reliability_curves(study: Study, grouping: Grouping, groups: list[int]) -> list[Curve]:
@@ -111,11 +111,11 @@ def _reliability_curves(study: Study, grouping: Grouping, groups: list[int]) -> 
             cell[own == row] += bin_of(rows.cases.score[own == row], starts)
         return cell
 
-    sums = study.test.tally([prevalence, SCORE], Split(len(groups) * BANDS + 1, cells))
-    observed, predicted = sums.measure(prevalence), written_sign(study) * sums.mean(SCORE)
+    sums = study.test.tally([prevalence, SCORE], Grouper(len(groups) * BANDS + 1, cells))
+    observed, predicted = sums.measure(prevalence), original_score_sign(study) * sums.mean(SCORE)
     filled = sums.rows >= max(MIN_BAND_ROWS, study.card.privacy.min_group)
     x_label = "Predicted risk" if sample.cases.has("probability") else "Score"
-    plot = Plot("group_calibration", "Calibration", x_label, "Share positive")
+    plot = CurveFamily("group_calibration", "Calibration", x_label, "Share positive")
     shown = {index: filled & (np.arange(len(filled)) // BANDS == row) for row, index in enumerate(groups)}
     return [plot.band(predicted[own], observed[own], group=grouping.groups[index]) for index, own in shown.items()]
 
@@ -165,7 +165,7 @@ def _remedies(study: Study, rows: Rows, grouping: Grouping, groups: list[int]) -
     target = "selection_rate" if study.card.fairness.criterion == "demographic_parity" else "recall"
     counted = fitted.weights * (fitted.actual if target == "recall" else 1)
     cuts = _equalising_thresholds(fitted, counted, member[is_fitted], len(groups))
-    written = dict(zip((name[column] for name in names), written_sign(study) * cuts, strict=True))
+    written = dict(zip((name[column] for name in names), original_score_sign(study) * cuts, strict=True))
     cut = cuts[member[is_evaluated]]
     after = before.replace(predicted=np.where(np.isnan(cut), before.predicted, before.score >= cut))
     yield remedy(after, kind="thresholds", equalises=target, thresholds=written)
@@ -185,7 +185,7 @@ def _equalising_thresholds(fitted: Cases, counted: np.ndarray, member: np.ndarra
         own = (member == group) & (counted > 0)
         if own.any():
             scores, place = np.unique(fitted.score[own], return_inverse=True)
-            reached = from_each_upwards(np.bincount(place, counted[own])) / counted[own].sum()
+            reached = reverse_cumsum(np.bincount(place, counted[own])) / counted[own].sum()
             cuts[group] = scores[np.abs(reached - rate).argmin()]
     return rounded_down(cuts, fitted.score.std())
 
@@ -194,9 +194,9 @@ def _effects(
     study: Study, rows: Rows, member: np.ndarray, names: list[Group], before: Cases, after: Cases
 ) -> list[RemedyEffect]:
     """Return each metric before and after a remedy, in each group and then in all of them together."""
-    metrics, split = study.task.measurable(before, REMEDY_METRICS), Split(len(names), lambda _: member)
+    metrics, split = study.task.measurable(before, REMEDY_METRICS), Grouper(len(names), lambda _: member)
 
-    def with_total(cases: Cases) -> Sums:
+    def with_total(cases: Cases) -> ResampledSums:
         sums = rows.tally(metrics, split, lambda _: cases)
         return sums.regrouped(lambda values: np.concatenate([values, values.sum(axis=-1, keepdims=True)], axis=-1))
 

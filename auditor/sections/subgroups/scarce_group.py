@@ -6,25 +6,25 @@ from typing import Literal
 import numpy as np
 
 from auditor import wording
-from auditor.analysis.banding import largest
-from auditor.analysis.judging import is_evident
+from auditor.analysis.banding import largest_groups
+from auditor.analysis.contrasts import is_significant
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotAssessed, analysis, check
 from auditor.analysis.views import without_predictions
 from auditor.card.data import SET_NAMES
-from auditor.inputs.values import gist, label_of
+from auditor.inputs.values import label_key, label_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.subgroups.results import GroupEvidence, GroupShare, Representation
 from auditor.sections.subgroups.thresholds import SCARCITY_LIMIT
-from auditor.stats.contrasts import cautious_p_value
-from auditor.stats.estimates import Estimates, Support, difference, estimate
+from auditor.stats.contrasts import conservative_p_value
+from auditor.stats.estimates import EffectiveSize, Estimates, difference, estimate
 from auditor.stats.metric import ROWS, UNIT
 from auditor.stats.significance import holm
 from auditor.study.dataset import Dataset
 from auditor.study.levels import MISSING, RARE, levels_of
 from auditor.study.privacy import is_private_series
-from auditor.study.rows import Rows, Split
+from auditor.study.rows import Grouper, Rows
 from auditor.study.study import Study
 
 MAX_GROUPS = 100  # of a column
@@ -49,33 +49,33 @@ def representation(study: Study) -> Evidence[Representation]:
         )
     corrected = holm(np.array([each.p_value for each in found], float))
     shares = [each.with_numbers(p_value=p) for each, p in zip(found, corrected, strict=True)]
-    shares.sort(key=lambda each: (not is_evident(each.p_value), _ratio(each)))
+    shares.sort(key=lambda each: (not is_significant(each.p_value), _ratio(each)))
     return Evidence(Representation(shares=shares[:MAX_KEPT]))
 
 
 def _shares(study: Study, dataset: Dataset, column: str, labels: list[str]) -> tuple[Estimates, np.ndarray]:
     """Return each label's share of a set, and its rows. Numbers and dates are banded as in the test set."""
     levels, is_text = levels_of(study.test, column), study.test.example.frame[column].dtype.kind not in "iufM"
-    place = {gist(label): index for index, label in enumerate(labels)}
+    place = {label_key(label): index for index, label in enumerate(labels)}
 
     def codes(rows: Rows) -> np.ndarray:
         written = rows.labels(column) if is_text else None
         known, own = (levels.labels, levels.codes(rows)) if written is None else (written.categories, written.codes)
-        return np.array([place.get(gist(label), len(labels)) for label in (*known, MISSING)])[own]
+        return np.array([place.get(label_key(label), len(labels)) for label in (*known, MISSING)])[own]
 
-    sums = dataset.tally([ROWS], Split(len(labels) + 1, codes), without_predictions)
+    sums = dataset.tally([ROWS], Grouper(len(labels) + 1, codes), without_predictions)
     resampler = dataset.resampler
     units = np.full(len(labels), len(dataset) / resampler.rows_per_unit)
-    support = Support(units.clip(max=resampler.buckets), units, np.zeros(len(labels), bool), resampler.widening)
+    support = EffectiveSize(units.clip(max=resampler.buckets), units, np.zeros(len(labels), bool), resampler.widening)
     return estimate(sums.shares()[:, :-1], support, resampler.confidence, UNIT, is_share=True), sums.rows[:-1]
 
 
 def _against_test(study: Study, train: Dataset, column: str) -> list[GroupShare]:
     grouping = study.grouping(column)
     named = np.array([group[column] not in (MISSING, RARE) for group in grouping.groups])
-    labels = [grouping.groups[index][column] for index in largest(grouping, MAX_GROUPS, named)]
+    labels = [grouping.groups[index][column] for index in largest_groups(grouping, MAX_GROUPS, named)]
     (own, rows), (tested, _) = (_shares(study, dataset, column, labels) for dataset in (train, study.test))
-    p_values = cautious_p_value(difference(own, tested))
+    p_values = conservative_p_value(difference(own, tested))
     return _stored_shares(column, labels, "train", "test", own, rows, tested.value, p_values)
 
 
@@ -128,7 +128,7 @@ def scarce_group(found: Representation, record: Record, limit: float) -> list[Fi
     what `subgroup-gap` measures. It is medium when a declared group is missing from the test set, where nothing
     can measure that.
     """
-    scarce = [each for each in found.shares if _ratio(each) * limit <= 1 and is_evident(each.p_value)]
+    scarce = [each for each in found.shares if _ratio(each) * limit <= 1 and is_significant(each.p_value)]
     scarce.sort(key=lambda each: (list(each.group), not _is_untested(each)))
     return [_finding(record, list(same)) for _, same in groupby(scarce, lambda each: list(each.group))]
 

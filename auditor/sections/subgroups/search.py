@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from auditor.analysis.banding import within
+from auditor.analysis.banding import restrict_split
 from auditor.record.base import Group
 from auditor.sections.subgroups.thresholds import MAX_REMAINING_GAP, SEARCH_ALPHA
-from auditor.stats.contrasts import cautious_p_value
+from auditor.stats.contrasts import conservative_p_value
 from auditor.stats.estimates import Estimates, difference
 from auditor.stats.metric import Metric, Term
 from auditor.stats.significance import ALPHA, holm
-from auditor.stats.sums import Sums
+from auditor.stats.sums import ResampledSums
 from auditor.study.groups import Grouping
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
@@ -48,19 +48,23 @@ class GroupContrast:
 
     metric: Metric
     worse: int  # the sign of a gap that counts; 0 for both
-    size: Callable[[np.ndarray, Sums, Sums], np.ndarray]  # of a gap, given the groups' sums and their comparators'
-    can_judge: Callable[[Sums], np.ndarray]
-    null_variance: Callable[[Sums, Sums], np.ndarray] | None = None  # of the gap, where theory gives one
+    size: Callable[
+        [np.ndarray, ResampledSums, ResampledSums], np.ndarray
+    ]  # of a gap, given the groups' sums and their comparators'
+    can_judge: Callable[[ResampledSums], np.ndarray]
+    null_variance: Callable[[ResampledSums, ResampledSums], np.ndarray] | None = (
+        None  # of the gap, where theory gives one
+    )
     also_reads: tuple[Term, ...] = ()  # the terms that `can_judge` needs, beyond the metric's
 
-    def __call__(self, sums: Sums, others: Sums) -> ContrastResult:
+    def __call__(self, sums: ResampledSums, others: ResampledSums) -> ContrastResult:
         own, other = sums.measure(self.metric), others.measure(self.metric)
         gap = difference(own, other, independent=sums.resampler.rows_per_unit == 1)
         null_error = np.sqrt(self.null_variance(sums, others)) if self.null_variance else 0
         if self.metric.is_share:  # Newcombe's interval and the pooled z-test, neither of which depends on the seed
             p_value = np.fmax(gap.p_value(), 2 * ndtr(-np.abs(gap.value) / null_error))
         else:
-            p_value = cautious_p_value(gap, null_error)
+            p_value = conservative_p_value(gap, null_error)
         tested = self.can_judge(sums) & self.can_judge(others) & np.isfinite(p_value)
         side = self.worse or np.where(gap.value < 0, -1, 1)
         ends = (gap.value, np.where(side > 0, gap.low, gap.high), np.where(side > 0, gap.high, gap.low))
@@ -158,7 +162,7 @@ def _may_be_named(grouping: Grouping) -> np.ndarray:
     return large & (large.sum() > 1)
 
 
-def take_groups(sums: Sums, groups: np.ndarray) -> Sums:
+def take_groups(sums: ResampledSums, groups: np.ndarray) -> ResampledSums:
     """Return the sums of the given groups, which may repeat."""
     return sums.regrouped(lambda values: values[..., groups])
 
@@ -217,7 +221,7 @@ def _holds_without(study: Study, hit: GroupHit, excluded: tuple[GroupHit, ...], 
 def _retest(study: Study, hit: GroupHit, excluded: tuple[GroupHit, ...]) -> tuple[float, float]:
     """Return the size and the p-value of a hit's gap from the rest, without the rows of some groups."""
     is_excluded, contrast = membership(each.place for each in excluded), hit.test.contrast
-    split = within(hit.grouping, lambda rows: ~is_excluded(rows))
+    split = restrict_split(hit.grouping, lambda rows: ~is_excluded(rows))
     sums = study.test.tally([contrast.metric, *contrast.also_reads], split).only(slice(-1))
     again = contrast(sums, sums.rest())
     has_reversed = again.gap.value[hit.index] * hit.sign < 0

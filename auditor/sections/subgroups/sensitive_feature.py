@@ -4,12 +4,12 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.banding import largest
+from auditor.analysis.banding import largest_groups
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis, check
-from auditor.probes.copies import Copy, answers
-from auditor.probes.encoding import feature, numbers
-from auditor.probes.outputs import decides, outputs
+from auditor.probes.copies import PerturbedCopy, successful_predictions
+from auditor.probes.encoding import encode_feature, encoded_values
+from auditor.probes.outputs import makes_decisions, output_matrix
 from auditor.probes.perturbing import shuffled
 from auditor.record.record import Record
 from auditor.record.rows import Finding
@@ -34,7 +34,9 @@ def flips(study: Study) -> Evidence[AttributeFlips]:
     needs.model(study)
     rows = study.test.sample(SAMPLE_ROWS)
     swaps = {column: _swaps(study, rows, column) for column in columns}
-    results = answers(study, rows, {column: copy for column, copy in swaps.items() if len(copy.positions(rows))})
+    results = successful_predictions(
+        study, rows, {column: copy for column, copy in swaps.items() if len(copy.positions(rows))}
+    )
     found = []
     for column, copy in swaps.items():
         if len(at := copy.positions(rows)) and column not in results:
@@ -43,28 +45,28 @@ def flips(study: Study) -> Evidence[AttributeFlips]:
     return Evidence(AttributeFlips(rows=len(rows), flips=found))
 
 
-def _swaps(study: Study, rows: Rows, column: str) -> Copy:
+def _swaps(study: Study, rows: Rows, column: str) -> PerturbedCopy:
     """Return a copy of each row for each large group that it is not in, with that group's median value."""
     grouping = study.grouping(column)
-    codes, values = grouping.codes(rows), numbers(rows, feature(study, column))
+    codes, values = grouping.codes(rows), encoded_values(rows, encode_feature(study, column))
     usable = np.isin(np.arange(grouping.size), codes) & has_label(grouping)
-    members = [np.flatnonzero(codes == group) for group in largest(grouping, MAX_VALUES, usable)]
+    members = [np.flatnonzero(codes == group) for group in largest_groups(grouping, MAX_VALUES, usable)]
     medians = np.array([each[np.argsort(values[each], kind="stable")[len(each) // 2]] for each in members], np.intp)
     at, donor = np.nonzero(codes[:, None] != codes[medians])
-    return Copy(shuffled(rows, [column], medians[donor]), at)
+    return PerturbedCopy(shuffled(rows, [column], medians[donor]), at)
 
 
 def _flip(study: Study, rows: Rows, column: str, at: np.ndarray, after: Cases) -> AttributeFlip:
     """Summarise each row by its largest change, over its copies and over the classes. `at` is each copy's row."""
     before, changed, moved = rows.cases.take(at), np.zeros(len(rows)), np.zeros(len(rows))
-    np.maximum.at(moved, at, np.abs(outputs(study, after) - outputs(study, before)).max(axis=1))
-    if decides(study):
+    np.maximum.at(moved, at, np.abs(output_matrix(study, after) - output_matrix(study, before)).max(axis=1))
+    if makes_decisions(study):
         changed[at[after.predicted != before.predicted]] = 1
     sums = rows.tally([CHANGED, MOVED], view=lambda _: rows.facts.with_extra(changed=changed, moved=moved))
     has_scale = not study.traits.has_classes or before.has("score") or before.has("probability")
     return AttributeFlip(
         column=column,
-        changed=interval(sums.measure(CHANGED)) if decides(study) else None,
+        changed=interval(sums.measure(CHANGED)) if makes_decisions(study) else None,
         movement=interval(sums.measure(MOVED)) if has_scale else None,
     )
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.gathering import gatherer
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, Raised, analysis, check
+from auditor.analysis.views import workpaper_of
 from auditor.record.base import Group
 from auditor.record.record import Record
 from auditor.record.rows import Severity
@@ -64,7 +64,7 @@ def gaps(study: Study) -> Evidence[Gaps]:
     found = find_gaps(study)
     named = [study.grouping(*gap.group) for gap in found.gaps]
     places = {(each, each.groups.index(gap.group)): None for each, gap in zip(named, found.gaps, strict=True)}
-    return Evidence(found, workpapers={CODE: gatherer(study, membership(places))})
+    return Evidence(found, workpapers={CODE: workpaper_of(study, membership(places))})
 
 
 @memoize

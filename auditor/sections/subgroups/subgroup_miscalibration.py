@@ -7,10 +7,10 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.gathering import gatherer
-from auditor.analysis.judging import size_needed
+from auditor.analysis.contrasts import describe_size_needed
 from auditor.analysis.measures import two_digits
 from auditor.analysis.registry import Evidence, Inconclusive, analysis, check
+from auditor.analysis.views import workpaper_of
 from auditor.record.base import Group
 from auditor.record.record import Record
 from auditor.record.rows import Basis, Finding
@@ -42,7 +42,7 @@ from auditor.sections.subgroups.sentences import (
     severity_of,
 )
 from auditor.sections.subgroups.thresholds import MAX_HALF_WIDTH, SHIFT_LIMIT
-from auditor.stats.significance import rows_to_settle
+from auditor.stats.significance import rows_for_half_width
 from auditor.study.groups import Grouping
 from auditor.study.memoize import memoize
 from auditor.study.privacy import Disclosure
@@ -120,7 +120,7 @@ def miscalibration(study: Study) -> Evidence[Miscalibration]:
         doubtful_columns=[grouping.columns[0] for grouping in singles if _is_doubtful(study, grouping)],
         at_face_value=calibration_statistics(study).at_face_value,
     )
-    return Evidence(part, workpapers={CODE: gatherer(study, membership(hit.place for hit in reported))})
+    return Evidence(part, workpapers={CODE: workpaper_of(study, membership(hit.place for hit in reported))})
 
 
 def _rows_needed(study: Study, grouping: Grouping) -> int | None:
@@ -133,7 +133,7 @@ def _rows_needed(study: Study, grouping: Grouping) -> int | None:
     if not (too_wide.any() and blocks_pass(study, grouping, too_wide)):
         return None
     typical = np.quantile(reach[too_wide], 0.5, weights=grouping.rows[too_wide], method="inverted_cdf")
-    return rows_to_settle(len(study.test), typical, widest)
+    return rows_for_half_width(len(study.test), typical, widest)
 
 
 def _is_doubtful(study: Study, grouping: Grouping) -> bool:
@@ -194,7 +194,7 @@ def subgroup_miscalibration(found: Miscalibration, record: Record, limit: float)
     if found.groups:
         return [_finding(record, found, each, limit) for each in found.groups]
     if found.needed or not found.comparisons:
-        more = f" About {size_needed(record, found.needed)} would settle it." if found.needed else ""
+        more = f" About {describe_size_needed(record, found.needed)} would settle it." if found.needed else ""
         raise Inconclusive(f"Some groups are too small to judge.{more}")
     if columns := wording.listed(found.doubtful_columns):
         raise Inconclusive(f"The predictions seem to differ by {columns}, but among so many groups that may be chance.")

@@ -6,7 +6,7 @@ from auditor.record.rows import Finding
 from auditor.record.tags import Tag
 from auditor.report.chapter import Chapter
 from auditor.report.phrases import spelled, spelled_count
-from auditor.sections.leakage.chapter import Kind, kinds_of_leakage, results_figure, timeline_figure
+from auditor.sections.leakage.chapter import LeakageKind, kinds_of_leakage, results_figure, timeline_figure
 from auditor.sections.refit import chapter as refit
 from auditor.sections.validation.results import Permutation, SizeCriterion, ValidationTag
 
@@ -54,7 +54,7 @@ def compose(record: Record) -> Chapter | None:
     )
 
 
-def _heading(record: Record, serious: list[Finding], leaks: int, kinds: list[Kind]) -> str:
+def _heading(record: Record, serious: list[Finding], leaks: int, kinds: list[LeakageKind]) -> str:
     if inflated := next((each for each in record.findings_tagged(Tag.LEAK_TOTAL) if each.is_serious), None):
         return inflated.title
     if leaks > 1:
@@ -94,7 +94,7 @@ def _train_test_gap_sentence(record: Record) -> str:
     )
 
 
-def _untested_kinds_sentence(kinds: list[Kind]) -> str:
+def _untested_kinds_sentence(kinds: list[LeakageKind]) -> str:
     unknown = sum(kind.basis == "unknown" for kind in kinds)
     if unknown == len(kinds):
         return "Answers can leak into a test in eight known ways. None of them was tested, or ruled out by the card."
@@ -102,7 +102,7 @@ def _untested_kinds_sentence(kinds: list[Kind]) -> str:
     return f"Of the eight known kinds of leakage, {count} neither tested nor declared." if unknown else ""
 
 
-def _result_label(kind: Kind) -> str:
+def _result_label(kind: LeakageKind) -> str:
     if kind.basis == "declared":
         return {"passed": "None, as declared", "low": "Slight"}.get(kind.state, "Found, as declared")
     return {"passed": "None found", "neutral": "Unknown", "low": "Slight"}.get(kind.state, "Found")

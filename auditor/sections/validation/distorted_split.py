@@ -5,7 +5,7 @@ from math import isnan, nan
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.banding import by_outcome
-from auditor.analysis.judging import is_evident
+from auditor.analysis.contrasts import is_significant
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, analysis, check
 from auditor.analysis.views import without_predictions
 from auditor.card.data import SET_NAMES
@@ -80,7 +80,7 @@ def distorted_split(found: ClassShares, record: Record, limit: float) -> list[Fi
     changed = [
         each
         for each in found.shares
-        if not may_change and _relative_difference(each) > limit and is_evident(each.p_value)
+        if not may_change and _relative_difference(each) > limit and is_significant(each.p_value)
     ]
     if not (absent or changed):
         if may_change:
@@ -88,7 +88,7 @@ def distorted_split(found: ClassShares, record: Record, limit: float) -> list[Fi
         if any(isnan(_relative_difference(each)) for each in found.shares):
             raise Inconclusive("The share of a class could not be estimated in every set.")
         return []
-    worst = max([*absent, *changed], key=lambda each: (is_evident(each.p_value), _relative_difference(each)))
+    worst = max([*absent, *changed], key=lambda each: (is_significant(each.p_value), _relative_difference(each)))
     name = SET_NAMES[worst.dataset]
     if worst in absent:
         title = f"The {'training' if worst.share else name} set has no “{worst.label}” {record.terms.cases}"
@@ -100,7 +100,7 @@ def distorted_split(found: ClassShares, record: Record, limit: float) -> list[Fi
         consequence = "Precision, accuracy and calibration depend on it, and only one share can be that of real use."
     return [
         Finding(
-            severity="medium" if is_evident(worst.p_value) and (is_random or worst in absent) else "low",
+            severity="medium" if is_significant(worst.p_value) and (is_random or worst in absent) else "low",
             title=title,
             message=f"It is {wording.percent(worst.in_training)} of the training set and "
             f"{wording.percent(worst.share)} of the {name} set. {consequence}",

@@ -12,7 +12,7 @@ from auditor.record.rows import Finding
 from auditor.record.tags import Tag
 from auditor.sections.validation import thresholds
 from auditor.sections.validation.results import Permutation, ValidationTag
-from auditor.stats import shuffling
+from auditor.stats import significance
 from auditor.stats.association import mid_ranks
 from auditor.study.study import Study
 
@@ -30,12 +30,12 @@ def permutation(study: Study) -> Evidence[Permutation]:
     rng = study.rng("permutation")
     if study.task.may_lack_predictions:  # an item that was not retrieved has no place in the order
         rows = rows.take(~np.isnan(rows.cases.score))
-    cases, blocks = rows.cases, shuffling.blocks_of(rows.unit, rng)
+    cases, blocks = rows.cases, significance.permutation_blocks(rows.unit, rng)
     if study.traits.has_output_per_class:
-        p_value = shuffling.p_value(cases.predicted, cases.actual, blocks, np.equal, SHUFFLES, rng)
+        p_value = significance.permutation_p_value(cases.predicted, cases.actual, blocks, np.equal, SHUFFLES, rng)
     else:
         ranks = mid_ranks(study.task.signal(cases)), mid_ranks(cases.actual)
-        p_value = shuffling.p_value(*ranks, blocks, np.multiply, SHUFFLES, rng)
+        p_value = significance.permutation_p_value(*ranks, blocks, np.multiply, SHUFFLES, rng)
     shuffled, units = sum(each.size for each in blocks), sum(map(len, blocks))
     return Evidence(Permutation(p_value=p_value, shuffles=SHUFFLES, rows=shuffled, units=units))
 

@@ -4,30 +4,27 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs, reference_models
-from auditor.analysis.contrasts import contrast, yardstick
-from auditor.analysis.judging import is_evident
+from auditor.analysis.contrasts import comparison_metric, contrast, is_significant
 from auditor.analysis.measures import interval, measures
-from auditor.analysis.other_sets import NO_TRAINING_RESULT, metrics_of_set, sums_of
-from auditor.analysis.overall import overall_sums
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
-from auditor.record.base import Interval, side_of
-from auditor.record.contrast import Contrast
+from auditor.analysis.scored_sets import NO_TRAINING_RESULT, metrics_of_set, overall_sums, sums_of_set
+from auditor.record.base import Contrast, Interval, side_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
 from auditor.sections.validation import thresholds
 from auditor.sections.validation.results import FitDiagnosis, ValidationTag
 from auditor.stats.metric import Metric
-from auditor.stats.significance import rows_to_settle
+from auditor.stats.significance import rows_for_half_width
 from auditor.study.study import Study
 
 
 @analysis("design.fit", "Overfitting and underfitting", is_long=True)  # it scores the whole training set
 def fit(study: Study) -> Evidence[FitDiagnosis]:
-    metric = yardstick(study) or needs.headline(study)
+    metric = comparison_metric(study) or needs.headline(study)
     needs.dataset(study, "train", outcomes=True)
     slope = study.task.metric("calibration_slope") if study.test.example.cases.has("probability") else None
-    test_sums, train_sums = overall_sums(study), sums_of(study, "train")
+    test_sums, train_sums = overall_sums(study), sums_of_set(study, "train")
     found = FitDiagnosis(
         metric=metric.name,
         gap=contrast(metric, train_sums.measure(metric), test_sums.measure(metric)) if train_sums else None,
@@ -39,17 +36,17 @@ def fit(study: Study) -> Evidence[FitDiagnosis]:
 
 def _with_reference(study: Study, metric: Metric, found: FitDiagnosis) -> FitDiagnosis:
     """Add the comparison with the reference model, and that model's own gap if a finding is possible."""
-    reference = reference_models.result(study, metric, reference_models.quick(study, tuple(study.features)))
+    reference = reference_models.result(study, metric, reference_models.quick_booster(study, tuple(study.features)))
     comparison = contrast(metric, reference_models.result(study, metric), reference)
     limit = study.card.limits.get("overfitting", thresholds.FIT_GAP_LIMIT)
     is_wide = found.gap is not None and found.gap.gain is not None and found.gap.gain > limit
     may_harm = (comparison.gain is not None and comparison.gain < 0) or _is_overconfident(found.slope)
-    reference_results = reference_models.in_both_sets(study, metric) if is_wide and may_harm else None
+    reference_results = reference_models.held_out_and_test_results(study, metric) if is_wide and may_harm else None
     return found.with_numbers(
         reference=comparison,
         reference_rows=len(reference_models.training_rows(study)),
         reference_gap=contrast(metric, *reference_results) if reference_results else None,
-        reference_limits=reference_models.limits_of(study, metric, comparison),
+        reference_limits=reference_models.reference_limits(study, metric, comparison),
     )
 
 
@@ -69,7 +66,7 @@ def is_behind_reference(found: FitDiagnosis, record: Record, limit: float) -> bo
     comparison = found.reference
     return (
         comparison is not None
-        and is_evident(comparison.p_value)
+        and is_significant(comparison.p_value)
         and -scaled_gain(comparison, record, found.metric) > limit
     )
 
@@ -108,7 +105,7 @@ def overfitting(found: FitDiagnosis, record: Record, limit: float) -> list[Findi
     if (
         reference_gap
         and reference_gap.gain is not None
-        and is_evident(reference_gap.p_value)
+        and is_significant(reference_gap.p_value)
         and 2 * reference_gap.gain >= gap.gain
     ):
         raise Inconclusive(
@@ -116,7 +113,7 @@ def overfitting(found: FitDiagnosis, record: Record, limit: float) -> list[Findi
             "the drift section, and test on rows like the training rows to tell."
         )
     harms = [describe_reference(found)] if is_behind_reference(found, record, limit) else []
-    if found.slope and _is_overconfident(found.slope) and is_evident(found.slope_p_value):
+    if found.slope and _is_overconfident(found.slope) and is_significant(found.slope_p_value):
         harms.append(f"its probabilities are too extreme, with a calibration slope of {wording.estimate(found.slope)}")
     if not (harms and _is_gap_established(gap, is_wide=size > 2 * limit)):
         if harms or -scaled_gain(found.reference, record, found.metric) > limit:
@@ -142,7 +139,7 @@ def overfitting(found: FitDiagnosis, record: Record, limit: float) -> list[Findi
 def _is_gap_established(gap: Contrast, *, is_wide: bool) -> bool:
     """Return whether the gap is significant. Given evident harm, a wide one need only exceed the test's interval."""
     is_outside = gap.first.value is not None and side_of(gap.second, gap.first.value) != 0
-    return is_evident(gap.p_value) or (is_wide and is_outside)
+    return is_significant(gap.p_value) or (is_wide and is_outside)
 
 
 def _rows_needed_sentence(found: FitDiagnosis, record: Record) -> str:
@@ -151,14 +148,14 @@ def _rows_needed_sentence(found: FitDiagnosis, record: Record) -> str:
     value, other, low, high = np.array(
         [comparison.first.value, comparison.second.value, comparison.first.low, comparison.first.high], float
     )
-    needed = rows_to_settle(rows, high - low, abs(value - other))
+    needed = rows_for_half_width(rows, high - low, abs(value - other))
     needed = 2 * rows if needed is None else min(max(needed, 2 * rows), 10 * rows)
     return f"About {wording.about(needed)} test {record.terms.cases} would settle it."
 
 
 @analysis("design.other_sets", "Results on the training and validation sets")
 def other_sets(study: Study) -> Evidence[None]:
-    if not (scored := {role: sums for role in ("train", "validation") if (sums := sums_of(study, role))}):
+    if not (scored := {role: sums for role in ("train", "validation") if (sums := sums_of_set(study, role))}):
         raise NotApplicable("No other set has outcomes and predictions.")
     rows = [row for role, sums in scored.items() for row in measures(sums, metrics_of_set(study, role), dataset=role)]
     return Evidence(None, rows)

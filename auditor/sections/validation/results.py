@@ -2,8 +2,7 @@
 
 from enum import StrEnum
 
-from auditor.record.base import Group, Interval, Number, Part
-from auditor.record.contrast import Contrast, ReferenceLimits
+from auditor.record.base import Contrast, Group, Interval, Number, Part, ReferenceLimits
 
 
 class ValidationTag(StrEnum):

@@ -5,41 +5,40 @@ import pandas as pd
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.judging import is_evident
-from auditor.analysis.overall import overall_sums
+from auditor.analysis.contrasts import is_significant
+from auditor.analysis.measures import estimate_on
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
-from auditor.analysis.resampling import measured
+from auditor.analysis.scored_sets import overall_sums
 from auditor.errors import ModelError
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.validation import thresholds
 from auditor.sections.validation.results import MetricBounds, MissingOutcomeGroup, UnseenOutcomes, ValidationTag
+from auditor.stats.association import auc_range
 from auditor.stats.binning import quantile_edges
-from auditor.stats.bounds import auc_range
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import difference
-from auditor.stats.metric import Metric, Terms, Total, share
+from auditor.stats.metric import Metric, TermValues, Total, share
 from auditor.stats.significance import holm
-from auditor.study.dataset import Dataset
-from auditor.study.exclusions import Exclusion
+from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.groups import grouping_of
 from auditor.study.predictor import unpredicted
+from auditor.study.preparation import ExclusionReason
 from auditor.study.privacy import Disclosure
-from auditor.study.rows import Rows, Split, View
-from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.rows import Grouper, Rows, View
 from auditor.study.study import Study
 
 FIFTHS = ("lowest", "second", "middle", "fourth", "highest")
 MAX_GROUPS = 5
 OUTCOME_RANGE = (0.01, 0.99)  # quantiles of the outcomes seen; an amount has no worst case without a range
 
-BLANK = Total(lambda cases: cases.extra["exclusion"] == Exclusion.NO_OUTCOME)
+BLANK = Total(lambda cases: cases.extra["exclusion"] == ExclusionReason.NO_OUTCOME)
 # The rows that should have an outcome.
-ELIGIBLE = Total(lambda cases: np.isin(cases.extra["exclusion"], (Exclusion.NONE, Exclusion.NO_OUTCOME)))
+ELIGIBLE = Total(lambda cases: np.isin(cases.extra["exclusion"], (ExclusionReason.NONE, ExclusionReason.NO_OUTCOME)))
 
 
 @share("share of blank outcomes", of=ELIGIBLE)
-def blank_share(s: Terms) -> np.ndarray:
+def blank_share(s: TermValues) -> np.ndarray:
     return s[BLANK] / s[ELIGIBLE]
 
 
@@ -47,7 +46,7 @@ def blank_share(s: Terms) -> np.ndarray:
 def unseen_outcomes(study: Study) -> Evidence[UnseenOutcomes]:
     needs.trait(study, study.traits.has_exchangeable_rows)
     needs.cases(study, "actual")
-    blank, as_read = study.test.excluded.get(Exclusion.NO_OUTCOME, 0), study.test.as_read
+    blank, as_read = study.test.excluded.get(ExclusionReason.NO_OUTCOME, 0), study.test.as_read
     if not blank:
         return Evidence(UnseenOutcomes(blank=0, total=len(study.test)))
     rows = as_read.sample(SEARCH_ROWS)
@@ -58,12 +57,12 @@ def unseen_outcomes(study: Study) -> Evidence[UnseenOutcomes]:
         raise NotAssessed("The model cannot score the rows without an outcome. Complete their features.") from None
     corrected = holm(np.array([each.p_value for each in found], float))
     selections = [each.with_numbers(p_value=p) for each, p in zip(found, corrected, strict=True) if _excess(each) > 0]
-    selections.sort(key=lambda each: (not is_evident(each.p_value), -_excess(each)))
+    selections.sort(key=lambda each: (not is_significant(each.p_value), -_excess(each)))
     bounds = _metric_bounds(study, rows) if blank >= study.card.privacy.min_group else []
     part = UnseenOutcomes(blank=blank, total=blank + len(study.test), selections=selections[:MAX_GROUPS], bounds=bounds)
 
     def workpaper() -> pd.DataFrame:
-        return pd.concat(as_read.fold(lambda rows: [rows.workpaper(rows.exclusion == Exclusion.NO_OUTCOME)]))
+        return pd.concat(as_read.fold(lambda rows: [rows.workpaper(rows.exclusion == ExclusionReason.NO_OUTCOME)]))
 
     return Evidence(part, workpapers={"selective-outcomes": workpaper})
 
@@ -74,10 +73,12 @@ def _with_exclusions(rows: Rows) -> Cases:
 
 def _with_prediction_exclusions(rows: Rows) -> Cases:
     """Return the cases with their exclusions. A row without a prediction is excluded, as it is in no band."""
-    return rows.facts.with_extra(exclusion=np.where(unpredicted(rows.cases), Exclusion.NO_PREDICTION, rows.exclusion))
+    return rows.facts.with_extra(
+        exclusion=np.where(unpredicted(rows.cases), ExclusionReason.NO_PREDICTION, rows.exclusion)
+    )
 
 
-def _against_rest(as_read: Dataset, split: Split, view: View) -> list[MissingOutcomeGroup]:
+def _against_rest(as_read: Dataset, split: Grouper, view: View) -> list[MissingOutcomeGroup]:
     """Compare each group's share of blank outcomes with that of all other rows."""
     sums = as_read.tally([blank_share], split, view)
     inside, outside = sums.measure(blank_share), sums.rest().measure(blank_share)
@@ -89,11 +90,11 @@ def _by_output(study: Study, as_read: Dataset, rows: Rows) -> list[MissingOutcom
     """Compare the predicted classes, or the quintiles of the output."""
     task = study.task
     if task.traits.has_output_per_class or (task.traits.has_classes and not rows.cases.has("score")):
-        split = Split(len(task.classes), lambda part: np.nan_to_num(part.cases.predicted).astype(np.intp))
+        split = Grouper(len(task.classes), lambda part: np.nan_to_num(part.cases.predicted).astype(np.intp))
         names = [f"those predicted to be “{label}”" for label in task.classes]
     else:
         edges = quantile_edges(task.signal(rows.cases), len(FIFTHS))
-        split = Split(len(FIFTHS), lambda part: np.searchsorted(edges, task.signal(part.cases)))
+        split = Grouper(len(FIFTHS), lambda part: np.searchsorted(edges, task.signal(part.cases)))
         outputs = "scores" if task.traits.has_classes else "predictions"
         names = [f"the {each} fifth of the model's {outputs}" for each in FIFTHS]
     found = _against_rest(as_read, split, _with_prediction_exclusions)
@@ -122,7 +123,7 @@ def _metric_bounds(study: Study, rows: Rows) -> list[MetricBounds]:
     seen = overall_sums(study)
 
     def with_imputed(fill: np.ndarray, metric: Metric) -> float:
-        return measured(cases.replace(actual=np.where(blank, fill, cases.actual)), rows.resampler, metric).value[0]
+        return estimate_on(cases.replace(actual=np.where(blank, fill, cases.actual)), rows.resampler, metric).value[0]
 
     for metric in metrics:
         if metric.name == "roc_auc":
@@ -166,7 +167,7 @@ def selective_outcomes(found: UnseenOutcomes, record: Record, limit: float) -> l
     """
     past_limit = [each for each in found.selections if _excess(each) > limit]
     cases = record.terms.cases
-    if not (worst := next((each for each in past_limit if is_evident(each.p_value)), None)):
+    if not (worst := next((each for each in past_limit if is_significant(each.p_value)), None)):
         if past_limit and found.blank < thresholds.MIN_BLANK_OUTCOMES and found.blank > limit * found.total:
             needed = wording.about(thresholds.MIN_BLANK_OUTCOMES * found.total / found.blank)
             raise Inconclusive(f"Too few outcomes are blank to tell why. About {needed} {cases} would show it.")

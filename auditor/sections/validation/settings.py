@@ -7,21 +7,21 @@ from pydantic import Field
 
 from auditor.card.base import Many, Section
 
-Rows = Literal["train", "validation", "test"]
+SetName = Literal["train", "validation", "test"]
 
 
-class Validation(Section):
+class ValidationSettings(Section):
     split: Many[Literal["random", "stratified", "by_entity", "by_time", "external"]] = []
     """How the test rows were set aside."""
-    tuned_on: Rows | None = None
+    tuned_on: SetName | None = None
     """The set on which the model and its settings were chosen. Say `test` if any test row was used."""
-    threshold_chosen_on: Rows | None = None
+    threshold_chosen_on: SetName | None = None
     """The set on which the threshold was chosen."""
-    calibrated_on: Rows | None = None
+    calibrated_on: SetName | None = None
     """The set on which the probabilities were calibrated."""
-    features_selected_on: Rows | None = None
+    features_selected_on: SetName | None = None
     """The set on which the features were chosen."""
-    preprocessing_fitted_on: Rows | None = None
+    preprocessing_fitted_on: SetName | None = None
     """The set on which scalers, imputers and encoders were fitted."""
     test_uses: int | None = Field(default=None, ge=0)
     """How many times the developers looked at a result on the test set."""

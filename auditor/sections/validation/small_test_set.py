@@ -4,9 +4,9 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.overall import overall_sums
+from auditor.analysis.measures import are_independent
 from auditor.analysis.registry import Evidence, analysis, check
-from auditor.analysis.resampling import are_independent
+from auditor.analysis.scored_sets import overall_sums
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.validation import thresholds
@@ -16,7 +16,7 @@ from auditor.stats.fitted import log_odds
 from auditor.stats.metric import Metric
 from auditor.stats.metrics import binary
 from auditor.stats.sample_size import WIDTHS, Z
-from auditor.study.sampling import SEARCH_ROWS
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.study import Study
 
 DEFAULT_WIDTH = WIDTHS["roc_auc"]

@@ -2,8 +2,8 @@
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.other_sets import NO_TRAINING_RESULT
 from auditor.analysis.registry import Inconclusive, NotAssessed, check
+from auditor.analysis.scored_sets import NO_TRAINING_RESULT
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag

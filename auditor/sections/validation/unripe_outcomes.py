@@ -3,12 +3,12 @@
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis, check
-from auditor.analysis.times import is_dated
+from auditor.analysis.views import is_dated
 from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.validation.results import LabelMaturity, ValidationTag
-from auditor.study.exclusions import Exclusion
+from auditor.study.preparation import ExclusionReason
 from auditor.study.study import Study
 
 
@@ -26,7 +26,7 @@ def label_maturity(study: Study) -> Evidence[LabelMaturity]:
     needs.cases(study, "actual")
     sets = {role: dataset for role, dataset in study.sets.items() if role != "monitoring"}
     return Evidence(
-        LabelMaturity(unripe={role: each.excluded.get(Exclusion.NOT_RIPE, 0) for role, each in sets.items()})
+        LabelMaturity(unripe={role: each.excluded.get(ExclusionReason.IMMATURE, 0) for role, each in sets.items()})
     )
 
 

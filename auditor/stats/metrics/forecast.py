@@ -6,7 +6,7 @@ They read `extra["scale"]`, the seasonal naive error in the history of each row'
 import numpy as np
 
 from auditor.stats.cases import Cases
-from auditor.stats.metric import POSITIVE, ROWS, Terms, Total, metric
+from auditor.stats.metric import POSITIVE, ROWS, TermValues, Total, metric
 from auditor.stats.metrics import regression
 from auditor.stats.metrics.regression import ABSOLUTE_ERROR, NEEDS_PREDICTION, error
 
@@ -28,19 +28,19 @@ VOLUME = Total(lambda c: np.abs(c.actual), ("actual",))
 
 
 @metric("MASE", better="lower", bounds=POSITIVE, base=(SCALED,), undefined="the history is missing or never changes")
-def mase(s: Terms) -> np.ndarray:
+def mase(s: TermValues) -> np.ndarray:
     """The mean absolute scaled error. At 1, errors are as large as those of repeating last season were in the past."""
     return s[SCALED_ERROR] / s[SCALED]
 
 
 @metric("WAPE", better="lower", bounds=POSITIVE, undefined="every outcome is zero")
-def wape(s: Terms) -> np.ndarray:
+def wape(s: TermValues) -> np.ndarray:
     """The weighted absolute percentage error: all errors added up, as a fraction of all outcomes added up."""
     return s[ABSOLUTE_ERROR] / s[VOLUME]
 
 
 @metric("symmetric MAPE", better="lower", bounds=(0.0, 2.0))
-def smape(s: Terms) -> np.ndarray:
+def smape(s: TermValues) -> np.ndarray:
     """The symmetric percentage error, from 0 to 2: an error as a fraction of the mean of outcome and forecast."""
     return s[SYMMETRIC_ERROR] / s[ROWS]
 

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from auditor.stats.cases import Cases
-from auditor.stats.metric import ROWS, UNIT, Metric, Term, Terms, Total, share
+from auditor.stats.metric import ROWS, UNIT, Metric, Term, TermValues, Total, share
 from auditor.stats.metrics import binary
 
 AVERAGED = (
@@ -40,7 +40,7 @@ def term_of_class(term: Term, index: int) -> Term:
 
 @dataclass(frozen=True)
 class _OneVsRestTerms:
-    terms: Terms
+    terms: TermValues
     index: int
 
     def __getitem__(self, term: Term) -> np.ndarray:
@@ -57,7 +57,7 @@ def of_class(metric: Metric, index: int) -> Metric:
 def macro(metric: Metric, classes: int) -> Metric:
     """Return the macro average of a binary metric, over the classes for which it is defined."""
 
-    def mean(s: Terms) -> np.ndarray:
+    def mean(s: TermValues) -> np.ndarray:
         values = np.array([metric(_OneVsRestTerms(s, index)) for index in range(classes)])
         known = np.isfinite(values[:, :1])
         return values.sum(axis=0, where=known) / known.sum(axis=0)
@@ -77,7 +77,7 @@ def top_k_accuracy_at(k: int) -> Metric:
     term = Total(among_top, binary.NEEDS_PROBABILITY)
 
     @share("top-k accuracy", better="higher", at=k)
-    def top_k_accuracy(s: Terms) -> np.ndarray:
+    def top_k_accuracy(s: TermValues) -> np.ndarray:
         """The share of cases whose class is among the k most probable."""
         return s[term] / s[ROWS]
 
@@ -85,21 +85,21 @@ def top_k_accuracy_at(k: int) -> Metric:
 
 
 def metrics_of(classes: int) -> tuple[Metric, ...]:
-    def chance_agreement(s: Terms, first: Total, second: Total) -> np.ndarray:
+    def chance_agreement(s: TermValues, first: Total, second: Total) -> np.ndarray:
         """Return the probability that independent draws from two class distributions agree."""
         products = [_OneVsRestTerms(s, index)[first] * _OneVsRestTerms(s, index)[second] for index in range(classes)]
         return np.sum(products, axis=0) / s[ROWS] ** 2
 
-    def beyond_chance(s: Terms) -> np.ndarray:
+    def beyond_chance(s: TermValues) -> np.ndarray:
         return s[CORRECT] / s[ROWS] - chance_agreement(s, binary.EVENTS, binary.FLAGGED)
 
-    def mcc(s: Terms) -> np.ndarray:
+    def mcc(s: TermValues) -> np.ndarray:
         varied = [1 - chance_agreement(s, term, term) for term in (binary.EVENTS, binary.FLAGGED)]
         return np.where(
             np.minimum(*varied) > SINGLE_CLASS_TOLERANCE, beyond_chance(s) / np.sqrt(varied[0] * varied[1]), np.nan
         )
 
-    def kappa(s: Terms) -> np.ndarray:
+    def kappa(s: TermValues) -> np.ndarray:
         return beyond_chance(s) / (1 - chance_agreement(s, binary.EVENTS, binary.FLAGGED))
 
     recall = macro(binary.recall, classes)

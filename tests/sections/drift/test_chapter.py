@@ -1,7 +1,7 @@
 from auditor.record.base import Interval
 from auditor.report.documents import render
 from auditor.sections.drift.chapter import compose
-from auditor.sections.explanations.results import Explanations, Importance, Reliance
+from auditor.sections.explanations.results import Explanations, Importance, PermutationImportance
 from tests.sections.drift.customers import customers, drift_of
 
 
@@ -12,7 +12,8 @@ def test_shifts_are_ranked_by_reliance_where_it_is_known():
 
     losses = {"plan": 0.3, "spend": 0.2, "visits": 0.0}
     features = [
-        Reliance.model_construct(name=name, loss=Interval(value=v, low=v, high=v)) for name, v in losses.items()
+        PermutationImportance.model_construct(name=name, loss=Interval(value=v, low=v, high=v))
+        for name, v in losses.items()
     ]
     explanations = Explanations.model_construct(importance=Importance.model_construct(features=features))
     record = record.replace(sections=record.sections.model_copy(update={"explanations": explanations}))

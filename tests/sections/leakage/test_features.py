@@ -3,7 +3,7 @@ import pytest
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.linear_model import LinearRegression
 
-from auditor.stats.counters import is_counter
+from auditor.study.identifiers import is_counter
 from tests.sections.subscribers import FEATURES, NUMBERS, audited, fitted, serious, sets, severities
 from tests.studies import check, findings
 

@@ -25,7 +25,7 @@ from auditor.analysis.learner import learner_of
 from auditor.card.read import read_card
 from auditor.errors import InputError
 from auditor.report.documents import render
-from auditor.report.gaps import not_assessed
+from auditor.report.scope import not_assessed
 from auditor.sections.refit.inflated_score import refit
 from auditor.sections.refit.splits import Splitter, pool_rows
 from tests.studies import card, check, findings, record_of, study_of

@@ -3,7 +3,12 @@
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Measure
 from auditor.record.tags import Tag
-from auditor.report.baseline_comparison import deciding_comparisons, reading_of, standing, standing_sentence
+from auditor.report.baseline_comparison import (
+    baseline_sentence,
+    baseline_summary,
+    comparison_outcome,
+    deciding_comparisons,
+)
 from auditor.report.chapter import Chapter
 from auditor.report.charts import Figure, Forest, ForestPanel, ForestRow
 from auditor.report.overview import key_measures
@@ -32,7 +37,7 @@ def compose(record: Record) -> Chapter | None:
             "reasons": _by_reason(record, measures),
             "baselines": results.baselines.baselines if results.baselines else [],
             "baseline_codes": record.codes_tagged(Tag.BASELINE),
-            "comparisons": [(row, reading_of(record, row)) for row in deciding_comparisons(record)],
+            "comparisons": [(row, comparison_outcome(record, row)) for row in deciding_comparisons(record)],
             "tests": TEST_NAMES,
             "claims": [(each, _is_slight(record, each)) for each in results.claims.claims] if results.claims else [],
             "claim_codes": record.codes_tagged(PerformanceTag.CLAIMS),
@@ -76,7 +81,7 @@ def _is_overall(row: Measure) -> bool:
 
 
 def _heading(record: Record) -> str:
-    if (stands := standing(record)) is None:
+    if (stands := baseline_summary(record)) is None:
         return "How often the model is right could not be measured"
     metric = record.label(stands.model.metric, stands.model.at)
     if stands.baseline is None:
@@ -86,7 +91,7 @@ def _heading(record: Record) -> str:
 
 
 def _headline_sentence(record: Record) -> str:
-    if (stands := standing(record)) is None:
+    if (stands := baseline_summary(record)) is None:
         return ""
     metric = record.label(stands.model.metric, stands.model.at)
     rival = f", against {stands.theirs} for {subject_label(record, stands.baseline.subject)}" if stands.baseline else ""
@@ -120,5 +125,5 @@ def _baselines_figure(record: Record) -> Figure | None:
         Forest(rows, panels),
         f"The model and its baselines on the same {record.terms.cases}, with {level(record)} intervals. "
         "Dotted: the model’s result.",
-        f"Dot plot of {listed(names)} for the model and each baseline. {standing_sentence(record)}",
+        f"Dot plot of {listed(names)} for the model and each baseline. {baseline_sentence(record)}",
     )

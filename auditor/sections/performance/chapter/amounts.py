@@ -19,7 +19,7 @@ from auditor.report.charts import (
     Histogram,
     Line,
     Panel,
-    Rule,
+    ReferenceLine,
     Tone,
 )
 from auditor.report.layers import curve_line, interval_line, share_axis
@@ -60,7 +60,7 @@ def _errors_figure(record: Record) -> Figure | None:
         panels.append(Panel(curve.title, layers, Axis(curve.x_label), Axis(curve.y_label)))
         captions.append("The median outcome at each level of prediction; eight in ten outcomes lie in the shaded band.")
     for curve in record.curves_named("residuals")[:1]:
-        bins = (Histogram(curve.x, curve.y), Rule(x=0, label="no error"))
+        bins = (Histogram(curve.x, curve.y), ReferenceLine(x=0, label="no error"))
         panels.append(Panel(curve.title, bins, Axis(curve.x_label), share_axis(curve.y_label, top=None)))
         captions.append("An error above zero is a prediction that was too low.")
     alt = f"Outcomes against predictions, and a histogram of the errors. {_bias_sentence(record)}"
@@ -154,7 +154,12 @@ def _horizons_figure(record: Record, horizon: ForecastBreakdown | None) -> Figur
     ]
     panels = [
         Panel("Error (lower is better)", lines, ahead, Axis(capital(name), limits=(0, None))),
-        Panel("Bias", [_horizon_line(record, horizon, "mean_error"), Rule(y=0)], ahead, Axis("Actual minus forecast")),
+        Panel(
+            "Bias",
+            [_horizon_line(record, horizon, "mean_error"), ReferenceLine(y=0)],
+            ahead,
+            Axis("Actual minus forecast"),
+        ),
     ]
     if record.measure("interval_coverage"):
         coverage, width = (
@@ -208,7 +213,7 @@ def _series_figure(record: Record) -> Figure | None:
     found = record.sections.performance.by_series
     if found and found.compared > MAX_SLICES:
         curve, rival = record.curves_named("series_ratios")[0], _short_label(record, found.baseline)
-        layers = (Histogram(curve.x, curve.y), Rule(x=1, label="equal"))
+        layers = (Histogram(curve.x, curve.y), ReferenceLine(x=1, label="equal"))
         axes = Axis(f"Model’s error ÷ {rival}", "log"), share_axis(curve.y_label, top=None)
         panels.append(Panel("Series by series", layers, *axes))
         captions.append(f"The model is the closer in {percent(found.won / found.compared)} of the series.")

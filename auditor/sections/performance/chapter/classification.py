@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Measure
-from auditor.report.chapter import Chapter
+from auditor.report.chapter import Chapter, shortlist
 from auditor.report.charts import (
     XY,
     Axis,
@@ -18,11 +18,10 @@ from auditor.report.charts import (
     Layer,
     Mark,
     Panel,
-    Rule,
+    ReferenceLine,
 )
 from auditor.report.layers import curve_line, share_axis
 from auditor.report.phrases import level, subject_label
-from auditor.report.shortlist import shortlist
 from auditor.sections.performance.results import PerformanceTag
 from auditor.wording import capital, counted, exact, percent, spaced
 
@@ -86,7 +85,10 @@ def _binary_curves_figure(record: Record) -> Figure | None:
         return None
     found = share_axis(f"Recall: {record.terms.events} found")
     roc = [*layers("roc", "fpr", "recall"), Diagonal("chance")]
-    precision = [*layers("precision_recall", "recall", "precision"), Rule(y=value("prevalence"), label="chance")]
+    precision = [
+        *layers("precision_recall", "recall", "precision"),
+        ReferenceLine(y=value("prevalence"), label="chance"),
+    ]
     panels = [
         Panel("ROC curve", roc, share_axis("False-positive rate: others flagged"), found),
         Panel("Precision and recall", precision, found, share_axis("Precision: flags that are right")),
@@ -107,7 +109,7 @@ def _scores_figure(record: Record) -> Figure | None:
         Histogram(curve.x, curve.y, f"{spaced(target)}: {curve.label}", "main" if curve.label == positive else "muted")
         for curve in curves
     ]
-    layers.append(Rule(x=record.study.threshold, label="threshold"))
+    layers.append(ReferenceLine(x=record.study.threshold, label="threshold"))
     peak = max((share for curve in curves for share in curve.y if share), default=None)
     top = 1.25 * peak if peak else None  # leaves room for a label over the peak
     panel = Panel("Scores in each outcome", layers, Axis(curves[0].x_label), share_axis("Share", top))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from auditor.stats.binning import from_each_upwards
+from auditor.stats.binning import reverse_cumsum
 from auditor.stats.distribution import Distribution
 
 
-def cut_for_top(scores: Distribution, weight: float) -> tuple[float, float]:
+def top_weight_threshold(scores: Distribution, weight: float) -> tuple[float, float]:
     """Return the threshold that selects this much weight, and the share of the cases tied there that is selected."""
     up_to = scores.up_to(scores.weight)
     passed = up_to[-1] - weight
@@ -14,18 +14,18 @@ def cut_for_top(scores: Distribution, weight: float) -> tuple[float, float]:
     return scores.value[cell], float(np.clip((up_to[cell] - passed) / scores.weight[cell], 0, 1))
 
 
-def acted_on(score: np.ndarray, cut: float, share_of_ties: float) -> np.ndarray:
+def fractional_decisions(score: np.ndarray, cut: float, share_of_ties: float) -> np.ndarray:
     """Return the decisions at a threshold, with tied cases selected fractionally."""
     return (score > cut) + share_of_ties * (score == cut)
 
 
-def best_cut(score: np.ndarray, gain: np.ndarray) -> float:
+def best_threshold(score: np.ndarray, gain: np.ndarray) -> float:
     """Return the threshold that maximises the flagged cases' total gain; infinite if it is best to flag none.
 
     Of the equivalent thresholds between two adjacent scores, it is one with few digits.
     """
     values, cell = np.unique(score, return_inverse=True)
-    totals = from_each_upwards(np.bincount(cell, gain))
+    totals = reverse_cumsum(np.bincount(cell, gain))
     if totals[best := int(totals.argmax())] <= 0:
         return np.inf
     lowest = values[best]
@@ -34,7 +34,7 @@ def best_cut(score: np.ndarray, gain: np.ndarray) -> float:
     return next((each for each in rounded if below < each <= lowest), float(lowest))
 
 
-def best_shift(errors: np.ndarray, over: np.ndarray, under: np.ndarray) -> float:
+def best_offset(errors: np.ndarray, over: np.ndarray, under: np.ndarray) -> float:
     """Return the offset to all predictions that minimises cost: the newsvendor quantile of the errors."""
     order = np.argsort(errors)
     place = np.searchsorted(np.cumsum((over + under)[order]), under.sum())

@@ -12,22 +12,22 @@ from scipy.special import ndtri
 
 from auditor.stats.binning import bin_of
 from auditor.stats.cases import Cases
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
-from auditor.study.sampling import SEARCH_ROWS
 from auditor.study.study import Study
 
 MOST_BANDS = 50
 ROWS_A_BAND = 100
 
-Reader = Callable[[Cases], np.ndarray]
+CaseValues = Callable[[Cases], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
 class BandMoments:
     """The mean and variance of a per-case value within bands of the model's score."""
 
-    band: Reader
+    band: CaseValues
     mean: np.ndarray
     variance: np.ndarray
     position: np.ndarray  # each band's rank, as a standard normal score
@@ -38,7 +38,7 @@ class BandMoments:
 
 
 @memoize
-def bands_of(study: Study) -> tuple[int, Reader]:
+def score_bands(study: Study) -> tuple[int, CaseValues]:
     """Return the number of score bands, and a function that assigns cases to them.
 
     The bands are quantiles, finer in the tails, where a score's meaning changes fastest.
@@ -54,9 +54,9 @@ def bands_of(study: Study) -> tuple[int, Reader]:
     return len(edges), lambda cases: bin_of(signal(cases), edges[1:])
 
 
-def expectation(study: Study, read: Reader) -> BandMoments:
+def moments_by_score(study: Study, read: CaseValues) -> BandMoments:
     """Return the weighted mean and variance of `read(cases)` in each score band of the test set."""
-    size, band = bands_of(study)
+    size, band = score_bands(study)
 
     def moments(rows: Rows) -> np.ndarray:
         bands, values = band(rows.cases), read(rows.cases)
@@ -70,4 +70,4 @@ def expectation(study: Study, read: Reader) -> BandMoments:
 
 @memoize
 def expected_loss(study: Study) -> BandMoments:
-    return expectation(study, study.task.loss)
+    return moments_by_score(study, study.task.loss)

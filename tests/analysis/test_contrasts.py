@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from auditor.analysis.judging import size_needed
+from auditor.analysis.contrasts import describe_size_needed
 from tests.studies import record_of
 
 
@@ -13,5 +13,5 @@ def audited(task, **columns):
 
 
 def test_a_doubt_is_settled_by_more_cases_or_by_more_queries():
-    assert size_needed(audited("binary"), 1234) == "1,300 cases"
-    assert size_needed(audited("ranking", query="search"), 1234) == "7 times as many queries"
+    assert describe_size_needed(audited("binary"), 1234) == "1,300 cases"
+    assert describe_size_needed(audited("ranking", query="search"), 1234) == "7 times as many queries"

@@ -10,11 +10,20 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditor.probes.copies import Copy, predict
-from auditor.probes.domains import Quantity, domains
+from auditor.probes.copies import PerturbedCopy, predict_copies
+from auditor.probes.domains import NumericDomain, feature_domains
 from auditor.probes.influence import by_influence
-from auditor.probes.outputs import outputs
-from auditor.probes.perturbing import Changes, Column, column_of, differs, floats, mixed, with_numbers, with_value
+from auditor.probes.outputs import output_matrix
+from auditor.probes.perturbing import (
+    Changes,
+    Column,
+    column_of,
+    differs,
+    floats,
+    replace_where,
+    with_numbers,
+    with_value,
+)
 from auditor.stats.cases import Cases
 from auditor.study.rows import Rows
 from auditor.study.study import Study
@@ -38,14 +47,15 @@ class FeatureMove(NamedTuple):
     cost: np.ndarray  # infinite where it is not allowed
 
 
-def changeable(study: Study) -> list[str]:
+def mutable_features(study: Study) -> list[str]:
     """Return the features that a subject could change, most influential first."""
     columns = study.card.columns
     fixed = {*columns.sensitive, *columns.identifiers, columns.time, *study.card.explanations.immutable}
     return [
         name
         for name in by_influence(study)
-        if name not in fixed and (isinstance(domain := domains(study)[name], Quantity) or len(domain.levels) > 1)
+        if name not in fixed
+        and (isinstance(domain := feature_domains(study)[name], NumericDomain) or len(domain.levels) > 1)
     ]
 
 
@@ -54,7 +64,9 @@ def smallest_flips(study: Study, rows: Rows, names: list[str]) -> MinimalFlips:
     moves = [move for name in names for move in _moves(study, column_of(rows, name), name)]
     current = {name: column_of(rows, name) for name in names}
     costs = np.array([move.cost for move in moves]).reshape(len(moves), len(rows))
-    slack = np.array([COST_SLACK if isinstance(domains(study)[move.name], Quantity) else 1 for move in moves])[:, None]
+    slack = np.array(
+        [COST_SLACK if isinstance(feature_domains(study)[move.name], NumericDomain) else 1 for move in moves]
+    )[:, None]
     margin, found = _flip_margin(study, rows.cases, rows.cases), np.zeros(len(rows), bool)
     for _ in range(MOST_CHANGES):
         if not np.isfinite(costs).any():
@@ -68,18 +80,20 @@ def smallest_flips(study: Study, rows: Rows, names: list[str]) -> MinimalFlips:
         helps = flips.any(axis=0) | (reached > margin)
         for index in np.unique(best[helps]):
             move, takes = moves[index], helps & (best == index)
-            current[move.name] = mixed(current[move.name], move.values, takes)
+            current[move.name] = replace_where(current[move.name], move.values, takes)
             costs[np.ix_([other.name == move.name for other in moves], takes)] = np.inf
         margin, found = np.where(helps, reached, margin), found | flips.any(axis=0)
         costs[:, found | ~helps] = np.inf
-    changes = _shrink(study, rows, {name: mixed(column_of(rows, name), current[name], found) for name in names}, found)
+    changes = _shrink(
+        study, rows, {name: replace_where(column_of(rows, name), current[name], found) for name in names}, found
+    )
     effort = sum((_cost(study, column_of(rows, name), changes[name], name) for name in names), np.zeros(len(rows)))
     return MinimalFlips(changes, np.where(found, effort, np.inf))
 
 
 def _moves(study: Study, column: Column, name: str) -> Iterator[FeatureMove]:
-    domain, direction = domains(study)[name], study.card.explanations.directions.get(name)
-    if isinstance(domain, Quantity):
+    domain, direction = feature_domains(study)[name], study.card.explanations.directions.get(name)
+    if isinstance(domain, NumericDomain):
         strides = [sign * stride * domain.spread for stride in STEP_SIZES for sign in (1, -1)]
         options = [with_numbers(column, domain.tidy(floats(column) + stride)) for stride in strides]
     else:
@@ -90,7 +104,7 @@ def _moves(study: Study, column: Column, name: str) -> Iterator[FeatureMove]:
         if direction:
             rise = _ordinal_values(values) - _ordinal_values(column)
             allowed &= rise > 0 if direction == "up" else rise < 0
-        if not isinstance(domain, Quantity) and (limits := study.card.explanations.ranges.get(name)):
+        if not isinstance(domain, NumericDomain) and (limits := study.card.explanations.ranges.get(name)):
             allowed &= (
                 _ordinal_values(values) == pd.Series(_ordinal_values(values)).clip(limits.min, limits.max).to_numpy()
             )
@@ -105,14 +119,14 @@ def _ordinal_values(column: Column) -> np.ndarray:
 
 
 def _cost(study: Study, old: Column, new: Column, name: str) -> np.ndarray:
-    if isinstance(domain := domains(study)[name], Quantity):
+    if isinstance(domain := feature_domains(study)[name], NumericDomain):
         return np.nan_to_num(np.abs(floats(new) - floats(old)) / domain.spread)
     return CATEGORY_COST * differs(old, new)
 
 
 def _flip_margin(study: Study, before: Cases, after: Cases) -> np.ndarray:
     """Return a score that rises as a case approaches a decision other than its original one."""
-    values, decision = outputs(study, after), before.predicted.astype(np.intp)
+    values, decision = output_matrix(study, after), before.predicted.astype(np.intp)
     if values.shape[1] == 1:
         return values[:, 0] * (1 - 2 * decision)
     is_own = decision[:, None] == np.arange(values.shape[1])
@@ -125,8 +139,8 @@ def _score_moves(
     """Return, for each move and case, the flip margin and whether the decision flips."""
     margins, flips = np.full(allowed.shape, -np.inf), np.zeros(allowed.shape, bool)
     tried = {index: np.flatnonzero(allowed[index]) for index in np.flatnonzero(allowed.any(axis=1))}
-    copies = [Copy({moves[index].name: moves[index].values.take(at)}, at) for index, at in tried.items()]
-    for (index, at), after in zip(tried.items(), predict(study, rows, copies, current), strict=True):
+    copies = [PerturbedCopy({moves[index].name: moves[index].values.take(at)}, at) for index, at in tried.items()]
+    for (index, at), after in zip(tried.items(), predict_copies(study, rows, copies, current), strict=True):
         if isinstance(after, Cases):
             before = rows.cases.take(at)
             margins[index, at], flips[index, at] = (
@@ -141,7 +155,8 @@ def _shrink(study: Study, rows: Rows, changes: Changes, found: np.ndarray) -> Ch
     numbers = {
         name: domain
         for name, values in changes.items()
-        if isinstance(domain := domains(study)[name], Quantity) and differs(column_of(rows, name), values).any()
+        if isinstance(domain := feature_domains(study)[name], NumericDomain)
+        and differs(column_of(rows, name), values).any()
     }
 
     def scaled(share: np.ndarray, at: np.ndarray) -> Changes:
@@ -156,7 +171,7 @@ def _shrink(study: Study, rows: Rows, changes: Changes, found: np.ndarray) -> Ch
     for _ in range(SEARCH_ROUNDS if numbers else 0):
         step /= SEARCH_PARTS
         shares, each = enough[at] - step * np.arange(1, SEARCH_PARTS)[:, None], np.tile(at, SEARCH_PARTS - 1)
-        (after,) = predict(study, rows, [Copy(scaled(shares.ravel(), each), each)], changes)
+        (after,) = predict_copies(study, rows, [PerturbedCopy(scaled(shares.ravel(), each), each)], changes)
         if isinstance(after, Cases):
             flips = (after.predicted != rows.cases.predicted[each]).reshape(shares.shape)
             enough[at] = np.where(flips, shares, enough[at]).min(axis=0)

@@ -21,7 +21,7 @@ INVERSES: dict[str, ArrayFunction] = {
 
 
 @dataclass(frozen=True)
-class Scale:
+class TargetTransform:
     expression: str  # as in "log(price)"
     column: str  # the outcome in that expression
     inverses: tuple[ArrayFunction, ...]  # from the outermost operation inwards
@@ -31,12 +31,12 @@ class Scale:
             return reduce(lambda x, inverse: inverse(x), self.inverses, values)
 
 
-def named_scale(name: str, column: str) -> Scale:
+def named_transform(name: str, column: str) -> TargetTransform:
     """Return the scale that a card names under `model.output`."""
-    return Scale(f"{name}({column})", column, (INVERSES[name],))
+    return TargetTransform(f"{name}({column})", column, (INVERSES[name],))
 
 
-def formula_scale(formula: str) -> Scale | None:
+def formula_transform(formula: str) -> TargetTransform | None:
     """Return the transformation on a formula's left side, such as `np.log(price + 1)`.
 
     Return None for a bare column, and for an expression that cannot be inverted from the prediction alone.
@@ -52,7 +52,7 @@ def formula_scale(formula: str) -> Scale | None:
         node = step[1]
     match node:
         case ast.Name(id=column) | ast.Call(func=ast.Name(id="Q"), args=[ast.Constant(value=str(column))]) if inverses:
-            return Scale(expression, column, tuple(inverses))
+            return TargetTransform(expression, column, tuple(inverses))
     return None
 
 

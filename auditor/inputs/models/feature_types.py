@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import ModelError
-from auditor.inputs.numbers import MISSING, plain_numbers
+from auditor.inputs.numbers import MISSING, parse_numbers
 from auditor.inputs.values import as_labels, label_of
 
 # `str` backed by one Python object per level. With Arrow strings, an encoder would create and hash one per row.
@@ -42,7 +42,7 @@ class LevelCandidates:
 
 
 @dataclass(frozen=True, eq=False)
-class Kind:
+class FeatureType:
     """What a model expects of one column.
 
     "levels" are values that an encoder knows; a "category" must also arrive as a pandas category with these levels.
@@ -116,23 +116,23 @@ class Kind:
         return pd.Series(values, dtype=None if values else float).array.take(codes, allow_fill=True)
 
 
-NUMBER = Kind("number")
-TEXT = Kind("text")
-HASHED = Kind("text", is_hashed=True)
-Kinds = dict[int, Kind]  # by the feature's position
+NUMBER = FeatureType("number")
+TEXT = FeatureType("text")
+HASHED = FeatureType("text", is_hashed=True)
+FeatureTypes = dict[int, FeatureType]  # by the feature's position
 
 
-def levels_of(values: Any, name: Literal["levels", "category"] = "levels") -> Kind:
-    return Kind(name, pd.Index([value for value in values if not pd.isna(value)]))
+def levels_of(values: Any, name: Literal["levels", "category"] = "levels") -> FeatureType:
+    return FeatureType(name, pd.Index([value for value in values if not pd.isna(value)]))
 
 
-def assign_categories(kinds: Kinds, reference: pd.DataFrame) -> Kinds:
+def assign_categories(kinds: FeatureTypes, reference: pd.DataFrame) -> FeatureTypes:
     """Give each stored list of levels to the column whose values fit it best, keeping the order of both.
 
     This is a weighted longest common subsequence. The other candidates stay numbers.
     """
     open_columns = {source: kind.candidates for source, kind in kinds.items() if kind.candidates}
-    best: dict[int, tuple[float, Kinds]] = {-1: (0.0, {})}  # by the last list that has been placed
+    best: dict[int, tuple[float, FeatureTypes]] = {-1: (0.0, {})}  # by the last list that has been placed
     for source, candidates in sorted(open_columns.items(), key=lambda item: item[1].position):
         values, before = reference.iloc[:, source], dict(best)
         seen = set(as_labels(values).categories)
@@ -150,16 +150,16 @@ def _has_text(levels: pd.Index) -> bool:
     return any(isinstance(level, str) for level in levels)
 
 
-def kind_like(reference: pd.Series) -> Kind:
+def kind_like(reference: pd.Series) -> FeatureType:
     """Return the type of a reference column, for a model that does not record its own."""
     if not isinstance(reference.dtype, pd.CategoricalDtype):
-        return Kind("any", dtype=reference.dtype)
+        return FeatureType("any", dtype=reference.dtype)
     levels = reference.cat.categories
-    return NUMBER if levels.dtype.kind == "b" else Kind("category", levels)
+    return NUMBER if levels.dtype.kind == "b" else FeatureType("category", levels)
 
 
 def _to_numbers(column: pd.Series) -> np.ndarray:
-    numbers, unread = plain_numbers(column)
+    numbers, unread = parse_numbers(column)
     if unread.any():
         raise ModelError(
             f"The model needs numbers in '{column.name}', but that column holds text. "
@@ -178,7 +178,7 @@ def _cast_if_lossless(column: pd.Series, dtype: Any) -> Any:
         return _to_text(column)
     if dtype.kind not in "biuf":
         return column
-    numbers, unread = plain_numbers(column)
+    numbers, unread = parse_numbers(column)
     if unread.any():
         return column
     with np.errstate(invalid="ignore", over="ignore"):

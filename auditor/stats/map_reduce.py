@@ -76,7 +76,7 @@ class BinnedDistribution(Distribution):
 
 
 @dataclass(frozen=True)
-class Fold:
+class MapReduce:
     """A map-reduce (not a cross-validation fold): `fold(count)` sums `count(cases, group)` over the partitions."""
 
     run: Callable[[Callable[[Cases, np.ndarray], Any]], Any]

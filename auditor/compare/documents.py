@@ -26,30 +26,30 @@ class UnreadableError(Exception):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DocumentComparison:
     """The differences found in a document, and the parts of it that could not be compared."""
 
     differences: list[str] = field(default_factory=list)
     not_compared: list[str] = field(default_factory=list)
 
 
-def against_rendered(filed: bytes, rendered: bytes) -> Outcome:
+def against_rendered(filed: bytes, rendered: bytes) -> DocumentComparison:
     """Compare a PDF or an HTML page with the one that was rendered again from its record."""
     if filed == rendered:
-        return Outcome()
+        return DocumentComparison()
     if rendered.startswith(b"%PDF"):
         return _compare_pdfs(filed, rendered)
     old, new = (each.decode(errors="replace") for each in (filed, rendered))
     logo = ["its logo"] if LOGO.findall(old) != LOGO.findall(new) else []
     old, new = (EMBEDDED_FONT.sub("", LOGO.sub("", each)) for each in (old, new))
     if difference := _first_difference(_html_text(old), _html_text(new)):
-        return Outcome([f"it {difference}"])
+        return DocumentComparison([f"it {difference}"])
     if difference := _first_difference(old, new):
-        return Outcome([f"its markup {difference}"])
-    return Outcome(not_compared=logo)
+        return DocumentComparison([f"its markup {difference}"])
+    return DocumentComparison(not_compared=logo)
 
 
-def against_record(filed: bytes, record: Record, is_dossier: bool) -> Outcome:
+def against_record(filed: bytes, record: Record, is_dossier: bool) -> DocumentComparison:
     """Check that a document that cannot be rendered again quotes the record's name, digests and verdicts."""
     is_pdf = filed.startswith(b"%PDF")
     pages = [text for _, text in _pages(filed)] if is_pdf else [_html_text(filed.decode(errors="replace"))]
@@ -73,11 +73,13 @@ def against_record(filed: bytes, record: Record, is_dossier: bool) -> Outcome:
             f"the finding “{each.title}”" for each in serious if _normalised(each.title)[:TITLE_PREFIX] not in whole
         ]
     if missing:
-        return Outcome([f"it lacks {listed(missing, most=3)}"])
-    return Outcome(not_compared=[f"all but the model's name{', the digests' * is_dossier} and the main verdicts"])
+        return DocumentComparison([f"it lacks {listed(missing, most=3)}"])
+    return DocumentComparison(
+        not_compared=[f"all but the model's name{', the digests' * is_dossier} and the main verdicts"]
+    )
 
 
-def _compare_pdfs(filed: bytes, rendered: bytes) -> Outcome:
+def _compare_pdfs(filed: bytes, rendered: bytes) -> DocumentComparison:
     """Compare the text of two PDFs. Drawing commands may differ, as they vary with WeasyPrint and Pango."""
     old, new = _pages(filed), _pages(rendered)
     differences = [f"it has {len(old)} pages, and not {len(new)}"] if len(old) != len(new) else []
@@ -89,7 +91,7 @@ def _compare_pdfs(filed: bytes, rendered: bytes) -> Outcome:
             differences.append(f"page {number} has annotations, which may cover or add text")
         elif _drawing(page) != _drawing(expected) or "/Widget" in _annotations(page):
             redrawn.append(str(number))
-    return Outcome(differences, [f"all but the text of page {listed(redrawn, most=5)}"] if redrawn else [])
+    return DocumentComparison(differences, [f"all but the text of page {listed(redrawn, most=5)}"] if redrawn else [])
 
 
 def _pages(pdf: bytes) -> list[tuple["PageObject", str]]:
