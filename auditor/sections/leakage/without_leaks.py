@@ -12,14 +12,14 @@ from auditor.study.study import Study
 @analysis("design.without_leaks", "The result without the affected rows")
 def without_leaks(study: Study) -> Evidence[WithoutLeaks]:
     card, masks = study.card, list[RowMask]()
-    for module, is_fault in (
-        (duplicate_rows, True),
-        (entity_overlap, card.expects_new_entities),
-        (time_overlap, card.expects_future),
+    for masks_of, is_fault in (
+        (duplicate_rows.duplicate_masks, True),
+        (entity_overlap.shared_entity_masks, card.expects_new_entities),
+        (time_overlap.early_row_masks, card.expects_future),
     ):
         if is_fault:
             with suppress(NotAssessed):
-                masks += [mask for (role, _), mask in module.markers(study).items() if role == "test"]
+                masks += [mask for (role, _), mask in masks_of(study).items() if role == "test"]
     with suppress(NotAssessed):
         masks += target_leakage.leaking_category_masks(study)
     mask = overlaps.union_of(masks)
