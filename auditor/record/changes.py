@@ -13,7 +13,7 @@ from auditor.record.rows import MODEL, SEVERITIES, AuditConclusion, Curve, Findi
 
 Change = Literal["better", "worse", "changed", "unclear"]
 Tone = Literal["bad", "caution", "good"]
-FEWER_ANSWERS = "missing-predictions"  # the key of the loosening that is the model's doing, and not the card's
+FEWER_ANSWERS = "unanswered"  # the key of the loosening that is the model's doing, and not the card's
 ERROR_RATE = 0.05  # of calling any change material where there is none
 
 

@@ -10,11 +10,6 @@ from auditor.sections.leakage.chapter import LeakageKind, kinds_of_leakage, resu
 from auditor.sections.refit import chapter as refit
 from auditor.sections.validation.results import Permutation, SizeCriterion, ValidationTag
 
-# The checks tagged LEAK, in the order in which the dossier has their anchors.
-LEAK_ANCHORS = (
-    *("duplicate-rows", "entity-overlap", "time-overlap", "horizon-gap", "target-leakage", "late-feature"),
-    *("identifier-feature", "preprocessing-leakage", "trained-on-test", "tuned-on-test", "reused-test-set"),
-)
 TEST_SET_TAGS = (
     ValidationTag.SAMPLE_SIZE,
     ValidationTag.PERMUTATION_TEST,
@@ -42,7 +37,7 @@ def compose(record: Record) -> Chapter | None:
         "inconclusive_permutation": chance if chance and chance.status == "inconclusive" else None,
         "matching_shuffles": _matching_shuffles(design.permutation) if design.permutation else "",
         "fit_codes": record.codes_tagged(ValidationTag.FIT),
-        "leak_codes": LEAK_ANCHORS,
+        "leak_codes": record.codes_tagged(Tag.LEAK),
         "test_set_codes": [code for tag in TEST_SET_TAGS for code in record.codes_tagged(tag)],
     }
     return Chapter(
