@@ -3,7 +3,8 @@
 from auditor.record.facts import SetFacts
 from auditor.record.record import Record
 from auditor.report.chapter import Chapter
-from auditor.report.charts import Figure, Heatmap
+from auditor.report.charts import Axis, Figure, Forest, ForestPanel, ForestRow, Heatmap
+from auditor.report.exhibits import Exhibit
 from auditor.report.phrases import SETS, shortened, size_of_test, spelled
 from auditor.sections.data.results import ColumnInSet, ColumnProfile, DataTag
 from auditor.wording import capital, counted, group, listed, number, paragraph, percent, period
@@ -36,6 +37,7 @@ def compose(record: Record) -> Chapter | None:
             ],
             "unused": [column.name for column in columns if not column.roles],
         },
+        exhibits=_range_exhibits(record),
     )
 
 
@@ -49,7 +51,7 @@ def _in_test_set(columns: list[ColumnProfile]) -> list[ColumnProfile]:
 
 
 def _heading(record: Record) -> str:
-    if serious := [each for each in record.findings_tagged(DataTag.COLUMN_VALUES) if each.is_serious]:
+    if serious := [each for each in record.findings_in("data") if each.is_serious]:
         return serious[0].title
     if not record.study.sets["test"].has_outcomes:
         return f"The test set holds {size_of_test(record)}, without outcomes"
@@ -144,3 +146,17 @@ def _typical_values(summary: ColumnInSet) -> str:
     commonest = sorted(known, key=lambda pair: -pair[1])[:TOP_VALUES_SHOWN]
     shares = ", ".join(f"{shortened(value, 30)} ({percent(share)})" for value, share in commonest)
     return "; ".join(filter(None, [counted(summary.distinct, "value"), shares]))
+
+
+def _range_exhibits(record: Record) -> list[Exhibit]:
+    flagged = {(each.dataset, *each.columns) for each in record.findings_tagged(DataTag.VALUE_RANGE)}
+    found = [each for each in record.sections.data.out_of_range or [] if (each.dataset, each.column) in flagged]
+    if not found:
+        return []
+    rows = [ForestRow(each.column, [each.share], SETS[each.dataset], flagged=[0]) for each in found[:MAX_COLUMNS_DRAWN]]
+    figure = Figure(
+        Forest(rows, [ForestPanel("Share of rows", reference=0, axis=Axis(kind="percent"))]),
+        "The share of rows whose value lies a whole range outside the training values, with its interval.",
+        f"Shares by column. In {found[0].column}, {percent(found[0].share.value)} of rows are out of range.",
+    )
+    return [Exhibit("Values outside the training range", record.codes_tagged(DataTag.VALUE_RANGE), figure)]

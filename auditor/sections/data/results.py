@@ -3,13 +3,14 @@
 from enum import StrEnum
 from typing import Literal
 
-from auditor.record.base import Coordinate, Group, Number, Part
+from auditor.record.base import Coordinate, Group, Interval, Number, Part
 
 PERCENTILES = (5, 25, 50, 75, 95)
 
 
 class DataTag(StrEnum):
     COLUMN_VALUES = "column_values"  # judges whether the columns hold usable values
+    VALUE_RANGE = "value_range"  # judges values against their training range
 
 
 class ColumnInSet(Part):
@@ -49,5 +50,18 @@ class Profiles(Part):
     stuck: list[StuckValue] = []
 
 
+class OutOfRange(Part):
+    """A feature's values that lie a whole range outside its training values."""
+
+    column: str
+    dataset: str
+    share: Interval
+    code: Number  # the value that most of them have, if there is one
+    p_value: Number  # of so many by chance, corrected for the number of features
+    with_them: Interval = Interval()  # the headline metric, on the test set
+    without_them: Interval = Interval()
+
+
 class DataResults(Part):
     profiles: Profiles | None = None
+    out_of_range: list[OutOfRange] | None = None

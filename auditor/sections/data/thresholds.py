@@ -7,3 +7,7 @@ MIN_GROUP_UNITS = 20  # independent cases, for a group to be searched for stuck 
 STUCK_ALPHA = 1e-6  # the chance of a group being constant by luck; small, since every feature and group is tried
 CHANGED_ALPHA = 0.005  # the same at the group's own earlier rate; equals `stats.significance.ALPHA`
 FILLER_SHARE = 0.1  # a value this rare in other groups is a filler, not a usual value such as "not pregnant"
+
+OUT_OF_RANGE_LIMIT = 0.01  # default limit: the share of a set that lies a whole range outside the training values
+MAX_OUT_OF_RANGE_SHARE = 0.5  # from here the column has moved as a whole, as a year or a running total does
+OUT_OF_RANGE_EFFECT = 0.02  # on the headline metric, or as a share of an error, from which the finding is high
