@@ -34,7 +34,11 @@ def conclude(record: Record) -> AuditConclusion:
         _waivers(record),
     )
     coverage = paragraph(
-        scope.monitoring(record), scope.design_of_test(record), scope.rows_left_out(record), scope.blind_spots(record)
+        scope.monitoring(record),
+        scope.design_of_test(record),
+        scope.undeclared_procedure(record),
+        scope.rows_left_out(record),
+        scope.blind_spots(record),
     )
     return AuditConclusion(status=status(record), headline=headline, text=f"{headline}. {verdict}\n{coverage}")
 

@@ -73,6 +73,14 @@ def design_of_test(record: Record) -> str:
     return "The card does not say how the test set was chosen."
 
 
+def undeclared_procedure(record: Record) -> str:
+    """Say so if the card is silent on what no file can show, such as picking the best of many tries on the test set."""
+    declared = record.card.validation
+    if declared.tuned_on is not None or declared.test_uses is not None:
+        return ""
+    return "Whether the model was chosen on this test set is not declared, and no file can show it."
+
+
 def rows_left_out(record: Record) -> str:
     """Describe how many test and monitoring rows were excluded, with the commonest reasons."""
     sentences = [] if record.study.sets["test"].excluded else ["No test row was left out."]

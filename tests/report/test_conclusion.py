@@ -190,3 +190,8 @@ def test_an_unsettled_requirement_whose_estimate_misses_is_named(value, is_said)
 def test_the_conclusion_tells_the_monitoring_limits_from_other_drift(status, said):
     checks = [check("monitoring-limit", "drift", status), check("prevalence-shift", "drift", "inconclusive")]
     assert f"The monitoring data {said}" in conclusion(record(study=sets(rows=500), checks=checks)).text
+
+
+def test_page_one_says_when_the_use_of_the_test_set_is_undeclared():
+    assert "no file can show it" in conclusion(record()).text
+    assert "no file can show it" not in conclusion(record(card={"validation": {"tuned_on": "validation"}})).text

@@ -4,7 +4,7 @@
   name: Measurement error
   meaning: Inputs or outcomes are recorded wrongly.
   asks: Column profiles, and added noise
-  checks: [unusable-column, fragile-to-noise]
+  checks: [unusable-column, out-of-range-values, misaligned-predictions, fragile-to-noise]
   unseen: Wrong labels leave no trace in the data.
 - key: target_leakage
   validity: Construct

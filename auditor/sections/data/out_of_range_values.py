@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from scipy.special import bdtrc, betaincinv
+from scipy.special import bdtrc, ndtri
 
 from auditor import wording
 from auditor.analysis import needs
@@ -19,6 +19,7 @@ from auditor.record.rows import Finding, Severity
 from auditor.record.tags import Tag
 from auditor.sections.data import thresholds
 from auditor.sections.data.results import DataTag, OutOfRange
+from auditor.stats.estimates import wilson
 from auditor.stats.significance import ALPHA, bonferroni
 from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.rows import Rows
@@ -72,8 +73,7 @@ def _column(study: Study, dataset: Dataset, name: str, fences: Fences) -> OutOfR
     is_code = counts.max() > outside.sum() / 2 and rows.people(values == commonest) >= enough
     # An exchangeable row passes the extremes of n earlier ones with probability 2 / (n + 1), and the fences less often.
     chance = 2 / (len(study.sets["train"]) + 1)
-    count, tail = int(outside.sum()), (1 - study.card.evaluation.confidence) / 2
-    low, high = betaincinv(count + 0.5, len(rows) - count + 0.5, [tail, 1 - tail])  # Jeffreys interval
+    low, high = wilson(outside.mean(), len(rows), ndtri((1 + study.card.evaluation.confidence) / 2))
     scores = {}
     if dataset.role == "test" and (metric := study.headline):
         scores["with_them"] = interval(dataset.tally([metric]).measure(metric))
@@ -83,7 +83,7 @@ def _column(study: Study, dataset: Dataset, name: str, fences: Fences) -> OutOfR
         dataset=dataset.role,
         share=Interval(value=outside.mean(), low=low, high=high),
         code=commonest if is_code else None,
-        p_value=bonferroni(bdtrc(count - 1, len(rows), min(chance, 1)), len(fences)),
+        p_value=bonferroni(bdtrc(outside.sum() - 1, len(rows), min(chance, 1)), len(fences)),
         **scores,
     )
 

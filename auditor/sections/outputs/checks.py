@@ -3,6 +3,7 @@
 from auditor.sections.outputs import (
     decision_mismatch,
     library_mismatch,
+    misaligned_predictions,
     not_deterministic,
     prediction_scale,
     scores_not_reproduced,
@@ -13,6 +14,7 @@ ANALYSES = (
     prediction_scale.find_misreading,
     not_deterministic.repeatability,
     scores_not_reproduced.stored_scores,
+    misaligned_predictions.alignment,
     library_mismatch.versions,
 )
 CHECKS = (
@@ -20,5 +22,6 @@ CHECKS = (
     prediction_scale.prediction_scale,
     not_deterministic.not_deterministic,
     scores_not_reproduced.scores_not_reproduced,
+    misaligned_predictions.misaligned_predictions,
     library_mismatch.library_mismatch,
 )

@@ -53,9 +53,19 @@ class Versions(Part):
     run_with: str | None = None
 
 
+class Alignment(Part):
+    """The test rows whose stored predictions fit a neighbour's outcome better than their own."""
+
+    rows: int = 0
+    lag: int = 0  # the neighbour's position, relative to the row
+    start: int | None = None  # among the audited rows; unknown in partitions
+    without_them: Interval | None = None  # the headline metric
+
+
 class OutputResults(Part):
     stored_scores: StoredScores | None = None
     own_decisions: OwnDecisions | None = None
     prediction_scale: PredictionScale | None = None
     repeatability: Repeatability | None = None
     versions: Versions | None = None
+    alignment: Alignment | None = None

@@ -37,3 +37,8 @@ UNEXPLAINED_LEVEL = 2.0  # with a log link, a model's training total is near the
 # Sentinels for missing values.
 MIN_SENTINEL_SHARE = 0.01  # of rows with a sentinel, or a missing value, from which the other is tried
 MIN_ERROR_REMOVED = 0.03
+
+# Slipped predictions. Agreement is a correlation over a stretch of the file. A test simulates the false alarms.
+MIN_SLIPPED_ROWS = 50
+MIN_AGREEMENT_GAIN = 0.1  # of the neighbour's outcome over the row's own
+MAX_OWN_AGREEMENT = 0.5  # as a share of the neighbour's; in a smooth series the two are about equal

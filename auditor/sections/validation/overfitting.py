@@ -85,7 +85,7 @@ def describe_reference(found: FitDiagnosis) -> str:
     reads=fit,
     limit=thresholds.FIT_GAP_LIMIT,
     related=[Tag.CALIBRATION],
-    tags=[ValidationTag.FIT],
+    tags=[ValidationTag.FIT, Tag.POOR_FIT],
 )
 def overfitting(found: FitDiagnosis, record: Record, limit: float) -> list[Finding]:
     """A gap between the training and test results is no fault alone: a sound forest fits its training rows perfectly.

@@ -1,10 +1,11 @@
 """Whether the test set is large enough for what is claimed from it."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.measures import are_independent
+from auditor.analysis.measures import are_independent, interval
 from auditor.analysis.registry import Evidence, analysis, check
 from auditor.analysis.scored_sets import overall_sums
 from auditor.record.record import Record
@@ -46,9 +47,21 @@ def size(study: Study) -> Evidence[SampleSize]:
     )
     return Evidence(
         SampleSize(
-            rows=rows, units=units, criteria=criteria, floor=np.ceil(thresholds.MIN_OUTCOME_CASES * rows / minority)
+            rows=rows,
+            units=units,
+            criteria=criteria,
+            floor=np.ceil(thresholds.MIN_OUTCOME_CASES * rows / minority),
+            width=_width(study, headline) if minority >= thresholds.MIN_CASES_FOR_WIDTH else None,
         )
     )
+
+
+def _width(study: Study, metric: Metric) -> float:
+    """Return the width of the metric's interval, scaled to 95% so that the card's confidence cannot narrow it."""
+    found = interval(overall_sums(study).measure(metric))
+    if found.low is None or found.high is None:
+        return np.nan
+    return (found.high - found.low) * Z / ndtri((1 + study.card.evaluation.confidence) / 2)
 
 
 def _criterion_from_interval(study: Study, metric: Metric) -> list[SizeCriterion]:
@@ -90,8 +103,9 @@ def small_test_set(found: SampleSize, record: Record, limit: float) -> list[Find
     """The limit is the widest 95% interval of the headline metric; for an error, twice that share of its value.
 
     The finding is medium when the test set has under half the rows for that, under 100 rows or, in a binary task,
-    under 100 of either outcome. It is low when it is less short, or misses only Riley's criteria for calibration:
-    intervals 0.2 wide for observed over expected cases and for the slope. A wider limit relaxes all of these in step.
+    under 100 of either outcome. It is low when the interval is within the limit all the same, on at least 30 of each
+    outcome; when it is less short; or when it misses only Riley's criteria for calibration: intervals 0.2 wide for
+    observed over expected cases and for the slope. A wider limit relaxes all of these in step.
     """
     cases = record.terms.cases
     factor = (DEFAULT_WIDTH / limit) ** 2 if limit > 0 else 1  # the rows needed fall with the square of the width
@@ -104,8 +118,9 @@ def small_test_set(found: SampleSize, record: Record, limit: float) -> list[Find
     if not (missed or under_floor):
         return []
     essential = max([found.floor, *(each.needed for each in missed if each.metric not in CALIBRATION_METRICS)])
-    is_serious = under_floor or essential * factor > thresholds.SERIOUS_SHORTFALL * found.rows
-    needed = factor * (essential if is_serious else max(each.needed for each in missed))
+    is_narrow = found.width is not None and found.width <= limit
+    is_serious = not is_narrow and (under_floor or essential * factor > thresholds.SERIOUS_SHORTFALL * found.rows)
+    needed = factor * (essential if is_serious else max([found.floor, *(each.needed for each in missed)]))
     events = record.study.sets["test"].events
     among = "" if events is None else f", with {events:,} {record.terms.events}"
     needs_clause = _needs_clause(

@@ -12,6 +12,7 @@ MIN_SHUFFLED_UNITS = 10  # with fewer, a failed permutation test is inconclusive
 # The target widths of intervals in a binary task are in `stats.sample_size.WIDTHS`.
 ERROR_INTERVAL_WIDTH = 0.2  # relative to the error, which is then known to within a tenth either way
 MIN_OUTCOME_CASES = 100  # events and non-events: the rule of thumb of Vergouwe et al. (2005)
+MIN_CASES_FOR_WIDTH = 30  # of each outcome; with fewer, a narrow interval may only be luck
 SERIOUS_SHORTFALL = 2  # the rows needed over the rows given, above which the finding is medium
 
 BLANK_SHARE_GAP_LIMIT = 0.05  # default limit: a group's share of blank outcomes, minus that of the rest

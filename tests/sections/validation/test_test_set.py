@@ -9,7 +9,7 @@ from auditor.sections.validation.chapter import compose
 from auditor.sections.validation.distorted_split import distorted_split
 from auditor.sections.validation.results import ClassShare, ClassShares
 from tests.sections.subscribers import FEATURES, audited, fitted, serious, sets, severities
-from tests.studies import check, findings, record_of
+from tests.studies import card, check, findings, record_of
 from tests.tasks import simulated
 
 
@@ -139,3 +139,11 @@ def test_a_refit_compares_only_what_one_outcome_lets_it_estimate():
     keys = {"evaluation": {"refit": True}, "refit": {"folds": 2, "max_fits": 10}}
     record = audited(train, test.assign(y=0), model=fitted(train), **keys)
     assert record.sections.design.refit.steps and "not estimable" not in compose(record).values["refit"]["opening"]
+
+
+@pytest.mark.parametrize(("separation", "severity"), [(4, "low"), (0.7, "medium")])
+def test_few_events_are_no_alarm_where_the_interval_is_narrow_anyway(separation, severity):
+    outcome = np.repeat([0, 1], [110, 60])
+    table = pd.DataFrame({"y": outcome, "s": separation * outcome + np.random.default_rng(0).normal(size=170)})
+    record = record_of(card(columns={"score": "s"}), only=["design"], test=table)
+    assert [each.severity for each in findings(record, "small-test-set")] == [severity]
