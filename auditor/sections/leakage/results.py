@@ -80,17 +80,31 @@ class UndeclaredColumns(Part):
 
 
 class LeakingFeature(Part):
-    """A feature, or a sum of features, that predicts the outcome almost perfectly."""
+    """A feature, or a few together, that holds the outcome."""
 
     columns: list[str]
-    how: Literal["alone", "blank", "category", "sum"]
-    strength: Number  # ROC AUC, or the correlation with a numeric outcome; for a category, how pure it is
-    rows: int  # searched; for a category, the rows in it
+    how: Literal["alone", "blank", "category", "sum", "product", "subgroup", "encoded", "imputed"]
+    # ROC AUC, or the correlation with a numeric outcome; a category's purity; an encoding's share of matching values
+    strength: Number
+    rows: int  # searched; for a category, a subgroup or imputed values, the rows in it
+    within: str | None = None  # the column that defines the subgroup
     condition: str | None = None  # the category, in words
     outcome: str | None = None  # the class that the category predicts
     coverage: Number = None  # the share of that class that is in it
     stands_out: bool = True  # false where the other features do about as well
+    is_material: bool = True  # false where it is too slight to move the result
     effect: LeakEffect | None = None
+
+
+class DominantFeatures(Part):
+    """Features on which the result rests, and which may come from after the outcome."""
+
+    columns: list[str]
+    cuts_outcome: bool  # whether a category holds exactly one end of a numeric outcome
+    strength_with: Number  # a quick model's ROC AUC or correlation, on half of the searched rows
+    strength_without: Number
+    reference_with: Interval | None = None  # its headline on the test set, where it can be fitted on training rows
+    reference_without: Interval | None = None
 
 
 class TargetLeakage(Part):
@@ -98,6 +112,7 @@ class TargetLeakage(Part):
     giveaways: list[LeakingFeature]  # the suspected leaks
     reference_without: Interval | None = None  # the reference model's headline, without the leaking features
     unread: list[str] = []  # features with too many different values to search, such as text
+    dominant: DominantFeatures | None = None  # sought only while the card does not say when features are known
 
 
 class Identifier(Part):

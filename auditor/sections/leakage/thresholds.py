@@ -39,6 +39,31 @@ NEAR_PERFECT_ERROR = 0.005  # a feature that errs less is a leak, whatever the o
 MIN_ERROR_RATIO = 2.5  # of all other features together over the suspect, for it to stand out
 EASY_TASK_STRENGTH = 0.95  # where the other features reach this, a pure category is no surprise
 MIN_SEARCHED_ROWS = 30  # for a pass
+MIN_VOUCHING_AUC = 0.85  # of the unsuspected features, for suspects to vouch for each other; iris's sepals reach 0.9
+
+# Statistics of the outcome inside a feature.
+CENTRE_TOLERANCE = 0.2  # standard deviations, between a value and the mean or median that it may be
+ENCODING_TOLERANCE = 0.05  # standard errors; an honest value comes this near the mean outcome 4 times in 100
+MIN_ENCODED_VALUES = 8
+MIN_ENCODED_SHARE = 0.7  # of the values; chance gives 6 of 8 about once in ten million
+MATERIAL_ENCODING = 0.005  # categories per row, which is about the share of variance that the leak explains
+MIN_MEASURED_VALUES = 15  # a feature with fewer is a category, whose levels may well differ from their neighbours
+MIN_FILL_ROWS = 10
+MIN_FILL_PROMINENCE = 3  # times as common as any value that is as pure, and times as pure as its neighbours
+FILL_P_VALUE = 1e-8  # leaves room for thousands of features and classes
+
+# A leak in one subgroup. Skill runs from 0 to 1: the Gini coefficient (2 AUC - 1), or the squared correlation.
+MIN_SUBGROUP_ROWS = 80
+MIN_SUBGROUP_SHARE = 0.02
+SUBGROUP_SCREEN = 0.5  # the share of variance explained in sample, from which a subgroup is cross-validated
+MAX_SKILL_ELSEWHERE = 0.4
+
+# Features that carry the result.
+MIN_DOMINANT_SKILL = 0.55  # of the strongest feature alone, from which models are fitted without it
+DOMINANT_ERROR_RATIO = 3  # of the error without them to the error with them
+CLUSTER_SKILL_SHARE = 0.85  # of the strongest feature's skill, for another to be left out with it
+MAX_CLUSTER_SIZE = 4  # more strong features than this make an easy task
+CUT_AUC = 0.999  # of the outcome for a category; leaves room for rounding only
 
 # Late features.
 LATE_DATE_SHARE = 0.5  # of a feature's dates that follow the row's own time
