@@ -1,8 +1,5 @@
 """Features that leak the outcome, told apart from those that are merely strong."""
 
-from collections.abc import Collection
-from functools import cache, partial
-
 import numpy as np
 
 from auditor import wording
@@ -10,23 +7,31 @@ from auditor.analysis import needs
 from auditor.analysis.reference_models import headline_without, unread
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.analysis.views import workpaper_of
-from auditor.probes.encoding import binned_matrix, encode_features, fit_boosted
+from auditor.probes.encoding import EncodedFeature
 from auditor.record.record import Record
-from auditor.record.rows import Finding
+from auditor.record.rows import Finding, Question
 from auditor.record.tags import Tag
 from auditor.sections.leakage import overlaps
+from auditor.sections.leakage.dominant_features import dominant_features
 from auditor.sections.leakage.leak_search import ROWS_PER_SET, LeakCandidate, LeakSearch
-from auditor.sections.leakage.results import LeakageTag, LeakingFeature, TargetLeakage
+from auditor.sections.leakage.outcome_statistics import imputation_by_class, target_encoding
+from auditor.sections.leakage.results import DominantFeatures, LeakageTag, LeakingFeature, TargetLeakage
+from auditor.sections.leakage.subgroup_leaks import subgroup_leaks
 from auditor.sections.leakage.thresholds import (
     EASY_TASK_STRENGTH,
     LEAK_AUC,
     MIN_ERROR_RATIO,
     MIN_SEARCHED_ROWS,
+    MIN_VOUCHING_AUC,
     NEAR_PERFECT_ERROR,
 )
-from auditor.stats import association
 from auditor.study.memoize import memoize
 from auditor.study.study import Study
+
+REMEDIES = {
+    "encoded": "Compute {names} from the training rows alone, out of fold, then fit and test the model again.",
+    "imputed": "Fill in {names} without the outcome, from the training rows alone, then fit and test the model again.",
+}
 
 
 @memoize
@@ -41,18 +46,43 @@ def _search(study: Study) -> LeakSearch:
     return LeakSearch(study, samples, study.card.limits.get("target-leakage", LEAK_AUC))
 
 
+def _suspects(search: LeakSearch) -> list[LeakCandidate]:
+    """Return at most one suspected leak for each feature."""
+    formula = search.formula_leak()
+    found = [LeakCandidate(formula)] if formula else []
+    if search.study.traits.has_series:  # a lag of a series legitimately predicts the next value well
+        return found
+    unsuspected = []
+    for feature in (each for each in search.features if not (formula and each.name in formula.columns)):
+        if leak := _feature_leak(search, feature):
+            found.append(leak)
+        else:
+            unsuspected.append(feature)
+    return [*found, *subgroup_leaks(search, unsuspected)]
+
+
+def _feature_leak(search: LeakSearch, feature: EncodedFeature) -> LeakCandidate | None:
+    """Prefer a material leak whose cause is known to one that only shows in the feature's strength."""
+    traced = None
+    if feature.is_number and not search.is_disabled:
+        traced = target_encoding(search, feature) or imputation_by_class(search, feature)
+    return traced if traced and traced.leak.is_material else search.single_leak(feature) or traced
+
+
 @memoize
 def _candidates(study: Study) -> list[LeakCandidate]:
     """Return the suspected leaks, each marked by whether it stands out from the other features."""
     search = _search(study)
-    found = search.candidates()
+    found = _suspects(search)
     # Strong measurements, such as two sizes of one tumour, can show each other to be sound. Other suspects cannot.
     strong = [
         each for each, _ in found if each.how == "alone" and _error(each) + search.sampling_margin > NEAR_PERFECT_ERROR
     ]
-    suspects = {name for each, _ in found for name in each.columns}
+    suspects = {name for each, _ in found if each.is_material for name in each.columns}
     comparators = {each.columns[0] for each in sorted(strong, key=_error)[1:]}
-    strength_without = cache(partial(_strength_without, search))
+    strength_without = search.strength_without
+    if comparators and not _may_vouch(search, strong, suspects):
+        comparators = set()
 
     def stands_out(each: LeakingFeature) -> bool:
         if each in strong:
@@ -62,32 +92,27 @@ def _candidates(study: Study) -> list[LeakCandidate]:
     return [LeakCandidate(each.model_copy(update={"stands_out": stands_out(each)}), mask) for each, mask in found]
 
 
+def _may_vouch(search: LeakSearch, strong: list[LeakingFeature], suspects: set[str]) -> bool:
+    """Return whether strong features look like graded measurements of classes that differ in other ways too."""
+    if not search.study.traits.has_classes:
+        return True
+    names = {each.columns[0] for each in strong}
+    if any(search.is_constant_in_a_class(each) for each in search.features if each.name in names):
+        return False
+    return not search.strength_without(frozenset(suspects)) + search.sampling_margin < MIN_VOUCHING_AUC
+
+
 def _error(found: LeakingFeature) -> float:
     return np.nan if found.strength is None else 1 - found.strength
 
 
-def _strength_without(search: LeakSearch, columns: Collection[str]) -> float:
-    """Return the held-out ROC AUC or correlation of a boosted model without these columns."""
-    study, fitted = search.study, search.fold == 0
-    chosen = encode_features(study, [name for name in study.features if name not in columns])
-    if not chosen or fitted.all() or not fitted.any():
-        return np.nan
-    x = np.concatenate([binned_matrix(rows, chosen) for rows in search.samples])
-    y = search.outcome if study.traits.has_classes else search.ranks
-    model = fit_boosted(x[fitted], y[fitted], chosen, classify=study.traits.has_classes, min_samples_leaf=5)
-    if not study.traits.has_classes:
-        return np.corrcoef(model.predict(x[~fitted]), y[~fitted])[0, 1]
-    scores = zip(model.classes_, model.predict_proba(x[~fitted]).T, strict=False)
-    return float(np.nanmean([association.auc(score, y[~fitted] == label) for label, score in scores]))
-
-
 def leaking_features(study: Study) -> list[LeakingFeature]:
-    """Return the suspects that stand out from the other features."""
-    return [each for each, _ in _candidates(study) if each.stands_out]
+    """Return the suspects that stand out from the other features, and can move the result."""
+    return [each for each, _ in _candidates(study) if each.stands_out and each.is_material]
 
 
 def leaking_category_masks(study: Study) -> list[overlaps.RowMask]:
-    """Return the row mask of each leaking category."""
+    """Return the row mask of each leak that is confined to some rows."""
     return [mask for each, mask in _candidates(study) if mask and each.stands_out]
 
 
@@ -98,8 +123,14 @@ def search_for_leaks(study: Study) -> Evidence[TargetLeakage]:
     ]
     leaking = {name for each in leaking_features(study) for name in each.columns}
     without = headline_without(study, leaking) if leaking else None
+    search, is_answered = _search(study), "known_after_prediction" in study.card.columns.model_fields_set
+    can_ask = study.traits.has_exchangeable_rows and not search.is_disabled and len(search.outcome) >= MIN_SEARCHED_ROWS
     part = TargetLeakage(
-        searched=len(_search(study).outcome), giveaways=found, reference_without=without, unread=unread(study)
+        searched=len(search.outcome),
+        giveaways=found,
+        reference_without=without,
+        unread=unread(study),
+        dominant=dominant_features(search) if can_ask and not (leaking or is_answered) else None,
     )
     workpapers = {"target-leakage": workpaper_of(study, overlaps.union_of(leaking_category_masks(study)))}
     return Evidence(part, workpapers=workpapers if leaking_category_masks(study) else {})
@@ -113,16 +144,23 @@ def search_for_leaks(study: Study) -> Evidence[TargetLeakage]:
     tags=[Tag.LEAK, Tag.LEAK_SEARCH, LeakageTag.ILLEGITIMATE_FEATURES],
     fault="a feature that gives the outcome away",
 )
-def target_leakage(found: TargetLeakage, record: Record, limit: float) -> list[Finding]:
+def target_leakage(found: TargetLeakage, record: Record, limit: float) -> list[Finding | Question]:
     """Looks for a feature that predicts the outcome almost perfectly alone, by its blanks or by one category.
 
-    It also looks for a few features that add up to the outcome. The limit is the ROC AUC that one feature must
+    It also looks for a few features whose sum, product or ratio is the outcome; for a feature that gives it away in
+    one subgroup (medium); and for target encoding over all rows and imputation by class (low if too slight to matter).
+    The limit is the ROC AUC that one feature must
     reach on held-out rows; those for a rank correlation (0.95) and for a flag or a blank (0.9) move with it.
     The finding is high, or low where the other features do about as well, since the task may just be easy. In a
     forecast only an exact copy or sum counts. It does not pass while a feature, such as text, could not be searched.
+
+    Where a quick model's error triples without one feature, or a few of like strength, it asks whether they are
+    known in time. `columns.known_after_prediction` answers that, even if empty.
     """
-    findings = [_finding(each, found, record) for each in found.giveaways if each.stands_out]
-    if strong := [name for each in found.giveaways if not each.stands_out for name in each.columns]:
+    findings: list[Finding | Question] = [_finding(each, found, record) for each in found.giveaways if each.stands_out]
+    if found.dominant:
+        findings.append(_question(found.dominant, record))
+    elif strong := [name for each in found.giveaways if not each.stands_out for name in each.columns]:
         findings.append(
             Finding(
                 severity="low",
@@ -141,31 +179,77 @@ def target_leakage(found: TargetLeakage, record: Record, limit: float) -> list[F
     return findings
 
 
+def _question(found: DominantFeatures, record: Record) -> Question:
+    names, several = wording.in_quotes(found.columns, 4), len(found.columns) > 1
+    them = "them" if several else "it"
+    label = "ROC AUC" if record.study.classes else "correlation with the outcome"
+    before, after = wording.number(found.strength_with, 2), wording.number(found.strength_without, 2)
+    if found.reference_with and found.reference_without and record.study.headline:
+        label = record.label(record.study.headline)
+        before, after = wording.point(found.reference_with), wording.estimate(found.reference_without)
+    seen = (
+        f"One value of {names} marks exactly the highest or the lowest outcomes, as if it were derived from them."
+        if found.cuts_outcome
+        else f"The result rests on {names}, as it would on something recorded after the outcome."
+    )
+    stakes = f" A quick boosted model's {label} is {before} with {them}, and {after} without."
+    return Question(
+        title=f"{'Are' if several else 'Is'} {names} known when the prediction is made?",
+        message=seen + (stakes if found.strength_without is not None else ""),
+        answered_by="columns.known_after_prediction",
+        columns=found.columns,
+    )
+
+
 def _finding(leak: LeakingFeature, found: TargetLeakage, record: Record) -> Finding:
     names, cases = wording.in_quotes(leak.columns, 4), record.terms.cases
     scale = "ROC AUC" if record.study.classes or leak.how == "blank" else "correlation"
     strength = f"a {scale} of {wording.number(leak.strength, 3)} in {leak.rows:,} {cases}"
+    remaining = overlaps.describe_effect(leak.effect, record)
     title, seen = {
         "alone": (f"{names} gives the outcome away", f"Alone, it predicts the outcome with {strength}."),
         "blank": (f"The blanks in {names} give the outcome away", f"Being blank predicts it with {strength}."),
         "sum": (f"{names} add up to the outcome", f"A sum of them follows the outcome with {strength}."),
+        "product": (
+            f"{names} together give the outcome away",
+            f"A product or ratio of them follows the outcome with {strength}.",
+        ),
+        "subgroup": (
+            f"{names} gives the outcome away when “{leak.within}” {leak.condition}",
+            f"There it predicts the outcome with {strength}, and elsewhere it says little.{remaining}",
+        ),
+        "encoded": (
+            f"{names} was computed from the outcomes of the test {cases}",
+            f"Its values equal the average outcome of all {cases} that share them, test {cases} included: a target "
+            "encoding that was made before the split.",
+        ),
+        "imputed": (
+            f"The blanks in {names} were filled in by outcome",
+            f"{leak.rows:,} of the {cases} searched hold a value that is the average for their own outcome, and that "
+            f"other outcomes seldom have.{remaining}",
+        ),
         "category": (
             f"The outcome is given away when {names} {leak.condition}",
             f"Of {leak.rows:,} such {cases} searched, {wording.percent(leak.strength)} are “{leak.outcome}”: "
-            f"{wording.percent(leak.coverage)} of all with that outcome."
-            f"{overlaps.describe_effect(leak.effect, record)}",
+            f"{wording.percent(leak.coverage)} of all with that outcome.{remaining}",
         ),
     }[leak.how]
     effect = ""
-    if found.reference_without and record.study.headline:
+    if found.reference_without and record.study.headline and leak.is_material:
         label, without = record.label(record.study.headline), wording.estimate(found.reference_without)
         effect = f" Without the leaking features, a quick boosted model's {label} is {without}."
+    why = "Such values are usually recorded after the outcome, or derived from it, and will not be there"
+    advice = (
+        f"Find out when and how {names} {'are' if leak.columns[1:] else 'is'} recorded. Unless that is "
+        "before the prediction, fit and test the model again without."
+    )
+    if leak.how in REMEDIES:
+        why, advice = "Such values cannot be worked out", REMEDIES[leak.how].format(names=names)
+    slight = "" if leak.is_material else " Here it is too slight to move the result much."
     return Finding(
-        severity="high",
+        severity="low" if slight else "medium" if leak.how == "subgroup" else "high",
         title=title,
-        message=f"{seen} Such values are usually recorded after the outcome, or derived from it, and will not be there "
-        f"when a prediction is needed.{effect}",
-        advice=f"Find out when and how {names} {'are' if leak.columns[1:] else 'is'} recorded. Unless that is "
-        "before the prediction, fit and test the model again without.",
+        message=f"{seen} {why} when a prediction is needed.{slight}{effect}",
+        advice=advice,
         columns=leak.columns,
     )

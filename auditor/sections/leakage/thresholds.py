@@ -39,7 +39,7 @@ NEAR_PERFECT_ERROR = 0.005  # a feature that errs less is a leak, whatever the o
 MIN_ERROR_RATIO = 2.5  # of all other features together over the suspect, for it to stand out
 EASY_TASK_STRENGTH = 0.95  # where the other features reach this, a pure category is no surprise
 MIN_SEARCHED_ROWS = 30  # for a pass
-MIN_VOUCHING_AUC = 0.85  # of the unsuspected features, for suspects to vouch for each other; iris's sepals reach 0.9
+MIN_VOUCHING_AUC = 0.85  # of the unsuspected features, for suspects to vouch for each other; iris's sepals reach 0.87
 
 # Statistics of the outcome inside a feature.
 CENTRE_TOLERANCE = 0.2  # standard deviations, between a value and the mean or median that it may be
@@ -62,7 +62,7 @@ MAX_SKILL_ELSEWHERE = 0.4
 MIN_DOMINANT_SKILL = 0.55  # of the strongest feature alone, from which models are fitted without it
 DOMINANT_ERROR_RATIO = 3  # of the error without them to the error with them
 CLUSTER_SKILL_SHARE = 0.85  # of the strongest feature's skill, for another to be left out with it
-MAX_CLUSTER_SIZE = 4  # more strong features than this make an easy task
+MAX_CLUSTER_SIZE = 4  # more strong features than this, or than half of all, make an easy task
 CUT_AUC = 0.999  # of the outcome for a category; leaves room for rounding only
 
 # Late features.

@@ -1,0 +1,149 @@
+"""Features that hold a statistic of the outcome: target encoding over all rows, and imputation by class.
+
+Both are kinds of leakage in Kaufman, Rosset, Perlich and Stitelman (2012), and both leave an arithmetic trace.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import bdtrc
+
+from auditor.probes.encoding import EncodedFeature, encoded_values
+from auditor.sections.leakage.leak_search import LeakCandidate, LeakSearch
+from auditor.sections.leakage.results import LeakingFeature
+from auditor.sections.leakage.thresholds import (
+    CENTRE_TOLERANCE,
+    ENCODING_TOLERANCE,
+    FILL_P_VALUE,
+    MATERIAL_ENCODING,
+    MIN_ENCODED_SHARE,
+    MIN_ENCODED_VALUES,
+    MIN_FILL_PROMINENCE,
+    MIN_FILL_ROWS,
+    MIN_MEASURED_VALUES,
+    OVERLAP_LIMIT,
+)
+from auditor.stats.binning import crosstab
+from auditor.stats.significance import ALPHA
+from auditor.study.rows import Rows
+
+MAX_VALUES = 500  # of a feature, whose outcomes are added up over all rows
+
+
+def target_encoding(search: LeakSearch, feature: EncodedFeature) -> LeakCandidate | None:
+    """Test whether each value is the mean outcome of all rows that share it, test rows included.
+
+    An honest score or encoding misses that mean by a standard error or so. The mean may be smoothed towards the
+    overall one, as in the m-estimate of Micci-Barreca (2001).
+    """
+    values, study = search.values(feature), search.study
+    if (known := ~np.isnan(values)).sum() < MIN_ENCODED_VALUES:
+        return None
+    for label in range(len(study.task.classes)) if study.traits.has_classes else [None]:
+        target = _target(search.outcome, label)
+        gap = np.average((values - target)[known], weights=search.weights[known])
+        if not abs(gap) < CENTRE_TOLERANCE * target.std() or values[known].min() < target.min() - target.std():
+            continue
+        distinct, counts = np.unique(values[known], return_counts=True)
+        if (counts > 1).sum() < MIN_ENCODED_VALUES:
+            return None
+        chosen = np.sort(distinct[np.argsort(-counts, kind="stable")[:MAX_VALUES]])
+        moments = {
+            role: dataset.fold(lambda rows, v=chosen, k=label: _moments(rows, feature, v, k))  # type: ignore[misc]
+            for role, dataset in study.sets.items()
+            if role in ("train", "validation", "test") and dataset.has_outcomes and feature.name in dataset.columns
+        }
+        if "test" not in moments:
+            return None
+        pooled = np.sum(list(moments.values()), axis=0)
+        prior = pooled[1].sum() / pooled[0].sum()
+        rows, sums, squares = pooled[:, :-1]
+        variance = squares / rows.clip(1) - (sums / rows.clip(1)) ** 2
+        is_mixed = variance > 1e-9 * target.var()
+        # Rows with one and the same outcome match an honest encoding too, so they are no evidence.
+        is_telling = is_mixed & (moments["test"][0, :-1] > 0) & (chosen != prior)
+        if is_telling.sum() < MIN_ENCODED_VALUES:
+            continue
+        excess, offset = (sums - rows * chosen)[is_telling], chosen[is_telling] - prior
+        tolerance = ENCODING_TOLERANCE * np.sqrt(rows * variance.clip(0))[is_telling]
+        smoothings = (0, max(np.median(excess / offset), 0))
+        share = max(np.mean(np.abs(excess - each * offset) < tolerance) for each in smoothings)
+        if share >= MIN_ENCODED_SHARE:
+            # A row's own outcome weighs one over the size of its category. Small pure categories share one value.
+            own_weight = max(len(distinct), rows[~is_mixed].sum() / MIN_FILL_ROWS) / pooled[0].sum()
+            leak = LeakingFeature(
+                columns=[feature.name],
+                how="encoded",
+                strength=share,
+                rows=pooled[0].sum(),
+                is_material=own_weight >= MATERIAL_ENCODING,
+            )
+            return LeakCandidate(leak)
+    return None
+
+
+def _target(outcome: np.ndarray, label: int | None) -> np.ndarray:
+    return outcome if label is None else (outcome == label).astype(float)
+
+
+def _moments(rows: Rows, feature: EncodedFeature, chosen: np.ndarray, label: int | None) -> np.ndarray:
+    """Return the target's count, sum and sum of squares at each chosen value, and last at all other values."""
+    values, target = encoded_values(rows, feature), _target(rows.outcomes.actual, label)
+    place = np.searchsorted(chosen, values).clip(max=len(chosen) - 1)
+    place = np.where(chosen[place] == values, place, len(chosen))
+    return np.array([np.bincount(place, target**power, len(chosen) + 1) for power in range(3)])
+
+
+def imputation_by_class(search: LeakSearch, feature: EncodedFeature) -> LeakCandidate | None:
+    """Test whether a class piles up on its own mean or median, while the values on both sides are mixed."""
+    if not search.study.traits.has_classes:
+        return None
+    values = search.values(feature)
+    known = ~np.isnan(values)
+    distinct, place = np.unique(values[known], return_inverse=True)
+    if not MIN_MEASURED_VALUES <= len(distinct) <= known.sum() - MIN_FILL_ROWS:
+        return None
+    counts = crosstab((place, search.outcome[known]), (len(distinct), len(search.study.task.classes)))
+    fills = dict(_fill_values(distinct, counts))
+    if min(fills.values(), default=1) > FILL_P_VALUE:
+        return None
+    filled = [value for value, p_value in fills.items() if p_value < ALPHA]
+
+    def mask(rows: Rows) -> np.ndarray:
+        return np.isin(encoded_values(rows, feature), filled)
+
+    share = np.average(mask(search.samples[-1]), weights=search.samples[-1].outcomes.weights)
+    leak = LeakingFeature(
+        columns=[feature.name],
+        how="imputed",
+        strength=None,
+        rows=np.isin(values, filled).sum(),
+        is_material=share > OVERLAP_LIMIT,
+    )
+    return LeakCandidate(leak, mask) if share else None
+
+
+def _fill_values(distinct: np.ndarray, counts: np.ndarray) -> Iterator[tuple[float, float]]:
+    """Yield each class's likely fill value, with the binomial p-value of its purity against the neighbours'."""
+    totals = counts.sum(axis=1)
+    ends = totals.cumsum()
+    for own in counts.T[counts.max(axis=0) >= MIN_FILL_ROWS]:
+        mean, median = np.average(distinct, weights=own), distinct[np.searchsorted(own.cumsum(), own.sum() / 2)]
+        spread = np.sqrt(np.average((distinct - mean) ** 2, weights=own))
+        is_central = np.minimum(abs(distinct - mean), abs(distinct - median)) <= CENTRE_TOLERANCE * spread
+        at = (own * own / totals * is_central).argmax()
+        if own[at] < MIN_FILL_ROWS or at in (0, len(own) - 1):
+            continue
+        # Where rows repeat an entity, many values are as pure and about as common.
+        as_pure = np.delete(own * (own / totals >= own[at] / totals[at]), at)
+        if own[at] < MIN_FILL_PROMINENCE * as_pure.max():
+            continue
+        # Filled blanks make a value of their own, or a spike. A price that merely goes with one class does neither.
+        if own[at] < min(totals[at], MIN_FILL_PROMINENCE * max(own[at - 1], own[at + 1])):
+            continue
+        reach = max(totals[at], 5 * MIN_FILL_ROWS)
+        first, last = np.searchsorted(ends, [ends[at - 1] - reach, ends[at] + reach])
+        sides = (slice(first, at), slice(at + 1, last + 1))
+        usual = max((own[side].sum() + 1) / (totals[side].sum() + 2) for side in sides)
+        if 1 - own[at] / totals[at] <= (1 - usual) / MIN_FILL_PROMINENCE:
+            yield distinct[at], bdtrc(own[at] - 1, totals[at], usual)

@@ -1,0 +1,99 @@
+"""The outcome inside a feature, in simulated studies, each beside its honest twin."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.sections.subscribers import FEATURES, audited, sets, severities
+from tests.studies import check, findings
+
+ROWS = 1500
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def rows():
+    return pd.concat(sets(ROWS), ignore_index=True)
+
+
+def audit_with(rows, task="binary", columns=None, **added):
+    rows = rows.assign(**added)
+    return audited(rows[:ROWS], rows[ROWS:], {"features": [*FEATURES, *added]} | (columns or {}), task=task)
+
+
+def kinds(record):
+    return [(each.how, each.columns) for each in record.sections.design.giveaways.giveaways]
+
+
+def questions(record):
+    return [each for each in record.questions if each.code == "target-leakage"]
+
+
+def encoding(fitted_on, keys, smoothing=0):
+    groups, prior = fitted_on["y"].groupby(keys), fitted_on["y"].mean()
+    return keys.map((groups.sum() + smoothing * prior) / (groups.size() + smoothing)).fillna(prior)
+
+
+@pytest.mark.parametrize(("categories", "smoothing", "severity"), [(600, 0, "high"), (100, 10, "high"), (10, 0, "low")])
+def test_target_encoding_leaks_only_if_it_saw_the_test_rows(rows, rng, categories, smoothing, severity):
+    keys = pd.Series(rng.integers(categories, size=len(rows)))
+    record = audit_with(rows, town=encoding(rows, keys, smoothing))
+    assert (kinds(record), severities(record, "target-leakage")) == ([("encoded", ["town"])], [severity])
+    assert not kinds(audit_with(rows, town=encoding(rows[:ROWS], keys, smoothing)))
+
+
+def test_a_calibrated_score_is_no_target_encoding(rows):
+    assert not kinds(audit_with(rows, score=rows["p"].round(2)))
+
+
+@pytest.mark.parametrize("statistic", ["mean", "median"])
+def test_imputation_leaks_only_if_it_is_by_class(rows, rng, statistic):
+    income = (50 + 10 * rows["a"]).round().mask(rng.random(len(rows)) < 0.25)
+    record = audit_with(rows, income=income.fillna(income.groupby(rows["y"]).transform(statistic)))
+    assert (kinds(record), severities(record, "target-leakage")) == ([("imputed", ["income"])], ["high"])
+    assert "Without them" in findings(record, "target-leakage")[0].message
+    assert not kinds(audit_with(rows, income=income.fillna(income.agg(statistic))))
+
+
+@pytest.mark.parametrize("scale", [np.asarray, np.log])
+def test_the_terms_of_a_ratio_are_named(rows, rng, scale):
+    area = rng.lognormal(4, 0.5, len(rows))
+    price = area * np.exp(7 + rows["a"] / 2)
+    record = audit_with(rows.assign(y=scale(price)), "regression", area=area, per_metre=(price / area).round())
+    assert kinds(record) == [("product", ["area", "per_metre"])]
+
+
+def test_a_leak_in_one_subgroup_is_named_with_it(rows, rng):
+    leak = rows["y"] + rng.normal(0, 0.1, len(rows))
+    record = audit_with(rows, review=leak.where(rows["tier"] == "gold", rng.permutation(leak)))
+    (finding,) = findings(record, "target-leakage")
+    assert (finding.severity, finding.title) == ("medium", "“review” gives the outcome away when “tier” is “gold”")
+
+
+def test_two_forms_of_one_leak_are_no_easy_task(rows, rng):
+    rows["y"] = rng.permutation(rows["y"])
+    spent = rows["y"] * (rng.random(len(rows)) < 0.97) * rng.exponential(size=len(rows))
+    record = audit_with(rows, spent=spent, share=spent / rng.uniform(1, 2, len(rows)))
+    assert severities(record, "target-leakage") == ["high", "high"]
+
+
+@pytest.mark.parametrize("names", [["review"], ["review", "second"]])
+def test_features_that_carry_the_result_are_asked_about(rows, rng, names):
+    added = {name: rows["y"] + rng.normal(0, 0.45, len(rows)) for name in names}
+    record = audit_with(rows, **added)
+    (question,) = questions(record)
+    found = record.sections.design.giveaways.dominant
+    assert (sorted(question.columns), question.answered_by) == (names, "columns.known_after_prediction")
+    assert found.reference_without.high < found.reference_with.low
+    answered = audit_with(rows, columns={"known_after_prediction": []}, **added)
+    assert check(answered, "target-leakage").status == "passed"
+
+
+def test_a_cut_of_the_outcome_is_asked_about(rows, rng):
+    rows["y"] = rows["a"] + rng.normal(size=len(rows))
+    assert questions(audit_with(rows, "regression", is_low=rows["y"] < -2))[0].columns == ["is_low"]
+    assert not questions(audit_with(rows, "regression", is_low=rows["a"] < -1.4))
