@@ -209,7 +209,7 @@ def _without_affected_rows(record: Record) -> list[ForestRow]:
     ]
     leaks = found.giveaways.giveaways if found.giveaways else []
     rows += [
-        row(f"rows where {each.columns[0]} {each.condition}", each.effect)
+        row(f"rows where {each.within or each.columns[0]} {each.condition}", each.effect)
         for each in leaks
         if each.stands_out and each.effect
     ][:MAX_CATEGORY_ROWS]

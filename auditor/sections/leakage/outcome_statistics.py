@@ -117,6 +117,7 @@ def imputation_by_class(search: LeakSearch, feature: EncodedFeature) -> LeakCand
         columns=[feature.name],
         how="imputed",
         strength=None,
+        condition="was filled in",
         rows=np.isin(values, filled).sum(),
         is_material=share > OVERLAP_LIMIT,
     )

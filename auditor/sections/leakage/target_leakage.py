@@ -216,7 +216,7 @@ def _finding(leak: LeakingFeature, found: TargetLeakage, record: Record) -> Find
         ),
         "subgroup": (
             f"{names} gives the outcome away when “{leak.within}” {leak.condition}",
-            f"There it predicts the outcome with {strength}, and elsewhere it says little.{remaining}",
+            f"Elsewhere it says little, but there it predicts the outcome with {strength}.{remaining}",
         ),
         "encoded": (
             f"{names} was computed from the outcomes of the test {cases}",
