@@ -106,14 +106,22 @@ def quick_booster(study: Study, columns: tuple[str, ...]) -> Cases:
     return _fit_booster(study, training_rows(study), encode_features(study, columns), binned_matrix)(tested_rows(study))
 
 
-def held_out_and_test_results(study: Study, metric: Metric) -> tuple[Estimates, Estimates] | None:
-    """Fit the quick model on half of the training rows, and return its results on the other half and in the test."""
+@memoize
+def held_out_and_test_cases(study: Study) -> tuple[Cases, Cases] | None:
+    """Fit the quick model on half of the training rows, and predict the other half and `tested_rows`."""
     rows = training_rows(study)
     fitted, held_out = (rows.take(rows.folds(2) == half) for half in (0, 1))
     if min(len(fitted), len(held_out)) < MIN_ROWS_PER_HALF:
         return None
     predict = _fit_booster(study, fitted, encode_features(study), binned_matrix)
-    return estimate_on(predict(held_out), rows.resampler, metric), result(study, metric, predict(tested_rows(study)))
+    return predict(held_out), predict(tested_rows(study))
+
+
+def held_out_and_test_results(study: Study, metric: Metric) -> tuple[Estimates, Estimates] | None:
+    """Return a metric on each of `held_out_and_test_cases`."""
+    if (found := held_out_and_test_cases(study)) is None:
+        return None
+    return estimate_on(found[0], training_rows(study).resampler, metric), result(study, metric, found[1])
 
 
 def large_booster(study: Study) -> Cases:
@@ -129,7 +137,7 @@ def _fit_booster(
     small = {"min_samples_leaf": int(np.clip(len(train) // MIN_SAMPLES_LEAF, 2, MIN_SAMPLES_LEAF))}
     x, classify = encode(train, chosen), study.traits.has_classes
     model = fit_boosted(x, train.outcomes.actual, chosen, classify=classify, **small | settings)
-    return lambda rows: _as_cases(study, model, train, rows, encode(rows, chosen))
+    return lambda rows: as_cases(study, model, train, rows, encode(rows, chosen))
 
 
 def linear_pipeline(chosen: list[EncodedFeature], *, classify: bool) -> Any:
@@ -157,7 +165,7 @@ def linear(study: Study) -> Cases:
     if texts := unread(study):
         x = _with_bag_of_words(x, [train, test], texts)
         estimator = estimator if study.traits.has_classes else estimator.set_params(alpha=1.0)  # more words than rows
-    return _as_cases(study, estimator.fit(x[0], train.outcomes.actual), train, test, x[1])
+    return as_cases(study, estimator.fit(x[0], train.outcomes.actual), train, test, x[1])
 
 
 def _with_bag_of_words(x: list[Any], sets: list[Rows], columns: list[str]) -> list[Any]:
@@ -191,7 +199,7 @@ def refitted(study: Study) -> Cases | None:
         return None
 
 
-def _as_cases(study: Study, model: Any, train: Rows, rows: Rows, x: np.ndarray) -> Cases:
+def as_cases(study: Study, model: Any, train: Rows, rows: Rows, x: np.ndarray) -> Cases:
     """Return a reference model's predictions for `rows`, in the form of the audited model's."""
     classes = study.task.classes
     if not study.traits.has_classes:

@@ -31,7 +31,7 @@
   name: Selection
   meaning: The tested cases are not the real ones.
   asks: The make-up of the sets
-  checks: [distorted-split, scarce-group]
+  checks: [distorted-split, filtered-test-set, scarce-group]
   card: [validation.representative]
   unseen: Cases that were never recorded cannot be seen.
 - key: survivorship

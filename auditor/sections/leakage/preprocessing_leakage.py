@@ -4,10 +4,10 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, analysis, check
+from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, Raised, analysis, check
 from auditor.probes.encoding import BINS, EncodedFeature, encode_features, encoded_values
 from auditor.record.record import Record
-from auditor.record.rows import Finding
+from auditor.record.rows import Finding, Question
 from auditor.record.tags import Tag
 from auditor.sections.leakage.column_statistics import (
     MEAN,
@@ -17,8 +17,9 @@ from auditor.sections.leakage.column_statistics import (
     mean_tolerance,
     union_sums,
 )
+from auditor.sections.leakage.feature_selection import selected_with_test
 from auditor.sections.leakage.fitted_steps import steps_by_refitting, steps_by_statistics
-from auditor.sections.leakage.results import LeakageTag, Preprocessing
+from auditor.sections.leakage.results import LeakageTag, Preprocessing, SelectedFeatures
 from auditor.sections.leakage.thresholds import STANDARDISED_STD
 from auditor.study.study import Study
 
@@ -30,9 +31,10 @@ def preprocessing(study: Study) -> Evidence[Preprocessing]:
     needs.dataset(study, "train", *needs.features(study))
     steps = steps_by_statistics(study) + steps_by_refitting(study)
     scaled = _standardised_with_test(study) or _min_max_scaled_with_test(study)
-    if not (steps or scaled):
+    selected = None if study.card.validation.features_selected_on else selected_with_test(study)
+    if not (steps or scaled or selected):
         raise NotApplicable("The model has no scaler or imputer whose fitted values can be read.")
-    return Evidence(Preprocessing(steps=steps, scaled_beforehand=scaled))
+    return Evidence(Preprocessing(steps=steps, scaled_beforehand=scaled, selected=selected))
 
 
 def _standardised_with_test(study: Study) -> list[str]:
@@ -87,13 +89,16 @@ def _sums_by_role(study: Study, chosen: list[EncodedFeature], statistic: ColumnS
     tags=[Tag.LEAK, LeakageTag.PREPROCESSING],
     fault="preprocessing that saw the test rows",
 )
-def preprocessing_leakage(found: Preprocessing, record: Record, limit: None) -> list[Finding]:
+def preprocessing_leakage(found: Preprocessing, record: Record, limit: None) -> Raised:
     """Compares the means, medians and extremes that a scikit-learn pipeline has stored with those of the sets.
 
     The finding is medium when they are those of a union that includes the test set, or when the features in the
     files were scaled over all sets together. Target encoders, feature selectors and the like are fitted
     again with and without the test rows, to see which gives the stored values.
+    Features whose links with the outcome are more alike than chance allows, once the test rows are counted in, look
+    like the best of many. They raise a question, which `validation.features_selected_on` answers.
     """
+    questions = [_selection_question(found.selected, record)] if found.selected else []
     steps = list(dict.fromkeys(each.step for each in found.steps if each.saw_test))
     if steps:
         title = f"The {wording.listed(steps)} {'were' if steps[1:] else 'was'} fitted on the test rows"
@@ -102,8 +107,8 @@ def preprocessing_leakage(found: Preprocessing, record: Record, limit: None) -> 
         title = "The features were scaled before the split"
         scaled = wording.counted(len(found.scaled_beforehand), "feature")
         seen = f"For {scaled}, the mean is 0, or the range 0 to 1, only with the test rows counted in."
-    elif any(each.saw_test is False for each in found.steps):
-        return []
+    elif questions or any(each.saw_test is False for each in found.steps):
+        return questions
     else:
         raise Inconclusive(
             "The fitted values do not tell the sets apart, or match none. Give the very rows that the model was fitted "
@@ -118,5 +123,22 @@ def preprocessing_leakage(found: Preprocessing, record: Record, limit: None) -> 
             advice="Split first, and fit every step inside one pipeline on the training rows. Ask whether features or "
             "settings were also chosen before the split.",
             columns=[] if steps else found.scaled_beforehand,
-        )
+        ),
+        *questions,
     ]
+
+
+def _selection_question(found: SelectedFeatures, record: Record) -> Question:
+    stake = "If they were, the test result is too good."
+    if found.reference_with and found.reference_without and record.study.headline:
+        stake += (
+            f" A quick model's {record.label(record.study.headline)} is {wording.estimate(found.reference_with)} with "
+            f"them, and {wording.estimate(found.reference_without)} without."
+        )
+    return Question(
+        title="Were the features chosen before the test rows were set aside?",
+        message=f"Over the training and test rows together, {wording.counted(len(found.columns), 'feature')} are "
+        f"linked with the outcome almost equally, as the best of many candidates would be by luck. {stake}",
+        answered_by="validation.features_selected_on",
+        columns=found.columns,
+    )

@@ -66,6 +66,14 @@ class TimeOverlaps(Part):
     by_series: bool
 
 
+class SplitCost(Part):
+    """Results on the same test rows, against those of a quick model that was split by a column."""
+
+    metric: str
+    quick: Contrast  # the quick model on a random split
+    model: Contrast  # the audited model
+
+
 class UndeclaredColumn(Part):
     """A column that may be the entity or the time, though the card does not say so."""
 
@@ -73,6 +81,8 @@ class UndeclaredColumn(Part):
     share: Number  # of test rows whose value is in the training set, or inside its period
     values: int | None = None
     fixed: list[str] = []  # columns that are constant within each of its values
+    is_date: bool = False
+    cost: SplitCost | None = None
 
 
 class UndeclaredColumns(Part):
@@ -138,9 +148,19 @@ class FittedStep(Part):
     values: int  # how many fitted values tell the sets apart
 
 
+class SelectedFeatures(Part):
+    """Features that look like the best of many, chosen with the test rows counted in."""
+
+    columns: list[str]
+    p_value: Number
+    reference_with: Interval | None = None
+    reference_without: Interval | None = None
+
+
 class Preprocessing(Part):
     steps: list[FittedStep]
     scaled_beforehand: list[str] = []  # features that were standardised before the split
+    selected: SelectedFeatures | None = None
 
 
 class Memorisation(Part):

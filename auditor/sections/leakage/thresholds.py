@@ -81,11 +81,19 @@ MAX_MEDIAN_TIES = 3  # a median with more ties can match by chance...
 MIN_MATCHING_COLUMNS = 3  # ...but not in this many columns at once
 STANDARDISED_STD = (0.8, 1.25)  # of a feature that may have been standardised
 
+# Features selected on all rows, by the z-scores of their links with the outcome.
+MIN_SELECTED_Z = 1.5  # the lowest cut-off that is tried; features without any effect bunch below it
+CALIPER = 0.5  # holds three quarters of the best 1% of null z-scores, by the normal tail
+CALIPER_MARGIN = 1.0  # one standard error on either side
+MAX_FEATURE_CORRELATION = 0.3  # up to which two features count as independent
+
 # The declared procedure.
 TEST_USES_LIMIT = 3
 
 # Undeclared entity and time columns.
 MIN_OVERLAP_TO_REPORT = 0.05  # share of test rows
+HIGH_SPLIT_COST = 0.15  # in ROC AUC, or as a share of the error; the finding is medium from MATERIAL_GAIN
+MIN_SPLIT_ROWS = 50  # to fit a quick model on, and to test it on
 MIN_ENTITIES = 20
 MIN_REPEATS = 30
 MIN_FIXED_COLUMNS = 2  # that are constant within each value, as sex and birthplace are for a person

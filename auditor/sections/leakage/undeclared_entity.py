@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 
 from auditor import wording
-from auditor.analysis import needs
-from auditor.analysis.registry import Evidence, NotApplicable, analysis, check
+from auditor.analysis import needs, reference_models
+from auditor.analysis.registry import Evidence, NotApplicable, Raised, analysis, check
 from auditor.inputs.dates import LOOKS_LIKE_A_DATE
 from auditor.record.record import Record
-from auditor.record.rows import Finding
-from auditor.sections.leakage.results import UndeclaredColumn, UndeclaredColumns
+from auditor.record.rows import Finding, Question
+from auditor.record.tags import Tag
+from auditor.sections.leakage import split_cost
+from auditor.sections.leakage.results import LeakageTag, SplitCost, UndeclaredColumn, UndeclaredColumns
 from auditor.sections.leakage.thresholds import (
     MIN_ENTITIES,
     MIN_FIXED_COLUMNS,
@@ -19,13 +21,16 @@ from auditor.sections.leakage.thresholds import (
     MIN_REPEATS,
     NEAR_CONSTANT_SHARE,
 )
+from auditor.stats.resampling import splitmix64
 from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.identifiers import is_named_like_id
 from auditor.study.study import Study
-from auditor.tasks.columns import hash_identifiers
+from auditor.tasks.columns import first_filled, hash_identifiers
 
 SCREENING_ROWS = 2000  # enough to rule out most columns
 MAX_CANDIDATES = 5
+FOLDS = 5
+MEASURED_ROWS = reference_models.QUICK_ROWS // 2  # of each set, in whole entities
 
 
 def columns_without_role(study: Study) -> list[str]:
@@ -47,7 +52,7 @@ def undeclared_entities(study: Study) -> Evidence[UndeclaredColumns]:
     sample = train.sample(SCREENING_ROWS).frame
     candidates = sorted(
         (name for name in columns if _could_be_entity(sample[name])),
-        key=lambda name: (not is_named_like_id(name), pd.api.types.is_numeric_dtype(sample[name])),
+        key=lambda name: (name in study.features, pd.api.types.is_numeric_dtype(sample[name]), -sample[name].nunique()),
     )
     found = [_as_entity(study, name, columns) for name in candidates[:MAX_CANDIDATES]]
     return Evidence(UndeclaredColumns(suspects=[each for each in found if each]))
@@ -72,9 +77,24 @@ def _as_entity(study: Study, column: str, columns: list[str]) -> UndeclaredColum
     repeats = repeats[:: 1 + len(repeats) // SCREENING_ROWS]
     first, second = rows.frame.take(order[repeats]), rows.frame.take(order[repeats + 1])
     fixed = [name for name in columns if name != column and _is_fixed(first[name], second[name])]
-    if len(fixed) < MIN_FIXED_COLUMNS and not is_named_like_id(column) and column != study.card.columns.query:
+    looks_like_one = len(fixed) >= MIN_FIXED_COLUMNS or is_named_like_id(column) or column == study.card.columns.query
+    if not looks_like_one and column in study.features:
         return None
-    return UndeclaredColumn(column=column, share=share, values=len(np.unique(values)), fixed=fixed)
+    cost = _cost_of_grouping(study, column) if split_cost.can_be_measured(study) else None
+    suspect = UndeclaredColumn(column=column, share=share, values=len(np.unique(values)), fixed=fixed, cost=cost)
+    return suspect if looks_like_one or split_cost.severity(suspect) != "low" else None
+
+
+def _cost_of_grouping(study: Study, column: str) -> SplitCost | None:
+    """Return what a quick model loses when it is tested on values of the column that it has not seen."""
+    samples = [study.sets[role].sample(SEARCH_ROWS) for role in ("train", "test")]
+    hashes = [first_filled(hash_identifiers(rows.frame[column]), rows.key) for rows in samples]
+    last = min(np.sort(each)[:MEASURED_ROWS][-1] for each in hashes)
+    train, test = (rows.take(each <= last) for rows, each in zip(samples, hashes, strict=True))
+    units = [each[each <= last] for each in hashes]
+    in_train, in_test = (splitmix64(each) % np.uint64(FOLDS) for each in units)
+    folds = [(in_train != fold, in_test == fold) for fold in range(FOLDS)]
+    return split_cost.split_cost(study, train, test, folds, units[1])
 
 
 def _is_fixed(first: pd.Series, second: pd.Series) -> bool:
@@ -83,25 +103,49 @@ def _is_fixed(first: pd.Series, second: pd.Series) -> bool:
     return bool(varies and first.reset_index(drop=True).equals(second.reset_index(drop=True)))
 
 
-@check("undeclared-entity", "Does the card name what repeats?", reads=undeclared_entities)
-def undeclared_entity(found: UndeclaredColumns, record: Record, limit: None) -> list[Finding]:
-    """Points out a column that may name a person or thing that is in both the training and the test set.
+@check(
+    "undeclared-entity",
+    "Does the card name what repeats?",
+    reads=undeclared_entities,
+    tags=[Tag.LEAK, LeakageTag.DEPENDENT_ROWS],
+    fault="undeclared {entities} in both sets",
+)
+def undeclared_entity(found: UndeclaredColumns, record: Record, limit: None) -> Raised:
+    """Looks for a column that names a person or thing that is in both the training and the test set.
 
-    It has many values that repeat, and either is named like an identifier or fixes several other columns, as a
-    patient fixes sex and age. The finding is low, since only the card's author can confirm it.
+    A quick forest is split by each column whose values repeat, and at random. The finding is medium when it loses
+    significantly, and by 0.02 in ROC AUC or 2% of its error, and the model's own result is that far ahead too. It is
+    high from 0.15, or 15%. A feature may be meant to recur, as a postcode is, so it raises a question instead.
+    Without such a loss the finding is low, and only for a column that is named like an identifier or fixes several
+    others, as a patient fixes sex and age.
     """
     if not found.suspects:
         return []
-    worst = max(found.suspects, key=lambda each: (is_named_like_id(each.column), len(each.fixed)))
-    fixed = wording.in_quotes(worst.fixed, 4)
+    unused = [each for each in found.suspects if each.column not in record.study.features]
+    worst = split_cost.costliest([each for each in unused if split_cost.severity(each) != "low"] or found.suspects)
+    severity, fixed = split_cost.severity(worst), wording.in_quotes(worst.fixed, 4)
+    seen = wording.paragraph(
+        f"Its values repeat{f', each always with the same {fixed}' * bool(fixed)}, and "
+        f"{wording.percent(worst.share)} of test {record.terms.cases} have one from the training set.",
+        split_cost.describe_cost(worst, record),
+    )
+    if severity == "low":
+        title = f"“{worst.column}” may name people or things that are in both sets"
+        meaning = "If it names an entity, the test result may be too good, and its intervals too narrow."
+    else:
+        title = f"The test result rests on values of “{worst.column}” that are in both sets"
+        meaning = "On new ones, expect a loss of that kind."
+        if worst not in unused and not record.card.deployment.new_entities:
+            asked = f"Will the model meet new values of “{worst.column}”?"
+            key = "deployment.new_entities"
+            return [Question(title=asked, message=f"{seen} {meaning}", answered_by=key, columns=[worst.column])]
     return [
         Finding(
-            severity="low",
-            title=f"“{worst.column}” may name people or things that are in both sets",
-            message=f"Its values repeat{f', each always with the same {fixed}' * bool(fixed)}, and "
-            f"{wording.percent(worst.share)} of test {record.terms.cases} have one from the training set. If it names "
-            "an entity, the test result may be too good, and its intervals too narrow.",
-            advice="If it does, name it under `columns.entity`, and audit again.",
+            severity=severity,
+            title=title,
+            message=f"{seen} {meaning}",
+            advice="If the model will meet new ones, name the column under `columns.entity`, split by it, and fit and "
+            "test again. If it will serve the same ones, set `deployment.new_entities: false`.",
             columns=[worst.column],
         )
     ]

@@ -2,6 +2,7 @@
 
 from auditor.sections.validation import (
     distorted_split,
+    filtered_test_set,
     no_better_than_chance,
     overfitting,
     selective_outcomes,
@@ -12,6 +13,7 @@ from auditor.sections.validation import (
 
 ANALYSES = (
     distorted_split.class_shares,
+    filtered_test_set.hard_cases,
     overfitting.fit,
     overfitting.other_sets,
     no_better_than_chance.permutation,
@@ -21,6 +23,7 @@ ANALYSES = (
 )
 CHECKS = (
     distorted_split.distorted_split,
+    filtered_test_set.filtered_test_set,
     overfitting.overfitting,
     underfitting.underfitting,
     no_better_than_chance.no_better_than_chance,

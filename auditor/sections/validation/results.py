@@ -87,10 +87,27 @@ class Permutation(Part):
     units: int
 
 
+class Difficulty(Part):
+    """How hard one model finds the test rows, against training rows."""
+
+    is_reference: bool  # a quick model on training rows that it has not seen, or else the audited one
+    result: Contrast  # the test rows against the training rows
+    in_training: Number  # the share of hard cases
+    in_test: Number
+    p_value: Number
+    expected: Number  # hard test cases, at the training share
+
+
+class HardCases(Part):
+    metric: str
+    by_model: list[Difficulty]
+
+
 class ValidationResults(Part):
     fit: FitDiagnosis | None = None
     size: SampleSize | None = None
     class_shares: ClassShares | None = None
+    hard_cases: HardCases | None = None
     ripeness: LabelMaturity | None = None
     unseen_outcomes: UnseenOutcomes | None = None
     permutation: Permutation | None = None

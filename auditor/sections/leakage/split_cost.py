@@ -1,0 +1,87 @@
+"""What a split by an undeclared column would cost: blocked against random cross-validation (Roberts et al. 2017)."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from auditor import importing, wording
+from auditor.analysis import reference_models
+from auditor.analysis.contrasts import comparison_metric, contrast, is_significant
+from auditor.analysis.measures import estimate_on, resampler_of
+from auditor.probes.encoding import bin_codes, encode_features
+from auditor.record.record import Record
+from auditor.record.rows import Severity
+from auditor.sections.leakage.results import SplitCost, UndeclaredColumn
+from auditor.sections.leakage.thresholds import HIGH_SPLIT_COST, MATERIAL_GAIN, MIN_SPLIT_ROWS
+from auditor.stats.cases import Cases
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+Fold = tuple[np.ndarray, np.ndarray]  # masks of the training rows to fit on, and of the test rows to predict
+FOREST = {"n_estimators": 25, "min_samples_leaf": 2, "max_features": 0.33, "max_depth": 20, "random_state": 0}
+
+
+def can_be_measured(study: Study) -> bool:
+    has_outcomes = study.traits.predicts_outcomes and study.traits.has_exchangeable_rows and study.headline is not None
+    return has_outcomes and reference_models.can_be_fitted(study)
+
+
+def split_cost(study: Study, train: Rows, test: Rows, folds: Sequence[Fold], units: np.ndarray) -> SplitCost | None:
+    """Predict each fold's test rows from its training rows, and from as many training rows drawn at random.
+
+    `units` holds a hash of each test row's block, which is resampled whole. Returns None if rows are too few.
+    """
+    folds = [(fitted, tested) for fitted, tested in folds if fitted.sum() >= MIN_SPLIT_ROWS and tested.any()]
+    metric = comparison_metric(study)
+    if metric is None or sum(tested.sum() for _, tested in folds) < MIN_SPLIT_ROWS:
+        return None
+    parts = [test.take(tested) for _, tested in folds]
+    units = np.concatenate([units[tested] for _, tested in folds])
+    shuffled = np.argsort(train.key, kind="stable")  # keys are hashes
+    blocked = [_forest(study, train.take(fitted), part) for (fitted, _), part in zip(folds, parts, strict=True)]
+    mixed = [
+        _forest(study, train.take(shuffled[: fitted.sum()]), part)
+        for (fitted, _), part in zip(folds, parts, strict=True)
+    ]
+    joined = [Cases.joined(each) for each in (blocked, mixed, [part.cases for part in parts])]
+    resampler = resampler_of(study, units, joined[0].actual)
+    apart, random, audited = (
+        estimate_on(each.replace(bucket=resampler.bucket_of(units)), resampler, metric) for each in joined
+    )
+    return SplitCost(metric=metric.name, quick=contrast(metric, random, apart), model=contrast(metric, audited, apart))
+
+
+def _forest(study: Study, train: Rows, test: Rows) -> Cases:
+    """Return the predictions of extremely randomised trees, which can recognise a row as the quick booster cannot."""
+    with importing.ONE_AT_A_TIME:
+        from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+
+    x, new = (np.array([bin_codes(rows, each) for each in encode_features(study)]).T for rows in (train, test))
+    model = (ExtraTreesClassifier if study.traits.has_classes else ExtraTreesRegressor)(**FOREST)
+    return reference_models.as_cases(study, model.fit(x, train.outcomes.actual), train, test, new)
+
+
+def _established_cost(suspect: UndeclaredColumn) -> float:
+    """Return the quick model's significant loss, but no more than the audited model's lead over what is left."""
+    cost = suspect.cost
+    if cost is None or cost.quick.gain is None or cost.model.gain is None or not is_significant(cost.quick.p_value):
+        return 0.0
+    return max(min(cost.quick.gain, cost.model.gain), 0.0)
+
+
+def costliest(suspects: Iterable[UndeclaredColumn]) -> UndeclaredColumn:
+    return max(suspects, key=lambda each: (_established_cost(each), len(each.fixed)))
+
+
+def severity(suspect: UndeclaredColumn) -> Severity:
+    cost = _established_cost(suspect)
+    return "high" if cost >= HIGH_SPLIT_COST else "medium" if cost >= MATERIAL_GAIN else "low"
+
+
+def describe_cost(suspect: UndeclaredColumn, record: Record) -> str:
+    if (cost := suspect.cost) is None or cost.quick.gain is None:
+        return ""
+    return (
+        f"A quick model's {record.label(cost.metric)} is {wording.estimate(cost.quick.first)} on a random split, and "
+        f"{wording.estimate(cost.quick.second)} when split by “{suspect.column}”."
+    )
