@@ -8,17 +8,18 @@ from auditor import importing, wording
 from auditor.analysis import reference_models
 from auditor.analysis.contrasts import comparison_metric, contrast, is_significant
 from auditor.analysis.measures import estimate_on, resampler_of
-from auditor.probes.encoding import bin_codes, encode_features
+from auditor.probes.encoding import encode_features, encoded_matrix
 from auditor.record.record import Record
 from auditor.record.rows import Severity
 from auditor.sections.leakage.results import SplitCost, UndeclaredColumn
 from auditor.sections.leakage.thresholds import HIGH_SPLIT_COST, MATERIAL_GAIN, MIN_SPLIT_ROWS
+from auditor.stats.association import mid_ranks
 from auditor.stats.cases import Cases
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 Fold = tuple[np.ndarray, np.ndarray]  # masks of the training rows to fit on, and of the test rows to predict
-FOREST = {"n_estimators": 25, "min_samples_leaf": 2, "max_features": 0.33, "max_depth": 20, "random_state": 0}
+FOREST = {"n_estimators": 25, "min_samples_leaf": 2, "max_features": 0.5, "max_depth": 20, "random_state": 0}
 
 
 def can_be_measured(study: Study) -> bool:
@@ -56,7 +57,9 @@ def _forest(study: Study, train: Rows, test: Rows) -> Cases:
     with importing.ONE_AT_A_TIME:
         from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
-    x, new = (np.array([bin_codes(rows, each) for each in encode_features(study)]).T for rows in (train, test))
+    values = np.concatenate([encoded_matrix(rows, encode_features(study)) for rows in (train, test)])
+    ranks = np.apply_along_axis(mid_ranks, 0, values)  # bins would blur the values that tell entities apart
+    x, new = np.split(ranks, [len(train)])
     model = (ExtraTreesClassifier if study.traits.has_classes else ExtraTreesRegressor)(**FOREST)
     return reference_models.as_cases(study, model.fit(x, train.outcomes.actual), train, test, new)
 
