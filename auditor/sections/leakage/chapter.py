@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from auditor import wording
 from auditor.record.record import Record
-from auditor.record.rows import SEVERITIES, Finding
+from auditor.record.rows import SEVERITIES, Finding, Question
 from auditor.report.charts import Axis, Figure, Forest, ForestPanel, ForestRow, Heading, Span, Spans
 from auditor.report.phrases import SETS
 from auditor.report.prose import sentences
@@ -127,13 +127,23 @@ def _kind(record: Record, evidence: _KindEvidence) -> LeakageKind:
     check = record.check(evidence.codes[0]) if evidence.codes else None
     if check and check.status == "passed":
         return LeakageKind(name, "tested", "passed", evidence.pass_note)
-    if question := next((each for each in record.questions if each.code in evidence.codes), None):
+    if question := _open_question(record, evidence):
         return LeakageKind(name, "unknown", "neutral", f"An open question: {lower_first(question.title)}")
     if declared:
         return LeakageKind(name, "declared", "passed", declared.note)
     reason = (check.reason if check and check.applies else None) or f"Give `{evidence.card_key}`."
     remedy = sentences(reason)[-1]
     return LeakageKind(name, "unknown", "neutral", remedy if remedy.startswith("Give") else reason)
+
+
+def _open_question(record: Record, evidence: _KindEvidence) -> Question | None:
+    """Return a question of this kind's checks or, for a kind without any, one that its card key answers."""
+    asked = (
+        each
+        for each in record.questions
+        if (each.code in evidence.codes if evidence.codes else each.answered_by == evidence.card_key)
+    )
+    return next(asked, None)
 
 
 MAX_CATEGORY_ROWS = 2

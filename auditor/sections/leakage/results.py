@@ -71,7 +71,7 @@ class SplitCost(Part):
 
     metric: str
     quick: Contrast  # the quick model on a random split
-    model: Contrast  # the audited model
+    model: Contrast  # the audited model; against a linear model where that does better on such a split
 
 
 class UndeclaredColumn(Part):

@@ -15,6 +15,7 @@ from auditor.sections.leakage.results import SplitCost, UndeclaredColumn
 from auditor.sections.leakage.thresholds import HIGH_SPLIT_COST, MATERIAL_GAIN, MIN_SPLIT_ROWS
 from auditor.stats.association import mid_ranks
 from auditor.stats.cases import Cases
+from auditor.stats.estimates import Estimates
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
@@ -32,24 +33,41 @@ def split_cost(study: Study, train: Rows, test: Rows, folds: Sequence[Fold], uni
 
     `units` holds a hash of each test row's block, which is resampled whole. Returns None if rows are too few.
     """
-    folds = [(fitted, tested) for fitted, tested in folds if fitted.sum() >= MIN_SPLIT_ROWS and tested.any()]
+    folds = [(fitted, tested) for fitted, tested in folds if _can_teach(train, fitted) and tested.any()]
     metric = comparison_metric(study)
     if metric is None or sum(tested.sum() for _, tested in folds) < MIN_SPLIT_ROWS:
         return None
     parts = [test.take(tested) for _, tested in folds]
     units = np.concatenate([units[tested] for _, tested in folds])
     shuffled = np.argsort(train.key, kind="stable")  # keys are hashes
-    blocked = [_forest(study, train.take(fitted), part) for (fitted, _), part in zip(folds, parts, strict=True)]
-    mixed = [
-        _forest(study, train.take(shuffled[: fitted.sum()]), part)
-        for (fitted, _), part in zip(folds, parts, strict=True)
-    ]
-    joined = [Cases.joined(each) for each in (blocked, mixed, [part.cases for part in parts])]
-    resampler = resampler_of(study, units, joined[0].actual)
-    apart, random, audited = (
-        estimate_on(each.replace(bucket=resampler.bucket_of(units)), resampler, metric) for each in joined
+    blocked = [train.take(fitted) for fitted, _ in folds]
+    mixed = [train.take(shuffled[: len(rows)]) for rows in blocked]
+    resampler = resampler_of(study, units, np.concatenate([part.outcomes.actual for part in parts]))
+
+    def result(predictions: Iterable[Cases]) -> Estimates:
+        return estimate_on(
+            Cases.joined(list(predictions)).replace(bucket=resampler.bucket_of(units)), resampler, metric
+        )
+
+    random, apart, linear = (
+        result(predict(study, *pair) for pair in zip(fitted, parts, strict=True))
+        for predict, fitted in ((_forest, mixed), (_forest, blocked), (_linear, blocked))
     )
-    return SplitCost(metric=metric.name, quick=contrast(metric, random, apart), model=contrast(metric, audited, apart))
+    # A model that cannot recognise rows may still beat the forest, but hardly a linear model as well.
+    best = linear if metric.sign * (linear.value[0] - apart.value[0]) > 0 else apart
+    lead = contrast(metric, result(part.cases for part in parts), best)
+    return SplitCost(metric=metric.name, quick=contrast(metric, random, apart), model=lead)
+
+
+def _can_teach(train: Rows, fitted: np.ndarray) -> bool:
+    return bool(fitted.sum() >= MIN_SPLIT_ROWS and np.ptp(train.outcomes.actual[fitted]) > 0)
+
+
+def _linear(study: Study, train: Rows, test: Rows) -> Cases:
+    chosen = encode_features(study)
+    model = reference_models.linear_pipeline(chosen, classify=study.traits.has_classes)
+    model.fit(encoded_matrix(train, chosen), train.outcomes.actual)
+    return reference_models.as_cases(study, model, train, test, encoded_matrix(test, chosen))
 
 
 def _forest(study: Study, train: Rows, test: Rows) -> Cases:
@@ -84,7 +102,9 @@ def severity(suspect: UndeclaredColumn) -> Severity:
 def describe_cost(suspect: UndeclaredColumn, record: Record) -> str:
     if (cost := suspect.cost) is None or cost.quick.gain is None:
         return ""
+    linear = f", and a linear model's on that split {wording.point(cost.model.second)}"
     return (
         f"A quick model's {record.label(cost.metric)} is {wording.estimate(cost.quick.first)} on a random split, and "
-        f"{wording.estimate(cost.quick.second)} when split by “{suspect.column}”."
+        f"{wording.estimate(cost.quick.second)} when split by “{suspect.column}”. On the same {record.terms.cases} "
+        f"the audited model's is {wording.point(cost.model.first)}{linear * (cost.model.second != cost.quick.second)}."
     )

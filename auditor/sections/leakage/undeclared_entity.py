@@ -134,7 +134,7 @@ def undeclared_entity(found: UndeclaredColumns, record: Record, limit: None) -> 
         meaning = "If it names an entity, the test result may be too good, and its intervals too narrow."
     else:
         title = f"The test result rests on values of “{worst.column}” that are in both sets"
-        meaning = "On new ones, expect a loss of that kind."
+        meaning = "On new values, expect a worse result than the test shows."
         if worst not in unused and not record.card.deployment.new_entities:
             asked = f"Will the model meet new values of “{worst.column}”?"
             key = "deployment.new_entities"

@@ -94,7 +94,7 @@ def undeclared_time(found: UndeclaredColumns, record: Record, limit: None) -> Ra
         split_cost.describe_cost(worst, record),
         "If this is when predictions are made, the test does not show how the model ages."
         if severity == "low"
-        else "On later data, expect a loss of that kind.",
+        else "On later data, expect a worse result than the test shows.",
     )
     if severity != "low" and not (worst.is_date or record.card.deployment.future):
         asked = f"Will the model be used at later values of “{worst.column}”?"

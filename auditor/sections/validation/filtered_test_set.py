@@ -81,8 +81,7 @@ def _is_too_easy(found: Difficulty) -> bool:
 
 
 def _is_overwhelming(found: Difficulty) -> bool:
-    is_certain = found.p_value is not None and found.p_value < thresholds.OVERWHELMING_P_VALUE
-    return is_certain and _share_left(found) <= thresholds.NO_HARD_LEFT
+    return found.p_value is not None and found.p_value < thresholds.OVERWHELMING_P_VALUE
 
 
 @check(
@@ -97,10 +96,10 @@ def filtered_test_set(found: HardCases, record: Record, limit: None) -> Raised:
 
     It does so for the model, and for a quick one on training rows that it has not seen. A test set with significantly
     fewer, at most 60% as many, and a better result, raises a question, which `validation.representative` answers.
-    The finding is medium if the answer is no, or if a split that is declared random left at most a quarter as many.
+    The finding is medium if the answer is no, or if the split is declared random and chance is out of the question.
     """
     if not (easy := [each for each in found.by_model if _is_too_easy(each)]):
-        if all((each.expected or 0) < thresholds.MIN_HARD_CASES for each in found.by_model):
+        if all(each.expected is None or each.expected < thresholds.MIN_HARD_CASES for each in found.by_model):
             raise Inconclusive("Too few hard cases are expected to tell whether they are missing. Test on more rows.")
         return []
     leaks, validation, cases = record.sections.design.without_leaks, record.card.validation, record.terms.cases
@@ -109,13 +108,13 @@ def filtered_test_set(found: HardCases, record: Record, limit: None) -> Raised:
     worst = min(easy, key=_share_left)
     model, rows = ("a quick model", "unseen training") if worst.is_reference else ("the model", "training")
     seen = (
-        f"Errors that {model} makes on {wording.percent(worst.in_training)} of {rows} {cases} occur in only "
+        f"Errors that {model} makes on {wording.percent(worst.in_training)} of {rows} {cases} occur in "
         f"{wording.percent(worst.in_test)} of test {cases}. Its {record.label(found.metric)} is "
         f"{wording.estimate(worst.result.first)} in the test, but {wording.estimate(worst.result.second)} on those "
         f"training {cases}."
     )
     is_random = bool(validation.split) and set(validation.split) <= {"random", "stratified"}
-    if validation.representative is False or (is_random and _is_overwhelming(worst)):
+    if validation.representative is False or (is_random and any(map(_is_overwhelming, easy))):
         return [
             Finding(
                 severity="medium",

@@ -8,8 +8,7 @@ OVERCONFIDENT_SLOPE = 0.5  # a calibration slope; sound forests and boosted tree
 
 HARD_SHARE = 0.1  # of the training rows of each class, those with the largest loss
 FEW_HARD_LEFT = 0.6  # the test set's share of hard cases over the training set's, up to which it is asked about
-NO_HARD_LEFT = 0.25  # and up to which it is a finding, after a random split
-OVERWHELMING_P_VALUE = 1e-6  # about five standard errors
+OVERWHELMING_P_VALUE = 1e-6  # about five standard errors; below it, a random split cannot be the cause
 FLATTERING_GAIN = 0.02  # of the test result over the training result: in ROC AUC, or as a share of the error
 MIN_HARD_CASES = 10  # expected in the test set, for a pass; with fewer, even none at all is hardly significant
 

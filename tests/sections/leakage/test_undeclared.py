@@ -38,12 +38,16 @@ def test_an_entity_is_graded_by_what_it_is_worth_whatever_its_name():
     ("effect", "model", "keys"),
     [
         (0, KNeighborsRegressor(3), {}),
-        (1, LinearRegression(), {}),  # it cannot recognise an entity
         (1, KNeighborsRegressor(3), {"deployment": {"new_entities": False}}),
     ],
 )
 def test_an_entity_that_flatters_nothing_is_no_fault(effect, model, keys):
     assert not severities(audited(panel(effect), ["a", "b"], model, **keys), "undeclared-entity")
+
+
+def test_a_model_that_cannot_recognise_entities_is_not_charged_with_the_forests_loss():
+    record = audited(panel(1), ["a", "b"], LinearRegression())
+    assert "high" not in severities(record, "undeclared-entity")
 
 
 @pytest.mark.parametrize(("wanders", "expected"), [(True, ["high"]), (False, ["low"])])
