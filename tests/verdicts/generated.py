@@ -88,7 +88,8 @@ def _amounts(rng, table, faults):
 
 def _regression(rng, rows, faults):
     table = _amounts(rng, _people(rng, rows), faults)
-    declared = card("regression", GROUPS | {"prediction": "p", "features": FEATURES})
+    # The result rests on `x` alone, so the card has to say that it is known in time.
+    declared = card("regression", GROUPS | {"prediction": "p", "features": FEATURES, "known_after_prediction": []})
     declared["requirements"] = [{"metric": "r2", "min": 0.5, "by": "sex"}]
     return Study(declared, {"test": _blanked(table, ["p"], abs(table["y"] - table["p"]), faults)})
 
