@@ -16,8 +16,8 @@
     rows; other comparisons use the paired resampling.
   parts: [comparisons]
 - asks: >-
-    **Leakage.** Copies, shared entities and dates are compared on every row; leaking features are searched for in a
-    seeded sample.
+    **Leakage.** Copies, shared entities and dates are compared on every row; near copies and leaking features are
+    searched for in a seeded sample.
   parts: [design.copied_rows, design.shared_entities, design.giveaways]
 - asks: >-
     **Calibration** compares outcomes with predicted risk, overall and by a logistic fit on the log odds.

@@ -1,56 +1,102 @@
 """Rows that duplicate rows of an earlier set."""
 
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.registry import Evidence, NotApplicable, analysis, check
 from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
-from auditor.record.rows import Finding
+from auditor.record.rows import Finding, Question
 from auditor.record.tags import Tag
 from auditor.sections.leakage import overlaps
-from auditor.sections.leakage.duplicate_search import Duplicates, find_duplicates
+from auditor.sections.leakage.duplicate_search import NO_KEYS, Duplicates, find_duplicates
 from auditor.sections.leakage.entity_overlap import entity_overlap
-from auditor.sections.leakage.overlaps import RolePair
-from auditor.sections.leakage.results import DuplicateOverlap, DuplicateRows, LeakageTag
+from auditor.sections.leakage.hidden_entities import find_hidden_entity
+from auditor.sections.leakage.near_copies import find_near_copies, neighbourhoods
+from auditor.sections.leakage.overlaps import RolePair, RowMask
+from auditor.sections.leakage.results import DuplicateOverlap, DuplicateRows, HiddenEntity, LeakageTag
 from auditor.sections.leakage.row_hashes import row_hashers
-from auditor.sections.leakage.thresholds import NEAR_OVER_EXACT, OVERLAP_LIMIT
+from auditor.sections.leakage.thresholds import OVERLAP_LIMIT
 from auditor.sections.leakage.trained_on_test import trained_on_test
+from auditor.stats.merging import Distinct
 from auditor.study.memoize import memoize
+from auditor.study.rows import Rows
 from auditor.study.study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Copies:
+    """The exact and the near copies in the later of two sets. Calling it returns their row mask."""
+
+    exact: Duplicates
+    near: Distinct = NO_KEYS  # by `Rows.key`
+    sample: Distinct | None = None  # the rows in which near copies were found, if those are not all
+
+    def __call__(self, rows: Rows) -> np.ndarray:
+        return self.exact(rows) | self.near.holds(rows.key)
 
 
 @memoize
 def _duplicates(study: Study, role: str, against: str) -> Duplicates:
-    """Return the exact duplicates between two sets, or the near duplicates if those are many more."""
-    later, earlier = study.sets[role], study.sets[against]
-    hasher, *rounded = row_hashers(study, role, against)
-    # An entity that is meant to return may well have changed little.
-    may_return = study.traits.has_series or (study.card.columns.entity and not study.card.expects_new_entities)
-    near = None if may_return else find_duplicates(hasher.gridded(), later, earlier)
-    # Rows that do not match on the grid cannot match exactly.
-    equal = Duplicates(hasher) if near and not near.matches else find_duplicates(hasher, later, earlier)
-    exact = max([equal, *(find_duplicates(each, later, earlier) for each in rounded)], key=lambda d: len(d.copies))
-    return near if near and len(near.copies) > NEAR_OVER_EXACT * len(exact.copies) else exact
+    """Return the exact duplicates between two sets, at the precision that finds most."""
+    found = (find_duplicates(each, study.sets[role], study.sets[against]) for each in row_hashers(study, role, against))
+    return max(found, key=lambda each: len(each.copies))
+
+
+@memoize
+def _copies(study: Study, role: str, against: str) -> Copies:
+    exact, found = _duplicates(study, role, against), neighbourhoods(study, role, against)
+    if found is None or (precision := row_hashers(study, role, against)[0].outcome) is None:
+        return Copies(exact)
+    keys, is_near = found.later.key, find_near_copies(found, precision, exact(found.later))
+    is_sampled = is_near.any() and len(keys) < len(study.sets[role])
+    return Copies(exact, Distinct.of(keys[is_near]), Distinct.of(keys) if is_sampled else None)
 
 
 def duplicate_masks(study: Study) -> dict[RolePair, Duplicates]:
-    """Return the duplicates for each pair of sets."""
+    """Return the exact duplicates for each pair of sets."""
     pairs = overlaps.role_pairs(study, *needs.features(study))
     if not row_hashers(study, *pairs[0])[0].features:
         raise NotApplicable("The model's only features are identifiers or the time.")
     return {pair: _duplicates(study, *pair) for pair in pairs}
 
 
+def counted_copy_masks(study: Study) -> dict[RolePair, RowMask]:
+    """Return the copies for each pair of sets, leaving out a pair whose copies are known only in a sample."""
+    return {pair: found for pair in duplicate_masks(study) if (found := _copies(study, *pair)).sample is None}
+
+
 @analysis("design.copied_rows", "Copied rows")
 def find_duplicate_rows(study: Study) -> Evidence[DuplicateRows]:
-    masks = duplicate_masks(study)
-    part = DuplicateRows(overlaps=[_overlap(study, *pair, found) for pair, found in masks.items()])
+    masks = {pair: _copies(study, *pair) for pair in duplicate_masks(study)}
+    measured = {pair: _overlap(study, *pair, found) for pair, found in masks.items()}
+    tested = measured.get(("test", "train"))
+    # Copies look like entities too, and are the better explanation.
+    hidden = find_hidden_entity(study) if tested and tested.rows <= OVERLAP_LIMIT * tested.total else None
+    part = DuplicateRows(overlaps=list(measured.values()), hidden_entity=hidden)
     return Evidence(part, workpapers={"duplicate-rows": overlaps.workpaper(study, masks)})
 
 
-def _overlap(study: Study, role: str, against: str, found: Duplicates) -> DuplicateOverlap:
-    as_written = (row_hashers(study, each)[0].precisions for each in (role, against) if len(found.copies))
-    rounded = found.hasher.is_gridded or any(each != found.hasher.precisions for each in as_written)
-    return DuplicateOverlap(**dict(overlaps.measure(study, role, against, found)), alike=found.matches, rounded=rounded)
+def _overlap(study: Study, role: str, against: str, found: Copies) -> DuplicateOverlap:
+    exact, sample, total = found.exact, found.sample, len(study.sets[role])
+    as_written = (row_hashers(study, each)[0].precisions for each in (role, against) if len(exact.copies))
+    near = round(len(found.near) * (total / len(sample) if sample else 1))
+    count = min(overlaps.count(study.sets[role], exact) + near, total)
+    within = (lambda rows: sample.holds(rows.key)) if sample else None
+    return DuplicateOverlap(
+        dataset=role,
+        against=against,
+        rows=count,
+        total=total,
+        effect=overlaps.effect(study, found, within) if count and role == "test" else None,
+        alike=exact.matches,
+        rounded=any(each != exact.hasher.precisions for each in as_written),
+        near=near,
+        searched=len(sample) if sample else None,
+    )
 
 
 @check(
@@ -62,25 +108,62 @@ def _overlap(study: Study, role: str, against: str, found: Duplicates) -> Duplic
     tags=[Tag.LEAK, Tag.LEAK_SEARCH, LeakageTag.DUPLICATES],
     fault="copied rows",
 )
-def duplicate_rows(found: DuplicateRows, record: Record, limit: float) -> list[Finding]:
+def duplicate_rows(found: DuplicateRows, record: Record, limit: float) -> list[Finding | Question]:
     """Looks for rows with the same features and outcome in two of the training, validation and test sets.
 
-    Rounding, slight noise, a change of type or letter case, and a new identifier or date do not hide a copy. Rows that
-    are alike by chance, as in coarse data, do not count. Up to the limit, a share of the later set, the finding is low,
-    as it is when the test set is not involved. It is high when a tenth of the test set comes from the training set, or
-    the copies score clearly better.
+    Rounding, a change of type or letter case, and a new identifier or date do not hide a copy. Near copies, made by
+    noise, by SMOTE or by editing one field, are found by their nearest neighbours, in a sample if the sets are large.
+    Rows that are alike by chance, as in coarse data, do not count. Up to the limit, a share of the later set, the
+    finding is low, as it is when the test set is not involved. It is high when a tenth of the test set comes from the
+    training set, or the copies score clearly better.
+
+    Where test rows look like further records of people or things in the training set, and the card names no entity, it
+    asks. `columns.entity` answers that, as does `deployment.new_entities: false`.
     """
     worst = overlaps.most_severe(found.overlaps, lambda each: overlaps.severity(each, limit))
-    if worst is None:
-        return []
-    later, earlier, rounded = SET_NAMES[worst.dataset], SET_NAMES[worst.against], ", once rounded" * worst.rounded
-    return [
-        Finding(
-            severity=overlaps.severity(worst, limit),
-            title=f"{worst.rows:,} {later} {record.terms.cases} are copies of {earlier} rows",
-            message=f"{overlaps.describe_share(worst, record)} match a row of the {earlier} set in every "
-            f"feature{rounded}, which chance does not explain. A model can score well on them from memory."
-            f"{overlaps.describe_extent(found.overlaps, worst, record)}",
-            advice="Remove repeated rows before splitting, and oversample only after it. Then fit and test again.",
+    findings = [_finding(found, worst, record, limit)] if worst else []
+    return [*findings, *([_question(found.hidden_entity, record)] if found.hidden_entity else [])]
+
+
+def _finding(found: DuplicateRows, worst: DuplicateOverlap, record: Record, limit: float) -> Finding:
+    later, earlier = SET_NAMES[worst.dataset], SET_NAMES[worst.against]
+    kind, how = "copies", f"match a row of the {earlier} set in every feature{', once rounded' * worst.rounded}"
+    if worst.near:
+        kind = "near copies" if worst.near == worst.rows else "copies or near copies"
+        how = f"have the outcome of a row of the {earlier} set and almost the same features"
+    causes = " Added noise, SMOTE and records entered twice leave such rows, and not all of them can be traced."
+    sampled = f" The numbers are estimated from a sample of {worst.searched:,}." if worst.searched else ""
+    return Finding(
+        severity=overlaps.severity(worst, limit),
+        title=f"{'About ' * bool(sampled)}{worst.rows:,} {later} {record.terms.cases} are {kind} of {earlier} rows",
+        message=f"{overlaps.describe_share(worst, record)} {how}, which chance does not explain."
+        f"{causes * bool(worst.near)} A model can score well on them from memory."
+        f"{overlaps.describe_extent(found.overlaps, worst, record)}{sampled}",
+        advice="Remove repeated rows before splitting, and oversample or add noise only after it. Then fit and "
+        "test again.",
+    )
+
+
+def _question(found: HiddenEntity, record: Record) -> Question:
+    cases, metric = record.terms.cases, record.study.headline
+    sign = (
+        f"Test {cases} have outcomes like those of training rows with exactly the same “{found.column}”, and unlike "
+        "those with the next value."
+        if found.column
+        else f"The outcomes of test {cases} follow the most similar training row more than the features explain."
+    )
+    stake = ""
+    if metric and (reported := record.measure(metric)) and found.reference:
+        quick = f"without “{found.column}”" if found.column else "that is too small to memorise much"
+        stake = (
+            f" If not, the {record.label(metric)} of {wording.point(reported)} stands. As a guide to the other case, "
+            f"a quick model {quick} scores {wording.estimate(found.reference)}."
         )
-    ]
+    return Question(
+        title="Are the same people or things in both the training and the test set?",
+        message=f"{sign} Repeated records of one person or thing do that. If there are such, the test result may be "
+        f"too good for new ones.{stake} Name the column that identifies them, or set `deployment.new_entities: false` "
+        "if the model will meet no new ones.",
+        answered_by="columns.entity",
+        columns=[found.column] if found.column else [],
+    )

@@ -3,11 +3,10 @@
 In coarse data many rows have an exact match by chance, but then still more have a near miss: a row that differs in one
 column. Duplicates have none. So rows are ranked by the rarity of their values, and matches count as duplicates only
 down to the rarity at which they clearly exceed an expected count. That count comes either from the near misses, which
-finds rows repeated before the split, or from the match rate within the earlier set, which works in coarse data. Near
-duplicates are matched on a grid and use only the second, since similar rows need not be repeated ones.
+finds rows repeated before the split, or from the match rate within the earlier set, which works in coarse data.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -61,6 +60,15 @@ class Duplicates:
 
 
 def find_duplicates(hasher: RowHasher, later: Dataset, earlier: Dataset) -> Duplicates:
+    """Return the duplicates. Where equal features always have equal outcomes, the outcome is no further evidence."""
+    found = _search(hasher, later, earlier)
+    if hasher.outcome is None or not len(found.copies):
+        return found
+    by_features = _search(replace(hasher, outcome=None), later, earlier)
+    return by_features if by_features.matches == found.matches else found
+
+
+def _search(hasher: RowHasher, later: Dataset, earlier: Dataset) -> Duplicates:
     if not len(shared := later.in_common(earlier, hasher.keys)):
         return Duplicates(hasher)
     matches = overlaps.count(later, lambda rows: shared.holds(hasher.keys(rows)))
@@ -91,10 +99,10 @@ def _rarity_cutoff(rarity: Rarity, shared: Distinct, rows: Rows, earlier: Datase
     expected = np.minimum(DEPENDENCE_FACTOR * _expected_matches(rarity, rows, earlier), DEPENDENCE_FACTOR)
     by_outcome = expected[-1] if hasher.outcome else 0
     excesses = [
-        np.cumsum(is_match - 2 * _match_rate_within(rarity, earlier, rarities) - by_outcome) - MIN_EXCESS_OVER_BASE_RATE
+        np.cumsum(is_match - 2 * _match_rate_within(rarity, earlier, rarities) - by_outcome)
+        - MIN_EXCESS_OVER_BASE_RATE,
+        np.cumsum(is_match - expected.max(axis=0)) - MIN_EXCESS_MATCHES + 0.5,
     ]
-    if not hasher.is_gridded:
-        excesses.append(np.cumsum(is_match - expected.max(axis=0)) - MIN_EXCESS_MATCHES + 0.5)
     return min((rarities[excess.argmax()] for excess in excesses if excess.max() > 0), default=None)
 
 

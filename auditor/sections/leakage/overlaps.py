@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.banding import split_by_mask
+from auditor.analysis.banding import restrict_split, split_by_mask
 from auditor.analysis.contrasts import contrast, is_significant
 from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
@@ -55,11 +55,12 @@ def measure(study: Study, role: str, against: str, mask: RowMask) -> Overlap:
     return Overlap(dataset=role, against=against, rows=rows, total=len(study.sets[role]), effect=leak_effect)
 
 
-def effect(study: Study, mask: RowMask) -> LeakEffect | None:
-    """Return the headline metric on the masked test rows and on the rest; None if either is too small to show."""
+def effect(study: Study, mask: RowMask, within: RowMask | None = None) -> LeakEffect | None:
+    """Return the headline metric on the masked test rows and on the rest `within`; None if either is too small."""
     if (metric := study.headline) is None:
         return None
     split = split_by_mask(_whole_units(study.test, mask) if study.task.needs_whole_units else mask)
+    split = restrict_split(split, within) if within else split
     sums, min_group = study.test.tally([metric], split), study.card.privacy.min_group
     if people_in(study.test, split, sums.rows, min_group).min() < min_group:
         return None

@@ -40,6 +40,8 @@ class Overlap(Part):
 class DuplicateOverlap(Overlap):
     alike: int  # rows with a match, including chance matches
     rounded: bool  # whether they match only once rounded
+    near: int = 0  # of `rows`, those that are only near copies
+    searched: int | None = None  # the size of the sample from which `rows` was estimated; None if it is a count
 
 
 class EntityOverlap(Overlap):
@@ -52,8 +54,16 @@ class TimeOverlap(Overlap):
     within_horizon: int  # rows that are later, but by less than an outcome takes
 
 
+class HiddenEntity(Part):
+    """A sign that test rows belong to entities of the training set, which no column names."""
+
+    column: str | None = None  # the feature whose exact value gives them away, if one does
+    reference: Interval | None = None  # the quick model's headline, without that feature
+
+
 class DuplicateRows(Part):
     overlaps: list[DuplicateOverlap]
+    hidden_entity: HiddenEntity | None = None
 
 
 class SharedEntities(Part):

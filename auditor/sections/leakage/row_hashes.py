@@ -9,7 +9,7 @@ import pandas as pd
 
 from auditor.probes.encoding import EncodedFeature, encode_features, encoded_values
 from auditor.sections.leakage.identifier_feature import identifier_features
-from auditor.sections.leakage.thresholds import MIN_GRID_CELLS, MIN_GRID_STEPS, MIN_ROUNDED_SHARE
+from auditor.sections.leakage.thresholds import MIN_DROPPED_DIGITS, MIN_ROUNDED_SHARE
 from auditor.stats.resampling import splitmix64
 from auditor.stats.rounding import FULL, Precision, precision_of
 from auditor.study.memoize import memoize
@@ -28,28 +28,18 @@ class RowHasher:
     features: Sequence[EncodedFeature]
     precisions: Sequence[Precision]
     outcome: Precision | None  # None if a set has no outcomes
-    steps: float | None = None  # of the grid over each numeric feature's usual range; None for exact matching
-
-    @property
-    def is_gridded(self) -> bool:
-        return self.steps is not None
 
     def cells(self, rows: Rows) -> Iterator[np.ndarray]:
         """Yield the hashes of the cells, one column at a time."""
         for feature, precision in zip(self.features, self.precisions, strict=True):
             plain = (
-                _float_bits(self._quantised(rows, feature, precision))
+                _float_bits(precision.apply(encoded_values(rows, feature)))
                 if feature.is_number
-                else _text_hashes(rows, feature.name)
+                else text_hashes(rows, feature.name)
             )
             yield splitmix64(plain, crc32(feature.name.encode()))
         if self.outcome:
             yield splitmix64(_float_bits(self.outcome.apply(rows.outcomes.actual)))
-
-    def _quantised(self, rows: Rows, feature: EncodedFeature, precision: Precision) -> np.ndarray:
-        values = precision.apply(encoded_values(rows, feature))
-        span = _grid_range(feature)
-        return np.rint(values * (self.steps / span)) if self.steps and span else values
 
     def keys(self, rows: Rows) -> np.ndarray:
         """Return each row's key: the sum of its cells' hashes, so that a column can be subtracted again."""
@@ -58,23 +48,14 @@ class RowHasher:
     def rounded_to(self, decimals: int) -> "RowHasher":
         return replace(self, precisions=[each & Precision(decimals) for each in self.precisions])
 
-    def gridded(self) -> "RowHasher":
-        """Return a hasher that snaps numbers to a grid, coarse enough that slight noise seldom changes a key."""
-        columns = sum(_grid_range(each) > 0 for each in self.features)
-        return replace(self, steps=max(MIN_GRID_STEPS, MIN_GRID_CELLS ** (1 / max(columns, 1))))
-
-
-def _grid_range(feature: EncodedFeature) -> float:
-    """Return the usual range of a numeric feature with many values, and 0 for any other."""
-    return float(np.ptp(feature.edges)) if feature.edges is not None and len(feature.edges) > MIN_GRID_STEPS else 0.0
-
 
 def _float_bits(values: np.ndarray) -> np.ndarray:
     """Return the bit patterns of floats, with one pattern for all NaNs and one for both zeros."""
     return np.where(np.isnan(values), np.inf, values + 0.0).view(np.uint64)
 
 
-def _text_hashes(rows: Rows, column: str) -> np.ndarray:
+def text_hashes(rows: Rows, column: str) -> np.ndarray:
+    """Return a hash of each row's label, whatever its letter case, and 0 for a blank."""
     labels = rows.labels(column)
     text = np.array([SYNONYMS.get(label, label) for label in labels.categories.str.lower().tolist()], object)
     return np.append(pd.util.hash_array(text, categorize=False), np.uint64(0))[labels.codes]
@@ -109,4 +90,5 @@ def _shares_rounded(rows: Rows, hasher: RowHasher) -> Iterator[float]:
     ]
     for decimals in USUAL_DECIMALS:
         finer = [Precision(decimals).holds(values) for values, own in columns if own > decimals]
-        yield float(np.all(finer, axis=0).mean()) if finer else 0.0
+        dropped = sum((np.abs(values) > 0) * max(own - decimals, 0) for values, own in columns)  # a zero drops none
+        yield float((np.all(finer, axis=0) & (dropped >= MIN_DROPPED_DIGITS)).mean()) if finer else 0.0

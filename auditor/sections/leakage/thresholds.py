@@ -17,9 +17,21 @@ MIN_EXCESS_MATCHES = 3  # over the number that near misses predict
 MIN_EXCESS_OVER_BASE_RATE = 10  # over twice the match rate within the earlier set
 MATCH_PSEUDOCOUNT = 0.25  # added to the matches of each band of rarity
 MIN_ROUNDED_SHARE = 0.005  # of a set's rows that are rounded further than the rest, to search at their precision too
-MIN_GRID_STEPS = 8  # per numeric feature, in the search for near duplicates
-MIN_GRID_CELLS = 1e6  # over all numeric features, so that distinct rows stay distinct
-NEAR_OVER_EXACT = 2  # how many times as many rows that search must find, to replace the exact one
+MIN_DROPPED_DIGITS = 3  # in a row, for it to count as rounded; one row in 1,000 ends in so many zeros by chance
+
+# Near copies and unnamed entities. Set on about 80 public data sets, sound and with copies or entities planted.
+COPY_DISTANCE_RATIOS = (1 / 3, 1 / 10, 1 / 30)  # of the distance to the nearest row, over that to the tenth
+NEIGHBOUR_ALPHA = 1e-4  # of each binomial test; strict, since several ratios, distances and features are tried
+MIN_NEAR_COPIES = 10
+# The largest share of the suspects that chance may account for, by the p-value of their outcomes' agreement.
+MAX_FALSE_DISCOVERY_RATES = {NEIGHBOUR_ALPHA: 0.1, 1e-9: 1 / 3}
+MIN_COPY_KAPPA = 0.85  # agreement with the nearest row's outcome, beyond that with further rows; sound sets reach 0.7
+MIN_NEIGHBOUR_CORRELATION = 0.15  # of the nearest row's outcome with a quick model's error; panels give 0.2 to 0.3
+MIN_NEIGHBOUR_Z = 3
+MIN_IDENTIFYING_VALUES = 50  # of a feature, for one of them to stand for an entity
+MIN_RECURRING_SHARE = 0.3  # of test rows whose value is a rare value of the training set
+MAX_SAME_VALUE_ERROR = 2 / 3  # of guessing the outcome from a row with the same value, over one with the next value
+MIN_NEXT_VALUE_ERROR = 0.4  # of the latter, over a row with a distant value; less marks a smooth relation
 
 # Target leakage. A strength is a ROC AUC or a correlation on held-out rows.
 LEAK_AUC = 0.97

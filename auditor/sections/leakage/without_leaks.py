@@ -13,7 +13,7 @@ from auditor.study.study import Study
 def without_leaks(study: Study) -> Evidence[WithoutLeaks]:
     card, masks = study.card, list[RowMask]()
     for masks_of, is_fault in (
-        (duplicate_rows.duplicate_masks, True),
+        (duplicate_rows.counted_copy_masks, True),
         (entity_overlap.shared_entity_masks, card.expects_new_entities),
         (time_overlap.early_row_masks, card.expects_future),
     ):

@@ -1,0 +1,131 @@
+"""Finds rows that were made from an earlier row: by noise, by interpolation (SMOTE), or by editing one field.
+
+A row is a suspect if its nearest earlier row is far closer than its tenth nearest: the ratio test of Lowe (2004).
+Suspects count as copies only if they are far more than chance gives, and if nearly all have the outcome of that
+neighbour, which they do not share with the further ones. Chance is never measured within the earlier set, where a
+random split leaves copies too.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import bdtrc
+
+from auditor.probes.encoding import encoded_values
+from auditor.sections.leakage import thresholds
+from auditor.sections.leakage.neighbours import Neighbours, Points, find_neighbours
+from auditor.sections.leakage.row_hashes import row_hashers, text_hashes
+from auditor.stats.resampling import splitmix64
+from auditor.stats.rounding import Precision
+from auditor.study.dataset import SEARCH_ROWS
+from auditor.study.memoize import memoize
+from auditor.study.rows import Rows
+from auditor.study.study import Study
+
+EARLIER_ROWS = 4 * SEARCH_ROWS
+LATER_ROWS = (500, 5000)  # as many within this range as PAIRS allows
+PAIRS = 40_000_000
+MAX_FEATURES = 50
+REFERENCE = 10  # the neighbour with which the nearest is compared
+FURTHER = slice(5, 15)  # the neighbours that show what is usual nearby
+DIMENSION_FROM, DIMENSION_TO = 5, 20  # the neighbours that give the intrinsic dimension; copies lie nearer
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbourhoods:
+    """Samples of two sets, with the neighbours of each later row by all features, and by all but one."""
+
+    later: Rows
+    earlier: Rows
+    points: tuple[Points, Points]
+    by_all: Neighbours
+    by_all_but_one: Neighbours
+
+
+@memoize
+def neighbourhoods(study: Study, role: str, against: str) -> Neighbourhoods | None:
+    """Return the neighbours; None without outcomes or enough rows, or where entities are meant to return."""
+    hasher = row_hashers(study, role, against)[0]
+    may_return = study.traits.has_series or study.card.deployment.new_entities is False
+    if may_return or hasher.outcome is None or len(study.sets[against]) < 2 * DIMENSION_TO:
+        return None
+    earlier = study.sets[against].sample(EARLIER_ROWS)
+    later = study.sets[role].sample(int(np.clip(PAIRS // len(earlier), *LATER_ROWS)))
+    features = sorted(hasher.features, key=lambda each: -each.bins)[:MAX_FEATURES]
+
+    def points(rows: Rows) -> Points:
+        numbers = [encoded_values(rows, each) for each in features if each.is_number]
+        labels = [text_hashes(rows, each.name) for each in features if not each.is_number]
+        return Points(np.array(numbers).reshape(-1, len(rows)).T, np.array(labels, np.uint64).reshape(-1, len(rows)).T)
+
+    both = points(later), points(earlier)
+    return Neighbourhoods(later, earlier, both, *find_neighbours(*both))
+
+
+def is_isolated(neighbours: Neighbours, ratio: float) -> np.ndarray:
+    """Return which rows have a nearest neighbour within this ratio of the distance to the reference neighbour."""
+    return neighbours.distances[:, 0] < ratio * neighbours.distances[:, REFERENCE - 1]
+
+
+def chance_of_isolation(neighbours: Neighbours, ratio: float) -> float:
+    """Return the share of rows that `is_isolated` marks if rows are locally a Poisson process.
+
+    The volumes within the nearer neighbours are then uniform shares of that within the reference. The dimension that
+    turns distance into volume is the maximum-likelihood estimate (Levina and Bickel, 2004).
+    """
+    inner, outer = neighbours.distances[:, [DIMENSION_FROM - 1, DIMENSION_TO - 1]].T
+    if not (growth := np.log(outer[inner > 0] / inner[inner > 0])).any():
+        return 1.0
+    dimension = np.sum(1 / np.arange(DIMENSION_FROM, DIMENSION_TO)) / growth.mean()
+    return float(1 - (1 - ratio**dimension) ** (REFERENCE - 1))
+
+
+def exceeds_chance(count: int, total: int, chance: float, alpha: float = thresholds.NEIGHBOUR_ALPHA) -> bool:
+    """Return whether `count` of `total` is significantly more than `chance` gives, by the binomial test."""
+    return count > 0 and bool(bdtrc(count - 1, total, chance) < alpha)
+
+
+def find_near_copies(found: Neighbourhoods, precision: Precision, is_exact_copy: np.ndarray) -> np.ndarray:
+    """Return a mask of the near copies among the later rows, apart from those that are known to be exact."""
+    later, earlier = (precision.apply(rows.outcomes.actual) for rows in (found.later, found.earlier))
+    # Whether identical rows are copies is for the exact search to say.
+    is_open = ~is_exact_copy & (found.by_all.distances[:, 0] > 0)
+    copies = np.zeros(len(later), bool)
+    for index, neighbours in enumerate((found.by_all, found.by_all_but_one)):
+        agrees = earlier[neighbours.positions] == later[:, None]
+        for ratio in thresholds.COPY_DISTANCE_RATIOS:
+            suspects = is_open & is_isolated(neighbours, ratio)
+            most_chance = suspects.sum() / max(is_open.sum(), 1) * _tolerated_false_discoveries(agrees[suspects])
+            if (
+                chance_of_isolation(neighbours, ratio) < most_chance
+                and _isolated_share(_shuffled_neighbours(found), index, ratio) < most_chance
+            ):
+                copies |= suspects & agrees[:, 0]
+    return copies
+
+
+def _tolerated_false_discoveries(agrees: np.ndarray) -> float:
+    """Return the share of suspects that may be chance: 0, unless nearly all have their nearest neighbour's outcome."""
+    count, usual = int(agrees[:, 0].sum()), (agrees[:, FURTHER].sum() + 1) / (agrees[:, FURTHER].size + 2)
+    if count < thresholds.MIN_NEAR_COPIES or (count / len(agrees) - usual) / (1 - usual) < thresholds.MIN_COPY_KAPPA:
+        return 0.0
+    rates = thresholds.MAX_FALSE_DISCOVERY_RATES.items()
+    return max((rate for alpha, rate in rates if exceeds_chance(count, len(agrees), usual, alpha)), default=0.0)
+
+
+def _isolated_share(both: tuple[Neighbours, Neighbours], index: int, ratio: float) -> float:
+    differs = both[0].distances[:, 0] > 0
+    return float(is_isolated(both[index], ratio)[differs].sum() / max(differs.sum(), 1))
+
+
+@memoize
+def _shuffled_neighbours(found: Neighbourhoods) -> tuple[Neighbours, Neighbours]:
+    """Return the neighbours of the later rows once each of their columns is shuffled.
+
+    Coarse values are no Poisson process, and this permutation null keeps their ties.
+    """
+    later, earlier = found.points
+    order = np.argsort(splitmix64(found.later.key))
+    rng = np.random.default_rng(0)
+    shuffled = Points(*(rng.permuted(each[order], axis=0)[: LATER_ROWS[0]] for each in later))
+    return find_neighbours(shuffled, earlier)
