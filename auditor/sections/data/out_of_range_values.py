@@ -74,17 +74,18 @@ def _column(study: Study, dataset: Dataset, name: str, fences: Fences) -> OutOfR
     # An exchangeable row passes the extremes of n earlier ones with probability 2 / (n + 1), and the fences less often.
     chance = 2 / (len(study.sets["train"]) + 1)
     low, high = wilson(outside.mean(), len(rows), ndtri((1 + study.card.evaluation.confidence) / 2))
-    scores = {}
+    with_them = without_them = Interval()
     if dataset.role == "test" and (metric := study.headline):
-        scores["with_them"] = interval(dataset.tally([metric]).measure(metric))
-        scores["without_them"] = interval(dataset.tally([metric], split_by_mask(mask)).measure(metric))
+        with_them = interval(dataset.tally([metric]).measure(metric))
+        without_them = interval(dataset.tally([metric], split_by_mask(mask)).measure(metric))
     return OutOfRange(
         column=name,
         dataset=dataset.role,
         share=Interval(value=outside.mean(), low=low, high=high),
         code=commonest if is_code else None,
         p_value=bonferroni(bdtrc(outside.sum() - 1, len(rows), min(chance, 1)), len(fences)),
-        **scores,
+        with_them=with_them,
+        without_them=without_them,
     )
 
 

@@ -22,6 +22,6 @@ def test_each_kind_of_leakage_is_tested_declared_or_unknown():
     train, test = sets()
     declared = {"features_selected_on": "test"}
     record = audited(train, test, {"time": "day"}, model=fitted(train), validation=declared)
-    kinds = compose(record).values["kinds"]
+    kinds = [kind for kind, _ in compose(record).values["kinds"]]
     assert [kind.basis[0] for kind in kinds] == list("ttdtttuu")
     assert [kind.name for kind in kinds if kind.state == "flagged"] == ["Features selected on test rows"]
