@@ -33,7 +33,8 @@ def undeclared_times(study: Study) -> Evidence[UndeclaredColumns]:
     if study.card.columns.time or study.card.deployment.future is False:
         raise NotApplicable("The card names the time, or says that it does not matter.")
     columns = [name for name in columns_without_role(study) if not words_of(name) & BIRTH_WORDS]
-    train, test, suspects = study.sets["train"].sample(SCREENING_ROWS), study.test.sample(SCREENING_ROWS), []
+    train, test = study.sets["train"].sample(SCREENING_ROWS), study.test.sample(SCREENING_ROWS)
+    suspects: list[UndeclaredColumn] = []
     for name in columns:
         earlier, later = _times(train, name), _times(test, name)
         if earlier is None or later is None or earlier.dtype.kind != later.dtype.kind:

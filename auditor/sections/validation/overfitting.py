@@ -131,9 +131,16 @@ def overfitting(found: FitDiagnosis, record: Record, limit: float) -> list[Findi
             f"{wording.point(gap.second)} in the test",
             message=f"On the training set the {label} is {wording.point(gap.first)}, and on the test set "
             f"{wording.estimate(gap.second)}. The gap does harm: {'; and '.join(harms)}.",
-            advice="Prune or regularise the model, or train on more rows. Choose the setting on a validation set.",
+            advice=_advice(record),
         )
     ]
+
+
+def _advice(record: Record) -> str:
+    """Put the selection of features first where it is in doubt, since regularising would not undo it."""
+    if (steps := record.sections.design.preprocessing) and steps.selected:
+        return "First settle whether the features were chosen on all rows. If so, choose them on the training rows."
+    return "Prune or regularise the model, or train on more rows. Choose the setting on a validation set."
 
 
 def _is_gap_established(gap: Contrast, *, is_wide: bool) -> bool:

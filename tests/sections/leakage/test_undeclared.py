@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.tree import DecisionTreeRegressor
 
 from auditor.sections.leakage.chapter import kinds_of_leakage
 from auditor.sections.leakage.feature_selection import selected_with_test
 from tests.sections.subscribers import severities
-from tests.studies import card, record_of, study_of
+from tests.studies import card, findings, record_of, study_of
 
 
 def audited(rows, features, model, **keys):
@@ -76,6 +77,14 @@ def test_features_chosen_on_all_rows_are_asked_about_until_the_card_answers():
     assert "open question" in next(each.note for each in kinds_of_leakage(record, []) if "selected" in each.name)
     answered = audited(rows, best, LinearRegression(), validation={"features_selected_on": "train"})
     assert not [each for each in answered.questions if each.code == "preprocessing-leakage"]
+
+
+def test_overfitting_points_to_the_selection_first():
+    rows, best = markers(0, "all")
+    train, test = rows[rows.index % 3 > 0], rows[rows.index % 3 == 0]
+    tree = DecisionTreeRegressor(random_state=0).fit(train[best], train["y"])
+    record = record_of(card("regression", {}), only=["design"], model=tree, train=train, test=test)
+    assert "chosen on all rows" in findings(record, "overfitting")[0].advice
 
 
 @pytest.mark.parametrize("seed", range(4))
