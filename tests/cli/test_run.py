@@ -91,13 +91,15 @@ def test_version_and_help():
     assert ", ".join(SECTIONS) == SECTIONS_IN_HELP
 
 
-def test_a_mistyped_card_is_refused_without_loading_pandas(write_card):
+@pytest.mark.parametrize("limits", [{}, {"miscalibraton": 0.1}])
+def test_a_mistyped_card_is_refused_without_loading_pandas_unless_it_names_a_check(write_card, limits):
     script = "import sys, atexit; atexit.register(lambda: print('pandas' in sys.modules))\n"
     script += "from auditor.cli import main; main()"
-    mistyped = write_card("yy", limits={"miscalibraton": 0.1}, requirements=[{"metric": "recal", "min": 0.5}])
+    mistyped = write_card("yy", limits=limits, requirements=[{"metric": "recal", "min": 0.5}])
     run = subprocess.run([sys.executable, "-c", script, "run", mistyped], capture_output=True, text=True)
-    assert (run.returncode, run.stdout) == (2, "False\n")
-    assert all(f"Did you mean '{name}'?" in run.stderr for name in ("y", "miscalibration", "recall"))
+    assert (run.returncode, run.stdout) == (2, f"{bool(limits)}\n")
+    meant = ["y", "recall", *["miscalibration"] * len(limits)]
+    assert all(f"Did you mean '{name}'?" in run.stderr for name in meant)
 
 
 def test_a_card_may_name_every_check():
