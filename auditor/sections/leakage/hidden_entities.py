@@ -24,7 +24,8 @@ def find_hidden_entity(study: Study) -> HiddenEntity | None:
         return None
     if column := _identifying_feature(study, found.later):
         return HiddenEntity(column=column, reference=reference_models.headline_without(study, [column]))
-    if _nearest_row_tells_more(study, found):
+    # A quick model that cannot read every feature misses what any neighbour knows.
+    if not reference_models.unread(study) and _nearest_row_tells_more(study, found):
         return HiddenEntity(reference=reference_models.headline_without(study, []))
     return None
 
