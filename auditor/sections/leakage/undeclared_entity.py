@@ -21,6 +21,7 @@ from auditor.sections.leakage.thresholds import (
     MIN_REPEATS,
     NEAR_CONSTANT_SHARE,
 )
+from auditor.stats.association import mid_ranks
 from auditor.stats.resampling import splitmix64
 from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.identifiers import is_named_like_id
@@ -29,6 +30,7 @@ from auditor.tasks.columns import first_filled, hash_identifiers
 
 SCREENING_ROWS = 2000  # enough to rule out most columns
 MAX_CANDIDATES = 5
+SCREENING_Z = 2  # of the intraclass correlation of the outcome
 FOLDS = 5
 MEASURED_ROWS = reference_models.QUICK_ROWS // 2  # of each set, in whole entities
 
@@ -80,9 +82,15 @@ def _as_entity(study: Study, column: str, columns: list[str]) -> UndeclaredColum
     looks_like_one = len(fixed) >= MIN_FIXED_COLUMNS or is_named_like_id(column) or column == study.card.columns.query
     if not looks_like_one and column in study.features:
         return None
-    cost = _cost_of_grouping(study, column) if split_cost.can_be_measured(study) else None
+    may_cost = split_cost.can_be_measured(study) and _go_together(*rows.outcomes.actual[order[[repeats, repeats + 1]]])
+    cost = _cost_of_grouping(study, column) if may_cost else None
     suspect = UndeclaredColumn(column=column, share=share, values=len(np.unique(values)), fixed=fixed, cost=cost)
     return suspect if looks_like_one or split_cost.severity(suspect) != "low" else None
+
+
+def _go_together(first: np.ndarray, second: np.ndarray) -> bool:
+    """Return whether pairs of outcomes are correlated. If not, an entity gives nothing away, and needs no fit."""
+    return bool(np.corrcoef(mid_ranks(first), mid_ranks(second))[0, 1] * np.sqrt(len(first)) > SCREENING_Z)
 
 
 def _cost_of_grouping(study: Study, column: str) -> SplitCost | None:
