@@ -60,7 +60,7 @@ def _difficulty(study: Study, metric: Metric, train: Cases, test: Cases, *, is_r
 
 def _with_hard_marked(study: Study, train: Cases, test: Cases) -> tuple[Cases, Cases]:
     """Mark the cases whose loss is in the upper tail of the training losses, within their class if they have one."""
-    both = Cases.joined([train, test])
+    both = Cases.joined([each.replace(weight=None) for each in (train, test)])  # only an enriched sample has weights
     loss, is_training = study.task.loss(both), np.arange(len(both)) < len(train)
     strata = both.actual if study.traits.has_classes else np.zeros(len(both))
     is_hard = np.zeros(len(both), bool)

@@ -1,7 +1,8 @@
 import pytest
 
+from auditor.analysis import reference_models
 from tests.sections.subscribers import audited, sets, severities
-from tests.studies import check
+from tests.studies import card, check, record_of, scored
 
 CODE = "filtered-test-set"
 
@@ -41,3 +42,10 @@ def test_a_test_set_with_other_class_shares_is_not_filtered(seed):
 
 def test_a_small_test_set_does_not_pass():
     assert check(audited(sets()[0], sets(60)[1]), CODE).status == "inconclusive"
+
+
+def test_a_training_set_that_is_sampled_with_weights_is_compared_too(monkeypatch):
+    monkeypatch.setattr(reference_models, "QUICK_ROWS", 1000)
+    tables = {"train": scored(3000, 0).query("y == 0 or index % 4 == 0"), "test": scored(900, 1)}
+    record = record_of(card(columns={"probability": "p"}), ["design"], **tables)
+    assert record.sections.design.hard_cases.by_model
