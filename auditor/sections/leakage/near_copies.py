@@ -13,7 +13,7 @@ from scipy.special import bdtrc
 
 from auditor.probes.encoding import encoded_values
 from auditor.sections.leakage import thresholds
-from auditor.sections.leakage.neighbours import Neighbours, Points, find_neighbours
+from auditor.sections.leakage.neighbours import Neighbours, PointSet, find_neighbours
 from auditor.sections.leakage.row_hashes import row_hashers, text_hashes
 from auditor.stats.resampling import splitmix64
 from auditor.stats.rounding import Precision
@@ -37,7 +37,7 @@ class Neighbourhoods:
 
     later: Rows
     earlier: Rows
-    points: tuple[Points, Points]
+    points: tuple[PointSet, PointSet]
     by_all: Neighbours
     by_all_but_one: Neighbours
 
@@ -53,10 +53,12 @@ def neighbourhoods(study: Study, role: str, against: str) -> Neighbourhoods | No
     later = study.sets[role].sample(int(np.clip(PAIRS // len(earlier), *LATER_ROWS)))
     features = sorted(hasher.features, key=lambda each: -each.bins)[:MAX_FEATURES]
 
-    def points(rows: Rows) -> Points:
+    def points(rows: Rows) -> PointSet:
         numbers = [encoded_values(rows, each) for each in features if each.is_number]
         labels = [text_hashes(rows, each.name) for each in features if not each.is_number]
-        return Points(np.array(numbers).reshape(-1, len(rows)).T, np.array(labels, np.uint64).reshape(-1, len(rows)).T)
+        return PointSet(
+            np.array(numbers).reshape(-1, len(rows)).T, np.array(labels, np.uint64).reshape(-1, len(rows)).T
+        )
 
     both = points(later), points(earlier)
     return Neighbourhoods(later, earlier, both, *find_neighbours(*both))
@@ -127,5 +129,5 @@ def _shuffled_neighbours(found: Neighbourhoods) -> tuple[Neighbours, Neighbours]
     later, earlier = found.points
     order = np.argsort(splitmix64(found.later.key))
     rng = np.random.default_rng(0)
-    shuffled = Points(*(rng.permuted(each[order], axis=0)[: LATER_ROWS[0]] for each in later))
+    shuffled = PointSet(*(rng.permuted(each[order], axis=0)[: LATER_ROWS[0]] for each in later))
     return find_neighbours(shuffled, earlier)

@@ -17,7 +17,7 @@ MAX_DEVIATIONS = 100  # keeps single precision usable beside a wild value
 HASH_BYTES = 4  # coordinates that stand for a category in the approximation
 
 
-class Points(NamedTuple):
+class PointSet(NamedTuple):
     """Rows by features. Numbers are NaN where blank, and categories are hashed."""
 
     numbers: np.ndarray
@@ -37,7 +37,7 @@ class Neighbours:
         return cls(np.take_along_axis(candidates, order, 1), np.sqrt(np.take_along_axis(squares, order, 1)))
 
 
-def find_neighbours(later: Points, earlier: Points) -> tuple[Neighbours, Neighbours]:
+def find_neighbours(later: PointSet, earlier: PointSet) -> tuple[Neighbours, Neighbours]:
     """Return the neighbours by all features, and by all but the one in which each pair differs most."""
     later, earlier = _standardised(later, earlier)
     candidates = _candidates(_coordinates(later), _coordinates(earlier))
@@ -57,7 +57,7 @@ def _squared_differences(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(squares), MISMATCH * (np.isnan(first) != np.isnan(second)), squares)
 
 
-def _standardised(later: Points, earlier: Points) -> list[Points]:
+def _standardised(later: PointSet, earlier: PointSet) -> list[PointSet]:
     scaled = [np.zeros(each.numbers.shape, np.float32, order="F") for each in (later, earlier)]
     for index, column in enumerate(earlier.numbers.T):
         known = column[~np.isnan(column)]
@@ -65,10 +65,10 @@ def _standardised(later: Points, earlier: Points) -> list[Points]:
             for result, each in zip(scaled, (later, earlier), strict=True):
                 deviations = (each.numbers[:, index] - known.mean()) / spread
                 result[:, index] = deviations.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
-    return [Points(numbers, each.categories) for numbers, each in zip(scaled, (later, earlier), strict=True)]
+    return [PointSet(numbers, each.categories) for numbers, each in zip(scaled, (later, earlier), strict=True)]
 
 
-def _coordinates(points: Points) -> np.ndarray:
+def _coordinates(points: PointSet) -> np.ndarray:
     """Return coordinates by rows, whose Euclidean distance is close to the true one. A category is a random point."""
     scale = np.float32(np.sqrt(6 * MISMATCH / HASH_BYTES) / 256)
     hashed = [

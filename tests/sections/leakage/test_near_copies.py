@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
 from auditor.sections.leakage import near_copies
-from auditor.sections.leakage.neighbours import Points, find_neighbours
+from auditor.sections.leakage.neighbours import PointSet, find_neighbours
 from tests.sections.subscribers import FEATURES, NUMBERS, audited, sets, severities
 from tests.studies import findings
 
@@ -15,7 +15,7 @@ def raised(record):
 
 
 def numbers_only(values):
-    return Points(values, np.zeros((len(values), 0), np.uint64))
+    return PointSet(values, np.zeros((len(values), 0), np.uint64))
 
 
 def with_noisy_copies(noise, count=300):
