@@ -81,7 +81,7 @@ def _column(study: Study, dataset: Dataset, name: str, fences: Fences) -> OutOfR
     return OutOfRange(
         column=name,
         dataset=dataset.role,
-        share=Interval(value=outside.mean(), low=low, high=high),
+        share=Interval(value=outside.mean(), low=float(low), high=float(high)),
         code=commonest if is_code else None,
         p_value=bonferroni(bdtrc(outside.sum() - 1, len(rows), min(chance, 1)), len(fences)),
         with_them=with_them,
