@@ -5,7 +5,7 @@ import runpy
 import tempfile
 from pathlib import Path
 
-from auditor.bundled import bundled
+from auditor.environment import bundled
 from auditor.errors import InputError, nearest
 from auditor.output import write_files
 

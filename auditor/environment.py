@@ -1,10 +1,24 @@
-"""Keeps the working folder, which may come from the party under review, from configuring or running anything."""
+"""The process's surroundings: the bundled folders, imports from threads, and the working folder.
+
+The working folder may come from the party under review, so it must not configure or run anything.
+"""
 
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, chdir, contextmanager
 from importlib import import_module
 from pathlib import Path
+from threading import RLock
+
+# Analyses run in threads, and import slow libraries only when they need them. The modules of scikit-learn and SciPy
+# import each other, so two threads at once can be handed half-made ones.
+IMPORT_LOCK = RLock()
+
+
+def bundled(name: str) -> Path:
+    """Return the folder `templates` or `examples`: inside the package in a wheel, and beside it in a checkout."""
+    package = Path(__file__).resolve().parent
+    return package / name if (package / name).is_dir() else package.parent / name
 
 
 @contextmanager

@@ -1,14 +1,15 @@
 """Writes a set of files into a folder. Only this tool's own files are replaced, and a failure restores them."""
 
+import csv
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
-from io import BytesIO
+from io import BytesIO, StringIO
 from pathlib import Path, PurePath
 from typing import Self
 
@@ -27,6 +28,7 @@ SIGNATURES = {
     rb"|metric,group_by,group,at|against,metric,at,test|code,title,message,answered_by),",
     ".svg": rb'<svg xmlns="http://www.w3.org/2000/svg" role="img" viewBox="0 0 [^>]*><title>[^<]*</title><desc>',
 }
+STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 def has_signature(name: str, content: bytes) -> bool:
@@ -175,3 +177,14 @@ class Manifest:
 def _digest(content: bytes) -> str:
     """Return the SHA-256, ignoring line endings, which Git may convert."""
     return sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def to_csv(rows: Iterable[Iterable[object]]) -> bytes:
+    """Return the rows as CSV, with None as an empty cell. The byte-order mark tells Excel that this is UTF-8."""
+    csv.writer(written := StringIO()).writerows(map(as_text, row) for row in rows)
+    return written.getvalue().encode("utf-8-sig")
+
+
+def as_text(value: object) -> object:
+    """Prefix an apostrophe to text that would run as a formula."""
+    return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(STARTS_A_FORMULA) else value

@@ -25,9 +25,8 @@ from auditor.analysis.registry import (
 )
 from auditor.analysis.requirements import unmeasured
 from auditor.record.custom import Result
-from auditor.record.record import Record
+from auditor.record.record import Record, Sections
 from auditor.record.rows import SEVERITIES, Check, Finding, Omission, Question, RequirementResult, Status, Subject
-from auditor.record.sections import Sections
 from auditor.record.tags import Tag
 from auditor.sections.catalogue import ANALYSES, CHECKS
 from auditor.study.facts import blank_record

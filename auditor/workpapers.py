@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from auditor.output import Recogniser, check_folder, write_files
-from auditor.spreadsheet import as_text
+from auditor.output import Recogniser, as_text, check_folder, write_files
 
 INDEX = "README.txt"
 WARNING = "These files hold real rows, with their identifiers. Do not circulate them with the dossier."

@@ -6,7 +6,7 @@ from scipy.special import expit
 
 import auditor
 from auditor.card.read import read_card
-from auditor.record.faults import faults
+from auditor.record.storage import faults
 from auditor.study.loading import load_study
 from auditor.workers.local import LocalWorkers
 

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from auditor import importing
+from auditor import environment
 from auditor.analysis import needs
-from auditor.analysis.contrasts import distance_from_perfect, is_significant
 from auditor.analysis.learner import learner_of
-from auditor.analysis.measures import estimate_on, interval
+from auditor.analysis.measures import distance_from_perfect, estimate_on, interval, is_significant
 from auditor.analysis.registry import NotAssessed
 from auditor.card.data import Predictions
 from auditor.errors import InputError, ModelError
@@ -142,7 +141,7 @@ def _fit_booster(
 
 def linear_pipeline(chosen: list[EncodedFeature], *, classify: bool) -> Any:
     """Return an unfitted ridge or logistic regression for the features' `matrix`."""
-    with importing.ONE_AT_A_TIME:
+    with environment.IMPORT_LOCK:
         from sklearn.compose import make_column_transformer
         from sklearn.impute import SimpleImputer
         from sklearn.linear_model import LogisticRegression, Ridge
@@ -170,7 +169,7 @@ def linear(study: Study) -> Cases:
 
 def _with_bag_of_words(x: list[Any], sets: list[Rows], columns: list[str]) -> list[Any]:
     """Append to each set's matrix a bag of words for each column, with the vocabulary of the first set."""
-    with importing.ONE_AT_A_TIME:
+    with environment.IMPORT_LOCK:
         from scipy import sparse
         from sklearn.feature_extraction.text import CountVectorizer
 

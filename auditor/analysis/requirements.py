@@ -16,8 +16,7 @@ from auditor.analysis.needs import remedy
 from auditor.analysis.scored_sets import overall_sums
 from auditor.analysis.unanswered import ExcludedRows, bounding_imputations, unanswered
 from auditor.card.schema import Card, Requirement
-from auditor.policy.governed import policy_of
-from auditor.policy.settings import at_policy_settings, with_setting
+from auditor.policy.governed import at_policy_settings, policy_of, with_setting
 from auditor.record.base import Group
 from auditor.record.facts import IMPACT_RATIO
 from auditor.record.rows import VERDICTS, Measure, RequirementResult, Verdict, margin, worst_first

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from auditor.analysis.banding import min_disclosable_rows
-from auditor.analysis.contrasts import comparison_metric
+from auditor.analysis.measures import comparison_metric
 from auditor.errors import InputError, ModelError
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric

@@ -110,7 +110,7 @@ def audit(
 
 
 def _sections(only: Choice, skip: Choice) -> list[str]:
-    from auditor.record.sections import SECTIONS
+    from auditor.record.record import SECTIONS
 
     skipped = chosen(skip, SECTIONS, "skip")
     if sections := [name for name in chosen(only, SECTIONS, "only", SECTIONS) if name not in skipped]:

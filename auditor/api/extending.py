@@ -9,8 +9,7 @@ import numpy as np
 from auditor.analysis.registry import Analysis, Evidence, Raised, Rule
 from auditor.api.options import chosen
 from auditor.record.custom import Result
-from auditor.record.record import Record
-from auditor.record.sections import SECTIONS
+from auditor.record.record import SECTIONS, Record
 from auditor.stats.cases import Cases
 from auditor.stats.metric import UNBOUNDED_RANGE, Bounds, Metric, Total
 from auditor.study.study import Study

@@ -11,9 +11,15 @@ from auditor.api.auditing import audit
 from auditor.api.diffing import Stored, record_of
 from auditor.api.result import Audit, open_record
 from auditor.api.saving import AUDIT_FILES, Place
-from auditor.compare.documents import DocumentComparison, UnreadableError, against_record, against_rendered
 from auditor.compare.tree import differences
-from auditor.compare.verification import Verification, verification
+from auditor.compare.verification import (
+    DocumentComparison,
+    UnreadableError,
+    Verification,
+    against_record,
+    against_rendered,
+    verification,
+)
 from auditor.environment import variables
 from auditor.errors import InputError
 from auditor.record.record import Record

@@ -4,15 +4,21 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from auditor.compare.conclusion import ConclusionBasis, conclude, describe_change, newly_raised, observable_leaks
-from auditor.compare.conditions import are_paired, check_comparable, conditions
+from auditor.compare.conclusion import (
+    ConclusionBasis,
+    conclude,
+    describe_change,
+    key_rows,
+    main_changes,
+    newly_raised,
+    observable_leaks,
+    unique_rows,
+)
+from auditor.compare.conditions import are_paired, check_comparable, conditions, population_shifts
 from auditor.compare.findings import finding_changes, question_changes
 from auditor.compare.loosening import loosenings
 from auditor.compare.measures import confidence_of, measure_changes
-from auditor.compare.policy import policy_changes
-from auditor.compare.population import population_shifts
-from auditor.compare.requirements import requirement_changes
-from auditor.compare.selection import key_rows, main_changes, unique_rows
+from auditor.compare.requirements import policy_changes, requirement_changes
 from auditor.compare.tree import differences
 from auditor.record.base import Interval
 from auditor.record.changes import FEWER_ANSWERS, Changes, CurveChange, History, KeyChange, Loosening, Trend, Version

@@ -1,16 +1,30 @@
 """Classifies findings and questions as new, remaining or resolved. Resolved means shown to be better."""
 
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from auditor import wording
 from auditor.compare.conditions import are_paired
-from auditor.compare.evidence import basis_of, movements
 from auditor.compare.loosening import Relaxation, features_are_gone
-from auditor.compare.matching import matched, overlaps
+from auditor.compare.measures import confidence_of, gains, stored_estimates
 from auditor.compare.requirements import combined_requirements
+from auditor.compare.thresholds import MIN_RESOLVING_SHARE
 from auditor.record.changes import FindingChange, FindingChanges, QuestionChange, QuestionChanges
 from auditor.record.facts import OWN_FINDING
 from auditor.record.record import Record
-from auditor.record.rows import Check, Finding, Question
+from auditor.record.rows import Basis, Check, Finding, Measure, Question, Subject
 from auditor.record.tags import Tag
+from auditor.stats.estimates import Estimates, difference
+from auditor.stats.significance import ALPHA
 from auditor.wording import capital
+
+FindingOrQuestion = Finding | Question
+RANGE = re.compile(r"\b(to|over|under|below|above|least|most|than)\b|[<>≤≥]")
 
 
 def finding_changes(old: Record, new: Record, relaxations: list[Relaxation]) -> FindingChanges:
@@ -154,3 +168,118 @@ def question_changes(old: Record, new: Record) -> QuestionChanges:
 def _how_answered(question: Question, new: Record) -> str:
     is_finding = any(overlaps(question, each, new) for each in new.findings_of(question.code))
     return "It is now a finding." if is_finding else "The new audit no longer asks it."
+
+
+class Movement(NamedTuple):
+    direction: int  # 1 if significantly better, -1 if significantly worse, otherwise 0
+    text: str  # such as "the gap in recall went from 0.155 to 0.173"
+
+
+def movements(basis: list[Basis], old: Record, new: Record, paired: bool) -> list[Movement]:
+    """Return the movement of each measure that both audits have, with Bonferroni's correction for their number."""
+    found = (_movement(each, old, new, paired, ALPHA / len(basis)) for each in basis)
+    return [each for each in found if each]
+
+
+def basis_of(finding: Finding, check: Check | None, record: Record) -> list[Basis]:
+    """Return the measures that a finding rests on, and that the record holds.
+
+    Version 0.2.0 did not store them. For its subgroup and calibration findings they are inferred from the text.
+    """
+    basis = finding.basis
+    if not basis and check and check.near_limit is None and check.section in ("subgroups", "calibration"):
+        text = f"{finding.title} {finding.message}".casefold()
+        named = [name for name, facts in record.metrics.items() if facts.label.casefold() in text]
+        if "calibration" in check.section + check.code:
+            named += [name for name, facts in record.metrics.items() if facts.ideal is not None and name not in named]
+        if check.section == "calibration":
+            basis = [Basis(metric=name) for name in named]
+        elif finding.group:
+            basis = [Basis(metric=name, group=finding.group, versus={}) for name in named]
+    return [each for each in basis if _rows(each, record)]
+
+
+def _rows(basis: Basis, record: Record) -> list[Measure]:
+    """Return the measure and, for a gap, its reference. Return none unless all have an interval."""
+    place = basis.model_dump(include={"dataset", "at", "scenario"})
+    groups = [basis.group] if basis.versus is None else [basis.group, basis.versus]
+    rows = [row for group in groups if (row := record.measure(basis.metric, group=group, **place))]
+    return rows if len(rows) == len(groups) and all(row.low is not None for row in rows) else []
+
+
+@np.errstate(all="ignore")
+def _movement(basis: Basis, old: Record, new: Record, paired: bool, level: float) -> Movement | None:
+    before, after = _rows(basis, old), _rows(basis, new)
+    if not (before and after):
+        return None
+    was, now = (_estimate(record, rows, confidence_of(old, new)) for record, rows in ((old, before), (new, after)))
+    if not (paired and basis.dataset == "test"):
+        was = replace(was, draws=np.broadcast_to(was.value, was.draws.shape))
+    facts, what = new.metrics[basis.metric], new.label(basis.metric, basis.at)
+    if basis.versus is not None:
+        facts, what = facts.model_copy(update={"better": None, "ideal": 0}), f"gap in {what}"
+    moved = difference(now, was)
+    if not facts.sign and facts.ideal is None:  # its check knows the good direction, and no longer flags it
+        gain, p_value = abs(moved.value[0]), moved.p_value()[0]
+    else:
+        (gain,), (p_value,) = gains(was, now, moved, [facts])
+    least = 0 if facts.ideal is None else MIN_RESOLVING_SHARE * abs(was.value[0] - facts.ideal)
+    direction = int(np.sign(gain)) if p_value < level and abs(gain) > least else 0
+    sign = 1 if basis.versus is None or was.value[0] >= 0 else -1
+    first, second = (wording.number(wording.three_digits(sign * each.value[0])) for each in (was, now))
+    went = f"stayed at {first}" if first == second else f"went from {first} to {second}"
+    return Movement(direction, f"the {what} {went}")
+
+
+def _estimate(record: Record, rows: list[Measure], confidence: float) -> Estimates:
+    """Return the estimate of one measure, or of the gap between two."""
+    each = stored_estimates(record, rows, [True] * len(rows), confidence)
+    return each if len(rows) == 1 else difference(each[0], each[1])
+
+
+def matched(old: Sequence[FindingOrQuestion], new: Sequence[FindingOrQuestion], record: Record) -> dict[int, int]:
+    """Map the index of each new item to that of its match among the old. Exact matches are assigned first."""
+    earlier: dict[int, int] = {}
+    free = dict(enumerate(old))
+    tests: tuple[Callable[[FindingOrQuestion, FindingOrQuestion], bool], ...] = (
+        _is_same,
+        partial(_is_similar, record=record),
+    )
+    for test in tests:
+        for at, now in enumerate(new):
+            candidates = (place for place, was in free.items() if was.code == now.code and test(was, now))
+            if at not in earlier and (place := next(candidates, None)) is not None:
+                earlier[at] = place
+                del free[place]
+    return earlier
+
+
+def _is_same(was: FindingOrQuestion, now: FindingOrQuestion) -> bool:
+    return (was.about, set(was.columns), was.group) == (now.about, set(now.columns), now.group)
+
+
+def _is_similar(was: FindingOrQuestion, now: FindingOrQuestion | Subject, record: Record) -> bool:
+    """Return whether two subjects differ only in some columns, a requirement's worst group, or a range's bounds."""
+    if (was.columns or now.columns) and not set(was.columns) & set(now.columns):
+        return False
+    if was.code in record.codes_tagged(Tag.REQUIREMENT):
+        return was.about == now.about
+    return _subject(was) == _subject(now)
+
+
+def overlaps(was: FindingOrQuestion, now: FindingOrQuestion | Subject, record: Record) -> bool:
+    """Return whether two may be about the same fault: their columns intersect and their groups do not conflict."""
+    if _is_similar(was, now, record):
+        return True
+    shares_columns = not (was.columns and now.columns) or bool(set(was.columns) & set(now.columns))
+    return shares_columns and all(now.group.get(column, value) == value for column, value in was.group.items())
+
+
+def _subject(raised: FindingOrQuestion | Subject) -> list[str]:
+    parts = [raised.about, *(f"{column} {value}" for column, value in sorted(raised.group.items()))]
+    return [_mask_bounds(part) for part in parts]
+
+
+def _mask_bounds(text: str) -> str:
+    """Mask the numbers in a range, as in "age over #". A bare number is a category, and is kept."""
+    return re.sub(r"(?<!\w)[-−]?\d[\d.,]*", "#", text) if RANGE.search(text) else text

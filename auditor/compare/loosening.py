@@ -6,10 +6,9 @@ from typing import get_args
 
 from auditor.card.policy import CardSetting
 from auditor.card.spelling import loosely
+from auditor.compare.conditions import GroupLevel, group_sizes
 from auditor.compare.measures import answers_fewer, cases_asked, unanswered_count
-from auditor.compare.policy import policy_name, rules_of
-from auditor.compare.population import GroupLevel, group_sizes
-from auditor.compare.requirements import combined_requirements
+from auditor.compare.requirements import combined_requirements, policy_name, rules_of
 from auditor.compare.thresholds import MIN_LOST_GROUP
 from auditor.policy.declared import lookup
 from auditor.record.changes import FEWER_ANSWERS

@@ -3,20 +3,24 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel
 
 from auditor.card.base import Names
 from auditor.card.declarations import Assumption
 from auditor.card.document import Document
-from auditor.card.policy import Policy
+from auditor.card.policy import CardSetting, Policy
 from auditor.card.read import CardFile, read_card
 from auditor.card.schema import Card, Evaluation, Requirement
 from auditor.card.spelling import loosely
 from auditor.card.tree import Key
 from auditor.errors import InputError, nearest
 from auditor.policy.declared import card_keys
-from auditor.policy.settings import with_setting
 from auditor.record.facts import OWN_FINDING, UNDECLARED
 from auditor.sections.stress.settings import StressSettings
+
+M = TypeVar("M", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -130,3 +134,18 @@ def _unknown_keys(policy: Document[Policy]) -> Iterator[str]:
             homes = [known for known in card_keys() if known.endswith(f".{loosely(key)}")]
             remedy = f"Did you mean '{min(homes)}'?" if homes else nearest(key, card_keys())
             yield policy.problem(("required_declarations", index), f"a card has no key '{key}'. {remedy}")
+
+
+def at_policy_settings(card: Card, policy: Policy) -> Card:
+    """Return the card without the settings that could soften a requirement, except those that the policy accepts."""
+    for key in (key for key in get_args(CardSetting) if key not in policy.accepts):
+        section, name = key.split(".")
+        card = with_setting(card, key, type(getattr(card, section)).model_fields[name].default)
+    card = with_setting(card, "fairness.bands", card.fairness.bands | policy.bands)
+    return with_setting(card, "privacy.min_group", policy.min_group)
+
+
+def with_setting(holder: M, key: str, value: Any) -> M:
+    """Return a copy with another value at a dotted key."""
+    name, _, rest = key.partition(".")
+    return holder.model_copy(update={name: with_setting(getattr(holder, name), rest, value) if rest else value})

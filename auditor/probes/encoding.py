@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from auditor import importing
+from auditor import environment
 from auditor.stats.binning import bin_of
 from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.memoize import memoize
@@ -105,7 +105,7 @@ def fit_boosted(
     **settings: Any,
 ) -> Any:
     """Return a fitted scikit-learn histogram gradient boosting model. `settings` go to its constructor."""
-    with importing.ONE_AT_A_TIME:
+    with environment.IMPORT_LOCK:
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     kind = HistGradientBoostingClassifier if classify else HistGradientBoostingRegressor

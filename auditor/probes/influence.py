@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditor import importing
+from auditor import environment
 from auditor.probes.copies import PerturbedCopy, rows_per_copy, successful_predictions
 from auditor.probes.domains import NumericDomain, feature_domains
 from auditor.probes.outputs import mean_movement
@@ -49,7 +49,7 @@ def by_influence(study: Study) -> list[str]:
 @memoize
 def correlated_clusters(study: Study) -> list[list[str]]:
     """Return single-linkage clusters of the features by absolute rank correlation, most influential first."""
-    with importing.ONE_AT_A_TIME:
+    with environment.IMPORT_LOCK:
         from scipy.sparse.csgraph import connected_components
 
     rows, names = study.test.sample(CORRELATION_ROWS), by_influence(study)

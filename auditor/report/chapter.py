@@ -6,7 +6,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, TypeVar
 
-from auditor.record.sections import SECTIONS
+from auditor.record.record import SECTIONS
 from auditor.report.charts import Figure
 from auditor.report.exhibits import Exhibit
 

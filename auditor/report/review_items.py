@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from auditor.policy.declared import lookup, undeclared
-from auditor.record.record import Record
+from auditor.record.record import SECTIONS, Record
 from auditor.record.rows import Check
-from auditor.record.sections import SECTIONS
 from auditor.report.causes import NumberedFinding, numbered
 from auditor.report.maps import ReviewItem
 from auditor.sections.subgroups.results import ImpactTable

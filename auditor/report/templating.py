@@ -14,7 +14,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup, escape
 
 from auditor import wording
-from auditor.bundled import bundled
+from auditor.environment import bundled
 from auditor.errors import InputError
 from auditor.report import phrases, prose
 from auditor.report.charts import Figure

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betainc
 
-from auditor import importing
+from auditor import environment
 from auditor.stats.distribution import Distribution
 
 
@@ -24,7 +24,7 @@ def local_linear_smooth(x: np.ndarray, weight: np.ndarray, values: np.ndarray, s
 
 def brier_decomposition(d: Distribution) -> tuple[float, float, float]:
     """Return miscalibration, discrimination and uncertainty (the CORP decomposition, Dimitriadis et al. 2021)."""
-    with importing.ONE_AT_A_TIME:
+    with environment.IMPORT_LOCK:
         from scipy.optimize import isotonic_regression
 
     def score(probability: np.ndarray | float) -> float:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from auditor import importing
+from auditor import environment
 from auditor.stats.cases import Cases
 from auditor.stats.merging import Distinct
 
@@ -112,7 +112,7 @@ def _dense(cell: np.ndarray, shape: tuple[int, int]) -> Callable[[np.ndarray], T
 
 def _sparse(cell: np.ndarray, shape: tuple[int, int]) -> Callable[[np.ndarray], Tally]:
     """Return a function that sums values into a sparse tally. The cells are sorted only once."""
-    with importing.ONE_AT_A_TIME:
+    with environment.IMPORT_LOCK:
         from scipy.sparse import csr_array
 
     occupied, place = np.unique(cell, return_inverse=True)

@@ -4,8 +4,8 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
-from auditor.bundled import bundled
 from auditor.card.read import card_schema, read_card
+from auditor.environment import bundled
 
 SMALLEST = {"model": {"name": "m"}, "task": "binary", "columns": {"target": "y"}}
 

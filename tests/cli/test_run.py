@@ -6,7 +6,7 @@ import yaml
 
 from auditor import __version__
 from auditor.cli.run import SECTIONS as SECTIONS_IN_HELP
-from auditor.record.sections import SECTIONS
+from auditor.record.record import SECTIONS
 from auditor.sections.catalogue import CHECKS
 from auditor.sections.performance import claim_not_reproduced
 from tests.command import auditor

@@ -13,8 +13,7 @@ from pypdf.annotations import FreeText
 
 from auditor import Audit, verify
 from auditor.api.verifying import _check_file
-from auditor.compare.documents import DocumentComparison, against_record, against_rendered
-from auditor.compare.verification import verification
+from auditor.compare.verification import DocumentComparison, against_record, against_rendered, verification
 from auditor.record.storage import load_record
 from auditor.report.documents import dossier, model_card
 from tests.command import auditor

@@ -3,7 +3,7 @@
 import pytest
 
 from auditor.compare.changes import compare, failures
-from auditor.record.sections import SECTIONS
+from auditor.record.record import SECTIONS
 from tests.report.records import check, finding, measure, record, requirement
 
 RURAL = {"area": "rural"}

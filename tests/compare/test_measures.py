@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 from scipy.stats import rankdata
 
 from auditor.compare.changes import compare, failures
-from auditor.compare.selection import main_changes
+from auditor.compare.conclusion import main_changes
 from tests.compare.versions import CARD, equal_pairs, measured, row_of, version
 from tests.report import records
 from tests.studies import card, record_of

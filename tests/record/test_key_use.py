@@ -9,7 +9,7 @@ import auditor
 from auditor.card.declarations import Declarations
 from auditor.card.schema import Card
 from auditor.card.shape import Shape
-from auditor.record.key_use.table import CARD, EACH, ITSELF
+from auditor.record.key_use import CARD, EACH, ITSELF
 from tests.command import auditor as run
 from tests.studies import card, record_of, scored
 

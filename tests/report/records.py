@@ -1,7 +1,6 @@
 """Small records, written by hand, for the tests of the documents."""
 
-from auditor.record.record import Record
-from auditor.record.sections import SECTIONS
+from auditor.record.record import SECTIONS, Record
 from auditor.sections.catalogue import CHECKS
 
 METRICS = {

@@ -8,7 +8,7 @@ from pypdf import PdfReader
 
 import auditor
 from auditor.errors import InputError
-from auditor.record.sections import SECTIONS
+from auditor.record.record import SECTIONS
 from auditor.record.storage import to_json
 from auditor.report import rendered as pdf
 from auditor.report.chapter import TITLES

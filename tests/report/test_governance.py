@@ -6,13 +6,12 @@ import numpy as np
 import pytest
 
 import auditor
-from auditor.bundled import bundled
 from auditor.card.declarations import DataSheet, Declarations, Framework, Threat
 from auditor.card.shape import Shape
+from auditor.environment import bundled
 from auditor.policy.declared import card_keys
 from auditor.policy.governed import read_governed
-from auditor.record.record import Record
-from auditor.record.sections import SECTIONS
+from auditor.record.record import SECTIONS, Record
 from auditor.report import conclusion_details
 from auditor.report.appendices import glossary
 from auditor.report.chapters.conclusion import stages

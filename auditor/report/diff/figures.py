@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from auditor.compare.conclusion import was_flattered
-from auditor.compare.selection import main_changes
+from auditor.compare.conclusion import main_changes, was_flattered
 from auditor.record.changes import Changes, CurveChange, MeasureChange
 from auditor.record.rows import MODEL
 from auditor.report.chapter import shortlist

@@ -4,8 +4,7 @@ from functools import partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from auditor.compare.conclusion import was_flattered
-from auditor.compare.selection import key_rows, main_changes, unique_rows
+from auditor.compare.conclusion import key_rows, main_changes, unique_rows, was_flattered
 from auditor.record.changes import Changes, FindingChange, MeasureChange, QuestionChange, Version
 from auditor.wording import exact_percent, listed
 

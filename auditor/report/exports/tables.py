@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from auditor.output import to_csv
 from auditor.record.base import Part
 from auditor.record.record import Record
-from auditor.spreadsheet import to_csv
 
 JOIN = " | "  # between the items of a list, and the columns of an intersection
 COLUMNS = {

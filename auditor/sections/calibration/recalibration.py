@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
-from auditor import importing
+from auditor import environment
 from auditor.analysis import needs
 from auditor.analysis.banding import band_starts
 from auditor.analysis.measures import interval
@@ -34,7 +34,7 @@ FitCalibrator = Callable[
 
 def _platt(x: np.ndarray, events: np.ndarray, weight: np.ndarray) -> Calibrator:
     """Fit Platt scaling with Platt's smoothed targets, which keep the fit finite if the classes are separable."""
-    with importing.ONE_AT_A_TIME:
+    with environment.IMPORT_LOCK:
         from sklearn.linear_model import LogisticRegression
 
     others = weight - events
@@ -47,7 +47,7 @@ def _platt(x: np.ndarray, events: np.ndarray, weight: np.ndarray) -> Calibrator:
 
 def _isotonic(x: np.ndarray, events: np.ndarray, weight: np.ndarray) -> Calibrator:
     """Fit isotonic regression. Each step gets half a case of each outcome, so that none predicts 0 or 1."""
-    with importing.ONE_AT_A_TIME:
+    with environment.IMPORT_LOCK:
         from scipy.optimize import isotonic_regression
 
     fitted = isotonic_regression(events / weight, weights=weight)

@@ -5,8 +5,7 @@ import numpy as np
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.banding import restrict_split
-from auditor.analysis.contrasts import describe_size_needed
-from auditor.analysis.measures import interval, measures
+from auditor.analysis.measures import describe_size_needed, interval, measures
 from auditor.analysis.registry import Evidence, Inconclusive, analysis, check
 from auditor.analysis.scored_sets import holdout, scored_validation
 from auditor.analysis.views import original_score_sign, workpaper_of

@@ -2,7 +2,7 @@
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.contrasts import is_significant
+from auditor.analysis.measures import is_significant
 from auditor.analysis.registry import Inconclusive, NotAssessed, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding

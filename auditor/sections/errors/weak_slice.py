@@ -9,8 +9,7 @@ from scipy.special import chdtrc
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.contrasts import is_significant
-from auditor.analysis.measures import interval
+from auditor.analysis.measures import interval, is_significant
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.probes.score_bands import expected_loss
 from auditor.record.record import Record

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditor import importing, wording
+from auditor import environment, wording
 from auditor.analysis import needs
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotAssessed, analysis
@@ -42,7 +42,7 @@ Branch = dict[tuple[str, bool], Indicator]
 
 @analysis("explanations.surrogate", "Surrogate tree")
 def surrogate(study: Study) -> Evidence[Surrogate]:
-    with importing.ONE_AT_A_TIME:
+    with environment.IMPORT_LOCK:
         from sklearn.tree import DecisionTreeRegressor
 
     needs.model(study)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import bdtrc, erf
 
 from auditor.analysis import reference_models
-from auditor.analysis.contrasts import is_significant
+from auditor.analysis.measures import is_significant
 from auditor.probes.encoding import encode_features, encoded_matrix
 from auditor.sections.leakage.column_statistics import development_sets
 from auditor.sections.leakage.results import SelectedFeatures

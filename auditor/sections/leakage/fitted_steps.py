@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditor import importing
+from auditor import environment
 from auditor.analysis import needs
 from auditor.analysis.registry import NotAssessed
 from auditor.errors import ModelError
@@ -173,7 +173,7 @@ def _match_clone(study: Study, step: Any, path: InputPath) -> FittedStep:
 
 
 def _is_reproduced(study: Study, step: Any, path: InputPath, parts: list[Rows]) -> bool:
-    with importing.ONE_AT_A_TIME:
+    with environment.IMPORT_LOCK:
         from sklearn.base import clone
 
     try:

@@ -9,7 +9,7 @@ import pandas as pd
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.banding import restrict_split, split_by_mask
-from auditor.analysis.contrasts import contrast, is_significant
+from auditor.analysis.measures import contrast, is_significant
 from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES, Severity

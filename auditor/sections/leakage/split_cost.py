@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from auditor import importing, wording
+from auditor import environment, wording
 from auditor.analysis import reference_models
-from auditor.analysis.contrasts import comparison_metric, contrast, is_significant
-from auditor.analysis.measures import estimate_on, resampler_of
+from auditor.analysis.measures import comparison_metric, contrast, estimate_on, is_significant, resampler_of
 from auditor.probes.encoding import encode_features, encoded_matrix
 from auditor.record.record import Record
 from auditor.record.rows import Severity
@@ -72,7 +71,7 @@ def _linear(study: Study, train: Rows, test: Rows) -> Cases:
 
 def _forest(study: Study, train: Rows, test: Rows) -> Cases:
     """Return the predictions of extremely randomised trees, which can recognise a row as the quick booster cannot."""
-    with importing.ONE_AT_A_TIME:
+    with environment.IMPORT_LOCK:
         from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
     values = np.concatenate([encoded_matrix(rows, encode_features(study)) for rows in (train, test)])

@@ -6,8 +6,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs, reference_models
-from auditor.analysis.contrasts import comparison_metric, contrast, distance_from_perfect, is_significant
-from auditor.analysis.measures import interval
+from auditor.analysis.measures import comparison_metric, contrast, distance_from_perfect, interval, is_significant
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, Raised, analysis, check
 from auditor.analysis.scored_sets import NO_TRAINING_RESULT, labelled_monitoring, sums_of_set
 from auditor.record.base import ReferenceLimits

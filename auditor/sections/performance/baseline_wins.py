@@ -6,7 +6,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.contrasts import describe_size_needed
+from auditor.analysis.measures import describe_size_needed
 from auditor.analysis.registry import Inconclusive, NotApplicable, check
 from auditor.record.base import side_of
 from auditor.record.record import Record

@@ -6,8 +6,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.contrasts import describe_size_needed
-from auditor.analysis.measures import are_independent, measures
+from auditor.analysis.measures import are_independent, describe_size_needed, measures
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.analysis.scored_sets import overall_sums
 from auditor.record.record import Record

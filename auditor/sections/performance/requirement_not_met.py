@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from auditor import wording
-from auditor.analysis.contrasts import describe_size_needed
+from auditor.analysis.measures import describe_size_needed
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.analysis.requirements import UNNAMED, results_of
 from auditor.record.base import Group

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from auditor.analysis.contrasts import distance_from_perfect
 from auditor.analysis.learner import final_step
+from auditor.analysis.measures import distance_from_perfect
 from auditor.analysis.registry import NotAssessed
 from auditor.sections.refit import thresholds
 from auditor.sections.refit.methods import main_splitter, qualified_parameter

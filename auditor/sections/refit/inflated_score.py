@@ -7,9 +7,9 @@ from typing import Any, get_args
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.contrasts import is_significant
 from auditor.analysis.curves import CurveFamily
 from auditor.analysis.learner import learner_of, weight_keyword
+from auditor.analysis.measures import is_significant
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import Curve, Finding

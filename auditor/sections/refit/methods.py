@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor import importing
+from auditor import environment
 from auditor.analysis import needs
 from auditor.analysis.learner import Hyperparameters, Learner, final_step
 from auditor.analysis.reference_models import linear_pipeline
@@ -173,7 +173,7 @@ def _signed_score(runner: RefitRunner, fitted: list[FitResult]) -> float:
 
 def _candidates(runner: RefitRunner) -> Any:
     """Return the settings of the card's grid, or of the model's own search. A grid stays lazy, as it may be vast."""
-    with importing.ONE_AT_A_TIME:
+    with environment.IMPORT_LOCK:
         from sklearn.model_selection import ParameterGrid
 
     learner = runner.fitter.learner

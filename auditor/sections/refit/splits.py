@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditor import importing
+from auditor import environment
 from auditor.analysis import needs
 from auditor.analysis.measures import resampler_of
 from auditor.analysis.registry import NotAssessed
@@ -148,7 +148,7 @@ class Splitter:
             raise NotAssessed("There are too few cases, or entities, for these folds. Lower `refit.folds`.") from None
 
     def _split_positions(self, rows: np.ndarray) -> Iterable[Fold]:
-        with importing.ONE_AT_A_TIME:
+        with environment.IMPORT_LOCK:
             from sklearn import model_selection as ms
 
         groups = self.pooled.entity[rows] if self.by_entity and self.pooled.entity is not None else np.arange(len(rows))

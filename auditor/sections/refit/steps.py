@@ -5,8 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from auditor.analysis.contrasts import contrast
-from auditor.analysis.measures import interval
+from auditor.analysis.measures import contrast, interval
 from auditor.analysis.registry import NotAssessed
 from auditor.analysis.scored_sets import overall_sums
 from auditor.sections.leakage import (

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from auditor.analysis.contrasts import describe_size_needed
-from auditor.analysis.measures import estimate_on, interval
+from auditor.analysis.measures import describe_size_needed, estimate_on, interval
 from auditor.probes.outputs import makes_decisions, paired_losses, tally_versions
 from auditor.probes.perturbing import draw_donors
 from auditor.record.base import Group, Interval

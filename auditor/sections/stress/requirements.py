@@ -15,8 +15,7 @@ from auditor.analysis.requirements import results_of, unmeasured
 from auditor.analysis.scored_sets import overall_sums
 from auditor.card.policy import Policy
 from auditor.errors import nearest
-from auditor.policy.governed import policy_of
-from auditor.policy.settings import at_policy_settings, with_setting
+from auditor.policy.governed import at_policy_settings, policy_of, with_setting
 from auditor.probes.copies import ModelFailure
 from auditor.probes.outputs import loss_sign, paired_losses
 from auditor.record.rows import RequirementResult, margin, worst_first

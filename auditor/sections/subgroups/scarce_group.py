@@ -7,8 +7,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis.banding import largest_groups
-from auditor.analysis.contrasts import is_significant
-from auditor.analysis.measures import interval
+from auditor.analysis.measures import interval, is_significant
 from auditor.analysis.registry import Evidence, NotAssessed, analysis, check
 from auditor.analysis.views import without_predictions
 from auditor.card.data import SET_NAMES

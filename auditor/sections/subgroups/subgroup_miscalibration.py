@@ -7,8 +7,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.contrasts import describe_size_needed
-from auditor.analysis.measures import two_digits
+from auditor.analysis.measures import describe_size_needed, two_digits
 from auditor.analysis.registry import Evidence, Inconclusive, analysis, check
 from auditor.analysis.views import workpaper_of
 from auditor.record.base import Group

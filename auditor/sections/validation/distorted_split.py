@@ -5,7 +5,7 @@ from math import isnan, nan
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.banding import by_outcome
-from auditor.analysis.contrasts import is_significant
+from auditor.analysis.measures import is_significant
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, analysis, check
 from auditor.analysis.views import without_predictions
 from auditor.card.data import SET_NAMES

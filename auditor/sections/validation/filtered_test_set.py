@@ -4,8 +4,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs, reference_models
-from auditor.analysis.contrasts import comparison_metric, contrast, is_significant
-from auditor.analysis.measures import estimate_on
+from auditor.analysis.measures import comparison_metric, contrast, estimate_on, is_significant
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, Raised, analysis, check
 from auditor.analysis.scored_sets import NO_TRAINING_RESULT, sums_of_set
 from auditor.record.record import Record

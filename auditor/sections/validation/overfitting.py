@@ -4,8 +4,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs, reference_models
-from auditor.analysis.contrasts import comparison_metric, contrast, is_significant
-from auditor.analysis.measures import interval, measures
+from auditor.analysis.measures import comparison_metric, contrast, interval, is_significant, measures
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.analysis.scored_sets import NO_TRAINING_RESULT, metrics_of_set, overall_sums, sums_of_set
 from auditor.record.base import Contrast, Interval, side_of

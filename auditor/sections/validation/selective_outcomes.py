@@ -5,8 +5,7 @@ import pandas as pd
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.contrasts import is_significant
-from auditor.analysis.measures import estimate_on
+from auditor.analysis.measures import estimate_on, is_significant
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.analysis.scored_sets import overall_sums
 from auditor.errors import ModelError

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from auditor.analysis.contrasts import describe_size_needed
+from auditor.analysis.measures import describe_size_needed
 from tests.studies import record_of
 
 

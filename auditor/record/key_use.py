@@ -1,12 +1,16 @@
-"""The things that a key of the card may need in order to take effect."""
+"""Lists the keys of an audited card that could not take effect, so that none is ignored silently."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
-from auditor.card.data import SET_NAMES
+from pydantic import BaseModel
+
+from auditor.card.data import ROLES, SET_NAMES
+from auditor.card.declarations import DataSheet
 from auditor.card.schema import Card
+from auditor.record.facts import UnusedKey
 from auditor.record.record import Record
 from auditor.sections.stress.settings import REWEIGHTING
 from auditor.tasks.traits import TRAITS, Traits
@@ -15,6 +19,8 @@ from auditor.wording import listed
 PARQUET = (".parquet", ".parq", ".pq")
 NO_WORKBOOK = (".csv", ".tsv", ".json", ".jsonl", *PARQUET)
 NO_GROUPS = "There are no groups to compare. Give `columns.sensitive`."
+ITSELF = "(itself)"  # the needs of a key that has more keys under it
+EACH = "(each)"  # those of each item of a list, or of each name in a mapping
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,42 @@ class Setting:
 
 
 Need = Callable[[Setting], str | None]  # returns the reason if it is not met
+Needs = tuple[Need, ...]
+KeyTable = dict[str, Any]  # for each key, its `Needs` or the `KeyTable` under it
+
+
+def unused_keys(card: Card, record: Record) -> list[UnusedKey]:
+    """Return the keys that differ from their defaults and lack something that they need, each with the reason."""
+    return list(_unused_in(Setting(record, card, card), CARD, ""))
+
+
+def _unused_in(setting: Setting, table: KeyTable, path: str) -> Iterator[UnusedKey]:
+    """Yield the unused keys of one section, and none that lie under another unused key."""
+    for name, declared in type(setting.section).model_fields.items():
+        if (value := getattr(setting.section, name)) == declared.default:
+            continue
+        entry, key = table.get(name, ()), path + name
+        below: KeyTable = entry if isinstance(entry, dict) else {ITSELF: entry}
+        if reason := _unmet(below.get(ITSELF, ()), setting):
+            yield UnusedKey(key=key, reason=reason)
+        elif isinstance(value, BaseModel):
+            yield from _unused_in(replace(setting, section=value), below, f"{key}.")
+        elif isinstance(value, list | dict):
+            for item in value:
+                place = f"{key}.{getattr(item, 'name', item)}"
+                if reason := _unmet(below.get(EACH, ()), replace(setting, item=item)):
+                    yield UnusedKey(key=place, reason=reason)
+                elif isinstance(item, BaseModel):
+                    yield from _unused_in(replace(setting, section=item), below, f"{place}.")
+
+
+def _unmet(needs: Needs, setting: Setting) -> str | None:
+    return next(filter(None, (need(setting) for need in needs)), None)
+
+
+def always(*keys: str) -> KeyTable:
+    """Declare keys that take effect in any audit, as does everything under them."""
+    return dict.fromkeys(keys, ())
 
 
 def need(is_met: Callable[[Setting], object], reason: str) -> Need:
@@ -181,3 +223,131 @@ REPEATED = need(lambda s: "repeated" in s.section.methods, "It needs `repeated` 
 BOOTSTRAP = need(lambda s: "bootstrap" in (s.section.methods or ["bootstrap"]), "`refit.methods` has no `bootstrap`.")
 WORKBOOK = file_other_than(NO_WORKBOOK, "The file is no workbook.")
 NO_PARQUET = file_other_than(PARQUET, "A Parquet file says this itself.")
+
+
+REFITTABLE = (PREDICTIVE, MODEL, has_set("train"), OUTCOMES)
+FLIPPABLE = (task(lambda traits: traits.has_classes), MODEL, DECISIONS)
+
+TABLE_FILE = always("path") | {
+    "sheet": (WORKBOOK,),
+    "columns": (NO_PARQUET,),
+    "decimal": (NO_PARQUET,),
+}
+DATA_SET = TABLE_FILE | always(*DataSheet.model_fields) | {"predictions": TABLE_FILE}
+OUTPUTS = {"classes": (LABELLED, CLASSES_TO_NAME), "output": (NUMBERS,)}
+PREDICTIONS = {
+    "probability": (LABELLED, read_first("probability")),
+    "score": (SCORED, read_first("score")),
+    "score_direction": (SCORED,),
+    "prediction": (read_first("prediction"),),
+    "lower": (NUMBERS,),
+    "upper": (NUMBERS,),
+}
+AMOUNTS = {
+    **dict.fromkeys(("tp", "fp", "fn", "tn", "cost", "benefit", "success_rate"), (BINARY,)),
+    **dict.fromkeys(("over", "under"), (NUMBERS,)),
+}
+# A limit that could not be measured is reported as inconclusive, with its reason.
+LIMIT = always("metric", "min", "max", "by", "at")
+MONITORED = {ITSELF: (has_set("monitoring"),), **LIMIT, **always("windows", "psi", "column")}
+
+# What each key needs in order to take effect, in the shape of the card. A test keeps it complete.
+CARD: KeyTable = {
+    # The documents print these, or are shaped by them, whatever the study.
+    **always("purpose", "users", "intended_uses", "excluded_uses", "owners", "risk_tier", "context", "development"),
+    **always("assumptions", "constraints", "strengths", "limitations", "ethics", "oversight", "lifecycle"),
+    **always("data_protection", "mitigations", "appendices", "document", "task"),
+    "categories": {ITSELF: (LOCAL_LAW_144,), **always("sex", "ethnicity")},
+    "terms": always("cases") | {"entities": (ENTITIES,), "events": (BINARY,)},
+    "model": always("name", "version", "path") | OUTPUTS,
+    "data": {
+        **{role: {ITSELF: (has_set(role),), **DATA_SET} for role in ROLES},
+        "split": TABLE_FILE | always("column") | {role: (split_off(role),) for role in ROLES},
+    },
+    "columns": {
+        **always("target", "missing", "id", "entity", "time", "weight", "sensitive", "segments"),
+        **PREDICTIONS,
+        "probability": (*PREDICTIONS["probability"], ONE_FOR_EACH_CLASS),
+        "outcomes_pending": (NO_OUTCOMES,),
+        "positive": (SCORED,),
+        "labels": (LABELLED,),
+        "features": {EACH: (A_FEATURE,)},
+        "time_format": (TIME,),
+        "series": (SERIES,),
+        "origin": (SERIES,),
+        "query": (task(lambda traits: traits.has_lists),),
+        "known_after_prediction": (FEATURES,),
+    },
+    "deployment": {
+        "new_entities": (if_true("new_entities", ENTITIES),),
+        "future": (if_true("future", TIME),),
+    },
+    "decision": {
+        "threshold": (BINARY, SCORES),
+        "favourable": (VALUED, GROUPS_OR_BY),
+        "value": {ITSELF: (VALUED, OUTCOMES, DECISIONS), **AMOUNTS},
+        "currency": (VALUED, beside("decision.value")),
+        "ranges": {ITSELF: (OUTCOMES,), **AMOUNTS, "prevalence": (BINARY,)},
+        "capacity": (BINARY, OUTCOMES),
+        "treatment": (OUTCOMES,),
+        "aim": (task(lambda traits: traits.scores_individuals), beside("decision.treatment")),
+        "other_outcomes": (OUTCOMES,),
+    },
+    "evaluation": {
+        **always("seed", "confidence"),
+        "season": (SERIES,),
+        "top_k": (task(lambda traits: traits.has_output_per_class or traits.has_lists), PROBABILITIES),
+        "refit": REFITTABLE,
+    },
+    "baselines": {**always("name", "path"), **PREDICTIONS, **OUTPUTS, "threshold": (BINARY, OWN_SCORES)},
+    "claims": (OUTCOMES,),
+    "requirements": LIMIT | always("scenario", "name"),
+    "limits": {EACH: (check_with_a_limit,)},
+    "privacy": always("min_group") | {"series_are_people": (SERIES,)},
+    "validation": {
+        **always("split", "tuned_on", "threshold_chosen_on", "calibrated_on", "features_selected_on"),
+        **always("preprocessing_fitted_on", "test_uses", "representative", "horizon_days"),
+        "as_of": (beside("validation.horizon_days"), DATES),
+    },
+    "refit": {
+        ITSELF: (*REFITTABLE, REFIT),
+        **always("methods", "folds", "only", "max_rows", "max_fits"),
+        "repeats": (REPEATED,),
+        "resamples": (refit_part("methods"), BOOTSTRAP),
+        "grid": (refit_part("tuning"),),
+        "complexity": {ITSELF: (refit_part("complexity"),), **always("setting", "values")},
+    },
+    "calibration": {
+        "grade": (BINARY, OUTCOMES, SCORES),
+        "bands": (BINARY, OUTCOMES, SCORES, NO_GRADE),
+        "coverage": (PREDICTIVE, OUTCOMES, PROBABILITIES),
+        "interval_level": (NUMBERS, OUTCOMES, INTERVALS),
+    },
+    "fairness": {
+        "criterion": (GROUPS,),
+        "reason": (beside("fairness.criterion"), GROUPS),
+        "bands": {EACH: (BANDED,)},
+        "reference": {EACH: (COMPARED,)},
+        "population": {EACH: (NO_IDENTIFIER,)},
+    },
+    "stress": {
+        "scenarios": {
+            EACH: (model_unless_reweighting,),
+            **always("name", "kind", "features", "group", "magnitude", "rationale", "recovery"),
+            "failure": (scenario_of("source"),),
+            "outcome": (scenario_of("prevalence"), task(lambda traits: traits.has_output_per_class)),
+        },
+        "controlled": {ITSELF: FLIPPABLE, EACH: (A_FEATURE,)},
+        "subjects_want": (BINARY, *FLIPPABLE),
+        "recovery": {EACH: (model_unless_reweighting,)},
+    },
+    "monitoring": {"limits": MONITORED, "rollback": MONITORED, "window_days": (TIME,)},
+    "explanations": {
+        ITSELF: (MODEL,),
+        "monotonic": {ITSELF: (task(lambda traits: not traits.has_output_per_class),), EACH: (A_FEATURE,)},
+        "immutable": {ITSELF: FLIPPABLE, EACH: (A_FEATURE,)},
+        "directions": {ITSELF: FLIPPABLE, EACH: (A_FEATURE,)},
+        "ranges": {EACH: (A_FEATURE,)},
+        **always("cases"),
+    },
+}
