@@ -9,9 +9,8 @@ from auditor.version import VERSION as __version__
 if TYPE_CHECKING:
     from auditor.analysis.registry import Inconclusive
     from auditor.api.auditing import audit
-    from auditor.api.diffing import Diff, diff
     from auditor.api.extending import check, metric
-    from auditor.api.result import Audit, load
+    from auditor.api.result import Audit, Diff, diff, load
     from auditor.api.verifying import verify
     from auditor.record.custom import Plot, Result, Table
     from auditor.record.rows import Finding, Question
@@ -40,9 +39,8 @@ __all__ = [  # noqa: RUF022
 _MODULES = {
     "analysis.registry": ["Inconclusive"],
     "api.auditing": ["audit"],
-    "api.diffing": ["Diff", "diff"],
     "api.extending": ["check", "metric"],
-    "api.result": ["Audit", "load"],
+    "api.result": ["Audit", "Diff", "diff", "load"],
     "api.verifying": ["verify"],
     "record.custom": ["Plot", "Result", "Table"],
     "record.rows": ["Finding", "Question"],

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from auditor.card.document import Document
 from auditor.card.policy import Policy
-from auditor.card.read import read_card
-from auditor.card.yaml_file import read_yaml
+from auditor.card.read import Document, read_card
+from auditor.card.tree import read_yaml
 from tests.reference import DOCS, pages
 
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]

@@ -81,8 +81,7 @@ def audit(
 
     # These are slow to import, and a mistyped card should not wait for them.
     from auditor import pipeline
-    from auditor.api.diffing import record_of
-    from auditor.api.result import Audit
+    from auditor.api.result import Audit, record_of
     from auditor.compare.changes import with_changes
     from auditor.compare.conditions import check_comparable
     from auditor.policy.review import reviewed

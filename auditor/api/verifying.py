@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from auditor.api.auditing import audit
-from auditor.api.diffing import Stored, record_of
-from auditor.api.result import Audit, open_record
+from auditor.api.result import Audit, Stored, open_record, record_of
 from auditor.api.saving import AUDIT_FILES, Place
 from auditor.compare.tree import differences
 from auditor.compare.verification import (

@@ -5,10 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from auditor.card.appearance import Appearance
 from auditor.card.base import CheckCode, Confidence, Many, Prose, Section, Text
 from auditor.card.declarations import Framework
-from auditor.card.schema import Privacy, Requirement
+from auditor.card.schema import Appearance, Privacy, Requirement
 from auditor.sections.stress.settings import StressScenario
 
 # The settings of a card that can move a requirement's estimate, and are no part of the model or its outcome.

@@ -1,10 +1,10 @@
 """The card as a whole, and the sections that every audit reads."""
 
+import re
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from auditor.card.appearance import Appearance
 from auditor.card.base import CheckCode, Column, Confidence, File, Many, MetricName, Section, Text, require_order
 from auditor.card.data import Columns, Data, Predictions
 from auditor.card.declarations import Declarations
@@ -19,6 +19,7 @@ from auditor.sections.validation.settings import ValidationSettings
 from auditor.tasks.traits import TRAITS, TaskName, Traits
 
 Scale = Literal["log", "log1p", "log10"]
+LONGEST_MARK = 80  # letters: one line at the head of a page
 
 
 class Outputs(Section):
@@ -116,6 +117,25 @@ class Privacy(Section):
     """A group of fewer people shows its size and no results, and a label that fewer share is never printed."""
     series_are_people: bool = True
     """Forecasts: whether a series may be a person, such as a customer. If so, series go by pseudonyms."""
+
+
+def _as_colour(text: str) -> str:
+    if not (match := re.fullmatch(r"#?([0-9a-f]{3}|[0-9a-f]{6})", text.strip().lower())):
+        raise ValueError('a colour is six hexadecimal digits in quotes, such as "#00594c"')
+    return "#" + "".join(digit * (6 // len(match[1])) for digit in match[1])
+
+
+class Appearance(Section):
+    # These keys reach a style sheet, so each admits only a closed set of values or plain text.
+    paper: Literal["a4", "letter"] | None = None
+    """The size of the PDFs' pages: a4, which is the default, or letter."""
+    colour: Annotated[Text, AfterValidator(_as_colour)] | None = None
+    """Your organisation's colour, in quotes: "#00594c". Text takes a darker shade of one that is too light to read."""
+    mark: Annotated[str, Field(max_length=LONGEST_MARK)] | None = None
+    """A confidentiality mark for the head of every page, such as: Internal use only."""
+
+    def overridden_by(self, other: Self) -> Self:
+        return self.model_copy(update=other.model_dump(exclude_none=True))
 
 
 class Card(Declarations):

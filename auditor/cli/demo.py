@@ -18,7 +18,7 @@ def demo(
 ) -> None:
     """Build a bundled example study, and audit it. Of an example with several versions, also write their diff."""
     from auditor.api.auditing import audit
-    from auditor.api.diffing import diff
+    from auditor.api.result import diff
     from auditor.api.saving import AUDIT_FILES, DIFF_FILES, save_audit, save_diff
     from auditor.demo import build, cards_of
 

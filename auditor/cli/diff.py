@@ -10,7 +10,7 @@ from auditor.errors import InputError
 from auditor.wording import counted
 
 if TYPE_CHECKING:
-    from auditor.api.diffing import Diff
+    from auditor.api.result import Diff
 
 MOST_LINES = 8  # of each list
 
@@ -34,12 +34,12 @@ def diff(
     logo: options.Logo = None,
 ) -> None:
     """Compare two audits. Given more, compare the last two and draw the history of all."""
-    from auditor.api import diffing
+    from auditor.api.result import diff
     from auditor.api.saving import save_diff
 
     if len(audits) < 2:
         raise InputError("A diff needs two audits. Give the earlier one, and then the later one.")
-    result = diffing.diff(*audits)
+    result = diff(*audits)
     saved = save_diff(result.changes, output, formats, templates, logo)
     summarise(result)
     status = console.report_files(saved)

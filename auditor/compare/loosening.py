@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from auditor.card.policy import CardSetting
-from auditor.card.spelling import loosely
+from auditor.card.shape import loosely
 from auditor.compare.conditions import GroupLevel, group_sizes
 from auditor.compare.measures import answers_fewer, cases_asked, unanswered_count
 from auditor.compare.requirements import combined_requirements, policy_name, rules_of

@@ -9,11 +9,10 @@ from pydantic import BaseModel
 
 from auditor.card.base import Names
 from auditor.card.declarations import Assumption
-from auditor.card.document import Document
 from auditor.card.policy import CardSetting, Policy
-from auditor.card.read import CardFile, read_card
+from auditor.card.read import CardFile, Document, read_card
 from auditor.card.schema import Card, Evaluation, Requirement
-from auditor.card.spelling import loosely
+from auditor.card.shape import loosely
 from auditor.card.tree import Key
 from auditor.errors import InputError, nearest
 from auditor.policy.declared import card_keys

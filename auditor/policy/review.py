@@ -7,7 +7,7 @@ from operator import attrgetter
 from auditor import wording
 from auditor.card.policy import Policy, Waiver
 from auditor.card.schema import Card
-from auditor.card.spelling import loosely
+from auditor.card.shape import loosely
 from auditor.policy.declared import lookup, undeclared
 from auditor.policy.governed import GovernedCard
 from auditor.record.base import Group

@@ -10,16 +10,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditor.probes.copies import PerturbedCopy, predict_copies
 from auditor.probes.domains import NumericDomain, feature_domains
 from auditor.probes.influence import by_influence
 from auditor.probes.outputs import output_matrix
 from auditor.probes.perturbing import (
     Changes,
     Column,
+    PerturbedCopy,
     column_of,
     differs,
     floats,
+    predict_copies,
     replace_where,
     with_numbers,
     with_value,

@@ -6,10 +6,17 @@ import numpy as np
 import pandas as pd
 
 from auditor import environment
-from auditor.probes.copies import PerturbedCopy, rows_per_copy, successful_predictions
 from auditor.probes.domains import NumericDomain, feature_domains
 from auditor.probes.outputs import mean_movement
-from auditor.probes.perturbing import column_of, draw_donors, floats, shuffled
+from auditor.probes.perturbing import (
+    PerturbedCopy,
+    column_of,
+    draw_donors,
+    floats,
+    rows_per_copy,
+    shuffled,
+    successful_predictions,
+)
 from auditor.stats.cases import Cases
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows

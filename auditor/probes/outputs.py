@@ -110,3 +110,12 @@ def column_means(rows: Rows, values: np.ndarray, bounds: Bounds = UNBOUNDED_RANG
     column = np.repeat(np.arange(count), len(rows))
     totals = tally_cases(cases, column, count, rows.resampler, [VALUE])
     return totals.estimate(MEAN(totals), bounds)
+
+
+def output_label(study: Study, column: int = 0) -> str:
+    """Return the label of a column of `output_matrix`."""
+    cases, classes = study.test.example.cases, study.task.classes
+    if not study.traits.has_classes or (cases.has("score") and not cases.has("probability")):
+        return "score" if cases.has("score") else "prediction"
+    label = classes[column if study.traits.has_output_per_class else -1]
+    return f"{'probability of' if cases.has('probability') else 'share called'} “{label}”"

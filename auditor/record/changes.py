@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from auditor import wording
-from auditor.card.appearance import Appearance
+from auditor.card.schema import Appearance
 from auditor.record.base import Group, Interval, Number, Part
 from auditor.record.facts import SetFacts, Terms
 from auditor.record.rows import MODEL, SEVERITIES, AuditConclusion, Curve, Finding, Question, Severity, Verdict

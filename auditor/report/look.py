@@ -7,7 +7,7 @@ from io import BytesIO
 from pathlib import Path
 from xml.etree import ElementTree
 
-from auditor.card.appearance import Appearance
+from auditor.card.schema import Appearance
 from auditor.errors import InputError
 
 BLUE = "#1f5fb0"

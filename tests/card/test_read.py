@@ -10,9 +10,8 @@ import pytest
 from pydantic import Field
 
 from auditor.card.base import Column, Many, Names, Section
-from auditor.card.document import Document
-from auditor.card.read import read_card
-from auditor.card.yaml_file import MAX_BYTES
+from auditor.card.read import Document, read_card
+from auditor.card.tree import MAX_BYTES
 from auditor.errors import InputError
 
 SMALLEST = """\

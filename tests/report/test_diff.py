@@ -6,7 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 from pypdf import PdfReader
 
-from auditor.card.appearance import Appearance
+from auditor.card.schema import Appearance
 from auditor.compare.changes import compare, with_changes
 from auditor.record.changes import Changes, KeyChange
 from auditor.record.record import Record

@@ -1,11 +1,11 @@
 """This package's analyses and checks, in the order in which the record holds them."""
 
-from auditor.sections.explanations import effects, importance, interactions, local, not_monotonic, surrogate
+from auditor.sections.explanations import effects, importance, local, not_monotonic, surrogate
 
 ANALYSES = (
     effects.effects,
     importance.importance,
-    interactions.interactions,
+    importance.interactions,
     local.local,
     local.named_cases,
     surrogate.surrogate,

@@ -10,13 +10,11 @@ import numpy as np
 from auditor.analysis import needs
 from auditor.analysis.registry import Evidence, analysis
 from auditor.inputs.values import label_of
-from auditor.probes.copies import PerturbedCopy, successful_prediction_sets
 from auditor.probes.domains import DOMAIN_ROWS, NumericDomain, feature_domains
-from auditor.probes.outputs import column_means, output_matrix, output_sd
-from auditor.probes.perturbing import column_of, floats, with_value
+from auditor.probes.outputs import column_means, output_label, output_matrix, output_sd
+from auditor.probes.perturbing import PerturbedCopy, column_of, floats, successful_prediction_sets, with_value
 from auditor.sections.explanations.importance import permutation_importance
 from auditor.sections.explanations.results import Effects, FeatureEffect, MonotonicityResult
-from auditor.sections.explanations.single_cases import output_label
 from auditor.sections.explanations.thresholds import REVERSAL_SHARE, SPARSE_CASES, SPARSE_DENSITY
 from auditor.stats.attribution import attribution_correlation
 from auditor.study.memoize import memoize

@@ -1,21 +1,32 @@
-"""Permutation importance: how much worse the model does when a feature's values are shuffled among the cases."""
+"""Permutation importance of features, and the interactions of pairs, from one set of shuffles."""
 
 from collections.abc import Iterator
+from itertools import combinations
+from math import ceil, inf
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.measures import interval
-from auditor.analysis.registry import Evidence, analysis
-from auditor.probes.copies import PerturbedCopy, rows_per_copy, successful_prediction_sets
+from auditor.analysis.registry import Evidence, NotApplicable, analysis
 from auditor.probes.influence import correlated_clusters, permutation_screen
-from auditor.probes.outputs import mean_movement, paired_losses
-from auditor.probes.perturbing import draw_donors, shuffled
-from auditor.sections.explanations.results import Importance, PermutationImportance
+from auditor.probes.outputs import column_means, mean_movement, output_matrix, paired_losses, total_variance
+from auditor.probes.perturbing import (
+    PerturbedCopy,
+    draw_donors,
+    rows_per_copy,
+    shuffled,
+    successful_prediction_sets,
+    successful_predictions,
+)
+from auditor.record.base import Interval
+from auditor.sections.explanations.results import Importance, Interaction, Interactions, PermutationImportance
 from auditor.stats.attribution import attribution_correlation
 from auditor.stats.cases import Cases
+from auditor.stats.metric import POSITIVE
 from auditor.study.memoize import memoize
 from auditor.study.rows import Grouper, Rows
 from auditor.study.study import Study
@@ -23,6 +34,8 @@ from auditor.study.study import Study
 MAX_FEATURES, MAX_SETS = 10, 4
 PREDICTION_BUDGET, MIN_ROWS, MAX_ROWS = 40_000, 1_000, 5_000
 MIN_SHUFFLES, MAX_SHUFFLES = 2, 10
+MAX_PAIRED_FEATURES, INTERACTION_ROWS = 6, 800
+EPSILON = 1e-9  # keeps probabilities off 0 and 1, where the logit is infinite
 
 Shuffles = dict[tuple[str, ...], list[Cases]]  # for each feature or correlated set, the predictions under each shuffle
 
@@ -118,3 +131,45 @@ def _importances(study: Study, rows: Rows, shuffles: Shuffles, draws: Losses) ->
             rows=len(rows),
             members=list(names) if len(names) > 1 else [],
         )
+
+
+@analysis("explanations.interactions", "Interactions")
+def interactions(study: Study) -> Evidence[Interactions]:
+    """Estimate the total interaction index (Liu and Owen 2006) by shuffling one, the other and both features."""
+    needs.model(study)
+    rows, drawn, scored = permute_leading(study)
+    pairs = list(combinations([names[0] for names in scored if len(names) == 1][:MAX_PAIRED_FEATURES], 2))
+    if not pairs:
+        raise NotApplicable("The model uses fewer than two features.")
+    at = np.argsort(rows.key)[:: ceil(len(rows) / INTERACTION_ROWS)]
+    some = rows.take(at)
+    both = successful_predictions(
+        study, rows, {pair: PerturbedCopy(shuffled(rows, pair, drawn[0][at]), at) for pair in pairs}
+    )
+    found = [
+        Interaction(
+            names=pair, share=_variance_share(study, some, [*(scored[name,][0].take(at) for name in pair), joint])
+        )
+        for pair, joint in both.items()
+    ]
+    found.sort(key=lambda each: inf if each.share.value is None else -each.share.value)
+    return Evidence(Interactions(rows=len(some), pairs=found))
+
+
+def _variance_share(study: Study, rows: Rows, changed: list[Cases]) -> Interval:
+    """Return the interaction's share of the output's variance.
+
+    A probability is taken as it is or as a logit, whichever is nearer to additive, so that a link function alone does
+    not count as an interaction.
+    """
+    scales = [np.array([output_matrix(study, cases) for cases in (rows.cases, *changed)])]
+    if rows.cases.has("probability"):
+        clipped = scales[0].clip(EPSILON, 1 - EPSILON)
+        scales.append(
+            logit(clipped) if clipped.shape[2] == 1 else np.log(clipped) - np.log(clipped).mean(axis=2, keepdims=True)
+        )
+    weights, parts = rows.cases.weights, []
+    for plain, one, other, joint in scales:
+        parts.append(((plain - one - other + joint) ** 2).sum(axis=1) / 4 / (total_variance(plain, weights) or np.inf))
+    least = min(parts, key=lambda part: weights @ part)
+    return interval(column_means(rows, np.round(least, 12)[:, None], POSITIVE))

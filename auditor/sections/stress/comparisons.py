@@ -11,13 +11,14 @@ from auditor.probes.outputs import makes_decisions, paired_losses, tally_version
 from auditor.probes.perturbing import draw_donors
 from auditor.record.base import Group, Interval
 from auditor.record.record import Record
-from auditor.sections.stress.plan import ScenarioPlan, stress_sample
-from auditor.sections.stress.populations import (
+from auditor.sections.stress.plan import (
+    ScenarioPlan,
     describe_group,
     group_mask,
     is_withheld,
     reportable_groups,
     split_by_masks,
+    stress_sample,
 )
 from auditor.sections.stress.results import MetricShift, WorstHitGroup
 from auditor.sections.stress.thresholds import MIN_METRIC_CASES, WORST_GROUP_ALPHA

@@ -8,7 +8,7 @@ import pandas as pd
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.registry import Evidence, analysis, check
-from auditor.probes.copies import ModelFailure
+from auditor.probes.perturbing import ModelFailure
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag

@@ -9,10 +9,9 @@ from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.measures import interval, measures
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
-from auditor.probes.copies import PerturbedCopy, successful_predictions
 from auditor.probes.domains import numeric_domains
 from auditor.probes.outputs import loss_sign, mean_movement, movement, output_matrix
-from auditor.probes.perturbing import column_of, floats
+from auditor.probes.perturbing import PerturbedCopy, column_of, floats, successful_predictions
 from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding

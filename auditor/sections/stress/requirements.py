@@ -16,12 +16,11 @@ from auditor.analysis.scored_sets import overall_sums
 from auditor.card.policy import Policy
 from auditor.errors import nearest
 from auditor.policy.governed import at_policy_settings, policy_of, with_setting
-from auditor.probes.copies import ModelFailure
 from auditor.probes.outputs import loss_sign, paired_losses
+from auditor.probes.perturbing import ModelFailure
 from auditor.record.rows import RequirementResult, margin, worst_first
 from auditor.sections.stress.comparisons import PairedComparison
-from auditor.sections.stress.plan import ScenarioPlan, plans, stress_sample
-from auditor.sections.stress.populations import reportable_groups, split_by_masks
+from auditor.sections.stress.plan import ScenarioPlan, plans, reportable_groups, split_by_masks, stress_sample
 from auditor.sections.stress.results import LimitCrossing
 from auditor.sections.stress.settings import REWEIGHTING
 from auditor.sections.stress.trials import Trial, run_plans, trials

@@ -24,9 +24,7 @@ from auditor.sections.stress.comparisons import (
     undecided_sentence,
     worst_hits,
 )
-from auditor.sections.stress.kinds import KINDS
-from auditor.sections.stress.plan import ScenarioPlan, plans, stress_sample
-from auditor.sections.stress.populations import describe_group
+from auditor.sections.stress.plan import ScenarioPlan, describe_group, plans, stress_sample
 from auditor.sections.stress.requirements import first_crossings
 from auditor.sections.stress.results import (
     LimitCrossing,
@@ -38,7 +36,7 @@ from auditor.sections.stress.results import (
     StressTag,
     WorstHitGroup,
 )
-from auditor.sections.stress.settings import REWEIGHTING, UNCHANGED
+from auditor.sections.stress.settings import KINDS, REWEIGHTING, UNCHANGED
 from auditor.sections.stress.thresholds import MANIPULATORS, MIN_MATERIAL_LOSS
 from auditor.sections.stress.trials import Trial, manipulators, trials
 from auditor.stats.cases import Cases

@@ -7,17 +7,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.probes.copies import ModelFailure, PerturbedCopy, predict_copies, rows_per_copy
 from auditor.probes.domains import CategoricalDomain, feature_domains
-from auditor.probes.perturbing import Column, blanked, column_of, with_value
+from auditor.probes.perturbing import (
+    Column,
+    ModelFailure,
+    PerturbedCopy,
+    blanked,
+    column_of,
+    predict_copies,
+    rows_per_copy,
+    with_value,
+)
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 BUDGET, LEAST_ROWS, MOST_ROWS = 2_000, 20, 100
-PILOT_FEATURES = (
-    20  # if the model raises for this many features of one dtype and answers for none, the rest are not tried
-)
+PILOT_FEATURES = 20  # of one dtype: if the model raises for all of them, the rest are not tried
 
 
 class FaultyInput(NamedTuple):

@@ -7,24 +7,25 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from auditor.probes.copies import ModelFailure, PerturbedCopy, predict_copies
 from auditor.probes.counterfactuals import smallest_flips
 from auditor.probes.domains import CategoricalDomain, NumericDomain, feature_domains, numeric_domains
 from auditor.probes.perturbing import (
     Changes,
     Column,
+    ModelFailure,
+    PerturbedCopy,
     as_column,
     blanked,
     column_of,
     differs,
     floats,
     keyed_uniform,
+    predict_copies,
     replace_where,
     with_numbers,
     with_value,
 )
-from auditor.sections.stress.plan import ScenarioPlan, plans, stress_sample
-from auditor.sections.stress.populations import group_mask, reweighted
+from auditor.sections.stress.plan import ScenarioPlan, group_mask, plans, reweighted, stress_sample
 from auditor.sections.stress.settings import REWEIGHTING, StressScenario
 from auditor.sections.stress.thresholds import MANIPULATORS
 from auditor.stats.cases import Cases

@@ -7,10 +7,9 @@ from auditor.analysis import needs
 from auditor.analysis.banding import largest_groups
 from auditor.analysis.measures import interval, sums_by_group
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
-from auditor.probes.copies import PerturbedCopy, predict_copies
 from auditor.probes.encoding import EncodedFeature, bin_codes, encode_features
 from auditor.probes.outputs import output_matrix, total_variance
-from auditor.probes.perturbing import shuffled
+from auditor.probes.perturbing import PerturbedCopy, predict_copies, shuffled
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.subgroups.groupings import has_label, positions_among, sensitive_columns

@@ -7,10 +7,9 @@ from auditor.analysis import needs
 from auditor.analysis.banding import largest_groups
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis, check
-from auditor.probes.copies import PerturbedCopy, successful_predictions
 from auditor.probes.encoding import encode_feature, encoded_values
 from auditor.probes.outputs import makes_decisions, output_matrix
-from auditor.probes.perturbing import shuffled
+from auditor.probes.perturbing import PerturbedCopy, shuffled, successful_predictions
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.subgroups.groupings import has_label, sensitive_columns

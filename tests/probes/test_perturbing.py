@@ -2,14 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auditor.probes.copies import ModelFailure, PerturbedCopy, predict_copies
 from auditor.probes.counterfactuals import mutable_features, smallest_flips
 from auditor.probes.perturbing import (
+    ModelFailure,
+    PerturbedCopy,
     as_column,
     blanked,
     column_of,
     concat_columns,
     differs,
+    predict_copies,
     replace_where,
     with_numbers,
     with_value,
