@@ -15,7 +15,7 @@ from auditor import environment
 from auditor.analysis import needs
 from auditor.analysis.registry import NotAssessed
 from auditor.inputs.models import Model, adapt
-from auditor.inputs.models.libraries import library_of
+from auditor.inputs.models.model import library_of
 from auditor.inputs.values import label_of
 from auditor.stats.cases import Cases
 from auditor.study.predictor import Predictor

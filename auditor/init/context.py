@@ -1,6 +1,5 @@
-"""The tables and the model from which a card is guessed, and predicates on columns and their names."""
+"""The tables and the model from which a card is guessed, and predicates on columns."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,23 +9,11 @@ import pandas as pd
 
 from auditor.inputs.models import Model
 from auditor.inputs.values import as_labels
+from auditor.study.identifiers import name_matches
 from auditor.tasks.labels import normalise_label
 
 SAMPLE_ROWS = 5000
 ROUNDING = 5e-7  # how far arithmetic may take a probability past 0 or 1
-
-
-def words(name: str) -> str:
-    """Return a name as lower-case words: `customerID` and `Customer-Id` both give `customer id`."""
-    return " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name))).casefold()
-
-
-def name_contains(name: str, pattern: str) -> bool:
-    return re.search(rf"\b(?:{pattern})\b", words(name)) is not None
-
-
-def name_matches(name: str, pattern: str) -> bool:
-    return re.fullmatch(pattern, words(name)) is not None
 
 
 def class_key(label: str) -> str:

@@ -6,22 +6,23 @@ from typing import NoReturn
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.init.agreement import CLEAR_Z, bias_z, has_skill, is_associated, is_binned_from
-from auditor.init.context import (
-    GuessContext,
-    class_key,
-    holds_fractions,
-    holds_numbers,
-    holds_probabilities,
-    name_contains,
-    name_matches,
-    varies,
-    words,
+from auditor.init.column_roles import SENSITIVE
+from auditor.init.context import GuessContext, class_key, holds_fractions, holds_numbers, holds_probabilities, varies
+from auditor.init.outputs import (
+    CLEAR_Z,
+    MAX_CLASSES,
+    POINT_PREDICTION,
+    bias_z,
+    has_skill,
+    holds_classes,
+    holds_codes_for,
+    is_associated,
+    is_binned_from,
+    stored_outputs,
 )
-from auditor.init.identifiers import ID, SENSITIVE
-from auditor.init.outputs import MAX_CLASSES, POINT_PREDICTION, holds_classes, holds_codes_for, stored_outputs
 from auditor.init.time_columns import holds_dates
 from auditor.inputs.values import as_labels, quoted
+from auditor.study.identifiers import ID, name_contains, name_matches, words
 
 OUTCOME = r"target|label|outcome|actuals?|truth|observed|obs|relevance|relevant|response"
 SHORT_OUTCOME = r"y|y (true|test)|true|class|true class|rel"

@@ -3,18 +3,9 @@
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.init.context import (
-    GuessContext,
-    class_key,
-    holds_fractions,
-    holds_numbers,
-    name_contains,
-    name_matches,
-    words,
-)
+from auditor.init.context import GuessContext, class_key, holds_fractions, holds_numbers
 from auditor.init.draft import Draft
 from auditor.init.outputs import (
-    DETECTOR_CLASSES,
     POINT_PREDICTION,
     holds_classes,
     holds_codes_for,
@@ -23,7 +14,9 @@ from auditor.init.outputs import (
     unknown_labels,
 )
 from auditor.init.time_columns import Times, propose_forecast
+from auditor.inputs.models.scikit import DETECTOR_CLASSES
 from auditor.inputs.values import as_labels, quoted
+from auditor.study.identifiers import name_contains, name_matches, words
 from auditor.tasks.labels import normalise_label
 from auditor.tasks.traits import TRAITS, TaskName, Traits
 

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from auditor.init.context import SAMPLE_ROWS, GuessContext, holds_fractions, holds_numbers, name_contains, name_matches
+from auditor.init.context import SAMPLE_ROWS, GuessContext, holds_fractions, holds_numbers
 from auditor.init.draft import Draft
-from auditor.inputs.dates import UnreadableDate
 from auditor.inputs.numbers import MISSING
-from auditor.inputs.values import YYYYMMDD, as_dates, as_labels
+from auditor.inputs.values import YYYYMMDD, UnreadableDate, as_dates, as_labels
+from auditor.study.identifiers import name_contains, name_matches
 
 TIME_NAME = r"date|datetime|time|timestamp|ds|period"
 OTHER_DATE = r"birth\w*|dob|born|death|expir\w+"

@@ -1,24 +1,40 @@
-"""Writes a first card for the user's files."""
+"""Reads enough of the user's files to guess from, and writes a first card for them."""
 
 import os
 import shlex
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError, nearest
-from auditor.init.context import GuessContext
+from auditor.init.column_roles import propose_groups, propose_identifiers
+from auditor.init.context import GuessContext, holds_numbers
 from auditor.init.draft import Draft
-from auditor.init.identifiers import propose_groups, propose_identifiers
-from auditor.init.predictions import propose_predictions
-from auditor.init.stacked_runs import refuse_stacked
-from auditor.init.tables import find_split, read_excerpt
+from auditor.init.predictions import propose_predictions, refuse_stacked
 from auditor.init.target import guess_target
 from auditor.init.task import propose_labels, propose_positive, propose_task
 from auditor.init.time_columns import propose_time
+from auditor.inputs import columnar
+from auditor.inputs.files import read_table, reading
 from auditor.inputs.header import name_key
 from auditor.inputs.models import Model, load_model
+from auditor.inputs.numbers import parse_numbers
+from auditor.inputs.table import plain_frame
+from auditor.inputs.values import as_labels
+from auditor.study.identifiers import name_matches
+from auditor.study.missing_values import blank_likely_missing
 from auditor.tasks.traits import Traits
+
+MAX_CELLS = 20_000_000  # of a Parquet set, which may be larger than memory
+
+ROLE_LABELS = {
+    "train": r"train|training|dev|development|in sample",
+    "validation": r"val|valid|validate|validation",
+    "test": r"test|testing|hold ?out|out of sample",
+}
 
 
 def write_card(
@@ -50,7 +66,7 @@ def write_card(
         tables[role], rows = read_excerpt(path, expected or ([target] if target else []), header, sheet)
         if len(tables[role]) < rows:
             sampling_notes.append(f"The guesses rest on {len(tables[role]):,} of the {rows:,} rows of {path.name}.")
-        split = find_split(tables[role]) if train is None else None
+        split = _find_split(tables[role]) if train is None else None
         for key, value in {"path": _relative(path, card), "sheet": sheet, "columns": header}.items():
             draft.set_value(f"data.{'split' if split else role}.{key}", value)
     if split:
@@ -168,3 +184,70 @@ def _propose_features(context: GuessContext, draft: Draft) -> None:
             f"The model does not name its {model.width} inputs, and {len(rest)} columns are left for them. "
             "List them, in the model's order, as `features` under `columns`."
         )
+
+
+class Excerpt(NamedTuple):
+    frame: pd.DataFrame
+    rows: int  # of the whole table
+
+
+def read_excerpt(path: Path, expected: list[str], header: list[str] | None, sheet: str | None) -> Excerpt:
+    if excerpt := _sample_row_groups(path, expected):
+        return excerpt
+    frame = blank_likely_missing(read_table(path, expected=expected, header=header, sheet=sheet))
+    if header is None and not set(expected) & set(frame) and _lacks_header(frame):
+        raise InputError(
+            f"{path.name} seems to have no header: its first row looks like data. Name its columns with --columns."
+        )
+    return Excerpt(frame, len(frame))
+
+
+def _sample_row_groups(path: Path, expected: list[str]) -> Excerpt | None:
+    """Return evenly spaced row groups, since rows are often sorted, or None if the table can be read whole."""
+    with reading(path) as reader:
+        groups = [group for group in columnar.row_groups(path) if group.rows] if reader is columnar else []
+        rows = sum(group.rows for group in groups)
+        if not rows or (share := MAX_CELLS / (rows * len(columnar.names(path)))) >= 1:
+            return None
+        chosen = np.unique(np.linspace(0, len(groups) - 1, max(2, int(share * len(groups))), dtype=int))
+        table = columnar.read_fragments(path, [groups[index] for index in chosen], columnar.numeric_keys(path))
+    return Excerpt(plain_frame(table, path.name, expected), rows)
+
+
+def _lacks_header(frame: pd.DataFrame) -> bool:
+    """Return whether most names are numbers, other than 0, 1, 2 and so on, or recur as values of their own column."""
+    is_number = ~parse_numbers(frame.columns.to_series())[1]
+    like_data = [
+        (number and name != str(position)) or (frame[name].dtype == "str" and (frame[name].str.strip() == name).any())
+        for position, (name, number) in enumerate(zip(frame, is_number, strict=True))
+    ]
+    return sum(like_data) > len(like_data) / 2
+
+
+@dataclass(frozen=True)
+class SplitColumn:
+    """A column that says which set each row of a single table belongs to."""
+
+    column: str
+    labels: dict[str, list[str]]  # the column's labels for each role
+
+    def rows(self, table: pd.DataFrame, role: str) -> pd.DataFrame:
+        return table[as_labels(table[self.column]).isin(self.labels[role])].drop(columns=self.column)
+
+
+def _find_split(table: pd.DataFrame) -> SplitColumn | None:
+    """Return the column that splits a table into sets, if any. Without a test set, the validation set serves as one.
+
+    Auditing such a table whole would score the model on its own training rows.
+    """
+    for name, values in table.items():
+        if holds_numbers(values) or not 1 < values.nunique() <= len(ROLE_LABELS):
+            continue
+        levels = list(as_labels(values).categories)
+        matching = {role: [each for each in levels if name_matches(each, ROLE_LABELS[role])] for role in ROLE_LABELS}
+        labels = {role: found for role, found in matching.items() if found}
+        if len(labels) > 1 and sum(map(len, labels.values())) == len(levels):
+            if "test" not in labels:
+                labels["test"] = labels.pop("validation")
+            return SplitColumn(str(name), labels)
+    return None

@@ -1,9 +1,12 @@
-"""Turns the cells of a text file or a spreadsheet into a table, inferring each column's type."""
+"""Turns the cells of a text file or a spreadsheet into a table: skips non-data rows, and infers each column's type."""
 
+import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date
+from enum import StrEnum
+from functools import reduce
 from types import NoneType
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,8 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auditor.errors import InputError
-from auditor.inputs.header import ReadOptions, columns_by_name, unique_names
-from auditor.inputs.non_data_rows import SkipReason, non_data_rows
+from auditor.inputs.header import NOTE, ReadOptions, columns_by_name, unique_names
 from auditor.inputs.numbers import (
     ACCOUNTING_ZERO,
     CURRENCY,
@@ -30,6 +32,20 @@ from auditor.inputs.table import EXACT_IN_FLOAT, Table, exceeds_float_precision,
 
 Column: TypeAlias = pa.ChunkedArray
 ParsedByDecimal: TypeAlias = dict[str | None, Column]  # by decimal mark, or under None where the mark does not matter
+
+UNIT = r"-+|[%$€£]|\([^\d]*\)|\[[^\d]*\]"
+STARTS_A_NUMBER = r"[-+(]?[.,]?\d"
+MIN_ROWS_BELOW_UNITS, MAX_ROWS_BELOW_UNITS = 10, 1000  # from which a column is judged numeric
+
+
+class SkipReason(StrEnum):
+    """Why a row of a file was skipped, as the dossier words it."""
+
+    EMPTY = "Empty"
+    HEADER = "The header again"
+    UNITS = "Units below the header"
+    NOTE = "A note or a comment"
+    TOTAL = "A total of other rows"
 
 
 class DecimalHints(NamedTuple):
@@ -90,7 +106,7 @@ def typed_table(
     """Return the data rows as a Table, without a digest. Consumes `cells.columns`, so that no text is held twice."""
     columns = [_clean_text(cells.columns.pop(0)) for _ in range(len(cells.columns))]
     header = cells.header + [""] * (len(columns) - len(cells.header))
-    skipped = non_data_rows(columns, header, cells.has_null_marker)
+    skipped = _non_data_rows(columns, header, cells.has_null_marker)
     if total_lines is not None:
         skipped[SkipReason.TOTAL] = np.isin(cells.lines, total_lines)
     is_case = ~np.any(list(skipped.values()), axis=0)
@@ -167,9 +183,8 @@ def _infer_types(
         if pa.types.is_integer(table[name].type):
             table[name] = table[name].cast(pa.string())
 
-    observed = {hints.observed, *(mark for readings in found.values() if len(readings) == 1 for mark in readings)} - {
-        None
-    }
+    observed = {hints.observed, *(mark for readings in found.values() if len(readings) == 1 for mark in readings)}
+    observed.discard(None)
     ambiguous = []
     for name in (name for name in found if len(found[name]) > 1):
         readings = found[name]
@@ -214,3 +229,50 @@ def _are_codes(texts: Column, numbers: Column) -> bool:
     if pc.any(pc.match_substring_regex(padded, "^0[0-9xX]")).as_py():
         return True
     return pa.types.is_floating(numbers.type) and exceeds_float_precision(numbers) and all_match(texts, r"^\d+$")
+
+
+def _non_data_rows(
+    columns: list[pa.ChunkedArray], header: list[str], has_null_marker: np.ndarray | bool
+) -> dict[str, np.ndarray]:
+    """Return disjoint masks for every reason but totals. A row with a missing-value marker is not empty."""
+    is_empty = reduce(pc.and_, (column.is_null() for column in columns)).to_numpy() & np.logical_not(has_null_marker)
+    is_header, (is_units, is_note) = _repeats_header(columns, header), np.zeros((2, len(is_empty)), bool)
+    is_units[:1] = _holds_units(columns) and not is_header[0]
+    rows = np.flatnonzero(~(is_empty | is_header | is_units))
+    for row in rows[:0:-1]:
+        if len(columns) < 3 or not _is_note([column[row].as_py() for column in columns]):
+            break
+        is_note[row] = True
+    return {
+        SkipReason.EMPTY: is_empty,
+        SkipReason.HEADER: is_header,
+        SkipReason.UNITS: is_units,
+        SkipReason.NOTE: is_note,
+    }
+
+
+def _repeats_header(columns: list[pa.ChunkedArray], header: list[str]) -> np.ndarray:
+    """Return a mask of the rows that are the header again, as where two exports were joined."""
+    named = [(column, cell.strip()) for column, cell in zip(columns, header, strict=True) if cell.strip()]
+    if len(named) < 2 or not all(pa.types.is_string(column.type) for column, _ in named):
+        return np.zeros(len(columns[0]), bool)
+    return reduce(pc.and_, (pc.equal(column, cell) for column, cell in named)).fill_null(False).to_numpy()
+
+
+def _holds_units(columns: list[pa.ChunkedArray]) -> bool:
+    """Return whether the first row is only dashes, signs and bracketed words, or only words above numeric columns."""
+    first = [(str(cell), column) for column in columns if len(column) and (cell := column[0].as_py()) is not None]
+    if first and all(re.fullmatch(UNIT, cell) for cell, _ in first):
+        return True
+    if len(columns[0]) < MIN_ROWS_BELOW_UNITS or any(re.match(STARTS_A_NUMBER, cell) for cell, _ in first):
+        return False
+    below = [
+        column[1:MAX_ROWS_BELOW_UNITS]
+        for cell, column in first
+        if cell not in MISSING and pa.types.is_string(column.type)
+    ]
+    return sum(values.null_count < len(values) / 2 and cast_number(values) is not None for values in below) > 1
+
+
+def _is_note(row: list[Any]) -> bool:
+    return all(cell is None for cell in row[1:]) and bool(re.fullmatch(NOTE, str(row[0])))

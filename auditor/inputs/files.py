@@ -46,8 +46,8 @@ def read_table(
     Columns in `text` are never read as numbers. `header` names the columns of a file that does not.
     """
     from auditor.inputs.cells import typed_table
-    from auditor.inputs.non_data_rows import totals_in
     from auditor.inputs.table import plain_frame
+    from auditor.inputs.totals import totals_in
 
     named = list(dict.fromkeys([*expected, *text]))
     request = ReadOptions(set(named), set(text), header, sheet, decimal)
@@ -55,9 +55,8 @@ def read_table(
         digest = file_digest(path, columnar.data_files(path))
         if reader is columnar:
             check_width(len(columnar.names(path)), path.name)
-            return _without_totals(
-                plain_frame(columnar.read(path), path.name, request.expected), path.name, digest, named
-            )
+            frame = plain_frame(columnar.read(path), path.name, request.expected)
+            return _without_totals(frame, path.name, digest, named)
         table = typed_table(reader.read(path, request), request, path.name, reader.UNIT)
         _require_rows(table.frame, path.name)
         if (is_total := totals_in(table, named)).any():  # read again, since "Total" makes text of a column of years
@@ -69,10 +68,9 @@ def column_names(
     path: Path, *, expected: Collection[str], header: Sequence[str] | None = None, sheet: str | None = None
 ) -> list[str]:
     """Return the names that `read_table` would give the columns."""
+    request = ReadOptions(expected, header=header, sheet=sheet)
     with reading(path) as reader:
-        found = (
-            columnar.names(path) if reader is columnar else reader.names(path, ReadOptions(expected, (), header, sheet))
-        )
+        found = columnar.names(path) if reader is columnar else reader.names(path, request)
     return unique_names(found, expected, path.name)
 
 
@@ -88,8 +86,9 @@ def _without_totals(frame: "pd.DataFrame", name: str, digest: str, named: Sequen
     """Return a Table of an already typed frame, without its rows of totals."""
     import numpy as np
 
-    from auditor.inputs.non_data_rows import SkipReason, totals_in
+    from auditor.inputs.cells import SkipReason
     from auditor.inputs.table import Table
+    from auditor.inputs.totals import totals_in
 
     _require_rows(frame, name)
     table = Table(frame, name, digest, np.arange(1, len(frame) + 1))

@@ -56,9 +56,8 @@ def filled_width(row: Sequence[str]) -> int:
 def count_expected(rows: Rows, expected: Collection[str]) -> list[int]:
     """Return how many of the expected names each row holds."""
     wanted = {name_key(name) for name in expected}
-    return [
-        len(wanted.intersection(name_key("\0".join(row)).split("\0"))) for row in rows
-    ]  # a row at a time is quicker
+    keys = (name_key("\0".join(row)).split("\0") for row in rows)  # quicker than a cell at a time
+    return [len(wanted.intersection(row)) for row in keys]
 
 
 def find_header(rows: Rows, request: ReadOptions, name: str) -> tuple[list[str], int]:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
+from auditor.inputs.header import name_key
 from auditor.inputs.partitions import Partitions
 from auditor.inputs.table import Table
 from auditor.wording import listed
@@ -19,13 +20,14 @@ MAX_AMOUNTS, MAX_LABELS = 12, 4  # columns that are looked at
 HEAD = 2000  # rows; a total of more rows than this stands out by its size
 OUTSIZED = 30  # times the median. A sum of HEAD rows is about twice that even if their mean is 0.
 GAP, WIDE_GAP = 24, 400  # rows between blocks: totals of a higher level, and groups too small to prove anything
-ROUNDING = (1e-3, 1e-2)  # the min_columns and the most by which a total may differ from the sum of its rounded cells
+ROUNDING = (1e-3, 1e-2)  # the least and the most by which a total may differ from the sum of its rounded cells
 # Limits on the probability of a coincidence: for one block, for all blocks together, and for the first or last row.
 # They took no case for a total in 2,152 real tables of the Rdatasets collection.
 ALPHA_BLOCK, ALPHA_TABLE, ALPHA_END_ROW = 1e-2, 1e-5, 1e-4
 TINY = np.finfo(float).tiny
 CONDENSED_RUN = 200  # ordinary rows that are summed into one
 MAX_LISTED = 20
+TOTAL_LABELS = {"total", "totals", "grandtotal", "sum"}
 
 
 class SummedBlock(NamedTuple):
@@ -46,7 +48,29 @@ class BlockSums(NamedTuple):
     terms: np.ndarray  # how many are not zero
 
 
-def amount_columns(frame: pd.DataFrame, named: Sequence[str]) -> list[str]:
+def totals_in(table: Table, named: Sequence[str]) -> np.ndarray:
+    """Return a mask of the totals.
+
+    A first or last row labelled "Total" need only match the sum of one column. If it matches none, it is refused.
+    """
+    is_total = total_rows(table.frame, named)
+    cases = np.flatnonzero(~is_total)
+    for row in cases[[0, -1]] if len(cases) > 2 else ():
+        cells = table.frame.iloc[row].dropna()
+        if cells.empty or name_key(word := str(cells.iloc[0])).rstrip(":") not in TOTAL_LABELS:
+            continue
+        if (table.frame[cells.index[0]].iloc[cases] == word).sum() > 1:
+            continue
+        amounts = table.frame.select_dtypes("number", exclude="timedelta")
+        others = amounts.iloc[cases[cases != row]].fillna(0)
+        if not (np.isclose(amounts.iloc[row], others.sum(), rtol=ROUNDING[0]) & ((others != 0).sum() > 1)).any():
+            place = f"{table.name}, {table.unit} {table.lines[row]}"
+            raise InputError(f"{place}: this looks like a row of totals ('{word}'), not a case. Remove it.")
+        is_total[row] = True
+    return is_total
+
+
+def _amount_columns(frame: pd.DataFrame, named: Sequence[str]) -> list[str]:
     """Return the columns in which sums are looked for: of a wide table, the `named` ones first."""
     numeric = [name for name, kind in frame.dtypes.items() if kind.kind in "iuf"]
     return list(dict.fromkeys([*(name for name in named if name in numeric), *numeric]))[:MAX_AMOUNTS]
@@ -55,7 +79,7 @@ def amount_columns(frame: pd.DataFrame, named: Sequence[str]) -> list[str]:
 @np.errstate(invalid="ignore", over="ignore")  # infinite sums match nothing
 def total_rows(frame: pd.DataFrame, named: Sequence[str] = ()) -> np.ndarray:
     """Return a mask of the rows that sum other rows."""
-    amounts = amount_columns(frame, named)
+    amounts = _amount_columns(frame, named)
     labels = [name for name, kind in frame.dtypes.items() if kind.kind == "O"][:MAX_LABELS]
     is_total, rows = np.zeros(len(frame), bool), np.arange(len(frame))
     frame = frame[amounts + labels]
@@ -241,9 +265,8 @@ def _margin_rows(columns: list[np.ndarray], steps: np.ndarray, labels: pd.DataFr
             others = _finite(np.array([column[~is_marked] for column in columns]))
             sums = BlockSums(others.sum(axis=1), np.abs(others).sum(axis=1), np.count_nonzero(others, axis=1) / count)
             chances, matches = _coincidence(np.array([marked, marked / 2]), sums, steps)
-            if (
-                (chances < ALPHA_TABLE) & (matches.sum(axis=1) > 1)
-            ).any():  # balanced class weights match in one column
+            in_several_columns = matches.sum(axis=1) > 1  # balanced class weights match in one
+            if (in_several_columns & (chances < ALPHA_TABLE)).any():
                 return np.flatnonzero(is_marked)
     return np.array([], int)
 
@@ -269,7 +292,7 @@ def refuse_totals(table: Partitions, named: Sequence[str]) -> None:
     """
 
     def inspect(part: Table) -> _EndPartition:
-        amounts = part.frame[amount_columns(part.frame, named)].astype(float).abs()
+        amounts = part.frame[_amount_columns(part.frame, named)].astype(float).abs()
         usual = amounts[:: len(part) // HEAD + 1]
         return _EndPartition(
             part.name, part.lines[total_rows(part.frame, named)], usual[usual > 0].median(), amounts.iloc[[0, -1]]

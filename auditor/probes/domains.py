@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.inputs.dates import LOOKS_LIKE_A_DATE
 from auditor.inputs.models.feature_types import FeatureType
-from auditor.inputs.values import label_of
+from auditor.inputs.values import LOOKS_LIKE_A_DATE, label_of
 from auditor.probes.perturbing import column_of, floats
 from auditor.sections.explanations.settings import Range
 from auditor.study.memoize import memoize

@@ -1,4 +1,8 @@
-"""Guesses whether a column is an identifier, from its name and its values."""
+"""Guesses whether a column is an identifier, from its name and its values.
+
+`init` proposes roles that the user then checks, so it takes the wide patterns `ID` and `ENTITY`. A check raises a
+finding, so it takes the narrower `is_named_like_id` and `identifier_kind`.
+"""
 
 import re
 from typing import Literal
@@ -6,17 +10,38 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from auditor.inputs.dates import LOOKS_LIKE_A_DATE
+from auditor.inputs.values import LOOKS_LIKE_A_DATE
 
 ID_WORDS = {"id", "uid", "uuid", "guid", "key", "#", "serial", "ssn", "mrn", "unnamed", "rowid", "rownum"}
 NUMBER_SUFFIX = re.compile(r"(?:[\W_](?i:no|nr|num|number|ref|code)|[a-z](?:No|Nr|Num|Number|Ref|Code))\.?$")
 SCREENING_ROWS = 500  # enough to rule out most columns cheaply
 MIN_UNIQUE_SHARE = 0.9  # the share of distinct values, by judgement; duplicated rows keep it below 1
 MIN_CONSECUTIVE = 20  # pairs of consecutive values, by judgement
+MIN_ROWS_FOR_TEXT_ID = 20  # in fewer rows, any text may happen not to repeat
+
+# Patterns for `name_matches`.
+ID_WORD = r"ids?|uuid|guid|key|ref|reference|number|num|nbr|nr|no"
+ID = rf"(.+ )?({ID_WORD})|id .+|index|idx|row|instant"
+EXPLICIT_ID = r"(.+ )?(id|uuid|guid)|id .+"
+PERSON = "patient|customer|client|user|subject|person|member|account|employee|student|applicant|borrower|household"
+ENTITY = rf"({PERSON}|participant|device|machine|company|firm) ?({ID_WORD}|code)?|mrn"
+
+
+def words(name: str) -> str:
+    """Return a name as lower-case words: `customerID` and `Customer-Id` both give `customer id`."""
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name))).casefold()
+
+
+def name_contains(name: str, pattern: str) -> bool:
+    return re.search(rf"\b(?:{pattern})\b", words(name)) is not None
+
+
+def name_matches(name: str, pattern: str) -> bool:
+    return re.fullmatch(pattern, words(name)) is not None
 
 
 def words_of(name: str) -> set[str]:
-    """Return the lower-case words of a column name in snake case or camel case."""
+    """Return the lower-case ASCII words of a name. Unlike `words`, split `IDNumber`, keep `#` and drop digits."""
     return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#", name)}
 
 
@@ -52,3 +77,9 @@ def is_counter(values: np.ndarray) -> bool:
     steps = np.diff(np.sort(values))
     neighbours = np.count_nonzero(steps == steps[steps > 0].min(initial=np.inf))
     return bool(neighbours >= MIN_CONSECUTIVE and np.count_nonzero(steps == 0) <= (1 - MIN_UNIQUE_SHARE) * neighbours)
+
+
+def holds_codes(values: pd.Series) -> bool:
+    """Return whether a column holds text without spaces or slashes."""
+    is_text = values.dtype == "str" and len(values) >= MIN_ROWS_FOR_TEXT_ID
+    return is_text and not values.str.contains(r"[\s/]").any()

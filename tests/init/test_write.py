@@ -220,7 +220,7 @@ def test_codes_and_long_text_are_no_dates(people):
 
 
 def test_a_large_parquet_set_is_read_in_part(people, monkeypatch):
-    monkeypatch.setattr("auditor.init.tables.MAX_CELLS", 200)
+    monkeypatch.setattr("auditor.init.write.MAX_CELLS", 200)
     table = people[["relapse"]].assign(risk=expit(people["x"])).sort_values("relapse", ignore_index=True)
     table.to_parquet("test.parquet", row_group_size=30)
     summary = write_card(CARD, test=Path("test.parquet"))
@@ -238,7 +238,7 @@ def weekly_sales(stores):
 
 
 def test_a_forecast_whose_history_is_read_in_part(monkeypatch):
-    monkeypatch.setattr("auditor.init.tables.MAX_CELLS", 1000)
+    monkeypatch.setattr("auditor.init.write.MAX_CELLS", 1000)
     past, coming = weekly_sales(range(40))
     past.to_parquet("train.parquet", row_group_size=100)
     coming.assign(forecast=50.5).to_parquet("test.parquet")

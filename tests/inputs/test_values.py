@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 
 from auditor.errors import InputError
-from auditor.inputs.dates import UnreadableDate, parse_dates
 from auditor.inputs.files import adopt_table
-from auditor.inputs.values import as_labels, as_numbers, as_times, label_of
+from auditor.inputs.values import UnreadableDate, as_labels, as_numbers, as_times, label_of, parse_dates
 
 
 def table(values):

@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from auditor.errors import InputError
-from auditor.init.tables import read_excerpt
+from auditor.init.write import read_excerpt
 from tests.studies import card, scored, study_of
 
 ROWS = 60

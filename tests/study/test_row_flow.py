@@ -10,7 +10,7 @@ import pytest
 import auditor
 from auditor.errors import InputError
 from auditor.inputs import partitions
-from auditor.inputs.non_data_rows import SkipReason
+from auditor.inputs.cells import SkipReason
 from tests.studies import card, record_of
 
 COLUMNS = {"prediction": "guess", "weight": "w"}

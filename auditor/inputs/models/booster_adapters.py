@@ -19,8 +19,7 @@ from auditor.inputs.models.boosters import (
     lightgbm_header,
     xgboost_rounds,
 )
-from auditor.inputs.models.libraries import require
-from auditor.inputs.models.model import Model, Output, format_parameters, hyperparameters
+from auditor.inputs.models.model import Model, Output, format_parameters, hyperparameters, require
 from auditor.inputs.values import label_of
 
 TRIAL_MARGINS = np.array([-4.0, 0.3, 4.0])  # base margins that reveal XGBoost's link function

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.inputs.models.feature_types import HASHED, NUMBER, TEXT, FeatureType, FeatureTypes, LevelCandidates
-from auditor.inputs.models.libraries import library_of
+from auditor.inputs.models.model import library_of
 
 
 def booster_feature_types(estimator: Any) -> FeatureTypes:
@@ -108,7 +108,7 @@ def base_score(estimator: Any) -> float | None:
 
 def catboost_threshold(estimator: Any) -> float | None:
     """Return the threshold that was set on a CatBoost model; None for any other estimator."""
-    stored = (
-        estimator.get_metadata().get("binclass_probability_threshold") if library_of(estimator) == "catboost" else None
-    )
+    if library_of(estimator) != "catboost":
+        return None
+    stored = estimator.get_metadata().get("binclass_probability_threshold")
     return None if stored is None else float(stored)

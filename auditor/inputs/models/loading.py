@@ -12,15 +12,17 @@ from functools import reduce
 from hashlib import sha256
 from importlib import import_module, invalidate_caches
 from pathlib import Path
+from pickle import PicklingError
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import yaml
+from joblib.hashing import NumpyHasher
 
 from auditor.errors import InputError
 from auditor.inputs.files import file_digest, require_file
 from auditor.inputs.models import booster_adapters, onnx_file, scikit, skops_file, statsmodels_results
-from auditor.inputs.models.libraries import library_of, not_installed
-from auditor.inputs.models.model import Model, describe_error
+from auditor.inputs.models.model import Model, describe_error, library_of, not_installed
 
 CALLABLE = re.compile(r"(?P<module>[\w./-]{2,}|[a-z]):(?P<function>[\w.]+)")
 FROM_MAIN = re.compile(r"""(?=.*module '__main__').*attribute '([\w.]+)'""")  # as pickle and skops word it
@@ -49,14 +51,16 @@ MLFLOW_FLAVOURS = {
     "onnx": "data",
 }
 
+INSTALLED = {"site-packages", "dist-packages"}
+# How objects without a state to hash refuse to be pickled: locks, connections, C pointers and the like.
+UNPICKLABLE = (PicklingError, TypeError, ValueError, AttributeError, RuntimeError, OSError)
+
 
 def load_model(source: Path | str | object, *, trust: bool, folder: Path = Path()) -> Model:
     """Load a file, an MLflow folder or `module:function`, each relative to `folder`; or adapt a live object."""
     if not isinstance(source, str | Path):
         with _reporting_errors(f"The {type(source).__name__}"):
-            from auditor.inputs.models.digests import object_digest
-
-            return replace(adapt(source), digest=object_digest(source))
+            return replace(adapt(source), digest=_Hasher(hash_name="sha256").hash(source))
     path = folder / source
     with _reporting_errors(path.name):
         if not path.exists() and (named := CALLABLE.fullmatch(str(source))):
@@ -232,3 +236,52 @@ def _read_mlmodel(folder: Path) -> dict[str, Any]:
             f"{folder.name} is a folder without an MLmodel file. Name the model's file, or its MLflow folder."
         )
     return yaml.safe_load((folder / "MLmodel").read_bytes())
+
+
+class _Hasher(NumpyHasher):
+    """Hashes an object's state, with the code of the user's own functions and classes and the values that they read.
+
+    Pickle alone writes only their names, and fails on a lambda.
+    """
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, ModuleType):
+            return str, (value.__name__,)
+        if isinstance(value, frozenset):  # whose order differs from one process to the next
+            return set, (set(value),)
+        if isinstance(value, CodeType):  # without its file and lines, which differ from one notebook run to the next
+            return tuple, ((value.co_code, value.co_names, value.co_consts),)
+        if isinstance(value, FunctionType) and _is_user_code(value):
+            read = {
+                name: value.__globals__[name] for name in _referenced_names(value.__code__) if name in value.__globals__
+            }
+            cells = [cell.cell_contents for cell in value.__closure__ or ()]
+            # As state, which is written once the function is remembered, since a function may refer to itself.
+            return object, (), (value.__code__, value.__defaults__, value.__kwdefaults__, cells, read)
+        if isinstance(value, type) and _is_user_code(value):
+            methods = {name: each for name, each in vars(value).items() if isinstance(each, FunctionType)}
+            return object, (), (value.__qualname__, value.__bases__, methods)
+        return NotImplemented
+
+    def save_global(self, value: Any, name: str | None = None, *_: Any) -> None:
+        self.save(f"{getattr(value, '__module__', '')}.{name or value.__qualname__}")
+
+    def save(self, value: Any, *_: Any) -> None:
+        try:
+            super().save(value)
+        except UNPICKLABLE:
+            super().save(type(value).__qualname__)
+
+
+def _is_user_code(value: FunctionType | type) -> bool:
+    """Return whether it comes from neither Python nor an installed library, whose versions are recorded instead."""
+    module = value.__module__ or ""
+    if module == "__main__":
+        return True
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    return module.partition(".")[0] not in sys.stdlib_module_names and INSTALLED.isdisjoint(Path(file).parts)
+
+
+def _referenced_names(code: CodeType) -> set[str]:
+    """Return the names that a function reads, also within its comprehensions and inner functions."""
+    return set(code.co_names).union(*(_referenced_names(each) for each in code.co_consts if isinstance(each, CodeType)))

@@ -1,12 +1,14 @@
-"""The one interface through which the audit calls a model."""
+"""The one interface through which the audit calls a model, and the helpers that its adapters share."""
 
 import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
+from importlib import import_module
 from numbers import Real
 from threading import Lock
+from types import ModuleType
 from typing import Any, Literal
 
 import numpy as np
@@ -38,6 +40,11 @@ ONE_CALL_AT_A_TIME = Lock()
 SHORT_VALUE = re.compile(r"[\w.:+= -]{1,40}")  # a word or two, which rules out paths
 MAX_HYPERPARAMETERS = 40
 NOT_ABOUT_THE_FIT = {"n_jobs", "verbose", "verbosity", "copy", "copy_X", "warm_start", "cache_size", "fill_value"}
+
+EXTRAS = {
+    **{name: name for name in ("onnx", "xgboost", "lightgbm", "catboost", "statsmodels")},
+    **{"onnxruntime": "onnx", "patsy": "statsmodels"},
+}
 
 
 @dataclass(eq=False, repr=False)
@@ -279,3 +286,27 @@ def format_parameters(parameters: Mapping[str, Any]) -> dict[str, str]:
         if SHORT_VALUE.fullmatch(re.sub("[(),]", "", text)) and text != "nan"
     ]
     return dict(kept[:MAX_HYPERPARAMETERS])
+
+
+def require(library: str) -> ModuleType:
+    try:
+        return import_module(library)
+    except ModuleNotFoundError as error:
+        raise not_installed(error) from None
+
+
+def not_installed(error: ModuleNotFoundError) -> InputError:
+    module = error.name or ""
+    if extra := EXTRAS.get(module.partition(".")[0]):
+        remedy = f'In the folder that auditor was installed from, run: pip install ".[{extra}]"'
+    else:
+        remedy = (
+            "Install the version that the model was built with or, if it is your own module, put it beside the card."
+        )
+    return InputError(f"The model needs the module '{module}', which is not installed. {remedy}")
+
+
+def library_of(estimator: Any) -> str | None:
+    """Return the optional library that an object's class or one of its bases comes from, if any."""
+    packages = (kind.__module__.partition(".")[0] for kind in type(estimator).__mro__)
+    return next((package for package in packages if package in EXTRAS), None)

@@ -10,8 +10,7 @@ import pandas as pd
 from auditor.errors import InputError, ModelError
 from auditor.inputs.files import file_digest
 from auditor.inputs.models.feature_types import NUMBER, TEXT, FeatureType, levels_of
-from auditor.inputs.models.libraries import require
-from auditor.inputs.models.model import Model, Output, are_probabilities
+from auditor.inputs.models.model import Model, Output, are_probabilities, require
 from auditor.inputs.values import as_labels, label_of
 
 TYPES = {"float": np.float32, "double": np.float64, "string": object}  # the others have their NumPy names

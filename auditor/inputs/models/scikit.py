@@ -1,4 +1,4 @@
-"""Adapter for scikit-learn estimators, and other objects with their methods."""
+"""Adapter for scikit-learn estimators and objects with their methods. Traces the type of each input through steps."""
 
 import warnings
 from functools import partial
@@ -6,22 +6,20 @@ from numbers import Real
 from typing import Any
 
 import joblib
+import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError, ModelError
-from auditor.inputs.models.boosters import boosting_notes, catboost_threshold
+from auditor.inputs.models.boosters import booster_feature_types, boosting_notes, catboost_threshold
+from auditor.inputs.models.feature_types import NUMBER, TEXT, FeatureTypes, levels_of
 from auditor.inputs.models.model import Model, Output, hyperparameters
-from auditor.inputs.models.pipelines import (
-    active_steps,
-    is_from_sklearn,
-    trace_feature_types,
-    unused_columns,
-    wrapped_estimators,
-)
 from auditor.inputs.values import label_of
 
 METHODS: dict[Output, str] = {"probability": "predict_proba", "score": "decision_function"}
-OUTLIER_CLASSES = ["-1", "1"]  # an outlier and an inlier; the decision function is higher for the second
+DETECTOR_CLASSES = ["-1", "1"]  # an outlier and an inlier; the decision function is higher for the second
+
+# For each column that reaches a step, the model input that it is unchanged from, if any.
+InputPositions = list[int | None]
 
 
 def adapt(estimator: Any) -> Model:
@@ -34,8 +32,10 @@ def adapt(estimator: Any) -> Model:
     names = None if recorded is None else [str(name) for name in recorded]
     reads_texts = _input_attribute(estimator, "build_analyzer") is not None  # it starts with a vectoriser
     width = len(names) if names else 1 if reads_texts else _input_attribute(estimator, "n_features_in_")
-    used = [] if width is None else sorted(set(range(width)) - unused_columns(estimator))
-    kinds = {} if width is None else trace_feature_types(estimator, width)
+    used = [] if width is None else sorted(set(range(width)) - _unused_columns(estimator))
+    kinds: FeatureTypes = {}
+    if width is not None:
+        _trace_types(estimator, list(range(width)), kinds)
 
     def call(name: str, frame: pd.DataFrame) -> Any:
         method = getattr(estimator, name)
@@ -60,7 +60,7 @@ def adapt(estimator: Any) -> Model:
         kinds={position: kinds[source] for position, source in enumerate(used) if source in kinds},
         hyperparameters=hyperparameters(final),
         notes=_notes(final),
-        is_thread_safe=is_from_sklearn(estimator),
+        is_thread_safe=_is_from_sklearn(estimator),
     )
 
 
@@ -68,7 +68,7 @@ def _require_fitted(estimator: Any) -> None:
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
-    if is_from_sklearn(_final_estimator(estimator)):
+    if _is_from_sklearn(_final_estimator(estimator)):
         try:
             check_is_fitted(_final_estimator(estimator))
         except NotFittedError:
@@ -78,19 +78,17 @@ def _require_fitted(estimator: Any) -> None:
 def _input_attribute(estimator: Any, name: str) -> Any:
     """Return an attribute of the first step that sees the input. Some wrappers and pipelines do not forward it."""
     if hasattr(estimator, "steps"):
-        return _input_attribute(active_steps(estimator)[0], name)
+        return _input_attribute(_active_steps(estimator)[0], name)
     value = getattr(estimator, name, None)
-    return (
-        _input_attribute(wrapped_estimators(estimator)[0], name)
-        if value is None and wrapped_estimators(estimator)
-        else value
-    )
+    if value is None and (wrapped := wrapped_estimators(estimator)):
+        return _input_attribute(wrapped[0], name)
+    return value
 
 
 def _classes(estimator: Any) -> list[str] | None:
     classes = getattr(estimator, "classes_", None)
     if classes is None:
-        return OUTLIER_CLASSES if _is_a(_final_estimator(estimator), "OutlierMixin") else None
+        return DETECTOR_CLASSES if _is_a(_final_estimator(estimator), "OutlierMixin") else None
     if any(pd.api.types.is_list_like(label) for label in classes):
         raise InputError("The model predicts several targets at once. Audit one at a time, from stored predictions.")
     if len(classes) == 1:
@@ -139,3 +137,95 @@ def _notes(final: Any) -> list[str]:
     if getattr(final, "do_early_stopping_", False):
         notes.append(f"The model was trained with early stopping. All {final.n_iter_} rounds that it kept were scored.")
     return notes
+
+
+def _is_from_sklearn(estimator: Any) -> bool:
+    return type(estimator).__module__.startswith("sklearn.")
+
+
+def _active_steps(pipeline: Any) -> list[Any]:
+    """Return the steps that run when a pipeline predicts. A sampler runs only in training."""
+    steps = (step for _, step in pipeline.steps)
+    return [step for step in steps if step not in (None, "passthrough") and not hasattr(step, "fit_resample")]
+
+
+def wrapped_estimators(estimator: Any) -> list[Any]:
+    """Return the fitted estimators to which a meta-estimator passes its input unchanged."""
+    name = type(estimator).__name__
+    if hasattr(estimator, "calibrated_classifiers_"):
+        return [estimator.calibrated_classifiers_[0].estimator]
+    if name == "FrozenEstimator":
+        return [estimator.estimator]
+    if name.startswith(("Voting", "Stacking", "OneVs")):
+        return list(getattr(estimator, "estimators_", []))
+    wrapped = ("best_estimator_", "regressor_", *(["estimator_"] if "ThresholdClassifier" in name else []))
+    return [getattr(estimator, attribute) for attribute in wrapped if hasattr(estimator, attribute)][:1]
+
+
+def _unused_columns(estimator: Any) -> set[int]:
+    """Return the positions of the inputs, such as ids, that a leading ColumnTransformer drops and does not require."""
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    first: Any = _active_steps(estimator)[0] if hasattr(estimator, "steps") else None
+    if not hasattr(first, "transformers_") or not hasattr(first, "feature_names_in_") or first.remainder != "drop":
+        return set()
+    picks = [columns for _, _, columns in first.transformers if not callable(columns)]
+    if not all(isinstance(column, str) for columns in picks for column in np.atleast_1d(columns).tolist()):
+        return set()  # picked by position, so none can be left out
+    return set(getattr(first, "_transformer_to_input_indices", {}).get("remainder", []))
+
+
+def _trace_types(step: Any, sources: InputPositions, kinds: FeatureTypes) -> InputPositions:
+    """Record what `step` expects of its columns, and return the sources of those that it puts out."""
+    name = type(step).__name__
+    if step is None or step == "passthrough" or (name == "FunctionTransformer" and step.func is None):
+        return sources
+    if hasattr(step, "steps"):
+        for part in _active_steps(step):
+            sources = _trace_types(part, sources, kinds)
+        return sources
+    if not sources or getattr(step, "n_features_in_", len(sources)) != len(sources):
+        return []
+    if branches := wrapped_estimators(step) or [part for _, part in getattr(step, "transformer_list", [])]:
+        for branch in branches:
+            _trace_types(branch, sources, kinds)
+        return []
+    if hasattr(step, "transformers_"):
+        return _trace_types_columns(step, sources, kinds)
+    for position, kind in _expected_types(step, len(sources)).items():
+        source = sources[position]
+        if source is not None and (source not in kinds or kinds[source].levels is None):
+            kinds[source] = kind
+    return sources if name == "SimpleImputer" else []
+
+
+def _trace_types_columns(step: Any, sources: InputPositions, kinds: FeatureTypes) -> InputPositions:
+    picks, places = getattr(step, "_transformer_to_input_indices", {}), getattr(step, "output_indices_", {})
+    outputs: InputPositions = [None] * max((place.stop for place in places.values()), default=0)
+    for name, part, _ in step.transformers_:
+        if part != "drop" and picks.get(name):
+            passed = _trace_types(part, [sources[position] for position in picks[name]], kinds)
+            if name in places and len(passed) == len(outputs[places[name]]):
+                outputs[places[name]] = passed
+    return outputs
+
+
+def _expected_types(step: Any, width: int) -> FeatureTypes:
+    name = type(step).__name__
+    if not _is_from_sklearn(step):
+        return booster_feature_types(step)
+    if hasattr(step, "categories_"):
+        return dict(enumerate(map(levels_of, step.categories_)))
+    if name.endswith("Vectorizer") and name != "DictVectorizer":
+        return {0: TEXT}
+    if name == "SimpleImputer" and step.strategy not in ("mean", "median"):
+        fills = [] if step.strategy == "constant" else step.statistics_
+        return {position: TEXT for position, fill in enumerate(fills) if isinstance(fill, str)}
+    kinds = dict.fromkeys(range(width), NUMBER)
+    if getattr(step, "_preprocessor", None) is not None:  # histogram boosting with categories of its own
+        levels = step._preprocessor.named_transformers_["encoder"].categories_
+        for position, values in zip(np.flatnonzero(step.is_categorical_), levels, strict=True):
+            kinds[int(position)] = levels_of(values, "category")
+    takes_anything = (
+        name == "FunctionTransformer" or name.startswith("Dummy") or hasattr(getattr(step, "estimator", None), "steps")
+    )
+    return {} if takes_anything else kinds

@@ -9,8 +9,8 @@ import pandas as pd
 
 from auditor.analysis.banding import band_starts, min_disclosable_rows
 from auditor.analysis.views import without_predictions
-from auditor.inputs.dates import LOOKS_LIKE_A_DATE
 from auditor.inputs.header import name_key
+from auditor.inputs.values import LOOKS_LIKE_A_DATE
 from auditor.probes.encoding import as_floats
 from auditor.record.base import Interval
 from auditor.sections.drift.periods import PeriodSplit

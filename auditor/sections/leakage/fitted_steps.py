@@ -11,7 +11,7 @@ from auditor import environment
 from auditor.analysis import needs
 from auditor.analysis.registry import NotAssessed
 from auditor.errors import ModelError
-from auditor.inputs.models.pipelines import wrapped_estimators
+from auditor.inputs.models.scikit import wrapped_estimators
 from auditor.sections.leakage.column_statistics import (
     MEAN,
     MEDIAN,

@@ -8,7 +8,7 @@ import pandas as pd
 from auditor import wording
 from auditor.analysis import needs, reference_models
 from auditor.analysis.registry import Evidence, NotApplicable, Raised, analysis, check
-from auditor.inputs.dates import LOOKS_LIKE_A_DATE
+from auditor.inputs.values import LOOKS_LIKE_A_DATE
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Question
 from auditor.record.tags import Tag

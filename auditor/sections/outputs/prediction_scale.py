@@ -12,7 +12,7 @@ from auditor.analysis.registry import Evidence, NotApplicable, analysis, check
 from auditor.card.data import SET_NAMES
 from auditor.errors import ModelError
 from auditor.inputs.models.boosters import base_score
-from auditor.inputs.models.libraries import library_of
+from auditor.inputs.models.model import library_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag

@@ -1,18 +1,14 @@
-"""Guesses the id of a row, the entity that has several rows, and the groups to compare."""
+"""Proposes the id of a row, the entity that has several rows, and the groups to compare."""
 
 from itertools import chain
 
 import pandas as pd
 
-from auditor.init.context import GuessContext, holds_fractions, holds_numbers, name_contains, name_matches, varies
+from auditor.init.context import GuessContext, holds_fractions, holds_numbers, varies
 from auditor.init.draft import Draft
+from auditor.study.identifiers import ENTITY, EXPLICIT_ID, ID, holds_codes, name_contains, name_matches
 from auditor.wording import counted
 
-ID_WORD = r"ids?|uuid|guid|key|ref|reference|number|num|nbr|nr|no"
-ID = rf"(.+ )?({ID_WORD})|id .+|index|idx|row|instant"
-EXPLICIT_ID = r"(.+ )?(id|uuid|guid)|id .+"
-PERSON = "patient|customer|client|user|subject|person|member|account|employee|student|applicant|borrower|household"
-ENTITY = rf"({PERSON}|participant|device|machine|company|firm) ?({ID_WORD}|code)?|mrn"
 SENSITIVE = (
     r"sex|gender|age|race|ethnic\w*|religio\w+|disab\w+|marital|married|nationality|citizen\w*|native|"
     r"country of birth|birth country|pregnan\w+|veteran|sexual orientation|caste|(fe)?male|hispan\w*|latin[oax]|"
@@ -21,7 +17,6 @@ SENSITIVE = (
 NOT_A_PERSON = r"account|building|car|vehicle|house|property|device|loan|policy|product|machine|credit|days|months"
 
 MIN_ENTITIES = 50  # with fewer, `ward_id` is more likely a category
-MIN_ROWS_FOR_TEXT_ID = 20  # in fewer rows, any text may happen not to repeat
 MAX_GROUPS = 60
 MAX_SEGMENT_LEVELS = 12
 MAX_SEGMENTS = 3
@@ -36,8 +31,8 @@ def propose_identifiers(context: GuessContext, draft: Draft) -> None:
                 "something that has several cases. If it names one case, remove the repeats, and make it the `id`."
             )
     by_name = [name for name in context.shared() if name_matches(name, f"{ID}|{ENTITY}")]
-    candidates = chain(by_name, (name for name in context.shared() if _holds_codes(context, name)))
-    if name := context.assign_first(name for name in candidates if _is_unique(context, name)):
+    coded = (name for name in context.shared() if name not in context.features and holds_codes(context.sample[name]))
+    if name := context.assign_first(name for name in chain(by_name, coded) if _is_unique(context, name)):
         draft.guess("columns.id", name, "it differs in every row")
     draft.suggest("columns.entity", "COLUMN", "the person or thing that may have several rows")
 
@@ -87,10 +82,3 @@ def _overlap(first: pd.Series, second: pd.Series) -> bool:
 def _is_unique(context: GuessContext, name: str) -> bool:
     columns = [table[name] for table in context.tables]
     return all(not holds_fractions(values) and values.nunique() == len(values) for values in columns)
-
-
-def _holds_codes(context: GuessContext, name: str) -> bool:
-    """Return whether a column that is not a feature holds text without spaces or slashes."""
-    values = context.sample[name]
-    is_text = values.dtype == "str" and len(values) >= MIN_ROWS_FOR_TEXT_ID
-    return is_text and name not in context.features and not values.str.contains(r"[\s/]").any()
