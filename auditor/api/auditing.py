@@ -119,11 +119,13 @@ def _sections(only: Choice, skip: Choice) -> list[str]:
 
 def _workers(jobs: int, scheduler: str | None, progress: Progress | None) -> Workers:
     from auditor.inputs.models import Model
-    from auditor.inputs.table import Table
+    from auditor.inputs.table import SourceTable
     from auditor.workers.cluster import ClusterWorkers
     from auditor.workers.local import LocalWorkers
 
-    return ClusterWorkers(scheduler, (Model, Table), jobs, progress) if scheduler else LocalWorkers(jobs, progress)
+    return (
+        ClusterWorkers(scheduler, (Model, SourceTable), jobs, progress) if scheduler else LocalWorkers(jobs, progress)
+    )
 
 
 def _known_names(card_file: CardFile, metrics: "Sequence[Metric]", checks: "Sequence[Rule]") -> dict[Names, list[str]]:

@@ -28,7 +28,7 @@ from auditor.inputs.numbers import (
     missing_markers,
     without_missing,
 )
-from auditor.inputs.table import EXACT_IN_FLOAT, Table, exceeds_float_precision, from_arrow
+from auditor.inputs.table import EXACT_IN_FLOAT, SourceTable, exceeds_float_precision, from_arrow
 
 Column: TypeAlias = pa.ChunkedArray
 ParsedByDecimal: TypeAlias = dict[str | None, Column]  # by decimal mark, or under None where the mark does not matter
@@ -102,8 +102,8 @@ def _text_of(value: Any) -> str:
 
 def typed_table(
     cells: RawTable, request: ReadOptions, name: str, unit: str, total_lines: np.ndarray | None = None
-) -> Table:
-    """Return the data rows as a Table, without a digest. Consumes `cells.columns`, so that no text is held twice."""
+) -> SourceTable:
+    """Return the data rows as a SourceTable, without a digest. Consumes `cells.columns`, so that no text is held twice."""
     columns = [_clean_text(cells.columns.pop(0)) for _ in range(len(cells.columns))]
     header = cells.header + [""] * (len(columns) - len(cells.header))
     skipped = _non_data_rows(columns, header, cells.has_null_marker)
@@ -136,7 +136,9 @@ def typed_table(
             )
     frame = pd.DataFrame({column: from_arrow(table.pop(column)) for column in list(table)}, copy=False)
     pa.default_memory_pool().release_unused()  # Arrow would otherwise keep the memory of the text
-    typed = Table(frame, name, "", lines, unit, skipped=cells.skipped, missing_marks=missing, has_nulls=cells.has_nulls)
+    typed = SourceTable(
+        frame, name, "", lines, unit, skipped=cells.skipped, missing_marks=missing, has_nulls=cells.has_nulls
+    )
     return typed.skipping({reason: int(rows.sum()) for reason, rows in skipped.items()})
 
 

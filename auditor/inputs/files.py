@@ -20,7 +20,7 @@ from auditor.inputs.text import ZIP
 if TYPE_CHECKING:
     import pandas as pd
 
-    from auditor.inputs.table import Table
+    from auditor.inputs.table import SourceTable
 
 READERS = {
     **dict.fromkeys([".parquet", ".parq", ".pq", ".feather", ".arrow"], columnar),
@@ -39,7 +39,7 @@ def read_table(
     header: Sequence[str] | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
-) -> "Table":
+) -> "SourceTable":
     """Read a file, or a folder of Parquet files.
 
     `expected` holds the names that the card and the model use; they find the header and set its spelling.
@@ -74,7 +74,7 @@ def column_names(
     return unique_names(found, expected, path.name)
 
 
-def adopt_table(data: Any, name: str, *, expected: Collection[str] = ()) -> "Table":
+def adopt_table(data: Any, name: str, *, expected: Collection[str] = ()) -> "SourceTable":
     """Convert a pandas, Polars or Arrow table. Named levels of a pandas index become columns."""
     from auditor.inputs.table import frame_digest, plain_frame
 
@@ -82,16 +82,16 @@ def adopt_table(data: Any, name: str, *, expected: Collection[str] = ()) -> "Tab
     return _without_totals(frame, name, frame_digest(frame), list(expected))
 
 
-def _without_totals(frame: "pd.DataFrame", name: str, digest: str, named: Sequence[str]) -> "Table":
-    """Return a Table of an already typed frame, without its rows of totals."""
+def _without_totals(frame: "pd.DataFrame", name: str, digest: str, named: Sequence[str]) -> "SourceTable":
+    """Return a SourceTable of an already typed frame, without its rows of totals."""
     import numpy as np
 
     from auditor.inputs.cells import SkipReason
-    from auditor.inputs.table import Table
+    from auditor.inputs.table import SourceTable
     from auditor.inputs.totals import totals_in
 
     _require_rows(frame, name)
-    table = Table(frame, name, digest, np.arange(1, len(frame) + 1))
+    table = SourceTable(frame, name, digest, np.arange(1, len(frame) + 1))
     if (is_total := totals_in(table, named)).any():
         return table.take(np.flatnonzero(~is_total)).skipping({SkipReason.TOTAL: int(is_total.sum())})
     return table

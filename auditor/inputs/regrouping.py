@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from auditor.inputs.partitions import Partitions, rows_in_partition
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.stats.resampling import splitmix64
 from auditor.workers.base import Workers
 
 T = TypeVar("T")
-Tables = dict[str, Table]
-Hashes = Callable[[Table], np.ndarray]  # equal for the rows that belong together
+Tables = dict[str, SourceTable]
+Hashes = Callable[[SourceTable], np.ndarray]  # equal for the rows that belong together
 
 TITLE = "Regrouping the partitions"
 SALT = 7000  # used only here, so that a row's partition is independent of its bucket, fold and place in a sample
@@ -62,21 +62,21 @@ class Regrouped:
 class _SortedPartition(NamedTuple):
     """A partition whose rows are sorted by the partition that they move to."""
 
-    table: Table
+    table: SourceTable
     starts: np.ndarray  # of each new partition's rows, and then the end
 
-    def rows_for(self, destination: int) -> Table:
+    def rows_for(self, destination: int) -> SourceTable:
         return self.table.take(np.arange(self.starts[destination], self.starts[destination + 1]))
 
 
 def _shuffle(table: Partitions, by: Hashes, count: int, workers: Workers) -> Partitions:
-    def sort(part: Table) -> _SortedPartition:
+    def sort(part: SourceTable) -> _SortedPartition:
         destinations = (splitmix64(by(part), SALT) % np.uint64(count)).astype(np.intp)
         order = np.argsort(destinations, kind="stable")
         return _SortedPartition(part.take(order), np.searchsorted(destinations[order], np.arange(count + 1)))
 
-    def join(pieces: list[Table]) -> Table:
-        return replace(Table.joined(pieces).in_order(), is_part=count > 1)
+    def join(pieces: list[SourceTable]) -> SourceTable:
+        return replace(SourceTable.joined(pieces).in_order(), is_part=count > 1)
 
     kept = workers.keep(TITLE, table.reader(sort), table.items)
     sizes = np.sum(list(workers.each(lambda each: np.diff(each.starts), kept)), axis=0).tolist()

@@ -20,7 +20,7 @@ EXACT_IN_FLOAT = 2**53
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class SourceTable:
     """A frame with a RangeIndex, holding only NumPy numbers and booleans, `str` text, datetimes and categories."""
 
     frame: pd.DataFrame
@@ -37,18 +37,18 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def take(self, rows: np.ndarray) -> "Table":
+    def take(self, rows: np.ndarray) -> "SourceTable":
         derived = {name: values[rows] for name, values in self.derived.items()}
         return replace(
             self, frame=self.frame.take(rows).reset_index(drop=True), lines=self.lines[rows], derived=derived
         )
 
-    def skipping(self, counts: Mapping[str, int]) -> "Table":
+    def skipping(self, counts: Mapping[str, int]) -> "SourceTable":
         """Return the table with more rows counted as skipped."""
         return replace(self, skipped=dict(Counter(self.skipped) + Counter(counts)))
 
     @staticmethod
-    def joined(parts: Sequence["Table"]) -> "Table":
+    def joined(parts: Sequence["SourceTable"]) -> "SourceTable":
         """Concatenate tables, keeping the derived arrays that all of them have."""
         first, *others = parts = [part for part in parts if len(part)] or parts[:1]
         if not others:
@@ -60,7 +60,7 @@ class Table:
         derived = {name: np.concatenate([part.derived[name] for part in parts]) for name in shared}
         return replace(first, frame=frame, lines=np.concatenate([part.lines for part in parts]), derived=derived)
 
-    def in_order(self) -> "Table":
+    def in_order(self) -> "SourceTable":
         """Return the rows in source order."""
         return self.take(np.argsort(self.lines)) if (np.diff(self.lines) < 0).any() else self
 
@@ -68,19 +68,19 @@ class Table:
         """Return a cell's location, for an error message."""
         return f"{self.name}, {self.unit} {self.lines[row]}, column '{column}'"
 
-    def with_columns(self, columns: Mapping[str, Any]) -> "Table":
+    def with_columns(self, columns: Mapping[str, Any]) -> "SourceTable":
         """Add or replace columns. Values are matched by position, never by index."""
         frame = self.frame.copy(deep=False)
         for name, values in columns.items():
             frame[name] = values.array if isinstance(values, pd.Series) else values
         return replace(self, frame=frame)
 
-    def with_derived(self, **derived: np.ndarray) -> "Table":
+    def with_derived(self, **derived: np.ndarray) -> "SourceTable":
         return replace(self, derived={**self.derived, **derived})
 
 
 def plain_frame(data: Any, name: str, expected: Collection[str]) -> pd.DataFrame:
-    """Return a frame of the dtypes that `Table` allows, sharing memory with `data` but never changing it."""
+    """Return a frame of the dtypes that `SourceTable` allows, sharing memory with `data` but never changing it."""
     if isinstance(data, pd.DataFrame):
         index = [level for level in data.index.names if level is not None and level not in data.columns]
         data = (data.reset_index(index) if index else data).reset_index(drop=True)

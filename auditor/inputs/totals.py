@@ -13,7 +13,7 @@ import pandas as pd
 from auditor.errors import InputError
 from auditor.inputs.header import name_key
 from auditor.inputs.partitions import Partitions
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.wording import listed
 
 MAX_AMOUNTS, MAX_LABELS = 12, 4  # columns that are looked at
@@ -48,7 +48,7 @@ class BlockSums(NamedTuple):
     terms: np.ndarray  # how many are not zero
 
 
-def totals_in(table: Table, named: Sequence[str]) -> np.ndarray:
+def totals_in(table: SourceTable, named: Sequence[str]) -> np.ndarray:
     """Return a mask of the totals.
 
     A first or last row labelled "Total" need only match the sum of one column. If it matches none, it is refused.
@@ -291,7 +291,7 @@ def refuse_totals(table: Partitions, named: Sequence[str]) -> None:
     Totals of a few rows show within one partition. With totals of many rows, the table starts or ends with one.
     """
 
-    def inspect(part: Table) -> _EndPartition:
+    def inspect(part: SourceTable) -> _EndPartition:
         amounts = part.frame[_amount_columns(part.frame, named)].astype(float).abs()
         usual = amounts[:: len(part) // HEAD + 1]
         return _EndPartition(
@@ -310,7 +310,7 @@ def refuse_totals(table: Partitions, named: Sequence[str]) -> None:
         )
 
 
-def _condensed(part: Table, limits: pd.Series) -> pd.DataFrame:
+def _condensed(part: SourceTable, limits: pd.Series) -> pd.DataFrame:
     """Return the outsized rows, indexed by their lines, and between them the sums of the others, indexed by 0."""
     amounts = part.frame[limits.index].astype(float)
     is_outsized = (amounts.abs() > limits).any(axis=1).to_numpy()

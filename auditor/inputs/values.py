@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from auditor.errors import InputError
 from auditor.inputs.numbers import MISSING, TRIAL_ROWS, parse_numbers
-from auditor.inputs.table import EXACT_IN_FLOAT, Table
+from auditor.inputs.table import EXACT_IN_FLOAT, SourceTable
 from auditor.wording import listed
 
 WHOLE = r"^(-?(?:0|[1-9][0-9]*))\.0+$"  # 1.0 is the label 1, but 01.0 and 1.10 are codes
@@ -63,7 +63,7 @@ class UnreadableDate(ValueError):
         super().__init__(f"'{texts.iloc[self.position][:40]}' {problem}")
 
 
-def as_numbers(table: Table, column: str) -> np.ndarray:
+def as_numbers(table: SourceTable, column: str) -> np.ndarray:
     """Return the column as float64, with NaN for blanks. Raise InputError for a cell that is not a number."""
     values = table.frame[column]
     numbers, unread = parse_numbers(values)
@@ -77,7 +77,9 @@ def as_numbers(table: Table, column: str) -> np.ndarray:
     return numbers
 
 
-def as_times(table: Table, column: str, format: str | None = None, *, dated_until: date | None = None) -> pd.Series:
+def as_times(
+    table: SourceTable, column: str, format: str | None = None, *, dated_until: date | None = None
+) -> pd.Series:
     """Return the column as naive UTC datetimes, or as float64 if it counts periods or years.
 
     `dated_until` says that the card needs dates, up to about that day. Numbers that could be dates are then read
@@ -115,7 +117,7 @@ def _from_epoch(numbers: np.ndarray, epoch: str) -> pd.DatetimeIndex:
     return pd.to_datetime(numbers, unit=unit, origin=origin, errors="coerce").round("s")
 
 
-def _as_dates_if_recent(numbers: np.ndarray, table: Table, column: str, dated_until: date | None) -> Any:
+def _as_dates_if_recent(numbers: np.ndarray, table: SourceTable, column: str, dated_until: date | None) -> Any:
     """Return dates if the numbers are all recent ones under an epoch that may be assumed, and else the numbers."""
     if np.isnan(numbers).all():
         return numbers

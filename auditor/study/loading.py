@@ -11,7 +11,7 @@ from auditor.errors import InputError, nearest
 from auditor.inputs.header import name_key, spelled_as_in
 from auditor.inputs.models import Model, load_model
 from auditor.inputs.partitions import Partitions
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.inputs.values import label_key, label_of, quoted
 from auditor.stats.metric import Metric
 from auditor.study.dataset import SEARCH_ROWS, Dataset
@@ -83,7 +83,7 @@ def _reader(card_file: CardFile, model: Model | None, rivals: Iterable[Model], w
     return TableReader(card_file, [*named_columns(card_file), *features], text, missing, workers)
 
 
-def _dataset(role: str, table: Partitions, sample: Table, predictor: Predictor, scores_on_load: bool) -> Dataset:
+def _dataset(role: str, table: Partitions, sample: SourceTable, predictor: Predictor, scores_on_load: bool) -> Dataset:
     preparation = Preparation.of(predictor, sample, scores_on_load or table.workers is not None)
     named = predictor.task.columns
     column = named.id if named.id in sample.frame else None
@@ -193,10 +193,10 @@ def _bind(model: Model, features: list[str], sets: Sets) -> None:
         if (kind := model.kinds.get(place)) and kind.name == "category" and kind.levels is None
     ]
     missed = map(train.every_value, positional if train.sample.is_part else ())
-    model.bind(features, Table.joined([train.sample, *missed]).frame, training=True)
+    model.bind(features, SourceTable.joined([train.sample, *missed]).frame, training=True)
 
 
-def _feature_names(card_file: CardFile, model: Model | None, test: Table) -> list[str]:
+def _feature_names(card_file: CardFile, model: Model | None, test: SourceTable) -> list[str]:
     columns, key = card_file.card.columns, ("columns", "features")
     of_model = spelled_as_in(test.frame.columns, model.features or []) if model else []
     listed = set(map(name_key, columns.features or []))
@@ -208,7 +208,7 @@ def _feature_names(card_file: CardFile, model: Model | None, test: Table) -> lis
     return features
 
 
-def _require_features(tables: list[Table], features: list[str]) -> None:
+def _require_features(tables: list[SourceTable], features: list[str]) -> None:
     problems = [
         f"{table.name}: the model's feature '{name}' is missing. {nearest(name, table.frame.columns)}"
         for table in tables

@@ -11,7 +11,7 @@ from auditor.card.schema import Card
 from auditor.errors import InputError
 from auditor.inputs.models import Model
 from auditor.inputs.numbers import DASHES, MISSING, parse_numbers
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_labels, label_of
 
 NEVER_A_LABEL = (r"\N", "<NA>", "NaN", "nan", "NaT", "#N/A")
@@ -47,7 +47,7 @@ class MissingValues:
                 labels[name] = list(map(label_of, kind.levels))
         return cls(named.missing, outputs, others, classes, labels)
 
-    def blanked(self, table: Table) -> Table:
+    def blanked(self, table: SourceTable) -> SourceTable:
         """Return the table with its missing values made blank. Refuses a mark that could be a real value."""
         marks = {name: set(map(label_of, listed)) for name, listed in self.declared.items() if name in table.frame}
         undeclared = [name for name in (*self.outputs, *self.others) if name in table.frame and name not in marks]
@@ -57,7 +57,7 @@ class MissingValues:
         blanks = {name: as_labels(table.frame[name]).isin(each) for name, each in marks.items() if each}
         return table.with_columns({name: table.frame[name].mask(rows) for name, rows in blanks.items() if rows.any()})
 
-    def _missing_marks(self, table: Table, name: str) -> set[str]:
+    def _missing_marks(self, table: SourceTable, name: str) -> set[str]:
         """Return the marks that mean missing in a text column. Raises InputError for an ambiguous one."""
         column = table.frame[name]
         if table.has_nulls or column.dtype != "str":
@@ -82,7 +82,7 @@ class MissingValues:
         return found & certain
 
 
-def blank_likely_missing(table: Table) -> pd.DataFrame:
+def blank_likely_missing(table: SourceTable) -> pd.DataFrame:
     """Return the rows with every likely mark of a missing value made blank, to guess a card from."""
     marks, texts = (
         {*_certain_marks(table), *AMBIGUOUS_MARKS},
@@ -91,12 +91,12 @@ def blank_likely_missing(table: Table) -> pd.DataFrame:
     return table.with_columns({name: table.frame[name].mask(table.frame[name].isin(marks)) for name in texts}).frame
 
 
-def _certain_marks(table: Table) -> set[str]:
+def _certain_marks(table: SourceTable) -> set[str]:
     """Return the marks that surely mean missing: those that are never labels, and those found among numbers."""
     return {*NEVER_A_LABEL, *(mark for each in table.missing_marks.values() for mark in each)}
 
 
-def _refuse_possible_zero(table: Table, name: str) -> None:
+def _refuse_possible_zero(table: SourceTable, name: str) -> None:
     """Accountants write zero as a dash, so a dash is surely missing only in a column that also holds a 0."""
     marks = table.missing_marks.get(name, {})
     if (dashes := [mark for mark in marks if mark in DASHES]) and not (parse_numbers(table.frame[name])[0] == 0).any():

@@ -9,7 +9,7 @@ import pandas as pd
 from auditor.card.data import Predictions
 from auditor.errors import ModelError
 from auditor.inputs.models import Model
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.stats.cases import Cases
 from auditor.tasks.base import Sets, Task
 from auditor.tasks.columns import is_filled
@@ -47,14 +47,14 @@ class Predictor:
         is_own = baseline.threshold is None and output.has_own_rule
         return cls(task, baseline, model, output.threshold if is_own else baseline.threshold, output, is_own)
 
-    def has_inputs_in(self, table: Table) -> bool:
+    def has_inputs_in(self, table: SourceTable) -> bool:
         return set(self.model.features or []) <= set(table.frame) if self.model else self.has_columns_in(table)
 
-    def has_columns_in(self, table: Table) -> bool:
+    def has_columns_in(self, table: SourceTable) -> bool:
         names = self.stored.stored
         return bool(names) and all(is_filled(table, name) for name in names)
 
-    def from_columns(self, facts: Cases, table: Table) -> Cases:
+    def from_columns(self, facts: Cases, table: SourceTable) -> Cases:
         cases = unscaled(self.task.from_columns(facts, table, self.stored), self.output.stored_scale, "predicted")
         return self.task.decide(cases, self.stored, self.threshold)
 
@@ -69,11 +69,11 @@ class Predictor:
             self.task.with_own_decisions(cases, frame, self.model, self.output) if self.keeps_own_decisions else cases
         )
 
-    def __call__(self, facts: Cases, table: Table, allow_nan: bool = False) -> Cases:
+    def __call__(self, facts: Cases, table: SourceTable, allow_nan: bool = False) -> Cases:
         cases = self._checked_from_model(facts, table, allow_nan) if self.model else self.from_columns(facts, table)
         return unscaled(self.task.with_interval(cases, table, self.stored), self.output.stored_scale, "lower", "upper")
 
-    def _checked_from_model(self, facts: Cases, table: Table, allow_nan: bool) -> Cases:
+    def _checked_from_model(self, facts: Cases, table: SourceTable, allow_nan: bool) -> Cases:
         with scoring(table, self.model):
             cases = self.from_model(facts, table.frame)
         blank = unpredicted(cases)

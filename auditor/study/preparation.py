@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from auditor.card.schema import Card
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_times
 from auditor.stats.cases import Cases
 from auditor.study.predictor import Predictor, unpredicted
@@ -27,11 +27,11 @@ class Preparation:
     scores_on_load: bool  # which lets the rows on which a model returns NaN be excluded, like blank predictions
 
     @classmethod
-    def of(cls, predictor: Predictor, table: Table, scores_on_load: bool) -> Self:
+    def of(cls, predictor: Predictor, table: SourceTable, scores_on_load: bool) -> Self:
         has_outcomes = columns.is_filled(table, predictor.task.columns.target)
         return cls(predictor, has_outcomes, predictor.has_inputs_in(table), scores_on_load)
 
-    def rows(self, table: Table) -> Rows:
+    def rows(self, table: SourceTable) -> Rows:
         """Return every row, with the excluded ones marked."""
         task = self.predictor.task
         table, named = task.with_breakdowns(table), task.columns
@@ -45,20 +45,20 @@ class Preparation:
         exclusion = exclusions(task.card, table, facts, time, self._lacks_prediction(facts, table))
         return Rows(table, facts, unit, entity, time, exclusion)
 
-    def _times(self, table: Table) -> np.ndarray | None:
+    def _times(self, table: SourceTable) -> np.ndarray | None:
         named, validation = self.predictor.task.columns, self.predictor.task.card.validation
         if named.time is None or named.time not in table.frame:
             return None
         dated_until = (validation.as_of or date.max) if validation.horizon_days else None
         return as_times(table, named.time, named.time_format, dated_until=dated_until).to_numpy()
 
-    def _lacks_prediction(self, facts: Cases, table: Table) -> np.ndarray | None:
+    def _lacks_prediction(self, facts: Cases, table: SourceTable) -> np.ndarray | None:
         predictor = self.predictor
         if not self.has_predictions or predictor.model or predictor.task.may_lack_predictions:
             return None
         return unpredicted(predictor.from_columns(facts, table))
 
-    def score(self, facts: Cases, table: Table) -> Cases:
+    def score(self, facts: Cases, table: SourceTable) -> Cases:
         allow_nan = self.scores_on_load and not self.predictor.task.may_lack_predictions
         return self.predictor(facts, table, allow_nan) if self.has_predictions else facts
 
@@ -87,7 +87,7 @@ REASONS = {
 
 
 def exclusions(
-    card: Card, table: Table, facts: Cases, time: np.ndarray | None, lacks_prediction: np.ndarray | None
+    card: Card, table: SourceTable, facts: Cases, time: np.ndarray | None, lacks_prediction: np.ndarray | None
 ) -> np.ndarray:
     """Return each row's first applicable reason to be left out of the metrics; 0 for a row that is kept."""
     applies: dict[ExclusionReason, np.ndarray] = {}

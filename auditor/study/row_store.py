@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from auditor.inputs.partitions import Partitions
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.stats.resampling import Resampler
 from auditor.study.memoize import memoize
 from auditor.study.predictor import unpredicted
@@ -29,7 +29,7 @@ class PreparedPartition(NamedTuple):
     kept: Rows  # without the excluded rows
 
     @classmethod
-    def of(cls, table: Table, preparation: Preparation) -> "PreparedPartition":
+    def of(cls, table: SourceTable, preparation: Preparation) -> "PreparedPartition":
         read = preparation.rows(table)
         kept = replace(read.take(read.exclusion == 0), taken_from=None) if read.exclusion.any() else read
         if not (preparation.scores_on_load and len(kept)):
@@ -49,7 +49,7 @@ class RowStore(ABC):
 
     count = 1
 
-    def __init__(self, table: Table, preparation: Preparation) -> None:
+    def __init__(self, table: SourceTable, preparation: Preparation) -> None:
         self.table, self.preparation = table, preparation
 
     @abstractmethod
@@ -66,7 +66,7 @@ class RowStore(ABC):
 
 
 class InMemoryStore(RowStore):
-    def __init__(self, table: Table, preparation: Preparation) -> None:
+    def __init__(self, table: SourceTable, preparation: Preparation) -> None:
         super().__init__(table, preparation)
         self._part = PreparedPartition.of(table, preparation)
 
@@ -87,7 +87,7 @@ class InMemoryStore(RowStore):
 class PartitionedStore(RowStore):
     """A set that is too large for memory. Each partition is read and scored once, and stays with the workers."""
 
-    def __init__(self, source: Partitions, sample: Table, preparation: Preparation, workers: Workers) -> None:
+    def __init__(self, source: Partitions, sample: SourceTable, preparation: Preparation, workers: Workers) -> None:
         super().__init__(sample, preparation)
         self.count, self._workers = len(source.items), workers
         text = sample.frame.select_dtypes("str")
@@ -122,7 +122,7 @@ class PartitionedStore(RowStore):
         return _retyped(rows.take(np.argsort(rows.table.lines)), self._coded, "str")
 
 
-def _scored(table: Table, preparation: Preparation, coded: list[str]) -> PreparedPartition:
+def _scored(table: SourceTable, preparation: Preparation, coded: list[str]) -> PreparedPartition:
     read, kept = PreparedPartition.of(table, preparation)
     kept = _retyped(kept, coded, "category")
     kept = replace(kept, labelled={name: kept.labels(name) for name in coded})

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_labels
 from auditor.stats.cases import Cases, MaybeArray, concatenate_parts
 from auditor.stats.map_reduce import MapReduce
@@ -72,14 +72,14 @@ class RowSource(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Rows(RowSource):
-    table: Table
+    table: SourceTable
     outcomes: Cases  # not yet in buckets; analyses use `facts` or `cases`
     unit: np.ndarray  # a hash of each row's resampling unit
     entity: MaybeArray  # a hash of each row's entity (0 where blank), or None
     time: MaybeArray  # UTC datetime64 or period numbers (NaT or NaN where blank), or None
     exclusion: np.ndarray  # why the row is left out of the measures; 0 where it is not
     resampler: Resampler | Any = None  # the set's, like `score`; a partition is stored without them
-    score: Callable[[Cases, Table], Cases] | Any = None
+    score: Callable[[Cases, SourceTable], Cases] | Any = None
     scored: Cases | None = None  # the predictions of a partition, which is scored as it is read
     labelled: Mapping[str, pd.Categorical] = field(default_factory=dict)  # a partition's cached `labels`
     taken_from: tuple["Rows", np.ndarray] | None = None
@@ -148,7 +148,7 @@ class Rows(RowSource):
         scored = [part.scored for part in parts if part.scored is not None]
         return replace(
             parts[0],
-            table=Table.joined([part.table for part in parts]),
+            table=SourceTable.joined([part.table for part in parts]),
             outcomes=Cases.joined([part.outcomes for part in parts]),
             scored=Cases.joined(scored) if len(scored) == len(parts) else None,
             labelled={},

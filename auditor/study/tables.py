@@ -15,7 +15,7 @@ from auditor.errors import InputError
 from auditor.inputs.files import adopt_table, read_table, resolve_location
 from auditor.inputs.partitions import Partitions, parquet_partitions
 from auditor.inputs.regrouping import Regrouped, Tables
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.inputs.totals import refuse_totals
 from auditor.inputs.values import as_labels, quoted
 from auditor.stats.resampling import splitmix64
@@ -79,7 +79,7 @@ class TableReader:
         remedy = "predictions are joined on `columns.id`. Name a column that both files have."
         no_id = self.card_file.problem(("data", role, "predictions"), remedy)
 
-        def keyed(table: Table, start: int) -> Table:
+        def keyed(table: SourceTable, start: int) -> SourceTable:
             if named.id not in table.frame:
                 raise InputError(no_id)
             return _keyed(named.id, table, start)
@@ -92,7 +92,7 @@ class TableReader:
 def _split(whole: Partitions, split: Split) -> dict[str, Partitions]:
     role_of = {normalise_label(mark): index for index, role in enumerate(ROLES) for mark in getattr(split, role)}
 
-    def roles(table: Table) -> np.ndarray:
+    def roles(table: SourceTable) -> np.ndarray:
         marks = as_labels(table.frame[split.column])
         found = np.array([*(role_of.get(normalise_label(mark), NO_ROLE) for mark in marks.categories), NO_ROLE])[
             marks.codes
@@ -111,7 +111,7 @@ def _split(whole: Partitions, split: Split) -> dict[str, Partitions]:
     return {role: rows_of(index) for index, role in enumerate(ROLES) if sizes[:, index].any()}
 
 
-def _keyed(column: str | None, table: Table, start: int) -> Table:
+def _keyed(column: str | None, table: SourceTable, start: int) -> SourceTable:
     if column is None or column not in table.frame:
         return table.with_derived(key=splitmix64(start + np.arange(len(table))))
     ids = hash_identifiers(table.frame[column])
@@ -119,7 +119,7 @@ def _keyed(column: str | None, table: Table, start: int) -> Table:
     return table.with_derived(key=ids)
 
 
-def distinct_keys(table: Table, column: str) -> pd.Index:
+def distinct_keys(table: SourceTable, column: str) -> pd.Index:
     """Return the rows' keys. Raises InputError if an id is repeated."""
     keys = pd.Index(table.derived["key"])
     if not keys.is_unique:

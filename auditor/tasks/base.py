@@ -13,7 +13,7 @@ from auditor.card.read import CardFile
 from auditor.errors import InputError
 from auditor.inputs.models import Model
 from auditor.inputs.partitions import Partitions
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric
 from auditor.tasks.outputs import OutputSpec, PredictionSource
@@ -73,11 +73,11 @@ class Task(ABC):
         return InputError(self.card_file.problem((*owner, key), remedy))
 
     @abstractmethod
-    def facts(self, table: Table) -> Cases:
+    def facts(self, table: SourceTable) -> Cases:
         """Return the cases without predictions: the outcomes (NaN where blank) and other inputs of the metrics."""
 
     @abstractmethod
-    def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
+    def from_columns(self, facts: Cases, table: SourceTable, stored: Predictions) -> Cases:
         """Add stored predictions; NaN where they are blank."""
 
     @abstractmethod
@@ -111,15 +111,15 @@ class Task(ABC):
         """Use the decisions of the model's own `predict`, for a task that has classes."""
         return cases
 
-    def with_interval(self, cases: Cases, table: Table, stored: Predictions) -> Cases:
+    def with_interval(self, cases: Cases, table: SourceTable, stored: Predictions) -> Cases:
         """Add the stated prediction interval, for a task that has one."""
         return cases
 
-    def with_breakdowns(self, table: Table) -> Table:
+    def with_breakdowns(self, table: SourceTable) -> SourceTable:
         """Add the columns named in `breakdowns` that the task derives."""
         return table
 
-    def units(self, table: Table, entity: np.ndarray | None) -> np.ndarray | None:
+    def units(self, table: SourceTable, entity: np.ndarray | None) -> np.ndarray | None:
         """Return a hash of each row's resampling unit. 0, or None for all rows, means the row itself."""
         return entity
 

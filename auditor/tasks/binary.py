@@ -8,7 +8,7 @@ from auditor.card.read import CardFile
 from auditor.errors import InputError, ModelError, nearest
 from auditor.inputs.models import Model
 from auditor.inputs.models.model import are_probabilities
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.inputs.values import quoted
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import binary
@@ -58,7 +58,7 @@ class Binary(Classification):
         if problems:
             raise InputError(*problems)
 
-    def _find_labels(self, test: Table, probe: ClassifierProbe | None) -> Labels:
+    def _find_labels(self, test: SourceTable, probe: ClassifierProbe | None) -> Labels:
         """Return the negative and the positive class, as the data spells them."""
         spellings, seen = self.columns.labels, self.labels_of(self.history)
         if stated := self.stated_classes(probe, seen):
@@ -98,7 +98,7 @@ class Binary(Classification):
     def _column_error(self, key: str, message: str) -> InputError:
         return InputError(self.card_file.problem(("columns", key), message))
 
-    def facts(self, table: Table) -> Cases:
+    def facts(self, table: SourceTable) -> Cases:
         facts, value = super().facts(table), self.card.decision.value
         if value is None or facts.actual is None:
             return facts
@@ -108,7 +108,7 @@ class Binary(Classification):
         fp, tn = (columns.amounts(table, amount, facts.actual == 0) for amount in (value.fp, value.tn))
         return facts.with_extra(if_flagged=np.where(facts.actual, tp, fp), if_passed=np.where(facts.actual, fn, tn))
 
-    def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
+    def from_columns(self, facts: Cases, table: SourceTable, stored: Predictions) -> Cases:
         if stored.prediction:
             facts = facts.replace(predicted=self.stored_labels(table, stored.prediction))
         if layout := self.layout(stored):
@@ -121,7 +121,7 @@ class Binary(Classification):
             return facts.replace(score=_oriented(columns.finite_numbers(table, stored.score), stored))
         return facts
 
-    def _stored_probability(self, table: Table, named: str | dict[str, str]) -> np.ndarray:
+    def _stored_probability(self, table: SourceTable, named: str | dict[str, str]) -> np.ndarray:
         if isinstance(named, str):
             return columns.probabilities(table, named)
         for label, column in zip(as_classes(named, self.classes, self.columns.labels), named.values(), strict=True):

@@ -9,7 +9,7 @@ from auditor.card.data import Predictions
 from auditor.card.read import CardFile
 from auditor.errors import InputError
 from auditor.inputs.models import Model
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.inputs.values import quoted
 from auditor.stats.cases import Cases
 from auditor.tasks import columns
@@ -34,7 +34,7 @@ class Classification(Task):
         self._layouts = layouts_of(self.card_file, test, self.labels, self._predicted)
         return sets
 
-    def _prediction_labels(self, subject: PredictionSource, test: Table) -> Labels:
+    def _prediction_labels(self, subject: PredictionSource, test: SourceTable) -> Labels:
         """Return how a column of predicted labels is read: as the model wrote it, or else like the outcomes."""
         written, declared = labels_in(test, subject.stored.prediction, {}), subject.declared.classes
         spellings = self.columns.labels
@@ -49,7 +49,7 @@ class Classification(Task):
             return self.labels.of_model({})
         return self.labels
 
-    def stored_labels(self, table: Table, column: str) -> np.ndarray:
+    def stored_labels(self, table: SourceTable, column: str) -> np.ndarray:
         return self._predicted[column].read(table, column)
 
     def layout(self, stored: Predictions) -> ProbabilityLayout | None:
@@ -60,7 +60,7 @@ class Classification(Task):
     def column_notes(self) -> list[str]:
         return [layout.description for layout in self._layouts.values()]
 
-    def labels_of(self, table: Table, column: str | None = None) -> list[str]:
+    def labels_of(self, table: SourceTable, column: str | None = None) -> list[str]:
         return labels_in(table, column or self.columns.target, self.columns.labels)
 
     def probe(self, subject: PredictionSource, sets: Sets) -> ClassifierProbe | None:
@@ -83,7 +83,7 @@ class Classification(Task):
         is_recoded = len(seen) == len(own) or (not shared and len(seen) < len(own))
         return None if is_recoded and (is_numbered or probe.model.is_detector) else (own, "the model")
 
-    def refuse_erased_class(self, test: Table) -> None:
+    def refuse_erased_class(self, test: SourceTable) -> None:
         """Raise InputError if `columns.labels` merges labels so that a class has no rows left."""
         written = distinct(label for each in (self.history, test) for label in labels_in(each, self.columns.target, {}))
         respelt = distinct(self.columns.labels.get(label, label) for label in written)
@@ -126,7 +126,7 @@ class Classification(Task):
             )
         return cases.replace(predicted=predicted)
 
-    def facts(self, table: Table) -> Cases:
+    def facts(self, table: SourceTable) -> Cases:
         target = self.columns.target
         return columns.outcomes_only(table, self.labels.read(table, target) if target in table.frame else None)
 

@@ -14,7 +14,7 @@ from scipy.special import ndtri, softmax
 from auditor.errors import InputError, ModelError
 from auditor.inputs.models import Model
 from auditor.inputs.models.model import ROUNDING, are_probabilities
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_labels, quoted
 from auditor.tasks.labels import Labels, are_among, as_classes, normalise_label, numbered
 from auditor.tasks.outputs import PROBE_ROWS, ClassSource, OutputKind, OutputSpec, PredictionSource, probe_rows, scoring
@@ -70,8 +70,8 @@ class ClassifierProbe:
 
     subject: PredictionSource
     model: Model
-    test: Table
-    train: Table | None
+    test: SourceTable
+    train: SourceTable | None
 
     @cached_property
     def output(self) -> np.ndarray:
@@ -207,7 +207,7 @@ class ClassifierProbe:
         return self.subject.refusal("classes", f"{problem} {remedy}{hint}")
 
     def _agreement(
-        self, table: Table | None, kind: OutputKind, own: list[str], labels: Labels, target: str
+        self, table: SourceTable | None, kind: OutputKind, own: list[str], labels: Labels, target: str
     ) -> ClassAgreement:
         """Return how the outputs agree with a table's outcomes. A table that cannot be scored gives no evidence."""
         no_evidence = ClassAgreement(np.zeros((len(own), len(labels.classes))))

@@ -10,27 +10,27 @@ import pyarrow.compute as pc
 from auditor.errors import InputError
 from auditor.inputs.models.model import ROUNDING
 from auditor.inputs.partitions import Partitions
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_labels, as_numbers
 from auditor.stats.cases import Cases
 from auditor.wording import counted
 
 
-def refuse(table: Table, column: str, wrong: np.ndarray, problem: str) -> None:
+def refuse(table: SourceTable, column: str, wrong: np.ndarray, problem: str) -> None:
     """Raise InputError at the first row of the mask `wrong`, if there is any."""
     if count := int(np.count_nonzero(wrong)):
         others = f" ({'At least ' * table.is_part}{counted(count - 1, 'more row')} like it.)" if count > 1 else ""
         raise InputError(f"{table.place(int(np.argmax(wrong)), column)}: {problem}{others}")
 
 
-def finite_numbers(table: Table, column: str) -> np.ndarray:
+def finite_numbers(table: SourceTable, column: str) -> np.ndarray:
     """Return a column as floats, with NaN where blank. Infinite values are refused."""
     values = as_numbers(table, column)
     refuse(table, column, np.isinf(values), "the value is infinite. Correct it, or leave it blank.")
     return values
 
 
-def probabilities(table: Table, column: str) -> np.ndarray:
+def probabilities(table: SourceTable, column: str) -> np.ndarray:
     values = finite_numbers(table, column)
     outside = (values < -ROUNDING) | (values > 1 + ROUNDING)
     if outside.any():
@@ -41,7 +41,7 @@ def probabilities(table: Table, column: str) -> np.ndarray:
     return values.clip(0, 1)
 
 
-def weights(table: Table, column: str | None) -> np.ndarray | None:
+def weights(table: SourceTable, column: str | None) -> np.ndarray | None:
     if column is None or column not in table.frame:
         return None
     values = finite_numbers(table, column)
@@ -49,12 +49,12 @@ def weights(table: Table, column: str | None) -> np.ndarray | None:
     return values
 
 
-def has_amounts(table: Table, stated: Iterable[float | str]) -> bool:
+def has_amounts(table: SourceTable, stated: Iterable[float | str]) -> bool:
     """Return whether the table has every column that these card values name."""
     return all(amount in table.frame for amount in stated if isinstance(amount, str))
 
 
-def amounts(table: Table, amount: float | str, needed: np.ndarray) -> np.ndarray | float:
+def amounts(table: SourceTable, amount: float | str, needed: np.ndarray) -> np.ndarray | float:
     """Return a card value: a constant, or the column that it names, which must be filled where `needed`."""
     if not isinstance(amount, str):
         return amount
@@ -73,17 +73,17 @@ def hash_identifiers(values: pd.Series) -> np.ndarray:
     return np.append(hashes, np.uint64(0))[codes]
 
 
-def require(table: Table, column: str, task: str) -> None:
+def require(table: SourceTable, column: str, task: str) -> None:
     if column not in table.frame:
         raise InputError(f"{table.name}: there is no column '{column}'. Every set of a {task} needs it.")
 
 
-def is_filled(table: Table, column: str | None) -> bool:
+def is_filled(table: SourceTable, column: str | None) -> bool:
     """Return whether the column exists and has at least one value."""
     return column in table.frame and bool(table.frame[column].notna().any())
 
 
-def filled_hashes(table: Table, column: str, noun: str, task: str) -> np.ndarray:
+def filled_hashes(table: SourceTable, column: str, noun: str, task: str) -> np.ndarray:
     """Hash an identifier column. Raises InputError if it is absent or has a blank."""
     require(table, column, task)
     hashes = hash_identifiers(table.frame[column])
@@ -96,12 +96,12 @@ def first_filled(hashes: np.ndarray | None, others: np.ndarray) -> np.ndarray:
     return others if hashes is None else np.where(hashes, hashes, others)
 
 
-def outcomes_only(table: Table, actual: np.ndarray | None) -> Cases:
+def outcomes_only(table: SourceTable, actual: np.ndarray | None) -> Cases:
     """Return cases with outcomes alone. Their buckets depend on the whole set, and are assigned later."""
     return Cases(np.zeros(len(table), np.intp), actual=actual)
 
 
-def history(sets: Mapping[str, Partitions], target: str) -> tuple[str, Table]:
+def history(sets: Mapping[str, Partitions], target: str) -> tuple[str, SourceTable]:
     """Return the role and table that baselines learn from: the training set if it has outcomes, else the test set."""
     role = "train" if "train" in sets and is_filled(sets["train"].sample, target) else "test"
     return role, sets[role].sample

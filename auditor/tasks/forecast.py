@@ -10,7 +10,7 @@ from auditor.card.read import CardFile
 from auditor.errors import InputError
 from auditor.inputs.models import Model
 from auditor.inputs.regrouping import Regrouped
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_times
 from auditor.stats.binning import quantile_edges
 from auditor.stats.cases import Cases
@@ -94,7 +94,7 @@ class Forecast(Regression):
         first, last = np.searchsorted(self._times, test[[0, -1]])
         return (np.arange(len(self._times)) - first) * count // (last - first + 1)
 
-    def with_breakdowns(self, table: Table) -> Table:
+    def with_breakdowns(self, table: SourceTable) -> SourceTable:
         """Add horizon, demand pattern and volume band. They use history only, so no outcome decides its own group."""
         volume = table.derived["volume"]
 
@@ -109,7 +109,7 @@ class Forecast(Regression):
         named = {self.derived[name]: values for name, values in found.items()}
         return table.with_columns({name: values for name, values in named.items() if name not in table.frame})
 
-    def facts(self, table: Table) -> Cases:
+    def facts(self, table: SourceTable) -> Cases:
         """`extra["series"]` is an index into `self.series`."""
         wanted = ["horizon", "has_history", *BASELINE_NAMES, *["scale"] * (not np.isnan(self._median_scale))]
         extra = {name: table.derived[name] for name in wanted if name in table.derived}
@@ -119,7 +119,7 @@ class Forecast(Regression):
         """Return the scaled absolute error, so that the largest series do not always look the worst."""
         return super().loss(cases) / np.nan_to_num(cases.extra.get("scale", 1.0), nan=self._median_scale)
 
-    def units(self, table: Table, entity: np.ndarray | None) -> np.ndarray:
+    def units(self, table: SourceTable, entity: np.ndarray | None) -> np.ndarray:
         if self._blocks is not None:
             return splitmix64(self._blocks[np.searchsorted(self._times, table.derived["time"])])
         return columns.first_filled(entity, table.derived["series"])
@@ -147,11 +147,11 @@ class Forecast(Regression):
         return BuiltInBaseline(name, f"the {name.replace('_', ' ')} forecast", description, predict)
 
 
-def _series_and_times(table: Table) -> dict[str, Any]:
+def _series_and_times(table: SourceTable) -> dict[str, Any]:
     return {"series": Distinct.of(table.derived["series"]), "times": Distinct.of(table.derived["time"])}
 
 
-def _test_summary(table: Table) -> dict[str, Any]:
+def _test_summary(table: SourceTable) -> dict[str, Any]:
     derived = table.derived
     return _series_and_times(table) | {
         "with_history": int(derived["has_history"].sum()),

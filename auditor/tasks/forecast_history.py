@@ -10,7 +10,7 @@ import pandas as pd
 
 from auditor.card.data import Columns
 from auditor.inputs.regrouping import Tables
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_times
 from auditor.tasks import columns
 from auditor.tasks.forecast_calendar import TOLERANCE, Calendar
@@ -162,7 +162,7 @@ class SeriesReader:
     kind_of_time: str  # its `dtype.kind` in the test set
     with_origins: Collection[str]  # roles; a table that is split into sets may leave the origins of the history blank
 
-    def series(self, table: Table) -> np.ndarray:
+    def series(self, table: SourceTable) -> np.ndarray:
         if self.named.series is None:
             return np.ones(len(table), np.uint64)
         return columns.filled_hashes(table, self.named.series, "series", "forecast")
@@ -183,7 +183,7 @@ class SeriesReader:
     def _observed(self, tables: Tables) -> dict[str, Observations]:
         return {role: self._observations(role, table) for role, table in tables.items() if len(table)}
 
-    def _observations(self, role: str, table: Table) -> Observations:
+    def _observations(self, role: str, table: SourceTable) -> Observations:
         columns.require(table, self.time, "forecast")
         series, time, origin = self.series(table), self._times(table, self.time), None
         if role in self.with_origins:
@@ -197,7 +197,7 @@ class SeriesReader:
         value = columns.finite_numbers(table, target) if target in table.frame else np.full(len(table), np.nan)
         return Observations(series, time, origin, value)
 
-    def _times(self, table: Table, column: str) -> np.ndarray:
+    def _times(self, table: SourceTable, column: str) -> np.ndarray:
         times = as_times(table, column, self.named.time_format).to_numpy()
         columns.refuse(table, column, ~np.isfinite(times), "the time is blank. A forecast needs it on every row.")
         problem = f"dates and period numbers are mixed. Write times as '{self.time}' has them in the test set."

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError, nearest
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_labels, quoted
 from auditor.tasks.columns import refuse
 
@@ -24,7 +24,7 @@ def normalise_label(label: str) -> str:
         return SYNONYMS.get(label.casefold(), label.casefold())
 
 
-def labels_in(table: Table, column: str | None, spellings: Mapping[str, str]) -> list[str]:
+def labels_in(table: SourceTable, column: str | None, spellings: Mapping[str, str]) -> list[str]:
     """Return a column's distinct labels, after mapping them by `spellings`."""
     if column not in table.frame:
         return []
@@ -84,7 +84,7 @@ class Labels:
         """Return these classes as a model writes them. The data's spellings never apply to a model."""
         return replace(self, spellings=meanings)
 
-    def read(self, table: Table, column: str) -> np.ndarray:
+    def read(self, table: SourceTable, column: str) -> np.ndarray:
         """Return each row's class index; NaN where it is blank."""
         written = as_labels(table.frame[column])
         indices = [self.index(label) for label in written.categories]

@@ -8,7 +8,7 @@ from auditor.card.read import CardFile
 from auditor.errors import InputError
 from auditor.inputs.models import Model
 from auditor.inputs.partitions import Partitions
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.inputs.values import quoted
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import multiclass
@@ -57,7 +57,7 @@ class Multiclass(Classification):
         """Return a column's labels from all partitions, since a sample may miss a rare class."""
         return self.labels_of(table.every_value(column), column) if column and column in table.sample.frame else []
 
-    def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
+    def from_columns(self, facts: Cases, table: SourceTable, stored: Predictions) -> Cases:
         # One number beside a label is at most that label's confidence, from which the other classes' do not follow.
         is_one_number = isinstance(stored.probability, str) and stored.prediction
         if layout := self.layout(stored):
@@ -71,7 +71,7 @@ class Multiclass(Classification):
             raise self.misnamed(stored, "score", remedy)
         return facts
 
-    def _stored_probabilities(self, table: Table, stored: Predictions) -> np.ndarray:
+    def _stored_probabilities(self, table: SourceTable, stored: Predictions) -> np.ndarray:
         named = stored.probability if isinstance(stored.probability, dict) else {}
         indices = map(self.labels.of_model({}).index, as_classes(named, self.classes, self.columns.labels))
         by_index = dict(zip(indices, named.values(), strict=True))

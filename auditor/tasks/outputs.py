@@ -14,7 +14,7 @@ from auditor.card.tree import Key
 from auditor.errors import InputError, ModelError
 from auditor.inputs.models import Model
 from auditor.inputs.models.target_transforms import TargetTransform
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.stats.cases import Cases
 from auditor.wording import in_quotes
 
@@ -72,13 +72,13 @@ def unscaled(cases: Cases, scale: TargetTransform | None, *parts: str) -> Cases:
     return cases.replace(**{part: scale.undo(getattr(cases, part)) for part in parts if cases.has(part)})
 
 
-def probe_rows(table: Table) -> pd.DataFrame:
+def probe_rows(table: SourceTable) -> pd.DataFrame:
     """Return evenly spaced rows on which to try a model."""
     return table.frame.iloc[:: max(1, len(table) // PROBE_ROWS)]
 
 
 @contextmanager
-def scoring(table: Table, model: Model | None) -> Iterator[None]:
+def scoring(table: SourceTable, model: Model | None) -> Iterator[None]:
     """Add the table's name, and a hint about missing values, to any ModelError raised inside."""
     try:
         yield
@@ -86,7 +86,7 @@ def scoring(table: Table, model: Model | None) -> Iterator[None]:
         raise ModelError(f"{table.name}: {error}{blanks_hint(table, model)}") from None
 
 
-def blanks_hint(table: Table, model: Model | None) -> str:
+def blanks_hint(table: SourceTable, model: Model | None) -> str:
     features = (model and model.features) or []
     gaps = [name for name in features if name in table.frame and table.frame[name].hasnans]
     return f" There are blanks in {in_quotes(gaps)}, which the model may need an imputer for." if gaps else ""

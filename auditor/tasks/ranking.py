@@ -9,7 +9,7 @@ from auditor.errors import InputError, ModelError
 from auditor.inputs.models import Model
 from auditor.inputs.partitions import Partitions
 from auditor.inputs.regrouping import Regrouped
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_labels
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import ranking
@@ -60,17 +60,17 @@ class Ranking(Task):
         return arranged
 
     def _by_query(self, table: Partitions) -> Partitions:
-        def with_queries(part: Table) -> Table:
+        def with_queries(part: SourceTable) -> SourceTable:
             return part.with_derived(query=columns.filled_hashes(part, self._query, "query", self.name))
 
         regrouped = Regrouped.of({"set": table.mapped(with_queries)}, lambda part: part.derived["query"])
         return regrouped.tables["set"].settled()
 
-    def _count_entity_mismatches(self, table: Table) -> int:
+    def _count_entity_mismatches(self, table: SourceTable) -> int:
         """Count the rows whose entity differs from that of their query's first row."""
         return int(_varies_in_query(table, columns.hash_identifiers(table.frame[self.columns.entity])).sum())
 
-    def _lowest_stored_score(self, table: Table) -> float:
+    def _lowest_stored_score(self, table: SourceTable) -> float:
         stored = self.from_columns(columns.outcomes_only(table, None), table, self.columns)
         return np.nanmin(self.decide(stored, self.columns, None).score, initial=0)
 
@@ -79,7 +79,7 @@ class Ranking(Task):
         meant, positive = normalise_label(self.columns.labels.get(label, label)), self.columns.positive
         return float(meant == normalise_label(positive) if positive else pd.to_numeric(meant, errors="coerce"))
 
-    def _relevance(self, table: Table) -> np.ndarray:
+    def _relevance(self, table: SourceTable) -> np.ndarray:
         target = self.columns.target
         if pd.api.types.is_numeric_dtype(table.frame[target]) and not (self.columns.positive or self.columns.labels):
             return columns.finite_numbers(table, target)
@@ -89,7 +89,7 @@ class Ranking(Task):
         columns.refuse(table, target, (labels.codes >= 0) & ~np.isfinite(grades), problem)
         return grades
 
-    def facts(self, table: Table) -> Cases:
+    def facts(self, table: SourceTable) -> Cases:
         queries = table.derived["query"]
         if self.columns.weight and (weight := columns.weights(table, self.columns.weight)) is not None:
             problem = "the weight differs within a query. A ranking weighs whole queries: give its rows one weight."
@@ -110,7 +110,7 @@ class Ranking(Task):
             raise self.misnamed(stored, "probability", "a ranking needs one `score` column.")
         return stored.score or stored.stored[0]
 
-    def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
+    def from_columns(self, facts: Cases, table: SourceTable, stored: Predictions) -> Cases:
         return facts.replace(score=columns.finite_numbers(table, self._score_column(stored)))
 
     def from_model(self, facts: Cases, frame: pd.DataFrame, model: Model, output: OutputSpec) -> Cases:
@@ -139,7 +139,7 @@ class Ranking(Task):
             return cases.score
         return np.where(np.isnan(cases.score), np.nanmin(cases.score, initial=self._lowest_score), cases.score)
 
-    def units(self, table: Table, entity: np.ndarray | None) -> np.ndarray:
+    def units(self, table: SourceTable, entity: np.ndarray | None) -> np.ndarray:
         return columns.first_filled(entity if self._by_entity else None, table.derived["query"])
 
     def unit_noun(self, cases: str, entities: str) -> str:
@@ -153,5 +153,5 @@ class Ranking(Task):
         return [BuiltInBaseline("random", "random order", description, all_tied)]
 
 
-def _varies_in_query(table: Table, values: np.ndarray) -> np.ndarray:
+def _varies_in_query(table: SourceTable, values: np.ndarray) -> np.ndarray:
     return values != pd.Series(values).groupby(table.derived["query"]).transform("first").to_numpy()

@@ -11,7 +11,7 @@ from auditor.errors import ModelError
 from auditor.inputs.models import Model
 from auditor.inputs.models.target_transforms import TargetTransform, named_transform
 from auditor.inputs.numbers import parse_numbers
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_numbers
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import regression
@@ -43,7 +43,7 @@ class Regression(Task):
     def describe(self, subject: PredictionSource, sets: Sets) -> OutputSpec:
         return _describe_number(subject, sets["test"].sample, self.columns.target)
 
-    def _refuse_swapped_ends(self, test: Table) -> None:
+    def _refuse_swapped_ends(self, test: SourceTable) -> None:
         """Raise InputError if most intervals have lower > upper. A few are the model's fault, and count as misses."""
         for stored in (self.columns, *self.card.baselines):
             ends = self.with_interval(columns.outcomes_only(test, None), test, stored)
@@ -51,14 +51,14 @@ class Regression(Task):
                 problem = f"'{stored.lower}' is above '{stored.upper}' in most rows. Swap `lower` and `upper`."
                 raise self.misnamed(stored, "lower", problem)
 
-    def _outcomes(self, table: Table) -> np.ndarray | None:
+    def _outcomes(self, table: SourceTable) -> np.ndarray | None:
         return columns.finite_numbers(table, self.columns.target) if self.columns.target in table.frame else None
 
-    def facts(self, table: Table) -> Cases:
+    def facts(self, table: SourceTable) -> Cases:
         facts = columns.outcomes_only(table, self._outcomes(table))
         return facts.with_extra(centre=np.nan_to_num(self._mean), typical=self._typical, **self._costs(facts, table))
 
-    def _costs(self, facts: Cases, table: Table) -> dict[str, np.ndarray | float]:
+    def _costs(self, facts: Cases, table: SourceTable) -> dict[str, np.ndarray | float]:
         value = self.card.decision.value
         if value is None or value.over is None or value.under is None or facts.actual is None:
             return {}
@@ -67,13 +67,13 @@ class Regression(Task):
             return {}
         return {key: columns.amounts(table, price, ~np.isnan(facts.actual)) for key, price in prices.items()}
 
-    def from_columns(self, facts: Cases, table: Table, stored: Predictions) -> Cases:
+    def from_columns(self, facts: Cases, table: SourceTable, stored: Predictions) -> Cases:
         if not stored.prediction:
             remedy = f"a {self.name} model's stored output goes under `prediction`."
             raise self.misnamed(stored, "score" if stored.score else "probability", remedy)
         return facts.replace(predicted=columns.finite_numbers(table, stored.prediction))
 
-    def with_interval(self, cases: Cases, table: Table, stored: Predictions) -> Cases:
+    def with_interval(self, cases: Cases, table: SourceTable, stored: Predictions) -> Cases:
         if not (stored.lower and stored.upper and {stored.lower, stored.upper} <= set(table.frame)):
             return cases
         return cases.replace(lower=as_numbers(table, stored.lower), upper=as_numbers(table, stored.upper))
@@ -104,7 +104,7 @@ def _weighted_mean(values: np.ndarray | None, weight: np.ndarray | None) -> floa
     return float(np.nansum(values * share) / share.sum()) if share.any() else np.nan
 
 
-def _describe_number(subject: PredictionSource, test: Table, target: str) -> OutputSpec:
+def _describe_number(subject: PredictionSource, test: SourceTable, target: str) -> OutputSpec:
     """Return a regressor's OutputSpec. Its target transform comes from the card, or else from the model's formula."""
     if subject.declared.classes:
         raise subject.refusal(
@@ -132,7 +132,7 @@ def _predict_numbers(model: Model, frame: pd.DataFrame) -> np.ndarray:
     return values.ravel().astype(float)
 
 
-def _is_untransformed(test: Table, column: str | None, raw: np.ndarray, scale: TargetTransform) -> bool:
+def _is_untransformed(test: SourceTable, column: str | None, raw: np.ndarray, scale: TargetTransform) -> bool:
     """Return whether a column is closer to the raw output than to its inverse transform."""
     if column is None or not is_filled(test, column):
         return False

@@ -13,7 +13,7 @@ from auditor.card.tree import Key
 from auditor.errors import InputError
 from auditor.inputs.models.model import ROUNDING
 from auditor.inputs.numbers import TRIAL_ROWS, as_vectors, holds_vectors, parse_numbers
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_labels, quoted
 from auditor.stats.association import auc
 from auditor.tasks import columns
@@ -45,7 +45,7 @@ class VectorLayout:
         classes = in_quotes((self.labels.classes[index] for index in self.order), most=20)
         return f"Each cell of “{self.column}” lists the probabilities of {classes}, in that order."
 
-    def read(self, table: Table) -> np.ndarray:
+    def read(self, table: SourceTable) -> np.ndarray:
         """Return the probabilities, with one column per class."""
         return probability_vectors(table, self.column, len(self.order)) @ np.eye(len(self.labels.classes))[self.order]
 
@@ -66,7 +66,7 @@ class ConfidenceLayout:
             f"“{negative}”, the probability of “{positive}” is one minus it."
         )
 
-    def read(self, table: Table) -> np.ndarray:
+    def read(self, table: SourceTable) -> np.ndarray:
         """Return the probabilities, with one column per class."""
         positive = positive_probability(
             columns.probabilities(table, self.column), self.labels.read(table, self.prediction)
@@ -78,7 +78,7 @@ ProbabilityLayout = VectorLayout | ConfidenceLayout
 
 
 def layouts_of(
-    card_file: CardFile, test: Table, labels: Labels, predicted_as: Mapping[str | None, Labels]
+    card_file: CardFile, test: SourceTable, labels: Labels, predicted_as: Mapping[str | None, Labels]
 ) -> dict[tuple[str, ...], ProbabilityLayout]:
     """Return the layouts of the model and the baselines, keyed by stored columns. All sets use the test set's."""
     card, found = card_file.card, {}
@@ -98,7 +98,7 @@ def layouts_of(
 
 
 def _layout(
-    test: Table, target: str, stored: Predictions, classes: list[str] | None, labels: Labels, predicted_as: Labels
+    test: SourceTable, target: str, stored: Predictions, classes: list[str] | None, labels: Labels, predicted_as: Labels
 ) -> ProbabilityLayout | None:
     """Return the layout, or None for ordinary columns. `classes` is the order of a vector, if the card states it."""
     column = stored.probability or stored.score
@@ -131,7 +131,7 @@ def _layout(
     return None
 
 
-def probability_vectors(table: Table, column: str, width: int | None = None) -> np.ndarray:
+def probability_vectors(table: SourceTable, column: str, width: int | None = None) -> np.ndarray:
     """Parse each cell into a row of probabilities; NaN where it is blank."""
     vectors, unread = as_vectors(table.frame[column], width)
     problem = f"this is no list of {vectors.shape[1]} probabilities, one for each class. Correct it, or leave it blank."
@@ -219,7 +219,9 @@ def _auc(score: np.ndarray, actual: np.ndarray) -> float:
     return auc(score[known], actual[known] == 1) if len(np.unique(actual[known])) == 2 else np.nan
 
 
-def _unnamed_prediction(test: Table, target: str, values: np.ndarray, actual: np.ndarray, labels: Labels) -> str | None:
+def _unnamed_prediction(
+    test: SourceTable, target: str, values: np.ndarray, actual: np.ndarray, labels: Labels
+) -> str | None:
     """Return the label column, if any, whose confidence the values are: they rank backwards where it is negative."""
     if (values < 0.5 - ROUNDING).any() or (values > 1 + ROUNDING).any():
         return None

@@ -15,7 +15,7 @@ from auditor.inputs import partitions
 from auditor.inputs.files import adopt_table
 from auditor.inputs.models import Model
 from auditor.inputs.models.feature_types import FeatureType
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.study import dataset
 from auditor.study.loading import bind_models
 from auditor.study.missing_values import MissingValues
@@ -101,7 +101,7 @@ def test_a_model_that_numbers_categories_gets_those_that_the_sample_misses(tmp_p
 def test_parts_that_read_a_column_differently_are_joined_as_the_whole_is_read():
     whole = pd.DataFrame({"flag": [True, False, True, None], "count": [1, 2, 3, None]})
     parts = [whole[:2].astype({"flag": bool, "count": int}), whole[2:]]
-    joined = Table.joined([adopt_table(part, "part") for part in parts])
+    joined = SourceTable.joined([adopt_table(part, "part") for part in parts])
     pd.testing.assert_frame_equal(joined.frame, adopt_table(whole, "whole").frame)
 
 

@@ -12,7 +12,7 @@ from auditor.analysis import measures
 from auditor.analysis.learner import Hyperparameters, Learner
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import NotAssessed
-from auditor.inputs.table import Table
+from auditor.inputs.table import SourceTable
 from auditor.sections.refit.results import CrossValidatedScore
 from auditor.sections.refit.splits import Fold, PooledRows
 from auditor.stats.cases import Cases
@@ -53,7 +53,7 @@ class Fitter:
     """Fits and applies one copy of the model. It is all that a worker process is sent."""
 
     learner: Learner
-    table: Table  # the features alone
+    table: SourceTable  # the features alone
     facts: Cases
 
     def __call__(self, job: FitJob) -> FitResult:
