@@ -16,27 +16,6 @@ def min_disclosable_rows(dataset: Dataset, at_least: int = 1) -> int:
     return max(at_least, int(np.ceil(dataset.card.privacy.min_group * repeats)))
 
 
-def band_starts(values: np.ndarray, bands: int, fewest: int = 1, *, by_total: bool = False) -> np.ndarray:
-    """Return the lower edge of each band after the first.
-
-    The bands have about equal counts or, `by_total`, equal sums. Unlike with plain quantiles, ties stay together and
-    each band has at least `fewest` values.
-    """
-    ordered = np.sort(values[np.isfinite(values)])
-    bands = min(bands, len(ordered) // fewest)
-    if bands < 2:
-        return ordered[:0]
-    up_to = np.cumsum(ordered if by_total else np.ones(len(ordered)))
-    at_cuts = ordered[np.searchsorted(up_to[:-1], np.arange(1, bands) * up_to[-1] / bands, side="right")]
-    first, past = (np.searchsorted(ordered, at_cuts, side) for side in ("left", "right"))
-    # A value that fills a band alone also ends it.
-    places = [0]
-    for place in np.union1d(first, past[(past - first) * bands >= len(ordered)]):
-        if min(place - places[-1], len(ordered) - place) >= fewest:
-            places.append(place)
-    return ordered[places[1:]]
-
-
 def split_by_bands(starts: np.ndarray, value: Callable[[Rows], np.ndarray]) -> Grouper:
     """Return the split into bands of a value, given the bands' lower edges."""
     return Grouper(len(starts) + 1, lambda rows: bin_of(value(rows), starts))

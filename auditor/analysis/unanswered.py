@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.stats.cases import Cases
-from auditor.stats.map_reduce import MapReduce
-from auditor.stats.merging import add
+from auditor.stats.merging import MapReduce, add
 from auditor.study.memoize import memoize
 from auditor.study.predictor import unpredicted
 from auditor.study.preparation import ExclusionReason

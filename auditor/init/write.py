@@ -25,7 +25,7 @@ from auditor.inputs.numbers import parse_numbers
 from auditor.inputs.table import plain_frame
 from auditor.inputs.values import as_labels
 from auditor.study.identifiers import name_matches
-from auditor.study.missing_values import blank_likely_missing
+from auditor.study.tables import blank_likely_missing
 from auditor.tasks.traits import Traits
 
 MAX_CELLS = 20_000_000  # of a Parquet set, which may be larger than memory

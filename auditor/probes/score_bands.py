@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from auditor.stats.binning import bin_of
+from auditor.stats.binning import bin_of, quantile_edges
 from auditor.stats.cases import Cases
 from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.memoize import memoize
@@ -50,7 +50,7 @@ def score_bands(study: Study) -> tuple[int, CaseValues]:
         count = int(np.clip(len(values) // ROWS_A_BAND, 2, MOST_BANDS))
         tails = 0.5 ** np.arange(1, 6) / count
         tails = tails[tails * len(values) >= ROWS_A_BAND / 2]
-        edges = np.unique(np.quantile(values, [*np.arange(count) / count, *tails, *1 - tails], method="lower"))
+        edges = np.union1d(edges[0], quantile_edges(values, count, "lower", tails))
     return len(edges), lambda cases: bin_of(signal(cases), edges[1:])
 
 

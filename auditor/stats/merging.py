@@ -1,9 +1,16 @@
-"""Merges the results of a table's partitions."""
+"""Map-reduce over the partitions of a table, and the rules by which their results are merged."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+
+from auditor.stats.binning import starts_of_runs
+from auditor.stats.cases import Cases
+from auditor.stats.distribution import Distribution, HistogramGrid
+
+ValueReader = Callable[[Cases], tuple[np.ndarray, np.ndarray]]  # each case's value, and whether it is an event
 
 
 def add(first: Any, second: Any) -> Any:
@@ -42,8 +49,33 @@ class Distinct:
         return self.values[places.clip(max=len(self) - 1)] == values
 
 
-def starts_of_runs(*ordered: np.ndarray) -> np.ndarray:
-    """Return a mask of the first position and of each at which any of the arrays changes."""
-    starts = np.ones(len(ordered[0]), bool)
-    starts[1:] = np.logical_or.reduce([values[1:] != values[:-1] for values in ordered])
-    return starts
+@dataclass(frozen=True)
+class MapReduce:
+    """A map-reduce (not a cross-validation fold): `fold(count)` sums `count(cases, group)` over the partitions."""
+
+    run: Callable[[Callable[[Cases, np.ndarray], Any]], Any]
+    groups: int = 1
+    sample: Cases | None = None  # given for a table that is too large for exact ranks
+
+    def __call__(self, count: Callable[[Cases, np.ndarray], Any]) -> Any:
+        return self.run(count)
+
+    def distributions(self, overs: Sequence[ValueReader]) -> Sequence[Distribution]:
+        """Return the distribution of each value: exact in memory, and binned otherwise."""
+        groups = self.groups
+        if self.sample is None:
+            return self(lambda c, group: tuple(Distribution.of(*over(c), c.weights, group, groups) for over in overs))
+        grids = [(HistogramGrid.of(over(self.sample)[0], groups), over) for over in overs]
+        counted = self(lambda c, group: tuple(grid.count(*over(c), c.weights, group, groups) for grid, over in grids))
+        return [grid.distribution(histogram, groups) for (grid, _), histogram in zip(grids, counted, strict=True)]
+
+    def auc_error_bound(self) -> float:
+        """Return a bound on the ROC AUC's error from binning: half the share of pairs that binning makes tied."""
+        (scores,) = self.distributions([lambda cases: (cases.score, cases.actual)])
+
+        def moved(cases: Cases, group: np.ndarray) -> np.ndarray:
+            cell = scores.locate(cases.score, group)
+            return np.bincount(cell, ~np.isclose(cases.score, scores.value[cell], 1e-9, 0), len(scores.value))
+
+        tied = (scores.events * scores.others)[self(moved) > 0].sum()
+        return float(tied / (scores.events.sum() * scores.others.sum()) / 2)

@@ -8,7 +8,7 @@ from scipy.special import bdtr, ndtri
 from auditor.stats import fitted
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import NORMAL_DOF, Estimates
-from auditor.stats.map_reduce import MapReduce, ValueReader
+from auditor.stats.merging import MapReduce, ValueReader
 
 ALPHA = 0.005  # for a statistical finding, after correction; the level proposed by Benjamin et al. (2018)
 MAX_ROWS_NEEDED = 1e12

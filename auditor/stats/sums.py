@@ -9,7 +9,7 @@ import numpy as np
 from auditor.stats.cases import Cases
 from auditor.stats.distribution import Distribution
 from auditor.stats.estimates import EffectiveSize, Estimates, estimate, widen_macro_average
-from auditor.stats.map_reduce import MapReduce, ValueReader
+from auditor.stats.merging import MapReduce, ValueReader
 from auditor.stats.metric import ROWS, UNBOUNDED_RANGE, Bounds, FittedTerm, Metric, Term, Total
 from auditor.stats.resampling import Resampler, Tally
 

@@ -30,7 +30,7 @@ from auditor.study.dataset import Dataset
 from auditor.study.preparation import REASONS
 from auditor.study.rows import Rows
 from auditor.study.study import Study
-from auditor.tasks.outputs import OutputSpec
+from auditor.tasks.base import OutputSpec
 from auditor.version import VERSION
 
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn")

@@ -158,7 +158,7 @@ def _round_quantiles(values: np.ndarray, count: int, whole_numbers: bool) -> lis
     quantiles = quantile_edges(values, count)
     above_lowest = values[values > values.min()]
     if quantiles[0] == values.min():  # many share the lowest value, often 0: it gets a band of its own
-        quantiles = np.quantile(above_lowest, np.arange(count - 1) / (count - 1))
+        quantiles = np.append(above_lowest.min(), quantile_edges(above_lowest, count - 1))
     gap = np.ptp(quantiles) / max(count - 2, 1) or np.std(values)
     power = 10.0 ** floor(log10(gap / 2))
     step = max(5 * power if gap / 2 >= 5 * power else power, 1 if whole_numbers else 0)

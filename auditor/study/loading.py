@@ -14,23 +14,26 @@ from auditor.inputs.partitions import Partitions
 from auditor.inputs.table import SourceTable
 from auditor.inputs.values import label_key, label_of, quoted
 from auditor.stats.metric import Metric
-from auditor.study.dataset import SEARCH_ROWS, Dataset
+from auditor.study.dataset import SEARCH_ROWS, Dataset, InMemoryStore, PartitionedStore
 from auditor.study.levels import levels_of
-from auditor.study.missing_values import MissingValues
 from auditor.study.predictor import Predictor, unpredicted
 from auditor.study.preflight import Mistakes, named_columns
 from auditor.study.preparation import ExclusionReason, Preparation
-from auditor.study.row_store import InMemoryStore, PartitionedStore
 from auditor.study.rows import Rows
 from auditor.study.study import Study
-from auditor.study.tables import REPEATED_IDS, TableReader, distinct_keys
-from auditor.tasks.base import Sets
-from auditor.tasks.catalogue import TASKS
+from auditor.study.tables import REPEATED_IDS, MissingValues, TableReader, distinct_keys
+from auditor.tasks.base import Sets, Task
+from auditor.tasks.binary import Binary
 from auditor.tasks.columns import refuse
+from auditor.tasks.forecast import Forecast
+from auditor.tasks.multiclass import Multiclass
+from auditor.tasks.ranking import Ranking
+from auditor.tasks.regression import Regression
 from auditor.wording import counted
 from auditor.workers.base import Workers
 
 MAX_PROBLEMS = 20  # in one error message
+TASKS: dict[str, type[Task]] = {task.name: task for task in (Binary, Multiclass, Regression, Forecast, Ranking)}
 
 
 def load_study(

@@ -11,9 +11,8 @@ from auditor.errors import ModelError
 from auditor.inputs.models import Model
 from auditor.inputs.table import SourceTable
 from auditor.stats.cases import Cases
-from auditor.tasks.base import Sets, Task
+from auditor.tasks.base import OutputSpec, PredictionSource, Sets, Task, blanks_hint, scoring, unscaled
 from auditor.tasks.columns import is_filled
-from auditor.tasks.outputs import OutputSpec, PredictionSource, blanks_hint, scoring, unscaled
 from auditor.wording import counted
 
 

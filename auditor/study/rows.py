@@ -11,7 +11,7 @@ import pandas as pd
 from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_labels
 from auditor.stats.cases import Cases, MaybeArray, concatenate_parts
-from auditor.stats.map_reduce import MapReduce
+from auditor.stats.merging import MapReduce
 from auditor.stats.metric import Metric, Term
 from auditor.stats.resampling import Resampler, splitmix64
 from auditor.stats.sums import ResampledSums, tally

@@ -13,11 +13,10 @@ from auditor.inputs.values import quoted
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import binary
 from auditor.tasks import columns
-from auditor.tasks.base import BuiltInBaseline, Sets
+from auditor.tasks.base import BuiltInBaseline, OutputSpec, PredictionSource, Sets
 from auditor.tasks.classification import Classification
 from auditor.tasks.classifier_outputs import ClassifierProbe, positive_score
 from auditor.tasks.labels import Labels, are_among, as_classes, distinct, normalise_label
-from auditor.tasks.outputs import OutputSpec, PredictionSource
 
 ASSUMED_THRESHOLD = 0.5
 

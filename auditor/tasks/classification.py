@@ -13,10 +13,9 @@ from auditor.inputs.table import SourceTable
 from auditor.inputs.values import quoted
 from auditor.stats.cases import Cases
 from auditor.tasks import columns
-from auditor.tasks.base import Sets, Task
+from auditor.tasks.base import OutputSpec, PredictionSource, Sets, Task
 from auditor.tasks.classifier_outputs import ClassifierProbe, is_tied
 from auditor.tasks.labels import Labels, are_among, as_classes, distinct, labels_in, numbered
-from auditor.tasks.outputs import OutputSpec, PredictionSource
 from auditor.tasks.stored_probabilities import ProbabilityLayout, layouts_of
 
 

@@ -16,8 +16,8 @@ from auditor.inputs.models import Model
 from auditor.inputs.models.model import ROUNDING, are_probabilities
 from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_labels, quoted
+from auditor.tasks.base import PROBE_ROWS, ClassSource, OutputKind, OutputSpec, PredictionSource, probe_rows, scoring
 from auditor.tasks.labels import Labels, are_among, as_classes, normalise_label, numbered
-from auditor.tasks.outputs import PROBE_ROWS, ClassSource, OutputKind, OutputSpec, PredictionSource, probe_rows, scoring
 from auditor.tasks.stored_probabilities import sorted_order
 
 ORDER_ALPHA = 0.001  # the family-wise chance of calling uninformative outputs reversed; chosen by judgement

@@ -13,11 +13,10 @@ from auditor.inputs.values import quoted
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import multiclass
 from auditor.tasks import columns
-from auditor.tasks.base import BuiltInBaseline, Sets
+from auditor.tasks.base import BuiltInBaseline, OutputSpec, PredictionSource, Sets
 from auditor.tasks.classification import Classification
 from auditor.tasks.classifier_outputs import ClassifierProbe, by_class
 from auditor.tasks.labels import Labels, as_classes, distinct
-from auditor.tasks.outputs import OutputSpec, PredictionSource
 from auditor.tasks.stored_probabilities import SUM_TOLERANCE
 
 

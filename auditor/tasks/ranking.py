@@ -14,9 +14,8 @@ from auditor.inputs.values import as_labels
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import ranking
 from auditor.tasks import columns
-from auditor.tasks.base import BuiltInBaseline, Sets, Task
+from auditor.tasks.base import BuiltInBaseline, OutputSpec, PredictionSource, Sets, Task
 from auditor.tasks.labels import normalise_label, numbered
-from auditor.tasks.outputs import OutputSpec, PredictionSource
 
 DEFAULT_TOP_K = (10, 5)
 

@@ -16,9 +16,8 @@ from auditor.inputs.values import as_numbers
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import regression
 from auditor.tasks import columns
-from auditor.tasks.base import BuiltInBaseline, Sets, Task
+from auditor.tasks.base import BuiltInBaseline, OutputSpec, PredictionSource, Sets, Task, probe_rows, scoring
 from auditor.tasks.columns import is_filled
-from auditor.tasks.outputs import OutputSpec, PredictionSource, probe_rows, scoring
 from auditor.tasks.traits import TaskName
 from auditor.wording import number
 

@@ -5,8 +5,7 @@ from functools import reduce
 import numpy as np
 
 from auditor.stats.cases import Cases
-from auditor.stats.map_reduce import MapReduce
-from auditor.stats.merging import Distinct, add
+from auditor.stats.merging import Distinct, MapReduce, add
 from auditor.stats.resampling import BUCKETS, Resampler, splitmix64
 from auditor.stats.sums import tally
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auditor.stats.binning import bin_of, crosstab
+from auditor.stats.binning import band_starts, bin_of, crosstab
 
 
 @pytest.mark.parametrize("edges", [0, 1, 40, 300])
@@ -18,3 +18,12 @@ def test_a_crosstab_equals_that_of_pandas_whatever_type_the_codes_have():
     first, second, weights = rng.integers(0, 200, 9000), rng.integers(0, 3, 9000), rng.random(9000)
     expected = pd.crosstab(first, second, weights, aggfunc="sum").to_numpy()
     assert crosstab((first.astype(np.uint8), 1.0 * second), (200, 3), weights) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_band_is_too_small_however_values_tie(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.zipf(1.5 + seed / 10, 300) * rng.choice([1.0, -1.0])
+    sizes = np.bincount(np.searchsorted(band_starts(values, 10, 12), values, side="right"))
+    assert sizes.min() >= 12
+    assert len(sizes) > 1

@@ -3,9 +3,9 @@ import pytest
 from scipy.stats import chi2_contingency, entropy, wasserstein_distance
 
 from auditor.stats.cases import Cases
+from auditor.stats.contrasts import psi, psi_test, wasserstein
 from auditor.stats.metric import ROWS
 from auditor.stats.resampling import Resampler, splitmix64
-from auditor.stats.shift import psi, psi_test, wasserstein
 from auditor.stats.sums import tally_cases
 
 

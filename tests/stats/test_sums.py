@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from auditor.stats.map_reduce import MapReduce
+from auditor.stats.merging import MapReduce
 from auditor.stats.metric import ROWS, Total
 from auditor.stats.metrics import binary, multiclass, regression
 from auditor.stats.resampling import MANY_GROUPS

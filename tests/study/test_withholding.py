@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.linalg import orth
 
-from auditor.study import withholding
+from auditor.study import groups
 from auditor.study.groups import disclosure_of
 from auditor.study.levels import MISSING, RARE
 from auditor.study.privacy import Disclosure
@@ -102,7 +102,7 @@ def test_a_set_that_is_screened_on_a_sample_withholds_the_same(seed, monkeypatch
         return [study.grouping(*columns).disclosure.tolist() for columns in tables]
 
     whole = withheld()
-    monkeypatch.setattr(withholding, "SEARCH_ROWS", 400)
+    monkeypatch.setattr(groups, "SEARCH_ROWS", 400)
     assert withheld() == whole
     assert any(Disclosure.SHIELDING in each for each in whole)
 

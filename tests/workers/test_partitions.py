@@ -18,8 +18,7 @@ from auditor.inputs.models.feature_types import FeatureType
 from auditor.inputs.table import SourceTable
 from auditor.study import dataset
 from auditor.study.loading import bind_models
-from auditor.study.missing_values import MissingValues
-from auditor.study.tables import TableReader
+from auditor.study.tables import MissingValues, TableReader
 from auditor.workers.local import LocalWorkers
 from tests.studies import card, record_of, study_of
 from tests.workers.layouts import LAYOUTS, ROWS, people, saved, shuffled

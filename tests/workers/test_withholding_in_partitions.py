@@ -1,4 +1,4 @@
-from auditor.study import withholding
+from auditor.study import groups
 from tests.studies import study_of
 from tests.study.test_withholding import staff, staff_card
 from tests.workers.layouts import ROWS, saved
@@ -17,7 +17,7 @@ def test_partitions_withhold_the_same_groups(tmp_path, shrink_memory, monkeypatc
 
     _, whole = withheld()
     shrink_memory()
-    monkeypatch.setattr(withholding, "SEARCH_ROWS", 400)
+    monkeypatch.setattr(groups, "SEARCH_ROWS", 400)
     partitions, parted = withheld()
     assert partitions > 1 and any(whole.values())
     assert parted == whole

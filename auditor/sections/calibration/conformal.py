@@ -12,11 +12,11 @@ from auditor.stats.calibration import conformal_quantile
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Total, extra, share_of
 from auditor.stats.sums import ResampledSums
+from auditor.study.groups import GroupTable, withhold
 from auditor.study.memoize import memoize
 from auditor.study.privacy import Disclosure
 from auditor.study.rows import WHOLE, Rows, View
 from auditor.study.study import Study
-from auditor.study.withholding import GroupTable, withhold
 
 MIN_TAIL_CASES = 3  # cases beyond the quantile; with fewer, it would disclose an individual's error
 MAX_GROUPS = 50

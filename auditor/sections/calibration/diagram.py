@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from auditor.analysis.banding import band_starts, min_disclosable_rows, split_by_bands
+from auditor.analysis.banding import min_disclosable_rows, split_by_bands
 from auditor.analysis.curves import CurveFamily, densities, even_edges
 from auditor.record.rows import Curve
 from auditor.sections.calibration.equivalence import interval_with_dof
 from auditor.sections.calibration.results import Band
+from auditor.stats.binning import band_starts
 from auditor.stats.calibration import local_linear_smooth
 from auditor.stats.metric import ROWS, UNBOUNDED_RANGE, Bounds, Metric, Term
 from auditor.stats.metrics.binary import EVENTS, SCORE

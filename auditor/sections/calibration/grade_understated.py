@@ -7,7 +7,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.banding import band_starts, disclosure, min_disclosable_rows, split_by_bands
+from auditor.analysis.banding import disclosure, min_disclosable_rows, split_by_bands
 from auditor.analysis.measures import REASONS, interval
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.analysis.scored_sets import labelled_monitoring
@@ -19,6 +19,7 @@ from auditor.sections.calibration import thresholds
 from auditor.sections.calibration.diagram import BANDS, MIN_BAND_ROWS
 from auditor.sections.calibration.equivalence import effective_sample_size, judge_each_set
 from auditor.sections.calibration.results import Grade, Grades
+from auditor.stats.binning import band_starts
 from auditor.stats.calibration import jeffreys
 from auditor.stats.estimates import difference
 from auditor.stats.metrics.binary import SCORE, prevalence

@@ -8,13 +8,12 @@ from scipy.special import expit
 
 from auditor import environment
 from auditor.analysis import needs
-from auditor.analysis.banding import band_starts
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis
 from auditor.analysis.scored_sets import overall_sums, scored_validation
 from auditor.sections.calibration.diagram import MAX_CLASSES
 from auditor.sections.calibration.results import Recalibration, RecalibrationEffect
-from auditor.stats.binning import bin_of, crosstab
+from auditor.stats.binning import band_starts, bin_of, crosstab
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import difference
 from auditor.stats.fitted import log_odds

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditor import wording
-from auditor.analysis.banding import band_starts, largest_groups, min_disclosable_rows, restrict_split, split_by_bands
+from auditor.analysis.banding import largest_groups, min_disclosable_rows, restrict_split, split_by_bands
 from auditor.analysis.views import date_of, elapsed, is_dated, original_score_sign
 from auditor.sections.decisions.amounts import assumption
 from auditor.sections.decisions.results import Kind
@@ -20,6 +20,7 @@ from auditor.sections.decisions.thresholds import (
     ODDS_FACTOR,
     PERIODS,
 )
+from auditor.stats.binning import band_starts
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric
 from auditor.study.dataset import SEARCH_ROWS

@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.banding import band_starts, min_disclosable_rows, restrict_split, split_by_bands, split_by_mask
+from auditor.analysis.banding import min_disclosable_rows, restrict_split, split_by_bands, split_by_mask
 from auditor.analysis.curves import CurveFamily
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis
@@ -17,6 +17,7 @@ from auditor.sections.decisions.results import Imbalance, TreatmentEffect, Uplif
 from auditor.sections.decisions.settings import Value
 from auditor.sections.decisions.strategies import ADVANTAGE, is_valued, paired_difference
 from auditor.sections.decisions.thresholds import MIN_ARM_ROWS, MIN_LEVEL_SHARE
+from auditor.stats.binning import band_starts
 from auditor.stats.estimates import Estimates, difference
 from auditor.stats.metric import ROWS, Metric, Total, mean_of
 from auditor.stats.metrics.binary import EVENTS, NON_EVENTS, prevalence

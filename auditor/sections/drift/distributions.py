@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.analysis.banding import band_starts, min_disclosable_rows
+from auditor.analysis.banding import min_disclosable_rows
 from auditor.analysis.views import without_predictions
 from auditor.inputs.header import name_key
 from auditor.inputs.values import LOOKS_LIKE_A_DATE
@@ -16,9 +16,9 @@ from auditor.record.base import Interval
 from auditor.sections.drift.periods import PeriodSplit
 from auditor.sections.drift.results import ColumnShift, DistributionShift, InputShifts, NewValues, SkipReason
 from auditor.sections.drift.thresholds import CLOCK_CORRELATION, FREE_TEXT_LEVELS, MIN_BIN_ROWS, MIN_LEVEL_ROWS
-from auditor.stats.binning import bin_of
+from auditor.stats.binning import band_starts, bin_of
+from auditor.stats.contrasts import psi_test, wasserstein
 from auditor.stats.metric import ROWS, extra
-from auditor.stats.shift import psi_test, wasserstein
 from auditor.stats.significance import bonferroni
 from auditor.stats.sums import ResampledSums
 from auditor.study.dataset import SEARCH_ROWS, Dataset

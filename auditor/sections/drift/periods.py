@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from auditor.analysis.banding import band_starts, min_disclosable_rows
+from auditor.analysis.banding import min_disclosable_rows
 from auditor.analysis.registry import NotAssessed
 from auditor.analysis.scored_sets import is_scored
 from auditor.analysis.views import date_of, elapsed, is_dated
 from auditor.sections.drift.results import TimeWindow
 from auditor.sections.drift.thresholds import MIN_DECLARED_STEP_ROWS, MIN_STEP_EVENTS, MIN_STEP_ROWS
-from auditor.stats.binning import bin_of
+from auditor.stats.binning import band_starts, bin_of
 from auditor.stats.merging import add
 from auditor.stats.metric import Metric, Term
 from auditor.stats.sums import ResampledSums

@@ -9,8 +9,7 @@ import pandas as pd
 
 from auditor.analysis.views import date_of, elapsed, is_dated
 from auditor.probes.encoding import EncodedFeature, encode_feature, encode_features, encoded_values
-from auditor.stats.binning import bin_of
-from auditor.stats.merging import starts_of_runs
+from auditor.stats.binning import bin_of, starts_of_runs
 from auditor.study.levels import Bands, format_edge
 from auditor.study.memoize import memoize
 from auditor.study.privacy import showable_values

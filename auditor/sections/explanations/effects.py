@@ -17,6 +17,7 @@ from auditor.sections.explanations.importance import permutation_importance
 from auditor.sections.explanations.results import Effects, FeatureEffect, MonotonicityResult
 from auditor.sections.explanations.thresholds import REVERSAL_SHARE, SPARSE_CASES, SPARSE_DENSITY
 from auditor.stats.attribution import attribution_correlation
+from auditor.stats.binning import quantile_edges
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
 from auditor.study.study import Study
@@ -25,7 +26,7 @@ ROWS = 400
 MAX_FEATURES = 6
 
 MAX_LEVELS = 6
-QUANTILES, EVEN_POINTS = 7, 6  # of a number's grid
+QUANTILE_BINS, EVEN_POINTS = 6, 6  # of a number's grid
 
 
 @analysis("explanations.effects", "Effects of single features")
@@ -116,7 +117,7 @@ def grid_of(study: Study, name: str) -> list:
             return [level for level in column.cat.categories if level in levels]
         return sorted(levels) if is_ordered(study, name) else levels
     known = floats(column)[np.isfinite(floats(column))]
-    inner = np.quantile(known, np.linspace(0, 1, QUANTILES)[1:-1])
+    inner = quantile_edges(known, QUANTILE_BINS)
     even = np.linspace(*domain.usual, EVEN_POINTS)
     apart = np.abs(even[:, None] - inner).min(axis=1) > (even[1] - even[0]) / 3
     return list(np.unique(domain.tidy(np.concatenate([inner, even[apart], domain.usual]))))

@@ -34,8 +34,8 @@ from auditor.stats.metrics.regression import error
 from auditor.stats.refitting import bias_and_variance, corrected_t, point_632
 from auditor.stats.resampling import splitmix64
 from auditor.study.predictor import Predictor
+from auditor.tasks.base import OutputSpec
 from auditor.tasks.binary import ASSUMED_THRESHOLD
-from auditor.tasks.outputs import OutputSpec
 
 METHODS_WITH_FOLDS = ("k_fold", "repeated", "stratified", "grouped", "rolling_origin")
 INNER_FOLDS = 3
