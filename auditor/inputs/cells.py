@@ -103,7 +103,7 @@ def _text_of(value: Any) -> str:
 def typed_table(
     cells: RawTable, request: ReadOptions, name: str, unit: str, total_lines: np.ndarray | None = None
 ) -> SourceTable:
-    """Return the data rows as a SourceTable, without a digest. Consumes `cells.columns`, so that no text is held twice."""
+    """Return the data rows, without a digest. Consumes `cells.columns`, so that no text is held twice."""
     columns = [_clean_text(cells.columns.pop(0)) for _ in range(len(cells.columns))]
     header = cells.header + [""] * (len(columns) - len(cells.header))
     skipped = _non_data_rows(columns, header, cells.has_null_marker)
