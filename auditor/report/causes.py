@@ -11,7 +11,7 @@ from auditor.record.tags import Tag
 class NumberedFinding(NamedTuple):
     """A finding with its number in the dossier."""
 
-    number: int  # in the dossier
+    number: int
     finding: Finding
 
 
@@ -36,7 +36,7 @@ def group_by_cause(findings: list[Finding], record: Record) -> list[FindingGroup
             members.append(entry)
         else:
             groups.append([entry])
-    return [_cause(each, record.codes_tagged(Tag.REQUIREMENT)) for each in groups]
+    return [_with_lead(each, record.codes_tagged(Tag.REQUIREMENT)) for each in groups]
 
 
 def _share_cause(first: Finding, other: Finding) -> bool:
@@ -44,7 +44,7 @@ def _share_cause(first: Finding, other: Finding) -> bool:
     return first.group == other.group and other.code in first.related and bool(first.waiver) == bool(other.waiver)
 
 
-def _cause(members: list[NumberedFinding], requirement_codes: list[str]) -> FindingGroup:
+def _with_lead(members: list[NumberedFinding], requirement_codes: list[str]) -> FindingGroup:
     """Choose the most severe finding as the lead. An unmet requirement is only a symptom, so it loses ties."""
     most_severe = [each for each in members if each.finding.severity == members[0].finding.severity]
     lead = min(most_severe, key=lambda each: each.finding.code in requirement_codes)

@@ -9,7 +9,7 @@ from auditor.record.storage import RECORD_FILE, to_json
 from auditor.report.chapter import TITLES, composer
 from auditor.report.dossier import write_dossier
 from auditor.report.look import look_of
-from auditor.report.overview import overview
+from auditor.report.model_card import model_card_variables
 from auditor.report.rendered import Rendered, in_formats
 from auditor.report.templating import environment, template_errors
 
@@ -36,7 +36,7 @@ def dossier(record: Record, formats: Collection[str], templates: Path | None, lo
 def model_card(record: Record, formats: Collection[str], templates: Path | None, logo: Path | None) -> Rendered:
     look = look_of(record.card.document, templates, logo)
     with template_errors(templates):
-        html = environment(templates, look).get_template("model-card.html").render(overview(record))
+        html = environment(templates, look).get_template("model-card.html").render(model_card_variables(record))
     return in_formats("model-card", html, formats, record.provenance.created)
 
 

@@ -7,11 +7,10 @@ from auditor.errors import InputError
 from auditor.output import write_files
 from auditor.record.changes import Changes
 from auditor.record.record import Record
-from auditor.report.chapter import TITLES
+from auditor.report.chapter import TITLES, composer
 from auditor.report.charts import Figure
 from auditor.report.charts.drawing import draw_standalone
 from auditor.report.diff.outline import outline, title
-from auditor.report.dossier import compose_chapter
 from auditor.report.overview import overview
 from auditor.report.templating import environment
 
@@ -53,7 +52,7 @@ class Picture:
 
 def pictures(record: Record) -> dict[str, Picture]:
     """Return the dossier's figures by chapter and name, such as `calibration.diagram`."""
-    chapters = {name: chapter for name in TITLES if (chapter := compose_chapter(name, record))}
+    chapters = {name: chapter for name in TITLES if (chapter := composer(name).compose(record))}
     return {
         f"{section}.{name}": Picture(figure)
         for section, chapter in chapters.items()

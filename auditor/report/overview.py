@@ -12,8 +12,8 @@ from auditor.record.rows import Check, Measure, Status
 from auditor.report import phrases
 from auditor.report.causes import group_by_cause
 from auditor.report.chapter import TITLES
+from auditor.report.chapters.context import topic_summaries
 from auditor.report.conclusion import conclusion
-from auditor.report.declarations import topic_summaries
 from auditor.report.page_one import plan_page_one
 from auditor.report.prose import first_sentence
 from auditor.report.requirements import requirements
@@ -30,6 +30,7 @@ def overview(record: Record) -> dict[str, Any]:
     checks = sorted(record.applicable_checks, key=lambda check: get_args(Status).index(check.status))
     signed = record.policy.signed if record.policy else []
     verdict, measures = conclusion(record), key_measures(record)
+    by_section = {name: rows for name in TITLES if (rows := [check for check in checks if check.section == name])}
     page_one = plan_page_one(record, verdict, declared, measures)
     return {
         "record": record,
@@ -51,7 +52,8 @@ def overview(record: Record) -> dict[str, Any]:
         "requirements": declared,
         "leading_requirements": page_one.requirements,
         "key_measures": measures,
-        "checks_by_section": {name: rows for name in TITLES if (rows := [c for c in checks if c.section == name])},
+        "checks_by_section": by_section,
+        "section_counts": {name: Counter(check.status for check in rows) for name, rows in by_section.items()},
         "checks": record.applicable_checks,
         "notable_checks": [check for check in record.applicable_checks if _is_notable(check)],
         "check_counts": Counter(check.status for check in checks),
@@ -88,7 +90,7 @@ def _group_ranges(record: Record) -> list[tuple[Measure, Measure]]:
     if not (groups.by_group and groups.gaps):
         return []
     gaps = [gap.metric for gap in groups.gaps.gaps if record.measure(gap.metric, group=gap.group)]
-    gaps.sort(key=lambda name: record.metrics[name].better is None)  # errors come before the share flagged
+    gaps.sort(key=lambda name: not record.metrics[name].sign)  # errors come before the share flagged
     metric, ranges = gaps[0] if gaps else groups.gaps.metric, []
     for breakdown in groups.by_group.breakdowns:
         rows = [record.measure(metric, group=each.group) for each in breakdown.groups]

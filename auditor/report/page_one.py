@@ -1,13 +1,14 @@
 """Chooses what fits on page one. Space is budgeted in lines, and the template clips each text to its share."""
 
+from collections import Counter
 from dataclasses import dataclass
 from math import ceil
 
 from auditor import wording
 from auditor.record.record import Record
 from auditor.record.rows import AuditConclusion, Finding, Measure, Question
-from auditor.report import conclusion_details
 from auditor.report.causes import FindingGroup, group_by_cause
+from auditor.report.chapters.conclusion import conditions, strengths
 from auditor.report.conclusion import invalidating_findings
 from auditor.report.prose import sentences
 from auditor.report.requirements import WORST_FIRST, RequirementRow
@@ -83,6 +84,18 @@ class PageOne:
     conditions: Passage
     gaps: list[CoverageGap]
     is_at_face_value: bool
+    has_long_title: bool
+    more_questions: int
+    card_limits: int  # how many checks have a limit that the card sets, and not the policy
+
+    @property
+    def left_out_by_severity(self) -> str:
+        """A tally of the findings that did not fit, such as "2 medium, 1 waived" or "all low"."""
+        waived_last = sorted(self.left_out, key=lambda each: bool(each.waiver))
+        counts = Counter("waived" if each.waiver else each.severity for each in waived_last)
+        if len(counts) == 1:
+            return f"{'all' if counts.total() > 1 else ''} {next(iter(counts))}"
+        return ", ".join(f"{count} {kind}" for kind, count in counts.items())
 
 
 @dataclass
@@ -131,6 +144,7 @@ def plan_page_one(
     gaps = [gap for gap in not_assessed(record) if gap.checks > 1][:MOST_GAPS]
     shown = {row.worst.metric for row in required if not (row.worst.group or row.worst.scenario)}
     measures = [row for row in key_measures if row.metric not in shown] if required else []
+    policy_limits = record.policy.rules.limits if record.policy else {}
     return PageOne(
         requirements=required,
         questions=questions,
@@ -138,10 +152,13 @@ def plan_page_one(
         left_out=[finding for cause in grouped[len(entries) :] for finding in (cause.lead, *cause.others)],
         meanings=all_meanings if room.reserve(all_meanings.lines - first_meaning.lines) else first_meaning,
         gaps=gaps if gaps and room.reserve(ROW + len(gaps)) else [],
-        conditions=room.section(" ".join(conclusion_details.conditions(record))),
-        strengths=room.section(conclusion_details.strengths(record)),
+        conditions=room.section(" ".join(conditions(record))),
+        strengths=room.section(strengths(record)),
         measures=measures if room.reserve(HEADING_LINES + TABLE_HEAD_LINES + MEASURE_LINES * len(measures)) else [],
         is_at_face_value=bool(invalidating_findings(record)),
+        has_long_title=len(record.card.title) > LONG_TITLE,
+        more_questions=len(record.questions) - len(questions),
+        card_limits=len(record.card.limits.items() - policy_limits.items()),
     )
 
 

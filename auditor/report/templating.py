@@ -20,14 +20,13 @@ from auditor.report import phrases, prose
 from auditor.report.charts import Figure
 from auditor.report.charts.drawing import draw
 from auditor.report.look import PLAIN, Look
-from auditor.report.phrases import readings
 
 FILTERS = (
     *(wording.number, wording.exact, wording.point, wording.span, wording.estimate, wording.percent, wording.about),
     *(wording.p_value, wording.counted, wording.listed, wording.group, wording.capital, wording.decimals_of),
     *(wording.day, wording.period, wording.between, wording.spaced, wording.percent_estimate, wording.exact_percent),
     *(phrases.spelled, phrases.shortened, prose.markdown, prose.plain, prose.keys, prose.sentences),
-    readings,
+    phrases.readings,
 )
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from auditor.report.appendices import glossary
-from auditor.report.conclusion_details import strengths
+from auditor.report.chapters.conclusion import strengths
+from auditor.report.dossier import glossary
 from auditor.report.prose import sentences
 from auditor.sections.errors import chapter as errors
 from auditor.sections.explanations import chapter as explanations

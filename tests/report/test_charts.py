@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from auditor.report import charts as c
+from auditor.report.charts.canvas import cut, width_of, wrapped
 from auditor.report.charts.drawing import draw
-from auditor.report.charts.placement import LabelPlacer, sample_line
 from auditor.report.charts.scale import AxisScale
-from auditor.report.charts.text import cut, width_of, wrapped
+from auditor.report.charts.xy import LabelPlacer, sample_line
 from tests.report.figures import CHARTS, LONG, interval
 
 SVG = "{http://www.w3.org/2000/svg}"

@@ -10,7 +10,7 @@ from fontTools.ttLib import TTFont
 from pypdf import PdfReader
 
 from auditor.record.storage import to_json
-from auditor.report.charts.text import width_of
+from auditor.report.charts.canvas import width_of
 from auditor.report.documents import render
 from auditor.report.fonts import font_rules
 from tests.report.records import record

@@ -12,14 +12,13 @@ from auditor.environment import bundled
 from auditor.policy.declared import card_keys
 from auditor.policy.governed import read_governed
 from auditor.record.record import SECTIONS, Record
-from auditor.report import conclusion_details
-from auditor.report.appendices import glossary
+from auditor.report.chapters import conclusion
 from auditor.report.chapters.conclusion import stages
+from auditor.report.chapters.context import assumption_tests, topic_summaries
 from auditor.report.chapters.threats import register
-from auditor.report.declarations import assumption_tests, topic_summaries
 from auditor.report.documents import render
-from auditor.report.maps import ReviewItem, Stage, Strength, ThreatMap, Topic, entries, framework
-from auditor.report.review_items import evidence_for
+from auditor.report.dossier import glossary
+from auditor.report.maps import ReviewItem, Stage, Strength, ThreatMap, Topic, entries, evidence_for, framework
 from auditor.sections.catalogue import CHECKS
 from tests.report.records import check, finding, record, requirement
 from tests.studies import card, scored
@@ -137,18 +136,18 @@ def test_an_assumption_shows_the_result_of_its_own_requirement():
 
 
 def test_a_faulty_test_supports_nothing():
-    assert "beats" in next(conclusion_details.supported(record()))
+    assert "beats" in next(conclusion.supported(record()))
     leaky = record(checks=[check("entity-overlap")], findings=[finding("entity-overlap")])
-    assert list(conclusion_details.supported(leaky)) == [
+    assert list(conclusion.supported(leaky)) == [
         "No claim about performance, until the test has been put right and repeated."
     ]
-    assert "Nothing is shown for new patients" in " ".join(conclusion_details.conditions(leaky))
+    assert "Nothing is shown for new patients" in " ".join(conclusion.conditions(leaky))
 
 
 def test_the_conclusion_leaves_out_a_group_that_is_served_worse_even_if_that_is_waived():
     gap = finding("subgroup-gap", group={"ward": "b"}, waiver=WAIVER)
     audited = record(findings=[gap], checks=[check("subgroup-gap", "subgroups")])
-    assert "do not hold for ward “b”" in " ".join(conclusion_details.for_whom(audited))
+    assert "do not hold for ward “b”" in " ".join(conclusion.for_whom(audited))
 
 
 def test_the_glossary_has_just_the_terms_that_are_used():

@@ -7,10 +7,9 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.report.causes import NumberedFinding
 from auditor.report.chapter import Chapter
-from auditor.report.maps import ThreatMap, entries
+from auditor.report.maps import ItemEvidence, ThreatMap, entries, evidence_for
 from auditor.report.phrases import spelled, spelled_count
 from auditor.report.prose import sentences
-from auditor.report.review_items import ItemEvidence, evidence_for
 
 SERIOUS = ("high", "medium")
 RISK_ORDER = (*SERIOUS, "waived", "low")

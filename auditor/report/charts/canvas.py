@@ -1,13 +1,15 @@
-"""A drawing surface, measured in points from its top left corner.
+"""The pens, text measurement and drawing surface of all figures, in points from the top left corner.
 
 Shapes go straight to matplotlib's SVG renderer, one path for each style: Axes and ticks would take ten times as long to
 draw, and their many elements as long again to print.
 """
 
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from io import StringIO
+from itertools import count
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -18,9 +20,100 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
-from auditor.report.charts.style import INK, LEADING, TEXT_SIZE, WIDTH, Pen
-from auditor.report.charts.text import NEEDS_SHAPING, cut, width_of
-from auditor.report.fonts import FAMILIES
+from auditor.report.charts import Tone
+from auditor.report.fonts import FAMILIES, advance
+
+WIDTH = 490.0  # points: the page between its margins
+TEXT_SIZE = 7.5
+LEADING = 9.0
+INK, GREY, FAINT, WHITE = "#1a2230", "#5a6678", "#e3e7ed", "#ffffff"
+BLUE, RED = "#1f5fb0", "#b3261e"
+
+
+class Pen(NamedTuple):
+    colour: str
+    dash: tuple[float, ...] = ()
+    marker: str = "circle"
+    width: float = 1.3
+
+
+# Series differ in dash and marker too, so that nothing depends on colour.
+PALETTE = (
+    Pen(BLUE),
+    Pen("#b85400", (4.5, 2), "square"),
+    Pen("#00775f", (6, 1.6, 1.3, 1.6), "triangle"),
+    Pen("#7b4ea3", (1.6, 1.4), "wedge"),
+    Pen(INK, (9, 2.5), "diamond"),
+    Pen("#a8327c", (4, 1.4, 1.2, 1.4, 1.2, 1.4), "cross"),
+    Pen("#7a6a00", (2.8, 2.8), "circle"),
+)
+NAMED_PENS = {
+    "main": PALETTE[0],
+    "alert": Pen(RED, (7, 1.6), "diamond"),
+    "warning": Pen("#946200", (3, 1.6), "triangle"),
+    "muted": Pen("#6b7686", (3.5, 2), "square", 1.0),
+}
+AXIS = Pen(GREY, width=0.6)
+GRID = Pen(FAINT, width=0.5)
+REFERENCE = Pen(GREY, (1.2, 1.6), width=0.8)
+
+
+def pen_of(tone: Tone) -> Pen:
+    return NAMED_PENS[tone] if isinstance(tone, str) else PALETTE[0 if tone is None else tone % len(PALETTE)]
+
+
+def pens_of(tones: Iterable[Tone]) -> list[Pen]:
+    """Return a pen for each series. Those without a tone get the unused pens of the palette."""
+    tones = list(tones)
+    taken = {0 if tone == "main" else tone for tone in tones}
+    free = (place for place in count() if place not in taken)
+    return [pen_of(next(free) if tone is None else tone) for tone in tones]
+
+
+# Scripts whose letters join or change places (Hebrew to Khmer, and their presentation forms), and combining marks.
+NEEDS_SHAPING = re.compile("[\u0300-\u036f\u0590-\u109f\u1780-\u18af\u200c-\u200f\ufb1d-\ufdff\ufe70-\ufeff]")
+
+
+def _advance(letter: str, bold: bool) -> float:
+    """Return a letter's width in ems. That of a system font is estimated, to be the same on every machine."""
+    if (known := advance(letter, bold)) is not None:
+        return known
+    return 1.0 if unicodedata.east_asian_width(letter) in "WF" else 0.62
+
+
+def width_of(text: str, bold: bool = False, size: float = TEXT_SIZE) -> float:
+    return size * sum(_advance(letter, bold) for letter in text)
+
+
+def _fitting(text: str, width: float, bold: bool) -> int:
+    """Return how many leading characters fit in the width."""
+    for place, letter in enumerate(text):
+        width -= width_of(letter, bold)
+        if width < -0.01:
+            return place
+    return len(text)
+
+
+def cut(text: str, width: float, bold: bool = False) -> str:
+    """Truncate text to one line. The middle is dropped, since long names often differ only at their end."""
+    text = " ".join(text.split())
+    if _fitting(text, width, bold) == len(text):
+        return text
+    room = width - width_of("…", bold)
+    head, tail = _fitting(text, 0.65 * room, bold), _fitting(text[::-1], 0.35 * room, bold)
+    return f"{text[:head]}…{text[len(text) - tail :]}"
+
+
+def wrapped(text: str, width: float, most: int = 2, bold: bool = False) -> list[str]:
+    """Wrap text into at most `most` lines, and truncate the last."""
+    rest, lines = " ".join(text.split()), list[str]()
+    while len(lines) < most - 1 and (fits := _fitting(rest, width, bold)) < len(rest):
+        end = max(rest.rfind(" ", 0, fits + 1), rest.rfind("_", 0, fits), rest.rfind("-", 0, fits)) + 1
+        end = end if end > fits / 3 else max(fits, 1)
+        lines.append(rest[:end].rstrip())
+        rest = rest[end:]
+    return [*lines, cut(rest, width, bold)] if rest else lines
+
 
 Align = Literal["left", "centre", "right"]
 ALIGN_OFFSETS = {"left": 0.0, "centre": 0.5, "right": 1.0}

@@ -3,10 +3,8 @@
 from markupsafe import Markup, escape
 
 from auditor.report.charts import XY, Figure, Forest, Spans
-from auditor.report.charts.canvas import Canvas
-from auditor.report.charts.heatmap import draw_heatmap
-from auditor.report.charts.rows import draw_forest, draw_spans
-from auditor.report.charts.style import WHITE, WIDTH
+from auditor.report.charts.canvas import WHITE, WIDTH, Canvas
+from auditor.report.charts.rows import draw_forest, draw_heatmap, draw_spans
 from auditor.report.charts.xy import draw_xy
 from auditor.report.fonts import font_rules
 from auditor.report.prose import printable

@@ -9,9 +9,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from auditor.report.charts import Axis, Value
-from auditor.report.charts.canvas import Canvas
-from auditor.report.charts.style import AXIS, GREY, LEADING
-from auditor.report.charts.text import cut, width_of, wrapped
+from auditor.report.charts.canvas import AXIS, GREY, LEADING, Canvas, cut, width_of, wrapped
 from auditor.wording import number
 
 T = TypeVar("T", float, np.ndarray)

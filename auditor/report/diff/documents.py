@@ -1,7 +1,7 @@
-"""Renders a diff as HTML, PDF, Markdown and JSON."""
+"""Renders a diff as HTML, PDF, JSON, and Markdown that is short enough for a pull request."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from jinja2.sandbox import SandboxedEnvironment
@@ -10,15 +10,30 @@ from auditor import wording
 from auditor.compare.conclusion import was_flattered
 from auditor.record.changes import Changes
 from auditor.report.diff import figures, values
-from auditor.report.diff import values as keys
-from auditor.report.diff.markdown import to_markdown
-from auditor.report.diff.outline import finding_rows, goalposts, history_names, main_rows, outline, title, verdict_rows
+from auditor.report.diff.outline import (
+    comparability,
+    finding_rows,
+    goalposts,
+    history_names,
+    main_rows,
+    outline,
+    question_rows,
+    reading,
+    title,
+    verdict_rows,
+)
+from auditor.report.diff.values import shown
 from auditor.report.look import look_of
-from auditor.report.phrases import spelled
+from auditor.report.phrases import shortened, spelled
+from auditor.report.prose import as_markdown
 from auditor.report.rendered import Rendered, in_formats
 from auditor.report.templating import FigureCounter, environment, template_errors
+from auditor.wording import capital, estimate, exact_percent
 
 MOST_GOALPOSTS, MOST_MEASURES = 5, 7  # rows on page one
+MOST_ITEMS = 10  # of each list in Markdown
+LONGEST_TEXT = 900
+LONGEST_VALUE = 60
 
 
 def render_diff(
@@ -50,9 +65,9 @@ def _page(changes: Changes, jinja: SandboxedEnvironment) -> str:
         curves_figure=figures.curves_figure(changes),
         history_figure=figures.history_figure(changes),
         history_names=history_names(changes.history.versions) if changes.history else [],
-        facts=keys.facts(changes.facts, changes.terms),
-        other_results=keys.by_chapter(changes.sections),
-        key_names=keys.key_names,
+        facts=values.facts(changes.facts, changes.terms),
+        other_results=values.by_chapter(changes.sections),
+        key_names=values.key_names,
         shown=values.shown,
         pieces=values.pieces,
     )
@@ -119,3 +134,66 @@ def _rest_heading(changes: Changes) -> str:
     if any(fact.key in ("Features added", "Features removed") for fact in facts):
         return "The model’s features changed"
     return "What else changed" if facts or changes.sections else "Nothing else changed"
+
+
+def to_markdown(changes: Changes) -> str:
+    """Return the diff as Markdown, with all text from the records escaped."""
+    blocks = [
+        f"## {_escaped(title(changes))}: {_escaped(changes.conclusion.headline)}",
+        f"**{_escaped(changes.document.mark)}**" if changes.document.mark else "",
+        _escaped(changes.conclusion.text),
+        f"**Comparable?** {_escaped(comparability(changes))}",
+        _list("What each audit concluded", list(_verdicts(changes))),
+        _list("Goalposts that moved", [_escaped(text) for _, text in goalposts(changes)]),
+        "\n".join(_measures(changes)),
+        _list("Findings", list(_findings(changes))),
+        _list("Questions", list(_questions(changes))),
+        _list("The card", list(_card(changes))),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _escaped(text: str, most: int = LONGEST_TEXT) -> str:
+    return as_markdown(shortened(" ".join(text.split()), most))
+
+
+def _list(heading: str, items: list[str]) -> str:
+    more = [f"And {len(items) - MOST_ITEMS:,} more, in diff.json."] if len(items) > MOST_ITEMS else []
+    return "\n".join([f"### {heading}", "", *(f"- {item}" for item in items[:MOST_ITEMS] + more)]) if items else ""
+
+
+def _measures(changes: Changes) -> Iterator[str]:
+    if rows := main_rows(changes):
+        yield f"| Measure | Before | Now | Difference ({exact_percent(changes.confidence)} interval) | Reading |"
+        yield "|:--|--:|--:|--:|:--|"
+    for row in rows[:MOST_ITEMS]:
+        _, words = reading(row, was_flattered(changes))
+        words = f"**{words}**" if row.material else words
+        difference = "none" if row.difference == 0 else estimate(row, signed=True)
+        cells = [_escaped(capital(row.label) + row.where), *row.both, difference, words]
+        yield f"| {' | '.join(cells)} |"
+    if len(rows) > MOST_ITEMS:
+        yield f"\nAnd {len(rows) - MOST_ITEMS:,} more, in diff.json."
+
+
+def _findings(changes: Changes) -> Iterator[str]:
+    for state, _, finding in finding_rows(changes):
+        note = f". {_escaped(finding.note)}" if finding.note else ""
+        yield f"**{state}** ({finding.severity}): {_escaped(finding.title)}{note}"
+
+
+def _questions(changes: Changes) -> Iterator[str]:
+    for state, _, question in question_rows(changes):
+        yield f"**{state}**: {_escaped(question.title)} {_escaped(question.note or '')}".rstrip()
+
+
+def _verdicts(changes: Changes) -> Iterator[str]:
+    return (f"{row.when}: **{row.status}.** {_escaped(row.headline)}" for row in verdict_rows(changes))
+
+
+def _card(changes: Changes) -> Iterator[str]:
+    for change in changes.card:
+        old, new = shown(change.old), shown(change.new)
+        is_long = max(len(old), len(new)) > LONGEST_VALUE
+        gist = "added" if not change.old else "removed" if not change.new else "changed"
+        yield f"{_escaped(change.key)}: {gist if is_long else f'{_escaped(old)} → {_escaped(new)}'}"

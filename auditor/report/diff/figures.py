@@ -8,9 +8,19 @@ from auditor.compare.conclusion import main_changes, was_flattered
 from auditor.record.changes import Changes, CurveChange, MeasureChange
 from auditor.record.rows import MODEL
 from auditor.report.chapter import shortlist
-from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Heading, Panel
+from auditor.report.charts import (
+    XY,
+    Axis,
+    Figure,
+    Forest,
+    ForestPanel,
+    ForestRow,
+    Heading,
+    Panel,
+    curve_line,
+    interval_points,
+)
 from auditor.report.diff.outline import history_names
-from auditor.report.layers import curve_line, interval_points
 from auditor.wording import capital, exact_percent, group, listed, spaced
 
 MOST_PANELS = 3

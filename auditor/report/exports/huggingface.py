@@ -11,8 +11,8 @@ from auditor import wording
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Measure
 from auditor.report import phrases
+from auditor.report.chapters.context import topic_summaries
 from auditor.report.conclusion import conclusion
-from auditor.report.declarations import topic_summaries
 from auditor.report.prose import as_markdown, keys, paragraphs
 from auditor.report.requirements import RequirementRow, requirements
 from auditor.tasks.traits import Traits

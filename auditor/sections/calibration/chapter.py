@@ -9,8 +9,18 @@ from auditor.record.record import Record
 from auditor.record.rows import Curve
 from auditor.record.tags import Tag
 from auditor.report.chapter import Chapter
-from auditor.report.charts import XY, Axis, Diagonal, Figure, Histogram, Panel, ReferenceLine
-from auditor.report.layers import curve_line, interval_points, share_axis
+from auditor.report.charts import (
+    XY,
+    Axis,
+    Diagonal,
+    Figure,
+    Histogram,
+    Panel,
+    ReferenceLine,
+    curve_line,
+    interval_points,
+    share_axis,
+)
 from auditor.report.phrases import level, shortened
 from auditor.sections.calibration import thresholds
 from auditor.sections.calibration.results import (

@@ -2,9 +2,8 @@
 
 from auditor.record.facts import SetFacts
 from auditor.record.record import Record
-from auditor.report.chapter import Chapter
+from auditor.report.chapter import Chapter, Exhibit
 from auditor.report.charts import Axis, Figure, Forest, ForestPanel, ForestRow, Heatmap
-from auditor.report.exhibits import Exhibit
 from auditor.report.phrases import SETS, shortened, size_of_test, spelled
 from auditor.sections.data.results import ColumnInSet, ColumnProfile, DataTag
 from auditor.wording import capital, counted, group, listed, number, paragraph, percent, period

@@ -2,8 +2,7 @@
 
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Curve
-from auditor.report.charts import XY, Axis, Figure, Layer, Line, Panel, ReferenceLine, Tone
-from auditor.report.layers import curve_line, share_axis
+from auditor.report.charts import XY, Axis, Figure, Layer, Line, Panel, ReferenceLine, Tone, curve_line, share_axis
 from auditor.report.phrases import level, shortened
 from auditor.sections.decisions.amounts import CASES
 from auditor.sections.decisions.results import EVERYBODY

@@ -6,8 +6,19 @@ from datetime import date
 from auditor.card.data import SET_NAMES
 from auditor.record.base import Interval
 from auditor.record.record import Record
-from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Layer, Panel, ReferenceLine
-from auditor.report.layers import interval_line, interval_points
+from auditor.report.charts import (
+    XY,
+    Axis,
+    Figure,
+    Forest,
+    ForestPanel,
+    ForestRow,
+    Layer,
+    Panel,
+    ReferenceLine,
+    interval_line,
+    interval_points,
+)
 from auditor.report.phrases import level, shortened
 from auditor.sections.drift.results import ColumnShift, DatasetPair, InputShifts, OverTime, TimeWindow
 from auditor.sections.drift.thresholds import NOTABLE_PSI

@@ -7,8 +7,18 @@ from auditor import wording
 from auditor.record.base import Interval
 from auditor.record.record import Record
 from auditor.report.chapter import Chapter, shortlist
-from auditor.report.charts import XY, Axis, Figure, Forest, ForestPanel, ForestRow, Heading, Panel, ReferenceLine
-from auditor.report.layers import interval_line
+from auditor.report.charts import (
+    XY,
+    Axis,
+    Figure,
+    Forest,
+    ForestPanel,
+    ForestRow,
+    Heading,
+    Panel,
+    ReferenceLine,
+    interval_line,
+)
 from auditor.report.phrases import level, spelled
 from auditor.sections.errors.results import Breakdowns, ErrorEvidence, MeasuredSlice, Residuals, ResidualTrend, Strata
 

@@ -19,8 +19,8 @@ from auditor.report.charts import (
     Panel,
     ReferenceLine,
     Values,
+    interval_points,
 )
-from auditor.report.layers import interval_points
 from auditor.sections.refit.results import CrossValidatedScore, CurvePoint, LeakRemovalStep, MethodResult, Revalidation
 
 METHODS = {

@@ -7,8 +7,7 @@ from auditor import wording
 from auditor.record.base import side_of
 from auditor.record.record import Record
 from auditor.report.chapter import Chapter
-from auditor.report.charts import Figure, Forest, ForestPanel, ForestRow, Heading
-from auditor.report.layers import share_axis
+from auditor.report.charts import Figure, Forest, ForestPanel, ForestRow, Heading, share_axis
 from auditor.report.phrases import level, shortened, spelled
 from auditor.sections.stress.results import MetricShift, ScenarioLevel, ScenarioResult, ScenarioResults, StressTag
 from auditor.sections.stress.settings import BUILT_IN, REWEIGHTING

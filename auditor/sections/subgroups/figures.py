@@ -18,8 +18,9 @@ from auditor.report.charts import (
     Layer,
     Panel,
     ReferenceLine,
+    curve_line,
+    share_axis,
 )
-from auditor.report.layers import curve_line, share_axis
 from auditor.report.phrases import level
 from auditor.sections.subgroups.results import GroupBreakdown, GroupFacts
 

@@ -21,8 +21,10 @@ from auditor.report.charts import (
     Panel,
     ReferenceLine,
     Tone,
+    curve_line,
+    interval_line,
+    share_axis,
 )
-from auditor.report.layers import curve_line, interval_line, share_axis
 from auditor.report.phrases import level, shortened, subject_label
 from auditor.sections.performance.results import ForecastBreakdown, ForecastSlice, PerformanceTag
 from auditor.wording import capital, counted, decimals_of, number, paragraph, percent

@@ -19,8 +19,9 @@ from auditor.report.charts import (
     Mark,
     Panel,
     ReferenceLine,
+    curve_line,
+    share_axis,
 )
-from auditor.report.layers import curve_line, share_axis
 from auditor.report.phrases import level, subject_label
 from auditor.sections.performance.results import PerformanceTag
 from auditor.wording import capital, counted, exact, percent, spaced

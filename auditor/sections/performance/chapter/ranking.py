@@ -3,8 +3,7 @@
 from auditor.record.record import Record
 from auditor.record.rows import MODEL
 from auditor.report.chapter import Chapter
-from auditor.report.charts import XY, Axis, Figure, Histogram, Panel
-from auditor.report.layers import curve_line, share_axis
+from auditor.report.charts import XY, Axis, Figure, Histogram, Panel, curve_line, share_axis
 from auditor.report.phrases import level, shortened, subject_label
 from auditor.wording import percent
 
