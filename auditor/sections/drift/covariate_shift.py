@@ -3,20 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from auditor.analysis import needs
 from auditor.analysis.measures import estimate_on, interval, resampler_of
 from auditor.analysis.needs import NO_FEATURES
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.card.data import SET_NAMES
-from auditor.probes import encoding
-from auditor.probes.encoding import binned_matrix, fit_boosted
+from auditor.probes.encoding import binned_matrix, encode_features, fit_boosted
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
-from auditor.sections.drift.distributions import (
-    compared_features,
-    input_shifts,
-)
+from auditor.sections.drift.distributions import compared_features, input_shifts
 from auditor.sections.drift.periods import dataset_pairs, with_pending_rows
 from auditor.sections.drift.prediction_shift import prediction_shift
 from auditor.sections.drift.results import ColumnShift, DriftTag, InputShifts, Separation
@@ -29,8 +24,6 @@ from auditor.study.study import Study
 from auditor.wording import about, capital, exact, in_quotes, listed, number, percent
 
 MOST_DESCRIBED = 3
-
-
 ROWS_IN_WORKPAPER = 1000
 CLASSIFIER_ROWS = 4000
 MIN_FOLD_ROWS = 15  # of each set, in each half
@@ -112,9 +105,13 @@ def _between(pair: InputShifts) -> str:
     return f"between the {SET_NAMES[pair.reference]} and the {SET_NAMES[pair.later]} set"
 
 
+def _described(column: ColumnShift) -> str:
+    return f"“{column.name}” {column.movement} (PSI {number(column.psi.value, 2)})"
+
+
 def _shift_finding(record: Record, pair: InputShifts, columns: list[ColumnShift], limit: float) -> Finding:
     names, cases = [column.name for column in columns], record.terms.cases
-    seen = [f"“{each.name}” {each.movement} (PSI {number(each.psi.value, 2)})" for each in columns[:MOST_DESCRIBED]]
+    seen = map(_described, columns[:MOST_DESCRIBED])
     others = f" So did {listed(names[MOST_DESCRIBED:])}, by less." * (len(names) > MOST_DESCRIBED)
     if pair.later == "test":
         why = f"The model is tested on other {cases} than it learnt from, and the results hold for this mix alone."
@@ -140,7 +137,7 @@ def _shift_finding(record: Record, pair: InputShifts, columns: list[ColumnShift]
 
 
 def _group_mix_finding(record: Record, pair: InputShifts, columns: list[ColumnShift]) -> Finding:
-    seen = (f"“{each.name}” {each.movement} (PSI {number(each.psi.value, 2)})" for each in columns)
+    seen = map(_described, columns)
     return Finding(
         severity="low",
         title=f"The mix of {in_quotes((each.name for each in columns), MOST_DESCRIBED)} differs {_between(pair)}",
@@ -186,7 +183,7 @@ def _inconclusive_reason(record: Record, pair: InputShifts, column: ColumnShift,
 def separation(study: Study) -> Evidence[list[Separation]]:
     """Run a classifier two-sample test, which also detects shifts that lie in no single column."""
     if not study.features:
-        raise NotApplicable(needs.NO_FEATURES)  # the analysis of the inputs has said so
+        raise NotApplicable(NO_FEATURES)  # the analysis of the inputs has said so
     found = (
         _domain_classifier_auc(study, reference, with_pending_rows(later)) for reference, later in dataset_pairs(study)
     )
@@ -195,7 +192,7 @@ def separation(study: Study) -> Evidence[list[Separation]]:
 
 def _domain_classifier_auc(study: Study, reference: Dataset, later: Dataset) -> Separation | None:
     """Fit a classifier of the set on half of each set's units, and return its ROC AUC on the other half."""
-    features = encoding.encode_features(study, compared_features(study, reference, later))
+    features = encode_features(study, compared_features(study, reference, later))
     samples = reference.sample(CLASSIFIER_ROWS), later.sample(CLASSIFIER_ROWS)
     is_later = np.repeat([0, 1], [len(rows) for rows in samples])
     in_train = np.concatenate([rows.folds(2, FOLD_SALT) for rows in samples]) == 0

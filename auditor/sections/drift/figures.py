@@ -121,19 +121,16 @@ def _middle(window: TimeWindow) -> date | float:
     return start + (end - start) / 2
 
 
-def _middles(over_time: OverTime) -> list[date | float]:
-    return [_middle(window) for window in over_time.windows]
-
-
 def _layers(record: Record, metric: str) -> list[Layer]:
     drift = record.sections.drift
     measured, estimated = drift.over_time, drift.pending and drift.pending.over_time
     layers: list[Layer] = []
     if measured:
         own = [each for each in measured.series if each.metric == metric and not each.group]
-        layers += [interval_line(_middles(measured), each.values) for each in own]
+        layers += [interval_line(list(map(_middle, measured.windows)), each.values) for each in own]
     if estimated and estimated.series[0].metric == metric:
-        layers.append(interval_points(_middles(estimated), estimated.series[0].values, "estimated", "warning"))
+        x = list(map(_middle, estimated.windows))
+        layers.append(interval_points(x, estimated.series[0].values, "estimated", "warning"))
     if (ideal := record.metrics[metric].ideal) is not None:
         layers.append(ReferenceLine(y=ideal))
     return layers
@@ -152,7 +149,7 @@ def _groups_panel(record: Record, measured: OverTime, axis: Axis) -> Panel | Non
     if not (columns := next((tuple(group) for group in groups if group), ())):
         return None
     own = [each for each in measured.series if tuple(each.group) == columns]
-    x, band = _middles(measured), len(own) <= MOST_BANDS
+    x, band = list(map(_middle, measured.windows)), len(own) <= MOST_BANDS
     lines = [interval_line(x, each.values, shortened(each.group[columns[0]], 16), None, band=band) for each in own]
     title = f"{capital(record.label(own[0].metric))} by {shortened(spaced(columns[0]), 20)}"
     return Panel(title, [*lines, *_change_marks(record, own[0].metric, columns)], axis)

@@ -37,9 +37,9 @@ from auditor.wording import counted, estimate, group, period, point
 
 
 class LimitMeasurement(NamedTuple):
-    """The measured fields of a `LimitResult`."""
+    """The measured fields of a `LimitResult`. A limit that cannot be measured has only a `reason`."""
 
-    status: Verdict
+    status: Verdict = "inconclusive"
     value: Interval | None = None
     where: str = ""
     window: TimeWindow | None = None
@@ -66,10 +66,6 @@ def limits(study: Study) -> Evidence[list[LimitResult]]:
     return Evidence(found)
 
 
-def _unmeasured(reason: str) -> LimitMeasurement:
-    return LimitMeasurement("inconclusive", reason=reason)
-
-
 def _measure_psi(study: Study, monitoring: Dataset, column: str | None, limit: float) -> LimitMeasurement:
     columns = input_shifts(study, study.test, with_pending_rows(monitoring)).columns
     chosen = (each for each in columns if (each.name == column if column else each.is_feature))
@@ -77,7 +73,7 @@ def _measure_psi(study: Study, monitoring: Dataset, column: str | None, limit: f
     if not column and is_scored(monitoring):
         shifts["the predictions"] = output_shift(study, study.test, monitoring)
     if not shifts:
-        return _unmeasured("The column is not in the monitoring set, or is an identifier or a date.")
+        return LimitMeasurement(reason="The column is not in the monitoring set, or is an identifier or a date.")
     where, worst = max(
         shifts.items(), key=lambda each: (each[1].is_past(limit), not each[1].is_within(limit), each[1].excess)
     )
@@ -89,12 +85,12 @@ def _measure_psi(study: Study, monitoring: Dataset, column: str | None, limit: f
 def _measure_metric(study: Study, monitoring: Dataset, criterion: MonitoringCriterion) -> LimitMeasurement:
     metric = study.task.metric(criterion.metric or "", criterion.at)
     if metric is None:
-        return _unmeasured("It is not measured at this `at`, or for this kind of prediction.")
+        return LimitMeasurement(reason="It is not measured at this `at`, or for this kind of prediction.")
     if not is_scored(monitoring) or not (whole := measurable_rows(study, monitoring, metric)):
-        return _unmeasured("The monitoring set lacks the outcomes or the predictions that it needs.")
+        return LimitMeasurement(reason="The monitoring set lacks the outcomes or the predictions that it needs.")
     required = Requirement(**criterion.model_dump(include={"metric", "min", "max", "at"}))
     if criterion.by and criterion.by not in monitoring.columns:
-        return _unmeasured(f"The monitoring set has no column '{criterion.by}'.")
+        return LimitMeasurement(reason=f"The monitoring set has no column '{criterion.by}'.")
     grouping = grouping_of(monitoring, (criterion.by,)) if criterion.by else None
     rows = measures((monitoring.tally([metric], grouping) if grouping else whole.tally([metric])), [metric], grouping)
     results = (result_of(required, 0, row) for row in rows)
@@ -182,11 +178,8 @@ def _measure_and_limit(record: Record, result: LimitResult) -> tuple[str, str]:
 
 def _finding(record: Record, result: LimitResult) -> Finding:
     assert result.value
-    criterion, is_rollback, (measure, limit) = (
-        result.criterion,
-        result.kind == "rollback",
-        _measure_and_limit(record, result),
-    )
+    criterion, is_rollback = result.criterion, result.kind == "rollback"
+    measure, limit = _measure_and_limit(record, result)
     during = f" for {period((result.window.start, result.window.end))}" if result.window else ""
     scope = f"Over {result.window.n:,} {record.terms.cases}{during}" if result.window else "In the monitoring set"
     basis = []
@@ -235,9 +228,7 @@ def proposed(study: Study) -> Evidence[ProposedLimits]:
 def _proposal(metric: Metric, tested: Estimates, windows: Estimates) -> ProposedLimit | None:
     """Return limits from a window's variance, at least its sampling variance, plus that of the tested value."""
     variance, values = np.nanmean(windows.error**2), windows.value[np.isfinite(windows.value)]
-    if (
-        len(values) >= MIN_WINDOWS_FOR_VARIANCE
-    ):  # from successive differences, so that a trend does not widen the limits
+    if len(values) >= MIN_WINDOWS_FOR_VARIANCE:  # by successive differences, so that a trend does not widen the limits
         variance = max(variance, np.mean(np.diff(values) ** 2) / 2)
     if not (spread := np.sqrt(variance + tested.error[0] ** 2)) > 0:
         return None
@@ -249,8 +240,8 @@ def _proposal(metric: Metric, tested: Estimates, windows: Estimates) -> Proposed
     def ends(reach: int) -> tuple[float | None, float | None]:
         low, high = round(min(usual) - reach * spread, decimals), round(max(usual) + reach * spread, decimals)
         return (
-            low if metric.better != "lower" and low > metric.bounds[0] else None,
-            high if metric.better != "higher" and high < metric.bounds[1] else None,
+            low if metric.sign >= 0 and low > metric.bounds[0] else None,
+            high if metric.sign <= 0 and high < metric.bounds[1] else None,
         )
 
     return ProposedLimit(

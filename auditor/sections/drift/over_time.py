@@ -147,9 +147,8 @@ def pending(study: Study) -> Evidence[PendingEstimates]:
 
 
 def _awaits_outcome(rows: Rows) -> np.ndarray:
-    return np.isin(rows.exclusion, [ExclusionReason.IMMATURE, ExclusionReason.NO_OUTCOME]) | (
-        rows.outcomes.actual is None
-    )
+    is_pending = np.isin(rows.exclusion, [ExclusionReason.IMMATURE, ExclusionReason.NO_OUTCOME])
+    return is_pending | (rows.outcomes.actual is None)
 
 
 def _estimates_over_time(study: Study, waiting: PeriodSplit, metric: Metric) -> OverTime | None:

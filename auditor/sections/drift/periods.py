@@ -139,10 +139,7 @@ class Timeline:
 
 def tracked_metrics(study: Study) -> list[Metric]:
     """Return the headline metric, and the key metrics of calibration and of decisions."""
-    named = sorted(
-        (each for each in study.key_metrics if each.name in TRACKED_METRICS),
-        key=lambda m: TRACKED_METRICS.index(m.name),
-    )
+    named = [each for name in TRACKED_METRICS for each in study.key_metrics if each.name == name]
     return list(dict.fromkeys([*study.key_metrics[:1], *named]))
 
 

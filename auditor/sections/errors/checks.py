@@ -1,12 +1,12 @@
 """This package's analyses and checks, in the order in which the record holds them."""
 
-from auditor.sections.errors import breakdowns, residual_pattern, typical_errors, weak_slice
+from auditor.sections.errors import breakdowns, residual_pattern, weak_slice
 
 ANALYSES = (
     breakdowns.breakdowns,
     residual_pattern.residuals,
     weak_slice.slices,
-    typical_errors.typical_errors,
+    breakdowns.typical_errors,
 )
 CHECKS = (
     residual_pattern.residual_pattern,

@@ -19,7 +19,7 @@ from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
-from auditor.sections.errors.breakdowns import error_metric, signed_error
+from auditor.sections.errors.breakdowns import error_metric
 from auditor.sections.errors.results import ErrorEvidence, Residuals, ResidualTrend
 from auditor.sections.errors.thresholds import (
     CORRELATION_LIMIT,
@@ -57,7 +57,8 @@ Reader = Callable[[Rows], np.ndarray]
 def residuals(study: Study) -> Evidence[Residuals]:
     needs.trait(study, study.traits.predicts_amounts)
     needs.cases(study, "actual")
-    sample, error = study.test.sample(SEARCH_ROWS), signed_error(study)
+    # A forecast's residual is scaled, or the largest series would decide every pattern.
+    sample, error = study.test.sample(SEARCH_ROWS), Total(study.task.signed_loss)
     part = Residuals(
         scaled=sample.cases.has("scale"),
         trends=_trends(study, sample),
@@ -166,7 +167,7 @@ def _quantile_bands(sample: Rows, read: Reader, most: int) -> Grouper:
 
 def _main_features(study: Study, sample: Rows) -> list[EncodedFeature]:
     """Return the numeric features whose bins explain the most variance in the residuals."""
-    error, named = signed_error(study).of(sample.cases), study.card.columns
+    error, named = study.task.signed_loss(sample.cases), study.card.columns
     centred = error - error.mean()
 
     def variation(feature: EncodedFeature) -> float:
@@ -185,7 +186,8 @@ def _main_features(study: Study, sample: Rows) -> list[EncodedFeature]:
 def _trend(
     study: Study, sample: Rows, name: str, kind: Literal["prediction", "feature", "time"], read: Reader
 ) -> ResidualTrend:
-    bands, bias, size = _quantile_bands(sample, read, TREND_BANDS), mean_of(signed_error(study)), error_metric(study)
+    bands = _quantile_bands(sample, read, TREND_BANDS)
+    bias, size = mean_of(Total(study.task.signed_loss)), error_metric(study)
     sums = study.test.tally([bias, size, PLACE], bands, lambda r: r.cases.with_extra(place=np.nan_to_num(read(r))))
     shown = np.flatnonzero(((disclosure_of(study.test, bands) == Disclosure.SHOWN) & (sums.rows > 0))[:-1]).tolist()
     is_date = kind == "time" and is_dated(sample)

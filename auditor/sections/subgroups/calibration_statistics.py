@@ -82,8 +82,8 @@ def calibration_statistics(study: Study) -> CalibrationStatistics:
             variance = 1.0 * (overall.variance[band] > 0)
             scale = np.where(variance, overall.variance[band] ** -0.5, 0)
         predicted = stated(cases) if at_face_value else common
-        residuals = (scale * (outcome(cases) - each) for each in (predicted, common))
-        return CaseResiduals(predicted, next(residuals), next(residuals), variance, overall.position[band])
+        residual, common_residual = (scale * (outcome(cases) - each) for each in (predicted, common))
+        return CaseResiduals(predicted, residual, common_residual, variance, overall.position[band])
 
     def total(of: Callable[[CaseResiduals], np.ndarray]) -> Total:
         return Total(lambda cases: of(parts(cases)))

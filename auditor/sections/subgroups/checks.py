@@ -2,7 +2,6 @@
 
 from auditor.sections.subgroups import (
     by_group,
-    impact_ratios,
     proxy_feature,
     remedies,
     scarce_group,
@@ -17,7 +16,7 @@ ANALYSES = (
     remedies.group_curves,
     sensitive_feature.flips,
     subgroup_gap.gaps,
-    impact_ratios.impact_ratios,
+    by_group.impact_ratios,
     subgroup_miscalibration.miscalibration,
     proxy_feature.proxies,
     remedies.remedies,

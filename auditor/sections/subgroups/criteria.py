@@ -9,9 +9,8 @@ from auditor.analysis.impact import declared_reference
 from auditor.analysis.measures import interval
 from auditor.record.base import Interval
 from auditor.sections.subgroups.calibration_statistics import calibration_sums, level_contrasts
-from auditor.sections.subgroups.effect_sizes import contrast_of, criteria_of, favourable_side, worse_sign
+from auditor.sections.subgroups.effect_sizes import blocks_pass, contrast_of, criteria_of, favourable_side, worse_sign
 from auditor.sections.subgroups.groupings import MANY_GROUPS, criteria_groupings, has_label, pooled_sums, pooled_tally
-from auditor.sections.subgroups.power import blocks_pass
 from auditor.sections.subgroups.results import GroupGap, GroupPair, Parity, Reading
 from auditor.sections.subgroups.search import MAX_PER_COLUMN, GroupHit, GroupTest, significant_gaps, take_groups
 from auditor.sections.subgroups.subgroup_miscalibration import calibration_hits, is_level, shift_limit
@@ -19,7 +18,6 @@ from auditor.stats.contrasts import ratio
 from auditor.stats.metric import Metric
 from auditor.study.groups import Grouping
 from auditor.study.memoize import memoize
-from auditor.study.privacy import Disclosure
 from auditor.study.study import Study
 
 MAX_PAIRS = 20  # that are recorded for a column; all are tested
@@ -154,27 +152,23 @@ def undeclared_gaps(study: Study, faulty: set[tuple[Grouping, int]], limit: floa
             hits = _without_reference(study, hits)
         if hits:
             # Error rates come before shares flagged, whose ratios run high in small groups.
-            lead = next((hit for hit in hits if hit.metric.better), hits[0])
+            lead = next((hit for hit in hits if hit.metric.sign), hits[0])
             pair = sorted((hit for hit in hits if hit.index == lead.index), key=lambda hit: -_error_ratio(hit))
             yield from (_parity_gap(study, hit) for hit in pair)
 
 
 def undecided_columns(study: Study, limit: float) -> list[str]:
     """Return the columns for which the card's criterion is not shown to hold."""
+
+    def is_undecided(grouping: Grouping, metric: Metric) -> bool:
+        is_other = np.arange(grouping.size) != reference_of(study, grouping)
+        return blocks_pass(study, grouping, is_other & (readings_of(study, grouping, metric, limit) == "inconclusive"))
+
     return [
         grouping.columns[0]
         for grouping, tests in parity_tests(study, limit).tests.items()
-        if any(
-            _is_undecided(study, grouping, readings_of(study, grouping, metric, limit))
-            for metric in tests
-            if tests[metric].declared
-        )
+        if any(is_undecided(grouping, metric) for metric, test in tests.items() if test.declared)
     ]
-
-
-def _is_undecided(study: Study, grouping: Grouping, readings: np.ndarray) -> bool:
-    is_other = np.arange(grouping.size) != reference_of(study, grouping)
-    return blocks_pass(study, grouping, is_other & (readings == "inconclusive"))
 
 
 def _worse_off(study: Study, hit: GroupHit) -> int:
@@ -189,10 +183,10 @@ def _without_reference(study: Study, hits: list[GroupHit]) -> list[GroupHit]:
 
 def _error_ratio(hit: GroupHit) -> float:
     """Return the larger error rate of a pair over the smaller, or 1 for a metric that is not an error rate."""
-    if not (hit.metric.is_share and hit.metric.better):
+    if not (hit.metric.is_share and hit.metric.sign):
         return 1.0
     rates = np.array([each.value[hit.index] for each in (hit.test.compared.own, hit.test.compared.other)])
-    errors = 1 - rates if hit.metric.better == "higher" else rates
+    errors = 1 - rates if hit.metric.sign > 0 else rates
     return float(errors.max() / errors.min())
 
 
@@ -204,7 +198,6 @@ def _parity_gap(study: Study, hit: GroupHit) -> GroupGap:
     own, other, gap = (interval(each, index, disclosure) for each in (found.own, found.other, found.gap))
     if named == reference:
         own, other, gap = other, own, gap.mapped(lambda value: -value)
-    known = disclosure <= Disclosure.ROUNDED
     return GroupGap(
         group=grouping.groups[named],
         against=grouping.groups[index if named == reference else reference],
@@ -214,9 +207,7 @@ def _parity_gap(study: Study, hit: GroupHit) -> GroupGap:
         own=own,
         rest=other,
         difference=gap,
-        p_value=hit.p_value if known else None,
-        size=hit.size if known else None,
-        least_size=found.least_size[index] if known else None,
         cause="risks" if study.test.has_outcomes else "unknown",
         chosen=hit.test.declared,
+        **hit.stored_statistics(disclosure),
     )

@@ -63,9 +63,9 @@ def _metrics(record: Record) -> list[str]:
 def _flagged(record: Record) -> list[tuple[Group, str]]:
     """Return each group and metric with a gap that a finding or a question reports."""
     found, raised = record.sections.subgroups, [each.group for each in raised_about_groups(record)]
-    gaps = [(gap.group, gap.metric) for gap in found.gaps.gaps if gap.group in raised] if found.gaps else []
+    gaps = [(gap.group, gap.metric) for gap in found.listed_gaps if gap.group in raised]
     shifted = found.miscalibration.groups if found.miscalibration else []
-    return gaps + [(each.group, name) for each in shifted if each.fault.endswith("stated") for name in CALIBRATION]
+    return gaps + [(each.group, name) for each in shifted if each.is_bias for name in CALIBRATION]
 
 
 def overview(record: Record, breakdowns: list[GroupBreakdown]) -> Figure | None:

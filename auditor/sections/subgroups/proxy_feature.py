@@ -30,7 +30,7 @@ MAX_FEATURES = 15  # in the joint model
 MAX_NAMED = 5
 SCORE_DECIMALS = 5  # the others are the noise of single precision, and must not break ties
 PROBED_ROWS = 2000
-MAX_SURROGATE_FEATURES = 60  # features in the surrogate model
+MAX_SURROGATE_FEATURES = 60
 
 
 @analysis("subgroups.proxies", "Proxies for sensitive attributes")

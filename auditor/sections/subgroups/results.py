@@ -113,6 +113,11 @@ class Miscalibrated(Part):
     favoured: bool = False  # whether the error is in the direction that the group's people want
     explains: list[Group] = []
 
+    @property
+    def is_bias(self) -> bool:
+        """Whether the fault is in the level of the predictions, and not in their slope."""
+        return self.fault in ("understated", "overstated")
+
 
 class Miscalibration(Part):
     comparisons: int
@@ -270,3 +275,11 @@ class Subgroups(Part):
     flips: AttributeFlips | None = None
     representation: Representation | None = None
     remedies: Remedies | None = None
+
+    @property
+    def pairs(self) -> list[GroupPair]:
+        return self.criteria.pairs if self.criteria else []
+
+    @property
+    def listed_gaps(self) -> list[GroupGap]:
+        return self.gaps.gaps if self.gaps else []

@@ -1,7 +1,6 @@
 """The check for groups that are under-represented, against the test set or the population that the card declares."""
 
 from itertools import groupby
-from typing import Literal
 
 import numpy as np
 
@@ -36,11 +35,11 @@ def representation(study: Study) -> Evidence[Representation]:
     found: list[GroupShare] = []
     for column in study.card.columns.grouped_by:
         if train and column in train.columns and not is_private_series(study.test, column):
-            found += _against_test(study, train, column)
+            found += _compare(study, train, column)
     for column, stated in population.items():
         for dataset in filter(None, [train, study.test]):
             if column in dataset.columns and column not in study.card.columns.identifiers:
-                found += _against_population(study, dataset, column, stated)
+                found += _compare(study, dataset, column, stated)
     if not found:
         raise NotAssessed(
             "There are no shares of groups to compare. Give `columns.sensitive` and `data.train` with those columns, "
@@ -69,36 +68,23 @@ def _shares(study: Study, dataset: Dataset, column: str, labels: list[str]) -> t
     return estimate(sums.shares()[:, :-1], support, resampler.confidence, UNIT, is_share=True), sums.rows[:-1]
 
 
-def _against_test(study: Study, train: Dataset, column: str) -> list[GroupShare]:
-    grouping = study.grouping(column)
-    named = np.array([group[column] not in (MISSING, RARE) for group in grouping.groups])
-    labels = [grouping.groups[index][column] for index in largest_groups(grouping, MAX_GROUPS, named)]
-    (own, rows), (tested, _) = (_shares(study, dataset, column, labels) for dataset in (train, study.test))
-    p_values = conservative_p_value(difference(own, tested))
-    return _stored_shares(column, labels, "train", "test", own, rows, tested.value, p_values)
-
-
-def _against_population(study: Study, dataset: Dataset, column: str, stated: dict[str, float]) -> list[GroupShare]:
-    labels, expected = list(map(label_of, stated)), np.array(list(stated.values()))
-    own, rows = _shares(study, dataset, column, labels)
-    return _stored_shares(column, labels, dataset.role, "population", own, rows, expected, own.p_value(expected))
-
-
-def _stored_shares(
-    column: str,
-    labels: list[str],
-    role: str,
-    against: Literal["test", "population"],
-    own: Estimates,
-    rows: np.ndarray,
-    expected: np.ndarray,
-    p_values: np.ndarray,
-) -> list[GroupShare]:
+def _compare(study: Study, dataset: Dataset, column: str, stated: dict[str, float] | None = None) -> list[GroupShare]:
+    """Test each group's share of a set against the `stated` shares of the population, or else against the test set."""
+    if stated is None:
+        grouping = study.grouping(column)
+        named = np.array([group[column] not in (MISSING, RARE) for group in grouping.groups])
+        labels = [grouping.groups[index][column] for index in largest_groups(grouping, MAX_GROUPS, named)]
+        (own, rows), (tested, _) = (_shares(study, each, column, labels) for each in (dataset, study.test))
+        expected, p_values = tested.value, conservative_p_value(difference(own, tested))
+    else:
+        labels, expected = list(map(label_of, stated)), np.array(list(stated.values()))
+        own, rows = _shares(study, dataset, column, labels)
+        p_values = own.p_value(expected)
     return [
         GroupShare(
             group={column: label},
-            dataset=role,
-            against=against,
+            dataset=dataset.role,
+            against="test" if stated is None else "population",
             rows=round(rows[index]),
             share=interval(own, index),
             expected=expected[index],

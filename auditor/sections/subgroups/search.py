@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -18,6 +18,7 @@ from auditor.stats.significance import ALPHA, holm
 from auditor.stats.sums import ResampledSums
 from auditor.study.groups import Grouping
 from auditor.study.memoize import memoize
+from auditor.study.privacy import Disclosure
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
@@ -48,13 +49,9 @@ class GroupContrast:
 
     metric: Metric
     worse: int  # the sign of a gap that counts; 0 for both
-    size: Callable[
-        [np.ndarray, ResampledSums, ResampledSums], np.ndarray
-    ]  # of a gap, given the groups' sums and their comparators'
+    size: Callable[[np.ndarray, ResampledSums, ResampledSums], np.ndarray]  # of a gap, given both sides' sums
     can_judge: Callable[[ResampledSums], np.ndarray]
-    null_variance: Callable[[ResampledSums, ResampledSums], np.ndarray] | None = (
-        None  # of the gap, where theory gives one
-    )
+    null_variance: Callable[[ResampledSums, ResampledSums], np.ndarray] | None = None  # of the gap, from theory
     also_reads: tuple[Term, ...] = ()  # the terms that `can_judge` needs, beyond the metric's
 
     def __call__(self, sums: ResampledSums, others: ResampledSums) -> ContrastResult:
@@ -119,6 +116,11 @@ class GroupHit:
         """A key that ranks hits much as a z-score would, without depending on the bootstrap's seed."""
         rows, total = self.grouping.rows[self.index], self.grouping.rows.sum()
         return self.size * float(np.sqrt(rows * (1 - rows / total)))
+
+    def stored_statistics(self, disclosure: Disclosure) -> dict[str, Any]:
+        """Return the record's fields for the p-value and the effect sizes, empty where privacy withholds them."""
+        fields = {"p_value": self.p_value, "size": self.size, "least_size": self.test.compared.least_size[self.index]}
+        return fields if disclosure <= Disclosure.ROUNDED else dict.fromkeys(fields)
 
     def is_within(self, other: "GroupHit") -> bool:
         """Return whether this group is an intersection that lies inside the other."""

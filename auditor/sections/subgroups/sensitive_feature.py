@@ -96,8 +96,6 @@ def sensitive_feature(found: AttributeFlips, record: Record, limit: float) -> li
             columns=[flip.column],
         )
         for flip in found.flips
-        if flip.changed
-        and flip.changed.value is not None
-        and flip.changed.low is not None
-        and flip.changed.low >= limit
+        if flip.changed and flip.changed.value is not None
+        if flip.changed.low is not None and flip.changed.low >= limit
     ]

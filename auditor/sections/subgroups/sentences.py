@@ -7,7 +7,7 @@ from auditor import wording
 from auditor.record.base import Group, side_of
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES, Basis, Finding, Question, Severity
-from auditor.sections.subgroups.results import Gaps, GroupGap, GroupPair, Miscalibrated, TwoReadings
+from auditor.sections.subgroups.results import Gaps, GroupGap, Miscalibrated, TwoReadings
 
 MAX_TITLE_LENGTH = 99
 WITHHELD = "Its figures are withheld, since they would give away a small group beside it."
@@ -162,9 +162,7 @@ def _other_metrics(record: Record, lead: GroupGap, same: list[GroupGap]) -> str:
     others = {}
     for gap in same:
         if gap.metric != lead.metric and gap.own.value is not None:
-            own, other = (
-                _formatted_values(record, gap) if gap.group == lead.group else _formatted_values(record, gap)[::-1]
-            )
+            own, other = _formatted_values(record, gap)[:: 1 if gap.group == lead.group else -1]
             others[gap.metric] = f"{record.label(gap.metric, gap.at)} ({own} against {other})"
     return f"It also differs in {wording.listed(others.values())}." if others else ""
 
@@ -173,7 +171,9 @@ def _explanation(record: Record, gap: GroupGap) -> str:
     if gap.cause == "unknown":
         return "Without outcomes, nothing shows that different risks explain it."
     if gap.against:
-        return wording.paragraph(_base_rates(record, gap), _direction(record, gap))
+        is_open = record.traits.has_positive_class and not record.card.decision.favourable
+        either = "The card does not say which decision people want, so either group may be the worse off."
+        return wording.paragraph(_base_rates(record, gap), either if is_open else "")
     if gap.cause == "risks":
         return WHY_EXPLAINED.get(gap.metric, CASE_MIX_EXPLAINS)
     if gap.cause == "bias":
@@ -181,26 +181,10 @@ def _explanation(record: Record, gap: GroupGap) -> str:
     return "Neither chance nor the group's mix of cases explains this, so the model serves it worse."
 
 
-def _direction(record: Record, gap: GroupGap) -> str:
-    if record.card.decision.favourable or not record.traits.has_positive_class:
-        return ""
-    return "The card does not say which decision people want, so either group may be the worse off."
-
-
-def recorded_pairs(record: Record) -> list[GroupPair]:
-    return record.sections.subgroups.criteria.pairs if record.sections.subgroups.criteria else []
-
-
 def _base_rates(record: Record, gap: GroupGap) -> str:
     """Say that a pair's base rates differ, if they do so in the direction that would cause its gap."""
-    pair = next(
-        (
-            each
-            for each in recorded_pairs(record)
-            if [each.group, each.reference] in ([gap.group, gap.against], [gap.against, gap.group])
-        ),
-        None,
-    )
+    either_way = ([gap.group, gap.against], [gap.against, gap.group])
+    pair = next((each for each in record.sections.subgroups.pairs if [each.group, each.reference] in either_way), None)
     if not (pair and (rates := pair.base_rates)):
         return ""
     order = 1 if pair.group == gap.group else -1
@@ -217,7 +201,7 @@ def _no_better_off(record: Record, gap: GroupGap) -> str:
     """Where the reference group is the worse off, name the groups that are near it or beyond it."""
     alike = [
         _quoted(pair.group)
-        for pair in recorded_pairs(record)
+        for pair in record.sections.subgroups.pairs
         for each in pair.parities
         if gap.against and (pair.reference, each.metric) == (gap.group, gap.metric)
         if each.reading == "small" or side_of(each.difference) == side_of(gap.difference) != 0
@@ -227,11 +211,11 @@ def _no_better_off(record: Record, gap: GroupGap) -> str:
 
 def _other_groups(record: Record, gap: GroupGap) -> str:
     """Name the column's other groups that the table of criteria marks, unless they have findings of their own."""
-    criterion, found = record.card.fairness.criterion, record.sections.subgroups.gaps
-    told = [gap.against, *(each.group for each in (found.gaps if found else []))]
+    criterion, found = record.card.fairness.criterion, record.sections.subgroups
+    told = [gap.against, *(each.group for each in found.listed_gaps)]
     marked = [
         pair
-        for pair in recorded_pairs(record)
+        for pair in found.pairs
         if list(pair.group) == list(gap.group)
         and pair.group not in told
         and (pair.criteria.get(criterion) == "material" if criterion else pair.is_unequal)

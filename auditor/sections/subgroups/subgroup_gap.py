@@ -4,17 +4,19 @@ from collections import defaultdict
 from typing import Literal
 
 import numpy as np
+from scipy.special import logit, ndtri
 
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, Raised, analysis, check
 from auditor.analysis.views import workpaper_of
+from auditor.probes.score_bands import expected_loss
 from auditor.record.base import Group
 from auditor.record.record import Record
 from auditor.record.rows import Severity
 from auditor.record.tags import Tag
-from auditor.sections.subgroups.case_mix import explained_by_case_mix, is_thresholded
+from auditor.sections.subgroups.calibration_statistics import calibration_statistics, calibration_sums
 from auditor.sections.subgroups.criteria import (
     declared_gaps,
     pairs_of,
@@ -23,22 +25,46 @@ from auditor.sections.subgroups.criteria import (
     undecided_columns,
     undeclared_gaps,
 )
-from auditor.sections.subgroups.effect_sizes import RATES, contrast_of, criteria_of, searched_metrics, worse_sign
-from auditor.sections.subgroups.groupings import criteria_groupings, groupings, pooled_sums, sensitive_columns
-from auditor.sections.subgroups.power import underpowered_groups
+from auditor.sections.subgroups.effect_sizes import (
+    RATES,
+    class_totals,
+    contrast_of,
+    criteria_of,
+    effect_size,
+    searched_metrics,
+    underpowered_groups,
+    worse_sign,
+)
+from auditor.sections.subgroups.groupings import (
+    criteria_groupings,
+    groupings,
+    pooled_sums,
+    pooled_tally,
+    sensitive_columns,
+)
 from auditor.sections.subgroups.results import Criteria, Gaps, GroupGap
 from auditor.sections.subgroups.search import GroupHit, GroupTest, membership, select_reported, significant_gaps
 from auditor.sections.subgroups.sentences import (
     favourable_question,
     gap_finding,
     gap_question,
-    recorded_pairs,
     severity_of,
 )
-from auditor.sections.subgroups.subgroup_miscalibration import calibration_hits, shift_limit
-from auditor.sections.subgroups.thresholds import GAP_LIMIT
+from auditor.sections.subgroups.subgroup_miscalibration import (
+    calibration_hits,
+    has_calibration,
+    is_level,
+    reported_calibration_hits,
+    shift_limit,
+)
+from auditor.sections.subgroups.thresholds import CLASS_MIX_GAP, GAP_LIMIT, MAX_AMPLIFICATION, MAX_UNEXPLAINED
+from auditor.stats.estimates import difference
+from auditor.stats.metric import ROWS, Metric, Total
+from auditor.stats.metrics import binary
+from auditor.stats.significance import ALPHA
+from auditor.stats.sums import ResampledSums
+from auditor.study.groups import Grouping
 from auditor.study.memoize import memoize
-from auditor.study.privacy import Disclosure
 from auditor.study.study import Study
 
 CODE = "subgroup-gap"
@@ -110,19 +136,15 @@ def find_gaps(study: Study) -> Gaps:
 
 
 def _is_explained(study: Study, hit: GroupHit) -> bool:
-    return bool(explained_by_case_mix(study, hit.grouping, hit.metric, gap_limit(study))[hit.index])
+    return bool(_explained_by_case_mix(study, hit.grouping, hit.metric, gap_limit(study))[hit.index])
 
 
 def _without_mirror_images(study: Study, hits: list[GroupHit]) -> list[GroupHit]:
     """Drop the reference group's gap in a rate where another group has the opposite gap: they are one fact."""
     rates = [hit for hit in hits if hit.metric.name in RATES and len(hit.group) == 1]
-    departing = {(hit.grouping, hit.sign) for hit in rates if hit.index != reference_of(study, hit.grouping)}
-    mirrored = {
-        hit
-        for hit in rates
-        if hit.index == reference_of(study, hit.grouping) and (hit.grouping, -hit.sign) in departing
-    }
-    return [hit for hit in hits if hit not in mirrored]
+    of_reference = {hit for hit in rates if hit.index == reference_of(study, hit.grouping)}
+    departing = {(hit.grouping, hit.sign) for hit in rates if hit not in of_reference}
+    return [hit for hit in hits if not (hit in of_reference and (hit.grouping, -hit.sign) in departing)]
 
 
 def _explained_to_report(study: Study, hits: list[GroupHit], found: list[GroupGap]) -> list[GroupHit]:
@@ -153,7 +175,7 @@ def _gap_from_rest(study: Study, hit: GroupHit, explains: list[Group]) -> GroupG
     """Return the stored form of a gap from the rest, without the figures that privacy withholds."""
     metric, index, compared = hit.metric, hit.index, hit.test.compared
     disclosure = hit.grouping.disclosure[index]
-    known, is_rate = disclosure <= Disclosure.ROUNDED, metric.name in RATES
+    is_bias = metric.name in RATES and _is_thresholded(study)
     return GroupGap(
         group=hit.group,
         rows=hit.grouping.rows[index],
@@ -163,12 +185,113 @@ def _gap_from_rest(study: Study, hit: GroupHit, explains: list[Group]) -> GroupG
         rest=interval(compared.other, index, disclosure),
         difference=interval(compared.gap, index, disclosure),
         count=None if disclosure else round(pooled_sums(study, hit.grouping).count(metric)[index]),
-        p_value=hit.p_value if known else None,
-        size=hit.size if known else None,
-        least_size=compared.least_size[index] if known else None,
-        cause="risks" if _is_explained(study, hit) else "bias" if is_rate and is_thresholded(study) else "model",
+        cause="risks" if _is_explained(study, hit) else "bias" if is_bias else "model",
         explains=explains,
+        **hit.stored_statistics(disclosure),
     )
+
+
+@memoize
+def _explained_by_case_mix(study: Study, grouping: Grouping, metric: Metric, limit: float) -> np.ndarray:
+    """Return a mask of the groups whose case mix explains their gap, so that a calibrated model would show it too."""
+    sums = pooled_sums(study, grouping)
+    gap = sums.measure(metric).value - sums.rest().measure(metric).value
+    if study.traits.has_positive_class and metric.name in RATES:
+        return _by_calibration(study, grouping, gap) if _is_thresholded(study) else _by_base_rates(metric, sums)
+    if metric.name == "roc_auc":
+        return _by_range_of_risks(study, grouping)
+    if study.traits.has_output_per_class and metric.name == "accuracy":
+        expected_gaps = (_gap_from_classes(study, sums), _gap_from_confidence(study, grouping))
+        return np.logical_or(*(_is_mostly_explained(study, metric, sums, gap - each, limit) for each in expected_gaps))
+    if metric.name == "balanced_accuracy":
+        return _by_class_shares(study, sums)
+    if metric.name in ("mae", "mase"):
+        return _by_size_of_predictions(study, grouping, metric, sums, limit)
+    return np.zeros(grouping.size, bool)
+
+
+def _is_thresholded(study: Study) -> bool:
+    """Return whether the decisions come from one threshold on scores whose calibration can be tested."""
+    return study.task.threshold is not None and has_calibration(study)
+
+
+def _by_calibration(study: Study, grouping: Grouping, gap: np.ndarray) -> np.ndarray:
+    """Explain every gap in a rate, unless the group is miscalibrated in the direction that causes it.
+
+    A common threshold on calibrated scores gives each group the rates that its distribution of risk implies.
+    """
+    explained = np.ones(grouping.size, bool)
+    reported = {hit.index for hit in reported_calibration_hits(study).hits if hit.grouping is grouping}
+    for hit in calibration_hits(study).hits:
+        if hit.grouping is grouping and hit.index in reported and is_level(hit):
+            explained[hit.index] = hit.sign * gap[hit.index] > 0
+    return explained
+
+
+def _by_base_rates(metric: Metric, sums: ResampledSums) -> np.ndarray:
+    """Explain a gap if the group's base rate, at the far end of its interval, differs enough in the same direction."""
+    rest = sums.rest()
+    gap = logit(sums.measure(metric).value) - logit(rest.measure(metric).value)
+    usual = rest.measure(binary.prevalence)
+    base_rates = difference(sums.measure(binary.prevalence), usual)
+    furthest = (usual.value + np.where(gap > 0, base_rates.high, base_rates.low)).clip(0, 1)
+    return np.abs(gap) <= MAX_AMPLIFICATION * np.sign(gap) * (logit(furthest) - logit(usual.value))
+
+
+def _by_range_of_risks(study: Study, grouping: Grouping) -> np.ndarray:
+    """Explain a lower ROC AUC by a narrower range of risk, unless the group's calibration slope is too low."""
+    statistics, sums = calibration_statistics(study), calibration_sums(study, grouping)
+    explained = np.ones(grouping.size, bool)
+    for each in (statistics.slope, statistics.level) if study.traits.has_output_per_class else (statistics.slope,):
+        explained &= (sums.measure(each.own).high >= 0) | (each.between(sums, sums.rest()).gap.high >= 0)
+    return explained
+
+
+def _by_class_shares(study: Study, sums: ResampledSums) -> np.ndarray:
+    """Explain a gap in balanced accuracy if the group has a significantly different class balance."""
+    own, others = (_events(study, each) / each[ROWS] for each in (sums, sums.rest()))
+    gap = own - others
+    return (np.abs(gap[:, 0]) >= np.maximum(CLASS_MIX_GAP, -ndtri(ALPHA / 2) * gap[:, 1:].std(axis=1))).any(axis=0)
+
+
+def _events(study: Study, sums: ResampledSums) -> np.ndarray:
+    """Return the counts of true labels, with shape (classes, replicates, groups)."""
+    return sums[binary.EVENTS][None] if study.traits.has_positive_class else class_totals(study, sums, binary.EVENTS)
+
+
+def _gap_from_classes(study: Study, sums: ResampledSums) -> np.ndarray:
+    """Return the gap in accuracy expected if each class had the same recall in every group."""
+    events, right = (class_totals(study, sums, term)[:, 0] for term in (binary.EVENTS, binary.TP))
+    expected, rows = np.nan_to_num(right.sum(axis=1) / events.sum(axis=1)) @ events, sums[ROWS][0]
+    return expected / rows - (expected.sum() - expected) / (rows.sum() - rows)
+
+
+def _gap_from_confidence(study: Study, grouping: Grouping) -> np.ndarray:
+    """Return the gap in accuracy expected if the model's confidence were calibrated in every group."""
+    term, sums = calibration_statistics(study).predicted, calibration_sums(study, grouping)
+    return sums.mean(term) - sums.rest().mean(term)
+
+
+def _by_size_of_predictions(
+    study: Study, grouping: Grouping, metric: Metric, sums: ResampledSums, limit: float
+) -> np.ndarray:
+    """Explain a gap in absolute error by heteroscedasticity: errors that grow with the prediction in all groups."""
+    term = Total(expected_loss(study).of)
+    expected = pooled_tally(study, grouping, [term])
+    adjusted = sums.measure(metric).value * expected.rest().mean(term) / expected.mean(term)
+    return _is_mostly_explained(study, metric, sums, adjusted - sums.rest().measure(metric).value, limit)
+
+
+def _is_mostly_explained(
+    study: Study, metric: Metric, sums: ResampledSums, left: np.ndarray, limit: float
+) -> np.ndarray:
+    """Return where an adjustment shrinks the gap enough, and what is `left` is immaterial or not significant."""
+    rest = sums.rest().measure(metric)
+    gap = difference(sums.measure(metric), rest)
+    worse = left.clip(min=0) if metric.sign < 0 else left.clip(max=0)
+    size = effect_size(study, metric, worse, rest.value)
+    is_slight = (size < limit) | (np.abs(worse) < -ndtri(ALPHA / 2) * gap.error)
+    return is_slight & (np.abs(worse) < MAX_UNEXPLAINED * np.abs(gap.value))
 
 
 @check(
@@ -231,7 +354,7 @@ def _require_power(record: Record, found: Gaps) -> None:
     more_cases = f"The test set needs more {record.terms.cases} from the smaller groups."
     if (criterion := record.card.fairness.criterion) and criterion != "calibration":  # which has a check of its own
         name = wording.capital(criterion.replace("_", " "))
-        if not any(criterion in pair.criteria for pair in recorded_pairs(record)):
+        if not any(criterion in pair.criteria for pair in record.sections.subgroups.pairs):
             raise Inconclusive(f"{name}, the declared criterion, could not be measured in two groups.")
         if columns := wording.listed(found.undecided_columns):
             raise Inconclusive(f"{name} could be neither confirmed nor refuted by {columns}. {more_cases}")

@@ -20,9 +20,8 @@ from auditor.sections.subgroups.calibration_statistics import (
     calibration_test,
     level_contrasts,
 )
-from auditor.sections.subgroups.effect_sizes import favourable_side
+from auditor.sections.subgroups.effect_sizes import blocks_pass, favourable_side
 from auditor.sections.subgroups.groupings import criteria_groupings, groupings
-from auditor.sections.subgroups.power import blocks_pass
 from auditor.sections.subgroups.results import Miscalibrated, Miscalibration
 from auditor.sections.subgroups.search import (
     GroupHit,
@@ -144,31 +143,23 @@ def _is_doubtful(study: Study, grouping: Grouping) -> bool:
 
 def _stored(study: Study, hit: GroupHit, explains: list[Group]) -> Miscalibrated:
     """Return the stored form of a hit, without the figures that privacy withholds."""
-    found, sums, disclosure = (
-        calibration_statistics(study),
-        calibration_sums(study, hit.grouping),
-        hit.grouping.disclosure[hit.index],
-    )
-    figures: dict[str, float | None] = {"size": None, "least_size": None}
+    found, sums = calibration_statistics(study), calibration_sums(study, hit.grouping)
+    disclosure = hit.grouping.disclosure[hit.index]
+    fields = hit.stored_statistics(disclosure)
     if disclosure <= Disclosure.ROUNDED:
-        means = {
-            prefix + name: each.mean(term)[hit.index]
-            for prefix, each in (("", sums), ("rest_", sums.rest()))
-            for name, term in (("observed", found.outcome), ("expected", found.predicted))
-        }
-        figures = {name: two_digits(value) if disclosure else value for name, value in means.items()}
-        figures |= {"size": hit.size, "least_size": hit.test.compared.least_size[hit.index], "p_value": hit.p_value}
+        for prefix, each in (("", sums), ("rest_", sums.rest())):
+            for name, term in (("observed", found.outcome), ("expected", found.predicted)):
+                mean = each.mean(term)[hit.index]
+                fields[prefix + name] = two_digits(mean) if disclosure else mean
     upwards, downwards = ("understated", "overstated") if is_level(hit) else ("too_cautious", "too_extreme")
-    return Miscalibrated.model_validate(
-        {
-            "group": hit.group,
-            "rows": hit.grouping.rows[hit.index],
-            "fault": upwards if hit.sign > 0 else downwards,
-            "chosen": hit.test.declared,
-            "favoured": is_favoured(study, hit),
-            "explains": explains,
-        }
-        | figures
+    fields["fault"] = upwards if hit.sign > 0 else downwards
+    return Miscalibrated(
+        group=hit.group,
+        rows=hit.grouping.rows[hit.index],
+        chosen=hit.test.declared,
+        favoured=is_favoured(study, hit),
+        explains=explains,
+        **fields,
     )
 
 
@@ -201,11 +192,8 @@ def subgroup_miscalibration(found: Miscalibration, record: Record, limit: float)
 
 
 def _finding(record: Record, found: Miscalibration, one: Miscalibrated, limit: float) -> Finding:
-    is_bias = one.fault.endswith("stated")
-    metrics: tuple[str, ...] = ("observed_expected", "mean_error") if is_bias else ("calibration_slope",)
-    if (
-        record.traits.has_output_per_class
-    ):  # the likeliest class is tested, which those averages over classes do not show
+    metrics: tuple[str, ...] = ("observed_expected", "mean_error") if one.is_bias else ("calibration_slope",)
+    if record.traits.has_output_per_class:  # the top class is tested, which those averages over classes do not show
         metrics = ("ece",)
     return Finding(
         severity=severity_of(one, limit),
@@ -229,10 +217,8 @@ def _finding(record: Record, found: Miscalibration, one: Miscalibrated, limit: f
 
 def _formatted(record: Record, *values: float | None) -> list[str]:
     """Format values as shares or numbers, with enough digits to tell the first two apart."""
-    first, second, *_ = texts = [
-        (wording.percent if record.traits.has_classes else wording.number)(each) for each in values
-    ]
-    return texts if first != second else [f"{each:,.6g}" for each in values]
+    texts = list(map(wording.percent if record.traits.has_classes else wording.number, values))
+    return texts if texts[0] != texts[1] else [f"{each:,.6g}" for each in values]
 
 
 def _outcome_names(record: Record) -> tuple[str, str]:
@@ -245,7 +231,7 @@ def _outcome_names(record: Record) -> tuple[str, str]:
 
 
 def _title(record: Record, found: Miscalibration, one: Miscalibrated) -> str:
-    if not one.fault.endswith("stated"):
+    if not one.is_bias:
         slope = record.measure("calibration_slope", group=one.group)
         figures = f": slope {wording.point(slope)}" if slope and slope.value is not None else ""
         return fitted_title(f"The predictions are {one.fault.replace('_', ' ')}", one.group, figures)
@@ -261,7 +247,7 @@ def _observation(record: Record, found: Miscalibration, one: Miscalibrated) -> s
     these = f"these {one.rows:,} {record.terms.cases}"
     if one.observed is None:
         return WITHHELD
-    if not one.fault.endswith("stated"):
+    if not one.is_bias:
         follow = "less" if one.fault == "too_extreme" else "more"
         than = "they should, and than in other groups" if found.at_face_value else "among the others"
         return f"Among {these}, outcomes rise {follow} steeply with the prediction than {than}."

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit, softmax
 
 from auditor import InputError
-from auditor.sections.subgroups.tables import pair_tables
+from auditor.sections.subgroups.chapter import pair_tables
 from tests.sections.subgroups.people import asked, audited, people, raised
 from tests.studies import card, check, findings, record_of
 
