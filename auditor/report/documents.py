@@ -9,7 +9,7 @@ from auditor.record.storage import RECORD_FILE, to_json
 from auditor.report.chapter import TITLES, composer
 from auditor.report.dossier import write_dossier
 from auditor.report.look import look_of
-from auditor.report.model_card import model_card_variables
+from auditor.report.overview import model_card_variables
 from auditor.report.rendered import Rendered, in_formats
 from auditor.report.templating import environment, template_errors
 

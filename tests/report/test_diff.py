@@ -12,7 +12,7 @@ from auditor.record.changes import Changes, KeyChange
 from auditor.record.record import Record
 from auditor.record.storage import to_json
 from auditor.report.diff.documents import render_diff
-from auditor.report.diff.values import pieces
+from auditor.report.diff.outline import pieces
 from auditor.report.documents import render
 from tests.report.records import METRICS, check, finding, measure, record, requirement
 

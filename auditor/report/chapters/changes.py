@@ -2,8 +2,7 @@
 
 from auditor.record.record import Record
 from auditor.report.chapter import Chapter
-from auditor.report.diff.outline import outline
-from auditor.report.diff.values import pieces, shown
+from auditor.report.diff.outline import outline, pieces, shown
 from auditor.wording import day
 
 

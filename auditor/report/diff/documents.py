@@ -9,20 +9,24 @@ from jinja2.sandbox import SandboxedEnvironment
 from auditor import wording
 from auditor.compare.conclusion import was_flattered
 from auditor.record.changes import Changes
-from auditor.report.diff import figures, values
+from auditor.report.diff import figures
 from auditor.report.diff.outline import (
+    by_chapter,
     comparability,
+    facts,
     finding_rows,
     goalposts,
     history_names,
+    key_names,
     main_rows,
     outline,
+    pieces,
     question_rows,
     reading,
+    shown,
     title,
     verdict_rows,
 )
-from auditor.report.diff.values import shown
 from auditor.report.look import look_of
 from auditor.report.phrases import shortened, spelled
 from auditor.report.prose import as_markdown
@@ -65,11 +69,11 @@ def _page(changes: Changes, jinja: SandboxedEnvironment) -> str:
         curves_figure=figures.curves_figure(changes),
         history_figure=figures.history_figure(changes),
         history_names=history_names(changes.history.versions) if changes.history else [],
-        facts=values.facts(changes.facts, changes.terms),
-        other_results=values.by_chapter(changes.sections),
-        key_names=values.key_names,
-        shown=values.shown,
-        pieces=values.pieces,
+        facts=facts(changes.facts, changes.terms),
+        other_results=by_chapter(changes.sections),
+        key_names=key_names,
+        shown=shown,
+        pieces=pieces,
     )
 
 
@@ -130,10 +134,10 @@ def _history_heading(changes: Changes) -> str:
 
 
 def _rest_heading(changes: Changes) -> str:
-    facts = values.facts(changes.facts, changes.terms)
-    if any(fact.key in ("Features added", "Features removed") for fact in facts):
+    changed = facts(changes.facts, changes.terms)
+    if any(fact.key in ("Features added", "Features removed") for fact in changed):
         return "The model’s features changed"
-    return "What else changed" if facts or changes.sections else "Nothing else changed"
+    return "What else changed" if changed or changes.sections else "Nothing else changed"
 
 
 def to_markdown(changes: Changes) -> str:
