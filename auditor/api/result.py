@@ -104,17 +104,13 @@ def load(path: Place) -> Audit:
     Examples:
         >>> stored = auditor.load("version-1/dossier.pdf")
     """
-    return Audit(open_record(Path(path)))
+    return Audit(migrated(load_record(Path(path))))
 
 
 def _frame(rows: list, kind: type[Part]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame([row.model_dump() for row in rows], columns=list(kind.model_fields))
-
-
-def open_record(path: Path) -> Record:
-    return migrated(load_record(path))
 
 
 def migrated(record: Record) -> Record:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from auditor.api.auditing import audit
-from auditor.api.result import Audit, Stored, open_record, record_of
+from auditor.api.result import Audit, Stored, load, record_of
 from auditor.api.saving import AUDIT_FILES, Place
 from auditor.compare.tree import differences
 from auditor.compare.verification import (
@@ -94,7 +94,7 @@ def _kind(path: Path) -> str | None:
 
 def _record_in(path: Path) -> Record | None:
     try:
-        return open_record(path)
+        return load(path).record
     except InputError:
         return None
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditor.probes.domains import NumericDomain, feature_domains
+from auditor.probes.domains import NumericDomain, feature_domains, numeric_domains
 from auditor.probes.influence import by_influence
 from auditor.probes.outputs import output_matrix
 from auditor.probes.perturbing import (
@@ -65,9 +65,7 @@ def smallest_flips(study: Study, rows: Rows, names: list[str]) -> MinimalFlips:
     moves = [move for name in names for move in _moves(study, column_of(rows, name), name)]
     current = {name: column_of(rows, name) for name in names}
     costs = np.array([move.cost for move in moves]).reshape(len(moves), len(rows))
-    slack = np.array(
-        [COST_SLACK if isinstance(feature_domains(study)[move.name], NumericDomain) else 1 for move in moves]
-    )[:, None]
+    slack = np.array([COST_SLACK if move.name in numeric_domains(study) else 1 for move in moves])[:, None]
     margin, found = _flip_margin(study, rows.cases, rows.cases), np.zeros(len(rows), bool)
     for _ in range(MOST_CHANGES):
         if not np.isfinite(costs).any():
@@ -85,9 +83,8 @@ def smallest_flips(study: Study, rows: Rows, names: list[str]) -> MinimalFlips:
             costs[np.ix_([other.name == move.name for other in moves], takes)] = np.inf
         margin, found = np.where(helps, reached, margin), found | flips.any(axis=0)
         costs[:, found | ~helps] = np.inf
-    changes = _shrink(
-        study, rows, {name: replace_where(column_of(rows, name), current[name], found) for name in names}, found
-    )
+    flipping = {name: replace_where(column_of(rows, name), current[name], found) for name in names}
+    changes = _shrink(study, rows, flipping, found)
     effort = sum((_cost(study, column_of(rows, name), changes[name], name) for name in names), np.zeros(len(rows)))
     return MinimalFlips(changes, np.where(found, effort, np.inf))
 
@@ -106,9 +103,8 @@ def _moves(study: Study, column: Column, name: str) -> Iterator[FeatureMove]:
             rise = _ordinal_values(values) - _ordinal_values(column)
             allowed &= rise > 0 if direction == "up" else rise < 0
         if not isinstance(domain, NumericDomain) and (limits := study.card.explanations.ranges.get(name)):
-            allowed &= (
-                _ordinal_values(values) == pd.Series(_ordinal_values(values)).clip(limits.min, limits.max).to_numpy()
-            )
+            ordinal = _ordinal_values(values)
+            allowed &= ordinal == pd.Series(ordinal).clip(limits.min, limits.max).to_numpy()
         yield FeatureMove(name, values, np.where(allowed, cost, np.inf))
 
 
@@ -144,10 +140,8 @@ def _score_moves(
     for (index, at), after in zip(tried.items(), predict_copies(study, rows, copies, current), strict=True):
         if isinstance(after, Cases):
             before = rows.cases.take(at)
-            margins[index, at], flips[index, at] = (
-                _flip_margin(study, before, after),
-                after.predicted != before.predicted,
-            )
+            margins[index, at] = _flip_margin(study, before, after)
+            flips[index, at] = after.predicted != before.predicted
     return margins, flips
 
 
@@ -156,8 +150,7 @@ def _shrink(study: Study, rows: Rows, changes: Changes, found: np.ndarray) -> Ch
     numbers = {
         name: domain
         for name, values in changes.items()
-        if isinstance(domain := feature_domains(study)[name], NumericDomain)
-        and differs(column_of(rows, name), values).any()
+        if (domain := numeric_domains(study).get(name)) and differs(column_of(rows, name), values).any()
     }
 
     def scaled(share: np.ndarray, at: np.ndarray) -> Changes:

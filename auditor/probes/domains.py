@@ -89,11 +89,11 @@ def _domain(study: Study, rows: Rows, name: str, position: int) -> Domain:
     if column.dtype.kind in "iuf" and not holds_codes and name not in study.card.identifiers:
         numbers = np.where(np.isfinite(column), floats(column), np.nan)
         if len(np.unique(numbers[~np.isnan(numbers)])) > 2:
-            return _quantity(study, rows, name, numbers)
-    return _category(study, rows, name, expected, holds_codes)
+            return _numeric_domain(study, rows, name, numbers)
+    return _categorical_domain(study, rows, name, expected, holds_codes)
 
 
-def _category(
+def _categorical_domain(
     study: Study, rows: Rows, name: str, expected: FeatureType | None, holds_codes: bool
 ) -> CategoricalDomain:
     column, counts = column_of(rows, name), rows.frame[name].value_counts()
@@ -121,7 +121,7 @@ def _unseen(seen: list[Any], known: pd.Index | None) -> Any:
     )
 
 
-def _quantity(study: Study, rows: Rows, name: str, numbers: np.ndarray) -> NumericDomain:
+def _numeric_domain(study: Study, rows: Rows, name: str, numbers: np.ndarray) -> NumericDomain:
     known, minimum = numbers[is_known := ~np.isnan(numbers)], study.card.privacy.min_group
     values, counts = np.unique(known, return_counts=True)
     tail = min(max(TAIL, minimum / len(known)), WIDEST_TAIL)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from auditor.record.facts import MetricFacts
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
 from auditor.stats.metric import UNBOUNDED_RANGE, Bounds, Metric, extra, mean_of
@@ -15,6 +14,8 @@ from auditor.study.study import Study
 
 CONSTANT = 1e-12  # a relative spread this small is rounding error
 TALLIED_AT_ONCE, CELLS_AT_ONCE = 300_000, 3_000_000  # rows, and rows times classes
+VALUE = extra("value")
+MEAN = mean_of(VALUE)
 
 
 def output_matrix(study: Study, cases: Cases) -> np.ndarray:
@@ -57,10 +58,6 @@ def mean_movement(study: Study, before: Cases, after: Cases) -> float:
     return float(np.average(movement(study, before, after), weights=before.weights))
 
 
-VALUE = extra("value")
-MEAN = mean_of(VALUE)
-
-
 def tally_versions(
     versions: Sequence[Cases], rows: Rows, metrics: list[Metric], by: Grouper = WHOLE
 ) -> Iterator[ResampledSums]:
@@ -84,23 +81,24 @@ def _stacked(versions: list[Cases], rows: Rows, metrics: list[Metric], by: Group
     return tally_cases(cases, group, by.size * len(versions), rows.resampler, metrics)
 
 
-def paired_losses(
-    study: Study, rows: Rows, changed: Sequence[Cases], metric: Metric | None, by: Grouper = WHOLE
-) -> np.ndarray:
-    """Return how much worse the metric gets, by replicate, version and group; without one, the output's movement."""
-    versions = [rows.cases, *changed]
-    if metric is None:
-        metric, versions = MEAN, [each.with_extra(value=movement(study, rows.cases, each)) for each in versions]
+def paired_changes(rows: Rows, versions: Sequence[Cases], metric: Metric, by: Grouper = WHOLE) -> np.ndarray:
+    """Return the metric of each later version minus that of the first, by replicate, version and group."""
     with np.errstate(all="ignore"):
         draws = [metric(each) for each in tally_versions(versions, rows, [metric], by)]
         blocks = [each.reshape(len(each), -1, by.size) for each in draws]
         changes = np.concatenate([block[:, 1:] - block[:, :1] for block in blocks], axis=1)
-    return np.where(np.isfinite(changes), loss_sign(metric) * changes, np.nan)
+    return np.where(np.isfinite(changes), changes, np.nan)
 
 
-def loss_sign(metric: Metric | MetricFacts) -> int:
-    """Return the sign of a change for the worse."""
-    return -1 if metric.better == "higher" else 1
+def paired_losses(
+    study: Study, rows: Rows, changed: Sequence[Cases], metric: Metric | None, by: Grouper = WHOLE
+) -> np.ndarray:
+    """Return how much worse a metric with a direction gets or, without a metric, how far the output moves."""
+    versions = [rows.cases, *changed]
+    if metric is not None:
+        return -metric.sign * paired_changes(rows, versions, metric, by)
+    moved = [each.with_extra(value=movement(study, rows.cases, each)) for each in versions]
+    return paired_changes(rows, moved, MEAN, by)
 
 
 def column_means(rows: Rows, values: np.ndarray, bounds: Bounds = UNBOUNDED_RANGE) -> Estimates:

@@ -46,6 +46,7 @@ def compose(record: Record) -> Chapter | None:
     if (importance := found.importance) is None or not importance.features:
         return None
     heading, lead = _heading_and_lead(record, importance)
+    profiles = found.local.profiles if found.local else []
     return Chapter(
         heading=heading,
         lead=f"{lead} {NOT_CAUSAL}",
@@ -59,9 +60,7 @@ def compose(record: Record) -> Chapter | None:
             "monotonicity_codes": record.codes_tagged(ExplanationTag.MONOTONICITY),
             "shape": [*_interaction_sentences(found), *_monotonicity_sentences(record)],
             "tree": _surrogate_sentence(record),
-            "flips": [_counterfactual_sentence(each) for each in found.local.profiles if each.decision]
-            if found.local
-            else [],
+            "flips": [_counterfactual_sentence(each) for each in profiles if each.decision],
             "steadiness": _stability_sentences(found, importance),
         },
     )

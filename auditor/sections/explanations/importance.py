@@ -53,7 +53,7 @@ class Permutations(NamedTuple):
 
 
 @memoize
-def permute_leading(study: Study) -> Permutations:
+def _permute_leading(study: Study) -> Permutations:
     """Permute the features that matter most again, on more rows. Importance and interactions share the result."""
     used = [name for name, moved in permutation_screen(study).moved.items() if moved > 0]
     together = [tuple(names) for names in correlated_clusters(study) if len(names) > 1][:MAX_SETS]
@@ -74,7 +74,7 @@ def importance(study: Study) -> Evidence[Importance]:
 @memoize
 def permutation_importance(study: Study) -> Importance:
     """Rank all features from one permutation on a small sample, and the leading ones from several on a larger."""
-    first, second = permutation_screen(study), permute_leading(study)
+    first, second = permutation_screen(study), _permute_leading(study)
     rough: Shuffles = {(name,): [cases] for name, cases in first.shuffled.items() if (name,) not in second.shuffled}
     precise = _losses(study, second.rows, second.shuffled)
     found = [
@@ -101,7 +101,7 @@ def _ranked(found: list[PermutationImportance]) -> list[PermutationImportance]:
 
 def _stability(study: Study, ranking: list[tuple[str]], precise: Losses) -> dict[str, float | None]:
     """Return how well the leading features' order holds across replicates, shuffles and halves of the sample."""
-    rows, _, shuffles = permute_leading(study)
+    rows, _, shuffles = _permute_leading(study)
     if len(leading := [names for names in ranking if names in shuffles]) < 2:
         return {}
     draws = np.column_stack([precise[names][1:].mean(axis=1) for names in leading])
@@ -137,7 +137,7 @@ def _importances(study: Study, rows: Rows, shuffles: Shuffles, draws: Losses) ->
 def interactions(study: Study) -> Evidence[Interactions]:
     """Estimate the total interaction index (Liu and Owen 2006) by shuffling one, the other and both features."""
     needs.model(study)
-    rows, drawn, scored = permute_leading(study)
+    rows, drawn, scored = _permute_leading(study)
     pairs = list(combinations([names[0] for names in scored if len(names) == 1][:MAX_PAIRED_FEATURES], 2))
     if not pairs:
         raise NotApplicable("The model uses fewer than two features.")
@@ -146,12 +146,10 @@ def interactions(study: Study) -> Evidence[Interactions]:
     both = successful_predictions(
         study, rows, {pair: PerturbedCopy(shuffled(rows, pair, drawn[0][at]), at) for pair in pairs}
     )
-    found = [
-        Interaction(
-            names=pair, share=_variance_share(study, some, [*(scored[name,][0].take(at) for name in pair), joint])
-        )
-        for pair, joint in both.items()
-    ]
+    found = []
+    for pair, joint in both.items():
+        alone = [scored[name,][0].take(at) for name in pair]
+        found.append(Interaction(names=pair, share=_variance_share(study, some, [*alone, joint])))
     found.sort(key=lambda each: inf if each.share.value is None else -each.share.value)
     return Evidence(Interactions(rows=len(some), pairs=found))
 

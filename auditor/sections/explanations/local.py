@@ -59,7 +59,7 @@ def local(study: Study) -> Evidence[Local]:
     if not described:
         raise NotAssessed("There are too few like cases to form a profile that describes nobody in particular.")
     subjects = _profile_cases(study, rows, list(described.values()))
-    profiles = explain(study, subjects, list(described), [len(groups[name]) for name in described])
+    profiles = _explain(study, subjects, list(described), [len(groups[name]) for name in described])
     private = {
         name
         for words in described.values()
@@ -68,8 +68,8 @@ def local(study: Study) -> Evidence[Local]:
     }
     return Evidence(
         Local(
-            background_rows=len(background_of(study)),
-            exact=len(players_of(study)) <= MAX_EXACT_PLAYERS,
+            background_rows=len(_background_of(study)),
+            exact=len(_players_of(study)) <= MAX_EXACT_PLAYERS,
             profiles=[_masked(profile, private) for profile in profiles],
         )
     )
@@ -154,7 +154,7 @@ def named_cases(study: Study) -> Evidence[NamedCases]:
             frame = pd.concat(parts, ignore_index=True)
             blank = study.test.example.take(np.zeros(len(frame), np.intp))
             subjects = with_changes(blank, {name: frame[name] for name in features})
-            profiles = explain(study, subjects, list(frame[column].astype(str)), [1] * len(frame))
+            profiles = _explain(study, subjects, list(frame[column].astype(str)), [1] * len(frame))
             lines += [line for each in profiles for line in _workpaper_rows(each)]
         return pd.DataFrame(lines)
 
@@ -189,7 +189,7 @@ class HybridDesign(NamedTuple):
 
 
 @memoize
-def background_of(study: Study) -> Rows:
+def _background_of(study: Study) -> Rows:
     """Return a systematic sample along the model's output, whose mean is therefore near the test set's."""
     rows = study.test.sample(BACKGROUND_POOL)
     if len(rows) <= BACKGROUND_ROWS:
@@ -198,7 +198,7 @@ def background_of(study: Study) -> Rows:
     return rows.take(order[((np.arange(BACKGROUND_ROWS) + 0.5) * len(rows) / BACKGROUND_ROWS).astype(np.intp)])
 
 
-def players_of(study: Study) -> dict[str, list[str]]:
+def _players_of(study: Study) -> dict[str, list[str]]:
     """Return the features of each player in the Shapley game, by its label."""
     names = by_influence(study)
     alone = names if len(names) <= MAX_PLAYERS else names[: MAX_PLAYERS - 1]
@@ -206,13 +206,13 @@ def players_of(study: Study) -> dict[str, list[str]]:
     return {name: [name] for name in alone} | ({f"{len(rest)} other features": rest} if rest else {})
 
 
-def explain(study: Study, subjects: Rows, names: Sequence[str], sizes: Sequence[int]) -> list[CaseExplanation]:
+def _explain(study: Study, subjects: Rows, names: Sequence[str], sizes: Sequence[int]) -> list[CaseExplanation]:
     """Explain each subject. One is left out if the model fails on its hybrids with the background."""
     design = _design(study)
-    results = successful_predictions(study, background_of(study), dict(enumerate(_hybrids(study, subjects, design))))
+    results = successful_predictions(study, _background_of(study), dict(enumerate(_hybrids(study, subjects, design))))
     if not results:
         raise NotAssessed("The model fails on cases that mix the values of two others, which these methods need.")
-    flips = counterfactuals(study, subjects)
+    flips = _counterfactuals(study, subjects)
     return [
         _explanation(
             study, subjects, index, design, scored, name=names[index], cases=sizes[index], counterfactual=flips[index]
@@ -222,7 +222,7 @@ def explain(study: Study, subjects: Rows, names: Sequence[str], sizes: Sequence[
 
 
 def _design(study: Study) -> HybridDesign:
-    weights, players, rng = background_of(study).facts.weights, len(players_of(study)), study.rng("local")
+    weights, players, rng = _background_of(study).facts.weights, len(_players_of(study)), study.rng("local")
     masks = coalitions(players, len(weights), rng)
     draws = rng.random((DRAWS, players)) < 0.5
     drawn = rng.choice(len(weights), DRAWS, p=weights / weights.sum())
@@ -231,22 +231,21 @@ def _design(study: Study) -> HybridDesign:
 
 def _hybrids(study: Study, subjects: Rows, design: HybridDesign) -> Iterator[PerturbedCopy]:
     """Yield for each subject all of its hybrids with the background, as one batch."""
-    background, players = background_of(study), players_of(study)
+    background, players = _background_of(study), _players_of(study)
     kept = np.concatenate([design.masks.reshape(-1, len(players)), design.draws])
     pools = {name: concat_columns([column_of(background, name), column_of(subjects, name)]) for name in study.features}
     for index in range(len(subjects)):
         sources = np.where(kept.T, len(background) + index, design.donors)
         by_player = zip(players.values(), sources, strict=True)
-        yield PerturbedCopy(
-            {name: pools[name].take(source) for own, source in by_player for name in own}, design.donors
-        )
+        changes = {name: pools[name].take(source) for own, source in by_player for name in own}
+        yield PerturbedCopy(changes, design.donors)
 
 
 def _explanation(
     study: Study, subjects: Rows, index: int, design: HybridDesign, hybrids: Cases, **facts: Any
 ) -> CaseExplanation:
     """Return one subject's explanation, from its scored hybrids. Of several classes, the likeliest is explained."""
-    background, own = background_of(study), output_matrix(study, subjects.cases)[index]
+    background, own = _background_of(study), output_matrix(study, subjects.cases)[index]
     column = int(own.argmax())
     of_masks, of_draws = np.split(output_matrix(study, hybrids)[:, column], [-DRAWS])
     shares = shapley(design.masks, of_masks.reshape(design.masks.shape[:2]))
@@ -255,18 +254,18 @@ def _explanation(
     contributions = [
         Contribution(
             name=player,
-            value=text_of(column_of(subjects, player)[index]) if members == [player] else "",
+            value=_text_of(column_of(subjects, player)[index]) if members == [player] else "",
             shapley=interval(estimates, place),
             local_fit=slopes[place],
         )
-        for place, (player, members) in enumerate(players_of(study).items())
+        for place, (player, members) in enumerate(_players_of(study).items())
     ]
     contributions.sort(key=lambda each: inf if each.shapley.value is None else -abs(each.shapley.value))
     return CaseExplanation(
         output_label=output_label(study, column),
         output=own[column],
         background=np.average(output_matrix(study, background.cases)[:, column], weights=background.facts.weights),
-        decision=decision_of(study, subjects.cases, index),
+        decision=_decision_of(study, subjects.cases, index),
         contributions=contributions,
         fit=fit,
         across_samples=attribution_correlation(shares[::2].sum(axis=0), shares[1::2].sum(axis=0)),
@@ -276,7 +275,7 @@ def _explanation(
     )
 
 
-def counterfactuals(study: Study, subjects: Rows) -> list[Counterfactual | None]:
+def _counterfactuals(study: Study, subjects: Rows) -> list[Counterfactual | None]:
     """Return for each case the smallest change found that flips its decision, or None.
 
     Each change is scored again as it will be printed, and kept only if it still flips the decision.
@@ -292,22 +291,22 @@ def counterfactuals(study: Study, subjects: Rows) -> list[Counterfactual | None]
     columns = output_matrix(study, subjects.cases).argmax(axis=1)
     for index in np.flatnonzero(after.predicted != subjects.cases.predicted).tolist():
         edits = [
-            Edit(name=name, old=text_of(column_of(subjects, name)[index]), new=text_of(changes[name][index]))
+            Edit(name=name, old=_text_of(column_of(subjects, name)[index]), new=_text_of(changes[name][index]))
             for name in names
             if changed[name][index]
         ]
         output = output_matrix(study, after)[index, columns[index]]
-        found[index] = Counterfactual(edits=edits, output=output, decision=str(decision_of(study, after, index)))
+        found[index] = Counterfactual(edits=edits, output=output, decision=str(_decision_of(study, after, index)))
     return found
 
 
-def text_of(value: object) -> str:
+def _text_of(value: object) -> str:
     """Return a feature's value as it is printed."""
     if pd.isna(value):
         return MISSING
     return wording.exact(float(f"{value:.7g}")) if isinstance(value, float | np.floating) else label_of(value)
 
 
-def decision_of(study: Study, cases: Cases, index: int) -> str | None:
+def _decision_of(study: Study, cases: Cases, index: int) -> str | None:
     """Return the class predicted for one case, or None if the model makes no decision."""
     return study.task.classes[int(cases.predicted[index])] if makes_decisions(study) else None

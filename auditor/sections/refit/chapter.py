@@ -125,7 +125,7 @@ def _simple_model(found: Revalidation, record: Record) -> Paragraph | None:
     if (simple := found.simple_model) is None:
         return None
     gap, metric = simple.difference, found.metrics[0]
-    is_ahead = (side_of(gap) > 0) == (record.metrics[metric].better == "higher")
+    is_ahead = side_of(gap) == record.metrics[metric].sign
     verdict = "The model is better." if is_ahead else "The simple model is better."
     if not side_of(gap):
         verdict = "Neither is shown to be better."

@@ -2,8 +2,5 @@
 
 from auditor.sections.refit import inflated_score, likelihood
 
-ANALYSES = (
-    inflated_score.refit,
-    likelihood.likelihood,
-)
+ANALYSES = (inflated_score.refit, likelihood.likelihood)
 CHECKS = (inflated_score.inflated_score,)

@@ -1,5 +1,6 @@
 """Refits copies of the model with one leak removed at a time, and judges how much the leaks inflated the score."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -60,7 +61,7 @@ def refit(study: Study) -> Evidence[Revalidation]:
 
     if "steps" in requested:
         with noting_omission("steps"):
-            found |= remove_leaks_in_steps(runner)
+            found |= _remove_leaks_in_steps(runner)
     for method in methods.requested_methods(runner) if "methods" in requested else []:
         with noting_omission(method):
             found["methods"] += methods.validate(runner, method)
@@ -68,9 +69,10 @@ def refit(study: Study) -> Evidence[Revalidation]:
         with noting_omission(name):
             found[name] = PARTS[name](runner)
 
-    if error := runner.total_failure:
+    errors = [fitted.error for (_, is_audited), fitted in runner.cache.items() if is_audited]
+    if errors and all(errors):
         raise NotAssessed(
-            f"No copy of the model could be fitted ({error}). For `evaluation.refit`, it must fit on "
+            f"No copy of the model could be fitted ({errors[0]}). For `evaluation.refit`, it must fit on "
             "`data.train` with no further argument."
         )
     learner, pooled = runner.fitter.learner, runner.pooled
@@ -81,7 +83,7 @@ def refit(study: Study) -> Evidence[Revalidation]:
         repeats_dropped=int(pooled.is_duplicate.sum()),
         method=methods.main_splitter(runner).method,
         fits=len(runner.cache),
-        failures=runner.failures,
+        failures=dict(Counter(each.error for each in runner.cache.values() if each.error)),
         weighted=bool(weight_keyword(learner.blank())) if study.card.columns.weight else None,
         settings_fixed=bool(learner.chosen),
         left_out=left_out,
@@ -100,7 +102,7 @@ def _make_runner(study: Study) -> RefitRunner:
     names = _metric_names(study)
     learner, pooled = learner_of(study), pool_rows(study)
     table = replace(pooled.rows.table, frame=model.conform(pooled.rows.frame))
-    dropped = tuple(name for names in faulty_features(study).values() for name in names)
+    dropped = tuple(name for names in _faulty_features(study).values() for name in names)
     fitter = Fitter(learner, table, pooled.rows.facts)
     return RefitRunner(study, pooled, fitter, study.task.measurable(study.test.example.cases, names), dropped)
 
@@ -198,7 +200,7 @@ class StepPlan:
         return [FitJob(fit, held, self.dropped) for fit, held in splits]
 
 
-def faulty_features(study: Study) -> dict[Change, list[str]]:
+def _faulty_features(study: Study) -> dict[Change, list[str]]:
     """Return the leaking features by kind of leak, each under the first kind that applies."""
     found: dict[Change, list[str]] = {
         "late": late_feature.late_features(study),
@@ -209,7 +211,7 @@ def faulty_features(study: Study) -> dict[Change, list[str]]:
     return {change: own for change in found if (own := [name for name in study.features if fault.get(name) == change])}
 
 
-def remove_leaks_in_steps(runner: RefitRunner) -> dict[str, Any]:
+def _remove_leaks_in_steps(runner: RefitRunner) -> dict[str, Any]:
     """Return the fields of `Revalidation` that hold the steps and the drops in performance."""
     plans, controls = _plans(runner)
     results = runner.run("Refitting without each fault", [plan.jobs() for plan in plans])
@@ -256,7 +258,7 @@ def _plans(runner: RefitRunner) -> tuple[list[StepPlan], int]:
         plans.append(StepPlan("entities", splitter, duplicates=False))
     if mixes_times:
         plans.append(StepPlan("time", Splitter.under(study, pooled, required), duplicates=False))
-    for change, names in faulty_features(study).items():
+    for change, names in _faulty_features(study).items():
         plans.append(replace(plans[-1], change=change, dropped=(*plans[-1].dropped, *names)))
     return plans, controls
 

@@ -56,12 +56,9 @@ COMPLEXITY_PARAMETERS: dict[str, tuple[int, ...] | None] = {
 def main_splitter(runner: RefitRunner) -> Splitter:
     """Return the splitter for curves and comparisons: the card's first method with folds, or that of `deployment`."""
     study, pooled = runner.study, runner.pooled
-    method = next((each for each in study.card.refit.methods if each in METHODS_WITH_FOLDS), None)
-    return (
-        Splitter.named(study, pooled, method)
-        if method
-        else Splitter.under(study, pooled, deployment_constraints(study, pooled))
-    )
+    if method := next((each for each in study.card.refit.methods if each in METHODS_WITH_FOLDS), None):
+        return Splitter.named(study, pooled, method)
+    return Splitter.under(study, pooled, deployment_constraints(study, pooled))
 
 
 def requested_methods(runner: RefitRunner) -> list[str]:
@@ -127,7 +124,8 @@ def simple_model(runner: RefitRunner) -> SimpleModel | None:
     output = OutputSpec("probability" if classify else "number")
     predictor = Predictor(study.task, study.card.columns, None, ASSUMED_THRESHOLD, output)
     learner = Learner(estimator, study.card.evaluation.seed, predictor, np.array(classes) if classify else None)
-    fitter = runner.fitter_for(learner, pd.DataFrame(encoded_matrix(runner.pooled.rows, inputs)).add_prefix("x"))
+    frame = pd.DataFrame(encoded_matrix(runner.pooled.rows, inputs)).add_prefix("x")
+    fitter = replace(runner.fitter, learner=learner, table=replace(runner.fitter.table, frame=frame))
 
     splits = main_splitter(runner).split(runner.pooled.positions())
     (own,) = runner.run("Refitting the model", [runner.jobs(splits)])
@@ -148,7 +146,7 @@ def simple_model(runner: RefitRunner) -> SimpleModel | None:
     )
 
 
-def qualified_parameter(learner: Learner, name: str, key: str) -> str:
+def _qualified_parameter(learner: Learner, name: str, key: str) -> str:
     """Return a parameter's full name in the pipeline. One of the last step may be given without its prefix."""
     estimator = learner.blank()
     prefix, final = final_step(estimator)
@@ -182,16 +180,16 @@ def nested_cross_validation(runner: RefitRunner) -> Tuning | None:
         source="card" if runner.study.card.refit.grid else "search",
         candidates=len(candidates),
         tried=count,
-        unnested=runner.sign * scores[0].max(),
+        unnested=runner.metric.sign * scores[0].max(),
         nested=nested,
-        optimism=scores[0].max() - runner.sign * nested.value,
+        optimism=scores[0].max() - runner.metric.sign * nested.value,
     )
 
 
 def _signed_score(runner: RefitRunner, fitted: list[FitResult]) -> float:
     """Return the score, signed so that higher is better, or -inf if any fold failed."""
     value = None if any(each.error for each in fitted) else runner.score(held_out(fitted)).value
-    return -np.inf if value is None else runner.sign * value
+    return -np.inf if value is None else runner.metric.sign * value
 
 
 def _candidates(runner: RefitRunner) -> Any:
@@ -201,7 +199,7 @@ def _candidates(runner: RefitRunner) -> Any:
 
     learner = runner.fitter.learner
     if grid := runner.study.card.refit.grid:
-        varied = {qualified_parameter(learner, name, "refit.grid"): values for name, values in grid.items()}
+        varied = {_qualified_parameter(learner, name, "refit.grid"): values for name, values in grid.items()}
         return ParameterGrid({name: [value] for name, value in learner.chosen.items()} | varied)
     searched: list[Hyperparameters] = getattr(needs.model(runner.study).estimator, "cv_results_", {}).get("params", [])
     return list({repr(settings): settings for settings in searched}.values()) if learner.chosen else []
@@ -217,10 +215,8 @@ def learning_curve(runner: RefitRunner) -> LearningCurve:
     """Return the results on nested subsamples of each fold, which hold whole entities if the folds are grouped."""
     splitter, pooled = main_splitter(runner), runner.pooled
     units = pooled.entity if splitter.by_entity and pooled.entity is not None else np.arange(len(pooled.rows))
-    priority, splits = (
-        splitmix64(units, runner.study.card.evaluation.seed) >> np.uint64(12),
-        splitter.split(pooled.positions()),
-    )
+    priority = splitmix64(units, runner.study.card.evaluation.seed) >> np.uint64(12)
+    splits = splitter.split(pooled.positions())
 
     def subsample(fit: np.ndarray, share: float) -> np.ndarray:
         return fit[priority[fit] <= np.quantile(priority[fit], share)] if len(fit) else fit
@@ -246,17 +242,15 @@ def complexity_curve(runner: RefitRunner) -> ComplexityCurve | None:
     setting, values = (asked.setting, asked.values) if asked else _default_parameter(final_step(learner.blank())[1])
     if not values:
         return None
-    name, splits = (
-        qualified_parameter(learner, setting, "refit.complexity"),
-        main_splitter(runner).split(runner.pooled.positions()),
-    )
+    name = _qualified_parameter(learner, setting, "refit.complexity")
+    splits = main_splitter(runner).split(runner.pooled.positions())
     in_use = learner.blank().get_params().get(name, "its default")
     batches = [runner.jobs(splits, None if value == in_use else {**learner.chosen, name: value}) for value in values]
     results = runner.run("Complexity curve", batches)
     points = [_point(runner, _label(value), fitted) for value, fitted in zip(values, results, strict=True)]
     if not (scored := [(each.at, each.held_out.value) for each in points if each.held_out.value is not None]):
         raise NotAssessed("No copy could be fitted with these values. Correct `refit.complexity`.")
-    best, _ = max(scored, key=lambda pair: runner.sign * pair[1])
+    best, _ = max(scored, key=lambda pair: runner.metric.sign * pair[1])
     return ComplexityCurve(
         setting=setting, in_use=_label(in_use) if in_use in values else None, best=best, points=points
     )

@@ -1,8 +1,7 @@
 """Runs fits on the workers within the budget, and scores them by the audit's own metrics."""
 
-from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from hashlib import sha256
 
 import numpy as np
@@ -90,23 +89,8 @@ class RefitRunner:
         return self.metrics[0]
 
     @property
-    def sign(self) -> int:
-        """Return the factor that makes a higher result the better one."""
-        return 1 if self.metric.better == "higher" else -1
-
-    @property
     def fits_left(self) -> int:
         return self.study.card.refit.max_fits - len(self.cache)
-
-    @property
-    def failures(self) -> dict[str, int]:
-        return dict(Counter(each.error for each in self.cache.values() if each.error))
-
-    @property
-    def total_failure(self) -> str | None:
-        """Return the first error if no copy of the audited model could be fitted, or else None."""
-        errors = [fitted.error for (_, is_audited), fitted in self.cache.items() if is_audited]
-        return errors[0] if errors and all(errors) else None
 
     def jobs(self, splits: Sequence[Fold], settings: Hyperparameters | None = None) -> list[FitJob]:
         return [FitJob(fit, held, self.dropped, settings) for fit, held in splits]
@@ -148,9 +132,6 @@ class RefitRunner:
 
     def scores(self, fitted: Sequence[FitResult]) -> dict[str, CrossValidatedScore]:
         return {metric.name: self.score(held_out(fitted), metric) for metric in self.metrics}
-
-    def fitter_for(self, learner: Learner, frame: pd.DataFrame) -> Fitter:
-        return replace(self.fitter, learner=learner, table=replace(self.fitter.table, frame=frame))
 
 
 def held_out(fitted: Sequence[FitResult]) -> list[Cases | None]:

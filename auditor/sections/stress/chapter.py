@@ -31,7 +31,7 @@ def compose(record: Record) -> Chapter | None:
     kinds = [each.kind for each in plausible]
     one_per_kind = [each for place, each in enumerate(plausible) if each.declared or kinds.index(each.kind) == place]
     detailed = one_per_kind[: max(MOST_DETAILED, sum(each.declared for each in ranked))]
-    worst = _worst(record, [each for each in plausible if harshest_level(each)])
+    worst = _worst(record, [each for each in plausible if _harshest_level(each)])
     is_even = found.groups_compared > 0 and not all(map(_names_a_group, detailed))
     return Chapter(
         heading=_heading(record, found, worst),
@@ -41,7 +41,7 @@ def compose(record: Record) -> Chapter | None:
             "scenario_codes": record.codes_tagged(StressTag.DECLARED_SCENARIOS),
             "input_codes": record.codes_tagged(StressTag.UNUSUAL_INPUTS),
             "details": [_table_row(record, each) for each in detailed],
-            "notes": _unusual_input_notes(record, found),
+            "notes": [*_manipulation_note(record, found), *_unfamiliar_note(found), *_failure_and_noise_notes(record)],
             "details_note": EVENLY_HIT if is_even else "",
             "skipped": _skipped_notes(record, found),
         },
@@ -55,14 +55,16 @@ def _loss(record: Record, shift: MetricShift) -> float:
 
 
 def _main_loss(record: Record, outcome: ScenarioResult) -> float:
-    last = harshest_level(outcome)
-    return _loss(record, shift) if last and (shift := find_shift(last.shifts, main_metric(record))) else 0
+    last = _harshest_level(outcome)
+    return _loss(record, shift) if last and (shift := _find_shift(last.shifts, _main_metric(record))) else 0
 
 
 def _reported_shift(record: Record, outcome: ScenarioResult) -> MetricShift | None:
     """Return the shift in the main metric, or in precision for a prevalence scenario, which leaves ROC AUC alone."""
-    shifts = last.shifts if (last := harshest_level(outcome)) else []
-    return (outcome.kind == "prevalence" and find_shift(shifts, "precision")) or find_shift(shifts, main_metric(record))
+    shifts = last.shifts if (last := _harshest_level(outcome)) else []
+    return (outcome.kind == "prevalence" and _find_shift(shifts, "precision")) or _find_shift(
+        shifts, _main_metric(record)
+    )
 
 
 def _clearly_worsens(record: Record, outcome: ScenarioResult) -> bool:
@@ -82,10 +84,10 @@ def _heading(record: Record, found: ScenarioResults, worst: ScenarioResult | Non
     if not (worst and (shift := _reported_shift(record, worst))):
         return "No stress scenario could be measured"
     if _clearly_worsens(record, worst):
-        return f"At its harshest, “{worst.name}” takes {from_to(record, shift)}"
+        return f"At its harshest, “{worst.name}” takes {_from_to(record, shift)}"
     others_do = any(_clearly_worsens(record, each) for each in found.outcomes)
     which = "declared scenario" if worst.declared else "plausible scenario" if others_do else "scenario"
-    metric = main_metric(record) or shift.metric
+    metric = _main_metric(record) or shift.metric
     return f"No {which} clearly {'worsens' if record.metrics[metric].better else 'changes'} {record.label(metric)}"
 
 
@@ -102,7 +104,7 @@ def _lead(record: Record, found: ScenarioResults, worst: ScenarioResult | None) 
 
 
 def _change_sentence(record: Record, outcome: ScenarioResult) -> str:
-    last, shift = harshest_level(outcome), _reported_shift(record, outcome)
+    last, shift = _harshest_level(outcome), _reported_shift(record, outcome)
     if not (last and shift):
         return ""
     before, delta = shift.before_and_change
@@ -114,20 +116,20 @@ def _change_sentence(record: Record, outcome: ScenarioResult) -> str:
     return f"At {last.label}, “{outcome.name}”{where} {change}{flips}."
 
 
-def harshest_level(outcome: ScenarioResult) -> ScenarioLevel | None:
+def _harshest_level(outcome: ScenarioResult) -> ScenarioLevel | None:
     """Return the largest magnitude at which the model still gave predictions."""
     return next((each for each in reversed(outcome.levels) if not each.failed), None)
 
 
-def find_shift(shifts: list[MetricShift], metric: str | None) -> MetricShift | None:
+def _find_shift(shifts: list[MetricShift], metric: str | None) -> MetricShift | None:
     return next((each for each in shifts if each.metric == metric and each.is_estimated), None)
 
 
-def main_metric(record: Record) -> str | None:
+def _main_metric(record: Record) -> str | None:
     return record.study.headline or next(iter(record.study.key_metrics), None)
 
 
-def from_to(record: Record, shift: MetricShift) -> str:
+def _from_to(record: Record, shift: MetricShift) -> str:
     """Return a phrase such as "recall from 0.81 to 0.64"."""
     start, change = shift.before_and_change
     decimals = wording.decimals_of(shift.change)
@@ -148,8 +150,8 @@ def _plotted_metrics(main: str, key_metrics: list[str]) -> list[str]:
 
 
 def _losses_figure(record: Record, found: ScenarioResults) -> Figure | None:
-    measured = [(each, last) for each in found.outcomes if (last := harshest_level(each))]
-    if not measured or (metric := main_metric(record)) is None:
+    measured = [(each, last) for each in found.outcomes if (last := _harshest_level(each))]
+    if not measured or (metric := _main_metric(record)) is None:
         return None
     metrics = _plotted_metrics(metric, record.study.key_metrics)
     has_flips = any(last.flipped for _, last in measured)
@@ -157,7 +159,7 @@ def _losses_figure(record: Record, found: ScenarioResults) -> Figure | None:
     flagged = {each.about for each in record.findings_tagged(StressTag.DECLARED_SCENARIOS)}
 
     def row(outcome: ScenarioResult, last: ScenarioLevel) -> ForestRow:
-        changes = [shift.change if (shift := find_shift(last.shifts, name)) else None for name in metrics]
+        changes = [shift.change if (shift := _find_shift(last.shifts, name)) else None for name in metrics]
         marked = [0] if outcome.name in flagged else []
         flips = [last.flipped] if has_flips else []
         return ForestRow(shortened(outcome.name, 34), changes + flips, last.label, marked, "–")
@@ -207,16 +209,16 @@ def _describe_perturbation(record: Record, outcome: ScenarioResult) -> str:
 
 
 def _describe_affected(record: Record, outcome: ScenarioResult) -> str:
-    last = harshest_level(outcome)
+    last = _harshest_level(outcome)
     who = [] if last else ["The model gave no predictions."]
     if outcome.group:
         who.append(f"{'Group' if outcome.kind in REWEIGHTING else 'Only'}: {wording.group(outcome.group)}.")
     if last and last.affected is not None:
         share = "all" if last.affected == 1 else f"{wording.percent(last.affected)} of"
         who.append(f"It touches {share} {record.terms.cases}.")
-    if (hit := outcome.worst_hit) and (shift := find_shift(hit.shifts, hit.metric or main_metric(record))):
+    if (hit := outcome.worst_hit) and (shift := _find_shift(hit.shifts, hit.metric or _main_metric(record))):
         name = "There" if outcome.group else f"Worst hit: {wording.group(hit.group)},"
-        who.append(f"{name} {from_to(record, shift)}.")
+        who.append(f"{name} {_from_to(record, shift)}.")
     return " ".join(who)
 
 
@@ -232,10 +234,6 @@ def _names_a_group(outcome: ScenarioResult) -> bool:
     return bool(outcome.worst_hit or outcome.group) or outcome.kind in REWEIGHTING
 
 
-def _unusual_input_notes(record: Record, found: ScenarioResults) -> list[str]:
-    return [*_manipulation_note(record, found), *_unfamiliar_note(found), *_failure_and_noise_notes(record)]
-
-
 def _manipulation_note(record: Record, found: ScenarioResults) -> list[str]:
     outcome = next((each for each in found.outcomes if each.kind == "manipulation"), None)
     if not outcome or not (levels := [each for each in outcome.levels if each.succeeded is not None]):
@@ -249,7 +247,7 @@ def _manipulation_note(record: Record, found: ScenarioResults) -> list[str]:
 
 
 def _unfamiliar_note(found: ScenarioResults) -> list[str]:
-    last = next((harshest_level(each) for each in found.outcomes if each.kind == "unfamiliar"), None)
+    last = next((_harshest_level(each) for each in found.outcomes if each.kind == "unfamiliar"), None)
     if not last or last.confidence is None or found.confidence is None:
         return []
     verdict = "stays confident" if last.confidence >= found.confidence - CONFIDENCE_DROP else "grows less sure"

@@ -66,9 +66,8 @@ def compare_versions(
                 )
                 for metric, change in changes.items()
             ]
-            yield PairedComparison(
-                sums, place, shifts, interval(sums.measure(FLIPPED), place) if counts_flips else None
-            )
+            flipped = interval(sums.measure(FLIPPED), place) if counts_flips else None
+            yield PairedComparison(sums, place, shifts, flipped)
 
 
 def list_codes(study: Study, rows: Rows) -> np.ndarray:
@@ -80,16 +79,14 @@ def list_codes(study: Study, rows: Rows) -> np.ndarray:
 @memoize
 def chance_level(study: Study, rows: Rows, metric: Metric) -> Estimates:
     """Return the metric after permuting the outcomes within each query or series."""
-    cases = rows.cases.replace(
-        actual=rows.cases.actual[draw_donors(rows, study.rng("chance"), list_codes(study, rows))]
-    )
-    return estimate_on(cases, rows.resampler, metric)
+    donors = draw_donors(rows, study.rng("chance"), list_codes(study, rows))
+    return estimate_on(rows.cases.replace(actual=rows.cases.actual[donors]), rows.resampler, metric)
 
 
 def lead_over_chance(study: Study, rows: Rows, metric: Metric) -> Estimates:
     """Return how much better the metric is than its chance level."""
     chance, own = chance_level(study, rows, metric), rows.tally([metric]).measure(metric)
-    return difference(own, chance) if metric.better == "higher" else difference(chance, own)
+    return difference(own, chance) if metric.sign > 0 else difference(chance, own)
 
 
 class GroupLoss(NamedTuple):
@@ -116,13 +113,11 @@ def worst_hits(study: Study, changed: Mapping[ScenarioPlan, Cases]) -> dict[Scen
             hits[plan] = _measure_group(study, cases, describe_group(group), group_mask(study, rows, group), None, 1)
     count = sum(map(len, compared_groups(study).values()))
     searched = {plan: cases for plan, cases in changed.items() if not plan.scenario.group}
-    others = [each for each in study.key_metrics if each.better in ("higher", "lower") and each is not study.headline]
+    others = [each for each in study.key_metrics if each.sign and each is not study.headline]
     for metric in [study.headline, *others]:
-        candidates = (
-            list(_groups_with_excess_loss(study, searched, metric, -ndtri(WORST_GROUP_ALPHA / count)))
-            if searched and count
-            else []
-        )
+        if not (searched and count):
+            break
+        candidates = _groups_with_excess_loss(study, searched, metric, -ndtri(WORST_GROUP_ALPHA / count))
         for plan, worst in dict(sorted(candidates, key=lambda each: each[1].loss)).items():
             hits[plan] = _measure_group(study, searched[plan], worst.group, worst.mask, metric, count)
         searched = {plan: cases for plan, cases in searched.items() if plan.declared and plan not in hits}

@@ -10,7 +10,7 @@ from auditor.analysis import needs
 from auditor.analysis.measures import interval, measures
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.probes.domains import numeric_domains
-from auditor.probes.outputs import loss_sign, mean_movement, movement, output_matrix
+from auditor.probes.outputs import mean_movement, movement, output_matrix
 from auditor.probes.perturbing import PerturbedCopy, column_of, floats, successful_predictions
 from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
@@ -138,7 +138,7 @@ def fragile_to_noise(found: NoiseResults, record: Record, limit: float) -> list[
         raise Inconclusive(
             f"The model is not clearly better than chance on these {record.terms.cases}, so it has little to lose."
         )
-    scale = loss_sign(record.metrics[str(record.study.headline)]) / (found.skill.value or np.nan)
+    scale = -record.metrics[str(record.study.headline)].sign / (found.skill.value or np.nan)
     losses = [loss for each in found.features if (loss := _relative_loss(each, scale))]
     if not losses:
         raise Inconclusive("The loss could not be estimated: the model failed on the noisy values.")

@@ -16,7 +16,7 @@ from auditor.analysis.scored_sets import overall_sums
 from auditor.card.policy import Policy
 from auditor.errors import nearest
 from auditor.policy.governed import at_policy_settings, policy_of, with_setting
-from auditor.probes.outputs import loss_sign, paired_losses
+from auditor.probes.outputs import paired_changes
 from auditor.probes.perturbing import ModelFailure
 from auditor.record.rows import RequirementResult, margin, worst_first
 from auditor.sections.stress.comparisons import PairedComparison
@@ -64,11 +64,8 @@ def _under_scenarios(study: Study, indices: list[int]) -> list[RequirementResult
     planned, skipped = plans(study)
     chosen = [plan for plan in planned if plan.scenario.name in wanted.values()]
     rows = study.test.sample(SEARCH_ROWS)
-    ran = (
-        trials(study)
-        if rows is stress_sample(study) and study.card is study.test.card
-        else run_plans(study, rows, chosen)
-    )
+    is_shared = rows is stress_sample(study) and study.card is study.test.card
+    ran = trials(study) if is_shared else run_plans(study, rows, chosen)
     levels = {plan.scenario.name: ran[plan] for plan in chosen}
     reasons = {each.name: f"The scenario could not be run. {each.reason}" for each in skipped}
     results = []
@@ -134,7 +131,7 @@ def _project_to_test_set(study: Study, changed: list[Cases], metric: Metric, by:
         split, names = split_by_masks(masks.values()), [f" for {wording.group(group)}" for group in groups]
     else:
         return {}
-    changes = loss_sign(metric) * paired_losses(study, rows, changed, metric, split)[0]
+    changes = paired_changes(rows, [rows.cases, *changed], metric, split)[0]
     return {scope: [values[place], *(values[place] + changes[:, place])] for place, scope in enumerate(names)}
 
 
@@ -151,19 +148,13 @@ def _baseline_crossings(
 
     views = {each.label: each.view(rows) for each in baselines_of(study)}
     baseline_losses = {name: badness(cases) for name, cases in views.items() if not metric.lacks(cases)}
-    best = min(
-        (name for name in baseline_losses if np.isfinite(baseline_losses[name])),
-        key=baseline_losses.__getitem__,
-        default=None,
-    )
+    measured = [name for name, loss in baseline_losses.items() if np.isfinite(loss)]
+    best = min(measured, key=baseline_losses.__getitem__, default=None)
     if best is None or badness(rows.cases) >= baseline_losses[best]:
         return
     for (plan, label), cases in scored.items():
-        to_beat = (
-            badness(views[best].replace(weight=cases.weight))
-            if plan.scenario.kind in REWEIGHTING
-            else baseline_losses[best]
-        )
+        is_reweighted = plan.scenario.kind in REWEIGHTING
+        to_beat = badness(views[best].replace(weight=cases.weight)) if is_reweighted else baseline_losses[best]
         found = comparisons[plan, label]
         if metric.badness(found.sums.measure(metric).value[found.place]) >= to_beat:
             yield plan, LimitCrossing(what=best, level=label)

@@ -9,9 +9,7 @@ import pandas as pd
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.measures import measures
-from auditor.analysis.needs import NO_MODEL
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
-from auditor.probes.outputs import loss_sign
 from auditor.record.base import Group
 from auditor.record.record import Record
 from auditor.record.rows import Finding
@@ -54,7 +52,7 @@ SOURCE_FAILURES = {
 def scenarios(study: Study) -> Evidence[ScenarioResults]:
     rows, metrics, skipped = stress_sample(study), study.key_metrics, plans(study)[1]
     if not trials(study) and not any(each.declared for each in skipped):
-        raise NotAssessed(NO_MODEL)
+        raise NotAssessed(needs.NO_MODEL)
     ran = {plan: runs for plan, runs in trials(study).items() if not _changes_nothing(plan, runs)}
     idle = [
         SkippedScenario(name=plan.scenario.name, declared=plan.declared, reason="It changes no case.")
@@ -229,21 +227,20 @@ def _losses(found: ScenarioResults, record: Record, outcome: ScenarioResult, lim
         measured += [(outcome.levels[-1], hit.group, shift) for shift in hit.shifts]
     for level, group, shift in measured:
         facts, change = record.metrics[shift.metric], shift.change
-        if not facts.better or shift.before is None:
+        if not facts.sign or shift.before is None:
             continue
         if change.value is None or change.low is None or change.high is None:
             continue
         if shift.metric == record.study.headline and found.chance is not None:
             headroom = abs(shift.before - found.chance)
         elif facts.is_share:
-            headroom = shift.before if facts.better == "higher" else 1 - shift.before
+            headroom = shift.before if facts.sign > 0 else 1 - shift.before
         else:
             continue
         material = max(limit * headroom, 1e-12 if facts.in_outcome_units else MIN_MATERIAL_LOSS)
-        scale = loss_sign(facts) / material
-        yield ScenarioLoss(
-            outcome, level, group, shift, scale * change.value, max(scale * change.low, scale * change.high)
-        )
+        scale = -facts.sign / material
+        upper = max(scale * change.low, scale * change.high)
+        yield ScenarioLoss(outcome, level, group, shift, scale * change.value, upper)
 
 
 def _not_run(scenario: SkippedScenario) -> Finding:

@@ -120,9 +120,8 @@ def perturb(study: Study, rows: Rows, scenario: StressScenario, size: float) -> 
 def add_noise(study: Study, rows: Rows, domain: NumericDomain, error: np.ndarray | float) -> Column:
     """Return the column plus Gaussian noise with standard deviation `error`."""
     column = column_of(rows, domain.name)
-    return _snap_to_domain(
-        column, domain, column + error * ndtri(keyed_uniform(study, rows.key, f"noise {domain.name}")), domain.valid
-    )
+    noise = error * ndtri(keyed_uniform(study, rows.key, f"noise {domain.name}"))
+    return _snap_to_domain(column, domain, column + noise, domain.valid)
 
 
 def _snap_to_domain(column: Column, domain: NumericDomain, new: np.ndarray, within: tuple[float, float]) -> Column:
