@@ -1,4 +1,4 @@
-"""The `auditor` command. Each subcommand imports what is slow only when it runs."""
+"""The `auditor` command."""
 
 import atexit
 import gc
@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from auditor.cli import checks, demo, diff, init, run, stored, verify
+from auditor.cli.commands import COMMANDS
 from auditor.cli.console import Exit, complain
 from auditor.cli.lifetime import stoppable
 from auditor.environment import ignore_local_matplotlibrc, safe_child_processes
@@ -16,17 +16,7 @@ from auditor.errors import InputError
 from auditor.version import VERSION
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (
-    demo.demo,
-    init.init,
-    run.run,
-    diff.diff,
-    stored.render,
-    verify.verify,
-    stored.export,
-    checks.checks,
-    init.schema,
-):
+for command in COMMANDS:
     app.command()(command)
 
 

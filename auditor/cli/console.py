@@ -9,13 +9,18 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from auditor.wording import counted
+from auditor.wording import counted, listed
 
 if TYPE_CHECKING:
+    from auditor.api.result import Diff
     from auditor.api.saving import Saved
+    from auditor.compare.verification import Verification
+    from auditor.record.changes import KeyChange
     from auditor.record.record import Record
 
 TOP_FINDINGS = 5
+MOST_BULLETS, MOST_DIFFERENCES = 8, 12  # lines of each list of a diff, and of a verification
+LONGEST_VALUE = 60
 COLOURS = {"high": "red", "medium": "yellow"}
 
 
@@ -85,3 +90,68 @@ def report_files(saved: "Saved") -> Exit:
         say(notice, colour="yellow", error=True)
     complain(*saved.problems)
     return Exit.WRITTEN_IN_PART if saved.problems else Exit.WRITTEN
+
+
+def report_diff(result: "Diff") -> None:
+    from auditor.report.diff.outline import finding_rows, goalposts, question_rows, title, verdict_rows
+
+    changes = result.changes
+    say(_line(f"{title(changes)}: {changes.conclusion.headline}"), bold=True)
+    say(_line(changes.conclusion.text))
+    moved = [f"{kind}: {text}" for kind, text in goalposts(changes)]
+    findings = [f"{row.state} ({row.finding.severity}): {row.finding.title}" for row in finding_rows(changes)]
+    questions = [f"{row.state} question: {row.question.title}" for row in question_rows(changes)]
+    verdicts = [f"{row.when} ({row.status.lower()}): {row.headline}" for row in verdict_rows(changes)]
+    for lines, colour in ((verdicts, None), (moved, "red"), (findings, None), (questions, None)):
+        if lines:
+            say("\n".join(["", *bullets(lines)]), colour=colour)
+
+
+def bullets(lines: list[str]) -> list[str]:
+    more = [f"  and {counted(len(lines) - MOST_BULLETS, 'more', 'more')}"] if len(lines) > MOST_BULLETS else []
+    return [f"  - {_line(line)}" for line in lines[:MOST_BULLETS]] + more
+
+
+def _line(text: str) -> str:
+    """Collapse white space, since a CI runner could take a line that a record's text starts for a command."""
+    return " ".join(text.split())
+
+
+def report_verification(found: "Verification", *, has_own_look: bool) -> Exit:
+    if found.holds:
+        same = f"all {counted(found.measures, 'measure')}, every finding and the conclusion came out the same"
+        say(f"Verified. These are the audited inputs, and {same}.", bold=True, colour="green")
+        if found.checked:
+            say(f"Checked against the record: {listed(found.checked)}.")
+    else:
+        say("Not verified.", bold=True, colour="red")
+        inputs = f"Not the audited ones: {', '.join(found.inputs)}." if found.inputs else "They are the audited ones."
+        say(f"\nInputs. {inputs}")
+        _list("The card differs:", _described(found.card))
+        _list("Results that differ:", _described(found.results), otherwise="The results are the same.")
+        _list("Documents that differ from the record:", found.documents)
+        if found.documents and not has_own_look:
+            say("If they were made with --templates or --logo, give the same here.")
+    _list("Not compared:", found.not_compared)
+    _list("The software has changed since:", _described(found.software))
+    return Exit.WRITTEN if found.holds else Exit.GATE_REACHED
+
+
+def _list(title: str, lines: list[str], otherwise: str = "") -> None:
+    if lines or otherwise:
+        say(f"\n{title if lines else otherwise}")
+    for line in lines[:MOST_DIFFERENCES]:
+        say(f"  {_line(line)}")
+    if len(lines) > MOST_DIFFERENCES:
+        say(f"  and {len(lines) - MOST_DIFFERENCES:,} more")
+
+
+def _described(changes: "list[KeyChange]") -> list[str]:
+    return [f"{each.key}: {_short(each.old)} in the audit, {_short(each.new)} now" for each in changes]
+
+
+def _short(value: object) -> str:
+    from auditor.report.phrases import shortened
+
+    text = "absent" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+    return shortened(text, LONGEST_VALUE)

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from auditor import __version__
-from auditor.cli.run import SECTIONS as SECTIONS_IN_HELP
+from auditor.cli.commands import SECTIONS as SECTIONS_IN_HELP
 from auditor.record.record import SECTIONS
 from auditor.sections.catalogue import CHECKS
 from auditor.sections.performance import claim_not_reproduced

@@ -62,7 +62,8 @@ def _main_loss(record: Record, outcome: ScenarioResult) -> float:
 def _reported_shift(record: Record, outcome: ScenarioResult) -> MetricShift | None:
     """Return the shift in the main metric, or in precision for a prevalence scenario, which leaves ROC AUC alone."""
     shifts = last.shifts if (last := _harshest_level(outcome)) else []
-    return (outcome.kind == "prevalence" and _find_shift(shifts, "precision")) or _find_shift(
+    precision = _find_shift(shifts, "precision") if outcome.kind == "prevalence" else None
+    return precision or _find_shift(
         shifts, _main_metric(record)
     )
 
