@@ -7,9 +7,9 @@ import textwrap
 from pathlib import Path
 
 import auditor
-from auditor.api.catalogue import catalogue
 from auditor.card.read import card_schema
 from auditor.card.schema import Card
+from auditor.sections.catalogue import catalogue
 
 DOCS = Path(__file__).parents[1] / "docs"
 ORIGIN = "<!-- Written by `python -m tests.reference`. Edit the docstrings, not this page. -->"

@@ -261,7 +261,7 @@ def export(
 
 def checks(code: Annotated[str | None, Argument(help="The check to explain.")] = None) -> None:
     """List the checks, or explain one."""
-    from auditor.api.catalogue import catalogue
+    from auditor.sections.catalogue import catalogue
 
     entries = {entry.code: entry for entry in catalogue()}
     if code is None:

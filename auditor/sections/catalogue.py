@@ -1,6 +1,10 @@
 """All built-in analyses and checks, in order."""
 
+from typing import NamedTuple
+
 from auditor.analysis.registry import Analysis, Rule
+from auditor.policy.review import EXPLANATIONS, QUESTIONS
+from auditor.record.facts import REVIEW
 from auditor.sections.calibration import checks as calibration
 from auditor.sections.data import checks as data
 from auditor.sections.decisions import checks as decisions
@@ -32,3 +36,17 @@ PACKAGES = (
 )
 ANALYSES: list[Analysis] = [analysis for package in PACKAGES for analysis in package.ANALYSES]
 CHECKS: list[Rule] = [rule for package in PACKAGES for rule in package.CHECKS]
+
+
+class CheckEntry(NamedTuple):
+    code: str
+    section: str
+    question: str
+    explanation: str
+    limit: float | None = None
+
+
+def catalogue() -> list[CheckEntry]:
+    """Return the sections' checks, and then a policy's."""
+    own = [CheckEntry(rule.code, rule.section, rule.question, rule.explanation, rule.limit) for rule in CHECKS]
+    return own + [CheckEntry(code, REVIEW, question, EXPLANATIONS[code]) for code, question in QUESTIONS.items()]

@@ -63,9 +63,7 @@ def _reported_shift(record: Record, outcome: ScenarioResult) -> MetricShift | No
     """Return the shift in the main metric, or in precision for a prevalence scenario, which leaves ROC AUC alone."""
     shifts = last.shifts if (last := _harshest_level(outcome)) else []
     precision = _find_shift(shifts, "precision") if outcome.kind == "prevalence" else None
-    return precision or _find_shift(
-        shifts, _main_metric(record)
-    )
+    return precision or _find_shift(shifts, _main_metric(record))
 
 
 def _clearly_worsens(record: Record, outcome: ScenarioResult) -> bool:
