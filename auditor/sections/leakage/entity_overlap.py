@@ -42,9 +42,8 @@ def shared_entities(study: Study) -> Evidence[SharedEntities]:
 
 
 def _overlap(study: Study, role: str, against: str, mask: RowMask) -> EntityOverlap:
-    return EntityOverlap(
-        **dict(overlaps.measure(study, role, against, mask)), entities=len(_shared_entities(study, role, against))
-    )
+    entities = len(_shared_entities(study, role, against))
+    return EntityOverlap(**dict(overlaps.measure(study, role, against, mask)), entities=entities)
 
 
 @check(

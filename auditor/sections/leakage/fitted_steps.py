@@ -1,7 +1,9 @@
 """Finds out which rows the steps of a scikit-learn pipeline were fitted on, from their fitted values."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,24 +14,14 @@ from auditor.analysis import needs
 from auditor.analysis.registry import NotAssessed
 from auditor.errors import ModelError
 from auditor.inputs.models.scikit import wrapped_estimators
-from auditor.sections.leakage.column_statistics import (
-    MEAN,
-    MEDIAN,
-    ColumnStatistic,
-    ColumnSums,
-    SumsByRole,
-    development_sets,
-    mean_tolerance,
-    role_unions,
-    union_sums,
-)
+from auditor.sections.leakage import thresholds
 from auditor.sections.leakage.results import FittedStep
-from auditor.sections.leakage.thresholds import MAX_MEDIAN_TIES, MIN_MATCHING_COLUMNS, REFIT_RTOL
 from auditor.stats.merging import add
-from auditor.study.dataset import SEARCH_ROWS
+from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
+MEAN, MEDIAN = None, 0.5
 # The attributes that hold a statistic of each input column, and which quantile each is.
 STATISTIC_ATTRIBUTES: dict[str, dict[str, float | None]] = {
     "StandardScaler": {"mean_": MEAN},
@@ -55,27 +47,103 @@ FITTED_ATTRIBUTES = {
 }
 
 
+@dataclass(frozen=True)
+class ColumnSums:
+    """Counts and sums for each column. Unlike a median, they add up over sets and partitions."""
+
+    known: np.ndarray  # the count of finite values
+    total: np.ndarray
+    size: np.ndarray  # the sum of the absolute values
+    below: np.ndarray  # the count of values below the statistic
+    at: np.ndarray  # and equal to it
+
+    def __add__(self, other: "ColumnSums") -> "ColumnSums":
+        return ColumnSums(**{name: values + getattr(other, name) for name, values in vars(self).items()})
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.total / self.known
+
+
+SumsByRole = dict[str, ColumnSums]
+
+
+class ColumnStatistic(NamedTuple):
+    """The mean or a quantile of each column, as a scaler or an imputer stores it."""
+
+    values: np.ndarray
+    quantile: float | None  # or MEAN
+
+    def summarise(self, columns: Iterable[np.ndarray]) -> ColumnSums:
+        counted = [_count(column[np.isfinite(column)], own) for column, own in zip(columns, self.values, strict=True)]
+        return ColumnSums(*np.transpose(counted))
+
+    def matches(self, rows: ColumnSums, tolerance: np.ndarray | float = 0) -> np.ndarray:
+        """Return, for each column, whether these rows give the stored value."""
+        if self.quantile is MEAN:
+            agrees = np.abs(rows.mean - self.values) <= tolerance
+        else:
+            place, may_lie_between = self.quantile * rows.known, self.quantile == MEDIAN
+            agrees = (rows.below <= place) & (place <= rows.below + rows.at) & ((rows.at > 0) | may_lie_between)
+        return agrees | (rows.known == 0) | np.isnan(self.values)
+
+
+def _count(known: np.ndarray, value: float) -> np.ndarray:
+    """Return the fields of `ColumnSums` for one column."""
+    slack = thresholds.FLOAT32_RTOL * abs(value)
+    below, up_to = np.count_nonzero(known < value - slack), np.count_nonzero(known <= value + slack)
+    return np.array([len(known), known.sum(), np.abs(known).sum(), below, up_to - below])
+
+
+def mean_tolerance(sums: SumsByRole) -> np.ndarray:
+    """Return how close a mean must be to match: far closer than the training and test means are to each other."""
+    train, test = sums["train"], sums["test"]
+    rounding = thresholds.FLOAT32_RTOL * train.size / train.known.clip(1)
+    return thresholds.MEAN_TOLERANCE * np.nan_to_num(np.abs(train.mean - test.mean)) + rounding
+
+
+def development_sets(study: Study) -> dict[str, Dataset]:
+    """Return, by role, the sets that a step may have been fitted on."""
+    return {
+        role: dataset
+        for role, dataset in study.sets.items()
+        if role != "monitoring" and set(study.features) <= set(dataset.columns)
+    }
+
+
+def _role_unions(roles: Iterable[str], *, with_test: bool) -> list[tuple[str, ...]]:
+    """Return the combinations of roles that include, or exclude, the test set. The largest comes first."""
+    others = [role for role in roles if role != "test"]
+    chosen = [each for count in range(len(others), 0, -1) for each in combinations(others, count)]
+    return [(*each, "test") for each in (*chosen, ())] if with_test else chosen
+
+
+def union_sums(sums: SumsByRole, *, with_test: bool) -> list[ColumnSums]:
+    """Return the sums of each of the `_role_unions`."""
+    return [reduce(add, (sums[role] for role in roles)) for roles in _role_unions(sums, with_test=with_test)]
+
+
 InputPath = tuple[Callable[[Any], Any], ...]  # the transforms between the input table and a step
 
 
-def input_of(path: InputPath, frame: pd.DataFrame) -> Any:
+def _input_of(path: InputPath, frame: pd.DataFrame) -> Any:
     """Return the input of the step at the end of a path."""
     return reduce(lambda x, transform: transform(x), path, frame)
 
 
-def steps_of(step: Any, path: InputPath = ()) -> Iterator[tuple[Any, InputPath]]:
+def _steps_of(step: Any, path: InputPath = ()) -> Iterator[tuple[Any, InputPath]]:
     """Yield every step of a fitted scikit-learn model, with the path that leads to it."""
     if hasattr(step, "steps"):
         for _, part in step.steps:
-            yield from steps_of(part, path)
+            yield from _steps_of(part, path)
             path += (part.transform,) if hasattr(part, "transform") else ()
     elif hasattr(step, "transformers_"):
         for name, part, _ in step.transformers_:
             if places := getattr(step, "_transformer_to_input_indices", {}).get(name):
-                yield from steps_of(part, (*path, partial(_columns, places=places)))
+                yield from _steps_of(part, (*path, partial(_columns, places=places)))
     else:
         for branch in wrapped_estimators(step) or [part for _, part in getattr(step, "transformer_list", [])]:
-            yield from steps_of(branch, path)
+            yield from _steps_of(branch, path)
         yield getattr(step, "initial_imputer_", step), path  # an iterative imputer starts from a simple one
 
 
@@ -89,7 +157,7 @@ class StoredStatistic(NamedTuple):
     statistic: ColumnStatistic
 
     def summarise(self, frame: pd.DataFrame) -> ColumnSums:
-        x = input_of(self.path, frame)
+        x = _input_of(self.path, frame)
         return self.statistic.summarise(np.asarray(x.toarray() if hasattr(x, "toarray") else x, float, order="F").T)
 
 
@@ -97,7 +165,7 @@ def steps_by_statistics(study: Study) -> list[FittedStep]:
     """Test the steps that store a mean or a quantile of each column, by comparing those with the sets."""
     if (model := study.model) is None:
         return []
-    if not (stored := [each for step, path in steps_of(model.estimator) for each in _statistics_of(step, path)]):
+    if not (stored := [each for step, path in _steps_of(model.estimator) for each in _statistics_of(step, path)]):
         return []
 
     def count(rows: Rows) -> dict[int, ColumnSums]:
@@ -135,15 +203,15 @@ def _match_statistic(stored: StoredStatistic, variants: list[SumsByRole]) -> Fit
 
     def closest(*, with_test: bool) -> tuple[ColumnSums, np.ndarray]:
         """Return the sums of the union that matches most columns, and the mask of those columns."""
-        tried = (pool for each in variants for pool in union_sums(each, with_test=with_test))
-        return max(
-            ((pool, stored.statistic.matches(pool, tolerance)) for pool in tried), key=lambda each: each[1].sum()
-        )
+        pools = (pool for each in variants for pool in union_sums(each, with_test=with_test))
+        tried = ((pool, stored.statistic.matches(pool, tolerance)) for pool in pools)
+        return max(tried, key=lambda each: each[1].sum())
 
     (_, matches_without), (pool, matches_with) = closest(with_test=False), closest(with_test=True)
     only_with_test = matches_with & ~matches_without
-    is_rare = (pool.at <= MAX_MEDIAN_TIES) | (stored.statistic.quantile != MEDIAN)
-    if matches_with.all() and ((only_with_test & is_rare).any() or only_with_test.sum() >= MIN_MATCHING_COLUMNS):
+    is_rare = (pool.at <= thresholds.MAX_MEDIAN_TIES) | (stored.statistic.quantile != MEDIAN)
+    is_beyond_chance = (only_with_test & is_rare).any() or only_with_test.sum() >= thresholds.MIN_MATCHING_COLUMNS
+    if matches_with.all() and is_beyond_chance:
         return FittedStep(step=stored.step, saw_test=True, values=only_with_test.sum())
     is_clean = matches_without.all() and not matches_with.all()
     return FittedStep(
@@ -153,7 +221,7 @@ def _match_statistic(stored: StoredStatistic, variants: list[SumsByRole]) -> Fit
 
 def steps_by_refitting(study: Study) -> list[FittedStep]:
     """Test the other known steps, by fitting a clone of each with and without the test rows."""
-    steps = steps_of(study.model.estimator) if study.model else ()
+    steps = _steps_of(study.model.estimator) if study.model else ()
     return [
         _match_clone(study, step, path)
         for step, path in steps
@@ -166,7 +234,7 @@ def _match_clone(study: Study, step: Any, path: InputPath) -> FittedStep:
         role: each.sample(SEARCH_ROWS) for role, each in development_sets(study).items() if len(each) <= SEARCH_ROWS
     }
     for with_test in (False, True):
-        for roles in role_unions(whole, with_test=with_test):
+        for roles in _role_unions(whole, with_test=with_test):
             if set(roles) <= set(whole) and _is_reproduced(study, step, path, [whole[role] for role in roles]):
                 return FittedStep(step=type(step).__name__, saw_test=with_test, values=len(_fitted_values(step)))
     return FittedStep(step=type(step).__name__, saw_test=None, values=0)
@@ -177,13 +245,13 @@ def _is_reproduced(study: Study, step: Any, path: InputPath, parts: list[Rows]) 
         from sklearn.base import clone
 
     try:
-        x = input_of(path, needs.model(study).conform(pd.concat([rows.frame for rows in parts], ignore_index=True)))
+        x = _input_of(path, needs.model(study).conform(pd.concat([rows.frame for rows in parts], ignore_index=True)))
         y = np.concatenate([rows.outcomes.actual for rows in parts])
         copy = clone(step).fit(x, np.array(study.task.classes)[y.astype(np.intp)] if study.traits.has_classes else y)
         stored, again = _fitted_values(step), _fitted_values(copy)
     except (ValueError, TypeError, LookupError, AttributeError, ModelError):  # it was not fitted on rows like these
         return False
-    return stored.shape == again.shape and np.allclose(stored, again, REFIT_RTOL, 0, equal_nan=True)
+    return stored.shape == again.shape and np.allclose(stored, again, thresholds.REFIT_RTOL, 0, equal_nan=True)
 
 
 def _fitted_values(step: Any) -> np.ndarray:

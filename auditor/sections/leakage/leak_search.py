@@ -1,6 +1,6 @@
-"""The search for target leakage: in one feature, in its missing values, in a category, or in a sum or product."""
+"""The search for target leakage: in one feature, its missing values, a category, a subgroup, or a sum or product."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
@@ -16,23 +16,9 @@ from auditor.probes.encoding import (
     encoded_values,
     fit_boosted,
 )
+from auditor.sections.leakage import thresholds
 from auditor.sections.leakage.overlaps import RowMask
 from auditor.sections.leakage.results import LeakingFeature
-from auditor.sections.leakage.thresholds import (
-    EQUAL_WEIGHT_STRENGTH,
-    EXACT_CORRELATION,
-    EXCEPTION_PSEUDOCOUNT,
-    LEAK_AUC,
-    LEAK_FLAG_AUC,
-    LEAK_RANK_CORRELATION,
-    MAX_CLASS_SHARE,
-    MAX_WEIGHT_RATIO,
-    MIN_CATEGORY_COVERAGE,
-    MIN_CATEGORY_ODDS_RATIO,
-    MIN_CATEGORY_PURITY,
-    MIN_CATEGORY_ROWS,
-    MIN_MISSING_SHARE,
-)
 from auditor.stats import association
 from auditor.stats.binning import crosstab
 from auditor.study.memoize import memoize
@@ -41,6 +27,8 @@ from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 ROWS_PER_SET = 10_000
+MAX_GROUPINGS = 20  # keeps the search linear in the features
+MAX_GROUP_LEVELS = 12  # of a number, for it to count as a category
 
 
 class LeakCandidate(NamedTuple):
@@ -56,6 +44,14 @@ class LeakSearch:
     samples: list[Rows]
     limit: float
     by_rank: bool = True  # whether a numeric outcome is predicted as ranks, or as it is
+
+    @property
+    def has_classes(self) -> bool:
+        return self.study.traits.has_classes
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.study.task.classes)
 
     @cached_property
     def outcome(self) -> np.ndarray:
@@ -78,11 +74,7 @@ class LeakSearch:
     @cached_property
     def sampling_margin(self) -> float:
         """About what one misranked case would cost. In a small sample a sound feature can look perfect."""
-        counts = (
-            np.bincount(self.outcome.astype(np.intp))
-            if self.study.traits.has_classes
-            else np.array([len(self.outcome)])
-        )
+        counts = np.bincount(self.outcome.astype(np.intp)) if self.has_classes else np.array([len(self.outcome)])
         return float(np.mean(1 / counts[counts > 0]))
 
     @property
@@ -102,55 +94,59 @@ class LeakSearch:
         return np.concatenate([encoded_values(rows, feature) for rows in self.samples])
 
     def scaled(self, default_limit: float) -> float:
-        return default_limit * self.limit / LEAK_AUC
+        return default_limit * self.limit / thresholds.LEAK_AUC
 
     def skill(self, strength: float) -> float:
         """Return a strength on a scale from 0 for chance to 1: the Gini coefficient, or the squared correlation."""
-        return 2 * strength - 1 if self.study.traits.has_classes else float(np.maximum(strength, 0) ** 2)
+        return 2 * strength - 1 if self.has_classes else float(np.maximum(strength, 0) ** 2)
 
     def strength(self, feature: EncodedFeature, among: np.ndarray | slice = slice(None)) -> float:
         """Return the cross-validated ROC AUC or rank correlation of one feature, `among` some of the rows."""
         codes, fold = self.codes(feature)[among], self.fold[among]
-        if not self.study.traits.has_classes:
+        if not self.has_classes:
             return association.cross_validated_correlation(codes, feature.bins, fold, self.target[among])
-        shape = (2, feature.bins, len(self.study.task.classes))
+        shape = (2, feature.bins, self.n_classes)
         return association.cross_validated_auc(crosstab((fold, codes, self.outcome[among]), shape, self.weights[among]))
 
-    @memoize
-    def strength_without(self, columns: frozenset[str]) -> float:
+    def strength_without(self, columns: Iterable[str]) -> float:
         """Return the held-out ROC AUC or correlation of a boosted model without these columns."""
-        has_classes, fitted = self.study.traits.has_classes, self.fold == 0
+        return self._strength_without(frozenset(columns))
+
+    @memoize
+    def _strength_without(self, columns: frozenset[str]) -> float:
+        fitted = self.fold == 0
         chosen = [each for each in self.features if each.name not in columns]
         if not chosen or fitted.all() or not fitted.any():
             return np.nan
         x = np.concatenate([binned_matrix(rows, chosen) for rows in self.samples])
-        y = self.outcome if has_classes else self.target
-        model = fit_boosted(x[fitted], y[fitted], chosen, classify=has_classes, min_samples_leaf=5)
-        if not has_classes:
+        y = self.outcome if self.has_classes else self.target
+        model = fit_boosted(x[fitted], y[fitted], chosen, classify=self.has_classes, min_samples_leaf=5)
+        if not self.has_classes:
             return np.corrcoef(model.predict(x[~fitted]), y[~fitted])[0, 1]
         scores = zip(model.classes_, model.predict_proba(x[~fitted]).T, strict=False)
         return float(np.nanmean([association.auc(score, y[~fitted] == label) for label, score in scores]))
 
     def is_constant_in_a_class(self, feature: EncodedFeature) -> bool:
         """Return whether nearly all of a class share one bin, as all who were refused a card spend nothing."""
-        counts = crosstab((self.outcome, self.codes(feature)), (len(self.study.task.classes), feature.bins))
-        return bool((counts.max(axis=1) > MIN_CATEGORY_PURITY * counts.sum(axis=1).clip(MIN_CATEGORY_ROWS)).any())
+        counts = crosstab((self.outcome, self.codes(feature)), (self.n_classes, feature.bins))
+        sizes = counts.sum(axis=1).clip(thresholds.MIN_CATEGORY_ROWS)
+        return bool((counts.max(axis=1) > thresholds.MIN_CATEGORY_PURITY * sizes).any())
 
     def single_leak(self, feature: EncodedFeature) -> LeakCandidate | None:
         """Test one feature: alone, by its blanks, and by each category."""
         codes, strength = self.codes(feature).astype(np.intp), self.strength(feature)
-        if not self.study.traits.has_classes:
-            return self._missingness_leak(feature, codes) or self._if_strong(feature, strength, LEAK_RANK_CORRELATION)
-        classes = len(self.study.task.classes)
-        counts = crosstab((self.fold, codes, self.outcome), (2, feature.bins, classes), self.weights)
+        if not self.has_classes:
+            by_blanks = self._missingness_leak(feature, codes)
+            return by_blanks or self._if_strong(feature, strength, thresholds.LEAK_RANK_CORRELATION)
+        counts = crosstab((self.fold, codes, self.outcome), (2, feature.bins, self.n_classes), self.weights)
         blanks = np.stack([counts[:, :-1].sum(axis=1), counts[:, -1]], axis=1)
         by_blank = association.cross_validated_auc(blanks, np.max)  # predicting any one class is enough
-        is_flag = counts[:, :-1].any(axis=(0, 2)).sum() <= classes  # it could be the outcome, with some mistakes
+        is_flag = counts[:, :-1].any(axis=(0, 2)).sum() <= self.n_classes  # it could be the outcome, with mistakes
         return (
-            self._if_strong(feature, by_blank, LEAK_FLAG_AUC, "blank")
-            or self._if_strong(feature, strength, LEAK_AUC)
+            self._if_strong(feature, by_blank, thresholds.LEAK_FLAG_AUC, "blank")
+            or self._if_strong(feature, strength, thresholds.LEAK_AUC)
             or self._category_leak(feature, counts.sum(axis=0), np.bincount(codes, minlength=feature.bins))
-            or (self._if_strong(feature, strength, LEAK_FLAG_AUC) if is_flag else None)
+            or (self._if_strong(feature, strength, thresholds.LEAK_FLAG_AUC) if is_flag else None)
         )
 
     def _if_strong(
@@ -163,19 +159,19 @@ class LeakSearch:
     def _missingness_leak(self, feature: EncodedFeature, codes: np.ndarray) -> LeakCandidate | None:
         """Test how well a numeric outcome separates the rows with a missing value from the others."""
         blank = codes == feature.bins - 1
-        if min(blank.sum(), (~blank).sum()) < max(MIN_CATEGORY_ROWS, MIN_MISSING_SHARE * len(codes)):
+        if not splits_materially(blank.sum(), len(codes)):
             return None
-        return self._if_strong(feature, 0.5 + abs(association.auc(self.outcome, blank) - 0.5), LEAK_FLAG_AUC, "blank")
+        strength = 0.5 + abs(association.auc(self.outcome, blank) - 0.5)
+        return self._if_strong(feature, strength, thresholds.LEAK_FLAG_AUC, "blank")
 
     def _category_leak(self, feature: EncodedFeature, counts: np.ndarray, rows: np.ndarray) -> LeakCandidate | None:
         """Return the leaking category that covers most of its class. `counts` are weighted, by bin and class."""
-        totals, min_rows, found = counts.sum(axis=0), max(MIN_CATEGORY_ROWS, self.study.card.privacy.min_group), []
+        totals, found = counts.sum(axis=0), []
+        min_rows = max(thresholds.MIN_CATEGORY_ROWS, self.study.card.privacy.min_group)
         for members in () if self.is_disabled else _categories(feature, rows):
             inside = counts[members].sum(axis=0)
             index = inside.argmax()
-            if rows[members].sum() >= min_rows and _is_leaking_category(
-                inside[index], inside.sum(), totals[index], totals.sum()
-            ):
+            if rows[members].sum() >= min_rows and _is_leaking_category(inside, totals):
                 leak = LeakingFeature(
                     columns=[feature.name],
                     how="category",
@@ -185,7 +181,7 @@ class LeakSearch:
                     outcome=self.study.task.classes[index],
                     coverage=inside[index] / totals[index],
                 )
-                found.append((leak.coverage, LeakCandidate(leak, in_bins(feature, members))))
+                found.append((leak.coverage, LeakCandidate(leak, _in_bins(feature, members))))
         return max(found, key=itemgetter(0))[1] if found else None
 
     def describe_bins(self, feature: EncodedFeature, members: np.ndarray) -> str:
@@ -199,14 +195,14 @@ class LeakSearch:
     def formula_leak(self) -> LeakingFeature | None:
         """Return a few features whose sum or product reproduces the outcome, if there are any."""
         numeric = [each for each in self.features if each.is_number]
-        if not numeric or len(self.study.task.classes) > 2 or self.is_disabled:
+        if not numeric or self.n_classes > 2 or self.is_disabled:
             return None
         x, names = np.array([self.values(each) for each in numeric]).T, [each.name for each in numeric]
-        if (found := self._linear_leak(x, self.outcome, names, "sum")) or self.study.traits.has_classes:
+        if (found := self._linear_leak(x, self.outcome, names, "sum")) or self.has_classes:
             return found
         # A product or ratio is a sum of logarithms. The outcome may be a logarithm already.
         logs, is_nonzero = np.log(np.where(x == 0, np.nan, np.abs(x))), self.outcome != 0
-        if is_nonzero.sum() >= MIN_CATEGORY_ROWS:
+        if is_nonzero.sum() >= thresholds.MIN_CATEGORY_ROWS:
             found = self._linear_leak(logs[is_nonzero], np.log(np.abs(self.outcome[is_nonzero])), names, "product")
         return found or self._linear_leak(logs, self.outcome, names, "product")
 
@@ -216,11 +212,11 @@ class LeakSearch:
         for terms in association.nested_linear_fits(x, outcome):
             strength = np.corrcoef(terms.fitted, terms.outcome)[0, 1]
             sizes = np.abs(terms.weights)
-            has_equal_weights = len(sizes) > 1 and sizes.max() <= MAX_WEIGHT_RATIO * sizes.min()
+            has_equal_weights = len(sizes) > 1 and sizes.max() <= thresholds.MAX_WEIGHT_RATIO * sizes.min()
             is_simple_sum = has_equal_weights and not self.study.traits.has_series
-            if is_simple_sum and self.study.traits.has_classes:
+            if is_simple_sum and self.has_classes:
                 strength = association.auc(terms.fitted, terms.outcome == 1) - self.sampling_margin
-            if strength >= (EQUAL_WEIGHT_STRENGTH if is_simple_sum else EXACT_CORRELATION):
+            if strength >= (thresholds.EQUAL_WEIGHT_STRENGTH if is_simple_sum else thresholds.EXACT_CORRELATION):
                 columns = [names[index] for index in sorted(terms.columns)]
                 return LeakingFeature(
                     columns=columns, how=how if columns[1:] else "alone", strength=strength, rows=len(terms.fitted)
@@ -228,16 +224,23 @@ class LeakSearch:
         return None
 
 
-def in_bins(feature: EncodedFeature, members: np.ndarray) -> RowMask:
+def splits_materially(rows: np.ndarray, total: int) -> np.ndarray:
+    """Return whether a category of so many rows, and the rest, are both large enough to be compared."""
+    return np.minimum(rows, total - rows) >= max(thresholds.MIN_CATEGORY_ROWS, thresholds.MIN_MISSING_SHARE * total)
+
+
+def _in_bins(feature: EncodedFeature, members: np.ndarray) -> RowMask:
     return lambda rows: np.isin(bin_codes(rows, feature), members)
 
 
-def _is_leaking_category(hits: float, inside: float, of_class: float, total: float) -> bool:
+def _is_leaking_category(counts: np.ndarray, totals: np.ndarray) -> bool:
     """Return whether a category holds much of a class, and is purer than a strong but sound signal makes it."""
-    if hits < max(MIN_CATEGORY_PURITY * inside, MIN_CATEGORY_COVERAGE * of_class) or of_class > MAX_CLASS_SHARE * total:
+    hits, inside, of_class, total = counts.max(), counts.sum(), totals[counts.argmax()], totals.sum()
+    needed = max(thresholds.MIN_CATEGORY_PURITY * inside, thresholds.MIN_CATEGORY_COVERAGE * of_class)
+    if hits < needed or of_class > thresholds.MAX_CLASS_SHARE * total:
         return False
-    odds_ratio = hits / (inside - hits + EXCEPTION_PSEUDOCOUNT) * (total - of_class) / of_class
-    return bool(odds_ratio >= MIN_CATEGORY_ODDS_RATIO or (np.isclose(hits, inside) and hits >= of_class / 2))
+    odds_ratio = hits / (inside - hits + thresholds.EXCEPTION_PSEUDOCOUNT) * (total - of_class) / of_class
+    return bool(odds_ratio >= thresholds.MIN_CATEGORY_ODDS_RATIO or (np.isclose(hits, inside) and hits >= of_class / 2))
 
 
 def _categories(feature: EncodedFeature, rows: np.ndarray) -> Iterator[np.ndarray]:
@@ -251,3 +254,59 @@ def _categories(feature: EncodedFeature, rows: np.ndarray) -> Iterator[np.ndarra
         yield from used[:, None]
     elif rows[usual] > rows.sum() / 2:
         yield used[used != usual]
+
+
+def subgroup_leaks(search: LeakSearch, features: list[EncodedFeature]) -> Iterator[LeakCandidate]:
+    """Yield, for each feature that leaks within a category of another and says little elsewhere, the largest one."""
+    groupings = [each for each in search.features if not each.is_number or each.bins <= MAX_GROUP_LEVELS + 1]
+    groupings = sorted(groupings, key=lambda each: each.bins)[:MAX_GROUPINGS]
+    for feature in features:
+        found = [each for by in groupings if by is not feature for each in _leaks_within(search, feature, by)]
+        if found:
+            yield max(found, key=lambda each: each.leak.rows)
+
+
+def _leaks_within(search: LeakSearch, feature: EncodedFeature, by: EncodedFeature) -> Iterator[LeakCandidate]:
+    limit = search.scaled(thresholds.LEAK_AUC if search.has_classes else thresholds.LEAK_RANK_CORRELATION)
+    for level in _promising_levels(search, feature, by):
+        inside = search.codes(by) == level
+        if search.has_classes:
+            in_smaller_classes = inside.sum() - np.bincount(search.outcome[inside].astype(np.intp)).max()
+            if in_smaller_classes < thresholds.MIN_CATEGORY_ROWS:
+                continue
+        strength = search.strength(feature, inside)
+        if not strength >= limit or (~inside).sum() < thresholds.MIN_SUBGROUP_ROWS:
+            continue
+        # A sound, strong feature works in the other groups too, if perhaps on another scale in each.
+        large = np.flatnonzero(np.bincount(search.codes(by)[~inside]) >= thresholds.MIN_SUBGROUP_ROWS)
+        others = [~inside, *(search.codes(by) == each for each in large)]
+        skill_elsewhere = np.fmax.reduce([search.skill(search.strength(feature, each)) for each in others])
+        if skill_elsewhere <= thresholds.MAX_SKILL_ELSEWHERE:
+            members = np.array([level])
+            leak = LeakingFeature(
+                columns=[feature.name],
+                how="subgroup",
+                strength=strength,
+                rows=inside.sum(),
+                within=by.name,
+                condition=search.describe_bins(by, members),
+            )
+            yield LeakCandidate(leak, _in_bins(by, members))
+
+
+def _promising_levels(search: LeakSearch, feature: EncodedFeature, by: EncodedFeature) -> np.ndarray:
+    """Return the large levels of `by` in which the feature's bins explain much of the outcome's variance (eta²)."""
+    codes, shape = (search.codes(by), search.codes(feature)), (by.bins, feature.bins)
+    if search.has_classes:  # the variance of a class is its Gini impurity
+        sums = crosstab((*codes, search.outcome), (*shape, search.n_classes))
+        rows = sums.sum(axis=2)
+        squares = rows.sum(axis=1)
+    else:
+        rows, sums = crosstab(codes, shape), crosstab(codes, shape, search.target)[..., None]
+        squares = np.bincount(codes[0], search.target**2, by.bins)
+    sizes = rows.sum(axis=1)
+    by_bin = ((sums**2).sum(axis=2) / rows.clip(1)).sum(axis=1)
+    by_level = (sums.sum(axis=1) ** 2).sum(axis=1) / sizes.clip(1)
+    min_rows = max(thresholds.MIN_SUBGROUP_ROWS, search.study.card.privacy.min_group)
+    is_large = sizes >= max(min_rows, thresholds.MIN_SUBGROUP_SHARE * sizes.sum())
+    return np.flatnonzero(is_large & (by_bin - by_level > thresholds.SUBGROUP_SCREEN * (squares - by_level)))

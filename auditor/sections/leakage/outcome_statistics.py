@@ -9,20 +9,9 @@ import numpy as np
 from scipy.special import bdtrc
 
 from auditor.probes.encoding import EncodedFeature, encoded_values
+from auditor.sections.leakage import thresholds
 from auditor.sections.leakage.leak_search import LeakCandidate, LeakSearch
 from auditor.sections.leakage.results import LeakingFeature
-from auditor.sections.leakage.thresholds import (
-    CENTRE_TOLERANCE,
-    ENCODING_TOLERANCE,
-    FILL_P_VALUE,
-    MATERIAL_ENCODING,
-    MIN_ENCODED_SHARE,
-    MIN_ENCODED_VALUES,
-    MIN_FILL_PROMINENCE,
-    MIN_FILL_ROWS,
-    MIN_MEASURED_VALUES,
-    OVERLAP_LIMIT,
-)
 from auditor.stats.binning import crosstab
 from auditor.stats.significance import ALPHA
 from auditor.study.rows import Rows
@@ -37,15 +26,16 @@ def target_encoding(search: LeakSearch, feature: EncodedFeature) -> LeakCandidat
     overall one, as in the m-estimate of Micci-Barreca (2001).
     """
     values, study = search.values(feature), search.study
-    if (known := ~np.isnan(values)).sum() < MIN_ENCODED_VALUES:
+    if (known := ~np.isnan(values)).sum() < thresholds.MIN_ENCODED_VALUES:
         return None
     for label in range(len(study.task.classes)) if study.traits.has_classes else [None]:
         target = _target(search.outcome, label)
         gap = np.average((values - target)[known], weights=search.weights[known])
-        if not abs(gap) < CENTRE_TOLERANCE * target.std() or values[known].min() < target.min() - target.std():
+        is_centred = abs(gap) < thresholds.CENTRE_TOLERANCE * target.std()
+        if not is_centred or values[known].min() < target.min() - target.std():
             continue
         distinct, counts = np.unique(values[known], return_counts=True)
-        if (counts > 1).sum() < MIN_ENCODED_VALUES:
+        if (counts > 1).sum() < thresholds.MIN_ENCODED_VALUES:
             return None
         chosen = np.sort(distinct[np.argsort(-counts, kind="stable")[:MAX_VALUES]])
         moments = {
@@ -62,21 +52,21 @@ def target_encoding(search: LeakSearch, feature: EncodedFeature) -> LeakCandidat
         is_mixed = variance > 1e-9 * target.var()
         # Rows with one and the same outcome match an honest encoding too, so they are no evidence.
         is_telling = is_mixed & (moments["test"][0, :-1] > 0) & (chosen != prior)
-        if is_telling.sum() < MIN_ENCODED_VALUES:
+        if is_telling.sum() < thresholds.MIN_ENCODED_VALUES:
             continue
         excess, offset = (sums - rows * chosen)[is_telling], chosen[is_telling] - prior
-        tolerance = ENCODING_TOLERANCE * np.sqrt(rows * variance.clip(0))[is_telling]
+        tolerance = thresholds.ENCODING_TOLERANCE * np.sqrt(rows * variance.clip(0))[is_telling]
         smoothings = (0, max(np.median(excess / offset), 0))
         share = max(np.mean(np.abs(excess - each * offset) < tolerance) for each in smoothings)
-        if share >= MIN_ENCODED_SHARE:
+        if share >= thresholds.MIN_ENCODED_SHARE:
             # A row's own outcome weighs one over the size of its category. Small pure categories share one value.
-            own_weight = max(len(distinct), rows[~is_mixed].sum() / MIN_FILL_ROWS) / pooled[0].sum()
+            own_weight = max(len(distinct), rows[~is_mixed].sum() / thresholds.MIN_FILL_ROWS) / pooled[0].sum()
             leak = LeakingFeature(
                 columns=[feature.name],
                 how="encoded",
                 strength=share,
                 rows=pooled[0].sum(),
-                is_material=own_weight >= MATERIAL_ENCODING,
+                is_material=own_weight >= thresholds.MATERIAL_ENCODING,
             )
             return LeakCandidate(leak)
     return None
@@ -101,11 +91,11 @@ def imputation_by_class(search: LeakSearch, feature: EncodedFeature) -> LeakCand
     values = search.values(feature)
     known = ~np.isnan(values)
     distinct, place = np.unique(values[known], return_inverse=True)
-    if not MIN_MEASURED_VALUES <= len(distinct) <= known.sum() - MIN_FILL_ROWS:
+    if not thresholds.MIN_MEASURED_VALUES <= len(distinct) <= known.sum() - thresholds.MIN_FILL_ROWS:
         return None
     counts = crosstab((place, search.outcome[known]), (len(distinct), len(search.study.task.classes)))
     fills = dict(_fill_values(distinct, counts))
-    if min(fills.values(), default=1) > FILL_P_VALUE:
+    if min(fills.values(), default=1) > thresholds.FILL_P_VALUE:
         return None
     filled = [value for value, p_value in fills.items() if p_value < ALPHA]
 
@@ -119,7 +109,7 @@ def imputation_by_class(search: LeakSearch, feature: EncodedFeature) -> LeakCand
         strength=None,
         condition="was filled in",
         rows=np.isin(values, filled).sum(),
-        is_material=share > OVERLAP_LIMIT,
+        is_material=share > thresholds.OVERLAP_LIMIT,
     )
     return LeakCandidate(leak, mask) if share else None
 
@@ -128,23 +118,23 @@ def _fill_values(distinct: np.ndarray, counts: np.ndarray) -> Iterator[tuple[flo
     """Yield each class's likely fill value, with the binomial p-value of its purity against the neighbours'."""
     totals = counts.sum(axis=1)
     ends = totals.cumsum()
-    for own in counts.T[counts.max(axis=0) >= MIN_FILL_ROWS]:
+    for own in counts.T[counts.max(axis=0) >= thresholds.MIN_FILL_ROWS]:
         mean, median = np.average(distinct, weights=own), distinct[np.searchsorted(own.cumsum(), own.sum() / 2)]
         spread = np.sqrt(np.average((distinct - mean) ** 2, weights=own))
-        is_central = np.minimum(abs(distinct - mean), abs(distinct - median)) <= CENTRE_TOLERANCE * spread
+        is_central = np.minimum(abs(distinct - mean), abs(distinct - median)) <= thresholds.CENTRE_TOLERANCE * spread
         at = (own * own / totals * is_central).argmax()
-        if own[at] < MIN_FILL_ROWS or at in (0, len(own) - 1):
+        if own[at] < thresholds.MIN_FILL_ROWS or at in (0, len(own) - 1):
             continue
         # Where rows repeat an entity, many values are as pure and about as common.
         as_pure = np.delete(own * (own / totals >= own[at] / totals[at]), at)
-        if own[at] < MIN_FILL_PROMINENCE * as_pure.max():
+        if own[at] < thresholds.MIN_FILL_PROMINENCE * as_pure.max():
             continue
         # Filled blanks make a value of their own, or a spike. A price that merely goes with one class does neither.
-        if own[at] < min(totals[at], MIN_FILL_PROMINENCE * max(own[at - 1], own[at + 1])):
+        if own[at] < min(totals[at], thresholds.MIN_FILL_PROMINENCE * max(own[at - 1], own[at + 1])):
             continue
-        reach = max(totals[at], 5 * MIN_FILL_ROWS)
+        reach = max(totals[at], 5 * thresholds.MIN_FILL_ROWS)
         first, last = np.searchsorted(ends, [ends[at - 1] - reach, ends[at] + reach])
         sides = (slice(first, at), slice(at + 1, last + 1))
         usual = max((own[side].sum() + 1) / (totals[side].sum() + 2) for side in sides)
-        if 1 - own[at] / totals[at] <= (1 - usual) / MIN_FILL_PROMINENCE:
+        if 1 - own[at] / totals[at] <= (1 - usual) / thresholds.MIN_FILL_PROMINENCE:
             yield distinct[at], bdtrc(own[at] - 1, totals[at], usual)

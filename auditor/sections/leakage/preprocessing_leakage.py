@@ -1,29 +1,45 @@
-"""Whether preprocessing saw the test rows, inside the model or before the files were written."""
+"""Whether preprocessing or feature selection saw the test rows, inside the model or before the files were written."""
+
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import bdtrc, erf
 
 from auditor import wording
-from auditor.analysis import needs
+from auditor.analysis import needs, reference_models
+from auditor.analysis.measures import is_significant
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, Raised, analysis, check
-from auditor.probes.encoding import BINS, EncodedFeature, encode_features, encoded_values
+from auditor.probes.encoding import BINS, EncodedFeature, encode_features, encoded_matrix, encoded_values
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Question
 from auditor.record.tags import Tag
-from auditor.sections.leakage.column_statistics import (
+from auditor.sections.leakage.fitted_steps import (
     MEAN,
     ColumnStatistic,
     SumsByRole,
     development_sets,
     mean_tolerance,
+    steps_by_refitting,
+    steps_by_statistics,
     union_sums,
 )
-from auditor.sections.leakage.feature_selection import selected_with_test
-from auditor.sections.leakage.fitted_steps import steps_by_refitting, steps_by_statistics
 from auditor.sections.leakage.results import LeakageTag, Preprocessing, SelectedFeatures
-from auditor.sections.leakage.thresholds import STANDARDISED_STD
+from auditor.sections.leakage.thresholds import (
+    CALIPER,
+    CALIPER_MARGIN,
+    MAX_FEATURE_CORRELATION,
+    MIN_SELECTED_Z,
+    STANDARDISED_STD,
+)
+from auditor.stats.significance import bonferroni
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.study import Study
 
 SCREENING_ROWS = 2000
+MAX_COMPARED = 300  # features whose correlations with each other are computed
+MIN_FEATURES = 5  # fewer cannot be significant
+# The largest chance that a unit normal falls in the caliper, given that it falls within the margin around it.
+CHANCE_IN_CALIPER = erf(CALIPER / 2 / np.sqrt(2)) / erf((CALIPER / 2 + CALIPER_MARGIN) / np.sqrt(2))
 
 
 @analysis("design.preprocessing", "What the preprocessing was fitted on")
@@ -80,6 +96,78 @@ def _sums_by_role(study: Study, chosen: list[EncodedFeature], statistic: ColumnS
         role: dataset.as_read.fold(lambda rows: statistic.summarise(encoded_values(rows, each) for each in chosen))
         for role, dataset in development_sets(study).items()
     }
+
+
+class _Bunch(NamedTuple):
+    p_value: float
+    members: np.ndarray  # the positions of the features from the cut-off to the end of the margin
+
+
+def selected_with_test(study: Study) -> SelectedFeatures | None:
+    """Return the features that bunch when the test rows are counted in, and less so without them.
+
+    Sampling error scatters the z-scores of independent features by about 1, whatever their true effects. Keeping the
+    best of many candidates (Ambroise and McLachlan 2002) leaves them bunched just above the cut-off, on exactly the
+    rows that chose them. This is a caliper test (Gerber and Malhotra 2008), scanned over the unknown cut-off.
+    """
+    sets = development_sets(study)
+    numbers = [each for each in encode_features(study) if each.is_number]
+    has_outcomes = all(each.has_outcomes for each in sets.values())
+    is_small = sum(map(len, sets.values())) <= SEARCH_ROWS  # a sample would blur the cut-off
+    if not (study.traits.predicts_outcomes and has_outcomes and is_small and len(numbers) >= MIN_FEATURES):
+        return None
+    parts = [sets[role].sample(SEARCH_ROWS) for role in sorted(sets, key=lambda role: role == "test")]
+    x = np.concatenate([encoded_matrix(rows, numbers) for rows in parts])
+    y = np.concatenate([rows.outcomes.actual for rows in parts])
+    found = _tightest_bunch(x, y, has_classes=study.traits.has_classes)
+    if not is_significant(found.p_value):
+        return None
+    earlier = slice(len(y) - len(parts[-1]))
+    if _tightest_bunch(x[earlier], y[earlier], has_classes=study.traits.has_classes).p_value <= found.p_value:
+        return None
+    columns = [numbers[index].name for index in found.members]
+    return SelectedFeatures(
+        columns=columns,
+        p_value=found.p_value,
+        reference_with=reference_models.headline_without(study, ()),
+        reference_without=reference_models.headline_without(study, columns),
+    )
+
+
+def _tightest_bunch(x: np.ndarray, y: np.ndarray, *, has_classes: bool) -> _Bunch:
+    x = _standardised(x)
+    z = _z_scores(x, y, has_classes=has_classes)
+    distinct = z[_uncorrelated(x, np.flatnonzero(z >= MIN_SELECTED_Z - CALIPER_MARGIN)[:MAX_COMPARED])]
+    cutoffs = distinct[distinct >= MIN_SELECTED_Z]
+    if not len(cutoffs):
+        return _Bunch(1.0, np.array([], np.intp))
+    above = distinct - cutoffs[:, None]
+    inside, around = (((above >= -margin) & (above <= CALIPER + margin)).sum(axis=1) for margin in (0, CALIPER_MARGIN))
+    p_values = bdtrc(inside - 2, around - 1, CHANCE_IN_CALIPER)  # the feature at the cut-off is inside by choice
+    cutoff = cutoffs[p_values.argmin()]
+    members = np.flatnonzero((z >= cutoff) & (z <= cutoff + CALIPER + CALIPER_MARGIN))
+    return _Bunch(bonferroni(p_values.min(), len(cutoffs)), members)
+
+
+def _standardised(x: np.ndarray) -> np.ndarray:
+    """Return z-scores by column, with 0 for a blank."""
+    centred = np.nan_to_num(x - np.nanmean(x, axis=0))
+    return np.nan_to_num(centred / centred.std(axis=0))
+
+
+def _z_scores(x: np.ndarray, y: np.ndarray, *, has_classes: bool) -> np.ndarray:
+    """Return Fisher's z of each standardised column's absolute correlation, or correlation ratio, with the outcome."""
+    if has_classes:
+        explained = sum(np.mean(y == each) * x[y == each].mean(axis=0) ** 2 for each in np.unique(y))
+    else:
+        explained = (_standardised(y) @ x / len(y)) ** 2
+    return np.arctanh(np.sqrt(explained)) * np.sqrt(len(y))
+
+
+def _uncorrelated(x: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """Return the candidates without those that resemble an earlier one, and so share its sampling error."""
+    is_alike = np.abs(x[:, candidates].T @ x[:, candidates]) / len(x) > MAX_FEATURE_CORRELATION
+    return candidates[~np.tril(is_alike, -1).any(axis=1)]
 
 
 @check(

@@ -32,7 +32,7 @@ def split_cost(study: Study, train: Rows, test: Rows, folds: Sequence[Fold], uni
 
     `units` holds a hash of each test row's block, which is resampled whole. Returns None if rows are too few.
     """
-    folds = [(fitted, tested) for fitted, tested in folds if _can_teach(train, fitted) and tested.any()]
+    folds = [(fitted, tested) for fitted, tested in folds if _can_be_fitted_on(train, fitted) and tested.any()]
     metric = comparison_metric(study)
     if metric is None or sum(tested.sum() for _, tested in folds) < MIN_SPLIT_ROWS:
         return None
@@ -44,9 +44,8 @@ def split_cost(study: Study, train: Rows, test: Rows, folds: Sequence[Fold], uni
     resampler = resampler_of(study, units, np.concatenate([part.outcomes.actual for part in parts]))
 
     def result(predictions: Iterable[Cases]) -> Estimates:
-        return estimate_on(
-            Cases.joined(list(predictions)).replace(bucket=resampler.bucket_of(units)), resampler, metric
-        )
+        cases = Cases.joined(list(predictions)).replace(bucket=resampler.bucket_of(units))
+        return estimate_on(cases, resampler, metric)
 
     random, apart, linear = (
         result(predict(study, *pair) for pair in zip(fitted, parts, strict=True))
@@ -58,7 +57,7 @@ def split_cost(study: Study, train: Rows, test: Rows, folds: Sequence[Fold], uni
     return SplitCost(metric=metric.name, quick=contrast(metric, random, apart), model=lead)
 
 
-def _can_teach(train: Rows, fitted: np.ndarray) -> bool:
+def _can_be_fitted_on(train: Rows, fitted: np.ndarray) -> bool:
     return bool(fitted.sum() >= MIN_SPLIT_ROWS and np.ptp(train.outcomes.actual[fitted]) > 0)
 
 

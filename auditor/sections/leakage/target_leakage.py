@@ -1,5 +1,7 @@
 """Features that leak the outcome, told apart from those that are merely strong."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from auditor import wording
@@ -11,20 +13,17 @@ from auditor.probes.encoding import EncodedFeature
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Question
 from auditor.record.tags import Tag
-from auditor.sections.leakage import overlaps
-from auditor.sections.leakage.dominant_features import dominant_features
-from auditor.sections.leakage.leak_search import ROWS_PER_SET, LeakCandidate, LeakSearch
+from auditor.sections.leakage import overlaps, thresholds
+from auditor.sections.leakage.leak_search import (
+    ROWS_PER_SET,
+    LeakCandidate,
+    LeakSearch,
+    splits_materially,
+    subgroup_leaks,
+)
 from auditor.sections.leakage.outcome_statistics import imputation_by_class, target_encoding
 from auditor.sections.leakage.results import DominantFeatures, LeakageTag, LeakingFeature, TargetLeakage
-from auditor.sections.leakage.subgroup_leaks import subgroup_leaks
-from auditor.sections.leakage.thresholds import (
-    EASY_TASK_STRENGTH,
-    LEAK_AUC,
-    MIN_ERROR_RATIO,
-    MIN_SEARCHED_ROWS,
-    MIN_VOUCHING_AUC,
-    NEAR_PERFECT_ERROR,
-)
+from auditor.stats.binning import crosstab
 from auditor.study.memoize import memoize
 from auditor.study.study import Study
 
@@ -43,7 +42,7 @@ def _search(study: Study) -> LeakSearch:
     ]
     if not samples:
         raise NotAssessed(needs.remedy("actual"))
-    return LeakSearch(study, samples, study.card.limits.get("target-leakage", LEAK_AUC))
+    return LeakSearch(study, samples, study.card.limits.get("target-leakage", thresholds.LEAK_AUC))
 
 
 def _suspects(search: LeakSearch) -> list[LeakCandidate]:
@@ -75,34 +74,33 @@ def _candidates(study: Study) -> list[LeakCandidate]:
     search = _search(study)
     found = _suspects(search)
     # Strong measurements, such as two sizes of one tumour, can show each other to be sound. Other suspects cannot.
-    strong = [
-        each for each, _ in found if each.how == "alone" and _error(each) + search.sampling_margin > NEAR_PERFECT_ERROR
-    ]
+    alone = [each for each, _ in found if each.how == "alone"]
+    strong = [each for each in alone if _error(each) + search.sampling_margin > thresholds.NEAR_PERFECT_ERROR]
     suspects = {name for each, _ in found if each.is_material for name in each.columns}
     comparators = {each.columns[0] for each in sorted(strong, key=_error)[1:]}
-    strength_without = search.strength_without
-    if comparators and not _may_vouch(search, strong, suspects):
+    if comparators and not _are_sound_measurements(search, strong, suspects):
         comparators = set()
 
     def stands_out(each: LeakingFeature) -> bool:
         if each in strong:
-            return not 1 - strength_without(frozenset(suspects - comparators)) < MIN_ERROR_RATIO * _error(each)
-        return not (each.how == "category" and strength_without(frozenset(suspects)) >= EASY_TASK_STRENGTH)
+            return not 1 - search.strength_without(suspects - comparators) < thresholds.MIN_ERROR_RATIO * _error(each)
+        return not (each.how == "category" and search.strength_without(suspects) >= thresholds.EASY_TASK_STRENGTH)
 
     return [LeakCandidate(each.model_copy(update={"stands_out": stands_out(each)}), mask) for each, mask in found]
 
 
-def _may_vouch(search: LeakSearch, strong: list[LeakingFeature], suspects: set[str]) -> bool:
+def _are_sound_measurements(search: LeakSearch, strong: list[LeakingFeature], suspects: set[str]) -> bool:
     """Return whether strong features look like graded measurements of classes that differ in other ways too."""
-    if not search.study.traits.has_classes:
+    if not search.has_classes:
         return True
     names = {each.columns[0] for each in strong}
     if any(search.is_constant_in_a_class(each) for each in search.features if each.name in names):
         return False
-    return not search.strength_without(frozenset(suspects)) + search.sampling_margin < MIN_VOUCHING_AUC
+    return not search.strength_without(suspects) + search.sampling_margin < thresholds.MIN_VOUCHING_AUC
 
 
 def _error(found: LeakingFeature) -> float:
+    """Return the distance of a suspect's strength from a perfect one."""
     return np.nan if found.strength is None else 1 - found.strength
 
 
@@ -116,31 +114,83 @@ def leaking_category_masks(study: Study) -> list[overlaps.RowMask]:
     return [mask for each, mask in _candidates(study) if mask and each.stands_out]
 
 
+def _dominant_features(search: LeakSearch) -> DominantFeatures | None:
+    """Return the features that carry the result, or else one that looks like a cut of the outcome.
+
+    Data cannot show whether they precede the outcome. The measure is the growth of a quick model's error when it is
+    fitted without them: "leave one covariate out" (Lei, G'Sell, Rinaldo, Tibshirani and Wasserman, 2018).
+    """
+    names = _features_carrying_result(search)
+    cuts = [] if names else [each.name for each in search.features if _cuts_outcome(search, each)]
+    if not (names or cuts or search.has_classes):
+        search = replace(search, by_rank=False)  # ranks hide a feature that tells only the long tail of an outcome
+        names = _features_carrying_result(search)
+    if not (names := names or cuts):
+        return None
+    return DominantFeatures(
+        columns=names,
+        cuts_outcome=bool(cuts),
+        strength_with=search.strength_without(()),
+        strength_without=search.strength_without(names),
+        reference_with=headline_without(search.study, ()),
+        reference_without=headline_without(search.study, names),
+    )
+
+
+def _features_carrying_result(search: LeakSearch) -> list[str]:
+    """Try the strongest feature, and then those about as strong with it, since each could stand in for another."""
+    skills = {each.name: search.skill(search.strength(each)) for each in search.features}
+    ranked = sorted((name for name in skills if skills[name] > 0), key=lambda name: -skills[name])
+    if not ranked or skills[ranked[0]] < thresholds.MIN_DOMINANT_SKILL:
+        return []
+    cluster = [name for name in ranked if skills[name] >= thresholds.CLUSTER_SKILL_SHARE * skills[ranked[0]]]
+    is_few = len(cluster) <= min(thresholds.MAX_CLUSTER_SIZE, len(skills) / 2)
+    for names in (ranked[:1], cluster) if is_few else (ranked[:1],):
+        without = search.strength_without(names)
+        if without < thresholds.EASY_TASK_STRENGTH:
+            error = 1 - search.skill(search.strength_without(())) + search.sampling_margin
+            if 1 - search.skill(without) >= thresholds.DOMINANT_ERROR_RATIO * error:
+                return names
+    return []
+
+
+def _cuts_outcome(search: LeakSearch, feature: EncodedFeature) -> bool:
+    """Return whether one category holds exactly the highest, or the lowest, values of a numeric outcome."""
+    if search.has_classes:
+        return False
+    rows, sums = (crosstab([search.codes(feature)], (feature.bins,), each) for each in (None, search.target))
+    total = rows.sum()
+    is_large = splits_materially(rows, total)
+    rows, sums = rows[is_large], sums[is_large]
+    return bool((0.5 + np.abs(sums / rows - (total / 2 - sums) / (total - rows)) >= thresholds.CUT_AUC).any())
+
+
 @analysis("design.giveaways", "Features that give the outcome away")
 def search_for_leaks(study: Study) -> Evidence[TargetLeakage]:
     found = [
         each.model_copy(update={"effect": mask and overlaps.effect(study, mask)}) for each, mask in _candidates(study)
     ]
     leaking = {name for each in leaking_features(study) for name in each.columns}
-    without = headline_without(study, leaking) if leaking else None
     search, is_answered = _search(study), "known_after_prediction" in study.card.columns.model_fields_set
-    can_ask = study.traits.has_exchangeable_rows and not search.is_disabled and len(search.outcome) >= MIN_SEARCHED_ROWS
+    has_enough_rows = len(search.outcome) >= thresholds.MIN_SEARCHED_ROWS
+    can_ask = study.traits.has_exchangeable_rows and has_enough_rows and not search.is_disabled
     part = TargetLeakage(
         searched=len(search.outcome),
         giveaways=found,
-        reference_without=without,
+        reference_without=headline_without(study, leaking) if leaking else None,
         unread=unread(study),
-        dominant=dominant_features(search) if can_ask and not (leaking or is_answered) else None,
+        dominant=_dominant_features(search) if can_ask and not (leaking or is_answered) else None,
     )
-    workpapers = {"target-leakage": workpaper_of(study, overlaps.union_of(leaking_category_masks(study)))}
-    return Evidence(part, workpapers=workpapers if leaking_category_masks(study) else {})
+    masks = leaking_category_masks(study)
+    workpapers = {"target-leakage": workpaper_of(study, overlaps.union_of(masks))} if masks else {}
+    return Evidence(part, workpapers=workpapers)
 
 
 @check(
     "target-leakage",
     "Is the model free of features that give the outcome away?",
     reads=search_for_leaks,
-    limit=LEAK_AUC,
+    limit=thresholds.LEAK_AUC,
     tags=[Tag.LEAK, Tag.LEAK_SEARCH, LeakageTag.ILLEGITIMATE_FEATURES],
     fault="a feature that gives the outcome away",
 )
@@ -171,8 +221,10 @@ def target_leakage(found: TargetLeakage, record: Record, limit: float) -> list[F
                 columns=strong,
             )
         )
-    if not findings and found.searched < MIN_SEARCHED_ROWS:
-        raise Inconclusive(f"A leak cannot be told from luck in so few rows. About {MIN_SEARCHED_ROWS} are the least.")
+    if not findings and found.searched < thresholds.MIN_SEARCHED_ROWS:
+        raise Inconclusive(
+            f"A leak cannot be told from luck in so few rows. About {thresholds.MIN_SEARCHED_ROWS} are the least."
+        )
     if not findings and found.unread:
         names = wording.in_quotes(found.unread, 3)
         raise Inconclusive(f"No other feature gives it away, but {names} could not be searched: too many values occur.")

@@ -39,6 +39,8 @@ def memorisation(study: Study) -> Evidence[Memorisation]:
             distance_from_perfect(metric, each.value[0]) for each in (trained, tested, reference)
         )
         comparison = contrast(metric, tested, reference)
+        is_clone = rival == "refitted"
+        limits = ReferenceLimits() if is_clone else reference_models.reference_limits(study, metric, comparison)
         return Memorisation(
             metric=metric.name,
             train=interval(trained),
@@ -46,9 +48,7 @@ def memorisation(study: Study) -> Evidence[Memorisation]:
             contest=comparison,
             advantage=1 - test_error / reference_error,
             as_in_training=bool(test_error - train_error < MAX_RELATIVE_GAP * (reference_error - train_error)),
-            reference_limits=ReferenceLimits()
-            if rival == "refitted"
-            else reference_models.reference_limits(study, metric, comparison),
+            reference_limits=limits,
         )
 
     found = against("boosted", reference_models.quick_booster(study, tuple(study.features)))

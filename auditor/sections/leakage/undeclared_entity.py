@@ -12,15 +12,8 @@ from auditor.inputs.values import LOOKS_LIKE_A_DATE
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Question
 from auditor.record.tags import Tag
-from auditor.sections.leakage import split_cost
+from auditor.sections.leakage import split_cost, thresholds
 from auditor.sections.leakage.results import LeakageTag, SplitCost, UndeclaredColumn, UndeclaredColumns
-from auditor.sections.leakage.thresholds import (
-    MIN_ENTITIES,
-    MIN_FIXED_COLUMNS,
-    MIN_OVERLAP_TO_REPORT,
-    MIN_REPEATS,
-    NEAR_CONSTANT_SHARE,
-)
 from auditor.stats.association import mid_ranks
 from auditor.stats.resampling import splitmix64
 from auditor.study.dataset import SEARCH_ROWS
@@ -62,7 +55,7 @@ def undeclared_entities(study: Study) -> Evidence[UndeclaredColumns]:
 
 def _could_be_entity(values: pd.Series) -> bool:
     is_whole = values.dtype.kind != "f" or not (values.to_numpy() % 1 > 0).any()
-    return bool(is_whole and not holds_dates(values) and values.nunique() >= MIN_ENTITIES)
+    return bool(is_whole and not holds_dates(values) and values.nunique() >= thresholds.MIN_ENTITIES)
 
 
 def _as_entity(study: Study, column: str, columns: list[str]) -> UndeclaredColumn | None:
@@ -71,24 +64,26 @@ def _as_entity(study: Study, column: str, columns: list[str]) -> UndeclaredColum
     values = hash_identifiers(rows.frame[column])
     order = np.argsort(values)
     repeats = np.flatnonzero((np.diff(values[order]) == 0) & (values[order][1:] != 0))
-    if len(repeats) < MIN_REPEATS:
+    if len(repeats) < thresholds.MIN_REPEATS:
         return None
     share = pd.Index(hash_identifiers(study.test.sample(SEARCH_ROWS).frame[column])).isin(values[values != 0]).mean()
-    if share < MIN_OVERLAP_TO_REPORT:
+    if share < thresholds.MIN_OVERLAP_TO_REPORT:
         return None
     repeats = repeats[:: 1 + len(repeats) // SCREENING_ROWS]
     first, second = rows.frame.take(order[repeats]), rows.frame.take(order[repeats + 1])
     fixed = [name for name in columns if name != column and _is_fixed(first[name], second[name])]
-    looks_like_one = len(fixed) >= MIN_FIXED_COLUMNS or is_named_like_id(column) or column == study.card.columns.query
+    is_named = is_named_like_id(column) or column == study.card.columns.query
+    looks_like_one = is_named or len(fixed) >= thresholds.MIN_FIXED_COLUMNS
     if not looks_like_one and column in study.features:
         return None
-    may_cost = split_cost.can_be_measured(study) and _go_together(*rows.outcomes.actual[order[[repeats, repeats + 1]]])
+    pairs = order[[repeats, repeats + 1]]
+    may_cost = split_cost.can_be_measured(study) and _are_correlated(*rows.outcomes.actual[pairs])
     cost = _cost_of_grouping(study, column) if may_cost else None
     suspect = UndeclaredColumn(column=column, share=share, values=len(np.unique(values)), fixed=fixed, cost=cost)
     return suspect if looks_like_one or split_cost.severity(suspect) != "low" else None
 
 
-def _go_together(first: np.ndarray, second: np.ndarray) -> bool:
+def _are_correlated(first: np.ndarray, second: np.ndarray) -> bool:
     """Return whether pairs of outcomes are correlated. If not, an entity gives nothing away, and needs no fit."""
     return bool(np.corrcoef(mid_ranks(first), mid_ranks(second))[0, 1] * np.sqrt(len(first)) > SCREENING_Z)
 
@@ -107,7 +102,7 @@ def _cost_of_grouping(study: Study, column: str) -> SplitCost | None:
 
 def _is_fixed(first: pd.Series, second: pd.Series) -> bool:
     """Return whether a column that is not nearly constant agrees in every pair of rows."""
-    varies = first.value_counts(normalize=True, dropna=False).max() < NEAR_CONSTANT_SHARE
+    varies = first.value_counts(normalize=True, dropna=False).max() < thresholds.NEAR_CONSTANT_SHARE
     return bool(varies and first.reset_index(drop=True).equals(second.reset_index(drop=True)))
 
 

@@ -16,6 +16,7 @@ from auditor.sections.leakage import split_cost
 from auditor.sections.leakage.results import LeakageTag, SplitCost, UndeclaredColumn, UndeclaredColumns
 from auditor.sections.leakage.thresholds import MIN_OVERLAP_TO_REPORT
 from auditor.sections.leakage.undeclared_entity import SCREENING_ROWS, columns_without_role, holds_dates
+from auditor.stats.binning import quantile_edges
 from auditor.stats.resampling import splitmix64
 from auditor.study.identifiers import words_of
 from auditor.study.rows import Rows
@@ -56,7 +57,7 @@ def _cost_of_ordering(study: Study, column: str) -> SplitCost | None:
     starts = np.nanquantile(earlier, ORIGINS)
     periods = zip(starts, [*starts[1:], np.inf], strict=True)
     folds = [(earlier < start, (later >= start) & (later < end)) for start, end in periods]
-    edges = np.nanquantile(np.where(later >= starts[0], later, np.nan), np.arange(1, BLOCKS) / BLOCKS)
+    edges = quantile_edges(later[later >= starts[0]], BLOCKS)
     return split_cost.split_cost(study, train, test, folds, splitmix64(np.searchsorted(edges, later)))
 
 

@@ -20,9 +20,8 @@ from auditor.tasks.classifier_outputs import NATURAL_THRESHOLDS, is_tied
 def own_decisions(study: Study) -> Evidence[OwnDecisions]:
     predictor, threshold = study.predictor, study.task.threshold
     rows = study.test.sample(SEARCH_ROWS)
-    if not study.traits.has_classes or not (
-        predictor.output.has_own_labels if study.model else study.card.columns.prediction
-    ):
+    has_decisions = predictor.output.has_own_labels if study.model else study.card.columns.prediction
+    if not (study.traits.has_classes and has_decisions):
         raise NotApplicable("It applies to a classifier that gives decisions of its own beside its scores.")
     if threshold is None or predictor.keeps_own_decisions or (study.model and not predictor.output.has_own_rule):
         return Evidence(OwnDecisions(rows=len(rows)))
@@ -41,10 +40,9 @@ def own_decisions(study: Study) -> Evidence[OwnDecisions]:
 
 def _own_decisions(study: Study, rows: Rows) -> np.ndarray:
     own_rule = replace(study.predictor, threshold=None, keeps_own_decisions=True)
-    cases = (
-        own_rule.from_model(rows.facts, rows.frame) if study.model else own_rule.from_columns(rows.facts, rows.table)
-    )
-    return cases.predicted
+    if study.model:
+        return own_rule.from_model(rows.facts, rows.frame).predicted
+    return own_rule.from_columns(rows.facts, rows.table).predicted
 
 
 def _is_default_cut(decisions: np.ndarray, probability: np.ndarray | None) -> bool:

@@ -1,6 +1,5 @@
 """Stored predictions that have slipped against their rows, in all or part of the file."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +39,12 @@ def alignment(study: Study) -> Evidence[Alignment]:
     if study.model:
         raise NotApplicable("The model itself was run on each row.")
     metric, test = needs.headline(study), study.test
-    stretch = partial(_slipped_stretch, classes=len(study.task.classes), alpha=ALPHA / test.partitions)
+    classes, alpha = len(study.task.classes), ALPHA / test.partitions
+
+    def stretch(rows: Rows) -> _Stretch | None:
+        best = _best_stretch(rows, classes)
+        return best if best and best.p_value < alpha else None
+
     if not (found := test.fold(lambda rows: list(filter(None, [stretch(rows)])))):
         return Evidence(Alignment())
 
@@ -58,11 +62,6 @@ def alignment(study: Study) -> Evidence[Alignment]:
         without_them=interval(rest) if has_rest else None,
     )
     return Evidence(part, workpapers={"misaligned-predictions": workpaper_of(study, mask)})
-
-
-def _slipped_stretch(rows: Rows, classes: int, alpha: float) -> _Stretch | None:
-    best = _best_stretch(rows, classes)
-    return best if best and best.p_value < alpha else None
 
 
 @memoize

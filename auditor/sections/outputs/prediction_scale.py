@@ -1,10 +1,14 @@
-"""Whether the predictions are read on the wrong scale, or made without something that the model was trained with."""
+"""Whether the predictions are read on the wrong scale, or made without something that the model was trained with.
+
+The null hypothesis of each test is a model that is merely biased: the same predictions, times or plus a constant.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
+from scipy.special import xlogy
 
 from auditor import wording
 from auditor.analysis import needs
@@ -16,15 +20,8 @@ from auditor.inputs.models.model import library_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
-from auditor.sections.outputs import misreadings
+from auditor.sections.outputs import thresholds
 from auditor.sections.outputs.results import Cause, Misreading, PredictionScale
-from auditor.sections.outputs.thresholds import (
-    MIN_ERROR_REMOVED,
-    MIN_SENTINEL_SHARE,
-    UNEXPLAINED_LEVEL,
-    WRONG_LEVEL,
-    Z_CERTAIN,
-)
 from auditor.stats.cases import Cases
 from auditor.study.dataset import Dataset
 from auditor.study.predictor import unpredicted
@@ -38,6 +35,7 @@ BOOSTERS = ("xgboost", "lightgbm", "catboost")  # their files keep no offset, an
 LOG_LINKS = re.compile("poisson|tweedie|gamma", re.IGNORECASE)
 SENTINELS = (-999, -9999, -99999, -99, -1, 0, 999, 9999, 99999)  # common codes for a missing value
 TRIED_SENTINELS = (-999, -1, 0, 9999)  # for filling: to a tree, all codes beyond the data on one side are alike
+TRANSFORMS: dict[Cause, np.ufunc] = {"log": np.log, "log1p": np.log1p, "log10": np.log10, "untransformed": np.positive}
 
 
 @analysis("design.prediction_scale", "The scale of the predictions")
@@ -57,11 +55,8 @@ def find_misreading(study: Study) -> Evidence[PredictionScale]:
         found = _missing_sentinel(study, fitted)
     if found is None and is_amount:
         cases = study.test.sample(SAMPLE_ROWS).cases
-        found = (
-            _with_means("unknown", study.test, cases)
-            if misreadings.is_off_scale(cases.actual, cases.predicted)
-            else None
-        )
+        if is_off_scale(cases.actual, cases.predicted):
+            found = _with_means("unknown", study.test, cases)
     return Evidence(PredictionScale(misreading=found))
 
 
@@ -73,28 +68,27 @@ def _with_means(cause: Cause, dataset: Dataset, cases: Cases, *columns: str) -> 
 def _wrong_transform(study: Study, dataset: Dataset) -> Misreading | None:
     cases, declared = dataset.sample(SAMPLE_ROWS).cases, study.card.model.output
     with np.errstate(divide="ignore"):
-        raw = misreadings.TRANSFORMS[declared or "untransformed"](cases.predicted)
+        raw = TRANSFORMS[declared or "untransformed"](cases.predicted)
     if not np.isfinite(raw).all():
         return None
-    cause = misreadings.transform_of(cases.actual, cases.predicted, raw, is_training=dataset.role == "train")
+    cause = transform_of(cases.actual, cases.predicted, raw, is_training=dataset.role == "train")
     return cause and _with_means(cause, dataset, cases)
 
 
 def _missing_offset(study: Study, dataset: Dataset) -> Misreading | None:
     rows, model = dataset.sample(SAMPLE_ROWS), study.model
     actual, predicted = rows.cases.actual, rows.cases.predicted
-    factor = misreadings.level_ratio(*(each * rows.cases.weights for each in (actual, predicted)))
-    if factor < WRONG_LEVEL:
+    factor = _level_ratio(*(each * rows.cases.weights for each in (actual, predicted)))
+    if factor < thresholds.WRONG_LEVEL:
         return None
     is_booster = model is not None and library_of(model.estimator) in BOOSTERS
     has_log_link = bool(is_booster and model and LOG_LINKS.search(" ".join(model.hyperparameters.values())))
     candidates = _offset_candidates(study, rows)
-    column = misreadings.find_exposure(candidates, actual, predicted, base_score(model.estimator) if model else None)
+    column = _find_exposure(candidates, actual, predicted, base_score(model.estimator) if model else None)
     if column is None and is_booster:
-        column = misreadings.find_offset(
-            {n: v for n, v in candidates.items() if n not in study.features}, actual, predicted
-        )
-    if column or (has_log_link and dataset.role == "train" and factor > UNEXPLAINED_LEVEL):
+        unused = {name: values for name, values in candidates.items() if name not in study.features}
+        column = _find_offset(unused, actual, predicted)
+    if column or (has_log_link and dataset.role == "train" and factor > thresholds.UNEXPLAINED_LEVEL):
         return _with_means("offset", dataset, rows.cases, *filter(None, [column]))
     return None
 
@@ -122,12 +116,12 @@ def _missing_sentinel(study: Study, dataset: Dataset) -> Misreading | None:
         if unpredicted(cases).any():
             continue
         gains = before - _losses(study, cases)
-        if all(misreadings.z_of_mean(gain) > Z_CERTAIN for gain in gains):
+        if all(_z_of_mean(gain) > thresholds.Z_CERTAIN for gain in gains):
             removed = float((gains.sum(axis=1) / before.sum(axis=1)).min())
             misreading = Misreading(
                 cause=cause, dataset=dataset.role, columns=list(recoded), code=code, error_removed=removed
             )
-            found += [(removed, misreading)] if removed > MIN_ERROR_REMOVED else []
+            found += [(removed, misreading)] if removed > thresholds.MIN_ERROR_REMOVED else []
     return max(found, key=lambda each: each[0])[1] if found else None
 
 
@@ -135,9 +129,9 @@ def _recodings(numbers: pd.DataFrame) -> Iterator[tuple[Cause, float, dict[str, 
     """Yield each replacement to try: its cause, the sentinel and the changed columns."""
     for code in SENTINELS:
         is_code = numbers.eq(code).fillna(False)
-        if len(coded := numbers.columns[is_code.mean() >= MIN_SENTINEL_SHARE]):
+        if len(coded := numbers.columns[is_code.mean() >= thresholds.MIN_SENTINEL_SHARE]):
             yield "code_as_blank", code, {name: numbers[name].astype(float).mask(is_code[name]) for name in coded}
-    if len(incomplete := numbers.columns[numbers.isna().mean() >= MIN_SENTINEL_SHARE]):
+    if len(incomplete := numbers.columns[numbers.isna().mean() >= thresholds.MIN_SENTINEL_SHARE]):
         for code in TRIED_SENTINELS:
             yield "blank_as_code", code, {name: numbers[name].astype(float).fillna(code) for name in incomplete}
 
@@ -149,6 +143,131 @@ def _losses(study: Study, cases: Cases) -> np.ndarray:
         return np.array([loss, loss**2])
     classes = cases.actual.astype(np.intp)
     return np.array([loss, loss / np.bincount(classes)[classes]])
+
+
+def _z_of_mean(values: np.ndarray) -> float:
+    """Return the z statistic of the mean against zero."""
+    return float(values.mean() * np.sqrt(len(values)) / max(values.std(), np.finfo(float).tiny ** 0.5))
+
+
+def _level_ratio(actual: np.ndarray, predicted: np.ndarray) -> float:
+    """Return the ratio of the larger to the smaller mean, or 1 if the means do not clearly differ."""
+    if abs(_z_of_mean(actual - predicted)) < thresholds.Z_CERTAIN:
+        return 1.0
+    low, high = sorted([abs(actual.mean()), abs(predicted.mean())])
+    return high / low if actual.mean() * predicted.mean() > 0 else np.inf
+
+
+def transform_of(
+    actual: np.ndarray, predicted: np.ndarray, raw: np.ndarray, *, is_training: bool = False
+) -> Cause | None:
+    """Return the transformation of the outcome that the `raw` output predicts, if `predicted` reads it wrongly.
+
+    On the rows that it was fitted to, a model of the mean has almost exactly the level of its own outcome.
+    """
+    if (factor := _level_ratio(actual, predicted)) < thresholds.WRONG_LEVEL or not actual.std():
+        return None
+    is_far = abs((actual - predicted).mean()) > thresholds.GROSS_GAP_STDS * np.arcsinh(actual).std()
+    is_gross = is_far and factor > thresholds.GROSS_LEVEL
+    errors: dict[Cause, float] = {}
+    for name, transform in TRANSFORMS.items():
+        with np.errstate(all="ignore"):
+            inside = np.isfinite(transform(actual))
+            if inside.mean() < thresholds.MIN_IN_DOMAIN or np.allclose(transform(predicted), raw):
+                continue
+        outcome = transform(actual[inside])
+        residual = outcome - raw[inside]
+        if is_gross:
+            # The level alone shows it, also for a weak model, or after the outcomes have drifted.
+            is_level = abs(residual.mean()) < max(outcome.std(), thresholds.GROSS_RELATIVE_BIAS * abs(outcome.mean()))
+            fits = is_level and residual.var() < thresholds.ERROR_RATIO * outcome.var()
+        else:
+            debiased = _debiased(actual[inside], predicted[inside])
+            rivals = [outcome - transform(each.clip(actual[inside].min())) for each in debiased]
+            fits = _beats_bias(residual, rivals, outcome.std(), is_training=is_training)
+        if fits:
+            errors[name] = float(np.mean(residual**2) / outcome.var())
+    # Far from zero, log and log1p are the same, and the first is named.
+    return min(errors, key=lambda name: round(errors[name], 3), default=None)
+
+
+def _debiased(actual: np.ndarray, predicted: np.ndarray) -> list[np.ndarray]:
+    """Return the predictions shifted to the outcomes' level, scaled to it where they can be, and fitted by a line."""
+    centred = predicted - predicted.mean()
+    slope = np.mean(centred * actual) / centred.var() if centred.var() else 0.0
+    scaled = [predicted * actual.mean() / predicted.mean()] if predicted.mean() > 0 else []
+    return [actual.mean() + centred, *scaled, actual.mean() + slope * centred]
+
+
+def _beats_bias(residual: np.ndarray, rivals: list[np.ndarray], spread: float, *, is_training: bool) -> bool:
+    """Return whether residuals have the right level, and vary less than those of the `_debiased` predictions."""
+    *z_bias, z_line = (_z_of_mean((each - each.mean()) ** 2 - (residual - residual.mean()) ** 2) for each in rivals)
+    if is_training:
+        return abs(residual.mean()) < thresholds.FITTED_LEVEL * spread and min(z_bias) > thresholds.Z_NO_WORSE
+    is_small = abs(residual.mean()) < thresholds.MAX_BIAS_STDS * spread
+    is_level = is_small or abs(_z_of_mean(residual)) < thresholds.Z_BETTER_THAN_BIAS
+    return is_level and min(z_bias) > thresholds.Z_BETTER_THAN_BIAS and z_line > thresholds.Z_NO_WORSE
+
+
+def is_off_scale(actual: np.ndarray, predicted: np.ndarray) -> bool:
+    """Return whether predictions correlate with the outcomes at a size beyond any bias, as in other units."""
+    if not (actual.std() and predicted.std()):
+        return False
+    size, spread = np.log([np.abs(predicted).mean() / np.abs(actual).mean(), predicted.std() / actual.std()])
+    is_stretched = min(abs(size), abs(spread)) > np.log(thresholds.GROSS_LEVEL) and size * spread > 0
+    is_far = abs((actual - predicted).mean()) > thresholds.GROSS_LEVEL * actual.std()
+    is_displaced = is_far and abs(size) > np.log(thresholds.GROSS_LEVEL)
+    if not (is_stretched or is_displaced):
+        return False
+    correlation = np.corrcoef(actual, predicted)[0, 1]
+    best_linear_error = actual.var() * (1 - correlation**2)
+    return bool(
+        correlation * np.sqrt(len(actual)) > thresholds.Z_CERTAIN
+        and np.mean((actual - predicted) ** 2) > thresholds.ERROR_RATIO * best_linear_error
+    )
+
+
+def _find_exposure(
+    columns: Mapping[str, np.ndarray], actual: np.ndarray, predicted: np.ndarray, intercept: float | None
+) -> str | None:
+    """Return the column by which, or by whose exponential, predicted rates should have been multiplied.
+
+    The product must have the right level, with or without the `intercept` that stands in for a missing offset.
+    """
+    if actual.min() < 0 or predicted.min() <= 0 or _level_ratio(actual, predicted) < thresholds.WRONG_LEVEL:
+        return None
+    before = _deviance(actual, predicted)
+    gains: dict[str, float] = {}
+    with np.errstate(all="ignore"):
+        for name, values in columns.items():
+            for exposure in (values, np.exp(values)):
+                corrected = predicted * exposure
+                if not (np.isfinite(corrected.sum()) and corrected.min() > 0):
+                    continue
+                after = _deviance(actual, corrected)
+                levels = (_level_ratio(actual, corrected / each) for each in (1, intercept) if each)
+                is_level = any(level < thresholds.RIGHT_LEVEL for level in levels)
+                leaves_error = after.mean() > thresholds.MIN_ERROR_LEFT * before.mean()
+                if is_level and leaves_error and _z_of_mean(before - after) > thresholds.Z_CERTAIN:
+                    gains[name] = max((before - after).mean(), gains.get(name, -np.inf))
+    return max(gains, key=gains.__getitem__, default=None)
+
+
+def _find_offset(columns: Mapping[str, np.ndarray], actual: np.ndarray, predicted: np.ndarray) -> str | None:
+    """Return the column that, added to predictions with a wrong level, removes most of the error variance."""
+    errors = actual - predicted
+    is_small = abs(errors.mean()) < thresholds.MIN_OFFSET_STDS * errors.std()
+    if is_small or _level_ratio(actual, predicted) < thresholds.WRONG_LEVEL:
+        return None
+    left = {name: np.var(errors - values) / errors.var() for name, values in columns.items()}
+    offsets = (name for name in left if thresholds.MIN_ERROR_LEFT < left[name] < thresholds.MAX_ERROR_LEFT)
+    return min(offsets, key=left.__getitem__, default=None)
+
+
+def _deviance(actual: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Return each row's Poisson deviance, once the predictions are scaled to the outcomes' total."""
+    scaled = predicted * actual.sum() / predicted.sum()
+    return 2 * (xlogy(actual, actual / scaled) - actual + scaled)
 
 
 @check(
@@ -166,9 +285,8 @@ def prediction_scale(found: PredictionScale, record: Record, limit: None) -> lis
     """
     if (misreading := found.misreading) is None:
         return []
-    title, message, advice = (_describe_sentinel if misreading.code is not None else _describe_scale)(
-        misreading, record
-    )
+    describe = _describe_scale if misreading.code is None else _describe_sentinel
+    title, message, advice = describe(misreading, record)
     message += " The other results describe this misreading, and not the model."
     return [Finding(severity="high", title=title, message=message, advice=advice, columns=misreading.columns)]
 

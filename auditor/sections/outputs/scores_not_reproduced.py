@@ -10,15 +10,10 @@ from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, anal
 from auditor.analysis.views import workpaper_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding
+from auditor.sections.outputs import thresholds
 from auditor.sections.outputs.library_mismatch import library_mismatch
 from auditor.sections.outputs.not_deterministic import not_deterministic
 from auditor.sections.outputs.results import StoredScores
-from auditor.sections.outputs.thresholds import (
-    DIFFERING_SHARE_LIMIT,
-    MATERIAL_DIFFERENCE,
-    MAX_PROBABILITY_STEP,
-    STORED_NOISE,
-)
 from auditor.stats.cases import Cases
 from auditor.stats.rounding import precision_of
 from auditor.study.dataset import SEARCH_ROWS
@@ -81,8 +76,9 @@ def _row_difference(study: Study, computed: Cases, stored: Cases) -> RowDifferen
     def by_value(a: Cases, b: Cases) -> np.ndarray:
         values, written = getattr(a, part), getattr(b, part)
         gap = np.abs(values - written)
-        step = np.minimum(precision.step(written), MAX_PROBABILITY_STEP if part == "probability" else np.inf)
-        return np.where(gap <= step / 2 + STORED_NOISE * scale, 0, gap / scale).reshape(len(a), -1).max(axis=1)
+        step = np.minimum(precision.step(written), thresholds.MAX_PROBABILITY_STEP if part == "probability" else np.inf)
+        is_rounding = gap <= step / 2 + thresholds.STORED_NOISE * scale
+        return np.where(is_rounding, 0, gap / scale).reshape(len(a), -1).max(axis=1)
 
     return by_value
 
@@ -98,9 +94,8 @@ def _rank_difference(computed_part: str, stored_part: str, computed: Cases, stor
             for ordered, values in ((x, getattr(a, computed_part)), (y, getattr(b, stored_part)))
         )
         gap = (np.maximum(low - end, start - high) + 1) / len(x)
-        return np.where(
-            np.isnan(getattr(b, stored_part)), np.nan, np.where(gap > max(MATERIAL_DIFFERENCE, 1 / len(x)), gap, 0)
-        )
+        is_material = gap > max(thresholds.MATERIAL_DIFFERENCE, 1 / len(x))
+        return np.where(np.isnan(getattr(b, stored_part)), np.nan, np.where(is_material, gap, 0))
 
     return gaps
 
@@ -109,7 +104,7 @@ def _rank_difference(computed_part: str, stored_part: str, computed: Cases, stor
     "scores-not-reproduced",
     "Does the model give the stored predictions?",
     reads=stored_scores,
-    limit=DIFFERING_SHARE_LIMIT,
+    limit=thresholds.DIFFERING_SHARE_LIMIT,
     related=[not_deterministic, library_mismatch],
 )
 def scores_not_reproduced(found: StoredScores, record: Record, limit: float) -> list[Finding]:
@@ -121,7 +116,7 @@ def scores_not_reproduced(found: StoredScores, record: Record, limit: float) -> 
     if not found.differing:
         return []
     share, names = found.differing / found.compared, wording.in_quotes(found.columns, 3)
-    is_material = found.mean_difference is not None and found.mean_difference > MATERIAL_DIFFERENCE
+    is_material = found.mean_difference is not None and found.mean_difference > thresholds.MATERIAL_DIFFERENCE
     effect = ""
     if found.stored and record.study.headline:
         overall = record.measure(record.study.headline)

@@ -106,9 +106,8 @@ def _result_label(kind: LeakageKind) -> str:
 def _margin(record: Record, criterion: SizeCriterion) -> str:
     """Return half the target width of the interval, as a percentage for an error."""
     assert criterion.width is not None
-    return (wording.percent if record.metrics[criterion.metric].better == "lower" else wording.exact)(
-        criterion.width / 2
-    )
+    half = criterion.width / 2
+    return wording.percent(half) if record.metrics[criterion.metric].sign < 0 else wording.exact(half)
 
 
 def _matching_shuffles(test: Permutation) -> str:

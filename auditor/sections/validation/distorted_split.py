@@ -73,8 +73,7 @@ def distorted_split(found: ClassShares, record: Record, limit: float) -> list[Fi
     class is absent from a set, or differs in a `validation.split` that is random or stratified; else it is low.
     Across times or sources shares may fairly change, which the drift section judges.
     """
-    split = set(record.card.validation.split)
-    is_random = bool(split) and split <= {"random", "stratified"}
+    split, is_random = set(record.card.validation.split), record.card.validation.is_random_split
     may_change = not is_random and (record.card.expects_future or bool(split & {"by_time", "external"}))
     absent = [each for each in found.shares if _relative_difference(each) == 1]
     changed = [

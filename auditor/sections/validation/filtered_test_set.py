@@ -112,8 +112,7 @@ def filtered_test_set(found: HardCases, record: Record, limit: None) -> Raised:
         f"{wording.estimate(worst.result.first)} in the test, but {wording.estimate(worst.result.second)} on those "
         f"training {cases}."
     )
-    is_random = bool(validation.split) and set(validation.split) <= {"random", "stratified"}
-    if validation.representative is False or (is_random and any(map(_is_overwhelming, easy))):
+    if validation.representative is False or (validation.is_random_split and any(map(_is_overwhelming, easy))):
         return [
             Finding(
                 severity="medium",

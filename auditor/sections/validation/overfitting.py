@@ -57,7 +57,7 @@ def scaled_gain(found: Contrast | None, record: Record, metric: str) -> float:
     """Return a contrast's gain on the scale of the limit, or NaN if it is unknown."""
     if found is None or found.gain is None:
         return np.nan
-    return found.gain if record.metrics[metric].better == "higher" else found.gain / thresholds.ERROR_GAP_FACTOR
+    return found.gain if record.metrics[metric].sign > 0 else found.gain / thresholds.ERROR_GAP_FACTOR
 
 
 def is_behind_reference(found: FitDiagnosis, record: Record, limit: float) -> bool:

@@ -128,10 +128,8 @@ def _metric_bounds(study: Study, rows: Rows) -> list[MetricBounds]:
         if metric.name == "roc_auc":
             worst, best = auc_range(cases.score, cases.actual, cases.weights)
         else:
-            worst, best = (
-                with_imputed(_worst_case_outcomes(study, cases), metric),
-                with_imputed(cases.predicted, metric),
-            )
+            worst = with_imputed(_worst_case_outcomes(study, cases), metric)
+            best = with_imputed(cases.predicted, metric)
         bounds.append(MetricBounds(metric=metric.name, seen=seen.measure(metric).value[0], worst=worst, best=best))
     return bounds
 

@@ -31,3 +31,8 @@ class ValidationSettings(Section):
     """How long after the prediction the outcome is known."""
     as_of: date | None = None
     """The day on which the outcomes were extracted."""
+
+    @property
+    def is_random_split(self) -> bool:
+        """Whether the split is declared to be random or stratified, and nothing else."""
+        return bool(self.split) and set(self.split) <= {"random", "stratified"}

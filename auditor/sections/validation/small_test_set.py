@@ -32,28 +32,15 @@ def size(study: Study) -> Evidence[SampleSize]:
     if not study.traits.has_positive_class:
         # One outlier can make the interval of a squared error wide at any size.
         metric = (headline.name == "rmse" and study.task.metric("mae")) or headline
-        return Evidence(
-            SampleSize(
-                rows=rows,
-                units=units,
-                criteria=_criterion_from_interval(study, metric),
-                floor=thresholds.MIN_OUTCOME_CASES,
-            )
-        )
+        criteria = _criterion_from_interval(study, metric)
+        return Evidence(SampleSize(rows=rows, units=units, criteria=criteria, floor=thresholds.MIN_OUTCOME_CASES))
     if not (minority := overall_sums(study).count(headline)[0]):
         return Evidence(SampleSize(rows=rows, units=units, criteria=[], floor=None))
-    criteria = ([] if headline.name in WIDTHS else _criterion_from_interval(study, headline)) + _riley_criteria(
-        study, headline
-    )
-    return Evidence(
-        SampleSize(
-            rows=rows,
-            units=units,
-            criteria=criteria,
-            floor=np.ceil(thresholds.MIN_OUTCOME_CASES * rows / minority),
-            width=_width(study, headline) if minority >= thresholds.MIN_CASES_FOR_WIDTH else None,
-        )
-    )
+    criteria = [] if headline.name in WIDTHS else _criterion_from_interval(study, headline)
+    criteria += _riley_criteria(study, headline)
+    floor = np.ceil(thresholds.MIN_OUTCOME_CASES * rows / minority)
+    width = _width(study, headline) if minority >= thresholds.MIN_CASES_FOR_WIDTH else None
+    return Evidence(SampleSize(rows=rows, units=units, criteria=criteria, floor=floor, width=width))
 
 
 def _width(study: Study, metric: Metric) -> float:
@@ -67,9 +54,7 @@ def _width(study: Study, metric: Metric) -> float:
 def _criterion_from_interval(study: Study, metric: Metric) -> list[SizeCriterion]:
     """Return the rows needed for the target width, scaled from the metric's present standard error."""
     found = overall_sums(study).measure(metric)
-    width, scale = (
-        (DEFAULT_WIDTH, 1) if metric.better == "higher" else (thresholds.ERROR_INTERVAL_WIDTH, found.value[0])
-    )
+    width, scale = (DEFAULT_WIDTH, 1) if metric.sign > 0 else (thresholds.ERROR_INTERVAL_WIDTH, found.value[0])
     needed = len(study.test) * (2 * Z * found.error[0] / (width * scale)) ** 2
     return [SizeCriterion(metric=metric.name, width=width, needed=np.ceil(needed))] if needed < UNREACHABLE else []
 

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
 from auditor.sections.leakage import near_copies
-from auditor.sections.leakage.neighbours import PointSet, find_neighbours
+from auditor.sections.leakage.near_copies import PointSet, find_neighbours
 from tests.sections.subscribers import FEATURES, NUMBERS, audited, sets, severities
 from tests.studies import findings
 

@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from auditor.sections.leakage.chapter import kinds_of_leakage
-from auditor.sections.leakage.feature_selection import selected_with_test
+from auditor.sections.leakage.preprocessing_leakage import selected_with_test
 from tests.sections.subscribers import severities
 from tests.studies import card, findings, record_of, study_of
 

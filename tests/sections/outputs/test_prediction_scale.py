@@ -12,7 +12,7 @@ from sklearn.metrics import r2_score
 from auditor import InputError
 from auditor.analysis.learner import learner_of
 from auditor.report.phrases import readings
-from auditor.sections.outputs.misreadings import is_off_scale, transform_of
+from auditor.sections.outputs.prediction_scale import is_off_scale, transform_of
 from tests.studies import card, check, findings, record_of, study_of
 
 random = np.random.default_rng(0)
