@@ -14,14 +14,14 @@ from auditor.record.record import Record
 from auditor.record.rows import MODEL, Basis, Finding, Measure
 from auditor.record.tags import Tag
 from auditor.sections.calibration import thresholds
-from auditor.sections.calibration.diagram import BANDS, band_sums, diagram_fields, smoothed_curve
+from auditor.sections.calibration.diagram import BANDS, band_sums, reliability_diagram, smoothed_curve
 from auditor.sections.calibration.equivalence import (
     Deviation,
     interval_with_dof,
     judge_each_set,
     p_value_within,
 )
-from auditor.sections.calibration.results import Band, CalibrationTag, Diagram, IntervalWithDof, Means
+from auditor.sections.calibration.results import Band, CalibrationTag, IntervalWithDof, Means
 from auditor.stats.cases import Cases
 from auditor.stats.metric import POSITIVE, ROWS, TermValues, metric
 from auditor.stats.metrics.binary import EVENTS
@@ -77,7 +77,7 @@ def _measure_set(dataset: Dataset) -> tuple[Means, list[Measure]]:
     band_metric = _mean_outcome if is_signed else _mean_amount
     bands = band_sums(dataset, _prediction_as_score, BANDS, band_metric)
     found = Means(
-        diagram=Diagram(label=MODEL, **diagram_fields(dataset, _prediction_as_score, bands, band_metric)),
+        diagram=reliability_diagram(dataset, _prediction_as_score, MODEL, bands, band_metric),
         rmse=overall.measure(rmse).value[0],
         spread=np.sqrt(max(variance, 0)),
         volume=overall.mean(VOLUME)[0],
@@ -184,9 +184,10 @@ def _finding(record: Record, found: Means, biased_bands: list[Band], *, is_biase
     signs = {band.gap > 0 for band in biased_bands}
     if is_biased_overall:
         state = f"too {'low' if found.mean_error.value > 0 else 'high'}{' on average' * (len(signs) > 1)}"
-    else:
+    elif len(signs) > 1:
         state = "too high in places, too low in others"
-        state = state if len(signs) > 1 else f"too {'low' if True in signs else 'high'} over part of their range"
+    else:
+        state = f"too {'low' if True in signs else 'high'} over part of their range"
     total = f"The mean outcome is {wording.number(overall.observed)}, where {wording.number(overall.predicted)} was "
     if has_ratio := ratio is not None and ratio.value is not None:
         total += f"predicted: observed over expected is {wording.estimate(ratio)}, and 1 is right."

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from math import inf
-from typing import NamedTuple
 
 from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
@@ -46,12 +45,7 @@ BRIER_DECIMALS = 4
 LOWEST_GROUPS = 2
 MAX_CLASSES_DRAWN = 7
 MAX_GRADES_DRAWN = 25
-
-
-class CalibrationOpening(NamedTuple):
-    heading: str
-    lead: str
-    figure: Figure | None
+Opening = tuple[str, str, Figure | None]  # the heading, the lead and the main figure
 
 
 def compose(record: Record) -> Chapter | None:
@@ -95,7 +89,7 @@ def _heading(record: Record, tag: str, passed: str, unsettled: str) -> str:
     return passed
 
 
-def _open_with_probabilities(record: Record, found: Reliability) -> CalibrationOpening:
+def _open_with_probabilities(record: Record, found: Reliability) -> Opening:
     first = found.diagrams[0]
     heading = _heading(
         record,
@@ -116,10 +110,10 @@ def _open_with_probabilities(record: Record, found: Reliability) -> CalibrationO
     if found.monitoring:
         predicted, observed = share_texts(found.monitoring[0])
         lead += f" In the monitoring data it expects {predicted}, and {observed} was seen."
-    return CalibrationOpening(heading, lead, figure)
+    return heading, lead, figure
 
 
-def _open_with_means(record: Record, found: Means) -> CalibrationOpening:
+def _open_with_means(record: Record, found: Means) -> Opening:
     heading = _heading(
         record,
         CalibrationTag.MEANS,
@@ -135,7 +129,7 @@ def _open_with_means(record: Record, found: Means) -> CalibrationOpening:
         f"mean outcome was {estimate(widest.observed)}.",
         f"In the monitoring data, {_totals(found.monitoring)}" if found.monitoring else "",
     )
-    return CalibrationOpening(heading, lead, _diagram_figure(record, found.diagram, is_share=False))
+    return heading, lead, _diagram_figure(record, found.diagram, is_share=False)
 
 
 def _totals(found: Means) -> str:
@@ -146,18 +140,14 @@ def _totals(found: Means) -> str:
     )
 
 
-def _open_with_scores(record: Record, found: Grades) -> CalibrationOpening:
-    heading = _heading(
-        record,
-        CalibrationTag.GRADE_ORDER,
-        "No band of the score is clearly out of order",
-        "The scores are not probabilities",
-    )
+def _open_with_scores(record: Record, found: Grades) -> Opening:
+    passed, unsettled = "No band of the score is clearly out of order", "The scores are not probabilities"
+    heading = _heading(record, CalibrationTag.GRADE_ORDER, passed, unsettled)
     rates = [grade.observed.value for grade in found.grades if grade.reason is None]
     lead = "The scores rank cases, and cannot be read as risks."
     if len(rates) > 1:
         lead += f" {percent(rates[0])} had the outcome in the safest band, and {percent(rates[-1])} in the riskiest."
-    return CalibrationOpening(heading, lead, _grade_figure(record, found))
+    return heading, lead, _grade_figure(record, found)
 
 
 def _diagram_rows(found: Reliability) -> list[tuple[str, ProbabilityDiagram]]:
@@ -231,16 +221,11 @@ def _brier_sentence(found: Reliability) -> str:
 
 def _irregular_intervals(found: StatedIntervals) -> str:
     """Return the sentences on the intervals that are blank, crossed or infinite."""
-    missed = "as missing the outcome. "
+    missed, open_ended = "as missing the outcome. ", "any outcome on that side."
     kinds = [
         (found.blank, "is blank, and counts", "are blank, and count", missed),
         (found.crossed, "starts above its end, and counts", "start above their end, and count", missed),
-        (
-            found.infinite,
-            "has an infinite end, and so holds",
-            "have an infinite end, and so hold",
-            "any outcome on that side.",
-        ),
+        (found.infinite, "has an infinite end, and so holds", "have an infinite end, and so hold", open_ended),
     ]
     return "".join(f"{counted(n, f'interval {one}', f'intervals {many}')} {end}" for n, one, many, end in kinds if n)
 
@@ -262,14 +247,6 @@ def _gap(band: Band) -> Interval:
     return Interval() if predicted is None else band.observed.mapped(lambda observed: observed - predicted)
 
 
-def _gap_panel(diagram: Diagram, y: Axis) -> Panel:
-    names = [str(place) for place in range(1, len(diagram.bands) + 1)]
-    points = interval_points(names, [_gap(band) for band in diagram.bands])
-    return Panel(
-        "The gap in each band", [points, ReferenceLine(y=0)], Axis("Band, from the lowest predictions", "category"), y
-    )
-
-
 def _caption(record: Record, diagram: Diagram) -> str:
     smoothed = ", and the line is smoothed" if _curves(record, diagram) else ""
     return (
@@ -280,12 +257,13 @@ def _caption(record: Record, diagram: Diagram) -> str:
 
 
 def _diagram_figure(record: Record, diagram: Diagram, *, is_share: bool) -> Figure:
-    def axis(label: str) -> Axis:
-        return share_axis(label, top=None) if is_share else Axis(label)
-
+    x, y = (share_axis(label, top=None) if is_share else Axis(label) for label in ("Predicted", "Observed"))
+    gaps = interval_points([str(at + 1) for at in range(len(diagram.bands))], [_gap(band) for band in diagram.bands])
+    band_axis = Axis("Band, from the lowest predictions", "category")
+    gap_axis = Axis("Observed minus predicted", "percent" if is_share else "number")
     panels = [
-        _diagram_panel(record, diagram, "Observed against predicted", axis("Predicted"), axis("Observed")),
-        _gap_panel(diagram, Axis("Observed minus predicted", "percent" if is_share else "number")),
+        _diagram_panel(record, diagram, "Observed against predicted", x, y),
+        Panel("The gap in each band", [gaps, ReferenceLine(y=0)], band_axis, gap_axis),
     ]
     alt = "Observed against predicted outcomes, beside the diagonal."
     return Figure(XY(panels, height=140), _caption(record, diagram), alt)
@@ -293,12 +271,9 @@ def _diagram_figure(record: Record, diagram: Diagram, *, is_share: bool) -> Figu
 
 def _class_figure(record: Record, diagrams: list[Diagram]) -> Figure:
     x, y = share_axis("Predicted"), share_axis("Observed")
-    panels = [
-        _diagram_panel(
-            record, each, capital(each.label) if each.label == TOP_LABEL else shortened(each.label, 20), x, y
-        )
-        for each in diagrams[: 1 + MAX_CLASSES_DRAWN]
-    ]
+    drawn = diagrams[: 1 + MAX_CLASSES_DRAWN]
+    titles = [capital(each.label) if each.label == TOP_LABEL else shortened(each.label, 20) for each in drawn]
+    panels = [_diagram_panel(record, each, title, x, y) for each, title in zip(drawn, titles, strict=True)]
     more = f" The first {MAX_CLASSES_DRAWN} classes are drawn." if len(panels) < len(diagrams) else ""
     chart = XY(panels, columns=3 if len(panels) in (5, 6) else 4, height=110)
     alt = "A reliability diagram for the likeliest class, and for each class."

@@ -2,20 +2,19 @@
 
 from auditor.sections.calibration import (
     biased_predictions,
-    conformal,
     grade_understated,
     grades_out_of_order,
     interval_undercoverage,
     miscalibration,
-    recalibration,
+    post_hoc,
 )
 
 ANALYSES = (
-    conformal.conformal,
+    post_hoc.conformal,
     grade_understated.grades,
     biased_predictions.means,
     miscalibration.reliability,
-    recalibration.recalibration,
+    post_hoc.recalibration,
     interval_undercoverage.stated_intervals,
 )
 CHECKS = (

@@ -3,15 +3,13 @@
 The prediction is read from `Cases.score`, and the outcome may be any number.
 """
 
-from typing import Any
-
 import numpy as np
 
 from auditor.analysis.banding import min_disclosable_rows, split_by_bands
 from auditor.analysis.curves import CurveFamily, densities, even_edges
 from auditor.record.rows import Curve
 from auditor.sections.calibration.equivalence import interval_with_dof
-from auditor.sections.calibration.results import Band
+from auditor.sections.calibration.results import Band, Diagram
 from auditor.stats.binning import band_starts
 from auditor.stats.calibration import local_linear_smooth
 from auditor.stats.metric import ROWS, UNBOUNDED_RANGE, Bounds, Metric, Term
@@ -46,20 +44,21 @@ def band_sums(
     return dataset.tally([SCORE, EVENTS, *quantities], split_by_bands(starts, lambda rows: view(rows).score), view)
 
 
-def diagram_fields(dataset: Dataset, view: View, sums: ResampledSums, mean_outcome: Metric) -> dict[str, Any]:
-    """Return the fields of a `Diagram`, given the sums in its bands."""
+def reliability_diagram(dataset: Dataset, view: View, label: str, sums: ResampledSums, mean_outcome: Metric) -> Diagram:
+    """Return the diagram, given the sums in its bands."""
     predicted, observed, total = sums.mean(SCORE), sums.measure(mean_outcome), sums[ROWS][0].sum()
     edges = even_edges(view(dataset.sample(SEARCH_ROWS)).score)
-    return {
-        "bands": [
+    return Diagram(
+        label=label,
+        bands=[
             Band(n=round(n), predicted=predicted[band], observed=interval_with_dof(observed, band))
             for band, n in enumerate(sums.rows)
         ],
-        "predicted": sums[SCORE][0].sum() / total,
-        "observed": sums[EVENTS][0].sum() / total,
-        "edges": edges.tolist(),
-        "shares": densities(dataset, edges, lambda rows: view(rows).score)[0].tolist(),
-    }
+        predicted=sums[SCORE][0].sum() / total,
+        observed=sums[EVENTS][0].sum() / total,
+        edges=edges.tolist(),
+        shares=densities(dataset, edges, lambda rows: view(rows).score)[0].tolist(),
+    )
 
 
 def smoothed_curve(dataset: Dataset, view: View, label: str, bounds: Bounds = UNBOUNDED_RANGE) -> list[Curve]:

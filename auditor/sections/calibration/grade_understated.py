@@ -70,10 +70,8 @@ def _measure_grades(dataset: Dataset, sums: ResampledSums, labels: list[str], by
     ranked = [index for index in by_risk if labels[index] not in (MISSING, RARE)]
     rises = difference(observed[ranked[1:]], observed[ranked[:-1]])
     falls = dict(zip(ranked[1:], np.where(rises.value < 0, rises.p_value(), 1), strict=True))
-    effective, has_probabilities = (
-        effective_sample_size(dataset, sums, observed),
-        dataset.example.cases.has("probability"),
-    )
+    effective = effective_sample_size(dataset, sums, observed)
+    has_probabilities = dataset.example.cases.has("probability")
     p_values = jeffreys(observed.value, effective, predicted)
     return [
         Grade(

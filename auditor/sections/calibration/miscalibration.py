@@ -17,7 +17,7 @@ from auditor.record.record import Record
 from auditor.record.rows import MODEL, Basis, Finding, Severity
 from auditor.record.tags import Tag
 from auditor.sections.calibration import thresholds
-from auditor.sections.calibration.diagram import BANDS, MAX_CLASSES, band_sums, diagram_fields, smoothed_curve
+from auditor.sections.calibration.diagram import BANDS, MAX_CLASSES, band_sums, reliability_diagram, smoothed_curve
 from auditor.sections.calibration.equivalence import (
     Deviation,
     effective_sample_size,
@@ -102,8 +102,7 @@ def _diagram(dataset: Dataset, subject: DiagramSubject) -> ProbabilityDiagram:
     (distribution,) = dataset.map_reduce(view=view).distributions([binary.by_output])
     miscalibration, discrimination, uncertainty = brier_decomposition(distribution)
     return ProbabilityDiagram(
-        label=label,
-        **diagram_fields(dataset, view, bands, binary.prevalence),
+        **dict(reliability_diagram(dataset, view, label, bands, binary.prevalence)),
         effective_n=effective_sample_size(dataset, bands, bands.measure(binary.prevalence)).tolist(),
         intercept=interval_with_dof(measure(binary.calibration_intercept)),
         slope=interval_with_dof(measure(binary.calibration_slope)),
@@ -240,9 +239,9 @@ def _require_power(
     if suspected or imprecise:
         widest = max(each.half_width for each in (*deviations, *suspected))
         needed = rows_needed(rows, widest, np.log1p(limit) / (3 if suspected else 1))
-        doubt = (
-            "The probabilities look off, but chance could explain it" if suspected else "A material error could hide"
-        )
+        doubt = "A material error could hide"
+        if suspected:
+            doubt = "The probabilities look off, but chance could explain it"
         raise Inconclusive(f"{doubt} in {rows:,} {record.terms.cases}. About {wording.about(needed)} would settle it.")
 
 
@@ -268,18 +267,12 @@ def _finding(
         metrics.append("calibration_slope")
     whose = {MODEL: "", TOP_LABEL: " of the likeliest class"}.get(worst.label, f" of “{worst.label}”")
     others = [each.label for each in miscalibrated if each.label not in (worst.label, TOP_LABEL)]
-    also = [f"Those of {wording.in_quotes(others)} are off too."] if others else []
+    also = f"Those of {wording.in_quotes(others)} are off too." if others else ""
+    consequence = "A threshold or a budget that is set from them will be off."
     return Finding(
         severity=severity,
         title=f"The probabilities{whose} are {' and '.join(states) or 'wrong over part of their range'}",
-        message=" ".join(
-            [
-                widest_gap_sentence(record, worst),
-                *numbers,
-                *also,
-                "A threshold or a budget that is set from them will be off.",
-            ]
-        ),
+        message=wording.paragraph(widest_gap_sentence(record, worst), *numbers, also, consequence),
         advice="Do not quote the probabilities as risks. Recalibrate them on recent cases that the model was not "
         "trained on, and then set the threshold again.",
         basis=[Basis(metric=name) for name in metrics or ["ece"]] if worst.label == MODEL else [],

@@ -87,11 +87,9 @@ def _blanks_sentence(record: Record, columns: list[ColumnProfile]) -> str:
         return "The columns that the test uses have no blanks." if columns else ""
     worst = max(with_blanks, key=lambda column: column.sets["test"].missing)
     share = f"“{worst.name}” is blank in {percent(_blank_share(record, worst, 'test'))} of test rows"
-    return (
-        f"{capital(spelled(len(with_blanks)))} columns have blanks; {share}."
-        if len(with_blanks) > 1
-        else f"The column {share}."
-    )
+    if len(with_blanks) == 1:
+        return f"The column {share}."
+    return f"{capital(spelled(len(with_blanks)))} columns have blanks; {share}."
 
 
 def _blanks_figure(record: Record, columns: list[ColumnProfile]) -> Figure | None:
@@ -130,10 +128,9 @@ def _suspect_columns(record: Record, columns: list[ColumnProfile]) -> list[tuple
     reported = [each.columns for each in record.findings_tagged(DataTag.COLUMN_VALUES)]
     for each in profiles.stuck if profiles else ():
         if [each.column, *each.group] in reported:
-            fault = (
-                f"{'Empty' if each.value == 'blank' else 'Constant'} in part of the {SETS[each.dataset].lower()} set"
-            )
-            found.setdefault(fault, []).append(f"{each.column} ({group(each.group)})")
+            fault = "Empty" if each.value == "blank" else "Constant"
+            where = f"in part of the {SETS[each.dataset].lower()} set"
+            found.setdefault(f"{fault} {where}", []).append(f"{each.column} ({group(each.group)})")
     return [(fault, listed(names, most=10)) for fault, names in found.items()]
 
 

@@ -116,7 +116,7 @@ def _severity(record: Record, found: OutOfRange) -> Severity:
     if before is None or after is None or metric is None:
         return "medium"
     facts = record.metrics[metric]
-    scale = abs(before) if facts.better == "lower" else 1
+    scale = abs(before) if facts.sign < 0 else 1
     return "high" if facts.sign * (after - before) >= thresholds.OUT_OF_RANGE_EFFECT * scale else "medium"
 
 

@@ -1,7 +1,7 @@
-"""Each column's type, missing values and distribution, in every set."""
+"""Each column's type, blanks and distribution in every set, and the features that are stuck in one group."""
 
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,13 @@ import pandas as pd
 from auditor.analysis.registry import Evidence, analysis
 from auditor.analysis.views import is_dated
 from auditor.inputs.numbers import parse_numbers
+from auditor.probes.encoding import as_floats
 from auditor.sections.data import thresholds
-from auditor.sections.data.results import PERCENTILES, ColumnInSet, ColumnProfile, Profiles
-from auditor.sections.data.stuck_values import stuck_values
+from auditor.sections.data.results import PERCENTILES, ColumnInSet, ColumnProfile, Profiles, StuckValue
 from auditor.study.dataset import SEARCH_ROWS, Dataset
+from auditor.study.groups import grouping_of
 from auditor.study.memoize import memoize
-from auditor.study.privacy import shared_range, showable_values
+from auditor.study.privacy import Disclosure, shared_range, showable_values
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
@@ -24,6 +25,8 @@ MIN_ROWS_PER_CATEGORY = 20
 PREVIEW_ROWS = 100  # looked at first, to skip the costly tests for most columns
 NEARLY_UNIQUE = 0.95
 MIN_PERCENTILE_ROWS = 40  # with fewer, the outer percentiles are the values of the most extreme people
+SETS_OLDEST_FIRST = ("train", "validation", "test", "monitoring")
+BLANK = np.inf  # stands for a blank, which unlike NaN equals itself
 
 
 @analysis("data.profiles", "Columns and their distributions")
@@ -41,7 +44,7 @@ def profiles(study: Study) -> Evidence[Profiles]:
             if name in dataset.columns
         }
         columns.append(ColumnProfile(name=name, kind=kind, roles=roles.get(name, []), sets=sets))
-    return Evidence(Profiles(columns=columns, profiled_rows=SEARCH_ROWS, stuck=stuck_values(study)))
+    return Evidence(Profiles(columns=columns, profiled_rows=SEARCH_ROWS, stuck=_stuck_values(study)))
 
 
 def _roles(study: Study) -> dict[str, list[str]]:
@@ -69,9 +72,8 @@ def _kind(study: Study, name: str) -> Any:
         return "identifier"
     if values.dtype.kind == "M" or (name == declared.time and is_dated(study.test.example)):
         return "date"
-    if pd.api.types.is_bool_dtype(values) or (
-        study.traits.has_classes and name in (declared.target, declared.prediction)
-    ):
+    holds_classes = study.traits.has_classes and name in (declared.target, declared.prediction)
+    if holds_classes or pd.api.types.is_bool_dtype(values):
         return "category"
     if pd.api.types.is_numeric_dtype(values):
         return "number"
@@ -145,8 +147,84 @@ def _count_words(values: pd.Series) -> int:
     if parse_numbers(values.head(PREVIEW_ROWS))[1].mean() > thresholds.MAX_WORD_SHARE:
         return 0
     numbers, is_word = parse_numbers(values)
-    return (
-        int(is_word.sum())
-        if is_word.mean() <= thresholds.MAX_WORD_SHARE and len(np.unique(numbers)) > thresholds.MIN_DISTINCT_NUMBERS
-        else 0
-    )
+    is_numeric = len(np.unique(numbers)) > thresholds.MIN_DISTINCT_NUMBERS
+    return int(is_word.sum()) if is_numeric and is_word.mean() <= thresholds.MAX_WORD_SHARE else 0
+
+
+class _VaryingGroup(NamedTuple):
+    """A group of an earlier set, in which a feature varied."""
+
+    role: str
+    rows: Rows
+    codes: np.ndarray
+    group: int
+
+    def share(self, name: str, value: float) -> float:
+        return float(np.mean(_values(self.rows, name)[self.codes == self.group] == value))
+
+
+_History = dict[tuple[str, str], list[_VaryingGroup]]  # by feature and group
+
+
+def _stuck_values(study: Study) -> list[StuckValue]:
+    """Find features that are constant or blank throughout one group and vary elsewhere, as when a data feed is down.
+
+    The card's segments and sensitive groups are searched, in a sample of each set.
+    """
+    found: list[StuckValue] = []
+    for by in dict.fromkeys([*study.card.columns.segments, *study.card.columns.sensitive]):
+        history: _History = {}
+        for dataset in (study.sets[role] for role in SETS_OLDEST_FIRST if role in study.sets):
+            if by in dataset.columns and by not in study.card.columns.identifiers:
+                names = [name for name in study.features if name != by and name in dataset.columns]
+                found += _search_set(dataset, by, names, history) if names else []
+    return found
+
+
+def _search_set(dataset: Dataset, by: str, names: list[str], history: _History) -> Iterator[StuckValue]:
+    """Yield the stuck values of one set, and add to `history` the groups in which a feature varies."""
+    rows, grouping = dataset.sample(SEARCH_ROWS), grouping_of(dataset, (by,))
+    codes, size, labels = grouping.codes(rows), grouping.size, [group[by] for group in grouping.groups]
+    counts = np.bincount(codes, minlength=size)
+    units = counts / dataset.resampler.rows_per_unit
+    is_eligible = (units >= thresholds.MIN_GROUP_UNITS) & (grouping.disclosure == Disclosure.SHOWN)
+    representative = np.zeros(size, np.intp)
+    representative[codes] = np.arange(len(codes))
+    for name in names:
+        values = _values(rows, name)
+        varies = is_eligible & (np.bincount(codes, values != values[representative][codes], size) > 0)
+        all_stuck = np.flatnonzero(is_eligible & ~varies)
+        # A feature that is fixed in most groups describes them, as a site's indicator does, unless it varied before.
+        usually_varies = varies.sum() >= len(all_stuck)
+        stuck = np.array(
+            [at for at in all_stuck if varies.any() and (usually_varies or (name, labels[at]) in history)], np.intp
+        )
+        for value in np.unique(values[representative[stuck]]):
+            elsewhere = np.median(np.bincount(codes, values == value, size)[varies] / counts[varies])
+            for index in stuck[values[representative[stuck]] == value]:
+                if elsewhere ** units[index] >= thresholds.STUCK_ALPHA:
+                    continue
+                earlier = history.get((name, labels[index]), [])
+                changed = (old for old in earlier if old.share(name, value) ** units[index] < thresholds.CHANGED_ALPHA)
+                is_zero = value == 0 and rows.frame[name].dtype.kind in "iuf"
+                yield StuckValue(
+                    column=name,
+                    dataset=dataset.role,
+                    group={by: labels[index]},
+                    rows=counts[index],
+                    value="blank" if value == BLANK else "zero" if is_zero else "other",
+                    elsewhere=elsewhere,
+                    groups_varying=varies.sum(),
+                    groups_stuck=len(all_stuck),
+                    varied_in=next((old.role for old in changed), None),
+                )
+        for index in np.flatnonzero(varies):
+            history.setdefault((name, labels[index]), []).append(_VaryingGroup(dataset.role, rows, codes, int(index)))
+
+
+def _values(rows: Rows, name: str) -> np.ndarray:
+    """Return the numbers, or a hash of each label that is the same in every set, with BLANK for blanks."""
+    if rows.frame[name].dtype.kind in "iufM":
+        return np.nan_to_num(as_floats(rows.frame[name]), nan=BLANK)
+    labels = rows.labels(name)
+    return np.append(pd.util.hash_array(labels.categories.to_numpy(object)).astype(float), BLANK)[labels.codes]

@@ -28,7 +28,7 @@ def for_many(estimate: Interval) -> Interval:
 
 
 def money_for_many(record: Record, estimate: Interval) -> str:
-    """£1,200 (900 to 1,500)"""
+    """Format a value for `CASES` cases with its interval: £1,200 (900 to 1,500)."""
     scaled = for_many(estimate)
     text, ends = money(record, scaled.value, wording.decimals_of(scaled)), wording.span(scaled)
     return f"{text} ({ends})" if ends else text
@@ -45,7 +45,7 @@ ASSUMPTIONS = {
 }
 
 
-def level_of(key: str, amount: float | None) -> str:
+def assumption_value(key: str, amount: float | None) -> str:
     """Format the value of one of the card's assumptions: 25%, or 12."""
     if amount is None or key in ("success_rate", "prevalence"):
         return wording.percent(amount)
@@ -53,5 +53,5 @@ def level_of(key: str, amount: float | None) -> str:
 
 
 def assumption(key: str, amount: float) -> str:
-    """success rate 25%"""
-    return f"{ASSUMPTIONS.get(key, key)} {level_of(key, amount)}"
+    """Format an assumption with its name: success rate 25%."""
+    return f"{ASSUMPTIONS.get(key, key)} {assumption_value(key, amount)}"

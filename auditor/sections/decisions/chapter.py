@@ -5,11 +5,13 @@ from operator import neg
 
 from auditor.record.base import side_of
 from auditor.record.record import Record
+from auditor.record.rows import MODEL, Curve
 from auditor.report.chapter import Chapter, shortlist
-from auditor.report.phrases import shortened
-from auditor.sections.decisions import figures
-from auditor.sections.decisions.amounts import ASSUMPTIONS, CASES, for_many, level_of, money, money_for_many
+from auditor.report.charts import XY, Axis, Figure, Layer, Line, Panel, ReferenceLine, Tone, curve_line, share_axis
+from auditor.report.phrases import level, shortened
+from auditor.sections.decisions.amounts import ASSUMPTIONS, CASES, assumption_value, for_many, money, money_for_many
 from auditor.sections.decisions.results import (
+    EVERYBODY,
     BestSetting,
     Decisions,
     DecisionScenario,
@@ -28,6 +30,9 @@ TUNING_SETS = {"validation": ("the validation set", "the test set"), "half": ("h
 MAX_SCENARIOS = 14
 MAX_SEGMENTS = 4
 MAX_ACTIONS = 4
+MAX_DECISION_CURVES = 4
+SHARE_ACTED_ON = share_axis("Share acted on")
+BY_THRESHOLD = {"threshold_recall": "recall", "threshold_precision": "precision", "threshold_share": "flagged"}
 
 
 def compose(record: Record) -> Chapter | None:
@@ -40,9 +45,9 @@ def compose(record: Record) -> Chapter | None:
         heading,
         paragraph(_assumed_threshold(record), lead),
         {
-            "value": figures.value_curves(record),
-            "thresholds": figures.threshold_curves(record),
-            "effects": figures.effects(record),
+            "value": _value_figure(record),
+            "thresholds": _thresholds_figure(record),
+            "effects": _effects_figure(record),
         },
         {
             "found": found,
@@ -83,9 +88,8 @@ def _with_values(record: Record, found: Decisions, worth: Worth) -> tuple[str, s
         lead += f" In the randomised trial, acting on the model earned {money_for_many(record, found.uplift.value)}."
     elif record.traits.has_positive_class and not found.uplift:
         lead += " This assumes that the action works as the card says: no randomised trial shows that it does."
-    if findings := record.findings_tagged(DecisionTag.MEASURED_VALUE) or record.findings_tagged(
-        DecisionTag.DECLARED_VALUE
-    ):
+    findings = record.findings_tagged(DecisionTag.MEASURED_VALUE) or record.findings_tagged(DecisionTag.DECLARED_VALUE)
+    if findings:
         return findings[0].title, lead
     return f"At the card’s values, the model is {COMPARISONS[side_of(rival.models_gain)]} than {rival.label}", lead
 
@@ -94,19 +98,12 @@ def _without_values(record: Record, found: Decisions) -> tuple[str, str]:
     """Return the heading and the lead, where it declares none."""
     recall, precision, flagged = (record.measure(name) for name in ("recall", "precision", "selection_rate"))
     unvalued = "The card does not say what a decision is worth, so whether acting pays is not known."
-    if (
-        found.operation
-        and recall
-        and precision
-        and flagged
-        and recall.value is not None
-        and precision.value is not None
-    ):
+    if found.operation:
+        if not (recall and precision and flagged) or recall.value is None or precision.value is None:
+            return "What the decisions are worth is not known", "The curves show what each threshold would give."
         finds = f"finds {percent(recall.value)} of the {record.terms.events}"
         lead = f"Of every 100 flagged, {100 * precision.value:.0f} are right. {unvalued}"
         return f"Flagging {percent(flagged.value)} of {record.terms.cases} {finds}", lead
-    if found.operation:
-        return "What the decisions are worth is not known", "The curves show what each threshold would give."
     others = found.sensitivity
     results = [each.measures[0] for each in others.scenarios] if others else []
     values = [each.value for each in results if each.value is not None]
@@ -209,7 +206,105 @@ def _switching_phrases(found: SensitivityAnalysis) -> list[str]:
     for flip in found.flips:
         if flip.at is None or flip.assumed is None:
             continue
-        name = f"{ASSUMPTIONS.get(flip.key, flip.key)} (now {level_of(flip.key, flip.assumed)})"
+        name = f"{ASSUMPTIONS.get(flip.key, flip.key)} (now {assumption_value(flip.key, flip.assumed)})"
         side = "under" if flip.at > flip.assumed else "over"
-        limits.setdefault(name, []).append(f"{side} {level_of(flip.key, flip.at)}")
+        limits.setdefault(name, []).append(f"{side} {assumption_value(flip.key, flip.at)}")
     return [f"{name} is {' and '.join(sides)}" for name, sides in limits.items()]
+
+
+def _scaled(curve: Curve, times: float, label: str = "") -> Line:
+    def scaled(values: list[float | None] | None) -> list[float | None]:
+        return [None if value is None else times * value for value in values or []]
+
+    return Line(curve.x, scaled(curve.y), label, scaled(curve.low), scaled(curve.high), "main")
+
+
+def _threshold_rule(record: Record) -> ReferenceLine:
+    return ReferenceLine(x=record.study.threshold, label="assumed" if record.study.threshold_assumed else "in use")
+
+
+def _value_axis_label(record: Record) -> str:
+    return f"{record.card.decision.currency or 'Value'} for every {CASES:,}"
+
+
+def _decision_curve(record: Record, curves: list[Curve]) -> Panel:
+    """Return the panel of net benefit. That of acting on everybody is unbounded below, so the axis is cut."""
+    names = {MODEL: "model", EVERYBODY: "everybody"}
+    tones: dict[str, Tone] = {MODEL: "main", EVERYBODY: "muted"}
+    layers: list[Layer] = [
+        curve_line(each, names.get(each.label, shortened(each.label, 18)), tones.get(each.label, at), band=at == 0)
+        for at, each in enumerate(curves[:MAX_DECISION_CURVES])
+    ]
+    top = max((y for curve in curves for y in curve.high or curve.y if y is not None), default=0)
+    limits = (-top / 4, 1.05 * top) if top > 0 else (None, None)
+    return Panel(
+        "Decision curve",
+        [*layers, ReferenceLine(y=0), _threshold_rule(record)],
+        Axis("Threshold"),
+        Axis("Net benefit", limits=limits),
+    )
+
+
+def _value_curve(record: Record, curve: Curve) -> Panel:
+    """Return the panel of value by threshold. A loss far deeper than the best gain is cut off."""
+    best = CASES * max((y for y in curve.high or [] if y is not None), default=0)
+    worst = CASES * min((y for y in curve.y if y is not None), default=0)
+    y = Axis(_value_axis_label(record), limits=(-best / 2, 1.05 * best) if worst < -best / 2 < 0 else (None, None))
+    layers: list[Layer] = [_scaled(curve, CASES), ReferenceLine(y=0), _threshold_rule(record)]
+    return Panel("Value over acting on nobody", layers, Axis("Threshold"), y)
+
+
+def _value_figure(record: Record) -> Figure | None:
+    panels, caption = [], f"Higher is better. Shaded: the model’s {level(record)} interval."
+    if curves := record.curves_named("threshold_value"):
+        panels.append(_value_curve(record, curves[0]))
+    if curves := record.curves_named("decision_curve"):
+        panels.append(_decision_curve(record, curves))
+        caption += (
+            " Net benefit counts the positive cases found, less the false alarms at the rate that each threshold "
+            "implies. Acting on nobody is 0, and the highest line is the best policy."
+        )
+    alt = "What acting on the model is worth at each threshold."
+    return Figure(XY(panels, height=130), caption, alt) if panels else None
+
+
+def _thresholds_figure(record: Record) -> Figure | None:
+    if not (gains := record.curves_named("gains")):
+        return None
+    lines = [
+        curve_line(record.curves_named(name)[0], label, at) for at, (name, label) in enumerate(BY_THRESHOLD.items())
+    ]
+    capacity = [ReferenceLine(x=share, label="capacity")] if (share := record.card.decision.capacity) else []
+    chance = Line([0, 1], [0, 1], "chance", tone="muted")
+    lift: list[Layer] = [curve_line(record.curves_named("lift")[0], tone="main"), ReferenceLine(y=1), *capacity]
+    panels = [
+        Panel("At each threshold", [*lines, _threshold_rule(record)], Axis("Threshold"), share_axis()),
+        Panel("Gains", [curve_line(gains[0], tone="main"), chance, *capacity], SHARE_ACTED_ON, share_axis("Recall")),
+        Panel("Lift", lift, SHARE_ACTED_ON, Axis("Times chance", limits=(0, None))),
+    ]
+    caption = (
+        f"Gains: the share of {record.terms.events} that is reached by acting on the highest risks first. Lift: how "
+        "many times more that is than a random choice would reach."
+    )
+    return Figure(XY(panels, height=120), caption, "Recall, precision and the share flagged by threshold; gains; lift.")
+
+
+def _effects_figure(record: Record) -> Figure | None:
+    if not (qini := record.curves_named("qini")):
+        return None
+    is_share = record.traits.has_positive_class
+    times, verb = CASES if is_share else 1, "caused" if record.card.decision.aim == "cause" else "prevented"
+    model = _scaled(qini[0], times, "model")
+    random = Line([0, 1], [0, model.y[-1]], "at random", tone="muted")
+    y = Axis(f"{verb.capitalize()}, for every {CASES:,}" if is_share else "Effect, over all cases")
+    panels = [Panel("Qini curve", [model, random], SHARE_ACTED_ON, y)]
+    if value := record.curves_named("measured_value"):
+        operation = record.sections.decisions.operation
+        layers: list[Layer] = [_scaled(value[0], CASES), ReferenceLine(y=0)]
+        layers += [ReferenceLine(x=operation.flagged.value, label="flagged")] if operation and operation.flagged else []
+        panels.append(Panel("Value, as measured", layers, SHARE_ACTED_ON, Axis(_value_axis_label(record))))
+    caption = (
+        "Acting on the highest predictions first. Where the Qini curve is flat, the action changes nothing. Shaded: "
+        f"{level(record)} intervals."
+    )
+    return Figure(XY(panels, height=120), caption, "What the randomised action changed, by the share acted on.")

@@ -6,7 +6,7 @@ from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.banding import restrict_split
 from auditor.analysis.measures import describe_size_needed, interval, measures
-from auditor.analysis.registry import Evidence, Inconclusive, analysis, check
+from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.analysis.scored_sets import holdout, scored_validation
 from auditor.analysis.views import original_score_sign, workpaper_of
 from auditor.record.record import Record
@@ -15,14 +15,7 @@ from auditor.record.tags import Tag
 from auditor.sections.decisions.amounts import CASES, money
 from auditor.sections.decisions.results import NOBODY, Action, BestSetting, DecisionTag, Worth
 from auditor.sections.decisions.settings import CONFUSION_KEYS, Value
-from auditor.sections.decisions.strategies import (
-    ADVANTAGE,
-    PERFECT,
-    VALUE,
-    needs_values,
-    paired_difference,
-    strategies_of,
-)
+from auditor.sections.decisions.strategies import ADVANTAGE, PERFECT, VALUE, is_valued, paired_difference, strategies_of
 from auditor.sections.decisions.thresholds import MIN_TUNING_ROWS, SHORTFALL_LIMIT
 from auditor.stats.cases import Cases
 from auditor.stats.decision_rules import best_offset, best_threshold
@@ -35,7 +28,12 @@ from auditor.study.study import Study
 
 @analysis("decisions.worth", "The value of the decisions")
 def worth(study: Study) -> Evidence[Worth]:
-    needs_values(study)
+    needs.trait(study, study.traits.has_one_prediction)
+    needs.cases(study, "actual")
+    is_binary = study.traits.has_positive_class
+    if not is_valued(study):
+        keys = "`decision.value`" if is_binary else "`decision.value.over` and `decision.value.under`"
+        raise NotAssessed(f"No values are declared. Give {keys}.")
     needs.cases(study, "predicted")
     strategies = strategies_of(study)
     metrics = study.task.measurable(study.test.example.cases, ("expected_value", "expected_cost"))
@@ -56,11 +54,11 @@ def worth(study: Study) -> Evidence[Worth]:
         actions=actions,
         cases=sums[ROWS][0, 0],
         perfect=sums.mean(PERFECT)[0],
-        break_even=_break_even(study.card.decision.value) if study.traits.has_positive_class else None,
+        break_even=_break_even(study.card.decision.value) if is_binary else None,
         best=_best_setting(study),
     )
     wasted = workpaper_of(study, lambda rows: rows.cases.predicted * ADVANTAGE.of(rows.cases) < 0)
-    papers = {"does-not-pay": wasted} if study.traits.has_positive_class else {}
+    papers = {"does-not-pay": wasted} if is_binary else {}
     return Evidence(found, measures(sums, metrics, paired=metrics), workpapers=papers)
 
 

@@ -54,7 +54,7 @@ def operation(study: Study) -> Evidence[Operation]:
         p_at_capacity=flagged.p_value(capacity)[0] if flagged and capacity else None,
         capacity=_at_capacity(study, capacity) if capacity and cases.has("score") else None,
     )
-    curves = list(threshold_curves(study)) if cases.has("score") else []
+    curves = list(_threshold_curves(study)) if cases.has("score") else []
     return Evidence(found, measures(sums, metrics, paired=metrics), curves)
 
 
@@ -130,7 +130,7 @@ def _band(flagged: ThresholdCounts, y: np.ndarray) -> Estimates:
     return flagged.sums.estimate(y[: 1 + BAND_REPLICATES], pooled=True)
 
 
-def threshold_curves(study: Study) -> Iterator[Curve]:
+def _threshold_curves(study: Study) -> Iterator[Curve]:
     """Yield recall, precision, share flagged and value by threshold, then gains, lift and decision curves."""
     thresholds = _threshold_grid(study)
     flagged = counts_at_thresholds(study.test, thresholds, also=[ADVANTAGE] if is_valued(study) else [])

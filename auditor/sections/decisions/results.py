@@ -109,8 +109,8 @@ class DecisionScenario(Part):
     columns: list[str] = []
     group: Group = {}
     n: int
-    measures: list[Interval]  # in the order of `Sensitivity.metrics`
-    values: list[Interval] = []  # in the order of `Sensitivity.actions`
+    measures: list[Interval]  # in the order of `SensitivityAnalysis.metrics`
+    values: list[Interval] = []  # in the order of `SensitivityAnalysis.actions`
     best: int | None = None  # the index of the action that is worth most
     lead: PairedDifference | None = None  # its gain over the action that is best as tested, where they differ
 

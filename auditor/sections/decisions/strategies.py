@@ -6,9 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from auditor.analysis import needs
 from auditor.analysis.measures import interval
-from auditor.analysis.registry import NotAssessed
 from auditor.record.rows import MODEL
 from auditor.sections.decisions.results import EVERYBODY, NOBODY, PairedDifference
 from auditor.sections.decisions.settings import CONFUSION_KEYS
@@ -60,19 +58,6 @@ def is_valued(study: Study) -> bool:
     """Return whether the card declares the kind of values that this task can use."""
     value, cases = study.card.decision.value, study.test.example.cases
     return cases.has("over") or (cases.has("if_flagged") and any(getattr(value, key) for key in CONFUSION_KEYS))
-
-
-def needs_values(study: Study) -> None:
-    """Raise NotApplicable or NotAssessed unless the decisions can be valued."""
-    needs.trait(study, study.traits.has_one_prediction)
-    needs.cases(study, "actual")
-    if not is_valued(study):
-        keys = (
-            "`decision.value`"
-            if study.traits.has_positive_class
-            else "`decision.value.over` and `decision.value.under`"
-        )
-        raise NotAssessed(f"No values are declared. Give {keys}.")
 
 
 @memoize

@@ -50,7 +50,7 @@ class RandomisedTrial:
 
     def tally(self, split: Grouper) -> ResampledSums:
         terms = [ADVANTAGE, ADVANTAGE_ON_EVENTS, NON_EVENTS] if self.is_valued else []
-        return self.study.test.as_read.tally([self.outcome, *terms], by_arm(split, self.column))
+        return self.study.test.as_read.tally([self.outcome, *terms], _by_arm(split, self.column))
 
     @property
     def sign(self) -> int:
@@ -115,7 +115,7 @@ def uplift(study: Study) -> Evidence[Uplift]:
     bands, starts = _in_bands(trial, BANDS)
     labels = _band_labels(study, starts)
     curves, qini = _qini_curves(trial, _in_bands(trial, STEPS)[0])
-    compared, differing = imbalances(study, column)
+    compared, differing = _imbalances(study, column)
     found = Uplift(
         overall=overall[0],
         bands=trial.effects(bands, dict(enumerate(labels))),
@@ -132,8 +132,8 @@ def _in_bands(trial: RandomisedTrial, count: int) -> tuple[ResampledSums, np.nda
 
     Bands of probability hold equal numbers of expected events, so they are narrowest where the action goes.
     """
-    rows, task = trial_sample(trial.study, trial.column), trial.study.task
-    treated = arm_of(rows, trial.column).mean()
+    rows, task = _trial_sample(trial.study, trial.column), trial.study.task
+    treated = _arm_of(rows, trial.column).mean()
     smaller = max(min(treated, 1 - treated), 1 / len(rows))
     fewest = max(MIN_ARM_ROWS, 2 * min_disclosable_rows(trial.study.test)) / smaller
     starts = band_starts(task.signal(rows.cases), count, int(fewest), by_total=rows.cases.has("probability"))
@@ -202,22 +202,22 @@ def _among_flagged(trial: RandomisedTrial) -> dict[str, object]:
 
 
 @memoize
-def arm_of(rows: Rows, column: str) -> np.ndarray:
+def _arm_of(rows: Rows, column: str) -> np.ndarray:
     """Return 0 for untreated rows and 1 for treated; NaN where the arm is blank or the row is otherwise excluded."""
     is_usable = np.isin(rows.exclusion, (ExclusionReason.NONE, ExclusionReason.TREATED))
     return np.where(is_usable, TREATMENT.read(rows.table, column), np.nan)
 
 
-def by_arm(split: Grouper, column: str) -> Grouper:
+def _by_arm(split: Grouper, column: str) -> Grouper:
     """Split group g into 2g (untreated) and 2g + 1 (treated). Rows in neither arm form a last group."""
-    paired = Grouper(2 * split.size, lambda rows: 2 * split.codes(rows) + (arm_of(rows, column) == 1))
-    return restrict_split(paired, lambda rows: ~np.isnan(arm_of(rows, column)))
+    paired = Grouper(2 * split.size, lambda rows: 2 * split.codes(rows) + (_arm_of(rows, column) == 1))
+    return restrict_split(paired, lambda rows: ~np.isnan(_arm_of(rows, column)))
 
 
-def trial_sample(study: Study, column: str) -> Rows:
+def _trial_sample(study: Study, column: str) -> Rows:
     """Return a sample of the rows in either arm."""
     rows = study.test.as_read.sample(SEARCH_ROWS)
-    return rows.take(~np.isnan(arm_of(rows, column)))
+    return rows.take(~np.isnan(_arm_of(rows, column)))
 
 
 def _covariates(values: pd.Series) -> list[np.ndarray]:
@@ -230,9 +230,9 @@ def _covariates(values: pd.Series) -> list[np.ndarray]:
     return [1.0 * (codes == code) for code in np.argsort(-shares)[:COMMONEST_LEVELS] if shares[code] > MIN_LEVEL_SHARE]
 
 
-def imbalances(study: Study, column: str) -> tuple[int, list[Imbalance]]:
+def _imbalances(study: Study, column: str) -> tuple[int, list[Imbalance]]:
     """Return the number of covariates compared, and the columns with the largest standardised mean differences."""
-    rows, named = trial_sample(study, column), study.card.columns
+    rows, named = _trial_sample(study, column), study.card.columns
     known_before = [name for name in (*named.grouped_by, *study.features) if name in rows.frame]
     names = [name for name in dict.fromkeys(known_before) if name not in (column, *named.known_after_prediction)]
     columns = {None: pd.Series(study.task.signal(rows.cases))} | {n: rows.frame[n] for n in names[:MAX_FEATURES]}
@@ -244,7 +244,7 @@ def imbalances(study: Study, column: str) -> tuple[int, list[Imbalance]]:
         return Total(lambda _: values / values.std())
 
     terms = [standardised(values) for _, values in covariates]
-    sums = rows.tally(terms, split_by_mask(lambda rows: arm_of(rows, column)))
+    sums = rows.tally(terms, split_by_mask(lambda rows: _arm_of(rows, column)))
     means = [sums.estimate(sums[term] / sums[ROWS]) for term in terms]
     differences = [difference(each[1], each[0]) for each in means]
     p_values = holm(np.array([each.p_value()[0] for each in differences]))

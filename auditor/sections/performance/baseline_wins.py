@@ -12,7 +12,7 @@ from auditor.record.base import side_of
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Finding, Measure
 from auditor.record.tags import Tag
-from auditor.sections.performance.forecast_breakdowns import forecasts
+from auditor.sections.performance.forecasts import forecasts
 from auditor.sections.performance.results import ForecastBreakdown, Forecasts, ForecastSlice, PerformanceTag
 from auditor.sections.performance.thresholds import EXCESS_ERROR_LIMIT, MIN_SLICE_ROWS
 from auditor.stats.significance import ALPHA, holm, rows_for_half_width
@@ -124,9 +124,8 @@ def _where(record: Record, ratios: list[SliceRatio]) -> str:
     breakdown = ratios[0].breakdown
     labels = [part.label for part in breakdown.slices if any(part is each.part for each in ratios)]
     if breakdown.kind == "horizon":
-        return (
-            f"at horizon{'s' * (len(labels) > 1 or ' ' in labels[0])} {wording.listed(_horizon_ranges(labels), most=4)}"
-        )
+        noun = "horizons" if len(labels) > 1 or " " in labels[0] else "horizon"
+        return f"at {noun} {wording.listed(_horizon_ranges(labels), most=4)}"
     if breakdown.kind in ("segment", "series"):
         return f"for {breakdown.column} {wording.in_quotes(labels, most=3)}"
     suffix = "-volume" * (breakdown.kind == "volume_band")

@@ -29,10 +29,8 @@ def count_missing(study: Study) -> Evidence[MissingPredictions]:
     if not blank:
         return Evidence(found)
     if metric:
-        left_out, seen = (
-            ExcludedRows(study, [ExclusionReason.NO_PREDICTION]),
-            overall_sums(study).measure(metric).value[0],
-        )
+        left_out = ExcludedRows(study, [ExclusionReason.NO_PREDICTION])
+        seen = overall_sums(study).measure(metric).value[0]
         folds = (left_out.added_to(test.map_reduce(), WHOLE, fill) for fill in bounding_imputations(study))
         values = [tally(fold, test.resampler, [metric]).measure(metric).value[0] for fold in folds]
         worst, best = max(values, key=metric.badness), min(values, key=metric.badness)
@@ -42,12 +40,10 @@ def count_missing(study: Study) -> Evidence[MissingPredictions]:
         if blank >= study.card.privacy.min_group:
             found = found.with_numbers(seen=seen, worst=worst, best=best)
 
-    def papers() -> pd.DataFrame:
-        return pd.concat(
-            test.as_read.fold(lambda rows: [rows.workpaper(rows.exclusion == ExclusionReason.NO_PREDICTION)])
-        )
+    def blank_rows(rows: Rows) -> list[pd.DataFrame]:
+        return [rows.workpaper(rows.exclusion == ExclusionReason.NO_PREDICTION)]
 
-    return Evidence(found, workpapers={"missing-predictions": papers})
+    return Evidence(found, workpapers={"missing-predictions": lambda: pd.concat(test.as_read.fold(blank_rows))})
 
 
 def _share_of_variation(study: Study) -> float:

@@ -13,7 +13,7 @@ from auditor.report.chapter import Chapter
 from auditor.report.charts import Figure, Forest, ForestPanel, ForestRow
 from auditor.report.overview import key_measures
 from auditor.report.phrases import level, shortened, subject_label
-from auditor.sections.performance.chapter import amounts, classification, ranking
+from auditor.sections.performance.chapter import amounts, scores
 from auditor.sections.performance.results import Claim, PerformanceTag
 from auditor.wording import capital, counted, estimate, listed, paragraph, point
 
@@ -26,10 +26,10 @@ def compose(record: Record) -> Chapter | None:
     results, measures = record.sections.performance, [row for row in record.measures if _is_overall(row)]
     if results.overall is None or not measures:
         return None
-    details = _details(record)
+    (heading, lead), details = _heading_and_lead(record), _details(record)
     return Chapter(
-        heading=_heading(record),
-        lead=paragraph(_headline_sentence(record), details.lead),
+        heading=heading,
+        lead=paragraph(lead, details.lead),
         figures={"baselines": _baselines_figure(record), **details.figures},
         values={
             "results": results,
@@ -50,11 +50,11 @@ def _details(record: Record) -> Chapter:
     """Return the part that depends on the kind of output. It has no heading, and its values name its `template`."""
     traits = record.traits
     if traits.has_positive_class:
-        return classification.binary_details(record)
+        return scores.binary_details(record)
     if traits.has_output_per_class:
-        return classification.multiclass_details(record)
+        return scores.multiclass_details(record)
     if traits.has_lists:
-        return ranking.ranking_details(record)
+        return scores.ranking_details(record)
     if traits.has_series:
         return amounts.forecast_details(record)
     return amounts.regression_details(record) if traits.predicts_amounts else Chapter("", "", values={"template": None})
@@ -80,24 +80,18 @@ def _is_overall(row: Measure) -> bool:
     return row.is_plain and not row.group and row.metric != "net_benefit"
 
 
-def _heading(record: Record) -> str:
-    if (stands := baseline_summary(record)) is None:
-        return "How often the model is right could not be measured"
-    metric = record.label(stands.model.metric, stands.model.at)
-    if stands.baseline is None:
-        return f"The model’s {metric} is {point(stands.model)}"
-    rival = shortened(subject_label(record, stands.baseline.subject), 50)
-    return f"The model {stands.verb} {rival} on {metric}"
-
-
-def _headline_sentence(record: Record) -> str:
-    if (stands := baseline_summary(record)) is None:
-        return ""
-    metric = record.label(stands.model.metric, stands.model.at)
-    rival = f", against {stands.theirs} for {subject_label(record, stands.baseline.subject)}" if stands.baseline else ""
-    rankings = record.sections.performance.rankings
-    size = counted(rankings.queries, "query", "queries") if rankings else f"{stands.model.n:,} {record.terms.cases}"
-    return f"On {size} its {metric} is {estimate(stands.model)}{rival}."
+def _heading_and_lead(record: Record) -> tuple[str, str]:
+    if (summary := baseline_summary(record)) is None:
+        return "How often the model is right could not be measured", ""
+    ours, rankings = summary.model, record.sections.performance.rankings
+    metric = record.label(ours.metric, ours.at)
+    size = counted(rankings.queries, "query", "queries") if rankings else f"{ours.n:,} {record.terms.cases}"
+    seen = f"On {size} its {metric} is {estimate(ours)}"
+    if summary.baseline is None:
+        return f"The model’s {metric} is {point(ours)}", f"{seen}."
+    rival = subject_label(record, summary.baseline.subject)
+    heading = f"The model {summary.verb} {shortened(rival, 50)} on {metric}"
+    return heading, f"{seen}, against {summary.theirs} for {rival}."
 
 
 def _panel_title(record: Record, row: Measure) -> str:

@@ -17,6 +17,7 @@ from auditor.report.charts import (
     ForestRow,
     Heading,
     Histogram,
+    Layer,
     Line,
     Panel,
     ReferenceLine,
@@ -154,20 +155,13 @@ def _horizons_figure(record: Record, horizon: ForecastBreakdown | None) -> Figur
         _horizon_line(record, horizon, headline, each, _short_label(record, each))
         for each in (MODEL, *_ranked_baselines(record))
     ]
+    bias: list[Layer] = [_horizon_line(record, horizon, "mean_error"), ReferenceLine(y=0)]
     panels = [
         Panel("Error (lower is better)", lines, ahead, Axis(capital(name), limits=(0, None))),
-        Panel(
-            "Bias",
-            [_horizon_line(record, horizon, "mean_error"), ReferenceLine(y=0)],
-            ahead,
-            Axis("Actual minus forecast"),
-        ),
+        Panel("Bias", bias, ahead, Axis("Actual minus forecast")),
     ]
     if record.measure("interval_coverage"):
-        coverage, width = (
-            _horizon_line(record, horizon, "interval_coverage"),
-            _horizon_line(record, horizon, "interval_width"),
-        )
+        coverage, width = (_horizon_line(record, horizon, each) for each in ("interval_coverage", "interval_width"))
         panels += [
             Panel("Coverage of stated intervals", [coverage], ahead, Axis("Outcomes inside", "percent", (None, 1))),
             Panel("Width of stated intervals", [width], ahead, Axis("Mean width", limits=(0, None))),
@@ -219,11 +213,8 @@ def _series_figure(record: Record) -> Figure | None:
         axes = Axis(f"Model’s error ÷ {rival}", "log"), share_axis(curve.y_label, top=None)
         panels.append(Panel("Series by series", layers, *axes))
         captions.append(f"The model is the closer in {percent(found.won / found.compared)} of the series.")
-    if not panels:
-        return None
-    return Figure(
-        XY(panels, height=150), " ".join(captions), f"Forecasts and outcomes over time. {_series_sentence(record)}"
-    )
+    alt = f"Forecasts and outcomes over time. {_series_sentence(record)}"
+    return Figure(XY(panels, height=150), " ".join(captions), alt) if panels else None
 
 
 def _kind_row(record: Record, breakdown: ForecastBreakdown, part: ForecastSlice) -> KindRow:

@@ -1,4 +1,4 @@
-"""The performance chapter's details for a classifier: its decisions, confusion matrix and curves."""
+"""The performance chapter's details for classifiers and rankers: decisions, confusion matrices and curves."""
 
 from typing import NamedTuple
 
@@ -22,16 +22,16 @@ from auditor.report.charts import (
     curve_line,
     share_axis,
 )
-from auditor.report.phrases import level, subject_label
+from auditor.report.phrases import level, shortened, subject_label
 from auditor.sections.performance.results import PerformanceTag
 from auditor.wording import capital, counted, exact, percent, spaced
 
-MAX_SUBJECT_CURVES = 4
-
+MAX_SUBJECT_CURVES = 4  # the model and its baselines
 MAX_CLASSES = 20  # in a figure
 MAX_CLASS_CURVES = 6
 SMALL_MATRIX = 5  # with this many classes or fewer, the matrix shows the mistakes at a glance and needs no table
 CLASS_METRICS = ("recall", "precision", "roc_auc")
+RANKING_METRICS = ("ndcg", "precision", "recall")
 
 
 def binary_details(record: Record) -> Chapter:
@@ -70,17 +70,21 @@ def _decisions_sentence(record: Record) -> str:
     )
 
 
-def _binary_curves_figure(record: Record) -> Figure | None:
-    def value(metric: str) -> float | None:
-        return measure.value if (measure := record.measure(metric)) else None
+def _value(record: Record, metric: str) -> float | None:
+    return measure.value if (measure := record.measure(metric)) else None
 
+
+def _binary_curves_figure(record: Record) -> Figure | None:
     def layers(name: str, x: str, y: str) -> list[Layer]:
         lines = [
             curve_line(curve, capital(subject_label(record, curve.label)), band=curve.label == MODEL)
             for curve in record.curves_named(name)[:MAX_SUBJECT_CURVES]
             if not curve.group
         ]
-        return [*lines, Mark(value(x), value(y), "assumed" if record.study.threshold_assumed else "in use")]
+        return [
+            *lines,
+            Mark(_value(record, x), _value(record, y), "assumed" if record.study.threshold_assumed else "in use"),
+        ]
 
     if not record.curves_named("roc"):
         return None
@@ -88,13 +92,13 @@ def _binary_curves_figure(record: Record) -> Figure | None:
     roc = [*layers("roc", "fpr", "recall"), Diagonal("chance")]
     precision = [
         *layers("precision_recall", "recall", "precision"),
-        ReferenceLine(y=value("prevalence"), label="chance"),
+        ReferenceLine(y=_value(record, "prevalence"), label="chance"),
     ]
     panels = [
         Panel("ROC curve", roc, share_axis("False-positive rate: others flagged"), found),
         Panel("Precision and recall", precision, found, share_axis("Precision: flags that are right")),
     ]
-    dot = " The dot is the threshold." if value("recall") is not None else ""
+    dot = " The dot is the threshold." if _value(record, "recall") is not None else ""
     return Figure(
         XY(panels, height=150),
         f"What each threshold would give; higher is better. Shaded: the model’s {level(record)} interval.{dot}",
@@ -194,16 +198,8 @@ def _classes_figure(record: Record, counts: list[list[int]]) -> Figure | None:
     shown = classes if len(classes) <= MAX_CLASSES else sorted(classes, key=recall)[:MAX_CLASSES]
     sizes = {name: f"{sum(row):,}" for name, row in zip(classes, counts, strict=False)}
     rows = [ForestRow(name, [of(name, metric) for metric in metrics], sizes.get(name, "")) for name in shown]
-    panels = [
-        ForestPanel(
-            capital(record.label(metric).removeprefix("macro ")),
-            average.value if (average := record.measure(metric)) else None,
-        )
-        for metric in metrics
-    ]
-    capped = (
-        f" These are the {len(shown)} of {len(classes):,} with the lowest recall." if len(shown) < len(classes) else ""
-    )
+    panels = [ForestPanel(capital(record.label(each).removeprefix("macro ")), _value(record, each)) for each in metrics]
+    capped = f" These are the {len(shown)} of {len(classes):,} with the lowest recall." * (len(shown) < len(classes))
     return Figure(
         Forest(rows, panels),
         f"Each class against the rest, with its size and {level(record)} intervals. Dotted: their average.{capped}",
@@ -225,4 +221,49 @@ def _class_curves_figure(record: Record) -> Figure | None:
         XY(panels, height=175),
         f"Each class against the rest, at every threshold; higher is better. Shaded: {level(record)} intervals.",
         "An ROC curve and a precision-recall curve for each class.",
+    )
+
+
+def ranking_details(record: Record) -> Chapter:
+    lengths = sorted({row.at for row in record.measures if row.metric == "ndcg" and row.at})
+    rows = [(k, [record.measure(name, at=k) for name in RANKING_METRICS]) for k in lengths]
+    found = record.sections.performance.rankings
+    best_ndcg = 1 - found.queries_without_relevant / found.queries if found and found.queries else None
+    values = {"template": "ranking.html", "by_length": rows, "best_ndcg": best_ndcg}
+    return Chapter("", _top_k_summary(record), {"lengths": _cutoffs_figure(record)}, values)
+
+
+def _top_k_summary(record: Record) -> str:
+    found, precision, recall = record.sections.performance.rankings, *map(record.measure, ("precision", "recall"))
+    if not (found and precision and recall and precision.at):
+        return ""
+    top = "first places" if precision.at == 1 else f"first {precision.at:g} places"
+    missed = f" In {found.queries_missed:,} of {found.queries:,} queries, none of the relevant items appears there."
+    return (
+        f"For the average query, {percent(precision.value)} of the {top} hold a relevant item, and "
+        f"{percent(recall.value)} of the relevant items appear there.{missed if found.queries_missed else ''}"
+    )
+
+
+def _cutoffs_figure(record: Record) -> Figure | None:
+    panels = []
+    for name in RANKING_METRICS:
+        curves = record.curves_named(f"{name}_by_k")[:MAX_SUBJECT_CURVES]
+        if curves and len(curves[0].x) > 1:
+            lines = [
+                curve_line(curve, shortened(subject_label(record, curve.label), 24), band=curve.label == MODEL)
+                for curve in curves
+            ]
+            first = curves[0]
+            panels.append(Panel(first.title, lines, Axis(first.x_label, "log"), Axis(first.y_label, limits=(0, None))))
+    for curve in record.curves_named("query_ndcg"):
+        axes = Axis(curve.x_label, limits=(0, 1)), share_axis(curve.y_label, top=None)
+        panels.append(Panel(curve.title, [Histogram(curve.x, curve.y)], *axes))
+    if not panels:
+        return None
+    return Figure(
+        XY(panels, columns=2, height=150),
+        f"Higher is better. A longer list finds more of what is relevant, and shows more that is not. Shaded: "
+        f"{level(record)} intervals. The last panel shows how unevenly the queries are served.",
+        f"NDCG, precision and recall at each length of list, for the model and its baselines. {_top_k_summary(record)}",
     )
