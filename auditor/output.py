@@ -1,4 +1,4 @@
-"""Writes a set of files into a folder. Only this tool's own files are replaced, and a failure restores them."""
+"""Writes files safely: only this tool's own are replaced, a failure restores them, and no CSV cell is a formula."""
 
 import csv
 import os

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby, zip_longest
 from pathlib import Path
 from traceback import extract_tb
@@ -34,7 +35,8 @@ from auditor.study.study import Study
 from auditor.wording import lower_first
 
 Outcome = Evidence | Exception
-NEAR_LIMIT = 0.75  # of a check's limit
+# What a check would flag at this share of its limit only just passes. A diff does not take that for a remedy.
+NEAR_LIMIT = 0.75
 log = logging.getLogger("auditor")
 
 
@@ -75,13 +77,13 @@ def _analyse(study: Study, analyses: list[Analysis]) -> dict[Analysis, Outcome]:
 
     pool = ThreadPoolExecutor(study.workers.jobs, initializer=threadpool_limits, initargs=(1,))
     try:
-        futures = {pool.submit(attempt, analysis): analysis for analysis in _interleaved(analyses)}
-        for done, future in enumerate(as_completed(futures), 1):
-            study.workers.progress(futures[future].title, done, len(futures))
+        futures = {analysis: pool.submit(attempt, analysis) for analysis in _interleaved(analyses)}
+        titles = {future: analysis.title for analysis, future in futures.items()}
+        for done, future in enumerate(as_completed(titles), 1):
+            study.workers.progress(titles[future], done, len(titles))
     finally:
         pool.shutdown(cancel_futures=True)
-    outcomes = {analysis: future.result() for future, analysis in futures.items()}
-    return {analysis: outcomes[analysis] for analysis in analyses}
+    return {analysis: futures[analysis].result() for analysis in analyses}
 
 
 def _interleaved(analyses: list[Analysis]) -> list[Analysis]:
@@ -105,9 +107,7 @@ def _gather(
         elif found.part is not None:
             parts.setdefault(analysis.section, {})[analysis.name] = found.part
     omissions = [
-        Omission.model_validate(
-            {"section": each.section, "analysis": each.name, "title": each.title} | _failure(outcome)
-        )
+        Omission(section=each.section, analysis=each.name, title=each.title, **_failure(outcome))
         for each, outcome in outcomes.items()
         if isinstance(outcome, Exception) and not isinstance(outcome, NotApplicable)
     ]
@@ -136,43 +136,38 @@ def _every_requirement(study: Study, results: list[RequirementResult]) -> list[R
 
 def _judge(rule: Rule, record: Record, outcomes: dict[Analysis, Outcome]) -> tuple[Check, Raised]:
     limit = record.card.limits.get(rule.code, rule.limit)
-    facts = {"code": rule.code, "section": rule.section, "question": rule.question}
-    facts_and_limits = facts | {"limit": limit, "default_limit": rule.limit} | rule.declarations
+    facts = {"code": rule.code, "section": rule.section, "question": rule.question, **rule.declarations}
+    check = partial(Check, **facts, limit=limit, default_limit=rule.limit)
     outcome = outcomes.get(rule.reads) if rule.reads else Evidence(None)
     if outcome is None or rule.section not in record.provenance.sections:
-        outcome = NotAssessed(f"The {rule.reads.section if rule.reads else rule.section} section was not run.")
+        outcome = NotAssessed(f"The {rule.section} section was not run.")
     if rule.always and not isinstance(outcome, Evidence):
         outcome = Evidence(None)
     if isinstance(outcome, Evidence):
+        judge_at = partial(rule.judge, outcome.part, record)
         try:
-            raised = [each.model_copy(update={"code": rule.code}) for each in rule.judge(outcome.part, record, limit)]
-            near = {"near_limit": _near_limit(rule, outcome.part, record, limit, raised)}
-            return Check.model_validate(facts_and_limits | _status(raised) | near), raised
+            raised = [each.model_copy(update={"code": rule.code}) for each in judge_at(limit)]
+            flagged = _subjects(raised)
+            near = [each for each in _flagged_at(judge_at, NEAR_LIMIT * limit) if each not in flagged] if limit else []
+            if raised and not flagged:
+                reason = f"It waits for an answer: {raised[0].title}"
+                return check(status="inconclusive", reason=reason, near_limit=near), raised
+            return check(status="flagged" if flagged else "passed", near_limit=near), raised
         except Exception as error:
             outcome = error
-    applies = not isinstance(outcome, NotApplicable)
-    return Check.model_validate(facts_and_limits | _failure(outcome) | {"applies": applies}), []
+    return check(**_failure(outcome), applies=not isinstance(outcome, NotApplicable)), []
 
 
-def _near_limit(rule: Rule, part: Any, record: Record, limit: float | None, raised: Raised) -> list[Subject]:
-    """Return what only just passes, so that a diff does not take slipping under the limit for a remedy."""
+def _subjects(raised: Raised) -> list[Subject]:
+    return [Subject(**dict(each)) for each in raised if isinstance(each, Finding)]
 
-    def subjects(found: Raised) -> list[Subject]:
-        return [Subject(**dict(each)) for each in found if isinstance(each, Finding)]
 
+def _flagged_at(judge_at: Callable[[float], Raised], limit: float) -> list[Subject]:
+    """Return what a check would flag at another limit. Judging reads the record alone, so it costs no analysis."""
     try:
-        nearly = subjects(rule.judge(part, record, NEAR_LIMIT * limit)) if limit else []
-    except Inconclusive:  # nothing is shown to pass even the lower limit
+        return _subjects(judge_at(limit))
+    except Inconclusive:
         return []
-    return [each for each in nearly if each not in subjects(raised)]
-
-
-def _status(raised: Raised) -> dict[str, Any]:
-    if any(isinstance(each, Finding) for each in raised):
-        return {"status": "flagged"}
-    if raised:
-        return {"status": "inconclusive", "reason": f"It waits for an answer: {raised[0].title}"}
-    return {"status": "passed"}
 
 
 def _failure(error: Exception) -> dict[str, Any]:

@@ -116,24 +116,5 @@ def check(
         distorts: The one metric that the fault distorts. It then explains only findings that rest on that alone.
         always: Whether it is judged even if its section is not run. It then gets no result.
     """
-
-    def define(judge: Callable[[P, Record, Any], Raised]) -> Rule:
-        explanation = cleandoc(judge.__doc__ or "")
-        return Rule(
-            code,
-            reads.section,
-            question,
-            explanation,
-            reads,
-            judge,
-            limit,
-            tags,
-            enforces,
-            fault,
-            related,
-            explains,
-            distorts,
-            always,
-        )
-
-    return define
+    options = limit, tags, enforces, fault, related, explains, distorts, always
+    return lambda judge: Rule(code, reads.section, question, cleandoc(judge.__doc__ or ""), reads, judge, *options)

@@ -23,7 +23,7 @@ from auditor.record.rows import VERDICTS, Measure, RequirementResult, Verdict, m
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric
 from auditor.stats.significance import rows_for_half_width
-from auditor.stats.sums import ResampledSums, tally
+from auditor.stats.sums import tally
 from auditor.study.dataset import Dataset
 from auditor.study.levels import RARE, Levels, levels_of
 from auditor.study.preparation import ExclusionReason
@@ -172,16 +172,12 @@ def _remeasured(
     )
     for fold in folds:
         sums = tally(fold, test.resampler, [metric])
-        rows = impact_measures(settings, sums, groups) if is_impact else _unsuppressed_measures(sums, metric, groups)
+        rows = impact_measures(settings, sums, groups) if is_impact else measures(sums, [metric])
         base = base_group(settings, sums, groups) if is_impact else None
-        for place, row in enumerate(rows):
+        for row, group, count in zip(rows, groups, blanks, strict=True):
             if row.value is not None and (not by or row.n >= settings.privacy.min_group):
-                yield row, base, {"unanswered": int(blanks[place]), "set_aside": sorted(set(set_aside))}
-
-
-def _unsuppressed_measures(sums: ResampledSums, metric: Metric, groups: list[dict[str, str]]) -> list[Measure]:
-    rows = measures(sums, [metric])
-    return [row.model_copy(update={"group": group}) for row, group in zip(rows, groups, strict=True)]
+                conditions = {"unanswered": int(count), "set_aside": sorted(set(set_aside))}
+                yield row.model_copy(update={"group": group}), base, conditions
 
 
 def _levels(study: Study, settings: Card, column: str) -> Levels:

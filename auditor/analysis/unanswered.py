@@ -44,15 +44,11 @@ def bounding_imputations(study: Study) -> list[Imputation]:
 
     lows, highs, losses = zip(*study.test.fold(extremes), strict=True)
     if task.classes:
-        return [
-            partial(_impute_classes, len(task.classes), min(lows), max(highs), outputs, scenario)
-            for scenario in scenarios
-        ]
-    ends = [*lows, *highs, *(study.test.as_read.fold(_range_of_outcomes) if study.test.has_outcomes else [])]
-    return [
-        partial(_impute_numbers, task.loss, min(ends), max(ends), max(losses), outputs, scenario)
-        for scenario in scenarios
-    ]
+        impute = partial(_impute_classes, len(task.classes), min(lows), max(highs))
+    else:
+        ends = [*lows, *highs, *(study.test.as_read.fold(_range_of_outcomes) if study.test.has_outcomes else [])]
+        impute = partial(_impute_numbers, task.loss, min(ends), max(ends), max(losses))
+    return [partial(impute, outputs, scenario) for scenario in scenarios]
 
 
 def _range_of_outcomes(rows: Rows) -> list[float]:

@@ -5,14 +5,13 @@ from itertools import pairwise
 from typing import Any
 
 from auditor.compare.conclusion import (
-    ConclusionBasis,
     conclude,
     describe_change,
     key_rows,
     main_changes,
     newly_raised,
-    observable_leaks,
     unique_rows,
+    with_leaks,
 )
 from auditor.compare.conditions import are_paired, check_comparable, conditions, population_shifts
 from auditor.compare.findings import finding_changes, question_changes
@@ -21,7 +20,7 @@ from auditor.compare.measures import confidence_of, measure_changes
 from auditor.compare.requirements import policy_changes, requirement_changes
 from auditor.compare.tree import differences
 from auditor.record.base import Interval
-from auditor.record.changes import FEWER_ANSWERS, Changes, CurveChange, History, KeyChange, Loosening, Trend, Version
+from auditor.record.changes import Changes, Conclusion, CurveChange, History, KeyChange, Loosening, Trend, Version
 from auditor.record.record import Record
 from auditor.record.rows import Curve, Severity
 from auditor.wording import capital
@@ -34,40 +33,28 @@ def compare(records: Sequence[Record]) -> Changes:
     for earlier, later in pairwise(records):
         check_comparable(earlier, later)
     old, new = records[-2:]
-    paired, relaxations, policy = are_paired(old, new), loosenings(old, new), policy_changes(old, new)
-    basis = ConclusionBasis(
-        measures=measure_changes(old, new, paired),
-        key_metrics=_key_metrics(new),
-        findings=finding_changes(old, new, relaxations),
-        conditions=conditions(old, new),
-        questions=question_changes(old, new),
-        loosened=sum(each.key != FEWER_ANSWERS for each in relaxations),
-        fewer_answers=next((each.text for each in relaxations if each.key == FEWER_ANSWERS), ""),
-        policy_changed=bool(policy),
-        paired=paired,
-        terms=new.terms,
-        leak_names=observable_leaks(old, new),
-    )
-    return Changes(
+    paired, relaxations = are_paired(old, new), loosenings(old, new)
+    measures = measure_changes(old, new, paired)
+    changes = Changes(
         old=_version(old),
         new=_version(new),
         terms=new.terms,
         document=old.card.document.overridden_by(new.card.document),
         confidence=confidence_of(old, new),
         paired=paired,
-        conclusion=conclude(basis),
-        conditions=basis.conditions,
+        conclusion=Conclusion(headline="", tone="caution", sentences=[]),  # written last, from all the rest
+        conditions=conditions(old, new),
         population=[] if paired else population_shifts(old, new),
         loosened=[Loosening(key=each.key, text=each.text) for each in relaxations],
-        policy=policy,
-        key_metrics=basis.key_metrics,
-        compared=sum(row.p_value is not None for row in basis.measures),
-        measures=basis.measures,
-        only_old=len(old.measures_by_key) - len(basis.measures),
-        only_new=len(new.measures_by_key) - len(basis.measures),
+        policy=policy_changes(old, new),
+        key_metrics=_key_metrics(new),
+        compared=sum(row.p_value is not None for row in measures),
+        measures=measures,
+        only_old=len(old.measures_by_key) - len(measures),
+        only_new=len(new.measures_by_key) - len(measures),
         requirements=requirement_changes(old, new),
-        findings=basis.findings,
-        questions=basis.questions,
+        findings=finding_changes(old, new, relaxations),
+        questions=question_changes(old, new),
         checks=list(differences(*({check.code: check.status for check in each.checks} for each in (old, new)))),
         card=_card_changes(old, new),
         facts=list(differences(_facts(old), _facts(new))),
@@ -75,6 +62,8 @@ def compare(records: Sequence[Record]) -> Changes:
         curves=_curve_changes(old, new),
         history=_history(records) if len(records) > 2 else None,
     )
+    changes = with_leaks(changes, new.replace(checks=[*new.checks, *old.checks]))
+    return changes.model_copy(update={"conclusion": conclude(changes)})
 
 
 def with_changes(record: Record, earlier: Record) -> Record:
@@ -83,7 +72,7 @@ def with_changes(record: Record, earlier: Record) -> Record:
     rows, keys = changes.measures, changes.key_metrics
     notable = [*main_changes(rows, keys, "worse"), *main_changes(rows, keys, "better")][:MOST_IN_A_RECORD]
     kept = unique_rows([*key_rows(rows, keys), *notable])
-    compact = changes.model_copy(update={"measures": kept, "sections": [], "curves": []})
+    compact = changes.model_copy(update={"measures": kept, "sections": [], "curves": [], "leaks": {}})
     return record.replace(changes=compact)
 
 

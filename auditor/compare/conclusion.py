@@ -2,202 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from auditor.record.changes import (
+    FEWER_ANSWERS,
     Change,
     Changes,
     Conclusion,
-    Condition,
     FindingChange,
     FindingChanges,
     MeasureChange,
-    QuestionChanges,
     Tone,
 )
-from auditor.record.facts import Terms
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES, Severity
 from auditor.record.tags import Tag
 from auditor.wording import capital, counted, listed, paragraph, span
-
-MORE_CREDIBLE = "The lower score is the more credible one"
-
-
-def newly_raised(findings: FindingChanges, least: Severity) -> list[FindingChange]:
-    """Return the unwaived findings of severity `least` or more that were absent, milder or waived before."""
-    risen = [each for each in findings.remaining if each.has_risen or each.was_waived]
-    severe = SEVERITIES[: SEVERITIES.index(least) + 1]
-    return [each for each in (*findings.new, *risen) if each.severity in severe and not each.waiver]
-
-
-def describe_change(row: MeasureChange) -> str:
-    """Describe a change, as in "recall for sex “female” fell from 0.71 to 0.62"."""
-    was, now = row.both
-    if was == now or not row.difference:
-        return f"{row.label}{row.where} stayed at {now}"
-    return f"{row.label}{row.where} {'rose' if row.difference > 0 else 'fell'} from {was} to {now}"
-
-
-def was_flattered(changes: Changes) -> bool:
-    """Return whether the stored conclusion puts the fall in the score down to leaks that are now fixed."""
-    return any(sentence.startswith(MORE_CREDIBLE) for sentence in changes.conclusion.sentences)
-
-
-def observable_leaks(old: Record, new: Record) -> dict[str, str]:
-    """Return the name of each leak that is detected in the data, by code.
-
-    Leaks that are known from the card alone are left out, since rewording the card would make them disappear.
-    """
-    both = new.replace(checks=[*new.checks, *old.checks])
-    codes = set(both.codes_tagged(Tag.LEAK)) - set(both.codes_tagged(Tag.PROCEDURAL))
-    return {code: name for code in codes for name in both.faults_named([code])}
-
-
-@dataclass(frozen=True)
-class ConclusionBasis:
-    """The inputs of the conclusion."""
-
-    measures: list[MeasureChange]
-    key_metrics: list[str]
-    findings: FindingChanges
-    conditions: list[Condition]
-    questions: QuestionChanges
-    loosened: int
-    fewer_answers: str  # a sentence, if the new version leaves more cases unanswered
-    policy_changed: bool
-    paired: bool
-    terms: Terms
-    leak_names: dict[str, str]  # by code
-
-    def material(self, change: Change) -> list[MeasureChange]:
-        return main_changes(self.measures, self.key_metrics, change)
-
-    @property
-    def headline(self) -> MeasureChange | None:
-        return next((row for row in key_rows(self.measures, self.key_metrics) if row.difference is not None), None)
-
-    @property
-    def fell_with_leaks_fixed(self) -> bool:
-        """Whether the score fell, the earlier audit's leaks are resolved, and none remains."""
-        main, found = self.headline, self.findings
-        has_leaks = self.leaks([*found.new, *found.remaining])
-        return bool(main and main.change == "worse" and self.leaks(found.resolved) and not has_leaks)
-
-    def leaks(self, findings: list[FindingChange]) -> list[str]:
-        """Return the names of the high and medium leaks among these findings, without repeats."""
-        codes = dict.fromkeys(each.code for each in findings if each.is_serious)
-        return [self.leak_names[code] for code in codes if code in self.leak_names]
-
-
-def conclude(basis: ConclusionBasis) -> Conclusion:
-    headline, tone = _headline(basis)
-    sentences = [basis.fewer_answers, *_results(basis), _credibility(basis), _findings(basis)]
-    sentences += [_questions(basis.questions), _relaxations(basis), _caveat(basis)]
-    return Conclusion(headline=capital(headline), tone=tone, sentences=list(filter(None, sentences)))
-
-
-def _headline(basis: ConclusionBasis) -> tuple[str, Tone]:
-    """Return the most serious statement that is true of the diff, and its tone."""
-    worse, better, main = basis.material("worse"), basis.material("better"), basis.headline
-    if basis.fewer_answers:
-        return f"the new version answers fewer {basis.terms.cases}", "bad"
-    if basis.fell_with_leaks_fixed:
-        return "the score is lower, and more credible", "bad" if basis.loosened else "caution"
-    if basis.leaks(newly_raised(basis.findings, "high")):
-        return "the new results cannot be relied on", "bad"
-    if worse:
-        groups = [row for row in worse if row.group]
-        if groups and main and main.change == "better":
-            return f"better overall, but worse{groups[0].where}", "bad"
-        return f"{worse[0].label} got worse{worse[0].where}", "bad"
-    if serious := newly_raised(basis.findings, "high"):
-        return f"{counted(len(serious), 'serious finding has', 'serious findings have')} appeared", "bad"
-    if basis.loosened:
-        return "the new audit asks less than the earlier one", "bad"
-    if medium := newly_raised(basis.findings, "medium"):
-        return f"{counted(len(medium), 'finding now calls', 'findings now call')} for action", "caution"
-    tone: Tone = "caution" if basis.findings.unresolved or basis.questions.new or basis.policy_changed else "good"
-    if better:
-        return f"{better[0].label} improved{better[0].where}, and no material loss was found", tone
-    if main is None:
-        return "performance could not be compared", "caution"
-    return "no material change in performance was found", tone
-
-
-def _results(basis: ConclusionBasis) -> list[str]:
-    """Describe the headline measure and the main other loss, which comes first if the headline would hide it."""
-    worse, main = basis.material("worse"), basis.headline
-    others = [row for row in worse if row is not main]
-    losses = []
-    if others:
-        more = f", and {counted(len(others) - 1, 'more group or scenario', 'more groups or scenarios')} lost"
-        first = next((row for row in others if row.group), others[0])
-        losses = [f"{capital(describe_change(first))}{more if others[1:] else ''}."]
-    if main is None:
-        return losses or ["The audits share no overall measure of performance."]
-    overall = describe_change(main)
-    if main.difference:
-        verdict = "" if main.material else ", within chance" if main.change == "unclear" else ", not a material change"
-        if main.change == "changed" and main.reason:
-            verdict = ", which the unanswered cases could explain"
-        overall += f" (difference {span(main, signed=True)}{verdict})"
-    if losses and main not in worse:
-        return [*losses, f"Overall, {overall}."]
-    return [f"{capital(overall)}.", *([] if basis.fell_with_leaks_fixed else losses)]
-
-
-def _credibility(basis: ConclusionBasis) -> str:
-    """Describe how leaks affect the old score, the new one or both."""
-    if basis.fell_with_leaks_fixed:
-        faults = listed(basis.leaks(basis.findings.resolved), most=4)
-        serious = len(newly_raised(basis.findings, "high"))
-        but = f", but {counted(serious, 'serious finding is', 'serious findings are')} new" if serious else ""
-        credible = f"{MORE_CREDIBLE}: the earlier one was flattered by {faults}."
-        return f"{credible} That is put right{but}."
-    if leaks := basis.leaks(basis.findings.new):
-        return f"The new score may be flattered by {listed(leaks, most=4)}."
-    if leaks := basis.leaks(basis.findings.remaining):
-        return f"Both scores may be flattered by {listed(leaks, most=4)}."
-    return ""
-
-
-def _findings(basis: ConclusionBasis) -> str:
-    found = basis.findings
-    counts = {"new": found.new, "resolved": found.resolved, "remaining": found.remaining}
-    parts = [f"{len(findings):,} {state}" for state, findings in counts.items() if findings]
-    among = {
-        "more severe than before": sum(each.has_risen for each in found.remaining),
-        "no longer raised, but not shown to be better": len(found.unresolved),
-        "new, but not shown to be worse": sum(bool(each.note) for each in found.new),
-        "waived": len(found.waived),
-    }
-    notes = "".join(f"; {counted(count, 'is', 'are')} {state}" for state, count in among.items() if count)
-    return f"Findings: {listed(parts)}{notes}." if parts else "Neither audit has a finding."
-
-
-def _questions(questions: QuestionChanges) -> str:
-    parts = [f"{len(own):,} {state}" for state, own in questions if own]
-    return f"Questions: {listed(parts)}." if parts else ""
-
-
-def _relaxations(basis: ConclusionBasis) -> str:
-    """Describe whether the new audit was loosened, or its policy changed."""
-    return paragraph(
-        f"The new audit asks less in {counted(basis.loosened, 'way')}." if basis.loosened else "",
-        "The policy or its waivers changed." if basis.policy_changed else "",
-    )
-
-
-def _caveat(basis: ConclusionBasis) -> str:
-    """Describe other differences between the audits that may explain a change."""
-    if not basis.paired:
-        if basis.fell_with_leaks_fixed:  # other cases are part of the remedy
-            return ""
-        return f"The tested {basis.terms.cases} are not shown to be the same, which may explain a difference."
-    differing = [each.name for each in basis.conditions if not each.same]
-    return f"The {listed(differing)} changed too." if differing else ""
 
 
 class Segment(NamedTuple):
@@ -239,13 +59,164 @@ def main_changes(measures: list[MeasureChange], key_metrics: list[str], change: 
     return [rows[0] for rows in kept.values()]
 
 
-def unique_rows(rows: list[MeasureChange]) -> list[MeasureChange]:
-    """Remove repeated rows, and keep the order."""
-    return list({id(row): row for row in rows}.values())
-
-
 def _moved_with(row: MeasureChange, wider: MeasureChange) -> bool:
     """Return whether a change is not significantly larger than that of a wider segment."""
     if row.low is None or row.high is None or wider.difference is None:
         return row.label == wider.label
     return row.label == wider.label and min(abs(row.low), abs(row.high)) <= abs(wider.difference)
+
+
+def unique_rows(rows: list[MeasureChange]) -> list[MeasureChange]:
+    """Remove repeated rows, and keep the order."""
+    return list({id(row): row for row in rows}.values())
+
+
+def newly_raised(findings: FindingChanges, least: Severity) -> list[FindingChange]:
+    """Return the unwaived findings of severity `least` or more that were absent, milder or waived before."""
+    risen = [each for each in findings.remaining if each.has_risen or each.was_waived]
+    severe = SEVERITIES[: SEVERITIES.index(least) + 1]
+    return [each for each in (*findings.new, *risen) if each.severity in severe and not each.waiver]
+
+
+def describe_change(row: MeasureChange) -> str:
+    """Describe a change, as in "recall for sex “female” fell from 0.71 to 0.62"."""
+    was, now = row.both
+    if was == now or not row.difference:
+        return f"{row.label}{row.where} stayed at {now}"
+    return f"{row.label}{row.where} {'rose' if row.difference > 0 else 'fell'} from {was} to {now}"
+
+
+def was_flattered(changes: Changes) -> bool:
+    """Return whether the score fell, the earlier audit's leaks are resolved, and none remains."""
+    found = changes.findings
+    if not _leaks(changes, found.resolved) or _leaks(changes, [*found.new, *found.remaining]):
+        return False
+    return (main := _headline_measure(changes)) is not None and main.change == "worse"
+
+
+def with_leaks(changes: Changes, record: Record) -> Changes:
+    """Return the changes with the names of their findings' leaks, by the tags of the record's checks.
+
+    Leaks that are known from the card alone are left out, since rewording the card would make them disappear.
+    """
+    found = changes.findings
+    raised = {each.code for each in (*found.new, *found.remaining, *found.resolved)}
+    codes = raised.intersection(record.codes_tagged(Tag.LEAK)).difference(record.codes_tagged(Tag.PROCEDURAL))
+    return changes.model_copy(update={"leaks": {code: name for code in codes for name in record.faults_named([code])}})
+
+
+def _leaks(changes: Changes, findings: list[FindingChange]) -> list[str]:
+    """Return the names of the high and medium leaks among these findings, without repeats."""
+    codes = dict.fromkeys(each.code for each in findings if each.is_serious)
+    return [changes.leaks[code] for code in codes if code in changes.leaks]
+
+
+def _headline_measure(changes: Changes) -> MeasureChange | None:
+    return next((row for row in key_rows(changes.measures, changes.key_metrics) if row.difference is not None), None)
+
+
+def conclude(changes: Changes) -> Conclusion:
+    fewer_answers = [each.text for each in changes.loosened if each.key == FEWER_ANSWERS]
+    loosened = len(changes.loosened) - len(fewer_answers)
+    headline, tone = _headline(changes)
+    questions = [f"{len(own):,} {state}" for state, own in changes.questions if own]
+    asks_less = f"The new audit asks less in {counted(loosened, 'way')}." if loosened else ""
+    sentences = [
+        *fewer_answers,
+        *_results(changes),
+        _credibility(changes),
+        _findings(changes.findings),
+        f"Questions: {listed(questions)}." if questions else "",
+        paragraph(asks_less, "The policy or its waivers changed." if changes.policy else ""),
+        _caveat(changes),
+    ]
+    return Conclusion(headline=capital(headline), tone=tone, sentences=list(filter(None, sentences)))
+
+
+def _headline(changes: Changes) -> tuple[str, Tone]:
+    """Return the most serious statement that is true of the diff, and its tone."""
+    worse, better = (main_changes(changes.measures, changes.key_metrics, change) for change in ("worse", "better"))
+    main = _headline_measure(changes)
+    if any(each.key == FEWER_ANSWERS for each in changes.loosened):
+        return f"the new version answers fewer {changes.terms.cases}", "bad"
+    if was_flattered(changes):
+        return "the score is lower, and more credible", "bad" if changes.loosened else "caution"
+    if _leaks(changes, newly_raised(changes.findings, "high")):
+        return "the new results cannot be relied on", "bad"
+    if worse:
+        groups = [row for row in worse if row.group]
+        if groups and main and main.change == "better":
+            return f"better overall, but worse{groups[0].where}", "bad"
+        return f"{worse[0].label} got worse{worse[0].where}", "bad"
+    if serious := newly_raised(changes.findings, "high"):
+        return f"{counted(len(serious), 'serious finding has', 'serious findings have')} appeared", "bad"
+    if changes.loosened:
+        return "the new audit asks less than the earlier one", "bad"
+    if medium := newly_raised(changes.findings, "medium"):
+        return f"{counted(len(medium), 'finding now calls', 'findings now call')} for action", "caution"
+    tone: Tone = "caution" if changes.findings.unresolved or changes.questions.new or changes.policy else "good"
+    if better:
+        return f"{better[0].label} improved{better[0].where}, and no material loss was found", tone
+    if main is None:
+        return "performance could not be compared", "caution"
+    return "no material change in performance was found", tone
+
+
+def _results(changes: Changes) -> list[str]:
+    """Describe the headline measure and the main other loss, which comes first if the headline would hide it."""
+    worse, main = main_changes(changes.measures, changes.key_metrics, "worse"), _headline_measure(changes)
+    others = [row for row in worse if row is not main]
+    losses = []
+    if others:
+        more = f", and {counted(len(others) - 1, 'more group or scenario', 'more groups or scenarios')} lost"
+        first = next((row for row in others if row.group), others[0])
+        losses = [f"{capital(describe_change(first))}{more if others[1:] else ''}."]
+    if main is None:
+        return losses or ["The audits share no overall measure of performance."]
+    overall = describe_change(main)
+    if main.difference:
+        verdict = "" if main.material else ", within chance" if main.change == "unclear" else ", not a material change"
+        if main.change == "changed" and main.reason:
+            verdict = ", which the unanswered cases could explain"
+        overall += f" (difference {span(main, signed=True)}{verdict})"
+    if losses and main not in worse:
+        return [*losses, f"Overall, {overall}."]
+    return [f"{capital(overall)}.", *([] if was_flattered(changes) else losses)]
+
+
+def _credibility(changes: Changes) -> str:
+    """Describe how leaks affect the old score, the new one or both."""
+    if was_flattered(changes):
+        faults = listed(_leaks(changes, changes.findings.resolved), most=4)
+        serious = len(newly_raised(changes.findings, "high"))
+        but = f", but {counted(serious, 'serious finding is', 'serious findings are')} new" if serious else ""
+        credible = f"The lower score is the more credible one: the earlier one was flattered by {faults}."
+        return f"{credible} That is put right{but}."
+    if leaks := _leaks(changes, changes.findings.new):
+        return f"The new score may be flattered by {listed(leaks, most=4)}."
+    if leaks := _leaks(changes, changes.findings.remaining):
+        return f"Both scores may be flattered by {listed(leaks, most=4)}."
+    return ""
+
+
+def _findings(found: FindingChanges) -> str:
+    counts = {"new": found.new, "resolved": found.resolved, "remaining": found.remaining}
+    parts = [f"{len(findings):,} {state}" for state, findings in counts.items() if findings]
+    among = {
+        "more severe than before": sum(each.has_risen for each in found.remaining),
+        "no longer raised, but not shown to be better": len(found.unresolved),
+        "new, but not shown to be worse": sum(bool(each.note) for each in found.new),
+        "waived": len(found.waived),
+    }
+    notes = "".join(f"; {counted(count, 'is', 'are')} {state}" for state, count in among.items() if count)
+    return f"Findings: {listed(parts)}{notes}." if parts else "Neither audit has a finding."
+
+
+def _caveat(changes: Changes) -> str:
+    """Describe other differences between the audits that may explain a change."""
+    if not changes.paired:
+        if was_flattered(changes):  # other cases are part of the remedy
+            return ""
+        return f"The tested {changes.terms.cases} are not shown to be the same, which may explain a difference."
+    differing = [each.name for each in changes.conditions if not each.same]
+    return f"The {listed(differing)} changed too." if differing else ""

@@ -144,9 +144,8 @@ class SizedShift(NamedTuple):
 def population_shifts(old: Record, new: Record) -> list[Shift]:
     """Return the change in prevalence, and the largest shift of each of the columns that moved most."""
     largest: dict[str, Shift] = {}
-    for size, column, shift in sorted(
-        [*_group_shifts(old, new), *_column_shifts(old, new)], key=lambda each: -each.size
-    ):
+    shifts = [*_group_shifts(old, new), *_column_shifts(old, new)]
+    for size, column, shift in sorted(shifts, key=lambda each: -each.size):
         if size >= LEAST_SHIFT:
             largest.setdefault(column, shift)
     was, now = old.measure("prevalence"), new.measure("prevalence")
@@ -165,7 +164,7 @@ def group_sizes(record: Record) -> dict[GroupLevel, int]:
 def _group_shifts(old: Record, new: Record) -> Iterator[SizedShift]:
     before, after = group_sizes(old), group_sizes(new)
     for level in (each for each in before if each in after):
-        yield _share_shift(level.column, _name(level), _share(before[level], old), _share(after[level], new))
+        yield _level_shift(*level, _share(before[level], old), _share(after[level], new))
 
 
 def _column_shifts(old: Record, new: Record) -> Iterator[SizedShift]:
@@ -175,7 +174,7 @@ def _column_shifts(old: Record, new: Record) -> Iterator[SizedShift]:
         yield _share_shift(column, f"Share with no {column}", _share(was.missing, old), _share(now.missing, new))
         for value, share in (was.shares or {}).items():
             if share is not None and (new_share := (now.shares or {}).get(value)) is not None:
-                yield _share_shift(column, _name(GroupLevel(column, value)), share, new_share)
+                yield _level_shift(column, value, share, new_share)
         match was.percentiles, now.percentiles:
             case [_, float(low), float(first), float(high), _], [_, _, float(second), _, _] if high > low:
                 shift = Shift(name=f"Median {column}", old=first, new=second, is_share=False)
@@ -186,8 +185,8 @@ def _share_shift(column: str, name: str, was: float, now: float) -> SizedShift:
     return SizedShift(abs(now - was), column, Shift(name=name, old=was, new=now))
 
 
-def _name(level: GroupLevel) -> str:
-    return f"Share in the group {group({level.column: level.value})}"
+def _level_shift(column: str, value: str, was: float, now: float) -> SizedShift:
+    return _share_shift(column, f"Share in the group {group({column: value})}", was, now)
 
 
 def _profiles(record: Record) -> dict[str, ColumnInSet]:

@@ -1,9 +1,8 @@
 """Classifies findings and questions as new, remaining or resolved. Resolved means shown to be better."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -241,11 +240,7 @@ def matched(old: Sequence[FindingOrQuestion], new: Sequence[FindingOrQuestion], 
     """Map the index of each new item to that of its match among the old. Exact matches are assigned first."""
     earlier: dict[int, int] = {}
     free = dict(enumerate(old))
-    tests: tuple[Callable[[FindingOrQuestion, FindingOrQuestion], bool], ...] = (
-        _is_same,
-        partial(_is_similar, record=record),
-    )
-    for test in tests:
+    for test in (_is_same, lambda was, now: _is_similar(was, now, record)):
         for at, now in enumerate(new):
             candidates = (place for place, was in free.items() if was.code == now.code and test(was, now))
             if at not in earlier and (place := next(candidates, None)) is not None:

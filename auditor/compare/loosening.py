@@ -162,14 +162,11 @@ def _groups(old: Record, new: Record) -> Iterator[Relaxation]:
         yield Relaxation("privacy.min_group", text, _about_groups(lost))
         return
     # Quantile bands move with the data, so a renamed band is not a lost group.
-    moved = {column for column, _ in now.keys() - sizes.keys() if _bands(old, column) == _bands(new, column)}
+    bands, bands_now = old.card.fairness.bands, new.card.fairness.bands
+    moved = {column for column, _ in now.keys() - sizes.keys() if bands.get(column) == bands_now.get(column)}
     banded = {each for each in lost if each.column in moved and any(letter.isdigit() for letter in each.value)}
     if gone := [each for each in lost if each not in banded and sizes[each] >= MIN_LOST_GROUP]:
         yield Relaxation("data.test", f"There are no longer results for {_named(gone)}.", _about_groups(gone))
-
-
-def _bands(record: Record, column: str) -> list[float] | None:
-    return record.card.fairness.bands.get(column)
 
 
 def _with_results(record: Record) -> dict[GroupLevel, None]:
@@ -222,9 +219,8 @@ def _scenarios(old: Record, new: Record) -> Iterator[Relaxation]:
     for was in old.card.stress.scenarios:
         if (now := after.get(was.name)) is None:
             yield Relaxation("stress.scenarios", f"The scenario “{was.name}” was dropped.", under(was.name))
-        elif was.kind not in REWEIGHTING and 0 < _largest_magnitude(now) < _largest_magnitude(
-            was
-        ):  # a lower share is no milder
+        # In a reweighting, a lower share is no milder.
+        elif was.kind not in REWEIGHTING and 0 < _largest_magnitude(now) < _largest_magnitude(was):
             yield Relaxation("stress.scenarios", f"The scenario “{was.name}” was made milder.", under(was.name))
 
 

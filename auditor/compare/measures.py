@@ -27,6 +27,8 @@ from auditor.stats.significance import holm
 from auditor.wording import three_digits
 
 UNTESTED_METRICS = ("ece",)  # biased upwards, the more so the fewer the cases
+NO_PREDICTION = "The prediction is blank"  # the reason for their exclusion, as records store it
+UNBOUNDED = ("r2", "expected_value")  # the metrics where higher is better that have no bounds
 
 
 def confidence_of(old: Record, new: Record) -> float:
@@ -186,10 +188,6 @@ def _mark_material(rows: list[MeasureChange], p_values: np.ndarray, large: np.nd
             material = bool(p < ERROR_RATE and large[at] and rows[at].change in ("better", "worse"))
             rows[at] = rows[at].model_copy(update={"p_value": three_digits(p), "material": material})
     return rows
-
-
-NO_PREDICTION = "The prediction is blank"  # the reason for their exclusion, as records store it
-UNBOUNDED = ("r2", "expected_value")  # the metrics where higher is better that have no bounds
 
 
 def unanswered_count(record: Record) -> int:

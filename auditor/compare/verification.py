@@ -23,8 +23,8 @@ from auditor.wording import counted, day, group, listed
 if TYPE_CHECKING:
     from pypdf import PageObject
 
-RELATIVE_TOLERANCE = 2e-5  # relative; curves keep six digits, and processors round the last one differently
-ABSOLUTE_TOLERANCE = 1e-7  # absolute; the interval of a zero change is the square root of rounding error
+RELATIVE_TOLERANCE = 2e-5  # curves keep six digits, and processors round the last one differently
+ABSOLUTE_TOLERANCE = 1e-7  # the interval of a zero change is the square root of rounding error
 REPLICATE_STEPS = 2  # replicates are stored in whole steps, and both they and the step are rounded
 # Left out of the comparison of results: these are compared separately, or depend on the machine.
 EXCLUDED: dict[str, Any] = {
@@ -98,17 +98,14 @@ def _across_releases(stored: Record, fresh: Record) -> tuple[list[KeyChange], li
     excluded = EXCLUDED | {"findings": True, "questions": True, "conclusion": True}
     evidence = _changes(stored, fresh, excluded)
     # A field that the stored record lacks shows as its default above, and as absent here.
-    absent = {each.key for each in _changes(stored, fresh, excluded, with_defaults=False) if _is_new(each)}
+    as_written = _changes(stored, fresh, excluded, with_defaults=False)
+    absent = {each.key for each in as_written if each.old in (None, [], {})}
     added = {key for key in absent & {each.key for each in evidence} if not key.startswith(("requirements", "policy"))}
     contradictions = [each for each in evidence if each.key not in added and not _is_wording(each)]
     skipped = [f"The wording, which is that of auditor {stored.provenance.version}."]
     if added:
         skipped.append(f"{counted(len(added), 'result')} that the audit lacks: {listed(sorted(added), most=3)}.")
     return [*differences(_verdicts(stored), _verdicts(fresh)), *contradictions], skipped
-
-
-def _is_new(change: KeyChange) -> bool:
-    return change.old in (None, [], {})
 
 
 def _is_wording(change: KeyChange) -> bool:
@@ -129,37 +126,35 @@ def _verdicts(record: Record) -> dict[str, Any]:
 
 
 def _subject(row: Finding | Question) -> str:
-    return ", ".join(filter(None, [row.code, *sorted(row.columns), group(row.group) if row.group else "", row.about]))
+    return ", ".join(filter(None, [row.code, *sorted(row.columns), group(row.group), row.about]))
 
 
 def _replicates(stored: Record, fresh: Record) -> Iterator[KeyChange]:
     """Yield the measures whose stored replicates differ. A diff's paired intervals depend on them."""
     if stored.provenance.pairing != fresh.provenance.pairing:  # which is a difference itself
         return
-    tolerance = ABSOLUTE_TOLERANCE * _tolerance_scale(fresh)
+    tolerance = _absolute_tolerance(fresh)
     for old in stored.measures:
         if (new := fresh.measures_by_key.get(old.key)) is None or old.replicates in (None, new.replicates):
             continue
         values, step = (unpack(new.replicates), new.replicates.step) if new.replicates else (0, 0)
         if old.replicates and not np.allclose(unpack(old.replicates), values, 0, REPLICATE_STEPS * step + tolerance):
-            name = ", ".join(
-                filter(None, [old.metric, old.dataset, old.subject, group(old.group) if old.group else ""])
-            )
+            name = ", ".join(filter(None, [old.metric, old.dataset, old.subject, group(old.group)]))
             yield KeyChange(key=f"measures[{name}].replicates", old="some values", new="others")
 
 
 def _changes(stored: Record, fresh: Record, excluded: dict[str, Any], with_defaults: bool = True) -> list[KeyChange]:
-    """Return the differences that are more than rounding, outside the parts in `apart`."""
+    """Return the differences that are more than rounding, outside the `excluded` parts."""
     old = stored.model_dump(mode="json", exclude=excluded, exclude_unset=not with_defaults)
     new = fresh.model_dump(mode="json", exclude=excluded)
-    tolerance = ABSOLUTE_TOLERANCE * _tolerance_scale(fresh)
+    tolerance = _absolute_tolerance(fresh)
     return [each for each in differences(old, new) if not _close(each.old, each.new, tolerance)]
 
 
-def _tolerance_scale(record: Record) -> float:
-    """Return a factor below 1 for outcomes in small units, so that their errors do not all count as zero."""
+def _absolute_tolerance(record: Record) -> float:
+    """Return the tolerance, scaled down for outcomes in small units so that their errors do not all count as zero."""
     headline = record.measure(record.study.headline)
-    return min(abs(headline.value), 1) if headline and headline.value else 1
+    return ABSOLUTE_TOLERANCE * (min(abs(headline.value), 1) if headline and headline.value else 1)
 
 
 def _close(old: Any, new: Any, tolerance: float) -> bool:
@@ -205,24 +200,22 @@ def against_record(filed: bytes, record: Record, is_dossier: bool) -> DocumentCo
     is_pdf = filed.startswith(b"%PDF")
     pages = [text for _, text in _pages(filed)] if is_pdf else [_html_text(filed.decode(errors="replace"))]
     first, whole = _normalised(pages[0] if pages else ""), _normalised("".join(pages))
-    missing = (
-        [] if _normalised(record.card.model.name)[:TITLE_PREFIX] in first else ["the model's name on its first page"]
-    )
+
+    def quotes(text: str, title: str) -> bool:
+        return _normalised(title)[:TITLE_PREFIX] in text
+
+    missing = [] if quotes(first, record.card.model.name) else ["the model's name on its first page"]
     verdict = [record.conclusion.headline, record.conclusion.body] if record.conclusion else []
     if any(_normalised(text)[:CONCLUSION_PREFIX] not in first for text in verdict):
         missing.append("the conclusion on its first page")
     serious = [each for each in record.findings if each.is_serious and not each.waiver]
-    if serious and not any(
-        _normalised(each.title)[:TITLE_PREFIX] in (first if is_dossier else whole) for each in serious
-    ):
+    if serious and not any(quotes(first if is_dossier else whole, each.title) for each in serious):
         missing.append("the leading findings")
     if is_dossier:
         missing += [
             f"the digest of {name}" for name, digest in record.provenance.digests.items() if digest not in whole
         ]
-        missing += [
-            f"the finding “{each.title}”" for each in serious if _normalised(each.title)[:TITLE_PREFIX] not in whole
-        ]
+        missing += [f"the finding “{each.title}”" for each in serious if not quotes(whole, each.title)]
     if missing:
         return DocumentComparison([f"it lacks {listed(missing, most=3)}"])
     return DocumentComparison(

@@ -230,3 +230,5 @@ class Changes(Part):
     curves: list[CurveChange] = []
     history: History | None = None
     document: Appearance = Appearance()  # the later audit's; what that leaves open, the earlier one's
+    # The names of the leaks among `findings`, by code. Not stored, since the checks' tags give them: see `with_leaks`.
+    leaks: dict[str, str] = Field({}, exclude=True)

@@ -96,3 +96,13 @@ def test_a_fall_from_a_leaky_score_is_not_called_worse():
         for page in render_diff(compare([old, honest]), ["html", "md"]).files.values():
             told = [words in page for words in (b"Was flattered", b"Materially worse", b"Noise")]
             assert told == [is_sounder, not is_sounder, not is_sounder]
+
+
+@pytest.mark.parametrize(("features", "is_fixed"), [(["age"], True), (["age", "bill"], False)])
+def test_a_stored_fall_is_put_down_to_a_leak_by_the_checks_tags(features, is_fixed):
+    leak = finding("late-feature", columns=["bill"])
+    old = record(study={"features": ["age", "bill"]}, findings=[leak], checks=[check("late-feature")])
+    parts = {"checks": [check("late-feature", status="not_assessed")], "measures": [measure("roc_auc", 0.66)]}
+    stored = to_json(with_changes(record(study={"features": features}, **parts), old))
+    reworded = Record.model_validate_json(stored.replace(b"The lower score", b"This score"))
+    assert ("“Was flattered” marks" in render(reworded, ["html"]).files["dossier.html"].decode()) == is_fixed
