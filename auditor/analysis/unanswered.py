@@ -140,7 +140,7 @@ def _excluded_cases(
     rows: Rows,
 ) -> list[GroupedCases]:
     is_wanted = np.isin(rows.exclusion, list(reasons))
-    if rows.outcomes.actual is not None:
+    if rows.outcomes.has("actual"):
         is_wanted &= ~np.isnan(rows.outcomes.actual)
     is_blank = rows.exclusion == ExclusionReason.NO_PREDICTION
     parts: list[tuple[Rows, Cases]] = []

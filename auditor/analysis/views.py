@@ -36,7 +36,7 @@ def is_dated(rows: Rows) -> bool:
 
 def elapsed(rows: Rows) -> np.ndarray:
     """Return each row's time as days since 1970, or as the number of its period; NaN where missing."""
-    return (rows.time - np.datetime64(0, "s")) / np.timedelta64(1, "D") if is_dated(rows) else rows.time.astype(float)
+    return (rows.times - np.datetime64(0, "s")) / np.timedelta64(1, "D") if is_dated(rows) else rows.times.astype(float)
 
 
 def date_of(days: float) -> str:

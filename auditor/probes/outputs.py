@@ -22,7 +22,7 @@ def output_matrix(study: Study, cases: Cases) -> np.ndarray:
     """Return the output as one column or, with more than two classes, one for each."""
     if not study.traits.has_output_per_class:
         return study.task.signal(cases)[:, None]
-    if cases.probability is None:
+    if not cases.has("probability"):
         return 1.0 * (cases.predicted[:, None] == np.arange(len(study.task.classes)))
     return cases.probability
 

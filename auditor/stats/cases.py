@@ -1,14 +1,31 @@
 """Outcomes and predictions, as the metrics see them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, Self, overload
 
 import numpy as np
 
-# An array that is None where the study lacks it. As with typeshed's `MaybeNone`, it is type-checked as an array, and
-# callers need not narrow it: a metric declares what it needs, and is run only on cases that have that.
-MaybeArray: TypeAlias = np.ndarray | Any
+
+class OptionalArray:
+    """A field of `Cases` that a study may lack. It is set to an array or None; reading it gives an array or raises."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __set__(self, cases: "Cases", values: np.ndarray | None) -> None:
+        vars(cases)[self.name] = values
+
+    @overload
+    def __get__(self, cases: None, owner: type) -> None: ...
+    @overload
+    def __get__(self, cases: "Cases", owner: type) -> np.ndarray: ...
+    def __get__(self, cases: "Cases | None", owner: type) -> np.ndarray | None:
+        if cases is None:
+            return None  # the dataclass asks for the field's default
+        if (values := cases.get(self.name)) is None:
+            raise AttributeError(f"These cases have no `{self.name}`. Ask `cases.has({self.name!r})` first.")
+        return values
 
 
 def concatenate_parts(parts: Sequence[Any]) -> Any:
@@ -16,25 +33,29 @@ def concatenate_parts(parts: Sequence[Any]) -> Any:
     return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else parts[0]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Cases:
-    """Arrays with one value per row. Those that a study lacks are None: ask `has` first."""
+    """Arrays with one value per row. Where a study may lack one, ask `has` first, or use `get`."""
 
     bucket: np.ndarray  # the resampling bucket of the row's unit
-    weight: MaybeArray = None
-    actual: MaybeArray = None  # 0 or 1, a class's index, a number, or a relevance
-    predicted: MaybeArray = None  # like `actual`; a decision is a fraction where a tie is split
-    score: MaybeArray = None  # higher means positive; equal to `probability` where there is one
-    probability: MaybeArray = None  # of the positive class, or a column for each class
-    lower: MaybeArray = None
-    upper: MaybeArray = None
+    weight: np.ndarray | None = None
+    actual: OptionalArray = OptionalArray()  # 0 or 1, a class's index, a number, or a relevance
+    predicted: OptionalArray = OptionalArray()  # like `actual`; a decision is a fraction where a tie is split
+    score: OptionalArray = OptionalArray()  # higher means positive; equal to `probability` where there is one
+    probability: OptionalArray = OptionalArray()  # of the positive class, or a column for each class
+    lower: OptionalArray = OptionalArray()
+    upper: OptionalArray = OptionalArray()
     extra: Mapping[str, Any] = field(default_factory=dict)  # arrays or constants for task-specific metrics
 
     def __len__(self) -> int:
         return len(self.bucket)
 
+    def get(self, name: str) -> np.ndarray | None:
+        """Return the named array, or None where the study lacks it."""
+        return vars(self).get(name)
+
     def has(self, *names: str) -> bool:
-        return all(name in self.extra or getattr(self, name, None) is not None for name in names)
+        return all(name in self.extra or self.get(name) is not None for name in names)
 
     @property
     def weights(self) -> np.ndarray:
@@ -48,28 +69,28 @@ class Cases:
         return self.probability[np.arange(len(self)), self.actual.astype(np.intp)]
 
     def replace(self, **changes: Any) -> Self:
-        return replace(self, **changes)
+        return type(self)(**vars(self) | changes)
 
     def with_extra(self, **extra: Any) -> Self:
-        return replace(self, extra={**self.extra, **extra})
+        return self.replace(extra={**self.extra, **extra})
 
     def take(self, rows: np.ndarray) -> Self:
         def pick(values: Any) -> Any:
             return values[rows] if isinstance(values, np.ndarray) else values
 
-        arrays: dict[str, Any] = {each.name: pick(getattr(self, each.name)) for each in fields(self)}
+        arrays: dict[str, Any] = {name: pick(values) for name, values in vars(self).items()}
         arrays["extra"] = {name: pick(values) for name, values in self.extra.items()}
-        return replace(self, **arrays)
+        return type(self)(**arrays)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        arrays = {each.name: concatenate_parts([getattr(part, each.name) for part in parts]) for each in fields(cls)}
+        arrays = {name: concatenate_parts([part.get(name) for part in parts]) for name in vars(parts[0])}
         arrays["extra"] = {name: concatenate_parts([part.extra[name] for part in parts]) for name in parts[0].extra}
         return cls(**arrays)
 
     def one_against_rest(self, index: int) -> Self:
         """Return the binary one-vs-rest problem for one class."""
-        probability = None if self.probability is None else self.probability[:, index]
-        classes = (self.actual, self.predicted)
+        probability = self.probability[:, index] if self.has("probability") else None
+        classes = map(self.get, ("actual", "predicted"))
         actual, predicted = (None if each is None else (each == index).astype(float) for each in classes)
-        return replace(self, actual=actual, predicted=predicted, score=probability, probability=probability)
+        return self.replace(actual=actual, predicted=predicted, score=probability, probability=probability)

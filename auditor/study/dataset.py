@@ -270,7 +270,7 @@ class Dataset(RowSource):
         task, settings = self._task, self.card.evaluation
 
         def summarise(rows: Rows) -> tuple[Any, ...]:
-            outcomes = np.zeros(len(rows)) if rows.outcomes.actual is None else task.outcome_keys(rows.outcomes)
+            outcomes = task.outcome_keys(rows.outcomes) if rows.outcomes.has("actual") else np.zeros(len(rows))
             return fingerprint(rows.unit, outcomes), np.count_nonzero(rows.unit != rows.key)
 
         cases, rows_in_larger_units = self.fold(summarise)
@@ -281,7 +281,7 @@ class Dataset(RowSource):
     def _autocorrelation_inflation(self) -> float:
         """Time blocks are resampled only when there are few series, so all errors fit in memory."""
         signed_loss = self._task.signed_loss
-        time, errors = map(np.concatenate, self.fold(lambda rows: ([rows.time], [signed_loss(rows.cases)])))
+        time, errors = map(np.concatenate, self.fold(lambda rows: ([rows.times], [signed_loss(rows.cases)])))
         return autocorrelation_inflation(time, errors, self.resampler.buckets)
 
 

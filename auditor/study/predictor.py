@@ -18,7 +18,7 @@ from auditor.wording import counted
 
 def unpredicted(cases: Cases) -> np.ndarray:
     """Return a mask of the cases whose prediction is NaN."""
-    outputs = [each for each in (cases.predicted, cases.score, cases.probability) if each is not None]
+    outputs = [each for each in map(cases.get, ("predicted", "score", "probability")) if each is not None]
     return np.logical_or.reduce([np.isnan(each).reshape(len(cases), -1).any(axis=1) for each in outputs])
 
 

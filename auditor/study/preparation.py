@@ -93,14 +93,14 @@ def exclusions(
     applies: dict[ExclusionReason, np.ndarray] = {}
     if facts.weight is not None:
         applies[ExclusionReason.NO_WEIGHT] = facts.weight == 0
-    if facts.actual is not None:
+    if facts.has("actual"):
         horizon, as_of = card.validation.horizon_days, card.validation.as_of
         if horizon and as_of and time is not None and time.dtype.kind == "M":
             applies[ExclusionReason.IMMATURE] = (np.datetime64(as_of) - time) / np.timedelta64(1, "D") + 1 <= horizon
         applies[ExclusionReason.NO_OUTCOME] = np.isnan(facts.actual)
     if lacks_prediction is not None:
         applies[ExclusionReason.NO_PREDICTION] = lacks_prediction
-    if (column := card.decision.treatment) and column in table.frame and facts.actual is not None:
+    if (column := card.decision.treatment) and column in table.frame and facts.has("actual"):
         applies[ExclusionReason.TREATED] = TREATMENT.read(table, column) != 0
     if not applies:
         return np.zeros(len(facts), np.int8)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_labels
-from auditor.stats.cases import Cases, MaybeArray, concatenate_parts
+from auditor.stats.cases import Cases, concatenate_parts
 from auditor.stats.merging import MapReduce
 from auditor.stats.metric import Metric, Term
 from auditor.stats.resampling import Resampler, splitmix64
@@ -75,8 +75,8 @@ class Rows(RowSource):
     table: SourceTable
     outcomes: Cases  # not yet in buckets; analyses use `facts` or `cases`
     unit: np.ndarray  # a hash of each row's resampling unit
-    entity: MaybeArray  # a hash of each row's entity (0 where blank), or None
-    time: MaybeArray  # UTC datetime64 or period numbers (NaT or NaN where blank), or None
+    entity: np.ndarray | None  # a hash of each row's entity (0 where blank)
+    time: np.ndarray | None  # UTC datetime64 or period numbers (NaT or NaN where blank)
     exclusion: np.ndarray  # why the row is left out of the measures; 0 where it is not
     resampler: Resampler | Any = None  # the set's, like `score`; a partition is stored without them
     score: Callable[[Cases, SourceTable], Cases] | Any = None
@@ -112,6 +112,18 @@ class Rows(RowSource):
             return self.score(self.facts, self.table)
         parent, rows = self.taken_from
         return parent.cases.take(rows).replace(weight=self.outcomes.weight)
+
+    @property
+    def times(self) -> np.ndarray:
+        """`time`, for a caller that knows the set to have a time column."""
+        assert self.time is not None
+        return self.time
+
+    @property
+    def entities(self) -> np.ndarray:
+        """`entity`, for a caller that knows the set to have an entity column."""
+        assert self.entity is not None
+        return self.entity
 
     @property
     def person(self) -> np.ndarray:

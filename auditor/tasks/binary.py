@@ -99,7 +99,7 @@ class Binary(Classification):
 
     def facts(self, table: SourceTable) -> Cases:
         facts, value = super().facts(table), self.card.decision.value
-        if value is None or facts.actual is None:
+        if value is None or not facts.has("actual"):
             return facts
         if not columns.has_amounts(table, [value.tp, value.fp, value.fn, value.tn]):
             return facts
@@ -141,20 +141,20 @@ class Binary(Classification):
         return facts.replace(probability=probability, score=probability)
 
     def decide(self, cases: Cases, stored: Predictions, threshold: float | None) -> Cases:
-        if threshold is None or cases.score is None:
+        if threshold is None or not cases.has("score"):
             return cases
-        cut = threshold if cases.probability is not None else _oriented(threshold, stored)
+        cut = threshold if cases.has("probability") else _oriented(threshold, stored)
         return cases.replace(predicted=np.where(np.isnan(cases.score), np.nan, cases.score >= cut))
 
     def loss(self, cases: Cases) -> np.ndarray:
-        if cases.probability is not None:
+        if cases.has("probability"):
             return binary.SQUARED_ERROR.of(cases)
-        if cases.predicted is not None:
+        if cases.has("predicted"):
             return np.abs(cases.actual - cases.predicted)
         return np.abs(cases.actual - pd.Series(cases.score).rank(pct=True).to_numpy())
 
     def signal(self, cases: Cases) -> np.ndarray:
-        return cases.predicted if cases.score is None else cases.score
+        return cases.score if cases.has("score") else cases.predicted
 
     def baselines(self) -> list[BuiltInBaseline]:
         prevalence = self.shares_in_history()[1]

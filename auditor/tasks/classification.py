@@ -118,7 +118,7 @@ class Classification(Task):
             to_predict = is_tied(signal, output.threshold)
         else:
             return cases
-        predicted = np.full(len(cases), np.nan) if cases.predicted is None else cases.predicted.copy()
+        predicted = cases.predicted.copy() if cases.has("predicted") else np.full(len(cases), np.nan)
         if to_predict.any():
             predicted[to_predict] = self.labels.of_model(output.classes).of_output(
                 model.predict_labels(frame[to_predict])
@@ -130,7 +130,7 @@ class Classification(Task):
         return columns.outcomes_only(table, self.labels.read(table, target) if target in table.frame else None)
 
     def strata(self, cases: Cases) -> np.ndarray | None:
-        return None if cases.actual is None else np.nan_to_num(cases.actual, nan=len(self.classes)).astype(np.intp)
+        return np.nan_to_num(cases.actual, nan=len(self.classes)).astype(np.intp) if cases.has("actual") else None
 
     def shares_in_history(self) -> np.ndarray:
         """Return the class priors of the set that baselines learn from."""

@@ -92,13 +92,13 @@ class Multiclass(Classification):
 
     def loss(self, cases: Cases) -> np.ndarray:
         """Return half the multiclass Brier score, which is the 0-1 loss where there are only labels."""
-        if cases.probability is None:
+        if not cases.has("probability"):
             return 1.0 * (cases.actual != cases.predicted)
         return ((cases.probability**2).sum(axis=1) + 1) / 2 - cases.probability_of_outcome
 
     def signal(self, cases: Cases) -> np.ndarray:
         """Return the top class's probability or, without probabilities, its index."""
-        return cases.predicted if cases.probability is None else cases.probability.max(axis=1)
+        return cases.probability.max(axis=1) if cases.has("probability") else cases.predicted
 
     def outcome_keys(self, cases: Cases) -> np.ndarray:
         rank = np.argsort(np.argsort(self.classes))

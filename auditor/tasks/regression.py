@@ -59,7 +59,7 @@ class Regression(Task):
 
     def _costs(self, facts: Cases, table: SourceTable) -> dict[str, np.ndarray | float]:
         value = self.card.decision.value
-        if value is None or value.over is None or value.under is None or facts.actual is None:
+        if value is None or value.over is None or value.under is None or not facts.has("actual"):
             return {}
         prices = {"over": value.over, "under": value.under}
         if not columns.has_amounts(table, prices.values()):

@@ -189,13 +189,13 @@ def conformal(study: Study) -> Evidence[Conformal]:
 
 def _nonconformity(cases: Cases) -> np.ndarray:
     """Return the absolute error, or one minus the probability of the true class."""
-    return np.abs(cases.actual - cases.predicted) if cases.probability is None else 1 - cases.probability_of_outcome
+    return 1 - cases.probability_of_outcome if cases.has("probability") else np.abs(cases.actual - cases.predicted)
 
 
 @memoize
 def _with_sets(rows: Rows, quantile: float) -> Cases:
     """Return the cases with the size of each conformal set or interval, and whether it covers the outcome."""
-    cases, probability = rows.cases, rows.cases.probability
+    cases, probability = rows.cases, rows.cases.get("probability")
     if probability is None:
         return cases.with_extra(covered=_nonconformity(cases) <= quantile, size=np.full(len(cases), 2 * quantile))
     scores = (probability, 1 - probability) if probability.ndim == 1 else (1 - each for each in probability.T)

@@ -148,7 +148,7 @@ def pending(study: Study) -> Evidence[PendingEstimates]:
 
 def _awaits_outcome(rows: Rows) -> np.ndarray:
     is_pending = np.isin(rows.exclusion, [ExclusionReason.IMMATURE, ExclusionReason.NO_OUTCOME])
-    return is_pending | (rows.outcomes.actual is None)
+    return is_pending | (not rows.outcomes.has("actual"))
 
 
 def _estimates_over_time(study: Study, waiting: PeriodSplit, metric: Metric) -> OverTime | None:

@@ -58,7 +58,7 @@ def _levels(study: Study) -> Iterator[tuple[str, Levels]]:
     elif sample.time is not None:
         bands = Bands.of(sample.time, PERIODS)
         labels = [*bands.labels, MISSING]
-        yield "period", Levels(labels, lambda rows: bands.codes(rows.time) % len(labels))
+        yield "period", Levels(labels, lambda rows: bands.codes(rows.times) % len(labels))
     if encoded := tuple(encode_features(study)):
         yield "blanks", Levels(QUALITIES, lambda rows: missing_count(rows, encoded))
 

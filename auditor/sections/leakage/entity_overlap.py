@@ -19,11 +19,11 @@ from auditor.study.study import Study
 
 @memoize
 def _shared_entities(study: Study, role: str, against: str) -> Distinct:
-    return study.sets[role].in_common(study.sets[against], lambda rows: rows.entity[rows.entity != 0])
+    return study.sets[role].in_common(study.sets[against], lambda rows: rows.entities[rows.entities != 0])
 
 
 def _mask_of(entities: Distinct) -> RowMask:
-    return lambda rows: entities.holds(rows.entity)
+    return lambda rows: entities.holds(rows.entities)
 
 
 def shared_entity_masks(study: Study) -> dict[RolePair, RowMask]:

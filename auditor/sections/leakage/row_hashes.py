@@ -73,8 +73,8 @@ def row_hashers(study: Study, *roles: str) -> list[RowHasher]:
     precisions = [
         precision_of(*(encoded_values(rows, each) for rows in samples)) if each.is_number else FULL for each in chosen
     ]
-    outcomes = [rows.outcomes.actual for rows in samples]
-    shared = RowHasher(chosen, precisions, None if any(each is None for each in outcomes) else precision_of(*outcomes))
+    outcomes = [rows.outcomes.actual for rows in samples if rows.outcomes.has("actual")]
+    shared = RowHasher(chosen, precisions, precision_of(*outcomes) if len(outcomes) == len(samples) else None)
     newly_rounded = np.diff(np.max([list(_shares_rounded(rows, shared)) for rows in samples], axis=0), prepend=0)
     if newly_rounded.max() < MIN_ROUNDED_SHARE:
         return [shared]

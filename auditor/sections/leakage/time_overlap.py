@@ -56,7 +56,7 @@ def early_row_masks(study: Study) -> dict[RolePair, SetEnd]:
         raise NotApplicable("In a back-test each forecast has an origin of its own, before the time that it forecasts.")
     needs.dataset(study, "test", time := needs.column(study, "time"))
     pairs = [pair for pair in overlaps.role_pairs(study, time) if pair[0] == "test"]
-    if len({study.sets[role].example.time.dtype.kind for pair in pairs for role in pair}) > 1:
+    if len({study.sets[role].example.times.dtype.kind for pair in pairs for role in pair}) > 1:
         raise NotAssessed(f"'{time}' holds dates in one set and not in another. Write it alike in every set.")
     return {(role, against): _end_of(study, against) for role, against in pairs}
 

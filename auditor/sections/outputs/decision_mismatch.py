@@ -33,7 +33,7 @@ def own_decisions(study: Study) -> Evidence[OwnDecisions]:
         own_only=(is_compared & (own == 1) & (audited == 0)).sum(),
         audited_only=(is_compared & (own == 0) & (audited == 1)).sum(),
         both=((own == 1) & (audited == 1)).sum(),
-        is_default_cut=_is_default_cut(own, rows.cases.probability),
+        is_default_cut=_is_default_cut(own, rows.cases.get("probability")),
     )
     return Evidence(part)
 

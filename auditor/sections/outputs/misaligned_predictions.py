@@ -97,10 +97,10 @@ def _standardised(rows: Rows, classes: int) -> tuple[np.ndarray, np.ndarray]:
     cases = rows.cases
     if classes > 2:
         indicators = np.eye(classes, dtype=np.float32)
-        output = indicators[cases.predicted.astype(int)] if cases.probability is None else cases.probability
+        output = cases.probability if cases.has("probability") else indicators[cases.predicted.astype(int)]
         columns = output, indicators[cases.actual.astype(int)]
     else:
-        columns = (cases.predicted if cases.score is None else cases.score)[:, None], cases.actual[:, None]
+        columns = (cases.score if cases.has("score") else cases.predicted)[:, None], cases.actual[:, None]
     predicted, actual = (np.nan_to_num((x - x.mean(axis=0)) / x.std(axis=0)).clip(-CLIP, CLIP) for x in columns)
     return predicted, actual
 

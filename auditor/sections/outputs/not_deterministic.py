@@ -47,7 +47,7 @@ def _scale(study: Study, cases: Cases) -> float:
 
 def _outputs(cases: Cases) -> np.ndarray:
     """Return the most detailed output as a matrix with a row per case."""
-    output = next(each for each in (cases.probability, cases.score, cases.predicted) if each is not None)
+    output = next(each for each in map(cases.get, ("probability", "score", "predicted")) if each is not None)
     return output.reshape(len(cases), -1)
 
 

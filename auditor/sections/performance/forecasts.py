@@ -245,7 +245,7 @@ def forecast_path(study: Study) -> Evidence[None]:
 
     def totals(rows: Rows) -> np.ndarray:
         cases = rows.cases
-        place = np.searchsorted(times, rows.time) if design.origins else cases.extra["horizon"] - 1
+        place = np.searchsorted(times, rows.times) if design.origins else cases.extra["horizon"] - 1
         summed = (1, place + 1, cases.actual, cases.predicted, rival.view(rows).predicted)
         return np.array([np.bincount(place // width, cases.weights * values, MAX_POINTS) for values in summed])
 

@@ -99,7 +99,7 @@ def _changes_nothing(plan: ScenarioPlan, runs: list[Trial]) -> bool:
 
 def _mean_confidence(cases: Cases) -> float | None:
     """Return the weighted mean probability of the likeliest class."""
-    if (p := cases.probability) is None:
+    if (p := cases.get("probability")) is None:
         return None
     return float(np.average(np.maximum(p, 1 - p) if p.ndim == 1 else p.max(axis=1), weights=cases.weights))
 

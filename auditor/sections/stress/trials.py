@@ -172,7 +172,7 @@ def _previous_values(study: Study, rows: Rows, names: list[str]) -> Changes:
     def history(part: Rows) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
         owner = owners(part)
         own = np.isin(owner, wanted) & (owner != 0) & ~pd.isna(part.time)
-        places = pd.DataFrame({"owner": owner[own], "time": part.time[own], "key": part.key[own]})
+        places = pd.DataFrame({"owner": owner[own], "time": part.times[own], "key": part.key[own]})
         return [(places, part.frame.loc[own, names])]
 
     places, values = (pd.concat(parts, ignore_index=True) for parts in zip(*study.test.fold(history), strict=True))

@@ -17,7 +17,7 @@ def _log_loss(cases: Cases) -> np.ndarray:
 
 def by_output(cases: Cases) -> tuple[np.ndarray, np.ndarray]:
     """Return the output and the outcome. Rank and calibration terms share this, so that cases are sorted once."""
-    return cases.score if cases.probability is None else cases.probability, cases.actual
+    return cases.probability if cases.has("probability") else cases.score, cases.actual
 
 
 NEEDS_DECISION, NEEDS_SCORE, NEEDS_PROBABILITY = ("actual", "predicted"), ("actual", "score"), ("actual", "probability")

@@ -119,7 +119,7 @@ _lists_cache: WeakKeyDictionary[Cases, RankedLists] = WeakKeyDictionary()  # eve
 
 def lists_of(cases: Cases) -> RankedLists:
     if cases not in _lists_cache:
-        relevance = np.zeros(len(cases)) if cases.actual is None else np.nan_to_num(cases.actual)
+        relevance = np.nan_to_num(cases.actual) if cases.has("actual") else np.zeros(len(cases))
         _lists_cache[cases] = RankedLists(cases.extra["query"], cases.score, relevance)
     return _lists_cache[cases]
 
