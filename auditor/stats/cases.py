@@ -1,7 +1,7 @@
 """Outcomes and predictions, as the metrics see them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Self, overload
 
 import numpy as np
@@ -68,8 +68,11 @@ class Cases:
             return np.abs(1 - self.actual - self.probability)
         return self.probability[np.arange(len(self)), self.actual.astype(np.intp)]
 
+    def _fields(self) -> dict[str, Any]:
+        return {each.name: vars(self)[each.name] for each in fields(self)}
+
     def replace(self, **changes: Any) -> Self:
-        return type(self)(**vars(self) | changes)
+        return type(self)(**self._fields() | changes)
 
     def with_extra(self, **extra: Any) -> Self:
         return self.replace(extra={**self.extra, **extra})
@@ -78,13 +81,13 @@ class Cases:
         def pick(values: Any) -> Any:
             return values[rows] if isinstance(values, np.ndarray) else values
 
-        arrays: dict[str, Any] = {name: pick(values) for name, values in vars(self).items()}
+        arrays: dict[str, Any] = {name: pick(values) for name, values in self._fields().items()}
         arrays["extra"] = {name: pick(values) for name, values in self.extra.items()}
         return type(self)(**arrays)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        arrays = {name: concatenate_parts([part.get(name) for part in parts]) for name in vars(parts[0])}
+        arrays = {name: concatenate_parts([part.get(name) for part in parts]) for name in parts[0]._fields()}
         arrays["extra"] = {name: concatenate_parts([part.extra[name] for part in parts]) for name in parts[0].extra}
         return cls(**arrays)
 
