@@ -65,7 +65,7 @@ def tally_versions(
 
     Every batch starts with the first version, which is the reference for the others.
     """
-    cells = max(np.size(rows.cases.probability), len(rows))
+    cells = rows.cases.probability.size if rows.cases.has("probability") else len(rows)
     capacity = max(min(MANY_GROUPS // by.size, TALLIED_AT_ONCE // len(rows), CELLS_AT_ONCE // cells) - 1, 1)
     for start in range(1, len(versions), capacity):
         yield _stacked([versions[0], *versions[start : start + capacity]], rows, metrics, by)
