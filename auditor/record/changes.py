@@ -231,4 +231,4 @@ class Changes(Part):
     history: History | None = None
     document: Appearance = Appearance()  # the later audit's; what that leaves open, the earlier one's
     # The names of the leaks among `findings`, by code. Not stored, since the checks' tags give them: see `with_leaks`.
-    leaks: dict[str, str] = Field({}, exclude=True)
+    leaks: dict[str, str] = Field(default={}, exclude=True)
