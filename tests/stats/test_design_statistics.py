@@ -6,19 +6,20 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from auditor.stats import association, sample_size, significance
+from auditor.sections.validation import small_test_set
+from auditor.stats import association, significance
 from auditor.stats.association import auc_range
 from auditor.stats.rounding import FULL, Precision, precision_of
 
 
 def test_sample_sizes_are_those_of_rileys_example():
-    assert sample_size.for_observed_expected(0.1, 0.2) == pytest.approx(3470, rel=0.005)
-    assert sample_size.for_auc(0.1, 0.8, 0.1) == pytest.approx(840, rel=0.01)
+    assert small_test_set.size_for_observed_expected(0.1, 0.2) == pytest.approx(3470, rel=0.005)
+    assert small_test_set.size_for_auc(0.1, 0.8, 0.1) == pytest.approx(840, rel=0.01)
 
 
 def test_the_size_for_a_slope_gives_an_interval_of_that_width():
     rng = np.random.default_rng(0)
-    rows = round(sample_size.for_slope(rng.normal(-1, 1.2, 50_000), np.ones(50_000), 0.5))
+    rows = round(small_test_set.size_for_slope(rng.normal(-1, 1.2, 50_000), np.ones(50_000), 0.5))
     samples = rng.normal(-1, 1.2, (200, rows))
     slopes = [LogisticRegression(C=1e9).fit(x[:, None], rng.random(rows) < expit(x)).coef_[0, 0] for x in samples]
     assert 2 * 1.96 * np.std(slopes) == pytest.approx(0.5, rel=0.15)

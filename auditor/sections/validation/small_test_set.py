@@ -12,17 +12,17 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.validation import thresholds
 from auditor.sections.validation.results import SampleSize, SizeCriterion, ValidationTag
-from auditor.stats import sample_size
 from auditor.stats.fitted import log_odds
 from auditor.stats.metric import Metric
 from auditor.stats.metrics import binary
-from auditor.stats.sample_size import WIDTHS, Z
 from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.study import Study
 
+WIDTHS = {"roc_auc": 0.1, "observed_expected": 0.2, "calibration_slope": 0.2}  # of 95% intervals, as in Riley et al.
 DEFAULT_WIDTH = WIDTHS["roc_auc"]
 CALIBRATION_METRICS = ("observed_expected", "calibration_slope")
 UNREACHABLE = 1e9  # rows; a criterion that needs more is not reported
+Z = 1.96
 
 
 @analysis("design.size", "The size of the test set")
@@ -65,10 +65,10 @@ def _riley_criteria(study: Study, headline: Metric) -> list[SizeCriterion]:
     share, needed = sums.measure(binary.prevalence), {}
     prevalence = share.value[0]
     if headline.name == "roc_auc":
-        needed["roc_auc"] = sample_size.for_auc(prevalence, sums.measure(headline).value[0], DEFAULT_WIDTH)
+        needed["roc_auc"] = size_for_auc(prevalence, sums.measure(headline).value[0], DEFAULT_WIDTH)
     if cases.has("probability"):
-        needed["observed_expected"] = sample_size.for_observed_expected(prevalence, WIDTHS["observed_expected"])
-        needed["calibration_slope"] = sample_size.for_slope(
+        needed["observed_expected"] = size_for_observed_expected(prevalence, WIDTHS["observed_expected"])
+        needed["calibration_slope"] = size_for_slope(
             log_odds(cases.probability), cases.weights, WIDTHS["calibration_slope"]
         )
     if not are_independent(study):  # repeated entities and weights make a row worth less
@@ -133,3 +133,24 @@ def _needs_clause(record: Record, missed: list[SizeCriterion], floor: int | None
     aims += [(each.needed, f"know the {record.label(each.metric)} closely") for each in missed]
     wants = wording.listed(f"{wording.about(rows * factor)} {record.terms.cases} to {aim}" for rows, aim in aims)
     return f", and needs about {wants}" if wants else ""
+
+
+def size_for_observed_expected(prevalence: float, width: float) -> float:
+    """Return the size at which a 95% interval has this width (Riley et al. 2021, doi 10.1002/sim.9025)."""
+    log_error = np.arcsinh(width / 2) / Z
+    return (1 - prevalence) / (prevalence * log_error**2)
+
+
+def size_for_auc(prevalence: float, auc: float, width: float) -> float:
+    """Solve Newcombe's variance of the AUC, (a + b·n) / n², for n."""
+    spread = auc * (1 - auc) / (prevalence * (1 - prevalence))
+    shape = (1 - auc) / (2 - auc) + auc / (1 + auc)
+    a, b, variance = spread * (1 - shape), spread * shape / 2, (width / (2 * Z)) ** 2
+    return (b + np.sqrt(b * b + 4 * a * variance)) / (2 * variance)
+
+
+def size_for_slope(log_odds: np.ndarray, weights: np.ndarray, width: float) -> float:
+    """Use the Fisher information of the calibration slope, assuming that the model is calibrated."""
+    information = weights / weights.sum() / (2 + 2 * np.cosh(log_odds))
+    centred = log_odds - np.average(log_odds, weights=information)
+    return (2 * Z / width) ** 2 / (information @ centred**2)

@@ -15,7 +15,7 @@ MIN_HARD_CASES = 10  # expected in the test set, for a pass; with fewer, even no
 PERMUTATION_ALPHA = 0.05  # the conventional level
 MIN_SHUFFLED_UNITS = 10  # with fewer, a failed permutation test is inconclusive
 
-# The target widths of intervals in a binary task are in `stats.sample_size.WIDTHS`.
+# The target widths of intervals in a binary task are in `small_test_set.WIDTHS`.
 ERROR_INTERVAL_WIDTH = 0.2  # relative to the error, which is then known to within a tenth either way
 MIN_OUTCOME_CASES = 100  # events and non-events: the rule of thumb of Vergouwe et al. (2005)
 MIN_CASES_FOR_WIDTH = 30  # of each outcome; with fewer, a narrow interval may only be luck

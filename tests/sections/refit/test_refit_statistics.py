@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from auditor.stats.refitting import bias_and_variance, corrected_t, point_632
+from auditor.sections.refit.methods import bias_and_variance, corrected_t, point_632
 
 
 def test_without_overlap_the_corrected_test_is_the_paired_one():
