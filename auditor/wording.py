@@ -1,12 +1,15 @@
 """How numbers, dates and lists are written, in findings and documents alike."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
-from math import ceil, log10
+from math import ceil, floor, log10
 from typing import Protocol
 
 NO_VALUE = "not estimable"
+SCALES = {"trillion": 1e12, "billion": 1e9, "million": 1e6}
+IRREGULAR = {"people": "person", "children": "child", "women": "woman", "men": "man", "series": "series"}
+IRREGULAR |= {"diagnoses": "diagnosis", "analyses": "analysis", "movies": "movie", "species": "species"}
 
 
 class Bounded(Protocol):
@@ -26,6 +29,25 @@ def number(value: float | None, decimals: int | None = None, *, signed: bool = F
         decimals = 0 if value == round(value) else max(0, ceil(-log10(abs(value))) + (1 if abs(value) < 1 else 2))
     decimals = min(decimals, 12)
     return f"{value:{'+' if signed and round(value, decimals) else ''}z,.{decimals}f}".replace("-", "−")
+
+
+def scale_of(value: float) -> str | None:
+    """Return "million", "billion" or "trillion" for a value that is so large."""
+    return next((word for word, size in SCALES.items() if abs(value) >= size), None)
+
+
+def scaled_decimals(values: Sequence[float], scale: str) -> int:
+    """Return the decimals that give the largest value three digits on this scale, and keep the others apart."""
+    scaled = {value / SCALES[scale] for value in values}
+    least = max(0, 2 - floor(log10(max(map(abs, scaled)) or 1)))
+    return next((each for each in range(least, 12) if len({round(x, each) for x in scaled}) == len(scaled)), 12)
+
+
+def amount(value: float | None, decimals: int | None = None, *, signed: bool = False) -> str:
+    """Format a number for a sentence: as `number` does, but "512 million" from a million up."""
+    if value is None or not (scale := scale_of(value)):
+        return number(value, decimals, signed=signed)
+    return f"{number(value / SCALES[scale], scaled_decimals([value], scale), signed=signed)} {scale}"
 
 
 def three_digits(value: float) -> float:
@@ -68,7 +90,12 @@ def span(estimate: Bounded, *, signed: bool = False) -> str:
 
 
 def estimate(estimate: Bounded, *, signed: bool = False) -> str:
-    """0.76 (0.74 to 0.78)"""
+    """0.76 (0.74 to 0.78); 512 million (490 to 535 million)"""
+    known = [each for each in (estimate.value, estimate.low, estimate.high) if each is not None]
+    if estimate.value is not None and (scale := scale_of(estimate.value)):
+        decimals = scaled_decimals(known, scale)
+        value, *bounds = (number(each / SCALES[scale], decimals, signed=signed) for each in known)
+        return f"{value} {scale} ({' to '.join(bounds)} {scale})" if bounds[1:] else f"{value} {scale}"
     text, ends = point(estimate, signed=signed), span(estimate, signed=signed)
     return f"{text} ({ends})" if ends else text
 
@@ -116,6 +143,28 @@ def counted(count: int, singular: str, plural: str | None = None) -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
+def singular(plural: str) -> str:
+    """Return the singular of a plural noun, such as one of the card's terms: "positive case", "day of delay"."""
+    head, *rest = re.split(r"(?= (?:of|in|with|on|at|for|to|from|per|who|that) )", plural, maxsplit=1)
+    before, space, noun = head.rpartition(" ")
+    regular = re.sub(r"(?<=ss|sh|ch|zz)es$|(?<=x)es$|(?<![su])s$", "", re.sub(r"(?<=\w\w)ies$", "y", noun))
+    return "".join([before, space, IRREGULAR.get(noun, regular), *rest])
+
+
+def count_of(count: int, plural: str) -> str:
+    """1 admission; 2,000 admissions"""
+    return counted(count, singular(plural), plural)
+
+
+def out_of(count: int, total: int, plural: str) -> str:
+    """its only feature; both of its features; all 5 of its features; 2 of its 5 features"""
+    if total == 1:
+        return f"its only {singular(plural)}" if count else f"none of its {plural}"
+    if count == total:
+        return f"{'both' if total == 2 else f'all {total:,}'} of its {plural}"
+    return f"{f'{count:,}' if count else 'none'} of its {total:,} {plural}"
+
+
 def listed(items: Iterable[str], most: int = 6, last: str = "and") -> str:
     """a, b and c"""
     words = list(items)
@@ -135,8 +184,14 @@ def spaced(column: str) -> str:
 
 
 def group(values: Mapping[str, str]) -> str:
-    """sex “female” and area “town”"""
+    """sex “female” and area “town”: a group as a label. A sentence takes `where`."""
     return listed(f"{spaced(column)} “{value}”" for column, value in values.items())
+
+
+def where(values: Mapping[str, str]) -> str:
+    """where sex is “female” and area is “town”"""
+    clauses = listed(f"{column} is “{value}”" for column, value in values.items())
+    return clauses and f"where {clauses}"
 
 
 def under(scenario: str | None) -> str:
@@ -174,8 +229,9 @@ def capital(text: str) -> str:
 
 
 def lower_first(sentence: str) -> str:
-    """Put the first letter in lower case. An abbreviation, such as ROC, keeps its capitals."""
-    return sentence if sentence[:2].isalpha() and sentence[:2].isupper() else sentence[:1].lower() + sentence[1:]
+    """Put the first letter in lower case. An abbreviation, such as ROC or F1, keeps its capitals."""
+    is_abbreviation = re.match(r"[A-Z](?:[a-z]?[A-Z]|[\d²/_-])", sentence)
+    return sentence if is_abbreviation else sentence[:1].lower() + sentence[1:]
 
 
 def paragraph(*sentences: str | None) -> str:

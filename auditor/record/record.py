@@ -1,9 +1,11 @@
 """The record as a whole, and the ways to look things up in it."""
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Literal
 
+from auditor import wording
 from auditor.card.schema import Card
 from auditor.record.base import Part
 from auditor.record.changes import Changes
@@ -58,6 +60,8 @@ class Sections(Part):
 
 
 SECTIONS = tuple(Sections.model_fields)
+# A dictionary's entry is a label if it is two to five plain words with no full stop. Others define, as "Days." does.
+LABEL = re.compile(r"(?!.*\b(?:or|if|whether|in|is)\b)[^\W\d_]+(?:[ -][^\W\d_]+){1,4}", re.IGNORECASE)
 
 
 class Record(Part):
@@ -107,6 +111,17 @@ class Record(Part):
         """Return a metric's name as it is written inside a sentence."""
         label = self.metrics[metric].label if metric in self.metrics else metric
         return label if (at := self.cut_off(metric, at)) is None else f"{label} at {at:g}"
+
+    def column_label(self, column: str) -> str:
+        """Return a column's label from the card's dictionary, or else its name."""
+        sheets = (getattr(self.card.data, role) for role in self.study.sets)
+        entry = next((sheet.dictionary[column] for sheet in sheets if sheet and column in sheet.dictionary), "").strip()
+        return wording.lower_first(entry) if LABEL.fullmatch(entry) else column
+
+    def where(self, group: Mapping[str, str]) -> str:
+        """Return a group as a sentence names it: where sex is “female”."""
+        labelled = {self.column_label(column): value for column, value in group.items()}
+        return wording.where(labelled if len(labelled) == len(group) else group)
 
     def cut_off(self, metric: str, at: float | None = None) -> float | None:
         """Return the k or threshold that is given, or else the one that the metric has by default."""

@@ -21,7 +21,11 @@ class FindingGroup:
 
     lead: Finding
     number: int  # of the lead
-    others: list[Finding]
+    sequels: list[NumberedFinding]  # the rest of the group
+
+    @property
+    def others(self) -> list[Finding]:
+        return [each.finding for each in self.sequels]
 
 
 def numbered(findings: list[Finding]) -> list[NumberedFinding]:
@@ -40,15 +44,17 @@ def group_by_cause(findings: list[Finding], record: Record) -> list[FindingGroup
 
 
 def _share_cause(first: Finding, other: Finding) -> bool:
-    """Return whether `other` is declared as related to `first`, about the same group, and waived alike."""
-    return first.group == other.group and other.code in first.related and bool(first.waiver) == bool(other.waiver)
+    """Return whether `other` is explained by `first`, or related to it in the same group, and is waived alike."""
+    is_related = first.group == other.group and other.code in first.related
+    is_explained = other.caused_by == first.code and first.group in ({}, other.group)
+    return (is_related or is_explained) and bool(first.waiver) == bool(other.waiver)
 
 
 def _with_lead(members: list[NumberedFinding], requirement_codes: list[str]) -> FindingGroup:
     """Choose the most severe finding as the lead. An unmet requirement is only a symptom, so it loses ties."""
     most_severe = [each for each in members if each.finding.severity == members[0].finding.severity]
     lead = min(most_severe, key=lambda each: each.finding.code in requirement_codes)
-    return FindingGroup(lead.finding, lead.number, [each.finding for each in members if each is not lead])
+    return FindingGroup(lead.finding, lead.number, [each for each in members if each is not lead])
 
 
 def related(finding: Finding, entries: list[NumberedFinding]) -> list[NumberedFinding]:

@@ -48,6 +48,9 @@ class Exhibit:
     figure: Figure | None = None
     columns: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
+    is_detail: bool = False  # for specialists: it is set aside, unless it is evidence of a finding or was `asked` for
+    asked: bool = False
+    printed: bool = True  # whether the PDF has it once it is set aside
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from auditor.record.record import Record
 from auditor.record.storage import RECORD_FILE, to_json
 from auditor.report.chapter import TITLES, composer
-from auditor.report.dossier import write_dossier
+from auditor.report.dossier import Dossier
 from auditor.report.look import look_of
 from auditor.report.overview import model_card_variables
 from auditor.report.rendered import Rendered, in_formats
@@ -28,9 +28,11 @@ def render(
 def dossier(record: Record, formats: Collection[str], templates: Path | None, logo: Path | None) -> Rendered:
     look = look_of(record.card.document, templates, logo)
     with template_errors(templates):
-        html, problems = write_dossier(record, environment(templates, look))
+        written = Dossier(record, environment(templates, look))
+        html, printed = written.html(), written.html(is_print=True) if "pdf" in formats else None
     attached = {RECORD_FILE: to_json(record)} if "pdf" in formats else None
-    return Rendered(problems=problems) + in_formats("dossier", html, formats, record.provenance.created, attached)
+    files = in_formats("dossier", html, formats, record.provenance.created, attached, printed)
+    return Rendered(problems=written.problems) + files
 
 
 def model_card(record: Record, formats: Collection[str], templates: Path | None, logo: Path | None) -> Rendered:

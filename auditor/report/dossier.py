@@ -1,8 +1,7 @@
 """Assembles the dossier: page one, a chapter for each section with its findings, and the appendices."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from html import unescape
@@ -11,71 +10,72 @@ from typing import Any
 
 from jinja2.debug import rewrite_traceback_stack
 from jinja2.sandbox import SandboxedEnvironment
-from markupsafe import Markup
 
 from auditor.card.declarations import Framework
 from auditor.record.facts import MetricFacts
 from auditor.record.record import Record
-from auditor.record.rows import Question
-from auditor.report.causes import NumberedFinding, numbered, related
-from auditor.report.chapter import TITLES, Chapter, Exhibit, composer, custom_exhibits
+from auditor.report.causes import numbered, related
+from auditor.report.chapter import TITLES, composer, custom_exhibits
+from auditor.report.chapter_body import RenderedChapter
 from auditor.report.chapters.context import data_sheets, dictionary
-from auditor.report.charts import Figure
 from auditor.report.maps import ReviewItem, Term, entries, evidence_for, framework, impact_tables
 from auditor.report.overview import overview
 from auditor.report.prose import sentences
 from auditor.report.templating import FigureCounter, describe_error
 from auditor.sections.data.results import ColumnProfile
-from auditor.wording import capital
+from auditor.wording import capital, lower_first
+
+THREATS = "threats"  # composed like a chapter, and shown as an appendix
 
 
-@dataclass
-class RenderedChapter:
-    """A rendered chapter with its findings and questions."""
+class Dossier:
+    """A record's chapters, rendered once, from which the markup for a screen and for print is put together."""
 
-    name: str
-    findings: list[NumberedFinding]
-    questions: list[tuple[int, Question]]
-    heading: str = ""
-    lead: str = ""
-    body: Markup = field(default_factory=Markup)
-    appendix: Markup = field(default_factory=Markup)
-    failed: bool = False
+    def __init__(self, record: Record, jinja: SandboxedEnvironment) -> None:
+        self.record, self.jinja, self.shared = record, jinja, overview(record)
+        self.problems: list[str] = []  # a message for each chapter that could not be rendered
+        figures = FigureCounter(jinja)
+        self.parts = [part for name in TITLES if not (part := self._chapter(name, figures)).is_empty]
 
-    @property
-    def title(self) -> str:
-        return TITLES[self.name]
-
-
-def write_dossier(record: Record, jinja: SandboxedEnvironment) -> tuple[str, list[str]]:
-    """Return the dossier's HTML, and a message for each chapter that could not be rendered."""
-    shared, figures, problems = overview(record), FigureCounter(jinja), list[str]()
-    sections = {check.code: check.section for check in record.checks if check.section in TITLES}
-    entries, parts, macros = numbered(record.findings), [], []
-    for name in TITLES:
+    def _chapter(self, name: str, figures: FigureCounter) -> RenderedChapter:
+        """Render one chapter. An error is recorded as a problem, so that the other chapters are still written."""
+        record = self.record
+        sections = {check.code: check.section for check in record.checks if check.section in TITLES}
         part = RenderedChapter(
             name,
-            [each for each in entries if sections.get(each.finding.code, "performance") == name],
+            [each for each in numbered(record.findings) if sections.get(each.finding.code, "performance") == name],
             [each for each in enumerate(record.questions, 1) if sections.get(each[1].code, "performance") == name],
+            figures,
         )
-        with _catching_errors(part, figures, problems):
+        count = figures.count
+        try:
             if chapter := composer(name).compose(record):
-                macros.append((part, _render_chapter(part, chapter, shared, figures)))
-            for exhibit in (*(chapter.exhibits if chapter else ()), *custom_exhibits(record, name)):
-                part.body += _exhibit(exhibit, figures)
-        if part.heading or part.body or part.findings or part.questions or part.failed:
-            part.heading = part.heading or (part.findings[0].finding.title if part.findings else part.title)
-            parts.append(part)
-    for part, appendix in macros:  # after all chapters, so that figures are numbered as they are read
-        with _catching_errors(part, figures, problems):
-            part.appendix = Markup(appendix().strip()) if appendix else Markup()
-    related_by_number = {number: related(finding, entries) for number, finding in entries}
-    has_more_requirements = len(shared["requirement_rows"]) > len(shared["leading_requirements"])
-    back_matter = appendices(record, has_more_requirements, any(part.appendix for part in parts))
-    html = jinja.get_template("dossier.html").render(
-        shared, parts=parts, related=related_by_number, appendices=back_matter, glossary=partial(glossary, record)
-    )
-    return _resolve_page_links(html), problems
+                part.render(chapter, self.shared)
+            part.add_exhibits(custom_exhibits(record, name))
+        except Exception:
+            error = rewrite_traceback_stack()  # so that it names the template's own line
+            figures.count, part.failed = count, True
+            self.problems.append(f"The chapter “{part.title}” could not be drawn: {describe_error(error)}.")
+        if not (part.heading or part.is_empty):
+            part.heading = part.findings[0].finding.title if part.findings else part.title
+        return part
+
+    def html(self, is_print: bool = False) -> str:
+        """Return the markup. Detail is folded away in its chapter on a screen, and is in an appendix in print."""
+        record, shared, entries = self.record, self.shared, numbered(self.record.findings)
+        has_more_requirements = len(shared["requirement_rows"]) > len(shared["leading_requirements"])
+        back_matter = appendices(record, self.parts, has_more_requirements, is_print)
+        html = self.jinja.get_template("dossier.html").render(
+            shared,
+            is_print=is_print,
+            parts=[part for part in self.parts if part.name != THREATS],
+            related={number: related(finding, entries) for number, finding in entries},
+            leads={other.number: cause.number for cause in shared["causes"] for other in cause.sequels},
+            appendices=back_matter,
+            letters={each.anchor: each.letter for each in back_matter},
+            glossary=partial(glossary, record),
+        )
+        return _resolve_page_links(html)
 
 
 def _resolve_page_links(html: str) -> str:
@@ -89,38 +89,6 @@ def _resolve_page_links(html: str) -> str:
     return re.sub(r'<a class="page" href="#([^"]+)">.*?</a>', resolve, html)
 
 
-def _render_chapter(
-    part: RenderedChapter, chapter: Chapter, shared: dict[str, Any], figures: FigureCounter
-) -> Callable[[], str] | None:
-    """Render the chapter into `part`, and return its template's `appendix` macro if it has one."""
-
-    def figure(which: str | Figure | None) -> Markup:
-        return figures.place(chapter.figures.get(which) if isinstance(which, str) else which)
-
-    part.heading, part.lead = chapter.heading, chapter.lead
-    variables = {**shared, "chapter": chapter, "figure": figure, **chapter.values}
-    page = figures.jinja.get_template(f"chapters/{part.name}.html").make_module(variables)
-    part.body = Markup(page)
-    return getattr(page, "appendix", None)
-
-
-def _exhibit(exhibit: Exhibit, figures: FigureCounter) -> Markup:
-    template, columns = figures.jinja.get_template("parts/exhibit.html"), [(title, 1) for title in exhibit.columns]
-    return Markup(template.render(exhibit=exhibit, columns=columns, figure=figures.place(exhibit.figure)))
-
-
-@contextmanager
-def _catching_errors(part: RenderedChapter, figures: FigureCounter, problems: list[str]) -> Iterator[None]:
-    """Record a chapter's rendering error as a problem, so that the other chapters are still written."""
-    count = figures.count
-    try:
-        yield
-    except Exception:
-        error = rewrite_traceback_stack()  # so that it names the template's own line
-        figures.count, part.failed = count, True
-        problems.append(f"The chapter “{part.title}” could not be drawn: {describe_error(error)}.")
-
-
 @dataclass(frozen=True)
 class Appendix:
     anchor: str
@@ -130,17 +98,22 @@ class Appendix:
     letter: str = ""
 
 
-def appendices(record: Record, has_more_requirements: bool, has_tables: bool) -> list[Appendix]:
+def appendices(
+    record: Record, parts: Sequence[RenderedChapter], has_more_requirements: bool, is_print: bool
+) -> list[Appendix]:
     """Return the lettered appendices. The glossary comes last, since it is built from all that precedes it."""
     sheets = {"sheets": data_sheets(record), "dictionary": dictionary(record)}
     methods = [ask.asks for ask in entries("methods", ReviewItem) if evidence_for(record, ask).state == "measured"]
+    details = [each for part in parts if is_print and part.name != THREATS for each in part.details]
+    unprinted = [lower_first(each.title) for each in details if not each.printed]
     chosen = [
         Appendix("checks", "The checks, and what was not assessed", "checks"),
         Appendix("requirements", "The requirements in full", "requirements") if has_more_requirements else None,
         Appendix("sheets", "Data sheets", "sheets", sheets | _column_profiles(record))
         if any(sheets.values())
         else None,
-        Appendix("tables", "Further tables", "tables") if has_tables else None,
+        Appendix("tables", "Further evidence", "tables", {"unprinted": unprinted}) if details else None,
+        Appendix(THREATS, TITLES[THREATS], "threats", {"parts": [part for part in parts if part.name == THREATS]}),
         *(_framework_appendix(record, name) for name in dict.fromkeys(record.card.appendices)),
         Appendix("methods", "Methods", "methods", {"methods": methods}),
         Appendix("provenance", "Provenance, and how to reproduce this audit", "provenance"),

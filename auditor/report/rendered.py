@@ -31,7 +31,12 @@ class Rendered:
 
 
 def in_formats(
-    name: str, html: str, formats: Collection[str], created: date, attached: Mapping[str, bytes] | None = None
+    name: str,
+    html: str,
+    formats: Collection[str],
+    created: date,
+    attached: Mapping[str, bytes] | None = None,
+    for_print: str | None = None,
 ) -> Rendered:
     """Return a page as HTML, PDF or both. If the PDF fails, return the HTML and report the problem."""
     html = with_fonts(printable(html))
@@ -39,7 +44,7 @@ def in_formats(
     if "pdf" not in formats:
         return page
     try:
-        content, notices = to_pdf(html, created, attached)
+        content, notices = to_pdf(with_fonts(printable(for_print)) if for_print else html, created, attached)
     except Exception as error:  # the HTML and the record are still worth having
         problem = str(error) if isinstance(error, NoPdfError) else f"{name}.pdf could not be made: {error}"
         return page + Rendered(problems=[problem])

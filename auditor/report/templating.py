@@ -26,7 +26,8 @@ FILTERS = (
     *(wording.p_value, wording.counted, wording.listed, wording.group, wording.capital, wording.decimals_of),
     *(wording.day, wording.period, wording.between, wording.spaced, wording.percent_estimate, wording.exact_percent),
     *(phrases.spelled, phrases.shortened, prose.markdown, prose.plain, prose.keys, prose.sentences),
-    phrases.readings,
+    *(phrases.readings, wording.lower_first, wording.count_of, wording.singular, wording.out_of, wording.amount),
+    wording.where,
 )
 
 
@@ -82,14 +83,26 @@ class FigureCounter:
 
     jinja: SandboxedEnvironment
     count: int = 0
+    supplements: int = 0
+    is_supplement: bool = False
+
+    @contextmanager
+    def supplementary(self) -> Iterator[None]:
+        """Number the figures S1, S2 and so on, since detail stands elsewhere in print than on a screen."""
+        before, self.is_supplement = self.is_supplement, True
+        try:
+            yield
+        finally:
+            self.is_supplement = before
 
     def place(self, figure: Figure | None) -> Markup:
         if figure is None:
             return Markup()
         drawing = draw(figure)
-        self.count += 1
+        self.count += not self.is_supplement
+        self.supplements += self.is_supplement
         ui: Any = self.jinja.globals["ui"]
-        return ui.figure(self.count, drawing, figure.caption)
+        return ui.figure(f"S{self.supplements}" if self.is_supplement else self.count, drawing, figure.caption)
 
 
 def describe_error(error: BaseException) -> str:
