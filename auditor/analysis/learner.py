@@ -16,6 +16,7 @@ from auditor.analysis import needs
 from auditor.analysis.registry import NotAssessed
 from auditor.inputs.models import Model, adapt
 from auditor.inputs.models.model import library_of
+from auditor.inputs.strings import string_columns
 from auditor.inputs.values import label_of
 from auditor.stats.cases import Cases
 from auditor.study.predictor import Predictor
@@ -68,7 +69,7 @@ class Learner:
         outcomes = self.transform(actual) if self.labels is None else self.labels[actual.astype(np.intp)]
         features, errors = frame, []
         if library_of(final_step(self.estimator)[1]) == "catboost":  # it takes no blank category
-            features = frame.fillna({name: "nan" for name in frame if frame[name].dtype == "str"})
+            features = frame.fillna(dict.fromkeys(string_columns(frame), "nan"))
         for as_input in INPUT_FORMATS:
             estimator = self.blank(settings)
             keyword = weight_keyword(estimator) if weights is not None else None

@@ -13,6 +13,7 @@ from auditor.analysis.measures import distance_from_perfect, estimate_on, interv
 from auditor.analysis.registry import NotAssessed
 from auditor.card.data import Predictions
 from auditor.errors import InputError, ModelError
+from auditor.inputs.strings import as_strings
 from auditor.probes.encoding import (
     LEVELS,
     EncodedFeature,
@@ -35,6 +36,7 @@ log = logging.getLogger(__name__)
 
 QUICK_ROWS = 10_000
 THOROUGH_PARAMS = {"rounds": 200, "learning_rate": 0.1, "max_leaf_nodes": 31, "min_samples_leaf": 5}
+FINE_BINS = 255  # the most that the booster takes
 MIN_SAMPLES_LEAF = 20  # a small training set gets smaller leaves
 MATCHING_STEPS = 30
 MIN_ROWS_PER_HALF = 50
@@ -124,10 +126,26 @@ def held_out_and_test_results(study: Study, metric: Metric) -> tuple[Estimates, 
 
 
 def large_booster(study: Study) -> Cases:
-    """Return a larger boosted model's predictions, fitted on more rows and unbinned values."""
-    return _fit_booster(
-        study, training_rows(study, SEARCH_ROWS), encode_features(study), encoded_matrix, **THOROUGH_PARAMS
-    )(tested_rows(study))
+    """Return a larger boosted model's predictions, fitted on more rows and finer bins."""
+    train, chosen = training_rows(study, SEARCH_ROWS), encode_features(study)
+    edges = [_fine_edges(column) for column in encoded_matrix(train, chosen).T]
+
+    def encode(rows: Rows, features: list[EncodedFeature]) -> np.ndarray:
+        x = encoded_matrix(rows, features)
+        for column, own in zip(x.T, edges, strict=True):
+            if own is not None:
+                column[:] = np.where(np.isnan(column), np.nan, np.searchsorted(own, column))
+        return x
+
+    return _fit_booster(study, train, chosen, encode, **THOROUGH_PARAMS)(tested_rows(study))
+
+
+def _fine_edges(values: np.ndarray) -> np.ndarray | None:
+    """Return quantile edges, or None if each value can have its own bin. scikit-learn's vary with its version."""
+    known = values[~np.isnan(values)]
+    if len(np.unique(known)) <= FINE_BINS:
+        return None
+    return np.unique(np.percentile(known, np.linspace(0, 100, FINE_BINS + 1)[1:-1], method="averaged_inverted_cdf"))
 
 
 def _fit_booster(
@@ -175,7 +193,7 @@ def _with_bag_of_words(x: list[Any], sets: list[Rows], columns: list[str]) -> li
 
     blocks = [[sparse.csr_array(each)] for each in x]
     for name in columns:
-        texts = [rows.frame[name].astype("str").fillna("") for rows in sets]
+        texts = [as_strings(rows.frame[name]).fillna("") for rows in sets]
         words = CountVectorizer(binary=True, token_pattern=r"\w+|^$|\S", max_features=MAX_VOCABULARY).fit(texts[0])
         for block, text in zip(blocks, texts, strict=True):
             block.append(words.transform(text))

@@ -167,7 +167,7 @@ def is_binned_from(predicted: pd.Series, values: pd.Series) -> bool:
     if not (holds_numbers(predicted) and 2 < levels <= MAX_GRADES and predicted.nunique() > 2 * levels):
         return False
     ranks = predicted.rank()
-    explained = ranks.groupby(as_labels(values)).transform("mean").var() / ranks.var()
+    explained = ranks.groupby(as_labels(values), observed=True).transform("mean").var() / ranks.var()
     return bool(explained > MIN_GRADE_R2) and not has_skill(predicted, values)
 
 

@@ -323,7 +323,7 @@ def _repeats_cases(context: GuessContext, name: str, outcome: pd.Series) -> bool
 
 
 def _varies_within(values: pd.Series, ids: pd.Series) -> bool:
-    return bool((values.groupby(ids).nunique() > 1).mean() > 1 - MIN_REPEATED_SHARE)
+    return bool((values.groupby(ids, observed=True).nunique() > 1).mean() > 1 - MIN_REPEATED_SHARE)
 
 
 def _repeats_outcomes(outcome: pd.Series, runs: pd.Series, is_named: bool) -> bool:
@@ -332,7 +332,7 @@ def _repeats_outcomes(outcome: pd.Series, runs: pd.Series, is_named: bool) -> bo
     sizes = sizes[sizes > 0]
     if sizes.nunique() > 1 or sizes.iloc[0] < MIN_CASES:
         return False
-    copies = np.array([each.to_numpy() for _, each in outcome.groupby(runs)])
+    copies = np.array([each.to_numpy() for _, each in outcome.groupby(runs, observed=True)])
     if is_named or len(np.unique(copies[0])) > len(copies[0]) / 2:
         return bool((np.sort(copies) == np.sort(copies[0])).all())
     is_mixed = np.count_nonzero(np.diff(copies[0])) >= MIN_CASES

@@ -77,7 +77,7 @@ def _has_predicted_amounts(context: GuessContext) -> bool:
 
 def propose_positive(context: GuessContext, draft: Draft, target: str) -> None:
     counts = context.label_counts(target)
-    counts = counts.groupby(counts.index.map(class_key), sort=False).transform("sum")
+    counts = counts.groupby(counts.index.map(class_key), sort=False, observed=True).transform("sum")
     label, reason = _guess_positive(counts)
     label = next(
         (
@@ -140,7 +140,7 @@ def propose_detector_classes(context: GuessContext, draft: Draft, target: str) -
 
 def _guess_class_order(context: GuessContext, target: str, written: list[str]) -> tuple[list[str], str]:
     if len(written) == 2 and context.model_score is not None and target in context.test:
-        means = context.model_score.astype(float).groupby(as_labels(context.sample[target])).mean()
+        means = context.model_score.astype(float).groupby(as_labels(context.sample[target]), observed=True).mean()
         if set(means.index) == set(written):
-            return list(means.sort_values().index), "this way round agrees with its predictions"
+            return list(means.sort_values(kind="stable").index), "this way round agrees with its predictions"
     return written, "taken to be in the order of their names"

@@ -9,6 +9,7 @@ from pandas.api.types import union_categoricals
 from auditor.init.context import SAMPLE_ROWS, GuessContext, holds_fractions, holds_numbers
 from auditor.init.draft import Draft
 from auditor.inputs.numbers import MISSING
+from auditor.inputs.strings import as_strings
 from auditor.inputs.values import YYYYMMDD, UnreadableDate, as_dates, as_labels
 from auditor.study.identifiers import name_contains, name_matches
 
@@ -73,7 +74,7 @@ def holds_dates(values: pd.Series) -> bool:
 def _may_be_dates(values: pd.Series) -> bool:
     if holds_numbers(values):
         return name_contains(str(values.name), TIME_NAME) and not values.empty and bool(values.between(*YYYYMMDD).all())
-    texts = values.astype("str")[~values.isin(MISSING)]
+    texts = as_strings(values)[~values.isin(MISSING)].fillna("")
     fits = texts.str.contains(r"\d\d") & texts.str.contains(r"[-/. WQ]") & (texts.str.len() <= MAX_DATE_LENGTH)
     return not texts.empty and bool(fits.all())
 
@@ -133,11 +134,17 @@ def _regular_step(
     train, test = (pd.DataFrame({"series": code, "time": time}) for code, time in zip(codes, times, strict=True))
     if train.duplicated().any() or (not has_origins and test.duplicated().any()):
         return None
-    is_later = test.groupby("series")["time"].min().sub(train.groupby("series")["time"].max()).dropna() > 0
+    is_later = (
+        test.groupby("series", observed=True)["time"]
+        .min()
+        .sub(train.groupby("series", observed=True)["time"].max())
+        .dropna()
+        > 0
+    )
     tested = test["series"].nunique() if context.is_whole else max(len(is_later), 1)  # other histories may be unread
     if is_later.sum() < MIN_REGULAR_SHARE * tested:
         return None
-    gaps = train.sort_values("time").groupby("series")["time"].diff().dropna()
+    gaps = train.sort_values("time").groupby("series", observed=True)["time"].diff().dropna()
     if len(gaps) < len(train) / 2:
         return None
     step = float(gaps.median())

@@ -22,6 +22,7 @@ from auditor.inputs.files import read_table, reading
 from auditor.inputs.header import name_key
 from auditor.inputs.models import Model, load_model
 from auditor.inputs.numbers import parse_numbers
+from auditor.inputs.strings import is_string
 from auditor.inputs.table import plain_frame
 from auditor.inputs.values import as_labels
 from auditor.study.identifiers import name_matches
@@ -218,7 +219,7 @@ def _lacks_header(frame: pd.DataFrame) -> bool:
     """Return whether most names are numbers, other than 0, 1, 2 and so on, or recur as values of their own column."""
     is_number = ~parse_numbers(frame.columns.to_series())[1]
     like_data = [
-        (number and name != str(position)) or (frame[name].dtype == "str" and (frame[name].str.strip() == name).any())
+        (number and name != str(position)) or (is_string(frame[name].dtype) and (frame[name].str.strip() == name).any())
         for position, (name, number) in enumerate(zip(frame, is_number, strict=True))
     ]
     return sum(like_data) > len(like_data) / 2

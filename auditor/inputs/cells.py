@@ -86,7 +86,7 @@ def column_of(values: Sequence[Any]) -> Column:
     if str in kinds and all(value in blanks for value in values if isinstance(value, str)):
         values, kinds = [None if isinstance(value, str) else value for value in values], kinds - {str}
     if kinds and all(issubclass(kind, date) for kind in kinds):
-        return pa.chunked_array([pa.array(pd.to_datetime(list(values)))])
+        return pa.chunked_array([pa.array(np.array(values, "datetime64[us]"), from_pandas=True)])
     if kinds <= {int, float}:
         numbers = np.array(values, dtype=np.float64)
         if not (np.abs(numbers) >= EXACT_IN_FLOAT).any():

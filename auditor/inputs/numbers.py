@@ -5,6 +5,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from auditor.inputs.strings import as_arrow_strings
+
 # These mean "no value" among numbers, and only there: NA is also a region, and None a category.
 MISSING = (
     *("", "NA", "N/A", "n/a", "na", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NAN", "NaT", "NULL", "null", "Null"),
@@ -33,10 +35,10 @@ def parse_numbers(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         numbers, unread = parse_numbers(values.cat.categories.to_series())
         codes = values.cat.codes.to_numpy()
         return np.append(numbers, np.nan)[codes], np.append(unread, False)[codes]
-    texts = values.astype("str").str.strip()
-    readable = texts.str.match(PLAIN)
-    numbers = pa.array(texts.where(readable)).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return numbers, (texts.notna() & ~readable & ~texts.isin(MISSING)).to_numpy()
+    texts = without_missing(pc.utf8_trim_whitespace(as_arrow_strings(values)))
+    readable = pc.match_substring_regex(texts, PLAIN)
+    numbers = pc.if_else(readable, texts, None).cast(pa.float64()).to_numpy()
+    return numbers, ~np.asarray(readable.fill_null(True), bool)
 
 
 def without_missing(texts: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -103,9 +105,9 @@ def as_vectors(values: pd.Series, width: int | None = None) -> tuple[np.ndarray,
 
     `width` defaults to the commonest length.
     """
-    texts = values.astype("str").str.strip()
-    is_filled = (texts.notna() & ~texts.isin(MISSING)).to_numpy()
-    cells = pc.replace_substring_regex(pa.array(texts.fillna(""), pa.large_string()), NUMPY_SCALAR, r"\1")
+    texts = without_missing(pc.utf8_trim_whitespace(as_arrow_strings(values))).combine_chunks()
+    is_filled = np.asarray(texts.is_valid())
+    cells = pc.replace_substring_regex(texts.fill_null(""), NUMPY_SCALAR, r"\1")
     is_list = np.asarray(pc.match_substring_regex(cells, IN_BRACKETS))
     for surrounding in (BEFORE_LIST, AFTER_LIST):
         cells = pc.replace_substring_regex(cells, surrounding, "")

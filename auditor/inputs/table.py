@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from auditor.errors import InputError
 from auditor.inputs.header import columns_by_name
+from auditor.inputs.strings import as_arrow_strings, as_strings, is_string
 
 MissingMarks = Mapping[str, Mapping[str, int]]  # by numeric column: each marker, such as NA, and its first line
 
@@ -21,7 +22,7 @@ EXACT_IN_FLOAT = 2**53
 
 @dataclass(frozen=True, eq=False)
 class SourceTable:
-    """A frame with a RangeIndex, holding only NumPy numbers and booleans, `str` text, datetimes and categories."""
+    """A frame with a RangeIndex, holding only NumPy numbers and booleans, text, datetimes and categories."""
 
     frame: pd.DataFrame
     name: str
@@ -54,8 +55,9 @@ class SourceTable:
         if not others:
             return first
         frame = pd.concat([part.frame for part in parts], ignore_index=True)
-        if (frame.dtypes == np.object_).any():  # such as booleans, of which only some parts have blanks
-            frame = plain_frame(frame, first.name, ())
+        for name in frame.columns[frame.dtypes == np.object_]:  # such as booleans, of which only some parts have blanks
+            if not all(name in part.frame and is_string(part.frame[name].dtype) for part in parts):
+                frame[name] = _from_objects(frame[name])
         shared = [name for name in first.derived if all(name in part.derived for part in others)]
         derived = {name: np.concatenate([part.derived[name] for part in parts]) for name in shared}
         return replace(first, frame=frame, lines=np.concatenate([part.lines for part in parts]), derived=derived)
@@ -98,6 +100,8 @@ def from_arrow(column: pa.ChunkedArray | pa.Array) -> pd.Series:
     if pa.types.is_dictionary(kind):
         values = pa.large_string() if pa.types.is_string_view(kind.value_type) else kind.value_type
         return _from_pandas(column.cast(pa.dictionary(pa.int32(), values, kind.ordered)).to_pandas())
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
+        return as_strings(column.to_pandas())
     if pa.types.is_null(kind):
         column = column.cast(pa.float64())
     elif pa.types.is_decimal(kind):  # through text, since the direct cast is not the nearest float
@@ -116,13 +120,13 @@ def _from_pandas(column: pd.Series) -> pd.Series:
     kind = column.dtype
     if isinstance(kind, pd.CategoricalDtype):
         levels = _from_pandas(kind.categories.to_series(index=range(len(kind.categories))))
-        return column.cat.rename_categories(pd.Index(levels)) if levels.is_unique else column.astype("str")
+        return column.cat.rename_categories(pd.Index(levels)) if levels.is_unique else as_strings(column)
     if isinstance(kind, pd.PeriodDtype):
         return column.dt.to_timestamp()
     if isinstance(kind, pd.SparseDtype):
         return _from_pandas(column.sparse.to_dense())
     if isinstance(kind, pd.StringDtype | pd.IntervalDtype):
-        return column.astype("str")
+        return as_strings(column)
     if kind == np.float16:
         return column.astype(np.float32)
     if isinstance(kind, np.dtype | pd.DatetimeTZDtype):
@@ -135,16 +139,16 @@ def _from_objects(column: pd.Series) -> pd.Series:
     if inferred == "boolean":  # as floats, true and false would turn into the labels 1 and 0 wherever one is blank
         return column.astype(pd.CategoricalDtype([False, True]) if column.hasnans else bool)
     if inferred == "bytes":  # such as binary ids, which need not be text in any encoding
-        return column.str.decode("utf-8", errors="backslashreplace").astype("str")
+        return as_strings(column.str.decode("utf-8", errors="backslashreplace"))
     if inferred in ("date", "datetime"):
-        return pd.to_datetime(column, utc=True).dt.tz_convert(None)
+        return column.astype("datetime64[us, UTC]").dt.tz_convert(None)  # nanoseconds would end in the year 2262
     if inferred in ("empty", "floating", "mixed-integer-float", "decimal"):
         return column.where(column.notna(), np.nan).astype(np.float64)
     if inferred in ("integer", "integer-na") and column.dropna().abs().max() < 2**63:
         return from_arrow(pa.array(column, pa.int64(), from_pandas=True))
     if inferred == "mixed":  # NumPy would print a list of probabilities with eight digits
         column = column.map(_without_arrays, na_action="ignore")
-    return column.astype("str")
+    return as_strings(column)
 
 
 def _without_arrays(cell: Any) -> Any:
@@ -154,21 +158,26 @@ def _without_arrays(cell: Any) -> Any:
 
 
 def frame_digest(frame: pd.DataFrame) -> str:
-    """Return the SHA-256 of the names, types and values."""
+    """Return the SHA-256 of the names, types and values, whichever dtypes pandas prefers for text and times."""
     digest = hashlib.sha256()
     for name, column in frame.items():
-        digest.update(f"{name}\0{column.dtype}\0".encode())
+        column = _in_microseconds(column)
+        digest.update(f"{name}\0{'str' if is_string(column.dtype) else column.dtype}\0".encode())
         if isinstance(column.dtype, pd.CategoricalDtype):
-            digest.update(_as_bytes(column.cat.categories.to_series()))
+            digest.update(_as_bytes(_in_microseconds(column.cat.categories.to_series())))
             column = column.cat.codes
         digest.update(_as_bytes(column))
     return digest.hexdigest()
+
+
+def _in_microseconds(column: pd.Series) -> pd.Series:
+    return column.dt.as_unit("us") if column.dtype.kind in "mM" else column
 
 
 def _as_bytes(column: pd.Series) -> Any:
     if column.dtype.kind != "O":
         values = column.dt.tz_convert(None) if isinstance(column.dtype, pd.DatetimeTZDtype) else column
         return np.ascontiguousarray(values).view(np.uint8)
-    texts = pa.chunked_array(pa.array(column.astype("str").fillna("\1"), pa.large_string())).combine_chunks()
+    texts = as_arrow_strings(column).fill_null("\1").combine_chunks()
     joined = pc.binary_join(pa.LargeListArray.from_arrays([0, len(texts)], texts), pa.scalar("\0", pa.large_string()))
     return joined[0].as_buffer()

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from auditor.errors import InputError
 from auditor.inputs.numbers import MISSING, TRIAL_ROWS, parse_numbers
+from auditor.inputs.strings import as_strings
 from auditor.inputs.table import EXACT_IN_FLOAT, SourceTable
 from auditor.wording import listed
 
@@ -204,8 +205,8 @@ def _labels_of(distinct: pd.Index) -> pd.Series:
     if values.dtype.kind == "f" and values.abs().max() < EXACT_IN_FLOAT and (values % 1 == 0).all():
         values = values.astype(np.int64)  # whole numbers, in a column with a blank
     if values.dtype.kind in "iu":
-        return values.astype("int64[pyarrow]" if values.dtype.kind == "i" else "uint64[pyarrow]").astype("str")
-    if values.dtype == "str":
+        return pa.array(values).cast(pa.large_string()).to_pandas()
+    if pd.api.types.infer_dtype(values) == "string":
         texts = values.str.strip()
         special = texts.str.endswith("0") & texts.str.contains(".", regex=False) | texts.str.lower().isin(BOOLEANS)
         return texts.mask(special, texts[special].map(label_of)) if special.any() else texts
@@ -235,17 +236,17 @@ def _parse(texts: pd.Series, format: str) -> pd.Series:
 
 def _parse_inferred(texts: pd.Series) -> pd.Series:
     known = texts.dropna()
-    if known.str.fullmatch(ISO_WEEK).all():
+    if len(known) and known.str.fullmatch(ISO_WEEK).all():
         return _parse(texts.str.replace("-", "") + "1", "%GW%V%u")
-    if known.str.fullmatch(QUARTER).all():
+    if len(known) and known.str.fullmatch(QUARTER).all():
         parts = texts.str.extract(QUARTER).astype(float)
         months = parts[0].fillna(parts[3]) * 100 + parts[1].fillna(parts[2]) * 3 - 2
-        return _parse(months.astype("Int64").astype("str"), "%Y%m")
+        return _parse(as_strings(months.astype("Int64")), "%Y%m")
     iso = _parse(texts, "ISO8601")
     if iso.count() == len(known):
         return iso
     parts = texts.str.replace(WEEKDAY, "", regex=True).astype(ARROW_TEXT).str.extract(DAY_AND_TIME)
-    times = _parse_days(parts["day"].astype("str"), texts) + _parse_times_of_day(parts["clock"].astype("str"))
+    times = _parse_days(as_strings(parts["day"]), texts) + _parse_times_of_day(as_strings(parts["clock"]))
     return times if times.count() > iso.count() else iso
 
 

@@ -96,8 +96,8 @@ def _domain(study: Study, rows: Rows, name: str, position: int) -> Domain:
 def _categorical_domain(
     study: Study, rows: Rows, name: str, expected: FeatureType | None, holds_codes: bool
 ) -> CategoricalDomain:
-    column, counts = column_of(rows, name), rows.frame[name].value_counts()
-    common = list(counts.index[counts > 0])
+    column, counts = column_of(rows, name), rows.frame[name].value_counts(sort=False)
+    common = list(counts[counts > 0].sort_values(ascending=False, kind="stable").index)
     showable = frozenset() if column.dtype.kind in "mM" else showable_values(study.test, name)
     levels = {label_of(value): value for value in common[:FEW_VALUES] if label_of(value) in showable}
     is_text = column.dtype.kind == "O" and not (expected and expected.name == "number")

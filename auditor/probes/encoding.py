@@ -83,7 +83,7 @@ def encoded_matrix(rows: Rows, chosen: Sequence[EncodedFeature]) -> np.ndarray:
 def as_floats(values: pd.Series) -> np.ndarray:
     """Return floats, with dates as days, and NaN for anything blank, infinite or not a number."""
     if values.dtype.kind == "M":
-        return ((values.dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(float)
+        return ((values.dt.tz_localize(None) - np.datetime64(0, "s")) / np.timedelta64(1, "D")).to_numpy(float)
     floats = (values if values.dtype.kind in "iuf" else pd.to_numeric(values, errors="coerce")).to_numpy(float)
     return np.where(infinite, np.nan, floats) if (infinite := np.isinf(floats)).any() else floats
 

@@ -9,9 +9,11 @@ from math import ceil
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from auditor.errors import InputError
 from auditor.inputs.partitions import Partitions
+from auditor.inputs.strings import as_strings, string_columns
 from auditor.inputs.table import SourceTable
 from auditor.stats.merging import Distinct, add
 from auditor.stats.resampling import BUCKETS, Resampler, autocorrelation_inflation, fingerprint, splitmix64
@@ -98,8 +100,8 @@ class PartitionedStore(RowStore):
     def __init__(self, source: Partitions, sample: SourceTable, preparation: Preparation, workers: Workers) -> None:
         super().__init__(sample, preparation)
         self.count, self._workers = len(source.items), workers
-        text = sample.frame.select_dtypes("str")
-        self._coded = coded = [name for name in text if text[name].nunique() <= MAX_CATEGORICAL_SHARE * len(text)]
+        most = MAX_CATEGORICAL_SHARE * len(sample)
+        self._coded = coded = [name for name in string_columns(sample.frame) if sample.frame[name].nunique() <= most]
         score = source.reader(lambda table: _scored(table, preparation, coded))
         self._kept = workers.keep("Scoring the partitions", score, source.items)
 
@@ -127,18 +129,22 @@ class PartitionedStore(RowStore):
     def gathered(self, parts: list[Rows]) -> Rows:
         """Concatenate rows in the source's order, which repartitioning does not keep."""
         rows = Rows.joined([part for part in parts if len(part)] or parts[:1])
-        return _retyped(rows.take(np.argsort(rows.table.lines)), self._coded, "str")
+        return _retyped(rows.take(np.argsort(rows.table.lines)), self._coded, as_strings)
 
 
 def _scored(table: SourceTable, preparation: Preparation, coded: list[str]) -> PreparedPartition:
     read, kept = PreparedPartition.of(table, preparation)
-    kept = _retyped(kept, coded, "category")
+    kept = _retyped(kept, coded, _as_category)
     kept = replace(kept, labelled={name: kept.labels(name) for name in coded})
-    return PreparedPartition(kept if len(kept) == len(read) else _retyped(read, coded, "category"), kept)
+    return PreparedPartition(kept if len(kept) == len(read) else _retyped(read, coded, _as_category), kept)
 
 
-def _retyped(rows: Rows, columns: list[str], dtype: str) -> Rows:
-    return replace(rows, table=rows.table.with_columns({name: rows.frame[name].astype(dtype) for name in columns}))
+def _as_category(column: pd.Series) -> pd.Series:
+    return column.astype("category")
+
+
+def _retyped(rows: Rows, columns: list[str], convert: Callable[[pd.Series], pd.Series]) -> Rows:
+    return replace(rows, table=rows.table.with_columns({name: convert(rows.frame[name]) for name in columns}))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from auditor.inputs.strings import is_string
 from auditor.inputs.values import LOOKS_LIKE_A_DATE
 
 ID_WORDS = {"id", "uid", "uuid", "guid", "key", "#", "serial", "ssn", "mrn", "unnamed", "rowid", "rownum"}
@@ -81,5 +82,5 @@ def is_counter(values: np.ndarray) -> bool:
 
 def holds_codes(values: pd.Series) -> bool:
     """Return whether a column holds text without spaces or slashes."""
-    is_text = values.dtype == "str" and len(values) >= MIN_ROWS_FOR_TEXT_ID
+    is_text = is_string(values.dtype) and len(values) >= MIN_ROWS_FOR_TEXT_ID
     return is_text and not values.str.contains(r"[\s/]").any()

@@ -19,6 +19,7 @@ from auditor.inputs.models import Model
 from auditor.inputs.numbers import DASHES, MISSING, parse_numbers
 from auditor.inputs.partitions import Partitions, parquet_partitions
 from auditor.inputs.regrouping import Regrouped, Tables
+from auditor.inputs.strings import is_string, string_columns
 from auditor.inputs.table import SourceTable
 from auditor.inputs.totals import refuse_totals
 from auditor.inputs.values import as_labels, label_of, quoted
@@ -73,7 +74,7 @@ class MissingValues:
     def _missing_marks(self, table: SourceTable, name: str) -> set[str]:
         """Return the marks that mean missing in a text column. Raises InputError for an ambiguous one."""
         column = table.frame[name]
-        if table.has_nulls or column.dtype != "str":
+        if table.has_nulls or not is_string(column.dtype):
             return set()
         is_mark = column.isin(MISSING)
         found = set(column[is_mark].unique()) - set(self.labels.get(name, ()))
@@ -99,7 +100,7 @@ def blank_likely_missing(table: SourceTable) -> pd.DataFrame:
     """Return the rows with every likely mark of a missing value made blank, to guess a card from."""
     marks, texts = (
         {*_certain_marks(table), *AMBIGUOUS_MARKS},
-        () if table.has_nulls else table.frame.select_dtypes("str"),
+        () if table.has_nulls else string_columns(table.frame),
     )
     return table.with_columns({name: table.frame[name].mask(table.frame[name].isin(marks)) for name in texts}).frame
 

@@ -65,7 +65,7 @@ def amounts(table: SourceTable, amount: float | str, needed: np.ndarray) -> np.n
 
 def hash_identifiers(values: pd.Series) -> np.ndarray:
     """Hash each identifier's text, so that 7, 7.0 and "7" are equal. A blank gives 0."""
-    if not (pd.api.types.is_integer_dtype(values) or isinstance(values.dtype, pd.StringDtype)):
+    if not (pd.api.types.is_integer_dtype(values) or pd.api.types.infer_dtype(values) == "string"):
         values = pd.Series(as_labels(values))
     codes, distinct = pd.factorize(values)
     text = pc.utf8_trim_whitespace(pa.array(distinct).cast(pa.large_string())).to_numpy(zero_copy_only=False)

@@ -11,10 +11,9 @@ import pandas as pd
 
 from auditor.errors import ModelError
 from auditor.inputs.numbers import MISSING, parse_numbers
+from auditor.inputs.strings import SHARED_STRINGS, as_strings, is_string
 from auditor.inputs.values import as_labels, label_of
 
-# `str` backed by one Python object per level. With Arrow strings, an encoder would create and hash one per row.
-SHARED_TEXT = pd.StringDtype("python", na_value=np.nan)
 TIE_BREAK = 1e-3  # small beside the overlap of two sets of levels
 
 Spelling = Callable[[pd.Series], pd.Series]
@@ -68,7 +67,7 @@ class FeatureType:
         if self.name == "number":
             return dtype.kind in "biufmM"
         if self.name == "text":
-            return dtype == "str"
+            return is_string(dtype)
         if self.name == "any":
             return dtype == self.dtype
         return self.name == "levels" and self.levels is not None and {dtype.kind, self.levels.dtype.kind} <= set("biuf")
@@ -112,7 +111,7 @@ class FeatureType:
             recodes = np.append(levels.get_indexer(pd.Index(values, dtype=object)), -1)
             return pd.Categorical.from_codes(recodes[codes], levels)
         if self.is_text:
-            return pd.array(values, dtype=SHARED_TEXT).take(codes, allow_fill=True)
+            return pd.array(values, dtype=SHARED_STRINGS).take(codes, allow_fill=True)
         return pd.Series(values, dtype=None if values else float).array.take(codes, allow_fill=True)
 
 
@@ -170,11 +169,11 @@ def _to_numbers(column: pd.Series) -> np.ndarray:
 
 def _to_text(column: pd.Series) -> Any:
     """Return the values as text. Booleans are spelled True and False, as Python gave them to the model."""
-    return (column if pd.api.types.is_bool_dtype(column) else pd.Series(as_labels(column))).astype("str").array
+    return as_strings(column if pd.api.types.is_bool_dtype(column) else pd.Series(as_labels(column))).array
 
 
 def _cast_if_lossless(column: pd.Series, dtype: Any) -> Any:
-    if dtype == "str":
+    if is_string(dtype):
         return _to_text(column)
     if dtype.kind not in "biuf":
         return column

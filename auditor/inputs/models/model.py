@@ -115,7 +115,7 @@ class Model:
     def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Return only the features, in the model's order and types. Blanks and unseen categories are kept."""
         self._require_columns(list(self._columns), frame)
-        features = frame[list(self._columns)]
+        features = frame.reindex(columns=list(self._columns))
         for (name, kind), dtype in zip(self._columns.items(), features.dtypes, strict=True):
             if not kind.accepts(dtype):
                 features[name] = kind.converted(features[name])

@@ -54,7 +54,9 @@ def _grades_of_set(study: Study, dataset: Dataset) -> list[Grade]:
     sums = dataset.tally([prevalence, SCORE], split)
     disclosures = grouping_of(dataset, (column,)).disclosure if column else disclosure(dataset, split, sums.rows)
     shown = [
-        index for index in np.argsort(sums.mean(SCORE)) if sums.rows[index] and disclosures[index] == Disclosure.SHOWN
+        index
+        for index in np.argsort(sums.mean(SCORE), kind="stable")
+        if sums.rows[index] and disclosures[index] == Disclosure.SHOWN
     ]
     reasons = REASONS | {Disclosure.ROUNDED: REASONS[Disclosure.SHIELDING]}
     withheld = [

@@ -174,7 +174,8 @@ def _qini_curves(trial: RandomisedTrial, steps: ResampledSums) -> tuple[list[Cur
     curves = [QINI.band(x[0], steps.estimate(qini, pooled=True))]
     if trial.is_valued:
         curves.append(MEASURED_VALUE.band(x[0], steps.estimate(from_the_top(shares * trial.value(steps)), pooled=True)))
-    above_random = np.trapezoid(qini - x * qini[:, -1:], x, axis=1)
+    lift = qini - x * qini[:, -1:]
+    above_random = (np.diff(x) * (lift[:, 1:] + lift[:, :-1]) / 2).sum(axis=1)  # the trapezoidal rule
     return curves, steps.estimate(above_random[:, None], pooled=True)
 
 
@@ -227,7 +228,11 @@ def _covariates(values: pd.Series) -> list[np.ndarray]:
         return [values.rank(pct=True).fillna(0.5).to_numpy(float), *flags]
     codes = pd.factorize(values, use_na_sentinel=False)[0]
     shares = np.bincount(codes) / len(codes)
-    return [1.0 * (codes == code) for code in np.argsort(-shares)[:COMMONEST_LEVELS] if shares[code] > MIN_LEVEL_SHARE]
+    return [
+        1.0 * (codes == code)
+        for code in np.argsort(-shares, kind="stable")[:COMMONEST_LEVELS]
+        if shares[code] > MIN_LEVEL_SHARE
+    ]
 
 
 def _imbalances(study: Study, column: str) -> tuple[int, list[Imbalance]]:
@@ -249,7 +254,7 @@ def _imbalances(study: Study, column: str) -> tuple[int, list[Imbalance]]:
     differences = [difference(each[1], each[0]) for each in means]
     p_values = holm(np.array([each.p_value()[0] for each in differences]))
     largest: dict[str | None, Imbalance] = {}
-    for index in np.argsort([-abs(each.value[0]) for each in differences]):
+    for index in np.argsort([-abs(each.value[0]) for each in differences], kind="stable"):
         name = covariates[index][0]
         largest.setdefault(
             name, Imbalance(column=name, difference=abs(differences[index].value[0]), p_value=p_values[index])

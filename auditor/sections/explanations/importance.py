@@ -141,7 +141,7 @@ def interactions(study: Study) -> Evidence[Interactions]:
     pairs = list(combinations([names[0] for names in scored if len(names) == 1][:MAX_PAIRED_FEATURES], 2))
     if not pairs:
         raise NotApplicable("The model uses fewer than two features.")
-    at = np.argsort(rows.key)[:: ceil(len(rows) / INTERACTION_ROWS)]
+    at = np.argsort(rows.key, kind="stable")[:: ceil(len(rows) / INTERACTION_ROWS)]
     some = rows.take(at)
     both = successful_predictions(
         study, rows, {pair: PerturbedCopy(shuffled(rows, pair, drawn[0][at]), at) for pair in pairs}

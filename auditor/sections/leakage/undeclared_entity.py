@@ -62,7 +62,7 @@ def _as_entity(study: Study, column: str, columns: list[str]) -> UndeclaredColum
     """Return the column as a suspect if its values recur in the test set and behave like names of entities."""
     rows = study.sets["train"].sample(SEARCH_ROWS)
     values = hash_identifiers(rows.frame[column])
-    order = np.argsort(values)
+    order = np.argsort(values, kind="stable")
     repeats = np.flatnonzero((np.diff(values[order]) == 0) & (values[order][1:] != 0))
     if len(repeats) < thresholds.MIN_REPEATS:
         return None

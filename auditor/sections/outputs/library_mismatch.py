@@ -9,7 +9,7 @@ from auditor.study.study import Study
 
 @analysis("design.versions", "The library that saved the model")
 def versions(study: Study) -> Evidence[Versions]:
-    if study.model is None or not hasattr(study.model.estimator, "__sklearn_tags__"):
+    if study.model is None or not hasattr(study.model.estimator, "get_params"):
         raise NotApplicable("It applies to a scikit-learn model.")
     saved_with, run_with = study.model.saved_with or (None, None)
     return Evidence(Versions(saved_with=saved_with, run_with=run_with))

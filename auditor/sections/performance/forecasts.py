@@ -225,7 +225,8 @@ def _series_attributes(study: Study, series: pd.Index, columns: list[str]) -> pd
     def first_rows(rows: Rows) -> list[pd.DataFrame]:
         codes = pd.Index(rows.outcomes.extra["series"])
         first = rows.take(codes.isin(series) & ~codes.duplicated())
-        return [pd.DataFrame({name: first.labels(name) for name in columns}, first.outcomes.extra["series"], dtype=str)]
+        labels = pd.DataFrame({name: first.labels(name) for name in columns}, first.outcomes.extra["series"])
+        return [labels.astype(object)]
 
     return pd.concat(study.test.fold(first_rows)).groupby(level=0).first().loc[series]
 

@@ -165,12 +165,13 @@ class Splitter:
             case "stratified":
                 return ms.StratifiedKFold(**shuffled).split(rows, self._strata(actual))
             case "grouped":
-                return ms.GroupKFold(self.folds).split(rows, groups=groups)
+                return _balanced_group_folds(groups, self.folds)
             case "repeated":
-                options = shuffled | {"random_state": np.random.RandomState(seed)}
-                folds = (ms.GroupKFold if self.by_entity else ms.KFold)(**options)
-                repeats = range(self.study.card.refit.repeats)
-                return [pair for _ in repeats for pair in folds.split(rows, groups=groups if self.by_entity else None)]
+                names, group = np.unique(groups, return_inverse=True)
+                folds = ms.RepeatedKFold(
+                    n_splits=self.folds, n_repeats=self.study.card.refit.repeats, random_state=seed
+                )
+                return [_holding_out(np.isin(group, held)) for _, held in folds.split(names)]
             case "leave_one_out":
                 if (count := len(np.unique(groups))) > self.study.card.refit.max_fits:
                     raise NotAssessed(f"It needs {count:,} fits. Raise `refit.max_fits`.")
@@ -206,6 +207,22 @@ class Splitter:
         for _ in range(self.study.card.refit.resamples):
             drawn = np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names))[group]
             yield np.repeat(np.arange(len(groups)), drawn), np.flatnonzero(drawn == 0)
+
+
+def _balanced_group_folds(groups: np.ndarray, folds: int) -> list[Fold]:
+    """Put each group, largest first, in the emptiest fold, as `GroupKFold` does. Its ties vary with its version."""
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if len(sizes) < folds:
+        raise ValueError("There are fewer groups than folds.")
+    fold_of, filled = np.empty(len(sizes), np.intp), np.zeros(folds, np.intp)
+    for each in np.argsort(sizes, kind="stable")[::-1]:
+        fold_of[each] = filled.argmin()
+        filled[fold_of[each]] += sizes[each]
+    return [_holding_out(fold_of[group] == fold) for fold in range(folds)]
+
+
+def _holding_out(is_held: np.ndarray) -> Fold:
+    return np.flatnonzero(~is_held), np.flatnonzero(is_held)
 
 
 def deployment_constraints(study: Study, pooled: PooledRows) -> SplitConstraints:
