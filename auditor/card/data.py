@@ -112,6 +112,10 @@ class Columns(Predictions):
     """How dates are written, such as `%d/%m/%Y`, `excel` or `sas`, where the file leaves it in doubt."""
     weight: Column | None = None
     """Sampling weights."""
+    count: Column | None = None
+    """How many cases each row stands for. The table is audited as if it were written out case by case."""
+    exposure: Column | None = None
+    """Regression: the time at risk, or the number of claims, over which the outcome and the prediction are totals."""
     series: Column | None = None
     """Forecasts: the series that a row belongs to."""
     origin: Column | None = None

@@ -16,9 +16,11 @@ from auditor.sections.refit.settings import RefitSettings
 from auditor.sections.stress.settings import StressSettings
 from auditor.sections.subgroups.settings import Fairness
 from auditor.sections.validation.settings import ValidationSettings
-from auditor.tasks.traits import TRAITS, TaskName, Traits
+from auditor.tasks.traits import TaskName, Traits, traits_of
 
 Scale = Literal["log", "log1p", "log10"]
+Reading = Literal["rate", "rate_from_margin", "total"]
+Deviance = Literal["poisson", "gamma", "tweedie", "normal"] | Annotated[float, Field(ge=1, le=2)]
 LONGEST_MARK = 80  # letters: one line at the head of a page
 
 
@@ -30,6 +32,9 @@ class Outputs(Section):
     from the model's own labels, such as `{-1: fraud, 1: normal}`."""
     output: Scale | None = None
     """The scale of a predicted number, from a model of the outcome's logarithm. It is undone before any measure."""
+    predicts: Reading | None = None
+    """With `columns.exposure`: whether the model returns a rate, a rate once XGBoost's base margin is 0, or a total.
+    By default a rate, unless another reading is possible and fits the training rows better."""
 
     @field_validator("classes")
     @classmethod
@@ -65,6 +70,9 @@ class Evaluation(Section):
     """Forecasts: the number of periods in a season, such as 4 for quarters."""
     top_k: Many[Annotated[int, Field(ge=1)]] = []
     """Ranking and multiclass: the lengths of list at which to measure."""
+    deviance: Deviance | None = None
+    """Regression: the deviance by which the model is judged, or a Tweedie power. By default it is chosen from the
+    outcomes, for counts and with `columns.exposure`. `normal` judges by squared errors."""
     refit: bool = False
     """Whether to fit copies of the model again, to validate it afresh."""
 
@@ -198,7 +206,7 @@ class Card(Declarations):
 
     @property
     def traits(self) -> Traits:
-        return TRAITS[self.task]
+        return traits_of(self.task, bool(self.columns.exposure) or self.evaluation.deviance not in (None, "normal"))
 
     @property
     def expects_future(self) -> bool:

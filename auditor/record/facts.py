@@ -4,6 +4,7 @@ from datetime import date
 from typing import Literal
 
 from auditor.card.policy import Policy, SignOff
+from auditor.card.schema import Reading
 from auditor.record.base import Number, Part
 from auditor.tasks.traits import TaskName
 
@@ -36,6 +37,7 @@ class OutputFacts(Part):
     kind: Literal["probability", "score", "label", "number"]
     classes: dict[str, str] = {}  # each of the model's, in its order, to the study's
     class_source: Literal["model", "card", "training", "convention"] | None = None
+    predicts: Reading | None = None  # with an exposure
     scale: str | None = None  # as in "log(price)"
     threshold: Number = None  # at which the model's own decision turns
     has_own_rule: bool = False  # whether its decisions are other than its likeliest class
@@ -81,6 +83,8 @@ class StudyFacts(Part):
     output: OutputFacts | None = None
     baseline_outputs: dict[str, OutputFacts] = {}  # of those that are models or have a scale, by name
     column_notes: list[str] = []  # how stored predictions were read, where that is not plain from the card
+    has_rates: bool = False  # see `Traits`
+    notes: list[str] = []  # why the usual headline metric gave way to another
     sets: dict[str, SetFacts]
     unit: str  # what was resampled, in words
     headline: str | None  # the metric by which the model is judged first

@@ -214,6 +214,8 @@ COMPARED = need(_is_compared, "The groups of this column are not compared. Add i
 BANDED = need(_is_banded, "No result is broken down by this column. Add it to `columns.sensitive`.")
 NO_IDENTIFIER = need(lambda s: s.item not in s.card.columns.identifiers, "The column is an identifier.")
 ENTITIES = need(lambda s: s.card.columns.entity or s.card.columns.series, "It needs `columns.entity`.")
+EXPOSURE = need(lambda s: s.card.columns.exposure, "It needs `columns.exposure`.")
+OWN_MODEL = need(_has_model, "It applies to a model. Stored predictions are totals over the exposure.")
 TIME = need(lambda s: s.card.columns.time, "It needs `columns.time`.")
 DATES = need(_has_dates, "The rows have no dates. Give a column of them as `columns.time`.")
 NO_GRADE = need(lambda s: not s.section.grade, "`grade` is read in its place.")
@@ -234,7 +236,7 @@ TABLE_FILE = always("path") | {
     "decimal": (NO_PARQUET,),
 }
 DATA_SET = TABLE_FILE | always(*DataSheet.model_fields) | {"predictions": TABLE_FILE}
-OUTPUTS = {"classes": (LABELLED, CLASSES_TO_NAME), "output": (NUMBERS,)}
+OUTPUTS = {"classes": (LABELLED, CLASSES_TO_NAME), "output": (NUMBERS,), "predicts": (EXPOSURE, OWN_MODEL)}
 PREDICTIONS = {
     "probability": (LABELLED, read_first("probability")),
     "score": (SCORED, read_first("score")),
@@ -268,6 +270,7 @@ CARD: KeyTable = {
         **always("target", "missing", "id", "entity", "time", "weight", "sensitive", "segments"),
         **PREDICTIONS,
         "probability": (*PREDICTIONS["probability"], ONE_FOR_EACH_CLASS),
+        **always("count", "exposure"),  # refused where they have no meaning
         "outcomes_pending": (NO_OUTCOMES,),
         "positive": (SCORED,),
         "labels": (LABELLED,),
@@ -296,6 +299,7 @@ CARD: KeyTable = {
     "evaluation": {
         **always("seed", "confidence"),
         "season": (SERIES,),
+        "deviance": (task(lambda traits: traits.has_independent_amounts),),
         "top_k": (task(lambda traits: traits.has_output_per_class or traits.has_lists), PROBABILITIES),
         "refit": REFITTABLE,
     },

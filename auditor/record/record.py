@@ -37,7 +37,7 @@ from auditor.sections.refit.results import RefitResults
 from auditor.sections.stress.results import StressResults
 from auditor.sections.subgroups.results import Subgroups
 from auditor.sections.validation.results import ValidationResults
-from auditor.tasks.traits import TRAITS, Traits
+from auditor.tasks.traits import Traits, traits_of
 
 
 class Design(RefitResults, OutputResults, ValidationResults, LeakageResults):
@@ -187,7 +187,7 @@ class Record(Part):
 
     @property
     def traits(self) -> Traits:
-        return TRAITS[self.study.task]
+        return traits_of(self.study.task, self.study.has_rates)
 
     @property
     def terms(self) -> Terms:

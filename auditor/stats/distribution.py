@@ -30,8 +30,8 @@ class Distribution:
 
     @classmethod
     def of(cls, value: np.ndarray, is_event: np.ndarray, weight: np.ndarray, group: np.ndarray, groups: int) -> Self:
-        events = weight * is_event
-        return cls._collect(groups, group, value, events, weight - events, np.ones(len(value)))
+        events, others = weight * (is_event if is_event.ndim == 2 else np.array([is_event, 1.0 - is_event]))
+        return cls._collect(groups, group, value, events, others, np.ones(len(value)))
 
     @classmethod
     def _collect(cls, groups: int, group: np.ndarray, value: np.ndarray, *amounts: np.ndarray) -> Self:
@@ -138,7 +138,10 @@ class HistogramGrid:
     ) -> np.ndarray:
         """Return the histogram of one partition. Histograms of partitions can be summed."""
         cell, size = self.cell(value, group), groups * self.levels
-        by_outcome = np.bincount(cell + size * (is_event > 0), weight, 2 * size).reshape(2, size)
+        if is_event.ndim == 2:
+            by_outcome = np.array([np.bincount(cell, weight * mass, size) for mass in is_event[::-1]])
+        else:
+            by_outcome = np.bincount(cell + size * (is_event > 0), weight, 2 * size).reshape(2, size)
         return np.array([*by_outcome, np.bincount(cell, minlength=size), np.bincount(cell, value, size)])
 
     def distribution(self, histogram: np.ndarray, groups: int) -> "BinnedDistribution":

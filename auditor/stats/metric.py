@@ -30,7 +30,10 @@ class Total:
 
 @dataclass(frozen=True, eq=False)
 class FittedTerm:
-    """A statistic computed from a distribution. `over` returns each case's value and whether it is an event."""
+    """A statistic computed from a distribution. `over` returns each case's value and whether it is an event.
+
+    Where a case counts on both sides, the second item has two rows: its mass as an event, and as a non-event.
+    """
 
     solve: Callable[[Distribution], Solution]
     over: Callable[[Cases], tuple[np.ndarray, np.ndarray]]

@@ -157,7 +157,10 @@ class _PseudoValues:
 
     def of_cases(self, cases: Cases, group: np.ndarray) -> Iterator[np.ndarray]:
         value, is_event = self.over(cases)
-        places = self.distribution.locate(value, group) + len(self.distribution.value) * (is_event > 0)
+        places, cells = self.distribution.locate(value, group), len(self.distribution.value)
+        if is_event.ndim == 2:
+            return ((is_event * each.take([places + cells, places])).sum(0) for each in self.pseudo_values.values())
+        places = places + cells * (is_event > 0)
         return (each.take(places) for each in self.pseudo_values.values())
 
 

@@ -106,6 +106,8 @@ def _study_facts(study: Study) -> StudyFacts:
             if rival.model or rival.output.scale
         },
         column_notes=task.column_notes,
+        has_rates=task.traits.has_rates,
+        notes=task.notes,
         sets={
             role: _set_facts(dataset, counts_events=task.traits.has_positive_class)
             for role, dataset in study.sets.items()

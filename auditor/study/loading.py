@@ -1,6 +1,6 @@
 """Builds a study from a card: reads the tables, binds the models, and checks that everything fits together."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,12 +28,15 @@ from auditor.tasks.columns import refuse
 from auditor.tasks.forecast import Forecast
 from auditor.tasks.multiclass import Multiclass
 from auditor.tasks.ranking import Ranking
-from auditor.tasks.regression import Regression
+from auditor.tasks.rates import regression_task
 from auditor.wording import counted
 from auditor.workers.base import Workers
 
 MAX_PROBLEMS = 20  # in one error message
-TASKS: dict[str, type[Task]] = {task.name: task for task in (Binary, Multiclass, Regression, Forecast, Ranking)}
+TASKS: dict[str, Callable[[CardFile, Sets, Model | None], Task]] = {
+    **{task.name: task for task in (Binary, Multiclass, Forecast, Ranking)},
+    "regression": regression_task,
+}
 
 
 def load_study(
@@ -175,6 +178,9 @@ def bind_models(card_file: CardFile, sets: Sets, model: Model | None, rivals: It
     features = _feature_names(card_file, model, test)
     history = ("train", "validation") if card_file.card.traits.has_series else ()  # these need only the outcome
     _require_features([each.sample for role, each in sets.items() if role not in history], features)
+    if not card_file.card.columns.exposure and any(each and each.log_offset for each in (model, *rivals)):
+        problem = "the model was fitted with an offset or exposure. Name the column of exposures here, not their logs."
+        raise InputError(card_file.problem(("columns", "exposure"), problem))
     if model:
         _bind(model, features, sets)
     for rival in rivals:

@@ -79,6 +79,7 @@ def _conflicts(card_file: CardFile, has_model: bool) -> Mistakes:
         yield ("columns", "lower" if columns.lower else "upper"), "an interval needs both `lower` and `upper`."
     if columns.target in columns.stored:
         yield ("columns", "target"), f"'{columns.target}' is named as the outcome and as the prediction."
+    yield from _size_conflicts(card_file)
     grouped: list[tuple[Key, str | None]] = [
         *((("columns", "sensitive", index), name) for index, name in enumerate(columns.sensitive)),
         *((("columns", "segments", index), name) for index, name in enumerate(columns.segments)),
@@ -114,6 +115,20 @@ def _conflicts(card_file: CardFile, has_model: bool) -> Mistakes:
             yield key, f"an impact ratio compares groups, and has no value for all rows. {remedy}"
     if card.explanations.cases and not columns.id:
         yield ("explanations", "cases"), "cases are named by their id. Give `columns.id`."
+
+
+def _size_conflicts(card_file: CardFile) -> Mistakes:
+    """Check the count and the exposure, which would change every result if they were ignored or misapplied."""
+    card, columns = card_file.card, card_file.card.columns
+    if columns.count and not card.traits.has_exchangeable_rows:
+        yield ("columns", "count"), f"the rows of a {card.task} task cannot be repeated. Leave this out."
+    if columns.exposure and not card.traits.has_rates:
+        yield ("columns", "exposure"), f"a {card.task} task has no exposure. Leave this out, or set `task: regression`."
+    roles = dict.fromkeys(columns.stored, "prediction") | {columns.target: "outcome", columns.weight: "weight"}
+    for key, name in (("exposure", columns.exposure), ("count", columns.count)):
+        if name and name in roles:
+            yield ("columns", key), f"'{name}' is also named as the {roles[name]}. Give it one role."
+        roles[name] = key
 
 
 def _unknown_columns(card_file: CardFile, tables: Mapping[str, Any]) -> Mistakes:

@@ -24,6 +24,7 @@ from auditor.inputs.table import SourceTable
 from auditor.inputs.totals import refuse_totals
 from auditor.inputs.values import as_labels, label_of, quoted
 from auditor.stats.resampling import splitmix64
+from auditor.study.counts import written_out
 from auditor.tasks.columns import hash_identifiers, refuse
 from auditor.tasks.labels import normalise_label
 from auditor.wording import counted
@@ -156,7 +157,7 @@ class TableReader:
                 table = self._with_predictions(table, self._read(declared.predictions), role)
             else:
                 table = table.numbered(partial(_keyed, self.card_file.card.columns.id))
-            sets[role] = table.settled()
+            sets[role] = written_out(table, self.card_file.card.columns, self.workers).settled()
         if "test" not in sets:
             raise InputError(
                 self.card_file.problem(("data", "split", "test"), "no row has a value that marks a test row.")

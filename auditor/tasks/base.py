@@ -11,7 +11,7 @@ import pandas as pd
 
 from auditor.card.data import Predictions
 from auditor.card.read import CardFile
-from auditor.card.schema import Outputs
+from auditor.card.schema import Outputs, Reading
 from auditor.card.tree import Key
 from auditor.errors import InputError, ModelError
 from auditor.inputs.models import Model
@@ -43,6 +43,7 @@ class OutputSpec:
     has_own_rule: bool = False  # whether its labels differ from the argmax of its scores
     scale: TargetTransform | None = None  # the target transform
     stored_scale: TargetTransform | None = None  # of stored predictions and intervals, unless already undone
+    predicts: Reading | None = None  # with an exposure
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class BuiltInBaseline:
 
 class Task(ABC):
     name: ClassVar[TaskName]
-    headlines: ClassVar[tuple[str, ...]]  # the model is judged by the first of these that can be measured
+    headlines: tuple[str, ...]  # the model is judged by the first of these that can be measured
     key_metrics: tuple[str, ...]  # the few that summarise a group or a scenario
     case_noun: ClassVar[str] = "cases"  # the default of `terms.cases`
     needs_whole_units: ClassVar[bool] = False  # whether samples must take whole units
@@ -119,6 +120,7 @@ class Task(ABC):
     classes: Sequence[str] = ()
     threshold: float | None = None
     threshold_assumed = False
+    power: float | None = None  # of the Tweedie deviance that is the loss, if one is
     resamples_time = False  # whether the units are blocks of time
     breakdowns: Sequence[str] = ()  # columns that the task itself groups by, whose groups are not people
 
@@ -133,6 +135,11 @@ class Task(ABC):
     @property
     def column_notes(self) -> list[str]:
         """How stored predictions are read, where that is not plain from the card."""
+        return []
+
+    @property
+    def notes(self) -> list[str]:
+        """Why the usual headline metric gave way to another."""
         return []
 
     def arrange(self, sets: Sets) -> Sets:
@@ -172,6 +179,18 @@ class Task(ABC):
     @abstractmethod
     def signal(self, cases: Cases) -> np.ndarray:
         """Return the model's output as one number per row."""
+
+    def expected(self, cases: Cases) -> np.ndarray:
+        """Return the output on the scale of the row's outcome. With an exposure it is a total, not a rate."""
+        return self.signal(cases)
+
+    def totals(self, facts: Cases, signal: np.ndarray) -> np.ndarray:
+        """Return the predicted amounts, given a reference model's output on the scale of `signal`."""
+        return signal
+
+    def variance(self, cases: Cases) -> np.ndarray | None:
+        """Return each outcome's variance up to a common factor, for a task in which the prediction implies it."""
+        return None
 
     @abstractmethod
     def baselines(self) -> list[BuiltInBaseline]: ...

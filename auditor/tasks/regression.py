@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
+from auditor.card.base import Names
 from auditor.card.data import SET_NAMES, Predictions
 from auditor.card.read import CardFile
 from auditor.errors import ModelError
@@ -14,24 +15,28 @@ from auditor.inputs.numbers import parse_numbers
 from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_numbers
 from auditor.stats.cases import Cases
-from auditor.stats.metrics import regression
+from auditor.stats.metrics import rates, regression
 from auditor.tasks import columns
 from auditor.tasks.base import BuiltInBaseline, OutputSpec, PredictionSource, Sets, Task, probe_rows, scoring
 from auditor.tasks.columns import is_filled
 from auditor.tasks.traits import TaskName
 from auditor.wording import number
 
+MAX_LOWEST_COUNT = 100  # whole numbers that are all larger, such as prices, are not taken for counts
+
 
 class Regression(Task):
     name: ClassVar[TaskName] = "regression"
-    headlines: ClassVar[tuple[str, ...]] = ("rmse",)
+    headlines: tuple[str, ...] = ("rmse",)
     key_metrics: tuple[str, ...] = ("rmse", "mae", "mean_error", "r2", "mean_prediction")
 
     def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
         super().__init__(card_file, sets, model)
-        self.metrics = regression.METRICS
         self._history_role, history = columns.history(sets, self.columns.target)
         known = self._outcomes(history)
+        named = {name for _, name in card_file.references(Names.METRIC)}
+        named |= {"poisson_deviance", "gini"} if known is not None and are_counts(known[~np.isnan(known)]) else set()
+        self.metrics = (*regression.METRICS, *(each for each in rates.METRICS if each.name in named))
         self._mean = _weighted_mean(known, columns.weights(history, self.columns.weight))
         self._typical = 0.0 if known is None or np.isnan(self._mean) else float(np.nanmedian(np.abs(known)))
         if known is None or not (known < 0).any():
@@ -93,6 +98,11 @@ class Regression(Task):
         return [
             BuiltInBaseline("mean", "the mean", description, lambda c: c.replace(predicted=np.full(len(c), self._mean)))
         ]
+
+
+def are_counts(values: np.ndarray) -> bool:
+    """Return whether the values are whole numbers from near zero upwards."""
+    return bool(values.any() and 0 <= values.min() <= MAX_LOWEST_COUNT and not (values % 1).any())
 
 
 def _weighted_mean(values: np.ndarray | None, weight: np.ndarray | None) -> float:

@@ -1,7 +1,7 @@
 """What each task can do. Code outside this package asks these traits, and never a task's name."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 TaskName = Literal["binary", "multiclass", "regression", "forecast", "ranking"]
@@ -24,6 +24,7 @@ class Traits:
     has_positive_class: bool = False  # two classes, one score and a threshold
     has_output_per_class: bool = False  # three or more classes
     predicts_amounts: bool = False  # a number in the outcome's units
+    has_rates: bool = False  # amounts that are counts, or totals over an exposure, and spread more as they grow
     has_series: bool = False  # rows are the periods of series, whose past the model may read
     has_lists: bool = False  # rows are the items of queries, and only their order counts
     stored_precedence: tuple[str, ...] = ()  # of stored outputs that serve one purpose, the first given is read
@@ -119,3 +120,16 @@ TRAITS: dict[TaskName, Traits] = {
         ),
     ),
 }
+RATES = replace(
+    TRAITS["regression"],
+    has_rates=True,
+    group_metrics=GroupMetrics(  # unscaled errors only follow a group's rate
+        criteria={"demographic_parity": ("predicted_rate",), "calibration": ("observed_expected",)},
+        plotted=("observed_expected", "gini", "predicted_rate"),
+    ),
+)
+
+
+def traits_of(task: TaskName, has_rates: bool) -> Traits:
+    """Return a task's traits. Only a task that predicts independent amounts can have rates."""
+    return RATES if has_rates and TRAITS[task].has_independent_amounts else TRAITS[task]

@@ -106,6 +106,18 @@ def base_score(estimator: Any) -> float | None:
     return float(np.ravel(json.loads(stored))[0])
 
 
+def log_link_intercept(estimator: Any) -> float | None:
+    """Return the factor that a base margin replaces in an XGBoost model with a log link; None for any other model.
+
+    LightGBM and CatBoost fit no intercept beside an initial score, so they return a rate as they are.
+    """
+    final = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+    if library_of(final) != "xgboost":
+        return None
+    objective = json.loads(booster_of(final).save_config())["learner"]["objective"]["name"]
+    return base_score(final) if objective in ("count:poisson", "reg:gamma", "reg:tweedie") else None
+
+
 def catboost_threshold(estimator: Any) -> float | None:
     """Return the threshold that was set on a CatBoost model; None for any other estimator."""
     if library_of(estimator) != "catboost":

@@ -9,7 +9,7 @@ from importlib import import_module
 from numbers import Real
 from threading import Lock
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -47,6 +47,13 @@ EXTRAS = {
 }
 
 
+class LogOffset(NamedTuple):
+    """The offset on the log scale with which a model was fitted, and its training rows, if it keeps them."""
+
+    values: np.ndarray
+    rows: pd.DataFrame
+
+
 @dataclass(eq=False, repr=False)
 class Model:
     """A model as its library describes it. What its output means for a study is in `tasks.outputs`.
@@ -65,6 +72,7 @@ class Model:
     decide: Callable[[pd.DataFrame], Any] | None = None  # the library's own labels, where `call` gives scores
     threshold: float | None = None  # stored in the model, for its own positive class
     scale: TargetTransform | None = None  # the transformation of the target, if the model records one
+    log_offset: LogOffset | None = None  # it is called with an offset of 0, which gives a rate
     is_function: bool = False  # written for the audit, so that a single output is about the positive class
     is_detector: bool = False  # an outlier detector, which never saw the outcome
     library: str = ""  # the package that runs it, where that is not the estimator's own

@@ -10,11 +10,12 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.inputs.models.feature_types import NUMBER, FeatureType, levels_of
-from auditor.inputs.models.model import Model, Output, format_parameters
+from auditor.inputs.models.model import LogOffset, Model, Output, format_parameters
 from auditor.inputs.models.target_transforms import formula_transform
 from auditor.inputs.values import label_of
 
 CONSTANTS = ("const", "Intercept")
+PROPORTIONAL_TO_EXPOSURE = ("Poisson", "NegativeBinomial", "GeneralizedPoisson", "ZeroInflated")  # by class name
 USE_STORED_PREDICTIONS = (
     "Store its predictions in the test table, name them under columns.prediction, and leave out model.path."
 )
@@ -26,10 +27,7 @@ def adapt(results: Any) -> Model:
     model = results.model
     if type(model).__module__.startswith(("statsmodels.tsa", "statsmodels.duration")):
         raise InputError(f"{type(model).__name__} does not predict from rows of features. {USE_STORED_PREDICTIONS}")
-    if any(getattr(model, name, None) is not None for name in ("offset", "exposure")):
-        raise InputError(
-            f"The model was fitted with an offset or exposure, whose column it does not name. {USE_STORED_PREDICTIONS}"
-        )
+    log_offset = _log_offset(model)
     formula = getattr(model, "formula", None)
     output, classes = _output(model)
     terms, inflation_terms = _terms(model)
@@ -61,6 +59,7 @@ def adapt(results: Any) -> Model:
         features=list(columns) if is_named else None,
         width=len(columns),
         classes=classes,
+        log_offset=log_offset,
         scale=formula_transform(formula) if isinstance(formula, str) and output == "number" else None,
         kinds={position: kind for position, kind in enumerate(columns.values()) if kind is not None},
         hyperparameters=format_parameters(
@@ -68,6 +67,21 @@ def adapt(results: Any) -> Model:
         ),
         is_thread_safe=False,
     )
+
+
+def _log_offset(model: Any) -> LogOffset | None:
+    """Return the sum of the offset and the log exposure, if there is either. It must multiply the predicted mean."""
+    parts = [part for name in ("offset", "exposure") if (part := getattr(model, name, None)) is not None]
+    if not parts:
+        return None
+    link = type(getattr(getattr(model, "family", None), "link", None)).__name__
+    if link.lower() != "log" and not type(model).__name__.startswith(PROPORTIONAL_TO_EXPOSURE):
+        raise InputError(
+            "The model was fitted with an offset or exposure to which its predictions are not proportional, as they "
+            f"are with a log link. {USE_STORED_PREDICTIONS}"
+        )
+    values, rows = np.sum(parts, axis=0), getattr(model.data, "frame", None)  # statsmodels stores the exposure's log
+    return LogOffset(values, rows if isinstance(rows, pd.DataFrame) and len(rows) == len(values) else pd.DataFrame())
 
 
 def _terms(model: Any) -> tuple[list[str], list[str]]:

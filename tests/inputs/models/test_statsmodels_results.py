@@ -44,9 +44,9 @@ def test_the_constant_is_added(bound, cases, numeric, named):
     np.testing.assert_allclose(model.predict(cases), results.predict(matrix))
 
 
-def test_a_model_with_an_exposure_is_not_scored_without_it(bound, cases):
+def test_an_offset_that_does_not_multiply_the_prediction_is_refused(bound, cases):
     with pytest.raises(InputError, match="offset or exposure"):
-        bound(smf.poisson("grade ~ age", cases, exposure=cases["code"]).fit(disp=False), cases)
+        bound(smf.glm("grade ~ age", cases, offset=cases["code"]).fit(), cases)
 
 
 def test_a_formula_read_by_formulaic(bound, cases, monkeypatch):
