@@ -117,6 +117,7 @@ def _gather(
         custom=custom,
         omissions=omissions,
         measures=list(measures.values()),
+        pooled=[row for found in evidence.values() for row in found.pooled],
         curves=[curve for found in evidence.values() for curve in found.curves],
         comparisons=[row for found in evidence.values() for row in found.comparisons],
         requirements=_every_requirement(study, [row for found in evidence.values() for row in found.requirements]),

@@ -41,6 +41,13 @@ def largest_groups(grouping: Grouping, count: int, among: np.ndarray | None = No
     return sorted((order if among is None else order[among[order]])[:count].tolist())
 
 
+def positions_among(grouping: Grouping, groups: list[int]) -> np.ndarray:
+    """Return each group's position in `groups`, or `len(groups)` if absent. A small group takes its host's."""
+    place = np.full(grouping.size, len(groups))
+    place[groups] = np.arange(len(groups))
+    return place[grouping.host]
+
+
 def disclosure(dataset: Dataset, split: Grouper, rows: np.ndarray) -> np.ndarray:
     """Return the `Disclosure` of a split's first `len(rows)` groups, where their total is also shown."""
     return disclosure_of(dataset, split)[: len(rows)]

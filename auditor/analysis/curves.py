@@ -5,19 +5,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from auditor.analysis.banding import split_by_bands
+from auditor.analysis.banding import positions_among, split_by_bands
 from auditor.analysis.views import as_given
 from auditor.record.rows import Curve
-from auditor.stats.binning import bin_of, crosstab, reverse_cumsum
+from auditor.stats.binning import bin_of, crosstab, quantile_edges, reverse_cumsum
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
-from auditor.stats.metric import UNBOUNDED_RANGE, Bounds, Total
-from auditor.stats.metrics.binary import EVENTS, NON_EVENTS
+from auditor.stats.metric import UNBOUNDED_RANGE, Bounds, Metric, Total
+from auditor.stats.metrics.binary import EVENTS, NON_EVENTS, SCORE, prevalence
 from auditor.stats.sums import ResampledSums
+from auditor.study.dataset import SEARCH_ROWS, Dataset
+from auditor.study.groups import Grouping
 from auditor.study.rows import WHOLE, Grouper, Rows, RowSource, View
 
 THRESHOLD_STEPS = 40
 MIN_CASES_PER_STEP = 5  # a finer curve would disclose single cases
+GROUP_BANDS = 6
 HISTOGRAM_BINS = 30
 TAIL_SHARE, MAX_TAIL_SHARE = 0.005, 0.25
 MIN_TAIL_CASES = 3
@@ -73,6 +76,40 @@ def counts_at_thresholds(
     sums = source.tally([EVENTS, NON_EVENTS, *also], split_by_bands(thresholds, lambda rows: view(rows).score), view)
     tp, fp = (reverse_cumsum(sums[term]) for term in (EVENTS, NON_EVENTS))
     return ThresholdCounts(tp[:, 1:], fp[:, 1:], tp[:, :1], fp[:, :1], sums)
+
+
+def reliability_curves(
+    dataset: Dataset,
+    grouping: Grouping,
+    groups: list[int],
+    plot: CurveFamily,
+    min_rows: int,
+    view: View = as_given,
+    outcome: Metric = prevalence,
+    sign: int = 1,
+) -> list[Curve]:
+    """Return each group's mean outcome against its mean score times `sign`, in bands at its own quantiles."""
+    sample, place, codes = dataset.sample(SEARCH_ROWS), positions_among(grouping, groups), grouping.codes
+    scores, member = view(sample).score, place[codes(sample)]
+    edges = [
+        quantile_edges(own, min(len(own) // (2 * min_rows), GROUP_BANDS)) if len(own) >= 4 * min_rows else own[:0]
+        for own in (scores[member == row] for row in range(len(groups)))
+    ]
+
+    def cells(rows: Rows) -> np.ndarray:
+        own, score = place[codes(rows)], view(rows).score
+        cell = own * GROUP_BANDS
+        for row, starts in enumerate(edges):
+            cell[own == row] += bin_of(score[own == row], starts)
+        return cell
+
+    sums = dataset.tally([outcome, SCORE], Grouper(len(groups) * GROUP_BANDS + 1, cells), view)
+    observed, predicted = sums.measure(outcome), sign * sums.mean(SCORE)
+    row_of = np.where(sums.rows >= min_rows, np.arange(len(sums.rows)) // GROUP_BANDS, -1)
+    return [
+        plot.band(predicted[row_of == row], observed[row_of == row], group=grouping.groups[index])
+        for row, index in enumerate(groups)
+    ]
 
 
 def even_edges(values: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import pandas as pd
 
 from auditor.record.record import Record
-from auditor.record.rows import Comparison, Curve, Finding, Measure, Question, RequirementResult
+from auditor.record.rows import Comparison, Curve, Finding, Measure, PooledMeasure, Question, RequirementResult
 from auditor.study.study import Study
 
 P = TypeVar("P")
@@ -36,6 +36,7 @@ class Evidence(Generic[P]):
     curves: Sequence[Curve] = ()
     comparisons: Sequence[Comparison] = ()
     requirements: Sequence[RequirementResult] = ()
+    pooled: Sequence[PooledMeasure] = ()
     # Real rows, for the validator alone, by file name. They are gathered only when workpapers are asked for.
     workpapers: Mapping[str, Callable[[], pd.DataFrame]] = field(default_factory=dict)
 

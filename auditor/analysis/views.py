@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.stats.cases import Cases
+from auditor.study.memoize import memoize
 from auditor.study.rows import Rows, View
 from auditor.study.study import Study
 
@@ -22,6 +23,15 @@ def without_predictions(rows: Rows) -> Cases:
 def of_class(index: int) -> View:
     """Return the view of one class against the rest."""
     return lambda rows: rows.cases.one_against_rest(index)
+
+
+@memoize
+def top_label(rows: Rows) -> Cases:
+    """Return binary cases: the highest probability, and whether its class was the true one."""
+    cases = rows.cases
+    confidence = cases.probability.max(axis=1)
+    is_correct = 1.0 * (cases.probability.argmax(axis=1) == cases.actual)
+    return cases.replace(actual=is_correct, probability=confidence, score=confidence)
 
 
 def original_score_sign(study: Study) -> int:

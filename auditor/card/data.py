@@ -1,7 +1,7 @@
 """Where the tables are, and what their columns mean."""
 
 from pathlib import PurePath
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
@@ -36,6 +36,20 @@ class DataSet(TableFile, DataSheet):
 
     predictions: TableFile | None = None
     """A separate file of stored predictions, joined on `columns.id`."""
+    sites: dict[Text, TableFile] = {}
+    """In place of `path`: a file for each site, by the site's name."""
+
+    @property
+    def has_file(self) -> bool:
+        return bool(self.path or self.sites)
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.path and self.sites:
+            raise ValueError("give `path` or `sites`, and not both")
+        if unnamed := [site for site, file in self.sites.items() if not file.path]:
+            raise ValueError(f"give the path of the file of '{unnamed[0]}'")
+        return self
 
 
 class Split(TableFile):
@@ -110,6 +124,8 @@ class Columns(Predictions):
     """When each case arose: a date, or the number of a period."""
     time_format: Text | None = None
     """How dates are written, such as `%d/%m/%Y`, `excel` or `sas`, where the file leaves it in doubt."""
+    site: Column | None = None
+    """Where each case comes from, such as a hospital. With `data.test.sites` it is `site` by default."""
     weight: Column | None = None
     """Sampling weights."""
     count: Column | None = None
@@ -131,8 +147,8 @@ class Columns(Predictions):
 
     @property
     def grouped_by(self) -> list[str]:
-        """The sensitive columns and then the segments."""
-        return list(dict.fromkeys([*self.sensitive, *self.segments]))
+        """The sensitive columns, then the segments, and then the site."""
+        return list(dict.fromkeys([*self.sensitive, *self.segments, *filter(None, [self.site])]))
 
     @property
     def identifiers(self) -> list[str]:

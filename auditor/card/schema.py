@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from auditor.card.base import CheckCode, Column, Confidence, File, Many, MetricName, Section, Text, require_order
 from auditor.card.data import Columns, Data, Predictions
@@ -189,6 +189,12 @@ class Card(Declarations):
     """What the model is expected to do, and which changes to a case are possible."""
     document: Appearance = Appearance()
     """The paper, colour and confidentiality mark of the documents."""
+
+    @field_validator("columns")
+    @classmethod
+    def _with_site_column(cls, columns: Columns, info: ValidationInfo) -> Columns:
+        has_sites = any(getattr(each, "sites", None) for _, each in info.data.get("data", ()))
+        return columns.model_copy(update={"site": "site"}) if has_sites and not columns.site else columns
 
     @property
     def title(self) -> str:

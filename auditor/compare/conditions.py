@@ -108,6 +108,11 @@ SETTINGS: tuple[tuple[str, Callable[[Record], str | None], str], ...] = (
         lambda r: None if r.study.threshold is None else exact(r.study.threshold),
         "Measures of decisions, such as recall and precision, move with the threshold even for the same model.",
     ),
+    (
+        "number of sites",
+        lambda r: f"{r.study.sites.tested:,}" if r.study.sites else None,
+        "The overall measures stand for different sites.",
+    ),
     ("weights", lambda r: r.card.columns.weight, "The measures stand for different populations."),
     ("values of decisions", _decision_values, "The expected value or cost moves with them even for the same model."),
     ("season", lambda r: str(r.card.evaluation.season or ""), "Scaled errors are on different scales."),

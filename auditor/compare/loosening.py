@@ -143,6 +143,7 @@ def _columns(old: Record, new: Record) -> Iterator[Relaxation]:
     was, now = old.card.columns, new.card.columns
     for column in was.grouped_by:
         key = "columns.sensitive" if column in was.sensitive else "columns.segments"
+        key = "columns.site" if column == was.site else key
         if column not in now.grouped_by:
             yield Relaxation(key, f"Results are no longer broken down by {column}.", _about_column(column))
         elif column in was.sensitive and column not in now.sensitive:

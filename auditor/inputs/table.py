@@ -18,6 +18,7 @@ from auditor.inputs.strings import as_arrow_strings, as_strings, is_string
 MissingMarks = Mapping[str, Mapping[str, int]]  # by numeric column: each marker, such as NA, and its first line
 
 EXACT_IN_FLOAT = 2**53
+LINES_PER_FILE = 2**40
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,7 @@ class SourceTable:
     skipped: Mapping[str, int] = field(default_factory=dict)  # counts of the source's non-data rows, by reason
     missing_marks: MissingMarks = field(default_factory=dict)
     has_nulls: bool = True  # whether the source tells missing values from text, as Parquet does
+    files: Sequence[str] = ()  # the sources' names, if there are several; `lines` then runs on by LINES_PER_FILE
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -66,9 +68,15 @@ class SourceTable:
         """Return the rows in source order."""
         return self.take(np.argsort(self.lines)) if (np.diff(self.lines) < 0).any() else self
 
-    def place(self, row: int, column: str) -> str:
-        """Return a cell's location, for an error message."""
-        return f"{self.name}, {self.unit} {self.lines[row]}, column '{column}'"
+    def sources(self, rows: Any = slice(None)) -> tuple[Any, Any]:
+        """Return the file of these rows, and their numbers in it."""
+        file, line = np.divmod(self.lines[rows], LINES_PER_FILE)
+        return np.array(self.files or [self.name], object)[file], line
+
+    def place(self, row: int, column: str | None = None) -> str:
+        """Return a row's or a cell's location, for an error message."""
+        file, line = self.sources(row)
+        return f"{file}, {self.unit} {line}" + (f", column '{column}'" if column else "")
 
     def with_columns(self, columns: Mapping[str, Any]) -> "SourceTable":
         """Add or replace columns. Values are matched by position, never by index."""

@@ -72,6 +72,11 @@ class Terms(Part):
     events: str
 
 
+class SiteCounts(Part):
+    tested: int
+    in_training: int | None  # those of them that are in the training or validation set; None if no file shows it
+
+
 class StudyFacts(Part):
     task: TaskName
     classes: list[str] = []  # for a binary task, the negative and then the positive
@@ -90,6 +95,7 @@ class StudyFacts(Part):
     headline: str | None  # the metric by which the model is judged first
     key_metrics: list[str]  # the few that stand for a group or a scenario
     terms: Terms
+    sites: SiteCounts | None = None
 
 
 class UnusedKey(Part):

@@ -96,7 +96,7 @@ def has_set(role: str) -> Need:
 
 def split_off(role: str) -> Need:
     def reason(s: Setting) -> str | None:
-        if (own := getattr(s.card.data, role)) and own.path:
+        if (own := getattr(s.card.data, role)) and own.has_file:
             return f"`data.{role}` is read in its place."
         return None if role in s.record.study.sets else "No row has this value."
 
@@ -235,7 +235,7 @@ TABLE_FILE = always("path") | {
     "columns": (NO_PARQUET,),
     "decimal": (NO_PARQUET,),
 }
-DATA_SET = TABLE_FILE | always(*DataSheet.model_fields) | {"predictions": TABLE_FILE}
+DATA_SET = TABLE_FILE | always(*DataSheet.model_fields) | {"predictions": TABLE_FILE, "sites": TABLE_FILE}
 OUTPUTS = {"classes": (LABELLED, CLASSES_TO_NAME), "output": (NUMBERS,), "predicts": (EXPOSURE, OWN_MODEL)}
 PREDICTIONS = {
     "probability": (LABELLED, read_first("probability")),
@@ -276,6 +276,7 @@ CARD: KeyTable = {
         "labels": (LABELLED,),
         "features": {EACH: (A_FEATURE,)},
         "time_format": (TIME,),
+        "site": (),
         "series": (SERIES,),
         "origin": (SERIES,),
         "query": (task(lambda traits: traits.has_lists),),

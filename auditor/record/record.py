@@ -21,6 +21,7 @@ from auditor.record.rows import (
     Measure,
     MeasureKey,
     Omission,
+    PooledMeasure,
     Question,
     RequirementResult,
 )
@@ -34,6 +35,7 @@ from auditor.sections.leakage.results import LeakageResults
 from auditor.sections.outputs.results import OutputResults
 from auditor.sections.performance.results import Performance
 from auditor.sections.refit.results import RefitResults
+from auditor.sections.sites.results import SiteResults
 from auditor.sections.stress.results import StressResults
 from auditor.sections.subgroups.results import Subgroups
 from auditor.sections.validation.results import ValidationResults
@@ -44,12 +46,16 @@ class Design(RefitResults, OutputResults, ValidationResults, LeakageResults):
     """Users know four packages as one section."""
 
 
+class PerformanceSection(SiteResults, Performance):
+    """Users know two packages as one section."""
+
+
 class Sections(Part):
     """Each section's own results: a field for each analysis, empty where it did not run."""
 
     data: DataResults = DataResults()
     design: Design = Design()
-    performance: Performance = Performance()
+    performance: PerformanceSection = PerformanceSection()
     calibration: CalibrationResults = CalibrationResults()
     decisions: Decisions = Decisions()
     subgroups: Subgroups = Subgroups()
@@ -78,6 +84,7 @@ class Record(Part):
     requirements: list[RequirementResult] = []
     comparisons: list[Comparison] = []
     measures: list[Measure] = []
+    pooled: list[PooledMeasure] = []  # over sites
     curves: list[Curve] = []
     sections: Sections = Sections()
     custom: dict[str, Result] = {}  # of the user's own checks, by code
@@ -103,6 +110,9 @@ class Record(Part):
         at = self.cut_off(metric or "", at)
         key = MeasureKey(metric or "", dataset, subject, tuple(sorted((group or {}).items())), at, scenario)
         return self.measures_by_key.get(key)
+
+    def pooled_measure(self, metric: str, at: float | None = None) -> PooledMeasure | None:
+        return next((row for row in self.pooled if (row.metric, row.at) == (metric, self.cut_off(metric, at))), None)
 
     def curves_named(self, name: str) -> list[Curve]:
         return [curve for curve in self.curves if curve.name == name]

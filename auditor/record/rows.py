@@ -54,6 +54,24 @@ class Measure(Interval):
         return (self.dataset, self.subject, self.scenario) == ("test", MODEL, None)
 
 
+class PooledMeasure(Interval):
+    """A metric's random-effects mean over sites, and the range to expect at a new one. Too few sites give neither."""
+
+    metric: str
+    at: Number = None
+    sites: int  # that have an estimate
+    new_site_low: Number = None
+    new_site_high: Number = None
+    tau: Number = None  # the standard deviation between sites, on the scale of pooling
+    i_squared: Number = None
+    p_value: Number = None  # of Cochran's Q
+
+    @property
+    def at_new_site(self) -> Interval:
+        value = None if self.new_site_low is None else self.value
+        return Interval(value=value, low=self.new_site_low, high=self.new_site_high)
+
+
 class Comparison(Part):
     """The model minus a baseline, on the same cases. Its p-value is two-sided and uncorrected."""
 

@@ -24,6 +24,7 @@ class Tag(StrEnum):
     GROUP_CALIBRATION = "group_calibration"  # that within groups
     GROUP_GAP = "group_gap"  # gaps in performance or decisions between groups
     GROUP_RESULT = "group_result"  # a finding's group is one for which the overall result does not hold
+    NEW_SITE = "new_site"  # what to expect at a site that was not tested
     FAULTY_INPUT = "faulty_input"  # the model's response to blanks and unseen categories
     DATA_SHIFT = "data_shift"  # the inputs or the outcomes moved from one set to the next
     DRIFT = "drift"  # that, or a change of performance

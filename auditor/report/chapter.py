@@ -18,6 +18,7 @@ TITLES = {
     "data": "Data",
     "design": "Validation design",
     "performance": "Performance",
+    "sites": "Sites",
     "calibration": "Calibration",
     "decisions": "Decisions",
     "subgroups": "Subgroups",
@@ -30,7 +31,7 @@ TITLES = {
     "review": "Review",
 }
 # A section's chapter is in its package. The design section has several packages, and `validation` holds its chapter.
-SECTION_PACKAGES = {name: "validation" if name == "design" else name for name in SECTIONS}
+SECTION_PACKAGES = {name: "validation" if name == "design" else name for name in (*SECTIONS, "sites")}
 
 
 def composer(name: str) -> ModuleType:

@@ -14,6 +14,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from auditor.card.declarations import Framework
 from auditor.record.facts import MetricFacts
 from auditor.record.record import Record
+from auditor.record.tags import Tag
 from auditor.report.causes import numbered, related
 from auditor.report.chapter import TITLES, composer, custom_exhibits
 from auditor.report.chapter_body import RenderedChapter
@@ -41,6 +42,7 @@ class Dossier:
         """Render one chapter. An error is recorded as a problem, so that the other chapters are still written."""
         record = self.record
         sections = {check.code: check.section for check in record.checks if check.section in TITLES}
+        sections |= dict.fromkeys(record.codes_tagged(Tag.NEW_SITE), "sites")
         part = RenderedChapter(
             name,
             [each for each in numbered(record.findings) if sections.get(each.finding.code, "performance") == name],

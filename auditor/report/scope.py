@@ -9,6 +9,7 @@ from auditor import wording
 from auditor.record.record import Record
 from auditor.record.tags import Tag
 from auditor.report.chapter import TITLES
+from auditor.report.phrases import spelled, spelled_count
 from auditor.sections.leakage.results import Overlap
 
 DECLARED_SPLITS = {
@@ -55,9 +56,48 @@ def entities(record: Record) -> str:
 
 
 def design_of_test(record: Record) -> str:
+    """Describe what kind of test it was: how it was split, and at which sites."""
+    return wording.paragraph(_sites(record), _split(record), _new_site(record))
+
+
+def is_external(record: Record) -> bool | None:
+    """Return whether no tested site supplied training data, or None if neither the data nor the card says."""
+    sites, declared = record.study.sites, record.card.validation
+    if sites is None or not sites.tested:
+        return None
+    if sites.in_training is not None:
+        return sites.in_training == 0
+    return True if "external" in declared.split else False if declared.is_random_split else None
+
+
+def _sites(record: Record) -> str:
+    if (sites := record.study.sites) is None or not sites.tested:
+        return ""
+    at, external = f"at {spelled_count(sites.tested, 'site')}", is_external(record)
+    if external:
+        return f"{'By the card, the' if sites.in_training is None else 'The'} validation is external, {at}."
+    if external is None:
+        return f"The validation is external, {at}, provided that the model was trained elsewhere, which no file shows."
+    if sites.in_training in (None, sites.tested):
+        return f"The validation is internal: the test was {at} that also supplied training data."
+    return f"The test was {at}, of which {spelled(sites.in_training)} also supplied training data."
+
+
+def _new_site(record: Record) -> str:
+    pooled = record.pooled_measure(record.study.headline or "")
+    if pooled is None or pooled.new_site_low is None:
+        return ""
+    # Sites that the model has learnt from may flatter it.
+    hope = "expect" if is_external(record) is not False else "expect at best"
+    return f"At a new site like these, {hope} {record.label(pooled.metric)} of {wording.span(pooled.at_new_site)}."
+
+
+def _split(record: Record) -> str:
     """Describe the split as the data shows it or, failing that, as the card declares it."""
     observed = {"by_time": is_out_of_time(record), "by_entity": has_new_entities(record)}
     kinds = {kind: words.format(entities=entities(record)) for kind, words in DECLARED_SPLITS.items()}
+    if record.study.sites:  # the sites say whether it was external
+        del kinds["external"]
     shown = [words for kind, words in kinds.items() if observed.get(kind)]
     declared = [words for kind, words in kinds.items() if kind in record.card.validation.split and kind not in observed]
     unverified = [
@@ -70,7 +110,7 @@ def design_of_test(record: Record) -> str:
         return f"By the card, the test was {claimed}."
     if refuted := [kinds[kind] for kind, holds in observed.items() if holds is False]:
         return f"The test was not {wording.listed(refuted, last='or')}."
-    return "The card does not say how the test set was chosen."
+    return "" if record.study.sites else "The card does not say how the test set was chosen."
 
 
 def undeclared_procedure(record: Record) -> str:

@@ -15,6 +15,7 @@ from auditor.sections.leakage import checks as leakage
 from auditor.sections.outputs import checks as outputs
 from auditor.sections.performance import checks as performance
 from auditor.sections.refit import checks as refit
+from auditor.sections.sites import checks as sites
 from auditor.sections.stress import checks as stress
 from auditor.sections.subgroups import checks as subgroups
 from auditor.sections.validation import checks as validation
@@ -26,6 +27,7 @@ PACKAGES = (
     outputs,
     refit,
     performance,
+    sites,
     calibration,
     decisions,
     subgroups,

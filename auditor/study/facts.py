@@ -14,6 +14,7 @@ import numpy as np
 
 from auditor.card.base import Names
 from auditor.card.schema import Card
+from auditor.inputs.values import label_key
 from auditor.record.facts import (
     IMPACT_RATIO,
     Exclusion,
@@ -22,6 +23,7 @@ from auditor.record.facts import (
     OutputFacts,
     Provenance,
     SetFacts,
+    SiteCounts,
     StudyFacts,
 )
 from auditor.record.record import Record
@@ -116,7 +118,22 @@ def _study_facts(study: Study) -> StudyFacts:
         headline=study.headline.name if study.headline else None,
         key_metrics=[metric.name for metric in study.key_metrics],
         terms=study.terms,
+        sites=_site_counts(study),
     )
+
+
+def _site_counts(study: Study) -> SiteCounts | None:
+    if (column := study.card.columns.site) is None:
+        return None
+
+    def sites_of(dataset: Dataset) -> set[str]:
+        labels = dataset.fold(lambda rows: rows.labels(column).value_counts().to_dict())
+        return {label_key(label) for label, count in labels.items() if count}
+
+    tested, earlier = sites_of(study.test), [study.sets[role] for role in ("train", "validation") if role in study.sets]
+    seen = {site for each in earlier if column in each.columns for site in sites_of(each.as_read)} & tested
+    is_known = seen or ("train" in study.sets and all(column in each.columns and sites_of(each) for each in earlier))
+    return SiteCounts(tested=len(tested), in_training=len(seen) if is_known else None)
 
 
 def _output_facts(output: OutputSpec) -> OutputFacts:

@@ -49,6 +49,8 @@ def levels_of(dataset: Dataset, column: str) -> Levels:
             names = levels.labels[:-1]
             return Levels([*pseudonyms(dataset, names), MISSING], levels.codes, frozenset(map(label_key, names)))
         return levels
+    if column == named.site:  # its numbers are codes, however many
+        return _pool_rare_levels(dataset, _by_label(dataset, lambda rows: rows.labels(column), label_key))
     if pd.api.types.is_datetime64_any_dtype(values):
         return periods_of(dataset, lambda rows: _dates(rows.frame[column]))
     is_number = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)

@@ -78,7 +78,7 @@ class Predictor:
         blank = unpredicted(cases)
         if blank.any() and (not allow_nan or (blank.all() and not table.is_part)):
             raise ModelError(
-                f"{table.name}, {table.unit} {table.lines[blank.argmax()]}: the model gives no prediction (NaN) here, "
+                f"{table.place(int(blank.argmax()))}: the model gives no prediction (NaN) here, "
                 f"and for {'at least ' * table.is_part}{counted(int(blank.sum()), 'row')} in all."
                 f"{blanks_hint(table, self.model)} Mend the model or these rows, or audit its stored predictions."
             )

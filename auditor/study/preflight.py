@@ -46,7 +46,7 @@ def named_columns(card_file: CardFile) -> list[str]:
 
 def _missing_files(card_file: CardFile, tables: Mapping[str, Any], allow_urls: bool) -> Mistakes:
     data = card_file.card.data
-    if not ("test" in tables or (data.test and data.test.path) or (data.split and data.split.path)):
+    if not ("test" in tables or (data.test and data.test.has_file) or (data.split and data.split.path)):
         yield ("data", "test"), "name the table to test on, as `data: {test: test.csv}`."
     for key, path in card_file.references(Names.FILE):
         is_replaced = key[0] == "data" and key[1] in tables and "predictions" not in key
@@ -83,6 +83,7 @@ def _conflicts(card_file: CardFile, has_model: bool) -> Mistakes:
     grouped: list[tuple[Key, str | None]] = [
         *((("columns", "sensitive", index), name) for index, name in enumerate(columns.sensitive)),
         *((("columns", "segments", index), name) for index, name in enumerate(columns.segments)),
+        (("columns", "site"), columns.site),
         *((("requirements", index, "by"), each.by) for index, each in enumerate(card.requirements)),
         *(
             (("stress", "scenarios", i, "group"), name)
@@ -172,5 +173,9 @@ def _header(card_file: CardFile, tables: Mapping[str, Any], role: str) -> tuple[
             raise InputError(f"The {role} table must be a pandas or Polars DataFrame, or an Arrow table.")
         index = filter(None, getattr(getattr(tables[role], "index", None), "names", ()))
         return f"the {role} table", [*map(str, (*names, *index)), *joined]
+    if declared and declared.sites:
+        files = [declared.model_copy(update=each.model_dump(exclude_none=True)) for each in declared.sites.values()]
+        names = [str(card_file.card.columns.site), *(name for file in files for name in names_in(file)), *joined]
+        return files[0].path or "", list(dict.fromkeys(names))
     file = declared if declared and declared.path else data.split
     return (file.path or "") if file else "", names_in(file) + joined

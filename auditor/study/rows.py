@@ -172,7 +172,8 @@ class Rows(RowSource):
         """Return the selected rows with their source location. `added` holds extra columns for those rows."""
         table = self.take(which).table
         frame = table.with_columns({name.replace("_", " "): values for name, values in added.items()}).frame
-        return pd.concat([pd.DataFrame({"source": table.name, f"source {table.unit}": table.lines}), frame], axis=1)
+        files, lines = table.sources()
+        return pd.concat([pd.DataFrame({"source": files, f"source {table.unit}": lines}), frame], axis=1)
 
     def reweighted(self, factor: np.ndarray) -> "Rows":
         outcomes = self.outcomes.replace(weight=self.outcomes.weights * factor)

@@ -25,6 +25,7 @@ from auditor.inputs.totals import refuse_totals
 from auditor.inputs.values import as_labels, label_of, quoted
 from auditor.stats.resampling import splitmix64
 from auditor.study.counts import written_out
+from auditor.study.sites import joined_sites
 from auditor.tasks.columns import hash_identifiers, refuse
 from auditor.tasks.labels import normalise_label
 from auditor.wording import counted
@@ -139,16 +140,24 @@ class TableReader:
 
     def sets(self, given: Mapping[str, Any]) -> dict[str, Partitions]:
         """Return the sets by role. A table `given` as an object replaces the card's file."""
-        data = self.card_file.card.data
+        data, named = self.card_file.card.data, self.card_file.card.columns
         sets: dict[str, Partitions] = {}
         split = _split(self._read(data.split), data.split) if data.split and data.split.path else {}
         for role in ROLES:
-            declared = getattr(data, role)
+            declared, site = getattr(data, role), None
             if role in given:
                 adopted = adopt_table(given[role], f"the {role} table", expected=self.expected)
                 table = Partitions.of(self.missing.blanked(adopted))
             elif declared and declared.path:
                 table = self._read(declared)
+            elif declared and declared.sites:
+                # A site's file is read as the set says, unless it says otherwise.
+                files = {
+                    name: self._read(declared.model_copy(update=file.model_dump(exclude_none=True)))
+                    for name, file in declared.sites.items()
+                }
+                site = str(named.site)
+                table = joined_sites(files, site, self.expected)
             elif role in split:
                 table = split.pop(role)
             else:
@@ -156,7 +165,7 @@ class TableReader:
             if declared and declared.predictions:
                 table = self._with_predictions(table, self._read(declared.predictions), role)
             else:
-                table = table.numbered(partial(_keyed, self.card_file.card.columns.id))
+                table = table.numbered(partial(_keyed, named.id, site=site))
             sets[role] = written_out(table, self.card_file.card.columns, self.workers).settled()
         if "test" not in sets:
             raise InputError(
@@ -209,12 +218,13 @@ def _split(whole: Partitions, split: Split) -> dict[str, Partitions]:
     return {role: rows_of(index) for index, role in enumerate(ROLES) if sizes[:, index].any()}
 
 
-def _keyed(column: str | None, table: SourceTable, start: int) -> SourceTable:
+def _keyed(column: str | None, table: SourceTable, start: int, site: str | None = None) -> SourceTable:
+    """Add each row's key. Sites that have a file each may use the same ids."""
     if column is None or column not in table.frame:
         return table.with_derived(key=splitmix64(start + np.arange(len(table))))
     ids = hash_identifiers(table.frame[column])
     refuse(table, column, ids == 0, "the id is blank. Give every row one, or leave out `columns.id`.")
-    return table.with_derived(key=ids)
+    return table.with_derived(key=ids + splitmix64(hash_identifiers(table.frame[site])) if site else ids)
 
 
 def distinct_keys(table: SourceTable, column: str) -> pd.Index:

@@ -12,7 +12,7 @@ from auditor.analysis import needs
 from auditor.analysis.measures import interval, measures
 from auditor.analysis.registry import Evidence, Inconclusive, analysis, check
 from auditor.analysis.scored_sets import labelled_monitoring, metrics_of_class, overall_sums
-from auditor.analysis.views import as_given, of_class
+from auditor.analysis.views import as_given, of_class, top_label
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Basis, Finding, Severity
 from auditor.record.tags import Tag
@@ -29,14 +29,12 @@ from auditor.sections.calibration.equivalence import (
 from auditor.sections.calibration.results import TOP_LABEL, BrierParts, IntervalWithDof, ProbabilityDiagram, Reliability
 from auditor.sections.calibration.sentences import share_texts, widest_gap_sentence
 from auditor.stats.calibration import brier_decomposition, jeffreys
-from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
 from auditor.stats.metric import ROWS, UNIT, Metric, Total
 from auditor.stats.metrics import binary
 from auditor.stats.significance import ALPHA, holm
 from auditor.study.dataset import SEARCH_ROWS, Dataset
-from auditor.study.memoize import memoize
-from auditor.study.rows import Rows, View
+from auditor.study.rows import View
 from auditor.study.study import Study
 
 METRICS = (binary.calibration_intercept, binary.calibration_slope, binary.observed_expected, binary.ece, binary.brier)
@@ -81,17 +79,8 @@ def _multiclass_subjects(study: Study) -> list[DiagramSubject]:
         class_metrics = metrics_of_class(study, index)
         return DiagramSubject(classes[index], of_class(index), lambda metric: overall.measure(class_metrics[metric]))
 
-    top_label = DiagramSubject(TOP_LABEL, _top_label, study.test.tally(METRICS, view=_top_label).measure)
-    return [top_label, *map(one_class, sorted(np.argsort(-counts, kind="stable")[:MAX_CLASSES].tolist()))]
-
-
-@memoize
-def _top_label(rows: Rows) -> Cases:
-    """Return binary cases: the highest probability, and whether its class was the true one."""
-    cases = rows.cases
-    confidence = cases.probability.max(axis=1)
-    is_correct = 1.0 * (cases.probability.argmax(axis=1) == cases.actual)
-    return cases.replace(actual=is_correct, probability=confidence, score=confidence)
+    likeliest = DiagramSubject(TOP_LABEL, top_label, study.test.tally(METRICS, view=top_label).measure)
+    return [likeliest, *map(one_class, sorted(np.argsort(-counts, kind="stable")[:MAX_CLASSES].tolist()))]
 
 
 def _diagram(dataset: Dataset, subject: DiagramSubject) -> ProbabilityDiagram:

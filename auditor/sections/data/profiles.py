@@ -57,7 +57,7 @@ def _roles(study: Study) -> dict[str, list[str]]:
         "sensitive": declared.sensitive,
         "segment": [*declared.segments, *(name for name in study.task.breakdowns if name != declared.series)],
         "baseline": [name for baseline in study.card.baselines for name in baseline.stored],
-        **{key: [getattr(declared, key)] for key in ("id", "entity", "series", "query", "time", "weight")},
+        **{key: [getattr(declared, key)] for key in ("id", "entity", "series", "query", "time", "site", "weight")},
     }
     roles: dict[str, list[str]] = {}
     for role, names in by_role.items():
@@ -172,7 +172,7 @@ def _stuck_values(study: Study) -> list[StuckValue]:
     The card's segments and sensitive groups are searched, in a sample of each set.
     """
     found: list[StuckValue] = []
-    for by in dict.fromkeys([*study.card.columns.segments, *study.card.columns.sensitive]):
+    for by in dict.fromkeys([*study.card.columns.segments, *study.card.columns.grouped_by]):
         history: _History = {}
         for dataset in (study.sets[role] for role in SETS_OLDEST_FIRST if role in study.sets):
             if by in dataset.columns and by not in study.card.columns.identifiers:

@@ -150,7 +150,7 @@ def comparable_columns(study: Study, reference: Dataset, later: Dataset) -> dict
     """Return the features and declared groups that both sets have, each with any reason to skip it."""
     named, watched = study.card.columns, study.card.monitoring
     asked = [each.column for each in (*watched.limits, *watched.rollback) if each.column]
-    names = dict.fromkeys([*study.features, *named.grouped_by, *asked])
+    names = dict.fromkeys([*study.features, *named.sensitive, *named.segments, *asked])
     shared = set(reference.columns) & set(later.columns) - set(study.task.breakdowns)
     samples = reference.sample(SEARCH_ROWS), later.sample(SEARCH_ROWS)
     return {name: reason_to_skip(study, name, *samples) for name in names if name in shared}

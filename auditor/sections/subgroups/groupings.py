@@ -92,10 +92,3 @@ def pooled_tally(study: Study, grouping: Grouping, wanted: Iterable[Metric | Ter
 def has_label(grouping: Grouping) -> np.ndarray:
     """Return a mask of the groups that have no missing value in any of their columns."""
     return np.array([MISSING not in group.values() for group in grouping.groups])
-
-
-def positions_among(grouping: Grouping, groups: list[int]) -> np.ndarray:
-    """Return each group's position in `groups`, or `len(groups)` if absent. A small group takes its host's."""
-    place = np.full(grouping.size, len(groups))
-    place[groups] = np.arange(len(groups))
-    return place[grouping.host]

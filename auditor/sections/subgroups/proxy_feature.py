@@ -4,7 +4,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.banding import largest_groups
+from auditor.analysis.banding import largest_groups, positions_among
 from auditor.analysis.measures import interval, sums_by_group
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.probes.encoding import EncodedFeature, bin_codes, encode_features
@@ -12,7 +12,7 @@ from auditor.probes.outputs import output_matrix, total_variance
 from auditor.probes.perturbing import PerturbedCopy, predict_copies, shuffled
 from auditor.record.record import Record
 from auditor.record.rows import Finding
-from auditor.sections.subgroups.groupings import has_label, positions_among, sensitive_columns
+from auditor.sections.subgroups.groupings import has_label, sensitive_columns
 from auditor.sections.subgroups.results import AttributeRecovery, GroupEvidence, Proxies, ProxyFeature
 from auditor.sections.subgroups.thresholds import MIN_HELD_OUT, MIN_RELIANCE, PROXY_AUC_LIMIT, PROXY_AUC_MARGIN
 from auditor.stats.association import OneHotDesign, holdout_auc

@@ -11,22 +11,23 @@ import numpy as np
 from scipy.special import expit
 
 from auditor.analysis import needs
-from auditor.analysis.curves import CurveFamily
+from auditor.analysis.banding import positions_among
+from auditor.analysis.curves import CurveFamily, reliability_curves
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotAssessed, analysis
 from auditor.analysis.views import original_score_sign
 from auditor.record.base import Group
 from auditor.record.rows import Curve
-from auditor.sections.subgroups.groupings import grouped_columns, pooled_sums, positions_among
+from auditor.sections.subgroups.groupings import grouped_columns, pooled_sums
 from auditor.sections.subgroups.results import GroupRemedy, Remedies, RemedyEffect
 from auditor.sections.subgroups.subgroup_gap import find_gaps
-from auditor.stats.binning import bin_of, crosstab, quantile_edges, reverse_cumsum
+from auditor.stats.binning import bin_of, crosstab, reverse_cumsum
 from auditor.stats.cases import Cases
 from auditor.stats.distribution import Distribution
 from auditor.stats.estimates import difference
 from auditor.stats.fitted import calibration_intercept, log_odds
 from auditor.stats.metric import ROWS
-from auditor.stats.metrics.binary import EVENTS, NON_EVENTS, SCORE, prevalence
+from auditor.stats.metrics.binary import EVENTS, NON_EVENTS
 from auditor.stats.sums import ResampledSums
 from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.groups import Grouping
@@ -35,7 +36,6 @@ from auditor.study.rows import Grouper, Rows
 from auditor.study.study import Study
 
 STEPS = 20
-BANDS = 6
 MIN_BAND_ROWS = 30
 LABELS = {"recall": "Recall", "fpr": "False-positive rate", "precision": "Precision", "selection_rate": "Share flagged"}
 MAX_COLUMNS = 3
@@ -96,28 +96,10 @@ def _threshold_curves(study: Study, grouping: Grouping, groups: list[int]) -> It
 
 
 def _reliability_curves(study: Study, grouping: Grouping, groups: list[int]) -> list[Curve]:
-    """Return each group's reliability curve, in bins at that group's own quantiles of the score."""
-    sample, place, codes = study.test.sample(SEARCH_ROWS), positions_among(grouping, groups), grouping.codes
-    edges = []
-    for row in range(len(groups)):
-        scores = sample.cases.score[place[codes(sample)] == row]
-        count = int(np.clip(len(scores) // (2 * MIN_BAND_ROWS), 1, BANDS))
-        edges.append(quantile_edges(scores, count))
-
-    def cells(rows: Rows) -> np.ndarray:
-        own = place[codes(rows)]
-        cell = own * BANDS
-        for row, starts in enumerate(edges):
-            cell[own == row] += bin_of(rows.cases.score[own == row], starts)
-        return cell
-
-    sums = study.test.tally([prevalence, SCORE], Grouper(len(groups) * BANDS + 1, cells))
-    observed, predicted = sums.measure(prevalence), original_score_sign(study) * sums.mean(SCORE)
-    filled = sums.rows >= max(MIN_BAND_ROWS, study.card.privacy.min_group)
-    x_label = "Predicted risk" if sample.cases.has("probability") else "Score"
+    x_label = "Predicted risk" if study.test.example.cases.has("probability") else "Score"
     plot = CurveFamily("group_calibration", "Calibration", x_label, "Share positive")
-    shown = {index: filled & (np.arange(len(filled)) // BANDS == row) for row, index in enumerate(groups)}
-    return [plot.band(predicted[own], observed[own], group=grouping.groups[index]) for index, own in shown.items()]
+    min_rows = max(MIN_BAND_ROWS, study.card.privacy.min_group)
+    return reliability_curves(study.test, grouping, groups, plot, min_rows, sign=original_score_sign(study))
 
 
 def focus_groups(study: Study) -> dict[Grouping, list[int]]:

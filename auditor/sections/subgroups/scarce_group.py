@@ -34,7 +34,8 @@ def representation(study: Study) -> Evidence[Representation]:
     population, train = study.card.fairness.population, study.sets.get("train")
     found: list[GroupShare] = []
     for column in study.card.columns.grouped_by:
-        if train and column in train.columns and not is_private_series(study.test, column):
+        is_site = column == study.card.columns.site  # an external site is meant to be absent from training
+        if train and column in train.columns and not (is_site or is_private_series(study.test, column)):
             found += _compare(study, train, column)
     for column, stated in population.items():
         for dataset in filter(None, [train, study.test]):

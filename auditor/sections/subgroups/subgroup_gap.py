@@ -311,7 +311,7 @@ def subgroup_gap(found: Gaps, record: Record, limit: float) -> Raised:
     by five times as much relative to the other group, so 0.05 allows 10 points and 25%.
     A gap that breaks the criterion, or that the group's mix of cases does not explain, is high when its whole interval
     is past the limit, and else medium. One that a sound model would show too is a question for a sensitive column if
-    no criterion is declared, and else low; but a lower ROC AUC in a sensitive group is at least medium.
+    no criterion is declared, and else low; but a lower ROC AUC in a sensitive group or at a site is at least medium.
     """
     by_group: dict[tuple[tuple[str, str], ...], list[tuple[Severity, GroupGap]]] = defaultdict(list)
     asked_by_column: dict[str, list[GroupGap]] = defaultdict(list)
@@ -337,8 +337,8 @@ def _verdict(record: Record, gap: GroupGap, limit: float) -> Severity | Literal[
         return _severity_of_bias(record, gap.group)
     if gap.cause == "unknown":
         return "medium"
-    if next(iter(gap.group)) not in record.card.columns.sensitive:
-        return "low"
+    if (column := next(iter(gap.group))) not in record.card.columns.sensitive:
+        return "medium" if column == record.card.columns.site and gap.metric == "roc_auc" else "low"
     if gap.metric == "roc_auc":  # no criterion makes up for a model that says less about some people
         return "medium"
     return "low" if record.card.fairness.criterion else "question"

@@ -74,7 +74,10 @@ def distorted_split(found: ClassShares, record: Record, limit: float) -> list[Fi
     Across times or sources shares may fairly change, which the drift section judges.
     """
     split, is_random = set(record.card.validation.split), record.card.validation.is_random_split
-    may_change = not is_random and (record.card.expects_future or bool(split & {"by_time", "external"}))
+    has_new_sites = (sites := record.study.sites) is not None and sites.in_training != sites.tested
+    may_change = not is_random and (
+        record.card.expects_future or has_new_sites or bool(split & {"by_time", "external"})
+    )
     absent = [each for each in found.shares if _relative_difference(each) == 1]
     changed = [
         each

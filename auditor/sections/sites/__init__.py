@@ -1,0 +1,1 @@
+"""Several sites: the results at each, their random-effects mean, and the range at a new one."""
