@@ -115,7 +115,7 @@ def as_vectors(values: pd.Series, width: int | None = None) -> tuple[np.ndarray,
     lengths = np.asarray(pc.list_value_length(items))
     width = width or int(np.bincount(lengths[is_list], minlength=1).argmax())
     fits = is_list & (lengths == width)
-    numbers, is_text = parse_numbers(pc.list_flatten(items.filter(fits)).to_pandas())
+    numbers, is_text = parse_numbers(pc.list_flatten(items.filter(pa.array(fits))).to_pandas())
     vectors = np.full((len(values), width), np.nan)
     vectors[fits] = numbers.reshape(fits.sum(), width)
     fits[fits] = ~is_text.reshape(fits.sum(), width).any(axis=1)

@@ -22,6 +22,13 @@ def quantile_edges(
     return np.quantile(values, shares, method=method) if len(values) else np.empty(0)
 
 
+def weighted_quantile(values: np.ndarray, weights: np.ndarray, levels: ArrayLike) -> np.ndarray:
+    """Return the lowest value at which the cumulative weight reaches each level (the inverted CDF)."""
+    order = np.argsort(values, kind="stable")
+    reached = np.cumsum(weights[order])
+    return values[order[np.searchsorted(reached / reached[-1], levels)]]
+
+
 def band_starts(values: np.ndarray, bands: int, fewest: int = 1, *, by_total: bool = False) -> np.ndarray:
     """Return the lower edge of each band after the first.
 
@@ -61,7 +68,7 @@ def crosstab(codes: Sequence[np.ndarray], shape: tuple[int, ...], weights: np.nd
     """Return the contingency table of counts or weights, with one axis per array of codes."""
     cell = codes[0]
     for each, size in zip(codes[1:], shape[1:], strict=True):
-        cell = cell * np.intp(size) + each
+        cell = cell.astype(np.intp, copy=False) * size + each
     return np.bincount(cell.astype(np.intp, copy=False), weights, prod(shape)).reshape(shape)
 
 

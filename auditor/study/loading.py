@@ -10,6 +10,7 @@ from auditor.card.read import CardFile
 from auditor.errors import InputError, nearest
 from auditor.inputs.header import name_key, spelled_as_in
 from auditor.inputs.models import Model, load_model
+from auditor.inputs.models.saved_versions import advising_on_versions
 from auditor.inputs.partitions import Partitions
 from auditor.inputs.table import SourceTable
 from auditor.inputs.values import label_key, label_of, quoted
@@ -54,6 +55,19 @@ def load_study(
     baseline_models = {
         b.name: load_model(b.path, trust=trust, folder=card_file.folder) for b in card.baselines if b.path
     }
+    with advising_on_versions([each.file for each in (model, *baseline_models.values()) if each]):
+        return _study_of(card_file, workers, model, baseline_models, tables, metrics)
+
+
+def _study_of(
+    card_file: CardFile,
+    workers: Workers,
+    model: Model | None,
+    baseline_models: Mapping[str, Model],
+    tables: Mapping[str, Any],
+    metrics: Sequence[Metric],
+) -> Study:
+    card = card_file.card
     read = _reader(card_file, model, baseline_models.values(), workers).sets(tables)
     features = bind_models(card_file, read, model, baseline_models.values())
     samples = {role: each.sample for role, each in read.items()}

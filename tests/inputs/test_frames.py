@@ -10,7 +10,7 @@ import pytest
 from auditor.errors import InputError
 from auditor.inputs.files import adopt_table
 
-PLAIN = pd.DataFrame({"n": [1, 2, 3], "x": [0.5, np.nan, np.inf], "s": ["a", None, "NA"], "b": [True, False, True]})
+PLAIN = pd.DataFrame({"n": [1, 2, 3], "x": [0.5, np.nan, np.inf], "s": ["a", np.nan, "NA"], "b": [True, False, True]})
 FORMS = {
     "nullable": PLAIN.astype({"n": "Int64", "x": "Float64", "s": "string", "b": "boolean"}),
     "arrow types": pa.table(PLAIN).to_pandas(types_mapper=pd.ArrowDtype),

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auditor.stats.binning import band_starts, bin_of, crosstab
+from auditor.stats.binning import band_starts, bin_of, crosstab, weighted_quantile
 
 
 @pytest.mark.parametrize("edges", [0, 1, 40, 300])
@@ -27,3 +27,10 @@ def test_no_band_is_too_small_however_values_tie(seed):
     sizes = np.bincount(np.searchsorted(band_starts(values, 10, 12), values, side="right"))
     assert sizes.min() >= 12
     assert len(sizes) > 1
+
+
+def test_a_weighted_quantile_is_that_of_the_repeated_values():
+    rng = np.random.default_rng(0)
+    values, weights, levels = rng.normal(size=40), rng.integers(0, 5, 40), [0.1, 0.25, 0.5, 0.9]
+    expected = np.quantile(np.repeat(values, weights), levels, method="inverted_cdf")
+    np.testing.assert_array_equal(weighted_quantile(values, weights, levels), expected)

@@ -17,12 +17,13 @@ from imblearn.over_sampling import RandomOverSampler
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from scipy.special import expit, softmax
 from skl2onnx import to_onnx
+from sklearn import model_selection
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.ensemble import IsolationForest, RandomForestClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
-from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, TunedThresholdClassifierCV
+from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier, LocalOutlierFactor
 from sklearn.pipeline import make_pipeline
@@ -108,11 +109,6 @@ CLASSIFIERS = {
     "soft vote": (VotingClassifier([("a", LOGISTIC)], voting="soft", flatten_transform=False), "object bare.onnx", 2),
     "hard vote": (VotingClassifier([("a", LOGISTIC)]), "object", 2, 3),
     "one against rest": (OneVsRestClassifier(LOGISTIC), "object bare.onnx", 3),
-    "fixed threshold": (FixedThresholdClassifier(LOGISTIC, threshold=0.2), "object skops", 2),
-    "threshold of the first": (FixedThresholdClassifier(LOGISTIC, threshold=0.3, pos_label="ill"), "object", 2),
-    "threshold of a margin": (FixedThresholdClassifier(LinearSVC(), threshold=0.4), "object", 2),
-    "tuned threshold": (TunedThresholdClassifierCV(LOGISTIC, cv=2, thresholds=9, scoring="accuracy"), "object", 2),
-    "search": (GridSearchCV(FixedThresholdClassifier(LOGISTIC), {"threshold": [0.3, 0.8]}, cv=2), "object", 2),
     "sampler": (make_sampling_pipeline(RandomOverSampler(random_state=0), FIRST_COLUMNS, LOGISTIC), "object joblib", 2),
     "xgboost": (xgb(), "object json ubj", 2, 3),
     "xgboost softmax": (xgb(objective="multi:softmax"), "object json", 3),
@@ -128,6 +124,15 @@ CLASSIFIERS = {
     "catboost one against all": (cat(loss_function="MultiClassOneVsAll"), "cbm", 3),
     "catboost threshold": (cat(), "object cbm", 2),
 }
+if hasattr(model_selection, "FixedThresholdClassifier"):  # from scikit-learn 1.5
+    Fixed, Tuned = model_selection.FixedThresholdClassifier, model_selection.TunedThresholdClassifierCV
+    CLASSIFIERS |= {
+        "fixed threshold": (Fixed(LOGISTIC, threshold=0.2), "object skops", 2),
+        "threshold of the first": (Fixed(LOGISTIC, threshold=0.3, pos_label="ill"), "object", 2),
+        "threshold of a margin": (Fixed(LinearSVC(), threshold=0.4), "object", 2),
+        "tuned threshold": (Tuned(LOGISTIC, cv=2, thresholds=9, scoring="accuracy"), "object", 2),
+        "search": (GridSearchCV(Fixed(LOGISTIC), {"threshold": [0.3, 0.8]}, cv=2), "object", 2),
+    }
 TRIALS = [
     (name, form, count, positive)
     for name, (_, forms, *counts) in CLASSIFIERS.items()

@@ -50,6 +50,7 @@ class FeatureType:
 
     name: Literal["number", "text", "levels", "category", "any"]
     levels: pd.Index | None = None
+    blank_is_none: bool = False  # an encoder takes None and NaN for two levels, and pandas 2 reads Parquet as None
     dtype: Any = None  # for "any", the type in the reference table
     is_hashed: bool = False  # text of which the model keeps only hashes, so that its spelling must be found
     candidates: "LevelCandidates | None" = None  # for a number that may prove to be a category
@@ -103,13 +104,16 @@ class FeatureType:
 
     def _recoded(self, column: pd.Series) -> Any:
         assert self.levels is not None
-        codes, distinct = pd.factorize(column.array)
+        codes, distinct = pd.factorize(column)
         values = [self._level(value) for value in distinct.tolist()]
         if self.name == "category":
             unseen = pd.Index(values).dropna().unique().difference(self.levels, sort=False)
             levels = self.levels.append(unseen) if len(unseen) else self.levels
             recodes = np.append(levels.get_indexer(pd.Index(values, dtype=object)), -1)
             return pd.Categorical.from_codes(recodes[codes], levels)
+        if self.is_text and self.blank_is_none:
+            levels_or_none = np.array([None if pd.isna(value) else value for value in (*values, None)], object)
+            return pd.Series(levels_or_none[codes], column.index, dtype=object)
         if self.is_text:
             return pd.array(values, dtype=SHARED_STRINGS).take(codes, allow_fill=True)
         return pd.Series(values, dtype=None if values else float).array.take(codes, allow_fill=True)
@@ -122,7 +126,8 @@ FeatureTypes = dict[int, FeatureType]  # by the feature's position
 
 
 def levels_of(values: Any, name: Literal["levels", "category"] = "levels") -> FeatureType:
-    return FeatureType(name, pd.Index([value for value in values if not pd.isna(value)]))
+    levels = pd.Index([value for value in values if not pd.isna(value)])
+    return FeatureType(name, levels, blank_is_none=[value for value in values if pd.isna(value)] == [None])
 
 
 def assign_categories(kinds: FeatureTypes, reference: pd.DataFrame) -> FeatureTypes:

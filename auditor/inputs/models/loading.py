@@ -19,10 +19,11 @@ from typing import Any
 import yaml
 from joblib.hashing import NumpyHasher
 
-from auditor.errors import InputError
+from auditor.errors import InputError, ModelError
 from auditor.inputs.files import file_digest, require_file
 from auditor.inputs.models import booster_adapters, onnx_file, scikit, skops_file, statsmodels_results
 from auditor.inputs.models.model import Model, describe_error, library_of, not_installed
+from auditor.inputs.models.saved_versions import advising_on_versions
 
 CALLABLE = re.compile(r"(?P<module>[\w./-]{2,}|[a-z]):(?P<function>[\w.]+)")
 FROM_MAIN = re.compile(r"""(?=.*module '__main__').*attribute '([\w.]+)'""")  # as pickle and skops word it
@@ -62,12 +63,12 @@ def load_model(source: Path | str | object, *, trust: bool, folder: Path = Path(
         with _reporting_errors(f"The {type(source).__name__}"):
             return replace(adapt(source), digest=_Hasher(hash_name="sha256").hash(source))
     path = folder / source
-    with _reporting_errors(path.name):
+    with advising_on_versions([path] if path.exists() else []), _reporting_errors(path.name):
         if not path.exists() and (named := CALLABLE.fullmatch(str(source))):
             _require_trust(trust, f"{source} is Python code")
             return _load_callable(named["module"], named["function"], folder)
         require_file(path)
-        return _load_mlflow(path, trust, folder) if path.is_dir() else _load_file(path, trust, folder)
+        return replace((_load_mlflow if path.is_dir() else _load_file)(path, trust, folder), file=path)
 
 
 def adapt(estimator: Any) -> Model:
@@ -178,9 +179,9 @@ def _reporting_errors(name: str) -> Iterator[None]:
                 "and is not in the file. Move it into a module beside the card, import it from there when training, "
                 "and save the model again."
             ) from error
-        raise InputError(
-            f"{name} cannot be loaded ({describe_error(error)}). Check that it is a whole, fitted model, and "
-            "install the versions of the libraries that made it."
+        raise ModelError(
+            f"{name} cannot be loaded ({describe_error(error)}). It must be a whole, fitted model, and the libraries "
+            "here must be those that made it. Otherwise audit its stored predictions."
         ) from error
 
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from importlib import import_module
 from numbers import Real
+from pathlib import Path
 from threading import Lock
 from types import ModuleType
 from typing import Any, Literal, NamedTuple
@@ -80,6 +81,7 @@ class Model:
     hyperparameters: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     digest: str = ""
+    file: Path | None = None  # or the MLflow folder
     saved_with: tuple[str, str] | None = None
     is_thread_safe: bool = True
     infer_output: Callable[[pd.DataFrame], Output] | None = None  # for a model whose `output` shows only on real rows
@@ -211,9 +213,7 @@ class Model:
         if self.output != "probability":
             return numbers
         if (outside := (numbers < -ROUNDING) | (numbers > 1 + ROUNDING)).any():
-            saved = " It was saved with scikit-learn {} and run with {}."
-            versions = saved.format(*self.saved_with) if self.saved_with else ""
-            raise ModelError(f"The model returned {numbers[outside][0]:.6g} as a probability.{versions}")
+            raise ModelError(f"The model returned {numbers[outside][0]:.6g} as a probability.")
         return numbers.clip(0, 1)
 
     def _ordered_features(self, features: list[str]) -> list[str]:
@@ -303,7 +303,7 @@ def require(library: str) -> ModuleType:
         raise not_installed(error) from None
 
 
-def not_installed(error: ModuleNotFoundError) -> InputError:
+def not_installed(error: ModuleNotFoundError) -> ModelError:
     module = error.name or ""
     if extra := EXTRAS.get(module.partition(".")[0]):
         remedy = f'In the folder that auditor was installed from, run: pip install ".[{extra}]"'
@@ -311,7 +311,7 @@ def not_installed(error: ModuleNotFoundError) -> InputError:
         remedy = (
             "Install the version that the model was built with or, if it is your own module, put it beside the card."
         )
-    return InputError(f"The model needs the module '{module}', which is not installed. {remedy}")
+    return ModelError(f"The model needs the module '{module}', which is not installed. {remedy}")
 
 
 def library_of(estimator: Any) -> str | None:

@@ -14,7 +14,7 @@ from auditor.analysis.scored_sets import metrics_of_class, overall_sums
 from auditor.analysis.views import as_given, of_class, original_score_sign
 from auditor.record.rows import MODEL, Curve
 from auditor.sections.performance.results import Confusion, Overall, Rankings, Unmeasured
-from auditor.stats.binning import crosstab
+from auditor.stats.binning import crosstab, weighted_quantile
 from auditor.stats.estimates import Estimates
 from auditor.stats.metric import UNIT
 from auditor.stats.metrics import binary
@@ -139,9 +139,7 @@ def _predicted_actual(study: Study, sample: Rows) -> list[Curve]:
     if (count := min(PREDICTION_BANDS, len(cases) // MIN_BAND_ROWS)) < 2:
         return []
     bands = [cases.take(rows) for rows in np.array_split(np.lexsort((cases.bucket, cases.predicted)), count)]
-    percentiles = np.array(
-        [np.quantile(band.actual, QUANTILES, weights=band.weights, method="inverted_cdf") for band in bands]
-    )
+    percentiles = np.array([weighted_quantile(band.actual, band.weights, QUANTILES) for band in bands])
     low, middle, high = percentiles.clip(*shared_range(study.test, sample, cases.actual)).T
     x = [np.average(band.predicted, weights=band.weights) for band in bands]
     return [PREDICTED_ACTUAL.line(x, middle, low=low, high=high)]

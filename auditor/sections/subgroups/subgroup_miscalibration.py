@@ -40,6 +40,7 @@ from auditor.sections.subgroups.sentences import (
     severity_of,
 )
 from auditor.sections.subgroups.thresholds import MAX_HALF_WIDTH, SHIFT_LIMIT
+from auditor.stats.binning import weighted_quantile
 from auditor.stats.significance import rows_for_half_width
 from auditor.study.groups import Grouping
 from auditor.study.memoize import memoize
@@ -130,7 +131,7 @@ def _rows_needed(study: Study, grouping: Grouping) -> int | None:
     too_wide = reach > widest
     if not (too_wide.any() and blocks_pass(study, grouping, too_wide)):
         return None
-    typical = np.quantile(reach[too_wide], 0.5, weights=grouping.rows[too_wide], method="inverted_cdf")
+    typical = float(weighted_quantile(reach[too_wide], grouping.rows[too_wide], 0.5))
     return rows_for_half_width(len(study.test), typical, widest)
 
 

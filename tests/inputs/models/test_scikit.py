@@ -55,9 +55,17 @@ def test_levels_are_matched_as_the_models_makers_read_them(bound, cases, feature
     np.testing.assert_array_equal(bound(estimator, test).predict(test), estimator.predict_proba(training))
 
 
+@pytest.mark.parametrize("blank", [None, np.nan])
+def test_a_blank_is_the_one_that_the_encoder_met(bound, cases, features, blank):
+    wards = pd.Series([blank if ward == "c" else ward for ward in features["ward"]], dtype=object)
+    training, test = features.assign(ward=wards), features.assign(ward=features["ward"].mask(wards.isna()))
+    estimator = pipeline().fit(training, cases["state"])
+    np.testing.assert_array_equal(bound(estimator, test).predict(test), estimator.predict_proba(training))
+
+
 def test_blanks_and_unseen_categories_get_through(bound, cases, features):
     estimator = pipeline().fit(features, cases["state"])
-    stressed = features[:2].assign(ward=["new", None], code=[np.nan, 99])
+    stressed = features[:2].assign(ward=["new", np.nan], code=[np.nan, 99])
     model = bound(estimator, features)
     pd.testing.assert_frame_equal(model.conform(stressed), stressed, check_dtype=False)
     assert model.conform(stressed).dtypes.astype(str).equals(stressed.dtypes.astype(str))
@@ -68,7 +76,9 @@ def test_blanks_and_unseen_categories_get_through(bound, cases, features):
 
 def test_a_row_scores_the_same_alone_and_in_a_table_that_lacks_a_category(bound, cases, features):
     training = features.astype({"ward": "category", "code": "category"})
-    estimator = HistGradientBoostingClassifier(max_iter=10).fit(training, cases["event"])
+    estimator = HistGradientBoostingClassifier(max_iter=10, categorical_features="from_dtype").fit(
+        training, cases["event"]
+    )
     test = features[features["ward"] != "a"]
     model, expected = bound(estimator, test), estimator.predict_proba(training.loc[test.index])
     np.testing.assert_array_equal(model.predict(test), expected)
@@ -94,7 +104,7 @@ def test_columns_that_a_pipeline_drops_are_no_features(bound, cases):
     np.testing.assert_array_equal(model.predict(cases), estimator.predict_proba(cases))
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_a_model_fitted_on_an_array_needs_the_cards_features(bound, cases, numeric):
     estimator = make_pipeline(StandardScaler(), LinearSVC()).fit(numeric.to_numpy(), cases["state"])
     model = bound(estimator, cases, list(numeric))

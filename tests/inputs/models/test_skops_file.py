@@ -33,9 +33,10 @@ ORDINARY = [
     [CalibratedClassifierCV(LOGISTIC, method="isotonic", cv=2)],
     [model_selection.GridSearchCV(LOGISTIC, {"C": [1, 2]}, scoring="roc_auc", cv=model_selection.StratifiedKFold(2))],
     [model_selection.RandomizedSearchCV(LOGISTIC, {"C": [1, 2]}, n_iter=1, cv=2)],
-    [model_selection.TunedThresholdClassifierCV(LOGISTIC, cv=2, thresholds=3)],
     [TransformedTargetRegressor(linear_model.TweedieRegressor(), func=np.log1p, inverse_func=np.expm1)],
 ]
+if hasattr(model_selection, "TunedThresholdClassifierCV"):  # from scikit-learn 1.5
+    ORDINARY.append([model_selection.TunedThresholdClassifierCV(LOGISTIC, cv=2, thresholds=3)])
 
 
 @pytest.mark.parametrize("steps", ORDINARY, ids=lambda steps: type(steps[-1]).__name__)

@@ -10,7 +10,6 @@ from sklearn import model_selection as ms
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import r2_score, root_mean_squared_error
 from sklearn.neighbors import KNeighborsRegressor
@@ -296,7 +295,10 @@ def test_without_a_copy_one_line_names_the_key(kind):
     given = inputs(plain(), Ridge(), columns={"features": X})
     fitted = given["model"]
     given["card"]["evaluation"] = {"refit": kind != "off"}
-    given["model"] = {"off": fitted, "function": lambda x: fitted.predict(x), "frozen": FrozenEstimator(fitted)}[kind]
+    if kind == "frozen":
+        given["model"] = pytest.importorskip("sklearn.frozen").FrozenEstimator(fitted)
+    elif kind == "function":
+        given["model"] = lambda x: fitted.predict(x)
     record = record_of(**given, only=["design"])
     assert len([gap for gap in not_assessed(record) if "evaluation.refit" in gap.reason]) == 1
     assert check(record, "inflated-score").status == "not_assessed"
