@@ -76,10 +76,10 @@ def for_whom(record: Record) -> Sentences:
         named = shortened(first_sentence(population).rstrip("."), LONGEST_QUOTE)
         yield f"The card {claim} stand for its population, “{named}”."
     of_groups = [each for each in record.findings_tagged(Tag.GROUP_RESULT) if each.is_serious and each.group]
-    if doubted := list(dict.fromkeys(wording.group(each.group) for each in of_groups)):  # a waiver changes no fact
+    if doubted := list(dict.fromkeys(record.where(each.group) for each in of_groups)):  # a waiver changes no fact
         if (more := len(doubted) - MOST_NAMED) > 0:
-            doubted[MOST_NAMED:] = [wording.counted(more, "other group")]
-        yield f"The overall results do not hold for {'; nor for '.join(doubted)}."
+            doubted[MOST_NAMED:] = [f"for {wording.counted(more, 'other group')}"]
+        yield f"The overall results do not hold {'; nor '.join(doubted)}."
     gaps = record.sections.subgroups.gaps
     if record.sections.subgroups.by_group is None:
         yield "No declared groups were compared, so any one group may be served worse."
@@ -95,7 +95,7 @@ def conditions(record: Record) -> Sentences:
         assumed = " (assumed)" if study.threshold_assumed else ""
         clauses.append(f"the threshold is {wording.exact(study.threshold)}{assumed}")
     if (prevalence := record.measure("prevalence")) and prevalence.value is not None and test.events is not None:
-        clauses.append(f"about {wording.percent(prevalence.value)} of cases are positive")
+        clauses.append(f"about {wording.percent(prevalence.value)} of {record.terms.cases} have the outcome")
     failed = len(failed_assumptions(record))
     if len(record.card.assumptions) > failed:
         clauses.append("the other declared assumptions hold" if failed else "the declared assumptions hold")
@@ -128,7 +128,7 @@ def what_would_change_it(record: Record) -> Sentences:
     if record.questions:
         yield f"The answer to {wording.in_quotes((each.title for each in record.questions), MOST_NAMED)}"
     if inconclusive := [row for row in _with_status(record, "inconclusive") if row.worst.needed]:
-        yield f"More test cases, to settle {_names(inconclusive)}."
+        yield f"More test {record.terms.cases}, to settle {_names(inconclusive)}."
     if not_run := sum(not check.was_made for check in record.applicable_checks):
         yield f"The result of the {f'{spelled(not_run)} checks' if not_run > 1 else 'check'} that could not be made."
     if waivers := [finding.waiver.expires for finding in record.findings if finding.waiver]:
@@ -155,6 +155,13 @@ class StageEvidence:
     name: str
     held: list[ItemEvidence]
     lacking: list[ItemEvidence]
+
+    @property
+    def state(self) -> tuple[str, str]:
+        """The tone and the label of how far the stage is evidenced."""
+        if not self.held:
+            return "neutral", "Not evidenced"
+        return ("caution", "In part") if self.lacking else ("good", "Evidenced")
 
     @property
     def faults(self) -> int:

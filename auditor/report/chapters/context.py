@@ -18,6 +18,7 @@ from auditor.report.requirements import requirements
 from auditor.wording import capital
 
 LONGEST_QUOTE = 160
+BACKGROUND_TOPICS = ("How it was built", "Oversight and life cycle", "Data protection")  # these go to the appendix
 
 
 def _limit_count(limits: list[Any]) -> list[str]:
@@ -115,7 +116,6 @@ class AssumptionTest:
 
     name: str
     status: str
-    anchors: list[str]
 
 
 def assumption_tests(record: Record) -> list[list[AssumptionTest]]:
@@ -126,11 +126,8 @@ def assumption_tests(record: Record) -> list[list[AssumptionTest]]:
         rows = [measured[index] for index in tests_of(assumption, record.card.requirements) if index in measured]
         checks = [check for check in record.checks if check.code == assumption.check]
         found.append(
-            [AssumptionTest(f"{row.name}, {row.limit}", row.worst.status, ["requirements", "summary"]) for row in rows]
-            + [
-                AssumptionTest(row.question, row.status, [f"evidence-{row.code}", row.section, "checks"])
-                for row in checks
-            ]
+            [AssumptionTest(f"{row.name}, {row.limit}", row.worst.status) for row in rows]
+            + [AssumptionTest(row.question, row.status) for row in checks]
         )
     return found
 
@@ -141,22 +138,37 @@ def failed_assumptions(record: Record) -> list[Assumption]:
 
 
 def compose(record: Record) -> Chapter:
-    topics, tests = topic_summaries(record), assumption_tests(record)
+    topics, failed = topic_summaries(record), failed_assumptions(record)
+    values = {
+        "leading_topics": [topic for topic in topics if topic.given and topic.title not in BACKGROUND_TOPICS],
+        "background_topics": [topic for topic in topics if topic.title in BACKGROUND_TOPICS],
+        "incomplete_topics": [topic for topic in topics if topic.missing],
+        "assumptions": list(zip(record.card.assumptions, assumption_tests(record), strict=True)),
+        "undeclared_codes": [UNDECLARED],
+    }
+    return Chapter(_heading(record, topics, len(failed)), _lead(record, topics, failed), values=values)
+
+
+def _heading(record: Record, topics: list[TopicSummary], failed: int) -> str:
     asked, answered = sum(topic.asked for topic in topics), sum(topic.answered for topic in topics)
-    if failed := failed_assumptions(record):
-        fail = spelled_count(len(failed), "declared assumption fails its", "declared assumptions fail their")
-        heading = capital(f"{fail} test")
-    elif answered == asked:
-        heading = "The card declares all that a review asks for"
-    else:
-        heading = f"The card declares {answered or 'none'} of the {asked} things that a review asks for"
-    lead = (
-        "Below are the words of the model’s owners. The audit does not verify them, except where a test is named."
-        if record.card.assumptions or any(topic.given for topic in topics)
-        else "Only its owners can say what the model is for and how it is governed. The card has a key for each."
-    )
     if failed:
-        lead = (
-            f"The test does not bear out “{shortened(plain(failed[0].statement).rstrip('.'), LONGEST_QUOTE)}”. {lead}"
+        return capital(
+            f"{spelled_count(failed, 'declared assumption fails its', 'declared assumptions fail their')} test"
         )
-    return Chapter(heading, lead, values={"tests": tests, "undeclared_codes": [UNDECLARED]})
+    if answered == asked:
+        return "The owners have declared all that a review asks for"
+    if not (record.card.purpose or record.card.intended_uses):
+        return "The owners have not said what the model is for"
+    return f"The owners have declared {answered} of the {asked} things that a review asks for"
+
+
+def _lead(record: Record, topics: list[TopicSummary], failed: list[Assumption]) -> str:
+    if not (record.card.assumptions or any(topic.given for topic in topics)):
+        return "Ask them for its purpose, population, limitations and oversight. Fitness for use depends on these."
+    quote = shortened(plain(failed[0].statement).rstrip("."), LONGEST_QUOTE) if failed else ""
+    silent = [topic.title.lower() for topic in topics if topic.asked and not topic.answered]
+    return wording.paragraph(
+        f"The test does not bear out “{quote}”." if failed else "",
+        "These are the owners’ own words. The audit does not verify them, except where a test is named.",
+        f"Nothing is declared on: {'; '.join(silent)}." if silent else "",
+    )

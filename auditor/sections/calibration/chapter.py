@@ -38,7 +38,23 @@ from auditor.sections.calibration.results import (
     StatedIntervals,
 )
 from auditor.sections.calibration.sentences import share_texts, widest_gap_sentence
-from auditor.wording import capital, counted, decimals_of, estimate, listed, lower_first, number, paragraph, percent
+from auditor.sections.calibration.settings import CalibrationSettings
+from auditor.wording import (
+    amount,
+    capital,
+    count_of,
+    counted,
+    decimals_of,
+    estimate,
+    exact_percent,
+    listed,
+    lower_first,
+    number,
+    paragraph,
+    percent,
+    percent_estimate,
+    point,
+)
 
 METHODS = {"platt": "Platt scaling", "isotonic": "isotonic regression"}
 BRIER_DECIMALS = 4
@@ -60,16 +76,16 @@ def compose(record: Record) -> Chapter | None:
         return None
     values = {
         "found": found,
+        "diagram_note": _diagram_note(found.reliability) if found.reliability else "",
         "diagram_codes": [*record.codes_tagged(Tag.PROBABILITIES), *record.codes_tagged(CalibrationTag.MEANS)],
         "grade_codes": record.codes_tagged(Tag.GRADE_CALIBRATION, CalibrationTag.GRADE_ORDER),
         "interval_codes": record.codes_tagged(CalibrationTag.STATED_INTERVALS),
-        "brier": _brier_sentence(found.reliability) if found.reliability else "",
-        "irregular": _irregular_intervals(found.stated_intervals) if found.stated_intervals else "",
-        "least_covered": _least_covered_class(found.conformal) if found.conformal else None,
+        "own_intervals": _own_intervals_sentences(found.stated_intervals) if found.stated_intervals else "",
+        "conformal": _conformal_sentences(record, found.conformal) if found.conformal else "",
+        "asks_for_conformal": record.card.calibration.coverage != CalibrationSettings().coverage,
         "diagrams": _diagram_rows(found.reliability) if found.reliability else [],
         "grade_tables": _grade_tables(record, found.grades) if found.grades and found.reliability else [],
         "recalibration": _recalibration(record, found.recalibration) if found.recalibration else None,
-        "doubts": _exchangeability_doubts(record, found.conformal) if found.conformal else [],
         "coverages": _coverages(found.conformal) if found.conformal else [],
     }
     return Chapter(heading, lead, {"diagram": figure}, values)
@@ -85,7 +101,7 @@ def _heading(record: Record, tag: str, passed: str, unsettled: str) -> str:
     if not record.passed_tagged(tag):
         return unsettled
     if any(each.dataset == "monitoring" and each.is_serious for each in record.findings_tagged(Tag.LATER_RESULTS)):
-        return "Calibration is within this check’s limit, but not every result holds in the monitoring data"
+        return "Calibration holds, but not every result holds in the monitoring data"
     return passed
 
 
@@ -105,8 +121,14 @@ def _open_with_probabilities(record: Record, found: Reliability) -> Opening:
         figure = _class_figure(record, list(found.diagrams))
     else:
         lead = f"The model expects the outcome in {predicted} of {record.terms.cases}, and {observed} had it."
+        if first.slope.value is not None and first.observed_expected.value is not None:
+            lead += (
+                f" Observed over expected is {estimate(first.observed_expected)} and the calibration slope is "
+                f"{estimate(first.slope)}; both should be 1."
+            )
         figure = _diagram_figure(record, first, is_share=True)
-    lead += f" The widest gap: {lower_first(widest_gap_sentence(record, first))}"
+    if not record.findings_tagged(Tag.PROBABILITIES) and (widest := widest_gap_sentence(record, first)):
+        lead += f" At the widest gap, {lower_first(widest)}"
     if found.monitoring:
         predicted, observed = share_texts(found.monitoring[0])
         lead += f" In the monitoring data it expects {predicted}, and {observed} was seen."
@@ -125,8 +147,8 @@ def _open_with_means(record: Record, found: Means) -> Opening:
     widest = found.diagram.widest
     lead = paragraph(
         capital(_totals(found)),
-        f"The gap is widest for {widest.n:,} {record.terms.cases} predicted at about {number(widest.predicted)}, whose "
-        f"mean outcome was {estimate(widest.observed)}.",
+        f"The gap is widest for {count_of(widest.n, record.terms.cases)} predicted at about "
+        f"{amount(widest.predicted)}, whose mean outcome was {estimate(widest.observed)}.",
         f"In the monitoring data, {_totals(found.monitoring)}" if found.monitoring else "",
     )
     return heading, lead, _diagram_figure(record, found.diagram, is_share=False)
@@ -136,7 +158,7 @@ def _totals(found: Means) -> str:
     diagram, ratio = found.diagram, found.observed_expected
     clause = f", so observed over expected is {estimate(ratio)}" if ratio and ratio.value else ""
     return (
-        f"the mean prediction is {number(diagram.predicted)}, and the mean outcome {number(diagram.observed)}{clause}."
+        f"the mean prediction is {amount(diagram.predicted)}, and the mean outcome {amount(diagram.observed)}{clause}."
     )
 
 
@@ -144,9 +166,11 @@ def _open_with_scores(record: Record, found: Grades) -> Opening:
     passed, unsettled = "No band of the score is clearly out of order", "The scores are not probabilities"
     heading = _heading(record, CalibrationTag.GRADE_ORDER, passed, unsettled)
     rates = [grade.observed.value for grade in found.grades if grade.reason is None]
-    lead = "The scores rank cases, and cannot be read as risks."
+    lead = f"The scores rank {record.terms.cases}, and cannot be read as risks."
     if len(rates) > 1:
-        lead += f" {percent(rates[0])} had the outcome in the safest band, and {percent(rates[-1])} in the riskiest."
+        lead += (
+            f" The outcome’s rate is {percent(rates[0])} in the safest band, and {percent(rates[-1])} in the riskiest."
+        )
     return heading, lead, _grade_figure(record, found)
 
 
@@ -188,7 +212,37 @@ def _recalibration(record: Record, found: Recalibration) -> tuple[str, str]:
 
 
 def _coverages(found: Conformal) -> list[Coverage]:
-    return [found.overall, *found.by_class, *found.by_group[:LOWEST_GROUPS]]
+    """Return the rows of the table of coverage, or none if the overall result is all that there is."""
+    parts = [*found.by_class, *found.by_group[:LOWEST_GROUPS]]
+    return [found.overall, *parts] if parts and found.overall.size is not None else []
+
+
+def _conformal_sentences(record: Record, found: Conformal) -> str:
+    cases = record.terms.cases
+    if found.overall.size is None or found.level is None:
+        return (
+            f"No margin can be given for a single prediction: a few of the {cases} that were set aside to find one "
+            "carry most of the weight."
+        )
+    aim, source = exact_percent(found.level), "validation" if found.calibrated_on == "validation" else "test"
+    if found.by_class:
+        none = f", and none, since no class is likely enough, for {percent(found.empty)}" if found.empty else ""
+        rule = (
+            f"To be right {aim} of the time, the model must be allowed to name a set of classes. It names just one "
+            f"for {percent(found.single)} of {cases}{none}."
+        )
+    else:
+        margin = amount(found.overall.size / 2)
+        rule = f"To hold the outcome {aim} of the time, a prediction needs a margin of ±{margin}."
+    least, doubts = _least_covered_class(found), _exchangeability_doubts(record, found)
+    only = f" (only {percent(least.coverage.value)} {record.where(least.group)})" if least else ""
+    return paragraph(
+        rule,
+        f"This rule (split conformal prediction) was set on {count_of(found.calibration_rows, cases)} of the {source} "
+        f"set, and held for {percent_estimate(found.overall.coverage)} of {found.overall.n:,} others.",
+        f"It holds on average, not in each group{only}, and only while new {cases} are like these.",
+        f"That cannot be assumed here, since {listed(doubts)}." if doubts else "",
+    )
 
 
 def _least_covered_class(found: Conformal) -> Coverage | None:
@@ -208,6 +262,16 @@ def _exchangeability_doubts(record: Record, found: Conformal) -> list[str]:
     return [reason for reason, holds in reasons.items() if holds]
 
 
+def _diagram_note(found: Reliability) -> str:
+    rarest = counted(found.classes_left_out, "rarest class was", "rarest classes were").removeprefix("1 ")
+    return paragraph(
+        "Ideally, observed / expected is 1, the intercept 0 and the slope 1; a slope under 1 means that the "
+        "probabilities are too extreme. “By chance” is the mean gap that a perfect model would show.",
+        f"The {rarest} not tested." if found.classes_left_out else "",
+        _brier_sentence(found),
+    )
+
+
 def _brier_sentence(found: Reliability) -> str:
     first = found.diagrams[0]
     parts, decimals = first.brier_parts, max(decimals_of(first.brier) or BRIER_DECIMALS, BRIER_DECIMALS)
@@ -219,15 +283,21 @@ def _brier_sentence(found: Reliability) -> str:
     )
 
 
-def _irregular_intervals(found: StatedIntervals) -> str:
-    """Return the sentences on the intervals that are blank, crossed or infinite."""
-    missed, open_ended = "as missing the outcome. ", "any outcome on that side."
+def _own_intervals_sentences(found: StatedIntervals) -> str:
+    """Return the sentences on the model's intervals: their coverage, their width, and any that are irregular."""
+    claim = f"and claim {exact_percent(found.level)}" if found.level else "at a level that the card does not state"
+    width = f"{'The finite ones' if found.infinite else 'They'} are {point(found.width)} wide on average."
+    missed, open_ended = "as missing the outcome.", "any outcome on that side."
     kinds = [
         (found.blank, "is blank, and counts", "are blank, and count", missed),
         (found.crossed, "starts above its end, and counts", "start above their end, and count", missed),
         (found.infinite, "has an infinite end, and so holds", "have an infinite end, and so hold", open_ended),
     ]
-    return "".join(f"{counted(n, f'interval {one}', f'intervals {many}')} {end}" for n, one, many, end in kinds if n)
+    return paragraph(
+        f"The model’s own intervals hold {percent_estimate(found.coverage)} of the outcomes, {claim}.",
+        "" if found.width.value is None else width,
+        *(f"{counted(n, f'interval {one}', f'intervals {many}')} {end}" for n, one, many, end in kinds if n),
+    )
 
 
 def _curves(record: Record, diagram: Diagram) -> list[Curve]:
@@ -251,8 +321,8 @@ def _caption(record: Record, diagram: Diagram) -> str:
     smoothed = ", and the line is smoothed" if _curves(record, diagram) else ""
     return (
         "On the dotted line, predictions are right on average; above it, they are too low. Dots are bands of "
-        f"{record.terms.cases} with like predictions{smoothed}, with {level(record)} intervals. The grey strip shows "
-        "how many get each prediction."
+        f"{record.terms.cases} with similar predictions{smoothed}, with {level(record)} intervals. The grey strip "
+        "shows how many get each prediction."
     )
 
 
@@ -266,7 +336,7 @@ def _diagram_figure(record: Record, diagram: Diagram, *, is_share: bool) -> Figu
         Panel("The gap in each band", [gaps, ReferenceLine(y=0)], band_axis, gap_axis),
     ]
     alt = "Observed against predicted outcomes, beside the diagonal."
-    return Figure(XY(panels, height=140), _caption(record, diagram), alt)
+    return Figure(XY(panels, height=115), _caption(record, diagram), alt)
 
 
 def _class_figure(record: Record, diagrams: list[Diagram]) -> Figure:
@@ -287,4 +357,4 @@ def _grade_figure(record: Record, found: Grades) -> Figure | None:
     x = Axis(f"{capital(found.column or 'score')}, from the lowest risk", "category")
     panel = Panel("Observed rate", [rates], x, share_axis(top=None))
     caption = f"The share with the outcome in each band, with {level(record)} intervals. It should rise to the right."
-    return Figure(XY([panel], height=105), caption, "The observed rate in each band of the score.")
+    return Figure(XY([panel], height=90), caption, "The observed rate in each band of the score.")

@@ -1,12 +1,14 @@
 """The data chapter: what each set holds, what was excluded, and what its columns are like."""
 
+from collections.abc import Mapping
+
 from auditor.record.facts import SetFacts
 from auditor.record.record import Record
 from auditor.report.chapter import Chapter, Exhibit
 from auditor.report.charts import Axis, Figure, Forest, ForestPanel, ForestRow, Heatmap
 from auditor.report.phrases import SETS, shortened, size_of_test, spelled
 from auditor.sections.data.results import ColumnInSet, ColumnProfile, DataTag
-from auditor.wording import capital, counted, group, listed, number, paragraph, percent, period
+from auditor.wording import capital, count_of, counted, group, listed, number, paragraph, percent, period
 
 MAX_COLUMNS_DRAWN = 8
 TOP_VALUES_SHOWN = 3
@@ -25,7 +27,9 @@ def compose(record: Record) -> Chapter | None:
         lead=paragraph(_size_sentences(record), _exclusion_sentence(sets["test"]), _blanks_sentence(record, used)),
         figures={"gaps": _blanks_figure(record, used)},
         values={
-            "exclusions": [(role, exclusion) for role, facts in sets.items() for exclusion in facts.excluded],
+            "sets": list(sets.items()) if len(sets) > 1 else [],
+            "exclusions": _exclusion_rows(sets),
+            "leaves_out_test_rows": bool(sets["test"].excluded or sets["test"].skipped),
             "has_events": any(facts.events is not None for facts in sets.values()),
             "has_entities": any(facts.entities for facts in sets.values()),
             "has_periods": any(facts.period for facts in sets.values()),
@@ -34,9 +38,35 @@ def compose(record: Record) -> Chapter | None:
             "columns": [
                 (column, column.sets["test"], _typical_values(column.sets["test"])) for column in _in_test_set(used)
             ],
-            "unused": [column.name for column in columns if not column.roles],
+            "columns_note": _columns_note(record),
         },
         exhibits=_range_exhibits(record),
+    )
+
+
+def _exclusion_rows(sets: Mapping[str, SetFacts]) -> list[tuple[str, int | None, int, str, int | None]]:
+    """Return each exclusion's set, rows read, rows excluded, reason and rows kept. A set's totals are given once."""
+    return [
+        (
+            SETS[role],
+            facts.rows_read if place == 1 else None,
+            each.rows,
+            capital(each.reason),
+            facts.rows if place == len(facts.excluded) else None,
+        )
+        for role, facts in sets.items()
+        for place, each in enumerate(facts.excluded, 1)
+    ]
+
+
+def _columns_note(record: Record) -> str:
+    if (profiles := record.sections.data.profiles) is None:
+        return ""
+    is_sampled = profiles.profiled_rows < record.study.sets["test"].rows
+    unused = [column.name for column in profiles.columns if not column.roles]
+    return paragraph(
+        f"Typical values are from a seeded sample of {profiles.profiled_rows:,} rows." if is_sampled else "",
+        f"Not used by the audit: {listed(unused, most=12)}." if unused else "",
     )
 
 
@@ -58,15 +88,16 @@ def _heading(record: Record) -> str:
 
 
 def _size_sentences(record: Record) -> str:
-    sets, terms, test = record.study.sets, record.terms, record.study.sets["test"]
+    sets, test = record.study.sets, record.study.sets["test"]
     facts = [
-        f"were read from {test.source}" if len(sets) == 1 else "",
-        f"come from {test.entities:,} {terms.entities}" if test.entities else "",
-        f"cover {period(test.period)}" if test.period else "",
+        f"was read from {test.source}" if len(sets) == 1 else "",
+        f"comes from {count_of(test.entities, record.terms.entities)}" if test.entities else "",
+        f"covers {period(test.period)}" if test.period else "",
     ]
+    prevalence = None if test.events is None else percent(test.events / test.rows)
     return paragraph(
-        f"The {terms.cases} {listed(filter(None, facts))}." if any(facts) else "",
-        "" if test.events is None else f"{capital(percent(test.events / test.rows))} had the outcome.",
+        f"The test set {listed(filter(None, facts))}." if any(facts) else "",
+        f"The outcome’s rate in it (the prevalence) is {prevalence}." if prevalence else "",
         "" if "train" in sets else "No training data was given.",
     )
 
@@ -84,12 +115,14 @@ def _blank_share(record: Record, column: ColumnProfile, role: str) -> float:
 def _blanks_sentence(record: Record, columns: list[ColumnProfile]) -> str:
     with_blanks = [column for column in _in_test_set(columns) if column.sets["test"].missing]
     if not with_blanks:
-        return "The columns that the test uses have no blanks." if columns else ""
+        return "No value that the test uses is missing." if columns else ""
     worst = max(with_blanks, key=lambda column: column.sets["test"].missing)
-    share = f"“{worst.name}” is blank in {percent(_blank_share(record, worst, 'test'))} of test rows"
+    share = (
+        f"“{record.column_label(worst.name)}” is blank in {percent(_blank_share(record, worst, 'test'))} of test rows"
+    )
     if len(with_blanks) == 1:
         return f"The column {share}."
-    return f"{capital(spelled(len(with_blanks)))} columns have blanks; {share}."
+    return f"{capital(spelled(len(with_blanks)))} columns have missing values; {share}."
 
 
 def _blanks_figure(record: Record, columns: list[ColumnProfile]) -> Figure | None:
@@ -152,7 +185,7 @@ def _range_exhibits(record: Record) -> list[Exhibit]:
     rows = [ForestRow(each.column, [each.share], SETS[each.dataset], flagged=[0]) for each in found[:MAX_COLUMNS_DRAWN]]
     figure = Figure(
         Forest(rows, [ForestPanel("Share of rows", reference=0, axis=Axis(kind="percent"))]),
-        "The share of rows whose value lies a whole range outside the training values, with its interval.",
+        "The share of rows whose value lies far outside the training values (by their whole range), with its interval.",
         f"Shares by column. In {found[0].column}, {percent(found[0].share.value)} of rows are out of range.",
     )
     return [Exhibit("Values outside the training range", record.codes_tagged(DataTag.VALUE_RANGE), figure)]

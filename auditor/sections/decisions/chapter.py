@@ -20,12 +20,25 @@ from auditor.sections.decisions.results import (
     Uplift,
     Worth,
 )
-from auditor.wording import capital, decimals_of, estimate, exact, number, paragraph, percent, three_digits
+from auditor.wording import (
+    capital,
+    count_of,
+    counted,
+    decimals_of,
+    estimate,
+    exact,
+    number,
+    paragraph,
+    percent,
+    three_digits,
+)
 
 COMPARISONS = {1: "worth more", 0: "not shown to be worth more", -1: "worth less"}  # by the side of the model's gain
 Column = tuple[str, float] | tuple[str, float, str]  # of a table: its title, its width and any CSS class
 # Where the best setting was chosen, and where it was measured.
 TUNING_SETS = {"validation": ("the validation set", "the test set"), "half": ("half of the test set", "the other half")}
+
+DECLARED = "At the declared costs and benefits"
 
 MAX_SCENARIOS = 14
 MAX_SEGMENTS = 4
@@ -53,15 +66,17 @@ def compose(record: Record) -> Chapter | None:
             "found": found,
             "many": CASES,
             "for_many": for_many,
-            "money_for_many": money_for_many,
             "setting": _setting_sentences(record, found.worth) if found.worth else "",
+            "capacity": _capacity_sentence(record),
             "others": others,
             "scenarios": _scenarios_shown(others) if others else [],
             "actions": _actions_shown(others) if others else [],
             "scenario_columns": _scenario_columns(others) if others else [],
-            "flips": _switching_phrases(others) if others else [],
+            "scenarios_note": _scenarios_note(record, others) if others else "",
+            "asks_for_scenarios": bool(record.card.decision.other_outcomes),
+            "switching": _switching_sentence(others) if others else "",
             "trial_columns": _trial_columns(record, found.uplift) if found.uplift else [],
-            "is_imbalanced": bool(record.findings_tagged(DecisionTag.ARM_BALANCE)),
+            "trial": _trial_sentences(record, found.uplift) if found.uplift else "",
             "codes": {tag.value: record.codes_tagged(tag) for tag in DecisionTag},
         },
     )
@@ -78,29 +93,29 @@ def _with_values(record: Record, found: Decisions, worth: Worth) -> tuple[str, s
     model, every = worth.actions[0], f"for every {CASES:,} {record.terms.cases}"
     rival = min(worth.actions[1:], key=lambda action: inf if (gain := action.models_gain.value) is None else gain)
     if record.traits.has_positive_class:
-        lead = f"As the card values them, its decisions are worth {money_for_many(record, model.value)} {every}."
+        lead = f"{DECLARED}, its decisions are worth {money_for_many(record, model.value)} {every}."
     else:
-        lead = f"At the card’s prices, its errors cost {money_for_many(record, model.value.mapped(neg))} {every}."
+        lead = f"At the declared costs, its errors cost {money_for_many(record, model.value.mapped(neg))} {every}."
     is_ahead = rival.models_gain.value is None or rival.models_gain.value >= 0
     margin = money_for_many(record, rival.models_gain if is_ahead else rival.models_gain.mapped(neg))
     lead += f" That is {margin} {'better' if is_ahead else 'worse'} than {rival.label}, the best alternative."
     if found.uplift and found.uplift.value:
         lead += f" In the randomised trial, acting on the model earned {money_for_many(record, found.uplift.value)}."
     elif record.traits.has_positive_class and not found.uplift:
-        lead += " This assumes that the action works as the card says: no randomised trial shows that it does."
+        lead += " This assumes that the action works as declared: no randomised trial shows that it does."
     findings = record.findings_tagged(DecisionTag.MEASURED_VALUE) or record.findings_tagged(DecisionTag.DECLARED_VALUE)
     if findings:
         return findings[0].title, lead
-    return f"At the card’s values, the model is {COMPARISONS[side_of(rival.models_gain)]} than {rival.label}", lead
+    return f"Acting on the model is {COMPARISONS[side_of(rival.models_gain)]} than {rival.label}", lead
 
 
 def _without_values(record: Record, found: Decisions) -> tuple[str, str]:
     """Return the heading and the lead, where it declares none."""
     recall, precision, flagged = (record.measure(name) for name in ("recall", "precision", "selection_rate"))
-    unvalued = "The card does not say what a decision is worth, so whether acting pays is not known."
+    unvalued = "No costs or benefits are declared, so whether acting on the model pays is not known."
     if found.operation:
         if not (recall and precision and flagged) or recall.value is None or precision.value is None:
-            return "What the decisions are worth is not known", "The curves show what each threshold would give."
+            return "What the decisions are worth is not known", unvalued
         finds = f"finds {percent(recall.value)} of the {record.terms.events}"
         lead = f"Of every 100 flagged, {100 * precision.value:.0f} are right. {unvalued}"
         return f"Flagging {percent(flagged.value)} of {record.terms.cases} {finds}", lead
@@ -113,7 +128,7 @@ def _without_values(record: Record, found: Decisions) -> tuple[str, str]:
     least, most = (number(end, decimals_of(tested)) for end in (min(values), max(values)))
     spread = f"stays at {least}" if least == most else f"runs from {least} to {most}"
     heading = f"{capital(others.metrics[0])} {spread} under other assumptions"
-    lead = f"As tested it is {estimate(tested)}. The table repeats the test on other cases and assumptions."
+    lead = f"As tested it is {estimate(tested)}. The test was repeated with other cases and assumptions."
     return heading, f"{lead} {unvalued}" if record.traits.predicts_amounts else lead
 
 
@@ -143,6 +158,31 @@ def _best_setting_phrase(record: Record, best: BestSetting) -> str:
     return f"it was best to add {amount} to every prediction"
 
 
+def _capacity_sentence(record: Record) -> str:
+    operation = record.sections.decisions.operation
+    if not (full := operation.capacity if operation else None) or full.threshold is None:
+        return ""
+    value = f", and the value is {money_for_many(record, full.value)}" if full.value else ""
+    return (
+        f"There is capacity for {percent(full.share)} of {record.terms.cases}, which a threshold of "
+        f"{exact(full.threshold)} would fill. Recall there is {estimate(full.recall)}, precision "
+        f"{estimate(full.precision)} and lift {estimate(full.lift)}{value}."
+    )
+
+
+def _trial_sentences(record: Record, trial: Uplift) -> str:
+    treated, balance = count_of(trial.overall.treated, record.terms.cases), ""
+    if record.findings_tagged(DecisionTag.ARM_BALANCE):
+        balance = "The two arms do not look alike, so these effects are in doubt."
+    elif trial.compared:
+        balance = f"{counted(trial.compared, 'comparison')} of the two arms found nothing against random assignment."
+    return paragraph(
+        f"{treated} had the action and {trial.overall.untreated:,} did not.",
+        balance,
+        "The action may have changed the outcome, so every other result in this dossier uses the untreated alone.",
+    )
+
+
 def _trial_columns(record: Record, trial: Uplift) -> list[Column]:
     decision = record.card.decision
     raised, lowered = ("Caused", "Prevented") if record.traits.has_positive_class else ("Raised by", "Lowered by")
@@ -165,6 +205,22 @@ def _scenario_columns(found: SensitivityAnalysis) -> list[Column]:
         label = found.actions[at].replace("acting on ", "").replace("the model", "model")
         columns.append((shortened(capital(label), 24), 11.5 if at else 9, "num"))
     return columns
+
+
+def _scenarios_note(record: Record, found: SensitivityAnalysis) -> str:
+    cases, currency, shown = record.terms.cases, record.card.decision.currency, len(_scenarios_shown(found))
+    has_actions, is_abridged = bool(_actions_shown(found)), shown < len(found.scenarios)
+    values = (
+        f"On the right, each action’s value for every {CASES:,} {cases}{f', in {currency}' if currency else ''}. "
+        "The best is bold, and has a dot if it is not the best as tested."
+    )
+    return paragraph(
+        f"In brackets: the number of {cases}.",
+        values if has_actions else "",
+        f"{shown} of {len(found.scenarios)} scenarios are shown." if is_abridged else "",
+        "All are in audit.json, with their intervals." if has_actions or is_abridged else "",
+        *found.notes,
+    )
 
 
 def _scenarios_shown(found: SensitivityAnalysis) -> list[DecisionScenario]:
@@ -200,8 +256,8 @@ def _actions_shown(found: SensitivityAnalysis) -> list[int]:
     return shortlist(informative, MAX_ACTIONS, lambda at: at not in winners)
 
 
-def _switching_phrases(found: SensitivityAnalysis) -> list[str]:
-    """Return a phrase for each assumption's switching values: "cost (now 8) is over 2 and under 22"."""
+def _switching_sentence(found: SensitivityAnalysis) -> str:
+    """Return a sentence with each assumption's switching values: "cost (now 8) is over 2 and under 22"."""
     limits: dict[str, list[str]] = {}
     for flip in found.flips:
         if flip.at is None or flip.assumed is None:
@@ -209,7 +265,10 @@ def _switching_phrases(found: SensitivityAnalysis) -> list[str]:
         name = f"{ASSUMPTIONS.get(flip.key, flip.key)} (now {assumption_value(flip.key, flip.assumed)})"
         side = "under" if flip.at > flip.assumed else "over"
         limits.setdefault(name, []).append(f"{side} {assumption_value(flip.key, flip.at)}")
-    return [f"{name} is {' and '.join(sides)}" for name, sides in limits.items()]
+    if not limits or (best := found.scenarios[0].best) is None:
+        return ""
+    phrases = "; ".join(f"{name} is {' and '.join(sides)}" for name, sides in limits.items())
+    return f"Changing one assumption at a time, {found.actions[best]} stays the best action while: {phrases}."
 
 
 def _scaled(curve: Curve, times: float, label: str = "") -> Line:
@@ -265,7 +324,7 @@ def _value_figure(record: Record) -> Figure | None:
             "implies. Acting on nobody is 0, and the highest line is the best policy."
         )
     alt = "What acting on the model is worth at each threshold."
-    return Figure(XY(panels, height=130), caption, alt) if panels else None
+    return Figure(XY(panels, height=115), caption, alt) if panels else None
 
 
 def _thresholds_figure(record: Record) -> Figure | None:

@@ -32,10 +32,11 @@ from auditor.sections.drift.thresholds import NOTABLE_PSI, NOTABLE_UNMATCHED
 from auditor.wording import (
     about,
     capital,
+    count_of,
     counted,
     day,
     estimate,
-    group,
+    exact,
     in_quotes,
     is_date,
     listed,
@@ -88,11 +89,12 @@ def compose(record: Record) -> Chapter | None:
     later = _later_rows(record)
     return Chapter(
         heading=_heading(record),
-        lead=paragraph(_inputs_sentence(columns, limit), _outcome_sentence(record), _change_sentence(record))
-        or "The inputs could not be compared between sets. What could be is shown below.",
+        lead=paragraph(_inputs_sentence(record, columns, limit), _outcome_sentence(record), _change_sentence(record))
+        or "The inputs could not be compared between sets.",
         figures={"shifts": shifts_figure(record, columns, limit), "time": time_figure(record)},
         values={
             "drift": drift,
+            "is_monitored": "monitoring" in record.study.sets,
             "columns": columns,
             "codes": {tag.name.lower(): record.codes_tagged(tag) for tag in DriftTag},
             "movements": [_movement_row(*each) for each in moved],
@@ -135,27 +137,30 @@ def _heading(record: Record) -> str:
     return "No drift is shown, but the data cannot rule it out"
 
 
-def _inputs_sentence(columns: list[RankedColumn], limit: float) -> str:
+def _inputs_sentence(record: Record, columns: list[RankedColumn], limit: float) -> str:
     if not columns:
         return ""
-    past = [column for column in columns if column.is_past(limit)]
+    past, index = [column for column in columns if column.is_past(limit)], "population stability index (PSI)"
+    if not past and are_stable(columns):
+        return f"{'Every column' if columns[1:] else 'The one column'} compared has a {index} under {NOTABLE_PSI}."
     if not past:
-        moved = in_quotes(column.name for column in columns if column.moved)
-        none = f"None of the {counted(len(columns), 'column')} compared" if columns[1:] else "No column"
-        text = f"{none} is shown to have shifted past the limit{f', though {moved} moved' if moved else ''}."
-        still = f"Each has a population stability index (PSI) under {NOTABLE_PSI}."
-        return f"{text} {still}" if are_stable(columns) else text
-    names = in_quotes((column.name for column in past), 4)
-    shifted = f"Of {counted(len(columns), 'column')}, {spelled(len(past))} shifted past the limit: {names}."
-    return paragraph(shifted, _reliance_sentence(past))
+        moved = in_quotes(record.column_label(column.name) for column in columns if column.moved)
+        though = f", though {moved} moved" if moved else ""
+        return f"No column is shown to have shifted past the limit, a {index} of {exact(limit)}{though}."
+    names = in_quotes((record.column_label(column.name) for column in past), 4)
+    some = f"Of {len(columns):,} columns, {spelled(len(past))}" if columns[1:] else "The one column compared"
+    return paragraph(
+        f"{some} shifted past the limit, a {index} of {exact(limit)}: {names}.", _reliance_sentence(record, past)
+    )
 
 
-def _reliance_sentence(past: list[RankedColumn]) -> str:
+def _reliance_sentence(record: Record, past: list[RankedColumn]) -> str:
     if not (reliance := past[0].reliance):
         return ""
     if side_of(reliance) <= 0:
         return f"The model is not shown to rely on {'them' if past[1:] else 'it'}."
-    return f"Of these the model relies most on “{past[0].name}”." if past[1:] else "The model relies on it."
+    first = record.column_label(past[0].name)
+    return f"Of these the model relies most on “{first}”." if past[1:] else "The model relies on it."
 
 
 def _outcome_sentence(record: Record) -> str:
@@ -174,11 +179,11 @@ def _change_sentence(record: Record) -> str:
     changes = record.sections.drift.changes
     if not (change := next((each for each in changes if each.is_significant), None)):
         return "No lasting change in performance is shown." if changes else ""
-    whom = f" for {group(change.group)}" if change.group else ""
+    whom = f" {record.where(change.group)}" if change.group else ""
     when = "In the monitoring set"
     if change.at:
         when = f"From {day(change.at)}" if is_date(change.at) else f"From period {change.at}"
-    result = f"{record.label(change.metric)}{whom} is {estimate(change.after)}, against {estimate(change.before)}"
+    result = f"{record.label(change.metric)} is {estimate(change.after)}{whom}, against {estimate(change.before)}"
     return paragraph(f"{when}, {result} before.", change.cause.explanation(record.terms.cases))
 
 
@@ -248,7 +253,7 @@ def _assumption(record: Record) -> str:
     if not drift.pending:
         return ""
     text = (
-        f"The estimates are for the {drift.pending.n:,} {cases} whose outcomes have not arrived. They assume that "
+        f"The estimates are for {count_of(drift.pending.n, cases)} whose outcome has not arrived. They assume that "
         f"{cases} with the same prediction turn out as they did in the test set, so they cannot see a changed "
         "relationship. The intervals leave out the luck of those outcomes."
     )

@@ -22,9 +22,9 @@ from auditor.report.charts import (
 from auditor.report.phrases import level, shortened
 from auditor.sections.drift.results import ColumnShift, DatasetPair, InputShifts, OverTime, TimeWindow
 from auditor.sections.drift.thresholds import NOTABLE_PSI
-from auditor.wording import about, capital, exact, is_date, listed, number, spaced
+from auditor.wording import about, capital, exact, is_date, listed, number
 
-MOST_COLUMNS = 8
+MOST_COLUMNS = 6
 MOST_PANELS = 3
 MOST_BANDS = 2
 
@@ -151,7 +151,7 @@ def _groups_panel(record: Record, measured: OverTime, axis: Axis) -> Panel | Non
     own = [each for each in measured.series if tuple(each.group) == columns]
     x, band = list(map(_middle, measured.windows)), len(own) <= MOST_BANDS
     lines = [interval_line(x, each.values, shortened(each.group[columns[0]], 16), None, band=band) for each in own]
-    title = f"{capital(record.label(own[0].metric))} by {shortened(spaced(columns[0]), 20)}"
+    title = f"{capital(record.label(own[0].metric))} by {shortened(record.column_label(columns[0]), 20)}"
     return Panel(title, [*lines, *_change_marks(record, own[0].metric, columns)], axis)
 
 
@@ -168,7 +168,7 @@ def time_figure(record: Record) -> Figure | None:
     ]
     rows = sorted(window.n for window in shown.windows)[len(shown.windows) // 2]
     return Figure(
-        XY([*panels, *filter(None, [by_group])], height=105),
+        XY([*panels, *filter(None, [by_group])], height=95),
         f"Over time, in windows of about {about(rows)} {record.terms.cases}, with {level(record)} intervals. "
         "Single windows vary by chance; a lasting step, if there is one, is marked.",
         f"{capital(listed(map(record.label, metrics)))} in {len(shown.windows)} windows of time.",

@@ -46,6 +46,8 @@ def compose(record: Record) -> Chapter | None:
             "slice_codes": record.codes_tagged(ErrorEvidence.SLICES),
             "residual_codes": record.codes_tagged(ErrorEvidence.RESIDUALS),
             "patterns": _pattern_rows(found.residuals) if found.residuals else [],
+            "outliers_note": _outliers_note(found.residuals) if found.residuals else "",
+            "surprises_note": _surprises_note(record),
             "profiles": profiles if any(each.is_error for each in profiles) else [],
             "profile_columns": [(f"{each.kind} ({wording.number(each.rows)})", 19, "num") for each in profiles],
         },
@@ -63,6 +65,26 @@ def _pattern_rows(found: Residuals) -> list[tuple[str, str, str, Interval]]:
     return [
         (name, how, if_absent, result) for name, how, if_absent, result in rows if result and result.value is not None
     ]
+
+
+def _outliers_note(found: Residuals) -> str:
+    if not (found.largest_share and found.largest_weight):
+        return ""
+    return (
+        f"The largest {wording.percent(found.largest_share)} of the errors make up "
+        f"{wording.percent(found.largest_weight)} of the squared error. Without them the root mean squared "
+        f"{'scaled ' * found.scaled}error would be {wording.amount(found.rmse_without_largest)}, not "
+        f"{wording.amount(found.rmse)}."
+    )
+
+
+def _surprises_note(record: Record) -> str:
+    if not ((typical := record.sections.errors.typical_errors) and typical.confident_errors):
+        return ""
+    return (
+        f"For {wording.count_of(typical.confident_errors, record.terms.cases)} the model gave the recorded outcome a "
+        "chance under 2%. Such an outcome may have been recorded wrongly; `--workpapers` lists these rows."
+    )
 
 
 def _heading(record: Record, breakdowns: Breakdowns) -> str:
@@ -95,11 +117,10 @@ def _search(record: Record, weak: list[MeasuredSlice]) -> str:
     if not (found and found.searched):
         return ""
     slices = wording.counted(found.searched, "slice")
-    searched = f"The audit searched {slices} of the data, each marked out by a few features."
+    searched = f"The audit searched {slices} of the data, each defined by a few features."
     if weak:
         proved = f"{spelled(len(weak))} proved weak on {record.terms.cases} that the search had not seen."
-        first = f"Where {weak[0].words}, the loss is {wording.point(weak[0].excess)} times what like predictions bring."
-        return wording.paragraph(searched, wording.capital(proved), first)
+        return f"{searched} {wording.capital(proved)}"
     if not record.passed_tagged(ErrorEvidence.SLICES):
         return f"{searched} None was shown to be weak, but the search could not rule that out."
     return f"{searched} In none did the model clearly err more than its own predictions lead one to expect."

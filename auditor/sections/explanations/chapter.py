@@ -34,11 +34,9 @@ from auditor.sections.explanations.results import (
 from auditor.sections.explanations.thresholds import MIN_AGREEMENT, MIN_FIDELITY, NOTABLE_INTERACTION
 
 MAX_NAMED = 3
-MAX_FEATURES, MAX_SETS, MAX_EFFECTS, MAX_CONTRIBUTIONS = 8, 2, 3, 5
+MAX_FEATURES, MAX_SETS, MAX_EFFECTS, MAX_CONTRIBUTIONS = 6, 2, 3, 5
 MAX_NOTE_LENGTH = 22
-NOT_CAUSAL = (
-    "None of this is causal: it describes the model, and changing a feature in the world need not change the outcome."
-)
+NOT_CAUSAL = "This describes the model, not causes: changing a feature need not change the outcome."
 
 
 def compose(record: Record) -> Chapter | None:
@@ -58,7 +56,8 @@ def compose(record: Record) -> Chapter | None:
         values={
             "found": found,
             "monotonicity_codes": record.codes_tagged(ExplanationTag.MONOTONICITY),
-            "shape": [*_interaction_sentences(found), *_monotonicity_sentences(record)],
+            "shape": _monotonicity_sentences(record),
+            "interactions": _interaction_sentence(found),
             "tree": _surrogate_sentence(record),
             "flips": [_counterfactual_sentence(each) for each in profiles if each.decision],
             "steadiness": _stability_sentences(found, importance),
@@ -72,38 +71,42 @@ def _heading_and_lead(record: Record, importance: Importance) -> tuple[str, str]
         most = max(importance.features, key=lambda each: -inf if each.moved is None else each.moved)
         return "What each feature is worth could not be measured", (
             f"The {record.label(importance.metric)} is not estimable on these {record.terms.cases}. Shuffling "
-            f"{most.name} moves the output most, by {wording.number(most.moved)} standard deviations."
+            f"“{record.column_label(most.name)}” moves the output most, by {wording.number(most.moved)} standard "
+            "deviations."
         )
-    clear = [each.name for each in importance.features if side_of(each.loss) > 0]
+    clear = [record.column_label(each.name) for each in importance.features if side_of(each.loss) > 0]
     heading = f"The model relies most on {wording.listed(clear[:MAX_NAMED])}"
     effect = f"worsens {record.label(importance.metric)}" if importance.metric else "moves the output"
     unit = "" if importance.metric else " standard deviations"
-    total = len(importance.features)
-    used = f"{'each' if len(clear) == total > 1 else len(clear) or 'none'} of its {wording.counted(total, 'feature')}"
+    used = wording.out_of(len(clear), len(importance.features), "features")
     return heading if clear else "No single feature clearly matters", (
-        f"Shuffling {first.name} among {first.rows:,} {record.terms.cases} {effect} by "
-        f"{wording.estimate(first.loss)}{unit}. The model clearly relies on {used}."
+        f"Shuffling “{record.column_label(first.name)}” among {wording.count_of(first.rows, record.terms.cases)} "
+        f"{effect} by {wording.estimate(first.loss)}{unit}."
+        + (f" The model clearly relies on {used}." if clear else "")
     )
 
 
-def _interaction_sentences(found: Explanations) -> list[str]:
+def _interaction_sentence(found: Explanations) -> str:
     if not found.interactions:
-        return []
+        return ""
     bounded = [(each, each.share.low) for each in found.interactions.pairs if each.share.low is not None]
     strong = [each for each, low in bounded if low >= NOTABLE_INTERACTION][:2]
     if not strong:
-        return ["The leading features act nearly on their own: no pair clearly interacts."]
+        return "The leading features act nearly on their own: no pair clearly interacts."
     pairs = "; ".join(f"{' with '.join(each.names)}, {wording.percent(each.share.value)}" for each in strong)
-    return [f"The strongest interactions, as a share of the output’s variance: {pairs}."]
+    return f"The strongest interactions, as a share of the output’s variance: {pairs}."
 
 
 def _monotonicity_sentences(record: Record) -> list[str]:
     expected = effects.expectations if (effects := record.sections.explanations.effects) else []
     against = _against_expectation(record)
     held = [each.name for each in expected if not each.reason and each.name not in against]
-    sentences = [f"The output moves as the card expects along {wording.listed(held)}."] if held else []
-    sentences += [f"Along {wording.listed(against)} the output goes against what the card expects."] if against else []
-    unchecked = [f"The direction of {each.name} was not checked. {each.reason}" for each in expected if each.reason]
+    held, against = ([record.column_label(name) for name in names] for names in (held, against))
+    sentences = [f"The output moves in the declared direction with {wording.in_quotes(held)}."] if held else []
+    sentences += (
+        [f"The output moves against the declared direction with {wording.in_quotes(against)}."] if against else []
+    )
+    unchecked = [f"The direction of “{each.name}” was not checked. {each.reason}" for each in expected if each.reason]
     return sentences + unchecked[:MAX_NAMED]
 
 
@@ -151,7 +154,7 @@ def _stability_sentences(found: Explanations, importance: Importance) -> str | N
     )
     if importance.stays_first is not None:
         share = wording.percent(importance.stays_first)
-        text += f" The feature {importance.features[0].name} leads in {share} of resampled test sets."
+        text += f" “{importance.features[0].name}” leads in {share} of resampled test sets."
     return text
 
 
@@ -162,7 +165,7 @@ def _against_expectation(record: Record) -> list[str]:
 
 def _importance_figure(record: Record, found: Importance) -> Figure:
     def rows(items: list[PermutationImportance]) -> list[ForestRow | Heading]:
-        return [ForestRow(shortened(each.name, 44), [each.loss]) for each in items]
+        return [ForestRow(shortened(record.column_label(each.name), 44), [each.loss]) for each in items]
 
     shown = rows(found.features[:MAX_FEATURES])
     if found.together:
@@ -259,6 +262,6 @@ def _profiles_figure(local: Local) -> Figure:
         f"How far each feature moves {what} the mean of a background of {local.background_rows:,} test cases "
         f"({'exact' if local.exact else 'sampled'} Shapley values). Beside a feature are its values in the profiles.",
         *too_long,
-        "A profile holds the medians of many like cases, and describes nobody.",
+        "A profile holds the medians of many similar cases, and describes nobody.",
     )
     return Figure(Forest(rows, panels), caption, "Shapley values of the leading features for typical profiles.")

@@ -73,7 +73,7 @@ def _evidence(record: Record, sampling_bias: Sequence[Finding]) -> list[_KindEvi
         _KindEvidence(
             "Preprocessing fitted on test rows",
             tagged(LeakageTag.PREPROCESSING),
-            "What it stored matches the data without the test set.",
+            "The fitted values match the data without the test set.",
             "validation.preprocessing_fitted_on",
             chosen(validation.preprocessing_fitted_on, "It was fitted"),
         ),
@@ -94,7 +94,7 @@ def _evidence(record: Record, sampling_bias: Sequence[Finding]) -> list[_KindEvi
         _KindEvidence(
             "Training on the future",
             () if use.future is False else tagged(LeakageTag.TEMPORAL),
-            "The test period is later.",
+            "The test is out-of-time: its period is later.",
             "validation.split",
             not_later if use.future is False else split("by_time"),
         ),
@@ -187,14 +187,14 @@ def results_figure(record: Record) -> Figure | None:
     if len(sets + cleaned + references) < 2:
         return None
     rows: list[ForestRow | Heading] = [*sets]
-    for heading, part in (("Test set, without", cleaned), ("A quick boosted model", references)):
+    for heading, part in (("Test set, without", cleaned), ("A reference model", references)):
         rows += [Heading(heading), *part] if part else []
     test, label = measures["test"], record.label(metric)
     caption = f"The {label} on each set, with its interval and the number of {record.terms.cases}."
     if cleaned:
         caption += " Leaving rows out does not undo what the model has learnt from a leak; fitting it again does."
     if references:
-        caption += " The quick model was fitted on the training set alone, and measured on the test set."
+        caption += " The reference is a quick boosted model, fitted on the training set and measured on the test set."
     chart = Forest(rows, [ForestPanel(wording.capital(label), test.value if test else None)])
     return Figure(chart, caption, f"The {label} on each set, and without the rows or features that leak.")
 

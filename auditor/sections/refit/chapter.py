@@ -35,7 +35,7 @@ METHODS = {
     "bootstrap_632": "Bootstrap, .632",
 }
 PARTS = {
-    "steps": "The steps to the honest result",
+    "steps": "Removing the leaks one by one",
     "bootstrap": "Bootstrap",
     "simple_model": "A simple model",
     "tuning": "Nested cross-validation",
@@ -80,12 +80,28 @@ def values(record: Record) -> dict[str, Any] | None:
         "found": found,
         "codes": record.codes_tagged(Tag.LEAK_TOTAL),
         "opening": _opening(found, record),
+        "has_folds": bool(found.methods or any(readings)),
+        "is_asked": bool(record.card.refit.methods or record.card.refit.grid or record.card.refit.complexity),
         "steps": _steps_figure(found, record),
         "curves": _curves_figure(found, record),
         "methods": [(_method_label(each, record), _fold_range(each, found.metrics[0]), each) for each in found.methods],
         "readings": list(filter(None, readings)),
         "notes": _notes(found, record),
     }
+
+
+def information_criteria(record: Record) -> str:
+    """Return the sentences on the audited model's AIC and BIC, if it has a likelihood."""
+    if (found := record.sections.design.likelihood) is None:
+        return ""
+    coefficients = wording.counted(found.parameters, "coefficient")
+    return wording.paragraph(
+        f"On its {found.rows:,} training {record.terms.cases}, with {coefficients}, "
+        f"the audited model has an AIC of {wording.number(found.aic)} ({wording.number(found.aic_without_features)} "
+        f"with no features; lower is better) and a BIC of {wording.number(found.bic)}.",
+        "" if found.adjusted_r2 is None else f"Its adjusted R² is {wording.number(found.adjusted_r2)}.",
+        "These take the rows as independent, and count a penalised coefficient in full.",
+    )
 
 
 def _opening(found: Revalidation, record: Record) -> str:
@@ -192,7 +208,9 @@ def _notes(found: Revalidation, record: Record) -> list[str]:
     if found.simple_model or found.tuning or found.learning or found.complexity:
         notes.append(f"Curves and comparisons use {METHODS[found.method].lower()}.")
     if found.repeats_dropped:
-        notes.append(f"{found.repeats_dropped:,} repeated rows were dropped before splitting.")
+        notes.append(
+            f"{wording.counted(found.repeats_dropped, 'repeated row was', 'repeated rows were')} dropped first."
+        )
     if found.settings_fixed:
         notes.append("Outside nested cross-validation, copies keep the settings that the model’s search chose.")
     if found.weighted is not None:
@@ -218,8 +236,8 @@ def _steps_figure(found: Revalidation, record: Record) -> Figure | None:
         rows.append(ForestRow(_step_label(step, record), scores, note, flagged=highlighted))
     panels = [ForestPanel(wording.capital(record.label(m)), found.steps[0].scores[m].value) for m in found.metrics]
     caption = (
-        "From the audited result (dotted) to the honest one (diamond). Each row keeps the changes above it, so what "
-        "a leak is worth depends on this order. A feature is removed by making it constant."
+        "From the audited result (dotted) to that without leaks (diamond). Each row keeps the changes above it, so "
+        "what a leak is worth depends on this order. A feature is removed by making it constant."
     )
     alt = "; ".join(f"{row.label}: {row.note}" for row in rows)
     return Figure(Forest(rows, panels), caption, f"The result with one leak removed at a time. {alt}.")

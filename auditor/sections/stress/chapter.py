@@ -10,7 +10,8 @@ from auditor.report.chapter import Chapter
 from auditor.report.charts import Figure, Forest, ForestPanel, ForestRow, Heading, share_axis
 from auditor.report.phrases import level, shortened, spelled
 from auditor.sections.stress.results import MetricShift, ScenarioLevel, ScenarioResult, ScenarioResults, StressTag
-from auditor.sections.stress.settings import BUILT_IN, REWEIGHTING
+from auditor.sections.stress.sentences import magnitude_phrase
+from auditor.sections.stress.settings import BUILT_IN, OF_CASES, REWEIGHTING
 from auditor.sections.stress.thresholds import CONFIDENCE_DROP
 
 MOST_DETAILED = 4
@@ -32,17 +33,22 @@ def compose(record: Record) -> Chapter | None:
     one_per_kind = [each for place, each in enumerate(plausible) if each.declared or kinds.index(each.kind) == place]
     detailed = one_per_kind[: max(MOST_DETAILED, sum(each.declared for each in ranked))]
     worst = _worst(record, [each for each in plausible if _harshest_level(each)])
+    leading = [each for each in detailed if each.declared or each.crossings]
     is_even = found.groups_compared > 0 and not all(map(_names_a_group, detailed))
     return Chapter(
         heading=_heading(record, found, worst),
         lead=_lead(record, found, worst),
-        figures={"losses": _losses_figure(record, found)},
+        figures={
+            "leading": _losses_figure(record, leading),
+            "losses": _losses_figure(record, found.outcomes) if len(leading) < len(found.outcomes) else None,
+        },
         values={
             "scenario_codes": record.codes_tagged(StressTag.DECLARED_SCENARIOS),
             "input_codes": record.codes_tagged(StressTag.UNUSUAL_INPUTS),
             "details": [_table_row(record, each) for each in detailed],
-            "notes": [*_manipulation_note(record, found), *_unfamiliar_note(found), *_failure_and_noise_notes(record)],
             "details_note": EVENLY_HIT if is_even else "",
+            "input_notes": _failure_and_noise_notes(record),
+            "notes": [*_manipulation_note(record, found), *_unfamiliar_note(found)],
             "skipped": _skipped_notes(record, found),
         },
     )
@@ -92,12 +98,12 @@ def _heading(record: Record, found: ScenarioResults, worst: ScenarioResult | Non
 
 def _lead(record: Record, found: ScenarioResults, worst: ScenarioResult | None) -> str:
     rows, own = record.study.sets["test"].rows, sum(each.declared for each in found.outcomes)
-    sample = "all" if found.rows >= rows else f"a random {found.rows:,} of the"
-    declared = f", {spelled(own)} of them from the card," if own else ""
+    sample = "the whole test set" if found.rows >= rows else f"a random {found.rows:,} of the test {record.terms.cases}"
+    declared = f", {spelled(own)} of them declared by the owners," if own else ""
     tried = wording.counted(len(found.outcomes), "scenario")
     return wording.paragraph(
-        f"The audit tried {tried}{declared} on {sample} {rows:,} test {record.terms.cases}.",
-        _change_sentence(record, worst) if worst else "",
+        f"The audit tried {tried}{declared} on {sample}.",
+        _change_sentence(record, worst) if worst and not record.findings_tagged(StressTag.DECLARED_SCENARIOS) else "",
         "The built-in scenarios show what would happen, and not how likely it is.",
     )
 
@@ -109,10 +115,11 @@ def _change_sentence(record: Record, outcome: ScenarioResult) -> str:
     before, delta = shift.before_and_change
     if abs(delta) <= ROUNDING_ERROR * abs(before):
         return ""
-    where = f" in {wording.listed(outcome.features)}" if 0 < len(outcome.features) <= MOST_FEATURES_NAMED else ""
+    features = wording.in_quotes(map(record.column_label, outcome.features))
+    where = f" (in {features})" if 0 < len(outcome.features) <= MOST_FEATURES_NAMED else ""
     flips = f", and reverses {wording.percent(last.flipped.value)} of the decisions" if last.flipped else ""
     change = f"changes {record.label(shift.metric)} by {wording.estimate(shift.change, signed=True)}"
-    return f"At {last.label}, “{outcome.name}”{where} {change}{flips}."
+    return f"{wording.capital(magnitude_phrase(outcome, last))}, “{outcome.name}”{where} {change}{flips}."
 
 
 def _harshest_level(outcome: ScenarioResult) -> ScenarioLevel | None:
@@ -148,8 +155,8 @@ def _plotted_metrics(main: str, key_metrics: list[str]) -> list[str]:
     return list(dict.fromkeys([main, *(rates or others[:1])]))
 
 
-def _losses_figure(record: Record, found: ScenarioResults) -> Figure | None:
-    measured = [(each, last) for each in found.outcomes if (last := _harshest_level(each))]
+def _losses_figure(record: Record, outcomes: list[ScenarioResult]) -> Figure | None:
+    measured = [(each, last) for each in outcomes if (last := _harshest_level(each))]
     if not measured or (metric := _main_metric(record)) is None:
         return None
     metrics = _plotted_metrics(metric, record.study.key_metrics)
@@ -161,12 +168,18 @@ def _losses_figure(record: Record, found: ScenarioResults) -> Figure | None:
         changes = [shift.change if (shift := _find_shift(last.shifts, name)) else None for name in metrics]
         marked = [0] if outcome.name in flagged else []
         flips = [last.flipped] if has_flips else []
-        return ForestRow(shortened(outcome.name, 34), changes + flips, last.label, marked, "–")
+        return ForestRow(
+            shortened(outcome.name, 34),
+            changes + flips,
+            last.label.replace(f"100% {OF_CASES}", "every case"),
+            marked,
+            "–",
+        )
 
     own = [row(*each) for each in measured if each[0].declared][:MOST_DECLARED]
     built_in = [row(*each) for each in measured if not each[0].declared]
     rows: list[ForestRow | Heading] = (
-        [Heading("From the card"), *own, Heading("Built in"), *built_in] if own else [*built_in]
+        [Heading("Declared"), *own, Heading("Built in"), *built_in] if own and built_in else [*own, *built_in]
     )
     panels = [ForestPanel(wording.capital(record.label(name)), 0) for name in metrics]
     if has_flips:
@@ -176,7 +189,6 @@ def _losses_figure(record: Record, found: ScenarioResults) -> Figure | None:
         f"unchanged, with {level(record)} intervals.",
         "A diamond marks a scenario with a finding." if flagged else "",
         "SD is a feature’s standard deviation." if has_sd else "",
-        "The smaller magnitudes are in audit.json.",
     )
     alt = f"The change in {record.label(metric)} under {wording.counted(len(measured), 'stress scenario')}."
     return Figure(Forest(rows, panels), caption, alt)
@@ -200,7 +212,7 @@ def _table_row(record: Record, outcome: ScenarioResult) -> ScenarioRow:
 
 
 def _describe_perturbation(record: Record, outcome: ScenarioResult) -> str:
-    features = wording.listed(outcome.features, 4)
+    features = wording.listed(map(record.column_label, outcome.features), 4)
     if outcome.kind == "source":  # that they fail together is the rationale, so this says only how
         return f"The values of {features} {outcome.perturbation.rpartition('They ')[-1]}"
     is_some = 0 < len(outcome.features) < len(record.study.features)
@@ -211,21 +223,23 @@ def _describe_affected(record: Record, outcome: ScenarioResult) -> str:
     last = _harshest_level(outcome)
     who = [] if last else ["The model gave no predictions."]
     if outcome.group:
-        who.append(f"{'Group' if outcome.kind in REWEIGHTING else 'Only'}: {wording.group(outcome.group)}.")
+        verb = "reweights" if outcome.kind in REWEIGHTING else "applies only to"
+        who.append(f"It {verb} the {record.terms.cases} {record.where(outcome.group)}.")
     if last and last.affected is not None:
         share = "all" if last.affected == 1 else f"{wording.percent(last.affected)} of"
         who.append(f"It touches {share} {record.terms.cases}.")
     if (hit := outcome.worst_hit) and (shift := _find_shift(hit.shifts, hit.metric or _main_metric(record))):
-        name = "There" if outcome.group else f"Worst hit: {wording.group(hit.group)},"
+        name = "There it takes" if outcome.group else f"It hits hardest {record.where(hit.group)}, taking"
         who.append(f"{name} {_from_to(record, shift)}.")
     return " ".join(who)
 
 
 def _describe_crossings(outcome: ScenarioResult) -> str:
+    phrases = {level.label: wording.capital(magnitude_phrase(outcome, level)) for level in outcome.levels}
     by_level: dict[tuple[str, str], list[str]] = defaultdict(list)
     for each in outcome.crossings:
-        by_level["Misses the" if each.requirement is not None else "No better than", each.level].append(each.what)
-    crossed = [f"{verb} {wording.listed(whats)} at {size}." for (verb, size), whats in by_level.items()]
+        by_level[each.level, "misses the" if each.requirement is not None else "is no better than"].append(each.what)
+    crossed = [f"{phrases[at]}, the model {verb} {wording.listed(whats)}." for (at, verb), whats in by_level.items()]
     return " ".join(crossed[:MOST_CROSSINGS]) or "No limit is crossed."
 
 
@@ -240,7 +254,7 @@ def _manipulation_note(record: Record, found: ScenarioResults) -> list[str]:
     is_declared = outcome.declared or record.card.stress.controlled
     assumed = "" if is_declared else " The card does not say whether anyone can change them (`stress.controlled`)."
     shares = wording.listed(f"{wording.percent(each.succeeded)} within {each.label}" for each in levels)
-    features = wording.listed(outcome.features, 4, "or")
+    features = wording.listed(map(record.column_label, outcome.features), 4, "or")
     trying = f"Of those who try to reverse their decision by changing {features}"
     return [f"{trying}, the share who succeed is {shares}.{assumed}"]
 
@@ -266,9 +280,9 @@ def _failure_and_noise_notes(record: Record) -> list[str]:
     if (noise := stress.noise) and noise.features and (shift := noise.features[0].shift):
         change = f", where it changes {record.label(shift.metric)} by {wording.estimate(shift.change, signed=True)}"
         notes.append(
-            f"Slight noise (at most {wording.exact(noise.size)} SD) was added to "
-            f"{wording.counted(noise.screened, 'feature')} in turn. It moves the "
-            f"output most in {noise.features[0].name}{'' if shift.change.value is None else change}."
+            f"Slight noise (at most {wording.exact(noise.size)} standard deviations) was added to "
+            f"{wording.counted(noise.screened, 'feature')}{' in turn' * (noise.screened > 1)}. It moves the output "
+            f"most in “{record.column_label(noise.features[0].name)}”{'' if shift.change.value is None else change}."
         )
     return notes
 

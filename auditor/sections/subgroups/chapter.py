@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from auditor import wording
+from auditor.card.data import SET_NAMES
 from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Question
-from auditor.record.tags import Tag
 from auditor.report.chapter import Chapter
-from auditor.report.prose import sentences
+from auditor.report.prose import plain
 from auditor.sections.subgroups.figures import GAP_TAGS, name_of, overview, raised_about_groups, side_by_side
 from auditor.sections.subgroups.results import (
     GroupBreakdown,
@@ -32,6 +32,7 @@ RATE_WORDS = {
     ("scoring", "positive"): "scored above the median",
     ("scoring", "negative"): "scored at or below the median",
 }
+MOST_UNSETTLED = 5
 REMEDY_METRICS_SHOWN = ("recall", "fpr", "precision", "expected_value")
 
 
@@ -99,15 +100,18 @@ def compose(record: Record) -> Chapter | None:
         },
         values={
             "found": found,
+            "has_gap": has_gap,
             "pairs": pairs,
-            "gap_codes": record.codes_tagged(Tag.GROUP_GAP),
-            "calibration_codes": record.codes_tagged(Tag.GROUP_CALIBRATION),
+            "raised_columns": {column for each in raised for column in each.group},
+            "criterion_note": _criterion_note(record),
+            "gap_codes": record.codes_tagged(*GAP_TAGS),
             "remedies": shown_remedies,
             "remedy_rows": rows,
             "remedy_columns": _remedy_columns(record, rows),
-            "left_out": sum(each.groups_left_out for each in breakdowns),
-            "unformed": found.by_group.intersections_left_out if found.by_group else [],
-            "scarcity": record.findings_tagged(GroupEvidence.REPRESENTATION),
+            "unsettled": _unsettled_sentences(record),
+            "left_out": _left_out_sentences(record, breakdowns),
+            "scarcity": _scarcity_sentence(record),
+            "scarcity_codes": record.codes_tagged(GroupEvidence.REPRESENTATION),
             **_feature_values(record),
             **_appendix_values(record, breakdowns),
         },
@@ -117,20 +121,86 @@ def compose(record: Record) -> Chapter | None:
 def _feature_values(record: Record) -> dict[str, Any]:
     """Return the template's values about proxies and the direct use of sensitive attributes."""
     found = record.sections.subgroups
-    recoveries, flips = found.proxies.recoveries if found.proxies else [], found.flips.flips if found.flips else []
+    recoveries = found.proxies.recoveries if found.proxies else []
     best_auc = max(filter(None, (each.auc.value for each in recoveries)), default=None)
-    effects = [effect for flip in flips for effect in (flip.changed, flip.movement) if effect]
+    are_weak = best_auc is not None and best_auc < WEAK_PROXY_AUC
+    weak = (
+        f"The other features say little about {_names(record, [c for each in recoveries for c in each.group], 'or')}: "
+        f"they tell a group from the rest with a ROC AUC of {wording.number(best_auc, 2)} at best, where 0.5 is chance."
+    )
     return {
-        "feature_codes": [*record.codes_tagged(GroupEvidence.PROXY), *record.codes_tagged(GroupEvidence.DIRECT_USE)],
-        "recoveries": recoveries,
-        "recovered_columns": _names([column for each in recoveries for column in each.group], "or"),
-        "weak_auc": best_auc if best_auc is not None and best_auc < WEAK_PROXY_AUC else None,
-        "flips": flips,
-        "flipped_columns": _names([flip.column for flip in flips], "or"),
-        "flips_have_effect": any(effect.value for effect in effects),
-        "decision_flips": [flip for flip in flips if flip.changed],
-        "output_flips": [flip for flip in flips if flip.movement],
+        "feature_codes": record.codes_tagged(GroupEvidence.PROXY, GroupEvidence.DIRECT_USE),
+        "recoveries": [] if are_weak else recoveries,
+        "feature_text": wording.paragraph(weak if are_weak else "", _flips_sentence(record)),
     }
+
+
+def _flips_sentence(record: Record) -> str:
+    """Say what changing a sensitive attribute, and nothing else, does to the decisions or else to the output."""
+    if not (flips := found.flips if (found := record.sections.subgroups.flips) else []):
+        return ""
+    if not any(effect and effect.value for flip in flips for effect in (flip.changed, flip.movement)):
+        return f"Changing only {_names(record, [flip.column for flip in flips], 'or')} does not change the output."
+    effects = [
+        f"{_names(record, [flip.column])} changes {wording.percent_estimate(flip.changed)} of the decisions"
+        for flip in flips
+        if flip.changed
+    ] or [
+        f"{_names(record, [flip.column])} moves the output by {wording.estimate(flip.movement)} on average"
+        for flip in flips
+        if flip.movement and flip.movement.value
+    ]
+    return f"Changing only {'; changing only '.join(effects)}."
+
+
+def _criterion_note(record: Record) -> str:
+    fairness = record.card.fairness
+    chosen = "The owners have not said which criterion matters for this use (`fairness.criterion`)."
+    if fairness.criterion:
+        reason = f". {plain(fairness.reason)}" if fairness.reason else ", and give no reason."
+        chosen = f"The owners chose {fairness.criterion.replace('_', ' ')}{reason}"
+    return f"{chosen} A table shows a column’s clearest pair; its other groups were tested too."
+
+
+def _unsettled_sentences(record: Record) -> str:
+    """Name the groups that are too small to judge, with their sizes and the sizes that they need."""
+    if not ((gaps := record.sections.subgroups.gaps) and gaps.unsettled):
+        return ""
+    groups = [
+        f"{wording.count_of(each.rows, record.terms.cases)} {record.where(each.group)}"
+        + (f" (about {wording.about(each.needed)} are needed)" if each.needed else "")
+        for each in gaps.unsettled[:MOST_UNSETTLED]
+    ]
+    rest = "others" if len(gaps.unsettled) == gaps.unsettled_count else f"largest {len(gaps.unsettled)}"
+    return wording.paragraph(
+        f"Too small to judge: {wording.counted(gaps.unsettled_count, 'group')}. The test set has {'; '.join(groups)}.",
+        f"The {rest} are in audit.json." if gaps.unsettled_count > MOST_UNSETTLED else "",
+    )
+
+
+def _left_out_sentences(record: Record, breakdowns: list[GroupBreakdown]) -> str:
+    left_out, by_group = sum(each.groups_left_out for each in breakdowns), record.sections.subgroups.by_group
+    smallest = "group was" if left_out == 1 else f"{left_out:,} groups were"
+    unformed = [_names(record, columns) for columns in by_group.intersections_left_out] if by_group else []
+    return wording.paragraph(
+        f"The smallest {smallest} tested like the others, and left out of this document and of audit.json."
+        if left_out
+        else "",
+        f"Too fine to form: the intersection of {wording.listed(unformed, 4, 'and of')}." if unformed else "",
+    )
+
+
+def _scarcity_sentence(record: Record) -> str:
+    found = record.sections.subgroups.representation
+    if not (found and record.findings_tagged(GroupEvidence.REPRESENTATION)):
+        return ""
+    scarcest = found.shares[0]
+    against = "test set" if scarcest.against == "test" else "declared population"
+    return (
+        f"The scarcest {record.terms.cases} in the {SET_NAMES[scarcest.dataset]} set are those "
+        f"{record.where(scarcest.group)}: {wording.percent(scarcest.share.value)} of it, against "
+        f"{wording.percent(scarcest.expected)} of the {against}."
+    )
 
 
 def _appendix_values(record: Record, breakdowns: list[GroupBreakdown]) -> dict[str, Any]:
@@ -163,25 +233,24 @@ def _heading_and_lead(record: Record, raised: list[Finding | Question], columns:
     unsettled = [column for column in others if column in doubted and column not in unequal]
     clear = [column for column in others if column not in (*unsettled, *unequal)]
     has_outcomes = record.study.sets["test"].has_outcomes
-    closing = wording.paragraph(
-        f"No material gap was found by {_names(clear, 'or')}." if clear and clear != columns else "",
-        f"Some fairness criteria do not hold between the groups of {_names(unequal)}." if unequal else "",
-        f"By {_names(unsettled)}, the data cannot rule out a material gap." if unsettled else "",
+    with_gaps = [column for column in columns if column in named]
+    lead = wording.paragraph(
+        f"The audit compared each group with all the other {record.terms.cases}.",
+        f"Gaps were found by {_names(record, with_gaps)}." if with_gaps else "",
+        f"No material gap was found by {_names(record, clear, 'or')}." if clear else "",
+        f"Some fairness criteria do not hold between the groups of {_names(record, unequal)}." if unequal else "",
+        f"By {_names(record, unsettled)}, the data cannot rule out a material gap." if unsettled else "",
         "" if has_outcomes else "Without outcomes, only the model’s output could be compared.",
     )
     if raised:
-        first = raised[0]
-        more = [column for column in columns if column in named and column not in first.group]
-        also = f"Gaps were also found by {_names(more)}." if more else ""
-        return first.title, wording.paragraph(sentences(first.message)[0], also, closing)
+        return raised[0].title, lead
     if not (clear or unequal):
         heading = "The groups are too small to judge"
     elif has_outcomes:
         heading = "No group is shown to be served materially worse"
     else:
         heading = "How well each group is served is not known yet"
-    opening = f"The audit compared each group with all the other {record.terms.cases}, by {_names(columns)}."
-    return heading, wording.paragraph(opening, closing)
+    return heading, lead
 
 
 def _breaks_a_criterion(record: Record, column: str) -> bool:
@@ -189,8 +258,8 @@ def _breaks_a_criterion(record: Record, column: str) -> bool:
     return column in record.card.columns.sensitive and any(column in pair.group and pair.is_unequal for pair in pairs)
 
 
-def _names(columns: list[str], last: str = "and") -> str:
-    return wording.listed(map(wording.spaced, columns), last=last)
+def _names(record: Record, columns: list[str], last: str = "and") -> str:
+    return wording.listed((f"“{record.column_label(column)}”" for column in columns), last=last)
 
 
 def pair_tables(record: Record) -> list[PairTable]:
@@ -306,18 +375,15 @@ def _impact_note(record: Record) -> str:
     every = ratios.tables if (ratios := record.sections.subgroups.impact_ratios) else []
     if not (tables := [table for table in every if table.rate == every[0].rate and len(table.columns) == 1]):
         return ""
-    sides = {
-        side: [wording.spaced(each.columns[0]) for each in tables if each.of == side]
-        for side in ("positive", "negative")
-    }
+    sides = {side: [each.columns[0] for each in tables if each.of == side] for side in ("positive", "negative")}
     counted = [
-        RATE_WORDS[tables[0].rate, side] + (f" by {wording.listed(columns)}" if all(sides.values()) else "")
+        RATE_WORDS[tables[0].rate, side] + (f" by {_names(record, columns)}" if all(sides.values()) else "")
         for side, columns in sides.items()
         if columns
     ]
     is_measured = any(row.metric == "impact_ratio" for row in record.measures)
     base = "that of its declared reference group, or else " if is_measured and record.card.fairness.reference else ""
-    unknown = "; ".join(f"{wording.spaced(each.columns[0])}, {each.unknown:,}" for each in tables if each.unknown)
+    unknown = "; ".join(f"{_names(record, each.columns)}, {each.unknown:,}" for each in tables if each.unknown)
     return wording.paragraph(
         f"The rate is the share {', and the share '.join(counted)}.",
         f"An impact ratio is a group’s rate over {base}the highest in its column.",
@@ -326,6 +392,8 @@ def _impact_note(record: Record) -> str:
         else "",
         "Under 0.8 is a sign to look closer, not a pass mark; groups under 2% of the data have none.",
         f"Unknown: {unknown}." if unknown else "",
+        "The ratios of intersections are in audit.json; `appendices: [local_law_144]` in the card prints those that "
+        "New York City asks for.",
     )
 
 

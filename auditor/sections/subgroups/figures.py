@@ -93,10 +93,10 @@ def overview(record: Record, breakdowns: list[GroupBreakdown]) -> Figure | None:
         column = each.columns[0]
         kept = shortlist(each.groups, quotas.get(column, 0), lambda facts: (not is_marked(facts), -facts.rows))
         left_out += len(each.groups) + each.groups_left_out - len(kept)
-        rows += [Heading(wording.spaced(column)), *map(row, kept)] if kept else []
+        rows += [Heading(record.column_label(column)), *map(row, kept)] if kept else []
     for each in breakdowns:
         if len(each.columns) > 1 and (kept := [facts for facts in each.groups if is_marked(facts)]):
-            rows += [Heading(wording.listed(map(wording.spaced, each.columns))), *map(row, kept)]
+            rows += [Heading(wording.listed(map(record.column_label, each.columns))), *map(row, kept)]
     drawn = [each for each in rows if isinstance(each, ForestRow)]
     panels = [_panel(record, metric, [each.values[place] for each in drawn]) for place, metric in enumerate(metrics)]
     labels = wording.listed(record.label(metric) for metric in metrics)
@@ -159,7 +159,7 @@ def side_by_side(record: Record, column: str) -> Figure | None:
             y = share_axis(curves[0].y_label if name == "calibration" else "", top=None)
             panels.append(Panel(title, [*lines, *reference], Axis(curves[0].x_label), y))
     caption = (
-        f"The groups by “{wording.spaced(column)}”. Where their calibration lines coincide, a score means the same "
-        "in each. The other panels show what one common threshold gives each group."
+        f"The groups by “{record.column_label(column)}”. Where their calibration lines coincide, a score means the "
+        "same in each. The other panels show what one common threshold gives each group."
     )
-    return Figure(XY(panels, height=125), caption, f"Calibration and error rates by {column}.") if panels else None
+    return Figure(XY(panels, height=110), caption, f"Calibration and error rates by {column}.") if panels else None

@@ -4,18 +4,15 @@ from auditor import wording
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
+from auditor.report import scope
 from auditor.report.chapter import Chapter
 from auditor.report.phrases import spelled, spelled_count
 from auditor.sections.leakage.chapter import LeakageKind, kinds_of_leakage, results_figure, timeline_figure
+from auditor.sections.leakage.results import LeakageTag
 from auditor.sections.refit import chapter as refit
 from auditor.sections.validation.results import Permutation, SizeCriterion, ValidationTag
 
-TEST_SET_TAGS = (
-    ValidationTag.SAMPLE_SIZE,
-    ValidationTag.PERMUTATION_TEST,
-    ValidationTag.MISSING_OUTCOMES,
-    ValidationTag.LABEL_MATURITY,
-)
+TEST_SET_TAGS = (ValidationTag.SAMPLE_SIZE, ValidationTag.PERMUTATION_TEST, ValidationTag.LABEL_MATURITY)
 
 
 def compose(record: Record) -> Chapter | None:
@@ -27,22 +24,24 @@ def compose(record: Record) -> Chapter | None:
     kinds = kinds_of_leakage(record, record.findings_tagged(ValidationTag.MISSING_OUTCOMES))
     found = f"The audit found {wording.listed(leaks)}." if leaks else ""
     sentences = _unaffected_rows_sentence(record), _train_test_gap_sentence(record), _untested_kinds_sentence(kinds)
-    chance = record.check_tagged(ValidationTag.PERMUTATION_TEST)
     values = {
         "found": design,
+        "opening_codes": record.codes_tagged(Tag.LEAK, ValidationTag.FIT),
+        "shows_results": bool(record.findings_tagged(Tag.LEAK, ValidationTag.FIT)),
+        "shows_timeline": bool(record.findings_tagged(LeakageTag.TEMPORAL)),
         "kinds": [(kind, _result_label(kind)) for kind in kinds],
         "has_declared_kinds": any(kind.basis == "declared" for kind in kinds),
+        "has_declared_fault": any(kind.state == "flagged" for kind in kinds),
         "refit": refitted,
-        "size_criteria": [(each, _margin(record, each)) for each in design.size.criteria] if design.size else [],
-        "inconclusive_permutation": chance if chance and chance.status == "inconclusive" else None,
-        "matching_shuffles": _matching_shuffles(design.permutation) if design.permutation else "",
-        "fit_codes": record.codes_tagged(ValidationTag.FIT),
-        "leak_codes": record.codes_tagged(Tag.LEAK),
-        "test_set_codes": [code for tag in TEST_SET_TAGS for code in record.codes_tagged(tag)],
+        "information_criteria": refit.information_criteria(record),
+        "test_set": wording.paragraph(_size_sentence(record), _chance_sentence(record), _unripe_sentence(record)),
+        "test_set_codes": record.codes_tagged(*TEST_SET_TAGS),
+        "unseen_note": _unseen_outcomes_note(record),
+        "unseen_codes": record.codes_tagged(ValidationTag.MISSING_OUTCOMES),
     }
     return Chapter(
         _heading(record, serious, len(leaks), kinds),
-        wording.paragraph(found, *sentences),
+        wording.paragraph(found or _split_sentence(record), *sentences),
         {"timeline": timeline_figure(record), "results": results_figure(record)}
         | {f"refit_{name}": refitted[name] for name in ("steps", "curves") if refitted},
         values,
@@ -66,13 +65,22 @@ def _heading(record: Record, serious: list[Finding], leaks: int, kinds: list[Lea
     return f"None of the {spelled(len(tested))} kinds of leak that could be tested was found"
 
 
+def _split_sentence(record: Record) -> str:
+    shown = {
+        "out-of-time (from a later period than the training data)": scope.is_out_of_time(record),
+        f"on {scope.entities(record)} that the model had not seen": scope.has_new_entities(record),
+    }
+    ways = [words for words, holds in shown.items() if holds]
+    return f"The test is {wording.listed(ways)}." if ways else ""
+
+
 def _unaffected_rows_sentence(record: Record) -> str:
     clean, metric = record.sections.design.without_leaks, record.study.headline
     if clean is None or metric is None:
         return ""
     if clean.affected == clean.total:
         return f"Every one of the test {record.terms.cases} is affected, so none is left for a clean result."
-    affected = f"{clean.affected:,} of the {clean.total:,} test {record.terms.cases} are affected"
+    affected = f"Leaks touch {clean.affected:,} of the {clean.total:,} test {record.terms.cases}"
     if clean.effect is None or clean.effect.others.value is None:
         return f"{affected}."
     return f"{affected}; on the others the {record.label(metric)} is {wording.estimate(clean.effect.others)}."
@@ -92,7 +100,7 @@ def _train_test_gap_sentence(record: Record) -> str:
 def _untested_kinds_sentence(kinds: list[LeakageKind]) -> str:
     unknown = sum(kind.basis == "unknown" for kind in kinds)
     if unknown == len(kinds):
-        return "Answers can leak into a test in eight known ways. None of them was tested, or ruled out by the card."
+        return "None of the eight known kinds of leakage (answers reaching a test) could be tested or is declared."
     count = spelled_count(unknown, "is", "are")
     return f"Of the eight known kinds of leakage, {count} neither tested nor declared." if unknown else ""
 
@@ -101,6 +109,45 @@ def _result_label(kind: LeakageKind) -> str:
     if kind.basis == "declared":
         return {"passed": "None, as declared", "low": "Slight"}.get(kind.state, "Found, as declared")
     return {"passed": "None found", "neutral": "Unknown", "low": "Slight"}.get(kind.state, "Found")
+
+
+def _size_sentence(record: Record) -> str:
+    if not ((size := record.sections.design.size) and size.criteria):
+        return ""
+    needs = wording.listed(
+        f"{wording.about(each.needed)} to know the {record.label(each.metric)}"
+        f"{' ratio' * (each.metric == 'observed_expected')} to within ±{_margin(record, each)}"
+        for each in size.criteria
+    )
+    return f"The test set has {wording.count_of(size.rows, record.terms.cases)}. It takes about {needs}."
+
+
+def _chance_sentence(record: Record) -> str:
+    if (test := record.sections.design.permutation) is None:
+        return ""
+    if (check := record.check_tagged(ValidationTag.PERMUTATION_TEST)) and check.status == "inconclusive":
+        return wording.paragraph("Shuffled outcomes did not show whether the model beats chance.", check.reason)
+    return (
+        f"In a permutation test, the outcomes of {wording.count_of(test.units, record.study.unit)} were shuffled "
+        f"{test.shuffles} times: {_matching_shuffles(test)} matched the predictions as well as the real outcomes do "
+        f"({wording.p_value(test.p_value)})."
+    )
+
+
+def _unripe_sentence(record: Record) -> str:
+    if not ((found := record.sections.design.ripeness) and (rows := found.unripe.get("test"))):
+        return ""
+    return f"It leaves out {wording.count_of(rows, record.terms.cases)} whose outcome cannot be known yet."
+
+
+def _unseen_outcomes_note(record: Record) -> str:
+    if (unseen := record.sections.design.unseen_outcomes) is None:
+        return ""
+    within = "" if record.traits.has_classes else " within the usual range"
+    return (
+        f"The outcome is unknown for {unseen.blank:,} of {unseen.total:,} test {record.terms.cases}. The worst and "
+        f"best case fill in the least and the most favourable outcomes{within}."
+    )
 
 
 def _margin(record: Record, criterion: SizeCriterion) -> str:

@@ -1,5 +1,7 @@
 """The performance chapter: the model against its baselines and claims, around the details that suit its outputs."""
 
+from itertools import zip_longest
+
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Measure
 from auditor.record.tags import Tag
@@ -12,10 +14,10 @@ from auditor.report.baseline_comparison import (
 from auditor.report.chapter import Chapter
 from auditor.report.charts import Figure, Forest, ForestPanel, ForestRow
 from auditor.report.overview import key_measures
-from auditor.report.phrases import level, shortened, subject_label
+from auditor.report.phrases import level, subject_label
 from auditor.sections.performance.chapter import amounts, scores
 from auditor.sections.performance.results import Claim, PerformanceTag
-from auditor.wording import capital, counted, estimate, listed, paragraph, point
+from auditor.wording import capital, count_of, counted, estimate, listed, paragraph, point
 
 TEST_NAMES = {"delong": "DeLong", "mcnemar": "McNemar", "bootstrap": "resampling"}
 MAX_PANELS = 3
@@ -27,13 +29,14 @@ def compose(record: Record) -> Chapter | None:
     if results.overall is None or not measures:
         return None
     (heading, lead), details = _heading_and_lead(record), _details(record)
+    half = (len(measures) + 1) // 2
     return Chapter(
         heading=heading,
         lead=paragraph(lead, details.lead),
         figures={"baselines": _baselines_figure(record), **details.figures},
         values={
             "results": results,
-            "measures": measures,
+            "measure_pairs": list(zip_longest(measures[:half], measures[half:])),
             "reasons": _by_reason(record, measures),
             "baselines": results.baselines.baselines if results.baselines else [],
             "baseline_codes": record.codes_tagged(Tag.BASELINE),
@@ -85,13 +88,15 @@ def _heading_and_lead(record: Record) -> tuple[str, str]:
         return "How often the model is right could not be measured", ""
     ours, rankings = summary.model, record.sections.performance.rankings
     metric = record.label(ours.metric, ours.at)
-    size = counted(rankings.queries, "query", "queries") if rankings else f"{ours.n:,} {record.terms.cases}"
+    size = counted(rankings.queries, "query", "queries") if rankings else count_of(ours.n, record.terms.cases)
     seen = f"On {size} its {metric} is {estimate(ours)}"
+    gini = record.measure("gini") if ours.metric == "roc_auc" else None
+    also = f" Its Gini coefficient, on which chance is 0, is {point(gini)}." if gini and gini.value is not None else ""
     if summary.baseline is None:
-        return f"The model’s {metric} is {point(ours)}", f"{seen}."
+        return f"The model’s {metric} is {point(ours)}", f"{seen}.{also}"
     rival = subject_label(record, summary.baseline.subject)
-    heading = f"The model {summary.verb} {shortened(rival, 50)} on {metric}"
-    return heading, f"{seen}, against {summary.theirs} for {rival}."
+    heading = f"The model {summary.verb} {rival} on {metric}"
+    return heading, f"{seen}, against {summary.theirs} for {rival}.{also}"
 
 
 def _panel_title(record: Record, row: Measure) -> str:

@@ -1,6 +1,7 @@
 """The performance chapter's details for predicted amounts: bias and errors and, for forecasts, their breakdowns."""
 
 from math import inf
+from operator import neg
 from typing import NamedTuple
 
 from auditor.record.base import Interval, side_of
@@ -27,8 +28,8 @@ from auditor.report.charts import (
     share_axis,
 )
 from auditor.report.phrases import level, shortened, subject_label
-from auditor.sections.performance.results import ForecastBreakdown, ForecastSlice, PerformanceTag
-from auditor.wording import capital, counted, decimals_of, number, paragraph, percent
+from auditor.sections.performance.results import ForecastBreakdown, ForecastDesign, ForecastSlice, PerformanceTag
+from auditor.wording import capital, counted, paragraph, percent, point
 
 MAX_BASELINES = 4
 MAX_SLICES = 8  # of a segment in the figure; the record has them all
@@ -52,7 +53,7 @@ def _bias_sentence(record: Record) -> str:
         return ""
     if not side_of(bias):
         return "On average its predictions are not clearly too high or too low."
-    size = number(abs(bias.value), decimals_of(bias))
+    size = point(bias.mapped(neg) if bias.value < 0 else bias)
     return f"On average its predictions are too {'low' if bias.value > 0 else 'high'}, by {size}."
 
 
@@ -67,7 +68,7 @@ def _errors_figure(record: Record) -> Figure | None:
         panels.append(Panel(curve.title, bins, Axis(curve.x_label), share_axis(curve.y_label, top=None)))
         captions.append("An error above zero is a prediction that was too low.")
     alt = f"Outcomes against predictions, and a histogram of the errors. {_bias_sentence(record)}"
-    return Figure(XY(panels, height=175), " ".join(captions), alt) if panels else None
+    return Figure(XY(panels, height=140), " ".join(captions), alt) if panels else None
 
 
 class KindRow(NamedTuple):
@@ -96,6 +97,7 @@ def forecast_details(record: Record) -> Chapter:
     by_series = record.sections.performance.by_series
     values = {
         "template": "forecast.html",
+        "design_note": _design_note(record, found.design),
         "kinds": rows,
         "kinds_note": DERIVED_KINDS_NOTE if any(row.derived for row in rows) else "",
         "slice_codes": record.codes_tagged(PerformanceTag.FORECAST_SLICES),
@@ -104,12 +106,48 @@ def forecast_details(record: Record) -> Chapter:
     return Chapter("", paragraph(_series_sentence(record), _bias_sentence(record)), figures, values)
 
 
+def _design_note(record: Record, design: ForecastDesign) -> str:
+    """Return the sentences on how the forecasts were made and measured, and what that leaves open."""
+    step, (first, last), rows = design.period, design.horizons, record.study.sets["test"].rows
+    ahead = f"{counted(design.series, 'series', 'series')}, forecast {f'{first:,} to ' * (first < last)}"
+    if design.origins:
+        start = f"from {counted(design.origins, 'origin')}. The baselines use only what was known at each origin."
+    elif design.rows_without_history == rows:
+        start = (
+            f"of the first test {step}. No earlier values are given (`data.train`), so there is no naive baseline "
+            "and no MASE."
+        )
+    else:
+        start = (
+            "of the last value before the test, and the baselines know no later one. If the model did, that flatters "
+            "it: name each forecast’s origin under `columns.origin`."
+        )
+    season = f"A season is {'assumed to be ' * (not record.card.evaluation.season)}{counted(design.season, step)}."
+    return paragraph(
+        f"{ahead}{counted(last, step)} ahead {start}",
+        season if record.card.evaluation.season or design.season > 1 else "No season is assumed.",
+        f"MASE leaves out {counted(design.series_unscaled, 'series', 'series')} whose history is missing or constant."
+        if 0 < design.series_unscaled < design.series
+        else "",
+        f"Where a series has no history ({counted(design.rows_without_history, 'row')}), the baselines give the mean "
+        "of all series."
+        if 0 < design.rows_without_history < rows
+        else "",
+        "Intervals resample blocks of time, and may be too narrow if errors persist over many blocks."
+        if design.resamples_time
+        else f"Intervals resample {record.study.unit}, so they hold for the tested {step}s only: in other {step}s, a "
+        "shock that all series share could move the results further.",
+    )
+
+
 def _series_sentence(record: Record) -> str:
     if (found := record.sections.performance.by_series) is None:
         return ""
+    if found.compared == 1:  # the comparison of the whole has said it
+        return ""
     return (
-        f"It is closer than {subject_label(record, found.baseline)} in {found.won:,} of "
-        f"{counted(found.compared, 'series', 'series')}, and further off in {found.lost:,}."
+        f"It is closer than {subject_label(record, found.baseline)} in {found.won:,} of {found.compared:,} series, and "
+        f"further off in {found.lost:,}."
     )
 
 
@@ -168,7 +206,7 @@ def _horizons_figure(record: Record, horizon: ForecastBreakdown | None) -> Figur
         ]
     band = f" Shaded: {level(record)} intervals." if lines[0].low else ""
     return Figure(
-        XY(panels, columns=2, height=150),
+        XY(panels, columns=2, height=115),
         f"Results by how far ahead the forecast looks. A bias above zero is a forecast that was too low.{band}",
         f"Line charts of the {name} of the model and its baselines, and of the model’s bias, at each horizon.",
     )
@@ -180,7 +218,7 @@ def _kinds_figure(record: Record, breakdowns: list[ForecastBreakdown]) -> Figure
     for breakdown in breakdowns:
         if not any(ratio.low for part in breakdown.slices for ratio in part.ratios):
             continue
-        rows.append(Heading(TITLES.get(breakdown.kind) or capital(breakdown.column)))
+        rows.append(Heading(TITLES.get(breakdown.kind) or capital(record.column_label(breakdown.column))))
         for part in breakdown.slices:
             ratios = [next((each for each in part.ratios if each.baseline == name), None) for name in baselines]
             lost = [index for index, ratio in enumerate(ratios) if ratio and side_of(ratio, 1) > 0]
@@ -189,7 +227,7 @@ def _kinds_figure(record: Record, breakdowns: list[ForecastBreakdown]) -> Figure
             rows.append(ForestRow(part.label, ratios, f"{part.series:,}", marked, absent))
     if not (rows and baselines):
         return None
-    diamonds = " Diamonds: where it should be kept." if any(flagged) else ""
+    diamonds = " Diamonds: where the baseline should be kept." if any(flagged) else ""
     return Figure(
         Forest(rows, [ForestPanel(f"Against {_short_label(record, name)}", 1) for name in baselines]),
         f"The model’s error divided by each baseline’s, with {level(record)} intervals and the number of series. Right "
@@ -214,7 +252,7 @@ def _series_figure(record: Record) -> Figure | None:
         panels.append(Panel("Series by series", layers, *axes))
         captions.append(f"The model is the closer in {percent(found.won / found.compared)} of the series.")
     alt = f"Forecasts and outcomes over time. {_series_sentence(record)}"
-    return Figure(XY(panels, height=150), " ".join(captions), alt) if panels else None
+    return Figure(XY(panels, height=130), " ".join(captions), alt) if panels else None
 
 
 def _kind_row(record: Record, breakdown: ForecastBreakdown, part: ForecastSlice) -> KindRow:

@@ -24,13 +24,18 @@ from auditor.report.charts import (
 )
 from auditor.report.phrases import level, shortened, subject_label
 from auditor.sections.performance.results import PerformanceTag
-from auditor.wording import capital, counted, exact, percent, spaced
+from auditor.wording import capital, count_of, counted, exact, listed, number, paragraph, percent, percent_estimate
 
 MAX_SUBJECT_CURVES = 4  # the model and its baselines
 MAX_CLASSES = 20  # in a figure
 MAX_CLASS_CURVES = 6
 SMALL_MATRIX = 5  # with this many classes or fewer, the matrix shows the mistakes at a glance and needs no table
 CLASS_METRICS = ("recall", "precision", "roc_auc")
+RATE_NAMES = {
+    "recall": "sensitivity (recall)",
+    "specificity": "specificity",
+    "precision": "positive predictive value (PPV, or precision)",
+}
 RANKING_METRICS = ("ndcg", "precision", "recall")
 
 
@@ -41,7 +46,7 @@ def binary_details(record: Record) -> Chapter:
         "outcomes": _confusion_rows(record),
         "confusion_codes": record.codes_tagged(PerformanceTag.CONFUSION),
     }
-    return Chapter("", _decisions_sentence(record), figures, values)
+    return Chapter("", paragraph(_decisions_sentence(record), _rates_sentence(record)), figures, values)
 
 
 def _confusion_rows(record: Record) -> list[tuple[str, int, str, int, str, str]]:
@@ -51,7 +56,7 @@ def _confusion_rows(record: Record) -> list[tuple[str, int, str, int, str, str]]
     (negative, positive), ((tn, fp), (fn, tp)) = record.study.classes, confusion.counts
     return [
         (positive, tp, "found", fn, "missed", "recall"),
-        (negative, fp, "false alarms", tn, "left alone", "specificity"),
+        (negative, fp, "false alarm" if fp == 1 else "false alarms", tn, "left alone", "specificity"),
     ]
 
 
@@ -59,15 +64,25 @@ def _decisions_sentence(record: Record) -> str:
     study, terms = record.study, record.terms
     if (confusion := record.sections.performance.confusion) is None:
         rate = record.measure("selection_rate")
-        return f"It flags {percent(rate.value)} of the {rate.n:,} {terms.cases}." if rate else ""
+        return f"It flags {percent(rate.value)} of the {terms.cases}." if rate else ""
     (_, false_alarms), (missed, found) = confusion.counts
     threshold = "" if study.threshold is None else f"a threshold of {exact(study.threshold)}"
     assumed = f"The card gives no threshold, so {threshold} was assumed. There it"
     opening = assumed if study.threshold_assumed else f"At {threshold} it" if threshold else "It"
     return (
-        f"{opening} flags {found + false_alarms:,} of the {terms.cases}: it finds {found:,} of the {found + missed:,} "
-        f"{terms.events} and raises {counted(false_alarms, 'false alarm')}."
+        f"{opening} finds {found:,} of {count_of(found + missed, terms.events)} and raises "
+        f"{counted(false_alarms, 'false alarm')}."
     )
+
+
+def _rates_sentence(record: Record) -> str:
+    """Return the rates at the threshold, under the names that clinicians know as well as those used elsewhere."""
+    rates = [
+        f"a {name} of {percent_estimate(row)}"
+        for metric, name in RATE_NAMES.items()
+        if (row := record.measure(metric)) and row.value is not None
+    ]
+    return f"That is {listed(rates)}." if rates else ""
 
 
 def _value(record: Record, metric: str) -> float | None:
@@ -88,19 +103,19 @@ def _binary_curves_figure(record: Record) -> Figure | None:
 
     if not record.curves_named("roc"):
         return None
-    found = share_axis(f"Recall: {record.terms.events} found")
+    found = share_axis("Sensitivity (recall)")
     roc = [*layers("roc", "fpr", "recall"), Diagonal("chance")]
     precision = [
         *layers("precision_recall", "recall", "precision"),
         ReferenceLine(y=_value(record, "prevalence"), label="chance"),
     ]
     panels = [
-        Panel("ROC curve", roc, share_axis("False-positive rate: others flagged"), found),
-        Panel("Precision and recall", precision, found, share_axis("Precision: flags that are right")),
+        Panel("ROC curve", roc, share_axis("False-positive rate (1 − specificity)"), found),
+        Panel("Precision and recall", precision, found, share_axis("PPV (precision)")),
     ]
     dot = " The dot is the threshold." if _value(record, "recall") is not None else ""
     return Figure(
-        XY(panels, height=150),
+        XY(panels, height=135),
         f"What each threshold would give; higher is better. Shaded: the model’s {level(record)} interval.{dot}",
         "The ROC curve and the precision-recall curve of the model and its baselines, beside those of chance.",
     )
@@ -109,9 +124,9 @@ def _binary_curves_figure(record: Record) -> Figure | None:
 def _scores_figure(record: Record) -> Figure | None:
     if not (curves := record.curves_named("score_distribution")):
         return None
-    target, positive = record.card.columns.target, record.study.classes[-1]
+    target, positive = record.column_label(record.card.columns.target), record.study.classes[-1]
     layers: list[Layer] = [
-        Histogram(curve.x, curve.y, f"{spaced(target)}: {curve.label}", "main" if curve.label == positive else "muted")
+        Histogram(curve.x, curve.y, f"{target}: {curve.label}", "main" if curve.label == positive else "muted")
         for curve in curves
     ]
     layers.append(ReferenceLine(x=record.study.threshold, label="threshold"))
@@ -227,10 +242,48 @@ def _class_curves_figure(record: Record) -> Figure | None:
 def ranking_details(record: Record) -> Chapter:
     lengths = sorted({row.at for row in record.measures if row.metric == "ndcg" and row.at})
     rows = [(k, [record.measure(name, at=k) for name in RANKING_METRICS]) for k in lengths]
-    found = record.sections.performance.rankings
-    best_ndcg = 1 - found.queries_without_relevant / found.queries if found and found.queries else None
-    values = {"template": "ranking.html", "by_length": rows, "best_ndcg": best_ndcg}
+    values = {"template": "ranking.html", "by_length": rows, "ranking_note": _ranking_note(record)}
     return Chapter("", _top_k_summary(record), {"lengths": _cutoffs_figure(record)}, values)
+
+
+def _ranking_note(record: Record) -> str:
+    """Return the sentences on how unretrieved, tied and unjudged items were counted."""
+    if (found := record.sections.performance.rankings) is None:
+        return ""
+
+    def queries(count: int) -> str:
+        return counted(count, "query", "queries")
+
+    top = number(record.cut_off("ndcg"))
+    notes = [
+        f"Each measure is a mean over {queries(found.queries)}, and intervals resample whole {record.study.unit}.",
+        f"An item without a score was not retrieved ({found.relevant_not_retrieved:,} of "
+        f"{counted(found.relevant, 'relevant item')})."
+        if found.relevant_not_retrieved
+        else "Every relevant item in the table was retrieved. If others were missed, add them with a blank score, or "
+        "the results are too high.",
+    ]
+    if found.queries_tied:
+        notes.append(
+            f"Items with equal scores count as in random order, which touches the first {top} in "
+            f"{queries(found.queries_tied)}."
+        )
+    if empty := found.queries_without_relevant:
+        notes.append(
+            f"A query with nothing relevant scores 0 ({queries(empty)}), so even a perfect order reaches an NDCG of "
+            f"only about {number(1 - empty / found.queries, 2)}."
+        )
+    if found.unjudged_at_top:
+        notes.append(
+            f"An item without a judgement counts as not relevant ({found.unjudged_at_top:,} in the first {top}), so "
+            "the results may be too low."
+        )
+    if found.queries_all_relevant:
+        notes.append(
+            f"Any relevance above 0 counts as relevant. In {queries(found.queries_all_relevant)} that is every item, "
+            "and only NDCG tells one order from another."
+        )
+    return paragraph(*notes)
 
 
 def _top_k_summary(record: Record) -> str:
@@ -238,7 +291,7 @@ def _top_k_summary(record: Record) -> str:
     if not (found and precision and recall and precision.at):
         return ""
     top = "first places" if precision.at == 1 else f"first {precision.at:g} places"
-    missed = f" In {found.queries_missed:,} of {found.queries:,} queries, none of the relevant items appears there."
+    missed = f" In {found.queries_missed:,} of {counted(found.queries, 'query', 'queries')}, none appears there."
     return (
         f"For the average query, {percent(precision.value)} of the {top} hold a relevant item, and "
         f"{percent(recall.value)} of the relevant items appear there.{missed if found.queries_missed else ''}"
@@ -262,7 +315,7 @@ def _cutoffs_figure(record: Record) -> Figure | None:
     if not panels:
         return None
     return Figure(
-        XY(panels, columns=2, height=150),
+        XY(panels, columns=2, height=115),
         f"Higher is better. A longer list finds more of what is relevant, and shows more that is not. Shaded: "
         f"{level(record)} intervals. The last panel shows how unevenly the queries are served.",
         f"NDCG, precision and recall at each length of list, for the model and its baselines. {_top_k_summary(record)}",

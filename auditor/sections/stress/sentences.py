@@ -1,0 +1,19 @@
+"""Phrases about a scenario, for findings and the chapter alike."""
+
+from auditor import wording
+from auditor.sections.stress.results import ScenarioLevel, ScenarioResult
+from auditor.sections.stress.settings import IN_SD, KINDS, OF_CASES, REWEIGHTING
+
+
+def magnitude_phrase(outcome: ScenarioResult, level: ScenarioLevel) -> str:
+    """Return a scenario's magnitude as an adverbial phrase, such as "when it affects every case"."""
+    size, unit = level.magnitude, KINDS[outcome.kind].unit
+    if size is None:
+        return f"at {level.label}"
+    if unit == IN_SD:
+        return f"at {wording.exact(size)} standard deviation{'s' * (abs(size) != 1)}"
+    if outcome.kind in REWEIGHTING:
+        return f"at a {'prevalence' if outcome.kind == 'prevalence' else 'share'} of {wording.percent(size)}"
+    if unit == OF_CASES:
+        return f"when it affects {'every case' if size == 1 else f'{wording.exact_percent(size)} of cases'}"
+    return f"with {'all' if size == 1 else f'{wording.exact_percent(size)} of'} values blank"
