@@ -94,6 +94,8 @@ def learner_of(study: Study, *, whole_search: bool = False) -> Learner:
 
     Of a hyperparameter search it takes the best estimator, unless `whole_search` asks to repeat the search.
     """
+    if study.traits.has_censoring:
+        raise NotAssessed("A model of the time to an event is not fitted afresh. Store its out-of-fold risks.")
     fitted, labels = needs.model(study).estimator, None
     is_search = hasattr(fitted, "best_params_") and not whole_search
     source = fitted.estimator if is_search else fitted

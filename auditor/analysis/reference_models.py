@@ -57,7 +57,7 @@ def training_set(study: Study) -> Dataset:
 
 
 def training_rows(study: Study, size: int = QUICK_ROWS) -> Rows:
-    return training_set(study).enriched_sample(size)
+    return training_set(study).enriched_sample(size).known()
 
 
 def tested_rows(study: Study) -> Rows:

@@ -153,7 +153,7 @@ def _remeasured(
 
     def cases(rows: Rows) -> Cases:
         seen = view(rows) if view else rows.cases
-        return seen if is_weighted else seen.replace(weight=seen.weights / rows.facts.weights)
+        return seen if is_weighted else seen.replace(weight=seen.weights / rows.facts.ignoring_censoring().weights)
 
     # A policy counts a group's rows, since the card says who is one person.
     counting = settings

@@ -152,7 +152,7 @@ def _excluded_cases(
     parts.append((blank, fill(blank.facts)))
 
     def counted(own: Rows, cases: Cases) -> GroupedCases:
-        weight = scale * (cases.weights if is_weighted else np.ones(len(cases)))
+        weight = scale * (cases.weights if is_weighted else np.ones(len(cases)) * cases.censoring_weights)
         return cases.replace(bucket=bucket_of(own.unit), weight=weight), by.codes(own)
 
     return [counted(own, cases) for own, cases in parts if len(own)]

@@ -20,6 +20,11 @@ def without_predictions(rows: Rows) -> Cases:
     return rows.facts
 
 
+def inputs_only(rows: Rows) -> Cases:
+    """Return the cases for counting rows or describing their inputs, where a censored row is as good as any."""
+    return rows.facts.ignoring_censoring()
+
+
 def of_class(index: int) -> View:
     """Return the view of one class against the rest."""
     return lambda rows: rows.cases.one_against_rest(index)

@@ -132,6 +132,10 @@ class Columns(Predictions):
     """How many cases each row stands for. The table is audited as if it were written out case by case."""
     exposure: Column | None = None
     """Regression: the time at risk, or the number of claims, over which the outcome and the prediction are totals."""
+    duration: Column | None = None
+    """Survival: the time to the event, or to the end of follow-up."""
+    competing: Many[Text] = []
+    """Survival: the values of the outcome that rule the event out, such as a death from another cause."""
     series: Column | None = None
     """Forecasts: the series that a row belongs to."""
     origin: Column | None = None

@@ -73,6 +73,8 @@ class Evaluation(Section):
     deviance: Deviance | None = None
     """Regression: the deviance by which the model is judged, or a Tweedie power. By default it is chosen from the
     outcomes, for counts and with `columns.exposure`. `normal` judges by squared errors."""
+    horizon: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """Survival: the time by which the risk is predicted, in the units of `columns.duration`."""
     refit: bool = False
     """Whether to fit copies of the model again, to validate it afresh."""
 

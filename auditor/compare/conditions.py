@@ -37,6 +37,11 @@ def check_comparable(old: Record, new: Record) -> None:
             f"These audits cannot be compared: the earlier one predicts the outcome '{was}', and the later one "
             f"'{now}'. {READ_SEPARATELY} If the column was only renamed, audit again under its earlier name."
         )
+    if old.horizon and old.card.evaluation.horizon != new.card.evaluation.horizon:
+        raise InputError(
+            f"These audits cannot be compared: the earlier one is of the risk by {old.horizon}, and the later one by "
+            f"{new.horizon}. Audit again with the same `evaluation.horizon`."
+        )
     before, after = old.study.classes, new.study.classes
     if old.traits.has_positive_class and before != after and (before[:1] == after[1:] or before[1:] == after[:1]):
         raise InputError(
@@ -112,6 +117,11 @@ SETTINGS: tuple[tuple[str, Callable[[Record], str | None], str], ...] = (
         "number of sites",
         lambda r: f"{r.study.sites.tested:,}" if r.study.sites else None,
         "The overall measures stand for different sites.",
+    ),
+    (
+        "competing events",
+        lambda r: listed(sorted(r.card.columns.competing)) if r.traits.has_censoring else None,
+        "A competing event that is taken for censoring raises the observed risk.",
     ),
     ("weights", lambda r: r.card.columns.weight, "The measures stand for different populations."),
     ("values of decisions", _decision_values, "The expected value or cost moves with them even for the same model."),

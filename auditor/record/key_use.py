@@ -181,6 +181,7 @@ def _has_classes_to_name(s: Setting) -> bool:
 BINARY = task(lambda traits: traits.has_positive_class)
 NUMBERS = task(lambda traits: traits.predicts_amounts)
 SERIES = task(lambda traits: traits.has_series)
+CENSORED = task(lambda traits: traits.has_censoring)
 LABELLED = task(lambda traits: traits.has_classes or traits.has_lists)
 SCORED = task(lambda traits: traits.has_positive_class or traits.has_lists)
 VALUED = task(lambda traits: traits.has_one_prediction)
@@ -227,7 +228,12 @@ WORKBOOK = file_other_than(NO_WORKBOOK, "The file is no workbook.")
 NO_PARQUET = file_other_than(PARQUET, "A Parquet file says this itself.")
 
 
-REFITTABLE = (PREDICTIVE, MODEL, has_set("train"), OUTCOMES)
+REFITTABLE = (
+    task(lambda traits: traits.predicts_outcomes and not traits.has_censoring),
+    MODEL,
+    has_set("train"),
+    OUTCOMES,
+)
 FLIPPABLE = (task(lambda traits: traits.has_classes), MODEL, DECISIONS)
 
 TABLE_FILE = always("path") | {
@@ -278,6 +284,8 @@ CARD: KeyTable = {
         "time_format": (TIME,),
         "site": (),
         "series": (SERIES,),
+        "duration": (CENSORED,),
+        "competing": (CENSORED,),
         "origin": (SERIES,),
         "query": (task(lambda traits: traits.has_lists),),
         "known_after_prediction": (FEATURES,),
@@ -300,6 +308,7 @@ CARD: KeyTable = {
     "evaluation": {
         **always("seed", "confidence"),
         "season": (SERIES,),
+        "horizon": (CENSORED,),
         "deviance": (task(lambda traits: traits.has_independent_amounts),),
         "top_k": (task(lambda traits: traits.has_output_per_class or traits.has_lists), PROBABILITIES),
         "refit": REFITTABLE,

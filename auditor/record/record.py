@@ -40,6 +40,9 @@ from auditor.sections.stress.results import StressResults
 from auditor.sections.subgroups.results import Subgroups
 from auditor.sections.validation.results import ValidationResults
 from auditor.tasks.traits import Traits, traits_of
+from auditor.wording import exact
+
+TIME_UNIT = re.compile(r"(?<![a-z])(hour|day|week|month|year)s?(?![a-z])")  # in the name of a column
 
 
 class Design(RefitResults, OutputResults, ValidationResults, LeakageResults):
@@ -194,6 +197,15 @@ class Record(Part):
     def replace(self, **changes: Any) -> "Record":
         """Return a copy with some fields changed, and without what was cached from the old ones."""
         return Record.model_construct(**{name: getattr(self, name) for name in Record.model_fields} | changes)
+
+    @property
+    def horizon(self) -> str:
+        """The time by which a risk is predicted, for use inside a sentence; empty for a task without one."""
+        duration, time = self.card.columns.duration, self.card.evaluation.horizon
+        if not (self.traits.has_censoring and duration and time):
+            return ""
+        unit = TIME_UNIT.search(duration.lower())
+        return f"{exact(time)} {unit[1]}{'s' * (time != 1)}" if unit else f"time {exact(time)}"
 
     @property
     def traits(self) -> Traits:

@@ -6,6 +6,10 @@ from typing import Any, Self, overload
 
 import numpy as np
 
+# The censoring weight of a case whose outcome is unknown. It adds nothing to any sum, yet unlike 0 it can be divided out
+# again, exactly, for the measures that need no outcome.
+NEGLIGIBLE_WEIGHT = 2.0**-200
+
 
 class OptionalArray:
     """A field of `Cases` that a study may lack. It is set to an array or None; reading it gives an array or raises."""
@@ -60,6 +64,28 @@ class Cases:
     @property
     def weights(self) -> np.ndarray:
         return np.ones(len(self)) if self.weight is None else self.weight
+
+    @property
+    def censoring_weights(self) -> np.ndarray | float:
+        """The factor in `weights` by which the cases with a known outcome stand in for the censored ones."""
+        return self.extra.get("censoring_weight", 1.0)
+
+    @property
+    def is_known(self) -> np.ndarray:
+        """A mask of the cases whose outcome counts. A censored case has an `actual` of 0, which means nothing."""
+        return np.broadcast_to(self.censoring_weights > NEGLIGIBLE_WEIGHT, len(self))
+
+    def known(self) -> Self:
+        """Return the cases whose outcome counts, for whatever does not read the weights."""
+        return self.take(self.is_known) if self.has("censoring_weight") else self
+
+    def ignoring_censoring(self) -> Self:
+        """Return the cases without their censoring weights, for whatever does not read the outcomes."""
+        if not self.has("censoring_weight"):
+            return self
+        return self.replace(weight=self.weights / self.censoring_weights).with_extra(
+            censoring_weight=np.ones(len(self))
+        )
 
     @property
     def probability_of_outcome(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Defines a metric as a formula on terms, each of which is aggregated over the cases."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from inspect import cleandoc
@@ -26,6 +26,7 @@ class Total:
 
     of: Callable[[Cases], np.ndarray]
     needs: tuple[str, ...] = ()
+    with_censored: bool = False  # summed over all cases, without the censoring weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +41,28 @@ class FittedTerm:
     needs: tuple[str, ...] = ()
 
 
-Term = Total | FittedTerm
+@dataclass(frozen=True, eq=False)
+class PairTerm:
+    """A statistic of pairs of cases, which no one distribution gives. `solve` takes a `MapReduce` of the cases."""
+
+    solve: Callable[[Any], "Solved"]
+    needs: tuple[str, ...] = ()
+
+
+Term = Total | FittedTerm | PairTerm
 ROWS = Total(lambda cases: np.ones(len(cases)))
+ALL_ROWS = Total(ROWS.of, with_censored=True)
+
+
+class Solved(Protocol):
+    """Terms that are no sums, as pseudo-values whose weighted mean is the statistic."""
+
+    @property
+    def weights(self) -> dict[Term, np.ndarray]:
+        """For each term, the weight of every group; zero where the term has no value."""
+
+    def of_cases(self, cases: Cases, group: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield each term's pseudo-values."""
 
 
 def extra(name: str) -> Total:

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from auditor.stats.cases import Cases
+from auditor.stats.cases import NEGLIGIBLE_WEIGHT, Cases
 from auditor.stats.distribution import Distribution
 from auditor.stats.estimates import EffectiveSize, Estimates, estimate, widen_macro_average
 from auditor.stats.merging import MapReduce, ValueReader
-from auditor.stats.metric import ROWS, UNBOUNDED_RANGE, Bounds, FittedTerm, Metric, Term, Total
+from auditor.stats.metric import ROWS, UNBOUNDED_RANGE, Bounds, FittedTerm, Metric, PairTerm, Solved, Term, Total
 from auditor.stats.resampling import Resampler, Tally
 
 CANCELLATION_TOLERANCE = 1e-12  # relative floating-point error of subtracting a sum from itself
@@ -70,6 +70,9 @@ class ResampledSums:
         if metric not in self._estimates:
             with np.errstate(all="ignore"):
                 draws = metric(self)
+            for total in (self.totals[term][0] for term in metric.base):
+                if (is_all_censored := (total > 0) & (total < np.sqrt(NEGLIGIBLE_WEIGHT))).any():
+                    draws = np.where(is_all_censored, np.nan, draws)
             traits = (metric.bounds, metric.is_share, metric.upward_bias)
             support = self._support(metric.base, metric.skewed)
             found = estimate(draws, support, self.resampler.confidence, *traits)
@@ -172,7 +175,7 @@ class _Pass:
     groups: int
     bases: Sequence[Total]  # these are counted too, without their weights
     others: Sequence[Total]
-    solved: Sequence[_PseudoValues]
+    solved: Sequence[Solved]
 
     def over(self, fold: MapReduce) -> ResampledSums:
         tallies, counts, squared_weights = fold(self._tally_partition)
@@ -192,14 +195,23 @@ class _Pass:
     ) -> tuple[tuple[Tally, ...], tuple[np.ndarray, ...], np.ndarray]:
         """Return tuples, not dicts by term, because a worker's terms are copies with other identities."""
         summed = self.resampler.tallier(cases, group, self.groups)
+        is_censored = cases.has("censoring_weight")
+
+        def values_of(term: Total) -> np.ndarray:
+            return term.of(cases) / cases.censoring_weights if is_censored and term.with_censored else term.of(cases)
+
+        def counted(term: Total) -> np.ndarray:
+            is_about_outcomes = is_censored and "actual" in term.needs and not term.with_censored
+            return term.of(cases) * cases.is_known if is_about_outcomes else term.of(cases)
+
         tallies = (
-            *(summed(term.of(cases)) for term in (*self.bases, *self.others)),
+            *(summed(values_of(term)) for term in (*self.bases, *self.others)),
             *(summed(values) for each in self.solved for values in each.of_cases(cases, group)),
         )
         if cases.weight is None:
             counts = tuple(each.sum(axis=1) for each in tallies[: len(self.bases)])
             return tallies, counts, counts[0]
-        counts = tuple(np.bincount(group, term.of(cases), self.groups) for term in self.bases)
+        counts = tuple(np.bincount(group, counted(term), self.groups) for term in self.bases)
         return tallies, counts, np.bincount(group, cases.weight**2, self.groups)
 
 
@@ -220,7 +232,8 @@ def tally(fold: MapReduce, resampler: Resampler, wanted: Iterable[Metric | Term]
         return [_PseudoValues.of(over, each, fitted) for over, each in zip(batch, distributions, strict=True)]
 
     # Each pass reads the whole table, so the totals go along with the first fitted terms.
-    sums = _Pass(resampler, fold.groups, list(bases), others, solved(0)).over(fold)
+    of_pairs = [term.solve(fold) for term in terms if isinstance(term, PairTerm)]
+    sums = _Pass(resampler, fold.groups, list(bases), others, [*solved(0), *of_pairs]).over(fold)
     for start in range(DISTRIBUTIONS_PER_PASS, len(overs), DISTRIBUTIONS_PER_PASS):
         more = _Pass(resampler, fold.groups, [ROWS], [], solved(start)).over(fold)
         sums = replace(sums, totals={**more.totals, **sums.totals}, solved={**more.solved, **sums.solved})

@@ -30,12 +30,13 @@ from auditor.tasks.forecast import Forecast
 from auditor.tasks.multiclass import Multiclass
 from auditor.tasks.ranking import Ranking
 from auditor.tasks.rates import regression_task
+from auditor.tasks.survival import Survival
 from auditor.wording import counted
 from auditor.workers.base import Workers
 
 MAX_PROBLEMS = 20  # in one error message
 TASKS: dict[str, Callable[[CardFile, Sets, Model | None], Task]] = {
-    **{task.name: task for task in (Binary, Multiclass, Forecast, Ranking)},
+    **{task.name: task for task in (Binary, Multiclass, Forecast, Ranking, Survival)},
     "regression": regression_task,
 }
 

@@ -80,6 +80,7 @@ def _conflicts(card_file: CardFile, has_model: bool) -> Mistakes:
     if columns.target in columns.stored:
         yield ("columns", "target"), f"'{columns.target}' is named as the outcome and as the prediction."
     yield from _size_conflicts(card_file)
+    yield from _follow_up_conflicts(card_file)
     grouped: list[tuple[Key, str | None]] = [
         *((("columns", "sensitive", index), name) for index, name in enumerate(columns.sensitive)),
         *((("columns", "segments", index), name) for index, name in enumerate(columns.segments)),
@@ -132,6 +133,20 @@ def _size_conflicts(card_file: CardFile) -> Mistakes:
         roles[name] = key
 
 
+def _follow_up_conflicts(card_file: CardFile) -> Mistakes:
+    card, columns = card_file.card, card_file.card.columns
+    if not card.traits.has_censoring or card_file.mistakes:
+        return
+    if not columns.duration:
+        yield ("columns", "duration"), "name the column that holds the time to the event, or to the end of follow-up."
+    elif columns.duration in (columns.target, columns.time, *columns.stored, *columns.grouped_by):
+        yield ("columns", "duration"), f"'{columns.duration}' is part of the outcome. Give it no other role."
+    if not card.evaluation.horizon:
+        yield ("evaluation", "horizon"), "say by which time the risk is predicted, in the units of `columns.duration`."
+    if card.decision.other_outcomes:
+        yield ("decision", "other_outcomes"), "another event has its own durations. Audit it with a card of its own."
+
+
 def _unknown_columns(card_file: CardFile, tables: Mapping[str, Any]) -> Mistakes:
     card = card_file.card
     source, present = _header(card_file, tables, "test")
@@ -140,7 +155,7 @@ def _unknown_columns(card_file: CardFile, tables: Mapping[str, Any]) -> Mistakes
         if name_key(name) in known or (card.traits.has_series and key[-1] == "by"):
             continue
         problem = f"{source} has no column '{name}'. {nearest(name, present)}"
-        if key != ("columns", "target"):
+        if key not in (("columns", "target"), ("columns", "duration")):
             yield key, problem
         elif not _outcomes_are_pending(card_file, tables, present):
             yield key, f"{problem} If no outcome is known yet, set `columns.outcomes_pending: true`."

@@ -28,8 +28,7 @@ class Preparation:
 
     @classmethod
     def of(cls, predictor: Predictor, table: SourceTable, scores_on_load: bool) -> Self:
-        has_outcomes = columns.is_filled(table, predictor.task.columns.target)
-        return cls(predictor, has_outcomes, predictor.has_inputs_in(table), scores_on_load)
+        return cls(predictor, predictor.task.has_outcomes(table), predictor.has_inputs_in(table), scores_on_load)
 
     def rows(self, table: SourceTable) -> Rows:
         """Return every row, with the excluded ones marked."""
@@ -37,6 +36,8 @@ class Preparation:
         table, named = task.with_breakdowns(table), task.columns
         frame = table.frame
         facts = task.facts(table).replace(weight=columns.weights(table, named.weight))
+        if facts.has("censoring_weight"):
+            facts = facts.replace(weight=facts.weights * facts.censoring_weights)
         if not self.has_outcomes:
             facts = facts.replace(actual=None)
         entity = columns.hash_identifiers(frame[named.entity]) if named.entity in frame else None

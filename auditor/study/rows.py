@@ -153,6 +153,10 @@ class Rows(RowSource):
         taken |= {"taken_from": (self, rows)} if self.scored is None else {"scored": self.scored.take(rows)}
         return replace(self, table=self.table.take(rows), outcomes=self.outcomes.take(rows), labelled={}, **taken)
 
+    def known(self) -> "Rows":
+        """Return the rows without the censored ones, for whatever reads outcomes and not the weights."""
+        return self if (is_known := self.outcomes.is_known).all() else self.take(is_known)
+
     @staticmethod
     def joined(parts: Sequence["Rows"]) -> "Rows":
         if len(parts) == 1:

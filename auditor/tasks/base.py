@@ -20,6 +20,7 @@ from auditor.inputs.partitions import Partitions
 from auditor.inputs.table import SourceTable
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric
+from auditor.tasks.columns import is_filled
 from auditor.tasks.traits import TRAITS, TaskName, Traits
 from auditor.wording import in_quotes
 
@@ -151,6 +152,10 @@ class Task(ABC):
         owners = (("baselines", place) for place, baseline in enumerate(self.card.baselines) if baseline == stored)
         owner = next(owners, ("columns",))
         return InputError(self.card_file.problem((*owner, key), remedy))
+
+    def has_outcomes(self, table: SourceTable) -> bool:
+        """Return whether a set's outcomes can be measured, given its rows or a sample of them."""
+        return is_filled(table, self.columns.target)
 
     @abstractmethod
     def facts(self, table: SourceTable) -> Cases:

@@ -126,6 +126,9 @@ class Classification(Task):
         return cases.replace(predicted=predicted)
 
     def facts(self, table: SourceTable) -> Cases:
+        return self.outcomes(table)
+
+    def outcomes(self, table: SourceTable) -> Cases:
         target = self.columns.target
         return columns.outcomes_only(table, self.labels.read(table, target) if target in table.frame else None)
 

@@ -1,6 +1,6 @@
 """The names of each task's metrics, so that a card can be checked before any data is read."""
 
-from auditor.stats.metrics import binary, forecast, multiclass, ranking, rates, regression
+from auditor.stats.metrics import binary, forecast, multiclass, ranking, rates, regression, survival
 
 METRIC_NAMES: dict[str, list[str]] = {
     task: [metric.name for metric in metrics]
@@ -10,6 +10,8 @@ METRIC_NAMES: dict[str, list[str]] = {
         "regression": (*regression.METRICS, *rates.METRICS),
         "forecast": forecast.METRICS,
         "ranking": ranking.metrics_at([1]),
+        "survival": (*survival.METRICS, binary.net_benefit_at(0.5)),
     }.items()
 }
-METRIC_NAMES["binary"].append("impact_ratio")  # of one group to another
+for names in METRIC_NAMES.values():
+    names += ["impact_ratio"] * ("selection_rate" in names)  # of one group to another

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-TaskName = Literal["binary", "multiclass", "regression", "forecast", "ranking"]
+TaskName = Literal["binary", "multiclass", "regression", "forecast", "ranking", "survival"]
 Criterion = Literal["demographic_parity", "equal_opportunity", "equalised_odds", "predictive_parity", "calibration"]
 
 
@@ -22,6 +22,7 @@ class GroupMetrics:
 class Traits:
     group_metrics: GroupMetrics
     has_positive_class: bool = False  # two classes, one score and a threshold
+    has_censoring: bool = False  # the classes are an event by a horizon and its absence, unknown where follow-up ends
     has_output_per_class: bool = False  # three or more classes
     predicts_amounts: bool = False  # a number in the outcome's units
     has_rates: bool = False  # amounts that are counts, or totals over an exposure, and spread more as they grow
@@ -120,6 +121,7 @@ TRAITS: dict[TaskName, Traits] = {
         ),
     ),
 }
+TRAITS["survival"] = replace(TRAITS["binary"], has_censoring=True)
 RATES = replace(
     TRAITS["regression"],
     has_rates=True,

@@ -21,7 +21,7 @@ from joblib.hashing import NumpyHasher
 
 from auditor.errors import InputError, ModelError
 from auditor.inputs.files import file_digest, require_file
-from auditor.inputs.models import booster_adapters, onnx_file, scikit, skops_file, statsmodels_results
+from auditor.inputs.models import booster_adapters, onnx_file, scikit, skops_file, statsmodels_results, survival
 from auditor.inputs.models.model import Model, describe_error, library_of, not_installed
 from auditor.inputs.models.saved_versions import advising_on_versions
 
@@ -73,7 +73,7 @@ def load_model(source: Path | str | object, *, trust: bool, folder: Path = Path(
 
 def adapt(estimator: Any) -> Model:
     """Wrap an in-memory estimator or function as a Model, without a digest."""
-    if adapter := ADAPTERS.get(library_of(estimator)):
+    if adapter := ADAPTERS.get(library_of(estimator)) or survival.adapter_for(estimator):
         return adapter(estimator)
     is_instance = not isinstance(estimator, type)
     if is_instance and (hasattr(estimator, "predict") or hasattr(estimator, "predict_proba")):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from numbers import Real
 from pathlib import Path
@@ -55,6 +56,13 @@ class LogOffset(NamedTuple):
     rows: pd.DataFrame
 
 
+class RiskOverTime(NamedTuple):
+    """What a survival model can say: the risk by any time up to `last`."""
+
+    by: Callable[[float, pd.DataFrame], Any]
+    last: float
+
+
 @dataclass(eq=False, repr=False)
 class Model:
     """A model as its library describes it. What its output means for a study is in `tasks.outputs`.
@@ -74,6 +82,7 @@ class Model:
     threshold: float | None = None  # stored in the model, for its own positive class
     scale: TargetTransform | None = None  # the transformation of the target, if the model records one
     log_offset: LogOffset | None = None  # it is called with an offset of 0, which gives a rate
+    over_time: RiskOverTime | None = None
     is_function: bool = False  # written for the audit, so that a single output is about the positive class
     is_detector: bool = False  # an outlier detector, which never saw the outcome
     library: str = ""  # the package that runs it, where that is not the estimator's own
@@ -111,6 +120,11 @@ class Model:
                 self._find_spellings(conformed, hashed)
                 if self.infer_output:
                     self.output = self.infer_output(conformed.iloc[:: len(conformed) // TRIAL_ROWS + 1])
+
+    def set_horizon(self, horizon: float) -> None:
+        """Make a model that has `over_time` predict the risk by this time."""
+        assert self.over_time is not None
+        self.call, self.output = partial(self.over_time.by, horizon), "probability"
 
     def _find_spellings(self, reference: pd.DataFrame, names: list[str]) -> None:
         for name in names:

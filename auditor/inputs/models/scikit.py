@@ -78,7 +78,7 @@ def _require_fitted(estimator: Any) -> None:
 def _input_attribute(estimator: Any, name: str) -> Any:
     """Return an attribute of the first step that sees the input. Some wrappers and pipelines do not forward it."""
     if hasattr(estimator, "steps"):
-        return _input_attribute(_active_steps(estimator)[0], name)
+        return _input_attribute(active_steps(estimator)[0], name)
     value = getattr(estimator, name, None)
     if value is None and (wrapped := wrapped_estimators(estimator)):
         return _input_attribute(wrapped[0], name)
@@ -143,7 +143,7 @@ def _is_from_sklearn(estimator: Any) -> bool:
     return type(estimator).__module__.startswith("sklearn.")
 
 
-def _active_steps(pipeline: Any) -> list[Any]:
+def active_steps(pipeline: Any) -> list[Any]:
     """Return the steps that run when a pipeline predicts. A sampler runs only in training."""
     steps = (step for _, step in pipeline.steps)
     return [step for step in steps if step not in (None, "passthrough") and not hasattr(step, "fit_resample")]
@@ -165,7 +165,7 @@ def wrapped_estimators(estimator: Any) -> list[Any]:
 def _unused_columns(estimator: Any) -> set[int]:
     """Return the positions of the inputs, such as ids, that a leading ColumnTransformer drops and does not require."""
     estimator = getattr(estimator, "best_estimator_", estimator)
-    first: Any = _active_steps(estimator)[0] if hasattr(estimator, "steps") else None
+    first: Any = active_steps(estimator)[0] if hasattr(estimator, "steps") else None
     if not hasattr(first, "transformers_") or not hasattr(first, "feature_names_in_") or first.remainder != "drop":
         return set()
     picks = [columns for _, _, columns in first.transformers if not callable(columns)]
@@ -180,7 +180,7 @@ def _trace_types(step: Any, sources: InputPositions, kinds: FeatureTypes) -> Inp
     if step is None or step == "passthrough" or (name == "FunctionTransformer" and step.func is None):
         return sources
     if hasattr(step, "steps"):
-        for part in _active_steps(step):
+        for part in active_steps(step):
             sources = _trace_types(part, sources, kinds)
         return sources
     if not sources or getattr(step, "n_features_in_", len(sources)) != len(sources):

@@ -51,7 +51,7 @@ def _roles(study: Study) -> dict[str, list[str]]:
     """Return the roles that the card gives to each column."""
     declared = study.card.columns
     by_role: dict[str, list[Any]] = {
-        "outcome": [declared.target],
+        "outcome": [declared.target, declared.duration],
         "prediction": [*declared.stored, declared.lower, declared.upper],
         "feature": study.features,
         "sensitive": declared.sensitive,

@@ -30,9 +30,10 @@ from auditor.stats.binning import band_starts
 from auditor.stats.cases import Cases
 from auditor.stats.decision_rules import crossings
 from auditor.stats.estimates import difference
-from auditor.stats.metric import FittedTerm, Metric
+from auditor.stats.metric import Metric
 from auditor.stats.metrics.binary import EVENTS
 from auditor.stats.sums import ResampledSums
+from auditor.stats.survival import reweighted_by_outcome
 from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.groups import Grouping
 from auditor.study.privacy import Disclosure
@@ -121,7 +122,7 @@ def sensitivity(study: Study) -> Evidence[SensitivityAnalysis]:
 
 def _runner(study: Study) -> ScenarioRunner:
     headline = needs.headline(study)
-    unfitted = [each for each in study.key_metrics[1:] if not any(isinstance(term, FittedTerm) for term in each.terms)]
+    unfitted = [each for each in study.key_metrics[1:] if all(isinstance(term, Total) for term in each.terms)]
     metrics = [headline, *(each for each in unfitted if each.name != "fpr")][:MAX_METRICS]
     if not (is_valued(study) and study.test.example.cases.has("predicted")):
         return ScenarioRunner(study, metrics, [], as_given, overall_sums(study))
@@ -211,7 +212,7 @@ def _revalued(value: Value, key: str, amount: float) -> Change:
 def _at_prevalence(tested: float, share: float) -> Change:
     """Return the change that reweights the cases from the tested prevalence to another."""
     others, events = (1 - share) / (1 - tested), share / tested
-    return lambda rows, cases: cases.replace(weight=cases.weights * (others + (events - others) * cases.actual))
+    return lambda rows, cases: reweighted_by_outcome(cases, others + (events - others) * cases.actual)
 
 
 def _nearby_shares(share: float) -> list[float]:

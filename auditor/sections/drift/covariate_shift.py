@@ -6,6 +6,7 @@ import pandas as pd
 from auditor.analysis.measures import estimate_on, interval, resampler_of
 from auditor.analysis.needs import NO_FEATURES
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
+from auditor.analysis.views import inputs_only
 from auditor.card.data import SET_NAMES
 from auditor.probes.encoding import binned_matrix, encode_features, fit_boosted
 from auditor.record.record import Record
@@ -204,7 +205,7 @@ def _domain_classifier_auc(study: Study, reference: Dataset, later: Dataset) -> 
     )
 
     units = np.concatenate([rows.unit for rows in samples])[~in_train]
-    weights = np.concatenate([rows.outcomes.weights / rows.outcomes.weights.mean() for rows in samples])[~in_train]
+    weights = np.concatenate([own / own.mean() for own in (inputs_only(rows).weights for rows in samples)])[~in_train]
     actual = 1.0 * is_later[~in_train]
     resampler = resampler_of(study, units, actual)
     cases = Cases(resampler.bucket_of(units), weights, actual, score=model.decision_function(x[~in_train]))

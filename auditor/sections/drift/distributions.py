@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.analysis.banding import min_disclosable_rows
-from auditor.analysis.views import without_predictions
+from auditor.analysis.views import inputs_only
 from auditor.inputs.header import name_key
 from auditor.inputs.values import LOOKS_LIKE_A_DATE
 from auditor.probes.encoding import as_floats
@@ -65,7 +65,7 @@ class NumericBins:
             return np.where(np.isfinite(values), bin_of(values, self.edges), len(self.edges) + 1)
 
         split = Grouper(len(self.edges) + 2, codes)
-        return periods.tally([VALUE], split, lambda rows: rows.facts.with_extra(value=self.read(rows)))
+        return periods.tally([VALUE], split, lambda rows: inputs_only(rows).with_extra(value=self.read(rows)))
 
     def _is_disclosive(self, tally: ResampledSums) -> bool:
         """Return whether the mean would disclose a few people's values. A mean over most of a set is allowed."""
@@ -110,7 +110,7 @@ class CategoryBins:
             labels, other = self.read(rows), len(self.levels)
             return np.append(self.levels.get_indexer(labels.categories) % (other + 1), other + 1)[labels.codes]
 
-        return periods.tally([ROWS], Grouper(len(self.levels) + 2, codes), without_predictions)
+        return periods.tally([ROWS], Grouper(len(self.levels) + 2, codes), inputs_only)
 
     def summary(self, tallies: Sequence[ResampledSums]) -> dict[str, Any]:
         """Return the fields that describe the move: the total variation distance, and the level that moved most."""

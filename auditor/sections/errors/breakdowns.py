@@ -115,11 +115,12 @@ def typical_errors(study: Study) -> Evidence[TypicalErrors]:
     needs.trait(study, study.traits.predicts_outcomes)
     needs.cases(study, "actual")
     rows = study.test.sample(SAMPLE_ROWS)
+    is_sample, rows = len(rows) < len(study.test), rows.known()
     kinds = _kinds(study, rows.cases) if rows.cases.has("predicted") else []
     columns = _distinguishing_features(study, rows, kinds)
     described = [(kind, typical_profile(study, rows, kind.which, columns)) for kind in kinds]
     part = TypicalErrors(
-        sampled=len(rows) if len(rows) < len(study.test) else None,
+        sampled=len(rows) if is_sample else None,
         profiles=[
             ErrorProfile(kind=kind.name, is_error=kind.is_error, rows=kind.which.sum(), values=values)
             for kind, values in described
@@ -177,7 +178,7 @@ def _distinguishing_features(study: Study, rows: Rows, kinds: list[ResultKind]) 
 
 def _count_confident_errors(rows: Rows) -> int:
     """Count the cases whose recorded outcome the model thought almost impossible."""
-    return int((rows.cases.probability_of_outcome < ALMOST_NO_CHANCE).sum())
+    return int((rows.cases.known().probability_of_outcome < ALMOST_NO_CHANCE).sum())
 
 
 def _worst_errors_workpaper(study: Study) -> Callable[[], pd.DataFrame]:
@@ -185,6 +186,7 @@ def _worst_errors_workpaper(study: Study) -> Callable[[], pd.DataFrame]:
     task = study.task
 
     def worst(rows: Rows) -> list[pd.DataFrame]:
+        rows = rows.known()
         cases, loss = rows.cases, task.loss(rows.cases)
         is_wrong = cases.actual != cases.predicted if cases.has("predicted") else loss > 0
         which = np.flatnonzero(is_wrong)[np.argsort(-loss[is_wrong], kind="stable")[:MAX_IN_WORKPAPER]]

@@ -31,7 +31,16 @@ MEASURED_ROWS = reference_models.QUICK_ROWS // 2  # of each set, in whole entiti
 def columns_without_role(study: Study) -> list[str]:
     """Return the columns of both the training and the test set to which the card gives no role."""
     named, train = study.card.columns, needs.dataset(study, "train")
-    taken = {named.target, named.id, named.entity, named.time, named.weight, *named.stored, *study.task.breakdowns}
+    taken = {
+        named.target,
+        named.duration,
+        named.id,
+        named.entity,
+        named.time,
+        named.weight,
+        *named.stored,
+        *study.task.breakdowns,
+    }
     return [name for name in study.test.columns if name in train.columns and name not in taken]
 
 

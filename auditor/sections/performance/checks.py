@@ -9,6 +9,7 @@ from auditor.sections.performance import (
     overall,
     requirement_not_met,
     selects_nobody,
+    short_follow_up,
 )
 
 ANALYSES = (
@@ -25,6 +26,8 @@ ANALYSES = (
     overall.rankings,
     overall.ranking_curves,
     requirement_not_met.requirements,
+    short_follow_up.follow_up,
+    short_follow_up.risk_bands,
 )
 CHECKS = (
     claim_not_reproduced.claim_not_reproduced,
@@ -33,4 +36,5 @@ CHECKS = (
     no_better_than_baseline.no_better_than_baseline,
     selects_nobody.selects_nobody,
     requirement_not_met.requirement_not_met,
+    short_follow_up.short_follow_up,
 )

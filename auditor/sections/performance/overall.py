@@ -63,8 +63,12 @@ def confusion(study: Study) -> Evidence[Confusion]:
     needs.trait(study, study.traits.has_classes)
     needs.cases(study, "actual", "predicted")
     size = len(study.task.classes)
-    counts = study.test.fold(lambda rows: crosstab((rows.cases.actual, rows.cases.predicted), (size, size)))
-    return Evidence(Confusion(counts=counts.tolist()))
+
+    def count(rows: Rows) -> np.ndarray:
+        cases = rows.cases.known()
+        return crosstab((cases.actual, cases.predicted), (size, size))
+
+    return Evidence(Confusion(counts=study.test.fold(count).tolist()))
 
 
 @analysis("performance.by_class", "Measures for each class")

@@ -3,13 +3,14 @@
 Curves: `roc` and `precision_recall` (labelled by subject or class), `score_distribution` (labelled by outcome),
 `predicted_actual` (the median outcome and its 10th to 90th percentile, by band of prediction) and `residuals`.
 For forecasts, `forecast_path` (labelled "actual" or by subject) and `series_ratios`. For rankings, `ndcg_by_k`,
-`precision_by_k` and `recall_by_k` (labelled by subject) and `query_ndcg`.
+`precision_by_k` and `recall_by_k` (labelled by subject) and `query_ndcg`. For the time to an event, `incidence`
+(labelled by band of risk).
 """
 
 from enum import StrEnum
 from typing import Literal
 
-from auditor.record.base import Interval, Number, Part
+from auditor.record.base import Group, Interval, Number, Part
 
 
 class PerformanceTag(StrEnum):
@@ -17,6 +18,7 @@ class PerformanceTag(StrEnum):
 
     CLAIMS = "claims"  # reported results against measured ones
     CONFUSION = "confusion"  # the counts of right and wrong decisions
+    FOLLOW_UP = "follow_up"  # how many outcomes are seen at the horizon
     FORECAST_SLICES = "forecast_slices"  # a forecast against its baselines, by horizon and kind of series
 
 
@@ -137,6 +139,34 @@ class MissingPredictions(Part):
     best: Number = None
 
 
+class UnfollowedGroup(Part):
+    group: Group
+    rows: int
+
+
+class FollowUp(Part):
+    """The test rows by their state at the horizon. The first four counts add up to all of them."""
+
+    events: int
+    competing: int
+    event_free: int
+    censored: int
+    uncensored: Number  # the reverse Kaplan-Meier estimate at the horizon
+    median: Number = None  # of follow-up; none where it lies past the horizon
+    censored_by: list[str] = []  # the columns within which the censoring weights were estimated
+    unfollowed: int = 0  # the rows of strata that are not followed to the horizon, which no weight stands in for
+    unfollowed_groups: list[UnfollowedGroup] = []
+
+
+class RiskBand(Part):
+    label: str
+    rows: int
+    events: int
+    followed: int  # to the horizon
+    predicted: Number = None  # the mean risk; none for a score
+    observed: Interval | None = None  # the cumulative incidence at the horizon; none where too few reach it
+
+
 class Performance(Part):
     overall: Overall | None = None
     confusion: Confusion | None = None
@@ -146,3 +176,5 @@ class Performance(Part):
     forecasts: Forecasts | None = None
     by_series: BySeries | None = None
     rankings: Rankings | None = None
+    follow_up: FollowUp | None = None
+    risk_bands: list[RiskBand] | None = None

@@ -3,6 +3,7 @@
 # Default limits, which a card may change.
 EXCESS_ERROR_LIMIT = 0.1  # how far a forecast's error may exceed a baseline's in one slice, as a share of it
 CLAIM_LIMIT = 0.01  # how far a claim may be from the measured value
+LOST_SHARE_LIMIT = 0.9  # the share whose follow-up may end before the horizon; each of the rest then stands for ten
 MISSING_SHARE_LIMIT = 0.02  # the share of test cases that may lack a prediction
 
 MIN_SLICE_ROWS = 10  # for a horizon or a kind of series to be judged

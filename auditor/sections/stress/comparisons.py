@@ -80,7 +80,10 @@ def list_codes(study: Study, rows: Rows) -> np.ndarray:
 def chance_level(study: Study, rows: Rows, metric: Metric) -> Estimates:
     """Return the metric after permuting the outcomes within each query or series."""
     donors = draw_donors(rows, study.rng("chance"), list_codes(study, rows))
-    return estimate_on(rows.cases.replace(actual=rows.cases.actual[donors]), rows.resampler, metric)
+    shuffled = rows.cases.replace(actual=rows.cases.actual[donors])
+    if study.traits.has_censoring:  # a censoring weight belongs to its outcome
+        shuffled = shuffled.replace(weight=rows.cases.weights[donors], extra=rows.cases.take(donors).extra)
+    return estimate_on(shuffled, rows.resampler, metric)
 
 
 def lead_over_chance(study: Study, rows: Rows, metric: Metric) -> Estimates:

@@ -22,6 +22,7 @@ from auditor.sections.stress.settings import BUILT_IN, IN_SD, KINDS, MIX, OF_CAS
 from auditor.sections.stress.thresholds import MIN_GROUP_ROWS
 from auditor.sections.stress.tolerance import tolerated
 from auditor.stats.cases import Cases
+from auditor.stats.survival import reweighted_by_outcome
 from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.levels import levels_of
 from auditor.study.memoize import memoize
@@ -260,6 +261,8 @@ def reweighted(study: Study, rows: Rows, scenario: StressScenario, target: float
     factor = np.where(inside, target / share, (1 - target) / (1 - share))
     if study.task.needs_whole_units:  # a query has one weight
         factor = pd.Series(factor).groupby(rows.unit).transform("mean").to_numpy()
+    if scenario.kind == "prevalence":
+        return reweighted_by_outcome(rows.cases, factor)
     return rows.cases.replace(weight=weights * factor)
 
 

@@ -137,7 +137,7 @@ def _confusion_counts(study: Study, grouping: Grouping) -> np.ndarray | None:
 
     def count(rows: Rows) -> np.ndarray:
         decided = rows.cases.predicted if shape[2] > 1 else np.zeros(len(rows))
-        return crosstab((grouping.codes(rows), rows.cases.actual, decided), shape)
+        return crosstab((grouping.codes(rows), rows.cases.actual, decided), shape, rows.cases.is_known).astype(np.intp)
 
     return study.test.fold(count)
 

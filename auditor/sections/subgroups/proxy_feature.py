@@ -93,7 +93,7 @@ def _single_feature_aucs(
     rows: Rows, feature: EncodedFeature, member: np.ndarray, held_out: np.ndarray, groups: int
 ) -> np.ndarray:
     """Return each group's held-out ROC AUC from one binned feature. Sample weights apply to the evaluation only."""
-    weights = np.where(held_out, rows.facts.weights, 1)
+    weights = np.where(held_out, rows.facts.ignoring_censoring().weights, 1)
     fitted, evaluated = crosstab((held_out, bin_codes(rows, feature), member), (2, feature.bins, groups + 1), weights)
     return np.nan_to_num(holdout_auc(fitted, evaluated)[:-1], nan=0.5)
 

@@ -8,7 +8,7 @@ from auditor import wording
 from auditor.analysis.banding import largest_groups
 from auditor.analysis.measures import interval, is_significant
 from auditor.analysis.registry import Evidence, NotAssessed, analysis, check
-from auditor.analysis.views import without_predictions
+from auditor.analysis.views import inputs_only
 from auditor.card.data import SET_NAMES
 from auditor.inputs.values import label_key, label_of
 from auditor.record.record import Record
@@ -62,7 +62,7 @@ def _shares(study: Study, dataset: Dataset, column: str, labels: list[str]) -> t
         known, own = (levels.labels, levels.codes(rows)) if written is None else (written.categories, written.codes)
         return np.array([place.get(label_key(label), len(labels)) for label in (*known, MISSING)])[own]
 
-    sums = dataset.tally([ROWS], Grouper(len(labels) + 1, codes), without_predictions)
+    sums = dataset.tally([ROWS], Grouper(len(labels) + 1, codes), inputs_only)
     resampler = dataset.resampler
     units = np.full(len(labels), len(dataset) / resampler.rows_per_unit)
     support = EffectiveSize(units.clip(max=resampler.buckets), units, np.zeros(len(labels), bool), resampler.widening)

@@ -6,7 +6,19 @@ import numpy as np
 
 from auditor.stats import fitted
 from auditor.stats.cases import Cases
-from auditor.stats.metric import POSITIVE, ROWS, SIGNED_UNIT, UNIT, FittedTerm, Metric, TermValues, Total, metric, share
+from auditor.stats.metric import (
+    ALL_ROWS,
+    POSITIVE,
+    ROWS,
+    SIGNED_UNIT,
+    UNIT,
+    FittedTerm,
+    Metric,
+    TermValues,
+    Total,
+    metric,
+    share,
+)
 
 MIN_PROBABILITY = float(np.finfo(float).eps)  # keeps the log loss of a certain miss finite
 
@@ -30,7 +42,8 @@ TP = Total(lambda c: c.actual * c.predicted, NEEDS_DECISION)
 FP = Total(lambda c: (1 - c.actual) * c.predicted, NEEDS_DECISION)
 FN = Total(lambda c: c.actual * (1 - c.predicted), NEEDS_DECISION)
 TN = Total(lambda c: (1 - c.actual) * (1 - c.predicted), NEEDS_DECISION)
-EXPECTED = Total(lambda c: c.probability, ("probability",))
+ALL_FLAGGED = replace(FLAGGED, with_censored=True)
+EXPECTED = Total(lambda c: c.probability * c.extra.get("is_followed", 1), ("probability",), with_censored=True)
 SCORE = Total(lambda c: c.score, ("score",))
 SQUARED_ERROR = Total(lambda c: (c.actual - c.probability) ** 2, NEEDS_PROBABILITY)
 LOG_LOSS = Total(_log_loss, NEEDS_PROBABILITY)
@@ -157,10 +170,10 @@ def kappa(s: TermValues) -> np.ndarray:
     return 2 * (s[TP] * s[TN] - s[FP] * s[FN]) / (s[FLAGGED] * s[NON_EVENTS] + s[EVENTS] * s[PASSED])
 
 
-@share("share flagged")
+@share("share flagged", of=ALL_ROWS)
 def selection_rate(s: TermValues) -> np.ndarray:
     """The share of cases that is flagged as positive. Also called the selection rate."""
-    return s[FLAGGED] / s[ROWS]
+    return s[ALL_FLAGGED] / s[ALL_ROWS]
 
 
 @share("prevalence")

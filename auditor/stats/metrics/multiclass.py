@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from auditor.stats.cases import Cases
-from auditor.stats.metric import ROWS, UNIT, Metric, Term, TermValues, Total, share
+from auditor.stats.metric import ALL_ROWS, ROWS, UNIT, FittedTerm, Metric, Term, TermValues, Total, share
 from auditor.stats.metrics import binary
 
 AVERAGED = (
@@ -30,10 +30,11 @@ def _one_vs_rest_reader(read: Callable[[Cases], object], index: int) -> Callable
 @cache
 def term_of_class(term: Term, index: int) -> Term:
     """Return the one-vs-rest version of a binary term."""
-    if term is ROWS:
+    if term in (ROWS, ALL_ROWS):
         return term
     if isinstance(term, Total):
         return replace(term, of=_one_vs_rest_reader(term.of, index))
+    assert isinstance(term, FittedTerm)
     needs = tuple("probability" if name == "score" else name for name in term.needs)
     return replace(term, over=_one_vs_rest_reader(term.over, index), needs=needs)
 

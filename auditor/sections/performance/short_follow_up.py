@@ -1,0 +1,203 @@
+"""How much follow-up reaches the horizon, and how events accumulate in each band of risk."""
+
+from typing import cast
+
+import numpy as np
+
+from auditor import wording
+from auditor.analysis import needs
+from auditor.analysis.banding import min_disclosable_rows, split_by_bands
+from auditor.analysis.curves import CurveFamily
+from auditor.analysis.measures import interval
+from auditor.analysis.registry import Evidence, analysis, check
+from auditor.analysis.views import without_predictions
+from auditor.record.record import Record
+from auditor.record.rows import Finding
+from auditor.sections.performance import thresholds
+from auditor.sections.performance.results import FollowUp, PerformanceTag, RiskBand, UnfollowedGroup
+from auditor.stats.binning import band_starts, reverse_cumsum
+from auditor.stats.cases import Cases
+from auditor.stats.metric import UNIT, Metric, Total
+from auditor.stats.survival import CensoringCurves, is_estimable
+from auditor.study.dataset import SEARCH_ROWS
+from auditor.study.rows import WHOLE, Grouper, Rows
+from auditor.study.study import Study
+from auditor.tasks.censoring import on_grid
+from auditor.tasks.survival import Survival
+
+BAND_NAMES = {
+    1: ("all",),
+    2: ("lower risk", "higher risk"),
+    3: ("low risk", "middle risk", "high risk"),
+    4: ("lowest risk", "low risk", "high risk", "highest risk"),
+}
+MIN_BAND_ROWS = 50
+TIME_STEPS = 20  # a finer curve would disclose single cases
+MAX_GROUPS = 10
+INCIDENCE = CurveFamily("incidence", "Events over time, by band of risk", "Time", "Share with the event")
+
+
+@analysis("performance.follow_up", "Follow-up")
+def follow_up(study: Study) -> Evidence[FollowUp]:
+    needs.trait(study, study.traits.has_censoring)
+    needs.cases(study, "actual")
+    task = cast(Survival, study.task)
+
+    def count(rows: Rows) -> dict[str, int]:
+        facts = rows.facts
+        masks = {"events": facts.actual, "competing": facts.extra["is_competing"]}
+        masks |= {"censored": facts.extra["is_censored"], "unfollowed": ~facts.extra["is_followed"]}
+        return {name: int(np.count_nonzero(mask)) for name, mask in masks.items()}
+
+    counts, curves = study.test.fold(count), _censoring_curves(study, WHOLE)
+    found = FollowUp(
+        **counts,
+        event_free=len(study.test) - counts["events"] - counts["competing"] - counts["censored"],
+        uncensored=curves.at(task.horizon)[0],
+        median=float(f"{curves.median():.2g}"),
+        censored_by=task.censored_by,
+        unfollowed_groups=_unfollowed_groups(study) if counts["unfollowed"] else [],
+    )
+    return Evidence(found)
+
+
+def _times(study: Study, cases: Cases) -> np.ndarray:
+    return on_grid(cases.extra["duration"], cast(Survival, study.task).horizon, study.test.partitions > 1)
+
+
+def _censoring_curves(study: Study, by: Grouper) -> CensoringCurves:
+    def curves(rows: Rows) -> CensoringCurves:
+        cases = rows.facts.ignoring_censoring()
+        return CensoringCurves.of(
+            _times(study, cases), cases.extra["is_censored"], cases.weights, by.remembered(rows), by.size
+        )
+
+    return study.test.fold(curves)
+
+
+def _unfollowed_groups(study: Study) -> list[UnfollowedGroup]:
+    """Return the declared groups that lie wholly in strata whose follow-up stops short of the horizon."""
+    followed, found = Total(lambda cases: cases.extra["is_followed"], with_censored=True), []
+    for grouping in map(study.grouping, study.card.columns.grouped_by):
+        is_lost = study.test.tally([followed], grouping, without_predictions)[followed][0] == 0
+        lost = np.flatnonzero(is_lost & ~grouping.is_too_small)[:MAX_GROUPS]
+        found += [UnfollowedGroup(group=grouping.groups[index], rows=grouping.rows[index]) for index in lost]
+    return found
+
+
+@analysis("performance.risk_bands", "Events over time, by band of risk")
+def risk_bands(study: Study) -> Evidence[list[RiskBand]]:
+    """Estimate each band's cumulative incidence from its own rows: Kaplan-Meier, or Aalen-Johansen."""
+    needs.trait(study, study.traits.has_censoring)
+    needs.cases(study, "actual", "score")
+    test, horizon = study.test, cast(Survival, study.task).horizon
+    starts = band_starts(
+        test.sample(SEARCH_ROWS).cases.score, len(BAND_NAMES), min_disclosable_rows(test, MIN_BAND_ROWS)
+    )
+    bands = split_by_bands(starts[: len(BAND_NAMES) - 1], lambda rows: rows.cases.score)
+    curves, times = _censoring_curves(study, bands), np.linspace(0, horizon, TIME_STEPS + 1)
+    uncensored = np.array([curves.at(time) for time in times]).T  # by band and time
+
+    def with_band_weights(rows: Rows) -> Cases:
+        cases, band = rows.cases.ignoring_censoring(), bands.remembered(rows)
+        before = curves.before(_times(study, cases), band)
+        has_ended = (cases.actual > 0) | cases.extra["is_competing"]
+        return cases.with_extra(
+            band=band, ended=np.divide(has_ended, before, out=np.zeros(len(rows)), where=before > 0)
+        )
+
+    def incidence(step: int) -> Metric:
+        time, stays = (
+            times[step],
+            np.divide(1, uncensored[:, step], out=np.zeros(bands.size), where=uncensored[:, step] > 0),
+        )
+
+        def weight(cases: Cases) -> np.ndarray:
+            duration, ended = cases.extra["duration"], cases.extra["ended"]
+            return np.where((ended > 0) & (duration <= time), ended, (duration >= time) * stays[cases.extra["band"]])
+
+        known, events = Total(weight), Total(lambda c: c.actual * c.extra["ended"] * (c.extra["duration"] <= time))
+        return Metric("incidence", "", "", lambda s: s[events] / s[known], bounds=UNIT)
+
+    def count_followed(rows: Rows) -> np.ndarray:
+        cell = bands.remembered(rows) * len(times) + np.searchsorted(times, rows.facts.extra["duration"], "right") - 1
+        return np.bincount(cell, minlength=bands.size * len(times)).reshape(bands.size, -1)
+
+    metrics, score = [incidence(step) for step in range(len(times))], Total(lambda cases: cases.score)
+    sums = test.tally([*metrics, score], bands, with_band_weights)
+    events = test.fold(lambda rows: np.bincount(bands.remembered(rows), rows.facts.actual, bands.size))
+    followed, estimates = reverse_cumsum(test.fold(count_followed)), list(map(sums.measure, metrics))
+    is_shown = is_estimable(followed, uncensored)
+    found, lines = [], []
+    for band, name in enumerate(BAND_NAMES[bands.size]):
+        shown = [interval(each, band) for each, holds in zip(estimates, is_shown[band], strict=True) if holds]
+        value, low, high = zip(*((each.value, each.low, each.high) for each in shown), strict=True)
+        lines.append(INCIDENCE.line(times[is_shown[band]], value, low=low, high=high, label=name))
+        found.append(
+            RiskBand(
+                label=name,
+                rows=round(sums.rows[band]),
+                events=round(events[band]),
+                followed=followed[band, -1],
+                predicted=sums.mean(score)[band] if test.example.cases.has("probability") else None,
+                observed=shown[-1] if is_shown[band, -1] else None,
+            )
+        )
+    return Evidence(found, curves=lines)
+
+
+@check(
+    "short-follow-up",
+    "Does enough follow-up reach the horizon?",
+    reads=follow_up,
+    limit=thresholds.LOST_SHARE_LIMIT,
+    tags=[PerformanceTag.FOLLOW_UP],
+)
+def short_follow_up(found: FollowUp, record: Record, limit: float) -> list[Finding]:
+    """Estimates the share of cases whose follow-up would end before the horizon, had they no event.
+
+    The limit is that share, from the reverse Kaplan-Meier curve. Past it the finding is medium, since a few cases then
+    stand for all the others. Cases of a group or a period that is not followed to the horizon count in no measure of
+    the risk by then. That is a low finding, or a medium one where it leaves a whole sensitive group untested.
+    """
+    cases, by, findings = record.terms.cases, record.horizon, []
+    advice = "Set an earlier `evaluation.horizon`, with the risks by then, or audit again after longer follow-up."
+    if found.uncensored is not None and 1 - found.uncensored > limit:
+        findings.append(
+            Finding(
+                severity="medium",
+                title=f"Little follow-up reaches {by}",
+                message=f"Follow-up ends earlier for an estimated {wording.percent(1 - found.uncensored)} of {cases}. "
+                f"The results rest on {wording.count_of(found.event_free, cases)} seen to be free of the event by then, "
+                "who must stand for all the others.",
+                advice=advice,
+            )
+        )
+    sensitive = [each for each in found.unfollowed_groups if set(each.group) & set(record.card.columns.sensitive)]
+    findings += [
+        Finding(
+            severity="medium",
+            title=f"The risks could not be tested {record.where(each.group)}",
+            message=f"Too few of these {each.rows:,} {cases} were followed to {by}. The results at the horizon say "
+            "nothing about them, and a gap to other groups would not be seen.",
+            advice=advice,
+            columns=list(each.group),
+            group=each.group,
+        )
+        for each in sensitive
+    ]
+    if found.unfollowed > max((each.rows for each in sensitive), default=0):
+        named = wording.listed((record.where(each.group) for each in found.unfollowed_groups), most=3)
+        findings.append(
+            Finding(
+                severity="low",
+                title=f"The risks of {wording.count_of(found.unfollowed, cases)} could not be tested",
+                message=f"They belong to groups or periods in which hardly anyone was followed to {by}"
+                f"{f', among them all {named}' * bool(named)}. They count in the concordance, and in no measure of the "
+                "risk at the horizon.",
+                advice=advice,
+                columns=found.censored_by,
+                about="unfollowed",
+            )
+        )
+    return findings
