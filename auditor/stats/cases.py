@@ -6,8 +6,8 @@ from typing import Any, Self, overload
 
 import numpy as np
 
-# The censoring weight of a case whose outcome is unknown. It adds nothing to any sum, yet unlike 0 it can be divided out
-# again, exactly, for the measures that need no outcome.
+# The censoring weight of a case whose outcome is unknown. It adds nothing to any sum, yet unlike 0 it can be divided
+# out again, exactly, for the measures that need no outcome.
 NEGLIGIBLE_WEIGHT = 2.0**-200
 
 

@@ -51,11 +51,11 @@ def test_every_key_of_the_schema_says_what_it_needs():
 @pytest.mark.parametrize(
     ("study", "key", "value", "section", "words"),
     [
-        ("regression", "calibration.grade", "grade", "calibration", "binary task only"),
-        ("regression", "decision.threshold", 0.3, "performance", "binary task only"),
-        ("regression", "decision.capacity", 0.1, "decisions", "binary task only"),
+        ("regression", "calibration.grade", "grade", "calibration", "binary or survival task only"),
+        ("regression", "decision.threshold", 0.3, "performance", "binary or survival task only"),
+        ("regression", "decision.capacity", 0.1, "decisions", "binary or survival task only"),
         ("regression", "calibration.interval_level", 0.9, "calibration", "`columns.lower`"),
-        ("regression", "columns.score", "x", "performance", "binary or ranking"),
+        ("regression", "columns.score", "x", "performance", "binary, ranking or survival"),
         ("regression", "evaluation.season", 4, "performance", "forecast task only"),
         ("binary", "evaluation.top_k", [3], "performance", "multiclass or ranking"),
         ("binary", "columns.score", "x", "performance", "`probability` is read in its place"),
@@ -123,6 +123,6 @@ def test_the_terminal_the_dossier_and_the_record_all_say_so(tmp_path):
     content = STUDIES["regression"] | {"data": {"test": "test.csv"}, "calibration": {"grade": "grade"}}
     (tmp_path / "card.yaml").write_text(yaml.safe_dump(content))
     done = run("run", tmp_path / "card.yaml", "-o", tmp_path / "out", "--format", "html,json", "--only", "calibration")
-    assert done.status == 0 and "calibration.grade" in done.out and "binary task only" in done.out
+    assert done.status == 0 and "calibration.grade" in done.out and "binary or survival task only" in done.out
     assert "<code>calibration.grade</code>" in (tmp_path / "out" / "dossier.html").read_text()
     assert list(unused(auditor.load(tmp_path / "out").record)) == ["calibration.grade"]

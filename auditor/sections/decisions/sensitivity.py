@@ -30,7 +30,7 @@ from auditor.stats.binning import band_starts
 from auditor.stats.cases import Cases
 from auditor.stats.decision_rules import crossings
 from auditor.stats.estimates import difference
-from auditor.stats.metric import Metric
+from auditor.stats.metric import Metric, Total
 from auditor.stats.metrics.binary import EVENTS
 from auditor.stats.sums import ResampledSums
 from auditor.stats.survival import reweighted_by_outcome

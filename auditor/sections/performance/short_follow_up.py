@@ -168,7 +168,7 @@ def short_follow_up(found: FollowUp, record: Record, limit: float) -> list[Findi
                 severity="medium",
                 title=f"Little follow-up reaches {by}",
                 message=f"Follow-up ends earlier for an estimated {wording.percent(1 - found.uncensored)} of {cases}. "
-                f"The results rest on {wording.count_of(found.event_free, cases)} seen to be free of the event by then, "
+                f"The results rest on {wording.count_of(found.event_free, cases)} seen to be event-free by then, "
                 "who must stand for all the others.",
                 advice=advice,
             )
