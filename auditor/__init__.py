@@ -1,9 +1,22 @@
-"""Audit a trained model, and write its model card and evaluation dossier."""
+"""Audit a trained model, and write its model card and evaluation dossier.
+
+audit = auditor.audit(model=model, test=(X_test, y_test), train=(X_train, y_train))
+audit = auditor.audit(model=model, test=table, target="outcome")
+audit = auditor.audit(test=y_test, predictions=probabilities)
+audit = auditor.audit("card.yaml")
+
+audit.conclusion, audit.findings, audit.measures
+audit.save("audit")  # the dossier, the model card and audit.json
+audit.save_card("study")  # the card that was guessed, with its data and model
+
+auditor.diff(auditor.load("earlier"), audit)  # what changed
+auditor.diff(first, second, third).candidates  # which to choose
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from auditor.errors import InputError
+from auditor.errors import InputError, nearest
 from auditor.version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -51,7 +64,7 @@ def __getattr__(name: str) -> Any:
     for module, names in _MODULES.items():
         if name in names:
             return getattr(import_module(f"auditor.{module}"), name)
-    raise AttributeError(f"module 'auditor' has no attribute '{name}'")
+    raise AttributeError(f"module 'auditor' has no attribute '{name}'. {nearest(name, __all__)}")
 
 
 def __dir__() -> list[str]:

@@ -16,6 +16,10 @@ class ModelError(InputError):
     """The model raised, or returned something that is no prediction."""
 
 
+class CallError(InputError, TypeError):
+    """A function of the Python interface was given the wrong arguments."""
+
+
 def nearest(word: str, known: Iterable[str]) -> str:
     """Return a sentence that offers the closest known spelling, or lists the choices when none is close."""
     by_folded = {name.casefold(): name for name in known}

@@ -5,9 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from auditor.api.calls import AUDIT_CALLS, Call, is_path, shows_right_calls
 from auditor.api.options import Choice, chosen
 from auditor.card.base import Names
-from auditor.card.read import CardFile
+from auditor.card.read import REQUIRED, CardFile, Source
+from auditor.card.schema import Card
+from auditor.card.tree import Node
 from auditor.environment import ignore_local_matplotlibrc, safe_child_processes
 from auditor.errors import InputError
 from auditor.policy.governed import read_governed
@@ -17,19 +20,24 @@ from auditor.workers.base import Progress, Workers
 if TYPE_CHECKING:
     from auditor.analysis.registry import Rule
     from auditor.api.result import Audit
+    from auditor.init.complete import Completion
     from auditor.stats.metric import Metric
 
 MOST_JOBS_BY_DEFAULT = 4  # more threads than this mostly wait for one another
 
 
+@shows_right_calls(AUDIT_CALLS)
 def audit(
-    card: Path | str | Mapping,
-    *,
+    card: Any = None,
+    *unnamed: Any,
     model: Any = None,
     train: Any = None,
     validation: Any = None,
     test: Any = None,
     monitoring: Any = None,
+    target: str | None = None,
+    positive: Any = None,
+    predictions: Any = None,
     trust_model: bool = False,
     only: Choice = None,
     skip: Choice = None,
@@ -43,12 +51,21 @@ def audit(
     checks: "Sequence[Rule]" = (),
     progress: Progress | None = None,
 ) -> "Audit":
-    """Audit what a card describes.
+    """Audit a model: `audit(model=m, test=(X, y), train=(X, y))`, or `audit("card.yaml")`.
+
+    Without a card, or with one that lacks `model.name`, `task` or `columns.target`, the rest is guessed as
+    `auditor init` guesses it. The guesses are printed, and `Audit.save_card` keeps them.
 
     Args:
         card: The path of a YAML card, or a dict with the same keys.
+        unnamed: The model, and then the test set or its X and y, may go without names: `audit(m, X, y)`.
         model: A fitted model or a function, in place of the card's `model.path`.
-        train: A DataFrame, in place of the card's `data.train`. So too `validation`, `test` and `monitoring`.
+        train: A DataFrame, a path, or a pair (X, y) of arrays, DataFrames, lists or a sparse matrix, in place of the
+            card's `data.train`. So too `validation`, `test` and `monitoring`.
+        target: The name of the column of outcomes, in place of the card's `columns.target`.
+        positive: The outcome that the model looks for, in place of the card's `columns.positive`.
+        predictions: In place of a model, its output for each test case, or the name of that column. `test` may then
+            be the outcomes alone.
         trust_model: Whether to load model files that can run code, such as pickles.
         only: The sections to run, as a list or as text with commas. By default, all.
         skip: The sections to leave out.
@@ -73,8 +90,14 @@ def audit(
     if jobs is not None and jobs < 1:
         raise InputError("jobs: give 1 or more.")
     given = {"train": train, "validation": validation, "test": test, "monitoring": monitoring}
-    tables = {role: table for role, table in given.items() if table is not None}
-    card_file = read_governed(card, policy)
+    stated = {"columns.target": target, "columns.positive": positive}
+    call = Call.of(card, unnamed, model, given, predictions, stated)
+    source, model, tables = _stated(call)
+    completion = None
+    if call.has_arrays or not all(map(source.has, REQUIRED)):
+        completion = _completed(call, source, model, tables, trust_model, allow_urls)
+        source, model, tables = completion.source, completion.model, completion.tables
+    card_file = read_governed(source, policy)
     check_card(card_file, tables, model is not None, _known_names(card_file, metrics, checks), allow_urls)
 
     ignore_local_matplotlibrc()
@@ -105,7 +128,34 @@ def audit(
             write_workpapers(Path(workpapers), result.workpapers)
     record = reviewed(result.record, card_file)
     record = record.replace(conclusion=conclude(record), unused_keys=unused_keys(card_file.card, record))
-    return Audit(with_changes(record, earlier) if earlier else record)
+    return Audit(with_changes(record, earlier) if earlier else record, completion)
+
+
+def _stated(call: Call) -> tuple[Source, Any, dict[str, Any]]:
+    """Return the card with the arguments that are its keys or name files, and the model and sets that are objects."""
+    is_absent = call.card is None or (call.card == {} and bool(call.sets))
+    source = Source("the card", Path.cwd(), Node({}), []) if is_absent else Source.read(call.card, Card, "card")
+    given = {f"data.{role}": each for role, each in call.sets.items()}
+    paths = {key: str(Path(each).absolute()) for key, each in given.items() if is_path(each)}
+    is_file = is_path(call.model) and (call.has_arrays or not all(map(source.has, REQUIRED)))
+    paths |= {"model.path": os.fspath(call.model)} if is_file else {}
+    tables = {role: each for role, each in call.sets.items() if not is_path(each)}
+    return source.with_values(call.stated | paths), None if is_file else call.model, tables
+
+
+def _completed(
+    call: Call, source: Source, model: Any, tables: Mapping[str, Any], trust: bool, allow_urls: bool
+) -> "Completion":
+    from auditor.init.complete import complete
+    from auditor.init.draft import Unsettled
+
+    try:
+        completion = complete(source, model, tables, call.predictions, trust=trust, allow_urls=allow_urls)
+    except Unsettled as error:
+        raise InputError(f"{error.doubt} Settle it like this:\n{call.settling(error.key, error.choices)}") from None
+    if summary := completion.summary():
+        print(summary)
+    return completion
 
 
 def _sections(only: Choice, skip: Choice) -> list[str]:

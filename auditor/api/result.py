@@ -1,12 +1,13 @@
 """Finished audits and their diffs, which can be looked at, saved and opened again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from auditor.api.calls import DIFF_CALLS, is_path, shows_right_calls
 from auditor.api.options import Choice, chosen
 from auditor.api.saving import AUDIT_FILES, Place, Saved, save_audit, save_diff, with_warnings
-from auditor.errors import InputError
+from auditor.errors import CallError, InputError
 from auditor.record.base import Part
 from auditor.record.changes import Changes, MeasureChange
 from auditor.record.record import Record
@@ -17,6 +18,7 @@ from auditor.wording import listed
 if TYPE_CHECKING:
     import pandas as pd
 
+    from auditor.init.complete import Completion
     from auditor.report.notebook import Picture
 
 
@@ -29,6 +31,12 @@ class Audit:
     """
 
     record: Record
+    _completion: "Completion | None" = field(default=None, compare=False)
+
+    @property
+    def guesses(self) -> dict[str, str]:
+        """The keys of the card that were guessed, each with its value and the reason."""
+        return dict(self._completion.draft.guesses) if self._completion else {}
 
     @property
     def conclusion(self) -> AuditConclusion:
@@ -80,6 +88,23 @@ class Audit:
         """
         return with_warnings(save_audit(self.record, folder, formats, templates, logo))
 
+    def save_card(self, path: Place = "card.yaml") -> Path:
+        """Write the guessed card, and beside it the tables and the model that were objects, so that it runs again.
+
+        It never overwrites a file. A model that skops cannot hold safely is pickled, and then needs `trust_model`.
+
+        Args:
+            path: A YAML file, or a folder for `card.yaml`.
+
+        Returns:
+            The card's path.
+        """
+        if self._completion is None:
+            raise InputError("This audit has no guessed card to save: it was made from a whole card, or was loaded.")
+        card = Path(path) if Path(path).suffix.lower() in (".yaml", ".yml") else Path(path, "card.yaml")
+        self._completion.save(card)
+        return card
+
     def export(self, format: str, path: Place = "export") -> list[Path]:
         """Write the audit as `huggingface`, `cyclonedx`, `csv` or `junit`, into a folder or to one file."""
         from auditor.report.exports import EXPORTS, export
@@ -88,6 +113,10 @@ class Audit:
         if len(formats) != 1:
             raise InputError(f"Export to one format at a time: {listed(EXPORTS, last='or')}.")
         return export(self.record, formats[0], Path(path), kept=AUDIT_FILES)
+
+    def __reduce__(self) -> tuple[type["Audit"], tuple[Record]]:
+        """Pickle the record alone, never the rows or the model."""
+        return Audit, (self.record,)
 
     def _repr_html_(self) -> str:
         from auditor.report.notebook import audit_summary
@@ -165,6 +194,7 @@ class Diff:
         return f"<Diff of {self.changes.old.title} and {self.changes.new.title}: {self.changes.conclusion.headline}>"
 
 
+@shows_right_calls(DIFF_CALLS)
 def diff(old: Stored, new: Stored, *more: Stored) -> Diff:
     """Compare audits, oldest first: each an Audit, or its folder, `audit.json` or `dossier.pdf`.
 
@@ -183,4 +213,9 @@ def diff(old: Stored, new: Stored, *more: Stored) -> Diff:
 
 
 def record_of(stored: Stored) -> Record:
+    if not (isinstance(stored, Audit) or is_path(stored)):
+        raise CallError(
+            f"Expected an audit or its path, but found a {type(stored).__name__}. Audit each model first, and give "
+            "the audits one by one: auditor.diff(*audits)."
+        )
     return (stored if isinstance(stored, Audit) else load(stored)).record

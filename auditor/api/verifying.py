@@ -30,7 +30,7 @@ from auditor.wording import counted, listed
 
 def verify(
     stored: Stored,
-    card: Path | str | Mapping,
+    card: Path | str | Mapping | None = None,
     *,
     templates: Place | None = None,
     logo: Place | None = None,
@@ -40,7 +40,7 @@ def verify(
 
     Args:
         stored: An `Audit`, or its folder, `audit.json` or `dossier.pdf`.
-        card: The card of the inputs that it is said to describe.
+        card: The card of the inputs that it is said to describe, unless it was guessed.
         templates: The templates that the documents were saved with.
         logo: Their logo.
         options: Those of `audit`. Without `policy`, the record's own is used.

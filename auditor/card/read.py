@@ -4,7 +4,8 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar, get_args
 
@@ -22,6 +23,7 @@ from auditor.tasks.traits import TaskName
 Schema = TypeVar("Schema", bound=BaseModel)
 Advice = Mapping[Key, Callable[[str], str | None]]  # for a key, a better message about a wrong choice
 
+REQUIRED = {"model.name": "model", "task": "binary", "columns.target": "outcome"}  # each with a stand-in
 MAX_QUOTED = 60
 BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
 NOT_COVERED = {  # a pattern of the task as written, and its name
@@ -45,6 +47,51 @@ SYNONYMS = {
 
 
 @dataclass(frozen=True)
+class Source:
+    """A file or a dict, read and respelled but not yet validated."""
+
+    name: str
+    folder: Path
+    tree: Node
+    mistakes: list[Mistake]
+
+    @classmethod
+    def read(cls, source: Path | str | Mapping, schema: type[BaseModel], noun: str) -> Self:
+        if isinstance(source, Mapping):
+            name, folder, tree, found = f"the {noun}", Path.cwd(), Node.of(source), list[Mistake]()
+        else:
+            path = Path(source).expanduser()
+            name, folder, (tree, found) = path.name, path.absolute().parent, read_yaml(path)
+        shape = Shape.of(schema)
+        if not tree.value or not isinstance(tree.value, dict):
+            state = f"this is no {noun}" if tree.value else "there is nothing in it"
+            raise InputError(Mistake(tree.line, (), f"{state}. A {noun} has {_outline(shape)}.").sentence(name))
+        speller = Speller(shape)
+        return cls(name, folder, speller.respell(tree, shape), [*found, *speller.mistakes])
+
+    def has(self, dotted_key: str) -> bool:
+        node: Node | None = self.tree
+        for step in dotted_key.split("."):
+            node = node and node.child(step)
+        return node is not None
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """Return a copy with these values, by dotted key. A section that is no mapping is left to be refused."""
+        tree = deepcopy(self.tree)
+        for key, value in values.items():
+            *parents, name = key.split(".")
+            node = tree
+            for parent in parents:
+                node = node.value.setdefault(parent, Node({})) if isinstance(node.value, dict) else node
+            if isinstance(node.value, dict):
+                node.value[name] = Node.of(value)
+        return replace(self, tree=tree)
+
+
+Written = Path | str | Mapping | Source
+
+
+@dataclass(frozen=True)
 class Document(Generic[Schema]):
     """Validated content that still knows where it was written."""
 
@@ -57,24 +104,14 @@ class Document(Generic[Schema]):
     tree: Node
 
     @classmethod
-    def read(cls, source: Path | str | Mapping, schema: type[Schema], noun: str, advice: Advice | None = None) -> Self:
+    def read(cls, source: Written, schema: type[Schema], noun: str, advice: Advice | None = None) -> Self:
         """Read and validate a source, and raise only if nothing usable is left. `noun` names one that is no file."""
-        if isinstance(source, Mapping):
-            name, folder, tree, found = f"the {noun}", Path.cwd(), Node.of(source), list[Mistake]()
-        else:
-            path = Path(source).expanduser()
-            name, folder, (tree, found) = path.name, path.absolute().parent, read_yaml(path)
-        shape = Shape.of(schema)
-        if not tree.value or not isinstance(tree.value, dict):
-            state = f"this is no {noun}" if tree.value else "there is nothing in it"
-            raise InputError(Mistake(tree.line, (), f"{state}. A {noun} has {_outline(shape)}.").sentence(name))
-        speller = Speller(shape)
-        tree = speller.respell(tree, shape)
-        content, wrong = _validate(tree, schema, advice or {})
-        mistakes = _sentences([*found, *speller.mistakes, *wrong], name)
+        read = source if isinstance(source, Source) else Source.read(source, schema, noun)
+        content, wrong = _validate(read.tree, schema, advice or {})
+        mistakes = _sentences([*read.mistakes, *wrong], read.name)
         if content is None:
             raise InputError(*mistakes)
-        return cls(content, name, folder, mistakes, tree)
+        return cls(content, read.name, read.folder, mistakes, read.tree)
 
     @property
     def digest(self) -> str:
@@ -193,7 +230,7 @@ class CardFile(Document[Card]):
         return self.content
 
 
-def read_card(source: Path | str | Mapping) -> CardFile:
+def read_card(source: Written) -> CardFile:
     """Read a card from a YAML file or a dict. It may come with `mistakes`, which the caller must raise."""
     return CardFile.read(source, Card, "card", advice={("task",): _about_task})
 

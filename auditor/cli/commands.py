@@ -138,8 +138,10 @@ def run(
     wanted = chosen(formats, AUDIT_FORMATS, "--format", AUDIT_FORMATS)
     with RenderProcess(wanted, jobs, templates, logo) as renderer, console.progress_bar() as progress:
         from auditor.api.saving import AUDIT_FILES
+        from auditor.card.read import read_card
 
         check_folder(output, AUDIT_FILES)
+        read_card(card)  # refuses a partial card, which Python would complete: a gate must not rest on guesses
         result = auditor.audit(
             card,
             trust_model=trust_model,

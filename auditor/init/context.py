@@ -47,6 +47,8 @@ class GuessContext:
     model: Model | None
     is_whole: bool  # false where only some rows of a table were read
     assigned: set[str] = field(default_factory=set)  # the columns that have a role
+    inputs: list[str] = field(default_factory=list)  # the columns of X, where X and y were given apart
+    predictions: list[str] = field(default_factory=list)  # the columns that are known to hold them
 
     @property
     def tables(self) -> list[pd.DataFrame]:

@@ -3,7 +3,7 @@
 import json
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,13 +12,22 @@ from pydantic import BaseModel
 from auditor.card.declarations import Declarations
 from auditor.card.schema import Card
 from auditor.card.shape import Shape
+from auditor.errors import InputError
 
 WIDTH = 110
 PLAIN_SCALAR = re.compile(r"(?!(?i:null|true|false|yes|no|on|off)$)(\.\./)*[A-Za-z_][\w./-]*( [\w./-]+)*", re.ASCII)
 HEADING = """\
-# A starter card, written by `auditor init`. Check each line that is marked as a guess.
+# A starter card, written by auditor. Check each line that is marked as a guess.
 # To use a line that begins with `#`, remove the `# `. Paths are relative to this file.
 """
+
+
+class Unsettled(InputError):
+    """A key that cannot be guessed, with the values that it could have. The `remedy` is for users of `init`."""
+
+    def __init__(self, key: str, doubt: str, remedy: str, choices: Sequence[Any] = ()) -> None:
+        super().__init__(f"{doubt} {remedy}")
+        self.key, self.doubt, self.choices = key, doubt, choices
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,7 @@ class Draft:
     entries: dict[str, DraftEntry] = field(default_factory=dict)  # by dotted key
     guesses: dict[str, str] = field(default_factory=dict)
     to_do: list[str] = field(default_factory=list)
+    unsettled: dict[str, Unsettled] = field(default_factory=dict)  # an audit cannot go ahead on these guesses
 
     def set_value(self, key: str, value: Any) -> None:
         """Set a key to a value that the user gave, unless it is None."""
@@ -40,9 +50,23 @@ class Draft:
             self.entries[key] = DraftEntry(value)
 
     def guess(self, key: str, value: Any, reason: str) -> None:
-        """Set a key, and mark it as a guess in the card and in the summary."""
-        self.entries[key] = DraftEntry(value, f"guess: {reason}")
-        self.guesses[key] = f"{_flow_style(value)} ({reason})"
+        """Set a key that the user did not give, and mark it as a guess in the card and in the summary."""
+        if self.stated(key) is None:
+            self.entries[key] = DraftEntry(value, f"guess: {reason}")
+            self.guesses[key] = f"{_flow_style(value)} ({reason})"
+
+    def stated(self, key: str) -> Any:
+        """Return the value that the user gave, or None."""
+        entry = self.entries.get(key)
+        return entry.value if entry and entry.is_active and key not in self.guesses else None
+
+    def values(self) -> dict[str, Any]:
+        """Return what is stated or guessed, by dotted key."""
+        return {key: entry.value for key, entry in self.entries.items() if entry.is_active}
+
+    def ask(self, key: str, doubt: str, remedy: str, choices: Sequence[Any] = ()) -> None:
+        """Leave to the user a key that no audit can do without. `remedy` says what to write in the card."""
+        self.unsettled[key] = Unsettled(key, doubt, remedy, choices)
 
     def suggest(self, key: str, value: Any, comment: str) -> None:
         """Add a commented-out line, unless the key already has an entry."""
@@ -57,7 +81,8 @@ class Draft:
                 section = section.setdefault(parent, {})
             section[name] = entry
         blocks = ["\n".join(_yaml_lines(name, tree[name])) for name in Card.model_fields if name in tree]
-        prose = "\n".join(["# What only the model's owners can say. The documents list what is left out.", *_prompts()])
+        lead = "# What only the model's owners can say. The documents list what is left out."
+        prose = "\n".join([lead, *_prompts(given=tree)])
         return "\n".join([HEADING, *(block + "\n" for block in (*blocks, prose))])
 
 
@@ -81,9 +106,11 @@ def _yaml_lines(name: str, item: DraftEntry | dict[str, Any], indent: str = "") 
         yield line + comment
 
 
-def _prompts(section: type[BaseModel] = Declarations, indent: str = "") -> Iterator[str]:
-    """Yield each key of the declarations, blank and under its description. A blank key counts as absent."""
+def _prompts(section: type[BaseModel] = Declarations, indent: str = "", given: Container[str] = ()) -> Iterator[str]:
+    """Yield each declaration that is not `given`, blank and under its description. A blank key counts as absent."""
     for name, declared in section.model_fields.items():
+        if name in given:
+            continue
         shape = Shape.of(declared.rebuild_annotation())
         yield from (f"{indent}# {line}" for line in textwrap.wrap(declared.description or "", WIDTH))
         yield f"{indent}{name}:"

@@ -42,6 +42,8 @@ def is_prediction(name: str) -> bool:
 
 def named_outputs(context: GuessContext) -> list[str]:
     """Return the unassigned columns whose names suggest predictions, the likeliest first."""
+    if context.predictions:
+        return [name for name in context.unassigned() if name in context.predictions]
     candidates = [name for name in context.unassigned() if name not in context.features]
     is_mlr3 = "truth" in context.test
     named = [name for name in candidates if is_prediction(name) or (is_mlr3 and name == "response")]

@@ -33,10 +33,6 @@ NOT_A_PREDICTION = r"horizon|step|lead|fold|weight|id"
 MAX_RESULT_COLUMNS = 3  # with no more unassigned columns, a table is taken for a file of results
 MIN_ENCLOSED_SHARE = 0.9  # quantile models cross now and then
 MIN_ROWS_TO_TEST = 100  # in fewer, even good predictions may show no clear agreement
-NOTHING_TO_AUDIT = (
-    "There is nothing to audit yet: no model was given, and no column looks like predictions. Set `path` under "
-    "`model`, or add the predictions to the test table and name that column under `columns`."
-)
 
 RUN = (
     r"(model|algorithm|algo|method|learner|estimator|classifier|wflow|config|repeat|rep|repetition|seed|run)"
@@ -206,10 +202,14 @@ class _PredictionFinder:
             self._invert(key, name, negative, positive)
         elif key == "score":
             self.draft.suggest("columns.score_direction", "lower", "if a low score means positive")
+        if key == "probability" and any(self._agreement(name)):
+            self.draft.unsettled.pop("columns.positive", None)  # it is the class whose probability this is
         self._propose_grade(name)
 
     def _invert(self, key: str, name: str, negative: str, positive: str) -> None:
         """Reverse the guess for an output that falls with the outcome, since an inverted model is far less likely."""
+        if self.draft.stated("columns.score_direction" if key == "score" else "columns.positive"):
+            return
         if key == "score":
             self.draft.guess("columns.score_direction", "lower", f"cases of '{positive}' have lower scores")
         else:
@@ -239,7 +239,11 @@ def _is_column_for(name: str, label: str, other: str) -> bool:
 
 
 def _ask_for_predictions(draft: Draft, traits: Traits) -> None:
-    draft.to_do.append(NOTHING_TO_AUDIT)
+    draft.ask(
+        "model.path",
+        "There is nothing to audit yet: no model was given, and no column looks like predictions.",
+        "Set `path` under `model`, or add the predictions to the test table and name that column under `columns`.",
+    )
     draft.suggest("model.path", "model.skops", "the model's file, or module:function")
     if traits.has_positive_class:
         draft.suggest("columns.probability", "COLUMN", "of the positive class")
@@ -252,6 +256,8 @@ def _ask_for_predictions(draft: Draft, traits: Traits) -> None:
 
 def _candidates(context: GuessContext) -> dict[str, str]:
     """Return the columns that may hold predictions, the likeliest first, each with the reason."""
+    if context.predictions:
+        return dict.fromkeys(context.predictions, "by the kind of values that it holds")
     unassigned = context.unassigned()
     reasons = dict.fromkeys(named_outputs(context), "its name suggests predictions")
     for name in unassigned:
@@ -302,7 +308,7 @@ def _refuse(test: pd.DataFrame, run: str | None, sign: str) -> None:
     where = f", under {quoted(as_labels(test[run]).categories)} in the column '{run}'" if run else ""
     raise InputError(
         f"The test table seems to stack several models or repeats: {sign}{where}. An audit is of one model, "
-        "with each case once. Which is to be audited? Save its rows as a file of their own, and run init on that."
+        "with each case once. Which is to be audited? Give its rows alone."
     )
 
 

@@ -5,9 +5,9 @@ from typing import NoReturn
 
 import pandas as pd
 
-from auditor.errors import InputError
 from auditor.init.column_roles import SENSITIVE
 from auditor.init.context import GuessContext, class_key, holds_fractions, holds_numbers, holds_probabilities, varies
+from auditor.init.draft import Unsettled
 from auditor.init.outputs import (
     CLEAR_Z,
     MAX_CLASSES,
@@ -28,11 +28,13 @@ OUTCOME = r"target|label|outcome|actuals?|truth|observed|obs|relevance|relevant|
 SHORT_OUTCOME = r"y|y (true|test)|true|class|true class|rel"
 BOOKKEEPING = r"unnamed \d+|(cv )?(fold|resample|split)( \w+)?|(sample|sampling|case) weights?"
 
+NAME_IT = "Name it with --target."
+
 AgreementTest = Callable[[pd.Series, pd.Series], bool]  # given the predictions and a candidate column
 
 
 def guess_target(context: GuessContext) -> tuple[str, str]:
-    """Return the target column and the reason for it. Raise InputError if none fits, or several do."""
+    """Return the target column and the reason for it. Raise Unsettled if none fits, or several do."""
     scale = context.model.scale if context.model else None
     if scale and scale.column in context.shared():
         return scale.column, f"the model's formula predicts {scale.expression}"
@@ -42,7 +44,7 @@ def guess_target(context: GuessContext) -> tuple[str, str]:
         unused += [name for name in train_only if name not in context.features and varies(context.train[name])]
     candidates, reason = _matching_model_output(context, unused)
     if not candidates:
-        raise InputError("No column looks like the outcome. Name it with --target.")
+        raise Unsettled("columns.target", "No column looks like the outcome.", NAME_IT)
     stored = stored_outputs(context, candidates)
     candidates = [name for name in candidates if name not in stored] or candidates
     if len(candidates) == 1:
@@ -118,7 +120,7 @@ def _require_one(names: list[str]) -> str:
 
 
 def _ask_for_target(names: list[str], doubt: str) -> NoReturn:
-    raise InputError(f"{doubt}. Which is it: {quoted(names, 10)}? Name it with --target.")
+    raise Unsettled("columns.target", f"{doubt}. Which is it: {quoted(names, 10)}?", NAME_IT, names)
 
 
 def _share_prefix(first: str, second: str) -> bool:

@@ -34,6 +34,8 @@ def propose_time(context: GuessContext, draft: Draft) -> Times | None:
     Numbered periods are left to `propose_forecast`, since they could be days of the month.
     """
     names = [name for name in context.shared() if not name_contains(name, f"{OTHER_DATE}|{ORIGIN}")]
+    if stated := draft.stated("columns.time"):
+        names = [name for name in context.shared() if name == stated]
     for name in sorted(names, key=lambda name: (not name_contains(name, TIME_NAME), context.test[name].hasnans)):
         columns = [table[name] for table in context.tables]
         parsed = _parse_by_format(columns) if all(map(holds_dates, columns)) else {}
@@ -45,6 +47,9 @@ def propose_time(context: GuessContext, draft: Draft) -> Times | None:
             if format:
                 draft.guess("columns.time_format", format, "the one format that fits every date")
             return times
+        if format := parsed and draft.stated("columns.time_format"):
+            draft.guess("columns.time", name, "it holds dates; the test set is then expected to follow training")
+            return parsed.get(format)
         if parsed:
             first, second = parsed
             draft.suggest("columns.time", name, "use it together with time_format")

@@ -19,7 +19,7 @@ from auditor.init.task import propose_labels, propose_positive, propose_task
 from auditor.init.time_columns import propose_time
 from auditor.inputs import columnar
 from auditor.inputs.files import read_table, reading
-from auditor.inputs.header import name_key
+from auditor.inputs.header import name_key, spelled_as_in
 from auditor.inputs.models import Model, load_model
 from auditor.inputs.numbers import parse_numbers
 from auditor.inputs.strings import is_string
@@ -57,7 +57,7 @@ def write_card(
     source = Path(model.rpartition(":")[0] if model and not Path(model).exists() else model or test)
     draft.guess("model.name", source.name.partition(".")[0] or source.resolve().name, "from the file's name")
     draft.suggest("model.version", "1.0", "which version this is")
-    draft.set_value("model.path", model and _model_path(model, card))
+    draft.set_value("model.path", model and path_from(card, model))
     tables: dict[str, pd.DataFrame] = {}
     sampling_notes = []
     for role, path in {"train": train, "test": test}.items():
@@ -67,7 +67,7 @@ def write_card(
         tables[role], rows = read_excerpt(path, expected or ([target] if target else []), header, sheet)
         if len(tables[role]) < rows:
             sampling_notes.append(f"The guesses rest on {len(tables[role]):,} of the {rows:,} rows of {path.name}.")
-        split = _find_split(tables[role]) if train is None else None
+        split = find_split(tables[role]) if train is None else None
         for key, value in {"path": _relative(path, card), "sheet": sheet, "columns": header}.items():
             draft.set_value(f"data.{'split' if split else role}.{key}", value)
     if split:
@@ -77,8 +77,8 @@ def write_card(
         tables = {role: split.rows(tables["test"], role) for role in split.labels}
     if "train" not in tables:
         draft.suggest("data.train", "train.csv", "enables the checks for leakage and drift")
-    _propose_card(GuessContext(tables["test"], tables.get("train"), loaded, is_whole=not sampling_notes), draft, target)
-    _create(card, draft.to_yaml())
+    propose_card(GuessContext(tables["test"], tables.get("train"), loaded, is_whole=not sampling_notes), draft, target)
+    create_file(card, draft.to_yaml().encode())
     return "\n".join([*sampling_notes, _summary(card, draft, trust)])
 
 
@@ -89,52 +89,54 @@ def _relative(path: Path, card: Path) -> str:
         return path.resolve().as_posix()
 
 
-def _model_path(model: str, card: Path) -> str:
-    """Return `model.path` relative to the card. An installed `module:function` is left as it is."""
-    if Path(model).exists():
-        return _relative(Path(model), card)
-    module, _, function = model.rpartition(":")
-    top = Path(module).with_name(Path(module).name.partition(".")[0])
-    return f"{_relative(Path(module), card)}:{function}" if top.is_dir() or top.with_suffix(".py").exists() else model
+def path_from(card: Path, written: str, folder: Path = Path()) -> str:
+    """Return a path in `folder` relative to the card. An installed `module:function` is left as it is."""
+    module, _, function = written.rpartition(":")
+    if not module or (folder / written).exists():
+        return _relative(folder / written, card)
+    top = (folder / module).with_name(Path(module).name.partition(".")[0])
+    is_local = top.is_dir() or top.with_suffix(".py").exists()
+    return f"{_relative(folder / module, card)}:{function}" if is_local else written
 
 
-def _create(card: Path, text: str) -> None:
+def create_file(path: Path, content: bytes) -> None:
     try:
-        card.parent.mkdir(parents=True, exist_ok=True)
-        with card.open("x", encoding="utf-8") as file:
-            file.write(text)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            file.write(content)
     except OSError as error:
-        raise InputError(f"{card}: cannot be written ({error.strerror}). Choose another name or folder.") from None
+        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another name or folder.") from None
 
 
 def _summary(card: Path, draft: Draft, trust: bool) -> str:
     lines = [f"Wrote {card}. Check these guesses:", *(f"  {key}: {guess}" for key, guess in draft.guesses.items())]
-    if draft.to_do:
-        lines += ["", "Left for you to settle in the card:", *(f"  {task}" for task in draft.to_do)]
+    if tasks := [*draft.unsettled.values(), *draft.to_do]:
+        lines += ["", "Left for you to settle in the card:", *(f"  {task}" for task in tasks)]
     return "\n".join([*lines, "", f"Then run: auditor run {shlex.quote(str(card))}{' --trust-model' * trust}"])
 
 
-def _propose_card(context: GuessContext, draft: Draft, stated_target: str | None) -> None:
+def propose_card(context: GuessContext, draft: Draft, stated_target: str | None) -> None:
     """Fill in the draft. The order matters: each guess chooses from the columns that earlier ones left."""
-    if context.model and context.features:
-        _bind_model(context, context.model)
+    if context.model:
+        _bind_model(context, draft, context.model)
     target = _propose_target(context, draft, stated_target)
     traits = propose_task(context, draft, target, propose_time(context, draft))
     if traits.has_positive_class:
         propose_positive(context, draft, target)
-    if context.model is None and propose_predictions(context, draft, traits, target):
+    is_named = any(f"columns.{key}" in draft.values() for key in ("probability", "score", "prediction"))
+    if context.model is None and (is_named or propose_predictions(context, draft, traits, target)):
         refuse_stacked(context, target)
     if traits.has_classes:
         propose_labels(context, draft, target)
     if traits.has_exchangeable_rows:
         propose_identifiers(context, draft)
-    if not context.features:
+    if not (context.features or draft.stated("columns.features")):
         _propose_features(context, draft)
     propose_groups(context, draft)
     draft.suggest("columns.known_after_prediction", ["COLUMN"], "not yet recorded when the prediction is needed")
     if traits.has_positive_class:
         draft.suggest("decision.threshold", 0.5, "a case is positive at this probability or score, or more")
-    if traits.has_positive_class and "columns.sensitive" in draft.guesses:
+    if traits.has_positive_class and "columns.sensitive" in draft.guesses and not draft.stated("decision.favourable"):
         draft.suggest("decision.favourable", "negative", "or positive: the decision that a person wants")
         draft.to_do.append(
             "Does a person want a positive decision, such as a job offer, or a negative one, such as no flag for "
@@ -160,30 +162,40 @@ def _propose_target(context: GuessContext, draft: Draft, stated: str | None) -> 
         names = [name for table in context.tables for name in table]
         target = stated if stated in names else next((name for name in names if name_key(name) == name_key(stated)), "")
         if not target:
-            raise InputError(f"--target: there is no column '{stated}'. {nearest(stated, names)}")
+            raise InputError(f"There is no column '{stated}' for the target. {nearest(stated, names)}")
         if not context.column(target).count():
-            raise InputError(f"--target: the column '{target}' is empty. Give a training table that has outcomes.")
-        draft.set_value("columns.target", target)
+            raise InputError(f"The target column '{target}' is empty. Give a training table that has outcomes.")
+        if "columns.target" not in draft.guesses:
+            draft.set_value("columns.target", target)
     context.assign_first([target])
     return target
 
 
-def _bind_model(context: GuessContext, model: Model) -> None:
-    train = context.train if context.train is not None and set(context.features) <= set(context.train) else None
-    model.bind([], context.test if train is None else train, training=train is not None)
+def _bind_model(context: GuessContext, draft: Draft, model: Model) -> None:
+    """Make the model ready to predict, if its features are known."""
+    if not model.features and context.inputs and model.width in (None, len(context.inputs)):
+        draft.guess("columns.features", context.inputs, "the columns of X, in their order")
+    features = spelled_as_in(context.test.columns, model.features or draft.values().get("columns.features", []))
+    if not features:
+        return
+    train = context.train if context.train is not None and set(features) <= set(context.train) else None
+    model.bind(features, context.test if train is None else train, training=train is not None)
 
 
 def _propose_features(context: GuessContext, draft: Draft) -> None:
     model, rest = context.model, context.shared()
-    if model is None:
+    if model is None and (inputs := [name for name in rest if name in context.inputs]):
+        draft.guess("columns.features", inputs, "the columns of X")
+    elif model is None:
         draft.suggest("columns.features", rest or ["COLUMN"], "the model's inputs; enables the checks that need them")
     elif rest and model.width in (None, len(rest)):
         draft.guess("columns.features", rest, "the model does not name its inputs; keep them in its order")
     else:
         draft.suggest("columns.features", rest, "the model's inputs, in its order")
-        draft.to_do.append(
-            f"The model does not name its {model.width} inputs, and {len(rest)} columns are left for them. "
-            "List them, in the model's order, as `features` under `columns`."
+        draft.ask(
+            "columns.features",
+            f"The model does not name its {model.width} inputs, and {len(rest)} columns are left for them.",
+            "List them, in the model's order, as `features` under `columns`.",
         )
 
 
@@ -236,7 +248,7 @@ class SplitColumn:
         return table[as_labels(table[self.column]).isin(self.labels[role])].drop(columns=self.column)
 
 
-def _find_split(table: pd.DataFrame) -> SplitColumn | None:
+def find_split(table: pd.DataFrame) -> SplitColumn | None:
     """Return the column that splits a table into sets, if any. Without a test set, the validation set serves as one.
 
     Auditing such a table whole would score the model on its own training rows.

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from auditor.card.base import Names
 from auditor.card.declarations import Assumption
 from auditor.card.policy import CardSetting, Policy
-from auditor.card.read import CardFile, Document, read_card
+from auditor.card.read import CardFile, Document, Written, read_card
 from auditor.card.schema import Card, Evaluation, Requirement
 from auditor.card.shape import loosely
 from auditor.card.tree import Key
@@ -53,7 +53,7 @@ class GovernedCard(CardFile):
         return super().references(kind) + waived
 
 
-def read_governed(card: Path | str | Mapping, policy: Path | str | Mapping | None = None) -> GovernedCard:
+def read_governed(card: Written, policy: Path | str | Mapping | None = None) -> GovernedCard:
     """Read a card and a policy. The result may hold `mistakes` of either file, which the caller must raise."""
     written = read_card(card)
     try:
