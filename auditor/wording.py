@@ -62,8 +62,14 @@ def exact(value: float) -> str:
 def between(low: float | None, high: float | None) -> str:
     """at least 0.7; at most 0.9; 0.7 to 0.9"""
     if low is not None and high is not None:
-        return f"{exact(low)} to {exact(high)}"
-    return f"at least {exact(low)}" if low is not None else "" if high is None else f"at most {exact(high)}"
+        return f"{_limit(low)} to {_limit(high)}"
+    return f"at least {_limit(low)}" if low is not None else "" if high is None else f"at most {_limit(high)}"
+
+
+def _limit(value: float) -> str:
+    """Format a limit exactly, in millions or billions if it is a round number."""
+    scale = scale_of(value)
+    return f"{exact(value / SCALES[scale])} {scale}" if scale and value == three_digits(value) else exact(value)
 
 
 def decimals_of(estimate: Bounded) -> int | None:

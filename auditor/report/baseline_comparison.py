@@ -26,7 +26,7 @@ class BaselineSummary:
     @property
     def theirs(self) -> str:
         """The baseline's value, formatted to as many decimals as the model's."""
-        return wording.number(self.baseline.value if self.baseline else None, wording.decimals_of(self.model))
+        return wording.amount(self.baseline.value if self.baseline else None, wording.decimals_of(self.model))
 
     @property
     def verb(self) -> str:

@@ -11,9 +11,8 @@ from auditor.report.baseline_comparison import baseline_sentence
 from auditor.report.causes import group_by_cause
 from auditor.report.phrases import as_sentence, spelled, spelled_count
 from auditor.report.requirements import requirements
-from auditor.wording import capital, group, lower_first, paragraph, under
+from auditor.wording import capital, lower_first, paragraph, under
 
-LONGEST_TITLE = 150  # characters; only a very long column or group name exceeds it
 MOST_QUOTED = 2  # page one lists the rest
 
 
@@ -138,7 +137,7 @@ def _top_findings(record: Record) -> list[str]:
     newest = next((each for each in findings if each.dataset == "monitoring"), None)
     if newest and all(each.dataset != "monitoring" for each in quoted):
         quoted[MOST_QUOTED - 1 :] = [newest]
-    sentences = [as_sentence(each.title, LONGEST_TITLE) for each in quoted]
+    sentences = [as_sentence(each.title) for each in quoted]
     if more := len(leads) - len(quoted):
         sentences.append(capital(f"{spelled_count(more, 'more matter calls', 'more matters call')} for action."))
     if invalidating_findings(record):
@@ -146,7 +145,7 @@ def _top_findings(record: Record) -> list[str]:
     if record.questions and len(quoted) < MOST_QUOTED:
         count = len(record.questions)
         which = "Still to be answered" if count == 1 else f"The first of {spelled(count)} open questions"
-        sentences.append(f"{which}: {as_sentence(record.questions[0].title, LONGEST_TITLE)}")
+        sentences.append(f"{which}: {as_sentence(record.questions[0].title)}")
     elif record.questions:
         sentences.append(
             capital(f"{spelled_count(len(record.questions), 'question needs', 'questions need')} an answer.")
@@ -187,11 +186,9 @@ def _likely_miss(record: Record) -> str:
     for each in requirements(record):
         worst = each.worst
         if each.status == "inconclusive" and margin(worst.value, worst.min, worst.max) < 0:
-            whom = f" for {group(worst.group)}" if worst.group else ""
+            whom = f" {record.where(worst.group)}" if worst.group else ""
             label = record.label(worst.metric, worst.at) + under(worst.scenario)
-            return as_sentence(
-                f"The estimate of {label}{whom} misses its limit, though chance may explain that", LONGEST_TITLE
-            )
+            return f"The estimate of {label}{whom} misses its limit, though chance may explain that."
     return ""
 
 

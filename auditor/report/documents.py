@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from auditor.record.record import Record
 from auditor.record.storage import RECORD_FILE, to_json
@@ -10,9 +11,10 @@ from auditor.report.chapter import TITLES, composer
 from auditor.report.dossier import Dossier
 from auditor.report.look import look_of
 from auditor.report.overview import model_card_variables
-from auditor.report.rendered import Rendered, in_formats
+from auditor.report.rendered import Rendered, in_formats, lay_out
 from auditor.report.templating import environment, template_errors
 
+MODEL_CARD_PAGES = 3  # a longer card is printed in brief
 # A minimal page with text, a table and SVG: printing it loads everything that a real document needs.
 SAMPLE = """<html lang="en"><title>a</title></head><h1>a</h1><table style="font-family: Auditor Text"><tr><td>a
 <b>b</b></table><svg xmlns="http://www.w3.org/2000/svg"><path d="M0 0L1 1"/><text>a</text></svg>"""
@@ -29,17 +31,23 @@ def dossier(record: Record, formats: Collection[str], templates: Path | None, lo
     look = look_of(record.card.document, templates, logo)
     with template_errors(templates):
         written = Dossier(record, environment(templates, look))
-        html, printed = written.html(), written.html(is_print=True) if "pdf" in formats else None
+        html = written.html(written.sheet)
     attached = {RECORD_FILE: to_json(record)} if "pdf" in formats else None
-    files = in_formats("dossier", html, formats, record.provenance.created, attached, printed)
+    files = in_formats("dossier", html, formats, record.provenance.created, attached, written.pages)
     return Rendered(problems=written.problems) + files
 
 
 def model_card(record: Record, formats: Collection[str], templates: Path | None, logo: Path | None) -> Rendered:
     look = look_of(record.card.document, templates, logo)
     with template_errors(templates):
-        html = environment(templates, look).get_template("model-card.html").render(model_card_variables(record))
-    return in_formats("model-card", html, formats, record.provenance.created)
+        template, variables = environment(templates, look).get_template("model-card.html"), model_card_variables(record)
+        html = template.render(variables, is_brief=False)
+
+    def pages() -> Any:
+        whole = lay_out(html)
+        return whole if len(whole.pages) <= MODEL_CARD_PAGES else lay_out(template.render(variables, is_brief=True))
+
+    return in_formats("model-card", html, formats, record.provenance.created, for_print=pages)
 
 
 def warm_up(formats: Collection[str]) -> None:

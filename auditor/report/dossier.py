@@ -21,7 +21,10 @@ from auditor.report.chapter_body import RenderedChapter
 from auditor.report.chapters.context import data_sheets, dictionary
 from auditor.report.maps import ReviewItem, Term, entries, evidence_for, framework, impact_tables
 from auditor.report.overview import overview
+from auditor.report.page_one import page_one
 from auditor.report.prose import sentences
+from auditor.report.rendered import lay_out
+from auditor.report.sheet import Sheet
 from auditor.report.templating import FigureCounter, describe_error
 from auditor.sections.data.results import ColumnProfile
 from auditor.wording import capital, lower_first
@@ -37,6 +40,7 @@ class Dossier:
         self.problems: list[str] = []  # a message for each chapter that could not be rendered
         figures = FigureCounter(jinja)
         self.parts = [part for name in TITLES if not (part := self._chapter(name, figures)).is_empty]
+        self.sheet = page_one(self.shared, self.parts)
 
     def _chapter(self, name: str, figures: FigureCounter) -> RenderedChapter:
         """Render one chapter. An error is recorded as a problem, so that the other chapters are still written."""
@@ -62,13 +66,20 @@ class Dossier:
             part.heading = part.findings[0].finding.title if part.findings else part.title
         return part
 
-    def html(self, is_print: bool = False) -> str:
+    def pages(self) -> Any:
+        """Return the laid-out pages, the first with as much as fits."""
+        alone = self.jinja.get_template("sheet.html")
+        sheet = self.sheet.fitted(lambda each: alone.render(self.shared, sheet=each, first_page="parts/page-one.html"))
+        return lay_out(self.html(sheet, is_print=True))
+
+    def html(self, sheet: Sheet, is_print: bool = False) -> str:
         """Return the markup. Detail is folded away in its chapter on a screen, and is in an appendix in print."""
         record, shared, entries = self.record, self.shared, numbered(self.record.findings)
-        has_more_requirements = len(shared["requirement_rows"]) > len(shared["leading_requirements"])
+        has_more_requirements = len(shared["requirement_rows"]) > len(sheet["requirements"])
         back_matter = appendices(record, self.parts, has_more_requirements, is_print)
         html = self.jinja.get_template("dossier.html").render(
             shared,
+            sheet=sheet,
             is_print=is_print,
             parts=[part for part in self.parts if part.name != THREATS],
             related={number: related(finding, entries) for number, finding in entries},

@@ -1,7 +1,6 @@
 """The variables that every template gets: the record, and summaries for page one and the model card."""
 
 from collections import Counter
-from collections.abc import Sequence
 from functools import partial
 from operator import attrgetter
 from typing import Any, get_args
@@ -14,25 +13,40 @@ from auditor.report import phrases
 from auditor.report.causes import group_by_cause
 from auditor.report.chapter import TITLES
 from auditor.report.chapters.context import topic_summaries
-from auditor.report.conclusion import conclusion
-from auditor.report.page_one import Passage, plan_page_one
-from auditor.report.phrases import shortened
+from auditor.report.conclusion import conclusion, invalidating_findings
 from auditor.report.prose import first_sentence, plain
-from auditor.report.requirements import requirements
+from auditor.report.requirements import leading, requirements, settling, unsettled_note
 from auditor.report.scope import not_assessed
 from auditor.wording import capital, day, exact, listed
 
 MOST_KEY_MEASURES = 4
 SIGNERS = {"owner": "Model owner", "validator": "Independent validator"}
-LIST_LINES = 7  # of a list on the model card
-LETTERS = 70  # per line of a list
 # The declarations that have a row on the model card only if they are given. A note names those that are missing.
-ROW_KEYS = (
-    *("users", "context.population", "context.label", "context.decision"),
-    *("owners.owner", "owners.developer", "owners.validator", "risk_tier", "assumptions", "ethics"),
-    *("oversight.review", "oversight.override", "oversight.appeal"),
-    *("lifecycle.monitoring", "lifecycle.rollback", "data_protection.privacy"),
-)
+ROW_LABELS = {
+    "users": "users",
+    "context.population": "population",
+    "context.label": "outcome",
+    "context.decision": "decision",
+    "owners.owner": "owner",
+    "owners.developer": "developer",
+    "owners.validator": "validator",
+    "risk_tier": "risk tier",
+    "assumptions": "assumptions",
+    "ethics": "ethical considerations",
+    "oversight.review": "human review",
+    "oversight.override": "override",
+    "oversight.appeal": "appeal",
+    "lifecycle.monitoring": "monitoring",
+    "lifecycle.rollback": "rollback",
+    "data_protection.privacy": "privacy",
+}
+CHECK_RESULTS = {  # of one check, and of several
+    "passed": ("passed", "passed"),
+    "flagged": ("raised a finding", "raised a finding"),
+    "inconclusive": ("was inconclusive", "were inconclusive"),
+    "not_assessed": ("could not be made", "could not be made"),
+    "error": ("failed to run", "failed to run"),
+}
 
 
 def overview(record: Record) -> dict[str, Any]:
@@ -42,7 +56,6 @@ def overview(record: Record) -> dict[str, Any]:
     signed = record.policy.signed if record.policy else []
     verdict, measures = conclusion(record), key_measures(record)
     by_section = {name: rows for name in TITLES if (rows := [check for check in checks if check.section == name])}
-    page_one = plan_page_one(record, verdict, declared, measures)
     return {
         "record": record,
         "card": record.card,
@@ -54,17 +67,19 @@ def overview(record: Record) -> dict[str, Any]:
         "tested_on": phrases.tested_on(record),
         "conclusion": verdict,
         "causes": group_by_cause(record.findings, record),
-        "page_one": page_one,
+        "is_at_face_value": bool(invalidating_findings(record)),
         "topics": topic_summaries(record),
         "declaration": partial(lookup, record.card),
         "signed": signed,
         "signatures": _signatures(record, signed),
         "group_ranges": _group_ranges(record),
         "requirements": declared,
-        "leading_requirements": page_one.requirements,
+        "leading_requirements": leading(declared),
+        "unsettled_note": unsettled_note(record, declared),
+        "settling": partial(settling, record),
         "key_measures": measures,
         "checks_by_section": by_section,
-        "section_counts": {name: Counter(check.status for check in rows) for name, rows in by_section.items()},
+        "checks_tally": _checks_tally(checks),
         "checks": record.applicable_checks,
         "notable_checks": [check for check in record.applicable_checks if _is_notable(check)],
         "check_counts": Counter(check.status for check in checks),
@@ -78,6 +93,15 @@ def key_measures(record: Record) -> list[Measure]:
     metrics = dict.fromkeys([record.study.headline, *record.study.key_metrics])
     measures = [record.measure(metric) for metric in metrics]
     return [measure for measure in measures if measure and measure.value is not None][:MOST_KEY_MEASURES]
+
+
+def _checks_tally(checks: list[Check]) -> str:
+    """Return the checks by their result, such as "Of 32 checks, 24 passed and 8 raised a finding"."""
+    counts = Counter(check.status for check in checks)
+    results = listed(f"{count} {CHECK_RESULTS[status][count > 1]}" for status, count in counts.items())
+    if len(checks) <= 1:
+        return f"The only check {results.removeprefix('1 ')}" if checks else "No check was run"
+    return f"Of {len(checks)} checks, {results}"
 
 
 def _is_notable(check: Check) -> bool:
@@ -118,12 +142,9 @@ def model_card_variables(record: Record) -> dict[str, Any]:
     return shared | {
         "task": _task(record),
         "threshold": _threshold(record),
-        "people": "".join(f"{capital(role)}: {shortened(name, 50)}. " for role, name in card.owners if name),
+        "people": "".join(f"{capital(role)}: {name}. " for role, name in card.owners if name),
         "assumptions": " ".join(plain(each.statement) for each in card.assumptions),
-        "fitting_items": _fitting_items,
-        "unsettled_checks": sum(check.status not in ("passed", "flagged") for check in record.applicable_checks),
-        "missing_keys": missing,
-        "missing_rows": [key for key in missing if key in ROW_KEYS],
+        "missing_rows": [ROW_LABELS[key] for key in missing if key in ROW_LABELS],
     }
 
 
@@ -137,12 +158,3 @@ def _task(record: Record) -> str:
 def _threshold(record: Record) -> str:
     note = " (assumed, since the card gives none)" if record.study.threshold_assumed else ""
     return "" if record.study.threshold is None else exact(record.study.threshold) + note
-
-
-def _fitting_items(entries: Sequence[str]) -> list[Passage]:
-    """Return the first entries of a list as plain text, until they fill `LIST_LINES`."""
-    items: list[Passage] = []
-    for text in map(plain, entries):
-        if sum(item.lines for item in items) < LIST_LINES:
-            items.append(Passage(text, 1 if len(text) < LETTERS else 2))
-    return items

@@ -1,270 +1,197 @@
-"""Chooses what fits on page one. Space is budgeted in lines, and the template clips each text to its share."""
+"""What page one of the dossier says, as lists of weighted items. `sheet.py` leaves out the lightest that do not fit."""
 
 from collections import Counter
-from dataclasses import dataclass
-from math import ceil
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from typing import Any, NamedTuple
 
 from auditor import wording
-from auditor.record.record import Record
-from auditor.record.rows import AuditConclusion, Finding, Measure, Question
-from auditor.report.causes import FindingGroup, group_by_cause
+from auditor.record.record import SECTIONS, Record
+from auditor.record.rows import Measure, Question
+from auditor.report.causes import FindingGroup
+from auditor.report.chapter import TITLES
+from auditor.report.chapter_body import RenderedChapter
 from auditor.report.chapters.conclusion import conditions, strengths
-from auditor.report.conclusion import invalidating_findings
 from auditor.report.prose import sentences
-from auditor.report.requirements import WORST_FIRST, RequirementRow
-from auditor.report.scope import CoverageGap, not_assessed
+from auditor.report.requirements import RequirementRow, unsettled_note
+from auditor.report.scope import not_assessed
+from auditor.report.sheet import Item, Sheet
 
-PAGE_LINES = 34.5  # lines for the conclusion's text, the results and the findings
-LETTERS, BOLD_LETTERS, WIDE_LETTERS = 92, 84, 104  # per line of a finding, of its title, and of the full page
-SMALL_LETTERS = 122  # per line of a note
-LONG_TITLE, LONG_HEADLINE = 36, 60
-CHECKS_IN_A_ROW, SECTIONS_IN_A_ROW = 52, 10
-HEADING_LINES, TABLE_HEAD_LINES, ROW, NOTE_LINES = 3, 1.4, 0.5, 2.1  # the height of each in lines, apart from its text
-PROSE_HEIGHT = 1.2  # the height of a line of prose, in table lines
-MEASURE_LINES = 2 + ROW  # the height of a key measure with its meaning
-SHORT_NAME, SHORT_LIMIT = 36, 15  # characters that fit on one line of a requirement's row
-MOST_CAUSES = 6
-ALWAYS_EXPLAINED = 2  # serious findings that are never reduced to their titles
-MOST_QUESTIONS = 2
-MOST_REQUIREMENTS = 5
-LEAST_FOR_FINDINGS = 9  # lines reserved for one full finding and the notes on the rest
-MOST_GAPS = 3
+EXPLAINED = 3  # serious findings whose advice and evidence outweigh the other lists
+MOST_GAPS = 2
 
 
-@dataclass(frozen=True)
-class Passage:
-    """A text and the number of lines that it may take."""
+class Weight(IntEnum):
+    """What stays longest on the page. An item's place in its list is taken off, so the steps leave room for that."""
 
+    VERDICT = 1000
+    GRAVEST = 950  # the first serious finding
+    PURPOSE = 900
+    SCOPE = 880
+    SIGNATURE = 860
+    FAILED_REQUIREMENT = 840
+    SERIOUS = 800
+    RESULT = 760  # the first requirements or key measures
+    QUESTION = 720
+    ADVICE = 680
+    SECTION = 640
+    EVIDENCE = 600
+    FURTHER_RESULT = 560
+    FURTHER_ADVICE = 520
+    FURTHER_EVIDENCE = 480
+    NOTE = 440
+    MINOR = 400
+    BACKGROUND = 300
+
+
+class Matter(NamedTuple):
+    """A row of "What needs attention". Its item's parts are the passages under the title."""
+
+    state: str  # as `ui.status` takes it
+    label: str
+    title: str
+    anchor: str
+
+
+class Passage(NamedTuple):
     text: str
-    lines: int
+    label: str = ""  # in bold, before the text
 
 
-EMPTY = Passage("", 0)
+class SectionLine(NamedTuple):
+    """A row of "What was checked"."""
+
+    name: str
+    title: str
+    state: str
+    label: str
+    result: str
 
 
-@dataclass(frozen=True)
-class FindingItem:
-    """A finding as page one shows it. `seen` is its message."""
-
-    cause: FindingGroup
-    title: Passage
-    seen: Passage
-    advice: Passage
-    related: Passage
-
-    @property
-    def lines(self) -> float:
-        return ROW + sum(each.lines for each in (self.title, self.seen, self.advice, self.related))
-
-
-@dataclass(frozen=True)
-class QuestionItem:
-    """A question as page one shows it. `stake` is its message."""
-
-    question: Question
-    title: Passage
-    stake: Passage
-
-    @property
-    def lines(self) -> float:
-        return ROW + self.title.lines + self.stake.lines + 1
-
-
-@dataclass(frozen=True)
-class PageOne:
-    """The contents of page one."""
-
-    requirements: list[RequirementRow]
-    questions: list[QuestionItem]
-    entries: list[FindingItem]
-    left_out: list[Finding]
-    measures: list[Measure]  # beside the requirements
-    meanings: Passage
-    strengths: Passage
-    conditions: Passage
-    gaps: list[CoverageGap]
-    is_at_face_value: bool
-    has_long_title: bool
-    more_questions: int
-    card_limits: int  # how many checks have a limit that the card sets, and not the policy
-
-    @property
-    def left_out_by_severity(self) -> str:
-        """A tally of the findings that did not fit, such as "2 medium, 1 waived" or "all low"."""
-        waived_last = sorted(self.left_out, key=lambda each: bool(each.waiver))
-        counts = Counter("waived" if each.waiver else each.severity for each in waived_last)
-        if len(counts) == 1:
-            return f"{'all' if counts.total() > 1 else ''} {next(iter(counts))}"
-        return ", ".join(f"{count} {kind}" for kind, count in counts.items())
-
-
-@dataclass
-class _LineBudget:
-    """The lines that are still free."""
-
-    lines: float
-
-    def reserve(self, lines: float) -> bool:
-        """Reserve this many lines if they are free, and return whether they were."""
-        if fits := lines <= self.lines:
-            self.lines -= lines
-        return fits
-
-    def section(self, text: str) -> Passage:
-        """Reserve room for a heading and this text. Return an empty passage if they do not fit."""
-        passage = _passage(text, 4, WIDE_LETTERS)
-        return passage if text and self.reserve(HEADING_LINES + PROSE_HEIGHT * passage.lines) else EMPTY
-
-
-def plan_page_one(
-    record: Record, conclusion: AuditConclusion, declared: list[RequirementRow], key_measures: list[Measure]
-) -> PageOne:
-    """Allocate page one's lines: to the conclusion, requirements, findings and questions, then optional parts."""
-    grouped = group_by_cause(record.findings, record)
-    conclusion_lines = ROW + PROSE_HEIGHT * sum(ceil(len(each) / WIDE_LETTERS) for each in conclusion.body.splitlines())
-    above = _heading_lines(record, conclusion) + conclusion_lines + _checks_lines(record)
-    for most in range(MOST_REQUIREMENTS, 0, -1):
-        required = _worst_requirements(declared, most)
-        meanings = _meanings(record, required)
-        first_meaning = _passage(" ".join(meanings[:1]), 2, SMALL_LETTERS)
-        results = _requirements_lines(record, required) if required else MEASURE_LINES * len(key_measures)
-        if (free := PAGE_LINES - above - results - ROW - first_meaning.lines) >= LEAST_FOR_FINDINGS:
-            break
-    serious = [each for each in grouped[:MOST_CAUSES] if each.lead.is_serious]
-    least = [_entry(each, int(at < ALWAYS_EXPLAINED)).lines for at, each in enumerate(serious)]
-    # Questions leave room for every serious title, unless that would crowd them all out.
-    questions = _questions(record.questions, free - sum(least)) or _questions(
-        record.questions[:1], free - sum(least[:ALWAYS_EXPLAINED])
+def page_one(shared: dict[str, Any], chapters: Sequence[RenderedChapter]) -> Sheet:
+    """Return page one's items, from the templates' shared variables and the rendered chapters."""
+    record, required, measures = shared["record"], shared["requirements"], shared["key_measures"]
+    verdict, *scope = shared["conclusion"].body.splitlines() or [""]
+    causes = list(enumerate(shared["causes"]))
+    return Sheet.of(
+        purpose=[Item(shared["purpose"], Weight.PURPOSE)] if shared["purpose"] else [],
+        conclusion=[Item(verdict, Weight.VERDICT), *(Item(each, Weight.SCOPE) for each in scope)],
+        requirements=[_requirement(row, place) for place, row in enumerate(required)],
+        measures=[Item(row, _result_weight(at), "key measures") for at, row in enumerate([] if required else measures)],
+        notes=_notes(record, required, measures),
+        attention=[
+            *(_finding(cause, place) for place, cause in causes if cause.lead.is_serious),
+            *(_question(question, place) for place, question in enumerate(record.questions)),
+            *(_finding(cause, place) for place, cause in causes if not cause.lead.is_serious),
+        ],
+        background=_background(record),
+        sections=[
+            Item(_section_line(record, each), Weight.SECTION, "sections")
+            for each in chapters
+            if each.name in (*SECTIONS, "changes")
+        ],
+        gaps=_gaps(record, {each.name for each in chapters}),
+        signatures=[Item(line, Weight.SIGNATURE, "signature lines") for line in shared["signatures"]],
     )
-    free -= sum(each.lines for each in questions) + (len(questions) < len(record.questions))
-    entries = _entries(grouped[:MOST_CAUSES], free)
-    room = _LineBudget(free - (sum(entry.lines for entry in entries) or 1))
 
-    all_meanings = _passage(" ".join(meanings), 4, SMALL_LETTERS)
-    gaps = [gap for gap in not_assessed(record) if gap.checks > 1][:MOST_GAPS]
+
+def _result_weight(place: int) -> int:
+    return (Weight.RESULT if place < 2 else Weight.FURTHER_RESULT) - min(place, 20)
+
+
+def _requirement(row: RequirementRow, place: int) -> Item:
+    unproven = {"not_met": Weight.FAILED_REQUIREMENT, "inconclusive": Weight.RESULT + 2, "waived": Weight.RESULT + 1}
+    return Item(row, unproven.get(row.status, _result_weight(place)), "requirements")
+
+
+def _notes(record: Record, required: list[RequirementRow], measures: list[Measure]) -> Iterator[Item]:
+    """Yield the notes under the requirements: what would settle one, what their metrics mean, and other results."""
+    if not required:
+        return
+    if note := unsettled_note(record, required):
+        yield Item(note, Weight.FURTHER_ADVICE)
+    names = dict.fromkeys([record.study.headline or "", *(row.worst.metric for row in required)])
+    for place, metric in enumerate(record.metrics[name] for name in names if name in record.metrics):
+        meaning = f"{wording.capital(metric.label)}: {wording.lower_first(metric.meaning)}"
+        yield Item(meaning, Weight.BACKGROUND + 10 if place else Weight.FURTHER_RESULT)
     shown = {row.worst.metric for row in required if not (row.worst.group or row.worst.scenario)}
-    measures = [row for row in key_measures if row.metric not in shown] if required else []
-    policy_limits = record.policy.rules.limits if record.policy else {}
-    return PageOne(
-        requirements=required,
-        questions=questions,
-        entries=entries,
-        left_out=[finding for cause in grouped[len(entries) :] for finding in (cause.lead, *cause.others)],
-        meanings=all_meanings if room.reserve(all_meanings.lines - first_meaning.lines) else first_meaning,
-        gaps=gaps if gaps and room.reserve(ROW + len(gaps)) else [],
-        conditions=room.section(" ".join(conditions(record))),
-        strengths=room.section(strengths(record)),
-        measures=measures if room.reserve(HEADING_LINES + TABLE_HEAD_LINES + MEASURE_LINES * len(measures)) else [],
-        is_at_face_value=bool(invalidating_findings(record)),
-        has_long_title=len(record.card.title) > LONG_TITLE,
-        more_questions=len(record.questions) - len(questions),
-        card_limits=len(record.card.limits.items() - policy_limits.items()),
-    )
+    others = [row for row in measures if row.metric not in {*shown, "accuracy"}]  # accuracy is never shown alone
+    if results := wording.listed(f"{record.label(row.metric, row.at)} {wording.estimate(row)}" for row in others):
+        yield Item(f"Also measured: {results}.", Weight.BACKGROUND)
 
 
-def _worst_requirements(declared: list[RequirementRow], most: int) -> list[RequirementRow]:
-    """Return all of them in their order or, where they are too many, the worst."""
-    if len(declared) <= most:
-        return declared
-    return sorted(declared, key=lambda requirement: WORST_FIRST.index(requirement.status))[:most]
-
-
-def _questions(questions: list[Question], room: float) -> list[QuestionItem]:
-    """Return the first questions that fit, with shorter texts if that lets more of them in."""
-    for count in range(MOST_QUESTIONS, 0, -1):
-        for most in (3, 2, 0):
-            asked = [QuestionItem(each, _title(each.title), _excerpt(each.message, most)) for each in questions[:count]]
-            if sum(each.lines for each in asked) <= room:
-                return asked
-    return []
-
-
-def _title(text: str) -> Passage:
-    return Passage(text, min(2, ceil(len(text) / BOLD_LETTERS)))
-
-
-def _heading_lines(record: Record, conclusion: AuditConclusion) -> float:
-    """Return the extra lines needed for a long title, a purpose or a long headline."""
-    title = 1 if len(record.card.title) > LONG_TITLE else 0
-    purpose = PROSE_HEIGHT if record.card.purpose else 0
-    return title + purpose + (1.5 if len(conclusion.headline) > LONG_HEADLINE else 0)
-
-
-def _checks_lines(record: Record) -> float:
-    """Return the extra lines needed when the status grid wraps."""
-    checks = record.applicable_checks
-    return 4 if len(checks) > CHECKS_IN_A_ROW or len({check.section for check in checks}) > SECTIONS_IN_A_ROW else 0
-
-
-def _requirements_lines(record: Record, required: list[RequirementRow]) -> float:
-    """Return the height of the requirements table with its note."""
-    has_note = len(record.requirements) > len(required) or any(row.worst.status == "inconclusive" for row in required)
-    return sum(ROW + (1 if _is_short(row) else 2) for row in required) + (NOTE_LINES if has_note else 0)
-
-
-def _meanings(record: Record, required: list[RequirementRow]) -> list[str]:
-    """Return a definition of each metric in the requirements table, which has no column for them."""
-    names = dict.fromkeys([record.study.headline or "", *(row.worst.metric for row in required)] if required else [])
-    metrics = [record.metrics[name] for name in names if name in record.metrics]
-    return [f"{wording.capital(each.label)}: {wording.lower_first(each.meaning)}" for each in metrics]
-
-
-def _is_short(row: RequirementRow) -> bool:
-    """Return whether a requirement's row fits on one line."""
-    return (
-        len(", worst: ".join([row.name, *row.worst.group.values()])) < SHORT_NAME
-        and len(row.limit) < SHORT_LIMIT
-        and row.worst.metric != "accuracy"
-        and not row.is_policy
-    )
-
-
-def _passage(text: str, most: int, letters: int = LETTERS) -> Passage:
-    """Return as many whole sentences as fit in `most` lines, and always the first."""
-    kept = sentences(text)
-    while kept[1:] and len(" ".join(kept)) > most * letters:
-        kept.pop()
-    return Passage(" ".join(kept), min(most, ceil(len(" ".join(kept)) / letters)))
-
-
-def _entries(grouped: list[FindingGroup], room: float) -> list[FindingItem]:
-    """Return the findings that fit in `room` lines, in as much detail as possible.
-
-    Low findings shrink to their titles first, then all texts shorten, then later serious findings shrink to their
-    titles, and only then are the last ones dropped.
-    """
-    for most, most_if_low in ((3, 3), (3, 0), (2, 0), (1, 0)):
-        entries = [_entry(each, most if each.lead.is_serious else most_if_low) for each in grouped]
-        if sum(entry.lines for entry in entries if most_if_low or entry.cause.lead.is_serious) <= room:
-            break
-    for at in reversed(range(ALWAYS_EXPLAINED, len(entries))):
-        if sum(entry.lines for entry in entries if entry.cause.lead.is_serious) > room:
-            entries[at] = _entry(entries[at].cause, 0)
-    while entries[1:] and sum(entry.lines for entry in entries) > room:
-        entries.pop()
-    return entries
-
-
-def _entry(cause: FindingGroup, most: int) -> FindingItem:
-    """Return a finding whose message and advice take at most `most` lines each."""
-    found, advice = cause.lead, cause.lead.advice
+def _finding(cause: FindingGroup, place: int) -> Item:
+    """Return the row of a cause: its leading finding, what was seen, its other findings, and what to do."""
+    found, advice = cause.lead, sentences(cause.lead.advice)[0]
     if waiver := found.waiver:
         advice = f"{found.severity.capitalize()}; waived until {wording.day(waiver.expires)} by {waiver.owner}."
-    titles = " ".join(f"{each.title.rstrip('.')}." for each in cause.others)
-    titles = titles.replace(wording.group(found.group), "this group") if found.group else titles
-    related = f"Related: {titles}" if titles else ""
-    return FindingItem(
-        cause,
-        _title(found.title),
-        _excerpt(found.message, most),
-        _excerpt(advice, most),
-        Passage(related, min(2, ceil(len(related) / LETTERS))),
+    state = "waived" if waiver else found.severity
+    matter = Matter(state, state.capitalize(), found.title, f"finding-{cause.number}")
+    if not found.is_serious:
+        return Item(matter, Weight.MINOR - min(place, 20), f"{state} findings")
+    if waiver:
+        weights = Weight.FURTHER_RESULT, Weight.BACKGROUND, Weight.NOTE
+    elif place < EXPLAINED:
+        weights = Weight.SERIOUS if place else Weight.GRAVEST, Weight.EVIDENCE, Weight.ADVICE
+    else:
+        weights = Weight.SERIOUS, Weight.FURTHER_EVIDENCE, Weight.FURTHER_ADVICE
+    title_weight, evidence_weight, advice_weight = (each - min(place, 20) for each in weights)
+    related = " ".join(f"{each.title.rstrip('.')}." for each in cause.others)
+    parts = [
+        Item(Passage(sentences(found.message)[0]), evidence_weight),
+        Item(Passage(related, "Related:"), min(evidence_weight, Weight.FURTHER_EVIDENCE)),
+        Item(Passage(advice, "" if waiver else "To do:"), advice_weight),
+    ]
+    return Item(matter, title_weight, f"{state} findings", [each for each in parts if each.value.text])
+
+
+def _question(question: Question, place: int) -> Item:
+    parts = [
+        Item(Passage(" ".join(sentences(question.message)[:2])), Weight.FURTHER_EVIDENCE),
+        Item(Passage(f"Record the answer in the card, under `{question.answered_by}`.", "To do:"), Weight.NOTE),
+    ]
+    matter = Matter("caution", "Question", question.title, f"question-{place + 1}")
+    return Item(matter, Weight.QUESTION - min(place, 20), "questions", parts)
+
+
+def _background(record: Record) -> list[Item]:
+    passages = (
+        Passage(strengths(record), "In its favour."),
+        Passage(" ".join(conditions(record)), "How far this holds."),
     )
+    return [Item(each, Weight.BACKGROUND) for each in passages if each.text]
 
 
-def _excerpt(text: str, most: int) -> Passage:
-    """Return the start of a text in `most` lines. Its first sentence may always take two."""
-    if not most:
-        return EMPTY
-    first = _passage(sentences(text)[0], 2)
-    return first if first.lines > most else _passage(text, most)
+def _section_line(record: Record, chapter: RenderedChapter) -> SectionLine:
+    result = chapter.heading if "…" not in chapter.heading else "See the chapter"
+    title = "Changes" if chapter.name == "changes" else chapter.title
+    return SectionLine(chapter.name, title, *_section_status(record, chapter), result)
+
+
+def _section_status(record: Record, chapter: RenderedChapter) -> tuple[str, str]:
+    """Return the look and the words of the gravest thing that is true of a section."""
+    severities = {"waived" if each.finding.waiver else each.finding.severity for each in chapter.findings}
+    statuses = Counter(check.status for check in record.applicable_checks if check.section == chapter.name)
+    states = [
+        ("high" in severities, "high", "High finding"),
+        (chapter.name in record.sections_failed, "error", "Failed in part"),
+        ("medium" in severities, "medium", "Medium finding"),
+        (chapter.questions, "caution", "Question"),
+        ("waived" in severities, "neutral", "Waived finding"),
+        ("low" in severities, "low", "Low finding"),
+        (statuses["inconclusive"], "caution", "Inconclusive"),
+        (statuses["passed"] > statuses["not_assessed"], "good", "No fault found"),
+        (statuses["passed"], "neutral", "Partly checked"),
+    ]
+    return next(((state, words) for holds, state, words in states if holds), ("neutral", "Not judged"))
+
+
+def _gaps(record: Record, chapters: set[str]) -> Iterator[Item]:
+    """Yield the sections that have no chapter, the card's own limits, and what kept several checks from being made."""
+    if absent := [TITLES[name].lower() for name in SECTIONS if name not in chapters]:
+        yield Item(Passage(f"{wording.listed(absent, most=len(absent))}.", "Not assessed:"), Weight.SECTION + 1)
+    policy_limits = record.policy.rules.limits if record.policy else {}
+    if own := len(record.card.limits.items() - policy_limits.items()):
+        yield Item(Passage(f"The card sets its own limit for {wording.counted(own, 'check')}."), Weight.SCOPE)
+    for gap in [each for each in not_assessed(record) if each.checks > 1][:MOST_GAPS]:
+        yield Item(Passage(gap.reason, f"{gap.checks} checks not made."), Weight.BACKGROUND + 15)

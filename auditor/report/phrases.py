@@ -41,9 +41,9 @@ def shortened(text: str, most: int) -> str:
     return (head.rsplit(" ", 1)[0] if " " in head[most // 2 :] else head).rstrip(" ,;:.") + "…"
 
 
-def as_sentence(title: str, most: int) -> str:
+def as_sentence(title: str, most: int | None = None) -> str:
     """Return a finding's or a question's title as a sentence."""
-    short = shortened(title.rstrip("."), most)
+    short = shortened(title.rstrip("."), most or len(title))
     return short if short.endswith(("?", "…")) else f"{short}."
 
 
@@ -62,19 +62,19 @@ def subject_label(record: Record, subject: str) -> str:
 def size_of_test(record: Record) -> str:
     """Return the size of the test set, such as "8,000 admissions (1,020 readmissions)"."""
     test, performance = record.study.sets["test"], record.sections.performance
-    size = f"{test.rows:,} {record.terms.cases}"
+    size = wording.count_of(test.rows, record.terms.cases)
     if performance.rankings:
         return f"{counted(performance.rankings.queries, 'query', 'queries')} ({size})"
     if performance.forecasts and performance.forecasts.design.series > 1:
         return f"{size} of {performance.forecasts.design.series:,} series"
-    return size if test.events is None else f"{size} ({test.events:,} {record.terms.events})"
+    return size if test.events is None else f"{size} ({wording.count_of(test.events, record.terms.events)})"
 
 
 def tested_on(record: Record) -> str:
     """Return the size of the test set and its period, if known."""
     test, size = record.study.sets["test"], size_of_test(record)
     if test.events is not None and not record.card.terms.events:  # "positive cases" does not say which they are
-        target, positive = (shortened(each, 30) for each in (record.card.columns.target, record.study.classes[1]))
+        target, positive = record.card.columns.target, record.study.classes[1]
         size = f"{size.removesuffix(')')}, where {target} is “{positive}”)"
     return ", ".join(filter(None, [size, period(test.period)]))
 

@@ -3,17 +3,19 @@
 import gc
 import logging
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
 from io import BytesIO, StringIO
 from types import ModuleType
-from typing import Self
+from typing import Any, Self
 
 from auditor.report.fonts import with_fonts
 from auditor.report.prose import printable
 from auditor.wording import listed
+
+ARCHIVAL = {"pdf_variant": "pdf/a-3a", "pdf_tags": True}
 
 
 @dataclass(frozen=True)
@@ -36,19 +38,22 @@ def in_formats(
     formats: Collection[str],
     created: date,
     attached: Mapping[str, bytes] | None = None,
-    for_print: str | None = None,
+    for_print: Callable[[], Any] | None = None,
 ) -> Rendered:
-    """Return a page as HTML, PDF or both. If the PDF fails, return the HTML and report the problem."""
-    html = with_fonts(printable(html))
-    page = Rendered({f"{name}.html": html.encode()})
+    """Return a page as HTML, PDF or both. If the PDF fails, return the HTML and report the problem.
+
+    `for_print` returns the laid-out document, where print needs other markup than the screen.
+    """
+    page = Rendered({f"{name}.html": with_fonts(printable(html)).encode()})
     if "pdf" not in formats:
         return page
     try:
-        content, notices = to_pdf(with_fonts(printable(for_print)) if for_print else html, created, attached)
+        with _gc_paused(), _missing_glyphs() as missing:
+            content = to_pdf(for_print() if for_print else lay_out(html), created, attached)
     except Exception as error:  # the HTML and the record are still worth having
         problem = str(error) if isinstance(error, NoPdfError) else f"{name}.pdf could not be made: {error}"
         return page + Rendered(problems=[problem])
-    printed = Rendered({f"{name}.pdf": content}, notices=notices)
+    printed = Rendered({f"{name}.pdf": content}, notices=[_missing_font(missing)] if missing else [])
     return printed + page if "html" in formats else printed
 
 
@@ -63,32 +68,36 @@ class NoPdfError(Exception):
     """This machine cannot make PDFs. The message says what to install."""
 
 
-def to_pdf(html: str, created: date, attachments: Mapping[str, bytes] | None = None) -> tuple[bytes, list[str]]:
-    """Return a PDF/A-3a file and any notices. It fetches nothing, and the same input gives the same bytes."""
+def lay_out(html: str) -> Any:
+    """Return WeasyPrint's pages for some markup, with its fonts embedded. Nothing is fetched."""
     weasyprint = load_weasyprint()
     from weasyprint.urls import FatalURLFetchingError, URLFetcher
 
+    fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+    try:
+        return weasyprint.HTML(string=with_fonts(printable(html)), url_fetcher=fetcher).render(**ARCHIVAL)
+    except FatalURLFetchingError as error:  # a BaseException, which callers would not catch
+        raise ValueError(f"a template refers to a file or an address ({error}); embed it as a data: URL") from None
+
+
+def to_pdf(document: Any, created: date, attachments: Mapping[str, bytes] | None = None) -> bytes:
+    """Return laid-out pages as a PDF/A-3a file. The same input gives the same bytes."""
     moment = datetime.combine(created, time(), UTC)
     files = [
-        weasyprint.Attachment(
+        load_weasyprint().Attachment(
             file_obj=BytesIO(content), name=name, description=name, created=moment, modified=moment, relationship="Data"
         )
         for name, content in (attachments or {}).items()
     ]
-    fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
-    try:
-        with _gc_paused(), _missing_glyphs() as missing:
-            page = weasyprint.HTML(string=html, url_fetcher=fetcher)
-            content = page.write_pdf(pdf_variant="pdf/a-3a", pdf_tags=True, attachments=files)
-    except FatalURLFetchingError as error:  # a BaseException, which callers would not catch
-        raise ValueError(f"a template refers to a file or an address ({error}); embed it as a data: URL") from None
-    if not missing:
-        return content, []
-    letters = listed(f"U+{code:04X}" for code in sorted(missing))
-    return content, [
+    return document.write_pdf(attachments=files, **ARCHIVAL)
+
+
+def _missing_font(codes: Collection[int]) -> str:
+    letters = listed(f"U+{code:04X}" for code in sorted(codes))
+    return (
         f"No installed font has {letters}, so the PDF shows boxes for them and is not valid PDF/A. Install a font "
         "that covers them (such as fonts-noto or fonts-noto-cjk), then run `auditor render` on this audit."
-    ]
+    )
 
 
 def load_weasyprint() -> ModuleType:

@@ -9,6 +9,8 @@ from auditor.record.record import Record
 from auditor.record.rows import RequirementResult, worst_first
 
 WORST_FIRST = ("not_met", "inconclusive", "waived", "met")
+MOST_LEADING = 5
+BORDERLINE, HOPELESS = 1.1, 100  # the cases that would settle a requirement, over those that were tested
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,34 @@ def requirements(record: Record) -> list[RequirementRow]:
     ]
 
 
+def leading(declared: list[RequirementRow]) -> list[RequirementRow]:
+    """Return all the requirements in their order or, where they are too many for a summary, the worst."""
+    if len(declared) <= MOST_LEADING:
+        return declared
+    return sorted(declared, key=lambda requirement: WORST_FIRST.index(requirement.status))[:MOST_LEADING]
+
+
+def unsettled_note(record: Record, declared: list[RequirementRow]) -> str:
+    """Return why the first inconclusive requirement is so, and what would settle it."""
+    if not (row := next((each for each in declared if each.worst.status == "inconclusive"), None)):
+        return ""
+    why = wording.lower_first(row.worst.reason or "the interval spans the limit.")
+    return wording.paragraph(f"{row.name}: {why}", settling(record, row.worst))
+
+
+def settling(record: Record, result: RequirementResult) -> str:
+    """Return a sentence on how many more cases would settle a requirement."""
+    if not result.needed:
+        return ""
+    cases = record.terms.cases + (" in that group" if result.group else "")
+    if result.needed > HOPELESS * result.n:
+        return f"The estimate lies so near the limit that more {cases} are unlikely to settle it."
+    is_near = result.needed <= max(BORDERLINE * result.n, result.n + 1)
+    more = "Slightly" if is_near else f"About {wording.about(result.needed - result.n)}"
+    return f"{more} more {cases} would settle it, if the estimate holds."
+
+
 def _label(record: Record, result: RequirementResult) -> str:
     name = record.label(result.metric, result.at)
-    by = f" by {wording.in_quotes(map(wording.spaced, result.group))}" if result.group else ""
+    by = f" by {wording.listed(map(record.column_label, result.group))}" if result.group else ""
     return name + by + wording.under(result.scenario)

@@ -1,7 +1,6 @@
 """The Jinja environment of all documents, and the numbering of figures."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,7 +10,7 @@ from typing import Any
 
 from jinja2 import FileSystemLoader, StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from auditor import wording
 from auditor.environment import bundled
@@ -20,6 +19,7 @@ from auditor.report import phrases, prose
 from auditor.report.charts import Figure
 from auditor.report.charts.drawing import draw
 from auditor.report.look import PLAIN, Look
+from auditor.report.table_layout import table_layout
 
 FILTERS = (
     *(wording.number, wording.exact, wording.point, wording.span, wording.estimate, wording.percent, wording.about),
@@ -54,8 +54,7 @@ def _environment(folders: list[Path], look: Look) -> SandboxedEnvironment:
         lstrip_blocks=True,
     )
     jinja.filters.update({function.__name__: function for function in FILTERS})
-    jinja.filters["titled"] = _with_column_titles
-    jinja.globals.update(set_names=phrases.SETS, look=look)
+    jinja.globals.update(set_names=phrases.SETS, look=look, table_layout=table_layout)
     jinja.globals["ui"] = jinja.get_template("macros.html").module
     return jinja
 
@@ -69,12 +68,6 @@ def template_errors(templates: Path | None) -> Iterator[None]:
         if templates is None or isinstance(error, InputError):
             raise
         raise InputError(f"{templates}: {describe_error(error)}. Correct that template, or remove it.") from None
-
-
-def _with_column_titles(cells: Markup, columns: Sequence[tuple]) -> Markup:
-    """Add its column's title to each cell of a row. Narrow screens show it in place of the table's head."""
-    titles = (escape(column[0]) for column in columns)
-    return Markup(re.sub(r"\s*<td\b", lambda _: f'<td data-title="{next(titles, "")}"', str(cells).strip()))
 
 
 @dataclass

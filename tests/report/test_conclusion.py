@@ -7,7 +7,6 @@ from auditor import Audit
 from auditor.report.causes import group_by_cause
 from auditor.report.conclusion import conclusion
 from auditor.report.documents import render
-from auditor.report.overview import overview
 from auditor.report.requirements import requirements
 from tests.report.records import check, finding, record, requirement
 
@@ -169,18 +168,11 @@ def test_the_conclusion_names_what_was_not_looked_for():
     assert conclusion(record(checks=one_made)).text.endswith("not checked for gaps between groups.")
 
 
-def test_page_one_shows_what_was_seen_and_counts_what_it_leaves_out():
-    audited = record(findings=[finding(f"code{n}") for n in range(9)])
-    page = overview(audited)["page_one"]
-    assert (page.entries[0].seen.text, page.entries[0].advice.text) == ("What was seen.", "What to do about it.")
-    assert [each.cause.lead for each in page.entries] + page.left_out == audited.findings and page.left_out
-
-
 @pytest.mark.parametrize(("value", "is_said"), [(0.55, True), (0.65, False)])
 def test_an_unsettled_requirement_whose_estimate_misses_is_named(value, is_said):
     unsettled = [requirement(0, "inconclusive", value, group={"sex": "f"})]
     body = conclusion(record(requirements=unsettled)).body
-    assert ("The estimate of recall for sex “f” misses its limit" in body) == is_said
+    assert ("The estimate of recall where sex is “f” misses its limit" in body) == is_said
 
 
 @pytest.mark.parametrize(

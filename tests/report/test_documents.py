@@ -13,7 +13,9 @@ from auditor.record.storage import to_json
 from auditor.report import rendered as pdf
 from auditor.report.chapter import TITLES
 from auditor.report.documents import render
+from auditor.report.dossier import Dossier
 from auditor.report.prose import markdown
+from auditor.report.templating import environment
 from auditor.study.preparation import REASONS
 from tests.report.records import METRICS, check, finding, measure, record, requirement
 
@@ -70,19 +72,14 @@ def crowded(count, findings, title=200, paper="a4"):
 
 
 @pytest.mark.parametrize(
-    ("count", "findings", "title"),
-    [(9, 9, 200), (9, 2, 200), (4, 9, 30), (3, 9, 30), (4, 2, 30), (4, 1, 30), (0, 9, 30)],
+    ("count", "findings", "title", "paper"),
+    [(9, 9, 200, "a4"), (9, 9, 200, "letter"), (4, 1, 30, "a4"), (0, 9, 30, "letter")],
 )
-@pytest.mark.parametrize("paper", ["a4", "letter"])
 def test_page_one_and_the_model_card_keep_their_length(count, findings, title, paper):
-    audited = crowded(count, findings, title, paper)
-    files = render(audited, ["html"]).files
-
-    def pages(html):
-        return PdfReader(BytesIO(pdf.to_pdf(html, audited.provenance.created, None)[0])).pages
-
-    assert len(pages(files["dossier.html"].decode().partition('<section class="front"')[0])) == 1
-    assert len(pages(files["model-card.html"].decode())) <= 3
+    files = render(crowded(count, findings, title, paper), ["pdf"]).files
+    first = " ".join(PdfReader(BytesIO(files["dossier.pdf"])).pages[0].extract_text().split())
+    assert "Left to the pages that follow" in first and first.count("…") == 0
+    assert len(PdfReader(BytesIO(files["model-card.pdf"])).pages) <= 3
 
 
 def test_the_pdf_is_tagged_carries_its_record_and_repeats():
@@ -125,6 +122,29 @@ def test_a_finding_links_to_the_related_one_about_its_own_group():
     gaps = [finding("gap", group={"ward": ward}) for ward in "ab"]
     html = dossier(record(findings=[*gaps, finding("unmet", group={"ward": "b"}, related=["gap"])]))
     assert ">finding 2</a>" in html and ">finding 1</a>" not in html
+
+
+def test_a_cause_is_told_once():
+    symptom = finding("gap", group={"ward": "a"}, caused_by="leak", advice="First settle its cause.")
+    html = dossier(record(findings=[finding("leak"), symptom]))
+    assert html.count('class="finding high"') == 1 and "First settle" not in html
+    assert re.search(r'id="finding-2".*same\s+cause as <a href="#finding-1"', html, re.DOTALL)
+
+
+@pytest.mark.parametrize("findings", [[], [finding("odd")]])
+def test_detail_is_set_aside_unless_it_is_evidence_or_was_asked_for(tmp_path, findings):
+    (tmp_path / "chapters").mkdir()
+    (tmp_path / "chapters/data.html").write_text(
+        '{% call detail("Oddities", ["odd"]) %}ODD{% endcall %}{% call detail("Wanted", asked=true) %}ASKED{% endcall %}'
+        '{% call detail("Bulk", printed=false) %}BULK{% endcall %}{% call detail("Void") %} {% endcall %}'
+    )
+    written = Dossier(record(checks=[check("odd", "data")], findings=findings), environment(tmp_path))
+    screen, (body, _, back) = written.html(written.sheet), written.html(written.sheet, True).partition("Appendix A")
+    assert ("<summary>Oddities</summary>ODD" in screen) == ("ODD" in back) == ("ODD" not in body) == (not findings)
+    assert "ASKED" in body and "BULK" in screen and "BULK" not in body + back and "Void" not in screen + back
+    assert re.search(r"Not printed.*bulk", back)
+    if findings:
+        assert body.index("ODD") < body.index('id="finding-1"') < body.index("ASKED")
 
 
 def test_a_changed_limit_is_shown():

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from functools import partial
 from pathlib import Path
-
-from jinja2.sandbox import SandboxedEnvironment
+from typing import Any
 
 from auditor import wording
 from auditor.compare.conclusion import was_flattered
@@ -30,11 +30,12 @@ from auditor.report.diff.outline import (
 from auditor.report.look import look_of
 from auditor.report.phrases import shortened, spelled
 from auditor.report.prose import as_markdown
-from auditor.report.rendered import Rendered, in_formats
+from auditor.report.rendered import Rendered, in_formats, lay_out
+from auditor.report.sheet import Item, Sheet
 from auditor.report.templating import FigureCounter, environment, template_errors
 from auditor.wording import capital, estimate, exact_percent
 
-MOST_GOALPOSTS, MOST_MEASURES = 5, 7  # rows on page one
+MOST_MEASURES = 7  # rows on page one
 MOST_ITEMS = 10  # of each list in Markdown
 LONGEST_TEXT = 900
 LONGEST_VALUE = 60
@@ -45,10 +46,7 @@ def render_diff(
 ) -> Rendered:
     rendered, as_json = Rendered(), changes.model_dump_json().encode() + b"\n"
     if {"html", "pdf"} & set(formats):
-        look = look_of(changes.document, templates, logo)
-        with template_errors(templates):
-            html = _page(changes, environment(templates, look))
-        rendered = in_formats("diff", html, formats, changes.new.created, {"diff.json": as_json})
+        rendered = _document(changes, formats, templates, logo, as_json)
     if "md" in formats:
         rendered.files["diff.md"] = to_markdown(changes).encode()
     if "json" in formats:
@@ -56,45 +54,56 @@ def render_diff(
     return rendered
 
 
-def _page(changes: Changes, jinja: SandboxedEnvironment) -> str:
-    return jinja.get_template("diff.html").render(
-        outline(changes),
-        **_page_one_rows(changes),
-        headings=_headings(changes),
-        created=changes.new.created,
-        title=title(changes),
-        figure=FigureCounter(jinja).place,
-        groups_figure=figures.groups_figure(changes),
-        scenarios_figure=figures.scenarios_figure(changes),
-        curves_figure=figures.curves_figure(changes),
-        history_figure=figures.history_figure(changes),
-        history_names=history_names(changes.history.versions) if changes.history else [],
-        facts=facts(changes.facts, changes.terms),
-        other_results=by_chapter(changes.sections),
-        key_names=key_names,
-        shown=shown,
-        pieces=pieces,
-    )
+def _document(
+    changes: Changes, formats: Collection[str], templates: Path | None, logo: Path | None, as_json: bytes
+) -> Rendered:
+    look, whole = look_of(changes.document, templates, logo), _page_one(changes)
+    with template_errors(templates):
+        jinja, variables = environment(templates, look), _variables(changes)
+
+        def render(template: str, sheet: Sheet) -> str:
+            place = FigureCounter(jinja).place
+            return jinja.get_template(template).render(variables, sheet=sheet, figure=place)
+
+        html = render("diff.html", whole)
+
+    def pages() -> Any:
+        sheet = whole.fitted(partial(render, "sheet.html"))
+        return lay_out(html if sheet is whole else render("diff.html", sheet))
+
+    return in_formats("diff", html, formats, changes.new.created, {"diff.json": as_json}, pages)
 
 
-def _page_one_rows(changes: Changes) -> dict[str, int]:
-    """Return how many rows each list on page one may show, so that it always fits one page."""
-    measures, findings, moved = main_rows(changes), finding_rows(changes), goalposts(changes)
-    is_terse = not (
-        moved or any(row.where for row in measures) or any(len(row.finding.title) >= 80 for row in findings)
-    )
-    room = 22 if is_terse else 14  # in rows, which take one line if terse and otherwise up to two
-    if verdict_rows(changes):
-        room -= 3 if is_terse else 2
-    room -= (len(title(changes)) > 36) + (len(changes.conclusion.headline) > 60)
-    room -= min(len(changes.conclusion.text) // 220, 3) + min(len(moved), MOST_GOALPOSTS)
-    most_findings = min(len(findings), max((room + 1) // 2, room - len(measures)))
-    return {
-        "is_terse": is_terse,
-        "most_goalposts": MOST_GOALPOSTS,
-        "most_findings": most_findings,
-        "most_measures": min(room - most_findings, MOST_MEASURES),
+def _variables(changes: Changes) -> dict[str, Any]:
+    return outline(changes) | {
+        "first_page": "diff/page-one.html",
+        "headings": _headings(changes),
+        "created": changes.new.created,
+        "title": title(changes),
+        "groups_figure": figures.groups_figure(changes),
+        "scenarios_figure": figures.scenarios_figure(changes),
+        "curves_figure": figures.curves_figure(changes),
+        "history_figure": figures.history_figure(changes),
+        "history_names": history_names(changes.history.versions) if changes.history else [],
+        "facts": facts(changes.facts, changes.terms),
+        "other_results": by_chapter(changes.sections),
+        "key_names": key_names,
+        "shown": shown,
+        "pieces": pieces,
     }
+
+
+def _page_one(changes: Changes) -> Sheet:
+    """Return page one's items. Its three lists take turns by weight, and low findings come last."""
+    return Sheet.of(
+        conclusion=[Item(changes.conclusion.text, 1)],
+        goalposts=[Item(row, -at, "moved goalposts") for at, row in enumerate(goalposts(changes))],
+        findings=[
+            Item(row, -at - MOST_MEASURES * (row.finding.severity == "low"), "findings")
+            for at, row in enumerate(finding_rows(changes))
+        ],
+        measures=[Item(row, -at, "measures") for at, row in enumerate(main_rows(changes)[:MOST_MEASURES])],
+    )
 
 
 def _headings(changes: Changes) -> dict[str, str]:
