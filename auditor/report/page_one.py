@@ -13,7 +13,7 @@ from auditor.report.chapter import TITLES
 from auditor.report.chapter_body import RenderedChapter
 from auditor.report.chapters.conclusion import conditions, strengths
 from auditor.report.prose import sentences
-from auditor.report.requirements import RequirementRow, unsettled_note
+from auditor.report.requirements import MOST_LEADING, RequirementRow, unsettled_note
 from auditor.report.scope import not_assessed
 from auditor.report.sheet import Item, Sheet
 
@@ -35,8 +35,8 @@ class Weight(IntEnum):
     QUESTION = 720
     ADVICE = 680
     SECTION = 640
-    EVIDENCE = 600
-    FURTHER_RESULT = 560
+    FURTHER_RESULT = 600
+    EVIDENCE = 560
     FURTHER_ADVICE = 520
     FURTHER_EVIDENCE = 480
     NOTE = 440
@@ -96,7 +96,8 @@ def page_one(shared: dict[str, Any], chapters: Sequence[RenderedChapter]) -> She
 
 
 def _result_weight(place: int) -> int:
-    return (Weight.RESULT if place < 2 else Weight.FURTHER_RESULT) - min(place, 20)
+    weight = Weight.RESULT if place < 2 else Weight.FURTHER_RESULT if place < MOST_LEADING else Weight.NOTE
+    return weight - min(place, 20)
 
 
 def _requirement(row: RequirementRow, place: int) -> Item:

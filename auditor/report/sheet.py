@@ -11,10 +11,11 @@ from auditor.report.rendered import lay_out
 from auditor.wording import listed, singular
 
 # A box fills the first page, and the summary follows on an endless one. Page references get a width, as in print.
-MEASURING = r"""<style>@page :nth(2) { margin-bottom: -1000000px } .page::after { content: "p.\a0 00" !important }</style>
+MEASURING = r"""<style>@page :nth(2) { margin-bottom: -1000000px }
+.page::after { content: "p.\a0 00" !important }</style>
 </head><body><div style="height: 1px; break-after: page">
 <div id="page-area" style="position: absolute; top: 0; bottom: 0"></div></div>"""
-NOTE_HEIGHT = 36  # pixels kept free for the note on what was left out, which takes up to two lines
+NOTE_HEIGHT = 30  # pixels kept free for the note on what was left out, which takes up to two lines
 MOST_ITEMS = 12  # of one list; more never fit, and are not laid out
 
 

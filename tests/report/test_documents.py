@@ -135,7 +135,8 @@ def test_a_cause_is_told_once():
 def test_detail_is_set_aside_unless_it_is_evidence_or_was_asked_for(tmp_path, findings):
     (tmp_path / "chapters").mkdir()
     (tmp_path / "chapters/data.html").write_text(
-        '{% call detail("Oddities", ["odd"]) %}ODD{% endcall %}{% call detail("Wanted", asked=true) %}ASKED{% endcall %}'
+        '{% call detail("Oddities", ["odd"]) %}ODD{% endcall %}'
+        '{% call detail("Wanted", asked=true) %}ASKED{% endcall %}'
         '{% call detail("Bulk", printed=false) %}BULK{% endcall %}{% call detail("Void") %} {% endcall %}'
     )
     written = Dossier(record(checks=[check("odd", "data")], findings=findings), environment(tmp_path))
