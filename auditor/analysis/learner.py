@@ -19,6 +19,7 @@ from auditor.inputs.models.model import library_of
 from auditor.inputs.strings import string_columns
 from auditor.inputs.values import label_of
 from auditor.stats.cases import Cases
+from auditor.stats.metrics.rates import per_exposure
 from auditor.study.predictor import Predictor
 from auditor.study.study import Study
 from auditor.tasks.classification import Classification
@@ -62,6 +63,11 @@ class Learner:
             make_repeatable(part, self.seed)
         return estimator
 
+    def target(self, facts: Cases) -> tuple[np.ndarray, np.ndarray | None]:
+        """Return the outcomes and weights to fit. A weighted rate stands in for an offset, which no clone keeps."""
+        own = facts if self.predictor.output.predicts == "total" else per_exposure(facts)
+        return own.actual, own.weight
+
     def fit(
         self, frame: pd.DataFrame, actual: np.ndarray, weights: Any, settings: Hyperparameters | None = None
     ) -> Model:
@@ -89,6 +95,12 @@ class Learner:
         return replace(self.predictor, model=copy).from_model(facts, frame)
 
 
+def rate_and_weight(facts: Cases) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return what a reference model is fitted to: the outcomes unweighted, or their rates weighted by exposure."""
+    own = per_exposure(facts.replace(weight=None))
+    return own.actual, own.weight
+
+
 def learner_of(study: Study, *, whole_search: bool = False) -> Learner:
     """Return a learner for the study's model, or raise NotAssessed if it cannot be cloned.
 
@@ -113,6 +125,8 @@ def learner_of(study: Study, *, whole_search: bool = False) -> Learner:
         chosen = fitted.best_params_ if is_search else {}
         transform = getattr(np, study.card.model.output or "asarray")  # the card's scales have their NumPy names
         predictor = replace(study.predictor, model=None)
+        if predictor.output.predicts == "rate_from_margin":  # a clone is fitted without one
+            predictor = replace(predictor, output=replace(predictor.output, predicts="rate"))
         learner = Learner(estimator, study.card.evaluation.seed, predictor, labels, chosen, transform)
         learner.blank()
     except Exception as error:  # the user's estimator may raise anything

@@ -8,7 +8,7 @@ import numpy as np
 
 from auditor import environment
 from auditor.analysis import needs
-from auditor.analysis.learner import learner_of
+from auditor.analysis.learner import learner_of, rate_and_weight, weight_keyword
 from auditor.analysis.measures import distance_from_perfect, estimate_on, interval, is_significant
 from auditor.analysis.registry import NotAssessed
 from auditor.card.data import Predictions
@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
 
 QUICK_ROWS = 10_000
 THOROUGH_PARAMS = {"rounds": 200, "learning_rate": 0.1, "max_leaf_nodes": 31, "min_samples_leaf": 5}
+RATE_PARAMS = {"loss": "poisson", "l2_regularization": 100.0}  # a leaf needs many events before it is believed
 FINE_BINS = 255  # the most that the booster takes
 MIN_SAMPLES_LEAF = 20  # a small training set gets smaller leaves
 MATCHING_STEPS = 30
@@ -153,8 +154,27 @@ def _fit_booster(
 ) -> Callable[[Rows], Cases]:
     small = {"min_samples_leaf": int(np.clip(len(train) // MIN_SAMPLES_LEAF, 2, MIN_SAMPLES_LEAF))}
     x, classify = encode(train, chosen), study.traits.has_classes
-    model = fit_boosted(x, train.outcomes.actual, chosen, classify=classify, **small | settings)
+    y, weight = rate_and_weight(train.outcomes)
+    family = RATE_PARAMS if study.task.power and y.any() else {}
+    model = fit_boosted(x, y, chosen, classify=classify, weight=weight, **small | family | settings)
     return lambda rows: as_cases(study, model, train, rows, encode(rows, chosen))
+
+
+def fitted(model: Any, x: Any, facts: Cases) -> Any:
+    """Fit a scikit-learn model to the outcomes or, if they have an exposure, to their rates."""
+    y, weight = rate_and_weight(facts)
+    return model.fit(x, y, **{} if weight is None else {weight_keyword(model): weight})
+
+
+def linear_model(study: Study, chosen: list[EncodedFeature]) -> Any:
+    """Return the study's unfitted linear model. Under a deviance it has a log link, to predict more than zero."""
+    model = linear_pipeline(chosen, classify=study.traits.has_classes)
+    if study.task.power:
+        with environment.IMPORT_LOCK:
+            from sklearn.linear_model import TweedieRegressor
+
+        model.steps[-1] = ("glm", TweedieRegressor(power=study.task.power, link="log", alpha=1e-4, max_iter=300))
+    return model
 
 
 def linear_pipeline(chosen: list[EncodedFeature], *, classify: bool) -> Any:
@@ -176,13 +196,13 @@ def linear_pipeline(chosen: list[EncodedFeature], *, classify: bool) -> Any:
 def linear(study: Study) -> Cases:
     """Return a linear model's predictions for `tested_rows`. It takes high-cardinality features as bags of words."""
     train, test, chosen = training_rows(study), tested_rows(study), encode_features(study)
-    model = linear_pipeline(chosen, classify=study.traits.has_classes)
+    model = linear_model(study, chosen)
     prepare, estimator = model[0], model[-1]
     x = [prepare.fit_transform(encoded_matrix(train, chosen)), prepare.transform(encoded_matrix(test, chosen))]
     if texts := unread(study):
         x = _with_bag_of_words(x, [train, test], texts)
         estimator = estimator if study.traits.has_classes else estimator.set_params(alpha=1.0)  # more words than rows
-    return as_cases(study, estimator.fit(x[0], train.outcomes.actual), train, test, x[1])
+    return as_cases(study, fitted(estimator, x[0], train.outcomes), train, test, x[1])
 
 
 def _with_bag_of_words(x: list[Any], sets: list[Rows], columns: list[str]) -> list[Any]:
@@ -207,7 +227,7 @@ def refitted(study: Study) -> Cases | None:
         learner = learner_of(study, whole_search=True)
         frame = needs.model(study).conform(train.frame)
         try:
-            clone = learner.fit(frame, train.outcomes.actual, None)
+            clone = learner.fit(frame, *learner.target(train.outcomes.replace(weight=None)))
         except Exception as error:  # the user's estimator may raise anything
             raise ModelError("The model could not be fitted again.") from error
         return learner.predict(clone, test.facts, test.frame)
@@ -220,7 +240,7 @@ def as_cases(study: Study, model: Any, train: Rows, rows: Rows, x: np.ndarray) -
     """Return a reference model's predictions for `rows`, in the form of the audited model's."""
     classes = study.task.classes
     if not study.traits.has_classes:
-        table = rows.table.with_columns({"reference": model.predict(x)})
+        table = rows.table.with_columns({"reference": study.task.totals(rows.facts, model.predict(x))})
         return study.task.from_columns(rows.facts, table, Predictions(prediction="reference"))
     probability = np.zeros((len(rows), len(classes)))
     probability[:, model.classes_.astype(np.intp)] = model.predict_proba(x)[:, : len(model.classes_)]

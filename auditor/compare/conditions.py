@@ -124,6 +124,9 @@ SETTINGS: tuple[tuple[str, Callable[[Record], str | None], str], ...] = (
         "A competing event that is taken for censoring raises the observed risk.",
     ),
     ("weights", lambda r: r.card.columns.weight, "The measures stand for different populations."),
+    ("count column", lambda r: r.card.columns.count, "A row does not stand for the same number of cases."),
+    ("exposure", lambda r: r.card.columns.exposure, "Rates, the Gini index and the baseline are on different bases."),
+    ("deviance", lambda r: str(r.card.evaluation.deviance or ""), "Deviances of different powers cannot be compared."),
     ("values of decisions", _decision_values, "The expected value or cost moves with them even for the same model."),
     ("season", lambda r: str(r.card.evaluation.season or ""), "Scaled errors are on different scales."),
     (

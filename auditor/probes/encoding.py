@@ -102,6 +102,7 @@ def fit_boosted(
     *,
     classify: bool,
     rounds: int = 40,
+    weight: np.ndarray | None = None,
     **settings: Any,
 ) -> Any:
     """Return a fitted scikit-learn histogram gradient boosting model. `settings` go to its constructor."""
@@ -114,4 +115,4 @@ def fit_boosted(
     model = kind(max_iter=rounds, categorical_features=categorical, random_state=0, **usual | settings)
     x = np.where(np.isnan(x).all(axis=0), 0, x)  # it cannot bin a column that is all blank
     with threadpool_limits(1, "openmp"):  # sums over several threads differ in their last digits
-        return model.fit(x, y)
+        return model.fit(x, y, sample_weight=weight)

@@ -114,6 +114,6 @@ def output_label(study: Study, column: int = 0) -> str:
     """Return the label of a column of `output_matrix`."""
     cases, classes = study.test.example.cases, study.task.classes
     if not study.traits.has_classes or (cases.has("score") and not cases.has("probability")):
-        return "score" if cases.has("score") else "prediction"
+        return "score" if cases.has("score") else "predicted rate" if cases.has("exposure") else "prediction"
     label = classes[column if study.traits.has_output_per_class else -1]
     return f"{'probability of' if cases.has('probability') else 'share called'} “{label}”"

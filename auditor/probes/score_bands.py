@@ -43,7 +43,7 @@ def score_bands(study: Study) -> tuple[int, CaseValues]:
 
     The bands are quantiles, finer in the tails, where a score's meaning changes fastest.
     """
-    signal = study.task.signal
+    signal = study.task.expected
     values = signal(study.test.sample(SEARCH_ROWS).cases)
     edges = np.unique(values)
     if len(edges) > min(MOST_BANDS, max(len(values) // ROWS_A_BAND, len(study.task.classes))):

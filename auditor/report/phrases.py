@@ -9,6 +9,11 @@ from auditor.wording import counted, exact_percent, period
 
 NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 SETS = {role: name.capitalize() for role, name in SET_NAMES.items()}
+READINGS: dict[str | None, str] = {
+    "rate": "It is a rate, and was multiplied by the exposure.",
+    "rate_from_margin": "The logarithm of the exposure was its base margin.",
+    "total": "It is a total over the exposure.",
+}
 OUTPUT_KINDS = {
     "probability": "Read as probabilities",
     "score": "Read as scores, which rank cases and are no probabilities",
@@ -95,7 +100,10 @@ def readings(study: StudyFacts) -> str:
 def _describe_output(output: OutputFacts) -> str:
     scale = f" on the scale of {output.scale}, and converted back" if output.scale else ""
     return wording.paragraph(
-        f"{OUTPUT_KINDS[output.kind]}{scale}.", _describe_classes(output), _describe_decision_rule(output)
+        f"{OUTPUT_KINDS[output.kind]}{scale}.",
+        READINGS.get(output.predicts),
+        _describe_classes(output),
+        _describe_decision_rule(output),
     )
 
 

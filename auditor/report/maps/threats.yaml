@@ -67,7 +67,7 @@
   name: Aggregation bias
   meaning: The average hides a group.
   asks: Results by group and by slice
-  checks: [subgroup-gap, subgroup-miscalibration, weak-slice, baseline-wins]
+  checks: [subgroup-gap, subgroup-miscalibration, weak-slice, baseline-wins, biased-factor]
 - key: automation_bias
   validity: External
   name: Automation bias

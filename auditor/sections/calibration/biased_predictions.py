@@ -26,6 +26,7 @@ from auditor.stats.cases import Cases
 from auditor.stats.metric import POSITIVE, ROWS, TermValues, metric
 from auditor.stats.metrics.binary import EVENTS
 from auditor.stats.metrics.forecast import VOLUME
+from auditor.stats.metrics.rates import per_exposure
 from auditor.stats.metrics.regression import (
     ABOVE_ZERO,
     ACTUAL,
@@ -56,7 +57,9 @@ _mean_amount = replace(_mean_outcome, bounds=POSITIVE, base=(ABOVE_ZERO,), skewe
 
 
 def _prediction_as_score(rows: Rows) -> Cases:
-    return rows.cases.replace(score=rows.cases.predicted)
+    """Return the cases to band by their prediction: by the rate, if they have an exposure."""
+    cases = per_exposure(rows.cases)
+    return cases.replace(score=cases.predicted)
 
 
 @analysis("calibration.means", "Observed against predicted means")
@@ -71,7 +74,8 @@ def means(study: Study) -> Evidence[Means]:
 
 
 def _measure_set(dataset: Dataset) -> tuple[Means, list[Measure]]:
-    overall = dataset.tally([*METRICS, rmse, ACTUAL, ACTUAL_SQUARED, VOLUME])
+    overall = dataset.tally([*METRICS, rmse, ACTUAL, ACTUAL_SQUARED, VOLUME], view=_prediction_as_score)
+    totals = dataset.tally(METRICS) if dataset.card.columns.exposure else overall
     variance = overall.mean(ACTUAL_SQUARED)[0] - overall.mean(ACTUAL)[0] ** 2
     is_signed = bool(overall[BELOW_ZERO][0, 0])
     band_metric = _mean_outcome if is_signed else _mean_amount
@@ -84,7 +88,7 @@ def _measure_set(dataset: Dataset) -> tuple[Means, list[Measure]]:
         mean_error=interval_with_dof(overall.measure(mean_error)),
         observed_expected=None if is_signed else interval_with_dof(overall.measure(observed_expected)),
     )
-    return found, measures(overall, METRICS, paired=METRICS, dataset=dataset.role)
+    return found, measures(totals, METRICS, paired=METRICS, dataset=dataset.role)
 
 
 @check(

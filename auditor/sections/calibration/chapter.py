@@ -22,6 +22,7 @@ from auditor.report.charts import (
 )
 from auditor.report.phrases import level, shortened
 from auditor.sections.calibration import thresholds
+from auditor.sections.calibration.factor_exhibits import factor_exhibits
 from auditor.sections.calibration.results import (
     TOP_LABEL,
     Band,
@@ -88,7 +89,7 @@ def compose(record: Record) -> Chapter | None:
         "recalibration": _recalibration(record, found.recalibration) if found.recalibration else None,
         "coverages": _coverages(found.conformal) if found.conformal else [],
     }
-    return Chapter(heading, lead, {"diagram": figure}, values)
+    return Chapter(heading, lead, {"diagram": figure}, values, factor_exhibits(record))
 
 
 def _heading(record: Record, tag: str, passed: str, unsettled: str) -> str:

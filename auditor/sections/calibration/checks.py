@@ -1,6 +1,7 @@
 """This package's analyses and checks, in the order in which the record holds them."""
 
 from auditor.sections.calibration import (
+    biased_factor,
     biased_predictions,
     grade_understated,
     grades_out_of_order,
@@ -12,6 +13,7 @@ from auditor.sections.calibration import (
 ANALYSES = (
     post_hoc.conformal,
     grade_understated.grades,
+    biased_factor.factors,
     biased_predictions.means,
     miscalibration.reliability,
     post_hoc.recalibration,
@@ -21,6 +23,7 @@ CHECKS = (
     grade_understated.grade_understated,
     grades_out_of_order.grades_out_of_order,
     biased_predictions.biased_predictions,
+    biased_factor.biased_factor,
     miscalibration.miscalibration,
     interval_undercoverage.interval_undercoverage,
 )

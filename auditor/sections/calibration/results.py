@@ -16,6 +16,7 @@ class CalibrationTag(StrEnum):
     """The kinds of evidence that the chapter tells apart, beside those of `record.tags`."""
 
     MEANS = "calibration_of_means"
+    FACTORS = "calibration_by_factor"
     GRADE_ORDER = "grade_order"
     STATED_INTERVALS = "stated_intervals"
 
@@ -158,9 +159,32 @@ class StatedIntervals(Part):
     infinite: int = 0  # those with an infinite end, which have no width
 
 
+class FactorLevel(Part):
+    """The totals at one level. Where they are withheld, its ratio is rounded or empty."""
+
+    label: str
+    rows: int
+    ratio: Interval  # observed over expected
+    observed: Number = None
+    expected: Number = None
+    error: Number = None  # the ratio's standard error
+    elsewhere: Number = None  # the ratio of all other rows
+
+
+class Factor(Part):
+    column: str | None  # None for bands of the predicted rate
+    levels: list[FactorLevel]
+
+
+class Factors(Part):
+    factors: list[Factor]
+    left_out: list[str] = []  # those with too many values, or beyond the most that are measured
+
+
 class CalibrationResults(Part):
     reliability: Reliability | None = None
     means: Means | None = None
+    factors: Factors | None = None
     grades: Grades | None = None
     recalibration: Recalibration | None = None
     conformal: Conformal | None = None

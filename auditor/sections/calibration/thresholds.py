@@ -3,6 +3,7 @@
 # Default limits, all chosen by judgement.
 MISCALIBRATION_LIMIT = 0.25  # relative error of the odds, or of the calibration slope
 BIAS_LIMIT = 0.5  # in root mean squared errors
+FACTOR_LIMIT = 0.25  # relative excess of a level's outcomes over its predictions, or the reverse
 GRADE_EXCESS_LIMIT = 0.25  # relative excess of a grade's observed rate over its prediction
 GRADE_FALL_LIMIT = 0.2  # relative fall of the observed rate from one grade to the next
 UNDERCOVERAGE_LIMIT = 0.5  # relative excess of the outcomes outside the model's own intervals

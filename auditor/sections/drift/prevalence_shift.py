@@ -4,20 +4,22 @@ import numpy as np
 
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
-from auditor.analysis.views import without_predictions
 from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
 from auditor.sections.drift.periods import dataset_pairs
 from auditor.sections.drift.results import DriftTag, OutcomeShift
+from auditor.stats.cases import Cases
 from auditor.stats.contrasts import conservative_p_value
 from auditor.stats.estimates import Estimates, difference
 from auditor.stats.metric import Metric, mean_of
 from auditor.stats.metrics.binary import EVENTS, prevalence
 from auditor.stats.metrics.multiclass import of_class
+from auditor.stats.metrics.rates import exposure_of, per_exposure
 from auditor.stats.significance import rows_for_half_width
 from auditor.study.dataset import SEARCH_ROWS, Dataset
+from auditor.study.rows import Rows
 from auditor.study.study import Study
 from auditor.wording import about, decimals_of, estimate, number
 
@@ -35,6 +37,16 @@ def outcomes(study: Study) -> Evidence[list[OutcomeShift]]:
     return Evidence([_outcome_shift(study, *pair) for pair in known])
 
 
+def _outcomes(rows: Rows) -> Cases:
+    """Return the outcomes, as rates if they have an exposure, so that shorter exposures are no shift."""
+    return per_exposure(rows.facts)
+
+
+def _spread(cases: Cases) -> float:
+    """Return the standard deviation of the outcomes, or of their rates weighted by exposure."""
+    return float(np.sqrt(np.cov(per_exposure(cases).actual, aweights=exposure_of(cases), ddof=0)))
+
+
 def _outcome_shift(study: Study, reference: Dataset, later: Dataset) -> OutcomeShift:
     """Return the shift of the class whose share moved most, or of the mean of a numeric outcome."""
     classes = list(enumerate(study.task.classes))
@@ -44,8 +56,8 @@ def _outcome_shift(study: Study, reference: Dataset, later: Dataset) -> OutcomeS
     metrics: dict[str | None, Metric] = (
         {label: of_class(prevalence, i) for i, label in classes} if has_classes else {None: MEAN}
     )
-    tallies = [dataset.tally(metrics.values(), view=without_predictions) for dataset in (reference, later)]
-    spread = None if has_classes else reference.sample(SEARCH_ROWS).outcomes.actual.std()
+    tallies = [dataset.tally(metrics.values(), view=_outcomes) for dataset in (reference, later)]
+    spread = None if has_classes else _spread(reference.sample(SEARCH_ROWS).outcomes)
     found = []
     for label, metric in metrics.items():
         before, after = (each.measure(metric) for each in tallies)

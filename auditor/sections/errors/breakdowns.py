@@ -98,6 +98,8 @@ def error_metric(study: Study) -> Metric:
     if task.traits.has_lists:  # a long list must not count for more than a short one
         headline = needs.headline(study)
         return replace(headline, label="shortfall in NDCG", formula=lambda s: 1 - headline(s))
+    if task.power:
+        return mean_of(Total(task.loss), "mean deviance", bounds=POSITIVE)
     label = "error in rank" if task.traits.has_classes else "scaled error" if cases.has("scale") else "absolute error"
     return mean_of(Total(task.loss), f"mean {label}", bounds=POSITIVE)
 

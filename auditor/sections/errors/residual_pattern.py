@@ -59,12 +59,21 @@ def residuals(study: Study) -> Evidence[Residuals]:
     needs.cases(study, "actual")
     # A forecast's residual is scaled, or the largest series would decide every pattern.
     sample, error = study.test.sample(SEARCH_ROWS), Total(study.task.signed_loss)
+    curvature, autocorrelation = (
+        _curvature(sample, error),
+        None if sample.time is None else _autocorrelation(study, error),
+    )
+    if study.traits.has_rates:  # unequal spread and a long tail are ordinary, and calibration has the trends
+        unmeasured = {"spread_ratio": Interval(), "far_share": Interval()}
+        return Evidence(
+            Residuals(scaled=False, trends=[], curvature=curvature, autocorrelation=autocorrelation, **unmeasured)
+        )
     part = Residuals(
         scaled=sample.cases.has("scale"),
         trends=_trends(study, sample),
         spread_ratio=_spread_ratio(study, sample),
-        curvature=_curvature(sample, error),
-        autocorrelation=None if sample.time is None else _autocorrelation(study, error),
+        curvature=curvature,
+        autocorrelation=autocorrelation,
         far_share=_outlier_share(study, sample, error),
         **_influence_of_largest(study, sample, error),
     )
@@ -214,7 +223,7 @@ def residual_pattern(found: Residuals, record: Record, limit: float) -> list[Fin
     The limit is a correlation, and applies to the first two. The spread is unequal when the errors of the highest
     and the lowest third of predictions differ 1.5 times, and the tails are heavy when 2% of errors lie beyond three
     standard deviations. The whole interval must pass the limit. The findings are low: they say how the model could be
-    better, and what its average error hides.
+    better, and what its average error hides. Counts and rates are judged on the first two alone, by Pearson residuals.
     """
     if record.study.sets["test"].rows < MIN_RESIDUALS:
         raise Inconclusive(f"Patterns cannot be seen in so few errors. That takes about {MIN_RESIDUALS}.")

@@ -231,7 +231,7 @@ def _confirm(study: Study, sample: Rows, found: SliceRule, tried: int) -> Measur
         error=interval(errors),
         error_elsewhere=interval(errors, 1),
         hard_for_baselines=study.traits.has_series and _is_hard_for_baselines(study, inside_outside_searched),
-        is_scatter=study.traits.has_independent_amounts and _is_scatter(sample, found.holds(sample), found.conditions),
+        is_scatter=study.traits.has_independent_amounts and _is_scatter(study, sample, found),
         p_value=bonferroni(p_value, tried),
     )
 
@@ -262,13 +262,16 @@ def _is_hard_for_baselines(study: Study, split: Grouper) -> bool:
     return bool(inside < BASELINE_LOSS_RATIO * outside)
 
 
-def _is_scatter(rows: Rows, inside: np.ndarray, conditions: list[tuple[BinnedColumn, int]]) -> bool:
+def _is_scatter(study: Study, rows: Rows, found: SliceRule) -> bool:
     """Return whether a regression's slice shows ordinary heteroscedasticity, and no fault of the model.
 
     Its residuals must be unbiased, and either hardly larger than elsewhere or at one end of a gradual change.
     """
-    cases = rows.cases
+    cases, inside = rows.cases, found.holds(rows)
     errors, predicted = cases.actual - cases.predicted, cases.predicted[inside]
+    if study.traits.has_rates:  # a bias is a small part of the errors of rare counts, so it is sought in their total
+        bias, noise = abs(errors[inside].sum()), np.linalg.norm(errors[inside])
+        return bool(bias < max(MIN_SEARCH_Z * noise, (SIMILAR_ERROR_RATIO - 1) * predicted.sum()))
     line = np.column_stack([np.ones(len(predicted)), predicted - predicted.mean()])
     removed = line @ np.linalg.lstsq(line, errors[inside])[0]
     if removed @ removed >= MAX_LINEAR_SHARE * errors[inside] @ errors[inside]:
@@ -276,7 +279,7 @@ def _is_scatter(rows: Rows, inside: np.ndarray, conditions: list[tuple[BinnedCol
     sizes = np.abs(errors)
     return bool(sizes[inside].mean() <= SIMILAR_ERROR_RATIO * sizes[~inside].mean()) or any(
         _varies_elsewhere(sizes, each.bins(rows), each.conditions[index])
-        for each, index in conditions
+        for each, index in found.conditions
         if each.is_ordered
     )
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs, reference_models
-from auditor.analysis.registry import Evidence, NotApplicable, analysis, check
+from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis, check
 from auditor.card.data import SET_NAMES
 from auditor.probes.encoding import encoded_values
 from auditor.record.record import Record
@@ -58,6 +58,8 @@ def _copies(study: Study, role: str, against: str) -> Copies:
 def duplicate_masks(study: Study) -> dict[RolePair, Duplicates]:
     """Return the exact duplicates for each pair of sets."""
     pairs = overlaps.role_pairs(study, *needs.features(study))
+    if study.card.columns.count:
+        raise NotAssessed("A table of counts does not tell its cases apart, so copies cannot be traced in it.")
     if not row_hashers(study, *pairs[0])[0].features:
         raise NotApplicable("The model's only features are identifiers or the time.")
     return {pair: _duplicates(study, *pair) for pair in pairs}

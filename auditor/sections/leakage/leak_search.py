@@ -21,6 +21,7 @@ from auditor.sections.leakage.overlaps import RowMask
 from auditor.sections.leakage.results import LeakingFeature
 from auditor.stats import association
 from auditor.stats.binning import crosstab
+from auditor.stats.metrics.rates import per_exposure
 from auditor.study.memoize import memoize
 from auditor.study.privacy import showable_values
 from auditor.study.rows import Rows
@@ -69,7 +70,9 @@ class LeakSearch:
 
     @cached_property
     def target(self) -> np.ndarray:
-        return association.mid_ranks(self.outcome) if self.by_rank else self.outcome
+        """The number to predict: the rate, if there is an exposure, since any measure of size tells a total."""
+        rate = np.concatenate([per_exposure(rows.outcomes).actual for rows in self.samples])
+        return association.mid_ranks(rate) if self.by_rank else rate
 
     @cached_property
     def sampling_margin(self) -> float:
@@ -84,7 +87,8 @@ class LeakSearch:
 
     @cached_property
     def features(self) -> list[EncodedFeature]:
-        return encode_features(self.study)
+        """The features to search. A total follows its exposure by definition, so that is none of them."""
+        return [each for each in encode_features(self.study) if each.name != self.study.card.columns.exposure]
 
     @memoize
     def codes(self, feature: EncodedFeature) -> np.ndarray:

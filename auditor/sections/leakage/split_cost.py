@@ -63,8 +63,8 @@ def _can_be_fitted_on(train: Rows, fitted: np.ndarray) -> bool:
 
 def _linear(study: Study, train: Rows, test: Rows) -> Cases:
     chosen = encode_features(study)
-    model = reference_models.linear_pipeline(chosen, classify=study.traits.has_classes)
-    model.fit(encoded_matrix(train, chosen), train.outcomes.actual)
+    model = reference_models.linear_model(study, chosen)
+    reference_models.fitted(model, encoded_matrix(train, chosen), train.outcomes)
     return reference_models.as_cases(study, model, train, test, encoded_matrix(test, chosen))
 
 
@@ -77,7 +77,7 @@ def _forest(study: Study, train: Rows, test: Rows) -> Cases:
     ranks = np.apply_along_axis(mid_ranks, 0, values)  # bins would blur the values that tell entities apart
     x, new = np.split(ranks, [len(train)])
     model = (ExtraTreesClassifier if study.traits.has_classes else ExtraTreesRegressor)(**FOREST)
-    return reference_models.as_cases(study, model.fit(x, train.outcomes.actual), train, test, new)
+    return reference_models.as_cases(study, reference_models.fitted(model, x, train.outcomes), train, test, new)
 
 
 def _established_cost(suspect: UndeclaredColumn) -> float:

@@ -34,6 +34,8 @@ def columns_without_role(study: Study) -> list[str]:
     taken = {
         named.target,
         named.duration,
+        named.count,
+        named.exposure,
         named.id,
         named.entity,
         named.time,

@@ -5,6 +5,7 @@ The null hypothesis of each test is a model that is merely biased: the same pred
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from auditor.record.tags import Tag
 from auditor.sections.outputs import thresholds
 from auditor.sections.outputs.results import Cause, Misreading, PredictionScale
 from auditor.stats.cases import Cases
+from auditor.stats.metrics.rates import exposure_of
 from auditor.study.dataset import Dataset
 from auditor.study.predictor import unpredicted
 from auditor.study.rows import Rows
@@ -50,7 +52,7 @@ def find_misreading(study: Study) -> Evidence[PredictionScale]:
     found = None
     if is_amount:
         scales = (_wrong_transform(study, each) for each in dict.fromkeys([fitted, study.test]))
-        found = next(filter(None, scales), None) or _missing_offset(study, fitted)
+        found = _misapplied_exposure(fitted) or next(filter(None, scales), None) or _missing_offset(study, fitted)
     if found is None and study.model:
         found = _missing_sentinel(study, fitted)
     if found is None and is_amount:
@@ -75,6 +77,17 @@ def _wrong_transform(study: Study, dataset: Dataset) -> Misreading | None:
     return cause and _with_means(cause, dataset, cases)
 
 
+def _misapplied_exposure(dataset: Dataset) -> Misreading | None:
+    """Test whether the predictions are rates where totals are due, or totals that were multiplied once more."""
+    cases, column = dataset.sample(SAMPLE_ROWS).cases, dataset.card.columns.exposure
+    if column is None:
+        return None
+    exposure = exposure_of(cases)
+    factors = {"exposure_lacking": exposure, "exposure_twice": 1 / exposure}
+    cause: Any = _find_exposure(factors, cases.actual, cases.predicted, None)
+    return cause and _with_means(cause, dataset, cases, column)
+
+
 def _missing_offset(study: Study, dataset: Dataset) -> Misreading | None:
     rows, model = dataset.sample(SAMPLE_ROWS), study.model
     actual, predicted = rows.cases.actual, rows.cases.predicted
@@ -96,7 +109,7 @@ def _missing_offset(study: Study, dataset: Dataset) -> Misreading | None:
 def _offset_candidates(study: Study, rows: Rows) -> dict[str, np.ndarray]:
     """Return the complete columns of numbers that are neither outcomes, predictions nor identifiers."""
     named = study.card.columns
-    taken = {named.target, named.lower, named.upper, *named.stored, *named.identifiers}
+    taken = {named.target, named.lower, named.upper, named.count, named.exposure, *named.stored, *named.identifiers}
     taken |= {name for baseline in study.card.baselines for name in baseline.stored}
     numbers = rows.frame.select_dtypes("number")
     names = [name for name in numbers if name not in taken and not numbers[name].hasnans]
@@ -298,13 +311,21 @@ def _describe_scale(found: Misreading, record: Record) -> tuple[str, str, str]:
         f"the outcomes {wording.number(found.mean_outcome)}."
     )
     otherwise = "and audit those as `columns.prediction`, or give a function that does so as `model.path`."
+    if found.cause in ("exposure_lacking", "exposure_twice"):
+        is_lacking, column = found.cause == "exposure_lacking", wording.in_quotes(found.columns)
+        reading = f"Set `model.predicts: {'rate' if is_lacking else 'total'}`, and audit again."
+        return (
+            f"The predictions seem to {'be rates, not totals' if is_lacking else 'count the exposure twice'}",
+            f"{level} {'Multiplied' if is_lacking else 'Divided'} by {column}, they fit.",
+            reading if record.study.model else f"Store each row’s total: its predicted rate times {column}, once.",
+        )
     if found.cause == "offset":
         where = f", which seems to be in {wording.in_quotes(found.columns)}" if found.columns else ""
         return (
             "The predictions seem to lack an offset",
             f"{level} The model was probably trained with an offset, exposure or base margin{where}, and predicts "
             "without it.",
-            f"Make the predictions with the offset, {otherwise}",
+            f"Name an exposure under `columns.exposure`. For another offset, make the predictions with it, {otherwise}",
         )
     if found.cause == "unknown":
         return (

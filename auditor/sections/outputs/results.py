@@ -4,7 +4,18 @@ from typing import Literal
 
 from auditor.record.base import Interval, Number, Part
 
-Cause = Literal["log", "log1p", "log10", "untransformed", "offset", "code_as_blank", "blank_as_code", "unknown"]
+Cause = Literal[
+    "log",
+    "log1p",
+    "log10",
+    "untransformed",
+    "offset",
+    "exposure_lacking",
+    "exposure_twice",
+    "code_as_blank",
+    "blank_as_code",
+    "unknown",
+]
 
 
 class OwnDecisions(Part):

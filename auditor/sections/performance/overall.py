@@ -128,7 +128,7 @@ def _score_histograms(study: Study) -> list[Curve]:
 
 @analysis("performance.error_curves", "Predicted against actual")
 def error_curves(study: Study) -> Evidence[None]:
-    needs.trait(study, study.traits.predicts_amounts)
+    needs.trait(study, study.traits.predicts_amounts and not study.traits.has_rates)
     needs.cases(study, "actual")
     sample = study.test.sample(SEARCH_ROWS)
     errors = error(sample.cases)

@@ -2,6 +2,7 @@
 
 Curves: `roc` and `precision_recall` (labelled by subject or class), `score_distribution` (labelled by outcome),
 `predicted_actual` (the median outcome and its 10th to 90th percentile, by band of prediction) and `residuals`.
+For rates, `lorenz` (labelled by subject) and `double_lift`, `double_lift_model` and `double_lift_rival` (by rival).
 For forecasts, `forecast_path` (labelled "actual" or by subject) and `series_ratios`. For rankings, `ndcg_by_k`,
 `precision_by_k` and `recall_by_k` (labelled by subject) and `query_ndcg`. For the time to an event, `incidence`
 (labelled by band of risk).

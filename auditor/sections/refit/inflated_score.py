@@ -111,6 +111,8 @@ def _metric_names(study: Study) -> tuple[str, ...]:
     headline = needs.headline(study)
     if study.traits.has_series:  # a scaled error has no scale for the earliest rows
         return ("mae",)
+    if study.traits.has_rates:
+        return (headline.name, "gini")
     return ("rmse", "r2") if study.traits.predicts_amounts else (headline.name,)
 
 

@@ -20,6 +20,8 @@ def likelihood(study: Study) -> Evidence[Likelihood]:
     applies = study.card.evaluation.refit and not study.card.columns.weight and not study.traits.has_lists
     if not (applies and study.model and train and train.has_outcomes and train.has_predictions):
         raise NotApplicable("It needs `evaluation.refit`, a model, and its training set without weights.")
+    if study.traits.has_rates:
+        raise NotApplicable("It takes the errors to be normal, which those of counts and rates are not.")
     rows, parameters = len(train), _count_parameters(study.model.estimator, classes)
     names = ("log_loss",) if study.traits.has_classes else ("rmse", "r2")
     metrics = study.task.measurable(train.example.cases, names)

@@ -13,7 +13,7 @@ from auditor import environment
 from auditor.analysis import needs
 from auditor.analysis.learner import Hyperparameters, Learner, final_step
 from auditor.analysis.measures import distance_from_perfect
-from auditor.analysis.reference_models import linear_pipeline
+from auditor.analysis.reference_models import linear_model
 from auditor.analysis.registry import NotAssessed
 from auditor.errors import nearest
 from auditor.probes.encoding import encode_features, encoded_matrix
@@ -120,7 +120,7 @@ def simple_model(runner: RefitRunner) -> SimpleModel | None:
     inputs = encode_features(study, [name for name in study.features if name not in runner.dropped])
     if not inputs:
         return None
-    estimator = linear_pipeline(inputs, classify=classify)
+    estimator = linear_model(study, inputs)
     if runner.metric.name == "balanced_accuracy":  # or it would lose by favouring the commonest class
         final_step(estimator)[1].set_params(class_weight="balanced")
     output = OutputSpec("probability" if classify else "number")

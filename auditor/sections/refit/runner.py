@@ -59,7 +59,7 @@ class Fitter:
         facts, scored_training = self.facts.take(job.fit), job.fit[:: len(job.fit) // MAX_SCORED_TRAINING_ROWS + 1]
         rows = np.concatenate([job.held, scored_training])
         try:
-            model = self.learner.fit(self._frame(job.fit, job), facts.actual, facts.weight, job.settings)
+            model = self.learner.fit(self._frame(job.fit, job), *self.learner.target(facts), job.settings)
             cases = self.learner.predict(model, self.facts.take(rows), self._frame(rows, job))
         except Exception as error:  # the user's estimator may raise anything; the record counts each failure
             return FitResult(error=type(error).__name__)

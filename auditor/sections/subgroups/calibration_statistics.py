@@ -1,7 +1,8 @@
 """Statistics of calibration within a group: its level (calibration-in-the-large) and its slope.
 
 Each is one Fisher scoring step of a regression of the outcomes with the predictions as an offset, so it is a ratio of
-sums and can be bootstrapped. It is in log odds for classes, and in standard deviations of the error for numbers.
+sums and can be bootstrapped. It is in log odds for classes, in standard deviations of the error for numbers, and a
+relative excess for rates.
 """
 
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from auditor.stats.significance import ALPHA, holm
 from auditor.stats.sums import ResampledSums
 from auditor.study.groups import Grouping
 from auditor.study.memoize import memoize
+from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 VARIANCE_TOLERANCE = 1e-9
@@ -68,8 +70,9 @@ def calibration_statistics(study: Study) -> CalibrationStatistics:
     """Return the statistics for this study. A score that is no probability is first calibrated on all cases."""
     outcome, is_share = _outcome(study), study.traits.has_classes
     at_face_value = not is_share or study.test.example.cases.has("probability")
-    stated: CaseValues = study.task.signal if at_face_value else lambda cases: np.zeros(len(cases))
+    stated: CaseValues = study.task.expected if at_face_value else lambda cases: np.zeros(len(cases))
     overall = moments_by_score(study, lambda cases: outcome(cases) - stated(cases))
+    dispersion = _dispersion(study) if study.task.power else np.nan
 
     @memoize
     def parts(cases: Cases) -> CaseResiduals:
@@ -78,6 +81,9 @@ def calibration_statistics(study: Study) -> CalibrationStatistics:
         if is_share:
             common = common.clip(0, 1)
             scale, variance = np.ones(len(cases)), common * (1 - common)
+        elif (implied := study.task.variance(cases)) is not None:  # the quasi-likelihood score, with a log link
+            scale = stated(cases) / (dispersion * implied)
+            variance = scale * stated(cases)
         else:
             variance = 1.0 * (overall.variance[band] > 0)
             scale = np.where(variance, overall.variance[band] ** -0.5, 0)
@@ -90,6 +96,19 @@ def calibration_statistics(study: Study) -> CalibrationStatistics:
 
     level, slope = _level_and_slope(total)
     return CalibrationStatistics(level, slope, Total(outcome), total(lambda p: p.predicted), at_face_value)
+
+
+def _dispersion(study: Study) -> float:
+    """Return the variance of the scores over their information. Unlike Pearson's, no tiny prediction can decide it."""
+
+    def totals(rows: Rows) -> np.ndarray:
+        cases = rows.cases
+        expected = study.task.expected(cases)
+        scale = expected / study.task.variance(cases)
+        return np.array([(scale * (cases.actual - expected)) ** 2, scale * expected]) @ cases.weights
+
+    scores, information = study.test.fold(totals)
+    return float(scores / information)
 
 
 def _level_and_slope(

@@ -32,7 +32,7 @@ from auditor.tasks.traits import Criterion
 RATES = ("recall", "fpr", "precision", "selection_rate")
 SELECTION = ("selection_rate", "exposure")
 # Whether a metric rises (1) or falls (-1) as a group is flagged, or scored, more freely.
-LENIENCY = {"recall": 1, "fpr": 1, "selection_rate": 1, "mean_prediction": 1, "precision": -1}
+LENIENCY = {"recall": 1, "fpr": 1, "selection_rate": 1, "mean_prediction": 1, "predicted_rate": 1, "precision": -1}
 MAX_LISTED = 50  # underpowered groups
 
 
@@ -69,7 +69,7 @@ def effect_size(study: Study, metric: Metric, gap: np.ndarray, other: np.ndarray
         )
     elif metric.name in RATES:
         size = np.abs(gap) / RATE_SCALE
-    elif metric.bounds == POSITIVE:
+    elif metric.bounds == POSITIVE or metric.name == "predicted_rate":
         size = relative(other, other + gap)
     elif metric.in_outcome_units:
         size = np.abs(gap) / _prediction_sd(study) / RELATIVE_SCALE

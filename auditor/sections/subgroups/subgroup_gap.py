@@ -59,7 +59,7 @@ from auditor.sections.subgroups.subgroup_miscalibration import (
 )
 from auditor.sections.subgroups.thresholds import CLASS_MIX_GAP, GAP_LIMIT, MAX_AMPLIFICATION, MAX_UNEXPLAINED
 from auditor.stats.estimates import difference
-from auditor.stats.metric import ROWS, Metric, Total
+from auditor.stats.metric import POSITIVE, ROWS, Metric, Total
 from auditor.stats.metrics import binary
 from auditor.stats.significance import ALPHA
 from auditor.stats.sums import ResampledSums
@@ -149,6 +149,8 @@ def _without_mirror_images(study: Study, hits: list[GroupHit]) -> list[GroupHit]
 
 def _explained_to_report(study: Study, hits: list[GroupHit], found: list[GroupGap]) -> list[GroupHit]:
     """Return the explained gaps worth reporting: for each column, one in ROC AUC, and one more if it has no finding."""
+    if study.traits.has_rates:  # the ordinary spread of counts, which says nothing of the model
+        return []
     reported_columns = {column for gap in found if len(gap.group) == 1 for column in gap.group}
     reported_columns |= {column for hit in calibration_hits(study).hits if len(hit.group) == 1 for column in hit.group}
     kept: dict[tuple[str, bool], GroupHit] = {}
@@ -205,6 +207,8 @@ def _explained_by_case_mix(study: Study, grouping: Grouping, metric: Metric, lim
         return np.logical_or(*(_is_mostly_explained(study, metric, sums, gap - each, limit) for each in expected_gaps))
     if metric.name == "balanced_accuracy":
         return _by_class_shares(study, sums)
+    if study.traits.has_rates:
+        return _by_rate(study, grouping, limit)
     if metric.name in ("mae", "mase"):
         return _by_size_of_predictions(study, grouping, metric, sums, limit)
     return np.zeros(grouping.size, bool)
@@ -280,6 +284,16 @@ def _by_size_of_predictions(
     expected = pooled_tally(study, grouping, [term])
     adjusted = sums.measure(metric).value * expected.rest().mean(term) / expected.mean(term)
     return _is_mostly_explained(study, metric, sums, adjusted - sums.rest().measure(metric).value, limit)
+
+
+def _by_rate(study: Study, grouping: Grouping, limit: float) -> np.ndarray:
+    """Explain a gap in the error of rates, unless the group's loss clearly exceeds that of like predictions."""
+    loss, expected = Total(study.task.loss), Total(expected_loss(study).of)
+    excess = Metric("excess", "", "", lambda s: s[loss] / s[expected], bounds=POSITIVE, skewed=(loss,))
+    sums = pooled_tally(study, grouping, [excess])
+    rest = sums.rest().measure(excess)
+    least = difference(sums.measure(excess), rest).low
+    return ~((least > 0) & (effect_size(study, excess, least, rest.value) >= limit))
 
 
 def _is_mostly_explained(

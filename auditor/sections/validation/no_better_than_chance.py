@@ -14,6 +14,7 @@ from auditor.sections.validation import thresholds
 from auditor.sections.validation.results import Permutation, ValidationTag
 from auditor.stats import significance
 from auditor.stats.association import mid_ranks
+from auditor.stats.metrics.rates import per_exposure
 from auditor.study.study import Study
 
 SAMPLE_ROWS = 5000
@@ -34,7 +35,7 @@ def permutation(study: Study) -> Evidence[Permutation]:
     if study.traits.has_output_per_class:
         p_value = significance.permutation_p_value(cases.predicted, cases.actual, blocks, np.equal, SHUFFLES, rng)
     else:
-        ranks = mid_ranks(study.task.signal(cases)), mid_ranks(cases.actual)
+        ranks = mid_ranks(study.task.signal(cases)), mid_ranks(per_exposure(cases).actual)
         p_value = significance.permutation_p_value(*ranks, blocks, np.multiply, SHUFFLES, rng)
     shuffled, units = sum(each.size for each in blocks), sum(map(len, blocks))
     return Evidence(Permutation(p_value=p_value, shuffles=SHUFFLES, rows=shuffled, units=units))

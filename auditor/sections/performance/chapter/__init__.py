@@ -15,7 +15,7 @@ from auditor.report.chapter import Chapter
 from auditor.report.charts import Figure, Forest, ForestPanel, ForestRow
 from auditor.report.overview import key_measures
 from auditor.report.phrases import level, subject_label
-from auditor.sections.performance.chapter import amounts, scores
+from auditor.sections.performance.chapter import amounts, rates, scores
 from auditor.sections.performance.results import Claim, PerformanceTag
 from auditor.wording import capital, count_of, counted, estimate, listed, paragraph, point
 
@@ -58,6 +58,8 @@ def _details(record: Record) -> Chapter:
         return scores.multiclass_details(record)
     if traits.has_lists:
         return scores.ranking_details(record)
+    if traits.has_rates:
+        return rates.rate_details(record)
     if traits.has_series:
         return amounts.forecast_details(record)
     return amounts.regression_details(record) if traits.predicts_amounts else Chapter("", "", values={"template": None})
