@@ -17,7 +17,7 @@ from auditor.report.conclusion import conclusion, invalidating_findings
 from auditor.report.prose import first_sentence, plain
 from auditor.report.requirements import leading, requirements, settling, unsettled_note
 from auditor.report.scope import not_assessed
-from auditor.wording import capital, day, exact, listed
+from auditor.wording import capital, day, exact, in_quotes, listed
 
 MOST_KEY_MEASURES = 4
 SIGNERS = {"owner": "Model owner", "validator": "Independent validator"}
@@ -152,6 +152,10 @@ def _task(record: Record) -> str:
     study, traits = record.study, record.traits
     positive = f", where “{study.classes[-1]}” is positive" if traits.has_positive_class and study.classes else ""
     classes = f" ({listed(study.classes)})" if traits.has_output_per_class else ""
+    if record.horizon:
+        competing = f", unless {in_quotes(names)} comes first" if (names := record.card.columns.competing) else ""
+        event = f"{record.card.columns.target} is “{study.classes[-1]}”"
+        return f"Time to event: the risk that {event} by {record.horizon}{competing}"
     return f"{capital(study.task)}: predicts {record.card.columns.target}{positive}{classes}"
 
 

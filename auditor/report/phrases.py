@@ -81,6 +81,8 @@ def tested_on(record: Record) -> str:
     if test.events is not None and not record.card.terms.events:  # "positive cases" does not say which they are
         target, positive = record.card.columns.target, record.study.classes[1]
         size = f"{size.removesuffix(')')}, where {target} is “{positive}”)"
+    if test.events is not None and record.horizon:
+        size = f"{size.removesuffix(')')} by {record.horizon})"
     return ", ".join(filter(None, [size, period(test.period)]))
 
 

@@ -135,7 +135,20 @@ def rows_left_out(record: Record) -> str:
         why = "; ".join(reasons[:MOST_REASONS]) + ("; and others" if reasons[MOST_REASONS:] else "")
         share, verb = wording.percent(count / facts.rows_read), "was" if count == 1 else "were"
         sentences.append(f"Of {facts.rows_read:,} {role} rows, {count:,} ({share}) {verb} left out: {why}.")
-    return " ".join(sentences)
+    return wording.paragraph(*sentences, _censoring(record))
+
+
+def _censoring(record: Record) -> str:
+    """State the horizon of a time to an event, and how many outcomes by then are unknown."""
+    if not record.horizon:
+        return ""
+    found = record.sections.performance.follow_up
+    if not (found and found.censored):
+        return f"The risks are those by {record.horizon}."
+    share = wording.percent(found.censored / record.study.sets["test"].rows)
+    return (
+        f"The risks are those by {record.horizon}; {share} left follow-up earlier, taken to be like those who stayed."
+    )
 
 
 def monitoring(record: Record) -> str:

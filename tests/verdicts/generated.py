@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 
 from tests.studies import card, record_of
 
-TASKS = ("binary", "multiclass", "regression", "forecast", "ranking")
+TASKS = ("binary", "multiclass", "regression", "forecast", "ranking", "survival")
 CLASSES = np.array(["low", "mid", "top"])
 GROUPS = {"sensitive": ["sex", "age"], "segments": ["site"]}
 FEATURES = ["x", "z"]
@@ -68,6 +68,20 @@ def _binary(rng, rows, faults):
     return Study(declared, {"test": _blanked(table, ["p"], abs(table["y"] - table["p"]), faults)})
 
 
+def _survival(rng, rows, faults):
+    """The risk by five years is that of `_binary`. Follow-up is shorter in the north, and some die first."""
+    table = _people(rng, rows)
+    has_event = rng.random(rows) < expit(1.3 * table["x"] + 0.4 * table["z"] - 1)
+    years = np.where(has_event, rng.uniform(0, 5, rows), rng.exponential(20, rows))
+    followed = rng.exponential(np.where(table["site"] == "north", 6, 20))
+    table["y"], table["years"] = np.where(followed < years, 0, 2 - has_event), np.minimum(years, followed)
+    table["p"] = expit(1.3 * _seen(rng, table, faults) + 0.4 * table["z"] - 1 - faults.bias)
+    columns = GROUPS | {"probability": "p", "features": FEATURES, "duration": "years", "competing": [2]}
+    declared = card("survival", columns, decision={"threshold": 0.3}, evaluation={"horizon": 5})
+    declared["requirements"] = [{"metric": "concordance", "min": 0.68, "by": "sex"}]
+    return Study(declared, {"test": _blanked(table, ["p"], abs(has_event - table["p"]), faults)})
+
+
 def _multiclass(rng, rows, faults):
     table, slopes = _people(rng, rows), np.array([-1.3, 0, 1.3])
     drawn = (np.outer(table["x"], slopes) + rng.gumbel(size=(rows, 3))).argmax(axis=1)
@@ -113,4 +127,4 @@ def _ranking(rng, rows, faults):
     return Study(declared, {"test": table})
 
 
-_BUILDERS = dict(zip(TASKS, (_binary, _multiclass, _regression, _forecast, _ranking), strict=True))
+_BUILDERS = dict(zip(TASKS, (_binary, _multiclass, _regression, _forecast, _ranking, _survival), strict=True))

@@ -109,7 +109,7 @@ def test_verdicts_ignore_the_seed_the_order_an_id_names_and_units(task, faults):
     found = study(task, 1, **faults)
     expected = verdicts(found.audited())
     variants = {
-        "seed": found.with_card(evaluation={"seed": 7}),
+        "seed": found.with_card(evaluation=found.card.get("evaluation", {}) | {"seed": 7}),
         "order": found.with_tables(lambda table: table.sample(frac=1, random_state=0)),
         "id": with_an_id(found),
         "units": in_other_units(found),

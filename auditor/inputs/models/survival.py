@@ -99,7 +99,7 @@ def adapt_lifelines(fitter: Any) -> Model:
             f"The {name} gives no survival curve from a row of features. Give a fitted regression model, such as a "
             "CoxPHFitter, or store each case's risk by the horizon and name it under `columns.probability`."
         )
-    strata = list(getattr(fitter, "strata", None) or [])
+    strata = np.atleast_1d(getattr(fitter, "strata", None) or []).tolist()
     columns = _regressors(fitter) | dict.fromkeys(strata)
     is_parametric = getattr(fitter, "baseline_estimation_method", "") != "breslow" and name != "AalenAdditiveFitter"
 

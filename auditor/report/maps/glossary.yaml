@@ -3,6 +3,8 @@
 - {term: baseline, meaning: A simpler predictor that the model should beat.}
 - {term: bootstrap, meaning: Working a result out again on many reweighted copies of the test set.}
 - {term: calibration, pattern: calibrat, meaning: "Whether predictions come true at face value: of cases given 20%, one in five."}
+- {term: censored, pattern: '[Cc]ensor', meaning: "Of a case whose follow-up ended before the horizon, so that its outcome is unknown."}
+- {term: competing event, meaning: "One that rules the event out, such as a death from another cause."}
 - {term: conformal, meaning: Of a range or set that is built from past errors to hold the outcome a stated share of the time.}
 - {term: counterfactual, meaning: A small change to a case that would change its decision.}
 - {term: demographic parity, meaning: Every group is flagged at the same rate.}

@@ -20,6 +20,11 @@
     searched for in a seeded sample.
   parts: [design.copied_rows, design.shared_entities, design.giveaways]
 - asks: >-
+    **Censoring.** Each known outcome is weighted by one over its chance of being seen, from a reverse Kaplan–Meier
+    curve, within groups where censoring differs. This assumes that cases who leave follow-up are like those who stay.
+    A competing event counts as no event.
+  parts: [performance.follow_up]
+- asks: >-
     **Calibration** compares outcomes with predicted risk, overall and by a logistic fit on the log odds.
   parts: [calibration.reliability]
 - asks: >-

@@ -38,8 +38,8 @@
   validity: Internal
   name: Survivorship
   meaning: Only some cases reach an outcome.
-  asks: Blank and unripe outcomes
-  checks: [selective-outcomes, unripe-outcomes]
+  asks: Blank, unripe and censored outcomes
+  checks: [selective-outcomes, unripe-outcomes, short-follow-up]
   unseen: Cases that were dropped earlier cannot be seen.
 - key: confounding
   validity: Internal

@@ -95,9 +95,12 @@ def _size_sentences(record: Record) -> str:
         f"covers {period(test.period)}" if test.period else "",
     ]
     prevalence = None if test.events is None else percent(test.events / test.rows)
+    rate = f"The outcome’s rate in it (the prevalence) is {prevalence}."
+    if record.horizon:
+        rate = f"The event was seen in {prevalence} by {record.horizon}; others may have had it after follow-up ended."
     return paragraph(
         f"The test set {listed(filter(None, facts))}." if any(facts) else "",
-        f"The outcome’s rate in it (the prevalence) is {prevalence}." if prevalence else "",
+        rate if prevalence else "",
         "" if "train" in sets else "No training data was given.",
     )
 

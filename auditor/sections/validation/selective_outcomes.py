@@ -6,11 +6,11 @@ import pandas as pd
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.measures import estimate_on, is_significant
-from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
+from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, Raised, analysis, check
 from auditor.analysis.scored_sets import overall_sums
 from auditor.errors import ModelError
 from auditor.record.record import Record
-from auditor.record.rows import Finding
+from auditor.record.rows import HANDFUL, Finding, Question
 from auditor.sections.validation import thresholds
 from auditor.sections.validation.results import MetricBounds, MissingOutcomeGroup, UnseenOutcomes, ValidationTag
 from auditor.stats.association import auc_range
@@ -31,6 +31,10 @@ FIFTHS = ("lowest", "second", "middle", "fourth", "highest")
 MAX_GROUPS = 5
 OUTCOME_RANGE = (0.01, 0.99)  # quantiles of the outcomes seen; an amount has no worst case without a range
 
+IF_CENSORED = (
+    "If they are blank because follow-up ended early, audit the time to the event: set `task: survival`, with "
+    "`columns.duration` and `evaluation.horizon`."
+)
 BLANK = Total(lambda cases: cases.extra["exclusion"] == ExclusionReason.NO_OUTCOME)
 # The rows that should have an outcome.
 ELIGIBLE = Total(lambda cases: np.isin(cases.extra["exclusion"], (ExclusionReason.NONE, ExclusionReason.NO_OUTCOME)))
@@ -156,19 +160,23 @@ def _worst_case_outcomes(study: Study, cases: Cases) -> np.ndarray:
     limit=thresholds.BLANK_SHARE_GAP_LIMIT,
     tags=[ValidationTag.MISSING_OUTCOMES],
 )
-def selective_outcomes(found: UnseenOutcomes, record: Record, limit: float) -> list[Finding]:
+def selective_outcomes(found: UnseenOutcomes, record: Record, limit: float) -> Raised:
     """Tests whether a blank outcome depends on the model's output, or on a sensitive group or segment.
 
     The limit is the difference in the share that is blank. The finding is medium, or high when a fifth of all outcomes
     are blank. It gives the worst and the best result that the unseen outcomes allow.
+
+    In a binary study, blanks often mean that follow-up ended early, which calls for `task: survival`. That is a low
+    finding from a twentieth of the outcomes, and from a fifth a question, which `validation.representative` answers.
     """
+    may_be_censored = record.traits.has_positive_class and not record.traits.has_censoring
     past_limit = [each for each in found.selections if _excess(each) > limit]
     cases = record.terms.cases
     if not (worst := next((each for each in past_limit if is_significant(each.p_value)), None)):
         if past_limit and found.blank < thresholds.MIN_BLANK_OUTCOMES and found.blank > limit * found.total:
             needed = wording.about(thresholds.MIN_BLANK_OUTCOMES * found.total / found.blank)
             raise Inconclusive(f"Too few outcomes are blank to tell why. About {needed} {cases} would show it.")
-        return []
+        return _possible_censoring(found, record) if may_be_censored else []
     where = worst.band or f"those with {wording.group(worst.group)}"
     bounds = "".join(
         f" Over all of them, the {record.label(each.metric)} of {wording.number(each.seen)} could be anywhere from "
@@ -183,8 +191,25 @@ def selective_outcomes(found: UnseenOutcomes, record: Record, limit: float) -> l
             f"of this part, against {wording.percent(worst.elsewhere)} of the rest. The results describe only those "
             f"whose outcome was seen.{bounds}",
             advice="Find out why they are blank. Follow up a random sample of them, or limit the claims to the kind of "
-            "case whose outcome is seen.",
+            "case whose outcome is seen." + f" {IF_CENSORED}" * may_be_censored,
             columns=list(worst.group),
             group=worst.group,
         )
     ]
+
+
+def _possible_censoring(found: UnseenOutcomes, record: Record) -> Raised:
+    """Point to the survival task. Censored blanks bias the results even where they fall on all kinds of case alike."""
+    share, cases = found.blank / found.total, record.terms.cases
+    if share < thresholds.MANY_BLANKS_SHARE or found.blank <= HANDFUL or record.card.validation.representative:
+        return []
+    message = (
+        f"{found.blank:,} of {found.total:,} test {cases} have no outcome, and are left out. If follow-up ended early "
+        f"for them, while early events were kept, the outcome looks up to {wording.number(1 / (1 - share), 2)} times "
+        "as common as it is."
+    )
+    if share >= thresholds.HIGH_BLANK_SHARE:
+        title = "Are the blank outcomes those whose follow-up ended early?"
+        return [Question(title=title, message=f"{message} {IF_CENSORED}", answered_by="validation.representative")]
+    title = f"The outcome is blank for {wording.percent(share)} of the {cases}"
+    return [Finding(severity="low", title=title, message=message, advice=IF_CENSORED)]

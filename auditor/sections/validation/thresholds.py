@@ -22,5 +22,6 @@ MIN_CASES_FOR_WIDTH = 30  # of each outcome; with fewer, a narrow interval may o
 SERIOUS_SHORTFALL = 2  # the rows needed over the rows given, above which the finding is medium
 
 BLANK_SHARE_GAP_LIMIT = 0.05  # default limit: a group's share of blank outcomes, minus that of the rest
+MANY_BLANKS_SHARE = 0.05  # from which censored blanks could overstate a binary outcome by a twentieth
 HIGH_BLANK_SHARE = 0.2  # of the test set, from which the finding is high
 MIN_BLANK_OUTCOMES = 30  # with fewer, a difference within chance is inconclusive

@@ -46,6 +46,7 @@ def compose(record: Record) -> Chapter | None:
             "claim_codes": record.codes_tagged(PerformanceTag.CLAIMS),
             **details.values,
         },
+        exhibits=details.exhibits,
     )
 
 

@@ -23,6 +23,7 @@ from auditor.report.charts import (
     share_axis,
 )
 from auditor.report.phrases import level, shortened, subject_label
+from auditor.sections.performance.chapter.follow_up import follow_up_exhibits, follow_up_sentences
 from auditor.sections.performance.results import PerformanceTag
 from auditor.wording import capital, count_of, counted, exact, listed, number, paragraph, percent, percent_estimate
 
@@ -46,6 +47,8 @@ def binary_details(record: Record) -> Chapter:
         "outcomes": _confusion_rows(record),
         "confusion_codes": record.codes_tagged(PerformanceTag.CONFUSION),
     }
+    if record.traits.has_censoring:  # counts of decisions leave out the censored cases, so only the rates are told
+        return Chapter("", follow_up_sentences(record), figures, values, follow_up_exhibits(record))
     return Chapter("", paragraph(_decisions_sentence(record), _rates_sentence(record)), figures, values)
 
 
