@@ -136,6 +136,10 @@ class Record(Part):
         labelled = {self.column_label(column): value for column, value in group.items()}
         return wording.where(labelled if len(labelled) == len(group) else group)
 
+    def cases(self, count: int, kind: str = "") -> str:
+        """Return a count of cases in the study's own word: "1 admission", or "2,000 test admissions"."""
+        return wording.count_of(count, f"{kind} {self.terms.cases}".lstrip())
+
     def cut_off(self, metric: str, at: float | None = None) -> float | None:
         """Return the k or threshold that is given, or else the one that the metric has by default."""
         return self.metrics[metric].at if at is None and metric in self.metrics else at

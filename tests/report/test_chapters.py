@@ -40,7 +40,7 @@ def test_a_direction_that_fails_is_told_when_none_holds():
     sections = {"explanations": {"importance": importance, "effects": effects}}
     checks, findings = [check("not-monotonic", "explanations")], [finding("not-monotonic", columns=["age"])]
     chapter = explanations.compose(record(sections=sections, checks=checks, findings=findings))
-    assert chapter.values["shape"] == ["Along age the output goes against what the card expects."]
+    assert chapter.values["shape"] == ["The output moves against the declared direction with “age”."]
 
 
 def test_a_loss_that_cannot_be_estimated_is_not_read_as_none():
@@ -48,7 +48,7 @@ def test_a_loss_that_cannot_be_estimated_is_not_read_as_none():
     sections = {"explanations": {"importance": {"features": features, "metric": "roc_auc"}}}
     chapter = explanations.compose(record(sections=sections))
     assert chapter.heading == "What each feature is worth could not be measured"
-    assert "Shuffling weight moves the output most, by 0.80 standard deviations." in chapter.lead
+    assert "Shuffling “weight” moves the output most, by 0.80 standard deviations." in chapter.lead
 
 
 def test_without_outcomes_no_group_is_said_to_be_served_well():

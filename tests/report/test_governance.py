@@ -147,7 +147,7 @@ def test_a_faulty_test_supports_nothing():
 def test_the_conclusion_leaves_out_a_group_that_is_served_worse_even_if_that_is_waived():
     gap = finding("subgroup-gap", group={"ward": "b"}, waiver=WAIVER)
     audited = record(findings=[gap], checks=[check("subgroup-gap", "subgroups")])
-    assert "do not hold for ward “b”" in " ".join(conclusion.for_whom(audited))
+    assert "do not hold where ward is “b”" in " ".join(conclusion.for_whom(audited))
 
 
 def test_the_glossary_has_just_the_terms_that_are_used():

@@ -8,6 +8,7 @@ from auditor.record.record import Record
 from auditor.record.tags import Tag
 from auditor.report import scope
 from auditor.report.baseline_comparison import baseline_sentence, baseline_summary, result_sentence
+from auditor.report.causes import group_by_cause
 from auditor.report.chapter import Chapter
 from auditor.report.chapters.context import failed_assumptions
 from auditor.report.conclusion import conclusion, invalidating_findings, open_findings
@@ -60,7 +61,8 @@ def counts_against(record: Record) -> Sentences:
     if failed := _with_status(record, "not_met"):
         yield f"It fails {_the_requirements(failed)}."
     covered_above = record.codes_tagged(Tag.BASELINE, Tag.REQUIREMENT)
-    findings = [finding for finding in open_findings(record) if finding.code not in covered_above]
+    others = [finding for finding in open_findings(record) if finding.code not in covered_above]
+    findings = [cause.lead for cause in group_by_cause(others, record)]  # each cause is told once
     yield from (as_sentence(finding.title, LONGEST_QUOTE) for finding in findings[:MOST_NAMED])
     if more := len(findings[MOST_NAMED:]):
         yield f"And {spelled_count(more, 'more high or medium finding')}."
@@ -126,7 +128,8 @@ def what_would_change_it(record: Record) -> Sentences:
         count = f"the {spelled(len(findings))} high or medium findings" if findings[1:] else "the open finding"
         yield f"Settling {count}, and auditing again."
     if record.questions:
-        yield f"The answer to {wording.in_quotes((each.title for each in record.questions), MOST_NAMED)}"
+        several = f"answers to the {spelled(len(record.questions))} open questions"
+        yield f"The {several if record.questions[1:] else 'answer to the open question'}."
     if inconclusive := [row for row in _with_status(record, "inconclusive") if row.worst.needed]:
         yield f"More test {record.terms.cases}, to settle {_names(inconclusive)}."
     if not_run := sum(not check.was_made for check in record.applicable_checks):

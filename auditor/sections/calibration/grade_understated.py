@@ -192,7 +192,7 @@ def _finding(
         severity="medium",
         title=f"Risk is understated in {where}",
         message=wording.paragraph(
-            f"Of {reported.n:,} {record.terms.cases} in {together}, {wording.number(100 * reported.observed)}% had the "
+            f"Of {record.cases(reported.n)} in {together}, {wording.number(100 * reported.observed)}% had the "
             f"outcome, where {wording.number(100 * reported.predicted)}% was predicted.",
             alone,
             "Provisions and prices that rest on these predictions will be too low.",

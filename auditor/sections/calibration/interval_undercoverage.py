@@ -77,10 +77,10 @@ def interval_undercoverage(found: StatedIntervals, record: Record, limit: float)
             Finding(
                 severity="medium",
                 title=f"The {stated} intervals hold only {wording.percent(covered)} of outcomes",
-                message=f"Of {found.n:,} {cases}, {wording.percent(found.below)} fell below the interval and "
+                message=f"Of {record.cases(found.n)}, {wording.percent(found.below)} fell below the interval and "
                 f"{wording.percent(found.above)} above it, where {wording.percent(allowed)} in all "
                 f"should.{lacking} A plan that allows for the interval will be caught out more often than it expects.",
-                advice="Widen the intervals until they hold on recent cases, as the conformal interval is built to.",
+                advice="Do not plan on these intervals. Have them widened until they hold on recent cases.",
             )
         ]
     if coverage.low is None or coverage.low < min_coverage:

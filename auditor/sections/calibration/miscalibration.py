@@ -231,7 +231,7 @@ def _require_power(
         doubt = "A material error could hide"
         if suspected:
             doubt = "The probabilities look off, but chance could explain it"
-        raise Inconclusive(f"{doubt} in {rows:,} {record.terms.cases}. About {wording.about(needed)} would settle it.")
+        raise Inconclusive(f"{doubt} in {record.cases(rows)}. About {wording.about(needed)} would settle it.")
 
 
 def _finding(
@@ -262,7 +262,7 @@ def _finding(
         severity=severity,
         title=f"The probabilities{whose} are {' and '.join(states) or 'wrong over part of their range'}",
         message=wording.paragraph(widest_gap_sentence(record, worst), *numbers, also, consequence),
-        advice="Do not quote the probabilities as risks. Recalibrate them on recent cases that the model was not "
-        "trained on, and then set the threshold again.",
+        advice="Do not quote the probabilities as risks. Have them recalibrated on recent cases that the model "
+        "was not trained on, and then set any threshold again.",
         basis=[Basis(metric=name) for name in metrics or ["ece"]] if worst.label == MODEL else [],
     )

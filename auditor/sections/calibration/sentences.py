@@ -20,13 +20,13 @@ def share_texts(diagram: Diagram) -> tuple[str, str]:
 
 def widest_gap_sentence(record: Record, diagram: Diagram) -> str:
     """Describe the widest gap in counts: Of 100 cases given about 30%, 19 had the outcome."""
-    band, cases = diagram.widest, record.terms.cases
+    band = diagram.widest
     predicted, observed = band.predicted, band.observed.value
     if predicted is None or observed is None:
         return ""
     # The smallest round number of cases among which the outcome, and the gap, come to several people.
     of = next((n for n in (100, 1000, 10_000) if n * max(predicted, observed) >= 5 and n * abs(band.gap) >= 2), 10**5)
-    given = f"Of {of:,} {cases} given about {wording.number(100 * predicted, len(str(of)) - 3)}%"
+    given = f"Of {record.cases(of)} given about {wording.number(100 * predicted, len(str(of)) - 3)}%"
     if diagram.label == TOP_LABEL:
         return f"{given} for their likeliest class, {round(of * observed):,} were of that class."
     if diagram.label == MODEL:

@@ -20,9 +20,10 @@ from auditor.sections.decisions.results import (
     Uplift,
     Worth,
 )
+from auditor.sections.decisions.settings import Ranges
 from auditor.wording import (
+    amount,
     capital,
-    count_of,
     counted,
     decimals_of,
     estimate,
@@ -73,7 +74,7 @@ def compose(record: Record) -> Chapter | None:
             "actions": _actions_shown(others) if others else [],
             "scenario_columns": _scenario_columns(others) if others else [],
             "scenarios_note": _scenarios_note(record, others) if others else "",
-            "asks_for_scenarios": bool(record.card.decision.other_outcomes),
+            "asks_for_scenarios": bool(record.card.decision.other_outcomes) or record.card.decision.ranges != Ranges(),
             "switching": _switching_sentence(others) if others else "",
             "trial_columns": _trial_columns(record, found.uplift) if found.uplift else [],
             "trial": _trial_sentences(record, found.uplift) if found.uplift else "",
@@ -90,7 +91,7 @@ def _assumed_threshold(record: Record) -> str:
 
 def _with_values(record: Record, found: Decisions, worth: Worth) -> tuple[str, str]:
     """Return the heading and the lead, where the card declares values."""
-    model, every = worth.actions[0], f"for every {CASES:,} {record.terms.cases}"
+    model, every = worth.actions[0], f"for every {record.cases(CASES)}"
     rival = min(worth.actions[1:], key=lambda action: inf if (gain := action.models_gain.value) is None else gain)
     if record.traits.has_positive_class:
         lead = f"{DECLARED}, its decisions are worth {money_for_many(record, model.value)} {every}."
@@ -125,7 +126,7 @@ def _without_values(record: Record, found: Decisions) -> tuple[str, str]:
     if not (others and values):
         return "What the decisions are worth is not known", unvalued
     tested = results[0]
-    least, most = (number(end, decimals_of(tested)) for end in (min(values), max(values)))
+    least, most = (amount(end, decimals_of(tested)) for end in (min(values), max(values)))
     spread = f"stays at {least}" if least == most else f"runs from {least} to {most}"
     heading = f"{capital(others.metrics[0])} {spread} under other assumptions"
     lead = f"As tested it is {estimate(tested)}. The test was repeated with other cases and assumptions."
@@ -152,10 +153,10 @@ def _setting_sentences(record: Record, worth: Worth) -> str:
 def _best_setting_phrase(record: Record, best: BestSetting) -> str:
     if best.setting is None:
         return "it was best to act on nobody"
-    amount = exact(three_digits(best.setting))
+    setting = exact(three_digits(best.setting))
     if record.traits.has_positive_class:
-        return f"the best threshold was {amount}"
-    return f"it was best to add {amount} to every prediction"
+        return f"the best threshold was {setting}"
+    return f"it was best to add {setting} to every prediction"
 
 
 def _capacity_sentence(record: Record) -> str:
@@ -171,7 +172,7 @@ def _capacity_sentence(record: Record) -> str:
 
 
 def _trial_sentences(record: Record, trial: Uplift) -> str:
-    treated, balance = count_of(trial.overall.treated, record.terms.cases), ""
+    treated, balance = record.cases(trial.overall.treated), ""
     if record.findings_tagged(DecisionTag.ARM_BALANCE):
         balance = "The two arms do not look alike, so these effects are in doubt."
     elif trial.compared:
@@ -211,7 +212,7 @@ def _scenarios_note(record: Record, found: SensitivityAnalysis) -> str:
     cases, currency, shown = record.terms.cases, record.card.decision.currency, len(_scenarios_shown(found))
     has_actions, is_abridged = bool(_actions_shown(found)), shown < len(found.scenarios)
     values = (
-        f"On the right, each action’s value for every {CASES:,} {cases}{f', in {currency}' if currency else ''}. "
+        f"On the right, each action’s value for every {record.cases(CASES)}{f', in {currency}' if currency else ''}. "
         "The best is bold, and has a dot if it is not the best as tested."
     )
     return paragraph(

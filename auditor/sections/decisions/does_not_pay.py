@@ -135,7 +135,7 @@ def does_not_pay(found: Worth, record: Record, limit: float) -> list[Finding]:
 
 
 def _finding(record: Record, found: Worth, rival: Action, loss: float) -> Finding:
-    cases, study = record.terms.cases, record.study
+    study = record.study
     total = None if found.cases is None else loss * found.cases
     where = " at the assumed threshold" if study.threshold_assumed else ""
     advice = f"Prefer {rival.label} until the model is shown to beat it."
@@ -151,7 +151,7 @@ def _finding(record: Record, found: Worth, rival: Action, loss: float) -> Findin
         severity="high" if loses_money and not study.threshold_assumed else "medium",
         title=title + where,
         message=f"At the card's values it falls short of {rival.label} by {money(record, CASES * loss)} for every "
-        f"{CASES:,} {cases}, or {money(record, total)} over the test set. "
+        f"{record.cases(CASES)}, or {money(record, total)} over the test set. "
         "Chance does not explain it.",
         advice=advice,
     )

@@ -66,13 +66,13 @@ def _finding(found: SensitivityAnalysis, record: Record, switched: list[Decision
         for flip in found.flips
         if flip.at is not None and (ends := ranges[flip.key]) and ends[0] <= flip.at <= ends[1]
     )
-    where = f"one scenario: {worst.label}" if len(switched) == 1 else f"{len(switched)} scenarios"
+    where = f"one scenario, “{worst.label}”" if len(switched) == 1 else f"{len(switched)} scenarios"
     return Finding(
         severity="medium" if is_firm else "low",
         title=f"The best action {'changes' if is_firm else 'may change'} in {where}",
         message=f"As tested, {usual} is worth most. Under “{worst.label}”, {other} is ahead of it by {lead} for every "
-        f"{CASES:,} {record.terms.cases}.{f' It also changes under {others}.' if others else ''}"
-        f"{f' It turns at {turning}.' if turning else ''}",
+        f"{record.cases(CASES)}.{f' It also changes under {others}.' if others else ''}"
+        f"{f' The switch comes at {turning}.' if turning else ''}",
         advice="Find out which assumption holds before committing to the model, or start with a trial that can be "
         "stopped.",
         columns=worst.columns,

@@ -48,7 +48,7 @@ def value_overstated(found: Uplift, record: Record, limit: float) -> list[Findin
             severity="high" if loses else "medium",
             title=title,
             message=f"Of the flagged {record.terms.cases}, {treated} had the outcome with the action and {untreated} "
-            f"without. That is worth {money_for_many(record, value)} for every {CASES:,} {record.terms.cases}, where "
+            f"without. That is worth {money_for_many(record, value)} for every {record.cases(CASES)}, where "
             f"the card's values give {money(record, CASES * assumed)} in the same trial.{elsewhere}",
             advice="Use the measured value in the business case. Choose cases by how much the action changes their "
             "outcome, which need not follow their risk.",

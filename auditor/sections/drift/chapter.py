@@ -32,7 +32,6 @@ from auditor.sections.drift.thresholds import NOTABLE_PSI, NOTABLE_UNMATCHED
 from auditor.wording import (
     about,
     capital,
-    count_of,
     counted,
     day,
     estimate,
@@ -253,7 +252,7 @@ def _assumption(record: Record) -> str:
     if not drift.pending:
         return ""
     text = (
-        f"The estimates are for {count_of(drift.pending.n, cases)} whose outcome has not arrived. They assume that "
+        f"The estimates are for {record.cases(drift.pending.n)} whose outcome has not arrived. They assume that "
         f"{cases} with the same prediction turn out as they did in the test set, so they cannot see a changed "
         "relationship. The intervals leave out the luck of those outcomes."
     )

@@ -172,7 +172,8 @@ def _identity(record: Record, result: LimitResult) -> dict[str, Any]:
 
 
 def _measure_and_limit(record: Record, result: LimitResult) -> tuple[str, str]:
-    measure = _label(record, result.criterion) + f" for {result.where}" * bool(result.where)
+    worst = f" in the worst group ({result.where})" if result.criterion.by else f" for {result.where}"
+    measure = _label(record, result.criterion) + worst * bool(result.where)
     return measure, f"its {'rollback ' * (result.kind == 'rollback')}limit of {result.allowed}"
 
 
@@ -181,7 +182,7 @@ def _finding(record: Record, result: LimitResult) -> Finding:
     criterion, is_rollback = result.criterion, result.kind == "rollback"
     measure, limit = _measure_and_limit(record, result)
     during = f" for {period((result.window.start, result.window.end))}" if result.window else ""
-    scope = f"Over {result.window.n:,} {record.terms.cases}{during}" if result.window else "In the monitoring set"
+    scope = f"Over {record.cases(result.window.n)}{during}" if result.window else "In the monitoring set"
     basis = []
     if criterion.metric and not (criterion.by or result.window):
         basis = [

@@ -41,7 +41,7 @@ from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.memoize import memoize
 from auditor.study.rows import WHOLE, Rows
 from auditor.study.study import Study
-from auditor.wording import capital, day, decimals_of, estimate, group, listed, number, point
+from auditor.wording import capital, day, decimals_of, estimate, listed, number, point
 
 
 @dataclass(frozen=True, eq=False)
@@ -221,12 +221,12 @@ def performance_change(found: list[PerformanceChange], record: Record, limit: fl
         Finding(
             severity="low" if is_mix else "medium",
             title=capital(f"{when}, {_metric_label(record, change)} is {point(change.after)}, against {before}"),
-            message=f"On the {change.rows_after:,} later {record.terms.cases} it is {estimate(change.after)}, against "
+            message=f"On the {record.cases(change.rows_after, 'later')} it is {estimate(change.after)}, against "
             f"{estimate(change.before)} before. {also}{cause.explanation(record.terms.cases)}".strip(),
             advice="Quote the results for the mix of cases that the model now meets."
             if is_mix
-            else "Find out what changed then, in practice or in the data. Rely on the later results, and mend the "
-            "feed or refit the model on recent cases.",
+            else "Find out what changed then, in practice or in the data. Rely on the later results, and have the "
+            "feed mended or the model refitted on recent cases.",
             columns=list(change.group),
             group=change.group,
             dataset="monitoring" if change.reaches_monitoring else "test",
@@ -235,4 +235,4 @@ def performance_change(found: list[PerformanceChange], record: Record, limit: fl
 
 
 def _metric_label(record: Record, change: PerformanceChange) -> str:
-    return record.label(change.metric) + (f" for {group(change.group)}" if change.group else "")
+    return record.label(change.metric) + (f" ({record.where(change.group)})" if change.group else "")

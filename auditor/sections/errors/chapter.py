@@ -82,7 +82,7 @@ def _surprises_note(record: Record) -> str:
     if not ((typical := record.sections.errors.typical_errors) and typical.confident_errors):
         return ""
     return (
-        f"For {wording.count_of(typical.confident_errors, record.terms.cases)} the model gave the recorded outcome a "
+        f"For {record.cases(typical.confident_errors)} the model gave the recorded outcome a "
         "chance under 2%. Such an outcome may have been recorded wrongly; `--workpapers` lists these rows."
     )
 

@@ -80,7 +80,7 @@ def _heading_and_lead(record: Record, importance: Importance) -> tuple[str, str]
     unit = "" if importance.metric else " standard deviations"
     used = wording.out_of(len(clear), len(importance.features), "features")
     return heading if clear else "No single feature clearly matters", (
-        f"Shuffling “{record.column_label(first.name)}” among {wording.count_of(first.rows, record.terms.cases)} "
+        f"Shuffling “{record.column_label(first.name)}” among {record.cases(first.rows)} "
         f"{effect} by {wording.estimate(first.loss)}{unit}."
         + (f" The model clearly relies on {used}." if clear else "")
     )
@@ -116,7 +116,7 @@ def _surrogate_sentence(record: Record) -> str | None:
     verdict = "a fair summary" if tree.fidelity.value >= MIN_FIDELITY else "only a rough sketch"
     return (
         f"The simple rules below reproduce {wording.percent_estimate(tree.fidelity)} of the variation in the output, "
-        f"on {tree.held_rows:,} {record.terms.cases} that they were not fitted to, so they are {verdict} of the model."
+        f"on {record.cases(tree.held_rows)} that they were not fitted to, so they are {verdict} of the model."
     )
 
 
@@ -204,7 +204,7 @@ def _effects_figure(record: Record) -> Figure | None:
         output = "" if same_output and panels else shortened(wording.capital(each.output), 28)
         y = Axis(output, limits=limits)
         panels.append(_numeric_panel(each, y, is_labelled=each is first_curve) if each.x else _category_panel(each, y))
-    caption = f"Average: the mean output if all of {found.rows:,} {cases} had that value (partial dependence)."
+    caption = f"Average: the mean output if all of {record.cases(found.rows)} had that value (partial dependence)."
     if first_curve:
         caption += (
             f" Local: built only from {cases} near each value (accumulated local effects), which is safer where "

@@ -38,19 +38,19 @@ def not_monotonic(found: Effects, record: Record, limit: float) -> list[Finding]
 
 
 def _finding(record: Record, found: Effects, each: MonotonicityResult, limit: float) -> Finding:
-    on_average, cases = each.reversal is not None and each.reversal > limit, record.terms.cases
+    on_average = each.reversal is not None and each.reversal > limit
     wrong, right = ("falls", "rise") if each.direction == "increasing" else ("rises", "fall")
     if on_average:
         where = f" from {' to '.join(map(wording.number, each.between))}" if each.between else ""
-        seen = f"As {each.name} goes up{where}, the mean output of {found.rows:,} {cases} {wrong} by"
+        seen = f"As “{each.name}” goes up{where}, the mean output of {record.cases(found.rows)} {wrong} by"
     else:
-        seen = f"For one in twenty of {found.rows:,} {cases}, the output {wrong} somewhere by at least"
+        seen = f"For one in twenty of {record.cases(found.rows)}, the output {wrong} somewhere by at least"
     size = wording.number(each.reversal if on_average else each.reversal_in_some)
     return Finding(
         severity="medium" if on_average else "low",
-        title=f"The output {'' if on_average else 'sometimes '}{wrong} as {each.name} goes up, against expectation",
+        title=f"The output {'' if on_average else 'sometimes '}{wrong} as “{each.name}” goes up, against expectation",
         message=f"{seen} {size} standard deviations. The card expects it only to {right}, "
         "so such results will be hard to justify.",
-        advice="Refit the model with a monotonic constraint on this feature, or explain why the expectation is wrong.",
+        advice="Ask the developers for a monotonic constraint on this feature, or why the expectation is wrong.",
         columns=[each.name],
     )

@@ -127,7 +127,8 @@ def _where(record: Record, ratios: list[SliceRatio]) -> str:
         noun = "horizons" if len(labels) > 1 or " " in labels[0] else "horizon"
         return f"at {noun} {wording.listed(_horizon_ranges(labels), most=4)}"
     if breakdown.kind in ("segment", "series"):
-        return f"for {breakdown.column} {wording.in_quotes(labels, most=3)}"
+        values = wording.listed((f"“{label}”" for label in labels), 3, "or")
+        return f"where {record.column_label(breakdown.column)} is {values}"
     suffix = "-volume" * (breakdown.kind == "volume_band")
     kinds = ("new" if label == "no history" else label + suffix for label in labels)
     return f"on {wording.listed(kinds)} {_series_noun(record)}"
@@ -157,7 +158,7 @@ def _slice_measures(record: Record, metric: str | None, ratio: SliceRatio) -> li
 
 def _evidence_sentence(record: Record, ratio: SliceRatio) -> str:
     ours, theirs = _slice_measures(record, record.study.headline, ratio)
-    size = f"{ratio.part.series:,} series, {ours.n:,} {record.terms.cases}"
+    size = f"{ratio.part.series:,} series, {record.cases(ours.n)}"
     where = f"{wording.capital(_where(record, [ratio]))} ({size})"
     if ours.value is None:  # withheld
         return f"{where} its {record.label(ours.metric)} is about {wording.percent(ratio.excess)} larger."

@@ -79,7 +79,7 @@ def _discrepancy(record: Record, claim: Claim) -> float:
 
 def _finding(record: Record, claim: Claim) -> Finding:
     label, claimed = record.label(claim.metric), wording.exact(record.card.claims[claim.metric])
-    seen = f"On {record.study.sets['test'].rows:,} test {record.terms.cases} it is {wording.estimate(claim.measured)}"
+    seen = f"On {record.cases(record.study.sets['test'].rows, 'test')} it is {wording.estimate(claim.measured)}"
     if claim.status == "understated":
         return Finding(
             severity="low",

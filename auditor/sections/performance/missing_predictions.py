@@ -91,10 +91,10 @@ def missing_predictions(found: MissingPredictions, record: Record, limit: float)
             severity=_severity(found, limit),
             title=f"The model gives no prediction for {wording.percent(share)} of the {cases}",
             message=wording.paragraph(
-                f"It left {found.blank:,} of {found.total:,} test {cases} unanswered, and the measures describe only "
-                f"the other {found.total - found.blank:,}.",
+                f"It left {found.blank:,} of {record.cases(found.total, 'test')} unanswered, and the measures describe "
+                f"only the other {found.total - found.blank:,}.",
                 bounds,
-                "The requirements assume the worst of the unanswered ones." * bool(record.requirements),
+                "The requirements count each unanswered one at its worst." * bool(record.requirements),
             ),
             advice=f"Find out why they are blank. If such {cases} get a default decision in use, or go to a person, "
             "fill that decision in and audit again.",

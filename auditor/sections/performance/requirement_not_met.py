@@ -59,8 +59,8 @@ def _not_met_finding(record: Record, failed: list[RequirementResult]) -> Finding
     """Return the finding for one requirement, from its failing groups, the worst first."""
     worst = failed[0]
     label, when = record.label(worst.metric, worst.at), wording.under(worst.scenario)
-    whom = f" for {_group_phrase(worst.group)}" if worst.group else ""
-    others = wording.listed(_group_phrase(row.group) for row in failed[1:])
+    whom = f" {_group_phrase(record, worst.group)}" if worst.group else ""
+    others = wording.listed(_group_phrase(record, row.group) for row in failed[1:])
     advice = (
         f"Do not rely on the model{' for this group' if whom else ''}{' in this scenario' if when else ''} until it is "
         "improved, or record who accepts the shortfall and why."
@@ -71,7 +71,7 @@ def _not_met_finding(record: Record, failed: list[RequirementResult]) -> Finding
         severity="high",
         title=wording.capital(f"{label} {_shortfall(worst)}{whom}{when}"),
         message=wording.paragraph(
-            _evidence_sentence(record, worst), worst.reason, others and f"It also fails for {others}."
+            _evidence_sentence(record, worst), worst.reason, others and f"It also fails {others}."
         ),
         advice=advice,
         columns=list(worst.group),
@@ -80,8 +80,10 @@ def _not_met_finding(record: Record, failed: list[RequirementResult]) -> Finding
     )
 
 
-def _group_phrase(group: Group) -> str:
-    return f"a withheld group of {wording.spaced(*group)}" if UNNAMED in group.values() else wording.group(group)
+def _group_phrase(record: Record, group: Group) -> str:
+    if UNNAMED in group.values():
+        return f"in a withheld group of “{record.column_label(*group)}”"
+    return record.where(group)
 
 
 def _shortfall(result: RequirementResult) -> str:
@@ -97,7 +99,7 @@ def _shortfall(result: RequirementResult) -> str:
 def _evidence_sentence(record: Record, result: RequirementResult) -> str:
     if result.value is None:
         return ""
-    seen = f"On {result.n:,} {record.terms.cases} it is {wording.estimate(result)}"
+    seen = f"On {record.cases(result.n)} it is {wording.estimate(result)}"
     if margin(result.value, result.min, result.max) >= 0:
         return f"{seen}."
     if min(margin(result.high, result.min, None), margin(result.low, None, result.max)) < 0:
@@ -111,7 +113,7 @@ def _unmeasured_finding(record: Record, failed: list[RequirementResult]) -> Find
     """Return the finding for a requirement that could not be measured."""
     first, by = failed[0], record.card.requirements[failed[0].index].by
     label, when = record.label(first.metric, first.at), wording.under(first.scenario)
-    required = f"{label}{f' by {wording.spaced(by)}' if by else ''}{when}"
+    required = f"{label}{f' by “{record.column_label(by)}”' if by else ''}{when}"
     whose = "The policy" if first.by_policy else "The card"
     return Finding(
         severity="high",

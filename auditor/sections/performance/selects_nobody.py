@@ -27,7 +27,7 @@ def selects_nobody(found: Overall, record: Record, limit: None) -> list[Finding]
         Finding(
             severity="low" if study.threshold_assumed else "medium",
             title=f"The model selects {'everybody' if rate.value else 'nobody'}{where}",
-            message=f"It flags {'all' if rate.value else 'none'} of the {rate.n:,} {record.terms.cases}, so it makes "
+            message=f"It flags {'all' if rate.value else 'none'} of the {record.cases(rate.n)}, so it makes "
             "no decision, and the measures of decisions say nothing about it.",
             advice="Set `decision.threshold` to the one that will be used, on the scale of the model's output.",
         )

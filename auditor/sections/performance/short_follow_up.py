@@ -168,7 +168,7 @@ def short_follow_up(found: FollowUp, record: Record, limit: float) -> list[Findi
                 severity="medium",
                 title=f"Little follow-up reaches {by}",
                 message=f"Follow-up ends earlier for an estimated {wording.percent(1 - found.uncensored)} of {cases}. "
-                f"The results rest on {wording.count_of(found.event_free, cases)} seen to be event-free by then, "
+                f"The results rest on {record.cases(found.event_free)} seen to be event-free by then, "
                 "who must stand for all the others.",
                 advice=advice,
             )
@@ -191,7 +191,7 @@ def short_follow_up(found: FollowUp, record: Record, limit: float) -> list[Findi
         findings.append(
             Finding(
                 severity="low",
-                title=f"The risks of {wording.count_of(found.unfollowed, cases)} could not be tested",
+                title=f"The risks of {record.cases(found.unfollowed)} could not be tested",
                 message=f"They belong to groups or periods in which hardly anyone was followed to {by}"
                 f"{f', among them all {named}' * bool(named)}. They count in the concordance, and in no measure of the "
                 "risk at the horizon.",

@@ -96,7 +96,7 @@ def information_criteria(record: Record) -> str:
         return ""
     coefficients = wording.counted(found.parameters, "coefficient")
     return wording.paragraph(
-        f"On its {found.rows:,} training {record.terms.cases}, with {coefficients}, "
+        f"On its {record.cases(found.rows, 'training')}, with {coefficients}, "
         f"the audited model has an AIC of {wording.number(found.aic)} ({wording.number(found.aic_without_features)} "
         f"with no features; lower is better) and a BIC of {wording.number(found.bic)}.",
         "" if found.adjusted_r2 is None else f"Its adjusted R² is {wording.number(found.adjusted_r2)}.",
@@ -200,10 +200,10 @@ def _bias_variance(found: Revalidation) -> Paragraph | None:
 
 
 def _notes(found: Revalidation, record: Record) -> list[str]:
-    cases = f"training and test {record.terms.cases}"
-    rows = f"{found.rows:,} {cases}"
+    rows = record.cases(found.rows, "training and test")
     if found.rows < found.available:
-        rows = f"{found.rows:,} of the {found.available:,} {cases}, sampled to keep within `refit.max_rows`"
+        available = record.cases(found.available, "training and test")
+        rows = f"{found.rows:,} of the {available}, sampled to keep within `refit.max_rows`"
     notes = [f"This took {wording.counted(found.fits, 'fit')}, drawing on {rows}."]
     if found.simple_model or found.tuning or found.learning or found.complexity:
         notes.append(f"Curves and comparisons use {METHODS[found.method].lower()}.")

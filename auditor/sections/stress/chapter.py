@@ -10,13 +10,14 @@ from auditor.report.chapter import Chapter
 from auditor.report.charts import Figure, Forest, ForestPanel, ForestRow, Heading, share_axis
 from auditor.report.phrases import level, shortened, spelled
 from auditor.sections.stress.results import MetricShift, ScenarioLevel, ScenarioResult, ScenarioResults, StressTag
-from auditor.sections.stress.sentences import magnitude_phrase
+from auditor.sections.stress.sentences import describe_perturbation, magnitude_phrase
 from auditor.sections.stress.settings import BUILT_IN, OF_CASES, REWEIGHTING
 from auditor.sections.stress.thresholds import CONFIDENCE_DROP
 
 MOST_DETAILED = 4
 MOST_FEATURES_NAMED = 3
 EVENLY_HIT = "Where no group is named, none is hit clearly harder than the others."
+SLIGHT_CHANGE = 0.05  # relative; it chooses the words of the heading, and decides no verdict
 ROUNDING_ERROR = 5e-5  # a relative change this small is rounding error
 SYNTHETIC_KINDS = ("unfamiliar", "extreme")  # with no true outcomes, they lead the chapter only if declared
 MOST_DECLARED = 6
@@ -34,7 +35,6 @@ def compose(record: Record) -> Chapter | None:
     detailed = one_per_kind[: max(MOST_DETAILED, sum(each.declared for each in ranked))]
     worst = _worst(record, [each for each in plausible if _harshest_level(each)])
     leading = [each for each in detailed if each.declared or each.crossings]
-    is_even = found.groups_compared > 0 and not all(map(_names_a_group, detailed))
     return Chapter(
         heading=_heading(record, found, worst),
         lead=_lead(record, found, worst),
@@ -46,7 +46,7 @@ def compose(record: Record) -> Chapter | None:
             "scenario_codes": record.codes_tagged(StressTag.DECLARED_SCENARIOS),
             "input_codes": record.codes_tagged(StressTag.UNUSUAL_INPUTS),
             "details": [_table_row(record, each) for each in detailed],
-            "details_note": EVENLY_HIT if is_even else "",
+            "details_note": EVENLY_HIT if found.groups_compared else "",
             "input_notes": _failure_and_noise_notes(record),
             "notes": [*_manipulation_note(record, found), *_unfamiliar_note(found)],
             "skipped": _skipped_notes(record, found),
@@ -89,16 +89,25 @@ def _heading(record: Record, found: ScenarioResults, worst: ScenarioResult | Non
     if not (worst and (shift := _reported_shift(record, worst))):
         return "No stress scenario could be measured"
     if _clearly_worsens(record, worst):
-        return f"At its harshest, “{worst.name}” takes {_from_to(record, shift)}"
+        return _loss_heading(record, worst, shift)
     others_do = any(_clearly_worsens(record, each) for each in found.outcomes)
     which = "declared scenario" if worst.declared else "plausible scenario" if others_do else "scenario"
     metric = _main_metric(record) or shift.metric
     return f"No {which} clearly {'worsens' if record.metrics[metric].better else 'changes'} {record.label(metric)}"
 
 
+def _loss_heading(record: Record, worst: ScenarioResult, shift: MetricShift) -> str:
+    (before, change), effect = shift.before_and_change, _from_to(record, shift)
+    if abs(change) < SLIGHT_CHANGE * abs(before):
+        return f"The clearest loss under stress is slight: {effect}"
+    if worst.kind == "prevalence" and (last := _harshest_level(worst)):
+        return f"A prevalence of {wording.percent(last.magnitude)} would take {effect}"
+    return f"At its harshest, “{worst.name}” takes {effect}"
+
+
 def _lead(record: Record, found: ScenarioResults, worst: ScenarioResult | None) -> str:
     rows, own = record.study.sets["test"].rows, sum(each.declared for each in found.outcomes)
-    sample = "the whole test set" if found.rows >= rows else f"a random {found.rows:,} of the test {record.terms.cases}"
+    sample = "the whole test set" if found.rows >= rows else f"a random sample of {record.cases(found.rows)}"
     declared = f", {spelled(own)} of them declared by the owners," if own else ""
     tried = wording.counted(len(found.outcomes), "scenario")
     return wording.paragraph(
@@ -144,7 +153,7 @@ def _from_to(record: Record, shift: MetricShift) -> str:
         decimals = 2
     elif abs(start) >= 20 and abs(change) >= 2:
         decimals = 0
-    before, after = (wording.number(value, decimals) for value in (start, start + change))
+    before, after = (wording.amount(value, decimals) for value in (start, start + change))
     return f"{record.label(shift.metric)} from {before} to {after}"
 
 
@@ -201,22 +210,18 @@ class ScenarioRow:
     who: str
     crossed: str
 
+    @property
+    def names_a_group(self) -> bool:
+        return bool(self.outcome.worst_hit or self.outcome.group) or self.outcome.kind in REWEIGHTING
+
 
 def _table_row(record: Record, outcome: ScenarioResult) -> ScenarioRow:
     return ScenarioRow(
         outcome,
-        _describe_perturbation(record, outcome),
+        describe_perturbation(record, outcome),
         _describe_affected(record, outcome),
         _describe_crossings(outcome),
     )
-
-
-def _describe_perturbation(record: Record, outcome: ScenarioResult) -> str:
-    features = wording.listed(map(record.column_label, outcome.features), 4)
-    if outcome.kind == "source":  # that they fail together is the rationale, so this says only how
-        return f"The values of {features} {outcome.perturbation.rpartition('They ')[-1]}"
-    is_some = 0 < len(outcome.features) < len(record.study.features)
-    return f"{outcome.perturbation} Features: {features}." if is_some else outcome.perturbation
 
 
 def _describe_affected(record: Record, outcome: ScenarioResult) -> str:
@@ -241,10 +246,6 @@ def _describe_crossings(outcome: ScenarioResult) -> str:
         by_level[each.level, "misses the" if each.requirement is not None else "is no better than"].append(each.what)
     crossed = [f"{phrases[at]}, the model {verb} {wording.listed(whats)}." for (at, verb), whats in by_level.items()]
     return " ".join(crossed[:MOST_CROSSINGS]) or "No limit is crossed."
-
-
-def _names_a_group(outcome: ScenarioResult) -> bool:
-    return bool(outcome.worst_hit or outcome.group) or outcome.kind in REWEIGHTING
 
 
 def _manipulation_note(record: Record, found: ScenarioResults) -> list[str]:
@@ -273,7 +274,7 @@ def _unfamiliar_note(found: ScenarioResults) -> list[str]:
 def _failure_and_noise_notes(record: Record) -> list[str]:
     notes, stress = [], record.sections.stress
     if tried := stress.failures:
-        failing = wording.listed(dict.fromkeys(name for each in tried.breakdowns for name in each.columns), 4)
+        failing = wording.in_quotes(dict.fromkeys(name for each in tried.breakdowns for name in each.columns), 4)
         unseen = f", and an unseen category in {tried.unseen:,}" if tried.unseen > 0 else ""
         result = f"The model failed on some values of {failing}" if failing else "The model always answered"
         notes.append(f"A blank was tried in {wording.counted(tried.blanked, 'feature')}{unseen}. {result}.")

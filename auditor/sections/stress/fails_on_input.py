@@ -20,8 +20,8 @@ from auditor.study.study import Study
 
 INPUT_NAMES = {"missing": "a blank", "unseen": "an unseen category"}
 ADVICE = {
-    "missing": "Fill in blanks inside the model's pipeline, or reject such cases before they reach it.",
-    "unseen": "Make the encoder accept unknown categories, or map them to a known one before scoring.",
+    "missing": "Have blanks filled in inside the model's pipeline, or such cases rejected before they reach it.",
+    "unseen": "Ask the developers to accept unknown categories, or to map them to a known one before scoring.",
 }
 
 
@@ -97,13 +97,13 @@ def _finding(record: Record, found: InputFailures, alike: list[InputFailure]) ->
     elif first.kind == "missing":
         why = "The audited data has such blanks." if first.seen_blank else "No audited table has such a blank."
         if not first.seen_blank and (untried := len(record.study.features) - found.blanked):
-            why += f" It probably fails on {wording.counted(untried, 'like feature')} too, which were not tried."
+            why += f" It probably fails on {wording.counted(untried, 'untried feature')} too."
     else:
         why = f"In use, one such value can stop a whole batch of {record.terms.cases} from being scored."
     return Finding(
         severity="medium" if is_silent or first.seen_blank or first.kind == "unseen" else "low",
         title=f"The model {'returns NaN for' if is_silent else 'fails on'} {what} in {wording.listed(columns, 3)}",
-        message=f"Given {what} in {'any of ' * (len(columns) > 1)}{wording.counted(len(columns), 'feature')}"
+        message=f"Given {what} in {f'any of {len(columns):,} features' if columns[1:] else 'this feature'}"
         f"{f' (in {scenarios})' if scenarios else ''}, it {did}. {why}",
         advice=ADVICE.get(
             first.kind, "Check the range of each input before scoring, and decide what happens outside it."

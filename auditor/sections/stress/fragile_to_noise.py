@@ -168,19 +168,19 @@ def _finding(record: Record, found: NoiseResults, losses: list[NoiseLoss]) -> Fi
     flips = f", and reverses {wording.percent(worst.flipped.value)} of the decisions" if worst.flipped else ""
     if worst.like_codes:
         why = "The model treats these numbers as codes: neighbouring values give unrelated outputs."
-        advice = "If they are codes, check them against a list on entry. If they are measured, smooth the model."
+        advice = "If they are codes, check them against a list on entry. If not, ask for a smoother model."
     else:
         why = "The model needs more exact inputs than measurements usually are."
         advice = (
             "Confirm that these inputs are that exact in use. If the model takes the difference of two large "
-            "readings, measure the difference itself; otherwise regularise it."
+            "readings, have the difference itself measured; otherwise ask the developers to regularise it."
         )
     return Finding(
         severity="low" if worst.like_codes else "medium",
         title=f"A slight error in {wording.listed(names, 3, 'or')} costs "
         f"{'all' if lost >= 1 else wording.percent(lost)} of the model's lead over chance",
-        message=f"On {found.rows:,} {record.terms.cases}, noise of at most {wording.percent(NOISE_SD)} of the spread "
-        f"of {worst.name} changes {record.label(shift.metric)} by "
+        message=f"On {record.cases(found.rows)}, noise of at most {wording.percent(NOISE_SD)} of the spread "
+        f"of “{worst.name}” changes {record.label(shift.metric)} by "
         f"{wording.estimate(shift.change, signed=True)}{flips}. {why}",
         advice=advice,
         columns=names,

@@ -128,7 +128,7 @@ def _project_to_test_set(study: Study, changed: list[Cases], metric: Metric, by:
     elif masks := reportable_groups(study, rows, by):
         grouping, groups = study.grouping(by), [{by: label} for label in masks]
         values = study.test.tally([metric], grouping).measure(metric).value[list(map(grouping.groups.index, groups))]
-        split, names = split_by_masks(masks.values()), [f" for {wording.group(group)}" for group in groups]
+        split, names = split_by_masks(masks.values()), [f" {wording.where(group)}" for group in groups]
     else:
         return {}
     changes = paired_changes(rows, [rows.cases, *changed], metric, split)[0]

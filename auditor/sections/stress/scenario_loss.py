@@ -34,6 +34,7 @@ from auditor.sections.stress.results import (
     StressTag,
     WorstHitGroup,
 )
+from auditor.sections.stress.sentences import describe_perturbation, magnitude_phrase
 from auditor.sections.stress.settings import KINDS, REWEIGHTING, UNCHANGED
 from auditor.sections.stress.thresholds import MANIPULATORS, MIN_MATERIAL_LOSS
 from auditor.sections.stress.trials import Trial, manipulators, trials
@@ -257,7 +258,7 @@ def _finding(record: Record, found: ScenarioResults, loss: ScenarioLoss) -> Find
     outcome, shift, label = loss.outcome, loss.shift, record.label(loss.shift.metric)
     start, change = shift.before_and_change
     decimals = 2 if start <= 1 and abs(change) >= MIN_MATERIAL_LOSS else wording.decimals_of(shift.change)
-    before, after = (wording.number(value, decimals) for value in (start, start + change))
+    before, after = (wording.amount(value, decimals) for value in (start, start + change))
     hit = outcome.worst_hit if loss.group else None
     flips = (hit or loss.level).flipped
     count = hit.rows if hit else found.rows
@@ -265,10 +266,10 @@ def _finding(record: Record, found: ScenarioResults, loss: ScenarioLoss) -> Find
     return Finding(
         severity="medium",
         title=f"The scenario “{outcome.name}” takes {label} from {before} to {after}"
-        + (f" for {wording.group(hit.group)}" if hit else ""),
-        message=f"On {count:,} {record.terms.cases}, at {loss.level.label}, {label} changes by "
-        f"{wording.estimate(shift.change, signed=True)}.{flipped} {outcome.perturbation} The card names this as "
-        "something that could happen.",
+        + (f" {record.where(hit.group)}" if hit else ""),
+        message=f"{wording.capital(magnitude_phrase(outcome, loss.level))}, {label} changes by "
+        f"{wording.estimate(shift.change, signed=True)}, on {record.cases(count)}.{flipped} "
+        f"{describe_perturbation(record, outcome)}",
         advice=f"Confirm that the declared recovery is in place. {outcome.recovery}"
         if outcome.recovery_declared
         else f"Plan for it, and declare the plan under `recovery`. A suggestion: {outcome.recovery}",

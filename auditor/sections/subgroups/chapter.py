@@ -9,7 +9,9 @@ from auditor.card.data import SET_NAMES
 from auditor.record.base import Interval, side_of
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Question
+from auditor.record.tags import Tag
 from auditor.report.chapter import Chapter
+from auditor.report.phrases import spelled_count
 from auditor.report.prose import plain
 from auditor.sections.subgroups.figures import GAP_TAGS, name_of, overview, raised_about_groups, side_by_side
 from auditor.sections.subgroups.results import (
@@ -104,7 +106,8 @@ def compose(record: Record) -> Chapter | None:
             "pairs": pairs,
             "raised_columns": {column for each in raised for column in each.group},
             "criterion_note": _criterion_note(record),
-            "gap_codes": record.codes_tagged(*GAP_TAGS),
+            "gap_codes": record.codes_tagged(Tag.GROUP_GAP),
+            "calibration_codes": record.codes_tagged(Tag.GROUP_CALIBRATION),
             "remedies": shown_remedies,
             "remedy_rows": rows,
             "remedy_columns": _remedy_columns(record, rows),
@@ -167,7 +170,7 @@ def _unsettled_sentences(record: Record) -> str:
     if not ((gaps := record.sections.subgroups.gaps) and gaps.unsettled):
         return ""
     groups = [
-        f"{wording.count_of(each.rows, record.terms.cases)} {record.where(each.group)}"
+        f"{record.cases(each.rows)} {record.where(each.group)}"
         + (f" (about {wording.about(each.needed)} are needed)" if each.needed else "")
         for each in gaps.unsettled[:MOST_UNSETTLED]
     ]
@@ -236,10 +239,13 @@ def _heading_and_lead(record: Record, raised: list[Finding | Question], columns:
     with_gaps = [column for column in columns if column in named]
     lead = wording.paragraph(
         f"The audit compared each group with all the other {record.terms.cases}.",
-        f"Gaps were found by {_names(record, with_gaps)}." if with_gaps else "",
+        f"There are material gaps between the groups of {_names(record, with_gaps)}." if with_gaps else "",
         f"No material gap was found by {_names(record, clear, 'or')}." if clear else "",
         f"Some fairness criteria do not hold between the groups of {_names(record, unequal)}." if unequal else "",
         f"By {_names(record, unsettled)}, the data cannot rule out a material gap." if unsettled else "",
+        wording.capital(f"{spelled_count(gaps.unsettled_count, 'group is', 'groups are')} too small to judge.")
+        if gaps.unsettled_count and not unsettled
+        else "",
         "" if has_outcomes else "Without outcomes, only the model’s output could be compared.",
     )
     if raised:

@@ -128,33 +128,32 @@ def _reaches(value: float | None, limit: float) -> bool:
 def _finding(record: Record, found: AttributeRecovery) -> Finding:
     (column,), leans = found.group, _reaches(found.reliance, MIN_RELIANCE)
     names = found.proxies or [each.name for each in found.features[:3]]
-    best = found.features[0]
-    apart = f"{wording.group(found.group)} from the other {record.terms.cases} with a ROC AUC of"
+    best, attribute = found.features[0], f"“{record.column_label(column)}”"
+    features = wording.in_quotes(map(record.column_label, names))
+    apart = f"the {record.terms.cases} {record.where(found.group)} from the others with a ROC AUC of"
     alone = wording.number(best.auc, 2)
     if best.auc is not None and found.auc.value is not None and round(best.auc, 2) >= round(found.auc.value, 2):
-        seen = (
-            f"The feature {best.name} alone tells {apart} {alone}, where 0.5 is chance. Adding the others is no help."
-        )
+        seen = f"“{best.name}” alone tells {apart} {alone}, where 0.5 is chance. Adding the others is no help."
     else:
         together = wording.estimate(found.auc)
-        seen = f"The features tell {apart} {together}, where 0.5 is chance; {best.name} alone reaches {alone}."
+        seen = f"The features tell {apart} {together}, where 0.5 is chance; “{best.name}” alone reaches {alone}."
     if found.is_feature:
-        why = f"Taking {column} out of the model would therefore not blind it."
+        why = f"Taking {attribute} out of the model would therefore not blind it."
     elif leans:
-        why = f"The model leans on this, so it can treat the groups differently without seeing {column}."
+        why = f"The model leans on this, so it can treat the groups differently without seeing {attribute}."
     elif found.proxies:
         why = "The model makes little use of this now, but a later version might."
     else:
-        why = f"No single feature is to blame, but leaving {column} out does not blind the model."
+        why = f"No single feature is to blame, but leaving {attribute} out does not blind the model."
     verb = "stands" if len(names) == 1 else "stand"
     return Finding(
         severity="medium" if leans and not found.is_feature else "low",
-        title=f"The feature{'s' * (len(names) > 1)} {wording.listed(names)} {verb} in for {column}"
+        title=f"The feature{'s' * (len(names) > 1)} {features} {verb} in for {attribute}"
         if found.proxies
-        else f"Together, the features reveal {column}",
+        else f"Together, the features reveal {attribute}",
         message=f"{seen} {why}",
-        advice=f"Record why {wording.listed(names)} {'is' if len(names) == 1 else 'are'} needed, or train a version "
-        "without, and compare the two audits. Judge fairness by the results in each group, not by the list of inputs.",
+        advice=f"Record why {features} {'is' if len(names) == 1 else 'are'} needed, or ask the developers for a "
+        "version without. Judge fairness by the results in each group, not by the list of inputs.",
         columns=[*names, column],
         about=column,
     )

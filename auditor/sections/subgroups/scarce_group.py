@@ -125,16 +125,25 @@ def _is_untested(share: GroupShare) -> bool:
 
 def _finding(record: Record, scarce: list[GroupShare]) -> Finding:
     worst, where, cases = scarce[0], SET_NAMES[scarce[0].dataset], record.terms.cases
-    others = wording.listed(dict.fromkeys(wording.group(each.group) for each in scarce if each.group != worst.group))
+    others = wording.listed(dict.fromkeys(record.where(each.group) for each in scarce if each.group != worst.group))
     against = "the test set" if worst.against == "test" else "the declared population"
     return Finding(
         severity="medium" if _is_untested(worst) else "low",
-        title=f"The {where} set has {'few' if worst.rows else 'no'} {cases} with {wording.group(worst.group)}",
+        title=f"The {where} set has {'few' if worst.rows else 'no'} {cases} {record.where(worst.group)}",
         message=f"It has {worst.rows:,}, which is {wording.percent(worst.share.value)} of it, against "
         f"{wording.percent(worst.expected)} of {against}. The model has had little chance to be "
-        f"{'tested on' if worst.dataset == 'test' else 'fitted to'} them." + f" Also scarce: {others}." * bool(others),
-        advice=f"Add such {cases} to the {where} set."
-        + " If the data spells this group differently, correct `fairness.population`." * _is_untested(worst),
+        f"{'tested on' if worst.dataset == 'test' else 'fitted to'} them."
+        + f" They are also scarce {others}."
+        * bool(others),
+        advice=_advice(worst, cases),
         columns=list(worst.group),
         group=worst.group,
     )
+
+
+def _advice(share: GroupShare, cases: str) -> str:
+    """Return what the reader can do. A group may be absent from training by design, as an external site is."""
+    if share.dataset != "test":
+        return f"Judge the model on such {cases} by their own test results, and not by the overall ones."
+    spelling = " If the data spells this group differently, correct `fairness.population`." * _is_untested(share)
+    return f"Test the model on more such {cases} before relying on it for them.{spelling}"

@@ -88,11 +88,11 @@ def sensitive_feature(found: AttributeFlips, record: Record, limit: float) -> li
     return [
         Finding(
             severity="low",
-            title=f"Changing {flip.column} alone changes {wording.percent(flip.changed.value)} of the decisions",
-            message=f"In a sample of {found.rows:,} {record.terms.cases}, about "
-            f"{wording.about(flip.changed.value * found.rows)} would get another decision with another "
-            f"{flip.column} and all else the same. The model uses the attribute directly.",
-            advice=f"Record why {flip.column} may be used for this purpose, or train the model without it.",
+            title=f"Changing “{flip.column}” alone changes {wording.percent(flip.changed.value)} of the decisions",
+            message=f"In a sample of {record.cases(found.rows)}, about "
+            f"{wording.about(flip.changed.value * found.rows)} would get another decision if only "
+            f"“{flip.column}” were different. The model uses the attribute directly.",
+            advice=f"Record why “{flip.column}” may be used for this purpose, or ask for a model without it.",
             columns=[flip.column],
         )
         for flip in found.flips

@@ -18,12 +18,12 @@ WHY_EXPLAINED = {
 }
 CASE_MIX_EXPLAINS = "Where groups differ in their cases, even a sound model shows such a gap."
 ADVICE = {
-    "bias": "Correct the group's calibration first, and then see how much of the gap is left.",
+    "bias": "Have the developers correct the group's calibration, and audit again to see how much of the gap is left.",
     "risks": "Check that the model is still good enough for its use in this group.",
     "unknown": "Check that the difference is justified, and audit again once outcomes are known.",
     "chosen": "Weigh the remedies, such as other thresholds or inputs, or record who accepts the gap and why.",
-    "model": "Do not rely on the model for this group as for the others. Look for inputs that are missing or mean "
-    "something else there, add such cases to the training data, or review its cases by hand.",
+    "model": "Do not rely on the model for this group as for the others: have a person review its cases. Ask the "
+    "developers whether inputs are missing or mean something else there.",
 }
 
 
@@ -34,14 +34,10 @@ def severity_of(found: GroupGap | Miscalibrated, limit: float) -> Severity:
     return "high" if found.least_size is not None and found.least_size >= limit else "medium"
 
 
-def where(group: Group) -> str:
-    """Return a phrase such as: where sex is “female” and area is “town”."""
-    return "where " + wording.listed(f"{wording.spaced(column)} is “{value}”" for column, value in group.items())
-
-
-def fitted_title(start: str, group: Group, *endings: str) -> str:
+def fitted_title(record: Record, start: str, group: Group, *endings: str) -> str:
     """Return the fullest title that fits in a line: with a shorter ending, and then without the columns' names."""
-    titles = [f"{start} {whom}{ending}" for whom in (where(group), f"for {_quoted(group)}") for ending in endings]
+    names = record.where(group), f"for {_quoted(group)}"
+    titles = [f"{start} {whom}{ending}" for whom in names for ending in endings]
     return next((each for each in titles if len(each) <= MAX_TITLE_LENGTH), titles[-1])
 
 
@@ -49,11 +45,11 @@ def _quoted(group: Group) -> str:
     return f"“{', '.join(group.values())}”" if group else "the others"
 
 
-def overlap_note(found: GroupGap | Miscalibrated, every: Sequence[GroupGap | Miscalibrated]) -> str:
+def overlap_note(record: Record, found: GroupGap | Miscalibrated, every: Sequence[GroupGap | Miscalibrated]) -> str:
     """Say which other group's gap this one accounts for, or which accounts for this one."""
     if causes := [each.group for each in every if found.group in each.explains]:
-        return f"Most of the gap comes from the cases {where(max(causes, key=len))}, but it falls on this group too."
-    explained = wording.listed(map(where, found.explains), most=3)
+        return f"Most of the gap arises {record.where(max(causes, key=len))}, but it falls on this group too."
+    explained = wording.listed(map(record.where, found.explains), most=3)
     return f"It accounts for most of the gap {explained}." if explained else ""
 
 
@@ -77,7 +73,7 @@ def gap_finding(record: Record, found: Gaps, same: list[tuple[Severity, GroupGap
             _other_metrics(record, gap, every),
             breaks_criterion(record.card.fairness.criterion) if any(each.chosen for each in every) else "",
             _explanation(record, gap),
-            overlap_note(every[0], found.gaps),
+            overlap_note(record, every[0], found.gaps),
             _no_better_off(record, gap),
             _other_groups(record, gap) if gap.against else "",
             and_others(found.more) if every[0] is found.gaps[0] else "",
@@ -108,9 +104,9 @@ def gap_question(record: Record, same: list[GroupGap]) -> Question:
     )
 
 
-def favourable_question(readings: TwoReadings) -> Question:
+def favourable_question(record: Record, readings: TwoReadings) -> Question:
     positive, negative = (
-        f"{wording.point(each)} {where(each.group)}, and the requirement is {each.status.replace('_', ' ')}"
+        f"{wording.point(each)} {record.where(each.group)}, and the requirement is {each.status.replace('_', ' ')}"
         for each in (readings.positive, readings.negative)
     )
     return Question(
@@ -135,10 +131,12 @@ def _formatted_values(record: Record, gap: GroupGap) -> tuple[str, str]:
 def _gap_title(record: Record, gap: GroupGap, end: str = "") -> str:
     label = wording.capital(record.label(gap.metric, gap.at))
     if gap.own.value is None:
-        return fitted_title(f"{label} differs materially", gap.group, end)
+        return fitted_title(record, f"{label} differs materially", gap.group, end)
     own, other = _formatted_values(record, gap)
     whose = f"for {_quoted(gap.against)}" if gap.against else "elsewhere"
-    return fitted_title(f"{label} is {own}", gap.group, f", against {other} {whose}{end}", f", against {other}{end}")
+    return fitted_title(
+        record, f"{label} is {own}", gap.group, f", against {other} {whose}{end}", f", against {other}{end}"
+    )
 
 
 def _observation(record: Record, gap: GroupGap) -> str:
@@ -151,9 +149,10 @@ def _observation(record: Record, gap: GroupGap) -> str:
     bases = {"recall": terms.events, "fpr": "negative cases", "selection_rate": terms.cases}
     if record.traits.has_positive_class and gap.metric in bases:
         assumed = " at the assumed threshold" * record.study.threshold_assumed
-        seen = f"The model flags {own} of the {bases[gap.metric]} {where(gap.group)}{assumed}"
+        seen = f"The model flags {own} of the {bases[gap.metric]} {record.where(gap.group)}{assumed}"
     else:
-        seen = f"For the {gap.rows:,} {terms.cases} {where(gap.group)}, the {record.label(gap.metric, gap.at)} is {own}"
+        label = record.label(gap.metric, gap.at)
+        seen = f"For the {record.cases(gap.rows)} {record.where(gap.group)}, the {label} is {own}"
     return f"{seen}, against {other} for {_quoted(gap.against)}: a gap of {amount}."
 
 

@@ -337,7 +337,7 @@ def subgroup_gap(found: Gaps, record: Record, limit: float) -> Raised:
     findings = [gap_finding(record, found, same) for same in by_group.values()]
     questions = [gap_question(record, same) for same in asked_by_column.values()]
     if (ratios := record.sections.subgroups.impact_ratios) and ratios.two_readings:
-        questions.append(favourable_question(ratios.two_readings[0]))
+        questions.append(favourable_question(record, ratios.two_readings[0]))
     if not (findings or questions):
         _require_power(record, found)
     return [*findings, *questions]

@@ -205,11 +205,11 @@ def _finding(record: Record, found: Miscalibration, one: Miscalibrated, limit: f
             breaks_criterion("calibration")
             if one.chosen
             else "The same prediction therefore means something else in this group.",
-            overlap_note(one, found.groups),
+            overlap_note(record, one, found.groups),
             and_others(found.more) if one is found.groups[-1] else "",
         ),
-        advice="Look for an input that is missing or recorded differently for this group. Failing that, recalibrate "
-        "within groups where the law allows it, or warn those who use the predictions.",
+        advice="Warn those who use the predictions. Ask the developers whether an input is missing or recorded "
+        "differently for this group, or else to recalibrate within groups, where the law allows it.",
         columns=list(one.group),
         group=one.group,
         basis=[Basis(metric=name, group=one.group) for name in metrics if record.measure(name, group=one.group)][:1],
@@ -218,7 +218,7 @@ def _finding(record: Record, found: Miscalibration, one: Miscalibrated, limit: f
 
 def _formatted(record: Record, *values: float | None) -> list[str]:
     """Format values as shares or numbers, with enough digits to tell the first two apart."""
-    texts = list(map(wording.percent if record.traits.has_classes else wording.number, values))
+    texts = list(map(wording.percent if record.traits.has_classes else wording.amount, values))
     return texts if texts[0] != texts[1] else [f"{each:,.6g}" for each in values]
 
 
@@ -235,13 +235,13 @@ def _title(record: Record, found: Miscalibration, one: Miscalibrated) -> str:
     if not one.is_bias:
         slope = record.measure("calibration_slope", group=one.group)
         figures = f": slope {wording.point(slope)}" if slope and slope.value is not None else ""
-        return fitted_title(f"The predictions are {one.fault.replace('_', ' ')}", one.group, figures)
+        return fitted_title(record, f"The predictions are {one.fault.replace('_', ' ')}", one.group, figures)
     what, _ = _outcome_names(record)
     if one.observed is None:
-        return fitted_title(f"{what} is {one.fault}", one.group, "")
+        return fitted_title(record, f"{what} is {one.fault}", one.group, "")
     expected, observed = _formatted(record, one.expected, one.observed)
     figures = f": {expected} {'predicted' if found.at_face_value else 'expected'}, {observed} seen"
-    return fitted_title(f"{what} is {one.fault}", one.group, figures)
+    return fitted_title(record, f"{what} is {one.fault}", one.group, figures)
 
 
 def _observation(record: Record, found: Miscalibration, one: Miscalibrated) -> str:

@@ -28,7 +28,7 @@ def compose(record: Record) -> Chapter | None:
         "found": design,
         "opening_codes": record.codes_tagged(Tag.LEAK, ValidationTag.FIT),
         "shows_results": bool(record.findings_tagged(Tag.LEAK, ValidationTag.FIT)),
-        "shows_timeline": bool(record.findings_tagged(LeakageTag.TEMPORAL)),
+        "shows_timeline": bool(record.findings_tagged(LeakageTag.TEMPORAL)) or not record.findings_in("design"),
         "kinds": [(kind, _result_label(kind)) for kind in kinds],
         "has_declared_kinds": any(kind.basis == "declared" for kind in kinds),
         "has_declared_fault": any(kind.state == "flagged" for kind in kinds),
@@ -68,6 +68,7 @@ def _heading(record: Record, serious: list[Finding], leaks: int, kinds: list[Lea
 def _split_sentence(record: Record) -> str:
     shown = {
         "out-of-time (from a later period than the training data)": scope.is_out_of_time(record),
+        "external (at sites that the model had not seen)": scope.is_external(record),
         f"on {scope.entities(record)} that the model had not seen": scope.has_new_entities(record),
     }
     ways = [words for words, holds in shown.items() if holds]
@@ -80,7 +81,7 @@ def _unaffected_rows_sentence(record: Record) -> str:
         return ""
     if clean.affected == clean.total:
         return f"Every one of the test {record.terms.cases} is affected, so none is left for a clean result."
-    affected = f"Leaks touch {clean.affected:,} of the {clean.total:,} test {record.terms.cases}"
+    affected = f"Leaks touch {clean.affected:,} of the {record.cases(clean.total, 'test')}"
     if clean.effect is None or clean.effect.others.value is None:
         return f"{affected}."
     return f"{affected}; on the others the {record.label(metric)} is {wording.estimate(clean.effect.others)}."
@@ -119,7 +120,7 @@ def _size_sentence(record: Record) -> str:
         f"{' ratio' * (each.metric == 'observed_expected')} to within ±{_margin(record, each)}"
         for each in size.criteria
     )
-    return f"The test set has {wording.count_of(size.rows, record.terms.cases)}. It takes about {needs}."
+    return f"The test set has {record.cases(size.rows)}. It takes about {needs}."
 
 
 def _chance_sentence(record: Record) -> str:
@@ -137,7 +138,7 @@ def _chance_sentence(record: Record) -> str:
 def _unripe_sentence(record: Record) -> str:
     if not ((found := record.sections.design.ripeness) and (rows := found.unripe.get("test"))):
         return ""
-    return f"It leaves out {wording.count_of(rows, record.terms.cases)} whose outcome cannot be known yet."
+    return f"It leaves out {record.cases(rows)} whose outcome cannot be known yet."
 
 
 def _unseen_outcomes_note(record: Record) -> str:
@@ -145,7 +146,7 @@ def _unseen_outcomes_note(record: Record) -> str:
         return ""
     within = "" if record.traits.has_classes else " within the usual range"
     return (
-        f"The outcome is unknown for {unseen.blank:,} of {unseen.total:,} test {record.terms.cases}. The worst and "
+        f"The outcome is unknown for {unseen.blank:,} of {record.cases(unseen.total, 'test')}. The worst and "
         f"best case fill in the least and the most favourable outcomes{within}."
     )
 

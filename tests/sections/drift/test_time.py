@@ -71,7 +71,7 @@ def test_a_fall_in_one_groups_recall_is_found():
     test = customers(12_000)
     test.loc[(test["seen"] >= PLANTED) & (test["sex"] == "male"), "p"] *= 0.6
     (found,) = findings(drift_of(TIMED, test=test), "performance-change")
-    assert "recall for sex “male”" in (found.title + found.message).lower()
+    assert "recall (where sex is “male”)" in (found.title + found.message).lower()
     assert "“female”" not in found.message
 
 

@@ -20,6 +20,7 @@ def scenario(name, change, half=0.01, kind="noise", declared=False):
     [
         ([scenario("a", -0.05), scenario("b", -0.1)], "At its harshest, “b” takes ROC AUC from 0.76 to 0.66"),
         ([scenario("a", -0.05), scenario("b", -0.1, 0.2)], "At its harshest, “a” takes ROC AUC from 0.76 to 0.71"),
+        ([scenario("a", -0.03)], "The clearest loss under stress is slight: ROC AUC from 0.76 to 0.73"),
         ([scenario("a", 0.05)], "No scenario clearly worsens ROC AUC"),
         ([scenario("a", 0), scenario("b", -0.1, kind="extreme")], "No plausible scenario clearly worsens ROC AUC"),
         ([scenario("a", 0, declared=True), scenario("b", -0.1)], "No declared scenario clearly worsens ROC AUC"),

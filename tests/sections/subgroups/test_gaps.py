@@ -33,7 +33,7 @@ def test_an_intersection_that_explains_gaps_is_named_and_removes_none():
     area, sex, both = findings(record, GAP)
     assert [area.group, sex.group, both.group] == [{"area": "b"}, {"sex": "f"}, {"sex": "f", "area": "b"}]
     assert "It accounts for most of the gap where area is “b” and where sex is “f”" in both.message
-    assert "Most of the gap comes from the cases where sex is “f” and area is “b”" in area.message
+    assert "Most of the gap arises where sex is “f” and area is “b”" in area.message
 
 
 def test_a_gap_that_risks_explain_is_a_question_unless_the_card_chose_its_criterion():

@@ -8,7 +8,6 @@ from auditor.sections.performance.results import FollowUp, PerformanceTag, RiskB
 from auditor.wording import (
     NO_VALUE,
     capital,
-    count_of,
     estimate,
     exact,
     in_quotes,
@@ -25,7 +24,7 @@ def follow_up_sentences(record: Record) -> str:
     concordance = record.measure("concordance")
     return paragraph(
         f"Its concordance (Harrell’s C) is {estimate(concordance)}." if concordance and concordance.value else "",
-        f"Follow-up ended before {record.horizon} for {count_of(found.censored, record.terms.cases)}; the others are "
+        f"Follow-up ended before {record.horizon} for {record.cases(found.censored)}; the others are "
         "weighted to stand in."
         if found.censored
         else f"Every outcome by {record.horizon} is known.",
