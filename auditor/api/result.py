@@ -8,7 +8,7 @@ from auditor.api.calls import DIFF_CALLS, is_path, shows_right_calls
 from auditor.api.options import Choice, chosen
 from auditor.api.saving import AUDIT_FILES, Place, Saved, save_audit, save_diff, with_warnings
 from auditor.errors import CallError, InputError
-from auditor.record.base import Part
+from auditor.record.base import Interval, Part
 from auditor.record.changes import Changes, MeasureChange
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES, AuditConclusion, Check, Finding, Measure, Question
@@ -172,6 +172,28 @@ class Diff:
 
         return pd.DataFrame([dict(row) for row in self.changes.measures], columns=list(MeasureChange.model_fields))
 
+    @property
+    def candidates(self) -> "pd.DataFrame":
+        """Of three or more audits, each one's result, `standing`, serious findings and lowest impact ratios."""
+        import pandas as pd
+
+        if (found := self.changes.candidates) is None:
+            raise InputError("The table of candidates needs three audits or more. Two are compared in `.measures`.")
+        rows = [
+            {
+                "name": row.name,
+                "metric": found.metric,
+                **dict(row.result),
+                **{f"shortfall_{key}".removesuffix("_value"): each for key, each in row.shortfall or Interval()},
+                **row.model_dump(include={"standing", "reason", "paired"}),
+                "findings": [each.code for each in row.findings],
+                **{f"impact_ratio_{each.column}": each.value for each in row.impacts},
+                "less_unequal": [each.column for each in found.alternatives if each.name == row.name],
+            }
+            for row in found.rows
+        ]
+        return pd.DataFrame(rows)
+
     def failures(self, fail_on: Literal["high", "medium", "low"] = "high") -> list[str]:
         """Return, in words, each new finding of this severity or more, each material worsening and each loosening."""
         from auditor.compare.changes import failures
@@ -191,6 +213,8 @@ class Diff:
         return diff_summary(self.changes)
 
     def __repr__(self) -> str:
+        if (found := self.changes.candidates) and not found.are_versions:
+            return f"<Diff of {len(found.rows)} candidates: {found.conclusion.headline}>"
         return f"<Diff of {self.changes.old.title} and {self.changes.new.title}: {self.changes.conclusion.headline}>"
 
 
@@ -198,7 +222,7 @@ class Diff:
 def diff(old: Stored, new: Stored, *more: Stored) -> Diff:
     """Compare audits, oldest first: each an Audit, or its folder, `audit.json` or `dossier.pdf`.
 
-    Of three or more, the last two are compared and all make the history.
+    Three or more make one table, `Diff.candidates`, and the last two are also compared in full.
 
     Raises:
         InputError: The audits are of different tasks or outcomes.
@@ -209,7 +233,16 @@ def diff(old: Stored, new: Stored, *more: Stored) -> Diff:
     """
     from auditor.compare.changes import compare
 
-    return Diff(compare([record_of(each) for each in (old, new, *more)]))
+    given = (old, new, *more)
+    return Diff(compare([record_of(each) for each in given], [_place(each) for each in given]))
+
+
+def _place(stored: Stored) -> str:
+    """Return the name of an audit's folder or renamed file."""
+    if isinstance(stored, Audit):
+        return ""
+    path = Path(stored)
+    return path.parent.name if path.name in AUDIT_FILES else path.name
 
 
 def record_of(stored: Stored) -> Record:

@@ -182,7 +182,7 @@ def diff(
     templates: Templates = None,
     logo: Logo = None,
 ) -> None:
-    """Compare two audits. Given more, compare the last two and draw the history of all."""
+    """Compare two audits. Given more, also say which are not shown to be worse than the best."""
     from auditor.api.saving import save_diff
 
     if len(audits) < 2:

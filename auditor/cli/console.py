@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from auditor.api.result import Diff
     from auditor.api.saving import Saved
     from auditor.compare.verification import Verification
-    from auditor.record.changes import KeyChange
+    from auditor.record.changes import Changes, KeyChange
     from auditor.record.record import Record
 
 TOP_FINDINGS = 5
@@ -93,9 +93,35 @@ def report_files(saved: "Saved") -> Exit:
 
 
 def report_diff(result: "Diff") -> None:
+    """Print the last two audits' changes and, of more, their table: first, unless they are versions of one model."""
+    changes = result.changes
+    first, second = _report_changes, _report_candidates
+    if changes.candidates and not changes.candidates.are_versions:
+        first, second = second, first
+    first(changes)
+    if changes.candidates:
+        say("\nThe last two in full:" if second is _report_changes else "")
+        second(changes)
+
+
+def _report_candidates(changes: "Changes") -> None:
+    from auditor.report.diff.candidates import candidate_table
+
+    if not (changes.candidates and (table := candidate_table(changes))):
+        return
+    say(_line(f"{table.title}: {changes.candidates.conclusion.headline}"), bold=True)
+    say(_line(changes.candidates.conclusion.text) + "\n")
+    rows = [[_line(cell) for cell in row] for row in table.cells]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        say(f"  | {' | '.join(map(str.ljust, row, widths))}".rstrip())
+    if lines := [*changes.candidates.caveats, *(f"{name}. {line}" for name, line in table.findings)]:
+        say("\n".join(["", *bullets(lines)]))
+
+
+def _report_changes(changes: "Changes") -> None:
     from auditor.report.diff.outline import finding_rows, goalposts, question_rows, title, verdict_rows
 
-    changes = result.changes
     say(_line(f"{title(changes)}: {changes.conclusion.headline}"), bold=True)
     say(_line(changes.conclusion.text))
     moved = [f"{kind}: {text}" for kind, text in goalposts(changes)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
+from auditor.compare.candidates import candidates
 from auditor.compare.conclusion import (
     conclude,
     describe_change,
@@ -28,8 +29,8 @@ from auditor.wording import capital
 MOST_IN_A_RECORD = 60  # material changes that are stored with `--against`
 
 
-def compare(records: Sequence[Record]) -> Changes:
-    """Return the changes between the last two records and, with more than two, the history of them all."""
+def compare(records: Sequence[Record], places: Sequence[str] = ()) -> Changes:
+    """Return the changes between the last two records and, with more than two, the history and table of them all."""
     for earlier, later in pairwise(records):
         check_comparable(earlier, later)
     old, new = records[-2:]
@@ -61,6 +62,7 @@ def compare(records: Sequence[Record]) -> Changes:
         sections=list(differences(old.sections.model_dump(mode="json"), new.sections.model_dump(mode="json"))),
         curves=_curve_changes(old, new),
         history=_history(records) if len(records) > 2 else None,
+        candidates=candidates(records, places) if len(records) > 2 else None,
     )
     changes = with_leaks(changes, new.replace(checks=[*new.checks, *old.checks]))
     return changes.model_copy(update={"conclusion": conclude(changes)})

@@ -15,7 +15,7 @@ from auditor.record.changes import (
     Tone,
 )
 from auditor.record.record import Record
-from auditor.record.rows import SEVERITIES, Severity
+from auditor.record.rows import SEVERITIES, Finding, Severity
 from auditor.record.tags import Tag
 from auditor.wording import capital, counted, listed, paragraph, span
 
@@ -84,6 +84,12 @@ def describe_change(row: MeasureChange) -> str:
     if was == now or not row.difference:
         return f"{row.label}{row.where} stayed at {now}"
     return f"{row.label}{row.where} {'rose' if row.difference > 0 else 'fell'} from {was} to {now}"
+
+
+def doubts_about_results(record: Record) -> list[Finding]:
+    """Return the findings, waived or not, that put the measured numbers themselves in doubt."""
+    codes = [check.code for check in record.checks if Tag.INVALIDATES in check.tags or check.section == "design"]
+    return [finding for finding in record.findings_of(*codes) if finding.severity == "high"]
 
 
 def was_flattered(changes: Changes) -> bool:

@@ -53,7 +53,7 @@ def measure_changes(old: Record, new: Record, paired: bool) -> list[MeasureChang
     ]
     confidence = confidence_of(old, new)
     was, now = stored_estimates(old, before, pairs, confidence), stored_estimates(new, after, pairs, confidence)
-    delta = _widen_to_precision(difference(now, was), before, after)
+    delta = widen_to_precision(difference(now, was), before, after)
     gain, p_values = gains(was, now, delta, facts)
 
     rows = [
@@ -73,7 +73,7 @@ def measure_changes(old: Record, new: Record, paired: bool) -> list[MeasureChang
     ]
     if not paired and unanswered_count(new):  # paired audits left the same cases unanswered
         rows = [discount_unanswered(*each, old, new) for each in zip(rows, after, strict=True)]
-    least = np.array([_material_size(each, row, old) for each, row in zip(facts, before, strict=True)])
+    least = np.array([material_size(each, row, old) for each, row in zip(facts, before, strict=True)])
     built_in = _built_in_scenarios(new)
     least[[row.scenario in built_in for row in rows]] *= STRESS_MULTIPLIER
     tested = [_is_tested(row, built_in, new.study.headline) for row in rows]
@@ -124,7 +124,7 @@ def _independent_units(record: Record) -> int:
     return test.entities or test.rows
 
 
-def _widen_to_precision(delta: Estimates, before: Sequence[Measure], after: Sequence[Measure]) -> Estimates:
+def widen_to_precision(delta: Estimates, before: Sequence[Measure], after: Sequence[Measure]) -> Estimates:
     """Widen the intervals of differences to the storage precision, and set rounding noise to zero."""
     noise = FLOAT_TOLERANCE * np.maximum(np.abs(np.array([row.value for row in before], float)), MIN_MATERIAL_POINTS)
     steps = ([row.replicates.step if row.replicates else 0 for row in rows] for rows in (before, after))
@@ -158,7 +158,7 @@ def _classify(low: float, high: float, significant_gain: float) -> Change:
     return "better" if significant_gain > 0 else "worse" if significant_gain < 0 else "changed"
 
 
-def _material_size(facts: MetricFacts, row: Measure, old: Record) -> float:
+def material_size(facts: MetricFacts, row: Measure, old: Record) -> float:
     """Return the smallest change in a measure that is material."""
     if row.value is None:
         return np.nan

@@ -20,3 +20,7 @@ MIN_UNANSWERED_RISE = MIN_MATERIAL_POINTS  # as a share of the test cases
 UNANSWERED_SIGMAS = 3  # standard deviations of the difference of two Poisson counts
 
 MIN_LOST_GROUP = 30  # rows; a smaller group can be absent from another test set by chance
+
+# Among candidates.
+MIN_IMPACT_SHARE = 0.02  # of the rows; a smaller group's impact ratio is left out, as 6 RCNY 5-301 allows
+NOTABLE_SELECTION_GAP = 0.02  # between two candidates' shares flagged, from which it is named beside their ratios

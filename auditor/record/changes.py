@@ -13,6 +13,7 @@ from auditor.record.rows import MODEL, SEVERITIES, AuditConclusion, Curve, Findi
 
 Change = Literal["better", "worse", "changed", "unclear"]
 Tone = Literal["bad", "caution", "good"]
+Standing = Literal["best", "tied", "slightly_worse", "worse", "set_aside", "not_measured"]
 FEWER_ANSWERS = "unanswered"  # the key of the loosening that is the model's doing, and not the card's
 ERROR_RATE = 0.05  # of calling any change material where there is none
 
@@ -203,6 +204,48 @@ class History(Part):
     trends: list[Trend]
 
 
+class Impact(Interval):
+    """The lowest impact ratio in a sensitive column."""
+
+    column: str
+    group: str
+
+
+class Candidate(Part):
+    name: str
+    result: Interval
+    shortfall: Interval | None = None  # behind the best; the intervals of all the candidates hold together
+    standing: Standing  # `tied` is not shown to be worse than the best
+    reason: str | None = None  # why it is set aside
+    paired: bool  # with the best
+    findings: list[Finding] = []  # high and medium
+    selection_rate: Number = None
+    impacts: list[Impact] = []
+
+
+class Alternative(Part):
+    """A candidate that is about as good as the best, and less unequal in a sensitive column."""
+
+    name: str
+    column: str
+
+
+class Candidates(Part):
+    """Three or more audits, compared at once."""
+
+    metric: str
+    label: str
+    are_versions: bool  # of one model, so that the last step matters more than the choice
+    conclusion: Conclusion
+    rows: list[Candidate]  # in the order given
+    alternatives: list[Alternative] = []
+    caveats: list[str] = []
+
+    @property
+    def best(self) -> Candidate | None:
+        return next((row for row in self.rows if row.standing == "best"), None)
+
+
 class Changes(Part):
     format: Literal[1] = 1
     old: Version
@@ -229,6 +272,7 @@ class Changes(Part):
     sections: list[KeyChange] = []
     curves: list[CurveChange] = []
     history: History | None = None
+    candidates: Candidates | None = None
     document: Appearance = Appearance()  # the later audit's; what that leaves open, the earlier one's
     # The names of the leaks among `findings`, by code. Not stored, since the checks' tags give them: see `with_leaks`.
     leaks: dict[str, str] = Field(default={}, exclude=True)

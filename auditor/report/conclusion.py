@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Literal
 
+from auditor.compare.conclusion import doubts_about_results
 from auditor.record.record import Record
 from auditor.record.rows import SEVERITIES, AuditConclusion, Finding, margin
 from auditor.record.tags import Tag
@@ -68,8 +69,7 @@ def open_findings(record: Record) -> list[Finding]:
 
 def invalidating_findings(record: Record) -> list[Finding]:
     """Return the open findings that put the measured numbers themselves in doubt."""
-    codes = [check.code for check in record.checks if Tag.INVALIDATES in check.tags or check.section == "design"]
-    return [finding for finding in record.findings_of(*codes) if finding.severity == "high" and not finding.waiver]
+    return [finding for finding in doubts_about_results(record) if not finding.waiver]
 
 
 def _headline(record: Record) -> str:

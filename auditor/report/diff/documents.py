@@ -10,6 +10,7 @@ from auditor import wording
 from auditor.compare.conclusion import was_flattered
 from auditor.record.changes import Changes
 from auditor.report.diff import figures
+from auditor.report.diff.candidates import candidate_table, leading
 from auditor.report.diff.outline import (
     by_chapter,
     comparability,
@@ -152,7 +153,7 @@ def _rest_heading(changes: Changes) -> str:
 def to_markdown(changes: Changes) -> str:
     """Return the diff as Markdown, with all text from the records escaped."""
     blocks = [
-        f"## {_escaped(title(changes))}: {_escaped(changes.conclusion.headline)}",
+        f"## {'The last two, ' * bool(leading(changes))}{_escaped(title(changes))}: {_escaped(changes.conclusion.headline)}",
         f"**{_escaped(changes.document.mark)}**" if changes.document.mark else "",
         _escaped(changes.conclusion.text),
         f"**Comparable?** {_escaped(comparability(changes))}",
@@ -163,7 +164,21 @@ def to_markdown(changes: Changes) -> str:
         _list("Questions", list(_questions(changes))),
         _list("The card", list(_card(changes))),
     ]
+    table = list(_candidates(changes))
+    blocks = [*table, *blocks] if leading(changes) else [*blocks, *table]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _candidates(changes: Changes) -> Iterator[str]:
+    if not (changes.candidates and (table := candidate_table(changes))):
+        return
+    conclusion = changes.candidates.conclusion
+    heads, *rows = (f"| {' | '.join(map(_escaped, cells))} |" for cells in table.cells)
+    yield f"## {table.title}: {_escaped(conclusion.headline)}"
+    yield _escaped(conclusion.text)
+    yield "\n".join([heads, "|:--" * len(table.heads) + "|", *rows])
+    yield f"**Comparable?** {_escaped(wording.paragraph(*changes.candidates.caveats, table.note), 2 * LONGEST_TEXT)}"
+    yield _list("Serious findings", [f"**{_escaped(name)}**. {_escaped(line)}" for name, line in table.findings])
 
 
 def _escaped(text: str, most: int = LONGEST_TEXT) -> str:

@@ -12,6 +12,7 @@ from auditor.compare.conclusion import key_rows, main_changes, unique_rows, was_
 from auditor.record.changes import Changes, FindingChange, KeyChange, MeasureChange, QuestionChange, Version
 from auditor.record.facts import Terms
 from auditor.report.chapter import TITLES
+from auditor.report.diff.candidates import candidate_table, leading
 from auditor.report.phrases import SETS, shortened
 from auditor.wording import exact_percent, listed
 
@@ -150,6 +151,8 @@ def outline(changes: Changes) -> dict[str, Any]:
     flattered = was_flattered(changes)
     return {
         "changes": changes,
+        "choice": leading(changes),
+        "candidate_table": candidate_table(changes),
         "diff_level": exact_percent(changes.confidence),
         "main_rows": main_rows(changes),
         "finding_rows": finding_rows(changes),

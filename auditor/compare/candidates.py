@@ -1,0 +1,288 @@
+"""Compares three or more audits at once: which may be the best, and whether one as good is less unequal."""
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+from auditor.compare.conclusion import doubts_about_results
+from auditor.compare.conditions import are_paired, conditions
+from auditor.compare.measures import (
+    answers_fewer,
+    cases_asked,
+    material_size,
+    stored_estimates,
+    unanswered_count,
+    widen_to_precision,
+)
+from auditor.compare.thresholds import MATERIAL_POINTS, MIN_IMPACT_SHARE, NOTABLE_SELECTION_GAP
+from auditor.record.base import Interval
+from auditor.record.changes import Alternative, Candidate, Candidates, Conclusion, Impact, Standing, Tone
+from auditor.record.facts import IMPACT_RATIO
+from auditor.record.record import Record
+from auditor.record.rows import Finding, Measure, Question
+from auditor.record.tags import Tag
+from auditor.stats.estimates import Estimates, correlation, critical_value, difference
+from auditor.wording import capital, counted, decimals_of, listed, number, percent, point
+
+DRAWS = 100_000  # for Dunnett's critical values, whose level is then off by less than 0.002
+AS_GOOD = ("tied", "slightly_worse")
+
+
+def candidates(records: Sequence[Record], places: Sequence[str] = ()) -> Candidates:
+    """Return the table of all the audits, in the order given. `places` name those whose titles are alike."""
+    confidence, names = max(each.provenance.confidence for each in records), _names(records, places)
+    metric, rows = _common_measure(records)
+    doubts = [_doubt(record, records) for record in records]
+    ranked = [at for at, row in enumerate(rows) if row and not doubts[at]]
+    standings: list[Standing] = ["set_aside" if doubt else "not_measured" for doubt in doubts]
+    behind: dict[int, Interval] = {}
+    best = None
+    if measured := [(records[at], row) for at in ranked if (row := rows[at])]:
+        facts = measured[0][0].metrics[metric]
+        behind = dict(zip(ranked, shortfalls(measured, facts.sign, confidence), strict=True))
+        best, (record, row) = max(zip(ranked, measured, strict=True), key=lambda each: facts.sign * each[1][1].value)
+        standings = [
+            _standing(behind[at], material_size(facts, row, record)) if at in behind else each
+            for at, each in enumerate(standings)
+        ]
+        standings[best] = "best"
+    reference = records[-1 if best is None else best]
+    table = [
+        Candidate(
+            name=names[at],
+            result=_interval(rows[at]),
+            shortfall=behind.get(at),
+            standing=standings[at],
+            reason=doubts[at],
+            paired=record is reference or are_paired(record, reference),
+            findings=[each for each in record.findings if each.is_serious],
+            selection_rate=row.value if (row := record.measure("selection_rate")) else None,
+            impacts=[_lowest(ratios) for ratios in _impact_ratios(record).values()],
+        )
+        for at, record in enumerate(records)
+    ]
+    rivals = {names[at]: records[at] for at, each in enumerate(standings) if each in AS_GOOD}
+    found = Candidates(
+        metric=metric,
+        label=reference.label(metric),
+        are_versions=_are_versions(records),
+        conclusion=Conclusion(headline="", tone="caution", sentences=[]),
+        rows=table,
+        alternatives=list(less_unequal(reference, rivals, confidence)),
+        caveats=list(_caveats(records, table, reference)),
+    )
+    return found.model_copy(update={"conclusion": _conclude(found)})
+
+
+def _names(records: Sequence[Record], places: Sequence[str]) -> list[str]:
+    titles = [each.card.title for each in records]
+    for names in (titles, list(places)):
+        if all(names) and len(set(names)) == len(records):
+            return names
+    return [f"{title} (audit {place})" for place, title in enumerate(titles, 1)]
+
+
+def _are_versions(records: Sequence[Record]) -> bool:
+    """Return whether they are a history: audits of one model, each of another version or day."""
+    stages = {(each.card.model.version, each.provenance.created) for each in records}
+    return len({each.card.model.name for each in records}) == 1 and len(stages) == len(records)
+
+
+def _common_measure(records: Sequence[Record]) -> tuple[str, list[Measure | None]]:
+    """Return the first headline or key metric with a direction that the most audits have, and its rows."""
+    rows: dict[str, list[Measure | None]] = {}
+    wanted = [(each, each.study.headline) for each in records]
+    for owner, metric in [*wanted, *((each, metric) for each in records for metric in each.study.key_metrics)]:
+        if metric and metric in owner.metrics and owner.metrics[metric].sign and metric not in rows:
+            found = (each.measure(metric, at=owner.cut_off(metric)) for each in records)
+            rows[metric] = [row if row and None not in (row.value, row.low, row.high) else None for row in found]
+    return min(rows.items(), key=lambda item: item[1].count(None), default=("result", [None] * len(records)))
+
+
+def _doubt(record: Record, records: Sequence[Record]) -> str | None:
+    """Return why a result may be flattered, so that it cannot be ranked. A waiver does not make it true."""
+    # A lesser sign of a leak that every candidate has favours none of them.
+    shared = set.intersection(*({(sign.code, *sign.columns) for sign in _leak_signs(each)} for each in records))
+    own = [each for each in _leak_signs(record) if (each.code, *each.columns) not in shared]
+    if first := next(iter([*doubts_about_results(record), *own]), None):
+        return first.title if first.title.endswith("?") else f"{first.title}."
+    if answers_fewer(min(records, key=lambda each: unanswered_count(each) / cases_asked(each)), record):
+        return f"It gives no prediction for {unanswered_count(record):,} {record.terms.cases}, more than another does."
+    return None
+
+
+def _leak_signs(record: Record) -> list[Finding | Question]:
+    codes = record.codes_tagged(Tag.LEAK)
+    asked = [each for each in record.questions if each.code in codes]
+    return [*(each for each in record.findings_of(*codes) if each.is_serious), *asked]
+
+
+def _estimates(record: Record, rows: Sequence[Measure], confidence: float) -> Estimates:
+    return stored_estimates(record, rows, [True] * len(rows), confidence)
+
+
+def _difference(first: tuple[Record, Measure], second: tuple[Record, Measure], confidence: float) -> Estimates:
+    """Return first minus second, paired if the audits are."""
+    a, b = (_estimates(record, [row], confidence) for record, row in (first, second))
+    delta = difference(a, b, independent=not are_paired(first[0], second[0]))
+    return widen_to_precision(delta, [second[1]], [first[1]])
+
+
+@np.errstate(all="ignore")
+def shortfalls(measured: Sequence[tuple[Record, Measure]], sign: int, confidence: float) -> list[Interval]:
+    """Return how far each is behind the best of all, with intervals that hold together at this confidence.
+
+    This is multiple comparisons with the best (Hsu 1984, Annals of Statistics 12, 1136; for correlated estimates,
+    Edwards and Hsu 1983, JASA 78, 965). Those whose interval starts at 0 include the truly best one.
+    """
+    count = len(measured)
+    estimates = [_estimates(record, [row], confidence) for record, row in measured]
+    lead, below, above, dof = np.zeros((4, count, count))  # of j over i, in row i and column j
+    related = np.eye(count)
+    for i, j in permutations(range(count), 2):
+        delta = _difference(*((measured[j], measured[i])[::sign]), confidence)
+        unit = critical_value(delta.dof[0], confidence)
+        lead[i, j], dof[i, j] = delta.value[0], delta.dof[0]
+        below[i, j], above[i, j] = (delta.value - delta.low)[0] / unit, (delta.high - delta.value)[0] / unit
+        if are_paired(measured[i][0], measured[j][0]):
+            related[i, j] = correlation(estimates[i].draws[1:], estimates[j].draws[1:])[0]
+    errors = np.array([each.error[0] for each in estimates])
+    level = ndtr(dunnett(related * np.outer(errors, errors), confidence))
+    low = (lead - below * stdtrit(dof.clip(min=1), level[:, None])).max(axis=1)
+    high = (lead + above * stdtrit(dof.clip(min=1), level))[:, low <= 0].max(axis=1)
+    return [
+        Interval(value=each, low=a, high=max(b, each)) for each, a, b in zip(lead.max(axis=1), low, high, strict=True)
+    ]
+
+
+def dunnett(covariance: np.ndarray, confidence: float) -> np.ndarray:
+    """Return each normal estimate's one-sided critical value for the largest standardised lead of another over it."""
+    values, vectors = np.linalg.eigh(covariance)
+    root = vectors * np.sqrt(values.clip(min=0)) @ vectors.T
+    draws = np.random.default_rng(0).standard_normal((DRAWS, len(root))) @ root
+    leads = (draws - own[:, None] for own in draws.T)
+    tiny = np.finfo(float).tiny
+    return np.array([np.quantile((each / each.std(axis=0).clip(min=tiny)).max(axis=1), confidence) for each in leads])
+
+
+def _standing(shortfall: Interval, material: float) -> Standing:
+    if not shortfall.low:
+        return "tied"
+    return "slightly_worse" if shortfall.high is not None and shortfall.high < material else "worse"
+
+
+def _interval(row: Measure | None) -> Interval:
+    return Interval(value=row.value, low=row.low, high=row.high) if row else Interval()
+
+
+def _impact_ratios(record: Record) -> dict[str, list[Measure]]:
+    """Return each sensitive column's impact ratios that are not withheld, the lowest first."""
+    least = MIN_IMPACT_SHARE * record.study.sets["test"].rows
+    rows = [row for row in record.measures if row.metric == IMPACT_RATIO.name and row.is_plain and row.n >= least]
+    rows = sorted((row for row in rows if row.value is not None), key=lambda row: row.value)
+    by_column = {name: [row for row in rows if list(row.group) == [name]] for name in record.card.columns.sensitive}
+    return {name: own for name, own in by_column.items() if len(own) > 1}
+
+
+def _lowest(ratios: list[Measure]) -> Impact:
+    ((column, group),) = ratios[0].group.items()
+    return Impact(column=column, group=group, **dict(_interval(ratios[0])))
+
+
+def less_unequal(best: Record, rivals: dict[str, Record], confidence: float) -> Iterator[Alternative]:
+    """Yield the rivals whose lowest impact ratio is shown to be above the best one's, and in no column below it.
+
+    Every one of the rival's groups must clear the best one's lowest (an intersection-union test), with Bonferroni's
+    correction for the rivals, and for the groups that could have been the lowest.
+    """
+    ours = _impact_ratios(best)
+    tests = len(rivals) * sum(len(rows) - 1 for rows in ours.values())
+    for name, rival in rivals.items():
+        theirs = _impact_ratios(rival)
+        if _impact_basis(rival, theirs) != _impact_basis(best, ours):
+            continue
+        if any(_clears((best, ours[each]), (rival, theirs[each][0]), 1 - confidence) for each in ours):
+            continue
+        for column in ours:
+            if _clears((rival, theirs[column]), (best, ours[column][0]), (1 - confidence) / tests):
+                yield Alternative(name=name, column=column)
+
+
+def _impact_basis(record: Record, ratios: dict[str, list[Measure]]) -> tuple:
+    groups = {row.key.group for rows in ratios.values() for row in rows}
+    return groups, record.card.decision.favourable, record.card.fairness.reference
+
+
+@np.errstate(all="ignore")
+def _clears(ratios: tuple[Record, list[Measure]], lowest: tuple[Record, Measure], alpha: float) -> bool:
+    """Return whether every ratio is above `lowest`, materially and by a two-sided test at this level."""
+    record, rows = ratios
+    gains = (_difference((record, row), lowest, record.provenance.confidence) for row in rows)
+    return all(gain.value[0] >= MATERIAL_POINTS and gain.p_value()[0] < alpha for gain in gains)
+
+
+def _caveats(records: Sequence[Record], table: list[Candidate], reference: Record) -> Iterator[str]:
+    if unpaired := [row.name for row in table if not row.paired]:
+        yield (
+            f"The {reference.terms.cases} on which {listed(unpaired)} {'were' if unpaired[1:] else 'was'} tested are "
+            "not shown to be the same, which may explain a difference. Audit all on one test set."
+        )
+    differing = (each.name for record in records for each in conditions(reference, record)[1:] if not each.same)
+    if settings := list(dict.fromkeys(differing)):
+        yield f"The audits differ in the {listed(settings)}."
+    searched = [any(each.was_made for each in record.checks if Tag.LEAK_SEARCH in each.tags) for record in records]
+    if unsearched := [row.name for row, was in zip(table, searched, strict=True) if not was]:
+        yield f"Leaks were not looked for in {listed(unsearched) if any(searched) else 'any of them'}."
+    if any(row.impacts and not record.card.decision.favourable for row, record in zip(table, records, strict=True)):
+        yield "Without `decision.favourable`, impact ratios take the worse reading."
+
+
+def _conclude(found: Candidates) -> Conclusion:
+    def named(*standings: str) -> list[str]:
+        return [row.name for row in found.rows if row.standing in standings]
+
+    def are(names: list[str]) -> str:
+        return f"{listed(names, most=4)} {'are' if names[1:] else 'is'}"
+
+    aside, tied, worse = named("set_aside"), named("tied"), named("worse", "slightly_worse")
+    flattered = [f"Not ranked, since the result may be flattered: {listed(aside, most=4)}."] if aside else []
+    if (best := found.best) is None:
+        headline = "No candidate’s result can be relied on" if aside else "The candidates could not be ranked"
+        return Conclusion(headline=headline, tone="bad", sentences=flattered or ["None has a measure of performance."])
+    among = " of those that can be ranked" * (len(tied + worse) + 1 < len(found.rows))
+    if found.alternatives:
+        headline = f"{found.alternatives[0].name} is about as good as {best.name}, and less unequal"
+    elif tied:
+        headline = f"{best.name} leads, but {are(tied)} not shown to be worse"
+    else:
+        headline = f"{best.name} has the best {found.label}{among}" if worse else f"Only {best.name} can be ranked"
+    sentences = [
+        f"{capital(found.label)} is {point(best.result)} for {best.name}{f', the best{among}' * bool(tied + worse)}."
+    ]
+    sentences += [f"{are(tied)} not shown to be worse."] if tied else []
+    sentences += [f"{are(worse)} worse, beyond chance."] if worse else []
+    sentences += [*flattered, *_about_impact(found, best)]
+    put_forward = {best.name, *(each.name for each in found.alternatives)}
+    counts = {row.name: sum(not each.waiver for each in row.findings) for row in found.rows if row.name in put_forward}
+    serious = [f"{name} has {counted(count, 'serious finding')}." for name, count in counts.items() if count]
+    sentences += serious
+    tone: Tone = "caution" if serious or aside or found.alternatives or found.caveats else "good"
+    return Conclusion(headline=headline, tone=tone, sentences=sentences)
+
+
+def _about_impact(found: Candidates, best: Candidate) -> Iterator[str]:
+    if best.impacts and not found.alternatives:
+        yield "No candidate that is about as good is shown to be less unequal."
+    for alternative in found.alternatives[:2]:
+        row = next(each for each in found.rows if each.name == alternative.name)
+        new, old = (next(each for each in own.impacts if each.column == alternative.column) for own in (row, best))
+        yield (
+            f"By {alternative.column}, the lowest impact ratio is {number(new.value, 2)} for {row.name}, against "
+            f"{number(old.value, 2)}; its {found.label} may be up to "
+            f"{number(row.shortfall.high, decimals_of(row.shortfall)) if row.shortfall else '0'} behind the best."
+        )
+        ours, theirs = best.selection_rate, row.selection_rate
+        if ours is not None and theirs is not None and abs(ours - theirs) >= NOTABLE_SELECTION_GAP:
+            yield f"It flags {percent(theirs)} of cases, against {percent(ours)}, and that alone moves the ratio."

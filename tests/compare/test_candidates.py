@@ -1,0 +1,121 @@
+"""Three or more simulated models at once."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import auditor
+from auditor.compare.candidates import candidates, dunnett, shortfalls
+from auditor.record.replicates import KEPT, pack
+from auditor.record.rows import Measure
+from tests.command import auditor as command
+from tests.compare.versions import CARD, measured, version
+from tests.studies import card
+
+
+def test_critical_values_are_those_of_dunnetts_table():
+    """Dunnett (1955), table 1a: one-sided, 95%, infinite degrees of freedom."""
+    for others, published in ((1, 1.64), (2, 1.92), (4, 2.16)):
+        assert dunnett(np.eye(others + 1), 0.95) == pytest.approx(published, abs=0.02)
+
+
+def error_rates(trials, means, correlation, paired=True):
+    """How often the best, which is first, is called worse, and any interval misses, for normal estimates."""
+    record, rng, means = measured(version(rows=300)), np.random.default_rng(0), np.array(means)
+    records = [
+        record.replace(provenance=record.provenance.model_copy(update={"pairing": "same" if paired else str(at)}))
+        for at in range(len(means))
+    ]
+    errors, wrong = 0.01 * np.linspace(1, 1.5, len(means)), []
+    for _ in range(trials):
+        common, own = rng.normal(size=(1 + KEPT, 1)), rng.normal(size=(1 + KEPT, len(means)))
+        noise = errors * (correlation**0.5 * common + (1 - correlation) ** 0.5 * own)
+        rows = [
+            Measure(metric="roc_auc", n=300, value=value, low=value - reach, high=value + reach, replicates=pack(draws))
+            for value, draws, reach in zip(means + noise[0], noise[1:].T, 1.968 * errors, strict=True)
+        ]
+        found = shortfalls(list(zip(records, rows, strict=True)), 1, 0.95)
+        missed = [not each.low <= means[0] - mean <= each.high for each, mean in zip(found, means, strict=True)]
+        wrong.append((found[0].low > 0, any(missed)))
+    return np.mean(wrong, axis=0)
+
+
+def test_the_best_is_seldom_called_worse_and_the_intervals_hold_together(monkeypatch):
+    monkeypatch.setattr("auditor.compare.candidates.DRAWS", 2000)
+    dropped, missed = error_rates(200, [0.8, 0.79999, 0.79999], 0.9)
+    assert 0.015 <= dropped <= 0.09 and missed <= 0.09
+
+
+def named(name, table, **columns):
+    keys = {"model": {"name": name}, "decision": {"threshold": 0.5, "favourable": "negative"}}
+    given = card(columns={"probability": "p", "sensitive": ["sex"], **columns}) | keys
+    return auditor.audit(given, test=table, only="design,performance,subgroups", jobs=1)
+
+
+@pytest.fixture(scope="module")
+def lenders():
+    """Two equally good scores, of which one leans on a sign that differs by sex; a poor one; and one that leaks."""
+    rng, rows = np.random.default_rng(1), 3000
+    sex = rng.choice(["f", "m"], rows)
+    neutral, skewed = rng.normal(size=rows), rng.normal(size=rows) * 0.8 + np.where(sex == "f", 0.6, -0.6)
+    y = (rng.random(rows) < expit(neutral + 1.1 * skewed - 0.5)).astype(int)
+    table = pd.DataFrame({"y": y, "sex": sex, "collections": y + rng.normal(0, 0.1, rows)})
+    leak = {"features": ["collections"], "known_after_prediction": ["collections"]}
+    return [
+        named("Skewed", table.assign(p=expit(skewed - 0.5))),
+        named("Leaky", table.assign(p=expit(6 * table["collections"] - 3)), **leak),
+        named("Even | <b>", table.assign(p=expit(neutral - 0.5))),
+        named("Poor", table.assign(p=expit(0.3 * neutral + rng.normal(size=rows) - 0.5))),
+    ]
+
+
+def test_a_leak_is_never_the_best_and_a_less_unequal_alternative_is_pointed_out(lenders):
+    result = auditor.diff(*lenders)
+    table = result.candidates
+    assert list(table["standing"]) == ["best", "set_aside", "tied", "worse"] and table["value"].idxmax() == 1
+    assert list(table["less_unequal"]) == [[], [], ["sex"], []] and "late-feature" in table["findings"][1]
+    assert table["impact_ratio_sex"][0] == lenders[0].record.measure("impact_ratio", group={"sex": "f"}).value
+    assert "about as good as Skewed, and less unequal" in repr(result) and "Not ranked" in result._repr_html_()
+    backwards = auditor.diff(*lenders[::-1]).candidates
+    assert list(backwards["standing"]) == list(table["standing"][::-1])
+
+
+def test_every_document_and_the_terminal_lead_with_the_table(lenders, tmp_path):
+    folders = [tmp_path / name for name in "abcd"]
+    for audit, folder in zip(lenders, folders, strict=True):
+        audit.save(folder, "json")
+    run = command("diff", *folders, "-o", tmp_path / "out", "--format", "html,md,json")
+    markdown, html, stored = ((tmp_path / f"out/diff.{each}").read_text("utf-8") for each in ("md", "html", "json"))
+    assert run.out.startswith("4 candidates") and markdown.startswith("## 4 candidates")
+    assert all("Not shown to be worse, less unequal" in text for text in (run.out, markdown, html))
+    assert "Even | <b>" not in markdown + html and len(json.loads(stored)["candidates"]["rows"]) == 4
+
+
+def test_versions_of_one_model_lead_with_the_last_step(tmp_path):
+    records = [measured(version(noise), CARD | {"model": {"name": "M", "version": str(noise)}}) for noise in (2, 1, 0)]
+    result = auditor.diff(*map(auditor.Audit, records))
+    result.save(tmp_path, "md,html")
+    assert (tmp_path / "diff.md").read_text("utf-8").startswith("## M, version 1 to 0")
+    assert list(result.candidates["standing"]) == ["worse", "worse", "best"] and "3 versions" in result._repr_html_()
+
+
+def test_copies_tie_other_cases_are_unpaired_and_lower_errors_win():
+    first = measured(version())
+    found = candidates([first, first, measured(version(cases=1))])
+    assert {row.standing for row in found.rows} == {"best", "tied"} and "one test set" in found.caveats[0]
+    y, error = np.random.default_rng(0).normal(size=(2, 500))
+    regression = card("regression", {"prediction": "p", "segments": ["up"]})
+    found = candidates(
+        [measured(pd.DataFrame({"y": y, "p": y + k * error, "up": error > 0}), regression) for k in (2, 1, 1.001)]
+    )
+    assert [row.standing for row in found.rows][:2] == ["worse", "best"] and found.rows[2].standing != "worse"
+
+
+def test_a_candidate_cannot_win_by_skipping_its_hard_cases():
+    table = version()
+    skipping = table.assign(p=table["p"].mask((table["p"] - table["y"]).abs() > 0.7))
+    found = candidates([measured(each) for each in (table, version(1), skipping)])
+    assert [row.standing for row in found.rows] == ["best", "worse", "set_aside"]
