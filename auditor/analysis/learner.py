@@ -120,7 +120,7 @@ def learner_of(study: Study, *, whole_search: bool = False) -> Learner:
                 raise TypeError("a frozen part would remember the held-out rows")
             copy_boosting_rounds(old, new)
         if isinstance(study.task, Classification):
-            places = study.task.labels.of_model(study.task.output.classes).order_of(map(label_of, fitted.classes_))
+            places = study.task.labels.of_model(study.predictor.output.classes).order_of(map(label_of, fitted.classes_))
             labels = np.asarray(fitted.classes_)[[places.index(each) for each in range(len(study.task.classes))]]
         chosen = fitted.best_params_ if is_search else {}
         transform = getattr(np, study.card.model.output or "asarray")  # the card's scales have their NumPy names

@@ -9,6 +9,10 @@ from auditor.study.study import Study
 
 NO_FEATURES = "The model's inputs are not named. Give `columns.features` or `model.path`."
 NO_MODEL = "Stored predictions cannot be run again. Give `model.path`."
+NO_COPIES = (
+    "Stored out-of-fold predictions cannot be run again. Give `model.path`, its rows as `data.train` alone, and "
+    "`evaluation.refit: true`."
+)
 REMEDIES = {
     "actual": "The test set has no outcomes yet.",
     "probability": "The predictions are not probabilities. Give a model that returns them, or `columns.probability`.",
@@ -52,7 +56,7 @@ def headline(study: Study) -> Metric:
 
 def model(study: Study) -> Model:
     if study.model is None:
-        raise NotAssessed(NO_MODEL)
+        raise NotAssessed(NO_COPIES if study.folds else NO_MODEL)
     return study.model
 
 
@@ -64,6 +68,8 @@ def features(study: Study) -> list[str]:
 
 def dataset(study: Study, role: str, *columns: str, outcomes: bool = False) -> Dataset:
     """Return a set, which must have these columns and, if asked, outcomes."""
+    if role == "train" and study.folds:
+        raise NotAssessed("A cross-validation has no training set apart from the rows that it tests.")
     if role not in study.sets:
         raise NotAssessed(f"There is no {role} set. Give `data.{role}`.")
     found = study.sets[role]

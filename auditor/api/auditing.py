@@ -110,6 +110,7 @@ def audit(
     from auditor.policy.review import reviewed
     from auditor.record.key_use import unused_keys
     from auditor.report.conclusion import conclude
+    from auditor.sections.refit.cross_fitting import cross_fit
     from auditor.study.facts import blank_record
     from auditor.study.loading import load_study
     from auditor.workpapers import check_workpapers, write_workpapers
@@ -120,7 +121,15 @@ def audit(
     earlier = None if against is None else record_of(against)
     jobs = jobs or min(os.cpu_count() or 1, MOST_JOBS_BY_DEFAULT)
     with safe_child_processes(), _workers(jobs, scheduler, progress) as workers:
-        study = load_study(card_file, workers, model_object=model, tables=tables, trust=trust_model, metrics=metrics)
+        study = load_study(
+            card_file,
+            workers,
+            model_object=model,
+            tables=tables,
+            trust=trust_model,
+            metrics=metrics,
+            cross_fit=cross_fit,
+        )
         if earlier:
             check_comparable(earlier, blank_record(study, sections))  # before the long part
         result = pipeline.run(study, sections, checks)

@@ -126,6 +126,10 @@ class Columns(Predictions):
     """How dates are written, such as `%d/%m/%Y`, `excel` or `sas`, where the file leaves it in doubt."""
     site: Column | None = None
     """Where each case comes from, such as a hospital. With `data.test.sites` it is `site` by default."""
+    fold: Column | None = None
+    """Cross-validation: the fold in which a row was held out. The stored predictions are then out-of-fold ones."""
+    repeat: Column | None = None
+    """Repeated cross-validation: which repeat a row is from. Each holds every `id` once."""
     weight: Column | None = None
     """Sampling weights."""
     count: Column | None = None

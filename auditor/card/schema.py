@@ -76,7 +76,7 @@ class Evaluation(Section):
     horizon: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     """Survival: the time by which the risk is predicted, in the units of `columns.duration`."""
     refit: bool = False
-    """Whether to fit copies of the model again, to validate it afresh."""
+    """Whether to fit copies of the model, to validate it afresh or to cross-validate on `data.train` alone."""
 
 
 class Baseline(Predictions, Outputs):

@@ -123,6 +123,11 @@ SETTINGS: tuple[tuple[str, Callable[[Record], str | None], str], ...] = (
         lambda r: listed(sorted(r.card.columns.competing)) if r.traits.has_censoring else None,
         "A competing event that is taken for censoring raises the observed risk.",
     ),
+    (
+        "cross-validation",
+        lambda r: f"{r.study.cross_validation.folds:,} folds" if r.study.cross_validation else None,
+        "The results come from models that were fitted on different amounts of data.",
+    ),
     ("weights", lambda r: r.card.columns.weight, "The measures stand for different populations."),
     ("count column", lambda r: r.card.columns.count, "A row does not stand for the same number of cases."),
     ("exposure", lambda r: r.card.columns.exposure, "Rates, the Gini index and the baseline are on different bases."),

@@ -77,6 +77,30 @@ class SiteCounts(Part):
     in_training: int | None  # those of them that are in the training or validation set; None if no file shows it
 
 
+class Repeats(Part):
+    """The repeats of a cross-validation. One is audited: that whose headline is nearest their mean."""
+
+    count: int
+    audited: int  # its place among them
+    results: dict[str, list[Number]]  # of the key metrics, in each repeat
+    unanswered_elsewhere: int = 0  # blank predictions in the other repeats
+
+
+class Refitting(Part):
+    """How the audit made the out-of-fold predictions itself."""
+
+    new_entities: bool  # whether the folds keep each entity on one side
+    future: bool  # whether each fold is predicted from earlier rows only
+    sampled: int | None = None  # the rows that the copies were drawn from, if not all
+
+
+class CrossValidation(Part):
+    folds: int
+    single_row_folds: int = 0
+    repeats: Repeats | None = None
+    refitting: Refitting | None = None  # none for stored predictions
+
+
 class StudyFacts(Part):
     task: TaskName
     classes: list[str] = []  # for a binary task, the negative and then the positive
@@ -96,6 +120,7 @@ class StudyFacts(Part):
     key_metrics: list[str]  # the few that stand for a group or a scenario
     terms: Terms
     sites: SiteCounts | None = None
+    cross_validation: CrossValidation | None = None
 
 
 class UnusedKey(Part):

@@ -91,7 +91,13 @@ def beside(dotted: str) -> Need:
 
 
 def has_set(role: str) -> Need:
-    return need(lambda s: role in s.record.study.sets, f"There is no {SET_NAMES[role]} set. Give `data.{role}`.")
+    def reason(s: Setting) -> str | None:
+        if role == "train" and s.record.study.cross_validation:
+            is_replaced = s.section is s.card.data and s.card.data.test and s.card.data.test.has_file
+            return "Each fold's training rows are the other folds of `data.test`." if is_replaced else None
+        return None if role in s.record.study.sets else f"There is no {SET_NAMES[role]} set. Give `data.{role}`."
+
+    return reason
 
 
 def split_off(role: str) -> Need:
@@ -186,6 +192,11 @@ LABELLED = task(lambda traits: traits.has_classes or traits.has_lists)
 SCORED = task(lambda traits: traits.has_positive_class or traits.has_lists)
 VALUED = task(lambda traits: traits.has_one_prediction)
 PREDICTIVE = task(lambda traits: traits.predicts_outcomes)
+HELD_OUT = need(lambda s: not s.record.study.cross_validation, "The audit is itself of a cross-validation.")
+NOT_IN_SAMPLE = need(
+    lambda s: s.record.study.model or not s.record.study.cross_validation,
+    "The model has learnt the rows of every fold, so the stored out-of-fold predictions are audited in its place.",
+)
 MODEL = need(lambda s: s.record.study.model, "Stored predictions cannot be run again. Give `model.path`.")
 OUTCOMES = need(lambda s: s.record.study.headline, "The test set has no outcomes yet.")
 NO_OUTCOMES = need(lambda s: not s.record.study.headline, "The test set has outcomes.")
@@ -241,7 +252,7 @@ TABLE_FILE = always("path") | {
     "columns": (NO_PARQUET,),
     "decimal": (NO_PARQUET,),
 }
-DATA_SET = TABLE_FILE | always(*DataSheet.model_fields) | {"predictions": TABLE_FILE, "sites": TABLE_FILE}
+DATA_SET = TABLE_FILE | always(*DataSheet.model_fields) | {"predictions": TABLE_FILE, "sites": ()}
 OUTPUTS = {"classes": (LABELLED, CLASSES_TO_NAME), "output": (NUMBERS,), "predicts": (EXPOSURE, OWN_MODEL)}
 PREDICTIONS = {
     "probability": (LABELLED, read_first("probability")),
@@ -267,7 +278,7 @@ CARD: KeyTable = {
     **always("data_protection", "mitigations", "appendices", "document", "task"),
     "categories": {ITSELF: (LOCAL_LAW_144,), **always("sex", "ethnicity")},
     "terms": always("cases") | {"entities": (ENTITIES,), "events": (BINARY,)},
-    "model": always("name", "version", "path") | OUTPUTS,
+    "model": always("name", "version") | {"path": (NOT_IN_SAMPLE,)} | OUTPUTS,
     "data": {
         **{role: {ITSELF: (has_set(role),), **DATA_SET} for role in ROLES},
         "split": TABLE_FILE | always("column") | {role: (split_off(role),) for role in ROLES},
@@ -282,7 +293,7 @@ CARD: KeyTable = {
         "labels": (LABELLED,),
         "features": {EACH: (A_FEATURE,)},
         "time_format": (TIME,),
-        "site": (),
+        **always("site", "fold", "repeat"),
         "series": (SERIES,),
         "duration": (CENSORED,),
         "competing": (CENSORED,),
@@ -325,11 +336,22 @@ CARD: KeyTable = {
     },
     "refit": {
         ITSELF: (*REFITTABLE, REFIT),
-        **always("methods", "folds", "only", "max_rows", "max_fits"),
-        "repeats": (REPEATED,),
-        "resamples": (refit_part("methods"), BOOTSTRAP),
-        "grid": (refit_part("tuning"),),
-        "complexity": {ITSELF: (refit_part("complexity"),), **always("setting", "values")},
+        **always("max_rows", "max_fits"),
+        **dict.fromkeys(("methods", "only"), (HELD_OUT,)),
+        "folds": (need(lambda s: not s.card.columns.fold, "`columns.fold` gives the folds."),),
+        "repeats": (HELD_OUT, REPEATED),
+        "resamples": (HELD_OUT, refit_part("methods"), BOOTSTRAP),
+        "grid": (
+            HELD_OUT,
+            refit_part("tuning"),
+        ),
+        "complexity": {
+            ITSELF: (
+                HELD_OUT,
+                refit_part("complexity"),
+            ),
+            **always("setting", "values"),
+        },
     },
     "calibration": {
         "grade": (BINARY, OUTCOMES, SCORES),

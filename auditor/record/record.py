@@ -31,6 +31,7 @@ from auditor.sections.decisions.results import Decisions
 from auditor.sections.drift.results import DriftResults
 from auditor.sections.errors.results import Errors
 from auditor.sections.explanations.results import Explanations
+from auditor.sections.folds.results import FoldResults
 from auditor.sections.leakage.results import LeakageResults
 from auditor.sections.outputs.results import OutputResults
 from auditor.sections.performance.results import Performance
@@ -45,8 +46,8 @@ from auditor.wording import exact
 TIME_UNIT = re.compile(r"(?<![a-z])(hour|day|week|month|year)s?(?![a-z])")  # in the name of a column
 
 
-class Design(RefitResults, OutputResults, ValidationResults, LeakageResults):
-    """Users know four packages as one section."""
+class Design(FoldResults, RefitResults, OutputResults, ValidationResults, LeakageResults):
+    """Users know five packages as one section."""
 
 
 class PerformanceSection(SiteResults, Performance):

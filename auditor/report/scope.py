@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from auditor import wording
+from auditor.record.facts import Repeats
 from auditor.record.record import Record
 from auditor.record.tags import Tag
 from auditor.report.chapter import TITLES
@@ -35,7 +36,9 @@ def is_out_of_time(record: Record) -> bool | None:
     """Return whether the data shows the test to follow the training period, or None if it was not examined."""
     periods = record.sections.design.periods
     overlap = _with_training(periods.overlaps) if periods else None
-    return None if overlap is None else overlap.rows == overlap.ties < overlap.total / 2
+    is_later = None if overlap is None else overlap.rows == overlap.ties < overlap.total / 2
+    design = record.study.cross_validation  # stored folds may be periods that were predicted from later ones too
+    return None if is_later and design and not design.refitting else is_later
 
 
 def has_new_entities(record: Record) -> bool | None:
@@ -57,7 +60,35 @@ def entities(record: Record) -> str:
 
 def design_of_test(record: Record) -> str:
     """Describe what kind of test it was: how it was split, and at which sites."""
-    return wording.paragraph(_sites(record), _split(record), _new_site(record))
+    return wording.paragraph(cross_validation(record), _sites(record), _split(record), _new_site(record))
+
+
+def cross_validation(record: Record) -> str:
+    """Say that the result is cross-validated, if it is, and what its interval leaves out."""
+    if (design := record.study.cross_validation) is None:
+        return ""
+    repeats, refitting, single = design.repeats, design.refitting, design.single_row_folds
+    sample = f" on a sample of {refitting.sampled:,} rows" if refitting and refitting.sampled else ""
+    how = f", with copies of the model that this audit fitted{sample}" * bool(refitting)
+    return wording.paragraph(
+        f"The result is cross-validated, in {spelled(design.folds)} folds{how}; its interval leaves out "
+        "the variation of fitting.",
+        _repeats(record, repeats) if repeats and repeats.count > 1 else "",
+        wording.capital(f"{spelled_count(single, 'fold has', 'folds have')} one row, and so no result apart.")
+        * bool(single),
+    )
+
+
+def _repeats(record: Record, repeats: Repeats) -> str:
+    headline, blanks = record.study.headline, repeats.unanswered_elsewhere
+    known = [each for each in repeats.results.get(headline or "", []) if each is not None]
+    spread = ""
+    if headline and known:
+        overall = record.measure(headline)
+        low, high = (wording.number(end(known), overall and wording.decimals_of(overall)) for end in (min, max))
+        spread = f" ({record.label(headline)} {low if low == high else f'{low} to {high}'})"
+    others = f" The others lack {wording.counted(blanks, 'prediction')}." * bool(blanks)
+    return f"Of {spelled(repeats.count)} repeats{spread}, the one nearest their mean is audited.{others}"
 
 
 def is_external(record: Record) -> bool | None:
@@ -74,6 +105,8 @@ def _sites(record: Record) -> str:
     if (sites := record.study.sites) is None or not sites.tested:
         return ""
     at, external = f"at {spelled_count(sites.tested, 'site')}", is_external(record)
+    if external and record.study.cross_validation:
+        return f"Each of {spelled(sites.tested)} sites was left out in turn (internal-external validation)."
     if external:
         return f"{'By the card, the' if sites.in_training is None else 'The'} validation is external, {at}."
     if external is None:
@@ -87,9 +120,9 @@ def _new_site(record: Record) -> str:
     pooled = record.pooled_measure(record.study.headline or "")
     if pooled is None or pooled.new_site_low is None:
         return ""
-    # Sites that the model has learnt from may flatter it.
-    hope = "expect" if is_external(record) is not False else "expect at best"
-    return f"At a new site like these, {hope} {record.label(pooled.metric)} of {wording.span(pooled.at_new_site)}."
+    doubt = ", or worse" * (is_external(record) is False)  # sites that the model has learnt from may flatter it
+    label, ends = record.label(pooled.metric), wording.span(pooled.at_new_site)
+    return f"At a new site like these, expect the {label} to be {ends}{doubt}."
 
 
 def _split(record: Record) -> str:
@@ -110,7 +143,11 @@ def _split(record: Record) -> str:
         return f"By the card, the test was {claimed}."
     if refuted := [kinds[kind] for kind, holds in observed.items() if holds is False]:
         return f"The test was not {wording.listed(refuted, last='or')}."
-    return "" if record.study.sites else "The card does not say how the test set was chosen."
+    return (
+        ""
+        if record.study.sites or record.study.cross_validation
+        else "The card does not say how the test set was chosen."
+    )
 
 
 def undeclared_procedure(record: Record) -> str:

@@ -11,6 +11,7 @@ from auditor.sections.decisions import checks as decisions
 from auditor.sections.drift import checks as drift
 from auditor.sections.errors import checks as errors
 from auditor.sections.explanations import checks as explanations
+from auditor.sections.folds import checks as folds
 from auditor.sections.leakage import checks as leakage
 from auditor.sections.outputs import checks as outputs
 from auditor.sections.performance import checks as performance
@@ -26,6 +27,7 @@ PACKAGES = (
     validation,
     outputs,
     refit,
+    folds,
     performance,
     sites,
     calibration,

@@ -52,6 +52,8 @@ def _from_card(study: Study, name: str, predictor: Predictor) -> BaselinePredict
         if predictor.model
         else f"Stored as {in_quotes(predictor.stored.stored)}"
     )
+    if study.folds and predictor.model:
+        source += ", fitted afresh for each fold" if predictor.copies else ", flattered if it has learnt these rows"
     plain = BaselinePredictor(name, f"“{name}”", f"{source}.", False, lambda rows: predictor(rows.facts, rows.table))
     if predictor.threshold is not None:
         return BaselinePredictor(

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import chain
 from math import ceil
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ from auditor.workers.base import Workers
 
 SEARCH_ROWS = 50_000  # the most that a search for leaks, slices or proxies reads
 Hashes = Callable[[Rows], np.ndarray]  # well mixed, so that they spread evenly
+Mask = Callable[[Rows], np.ndarray]
 HASHES_AT_ONCE = 5_000_000
 T = TypeVar("T")
 Visit = Callable[[Callable[[T], Any]], Iterable[Any]]  # calls a function on each of some values
@@ -53,6 +55,12 @@ class PreparedPartition(NamedTuple):
             return cls(replace(read, exclusion=exclusion), kept.take(~is_nan))
         return cls(kept if len(kept) == len(read) else read, kept)
 
+    @classmethod
+    def within(cls, rows: Rows, mask: Mask) -> "PreparedPartition":
+        taken = rows.take(mask(rows))
+        taken = replace(taken, exclusion=np.zeros(len(taken), np.int8), taken_from=None)
+        return cls(taken, taken)
+
 
 class RowStore(ABC):
     """Holds a set's rows. `table` is the whole table or, where that is too large, a sample of it."""
@@ -61,6 +69,7 @@ class RowStore(ABC):
 
     def __init__(self, table: SourceTable, preparation: Preparation) -> None:
         self.table, self.preparation = table, preparation
+        self._select: Callable[[PreparedPartition], PreparedPartition] = lambda part: part
 
     @abstractmethod
     def visit(self, function: Callable[[Rows], T], resampler: Resampler | None, as_read: bool) -> Iterable[T]:
@@ -69,6 +78,13 @@ class RowStore(ABC):
     @abstractmethod
     def keep(self, function: Callable[[Rows], T], resampler: Resampler | None, as_read: bool) -> Visit[T]:
         """Like `visit`, but leave the results with the workers and return a function that maps over them."""
+
+    def subset(self, mask: Mask, as_read: bool) -> Self:
+        """Return a store of the masked rows, none of which is excluded."""
+        other = copy(self)
+        vars(other).pop("_once", None)
+        other._select = lambda part: PreparedPartition.within(part.read if as_read else part.kept, mask)
+        return other
 
     def gathered(self, parts: list[Rows]) -> Rows:
         """Concatenate rows that were taken from the partitions."""
@@ -90,8 +106,12 @@ class InMemoryStore(RowStore):
 
     @memoize
     def _rows(self, resampler: Resampler | None, as_read: bool) -> Rows:
-        rows = self._part.read if as_read else self._part.kept
-        return replace(rows, resampler=resampler, score=self.preparation.score)
+        part = self._selected()
+        return replace(part.read if as_read else part.kept, resampler=resampler, score=self.preparation.score)
+
+    @memoize
+    def _selected(self) -> PreparedPartition:
+        return self._select(self._part)
 
 
 class PartitionedStore(RowStore):
@@ -118,9 +138,10 @@ class PartitionedStore(RowStore):
         self, function: Callable[[Rows], T], resampler: Resampler | None, as_read: bool
     ) -> Callable[[PreparedPartition], list[T]]:
         """Wrap `function` to return a list of one result, or an empty list for an empty partition."""
-        score = self.preparation.score
+        score, select = self.preparation.score, self._select
 
-        def on_part(part: PreparedPartition) -> list[T]:
+        def on_part(whole: PreparedPartition) -> list[T]:
+            part = select(whole)
             rows = part.read if as_read else part.kept
             return [function(replace(rows, resampler=resampler, score=score))] if len(rows) else []
 
@@ -224,6 +245,10 @@ class Dataset(RowSource):
 
     def fold(self, count: Callable[[Rows], T]) -> T:
         return reduce(add, self._parts.visit(count, self._resampler, self._as_read))
+
+    def subset(self, role: str, mask: Mask) -> "Dataset":
+        """Return the masked rows as a set of their own."""
+        return Dataset(role, self._parts.subset(mask, self._as_read))
 
     def count_distinct(self, hashes: Hashes) -> int:
         return sum(map(len, self._distinct_by_range(hashes, len(self))))

@@ -3,6 +3,7 @@
 import os
 import platform
 import sys
+from collections import Counter
 from datetime import UTC, datetime
 from functools import reduce
 from importlib.metadata import version
@@ -11,12 +12,14 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from auditor.card.base import Names
 from auditor.card.schema import Card
 from auditor.inputs.values import label_key
 from auditor.record.facts import (
     IMPACT_RATIO,
+    CrossValidation,
     Exclusion,
     MetricFacts,
     ModelFacts,
@@ -119,7 +122,16 @@ def _study_facts(study: Study) -> StudyFacts:
         key_metrics=[metric.name for metric in study.key_metrics],
         terms=study.terms,
         sites=_site_counts(study),
+        cross_validation=_cross_validation(study),
     )
+
+
+def _cross_validation(study: Study) -> CrossValidation | None:
+    if (folds := study.folds) is None:
+        return None
+    count = len(folds.names)
+    single = np.count_nonzero(study.test.fold(lambda rows: np.bincount(rows.cv_fold, minlength=count)) == 1)
+    return CrossValidation(folds=count, single_row_folds=int(single), repeats=folds.repeats, refitting=folds.refitting)
 
 
 def _site_counts(study: Study) -> SiteCounts | None:
@@ -132,7 +144,17 @@ def _site_counts(study: Study) -> SiteCounts | None:
 
     tested, earlier = sites_of(study.test), [study.sets[role] for role in ("train", "validation") if role in study.sets]
     seen = {site for each in earlier if column in each.columns for site in sites_of(each.as_read)} & tested
-    is_known = seen or ("train" in study.sets and all(column in each.columns and sites_of(each) for each in earlier))
+    if study.folds:  # a site that spans folds helps to predict itself
+        parts = study.test.as_read.fold(
+            lambda rows: [pd.DataFrame({"site": rows.labels(column), "fold": rows.cv_fold}).dropna().drop_duplicates()]
+        )
+        spans = Counter(site for site, _ in {(label_key(site), fold) for site, fold in pd.concat(parts).to_numpy()})
+        seen |= {site for site in tested if spans[site] > 1}
+    is_known = (
+        seen
+        or study.folds
+        or ("train" in study.sets and all(column in each.columns and sites_of(each) for each in earlier))
+    )
     return SiteCounts(tested=len(tested), in_training=len(seen) if is_known else None)
 
 

@@ -1,11 +1,14 @@
 """Builds a study from a card: reads the tables, binds the models, and checks that everything fits together."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from auditor.card.data import Columns
 from auditor.card.read import CardFile
 from auditor.errors import InputError, nearest
 from auditor.inputs.header import name_key, spelled_as_in
@@ -14,13 +17,16 @@ from auditor.inputs.models.saved_versions import advising_on_versions
 from auditor.inputs.partitions import Partitions
 from auditor.inputs.table import SourceTable
 from auditor.inputs.values import label_key, label_of, quoted
+from auditor.record.rows import MODEL
 from auditor.stats.metric import Metric
 from auditor.study.dataset import SEARCH_ROWS, Dataset, InMemoryStore, PartitionedStore
+from auditor.study.folds import Folds, folds_in_column
 from auditor.study.levels import levels_of
 from auditor.study.predictor import Predictor, unpredicted
-from auditor.study.preflight import Mistakes, named_columns
+from auditor.study.preflight import Mistakes, named_columns, out_of_fold_source
 from auditor.study.preparation import ExclusionReason, Preparation
-from auditor.study.rows import Rows
+from auditor.study.repeats import typical_repeat
+from auditor.study.rows import NO_FOLD, Rows
 from auditor.study.study import Study
 from auditor.study.tables import REPEATED_IDS, MissingValues, TableReader, distinct_keys
 from auditor.tasks.base import Sets, Task
@@ -49,15 +55,40 @@ def load_study(
     tables: Mapping[str, Any] = {},
     trust: bool = False,
     metrics: Sequence[Metric] = (),
+    cross_fit: Callable[[Study], Folds] | None = None,
 ) -> Study:
+    """Return the study. `cross_fit` fits a copy of the model for each fold, where the card asks for that."""
     card = card_file.card
+    out_of_fold = out_of_fold_source(card, tables, model_object is not None)
     source = card.model.path if model_object is None else model_object
-    model = None if source is None else load_model(source, trust=trust, folder=card_file.folder)
+    is_unused = source is None or out_of_fold == "stored"  # the model itself has learnt the rows of every fold
+    model = None if is_unused else load_model(source, trust=trust, folder=card_file.folder)
     baseline_models = {
         b.name: load_model(b.path, trust=trust, folder=card_file.folder) for b in card.baselines if b.path
     }
     with advising_on_versions([each.file for each in (model, *baseline_models.values()) if each]):
-        return _study_of(card_file, workers, model, baseline_models, tables, metrics)
+        reader = _reader(card_file, model, baseline_models.values(), workers)
+        if out_of_fold is None:
+            return _study_of(card_file, workers, model, baseline_models, metrics, reader.sets(tables))
+        study_of = partial(_study_of, card_file, workers, model, baseline_models, metrics)
+        return _cross_validated(card.columns, reader.sets(tables), study_of, cross_fit if model else None)
+
+
+def _cross_validated(
+    named: Columns,
+    read: dict[str, Partitions],
+    study_of: Callable[..., Study],
+    cross_fit: Callable[[Study], Folds] | None,
+) -> Study:
+    """Return a study of out-of-fold predictions. It has no training set: each fold's is the other folds."""
+    read.pop("train", None)
+    repeats = None
+    if named.repeat:
+        read["test"], repeats = typical_repeat(read["test"], named.repeat, lambda rows: study_of({"test": rows}))
+    folds = replace(folds_in_column(read["test"], named.fold), repeats=repeats) if named.fold else None
+    if cross_fit is None:
+        return study_of(read, folds)
+    return study_of(read, cross_fit(study_of({"test": read["test"]}, folds, is_training_set=True)))
 
 
 def _study_of(
@@ -65,33 +96,39 @@ def _study_of(
     workers: Workers,
     model: Model | None,
     baseline_models: Mapping[str, Model],
-    tables: Mapping[str, Any],
     metrics: Sequence[Metric],
+    read: dict[str, Partitions],
+    folds: Folds | None = None,
+    is_training_set: bool = False,
 ) -> Study:
-    card = card_file.card
-    read = _reader(card_file, model, baseline_models.values(), workers).sets(tables)
-    features = bind_models(card_file, read, model, baseline_models.values())
+    """Assemble a study. Where the test set `is_training_set`, it is only to be fitted on, and is not scored."""
+    card, copies = card_file.card, folds.copies if folds else {}
+    learnt = {"train": read["test"]} if is_training_set or copies else {}
+    features = bind_models(card_file, read | learnt, model, baseline_models.values())
     samples = {role: each.sample for role, each in read.items()}
 
     task = TASKS[card.task](card_file, read, model)
     task.metrics += tuple(metrics)
     read = dict(task.arrange(read))  # what the workers hold is let go with the last reference to it
-    predictor = Predictor.of_model(task, model)
+    predictor = replace(Predictor.of_model(task, model), copies=copies.get(MODEL, ()))
     rivals = {
-        each.name: Predictor.of_baseline(task, place, baseline_models.get(each.name), read)
+        each.name: replace(
+            Predictor.of_baseline(task, place, baseline_models.get(each.name), read), copies=copies.get(each.name, ())
+        )
         for place, each in enumerate(card.baselines)
     }
-    test = _dataset("test", read.pop("test"), samples["test"], predictor, True)
+    test = _dataset("test", read.pop("test"), samples["test"], predictor, not is_training_set, folds)
     # The other sets are scored only when needed, unless the model is seen to leave cases unanswered.
     eager = samples if ExclusionReason.NO_PREDICTION in test.excluded else ["validation"]
     sets = {
-        role: test if role == "test" else _dataset(role, read.pop(role), sample, predictor, role in eager)
+        role: test if role == "test" else _dataset(role, read.pop(role), sample, predictor, role in eager, folds)
         for role, sample in samples.items()
     }
     pa.default_memory_pool().release_unused()  # reading leaves Arrow with much that it will not need again
 
-    study = Study(card_file, task, predictor, features, sets, rivals, workers)
-    _check_study(study)
+    study = Study(card_file, task, predictor, features, sets, rivals, workers, folds)
+    if not is_training_set:
+        _check_study(study)
     return study
 
 
@@ -104,8 +141,13 @@ def _reader(card_file: CardFile, model: Model | None, rivals: Iterable[Model], w
     return TableReader(card_file, [*named_columns(card_file), *features], text, missing, workers)
 
 
-def _dataset(role: str, table: Partitions, sample: SourceTable, predictor: Predictor, scores_on_load: bool) -> Dataset:
+def _dataset(
+    role: str, table: Partitions, sample: SourceTable, predictor: Predictor, scores_on_load: bool, folds: Folds | None
+) -> Dataset:
     preparation = Preparation.of(predictor, sample, scores_on_load or table.workers is not None)
+    if folds:
+        fold_of = folds.of if role == "test" else lambda rows: np.full(len(rows), NO_FOLD)
+        preparation = replace(preparation, fold_of=fold_of, needs_fold=role == "test")
     named = predictor.task.columns
     column = named.id if named.id in sample.frame else None
     if table.workers is None:

@@ -1,6 +1,7 @@
 """The source of an audit's predictions, or of a baseline's: a model, or stored columns."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from auditor.errors import ModelError
 from auditor.inputs.models import Model
 from auditor.inputs.table import SourceTable
 from auditor.stats.cases import Cases
+from auditor.study.rows import NO_FOLD
 from auditor.tasks.base import OutputSpec, PredictionSource, Sets, Task, blanks_hint, scoring, unscaled
 from auditor.tasks.columns import is_filled
 from auditor.wording import counted
@@ -30,6 +32,7 @@ class Predictor:
     threshold: float | None
     output: OutputSpec
     keeps_own_decisions: bool = False  # use the model's `predict`, since the card sets no threshold
+    copies: Sequence[Model] = ()  # by fold: each predicts the rows that it was fitted without
 
     @classmethod
     def of_model(cls, task: Task, model: Model | None) -> Self:
@@ -61,12 +64,25 @@ class Predictor:
         """Return the cases with the model's predictions, which may be NaN. Raises ModelError if the model raises."""
         if self.model is None:
             raise ModelError("There is no model to call. Name its file under `model.path`.")
+        if self.copies and len(facts):
+            return self._out_of_fold(facts, frame)
         cases = self.task.decide(
             self.task.from_model(facts, frame, self.model, self.output), self.stored, self.threshold
         )
         return (
             self.task.with_own_decisions(cases, frame, self.model, self.output) if self.keeps_own_decisions else cases
         )
+
+    def _out_of_fold(self, facts: Cases, frame: pd.DataFrame) -> Cases:
+        """Predict each row by the copy for its fold. Rows in no fold, such as later data, go to the model itself."""
+        folds = pd.Series(facts.extra["fold"]).groupby(facts.extra["fold"]).indices
+        parts = [
+            replace(self, model=self.model if fold == NO_FOLD else self.copies[fold], copies=()).from_model(
+                facts.take(rows), frame.take(rows).reset_index(drop=True)
+            )
+            for fold, rows in folds.items()
+        ]
+        return Cases.joined(parts).take(np.argsort(np.concatenate(list(folds.values()))))
 
     def __call__(self, facts: Cases, table: SourceTable, allow_nan: bool = False) -> Cases:
         cases = self._checked_from_model(facts, table, allow_nan) if self.model else self.from_columns(facts, table)

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 from auditor.card.base import Names
-from auditor.card.data import TableFile
+from auditor.card.data import Role, TableFile
 from auditor.card.read import CardFile
+from auditor.card.schema import Card
 from auditor.card.tree import MAX_MISTAKES
 from auditor.errors import InputError, nearest
 from auditor.inputs.files import column_names, is_url, resolve_location
@@ -30,6 +31,7 @@ def check_card(
     """
     missing = [*_missing_files(card_file, tables, allow_urls)]
     mistakes = [*missing, *_unknown_names(card_file, known), *_conflicts(card_file, has_model)]
+    mistakes += _fold_conflicts(card_file, tables, has_model)
     problems = list(card_file.mistakes)
     if not any(key[0] == "data" for key, _ in missing):
         try:
@@ -40,13 +42,57 @@ def check_card(
         raise InputError(*problems)
 
 
+def tested_role(card: Card, tables: Collection[str]) -> Role:
+    """Return the set that is audited: the training set where there is no other, to be cross-validated."""
+
+    def is_given(role: Role) -> bool:
+        return role in tables or bool((declared := getattr(card.data, role)) and declared.has_file)
+
+    is_split = card.data.split and card.data.split.path
+    return "train" if is_given("train") and not (is_given("test") or is_split) else "test"
+
+
+def out_of_fold_source(card: Card, tables: Collection[str], has_model: bool) -> Literal["stored", "fitted"] | None:
+    """Return where a cross-validation's predictions come from; None for a study with a test set of its own."""
+    named, can_fit = card.columns, card.evaluation.refit and (has_model or card.model.path)
+    is_training_set = tested_role(card, tables) == "train"
+    if can_fit and not named.repeat and (is_training_set or (named.fold and not named.stored)):
+        return "fitted"
+    return "stored" if named.fold and named.stored else None
+
+
+def _fold_conflicts(card_file: CardFile, tables: Collection[str], has_model: bool) -> Mistakes:
+    card, named = card_file.card, card_file.card.columns
+    source, role = out_of_fold_source(card, tables, has_model), tested_role(card, tables)
+    if source and not card.traits.has_exchangeable_rows:
+        key = ("columns", "fold") if named.fold else ("data", "test")
+        yield key, f"the rows of a {card.task} task depend on each other, and are not cross-validated. Give a test set."
+    if named.repeat and not named.id:
+        remedy = "Give `columns.id`, or each repeat would be counted as more cases."
+        yield ("columns", "repeat"), f"repeats hold the same cases again, and nothing says which is which. {remedy}"
+    if named.repeat and not (named.fold and named.stored):
+        yield ("columns", "repeat"), "repeats are of stored out-of-fold predictions. Name those, and `columns.fold`."
+    elif named.fold and not source:
+        remedy = "Name the column of out-of-fold predictions, or set `evaluation.refit: true` to have them made."
+        yield ("columns", "fold"), f"a model cannot be tested on the rows that it learnt from. {remedy}"
+    elif role == "train" and not source:
+        remedy = "To cross-validate on `data.train`, give the model and set `evaluation.refit: true`."
+        yield ("data", "test"), f"name the table to test on, as `data: {{test: test.csv}}`. {remedy}"
+    if named.repeat and (declared := getattr(card.data, role)) and declared.predictions:
+        yield (
+            ("data", role, "predictions"),
+            "repeated predictions are not joined. Put them in one table with the cases.",
+        )
+
+
 def named_columns(card_file: CardFile) -> list[str]:
     return list(dict.fromkeys(name for _, name in card_file.references(Names.COLUMN)))
 
 
 def _missing_files(card_file: CardFile, tables: Mapping[str, Any], allow_urls: bool) -> Mistakes:
     data = card_file.card.data
-    if not ("test" in tables or (data.test and data.test.has_file) or (data.split and data.split.path)):
+    has_test = "test" in tables or (data.test and data.test.has_file) or (data.split and data.split.path)
+    if not has_test and tested_role(card_file.card, tables) == "test":
         yield ("data", "test"), "name the table to test on, as `data: {test: test.csv}`."
     for key, path in card_file.references(Names.FILE):
         is_replaced = key[0] == "data" and key[1] in tables and "predictions" not in key
@@ -149,7 +195,7 @@ def _follow_up_conflicts(card_file: CardFile) -> Mistakes:
 
 def _unknown_columns(card_file: CardFile, tables: Mapping[str, Any]) -> Mistakes:
     card = card_file.card
-    source, present = _header(card_file, tables, "test")
+    source, present = _header(card_file, tables, tested_role(card, tables))
     known = set(map(name_key, present))
     for key, name in card_file.references(Names.COLUMN):
         if name_key(name) in known or (card.traits.has_series and key[-1] == "by"):

@@ -1,6 +1,7 @@
 """Turns a table or a partition into rows that can be measured, and marks those that are excluded."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import date
 from enum import IntEnum
 from typing import Self
@@ -12,7 +13,7 @@ from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_times
 from auditor.stats.cases import Cases
 from auditor.study.predictor import Predictor, unpredicted
-from auditor.study.rows import Rows
+from auditor.study.rows import NO_FOLD, Rows
 from auditor.tasks import columns
 from auditor.tasks.labels import Labels
 
@@ -25,6 +26,8 @@ class Preparation:
     has_outcomes: bool
     has_predictions: bool
     scores_on_load: bool  # which lets the rows on which a model returns NaN be excluded, like blank predictions
+    fold_of: Callable[[Rows], np.ndarray] | None = None  # in a cross-validated study
+    needs_fold: bool = False  # whether a row in no fold is left out, as it is of the test set
 
     @classmethod
     def of(cls, predictor: Predictor, table: SourceTable, scores_on_load: bool) -> Self:
@@ -44,7 +47,21 @@ class Preparation:
         unit = columns.first_filled(task.units(table, entity), table.derived["key"])
         time = self._times(table)
         exclusion = exclusions(task.card, table, facts, time, self._lacks_prediction(facts, table))
-        return Rows(table, facts, unit, entity, time, exclusion)
+        rows = Rows(table, facts, unit, entity, time, exclusion)
+        return self._in_folds(rows, self.fold_of(rows)) if self.fold_of else rows
+
+    def _in_folds(self, rows: Rows, fold: np.ndarray) -> Rows:
+        rows = replace(rows, outcomes=rows.outcomes.with_extra(fold=fold))
+        if not self.needs_fold:
+            return rows
+        is_predicted, is_unanswered = (rows.exclusion == each for each in (0, ExclusionReason.NO_PREDICTION))
+        if self.predictor.model is None:
+            problem = "the fold is blank, so the prediction is not known to be out-of-fold. Fill it in."
+            columns.refuse(rows.table, str(self.predictor.task.columns.fold), is_predicted & (fold == NO_FOLD), problem)
+        only_fitted = (fold == NO_FOLD) & (is_predicted | is_unanswered)
+        return replace(
+            rows, exclusion=np.where(only_fitted, ExclusionReason.ONLY_FITTED, rows.exclusion).astype(np.int8)
+        )
 
     def _times(self, table: SourceTable) -> np.ndarray | None:
         named, validation = self.predictor.task.columns, self.predictor.task.card.validation
@@ -76,6 +93,7 @@ class ExclusionReason(IntEnum):
     NO_OUTCOME = 3
     NO_PREDICTION = 4
     TREATED = 5
+    ONLY_FITTED = 6
 
 
 REASONS = {
@@ -84,6 +102,7 @@ REASONS = {
     ExclusionReason.NO_OUTCOME: "The outcome is blank",
     ExclusionReason.NO_PREDICTION: "The prediction is blank",
     ExclusionReason.TREATED: "Given the treatment, which may have changed the outcome",
+    ExclusionReason.ONLY_FITTED: "In no fold, and so never held out",
 }
 
 

@@ -39,6 +39,7 @@ def _compact_codes(rows: "Rows", split: Grouper) -> np.ndarray:
     return split.codes(rows).astype(np.min_scalar_type(-split.size))  # signed, for -1
 
 
+NO_FOLD = -1  # in a cross-validated study, of a row that is in none
 ROW_ARRAYS = ("unit", "entity", "time", "exclusion")
 WHOLE = Grouper(1, lambda rows: np.zeros(len(rows), np.intp))
 
@@ -124,6 +125,18 @@ class Rows(RowSource):
         """`entity`, for a caller that knows the set to have an entity column."""
         assert self.entity is not None
         return self.entity
+
+    @property
+    def cv_fold(self) -> np.ndarray:
+        """Each row's fold, in a cross-validated study."""
+        return self.outcomes.extra["fold"]
+
+    def outside_folds(self) -> "Rows":
+        """Return the rows as the model itself predicts them, and not its copies. Never score that against outcomes."""
+        if not self.outcomes.has("fold"):
+            return self
+        outcomes = self.outcomes.with_extra(fold=np.full(len(self), NO_FOLD))
+        return replace(self, outcomes=outcomes, scored=None, taken_from=None)
 
     @property
     def person(self) -> np.ndarray:

@@ -14,6 +14,7 @@ from auditor.record.facts import Terms
 from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric
 from auditor.study.dataset import Dataset
+from auditor.study.folds import Folds
 from auditor.study.groups import Grouping, grouping_of
 from auditor.study.predictor import Predictor
 from auditor.tasks.base import Task
@@ -30,6 +31,7 @@ class Study:
     sets: Mapping[str, Dataset]  # by role
     rivals: Mapping[str, Predictor]  # the card's baselines, by name
     workers: Workers
+    folds: Folds | None = None  # of a cross-validation; the test set then holds out-of-fold predictions
 
     @property
     def traits(self) -> Traits:

@@ -25,13 +25,17 @@ from auditor.inputs.totals import refuse_totals
 from auditor.inputs.values import as_labels, label_of, quoted
 from auditor.stats.resampling import splitmix64
 from auditor.study.counts import written_out
+from auditor.study.preflight import tested_role
 from auditor.study.sites import joined_sites
 from auditor.tasks.columns import hash_identifiers, refuse
 from auditor.tasks.labels import normalise_label
 from auditor.wording import counted
 from auditor.workers.base import Workers
 
-REPEATED_IDS = "Remove the repeats or, if rows may share it, name it under `columns.entity`."
+REPEATED_IDS = (
+    "Remove the repeats or, if rows may share it, name it under `columns.entity`. For repeated cross-validation, give "
+    "`columns.repeat`."
+)
 NO_ROLE = -1
 NEVER_A_LABEL = (r"\N", "<NA>", "NaN", "nan", "NaT", "#N/A")
 # Other marks, such as None and ?, are labels unless the file shows otherwise.
@@ -54,7 +58,7 @@ class MissingValues:
         named = card.columns
         outputs = [named.target, *named.stored, *(name for rival in card.baselines for name in rival.stored)]
         groups = [*named.grouped_by, *(required.by for required in card.requirements)]
-        others = [name for name in (named.weight, named.entity, named.series, named.query, *groups) if name]
+        others = [name for name in (named.weight, named.entity, named.series, named.query, named.fold, *groups) if name]
         classes = (model and model.classes) or (named.probability if isinstance(named.probability, dict) else None)
         labels = {name: [*(classes or ()), *named.labels, named.positive or ""] for name in outputs}
         labels |= {name: [reference] for name, reference in card.fairness.reference.items()}
@@ -167,6 +171,8 @@ class TableReader:
             else:
                 table = table.numbered(partial(_keyed, named.id, site=site))
             sets[role] = written_out(table, self.card_file.card.columns, self.workers).settled()
+        if tested_role(self.card_file.card, given) == "train":
+            sets["test"] = sets.pop("train")
         if "test" not in sets:
             raise InputError(
                 self.card_file.problem(("data", "split", "test"), "no row has a value that marks a test row.")

@@ -92,7 +92,7 @@ def data_sheets(record: Record) -> dict[str, SetDeclarations]:
     labels = {key: label for topic in entries("topics", Topic) for key, label in topic.keys.items() if EVERY_SET in key}
     sheets: dict[str, SetDeclarations] = {}
     first_with: dict[tuple[str, str], str] = {}
-    for role in record.study.sets:
+    for role in [*["train"] * bool(record.study.cross_validation), *record.study.sets]:
         for key, label in labels.items():
             if isinstance(text := lookup(record.card, key.replace(EVERY_SET, role)), str):
                 sheet = sheets.setdefault(role, SetDeclarations([], {}))

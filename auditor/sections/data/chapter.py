@@ -101,7 +101,7 @@ def _size_sentences(record: Record) -> str:
     return paragraph(
         f"The test set {listed(filter(None, facts))}." if any(facts) else "",
         rate if prevalence else "",
-        "" if "train" in sets else "No training data was given.",
+        "" if "train" in sets or record.study.cross_validation else "No training data was given.",
     )
 
 

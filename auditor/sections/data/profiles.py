@@ -57,7 +57,10 @@ def _roles(study: Study) -> dict[str, list[str]]:
         "sensitive": declared.sensitive,
         "segment": [*declared.segments, *(name for name in study.task.breakdowns if name != declared.series)],
         "baseline": [name for baseline in study.card.baselines for name in baseline.stored],
-        **{key: [getattr(declared, key)] for key in ("id", "entity", "series", "query", "time", "site", "weight")},
+        **{
+            key: [getattr(declared, key)]
+            for key in ("id", "entity", "series", "query", "time", "site", "fold", "repeat", "weight")
+        },
     }
     roles: dict[str, list[str]] = {}
     for role, names in by_role.items():

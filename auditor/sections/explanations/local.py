@@ -84,7 +84,7 @@ def _profile_cases(study: Study, rows: Rows, described: list[dict[str, str]]) ->
         )
         for name in study.features
     }
-    subjects = with_changes(rows.take(np.zeros(len(described), np.intp)), columns)
+    subjects = with_changes(rows.take(np.zeros(len(described), np.intp)).outside_folds(), columns)
     if not isinstance(scored := predict_copies(study, subjects, [PerturbedCopy()])[0], Cases):
         raise NotAssessed("The model fails on the typical profiles.")
     return replace(subjects, scored=scored)
@@ -144,15 +144,17 @@ def named_cases(study: Study) -> Evidence[NamedCases]:
     needs.model(study)
     column, features = needs.column(study, "id"), study.features
     keys = hash_identifiers(pd.Series(ids, dtype="str"))
-    is_found = study.test.fold(lambda rows: 1 * np.isin(keys, rows.key)) > 0
+    is_found = study.test.fold(lambda rows: 1 * np.isin(keys, hash_identifiers(rows.frame[column]))) > 0
 
     def paper() -> pd.DataFrame:
         lines = [{"case": each, "note": "Not among the audited test cases."} for each in np.array(ids)[~is_found]]
         if is_found.any():
             wanted = list(dict.fromkeys([column, *features]))
-            parts = study.test.fold(lambda rows: [rows.frame.loc[np.isin(rows.key, keys), wanted]])
+            parts = study.test.fold(
+                lambda rows: [rows.frame.loc[np.isin(hash_identifiers(rows.frame[column]), keys), wanted]]
+            )
             frame = pd.concat(parts, ignore_index=True)
-            blank = study.test.example.take(np.zeros(len(frame), np.intp))
+            blank = study.test.example.take(np.zeros(len(frame), np.intp)).outside_folds()
             subjects = with_changes(blank, {name: frame[name] for name in features})
             profiles = _explain(study, subjects, list(frame[column].astype(str)), [1] * len(frame))
             lines += [line for each in profiles for line in _workpaper_rows(each)]
@@ -191,7 +193,7 @@ class HybridDesign(NamedTuple):
 @memoize
 def _background_of(study: Study) -> Rows:
     """Return a systematic sample along the model's output, whose mean is therefore near the test set's."""
-    rows = study.test.sample(BACKGROUND_POOL)
+    rows = study.test.sample(BACKGROUND_POOL).outside_folds()  # an explanation must be of one model
     if len(rows) <= BACKGROUND_ROWS:
         return rows
     order = np.lexsort((rows.key, study.task.signal(rows.cases), output_matrix(study, rows.cases).argmax(axis=1)))

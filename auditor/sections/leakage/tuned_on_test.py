@@ -1,7 +1,7 @@
 """Choices that the card says were made on the test set. The data cannot show them."""
 
 from auditor import wording
-from auditor.analysis.registry import Evidence, NotAssessed, analysis, check
+from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
@@ -43,6 +43,11 @@ def tuned_on_test(found: Procedure, record: Record, limit: None) -> list[Finding
     if not found.chosen_on:
         raise NotAssessed("It is not said where choices were made. Give `validation.tuned_on` and the keys beside it.")
     if not (keys := [key for key, role in found.chosen_on.items() if role == "test"]):
+        if record.study.cross_validation and "train" in found.chosen_on.values():
+            raise Inconclusive(
+                "In a cross-validation the training rows are tested too. A choice that was made on them flatters the "
+                "result, unless it was made afresh within each fold."
+            )
         return []
     what = wording.listed(CHOICES[key] for key in keys)
     return [

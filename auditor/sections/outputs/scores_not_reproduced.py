@@ -28,6 +28,8 @@ RowDifference = Callable[[Cases, Cases], np.ndarray]
 def stored_scores(study: Study) -> Evidence[StoredScores]:
     if study.model is None or not study.card.columns.stored:
         raise NotApplicable("It applies when the card gives both a model and stored predictions.")
+    if study.folds:
+        raise NotApplicable("The audited predictions come from copies of the model, which the stored ones do not.")
     predictor = study.predictor
     if not study.test.fold(lambda rows: int(predictor.has_columns_in(rows.table))):
         raise NotAssessed("The stored predictions are absent from the test set. Add them to `data.test`.")

@@ -93,6 +93,8 @@ def refit(study: Study) -> Evidence[Revalidation]:
 
 
 def _make_runner(study: Study) -> RefitRunner:
+    if study.folds:
+        raise NotApplicable("The audit is itself of a cross-validation.")
     if study.traits.has_lists:
         error_type = NotAssessed if study.card.evaluation.refit else NotApplicable
         raise error_type("A ranker's fit needs more than its rows, so `evaluation.refit` does not repeat it.")

@@ -50,11 +50,19 @@ def pool_rows(study: Study) -> PooledRows:
     share = min(1, study.card.refit.max_rows / available)
     train, test = (each.sample(max(1, int(share * len(each)))) for each in sets)
     rows = _concatenate(study, train, test)
+    is_duplicate, duplicates_leak = _find_duplicates(study, rows, len(train))
+    return replace(
+        pooled(study, rows, len(train), available), is_duplicate=is_duplicate, duplicates_leak=duplicates_leak
+    )
+
+
+def pooled(study: Study, rows: Rows, training_rows: int, available: int) -> PooledRows:
+    """Return rows with the entities and times by which they are split. None is marked as a duplicate."""
     time = None if rows.time is None else elapsed(rows)
     entity = None if rows.entity is None else _entity_ranks(rows.frame[study.card.columns.entity], rows.entity)
-    is_duplicate, duplicates_leak = _find_duplicates(study, rows, len(train))
-    gap = outcome_delay(study, rows)
-    return PooledRows(rows, len(train), available, entity, time, gap, is_duplicate, duplicates_leak)
+    return PooledRows(
+        rows, training_rows, available, entity, time, outcome_delay(study, rows), overlaps.empty_mask(rows), False
+    )
 
 
 def _concatenate(study: Study, train: Rows, test: Rows) -> Rows:

@@ -31,7 +31,7 @@ from auditor.wording import three_digits
 MAX_LISTED = 200
 MAX_PLOTTED = 48
 MAX_CASE_MIX = 3  # columns
-MIN_BAND_ROWS = 20
+MIN_BAND_ROWS = 10
 CALIBRATION = CurveFamily("site_calibration", "Calibration", "Predicted", "Observed")
 MEAN_OUTCOME = mean_of(binary.EVENTS)
 

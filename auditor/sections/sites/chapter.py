@@ -1,6 +1,9 @@
 """The chapter on sites: the results at each, what to expect at a new one, and who was tested."""
 
+from collections.abc import Sequence
+
 from auditor import wording
+from auditor.record.base import Interval
 from auditor.record.record import Record
 from auditor.record.rows import Curve, Measure, PooledMeasure
 from auditor.record.tags import Tag
@@ -30,6 +33,7 @@ def compose(record: Record) -> Chapter | None:
             figure=_calibration_plots(record, plotted[PLOTS_IN_CHAPTER:]),
             is_detail=True,
         ),
+        _results_table(record, found, shown),
         _pooled_table(record),
     ]
     return Chapter(
@@ -49,6 +53,15 @@ def _shown_metrics(record: Record) -> list[PooledMeasure]:
 
 def _at_site(record: Record, metric: str | None, site: Site) -> Measure | None:
     return record.measure(metric, group={str(record.card.columns.site): site.name})
+
+
+def _name(record: Record, site: Site) -> str:
+    """Return a site's name, after that of its column if it is a mere number."""
+    return (
+        wording.capital(f"{wording.spaced(str(record.card.columns.site))} {site.name}")
+        if site.name.isdigit()
+        else site.name
+    )
 
 
 def _heading(record: Record, found: Sites) -> str:
@@ -99,7 +112,7 @@ def _forest(record: Record, found: Sites, shown: list[PooledMeasure]) -> Figure:
         marked = [place for place, each in enumerate(shown) if (group, each.metric) in flagged]
         values = [_at_site(record, each.metric, site) for each in shown]
         return ForestRow(
-            site.name, values, f"{site.rows:,}", marked, "withheld" if site.is_withheld else wording.NO_VALUE
+            _name(record, site), values, f"{site.rows:,}", marked, "withheld" if site.is_withheld else wording.NO_VALUE
         )
 
     rows: list[ForestRow | Heading] = [*map(row, sites)]
@@ -125,7 +138,7 @@ def _forest(record: Record, found: Sites, shown: list[PooledMeasure]) -> Figure:
 
 
 def _calibration_plots(record: Record, plotted: list[tuple[Site, Curve]]) -> Figure | None:
-    values = [each for _, curve in plotted for each in (*curve.x, *curve.y) if each is not None]
+    values = [each for _, curve in plotted for each in (*curve.x, *curve.y, *(curve.high or ())) if each is not None]
     if not values:
         return None
     is_share, margin = record.traits.has_classes, (max(values) - min(values)) / 10
@@ -135,7 +148,7 @@ def _calibration_plots(record: Record, plotted: list[tuple[Site, Curve]]) -> Fig
     def panel(site: Site, curve: Curve) -> Panel:
         slope = f": slope {wording.point(site.slope)}" if site.slope and site.slope.value is not None else ""
         points = Points(curve.x, curve.y, low=curve.low, high=curve.high, tone="main", joined=True)
-        return Panel(site.name + slope, [Diagonal(), points], x, y)
+        return Panel(_name(record, site) + slope, [Diagonal(), points], x, y)
 
     what = "How often the likeliest class was right" if record.traits.has_output_per_class else "What happened"
     return Figure(
@@ -173,6 +186,21 @@ def _who_was_tested(record: Record, found: Sites) -> Exhibit:
     return Exhibit(
         "Who was tested at each site", columns=list(filled), rows=rows, is_detail=len(sites) > PLOTS_IN_CHAPTER
     )
+
+
+def _results_table(record: Record, found: Sites, shown: list[PooledMeasure]) -> Exhibit:
+    metrics = [each.metric for each in shown if each.metric != "calibration_slope"]
+    table = {record.label(name): [_at_site(record, name, site) for site in found.sites] for name in metrics}
+    estimates: dict[str, Sequence[Interval | None]] = {
+        **table,
+        "calibration slope": [site.slope for site in found.sites],
+    }
+    filled = {wording.capital(title): cells for title, cells in estimates.items() if any(cells)}
+    rows = [
+        (site.name, *("withheld" if site.is_withheld or each is None else wording.estimate(each) for each in cells))
+        for site, *cells in zip(found.sites, *filled.values(), strict=True)
+    ]
+    return Exhibit("Results at each site", columns=("Site", *filled), rows=rows if filled else (), is_detail=True)
 
 
 def _pooled_table(record: Record) -> Exhibit:

@@ -7,6 +7,7 @@ from auditor.record.tags import Tag
 from auditor.report import scope
 from auditor.report.chapter import Chapter
 from auditor.report.phrases import spelled, spelled_count
+from auditor.sections.folds import chapter as folds
 from auditor.sections.leakage.chapter import LeakageKind, kinds_of_leakage, results_figure, timeline_figure
 from auditor.sections.leakage.results import LeakageTag
 from auditor.sections.refit import chapter as refit
@@ -45,6 +46,7 @@ def compose(record: Record) -> Chapter | None:
         {"timeline": timeline_figure(record), "results": results_figure(record)}
         | {f"refit_{name}": refitted[name] for name in ("steps", "curves") if refitted},
         values,
+        folds.exhibits(record),
     )
 
 
@@ -72,7 +74,7 @@ def _split_sentence(record: Record) -> str:
         f"on {scope.entities(record)} that the model had not seen": scope.has_new_entities(record),
     }
     ways = [words for words, holds in shown.items() if holds]
-    return f"The test is {wording.listed(ways)}." if ways else ""
+    return wording.paragraph(scope.cross_validation(record), f"The test is {wording.listed(ways)}." * bool(ways))
 
 
 def _unaffected_rows_sentence(record: Record) -> str:
