@@ -19,7 +19,7 @@ from auditor.inputs.models.scikit import DETECTOR_CLASSES
 from auditor.inputs.values import as_labels, quoted
 from auditor.study.identifiers import name_contains, name_matches, words
 from auditor.tasks.labels import normalise_label
-from auditor.tasks.traits import TRAITS, TaskName, Traits
+from auditor.tasks.traits import RATES, TRAITS, TaskName, Traits
 
 QUERY = r"(query|q|search|srch|topic|request|impression) ?(id|key|no|number)?"
 RELEVANCE = r"relevance|relevant|rel"
@@ -29,6 +29,8 @@ RARER_Z = 2  # standard errors by which a class must fall short of half the case
 
 
 def propose_task(context: GuessContext, draft: Draft, target: str, dates: Times | None) -> Traits:
+    if draft.values().get("columns.exposure") and draft.values()["task"] == "regression":
+        return RATES
     if task := draft.stated("task"):
         if TRAITS[task].has_lists:
             _propose_query(context, draft)

@@ -14,6 +14,7 @@ from auditor.init.column_roles import propose_groups, propose_identifiers
 from auditor.init.context import GuessContext, holds_numbers
 from auditor.init.draft import Draft
 from auditor.init.predictions import propose_predictions, refuse_stacked
+from auditor.init.sizes import exposure_candidate, propose_count, propose_exposure
 from auditor.init.target import guess_target
 from auditor.init.task import propose_labels, propose_positive, propose_task
 from auditor.init.time_columns import propose_time
@@ -117,14 +118,19 @@ def _summary(card: Path, draft: Draft, trust: bool) -> str:
 
 def propose_card(context: GuessContext, draft: Draft, stated_target: str | None) -> None:
     """Fill in the draft. The order matters: each guess chooses from the columns that earlier ones left."""
+    propose_count(context, draft, stated_target)
+    exposure = exposure_candidate(context, draft, stated_target)
     if context.model:
         _bind_model(context, draft, context.model)
+    context.assign_first(filter(None, [exposure]))  # so that it is not taken for the outcome
     target = _propose_target(context, draft, stated_target)
+    propose_exposure(context, draft, target, exposure)
     traits = propose_task(context, draft, target, propose_time(context, draft))
     if traits.has_positive_class:
         propose_positive(context, draft, target)
     is_named = any(f"columns.{key}" in draft.values() for key in ("probability", "score", "prediction"))
-    if context.model is None and (is_named or propose_predictions(context, draft, traits, target)):
+    is_stored = context.model is None and (is_named or propose_predictions(context, draft, traits, target))
+    if is_stored and "columns.count" not in draft.values():
         refuse_stacked(context, target)
     if traits.has_classes:
         propose_labels(context, draft, target)
@@ -149,6 +155,8 @@ def propose_card(context: GuessContext, draft: Draft, stated_target: str | None)
 def _example_requirement(traits: Traits) -> dict[str, str | float]:
     if traits.has_classes:
         return {"metric": "roc_auc" if traits.has_positive_class else "recall", "min": 0.7}
+    if traits.has_rates:
+        return {"metric": "observed_expected", "min": 0.9, "max": 1.1}
     if traits.predicts_amounts:
         return {"metric": "mase", "max": 1} if traits.has_series else {"metric": "r2", "min": 0.5}
     return {"metric": "map", "min": 0.3}

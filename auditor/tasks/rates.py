@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from auditor.card.base import Names
 from auditor.card.data import SET_NAMES
 from auditor.card.read import CardFile
 from auditor.card.schema import Reading
@@ -23,6 +24,7 @@ from auditor.tasks.traits import RATES, Traits
 from auditor.wording import number
 
 POWERS = {"normal": None, "poisson": POISSON, "tweedie": TWEEDIE, "gamma": GAMMA}
+OF_MEDIAN = (regression.mae, regression.median_absolute_error, regression.mape)
 TRIAL_ROWS = 50_000  # on which the readings of a model's output are compared
 # These only choose a default, which the card can overrule. All were chosen by judgement.
 MIN_SKEWNESS = 0.3  # of plain counts; grades and ratings, which are whole numbers too, have no long upper tail
@@ -61,9 +63,15 @@ class Rates(Regression):
         self._rate = float(total / exposure) if exposure else np.nan
         power, self._note = self._choose_power(sets["test"].sample, history, model)
         self.power = power if self._note is None else None
+        named = {name for _, name in card_file.references(Names.METRIC)}  # the card may judge by what it likes
         deviance = [rates.deviance_at(power)] if power else []
         own = {each.name: each for each in (*deviance, rates.gini, rates.observed_rate, rates.predicted_rate)}
         self.metrics = (*own.values(), *(each for each in self.metrics if each.name not in own))
+        if self.power:  # these reward the median, often zero, so a model that is too low would seem the better
+            self.metrics = tuple(
+                replace(each, better=None) if each in OF_MEDIAN and each.name not in named else each
+                for each in self.metrics
+            )
         self.headlines = (*(each.name for each in deviance if self.power), "rmse")
         self.key_metrics = (self.headlines[0], "gini", "observed_expected", "predicted_rate")
 

@@ -192,7 +192,8 @@ def _finding(record: Record, found: Means, biased_bands: list[Band], *, is_biase
         state = "too high in places, too low in others"
     else:
         state = f"too {'low' if True in signs else 'high'} over part of their range"
-    total = f"The mean outcome is {wording.number(overall.observed)}, where {wording.number(overall.predicted)} was "
+    mean = "observed rate" if record.card.columns.exposure else "mean outcome"
+    total = f"The {mean} is {wording.number(overall.observed)}, where {wording.number(overall.predicted)} was "
     if has_ratio := ratio is not None and ratio.value is not None:
         total += f"predicted: observed over expected is {wording.estimate(ratio)}, and 1 is right."
     else:
@@ -201,8 +202,8 @@ def _finding(record: Record, found: Means, biased_bands: list[Band], *, is_biase
     if biased_bands:
         worst = max(biased_bands, key=lambda band: abs(band.gap))
         sentences.append(
-            f"For {worst.n:,} {record.terms.cases} predicted at about {wording.number(worst.predicted)}, the mean "
-            f"outcome was {wording.estimate(worst.observed)}."
+            f"For {worst.n:,} {record.terms.cases} predicted at about {wording.number(worst.predicted)}, the "
+            f"{mean} was {wording.estimate(worst.observed)}."
         )
     return Finding(
         severity="medium",

@@ -94,7 +94,9 @@ def compose(record: Record) -> Chapter | None:
 
 def _heading(record: Record, tag: str, passed: str, unsettled: str) -> str:
     """Return the title of the gravest and newest finding, or else the verdict of the check with this tag."""
-    if findings := record.findings_tagged(tag, Tag.GRADE_CALIBRATION, CalibrationTag.GRADE_ORDER):
+    if findings := record.findings_tagged(
+        tag, Tag.GRADE_CALIBRATION, CalibrationTag.GRADE_ORDER, CalibrationTag.FACTORS
+    ):
         main = record.codes_tagged(tag)
         return min(
             findings, key=lambda each: (not each.is_serious, each.dataset == "test", each.code not in main)
@@ -147,20 +149,23 @@ def _open_with_means(record: Record, found: Means) -> Opening:
     )
     widest = found.diagram.widest
     lead = paragraph(
-        capital(_totals(found)),
+        capital(_totals(record, found)),
         f"The gap is widest for {count_of(widest.n, record.terms.cases)} predicted at about "
-        f"{amount(widest.predicted)}, whose mean outcome was {estimate(widest.observed)}.",
-        f"In the monitoring data, {_totals(found.monitoring)}" if found.monitoring else "",
+        f"{amount(widest.predicted)}, whose {_mean_names(record)[1]} was {estimate(widest.observed)}.",
+        f"In the monitoring data, {_totals(record, found.monitoring)}" if found.monitoring else "",
     )
     return heading, lead, _diagram_figure(record, found.diagram, is_share=False)
 
 
-def _totals(found: Means) -> str:
+def _mean_names(record: Record) -> tuple[str, str]:
+    return ("predicted rate", "observed rate") if record.card.columns.exposure else ("mean prediction", "mean outcome")
+
+
+def _totals(record: Record, found: Means) -> str:
+    predicted, observed = _mean_names(record)
     diagram, ratio = found.diagram, found.observed_expected
     clause = f", so observed over expected is {estimate(ratio)}" if ratio and ratio.value else ""
-    return (
-        f"the mean prediction is {amount(diagram.predicted)}, and the mean outcome {amount(diagram.observed)}{clause}."
-    )
+    return f"the {predicted} is {amount(diagram.predicted)}, and the {observed} {amount(diagram.observed)}{clause}."
 
 
 def _open_with_scores(record: Record, found: Grades) -> Opening:

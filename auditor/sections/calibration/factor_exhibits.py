@@ -8,6 +8,7 @@ from auditor.sections.calibration.results import CalibrationTag, Factor, FactorL
 from auditor.wording import capital, estimate, number
 
 MAX_FACTORS, MAX_LEVELS = 4, 6  # in the figure; the table has them all
+MAX_PRINTED_ROWS = 40
 AXIS_REACH = 2  # times the largest estimate: how far the axis follows an interval
 
 
@@ -21,7 +22,8 @@ def factor_exhibits(record: Record) -> list[Exhibit]:
         for ratio in ["withheld" if each.ratio.value is None and each.observed is None else estimate(each.ratio)]
     ]
     columns = ["Factor", "Level", capital(record.terms.cases), "Observed", "Expected", "Observed / expected"]
-    table = Exhibit("Observed and expected totals at every level", columns=columns, rows=rows, is_detail=True)
+    heading, is_short = "Observed and expected totals at every level", len(rows) <= MAX_PRINTED_ROWS
+    table = Exhibit(heading, columns=columns, rows=rows, is_detail=True, printed=is_short)
     if not (named := [factor for factor in found.factors if factor.column]):
         return [table]
     codes = record.codes_tagged(CalibrationTag.FACTORS)
@@ -29,7 +31,7 @@ def factor_exhibits(record: Record) -> list[Exhibit]:
 
 
 def _title(record: Record, factor: Factor) -> str:
-    return capital(record.column_label(factor.column)) if factor.column else "Band of the prediction, lowest first"
+    return capital(record.column_label(factor.column)) if factor.column else "Prediction band"
 
 
 def _surprise(each: FactorLevel) -> float:

@@ -170,7 +170,8 @@ def _outcome_sentence(record: Record) -> str:
     values = {shifts[0].reference: shifts[0].before} | {each.later: each.after for each in shifts}
     write = number if label is None else percent
     rate = "The outcome’s rate" if record.traits.has_positive_class else f"The share of “{label}”"
-    what = "The mean outcome" if label is None else rate
+    mean = "The observed rate" if record.card.columns.exposure else "The mean outcome"
+    what = mean if label is None else rate
     return f"{what} is {listed(f'{write(each.value)} in the {SET_NAMES[role]} set' for role, each in values.items())}."
 
 

@@ -99,7 +99,9 @@ def error_metric(study: Study) -> Metric:
         headline = needs.headline(study)
         return replace(headline, label="shortfall in NDCG", formula=lambda s: 1 - headline(s))
     if task.power:
-        return mean_of(Total(task.loss), "mean deviance", bounds=POSITIVE)
+        return mean_of(
+            Total(task.loss), "mean deviance of the rate" if cases.has("exposure") else "mean deviance", bounds=POSITIVE
+        )
     label = "error in rank" if task.traits.has_classes else "scaled error" if cases.has("scale") else "absolute error"
     return mean_of(Total(task.loss), f"mean {label}", bounds=POSITIVE)
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
 
 from auditor import wording
 from auditor.analysis import needs
@@ -24,7 +23,7 @@ from auditor.record.tags import Tag
 from auditor.sections.outputs import thresholds
 from auditor.sections.outputs.results import Cause, Misreading, PredictionScale
 from auditor.stats.cases import Cases
-from auditor.stats.metrics.rates import exposure_of
+from auditor.stats.metrics.rates import POISSON, exposure_of, unit_deviance
 from auditor.study.dataset import Dataset
 from auditor.study.predictor import unpredicted
 from auditor.study.rows import Rows
@@ -107,12 +106,14 @@ def _missing_offset(study: Study, dataset: Dataset) -> Misreading | None:
 
 
 def _offset_candidates(study: Study, rows: Rows) -> dict[str, np.ndarray]:
-    """Return the complete columns of numbers that are neither outcomes, predictions nor identifiers."""
+    """Return the complete columns of numbers that have no role, and are not zero just where the outcome is."""
     named = study.card.columns
     taken = {named.target, named.lower, named.upper, named.count, named.exposure, *named.stored, *named.identifiers}
     taken |= {name for baseline in study.card.baselines for name in baseline.stored}
     numbers = rows.frame.select_dtypes("number")
     names = [name for name in numbers if name not in taken and not numbers[name].hasnans]
+    if (is_zero := rows.outcomes.actual == 0).any():  # as the number of claims is, where their cost is
+        names = [name for name in names if not np.array_equal(numbers[name] == 0, is_zero)]
     names.sort(key=lambda name: name in study.features)
     return {str(name): numbers[name].to_numpy(float) for name in names[:MAX_OFFSET_CANDIDATES]}
 
@@ -280,7 +281,7 @@ def _find_offset(columns: Mapping[str, np.ndarray], actual: np.ndarray, predicte
 def _deviance(actual: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     """Return each row's Poisson deviance, once the predictions are scaled to the outcomes' total."""
     scaled = predicted * actual.sum() / predicted.sum()
-    return 2 * (xlogy(actual, actual / scaled) - actual + scaled)
+    return unit_deviance(actual, scaled, POISSON)
 
 
 @check(
