@@ -1,10 +1,13 @@
 """Three or more simulated models at once."""
 
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from scipy.special import expit
 
 import auditor
@@ -13,6 +16,7 @@ from auditor.record.replicates import KEPT, pack
 from auditor.record.rows import Measure
 from tests.command import auditor as command
 from tests.compare.versions import CARD, measured, version
+from tests.reference import DOCS
 from tests.studies import card
 
 
@@ -119,3 +123,16 @@ def test_a_candidate_cannot_win_by_skipping_its_hard_cases():
     skipping = table.assign(p=table["p"].mask((table["p"] - table["y"]).abs() > 0.7))
     found = candidates([measured(each) for each in (table, version(1), skipping)])
     assert [row.standing for row in found.rows] == ["best", "worse", "set_aside"]
+
+
+def test_the_manuals_ci_job_writes_the_comment_and_fails_on_a_worse_model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (job,) = re.findall(r"```yml\n(.*?)```", (DOCS / "diff.md").read_text("utf-8"), re.DOTALL)
+    steps = {step.get("name"): step.get("run") for step in yaml.safe_load(job)["jobs"]["audit"]["steps"]}
+    auditor.audit(CARD, test=version(rows=600), only="performance").save("base/approved", "json")
+    Path("base/policy.yaml").write_text("requirements: [{metric: roc_auc, min: 0.5}]")
+    Path("card.yaml").write_text(yaml.safe_dump(CARD | {"data": {"test": "test.csv"}}))
+    version(2, rows=600).to_csv("test.csv", index=False)
+    assert command(*steps["Audit"].split()[1:], "--only", "performance").status == 0
+    assert command(*steps["Gate"].split()[1:]).status == 1
+    assert "ROC AUC got worse" in Path(steps["Post"].split()[-1]).read_text("utf-8")

@@ -152,8 +152,9 @@ def _rest_heading(changes: Changes) -> str:
 
 def to_markdown(changes: Changes) -> str:
     """Return the diff as Markdown, with all text from the records escaped."""
+    which = "The last two, " if leading(changes) else ""
     blocks = [
-        f"## {'The last two, ' * bool(leading(changes))}{_escaped(title(changes))}: {_escaped(changes.conclusion.headline)}",
+        f"## {which}{_escaped(title(changes))}: {_escaped(changes.conclusion.headline)}",
         f"**{_escaped(changes.document.mark)}**" if changes.document.mark else "",
         _escaped(changes.conclusion.text),
         f"**Comparable?** {_escaped(comparability(changes))}",
