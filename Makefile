@@ -2,7 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV := $(shell command -v uv 2>/dev/null)
-INSTALL := $(if $(UV),uv pip install --python $(BIN)/python,$(BIN)/python -m pip install)
+install = $(if $(UV),uv pip install --python $(1)/python,$(1)/python -m pip install --no-compile)
+LOWEST := .venv/lowest
+# Neighbouring tests share their audits, so each worker takes a run of them.
+PYTEST := pytest -n 2 --dist worksteal
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 APT_PANGO := libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0
 VERAPDF := .venv/verapdf
@@ -12,13 +15,28 @@ ifeq ($(shell uname),Darwin)
 LIBRARIES := DYLD_FALLBACK_LIBRARY_PATH=/opt/homebrew/lib:/usr/local/lib:/usr/lib
 endif
 
-.PHONY: demo test lint format pango test-tools
+.PHONY: demo test test-lowest lint format pango test-tools
 
 demo: pango
 	$(LIBRARIES) $(BIN)/auditor demo
 
 test: .venv/installed-dev pango
-	PATH="$$PATH:$(CURDIR)/$(VERAPDF)/bin" $(LIBRARIES) $(BIN)/pytest -n 2
+	PATH="$$PATH:$(CURDIR)/$(VERAPDF)/bin" $(LIBRARIES) $(BIN)/$(PYTEST)
+
+# Beside the oldest libraries that are supported. One test has the newest verify an audit that these made.
+test-lowest: $(LOWEST)/installed pango
+	OTHER_AUDITOR=$(CURDIR)/$(BIN)/auditor $(LIBRARIES) $(LOWEST)/bin/$(PYTEST) -m 'not (any_versions or simulation)'
+
+$(LOWEST)/installed: pyproject.toml .ci/lowest.txt | $(BIN)/python
+ifdef UV
+	uv venv --allow-existing --python '>=3.11,<3.13' $(LOWEST)
+else
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info >= (3, 13))' || \
+		{ echo "The oldest libraries need Python 3.11 or 3.12, as in: make test-lowest PYTHON=python3.12"; exit 1; }
+	$(PYTHON) -m venv $(LOWEST)
+endif
+	$(call install,$(LOWEST)/bin) -r .ci/lowest.txt -e '.[dev]'
+	@touch $@
 
 # Without these, the tests in a browser, of Chinese text and of PDF/A are skipped.
 test-tools: $(VERAPDF)/bin/verapdf
@@ -48,11 +66,11 @@ else
 endif
 
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(INSTALL) -e .
+	$(call install,$(BIN)) -e .
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(INSTALL) -e '.[dev]'
+	$(call install,$(BIN)) -e '.[dev]'
 	@touch $@ .venv/installed
 
 # WeasyPrint draws text with Pango, a system library that pip cannot install.

@@ -274,7 +274,7 @@ class EditorSchemaGenerator(GenerateJsonSchema):
         described = self.generate_inner(schema["schema"])
         default = schema.get("default")
         shown = {"default": default} if isinstance(default, str | int | float) else {}
-        return self.get_union_of_schemas([*described.get("anyOf", [described]), {"type": "null"}]) | shown
+        return self.get_flattened_anyof([*described.get("anyOf", [described]), {"type": "null"}]) | shown
 
     def function_before_schema(self, schema: Any) -> JsonSchemaValue:
         """Allow the shorthands that a validator expands, found by calling it on a sample of each."""
