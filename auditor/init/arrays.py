@@ -43,6 +43,7 @@ class TableBuilder:
     target: str | None
     inputs: list[str] = field(default_factory=list)  # the columns of the first X
     function: ArrayFunction | None = None  # to audit in place of the model, if that takes arrays
+    duration: str | None = None  # the column for the durations in y, if it has any
     notes: list[str] = field(default_factory=list)
 
     def tables(self, given: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
@@ -54,6 +55,8 @@ class TableBuilder:
         return tables
 
     def _joined(self, role: str, x: Any, y: Any) -> pd.DataFrame:
+        if isinstance(y, np.ndarray) and len(y.dtype.names or ()) == 2:
+            return self._with_follow_up(role, x, pd.DataFrame(y))
         outcome = None if y is None else as_column(y, f"{role}: y")
         frame = pd.DataFrame(index=range(len(y))) if x is None else self._frame(role, x)
         levels = x.index.names if isinstance(x, pd.DataFrame) else ()
@@ -68,6 +71,13 @@ class TableBuilder:
             frame = frame.assign(**{self.target: outcome.reset_index(drop=True)})
         self.inputs = self.inputs or [name for name in inputs if name != self.target]
         return plain_frame(frame, f"the {role} table", ())
+
+    def _with_follow_up(self, role: str, x: Any, y: pd.DataFrame) -> pd.DataFrame:
+        """Join scikit-survival's outcomes: whether the event happened, and then the duration."""
+        (_, event), (name, duration) = y.items()
+        frame = self._joined(role, x, event.to_numpy())
+        self.duration = self.duration or free_name(str(name), frame)
+        return frame.assign(**{self.duration: duration})
 
     def _reads(self, name: str, inputs: list[str]) -> bool:
         if self.model is None:

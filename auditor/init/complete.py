@@ -28,7 +28,9 @@ from auditor.study.preflight import named_columns
 from auditor.tasks.labels import normalise_label
 
 # All that is guessed for a card that has the required keys: what its arrays leave open.
-ABOUT_ARRAYS = tuple(f"columns.{key}" for key in ("features", "probability", "score", "score_direction", "prediction"))
+ABOUT_ARRAYS = tuple(
+    f"columns.{key}" for key in ("duration", "features", "probability", "score", "score_direction", "prediction")
+)
 
 
 @dataclass
@@ -97,6 +99,8 @@ def complete(
         model, loaded = builder.function, adapt(builder.function)
     if builder.target:
         draft.guess("columns.target", builder.target, "the name for y")
+    if builder.duration:
+        draft.guess("columns.duration", builder.duration, "the durations in y")
     is_alone = list(given) == ["test"] and not isinstance(given["test"], tuple) and not card.data.train
     if is_alone and (predictions is None or isinstance(predictions, str)) and (split := find_split(tables["test"])):
         tables = {role: split.rows(tables["test"], role) for role in split.labels}

@@ -210,6 +210,10 @@ class _PredictionFinder:
         """Reverse the guess for an output that falls with the outcome, since an inverted model is far less likely."""
         if self.draft.stated("columns.score_direction" if key == "score" else "columns.positive"):
             return
+        if key == "probability" and "columns.duration" in self.draft.values():
+            del self.draft.entries["columns.probability"], self.draft.guesses["columns.probability"]
+            self._assign(key := "score", name, "it seems to be the chance of no event")
+            self.draft.to_do.append(f"To test its calibration too, store one minus '{name}' as the `probability`.")
         if key == "score":
             self.draft.guess("columns.score_direction", "lower", f"cases of '{positive}' have lower scores")
         else:

@@ -31,7 +31,7 @@ RARER_Z = 2  # standard errors by which a class must fall short of half the case
 def propose_task(context: GuessContext, draft: Draft, target: str, dates: Times | None) -> Traits:
     if draft.values().get("columns.exposure") and draft.values()["task"] == "regression":
         return RATES
-    if task := draft.stated("task"):
+    if task := draft.values().get("task"):
         if TRAITS[task].has_lists:
             _propose_query(context, draft)
         if TRAITS[task].has_series:

@@ -13,6 +13,7 @@ from auditor.errors import InputError, nearest
 from auditor.init.column_roles import propose_groups, propose_identifiers
 from auditor.init.context import GuessContext, holds_numbers
 from auditor.init.draft import Draft
+from auditor.init.follow_up import propose_follow_up, propose_horizon
 from auditor.init.predictions import propose_predictions, refuse_stacked
 from auditor.init.sizes import exposure_candidate, propose_count, propose_exposure
 from auditor.init.target import guess_target
@@ -119,20 +120,23 @@ def _summary(card: Path, draft: Draft, trust: bool) -> str:
 def propose_card(context: GuessContext, draft: Draft, stated_target: str | None) -> None:
     """Fill in the draft. The order matters: each guess chooses from the columns that earlier ones left."""
     propose_count(context, draft, stated_target)
-    exposure = exposure_candidate(context, draft, stated_target)
+    status = propose_follow_up(context, draft, stated_target)
+    exposure = None if status else exposure_candidate(context, draft, stated_target)
     if context.model:
         _bind_model(context, draft, context.model)
     context.assign_first(filter(None, [exposure]))  # so that it is not taken for the outcome
-    target = _propose_target(context, draft, stated_target)
+    target = _propose_target(context, draft, status or stated_target)
     propose_exposure(context, draft, target, exposure)
     traits = propose_task(context, draft, target, propose_time(context, draft))
-    if traits.has_positive_class:
+    if traits.has_positive_class and not traits.has_censoring:
         propose_positive(context, draft, target)
     is_named = any(f"columns.{key}" in draft.values() for key in ("probability", "score", "prediction"))
     is_stored = context.model is None and (is_named or propose_predictions(context, draft, traits, target))
     if is_stored and "columns.count" not in draft.values():
         refuse_stacked(context, target)
-    if traits.has_classes:
+    if traits.has_censoring:
+        propose_horizon(context, draft)
+    elif traits.has_classes:
         propose_labels(context, draft, target)
     if traits.has_exchangeable_rows:
         propose_identifiers(context, draft)

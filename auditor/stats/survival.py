@@ -174,10 +174,11 @@ def concordant_and_comparable(
     """
     _, score = np.unique(score, return_inverse=True)
     _, time = np.unique(time, return_inverse=True)
-    score, time = group * len(group) + score, 2 * time + ~is_event  # at a tied time, events come first
-    by_score = np.lexsort((time, score))
-    by_time = by_score[np.argsort((group * 2 * len(group) + time)[by_score], kind="stable")]
-    events = weight * is_event
+    count, events = len(group), weight * is_event
+    score, time = group * count + score, 2 * time + ~is_event  # at a tied time, events come first
+    by_score, rank = np.argsort(score * 2 * count + time), np.empty(count, np.intp)
+    rank[by_score] = np.arange(count)
+    by_time = np.argsort((group * 2 * count + time) * count + rank)  # so that no tie makes an inversion
 
     def partners(order: np.ndarray, block: np.ndarray) -> np.ndarray:
         """Return the weight of the comparable partners in the same block. `order` sorts by block and time."""
@@ -189,10 +190,11 @@ def concordant_and_comparable(
         found[order] += events_before[first_tied] - events_before[first]
         return found
 
-    rank, inverted = np.empty(len(group), np.intp), np.empty(len(group))
-    rank[by_score] = np.arange(len(group))
-    inverted[by_score] = _inversions(rank[by_time], weight[by_time], is_event[by_time])
-    return inverted + partners(by_score, score) / 2, partners(by_time, group)
+    comparable = partners(by_time, group)
+    if np.array_equal(by_time, by_score):  # as for a constant score
+        return partners(by_score, score) / 2, comparable
+    inverted = _inversions(rank[by_time], weight[by_time], is_event[by_time])[rank]
+    return inverted + (partners(by_score, score) / 2 if not starts_of_runs(score[by_score]).all() else 0), comparable
 
 
 def _run_bounds(starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

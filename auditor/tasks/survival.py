@@ -51,6 +51,8 @@ class Survival(Binary):
                 problem = f"the model gives no risk past a time of {model.over_time.last:g}. Choose an earlier horizon."
                 raise InputError(self.card_file.problem(("evaluation", "horizon"), problem))
             model.set_horizon(self.horizon)
+            if self.columns.competing:
+                model.notes.append("Its risk is one minus its survival curve, which ignores competing events.")
         return super().probe(subject, sets)
 
     def _find_labels(self, test: SourceTable, probe: ClassifierProbe | None) -> Labels:
@@ -113,10 +115,11 @@ class Survival(Binary):
         known = {role: each for role, each in super().arrange(sets).items() if self.has_outcomes(each.sample)}
         models = {role: Censoring.of(self.card, self.read, each, self._features) for role, each in known.items()}
         self.censored_by = models["test"].columns if "test" in models else []
+        arranged = {**sets, **{role: sets[role].mapped(model.attach) for role, model in models.items()}}
         if models:
             self.history_role = "train" if "train" in models else next(iter(models.keys() & {"test"} or models))
-            self.history = models[self.history_role].attach(sets[self.history_role].sample)
-        return {**sets, **{role: sets[role].mapped(model.attach) for role, model in models.items()}}
+            self.history = arranged[self.history_role].sample
+        return arranged
 
     def outcomes(self, table: SourceTable) -> Cases:
         if "censoring_weight" not in table.derived:

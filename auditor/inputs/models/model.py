@@ -82,7 +82,8 @@ class Model:
     threshold: float | None = None  # stored in the model, for its own positive class
     scale: TargetTransform | None = None  # the transformation of the target, if the model records one
     log_offset: LogOffset | None = None  # it is called with an offset of 0, which gives a rate
-    over_time: RiskOverTime | None = None
+    predicts_time: bool = False  # to an event, having been fitted on censored durations
+    over_time: RiskOverTime | None = None  # of such a model, unless it only ranks cases
     is_function: bool = False  # written for the audit, so that a single output is about the positive class
     is_detector: bool = False  # an outlier detector, which never saw the outcome
     library: str = ""  # the package that runs it, where that is not the estimator's own

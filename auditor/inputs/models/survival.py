@@ -74,7 +74,9 @@ def adapt_scikit_survival(estimator: Any) -> Model:
             )
 
     over_time = None if times is None else RiskOverTime(risk, float(times[-1]))
-    return replace(model, call=score, output="number", decide=None, is_function=True, over_time=over_time)
+    return replace(
+        model, call=score, output="number", decide=None, is_function=True, predicts_time=True, over_time=over_time
+    )
 
 
 def _curve_times(learner: Any) -> np.ndarray | None:
@@ -124,6 +126,7 @@ def adapt_lifelines(fitter: Any) -> Model:
         hyperparameters=format_parameters({key: getattr(fitter, key, None) for key in ("penalizer", "l1_ratio")}),
         is_function=True,
         is_thread_safe=False,
+        predicts_time=True,
         over_time=RiskOverTime(risk, np.inf if is_parametric else float(np.max(fitter.durations))),
     )
 

@@ -168,7 +168,7 @@ def _losses_figure(record: Record, outcomes: list[ScenarioResult]) -> Figure | N
     measured = [(each, last) for each in outcomes if (last := _harshest_level(each))]
     if not measured or (metric := _main_metric(record)) is None:
         return None
-    metrics = _plotted_metrics(metric, record.study.key_metrics)
+    metrics = _plotted_metrics(metric, [shift.metric for _, last in measured for shift in last.shifts])
     has_flips = any(last.flipped for _, last in measured)
     has_sd = any("SD" in last.label for _, last in measured)
     flagged = {each.about for each in record.findings_tagged(StressTag.DECLARED_SCENARIOS)}

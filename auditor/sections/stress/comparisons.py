@@ -24,7 +24,7 @@ from auditor.sections.stress.results import MetricShift, WorstHitGroup
 from auditor.sections.stress.thresholds import MIN_METRIC_CASES, WORST_GROUP_ALPHA
 from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates, difference
-from auditor.stats.metric import Metric, extra, share_of
+from auditor.stats.metric import Metric, PairTerm, extra, share_of
 from auditor.stats.significance import bonferroni
 from auditor.stats.sums import ResampledSums
 from auditor.study.memoize import memoize
@@ -68,6 +68,11 @@ def compare_versions(
             ]
             flipped = interval(sums.measure(FLIPPED), place) if counts_flips else None
             yield PairedComparison(sums, place, shifts, flipped)
+
+
+def stress_metrics(study: Study) -> list[Metric]:
+    """Return the key metrics but those of pairs, which would cost as much as all the others in every scenario."""
+    return [each for each in study.key_metrics if not any(isinstance(term, PairTerm) for term in each.terms)]
 
 
 def list_codes(study: Study, rows: Rows) -> np.ndarray:
@@ -116,7 +121,7 @@ def worst_hits(study: Study, changed: Mapping[ScenarioPlan, Cases]) -> dict[Scen
             hits[plan] = _measure_group(study, cases, describe_group(group), group_mask(study, rows, group), None, 1)
     count = sum(map(len, compared_groups(study).values()))
     searched = {plan: cases for plan, cases in changed.items() if not plan.scenario.group}
-    others = [each for each in study.key_metrics if each.sign and each is not study.headline]
+    others = [each for each in stress_metrics(study) if each.sign and each is not study.headline]
     for metric in [study.headline, *others]:
         if not (searched and count):
             break
@@ -149,7 +154,7 @@ def _measure_group(
     study: Study, cases: Cases, group: Group, mask: np.ndarray, metric: Metric | None, chosen_from: int
 ) -> WorstHitGroup:
     """Return the group's paired changes, with p-values Bonferroni-corrected for the groups searched."""
-    (found,) = compare_versions(study, stress_sample(study), [cases], study.key_metrics, split_by_masks([mask]))
+    (found,) = compare_versions(study, stress_sample(study), [cases], stress_metrics(study), split_by_masks([mask]))
     shifts = [
         each.with_numbers(p_value=each.p_value and bonferroni(each.p_value, chosen_from)) for each in found.shifts
     ]

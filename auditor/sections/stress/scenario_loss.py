@@ -19,6 +19,7 @@ from auditor.sections.stress.comparisons import (
     chance_level,
     compare_versions,
     compared_groups,
+    stress_metrics,
     undecided_sentence,
     worst_hits,
 )
@@ -51,7 +52,7 @@ SOURCE_FAILURES = {
 
 @analysis("stress.scenarios", "Stress scenarios")
 def scenarios(study: Study) -> Evidence[ScenarioResults]:
-    rows, metrics, skipped = stress_sample(study), study.key_metrics, plans(study)[1]
+    rows, metrics, skipped = stress_sample(study), stress_metrics(study), plans(study)[1]
     if not trials(study) and not any(each.declared for each in skipped):
         raise NotAssessed(needs.NO_MODEL)
     ran = {plan: runs for plan, runs in trials(study).items() if not _changes_nothing(plan, runs)}
