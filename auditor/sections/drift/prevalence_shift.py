@@ -134,7 +134,7 @@ def _finding(record: Record, shift: OutcomeShift) -> Finding:
     if shift.label is None:
         title = f"The outcome is {'higher' if rose else 'lower'} in the {later} set than in the {reference} set"
         message = (
-            f"Its mean over {rows:,} {cases} is {estimate(shift.after)}, against {estimate(shift.before)}: "
+            f"Its mean over {record.cases(rows)} is {estimate(shift.after)}, against {estimate(shift.before)}: "
             f"{number(shift.size, 1)} standard deviations apart. A model that does not follow this is biased."
         )
     else:
@@ -145,8 +145,8 @@ def _finding(record: Record, shift: OutcomeShift) -> Finding:
             f"{number(each, decimals_of(after))}%" for each in (after.value, after.low, after.high, before.value)
         )
         message = (
-            f"It is {now} ({low} to {high}) of {rows:,} {cases}, against {was}. Precision, calibration and the worth "
-            "of decisions all depend on this share."
+            f"It is {now} ({low} to {high}) of {record.cases(rows)}, against {was}. Precision, calibration and the "
+            "worth of decisions all depend on this share."
         )
     return Finding(
         severity="low" if shift.label is None else "medium",

@@ -244,7 +244,7 @@ def _patterns(found: Residuals, record: Record, limit: float) -> Iterator[Findin
             title="The errors bend with the prediction",
             message=f"Compared with a straight line, predictions are too {ends} at both ends and too {middle} in the "
             f"middle (correlation {wording.estimate(found.curvature)}).",
-            advice="Transform the outcome, or use a model that can bend.",
+            advice="Ask the developers to transform the outcome, or to allow curves.",
         )
     if found.autocorrelation and _is_outside(found.autocorrelation, -limit, limit):
         expected = " Some of this is usual in forecasts of several steps." * record.traits.has_series
@@ -254,10 +254,10 @@ def _patterns(found: Residuals, record: Record, limit: float) -> Iterator[Findin
             title="Errors come in runs",
             message=f"Neighbouring errors in time have a correlation of {wording.estimate(found.autocorrelation)}, "
             f"so they do not cancel out.{expected}",
-            advice="Give the model its recent outcomes or errors as inputs, where those are known in time.",
+            advice="Ask the developers to add recent outcomes or errors as inputs, where those are known in time.",
         )
     if _is_outside(found.spread_ratio, 1 / SPREAD_RATIO_LIMIT, SPREAD_RATIO_LIMIT):
-        scaled = ", relative to each series' scale" * found.scaled
+        scaled = ", relative to each series’ scale" * found.scaled
         yield Finding(
             severity="low",
             about="spread",

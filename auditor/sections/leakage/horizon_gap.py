@@ -41,9 +41,9 @@ def horizon_gap(found: TimeOverlaps, record: Record, limit: float) -> list[Findi
         Finding(
             severity="medium" if worst.within_horizon / worst.total > limit and worst.against == "train" else "low",
             title=f"The test starts {gap} after the {earlier} set, but outcomes take {takes}",
-            message=f"When the first {worst.within_horizon:,} test {record.terms.cases} were due a prediction, the "
+            message=f"When the first {record.cases(worst.within_horizon, 'test')} were due a prediction, the "
             f"last {earlier} outcomes were not yet known. A model in use could not have learnt from them.",
-            advice=f"Leave a gap of {takes} between the {earlier} and test periods.",
+            advice=f"Ask for a split with a gap of {takes} between the {earlier} and test periods.",
             columns=[str(record.card.columns.time)],
         )
     ]

@@ -92,6 +92,6 @@ def _declared_finding(found: LateFeatures, record: Record) -> Finding:
         title=f"The model uses {names}, which {'are' if several else 'is'} known only afterwards",
         message=f"The card lists {them} as recorded after the prediction is needed. The test rows had {them}, but "
         f"{record.terms.cases} in use will not, so the test result will not be reached.{effect}",
-        advice=f"Fit and test the model again without {them}.",
+        advice=f"Ask for a model fitted without {them}, and audit that.",
         columns=found.late,
     )

@@ -208,8 +208,8 @@ def preprocessing_leakage(found: Preprocessing, record: Record, limit: None) -> 
             title=title,
             message=f"{seen} That alone seldom moves a result much, but it shows that the test set was not kept apart, "
             "so other choices may have seen it too.",
-            advice="Split first, and fit every step inside one pipeline on the training rows. Ask whether features or "
-            "settings were also chosen before the split.",
+            advice="Ask the developers to split first and fit every step on the training rows, and whether features "
+            "or settings were also chosen before the split.",
             columns=[] if steps else found.scaled_beforehand,
         ),
         *questions,

@@ -67,7 +67,7 @@ def decision_mismatch(found: OwnDecisions, record: Record, limit: float) -> list
     differing = found.own_only + found.audited_only
     if not differing or record.study.threshold is None:
         return []
-    model, cases = record.study.model, record.terms.cases
+    model = record.study.model
     carried = record.study.output.threshold if record.study.output else None
     own = "The stored decisions flag" if model is None else "By its own rule the model flags"
     if carried is not None:
@@ -77,9 +77,9 @@ def decision_mismatch(found: OwnDecisions, record: Record, limit: float) -> list
         Finding(
             severity="medium" if is_large and (model or not found.is_default_cut) else "low",
             title=f"The model’s own decisions differ from those at {wording.exact(record.study.threshold)}",
-            message=f"{own} {found.own_only + found.both:,} of {found.rows:,} test {cases}, and the card’s threshold "
-            f"flags {found.audited_only + found.both:,}. They differ for {differing:,}. This audit measures the "
-            "card’s threshold, so its results on decisions do not hold where the model’s own are used.",
+            message=f"{own} {found.own_only + found.both:,} of {record.cases(found.rows, 'test')}, and the card’s "
+            f"threshold flags {found.audited_only + found.both:,}. They differ for {differing:,}. This audit measures "
+            "the card’s threshold, so its results on decisions do not hold where the model’s own are used.",
             advice="If the model’s own decisions will be used, leave out `decision.threshold`. Otherwise make sure "
             "that the system applies the card’s threshold to the model’s scores.",
             columns=[] if model else record.card.columns.stored,

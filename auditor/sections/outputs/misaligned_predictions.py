@@ -120,12 +120,12 @@ def misaligned_predictions(found: Alignment, record: Record, limit: None) -> Rai
     """
     if not found.rows:
         return []
-    cases, total = record.terms.cases, record.study.sets["test"].rows
+    total = record.study.sets["test"].rows
     where = "" if found.start is None or found.rows == total else f", from about row {found.start + 1:,},"
     neighbour = f"{wording.counted(abs(found.lag), 'row')} {'above' if found.lag < 0 else 'below'}"
     message = (
-        f"In about {found.rows:,} of {total:,} test {cases}{where} the predictions fit the outcome {neighbour} far "
-        "better than their own."
+        f"In about {found.rows:,} of {record.cases(total, 'test')}{where} the predictions fit the outcome {neighbour} "
+        "far better than their own."
     )
     if found.without_them and found.without_them.value is not None and record.study.headline:
         message += (

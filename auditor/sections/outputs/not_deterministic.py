@@ -62,10 +62,10 @@ def not_deterministic(found: Repeatability, record: Record, limit: float) -> lis
         return []
     if found.between_calls:
         title, when = "The model gives different predictions for the same rows", "from one call to the next"
-        advice = "Fix its random seed, or switch off dropout and sampling when it predicts. Then audit again."
+        advice = "Ask the developers to fix its seed, or to switch off dropout and sampling. Then audit again."
     else:
         title, when = "A prediction depends on the other rows in the call", "when fewer rows were scored with them"
-        advice = "Look for scaling, ranking or encoding that is fitted at each call, and fit it once, in training."
+        advice = "Ask the developers whether scaling, ranking or encoding is fitted at each call, and not in training."
     return [
         Finding(
             severity="low" if found.largest is not None and found.largest <= limit else "medium",

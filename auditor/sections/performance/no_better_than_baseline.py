@@ -125,9 +125,9 @@ def _gain_over(record: Record, baseline: BaselineFacts) -> BaselineGain | None:
 
 
 def _finding(record: Record, gain: BaselineGain) -> Finding:
-    rival, ours, cases = gain.baseline.label, gain.ours, record.terms.cases
+    rival, ours = gain.baseline.label, gain.ours
     seen = (
-        f"On {ours.n:,} {cases} its {record.label(ours.metric, ours.at)} is {wording.estimate(ours)}, against "
+        f"On {record.cases(ours.n)} its {record.label(ours.metric, ours.at)} is {wording.estimate(ours)}, against "
         f"{wording.estimate(gain.theirs)} for {rival}."
     )
     if gain.high < 0:

@@ -106,7 +106,7 @@ def distorted_split(found: ClassShares, record: Record, limit: float) -> list[Fi
             title=title,
             message=f"It is {wording.percent(worst.in_training)} of the training set and "
             f"{wording.percent(worst.share)} of the {name} set. {consequence}",
-            advice="Shuffle and stratify the split, and resample only the training rows, if any. Keep the test set at "
+            advice="Ask for a stratified split in which only training rows are resampled, so that the test set has "
             "the shares that are met in use.",
         )
     ]

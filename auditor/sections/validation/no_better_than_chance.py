@@ -67,8 +67,8 @@ def no_better_than_chance(found: Permutation, record: Record, limit: None) -> li
         Finding(
             severity="low",
             title="Shuffled outcomes fit the predictions about as well as the real ones",
-            message=f"With the outcomes of {found.units:,} {record.study.unit} dealt out at random, "
-            f"{wording.percent(found.p_value)} of {found.shuffles} deals agreed with the model at least as well.",
-            advice="Check that predictions and outcomes belong to the same rows. If so, find better features.",
+            message=f"With the outcomes of {found.units:,} {record.study.unit} shuffled at random, "
+            f"{wording.percent(found.p_value)} of {found.shuffles} shuffles agreed with the model at least as well.",
+            advice="Check that predictions and outcomes belong to the same rows. If so, do not use the model.",
         )
     ]

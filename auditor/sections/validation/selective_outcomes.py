@@ -177,7 +177,7 @@ def selective_outcomes(found: UnseenOutcomes, record: Record, limit: float) -> R
             needed = wording.about(thresholds.MIN_BLANK_OUTCOMES * found.total / found.blank)
             raise Inconclusive(f"Too few outcomes are blank to tell why. About {needed} {cases} would show it.")
         return _possible_censoring(found, record) if may_be_censored else []
-    where = worst.band or f"those with {wording.group(worst.group)}"
+    where = worst.band or f"those {record.where(worst.group)}"
     bounds = "".join(
         f" Over all of them, the {record.label(each.metric)} of {wording.number(each.seen)} could be anywhere from "
         f"{wording.number(each.worst)} to {wording.number(each.best)}."
@@ -187,9 +187,9 @@ def selective_outcomes(found: UnseenOutcomes, record: Record, limit: float) -> R
         Finding(
             severity="high" if found.blank >= thresholds.HIGH_BLANK_SHARE * found.total else "medium",
             title=f"Outcomes are more often unknown among {where}",
-            message=f"{found.blank:,} of {found.total:,} test {cases} have no outcome: {wording.percent(worst.share)} "
-            f"of this part, against {wording.percent(worst.elsewhere)} of the rest. The results describe only those "
-            f"whose outcome was seen.{bounds}",
+            message=f"{found.blank:,} of {record.cases(found.total, 'test')} have no outcome: "
+            f"{wording.percent(worst.share)} of this part, against {wording.percent(worst.elsewhere)} of the rest. The "
+            f"results describe only those whose outcome was seen.{bounds}",
             advice="Find out why they are blank. Follow up a random sample of them, or limit the claims to the kind of "
             "case whose outcome is seen." + f" {IF_CENSORED}" * may_be_censored,
             columns=list(worst.group),
@@ -204,9 +204,9 @@ def _possible_censoring(found: UnseenOutcomes, record: Record) -> Raised:
     if share < thresholds.MANY_BLANKS_SHARE or found.blank <= HANDFUL or record.card.validation.representative:
         return []
     message = (
-        f"{found.blank:,} of {found.total:,} test {cases} have no outcome, and are left out. If follow-up ended early "
-        f"for them, while early events were kept, the outcome looks up to {wording.number(1 / (1 - share), 2)} times "
-        "as common as it is."
+        f"{found.blank:,} of {record.cases(found.total, 'test')} have no outcome, and are left out. If follow-up ended "
+        f"early for them, while early events were kept, the outcome looks up to {wording.number(1 / (1 - share), 2)} "
+        "times as common as it is."
     )
     if share >= thresholds.HIGH_BLANK_SHARE:
         title = "Are the blank outcomes those whose follow-up ended early?"

@@ -95,7 +95,7 @@ def small_test_set(found: SampleSize, record: Record, limit: float) -> list[Find
     cases = record.terms.cases
     factor = (DEFAULT_WIDTH / limit) ** 2 if limit > 0 else 1  # the rows needed fall with the square of the width
     if found.floor is None:
-        message = f"All {found.rows:,} test {cases} have the same outcome, so most measures cannot be estimated."
+        message = f"With one outcome among {record.cases(found.rows, 'test')}, most measures cannot be estimated."
         advice = f"Test on at least {thresholds.MIN_OUTCOME_CASES} {cases} of each outcome."
         return [Finding(severity="medium", title="The test set holds only one outcome", message=message, advice=advice)]
     missed = [each for each in found.criteria if each.needed * factor > found.rows]
@@ -107,7 +107,7 @@ def small_test_set(found: SampleSize, record: Record, limit: float) -> list[Find
     is_serious = not is_narrow and (under_floor or essential * factor > thresholds.SERIOUS_SHORTFALL * found.rows)
     needed = factor * (essential if is_serious else max([found.floor, *(each.needed for each in missed)]))
     events = record.study.sets["test"].events
-    among = "" if events is None else f", with {events:,} {record.terms.events}"
+    among = "" if events is None else f", with {wording.count_of(events, record.terms.events)}"
     needs_clause = _needs_clause(
         record, missed, found.floor if under_floor and record.traits.has_positive_class else None, factor
     )
@@ -120,9 +120,9 @@ def small_test_set(found: SampleSize, record: Record, limit: float) -> list[Find
         Finding(
             severity="medium" if is_serious else "low",
             title="The test set is " + ("too small for a firm result" if is_serious else "smaller than is advised"),
-            message=f"The test set has {found.rows:,} {cases}{among}{needs_clause}. Another sample of this size "
+            message=f"The test set has {record.cases(found.rows)}{among}{needs_clause}. Another sample of this size "
             "could give clearly different figures.",
-            advice=f"Test on about {cases_needed}. Until then, quote the intervals and not the single figures.",
+            advice=f"Test on about {cases_needed}. Until then, quote the intervals and not the point estimates.",
         )
     ]
 

@@ -50,7 +50,7 @@ def unripe_outcomes(found: LabelMaturity, record: Record, limit: None) -> list[F
     return [
         Finding(
             severity="low",
-            title=f"{sum(found.unripe.values()):,} {record.terms.cases} are too recent to have an outcome",
+            title=f"It is too soon to know the outcome of {record.cases(sum(found.unripe.values()))}",
             message=f"They were left out of every measure: {wording.listed(counts)}. Results that include them will "
             f"differ from this audit's.{training_note}",
             advice=f"Audit again once {wording.exact(horizon)} days have passed for "

@@ -17,7 +17,7 @@ from auditor.report.overview import key_measures
 from auditor.report.phrases import level, subject_label
 from auditor.sections.performance.chapter import amounts, rates, scores
 from auditor.sections.performance.results import Claim, PerformanceTag
-from auditor.wording import capital, count_of, counted, estimate, listed, paragraph, point
+from auditor.wording import capital, counted, estimate, listed, paragraph, point
 
 TEST_NAMES = {"delong": "DeLong", "mcnemar": "McNemar", "bootstrap": "resampling"}
 MAX_PANELS = 3
@@ -91,7 +91,7 @@ def _heading_and_lead(record: Record) -> tuple[str, str]:
         return "How often the model is right could not be measured", ""
     ours, rankings = summary.model, record.sections.performance.rankings
     metric = record.label(ours.metric, ours.at)
-    size = counted(rankings.queries, "query", "queries") if rankings else count_of(ours.n, record.terms.cases)
+    size = counted(rankings.queries, "query", "queries") if rankings else record.cases(ours.n)
     seen = f"On {size} its {metric} is {estimate(ours)}"
     gini = record.measure("gini") if ours.metric == "roc_auc" else None
     also = f" Its Gini coefficient, on which chance is 0, is {point(gini)}." if gini and gini.value is not None else ""
