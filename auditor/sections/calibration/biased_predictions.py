@@ -193,7 +193,7 @@ def _finding(record: Record, found: Means, biased_bands: list[Band], *, is_biase
     else:
         state = f"too {'low' if True in signs else 'high'} over part of their range"
     mean = "observed rate" if record.card.columns.exposure else "mean outcome"
-    total = f"The {mean} is {wording.number(overall.observed)}, where {wording.number(overall.predicted)} was "
+    total = f"The {mean} is {wording.amount(overall.observed)}, where {wording.amount(overall.predicted)} was "
     if has_ratio := ratio is not None and ratio.value is not None:
         total += f"predicted: observed over expected is {wording.estimate(ratio)}, and 1 is right."
     else:
@@ -202,7 +202,7 @@ def _finding(record: Record, found: Means, biased_bands: list[Band], *, is_biase
     if biased_bands:
         worst = max(biased_bands, key=lambda band: abs(band.gap))
         sentences.append(
-            f"For {worst.n:,} {record.terms.cases} predicted at about {wording.number(worst.predicted)}, the "
+            f"For {record.cases(worst.n)} predicted at about {wording.amount(worst.predicted)}, the "
             f"{mean} was {wording.estimate(worst.observed)}."
         )
     return Finding(
@@ -211,6 +211,6 @@ def _finding(record: Record, found: Means, biased_bands: list[Band], *, is_biase
         message=wording.paragraph(
             *(sentences if is_biased_overall else sentences[::-1]), "Errors of one sign do not cancel."
         ),
-        advice="Correct the predictions on recent cases, or retrain, before adding them up or planning from them.",
+        advice="Have the predictions corrected on recent cases before adding them up or planning from them.",
         basis=[Basis(metric=(observed_expected if has_ratio else mean_error).name)] if is_biased_overall else [],
     )

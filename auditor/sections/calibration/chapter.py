@@ -43,7 +43,6 @@ from auditor.sections.calibration.settings import CalibrationSettings
 from auditor.wording import (
     amount,
     capital,
-    count_of,
     counted,
     decimals_of,
     estimate,
@@ -150,7 +149,7 @@ def _open_with_means(record: Record, found: Means) -> Opening:
     widest = found.diagram.widest
     lead = paragraph(
         capital(_totals(record, found)),
-        f"The gap is widest for {count_of(widest.n, record.terms.cases)} predicted at about "
+        f"The gap is widest for {record.cases(widest.n)} predicted at about "
         f"{amount(widest.predicted)}, whose {_mean_names(record)[1]} was {estimate(widest.observed)}.",
         f"In the monitoring data, {_totals(record, found.monitoring)}" if found.monitoring else "",
     )
@@ -244,7 +243,7 @@ def _conformal_sentences(record: Record, found: Conformal) -> str:
     only = f" (only {percent(least.coverage.value)} {record.where(least.group)})" if least else ""
     return paragraph(
         rule,
-        f"This rule (split conformal prediction) was set on {count_of(found.calibration_rows, cases)} of the {source} "
+        f"This rule (split conformal prediction) was set on {record.cases(found.calibration_rows)} of the {source} "
         f"set, and held for {percent_estimate(found.overall.coverage)} of {found.overall.n:,} others.",
         f"It holds on average, not in each group{only}, and only while new {cases} are like these.",
         f"That cannot be assumed here, since {listed(doubts)}." if doubts else "",

@@ -100,9 +100,11 @@ def most_severe(overlaps: Sequence[T], grade: Callable[[T], Severity]) -> T | No
 
 
 def describe_share(overlap: Overlap, record: Record) -> str:
-    """Return a phrase such as "160 of the 4,000 test cases (4%)"."""
-    share = wording.percent(overlap.rows / overlap.total)
-    return f"{overlap.rows:,} of the {overlap.total:,} {SET_NAMES[overlap.dataset]} {record.terms.cases} ({share})"
+    """Return the subject of a sentence, such as "160 of the 4,000 test cases (4%)"."""
+    whole = record.cases(overlap.total, SET_NAMES[overlap.dataset])
+    if overlap.rows == overlap.total:
+        return f"All {whole}"
+    return f"{overlap.rows:,} of the {whole} ({wording.percent(overlap.rows / overlap.total)})"
 
 
 def describe_effect(found: LeakEffect | None, record: Record) -> str:
@@ -117,7 +119,7 @@ def describe_effect(found: LeakEffect | None, record: Record) -> str:
 def describe_extent(overlaps: Sequence[Overlap], worst: Overlap, record: Record) -> str:
     """Return sentences on the effect of the worst overlap, and on the overlaps of other sets."""
     others = [
-        f"{each.rows:,} {SET_NAMES[each.dataset]} {record.terms.cases} against the {SET_NAMES[each.against]} set"
+        f"{record.cases(each.rows, SET_NAMES[each.dataset])} against the {SET_NAMES[each.against]} set"
         for each in overlaps
         if each.rows and each is not worst
     ]

@@ -55,7 +55,7 @@ def tuned_on_test(found: Procedure, record: Record, limit: None) -> list[Finding
             severity="high" if FAR_REACHING & set(keys) else "medium",
             title=f"The test set was used to choose {what}",
             message=f"The card says so. A choice fits the luck of the rows that it was made on, so results on these "
-            f"{record.study.sets['test'].rows:,} {record.terms.cases} are better than new ones will give.",
-            advice=f"Choose {what} on a validation set, or test again on rows that no choice has seen.",
+            f"{record.cases(record.study.sets['test'].rows)} are better than new ones will give.",
+            advice=f"Have {what} chosen on a validation set, or test again on rows that no choice has seen.",
         )
     ]

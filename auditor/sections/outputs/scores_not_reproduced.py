@@ -129,7 +129,7 @@ def scores_not_reproduced(found: StoredScores, record: Record, limit: float) -> 
         Finding(
             severity="high" if share > limit and is_material else "low",
             title=f"The model does not give the predictions stored in {names}",
-            message=f"They differ for {found.differing:,} of {found.compared:,} test {record.terms.cases} "
+            message=f"They differ for {found.differing:,} of {record.cases(found.compared, 'test')} "
             f"({wording.percent(share)}), on average by {wording.percent(found.mean_difference)} of their scale. This "
             f"audit describes the model, so results from the stored ones may describe something else.{effect}",
             advice="Find out which version of the model, and of the data, made them, and which one will be used.",

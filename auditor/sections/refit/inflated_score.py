@@ -182,7 +182,7 @@ def _finding(found: Revalidation, record: Record) -> Finding:
         message="Copies of the model were fitted and tested again with the leaks removed, and reach "
         f"{wording.estimate(leak_free[metric])}. That is nearer to what it can be expected to achieve in use."
         f"{also}{sampled * (found.rows < found.available)}",
-        advice=f"Plan on {after}, not {before}. Remove the leaks, then fit and test the model again.",
+        advice=f"Plan on {after}, not {before}. Ask for a model fitted without the leaks, and audit that.",
     )
 
 

@@ -120,5 +120,5 @@ def test_useless_features_do_not_hide_a_proxy_in_a_small_test_set():
     record = audited(test, {"probability": "p", "sensitive": ["sex"], "features": ["basket", *noise]})
     (recovery,), (found,) = record.sections.subgroups.proxies.recoveries, findings(record, "proxy-feature")
     assert recovery.auc.value == pytest.approx(ndtr(1 / (0.5 * np.sqrt(2))), abs=0.04)
-    assert found.message.startswith("The feature basket alone tells sex")
+    assert found.message.startswith("“basket” alone tells the cases where sex is")
     assert f"{recovery.features[0].auc:.2f}, where 0.5 is chance. Adding the others is no help." in found.message
