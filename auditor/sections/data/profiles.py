@@ -59,7 +59,19 @@ def _roles(study: Study) -> dict[str, list[str]]:
         "baseline": [name for baseline in study.card.baselines for name in baseline.stored],
         **{
             key: [getattr(declared, key)]
-            for key in ("id", "entity", "series", "query", "time", "site", "fold", "repeat", "weight")
+            for key in (
+                "id",
+                "entity",
+                "series",
+                "query",
+                "time",
+                "site",
+                "fold",
+                "repeat",
+                "weight",
+                "count",
+                "exposure",
+            )
         },
     }
     roles: dict[str, list[str]] = {}
