@@ -7,7 +7,7 @@ from math import ceil, floor, log10
 from typing import Protocol
 
 NO_VALUE = "not estimable"
-SCALES = {"trillion": 1e12, "billion": 1e9, "million": 1e6}
+SCALES = {"quintillion": 1e18, "quadrillion": 1e15, "trillion": 1e12, "billion": 1e9, "million": 1e6}
 IRREGULAR = {"people": "person", "children": "child", "women": "woman", "men": "man", "series": "series"}
 IRREGULAR |= {"diagnoses": "diagnosis", "analyses": "analysis", "movies": "movie", "species": "species"}
 
@@ -32,7 +32,7 @@ def number(value: float | None, decimals: int | None = None, *, signed: bool = F
 
 
 def scale_of(value: float) -> str | None:
-    """Return "million", "billion" or "trillion" for a value that is so large."""
+    """Return "million", "billion" and so on for a value that is so large."""
     return next((word for word, size in SCALES.items() if abs(value) >= size), None)
 
 
@@ -84,8 +84,8 @@ def decimals_of(estimate: Bounded) -> int | None:
 
 
 def point(estimate: Bounded, *, signed: bool = False) -> str:
-    """0.76"""
-    return number(estimate.value, decimals_of(estimate), signed=signed)
+    """0.76; 512 million"""
+    return amount(estimate.value, decimals_of(estimate), signed=signed)
 
 
 def span(estimate: Bounded, *, signed: bool = False) -> str:

@@ -86,7 +86,7 @@ def page_one(shared: dict[str, Any], chapters: Sequence[RenderedChapter]) -> She
         ],
         background=_background(record),
         sections=[
-            Item(_section_line(record, each), Weight.SECTION, "sections")
+            Item(_section_line(record, each), Weight.SECTION - each.is_quiet, "sections")
             for each in chapters
             if each.name in (*SECTIONS, "changes")
         ],

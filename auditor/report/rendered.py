@@ -13,8 +13,10 @@ from typing import Any, Self
 
 from auditor.report.fonts import with_fonts
 from auditor.report.prose import printable
+from auditor.report.table_layout import with_joints
 from auditor.wording import listed
 
+WIDEST_NAME = 24  # ems; a wider one may not fit a heading's line, and wraps between its parts
 ARCHIVAL = {"pdf_variant": "pdf/a-3a", "pdf_tags": True}
 
 
@@ -75,7 +77,8 @@ def lay_out(html: str) -> Any:
 
     fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
     try:
-        return weasyprint.HTML(string=with_fonts(printable(html)), url_fetcher=fetcher).render(**ARCHIVAL)
+        markup = with_fonts(printable(str(with_joints(html, WIDEST_NAME))))
+        return weasyprint.HTML(string=markup, url_fetcher=fetcher).render(**ARCHIVAL)
     except FatalURLFetchingError as error:  # a BaseException, which callers would not catch
         raise ValueError(f"a template refers to a file or an address ({error}); embed it as a data: URL") from None
 

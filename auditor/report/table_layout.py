@@ -9,6 +9,7 @@ from functools import lru_cache
 from html import unescape
 from typing import NamedTuple
 
+import numpy as np
 from markupsafe import Markup, escape
 
 from auditor import wording
@@ -17,13 +18,13 @@ from auditor.report.fonts import advance
 # Lengths are in rem, as in style.css.
 PAGE_WIDTH = 53  # of the text on A4; letter and a screen are wider
 TYPE_SIZE, SMALL_TYPE_SIZE, HEAD_SIZE = 0.93, 0.86, 0.84
-PADDING, NUMBER_PADDING = 0.8, 1.2  # a little more than is set, against rounding
+PADDING, NUMBER_PADDING = 0.9, 1.3  # a little more than is set, for an interval's margin
 WIDEST_NAMES = (18, 9)  # a wider name may wrap after "_", "." or "/"; the second holds where columns are crowded
 LEAST_ZOOM = 0.6
 LEAST_SCALED = 1e8  # for a plain number, which may be a count; an estimate is scaled from a million
 LEAST_BESIDE_SCALED = 1e4  # a smaller number would read as zero under a head in millions
 
-TAG = re.compile(r"(<[^>]*>)")
+TAG = re.compile(r"(<(?:svg\b.*?</svg|head>.*?</head|[^>]*)>)", re.DOTALL)  # or an element that holds no running text
 NUMBER = re.compile(r"(?<![\w.,#])[+−]?\d+(?:,\d{3})*(?:\.\d+)?(?![\w%]|[.,]\d)")
 WORD = re.compile(r"[^ \t\n]+?(?:-(?=[^\W\d])|(?=[ \t\n]|$))")
 JOINT = re.compile(r"(?<=[_./])(?=[^\W\d])|(?<=_)(?=\d)")
@@ -50,48 +51,56 @@ def table_layout(columns: Sequence[tuple], rows: Sequence[str], is_small: bool =
     size = SMALL_TYPE_SIZE if is_small else TYPE_SIZE
     paddings = [NUMBER_PADDING if column[2:] else PADDING for column in columns]
     room = PAGE_WIDTH - sum(paddings)
+    sized = [
+        [(escape(title), HEAD_SIZE), *((row[place], size) for row in cells if row[place:])]
+        for place, title in enumerate(titles)
+    ]
     for widest in WIDEST_NAMES:
-        needs = [
-            max(_least_width(escape(title), HEAD_SIZE, widest), *(_least_width(cell, size, widest) for cell in own))
-            for place, title in enumerate(titles)
-            if (own := ["", *(row[place] for row in cells if row[place:])])
-        ]
+        needs = [max(_least_width(*each, widest) for each in column) for column in sized]
         if sum(needs) <= room:
             break
     zoom = max(LEAST_ZOOM, min(1, room / (sum(needs) or 1)))
     least = [zoom * need + padding for need, padding in zip(needs, paddings, strict=True)]
+    unwrapped = [max(_unwrapped_width(*each) for each in column) * zoom for column in sized]
     return TableLayout(
-        [_with_joints(escape(title), widest / HEAD_SIZE) for title in titles],
-        _widths([column[1] for column in columns], least),
-        [_with_joints(_with_titles(row, titles), widest / size) for row in cells],
+        [with_joints(escape(title), widest / HEAD_SIZE) for title in titles],
+        _widths([column[1] for column in columns], least, np.add(unwrapped, paddings).tolist()),
+        [with_joints(_with_titles(row, titles), widest / size) for row in cells],
         round(zoom * size, 3) if zoom < 1 else None,
     )
 
 
-def _widths(shares: Sequence[float], least: Sequence[float]) -> list[float]:
-    """Return percentages in proportion to `shares`, except that no column is narrower than its least width."""
-    widths, free = list(least), sorted(range(len(shares)), key=lambda place: least[place] / shares[place])
-    while free:
-        room = PAGE_WIDTH - sum(width for place, width in enumerate(least) if place not in free)
-        unit = room / sum(shares[place] for place in free)
-        if unit * shares[free[-1]] >= least[free[-1]]:
-            widths = [unit * shares[place] if place in free else width for place, width in enumerate(least)]
-            break
-        free.pop()
-    return [round(100 * width / sum(widths), 2) for width in widths]
+def _widths(shares: Sequence[float], least: Sequence[float], unwrapped: Sequence[float]) -> list[float]:
+    """Return percentages in proportion to `shares`, except that no column wraps while another has room to spare."""
+    full = np.maximum(least, unwrapped)
+    low, high = (full, np.inf) if full.sum() <= PAGE_WIDTH else (np.array(least), full)
+    # The total width is piecewise linear in the width of a share, with a corner wherever a column meets a bound.
+    corners = np.sort(np.concatenate([[PAGE_WIDTH / sum(shares)], np.divide(least, shares), full / shares]))
+    totals = [np.clip(unit * np.array(shares), low, high).sum() for unit in corners]
+    widths = np.clip(np.interp(PAGE_WIDTH, totals, corners) * np.array(shares), low, high)
+    return [round(float(100 * width / widths.sum()), 2) for width in widths]
+
+
+def _text(cell: str) -> str:
+    """Return a cell's text, with a line for each block and no-break spaces within an interval."""
+    cell = re.sub(r"[ \t\n]+", " ", cell)
+    cell = re.sub(r'(?<=<span class="span">)[^<]+', lambda span: span[0].replace(" ", "\xa0"), cell)
+    return unescape(TAG.sub("", re.sub(r"<(?:div|p|li|br)\b", r"\n\g<0>", cell)))
+
+
+def _unwrapped_width(cell: str, size: float) -> float:
+    return size * max(_width(line.strip(), "<b" in cell) for line in _text(cell).split("\n"))
 
 
 def _least_width(cell: str, size: float, widest: float) -> float:
     """Return the width of the longest run in a cell that has no place to wrap."""
-    joined = re.sub(r'(?<=<span class="span">)[^<]+', lambda span: span[0].replace(" ", "\xa0"), cell)
-    text, is_bold = unescape(TAG.sub("", re.sub(r"<(?:div|p|li|br)\b", r" \g<0>", joined))), "<b" in cell
-    widths = [0.0]
-    for word in WORD.findall(text):
+    is_bold, widths = "<b" in cell, [0.0]
+    for word in WORD.findall(_text(cell)):
         width = size * _width(word, is_bold)
         if width > widest and not NUMBER.match(word):
             width = min(WIDEST_NAMES[0], size * max(_width(piece, is_bold) for piece in JOINT.split(word)))
         widths.append(width)
-    return max(widths) + 0.15 * (joined != cell)  # an interval has a margin
+    return max(widths)
 
 
 @lru_cache(maxsize=4096)
@@ -100,11 +109,12 @@ def _width(word: str, is_bold: bool) -> float:
     return sum(1 if (width := advance(letter, is_bold)) is None else width for letter in word)
 
 
-def _with_joints(markup: str, widest: float) -> Markup:
+def with_joints(markup: str, widest: float) -> Markup:
     """Let each name that is wider than `widest` ems wrap between its parts."""
 
     def jointed(word: re.Match[str]) -> str:
-        return JOINT.sub("<wbr>", word[0]) if _width(unescape(word[0]), True) > widest else word[0]
+        is_wide = JOINT.search(word[0]) and _width(unescape(word[0]), True) > widest
+        return JOINT.sub("<wbr>", word[0]) if is_wide else word[0]
 
     pieces = TAG.split(markup)
     pieces[::2] = [re.sub(r"\S{10,}", jointed, text) for text in pieces[::2]]

@@ -73,7 +73,7 @@ def test_columns_make_room_for_any_words():
         created=record().provenance.created,
     )
     assert list(faults(lay_out(html))) == []
-    assert list(faults(lay_out(re.sub(r"width:[\d.]+%", "width:3%", html, count=6))))  # the test can see a fault
+    assert list(faults(lay_out(html.replace("<table ", '<table style="width:30%" '))))  # the test can see a fault
 
 
 def estimate(value, low, high):
