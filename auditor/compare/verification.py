@@ -263,7 +263,7 @@ def _html_text(html: str) -> str:
 
 def _normalised(text: str) -> str:
     """Normalise text: drop spaces, which extraction guesses, and the quote marks that templates change."""
-    return re.sub(r"[\s`'’]", "", normalize("NFKC", text))
+    return re.sub(r"[\s\u200b`'’]", "", normalize("NFKC", text))
 
 
 def _first_difference(filed: str, expected: str) -> str | None:

@@ -1,7 +1,7 @@
 """Assembles the dossier: page one, a chapter for each section with its findings, and the appendices."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from html import unescape
@@ -30,6 +30,7 @@ from auditor.sections.data.results import ColumnProfile
 from auditor.wording import capital, lower_first
 
 THREATS = "threats"  # composed like a chapter, and shown as an appendix
+ID, PAGE_LINK = re.compile(r' id="([^"]+)"'), re.compile(r'<a class="page" href="#([^"]+)">.*?</a>')
 
 
 class Dossier:
@@ -77,29 +78,41 @@ class Dossier:
         record, shared, entries = self.record, self.shared, numbered(self.record.findings)
         has_more_requirements = len(shared["requirement_rows"]) > len(sheet["requirements"])
         back_matter = appendices(record, self.parts, has_more_requirements, is_print)
+        chapters = [part for part in self.parts if part.name != THREATS]
+        names = {part.name: f"chapter\xa0{number}" for number, part in enumerate(chapters, 1)}
+        names |= {each.anchor: f"appendix\xa0{each.letter}" for each in back_matter}
         html = self.jinja.get_template("dossier.html").render(
             shared,
             sheet=sheet,
             is_print=is_print,
-            parts=[part for part in self.parts if part.name != THREATS],
+            parts=chapters,
             related={number: related(finding, entries) for number, finding in entries},
             leads={other.number: cause.number for cause in shared["causes"] for other in cause.sequels},
             appendices=back_matter,
             letters={each.anchor: each.letter for each in back_matter},
             glossary=partial(glossary, record),
         )
-        return _resolve_page_links(html)
+        return _resolve_page_links(html, names)
 
 
-def _resolve_page_links(html: str) -> str:
-    """Point each page reference at the first of its anchors that exists, and drop it if none does."""
-    ids = set(re.findall(r' id="([^"]+)"', html))
+def _resolve_page_links(html: str, names: Mapping[str, str]) -> str:
+    """Point each page reference at the first of its anchors that exists, and drop it if none does.
 
-    def resolve(link: re.Match[str]) -> str:
-        anchor = next((each for each in link[1].split() if each in ids), None)
-        return link[0].replace(f"#{link[1]}", f"#{anchor}") if anchor else ""
+    In the chapters and appendices, which `names` names by id, it gives the chapter in place of the page:
+    a page that cites page numbers has to be laid out again.
+    """
+    pieces = re.split(r'(?=<section id="([^"]+)")', html)
+    sections = list(zip(["", *pieces[1::2]], pieces[::2], strict=True))
+    places = {anchor: names.get(name, "page one") for name, text in sections for anchor in ID.findall(text)}
 
-    return re.sub(r'<a class="page" href="#([^"]+)">.*?</a>', resolve, html)
+    def resolve(link: re.Match[str], is_by_name: bool) -> str:
+        if not (anchor := next((each for each in link[1].split() if each in places), None)):
+            return ""
+        if is_by_name:
+            return f'<a href="#{anchor}">{places[anchor]}</a>'
+        return link[0].replace(f"#{link[1]}", f"#{anchor}")
+
+    return "".join(PAGE_LINK.sub(partial(resolve, is_by_name=name in names), text) for name, text in sections)
 
 
 @dataclass(frozen=True)

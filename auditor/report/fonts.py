@@ -12,7 +12,7 @@ import uharfbuzz as hb
 # Custom family names, so that no installed font is used in their place. The style sheet has the same names.
 TEXT, SYMBOLS = "Auditor Text", "Auditor Symbols"
 FAMILIES = (TEXT, SYMBOLS, "Arial", "sans-serif")  # Arial has Arimo's widths, for programs that ignore embedded fonts
-GENERATED = "0123456789 \xa0.…•◦▪-‐\u200b"  # text that CSS generates: page numbers, bullets, ellipses and <wbr>
+GENERATED = "0123456789 \xa0.…•◦▪-‐"  # text that CSS generates: page numbers, bullets and ellipses
 
 
 class Face(NamedTuple):

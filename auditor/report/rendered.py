@@ -75,10 +75,11 @@ def lay_out(html: str) -> Any:
     weasyprint = load_weasyprint()
     from weasyprint.urls import FatalURLFetchingError, URLFetcher
 
+    # Beside a <wbr> element WeasyPrint breaks words anywhere, so it gets a zero-width space.
+    jointed = str(with_joints(html, WIDEST_NAME)).replace("<wbr>", "\N{ZERO WIDTH SPACE}")
     fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
     try:
-        markup = with_fonts(printable(str(with_joints(html, WIDEST_NAME))))
-        return weasyprint.HTML(string=markup, url_fetcher=fetcher).render(**ARCHIVAL)
+        return weasyprint.HTML(string=with_fonts(printable(jointed)), url_fetcher=fetcher).render(**ARCHIVAL)
     except FatalURLFetchingError as error:  # a BaseException, which callers would not catch
         raise ValueError(f"a template refers to a file or an address ({error}); embed it as a data: URL") from None
 

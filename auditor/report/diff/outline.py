@@ -140,7 +140,9 @@ def comparability(changes: Changes) -> str:
     """Describe whether the audits are paired, and which of their settings differ."""
     cases, differing = changes.terms.cases, [each.name for each in changes.conditions[1:] if not each.same]
     if changes.paired:
-        text = f"Both audits tested the same {changes.new.test.rows:,} {cases}, so differences are paired."
+        text = (
+            f"Both audits tested the same {wording.count_of(changes.new.test.rows, cases)}, so differences are paired."
+        )
     else:
         text = f"The two tests could not be matched case by case. {changes.conditions[0].effect}"
     return text + (f" The audits differ in the {listed(differing)}." if differing else " The settings are the same.")
