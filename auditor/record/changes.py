@@ -114,7 +114,7 @@ class MeasureChange(Part):
     @property
     def where(self) -> str:
         """for area “rural” under “noise”; empty for all cases"""
-        whom = f" for {wording.group(self.group)}" if self.group else ""
+        whom = f" {wording.where(self.group)}" if self.group else ""
         return whom + wording.under(self.scenario)
 
     @property

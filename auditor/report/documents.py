@@ -5,6 +5,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from markupsafe import Markup
+
 from auditor.record.record import Record
 from auditor.record.storage import RECORD_FILE, to_json
 from auditor.report.chapter import TITLES, composer
@@ -15,6 +17,7 @@ from auditor.report.rendered import Rendered, in_formats, lay_out
 from auditor.report.templating import environment, template_errors
 
 MODEL_CARD_PAGES = 3  # a longer card is printed in brief
+LETTERS_ON_A_FULL_PAGE = 8000  # what has more is not even tried in full
 # A minimal page with text, a table and SVG: printing it loads everything that a real document needs.
 SAMPLE = """<html lang="en"><title>a</title></head><h1>a</h1><table style="font-family: Auditor Text"><tr><td>a
 <b>b</b></table><svg xmlns="http://www.w3.org/2000/svg"><path d="M0 0L1 1"/><text>a</text></svg>"""
@@ -44,8 +47,10 @@ def model_card(record: Record, formats: Collection[str], templates: Path | None,
         html = template.render(variables, is_brief=False)
 
     def pages() -> Any:
-        whole = lay_out(html)
-        return whole if len(whole.pages) <= MODEL_CARD_PAGES else lay_out(template.render(variables, is_brief=True))
+        could_fit = len(Markup(html.partition("<main")[2]).striptags()) < MODEL_CARD_PAGES * LETTERS_ON_A_FULL_PAGE
+        if could_fit and len((whole := lay_out(html)).pages) <= MODEL_CARD_PAGES:
+            return whole
+        return lay_out(template.render(variables, is_brief=True))
 
     return in_formats("model-card", html, formats, record.provenance.created, for_print=pages)
 

@@ -69,9 +69,11 @@ class Dossier:
 
     def pages(self) -> Any:
         """Return the laid-out pages, the first with as much as fits."""
-        alone = self.jinja.get_template("sheet.html")
-        sheet = self.sheet.fitted(lambda each: alone.render(self.shared, sheet=each, first_page="parts/page-one.html"))
-        return lay_out(self.html(sheet, is_print=True))
+        return lay_out(self.html(self.sheet.fitted(self.first_page), is_print=True))
+
+    def first_page(self, sheet: Sheet) -> str:
+        """Return a document of page one alone."""
+        return self.jinja.get_template("sheet.html").render(self.shared, sheet=sheet, first_page="parts/page-one.html")
 
     def html(self, sheet: Sheet, is_print: bool = False) -> str:
         """Return the markup. Detail is folded away in its chapter on a screen, and is in an appendix in print."""

@@ -73,8 +73,9 @@ def page_one(shared: dict[str, Any], chapters: Sequence[RenderedChapter]) -> She
     record, required, measures = shared["record"], shared["requirements"], shared["key_measures"]
     verdict, *scope = shared["conclusion"].body.splitlines() or [""]
     causes = list(enumerate(shared["causes"]))
+    undeclared = f"The model predicts {record.column_label(record.card.columns.target)}. Its purpose is not declared."
     return Sheet.of(
-        purpose=[Item(shared["purpose"], Weight.PURPOSE)] if shared["purpose"] else [],
+        purpose=[Item(shared["purpose"] or undeclared, Weight.PURPOSE)],
         conclusion=[Item(verdict, Weight.VERDICT), *(Item(each, Weight.SCOPE) for each in scope)],
         requirements=[_requirement(row, place) for place, row in enumerate(required)],
         measures=[Item(row, _result_weight(at), "key measures") for at, row in enumerate([] if required else measures)],

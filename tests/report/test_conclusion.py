@@ -118,7 +118,7 @@ def test_a_requirement_by_group_shows_its_worst():
     groups = [("met", 0.9, "a"), ("not_met", 0.5, "b"), ("not_met", 0.4, "c"), ("inconclusive", 0.3, "d")]
     rows = [requirement(0, status, value, group={"ward": name}) for status, value, name in groups]
     (only,) = requirements(record(requirements=rows))
-    assert (only.name, only.worst.group) == ("Recall by “ward”", {"ward": "c"})
+    assert (only.name, only.worst.group) == ("Recall by ward", {"ward": "c"})
 
 
 def test_the_summary_loads_no_renderer():

@@ -12,8 +12,9 @@ from auditor.record.record import SECTIONS
 from auditor.record.storage import to_json
 from auditor.report import rendered as pdf
 from auditor.report.chapter import TITLES
-from auditor.report.documents import render
+from auditor.report.documents import model_card, render
 from auditor.report.dossier import Dossier
+from auditor.report.look import look_of
 from auditor.report.prose import markdown
 from auditor.report.templating import environment
 from auditor.study.preparation import REASONS
@@ -75,11 +76,17 @@ def crowded(count, findings, title=200, paper="a4"):
     ("count", "findings", "title", "paper"),
     [(9, 9, 200, "a4"), (9, 9, 200, "letter"), (4, 1, 30, "a4"), (0, 9, 30, "letter")],
 )
-def test_page_one_and_the_model_card_keep_their_length(count, findings, title, paper):
-    files = render(crowded(count, findings, title, paper), ["pdf"]).files
-    first = " ".join(PdfReader(BytesIO(files["dossier.pdf"])).pages[0].extract_text().split())
-    assert "Left to the pages that follow" in first and first.count("…") == 0
-    assert len(PdfReader(BytesIO(files["model-card.pdf"])).pages) <= 3
+def test_page_one_is_one_page_and_whole(count, findings, title, paper):
+    audited = crowded(count, findings, title, paper)
+    written = Dossier(audited, environment(look=look_of(audited.card.document, None, None)))
+    html = written.first_page(written.sheet.fitted(written.first_page))
+    assert len(pdf.lay_out(html).pages) == 1 and "Left to the pages that follow" in html and "…" not in html
+
+
+@pytest.mark.parametrize("paper", ["a4", "letter"])
+def test_the_model_card_keeps_to_three_pages(paper):
+    printed = model_card(crowded(9, 9, 200, paper), ["pdf"], None, None).files["model-card.pdf"]
+    assert len(PdfReader(BytesIO(printed)).pages) <= 3
 
 
 def test_the_pdf_is_tagged_carries_its_record_and_repeats():

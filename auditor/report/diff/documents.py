@@ -62,15 +62,14 @@ def _document(
     with template_errors(templates):
         jinja, variables = environment(templates, look), _variables(changes)
 
-        def render(template: str, sheet: Sheet) -> str:
+        def render(template: str, sheet: Sheet, is_print: bool = True) -> str:
             place = FigureCounter(jinja).place
-            return jinja.get_template(template).render(variables, sheet=sheet, figure=place)
+            return jinja.get_template(template).render(variables, sheet=sheet, figure=place, is_print=is_print)
 
-        html = render("diff.html", whole)
+        html = render("diff.html", whole, is_print=False)
 
     def pages() -> Any:
-        sheet = whole.fitted(partial(render, "sheet.html"))
-        return lay_out(html if sheet is whole else render("diff.html", sheet))
+        return lay_out(render("diff.html", whole.fitted(partial(render, "sheet.html"))))
 
     return in_formats("diff", html, formats, changes.new.created, {"diff.json": as_json}, pages)
 
