@@ -7,7 +7,7 @@ from auditor.errors import InputError
 from auditor.record.changes import Condition, Shift
 from auditor.record.record import Record
 from auditor.sections.data.results import ColumnInSet
-from auditor.wording import exact, exact_percent, group, listed
+from auditor.wording import exact, exact_percent, listed, where
 
 READ_SEPARATELY = "Their measures mean different things; read each dossier on its own."
 MOST_SHIFTS = 10
@@ -209,7 +209,7 @@ def _share_shift(column: str, name: str, was: float, now: float) -> SizedShift:
 
 
 def _level_shift(column: str, value: str, was: float, now: float) -> SizedShift:
-    return _share_shift(column, f"Share in the group {group({column: value})}", was, now)
+    return _share_shift(column, f"Share {where({column: value})}", was, now)
 
 
 def _profiles(record: Record) -> dict[str, ColumnInSet]:

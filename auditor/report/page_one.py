@@ -182,7 +182,7 @@ def _section_status(record: Record, chapter: RenderedChapter) -> tuple[str, str]
         ("waived" in severities, "neutral", "Waived finding"),
         ("low" in severities, "low", "Low finding"),
         (statuses["inconclusive"], "caution", "Inconclusive"),
-        (statuses["passed"] > statuses["not_assessed"], "good", "No fault found"),
+        (statuses["passed"] > statuses["not_assessed"], "good", "Checks passed"),
         (statuses["passed"], "neutral", "Partly checked"),
     ]
     return next(((state, words) for holds, state, words in states if holds), ("neutral", "Not judged"))

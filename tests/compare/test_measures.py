@@ -64,8 +64,8 @@ def test_other_tasks_are_compared(make):
 
 def test_a_group_that_lost_leads_although_the_average_gained():
     changes = compare([measured(version(0.9, rows=8000)), measured(version(0.1, rural_noise=2, model=1, rows=8000))])
-    assert changes.conclusion.headline == "Better overall, but worse for area “rural”"
-    assert changes.conclusion.sentences[0].startswith("ROC AUC for area “rural” fell")
+    assert changes.conclusion.headline == "Better overall, but worse where area is “rural”"
+    assert changes.conclusion.sentences[0].startswith("ROC AUC where area is “rural” fell")
 
 
 def test_groups_that_only_moved_with_the_whole_are_not_told_again():

@@ -88,7 +88,7 @@ def _row(row: Candidate, found: Candidates) -> CandidateRow:
         reading + ", less unequal" * is_alternative,
         wording.estimate(row.shortfall) if row.shortfall and row.shortfall.high else "–",
         ", ".join(f"{count} {kind}" for kind, count in counts.items()) or "none",
-        [f"{wording.estimate(each)} for {wording.group({each.column: each.group})}" for each in row.impacts],
+        [f"{wording.estimate(each)} {wording.where({each.column: each.group})}" for each in row.impacts],
     )
 
 

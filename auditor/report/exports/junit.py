@@ -44,7 +44,7 @@ def _cases(record: Record) -> Iterator[JUnitCase]:
 
 
 def _requirement_case(requirement: RequirementRow, result: RequirementResult) -> JUnitCase:
-    group = f", for {wording.group(result.group)}" if result.group else ""
+    group = f", {wording.where(result.group)}" if result.group else ""
     name = f"{requirement.name}: {requirement.limit}{group}{' (policy)' if requirement.is_policy else ''}"
     seen = wording.estimate(result)
     if result.status == "met":
