@@ -59,7 +59,7 @@ def run(study: Study, sections: Sequence[str], checks: Sequence[Rule] = ()) -> R
     raised = [each for _, found in verdicts for each in found]
     record = record.replace(
         checks=[verdict for verdict, _ in verdicts],
-        findings=_linked(_attributed([each for each in raised if isinstance(each, Finding)], rules), rules),
+        findings=_linked(_attributed([each for each in raised if isinstance(each, Finding)], rules, record), rules),
         questions=[each for each in raised if isinstance(each, Question)],
     )
     quiet = {check.code for check in record.checks if check.status != "flagged"}
@@ -183,13 +183,17 @@ def _failure(error: Exception) -> dict[str, Any]:
     return {"status": "error", "reason": f"It raised {type(error).__name__} in {place}."}
 
 
-def _attributed(findings: list[Finding], rules: list[Rule]) -> list[Finding]:
+def _attributed(findings: list[Finding], rules: list[Rule], record: Record) -> list[Finding]:
     """Point each symptom to a serious finding that explains it, since its own advice would be the wrong remedy."""
     by_code = {rule.code: rule for rule in rules}
 
     def explains(cause: Finding, symptom: Finding) -> bool:
         rule = by_code[cause.code]
-        is_grave = cause.severity == "high" if Tag.INVALIDATES in rule.tags else cause.is_serious
+        is_grave = cause.severity == "high" if rule.is_among([Tag.INVALIDATES, Tag.LEAK]) else cause.is_serious
+        if Tag.DATA_SHIFT in by_code[symptom.code].tags:  # a fault in one column explains the shift of no other
+            is_grave = cause.is_serious and bool(symptom.columns) and set(symptom.columns) <= set(cause.columns)
+        if rule.explains_if and not rule.explains_if(cause, record):
+            return False
         is_in_reach = cause.dataset == symptom.dataset and cause.group in ({}, symptom.group)
         fits = rule.distorts is None or [each.metric for each in symptom.basis] == [rule.distorts]
         return by_code[symptom.code].is_among(rule.explains) and is_grave and is_in_reach and fits

@@ -105,13 +105,25 @@ def headline_without(study: Study, columns: Collection[str]) -> Interval | None:
 @memoize
 def quick_booster(study: Study, columns: tuple[str, ...]) -> Cases:
     """Return a small boosted model's predictions for `tested_rows`."""
-    return _fit_booster(study, training_rows(study), encode_features(study, columns), binned_matrix)(tested_rows(study))
+    return _quick_predictor(study, columns)(tested_rows(study))
+
+
+@memoize
+def _quick_predictor(study: Study, columns: tuple[str, ...]) -> Callable[[Rows], Cases]:
+    return _fit_booster(study, training_rows(study), encode_features(study, columns), binned_matrix)
 
 
 @memoize
 def held_out_and_test_cases(study: Study) -> tuple[Cases, Cases] | None:
-    """Fit the quick model on half of the training rows, and predict the other half and `tested_rows`."""
-    rows = training_rows(study)
+    """Return a quick model's predictions for training rows that it has not seen, and for `tested_rows`.
+
+    The usual one serves if it left enough rows, of every class alike. Otherwise one is fitted on half of the rows.
+    """
+    rows, features = training_rows(study), tuple(study.features)
+    if len(training_set(study)) >= 2 * QUICK_ROWS and np.ptp(rows.outcomes.weights) == 0:
+        more = training_set(study).sample(2 * QUICK_ROWS)
+        if (is_unseen := ~np.isin(more.unit, rows.unit)).sum() >= QUICK_ROWS // 2:
+            return _quick_predictor(study, features)(more.take(is_unseen)), quick_booster(study, features)
     fitted, held_out = (rows.take(rows.folds(2) == half) for half in (0, 1))
     if min(len(fitted), len(held_out)) < MIN_ROWS_PER_HALF:
         return None

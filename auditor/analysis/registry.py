@@ -68,6 +68,7 @@ class Rule:
     explains: "Sequence[Rule | str]" = ()
     distorts: str | None = None
     always: bool = False
+    explains_if: Callable[[Finding, Record], bool] | None = None
 
     @property
     def declarations(self) -> dict[str, Any]:
@@ -98,6 +99,7 @@ def check(
     explains: Sequence[Rule | str] = (),
     distorts: str | None = None,
     always: bool = False,
+    explains_if: Callable[[Finding, Record], bool] | None = None,
 ) -> Callable[[Callable[[P, Record, Any], Raised]], Rule]:
     """Define a check by a function of an analysis's result, the record, and the limit in force.
 
@@ -116,6 +118,7 @@ def check(
         explains: Those whose findings on the same set are symptoms of this one's, which then replaces their advice.
         distorts: The one metric that the fault distorts. It then explains only findings that rest on that alone.
         always: Whether it is judged even if its section is not run. It then gets no result.
+        explains_if: Which of its findings explain others, where not all do.
     """
-    options = limit, tags, enforces, fault, related, explains, distorts, always
+    options = limit, tags, enforces, fault, related, explains, distorts, always, explains_if
     return lambda judge: Rule(code, reads.section, question, cleandoc(judge.__doc__ or ""), reads, judge, *options)

@@ -17,6 +17,7 @@ class Tag(StrEnum):
     DECLARED_LIMIT = "declared_limit"  # judges limits that people set beforehand
     BASELINE = "baseline"  # the model's overall lead over its baselines
     POOR_FIT = "poor_fit"  # the model predicts worse than it should
+    FIT = "fit"  # it learnt too much of its training rows, or too little
     UNANSWERED = "unanswered"  # cases without a prediction
     CALIBRATION = "calibration"  # predictions against outcomes, over all cases
     PROBABILITIES = "probabilities"  # that of probabilities

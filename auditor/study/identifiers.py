@@ -1,7 +1,7 @@
 """Guesses whether a column is an identifier, from its name and its values.
 
-`init` proposes roles that the user then checks, so it takes the wide patterns `ID` and `ENTITY`. A check raises a
-finding, so it takes the narrower `is_named_like_id` and `identifier_kind`.
+`init` proposes roles that the user then checks, so it takes the wide patterns `ID` and `ENTITY`. A check decides
+by the values alone, with `identifier_kind`, and takes the narrower `is_named_like_id` for no more than a low finding.
 """
 
 import re
@@ -18,6 +18,8 @@ NUMBER_SUFFIX = re.compile(r"(?:[\W_](?i:no|nr|num|number|ref|code)|[a-z](?:No|N
 SCREENING_ROWS = 500  # enough to rule out most columns cheaply
 MIN_UNIQUE_SHARE = 0.9  # the share of distinct values, by judgement; duplicated rows keep it below 1
 MIN_CONSECUTIVE = 20  # pairs of consecutive values, by judgement
+MIN_RANDOM_CODE = 1e6  # smaller numbers that are spread evenly may well be amounts, by judgement
+MIN_ROWS_FOR_UNIFORMITY = 200  # in fewer, a bell curve may pass as uniform
 MIN_ROWS_FOR_TEXT_ID = 20  # in fewer rows, any text may happen not to repeat
 
 # Patterns for `name_matches`.
@@ -47,27 +49,45 @@ def words_of(name: str) -> set[str]:
 
 
 def is_named_like_id(name: str) -> bool:
-    return bool(words_of(name) & ID_WORDS)
+    return bool(words_of(name) & ID_WORDS or NUMBER_SUFFIX.search(name))
 
 
-def identifier_kind(values: pd.Series, name: str) -> Literal["counter", "unique"] | None:
+def never_repeats(values: pd.Series) -> bool:
+    """Return whether a column holds text or whole numbers, nearly all different. It must have no missing values."""
+    head = values.head(SCREENING_ROWS)
+    if len(values) < MIN_CONSECUTIVE or values.dtype.kind in "bM" or head.nunique() < MIN_UNIQUE_SHARE * len(head):
+        return False
+    is_whole = values.dtype.kind != "f" or not (head % 1 != 0).any()
+    return bool(is_whole and values.nunique() >= MIN_UNIQUE_SHARE * len(values))
+
+
+def identifier_kind(values: pd.Series) -> Literal["counter", "unique"] | None:
     """Return "counter" for a running number, "unique" for another code that differs in every row, or else None.
 
     `values` must have no missing values.
     """
-    head = values.head(SCREENING_ROWS)
-    if len(values) < MIN_CONSECUTIVE or values.dtype.kind in "bM" or head.nunique() < MIN_UNIQUE_SHARE * len(head):
+    if not never_repeats(values):
         return None
     if values.dtype.kind in "iuf":
-        if (head % 1 != 0).any():
-            return None
-        if is_counter(values.to_numpy(float)):
-            return "counter"
-        is_code = is_named_like_id(name) or bool(NUMBER_SUFFIX.search(name))
-    else:  # free text, which has spaces, and dates never repeat either
-        is_text_or_date = head.astype("str").str.contains(rf"\s|^(?:{LOOKS_LIKE_A_DATE})").mean() >= 0.5
-        is_code = is_named_like_id(name) or not is_text_or_date
-    return "unique" if is_code and values.nunique() >= MIN_UNIQUE_SHARE * len(values) else None
+        numbers = values.to_numpy(float)
+        return "counter" if is_counter(numbers) else "unique" if _are_drawn_at_random(numbers) else None
+    # Free text and dates never repeat either. A code has no spaces, or else digits and a fixed length.
+    text = values.head(SCREENING_ROWS).astype("str")
+    is_formatted = text.str.len().nunique() == 1 and text.str.contains(r"\d").all()
+    is_code = is_formatted or text.str.contains(r"\s").mean() < 0.5
+    return "unique" if is_code and text.str.contains(rf"^(?:{LOOKS_LIKE_A_DATE})").mean() < 0.5 else None
+
+
+def _are_drawn_at_random(values: np.ndarray) -> bool:
+    """Return whether long numbers are uniform over a wide range, by the Kolmogorov-Smirnov test at the 1% level.
+
+    Amounts thin out towards their ends, and timestamps and coordinates span a small part of their size.
+    """
+    low, high = values.min(), values.max()
+    if len(values) < MIN_ROWS_FOR_UNIFORMITY or high < MIN_RANDOM_CODE or not 0 <= low < high / 2:
+        return False
+    distance = np.abs((np.sort(values) - low) / (high - low) - np.linspace(0, 1, len(values))).max()
+    return bool(distance < 1.63 / np.sqrt(min(len(values), SCREENING_ROWS)))
 
 
 def is_counter(values: np.ndarray) -> bool:

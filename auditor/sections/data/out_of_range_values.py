@@ -95,7 +95,7 @@ def _column(study: Study, dataset: Dataset, name: str, fences: Fences) -> OutOfR
     reads=out_of_range,
     limit=thresholds.OUT_OF_RANGE_LIMIT,
     tags=[DataTag.VALUE_RANGE, Tag.EXTRACT_FAULT, Tag.INVALIDATES],
-    explains=[Tag.CALIBRATION, Tag.POOR_FIT],
+    explains=[Tag.CALIBRATION, Tag.POOR_FIT, Tag.DATA_SHIFT],
 )
 def out_of_range_values(found: list[OutOfRange], record: Record, limit: float) -> list[Finding]:
     """Counts the test and monitoring values that lie a whole range outside a feature's training values.

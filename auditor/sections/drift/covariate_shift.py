@@ -30,6 +30,7 @@ CLASSIFIER_ROWS = 4000
 MIN_FOLD_ROWS = 15  # of each set, in each half
 BOOSTING_ROUNDS = 20
 FOLD_SALT = 11
+GROSS_PSI = 1.0  # about a move of one standard deviation
 
 
 def _sample_of_each_set(study: Study, found: list[InputShifts]) -> pd.DataFrame:
@@ -51,12 +52,20 @@ def inputs(study: Study) -> Evidence[list[InputShifts]]:
     return Evidence(found, workpapers={"covariate-shift": lambda: _sample_of_each_set(study, found)})
 
 
+def _is_gross(finding: Finding, record: Record) -> bool:
+    """Return whether a column has moved as far as another unit, or a swap of columns, moves it."""
+    pairs = (pair for pair in record.sections.drift.inputs if pair.later == finding.dataset)
+    return any(each.is_past(GROSS_PSI) for pair in pairs for each in pair.columns if each.name in finding.columns)
+
+
 @check(
     "covariate-shift",
     "Are the inputs alike from one set to the next?",
     reads=inputs,
     limit=0.25,
     related=[prediction_shift, Tag.DRIFT, Tag.EXTRACT_FAULT],
+    explains=[Tag.CALIBRATION, Tag.POOR_FIT],
+    explains_if=_is_gross,
     tags=[DriftTag.INPUTS, Tag.DATA_SHIFT, Tag.DRIFT],
 )
 def covariate_shift(found: list[InputShifts], record: Record, limit: float) -> list[Finding]:

@@ -12,7 +12,7 @@ from auditor.probes.encoding import encoded_values
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Question
 from auditor.record.tags import Tag
-from auditor.sections.leakage import near_copies, overlaps, thresholds
+from auditor.sections.leakage import near_copies, overlaps, split_cost, thresholds
 from auditor.sections.leakage.duplicate_search import NO_KEYS, Duplicates, find_duplicates
 from auditor.sections.leakage.entity_overlap import entity_overlap
 from auditor.sections.leakage.near_copies import FURTHER, Neighbourhoods, find_near_copies, neighbourhoods
@@ -186,6 +186,7 @@ def _are_correlated(first: np.ndarray, second: np.ndarray) -> bool:
     reads=find_duplicate_rows,
     limit=thresholds.OVERLAP_LIMIT,
     related=[entity_overlap, trained_on_test],
+    explains=[Tag.CALIBRATION],
     tags=[Tag.LEAK, Tag.LEAK_SEARCH, LeakageTag.DUPLICATES],
     fault="copied rows",
 )
@@ -203,7 +204,21 @@ def duplicate_rows(found: DuplicateRows, record: Record, limit: float) -> list[F
     """
     worst = overlaps.most_severe(found.overlaps, lambda each: overlaps.severity(each, limit))
     findings = [_finding(found, worst, record, limit)] if worst else []
-    return [*findings, *([_question(found.hidden_entity, record)] if found.hidden_entity else [])]
+    if found.hidden_entity is None or _has_named_cause(record):
+        return [*findings]
+    return [*findings, _question(found.hidden_entity, record)]
+
+
+def _has_named_cause(record: Record) -> bool:
+    """Return whether a column that is reported elsewhere explains why neighbouring rows share their outcome."""
+    design = record.sections.design
+    columns = [
+        each for part in (design.undeclared_entities, design.undeclared_clocks) if part for each in part.suspects
+    ]
+    leaks = design.giveaways.giveaways if design.giveaways else []
+    return any(split_cost.severity(each) != "low" for each in columns) or any(
+        each.stands_out and each.is_material and each.how in ("encoded", "product", "sum") for each in leaks
+    )
 
 
 def _finding(found: DuplicateRows, worst: DuplicateOverlap, record: Record, limit: float) -> Finding:

@@ -1,9 +1,9 @@
-"""Separates duplicates from rows that match by chance.
+"""Separates duplicates from rows that match by chance, as probabilistic record linkage does.
 
-In coarse data many rows have an exact match by chance, but then still more have a near miss: a row that differs in one
-column. Duplicates have none. So rows are ranked by the rarity of their values, and matches count as duplicates only
-down to the rarity at which they clearly exceed an expected count. That count comes either from the near misses, which
-finds rows repeated before the split, or from the match rate within the earlier set, which works in coarse data.
+A match counts by how rare the values are on which it agrees: the frequency-based weights of Fellegi and Sunter (1969).
+Columns that go together share their weight, as in a dependence tree (Chow and Liu 1968). Matches are then taken from
+the rarest down, while chance explains few of them. The outcome is held out to confirm them: rows that match in their
+features and differ in their outcome are no copies, and show how many others match by chance.
 """
 
 from dataclasses import dataclass, replace
@@ -11,38 +11,96 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from auditor.sections.leakage import overlaps
+from auditor.sections.leakage import overlaps, thresholds
 from auditor.sections.leakage.row_hashes import RowHasher
-from auditor.sections.leakage.thresholds import (
-    DEFAULT_VALUE_SHARE,
-    DEPENDENCE_FACTOR,
-    MATCH_PSEUDOCOUNT,
-    MAX_EXPECTED_MATCHES,
-    MIN_EXCESS_MATCHES,
-    MIN_EXCESS_OVER_BASE_RATE,
-)
-from auditor.stats.binning import quantile_edges
 from auditor.stats.merging import Distinct
 from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.rows import Rows
 
-RARITY_BANDS = 10
 NO_KEYS = Distinct(np.zeros(0, np.uint64))
+MAX_WEIGHED_COLUMNS = 50  # the finest; leaving one out only makes a match look likelier
+DEPENDENCE_ROWS = 5000
+SCREENED_COLUMNS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Rarity:
+class ValueFrequencies:
+    """The chance that another row agrees with a row in one column: the u-probability of Fellegi and Sunter."""
+
+    values: pd.Index
+    chances: np.ndarray  # by value, and last for one that was not seen
+
+    @classmethod
+    def of(cls, cells: np.ndarray) -> "ValueFrequencies":
+        codes, values = pd.factorize(cells)
+        counts = np.bincount(codes)
+        once, twice = (np.count_nonzero(counts == each) + 1 for each in (1, 2))
+        # The matched row is left out. A value that no other row has gets the estimate of Good and Turing (Good 1953).
+        return cls(pd.Index(values), np.append(counts - 1, 0).clip(min(2 * twice / once, 1)) / len(cells))
+
+    def __call__(self, cells: np.ndarray) -> np.ndarray:
+        return self.chances[self.values.get_indexer(pd.Index(cells))]
+
+
+@dataclass(frozen=True, eq=False)
+class ChanceMatches:
+    """Calling it returns the number of earlier rows that are expected to match each row by chance."""
+
     hasher: RowHasher
-    counts: list[pd.Series]  # of each value of each column in the earlier set, the commonest first
+    frequencies: dict[int, ValueFrequencies]  # by the position of the column, given agreement in the coarser ones
+    defaults: Distinct  # the hashes of rows so common, such as all zeros, that they are a kind of case
+    earlier_rows: int
+
+    @classmethod
+    def of(cls, hasher: RowHasher, earlier: Dataset) -> "ChanceMatches":
+        columns = [ValueFrequencies.of(cells) for cells in hasher.cells(earlier.sample(SEARCH_ROWS))]
+        cells = np.array(list(hasher.cells(earlier.sample(DEPENDENCE_ROWS))))
+        chances = np.array([each(own) for each, own in zip(columns, cells, strict=True)])
+        order = np.argsort(chances.mean(axis=1), kind="stable")[:MAX_WEIGHED_COLUMNS][::-1].tolist()
+        frequencies = {
+            index: replace(columns[index], chances=np.maximum(columns[index].chances ** share, floor))
+            for index, share, floor in zip(order, *_dependence(cells[order], chances[order]), strict=True)
+        }
+        keys, counts = np.unique(cells.sum(axis=0), return_counts=True)
+        is_default = counts > max(thresholds.DEFAULT_ROW_SHARE * counts.sum(), thresholds.MIN_DEFAULT_ROWS)
+        return cls(hasher, frequencies, Distinct(keys[is_default]), len(earlier))
 
     def __call__(self, rows: Rows) -> np.ndarray:
-        """Return each row's negative log-likelihood under independent columns, ignoring default values such as 0."""
-        total = np.zeros(len(rows))
-        for cells, counts in zip(self.hasher.cells(rows), self.counts, strict=True):
-            shares = counts.to_numpy() / counts.sum()
-            place = counts.index.get_indexer(pd.Index(cells))  # an unseen value gets -1, the place of the rarest
-            total -= np.log(np.where((place == 0) & (shares[0] > DEFAULT_VALUE_SHARE), 1, shares[place]))
-        return total
+        chance, keys = np.ones(len(rows)), np.zeros(len(rows), np.uint64)
+        for index, cells in enumerate(self.hasher.cells(rows)):
+            keys += cells
+            if index in self.frequencies:
+                chance *= self.frequencies[index](cells)
+        return self.earlier_rows * np.where(self.defaults.holds(keys), 1, chance)
+
+
+def _dependence(cells: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return how each column agrees, at most, among rows that agree in one or in all of the columns before it.
+
+    The first result is the share of its weight that is left: 1 for an independent column, and 0 for a determined one.
+    The second is the agreement beyond chance in values other than its commonest, which no rarity makes less likely.
+    The arguments are columns by rows, the coarsest column first. Only distinct rows are compared, since copies agree.
+    """
+    distinct = np.unique(cells.sum(axis=0), return_index=True)[1]  # in the order of their hashes, so at random
+    repeats, usual = cells.shape[1] - len(distinct), chances.mean(axis=1)
+    cells, chances = cells[:, distinct], chances[:, distinct]
+    is_rare = chances < chances.max(axis=1, keepdims=True)
+    agreement, floors = usual.copy(), np.zeros(len(cells))
+    for index, blocks in enumerate(zip(cells[:-1], cells.cumsum(axis=0), strict=False), start=1):
+        for block in blocks:
+            order = np.argsort(block, kind="stable")
+            pairs = np.flatnonzero(block[order[1:]] == block[order[:-1]])
+            first, second = order[pairs], order[pairs + 1]
+            agrees, rare = cells[index:, first] == cells[index:, second], is_rare[index:, first]
+            agreement[index:] = np.maximum(agreement[index:], agrees.sum(axis=1) / (len(pairs) + 1))
+            excess = ((agrees - chances[index:, first]) * rare).sum(axis=1)
+            floors[index:] = np.maximum(floors[index:], excess / (rare.sum(axis=1) + 1))
+        # If the rows that chance makes agree this far all turn out to be repeats, these columns fix the others.
+        expected = usual[index] * len(pairs)
+        if expected >= thresholds.MIN_KEY_COLLISIONS and agrees[0].sum() < expected / 2 < repeats:
+            agreement[index + 1 :] = 1
+            break
+    return np.log(agreement) / np.log(usual), floors
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,26 +118,28 @@ class Duplicates:
 
 
 def find_duplicates(hasher: RowHasher, later: Dataset, earlier: Dataset) -> Duplicates:
-    """Return the duplicates. Where equal features always have equal outcomes, the outcome is no further evidence."""
-    found = _search(hasher, later, earlier)
-    if hasher.outcome is None or not len(found.copies):
-        return found
-    by_features = _search(replace(hasher, outcome=None), later, earlier)
-    return by_features if by_features.matches == found.matches else found
-
-
-def _search(hasher: RowHasher, later: Dataset, earlier: Dataset) -> Duplicates:
-    if not len(shared := later.in_common(earlier, hasher.keys)):
-        return Duplicates(hasher)
+    """Return the rows of `later` that match a row of `earlier`, in features and outcome, beyond chance."""
+    # Most sets share no row even in a few columns, which are far cheaper to hash.
+    screens = [hasher.finest(SCREENED_COLUMNS)] if len(hasher.features) > 2 * SCREENED_COLUMNS else []
+    for each in (*screens, hasher):
+        if not len(shared := later.in_common(earlier, each.keys)):
+            return Duplicates(hasher)
     matches = overlaps.count(later, lambda rows: shared.holds(hasher.keys(rows)))
-    if matches < MIN_EXCESS_MATCHES:
+    if len(shared) < thresholds.MIN_DUPLICATES:
         return Duplicates(hasher, matches)
-    rarity = Rarity(hasher, [pd.Series(cells).value_counts() for cells in hasher.cells(earlier.sample(SEARCH_ROWS))])
-    if (cutoff := _rarity_cutoff(rarity, shared, later.sample(SEARCH_ROWS), earlier)) is None:
+    sample, chance = later.sample(SEARCH_ROWS), ChanceMatches.of(hasher, earlier)
+    keys, expected = hasher.keys(sample), chance(sample)
+    is_match, distinct = shared.holds(keys), np.unique(keys, return_index=True)[1]
+    if (cutoff := _chance_cutoff(expected[distinct], is_match[distinct], _rate_within(chance, earlier))) is None:
         return Duplicates(hasher, matches)
+    if hasher.outcome:
+        features = replace(hasher, outcome=None).keys
+        is_suspect = later.in_common(earlier, features).holds(features(sample)) & (expected <= cutoff)
+        if not _outcomes_confirm(sample, is_match, is_suspect):
+            return Duplicates(hasher, matches)
 
     def is_unusual(rows: Rows) -> np.ndarray:
-        return rarity(rows) >= cutoff
+        return chance(rows) <= cutoff
 
     def duplicates_in(rows: Rows) -> Distinct:
         matched = rows.take(shared.holds(hasher.keys(rows)))
@@ -88,54 +148,30 @@ def _search(hasher: RowHasher, later: Dataset, earlier: Dataset) -> Duplicates:
     return Duplicates(hasher, matches, later.fold(duplicates_in), shared, is_unusual)
 
 
-def _rarity_cutoff(rarity: Rarity, shared: Distinct, rows: Rows, earlier: Dataset) -> float | None:
-    """Return the rarity above which exact matches exceed their expected count; None if they never do."""
-    hasher, rarities = rarity.hasher, rarity(rows)
-    unusual = np.flatnonzero(rarities >= np.log(len(earlier) / MAX_EXPECTED_MATCHES))
-    unusual = unusual[np.argsort(-rarities[unusual], kind="stable")]
-    rows, rarities = rows.take(unusual), rarities[unusual]
-    if (is_match := shared.holds(hasher.keys(rows))).sum() < MIN_EXCESS_MATCHES:
-        return None
-    expected = np.minimum(DEPENDENCE_FACTOR * _expected_matches(rarity, rows, earlier), DEPENDENCE_FACTOR)
-    by_outcome = expected[-1] if hasher.outcome else 0
-    excesses = [
-        np.cumsum(is_match - 2 * _match_rate_within(rarity, earlier, rarities) - by_outcome)
-        - MIN_EXCESS_OVER_BASE_RATE,
-        np.cumsum(is_match - expected.max(axis=0)) - MIN_EXCESS_MATCHES + 0.5,
-    ]
-    return min((rarities[excess.argmax()] for excess in excesses if excess.max() > 0), default=None)
-
-
-def _match_rate_within(rarity: Rarity, earlier: Dataset, wanted: np.ndarray) -> np.ndarray:
-    """Return the matches to expect at each `wanted` rarity, from the earlier set's matches with itself."""
+def _rate_within(chance: ChanceMatches, earlier: Dataset) -> float:
+    """Return an upper estimate of the share of rare earlier rows that match another earlier row."""
     rows = earlier.sample(SEARCH_ROWS)
-    rarities = rarity(rows)
-    edges = quantile_edges(rarities, RARITY_BANDS)
-    band, has_match = np.searchsorted(edges, rarities), pd.Index(rarity.hasher.keys(rows)).duplicated(keep=False)
-    shares = (np.bincount(band, has_match, RARITY_BANDS) + MATCH_PSEUDOCOUNT) / (
-        np.bincount(band, minlength=RARITY_BANDS) + 1
-    )
-    return shares[np.searchsorted(edges, wanted)] * len(earlier) / len(rows)
+    keys = chance.hasher.keys(rows)[chance(rows) <= thresholds.MAX_EXPECTED_MATCHES]
+    matched = pd.Index(keys).duplicated(keep=False).sum() + thresholds.EXCEPTION_PSEUDOCOUNT
+    return float(matched / max(len(keys), 1) * len(earlier) / len(rows))
 
 
-def _expected_matches(rarity: Rarity, rows: Rows, earlier: Dataset) -> np.ndarray:
-    """Return the matches to expect by column and row: the near misses in a column, times its odds of agreeing."""
-    hasher, keys = rarity.hasher, rarity.hasher.keys(rows)
-    wanted = [keys - cells for cells in hasher.cells(rows)]
+def _chance_cutoff(expected: np.ndarray, is_match: np.ndarray, rate_within: float) -> float | None:
+    """Return the expected count up to which matches most exceed a multiple of chance; None if they never clearly do.
 
-    def near_misses(part: Rows) -> np.ndarray:
-        whole = hasher.keys(part)
-        all_but_one = [
-            _occurrences(whole - cells, each) for cells, each in zip(hasher.cells(part), wanted, strict=True)
-        ]
-        return np.array(all_but_one) - _occurrences(whole, keys)
-
-    agree = np.array([(each * (each - 1)).sum() / max(each.sum() * (each.sum() - 1), 1) for each in rarity.counts])
-    return earlier.fold(near_misses) * (agree / np.maximum(1 - agree, 0.5))[:, None]
+    Chance cannot match a later row more often than it matches the earlier rows with each other. Where that is seldom,
+    the expected counts need a smaller margin.
+    """
+    bounded = np.where(expected <= thresholds.MAX_EXPECTED_MATCHES, 2 * np.maximum(expected, rate_within), np.inf)
+    levels, level = np.unique(expected, return_inverse=True)
+    excess = np.bincount(level, is_match - np.minimum(thresholds.MATCHES_OVER_CHANCE * expected, bounded)).cumsum()
+    needed = max(thresholds.MIN_DUPLICATES - 0.5, thresholds.MIN_SHARE_OF_MATCHES * is_match.sum())
+    return levels[excess.argmax()] if excess.max() > needed else None
 
 
-def _occurrences(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Count each `wanted` value in `values`. Only the wanted ones, which are few, go into a hash table."""
-    codes, distinct = pd.factorize(wanted)
-    place = pd.Index(distinct).get_indexer(pd.Index(values))
-    return np.bincount(place[place >= 0], minlength=len(distinct)).astype(np.int32)[codes]
+def _outcomes_confirm(rows: Rows, is_match: np.ndarray, is_suspect: np.ndarray) -> bool:
+    """Return whether few of the suspects that share their outcome do so by chance, going by those that do not."""
+    _, outcome, counts = np.unique(rows.outcomes.actual, return_inverse=True, return_counts=True)
+    usual = counts[outcome[is_suspect]].mean() / (len(rows) + 1)
+    by_chance = (is_suspect & ~is_match).sum() * usual / (1 - usual)
+    return bool(by_chance <= thresholds.MAX_CHANCE_SHARE * (is_suspect & is_match).sum())

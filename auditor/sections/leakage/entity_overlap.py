@@ -52,6 +52,7 @@ def _overlap(study: Study, role: str, against: str, mask: RowMask) -> EntityOver
     reads=shared_entities,
     limit=OVERLAP_LIMIT,
     related=[trained_on_test],
+    explains=[Tag.CALIBRATION],
     tags=[Tag.LEAK, Tag.LEAK_SEARCH, LeakageTag.DEPENDENT_ROWS],
     enforces="deployment.new_entities",
     fault="{entities} shared with training",

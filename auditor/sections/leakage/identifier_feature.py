@@ -14,7 +14,7 @@ from auditor.record.tags import Tag
 from auditor.sections.leakage.results import Identifier, Identifiers, LeakageTag
 from auditor.sections.leakage.target_leakage import target_leakage
 from auditor.study.dataset import SEARCH_ROWS
-from auditor.study.identifiers import identifier_kind
+from auditor.study.identifiers import identifier_kind, is_named_like_id, never_repeats
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
 from auditor.study.study import Study
@@ -45,10 +45,10 @@ def _identifiers(study: Study) -> list[Identifier]:
 def _guess_kind(study: Study, rows: Rows, name: str) -> Literal["counter", "unique"] | None:
     """Test a column over all rows, and then over one row per entity, since a second entity id repeats with it."""
     values = rows.frame[name]
-    kind = identifier_kind(values.dropna(), name)
+    kind = identifier_kind(values.dropna())
     if kind or not (study.card.columns.entity and study.card.expects_new_entities):
         return kind
-    kind = identifier_kind(values[_is_first_of_entity(rows)].dropna(), name)
+    kind = identifier_kind(values[_is_first_of_entity(rows)].dropna())
     return kind if kind and values.groupby(rows.entity).nunique().max() == 1 else None
 
 
@@ -64,8 +64,11 @@ def identifier_features(study: Study) -> list[str]:
 
 @analysis("design.identifiers", "Identifiers among the features")
 def identifiers(study: Study) -> Evidence[Identifiers]:
-    needs.features(study)
-    return Evidence(Identifiers(identifiers=_identifiers(study)))
+    declared, rows = study.card.columns, study.test.sample(SEARCH_ROWS)
+    known = {*identifier_features(study), declared.time, declared.series, declared.entity}
+    named = [name for name in needs.features(study) if name not in known and is_named_like_id(name)]
+    named = [name for name in named if never_repeats(rows.frame[name].dropna())]
+    return Evidence(Identifiers(identifiers=_identifiers(study), named=named))
 
 
 @check(
@@ -79,10 +82,11 @@ def identifiers(study: Study) -> Evidence[Identifiers]:
 def identifier_feature(found: Identifiers, record: Record, limit: None) -> list[Finding]:
     """Looks among the features for the card's `id` or `entity`, for running numbers, and for codes that never repeat.
 
-    A running number is told from a measurement by having many neighbouring values and no ties. The finding is medium.
+    The values decide. A running number has many neighbouring values and no ties, and a random one has seven digits or
+    more and is spread evenly. The finding is medium, or low for a feature that never repeats and only its name marks.
     """
     if not found.identifiers:
-        return []
+        return [_hint(found.named, record)] if found.named else []
     names = [each.column for each in found.identifiers]
     what = wording.listed(f"“{each.column}” is {DESCRIPTIONS[each.kind]}" for each in found.identifiers)
     return [
@@ -95,3 +99,13 @@ def identifier_feature(found: Identifiers, record: Record, limit: None) -> list[
             columns=names,
         )
     ]
+
+
+def _hint(names: list[str], record: Record) -> Finding:
+    return Finding(
+        severity="low",
+        title=f"{wording.in_quotes(names, 3)} may be {'identifiers' if names[1:] else 'an identifier'}",
+        message=f"The values differ for almost all {record.terms.cases}, and the name suggests a code.",
+        advice="Fit the model again without any feature that only names a row, and compare the results.",
+        columns=names,
+    )

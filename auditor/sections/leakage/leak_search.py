@@ -136,6 +136,21 @@ class LeakSearch:
         sizes = counts.sum(axis=1).clip(thresholds.MIN_CATEGORY_ROWS)
         return bool((counts.max(axis=1) > thresholds.MIN_CATEGORY_PURITY * sizes).any())
 
+    def are_blanks_explained(self, leak: LeakingFeature, by: Iterable[EncodedFeature]) -> bool:
+        """Return whether one of these features tells which rows are blank about as well as the outcome does.
+
+        If the outcome decided the blanks, no sound feature could: the data processing inequality. So that feature
+        decides them, as a species decides whether its sex can be told, and the outcome merely goes with it.
+        """
+        feature = next(each for each in self.features if each.name in leak.columns)
+        is_blank = self.codes(feature) == feature.bins - 1
+        for other in by:
+            counts = crosstab((self.fold, self.codes(other), is_blank), (2, other.bins, 2), self.weights)
+            strength = association.cross_validated_auc(counts[:, :-1])  # its own blanks may have the same cause
+            if leak.strength is not None and strength >= leak.strength - thresholds.BLANK_TOLERANCE:
+                return True
+        return False
+
     def single_leak(self, feature: EncodedFeature) -> LeakCandidate | None:
         """Test one feature: alone, by its blanks, and by each category."""
         codes, strength = self.codes(feature).astype(np.intp), self.strength(feature)

@@ -1,12 +1,14 @@
 """Finds rows that were made from an earlier row: by noise, by interpolation (SMOTE), or by editing one field.
 
-A row is a suspect if its nearest earlier row is far closer than its tenth nearest: the ratio test of Lowe (2004).
+A row is a suspect if its nearest earlier row, or line through two, is far closer than the tenth: Lowe's (2004) test.
 Suspects count as copies only if they are far more than chance gives, and if nearly all have the outcome of that
 neighbour, which they do not share with the further ones. Chance is never measured within the earlier set, where a
 random split leaves copies too.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +19,7 @@ from auditor.sections.leakage import thresholds
 from auditor.sections.leakage.row_hashes import row_hashers, text_hashes
 from auditor.stats.resampling import splitmix64
 from auditor.stats.rounding import Precision
+from auditor.stats.significance import ALPHA
 from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
@@ -25,12 +28,18 @@ from auditor.study.study import Study
 EARLIER_ROWS = 4 * SEARCH_ROWS
 LATER_ROWS = (500, 5000)  # as many within this range as PAIRS allows
 PAIRS = 40_000_000
+SHUFFLED_ROWS = 500
+PILOT_ROWS = 200
 MAX_FEATURES = 50
+MIN_LINE_FEATURES = 3  # in a plane, some line passes near any point
+MIN_LINE_BINS = 20  # rounding takes the values of a coarser number off the line
 REFERENCE = 10  # the neighbour with which the nearest is compared
 FURTHER = slice(5, 15)  # the neighbours that show what is usual nearby
 DIMENSION_FROM, DIMENSION_TO = 5, 20  # the neighbours that give the intrinsic dimension; copies lie nearer
 
 CANDIDATES = 40  # found by a fast approximation, for each row, and then measured exactly
+LINE_ENDS = 20  # the neighbours through which lines are drawn
+LINE_TOLERANCE = 1e-10  # keeps rounding from ranking the lines of a grid, and two equal rows from making a line
 MISMATCH = 2.0  # the mean squared difference of two standardised numbers
 BLOCKS = 1024  # of earlier rows; each offers its nearest as a candidate
 DISTANCES_AT_ONCE = 2_000_000
@@ -65,13 +74,32 @@ def find_neighbours(later: PointSet, earlier: PointSet) -> tuple[Neighbours, Nei
     blank, a constant if the two differ: the heterogeneous Euclidean-overlap metric (Wilson and Martinez, 1997).
     """
     later, earlier = _standardised(later, earlier)
-    candidates = _candidates(_coordinates(later), _coordinates(earlier))
+    candidates = _candidates(_coordinates(later), _coordinates(earlier), CANDIDATES)
     total, largest = np.zeros((2, *candidates.shape))
     columns = ([*each.numbers.T, *each.categories.T] for each in (later, earlier))
     for own, others in zip(*columns, strict=True):
         squares = _squared_differences(own[:, None], others[candidates])
         total, largest = total + squares, np.maximum(largest, squares)
     return Neighbours.ranked(candidates, total), Neighbours.ranked(candidates, total - largest)
+
+
+def find_lines(later: np.ndarray, earlier: np.ndarray, classes: np.ndarray) -> Neighbours:
+    """Return the nearest lines through two earlier rows of one class (Li and Lu, 1999), each by one of those rows.
+
+    SMOTE (Chawla et al., 2002) puts each new row on such a line. The first two arguments hold rows by features.
+    """
+    points = (PointSet(each, np.zeros((len(each), 0), np.uint64)) for each in (later, earlier))
+    own, others = map(_coordinates, _standardised(*points))
+    candidates = _candidates(own, others, LINE_ENDS)
+    offsets = (others.T[candidates] - own.T[:, None]).astype(float)
+    products = offsets @ offsets.transpose(0, 2, 1)
+    one, other = np.triu_indices(LINE_ENDS, 1)
+    first, second, both = products[:, one, one], products[:, other, other], products[:, one, other]
+    squares = ((first * second - both**2).clip(0) + LINE_TOLERANCE) / (first + second - 2 * both).clip(
+        LINE_TOLERANCE**2
+    )
+    ends = classes[candidates]
+    return Neighbours.ranked(candidates[:, one], np.where(ends[:, one] == ends[:, other], squares, 1 / LINE_TOLERANCE))
 
 
 def _squared_differences(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -103,11 +131,11 @@ def _coordinates(points: PointSet) -> np.ndarray:
     return np.array([*(np.where(np.isnan(column), 0, column) for column in points.numbers.T), *hashed], np.float32)
 
 
-def _candidates(later: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+def _candidates(later: np.ndarray, earlier: np.ndarray, count: int) -> np.ndarray:
     """Return the positions of about the nearest earlier rows. Taking the minima of blocks saves sorting them all."""
     size = earlier.shape[1]
     blocks = size if size <= 4 * BLOCKS else BLOCKS
-    depth, count = -(-size // blocks), min(CANDIDATES, blocks)
+    depth, count = -(-size // blocks), min(count, blocks)
     targets = np.zeros((len(earlier) + 1, depth * blocks), np.float32)
     targets[:-1, :size], targets[-1, :size], targets[-1, size:] = earlier, np.einsum("ij,ij->j", earlier, earlier), 1e30
     queries = np.vstack([-2 * later, np.ones(later.shape[1], np.float32)]).T
@@ -128,6 +156,7 @@ class Neighbourhoods:
     points: tuple[PointSet, PointSet]
     by_all: Neighbours
     by_all_but_one: Neighbours
+    interpolable: list[int]  # the positions of the numbers in which SMOTE would show; none without classes
 
 
 @memoize
@@ -149,7 +178,9 @@ def neighbourhoods(study: Study, role: str, against: str) -> Neighbourhoods | No
         )
 
     both = points(later), points(earlier)
-    return Neighbourhoods(later, earlier, both, *find_neighbours(*both))
+    bins = [each.bins for each in features if each.is_number and study.traits.has_classes]
+    interpolable = [index for index, count in enumerate(bins) if count > MIN_LINE_BINS]
+    return Neighbourhoods(later, earlier, both, *find_neighbours(*both), interpolable)
 
 
 def is_isolated(neighbours: Neighbours, ratio: float) -> np.ndarray:
@@ -181,17 +212,36 @@ def find_near_copies(found: Neighbourhoods, precision: Precision, is_exact_copy:
     # Whether identical rows are copies is for the exact search to say.
     is_open = ~is_exact_copy & (found.by_all.distances[:, 0] > 0)
     copies = np.zeros(len(later), bool)
-    for index, neighbours in enumerate((found.by_all, found.by_all_but_one)):
-        agrees = earlier[neighbours.positions] == later[:, None]
+    for neighbours, when_shuffled in _searches(found):
+        agrees = earlier[neighbours.positions[:, : FURTHER.stop]] == later[:, None]
         for ratio in thresholds.COPY_DISTANCE_RATIOS:
             suspects = is_open & is_isolated(neighbours, ratio)
             most_chance = suspects.sum() / max(is_open.sum(), 1) * _tolerated_false_discoveries(agrees[suspects])
-            if (
-                chance_of_isolation(neighbours, ratio) < most_chance
-                and _isolated_share(_shuffled_neighbours(found), index, ratio) < most_chance
-            ):
-                copies |= suspects & agrees[:, 0]
+            if chance_of_isolation(neighbours, ratio) < most_chance:
+                differs = _shuffled_neighbours(found)[0].distances[:, 0] > 0
+                if is_isolated(when_shuffled(), ratio)[differs].sum() < most_chance * max(differs.sum(), 1):
+                    copies |= suspects & agrees[:, 0]
     return copies
+
+
+def _searches(found: Neighbourhoods) -> Iterator[tuple[Neighbours, Callable[[], Neighbours]]]:
+    """Yield the neighbours by each distance, with a function that returns those of `_shuffled` rows."""
+    yield found.by_all, lambda: _shuffled_neighbours(found)[0]
+    yield found.by_all_but_one, lambda: _shuffled_neighbours(found)[1]
+    if len(found.interpolable) < MIN_LINE_FEATURES:
+        return
+    later, earlier = (each.numbers[:, found.interpolable] for each in found.points)
+    lines = partial(find_lines, earlier=earlier, classes=found.earlier.outcomes.actual)
+    # SMOTE makes many rows or none, so a few show whether to search them all.
+    if len(later) <= 2 * PILOT_ROWS or _are_often_isolated(lines(later[np.argsort(found.later.key)[:PILOT_ROWS]])):
+        yield lines(later), cache(lambda: lines(_shuffled(found).numbers[:, found.interpolable]))
+
+
+def _are_often_isolated(pilot: Neighbours) -> bool:
+    return any(
+        exceeds_chance(int(is_isolated(pilot, ratio).sum()), PILOT_ROWS, chance_of_isolation(pilot, ratio), ALPHA)
+        for ratio in thresholds.COPY_DISTANCE_RATIOS
+    )
 
 
 def _tolerated_false_discoveries(agrees: np.ndarray) -> float:
@@ -203,19 +253,15 @@ def _tolerated_false_discoveries(agrees: np.ndarray) -> float:
     return max((rate for alpha, rate in rates if exceeds_chance(count, len(agrees), usual, alpha)), default=0.0)
 
 
-def _isolated_share(both: tuple[Neighbours, Neighbours], index: int, ratio: float) -> float:
-    differs = both[0].distances[:, 0] > 0
-    return float(is_isolated(both[index], ratio)[differs].sum() / max(differs.sum(), 1))
+def _shuffled(found: Neighbourhoods) -> PointSet:
+    """Return some of the later rows, once each of their columns is shuffled.
+
+    Coarse values are no Poisson process, and this permutation null keeps their ties.
+    """
+    order, rng = np.argsort(splitmix64(found.later.key)), np.random.default_rng(0)
+    return PointSet(*(rng.permuted(each[order], axis=0)[:SHUFFLED_ROWS] for each in found.points[0]))
 
 
 @memoize
 def _shuffled_neighbours(found: Neighbourhoods) -> tuple[Neighbours, Neighbours]:
-    """Return the neighbours of the later rows once each of their columns is shuffled.
-
-    Coarse values are no Poisson process, and this permutation null keeps their ties.
-    """
-    later, earlier = found.points
-    order = np.argsort(splitmix64(found.later.key))
-    rng = np.random.default_rng(0)
-    shuffled = PointSet(*(rng.permuted(each[order], axis=0)[: LATER_ROWS[0]] for each in later))
-    return find_neighbours(shuffled, earlier)
+    return find_neighbours(_shuffled(found), found.points[1])

@@ -92,6 +92,7 @@ class UndeclaredColumn(Part):
     values: int | None = None
     fixed: list[str] = []  # columns that are constant within each of its values
     is_date: bool = False
+    is_like_time: bool = False  # whether the outcome wanders along its values, or they are dates that many rows share
     cost: SplitCost | None = None
 
 
@@ -142,6 +143,7 @@ class Identifier(Part):
 
 class Identifiers(Part):
     identifiers: list[Identifier]
+    named: list[str] = []  # other features that never repeat, and are only named like identifiers
 
 
 class LateFeatures(Part):

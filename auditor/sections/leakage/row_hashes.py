@@ -45,6 +45,13 @@ class RowHasher:
         """Return each row's key: the sum of its cells' hashes, so that a column can be subtracted again."""
         return sum(self.cells(rows), np.zeros(len(rows), np.uint64))
 
+    def finest(self, count: int) -> "RowHasher":
+        """Return a hasher of the features that tell most rows apart, going by their bins. Numbers come first."""
+        ranked = sorted(
+            zip(self.features, self.precisions, strict=True), key=lambda each: (not each[0].is_number, -each[0].bins)
+        )
+        return RowHasher([each for each, _ in ranked[:count]], [each for _, each in ranked[:count]], self.outcome)
+
     def rounded_to(self, decimals: int) -> "RowHasher":
         return replace(self, precisions=[each & Precision(decimals) for each in self.precisions])
 

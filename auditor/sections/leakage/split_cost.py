@@ -1,6 +1,7 @@
 """What a split by an undeclared column would cost: blocked against random cross-validation (Roberts et al. 2017)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from auditor import environment, wording
 from auditor.analysis import reference_models
 from auditor.analysis.measures import comparison_metric, contrast, estimate_on, is_significant, resampler_of
 from auditor.probes.encoding import encode_features, encoded_matrix
+from auditor.record.base import Contrast
 from auditor.record.record import Record
 from auditor.record.rows import Severity
 from auditor.sections.leakage.results import SplitCost, UndeclaredColumn
@@ -30,7 +32,8 @@ def can_be_measured(study: Study) -> bool:
 def split_cost(study: Study, train: Rows, test: Rows, folds: Sequence[Fold], units: np.ndarray) -> SplitCost | None:
     """Predict each fold's test rows from its training rows, and from as many training rows drawn at random.
 
-    `units` holds a hash of each test row's block, which is resampled whole. Returns None if rows are too few.
+    `units` holds a hash of each test row's block, which is resampled whole. Returns None if rows are too few, or as
+    soon as a model on such a split comes so near the audited one that the column cannot be worth much.
     """
     folds = [(fitted, tested) for fitted, tested in folds if _can_be_fitted_on(train, fitted) and tested.any()]
     metric = comparison_metric(study)
@@ -38,46 +41,51 @@ def split_cost(study: Study, train: Rows, test: Rows, folds: Sequence[Fold], uni
         return None
     parts = [test.take(tested) for _, tested in folds]
     units = np.concatenate([units[tested] for _, tested in folds])
-    shuffled = np.argsort(train.key, kind="stable")  # keys are hashes
-    blocked = [train.take(fitted) for fitted, _ in folds]
-    mixed = [train.take(shuffled[: len(rows)]) for rows in blocked]
     resampler = resampler_of(study, units, np.concatenate([part.outcomes.actual for part in parts]))
+    chosen = encode_features(study)
+    values = np.concatenate([encoded_matrix(rows, chosen) for rows in (train, test)])
 
     def result(predictions: Iterable[Cases]) -> Estimates:
         cases = Cases.joined(list(predictions)).replace(bucket=resampler.bucket_of(units))
         return estimate_on(cases, resampler, metric)
 
-    random, apart, linear = (
-        result(predict(study, *pair) for pair in zip(fitted, parts, strict=True))
-        for predict, fitted in ((_forest, mixed), (_forest, blocked), (_linear, blocked))
-    )
+    def across_folds(model: Any, x: np.ndarray, fitted_on: Sequence[np.ndarray]) -> Iterator[Cases]:
+        known, new = x[: len(train)], x[len(train) :]
+        for fitted, (_, tested), part in zip(fitted_on, folds, parts, strict=True):
+            model.fit(known[fitted], train.outcomes.actual[fitted])
+            yield reference_models.as_cases(study, model, train.take(fitted), part, new[tested])
+
+    audited, blocked = result(part.cases for part in parts), [fitted for fitted, _ in folds]
     # A model that cannot recognise rows may still beat the forest, but hardly a linear model as well.
-    best = linear if metric.sign * (linear.value[0] - apart.value[0]) > 0 else apart
-    lead = contrast(metric, result(part.cases for part in parts), best)
+    pipeline = reference_models.linear_pipeline(chosen, classify=study.traits.has_classes)
+    linear = result(across_folds(pipeline[-1], pipeline[0].fit_transform(values), blocked))
+    if not _is_material(lead := contrast(metric, audited, linear)):
+        return None
+    ranks = np.apply_along_axis(mid_ranks, 0, values)  # bins would blur the values that tell entities apart
+    apart = result(across_folds(_forest(study), ranks, blocked))
+    if metric.sign * (apart.value[0] - linear.value[0]) >= 0:
+        lead = contrast(metric, audited, apart)
+    if not _is_material(lead):
+        return None
+    shuffled = np.argsort(train.key, kind="stable")  # keys are hashes
+    random = result(across_folds(_forest(study), ranks, [shuffled[: fitted.sum()] for fitted in blocked]))
     return SplitCost(metric=metric.name, quick=contrast(metric, random, apart), model=lead)
+
+
+def _is_material(lead: Contrast) -> bool:
+    return lead.gain is not None and lead.gain >= MATERIAL_GAIN
 
 
 def _can_be_fitted_on(train: Rows, fitted: np.ndarray) -> bool:
     return bool(fitted.sum() >= MIN_SPLIT_ROWS and np.ptp(train.outcomes.actual[fitted]) > 0)
 
 
-def _linear(study: Study, train: Rows, test: Rows) -> Cases:
-    chosen = encode_features(study)
-    model = reference_models.linear_model(study, chosen)
-    reference_models.fitted(model, encoded_matrix(train, chosen), train.outcomes)
-    return reference_models.as_cases(study, model, train, test, encoded_matrix(test, chosen))
-
-
-def _forest(study: Study, train: Rows, test: Rows) -> Cases:
-    """Return the predictions of extremely randomised trees, which can recognise a row as the quick booster cannot."""
+def _forest(study: Study) -> Any:
+    """Return unfitted extremely randomised trees, which can recognise a row as the quick booster cannot."""
     with environment.IMPORT_LOCK:
         from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
-    values = np.concatenate([encoded_matrix(rows, encode_features(study)) for rows in (train, test)])
-    ranks = np.apply_along_axis(mid_ranks, 0, values)  # bins would blur the values that tell entities apart
-    x, new = np.split(ranks, [len(train)])
-    model = (ExtraTreesClassifier if study.traits.has_classes else ExtraTreesRegressor)(**FOREST)
-    return reference_models.as_cases(study, reference_models.fitted(model, x, train.outcomes), train, test, new)
+    return (ExtraTreesClassifier if study.traits.has_classes else ExtraTreesRegressor)(**FOREST)
 
 
 def _established_cost(suspect: UndeclaredColumn) -> float:

@@ -57,6 +57,9 @@ def _suspects(search: LeakSearch) -> list[LeakCandidate]:
             found.append(leak)
         else:
             unsuspected.append(feature)
+    found = [
+        each for each in found if each.leak.how != "blank" or not search.are_blanks_explained(each.leak, unsuspected)
+    ]
     return [*found, *subgroup_leaks(search, unsuspected)]
 
 
@@ -191,6 +194,7 @@ def search_for_leaks(study: Study) -> Evidence[TargetLeakage]:
     "Is the model free of features that give the outcome away?",
     reads=search_for_leaks,
     limit=thresholds.LEAK_AUC,
+    explains=[Tag.FIT],  # the quick model may make more of the leak than the audited one
     tags=[Tag.LEAK, Tag.LEAK_SEARCH, LeakageTag.ILLEGITIMATE_FEATURES],
     fault="a feature that gives the outcome away",
 )
@@ -199,8 +203,8 @@ def target_leakage(found: TargetLeakage, record: Record, limit: float) -> list[F
 
     It also looks for a few features whose sum, product or ratio is the outcome; for a feature that gives it away in
     one subgroup (medium); and for target encoding over all rows and imputation by class (low if too slight to matter).
-    The limit is the ROC AUC that one feature must
-    reach on held-out rows; those for a rank correlation (0.95) and for a flag or a blank (0.9) move with it.
+    Blanks do not count where another feature explains them as well as the outcome does. The limit is the ROC AUC that
+    one feature must reach on held-out rows; those for a rank correlation (0.95) and a flag or blank (0.9) move with it.
     The finding is high, or low where the other features do about as well, since the task may just be easy. In a
     forecast only an exact copy or sum counts. It does not pass while a feature, such as text, could not be searched.
 

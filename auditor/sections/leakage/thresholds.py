@@ -9,18 +9,20 @@ HIGH_OVERLAP = 0.1  # share of the test set from which a finding is high, whatev
 MATERIAL_GAIN = 0.02  # in the headline metric, of the affected rows over the others
 MAX_BOUNDARY_SHARE = 0.5  # of test rows on the last training date, for the sets to count as merely meeting
 
-# Duplicates against chance matches.
-DEPENDENCE_FACTOR = 10  # correlated columns make matches likelier than near misses predict
-MAX_EXPECTED_MATCHES = 0.1  # of a duplicate, were its columns independent
-DEFAULT_VALUE_SHARE = 0.05  # a mode this common, such as 0, may fill many columns at once
-MIN_EXCESS_MATCHES = 3  # over the number that near misses predict
-MIN_EXCESS_OVER_BASE_RATE = 10  # over twice the match rate within the earlier set
-MATCH_PSEUDOCOUNT = 0.25  # added to the matches of each band of rarity
+# Duplicates against chance matches. Set on about 90 public data sets, sound and with copies planted.
+MIN_DUPLICATES = 3  # distinct rows
+MATCHES_OVER_CHANCE = 25  # leaves room for dependence between more than two columns
+MAX_EXPECTED_MATCHES = 0.1  # of a row that counts as rare
+MIN_SHARE_OF_MATCHES = 0.05  # a smaller excess among many chance matches is more likely an error of their estimate
+DEFAULT_ROW_SHARE = 0.05  # of the earlier set; a row this common is a kind of case, such as all zeros
+MIN_DEFAULT_ROWS = 20
+MIN_KEY_COLLISIONS = 10  # that chance should give on some columns, for their absence to show a key
+MAX_CHANCE_SHARE = 0.2  # of the duplicates, going by the rows that match in their features alone
 MIN_ROUNDED_SHARE = 0.005  # of a set's rows that are rounded further than the rest, to search at their precision too
 MIN_DROPPED_DIGITS = 3  # in a row, for it to count as rounded; one row in 1,000 ends in so many zeros by chance
 
 # Near copies and unnamed entities. Set on about 80 public data sets, sound and with copies or entities planted.
-COPY_DISTANCE_RATIOS = (1 / 3, 1 / 10, 1 / 30)  # of the distance to the nearest row, over that to the tenth
+COPY_DISTANCE_RATIOS = (1 / 3, 1 / 10, 1 / 30, 1 / 100)  # of the distance to the nearest, over that to the tenth
 NEIGHBOUR_ALPHA = 1e-4  # of each binomial test; strict, since several ratios, distances and features are tried
 MIN_NEAR_COPIES = 10
 # The largest share of the suspects that chance may account for, by the p-value of their outcomes' agreement.
@@ -37,6 +39,7 @@ MIN_NEXT_VALUE_ERROR = 0.4  # of the latter, over a row with a distant value; le
 LEAK_AUC = 0.97
 LEAK_RANK_CORRELATION = 0.95
 LEAK_FLAG_AUC = 0.9  # a flag or a missing value seldom says this much unless the outcome decided it
+BLANK_TOLERANCE = 0.01  # in ROC AUC, by which a feature may explain blanks worse than the outcome, and still count
 MIN_MISSING_SHARE = 0.05  # fewer missing values may legitimately lie at one end of a numeric outcome
 MIN_CATEGORY_ROWS = 25
 MIN_CATEGORY_PURITY = 0.95
@@ -106,6 +109,9 @@ TEST_USES_LIMIT = 3
 MIN_OVERLAP_TO_REPORT = 0.05  # share of test rows
 HIGH_SPLIT_COST = 0.15  # in ROC AUC, or as a share of the error; the finding is medium from MATERIAL_GAIN
 MIN_SPLIT_ROWS = 50  # to fit a quick model on, and to test it on
+MIN_SERIAL_Z = 3  # of the rise of the outcome's variogram along a column...
+MIN_SERIAL_SHARE = 0.02  # ...and its share of the variance; an outcome that only rises gives 0.015
+MIN_ROWS_PER_PERIOD = 5  # for dates to be periods, such as months; dates of birth are shared by fewer
 MIN_ENTITIES = 20
 MIN_REPEATS = 30
 MIN_FIXED_COLUMNS = 2  # that are constant within each value, as sex and birthplace are for a person

@@ -105,6 +105,7 @@ def describe_duration(length: float, *, in_days: bool) -> str:
     reads=time_overlaps,
     limit=0.0,
     related=[entity_overlap],
+    explains=[Tag.CALIBRATION],
     tags=[Tag.LEAK, LeakageTag.TEMPORAL],
     enforces="deployment.future",
     fault="overlapping periods",

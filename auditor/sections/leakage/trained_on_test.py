@@ -97,6 +97,7 @@ def _is_suspect(found: Memorisation, limit: float) -> bool:
     "Was the model fitted without the test rows?",
     reads=memorisation,
     limit=ADVANTAGE_LIMIT,
+    explains=[Tag.CALIBRATION],
     tags=[Tag.LEAK, Tag.LEAK_SEARCH, LeakageTag.NO_TEST_SET],
     fault="fitting on the test rows",
 )

@@ -83,15 +83,13 @@ def _as_entity(study: Study, column: str, columns: list[str]) -> UndeclaredColum
     repeats = repeats[:: 1 + len(repeats) // SCREENING_ROWS]
     first, second = rows.frame.take(order[repeats]), rows.frame.take(order[repeats + 1])
     fixed = [name for name in columns if name != column and _is_fixed(first[name], second[name])]
-    is_named = is_named_like_id(column) or column == study.card.columns.query
-    looks_like_one = is_named or len(fixed) >= thresholds.MIN_FIXED_COLUMNS
-    if not looks_like_one and column in study.features:
-        return None
-    pairs = order[[repeats, repeats + 1]]
-    may_cost = split_cost.can_be_measured(study) and _are_correlated(*rows.outcomes.actual[pairs])
+    looks_like_one = len(fixed) >= thresholds.MIN_FIXED_COLUMNS or column == study.card.columns.query
+    is_measured = (looks_like_one or column not in study.features) and split_cost.can_be_measured(study)
+    may_cost = is_measured and _are_correlated(*rows.outcomes.actual[order[[repeats, repeats + 1]]])
     cost = _cost_of_grouping(study, column) if may_cost else None
     suspect = UndeclaredColumn(column=column, share=share, values=len(np.unique(values)), fixed=fixed, cost=cost)
-    return suspect if looks_like_one or split_cost.severity(suspect) != "low" else None
+    is_hinted = looks_like_one or is_named_like_id(column)  # a name earns no more than a low finding
+    return suspect if is_hinted or split_cost.severity(suspect) != "low" else None
 
 
 def _are_correlated(first: np.ndarray, second: np.ndarray) -> bool:
@@ -121,6 +119,7 @@ def _is_fixed(first: pd.Series, second: pd.Series) -> bool:
     "undeclared-entity",
     "Does the card name what repeats?",
     reads=undeclared_entities,
+    explains=[Tag.CALIBRATION],
     tags=[Tag.LEAK, LeakageTag.DEPENDENT_ROWS],
     fault="undeclared {entities} in both sets",
 )

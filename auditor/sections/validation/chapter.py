@@ -27,8 +27,8 @@ def compose(record: Record) -> Chapter | None:
     sentences = _unaffected_rows_sentence(record), _train_test_gap_sentence(record), _untested_kinds_sentence(kinds)
     values = {
         "found": design,
-        "opening_codes": record.codes_tagged(Tag.LEAK, ValidationTag.FIT),
-        "shows_results": bool(record.findings_tagged(Tag.LEAK, ValidationTag.FIT)),
+        "opening_codes": record.codes_tagged(Tag.LEAK, Tag.FIT),
+        "shows_results": bool(record.findings_tagged(Tag.LEAK, Tag.FIT)),
         "shows_timeline": bool(record.findings_tagged(LeakageTag.TEMPORAL)) or not record.findings_in("design"),
         "kinds": [(kind, _result_label(kind)) for kind in kinds],
         "has_declared_kinds": any(kind.basis == "declared" for kind in kinds),

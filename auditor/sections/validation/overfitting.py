@@ -12,7 +12,7 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
 from auditor.sections.validation import thresholds
-from auditor.sections.validation.results import FitDiagnosis, ValidationTag
+from auditor.sections.validation.results import FitDiagnosis
 from auditor.stats.metric import Metric
 from auditor.stats.significance import rows_for_half_width
 from auditor.study.study import Study
@@ -84,7 +84,7 @@ def describe_reference(found: FitDiagnosis) -> str:
     reads=fit,
     limit=thresholds.FIT_GAP_LIMIT,
     related=[Tag.CALIBRATION],
-    tags=[ValidationTag.FIT, Tag.POOR_FIT],
+    tags=[Tag.FIT, Tag.POOR_FIT],
 )
 def overfitting(found: FitDiagnosis, record: Record, limit: float) -> list[Finding]:
     """A gap between the training and test results is no fault alone: a sound forest fits its training rows perfectly.

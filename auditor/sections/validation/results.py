@@ -8,7 +8,6 @@ from auditor.record.base import Contrast, Group, Interval, Number, Part, Referen
 class ValidationTag(StrEnum):
     """The kinds of evidence that the design chapter tells apart."""
 
-    FIT = "fit"
     SAMPLE_SIZE = "sample_size"
     PERMUTATION_TEST = "permutation_test"
     MISSING_OUTCOMES = "missing_outcomes"

@@ -9,7 +9,7 @@ from auditor.record.rows import Finding
 from auditor.record.tags import Tag
 from auditor.sections.validation import thresholds
 from auditor.sections.validation.overfitting import describe_reference, fit, is_behind_reference, scaled_gain
-from auditor.sections.validation.results import FitDiagnosis, ValidationTag
+from auditor.sections.validation.results import FitDiagnosis
 
 
 @check(
@@ -17,7 +17,7 @@ from auditor.sections.validation.results import FitDiagnosis, ValidationTag
     "Does the model find what its features hold?",
     reads=fit,
     limit=thresholds.FIT_GAP_LIMIT,
-    tags=[Tag.POOR_FIT, ValidationTag.FIT],
+    tags=[Tag.POOR_FIT, Tag.FIT],
 )
 def underfitting(found: FitDiagnosis, record: Record, limit: float) -> list[Finding]:
     """The model is clearly behind a quick boosted model on the test set, and no better on its own training rows.

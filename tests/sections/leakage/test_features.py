@@ -68,10 +68,11 @@ def test_a_very_good_linear_model_is_no_leak():
     [
         (lambda y, rng: rng.permutation(10 * len(y))[: len(y)], ["medium"]),
         (lambda y, rng: [f"K{each:x}" for each in rng.integers(2**40, size=len(y))], ["medium"]),
+        (lambda y, rng: [f"INV {each:07}" for each in rng.integers(10**7, size=len(y))], ["medium"]),
         (lambda y, rng: rng.lognormal(11, 0.6, len(y)).round(), []),
         (lambda y, rng: [f"note {each}" for each in range(len(y))], []),
     ],
-    ids=["numbers handed out", "codes", "incomes", "free text"],
+    ids=["numbers handed out", "codes", "spaced codes", "incomes", "free text"],
 )
 def test_identifiers_are_told_from_measurements(values, expected):
     assert severities(with_feature(values), "identifier-feature") == expected
@@ -144,9 +145,22 @@ def test_numbers_that_name_a_row_or_an_entity_are_identifiers():
     for start, table in ((0, train), (1000, test)):
         table["who"] = table["member"] = start + rng.integers(0, 300, len(table))
         table["height"] = rng.normal(170, 10, 1300).round()[table["who"]]
-        table["account_no"], table["number_of_views"] = rng.integers(10**7, 10**8, (2, len(table)))
-    columns = {"entity": "who", "features": ["a", "member", "height", "account_no", "number_of_views"]}
-    assert findings(audited(train, test, columns), "identifier-feature")[0].columns == ["member", "account_no"]
+        table["code"] = rng.integers(10**7, 10**8, len(table))
+        table["views_no"] = rng.lognormal(15, 1, len(table)).round()
+        table["seconds"] = rng.integers(16 * 10**8, 17 * 10**8, len(table))
+    columns = {"entity": "who", "features": ["a", "member", "height", "code", "views_no", "seconds"]}
+    assert findings(audited(train, test, columns), "identifier-feature")[0].columns == ["member", "code"]
+    assert severities(audited(train, test, {"features": ["a", "views_no"]}), "identifier-feature") == ["low"]
+
+
+@pytest.mark.parametrize(("by_kind", "expected"), [(True, []), (False, ["high"])])
+def test_blanks_that_another_feature_explains_are_no_leak(by_kind, expected):
+    train, test = sets()
+    for table in (train, test):
+        table["y"] = table["p"] = table["a"] + 3 * (table["tier"] == "gold")
+        table["extra"] = table["b"].mask(table["tier"] == "gold" if by_kind else table["y"] > 1)
+    record = audited(train, test, {"features": ["tier", "extra"]}, task="regression")
+    assert severities(record, "target-leakage") == expected
 
 
 def test_a_date_in_another_time_zone_is_no_later():

@@ -1,9 +1,13 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
+from scipy.stats import zscore
 from sklearn.metrics import roc_auc_score
 
+from auditor.inputs import partitions
 from auditor.sections.leakage import near_copies
 from auditor.sections.leakage.near_copies import PointSet, find_neighbours
 from tests.sections.subscribers import FEATURES, NUMBERS, audited, sets, severities
@@ -63,15 +67,45 @@ def test_copies_with_one_field_edited_are_counted():
     assert record.sections.design.copied_rows.overlaps[0].near == pytest.approx(300, rel=0.25)
 
 
-def test_rows_interpolated_before_the_split_are_found():
+def test_the_nearest_line_is_that_of_a_full_search():
+    rng = np.random.default_rng(0)
+    earlier, classes = zscore(rng.normal(size=(near_copies.LINE_ENDS, 4))), np.arange(near_copies.LINE_ENDS) % 2
+    point = rng.normal(size=4)
+    pairs = [pair for label in (0, 1) for pair in combinations(earlier[classes == label], 2)]
+    squares = [np.linalg.lstsq((b - a)[:, None], point - a, rcond=None)[1][0] for a, b in pairs]
+    found = near_copies.find_lines(point[None], earlier, classes)
+    assert found.distances[0, :10] == pytest.approx(np.sqrt(sorted(squares)[:10]), rel=1e-3)
+
+
+@pytest.mark.parametrize(("count", "more_features"), [(1500, 0), (500, 12)])
+def test_rows_interpolated_before_the_split_are_found(count, more_features):
     rng, rows = np.random.default_rng(0), sets()[0]
-    rare = rows[rows["y"] == 1]
-    x, chosen = rare[NUMBERS].to_numpy(), rng.integers(len(rare), size=1500)
-    partner = cdist(x, x).argsort(axis=1)[chosen, rng.integers(1, 6, len(chosen))]
+    rows = rows.join(pd.DataFrame(rng.normal(size=(len(rows), more_features))).add_prefix("x"))
+    rare, numbers = rows[rows["y"] == 1], [*NUMBERS, *rows.filter(like="x")]
+    x, chosen = rare[numbers].to_numpy(), rng.integers(len(rare), size=count)
+    partner = cdist(x, x).argsort(axis=1)[chosen, rng.integers(1, 6, count)]
     made = rare.iloc[chosen].copy()
-    made[NUMBERS] = x[chosen] + rng.random((len(chosen), 1)) * (x[partner] - x[chosen])
+    made[numbers] = x[chosen] + rng.random((count, 1)) * (x[partner] - x[chosen])
     rows = pd.concat([rows, made]).sample(frac=1, random_state=0)
-    assert severities(audited(rows[:2100], rows[2100:]), "duplicate-rows") in (["medium"], ["high"])
+    record = audited(rows[:-900], rows[-900:], {"features": [*numbers, "tier"]})
+    assert severities(record, "duplicate-rows") in (["medium"], ["high"])
+    assert record.sections.design.copied_rows.overlaps[0].near > 0.25 * 900 * count / len(rows)
+
+
+def test_partitions_find_the_same_copies(tmp_path, monkeypatch):
+    train, test = with_noisy_copies(0.001)
+    test.loc[:59, NUMBERS] = train.loc[:59, NUMBERS]
+    files = {"train": tmp_path / "train.parquet", "test": tmp_path / "test.parquet"}
+    for table, path in zip((train, test), files.values(), strict=True):
+        table.to_parquet(path, row_group_size=500)
+    whole = audited(**files)
+    monkeypatch.setattr(partitions, "ROWS_IN_MEMORY", 400)
+    monkeypatch.setattr(partitions, "PARTITION_ROWS", 500)
+    parted = audited(**files)
+    assert parted.study.sets["train"].partitions == parted.study.sets["test"].partitions == 3
+    (first,), (second,) = (each.sections.design.copied_rows.overlaps for each in (whole, parted))
+    assert (second.rows, second.near) == (first.rows, first.near)
+    assert second.rows - second.near == 60 and second.near == pytest.approx(240, rel=0.15)
 
 
 def test_a_large_set_is_estimated_from_a_sample(monkeypatch):

@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from auditor.sections.leakage.duplicate_rows import duplicate_masks
+from auditor.sections.leakage.duplicate_search import ChanceMatches
 from tests.sections.subscribers import FEATURES, NUMBERS, audited, serious, sets, severities
-from tests.studies import card, check, findings, record_of
+from tests.studies import card, check, findings, record_of, study_of
 from tests.tasks import simulated
 
 RETYPINGS = {
@@ -55,6 +57,36 @@ def test_coarse_rows_that_are_alike_by_chance_are_no_copies(step, related):
     record = audited(train, test)
     assert record.sections.design.copied_rows.overlaps[0].alike > 0
     assert not findings(record, "duplicate-rows")
+
+
+REDUNDANCIES = {
+    "recoded": lambda x, rng: np.c_[x, x**2, -x],
+    "sums": lambda x, rng: np.c_[x, x + np.roll(x, 1, axis=1), x @ rng.normal(size=(x.shape[1], 2))],
+    "dummies": lambda x, rng: pd.get_dummies(pd.DataFrame(x).astype(str), dtype=float),
+}
+
+
+@pytest.mark.parametrize("redundant", REDUNDANCIES.values(), ids=REDUNDANCIES)
+@pytest.mark.parametrize(("columns", "levels"), [(6, 4), (12, 2), (3, 15)])
+def test_coarse_columns_that_determine_each_other_and_the_outcome_make_no_copies(columns, levels, redundant):
+    rng = np.random.default_rng(0)
+    x = rng.integers(levels, size=(3000, columns)).astype(float)
+    rows = pd.DataFrame(redundant(x, rng)).add_prefix("x")
+    described, score = card(columns={"probability": "p", "features": list(rows)}), x @ rng.normal(size=columns)
+    rows = rows.assign(y=1 * (score > np.median(score)), p=0.5)
+    found = duplicate_masks(study_of(described, None, train=rows[:2000], test=rows[2000:]))["test", "train"]
+    assert found.matches > 200 and not len(found.copies)
+
+
+def test_the_expected_matches_are_those_that_chance_gives():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.poisson(6, (8000, 5))).add_prefix("x")
+    rows = rows.assign(same=-rows["x0"], y=rng.integers(2, size=len(rows)), p=0.5)
+    described = card(columns={"probability": "p", "features": list(rows)[:-2]})
+    study = study_of(described, None, train=rows[:4000], test=rows[4000:])
+    found = duplicate_masks(study)["test", "train"]
+    expected = ChanceMatches.of(found.hasher, study.sets["train"])(study.test.sample(4000))
+    assert 0.7 < expected.sum() / found.matches < 2  # taking the largest dependence errs towards chance
 
 
 def test_rows_that_are_all_zero_are_no_copies():

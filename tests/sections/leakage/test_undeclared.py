@@ -60,6 +60,25 @@ def test_a_date_is_graded_by_what_it_is_worth(wanders, expected):
     assert severities(audited(rows, ["a", "b"], KNeighborsRegressor(3)), "undeclared-time") == expected
 
 
+@pytest.mark.parametrize("name", ["day", "born", "k"])
+def test_a_time_is_told_by_its_values_in_any_order(name):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(900, 3)).cumsum(axis=0), columns=["a", "b", "y"])
+    rows = rows.assign(**{name: np.arange(900)}).sample(frac=1, random_state=0).reset_index(drop=True)
+    asked = audited(rows, ["a", "b"], KNeighborsRegressor(3)).questions
+    assert [each.columns for each in asked if each.code == "undeclared-time"] == [[name]]
+    rows[name] = pd.Timestamp(2020, 1, 1) + pd.to_timedelta(rows[name], "D")
+    assert severities(audited(rows, ["a", "b"], KNeighborsRegressor(3)), "undeclared-time") == ["high"]
+
+
+def test_a_date_of_birth_is_no_fault_whatever_its_name():
+    rng = np.random.default_rng(0)
+    age = rng.uniform(18, 80, 900)
+    rows = pd.DataFrame({"a": age, "y": ((age - 50) / 15) ** 2 + rng.normal(size=900)})
+    rows["date"] = pd.Timestamp(2020, 1, 1) - pd.to_timedelta((365 * age).round(), "D")
+    assert severities(audited(rows, ["a"], KNeighborsRegressor(20)), "undeclared-time") in ([], ["low"])
+
+
 def markers(seed, chosen_on):
     """Return the 30 best of 3,000 columns of noise, by their correlation with the outcome on some rows."""
     rng = np.random.default_rng(seed)
