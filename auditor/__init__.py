@@ -16,7 +16,7 @@ auditor.diff(first, second, third).candidates  # which to choose
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from auditor.errors import InputError, nearest
+from auditor.errors import InputError
 from auditor.version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def __getattr__(name: str) -> Any:
     for module, names in _MODULES.items():
         if name in names:
             return getattr(import_module(f"auditor.{module}"), name)
-    raise AttributeError(f"module 'auditor' has no attribute '{name}'. {nearest(name, __all__)}")
+    raise AttributeError(f"module 'auditor' has no attribute '{name}'. Start with auditor.audit; see help(auditor).")
 
 
 def __dir__() -> list[str]:

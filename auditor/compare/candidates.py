@@ -1,10 +1,10 @@
 """Compares three or more audits at once: which may be the best, and whether one as good is less unequal."""
 
 from collections.abc import Iterator, Sequence
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+from scipy.special import ndtr, ndtri
 
 from auditor.compare.conclusion import doubts_about_results
 from auditor.compare.conditions import are_paired, conditions
@@ -26,7 +26,7 @@ from auditor.record.tags import Tag
 from auditor.stats.estimates import Estimates, correlation, critical_value, difference
 from auditor.wording import capital, counted, decimals_of, listed, number, percent, point
 
-DRAWS = 100_000  # for Dunnett's critical values, whose level is then off by less than 0.002
+DRAWS = 100_000  # for the critical value, whose level is then off by less than 0.002
 AS_GOOD = ("tied", "slightly_worse")
 
 
@@ -134,37 +134,36 @@ def _difference(first: tuple[Record, Measure], second: tuple[Record, Measure], c
 def shortfalls(measured: Sequence[tuple[Record, Measure]], sign: int, confidence: float) -> list[Interval]:
     """Return how far each is behind the best of all, with intervals that hold together at this confidence.
 
-    This is multiple comparisons with the best (Hsu 1984, Annals of Statistics 12, 1136; for correlated estimates,
-    Edwards and Hsu 1983, JASA 78, 965). Those whose interval starts at 0 include the truly best one.
+    These are multiple comparisons with the best, derived from Tukey's intervals for all pairs (Hsu 1996, Multiple
+    Comparisons, chapters 4 and 5). Those whose interval starts at 0 are a model confidence set by the range statistic
+    (Hansen, Lunde and Nason 2011, Econometrica 79, 453), in one step: it holds all the best, even if several tie.
     """
     count = len(measured)
     estimates = [_estimates(record, [row], confidence) for record, row in measured]
-    lead, below, above, dof = np.zeros((4, count, count))  # of j over i, in row i and column j
-    related = np.eye(count)
+    errors, related = np.array([each.error[0] for each in estimates]), np.eye(count)
     for i, j in permutations(range(count), 2):
-        delta = _difference(*((measured[j], measured[i])[::sign]), confidence)
-        unit = critical_value(delta.dof[0], confidence)
-        lead[i, j], dof[i, j] = delta.value[0], delta.dof[0]
-        below[i, j], above[i, j] = (delta.value - delta.low)[0] / unit, (delta.high - delta.value)[0] / unit
         if are_paired(measured[i][0], measured[j][0]):
             related[i, j] = correlation(estimates[i].draws[1:], estimates[j].draws[1:])[0]
-    errors = np.array([each.error[0] for each in estimates])
-    level = ndtr(dunnett(related * np.outer(errors, errors), confidence))
-    low = (lead - below * stdtrit(dof.clip(min=1), level[:, None])).max(axis=1)
-    high = (lead + above * stdtrit(dof.clip(min=1), level))[:, low <= 0].max(axis=1)
-    return [
-        Interval(value=each, low=a, high=max(b, each)) for each, a, b in zip(lead.max(axis=1), low, high, strict=True)
-    ]
+    each_level = 2 * ndtr(critical_range(related * np.outer(errors, errors), confidence)) - 1
+    leads = np.zeros((count, count, 3))  # of j over i: the value and the ends of its interval
+    for i, j in permutations(range(count), 2):
+        ahead, behind = (measured[j], measured[i])[::sign]
+        delta = _difference(ahead, behind, confidence)
+        stretch = critical_value(delta.dof, each_level) / critical_value(delta.dof, confidence)
+        leads[i, j] = delta.value + stretch * (np.concatenate([delta.value, delta.low, delta.high]) - delta.value)
+    return [Interval(value=value, low=low, high=high) for value, low, high in leads.max(axis=1)]
 
 
-def dunnett(covariance: np.ndarray, confidence: float) -> np.ndarray:
-    """Return each normal estimate's one-sided critical value for the largest standardised lead of another over it."""
+def critical_range(covariance: np.ndarray, confidence: float) -> float:
+    """Return the quantile of the largest standardised difference between normal estimates of equal means."""
     values, vectors = np.linalg.eigh(covariance)
     root = vectors * np.sqrt(values.clip(min=0)) @ vectors.T
     draws = np.random.default_rng(0).standard_normal((DRAWS, len(root))) @ root
-    leads = (draws - own[:, None] for own in draws.T)
-    tiny = np.finfo(float).tiny
-    return np.array([np.quantile((each / each.std(axis=0).clip(min=tiny)).max(axis=1), confidence) for each in leads])
+    largest = np.zeros(DRAWS)
+    for first, second in combinations(draws.T, 2):
+        if spread := (first - second).std():
+            largest = np.maximum(largest, np.abs(first - second) / spread)
+    return float(max(np.quantile(largest, confidence), ndtri((1 + confidence) / 2)))
 
 
 def _standing(shortfall: Interval, material: float) -> Standing:

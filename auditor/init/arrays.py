@@ -112,6 +112,8 @@ class TableBuilder:
         if has_names(frame) and not isinstance(x, pd.Series):  # such as a dict of columns
             return plain_frame(frame, f"the {role} table", ())
         model = self.model
+        if model and frame.shape[1] - 1 == (model.width or len(model.features or [])) > 0 and (frame[0] == 1).all():
+            frame = frame.iloc[:, 1:]  # the constant that statsmodels is fitted with, and that its adapter adds
         if model and not (model.features or model.width or isinstance(x, pd.DataFrame)):
             method = getattr(model.estimator, "predict_proba", getattr(model.estimator, "predict", model.estimator))
             self.function = ArrayFunction(method, is_flat=np.ndim(x[:1]) == 1)

@@ -15,6 +15,7 @@ from auditor.card.shape import Shape
 from auditor.errors import InputError
 
 WIDTH = 110
+MOST_LISTED = 12  # items of a guess, in the summary
 PLAIN_SCALAR = re.compile(r"(?!(?i:null|true|false|yes|no|on|off)$)(\.\./)*[A-Za-z_][\w./-]*( [\w./-]+)*", re.ASCII)
 HEADING = """\
 # A starter card, written by auditor. Check each line that is marked as a guess.
@@ -53,7 +54,13 @@ class Draft:
         """Set a key that the user did not give, and mark it as a guess in the card and in the summary."""
         if self.stated(key) is None:
             self.entries[key] = DraftEntry(value, f"guess: {reason}")
-            self.guesses[key] = f"{_flow_style(value)} ({reason})"
+            is_long = isinstance(value, list) and len(value) > MOST_LISTED
+            shown = (
+                f"{_flow_style(value[:MOST_LISTED])} and {len(value) - MOST_LISTED:,} more"
+                if is_long
+                else _flow_style(value)
+            )
+            self.guesses[key] = f"{shown} ({reason})"
 
     def stated(self, key: str) -> Any:
         """Return the value that the user gave, or None."""

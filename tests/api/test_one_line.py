@@ -88,6 +88,12 @@ def test_an_array_is_named_by_all_the_columns_that_the_model_was_fitted_on():
     assert value(audit(model, X, Y)) == pytest.approx(roc_auc_score(Y, model.predict_proba(FRAME)[:, 1]))
 
 
+def test_a_statsmodels_array_may_keep_its_constant():
+    with_constant = np.c_[np.ones(ROWS), X]
+    model = pytest.importorskip("statsmodels.api").Logit(Y, with_constant).fit(disp=0)
+    assert value(audit(model, with_constant, Y)) == pytest.approx(roc_auc_score(Y, model.predict(with_constant)))
+
+
 def test_what_a_sparse_matrix_leaves_out_stays_missing_for_xgboost():
     x = sparse.csr_matrix(np.where(np.abs(X) > 0.7, X, 0))
     y = (x[:, 0].toarray()[:, 0] == 0) ^ (X[:, 1] > 1)

@@ -9,9 +9,10 @@ import pandas as pd
 import pytest
 import yaml
 from scipy.special import expit
+from scipy.stats import studentized_range
 
 import auditor
-from auditor.compare.candidates import candidates, dunnett, shortfalls
+from auditor.compare.candidates import candidates, critical_range, shortfalls
 from auditor.record.replicates import KEPT, pack
 from auditor.record.rows import Measure
 from tests.command import auditor as command
@@ -20,14 +21,14 @@ from tests.reference import DOCS
 from tests.studies import card
 
 
-def test_critical_values_are_those_of_dunnetts_table():
-    """Dunnett (1955), table 1a: one-sided, 95%, infinite degrees of freedom."""
-    for others, published in ((1, 1.64), (2, 1.92), (4, 2.16)):
-        assert dunnett(np.eye(others + 1), 0.95) == pytest.approx(published, abs=0.02)
+def test_critical_values_of_independent_estimates_are_those_of_the_studentised_range():
+    for count in (2, 3, 6):
+        expected = studentized_range.ppf(0.95, count, np.inf) / 2**0.5
+        assert critical_range(np.eye(count), 0.95) == pytest.approx(expected, abs=0.015)
 
 
 def error_rates(trials, means, correlation, paired=True):
-    """How often the best, which is first, is called worse, and any interval misses, for normal estimates."""
+    """How often any of the best is called worse, and any interval misses, for normal estimates."""
     record, rng, means = measured(version(rows=300)), np.random.default_rng(0), np.array(means)
     records = [
         record.replace(provenance=record.provenance.model_copy(update={"pairing": "same" if paired else str(at)}))
@@ -43,13 +44,15 @@ def error_rates(trials, means, correlation, paired=True):
         ]
         found = shortfalls(list(zip(records, rows, strict=True)), 1, 0.95)
         missed = [not each.low <= means[0] - mean <= each.high for each, mean in zip(found, means, strict=True)]
-        wrong.append((found[0].low > 0, any(missed)))
+        wrong.append(
+            (any(each.low > 0 for each, mean in zip(found, means, strict=True) if mean == means[0]), any(missed))
+        )
     return np.mean(wrong, axis=0)
 
 
 def test_the_best_is_seldom_called_worse_and_the_intervals_hold_together(monkeypatch):
     monkeypatch.setattr("auditor.compare.candidates.DRAWS", 2000)
-    dropped, missed = error_rates(200, [0.8, 0.79999, 0.79999], 0.9)
+    dropped, missed = error_rates(200, [0.8, 0.8, 0.8], 0.9)
     assert 0.015 <= dropped <= 0.09 and missed <= 0.09
 
 

@@ -63,7 +63,7 @@ def candidate_table(changes: Changes) -> CandidateTable | None:
     heads = ["Version" if found.are_versions else "Candidate", wording.capital(found.label), "Behind the best"]
     heads += ["Reading", "Serious findings", *["Lowest impact ratio"] * has_impacts]
     note = wording.paragraph(
-        f"The intervals under “Behind the best” hold together at {wording.exact_percent(changes.confidence)} (Hsu’s "
+        f"The intervals under “Behind the best” hold together at {wording.exact_percent(changes.confidence)} ("
         "multiple comparisons with the best). “Not shown to be worse” does not mean equal.",
         "An impact ratio is a group’s rate of the favourable decision over that of the reference or the most favoured "
         "group." * has_impacts,
