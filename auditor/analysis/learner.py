@@ -101,12 +101,13 @@ def rate_and_weight(facts: Cases) -> tuple[np.ndarray, np.ndarray | None]:
     return own.actual, own.weight
 
 
-def learner_of(study: Study, *, whole_search: bool = False) -> Learner:
+def learner_of(study: Study, *, whole_search: bool = False, with_follow_up: bool = False) -> Learner:
     """Return a learner for the study's model, or raise NotAssessed if it cannot be cloned.
 
-    Of a hyperparameter search it takes the best estimator, unless `whole_search` asks to repeat the search.
+    Of a hyperparameter search it takes the best estimator, unless `whole_search` asks to repeat the search. A
+    survival model needs a caller that fits it `with_follow_up`, and not on outcomes at the horizon.
     """
-    if study.traits.has_censoring:
+    if study.traits.has_censoring and not with_follow_up:
         raise NotAssessed("A model of the time to an event is not fitted afresh. Store its out-of-fold risks.")
     fitted, labels = needs.model(study).estimator, None
     is_search = hasattr(fitted, "best_params_") and not whole_search
@@ -119,7 +120,7 @@ def learner_of(study: Study, *, whole_search: bool = False) -> Learner:
             if old is new or getattr(new, "cv", None) == "prefit":
                 raise TypeError("a frozen part would remember the held-out rows")
             copy_boosting_rounds(old, new)
-        if isinstance(study.task, Classification):
+        if isinstance(study.task, Classification) and not with_follow_up:
             places = study.task.labels.of_model(study.predictor.output.classes).order_of(map(label_of, fitted.classes_))
             labels = np.asarray(fitted.classes_)[[places.index(each) for each in range(len(study.task.classes))]]
         chosen = fitted.best_params_ if is_search else {}

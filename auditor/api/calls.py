@@ -108,7 +108,7 @@ class Call:
             if "test" in sets or len(loose) > 2 or any(map(_is_model, loose)) or (loose[1:] and not has_output):
                 raise _refusal("Without their names, it is not clear what these arguments are.")
             sets["test"] = tuple(loose) if loose[1:] else loose[0]
-        if card is None and "test" not in sets:
+        if card is None and "test" not in sets and not ("train" in sets and model is not None):
             raise _refusal("There is nothing to test on.")
         if card is None and not (has_output or is_table(sets["test"]) or is_path(sets["test"])):
             raise _refusal("There is nothing to audit: give a model, or its predictions.")

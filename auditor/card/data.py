@@ -40,6 +40,11 @@ class DataSet(TableFile, DataSheet):
     """In place of `path`: a file for each site, by the site's name."""
 
     @property
+    def site_files(self) -> dict[str, TableFile]:
+        """Each site's file, to be read as the set says unless it says otherwise."""
+        return {site: self.model_copy(update=file.model_dump(exclude_none=True)) for site, file in self.sites.items()}
+
+    @property
     def has_file(self) -> bool:
         return bool(self.path or self.sites)
 

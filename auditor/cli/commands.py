@@ -86,7 +86,9 @@ def demo(
 
 
 def init(
-    data: Annotated[Path | None, Argument(help="The table to test on.", show_default=False)] = None,
+    data: Annotated[
+        list[Path] | None, Argument(help="The table to test on, or one for each site.", show_default=False)
+    ] = None,
     test: Annotated[Path | None, Option("--test", "--data", help="The same, as an option.")] = None,
     train: Annotated[Path | None, Option(help="The table that the model was trained on.")] = None,
     model: Annotated[str | None, Option(help="The model's file or folder, or module:function.")] = None,
@@ -97,16 +99,26 @@ def init(
     output: Annotated[Path, Option("--output", "-o", help="The card to write.")] = Path("card.yaml"),
 ) -> None:
     """Look at a model and its data, and write a commented starter card."""
-    if (table := test or data) is None:
+    tables = [*(data or []), *filter(None, [test])]
+    if not (tables or (train and model)):
         raise InputError(
-            "Name the table to test on, as in: auditor init test.csv --train train.csv --model model.skops"
+            "Name the table to test on, as in: auditor init test.csv --train train.csv --model model.skops. "
+            "With no test set, give --train and --model alone to cross-validate."
         )
     from auditor.init import write_card
 
     header = [name.strip() for name in columns.split(",")] if columns else None
     console.say(
         write_card(
-            output, test=table, train=train, model=model, target=target, header=header, sheet=sheet, trust=trust_model
+            output,
+            test=tables[0] if len(tables) == 1 else None,
+            sites=tables if tables[1:] else (),
+            train=train,
+            model=model,
+            target=target,
+            header=header,
+            sheet=sheet,
+            trust=trust_model,
         )
     )
 

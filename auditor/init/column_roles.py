@@ -32,7 +32,10 @@ def propose_identifiers(context: GuessContext, draft: Draft) -> None:
             )
     by_name = [name for name in context.shared() if name_matches(name, f"{ID}|{ENTITY}")]
     coded = (name for name in context.shared() if name not in context.features and holds_codes(context.sample[name]))
-    if name := context.assign_first(name for name in chain(by_name, coded) if _is_unique(context, name)):
+    has_id = "columns.id" in draft.values()
+    if not has_id and (
+        name := context.assign_first(name for name in chain(by_name, coded) if _is_unique(context, name))
+    ):
         draft.guess("columns.id", name, "it differs in every row")
     draft.suggest("columns.entity", "COLUMN", "the person or thing that may have several rows")
 

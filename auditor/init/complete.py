@@ -13,11 +13,12 @@ import pandas as pd
 from pydantic import BaseModel
 
 from auditor.card.base import Names
-from auditor.card.data import TableFile
+from auditor.card.data import DataSet, TableFile
 from auditor.card.read import REQUIRED, CardFile, Source, read_card
 from auditor.errors import InputError, nearest
 from auditor.init.arrays import TableBuilder, as_column, class_probabilities, free_name
 from auditor.init.context import GuessContext
+from auditor.init.design import CROSS_VALIDATE
 from auditor.init.draft import Draft, Unsettled
 from auditor.init.write import SplitColumn, create_file, find_split, path_from, propose_card, read_excerpt
 from auditor.inputs.files import is_url, resolve_location
@@ -107,7 +108,11 @@ def complete(
         builder.notes.append(f"The column '{split.column}' is taken to say which set each row belongs to.")
     expected = [*((loaded and loaded.features) or []), *named_columns(partial)]
     read, is_whole = _read_files(partial, {"train", "test"} - set(tables), expected, allow_urls)
-    if "test" not in (known := read | tables):
+    if "test" not in (known := read | tables) and "train" in known and (loaded or card.columns.fold):
+        known = {"test": known["train"]}
+        if loaded:
+            draft.guess("evaluation.refit", True, CROSS_VALIDATE)
+    if "test" not in known:
         raise Unsettled("data.test", "There is nothing to test on.", "Name the table under `data.test`.")
 
     context = GuessContext(known["test"], known.get("train"), loaded, is_whole, inputs=builder.inputs)
@@ -173,6 +178,9 @@ def _read_files(
     data, tables, are_whole = partial.card.data, {}, []
 
     def read(file: TableFile) -> pd.DataFrame:
+        if isinstance(file, DataSet) and file.sites:  # the first site will do to guess from
+            are_whole.append(False)
+            file = file.site_files[next(iter(file.sites))]
         if is_url(file.path or "") and not allow_urls:
             raise InputError(f"{partial.name} names its data by URL. If you trust it, add allow_urls=True.")
         frame, rows = read_excerpt(
@@ -187,7 +195,7 @@ def _read_files(
         labels = {role: [each for each in levels if normalise_label(each) in marks[role]] for role in roles}
         tables = {role: SplitColumn(data.split.column, labels).rows(whole, role) for role in roles if labels[role]}
     for role in roles:
-        if (declared := getattr(data, role)) and declared.path:
+        if (declared := getattr(data, role)) and declared.has_file:
             tables[role] = read(declared)
             if role == "test" and not data.train and (split := find_split(tables[role])):
                 problem = f"its column '{split.column}' names several sets. Give the file under `data.split`."

@@ -85,6 +85,12 @@ class GuessContext:
     def _usable(self) -> list[str]:
         return [name for name, values in self.test.items() if not name_matches(name, r"unnamed \d+") and values.count()]
 
+    def narrow_to(self, test: pd.DataFrame) -> None:
+        """Guess from these test rows alone from now on."""
+        self.test = test
+        for cached in ("sample", "output", "_usable"):
+            vars(self).pop(cached, None)
+
     def unassigned(self) -> list[str]:
         """Return the test set's columns that have no role yet, other than empty and unnamed ones."""
         return [name for name in self._usable if name not in self.assigned]

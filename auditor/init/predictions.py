@@ -312,7 +312,8 @@ def _refuse(test: pd.DataFrame, run: str | None, sign: str) -> None:
     where = f", under {quoted(as_labels(test[run]).categories)} in the column '{run}'" if run else ""
     raise InputError(
         f"The test table seems to stack several models or repeats: {sign}{where}. An audit is of one model, "
-        "with each case once. Which is to be audited? Give its rows alone."
+        "with each case once. Which is to be audited? Give its rows alone. Repeats of a cross-validation "
+        "may stay, with a column for each of the fold, the repeat and the id."
     )
 
 

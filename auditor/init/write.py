@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ import pandas as pd
 from auditor.errors import InputError, nearest
 from auditor.init.column_roles import propose_groups, propose_identifiers
 from auditor.init.context import GuessContext, holds_numbers
+from auditor.init.design import CROSS_VALIDATE, propose_design
 from auditor.init.draft import Draft
 from auditor.init.follow_up import propose_follow_up, propose_horizon
 from auditor.init.predictions import propose_predictions, refuse_stacked
@@ -43,7 +45,8 @@ ROLE_LABELS = {
 def write_card(
     card: Path,
     *,
-    test: Path,
+    test: Path | None = None,
+    sites: Sequence[Path] = (),
     train: Path | None = None,
     model: str | None = None,
     target: str | None = None,
@@ -51,26 +54,30 @@ def write_card(
     sheet: str | None = None,
     trust: bool = False,
 ) -> str:
-    """Write a new card, never overwriting one, and return a plain-text summary of the guesses."""
+    """Write a new card, never overwriting one, and return a plain-text summary of the guesses.
+
+    `sites` are files to test on, one for each site. A model and `train` without any are to be cross-validated.
+    """
     if card.exists():
         raise InputError(f"{card} already exists, and is never overwritten. Choose another name, or move it away.")
     loaded = load_model(model, trust=trust, folder=Path.cwd()) if model else None
     draft = Draft()
-    source = Path(model.rpartition(":")[0] if model and not Path(model).exists() else model or test)
+    source = Path(model.rpartition(":")[0] if model and not Path(model).exists() else model or test or sites[0])
     draft.guess("model.name", source.name.partition(".")[0] or source.resolve().name, "from the file's name")
     draft.suggest("model.version", "1.0", "which version this is")
     draft.set_value("model.path", model and path_from(card, model))
     tables: dict[str, pd.DataFrame] = {}
     sampling_notes = []
-    for role, path in {"train": train, "test": test}.items():
+    for role, path in {"train": train, "test": sites[0] if sites else test}.items():
         if path is None:
             continue
         expected = [*((loaded and loaded.features) or []), *tables.get("train", [])]
         tables[role], rows = read_excerpt(path, expected or ([target] if target else []), header, sheet)
         if len(tables[role]) < rows:
             sampling_notes.append(f"The guesses rest on {len(tables[role]):,} of the {rows:,} rows of {path.name}.")
-        split = find_split(tables[role]) if train is None else None
-        for key, value in {"path": _relative(path, card), "sheet": sheet, "columns": header}.items():
+        split = find_split(tables[role]) if train is None and not sites else None
+        files = {"sites": _by_site(sites, card)} if sites and role == "test" else {"path": _relative(path, card)}
+        for key, value in {**files, "sheet": sheet, "columns": header}.items():
             draft.set_value(f"data.{'split' if split else role}.{key}", value)
     if split:
         draft.guess("data.split.column", split.column, "its values name the sets")
@@ -79,9 +86,20 @@ def write_card(
         tables = {role: split.rows(tables["test"], role) for role in split.labels}
     if "train" not in tables:
         draft.suggest("data.train", "train.csv", "enables the checks for leakage and drift")
+    if "test" not in tables:
+        draft.guess("evaluation.refit", True, CROSS_VALIDATE)
+        tables = {"test": tables["train"]}
     propose_card(GuessContext(tables["test"], tables.get("train"), loaded, is_whole=not sampling_notes), draft, target)
     create_file(card, draft.to_yaml().encode())
     return "\n".join([*sampling_notes, _summary(card, draft, trust)])
+
+
+def _by_site(files: Sequence[Path], card: Path) -> dict[str, str]:
+    """Name each site after its file or, where those are named alike, after its folder."""
+    for names in ([each.name.partition(".")[0] for each in files], [each.resolve().parent.name for each in files]):
+        if len(set(names)) == len(files):
+            return {name: _relative(each, card) for name, each in zip(names, files, strict=True)}
+    raise InputError("The sites are named after their files, and two have the same name. Give each its own.")
 
 
 def _relative(path: Path, card: Path) -> str:
@@ -130,6 +148,8 @@ def propose_card(context: GuessContext, draft: Draft, stated_target: str | None)
     traits = propose_task(context, draft, target, propose_time(context, draft))
     if traits.has_positive_class and not traits.has_censoring:
         propose_positive(context, draft, target)
+    if traits.has_exchangeable_rows:
+        propose_design(context, draft)
     is_named = any(f"columns.{key}" in draft.values() for key in ("probability", "score", "prediction"))
     is_stored = context.model is None and (is_named or propose_predictions(context, draft, traits, target))
     if is_stored and "columns.count" not in draft.values():

@@ -132,6 +132,10 @@ def if_true(key: str, then: Need) -> Need:
     return lambda s: then(s) if getattr(s.section, key) else None
 
 
+def unless_cross_validated(then: Need) -> Need:
+    return lambda s: None if s.record.study.cross_validation else then(s)
+
+
 def scenario_of(kind: str) -> Need:
     return need(lambda s: s.section.kind == kind, f"It applies to a `{kind}` scenario only.")
 
@@ -240,7 +244,8 @@ NO_PARQUET = file_other_than(PARQUET, "A Parquet file says this itself.")
 
 
 REFITTABLE = (
-    task(lambda traits: traits.predicts_outcomes and not traits.has_censoring),
+    unless_cross_validated(task(lambda traits: traits.predicts_outcomes and not traits.has_censoring)),
+    NOT_IN_SAMPLE,
     MODEL,
     has_set("train"),
     OUTCOMES,

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.inputs.models import Model
 from auditor.inputs.partitions import Partitions
 from auditor.inputs.values import as_labels
 from auditor.record.facts import Refitting, Repeats
 from auditor.stats.merging import Distinct
+from auditor.study.predictor import Predictor
 from auditor.study.rows import NO_FOLD, Rows
 
 
@@ -23,7 +23,7 @@ class Folds:
     of: Callable[[Rows], np.ndarray]  # NO_FOLD for a row that was only fitted on
     repeats: Repeats | None = None
     refitting: Refitting | None = None
-    copies: Mapping[str, Sequence[Model]] = field(default_factory=dict)  # by subject, and then by fold
+    copies: Mapping[str, Sequence[Predictor]] = field(default_factory=dict)  # by subject, and then by fold
     fitted_on: Sequence[Distinct] = ()  # by fold, the keys of the rows that its copies learnt from
 
 

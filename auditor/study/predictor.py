@@ -32,7 +32,7 @@ class Predictor:
     threshold: float | None
     output: OutputSpec
     keeps_own_decisions: bool = False  # use the model's `predict`, since the card sets no threshold
-    copies: Sequence[Model] = ()  # by fold: each predicts the rows that it was fitted without
+    copies: Sequence["Predictor"] = ()  # by fold: each predicts the rows that it was fitted without
 
     @classmethod
     def of_model(cls, task: Task, model: Model | None) -> Self:
@@ -77,7 +77,7 @@ class Predictor:
         """Predict each row by the copy for its fold. Rows in no fold, such as later data, go to the model itself."""
         folds = pd.Series(facts.extra["fold"]).groupby(facts.extra["fold"]).indices
         parts = [
-            replace(self, model=self.model if fold == NO_FOLD else self.copies[fold], copies=()).from_model(
+            (replace(self, copies=()) if fold == NO_FOLD else self.copies[fold]).from_model(
                 facts.take(rows), frame.take(rows).reset_index(drop=True)
             )
             for fold, rows in folds.items()

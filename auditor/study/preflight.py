@@ -235,7 +235,7 @@ def _header(card_file: CardFile, tables: Mapping[str, Any], role: str) -> tuple[
         index = filter(None, getattr(getattr(tables[role], "index", None), "names", ()))
         return f"the {role} table", [*map(str, (*names, *index)), *joined]
     if declared and declared.sites:
-        files = [declared.model_copy(update=each.model_dump(exclude_none=True)) for each in declared.sites.values()]
+        files = list(declared.site_files.values())
         names = [str(card_file.card.columns.site), *(name for file in files for name in names_in(file)), *joined]
         return files[0].path or "", list(dict.fromkeys(names))
     file = declared if declared and declared.path else data.split

@@ -155,11 +155,7 @@ class TableReader:
             elif declared and declared.path:
                 table = self._read(declared)
             elif declared and declared.sites:
-                # A site's file is read as the set says, unless it says otherwise.
-                files = {
-                    name: self._read(declared.model_copy(update=file.model_dump(exclude_none=True)))
-                    for name, file in declared.sites.items()
-                }
+                files = {name: self._read(file) for name, file in declared.site_files.items()}
                 site = str(named.site)
                 table = joined_sites(files, site, self.expected)
             elif role in split:

@@ -132,6 +132,11 @@ class Survival(Binary):
             **{name: table.derived[name] for name in ("censoring_weight", "is_followed")},
         )
 
+    def whole_follow_up(self, table: SourceTable) -> np.ndarray:
+        """Return the outcomes as scikit-survival fits them: past the horizon, with competing events censored."""
+        cases = replace(self.read, horizon=np.inf)(table)
+        return np.array([*zip(cases.actual == 1, cases.duration, strict=True)], [("event", bool), ("time", float)])
+
     def shares_in_history(self) -> np.ndarray:
         cases, weight = self.outcomes(self.history), columns.weights(self.history, self.columns.weight)
         known = ~np.isnan(cases.actual)

@@ -175,7 +175,7 @@ def stacked(column, values, **more):
         (stacked("model", ["ridge", "forest"]).sample(frac=1, random_state=0), "'forest' and 'ridge'.*'model'"),
         (stacked("which", ["ridge", "forest"]), "'forest' and 'ridge'.*'which'"),
         (stacked("mtry", [2, 5, 9], rowIndex=range(ROWS)).sample(frac=0.99, random_state=0), "'rowIndex'.*'mtry'"),
-        (stacked("repeat", [1, 2], patient_id=range(ROWS), fold=FOLD), "'patient_id'.*'repeat'"),
+        (stacked("repeat", [1, 2], patient_id=range(ROWS)), "'patient_id'.*'repeat'"),
         (stacked("note", ["a", "a"], sample_id=range(ROWS)), "each 'sample_id' has several rows"),
     ],
 )

@@ -31,3 +31,5 @@
 - {term: surrogate, meaning: A simple model that is fitted to imitate the real one.}
 - {term: threshold, meaning: The score from which a case is flagged.}
 - {term: waiver, meaning: "A named owner’s acceptance of a finding, until a set day."}
+- {term: random-effects mean, pattern: random-effects, meaning: "A mean over sites that allows each site a true result of its own."}
+- {term: out-of-fold, meaning: "Of a prediction by a copy of the model that was fitted without that case’s part of the data."}

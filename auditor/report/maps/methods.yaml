@@ -25,6 +25,15 @@
     A competing event counts as no event.
   parts: [performance.follow_up]
 - asks: >-
+    **Cross-validation.** All out-of-fold predictions are measured together, each case once. Of several repeats, the one
+    nearest their mean is audited. Intervals hold the fitted models fixed.
+  parts: [design.by_fold]
+- asks: >-
+    **Sites** are pooled by a random-effects model (Paule–Mandel, with the Hartung–Knapp interval), on the logit scale
+    for shares and the ROC AUC, and the log scale for ratios and errors. The range at a new site allows for the
+    uncertainty in how much sites differ.
+  parts: [performance.sites]
+- asks: >-
     **Calibration** compares outcomes with predicted risk, overall and by a logistic fit on the log odds.
   parts: [calibration.reliability]
 - asks: >-

@@ -15,13 +15,17 @@ from auditor.analysis.registry import NotAssessed
 from auditor.analysis.views import elapsed
 from auditor.errors import InputError
 from auditor.inputs.models import Model
+from auditor.inputs.models.survival import adapter_for
 from auditor.record.facts import Refitting
 from auditor.record.rows import MODEL
 from auditor.sections.refit.splits import Fold, PooledRows, SplitConstraints, Splitter, deployment_constraints, pooled
 from auditor.stats.merging import Distinct
 from auditor.study.folds import Folds
+from auditor.study.predictor import Predictor
 from auditor.study.rows import NO_FOLD, Rows
 from auditor.study.study import Study
+from auditor.tasks import columns
+from auditor.tasks.survival import Survival
 
 SALT = 41
 
@@ -73,21 +77,32 @@ def _require_every_class(study: Study, rows: Rows, fitted: Sequence[np.ndarray])
             raise NotAssessed(f"The outcome '{name}' is so rare that one fold's copy would never see it.")
 
 
-def _copies(study: Study, rows: Rows, fitted: Sequence[np.ndarray]) -> list[Model]:
+def _copies(study: Study, rows: Rows, fitted: Sequence[np.ndarray]) -> list[Predictor]:
     """Fit a copy on each selection of the rows. A search for settings is repeated, which nests the validation."""
-    learner, facts = learner_of(study, whole_search=True), rows.facts
-    table = replace(rows.table, frame=needs.model(study).conform(rows.frame))
+    model, horizon = needs.model(study), study.card.evaluation.horizon
+    survival = study.task if isinstance(study.task, Survival) and adapter_for(model.estimator) else None
+    learner = learner_of(study, whole_search=True, with_follow_up=survival is not None)
+    actual, weights = learner.target(rows.facts)
+    if survival:
+        actual, weights = survival.whole_follow_up(rows.table), columns.weights(rows.table, study.card.columns.weight)
+    table = replace(rows.table, frame=model.conform(rows.frame))
 
     def fit(at: np.ndarray) -> Model | str:
         try:
-            return learner.fit(table.take(at).frame, *learner.target(facts.take(at)))
+            return learner.fit(table.take(at).frame, actual[at], None if weights is None else weights[at])
         except Exception as error:  # the user's estimator may raise anything, and its message may quote a row
             return type(error).__name__
 
     copies = study.workers.map("Fitting a copy for each fold", fit, fitted)
     if error := next((each for each in copies if isinstance(each, str)), None):
         raise NotAssessed(f"A copy could not be fitted ({error}). It must fit on the rows with no further argument.")
-    return [each for each in copies if not isinstance(each, str)]
+    models = [each for each in copies if not isinstance(each, str)]
+    for each in models:
+        if each.over_time and horizon:
+            if horizon > each.over_time.last:
+                raise NotAssessed("One fold's copy sees no follow-up as long as the horizon. Choose an earlier one.")
+            each.set_horizon(horizon)
+    return [replace(learner.predictor, model=each) for each in models]
 
 
 def _fold_of(pool: PooledRows, splits: list[Fold], constraints: SplitConstraints) -> Callable[[Rows], np.ndarray]:

@@ -20,5 +20,5 @@ clauses:
   - {clause: "21", asks: Numbers of participants and events, parts: [study.sets], outcomes: true}
   - {clause: 23a, asks: Performance with intervals, parts: [performance.overall], outcomes: true}
   - {clause: 23a, asks: Performance in subgroups, checks: [subgroup-gap], outcomes: true}
-  - {clause: 23b, asks: "Variation between clusters, such as sites", parts: [subgroups.gaps], card: [columns.segments], outcomes: true}
+  - {clause: 23b, asks: "Variation between clusters, such as sites", parts: [performance.sites, subgroups.gaps], card: [columns.site, columns.segments], outcomes: true}
   - {clause: "26", asks: Limitations, card: [limitations]}
