@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 QUICK_ROWS = 10_000
 THOROUGH_PARAMS = {"rounds": 200, "learning_rate": 0.1, "max_leaf_nodes": 31, "min_samples_leaf": 5}
-RATE_PARAMS = {"loss": "poisson", "l2_regularization": 100.0}  # a leaf needs many events before it is believed
+RATE_PARAMS: dict[str, Any] = {"loss": "poisson", "l2_regularization": 100.0}  # a leaf needs many events
 FINE_BINS = 255  # the most that the booster takes
 MIN_SAMPLES_LEAF = 20  # a small training set gets smaller leaves
 MATCHING_STEPS = 30
@@ -175,7 +175,7 @@ def _fit_booster(
 def fitted(model: Any, x: Any, facts: Cases) -> Any:
     """Fit a scikit-learn model to the outcomes or, if they have an exposure, to their rates."""
     y, weight = rate_and_weight(facts)
-    return model.fit(x, y, **{} if weight is None else {weight_keyword(model): weight})
+    return model.fit(x, y, **{} if weight is None else {str(weight_keyword(model)): weight})
 
 
 def linear_model(study: Study, chosen: list[EncodedFeature]) -> Any:

@@ -59,15 +59,11 @@ def residuals(study: Study) -> Evidence[Residuals]:
     needs.cases(study, "actual")
     # A forecast's residual is scaled, or the largest series would decide every pattern.
     sample, error = study.test.sample(SEARCH_ROWS), Total(study.task.signed_loss)
-    curvature, autocorrelation = (
-        _curvature(sample, error),
-        None if sample.time is None else _autocorrelation(study, error),
-    )
+    curvature = _curvature(sample, error)
+    autocorrelation = None if sample.time is None else _autocorrelation(study, error)
     if study.traits.has_rates:  # unequal spread and a long tail are ordinary, and calibration has the trends
-        unmeasured = {"spread_ratio": Interval(), "far_share": Interval()}
-        return Evidence(
-            Residuals(scaled=False, trends=[], curvature=curvature, autocorrelation=autocorrelation, **unmeasured)
-        )
+        unmeasured: dict[str, Any] = {"trends": [], "spread_ratio": Interval(), "far_share": Interval()}
+        return Evidence(Residuals(scaled=False, curvature=curvature, autocorrelation=autocorrelation, **unmeasured))
     part = Residuals(
         scaled=sample.cases.has("scale"),
         trends=_trends(study, sample),
