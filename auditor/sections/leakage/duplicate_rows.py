@@ -1,6 +1,7 @@
 """Rows that duplicate rows of an earlier set, or look like further records of the same people or things."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from auditor.record.tags import Tag
 from auditor.sections.leakage import near_copies, overlaps, split_cost, thresholds
 from auditor.sections.leakage.duplicate_search import NO_KEYS, Duplicates, find_duplicates
 from auditor.sections.leakage.entity_overlap import entity_overlap
+from auditor.sections.leakage.fold_splits import largest_split, splits
 from auditor.sections.leakage.near_copies import FURTHER, Neighbourhoods, find_near_copies, neighbourhoods
 from auditor.sections.leakage.overlaps import RolePair, RowMask
 from auditor.sections.leakage.results import DuplicateOverlap, DuplicateRows, HiddenEntity, LeakageTag
@@ -41,14 +43,27 @@ class Copies:
 @memoize
 def _duplicates(study: Study, role: str, against: str) -> Duplicates:
     """Return the exact duplicates between two sets, at the precision that finds most."""
-    found = (find_duplicates(each, study.sets[role], study.sets[against]) for each in row_hashers(study, role, against))
-    return max(found, key=lambda each: len(each.copies))
+    hashers = row_hashers(_searched(study, against), role, against)
+
+    def in_split(split: Study) -> Duplicates:
+        found = (find_duplicates(each, split.sets[role], split.sets[against]) for each in hashers)
+        return max(found, key=lambda each: len(each.copies))
+
+    def merged(first: Duplicates, other: Duplicates) -> Duplicates:
+        return replace(first, matches=first.matches + other.matches, copies=first.copies + other.copies)
+
+    return reduce(merged, map(in_split, splits(study, against)))
+
+
+def _searched(study: Study, against: str) -> Study:
+    return next(splits(study, against))
 
 
 @memoize
 def _copies(study: Study, role: str, against: str) -> Copies:
-    exact, found = _duplicates(study, role, against), neighbourhoods(study, role, against)
-    if found is None or (precision := row_hashers(study, role, against)[0].outcome) is None:
+    split = _searched(study, against)
+    exact, found = _duplicates(study, role, against), neighbourhoods(split, role, against)
+    if found is None or (precision := row_hashers(split, role, against)[0].outcome) is None:
         return Copies(exact)
     keys, is_near = found.later.key, find_near_copies(found, precision, exact(found.later))
     is_sampled = is_near.any() and len(keys) < len(study.sets[role])
@@ -60,7 +75,7 @@ def duplicate_masks(study: Study) -> dict[RolePair, Duplicates]:
     pairs = overlaps.role_pairs(study, *needs.features(study))
     if study.card.columns.count:
         raise NotAssessed("A table of counts does not tell its cases apart, so copies cannot be traced in it.")
-    if not row_hashers(study, *pairs[0])[0].features:
+    if not row_hashers(_searched(study, pairs[0][1]), *pairs[0])[0].features:
         raise NotApplicable("The model's only features are identifiers or the time.")
     return {pair: _duplicates(study, *pair) for pair in pairs}
 
@@ -76,14 +91,20 @@ def find_duplicate_rows(study: Study) -> Evidence[DuplicateRows]:
     measured = {pair: _overlap(study, *pair, found) for pair, found in masks.items()}
     tested = measured.get(("test", "train"))
     # Copies look like entities too, and are the better explanation.
-    hidden = _hidden_entity(study) if tested and tested.rows <= thresholds.OVERLAP_LIMIT * tested.total else None
+    hidden = (
+        _hidden_entity(largest_split(study))
+        if tested and tested.rows <= thresholds.OVERLAP_LIMIT * tested.total
+        else None
+    )
     part = DuplicateRows(overlaps=list(measured.values()), hidden_entity=hidden)
     return Evidence(part, workpapers={"duplicate-rows": overlaps.workpaper(study, masks)})
 
 
 def _overlap(study: Study, role: str, against: str, found: Copies) -> DuplicateOverlap:
     exact, sample, total = found.exact, found.sample, len(study.sets[role])
-    as_written = (row_hashers(study, each)[0].precisions for each in (role, against) if len(exact.copies))
+    as_written = (
+        row_hashers(_searched(study, against), each)[0].precisions for each in (role, against) if len(exact.copies)
+    )
     near = round(len(found.near) * (total / len(sample) if sample else 1))
     count = min(overlaps.count(study.sets[role], exact) + near, total)
     within = (lambda rows: sample.holds(rows.key)) if sample else None
@@ -191,7 +212,7 @@ def _are_correlated(first: np.ndarray, second: np.ndarray) -> bool:
     fault="copied rows",
 )
 def duplicate_rows(found: DuplicateRows, record: Record, limit: float) -> list[Finding | Question]:
-    """Looks for rows with the same features and outcome in two of the training, validation and test sets.
+    """Looks for rows with the same features and outcome in two of the training, validation and test sets, or folds.
 
     Rounding, a change of type or letter case, and a new identifier or date do not hide a copy. Near copies, made by
     noise, by SMOTE or by editing one field, are found by their nearest neighbours, in a sample if the sets are large.
@@ -223,15 +244,18 @@ def _has_named_cause(record: Record) -> bool:
 
 def _finding(found: DuplicateRows, worst: DuplicateOverlap, record: Record, limit: float) -> Finding:
     later, earlier = SET_NAMES[worst.dataset], SET_NAMES[worst.against]
-    kind, how = "copies", f"match a row of the {earlier} set in every feature{', once rounded' * worst.rounded}"
+    other, rows = f"the {earlier} set", f"{earlier} rows"
+    if overlaps.is_between_folds(worst, record):
+        other, rows = "another fold", "rows in other folds"
+    kind, how = "copies", f"match a row of {other} in every feature{', once rounded' * worst.rounded}"
     if worst.near:
         kind = "near copies" if worst.near == worst.rows else "copies or near copies"
-        how = f"have the outcome of a row of the {earlier} set and almost the same features"
+        how = f"have the outcome of a row of {other} and almost the same features"
     causes = " Added noise, SMOTE and records entered twice leave such rows, and not all of them can be traced."
     sampled = f" The numbers are estimated from a sample of {worst.searched:,}." if worst.searched else ""
     return Finding(
         severity=overlaps.severity(worst, limit),
-        title=f"{'About ' * bool(sampled)}{worst.rows:,} {later} {record.terms.cases} are {kind} of {earlier} rows",
+        title=f"{'About ' * bool(sampled)}{worst.rows:,} {later} {record.terms.cases} are {kind} of {rows}",
         message=f"{overlaps.describe_share(worst, record)} {how}, which chance does not explain."
         f"{causes * bool(worst.near)} A model can score well on them from memory."
         f"{overlaps.describe_extent(found.overlaps, worst, record)}{sampled}",

@@ -1,5 +1,8 @@
 """Entities, such as patients or customers, that occur in two sets."""
 
+import numpy as np
+import pandas as pd
+
 from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.registry import Evidence, NotApplicable, analysis, check
@@ -8,18 +11,32 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
 from auditor.sections.leakage import overlaps
+from auditor.sections.leakage.fold_splits import could_be_fitted
 from auditor.sections.leakage.overlaps import RolePair, RowMask
 from auditor.sections.leakage.results import EntityOverlap, LeakageTag, SharedEntities
 from auditor.sections.leakage.thresholds import OVERLAP_LIMIT
 from auditor.sections.leakage.trained_on_test import trained_on_test
 from auditor.stats.merging import Distinct
 from auditor.study.memoize import memoize
+from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 
 @memoize
 def _shared_entities(study: Study, role: str, against: str) -> Distinct:
+    if study.folds and against == "train":
+        refitting = study.folds.refitting
+        return Distinct(np.zeros(0, np.uint64)) if refitting and refitting.new_entities else _in_several_folds(study)
     return study.sets[role].in_common(study.sets[against], lambda rows: rows.entities[rows.entities != 0])
+
+
+def _in_several_folds(study: Study) -> Distinct:
+    def spans(rows: Rows) -> list[pd.DataFrame]:
+        named = (rows.entities != 0) & could_be_fitted(rows)
+        return [pd.Series(rows.cv_fold[named]).groupby(rows.entities[named]).agg(["min", "max"])]
+
+    folds = pd.concat(study.test.as_read.fold(spans)).groupby(level=0).agg({"min": "min", "max": "max"})
+    return Distinct.of(folds.index[folds["min"] < folds["max"]].to_numpy(np.uint64))
 
 
 def _mask_of(entities: Distinct) -> RowMask:
@@ -60,6 +77,7 @@ def _overlap(study: Study, role: str, against: str, mask: RowMask) -> EntityOver
 def entity_overlap(found: SharedEntities, record: Record, limit: float) -> list[Finding]:
     """Counts the rows whose `columns.entity` is in an earlier set. It passes if `deployment.new_entities` is false.
 
+    In a cross-validation it counts those whose entity is in another fold.
     Up to the limit, a share of the later set, the finding is low, as it is when the test set is not involved. It is
     high when a tenth of the test rows belong to training entities, or those rows score clearly better than the rest.
     """
@@ -68,12 +86,15 @@ def entity_overlap(found: SharedEntities, record: Record, limit: float) -> list[
         return []
     entities, column = record.terms.entities, str(record.card.columns.entity)
     later, earlier = SET_NAMES[worst.dataset], SET_NAMES[worst.against]
+    sets, other = f"{later} and {earlier} sets", f"the {earlier} set"
+    if overlaps.is_between_folds(worst, record):
+        sets, other = "folds", "another fold"
     return [
         Finding(
             severity=overlaps.severity(worst, limit),
-            title=f"The {later} and {earlier} sets share {wording.number(worst.entities)} of their {entities}",
-            message=f"{overlaps.describe_share(worst, record)} belong to {entities} that are also in the "
-            f"{earlier} set. The model is meant for new {entities}, and may only recognise these."
+            title=f"The {sets} share {wording.number(worst.entities)} of their {entities}",
+            message=f"{overlaps.describe_share(worst, record)} belong to {entities} that are also in "
+            f"{other}. The model is meant for new {entities}, and may only recognise these."
             f"{overlaps.describe_extent(found.overlaps, worst, record)}",
             advice=f"Split by “{column}”, then fit and test again. If the model will serve the same {entities}, set "
             "`deployment.new_entities: false`.",

@@ -39,7 +39,8 @@ def union_of(masks: Sequence[RowMask]) -> RowMask:
 def role_pairs(study: Study, *columns: str) -> list[RolePair]:
     """Return the pairs of sets that both have these columns, or raise NotAssessed if there is none."""
     have = {role for role, dataset in study.sets.items() if set(columns) <= set(dataset.columns)}
-    if not (pairs := [pair for pair in ROLE_PAIRS if set(pair) <= have]):
+    across_folds = [("test", "train")] if study.folds and "test" in have else []  # "train" is then the other folds
+    if not (pairs := across_folds + [pair for pair in ROLE_PAIRS if set(pair) <= have]):
         needs.dataset(study, "train", *columns)  # raises, and says what is missing
     return pairs
 
@@ -97,6 +98,10 @@ def severity(overlap: Overlap, limit: float) -> Severity:
 def most_severe(overlaps: Sequence[T], grade: Callable[[T], Severity]) -> T | None:
     """Return the non-empty overlap with the highest severity. A check reports that one for all pairs of sets."""
     return min((each for each in overlaps if each.rows), key=lambda each: SEVERITIES.index(grade(each)), default=None)
+
+
+def is_between_folds(overlap: Overlap, record: Record) -> bool:
+    return record.study.cross_validation is not None and overlap.against == "train"
 
 
 def describe_share(overlap: Overlap, record: Record) -> str:

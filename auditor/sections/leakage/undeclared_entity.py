@@ -13,6 +13,7 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding, Question
 from auditor.record.tags import Tag
 from auditor.sections.leakage import split_cost, thresholds
+from auditor.sections.leakage.fold_splits import largest_split
 from auditor.sections.leakage.results import LeakageTag, SplitCost, UndeclaredColumn, UndeclaredColumns
 from auditor.stats.association import mid_ranks
 from auditor.stats.resampling import splitmix64
@@ -40,6 +41,8 @@ def columns_without_role(study: Study) -> list[str]:
         named.entity,
         named.time,
         named.weight,
+        named.site,
+        named.fold,
         *named.stored,
         *study.task.breakdowns,
     }
@@ -54,6 +57,7 @@ def holds_dates(values: pd.Series) -> bool:
 def undeclared_entities(study: Study) -> Evidence[UndeclaredColumns]:
     if study.card.columns.entity or study.card.deployment.new_entities is False or study.traits.has_series:
         raise NotApplicable("The card says what repeats, or that it does not matter.")
+    study = largest_split(study)
     columns, train = columns_without_role(study), study.sets["train"]
     sample = train.sample(SCREENING_ROWS).frame
     candidates = sorted(

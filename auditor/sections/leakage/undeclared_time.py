@@ -13,6 +13,7 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding, Question
 from auditor.record.tags import Tag
 from auditor.sections.leakage import split_cost, thresholds
+from auditor.sections.leakage.fold_splits import largest_split
 from auditor.sections.leakage.results import LeakageTag, SplitCost, UndeclaredColumn, UndeclaredColumns
 from auditor.sections.leakage.undeclared_entity import SCREENING_ROWS, columns_without_role, holds_dates
 from auditor.stats.association import mid_ranks
@@ -34,6 +35,7 @@ MAX_MEASURED = 3  # columns
 def undeclared_times(study: Study) -> Evidence[UndeclaredColumns]:
     if study.card.columns.time or study.card.deployment.future is False:
         raise NotApplicable("The card names the time, or says that it does not matter.")
+    study = largest_split(study)
     found = (_as_time(study, name) for name in columns_without_role(study))
     candidates = sorted(filter(None, found), key=lambda each: (not each.is_like_time, not each.is_date))
     measured = [each for each in candidates if each.is_like_time or each.is_date or each.column not in study.features]
