@@ -47,9 +47,9 @@ def propose_time(context: GuessContext, draft: Draft) -> Times | None:
             if format:
                 draft.guess("columns.time_format", format, "the one format that fits every date")
             return times
-        if format := parsed and draft.stated("columns.time_format"):
+        if parsed and (stated_format := draft.stated("columns.time_format")):
             draft.guess("columns.time", name, "it holds dates; the test set is then expected to follow training")
-            return parsed.get(format)
+            return parsed.get(stated_format)
         if parsed:
             first, second = parsed
             draft.suggest("columns.time", name, "use it together with time_format")
