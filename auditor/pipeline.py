@@ -112,8 +112,12 @@ def _gather(
         if isinstance(outcome, Exception) and not isinstance(outcome, NotApplicable)
     ]
     measures = {row.key: row for found in evidence.values() for row in found.measures}
+    sections = Sections.model_validate(parts)
+    for section, results in parts.items():
+        if unknown := results.keys() - getattr(sections, section).model_fields_set:
+            raise ValueError(f"The results of {section} have no field for {sorted(unknown)}, which would be lost.")
     return record.replace(
-        sections=Sections.model_validate(parts, extra="forbid"),  # a result under an unknown key must not vanish
+        sections=sections,
         custom=custom,
         omissions=omissions,
         measures=list(measures.values()),

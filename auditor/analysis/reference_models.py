@@ -226,9 +226,11 @@ def _with_bag_of_words(x: list[Any], sets: list[Rows], columns: list[str]) -> li
     blocks = [[sparse.csr_array(each)] for each in x]
     for name in columns:
         texts = [as_strings(rows.frame[name]).fillna("") for rows in sets]
-        words = CountVectorizer(binary=True, token_pattern=r"\w+|^$|\S", max_features=MAX_VOCABULARY).fit(texts[0])
+        words = CountVectorizer(binary=True, token_pattern=r"\w+|^$|\S")
+        counts = np.ravel(words.fit_transform(texts[0]).sum(axis=0))
+        commonest = np.sort(np.argsort(-counts, kind="stable")[:MAX_VOCABULARY])  # `max_features` breaks ties by chance
         for block, text in zip(blocks, texts, strict=True):
-            block.append(words.transform(text))
+            block.append(words.transform(text)[:, commonest])
     return [sparse.hstack(block, format="csr") for block in blocks]
 
 

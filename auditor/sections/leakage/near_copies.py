@@ -142,7 +142,9 @@ def _candidates(later: np.ndarray, earlier: np.ndarray, count: int) -> np.ndarra
     found = []
     for part in np.array_split(queries, min(len(queries), 1 + len(queries) * size // DISTANCES_AT_ONCE)):
         scores = (part @ targets).reshape(len(part), depth, blocks)
-        best = np.argpartition(scores.min(axis=1), count - 1, axis=1)[:, :count]
+        # Each block's number goes into the spare bits of its minimum, since NumPy breaks ties by version and processor.
+        minima = (scores.min(axis=1).astype(float).view(np.int64) | np.arange(blocks)).view(float)
+        best = np.sort(np.argpartition(minima, count - 1, axis=1)[:, :count])
         found.append(scores[np.arange(len(part))[:, None], :, best].argmin(axis=2) * blocks + best)
     return np.concatenate(found)
 
