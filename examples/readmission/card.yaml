@@ -100,8 +100,9 @@ data:                             # each set's file, and its data sheet
       age: Years, at discharge.
       diagnosis: The main reason for the stay.
       conditions: The number of long-term conditions.
-      earlier_admissions: The number of earlier stays.
-      length_of_stay: Days.
+      earlier_admissions: Number of earlier stays   # a few words with no full stop also serve as a label
+      admitted_from: Source of admission
+      length_of_stay: Days of stay
       medications: The number of medicines at discharge.
       creatinine: The last result, in µmol/L.
       haemoglobin: The last result, in g/L.

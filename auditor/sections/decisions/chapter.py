@@ -200,8 +200,8 @@ def _trial_columns(record: Record, trial: Uplift) -> list[Column]:
 
 def _scenario_columns(found: SensitivityAnalysis) -> list[Column]:
     """Return the columns of the scenarios' table. Beside actions, only the first metric has room for its interval."""
-    actions, columns = _actions_shown(found), list[Column]([("Scenario", 38)])
-    columns += [(capital(label), 10 if at and actions else 19, "num") for at, label in enumerate(found.metrics)]
+    actions, columns = _actions_shown(found), list[Column]([("Scenario", 36)])
+    columns += [(capital(label), 10 if at and actions else 24, "num") for at, label in enumerate(found.metrics)]
     for at in actions:
         label = found.actions[at].replace("acting on ", "").replace("the model", "model")
         columns.append((shortened(capital(label), 24), 11.5 if at else 9, "num"))

@@ -89,7 +89,7 @@ def shifts_figure(record: Record, columns: list[RankedColumn], limit: float) -> 
         return None
     rows = [
         ForestRow(
-            column.name,
+            record.column_label(column.name),
             [shift.psi if shift else None for shift in column.shifts],
             flagged=[index for index, shift in enumerate(column.shifts) if shift and shift.is_past(limit)],
             absent="not compared",

@@ -95,7 +95,7 @@ def identifier_feature(found: Identifiers, record: Record, limit: None) -> list[
             title=f"The model uses {'identifiers' if names[1:] else 'an identifier'}: {wording.listed(names, 3)}",
             message=f"{what}. Such a value says where a row was filed, which may follow the time or the outcome in "
             f"this data. New {record.terms.cases} will have values that the model has never seen.",
-            advice=f"Fit the model again without {'them' if names[1:] else 'it'}, and compare the results.",
+            advice=f"Ask for a model fitted without {'them' if names[1:] else 'it'}, and compare the results.",
             columns=names,
         )
     ]

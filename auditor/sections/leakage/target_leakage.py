@@ -28,8 +28,8 @@ from auditor.study.memoize import memoize
 from auditor.study.study import Study
 
 REMEDIES = {
-    "encoded": "Compute {names} from the training rows alone, out of fold, then fit and test the model again.",
-    "imputed": "Fill in {names} without the outcome, from the training rows alone, then fit and test the model again.",
+    "encoded": "Have {names} computed from the training rows alone, out of fold, and audit the refitted model.",
+    "imputed": "Have {names} filled in from the training rows, without the outcome, and audit the refitted model.",
 }
 
 
@@ -260,7 +260,7 @@ def _question(found: DominantFeatures, record: Record) -> Question:
 def _finding(leak: LeakingFeature, found: TargetLeakage, record: Record) -> Finding:
     names, cases = wording.in_quotes(leak.columns, 4), record.terms.cases
     scale = "ROC AUC" if record.study.classes or leak.how == "blank" else "correlation"
-    strength = f"a {scale} of {wording.number(leak.strength, 3)} in {leak.rows:,} {cases}"
+    strength = f"a {scale} of {wording.number(leak.strength, 3)} in {record.cases(leak.rows)}"
     remaining = overlaps.describe_effect(leak.effect, record)
     title, seen = {
         "alone": (f"{names} gives the outcome away", f"Alone, it predicts the outcome with {strength}."),
@@ -286,7 +286,7 @@ def _finding(leak: LeakingFeature, found: TargetLeakage, record: Record) -> Find
         ),
         "category": (
             f"The outcome is given away when {names} {leak.condition}",
-            f"Of {leak.rows:,} such {cases} searched, {wording.percent(leak.strength)} are “{leak.outcome}”: "
+            f"Of {record.cases(leak.rows, 'such')} searched, {wording.percent(leak.strength)} are “{leak.outcome}”: "
             f"{wording.percent(leak.coverage)} of all with that outcome.{remaining}",
         ),
     }[leak.how]
@@ -297,7 +297,7 @@ def _finding(leak: LeakingFeature, found: TargetLeakage, record: Record) -> Find
     why = "Such values are usually recorded after the outcome, or derived from it, and will not be there"
     advice = (
         f"Find out when and how {names} {'are' if leak.columns[1:] else 'is'} recorded. Unless that is "
-        "before the prediction, fit and test the model again without."
+        "before the prediction, ask for a model without the leak, and audit that."
     )
     if leak.how in REMEDIES:
         why, advice = "Such values cannot be worked out", REMEDIES[leak.how].format(names=names)

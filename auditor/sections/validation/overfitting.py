@@ -139,7 +139,7 @@ def _advice(record: Record) -> str:
     """Put the selection of features first where it is in doubt, since regularising would not undo it."""
     if (steps := record.sections.design.preprocessing) and steps.selected:
         return "First settle whether the features were chosen on all rows. If so, choose them on the training rows."
-    return "Prune or regularise the model, or train on more rows. Choose the setting on a validation set."
+    return "Rely on the test result alone. Ask the developers to prune or regularise the model, or use more rows."
 
 
 def _is_gap_established(gap: Contrast, *, is_wide: bool) -> bool:

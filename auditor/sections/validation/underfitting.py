@@ -43,6 +43,6 @@ def underfitting(found: FitDiagnosis, record: Record, limit: float) -> list[Find
             title="The model misses patterns that its features hold",
             message=f"Its {record.label(found.metric)} is {wording.estimate(found.reference.first)} on the test set, "
             f"and {wording.point(found.gap.first)} in training, while {describe_reference(found)}.",
-            advice="Allow curves and interactions, or regularise less. If it is simple on purpose, say so.",
+            advice="Ask the developers whether it is simple on purpose. If not, a more flexible model will do better.",
         )
     ]

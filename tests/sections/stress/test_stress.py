@@ -212,7 +212,7 @@ def test_a_wide_model_that_refuses_every_blank_is_traced_in_few_calls():
     train = table.assign(x37=table["x37"].mask(table.index < 3))
     found = findings(audited("stress", model, table, train, features=names), "fails-on-input")
     assert [(each.severity, each.columns[0]) for each in found] == [("medium", "x37"), ("low", "x0")]
-    assert "79 like features" in found[1].message
+    assert "79 untried features" in found[1].message
     assert len(calls) < 70
 
 
