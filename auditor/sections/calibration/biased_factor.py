@@ -138,7 +138,7 @@ def _finding(record: Record, column: str, level: FactorLevel) -> Finding:
         message=f"For {wording.count_of(level.rows, record.terms.cases)} the outcomes add up to "
         f"{wording.amount(level.observed)}, where {wording.amount(level.expected)} were predicted. Observed over "
         f"expected is {wording.estimate(level.ratio)}, against {wording.number(level.elsewhere, 2)} for the others.",
-        advice="Check how the model uses this factor, and refit it or add a correction for these rows.",
+        advice="Ask the developers how the model uses this factor, and to refit it or correct these rows.",
         columns=[column],
         about=column,
     )

@@ -149,6 +149,10 @@ def _open_question(record: Record, evidence: _KindEvidence) -> Question | None:
 MAX_CATEGORY_ROWS = 2
 
 
+def has_temporal_leak(record: Record) -> bool:
+    return bool(record.findings_tagged(LeakageTag.TEMPORAL))
+
+
 def timeline_figure(record: Record) -> Figure | None:
     """Return the period of each set on one axis; None unless two sets have comparable periods."""
     dated = {role: facts for role, facts in record.study.sets.items() if facts.period}

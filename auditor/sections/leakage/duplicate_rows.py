@@ -259,8 +259,8 @@ def _finding(found: DuplicateRows, worst: DuplicateOverlap, record: Record, limi
         message=f"{overlaps.describe_share(worst, record)} {how}, which chance does not explain."
         f"{causes * bool(worst.near)} A model can score well on them from memory."
         f"{overlaps.describe_extent(found.overlaps, worst, record)}{sampled}",
-        advice="Remove repeated rows before splitting, and oversample or add noise only after it. Then fit and "
-        "test again.",
+        advice="Ask the developers to remove repeated rows before splitting, and to oversample or add noise only "
+        "after it. Then audit the refitted model.",
     )
 
 

@@ -96,8 +96,8 @@ def entity_overlap(found: SharedEntities, record: Record, limit: float) -> list[
             message=f"{overlaps.describe_share(worst, record)} belong to {entities} that are also in "
             f"{other}. The model is meant for new {entities}, and may only recognise these."
             f"{overlaps.describe_extent(found.overlaps, worst, record)}",
-            advice=f"Split by “{column}”, then fit and test again. If the model will serve the same {entities}, set "
-            "`deployment.new_entities: false`.",
+            advice=f"Ask for a model fitted and tested on a split by “{column}”. If it will serve the same "
+            f"{entities}, set `deployment.new_entities: false`.",
             columns=[column],
         )
     ]

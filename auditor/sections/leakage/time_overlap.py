@@ -168,8 +168,8 @@ def time_overlap(found: TimeOverlaps, record: Record, limit: float) -> list[Find
             message=f"{overlaps.describe_share(worst, record)} are no later than the last {earlier} row"
             f"{' of their series' * found.by_series}. In use the model must predict a future that it has not seen, "
             f"which is harder.{overlaps.describe_extent(found.overlaps, worst, record)}",
-            advice=f"Split by “{column}”, with the {later} period last, then fit and test again. If the model will not "
-            "be used on later data, set `deployment.future: false`.",
+            advice=f"Ask for an out-of-time test: a split by “{column}”, with the {later} period last. If the model "
+            "will not be used on later data, set `deployment.future: false`.",
             columns=[column],
         )
     ]

@@ -8,8 +8,13 @@ from auditor.report import scope
 from auditor.report.chapter import Chapter
 from auditor.report.phrases import spelled, spelled_count
 from auditor.sections.folds import chapter as folds
-from auditor.sections.leakage.chapter import LeakageKind, kinds_of_leakage, results_figure, timeline_figure
-from auditor.sections.leakage.results import LeakageTag
+from auditor.sections.leakage.chapter import (
+    LeakageKind,
+    has_temporal_leak,
+    kinds_of_leakage,
+    results_figure,
+    timeline_figure,
+)
 from auditor.sections.refit import chapter as refit
 from auditor.sections.validation.results import Permutation, SizeCriterion, ValidationTag
 
@@ -29,7 +34,7 @@ def compose(record: Record) -> Chapter | None:
         "found": design,
         "opening_codes": record.codes_tagged(Tag.LEAK, Tag.FIT),
         "shows_results": bool(record.findings_tagged(Tag.LEAK, Tag.FIT)),
-        "shows_timeline": bool(record.findings_tagged(LeakageTag.TEMPORAL)) or not record.findings_in("design"),
+        "shows_timeline": has_temporal_leak(record) or not record.findings_in("design"),
         "kinds": [(kind, _result_label(kind)) for kind in kinds],
         "has_declared_kinds": any(kind.basis == "declared" for kind in kinds),
         "has_declared_fault": any(kind.state == "flagged" for kind in kinds),
