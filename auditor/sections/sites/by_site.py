@@ -15,9 +15,11 @@ from auditor.analysis.views import as_given, top_label
 from auditor.inputs.numbers import parse_numbers
 from auditor.record.rows import Curve, Measure, PooledMeasure
 from auditor.sections.sites.results import CaseMixColumn, Site, Sites
+from auditor.stats.cases import Cases
 from auditor.stats.estimates import Estimates
 from auditor.stats.metric import ROWS, Metric, TermValues, mean_of
 from auditor.stats.metrics import binary, regression
+from auditor.stats.metrics.rates import per_exposure
 from auditor.stats.pooling import MIN_SITES, bounded, effects_of, random_effects
 from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.facts import format_time
@@ -55,20 +57,20 @@ def by_site(study: Study) -> Evidence[Sites]:
     grouping, metrics = study.grouping(column), _pooled_metrics(study)
     is_named = np.array([group[column] not in (MISSING, RARE) for group in grouping.groups])
     named, listed = np.flatnonzero(is_named).tolist(), largest_groups(grouping, MAX_LISTED, is_named)
-    sums = study.test.tally([*metrics, *[MEAN_OUTCOME] * study.test.has_outcomes], grouping)
+    sums = study.test.tally(metrics, grouping)
     rows = {metric: measures(sums, [metric], grouping, only=named, paired=metrics) for metric in metrics}
 
     is_shown = is_named & (grouping.disclosure == Disclosure.SHOWN)
     slopes, curves = _calibration(study, grouping, largest_groups(grouping, MAX_PLOTTED, is_shown))
-    case_mix = _case_mix_columns(study)
+    case_mix, outcomes = _case_mix_columns(study), _mean_outcomes(study, grouping)
     means, periods = _case_mix(study, grouping, case_mix), _periods(study, grouping)
 
     def site(index: int) -> Site:
         facts: dict[str, Any] = {"name": grouping.groups[index][column], "rows": round(sums.rows[index])}
         if not is_shown[index]:
             return Site(**facts, is_withheld=True)
-        if study.test.has_outcomes and study.traits.has_one_prediction:
-            facts["mean_outcome"] = sums.mean(binary.EVENTS)[index]
+        if outcomes is not None:
+            facts["mean_outcome"] = outcomes[index]
         if study.traits.has_positive_class and (auc := study.headline) and binary.EVENTS in auc.counted:
             facts["events"] = round(sums.counts[binary.EVENTS][index])
         slope = interval(slopes, index) if slopes else None
@@ -113,16 +115,24 @@ def _pooled(study: Study, metric: Metric, rows: list[Measure]) -> PooledMeasure:
     )
 
 
+def _amounts(rows: Rows) -> Cases:
+    """Return the cases with the prediction as their score. Totals become rates, or exposure would set the slope."""
+    cases = per_exposure(rows.cases)
+    return cases.replace(score=cases.predicted)
+
+
+def _mean_outcomes(study: Study, grouping: Grouping) -> np.ndarray | None:
+    if not (study.test.has_outcomes and study.traits.has_one_prediction):
+        return None
+    return study.test.tally([binary.EVENTS], grouping, lambda rows: per_exposure(rows.facts)).mean(binary.EVENTS)
+
+
 def _calibration(study: Study, grouping: Grouping, plotted: list[int]) -> tuple[Estimates | None, list[Curve]]:
     """Return every site's calibration slope, and the curves of some. With many classes, they are the top class's."""
     view: View = as_given
     slope, outcome = binary.calibration_slope, binary.prevalence
     if study.traits.predicts_amounts:
-        view, slope, outcome = (
-            lambda rows: rows.cases.replace(score=rows.cases.predicted),
-            SLOPE_OF_AMOUNTS,
-            MEAN_OUTCOME,
-        )
+        view, slope, outcome = _amounts, SLOPE_OF_AMOUNTS, MEAN_OUTCOME
     if slope.lacks(study.test.example.cases):
         return None, []
     view = top_label if study.traits.has_output_per_class else view

@@ -171,11 +171,11 @@ def _who_was_tested(record: Record, found: Sites) -> Exhibit:
         value = site.case_mix[place] if site.case_mix else None
         return "" if value is None else (wording.percent if found.case_mix[place].value else wording.number)(value)
 
-    sites = found.sites
+    sites, amount = found.sites, "Observed rate" if record.card.columns.exposure else "Mean outcome"
     table = {
         "Site": [site.name + " (withheld)" * site.is_withheld for site in sites],
         record.terms.cases: [f"{site.rows:,}" for site in sites],
-        record.terms.events if record.traits.has_positive_class else "Mean outcome": list(map(outcome, sites)),
+        record.terms.events if record.traits.has_positive_class else amount: list(map(outcome, sites)),
         "Period": [wording.period(site.period) for site in sites],
     }
     for place, column in enumerate(found.case_mix):

@@ -18,7 +18,7 @@ class Site(Part):
     rows: int
     is_withheld: bool = False  # for privacy; the fields below are then empty
     events: int | None = None
-    mean_outcome: Number = None
+    mean_outcome: Number = None  # per unit of exposure, where there is one
     period: tuple[str, str] | None = None
     case_mix: list[Number] = []  # for each of `Sites.case_mix`
     slope: Interval | None = None  # of its calibration plot
