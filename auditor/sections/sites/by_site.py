@@ -21,6 +21,7 @@ from auditor.stats.metric import ROWS, Metric, TermValues, mean_of
 from auditor.stats.metrics import binary, regression
 from auditor.stats.metrics.rates import per_exposure
 from auditor.stats.pooling import MIN_SITES, bounded, effects_of, random_effects
+from auditor.stats.sums import ResampledSums
 from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.facts import format_time
 from auditor.study.groups import Grouping
@@ -61,7 +62,7 @@ def by_site(study: Study) -> Evidence[Sites]:
     rows = {metric: measures(sums, [metric], grouping, only=named, paired=metrics) for metric in metrics}
 
     is_shown = is_named & (grouping.disclosure == Disclosure.SHOWN)
-    slopes, curves = _calibration(study, grouping, largest_groups(grouping, MAX_PLOTTED, is_shown))
+    slopes, curves = _calibration(study, grouping, sums, largest_groups(grouping, MAX_PLOTTED, is_shown))
     case_mix, outcomes = _case_mix_columns(study), _mean_outcomes(study, grouping)
     means, periods = _case_mix(study, grouping, case_mix), _periods(study, grouping)
 
@@ -127,7 +128,9 @@ def _mean_outcomes(study: Study, grouping: Grouping) -> np.ndarray | None:
     return study.test.tally([binary.EVENTS], grouping, lambda rows: per_exposure(rows.facts)).mean(binary.EVENTS)
 
 
-def _calibration(study: Study, grouping: Grouping, plotted: list[int]) -> tuple[Estimates | None, list[Curve]]:
+def _calibration(
+    study: Study, grouping: Grouping, sums: ResampledSums, plotted: list[int]
+) -> tuple[Estimates | None, list[Curve]]:
     """Return every site's calibration slope, and the curves of some. With many classes, they are the top class's."""
     view: View = as_given
     slope, outcome = binary.calibration_slope, binary.prevalence
@@ -138,7 +141,8 @@ def _calibration(study: Study, grouping: Grouping, plotted: list[int]) -> tuple[
     view = top_label if study.traits.has_output_per_class else view
     min_rows = min_disclosable_rows(study.test, MIN_BAND_ROWS)
     curves = reliability_curves(study.test, grouping, plotted, CALIBRATION, min_rows, view, outcome)
-    return study.test.tally([slope], grouping, view).measure(slope), curves
+    is_tallied = view is as_given and slope in study.metrics
+    return (sums if is_tallied else study.test.tally([slope], grouping, view)).measure(slope), curves
 
 
 def _case_mix_columns(study: Study) -> list[CaseMixColumn]:
