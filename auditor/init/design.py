@@ -38,7 +38,7 @@ def _propose_site(context: GuessContext, draft: Draft) -> None:
 def _propose_repeat(context: GuessContext, draft: Draft) -> None:
     """Name the repeat and the id, and leave one repeat for the other guesses."""
     stated, test = draft.stated("columns.repeat"), context.test
-    if (repeat := next(iter([stated] if stated else _named(context, REPEAT)), None)) not in test:
+    if (repeat := stated or next(iter(_named(context, REPEAT)), "")) not in test:
         return
     first = test[test[repeat] == test[repeat].dropna().iloc[0]]
     ids = [name for name in context.unassigned() if name != repeat and name_matches(name, CASE)]

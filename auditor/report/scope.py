@@ -85,7 +85,9 @@ def _repeats(record: Record, repeats: Repeats) -> str:
     spread = ""
     if headline and known:
         overall = record.measure(headline)
-        low, high = (wording.number(end(known), overall and wording.decimals_of(overall)) for end in (min, max))
+        low, high = (
+            wording.number(end(known), wording.decimals_of(overall) if overall else None) for end in (min, max)
+        )
         spread = f" ({record.label(headline)} {low if low == high else f'{low} to {high}'})"
     others = f" The others lack {wording.counted(blanks, 'prediction')}." * bool(blanks)
     return f"Of {spelled(repeats.count)} repeats{spread}, the one nearest their mean is audited.{others}"

@@ -228,6 +228,10 @@ class Task(ABC):
         """Return the outcomes as numbers that do not depend on the order of a model's classes."""
         return cases.actual
 
+    def whole_follow_up(self, table: SourceTable) -> np.ndarray | None:
+        """Return the events and times on which a survival model is fitted, for a task that has them."""
+        return None
+
     def strata(self, cases: Cases) -> np.ndarray | None:
         """Return the codes by which samples are stratified, if any."""
         return None

@@ -25,7 +25,6 @@ from auditor.study.predictor import Predictor
 from auditor.study.rows import NO_FOLD, Rows
 from auditor.study.study import Study
 from auditor.tasks import columns
-from auditor.tasks.survival import Survival
 
 SALT = 41
 
@@ -80,11 +79,11 @@ def _require_every_class(study: Study, rows: Rows, fitted: Sequence[np.ndarray])
 def _copies(study: Study, rows: Rows, fitted: Sequence[np.ndarray]) -> list[Predictor]:
     """Fit a copy on each selection of the rows. A search for settings is repeated, which nests the validation."""
     model, horizon = needs.model(study), study.card.evaluation.horizon
-    survival = study.task if isinstance(study.task, Survival) and adapter_for(model.estimator) else None
-    learner = learner_of(study, whole_search=True, with_follow_up=survival is not None)
+    follow_up = study.task.whole_follow_up(rows.table) if adapter_for(model.estimator) else None
+    learner = learner_of(study, whole_search=True, with_follow_up=follow_up is not None)
     actual, weights = learner.target(rows.facts)
-    if survival:
-        actual, weights = survival.whole_follow_up(rows.table), columns.weights(rows.table, study.card.columns.weight)
+    if follow_up is not None:
+        actual, weights = follow_up, columns.weights(rows.table, study.card.columns.weight)
     table = replace(rows.table, frame=model.conform(rows.frame))
 
     def fit(at: np.ndarray) -> Model | str:
