@@ -1,9 +1,10 @@
 """The reviewing organisation's own file. Nothing in it can be written in a card."""
 
 import datetime
-from typing import Literal
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, model_validator
 
 from auditor.card.base import CheckCode, Confidence, Many, Prose, Section, Text
 from auditor.card.declarations import Framework
@@ -26,18 +27,80 @@ CardSetting = Literal[
     "explanations.ranges",
 ]
 
+AUDIT_ID_LENGTH = 12
+
+
+def _as_audit_id(text: str) -> str:
+    if not re.fullmatch(f"[0-9a-f]{{{AUDIT_ID_LENGTH}}}", text.lower()):
+        raise ValueError(f"copy the audit's id, of {AUDIT_ID_LENGTH} letters and digits, from the foot of its page one")
+    return text.lower()
+
+
+AuditId = Annotated[Text, AfterValidator(_as_audit_id)]
+
+
+class FindingScope(Section):
+    """The findings of one check, or some of them."""
+
+    code: CheckCode
+    """The check that raises them."""
+    group: dict[Text, Text] = {}
+    """Only the finding about this group."""
+    columns: Many[Text] = []
+    """Only findings about these columns."""
+    about: Text | None = None
+    """Only the finding with this `about`, such as a requirement's metric, or with this title."""
+
+
+class Adopted(FindingScope):
+    @model_validator(mode="before")
+    @classmethod
+    def _code_alone(cls, value: Any) -> Any:
+        return {"code": value} if isinstance(value, str) else value
+
 
 class OwnFinding(Section):
-    """Something that the validator found, and no check did."""
+    """An entry of the validator's register."""
 
+    id: Text | None = None
+    """Its reference, by which it is followed from one audit to the next."""
     title: Text
     """The result, in one line."""
     severity: Literal["high", "medium", "low"]
     """How much it matters."""
-    message: Text
+    message: Text | None = None
     """What was seen, and why it matters."""
-    advice: Text
+    advice: Text | None = None
     """What to do."""
+    owner: Text | None = None
+    """Who must put it right."""
+    due: datetime.date | None = None
+    """The last day for that."""
+    status: Literal["open", "closed"] = "open"
+    """A closed finding counts for nothing, unless it adopts one that the audit still raises."""
+    response: Prose | None = None
+    """What the owner says."""
+    adopts: Adopted | None = None
+    """The audit's own finding that it follows. The check's code alone will do."""
+
+    @model_validator(mode="after")
+    def _can_be_followed(self) -> Self:
+        if self.adopts and not self.id:
+            raise ValueError("an entry that `adopts` a finding needs an `id`")
+        return self
+
+
+class Opinion(Section):
+    rating: Annotated[Text, Field(max_length=120)]
+    """In the organisation's own words, such as: fit for use with conditions."""
+    text: Prose | None = None
+    """The reasons and the conditions."""
+    by: Text | None = None
+    """Whose opinion it is."""
+    date: datetime.date | None = None
+    """The day on which it was given."""
+    audit: AuditId | None = None
+    """The id of the audit that it is about, from page one. No other audit shows it."""
 
 
 class Comment(Section):
@@ -49,6 +112,10 @@ class Comment(Section):
     """When it was made."""
     response: Prose | None = None
     """Without one, the comment is shown as open."""
+    chapter: Text | None = None
+    """The chapter in which it is shown, such as `calibration`."""
+    finding: Text | None = None
+    """The finding under which it is shown: its id in the register, its check's code, or its title."""
 
 
 class SignOff(Section):
@@ -62,21 +129,15 @@ class SignOff(Section):
     """The day of the decision."""
     version: Text | None = None
     """The version of the model that was signed for. Page one of any other version leaves the sign-off out."""
+    audit: AuditId | None = None
+    """The id of the audit that was signed, from page one. Without it, the date decides which audit shows it."""
     conditions: Prose | None = None
     """What the decision depends on."""
 
 
-class Waiver(Section):
+class Waiver(FindingScope):
     """Accepts the findings of one check for a time."""
 
-    code: CheckCode
-    """The check whose findings are accepted."""
-    group: dict[Text, Text] = {}
-    """Only the finding about this group."""
-    columns: Many[Text] = []
-    """Only findings about these columns."""
-    about: Text | None = None
-    """Only the finding with this `about`, such as a requirement's metric, or with this title."""
     reason: Prose
     """Why the risk is acceptable."""
     owner: Text
@@ -112,8 +173,10 @@ class Policy(Section):
     """The severity of leaving one of them out."""
     appendices: Many[Framework] = []
     """Frameworks to map the dossier to, beside the card's."""
+    opinion: Opinion | None = None
+    """The validator's opinion, which leads page one."""
     findings: Many[OwnFinding] = []
-    """The validator's own findings."""
+    """The register: the validator's own findings, and those of the audit that it adopts."""
     comments: Many[Comment] = []
     """The reviewers' comments, with their responses."""
     sign_off: Many[SignOff] = []

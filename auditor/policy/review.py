@@ -10,6 +10,7 @@ from auditor.card.schema import Card
 from auditor.card.shape import loosely
 from auditor.policy.declared import lookup, undeclared
 from auditor.policy.governed import GovernedCard
+from auditor.policy.register import stated
 from auditor.record.base import Group
 from auditor.record.facts import OWN_FINDING, REVIEW, UNDECLARED, AppliedPolicy
 from auditor.record.record import Record
@@ -34,9 +35,7 @@ def reviewed(record: Record, card_file: GovernedCard) -> Record:
     policy, written = card_file.policy.content, card_file.written.card
     raised = {UNDECLARED: _undeclared(record, written, policy)} if policy.required_declarations else {}
     if policy.findings:
-        raised[OWN_FINDING] = [
-            Finding(code=OWN_FINDING, about=each.title, **each.model_dump()) for each in policy.findings
-        ]
+        raised[OWN_FINDING] = [stated(each) for each in policy.findings if each.status == "open"]
     checks = [
         Check(code=code, section=REVIEW, question=QUESTIONS[code], status="flagged" if found else "passed")
         for code, found in raised.items()
@@ -46,6 +45,7 @@ def reviewed(record: Record, card_file: GovernedCard) -> Record:
         digest=card_file.policy.digest,
         first_requirement=len(written.requirements),
         overruled=_overruled(written, record.card),
+        opinion=policy.opinion,
         signed=[each for each in policy.sign_off if each.version in (None, written.model.version)],
     )
     findings = [*record.findings, *(finding for found in raised.values() for finding in found)]

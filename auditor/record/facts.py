@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Literal
 
-from auditor.card.policy import Policy, SignOff
+from auditor.card.policy import Opinion, Policy, SignOff
 from auditor.card.schema import Reading
 from auditor.record.base import Number, Part
 from auditor.tasks.traits import TaskName
@@ -162,4 +162,5 @@ class AppliedPolicy(Part):
     digest: str
     first_requirement: int  # the requirements from this index on are the policy's
     overruled: dict[str, float] = {}  # what the card asked for and did not get, by card key
-    signed: list[SignOff] = []  # the sign-offs that are not for some other version of the model
+    signed: list[SignOff] = []  # the sign-offs that were given for this audit
+    opinion: Opinion | None = None  # that of the rules, if it was given for this audit
