@@ -15,7 +15,7 @@ from auditor.sections.leakage.results import Overlap
 
 DECLARED_SPLITS = {
     "external": "an external validation, on data from another source",
-    "by_time": "out of time",
+    "by_time": "out-of-time",
     "by_entity": "on new {entities}",
     "stratified": "a stratified random split",
     "random": "a random split",

@@ -93,10 +93,10 @@ def periods(rows):
     [
         ([], {}, "The card does not say how the test set was chosen."),
         (["random"], {}, "By the card, the test was a random split."),
-        (["by_time"], {}, "By the card, the test was out of time."),
-        (["by_time"], periods(0), "The test was out of time."),
-        (["by_time"], periods(4000), "The test was not out of time."),
-        (["external"], periods(0), "The test was out of time; by the card, also an external validation"),
+        (["by_time"], {}, "By the card, the test was out-of-time."),
+        (["by_time"], periods(0), "The test was out-of-time."),
+        (["by_time"], periods(4000), "The test was not out-of-time."),
+        (["external"], periods(0), "The test was out-of-time; by the card, also an external validation"),
     ],
 )
 def test_the_kind_of_test_is_taken_from_the_data_before_the_card(split, sections, said):

@@ -7,7 +7,7 @@ clauses:
   - {clause: III, asks: A record of that challenge, parts: [policy.rules.comments, policy.rules.findings]}
   - {clause: IV, asks: Purpose and use, card: [purpose, intended_uses]}
   - {clause: IV, asks: A test out of sample, checks: [duplicate-rows, entity-overlap, trained-on-test]}
-  - {clause: IV, asks: A test out of time, checks: [time-overlap]}
+  - {clause: IV, asks: An out-of-time test, checks: [time-overlap]}
   - {clause: IV, asks: Comparison with alternatives, checks: [no-better-than-baseline]}
   - {clause: IV, asks: Quality of the data, checks: [unusable-column], parts: [data.profiles]}
   - {clause: IV, asks: Origin and gaps of the data, card: [data.*.source, data.*.known_gaps]}
