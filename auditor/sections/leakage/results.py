@@ -92,7 +92,7 @@ class UndeclaredColumn(Part):
     values: int | None = None
     fixed: list[str] = []  # columns that are constant within each of its values
     is_date: bool = False
-    is_like_time: bool = False  # whether the outcome wanders along its values, or they are dates that many rows share
+    is_like_time: bool = False  # whether the outcome wanders along its values, or they are periods that many rows share
     cost: SplitCost | None = None
 
 

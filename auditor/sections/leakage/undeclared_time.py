@@ -38,7 +38,7 @@ def undeclared_times(study: Study) -> Evidence[UndeclaredColumns]:
     study = largest_split(study)
     found = (_as_time(study, name) for name in columns_without_role(study))
     candidates = sorted(filter(None, found), key=lambda each: (not each.is_like_time, not each.is_date))
-    measured = [each for each in candidates if each.is_like_time or each.is_date or each.column not in study.features]
+    measured = [each for each in candidates if each.is_like_time or each.is_date]
     if split_cost.can_be_measured(study):
         costs = {each.column: _cost_of_ordering(study, each.column) for each in measured[:MAX_MEASURED]}
         candidates = [each.model_copy(update={"cost": costs.get(each.column)}) for each in candidates]
@@ -57,7 +57,8 @@ def _as_time(study: Study, column: str) -> UndeclaredColumn | None:
         return None
     if (share := (later < earlier.max()).mean()) < thresholds.MIN_OVERLAP_TO_REPORT:
         return None
-    is_period = is_date and earlier.nunique() * thresholds.MIN_ROWS_PER_PERIOD <= earlier.count()
+    is_shared = earlier.nunique() * thresholds.MIN_ROWS_PER_PERIOD <= earlier.count()
+    is_period = is_shared and (is_date or (is_ordered and column not in study.features))
     is_serial = split_cost.can_be_measured(study) and _is_serial(reference_models.training_rows(study), column)
     found = UndeclaredColumn(column=column, share=share, is_date=is_date, is_like_time=is_serial or is_period)
     return found if is_ordered or is_serial else None
@@ -76,6 +77,8 @@ def _is_serial(rows: Rows, column: str) -> bool:
     known = known[np.argsort(rows.key[known], kind="stable")]
     ranks = mid_ranks(rows.outcomes.actual[known[np.unique(values[known], return_index=True)[1]]])
     if (lag := len(ranks) // LAGS) < 2:
+        return False
+    if min((np.diff(ranks) > 0).sum(), (np.diff(ranks) < 0).sum()) < thresholds.MIN_TURNS:
         return False
     gains = (ranks[lag:] - ranks[:-lag]) ** 2 - np.diff(ranks)[: len(ranks) - lag] ** 2
     by_chance = thresholds.MIN_SERIAL_Z * gains.std() / np.sqrt(len(gains))
@@ -124,17 +127,18 @@ def _times(rows: Rows, column: str) -> pd.Series | None:
 def undeclared_time(found: UndeclaredColumns, record: Record, limit: None) -> Raised:
     """Looks for a column of dates or periods, by which the test rows lie inside the training period.
 
-    Numbers count as periods if they rise through both files, or if they are no feature and the outcome wanders along
-    them. A quick forest is tested on later rows only, and on a random split. What it loses sets the severity, as for
-    `undeclared-entity`. A loss raises only a question where the values may be no time: for numbers, and for dates that
-    few rows share and that have a smooth effect, as a date of birth has. `deployment.future: true` settles it for
-    numbers along which the outcome wanders. Without a loss the finding is low, for dates and for numbers that are named
-    like a time.
+    Numbers that are no feature count if the outcome wanders along them, or if they rise through both files and many
+    rows share each. A quick forest is tested on later rows only, and on a random split. What it loses sets the
+    severity, as for `undeclared-entity`. A loss raises only a question where the values may be no time: for numbers,
+    and for dates that few rows share and that have a smooth effect, as a date of birth has. `deployment.future: true`
+    settles it for numbers. Without a loss the finding is low, for dates and for numbers that are named like a time.
     """
-    if not found.suspects:
+    entities = record.sections.design.undeclared_entities
+    reported = {each.column for each in (entities.suspects if entities else []) if split_cost.severity(each) != "low"}
+    if not (suspects := [each for each in found.suspects if each.column not in reported]):
         return []
-    dates = [each for each in found.suspects if _is_time(each, record) and split_cost.severity(each) != "low"]
-    worst = split_cost.costliest(dates or found.suspects)
+    dates = [each for each in suspects if _is_time(each, record) and split_cost.severity(each) != "low"]
+    worst = split_cost.costliest(dates or suspects)
     severity = split_cost.severity(worst)
     message = wording.paragraph(
         f"{wording.capital(wording.percent(worst.share))} of test {record.terms.cases} are earlier than the last "
@@ -155,7 +159,7 @@ def undeclared_time(found: UndeclaredColumns, record: Record, limit: None) -> Ra
             message=message,
             advice="If the model will be used on later data, name the column under `columns.time`, split by it, and "
             "fit and test again. If time does not matter, set `deployment.future: false`.",
-            columns=[each.column for each in found.suspects] if severity == "low" else [worst.column],
+            columns=[each.column for each in suspects] if severity == "low" else [worst.column],
         )
     ]
 
