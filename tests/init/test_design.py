@@ -53,3 +53,13 @@ def test_a_model_with_its_training_rows_alone_is_cross_validated(tmp_path):
     from_card = record_of(tmp_path / "card.yaml", trust_model=True)
     in_one_line = auditor.audit(model=model, train=(x, y), only="performance").record
     assert from_card.study.cross_validation == in_one_line.study.cross_validation is not None
+
+
+def test_a_cross_validation_of_sites_verifies(tmp_path):
+    table = TABLE.assign(fold=np.arange(300) % 5)
+    files = [tmp_path / f"{name}.csv" for name in ("Leeds", "Oslo")]
+    for file, rows in zip(files, (table[:150], table[150:]), strict=True):
+        rows.to_csv(file, index=False)
+    write_card(tmp_path / "card.yaml", sites=files)
+    audit = auditor.audit(tmp_path / "card.yaml", only="performance")
+    assert audit.record.study.cross_validation.folds == 5 and auditor.verify(audit, tmp_path / "card.yaml").holds
