@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from auditor import environment
 from auditor.analysis import needs
@@ -41,6 +42,7 @@ FINE_BINS = 255  # the most that the booster takes
 MIN_SAMPLES_LEAF = 20  # a small training set gets smaller leaves
 MATCHING_STEPS = 30
 MIN_ROWS_PER_HALF = 50
+MAX_WEIGHT_DRIFT = 0.002
 # These two decide whether a reference model can be relied on. Both were chosen by judgement.
 MAX_UNENCODED_SHARE = 0.1  # the share of rows whose value may fall outside the levels that are encoded
 MIN_SKILL_SHARE = 0.15  # of the model's gain over a trivial rule: against a perfect model, a ROC AUC under 0.575
@@ -120,9 +122,11 @@ def held_out_and_test_cases(study: Study) -> tuple[Cases, Cases] | None:
     The usual one serves if it left enough rows, of every class alike. Otherwise one is fitted on half of the rows.
     """
     rows, features = training_rows(study), tuple(study.features)
-    if len(training_set(study)) >= 2 * QUICK_ROWS and np.ptp(rows.outcomes.weights) == 0:
-        more = training_set(study).sample(2 * QUICK_ROWS)
-        if (is_unseen := ~np.isin(more.unit, rows.unit)).sum() >= QUICK_ROWS // 2:
+    if len(training_set(study)) >= 2 * QUICK_ROWS:
+        more = training_rows(study, 2 * QUICK_ROWS)
+        is_unseen, weights = ~pd.Index(more.unit).isin(rows.unit), more.outcomes.weights
+        # The weights of an enriched sample hold only if every class keeps the same share of its rows.
+        if is_unseen.mean() > 1 / 4 and np.isclose(weights[is_unseen].mean(), weights.mean(), MAX_WEIGHT_DRIFT):
             return _quick_predictor(study, features)(more.take(is_unseen)), quick_booster(study, features)
     fitted, held_out = (rows.take(rows.folds(2) == half) for half in (0, 1))
     if min(len(fitted), len(held_out)) < MIN_ROWS_PER_HALF:

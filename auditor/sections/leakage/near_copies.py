@@ -79,7 +79,8 @@ def find_neighbours(later: PointSet, earlier: PointSet) -> tuple[Neighbours, Nei
     columns = ([*each.numbers.T, *each.categories.T] for each in (later, earlier))
     for own, others in zip(*columns, strict=True):
         squares = _squared_differences(own[:, None], others[candidates])
-        total, largest = total + squares, np.maximum(largest, squares)
+        total += squares
+        np.maximum(largest, squares, out=largest)
     return Neighbours.ranked(candidates, total), Neighbours.ranked(candidates, total - largest)
 
 
@@ -106,6 +107,8 @@ def _squared_differences(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     if first.dtype.kind != "f":
         return MISMATCH * (first != second)
     squares = (first - second) ** 2
+    if not np.isnan(squares).any():
+        return squares
     return np.where(np.isnan(squares), MISMATCH * (np.isnan(first) != np.isnan(second)), squares)
 
 
