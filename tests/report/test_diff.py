@@ -49,7 +49,8 @@ def test_a_records_text_stays_text():
     drawn = MarkdownIt("commonmark").enable("table").render(files["diff.md"].decode())
     ours = {"h2", "h3", "p", "strong", "ul", "li", "table", "thead", "tbody", "tr", "th", "td"}
     assert set(re.findall(r"<(\w+)", drawn)) <= ours
-    assert "**e** `f` |" in drawn and "@team" not in drawn and drawn.count("<td") == 5 * (drawn.count("<tr") - 1)
+    assert "**e** `f` |" in drawn and "@team" not in drawn
+    assert drawn.count("<td") == 5 * (drawn.count("<tr") - drawn.count("<table"))
 
 
 @pytest.mark.parametrize(("count", "paper"), [(1, "a4"), (7, "a4"), (7, "letter")])
