@@ -185,8 +185,10 @@ def _censoring(record: Record) -> str:
     if not (found and found.censored):
         return f"The risks are those by {record.horizon}."
     share = wording.percent(found.censored / record.study.sets["test"].rows)
-    return (
-        f"The risks are those by {record.horizon}; {share} left follow-up earlier, taken to be like those who stayed."
+    untested = wording.count_of(found.unfollowed, record.terms.cases)
+    return wording.paragraph(
+        f"The risks are those by {record.horizon}; {share} left follow-up earlier, taken to be like those who stayed.",
+        f"They are untested for {untested} whose group or period was not followed so long." * bool(found.unfollowed),
     )
 
 

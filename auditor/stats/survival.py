@@ -219,7 +219,7 @@ def _inversions(rank: np.ndarray, weight: np.ndarray, is_event: np.ndarray) -> n
         lows, highs = ((weight * each).reshape(-1, 2 * half).cumsum(axis=1) for each in (is_low, leads))
         found += leads * (lows[:, -1:] - lows).ravel() + is_low * highs.ravel()
         order = np.argsort(is_high, kind="stable")
-        rank, weight, is_event, found = (each.take(order) for each in (rank, weight, is_event, found))
+        rank, weight, is_event, found = rank.take(order), weight.take(order), is_event.take(order), found.take(order)
     by_rank = np.empty(size)
     by_rank[rank] = found
     return by_rank[:count]

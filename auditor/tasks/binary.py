@@ -1,5 +1,7 @@
 """Binary classification."""
 
+from typing import ClassVar
+
 import numpy as np
 import pandas as pd
 
@@ -17,14 +19,15 @@ from auditor.tasks.base import BuiltInBaseline, OutputSpec, PredictionSource, Se
 from auditor.tasks.classification import Classification
 from auditor.tasks.classifier_outputs import ClassifierProbe, positive_score
 from auditor.tasks.labels import Labels, are_among, as_classes, distinct, normalise_label
+from auditor.tasks.traits import TaskName
 
 ASSUMED_THRESHOLD = 0.5
 
 
 class Binary(Classification):
-    name = "binary"
+    name: ClassVar[TaskName] = "binary"
     headlines = ("roc_auc", "balanced_accuracy")
-    key_metrics = ("roc_auc", "recall", "fpr", "precision", "observed_expected", "selection_rate")
+    key_metrics: tuple[str, ...] = ("roc_auc", "recall", "fpr", "precision", "observed_expected", "selection_rate")
 
     def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
         super().__init__(card_file, sets, model)

@@ -52,7 +52,13 @@ class FollowUpReader:
     def is_in(self, table: SourceTable) -> bool:
         return columns.is_filled(table, self.target) and columns.is_filled(table, self.duration)
 
+    def attach(self, table: SourceTable) -> SourceTable:
+        """Return the table with its follow-up, so that it is read only once."""
+        return table.with_derived(**self(table)._asdict())
+
     def __call__(self, table: SourceTable) -> FollowUp:
+        if "is_censored" in table.derived:
+            return FollowUp(*(table.derived[name] for name in FollowUp._fields))
         label, duration = self.labels.read(table, self.target), durations(table, self.duration)
         status = np.array([*self.status.values(), np.nan])[np.nan_to_num(label, nan=-1).astype(np.intp)]
         is_blank = np.isnan(status + duration)

@@ -112,10 +112,11 @@ class Survival(Binary):
 
     def arrange(self, sets: Sets) -> Sets:
         """Fit each set's censoring, since follow-up differs between them."""
-        known = {role: each for role, each in super().arrange(sets).items() if self.has_outcomes(each.sample)}
+        followed = [role for role, each in super().arrange(sets).items() if self.has_outcomes(each.sample)]
+        known = {role: sets[role].mapped(self.read.attach).settled() for role in followed}
         models = {role: Censoring.of(self.card, self.read, each, self._features) for role, each in known.items()}
         self.censored_by = models["test"].columns if "test" in models else []
-        arranged = {**sets, **{role: sets[role].mapped(model.attach) for role, model in models.items()}}
+        arranged = {**sets, **{role: known[role].mapped(model.attach) for role, model in models.items()}}
         if models:
             self.history_role = "train" if "train" in models else next(iter(models.keys() & {"test"} or models))
             self.history = arranged[self.history_role].sample
@@ -140,8 +141,8 @@ class Survival(Binary):
     def shares_in_history(self) -> np.ndarray:
         cases, weight = self.outcomes(self.history), columns.weights(self.history, self.columns.weight)
         known = ~np.isnan(cases.actual)
-        weight = cases.censoring_weights * (1 if weight is None else weight)
-        risk = np.average(cases.actual[known], weights=weight[known])
+        weights = cases.replace(weight=weight).weights * cases.censoring_weights
+        risk = np.average(cases.actual[known], weights=weights[known])
         return np.array([1 - risk, risk])
 
     def baselines(self) -> list[BuiltInBaseline]:

@@ -70,7 +70,7 @@ def test_every_key_of_the_schema_says_what_it_needs():
         ("labels", "decision.threshold", 0.3, "performance", "no scores"),
         ("labels", "calibration.bands", [0.5], "calibration", "no scores"),
         ("multiclass", "columns.probability", "p", "performance", "the labels alone are audited"),
-        ("multiclass", "decision.value", {"tp": 1}, "decisions", "binary, regression or forecast"),
+        ("multiclass", "decision.value", {"tp": 1}, "decisions", "regression, forecast or survival"),
     ],
 )
 def test_a_key_that_changes_no_result_is_listed(study, key, value, section, words):

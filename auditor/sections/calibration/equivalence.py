@@ -13,6 +13,7 @@ from auditor.record.rows import Finding
 from auditor.sections.calibration import thresholds
 from auditor.sections.calibration.results import IntervalWithDof
 from auditor.stats.estimates import Estimates
+from auditor.stats.metric import ROWS
 from auditor.stats.significance import rows_for_half_width
 from auditor.stats.sums import ResampledSums
 from auditor.study.dataset import Dataset
@@ -35,8 +36,10 @@ def effective_sample_size(dataset: Dataset, sums: ResampledSums, observed: Estim
     variance, rows_per_unit = observed.value * (1 - observed.value), dataset.resampler.rows_per_unit
     if rows_per_unit == 1 and not dataset.example.cases.has("weight"):
         return sums.rows
-    effective = np.minimum(variance / observed.draws[1:].var(axis=0), sums.rows)
-    return np.where(variance > 0, effective, sums.rows / rows_per_unit)
+    # Censored rows show no outcome, and the few large weights that stand in for them may vary too little by chance.
+    rows = sums[ROWS][0] ** 2 / sums.squared_weights if dataset.card.traits.has_censoring else sums.rows
+    effective = np.minimum(variance / observed.draws[1:].var(axis=0), rows)
+    return np.where(variance > 0, effective, rows / rows_per_unit)
 
 
 def rows_needed(rows: int, half_width: float, distance: float) -> int:

@@ -32,7 +32,7 @@ BAND_NAMES = {
     4: ("lowest risk", "low risk", "high risk", "highest risk"),
 }
 MIN_BAND_ROWS = 50
-TIME_STEPS = 20  # a finer curve would disclose single cases
+TIME_STEPS = 12  # a finer curve would disclose single cases
 MAX_GROUPS = 10
 INCIDENCE = CurveFamily("incidence", "Events over time, by band of risk", "Time", "Share with the event")
 
