@@ -14,6 +14,8 @@ from threading import RLock
 # import each other, so two threads at once can be handed half-made ones.
 IMPORT_LOCK = RLock()
 
+PYARROW_FOR_NUMPY_1 = "pyarrow<26"  # later releases refuse to load beside NumPy 1, and do not tell installers so
+
 
 def bundled(name: str) -> Path:
     """Return the folder `templates` or `examples`: inside the package in a wheel, and beside it in a checkout."""

@@ -11,7 +11,7 @@ import typer
 from auditor.cli.commands import COMMANDS
 from auditor.cli.console import Exit, complain
 from auditor.cli.lifetime import stoppable
-from auditor.environment import ignore_local_matplotlibrc, safe_child_processes
+from auditor.environment import PYARROW_FOR_NUMPY_1, ignore_local_matplotlibrc, safe_child_processes
 from auditor.errors import InputError
 from auditor.version import VERSION
 
@@ -48,4 +48,9 @@ def main() -> None:
             app()
     except InputError as error:
         complain(*error.problems)
+        sys.exit(Exit.UNUSABLE_INPUT)
+    except ImportError as error:
+        if not str(error).startswith("pyarrow requires NumPy 2"):
+            raise
+        complain(f'{error}. To keep this NumPy, run: pip install "{PYARROW_FOR_NUMPY_1}"')
         sys.exit(Exit.UNUSABLE_INPUT)

@@ -118,7 +118,11 @@ REGRESSION = {
     "mae": on_decisions(sk.mean_absolute_error),
     "mse": on_decisions(sk.mean_squared_error),
     "rmse": on_decisions(sk.root_mean_squared_error),
-    "median_absolute_error": on_decisions(sk.median_absolute_error),
+    "median_absolute_error": lambda c, w: sk.median_absolute_error(
+        c["actual"],
+        c["predicted"],
+        sample_weight=w if np.ptp(w) else None,  # older releases then give the lower median
+    ),
     "r2": on_decisions(sk.r2_score),
     "mape": on_decisions(sk.mean_absolute_percentage_error),
     "correlation": lambda c, w: sm.stats.DescrStatsW(np.c_[c["actual"], c["predicted"]], w).corrcoef[0, 1],

@@ -145,6 +145,8 @@ TRIALS = [
 @cache
 def fitted(name, count):
     """The model, the outcomes in words, and its own labels for the test rows in those words."""
+    if name == "fixed threshold":
+        pytest.importorskip("sklearn", minversion="1.5")
     words = STATES[EVENT] if count == 2 else np.array(["low", "mid", "high"])[GRADE]
     names, codes = np.unique(words, return_inverse=True)
     takes_words = not name.startswith("xgboost")

@@ -17,6 +17,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from auditor.environment import PYARROW_FOR_NUMPY_1
 from auditor.errors import ModelError
 from auditor.wording import listed
 
@@ -129,8 +130,10 @@ def _advice(path: Path) -> list[str]:
 def _command(saved: Versions) -> str:
     if "pandas" not in saved and _is_older(saved.get("scikit-learn"), FIRST_WITH_PANDAS_3):
         saved = saved | {"pandas": "2"}
-    needed = [*(_requirement(name, version) for name, version in saved.items()), _own_source()]
-    options = [word for each in needed for word in ("--with", each)]
+    needed = [_requirement(name, version) for name, version in saved.items()]
+    if _is_older(saved.get("numpy"), "2") and "pyarrow" not in saved:
+        needed.append(PYARROW_FOR_NUMPY_1)
+    options = [word for each in (*needed, _own_source()) for word in ("--with", each)]
     return shlex.join(["uv", "run", "--isolated", "--no-project", "--python", PYTHONS, *options, *_invocation()])
 
 

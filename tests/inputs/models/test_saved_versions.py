@@ -83,10 +83,11 @@ def test_an_mlflow_model_that_cannot_be_loaded_gets_only_known_requirements(refu
     (folder := tmp_path / "logged").mkdir()
     (folder / "MLmodel").write_text("flavors: {sklearn: {pickled_model: model.pkl}}")
     (folder / "model.pkl").write_bytes(b"csklearn.gone\nEstimator\n.")
-    pins = ["mlflow==2.9.2", "scikit_learn==1.5.1", "pandas==2.1.4", "lightgbm==4.1.0 ; python_version > '3'"]
+    pins = ["mlflow==2.9.2", "scikit_learn==1.5.1", "numpy==1.24.4", "lightgbm==4.1.0 ; python_version > '3'"]
     (folder / "requirements.txt").write_text("\n".join([*pins, "--pre", "unknown==1.0", "scipy==1.13.0 --pre"]))
     words = shlex.split(refusal("logged").splitlines()[-1])
-    assert [word for word in words if "==" in word] == ["scikit-learn==1.5.1", "pandas==2.2.*", "lightgbm==4.1.0"]
+    assert [word for word in words if "==" in word][:3] == ["scikit-learn==1.5.1", "numpy==1.26.*", "lightgbm==4.1.0"]
+    assert "pyarrow<26" in words and not any(word.startswith(("unknown", "scipy", "mlflow", "--pre")) for word in words)
 
 
 @pytest.mark.parametrize(("version", "advice"), [("1.2.2", True), (metadata.version("scikit-learn"), False)])
@@ -119,3 +120,11 @@ def test_the_lowest_versions_are_the_declared_ones_and_the_tested_ones():
     for name, version in LOWEST.items():
         assert f"{name}>={version.removesuffix('.0')}" in declared
         assert any(pin.startswith(f"{name}=={version.removesuffix('.0')}.") for pin in tested)
+
+
+def test_a_pyarrow_that_refuses_this_numpy_gets_its_remedy(refusal, monkeypatch):
+    def refuse(*_, **__):
+        raise ImportError("pyarrow requires NumPy 2.0 or newer, found 1.26.4")
+
+    monkeypatch.setattr("auditor.audit", refuse)
+    assert 'pip install "pyarrow<26"' in refusal("m.joblib")

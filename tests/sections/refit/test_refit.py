@@ -73,12 +73,14 @@ def pooled(frame):
     return rows[X], rows["y"]
 
 
-def test_keeping_people_apart_gives_what_groupkfold_gives():
+def test_keeping_people_apart_gives_what_grouped_folds_give():
     frame, model = people(), KNeighborsRegressor(1)
     frame["c"] *= 1000
     record = audited(frame, model, columns={"entity": "person"}, only="steps")
     steps, rows = record.sections.design.refit.steps, pd.concat(halves(frame))
-    by_hand = {"groups": rows["person"], "cv": ms.GroupKFold(5)}
+    by_hand = {
+        "cv": ms.PredefinedSplit(-rows["person"] % 5)
+    }  # people with as many rows are dealt in turn, the last first
     folds, honest = ms.cross_val_score(model, rows[X], rows["y"], **by_hand), steps[-1].scores["r2"]
     assert [step.change for step in steps] == ["reported", "refitted", "folds", "entities"]
     assert honest.folds == pytest.approx(folds)
