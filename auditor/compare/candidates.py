@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations
+from operator import attrgetter
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -42,7 +43,8 @@ def candidates(records: Sequence[Record], places: Sequence[str] = ()) -> Candida
     if measured := [(records[at], row) for at in ranked if (row := rows[at])]:
         facts = measured[0][0].metrics[metric]
         behind = dict(zip(ranked, shortfalls(measured, facts.sign, confidence), strict=True))
-        best, (record, row) = max(zip(ranked, measured, strict=True), key=lambda each: facts.sign * each[1][1].value)
+        place = np.argmax(facts.sign * np.array([row.value for _, row in measured]))
+        best, (record, row) = ranked[place], measured[place]
         standings = [
             _standing(behind[at], material_size(facts, row, record)) if at in behind else each
             for at, each in enumerate(standings)
@@ -98,7 +100,8 @@ def _common_measure(records: Sequence[Record]) -> tuple[str, list[Measure | None
         if metric and metric in owner.metrics and owner.metrics[metric].sign and metric not in rows:
             found = (each.measure(metric, at=owner.cut_off(metric)) for each in records)
             rows[metric] = [row if row and None not in (row.value, row.low, row.high) else None for row in found]
-    return min(rows.items(), key=lambda item: item[1].count(None), default=("result", [None] * len(records)))
+    rows = rows or {"result": [None] * len(records)}
+    return min(rows.items(), key=lambda item: item[1].count(None))
 
 
 def _doubt(record: Record, records: Sequence[Record]) -> str | None:
@@ -180,7 +183,7 @@ def _impact_ratios(record: Record) -> dict[str, list[Measure]]:
     """Return each sensitive column's impact ratios that are not withheld, the lowest first."""
     least = MIN_IMPACT_SHARE * record.study.sets["test"].rows
     rows = [row for row in record.measures if row.metric == IMPACT_RATIO.name and row.is_plain and row.n >= least]
-    rows = sorted((row for row in rows if row.value is not None), key=lambda row: row.value)
+    rows = sorted((row for row in rows if row.value is not None), key=attrgetter("value"))
     by_column = {name: [row for row in rows if list(row.group) == [name]] for name in record.card.columns.sensitive}
     return {name: own for name, own in by_column.items() if len(own) > 1}
 

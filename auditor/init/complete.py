@@ -56,7 +56,7 @@ class Completion:
         prefix = "" if card.stem == "card" else f"{card.stem}-"
         files = {f"{prefix}{role}.parquet": table.to_parquet(index=False) for role, table in self.tables.items()}
         card_file = read_card(self.source)
-        content = card_file.card.model_dump(mode="json", exclude_unset=True)
+        content: Any = card_file.card.model_dump(mode="json", exclude_unset=True)
         for (*parents, name), path in card_file.references(Names.FILE):
             reduce(getitem, parents, content)[name] = path if is_url(path) else path_from(card, path, card_file.folder)
         for role, name in zip(self.tables, files, strict=True):
@@ -135,7 +135,7 @@ def complete(
 
 def _by_dotted_key(content: Mapping[str, Any], card: BaseModel) -> dict[str, Any]:
     """Return a card's content by keys such as `task` and `columns.target`."""
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in content.items():
         is_section = isinstance(getattr(card, name), BaseModel)
         values |= {f"{name}.{key}": each for key, each in value.items()} if is_section else {name: value}
