@@ -16,6 +16,7 @@ from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 BINS = 32
+BEYOND_ALL = 1e100
 LEVELS = 60  # the commonest values of a category; the others share one code
 
 
@@ -95,6 +96,17 @@ def binned_matrix(rows: Rows, features: Sequence[EncodedFeature]) -> np.ndarray:
     ).T
 
 
+def _with_blanks_at_both_ends(x: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Put the blanks of these columns above all values, and append copies that have them below.
+
+    A tree can then send them either way, as it does with NaN, where its choice among equal splits varies by version.
+    """
+    if not columns.any():
+        return x
+    is_blank = np.isnan(x) & columns
+    return np.hstack([np.where(is_blank, BEYOND_ALL, x), np.where(is_blank[:, columns], -BEYOND_ALL, x[:, columns])])
+
+
 def fit_boosted(
     x: np.ndarray,
     y: np.ndarray,
@@ -105,14 +117,20 @@ def fit_boosted(
     weight: np.ndarray | None = None,
     **settings: Any,
 ) -> Any:
-    """Return a fitted scikit-learn histogram gradient boosting model. `settings` go to its constructor."""
+    """Return a fitted scikit-learn histogram gradient boosting model. `settings` go to the booster."""
     with environment.IMPORT_LOCK:
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+        from sklearn.pipeline import Pipeline
+        from sklearn.preprocessing import FunctionTransformer
 
     kind = HistGradientBoostingClassifier if classify else HistGradientBoostingRegressor
     usual = {"learning_rate": 0.2, "max_leaf_nodes": 8, "l2_regularization": 1.0, "early_stopping": False}
     categorical = [not each.is_number for each in features]
-    model = kind(max_iter=rounds, categorical_features=categorical, random_state=0, **usual | settings)
     x = np.where(np.isnan(x).all(axis=0), 0, x)  # it cannot bin a column that is all blank
+    has_blanks = np.isnan(x).any(axis=0) & np.logical_not(categorical)
+    categorical += [False] * has_blanks.sum()
+    blanks = FunctionTransformer(_with_blanks_at_both_ends, kw_args={"columns": has_blanks})
+    booster = kind(max_iter=rounds, categorical_features=categorical, random_state=0, **usual | settings)
+    model = Pipeline([("blanks", blanks), ("booster", booster)])
     with threadpool_limits(1, "openmp"):  # sums over several threads differ in their last digits
-        return model.fit(x, y, sample_weight=weight)
+        return model.fit(x, y, booster__sample_weight=weight)

@@ -57,7 +57,8 @@ class Calendar:
     def place(self, times: np.ndarray) -> np.ndarray:
         """Return each time's position, in periods."""
         if self.open_days:  # a closed day counts as the open day before it
-            return np.busday_count("1970-01-01", times.astype("datetime64[D]") + 1, self.open_days).astype(float)
+            next_days = times.astype("datetime64[D]") + np.timedelta64(1, "D")
+            return np.busday_count("1970-01-01", next_days, self.open_days).astype(float)
         if self.numbered_in_year:
             return _days_of(times.astype(np.int64), self.numbered_in_year) / self.step
         days = (times - np.datetime64("1970-01-01")) / np.timedelta64(1, "D") if times.dtype.kind == "M" else times

@@ -57,8 +57,8 @@ def _platt(x: np.ndarray, events: np.ndarray, weight: np.ndarray) -> Calibrator:
 
     others = weight - events
     soft = events * (events.sum() + 1) / (events.sum() + 2) + others / (others.sum() + 2)
-    model = LogisticRegression(C=1e6, solver="newton-cholesky")
-    model.fit(np.tile(x, 2)[:, None], np.repeat([1, 0], len(x)), np.concatenate([soft, weight - soft]))
+    model = LogisticRegression(solver="newton-cholesky")  # its penalty has had several names, so the rows outweigh it
+    model.fit(np.tile(x, 2)[:, None], np.repeat([1, 0], len(x)), 1e6 * np.concatenate([soft, weight - soft]))
     intercept, slope = model.intercept_[0], model.coef_[0, 0]
     return lambda odds: expit(intercept + slope * odds)
 

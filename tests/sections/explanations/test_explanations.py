@@ -49,6 +49,7 @@ def test_features_that_cost_the_same_are_in_the_order_in_which_they_move_the_out
 
 
 def test_partial_dependence_agrees_with_scikit_learn():
+    pytest.importorskip("sklearn", minversion="1.7")  # for `custom_values`
     table = people(400).assign(y=lambda t: t["a"] * t["b"] + t["a"] ** 2)
     model = GradientBoostingRegressor(n_estimators=20, random_state=0).fit(table[NUMBERS], table["y"])
     for effect in explained(model, table, features=NUMBERS, task="regression").effects.features:
