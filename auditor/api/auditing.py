@@ -13,6 +13,7 @@ from auditor.card.schema import Card
 from auditor.card.tree import Node
 from auditor.environment import ignore_local_matplotlibrc, safe_child_processes
 from auditor.errors import InputError
+from auditor.policy.files import Policies
 from auditor.policy.governed import read_governed
 from auditor.study.preflight import check_card
 from auditor.workers.base import Progress, Workers
@@ -42,7 +43,7 @@ def audit(
     only: Choice = None,
     skip: Choice = None,
     jobs: int | None = None,
-    policy: Path | str | Mapping | None = None,
+    policy: Policies | None = None,
     against: "Audit | Path | str | None" = None,
     workpapers: Path | str | None = None,
     scheduler: str | None = None,
@@ -70,7 +71,7 @@ def audit(
         only: The sections to run, as a list or as text with commas. By default, all.
         skip: The sections to leave out.
         jobs: How many analyses to run at once. It never changes a result.
-        policy: The reviewers' policy, as a path or a dict.
+        policy: The reviewers' policy, as a path or a dict; or a list, such as the rules and then this model's review.
         against: An earlier audit, for a chapter on what changed.
         workpapers: A folder for the real rows behind each finding.
         scheduler: The address of a Dask cluster.
@@ -107,7 +108,7 @@ def audit(
     from auditor.api.result import Audit, record_of
     from auditor.compare.changes import with_changes
     from auditor.compare.conditions import check_comparable
-    from auditor.policy.review import reviewed
+    from auditor.policy.review import reviewed, with_standing
     from auditor.record.key_use import unused_keys
     from auditor.report.conclusion import conclude
     from auditor.sections.refit.cross_fitting import cross_fit
@@ -137,7 +138,7 @@ def audit(
             write_workpapers(Path(workpapers), result.workpapers)
     record = reviewed(result.record, card_file)
     record = record.replace(conclusion=conclude(record), unused_keys=unused_keys(card_file.card, record))
-    return Audit(with_changes(record, earlier) if earlier else record, completion)
+    return Audit(with_standing(with_changes(record, earlier) if earlier else record), completion)
 
 
 def _stated(call: Call) -> tuple[Source, Any, dict[str, Any]]:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from auditor.init.complete import Completion
+    from auditor.policy.files import Policies
     from auditor.report.notebook import Picture
 
 
@@ -71,6 +72,18 @@ class Audit:
         from auditor.report.notebook import pictures
 
         return pictures(self.record)
+
+    def reviewed(self, policy: "Policies") -> "Audit":
+        """Return the audit with a review added: an opinion, findings, comments, waivers and sign-offs.
+
+        It needs neither the model nor the data, and changes no measurement.
+
+        Args:
+            policy: A path or a dict, or a list of them. A rule that the audit was not run with is refused.
+        """
+        from auditor.api.reviewing import add_review
+
+        return Audit(add_review(self.record, policy), self._completion)
 
     def save(
         self, folder: Place, formats: Choice = None, *, templates: Place | None = None, logo: Place | None = None

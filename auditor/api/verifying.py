@@ -21,6 +21,7 @@ from auditor.compare.verification import (
 )
 from auditor.environment import variables
 from auditor.errors import InputError
+from auditor.policy.review import with_standing
 from auditor.record.record import Record
 from auditor.record.storage import RECORD_FILE
 from auditor.report.conclusion import conclusion
@@ -52,13 +53,15 @@ def verify(
         >>> assert auditor.verify("version-2", "card.yaml").holds
     """
     record, notes = record_of(stored), []
-    if options.get("policy") is None and record.policy:
-        options["policy"] = record.policy.rules.model_dump(mode="json", exclude_defaults=True)
+    if not options.get("policy") and record.policy:
+        options["policy"] = record.policy.rules.model_dump(mode="json", exclude_defaults=True) or {"comments": []}
         waivers = counted(len(record.policy.rules.waivers), "waiver")
         notes.append(f"The policy, with its {waivers}. It is taken from the record; give its file with --policy.")
     midnight = datetime.combine(record.provenance.created, time(), UTC)
     with variables(SOURCE_DATE_EPOCH=str(int(midnight.timestamp()))):
         fresh = audit(card, only=record.provenance.sections, **options).record
+    if record.changes and not fresh.changes:  # the earlier audit decides which sign-offs were already given
+        fresh = with_standing(fresh.replace(changes=record.changes)).replace(changes=None)
     is_this_release = record.provenance.version == VERSION
     found = verification(record if is_this_release else record.replace(conclusion=conclusion(record)), fresh)
 

@@ -2,11 +2,12 @@
 
 import datetime
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from auditor.card.base import CheckCode, Confidence, Many, Prose, Section, Text
+from auditor.card.chapters import CHAPTERS
 from auditor.card.declarations import Framework
 from auditor.card.schema import Appearance, Privacy, Requirement
 from auditor.sections.stress.settings import StressScenario
@@ -89,6 +90,10 @@ class OwnFinding(Section):
             raise ValueError("an entry that `adopts` a finding needs an `id`")
         return self
 
+    @property
+    def reference(self) -> str:
+        return self.id or self.title
+
 
 class Opinion(Section):
     rating: Annotated[Text, Field(max_length=120)]
@@ -116,6 +121,12 @@ class Comment(Section):
     """The chapter in which it is shown, such as `calibration`."""
     finding: Text | None = None
     """The finding under which it is shown: its id in the register, its check's code, or its title."""
+
+    @property
+    def chapter_name(self) -> str | None:
+        """The chapter's name in the record. Its title will do too."""
+        given = self.chapter and self.chapter.strip().lower()
+        return given and next((name for name, title in CHAPTERS.items() if title.lower() == given), given)
 
 
 class SignOff(Section):
@@ -148,6 +159,12 @@ class Waiver(FindingScope):
 
 class Policy(Section):
     """A review policy for auditor."""
+
+    # The keys that decide what is measured and judged. The others can be added to a finished audit.
+    RULES: ClassVar = (
+        *("requirements", "accepts", "bands", "min_group", "scenarios", "limits", "confidence"),
+        *("required_declarations", "undeclared_severity"),
+    )
 
     name: Text | None = None
     """What the documents call the policy."""

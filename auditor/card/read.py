@@ -115,9 +115,7 @@ class Document(Generic[Schema]):
 
     @property
     def digest(self) -> str:
-        """The SHA-256 of the content: comments, line endings, key order and spelt-out defaults do not count."""
-        meaning = self.content.model_dump(mode="json", exclude_defaults=True)
-        return hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()
+        return digest_of(self.content)
 
     def problem(self, key: Key, message: str) -> str:
         """Return the message, prefixed with the file, line and key that it is about."""
@@ -126,6 +124,12 @@ class Document(Generic[Schema]):
     def references(self, kind: Names) -> list[tuple[Key, str]]:
         """Return every column, metric, check or file that is named, with its key."""
         return list(Shape().references(self.content, kind))
+
+
+def digest_of(content: BaseModel) -> str:
+    """Return the SHA-256 of the content: comments, line endings, key order and spelt-out defaults do not count."""
+    meaning = content.model_dump(mode="json", exclude_defaults=True)
+    return hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()
 
 
 def _sentences(mistakes: list[Mistake], name: str) -> list[str]:

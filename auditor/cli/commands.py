@@ -133,7 +133,8 @@ def run(
     fail_on: FailOn = None,
     jobs: Jobs = None,
     policy: Annotated[
-        Path | None, Option(metavar="FILE", help="The reviewers' own requirements, limits, waivers and sign-off.")
+        list[Path] | None,
+        Option(metavar="FILE", help="The reviewers' own rules, findings and sign-off. It may be given more than once."),
     ] = None,
     against: Annotated[
         Path | None, Option(metavar="OLD", help="An earlier audit, for a chapter on what changed.")
@@ -213,17 +214,24 @@ def render(
     audit: StoredAudit,
     output: Output = Path("audit"),
     formats: Formats = None,
+    policy: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="A review to add: an opinion, findings, comments, waivers and sign-offs."),
+    ] = None,
     templates: Templates = None,
     logo: Logo = None,
 ) -> None:
-    """Draw the documents again, from the record alone."""
+    """Draw the documents again, from the record alone, and add a review to them if one is given."""
     # Saving replaces all of a folder's audit, so the record always goes along: this may be its only copy.
     wanted = chosen(formats and [*formats, "json"], AUDIT_FORMATS, "--format", AUDIT_FORMATS)
     with RenderProcess(wanted, None, templates, logo) as renderer:
         from auditor.api.saving import AUDIT_FILES
 
         check_folder(output, AUDIT_FILES)
-        saved = renderer.save(auditor.load(audit).record, output)
+        stored = auditor.load(audit)
+        record = (stored.reviewed(policy) if policy else stored).record
+        saved = renderer.save(record, output)
+    console.report_review(record)
     raise Exit(console.report_files(saved))
 
 
@@ -233,7 +241,8 @@ def verify(
     trust_model: TrustModel = False,
     jobs: Jobs = None,
     policy: Annotated[
-        Path | None, Option(metavar="FILE", help="The policy that it should be under. Default: the one in its record.")
+        list[Path] | None,
+        Option(metavar="FILE", help="The policy that it should be under. Default: the one in its record."),
     ] = None,
     against: Annotated[
         Path | None, Option(metavar="OLD", help="The earlier audit of its chapter on what changed.")

@@ -73,6 +73,7 @@ def report(record: "Record", saved: "Saved") -> Exit:
         say(f"  and {counted(more, 'more question')}")
     for unused in record.unused_keys:
         say(f"  Not used `{unused.key}` of the card. {unused.reason}")
+    report_review(record)
     failures = [f"{row.title}: {row.reason}" for row in record.omissions if row.status == "error"]
     reasons = {row.reason for row in record.omissions}
     failures += [
@@ -80,6 +81,17 @@ def report(record: "Record", saved: "Saved") -> Exit:
     ]
     complain(*failures)
     return max(report_files(saved), Exit.WRITTEN_IN_PART if record.is_partial else Exit.WRITTEN)
+
+
+def report_review(record: "Record") -> None:
+    """Print the opinion, and whatever was left off page one because it was given for another audit."""
+    if record.policy:
+        from auditor.policy.standing import not_shown
+
+        if record.policy.opinion:
+            say(f"  Opinion  {record.policy.opinion.rating}")
+        for what, reason in not_shown(record):
+            say(f'  Not shown: {what}. {reason}. To give it for this audit, write `audit: "{record.id}"` in it.')
 
 
 def report_files(saved: "Saved") -> Exit:

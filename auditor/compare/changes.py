@@ -18,10 +18,12 @@ from auditor.compare.conditions import are_paired, check_comparable, conditions,
 from auditor.compare.findings import finding_changes, question_changes
 from auditor.compare.loosening import loosenings
 from auditor.compare.measures import confidence_of, measure_changes
-from auditor.compare.requirements import policy_changes, requirement_changes
+from auditor.compare.requirements import requirement_changes
+from auditor.compare.review import review_of, with_review_changes
 from auditor.compare.tree import differences
 from auditor.record.base import Interval
 from auditor.record.changes import Changes, Conclusion, CurveChange, History, KeyChange, Loosening, Trend, Version
+from auditor.record.facts import OWN_FINDING
 from auditor.record.record import Record
 from auditor.record.rows import Curve, Severity
 from auditor.wording import capital
@@ -47,7 +49,6 @@ def compare(records: Sequence[Record], places: Sequence[str] = ()) -> Changes:
         conditions=conditions(old, new),
         population=[] if paired else population_shifts(old, new),
         loosened=[Loosening(key=each.key, text=each.text) for each in relaxations],
-        policy=policy_changes(old, new),
         key_metrics=_key_metrics(new),
         compared=sum(row.p_value is not None for row in measures),
         measures=measures,
@@ -56,7 +57,7 @@ def compare(records: Sequence[Record], places: Sequence[str] = ()) -> Changes:
         requirements=requirement_changes(old, new),
         findings=finding_changes(old, new, relaxations),
         questions=question_changes(old, new),
-        checks=list(differences(*({check.code: check.status for check in each.checks} for each in (old, new)))),
+        checks=list(differences(_statuses(old), _statuses(new))),
         card=_card_changes(old, new),
         facts=list(differences(_facts(old), _facts(new))),
         sections=list(differences(old.sections.model_dump(mode="json"), new.sections.model_dump(mode="json"))),
@@ -64,6 +65,7 @@ def compare(records: Sequence[Record], places: Sequence[str] = ()) -> Changes:
         history=_history(records) if len(records) > 2 else None,
         candidates=candidates(records, places) if len(records) > 2 else None,
     )
+    changes = with_review_changes(changes, review_of(old), new)
     changes = with_leaks(changes, new.replace(checks=[*new.checks, *old.checks]))
     return changes.model_copy(update={"conclusion": conclude(changes)})
 
@@ -74,8 +76,19 @@ def with_changes(record: Record, earlier: Record) -> Record:
     rows, keys = changes.measures, changes.key_metrics
     notable = [*main_changes(rows, keys, "worse"), *main_changes(rows, keys, "better")][:MOST_IN_A_RECORD]
     kept = unique_rows([*key_rows(rows, keys), *notable])
-    compact = changes.model_copy(update={"measures": kept, "sections": [], "curves": [], "leaks": {}})
-    return record.replace(changes=compact)
+    card = [each for each in changes.card if not each.key.startswith(("document", "appendices"))]  # a review sets these
+    compact = {"measures": kept, "card": card, "sections": [], "curves": [], "leaks": {}}
+    return record.replace(changes=changes.model_copy(update=compact | {"earlier_review": review_of(earlier)}))
+
+
+def with_later_review(record: Record) -> Record:
+    """Return the record with its stored diff brought up to date with a review that was added after the run."""
+    if not (record.changes and record.changes.earlier_review):
+        return record
+    changes = with_leaks(with_review_changes(record.changes, record.changes.earlier_review, record), record)
+    document = changes.document.overridden_by(record.card.document)
+    update = {"new": _version(record), "conclusion": conclude(changes), "document": document, "leaks": {}}
+    return record.replace(changes=changes.model_copy(update=update))
 
 
 def failures(changes: Changes, least: Severity) -> list[str]:
@@ -101,6 +114,11 @@ def _version(record: Record) -> Version:
         serious_findings=sum(finding.is_serious for finding in record.findings),
         conclusion=record.conclusion,
     )
+
+
+def _statuses(record: Record) -> dict[str, str]:
+    """Return the status of each check. The validator's findings are no check's, and are compared one by one."""
+    return {check.code: check.status for check in record.checks if check.code != OWN_FINDING}
 
 
 def _card_changes(old: Record, new: Record) -> list[KeyChange]:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from auditor import wording
+from auditor.card.policy import Policy
 from auditor.compare.conditions import are_paired
 from auditor.compare.loosening import Relaxation, features_are_gone
 from auditor.compare.measures import confidence_of, gains, stored_estimates
-from auditor.compare.requirements import combined_requirements
+from auditor.compare.requirements import combined_requirements, rules_of
 from auditor.compare.thresholds import MIN_RESOLVING_SHARE
 from auditor.record.changes import FindingChange, FindingChanges, QuestionChange, QuestionChanges
-from auditor.record.facts import OWN_FINDING
 from auditor.record.record import Record
 from auditor.record.rows import Basis, Check, Finding, Measure, Question, Subject
 from auditor.record.tags import Tag
@@ -27,7 +27,10 @@ RANGE = re.compile(r"\b(to|over|under|below|above|least|most|than)\b|[<>≤≥]"
 
 
 def finding_changes(old: Record, new: Record, relaxations: list[Relaxation]) -> FindingChanges:
-    """Classify the findings. One that is no longer raised remains, unless it is shown to be fixed."""
+    """Classify the findings. One that is no longer raised remains, unless it is shown to be fixed.
+
+    `compare.review` classifies the validator's own afresh.
+    """
     earlier = matched(old.findings, new.findings, new)
     fresh, remaining = [], []
     for at, finding in enumerate(new.findings):
@@ -43,14 +46,7 @@ def finding_changes(old: Record, new: Record, relaxations: list[Relaxation]) -> 
         if at not in earlier.values()
     ]
     unresolved = [finding for finding in gone if finding.note]
-    return FindingChanges(
-        new=fresh,
-        remaining=[*remaining, *unresolved],
-        changed=[finding for finding in remaining if finding.old_severity],
-        waived=[finding for finding in (*fresh, *remaining) if finding.waiver],
-        resolved=[finding for finding in gone if not finding.note],
-        unresolved=unresolved,
-    )
+    return FindingChanges.of(fresh, remaining, [each for each in gone if not each.note], unresolved)
 
 
 def _finding_change(finding: Finding, **more: object) -> FindingChange:
@@ -75,8 +71,6 @@ def _why_unresolved(finding: Finding, old: Record, new: Record, relaxations: lis
     if was and (hiding := next((each for each in relaxations if each.hides(finding, was)), None)):
         return hiding.text
     if was and features_are_gone(finding, was, old, new):
-        return None
-    if finding.code == OWN_FINDING:  # only the validator can close it, by taking it out of the policy
         return None
     if now is None:
         return "The new audit does not have its check."
@@ -119,9 +113,10 @@ def _is_near_limit(finding: Finding, check: Check, new: Record) -> bool:
 def _inputs(record: Record) -> tuple[object, ...]:
     """Return everything whose change could fix a fault. Results stand in for a model that has no digest."""
     card = record.card.model_dump(exclude={"model": {"name", "version"}, "evaluation": {"seed", "confidence"}})
+    card = {key: value for key, value in card.items() if key not in ("document", "appendices")}
     digests = {name: digest for name, digest in record.provenance.digests.items() if name != "card"}
     results = [row.value for row in record.measures if row.is_plain and not row.group]
-    return card, digests, results, record.policy and record.policy.rules
+    return card, digests, results, rules_of(record).model_dump(include=set(Policy.RULES))
 
 
 def _why_unmet(finding: Finding, old: Record, new: Record) -> str | None:

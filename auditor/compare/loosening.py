@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import get_args
 
-from auditor.card.policy import CardSetting
+from auditor.card.policy import CardSetting, Policy
 from auditor.card.shape import loosely
 from auditor.compare.conditions import GroupLevel, group_sizes
 from auditor.compare.measures import answers_fewer, cases_asked, unanswered_count
@@ -12,7 +12,7 @@ from auditor.compare.requirements import combined_requirements, policy_name, rul
 from auditor.compare.thresholds import MIN_LOST_GROUP
 from auditor.policy.declared import lookup
 from auditor.record.changes import FEWER_ANSWERS
-from auditor.record.facts import OWN_FINDING, UNDECLARED
+from auditor.record.facts import UNDECLARED
 from auditor.record.record import Record
 from auditor.record.rows import VERDICTS, Check, Finding
 from auditor.record.tags import Tag
@@ -93,7 +93,8 @@ def _unanswered(old: Record, new: Record) -> Iterator[Relaxation]:
 
 def _overruled(old: Record, new: Record) -> Iterator[Relaxation]:
     """Detect looser card settings that the policy overruled, and that the card in force therefore lacks."""
-    if old.policy and new.policy and old.policy.digest == new.policy.digest:
+    was, now = (rules_of(each).model_dump(include=set(Policy.RULES)) for each in (old, new))
+    if old.policy and new.policy and was == now:
         for key, asked in new.policy.overruled.items():
             if key not in old.policy.overruled:
                 yield Relaxation(key, f"The card now sets {key} to {exact(asked)}, which the policy does not allow.")
@@ -253,13 +254,17 @@ def _is_as_strict(now: MonitoringCriterion, was: MonitoringCriterion) -> bool:
 
 
 def _policy(old: Record, new: Record) -> Iterator[Relaxation]:
+    return dropped_rules(old.policy.rules if old.policy else None, new)
+
+
+def dropped_rules(was: Policy | None, new: Record) -> Iterator[Relaxation]:
     """Detect a dropped policy or required declaration. Its other rules are compared through the card in force."""
-    was, now = rules_of(old), rules_of(new)
-    if old.policy and not new.policy:
-        yield Relaxation(
-            "policy", f"The audit is no longer made under {policy_name(was)}.", _with_code(UNDECLARED, OWN_FINDING)
-        )
+    if was is None:
         return
+    if not new.policy:
+        yield Relaxation("policy", f"The audit is no longer made under {policy_name(was)}.", _with_code(UNDECLARED))
+        return
+    now = new.policy.rules
     for key in (key for key in was.required_declarations if key not in now.required_declarations):
         text = f"The policy no longer requires the card to declare {key}."
         yield Relaxation("policy.required_declarations", text, _about(_with_code(UNDECLARED), loosely(key)))

@@ -11,7 +11,7 @@ from auditor.record.record import Record
 from auditor.record.rows import VERDICTS, Finding, RequirementResult, Verdict
 from auditor.wording import between, capital, group, listed, spaced, under
 
-RULES = {"requirements", "limits", "confidence", "required_declarations", "undeclared_severity", "appendices"}
+RULES = {*Policy.RULES, "appendices"}
 
 
 @dataclass(frozen=True)
@@ -96,11 +96,11 @@ def requirement_changes(old: Record, new: Record) -> list[RequirementChange]:
     ]
 
 
-def policy_changes(old: Record, new: Record) -> list[str]:
+def policy_changes(old: Policy | None, new: Record) -> list[str]:
     """Return a sentence for each change, waivers first. Comments and sign-offs are not changes of policy."""
-    was, now = rules_of(old), rules_of(new)
+    was, now = old or Policy(), rules_of(new)
     kept = {finding.title for finding in now.findings}
-    withdrawn = [each.title for each in was.findings if new.policy and each.title not in kept]
+    withdrawn = [each.title for each in was.findings if new.policy and not each.id and each.title not in kept]
     return [
         *_waivers(was.waivers, now.waivers),
         *_rules(old, new),
@@ -112,11 +112,11 @@ def rules_of(record: Record) -> Policy:
     return record.policy.rules if record.policy else Policy()
 
 
-def _rules(old: Record, new: Record) -> Iterator[str]:
-    was, now = rules_of(old), rules_of(new)
+def _rules(old: Policy | None, new: Record) -> Iterator[str]:
+    was, now = old or Policy(), rules_of(new)
     if not new.policy:  # one that is gone is a loosening
         return
-    if not old.policy:
+    if old is None:
         yield f"The audit is now made under {policy_name(now)}."
         return
     if policy_name(was) != policy_name(now):

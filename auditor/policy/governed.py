@@ -1,8 +1,7 @@
 """The card in force: the card as written, tightened by the policy."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel
@@ -10,12 +9,12 @@ from pydantic import BaseModel
 from auditor.card.base import Names
 from auditor.card.declarations import Assumption
 from auditor.card.policy import CardSetting, Policy
-from auditor.card.read import CardFile, Document, Written, read_card
+from auditor.card.read import CardFile, Written, read_card
 from auditor.card.schema import Card, Evaluation, Requirement
 from auditor.card.shape import loosely
 from auditor.card.tree import Key
 from auditor.errors import InputError, nearest
-from auditor.policy.declared import card_keys
+from auditor.policy.files import Policies, PolicyFiles, read_policies
 from auditor.record.facts import OWN_FINDING, UNDECLARED
 from auditor.sections.stress.settings import StressSettings
 
@@ -27,7 +26,7 @@ class GovernedCard(CardFile):
     """The card merged with its policy. It reports each mistake in the file that holds it."""
 
     written: CardFile
-    policy: Document[Policy] | None
+    policy: PolicyFiles | None
 
     @property
     def digest(self) -> str:
@@ -43,27 +42,27 @@ class GovernedCard(CardFile):
                     return self.policy.problem(("scenarios", index - len(own.stress.scenarios), *rest), message)
                 case ("limits", code) if code not in own.limits:
                     return self.policy.problem(key, message)
-                case ("waivers", *_):
+                case ("waivers" | "findings", *_):
                     return self.policy.problem(key, message)
         return super().problem(key, message)
 
     def references(self, kind: Names) -> list[tuple[Key, str]]:
         named = self.policy.references(kind) if self.policy else []
-        waived = [(key, code) for key, code in named if key[0] == "waivers" and code not in (UNDECLARED, OWN_FINDING)]
-        return super().references(kind) + waived
+        own = [(key, code) for key, code in named if key[0] in ("waivers", "findings")]
+        return super().references(kind) + [each for each in own if each[1] not in (UNDECLARED, OWN_FINDING)]
 
 
-def read_governed(card: Written, policy: Path | str | Mapping | None = None) -> GovernedCard:
+def read_governed(card: Written, policy: Policies | None = None) -> GovernedCard:
     """Read a card and a policy. The result may hold `mistakes` of either file, which the caller must raise."""
     written = read_card(card)
     try:
-        rules = None if policy is None else Document.read(policy, Policy, "policy")
+        rules = read_policies(policy)
     except InputError as error:
         raise InputError(*written.mistakes, *error.problems) from None
     in_force = _tightened(written.card, rules.content) if rules else written.card
     mistakes = [*written.mistakes, *_untestable(written, in_force)]
     if rules:
-        mistakes += [*rules.mistakes, *_unknown_keys(rules)]
+        mistakes += rules.mistakes
     return GovernedCard(in_force, written.name, written.folder, mistakes, written.tree, written, rules)
 
 
@@ -92,15 +91,19 @@ def _tightened(card: Card, policy: Policy) -> Card:
     confidence = policy.confidence or (Evaluation() if policy.requirements or limits else card.evaluation).confidence
     default_k = {} if "evaluation.top_k" in policy.accepts else card.traits.default_k
     required = [with_setting(each, "at", each.at or default_k.get(each.metric)) for each in policy.requirements]
-    return card.model_copy(
+    return with_presentation(card, policy).model_copy(
         update={
             "requirements": [*card.requirements, *required],
             "limits": card.limits | limits,
             "evaluation": card.evaluation.model_copy(update={"confidence": confidence}),
-            "document": card.document.overridden_by(policy.document),
-            "appendices": list(dict.fromkeys([*card.appendices, *policy.appendices])),
         }
     )
+
+
+def with_presentation(card: Card, policy: Policy) -> Card:
+    """Return the card with the policy's look and appendices."""
+    appendices = list(dict.fromkeys([*card.appendices, *policy.appendices]))
+    return card.model_copy(update={"document": card.document.overridden_by(policy.document), "appendices": appendices})
 
 
 def _with_policy_scenarios(card: Card, policy: Policy) -> Card:
@@ -125,14 +128,6 @@ def _untestable(written: CardFile, card: Card) -> Iterator[str]:
             remedy = nearest(assumption.requirement, names) if names else "Add it under `requirements`."
             problem = f"no requirement has the name or the metric '{assumption.requirement}'. {remedy}"
             yield written.problem(("assumptions", index, "requirement"), problem)
-
-
-def _unknown_keys(policy: Document[Policy]) -> Iterator[str]:
-    for index, key in enumerate(policy.content.required_declarations):
-        if loosely(key) not in card_keys():
-            homes = [known for known in card_keys() if known.endswith(f".{loosely(key)}")]
-            remedy = f"Did you mean '{min(homes)}'?" if homes else nearest(key, card_keys())
-            yield policy.problem(("required_declarations", index), f"a card has no key '{key}'. {remedy}")
 
 
 def at_policy_settings(card: Card, policy: Policy) -> Card:

@@ -41,7 +41,7 @@ def register(record: Record) -> list[RegisterRow]:
 def register_row(entry: OwnFinding, record: Record) -> RegisterRow:
     found = adopted(entry, record.findings)
     is_open, evidence = _follow(entry, found, record)
-    own = (OWN_FINDING, entry.id or entry.title)
+    own = (OWN_FINDING, entry.reference)
     numbers = [at for at, each in enumerate(record.findings, 1) if each in found or (each.code, each.about) == own]
     severity = min([entry.severity, *(each.severity for each in found)], key=SEVERITIES.index)
     return RegisterRow(entry, is_open, severity, evidence, numbers, record.provenance.created)
@@ -56,11 +56,11 @@ def stated(entry: OwnFinding) -> Finding:
     return Finding(
         code=OWN_FINDING,
         id=entry.id,
-        about=entry.id or entry.title,
+        about=entry.reference,
         severity=entry.severity,
         title=entry.title,
-        message=entry.message or "The validator raised this finding.",
-        advice=entry.advice or "Put it right, and have the validator close it.",
+        message=entry.message or "",
+        advice=entry.advice or "",
     )
 
 

@@ -5,12 +5,14 @@ from datetime import date
 from operator import attrgetter
 
 from auditor import wording
-from auditor.card.policy import Policy, Waiver
+from auditor.card.policy import OwnFinding, Policy, Waiver
+from auditor.card.read import digest_of
 from auditor.card.schema import Card
 from auditor.card.shape import loosely
 from auditor.policy.declared import lookup, undeclared
 from auditor.policy.governed import GovernedCard
-from auditor.policy.register import stated
+from auditor.policy.register import adopted, covers, register_row, stated
+from auditor.policy.standing import why_not_held, why_not_signed
 from auditor.record.base import Group
 from auditor.record.facts import OWN_FINDING, REVIEW, UNDECLARED, AppliedPolicy
 from auditor.record.record import Record
@@ -24,47 +26,64 @@ QUESTIONS = {
 }
 EXPLANATIONS = {
     UNDECLARED: "With `--policy`, each of its `required_declarations` that the card leaves out is a finding.",
-    OWN_FINDING: "With `--policy`, each of its `findings` is reported, and counts like any other.",
+    OWN_FINDING: "With `--policy`, each of its open `findings` is reported, and counts like any other.",
 }
 
 
 def reviewed(record: Record, card_file: GovernedCard) -> Record:
-    """Return the record with the policy's own checks, findings and waivers. Waived findings come last."""
+    """Return a new record with the policy's own checks, findings and waivers."""
     if card_file.policy is None:
         return record
     policy, written = card_file.policy.content, card_file.written.card
-    raised = {UNDECLARED: _undeclared(record, written, policy)} if policy.required_declarations else {}
-    if policy.findings:
-        raised[OWN_FINDING] = [stated(each) for each in policy.findings if each.status == "open"]
-    checks = [
-        Check(code=code, section=REVIEW, question=QUESTIONS[code], status="flagged" if found else "passed")
-        for code, found in raised.items()
-    ]
+    if policy.required_declarations:
+        record = _with_check(record, UNDECLARED, _undeclared(record, written, policy))
     applied = AppliedPolicy(
         rules=policy,
         digest=card_file.policy.digest,
         first_requirement=len(written.requirements),
         overruled=_overruled(written, record.card),
-        opinion=policy.opinion,
-        signed=[each for each in policy.sign_off if each.version in (None, written.model.version)],
     )
-    findings = [*record.findings, *(finding for found in raised.values() for finding in found)]
-    return _waived(record.replace(policy=applied, checks=[*record.checks, *checks], findings=findings), policy.waivers)
+    return with_review(record.replace(policy=applied), policy)
 
 
-def covers(waiver: Waiver, finding: Finding, group: Group) -> bool:
-    """Return whether a waiver is about this finding in this group, whatever its date."""
-    columns = set(map(loosely, finding.columns))
-    return (
-        waiver.code == finding.code
-        and (not waiver.group or _folded(waiver.group) == _folded(group))
-        and (not waiver.columns or (bool(columns) and columns <= set(map(loosely, waiver.columns))))
-        and (waiver.about is None or loosely(waiver.about) in (loosely(finding.about), loosely(finding.title)))
+def with_review(record: Record, policy: Policy) -> Record:
+    """Return the record with the policy's register and waivers, in place of any that it has."""
+    applied = record.policy or AppliedPolicy(rules=policy, digest="", first_requirement=len(record.card.requirements))
+    found = [each for each in record.findings if each.code != OWN_FINDING]
+    adopters = [next((entry.id for entry in policy.findings if adopted(entry, [each])), None) for each in found]
+    record = record.replace(
+        policy=applied.model_copy(update={"rules": policy, "digest": digest_of(policy)}),
+        checks=[check for check in record.checks if check.code != OWN_FINDING],
+        findings=[each.model_copy(update={"id": id}) for each, id in zip(found, adopters, strict=True)],
     )
+    if policy.findings:
+        record = _with_check(record, OWN_FINDING, [stated(each) for each in policy.findings if _counts(each, record)])
+    return _waived(record, policy.waivers)
 
 
-def _folded(group: Group) -> Group:
-    return {loosely(column): value for column, value in group.items()}
+def with_standing(record: Record) -> Record:
+    """Return the record with those of its policy's opinion and sign-offs that were given for it."""
+    if record.policy is None:
+        return record
+    rules = record.policy.rules
+    standing = {
+        "signed": [each for each in rules.sign_off if not why_not_signed(each, record)],
+        "opinion": None if rules.opinion and why_not_held(rules.opinion, rules, record) else rules.opinion,
+    }
+    return record.replace(policy=record.policy.model_copy(update=standing))
+
+
+def _counts(entry: OwnFinding, record: Record) -> bool:
+    """Return whether an entry is a finding of its own: it is open, and adopts none that is as severe."""
+    if found := adopted(entry, record.findings):
+        # Closing it by hand does not make a fault that is still found any milder.
+        return all(SEVERITIES.index(entry.severity) < SEVERITIES.index(each.severity) for each in found)
+    return register_row(entry, record).is_open
+
+
+def _with_check(record: Record, code: str, found: list[Finding]) -> Record:
+    check = Check(code=code, section=REVIEW, question=QUESTIONS[code], status="flagged" if found else "passed")
+    return record.replace(checks=[*record.checks, check], findings=[*record.findings, *found])
 
 
 def _undeclared(record: Record, card: Card, policy: Policy) -> list[Finding]:
@@ -102,20 +121,29 @@ def _waived(record: Record, waivers: list[Waiver]) -> Record:
         row.model_copy(update={"waived": row.index in excused and row.status == "not_met"})
         for row in record.requirements
     ]
-    findings.sort(key=lambda finding: (finding.waiver is not None, SEVERITIES.index(finding.severity)))
+    findings.sort(key=_place)
     return record.replace(findings=findings, requirements=requirements)
+
+
+def _place(finding: Finding) -> tuple:
+    """Return a sort key. The order of waived findings does not depend on which of them was waived first."""
+    among_waived = (finding.code, finding.title, finding.message) if finding.waiver else ()
+    return finding.waiver is not None, SEVERITIES.index(finding.severity), among_waived
 
 
 def _with_groups(record: Record) -> Iterator[tuple[Finding, int | None, list[Group]]]:
     """Yield each finding, its requirement if it has one, and all the groups that it speaks for.
 
-    A requirement that fails makes one finding, in the order of the requirements, however many groups fail it.
+    A requirement that fails makes one finding, however many groups fail it. Those of 0.2.0 do not name their
+    requirement, and are in the order of the requirements, the waived ones last.
     """
     failed = failing(record.requirements)
-    indices = iter(dict.fromkeys(row.index for row in failed))
+    indices = iter(dict.fromkeys(row.index for row in sorted(failed, key=attrgetter("waived"))))
     unmet = record.codes_tagged(Tag.REQUIREMENT)
     for finding in record.findings:
-        index = next(indices, None) if finding.code in unmet else None
+        index = finding.requirement
+        if index is None and finding.code in unmet:
+            index = next(indices, None)
         yield finding, index, [row.group for row in failed if row.index == index] or [finding.group]
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from auditor import wording
+from auditor.card.policy import Policy
 from auditor.card.schema import Appearance
 from auditor.record.base import Group, Interval, Number, Part
 from auditor.record.facts import SetFacts, Terms
@@ -156,6 +157,23 @@ class FindingChanges(Part):
     waived: list[FindingChange] = []  # those of `new` and `remaining` that a waiver covers
     unresolved: list[FindingChange] = []  # those of `remaining` that are no longer raised, yet not shown to be better
 
+    @classmethod
+    def of(
+        cls,
+        new: list[FindingChange],
+        again: list[FindingChange],
+        resolved: list[FindingChange],
+        unresolved: list[FindingChange],
+    ) -> "FindingChanges":
+        return cls(
+            new=new,
+            remaining=[*again, *unresolved],
+            changed=[each for each in again if each.old_severity],
+            waived=[each for each in (*new, *again) if each.waiver],
+            resolved=resolved,
+            unresolved=unresolved,
+        )
+
     @property
     def raised_again(self) -> list[FindingChange]:
         """Those of `remaining` that both audits raise."""
@@ -246,6 +264,15 @@ class Candidates(Part):
         return next((row for row in self.rows if row.standing == "best"), None)
 
 
+class EarlierReview(Part):
+    """What a later review is held against."""
+
+    has_policy: bool
+    rules: Policy
+    findings: list[Finding]  # the validator's own
+    open: list[str]  # the ids of the register's open entries
+
+
 class Changes(Part):
     format: Literal[1] = 1
     old: Version
@@ -271,6 +298,7 @@ class Changes(Part):
     facts: list[KeyChange] = []  # about the model, the data and the software
     sections: list[KeyChange] = []
     curves: list[CurveChange] = []
+    earlier_review: EarlierReview | None = None  # only in a record, to which a review may yet be added
     history: History | None = None
     candidates: Candidates | None = None
     document: Appearance = Appearance()  # the later audit's; what that leaves open, the earlier one's

@@ -1,16 +1,18 @@
 """The record as a whole, and the ways to look things up in it."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Literal
 
 from auditor import wording
+from auditor.card.policy import AUDIT_ID_LENGTH
 from auditor.card.schema import Card
 from auditor.record.base import Part
 from auditor.record.changes import Changes
 from auditor.record.custom import Result
-from auditor.record.facts import AppliedPolicy, MetricFacts, Provenance, StudyFacts, Terms, UnusedKey
+from auditor.record.facts import REVIEW, AppliedPolicy, MetricFacts, Provenance, StudyFacts, Terms, UnusedKey
 from auditor.record.rows import (
     MODEL,
     AuditConclusion,
@@ -180,6 +182,16 @@ class Record(Part):
     def questions_in(self, section: str) -> list[Question]:
         codes = {check.code for check in self.checks if check.section == section}
         return [question for question in self.questions if question.code in codes]
+
+    @property
+    def id(self) -> str:
+        """What an opinion or a sign-off calls this audit: a digest of its date, inputs and results, and no review."""
+        made = self.provenance
+        overall = (self.measure(name) for name in self.study.key_metrics)  # a model in memory has no digest
+        results = [f"{row.value:.4g}" for row in overall if row and row.value is not None]
+        verdicts = sorted(each.code for each in self.checks if each.status == "flagged" and each.section != REVIEW)
+        facts = made.created.isoformat(), sorted(made.digests.items()), results, verdicts
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:AUDIT_ID_LENGTH]
 
     @property
     def applicable_checks(self) -> list[Check]:

@@ -211,6 +211,7 @@ class Finding(Part):
     basis: list[Basis] = []  # empty where its evidence is no stored measure
     caused_by: str | None = None  # the code of a finding that explains this one
     related: list[str] = []  # the codes of other findings that may share its cause
+    requirement: int | None = None  # the index of the requirement that it is about
     id: str | None = None  # of the register's entry that states or adopts it
     waiver: Waiver | None = None  # one in force: the finding is shown, and counts for nothing
     expired_waiver: Waiver | None = None  # one that would cover it, had it not expired

@@ -7,29 +7,12 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from auditor import wording
+from auditor.card.chapters import CHAPTERS
 from auditor.record.custom import Plot, Table
 from auditor.record.record import SECTIONS, Record
 from auditor.report.charts import XY, Axis, Figure, Line, Panel
 
-# The chapters in their order. Each has a module that composes it, and a template in `templates/chapters`.
-TITLES = {
-    "changes": "Changes since the last version",
-    "context": "Purpose and context",
-    "data": "Data",
-    "design": "Validation design",
-    "performance": "Performance",
-    "sites": "Sites",
-    "calibration": "Calibration",
-    "decisions": "Decisions",
-    "subgroups": "Subgroups",
-    "errors": "Errors",
-    "stress": "Stress tests",
-    "drift": "Drift",
-    "explanations": "Explanations",
-    "threats": "Threats to validity",
-    "conclusion": "Conclusion",
-    "review": "Review",
-}
+TITLES = CHAPTERS  # each has a module that composes it, and a template in `templates/chapters`
 # A section's chapter is in its package. The design section has several packages, and `validation` holds its chapter.
 SECTION_PACKAGES = {name: "validation" if name == "design" else name for name in (*SECTIONS, "sites")}
 

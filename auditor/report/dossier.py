@@ -19,6 +19,7 @@ from auditor.report.causes import numbered, related
 from auditor.report.chapter import TITLES, composer, custom_exhibits
 from auditor.report.chapter_body import RenderedChapter
 from auditor.report.chapters.context import data_sheets, dictionary
+from auditor.report.chapters.review import follow_ups, placed_comments
 from auditor.report.maps import ReviewItem, Term, entries, evidence_for, framework, impact_tables
 from auditor.report.overview import overview
 from auditor.report.page_one import page_one
@@ -90,6 +91,8 @@ class Dossier:
             parts=chapters,
             related={number: related(finding, entries) for number, finding in entries},
             leads={other.number: cause.number for cause in shared["causes"] for other in cause.sequels},
+            follow_ups=follow_ups(record),
+            comments_on=placed_comments(record, [part.name for part in chapters]),
             appendices=back_matter,
             letters={each.anchor: each.letter for each in back_matter},
             glossary=partial(glossary, record),

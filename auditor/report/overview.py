@@ -110,13 +110,13 @@ def _is_notable(check: Check) -> bool:
 
 
 def _signatures(record: Record, signed: list[SignOff]) -> list[tuple[str, str, str, str]]:
-    """Return page one's signature lines: the latest sign-offs, and blank lines for the roles that have none."""
-    latest = {each.role: each for each in sorted(signed, key=attrgetter("date"))}
+    """Return page one's signature lines: each signer's latest decision, and blank lines for roles that have none."""
+    latest = {(each.role, each.name): each for each in sorted(signed, key=attrgetter("date"))}
     newest_first = sorted(latest.values(), key=attrgetter("date"), reverse=True)
     lines = [(each.role, each.name, capital(each.decision), day(each.date)) for each in newest_first]
-    roles, owners = " ".join(latest).casefold(), record.card.owners
+    roles, owners = " ".join(role for role, _ in latest).casefold(), record.card.owners
     blank = [(role, getattr(owners, key) or "", "", "") for key, role in SIGNERS.items() if key not in roles]
-    return [*lines, *blank][: len(SIGNERS)]
+    return [*lines, *blank][: max(len(lines), len(SIGNERS))]
 
 
 def _group_ranges(record: Record) -> list[tuple[Measure, Measure]]:

@@ -3,29 +3,36 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from auditor import wording
+from auditor.card.policy import Opinion
 from auditor.record.record import SECTIONS, Record
 from auditor.record.rows import Measure, Question
 from auditor.report.causes import FindingGroup
 from auditor.report.chapter import TITLES
 from auditor.report.chapter_body import RenderedChapter
 from auditor.report.chapters.conclusion import conditions, strengths
-from auditor.report.prose import sentences
+from auditor.report.chapters.review import follow_ups, register_summary
+from auditor.report.prose import paragraphs, sentences
 from auditor.report.requirements import MOST_LEADING, RequirementRow, unsettled_note
 from auditor.report.scope import not_assessed
 from auditor.report.sheet import Item, Sheet
 
 EXPLAINED = 3  # serious findings whose advice and evidence outweigh the other lists
 MOST_GAPS = 2
+OPINION_LETTERS = 700  # about six lines
 
 
 class Weight(IntEnum):
     """What stays longest on the page. An item's place in its list is taken off, so the steps leave room for that."""
 
     VERDICT = 1000
+    OPINION = 990  # the rating, and the register's high findings
+    DECISION = 970
     GRAVEST = 950  # the first serious finding
+    REASONS = 920  # the start of the opinion's text
     PURPOSE = 900
     SCOPE = 880
     SIGNATURE = 860
@@ -51,6 +58,12 @@ class Matter(NamedTuple):
     label: str
     title: str
     anchor: str
+    follow_up: str = ""  # of an entry of the register: its id, owner and due date
+
+
+class OpinionBox(NamedTuple):
+    opinion: Opinion
+    whole_in: int | None  # the number of parts that hold all of its text; None if it is too long for page one
 
 
 class Passage(NamedTuple):
@@ -72,18 +85,21 @@ def page_one(shared: dict[str, Any], chapters: Sequence[RenderedChapter]) -> She
     """Return page one's items, from the templates' shared variables and the rendered chapters."""
     record, required, measures = shared["record"], shared["requirements"], shared["key_measures"]
     verdict, *scope = shared["conclusion"].body.splitlines() or [""]
+    followed = follow_ups(record)
     causes = list(enumerate(shared["causes"]))
     undeclared = f"The model predicts {record.column_label(record.card.columns.target)}. Its purpose is not declared."
     return Sheet.of(
+        opinion=_opinion(record),
+        register=[Item(text, Weight.OPINION) for text in [register_summary(record)] if text],
         purpose=[Item(shared["purpose"] or undeclared, Weight.PURPOSE)],
         conclusion=[Item(verdict, Weight.VERDICT), *(Item(each, Weight.SCOPE) for each in scope)],
         requirements=[_requirement(row, place) for place, row in enumerate(required)],
         measures=[Item(row, _result_weight(at), "key measures") for at, row in enumerate([] if required else measures)],
         notes=_notes(record, required, measures),
         attention=[
-            *(_finding(cause, place) for place, cause in causes if cause.lead.is_serious),
+            *(_finding(cause, place, followed) for place, cause in causes if cause.lead.is_serious),
             *(_question(question, place) for place, question in enumerate(record.questions)),
-            *(_finding(cause, place) for place, cause in causes if not cause.lead.is_serious),
+            *(_finding(cause, place, followed) for place, cause in causes if not cause.lead.is_serious),
         ],
         background=_background(record),
         sections=[
@@ -92,8 +108,23 @@ def page_one(shared: dict[str, Any], chapters: Sequence[RenderedChapter]) -> She
             if each.name in (*SECTIONS, "changes")
         ],
         gaps=_gaps(record, {each.name for each in chapters}),
-        signatures=[Item(line, Weight.SIGNATURE, "signature lines") for line in shared["signatures"]],
+        signatures=[
+            Item(line, Weight.DECISION, "sign-offs") if line[2] else Item(line, Weight.SIGNATURE, "signature lines")
+            for line in shared["signatures"]
+        ],
     )
+
+
+def _opinion(record: Record) -> list[Item]:
+    """Return the opinion, with its text in whole sentences: the first few outweigh most of the page."""
+    if not (opinion := record.policy and record.policy.opinion):
+        return []
+    said = [each for text in paragraphs(opinion.text or "") for each in sentences(text + "." * text[-1].isalnum())]
+    ends = list(accumulate(map(len, said)))
+    first, second = (sum(end <= letters for end in ends) for letters in (OPINION_LETTERS, 2 * OPINION_LETTERS))
+    pieces = [(said[:first], Weight.REASONS), (said[first:second], Weight.RESULT)]
+    parts = [Item(" ".join(piece), weight) for piece, weight in pieces if piece]
+    return [Item(OpinionBox(opinion, len(parts) if second == len(said) else None), Weight.OPINION, parts=parts)]
 
 
 def _result_weight(place: int) -> int:
@@ -122,13 +153,13 @@ def _notes(record: Record, required: list[RequirementRow], measures: list[Measur
         yield Item(f"Also measured: {results}.", Weight.BACKGROUND)
 
 
-def _finding(cause: FindingGroup, place: int) -> Item:
+def _finding(cause: FindingGroup, place: int, followed: dict[int, str]) -> Item:
     """Return the row of a cause: its leading finding, what was seen, its other findings, and what to do."""
     found, advice = cause.lead, sentences(cause.lead.advice)[0]
     if waiver := found.waiver:
         advice = f"{found.severity.capitalize()}; waived until {wording.day(waiver.expires)} by {waiver.owner}."
     state = "waived" if waiver else found.severity
-    matter = Matter(state, state.capitalize(), found.title, f"finding-{cause.number}")
+    matter = Matter(state, state.capitalize(), found.title, f"finding-{cause.number}", followed.get(cause.number, ""))
     if not found.is_serious:
         return Item(matter, Weight.MINOR - min(place, 20), f"{state} findings")
     if waiver:

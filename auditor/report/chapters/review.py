@@ -1,15 +1,21 @@
-"""The review chapter: the policy's rules, waivers, comments and sign-offs."""
+"""The review chapter: the opinion, the register, and the policy's rules, waivers, comments and sign-offs."""
 
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from auditor import wording
-from auditor.card.policy import Waiver
+from auditor.card.policy import Comment, Waiver
+from auditor.card.shape import loosely
 from auditor.policy.declared import lookup
-from auditor.policy.review import covers
+from auditor.policy.register import RegisterRow, covers, register
+from auditor.policy.standing import why_not_held, why_not_signed
 from auditor.record.record import Record
 from auditor.record.tags import Tag
 from auditor.report.chapter import Chapter
 from auditor.report.phrases import spelled_count
+
+MOST_NAMED = 30
 
 
 @dataclass(frozen=True)
@@ -24,10 +30,18 @@ def compose(record: Record) -> Chapter | None:
         return None
     rules, today = record.policy.rules, record.provenance.created
     granted = [WaiverRow(waiver, waiver.expires < today, _finding_numbers(record, waiver)) for waiver in rules.waivers]
+    entries = register(record)
+    followed = [row for row in entries if row.entry.id or row.entry.due]
     counts = [
+        (sum(row.is_open for row in followed), "finding of the register is open", "findings of the register are open"),
+        (sum(row.state == "overdue" for row in entries), "is overdue", "are overdue"),
         (sum(bool(each.waiver) for each in record.findings), "finding is waived", "findings are waived"),
         (sum(each.expired for each in granted), "waiver has expired", "waivers have expired"),
-        (sum(each.response is None for each in rules.comments), "comment is open", "comments are open"),
+        (
+            sum(each.response is None and not (each.chapter or each.finding) for each in rules.comments),
+            "comment is open",
+            "comments are open",
+        ),
     ]
     states = [spelled_count(count, one, many) for count, one, many in counts if count]
     asked = {
@@ -39,9 +53,67 @@ def compose(record: Record) -> Chapter | None:
     title = " ".join(filter(None, [rules.name, rules.version and f"version {rules.version}"]))
     lead = f"The audit was made under the reviewers’ policy{f', {title}' if title else ''}."
     lead += f" It sets {sets}, which the card can tighten and cannot loosen." if sets else ""
-    lead += f" Waivers are judged as of {wording.day(today)}." if granted else ""
-    values = {"granted": granted, "in_force": {key: _in_force(record, key) for key in record.policy.overruled}}
-    return Chapter(wording.capital(wording.listed(states) or "no finding is waived"), lead, values=values)
+    dated = wording.listed(["due dates"] * any(row.entry.due for row in entries) + ["waivers"] * bool(granted))
+    lead += f" {wording.capital(dated)} are judged as of {wording.day(today)}." if dated else ""
+    values = {
+        "granted": granted,
+        "in_force": {key: _in_force(record, key) for key in record.policy.overruled},
+        "entries": entries,
+        "lapsed_opinion": rules.opinion and not record.policy.opinion and why_not_held(rules.opinion, rules, record),
+        "sign_offs": [
+            (each, each not in record.policy.signed and why_not_signed(each, record)) for each in rules.sign_off
+        ],
+    }
+    quiet = (
+        "every finding of the register is closed"
+        if followed and not any(row.is_open for row in entries)
+        else "no finding is waived"
+    )
+    return Chapter(wording.capital(wording.listed(states) or quiet), lead, values=values)
+
+
+def follow_ups(record: Record) -> dict[int, str]:
+    """Return what the register adds to each finding, by its number, as in "V-3, Retail credit, due 1 May 2027"."""
+    return {number: text for row in register(record) for number in row.numbers if (text := _follow_up(row))}
+
+
+def _follow_up(row: RegisterRow) -> str:
+    entry = row.entry
+    due = entry.due and f"{'overdue since' if row.state == 'overdue' else 'due'} {wording.day(entry.due)}"
+    closed = entry.status == "closed" and "marked as closed, but still found"
+    return ", ".join(filter(None, [entry.id, entry.owner, due, closed]))
+
+
+def register_summary(record: Record) -> str:
+    """Return page one's line on the register. It names the high entries, whose rows the page may have no room for."""
+    if not any(row.entry.id for row in register(record)):
+        return ""
+    if not (rows := [row for row in register(record) if row.is_open]):
+        return "The register has no open finding."
+    overdue = sum(row.state == "overdue" for row in rows)
+    late = f", {'which' if len(rows) == 1 else f'of which {overdue:,}'} {'is' if overdue == 1 else 'are'} overdue"
+    high = [row.entry.reference + " (overdue)" * (row.state == "overdue") for row in rows if row.severity == "high"]
+    named = f" High: {wording.listed(high, most=MOST_NAMED)}." if high else ""
+    return f"The register has {wording.counted(len(rows), 'open finding')}{late * bool(overdue)}.{named}"
+
+
+def placed_comments(record: Record, chapters: Collection[str]) -> dict[int | str, list[Comment]]:
+    """Return the comments by the number of their finding or the name of their chapter, if the dossier has it.
+
+    The review chapter lists them all.
+    """
+    placed: dict[int | str, list[Comment]] = defaultdict(list)
+    for comment in record.policy.rules.comments if record.policy else []:
+        wanted = loosely(comment.finding or "")
+        numbers = (
+            number
+            for number, each in enumerate(record.findings, 1)
+            if wanted and wanted in map(loosely, filter(None, [each.id, each.code, each.title]))
+        )
+        chapter = comment.chapter_name if comment.chapter_name in chapters else None
+        if place := next(numbers, None) or chapter:
+            placed[place].append(comment)
+    return placed
 
 
 def _in_force(record: Record, key: str) -> str:

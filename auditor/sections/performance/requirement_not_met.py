@@ -76,6 +76,7 @@ def _not_met_finding(record: Record, failed: list[RequirementResult]) -> Finding
         advice=advice,
         columns=list(worst.group),
         group=worst.group,
+        requirement=worst.index,
         about=f"{label}{when}",
     )
 
@@ -117,6 +118,7 @@ def _unmeasured_finding(record: Record, failed: list[RequirementResult]) -> Find
     whose = "The policy" if first.by_policy else "The card"
     return Finding(
         severity="high",
+        requirement=first.index,
         title=f"The requirement on {required} {'is not met' if first.status == 'not_met' else 'could not be measured'}",
         message=wording.paragraph(
             first.reason, f"{whose} requires {wording.between(first.min, first.max)}, and the burden is on the model."

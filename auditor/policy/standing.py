@@ -1,0 +1,61 @@
+"""Decides whether an opinion or a sign-off was given for the audit at hand."""
+
+from auditor.card.policy import Opinion, Policy, SignOff
+from auditor.record.facts import REVIEW
+from auditor.record.record import Record
+from auditor.wording import day
+
+# A sign-off may be followed by one more run, to print it. By judgement: less than the quarter between two reviews.
+MOST_DAYS_BEFORE = 60
+
+
+def why_not_signed(sign_off: SignOff, record: Record) -> str | None:
+    """Return why a sign-off is not for this audit, or None if it is."""
+    if sign_off.version not in (None, record.card.model.version):
+        return f"For version {sign_off.version}, not this one"
+    earlier = record.changes and record.changes.earlier_review
+    was_given = bool(earlier and sign_off in earlier.rules.sign_off)
+    if record.changes and sign_off.version not in (None, record.changes.old.version):
+        was_given = False  # it was written ahead, for this version
+    return _why_not(sign_off, record, was_given)
+
+
+def why_not_held(opinion: Opinion, policy: Policy, record: Record) -> str | None:
+    """Return why an opinion is not about this audit, or None if it is. An undated one goes with the sign-offs."""
+    earlier = record.changes and record.changes.earlier_review
+    if reason := _why_not(opinion, record, bool(earlier and opinion == earlier.rules.opinion)):
+        return reason
+    if opinion.audit or opinion.date or not policy.sign_off:
+        return None
+    is_signed = any(why_not_signed(each, record) is None for each in policy.sign_off)
+    return None if is_signed else "Undated, and signed off only for another audit"
+
+
+def not_shown(record: Record) -> list[tuple[str, str]]:
+    """Return the opinion and the latest sign-off, each with the reason, if this audit has none in its place."""
+    if not (applied := record.policy):
+        return []
+    rules, left = applied.rules, []
+    if rules.opinion and not applied.opinion:
+        left.append(("the opinion", why_not_held(rules.opinion, rules, record)))
+    if rules.sign_off and not applied.signed:
+        latest = max(rules.sign_off, key=lambda each: each.date)
+        left.append((f"the sign-off of {day(latest.date)}", why_not_signed(latest, record)))
+    return [(what, reason) for what, reason in left if reason]
+
+
+def _why_not(given: Opinion | SignOff, record: Record, was_given_earlier: bool) -> str | None:
+    if given.audit:
+        return None if given.audit == record.id else f"For audit {given.audit}, not this one"
+    if was_given_earlier:
+        return "Given for an earlier audit"
+    if given.date is None or (days := (record.provenance.created - given.date).days) <= 0:
+        return None
+    reviewers = {check.code for check in record.checks if check.section == REVIEW}
+    if any(each.severity == "high" and not each.waiver and each.code not in reviewers for each in record.findings):
+        return f"Given before this audit of {day(record.provenance.created)}, which has a high finding"
+    # The numbers of periods are no dates, and say nothing here.
+    ends = [facts.period[1] for facts in record.study.sets.values() if facts.period and facts.period[1][4:5] == "-"]
+    if days > MOST_DAYS_BEFORE or any(end > given.date.isoformat() for end in ends):
+        return "Given for an earlier audit"
+    return None
