@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from auditor.analysis.registry import Inconclusive
     from auditor.api.auditing import audit
     from auditor.api.extending import check, metric
+    from auditor.api.inventories import Inventory, inventory
     from auditor.api.result import Audit, Diff, diff, load
     from auditor.api.verifying import verify
     from auditor.record.custom import Plot, Result, Table
@@ -36,6 +37,8 @@ __all__ = [  # noqa: RUF022
     "diff",
     "Diff",
     "verify",
+    "inventory",
+    "Inventory",
     "metric",
     "check",
     "Finding",
@@ -53,6 +56,7 @@ _MODULES = {
     "analysis.registry": ["Inconclusive"],
     "api.auditing": ["audit"],
     "api.extending": ["check", "metric"],
+    "api.inventories": ["Inventory", "inventory"],
     "api.result": ["Audit", "Diff", "diff", "load"],
     "api.verifying": ["verify"],
     "record.custom": ["Plot", "Result", "Table"],

@@ -6,6 +6,7 @@ The working folder may come from the party under review, so it must not configur
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, chdir, contextmanager
+from datetime import UTC, date, datetime
 from importlib import import_module
 from pathlib import Path
 from threading import RLock
@@ -21,6 +22,12 @@ def bundled(name: str) -> Path:
     """Return the folder `templates` or `examples`: inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).resolve().parent
     return package / name if (package / name).is_dir() else package.parent / name
+
+
+def today() -> date:
+    """Return the date in UTC, or the one that SOURCE_DATE_EPOCH fixes."""
+    epoch = os.environ.get("SOURCE_DATE_EPOCH", "")
+    return (datetime.fromtimestamp(int(epoch), UTC) if epoch.isdigit() else datetime.now(UTC)).date()
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import tempfile
+import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from hashlib import sha256
 from io import BytesIO, StringIO
 from pathlib import Path, PurePath
 from typing import Self
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from auditor.errors import InputError
 
@@ -21,13 +23,14 @@ Recogniser = Callable[[str, bytes], bool]  # given a file's name and content
 # How each kind of file starts.
 SIGNATURES = {
     ".html": rb'\s*<!DOCTYPE html>.{0,999}<meta name="generator" content="auditor">',
-    ".json": rb'\{"format":1,"(provenance|old)":|\{\s+"bomFormat": "CycloneDX",.{0,400}"name": "auditor",',
+    ".json": rb'\{"format":1,"(provenance|old|as_of)":|\{\s+"bomFormat": "CycloneDX",.{0,400}"name": "auditor",',
     ".md": rb"## .{0,9999}\n\*\*Comparable\?\*\* ",
     ".xml": rb'<\?xml [^>]*>\s+<testsuites tests="\d+" failures="\d+" errors="\d+" (skipped="\d+" )?time="0" name=',
     ".csv": rb"\xef\xbb\xbf(metric,dataset,subject,group_by|code,severity,title,message|code,section,question,status"
     rb"|metric,group_by,group,at|against,metric,at,test|code,title,message,answered_by),",
     ".svg": rb'<svg xmlns="http://www.w3.org/2000/svg" role="img" viewBox="0 0 [^>]*><title>[^<]*</title><desc>',
 }
+AUTHOR = "auditor"  # of a Word or Excel file
 STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -35,6 +38,8 @@ def has_signature(name: str, content: bytes) -> bool:
     """Return whether a file looks like this tool's. It may be a copy without its manifest, or come from 0.2.0."""
     if (suffix := PurePath(name).suffix.lower()) == ".pdf":
         return _is_own_pdf(content)
+    if suffix in (".docx", ".xlsx"):
+        return _is_own_office_file(content)
     return suffix in SIGNATURES and re.match(SIGNATURES[suffix], content, re.DOTALL) is not None
 
 
@@ -51,6 +56,16 @@ def _is_own_pdf(content: bytes) -> bool:
         # Damaged or encrypted. pypdf lets the built-in errors through for a malformed object.
         return False
     return about is not None and about.creator == "auditor" and str(about.producer).startswith("WeasyPrint")
+
+
+def _is_own_office_file(content: bytes) -> bool:
+    """Return whether this tool was the last to save a Word or Excel file. Others sign it, or date its parts."""
+    try:
+        with ZipFile(BytesIO(content)) as file:
+            is_undated = all(part.date_time == ZipInfo().date_time for part in file.infolist())
+            return is_undated and f"lastModifiedBy>{AUTHOR}<".encode() in file.read("docProps/core.xml")
+    except (BadZipFile, KeyError, zlib.error):
+        return False
 
 
 def check_folder(folder: Path, names: Collection[str], recognise: Recogniser = has_signature) -> None:
@@ -177,6 +192,23 @@ class Manifest:
 def _digest(content: bytes) -> str:
     """Return the SHA-256, ignoring line endings, which Git may convert."""
     return sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def archive(parts: Mapping[str, bytes]) -> bytes:
+    """Return a ZIP file, as Word's and Excel's are, with no dates: the same parts give the same bytes."""
+    with ZipFile(saved := BytesIO(), "w") as file:
+        for name, content in parts.items():
+            file.writestr(ZipInfo(name), content, ZIP_DEFLATED)
+    return saved.getvalue()
+
+
+def unpacked(content: bytes) -> dict[str, bytes]:
+    """Return the parts of a ZIP file by name. Raise BadZipFile if it is damaged."""
+    try:
+        with ZipFile(BytesIO(content)) as file:
+            return {name: file.read(name) for name in file.namelist()}
+    except (zlib.error, EOFError, RuntimeError) as error:  # the last is for a password or an unknown compression
+        raise BadZipFile from error
 
 
 def to_csv(rows: Iterable[Iterable[object]]) -> bytes:

@@ -1,7 +1,9 @@
 """How numbers, dates and lists are written, in findings and documents alike."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import date
 from math import ceil, floor, log10
 from typing import Protocol
@@ -10,6 +12,8 @@ NO_VALUE = "not estimable"
 SCALES = {"quintillion": 1e18, "quadrillion": 1e15, "trillion": 1e12, "billion": 1e9, "million": 1e6}
 IRREGULAR = {"people": "person", "children": "child", "women": "woman", "men": "man", "series": "series"}
 IRREGULAR |= {"diagnoses": "diagnosis", "analyses": "analysis", "movies": "movie", "species": "species"}
+FIRST_MARK = 0xF0000  # Unicode's last two planes are for private use
+TRACE_MARK = "[\U000f0000-\U0010ffff]"
 
 
 class Bounded(Protocol):
@@ -21,6 +25,46 @@ class Bounded(Protocol):
     def high(self) -> float | None: ...
 
 
+class Trace:
+    """The values behind formatted numbers. Each number's text ends in a private character that stands for its value."""
+
+    def __init__(self) -> None:
+        self._marks: dict[float, str] = {}
+        self._values: dict[str, float] = {}
+
+    def mark(self, value: float) -> str:
+        mark = self._marks.setdefault(value, chr(FIRST_MARK + len(self._marks)))
+        self._values[mark] = value
+        return mark
+
+    def value_in(self, text: str) -> float | None:
+        return next((self._values[letter] for letter in text if letter in self._values), None)
+
+    def removed(self, text: str) -> str:
+        return re.sub(TRACE_MARK, "", text)
+
+
+_TRACE: ContextVar[Trace | None] = ContextVar("trace", default=None)
+
+
+@contextmanager
+def tracing() -> Iterator[Trace]:
+    """Trace every number that is formatted meanwhile, so that a spreadsheet can have the digits that were rounded."""
+    token = _TRACE.set(trace := Trace())
+    try:
+        yield trace
+    finally:
+        _TRACE.reset(token)
+
+
+def is_tracing() -> bool:
+    return _TRACE.get() is not None
+
+
+def _traced(text: str, value: float) -> str:
+    return text + trace.mark(value) if (trace := _TRACE.get()) else text
+
+
 def number(value: float | None, decimals: int | None = None, *, signed: bool = False) -> str:
     """Format a number with thousands separators and a true minus sign. By default, about three digits."""
     if value is None:
@@ -28,7 +72,8 @@ def number(value: float | None, decimals: int | None = None, *, signed: bool = F
     if decimals is None:
         decimals = 0 if value == round(value) else max(0, ceil(-log10(abs(value))) + (1 if abs(value) < 1 else 2))
     decimals = min(decimals, 12)
-    return f"{value:{'+' if signed and round(value, decimals) else ''}z,.{decimals}f}".replace("-", "−")
+    text = f"{value:{'+' if signed and round(value, decimals) else ''}z,.{decimals}f}"
+    return _traced(text.replace("-", "−"), value)
 
 
 def scale_of(value: float) -> str | None:
@@ -56,7 +101,7 @@ def three_digits(value: float) -> float:
 
 def exact(value: float) -> str:
     """Format a number that someone typed, such as a limit, with all of its digits."""
-    return f"{value:,.12g}".replace("-", "−")
+    return _traced(f"{value:,.12g}".replace("-", "−"), value)
 
 
 def between(low: float | None, high: float | None) -> str:
@@ -112,7 +157,7 @@ def percent(share: float | None) -> str:
         return NO_VALUE
     gap = 100 * min(abs(share), abs(1 - share))
     if 0 < gap < 0.05:
-        return "under 0.1%" if share < 0.5 else "over 99.9%"
+        return _traced("under 0.1%" if share < 0.5 else "over 99.9%", 100 * share)
     return number(100 * share, 1 if 0 < gap < 3 else 0) + "%"
 
 
@@ -141,7 +186,7 @@ def about(count: float) -> str:
 def p_value(p: float | None) -> str:
     if p is None:
         return NO_VALUE
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
+    return _traced("p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}", p)
 
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:

@@ -89,7 +89,7 @@ def python_page():
     for name in auditor.__all__[:-1]:
         member = getattr(auditor, name)
         parts += [f"## `{name}`", *described(name, member)]
-        if name in ("Audit", "Diff"):
+        if name in ("Audit", "Diff", "Inventory"):
             for key, each in vars(member).items():
                 if not key.startswith("_"):
                     parts += [f"### `{name}.{key}`", *described(key, each)]

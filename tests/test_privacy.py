@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
 
 import auditor
+from auditor.output import unpacked
 from auditor.report.documents import render
 from auditor.report.exports import EXPORTS
 from auditor.study.levels import RARE
@@ -115,11 +116,16 @@ def other_outputs(record, folder):
 
 
 def test_no_output_holds_a_marker(record, tmp_path):
-    drawn = render(record, ["json", "html", "pdf"] if record.study.task == "binary" else ["json", "html"])
+    drawn = render(record, ["html", "xlsx", *["pdf", "docx"] * (record.study.task == "binary")])
     assert not drawn.problems
     for name, content in (drawn.files | other_outputs(record, tmp_path)).items():
         if name.endswith(".pdf"):
             text = " ".join(page.extract_text() for page in PdfReader(io.BytesIO(content)).pages)
+        elif name.endswith((".docx", ".xlsx")):  # every part but the pictures, with and without its tags
+            text = " ".join(part.decode() for path, part in unpacked(content).items() if "/media/" not in path)
+            text = re.sub(r' (?:c[xy]|w:w|r|ref)="\w+"', "", text) + re.sub(
+                r"</(?:c|si|w:p)>|(<[^>]*>)", lambda tag: "" if tag[1] else " ", text
+            )
         else:
             text = re.sub(r'base64,[^")]+| d="[^"]+"', "", content.decode())
         found = {

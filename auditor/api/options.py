@@ -9,7 +9,12 @@ Choice = str | Iterable[str] | None
 Name = TypeVar("Name", bound=str)
 
 AUDIT_FORMATS = ("html", "pdf", "json")
+OFFICE_FORMATS = ("docx", "xlsx")  # written only when asked for
 DIFF_FORMATS = ("html", "pdf", "md", "json")
+
+
+def audit_formats(given: Choice, option: str) -> list[str]:
+    return chosen(given, (*AUDIT_FORMATS, *OFFICE_FORMATS), option, AUDIT_FORMATS)
 
 
 def chosen(given: Choice, known: Sequence[Name], option: str, default: Sequence[Name] = ()) -> list[Name]:

@@ -3,17 +3,23 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 from warnings import warn
 
-from auditor.api.options import AUDIT_FORMATS, DIFF_FORMATS, Choice, chosen
+from auditor.api.options import AUDIT_FORMATS, DIFF_FORMATS, OFFICE_FORMATS, Choice, audit_formats, chosen
 from auditor.output import check_folder, write_files
 from auditor.record.changes import Changes
 from auditor.record.record import Record
 from auditor.record.storage import RECORD_FILE, to_json
 from auditor.report.rendered import Rendered
 
-AUDIT_FILES = ("dossier.pdf", "dossier.html", "model-card.pdf", "model-card.html", RECORD_FILE)
+if TYPE_CHECKING:
+    from auditor.report.inventory import ModelInventory
+
+OFFICE_FILES = tuple(f"dossier.{ending}" for ending in OFFICE_FORMATS)
+AUDIT_FILES = ("dossier.pdf", "dossier.html", "model-card.pdf", "model-card.html", *OFFICE_FILES, RECORD_FILE)
 DIFF_FILES = tuple(f"diff.{ending}" for ending in DIFF_FORMATS)
+INVENTORY_FILES = tuple(f"inventory.{ending}" for ending in AUDIT_FORMATS)
 
 Place = Path | str
 
@@ -28,13 +34,22 @@ class Saved:
 def save_audit(
     record: Record, folder: Place, formats: Choice = None, templates: Place | None = None, logo: Place | None = None
 ) -> Saved:
-    wanted, documents = chosen(formats, AUDIT_FORMATS, "format", AUDIT_FORMATS), Rendered()
-    check_folder(Path(folder), AUDIT_FILES)
-    if {"html", "pdf"} & set(wanted):
+    wanted, documents = audit_formats(formats, "format"), Rendered()
+    check_can_save(Path(folder), wanted, _path(templates))
+    if set(wanted) - {"json"}:
         from auditor.report.documents import render
 
         documents = render(record, wanted, templates=_path(templates), logo=_path(logo))
     return file_audit(record, documents, Path(folder), wanted)
+
+
+def check_can_save(folder: Path, formats: Collection[str], templates: Path | None) -> None:
+    """Raise InputError, before the slow work, if an audit could not be saved here in these formats."""
+    check_folder(folder, AUDIT_FILES)
+    if "docx" in formats:
+        from auditor.report.office import check_word
+
+        check_word(templates)
 
 
 def file_audit(record: Record, documents: Rendered, folder: Path, formats: Collection[str]) -> Saved:
@@ -51,6 +66,20 @@ def save_diff(
     wanted = chosen(formats, DIFF_FORMATS, "format", DIFF_FORMATS)
     check_folder(Path(folder), DIFF_FILES)
     return _write(render_diff(changes, wanted, _path(templates), _path(logo)), Path(folder), DIFF_FILES)
+
+
+def save_inventory(
+    inventory: "ModelInventory",
+    folder: Place,
+    formats: Choice = None,
+    templates: Place | None = None,
+    logo: Place | None = None,
+) -> Saved:
+    from auditor.report.inventory import render_inventory
+
+    wanted = chosen(formats, AUDIT_FORMATS, "format", AUDIT_FORMATS)
+    check_folder(Path(folder), INVENTORY_FILES)
+    return _write(render_inventory(inventory, wanted, _path(templates), _path(logo)), Path(folder), INVENTORY_FILES)
 
 
 def with_warnings(saved: Saved) -> Saved:

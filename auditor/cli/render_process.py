@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from auditor.api.options import OFFICE_FORMATS
 from auditor.environment import ignore_local_matplotlibrc
 
 if TYPE_CHECKING:
@@ -60,6 +61,7 @@ class RenderProcess:
         render = partial(_render, record, self._formats, self._templates, self._logo)
         # Printing the dossier leaves this process the time to load all that the model card needs. HTML does not.
         remote, local = (["dossier"], ["model_card"]) if "pdf" in self._formats else (["dossier", "model_card"], [])
+        local.append("office")
         process = self._process
         reply = self._waiter.submit(process.communicate, pickle.dumps(partial(render, remote)))
 
@@ -77,7 +79,7 @@ def _render(
 ) -> "Rendered":
     from auditor.report.rendered import Rendered
 
-    if not names:
+    if names == ["office"] and set(formats).isdisjoint(OFFICE_FORMATS):
         return Rendered()
     from auditor.report import documents
 

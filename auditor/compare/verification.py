@@ -10,10 +10,12 @@ from itertools import zip_longest
 from math import isclose
 from typing import TYPE_CHECKING, Any
 from unicodedata import normalize
+from zipfile import BadZipFile
 
 import numpy as np
 
 from auditor.compare.tree import differences
+from auditor.output import unpacked
 from auditor.record.changes import KeyChange
 from auditor.record.record import Record
 from auditor.record.replicates import unpack
@@ -193,6 +195,23 @@ def against_rendered(filed: bytes, rendered: bytes) -> DocumentComparison:
     if difference := _first_difference(old, new):
         return DocumentComparison([f"its markup {difference}"])
     return DocumentComparison(not_compared=logo)
+
+
+def against_office(filed: bytes, rendered: bytes) -> DocumentComparison:
+    """Compare a Word or Excel file with the one that was made again from its record, part by part."""
+    try:
+        old, new = unpacked(filed), unpacked(rendered)
+    except BadZipFile as error:
+        raise UnreadableError from error
+    changed = [name for name in new | old if old.get(name) != new.get(name)]
+    markup = [name for name in changed if "/media/" not in name]  # pictures vary with the libraries that draw them
+    for name in (name for name in markup if name.endswith(("/document.xml", "/sharedStrings.xml")) or "/sheet" in name):
+        texts = (_html_text(parts.get(name, b"").decode(errors="replace")) for parts in (old, new))
+        if difference := _first_difference(*texts):
+            return DocumentComparison([f"it {difference}"])
+    if markup:
+        return DocumentComparison([f"it was saved again or has other styles: {listed(markup, most=3)} changed"])
+    return DocumentComparison(not_compared=["its pictures"] if changed else [])
 
 
 def against_record(filed: bytes, record: Record, is_dossier: bool) -> DocumentComparison:

@@ -1,9 +1,12 @@
 """Writes a record as JSON, and opens one from a folder, an `audit.json` or a dossier's PDF."""
 
+import re
+import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
+from hashlib import md5
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -17,6 +20,7 @@ from auditor.record.replicates import is_whole
 RECORD_FILE = "audit.json"
 LARGEST_FILE = 200_000_000  # bytes; a record is usually under 3 MB
 LARGEST_COUNT = 10**15
+ATTACHED = re.compile(rb"/Type /EmbeddedFile[^\n]{0,99}/CheckSum <([0-9a-f]{32})>[^\n]{0,999}\nstream\n")
 Fault = tuple[str, str]  # the place, and what is wrong there
 
 
@@ -24,7 +28,8 @@ def to_json(record: Record) -> bytes:
     return record.model_dump_json().encode() + b"\n"
 
 
-def load_record(path: Path) -> Record:
+def load_record(path: Path, *, is_skimmed: bool = False) -> Record:
+    """Open a record. With `is_skimmed`, a PDF's is looked for without parsing the PDF, which is far quicker."""
     if path.is_dir():
         kept = [path / name for name in (RECORD_FILE, "dossier.pdf") if (path / name).exists()]
         path = kept[0] if kept else path / RECORD_FILE
@@ -34,7 +39,21 @@ def load_record(path: Path) -> Record:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Give an audit's folder, audit.json or dossier.pdf.") from None
-    return _parse(_attachment(path) if content.startswith(b"%PDF") else content, path)
+    if content.startswith(b"%PDF"):
+        content = (is_skimmed and _only_attachment(content)) or _attachment(path)
+    return _parse(content, path)
+
+
+def _only_attachment(pdf: bytes) -> bytes | None:
+    """Return the one file in a whole PDF, if it is stored as WeasyPrint stores it and has its checksum."""
+    is_plain = pdf.count(b"/Type /EmbeddedFile") == 1 and pdf.rstrip().endswith(b"%%EOF")
+    if not (is_plain and (found := ATTACHED.search(pdf))):
+        return None
+    try:
+        content = zlib.decompressobj().decompress(pdf[found.end() :], LARGEST_FILE)
+    except zlib.error:
+        return None
+    return content if md5(content, usedforsecurity=False).hexdigest() == found[1].decode() else None
 
 
 def _attachment(path: Path) -> bytes:

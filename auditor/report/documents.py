@@ -12,6 +12,7 @@ from auditor.record.storage import RECORD_FILE, to_json
 from auditor.report.chapter import TITLES, composer
 from auditor.report.dossier import Dossier
 from auditor.report.look import look_of
+from auditor.report.office import excel_file, word_file
 from auditor.report.overview import model_card_variables
 from auditor.report.rendered import Rendered, in_formats, lay_out
 from auditor.report.templating import environment, template_errors
@@ -26,8 +27,14 @@ SAMPLE = """<html lang="en"><title>a</title></head><h1>a</h1><table style="font-
 def render(
     record: Record, formats: Collection[str], *, templates: Path | None = None, logo: Path | None = None
 ) -> Rendered:
-    """Return both documents in the given formats: "html", "pdf" or both."""
-    return dossier(record, formats, templates, logo) + model_card(record, formats, templates, logo)
+    """Return the documents in the given formats."""
+    makers = [dossier, model_card, office] if {"html", "pdf"} & set(formats) else [office]
+    return sum((make(record, formats, templates, logo) for make in makers), Rendered())
+
+
+def office(record: Record, formats: Collection[str], templates: Path | None, logo: Path | None) -> Rendered:
+    writers = {"docx": word_file, "xlsx": excel_file}
+    return sum((write(record, templates, logo) for name, write in writers.items() if name in formats), Rendered())
 
 
 def dossier(record: Record, formats: Collection[str], templates: Path | None, logo: Path | None) -> Rendered:

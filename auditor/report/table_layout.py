@@ -4,7 +4,10 @@ Tables are set with fixed columns, which WeasyPrint lays out fastest, so their w
 """
 
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from html import unescape
 from typing import NamedTuple
@@ -37,8 +40,28 @@ class TableLayout(NamedTuple):
     size: float | None  # of the type, where it must be smaller than usual
 
 
+_ARE_WHOLE = ContextVar("are_whole", default=False)
+
+
+@contextmanager
+def whole_tables() -> Iterator[None]:
+    """Let tables have all of their rows meanwhile, and leave their cells as they are written, for a spreadsheet."""
+    token = _ARE_WHOLE.set(True)
+    try:
+        yield
+    finally:
+        _ARE_WHOLE.reset(token)
+
+
+def row_cap(most: int) -> int:
+    """Return how many rows a table may have: `most` on a page, and any number in a spreadsheet."""
+    return sys.maxsize if _ARE_WHOLE.get() else most
+
+
 def table_layout(columns: Sequence[tuple], rows: Sequence[str], is_small: bool = False) -> TableLayout:
     """Return the layout for columns of (title, relative width[, "num"]) and the markup of each row's cells."""
+    if _ARE_WHOLE.get():
+        return TableLayout([each[0] for each in columns], [each[1] for each in columns], [*map(Markup, rows)], None)
     cells = [re.split(r"(?=<t[dh]\b)", str(row).strip())[1:] for row in rows]
     titles = [column[0] for column in columns]
     regular = [row for row in cells if len(row) == len(columns)]  # the others have a cell that spans, or a table

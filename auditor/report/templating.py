@@ -19,7 +19,7 @@ from auditor.report import phrases, prose
 from auditor.report.charts import Figure
 from auditor.report.charts.drawing import draw
 from auditor.report.look import PLAIN, Look
-from auditor.report.table_layout import table_layout
+from auditor.report.table_layout import row_cap, table_layout
 
 FILTERS = (
     *(wording.number, wording.exact, wording.point, wording.span, wording.estimate, wording.percent, wording.about),
@@ -54,7 +54,7 @@ def _environment(folders: list[Path], look: Look) -> SandboxedEnvironment:
         lstrip_blocks=True,
     )
     jinja.filters.update({function.__name__: function for function in FILTERS})
-    jinja.globals.update(set_names=phrases.SETS, look=look, table_layout=table_layout)
+    jinja.globals.update(set_names=phrases.SETS, look=look, table_layout=table_layout, row_cap=row_cap)
     jinja.globals["ui"] = jinja.get_template("macros.html").module
     return jinja
 

@@ -1,10 +1,8 @@
 """Builds the record's description of a study. It holds no file path and no row."""
 
-import os
 import platform
 import sys
 from collections import Counter
-from datetime import UTC, datetime
 from functools import reduce
 from importlib.metadata import version
 from operator import getitem
@@ -16,6 +14,7 @@ import pandas as pd
 
 from auditor.card.base import Names
 from auditor.card.schema import Card
+from auditor.environment import today
 from auditor.inputs.values import label_key
 from auditor.record.facts import (
     IMPACT_RATIO,
@@ -63,7 +62,6 @@ def metric_facts(metric: Metric) -> MetricFacts:
 
 
 def _provenance(study: Study, sections: list[str]) -> Provenance:
-    epoch = os.environ.get("SOURCE_DATE_EPOCH", "")
     libraries = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
     if (
         study.model
@@ -72,7 +70,7 @@ def _provenance(study: Study, sections: list[str]) -> Provenance:
         libraries[name] = str(sys.modules[name].__version__)
     models = {"model": study.model} | {f"baseline {name}": rival.model for name, rival in study.rivals.items()}
     return Provenance(
-        created=(datetime.fromtimestamp(int(epoch), UTC) if epoch.isdigit() else datetime.now(UTC)).date(),
+        created=today(),
         version=VERSION,
         libraries=libraries,
         digests={"card": study.card_file.digest}

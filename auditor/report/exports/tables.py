@@ -18,11 +18,16 @@ COLUMNS = {
 
 
 def files(record: Record) -> dict[str, bytes]:
-    return {f"{name}.csv": _table(getattr(record, name), columns.split()) for name, columns in COLUMNS.items()}
+    return {f"{name}.csv": to_csv(rows) for name, rows in record_tables(record).items()}
 
 
-def _table(rows: Sequence[Part], columns: list[str]) -> bytes:
-    return to_csv([columns, *([cells[column] for column in columns] for cells in map(_cells, rows))])
+def record_tables(record: Record) -> dict[str, list[list]]:
+    """Return each table's rows, the names of its columns first."""
+    return {name: _table(getattr(record, name), columns.split()) for name, columns in COLUMNS.items()}
+
+
+def _table(rows: Sequence[Part], columns: list[str]) -> list[list]:
+    return [columns, *([cells[column] for column in columns] for cells in map(_cells, rows))]
 
 
 def _cells(row: Part) -> dict[str, object]:

@@ -21,6 +21,7 @@ from auditor.report.charts import (
     share_axis,
 )
 from auditor.report.phrases import level, shortened
+from auditor.report.table_layout import row_cap
 from auditor.sections.calibration import thresholds
 from auditor.sections.calibration.factor_exhibits import factor_exhibits
 from auditor.sections.calibration.results import (
@@ -218,7 +219,7 @@ def _recalibration(record: Record, found: Recalibration) -> tuple[str, str]:
 
 def _coverages(found: Conformal) -> list[Coverage]:
     """Return the rows of the table of coverage, or none if the overall result is all that there is."""
-    parts = [*found.by_class, *found.by_group[:LOWEST_GROUPS]]
+    parts = [*found.by_class, *found.by_group[: row_cap(LOWEST_GROUPS)]]
     return [found.overall, *parts] if parts and found.overall.size is not None else []
 
 

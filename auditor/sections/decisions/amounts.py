@@ -24,7 +24,11 @@ def for_many(estimate: Interval) -> Interval:
     if scaled.low is None or scaled.high is None or scaled.low == scaled.high:  # a fixed amount, as of doing nothing
         return Interval(value=scaled.value)
     spare_digits = len(str(int(scaled.high - scaled.low))) - 2  # the width keeps two
-    return scaled.mapped(lambda end: round(end, -spare_digits)) if spare_digits > 0 else scaled
+    return (
+        scaled.mapped(lambda end: round(end, -spare_digits))
+        if spare_digits > 0 and not wording.is_tracing()
+        else scaled
+    )
 
 
 def money_for_many(record: Record, estimate: Interval) -> str:

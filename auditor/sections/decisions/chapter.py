@@ -9,6 +9,7 @@ from auditor.record.rows import MODEL, Curve
 from auditor.report.chapter import Chapter, shortlist
 from auditor.report.charts import XY, Axis, Figure, Layer, Line, Panel, ReferenceLine, Tone, curve_line, share_axis
 from auditor.report.phrases import level, shortened
+from auditor.report.table_layout import row_cap
 from auditor.sections.decisions.amounts import ASSUMPTIONS, CASES, assumption_value, for_many, money, money_for_many
 from auditor.sections.decisions.results import (
     EVERYBODY,
@@ -238,8 +239,8 @@ def _scenarios_shown(found: SensitivityAnalysis) -> list[DecisionScenario]:
     furthest = sorted(found.scenarios, key=distance, reverse=True)
     first_of_kind = {each.kind: each for each in reversed(furthest)}
     furthest.sort(key=lambda each: (first_of_kind[each.kind] is not each, each.lead is None, each.kind != "range"))
-    spare = [each for each in furthest if each.kind == "segment"][MAX_SEGMENTS:]
-    kept = [each for each in furthest if each not in spare][:MAX_SCENARIOS]
+    spare = [each for each in furthest if each.kind == "segment"][row_cap(MAX_SEGMENTS) :]
+    kept = [each for each in furthest if each not in spare][: row_cap(MAX_SCENARIOS)]
     return [each for each in found.scenarios if each in kept]
 
 
@@ -254,7 +255,7 @@ def _actions_shown(found: SensitivityAnalysis) -> list[int]:
         for at in range(len(found.actions))
         if at in winners or any(each.values[at].value for each in found.scenarios)
     ]
-    return shortlist(informative, MAX_ACTIONS, lambda at: at not in winners)
+    return shortlist(informative, row_cap(MAX_ACTIONS), lambda at: at not in winners)
 
 
 def _switching_sentence(found: SensitivityAnalysis) -> str:

@@ -9,6 +9,7 @@ from auditor.record.record import Record
 from auditor.report.chapter import Chapter
 from auditor.report.charts import Figure, Forest, ForestPanel, ForestRow, Heading, share_axis
 from auditor.report.phrases import level, shortened, spelled
+from auditor.report.table_layout import row_cap
 from auditor.sections.stress.results import MetricShift, ScenarioLevel, ScenarioResult, ScenarioResults, StressTag
 from auditor.sections.stress.sentences import describe_perturbation, magnitude_phrase
 from auditor.sections.stress.settings import BUILT_IN, OF_CASES, REWEIGHTING
@@ -32,7 +33,7 @@ def compose(record: Record) -> Chapter | None:
     plausible = [each for each in ranked if each.declared or each.kind not in SYNTHETIC_KINDS]
     kinds = [each.kind for each in plausible]
     one_per_kind = [each for place, each in enumerate(plausible) if each.declared or kinds.index(each.kind) == place]
-    detailed = one_per_kind[: max(MOST_DETAILED, sum(each.declared for each in ranked))]
+    detailed = one_per_kind[: max(row_cap(MOST_DETAILED), sum(each.declared for each in ranked))]
     worst = _worst(record, [each for each in plausible if _harshest_level(each)])
     leading = [each for each in detailed if each.declared or each.crossings]
     return Chapter(
