@@ -16,6 +16,7 @@ from auditor.errors import InputError
 from auditor.record.facts import SetFacts
 from auditor.record.record import Record
 from auditor.record.replicates import is_whole
+from auditor.record.rows import MODEL
 
 RECORD_FILE = "audit.json"
 LARGEST_FILE = 200_000_000  # bytes; a record is usually under 3 MB
@@ -29,7 +30,7 @@ def to_json(record: Record) -> bytes:
 
 
 def load_record(path: Path, *, is_skimmed: bool = False) -> Record:
-    """Open a record. With `is_skimmed`, a PDF's is looked for without parsing the PDF, which is far quicker."""
+    """Open a record. Skimming is for lists of many: it skips a PDF's pages, and the evidence behind the verdicts."""
     if path.is_dir():
         kept = [path / name for name in (RECORD_FILE, "dossier.pdf") if (path / name).exists()]
         path = kept[0] if kept else path / RECORD_FILE
@@ -41,7 +42,7 @@ def load_record(path: Path, *, is_skimmed: bool = False) -> Record:
         raise InputError(f"{path}: {error.strerror}. Give an audit's folder, audit.json or dossier.pdf.") from None
     if content.startswith(b"%PDF"):
         content = (is_skimmed and _only_attachment(content)) or _attachment(path)
-    return _parse(content, path)
+    return _parse(content, path, is_skimmed)
 
 
 def _only_attachment(pdf: bytes) -> bytes | None:
@@ -71,7 +72,7 @@ def _attachment(path: Path) -> bytes:
     return attached[0]
 
 
-def _parse(content: bytes, path: Path) -> Record:
+def _parse(content: bytes, path: Path, is_skimmed: bool) -> Record:
     try:
         fields = from_json(content.removeprefix(BOM_UTF8), allow_inf_nan=False)
     except ValueError:
@@ -79,6 +80,9 @@ def _parse(content: bytes, path: Path) -> Record:
     stated = fields.get("format") if isinstance(fields, dict) else None
     if isinstance(stated, int) and stated > Record.model_fields["format"].default:
         raise InputError(f"{path}: this record has format {stated}, from a newer auditor. Upgrade to open it.")
+    if is_skimmed and stated and fields.get("conclusion"):  # without one, it is drawn from the whole record
+        with suppress(AttributeError, KeyError, TypeError):  # validation says what is malformed
+            fields = _without_evidence(fields)
     try:
         record = Record.model_validate(fields)
     except ValidationError as error:
@@ -87,6 +91,13 @@ def _parse(content: bytes, path: Path) -> Record:
     if fault := next(faults(record), None):
         raise _refusal(path, fault)
     return record
+
+
+def _without_evidence(fields: dict) -> dict:
+    """Return a record's fields with only the model's own measures, and of the sections only its performance."""
+    measures = [row for row in fields["measures"] if row["subject"] == MODEL and row["scenario"] is None]
+    sections = {"performance": fields["sections"]["performance"]}
+    return fields | {"measures": measures, "sections": sections, "curves": [], "comparisons": []}
 
 
 def _refusal(path: Path, fault: Fault) -> InputError:
