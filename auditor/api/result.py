@@ -92,8 +92,8 @@ class Audit:
 
         Args:
             folder: Where to write.
-            formats: Some of `html`, `pdf` and `json`. By default, all.
-            templates: A folder of templates that replace the built-in ones.
+            formats: Some of `html`, `pdf`, `json`, `docx` and `xlsx`. By default, the first three.
+            templates: A folder of templates that replace the built-in ones, or with Word's styles in `styles.docx`.
             logo: A PNG, JPEG or SVG file for the first page.
 
         Returns:

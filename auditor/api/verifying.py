@@ -9,12 +9,13 @@ from typing import Any
 
 from auditor.api.auditing import audit
 from auditor.api.result import Audit, Stored, load, record_of
-from auditor.api.saving import AUDIT_FILES, Place
+from auditor.api.saving import AUDIT_FILES, OFFICE_FILES, Place
 from auditor.compare.tree import differences
 from auditor.compare.verification import (
     DocumentComparison,
     UnreadableError,
     Verification,
+    against_office,
     against_record,
     against_rendered,
     verification,
@@ -27,6 +28,8 @@ from auditor.record.storage import RECORD_FILE
 from auditor.report.conclusion import conclusion
 from auditor.version import VERSION
 from auditor.wording import counted, listed
+
+DOCUMENTS = (".pdf", ".html", ".docx", ".xlsx")
 
 
 def verify(
@@ -86,7 +89,7 @@ def _files(place: Path) -> dict[Path, str | None]:
         with place.open("rb") as file:
             return {place: "dossier.pdf" if file.read(4) == b"%PDF" else RECORD_FILE}
     paths = [path for path in sorted(place.iterdir()) if path.is_file()]
-    return {path: _kind(path) for path in paths if path.name in AUDIT_FILES or path.suffix.lower() in (".pdf", ".html")}
+    return {path: _kind(path) for path in paths if path.name in AUDIT_FILES or path.suffix.lower() in DOCUMENTS}
 
 
 def _kind(path: Path) -> str | None:
@@ -122,6 +125,11 @@ def _check_file(path: Path, kind: str, record: Record, rendered: bytes | None) -
         return DocumentComparison([f"it holds keys that no audit has: {listed(keys, most=3)}"] if keys else [])
     if kind == "dossier.pdf" and not ((carried := _record_in(path)) and carried.model_dump() == record.model_dump()):
         return DocumentComparison(["it does not carry this audit's record"])
+    if kind in OFFICE_FILES:
+        if rendered is None or record.provenance.version != VERSION:
+            needs = f"auditor {record.provenance.version}" if rendered else "the extra `word`, and Pango"
+            return DocumentComparison(not_compared=[f"everything, since making it again needs {needs}"])
+        return against_office(content, rendered)
     if rendered is not None:
         outcome = against_rendered(content, rendered)
         if not outcome.differences or record.provenance.version == VERSION:
@@ -134,9 +142,11 @@ def _render(record: Record, names: set[str], templates: Path | None, logo: Path 
     if names <= {RECORD_FILE}:
         return {}
     from auditor.report import documents
+    from auditor.report.office import can_write_word
 
     rendered: dict[str, bytes] = {}
     for stem, render in (("dossier", documents.dossier), ("model-card", documents.model_card)):
         if formats := [format for format in ("html", "pdf") if f"{stem}.{format}" in names]:
             rendered |= render(record, formats, templates, logo).files
-    return rendered
+    formats = [each for each in ("xlsx", *["docx"] * can_write_word()) if f"dossier.{each}" in names]
+    return rendered | documents.office(record, formats, templates, logo).files

@@ -1,6 +1,7 @@
 """The subcommands. Each imports what is slow only when it runs, as do the names that `auditor` exports."""
 
 import json
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import auditor
-from auditor.api.options import AUDIT_FORMATS, chosen
+from auditor.api.options import AUDIT_FORMATS, audit_formats, chosen
 from auditor.cli import console
 from auditor.cli.render_process import RenderProcess
 from auditor.errors import InputError, nearest
@@ -33,7 +34,10 @@ def _readable(logo: Path | None) -> Path | None:
 
 StoredAudit = Annotated[Path, Argument(help="An audit's folder, its audit.json or its dossier.pdf.")]
 Output = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")]
-Formats = Annotated[list[str] | None, Option("--format", help="Some of html, pdf and json, with commas. Default: all.")]
+Formats = Annotated[
+    list[str] | None,
+    Option("--format", help="Some of html, pdf, json, docx and xlsx, with commas. Default: the first three."),
+]
 Templates = Annotated[
     Path | None, Option(metavar="DIR", exists=True, file_okay=False, help="Templates that replace the built-in ones.")
 ]
@@ -148,12 +152,12 @@ def run(
     allow_urls: AllowUrls = False,
 ) -> None:
     """Audit a model, and write its dossier, model card and record."""
-    wanted = chosen(formats, AUDIT_FORMATS, "--format", AUDIT_FORMATS)
+    wanted = audit_formats(formats, "--format")
     with RenderProcess(wanted, jobs, templates, logo) as renderer, console.progress_bar() as progress:
-        from auditor.api.saving import AUDIT_FILES
+        from auditor.api.saving import check_can_save
         from auditor.card.read import read_card
 
-        check_folder(output, AUDIT_FILES)
+        check_can_save(output, wanted, templates)
         read_card(card)  # refuses a partial card, which Python would complete: a gate must not rest on guesses
         result = auditor.audit(
             card,
@@ -223,11 +227,11 @@ def render(
 ) -> None:
     """Draw the documents again, from the record alone, and add a review to them if one is given."""
     # Saving replaces all of a folder's audit, so the record always goes along: this may be its only copy.
-    wanted = chosen(formats and [*formats, "json"], AUDIT_FORMATS, "--format", AUDIT_FORMATS)
+    wanted = audit_formats(formats and [*formats, "json"], "--format")
     with RenderProcess(wanted, None, templates, logo) as renderer:
-        from auditor.api.saving import AUDIT_FILES
+        from auditor.api.saving import check_can_save
 
-        check_folder(output, AUDIT_FILES)
+        check_can_save(output, wanted, templates)
         stored = auditor.load(audit)
         record = (stored.reviewed(policy) if policy else stored).record
         saved = renderer.save(record, output)
@@ -282,6 +286,29 @@ def export(
         console.say(f"Wrote {path}")
 
 
+def inventory(
+    audits: Annotated[
+        list[Path], Argument(metavar="AUDIT...", help="Filed dossiers and records, or folders to search for them.")
+    ],
+    output: Output = Path("inventory"),
+    formats: Annotated[
+        list[str] | None, Option("--format", help="Some of html, pdf and json, with commas. Default: all.")
+    ] = None,
+    templates: Templates = None,
+    logo: Logo = None,
+) -> None:
+    """List many models, each as its latest audit has it. Those that need attention come first."""
+    from auditor.api.saving import INVENTORY_FILES, save_inventory
+
+    wanted = chosen(formats, AUDIT_FORMATS, "--format", AUDIT_FORMATS)
+    check_folder(output, INVENTORY_FILES)
+    found = auditor.inventory(audits).record
+    saved = save_inventory(found, output, wanted, templates, logo)
+    console.say(found.headline, bold=True)
+    console.say("\n".join([found.summary, *console.bullets([row.name for row in found.models if row.attention])]))
+    raise Exit(console.report_files(replace(saved, problems=[*found.unreadable, *saved.problems])))
+
+
 def checks(code: Annotated[str | None, Argument(help="The check to explain.")] = None) -> None:
     """List the checks, or explain one."""
     from auditor.sections.catalogue import catalogue
@@ -308,4 +335,4 @@ def schema() -> None:
     print(json.dumps(card_schema(), indent=1))
 
 
-COMMANDS = (demo, init, run, diff, render, verify, export, checks, schema)
+COMMANDS = (demo, init, run, diff, render, verify, export, inventory, checks, schema)
