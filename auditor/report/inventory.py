@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from auditor.card.schema import Appearance
+from auditor.compare.conclusion import was_flattered, with_leaks
 from auditor.compare.conditions import are_paired, check_comparable
 from auditor.compare.measures import measure_changes
 from auditor.errors import InputError
@@ -18,11 +19,11 @@ from auditor.record.changes import Change, MeasureChange
 from auditor.record.facts import OWN_FINDING
 from auditor.record.record import Record, Sections
 from auditor.record.rows import SEVERITIES, AuditConclusion, Severity
-from auditor.report.conclusion import conclusion, open_findings
+from auditor.report.conclusion import conclusion, invalidating_findings, open_findings
 from auditor.report.look import look_of
 from auditor.report.rendered import Rendered, in_formats
 from auditor.report.templating import environment, template_errors
-from auditor.wording import capital, counted, listed
+from auditor.wording import capital, listed
 
 NOTICE_DAYS = 90  # a waiver is about to expire if it will before the next quarter's inventory
 # Why a model needs attention, the most pressing first, and how a count of such models is put.
@@ -47,6 +48,7 @@ class KeyTrend(Part):
     version: str | None
     change: Change | None = None  # none if the two cannot be compared
     material: bool = False
+    was_faulty: bool = False  # the earlier result was in doubt, as from a leak, so a fall says little
     old: float | None = None
     difference: Interval = Interval()
 
@@ -79,6 +81,7 @@ class ModelRow(Part):
     audited: date
     conclusion: AuditConclusion
     is_partial: bool  # some sections were left out, or failed
+    is_faulty: bool  # a finding puts the measured results in doubt
     opinion: str | None
     measure: KeyMeasure | None
     trend: KeyTrend | None
@@ -109,8 +112,8 @@ class ModelInventory(Part):
         counts = {words: sum(key in row.attention for row in self.models) for key, words in REASONS.items()}
         counts["a qualified conclusion"] = sum(row.conclusion.status == "qualified" for row in self.models)
         counts["no validator’s opinion"] = sum(row.opinion is None for row in self.models)
-        clauses = [f"{counted(count, 'model has', 'models have')} {words}" for words, count in counts.items() if count]
-        return f"{'; '.join(clauses)}." if clauses else ""
+        clauses = [f"{words} ({count:,})" for words, count in counts.items() if count]
+        return f"Models with {listed(clauses, most=len(clauses))}." if clauses else ""
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,7 @@ def filing(record: Record, source: str, today: date) -> Filing:
         audited=created,
         conclusion=conclusion(record),
         is_partial=record.is_partial or bool(record.sections_left_out),
+        is_faulty=bool(invalidating_findings(record)),
         opinion=policy.opinion.rating if policy and policy.opinion else None,
         measure=key and KeyMeasure(**key.model_dump(), label=record.label(key.metric, key.at)),
         trend=_stored_trend(record),
@@ -180,7 +184,8 @@ def _stored_trend(record: Record) -> KeyTrend | None:
     """Return the trend that an audit made with `--against` carries."""
     if record.changes is None:
         return None
-    return _trend(record, record.changes.measures, record.changes.old.created, record.changes.old.version)
+    trend = _trend(record, record.changes.measures, record.changes.old.created, record.changes.old.version)
+    return trend.model_copy(update={"was_faulty": was_flattered(with_leaks(record.changes, record))})
 
 
 def _trend(record: Record, changes: Sequence[MeasureChange], since: date, version: str | None) -> KeyTrend:
@@ -226,12 +231,13 @@ def _model_row(filings: Sequence[Filing]) -> ModelRow:
     row, trend = latest.row, latest.row.trend
     if earlier and not (trend and trend.since > earlier[-1].row.audited):
         trend = _trend_between(earlier[-1].overall, latest.overall)
+        trend = trend.model_copy(update={"was_faulty": earlier[-1].row.is_faulty})
     holds = {
         "adverse": row.conclusion.status == "adverse",
         "overdue": any(each.overdue for each in row.findings),
         "high": any(each.in_register and each.severity == "high" for each in row.findings),
         "waiver": bool(row.waivers),
-        "worse": trend is not None and trend.material and trend.change == "worse",
+        "worse": trend is not None and trend.material and trend.change == "worse" and not trend.was_faulty,
     }
     attention = [reason for reason in REASONS if holds[reason]]
     return row.model_copy(update={"trend": trend, "attention": attention, "audits": len(audits)})

@@ -69,6 +69,12 @@ def test_the_row_is_the_latest_audit_whatever_the_order():
         assert row.trend.difference.high == pytest.approx(0.01 + 0.02 * 2**0.5, abs=1e-3)  # independent errors
 
 
+def test_a_fall_from_a_leaky_result_needs_no_attention():
+    leaky = filed("M", auc=0.95, findings=[finding("duplicate-rows")], checks=[check("duplicate-rows")])
+    (row,) = auditor.inventory(leaky, filed("M", "2")).record.models
+    assert (row.trend.change, row.trend.was_faulty, row.attention) == ("worse", True, [])
+
+
 def test_another_outcome_gives_no_trend():
     (row,) = auditor.inventory(filed("M", target="died", auc=0.95), filed("M", "2")).record.models
     assert row.trend.change is None and not row.attention

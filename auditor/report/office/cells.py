@@ -77,9 +77,9 @@ def _number_columns(
         scale = re.search(SCALE, match["high" if part == "low" else part])  # "490 to 535 million"
         return _number(match[part], SCALES[scale[0]] if scale else 1, trace)
 
-    columns = [Column(title, [read(match, "value") or text for match, text in zip(matches, otherwise, strict=True)])]
+    name = re.sub(r", [\d.]+% interval$", "", title)
+    columns = [Column(name, [read(match, "value") or text for match, text in zip(matches, otherwise, strict=True)])]
     if any(match and match["low"] for match in matches):
-        name = re.sub(r", [\d.]+% interval$", "", title)
         ends = [Column(f"{name}: {end}", [read(match, end) for match in matches]) for end in ("low", "high")]
         return [*columns, *ends]
     return columns

@@ -1,13 +1,14 @@
 """Writes a workbook: an index, a sheet for each table of the dossier, and the record's own tables."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from functools import cache
 from io import BytesIO
 from itertools import pairwise
 from math import ceil
+from textwrap import wrap
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -76,7 +77,7 @@ def _page_tables(body: Element, trace: Trace) -> Iterator[Table]:
     """Yield each table, under its chapter's name and the last heading before it."""
     inner = {each for table in body.iter("table") for each in table.iterfind(".//*")}
     following = {one: other for parent in body.iter() for one, other in pairwise(parent)}
-    boxed = {each for box in body.iter("div") if {"finding", "conclusion"} & {*classes(box)} for each in box}
+    boxed = {each for box in body.iter("div") if {"finding", "conclusion", "opinion"} & {*classes(box)} for each in box}
     chapter = heading = "Summary"
     for element in (each for each in body.iter() if each not in inner and each not in boxed):
         if element.tag == "header" and len(element):
@@ -143,11 +144,14 @@ class SheetWriter:
         self._write(sheet, 1, 0, " · ".join(filter(None, [table.chapter, self.look.mark])), font_color="#5a6678")
         for place, (column, width) in enumerate(zip(table.columns, widths, strict=True)):
             sheet.set_column(place, place, width)
-            align = "right" if any(isinstance(cell, Number | float | int) for cell in column.cells) else "left"
+            has_numbers = any(isinstance(cell, Number | float | int) for cell in column.cells)
+            align = {"align": "right"} if has_numbers else {"align": "left", "indent": min(place, 1)}
             head = {"bold": True, "font_color": "white", "bg_color": self.look.ink}
-            self._write(sheet, HEAD_ROW, place, column.title, text_wrap=True, align=align, **head)
+            self._write(sheet, HEAD_ROW, place, column.title, text_wrap=True, **align, **head)
             for row, cell in enumerate(column.cells, HEAD_ROW + 1):
-                self._write(sheet, row, place, cell, text_wrap=True, align=align)
+                self._write(sheet, row, place, cell, text_wrap=True, **align)
+        lines = (len(wrap(each.title, int(0.8 * width))) for each, width in zip(table.columns, widths, strict=True))
+        sheet.set_row(HEAD_ROW, min(LINE_HEIGHT * max(1, *lines) + 2, TALLEST_ROW))
         if table.note:
             row, last = HEAD_ROW + count + 2, max(len(widths) - 1, 1)
             sheet.merge_range(row, 0, row, last, "", self.format())
@@ -171,7 +175,7 @@ class SheetWriter:
             case int() | float():
                 sheet.write_number(row, place, cell, self.format(num_format="#,##0" if isinstance(cell, int) else 0))
             case date():
-                sheet.write_datetime(row, place, cell, self.format(num_format="d mmm yyyy", align="left"))
+                sheet.write_datetime(row, place, cell, self.format(num_format="d mmm yyyy", **look))
             case str() if cell:
                 # XlsxWriter takes text between <r> and </r> for markup of its own.
                 text = printable(cell)[: LONGEST_TEXT - 1] + " " * cell.startswith("<r>")
@@ -180,12 +184,11 @@ class SheetWriter:
 
 def _width(column: Column) -> float:
     """Return a width that shows every number, and wraps long text."""
-    words: Sequence[str] = column.title.split()
-    lengths = [len(word) + 3 for word in words]  # the filter's button takes some room
+    lengths = [len(word) + 3 for word in column.title.split()]  # the filter's button takes some room
     for cell in column.cells:
         value = cell.value if isinstance(cell, Number) else cell
         if isinstance(value, int | float):
             lengths.append(len(f"{value:,.4f}"))
         elif value:
             lengths.append(max(map(len, str(value).split("\n"))))
-    return min(max([NARROWEST, *lengths]) + 1, WIDEST)
+    return min(max([NARROWEST, *lengths]) + 3, WIDEST)

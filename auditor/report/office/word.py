@@ -25,7 +25,8 @@ BODY, CELL = "body text", "dossier cell"
 # Paragraph styles by tag and by class. Inside a box or a cell, the paragraphs keep its style.
 TAG_STYLES = {"h1": "title", "h2": "heading 1", "h3": "heading 2", "h4": "heading 3", "figcaption": "caption"}
 CLASS_STYLES = {"kicker": "dossier kicker", "note": "dossier note", "small": "dossier small"}
-BOX_STYLES = {"conclusion": "dossier box", "opinion": "dossier box", "finding": "dossier finding"}
+BOX_STYLES = {"conclusion": "dossier box", "finding": "dossier finding"}
+BOX_STYLES |= dict.fromkeys(("opinion", "comment"), "dossier opinion")
 TONES = {"good": "good", "bad": "bad", "error": "bad", "caution": "caution"}
 TONES |= dict.fromkeys(("soft", "span", "neutral", "scope"), "soft")
 TAG_FONTS = {"b": "bold", "strong": "bold", "i": "italic", "em": "italic", "code": "italic"}
@@ -257,6 +258,8 @@ def _within(element: Element, outer: Setting) -> Setting:
     if outer.style in (CELL, *BOX_STYLES.values()):
         if tag in TAG_STYLES:
             setting = replace(setting, fonts=("bold",), keeps_with_next=True, size=12 if tag == "h2" else None)
+        elif "kicker" in names:
+            setting = replace(setting, fonts=("bold",), tone="dossier label", keeps_with_next=True)
         elif "note" in names or tag == "th":
             setting = replace(setting, tone="dossier soft" if element.get("scope") != "col" else None)
     elif tag in BLOCKS:

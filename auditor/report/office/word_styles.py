@@ -69,6 +69,7 @@ def _styles(ink: str) -> dict[str, Style]:
         f'<w:tblStylePr w:type="firstRow"><w:rPr>{_font(colour=GREY)}</w:rPr>'
         f"<w:tcPr><w:tcBorders>{_line('bottom', GREY)}</w:tcBorders></w:tcPr></w:tblStylePr>"
     )
+    frame = "".join(_line(side, "1A2230", 6, 4) for side in ("top", "left", "bottom", "right"))
     colours = {"Soft": GREY, "Good": "1B7340", "Bad": "B3261E", "Caution": "8A5B00", "Link": ink}
     return {
         "Title": Style(f"<w:keepNext/>{_spacing(0, 5)}", _font(21, bold=True)),
@@ -82,6 +83,7 @@ def _styles(ink: str) -> dict[str, Style]:
         "Dossier Small": Style(_spacing(3, 4), _font(8)),
         "Dossier List": Style(f'{_spacing(0, 2)}<w:ind w:left="280" w:hanging="280"/>'),
         "Dossier Figure": Style(f"<w:keepNext/>{_spacing(6, 0)}"),
+        "Dossier Opinion": Style(f'<w:pBdr>{frame}</w:pBdr>{_spacing(5, 4)}<w:ind w:left="120" w:right="120"/>'),
         "Dossier Box": Style(_box(ink)),
         "Dossier Finding": Style(_box("8893A3")),
         "Dossier Cell": Style(f'{_spacing(0, 0)}<w:ind w:left="0" w:firstLine="0"/><w:jc w:val="left"/>', _font(8)),
