@@ -12,7 +12,6 @@ from auditor.init.outputs import (
     holds_classes,
     holds_codes_for,
     is_associated,
-    is_binned_from,
     is_inverted,
     is_named_after,
     named_outputs,
@@ -204,7 +203,6 @@ class _PredictionFinder:
             self.draft.suggest("columns.score_direction", "lower", "if a low score means positive")
         if key == "probability" and any(self._agreement(name)):
             self.draft.unsettled.pop("columns.positive", None)  # it is the class whose probability this is
-        self._propose_grade(name)
 
     def _invert(self, key: str, name: str, negative: str, positive: str) -> None:
         """Reverse the guess for an output that falls with the outcome, since an inverted model is far less likely."""
@@ -222,13 +220,6 @@ class _PredictionFinder:
             f"'{name}' falls as '{positive}' gets likelier, and the card reads it that way round. If it is meant to "
             f"rise, it is backwards: {'remove `score_direction`' if key == 'score' else 'change `positive`'}."
         )
-
-    def _propose_grade(self, output: str) -> None:
-        grades = (name for name in self.context.unassigned() if is_binned_from(self.sample[output], self.sample[name]))
-        if grade := next(grades, None):
-            self.draft.suggest(
-                "calibration.grade", grade, f"it seems to hold rating grades of '{output}', to test one by one"
-            )
 
 
 def _class_indices(values: pd.Series, classes: list[str]) -> np.ndarray:

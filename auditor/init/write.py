@@ -17,6 +17,7 @@ from auditor.init.design import CROSS_VALIDATE, propose_design
 from auditor.init.draft import Draft
 from auditor.init.follow_up import propose_follow_up, propose_horizon
 from auditor.init.predictions import propose_predictions, refuse_stacked
+from auditor.init.ratings import propose_ratings
 from auditor.init.sizes import exposure_candidate, propose_count, propose_exposure
 from auditor.init.target import guess_target
 from auditor.init.task import propose_labels, propose_positive, propose_task
@@ -160,6 +161,7 @@ def propose_card(context: GuessContext, draft: Draft, stated_target: str | None)
         propose_labels(context, draft, target)
     if traits.has_exchangeable_rows:
         propose_identifiers(context, draft)
+    propose_ratings(context, draft, traits)
     if not (context.features or draft.stated("columns.features")):
         _propose_features(context, draft)
     propose_groups(context, draft)

@@ -250,6 +250,11 @@ REFITTABLE = (
     has_set("train"),
     OUTCOMES,
 )
+GRADED = (
+    task(lambda traits: traits.has_positive_class or traits.predicts_amounts),
+    OUTCOMES,
+    lambda s: None if s.card.traits.predicts_amounts else SCORES(s),
+)
 FLIPPABLE = (task(lambda traits: traits.has_classes), MODEL, DECISIONS)
 
 TABLE_FILE = always("path") | {
@@ -359,7 +364,8 @@ CARD: KeyTable = {
         },
     },
     "calibration": {
-        "grade": (BINARY, OUTCOMES, SCORES),
+        "grade": GRADED,
+        **dict.fromkeys(("master_scale", "amount", "earlier_grade"), (beside("calibration.grade"), *GRADED)),
         "bands": (BINARY, OUTCOMES, SCORES, NO_GRADE),
         "coverage": (PREDICTIVE, OUTCOMES, PROBABILITIES),
         "interval_level": (NUMBERS, OUTCOMES, INTERVALS),

@@ -161,6 +161,9 @@ def _conflicts(card_file: CardFile, has_model: bool) -> Mistakes:
         if name == "impact_ratio" and not (key[0] == "requirements" and card.requirements[int(key[1])].by):
             remedy = "Name it in a requirement with `by`, such as `{metric: impact_ratio, min: 0.8, by: sex}`."
             yield key, f"an impact ratio compares groups, and has no value for all rows. {remedy}"
+    if isinstance(scale := card.calibration.master_scale, dict) and card.traits.has_positive_class:
+        for grade in (grade for grade, value in scale.items() if not 0 <= value <= 1):
+            yield ("calibration", "master_scale", grade), "a probability lies between 0 and 1. Write 2% or 0.02."
     if card.explanations.cases and not columns.id:
         yield ("explanations", "cases"), "cases are named by their id. Give `columns.id`."
 

@@ -107,6 +107,13 @@ def test_a_predicted_label_that_no_outcome_has(names, classes):
     assert measured("accuracy") == pytest.approx(accuracy_score(actual, said))
 
 
+def test_the_keys_of_a_rating_system_are_suggested():
+    scale, earlier = np.array([0, 0.03, 0.07, 0.15, 0.3, 0.55, 0.8])[GRADE], np.roll(GRADE, 1)
+    start(pd.DataFrame({"bad": Y, "pd": P, "prev_rating": earlier, "rating": GRADE, "ms": scale, "ead": COST}))
+    lines = ("# grade: rating", "# master_scale: ms", "# amount: ead", "# earlier_grade: prev_rating")
+    assert all(line in CARD.read_text() for line in lines)
+
+
 def test_an_amount_beside_its_grade_and_a_rival():
     table = pd.DataFrame({"cost": COST, "risk_band": np.digitize(AMOUNT, [40, 50, 60]), "pred_new": AMOUNT, **X})
     card, summary = start(table.assign(pred_old=AMOUNT + 3, tier=table["risk_band"]))

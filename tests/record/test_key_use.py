@@ -51,7 +51,8 @@ def test_every_key_of_the_schema_says_what_it_needs():
 @pytest.mark.parametrize(
     ("study", "key", "value", "section", "words"),
     [
-        ("regression", "calibration.grade", "grade", "calibration", "binary or survival task only"),
+        ("multiclass", "calibration.grade", "sex", "calibration", "task only"),
+        ("binary", "calibration.amount", "x", "calibration", "It needs `calibration.grade`"),
         ("regression", "decision.threshold", 0.3, "performance", "binary or survival task only"),
         ("regression", "decision.capacity", 0.1, "decisions", "binary or survival task only"),
         ("regression", "calibration.interval_level", 0.9, "calibration", "`columns.lower`"),
@@ -120,9 +121,9 @@ def test_items_are_listed_by_name():
 
 def test_the_terminal_the_dossier_and_the_record_all_say_so(tmp_path):
     TABLE.to_csv(tmp_path / "test.csv", index=False)
-    content = STUDIES["regression"] | {"data": {"test": "test.csv"}, "calibration": {"grade": "grade"}}
+    content = STUDIES["regression"] | {"data": {"test": "test.csv"}, "calibration": {"bands": [1, 2]}}
     (tmp_path / "card.yaml").write_text(yaml.safe_dump(content))
     done = run("run", tmp_path / "card.yaml", "-o", tmp_path / "out", "--format", "html,json", "--only", "calibration")
-    assert done.status == 0 and "calibration.grade" in done.out and "binary or survival task only" in done.out
-    assert "<code>calibration.grade</code>" in (tmp_path / "out" / "dossier.html").read_text()
-    assert list(unused(auditor.load(tmp_path / "out").record)) == ["calibration.grade"]
+    assert done.status == 0 and "calibration.bands" in done.out and "binary or survival task only" in done.out
+    assert "<code>calibration.bands</code>" in (tmp_path / "out" / "dossier.html").read_text()
+    assert list(unused(auditor.load(tmp_path / "out").record)) == ["calibration.bands"]

@@ -24,6 +24,7 @@ from auditor.report.phrases import level, shortened
 from auditor.report.table_layout import row_cap
 from auditor.sections.calibration import thresholds
 from auditor.sections.calibration.factor_exhibits import factor_exhibits
+from auditor.sections.calibration.grade_tables import grade_tables, migration_table
 from auditor.sections.calibration.results import (
     TOP_LABEL,
     Band,
@@ -31,7 +32,6 @@ from auditor.sections.calibration.results import (
     Conformal,
     Coverage,
     Diagram,
-    Grade,
     Grades,
     Means,
     ProbabilityDiagram,
@@ -75,6 +75,7 @@ def compose(record: Record) -> Chapter | None:
         heading, lead, figure = _open_with_scores(record, found.grades)
     else:
         return None
+    grades = found.grades
     values = {
         "found": found,
         "diagram_note": _diagram_note(found.reliability) if found.reliability else "",
@@ -85,7 +86,8 @@ def compose(record: Record) -> Chapter | None:
         "conformal": _conformal_sentences(record, found.conformal) if found.conformal else "",
         "asks_for_conformal": record.card.calibration.coverage != CalibrationSettings().coverage,
         "diagrams": _diagram_rows(found.reliability) if found.reliability else [],
-        "grade_tables": _grade_tables(record, found.grades) if found.grades and found.reliability else [],
+        "grade_tables": grade_tables(record, grades) if grades and (grades.column or found.reliability) else [],
+        "migration": migration_table(record, grades, grades.migration) if grades and grades.migration else None,
         "recalibration": _recalibration(record, found.recalibration) if found.recalibration else None,
         "coverages": _coverages(found.conformal) if found.conformal else [],
     }
@@ -188,16 +190,6 @@ def _diagram_rows(found: Reliability) -> list[tuple[str, ProbabilityDiagram]]:
     if classes and monitored:
         monitored = [(f"{name}, monitoring", found.monitoring[0])]
     return [(name, first), *monitored, *((each.label, each) for each in classes)]
-
-
-def _grade_tables(record: Record, found: Grades) -> list[tuple[str, list[Grade]]]:
-    """Return the heading and the grades of each set's table."""
-    understated = {each.dataset for each in record.findings_tagged(Tag.GRADE_CALIBRATION)}
-    in_order = ": none is shown to be out of order" * record.passed_tagged(CalibrationTag.GRADE_ORDER)
-    too_low = ": risk is understated"
-    test = (f"By grade{too_low if 'test' in understated else in_order}", found.grades)
-    monitored = (f"By grade, in the monitoring data{too_low * ('monitoring' in understated)}", found.monitoring)
-    return [test, monitored] if found.monitoring else [test]
 
 
 def _recalibration(record: Record, found: Recalibration) -> tuple[str, str]:

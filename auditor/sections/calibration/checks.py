@@ -8,11 +8,12 @@ from auditor.sections.calibration import (
     interval_undercoverage,
     miscalibration,
     post_hoc,
+    rating_grades,
 )
 
 ANALYSES = (
     post_hoc.conformal,
-    grade_understated.grades,
+    rating_grades.grades,
     biased_factor.factors,
     biased_predictions.means,
     miscalibration.reliability,

@@ -31,14 +31,14 @@ def p_value_within(estimate: IntervalWithDof, low: float, high: float, confidenc
     return float(Estimates(value[None], below, above, dof, confidence).p_value(value.clip(low, high))[0])
 
 
-def effective_sample_size(dataset: Dataset, sums: ResampledSums, observed: Estimates) -> np.ndarray:
-    """Return each group's number of independent, unweighted cases that would give the same variance."""
-    variance, rows_per_unit = observed.value * (1 - observed.value), dataset.resampler.rows_per_unit
+def effective_sample_size(dataset: Dataset, sums: ResampledSums, means: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Return each group's number of independent, unweighted cases whose mean would vary as these replicates do."""
+    rows_per_unit = dataset.resampler.rows_per_unit
     if rows_per_unit == 1 and not dataset.example.cases.has("weight"):
         return sums.rows
     # Censored rows show no outcome, and the few large weights that stand in for them may vary too little by chance.
     rows = sums[ROWS][0] ** 2 / sums.squared_weights if dataset.card.traits.has_censoring else sums.rows
-    effective = np.minimum(variance / observed.draws[1:].var(axis=0), rows)
+    effective = np.minimum(variance / means[1:].var(axis=0), rows)
     return np.where(variance > 0, effective, rows / rows_per_unit)
 
 

@@ -93,21 +93,76 @@ class Means(Part):
     monitoring: "Means | None" = None  # the same results, if the monitoring set has outcomes
 
 
+Light = Literal["green", "amber", "red"]
+
+
 class Grade(Part):
+    """A rating grade, a pool of losses, or a band of the score."""
+
     label: str
     n: int
-    predicted: Number = None  # none for scores that are no probabilities
+    events: int | None = None  # unweighted
+    amount: Number = None  # the total of `calibration.amount`
+    master_scale: Number = None
+    predicted: Number = None  # the model's mean; none for scores that are no probabilities
     observed: Interval = Interval()
     effective_n: Number = None  # the effective sample size
-    jeffreys_p: Number = None  # small where the prediction is too low; uncorrected
+    error: Number = None  # of a pool: the standard error of observed minus `estimate`
+    jeffreys_p: Number = None  # small where `estimate` is too low; uncorrected
+    t_test_p: Number = None  # the same, for a pool
+    light: Light | None = None
     fall_p: Number = None  # small where the rate is below that of the grade before; uncorrected
     reason: str | None = None  # why it is withheld
+
+    @property
+    def estimate(self) -> float | None:
+        """The value that is tested."""
+        return self.predicted if self.master_scale is None else self.master_scale
+
+    @property
+    def p_value(self) -> float | None:
+        return self.t_test_p if self.jeffreys_p is None else self.jeffreys_p
+
+
+class Concentration(Part):
+    grades: int
+    herfindahl: Number
+    log_index: Number  # the ECB's form, from 0 to 1
+    of_amount: Number = None  # the Herfindahl index of the amounts
+
+
+class MigrationRow(Part):
+    """Where the cases of one earlier grade are now. A withheld cell is None."""
+
+    label: str
+    n: int
+    cases: list[int | None]
+    shares: list[Number]
+
+
+class Migration(Part):
+    column: str
+    grades: list[str]  # the matrix's columns, from the safest
+    rows: list[MigrationRow]
+    unrated: int  # the cases whose earlier grade is blank, or not on the scale
+    riskier: Number = None  # the share that moved that way
+    safer: Number = None
+    upper_bandwidth: Number = None  # of the moves to riskier grades
+    lower_bandwidth: Number = None
 
 
 class Grades(Part):
     column: str | None  # none for bands of the score
     grades: list[Grade]  # by rising risk; those withheld come last
     monitoring: list[Grade] = []  # the same results, if the monitoring set has outcomes
+    overall: Grade | None = None  # this and the rest are of the test set, and need a column of grades
+    concentration: Concentration | None = None
+    migration: Migration | None = None
+    blank_amounts: int = 0
+
+    @property
+    def has_master_scale(self) -> bool:
+        return any(grade.master_scale is not None for grade in self.grades)
 
 
 class RecalibrationEffect(Part):

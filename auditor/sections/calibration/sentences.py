@@ -3,7 +3,7 @@
 from auditor import wording
 from auditor.record.record import Record
 from auditor.record.rows import MODEL
-from auditor.sections.calibration.results import TOP_LABEL, Diagram
+from auditor.sections.calibration.results import TOP_LABEL, Diagram, Grade, Grades
 
 RARE = 0.01  # an outcome this rare needs more than one decimal of a per cent
 
@@ -32,3 +32,12 @@ def widest_gap_sentence(record: Record, diagram: Diagram) -> str:
     if diagram.label == MODEL:
         return f"{given}, {round(of * observed):,} had the outcome."
     return f"{given} for “{diagram.label}”, {round(of * observed):,} were of that class."
+
+
+def grade_noun(record: Record, found: Grades) -> str:
+    return "pool" if record.traits.predicts_amounts else "grade" if found.column else "score band"
+
+
+def name_grades(record: Record, found: Grades, grades: list[Grade]) -> str:
+    """Return a phrase such as: grades “A” and “B”."""
+    return f"{grade_noun(record, found)}{'s' * (len(grades) > 1)} {wording.in_quotes(grade.label for grade in grades)}"

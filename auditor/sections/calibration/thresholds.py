@@ -26,6 +26,10 @@ BAND_GAP_FLOOR = 0.4  # times the same: a gap that is tolerated in any band
 ONE_SIDED_SHARE = 0.8  # the net gap over the sum of absolute gaps, above which the errors have one direction
 ALL_GRADES_EXCESS = 0.5  # times the limit, for all grades pooled: 12.5% by default, close to BIAS_OF_TOTAL
 
+# A grade's traffic light, by its uncorrected p-value. The ECB asks for the p-value and sets no limits; these are
+# customary, and the defaults of R's scorecraft.
+AMBER_P, RED_P = 0.05, 0.01
+
 # The chapter's remarks, chosen by judgement.
 WORTHWHILE_BRIER_GAIN = 0.005  # as a share of the Brier score
 COVERAGE_SLACK = 0.02  # conformal coverage also varies with the calibration sample

@@ -50,6 +50,7 @@ class StoredScores(Part):
     differing: int
     mean_difference: Number  # among the differing rows, as a probability, a rank or a share of the predictions' spread
     stored: Interval | None = None  # the headline metric, from the stored predictions
+    is_master_scale: bool = False  # whether they are one value for each of the card's grades
 
 
 class Repeatability(Part):

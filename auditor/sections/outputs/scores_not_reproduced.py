@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from auditor import wording
+from auditor.analysis.master_scale import is_banded, stored_scale
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis, check
 from auditor.analysis.views import workpaper_of
@@ -54,6 +55,7 @@ def stored_scores(study: Study) -> Evidence[StoredScores]:
         compared=compared,
         differing=differing,
         mean_difference=total / max(differing, 1),
+        is_master_scale=bool(stored_scale(study)),
     )
     workpaper = workpaper_of(study, lambda rows: difference(rows.cases, stored(rows)) > 0)
     return Evidence(part, workpapers={"scores-not-reproduced": workpaper})
@@ -70,7 +72,7 @@ def _row_difference(study: Study, computed: Cases, stored: Cases) -> RowDifferen
         if study.task.threshold_assumed and computed.has("score"):
             return _rank_difference("score", "predicted", computed, stored)
         return lambda a, b: np.where(unpredicted(b), np.nan, a.predicted != b.predicted)
-    if part == "score":
+    if part == "score" or stored_scale(study) or is_banded(study):
         return _rank_difference(part, part, computed, stored)
     precision = precision_of(getattr(stored, part).ravel())
     scale = 1.0 if part == "probability" else float(np.std(computed.predicted)) or 1.0
@@ -114,8 +116,13 @@ def scores_not_reproduced(found: StoredScores, record: Record, limit: float) -> 
 
     Rounding is allowed for, and a score need only give the same order. The finding is high when more than the limit, a
     share of the rows, differ by 0.005 of the scale on average. Otherwise any difference is low.
+
+    A master scale, which has one value for each grade, also need only follow the model's order. With
+    `calibration.grade`, up to a quarter of the rows may depart from that order, as overrides do.
     """
-    if not found.differing:
+    if not found.differing or (
+        found.is_master_scale and found.differing <= thresholds.MOST_OVERRIDDEN * found.compared
+    ):
         return []
     share, names = found.differing / found.compared, wording.in_quotes(found.columns, 3)
     is_material = found.mean_difference is not None and found.mean_difference > thresholds.MATERIAL_DIFFERENCE

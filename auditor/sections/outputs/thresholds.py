@@ -42,3 +42,6 @@ MIN_ERROR_REMOVED = 0.03
 MIN_SLIPPED_ROWS = 50
 MIN_AGREEMENT_GAIN = 0.1  # of the neighbour's outcome over the row's own
 MAX_OWN_AGREEMENT = 0.5  # as a share of the neighbour's; in a smooth series the two are about equal
+
+# By judgement. Overrides move about a tenth of the grades, and each also displaces a case at the edge of a grade.
+MOST_OVERRIDDEN = 0.25

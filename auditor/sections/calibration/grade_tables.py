@@ -1,0 +1,178 @@
+"""The calibration chapter's tables of a rating system: grades or pools, their concentration, and migration."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+from auditor.record.record import Record
+from auditor.record.tags import Tag
+from auditor.sections.calibration import thresholds
+from auditor.sections.calibration.results import CalibrationTag, Concentration, Grade, Grades, Migration
+from auditor.sections.calibration.sentences import grade_noun, name_grades
+from auditor.wording import (
+    NO_VALUE,
+    capital,
+    decimals_of,
+    estimate,
+    exact,
+    listed,
+    number,
+    p_value,
+    paragraph,
+    percent,
+)
+
+MAX_PRINTED_GRADES = 14  # the columns of a migration matrix that fit on a page
+
+
+class GradeTable(NamedTuple):
+    heading: str
+    lead: str
+    columns: list[tuple]
+    rows: list[tuple[Grade, list[str]]]  # each grade, with its cells between the number of cases and the light
+    has_lights: bool
+    note: str
+
+
+class MigrationTable(NamedTuple):
+    heading: str
+    lead: str
+    columns: list[tuple]
+    rows: list[list[str]]
+    note: str
+    fits_a_page: bool
+
+
+def grade_tables(record: Record, found: Grades) -> list[GradeTable]:
+    """Return the test set's table, and the monitoring set's if it has one."""
+    test = _table(record, found, found.grades, "test")
+    spread = _concentration_sentence(record, found, found.concentration) if found.concentration else ""
+    note = paragraph(_test_note(record, found), _gaps_note(record, found), _index_note(found.concentration))
+    test = test._replace(lead=paragraph(test.lead, spread), note=note)
+    return [test, _table(record, found, found.monitoring, "monitoring")] if found.monitoring else [test]
+
+
+def _table(record: Record, found: Grades, grades: list[Grade], role: str) -> GradeTable:
+    heading = f"By {grade_noun(record, found)}" + ", in the monitoring data" * (role == "monitoring")
+    if role in {each.dataset for each in record.findings_tagged(Tag.GRADE_CALIBRATION)}:
+        heading += ": predictions are too low" if record.traits.predicts_amounts else ": risk is understated"
+    elif role == "test" and record.passed_tagged(CalibrationTag.GRADE_ORDER):
+        heading += ": none is shown to be out of order"
+    amount = record.card.calibration.amount
+
+    def as_observed(grade: Grade, value: float | None) -> str:
+        decimals = decimals_of(grade.observed)
+        return number(value, None if value and decimals is not None and not round(value, decimals) else decimals)
+
+    cells: dict[str, tuple[str, Callable[[Grade], str]]] = {
+        "events": (capital(record.terms.events), lambda each: number(each.events)),
+        "amount": (capital(record.column_label(amount or "")), lambda each: number(each.amount, 0)),
+        "master_scale": ("Master scale", lambda each: as_observed(each, each.master_scale)),
+        "predicted": ("Model", lambda each: as_observed(each, each.predicted)),
+        "observed": ("Observed", lambda each: estimate(each.observed)),
+        "jeffreys_p": ("Jeffreys test", lambda each: p_value(each.jeffreys_p)),
+        "t_test_p": ("t-test", lambda each: p_value(each.t_test_p)),
+    }
+    used = [cell for name, cell in cells.items() if any(getattr(each, name) is not None for each in grades)]
+    has_lights = any(each.light for each in grades)
+    columns: list[tuple] = [(capital(record.column_label(found.column or "band")), 12)]
+    columns += [(capital(record.terms.cases), 10, "num")]
+    columns += [(title, 26 if title == "Observed" else 12, "num") for title, _ in used] + [("Light", 12)] * has_lights
+    listed_grades = [*grades, *([found.overall] if found.overall and role == "test" else [])]
+    rows = [(each, [write(each) for _, write in used]) for each in listed_grades]
+    return GradeTable(heading, _lights_sentence(record, found, grades), columns, rows, has_lights, "")
+
+
+def _lights_sentence(record: Record, found: Grades, grades: list[Grade]) -> str:
+    if not (lights := Counter(each.light for each in grades if each.light)):
+        return ""
+    if set(lights) == {"green"}:
+        return f"The light is green for every {grade_noun(record, found)} that was tested."
+    parts = (
+        f"{light} for {name_grades(record, found, [each for each in grades if each.light == light])}"
+        for light in ("red", "amber")
+        if lights[light]
+    )
+    return f"The light is {', and '.join(parts)}."
+
+
+def _concentration_sentence(record: Record, found: Grades, spread: Concentration) -> str:
+    amount = record.card.calibration.amount
+    by_amount = f" ({number(spread.of_amount, 2)} by {record.column_label(amount)})" if amount else ""
+    return (
+        f"The concentration of {record.terms.cases} (Herfindahl index) is {number(spread.herfindahl, 2)}{by_amount}, "
+        f"where an even spread over the {spread.grades} {grade_noun(record, found)}s would give "
+        f"{number(1 / spread.grades, 2)}."
+    )
+
+
+def _index_note(spread: Concentration | None) -> str:
+    return f"The ECB’s form of the Herfindahl index, from 0 to 1, is {number(spread.log_index, 2)}." if spread else ""
+
+
+def _test_note(record: Record, found: Grades) -> str:
+    if not any(each.p_value is not None for each in found.grades):
+        return ""
+    test = "t-test" if record.traits.predicts_amounts else "Jeffreys test"
+    whose = "the master scale’s value" if found.has_master_scale else "the model’s prediction"
+    return (
+        f"The {test} asks whether {whose} is too low: amber at p ≤ {exact(thresholds.AMBER_P)}, red at "
+        f"p ≤ {exact(thresholds.RED_P)}. Lights allow neither for the number of tests nor for the size of the gap; "
+        "findings allow for both."
+    )
+
+
+def _gaps_note(record: Record, found: Grades) -> str:
+    """Return sentences on grades that the master scale lacks, on blank amounts, and on overrides."""
+    off_scale = [each for each in found.grades if each.reason is None and each.master_scale is None]
+    has_scale = found.has_master_scale or (found.column and record.card.calibration.master_scale)
+    stored = record.sections.design.stored_scores
+    return paragraph(
+        f"The master scale has no value for {name_grades(record, found, off_scale)}."
+        if has_scale and off_scale
+        else "",
+        f"The amount is blank for {record.cases(found.blank_amounts)}." if found.blank_amounts else "",
+        f"The {grade_noun(record, found)}s depart from the model’s order for "
+        f"{percent(stored.differing / stored.compared)} of {record.terms.cases}, which overrides may explain."
+        if stored and stored.is_master_scale and stored.differing
+        else "",
+    )
+
+
+def migration_table(record: Record, found: Grades, moves: Migration) -> MigrationTable:
+    noun, cases = grade_noun(record, found), record.terms.cases
+    if moves.riskier is None or moves.safer is None:
+        lead = f"Too few {cases} have one of today’s {noun}s in “{moves.column}”."
+        return MigrationTable("Migration could not be measured", lead, [], [], "", True)
+    widths = (
+        f"{number(value, 2)} towards {side} {noun}s"
+        for side, value in (("riskier", moves.upper_bandwidth), ("safer", moves.lower_bandwidth))
+        if value is not None
+    )
+    reach = listed(widths)
+    is_withheld = any(None in row.cases for row in moves.rows)
+
+    def share(value: float) -> str:
+        return "under 1%" if is_withheld and not value else percent(value)
+
+    return MigrationTable(
+        f"Migration: {share(moves.riskier)} of {cases} moved to a riskier {noun}, and {share(moves.safer)} to a safer one",
+        f"The matrix-weighted bandwidth is {reach}. The nearer it is to 1, the further they moved." if reach else "",
+        [("From", 10), (capital(cases), 10, "num"), *((f"To {label}", 10, "num") for label in moves.grades)],
+        [
+            [row.label, number(row.n)]
+            + [
+                "*" if n is None else percent(each) if n else NO_VALUE
+                for n, each in zip(row.cases, row.shares, strict=True)
+            ]
+            for row in moves.rows
+        ],
+        paragraph(
+            f"Each row shows where the {cases} of an earlier {noun} are now.",
+            "* Withheld: too few, or it would give such a number away." if is_withheld else "",
+            f"It leaves out {record.cases(moves.unrated)} with no earlier {noun} on this scale."
+            if moves.unrated
+            else "",
+        ),
+        len(moves.grades) <= MAX_PRINTED_GRADES,
+    )
