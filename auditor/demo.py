@@ -3,14 +3,20 @@
 import ast
 import runpy
 import tempfile
+from calendar import timegm
 from pathlib import Path
+from typing import Any
 
-from auditor.environment import bundled
+import yaml
+
+import auditor
+from auditor.environment import bundled, variables
 from auditor.errors import InputError, nearest
 from auditor.output import write_files
 
 SCRIPT = "build.py"
 NEWEST_CARD = "card.yaml"
+RULES = "rules.yaml"  # an organisation's policy, beside the review of each card
 MARKER = "EXAMPLE.txt"  # 0.2.0 wrote no manifest, and marked its folder with this file
 
 
@@ -39,3 +45,16 @@ def build(name: str, folder: Path) -> list[Path]:
     is_marked = (folder / MARKER).is_file() and (folder / MARKER).read_bytes().startswith(b"`auditor demo` wrote")
     write_files(folder, files, [MARKER] if is_marked else [], recognise=lambda name, content: is_marked)
     return [folder / card.name for card in cards]
+
+
+def audit_version(card: Path, **options: Any) -> "auditor.Audit":
+    """Audit one card of a built example, with its review if it has one.
+
+    A review holds only for the audit that it was written for, so that audit is dated on the day of the opinion.
+    """
+    review = card.with_name(card.name.replace("card", "review"))
+    if not (review.is_file() and card.with_name(RULES).is_file()):
+        return auditor.audit(card, **options)
+    day = yaml.safe_load(review.read_bytes())["opinion"]["date"]
+    with variables(SOURCE_DATE_EPOCH=str(timegm(day.timetuple()))):
+        return auditor.audit(card, policy=[card.with_name(RULES), review], **options)

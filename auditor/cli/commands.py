@@ -61,7 +61,7 @@ def demo(
 ) -> None:
     """Build a bundled example study, and audit it. Of an example with several versions, also write their diff."""
     from auditor.api.saving import AUDIT_FILES, DIFF_FILES, save_audit, save_diff
-    from auditor.demo import build, cards_of
+    from auditor.demo import audit_version, build, cards_of
 
     older_folders = [output / f"version-{n}" for n in range(1, len(cards_of(name)))]
     for folder in (output, *older_folders):
@@ -70,8 +70,8 @@ def demo(
         check_folder(output / "diff", DIFF_FILES)
     with RenderProcess(list(AUDIT_FORMATS)) as renderer, console.progress_bar() as progress:
         *older_cards, card = build(name, output / "study")
-        older = [auditor.audit(each, progress=progress) for each in older_cards]
-        newest = auditor.audit(card, against=older[-1] if older else None, progress=progress)
+        older = [audit_version(each, progress=progress) for each in older_cards]
+        newest = audit_version(card, against=older[-1] if older else None, progress=progress)
         progress("Writing the documents", 9, 9)
         finish = renderer.start(newest.record, output)
         # Printing is the slow part, so an earlier version gets no PDF.

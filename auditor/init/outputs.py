@@ -173,6 +173,13 @@ def is_binned_from(predicted: pd.Series, values: pd.Series) -> bool:
     return bool(explained > MIN_GRADE_R2) and not has_skill(predicted, values)
 
 
+def is_one_to_one(grade: pd.Series, values: pd.Series) -> bool:
+    """Return whether each of a few grades has a value of its own, as on a master scale."""
+    if not 2 < grade.nunique() == values.nunique() <= MAX_GRADES:
+        return False
+    return len(pd.DataFrame({"grade": grade, "value": values}).dropna().drop_duplicates()) == grade.nunique()
+
+
 def _residuals(predicted: pd.Series, outcome: pd.Series) -> list[tuple[pd.Series, float]]:
     """Return the residuals and the outcome's variance, for each numeric encoding of the outcome."""
     if not holds_numbers(predicted):

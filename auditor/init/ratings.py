@@ -4,7 +4,7 @@ import pandas as pd
 
 from auditor.init.context import GuessContext, holds_fractions, holds_numbers
 from auditor.init.draft import Draft
-from auditor.init.outputs import MAX_GRADES, is_binned_from
+from auditor.init.outputs import is_binned_from, is_one_to_one
 from auditor.inputs.values import as_labels
 from auditor.study.identifiers import name_contains
 from auditor.tasks.traits import Traits
@@ -37,7 +37,7 @@ def propose_ratings(context: GuessContext, draft: Draft, traits: Traits) -> None
     others = [name for name in free if name != grade]
     found = {
         "master_scale": (
-            (name for name in others if holds_fractions(sample[name]) and _is_one_to_one(sample[grade], sample[name])),
+            (name for name in others if holds_fractions(sample[name]) and is_one_to_one(sample[grade], sample[name])),
             "it has one value for each of them",
         ),
         "amount": (
@@ -56,13 +56,7 @@ def propose_ratings(context: GuessContext, draft: Draft, traits: Traits) -> None
 
 def _grades(predicted: pd.Series, values: pd.Series) -> bool:
     """Return whether the values are bins of the predictions, or the predictions are their master scale."""
-    return not holds_fractions(values) and (is_binned_from(predicted, values) or _is_one_to_one(values, predicted))
-
-
-def _is_one_to_one(grade: pd.Series, values: pd.Series) -> bool:
-    if not 2 < grade.nunique() == values.nunique() <= MAX_GRADES:
-        return False
-    return len(pd.DataFrame({"grade": grade, "value": values}).dropna().drop_duplicates()) == grade.nunique()
+    return not holds_fractions(values) and (is_binned_from(predicted, values) or is_one_to_one(values, predicted))
 
 
 def _shares_labels(earlier: pd.Series, grade: pd.Series) -> bool:

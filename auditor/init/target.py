@@ -18,6 +18,7 @@ from auditor.init.outputs import (
     holds_codes_for,
     is_associated,
     is_binned_from,
+    is_one_to_one,
     stored_outputs,
 )
 from auditor.init.time_columns import holds_dates
@@ -71,8 +72,9 @@ def _choose_by_predictions(
         return [name for name in names if name in sample and passes(sample[name])]
 
     graded = [n for n in candidates if n in sample and any(is_binned_from(p, sample[n]) for p in predictions.values())]
+    scales = [n for n in candidates if n in sample and any(is_one_to_one(sample[g], sample[n]) for g in graded)]
     if context.model is None:
-        candidates = [name for name in candidates if name not in graded] or candidates
+        candidates = [name for name in candidates if name not in (*graded, *scales)] or candidates
     associated = passing(is_associated, candidates)
     skilled = passing(has_skill, associated)
     named = [name for name in candidates if name_contains(name, OUTCOME) or name_matches(name, SHORT_OUTCOME)]

@@ -18,7 +18,7 @@ def herfindahl(sizes: np.ndarray) -> float:
 
 
 def log_herfindahl(sizes: np.ndarray) -> float:
-    """Return the ECB's form of the index, 1 + log((CV² + 1) / K) / log K: 0 for equal grades, and 1 for a single one."""
+    """Return the ECB's form of the index, 1 + log((CV² + 1) / K) / log K: 0 for equal grades, 1 for a single one."""
     return 1 + log(herfindahl(sizes)) / log(len(sizes)) if len(sizes) > 1 else nan
 
 

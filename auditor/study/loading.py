@@ -31,7 +31,7 @@ from auditor.study.study import Study
 from auditor.study.tables import REPEATED_IDS, MissingValues, TableReader, distinct_keys
 from auditor.tasks.base import Sets, Task
 from auditor.tasks.binary import Binary
-from auditor.tasks.columns import refuse
+from auditor.tasks.columns import finite_numbers, probabilities, refuse
 from auditor.tasks.forecast import Forecast
 from auditor.tasks.multiclass import Multiclass
 from auditor.tasks.ranking import Ranking
@@ -129,7 +129,18 @@ def _study_of(
     study = Study(card_file, task, predictor, features, sets, rivals, workers, folds)
     if not is_training_set:
         _check_study(study)
+    _check_rating_columns(study)
     return study
+
+
+def _check_rating_columns(study: Study) -> None:
+    """Refuse an amount or a master-scale value that cannot be read, while its place can still be named."""
+    named = study.card.calibration
+    read_scale = probabilities if study.traits.has_positive_class else finite_numbers
+    for column, read in ((named.amount, finite_numbers), (named.master_scale, read_scale)):
+        for dataset in (study.test, study.sets.get("monitoring")):
+            if named.grade and dataset and isinstance(column, str) and column in dataset.columns:
+                dataset.fold(lambda rows, read=read, column=column: len(read(rows.table, column)))  # type: ignore[misc]
 
 
 def _reader(card_file: CardFile, model: Model | None, rivals: Iterable[Model], workers: Workers) -> TableReader:

@@ -31,8 +31,14 @@ def p_value_within(estimate: IntervalWithDof, low: float, high: float, confidenc
     return float(Estimates(value[None], below, above, dof, confidence).p_value(value.clip(low, high))[0])
 
 
-def effective_sample_size(dataset: Dataset, sums: ResampledSums, means: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Return each group's number of independent, unweighted cases whose mean would vary as these replicates do."""
+def effective_sample_size(
+    dataset: Dataset, sums: ResampledSums, means: np.ndarray, variance: np.ndarray | None = None
+) -> np.ndarray:
+    """Return each group's number of independent, unweighted cases whose mean would vary as these replicates do.
+
+    `variance` is that of one case; by default, of a binary outcome.
+    """
+    variance = means[0] * (1 - means[0]) if variance is None else variance
     rows_per_unit = dataset.resampler.rows_per_unit
     if rows_per_unit == 1 and not dataset.example.cases.has("weight"):
         return sums.rows

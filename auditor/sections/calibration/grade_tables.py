@@ -155,8 +155,9 @@ def migration_table(record: Record, found: Grades, moves: Migration) -> Migratio
     def share(value: float) -> str:
         return "under 1%" if is_withheld and not value else percent(value)
 
+    riskier, safer = capital(share(moves.riskier)), share(moves.safer)
     return MigrationTable(
-        f"Migration: {share(moves.riskier)} of {cases} moved to a riskier {noun}, and {share(moves.safer)} to a safer one",
+        f"{riskier} of {cases} moved to a riskier {noun}, and {safer} to a safer one",
         f"The matrix-weighted bandwidth is {reach}. The nearer it is to 1, the further they moved." if reach else "",
         [("From", 10), (capital(cases), 10, "num"), *((f"To {label}", 10, "num") for label in moves.grades)],
         [

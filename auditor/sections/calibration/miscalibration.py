@@ -92,7 +92,7 @@ def _diagram(dataset: Dataset, subject: DiagramSubject) -> ProbabilityDiagram:
     miscalibration, discrimination, uncertainty = brier_decomposition(distribution)
     return ProbabilityDiagram(
         **dict(reliability_diagram(dataset, view, label, bands, binary.prevalence)),
-        effective_n=effective_sample_size(dataset, bands, bands.measure(binary.prevalence)).tolist(),
+        effective_n=effective_sample_size(dataset, bands, bands.measure(binary.prevalence).draws).tolist(),
         intercept=interval_with_dof(measure(binary.calibration_intercept)),
         slope=interval_with_dof(measure(binary.calibration_slope)),
         observed_expected=interval(measure(binary.observed_expected)),

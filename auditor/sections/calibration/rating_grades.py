@@ -164,7 +164,7 @@ def _back_test(study: Study, dataset: Dataset, split: Grouper, scale: RowValues 
         fields |= {"error": error, "t_test_p": shortfall_p(observed.value - estimate, error, effective)}
     else:
         observed = sums.measure(prevalence)
-        effective = effective_sample_size(dataset, sums, observed.draws, observed.value * (1 - observed.value))
+        effective = effective_sample_size(dataset, sums, observed.draws)
         events = dataset.fold(lambda rows: np.bincount(split.codes(rows), rows.cases.actual, split.size))
         fields |= {"events": events.round(), "jeffreys_p": jeffreys(observed.value, effective, estimate)}
     return _BackTest(sums.rows, sums.mean(SCORE), observed, fields | {"effective_n": effective})

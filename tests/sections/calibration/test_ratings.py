@@ -89,6 +89,10 @@ def test_gaps_in_the_inputs_are_named(tmp_path):
     assert "no value for grade “C”" in page and "blank for 1 case." in page and "could not be measured" in page
     with pytest.raises(InputError, match="Write 2% or"):
         rated(test, master_scale={"A": 2})
+    with pytest.raises(InputError, match="divide them by 100"):
+        rated(test.assign(scale=100 * test["scale"]), master_scale="scale")
+    with pytest.raises(InputError, match="ead"):
+        rated(test.assign(ead="much"))
 
 
 def test_pools_of_losses_get_a_t_test(tmp_path):
@@ -106,7 +110,7 @@ def test_pools_of_losses_get_a_t_test(tmp_path):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_no_small_cell_is_shown_or_follows_from_the_totals(seed):
-    test, rng = loans(900, seed), np.random.default_rng(seed)
+    test, rng = loans(900, seed), np.random.default_rng(seed + 10)
     test["before"] = LABELS[np.digitize(expit(test["x"] + rng.normal(0, 0.6, len(test))), EDGES)]
     if seed % 2:  # one grade is itself too small
         test = test.drop(test.index[test["grade"] == "D"][4:])
