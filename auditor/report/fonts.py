@@ -1,6 +1,7 @@
 """The documents' fonts. They come from Python packages and are embedded, so that no page depends on the machine."""
 
 from base64 import b64encode
+from collections.abc import Iterator, Mapping
 from functools import cache
 from html import unescape
 from importlib.resources import files
@@ -27,20 +28,37 @@ class Face(NamedTuple):
 
 def with_fonts(html: str) -> str:
     """Return the page with the glyphs that it needs embedded in its head."""
-    return html.replace("</head>", f"<style>{font_rules(html)}</style>\n</head>", 1)
+    return _with_style(html, font_rules(html))
+
+
+def with_linked_fonts(html: str) -> tuple[str, Mapping[str, bytes]]:
+    """Return the page with links to its fonts, and the fonts by URL. WeasyPrint is slow to parse embedded ones."""
+    fonts = {f"font:{place}": each for place, each in enumerate(_subsets(html, italics=True))}
+    rules = "\n".join(_font_face_rule(face, url) for url, (face, _) in fonts.items())
+    return _with_style(html, rules), {url: content for url, (_, content) in fonts.items()}
+
+
+def _with_style(html: str, rules: str) -> str:
+    return html.replace("</head>", f"<style>{rules}</style>\n</head>", 1)
 
 
 def font_rules(markup: str, italics: bool = True) -> str:
-    """Return `@font-face` rules that hold the glyphs of `markup`. Letters that neither family has are left out."""
-    remaining = set(map(ord, unescape(markup) + GENERATED))
-    rules = []
+    """Return `@font-face` rules that hold the glyphs of `markup`."""
+    return "\n".join(
+        _font_face_rule(face, f"data:font/ttf;base64,{b64encode(content).decode()}")
+        for face, content in _subsets(markup, italics)
+    )
+
+
+def _subsets(markup: str, italics: bool) -> Iterator[tuple[Face, bytes]]:
+    """Yield each face that `markup` needs, with its font. Letters that neither family has are left out."""
+    remaining = set(map(ord, set(unescape(markup) + GENERATED)))
     for family in (TEXT, SYMBOLS):
         for bold, italic in product([False, True], [False, True] if italics else [False]):
             face = Face(family, bold, italic)
             if letters := remaining.intersection(_font(face).face.unicodes):
-                rules.append(_font_face_rule(face, letters))
+                yield face, _subset(face, letters)
         remaining.difference_update(_font(Face(family)).face.unicodes)
-    return "\n".join(rules)
 
 
 @cache
@@ -64,11 +82,10 @@ def _font(face: Face) -> hb.Font:
     return font
 
 
-def _font_face_rule(face: Face, letters: set[int]) -> str:
+def _font_face_rule(face: Face, url: str) -> str:
     return (
         f'@font-face {{ font-family: "{face.family}"; font-weight: {face.weight}; '
-        f"font-style: {'italic' if face.italic else 'normal'}; "
-        f"src: url(data:font/ttf;base64,{b64encode(_subset(face, letters)).decode()}); }}"
+        f"font-style: {'italic' if face.italic else 'normal'}; src: url({url}); }}"
     )
 
 

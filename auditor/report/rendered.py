@@ -2,7 +2,9 @@
 
 import gc
 import logging
+import re
 import warnings
+import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
@@ -11,12 +13,13 @@ from io import BytesIO, StringIO
 from types import ModuleType
 from typing import Any, Self
 
-from auditor.report.fonts import with_fonts
+from auditor.report.fonts import with_fonts, with_linked_fonts
 from auditor.report.prose import printable
 from auditor.report.table_layout import with_joints
 from auditor.wording import listed
 
 WIDEST_NAME = 24  # ems; a wider one may not fit a heading's line, and wraps between its parts
+SCREEN_ATTRIBUTE = re.compile(r'(?<=<td) data-title="[^"]*"')  # a quarter of the time to parse a dossier
 ARCHIVAL = {"pdf_variant": "pdf/a-3a", "pdf_tags": True}
 
 
@@ -73,13 +76,19 @@ class NoPdfError(Exception):
 def lay_out(html: str) -> Any:
     """Return WeasyPrint's pages for some markup, with its fonts embedded. Nothing is fetched."""
     weasyprint = load_weasyprint()
-    from weasyprint.urls import FatalURLFetchingError, URLFetcher
+    from weasyprint.urls import FatalURLFetchingError, URLFetcher, URLFetcherResponse
 
     # Beside a <wbr> element WeasyPrint breaks words anywhere, so it gets a zero-width space.
     jointed = str(with_joints(html, WIDEST_NAME)).replace("<wbr>", "\N{ZERO WIDTH SPACE}")
-    fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+    markup, fonts = with_linked_fonts(printable(SCREEN_ATTRIBUTE.sub("", jointed)))
+
+    class FontFetcher(URLFetcher):
+        def fetch(self, url: str, headers: Mapping[str, str] | None = None) -> URLFetcherResponse:
+            return URLFetcherResponse(url, fonts[url]) if url in fonts else super().fetch(url, headers)
+
+    fetcher = FontFetcher(allowed_protocols={"data"}, fail_on_errors=True)
     try:
-        return weasyprint.HTML(string=with_fonts(printable(jointed)), url_fetcher=fetcher).render(**ARCHIVAL)
+        return weasyprint.HTML(string=markup, url_fetcher=fetcher).render(**ARCHIVAL)
     except FatalURLFetchingError as error:  # a BaseException, which callers would not catch
         raise ValueError(f"a template refers to a file or an address ({error}); embed it as a data: URL") from None
 
@@ -93,7 +102,16 @@ def to_pdf(document: Any, created: date, attachments: Mapping[str, bytes] | None
         )
         for name, content in (attachments or {}).items()
     ]
-    return document.write_pdf(attachments=files, **ARCHIVAL)
+    return document.write_pdf(attachments=files, finisher=_compress_streams, **ARCHIVAL)
+
+
+def _compress_streams(_: Any, pdf: Any) -> None:
+    """Compress each stream once. pydyf would do it at zlib's slowest level, and again to make the file's id."""
+    for stream in (each for each in pdf.objects if getattr(each, "compress", False)):
+        stream.compress = False
+        content = stream.data.partition(b"\nstream\n")[2].removesuffix(b"\nendstream")
+        stream.stream = [zlib.compress(content)]
+        stream.extra["Filter"] = "/FlateDecode"
 
 
 def _missing_font(codes: Collection[int]) -> str:

@@ -1,14 +1,18 @@
 """The Jinja environment of all documents, and the numbering of figures."""
 
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from importlib.util import cache_from_source
 from pathlib import Path
 from traceback import extract_tb
 from typing import Any
 
-from jinja2 import FileSystemLoader, StrictUndefined
+import jinja2
+from jinja2 import FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
@@ -20,6 +24,7 @@ from auditor.report.charts import Figure
 from auditor.report.charts.drawing import draw
 from auditor.report.look import PLAIN, Look
 from auditor.report.table_layout import row_cap, table_layout
+from auditor.version import VERSION
 
 FILTERS = (
     *(wording.number, wording.exact, wording.point, wording.span, wording.estimate, wording.percent, wording.about),
@@ -29,6 +34,19 @@ FILTERS = (
     *(phrases.readings, wording.lower_first, wording.count_of, wording.singular, wording.out_of, wording.amount),
     wording.where,
 )
+
+
+class CompiledTemplates(FileSystemBytecodeCache):
+    """Keeps the bundled templates' bytecode beside Python's own, and like Python does without if it may not write."""
+
+    def __init__(self) -> None:
+        pattern = f"template-%s.{VERSION}.jinja-{jinja2.__version__}.{sys.implementation.cache_tag}"
+        super().__init__(str(Path(cache_from_source(__file__)).parent), pattern)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        if not sys.dont_write_bytecode:
+            with suppress(OSError):
+                super().dump_bytecode(bucket)
 
 
 def environment(templates: Path | None = None, look: Look = PLAIN) -> SandboxedEnvironment:
@@ -42,12 +60,13 @@ def environment(templates: Path | None = None, look: Look = PLAIN) -> SandboxedE
 
 @lru_cache(maxsize=4)
 def _bundled_environment(look: Look) -> SandboxedEnvironment:
-    return _environment([bundled("templates")], look)
+    return _environment([bundled("templates")], look, CompiledTemplates())
 
 
-def _environment(folders: list[Path], look: Look) -> SandboxedEnvironment:
+def _environment(folders: list[Path], look: Look, compiled: CompiledTemplates | None = None) -> SandboxedEnvironment:
     jinja = SandboxedEnvironment(
         loader=FileSystemLoader(folders),
+        bytecode_cache=compiled,
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -53,7 +53,7 @@ def test_users_text_stays_text():
 
 def test_a_missing_value_breaks_the_line():
     html = drawn(c.XY([c.Panel("", [c.Line(range(5), [1, 2, None, 2, 1])])]))
-    (path,) = re.findall(r'd="([^"]*)" style="[^"]*#1f5fb0', html)
+    (path,) = re.findall(r'd="([^"]*)" stroke="#1f5fb0', html)
     assert path.count("M") == path.count("L") == 2
 
 
@@ -96,7 +96,7 @@ def test_long_names_keep_their_ends():
 
 @pytest.mark.parametrize("largest", np.linspace(0.05, 1, 20))
 def test_the_darkest_cell_is_opaque(largest):
-    assert 'style="fill: #1f5fb0"' in drawn(c.Heatmap(["a"], ["a"], [[largest]], [["1"]]))
+    assert 'fill="#1f5fb0"/>' in drawn(c.Heatmap(["a"], ["a"], [[largest]], [["1"]]))
 
 
 def test_a_tall_forest_is_cut_at_a_heading():

@@ -1,23 +1,19 @@
 """The pens, text measurement and drawing surface of all figures, in points from the top left corner.
 
-Shapes go straight to matplotlib's SVG renderer, one path for each style: Axes and ticks would take ten times as long to
-draw, and their many elements as long again to print.
+Shapes become one SVG path for each style: matplotlib's Axes and ticks would take ten times as long to draw, and their
+many elements as long again to print.
 """
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from io import StringIO
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import Literal, NamedTuple
 
 import numpy as np
 from markupsafe import Markup, escape
-from matplotlib.backends.backend_svg import RendererSVG
-from matplotlib.colors import to_rgba
 from matplotlib.path import Path
-from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
 from auditor.report.charts import Tone
@@ -149,6 +145,23 @@ def _simplified(points: np.ndarray) -> np.ndarray:
     return points if len(points) < FEW_POINTS else np.asarray(Path(points).cleaned(simplify=True).vertices)[:-1]
 
 
+def _path(shapes: Iterable[np.ndarray], attributes: str) -> str:
+    data = "".join("M" + "L".join(f"{x:g} {y:g}" for x, y in shape.round(1).tolist()) for shape in shapes if len(shape))
+    return f'<path d="{data}" {attributes}/>' if data else ""
+
+
+def _stroke(pen: Pen) -> str:
+    dashes = f' stroke-dasharray="{",".join(map(str, pen.dash))}"'
+    return f'stroke="{pen.colour}" stroke-width="{pen.width:g}" fill="none"' + dashes * bool(pen.dash)
+
+
+def _filled(areas: Mapping[tuple[str, float], list[np.ndarray]]) -> list[str]:
+    return [
+        _path(shapes, f'fill="{colour}"' + f' fill-opacity="{opacity:.3g}"' * int(opacity < 1))
+        for (colour, opacity), shapes in areas.items()
+    ]
+
+
 def _text_group(texts: list[str]) -> str:
     return f'<g font-family="{",".join(FAMILIES)}" font-size="{TEXT_SIZE}" fill="{INK}">{"".join(texts)}</g>'
 
@@ -168,7 +181,8 @@ class Canvas:
         self._lines[pen] += [_simplified(run) for run in finite_runs(np.asarray(points, float)) if len(run) > 1]
 
     def area(self, points: ArrayLike, colour: str, opacity: float = 1) -> None:
-        self._areas[colour, opacity].append(_simplified(np.asarray(points, float)))
+        corners = np.asarray(points, float)
+        self._areas[colour, opacity].append(_simplified(corners[np.isfinite(corners).all(axis=1)]))
 
     def box(self, left: float, top: float, right: float, bottom: float, colour: str, opacity: float = 1) -> None:
         self.area([(left, top), (right, top), (right, bottom), (left, bottom)], colour, opacity)
@@ -243,24 +257,6 @@ class Canvas:
         return self._paths() + _text_group([*self._texts, *(each.element for each in self._shaped)])
 
     def _paths(self) -> str:
-        written = StringIO()
-        renderer = RendererSVG(self.width, self.height, written, metadata={"Date": None})
-        flip_y = Affine2D().scale(1, -1).translate(0, self.height)
-
-        def draw(shapes: list[np.ndarray], pen: Pen, fill: float | None = None) -> None:
-            context = renderer.new_gc()
-            context.set_foreground(pen.colour)
-            context.set_linewidth(pen.width)
-            context.set_dashes(0, pen.dash or None)
-            path = Path.make_compound_path(*(Path(shape.round(1)) for shape in shapes))
-            renderer.draw_path(context, path, flip_y, None if fill is None else to_rgba(pen.colour, fill))
-
-        for (colour, opacity), shapes in self._areas.items():
-            draw(shapes, Pen(colour, width=0), opacity)
-        for pen, shapes in self._lines.items():
-            draw(shapes, pen)
-        for (colour, opacity), shapes in self._markers.items():
-            draw(shapes, Pen(colour, width=0), opacity)
-        renderer.finalize()
-        paths = " ".join("".join(re.findall(r'<path d="[^"][^>]*>', written.getvalue())).split())
-        return f'<g stroke-linejoin="round">{paths}</g>'
+        lines = (_path(shapes, _stroke(pen)) for pen, shapes in self._lines.items())
+        paths = [*_filled(self._areas), *lines, *_filled(self._markers)]
+        return f'<g stroke-linejoin="round">{"".join(paths)}</g>'
