@@ -80,7 +80,8 @@ def unread(study: Study, columns: Sequence[str] | None = None) -> list[str]:
     high_cardinality = (
         each for each in encode_features(study, columns) if len(each.levels) == LEVELS and each.name in rows.frame
     )
-    return [
+    texts = [name for name in study.texts if columns is None or name in columns]
+    return texts + [
         each.name for each in high_cardinality if np.mean(encoded_values(rows, each) == LEVELS) > MAX_UNENCODED_SHARE
     ]
 

@@ -121,6 +121,8 @@ class Columns(Predictions):
     """By column, what stands for a missing value, such as `NA` or `-999`. With `[]`, an `NA` among text is real."""
     features: Many[Column] | None = None
     """The model's inputs. By default, the names that the model carries."""
+    text: Many[Column] | None = None
+    """The columns of free text. By default, the features whose values read as such. With `[]`, none."""
     id: Column | None = None
     """A name for each row."""
     entity: Column | None = None

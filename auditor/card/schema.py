@@ -77,6 +77,9 @@ class Evaluation(Section):
     """Survival: the time by which the risk is predicted, in the units of `columns.duration`."""
     refit: bool = False
     """Whether to fit copies of the model, to validate it afresh or to cross-validate on `data.train` alone."""
+    probe_rows: int | None = Field(default=None, ge=1000)
+    """About the most rows that stress tests and explanations send to the model, beyond scoring each set once. For a
+    model that reads free text without a scikit-learn vectoriser, it is 20,000 by default."""
 
 
 class Baseline(Predictions, Outputs):

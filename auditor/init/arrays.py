@@ -9,8 +9,10 @@ import pandas as pd
 from scipy import sparse
 
 from auditor.errors import InputError
+from auditor.inputs.free_text import is_free_text
 from auditor.inputs.header import MAX_COLUMNS, name_key
 from auditor.inputs.models import Model
+from auditor.inputs.strings import is_string
 from auditor.inputs.table import plain_frame
 from auditor.inputs.values import label_of
 
@@ -25,12 +27,15 @@ class ArrayFunction:
 
     function: Callable[[Any], Any]
     is_flat: bool  # whether X had one dimension
+    texts_as: type | None = None  # `list` or `pd.Series`, if X was one and held texts
 
     @property
     def __name__(self) -> str:
         return getattr(self.function, "__name__", type(self.function).__name__)
 
     def __call__(self, frame: pd.DataFrame) -> Any:
+        if self.texts_as:
+            return self.function(self.texts_as(frame.iloc[:, 0].fillna("")))
         return self.function((frame.iloc[:, 0] if self.is_flat else frame).to_numpy())
 
 
@@ -116,7 +121,10 @@ class TableBuilder:
             frame = frame.iloc[:, 1:]  # the constant that statsmodels is fitted with, and that its adapter adds
         if model and not (model.features or model.width or isinstance(x, pd.DataFrame)):
             method = getattr(model.estimator, "predict_proba", getattr(model.estimator, "predict", model.estimator))
-            self.function = ArrayFunction(method, is_flat=np.ndim(x[:1]) == 1)
+            is_flat = np.ndim(x[:1]) == 1
+            holds_texts = is_flat and is_string(frame.dtypes.iloc[0]) and not isinstance(x, np.ndarray)
+            texts_as = pd.Series if isinstance(x, pd.Series) else list
+            self.function = ArrayFunction(method, is_flat, texts_as if holds_texts else None)
         return frame.set_axis(self._names(role, frame), axis="columns")
 
     def _names(self, role: str, frame: pd.DataFrame) -> list[str]:
@@ -128,6 +136,8 @@ class TableBuilder:
         expected = (model and (model.width or len(model.features or []))) or len(self.inputs)
         if expected and expected != width:
             raise InputError(f"{role}: X has {width:,} columns, where {expected:,} are expected. Give (X, y).")
+        if list(frame) == [0] and is_free_text(frame[0]):
+            return ["text"]
         return [name if isinstance(name, str) else f"x{position}" for position, name in enumerate(frame)]
 
     def _dense(self, role: str, x: Any) -> np.ndarray:
@@ -167,7 +177,8 @@ def as_column(values: Any, what: str) -> pd.Series:
     shape = np.shape(values)
     if not shape or shape[1:] not in ((), (1,)):
         found = f"has the shape {shape}" if shape else f"is a {type(values).__name__}"
-        raise InputError(f"{what} must hold one value for each case, but {found}. Give (X, y), in that order.")
+        remedy = "Give (X, y), in that order." + " Multilabel outcomes are audited one at a time." * (len(shape) == 2)
+        raise InputError(f"{what} must hold one value for each case, but {found}. {remedy}")
     return pd.DataFrame(values).iloc[:, 0]
 
 

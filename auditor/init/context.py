@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from auditor.inputs.free_text import is_free_text
 from auditor.inputs.models import Model
 from auditor.inputs.values import as_labels
 from auditor.study.identifiers import name_matches
 from auditor.tasks.labels import normalise_label
 
-SAMPLE_ROWS = 5000
+SAMPLE_ROWS, TEXT_SAMPLE_ROWS = 5000, 400  # a model of text may be slow
 ROUNDING = 5e-7  # how far arithmetic may take a probability past 0 or 1
 
 
@@ -79,7 +80,8 @@ class GuessContext:
 
     @cached_property
     def sample(self) -> pd.DataFrame:
-        return self.test.sample(min(len(self.test), SAMPLE_ROWS), random_state=0)
+        reads_text = any(is_free_text(self.test[name]) for name in self.features if name in self.test)
+        return self.test.sample(min(len(self.test), TEXT_SAMPLE_ROWS if reads_text else SAMPLE_ROWS), random_state=0)
 
     @cached_property
     def _usable(self) -> list[str]:

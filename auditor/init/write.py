@@ -24,6 +24,7 @@ from auditor.init.task import propose_labels, propose_positive, propose_task
 from auditor.init.time_columns import propose_time
 from auditor.inputs import columnar
 from auditor.inputs.files import read_table, reading
+from auditor.inputs.free_text import is_free_text
 from auditor.inputs.header import name_key, spelled_as_in
 from auditor.inputs.models import Model, load_model
 from auditor.inputs.numbers import parse_numbers
@@ -164,6 +165,9 @@ def propose_card(context: GuessContext, draft: Draft, stated_target: str | None)
     propose_ratings(context, draft, traits)
     if not (context.features or draft.stated("columns.features")):
         _propose_features(context, draft)
+    texts = [name for name in context.shared() if is_free_text(context.sample[name])]
+    if texts := [name for name in texts if name in (context.features or draft.values().get("columns.features", texts))]:
+        draft.suggest("columns.text", texts, "free text, which is recognised unless this says otherwise")
     propose_groups(context, draft)
     draft.suggest("columns.known_after_prediction", ["COLUMN"], "not yet recorded when the prediction is needed")
     if traits.has_positive_class:
@@ -224,6 +228,8 @@ def _propose_features(context: GuessContext, draft: Draft) -> None:
         draft.suggest("columns.features", rest or ["COLUMN"], "the model's inputs; enables the checks that need them")
     elif rest and model.width in (None, len(rest)):
         draft.guess("columns.features", rest, "the model does not name its inputs; keep them in its order")
+    elif model.width == 1 and len(texts := [name for name in rest if is_free_text(context.sample[name])]) == 1:
+        draft.guess("columns.features", texts, "the model takes one input, and this is the only free text")
     else:
         draft.suggest("columns.features", rest, "the model's inputs, in its order")
         draft.ask(

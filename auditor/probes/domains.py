@@ -85,6 +85,8 @@ def numeric_domains(study: Study) -> dict[str, NumericDomain]:
 
 def _domain(study: Study, rows: Rows, name: str, position: int) -> Domain:
     column, expected = column_of(rows, name), study.model.kinds.get(position) if study.model else None
+    if name in study.texts:
+        return CategoricalDomain(name, {}, next(iter(rows.frame[name].dropna()), np.nan))
     holds_codes = expected is not None and expected.name in ("levels", "category", "text")
     if column.dtype.kind in "iuf" and not holds_codes and name not in study.card.identifiers:
         numbers = np.where(np.isfinite(column), floats(column), np.nan)

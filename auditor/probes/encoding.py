@@ -22,7 +22,10 @@ LEVELS = 60  # the commonest values of a category; the others share one code
 
 @dataclass(frozen=True, eq=False)
 class EncodedFeature:
-    """A column's encoding: `edges` for numbers and dates (as days), else `levels`, the commonest first."""
+    """A column's encoding: `edges` for numbers and dates (as days), else `levels`, the commonest first.
+
+    Free text has neither, and is only told from a blank.
+    """
 
     name: str
     edges: np.ndarray | None = None
@@ -41,6 +44,8 @@ class EncodedFeature:
 @memoize
 def encode_feature(study: Study, column: str) -> EncodedFeature:
     """Return the column's encoding, fitted on the training set if that has the column, else on the test set."""
+    if column in study.test.texts:
+        return EncodedFeature(column)
     train = study.sets.get("train")
     rows = (train if train and column in train.columns else study.test).sample(SEARCH_ROWS)
     if rows.frame[column].dtype.kind not in "iufM":
@@ -63,6 +68,8 @@ def encoded_values(rows: Rows, feature: EncodedFeature) -> np.ndarray:
     """Return the values, or a category's codes, with NaN where blank or infinite."""
     if feature.is_number:
         return as_floats(rows.frame[feature.name])
+    if not feature.levels:
+        return np.where(rows.frame[feature.name].isna(), np.nan, 0)
     labels = rows.labels(feature.name)
     codes = pd.Index(feature.levels, dtype="str").get_indexer(labels.categories)
     return np.append(np.where(codes < 0, len(feature.levels), codes), np.nan).take(labels.codes)

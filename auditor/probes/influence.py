@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from auditor import environment
+from auditor.probes.budget import affordable
 from auditor.probes.domains import NumericDomain, feature_domains
 from auditor.probes.outputs import mean_movement
 from auditor.probes.perturbing import (
@@ -38,7 +39,8 @@ class PermutationScreen(NamedTuple):
 @memoize
 def permutation_screen(study: Study) -> PermutationScreen:
     """Shuffle each feature once in a small sample, and return the predictions and how far they moved."""
-    rows = study.test.enriched_sample(rows_per_copy(BUDGET, len(study.features), LEAST_ROWS, MOST_ROWS))
+    wanted = rows_per_copy(BUDGET, len(study.features), LEAST_ROWS, MOST_ROWS)
+    rows = study.test.enriched_sample(affordable(study, wanted, len(study.features)))
     drawn = draw_donors(rows, study.rng("first look"))
     scored = successful_predictions(
         study, rows, {name: PerturbedCopy(shuffled(rows, [name], drawn)) for name in study.features}

@@ -26,7 +26,7 @@ def typical_profile(study: Study, rows: Rows, which: np.ndarray, columns: Sequen
     chosen = chosen[np.unique(rows.person[chosen], return_index=True)[1]]
     if len(chosen) < max(FEWEST_PEOPLE, study.card.privacy.min_group):
         return None
-    safe = [column for column in columns if column not in study.card.identifiers]
+    safe = [column for column in columns if column not in (*study.card.identifiers, *study.texts)]
     return {column: _typical_value(study, rows, chosen, column) for column in safe}
 
 

@@ -212,7 +212,7 @@ class Dataset(RowSource):
 
     def __init__(self, role: str, parts: RowStore, *, as_read: bool = False) -> None:
         self.role, self.name, self.digest = role, parts.table.name, parts.table.digest
-        self.skipped = parts.table.skipped
+        self.skipped, self.texts = parts.table.skipped, parts.preparation.texts
         self.has_outcomes, self.has_predictions = parts.preparation.has_outcomes, parts.preparation.has_predictions
         self._parts, self._as_read, self._task = parts, as_read, parts.preparation.predictor.task
         self.card, self.breakdowns = self._task.card, self._task.breakdowns

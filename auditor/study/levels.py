@@ -1,5 +1,6 @@
 """Turns a column into a few labelled levels: bands of numbers, periods of dates, or normalised categories."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +17,7 @@ from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.memoize import memoize
 from auditor.study.privacy import derived_columns, is_private_series, people_in, pseudonyms
 from auditor.study.rows import Grouper, Rows
+from auditor.study.texts import word_counts
 from auditor.wording import exact
 
 MISSING = "(missing)"
@@ -49,6 +51,8 @@ def levels_of(dataset: Dataset, column: str) -> Levels:
             names = levels.labels[:-1]
             return Levels([*pseudonyms(dataset, names), MISSING], levels.codes, frozenset(map(label_key, names)))
         return levels
+    if column in dataset.texts:
+        return _by_length(dataset, column)
     if column == named.site:  # its numbers are codes, however many
         return _pool_rare_levels(dataset, _by_label(dataset, lambda rows: rows.labels(column), label_key))
     if pd.api.types.is_datetime64_any_dtype(values):
@@ -62,6 +66,15 @@ def levels_of(dataset: Dataset, column: str) -> Levels:
             labels = [*bands.labels, MISSING]
             return Levels(labels, lambda rows: bands.codes(parse_numbers(rows.frame[column])[0]) % len(labels))
     return _pool_rare_levels(dataset, _by_label(dataset, lambda rows: rows.labels(column), label_key))
+
+
+def _by_length(dataset: Dataset, column: str) -> Levels:
+    """Return free text as bands of its length."""
+    bands = Bands.of(word_counts(dataset.sample(SEARCH_ROWS), column), starts=dataset.card.fairness.bands.get(column))
+    lengths = [f"{label} words".replace("and over words", "words and over") for label in bands.labels]
+    labels = [*(re.sub(r"^(under )?1 words", r"\g<1>1 word", each) for each in lengths), MISSING]
+    labels = labels if bands.starts else ["any length", MISSING]
+    return Levels(labels, lambda rows: bands.codes(word_counts(rows, column)) % len(labels))
 
 
 def periods_of(dataset: Dataset, read: Callable[[Rows], pd.Series]) -> Levels:

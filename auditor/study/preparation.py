@@ -28,6 +28,7 @@ class Preparation:
     scores_on_load: bool  # which lets the rows on which a model returns NaN be excluded, like blank predictions
     fold_of: Callable[[Rows], np.ndarray] | None = None  # in a cross-validated study
     needs_fold: bool = False  # whether a row in no fold is left out, as it is of the test set
+    texts: tuple[str, ...] = ()  # the columns of free text
 
     @classmethod
     def of(cls, predictor: Predictor, table: SourceTable, scores_on_load: bool) -> Self:

@@ -80,7 +80,7 @@ def is_private_series(dataset: Dataset, column: str | None) -> bool:
 @memoize
 def showable_values(dataset: Dataset, column: str) -> frozenset[str]:
     """Return the labels of a column that enough people share for a document to name them."""
-    if column in dataset.card.identifiers:
+    if column in (*dataset.card.identifiers, *dataset.texts):
         return frozenset()
     rows = dataset.sample(SEARCH_ROWS)
     labels = rows.labels(column)

@@ -50,6 +50,11 @@ class Study:
         return self.sets["test"]
 
     @property
+    def texts(self) -> list[str]:
+        """The features that are free text."""
+        return [name for name in self.test.texts if name in self.features]
+
+    @property
     def metrics(self) -> list[Metric]:
         """The metrics that can be computed on the test set."""
         return self.task.measurable(self.test.example.cases)

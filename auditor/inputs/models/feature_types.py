@@ -53,6 +53,7 @@ class FeatureType:
     blank_is_none: bool = False  # an encoder takes None and NaN for two levels, and pandas 2 reads Parquet as None
     dtype: Any = None  # for "any", the type in the reference table
     is_hashed: bool = False  # text of which the model keeps only hashes, so that its spelling must be found
+    is_vectorised: bool = False  # free text, whose words a vectoriser counts
     candidates: "LevelCandidates | None" = None  # for a number that may prove to be a category
 
     @cached_property
@@ -68,7 +69,7 @@ class FeatureType:
         if self.name == "number":
             return dtype.kind in "biufmM"
         if self.name == "text":
-            return is_string(dtype)
+            return is_string(dtype) and not self.is_vectorised
         if self.name == "any":
             return dtype == self.dtype
         return self.name == "levels" and self.levels is not None and {dtype.kind, self.levels.dtype.kind} <= set("biuf")
@@ -77,6 +78,8 @@ class FeatureType:
         """Return the column's values in this type."""
         if self.name == "number":
             return _to_numbers(column)
+        if self.is_vectorised:  # it raises on a blank, which is how a file holds an empty text
+            return (column if is_string(column.dtype) else pd.Series(_to_text(column))).fillna("").array
         if self.name == "text":
             return _to_text(column)
         if self.name == "any":
@@ -121,6 +124,7 @@ class FeatureType:
 
 NUMBER = FeatureType("number")
 TEXT = FeatureType("text")
+VECTORISED = FeatureType("text", is_vectorised=True)
 HASHED = FeatureType("text", is_hashed=True)
 FeatureTypes = dict[int, FeatureType]  # by the feature's position
 

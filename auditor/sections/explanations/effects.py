@@ -10,6 +10,7 @@ import numpy as np
 from auditor.analysis import needs
 from auditor.analysis.registry import Evidence, analysis
 from auditor.inputs.values import label_of
+from auditor.probes.budget import affordable
 from auditor.probes.domains import DOMAIN_ROWS, NumericDomain, feature_domains
 from auditor.probes.outputs import column_means, output_label, output_matrix, output_sd
 from auditor.probes.perturbing import PerturbedCopy, column_of, floats, successful_prediction_sets, with_value
@@ -32,13 +33,14 @@ QUANTILE_BINS, EVEN_POINTS = 6, 6  # of a number's grid
 @analysis("explanations.effects", "Effects of single features")
 def effects(study: Study) -> Evidence[Effects]:
     needs.model(study)
-    rows, expected = study.test.sample(ROWS), study.card.explanations.monotonic
+    expected = study.card.explanations.monotonic
     importances = {each.name: each for each in permutation_importance(study).features}
     varying = (name for name in importances if importances[name].moved and len(grid_of(study, name)) > 1)
     leading = list(islice(varying, MAX_FEATURES))
     grids = {
         name: grid for name in (*leading, *expected) if name in study.features and len(grid := grid_of(study, name)) > 1
     }
+    rows = study.test.sample(affordable(study, ROWS, sum(map(len, grids.values()))))
     copies = {
         name: [PerturbedCopy({name: with_value(column_of(rows, name), value)}) for value in grids[name]]
         for name in grids

@@ -12,6 +12,7 @@ from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotApplicable, analysis
+from auditor.probes.budget import affordable
 from auditor.probes.influence import correlated_clusters, permutation_screen
 from auditor.probes.outputs import column_means, mean_movement, output_matrix, paired_losses, total_variance
 from auditor.probes.perturbing import (
@@ -58,8 +59,11 @@ def _permute_leading(study: Study) -> Permutations:
     used = [name for name, moved in permutation_screen(study).moved.items() if moved > 0]
     together = [tuple(names) for names in correlated_clusters(study) if len(names) > 1][:MAX_SETS]
     sets = [*((name,) for name in used[:MAX_FEATURES]), *together]
-    rows = study.test.enriched_sample(rows_per_copy(PREDICTION_BUDGET, MIN_SHUFFLES * len(sets), MIN_ROWS, MAX_ROWS))
-    shuffles = rows_per_copy(PREDICTION_BUDGET, len(rows) * len(sets), MIN_SHUFFLES, MAX_SHUFFLES)
+    wanted = rows_per_copy(PREDICTION_BUDGET, MIN_SHUFFLES * len(sets), MIN_ROWS, MAX_ROWS)
+    rows = study.test.enriched_sample(affordable(study, wanted, MIN_SHUFFLES * len(sets), "importance"))
+    shuffles = rows_per_copy(
+        affordable(study, PREDICTION_BUDGET, 1, "importance"), len(rows) * len(sets), MIN_SHUFFLES, MAX_SHUFFLES
+    )
     drawn = [draw_donors(rows, study.rng(f"shuffle {index}")) for index in range(shuffles)]
     copies = {names: [PerturbedCopy(shuffled(rows, names, each)) for each in drawn] for names in sets}
     return Permutations(rows, drawn, successful_prediction_sets(study, rows, copies))
@@ -141,7 +145,7 @@ def interactions(study: Study) -> Evidence[Interactions]:
     pairs = list(combinations([names[0] for names in scored if len(names) == 1][:MAX_PAIRED_FEATURES], 2))
     if not pairs:
         raise NotApplicable("The model uses fewer than two features.")
-    at = np.argsort(rows.key, kind="stable")[:: ceil(len(rows) / INTERACTION_ROWS)]
+    at = np.argsort(rows.key, kind="stable")[:: ceil(len(rows) / affordable(study, INTERACTION_ROWS, len(pairs)))]
     some = rows.take(at)
     both = successful_predictions(
         study, rows, {pair: PerturbedCopy(shuffled(rows, pair, drawn[0][at]), at) for pair in pairs}

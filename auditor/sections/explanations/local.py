@@ -16,6 +16,7 @@ from auditor.analysis import needs
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis
 from auditor.inputs.values import label_of
+from auditor.probes.budget import affordable
 from auditor.probes.counterfactuals import mutable_features, smallest_flips
 from auditor.probes.domains import DOMAIN_ROWS, CategoricalDomain, feature_domains
 from auditor.probes.influence import by_influence
@@ -51,6 +52,13 @@ MAX_CHANGEABLE = 30
 @analysis("explanations.local", "Explanations of typical profiles")
 def local(study: Study) -> Evidence[Local]:
     needs.model(study)
+    if study.texts:
+        raise NotApplicable("Free text has no typical value from which to build a profile.")
+    if (
+        affordable(study, BACKGROUND_ROWS, len(BANDS) * 2 ** min(len(study.features), MAX_EXACT_PLAYERS))
+        < BACKGROUND_ROWS
+    ):
+        raise NotAssessed("They take more calls of the model than `evaluation.probe_rows` allows.")
     rows = study.test.sample(DOMAIN_ROWS)
     groups = _profile_groups(study, rows)
     described = {

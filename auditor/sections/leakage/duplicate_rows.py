@@ -21,6 +21,7 @@ from auditor.sections.leakage.near_copies import FURTHER, Neighbourhoods, find_n
 from auditor.sections.leakage.overlaps import RolePair, RowMask
 from auditor.sections.leakage.results import DuplicateOverlap, DuplicateRows, HiddenEntity, LeakageTag
 from auditor.sections.leakage.row_hashes import row_hashers
+from auditor.sections.leakage.text_copies import find_text_copies
 from auditor.sections.leakage.trained_on_test import trained_on_test
 from auditor.stats.merging import Distinct
 from auditor.study.memoize import memoize
@@ -35,6 +36,7 @@ class Copies:
     exact: Duplicates
     near: Distinct = NO_KEYS  # by `Rows.key`
     sample: Distinct | None = None  # the rows in which near copies were found, if those are not all
+    by_text: bool = False
 
     def __call__(self, rows: Rows) -> np.ndarray:
         return self.exact(rows) | self.near.holds(rows.key)
@@ -63,11 +65,17 @@ def _searched(study: Study, against: str) -> Study:
 def _copies(study: Study, role: str, against: str) -> Copies:
     split = _searched(study, against)
     exact, found = _duplicates(study, role, against), neighbourhoods(split, role, against)
-    if found is None or (precision := row_hashers(split, role, against)[0].outcome) is None:
+    if (precision := row_hashers(split, role, against)[0].outcome) is None:
         return Copies(exact)
-    keys, is_near = found.later.key, find_near_copies(found, precision, exact(found.later))
+    searches = [(found.later.key, find_near_copies(found, precision, exact(found.later)), False)] if found else []
+    if study.texts and not near_copies.entities_return(study):
+        rows, is_copy = find_text_copies(study, role, against, precision)
+        searches.append((rows.key, is_copy & ~exact(rows), True))
+    if not searches:
+        return Copies(exact)
+    keys, is_near, by_text = max(searches, key=lambda each: each[1].mean())
     is_sampled = is_near.any() and len(keys) < len(study.sets[role])
-    return Copies(exact, Distinct.of(keys[is_near]), Distinct.of(keys) if is_sampled else None)
+    return Copies(exact, Distinct.of(keys[is_near]), Distinct.of(keys) if is_sampled else None, by_text)
 
 
 def duplicate_masks(study: Study) -> dict[RolePair, Duplicates]:
@@ -117,6 +125,7 @@ def _overlap(study: Study, role: str, against: str, found: Copies) -> DuplicateO
         alike=exact.matches,
         rounded=any(each != exact.hasher.precisions for each in as_written),
         near=near,
+        by_text=found.by_text and near > 0,
         searched=len(sample) if sample else None,
     )
 
@@ -216,6 +225,7 @@ def duplicate_rows(found: DuplicateRows, record: Record, limit: float) -> list[F
 
     Rounding, a change of type or letter case, and a new identifier or date do not hide a copy. Near copies, made by
     noise, by SMOTE or by editing one field, are found by their nearest neighbours, in a sample if the sets are large.
+    Those of free text are found by the rare runs of three words that they share.
     Rows that are alike by chance, as in coarse data, do not count. Up to the limit, a share of the later set, the
     finding is low, as it is when the test set is not involved. It is high when a tenth of the test set comes from the
     training set, or the copies score clearly better.
@@ -250,8 +260,11 @@ def _finding(found: DuplicateRows, worst: DuplicateOverlap, record: Record, limi
     kind, how = "copies", f"match a row of {other} in every feature{', once rounded' * worst.rounded}"
     if worst.near:
         kind = "near copies" if worst.near == worst.rows else "copies or near copies"
-        how = f"have the outcome of a row of {other} and almost the same features"
-    causes = " Added noise, SMOTE and records entered twice leave such rows, and not all of them can be traced."
+        how = f"have the outcome of a row of {other} and almost the same {'text' if worst.by_text else 'features'}"
+    sources = (
+        "Edited, reposted and augmented texts" if worst.by_text else "Added noise, SMOTE and records entered twice"
+    )
+    causes = f" {sources} leave such rows, and not all of them can be traced."
     sampled = f" The numbers are estimated from a sample of {worst.searched:,}." if worst.searched else ""
     return Finding(
         severity=overlaps.severity(worst, limit),

@@ -135,7 +135,7 @@ def find_duplicates(hasher: RowHasher, later: Dataset, earlier: Dataset) -> Dupl
     if hasher.outcome:
         features = replace(hasher, outcome=None).keys
         is_suspect = later.in_common(earlier, features).holds(features(sample)) & (expected <= cutoff)
-        if not _outcomes_confirm(sample, is_match, is_suspect):
+        if not outcomes_confirm(sample, is_match, is_suspect):
             return Duplicates(hasher, matches)
 
     def is_unusual(rows: Rows) -> np.ndarray:
@@ -169,7 +169,7 @@ def _chance_cutoff(expected: np.ndarray, is_match: np.ndarray, rate_within: floa
     return levels[excess.argmax()] if excess.max() > needed else None
 
 
-def _outcomes_confirm(rows: Rows, is_match: np.ndarray, is_suspect: np.ndarray) -> bool:
+def outcomes_confirm(rows: Rows, is_match: np.ndarray, is_suspect: np.ndarray) -> bool:
     """Return whether few of the suspects that share their outcome do so by chance, going by those that do not."""
     _, outcome, counts = np.unique(rows.outcomes.actual, return_inverse=True, return_counts=True)
     usual = counts[outcome[is_suspect]].mean() / (len(rows) + 1)

@@ -32,7 +32,7 @@ def _identifiers(study: Study) -> list[Identifier]:
     named, train = study.card.columns, study.sets.get("train")
     dataset = train if train and set(study.features) <= set(train.columns) else study.test
     # A trend needs the time, and a model of known entities may tell them apart.
-    allowed = {named.time, named.series, None if study.card.expects_new_entities else named.entity}
+    allowed = {*study.texts, named.time, named.series, None if study.card.expects_new_entities else named.entity}
     found = []
     for name in (name for name in study.features if name not in allowed):
         if name in (named.id, named.entity):

@@ -164,12 +164,16 @@ class Neighbourhoods:
     interpolable: list[int]  # the positions of the numbers in which SMOTE would show; none without classes
 
 
+def entities_return(study: Study) -> bool:
+    return study.traits.has_series or study.card.deployment.new_entities is False
+
+
 @memoize
 def neighbourhoods(study: Study, role: str, against: str) -> Neighbourhoods | None:
     """Return the neighbours; None without outcomes or enough rows, or where entities are meant to return."""
     hasher = row_hashers(study, role, against)[0]
-    may_return = study.traits.has_series or study.card.deployment.new_entities is False
-    if may_return or hasher.outcome is None or len(study.sets[against]) < 2 * DIMENSION_TO:
+    is_only_text = all(each.name in study.texts for each in hasher.features)
+    if entities_return(study) or is_only_text or hasher.outcome is None or len(study.sets[against]) < 2 * DIMENSION_TO:
         return None
     earlier = study.sets[against].sample(EARLIER_ROWS)
     later = study.sets[role].sample(int(np.clip(PAIRS // len(earlier), *LATER_ROWS)))

@@ -26,7 +26,7 @@ FOREST = {"n_estimators": 25, "min_samples_leaf": 2, "max_features": 0.5, "max_d
 
 def can_be_measured(study: Study) -> bool:
     has_outcomes = study.traits.predicts_outcomes and study.traits.has_exchangeable_rows and study.headline is not None
-    return has_outcomes and reference_models.can_be_fitted(study)
+    return has_outcomes and reference_models.can_be_fitted(study) and not study.texts
 
 
 def split_cost(study: Study, train: Rows, test: Rows, folds: Sequence[Fold], units: np.ndarray) -> SplitCost | None:

@@ -45,6 +45,7 @@ def columns_without_role(study: Study) -> list[str]:
         named.fold,
         *named.stored,
         *study.task.breakdowns,
+        *study.test.texts,
     }
     return [name for name in study.test.columns if name in train.columns and name not in taken]
 

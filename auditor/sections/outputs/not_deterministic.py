@@ -4,6 +4,7 @@ import numpy as np
 
 from auditor.analysis import needs
 from auditor.analysis.registry import Evidence, analysis, check
+from auditor.probes.budget import affordable
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.outputs.results import Repeatability
@@ -17,7 +18,7 @@ RESCORED_ROWS = 500
 @analysis("design.repeatability", "The same rows, scored again")
 def repeatability(study: Study) -> Evidence[Repeatability]:
     needs.model(study)
-    rows = study.test.sample(RESCORED_ROWS)
+    rows = study.test.sample(affordable(study, RESCORED_ROWS, 1))
     # A ranker or a forecaster may legitimately read a row's neighbours; any other model gets only half of them.
     reads_neighbours = not study.traits.has_exchangeable_rows
     rows = rows if reads_neighbours else rows.take(np.arange(0, len(rows), 2))

@@ -118,7 +118,7 @@ def simple_model(runner: RefitRunner) -> SimpleModel | None:
     """Compare the model with a linear or logistic one on the same folds, by Nadeau and Bengio's corrected t-test."""
     study, classes, classify = runner.study, runner.study.task.classes, runner.study.traits.has_classes
     inputs = encode_features(study, [name for name in study.features if name not in runner.dropped])
-    if not inputs:
+    if not inputs or study.texts:
         return None
     estimator = linear_model(study, inputs)
     if runner.metric.name == "balanced_accuracy":  # or it would lose by favouring the commonest class

@@ -9,6 +9,7 @@ from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.measures import interval, measures
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
+from auditor.probes.budget import affordable
 from auditor.probes.domains import numeric_domains
 from auditor.probes.outputs import mean_movement, movement, output_matrix
 from auditor.probes.perturbing import PerturbedCopy, column_of, floats, successful_predictions
@@ -37,7 +38,7 @@ def noise(study: Study) -> Evidence[NoiseResults]:
     needs.model(study)
     if not numeric_domains(study):
         raise NotApplicable("The model has no feature that is a measured number.")
-    few = study.test.sample(SCREENED_ROWS)
+    few = study.test.sample(affordable(study, SCREENED_ROWS, len(numeric_domains(study))))
     screened = {
         name: movement(study, few.cases, cases).mean()
         for name, cases in _with_noise(study, few, list(numeric_domains(study))).items()

@@ -11,6 +11,7 @@ from auditor import wording
 from auditor.analysis.needs import NO_MODEL
 from auditor.errors import nearest
 from auditor.inputs.values import label_key
+from auditor.probes.budget import affordable
 from auditor.probes.counterfactuals import mutable_features
 from auditor.probes.domains import CategoricalDomain, feature_domains, numeric_domains
 from auditor.probes.influence import by_influence, correlated_clusters
@@ -18,7 +19,7 @@ from auditor.probes.outputs import makes_decisions, output_matrix
 from auditor.probes.perturbing import rows_per_copy
 from auditor.record.base import Group
 from auditor.sections.stress.results import SkippedScenario
-from auditor.sections.stress.settings import BUILT_IN, IN_SD, KINDS, MIX, OF_CASES, REWEIGHTING, StressScenario
+from auditor.sections.stress.settings import BUILT_IN, IN_SD, KINDS, MIX, OF_CASES, OF_TEXT, REWEIGHTING, StressScenario
 from auditor.sections.stress.thresholds import MIN_GROUP_ROWS
 from auditor.sections.stress.tolerance import tolerated
 from auditor.stats.cases import Cases
@@ -32,6 +33,7 @@ from auditor.study.study import Study
 
 USUAL_ROWS, ROWS_WHEN_DECLARED = 3_000, 10_000
 CELLS, LEAST_ROWS = 600_000, 1_000  # the budget in rows times features, and the floor on rows
+TEXT_COPIES, OTHER_COPIES = 10, 35  # about how often the built-in scenarios send each row to the model
 MOST_MIXES = 4
 IN_ONE_GROUP, RARER = "Missing values in one group", "Rarer outcome"  # names of built-in scenarios
 ASSUMED_CONTROLLED, MOST_CONTROLLED = 4, 12  # features open to manipulation: by default, and at most
@@ -61,7 +63,10 @@ def stress_sample(study: Study) -> Rows:
         return study.test.sample(SEARCH_ROWS)
     is_declared = study.card.stress.scenarios or any(each.scenario for each in study.card.requirements)
     most = ROWS_WHEN_DECLARED if is_declared else USUAL_ROWS
-    return study.test.enriched_sample(rows_per_copy(CELLS, len(study.features), LEAST_ROWS, most))
+    declared = sum(len(each.magnitude or KINDS[each.kind].magnitudes) for each in study.card.stress.scenarios)
+    copies = declared + TEXT_COPIES * bool(study.texts) + OTHER_COPIES * (len(study.features) > len(study.texts))
+    wanted = rows_per_copy(CELLS, len(study.features), LEAST_ROWS, most)
+    return study.test.enriched_sample(affordable(study, wanted, copies, "stress"))
 
 
 @memoize
@@ -82,8 +87,13 @@ def _built_in(study: Study) -> Iterator[StressScenario]:
     groups = {column: reportable_groups(study, rows, column) for column in _columns_to_reweight(study)}
     sizes = {(column, label): mask.sum() for column in groups for label, mask in groups[column].items()}
     smallest = [min(sizes, key=sizes.__getitem__)] if sizes else []
+    required = {each.scenario for each in study.card.requirements}
     for name, kind in BUILT_IN.items():
+        if kind in OF_TEXT and not study.texts and name not in required:
+            continue
         settings: dict[str, Any] = {"failure": name.split()[-1]} if kind == "source" else {}
+        if kind == "case":
+            settings["letters"] = name.split()[0].lower()
         if name == IN_ONE_GROUP:
             settings["group"] = {column: [label] for column, label in smallest}
         yield StressScenario.model_construct(name=name, kind=kind, **settings)
@@ -181,6 +191,10 @@ def _eligible_features(study: Study, scenario: StressScenario) -> list[str]:
     names, kind, by_name = by_influence(study), scenario.kind, feature_domains(study)
     if kind == "manipulation":
         return mutable_features(study)
+    if kind in OF_TEXT:
+        return study.texts
+    if kind == "source" and scenario.failure == "stuck":
+        return [name for name in names if name not in study.texts]
     if kind == "unseen":
         return [
             name for name in names if isinstance(each := by_name[name], CategoricalDomain) and each.unseen is not None

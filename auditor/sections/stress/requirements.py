@@ -16,6 +16,7 @@ from auditor.analysis.scored_sets import overall_sums
 from auditor.card.policy import Policy
 from auditor.errors import nearest
 from auditor.policy.governed import at_policy_settings, policy_of, with_setting
+from auditor.probes.budget import affordable
 from auditor.probes.outputs import paired_changes
 from auditor.probes.perturbing import ModelFailure
 from auditor.record.rows import RequirementResult, margin, worst_first
@@ -63,7 +64,7 @@ def _under_scenarios(study: Study, indices: list[int]) -> list[RequirementResult
     wanted = {index: str(study.card.requirements[index].scenario) for index in indices}
     planned, skipped = plans(study)
     chosen = [plan for plan in planned if plan.scenario.name in wanted.values()]
-    rows = study.test.sample(SEARCH_ROWS)
+    rows = study.test.sample(affordable(study, SEARCH_ROWS, sum(len(plan.labels) for plan in chosen), "required"))
     is_shared = rows is stress_sample(study) and study.card is study.test.card
     ran = trials(study) if is_shared else run_plans(study, rows, chosen)
     levels = {plan.scenario.name: ran[plan] for plan in chosen}

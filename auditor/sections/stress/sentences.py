@@ -3,7 +3,7 @@
 from auditor import wording
 from auditor.record.record import Record
 from auditor.sections.stress.results import ScenarioLevel, ScenarioResult
-from auditor.sections.stress.settings import IN_SD, KINDS, OF_CASES, REWEIGHTING
+from auditor.sections.stress.settings import IN_SD, KINDS, OF_CASES, OF_TEXT, REWEIGHTING
 
 
 def magnitude_phrase(outcome: ScenarioResult, level: ScenarioLevel) -> str:
@@ -15,6 +15,8 @@ def magnitude_phrase(outcome: ScenarioResult, level: ScenarioLevel) -> str:
         return f"at {wording.exact(size)} standard deviation{'s' * (abs(size) != 1)}"
     if outcome.kind in REWEIGHTING:
         return f"at a {'prevalence' if outcome.kind == 'prevalence' else 'share'} of {wording.percent(size)}"
+    if outcome.kind in OF_TEXT and unit != OF_CASES:
+        return f"with {wording.exact_percent(size)} {unit}"
     if unit == OF_CASES:
         return f"when it affects {'every case' if size == 1 else f'{wording.exact_percent(size)} of cases'}"
     return f"with {'all' if size == 1 else f'{wording.exact_percent(size)} of'} values blank"

@@ -19,6 +19,9 @@ KindName = Literal[
     "unfamiliar",
     "unseen",
     "source",
+    "typos",
+    "case",
+    "truncation",
 ]
 OF_CASES, IN_SD = "of cases", "SD"
 
@@ -116,8 +119,30 @@ KINDS = {
         "Features that come from one system are lost at once.",
         "Detect the outage, and fall back on a rule or on people until it ends.",
     ),
+    "typos": ScenarioKind(
+        "Words get a letter dropped, doubled, swapped or mistyped.",
+        "of words mistyped",
+        (0.05, 0.1, 0.25),
+        "People type in haste and on phones, and scanned text is misread.",
+        "Correct spelling before scoring, or train on texts with typos.",
+    ),
+    "case": ScenarioKind(
+        "The text is put all in one letter case.",
+        OF_CASES,
+        (1.0,),
+        "Some forms and systems store text in capitals, or without any.",
+        "Put every text in one case, in training and in use.",
+    ),
+    "truncation": ScenarioKind(
+        "The end of each text is cut off.",
+        "of the text cut off",
+        (0.1, 0.25, 0.5),
+        "Fields and interfaces have limits of length, and cut without warning.",
+        "Check the limit of every system that the text passes through.",
+    ),
 }
 REWEIGHTING = ("prevalence", "mix")
+OF_TEXT = ("typos", "case", "truncation")
 BUILT_IN = {  # the name of each built-in scenario, and its kind
     "Missing values": "missing",
     "Missing values in one group": "missing",
@@ -134,6 +159,10 @@ BUILT_IN = {  # the name of each built-in scenario, and its kind
     "Source blank": "source",
     "Source zero": "source",
     "Source stuck": "source",
+    "Typos": "typos",
+    "Upper case": "case",
+    "Lower case": "case",
+    "Truncated text": "truncation",
 }
 MIX = "Another mix of {}"  # built in for each sensitive column and segment
 UNCHANGED = "Unchanged sample"
@@ -153,9 +182,11 @@ class StressScenario(Section):
     group: dict[Column, Many[Text]] = {}
     """Whom it happens to, as `column: value`. For `mix`, the group whose share changes."""
     magnitude: Many[float] = Field(default=[], max_length=MOST_MAGNITUDES)
-    """One size or several: a share of the cases or, for changes of a number, standard deviations."""
+    """One size or several: a share of the cases, of the words or of a text, or else standard deviations."""
     failure: Literal["blank", "zero", "stuck"] = "blank"
     """For `source`: what the failed source sends. Stuck features keep one typical value."""
+    letters: Literal["upper", "lower"] = "upper"
+    """For `case`: the letter case that the text is put in."""
     outcome: Text | None = None
     """For `prevalence` with several classes: the class whose share changes. By default, the rarest."""
     rationale: Prose | None = None

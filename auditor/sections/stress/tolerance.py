@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from auditor.probes.budget import affordable
 from auditor.probes.domains import CategoricalDomain, feature_domains
 from auditor.probes.perturbing import (
     Column,
@@ -34,7 +35,8 @@ class FaultyInput(NamedTuple):
 @memoize
 def single_input_failures(study: Study) -> dict[FaultyInput, ModelFailure | None]:
     """Return the failure, or None, for each input that was tried."""
-    rows = study.test.sample(rows_per_copy(BUDGET, len(study.features), LEAST_ROWS, MOST_ROWS))
+    wanted = rows_per_copy(BUDGET, len(study.features), LEAST_ROWS, MOST_ROWS)
+    rows = study.test.sample(affordable(study, wanted, 2 * len(study.features)))
     changed = {FaultyInput("missing", name): blanked(column_of(rows, name)) for name in study.features}
     for name, domain in feature_domains(study).items():
         if isinstance(domain, CategoricalDomain) and domain.unseen is not None:

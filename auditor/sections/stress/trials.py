@@ -26,7 +26,8 @@ from auditor.probes.perturbing import (
     with_value,
 )
 from auditor.sections.stress.plan import ScenarioPlan, group_mask, plans, reweighted, stress_sample
-from auditor.sections.stress.settings import REWEIGHTING, StressScenario
+from auditor.sections.stress.settings import OF_TEXT, REWEIGHTING, StressScenario
+from auditor.sections.stress.text_edits import edited_texts
 from auditor.sections.stress.thresholds import MANIPULATORS
 from auditor.stats.cases import Cases
 from auditor.stats.resampling import splitmix64
@@ -36,7 +37,7 @@ from auditor.study.study import Study
 from auditor.tasks.columns import hash_identifiers
 
 # These kinds are scored once, and each magnitude uses those predictions for its share of the rows.
-SCORED_ONCE = ("delayed", "extreme", "unseen", "source", "manipulation")
+SCORED_ONCE = ("delayed", "extreme", "unseen", "source", "manipulation", "case")
 # These get their own model calls: they fail most often, and an unseen value slows an encoder for its whole call.
 MAY_FAIL = ("missing", "unseen", "source")
 
@@ -114,6 +115,8 @@ def perturb(study: Study, rows: Rows, scenario: StressScenario, size: float) -> 
         return _previous_values(study, rows, scenario.features)
     if scenario.kind == "extreme":
         return _extreme_values(study, rows, scenario.features)
+    if scenario.kind in OF_TEXT:
+        return {name: edited_texts(study, rows, scenario, name, size) for name in scenario.features}
     return {name: _perturb_column(study, rows, scenario, name, size) for name in scenario.features}
 
 

@@ -7,6 +7,7 @@ from auditor.analysis import needs
 from auditor.analysis.banding import largest_groups, positions_among
 from auditor.analysis.measures import interval, sums_by_group
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
+from auditor.probes.budget import affordable
 from auditor.probes.encoding import EncodedFeature, bin_codes, encode_features
 from auditor.probes.outputs import output_matrix, total_variance
 from auditor.probes.perturbing import PerturbedCopy, predict_copies, shuffled
@@ -41,7 +42,7 @@ def proxies(study: Study) -> Evidence[Proxies]:
     rows = study.test.sample(SAMPLE_ROWS)
     held_out = rows.folds(2) == 1
     found = [recovery for column in columns if (recovery := _recovery(study, rows, held_out, column))]
-    return Evidence(Proxies(rows=held_out.sum(), recoveries=found))
+    return Evidence(Proxies(rows=held_out.sum(), recoveries=found, unread=study.texts))
 
 
 def _recovery(study: Study, rows: Rows, held_out: np.ndarray, column: str) -> AttributeRecovery | None:
@@ -51,7 +52,7 @@ def _recovery(study: Study, rows: Rows, held_out: np.ndarray, column: str) -> At
     counts = np.bincount(codes[held_out], minlength=grouping.size)
     is_large = np.minimum(counts, counts.sum() - counts) >= MIN_HELD_OUT
     groups = largest_groups(grouping, MAX_GROUPS, has_label(grouping) & is_large & grouping.has_results)
-    others = encode_features(study, [name for name in study.features if name != column])
+    others = encode_features(study, [name for name in study.features if name not in (column, *study.texts)])
     if not (groups and others and (~held_out).any()):
         return None
     member = positions_among(grouping, groups)[codes]
@@ -112,13 +113,18 @@ def proxy_feature(found: Proxies, record: Record, limit: float) -> list[Finding]
     reaches it alone and the model leans on that feature. It is low when the model does not, when it takes several
     features together, or when the attribute is itself a feature.
     """
+    recovered = [each for each in found.recoveries if each.proxies or _reaches(each.auc.value, limit)]
+    findings = [_finding(record, each) for each in recovered if _reaches(each.auc.low, limit - PROXY_AUC_MARGIN)]
+    if found.unread and not findings:
+        raise Inconclusive(
+            f"The free text of {wording.in_quotes(found.unread, 3)} may reveal one, and is not searched."
+        )
     if not found.recoveries:
         raise Inconclusive(
             f"No group could be learnt. That takes another feature, and about {2 * MIN_HELD_OUT} "
             f"{record.terms.cases} both in a group and outside it."
         )
-    recovered = [each for each in found.recoveries if each.proxies or _reaches(each.auc.value, limit)]
-    return [_finding(record, each) for each in recovered if _reaches(each.auc.low, limit - PROXY_AUC_MARGIN)]
+    return findings
 
 
 def _reaches(value: float | None, limit: float) -> bool:
@@ -165,7 +171,7 @@ def _reliance(study: Study, rows: Rows, held_out: np.ndarray, names: list[str]) 
     If the model cannot be called on shuffled values, an additive surrogate of it is used.
     """
     if study.model:
-        probed = study.test.sample(PROBED_ROWS)
+        probed = study.test.sample(affordable(study, PROBED_ROWS, len(sensitive_columns(study))))
         copy = PerturbedCopy(shuffled(probed, names, study.rng("proxies").permutation(len(probed))))
         if isinstance(changed := predict_copies(study, probed, [copy])[0], Cases):
             before, weights = output_matrix(study, probed.cases), probed.cases.weights

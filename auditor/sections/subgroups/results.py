@@ -211,6 +211,7 @@ class AttributeRecovery(Part):
 class Proxies(Part):
     rows: int  # held out
     recoveries: list[AttributeRecovery]
+    unread: list[str] = []  # the features of free text, which are not searched
 
 
 class AttributeFlip(Part):

@@ -7,6 +7,7 @@ from auditor.analysis import needs
 from auditor.analysis.banding import largest_groups
 from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis, check
+from auditor.probes.budget import affordable
 from auditor.probes.encoding import encode_feature, encoded_values
 from auditor.probes.outputs import makes_decisions, output_matrix
 from auditor.probes.perturbing import PerturbedCopy, shuffled, successful_predictions
@@ -31,7 +32,7 @@ def flips(study: Study) -> Evidence[AttributeFlips]:
     if not (columns := [column for column in sensitive_columns(study) if column in study.features]):
         raise NotApplicable("No sensitive column is a feature.")
     needs.model(study)
-    rows = study.test.sample(SAMPLE_ROWS)
+    rows = study.test.sample(affordable(study, SAMPLE_ROWS, len(columns)))
     swaps = {column: _swaps(study, rows, column) for column in columns}
     results = successful_predictions(
         study, rows, {column: copy for column, copy in swaps.items() if len(copy.positions(rows))}

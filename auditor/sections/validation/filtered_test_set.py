@@ -32,7 +32,8 @@ def hard_cases(study: Study) -> Evidence[HardCases]:
     metric = comparison_metric(study) or needs.headline(study)
     train = needs.dataset(study, "train", outcomes=True)
     found = []
-    if reference_models.can_be_fitted(study) and (unseen := reference_models.held_out_and_test_cases(study)):
+    has_reference = reference_models.can_be_fitted(study) and not study.texts
+    if has_reference and (unseen := reference_models.held_out_and_test_cases(study)):
         found.append(_difficulty(study, metric, *unseen, is_reference=True))
     if sums_of_set(study, "train"):
         own = train.enriched_sample(reference_models.QUICK_ROWS).cases, reference_models.tested_rows(study).cases
