@@ -77,7 +77,7 @@ def inventory(*audits: Stored | Iterable[Stored]) -> Inventory:
     Examples:
         >>> models = auditor.inventory("version-1", "version-2").models
     """
-    as_of, filings, unreadable = today(), [], []
+    as_of, filings, unreadable = today(), [], list[str]()
     for each in _each_audit(audits):
         try:
             record = each.record if isinstance(each, Audit) else migrated(load_record(each, is_skimmed=True))

@@ -138,7 +138,7 @@ def filing(record: Record, source: str, today: date) -> Filing:
         is_partial=record.is_partial or bool(record.sections_left_out),
         is_faulty=bool(invalidating_findings(record)),
         opinion=policy.opinion.rating if policy and policy.opinion else None,
-        measure=key and KeyMeasure(**key.model_dump(), label=record.label(key.metric, key.at)),
+        measure=KeyMeasure(**key.model_dump(), label=record.label(key.metric, key.at)) if key else None,
         trend=_stored_trend(record),
         findings=_open_findings(record, today),
         waivers=[
@@ -156,8 +156,9 @@ def filing(record: Record, source: str, today: date) -> Filing:
     )
     # Of one day's audits the higher version is the later, and of one audit's copies the fuller and the last reviewed.
     version = [(int(digits or -1), rest) for digits, rest in re.findall(r"(\d{1,9})|(\D+)", row.version or "")]
-    reviews = [*policy.signed, *filter(None, [policy.opinion])] if policy else []
-    reviewed = max((each.date or created for each in reviews), default=date.min)
+    reviewed = max([date.min, *(each.date for each in policy.signed)]) if policy else date.min
+    if policy and policy.opinion:
+        reviewed = max(reviewed, policy.opinion.date or created)
     return Filing(row, overall, (created, version, not row.is_partial, reviewed, policy is not None))
 
 
@@ -222,7 +223,7 @@ def take_inventory(filings: Iterable[Filing], unreadable: list[str], today: date
 
 def _model_row(filings: Sequence[Filing]) -> ModelRow:
     """Return the row of the last of a model's audits. A PDF and its record, or a reviewed copy, are one audit."""
-    audits = {}
+    audits: dict[tuple, Filing] = {}
     for each in filings:
         inputs = frozenset(item for item in each.overall.provenance.digests.items() if item[0] != "card")
         audits.pop(key := (each.row.audited, each.row.version, inputs), None)

@@ -85,7 +85,7 @@ def test_word_is_refused_before_anything_is_written(audit, tmp_path, monkeypatch
     with pytest.raises(auditor.InputError, match=r"styles\.docx: this cannot be read"):
         audit.save(tmp_path / "out", "docx", templates=tmp_path)
     monkeypatch.setattr(office, "find_spec", lambda name: None)
-    with pytest.raises(auditor.InputError, match=r"auditor\[word\]"):
+    with pytest.raises(auditor.InputError, match=r"install \S+\[word\]"):
         audit.save(tmp_path / "out", "docx")
     assert not (tmp_path / "out").exists()
 

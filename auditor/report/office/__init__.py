@@ -12,7 +12,7 @@ from auditor.report.rendered import NoPdfError, Rendered
 from auditor.report.table_layout import whole_tables
 from auditor.report.templating import environment, template_errors
 
-NO_WORD = "dossier.docx needs the extra `word`. Install it with: pip install 'auditor[word]'"
+NO_WORD = 'dossier.docx needs the extra `word`. In auditor\'s folder, run: pip install ".[word]"'
 NO_PICTURES = (
     "dossier.docx was not made, because its figures need the Pango library. Install that as for the PDFs, then run "
     "`auditor render` on this audit."

@@ -150,7 +150,7 @@ class SheetWriter:
             self._write(sheet, HEAD_ROW, place, column.title, text_wrap=True, **align, **head)
             for row, cell in enumerate(column.cells, HEAD_ROW + 1):
                 self._write(sheet, row, place, cell, text_wrap=True, **align)
-        lines = (len(wrap(each.title, int(0.8 * width))) for each, width in zip(table.columns, widths, strict=True))
+        lines = (len(wrap(each.title, int(width) - 2)) for each, width in zip(table.columns, widths, strict=True))
         sheet.set_row(HEAD_ROW, min(LINE_HEIGHT * max(1, *lines) + 2, TALLEST_ROW))
         if table.note:
             row, last = HEAD_ROW + count + 2, max(len(widths) - 1, 1)
