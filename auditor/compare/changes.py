@@ -18,6 +18,7 @@ from auditor.compare.conditions import are_paired, check_comparable, conditions,
 from auditor.compare.findings import finding_changes, question_changes
 from auditor.compare.loosening import loosenings
 from auditor.compare.measures import confidence_of, measure_changes
+from auditor.compare.periods import inherited
 from auditor.compare.requirements import requirement_changes
 from auditor.compare.review import review_of, with_review_changes
 from auditor.compare.tree import differences
@@ -78,7 +79,8 @@ def with_changes(record: Record, earlier: Record) -> Record:
     kept = unique_rows([*key_rows(rows, keys), *notable])
     card = [each for each in changes.card if not each.key.startswith(("document", "appendices"))]  # a review sets these
     compact = {"measures": kept, "card": card, "sections": [], "curves": [], "leaks": {}}
-    return record.replace(changes=changes.model_copy(update=compact | {"earlier_review": review_of(earlier)}))
+    carried = {"earlier_review": review_of(earlier), "earlier_periods": inherited(earlier)}
+    return record.replace(changes=changes.model_copy(update=compact | carried))
 
 
 def with_later_review(record: Record) -> Record:

@@ -11,6 +11,7 @@ from auditor.card.schema import Appearance
 from auditor.record.base import Group, Interval, Number, Part
 from auditor.record.facts import SetFacts, Terms
 from auditor.record.rows import MODEL, SEVERITIES, AuditConclusion, Curve, Finding, Question, Severity, Verdict
+from auditor.sections.drift.results import Period
 
 Change = Literal["better", "worse", "changed", "unclear"]
 Tone = Literal["bad", "caution", "good"]
@@ -299,6 +300,7 @@ class Changes(Part):
     sections: list[KeyChange] = []
     curves: list[CurveChange] = []
     earlier_review: EarlierReview | None = None  # only in a record, to which a review may yet be added
+    earlier_periods: list[Period] = []  # likewise: those of the periodic review
     history: History | None = None
     candidates: Candidates | None = None
     document: Appearance = Appearance()  # the later audit's; what that leaves open, the earlier one's

@@ -23,6 +23,7 @@ from auditor.report.chapters.review import follow_ups, placed_comments
 from auditor.report.maps import ReviewItem, Term, entries, evidence_for, framework, impact_tables
 from auditor.report.overview import overview
 from auditor.report.page_one import page_one
+from auditor.report.periodic import periodic_review
 from auditor.report.prose import sentences
 from auditor.report.rendered import lay_out
 from auditor.report.sheet import Sheet
@@ -42,7 +43,8 @@ class Dossier:
         self.problems: list[str] = []  # a message for each chapter that could not be rendered
         figures = FigureCounter(jinja)
         self.parts = [part for name in TITLES if not (part := self._chapter(name, figures)).is_empty]
-        self.sheet = page_one(self.shared, self.parts)
+        self.periodic = self._periodic(figures)
+        self.sheet = page_one(self.shared, self.parts, self.periodic.values["review"] if self.periodic else None)
 
     def _chapter(self, name: str, figures: FigureCounter) -> RenderedChapter:
         """Render one chapter. An error is recorded as a problem, so that the other chapters are still written."""
@@ -68,6 +70,13 @@ class Dossier:
             part.heading = part.findings[0].finding.title if part.findings else part.title
         return part
 
+    def _periodic(self, figures: FigureCounter) -> "Appendix | None":
+        if (review := periodic_review(self.record)) is None:
+            return None
+        with figures.supplementary():
+            values = {"review": review, "figure": figures.place(review.figure)}
+        return Appendix("periodic", "Periodic review", "periodic", values)
+
     def pages(self) -> Any:
         """Return the laid-out pages, the first with as much as fits."""
         return lay_out(self.html(self.sheet.fitted(self.first_page), is_print=True))
@@ -80,7 +89,7 @@ class Dossier:
         """Return the markup. Detail is folded away in its chapter on a screen, and is in an appendix in print."""
         record, shared, entries = self.record, self.shared, numbered(self.record.findings)
         has_more_requirements = len(shared["requirement_rows"]) > len(sheet["requirements"])
-        back_matter = appendices(record, self.parts, has_more_requirements, is_print)
+        back_matter = appendices(record, self.parts, has_more_requirements, is_print, self.periodic)
         chapters = [part for part in self.parts if part.name != THREATS]
         names = {part.name: f"chapter\xa0{number}" for number, part in enumerate(chapters, 1)}
         names |= {each.anchor: f"appendix\xa0{each.letter}" for each in back_matter}
@@ -130,7 +139,11 @@ class Appendix:
 
 
 def appendices(
-    record: Record, parts: Sequence[RenderedChapter], has_more_requirements: bool, is_print: bool
+    record: Record,
+    parts: Sequence[RenderedChapter],
+    has_more_requirements: bool,
+    is_print: bool,
+    periodic: Appendix | None = None,
 ) -> list[Appendix]:
     """Return the lettered appendices. The glossary comes last, since it is built from all that precedes it."""
     sheets = {"sheets": data_sheets(record), "dictionary": dictionary(record)}
@@ -138,6 +151,7 @@ def appendices(
     details = [each for part in parts if is_print and part.name != THREATS for each in part.details]
     unprinted = [lower_first(each.title) for each in details if not each.printed]
     chosen = [
+        periodic,
         Appendix("checks", "The checks, and what was not assessed", "checks"),
         Appendix("requirements", "The requirements in full", "requirements") if has_more_requirements else None,
         Appendix("sheets", "Data sheets", "sheets", sheets | _column_profiles(record))

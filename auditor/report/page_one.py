@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from auditor import wording
 from auditor.card.policy import Opinion
+from auditor.record.facts import OWN_FINDING
 from auditor.record.record import SECTIONS, Record
 from auditor.record.rows import Measure, Question
 from auditor.report.causes import FindingGroup
@@ -15,6 +16,7 @@ from auditor.report.chapter import TITLES
 from auditor.report.chapter_body import RenderedChapter
 from auditor.report.chapters.conclusion import conditions, strengths
 from auditor.report.chapters.review import follow_ups, register_summary
+from auditor.report.periodic import PeriodicReview
 from auditor.report.prose import paragraphs, sentences
 from auditor.report.requirements import MOST_LEADING, RequirementRow, unsettled_note
 from auditor.report.scope import not_assessed
@@ -32,6 +34,7 @@ class Weight(IntEnum):
     OPINION = 990  # the rating, and the register's high findings
     DECISION = 970
     GRAVEST = 950  # the first serious finding
+    REGISTERED = 945  # an open high finding of the register
     REASONS = 920  # the start of the opinion's text
     PURPOSE = 900
     SCOPE = 880
@@ -81,7 +84,9 @@ class SectionLine(NamedTuple):
     result: str
 
 
-def page_one(shared: dict[str, Any], chapters: Sequence[RenderedChapter]) -> Sheet:
+def page_one(
+    shared: dict[str, Any], chapters: Sequence[RenderedChapter], periodic: PeriodicReview | None = None
+) -> Sheet:
     """Return page one's items, from the templates' shared variables and the rendered chapters."""
     record, required, measures = shared["record"], shared["requirements"], shared["key_measures"]
     verdict, *scope = shared["conclusion"].body.splitlines() or [""]
@@ -106,7 +111,8 @@ def page_one(shared: dict[str, Any], chapters: Sequence[RenderedChapter]) -> She
             Item(_section_line(record, each), Weight.SECTION - each.is_quiet, "sections")
             for each in chapters
             if each.name in (*SECTIONS, "changes")
-        ],
+        ]
+        + ([_periodic_line(periodic)] if periodic else []),
         gaps=_gaps(record, {each.name for each in chapters}),
         signatures=[
             Item(line, Weight.DECISION, "sign-offs") if line[2] else Item(line, Weight.SIGNATURE, "signature lines")
@@ -169,6 +175,8 @@ def _finding(cause: FindingGroup, place: int, followed: dict[int, str]) -> Item:
     else:
         weights = Weight.SERIOUS, Weight.FURTHER_EVIDENCE, Weight.FURTHER_ADVICE
     title_weight, evidence_weight, advice_weight = (each - min(place, 20) for each in weights)
+    if found.severity == "high" and not waiver and (found.id or found.code == OWN_FINDING):
+        title_weight = max(title_weight, Weight.REGISTERED - min(place, 20))
     related = " ".join(f"{each.title.rstrip('.')}." for each in cause.others)
     parts = [
         Item(Passage(sentences(found.message)[0]), evidence_weight),
@@ -199,6 +207,12 @@ def _section_line(record: Record, chapter: RenderedChapter) -> SectionLine:
     result = chapter.heading if "…" not in chapter.heading else "See the chapter"
     title = "Changes" if chapter.name == "changes" else chapter.title
     return SectionLine(chapter.name, title, *_section_status(record, chapter), result)
+
+
+def _periodic_line(review: PeriodicReview) -> Item:
+    state = {"red": "bad", "amber": "caution", "green": "good"}.get(review.light, "neutral")
+    line = SectionLine("periodic", "Periodic review", state, review.light.capitalize() or "In part", review.heading)
+    return Item(line, Weight.SECTION + 1 if state == "bad" else Weight.SECTION - 1, "sections")
 
 
 def _section_status(record: Record, chapter: RenderedChapter) -> tuple[str, str]:

@@ -1,6 +1,6 @@
 """The review chapter: the opinion, the register, and the policy's rules, waivers, comments and sign-offs."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -31,10 +31,11 @@ def compose(record: Record) -> Chapter | None:
     rules, today = record.policy.rules, record.provenance.created
     granted = [WaiverRow(waiver, waiver.expires < today, _finding_numbers(record, waiver)) for waiver in rules.waivers]
     entries = register(record)
-    followed = [row for row in entries if row.entry.id or row.entry.due]
+    followed = Counter(row.state for row in entries if row.entry.id or row.entry.due)
+    more = "more " if followed["overdue"] else ""
     counts = [
-        (sum(row.is_open for row in followed), "finding of the register is open", "findings of the register are open"),
-        (sum(row.state == "overdue" for row in entries), "is overdue", "are overdue"),
+        (followed["overdue"], "finding is overdue", "findings are overdue"),
+        (followed["open"], f"{more}finding is open", f"{more}findings are open"),
         (sum(bool(each.waiver) for each in record.findings), "finding is waived", "findings are waived"),
         (sum(each.expired for each in granted), "waiver has expired", "waivers have expired"),
         (

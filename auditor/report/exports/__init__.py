@@ -5,10 +5,16 @@ from pathlib import Path
 from auditor.errors import InputError
 from auditor.output import has_signature, write_files
 from auditor.record.record import Record
-from auditor.report.exports import cyclonedx, huggingface, junit, tables
+from auditor.report.exports import cyclonedx, huggingface, junit, periodic, tables
 
 # Each gives its files by name, the main one first.
-EXPORTS = {"huggingface": huggingface.files, "cyclonedx": cyclonedx.files, "csv": tables.files, "junit": junit.files}
+EXPORTS = {
+    "huggingface": huggingface.files,
+    "cyclonedx": cyclonedx.files,
+    "csv": tables.files,
+    "junit": junit.files,
+    "periodic-review": periodic.files,
+}
 
 
 def export(record: Record, format: str, path: Path, kept: tuple[str, ...]) -> list[Path]:
@@ -26,6 +32,8 @@ def export(record: Record, format: str, path: Path, kept: tuple[str, ...]) -> li
 
 def _is_an_export(name: str, content: bytes) -> bool:
     """Return whether a file is an earlier export, which may be replaced. A renamed record or document is not."""
+    if content.startswith(b"%PDF"):  # a dossier or a signed page is kept
+        return name == "periodic-review.pdf" and has_signature(name, content)
     if content.startswith(b'{"format"') or not name.lower().endswith((".csv", ".json", ".xml")):
         return huggingface.is_unedited(content)
     return has_signature(name, content)

@@ -117,12 +117,17 @@ def measurable_rows(study: Study, monitoring: Dataset, metric: Metric) -> Period
     return PeriodSplit.whole(monitoring) if needs_outcomes else rows_with_predictions(study, monitoring)
 
 
+def monitored_metrics(study: Study) -> list[Metric]:
+    """Return the key metrics, and those that have a monitoring limit."""
+    criteria = [*study.card.monitoring.limits, *study.card.monitoring.rollback]
+    limited = filter(None, (study.task.metric(each.metric, each.at) for each in criteria if each.metric))
+    return list(dict.fromkeys([*study.key_metrics, *limited]))
+
+
 @analysis("drift.monitored", "Performance on later data")
 def monitored(study: Study) -> Evidence[None]:
     monitoring, rows = scored_monitoring(study), []
-    criteria = [*study.card.monitoring.limits, *study.card.monitoring.rollback]
-    limited = filter(None, (study.task.metric(each.metric, each.at) for each in criteria if each.metric))
-    for metric in dict.fromkeys([*study.key_metrics, *limited]):
+    for metric in monitored_metrics(study):
         if whole := measurable_rows(study, monitoring, metric):
             rows += measures(whole.tally([metric]), [metric], paired=[metric], dataset="monitoring")
     return Evidence(None, rows)

@@ -31,6 +31,7 @@ from auditor.sections.drift.thresholds import (
     GROUP_SCALE,
     MAX_UNEXPLAINED,
     MAX_UNEXPLAINED_IF_SIGNIFICANT,
+    NOTABLE_CHANGE,
     NOTABLE_PSI,
 )
 from auditor.stats.contrasts import ChangePoint, change_point
@@ -188,7 +189,7 @@ def _moved_inputs(study: Study, steps: PeriodSplit, first_after: int) -> list[st
     "performance-change",
     "Does performance hold over time?",
     reads=changes,
-    limit=0.05,
+    limit=NOTABLE_CHANGE,
     related=[prevalence_shift, monitoring_limit],
     tags=[DriftTag.PERFORMANCE, Tag.DRIFT, Tag.LATER_RESULTS],
 )

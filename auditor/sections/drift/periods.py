@@ -24,8 +24,10 @@ from auditor.study.rows import WHOLE, Grouper, Rows, View
 from auditor.study.study import Study
 
 PeriodCodes = Callable[[Rows], np.ndarray]
+Span = tuple[str, str]  # the first and the last day
 PAIRS = (("train", "test"), ("test", "monitoring"))
 STEPS, MOST_STEPS = 20, 48  # by default, and with windows of a declared length
+MOST_QUARTERS = 8
 MIN_STEPS_TO_SLIDE = 4
 CALIBRATION_METRICS = ("observed_expected", "mean_error", "log_loss")
 TRACKED_METRICS = (*CALIBRATION_METRICS, "recall", "selection_rate")
@@ -177,17 +179,40 @@ def make_timeline(study: Study, whole: PeriodSplit) -> Timeline | None:
     if not sampled or not len(starts := _step_starts(study, sampled)):
         return None
 
-    def stepped(chosen: PeriodCodes) -> PeriodCodes:
-        @memoize
-        def step(rows: Rows) -> np.ndarray:
-            days = elapsed(rows)
-            return np.where((chosen(rows) < 0) | np.isnan(days), -1, bin_of(days, starts))
-
-        return step
-
     days, text = np.sort(np.concatenate([each.days for each in sampled])), date_of if is_date else format_time
     spans = [(text(each[0]), text(each[-1])) for each in np.split(days, np.searchsorted(days, starts))]
-    return Timeline(PeriodSplit(len(spans), {dataset: stepped(codes) for dataset, codes in whole.codes.items()}), spans)
+    return Timeline(
+        PeriodSplit(len(spans), {dataset: _stepped(codes, starts) for dataset, codes in whole.codes.items()}), spans
+    )
+
+
+def quarters(study: Study, dataset: Dataset) -> tuple[list[Span | None], Callable[[PeriodSplit], PeriodSplit]]:
+    """Return the spans of a set's latest calendar quarters, and a function that splits some of its rows by them.
+
+    A quarter with few rows joins its neighbour, and the first holds all earlier rows. Undated rows make one period.
+    """
+    rows = dataset.sample(SEARCH_ROWS)
+    days = np.array([]) if rows.time is None else np.sort(elapsed(rows)[~np.isnan(elapsed(rows))])
+    if not (len(days) and is_dated(rows)):
+        return [(format_time(days[0]), format_time(days[-1])) if len(days) else None], lambda whole: whole
+    months = np.unique(np.floor(days).astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) // 3) * 3
+    tried = months[-MOST_QUARTERS:][1:].astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
+    fewest = max(min_disclosable_rows(study.test), MIN_DECLARED_STEP_ROWS)
+    starts = _merge_small_steps(tried, [SampledTimes(days, len(dataset) / len(rows))], fewest)
+
+    def split(whole: PeriodSplit) -> PeriodSplit:
+        return PeriodSplit(len(starts) + 1, {each: _stepped(codes, starts) for each, codes in whole.codes.items()})
+
+    return [(date_of(each[0]), date_of(each[-1])) for each in np.split(days, np.searchsorted(days, starts))], split
+
+
+def _stepped(chosen: PeriodCodes, starts: np.ndarray) -> PeriodCodes:
+    @memoize
+    def step(rows: Rows) -> np.ndarray:
+        days = elapsed(rows)
+        return np.where((chosen(rows) < 0) | np.isnan(days), -1, bin_of(days, starts))
+
+    return step
 
 
 def _step_starts(study: Study, sampled: list[SampledTimes]) -> np.ndarray:

@@ -17,19 +17,21 @@ from auditor.study.study import Study
 from auditor.wording import exact, number
 
 
-@memoize
-def output_shift(study: Study, reference: Dataset, later: Dataset) -> DistributionShift:
-    """Return the shift in the score, or in the predicted class where there is no single score."""
+def output_bins(study: Study, reference: Dataset, later: Dataset) -> NumericBins | CategoryBins:
+    """Return the bins of the score, or of the predicted class where there is no single score."""
     classes, signal = list(study.task.classes), study.task.signal
 
     def predicted_class(rows: Rows) -> pd.Categorical:
         return pd.Categorical.from_codes(np.nan_to_num(rows.cases.predicted, nan=-1).astype(np.intp), pd.Index(classes))
 
-    bins: NumericBins | CategoryBins
     if study.traits.has_output_per_class or (study.traits.has_classes and not reference.example.cases.has("score")):
-        bins = CategoryBins.of(predicted_class, reference, later, classes)
-    else:
-        bins = NumericBins.of(lambda rows: signal(rows.cases), reference, later)
+        return CategoryBins.of(predicted_class, reference, later, classes)
+    return NumericBins.of(lambda rows: signal(rows.cases), reference, later)
+
+
+@memoize
+def output_shift(study: Study, reference: Dataset, later: Dataset) -> DistributionShift:
+    bins = output_bins(study, reference, later)
     return measure_shift(bins, rows_with_predictions(study, reference), rows_with_predictions(study, later))
 
 

@@ -1,13 +1,14 @@
 """The results of the drift section."""
 
+from datetime import date
 from enum import StrEnum
 from typing import Literal
 
-from auditor.record.base import Group, Interval, Number, Part
-from auditor.record.rows import Verdict
+from auditor.record.base import Coordinate, Group, Interval, Number, Part
+from auditor.record.rows import Measure, Verdict
 from auditor.sections.drift.settings import MonitoringCriterion
 from auditor.sections.drift.thresholds import DRIFT_ALPHA, NOTABLE_BLANKS, NOTABLE_NEW_CATEGORIES
-from auditor.wording import between, in_quotes, number, percent, point
+from auditor.wording import between, in_quotes, is_date, number, percent, point
 
 SkipReason = Literal["identifier", "clock", "calendar", "text"]
 
@@ -37,6 +38,13 @@ class SignificanceTest(Part):
         return self.p_value is not None and self.p_value < DRIFT_ALPHA
 
 
+class Stability(Part):
+    """A population stability index."""
+
+    value: Number
+    shown: Number  # as much of it as chance does not explain
+
+
 class DistributionShift(SignificanceTest):
     psi: Interval
     by_chance: Number  # the PSI that two samples of one population would show
@@ -55,6 +63,10 @@ class DistributionShift(SignificanceTest):
         if self.psi.value is None or self.by_chance is None:
             return 0
         return max(self.psi.value - self.by_chance, 0)
+
+    @property
+    def stability(self) -> Stability:
+        return Stability(value=self.psi.value, shown=self.excess * self.is_significant)
 
     def is_past(self, limit: float) -> bool:
         """Return whether the shift is significant, and its PSI beyond chance exceeds the limit."""
@@ -234,6 +246,32 @@ class ProposedLimits(Part):
     proposals: list[ProposedLimit]
 
 
+class ScoreSpread(Part):
+    """Some quantiles of the predictions."""
+
+    n: int
+    values: list[Coordinate]
+    shares: list[Coordinate]  # of the cases at or below each value
+
+
+class Period(Part):
+    """A column of the periodic review: an audit's test set, or a quarter of its monitoring set."""
+
+    dataset: str
+    span: tuple[str, str] | None
+    n: int
+    measures: list[Measure] = []
+    predictions: Stability | None = None  # against the test set; of a test set, against this version's first
+    inputs: dict[str, Stability] = {}
+    spread: ScoreSpread | None = None
+    audited: date | None = None  # these two are those of its audit, and are set when it joins a history
+    version: str | None = None
+
+    @property
+    def is_dated(self) -> bool:
+        return self.span is not None and is_date(self.span[0])
+
+
 class DriftResults(Part):
     inputs: list[InputShifts] = []
     separation: list[Separation] = []
@@ -244,3 +282,5 @@ class DriftResults(Part):
     pending: PendingEstimates | None = None
     limits: list[LimitResult] = []
     proposed: ProposedLimits | None = None
+    periods: list[Period] = []
+    spread: ScoreSpread | None = None

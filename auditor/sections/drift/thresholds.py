@@ -7,6 +7,7 @@ DRIFT_ALPHA = 0.001  # strict, since several checks each look at two pairs of se
 
 # Inputs
 NOTABLE_PSI = 0.1  # by the convention of credit scoring, a PSI under 0.1 is slight and one over 0.25 large
+LARGE_PSI = 0.25
 NOTABLE_BLANKS = 0.05  # a change in the share of blanks
 NOTABLE_NEW_CATEGORIES = 0.02  # the share of rows with a new category
 MIN_ROWS_TO_PASS = 100  # fewer rows allow too few bins to see a change of shape
@@ -17,6 +18,7 @@ CLOCK_CORRELATION = 0.995  # the rank correlation with time above which a number
 FREE_TEXT_LEVELS = 50  # a text column with more values, most of them distinct, is skipped
 
 # Performance. The limit is in points of a metric that runs from 0 to 1; these factors convert other changes to it.
+NOTABLE_CHANGE = 0.05  # the check's default limit
 ERROR_SCALE = 1 / 2  # for the relative change in an error
 CALIBRATION_SCALE = 1 / 4  # for the relative change in calibration
 GROUP_SCALE = 1 / 2  # for a change within one group
