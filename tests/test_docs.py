@@ -44,7 +44,7 @@ def test_the_yaml_examples_have_no_mistakes(page, tmp_path):
     for _, code in examples(page, "yaml"):
         (tmp_path / "part.yaml").write_text(code, encoding="utf-8")
         part = read_yaml(tmp_path / "part.yaml")[0].plain()
-        if page.name == "policy.md":
+        if page.name == "policy.md" or "opinion" in part:
             assert Document.read(part, Policy, "policy").mistakes == []
         else:
             assert (

@@ -119,7 +119,7 @@ class Audit:
         return card
 
     def export(self, format: str, path: Place = "export") -> list[Path]:
-        """Write the audit as `huggingface`, `cyclonedx`, `csv` or `junit`, into a folder or to one file."""
+        """Write the audit as `huggingface`, `cyclonedx`, `csv`, `junit` or `periodic-review`, to a folder or a file."""
         from auditor.report.exports import EXPORTS, export
 
         formats = chosen(format, list(EXPORTS), "the format to export to")

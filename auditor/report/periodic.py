@@ -147,6 +147,8 @@ def _control_limit(record: Record, first: Measure, rows: float, reach: int) -> L
         return None
     error = (first.high - first.low) / 2 / NormalDist().inv_cdf((1 + record.provenance.confidence) / 2)
     facts = record.metrics[first.metric]
+    if not facts.sign and facts.ideal is None and (reach == ROLLBACK_SIGMAS or record.traits.has_series):
+        return None  # a change with no bad direction is worth a look at most, and a forecast is meant to move
     spread = max(error * sqrt(1 + first.n / rows), _least_change(record, first.metric, first.value) / REVIEW_SIGMAS)
     usual = [first.value, *([] if facts.ideal is None else [facts.ideal])]  # to come nearer the ideal is no fault
     decimals = -floor(log10(spread / 2))
@@ -272,8 +274,9 @@ def _notes(record: Record, rows: list[Row], has_stability: bool, left_out: int) 
         yield "? Its interval reaches across the limit, so chance could have decided the light."
     if any(limit and not limit.is_declared for row in rows for limit in (row.amber, row.red)):
         yield (
-            f"* Not declared: {REVIEW_SIGMAS} and {ROLLBACK_SIGMAS} standard errors from this version’s first test, and wider "
-            "where that would flag a slight change; or the usual limits of a PSI. They raise no finding; `monitoring.limits` and `monitoring.rollback` do."
+            f"* Not declared: {REVIEW_SIGMAS} and {ROLLBACK_SIGMAS} standard errors from this version’s first test, or "
+            "more where that is a slight change; for a PSI, the usual limits. They raise no finding, as "
+            "`monitoring.limits` and `monitoring.rollback` do."
         )
     if has_stability:
         yield "The population stability index (PSI) is 0 where a period is distributed as the test was."

@@ -14,8 +14,11 @@ required_declarations: [purpose, excluded_uses, owners, oversight, lifecycle.rol
 undeclared_severity: medium       # or high
 appendices: [eu_ai_act]
 
-findings:                         # the validator's own
-  - severity: medium
+findings:                         # the validator's register
+  - id: V-2026-01
+    owner: Discharge services
+    due: 2027-06-30
+    severity: medium
     title: The benefit of a call rests on a planning figure
     message: The card assumes that a call prevents one readmission in five, and no trial supports that.
     advice: Ring a random half of the flagged patients for three months, and compare their returns.
@@ -35,7 +38,7 @@ waivers:
     owner: Discharge services
     expires: 2027-06-30           # after this day the finding counts again
 
-sign_off:
+sign_off:                         # on page one of the audit that it was given for, and of no later one
   - role: Independent validator
     name: Model risk office
     decision: Not yet approved

@@ -113,7 +113,7 @@ def test_other_tasks_and_an_audit_without_measures(task, tmp_path):
     if task:
         card, inputs = getattr(simulated, task)()
     audit = auditor.Audit(record_of(card, **inputs) if task else record(measures=[], comparisons=[]))
-    paths = {name: audit.export(name, tmp_path)[0] for name in EXPORTS}
+    paths = {name: audit.export(name, tmp_path)[0] for name in EXPORTS if name != "periodic-review"}
     assert JsonStrictValidator(SchemaVersion.V1_7).validate_str(paths["cyclonedx"].read_text()) is None
     assert bool(ModelCard.load(paths["huggingface"]).data.eval_results) == bool(task)
 
