@@ -276,7 +276,7 @@ def verify(
 
 def export(
     audit: StoredAudit,
-    to: Annotated[str, Option(metavar="FORMAT", help="One of huggingface, cyclonedx, csv and junit.")],
+    to: Annotated[str, Option(metavar="FORMAT", help="One of huggingface, cyclonedx, csv, junit and periodic-review.")],
     output: Annotated[
         Path, Option("--output", "-o", metavar="PATH", help="A folder, or a file such as results.xml.")
     ] = Path("export"),

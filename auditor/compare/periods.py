@@ -39,7 +39,8 @@ def reference_of(periods: list[Period], record: Record) -> Period:
 def _test_period(record: Record) -> Period:
     test, drift, limits = record.study.sets["test"], record.sections.drift, record.card.monitoring
     wanted = [(name, None) for name in (record.study.headline, *record.study.key_metrics)]
-    wanted += [(each.metric, each.at) for each in (*limits.limits, *limits.rollback, *record.card.requirements)]
+    wanted += [(each.metric, each.at) for each in (*limits.limits, *limits.rollback)]
+    wanted += [(each.metric, each.at) for each in record.card.requirements]
     rows = {row.key: row for name, at in wanted if (row := record.measure(name, at=at)) and row.value is not None}
     return Period(
         dataset="test",
@@ -64,9 +65,9 @@ def _is_repeated(was: Period, now: Period) -> bool:
 
 def estimated_psi(before: ScoreSpread, after: ScoreSpread) -> Stability:
     """Return the PSI over the earlier deciles, with the later shares interpolated between their stored quantiles."""
-    chosen = np.unique(np.searchsorted(before.shares, DECILES).clip(max=len(before.shares) - 1))
-    edges = np.array(before.values, dtype=float)[chosen]
-    later = np.interp(edges, np.array(after.values, dtype=float), after.shares, left=0, right=1)
-    was, now = (np.diff([0, *each, 1]).clip(min=LEAST_SHARE) for each in (np.array(before.shares)[chosen], later))
+    (edges, shares), later = (np.array([each.values, each.shares], dtype=float) for each in (before, after))
+    chosen = np.unique(np.searchsorted(shares, DECILES).clip(max=len(shares) - 1))
+    below = shares[chosen], np.interp(edges[chosen], later[0], later[1], left=0, right=1)
+    was, now = (np.diff(each, prepend=0, append=1).clip(min=LEAST_SHARE) for each in below)
     psi = float(np.sum((now - was) * np.log(now / was)))
-    return Stability(value=psi, shown=max(psi - MARGIN * len(edges) * (1 / before.n + 1 / after.n), 0))
+    return Stability(value=psi, shown=max(psi - MARGIN * len(chosen) * (1 / before.n + 1 / after.n), 0))

@@ -59,7 +59,7 @@ def _findings(found: FindingChanges, earlier: EarlierReview, new: Record) -> Fin
     for finding in (each for each in gone if not states.get(each.id or "")):  # an open one now follows a check's
         # Without an id, only taking it out of the policy closes it.
         is_closed = finding.id in states if finding.id else new.policy is not None
-        row = FindingChange(**dict(finding) | {"waiver": None}, note=None if is_closed else DROPPED)
+        row = FindingChange.model_validate(dict(finding) | {"waiver": None, "note": None if is_closed else DROPPED})
         (resolved if is_closed else unresolved).append(row)
     return FindingChanges.of(_in_order(fresh, new), _in_order(again, new), resolved, unresolved)
 
@@ -90,6 +90,6 @@ def _eased_entries(earlier: EarlierReview, new: Record) -> Iterator[str]:
 def _postponed(earlier: EarlierReview, new: Record) -> Iterator[str]:
     due = {each.id: each.due for each in earlier.rules.findings if each.id in earlier.open}
     for entry in (row.entry for row in register(new) if row.is_open):
-        if (was := due.get(entry.id)) and (entry.due is None or entry.due > was):
+        if (was := due.get(entry.id or "")) and (entry.due is None or entry.due > was):
             now = f"is now due on {day(entry.due)}" if entry.due else "now has no due date"
             yield f"The finding {entry.id}, which was due on {day(was)}, {now}."

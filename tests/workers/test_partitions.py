@@ -20,6 +20,7 @@ from auditor.study import dataset
 from auditor.study.loading import bind_models
 from auditor.study.tables import MissingValues, TableReader
 from auditor.workers.local import LocalWorkers
+from tests.report.test_periodic import simulated
 from tests.studies import card, record_of, study_of
 from tests.workers.layouts import LAYOUTS, ROWS, people, saved, shuffled
 
@@ -138,3 +139,17 @@ def test_a_url_is_read_only_with_consent(name, shrink_memory):
     record = record_of(asked, allow_urls=True)
     assert record.measure("prevalence").value == pytest.approx(table["y"].mean())
     assert "bucket" not in record.model_dump_json()
+
+
+def test_the_quarters_of_a_monitoring_set_are_those_in_memory(tmp_path, shrink_memory):
+    for role, starts in (("test", ["2025-10-01"]), ("monitoring", ["2026-01-01", "2026-04-01"])):
+        pd.concat(map(simulated, starts)).to_parquet(tmp_path / f"{role}.parquet", index=False, row_group_size=500)
+    data = {role: str(tmp_path / f"{role}.parquet") for role in ("test", "monitoring")}
+    declared = card(columns={"probability": "p", "time": "day"}, data=data)
+    whole = record_of(declared, only="drift").sections.drift.periods
+    shrink_memory()
+    parted = record_of(declared, only="drift")
+    assert parted.study.sets["monitoring"].partitions > 1 and len(whole) == 2
+    for was, now in zip(whole, parted.sections.drift.periods, strict=True):
+        assert (now.span, now.n, now.predictions.value) == (was.span, was.n, pytest.approx(was.predictions.value))
+        assert [row.value for row in now.measures] == pytest.approx([row.value for row in was.measures], abs=2e-3)

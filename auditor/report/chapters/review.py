@@ -80,8 +80,8 @@ def follow_ups(record: Record) -> dict[int, str]:
 
 def _follow_up(row: RegisterRow) -> str:
     entry = row.entry
-    due = entry.due and f"{'overdue since' if row.state == 'overdue' else 'due'} {wording.day(entry.due)}"
-    closed = entry.status == "closed" and "marked as closed, but still found"
+    due = f"{'overdue since' if row.state == 'overdue' else 'due'} {wording.day(entry.due)}" if entry.due else None
+    closed = "marked as closed, but still found" if entry.status == "closed" else None
     return ", ".join(filter(None, [entry.id, entry.owner, due, closed]))
 
 
