@@ -8,6 +8,7 @@ from auditor.report.chapter import Chapter, Exhibit
 from auditor.report.charts import Axis, Figure, Forest, ForestPanel, ForestRow, Heatmap
 from auditor.report.phrases import SETS, shortened, size_of_test, spelled
 from auditor.sections.data.results import ColumnInSet, ColumnProfile, DataTag
+from auditor.sections.data.tables import who_was_tested
 from auditor.wording import capital, count_of, counted, group, listed, number, paragraph, percent, period
 
 MAX_COLUMNS_DRAWN = 8
@@ -30,7 +31,9 @@ def compose(record: Record) -> Chapter | None:
             "sets": list(sets.items()) if len(sets) > 1 else [],
             "exclusions": _exclusion_rows(sets),
             "leaves_out_test_rows": bool(sets["test"].excluded or sets["test"].skipped),
-            "has_events": any(facts.events is not None for facts in sets.values()),
+            "who": who_was_tested(record),
+            "has_events": not record.sections.data.characteristics
+            and any(facts.events is not None for facts in sets.values()),
             "has_entities": any(facts.entities for facts in sets.values()),
             "has_periods": any(facts.period for facts in sets.values()),
             "column_codes": record.codes_tagged(DataTag.COLUMN_VALUES),

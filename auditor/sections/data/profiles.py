@@ -35,7 +35,7 @@ def profiles(study: Study) -> Evidence[Profiles]:
     exact_counts = {role: _exact_counts(dataset) for role, dataset in study.sets.items()}
     columns = []
     for name in dict.fromkeys([*(name for name in roles if name in study.test.columns), *study.test.columns]):
-        kind = _kind(study, name)
+        kind = kind_of(study, name)
         sets = {
             role: ColumnInSet(
                 **exact_counts[role][name], **_distribution(dataset, name, kind if name in roles else None)
@@ -81,7 +81,7 @@ def _roles(study: Study) -> dict[str, list[str]]:
     return roles
 
 
-def _kind(study: Study, name: str) -> Any:
+def kind_of(study: Study, name: str) -> Any:
     declared, values = study.card.columns, study.test.sample(SEARCH_ROWS).frame[name]
     if name in study.card.identifiers:
         return "identifier"
@@ -138,13 +138,12 @@ def _distribution(dataset: Dataset, name: str, kind: str | None) -> dict[str, An
         shown = counts[counts.index.isin(showable_values(dataset, name))].head(TOP_VALUES)
         return {"distinct": len(counts), "shares": (shown / len(rows)).to_dict()}
     if kind == "number" and pd.api.types.is_numeric_dtype(column):
-        return _numeric_summary(dataset, rows, name)
+        return numeric_summary(dataset, rows, name, column.to_numpy(float))
     return {"distinct": _distinct(dataset, name)}
 
 
-def _numeric_summary(dataset: Dataset, rows: Rows, name: str) -> dict[str, Any]:
+def numeric_summary(dataset: Dataset, rows: Rows, name: str, numbers: np.ndarray) -> dict[str, Any]:
     """Return the number of distinct values, and the percentiles unless they could identify somebody."""
-    numbers = rows.frame[name].to_numpy(float)
     values = np.sort(numbers[np.isfinite(numbers)])
     distinct = np.count_nonzero(np.diff(values)) + bool(len(values))
     # Whole numbers that nearly every row has to itself may be serial numbers.

@@ -62,6 +62,26 @@ class OutOfRange(Part):
     without_them: Interval = Interval()
 
 
+class CharacteristicInSet(Part):
+    """A column in one set. What would rest on too few people is left empty."""
+
+    blank: int = 0
+    counts: list[int] = []  # of rows, for each level
+    shares: list[Coordinate] = []  # weighted, among the rows that have a value
+    mean: Coordinate = None
+    sd: Coordinate = None
+    quartiles: list[Coordinate] = []
+    difference: Coordinate = None  # the absolute standardised difference from the test set
+
+
+class Characteristic(Part):
+    name: str
+    is_outcome: bool = False
+    levels: list[str] = []  # empty for a number
+    sets: dict[str, CharacteristicInSet]
+
+
 class DataResults(Part):
+    characteristics: list[Characteristic] | None = None
     profiles: Profiles | None = None
     out_of_range: list[OutOfRange] | None = None

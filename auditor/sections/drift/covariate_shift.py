@@ -115,14 +115,16 @@ def _between(pair: InputShifts) -> str:
     return f"between the {SET_NAMES[pair.reference]} and the {SET_NAMES[pair.later]} set"
 
 
-def _described(column: ColumnShift) -> str:
-    return f"“{column.name}” {column.movement} (PSI {number(column.psi.value, 2)})"
+def _described(record: Record, column: ColumnShift) -> str:
+    return f"“{record.column_label(column.name)}” {column.movement} (PSI {number(column.psi.value, 2)})"
 
 
 def _shift_finding(record: Record, pair: InputShifts, columns: list[ColumnShift], limit: float) -> Finding:
     names, cases = [column.name for column in columns], record.terms.cases
-    seen = map(_described, columns[:MOST_DESCRIBED])
-    others = f" So did {listed(names[MOST_DESCRIBED:])}, by less." * (len(names) > MOST_DESCRIBED)
+    seen = (_described(record, each) for each in columns[:MOST_DESCRIBED])
+    others = f" So did {listed(map(record.column_label, names[MOST_DESCRIBED:]))}, by less." * (
+        len(names) > MOST_DESCRIBED
+    )
     if pair.later == "test":
         why = f"The model is tested on other {cases} than it learnt from, and the results hold for this mix alone."
         advice = f"Find out whether the {cases} changed or only their recording, and which set is like those to come."
@@ -133,7 +135,7 @@ def _shift_finding(record: Record, pair: InputShifts, columns: list[ColumnShift]
     if is_seasonal:
         why = "A forecast's inputs follow trends and seasons, so this may be as expected."
         advice = "Test over a whole season before relying on the forecasts all year."
-    subject = f"The column “{names[0]}” has" if len(names) == 1 else f"{len(names)} features have"
+    subject = f"The column “{record.column_label(names[0])}” has" if len(names) == 1 else f"{len(names)} features have"
     return Finding(
         severity="low" if is_seasonal else "medium",
         title=f"{subject} shifted {_between(pair)}",
@@ -147,10 +149,10 @@ def _shift_finding(record: Record, pair: InputShifts, columns: list[ColumnShift]
 
 
 def _group_mix_finding(record: Record, pair: InputShifts, columns: list[ColumnShift]) -> Finding:
-    seen = map(_described, columns)
+    seen, labels = (_described(record, each) for each in columns), (record.column_label(each.name) for each in columns)
     return Finding(
         severity="low",
-        title=f"The mix of {in_quotes((each.name for each in columns), MOST_DESCRIBED)} differs {_between(pair)}",
+        title=f"The mix of {in_quotes(labels, MOST_DESCRIBED)} differs {_between(pair)}",
         message=f"The column {listed(seen, MOST_DESCRIBED)}. The model is not known to read "
         f"{'them' if columns[1:] else 'it'}, but overall results depend on the mix of {record.terms.cases}.",
         advice="Read the results by group, and weigh them by the mix that the model will meet.",
@@ -162,9 +164,10 @@ def _group_mix_finding(record: Record, pair: InputShifts, columns: list[ColumnSh
 
 def _recording_finding(record: Record, pair: InputShifts, columns: list[ColumnShift]) -> Finding:
     def seen(column: ColumnShift) -> str:
+        label = record.column_label(column.name)
         if column.new and abs(column.more_blanks) < NOTABLE_BLANKS:
-            return f"“{column.name}” has a new category in {percent(column.new.share)} of rows"
-        return f"“{column.name}” went from {percent(column.blank_before)} to {percent(column.blank_after)} blank"
+            return f"“{label}” has a new category in {percent(column.new.share)} of rows"
+        return f"“{label}” went from {percent(column.blank_before)} to {percent(column.blank_after)} blank"
 
     return Finding(
         severity="low",
@@ -186,7 +189,8 @@ def _inconclusive_reason(record: Record, pair: InputShifts, column: ColumnShift,
     if high is not None and (estimated := rows_for_half_width(rows, high - excess, abs(limit - excess))):
         needed = max(needed, estimated)
     settle = f" About {about(needed)} {record.terms.cases} in each set would settle it."
-    return f"A shift of “{column.name}” past the limit {_between(pair)} is neither shown nor ruled out.{settle}"
+    label = record.column_label(column.name)
+    return f"A shift of “{label}” past the limit {_between(pair)} is neither shown nor ruled out.{settle}"
 
 
 @analysis("drift.separation", "A classifier that tells the sets apart")

@@ -1,5 +1,6 @@
 """The results of the errors section."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Literal
 
@@ -34,6 +35,10 @@ class MeasuredSlice(Part):
     @property
     def words(self) -> str:
         return " and ".join(condition.words for condition in self.conditions)
+
+    def labelled(self, label: Callable[[str], str]) -> str:
+        """Return `words` with each column under its label. `words` itself identifies the slice between audits."""
+        return " and ".join(label(each.column) + each.words.removeprefix(each.column) for each in self.conditions)
 
 
 class Slices(Part):

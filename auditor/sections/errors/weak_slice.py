@@ -344,7 +344,8 @@ def weak_slice(found: Slices, record: Record, limit: float) -> list[Finding]:
 def _finding(record: Record, found: Slices, weak: MeasuredSlice) -> Finding:
     return Finding(
         severity="medium" if found.knows_uncertainty and not (weak.hard_for_baselines or weak.is_scatter) else "low",
-        title=f"Errors are {wording.number(weak.excess.value, 1)} times those expected where {weak.words}",
+        title=f"Errors are {wording.number(weak.excess.value, 1)} times those expected "
+        f"where {weak.labelled(record.column_label)}",
         message=f"For {record.cases(weak.rows, 'such')} that the search had not seen "
         f"({wording.percent(weak.share)} of those held back), the loss is {wording.estimate(weak.excess)} times what "
         f"such predictions usually bring, so the model gives no warning of it. {_plain_error(found, weak)}"
