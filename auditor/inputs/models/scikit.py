@@ -45,7 +45,7 @@ def adapt(estimator: Any) -> Model:
                 return method(frame.iloc[:, 0])
             return method(frame.to_numpy() if names is None and width else frame)
 
-    final = _final_estimator(estimator)
+    final = final_estimator(estimator)
     return Model(
         estimator,
         partial(call, METHODS.get(output, "predict")),
@@ -68,9 +68,9 @@ def _require_fitted(estimator: Any) -> None:
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
-    if _is_from_sklearn(_final_estimator(estimator)):
+    if _is_from_sklearn(final_estimator(estimator)):
         try:
-            check_is_fitted(_final_estimator(estimator))
+            check_is_fitted(final_estimator(estimator))
         except NotFittedError:
             raise InputError(f"The {type(estimator).__name__} has not been fitted. Fit it, then save it.") from None
 
@@ -88,7 +88,7 @@ def _input_attribute(estimator: Any, name: str) -> Any:
 def _classes(estimator: Any) -> list[str] | None:
     classes = getattr(estimator, "classes_", None)
     if classes is None:
-        return DETECTOR_CLASSES if _is_a(_final_estimator(estimator), "OutlierMixin") else None
+        return DETECTOR_CLASSES if _is_a(final_estimator(estimator), "OutlierMixin") else None
     if any(pd.api.types.is_list_like(label) for label in classes):
         raise InputError("The model predicts several targets at once. Audit one at a time, from stored predictions.")
     if len(classes) == 1:
@@ -101,7 +101,7 @@ def _output(estimator: Any, classes: list[str] | None) -> Output:
         return "probability"
     if classes is not None:
         return "score" if len(classes) == 2 and hasattr(estimator, "decision_function") else "label"
-    return "number" if _is_a(_final_estimator(estimator), "RegressorMixin") else "unknown"
+    return "number" if _is_a(final_estimator(estimator), "RegressorMixin") else "unknown"
 
 
 def _is_a(estimator: Any, mixin: str) -> bool:
@@ -114,7 +114,7 @@ def _threshold(estimator: Any) -> float | None:
         threshold = getattr(layer, "best_threshold_", getattr(layer, "threshold", None))
         if isinstance(threshold, Real):
             return float(threshold)
-    return catboost_threshold(_final_estimator(estimator))
+    return catboost_threshold(final_estimator(estimator))
 
 
 def _layers(estimator: Any) -> list[Any]:
@@ -123,7 +123,7 @@ def _layers(estimator: Any) -> list[Any]:
     return [estimator, *_layers(wrapped[0])] if len(wrapped) == 1 else [estimator]
 
 
-def _final_estimator(estimator: Any) -> Any:
+def final_estimator(estimator: Any) -> Any:
     return _layers(estimator)[-1]
 
 

@@ -26,25 +26,25 @@ def adapter_for(estimator: Any) -> Callable[[Any], Model] | None:
         return adapt_lifelines
     is_wrapper = hasattr(estimator, "steps") or hasattr(estimator, "best_estimator_")
     return (
-        adapt_scikit_survival if _comes_from(_unwrapped(estimator)[1] if is_wrapper else estimator, "sksurv") else None
+        adapt_scikit_survival if _comes_from(unwrapped(estimator)[1] if is_wrapper else estimator, "sksurv") else None
     )
 
 
-def _unwrapped(estimator: Any) -> tuple[list[Any], Any]:
+def unwrapped(estimator: Any) -> tuple[list[Any], Any]:
     """Return the transformers that the input passes through, and the learner."""
     if hasattr(estimator, "steps"):
         *steps, last = scikit.active_steps(estimator)
-        inner, learner = _unwrapped(last)
+        inner, learner = unwrapped(last)
         return [*steps, *inner], learner
     is_scorer = type(estimator).__module__ == "sksurv.metrics"
     wrapped = getattr(estimator, "estimator_" if is_scorer else "best_estimator_", None)
-    return ([], estimator) if wrapped is None else _unwrapped(wrapped)
+    return ([], estimator) if wrapped is None else unwrapped(wrapped)
 
 
 def adapt_scikit_survival(estimator: Any) -> Model:
     from sklearn.utils.validation import check_is_fitted
 
-    steps, learner = _unwrapped(estimator)
+    steps, learner = unwrapped(estimator)
     check_is_fitted(learner)
     model = scikit.adapt(estimator)
     takes_array = model.features is None and model.width

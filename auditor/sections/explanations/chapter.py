@@ -31,6 +31,7 @@ from auditor.sections.explanations.results import (
     Local,
     PermutationImportance,
 )
+from auditor.sections.explanations.tables import model_tables
 from auditor.sections.explanations.thresholds import MIN_AGREEMENT, MIN_FIDELITY, NOTABLE_INTERACTION
 
 MAX_NAMED = 3
@@ -58,6 +59,7 @@ def compose(record: Record) -> Chapter | None:
             "monotonicity_codes": record.codes_tagged(ExplanationTag.MONOTONICITY),
             "shape": _monotonicity_sentences(record),
             "interactions": _interaction_sentence(found),
+            "model_tables": model_tables(record),
             "tree": _surrogate_sentence(record),
             "flips": [_counterfactual_sentence(each) for each in profiles if each.decision],
             "steadiness": _stability_sentences(found, importance),

@@ -1,6 +1,6 @@
 """This package's analyses and checks, in the order in which the record holds them."""
 
-from auditor.sections.explanations import effects, importance, local, not_monotonic, surrogate
+from auditor.sections.explanations import effects, importance, local, not_monotonic, surrogate, transparent
 
 ANALYSES = (
     effects.effects,
@@ -9,5 +9,6 @@ ANALYSES = (
     local.local,
     local.named_cases,
     surrogate.surrogate,
+    transparent.transparent,
 )
 CHECKS = (not_monotonic.not_monotonic,)

@@ -87,6 +87,54 @@ class Surrogate(Part):
     leaves: list[Leaf]  # those large enough to disclose
 
 
+LinkName = Literal["identity", "logit", "log", "probit", "cloglog"]
+
+
+class Coefficient(Part):
+    """A term of an equation: a slope, a level or bin of a feature, or what a blank counts as."""
+
+    name: str  # a feature, or a term of a formula
+    compared: str = ""  # the level or the bin; for a slope, the function of the value, if any
+    estimate: Interval = Interval()  # on the link's scale; a slope is per unit
+    standard_error: Number = None
+    step: Number = None  # for a slope, the change in the feature for which it is printed
+    blank_as: Number = None
+    is_reference: bool = False
+
+
+class Equation(Part):
+    link: LinkName
+    intercept: Number  # with slopes at zero, and levels and bins at their reference
+    coefficients: list[Coefficient]
+    withheld: int = 0  # terms of too few people
+    is_scorecard: bool = False
+    classes: tuple[str, str] | None = None  # with several, the two whose odds it gives
+
+
+class RuleCondition(Part):
+    name: str
+    words: str  # such as: is over 30 or blank
+
+
+class TreeRule(Part):
+    conditions: list[RuleCondition]
+    output: Number
+    label: str | None = None  # the likeliest of several classes, whose probability `output` is
+
+
+class TreeRules(Part):
+    rules: list[TreeRule]
+    withheld: int = 0  # leaves of too few people
+
+
+class Transparent(Part):
+    """The model itself, in a form that gave its output on every checked row."""
+
+    checked_rows: int
+    equations: list[Equation] = []
+    tree: TreeRules | None = None
+
+
 class Contribution(Part):
     name: str
     value: str  # the feature's value in this case
@@ -139,5 +187,6 @@ class Explanations(Part):
     interactions: Interactions | None = None
     effects: Effects | None = None
     surrogate: Surrogate | None = None
+    transparent: Transparent | None = None
     local: Local | None = None
     named_cases: NamedCases | None = None

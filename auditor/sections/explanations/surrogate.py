@@ -9,13 +9,14 @@ import pandas as pd
 from auditor import environment, wording
 from auditor.analysis import needs
 from auditor.analysis.measures import interval
-from auditor.analysis.registry import Evidence, NotAssessed, analysis
+from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis
 from auditor.probes.domains import DOMAIN_ROWS, NumericDomain, feature_domains
 from auditor.probes.influence import by_influence
 from auditor.probes.outputs import column_means, output_matrix, squared_deviations
 from auditor.probes.perturbing import column_of, floats
 from auditor.record.base import Interval
 from auditor.sections.explanations.results import Leaf, Surrogate
+from auditor.sections.explanations.transparent import as_it_is
 from auditor.stats.binning import quantile_edges
 from auditor.study.rows import Rows
 from auditor.study.study import Study
@@ -46,6 +47,8 @@ def surrogate(study: Study) -> Evidence[Surrogate]:
         from sklearn.tree import DecisionTreeRegressor
 
     needs.model(study)
+    if as_it_is(study):
+        raise NotApplicable("The model is shown as it is.")
     rows, fewest = study.test.sample(DOMAIN_ROWS), _min_leaf_size(study)
     held, values, weights = rows.folds(2) == 1, output_matrix(study, rows.cases), rows.cases.weights
     indicators = [each for name in by_influence(study)[:MAX_FEATURES] for each in _indicators(study, rows, name)]
