@@ -3,10 +3,11 @@
 from auditor.card.policy import Opinion, Policy, SignOff
 from auditor.record.facts import REVIEW
 from auditor.record.record import Record
-from auditor.wording import day
+from auditor.wording import day, is_date
 
-# A sign-off may be followed by one more run, to print it. By judgement: less than the quarter between two reviews.
-MOST_DAYS_BEFORE = 60
+# A sign-off may be followed by one more run, to print it. By judgement, that comes well within the quarter between two
+# reviews; and sooner where there is a high finding, which the signer may not have seen.
+MOST_DAYS_BEFORE, MOST_DAYS_BEFORE_A_HIGH_FINDING = 60, 14
 
 
 def why_not_signed(sign_off: SignOff, record: Record) -> str | None:
@@ -52,10 +53,10 @@ def _why_not(given: Opinion | SignOff, record: Record, was_given_earlier: bool) 
     if given.date is None or (days := (record.provenance.created - given.date).days) <= 0:
         return None
     reviewers = {check.code for check in record.checks if check.section == REVIEW}
-    if any(each.severity == "high" and not each.waiver and each.code not in reviewers for each in record.findings):
+    fails = any(each.severity == "high" and not each.waiver and each.code not in reviewers for each in record.findings)
+    if fails and MOST_DAYS_BEFORE_A_HIGH_FINDING < days <= MOST_DAYS_BEFORE:
         return f"Given before this audit of {day(record.provenance.created)}, which has a high finding"
-    # The numbers of periods are no dates, and say nothing here.
-    ends = [facts.period[1] for facts in record.study.sets.values() if facts.period and facts.period[1][4:5] == "-"]
+    ends = [facts.period[1] for facts in record.study.sets.values() if facts.period and is_date(facts.period[1])]
     if days > MOST_DAYS_BEFORE or any(end > given.date.isoformat() for end in ends):
         return "Given for an earlier audit"
     return None

@@ -95,7 +95,7 @@ def page_one(
     undeclared = f"The model predicts {record.column_label(record.card.columns.target)}. Its purpose is not declared."
     return Sheet.of(
         opinion=_opinion(record),
-        register=[Item(text, Weight.OPINION) for text in [register_summary(record)] if text],
+        register=[Item(text, Weight.OPINION) for text in (register_summary(record), _signed_before(record)) if text],
         purpose=[Item(shared["purpose"] or undeclared, Weight.PURPOSE)],
         conclusion=[Item(verdict, Weight.VERDICT), *(Item(each, Weight.SCOPE) for each in scope)],
         requirements=[_requirement(row, place) for place, row in enumerate(required)],
@@ -119,6 +119,14 @@ def page_one(
             for line in shared["signatures"]
         ],
     )
+
+
+def _signed_before(record: Record) -> str:
+    """Return a caution where only a recent date ties a sign-off to this audit."""
+    signed = record.policy.signed if record.policy else []
+    if not any(each.date < record.provenance.created and not each.audit for each in signed):
+        return ""
+    return f"A sign-off below is dated before this audit was run, on {wording.day(record.provenance.created)}."
 
 
 def _opinion(record: Record) -> list[Item]:

@@ -153,8 +153,9 @@ def test_an_adopted_finding_follows_its_evidence(plain):
     ("day", "rules", "is_shown"),
     [
         ("2026-07-01", FAILING, True),
-        ("2026-07-20", RULES, True),
-        ("2026-07-20", FAILING, False),
+        ("2026-07-15", FAILING, True),
+        ("2026-08-20", RULES, True),
+        ("2026-08-20", FAILING, False),
         ("2027-07-01", RULES, False),
     ],
 )
