@@ -76,8 +76,9 @@ def _column(study: Study, name: str) -> Characteristic | None:
     elif kind not in ("number", "category"):
         return None
     found = {role: _count_levels(each, levels_of(each, name)) for role, each in sets.items()}
-    kept = _nameable(list(found.values()), study.card.privacy.min_group)
-    if not kept:
+    minimum = study.card.privacy.min_group
+    found = {role: each for role, each in found.items() if each.table["people"].max() >= minimum}  # or it hides all
+    if not found or not (kept := _nameable(list(found.values()), minimum)):
         return None
     spelling = {key: label for each in found.values() for key, label in each.table["label"].items()}
     tables = {role: each.table.rename(index=spelling) for role, each in found.items()}

@@ -96,7 +96,7 @@ def compose(record: Record) -> Chapter | None:
             "is_monitored": "monitoring" in record.study.sets,
             "columns": columns,
             "codes": {tag.name.lower(): record.codes_tagged(tag) for tag in DriftTag},
-            "movements": [_movement_row(*each) for each in moved],
+            "movements": [_movement_row(record, *each) for each in moved],
             "has_reliance": has_reliance,
             "movements_note": _movements_note(record, has_reliance),
             "pairs": _pair_rows(drift),
@@ -105,7 +105,7 @@ def compose(record: Record) -> Chapter | None:
             "has_tested": any(row.tested for row in later),
             "has_measured": any(row.measured for row in later),
             "assumption": _assumption(record),
-            "limits": [(each, _limit_name(record, each), _limit_detail(each)) for each in drift.limits],
+            "limits": [(each, _limit_name(record, each), _limit_detail(record, each)) for each in drift.limits],
             "proposals_note": _proposals_note(record, drift.proposed) if drift.proposed else "",
         },
     )
@@ -184,10 +184,10 @@ def _change_sentence(record: Record) -> str:
     if change.at:
         when = f"From {day(change.at)}" if is_date(change.at) else f"From period {change.at}"
     result = f"{record.label(change.metric)} is {estimate(change.after)}{whom}, against {estimate(change.before)}"
-    return paragraph(f"{when}, {result} before.", change.cause.explanation(record.terms.cases))
+    return paragraph(f"{when}, {result} before.", change.cause.explanation(record.terms.cases, record.column_label))
 
 
-def _movement_row(column: RankedColumn, pair: InputShifts, shift: ColumnShift) -> MovementRow:
+def _movement_row(record: Record, column: RankedColumn, pair: InputShifts, shift: ColumnShift) -> MovementRow:
     what = capital(shortened(shift.movement, 90))
     if new := shift.new:
         example = f", such as “{shortened(new.examples[0], 24)}”," if new.examples else ""
@@ -196,7 +196,7 @@ def _movement_row(column: RankedColumn, pair: InputShifts, shift: ColumnShift) -
         distance = "–"
     else:
         distance = f"{number(shift.distance, 2)} SD" if shift.kind == "number" else percent(shift.distance)
-    return MovementRow(column.name, pair_title(pair), what, distance, column.reliance)
+    return MovementRow(record.column_label(column.name), pair_title(pair), what, distance, column.reliance)
 
 
 def _movements_note(record: Record, has_reliance: bool) -> str:
@@ -270,13 +270,13 @@ def _limit_name(record: Record, result: LimitResult) -> str:
     return f"{name}, {rule.windows} windows in a row" if rule.windows > 1 else name
 
 
-def _limit_detail(result: LimitResult) -> str:
+def _limit_detail(record: Record, result: LimitResult) -> str:
     """Return why the limit was not measured, or else the window, column or group that its value is from."""
     if result.reason:
         return result.reason
     if result.window:
         return period((result.window.start, result.window.end))
-    return f"worst: {shortened(result.where, 60)}" if result.where else ""
+    return f"worst: {shortened(result.place(record.column_label), 60)}" if result.where else ""
 
 
 def _proposals_note(record: Record, proposed: ProposedLimits) -> str:

@@ -172,7 +172,8 @@ def _identity(record: Record, result: LimitResult) -> dict[str, Any]:
 
 
 def _measure_and_limit(record: Record, result: LimitResult) -> tuple[str, str]:
-    worst = f" in the worst group ({result.where})" if result.criterion.by else f" for {result.where}"
+    place = result.place(record.column_label)
+    worst = f" in the worst group ({place})" if result.criterion.by else f" for {place}"
     measure = _label(record, result.criterion) + worst * bool(result.where)
     return measure, f"its {'rollback ' * (result.kind == 'rollback')}limit of {result.allowed}"
 

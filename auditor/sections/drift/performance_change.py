@@ -223,7 +223,8 @@ def performance_change(found: list[PerformanceChange], record: Record, limit: fl
             severity="low" if is_mix else "medium",
             title=capital(f"{when}, {_metric_label(record, change)} is {point(change.after)}, against {before}"),
             message=f"On the {record.cases(change.rows_after, 'later')} it is {estimate(change.after)}, against "
-            f"{estimate(change.before)} before. {also}{cause.explanation(record.terms.cases)}".strip(),
+            f"{estimate(change.before)} before. {also}"
+            f"{cause.explanation(record.terms.cases, record.column_label)}".strip(),
             advice="Quote the results for the mix of cases that the model now meets."
             if is_mix
             else "Find out what changed then, in practice or in the data. Rely on the later results, and have the "

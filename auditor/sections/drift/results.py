@@ -1,5 +1,6 @@
 """The results of the drift section."""
 
+from collections.abc import Callable
 from datetime import date
 from enum import StrEnum
 from typing import Literal
@@ -8,7 +9,7 @@ from auditor.record.base import Coordinate, Group, Interval, Number, Part
 from auditor.record.rows import Measure, Verdict
 from auditor.sections.drift.settings import MonitoringCriterion
 from auditor.sections.drift.thresholds import DRIFT_ALPHA, NOTABLE_BLANKS, NOTABLE_NEW_CATEGORIES
-from auditor.wording import between, in_quotes, is_date, number, percent, point
+from auditor.wording import between, in_quotes, is_date, number, percent, point, spaced
 
 SkipReason = Literal["identifier", "clock", "calendar", "text"]
 
@@ -172,9 +173,9 @@ class ChangeDiagnosis(Part):
     relationship_changed: bool | None = None
     inputs: list[str] = []  # the features that differ before and after
 
-    def explanation(self, cases: str) -> str:
+    def explanation(self, cases: str, label: Callable[[str], str]) -> str:
         """Return the diagnosis in sentences for the dossier."""
-        moved = f"{in_quotes(self.inputs, 4)} also shifted" if self.inputs else ""
+        moved = f"{in_quotes(map(label, self.inputs), 4)} also shifted" if self.inputs else ""
         if self.expected is None:
             return f"{moved}." if moved else ""
         if not self.relationship_changed:
@@ -231,6 +232,12 @@ class LimitResult(Part):
     @property
     def allowed(self) -> str:
         return between(self.criterion.min, self.criterion.psi or self.criterion.max)
+
+    def place(self, label: Callable[[str], str]) -> str:
+        """Return `where`, with its column under its label."""
+        if by := self.criterion.by:
+            return self.where.replace(spaced(by), spaced(label(by)), 1)
+        return f"“{label(self.where[1:-1])}”" if self.where.startswith("“") else self.where
 
 
 class ProposedLimit(Part):
