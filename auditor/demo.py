@@ -4,12 +4,12 @@ import ast
 import runpy
 import tempfile
 from calendar import timegm
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import yaml
 
-import auditor
 from auditor.environment import bundled, variables
 from auditor.errors import InputError, nearest
 from auditor.output import write_files
@@ -47,14 +47,16 @@ def build(name: str, folder: Path) -> list[Path]:
     return [folder / card.name for card in cards]
 
 
-def audit_version(card: Path, **options: Any) -> "auditor.Audit":
-    """Audit one card of a built example, with its review if it has one.
+@contextmanager
+def review_of(card: Path) -> Iterator[list[Path] | None]:
+    """Yield the policy files of a built example's card, or None if it has no review.
 
-    A review holds only for the audit that it was written for, so that audit is dated on the day of the opinion.
+    A review holds only for the audit that it was written for, so an audit within the block has the opinion's date.
     """
-    review = card.with_name(card.name.replace("card", "review"))
-    if not (review.is_file() and card.with_name(RULES).is_file()):
-        return auditor.audit(card, **options)
+    rules, review = card.with_name(RULES), card.with_name(card.name.replace("card", "review"))
+    if not (rules.is_file() and review.is_file()):
+        yield None
+        return
     day = yaml.safe_load(review.read_bytes())["opinion"]["date"]
     with variables(SOURCE_DATE_EPOCH=str(timegm(day.timetuple()))):
-        return auditor.audit(card, policy=[card.with_name(RULES), review], **options)
+        yield [rules, review]

@@ -5,8 +5,11 @@ import pytest
 import skops.io
 from sklearn.metrics import roc_auc_score
 
+import auditor
 from auditor import demo
 from auditor.errors import InputError
+from auditor.policy.register import register
+from auditor.record.tags import Tag
 
 
 @pytest.fixture(scope="module")
@@ -54,3 +57,18 @@ def test_transferred_patients_are_served_worse(cards):
     events = scored(cards[0].parent, "").query("event")
     recall = (events["risk"] >= 0.14).groupby(events["admitted_from"]).mean()
     assert recall["another hospital"] < 0.45 < 0.6 < recall["home"]
+
+
+def test_the_credit_example_follows_its_review_into_the_next_year(tmp_path):
+    first, second = demo.build("credit", tmp_path)
+    only = ["calibration"]
+    with demo.review_of(first) as policy:
+        earlier = auditor.audit(first, policy=policy, only=only)
+    with demo.review_of(second) as policy:
+        record = auditor.audit(second, policy=policy, only=only, against=earlier).record
+    assert [each.provenance.created.year for each in (earlier.record, record)] == [2025, 2026]
+    assert earlier.record.policy.opinion.rating == "Fit for use" and len(record.policy.signed) == 2
+    assert not earlier.record.findings_tagged(Tag.GRADE_CALIBRATION)
+    states = {row.entry.id: (row.state, bool(row.evidence)) for row in register(record)}
+    assert states == {"V-2025-01": ("closed", False), "V-2025-02": ("overdue", False), "V-2026-01": ("open", True)}
+    assert [each.new.light for each in record.changes.grades][-3:] == ["red"] * 3

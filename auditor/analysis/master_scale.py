@@ -13,6 +13,7 @@ from auditor.study.study import Study
 from auditor.tasks import columns
 
 MAX_STEPS = 30  # master scales have up to about 25 grades
+SCALE_ROUNDING = 0.05  # relative: a value with two digits is within this of the exact one
 RowValues = Callable[[Rows], np.ndarray]
 
 
@@ -44,8 +45,11 @@ def stored_scale(study: Study) -> dict[str, float]:
     grade = study.card.calibration.grade
     if not (grade and (stored := _stored_values(study))):
         return {}
-    table = pd.DataFrame({"grade": study.test.sample(SEARCH_ROWS).labels(grade), "value": stored[0]}).dropna()
-    pairs = table.drop_duplicates()
+    rows = study.test.sample(SEARCH_ROWS)
+    stated = master_scale(study) if study.card.calibration.master_scale else None
+    if stated and (np.abs(stated(rows) - stored[0]) > SCALE_ROUNDING * np.abs(stored[0])).any():
+        return {}
+    pairs = pd.DataFrame({"grade": rows.labels(grade), "value": stored[0]}).dropna().drop_duplicates()
     is_scale = pairs["grade"].is_unique and pairs["value"].nunique() > 1
     return dict(zip(pairs["grade"], pairs["value"], strict=True)) if is_scale else {}
 
@@ -59,7 +63,8 @@ def is_banded(study: Study) -> bool:
     if not 2 < len(means) <= MAX_STEPS or len(np.unique(computed)) <= len(means):
         return False
     steps, mean = means.index.to_numpy(), means.to_numpy()
-    return bool((mean[1:] > steps[:-1]).all() and (mean[:-1] < steps[1:]).all())
+    is_rounding = np.isclose(np.median(np.diff(steps)), np.diff(steps).min())  # even steps
+    return not is_rounding and bool((mean[1:] > steps[:-1]).all() and (mean[:-1] < steps[1:]).all())
 
 
 def _stored_values(study: Study) -> tuple[np.ndarray, np.ndarray] | None:

@@ -61,7 +61,7 @@ def demo(
 ) -> None:
     """Build a bundled example study, and audit it. Of an example with several versions, also write their diff."""
     from auditor.api.saving import AUDIT_FILES, DIFF_FILES, save_audit, save_diff
-    from auditor.demo import audit_version, build, cards_of
+    from auditor.demo import build, cards_of, review_of
 
     older_folders = [output / f"version-{n}" for n in range(1, len(cards_of(name)))]
     for folder in (output, *older_folders):
@@ -69,9 +69,12 @@ def demo(
     if older_folders:
         check_folder(output / "diff", DIFF_FILES)
     with RenderProcess(list(AUDIT_FORMATS)) as renderer, console.progress_bar() as progress:
-        *older_cards, card = build(name, output / "study")
-        older = [audit_version(each, progress=progress) for each in older_cards]
-        newest = audit_version(card, against=older[-1] if older else None, progress=progress)
+        audits: list[auditor.Audit] = []
+        for card in build(name, output / "study"):
+            with review_of(card) as policy:
+                against = audits[-1] if audits else None
+                audits.append(auditor.audit(card, policy=policy, against=against, progress=progress))
+        *older, newest = audits
         progress("Writing the documents", 9, 9)
         finish = renderer.start(newest.record, output)
         # Printing is the slow part, so an earlier version gets no PDF.

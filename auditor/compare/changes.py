@@ -16,6 +16,7 @@ from auditor.compare.conclusion import (
 )
 from auditor.compare.conditions import are_paired, check_comparable, conditions, population_shifts
 from auditor.compare.findings import finding_changes, question_changes
+from auditor.compare.grades import grade_changes
 from auditor.compare.loosening import loosenings
 from auditor.compare.measures import confidence_of, measure_changes
 from auditor.compare.periods import inherited
@@ -63,6 +64,7 @@ def compare(records: Sequence[Record], places: Sequence[str] = ()) -> Changes:
         facts=list(differences(_facts(old), _facts(new))),
         sections=list(differences(old.sections.model_dump(mode="json"), new.sections.model_dump(mode="json"))),
         curves=_curve_changes(old, new),
+        grades=grade_changes(old, new),
         history=_history(records) if len(records) > 2 else None,
         candidates=candidates(records, places) if len(records) > 2 else None,
     )

@@ -278,6 +278,12 @@ def _settings(old: Record, new: Record) -> Iterator[Relaxation]:
     if (criterion := old.card.fairness.criterion) and criterion != new.card.fairness.criterion:
         text = f"The fairness criterion of {criterion.replace('_', ' ')} no longer applies."
         yield Relaxation("fairness.criterion", text, _enforcing("fairness.criterion"))
+    before, after = old.sections.calibration.grades, new.sections.calibration.grades
+    key = "grade" if not new.card.calibration.grade else "master_scale"
+    is_dropped = key == "grade" or (before and after and before.has_master_scale and not after.has_master_scale)
+    if before and before.column and is_dropped:
+        text = f"The grades are no longer tested{' against a master scale' * (key != 'grade')}."
+        yield Relaxation(f"calibration.{key}", text, lambda finding, check: Tag.GRADE_CALIBRATION in check.tags)
 
 
 def _checks(old: Record, new: Record) -> Iterator[Relaxation]:

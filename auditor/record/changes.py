@@ -11,6 +11,7 @@ from auditor.card.schema import Appearance
 from auditor.record.base import Group, Interval, Number, Part
 from auditor.record.facts import SetFacts, Terms
 from auditor.record.rows import MODEL, SEVERITIES, AuditConclusion, Curve, Finding, Question, Severity, Verdict
+from auditor.sections.calibration.results import Grade
 from auditor.sections.drift.results import Period
 
 Change = Literal["better", "worse", "changed", "unclear"]
@@ -274,6 +275,14 @@ class EarlierReview(Part):
     open: list[str]  # the ids of the register's open entries
 
 
+class GradeChange(Part):
+    """A rating grade in both audits' test sets. A side on which no case has it is None."""
+
+    label: str
+    old: Grade | None
+    new: Grade | None
+
+
 class Changes(Part):
     format: Literal[1] = 1
     old: Version
@@ -299,6 +308,7 @@ class Changes(Part):
     facts: list[KeyChange] = []  # about the model, the data and the software
     sections: list[KeyChange] = []
     curves: list[CurveChange] = []
+    grades: list[GradeChange] = []
     earlier_review: EarlierReview | None = None  # only in a record, to which a review may yet be added
     earlier_periods: list[Period] = []  # likewise: those of the periodic review
     history: History | None = None

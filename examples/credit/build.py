@@ -65,16 +65,16 @@ def simulate(rng: np.random.Generator, first: str, last: str, count: int) -> pd.
             "utilisation": expit(rng.normal(0.6 * strain - 0.4, 1)).round(3),
             "debt_to_income": (0.7 * expit(rng.normal(0.3 * strain - 0.3, 0.8))).round(3),
             "late_payments": rng.poisson(np.exp(0.6 * strain - 0.9)).clip(max=4),
-            "years_on_file": ((age - 18) * rng.beta(2, 3, count)).clip(max=25).round(1),
+            "years_on_file": np.minimum(age - 18, 12 * rng.beta(2, 3, count)).round(1),
         }
     )
     squeeze = 1.3 * (loans["rated_on"].dt.year >= 2024) * (loans["utilisation"] - 0.35).clip(lower=0)
     risk = expit(
-        -5.3
+        -5.25
         + 2.8 * loans["utilisation"]
         + 2.6 * loans["debt_to_income"]
         + 0.5 * loans["late_payments"]
-        - 0.035 * loans["years_on_file"]
+        - 0.08 * loans["years_on_file"]
         + squeeze
     )
     return loans.assign(defaulted=np.where(rng.random(count) < risk, "yes", "no"))

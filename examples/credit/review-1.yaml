@@ -19,6 +19,12 @@ findings:
     owner: Credit modelling
     due: 2025-12-31
 
+waivers:
+  - code: no-better-than-baseline
+    reason: The scorecard need only match the challenger, since its points can be explained to a borrower.
+    owner: Model risk committee
+    expires: 2026-03-31
+
 sign_off:
   - {role: Independent validator, name: Model validation, decision: Approved, date: 2025-02-28}
   - {role: Approver, name: Model risk committee, decision: Approved for one year, date: 2025-03-14}

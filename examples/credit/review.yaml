@@ -42,6 +42,12 @@ comments:
     comment: The inputs are stable, so only the outcomes could have shown this.
     response: Defaults will be tracked by grade each month.
 
+waivers:
+  - code: no-better-than-baseline
+    reason: The scorecard need only match the challenger, since its points can be explained to a borrower.
+    owner: Model risk committee
+    expires: 2027-03-31
+
 sign_off:
   - {role: Independent validator, name: Model validation, decision: Approved with conditions, date: 2026-02-27}
   - role: Approver

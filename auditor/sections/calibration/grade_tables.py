@@ -4,22 +4,23 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
+from auditor.record.base import Interval
 from auditor.record.record import Record
 from auditor.record.tags import Tag
 from auditor.sections.calibration import thresholds
 from auditor.sections.calibration.results import CalibrationTag, Concentration, Grade, Grades, Migration
 from auditor.sections.calibration.sentences import grade_noun, name_grades
 from auditor.wording import (
-    NO_VALUE,
     capital,
     decimals_of,
-    estimate,
     exact,
+    exact_percent,
     listed,
     number,
     p_value,
     paragraph,
     percent,
+    three_digits,
 )
 
 MAX_PRINTED_GRADES = 14  # the columns of a migration matrix that fit on a page
@@ -29,7 +30,7 @@ class GradeTable(NamedTuple):
     heading: str
     lead: str
     columns: list[tuple]
-    rows: list[tuple[Grade, list[str]]]  # each grade, with its cells between the number of cases and the light
+    rows: list[tuple[Grade, list[str | Interval]]]  # each grade, with its cells between its size and its light
     has_lights: bool
     note: str
 
@@ -60,16 +61,20 @@ def _table(record: Record, found: Grades, grades: list[Grade], role: str) -> Gra
         heading += ": none is shown to be out of order"
     amount = record.card.calibration.amount
 
-    def as_observed(grade: Grade, value: float | None) -> str:
-        decimals = decimals_of(grade.observed)
+    def on_scale(grade: Grade) -> str:
+        return "none" if grade.master_scale is None else exact(three_digits(grade.master_scale))
+
+    def predicted(grade: Grade) -> str:
+        """Write it like the observed value, unless that would leave it no digit."""
+        value, decimals = grade.predicted, decimals_of(grade.observed)
         return number(value, None if value and decimals is not None and not round(value, decimals) else decimals)
 
-    cells: dict[str, tuple[str, Callable[[Grade], str]]] = {
+    cells: dict[str, tuple[str, Callable[[Grade], str | Interval]]] = {
         "events": (capital(record.terms.events), lambda each: number(each.events)),
         "amount": (capital(record.column_label(amount or "")), lambda each: number(each.amount, 0)),
-        "master_scale": ("Master scale", lambda each: as_observed(each, each.master_scale)),
-        "predicted": ("Model", lambda each: as_observed(each, each.predicted)),
-        "observed": ("Observed", lambda each: estimate(each.observed)),
+        "master_scale": ("Master scale", on_scale),
+        "predicted": ("Model", predicted),
+        "observed": ("Observed", lambda each: each.observed),
         "jeffreys_p": ("Jeffreys test", lambda each: p_value(each.jeffreys_p)),
         "t_test_p": ("t-test", lambda each: p_value(each.t_test_p)),
     }
@@ -153,7 +158,7 @@ def migration_table(record: Record, found: Grades, moves: Migration) -> Migratio
     is_withheld = any(None in row.cases for row in moves.rows)
 
     def share(value: float) -> str:
-        return "under 1%" if is_withheld and not value else percent(value)
+        return percent(value) if not is_withheld else exact_percent(value) if value else "under 1%"
 
     riskier, safer = capital(share(moves.riskier)), share(moves.safer)
     return MigrationTable(
@@ -162,10 +167,7 @@ def migration_table(record: Record, found: Grades, moves: Migration) -> Migratio
         [("From", 10), (capital(cases), 10, "num"), *((f"To {label}", 10, "num") for label in moves.grades)],
         [
             [row.label, number(row.n)]
-            + [
-                "*" if n is None else percent(each) if n else NO_VALUE
-                for n, each in zip(row.cases, row.shares, strict=True)
-            ]
+            + ["*" if n is None else percent(each) for n, each in zip(row.cases, row.shares, strict=True)]
             for row in moves.rows
         ],
         paragraph(

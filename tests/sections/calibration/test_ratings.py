@@ -156,6 +156,8 @@ def regraded(test, noise, share=1.0):
         (lambda t: regraded(t, 1.5, share=0.1), {"grade": "grade"}, True),  # overrides
         (lambda t: regraded(t, 1.0), {"grade": "grade"}, False),  # another model's grades
         (lambda t: regraded(t, 0.3), {}, False),
+        (lambda t: t.assign(scale=t["scale"] / 10), {"grade": "grade", "master_scale": SCALE}, False),
+        (lambda t: t.assign(scale=(t["p"] + 0.04).round(1)), {}, False),
         (lambda t: t.assign(scale=t["scale"] / 10), {}, False),
         (lambda t: t.assign(scale=expit(logit(t["p"]) + 0.5)), {"grade": "grade"}, False),
     ],
@@ -167,3 +169,12 @@ def test_a_master_scale_beside_a_model_is_no_other_model(change, keys, is_reprod
     assert not findings(record, "miscalibration")
     if is_reproduced and keys:
         assert record.sections.calibration.grades.has_master_scale
+
+
+def test_a_diff_pairs_the_grades_and_notes_a_dropped_master_scale(tmp_path):
+    later = loans(seed=1).query("grade != 'A'")
+    found = auditor.diff(auditor.Audit(rated(loans())), auditor.Audit(rated(later, master_scale=None)))
+    assert [(row.label, row.new is None) for row in found.changes.grades] == [(each, each == "A") for each in "BCDA"]
+    assert "calibration.master_scale" in [each.key for each in found.changes.loosened]
+    found.save(tmp_path, "html")
+    assert "Light before" in (tmp_path / "diff.html").read_text()
