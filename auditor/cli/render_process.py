@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -63,15 +64,23 @@ class RenderProcess:
         remote, local = (["dossier"], ["model_card"]) if "pdf" in self._formats else (["dossier", "model_card"], [])
         local.append("office")
         process = self._process
-        reply = self._waiter.submit(process.communicate, pickle.dumps(partial(render, remote)))
+        reply = self._waiter.submit(_exchange, process, pickle.dumps(partial(render, remote)))
 
         def finish() -> "Saved":
-            rest, (output, _) = render(local), reply.result()
+            rest, output = render(local), reply.result()
             # If that process was killed or raised, its work is done here, where an error is reported as usual.
             first = pickle.loads(output) if process.returncode == 0 else render(remote)
             return file_audit(record, first + rest, folder, self._formats)
 
         return finish
+
+
+def _exchange(process: subprocess.Popen, job: bytes) -> bytes:
+    """Send the job in one write, and return the reply. `communicate` alone would wait for the GIL after each 4 KB."""
+    assert process.stdin
+    with suppress(OSError):  # the process has ended, as its exit status will show
+        process.stdin.write(job)
+    return process.communicate()[0]
 
 
 def _render(

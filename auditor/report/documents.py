@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from auditor.record.record import Record
 from auditor.record.storage import RECORD_FILE, to_json
+from auditor.report import maps
 from auditor.report.chapter import TITLES, composer
 from auditor.report.dossier import Dossier
 from auditor.report.look import look_of
@@ -19,9 +20,10 @@ from auditor.report.templating import environment, template_errors
 
 MODEL_CARD_PAGES = 3  # a longer card is printed in brief
 LETTERS_ON_A_FULL_PAGE = 8000  # what has more is not even tried in full
+OTHER_TEMPLATES = ("diff", "inventory", "notebook")  # an audit's documents use none of them
 # A minimal page with text, a table and SVG: printing it loads everything that a real document needs.
 SAMPLE = """<html lang="en"><title>a</title></head><h1>a</h1><table style="font-family: Auditor Text"><tr><td>a
-<b>b</b></table><svg xmlns="http://www.w3.org/2000/svg"><path d="M0 0L1 1"/><text>a</text></svg>"""
+<b>■</b></table><svg xmlns="http://www.w3.org/2000/svg"><path d="M0 0L1 1"/><text>a</text></svg>"""
 
 
 def render(
@@ -63,11 +65,12 @@ def model_card(record: Record, formats: Collection[str], templates: Path | None,
 
 
 def warm_up(formats: Collection[str]) -> None:
-    """Do the work that needs no record in advance: import the chapters, compile the templates and load the fonts."""
+    """Do the work that needs no record in advance: load the chapters, maps, templates, fonts and WeasyPrint."""
     for name in TITLES:
         composer(name)
+    maps.preload()
     jinja = environment()
-    for name in jinja.list_templates(filter_func=lambda name: not name.startswith(("diff", "notebook"))):
+    for name in jinja.list_templates(filter_func=lambda name: not name.startswith(OTHER_TEMPLATES)):
         jinja.get_template(name)
     Record.model_rebuild()
-    in_formats("sample", SAMPLE, formats, date.min)
+    in_formats("sample", SAMPLE, formats, date.min, {RECORD_FILE: b"{}"})

@@ -192,15 +192,23 @@ def _framework_appendix(record: Record, name: Framework) -> Appendix:
 
 def glossary(record: Record, html: str) -> list[tuple[str, str]]:
     """Return the technical terms that occur in `html` with their meanings, in alphabetical order."""
-    text = unescape(re.sub(r"<[^>]*>", " ", html))
+    text = unescape(re.sub(r"<[^>]*>", " ", html)).lower()
     measured = {row.metric for row in record.measures}
     metrics = [_metric_term(each) for each in record.metrics.values() if each.name in measured]
     used = {
         capital(each.term): capital(each.meaning)
         for each in [*entries("glossary", Term), *metrics]
-        if re.search(rf"\b(?:{each.pattern or re.escape(each.term) + 's?(?![a-z])'})", text, re.IGNORECASE)
+        if _occurs(each, text)
     }
     return sorted(used.items(), key=lambda entry: entry[0].casefold())
+
+
+def _occurs(term: Term, text: str) -> bool:
+    """Return whether a lower-case text has the term. A plain search comes first, since it is far quicker."""
+    if (start := 0 if term.pattern else text.find(term.term.lower())) < 0:
+        return False
+    pattern = term.pattern or re.escape(term.term) + "s?(?![a-z])"
+    return bool(re.compile(rf"\b(?:{pattern})", re.IGNORECASE).search(text, start))
 
 
 def _metric_term(metric: MetricFacts) -> Term:

@@ -19,7 +19,6 @@ from auditor.report.table_layout import with_joints
 from auditor.wording import listed
 
 WIDEST_NAME = 24  # ems; a wider one may not fit a heading's line, and wraps between its parts
-SCREEN_ATTRIBUTE = re.compile(r'(?<=<td) data-title="[^"]*"')  # a quarter of the time to parse a dossier
 ARCHIVAL = {"pdf_variant": "pdf/a-3a", "pdf_tags": True}
 
 
@@ -74,13 +73,11 @@ class NoPdfError(Exception):
 
 
 def lay_out(html: str) -> Any:
-    """Return WeasyPrint's pages for some markup, with its fonts embedded. Nothing is fetched."""
+    """Return WeasyPrint's pages for some markup, with the bundled fonts. No file or address is read."""
     weasyprint = load_weasyprint()
     from weasyprint.urls import FatalURLFetchingError, URLFetcher, URLFetcherResponse
 
-    # Beside a <wbr> element WeasyPrint breaks words anywhere, so it gets a zero-width space.
-    jointed = str(with_joints(html, WIDEST_NAME)).replace("<wbr>", "\N{ZERO WIDTH SPACE}")
-    markup, fonts = with_linked_fonts(printable(SCREEN_ATTRIBUTE.sub("", jointed)))
+    markup, fonts = with_linked_fonts(_for_weasyprint(html))
 
     class FontFetcher(URLFetcher):
         def fetch(self, url: str, headers: Mapping[str, str] | None = None) -> URLFetcherResponse:
@@ -91,6 +88,15 @@ def lay_out(html: str) -> Any:
         return weasyprint.HTML(string=markup, url_fetcher=fetcher).render(**ARCHIVAL)
     except FatalURLFetchingError as error:  # a BaseException, which callers would not catch
         raise ValueError(f"a template refers to a file or an address ({error}); embed it as a data: URL") from None
+
+
+def _for_weasyprint(html: str) -> str:
+    """Return the markup with places to wrap long names, and without what only costs time in print."""
+    # Beside a <wbr> element WeasyPrint breaks words anywhere, so it gets a zero-width space.
+    html = str(with_joints(html, WIDEST_NAME)).replace("<wbr>", "\N{ZERO WIDTH SPACE}")
+    html = re.sub(r'<td data-title="[^"]*"', "<td", html)  # it is for narrow screens
+    html = html.replace("</b> <span", " </b><span")  # a lone space would be laid out as a box of its own
+    return printable(html)
 
 
 def to_pdf(document: Any, created: date, attachments: Mapping[str, bytes] | None = None) -> bytes:

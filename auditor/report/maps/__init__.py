@@ -94,6 +94,12 @@ def framework(name: Framework) -> FrameworkMap:
     return FrameworkMap.model_validate(_read(f"frameworks/{name}"))
 
 
+def preload() -> None:
+    """Read the maps that every dossier uses."""
+    for path in Path(__file__).parent.glob("*.yaml"):
+        _read(path.stem)
+
+
 @cache
 def _read(name: str) -> Any:
     return yaml.safe_load((Path(__file__).parent / f"{name}.yaml").read_bytes())
