@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array, diags_array, eye_array, hstack
-from scipy.sparse.linalg import SuperLU, splu
+from scipy.sparse import csc_array, csr_array, diags_array, hstack
+
+from auditor.stats.cholesky import RIDGE, Cholesky
 
 ZERO = 1e-6  # coefficients are ratios of small whole numbers
-RIDGE = 1e-8  # lets a singular Gram matrix be factorised
-MIN_PIVOT = 1e-3  # that of a dependent cell is RIDGE times the number of cells that it depends on
+MIN_PIVOT = 1e-3  # that of a dependent cell is rounding error
 # Random projections, and the factor by which their chi-squared mean square falls short under 1 time in 100,000.
 COARSE, FINE = (32, 4.0), (256, 1.6)
 MAX_SUSPECTS = 1000  # atoms searched in one round, those of most leverage
@@ -30,6 +30,7 @@ class Atoms:
     cells: csr_array  # atoms by cells, the most wanted cell first
     members: csr_array  # atoms by people; empty for an atom of `minimum` people or more, which no leak can touch
     minimum: int
+    is_disjoint: np.ndarray  # a mask of cells that share no atom, such as the widest table's; they cost little
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -40,6 +41,9 @@ class Atoms:
     @cached_property
     def gram(self) -> csc_array:
         return csc_array(self.cells.T @ (diags_array(self.weights) @ self.cells))
+
+    def factor(self, cells: np.ndarray, least_pivot: float | None = None) -> Cholesky:
+        return Cholesky.of(self.gram[cells][:, cells], self.is_disjoint[cells], least_pivot)
 
     def people(self, atoms: np.ndarray) -> int:
         return len(np.unique(self.members[atoms].indices))
@@ -55,14 +59,13 @@ class Leverage:
     @classmethod
     def of(cls, atoms: Atoms, cells: np.ndarray, precision: tuple[int, float] = COARSE) -> "Leverage":
         """Fit the estimator. A row outside the span of these atoms gets a very large leverage."""
-        return cls.from_factor(_factorise(atoms.gram[cells][:, cells], RIDGE), atoms.minimum, precision)
+        return cls.from_factor(atoms.factor(cells, RIDGE), atoms.minimum, precision)
 
     @classmethod
-    def from_factor(cls, factor: SuperLU, minimum: int, precision: tuple[int, float]) -> "Leverage":
+    def from_factor(cls, factor: Cholesky, minimum: int, precision: tuple[int, float]) -> "Leverage":
         count, slack = precision
-        noise = np.random.default_rng(0).normal(size=(factor.shape[0], count))
-        like_gram = (factor.L @ (np.sqrt(np.abs(factor.U.diagonal()))[:, None] * noise))[factor.perm_r]
-        return cls(np.ascontiguousarray(factor.solve(like_gram)), 1 / (minimum - 1) / slack)
+        noise = np.random.default_rng(0).normal(size=(len(factor), count))
+        return cls(factor.backward(noise), 1 / (minimum - 1) / slack)
 
     def __call__(self, rows: csr_array) -> np.ndarray:
         """Return each row's leverage, zeroed where it is too low for the row to be in a leak."""
@@ -79,7 +82,7 @@ def suppress(atoms: Atoms, wanted: np.ndarray, withheld: np.ndarray, published: 
     """
     basis, is_cleared = _preferred_basis(atoms, wanted), np.zeros(len(atoms.weights), bool)
     while True:
-        factor = _factorise(atoms.gram[basis][:, basis])
+        factor = atoms.factor(basis)
         unknown = _residual_sums(atoms, basis, factor)
         solvable = csc_array(atoms.cells[:, withheld[np.abs(unknown[withheld]) < ZERO]])
         leaks = csc_array(hstack([solvable, *_find_leaks(atoms, basis, factor, is_cleared)]))
@@ -89,22 +92,10 @@ def suppress(atoms: Atoms, wanted: np.ndarray, withheld: np.ndarray, published: 
         basis = np.delete(basis, needed)
 
 
-def _factorise(gram: csc_array, ridge: float = 0) -> SuperLU:
-    """Return a sparse LDL' factorisation. Disjoint cells, as of one wide table, cause no fill-in."""
-    matrix = csc_array(gram + ridge * eye_array(gram.shape[0]))
-    return splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-
-
 def _preferred_basis(atoms: Atoms, wanted: np.ndarray) -> np.ndarray:
     """Return the wanted cells that are linearly independent of earlier ones."""
     gram = atoms.gram if atoms.weights.min() >= 1 else csc_array(atoms.cells.T @ atoms.cells)  # pivots of 1 or so
-    gram = gram[wanted][:, wanted]
-    factor = _factorise(gram, RIDGE)
-    is_free = factor.U.diagonal()[factor.perm_c] > MIN_PIVOT
-    free, dependent = np.flatnonzero(is_free), np.flatnonzero(~is_free)
-    identities = np.zeros((len(dependent), len(wanted)))  # a basis of the null space
-    identities[:, free] = _factorise(gram[free][:, free]).solve(gram[free][:, dependent].toarray()).T
-    identities[np.arange(len(dependent)), dependent] = -1
+    identities = Cholesky.of(gram[wanted][:, wanted], atoms.is_disjoint[wanted], MIN_PIVOT).null_space()
     return np.delete(wanted, _last_pivots(identities, lambda entries: True))
 
 
@@ -120,16 +111,16 @@ def _last_pivots(vectors: np.ndarray, counts: Callable[[np.ndarray], bool]) -> l
     return pivots
 
 
-def _residual_sums(atoms: Atoms, basis: np.ndarray, factor: SuperLU) -> np.ndarray:
+def _residual_sums(atoms: Atoms, basis: np.ndarray, factor: Cholesky) -> np.ndarray:
     """Return each cell's sum of the residuals of a random variable, regressed on the basis."""
     cells, residual = atoms.cells[:, basis], np.random.default_rng(0).normal(size=len(atoms.weights))
     for _ in range(2):  # the second pass removes the rounding error of the first
-        residual -= cells @ factor.solve(cells.T @ (atoms.weights * residual))
+        residual -= cells @ factor.solve((cells.T @ (atoms.weights * residual))[:, None])[:, 0]
     return atoms.cells.T @ (atoms.weights * residual)
 
 
 def _cells_to_withhold(
-    atoms: Atoms, basis: np.ndarray, factor: SuperLU, published: int, leaks: csc_array, enough: float
+    atoms: Atoms, basis: np.ndarray, factor: Cholesky, published: int, leaks: csc_array, enough: float
 ) -> list[int]:
     """Return the basis positions to withhold, skipping leaks that earlier choices widen to `enough` people."""
     touched = np.unique(leaks.indices)
@@ -144,22 +135,22 @@ def _cells_to_withhold(
     return [pivot - len(touched) for pivot in _last_pivots(vectors, is_open)]
 
 
-def _suspects(atoms: Atoms, cells: csr_array, factor: SuperLU) -> np.ndarray:
+def _suspects(atoms: Atoms, cells: csr_array, factor: Cholesky) -> np.ndarray:
     """Return the atoms whose leverage is high enough for a leak, by ever finer estimates of it."""
     suspects = np.flatnonzero(np.diff(atoms.members.indptr))
     for precision in (COARSE, FINE):
         if len(suspects):
             leverage = Leverage.from_factor(factor, atoms.minimum, precision)(cells[suspects])
             suspects = suspects[np.argsort(-leverage, kind="stable")[: np.count_nonzero(leverage)]]
-    affordable = suspects[: int(MAX_OPERATIONS / factor.nnz)]
+    affordable = suspects[: int(MAX_OPERATIONS / factor.operations)]
     if len(affordable) > MAX_SUSPECTS:
         batches = (cells[affordable[start : start + BATCH]] for start in range(0, len(affordable), BATCH))
-        leverage = np.concatenate([rows.multiply(factor.solve(rows.T.toarray()).T).sum(axis=1) for rows in batches])
+        leverage = np.concatenate([np.square(factor.forward(rows.T.toarray())).sum(axis=0) for rows in batches])
         suspects = affordable[np.argsort(-leverage.round(9), kind="stable")]
     return suspects[:MAX_SUSPECTS]
 
 
-def _find_leaks(atoms: Atoms, basis: np.ndarray, factor: SuperLU, is_cleared: np.ndarray) -> Iterator[csc_array]:
+def _find_leaks(atoms: Atoms, basis: np.ndarray, factor: Cholesky, is_cleared: np.ndarray) -> Iterator[csc_array]:
     """Yield leaks, each a column over the atoms. Only atoms of high leverage can be in one, and mostly none has.
 
     Marks in `is_cleared` the atoms that lead to none. Withholding more cells cannot change that.
@@ -169,7 +160,8 @@ def _find_leaks(atoms: Atoms, basis: np.ndarray, factor: SuperLU, is_cleared: np
         return
     rows, weights, members = cells[suspects], atoms.weights[suspects], atoms.members[suspects]
     members = members[:, np.unique(members.indices)]
-    hat, root = rows @ factor.solve(rows.T.toarray()), np.sqrt(weights)
+    whitened = factor.forward(rows.T.toarray())
+    hat, root = whitened.T @ whitened, np.sqrt(weights)
     residual = np.eye(len(suspects)) - root[:, None] * hat * root
     is_found, is_seed = (
         np.zeros(len(suspects), bool),

@@ -72,11 +72,14 @@ def withhold(dataset: Dataset, tables: Sequence[GroupTable], published: Publishe
     )
     is_small = (people < minimum) & (rows > 0)
     is_wanted = np.append(is_public, people[len(is_public) :] >= minimum) & (rows > 0)
-    is_wanted[order] &= _within_budget(table_of[order], is_wanted[order])
+    is_widest = table_of[order] == np.bincount(table_of[is_wanted]).argmax()
+    is_wanted[order] &= is_widest | (np.cumsum(is_wanted[order] & ~is_widest) <= MAX_OVERLAPPING)
 
     place = np.argsort(order)
     wanted, small = (np.flatnonzero(marks[order]) for marks in (is_wanted, is_small))
-    atoms = _relevant_atoms(dataset, _CellLayout([table.split for table in all_tables], place), wanted, small)
+    atoms = _relevant_atoms(
+        dataset, _CellLayout([table.split for table in all_tables], place, is_widest), wanted, small
+    )
     unknown = suppress(atoms, wanted, np.union1d(small, place[np.flatnonzero(~is_public)]), int(is_public.sum()))[place]
 
     is_shown = (is_wanted & (unknown == 0)) | np.isin(rows, [0, len(dataset)])
@@ -88,12 +91,6 @@ def withhold(dataset: Dataset, tables: Sequence[GroupTable], published: Publishe
 
 def _largest_first(rows: np.ndarray, start: int) -> np.ndarray:
     return start + np.argsort(-rows[start:], kind="stable")
-
-
-def _within_budget(table_of: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
-    """Return a mask of the cells that fit in the computing budget. The others are withheld."""
-    is_widest = table_of == np.bincount(table_of[is_wanted]).argmax()
-    return is_widest | (np.cumsum(is_wanted & ~is_widest) <= MAX_OVERLAPPING)
 
 
 def _with_host(table: GroupTable, disclosure: np.ndarray, unknown: np.ndarray) -> np.ndarray:
@@ -110,6 +107,7 @@ class _CellLayout(NamedTuple):
 
     splits: Sequence[Grouper]
     place: np.ndarray  # the column of each group, taking the splits end to end
+    is_widest: np.ndarray  # a mask of the columns of the split with the most groups to show
 
     def columns(self, codes: Sequence[np.ndarray]) -> np.ndarray:
         starts = np.cumsum([0, *(split.size for split in self.splits[:-1])])
@@ -171,7 +169,7 @@ def _atoms(
     is_light = (np.bincount(atom)[atom] < minimum) & ~np.isin(found["key"], np.concatenate(solid))
     person, people = pd.factorize(found["person"][is_light])
     members = csr_array((np.ones(len(person)), (atom[is_light], person)), shape=(len(distinct), len(people)))
-    return distinct, Atoms(layout.matrix(np.concatenate(columns)[first]), members, minimum)
+    return distinct, Atoms(layout.matrix(np.concatenate(columns)[first]), members, minimum, layout.is_widest)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,10 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy.linalg import orth
-from scipy.sparse import csr_array
+from scipy.linalg import null_space, orth
+from scipy.sparse import csc_array, csr_array
 
+from auditor.stats.cholesky import Cholesky
 from auditor.stats.suppression import Atoms, suppress
 
 MINIMUM = 4
@@ -28,7 +29,10 @@ def design(seed):
 
 def published(cells, person):
     people = np.array([len(set(person[cell > 0])) for cell in cells.T])
-    atoms = Atoms(csr_array(cells), csr_array(np.eye(person.max() + 1)[person]), MINIMUM)
+    is_disjoint = np.zeros(len(people), bool)
+    for cell in reversed(range(len(people))):
+        is_disjoint[cell] = not (cells[:, cell] @ cells[:, is_disjoint]).any()
+    atoms = Atoms(csr_array(cells), csr_array(np.eye(person.max() + 1)[person]), MINIMUM, is_disjoint)
     wanted = people >= MINIMUM
     return wanted, wanted & (suppress(atoms, np.flatnonzero(wanted), np.flatnonzero(~wanted), 1) == 0)
 
@@ -57,3 +61,16 @@ def test_nearly_every_withheld_cell_would_open_a_leak():
         ]
     assert len(needed) > 40
     assert np.mean(needed) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("disjoint", [0, 6])
+def test_the_factor_solves_and_finds_the_null_space_as_lapack_does(seed, disjoint):
+    rng = np.random.default_rng(seed)
+    cells = np.hstack([np.eye(size)[rng.integers(size, size=80)] for size in (6, 1, 3, 4)[: 2 + seed % 3]])
+    gram, is_disjoint = cells.T @ cells, np.arange(cells.shape[1]) < disjoint
+    found, expected = orth(Cholesky.of(csc_array(gram), is_disjoint, 1e-3).null_space().T), null_space(cells)
+    np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=1e-9)
+    gram, columns = gram + np.eye(len(gram)), rng.normal(size=(len(gram), 2))
+    solved = Cholesky.of(csc_array(gram), is_disjoint).solve(columns)
+    np.testing.assert_allclose(solved, np.linalg.solve(gram, columns), atol=1e-12)
