@@ -1,6 +1,8 @@
 """Reads Excel and OpenDocument workbooks."""
 
 import zipfile
+from hashlib import sha256
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
     from auditor.inputs.cells import RawTable
 
 UNIT = "row"
+# A header cannot be read without parsing the whole sheet, which is therefore kept until its rows have been read.
+_parsed: dict[tuple[str, str | None], tuple[bytes, list[Any]]] = {}  # a digest of the file, and its sheets
 
 
 def names(path: Path, request: ReadOptions) -> list[str]:
@@ -24,6 +28,7 @@ def read(path: Path, request: ReadOptions) -> "RawTable":
     from auditor.inputs.cells import RawTable, column_of
 
     sheet = _choose_sheet(path, request)
+    _parsed.pop((str(path), request.sheet), None)
     header, start = find_header(_head(sheet), request, path.name)
     rows = sheet.to_python()[start:]
     if not rows:
@@ -52,23 +57,30 @@ def _head(sheet: Any) -> list[list[str]]:
     return [[str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
 
 
-def _choose_sheet(path: Path, request: ReadOptions) -> Any:
-    """Return the sheet that the card names, or else the only one that fits best."""
+def _parse(content: bytes, name: str, wanted: str | None) -> list[Any]:
+    """Return the `wanted` sheet, or else the visible ones."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    with path.open("rb") as file:
-        if zipfile.is_zipfile(file):
-            unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-            check_expansion(path.stat().st_size, unpacked, path.name)
-        file.seek(0)
-        book = CalamineWorkbook.from_filelike(file)
-    if request.sheet is not None:
-        for title in sorted(book.sheet_names, key=lambda title: title != request.sheet):
-            if name_key(title) == name_key(request.sheet):
-                return book.get_sheet_by_name(title, load_merged_cells=True)
-        raise InputError(f"{path.name} has no sheet '{request.sheet}'. {nearest(request.sheet, book.sheet_names)}")
+    if zipfile.is_zipfile(BytesIO(content)):
+        unpacked = sum(member.file_size for member in zipfile.ZipFile(BytesIO(content)).infolist())
+        check_expansion(len(content), unpacked, name)
+    book = CalamineWorkbook.from_filelike(BytesIO(content))
+    if wanted is not None:
+        for title in sorted(book.sheet_names, key=lambda title: title != wanted):
+            if name_key(title) == name_key(wanted):
+                return [book.get_sheet_by_name(title, load_merged_cells=True)]
+        raise InputError(f"{name} has no sheet '{wanted}'. {nearest(wanted, book.sheet_names)}")
     shown = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
-    sheets = [book.get_sheet_by_name(title, load_merged_cells=True) for title in shown or book.sheet_names]
+    return [book.get_sheet_by_name(title, load_merged_cells=True) for title in shown or book.sheet_names]
+
+
+def _choose_sheet(path: Path, request: ReadOptions) -> Any:
+    """Return the sheet that the card names, or else the only one that fits best."""
+    content, key = path.read_bytes(), (str(path), request.sheet)
+    digest, sheets = _parsed.get(key, (b"", []))
+    if digest != (current := sha256(content).digest()):
+        sheets = _parse(content, path.name, request.sheet)
+        _parsed[key] = current, sheets
     fits = [(max(count_expected(head, request.expected), default=0), _is_table(head)) for head in map(_head, sheets)]
     best = [sheet for sheet, fit in zip(sheets, fits, strict=True) if fit == max(fits)]
     if len(best) > 1 and any(max(fits)):

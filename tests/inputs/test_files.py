@@ -15,6 +15,7 @@ import pyarrow as pa
 import pytest
 
 from auditor.errors import InputError
+from auditor.inputs import workbook as workbooks
 from auditor.inputs.files import column_names, read_table
 from auditor.inputs.values import as_labels, as_numbers
 
@@ -375,3 +376,14 @@ def test_a_row_without_an_end_is_refused_with_its_line(read, monkeypatch, cell):
     monkeypatch.setattr("auditor.inputs.delimited.BLOCK", 1000)
     with pytest.raises(InputError, match=r"^t.csv, line 302: a row is longer .* or a quotation mark"):
         read("y,note\n" + "1,a\n" * 300 + f"0,{cell}\n" + "1,a\n" * 3000)
+
+
+def test_a_workbook_is_parsed_once_for_its_header_and_rows_unless_it_changes(tmp_path, monkeypatch):
+    parse, parsed, path = workbooks._parse, [], tmp_path / "t.xlsx"
+    monkeypatch.setattr(workbooks, "_parse", lambda *arguments: parsed.append(1) or parse(*arguments))
+    path.write_bytes(workbook(data=ROWS))
+    assert column_names(path, expected=NAMES) == NAMES
+    assert (len(read_table(path, expected=NAMES)), len(parsed)) == (3, 1)
+    column_names(path, expected=NAMES)
+    path.write_bytes(workbook(data=ROWS[:-1]))
+    assert (len(read_table(path, expected=NAMES)), len(parsed)) == (2, 3)
