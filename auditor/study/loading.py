@@ -106,6 +106,9 @@ def _study_of(
     learnt = {"train": read["test"]} if is_training_set or copies else {}
     features = bind_models(card_file, read | learnt, model, baseline_models.values())
     samples = {role: each.sample for role, each in read.items()}
+    if not any(sample.is_part for sample in samples.values()):  # partitions are scored side by side already
+        for scorer in filter(None, [model, *baseline_models.values()]):
+            scorer.threads = workers.jobs
 
     task = TASKS[card.task](card_file, read, model)
     task.metrics += tuple(metrics)

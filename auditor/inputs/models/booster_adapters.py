@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -82,8 +83,9 @@ def adapt_xgboost(estimator: Any) -> Model:
         output = "label"
     elif output == "number" and objective.startswith("binary:"):
         output = "score"
+    is_thread_safe = learner["gradient_booster"]["name"] == "gbtree"  # as XGBoost documents
     if classes and output == "probability":
-        return scikit.adapt(estimator)
+        return replace(scikit.adapt(estimator), is_thread_safe=is_thread_safe)
 
     def data_of(frame: pd.DataFrame) -> Any:
         return frame.set_axis(booster.feature_names, axis=1) if booster.feature_names else frame.to_numpy(float)
@@ -104,7 +106,7 @@ def adapt_xgboost(estimator: Any) -> Model:
         kinds=booster_feature_types(estimator),
         hyperparameters=hyperparameters(estimator) or format_parameters({"objective": objective}),
         notes=boosting_notes(estimator),
-        is_thread_safe=False,
+        is_thread_safe=is_thread_safe,
     )
 
 

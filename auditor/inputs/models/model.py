@@ -3,10 +3,12 @@
 import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
+from math import ceil
 from numbers import Real
 from pathlib import Path
 from threading import Lock
@@ -15,6 +17,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from auditor.errors import InputError, ModelError, nearest
 from auditor.inputs.header import spelled_as_in
@@ -33,6 +36,7 @@ from auditor.inputs.values import label_of, quoted
 Output = Literal["probability", "score", "label", "number", "unknown"]
 
 CHUNK_ROWS = 250_000
+SHARED_CHUNK_ROWS = 60_000  # for a model that several threads may call
 CHUNK_CELLS = 10_000_000
 ROUNDING = 1e-6  # how far float32 arithmetic may take a probability past 0 or 1
 TRIAL_ROWS = 500  # from which the kind of output is inferred
@@ -94,6 +98,7 @@ class Model:
     file: Path | None = None  # or the MLflow folder
     saved_with: tuple[str, str] | None = None
     is_thread_safe: bool = True
+    threads: int = 1  # among which the chunks of a large table are shared, if it is thread-safe
     infer_output: Callable[[pd.DataFrame], Output] | None = None  # for a model whose `output` shows only on real rows
     output_names: list[str] | None = field(default=None, init=False)  # the columns of a DataFrame that it returns
     _columns: dict[str, FeatureType] = field(default_factory=dict, init=False)
@@ -150,7 +155,12 @@ class Model:
         """Return shape (rows, classes) if there is an output for each class, and otherwise (rows,)."""
         if not len(frame):
             return np.empty((0, len(self.classes)) if self.classes and self.output == "probability" else 0)
-        parts = [self._predict(chunk) for chunk in self._chunks(frame)]
+        chunks = self._chunks(frame)
+        if self.is_thread_safe and min(self.threads, len(chunks)) > 1:
+            with ThreadPoolExecutor(self.threads, initializer=threadpool_limits, initargs=(1, "openmp")) as pool:
+                parts = list(pool.map(self._predict, chunks))
+        else:
+            parts = list(map(self._predict, chunks))
         if len({part.shape[1:] for part in parts}) > 1:
             raise ModelError("The model returned a different number of outputs from one call to the next.")
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
@@ -159,15 +169,19 @@ class Model:
         """Return the labels that the model's own `predict` gives. Only for a model that has `decide`."""
         assert self.decide is not None
         with self._calling():
-            return np.concatenate([np.ravel(self.decide(chunk)) for chunk in self._chunks(frame)])
+            return np.concatenate([np.ravel(self.decide(self._input(chunk))) for chunk in self._chunks(frame)])
 
-    def _chunks(self, frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
-        step = min(CHUNK_ROWS, CHUNK_CELLS // max(len(self._columns), 1))
-        for start in range(0, len(frame), step):
-            chunk = self.conform(frame.iloc[start : start + step]).reset_index(drop=True)
-            for name, spelling in self._spellings.items():
-                chunk[name] = spelling(chunk[name])
-            yield chunk
+    def _chunks(self, frame: pd.DataFrame) -> list[pd.DataFrame]:
+        """Cut the rows evenly. The cuts do not depend on `threads`, so no prediction does."""
+        most = min(CHUNK_ROWS, CHUNK_CELLS // max(len(self._columns), 1))
+        count = ceil(len(frame) / (min(most, SHARED_CHUNK_ROWS) if self.is_thread_safe else most))
+        return [frame.iloc[len(frame) * each // count : len(frame) * (each + 1) // count] for each in range(count)]
+
+    def _input(self, chunk: pd.DataFrame) -> pd.DataFrame:
+        features = self.conform(chunk).reset_index(drop=True)
+        for name, spelling in self._spellings.items():
+            features[name] = spelling(features[name])
+        return features
 
     def _aligned(self, result: Any) -> Any:
         """Put the rows of a Series or a DataFrame back in the order of the input, and its columns in one order."""
@@ -182,10 +196,10 @@ class Model:
         return named if list(named) == self.output_names else named[self.output_names]
 
     def _predict(self, chunk: pd.DataFrame) -> np.ndarray:
-        rows = len(chunk)  # the model may change what it is given
+        features = self._input(chunk)
         with self._calling():
-            values = np.array(self._aligned(self.call(chunk)))
-        values = self._check_shape(values, rows)
+            values = np.array(self._aligned(self.call(features)))
+        values = self._check_shape(values, len(chunk))
         if self.output == "label" or (self.output == "unknown" and values.dtype.kind in "biuUS"):
             return values
         return self._to_numeric(values)

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier, get_ident
 
 import numpy as np
 import pandas as pd
@@ -132,6 +133,25 @@ def test_a_threaded_forest_repeats_to_the_bit_in_chunks_and_is_not_altered(bound
     assert model.digest == bound(forest, cases).digest != ""
     assert model.hyperparameters["n_estimators"] == "20"
     np.testing.assert_array_equal(results, [forest.set_params(n_jobs=1).predict(numeric)] * 6)
+
+
+@pytest.mark.parametrize("is_thread_safe", [True, False])
+def test_a_large_table_is_scored_on_several_threads_where_that_is_safe(
+    bound, cases, numeric, monkeypatch, is_thread_safe
+):
+    forest = RandomForestRegressor(5, random_state=0).fit(numeric, cases["amount"])
+    model, callers = bound(forest, cases), set()
+    call, together = model.call, Barrier(2 if is_thread_safe else 1, timeout=30)
+
+    def watched(frame):
+        callers.add(get_ident())
+        together.wait()
+        return call(frame)
+
+    model.call, model.threads, model.is_thread_safe = watched, 2, is_thread_safe
+    monkeypatch.setattr(model_module, "CHUNK_ROWS", len(cases) // 4 + 1)
+    np.testing.assert_array_equal(model.predict(cases), forest.predict(numeric))
+    assert len(callers) == together.parties
 
 
 class Fixed:
