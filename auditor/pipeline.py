@@ -1,9 +1,11 @@
 """Runs a study's analyses side by side, then its checks, and records whatever raises."""
 
 import logging
+import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby, zip_longest
@@ -37,6 +39,7 @@ from auditor.wording import lower_first
 Outcome = Evidence | Exception
 # What a check would flag at this share of its limit only just passes. A diff does not take that for a remedy.
 NEAR_LIMIT = 0.75
+SWITCH_INTERVAL = 0.0005  # seconds
 log = logging.getLogger("auditor")
 
 
@@ -52,7 +55,8 @@ def run(study: Study, sections: Sequence[str], checks: Sequence[Rule] = ()) -> R
     analyses = [each for each in (*ANALYSES, *(rule.reads for rule in checks)) if each and each.section in sections]
     # One thread for each analysis keeps the numbers the same at any `jobs`.
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1), np.errstate(all="ignore"):
-        outcomes = _analyse(study, analyses)
+        with _short_turns():
+            outcomes = _analyse(study, analyses)
         evidence = {each: outcome for each, outcome in outcomes.items() if isinstance(outcome, Evidence)}
         record = _gather(study, blank_record(study, list(sections)), evidence, outcomes)
         verdicts = [_judge(rule, record, outcomes) for rule in rules]
@@ -65,6 +69,17 @@ def run(study: Study, sections: Sequence[str], checks: Sequence[Rule] = ()) -> R
     quiet = {check.code for check in record.checks if check.status != "flagged"}
     papers = {name: rows for each in evidence.values() for name, rows in each.workpapers.items() if name not in quiet}
     return Run(record, papers)
+
+
+@contextmanager
+def _short_turns() -> Iterator[None]:
+    """Pass the GIL on sooner. A model needs it after each tree, and would wait 5 ms for a thread that runs Python."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(SWITCH_INTERVAL)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 def _analyse(study: Study, analyses: list[Analysis]) -> dict[Analysis, Outcome]:

@@ -35,7 +35,7 @@ def _options(
 
 def main() -> None:
     # Imports and layout make millions of objects that stay. Looking among them for garbage costs a tenth of a run.
-    gc.set_threshold(500_000)
+    gc.set_threshold(10_000_000)
     atexit.register(gc.freeze)
     # The audit has threads of its own. Those of the numerical libraries would spin on the cores that they need.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

@@ -233,10 +233,12 @@ def _first_block(values: np.ndarray, steps: np.ndarray, gap: int, min_columns: i
     before = np.cumsum(values, axis=0) - values  # the sum of the rows above each
     allowed = np.abs(before[: gap + 1]).max(axis=0) + ROUNDING[1] * np.abs(values)
     ends = np.flatnonzero(((np.abs(before - values) <= allowed) & (np.abs(values) > steps)).any(axis=1))
-    start, end = (each.ravel() for each in np.meshgrid(np.arange(gap + 1), ends))
-    start, end = start[end - start > 1], end[end - start > 1]
-    is_near = (np.abs(before[end] - before[start] - values[end]) < 2 * ROUNDING[1] * np.abs(values[end])).any(axis=1)
-    start, end = start[is_near], end[is_near]
+    starts = np.arange(min(gap + 1, len(values)))
+    is_near = np.zeros((len(ends), len(starts)), bool)
+    for above, total in zip(before.T, values[ends].T, strict=True):
+        is_near |= np.abs((above[ends] - total)[:, None] - above[starts]) < 2 * ROUNDING[1] * np.abs(total)[:, None]
+    place, start = np.nonzero(is_near & (ends[:, None] - starts > 1))
+    end = ends[place]
     absolute, terms = (np.cumsum(each, axis=0) - each for each in (np.abs(values), values != 0))
     sums = BlockSums(*(each[end] - each[start] for each in (before, absolute, terms)))
     chances, matches = _coincidence(values[end], sums, steps)

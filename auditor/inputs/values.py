@@ -19,6 +19,7 @@ from auditor.wording import listed
 
 WHOLE = r"^(-?(?:0|[1-9][0-9]*))\.0+$"  # 1.0 is the label 1, but 01.0 and 1.10 are codes
 BOOLEANS = ("true", "false")
+FEW_LEVELS = 200  # up to which a loop labels them sooner than pandas does
 YYYYMMDD = (1800_01_01, 2299_12_31)
 NAMES_A_DATE = r"(?i)date|day|stamp|[ _](on|at)$"
 # Numeric date encodings, by their name in `columns.time_format`: the unit and the origin.
@@ -176,8 +177,7 @@ def as_labels(column: pd.Series) -> pd.Categorical:
     ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
     in_order = ordered or column.dtype.kind in "biufM"
     codes, distinct = pd.factorize(column, sort=in_order)
-    texts = _labels_of(distinct)
-    recodes, levels = pd.factorize(texts.where(texts != ""), sort=not in_order)
+    recodes, levels = pd.factorize(_labels_or_blanks(distinct), sort=not in_order)
     if not in_order and (order := _numeric_order(levels.to_series())) is not None:
         recodes, levels = np.append(np.argsort(order), -1)[recodes], levels[order]
     return pd.Categorical.from_codes(np.append(recodes, -1)[codes], levels, ordered=ordered, validate=False)
@@ -195,6 +195,13 @@ def _all_numbers(values: pd.Series) -> np.ndarray | None:
         return None
     numbers, unread = parse_numbers(values)
     return None if unread.any() else numbers
+
+
+def _labels_or_blanks(distinct: pd.Index) -> pd.Series:
+    if 0 < len(distinct) <= FEW_LEVELS:
+        return pd.Series([label_of(value) or None for value in distinct.array])
+    texts = _labels_of(distinct)
+    return texts.where(texts != "")
 
 
 def _labels_of(distinct: pd.Index) -> pd.Series:

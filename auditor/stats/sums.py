@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -111,13 +112,19 @@ class ResampledSums:
         values = np.concatenate([part(exact) for part in parts])
         return widen_macro_average(mean, values, np.array([self._support(part.base).cases for part in parts]))
 
+    @cached_property
+    def _design_effect(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each group's design effect, and whether it is 1."""
+        effect = self.resampler.rows_per_unit * self.rows * self.squared_weights / self.totals[ROWS][0] ** 2
+        return effect, np.isclose(effect, 1)
+
     @np.errstate(all="ignore")
     def _support(self, base: tuple[Total, ...], skewed: tuple[Total, ...] = ()) -> EffectiveSize:
-        design_effect = self.resampler.rows_per_unit * self.rows * self.squared_weights / self.totals[ROWS][0] ** 2
+        design_effect, independent = self._design_effect
         units = np.minimum.reduce([self.units[term] for term in (*base, *skewed)])
         count = np.minimum.reduce([self.counts[term] for term in base])
         cases = np.maximum(count / design_effect, np.minimum(units, count))
-        return EffectiveSize(units, cases, np.isclose(design_effect, 1), self.resampler.widening)
+        return EffectiveSize(units, cases, independent, self.resampler.widening)
 
 
 def _combined(combine: Callable[..., np.ndarray], *parts: ResampledSums) -> ResampledSums:

@@ -1,6 +1,7 @@
 """Loads a model from a file, an MLflow folder or a module, with consent if that runs code, and picks its adapter."""
 
 import json
+import os
 import re
 import sys
 import warnings
@@ -157,9 +158,9 @@ def _importing_from(folder: Path) -> Iterator[None]:
     finally:
         sys.path.remove(entry)
         for name in set(sys.modules) - before:
-            top = Path(entry, name.partition(".")[0])
-            file = Path(getattr(sys.modules[name], "__file__", None) or "")
-            if file == top.with_suffix(".py") or file.is_relative_to(top):
+            top = entry + os.sep + name.partition(".")[0]  # as text, since a library brings hundreds of modules
+            file = getattr(sys.modules[name], "__file__", None) or ""
+            if file == f"{top}.py" or file.startswith(top + os.sep):
                 del sys.modules[name]
 
 

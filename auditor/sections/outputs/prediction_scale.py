@@ -14,9 +14,9 @@ from auditor import wording
 from auditor.analysis import needs
 from auditor.analysis.registry import Evidence, NotApplicable, analysis, check
 from auditor.card.data import SET_NAMES
-from auditor.errors import ModelError
 from auditor.inputs.models.boosters import base_score
 from auditor.inputs.models.model import library_of
+from auditor.probes.perturbing import ModelFailure, PerturbedCopy, predict_copies
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
@@ -25,7 +25,6 @@ from auditor.sections.outputs.results import Cause, Misreading, PredictionScale
 from auditor.stats.cases import Cases
 from auditor.stats.metrics.rates import POISSON, exposure_of, unit_deviance
 from auditor.study.dataset import Dataset
-from auditor.study.predictor import unpredicted
 from auditor.study.rows import Rows
 from auditor.study.study import Study
 
@@ -122,12 +121,10 @@ def _missing_sentinel(study: Study, dataset: Dataset) -> Misreading | None:
     """Score the rows again with a sentinel in place of missing values, or the reverse, and return the best gain."""
     rows = dataset.sample(RESCORED_ROWS)
     before, found = _losses(study, rows.cases), []
-    for cause, code, recoded in _recodings(rows.frame[study.features].select_dtypes("number")):
-        try:
-            cases = study.predict(rows.facts, rows.frame.assign(**recoded))
-        except ModelError:  # a model that takes no blanks was not trained on any
-            continue
-        if unpredicted(cases).any():
+    recodings = list(_recodings(rows.frame[study.features].select_dtypes("number")))
+    copies = [PerturbedCopy({name: column.to_numpy() for name, column in each.items()}) for *_, each in recodings]
+    for (cause, code, recoded), cases in zip(recodings, predict_copies(study, rows, copies), strict=True):
+        if isinstance(cases, ModelFailure):  # a model that takes no blanks was not trained on any
             continue
         gains = before - _losses(study, cases)
         if all(_z_of_mean(gain) > thresholds.Z_CERTAIN for gain in gains):
