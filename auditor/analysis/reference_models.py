@@ -14,7 +14,6 @@ from auditor.analysis.measures import distance_from_perfect, estimate_on, interv
 from auditor.analysis.registry import NotAssessed
 from auditor.card.data import Predictions
 from auditor.errors import InputError, ModelError
-from auditor.inputs.strings import as_strings
 from auditor.probes.encoding import (
     LEVELS,
     EncodedFeature,
@@ -32,6 +31,7 @@ from auditor.study.dataset import SEARCH_ROWS, Dataset
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
 from auditor.study.study import Study
+from auditor.study.texts import words_in
 
 log = logging.getLogger(__name__)
 
@@ -226,16 +226,17 @@ def _with_bag_of_words(x: list[Any], sets: list[Rows], columns: list[str]) -> li
     """Append to each set's matrix a bag of words for each column, with the vocabulary of the first set."""
     with environment.IMPORT_LOCK:
         from scipy import sparse
-        from sklearn.feature_extraction.text import CountVectorizer
 
     blocks = [[sparse.csr_array(each)] for each in x]
     for name in columns:
-        texts = [as_strings(rows.frame[name]).fillna("") for rows in sets]
-        words = CountVectorizer(binary=True, token_pattern=r"\w+|^$|\S")
-        counts = np.ravel(words.fit_transform(texts[0]).sum(axis=0))
-        commonest = np.sort(np.argsort(-counts, kind="stable")[:MAX_VOCABULARY])  # `max_features` breaks ties by chance
-        for block, text in zip(blocks, texts, strict=True):
-            block.append(words.transform(text)[:, commonest])
+        texts = [words_in(rows, name) for rows in sets]
+        counts = pd.Series(np.bincount(texts[0].occurrences()[1]), texts[0].vocabulary).sort_index()
+        commonest = counts.sort_values(ascending=False, kind="stable").index[:MAX_VOCABULARY]
+        for block, words in zip(blocks, texts, strict=True):
+            text, word = words.occurrences()
+            is_known = (place := commonest.get_indexer(words.vocabulary)[word]) >= 0
+            cells = np.ones(is_known.sum()), (text[is_known].astype(np.int32), place[is_known].astype(np.int32))
+            block.append(sparse.csr_array(cells, (len(words.counts), len(commonest))))
     return [sparse.hstack(block, format="csr") for block in blocks]
 
 

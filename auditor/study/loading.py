@@ -29,6 +29,7 @@ from auditor.study.repeats import typical_repeat
 from auditor.study.rows import NO_FOLD, Rows
 from auditor.study.study import Study
 from auditor.study.tables import REPEATED_IDS, MissingValues, TableReader, distinct_keys
+from auditor.study.texts import text_columns
 from auditor.tasks.base import Sets, Task
 from auditor.tasks.binary import Binary
 from auditor.tasks.columns import finite_numbers, probabilities, refuse
@@ -109,6 +110,9 @@ def _study_of(
     if not any(sample.is_part for sample in samples.values()):  # partitions are scored side by side already
         for scorer in filter(None, [model, *baseline_models.values()]):
             scorer.threads = workers.jobs
+    texts = text_columns(card, model, features, samples["test"].frame)
+    if model and set(texts) & set(features):
+        model.note_free_text()
 
     task = TASKS[card.task](card_file, read, model)
     task.metrics += tuple(metrics)
@@ -120,11 +124,12 @@ def _study_of(
         )
         for place, each in enumerate(card.baselines)
     }
-    test = _dataset("test", read.pop("test"), samples["test"], predictor, not is_training_set, folds)
+    dataset = partial(_dataset, texts=texts)
+    test = dataset("test", read.pop("test"), samples["test"], predictor, not is_training_set, folds)
     # The other sets are scored only when needed, unless the model is seen to leave cases unanswered.
     eager = samples if ExclusionReason.NO_PREDICTION in test.excluded else ["validation"]
     sets = {
-        role: test if role == "test" else _dataset(role, read.pop(role), sample, predictor, role in eager, folds)
+        role: test if role == "test" else dataset(role, read.pop(role), sample, predictor, role in eager, folds)
         for role, sample in samples.items()
     }
     pa.default_memory_pool().release_unused()  # reading leaves Arrow with much that it will not need again
@@ -156,9 +161,15 @@ def _reader(card_file: CardFile, model: Model | None, rivals: Iterable[Model], w
 
 
 def _dataset(
-    role: str, table: Partitions, sample: SourceTable, predictor: Predictor, scores_on_load: bool, folds: Folds | None
+    role: str,
+    table: Partitions,
+    sample: SourceTable,
+    predictor: Predictor,
+    scores_on_load: bool,
+    folds: Folds | None,
+    texts: tuple[str, ...],
 ) -> Dataset:
-    preparation = Preparation.of(predictor, sample, scores_on_load or table.workers is not None)
+    preparation = replace(Preparation.of(predictor, sample, scores_on_load or table.workers is not None), texts=texts)
     if folds:
         fold_of = folds.of if role == "test" else lambda rows: np.full(len(rows), NO_FOLD)
         preparation = replace(preparation, fold_of=fold_of, needs_fold=role == "test")
@@ -178,7 +189,7 @@ def _check_study(study: Study) -> None:
     """Raise InputError if the card, the tables and the predictions do not fit together."""
     _check_predictions(study)
     _check_times(study)
-    if problems := [*_unmeasured_requirements(study), *_unknown_groups(study)]:
+    if problems := [*_unmeasured_requirements(study), *_unknown_groups(study), *_numbers_as_text(study)]:
         raise InputError(*(study.card_file.problem(key, message) for key, message in problems))
 
 
@@ -225,8 +236,14 @@ def _unknown_groups(study: Study) -> Mistakes:
         if label_key(label_of(named)) not in {*map(label_key, labels), *levels_of(study.test, column).unnamed}:
             yield ("fairness", "reference", column), f"'{named}' is no group of '{column}'. {nearest(named, labels)}"
     for column in fairness.bands:
-        if study.test.example.frame[column].dtype.kind not in "iuf":
+        if study.test.example.frame[column].dtype.kind not in "iuf" and column not in study.test.texts:
             yield ("fairness", "bands", column), f"'{column}' does not hold numbers, so it has no bands. Leave it out."
+
+
+def _numbers_as_text(study: Study) -> Mistakes:
+    for index, name in enumerate(study.card.columns.text or []):
+        if (values := study.test.example.frame[name]).dtype.kind != "O" and values.count():
+            yield ("columns", "text", index), f"'{name}' does not hold text. Leave it out here."
 
 
 def _unmeasured_requirements(study: Study) -> Mistakes:

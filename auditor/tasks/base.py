@@ -28,7 +28,7 @@ Sets = Mapping[str, Partitions]  # by role
 OutputKind = Literal["probability", "score", "label", "number"]
 # Who says what the classes are: the model, by name or number; the card; the training outcomes; or usual practice.
 ClassSource = Literal["model", "card", "training", "convention"]
-PROBE_ROWS = 2000
+PROBE_ROWS, SLOW_PROBE_ROWS = 2000, 400
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,13 @@ def unscaled(cases: Cases, scale: TargetTransform | None, *parts: str) -> Cases:
     return cases.replace(**{part: scale.undo(getattr(cases, part)) for part in parts if cases.has(part)})
 
 
-def probe_rows(table: SourceTable) -> pd.DataFrame:
+def probe_size(model: Model | None) -> int:
+    return SLOW_PROBE_ROWS if model and model.may_be_slow else PROBE_ROWS
+
+
+def probe_rows(table: SourceTable, model: Model | None = None) -> pd.DataFrame:
     """Return evenly spaced rows on which to try a model."""
-    return table.frame.iloc[:: max(1, len(table) // PROBE_ROWS)]
+    return table.frame.iloc[:: max(1, len(table) // probe_size(model))]
 
 
 @contextmanager

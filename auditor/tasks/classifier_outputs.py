@@ -16,7 +16,7 @@ from auditor.inputs.models import Model
 from auditor.inputs.models.model import ROUNDING, are_probabilities
 from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_labels, quoted
-from auditor.tasks.base import PROBE_ROWS, ClassSource, OutputKind, OutputSpec, PredictionSource, probe_rows, scoring
+from auditor.tasks.base import ClassSource, OutputKind, OutputSpec, PredictionSource, probe_rows, probe_size, scoring
 from auditor.tasks.labels import Labels, are_among, as_classes, normalise_label, numbered
 from auditor.tasks.stored_probabilities import sorted_order
 
@@ -76,7 +76,7 @@ class ClassifierProbe:
     @cached_property
     def output(self) -> np.ndarray:
         with scoring(self.test, self.model):
-            return self.model.predict(probe_rows(self.test))
+            return self.model.predict(probe_rows(self.test, self.model))
 
     def own_classes(self, seen: Sequence[str]) -> list[str] | None:
         """Return the names or numbers of the model's classes, in its order; None for an unnamed single output."""
@@ -214,7 +214,8 @@ class ClassifierProbe:
         if table is None or not {target, *(self.model.features or [])} <= set(table.frame):
             return no_evidence
         actual = pd.Series(labels.read(table, target)).sample(frac=1, random_state=0)
-        actual = actual.dropna().groupby(actual).head(max(PROBE_ROWS // len(labels.classes), MIN_ROWS_PER_CLASS))
+        per_class = max(probe_size(self.model) // len(labels.classes), MIN_ROWS_PER_CLASS)
+        actual = actual.dropna().groupby(actual).head(per_class)
         if actual.empty:
             return no_evidence
         try:
@@ -237,7 +238,7 @@ class ClassifierProbe:
         if self.model.decide is None:
             return None
         with scoring(self.test, self.model):
-            given = self.model.predict_labels(probe_rows(self.test))
+            given = self.model.predict_labels(probe_rows(self.test, self.model))
         are_classes = None not in map(labels.index, as_labels(pd.Series(given)).categories)
         return labels.of_output(given) if are_classes and len(given) == len(self.output) else None
 

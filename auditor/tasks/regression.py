@@ -124,7 +124,7 @@ def _describe_number(subject: PredictionSource, test: SourceTable, target: str) 
     if scale is None or model is None:
         return OutputSpec("number", scale=scale, stored_scale=scale)
     with scoring(test, model):
-        raw = _predict_numbers(model, probe_rows(test))
+        raw = _predict_numbers(model, probe_rows(test, model))
     if not name and scale.column != target and _is_untransformed(test, target, raw, scale):
         return OutputSpec("number")  # the outcome's column holds the formula's left side itself
     if not np.isfinite(scale.undo(raw[np.isfinite(raw)])).all():

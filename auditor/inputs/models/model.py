@@ -98,6 +98,7 @@ class Model:
     file: Path | None = None  # or the MLflow folder
     saved_with: tuple[str, str] | None = None
     is_thread_safe: bool = True
+    may_be_slow: bool = False  # it reads free text, and may be a transformer, so it is sent few rows
     threads: int = 1  # among which the chunks of a large table are shared, if it is thread-safe
     infer_output: Callable[[pd.DataFrame], Output] | None = None  # for a model whose `output` shows only on real rows
     output_names: list[str] | None = field(default=None, init=False)  # the columns of a DataFrame that it returns
@@ -108,6 +109,10 @@ class Model:
     def text_features(self) -> set[str]:
         names = self.features or []
         return {names[position] for position, kind in self.kinds.items() if kind.is_text and position < len(names)}
+
+    def note_free_text(self) -> None:
+        """Record that a feature is free text. Only a vectoriser is known to read that quickly."""
+        self.may_be_slow = not any(kind.is_vectorised for kind in self.kinds.values())
 
     def bind(self, features: list[str], reference: pd.DataFrame, *, training: bool = False) -> None:
         """Fix the features' order and types. `training` says that `reference` is what the model was trained on."""

@@ -11,7 +11,7 @@ import pandas as pd
 
 from auditor.errors import InputError, ModelError
 from auditor.inputs.models.boosters import booster_feature_types, boosting_notes, catboost_threshold
-from auditor.inputs.models.feature_types import NUMBER, TEXT, FeatureTypes, levels_of
+from auditor.inputs.models.feature_types import NUMBER, TEXT, VECTORISED, FeatureTypes, levels_of
 from auditor.inputs.models.model import Model, Output, hyperparameters
 from auditor.inputs.values import label_of
 
@@ -89,8 +89,10 @@ def _classes(estimator: Any) -> list[str] | None:
     classes = getattr(estimator, "classes_", None)
     if classes is None:
         return DETECTOR_CLASSES if _is_a(final_estimator(estimator), "OutlierMixin") else None
-    if any(pd.api.types.is_list_like(label) for label in classes):
-        raise InputError("The model predicts several targets at once. Audit one at a time, from stored predictions.")
+    if any(map(pd.api.types.is_list_like, classes)) or getattr(final_estimator(estimator), "multilabel_", False):
+        raise InputError(
+            "The model predicts several targets at once (multilabel). Audit one at a time, from stored predictions."
+        )
     if len(classes) == 1:
         raise ModelError("The model was fitted on one class alone, so it tells nothing apart. Fit it on every class.")
     return [label_of(label) for label in classes]
@@ -216,7 +218,7 @@ def _expected_types(step: Any, width: int) -> FeatureTypes:
     if hasattr(step, "categories_"):
         return dict(enumerate(map(levels_of, step.categories_)))
     if name.endswith("Vectorizer") and name != "DictVectorizer":
-        return {0: TEXT}
+        return {0: VECTORISED}
     if name == "SimpleImputer" and step.strategy not in ("mean", "median"):
         fills = [] if step.strategy == "constant" else step.statistics_
         return {position: TEXT for position, fill in enumerate(fills) if isinstance(fill, str)}

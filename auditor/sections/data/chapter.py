@@ -174,6 +174,9 @@ def _suspect_columns(record: Record, columns: list[ColumnProfile]) -> list[tuple
 
 
 def _typical_values(summary: ColumnInSet) -> str:
+    if summary.words:
+        low, _, median, _, high = (number(each, 0) for each in summary.words)
+        return f"length in words: median {median}; nine in ten from {low} to {high}"
     if summary.percentiles:
         low, _, median, _, high = map(number, summary.percentiles)
         return f"median {median}; nine in ten from {low} to {high}"

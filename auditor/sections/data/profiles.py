@@ -18,6 +18,7 @@ from auditor.study.memoize import memoize
 from auditor.study.privacy import Disclosure, shared_range, showable_values
 from auditor.study.rows import Rows
 from auditor.study.study import Study
+from auditor.study.texts import word_counts
 
 TOP_VALUES = 5
 MAX_CATEGORIES = 200  # a column with more values, most of them rare, is free text
@@ -85,6 +86,8 @@ def kind_of(study: Study, name: str) -> Any:
     declared, values = study.card.columns, study.test.sample(SEARCH_ROWS).frame[name]
     if name in study.card.identifiers:
         return "identifier"
+    if name in study.test.texts:
+        return "text"
     if values.dtype.kind == "M" or (name == declared.time and is_dated(study.test.example)):
         return "date"
     holds_classes = study.traits.has_classes and name in (declared.target, declared.prediction)
@@ -130,6 +133,11 @@ def _distribution(dataset: Dataset, name: str, kind: str | None) -> dict[str, An
     """Return the summary of a sample. `kind` is None for an unused column, none of whose values is shown."""
     rows = dataset.sample(SEARCH_ROWS)
     column = rows.frame[name]
+    if name in dataset.texts:
+        lengths = word_counts(rows, name)[column.notna()]
+        is_enough = len(lengths) >= MIN_PERCENTILE_ROWS
+        percentiles = np.percentile(lengths, PERCENTILES).round().tolist() if is_enough else None
+        return {"distinct": _distinct(dataset, name), "words": percentiles}
     may_be_numbers = kind in ("category", "text") and _distinct(dataset, name) > thresholds.MIN_DISTINCT_NUMBERS
     if may_be_numbers and (words := _count_words(column)):
         return {"distinct": _distinct(dataset, name), "not_numbers": words}

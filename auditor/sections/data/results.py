@@ -20,6 +20,7 @@ class ColumnInSet(Part):
     not_numbers: int = 0  # profiled rows whose text keeps a column of numbers from being read as one
     distinct: int  # among the rows that were profiled
     percentiles: list[Coordinate] | None = None  # at PERCENTILES
+    words: list[Coordinate] | None = None  # free text: its length, at PERCENTILES
     shares: dict[str, Coordinate] | None = None  # of the commonest values that enough people have
 
 

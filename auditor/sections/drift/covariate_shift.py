@@ -206,7 +206,8 @@ def separation(study: Study) -> Evidence[list[Separation]]:
 
 def _domain_classifier_auc(study: Study, reference: Dataset, later: Dataset) -> Separation | None:
     """Fit a classifier of the set on half of each set's units, and return its ROC AUC on the other half."""
-    features = encode_features(study, compared_features(study, reference, later))
+    names = compared_features(study, reference, later)
+    features = encode_features(study, [name for name in names if name not in study.texts])
     samples = reference.sample(CLASSIFIER_ROWS), later.sample(CLASSIFIER_ROWS)
     is_later = np.repeat([0, 1], [len(rows) for rows in samples])
     in_train = np.concatenate([rows.folds(2, FOLD_SALT) for rows in samples]) == 0

@@ -14,7 +14,14 @@ from auditor.inputs.values import LOOKS_LIKE_A_DATE
 from auditor.probes.encoding import as_floats
 from auditor.record.base import Interval
 from auditor.sections.drift.periods import PeriodSplit
-from auditor.sections.drift.results import ColumnShift, DistributionShift, InputShifts, NewValues, SkipReason
+from auditor.sections.drift.results import (
+    ColumnShift,
+    DistributionShift,
+    InputShifts,
+    NewValues,
+    SkipReason,
+    TextAspect,
+)
 from auditor.sections.drift.thresholds import CLOCK_CORRELATION, FREE_TEXT_LEVELS, MIN_BIN_ROWS, MIN_LEVEL_ROWS
 from auditor.stats.binning import band_starts, bin_of
 from auditor.stats.contrasts import psi_test, wasserstein
@@ -27,6 +34,7 @@ from auditor.study.memoize import memoize
 from auditor.study.privacy import showable_values
 from auditor.study.rows import Grouper, Rows
 from auditor.study.study import Study
+from auditor.study.texts import is_in_one_case, share_outside, word_counts, words_in
 
 DECILES = 10
 MIN_ROWS_FOR_MEAN = 10
@@ -36,6 +44,8 @@ VALUE = extra("value")
 EXAMPLES = 3  # of new categories
 CALENDAR_NAMES = {"year", "yr", "quarter", "season", "month", "mnth", "week", "weekofyear", "dayofyear", "date"}
 CALENDAR_PARTS = ("year", "quarter", "month", "day_of_year")
+VOCABULARY_ROWS = 5000
+COMMON_WORD_TEXTS = 20  # a rarer word is more frequent in the set from which it was picked than in any other
 SAMPLE_ROWS = 1000  # rows of each set that are inspected
 
 
@@ -164,7 +174,36 @@ def compared_features(study: Study, reference: Dataset, later: Dataset) -> list[
     ]
 
 
+def column_shift(
+    name: str, reference: Dataset, later: Dataset, before: PeriodSplit, after: PeriodSplit, compared: int
+) -> DistributionShift:
+    """Return a column's shift. That of free text is the largest among its aspects."""
+    if name not in reference.texts:
+        return measure_shift(column_bins(name, reference, later), before, after, compared)
+    aspects = _text_aspects(name, reference)
+    shifts = (
+        measure_shift(NumericBins.of(read, reference, later), before, after, compared * len(aspects)).model_copy(
+            update={"aspect": aspect}
+        )
+        for aspect, read in aspects.items()
+    )
+    return max(shifts, key=lambda each: (each.is_significant, each.excess))
+
+
+def _text_aspects(name: str, reference: Dataset) -> dict[TextAspect, Callable[[Rows], np.ndarray]]:
+    words = words_in(reference.sample(VOCABULARY_ROWS), name)
+    common = words.vocabulary[np.bincount(words.occurrences()[1], minlength=len(words.vocabulary)) >= COMMON_WORD_TEXTS]
+    return {
+        "length": lambda rows: word_counts(rows, name),
+        "uncommon words": lambda rows: share_outside(rows, name, tuple(common)),
+        "in capitals": lambda rows: is_in_one_case(rows, name)[0],
+        "in lower case": lambda rows: is_in_one_case(rows, name)[1],
+    }
+
+
 def column_bins(name: str, reference: Dataset, later: Dataset) -> NumericBins | CategoryBins:
+    if name in reference.texts:
+        return NumericBins.of(lambda rows: word_counts(rows, name), reference, later)
     columns = [each.sample(SEARCH_ROWS).frame[name] for each in (reference, later)]
     if next((each for each in columns if each.count()), columns[0]).dtype.kind in "iuf":  # an empty one has no type
         return NumericBins.of(lambda rows: as_floats(rows.frame[name]), reference, later)
@@ -178,9 +217,7 @@ def input_shifts(study: Study, reference: Dataset, later: Dataset) -> InputShift
     reasons = comparable_columns(study, reference, later)
     names, columns = [name for name, reason in reasons.items() if not reason], []
     for name in names:
-        shift = measure_shift(
-            column_bins(name, reference, later), PeriodSplit.whole(reference), PeriodSplit.whole(later), len(names)
-        )
+        shift = column_shift(name, reference, later, PeriodSplit.whole(reference), PeriodSplit.whole(later), len(names))
         new = _new_values(name, reference, later) if shift.kind == "category" else None
         columns.append(ColumnShift(**dict(shift), name=name, is_feature=name in study.features, new=new))
     return InputShifts(
@@ -207,6 +244,8 @@ def reason_to_skip(study: Study, name: str, reference: Rows, later: Rows) -> Ski
     named, values = study.card.columns, reference.frame[name]
     if name in study.card.identifiers:
         return "identifier"
+    if name in study.test.texts:
+        return None
     if name == named.time or values.dtype.kind == "M":
         return "clock"
     if name_key(name) in CALENDAR_NAMES:

@@ -13,7 +13,7 @@ from auditor.record.base import Group
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
-from auditor.sections.drift.distributions import column_bins, compared_features, measure_shift
+from auditor.sections.drift.distributions import column_shift, compared_features
 from auditor.sections.drift.monitoring_limit import monitoring_limit
 from auditor.sections.drift.over_time import reweight_by_score, tracked_groups
 from auditor.sections.drift.periods import (
@@ -179,9 +179,7 @@ def _moved_inputs(study: Study, steps: PeriodSplit, first_after: int) -> list[st
     sets = list(steps.codes)
     first, last = sets[0], sets[-1]
     names = compared_features(study, first, last)
-    shifts = {
-        name: measure_shift(column_bins(name, first, last), *steps.cut(first_after), len(names)) for name in names
-    }
+    shifts = {name: column_shift(name, first, last, *steps.cut(first_after), len(names)) for name in names}
     return sorted((name for name in names if shifts[name].is_past(NOTABLE_PSI)), key=lambda name: -shifts[name].excess)
 
 

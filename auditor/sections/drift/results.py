@@ -13,6 +13,8 @@ from auditor.wording import between, in_quotes, is_date, number, percent, point,
 
 SkipReason = Literal["identifier", "clock", "calendar", "text"]
 
+TextAspect = Literal["length", "uncommon words", "in capitals", "in lower case"]
+
 
 class DriftTag(StrEnum):
     """What each check compares, in the order in which findings compete for the chapter's heading."""
@@ -54,6 +56,7 @@ class DistributionShift(SignificanceTest):
     level: str | None = None  # the category whose share moved most, if it may be named
     before: Number = None  # its share, or the mean of a number
     after: Number = None
+    aspect: TextAspect | None = None  # of free text: what is measured
     reshaped: bool = False  # whether the move of the mean is under half of the distance
     blank_before: Number = 0.0
     blank_after: Number = 0.0
@@ -93,6 +96,10 @@ class DistributionShift(SignificanceTest):
             return f"went from {percent(self.blank_before)} to {percent(self.blank_after)} blank"
         if before is None or after is None:
             return "has another mix of values"
+        if self.aspect == "length":
+            return f"went from a mean length of {number(before)} to {number(after)} words"
+        if self.aspect:
+            return f"went from {percent(before)} to {percent(after)} {self.aspect}"
         if self.kind == "category":
             return f"went from {percent(before)} to {percent(after)} “{self.level}”"
         shape = ", and changed shape" if self.reshaped else ""

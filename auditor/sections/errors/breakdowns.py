@@ -22,7 +22,7 @@ from auditor.stats.metric import POSITIVE, Metric, Total, mean_of, share_of
 from auditor.stats.metrics.regression import mean_error
 from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.groups import grouping_by
-from auditor.study.levels import MISSING, Bands, Levels, periods_of
+from auditor.study.levels import MISSING, Bands, Levels, levels_of, periods_of
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
 from auditor.study.study import Study
@@ -43,7 +43,9 @@ TAIL_SHARE = 0.1  # the share of cases on each side that count as far off
 @analysis("errors.breakdowns", "Error by label, period and data quality")
 def breakdowns(study: Study) -> Evidence[Breakdowns]:
     error = error_metric(study)
-    found = [strata for by, levels in _levels(study) if len((strata := _strata(study, by, levels)).strata) > 1]
+    found = [_strata(study, "length", levels_of(study.test, name), name) for name in study.test.texts]
+    found += [_strata(study, by, levels) for by, levels in _levels(study)]
+    found = [each for each in found if len(each.strata) > 1]
     overall = interval(study.test.tally([error]).measure(error))
     return Evidence(Breakdowns(measure=error.label, is_share=error.is_share, overall=overall, breakdowns=found))
 
@@ -70,12 +72,13 @@ def missing_count(rows: Rows, encoded: tuple[EncodedFeature, ...]) -> np.ndarray
     return counts.clip(max=2)
 
 
-def _strata(study: Study, by: Any, levels: Levels) -> Strata:
+def _strata(study: Study, by: Any, levels: Levels, column: str | None = None) -> Strata:
     grouping, error = grouping_by(study.test, {by: levels}), error_metric(study)
     bias = [mean_error] if mean_error in study.metrics else []
     sums = pool_into(study.test.tally([error, *bias], grouping), grouping.host)
     return Strata(
         by=by,
+        column=column,
         strata=[
             Stratum(
                 label=grouping.groups[index][by],
@@ -176,7 +179,7 @@ def _distinguishing_features(study: Study, rows: Rows, kinds: list[ResultKind]) 
         expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
         return float(np.nansum((table - expected) ** 2 / expected) - np.count_nonzero(expected))
 
-    usable = [name for name in study.features if name not in (*study.card.identifiers, *named.sensitive)]
+    usable = [name for name in study.features if name not in (*study.card.identifiers, *named.sensitive, *study.texts)]
     return sorted(usable, key=chi_squared, reverse=True)[:MAX_FEATURES]
 
 

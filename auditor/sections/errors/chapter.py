@@ -23,7 +23,7 @@ from auditor.report.phrases import level, spelled
 from auditor.sections.errors.results import Breakdowns, ErrorEvidence, MeasuredSlice, Residuals, ResidualTrend, Strata
 
 MAX_STRATA = 8
-TITLES = {"label": "Actual outcome", "period": "Period", "blanks": "Data quality"}
+TITLES = {"label": "Actual outcome", "period": "Period", "blanks": "Data quality", "length": "Length of text"}
 
 
 def compose(record: Record) -> Chapter | None:

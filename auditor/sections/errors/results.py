@@ -60,7 +60,8 @@ class Stratum(Part):
 class Strata(Part):
     """The error in each level of one variable."""
 
-    by: Literal["label", "period", "blanks"]
+    by: Literal["label", "period", "blanks", "length"]
+    column: str | None = None  # of the free text whose length it is
     strata: list[Stratum]
 
 

@@ -1,7 +1,7 @@
 """The check for weak slices: undeclared subsets whose loss exceeds that of other cases with similar predictions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -46,6 +46,7 @@ from auditor.study.levels import Bands, format_edge
 from auditor.study.privacy import showable_values
 from auditor.study.rows import Grouper, Rows
 from auditor.study.study import Study
+from auditor.study.texts import word_counts
 
 CODE = "weak-slice"
 SALT = 1  # makes this split into halves independent of those of other analyses
@@ -84,6 +85,10 @@ def _binned_columns(study: Study, sample: Rows) -> list[BinnedColumn]:
 
 def _bin_feature(study: Study, sample: Rows, name: str) -> BinnedColumn:
     """Bin a feature. A category's conditions are each common value, the negation of the commonest, and missing."""
+    if name in study.texts:
+        subject = f"the number of words in {name}"
+        binned = _bin_numbers(subject, lambda rows: word_counts(rows, name), sample, is_date=False)
+        return replace(binned, name=name, words=[*binned.words[:-1], f"{name} is blank"])
     encoded = encode_feature(study, name)
     if encoded.is_number:
         is_date = sample.frame[name].dtype.kind == "M"

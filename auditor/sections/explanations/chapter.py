@@ -6,7 +6,7 @@ from math import inf
 from auditor import wording
 from auditor.record.base import side_of
 from auditor.record.record import Record
-from auditor.report.chapter import Chapter
+from auditor.report.chapter import Chapter, Exhibit
 from auditor.report.charts import (
     XY,
     Axis,
@@ -30,11 +30,12 @@ from auditor.sections.explanations.results import (
     Importance,
     Local,
     PermutationImportance,
+    WordEffects,
 )
 from auditor.sections.explanations.tables import model_tables
 from auditor.sections.explanations.thresholds import MIN_AGREEMENT, MIN_FIDELITY, NOTABLE_INTERACTION
 
-MAX_NAMED = 3
+MAX_NAMED, MAX_WORDS = 3, 10
 MAX_FEATURES, MAX_SETS, MAX_EFFECTS, MAX_CONTRIBUTIONS = 6, 2, 3, 5
 MAX_NOTE_LENGTH = 22
 NOT_CAUSAL = "This describes the model, not causes: changing a feature need not change the outcome."
@@ -64,6 +65,7 @@ def compose(record: Record) -> Chapter | None:
             "flips": [_counterfactual_sentence(each) for each in profiles if each.decision],
             "steadiness": _stability_sentences(found, importance),
         },
+        exhibits=[_words_exhibit(record, each) for each in found.words],
     )
 
 
@@ -182,6 +184,29 @@ def _importance_figure(record: Record, found: Importance) -> Figure:
         caption += f" The model fails when {wording.listed(found.unmeasured, 3, 'or')} is shuffled."
     chart = Forest(shown, [ForestPanel(f"{title} when shuffled", 0)])
     return Figure(chart, caption, f"Permutation importance. {found.features[0].name} leads.")
+
+
+def _words_exhibit(record: Record, found: WordEffects) -> Exhibit:
+    name, shown = record.column_label(found.name), found.words[:MAX_WORDS]
+    is_one_output = len({each.output for each in shown}) == 1
+    rows = [
+        ForestRow(
+            shortened(each.word, 24) + ("" if is_one_output else f": {shortened(each.output, 36)}"),
+            [each.effect],
+            f"in {wording.percent(each.share)}",
+        )
+        for each in shown
+    ]
+    clear = [each.word for each in shown if side_of(each.effect)][:MAX_NAMED]
+    heading = f"{wording.in_quotes(clear)} {'move' if clear[1:] else 'moves'} the output most"
+    heading = f"The word{'s' * (len(clear) > 1)} {heading}" if clear else "No single word clearly moves the output"
+    caption = (
+        f"What a word of “{name}” adds to the output: the change when it is taken out of up to {found.texts:,} texts, "
+        f"with {level(record)} intervals. Of the words that at least {found.people:,} people use, the audit tried the "
+        f"{found.tried:,} most linked to the output. Beside each is the share of texts that have it."
+    )
+    panel = ForestPanel(f"Added to the {shortened(shown[0].output, 40) if is_one_output else 'output'}", 0)
+    return Exhibit(heading, figure=Figure(Forest(rows, [panel]), caption, f"The effects of single words. {heading}."))
 
 
 def _shared_limits(values: list[float | None], margin: float) -> tuple[float, float] | tuple[None, None]:

@@ -182,6 +182,23 @@ class NamedCases(Part):
     found: int
 
 
+class WordEffect(Part):
+    word: str
+    share: Number  # of the texts, that have it
+    effect: Interval  # the output with the word, less that without it
+    output: str  # the label of that output
+
+
+class WordEffects(Part):
+    """The words of one text feature that move the output most."""
+
+    name: str
+    tried: int  # words
+    texts: int  # the most from which a word was taken out
+    people: int  # the fewest who use a word that is named
+    words: list[WordEffect]  # the largest effect first
+
+
 class Explanations(Part):
     importance: Importance | None = None
     interactions: Interactions | None = None
@@ -190,3 +207,4 @@ class Explanations(Part):
     transparent: Transparent | None = None
     local: Local | None = None
     named_cases: NamedCases | None = None
+    words: list[WordEffects] = []

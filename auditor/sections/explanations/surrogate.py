@@ -47,6 +47,8 @@ def surrogate(study: Study) -> Evidence[Surrogate]:
         from sklearn.tree import DecisionTreeRegressor
 
     needs.model(study)
+    if study.texts:
+        raise NotApplicable("Simple rules on columns cannot imitate a model that reads free text.")
     if as_it_is(study):
         raise NotApplicable("The model is shown as it is.")
     rows, fewest = study.test.sample(DOMAIN_ROWS), _min_leaf_size(study)

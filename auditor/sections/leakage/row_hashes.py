@@ -6,7 +6,9 @@ from zlib import crc32
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
+from auditor.inputs.strings import as_arrow_strings
 from auditor.probes.encoding import EncodedFeature, encode_features, encoded_values
 from auditor.sections.leakage.identifier_feature import identifier_features
 from auditor.sections.leakage.thresholds import MIN_DROPPED_DIGITS, MIN_ROUNDED_SHARE
@@ -35,7 +37,7 @@ class RowHasher:
             plain = (
                 _float_bits(precision.apply(encoded_values(rows, feature)))
                 if feature.is_number
-                else text_hashes(rows, feature.name)
+                else (text_hashes if feature.levels else _free_text_hashes)(rows, feature.name)
             )
             yield splitmix64(plain, crc32(feature.name.encode()))
         if self.outcome:
@@ -66,6 +68,12 @@ def text_hashes(rows: Rows, column: str) -> np.ndarray:
     labels = rows.labels(column)
     text = np.array([SYNONYMS.get(label, label) for label in labels.categories.str.lower().tolist()], object)
     return np.append(pd.util.hash_array(text, categorize=False), np.uint64(0))[labels.codes]
+
+
+def _free_text_hashes(rows: Rows, column: str) -> np.ndarray:
+    """Like `text_hashes`, without making a category of each text."""
+    texts = pc.utf8_lower(pc.utf8_trim_whitespace(as_arrow_strings(rows.frame[column]))).fill_null("")
+    return pd.util.hash_array(texts.cast("large_binary").to_numpy(), categorize=False)
 
 
 @memoize

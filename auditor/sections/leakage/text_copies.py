@@ -72,8 +72,13 @@ def find_sources(later: Words, earlier: Words) -> np.ndarray:
     if len(text):
         sizes = ours.sum(axis=1)[text] + earlier.counts[source] - (SHINGLE_WORDS - 1)
         dice = 2 * ours[text].multiply(theirs[source]).sum(axis=1) / sizes
+        # Where most texts that share a passage are otherwise unlike, they are assembled from stock sentences.
+        quoting = np.unique(shared.row[shared.data >= thresholds.MIN_RARE_SHINGLES])
+        is_stock = 2 * len(np.unique(text[dice >= thresholds.MIN_TEXT_RESEMBLANCE])) < len(quoting)
         order = np.lexsort((source, -dice))
-        order = order[dice[order] >= thresholds.MIN_TEXT_RESEMBLANCE]
+        order = order[
+            dice[order] >= (thresholds.MIN_STOCK_RESEMBLANCE if is_stock else thresholds.MIN_TEXT_RESEMBLANCE)
+        ]
         texts, closest = np.unique(text[order], return_index=True)
         sources[texts] = source[order[closest]]
     return sources

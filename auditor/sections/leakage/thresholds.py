@@ -118,8 +118,9 @@ MIN_REPEATS = 30
 MIN_FIXED_COLUMNS = 2  # that are constant within each value, as sex and birthplace are for a person
 NEAR_CONSTANT_SHARE = 0.9  # a column whose mode is this common is constant within anything
 
-# Near copies of free text. Set on simulated templates and stock sentences, and on public reviews with copies planted.
+# Near copies of free text. Set on simulated templates and stock sentences, and on public tweets with copies planted.
 MIN_TEXT_RESEMBLANCE = 0.6  # Dice's coefficient of two texts' shingles; one changed word in ten leaves about 0.7
+MIN_STOCK_RESEMBLANCE = 0.8  # more than one long sentence of two gives
 RARE_SHINGLE_SHARE, RARE_SHINGLE_TEXTS = 0.001, (2, 20)  # of the earlier texts, and the bounds on their number
 MIN_RARE_SHINGLES = 6  # a name or a number in a template makes three or four
 MIN_RARE_SHARE = 0.5  # of a text's rare shingles, that its source must have

@@ -33,7 +33,7 @@ from auditor.study.study import Study
 
 USUAL_ROWS, ROWS_WHEN_DECLARED = 3_000, 10_000
 CELLS, LEAST_ROWS = 600_000, 1_000  # the budget in rows times features, and the floor on rows
-TEXT_COPIES, OTHER_COPIES = 10, 35  # about how often the built-in scenarios send each row to the model
+TEXT_COPIES, OTHER_COPIES = 8, 35  # about how often the built-in scenarios send each row to the model
 MOST_MIXES = 4
 IN_ONE_GROUP, RARER = "Missing values in one group", "Rarer outcome"  # names of built-in scenarios
 ASSUMED_CONTROLLED, MOST_CONTROLLED = 4, 12  # features open to manipulation: by default, and at most
@@ -172,6 +172,8 @@ def _target_features(study: Study, scenario: StressScenario) -> list[str]:
                 f"A `{kind}` scenario cannot change '{ineligible[0]}'. Leave it out, or choose another kind."
             )
         return [name for name in eligible if name in named][:MOST_CONTROLLED] if kind == "manipulation" else named
+    if kind in ("missing", "source") and len(study.texts) == len(study.features):
+        raise CannotRun("It would leave the model nothing to read.")
     if kind in ("missing", "unseen") or (kind == "source" and scenario.failure == "blank"):
         eligible, tried = tolerated(study, "unseen" if kind == "unseen" else "missing", eligible), eligible
         if tried and not eligible:
