@@ -25,6 +25,8 @@ from auditor.sections.drift.thresholds import (
 )
 
 MOST_PERIODS, MOST_MEASURES, MOST_INPUTS = 7, 8, 4  # that fit on the page
+MOST_ROWS_BESIDE_A_FIGURE = 10
+MOSTLY = 0.9
 LIGHTS = ("red", "amber", "green")
 
 
@@ -49,7 +51,6 @@ class Cell(NamedTuple):
     light: str = ""  # one of LIGHTS; empty without a limit
     is_sure: bool = True  # false where its interval reaches across the limit
     value: float | None = None
-    n: int | None = None  # the cases that it rests on
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class PeriodicReview:
     lead: str
     periods: list[Period]
     names: list[str]  # of the periods
+    known: list[int | None]  # the cases with outcomes, in a period where many lack one
     rows: list[Row]
     notes: list[str]
     findings: list[Finding]  # the audit's open ones, which no light may seem to contradict
@@ -99,10 +101,11 @@ def periodic_review(record: Record) -> PeriodicReview | None:
         lead=_lead(record, rows, periods),
         periods=periods,
         names=names,
+        known=[min((row.n for row in each.measures if row.n < MOSTLY * each.n), default=None) for each in periods],
         rows=rows,
         notes=list(_notes(record, rows, bool(stability), len(every) - len(periods))),
         findings=open_findings(record),
-        figure=_figure([*measured[:1], *stability[:1]], names),
+        figure=_figure([*measured[:1], *stability[:1]], names) if len(rows) <= MOST_ROWS_BESIDE_A_FIGURE else None,
     )
 
 
@@ -194,7 +197,7 @@ def _measure_cell(row: Measure | None, amber: Limit | None, red: Limit | None) -
     light, is_sure = _light(row.value, [row.low, row.high], amber, red)
     if light == "green" and (worst := red or amber):
         is_sure = not any(map(worst.is_crossed, (row.low, row.high)))
-    return Cell(wording.point(row), light, is_sure, row.value, row.n)
+    return Cell(wording.point(row), light, is_sure, row.value)
 
 
 def _stability(record: Record, periods: list[Period]) -> Iterator[Row]:

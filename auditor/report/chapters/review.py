@@ -92,7 +92,7 @@ def register_summary(record: Record) -> str:
     if not (rows := [row for row in register(record) if row.is_open]):
         return "The register has no open finding."
     overdue = sum(row.state == "overdue" for row in rows)
-    late = f", {'which' if len(rows) == 1 else f'of which {overdue:,}'} {'is' if overdue == 1 else 'are'} overdue"
+    late = f", {'which' if len(rows) == overdue else f'of which {overdue:,}'} {'is' if overdue == 1 else 'are'} overdue"
     high = [row.entry.reference + " (overdue)" * (row.state == "overdue") for row in rows if row.severity == "high"]
     named = f" High: {wording.listed(high, most=MOST_NAMED)}." if high else ""
     return f"The register has {wording.counted(len(rows), 'open finding')}{late * bool(overdue)}.{named}"
