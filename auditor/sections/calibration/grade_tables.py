@@ -103,7 +103,9 @@ def _lights_sentence(record: Record, found: Grades, grades: list[Grade]) -> str:
 
 def _concentration_sentence(record: Record, found: Grades, spread: Concentration) -> str:
     amount = record.card.calibration.amount
-    by_amount = f" ({number(spread.of_amount, 2)} by {record.column_label(amount)})" if amount else ""
+    by_amount = (
+        f" ({number(spread.of_amount, 2)} by {record.column_label(amount)})" if amount and spread.of_amount else ""
+    )
     return (
         f"The concentration of {record.terms.cases} (Herfindahl index) is {number(spread.herfindahl, 2)}{by_amount}, "
         f"where an even spread over the {spread.grades} {grade_noun(record, found)}s would give "
@@ -147,7 +149,7 @@ def _gaps_note(record: Record, found: Grades) -> str:
 def migration_table(record: Record, found: Grades, moves: Migration) -> MigrationTable:
     noun, cases = grade_noun(record, found), record.terms.cases
     if moves.riskier is None or moves.safer is None:
-        lead = f"Too few {cases} have one of today’s {noun}s in “{moves.column}”."
+        lead = f"It needs at least two {noun}s, and enough {cases} that had one of them in “{moves.column}”."
         return MigrationTable("Migration could not be measured", lead, [], [], "", True)
     widths = (
         f"{number(value, 2)} towards {side} {noun}s"

@@ -221,7 +221,7 @@ def _migration(dataset: Dataset, order: _ScaleOrder, earlier: str, column: str) 
     is_shown = withhold(dataset, [cells], public)[cells].reshape(size, size) == Disclosure.SHOWN
     counts, weights = cells.rows.reshape(size, size), _sizes(dataset, cells.split).reshape(size, size)
     moves, rated = weights[:-1, :-1], counts[:-1, :-1].sum()
-    if rated < dataset.card.privacy.min_group or not moves.any():
+    if len(moves) < 2 or rated < dataset.card.privacy.min_group or not moves.any():
         return Migration(column=earlier, grades=order.labels, rows=[], unrated=len(dataset) - rated)
     with np.errstate(all="ignore"):
         shares = np.where(is_shown, weights / weights.sum(axis=1, keepdims=True), nan)

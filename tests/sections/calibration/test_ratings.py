@@ -178,3 +178,10 @@ def test_a_diff_pairs_the_grades_and_notes_a_dropped_master_scale(tmp_path):
     assert "calibration.master_scale" in [each.key for each in found.changes.loosened]
     found.save(tmp_path, "html")
     assert "Light before" in (tmp_path / "diff.html").read_text()
+
+
+def test_weights_count_in_amounts_and_shares_but_not_in_defaults():
+    test = loans().assign(w=lambda t: np.where(t["y"], 1.0, 3.0))
+    found = rated(test, {"probability": "p", "weight": "w"}).sections.calibration.grades
+    assert (found.overall.events, found.overall.amount) == pytest.approx((test["y"].sum(), test["w"] @ test["ead"]))
+    assert found.migration.riskier == pytest.approx(np.average(test["grade"] > test["before"], weights=test["w"]))
