@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 import auditor
 from auditor.errors import InputError
+from auditor.inputs import partitions
 from auditor.inputs.free_text import Words, is_free_text, without_word
 from auditor.sections.leakage.text_copies import find_sources
 from auditor.sections.stress.text_edits import with_typos
@@ -169,6 +170,24 @@ def test_a_pipeline_with_a_vectoriser_takes_blanks_and_is_accused_of_nothing():
     assert not [each.code for each in record.findings if each.is_serious]
     profile = next(each for each in record.sections.data.profiles.columns if each.name == "review")
     assert (profile.kind, profile.sets["train"].words[2]) == ("text", (train["review"].str.count(" ") + 1).median())
+
+
+def test_partitions_give_the_same(tmp_path, monkeypatch):
+    train, test = reviews(400, 0), reviews(400, 1)
+    test.iloc[:40] = train[:40].assign(review=train["review"][:40] + " thanks")
+    for role, table in (("train", train), ("test", test)):
+        table.to_parquet(tmp_path / f"{role}.parquet", row_group_size=100)
+    card = {"data": {role: str(tmp_path / f"{role}.parquet") for role in ("train", "test")}}
+    whole = audited(["design", "drift", "explanations"], card=card)
+    monkeypatch.setattr(partitions, "ROWS_IN_MEMORY", 200)
+    monkeypatch.setattr(partitions, "PARTITION_ROWS", 100)
+    parted = audited(["design", "drift", "explanations"], card=card)
+    assert parted.study.sets["test"].partitions > 1
+    assert parted.sections.design.copied_rows.overlaps[0].near == 40
+    assert [each.title for each in parted.findings] == [each.title for each in whole.findings]
+    assert parted.sections.explanations.words[0].words[:2] == whole.sections.explanations.words[0].words[:2]
+    shifts = [each.sections.drift.inputs[0].columns[0].psi.value for each in (parted, whole)]
+    assert shifts[0] == pytest.approx(shifts[1])
 
 
 def test_the_card_settles_what_is_text():
