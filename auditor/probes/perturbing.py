@@ -26,7 +26,7 @@ Changes = dict[str, Column]  # new columns, matched to rows by position
 K = TypeVar("K")
 
 BATCH_ROWS = 60_000
-BATCH_CELLS = 4_000_000
+BATCH_CELLS = 4_000_000  # of the inputs, and of the outputs
 PIECES = 4  # a failed batch is split this many ways; bisection takes more calls when many copies fail
 
 
@@ -149,7 +149,7 @@ def predict_copies(
     """Return each copy's predictions or failure, in order. The changes in `start` apply first, to every copy."""
     columns = {name: column_of(rows, name) for name in study.features} | (start or {})
     results: dict[PerturbedCopy, Cases | ModelFailure] = {}
-    for batch in _batches(rows, columns, copies):
+    for batch in _batches(study, rows, columns, copies):
         results |= _predict_batch(study, rows, columns, batch)
     return [results[copy] for copy in copies]
 
@@ -168,9 +168,11 @@ def successful_prediction_sets(
     return {key: [found[copy] for copy in own] for key, own in sets.items() if all(copy in found for copy in own)}
 
 
-def _batches(rows: Rows, columns: Changes, copies: Sequence[PerturbedCopy]) -> Iterator[list[PerturbedCopy]]:
+def _batches(
+    study: Study, rows: Rows, columns: Changes, copies: Sequence[PerturbedCopy]
+) -> Iterator[list[PerturbedCopy]]:
     """Yield batches within the size limits. Copies that widen a dtype go apart, so that the rest keep their dtypes."""
-    capacity = min(BATCH_ROWS, BATCH_CELLS // max(len(columns), 1))
+    capacity = min(BATCH_ROWS, BATCH_CELLS // max(len(columns), len(study.task.classes), 1))
     widening = {copy for copy in copies if any(new.dtype != columns[name].dtype for name, new in copy.changes.items())}
     for widens in (False, True):
         batch: list[PerturbedCopy] = []

@@ -22,6 +22,7 @@ BUCKETS = 1024
 REPLICATES = 1000
 MANY_GROUPS = 256  # past this, tallies are sparse and replicates fewer, to bound memory
 SPARSE_REPLICATES = 200
+THIN = 1 / 16  # the share of nonzero sums up to which a sparse product is the quicker
 GROUPS_PER_BATCH = 512  # enough to amortise reading the weights
 
 Tally = Any  # sums by group and bucket: an array, which is sparse where the groups are many
@@ -62,7 +63,7 @@ class Resampler:
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle without the weights, which workers do not need."""
-        return {name: value for name, value in vars(self).items() if name != "_weights"}
+        return {name: value for name, value in vars(self).items() if not name.startswith("_weights")}
 
     @property
     def pairing(self) -> str:
@@ -85,6 +86,10 @@ class Resampler:
         weights[0] = 1
         return weights
 
+    @cached_property
+    def _weights_by_bucket(self) -> np.ndarray:
+        return np.ascontiguousarray(self._weights.T)
+
     def tallier(self, cases: Cases, group: np.ndarray, groups: int) -> Callable[[np.ndarray], Tally]:
         """Return a function that gives the weighted sums of a per-case value by group and bucket."""
         cell = cases.bucket if groups == 1 else group * self.buckets + cases.bucket
@@ -99,11 +104,30 @@ class Resampler:
             return [(each @ weights).T for each in tallies]
         replicates, step = [], GROUPS_PER_BATCH // groups
         for start in range(0, len(tallies), step):
-            stacked = np.concatenate(tallies[start : start + step])
+            batch = tallies[start : start + step]
+            stacked = np.concatenate([each if isinstance(each, np.ndarray) else each.toarray() for each in batch])
             sums = stacked @ self._weights.T
             sums[:, 0] = stacked.sum(axis=1)  # a product may round equal rows differently, and ties must stay ties
             replicates += [each.T for each in sums.reshape(-1, groups, sums.shape[1])]
         return replicates
+
+    def replicate_thin(self, tally: Tally) -> np.ndarray:
+        """Like `replicate`, for one tally that `is_thin`."""
+        return (tally @ self._weights_by_bucket).T
+
+
+def compacted(tally: Tally) -> Tally:
+    """Return a dense tally as a sparse one if it is mostly zeros."""
+    with environment.IMPORT_LOCK:
+        from scipy.sparse import csr_array
+
+    return csr_array(tally) if isinstance(tally, np.ndarray) and np.count_nonzero(tally) <= THIN * tally.size else tally
+
+
+def is_thin(tally: Tally) -> bool:
+    """Return whether a tally of few groups is sparse, and still mostly zeros now that its partitions are added."""
+    groups, buckets = tally.shape
+    return not isinstance(tally, np.ndarray) and groups <= MANY_GROUPS and tally.nnz <= THIN * groups * buckets
 
 
 def _dense(cell: np.ndarray, shape: tuple[int, int]) -> Callable[[np.ndarray], Tally]:

@@ -1,7 +1,7 @@
 """Tallies terms by group over a table's partitions, and turns their bootstrap replicates into estimates."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,20 +12,21 @@ from auditor.stats.distribution import Distribution
 from auditor.stats.estimates import EffectiveSize, Estimates, estimate, widen_macro_average
 from auditor.stats.merging import MapReduce, ValueReader
 from auditor.stats.metric import ROWS, UNBOUNDED_RANGE, Bounds, FittedTerm, Metric, PairTerm, Solved, Term, Total
-from auditor.stats.resampling import Resampler, Tally
+from auditor.stats.resampling import Resampler, Tally, compacted, is_thin
 
 CANCELLATION_TOLERANCE = 1e-12  # relative floating-point error of subtracting a sum from itself
 DISTRIBUTIONS_PER_PASS = 4  # each is as large as the table, and a multiclass task has some for every class
+MANY_TERMS = 100  # only a task with many classes has more, and their replicates are too large to keep
 
 
 class _LazyDict(dict):
-    """Computes a term's sums on first access. Often only a few of hundreds of terms are read."""
+    """Computes a term's sums when they are read, and keeps the first ones. Often only a few of hundreds are read."""
 
     def __init__(self, derive: Callable[[Any], np.ndarray]) -> None:
         self._derive = derive
 
     def __missing__(self, term: Term) -> np.ndarray:
-        return self.setdefault(term, self._derive(term))
+        return self.setdefault(term, self._derive(term)) if len(self) < MANY_TERMS else self._derive(term)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +34,8 @@ class ResampledSums:
     """`sums[term]` has one column per group: the exact value in row 0, then the bootstrap replicates."""
 
     resampler: Resampler
-    totals: Mapping[Term, np.ndarray]  # for a fitted term, its value times the weight in `solved`
-    solved: Mapping[Term, np.ndarray]  # the weight of the groups in which a fitted term has a value
+    totals: dict[Term, np.ndarray]  # for a fitted term, its value times the weight in `solved`
+    solved: dict[Term, np.ndarray]  # the weight of the groups in which a fitted term has a value
     counts: Mapping[Total, np.ndarray]  # unweighted
     units: Mapping[Total, np.ndarray]  # effective numbers of units
     squared_weights: np.ndarray
@@ -180,7 +181,7 @@ class _Pass:
 
     resampler: Resampler
     groups: int
-    bases: Sequence[Total]  # these are counted too, without their weights
+    bases: Sequence[Total]  # these are counted too, without their weights; ROWS is the first, if there are any
     others: Sequence[Total]
     solved: Sequence[Solved]
 
@@ -188,9 +189,15 @@ class _Pass:
         tallies, counts, squared_weights = fold(self._tally_partition)
         weights = {term: weight for each in self.solved for term, weight in each.weights.items()}
         terms: list[Term] = [*self.bases, *self.others, *weights]
+        by_term = dict(zip(terms, tallies, strict=True))
+        # A count of one class in many is mostly zeros. It is far smaller than its replicates, which are quickly made.
+        thin = {term: by_term.pop(term) for term in terms[1:] if is_thin(by_term[term])}
+        replicate_thin = self.resampler.replicate_thin  # so that the result does not hold on to the pseudo-values
+        totals = _LazyDict(lambda term: replicate_thin(thin[term]))
+        totals.update(zip(by_term, self.resampler.replicate(list(by_term.values())), strict=True))
         return ResampledSums(
             self.resampler,
-            totals=dict(zip(terms, self.resampler.replicate(tallies), strict=True)),
+            totals=totals,
             solved=weights,
             counts=dict(zip(self.bases, counts, strict=True)),
             units={term: _effective_units(tallies[place]) for place, term in enumerate(self.bases)},
@@ -211,13 +218,14 @@ class _Pass:
             is_about_outcomes = is_censored and "actual" in term.needs and not term.with_censored
             return term.of(cases) * cases.is_known if is_about_outcomes else term.of(cases)
 
+        totals = (summed(values_of(term)) for term in (*self.bases, *self.others))
         tallies = (
-            *(summed(values_of(term)) for term in (*self.bases, *self.others)),
+            *(map(compacted, totals) if len(self.bases) + len(self.others) > MANY_TERMS else totals),
             *(summed(values) for each in self.solved for values in each.of_cases(cases, group)),
         )
         if cases.weight is None:
             counts = tuple(each.sum(axis=1) for each in tallies[: len(self.bases)])
-            return tallies, counts, counts[0]
+            return tallies, counts, counts[0] if counts else np.empty(0)
         counts = tuple(np.bincount(group, counted(term), self.groups) for term in self.bases)
         return tallies, counts, np.bincount(group, cases.weight**2, self.groups)
 
@@ -242,8 +250,9 @@ def tally(fold: MapReduce, resampler: Resampler, wanted: Iterable[Metric | Term]
     of_pairs = [term.solve(fold) for term in terms if isinstance(term, PairTerm)]
     sums = _Pass(resampler, fold.groups, list(bases), others, [*solved(0), *of_pairs]).over(fold)
     for start in range(DISTRIBUTIONS_PER_PASS, len(overs), DISTRIBUTIONS_PER_PASS):
-        more = _Pass(resampler, fold.groups, [ROWS], [], solved(start)).over(fold)
-        sums = replace(sums, totals={**more.totals, **sums.totals}, solved={**more.solved, **sums.solved})
+        more = _Pass(resampler, fold.groups, [], [], solved(start)).over(fold)
+        sums.totals.update(more.totals)
+        sums.solved.update(more.solved)
     return sums
 
 

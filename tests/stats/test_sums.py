@@ -75,3 +75,19 @@ def test_a_rule_that_always_decides_one_class_has_no_doubt_in_its_balanced_accur
     actual = np.repeat([0.0, 1, 2, 3], [50, 50, 50, 1])
     found = measured(balanced_accuracy_of(4), actual=actual, predicted=np.zeros_like(actual))
     assert (found.low[0], found.high[0]) == pytest.approx((0.25, 0.25))
+
+
+@pytest.mark.parametrize(("groups", "parts", "weighted"), [(1, 1, False), (5, 1, True), (5, 3, False), (1, 30, True)])
+def test_the_counts_of_many_classes_are_kept_sparse_and_give_the_same_replicates(monkeypatch, groups, parts, weighted):
+    rng, classes, rows = np.random.default_rng(4), 60, 3000
+    actual, predicted = 1.0 * rng.integers(classes, size=(2, rows))
+    cases = {"actual": actual, "predicted": predicted, "weight": rng.uniform(1, 2, rows) if weighted else None}
+    cases |= {"group": np.arange(rows) % groups, "parts": parts}
+    f1 = multiclass.macro(binary.f1, classes)
+    sparse = sums_of([f1], **cases)
+    monkeypatch.setattr("auditor.stats.sums.MANY_TERMS", 10**6)
+    dense = sums_of([f1], **cases)
+    assert len(sparse.totals) < 0.75 * len(dense.totals)
+    for own, other in [(sparse, dense), (sparse.rest(), dense.rest())]:
+        np.testing.assert_allclose(own.measure(f1).draws, other.measure(f1).draws, rtol=1e-10)
+        np.testing.assert_allclose(own.measure(f1).low, other.measure(f1).low, rtol=1e-10)
