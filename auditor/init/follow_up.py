@@ -9,13 +9,15 @@ from scipy.stats import mannwhitneyu
 from auditor.init.context import GuessContext, class_key, holds_numbers, holds_probabilities
 from auditor.init.draft import Draft, Unsettled
 from auditor.init.outputs import ALPHA, is_associated, named_outputs
+from auditor.init.target import OUTCOME, SHORT_OUTCOME
 from auditor.inputs.values import as_labels, quoted
 from auditor.study.identifiers import name_contains, name_matches, words
 
 SURE_DURATION = r"(fu|follow ?up|surv(ival)?|os|[pdre]fs) ?(time|days|months|years)|follow ?up$|\w+ to event|tte"
 DURATION = r"(.+ )?(\w*time|duration|days|weeks?|months|years|tenure)|time to .+|t"
 STATUS = r"status|state|events?|dead|death|died|cens(or(ed)?)?|recur\w*|relaps\w*|progress\w*|fail(ed|ure)|delta|e"
-NO_EVENT = r"0|cens\w*|alive|living|well|none|no event|event free|ongoing|active|lost.*"
+CENSORED = r"cens\w*"
+NO_EVENT = rf"0|{CENSORED}|alive|living|well|none|no event|event free|ongoing|active|lost.*"
 MAX_STATES = 4
 MIN_DISTINCT_DURATIONS = 10
 HORIZON_QUANTILE = 0.75  # of the durations, so that a quarter of the cases reach a guessed horizon
@@ -63,6 +65,7 @@ def _statuses(context: GuessContext) -> list[str]:
     named = sorted(
         (name for name in few if name_contains(name, STATUS)), key=lambda name: not name_matches(name, STATUS)
     )
+    named += [name for name in few if name not in named and name_matches(name, f"{OUTCOME}|{SHORT_OUTCOME}")]
     return named or (few if len(few) == 1 else [])
 
 
@@ -102,7 +105,8 @@ def _is_censored(context: GuessContext, status: str, duration: str) -> bool:
         return False
     if name_contains(duration, SURE_DURATION):
         return True
-    is_named = name_contains(status, STATUS) or any(STATED_TIME.search(words(name)) for name in outputs)
+    is_timed = any(STATED_TIME.search(words(name)) for name in outputs)
+    is_named = name_contains(status, STATUS) or name_matches(no_event, CENSORED) or is_timed
     has_event = pd.Series(states != no_event, sample.index)
     ended, others = (sample[duration][rows].dropna() for rows in (has_event, ~has_event))
     if not (is_named and len(ended) and len(others)):

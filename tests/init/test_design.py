@@ -63,3 +63,11 @@ def test_a_cross_validation_of_sites_verifies(tmp_path):
     write_card(tmp_path / "card.yaml", sites=files)
     audit = auditor.audit(tmp_path / "card.yaml", only="performance")
     assert audit.record.study.cross_validation.folds == 5 and auditor.verify(audit, tmp_path / "card.yaml").holds
+
+
+@pytest.mark.parametrize(("labels", "risk"), [(("censored", "relapse"), "probability"), ((0, 1), "risk_2y")])
+def test_a_censored_column_named_outcome_is_a_time_to_event(tmp_path, labels, risk):
+    rng, has_event = np.random.default_rng(0), TABLE["outcome"].to_numpy()
+    table = TABLE.assign(outcome=np.take(labels, has_event), years=rng.exponential(6 - 4 * has_event))
+    columns = guessed(tmp_path, table.assign(grade=np.arange(300) % 3).rename(columns={"probability": risk}))
+    assert (columns.target, columns.duration, columns.positive) == ("outcome", "years", str(labels[1]))
