@@ -81,6 +81,11 @@ def dataset(study: Study, role: str, *columns: str, outcomes: bool = False) -> D
     return found
 
 
+def give_training_or(study: Study, other: str) -> str:
+    """Return advice to give a training set or another key. A cross-validation can take no training set."""
+    return f"Give `{other}`." if study.folds else f"Give `data.train` or `{other}`."
+
+
 def column(study: Study, key: str) -> str:
     """Return the column that the card names under `columns.<key>`."""
     if (name := getattr(study.card.columns, key)) is None:

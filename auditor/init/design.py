@@ -4,13 +4,10 @@ import pandas as pd
 
 from auditor.init.context import GuessContext, holds_fractions
 from auditor.init.draft import Draft
-from auditor.study.identifiers import ENTITY, ID, name_matches
+from auditor.study.identifiers import CASE, REPEAT, SUFFIX, name_matches
 
-SUFFIX = r"( (id|idx|index|no|nr|num|number|name|code))?"
 FOLD = rf"(cv ?|k ?|outer )?(fold|resample){SUFFIX}"
-REPEAT = rf"(cv )?(repeat|rep|repetition){SUFFIX}"
 SITE = rf"(study |trial )?(site|centre|center|hospital|clinic|institution){SUFFIX}"
-CASE = rf"{ID}|{ENTITY}|(.+ )?index|case"
 MAX_LEVELS = 200
 CROSS_VALIDATE = "there is no test set, so copies of the model are cross-validated on the training set"
 

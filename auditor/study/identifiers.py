@@ -28,6 +28,9 @@ ID = rf"(.+ )?({ID_WORD})|id .+|index|idx|row|instant"
 EXPLICIT_ID = r"(.+ )?(id|uuid|guid)|id .+"
 PERSON = "patient|customer|client|user|subject|person|member|account|employee|student|applicant|borrower|household"
 ENTITY = rf"({PERSON}|participant|device|machine|company|firm) ?({ID_WORD}|code)?|mrn"
+CASE = rf"{ID}|{ENTITY}|(.+ )?index|case"
+SUFFIX = r"( (id|idx|index|no|nr|num|number|name|code))?"
+REPEAT = rf"(cv )?(repeat|rep|repetition){SUFFIX}"
 
 
 def words(name: str) -> str:

@@ -25,7 +25,7 @@ from auditor.study.levels import levels_of
 from auditor.study.predictor import Predictor, unpredicted
 from auditor.study.preflight import Mistakes, named_columns, out_of_fold_source
 from auditor.study.preparation import ExclusionReason, Preparation
-from auditor.study.repeats import typical_repeat
+from auditor.study.repeats import refuse_undeclared_repeats, typical_repeat
 from auditor.study.rows import NO_FOLD, Rows
 from auditor.study.study import Study
 from auditor.study.tables import REPEATED_IDS, MissingValues, TableReader, distinct_keys
@@ -86,6 +86,8 @@ def _cross_validated(
     repeats = None
     if named.repeat:
         read["test"], repeats = typical_repeat(read["test"], named.repeat, lambda rows: study_of({"test": rows}))
+    elif named.fold and not named.id:  # an id that repeats is refused anyway
+        refuse_undeclared_repeats(read["test"], named)
     folds = replace(folds_in_column(read["test"], named.fold), repeats=repeats) if named.fold else None
     if cross_fit is None:
         return study_of(read, folds)

@@ -9,17 +9,21 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from auditor.card.data import Columns
 from auditor.errors import InputError
-from auditor.inputs.partitions import Partitions
+from auditor.inputs.partitions import SAMPLE_ROWS, Partitions
 from auditor.inputs.table import SourceTable
 from auditor.inputs.values import as_labels
 from auditor.record.facts import Repeats
 from auditor.stats.resampling import fingerprint, splitmix64
+from auditor.study.identifiers import CASE, REPEAT, name_matches
 from auditor.study.preparation import ExclusionReason
 from auditor.study.rows import Grouper, Rows
 from auditor.study.study import Study
 from auditor.tasks.columns import hash_identifiers, refuse
 from auditor.wording import counted
+
+MIN_CASES = 30  # that must all recur in other folds; pairs in five random folds do so by chance once in 800 times
 
 
 def typical_repeat(
@@ -80,3 +84,44 @@ def _require_same_cases(study: Study, split: Grouper, names: list[str]) -> None:
             f"{how}. Every repeat must hold each case once, with the same outcome. Complete them, or keep one repeat "
             "and leave out `columns.repeat`."
         )
+
+
+def refuse_undeclared_repeats(table: Partitions, named: Columns) -> None:
+    """Raise InputError if out-of-fold predictions hold every case several times, which would narrow each interval."""
+    if named.target not in (frame := table.sample.frame):
+        return
+    for column in (name for name in frame if name not in (named.fold, named.target, named.entity)):
+        is_repeat = name_matches(column, REPEAT) and _repeats_outcomes(table, column, named.target)
+        if is_repeat or (name_matches(column, CASE) and _repeats_cases(table, column, named)):
+            sign = "holds the same outcomes" if is_repeat else "comes again in other folds, with the same outcome"
+            raise InputError(
+                f"{table.sample.name}, column '{column}': each value {sign}, as in a repeated cross-validation. "
+                "Repeats are not more cases. Name the repeat as `columns.repeat` and the case as `columns.id`, "
+                "adding those columns if need be, or keep one repeat."
+            )
+
+
+def _repeats_outcomes(table: Partitions, column: str, target: str) -> bool:
+    """Return whether a column has several values, each with the same outcomes."""
+
+    def digests(part: SourceTable) -> dict[int, int]:
+        outcomes = pd.Series(splitmix64(hash_identifiers(part.frame[target])))
+        return outcomes.groupby(hash_identifiers(part.frame[column])).sum().to_dict()
+
+    found = table.fold(digests)
+    return len(found) > 1 and len({each % 2**64 for each in found.values()}) == 1
+
+
+def _repeats_cases(table: Partitions, column: str, named: Columns) -> bool:
+    """Return whether each value of a column has one outcome, and one row in each of equally many folds."""
+    columns, step = (column, named.target, named.fold), np.uint64(1 + sum(table.sizes) // SAMPLE_ROWS)
+
+    def sampled(part: SourceTable) -> pd.DataFrame:
+        case, outcome, fold = (hash_identifiers(part.frame[name]) for name in columns)
+        return pd.DataFrame({"case": case, "outcome": outcome, "fold": fold})[case % step == 0]
+
+    rows = pd.concat(table.each(sampled))
+    sizes = rows["case"].value_counts()
+    if len(sizes) < MIN_CASES or not 1 < sizes.min() == sizes.max():
+        return False
+    return not rows.duplicated(["case", "fold"]).any() and len(rows.drop_duplicates(["case", "outcome"])) == len(sizes)

@@ -61,13 +61,26 @@ def test_repeats_are_not_more_cases(tmp_path):
         (REPEATED, lambda t: t.iloc[:-1], "have 600 and 599 rows"),
         (REPEATED, lambda t: t.assign(y=np.roll(t["y"], 1) * (t["repeat"] > 0)), "differ in their ids or outcomes"),
         (STORED | {"id": "case"}, lambda t: t, "give `columns.repeat`"),
-        (STORED, lambda t: t.assign(fold=1), "at least two folds"),
-        (STORED, lambda t: t.assign(fold=t["fold"].mask(t.index == 7)), "row 8, column 'fold': the fold is blank"),
+        (STORED, lambda t: t[["y", "p", "fold", "repeat"]], "'repeat': each value holds the same outcomes"),
+        (STORED, lambda t: t.assign(fold=t["fold"] + 5 * t["repeat"]).drop(columns="repeat"), "'case': each value"),
+        (STORED, lambda t: t[:600].assign(fold=1), "at least two folds"),
+        (
+            STORED,
+            lambda t: t[:600].assign(fold=t["fold"].mask(t.index == 7)),
+            "row 8, column 'fold': the fold is blank",
+        ),
     ],
 )
 def test_faulty_folds_are_refused(columns, change, message):
     with pytest.raises(InputError, match=message):
         auditor.audit(card(columns=columns), test=change(repeated(cases())), only="performance")
+
+
+def test_visits_and_sales_reps_are_no_repeats_and_no_training_set_is_asked_for():
+    table = cases().assign(patient=lambda t: t["case"] // 3, rep=lambda t: t["case"] // 200)
+    record = record_of(card(columns=STORED | {"features": FEATURES}), ("drift", "subgroups"), test=table)
+    assert record.study.sets["test"].rows == 600
+    assert not [each for each in record.checks if "Give `data.train`" in (each.reason or "")]
 
 
 def test_a_fold_of_one_row_has_no_number():

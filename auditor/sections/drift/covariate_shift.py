@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.analysis.measures import estimate_on, interval, resampler_of
-from auditor.analysis.needs import NO_FEATURES
+from auditor.analysis.needs import NO_FEATURES, give_training_or
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.analysis.views import inputs_only
 from auditor.card.data import SET_NAMES
@@ -43,7 +43,9 @@ def _sample_of_each_set(study: Study, found: list[InputShifts]) -> pd.DataFrame:
 @analysis("drift.inputs", "Shifts in the inputs")
 def inputs(study: Study) -> Evidence[list[InputShifts]]:
     if not dataset_pairs(study):
-        raise NotAssessed("There is nothing to compare the test set with. Give `data.train` or `data.monitoring`.")
+        raise NotAssessed(
+            f"There is nothing to compare the test set with. {give_training_or(study, 'data.monitoring')}"
+        )
     found = [input_shifts(study, reference, with_pending_rows(later)) for reference, later in dataset_pairs(study)]
     if not (found := [each for each in found if each.columns or each.left_out]):
         if study.traits.has_series:

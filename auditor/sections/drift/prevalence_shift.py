@@ -3,6 +3,7 @@
 import numpy as np
 
 from auditor.analysis.measures import interval
+from auditor.analysis.needs import give_training_or
 from auditor.analysis.registry import Evidence, Inconclusive, NotApplicable, NotAssessed, analysis, check
 from auditor.card.data import SET_NAMES
 from auditor.record.record import Record
@@ -33,7 +34,9 @@ def outcomes(study: Study) -> Evidence[list[OutcomeShift]]:
         raise NotApplicable("The outcome of a forecast is expected to move with time.")
     known = [pair for pair in dataset_pairs(study) if all(dataset.has_outcomes for dataset in pair)]
     if not known:
-        raise NotAssessed("It needs outcomes in the test set, and in `data.train` or `data.monitoring`.")
+        raise NotAssessed(
+            f"It needs outcomes in the test set and another. {give_training_or(study, 'data.monitoring')}"
+        )
     return Evidence([_outcome_shift(study, *pair) for pair in known])
 
 

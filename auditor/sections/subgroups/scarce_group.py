@@ -7,6 +7,7 @@ import numpy as np
 from auditor import wording
 from auditor.analysis.banding import largest_groups
 from auditor.analysis.measures import interval, is_significant
+from auditor.analysis.needs import give_training_or
 from auditor.analysis.registry import Evidence, NotAssessed, analysis, check
 from auditor.analysis.views import inputs_only
 from auditor.card.data import SET_NAMES
@@ -43,8 +44,8 @@ def representation(study: Study) -> Evidence[Representation]:
                 found += _compare(study, dataset, column, stated)
     if not found:
         raise NotAssessed(
-            "There are no shares of groups to compare. Give `columns.sensitive` and `data.train` with those columns, "
-            "or `fairness.population`."
+            "There are no shares of the groups in `columns.sensitive` to compare. "
+            f"{give_training_or(study, 'fairness.population')}"
         )
     corrected = holm(np.array([each.p_value for each in found], float))
     shares = [each.with_numbers(p_value=p) for each, p in zip(found, corrected, strict=True)]
