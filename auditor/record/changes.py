@@ -10,7 +10,17 @@ from auditor.card.policy import Policy
 from auditor.card.schema import Appearance
 from auditor.record.base import Group, Interval, Number, Part
 from auditor.record.facts import SetFacts, Terms
-from auditor.record.rows import MODEL, SEVERITIES, AuditConclusion, Curve, Finding, Question, Severity, Verdict
+from auditor.record.rows import (
+    MODEL,
+    SEVERITIES,
+    AuditConclusion,
+    Curve,
+    Finding,
+    PooledMeasure,
+    Question,
+    Severity,
+    Verdict,
+)
 from auditor.sections.calibration.results import Grade
 from auditor.sections.drift.results import Period
 
@@ -283,6 +293,14 @@ class GradeChange(Part):
     new: Grade | None
 
 
+class PooledChange(Part):
+    """A metric's mean over sites, and its range at a new site, in both audits."""
+
+    label: str
+    old: PooledMeasure
+    new: PooledMeasure
+
+
 class Changes(Part):
     format: Literal[1] = 1
     old: Version
@@ -309,6 +327,7 @@ class Changes(Part):
     sections: list[KeyChange] = []
     curves: list[CurveChange] = []
     grades: list[GradeChange] = []
+    pooled: list[PooledChange] = []
     earlier_review: EarlierReview | None = None  # only in a record, to which a review may yet be added
     earlier_periods: list[Period] = []  # likewise: those of the periodic review
     history: History | None = None

@@ -114,6 +114,24 @@ def test_a_site_without_events_or_too_small_has_no_number():
     assert "Tiny" not in record.model_dump_json()
 
 
+def test_a_range_that_leaves_a_site_out_says_so_and_passes_nothing():
+    table = sites([1.4] * 8).assign(y=lambda t: t["y"] * (t["site"] != "S0"))
+    record = record_of(card(columns=COLUMNS, requirements=[{"metric": "roc_auc", "min": 0.7}]), test=table)
+    assert record.pooled_measure("roc_auc").new_site_low > 0.7
+    assert check(record, "new-site-shortfall").status == "inconclusive"
+
+
+def test_a_diff_sets_the_means_side_by_side(tmp_path):
+    old, new = (
+        auditor.audit(card(columns=COLUMNS), test=sites([spread] * 3, 200), only="performance") for spread in (1, 2)
+    )
+    diff = auditor.diff(old, new)
+    first = diff.changes.pooled[0]
+    assert (first.old, first.new) == tuple(each.record.pooled_measure("roc_auc") for each in (old, new))
+    diff.save(tmp_path, formats=["html"])
+    assert "Over the sites" in (tmp_path / "diff.html").read_text(encoding="utf-8")
+
+
 def test_amounts_have_the_least_squares_slope():
     table = sites([1.0] * 3, 300).assign(y=lambda t: 2 * t["age"] + 50 * t["p"])
     record = record_of(card("regression", {"prediction": "age", "site": "site"}), test=table)

@@ -23,7 +23,8 @@ def new_site_shortfall(found: Sites, record: Record, limit: None) -> list[Findin
 
     It takes the requirements on all cases and those by site, unless they are already not met. The finding is medium
     when the range passes the limit and the sites differ by more than chance, by Cochran's Q. A range that is wide only
-    because the sites are few or small is inconclusive, as is a study of fewer than three sites.
+    because the sites are few or small is inconclusive, as is a study of fewer than three sites. So is a range
+    that leaves out more sites than it may miss: one with no events has no estimate, and may well be the worst.
     """
     failed = {row.index for row in record.requirements if row.status == "not_met"}
     general = {
@@ -38,7 +39,8 @@ def new_site_shortfall(found: Sites, record: Record, limit: None) -> list[Findin
     if set(general) <= failed:
         raise NotApplicable("The requirements are not met at the tested sites.")
     findings: dict[str, Finding] = {}
-    unsettled = []
+    unsettled, partial = [], []
+    tested = len(found.sites) + found.left_out
     for required in (each for index, each in general.items() if index not in failed):
         pooled = record.pooled_measure(required.metric, required.at)
         label = record.label(required.metric, required.at)
@@ -49,6 +51,11 @@ def new_site_shortfall(found: Sites, record: Record, limit: None) -> list[Findin
                 findings.setdefault(label, _finding(record, label, required, pooled))
             else:
                 unsettled.append(label)
+        if pooled and tested - pooled.sites > (1 - record.provenance.confidence) * tested:
+            partial.append(label)
+    if partial and not findings:
+        labels = wording.listed(dict.fromkeys(partial), last="or")
+        raise Inconclusive(f"Not every site has a result on {labels}, so the range at a new one may be too narrow.")
     if unsettled and not findings:
         labels = wording.listed(dict.fromkeys(unsettled))
         raise Inconclusive(
