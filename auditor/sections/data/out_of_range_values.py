@@ -26,6 +26,7 @@ from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 Fences = dict[str, tuple[float, float]]  # by feature
+NINES = [10**digits - 1 for digits in range(3, 10)]  # 99 may be a year or an age
 
 
 @analysis("data.out_of_range", "Values outside the training range")
@@ -34,24 +35,43 @@ def out_of_range(study: Study) -> Evidence[list[OutOfRange]]:
     features, train = needs.features(study), needs.dataset(study, "train")
     skipped, frame = {*study.card.identifiers, study.card.columns.time}, train.example.frame
     numeric = [name for name in features if name in frame and frame[name].dtype.kind in "iuf" and name not in skipped]
-    if not (fences := _fences(train, numeric)):
+    if not (ranges := _ranges(train, numeric)):
         raise NotApplicable("No feature is a number that varies in the training set.")
-    later = [dataset for role, dataset in study.sets.items() if role in ("test", "monitoring")]
-    found = [each for dataset in later for name in fences if (each := _column(study, dataset, name, fences))]
-    tested = {each.column: fences[each.column] for each in found if each.dataset == "test"}
+    fences = {role: _fences(study.sets[role], ranges) for role in ("test", "monitoring") if role in study.sets}
+    found = [each for role, own in fences.items() for name in own if (each := _column(study, role, name, own))]
+    tested = {each.column: fences["test"][each.column] for each in found if each.dataset == "test"}
     papers = {"out-of-range-values": workpaper_of(study, partial(_is_outside, tested))} if tested else {}
     return Evidence(found, workpapers=papers)
 
 
-def _fences(train: Dataset, names: list[str]) -> Fences:
-    """Return the bounds that lie a whole training range below each feature's least value and above its greatest."""
+def _ranges(train: Dataset, names: list[str]) -> Fences:
+    """Return the least and the greatest value of each feature that varies."""
 
     def extremes(rows: Rows) -> dict[str, list[float]]:
         columns = {name: as_floats(rows.frame[name]) for name in names}
         return {name: [each.reduce(values) for each in (np.fmin, np.fmax)] for name, values in columns.items()}
 
     ends = {name: (np.fmin.reduce(each), np.fmax.reduce(each)) for name, each in train.fold(extremes).items()}
-    return {name: (2 * low - high, 2 * high - low) for name, (low, high) in ends.items() if low < high}
+    return {name: (low, high) for name, (low, high) in ends.items() if low < high}
+
+
+def _fences(later: Dataset, ranges: Fences) -> Fences:
+    """Return the bounds a whole training range beyond each end of it, or just short of a code that lies nearer."""
+    frame, fences = later.sample(SEARCH_ROWS).frame, {}
+    for name in (name for name in ranges if name in frame):
+        (low, high), values = ranges[name], as_floats(frame[name])
+        below, above = _pile(values[values < low]), _pile(values[values > high])
+        fences[name] = (
+            max(2 * low - high, np.nextafter(below, low) if below <= 0 <= low else -np.inf),
+            min(2 * high - low, np.nextafter(above, high) if above in NINES else np.inf),
+        )
+    return fences
+
+
+def _pile(values: np.ndarray) -> float:
+    """Return the value that nearly all of these have, or NaN. A column that drifts spreads over many."""
+    distinct, counts = np.unique(values, return_counts=True)
+    return distinct[counts.argmax()] if counts.max(initial=0) > thresholds.CODE_SHARE * len(values) else np.nan
 
 
 def _is_outside(fences: Fences, rows: Rows) -> np.ndarray:
@@ -59,10 +79,9 @@ def _is_outside(fences: Fences, rows: Rows) -> np.ndarray:
     return np.any([(values < low) | (values > high) for values, low, high in columns], axis=0)
 
 
-def _column(study: Study, dataset: Dataset, name: str, fences: Fences) -> OutOfRange | None:
+def _column(study: Study, role: str, name: str, fences: Fences) -> OutOfRange | None:
     """Describe one feature's far values, unless they belong to too few people to show."""
-    if name not in dataset.columns:
-        return None
+    dataset = study.sets[role]
     rows, mask = dataset.sample(SEARCH_ROWS), partial(_is_outside, {name: fences[name]})
     outside, enough = mask(rows), max(study.card.privacy.min_group, 1)
     if rows.people(outside) < enough or outside.mean() >= thresholds.MAX_OUT_OF_RANGE_SHARE:
@@ -100,9 +119,10 @@ def _column(study: Study, dataset: Dataset, name: str, fences: Fences) -> OutOfR
 def out_of_range_values(found: list[OutOfRange], record: Record, limit: float) -> list[Finding]:
     """Counts the test and monitoring values that lie a whole range outside a feature's training values.
 
-    They are usually a code for a blank, such as -999, or a few records in another unit. The limit is their share of
-    the set. The finding is medium, or high when the headline metric is better without those rows by 0.02, or by 2% for
-    an error. A column that has moved as a whole is left to `covariate-shift`.
+    They are usually a code for a blank, such as -999, or a few records in another unit. A pile on one value counts
+    anywhere outside the training values, if it is all nines, or is zero or less where none of those is negative. The
+    limit is their share of the set. The finding is medium, or high when the headline metric is better without those
+    rows by 0.02, or by 2% for an error. A column that has moved as a whole is left to `covariate-shift`.
     """
     return [
         _finding(record, each)
@@ -133,7 +153,7 @@ def _finding(record: Record, found: OutOfRange) -> Finding:
         severity=_severity(record, found),
         title=f"The column “{found.column}” is {what} in {which}",
         message=wording.paragraph(
-            "No training value comes near, so the model was never fitted to such values.",
+            "The training set has no such values, so the model was never fitted to them.",
             "It looks like a code for a blank." if found.code is not None else "",
             effect,
         ),

@@ -10,6 +10,7 @@ FILLER_SHARE = 0.1  # a value this rare in other groups is a filler, not a usual
 
 OUT_OF_RANGE_LIMIT = 0.01  # default limit: the share of a set that lies a whole range outside the training values
 MAX_OUT_OF_RANGE_SHARE = 0.5  # from here the column has moved as a whole, as a year or a running total does
+CODE_SHARE = 0.8  # of the values beyond one end of the training range, that a code for a blank holds
 OUT_OF_RANGE_EFFECT = 0.02  # on the headline metric, or as a share of an error, from which the finding is high
 
 NOTABLE_DIFFERENCE = 0.1  # the standardised difference that is commonly taken to matter (Austin 2009)

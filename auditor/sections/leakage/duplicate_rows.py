@@ -23,7 +23,9 @@ from auditor.sections.leakage.results import DuplicateOverlap, DuplicateRows, Hi
 from auditor.sections.leakage.row_hashes import row_hashers
 from auditor.sections.leakage.text_copies import find_text_copies
 from auditor.sections.leakage.trained_on_test import trained_on_test
+from auditor.stats.binning import crosstab
 from auditor.stats.merging import Distinct
+from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows
 from auditor.study.study import Study
@@ -116,18 +118,37 @@ def _overlap(study: Study, role: str, against: str, found: Copies) -> DuplicateO
     near = round(len(found.near) * (total / len(sample) if sample else 1))
     count = min(overlaps.count(study.sets[role], exact) + near, total)
     within = (lambda rows: sample.holds(rows.key)) if sample else None
+    oversampled = oversampled_classes(study) if count and (role, against) == ("test", "train") else []
     return DuplicateOverlap(
         dataset=role,
         against=against,
         rows=count,
         total=total,
-        effect=overlaps.effect(study, found, within) if count and role == "test" else None,
+        effect=overlaps.effect(study, found, within) if count and role == "test" and not oversampled else None,
+        oversampled=oversampled,
         alike=exact.matches,
         rounded=any(each != exact.hasher.precisions for each in as_written),
         near=near,
         by_text=found.by_text and near > 0,
         searched=len(sample) if sample else None,
     )
+
+
+@memoize
+def oversampled_classes(study: Study) -> list[str]:
+    """Return the classes of which many test rows are copies, while another class has few.
+
+    The rest of such a class is mostly made from training rows too, or is their source, so it gives no honest score.
+    """
+    if not (study.traits.has_classes and study.test.has_outcomes and ("test", "train") in duplicate_masks(study)):
+        return []
+    found, rows, classes = _copies(study, "test", "train"), study.test.sample(SEARCH_ROWS), study.task.classes
+    rows = rows.take(found.sample.holds(rows.key)) if found.sample else rows
+    counts = crosstab((rows.outcomes.actual, found(rows)), (len(classes), 2))
+    is_large = counts.sum(axis=1) >= max(thresholds.MIN_CATEGORY_ROWS, study.card.privacy.min_group)
+    shares = counts[:, 1] / counts.sum(axis=1).clip(1)
+    least = max(thresholds.MIN_OVERSAMPLED_SHARE, thresholds.MIN_OVERSAMPLED_RATIO * shares[is_large].min(initial=1))
+    return [classes[index] for index in np.flatnonzero(is_large & (shares >= least))]
 
 
 def _hidden_entity(study: Study) -> HiddenEntity | None:
@@ -228,7 +249,7 @@ def duplicate_rows(found: DuplicateRows, record: Record, limit: float) -> list[F
     Those of free text are found by the rare runs of three words that they share.
     Rows that are alike by chance, as in coarse data, do not count. Up to the limit, a share of the later set, the
     finding is low, as it is when the test set is not involved. It is high when a tenth of the test set comes from the
-    training set, or the copies score clearly better.
+    training set, the copies score clearly better, or a class was oversampled.
 
     Where test rows look like further records of people or things in the training set, and the card names no entity, it
     asks. `columns.entity` answers that, as does `deployment.new_entities: false`.
@@ -266,11 +287,19 @@ def _finding(found: DuplicateRows, worst: DuplicateOverlap, record: Record, limi
     )
     causes = f" {sources} leave such rows, and not all of them can be traced."
     sampled = f" The numbers are estimated from a sample of {worst.searched:,}." if worst.searched else ""
+    severity = overlaps.severity(worst, limit)
+    if worst.oversampled:
+        severity = "low" if severity == "low" else "high"
+        causes = (
+            f" They gather where the outcome is {wording.in_quotes(worst.oversampled, 4)}, as after oversampling or "
+            "SMOTE before the split. Not all such rows can be traced, so leaving these out gives no honest score: it "
+            "may be far lower."
+        )
     return Finding(
-        severity=overlaps.severity(worst, limit),
+        severity=severity,
         title=f"{'About ' * bool(sampled)}{worst.rows:,} {later} {record.terms.cases} are {kind} of {rows}",
-        message=f"{overlaps.describe_share(worst, record)} {how}, which chance does not explain."
-        f"{causes * bool(worst.near)} A model can score well on them from memory."
+        message=f"{overlaps.describe_share(worst, record)} {how}, which chance does not explain. "
+        f"A model can score well on them from memory.{causes * bool(worst.near or worst.oversampled)}"
         f"{overlaps.describe_extent(found.overlaps, worst, record)}{sampled}",
         advice="Ask the developers to remove repeated rows before splitting, and to oversample or add noise only "
         "after it. Then audit the refitted model.",
@@ -285,7 +314,9 @@ def _question(found: HiddenEntity, record: Record) -> Question:
         if found.column
         else f"The outcomes of test {cases} follow the most similar training row more than the features explain."
     )
-    stake = ""
+    named = record.sections.design.undeclared_entities
+    unused = [each.column for each in named.suspects if each.column not in record.study.features] if named else []
+    stake, hint = "", f" (perhaps “{unused[0]}”)" if unused else ""
     if metric and (reported := record.measure(metric)) and found.reference:
         quick = f"without “{found.column}”" if found.column else "that is too small to memorise much"
         stake = (
@@ -295,8 +326,8 @@ def _question(found: HiddenEntity, record: Record) -> Question:
     return Question(
         title="Are the same people or things in both the training and the test set?",
         message=f"{sign} Repeated records of one person or thing do that. If there are such, the test result may be "
-        f"too good for new ones.{stake} Name the column that identifies them, or set `deployment.new_entities: false` "
-        "if the model will meet no new ones.",
+        f"too good for new ones.{stake} Name the column that identifies them{hint}, or set "
+        "`deployment.new_entities: false` if the model will meet no new ones.",
         answered_by="columns.entity",
-        columns=[found.column] if found.column else [],
+        columns=[found.column] if found.column else unused[:1],
     )

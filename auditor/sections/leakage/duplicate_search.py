@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.sections.leakage import overlaps, thresholds
+from auditor.sections.leakage.near_copies import exceeds_chance
 from auditor.sections.leakage.row_hashes import RowHasher
 from auditor.stats.merging import Distinct
 from auditor.study.dataset import SEARCH_ROWS, Dataset
@@ -130,13 +131,20 @@ def find_duplicates(hasher: RowHasher, later: Dataset, earlier: Dataset) -> Dupl
     sample, chance = later.sample(SEARCH_ROWS), ChanceMatches.of(hasher, earlier)
     keys, expected = hasher.keys(sample), chance(sample)
     is_match, distinct = shared.holds(keys), np.unique(keys, return_index=True)[1]
-    if (cutoff := _chance_cutoff(expected[distinct], is_match[distinct], _rate_within(chance, earlier))) is None:
-        return Duplicates(hasher, matches)
-    if hasher.outcome:
+    known = earlier.sample(SEARCH_ROWS)
+    known_keys, known_expected = hasher.keys(known), chance(known)
+    rate_within = _rate_within(known_keys, known_expected) * len(earlier) / len(known)
+    cutoff = _chance_cutoff(expected[distinct], is_match[distinct], rate_within)
+    if cutoff is not None and hasher.outcome:
         features = replace(hasher, outcome=None).keys
         is_suspect = later.in_common(earlier, features).holds(features(sample)) & (expected <= cutoff)
-        if not outcomes_confirm(sample, is_match, is_suspect):
-            return Duplicates(hasher, matches)
+        cutoff = cutoff if outcomes_confirm(sample, is_match, is_suspect) else None
+    is_most = cutoff is not None and np.mean(expected[is_match] <= cutoff) >= 0.5
+    if not is_most and len(sample) + len(known) == len(later) + len(earlier):  # samples would lose half of some pairs
+        lopsided = _lopsided_cutoff(np.r_[keys, known_keys], np.r_[expected, known_expected], len(keys))
+        cutoff = max((each for each in (cutoff, lopsided) if each is not None), default=None)
+    if cutoff is None:
+        return Duplicates(hasher, matches)
 
     def is_unusual(rows: Rows) -> np.ndarray:
         return chance(rows) <= cutoff
@@ -148,12 +156,11 @@ def find_duplicates(hasher: RowHasher, later: Dataset, earlier: Dataset) -> Dupl
     return Duplicates(hasher, matches, later.fold(duplicates_in), shared, is_unusual)
 
 
-def _rate_within(chance: ChanceMatches, earlier: Dataset) -> float:
+def _rate_within(keys: np.ndarray, expected: np.ndarray) -> float:
     """Return an upper estimate of the share of rare earlier rows that match another earlier row."""
-    rows = earlier.sample(SEARCH_ROWS)
-    keys = chance.hasher.keys(rows)[chance(rows) <= thresholds.MAX_EXPECTED_MATCHES]
+    keys = keys[expected <= thresholds.MAX_EXPECTED_MATCHES]
     matched = pd.Index(keys).duplicated(keep=False).sum() + thresholds.EXCEPTION_PSEUDOCOUNT
-    return float(matched / max(len(keys), 1) * len(earlier) / len(rows))
+    return float(matched / max(len(keys), 1))
 
 
 def _chance_cutoff(expected: np.ndarray, is_match: np.ndarray, rate_within: float) -> float | None:
@@ -167,6 +174,24 @@ def _chance_cutoff(expected: np.ndarray, is_match: np.ndarray, rate_within: floa
     excess = np.bincount(level, is_match - np.minimum(thresholds.MATCHES_OVER_CHANCE * expected, bounded)).cumsum()
     needed = max(thresholds.MIN_DUPLICATES - 0.5, thresholds.MIN_SHARE_OF_MATCHES * is_match.sum())
     return levels[excess.argmax()] if excess.max() > needed else None
+
+
+def _lopsided_cutoff(keys: np.ndarray, expected: np.ndarray, later_rows: int) -> float | None:
+    """Return the expected count up to which pairs of equal rows lie across the sets far more often than within one.
+
+    However coarse the data, a split that is blind to such pairs parts at most half of them, so a sign test needs no
+    model of chance. The later set's rows come first.
+    """
+    _, first, place, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    in_later = np.bincount(place[:later_rows], minlength=len(counts))
+    if np.count_nonzero(counts - in_later > 1) < thresholds.MIN_DUPLICATES:
+        return None  # repeats were probably dropped from the earlier set, which leaves only the pairs across
+    for cutoff in thresholds.PAIR_CUTOFFS:
+        is_parted = in_later[(counts == 2) & (expected[first] <= cutoff)] == 1
+        parted, pairs = int(is_parted.sum()), len(is_parted)
+        if parted >= thresholds.MIN_PARTED_SHARE * pairs and exceeds_chance(parted, pairs, 0.5):
+            return cutoff
+    return None
 
 
 def outcomes_confirm(rows: Rows, is_match: np.ndarray, is_suspect: np.ndarray) -> bool:

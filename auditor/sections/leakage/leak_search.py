@@ -296,6 +296,8 @@ def _leaks_within(search: LeakSearch, feature: EncodedFeature, by: EncodedFeatur
         strength = search.strength(feature, inside)
         if not strength >= limit or (~inside).sum() < thresholds.MIN_SUBGROUP_ROWS:
             continue
+        if feature.is_number and _only_identifies(search, feature, inside):
+            continue
         # A sound, strong feature works in the other groups too, if perhaps on another scale in each.
         large = np.flatnonzero(np.bincount(search.codes(by)[~inside]) >= thresholds.MIN_SUBGROUP_ROWS)
         others = [~inside, *(search.codes(by) == each for each in large)]
@@ -311,6 +313,20 @@ def _leaks_within(search: LeakSearch, feature: EncodedFeature, by: EncodedFeatur
                 condition=search.describe_bins(by, members),
             )
             yield LeakCandidate(leak, _in_bins(by, members))
+
+
+def _only_identifies(search: LeakSearch, feature: EncodedFeature, inside: np.ndarray) -> bool:
+    """Return whether each of many values tells nothing of the next one's outcome, by von Neumann's (1941) ratio.
+
+    The values then stand for entities whose rows repeat, as an exact age does for a patient.
+    """
+    first = np.unique(search.values(feature)[inside], return_index=True)[1]
+    outcome = (search.outcome if search.has_classes else search.target)[inside][first, None]
+    if search.has_classes:
+        outcome = (outcome == np.arange(search.n_classes)).astype(float)
+    steps = (np.diff(outcome, axis=0) ** 2).sum()
+    is_unordered = steps > thresholds.MAX_VON_NEUMANN_RATIO * len(first) * outcome.var(axis=0).sum()
+    return bool(len(first) >= thresholds.MIN_MEASURED_VALUES and is_unordered)
 
 
 def _promising_levels(search: LeakSearch, feature: EncodedFeature, by: EncodedFeature) -> np.ndarray:

@@ -23,7 +23,7 @@ def target_encoding(search: LeakSearch, feature: EncodedFeature) -> LeakCandidat
     """Test whether each value is the mean outcome of all rows that share it, test rows included.
 
     An honest score or encoding misses that mean by a standard error or so. The mean may be smoothed towards the
-    overall one, as in the m-estimate of Micci-Barreca (2001).
+    overall one (Micci-Barreca 2001).
     """
     values, study = search.values(feature), search.study
     if (known := ~np.isnan(values)).sum() < thresholds.MIN_ENCODED_VALUES:
@@ -55,10 +55,13 @@ def target_encoding(search: LeakSearch, feature: EncodedFeature) -> LeakCandidat
         if is_telling.sum() < thresholds.MIN_ENCODED_VALUES:
             continue
         excess, offset = (sums - rows * chosen)[is_telling], chosen[is_telling] - prior
-        tolerance = thresholds.ENCODING_TOLERANCE * np.sqrt(rows * variance.clip(0))[is_telling]
-        smoothings = (0, max(np.median(excess / offset), 0))
-        share = max(np.mean(np.abs(excess - each * offset) < tolerance) for each in smoothings)
-        if share >= thresholds.MIN_ENCODED_SHARE:
+        sizes, spreads = rows[is_telling], variance[is_telling]
+        smoothings = _smoothings(excess / offset, sizes, spreads / (pooled[2].sum() / pooled[0].sum() - prior**2))
+        misses = np.abs(excess - smoothings * offset) / np.sqrt(sizes * spreads)
+        near, exact = ((misses < each).sum(axis=1).max() for each in thresholds.ENCODING_TOLERANCES)
+        # Small categories with equal counts share a value, and its smoothing is then a multiple. The others are exact.
+        enough = max(thresholds.MIN_EXACT_SHARE * len(sizes), thresholds.MIN_ENCODED_VALUES)
+        if (share := near / len(sizes)) >= thresholds.MIN_ENCODED_SHARE or exact >= enough:
             # A row's own outcome weighs one over the size of its category. Small pure categories share one value.
             own_weight = max(len(distinct), rows[~is_mixed].sum() / thresholds.MIN_FILL_ROWS) / pooled[0].sum()
             leak = LeakingFeature(
@@ -70,6 +73,14 @@ def target_encoding(search: LeakSearch, feature: EncodedFeature) -> LeakCandidat
             )
             return LeakCandidate(leak)
     return None
+
+
+def _smoothings(implied: np.ndarray, rows: np.ndarray, relative_variance: np.ndarray) -> np.ndarray:
+    """Return the weight of the overall mean, in rows, by usual encoder and value. `implied` fits each exactly."""
+    constant = [0, *np.quantile(implied, [thresholds.MIN_EXACT_SHARE / 2, 0.5], method="lower").clip(0)]  # m-estimates
+    empirical_bayes = relative_variance  # the default of scikit-learn
+    sigmoid = rows * np.exp((20 - rows) / 10)  # the default of category_encoders
+    return np.array(np.broadcast_arrays(*constant, empirical_bayes, sigmoid))
 
 
 def _target(outcome: np.ndarray, label: int | None) -> np.ndarray:

@@ -217,7 +217,7 @@ def preprocessing_leakage(found: Preprocessing, record: Record, limit: None) -> 
 
 
 def _selection_question(found: SelectedFeatures, record: Record) -> Question:
-    stake = "If they were, the test result is too good."
+    stake = "If they were chosen on those rows, the test result is too good."
     if found.reference_with and found.reference_without and record.study.headline:
         stake += (
             f" A quick model's {record.label(record.study.headline)} is {wording.estimate(found.reference_with)} with "

@@ -41,6 +41,7 @@ class DuplicateOverlap(Overlap):
     alike: int  # rows with a match, including chance matches
     rounded: bool  # whether they match only once rounded
     near: int = 0  # of `rows`, those that are only near copies
+    oversampled: list[str] = []  # the classes that alone were copied; no `effect` can then be measured
     by_text: bool = False  # whether those were found by their free text
     searched: int | None = None  # the size of the sample from which `rows` was estimated; None if it is a count
 

@@ -18,8 +18,12 @@ DEFAULT_ROW_SHARE = 0.05  # of the earlier set; a row this common is a kind of c
 MIN_DEFAULT_ROWS = 20
 MIN_KEY_COLLISIONS = 10  # that chance should give on some columns, for their absence to show a key
 MAX_CHANCE_SHARE = 0.2  # of the duplicates, going by the rows that match in their features alone
+PAIR_CUTOFFS = (1, 0.1, 0.01)  # expected matches of a row, up to which pairs of equal rows are counted in turn
+MIN_PARTED_SHARE = 2 / 3  # of those pairs, that lie across the sets; at least half of these are then copies
 MIN_ROUNDED_SHARE = 0.005  # of a set's rows that are rounded further than the rest, to search at their precision too
 MIN_DROPPED_DIGITS = 3  # in a row, for it to count as rounded; one row in 1,000 ends in so many zeros by chance
+MIN_OVERSAMPLED_SHARE = 0.2  # of a class, traced as copies...
+MIN_OVERSAMPLED_RATIO = 5  # ...and how many times the share of another class that is
 
 # Near copies and unnamed entities. Set on about 80 public data sets, sound and with copies or entities planted.
 COPY_DISTANCE_RATIOS = (1 / 3, 1 / 10, 1 / 30, 1 / 100)  # of the distance to the nearest, over that to the tenth
@@ -58,9 +62,10 @@ MIN_VOUCHING_AUC = 0.85  # of the unsuspected features, for suspects to vouch fo
 
 # Statistics of the outcome inside a feature.
 CENTRE_TOLERANCE = 0.2  # standard deviations, between a value and the mean or median that it may be
-ENCODING_TOLERANCE = 0.05  # standard errors; an honest value comes this near the mean outcome 4 times in 100
+ENCODING_TOLERANCES = (0.05, 0.001)  # standard errors; an honest value comes this near 4 times in 100, and in 5,000
 MIN_ENCODED_VALUES = 8
 MIN_ENCODED_SHARE = 0.7  # of the values; chance gives 6 of 8 about once in ten million
+MIN_EXACT_SHARE = 0.2  # of the values, within the finer tolerance
 MATERIAL_ENCODING = 0.005  # categories per row, which is about the share of variance that the leak explains
 MIN_MEASURED_VALUES = 15  # a feature with fewer is a category, whose levels may well differ from their neighbours
 MIN_FILL_ROWS = 10
@@ -72,6 +77,7 @@ MIN_SUBGROUP_ROWS = 80
 MIN_SUBGROUP_SHARE = 0.02
 SUBGROUP_SCREEN = 0.5  # the share of variance explained in sample, from which a subgroup is cross-validated
 MAX_SKILL_ELSEWHERE = 0.4
+MAX_VON_NEUMANN_RATIO = 1.4  # of the outcome along a measurement; 2 without order, and at most about 1 for a leak
 
 # Features that carry the result.
 MIN_DOMINANT_SKILL = 0.55  # of the strongest feature alone, from which models are fitted without it
@@ -114,6 +120,7 @@ MIN_SERIAL_SHARE = 0.02  # ...and its share of the variance; an outcome that onl
 MIN_TURNS = 10  # rises, and falls, of the outcome along a column; the row numbers of a file sorted by it have fewer
 MIN_ROWS_PER_PERIOD = 5  # for values to be periods, such as months; dates of birth are shared by fewer
 MIN_ENTITIES = 20
+MIN_NAMED_ENTITIES = 10  # in a column of text that is no feature, such as hospitals
 MIN_REPEATS = 30
 MIN_FIXED_COLUMNS = 2  # that are constant within each value, as sex and birthplace are for a person
 NEAR_CONSTANT_SHARE = 0.9  # a column whose mode is this common is constant within anything

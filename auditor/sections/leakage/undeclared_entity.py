@@ -62,16 +62,18 @@ def undeclared_entities(study: Study) -> Evidence[UndeclaredColumns]:
     columns, train = columns_without_role(study), study.sets["train"]
     sample = train.sample(SCREENING_ROWS).frame
     candidates = sorted(
-        (name for name in columns if _could_be_entity(sample[name])),
+        (name for name in columns if _could_be_entity(sample[name], is_feature=name in study.features)),
         key=lambda name: (name in study.features, pd.api.types.is_numeric_dtype(sample[name]), -sample[name].nunique()),
     )
     found = [_as_entity(study, name, columns) for name in candidates[:MAX_CANDIDATES]]
     return Evidence(UndeclaredColumns(suspects=[each for each in found if each]))
 
 
-def _could_be_entity(values: pd.Series) -> bool:
+def _could_be_entity(values: pd.Series, *, is_feature: bool) -> bool:
+    is_name = not (is_feature or pd.api.types.is_numeric_dtype(values))
+    least = thresholds.MIN_NAMED_ENTITIES if is_name else thresholds.MIN_ENTITIES
     is_whole = values.dtype.kind != "f" or not (values.to_numpy() % 1 > 0).any()
-    return bool(is_whole and not holds_dates(values) and values.nunique() >= thresholds.MIN_ENTITIES)
+    return bool(is_whole and not holds_dates(values) and values.nunique() >= least)
 
 
 def _as_entity(study: Study, column: str, columns: list[str]) -> UndeclaredColumn | None:
@@ -88,6 +90,7 @@ def _as_entity(study: Study, column: str, columns: list[str]) -> UndeclaredColum
     repeats = repeats[:: 1 + len(repeats) // SCREENING_ROWS]
     first, second = rows.frame.take(order[repeats]), rows.frame.take(order[repeats + 1])
     fixed = [name for name in columns if name != column and _is_fixed(first[name], second[name])]
+    fixed = [name for name in fixed if not _is_rescaled(first[name], first[column])]
     looks_like_one = len(fixed) >= thresholds.MIN_FIXED_COLUMNS or column == study.card.columns.query
     is_measured = (looks_like_one or column not in study.features) and split_cost.can_be_measured(study)
     may_cost = is_measured and _are_correlated(*rows.outcomes.actual[order[[repeats, repeats + 1]]])
@@ -118,6 +121,13 @@ def _is_fixed(first: pd.Series, second: pd.Series) -> bool:
     """Return whether a column that is not nearly constant agrees in every pair of rows."""
     varies = first.value_counts(normalize=True, dropna=False).max() < thresholds.NEAR_CONSTANT_SHARE
     return bool(varies and first.reset_index(drop=True).equals(second.reset_index(drop=True)))
+
+
+def _is_rescaled(values: pd.Series, source: pd.Series) -> bool:
+    """Return whether two numbers have the same order, as a diameter has that of its area."""
+    if not (pd.api.types.is_numeric_dtype(values) and pd.api.types.is_numeric_dtype(source)):
+        return False
+    return any(values.rank(ascending=rises).equals(source.rank()) for rises in (True, False))
 
 
 @check(

@@ -25,4 +25,7 @@ def without_leaks(study: Study) -> Evidence[WithoutLeaks]:
     mask = overlaps.union_of(masks)
     if not (affected := overlaps.count(study.test, mask)):
         raise NotApplicable("No leak was traced to particular rows.")
-    return Evidence(WithoutLeaks(affected=affected, total=len(study.test), effect=overlaps.effect(study, mask)))
+    effect = overlaps.effect(study, mask)
+    with suppress(NotAssessed):
+        effect = None if duplicate_rows.oversampled_classes(study) else effect
+    return Evidence(WithoutLeaks(affected=affected, total=len(study.test), effect=effect))

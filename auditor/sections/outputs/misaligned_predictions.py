@@ -123,8 +123,11 @@ def misaligned_predictions(found: Alignment, record: Record, limit: None) -> Rai
     total = record.study.sets["test"].rows
     where = "" if found.start is None or found.rows == total else f", from about row {found.start + 1:,},"
     neighbour = f"{wording.counted(abs(found.lag), 'row')} {'above' if found.lag < 0 else 'below'}"
+    some, part = f"about {found.rows:,} of", f"{wording.percent(found.rows / total)} of the"
+    if found.rows == total:
+        some, part = "all", "the whole"
     message = (
-        f"In about {found.rows:,} of {record.cases(total, 'test')}{where} the predictions fit the outcome {neighbour} "
+        f"In {some} {record.cases(total, 'test')}{where} the predictions fit the outcome {neighbour} "
         "far better than their own."
     )
     if found.without_them and found.without_them.value is not None and record.study.headline:
@@ -137,7 +140,7 @@ def misaligned_predictions(found: Alignment, record: Record, limit: None) -> Rai
     return [
         Finding(
             severity="high",
-            title=f"Predictions have slipped from their rows in {wording.percent(found.rows / total)} of the file",
+            title=f"Predictions have slipped from their rows in {part} file",
             message=message,
             advice="Export the predictions with each row's id, name it under `columns.id`, and audit again.",
             columns=record.card.columns.stored,

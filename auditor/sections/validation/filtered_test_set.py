@@ -1,6 +1,7 @@
 """A test set that lacks the hard cases which the training set has."""
 
 import numpy as np
+from scipy.special import pdtr
 
 from auditor import wording
 from auditor.analysis import needs, reference_models
@@ -63,10 +64,15 @@ def _with_hard_marked(study: Study, train: Cases, test: Cases) -> tuple[Cases, C
     both = Cases.joined([each.replace(weight=None) for each in (train, test)])  # only an enriched sample has weights
     loss, is_training = study.task.loss(both), np.arange(len(both)) < len(train)
     strata = both.actual if study.traits.has_classes else np.zeros(len(both))
-    is_hard = np.zeros(len(both), bool)
+    tails, shares = np.zeros((len(both), 2), bool), np.array([thresholds.HARD_SHARE, thresholds.HARDEST_SHARE])
     for stratum in np.unique(strata[is_training]):
         own = strata == stratum
-        is_hard[own] = loss[own] > np.nanquantile(loss[own & is_training], 1 - thresholds.HARD_SHARE)
+        tails[own] = loss[own, None] > np.nanquantile(loss[own & is_training], 1 - shares)
+    # Dropping a few outliers leaves most of the wider tail, but empties its end. So may a split of entities, by chance.
+    expected, seen = tails[is_training, 1].mean() * len(test), tails[~is_training, 1].sum()
+    is_cut = pdtr(seen, expected) < thresholds.EMPTY_TAIL_P_VALUE and seen < thresholds.HARD_SHARE * expected
+    is_mostly_left = tails[~is_training, 0].mean() > thresholds.HARDEST_SHARE
+    is_hard = tails[:, int(is_cut and is_mostly_left and not study.card.columns.entity)]
     return train.with_extra(is_hard=is_hard[is_training]), test.with_extra(is_hard=is_hard[~is_training])
 
 
@@ -94,6 +100,7 @@ def _is_overwhelming(found: Difficulty) -> bool:
 def filtered_test_set(found: HardCases, record: Record, limit: None) -> Raised:
     """Counts the test rows that are predicted as badly as the worst tenth of the training rows of their class.
 
+    Where only the worst 3% are missing, as when outliers are dropped, it counts those instead.
     It does so for the model, and for a quick one on training rows that it has not seen. A test set with significantly
     fewer, at most 60% as many, and a better result, raises a question, which `validation.representative` answers.
     The finding is medium if the answer is no, or if the split is declared random and chance is out of the question.
@@ -128,8 +135,8 @@ def filtered_test_set(found: HardCases, record: Record, limit: None) -> Raised:
     return [
         Question(
             title=f"Were hard {cases} removed from the test set?",
-            message=f"{seen} If they were, expect the second figure in use. If the test set is like the {cases} that "
-            "the model will meet, the first stands.",
+            message=f"{seen} If hard {cases} were removed, expect the second figure in use. If the test set is like "
+            f"the {cases} that the model will meet, the first stands.",
             answered_by="validation.representative",
         )
     ]

@@ -7,6 +7,8 @@ ERROR_GAP_FACTOR = 3  # a relative difference between errors is divided by this 
 OVERCONFIDENT_SLOPE = 0.5  # a calibration slope; sound forests and boosted trees often lie between this and 1
 
 HARD_SHARE = 0.1  # of the training rows of each class, those with the largest loss
+HARDEST_SHARE = 0.03  # the end of that tail, which dropping outliers empties
+EMPTY_TAIL_P_VALUE = 1e-5  # of its Poisson count; strict, since the cut-off is itself estimated
 FEW_HARD_LEFT = 0.6  # the test set's share of hard cases over the training set's, up to which it is asked about
 OVERWHELMING_P_VALUE = 1e-6  # about five standard errors; below it, a random split cannot be the cause
 FLATTERING_GAIN = 0.02  # of the test result over the training result: in ROC AUC, or as a share of the error

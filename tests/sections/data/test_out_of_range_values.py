@@ -51,3 +51,16 @@ def test_values_that_few_people_share_are_not_printed():
 @pytest.mark.parametrize("seed", range(2, 8))
 def test_heavy_tails_and_a_column_that_moved_as_a_whole_pass(seed):
     assert check(audited(patients(seed).assign(year=5)), CODE).status == "passed"
+
+
+@pytest.mark.parametrize("code", [-999, -1, 0])
+def test_a_code_is_found_however_wide_the_range(code):
+    test = patients(1)
+    (found,) = findings(audited(test.assign(spend=test["spend"].mask(test.index % 10 == 0, code))), CODE)
+    assert found.title == f"The column “spend” is {code} in 10% of the test cases".replace("-", "−")
+
+
+def test_the_next_period_and_a_slight_drift_below_zero_are_no_codes():
+    test = patients(1)
+    test = test.assign(year=test["year"].mask(test.index % 5 == 0, 2), spend=test["spend"] - 0.2)
+    assert check(audited(test), CODE).status == "passed"

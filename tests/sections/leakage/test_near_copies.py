@@ -143,3 +143,22 @@ def test_a_feature_that_gives_the_entity_away_is_named():
     rows["d"] = rows.groupby("who")["d"].transform("first")
     (question,) = raised(audited(rows[:1700], rows[1700:], task="regression"))
     assert question.columns == ["d"]
+
+
+def test_oversampling_is_named_and_gets_no_score_from_the_remaining_rows():
+    rows = sets()[0].query("y == 0 or index % 4 == 0")
+    rows = pd.concat([rows, rows.query("y == 1").sample(800, replace=True, random_state=0)])
+    rows = rows.sample(frac=1, random_state=1)
+    record = audited(rows[:1300], rows[1300:])
+    (finding,) = findings(record, "duplicate-rows")
+    assert finding.severity == "high" and "the outcome is “1”, as after oversampling" in finding.message
+    assert "Without them" not in finding.message and record.sections.design.without_leaks.effect is None
+
+
+@pytest.mark.parametrize(("copies", "drops_repeats"), [(250, False), (0, False), (0, True)])
+def test_copies_in_coarse_data_show_in_how_pairs_are_parted(copies, drops_repeats):
+    rng = np.random.default_rng(0)
+    rows = pd.concat(sets(), ignore_index=True).assign(**{name: rng.integers(8, size=3000) for name in NUMBERS})
+    train = rows[:2000].drop_duplicates([*FEATURES, "y"]) if drops_repeats else rows[:2000]
+    record = audited(train, pd.concat([rows[2000:], train[:copies]]))
+    assert severities(record, "duplicate-rows") == ["high"] * bool(copies)

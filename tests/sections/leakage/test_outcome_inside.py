@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.preprocessing import TargetEncoder
 
 from tests.sections.subscribers import FEATURES, audited, sets, severities
 from tests.studies import check, findings
@@ -97,3 +98,26 @@ def test_a_cut_of_the_outcome_is_asked_about(rows, rng):
     rows["y"] = rows["a"] + rng.normal(size=len(rows))
     assert questions(audit_with(rows, "regression", is_low=rows["y"] < -2))[0].columns == ["is_low"]
     assert not questions(audit_with(rows, "regression", is_low=rows["a"] < -1.4))
+
+
+def empirical_bayes(fitted_on, keys):
+    encoder = TargetEncoder(target_type="continuous").fit(keys[fitted_on.index].to_frame(), fitted_on["y"])
+    return encoder.transform(keys.to_frame())[:, 0]
+
+
+def sigmoid(fitted_on, keys):
+    groups, prior = fitted_on["y"].groupby(keys), fitted_on["y"].mean()
+    return keys.map(prior + (groups.mean() - prior) / (1 + np.exp((20 - groups.size()) / 10))).fillna(prior)
+
+
+@pytest.mark.parametrize("encode", [empirical_bayes, sigmoid, lambda rows, keys: encoding(rows, keys, 10)])
+def test_smoothed_encodings_of_many_small_categories_are_traced(rows, rng, encode):
+    keys = pd.Series(rng.geometric(0.005, size=len(rows)))
+    assert kinds(audit_with(rows, town=encode(rows, keys))) == [("encoded", ["town"])]
+    assert not kinds(audit_with(rows, town=encode(rows[:ROWS], keys)))
+
+
+def test_an_age_that_only_tells_patients_apart_is_no_leak_in_their_subgroup(rows, rng):
+    patient, is_gold = rng.integers(20, size=len(rows)), rows["tier"] == "gold"
+    rows["y"] = rows["y"].mask(is_gold, patient % 2)
+    assert not kinds(audit_with(rows, age=np.where(is_gold, patient + 0.5, rng.uniform(0, 20, len(rows)))))

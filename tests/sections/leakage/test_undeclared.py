@@ -117,3 +117,18 @@ def test_honest_features_do_not_look_selected(kind, seed):
     train, test = rows[rows.index % 3 > 0], rows[rows.index % 3 == 0].assign(p=0.0)
     study = study_of(card("regression", {"prediction": "p", "features": best}), None, train=train, test=test)
     assert selected_with_test(study) is None
+
+
+def test_a_dozen_named_entities_are_enough():
+    rng = np.random.default_rng(0)
+    town = np.arange(900) // 75
+    a, b, y = rng.normal(size=(3, 12))[:, town] + rng.normal(0, 0.05, (3, 900))
+    rows = pd.DataFrame({"k": [f"town {each}" for each in town], "a": a, "b": b, "y": y})
+    assert severities(audited(rows, ["a", "b"], KNeighborsRegressor(3)), "undeclared-entity") == ["high"]
+
+
+def test_a_size_that_fixes_only_other_forms_of_itself_is_no_entity():
+    rng = np.random.default_rng(0)
+    area = rng.integers(100, 300, 900)
+    rows = pd.DataFrame({"area": area, "width": area**0.5, "inverse": 1 / area, "y": rng.normal(size=900)})
+    assert not findings(audited(rows, ["area", "width", "inverse"], LinearRegression()), "undeclared-entity")

@@ -49,3 +49,11 @@ def test_a_training_set_that_is_sampled_with_weights_is_compared_too(monkeypatch
     tables = {"train": scored(3000, 0).query("y == 0 or index % 4 == 0"), "test": scored(900, 1)}
     record = record_of(card(columns={"probability": "p"}), ["design"], **tables)
     assert record.sections.design.hard_cases.by_model
+
+
+@pytest.mark.parametrize(("kept", "is_asked"), [(0.965, True), (1, False)])
+def test_a_few_dropped_outliers_are_asked_about(kept, is_asked):
+    train, test = (each.assign(p=each["a"], y=each["a"] + each["d"] ** 3) for each in sets())
+    test = test[(test["y"] - test["p"]).abs().rank(pct=True) <= kept]
+    record = audited(train, test, {"features": None}, task="regression")
+    assert (CODE in [each.code for each in record.questions]) == is_asked
