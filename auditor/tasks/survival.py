@@ -135,7 +135,7 @@ class Survival(Binary):
 
     def whole_follow_up(self, table: SourceTable) -> np.ndarray:
         """Return the outcomes as scikit-survival fits them: past the horizon, with competing events censored."""
-        cases = replace(self.read, horizon=np.inf)(table)
+        cases = replace(self.read, horizon=np.inf)(replace(table, derived={}))  # what is attached ends at the horizon
         return np.array([*zip(cases.actual == 1, cases.duration, strict=True)], [("event", bool), ("time", float)])
 
     def shares_in_history(self) -> np.ndarray:
