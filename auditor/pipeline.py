@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from auditor.analysis.registry import (
     Analysis,
@@ -54,9 +54,10 @@ def run(study: Study, sections: Sequence[str], checks: Sequence[Rule] = ()) -> R
     rules = [*CHECKS, *checks]
     analyses = [each for each in (*ANALYSES, *(rule.reads for rule in checks)) if each and each.section in sections]
     # One thread for each analysis keeps the numbers the same at any `jobs`.
-    with warnings.catch_warnings(action="ignore"), threadpool_limits(1), np.errstate(all="ignore"):
+    single_threaded = partial(ThreadpoolController().limit, limits=1)
+    with warnings.catch_warnings(action="ignore"), single_threaded(), np.errstate(all="ignore"):
         with _short_turns():
-            outcomes = _analyse(study, analyses)
+            outcomes = _analyse(study, analyses, single_threaded)
         evidence = {each: outcome for each, outcome in outcomes.items() if isinstance(outcome, Evidence)}
         record = _gather(study, blank_record(study, list(sections)), evidence, outcomes)
         verdicts = [_judge(rule, record, outcomes) for rule in rules]
@@ -82,7 +83,7 @@ def _short_turns() -> Iterator[None]:
         sys.setswitchinterval(usual)
 
 
-def _analyse(study: Study, analyses: list[Analysis]) -> dict[Analysis, Outcome]:
+def _analyse(study: Study, analyses: list[Analysis], initializer: Callable[[], object]) -> dict[Analysis, Outcome]:
     def attempt(analysis: Analysis) -> Outcome:
         try:
             with np.errstate(all="ignore"):
@@ -90,7 +91,7 @@ def _analyse(study: Study, analyses: list[Analysis]) -> dict[Analysis, Outcome]:
         except Exception as error:
             return error
 
-    pool = ThreadPoolExecutor(study.workers.jobs, initializer=threadpool_limits, initargs=(1,))
+    pool = ThreadPoolExecutor(study.workers.jobs, initializer=initializer)
     try:
         futures = {analysis: pool.submit(attempt, analysis) for analysis in _interleaved(analyses)}
         titles = {future: analysis.title for analysis, future in futures.items()}

@@ -113,7 +113,7 @@ def _resolution(values: np.ndarray, quantile: float = 0.1) -> float:
 
 
 def _finite(values: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(values.astype(float), posinf=0, neginf=0, copy=False)
+    return np.where(np.isfinite(values), values, 0).astype(float, copy=False)
 
 
 def _coincidence(totals: np.ndarray, sums: BlockSums, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -258,24 +258,29 @@ def _margin_rows(columns: list[np.ndarray], steps: np.ndarray, labels: pd.DataFr
     The largest row would be one of them. With a grand total among them, as SQL's ROLLUP gives, they add up to double.
     """
     largest = {int(np.nanargmax(column)) for column in columns[:2] if not np.isnan(column).all()}
+    whole = np.array([_finite(column).sum() for column in columns] if labels.size else [])
     for _, label in labels.items():
         for value in label.iloc[sorted(largest)].unique():
             is_marked = (label.isna() if pd.isna(value) else label == value).to_numpy()
-            if not 0 < 3 * (count := np.count_nonzero(is_marked)) <= len(label) or not _is_half(columns, is_marked):
+            if not 0 < 3 * (count := len(rows := np.flatnonzero(is_marked))) <= len(label):
                 continue
-            marked = np.array([_finite(column[is_marked]).sum() for column in columns])
+            marked = np.array([_finite(column[rows]).sum() for column in columns])
+            if not _could_be_margins(marked, whole - marked):
+                continue
             others = _finite(np.array([column[~is_marked] for column in columns]))
             sums = BlockSums(others.sum(axis=1), np.abs(others).sum(axis=1), np.count_nonzero(others, axis=1) / count)
             chances, matches = _coincidence(np.array([marked, marked / 2]), sums, steps)
             in_several_columns = matches.sum(axis=1) > 1  # balanced class weights match in one
             if (in_several_columns & (chances < ALPHA_TABLE)).any():
-                return np.flatnonzero(is_marked)
+                return rows
     return np.array([], int)
 
 
-def _is_half(columns: list[np.ndarray], is_marked: np.ndarray) -> bool:
-    """Return whether the marked rows hold about half of a leading column, or more: a quick test before the full one."""
-    return any(abs(np.nansum(column[is_marked])) > 0.45 * abs(np.nansum(column)) for column in columns[:2])
+def _could_be_margins(marked: np.ndarray, others: np.ndarray) -> bool:
+    """A quick test before the full one: some rows hold about half of a leading column or more, and two sums agree."""
+    is_half = np.abs(marked[:2]) > 0.45 * np.abs(marked[:2] + others[:2])
+    agrees = np.isclose([marked, marked / 2], others, rtol=2 * ROUNDING[1], atol=0)
+    return bool(is_half.any() and agrees.sum(axis=1).max() > 1)
 
 
 class _EndPartition(NamedTuple):

@@ -176,11 +176,12 @@ def as_labels(column: pd.Series) -> pd.Categorical:
     """Return `label_of` each value, with blanks missing. Only the levels in use are kept, in their natural order."""
     ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
     in_order = ordered or column.dtype.kind in "biufM"
-    codes, distinct = pd.factorize(column, sort=in_order)
+    codes, distinct = pd.factorize(column)
+    ranks, distinct = pd.factorize(distinct, sort=True) if in_order else (np.arange(len(distinct)), distinct)
     recodes, levels = pd.factorize(_labels_or_blanks(distinct), sort=not in_order)
     if not in_order and (order := _numeric_order(levels.to_series())) is not None:
         recodes, levels = np.append(np.argsort(order), -1)[recodes], levels[order]
-    return pd.Categorical.from_codes(np.append(recodes, -1)[codes], levels, ordered=ordered, validate=False)
+    return pd.Categorical.from_codes(np.append(recodes[ranks], -1)[codes], levels, ordered=ordered, validate=False)
 
 
 def _numeric_order(levels: pd.Series) -> np.ndarray | None:

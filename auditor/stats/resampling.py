@@ -32,11 +32,13 @@ MIN_AUTOCORRELATION_Z = 2  # the usual two standard errors; a weaker autocorrela
 
 def splitmix64(values: np.ndarray, salt: int = 0) -> np.ndarray:
     """Hash whole numbers (the SplitMix64 finaliser), alike on every machine."""
-    hashed = values.astype(np.uint64) + np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    hashed = values.astype(np.uint64)
+    hashed += np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         hashed ^= hashed >> np.uint64(shift)
         hashed *= np.uint64(factor)
-    return hashed ^ (hashed >> np.uint64(31))
+    hashed ^= hashed >> np.uint64(31)
+    return hashed
 
 
 def fingerprint(units: np.ndarray, outcomes: np.ndarray) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 import platform
 import sys
 from collections import Counter
-from functools import reduce
+from functools import cache, reduce
 from importlib.metadata import version
 from operator import getitem
 from pathlib import PureWindowsPath
@@ -61,8 +61,13 @@ def metric_facts(metric: Metric) -> MetricFacts:
     return MetricFacts(**{name: getattr(metric, name) for name in MetricFacts.model_fields})
 
 
+@cache
+def _version_of(library: str) -> str:
+    return version(library)
+
+
 def _provenance(study: Study, sections: list[str]) -> Provenance:
-    libraries = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    libraries = {"python": platform.python_version()} | {name: _version_of(name) for name in LIBRARIES}
     if (
         study.model
         and (name := study.model.library or type(study.model.estimator).__module__.partition(".")[0]) in MODEL_LIBRARIES
