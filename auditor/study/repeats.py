@@ -24,6 +24,8 @@ from auditor.tasks.columns import hash_identifiers, refuse
 from auditor.wording import counted
 
 MIN_CASES = 30  # that must all recur in other folds; pairs in five random folds do so by chance once in 800 times
+USUAL_FOLDS = 10  # at most, in one repeat
+MIN_FOLD_ROWS = 5  # smaller folds are single people or matched sets, which are often alike
 
 
 def typical_repeat(
@@ -88,28 +90,56 @@ def _require_same_cases(study: Study, split: Grouper, names: list[str]) -> None:
 
 def refuse_undeclared_repeats(table: Partitions, named: Columns) -> None:
     """Raise InputError if out-of-fold predictions hold every case several times, which would narrow each interval."""
-    if named.target not in (frame := table.sample.frame):
+    if named.target not in table.sample.frame:
         return
-    for column in (name for name in frame if name not in (named.fold, named.target, named.entity)):
-        is_repeat = name_matches(column, REPEAT) and _repeats_outcomes(table, column, named.target)
-        if is_repeat or (name_matches(column, CASE) and _repeats_cases(table, column, named)):
-            sign = "holds the same outcomes" if is_repeat else "comes again in other folds, with the same outcome"
-            raise InputError(
-                f"{table.sample.name}, column '{column}': each value {sign}, as in a repeated cross-validation. "
-                "Repeats are not more cases. Name the repeat as `columns.repeat` and the case as `columns.id`, "
-                "adding those columns if need be, or keep one repeat."
-            )
+    for column in table.sample.frame:
+        if column == named.fold and (size := _folds_in_repeat(table, column, named.target)):
+            sign = f"every {size} folds hold the same outcomes"
+        elif column in (named.fold, named.target, named.entity):
+            continue
+        elif name_matches(column, REPEAT) and _are_alike(_outcome_digests(table, column, named.target)):
+            sign = "each value holds the same outcomes"
+        elif name_matches(column, CASE) and _repeats_cases(table, column, named):
+            sign = "each value comes again in other folds, with the same outcome"
+        else:
+            continue
+        raise InputError(
+            f"{table.sample.name}, column '{column}': {sign}, as in a repeated cross-validation. Repeats are not more "
+            "cases. Name the case as `columns.id` and any repeat as `columns.repeat`, adding those columns if need be."
+        )
 
 
-def _repeats_outcomes(table: Partitions, column: str, target: str) -> bool:
-    """Return whether a column has several values, each with the same outcomes."""
+def _outcome_digests(table: Partitions, column: str, target: str) -> np.ndarray:
+    """Return a digest of the outcomes for each value of a column, in order. The digests of several values add up."""
+    names = pd.Index(as_labels(table.every_value(column).frame[column]).remove_unused_categories().categories)
 
-    def digests(part: SourceTable) -> dict[int, int]:
-        outcomes = pd.Series(splitmix64(hash_identifiers(part.frame[target])))
-        return outcomes.groupby(hash_identifiers(part.frame[column])).sum().to_dict()
+    def digests(part: SourceTable) -> np.ndarray:
+        labels, found = as_labels(part.frame[column]), np.zeros(len(names) + 1, np.uint64)
+        places = np.append(names.get_indexer(labels.categories), -1)[labels.codes]
+        np.add.at(found, places, splitmix64(hash_identifiers(part.frame[target])))
+        return found[:-1]
 
-    found = table.fold(digests)
-    return len(found) > 1 and len({each % 2**64 for each in found.values()}) == 1
+    return table.fold(digests)
+
+
+def _are_alike(digests: np.ndarray) -> bool:
+    return len(digests) > 1 and bool((digests == digests[0]).all())
+
+
+def _folds_in_repeat(table: Partitions, column: str, target: str) -> int | None:
+    """Return the folds in each repeat, where they are numbered through all repeats or named as in "Fold1.Rep2".
+
+    Stratified folds are alike anyway, so this is asked only of more folds than one repeat usually has.
+    """
+    digests = _outcome_digests(table, column, target)
+    if not USUAL_FOLDS < len(digests) <= sum(table.sizes) / MIN_FOLD_ROWS:
+        return None
+    is_text = table.sample.frame[column].dtype.kind not in "iuf"
+    for size in (each for each in range(2, USUAL_FOLDS + 1) if len(digests) % each == 0):
+        in_turn, interleaved = digests.reshape(-1, size).sum(axis=1), digests.reshape(size, -1).sum(axis=0)
+        if _are_alike(in_turn) or (is_text and _are_alike(interleaved)):
+            return size
+    return None
 
 
 def _repeats_cases(table: Partitions, column: str, named: Columns) -> bool:

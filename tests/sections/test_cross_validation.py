@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit, logit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import PredefinedSplit, StratifiedKFold, cross_val_predict
+from sklearn.model_selection import PredefinedSplit, RepeatedKFold, StratifiedKFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
 import auditor
@@ -74,6 +74,17 @@ def test_repeats_are_not_more_cases(tmp_path):
 def test_faulty_folds_are_refused(columns, change, message):
     with pytest.raises(InputError, match=message):
         auditor.audit(card(columns=columns), test=change(repeated(cases())), only="performance")
+
+
+@pytest.mark.parametrize("name", ["{number}", "Fold{fold}.Rep{repeat}"])
+def test_repeats_that_only_the_folds_show_are_refused(name):
+    table = cases()[["y", "p"]]
+    splits = enumerate(RepeatedKFold(n_splits=5, n_repeats=3, random_state=0).split(table))
+    parts = [table.iloc[held].assign(fold=name.format(number=n, fold=n % 5, repeat=n // 5)) for n, (_, held) in splits]
+    with pytest.raises(InputError, match="every 5 folds hold the same outcomes"):
+        auditor.audit(card(columns=STORED), test=pd.concat(parts), only="performance")
+    once = record_of(card(columns=STORED), test=table.assign(fold=np.arange(600) % 15))
+    assert once.study.cross_validation.folds == 15
 
 
 def test_visits_and_sales_reps_are_no_repeats_and_no_training_set_is_asked_for():
