@@ -27,7 +27,6 @@ REQUIRED = {"model.name": "model", "task": "binary", "columns.target": "outcome"
 MAX_QUOTED = 60
 BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
 NOT_COVERED = {  # a pattern of the task as written, and its name
-    r"surviv|time_?to_?event|hazard|^cox": "time-to-event (survival)",
     r"multi_?label": "multilabel",
     r"multi_?(output|target)": "multi-output",
     r"cluster|unsupervised": "clustering",
@@ -37,6 +36,7 @@ NOT_COVERED = {  # a pattern of the task as written, and its name
     r"uplift|causal": "uplift and causal",
 }
 SYNONYMS = {
+    r"surviv|time_?to_?event|hazard|^cox": "Write `survival`.",
     r"binary|logistic|two_class|anomal|outlier": "Write `binary` where each case has one of two known outcomes.",
     r"multi_?(class|nomial)|ordinal": "Write `multiclass`.",
     r"classif": "Write `binary` for two classes, or `multiclass` for more.",

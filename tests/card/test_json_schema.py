@@ -32,11 +32,12 @@ def editor():
         ("requirements: {metric: recall, min: 60%}", True),
         ("evaluation: {top_k: 5}", True),
         ("decision:", True),
+        ("task: survival", True),
         ("explanations: {ranges: {age: [18, 90]}}", True),
         ("decision: {capacity: 20}", False),
         ("decision: {threshold: high}", False),
         ("data: {test: {pth: a.csv}}", False),
-        ("task: survival", False),
+        ("task: clustering", False),
         ("columns: {}", False),
     ],
 )

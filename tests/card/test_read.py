@@ -201,8 +201,8 @@ def test_a_blow_up_of_aliases_is_refused(mistakes, form):
 @pytest.mark.parametrize(
     ("task", "expected"),
     [
-        ("survival", "time-to-event (survival) models are not covered"),
-        ("Time to event", "time-to-event (survival) models are not covered"),
+        ("cox regression", "Write `survival`"),
+        ("Time to event", "Write `survival`"),
         ("multi-label classification", "multilabel models are not covered"),
         ("clustering", "clustering models are not covered"),
         ("text-generation", "generative models are not covered"),
