@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.stats.cases import Cases
+from auditor.stats.metrics.rates import per_exposure
 from auditor.study.memoize import memoize
 from auditor.study.rows import Rows, View
 from auditor.study.study import Study
@@ -68,3 +69,9 @@ def workpaper_of(study: Study, mask: Callable[[Rows], np.ndarray]) -> Callable[[
         return [rows.workpaper(selected, model_output=signal(rows.cases)[selected])]
 
     return lambda: pd.concat(study.test.fold(part))
+
+
+def prediction_as_score(rows: Rows) -> Cases:
+    """Return amounts with their prediction as the score: as rates, if they have an exposure."""
+    cases = per_exposure(rows.cases)
+    return cases.replace(score=cases.predicted)

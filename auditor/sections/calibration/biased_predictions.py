@@ -10,6 +10,7 @@ from auditor.analysis import needs
 from auditor.analysis.measures import measures
 from auditor.analysis.registry import Evidence, Inconclusive, analysis, check
 from auditor.analysis.scored_sets import labelled_monitoring
+from auditor.analysis.views import prediction_as_score
 from auditor.record.record import Record
 from auditor.record.rows import MODEL, Basis, Finding, Measure
 from auditor.record.tags import Tag
@@ -22,11 +23,10 @@ from auditor.sections.calibration.equivalence import (
     p_value_within,
 )
 from auditor.sections.calibration.results import Band, CalibrationTag, IntervalWithDof, Means
-from auditor.stats.cases import Cases
+from auditor.sections.calibration.sentences import mean_names
 from auditor.stats.metric import POSITIVE, ROWS, TermValues, metric
 from auditor.stats.metrics.binary import EVENTS
 from auditor.stats.metrics.forecast import VOLUME
-from auditor.stats.metrics.rates import per_exposure
 from auditor.stats.metrics.regression import (
     ABOVE_ZERO,
     ACTUAL,
@@ -39,7 +39,6 @@ from auditor.stats.metrics.regression import (
 )
 from auditor.stats.significance import ALPHA, holm
 from auditor.study.dataset import Dataset
-from auditor.study.rows import Rows
 from auditor.study.study import Study
 
 METRICS = (mean_error, observed_expected)
@@ -56,12 +55,6 @@ def _mean_outcome(s: TermValues) -> np.ndarray:
 _mean_amount = replace(_mean_outcome, bounds=POSITIVE, base=(ABOVE_ZERO,), skewed=(OUTCOME,))
 
 
-def _prediction_as_score(rows: Rows) -> Cases:
-    """Return the cases to band by their prediction: by the rate, if they have an exposure."""
-    cases = per_exposure(rows.cases)
-    return cases.replace(score=cases.predicted)
-
-
 @analysis("calibration.means", "Observed against predicted means")
 def means(study: Study) -> Evidence[Means]:
     needs.trait(study, study.traits.predicts_amounts)
@@ -70,18 +63,18 @@ def means(study: Study) -> Evidence[Means]:
     if monitoring := labelled_monitoring(study):
         monitored, monitored_rows = _measure_set(monitoring)
         found, rows = found.model_copy(update={"monitoring": monitored}), rows + monitored_rows
-    return Evidence(found, rows, smoothed_curve(study.test, _prediction_as_score, MODEL))
+    return Evidence(found, rows, smoothed_curve(study.test, prediction_as_score, MODEL))
 
 
 def _measure_set(dataset: Dataset) -> tuple[Means, list[Measure]]:
-    overall = dataset.tally([*METRICS, rmse, ACTUAL, ACTUAL_SQUARED, VOLUME], view=_prediction_as_score)
+    overall = dataset.tally([*METRICS, rmse, ACTUAL, ACTUAL_SQUARED, VOLUME], view=prediction_as_score)
     totals = dataset.tally(METRICS) if dataset.card.columns.exposure else overall
     variance = overall.mean(ACTUAL_SQUARED)[0] - overall.mean(ACTUAL)[0] ** 2
     is_signed = bool(overall[BELOW_ZERO][0, 0])
     band_metric = _mean_outcome if is_signed else _mean_amount
-    bands = band_sums(dataset, _prediction_as_score, BANDS, band_metric)
+    bands = band_sums(dataset, prediction_as_score, BANDS, band_metric)
     found = Means(
-        diagram=reliability_diagram(dataset, _prediction_as_score, MODEL, bands, band_metric),
+        diagram=reliability_diagram(dataset, prediction_as_score, MODEL, bands, band_metric),
         rmse=overall.measure(rmse).value[0],
         spread=np.sqrt(max(variance, 0)),
         volume=overall.mean(VOLUME)[0],
@@ -192,7 +185,7 @@ def _finding(record: Record, found: Means, biased_bands: list[Band], *, is_biase
         state = "too high in places, too low in others"
     else:
         state = f"too {'low' if True in signs else 'high'} over part of their range"
-    mean = "observed rate" if record.card.columns.exposure else "mean outcome"
+    mean = mean_names(record)[1]
     total = f"The {mean} is {wording.amount(overall.observed)}, where {wording.amount(overall.predicted)} was "
     if has_ratio := ratio is not None and ratio.value is not None:
         total += f"predicted: observed over expected is {wording.estimate(ratio)}, and 1 is right."

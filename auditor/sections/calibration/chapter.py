@@ -39,7 +39,7 @@ from auditor.sections.calibration.results import (
     Reliability,
     StatedIntervals,
 )
-from auditor.sections.calibration.sentences import share_texts, widest_gap_sentence
+from auditor.sections.calibration.sentences import mean_names, share_texts, widest_gap_sentence
 from auditor.sections.calibration.settings import CalibrationSettings
 from auditor.wording import (
     amount,
@@ -153,18 +153,14 @@ def _open_with_means(record: Record, found: Means) -> Opening:
     lead = paragraph(
         capital(_totals(record, found)),
         f"The gap is widest for {record.cases(widest.n)} predicted at about "
-        f"{amount(widest.predicted)}, whose {_mean_names(record)[1]} was {estimate(widest.observed)}.",
+        f"{amount(widest.predicted)}, whose {mean_names(record)[1]} was {estimate(widest.observed)}.",
         f"In the monitoring data, {_totals(record, found.monitoring)}" if found.monitoring else "",
     )
     return heading, lead, _diagram_figure(record, found.diagram, is_share=False)
 
 
-def _mean_names(record: Record) -> tuple[str, str]:
-    return ("predicted rate", "observed rate") if record.card.columns.exposure else ("mean prediction", "mean outcome")
-
-
 def _totals(record: Record, found: Means) -> str:
-    predicted, observed = _mean_names(record)
+    predicted, observed = mean_names(record)
     diagram, ratio = found.diagram, found.observed_expected
     clause = f", so observed over expected is {estimate(ratio)}" if ratio and ratio.value else ""
     return f"the {predicted} is {amount(diagram.predicted)}, and the {observed} {amount(diagram.observed)}{clause}."

@@ -40,7 +40,7 @@ def effective_sample_size(
     """
     variance = means[0] * (1 - means[0]) if variance is None else variance
     rows_per_unit = dataset.resampler.rows_per_unit
-    if rows_per_unit == 1 and not dataset.example.cases.has("weight"):
+    if rows_per_unit == 1 and not any(map(dataset.example.cases.has, ("weight", "exposure"))):
         return sums.rows
     # Censored rows show no outcome, and the few large weights that stand in for them may vary too little by chance.
     rows = sums[ROWS][0] ** 2 / sums.squared_weights if dataset.card.traits.has_censoring else sums.rows

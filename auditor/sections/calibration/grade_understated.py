@@ -15,7 +15,7 @@ from auditor.sections.calibration import thresholds
 from auditor.sections.calibration.equivalence import judge_each_set
 from auditor.sections.calibration.rating_grades import grades
 from auditor.sections.calibration.results import Grade, Grades
-from auditor.sections.calibration.sentences import grade_noun, name_grades
+from auditor.sections.calibration.sentences import grade_noun, mean_names, name_grades
 from auditor.stats.calibration import jeffreys
 from auditor.stats.ratings import shortfall_p
 from auditor.stats.significance import ALPHA, holm
@@ -56,12 +56,12 @@ class PooledGrades(NamedTuple):
 
     @classmethod
     def of(cls, grades: list[Grade]) -> "PooledGrades":
-        n, observed, predicted, effective, error = np.array(
-            [(each.n, each.observed.value, each.estimate, each.effective_n, each.error) for each in grades], float
+        size, observed, predicted, effective, error = np.array(
+            [(each.weight, each.observed.value, each.estimate, each.effective_n, each.error) for each in grades], float
         ).T
-        weight = n / n.sum()
+        n, weight = sum(each.n for each in grades), size / size.sum()
         effective_n, pooled_error = 1 / (weight**2 / effective).sum(), float(np.linalg.norm(weight * error))
-        return cls(grades, int(n.sum()), weight @ observed, weight @ predicted, effective_n, pooled_error)
+        return cls(grades, n, weight @ observed, weight @ predicted, effective_n, pooled_error)
 
     @property
     def is_rate(self) -> bool:
@@ -120,7 +120,7 @@ def _finding(
     seen = (
         f"{write(reported.observed)} had the outcome"
         if reported.is_rate
-        else f"the mean outcome was {write(reported.observed)}"
+        else f"the {mean_names(record)[1]} was {write(reported.observed)}"
     )
     said = write(reported.predicted)
     is_on_scale = any(grade.master_scale is not None for grade in reported.grades)

@@ -11,7 +11,7 @@ from auditor.analysis.master_scale import RowValues, look_up, master_scale, scal
 from auditor.analysis.measures import REASONS, interval
 from auditor.analysis.registry import Evidence, NotApplicable, NotAssessed, analysis
 from auditor.analysis.scored_sets import labelled_monitoring
-from auditor.analysis.views import original_score_sign
+from auditor.analysis.views import original_score_sign, prediction_as_score
 from auditor.inputs.values import label_key
 from auditor.sections.calibration import thresholds
 from auditor.sections.calibration.diagram import BANDS, MIN_BAND_ROWS
@@ -142,7 +142,7 @@ def _back_test(study: Study, dataset: Dataset, split: Grouper, scale: RowValues 
     is_amount, amount = study.traits.predicts_amounts, study.card.calibration.amount
 
     def view(rows: Rows) -> Cases:
-        cases = rows.cases.replace(score=rows.cases.predicted) if is_amount else rows.cases
+        cases = prediction_as_score(rows) if is_amount else rows.cases
         return cases.with_extra(scale=scale(rows) if scale else np.full(len(rows), nan))
 
     wanted = [EVENTS, SHORTFALL, SQUARED_SHORTFALL] if is_amount else [prevalence]
@@ -150,6 +150,7 @@ def _back_test(study: Study, dataset: Dataset, split: Grouper, scale: RowValues 
     is_on_scale = np.isclose(sums.mean(ON_SCALE), 1)
     has_predictions = is_amount or dataset.example.cases.has("probability")
     fields = {
+        "weight": sums[ROWS][0],
         "predicted": sums.mean(SCORE) if has_predictions else np.full(split.size, nan),
         "master_scale": np.where(is_on_scale, sums.mean(SCALE), nan),
     }

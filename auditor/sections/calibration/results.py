@@ -101,6 +101,7 @@ class Grade(Part):
 
     label: str
     n: int
+    weight: Number = None  # its cases' total weight, times their exposure if they have one
     events: int | None = None  # unweighted
     amount: Number = None  # the total of `calibration.amount`
     master_scale: Number = None

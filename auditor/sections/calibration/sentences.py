@@ -8,6 +8,10 @@ from auditor.sections.calibration.results import TOP_LABEL, Diagram, Grade, Grad
 RARE = 0.01  # an outcome this rare needs more than one decimal of a per cent
 
 
+def mean_names(record: Record) -> tuple[str, str]:
+    return ("predicted rate", "observed rate") if record.card.columns.exposure else ("mean prediction", "mean outcome")
+
+
 def share_texts(diagram: Diagram) -> tuple[str, str]:
     """Return the predicted and the observed share, with the digits to tell them apart."""
     decimals = None if diagram.observed is not None and diagram.observed < RARE else 1

@@ -5,6 +5,7 @@ from scipy.special import expit, logit
 from scipy.stats import beta, ttest_rel
 
 import auditor
+from auditor import wording
 from auditor.errors import InputError
 from auditor.inputs import partitions
 from auditor.stats.ratings import bandwidths, herfindahl, log_herfindahl
@@ -106,6 +107,25 @@ def test_pools_of_losses_get_a_t_test(tmp_path):
     assert "t-test asks" in dossier(record, tmp_path)
     sound = test.assign(y=test["p"] * rng.gamma(4, 1 / 4, len(test)))
     assert not rated(sound, {"prediction": "p"}, "regression", master_scale=None).findings
+
+
+def test_pools_with_an_exposure_are_tested_as_rates():
+    test, rng = loans(8000), np.random.default_rng(2)
+    test["years"] = np.where(test["grade"] == "D", 0.3, rng.uniform(0.4, 0.8, len(test)))
+    test["y"] = rng.poisson(1.6 * test["scale"] * test["years"])
+    record = rated(test, {"prediction": "scale", "exposure": "years"}, "regression")
+    totals = test.groupby("grade")[["y", "years"]].sum()
+    pools = record.sections.calibration.grades.grades
+    assert [pool.observed.value for pool in pools] == pytest.approx((totals["y"] / totals["years"]).tolist())
+    (found,) = findings(record, "grade-understated")
+    assert f"the observed rate was {wording.amount(test['y'].sum() / test['years'].sum())}," in found.message
+
+
+def test_grades_are_pooled_by_their_weight():
+    test, rng = loans(), np.random.default_rng(3)
+    test = test.assign(y=1 * (rng.random(len(test)) < 1.6 * test["scale"]), w=np.where(test["grade"] == "A", 5, 1))
+    (found,) = findings(rated(test, {"probability": "p", "weight": "w"}), "grade-understated")
+    assert f"{wording.number(100 * np.average(test['y'], weights=test['w']))}% had the outcome" in found.message
 
 
 @pytest.mark.parametrize("seed", range(4))
