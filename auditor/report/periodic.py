@@ -81,7 +81,7 @@ class PeriodicReview:
     def light(self) -> str:
         """The worst of the latest lights; empty if some measure has none for the latest period."""
         crossed = next((light for light in LIGHTS[:2] if _in_light(self.rows, light)), "")
-        return crossed or "green" * all(row.cells[-1] for row in self.rows)
+        return crossed or "green" * (all(row.cells[-1] for row in self.rows) and bool(_in_light(self.rows, "green")))
 
 
 def periodic_review(record: Record) -> PeriodicReview | None:
@@ -92,7 +92,8 @@ def periodic_review(record: Record) -> PeriodicReview | None:
     reference = reference_of(every, record)
     is_kept = reference in every[-MOST_PERIODS:]
     periods = every[-MOST_PERIODS:] if is_kept else [reference, *every[1 - MOST_PERIODS :]]
-    measured, stability = list(_measures(record, periods, reference)), list(_stability(record, periods))
+    found = list(_measures(record, periods, reference)), list(_stability(record, periods))
+    measured, stability = _worst(found[0], MOST_MEASURES), _worst(found[1], 1 + MOST_INPUTS)
     if not (rows := [*measured, *stability]):
         return None
     names = _names(periods)
@@ -103,10 +104,17 @@ def periodic_review(record: Record) -> PeriodicReview | None:
         names=names,
         known=[min((row.n for row in each.measures if row.n < MOSTLY * each.n), default=None) for each in periods],
         rows=rows,
-        notes=list(_notes(record, rows, bool(stability), len(every) - len(periods))),
+        notes=list(_notes(record, rows, bool(stability), len(every) - len(periods), sum(map(len, found)) - len(rows))),
         findings=open_findings(record),
         figure=_figure([*measured[:1], *stability[:1]], names) if len(rows) <= MOST_ROWS_BESIDE_A_FIGURE else None,
     )
+
+
+def _worst(rows: list[Row], most: int) -> list[Row]:
+    """Return the first row and those with the worst latest lights, in their order: none that is cut is worse."""
+    worst_first = [*rows[:1], *_in_light(rows, "red"), *_in_light(rows, "amber"), *rows]
+    kept = list(dict.fromkeys(row.label for row in worst_first))[:most]
+    return [row for row in rows if row.label in kept]
 
 
 def _measures(record: Record, periods: list[Period], reference: Period) -> Iterator[Row]:
@@ -120,7 +128,7 @@ def _measures(record: Record, periods: list[Period], reference: Period) -> Itera
     limited = [(each.metric, each.at) for each in (*watch.limits, *watch.rollback, *required) if not each.by]
     wanted = [(record.study.headline, None), *limited, *((name, None) for name in record.study.key_metrics)]
     keys = dict.fromkeys((name, record.cut_off(name, at)) for name, at in wanted if name in record.metrics)
-    for name, at in list(keys)[:MOST_MEASURES]:
+    for name, at in keys:
 
         def is_own(each: Measure | MonitoringCriterion, key: tuple = (name, at)) -> bool:
             return (each.metric, record.cut_off(each.metric or "", each.at)) == key
@@ -173,9 +181,7 @@ def _least_change(record: Record, metric: str, value: float) -> float:
         value = error.value if error and error.value and record.metrics[error.metric].in_outcome_units else value
     if facts.in_outcome_units:
         return abs(value) * NOTABLE_CHANGE / ERROR_SCALE
-    return min(
-        NOTABLE_CHANGE, abs(value) * NOTABLE_CHANGE / CALIBRATION_SCALE
-    )  # five points are too many of a rare thing
+    return NOTABLE_CHANGE * min(1, abs(value) / CALIBRATION_SCALE)  # five points are too many of a rare thing
 
 
 def _light(value: float, ends: Sequence[float | None], amber: Limit | None, red: Limit | None) -> tuple[str, bool]:
@@ -204,7 +210,7 @@ def _stability(record: Record, periods: list[Period]) -> Iterator[Row]:
     """Yield a row for the predictions, and for each column that the latest period follows."""
     watch = record.card.monitoring
     named = {each.column for each in (*watch.limits, *watch.rollback)}
-    columns = sorted(periods[-1].inputs, key=lambda name: name not in named)[:MOST_INPUTS]
+    columns = sorted(periods[-1].inputs, key=lambda name: name not in named)
     for column in (None, *columns):
         amber, red = (
             _strictest([each for each in criteria if each.psi and each.column in (None, column)])
@@ -271,7 +277,7 @@ def _lead(record: Record, rows: list[Row], periods: list[Period]) -> str:
     return " ".join(said)
 
 
-def _notes(record: Record, rows: list[Row], has_stability: bool, left_out: int) -> Iterator[str]:
+def _notes(record: Record, rows: list[Row], has_stability: bool, periods_cut: int, rows_cut: int) -> Iterator[str]:
     yield "Amber calls for a look into the model, and red for its withdrawal or a recorded decision to keep it."
     if any(cell and not cell.is_sure for row in rows for cell in row.cells):
         yield "? Its interval reaches across the limit, so chance could have decided the light."
@@ -287,8 +293,9 @@ def _notes(record: Record, rows: list[Row], has_stability: bool, left_out: int) 
         yield "Stability (PSI) was not measured. Give `data.monitoring`."
     if any(each.by or each.windows > 1 for each in (*record.card.monitoring.limits, *record.card.monitoring.rollback)):
         yield "Limits on groups, or on several windows in a row, are judged in the dossier’s chapter on drift."
-    if left_out:
-        yield f"{wording.counted(left_out, 'earlier period is', 'earlier periods are')} in audit.json."
+    cut = {"earlier period": periods_cut, "more measure": rows_cut}
+    if rest := wording.listed(wording.counted(count, noun) for noun, count in cut.items() if count):
+        yield f"Only in audit.json: {rest}."
 
 
 def _figure(rows: list[Row], names: list[str]) -> Figure | None:

@@ -74,3 +74,17 @@ def test_a_slight_change_is_green_however_many_cases_show_it():
     audit = audited(simulated("2025-10-01", 30_000), monitoring=simulated("2026-01-01", 30_000, skill=0.9))
     first, later = rows_of(audit)["ROC AUC"]
     assert first.value - later.value > 0.012 and later.light == "green"
+
+
+def test_a_crossed_limit_is_never_cut_from_the_page():
+    names = ["accuracy", "precision", "recall", "specificity", "f1", "npv", "balanced_accuracy", "average_precision"]
+    limits = {"limits": [*({"metric": name, "min": 0.01} for name in names), {"metric": "log_loss", "max": 0.1}]}
+    review = periodic_review(audited(simulated("2025-10-01"), limits, monitoring=simulated("2026-01-01")).record)
+    assert review.heading == "Log loss is now amber" and "more measures" in review.notes[-1]
+
+
+def test_the_total_does_not_give_away_an_undated_case():
+    later = pd.concat([simulated("2026-01-01", 500), simulated("2026-04-01", 500)], ignore_index=True)
+    later["day"] = later["day"].where(later.index > 0)
+    periods = audited(simulated("2025-10-01"), monitoring=later).record.sections.drift.periods
+    assert [bool(each.measures) for each in periods] == [False, True]

@@ -33,7 +33,7 @@ def periods(study: Study) -> Evidence[list[Period]]:
     required = (study.task.metric(each.metric, each.at) for each in study.card.requirements)
     metrics = dict.fromkeys([*monitored_metrics(study), *filter(None, required)] if is_scored(monitoring) else [])
     known = [(each, rows) for each in metrics if (rows := measurable_rows(study, monitoring, each))]
-    series = [_by_period(study, split(rows), metric) for metric, rows in known]
+    series = [_by_period(study, rows, split(rows), metric) for metric, rows in known]
     bins = {name: column_bins(name, study.test, later) for name in _followed_columns(study, later)}
     outputs = output_bins(study, study.test, monitoring) if metrics and not study.traits.has_series else None
 
@@ -53,11 +53,12 @@ def periods(study: Study) -> Evidence[list[Period]]:
     return Evidence([period(at, rows) for at, rows in enumerate(sizes) if rows >= min_disclosable_rows(study.test)])
 
 
-def _by_period(study: Study, split: PeriodSplit, metric: Metric) -> list[Measure | None]:
-    """Return the metric in each period that has enough outcomes. The total must not give away one that has too few."""
+def _by_period(study: Study, whole: PeriodSplit, split: PeriodSplit, metric: Metric) -> list[Measure | None]:
+    """Return the metric in each period that has enough outcomes. The total must not give away a few other rows."""
     sums = split.tally([metric])
     is_shown = sums.rows >= max(min_disclosable_rows(study.test), MIN_DECLARED_STEP_ROWS * (split.size > 1))
-    if is_shown.any() and 0 < sums.rows[~is_shown].sum() < min_disclosable_rows(study.test):
+    unseen = whole.tally([ROWS], view=inputs_only).rows.sum() - sums.rows[is_shown].sum()  # undated rows too
+    if is_shown.any() and 0 < unseen < min_disclosable_rows(study.test):
         is_shown[np.flatnonzero(is_shown)[0]] = False
     found, facts = sums.measure(metric), {"metric": metric.name, "at": metric.at, "dataset": "monitoring"}
     return [
