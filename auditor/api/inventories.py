@@ -17,7 +17,8 @@ from auditor.report.inventory import ModelInventory, filing, take_inventory
 if TYPE_CHECKING:
     import pandas as pd
 
-NO_AUDITS = {"model-card.pdf", "diff.pdf", "diff.json", "model.cdx.json", *INVENTORY_FILES}  # but this tool's files
+# This tool's other files.
+NO_AUDITS = {"model-card.pdf", "diff.pdf", "diff.json", "model.cdx.json", "periodic-review.pdf", *INVENTORY_FILES}
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import Literal
 
+from auditor.card.policy import FindingScope, Waiver
 from auditor.card.schema import Appearance
 from auditor.compare.conclusion import was_flattered, with_leaks
 from auditor.compare.conditions import are_paired, check_comparable
@@ -127,8 +128,6 @@ class Filing:
 
 def filing(record: Record, source: str, today: date) -> Filing:
     policy, key, created = record.policy, record.measure(record.study.headline), record.provenance.created
-    notice = today + timedelta(NOTICE_DAYS)
-    ending = [each for each in (policy.rules.waivers if policy else []) if created <= each.expires <= notice]
     row = ModelRow(
         name=record.card.model.name,
         version=record.card.model.version,
@@ -143,7 +142,8 @@ def filing(record: Record, source: str, today: date) -> Filing:
         findings=_open_findings(record, today),
         waivers=[
             EndingWaiver(code=each.code, owner=each.owner, expires=each.expires, expired=each.expires < today)
-            for each in sorted(ending, key=lambda each: each.expires)
+            for each in _last_waivers(policy.rules.waivers if policy else [])
+            if created <= each.expires <= today + timedelta(NOTICE_DAYS)
         ],
         source=source,
     )
@@ -160,6 +160,13 @@ def filing(record: Record, source: str, today: date) -> Filing:
     if policy and policy.opinion:
         reviewed = max(reviewed, policy.opinion.date or created)
     return Filing(row, overall, (created, version, not row.is_partial, reviewed, policy is not None))
+
+
+def _last_waivers(waivers: list[Waiver]) -> list[Waiver]:
+    """Return the waivers that no later one renews, the first to expire first."""
+    by_expiry = sorted(waivers, key=lambda each: each.expires)
+    last = {each.model_dump_json(include=set(FindingScope.model_fields)): each for each in by_expiry}
+    return [each for each in by_expiry if each in last.values()]
 
 
 def _open_findings(record: Record, today: date) -> list[OpenFinding]:

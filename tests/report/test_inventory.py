@@ -44,7 +44,7 @@ def test_those_that_need_attention_come_first():
     found = auditor.inventory(
         filed("A quiet one"),
         [filed("Falling", day="2026-01-01"), filed("Falling", "2", auc=0.66)],
-        filed("Waived", rules={"waivers": [waiver(each) for each in ends]}),
+        filed("Waived", rules={"waivers": [waiver(each) | {"about": each} for each in ends]}),
         filed("Late", rules={"findings": register}),
         filed("Qualified", findings=[finding("overfitting", "medium")], checks=[check("overfitting")]),
         filed("Wrong", findings=[finding("duplicate-rows")], checks=[check("duplicate-rows")]),
@@ -56,6 +56,13 @@ def test_those_that_need_attention_come_first():
     waivers = [(str(each.expires), each.expired) for each in found.record.models[2].waivers]
     assert waivers == [("2026-09-30", True), ("2026-12-30", False)]
     assert found.record.headline == "4 of the 6 models need attention"
+
+
+def test_a_renewed_waiver_and_a_quarter_s_page_need_no_attention(tmp_path):
+    filed("Renewed", rules={"waivers": [waiver("2027-09-30"), waiver("2026-09-30")]}).save(tmp_path, "json")
+    (tmp_path / "periodic-review.pdf").write_bytes(b"%PDF")
+    found = auditor.inventory(tmp_path)
+    assert not found.record.models[0].attention and not found.unreadable
 
 
 def test_the_row_is_the_latest_audit_whatever_the_order():
