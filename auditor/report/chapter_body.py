@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from auditor.record.rows import Question
+from auditor.record.rows import Check, Question
 from auditor.report.causes import NumberedFinding
 from auditor.report.chapter import TITLES, Chapter, Exhibit
 from auditor.report.charts import Figure
@@ -37,11 +37,12 @@ class EvidenceBlock(NamedTuple):
 
 @dataclass
 class RenderedChapter:
-    """A rendered chapter with its findings and questions."""
+    """A rendered chapter with its findings, questions and checks."""
 
     name: str
     findings: list[NumberedFinding]
     questions: list[tuple[int, Question]]
+    checks: list[Check]
     figures: FigureCounter
     heading: str = ""
     lead: str = ""

@@ -55,6 +55,7 @@ class Dossier:
             name,
             [each for each in numbered(record.findings) if sections.get(each.finding.code, "performance") == name],
             [each for each in enumerate(record.questions, 1) if sections.get(each[1].code, "performance") == name],
+            [each for each in record.applicable_checks if sections.get(each.code) == name],
             figures,
         )
         count = figures.count

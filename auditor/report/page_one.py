@@ -12,7 +12,7 @@ from auditor.record.facts import OWN_FINDING
 from auditor.record.record import SECTIONS, Record
 from auditor.record.rows import Measure, Question
 from auditor.report.causes import FindingGroup
-from auditor.report.chapter import TITLES
+from auditor.report.chapter import SECTION_PACKAGES, TITLES
 from auditor.report.chapter_body import RenderedChapter
 from auditor.report.chapters.conclusion import conditions, strengths
 from auditor.report.chapters.review import follow_ups, register_summary
@@ -110,7 +110,7 @@ def page_one(
         sections=[
             Item(_section_line(record, each), Weight.SECTION - each.is_quiet, "sections")
             for each in chapters
-            if each.name in (*SECTIONS, "changes")
+            if each.name in (*SECTION_PACKAGES, "changes")
         ]
         + ([_periodic_line(periodic)] if periodic else []),
         gaps=_gaps(record, {each.name for each in chapters}),
@@ -226,7 +226,7 @@ def _periodic_line(review: PeriodicReview) -> Item:
 def _section_status(record: Record, chapter: RenderedChapter) -> tuple[str, str]:
     """Return the look and the words of the gravest thing that is true of a section."""
     severities = {"waived" if each.finding.waiver else each.finding.severity for each in chapter.findings}
-    statuses = Counter(check.status for check in record.applicable_checks if check.section == chapter.name)
+    statuses = Counter(check.status for check in chapter.checks)
     states = [
         ("high" in severities, "high", "High finding"),
         (chapter.name in record.sections_failed, "error", "Failed in part"),

@@ -60,6 +60,12 @@ def test_serious_findings_and_questions_keep_their_titles_on_a_full_page():
     assert "summary-attention-7-1" not in first.anchors and "summary" not in second.anchors
 
 
+def test_a_finding_about_sites_has_its_line():
+    audited = record(checks=[check("new-site-shortfall", "performance")], findings=[finding("new-site-shortfall")])
+    lines = {item.value.name: item.value.label for item in Dossier(audited, environment()).sheet["sections"]}
+    assert lines["sites"] == "High finding"
+
+
 @pytest.mark.parametrize(
     ("needed", "said"),
     [(8010, "Slightly more admissions"), (20_000, "About 12,000 more admissions"), (10**7, "unlikely to settle")],
