@@ -5,6 +5,7 @@ import numpy as np
 from auditor.init.context import SAMPLE_ROWS, GuessContext, holds_fractions, holds_numbers, varies
 from auditor.init.draft import Draft
 from auditor.study.identifiers import name_matches
+from auditor.tasks.rates import are_rates
 
 COUNT = r"n|freq|frequency|counts?|n (cases|obs|rows|patients)"
 EXPOSURE = (
@@ -57,12 +58,19 @@ def exposure_candidate(context: GuessContext, draft: Draft, target: str | None) 
 
 
 def propose_exposure(context: GuessContext, draft: Draft, target: str, name: str | None) -> None:
-    """Make the candidate the exposure, and the task a regression, if the outcome could be a total over it."""
+    """Make the candidate the exposure, and the task a regression, if the outcome could be a total over it.
+
+    An outcome that is already a rate over it is weighted by it instead.
+    """
     values, model = context.column(target), context.model
     is_needed = bool(draft.stated("columns.exposure") or (model and model.log_offset))
     is_total = holds_numbers(values) and values.min() >= 0 and (values.min() == 0 or not holds_fractions(values))
     is_amount = model.output == "number" if model and model.output != "unknown" else values.nunique() > 2
-    if name and (is_needed or (is_total and is_amount and draft.stated("task") in (None, "regression"))):
+    if name and not is_needed and _is_rate_over(context, target, name):
+        draft.guess("columns.weight", name, "the outcome is a rate: times this column, it gives whole numbers")
+        draft.guess("task", "regression", "the outcome is a rate")
+        draft.suggest("evaluation.deviance", "poisson", "or gamma or tweedie: to judge rates by, not squared errors")
+    elif name and (is_needed or (is_total and is_amount and draft.stated("task") in (None, "regression"))):
         draft.guess("columns.exposure", name, "the outcome and the prediction are taken for totals over it")
         draft.guess("task", "regression", "the outcome is a total over an exposure")
     elif name:
@@ -71,3 +79,9 @@ def propose_exposure(context: GuessContext, draft: Draft, target: str, name: str
         doubt = "The model was fitted with an offset or exposure. Which column holds the exposure?"
         draft.suggest("columns.exposure", "COLUMN", "the exposure itself, not its logarithm")
         draft.ask("columns.exposure", doubt, "Name it as `exposure` under `columns`.")
+
+
+def _is_rate_over(context: GuessContext, target: str, name: str) -> bool:
+    if target not in context.test or not holds_numbers(context.test[target]):
+        return False
+    return are_rates(*(context.test[each].to_numpy(float, na_value=np.nan) for each in (target, name)))

@@ -61,7 +61,8 @@ def levels_of(dataset: Dataset, column: str) -> Levels:
     starts = dataset.card.fairness.bands.get(column)
     if is_number:
         bands = Bands.of(values.to_numpy(float), starts=starts)
-        unbanded = MAX_UNBANDED_SEGMENT if bands.whole_numbers and column not in named.sensitive else MAX_UNBANDED
+        may_be_codes = bands.whole_numbers and column not in (*named.sensitive, named.exposure)
+        unbanded = MAX_UNBANDED_SEGMENT if may_be_codes else MAX_UNBANDED
         if starts or values.nunique() > unbanded:
             labels = [*bands.labels, MISSING]
             return Levels(labels, lambda rows: bands.codes(parse_numbers(rows.frame[column])[0]) % len(labels))

@@ -14,6 +14,7 @@ from auditor.inputs.models import Model
 from auditor.inputs.models.boosters import log_link_intercept
 from auditor.inputs.numbers import parse_numbers
 from auditor.inputs.table import SourceTable
+from auditor.inputs.values import as_numbers
 from auditor.stats.cases import Cases
 from auditor.stats.metrics import rates, regression
 from auditor.stats.metrics.rates import GAMMA, POISSON, TWEEDIE, exposure_of, unit_deviance
@@ -30,6 +31,8 @@ TRIAL_ROWS = 50_000  # on which the readings of a model's output are compared
 MIN_SKEWNESS = 0.3  # of plain counts; grades and ratings, which are whole numbers too, have no long upper tail
 MIN_TYPICAL_COST = 50  # whole numbers this large, both in a row and for a unit of exposure, are sums of money
 MIN_PROXY_CORRELATION = 0.99  # of ranks, from which a feature stands for the exposure, as its logarithm does
+# Totals are written with few decimals. Each longer value is whole by chance, once multiplied, one time in 50.
+MAX_WRITTEN_DECIMALS, WHOLE_WITHIN, MIN_QUOTIENTS = 3, 0.01, 5
 LOWEST_RATE = 1e-3  # times the mean rate: the floor of a prediction where a loss must be finite
 
 
@@ -48,9 +51,20 @@ def regression_task(card_file: CardFile, sets: Sets, model: Model | None) -> Reg
 def _are_skewed_counts(table: SourceTable, target: str) -> bool:
     values = columns.finite_numbers(table, target) if target in table.frame else np.zeros(0)
     values = values[~np.isnan(values)]
-    if not (are_counts(values) and values.min() == 0 and np.median(values[values > 0]) < MIN_TYPICAL_COST):
+    # Zeros and ones alone say whether something happened, and not how often: their variance is not Poisson's.
+    is_count = are_counts(values) and values.min() == 0 and values.max() > 1
+    if not (is_count and np.median(values[values > 0]) < MIN_TYPICAL_COST):
         return False
     return bool(np.mean((values - values.mean()) ** 3) > MIN_SKEWNESS * values.std() ** 3)
+
+
+def are_rates(values: np.ndarray, exposure: np.ndarray) -> bool:
+    """Return whether the values are whole totals that were divided by the exposure, as claims per year are."""
+    is_known = (values > 0) & (exposure > 0)
+    values, totals = values[is_known], (values * exposure)[is_known]
+    is_quotient = ~np.isclose(values, values.round(MAX_WRITTEN_DECIMALS), rtol=1e-9, atol=0)
+    is_whole = (np.abs(totals - totals.round()) < WHOLE_WITHIN) & (totals.round() > 0)
+    return bool(len(np.unique(values[is_quotient])) >= MIN_QUOTIENTS and is_whole.all())
 
 
 class Rates(Regression):
@@ -59,6 +73,7 @@ class Rates(Regression):
     def __init__(self, card_file: CardFile, sets: Sets, model: Model | None) -> None:
         super().__init__(card_file, sets, model)
         history = self._known(sets[self._history_role].sample)
+        self._refuse_rates(self._known(sets["test"].sample))
         total, exposure = (history.weights @ each for each in (history.actual, exposure_of(history)))
         self._rate = float(total / exposure) if exposure else np.nan
         power, self._note = self._choose_power(sets["test"].sample, history, model)
@@ -83,11 +98,21 @@ class Rates(Regression):
     def notes(self) -> list[str]:
         return [self._note] if self._note else []
 
+    def _refuse_rates(self, known: Cases) -> None:
+        target, exposure = self.columns.target, self.columns.exposure
+        if exposure and are_rates(known.actual, exposure_of(known)):
+            problem = (
+                f"'{target}' is a rate, since times '{exposure}' it gives whole numbers. With an exposure, the outcome "
+                f"must be that total. Give the totals or, to keep the rates, name '{exposure}' as `weight` instead."
+            )
+            raise InputError(self.card_file.problem(("columns", "target"), problem))
+
     def _exposure(self, table: SourceTable) -> dict[str, np.ndarray]:
         if (column := self.columns.exposure) is None:
             return {}
         columns.require(table, column, "study with an exposure")
-        values = columns.finite_numbers(table, column)
+        values = as_numbers(table, column)
+        columns.refuse(table, column, np.isinf(values), "an exposure is infinite. Correct it, or remove the row.")
         problem = "an exposure is blank, zero or negative, so the row has no rate. Correct it, or remove the row."
         columns.refuse(table, column, ~(values > 0), problem)
         return {"exposure": values}

@@ -33,3 +33,10 @@ def test_an_exposure_beside_two_classes_is_a_feature():
     table = policies().assign(y=lambda t: 1 * (t["y"] > 0), probability=lambda t: t["expected"] / (1 + t["expected"]))
     card, _ = start(table.drop(columns="expected").rename(columns={"years": "exposure"}))
     assert (card.task, card.columns.exposure) == ("binary", None)
+
+
+def test_an_outcome_that_is_a_rate_is_weighted_by_its_exposure():
+    table = policies().rename(columns={"expected": "predicted", "years": "exposure"})
+    rates = {name: table[name] / table["exposure"] for name in ("y", "predicted")}
+    card, _ = start(table.assign(**rates), target="y")
+    assert (card.task, card.columns.weight, card.columns.exposure) == ("regression", "exposure", None)

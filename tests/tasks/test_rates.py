@@ -211,3 +211,26 @@ def test_an_exposure_must_be_above_zero(years):
     table.loc[3, "years"] = years
     with pytest.raises(InputError, match="row 4, column 'years': an exposure is blank, zero or negative"):
         study_of(regression(), test=table)
+
+
+def test_zeros_and_ones_are_no_counts():
+    table = policies().assign(y=lambda t: t["y"].clip(upper=1))
+    assert record_of(regression({"prediction": "expected"}), test=table).study.headline == "rmse"
+
+
+@pytest.mark.parametrize("decimals", [4, 15])
+def test_an_outcome_that_is_a_rate_is_not_taken_for_a_total(decimals):
+    table = policies().assign(y=lambda t: (t["y"] / t["years"]).round(decimals))
+    with pytest.raises(InputError, match="'y' is a rate"):
+        study_of(regression(), test=table)
+
+
+def test_sums_of_money_over_round_exposures_are_totals():
+    table = policies().assign(y=lambda t: (t["y"] * t["expected"] * 900).round(2), years=100)
+    assert study_of(regression(), test=table).traits.has_rates
+
+
+def test_an_exposure_of_whole_numbers_is_banded():
+    table = policies().assign(years=lambda t: np.ceil(t["years"] * 30))
+    factors = record_of(regression(), ["calibration"], test=table).sections.calibration.factors.factors
+    assert 2 < len(next(each for each in factors if each.column == "years").levels) < 10

@@ -312,10 +312,13 @@ def _describe_scale(found: Misreading, record: Record) -> tuple[str, str, str]:
     if found.cause in ("exposure_lacking", "exposure_twice"):
         is_lacking, column = found.cause == "exposure_lacking", wording.in_quotes(found.columns)
         reading = f"Set `model.predicts: {'rate' if is_lacking else 'total'}`, and audit again."
+        remedy = reading if record.study.model else f"Store each row’s total: its predicted rate times {column}, once."
+        if is_lacking:
+            return "The predictions seem to be rates, not totals", f"{level} Multiplied by {column}, they fit.", remedy
         return (
-            f"The predictions seem to {'be rates, not totals' if is_lacking else 'count the exposure twice'}",
-            f"{level} {'Multiplied' if is_lacking else 'Divided'} by {column}, they fit.",
-            reading if record.study.model else f"Store each row’s total: its predicted rate times {column}, once.",
+            "The outcomes seem to be rates, or the predictions count the exposure twice",
+            f"{level} Divided by {column}, the predictions fit.",
+            f"If the outcomes are rates, multiply them by {column}. Otherwise, {wording.lower_first(remedy)}",
         )
     if found.cause == "offset":
         where = f", which seems to be in {wording.in_quotes(found.columns)}" if found.columns else ""
