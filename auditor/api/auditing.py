@@ -38,6 +38,9 @@ def audit(
     monitoring: Any = None,
     target: str | None = None,
     positive: Any = None,
+    sensitive: Any = None,
+    favourable: str | None = None,
+    exposure: str | None = None,
     predictions: Any = None,
     trust_model: bool = False,
     only: Choice = None,
@@ -65,6 +68,9 @@ def audit(
             card's `data.train`. So too `validation`, `test` and `monitoring`.
         target: The name of the column of outcomes, in place of the card's `columns.target`.
         positive: The outcome that the model looks for, in place of the card's `columns.positive`.
+        sensitive: The names of the columns that hold protected attributes, or their values for each test case.
+        favourable: The decision that a person wants, `positive` or `negative`, for impact ratios.
+        exposure: The name of the column over which the outcome is a total, such as years insured.
         predictions: In place of a model, its output for each test case, or the name of that column. `test` may then
             be the outcomes alone.
         trust_model: Whether to load model files that can run code, such as pickles.
@@ -91,7 +97,13 @@ def audit(
     if jobs is not None and jobs < 1:
         raise InputError("jobs: give 1 or more.")
     given = {"train": train, "validation": validation, "test": test, "monitoring": monitoring}
-    stated = {"columns.target": target, "columns.positive": positive}
+    stated = {
+        "columns.target": target,
+        "columns.positive": positive,
+        "columns.sensitive": sensitive,
+        "columns.exposure": exposure,
+        "decision.favourable": favourable,
+    }
     call = Call.of(card, unnamed, model, given, predictions, stated)
     source, model, tables = _stated(call)
     completion = None
@@ -136,7 +148,8 @@ def audit(
         result = pipeline.run(study, sections, checks)
         if workpapers is not None:
             write_workpapers(Path(workpapers), result.workpapers)
-    record = reviewed(result.record, card_file)
+    made = result.record.provenance.model_copy(update={"guessed": completion.doubtful if completion else []})
+    record = reviewed(result.record.replace(provenance=made), card_file)
     record = record.replace(conclusion=conclude(record), unused_keys=unused_keys(card_file.card, record))
     return Audit(with_standing(with_changes(record, earlier) if earlier else record), completion)
 
@@ -160,7 +173,7 @@ def _completed(
     from auditor.init.draft import Unsettled
 
     try:
-        completion = complete(source, model, tables, call.predictions, trust=trust, allow_urls=allow_urls)
+        completion = complete(source, model, tables, call.predictions, call.groups, trust=trust, allow_urls=allow_urls)
     except Unsettled as error:
         raise InputError(f"{error.doubt} Settle it like this:\n{call.settling(error.key, error.choices)}") from None
     if summary := completion.summary():

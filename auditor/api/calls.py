@@ -19,7 +19,8 @@ AUDIT_CALLS = """\
   auditor.audit("card.yaml")"""
 DIFF_CALLS = """\
   auditor.diff(old, new)
-  auditor.diff(first, second, third)"""
+  auditor.diff(first, second, third)
+  auditor.diff(*audits)"""
 
 
 def _refusal(problem: str, calls: str = AUDIT_CALLS) -> CallError:
@@ -83,6 +84,13 @@ def _is_many(value: Any) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str)
 
 
+def _are_names(value: Any) -> bool:
+    """Return whether it names columns. The values of a column of groups repeat, and names do not."""
+    if isinstance(value, list | tuple):
+        return all(isinstance(each, str) for each in value) and len(set(value)) == len(value)
+    return not _is_many(value)
+
+
 @dataclass(frozen=True)
 class Call:
     """What is to be audited. Each set is a table, a path, or a tuple of X and y."""
@@ -92,6 +100,7 @@ class Call:
     sets: dict[str, Any]
     predictions: Any
     stated: dict[str, Any]  # keys of the card that were given as arguments
+    groups: Any  # the values of the sensitive columns for each test case, if they were not named
 
     @classmethod
     def of(
@@ -114,12 +123,19 @@ class Call:
             raise _refusal("There is nothing to audit: give a model, or its predictions.")
         if not isinstance(stated["columns.target"], str | None):
             raise _refusal("`target` is the name of a column. The outcomes themselves go with X, as (X, y).")
+        if not isinstance(stated["columns.exposure"], str | None):
+            raise _refusal(
+                "`exposure` is the name of a column. Add its values to X, where the model need not read them."
+            )
+        stated = {key: each for key, each in stated.items() if each is not None}
+        groups = None if _are_names(stated.get("columns.sensitive", [])) else stated.pop("columns.sensitive")
         sets = {role: _as_set(role, each, predictions is not None) for role, each in sets.items()}
-        return cls(card, model, sets, predictions, {key: each for key, each in stated.items() if each is not None})
+        return cls(card, model, sets, predictions, stated, groups)
 
     @property
     def has_arrays(self) -> bool:
-        return self.predictions is not None or any(isinstance(each, tuple) for each in self.sets.values())
+        has_pairs = any(isinstance(each, tuple) for each in self.sets.values())
+        return has_pairs or self.predictions is not None or self.groups is not None
 
     def settling(self, key: str, choices: Iterable[Any]) -> str:
         """Return this call with the argument that settles a key of the card, once for each of its likely values."""
@@ -128,12 +144,15 @@ class Call:
             f"{role}=(X_{role}, y_{role})" if _is_pair(self.sets[role]) else f"{role}={role}" for role in self.sets
         ]
         given += ["predictions=predictions"] * (self.predictions is not None)
+        given += ["sensitive=sensitive"] * (self.groups is not None)
         given += [f"{name.partition('.')[2]}={value!r}" for name, value in self.stated.items()]
         card, (section, _, name) = ["card"] * (self.card is not None), key.partition(".")
         if name in ("target", "positive"):
             calls = [[*card, *given, f"{name}={each!r}"] for each in list(choices)[:3] or ["outcome"]]
             pair = ["model=model", "test=(X_test, y_test)"]
             calls += [[*card, *pair]] if name == "target" and self.model is not None else []
+        elif name == "exposure":
+            calls = [[*card, *given, 'exposure="COLUMN"']]
         elif section == "columns":
             calls = [[f'{{"columns": {{"{name}": [...]}}}}', *given]]
         else:

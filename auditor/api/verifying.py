@@ -10,6 +10,7 @@ from typing import Any
 from auditor.api.auditing import audit
 from auditor.api.result import Audit, Stored, load, record_of
 from auditor.api.saving import AUDIT_FILES, OFFICE_FILES, Place
+from auditor.card.read import digest_of
 from auditor.compare.tree import differences
 from auditor.compare.verification import (
     DocumentComparison,
@@ -25,7 +26,7 @@ from auditor.errors import InputError
 from auditor.policy.review import with_standing
 from auditor.record.record import Record
 from auditor.record.storage import RECORD_FILE
-from auditor.report.conclusion import conclusion
+from auditor.report.conclusion import conclude, conclusion
 from auditor.version import VERSION
 from auditor.wording import counted, listed
 
@@ -63,6 +64,11 @@ def verify(
     midnight = datetime.combine(record.provenance.created, time(), UTC)
     with variables(SOURCE_DATE_EPOCH=str(int(midnight.timestamp()))):
         fresh = audit(card, only=record.provenance.sections, **options).record
+    if isinstance(card, Path | str):
+        fresh = _as_in_memory(fresh, record, Path(card).expanduser().parent, notes)
+    fresh = _beside_audited_libraries(fresh, record, notes)
+    fresh = fresh.replace(provenance=fresh.provenance.model_copy(update={"guessed": record.provenance.guessed}))
+    fresh = with_standing(fresh.replace(conclusion=conclude(fresh)))
     if record.changes and not fresh.changes:  # the earlier audit decides which sign-offs were already given
         fresh = with_standing(fresh.replace(changes=record.changes)).replace(changes=None)
     is_this_release = record.provenance.version == VERSION
@@ -80,6 +86,54 @@ def verify(
         not_compared=[*found.not_compared, *notes],
         documents=[f"{name}: {each}." for name, outcome in outcomes for each in outcome.differences],
         checked=[path.name for path, kind in known.items() if kind != RECORD_FILE],
+    )
+
+
+def _as_in_memory(fresh: Record, stored: Record, folder: Path, notes: list[str]) -> Record:
+    """Return the fresh record without the files in which `save_card` kept what the stored audit had as objects."""
+    import pandas as pd
+
+    from auditor.inputs.table import frame_digest, plain_frame
+
+    card, study, was = fresh.card, fresh.study, stored.provenance.digests
+    digests = dict(fresh.provenance.digests)
+    for role in stored.study.sets.keys() & study.sets.keys():
+        old, new = getattr(stored.card.data, role), getattr(card.data, role)
+        if (old and old.has_file) or not (new and new.path and (path := folder / new.path).suffix == ".parquet"):
+            continue
+        if path.is_file() and frame_digest(plain_frame(pd.read_parquet(path), path.name, ())) == was[role]:
+            rest = new.model_copy(update={"path": None})
+            declared = rest if old or rest.model_dump(exclude_defaults=True) else None
+            card = card.model_copy(update={"data": card.data.model_copy(update={role: declared})})
+            digests[role] = was[role]
+    if stored.study.model and study.model and card.model.path and not stored.card.model.path:
+        notes.append("The model's file, since the audit was of an object in memory. Its results are compared.")
+        card = card.model_copy(update={"model": card.model.model_copy(update={"path": None})})
+        study = study.model_copy(update={"model": study.model.model_copy(update={"format": stored.study.model.format})})
+        digests["model"] = was["model"]
+    if card is not fresh.card:
+        digests["card"] = digest_of(card)
+    return fresh.replace(card=card, study=study, provenance=fresh.provenance.model_copy(update={"digests": digests}))
+
+
+def _beside_audited_libraries(fresh: Record, stored: Record, notes: list[str]) -> Record:
+    """Return the fresh record without the finding that only its own environment raises."""
+    from auditor.sections.outputs.library_mismatch import library_mismatch as check
+
+    old, new = stored.sections.design.versions, fresh.sections.design.versions
+    if not (old and new) or old.saved_with or not new.saved_with:
+        return fresh
+    if new.saved_with != stored.provenance.libraries.get("scikit-learn"):
+        return fresh
+    notes.append(
+        f"That the model was saved with scikit-learn {new.saved_with}, as audited, and ran with {new.run_with}."
+    )
+    design = fresh.sections.design.model_copy(update={"versions": old})
+    passed = {"status": "passed"}
+    return fresh.replace(
+        sections=fresh.sections.model_copy(update={"design": design}),
+        checks=[each.model_copy(update=passed) if each.code == check.code else each for each in fresh.checks],
+        findings=[each for each in fresh.findings if each.code != check.code],
     )
 
 

@@ -238,7 +238,10 @@ def _caveats(records: Sequence[Record], table: list[Candidate], reference: Recor
     if unsearched := [row.name for row, was in zip(table, searched, strict=True) if not was]:
         yield f"Leaks were not looked for in {listed(unsearched) if any(searched) else 'any of them'}."
     if any(row.impacts and not record.card.decision.favourable for row, record in zip(table, records, strict=True)):
-        yield "Without `decision.favourable`, impact ratios take the worse reading."
+        yield (
+            "Nobody has said which decision people want, so each impact ratio is of whichever looks more unequal, and "
+            "may name the group that is best off. Declare `decision.favourable` before choosing by them."
+        )
 
 
 def _conclude(found: Candidates) -> Conclusion:

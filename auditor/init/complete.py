@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -16,7 +16,7 @@ from auditor.card.base import Names
 from auditor.card.data import DataSet, TableFile
 from auditor.card.read import REQUIRED, CardFile, Source, read_card
 from auditor.errors import InputError, nearest
-from auditor.init.arrays import TableBuilder, as_column, class_probabilities, free_name
+from auditor.init.arrays import TableBuilder, as_column, class_probabilities, free_name, has_names
 from auditor.init.context import GuessContext
 from auditor.init.design import CROSS_VALIDATE
 from auditor.init.draft import Draft, Unsettled
@@ -24,6 +24,7 @@ from auditor.init.write import SplitColumn, create_file, find_split, path_from, 
 from auditor.inputs.files import is_url, resolve_location
 from auditor.inputs.models import Model, adapt, load_model
 from auditor.inputs.models.skops_file import REVIEWED_TYPES
+from auditor.inputs.table import plain_frame
 from auditor.inputs.values import as_labels
 from auditor.study.preflight import named_columns
 from auditor.tasks.labels import normalise_label
@@ -42,7 +43,8 @@ class Completion:
     draft: Draft
     model: Any
     tables: dict[str, pd.DataFrame]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
+    doubtful: list[str]  # the keys that were guessed, but for mere names
 
     def summary(self) -> str:
         lines = [f"  {key}: {guess}" for key, guess in self.draft.guesses.items()]
@@ -78,7 +80,14 @@ class Completion:
 
 
 def complete(
-    source: Source, model: Any, given: Mapping[str, Any], predictions: Any, *, trust: bool, allow_urls: bool
+    source: Source,
+    model: Any,
+    given: Mapping[str, Any],
+    predictions: Any,
+    groups: Any,
+    *,
+    trust: bool,
+    allow_urls: bool,
 ) -> Completion:
     """Guess what the card leaves out. Raise `Unsettled` where only the user can know."""
     partial = read_card(source.with_values({key: value for key, value in REQUIRED.items() if not source.has(key)}))
@@ -102,6 +111,10 @@ def complete(
         draft.guess("columns.target", builder.target, "the name for y")
     if builder.duration:
         draft.guess("columns.duration", builder.duration, "the durations in y")
+    if groups is not None:
+        names = _add_groups(builder, tables, groups, given.get("test"))
+        draft.set_value("columns.sensitive", names)
+        source = source.with_values({"columns.sensitive": names})
     is_alone = list(given) == ["test"] and not isinstance(given["test"], tuple) and not card.data.train
     if is_alone and (predictions is None or isinstance(predictions, str)) and (split := find_split(tables["test"])):
         tables = {role: split.rows(tables["test"], role) for role in split.labels}
@@ -130,7 +143,9 @@ def complete(
     if draft.unsettled:
         raise next(iter(draft.unsettled.values()))
     guessed = {key: draft.entries[key].value for key in draft.guesses}
-    return Completion(source.with_values(guessed), draft, model, tables, builder.notes)
+    names = ["model.name", *["columns.target"] * any(isinstance(each, tuple) for each in given.values())]
+    doubtful = [key for key in guessed if key not in names]
+    return Completion(source.with_values(guessed), draft, model, tables, builder.notes, doubtful)
 
 
 def _by_dotted_key(content: Mapping[str, Any], card: BaseModel) -> dict[str, Any]:
@@ -140,6 +155,24 @@ def _by_dotted_key(content: Mapping[str, Any], card: BaseModel) -> dict[str, Any
         is_section = isinstance(getattr(card, name), BaseModel)
         values |= {f"{name}.{key}": each for key, each in value.items()} if is_section else {name: value}
     return values
+
+
+def _add_groups(builder: TableBuilder, tables: dict[str, pd.DataFrame], groups: Any, test: Any) -> list[str]:
+    """Make the values of the sensitive attributes columns of the test table, and return their names."""
+    if "test" not in tables:
+        raise InputError("sensitive: its values need a test set in memory. Otherwise give the names of columns.")
+    table, x = tables["test"], test[0] if isinstance(test, tuple) else test
+    builder.check_rows("test", len(table), {"X": x, "sensitive": groups})
+    if not has_names(groups):
+        column = as_column(groups, "sensitive")
+        groups = column.to_frame(column.name if isinstance(column.name, str) else "group")
+    frame = plain_frame(groups, "sensitive", ())
+    columns = {
+        name if name in table and table[name].equals(frame[name]) else free_name(name, table): frame[name]
+        for name in groups.columns
+    }
+    tables["test"] = table.assign(**columns)
+    return list(columns)
 
 
 def _add_predictions(context: GuessContext, draft: Draft, builder: TableBuilder, predictions: Any, test: Any) -> None:

@@ -22,6 +22,7 @@ class Provenance(Part):
     confidence: float
     pairing: str  # two audits share it only if their cases and their resampling weights are the same
     sections: list[str]  # those that were run
+    guessed: list[str] = []  # the keys of the card that nobody declared, and that the audit guessed
 
 
 class ModelFacts(Part):

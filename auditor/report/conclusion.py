@@ -34,6 +34,7 @@ def conclude(record: Record) -> AuditConclusion:
         _waivers(record),
     )
     coverage = paragraph(
+        scope.guesses(record),
         scope.monitoring(record),
         scope.design_of_test(record),
         scope.undeclared_procedure(record),

@@ -28,6 +28,21 @@ EXPECTED = {
     "failures on faulty inputs": [Tag.FAULTY_INPUT],
     "drift": [Tag.DRIFT],
 }
+# The keys under `columns` whose guess changes what the results mean, and what each is.
+GUESSED_ROLES = {
+    "target": "the outcome",
+    "positive": "the positive outcome",
+    "probability": "the predictions",
+    "score": "the scores",
+    "prediction": "the predictions",
+    "duration": "the follow-up",
+    "exposure": "the exposure",
+    "count": "the count of cases",
+    "weight": "the weights",
+    "entity": "the repeating unit",
+    "time": "the time",
+    "sensitive": "the sensitive attributes",
+}
 MOST_REASONS = 2
 OverlapT = TypeVar("OverlapT", bound=Overlap)
 
@@ -150,6 +165,19 @@ def _split(record: Record) -> str:
         if record.study.sites or record.study.cross_validation
         else "The card does not say how the test set was chosen."
     )
+
+
+def guesses(record: Record) -> str:
+    """Say what the audit guessed for want of a card, since a wrong guess changes what every result means."""
+    if not (guessed := record.provenance.guessed):
+        return ""
+    values = {key: getattr(record.card.columns, key) for key in GUESSED_ROLES if f"columns.{key}" in guessed}
+    names = {key: list(each.values()) if isinstance(each, dict) else each for key, each in values.items()}
+    roles = [
+        f"{GUESSED_ROLES[key]} ({wording.in_quotes(each if isinstance(each, list) else [str(each)], 3)})"
+        for key, each in names.items()
+    ]
+    return f"The audit guessed {wording.listed(roles) or 'part of its card'}, which nobody has confirmed."
 
 
 def undeclared_procedure(record: Record) -> str:

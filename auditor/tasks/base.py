@@ -92,11 +92,12 @@ def scoring(table: SourceTable, model: Model | None) -> Iterator[None]:
     try:
         yield
     except ModelError as error:
-        raise ModelError(f"{table.name}: {error}{blanks_hint(table, model)}") from None
+        hint = blanks_hint(table, model)
+        raise ModelError(f"{table.name}: {str(error).removesuffix('.') + '.' if hint else error}{hint}") from None
 
 
 def blanks_hint(table: SourceTable, model: Model | None) -> str:
-    features = (model and model.features) or []
+    features = (model and not model.saved_with and model.features) or []  # another version is the likelier cause
     gaps = [name for name in features if name in table.frame and table.frame[name].hasnans]
     return f" There are blanks in {in_quotes(gaps)}, which the model may need an imputer for." if gaps else ""
 

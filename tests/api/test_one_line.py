@@ -116,7 +116,10 @@ def test_an_unclear_positive_class_gets_the_call_that_settles_it():
         (lambda: audit(), "test=(X_test, y_test)"),
         (lambda: audit(ON_ARRAYS, X, Y, X, Y), "train=(X_train, y_train)"),
         (lambda: audit(ON_ARRAYS, X=X, y=Y), "no argument `X`"),
-        (lambda: audit(ON_ARRAYS, X, Y, sensitive=["x"]), '{"columns": {"sensitive": ...}}'),
+        (lambda: audit(ON_ARRAYS, X, Y, segments=["x"]), '{"columns": {"segments": ...}}'),
+        (lambda: audit(ON_ARRAYS, X, Y, sensitive=TEXT[1:]), "X has 240 rows, and sensitive has 239"),
+        (lambda: audit(ON_ARRAYS, X, Y, exposure=P), "`exposure` is the name of a column"),
+        (lambda: auditor.diff([1, 2, 3]), "diff(*audits)"),
         (lambda: audit(Y, P), "predictions=probabilities"),
         (lambda: audit(ON_ARRAYS, test=X), "a pair (X, y)"),
         (lambda: audit(ON_FRAMES, test=FRAME), "test=(X_test, y_test)"),
@@ -146,6 +149,8 @@ def test_a_saved_card_runs_again_to_the_same_measures(tmp_path):
         again = audit(card, trust_model=trust)
         assert again.record.measures == first.record.measures and not again.guesses and "# guess: " in card.read_text()
         assert again.record.requirements == first.record.requirements
+        found = auditor.verify(first, card, trust_model=trust, jobs=1)
+        assert found.holds, found
         with pytest.raises(InputError, match="never overwritten"):
             first.save_card(card)
     assert pickle.loads(pickle.dumps(first)).record.measures == first.record.measures
@@ -170,3 +175,49 @@ def test_a_whole_card_gains_no_more_than_its_arrays_need():
 def test_help_shows_the_interface():
     text = pydoc.render_doc(auditor, renderer=pydoc.plaintext)
     assert "test=(X_test, y_test)" in text and "save_card(" in text and "predictions:" in text
+
+
+def test_a_kept_card_verifies_only_with_the_audited_table_and_model(tmp_path):
+    first, frame = audit(ON_FRAMES, FRAME, Y), FRAME.assign(outcome=Y)
+    card = first.save_card(tmp_path / "table")
+    frame.assign(x=frame["x"] + 1e-12).to_parquet(card.with_name("test.parquet"), index=False)
+    assert "test" in auditor.verify(first, card, jobs=1).inputs
+    other = audit(LogisticRegression(C=0.01).fit(FRAME, Y), FRAME, Y).save_card(tmp_path / "model")
+    assert auditor.verify(first, other, jobs=1).results
+
+
+def test_a_model_verifies_beside_another_release_if_its_results_are_the_same(tmp_path, monkeypatch):
+    first = auditor.audit(ON_FRAMES, FRAME, Y, only="design", jobs=1)
+    card = first.save_card(tmp_path)
+    monkeypatch.setattr("sklearn.base.__version__", "9.0.0")
+    assert auditor.audit(card, only="design", jobs=1).record.findings_of("library-mismatch")
+    found = auditor.verify(first, card, jobs=1)
+    assert found.holds and "ran with 9.0.0" in found.not_compared[-1]
+
+
+SEX = np.where(X[:, 1] > 0, "f", "m")
+
+
+@pytest.mark.parametrize(
+    ("model", "x", "sensitive", "column"),
+    [
+        (ON_ARRAYS, X, SEX, "group"),
+        (ON_ARRAYS, X, list(SEX), "group"),
+        (ON_FRAMES, FRAME, pd.Series(SEX, FRAME.index, name="kind"), "kind"),
+        (ON_FRAMES, FRAME.assign(kind=SEX), pd.DataFrame({"kind": SEX}, FRAME.index), "kind"),
+        (ON_FRAMES, FRAME.assign(kind=SEX), "kind", "kind"),
+    ],
+)
+def test_groups_are_given_by_name_or_by_value(model, x, sensitive, column):
+    options = {"sensitive": sensitive, "favourable": "negative", "only": "subgroups", "jobs": 1}
+    record = auditor.audit(model, x, Y, train=(x, Y), **options).record
+    spared = pd.Series(P < 0.5).groupby(SEX).mean()
+    ratios = {row.group[column]: row.value for row in record.measures if row.metric == "impact_ratio"}
+    assert ratios == pytest.approx(dict(spared / spared.max()))
+
+
+def test_the_conclusion_says_what_was_guessed_until_the_card_is_kept(tmp_path):
+    result = audit(ON_FRAMES, FRAME.assign(sex=SEX), Y)
+    assert "guessed the positive outcome (“1”) and the sensitive attributes (“sex”)" in result.conclusion.text
+    assert "guessed" not in audit(result.save_card(tmp_path)).conclusion.text
+    assert "positive outcome" not in audit(ON_FRAMES, FRAME, Y, positive=1).conclusion.text
