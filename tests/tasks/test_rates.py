@@ -234,3 +234,11 @@ def test_an_exposure_of_whole_numbers_is_banded():
     table = policies().assign(years=lambda t: np.ceil(t["years"] * 30))
     factors = record_of(regression(), ["calibration"], test=table).sections.calibration.factors.factors
     assert 2 < len(next(each for each in factors if each.column == "years").levels) < 10
+
+
+@pytest.mark.parametrize(("cells", "years", "severity"), [(64, 500, "low"), (64, 2, "medium"), (12, 500, "medium")])
+def test_cells_of_many_policies_are_not_too_few_if_they_fix_the_total(cells, years, severity):
+    table = policies(cells).assign(years=lambda t: t["years"] * years, expected=lambda t: t["expected"] * years)
+    table["y"] = np.random.default_rng(1).poisson(table["expected"])
+    (finding,) = findings(record_of(regression(), ["design"], test=table), "small-test-set")
+    assert finding.severity == severity

@@ -15,6 +15,7 @@ from auditor.sections.validation.results import SampleSize, SizeCriterion, Valid
 from auditor.stats.fitted import log_odds
 from auditor.stats.metric import Metric
 from auditor.stats.metrics import binary
+from auditor.stats.metrics.rates import POISSON
 from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.study import Study
 
@@ -33,7 +34,8 @@ def size(study: Study) -> Evidence[SampleSize]:
         # One outlier can make the interval of a squared error wide at any size.
         metric = (headline.name == "rmse" and study.task.metric("mae")) or headline
         criteria = _criterion_from_interval(study, metric)
-        return Evidence(SampleSize(rows=rows, units=units, criteria=criteria, floor=thresholds.MIN_OUTCOME_CASES))
+        floor, width = thresholds.MIN_OUTCOME_CASES, _width_of_total(study, units)
+        return Evidence(SampleSize(rows=rows, units=units, criteria=criteria, floor=floor, width=width))
     if not (minority := overall_sums(study).count(headline)[0]):
         return Evidence(SampleSize(rows=rows, units=units, criteria=[], floor=None))
     criteria = [] if headline.name in WIDTHS else _criterion_from_interval(study, headline)
@@ -49,6 +51,18 @@ def _width(study: Study, metric: Metric) -> float:
     if found.low is None or found.high is None:
         return np.nan
     return (found.high - found.low) * Z / ndtri((1 + study.card.evaluation.confidence) / 2)
+
+
+def _width_of_total(study: Study, units: int) -> float | None:
+    """Return the width of observed over expected for counts over an exposure, on the scale of the limit.
+
+    A row may be a cell of many policies. More of them narrow this interval, but never that of the mean deviance.
+    """
+    ratio = study.task.metric("observed_expected")
+    is_frequency = study.card.columns.exposure and study.task.power == POISSON
+    if not (ratio and is_frequency and units >= thresholds.MIN_CASES_FOR_WIDTH):
+        return None
+    return _width(study, ratio) * DEFAULT_WIDTH / WIDTHS[ratio.name]
 
 
 def _criterion_from_interval(study: Study, metric: Metric) -> list[SizeCriterion]:
@@ -91,6 +105,7 @@ def small_test_set(found: SampleSize, record: Record, limit: float) -> list[Find
     under 100 of either outcome. It is low when the interval is within the limit all the same, on at least 30 of each
     outcome; when it is less short; or when it misses only Riley's criteria for calibration: intervals 0.2 wide for
     observed over expected cases and for the slope. A wider limit relaxes all of these in step.
+    For counts over an exposure it is also low when 30 rows or more give that interval for observed over expected.
     """
     cases = record.terms.cases
     factor = (DEFAULT_WIDTH / limit) ** 2 if limit > 0 else 1  # the rows needed fall with the square of the width
