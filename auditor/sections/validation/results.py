@@ -36,7 +36,7 @@ class SampleSize(Part):
     units: int  # the independent units that are resampled, such as entities
     criteria: list[SizeCriterion]  # the headline's first
     floor: int | None  # the rows that give 100 of the scarcer outcome, or else 100; none if an outcome is absent
-    width: Number = None  # of the headline metric's 95% interval, in a binary task
+    width: Number = None  # of a binary headline's 95% interval, or its like for counts over an exposure
 
 
 class ClassShare(Part):
