@@ -11,7 +11,7 @@ from auditor.record.record import Record
 from auditor.record.tags import Tag
 from auditor.report.chapter import TITLES
 from auditor.report.phrases import spelled, spelled_count
-from auditor.sections.leakage.results import Overlap
+from auditor.sections.leakage.results import LeakageTag, Overlap
 
 DECLARED_SPLITS = {
     "external": "an external validation, on data from another source",
@@ -113,9 +113,16 @@ def is_external(record: Record) -> bool | None:
     sites, declared = record.study.sites, record.card.validation
     if sites is None or not sites.tested:
         return None
+    if _shares_cases(record):
+        return False
     if sites.in_training is not None:
         return sites.in_training == 0
     return True if "external" in declared.split else False if declared.is_random_split else None
+
+
+def _shares_cases(record: Record) -> bool:
+    found = record.findings_tagged(LeakageTag.DUPLICATES, LeakageTag.DEPENDENT_ROWS)
+    return any(each.severity == "high" and each.dataset == "test" for each in found)
 
 
 def _sites(record: Record) -> str:
@@ -128,6 +135,8 @@ def _sites(record: Record) -> str:
         return f"{'By the card, the' if sites.in_training is None else 'The'} validation is external, {at}."
     if external is None:
         return f"The validation is external, {at}, provided that the model was trained elsewhere, which no file shows."
+    if not sites.in_training and _shares_cases(record):
+        return f"The test was {at}, but is not external: it overlaps with the training data."
     if sites.in_training in (None, sites.tested):
         return f"The validation is internal: the test was {at} that also supplied training data."
     return f"The test was {at}, of which {spelled(sites.in_training)} also supplied training data."
@@ -135,11 +144,15 @@ def _sites(record: Record) -> str:
 
 def _new_site(record: Record) -> str:
     pooled = record.pooled_measure(record.study.headline or "")
-    if pooled is None or pooled.new_site_low is None:
+    if pooled is None or record.study.sites is None:
         return ""
+    lacking, label = record.study.sites.tested - pooled.sites, record.label(pooled.metric)
+    gap = wording.capital(f"{spelled_count(lacking, 'site has', 'sites have')} no {label} to show") * (lacking > 0)
+    if pooled.new_site_low is None:
+        return gap and f"{gap}."
     doubt = ", or worse" * (is_external(record) is False)  # sites that the model has learnt from may flatter it
-    label, ends = record.label(pooled.metric), wording.span(pooled.at_new_site)
-    return f"At a new site like these, expect the {label} to be {ends}{doubt}."
+    expected = f"expect the {label} to be {wording.span(pooled.at_new_site)}{doubt}."
+    return f"{gap}. At a new site like the others, {expected}" if gap else f"At a new site like these, {expected}"
 
 
 def _split(record: Record) -> str:

@@ -99,7 +99,10 @@ def scoring(table: SourceTable, model: Model | None) -> Iterator[None]:
 def blanks_hint(table: SourceTable, model: Model | None) -> str:
     features = (model and not model.saved_with and model.features) or []  # another version is the likelier cause
     gaps = [name for name in features if name in table.frame and table.frame[name].hasnans]
-    return f" There are blanks in {in_quotes(gaps)}, which the model may need an imputer for." if gaps else ""
+    if not gaps:
+        return ""
+    first = table.place(int(table.frame[gaps[0]].isna().argmax()))
+    return f" There are blanks in {in_quotes(gaps)}, which the model may need an imputer for. One is in {first}."
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit, ndtri
 from scipy.stats import linregress
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import auditor
@@ -119,6 +120,22 @@ def test_a_range_that_leaves_a_site_out_says_so_and_passes_nothing():
     record = record_of(card(columns=COLUMNS, requirements=[{"metric": "roc_auc", "min": 0.7}]), test=table)
     assert record.pooled_measure("roc_auc").new_site_low > 0.7
     assert check(record, "new-site-shortfall").status == "inconclusive"
+    assert "One site has no ROC AUC to show. At a new site like the others" in record.conclusion.text
+
+
+def test_sites_whose_patients_were_trained_on_are_not_external():
+    table = sites([1.4] * 3, 200).assign(patient=np.arange(600))
+    described = card(columns=COLUMNS | {"entity": "patient"})
+    record = record_of(described, ("design", "performance"), test=table, train=table[:200].assign(site="X"))
+    assert "at three sites, but is not external" in record.conclusion.text
+
+
+def test_a_blank_that_stops_the_model_is_named_by_its_file(tmp_path):
+    table = sites([1.4] * 2, 50)
+    model = LogisticRegression().fit(table[["age"]], table["y"])
+    described = files_card(tmp_path, table.assign(age=table["age"].where(table["site"] == "S0")))
+    with pytest.raises(InputError, match=r"One is in S1\.csv, line 2"):
+        auditor.audit(described, model=model, only="performance")
 
 
 def test_a_diff_sets_the_means_side_by_side(tmp_path):
