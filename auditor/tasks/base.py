@@ -22,7 +22,7 @@ from auditor.stats.cases import Cases
 from auditor.stats.metric import Metric
 from auditor.tasks.columns import is_filled
 from auditor.tasks.traits import TRAITS, TaskName, Traits
-from auditor.wording import in_quotes
+from auditor.wording import in_quotes, listed
 
 Sets = Mapping[str, Partitions]  # by role
 OutputKind = Literal["probability", "score", "label", "number"]
@@ -99,10 +99,9 @@ def scoring(table: SourceTable, model: Model | None) -> Iterator[None]:
 def blanks_hint(table: SourceTable, model: Model | None) -> str:
     features = (model and not model.saved_with and model.features) or []  # another version is the likelier cause
     gaps = [name for name in features if name in table.frame and table.frame[name].hasnans]
-    if not gaps:
-        return ""
-    first = table.place(int(table.frame[gaps[0]].isna().argmax()))
-    return f" There are blanks in {in_quotes(gaps)}, which the model may need an imputer for. One is in {first}."
+    files = pd.unique(table.sources(table.frame[gaps].isna().any(axis=1).to_numpy())[0]) if table.files else []
+    where = f" of {listed(files, 4)}" * bool(len(files))
+    return f" There are blanks in {in_quotes(gaps)}{where}, which the model may need an imputer for." if gaps else ""
 
 
 @dataclass(frozen=True)

@@ -134,7 +134,7 @@ def test_a_blank_that_stops_the_model_is_named_by_its_file(tmp_path):
     table = sites([1.4] * 2, 50)
     model = LogisticRegression().fit(table[["age"]], table["y"])
     described = files_card(tmp_path, table.assign(age=table["age"].where(table["site"] == "S0")))
-    with pytest.raises(InputError, match=r"One is in S1\.csv, line 2"):
+    with pytest.raises(InputError, match=r"blanks in “age” of S1\.csv,"):
         auditor.audit(described, model=model, only="performance")
 
 
