@@ -60,11 +60,23 @@ def _is_own_pdf(content: bytes) -> bool:
 
 def _is_own_office_file(content: bytes) -> bool:
     """Return whether this tool was the last to save a Word or Excel file. Others sign it, or date its parts."""
+    if not _is_credited(BytesIO(content), "lastModifiedBy"):
+        return False
+    with ZipFile(BytesIO(content)) as file:
+        return all(part.date_time == ZipInfo().date_time for part in file.infolist())
+
+
+def is_users_office_file(path: Path) -> bool:
+    """Return whether a Word or Excel file is there that never was this tool's, as an edited dossier once was."""
+    return os.path.lexists(path) and not (Manifest.read(path.parent).lists(path.name) or _is_credited(path, "creator"))
+
+
+def _is_credited(source: Path | BytesIO, role: str) -> bool:
+    """Return whether a Word or Excel file's properties name this tool in that role."""
     try:
-        with ZipFile(BytesIO(content)) as file:
-            is_undated = all(part.date_time == ZipInfo().date_time for part in file.infolist())
-            return is_undated and f"lastModifiedBy>{AUTHOR}<".encode() in file.read("docProps/core.xml")
-    except (BadZipFile, KeyError, zlib.error):
+        with ZipFile(source) as file:
+            return f"{role}>{AUTHOR}<".encode() in file.read("docProps/core.xml")
+    except (OSError, BadZipFile, KeyError, RuntimeError, zlib.error):
         return False
 
 

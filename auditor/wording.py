@@ -95,6 +95,13 @@ def amount(value: float | None, decimals: int | None = None, *, signed: bool = F
     return f"{number(value / SCALES[scale], scaled_decimals([value], scale), signed=signed)} {scale}"
 
 
+def with_unit(title: str, unit: str | None) -> str:
+    """Exposure (EUR). A title that already ends in brackets gets it within them: Exposure (EUR, millions)."""
+    if not unit:
+        return title
+    return f"{title[:-1]}, {unit})" if title.endswith(")") else f"{title} ({unit})"
+
+
 def three_digits(value: float) -> float:
     return float(f"{value:.3g}")
 

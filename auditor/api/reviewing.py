@@ -12,7 +12,7 @@ from auditor.policy.review import with_review, with_standing
 from auditor.record.facts import OWN_FINDING, UNDECLARED
 from auditor.record.key_use import unused_keys
 from auditor.record.record import Record
-from auditor.record.rows import Finding
+from auditor.report.causes import group_by_cause
 from auditor.report.conclusion import conclude
 
 RUN_AGAIN = (
@@ -31,15 +31,17 @@ def add_review(record: Record, policy: Policies) -> Record:
     review = files.content.model_dump(exclude=set(Policy.RULES), exclude_unset=True)
     rules = merged(stored, Policy.model_validate(review))
     result = with_review(record.replace(card=with_presentation(record.card, rules)), rules)
-    if _weighed(result.findings) != _weighed(record.findings):  # or else the filed verdict stays, word for word
+    if _weighed(result) != _weighed(record):  # or else the filed verdict stays, word for word
         result = result.replace(conclusion=conclude(result))
     if result.card != record.card:
         result = result.replace(unused_keys=unused_keys(result.card, result))
     return with_standing(with_later_review(result))
 
 
-def _weighed(findings: list[Finding]) -> list[tuple[str, str, bool]]:
-    return [(each.title, each.severity, bool(each.waiver)) for each in findings]
+def _weighed(record: Record) -> tuple[list[tuple[str, str, bool]], list[list[int]]]:
+    """Return what a review can change of the conclusion: the findings, and which of them are told as one."""
+    causes = [each.numbers for each in group_by_cause(record.findings, record)]
+    return [(each.title, each.severity, bool(each.waiver)) for each in record.findings], causes
 
 
 def _new_rules(files: PolicyFiles, record: Record) -> Iterator[str]:

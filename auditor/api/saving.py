@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from warnings import warn
 
 from auditor.api.options import AUDIT_FORMATS, DIFF_FORMATS, OFFICE_FORMATS, Choice, audit_formats, chosen
-from auditor.output import check_folder, write_files
+from auditor.output import check_folder, is_users_office_file, write_files
 from auditor.record.changes import Changes
 from auditor.record.record import Record
 from auditor.record.storage import RECORD_FILE, to_json
@@ -43,9 +43,15 @@ def save_audit(
     return file_audit(record, documents, Path(folder), wanted)
 
 
+def audit_files(folder: Path, formats: Collection[str] = ()) -> list[str]:
+    """Return the names that an audit in these formats takes in a folder. It spares a user's own Word or Excel file."""
+    spared = [name for name in OFFICE_FILES if Path(name).suffix[1:] not in formats]
+    return [name for name in AUDIT_FILES if not (name in spared and is_users_office_file(folder / name))]
+
+
 def check_can_save(folder: Path, formats: Collection[str], templates: Path | None) -> None:
     """Raise InputError, before the slow work, if an audit could not be saved here in these formats."""
-    check_folder(folder, AUDIT_FILES)
+    check_folder(folder, audit_files(folder, formats))
     if "docx" in formats:
         from auditor.report.office import check_word
 
@@ -55,7 +61,7 @@ def check_can_save(folder: Path, formats: Collection[str], templates: Path | Non
 def file_audit(record: Record, documents: Rendered, folder: Path, formats: Collection[str]) -> Saved:
     """Write documents that are already drawn, and last the record, if it is wanted."""
     stored = Rendered({RECORD_FILE: to_json(record)} if "json" in formats else {})
-    return _write(documents + stored, folder, AUDIT_FILES)
+    return _write(documents + stored, folder, audit_files(folder, formats))
 
 
 def save_diff(

@@ -151,6 +151,8 @@ class TermSettings(Section):
     """What the entities are, in the plural: patients."""
     events: Text | None = None
     """What the positive outcomes are, in the plural: readmissions."""
+    outcome_unit: Text | None = None
+    """What a predicted amount is measured in: EUR, days. Tables give it beside each error."""
 
 
 class Declarations(Section):

@@ -60,12 +60,12 @@ def demo(
     output: Output = Path("demo"),
 ) -> None:
     """Build a bundled example study, and audit it. Of an example with several versions, also write their diff."""
-    from auditor.api.saving import AUDIT_FILES, DIFF_FILES, save_audit, save_diff
+    from auditor.api.saving import DIFF_FILES, audit_files, save_audit, save_diff
     from auditor.demo import build, cards_of, review_of
 
     older_folders = [output / f"version-{n}" for n in range(1, len(cards_of(name)))]
     for folder in (output, *older_folders):
-        check_folder(folder, AUDIT_FILES)
+        check_folder(folder, audit_files(folder))
     if older_folders:
         check_folder(output / "diff", DIFF_FILES)
     with RenderProcess(list(AUDIT_FORMATS)) as renderer, console.progress_bar() as progress:

@@ -1,6 +1,6 @@
-"""Decides whether an opinion or a sign-off was given for the audit at hand."""
+"""Decides whether an opinion, a sign-off or a comment was given for the audit at hand."""
 
-from auditor.card.policy import Opinion, Policy, SignOff
+from auditor.card.policy import Comment, Opinion, Policy, SignOff
 from auditor.record.facts import REVIEW
 from auditor.record.record import Record
 from auditor.wording import day, is_date
@@ -30,6 +30,16 @@ def why_not_held(opinion: Opinion, policy: Policy, record: Record) -> str | None
         return None
     is_signed = any(why_not_signed(each, record) is None for each in policy.sign_off)
     return None if is_signed else "Undated, and signed off only for another audit"
+
+
+def is_on_earlier_audit(comment: Comment, record: Record) -> bool:
+    """Return whether a comment was made on an earlier audit. With nothing else to tell by, it goes with the opinion."""
+    earlier = record.changes and record.changes.earlier_review
+    if earlier and any((each.comment, each.date) == (comment.comment, comment.date) for each in earlier.rules.comments):
+        return True
+    if comment.date:
+        return (record.provenance.created - comment.date).days > MOST_DAYS_BEFORE
+    return not earlier and bool(not_shown(record))
 
 
 def not_shown(record: Record) -> list[tuple[str, str]]:

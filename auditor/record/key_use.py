@@ -230,6 +230,9 @@ COMPARED = need(_is_compared, "The groups of this column are not compared. Add i
 BANDED = need(_is_banded, "No result is broken down by this column. Add it to `columns.sensitive`.")
 NO_IDENTIFIER = need(lambda s: s.item not in s.card.columns.identifiers, "The column is an identifier.")
 ENTITIES = need(lambda s: s.card.columns.entity or s.card.columns.series, "It needs `columns.entity`.")
+MONEY = need(
+    lambda s: s.card.decision.value or s.card.calibration.amount, "It needs `decision.value` or `calibration.amount`."
+)
 EXPOSURE = need(lambda s: s.card.columns.exposure, "It needs `columns.exposure`.")
 OWN_MODEL = need(_has_model, "It applies to a model. Stored predictions are totals over the exposure.")
 TIME = need(lambda s: s.card.columns.time, "It needs `columns.time`.")
@@ -287,7 +290,7 @@ CARD: KeyTable = {
     **always("assumptions", "constraints", "strengths", "limitations", "ethics", "oversight", "lifecycle"),
     **always("data_protection", "mitigations", "appendices", "document", "task"),
     "categories": {ITSELF: (LOCAL_LAW_144,), **always("sex", "ethnicity")},
-    "terms": always("cases") | {"entities": (ENTITIES,), "events": (BINARY,)},
+    "terms": always("cases") | {"entities": (ENTITIES,), "events": (BINARY,), "outcome_unit": (NUMBERS,)},
     "model": always("name", "version") | {"path": (NOT_IN_SAMPLE,)} | OUTPUTS,
     "data": {
         **{role: {ITSELF: (has_set(role),), **DATA_SET} for role in ROLES},
@@ -320,7 +323,7 @@ CARD: KeyTable = {
         "threshold": (BINARY, SCORES),
         "favourable": (VALUED, GROUPS_OR_BY),
         "value": {ITSELF: (VALUED, OUTCOMES, DECISIONS), **AMOUNTS},
-        "currency": (VALUED, beside("decision.value")),
+        "currency": (VALUED, MONEY),
         "ranges": {ITSELF: (OUTCOMES,), **AMOUNTS, "prevalence": (BINARY,)},
         "capacity": (BINARY, OUTCOMES),
         "treatment": (OUTCOMES,),

@@ -73,7 +73,7 @@ class Sections(Part):
 
 SECTIONS = tuple(Sections.model_fields)
 # A dictionary's entry is a label if it is two to five plain words with no full stop. Others define, as "Days." does.
-LABEL = re.compile(r"(?!.*\b(?:or|if|whether|in|is)\b)[^\W\d_]+(?:[ -][^\W\d_]+){1,4}", re.IGNORECASE)
+LABEL = re.compile(r"(?!.*\b(?:or|if|whether|is)\b)[^\W\d_]+(?:[ -][^\W\d_]+){1,4}", re.IGNORECASE)
 
 
 class Record(Part):
@@ -127,6 +127,14 @@ class Record(Part):
         """Return a metric's name as it is written inside a sentence."""
         label = self.metrics[metric].label if metric in self.metrics else metric
         return label if (at := self.cut_off(metric, at)) is None else f"{label} at {at:g}"
+
+    def table_label(self, metric: str, at: float | None = None) -> str:
+        """Return a metric's name for a table, with the outcome's unit if it is measured in that."""
+        return wording.with_unit(wording.capital(self.label(metric, at)), self.unit_of(metric))
+
+    def unit_of(self, metric: str) -> str | None:
+        is_in_units = metric in self.metrics and self.metrics[metric].in_outcome_units
+        return self.card.terms.outcome_unit if is_in_units and not self.study.has_rates else None
 
     def column_label(self, column: str) -> str:
         """Return a column's label from the card's dictionary, or else its name."""

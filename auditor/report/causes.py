@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from auditor.record.facts import OWN_FINDING
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
@@ -27,6 +28,16 @@ class FindingGroup:
     def others(self) -> list[Finding]:
         return [each.finding for each in self.sequels]
 
+    @property
+    def evidence(self) -> NumberedFinding:
+        """The lead or, if that is an entry of the register, the first finding that it adopts."""
+        is_entry = self.lead.code == OWN_FINDING and self.sequels
+        return self.sequels[0] if is_entry else NumberedFinding(self.number, self.lead)
+
+    @property
+    def numbers(self) -> list[int]:
+        return [self.number, *(each.number for each in self.sequels)]
+
 
 def numbered(findings: list[Finding]) -> list[NumberedFinding]:
     return [NumberedFinding(*each) for each in enumerate(findings, 1)]
@@ -36,11 +47,21 @@ def group_by_cause(findings: list[Finding], record: Record) -> list[FindingGroup
     """Group the findings by likely cause, in their order."""
     groups: list[list[NumberedFinding]] = []
     for entry in numbered(findings):
-        if members := next((each for each in groups if _share_cause(each[0].finding, entry.finding)), None):
+        if members := next((each for each in groups if _belongs(entry.finding, each)), None):
             members.append(entry)
         else:
             groups.append([entry])
     return [_with_lead(each, record.codes_tagged(Tag.REQUIREMENT)) for each in groups]
+
+
+def _belongs(finding: Finding, members: list[NumberedFinding]) -> bool:
+    """Return whether a finding has a group's cause. What one entry of the register adopts is one cause."""
+    first = members[0].finding
+    if not first.id:
+        return _share_cause(first, finding)
+    if finding.id == first.id and finding.severity != "high" and bool(first.waiver) == bool(finding.waiver):
+        return True
+    return any(_share_cause(each.finding, finding) for each in members if each.finding.id == first.id)
 
 
 def _share_cause(first: Finding, other: Finding) -> bool:

@@ -100,7 +100,12 @@ class Dossier:
             is_print=is_print,
             parts=chapters,
             related={number: related(finding, entries) for number, finding in entries},
-            leads={other.number: cause.number for cause in shared["causes"] for other in cause.sequels},
+            leads={
+                other.number: cause.evidence.number
+                for cause in shared["causes"]
+                for other in cause.sequels
+                if other is not cause.evidence
+            },
             follow_ups=follow_ups(record),
             comments_on=placed_comments(record, [part.name for part in chapters]),
             appendices=back_matter,

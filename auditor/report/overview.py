@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from auditor.card.policy import SignOff
 from auditor.policy.declared import lookup
+from auditor.record.facts import OWN_FINDING
 from auditor.record.record import Record
 from auditor.record.rows import Check, Measure, Status
 from auditor.report import phrases
@@ -67,6 +68,7 @@ def overview(record: Record) -> dict[str, Any]:
         "tested_on": phrases.tested_on(record),
         "conclusion": verdict,
         "causes": group_by_cause(record.findings, record),
+        "has_own_findings": bool(record.findings_of(OWN_FINDING)),
         "is_at_face_value": bool(invalidating_findings(record)),
         "topics": topic_summaries(record),
         "declaration": partial(lookup, record.card),

@@ -160,7 +160,7 @@ def _notes(record: Record, required: list[RequirementRow], measures: list[Measur
     names = dict.fromkeys([record.study.headline or "", *(row.worst.metric for row in required)])
     for place, metric in enumerate(record.metrics[name] for name in names if name in record.metrics):
         meaning = f"{wording.capital(metric.label)}: {wording.lower_first(metric.meaning)}"
-        yield Item(meaning, Weight.BACKGROUND + 10 if place else Weight.FURTHER_RESULT)
+        yield Item(meaning, Weight.BACKGROUND + 10 if place else Weight.SECTION + 2)
     shown = {row.worst.metric for row in required if not (row.worst.group or row.worst.scenario)}
     others = [row for row in measures if row.metric not in {*shown, "accuracy"}]  # accuracy is never shown alone
     if results := wording.listed(f"{record.label(row.metric, row.at)} {wording.estimate(row)}" for row in others):
@@ -169,11 +169,13 @@ def _notes(record: Record, required: list[RequirementRow], measures: list[Measur
 
 def _finding(cause: FindingGroup, place: int, followed: dict[int, str]) -> Item:
     """Return the row of a cause: its leading finding, what was seen, its other findings, and what to do."""
-    found, advice = cause.lead, sentences(cause.lead.advice)[0]
+    found, evidence = cause.lead, cause.evidence.finding
+    advice = sentences(found.advice or evidence.advice)[0]
     if waiver := found.waiver:
         advice = f"{found.severity.capitalize()}; waived until {wording.day(waiver.expires)} by {waiver.owner}."
     state = "waived" if waiver else found.severity
-    matter = Matter(state, state.capitalize(), found.title, f"finding-{cause.number}", followed.get(cause.number, ""))
+    follow_up = "; ".join(dict.fromkeys(followed[number] for number in cause.numbers if number in followed))
+    matter = Matter(state, state.capitalize(), found.title, f"finding-{cause.evidence.number}", follow_up)
     if not found.is_serious:
         return Item(matter, Weight.MINOR - min(place, 20), f"{state} findings")
     if waiver:
@@ -187,7 +189,7 @@ def _finding(cause: FindingGroup, place: int, followed: dict[int, str]) -> Item:
         title_weight = max(title_weight, Weight.REGISTERED - min(place, 20))
     related = " ".join(f"{each.title.rstrip('.')}." for each in cause.others)
     parts = [
-        Item(Passage(sentences(found.message)[0]), evidence_weight),
+        Item(Passage(sentences(found.message or evidence.message)[0]), evidence_weight),
         Item(Passage(related, "Related:"), min(evidence_weight, Weight.FURTHER_EVIDENCE)),
         Item(Passage(advice, "" if waiver else "To do:"), advice_weight),
     ]

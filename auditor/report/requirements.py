@@ -85,6 +85,6 @@ def settling(record: Record, result: RequirementResult) -> str:
 
 
 def _label(record: Record, result: RequirementResult) -> str:
-    name = record.label(result.metric, result.at)
+    name = wording.with_unit(record.label(result.metric, result.at), record.unit_of(result.metric))
     by = f" by {wording.listed(map(record.column_label, result.group))}" if result.group else ""
     return name + by + wording.under(result.scenario)

@@ -67,7 +67,7 @@ def table_layout(columns: Sequence[tuple], rows: Sequence[str], is_small: bool =
     regular = [row for row in cells if len(row) == len(columns)]  # the others have a cell that spans, or a table
     for place in (place for place, column in enumerate(columns) if column[2:]):
         scale, scaled = _scaled_column([row[place] for row in regular])
-        titles[place] += f" ({scale}s)" if scale else ""
+        titles[place] = wording.with_unit(titles[place], scale and f"{scale}s")
         for row, cell in zip(regular, scaled, strict=True):
             row[place] = cell
 
@@ -79,7 +79,7 @@ def table_layout(columns: Sequence[tuple], rows: Sequence[str], is_small: bool =
         for place, title in enumerate(titles)
     ]
     for widest in WIDEST_NAMES:
-        needs = [max(_least_width(*each, widest) for each in column) for column in sized]
+        needs = [max(least_width(*each, widest) for each in column) for column in sized]
         if sum(needs) <= room:
             break
     zoom = max(LEAST_ZOOM, min(1, room / (sum(needs) or 1)))
@@ -115,7 +115,7 @@ def _unwrapped_width(cell: str, size: float) -> float:
     return size * max(_width(line.strip(), "<b" in cell) for line in _text(cell).split("\n"))
 
 
-def _least_width(cell: str, size: float, widest: float) -> float:
+def least_width(cell: str, size: float, widest: float) -> float:
     """Return the width of the longest run in a cell that has no place to wrap."""
     is_bold, widths = "<b" in cell, [0.0]
     for word in WORD.findall(_text(cell)):

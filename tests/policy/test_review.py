@@ -173,3 +173,28 @@ def test_an_id_or_the_earlier_audit_binds_them_whatever_their_dates(plain):
         assert not applied.signed and not applied.opinion
     first, rest = pages(other.reviewed(REVIEW))
     assert "Approved" not in first and "Sound" not in first and "Given for an earlier audit" in rest
+
+
+def test_an_entry_and_what_it_adopts_are_one_row_with_the_evidence():
+    faulty = audited(test=TEST.assign(p=TEST.p / 3), only="calibration")
+    (found,) = faulty.record.findings
+    first, rest = pages(faulty.reviewed({"findings": [ENTRY | {"adopts": "miscalibration"}]}))
+    assert first.count("V-1, Lending") == 1 and found.advice[:30] in first and "own\nfindings counted in" in first
+    assert '<div class="finding medium" id="finding-2">' in rest
+
+
+def test_page_one_names_an_overdue_entry_of_any_severity(plain):
+    entries = [ENTRY, ENTRY | {"id": "V-2", "severity": "low"}]
+    assert "High: V-1 (overdue). Also overdue: V-2." in pages(plain.reviewed({"findings": entries}))[0]
+
+
+def test_last_years_comment_does_not_explain_this_years_results():
+    old = [{"comment": "A bad winter.", "chapter": "performance"}, {"comment": "Still open.", "finding": "V-1"}]
+    review = REVIEW | {"comments": old}
+    new = {"comments": [{"comment": "A new product.", "chapter": "performance"}]}
+    with_earlier = audited([review, new], "2027-07-01", against=audited(review))
+    for audit in (with_earlier, audited(review, "2027-07-01")):
+        rest = pages(audit)[1]
+        chapter = rest.split('id="performance"')[1].split("</section>")[0]
+        assert "A bad winter." not in chapter and ("A new product." in chapter) == (audit is with_earlier)
+        assert rest.count("made on an earlier audit") == rest.count("Still open.") == 2

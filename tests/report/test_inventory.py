@@ -94,6 +94,7 @@ def test_unreadable_files_are_named_and_the_rest_are_shown(tmp_path):
     assert _only_attachment(pdf) == stored
     (folder := tmp_path / "filed/2026").mkdir(parents=True)
     (folder / "fraud.pdf").write_bytes(pdf)
+    (folder / "periodic-review.pdf").write_bytes(b"%PDF")
     (folder / "cut.pdf").write_bytes(pdf[:-300])
     PdfWriter(clone_from=folder / "fraud.pdf").write(folder / "saved again.pdf")
     released = Path(__file__).parents[1] / "record/stored"

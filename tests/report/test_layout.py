@@ -127,8 +127,17 @@ def test_phrases_read_well(written, expected):
 
 
 @pytest.mark.parametrize(
-    ("entry", "name"), [("Source of admission", "source of admission"), ("Days.", "adm"), ("A or B", "adm")]
+    ("entry", "name"), [("Days in hospital", "days in hospital"), ("Days.", "adm"), ("A or B", "adm")]
 )
 def test_a_group_takes_its_label_from_the_dictionary(entry, name):
     audited = record({"data": {"test": {"dictionary": {"adm": entry}}}})
     assert audited.where({"adm": "home"}) == f"where {name} is “home”"
+
+
+def test_a_unit_joins_the_scale_in_a_head():
+    audited = record({"terms": {"outcome_unit": "EUR"}})
+    error = audited.metrics["recall"].model_copy(update={"label": "mean error", "in_outcome_units": True})
+    audited = audited.replace(metrics=audited.metrics | {"mean_error": error})
+    heads = [(audited.table_label(name), 1, "num") for name in ("mean_error", "recall")]
+    layout = table_layout(heads, ["<td>512,000,000</td><td>0.5</td>"])
+    assert layout.titles == ["Mean error (EUR, millions)", "Recall"]

@@ -138,5 +138,25 @@ def test_they_repeat_are_replaced_and_are_verified(audit, files, tmp_path):
     assert not (tmp_path / "dossier.xlsx").exists()
 
 
+def test_a_users_own_files_of_these_names_are_left_alone(audit, tmp_path):
+    docx.Document().save(tmp_path / "dossier.docx")
+    (tmp_path / "dossier.xlsx").write_text("mine")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for _ in range(2):
+        audit.save(tmp_path, "json")
+    with pytest.raises(auditor.InputError, match=r"dossier\.xlsx: auditor did not write"):
+        audit.save(tmp_path, "xlsx")
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_word_widens_a_column_for_the_house_font_and_margins(audit, tmp_path):
+    house = docx.Document()
+    house.styles["Normal"].font.name, house.sections[0].left_margin = "Verdana", Pt(240)
+    house.save(tmp_path / "styles.docx")
+    word = docx.Document(BytesIO(render(audit.record, ["docx"], templates=tmp_path).files["dossier.docx"]))
+    statuses = next(table for table in word.tables if table.cell(0, 0).text.endswith("High")).columns[0]
+    assert statuses.width > Pt(8) * 4 + Pt(6)  # “▲ High” is nearly four ems in bold Verdana
+
+
 def _of_this_release(audit):
     return audit.record.replace(provenance=audit.record.provenance.model_copy(update={"version": auditor.__version__}))

@@ -9,7 +9,7 @@ from auditor.card.policy import Comment, Waiver
 from auditor.card.shape import loosely
 from auditor.policy.declared import lookup
 from auditor.policy.register import RegisterRow, covers, register
-from auditor.policy.standing import why_not_held, why_not_signed
+from auditor.policy.standing import is_on_earlier_audit, why_not_held, why_not_signed
 from auditor.record.record import Record
 from auditor.record.tags import Tag
 from auditor.report.chapter import Chapter
@@ -60,6 +60,7 @@ def compose(record: Record) -> Chapter | None:
         "granted": granted,
         "in_force": {key: _in_force(record, key) for key in record.policy.overruled},
         "entries": entries,
+        "remarks": [(each, is_on_earlier_audit(each, record)) for each in rules.comments],
         "lapsed_opinion": rules.opinion and not record.policy.opinion and why_not_held(rules.opinion, rules, record),
         "sign_offs": [
             (each, each not in record.policy.signed and why_not_signed(each, record)) for each in rules.sign_off
@@ -86,7 +87,7 @@ def _follow_up(row: RegisterRow) -> str:
 
 
 def register_summary(record: Record) -> str:
-    """Return page one's line on the register. It names the high entries, whose rows the page may have no room for."""
+    """Return page one's line on the register. It names the high and the overdue entries, whose rows may not fit."""
     if not any(row.entry.id for row in register(record)):
         return ""
     if not (rows := [row for row in register(record) if row.is_open]):
@@ -95,23 +96,26 @@ def register_summary(record: Record) -> str:
     late = f", {'which' if len(rows) == overdue else f'of which {overdue:,}'} {'is' if overdue == 1 else 'are'} overdue"
     high = [row.entry.reference + " (overdue)" * (row.state == "overdue") for row in rows if row.severity == "high"]
     named = f" High: {wording.listed(high, most=MOST_NAMED)}." if high else ""
+    lesser = [row.entry.reference for row in rows if row.state == "overdue" and row.severity != "high"]
+    named += f" {'Also overdue' if len(lesser) < overdue else 'Overdue'}: {wording.listed(lesser)}." if lesser else ""
     return f"The register has {wording.counted(len(rows), 'open finding')}{late * bool(overdue)}.{named}"
 
 
 def placed_comments(record: Record, chapters: Collection[str]) -> dict[int | str, list[Comment]]:
     """Return the comments by the number of their finding or the name of their chapter, if the dossier has it.
 
-    The review chapter lists them all.
+    One on an earlier audit stays only with an entry of the register. The review chapter lists them all.
     """
     placed: dict[int | str, list[Comment]] = defaultdict(list)
     for comment in record.policy.rules.comments if record.policy else []:
         wanted = loosely(comment.finding or "")
+        is_current = not is_on_earlier_audit(comment, record)
         numbers = (
             number
             for number, each in enumerate(record.findings, 1)
-            if wanted and wanted in map(loosely, filter(None, [each.id, each.code, each.title]))
+            if wanted and wanted in map(loosely, filter(None, [each.id, *[each.code, each.title] * is_current]))
         )
-        chapter = comment.chapter_name if comment.chapter_name in chapters else None
+        chapter = comment.chapter_name if is_current and comment.chapter_name in chapters else None
         if place := next(numbers, None) or chapter:
             placed[place].append(comment)
     return placed

@@ -4,10 +4,13 @@ import re
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from io import BytesIO
+from math import floor
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, tostring
 
+import numpy as np
+from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
@@ -20,6 +23,7 @@ from auditor.report.office.markup import BLOCKS, SPACES, Page, classes, has_head
 from auditor.report.office.pictures import pictures
 from auditor.report.office.word_styles import styled_document
 from auditor.report.prose import printable
+from auditor.report.table_layout import least_width
 
 BODY, CELL = "body text", "dossier cell"
 # Paragraph styles by tag and by class. Inside a box or a cell, the paragraphs keep its style.
@@ -31,8 +35,11 @@ TONES = {"good": "good", "bad": "bad", "error": "bad", "caution": "caution"}
 TONES |= dict.fromkeys(("soft", "span", "neutral", "scope"), "soft")
 TAG_FONTS = {"b": "bold", "strong": "bold", "i": "italic", "em": "italic", "code": "italic"}
 TAG_FONTS |= {"del": "strike", "s": "strike", "ins": "underline", "sub": "subscript", "sup": "superscript"}
-CELL_POINTS_PER_REM = 9  # of a crowded table's type
+LEAST_CELL_POINTS = 5  # of a crowded table's type
 CELL_PADDING = Pt(6)
+# How much wider than Arial a house font may run. Verdana and DejaVu are about as wide as text fonts come.
+HOUSE_FONT_BREADTH = 1.25
+WIDEST_WORD = 14  # in ems; a longer name may be broken
 PICTURE_SHARE = 0.88  # of the page's height, which leaves room for the caption
 
 
@@ -74,6 +81,10 @@ class WordWriter:
 
     def __init__(self, page: Page, look: Look, templates: Path | None) -> None:
         self.document, self.style_ids = styled_document(look, templates)
+        cell_font = self.document.styles.get_by_id(self.style_ids[CELL], WD_STYLE_TYPE.PARAGRAPH).font
+        base = self.document.styles.default(WD_STYLE_TYPE.PARAGRAPH)
+        self.cell_size = (cell_font.size or (base and base.font.size) or Pt(11)).pt
+        self.breadth = 1 if (cell_font.name or (base and base.font.name)) == "Arial" else HOUSE_FONT_BREADTH
         self.pictures = pictures(page.drawings)
         paper: Any = self.document.sections[0]
         sides = (paper.left_margin, paper.right_margin, paper.top_margin, paper.bottom_margin)
@@ -185,7 +196,7 @@ class WordWriter:
     def write_table(self, source: Element, setting: Setting) -> None:
         if not (rows := [row for row in rows_of(source) if row]):
             return
-        widths = [int(share * setting.width) for share in _column_shares(source, rows)]
+        widths, size = self.fit_columns(source, rows, setting.width)
         before = (setting.container._tc if setting.style == CELL else self.document.element.body).xpath("w:p|w:tbl")
         if before and before[-1].tag == qn("w:tbl"):  # Word joins tables that touch
             self.open_paragraph(replace(setting, style=CELL))
@@ -196,8 +207,6 @@ class WordWriter:
         look.set(qn("w:val"), "0420" if has_head(source) else "0400")  # bit 0x20 gives the first row the head's look
         for column, width in zip(table.columns, widths, strict=True):
             column.width = Emu(width)
-        crowded = re.search(r"--size:([\d.]+)rem", source.get("style", ""))
-        size = CELL_POINTS_PER_REM * float(crowded[1]) if crowded else None
         for number, cells in enumerate(rows):
             row, is_head = table.add_row(), number == 0 and has_head(source)
             row._tr.get_or_add_trPr().extend([_element("cantSplit"), *[_element("tblHeader")] * is_head])
@@ -212,6 +221,19 @@ class WordWriter:
                 self.write_cell(cell, _within(cell, inner))
                 place = end
         self.paragraph = None
+
+    def fit_columns(self, table: Element, rows: list[list[Element]], width: int) -> tuple[list[int], float | None]:
+        """Return widths that split no word on this paper in this font, and the type size if it must be smaller."""
+        wanted = width * np.array(_column_shares(table, rows))
+        regular = [[tostring(cell, "unicode") for cell in row] for row in rows if len(row) == len(wanted)]
+        ems = [[min(least_width(cell, 1, WIDEST_WORD), WIDEST_WORD) for cell in row] for row in regular]
+        per_point = Pt(1) * self.breadth * np.max([np.ones(len(wanted)), *ems], axis=0)
+        fitting = (width - CELL_PADDING * len(wanted)) / per_point.sum()
+        size = min(self.cell_size, max(LEAST_CELL_POINTS, floor(2 * fitting) / 2))  # Word has half points
+        least = size * per_point + CELL_PADDING
+        spare = np.maximum(wanted - least, 0)
+        widths = least + spare * max(width - least.sum(), 0) / (spare.sum() or 1)
+        return [int(width * each / widths.sum()) for each in widths], size if size < self.cell_size else None
 
     def write_cell(self, cell: Element, setting: Setting) -> None:
         content = setting.container._tc

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable
+from math import floor, log10
 from typing import NamedTuple
 
-from auditor.record.base import Interval
 from auditor.record.record import Record
 from auditor.record.tags import Tag
 from auditor.sections.calibration import thresholds
@@ -12,7 +12,6 @@ from auditor.sections.calibration.results import CalibrationTag, Concentration, 
 from auditor.sections.calibration.sentences import grade_noun, name_grades
 from auditor.wording import (
     capital,
-    decimals_of,
     exact,
     exact_percent,
     listed,
@@ -20,17 +19,20 @@ from auditor.wording import (
     p_value,
     paragraph,
     percent,
-    three_digits,
+    with_unit,
 )
 
 MAX_PRINTED_GRADES = 14  # the columns of a migration matrix that fit on a page
+MOST_DECIMALS = 4
+
+Cell = str | tuple[str, str]  # a value, or one with its interval
 
 
 class GradeTable(NamedTuple):
     heading: str
     lead: str
     columns: list[tuple]
-    rows: list[tuple[Grade, list[str | Interval]]]  # each grade, with its cells between its size and its light
+    rows: list[tuple[Grade, list[Cell]]]  # each grade, with its cells between its size and its light
     has_lights: bool
     note: str
 
@@ -59,22 +61,22 @@ def _table(record: Record, found: Grades, grades: list[Grade], role: str) -> Gra
         heading += ": predictions are too low" if record.traits.predicts_amounts else ": risk is understated"
     elif role == "test" and record.passed_tagged(CalibrationTag.GRADE_ORDER):
         heading += ": none is shown to be out of order"
-    amount = record.card.calibration.amount
+    amount = capital(record.column_label(record.card.calibration.amount or ""))
+    write = _rate_writer(record, grades)
 
-    def on_scale(grade: Grade) -> str:
-        return "none" if grade.master_scale is None else exact(three_digits(grade.master_scale))
+    def observed(grade: Grade) -> tuple[str, str]:
+        ends = (grade.observed.low, grade.observed.high)
+        return write(grade.observed.value), "" if None in ends else " to ".join(map(write, ends))
 
-    def predicted(grade: Grade) -> str:
-        """Write it like the observed value, unless that would leave it no digit."""
-        value, decimals = grade.predicted, decimals_of(grade.observed)
-        return number(value, None if value and decimals is not None and not round(value, decimals) else decimals)
-
-    cells: dict[str, tuple[str, Callable[[Grade], str | Interval]]] = {
+    cells: dict[str, tuple[str, Callable[[Grade], Cell]]] = {
         "events": (capital(record.terms.events), lambda each: number(each.events)),
-        "amount": (capital(record.column_label(amount or "")), lambda each: number(each.amount, 0)),
-        "master_scale": ("Master scale", on_scale),
-        "predicted": ("Model", predicted),
-        "observed": ("Observed", lambda each: each.observed),
+        "amount": (with_unit(amount, record.card.decision.currency), lambda each: number(each.amount, 0)),
+        "master_scale": (
+            "Master scale",
+            lambda each: "none" if each.master_scale is None else write(each.master_scale),
+        ),
+        "predicted": ("Model", lambda each: write(each.predicted)),
+        "observed": ("Observed", observed),
         "jeffreys_p": ("Jeffreys test", lambda each: p_value(each.jeffreys_p)),
         "t_test_p": ("t-test", lambda each: p_value(each.t_test_p)),
     }
@@ -82,10 +84,21 @@ def _table(record: Record, found: Grades, grades: list[Grade], role: str) -> Gra
     has_lights = any(each.light for each in grades)
     columns: list[tuple] = [(capital(record.column_label(found.column or "band")), 12)]
     columns += [(capital(record.terms.cases), 10, "num")]
-    columns += [(title, 26 if title == "Observed" else 12, "num") for title, _ in used] + [("Light", 12)] * has_lights
+    columns += [(title, 28 if title == "Observed" else 12, "num") for title, _ in used] + [("Light", 12)] * has_lights
     listed_grades = [*grades, *([found.overall] if found.overall and role == "test" else [])]
-    rows = [(each, [write(each) for _, write in used]) for each in listed_grades]
+    rows = [(each, [cell(each) for _, cell in used]) for each in listed_grades]
     return GradeTable(heading, _lights_sentence(record, found, grades), columns, rows, has_lights, "")
+
+
+def _rate_writer(record: Record, grades: list[Grade]) -> Callable[[float | None], str]:
+    """Return one format for the estimates and the outcomes of all grades, so that the eye can compare them.
+
+    A probability is in percent. The smallest estimate keeps two digits, and a pool's loss three.
+    """
+    scale, unit, digits = (1, "", 3) if record.traits.predicts_amounts else (100, "%", 2)
+    sizes = [scale * abs(value) for each in grades for value in (each.master_scale, each.predicted) if value]
+    decimals = min(max(digits - 1 - floor(log10(min(sizes, default=1))), 2 if unit else 0), MOST_DECIMALS)
+    return lambda value: number(None) if value is None else number(scale * value, decimals) + unit
 
 
 def _lights_sentence(record: Record, found: Grades, grades: list[Grade]) -> str:
@@ -103,18 +116,19 @@ def _lights_sentence(record: Record, found: Grades, grades: list[Grade]) -> str:
 
 def _concentration_sentence(record: Record, found: Grades, spread: Concentration) -> str:
     amount = record.card.calibration.amount
-    by_amount = (
-        f" ({number(spread.of_amount, 2)} by {record.column_label(amount)})" if amount and spread.of_amount else ""
+    index, of_amount, even = (
+        number(each, thresholds.INDEX_DECIMALS) for each in (spread.herfindahl, spread.of_amount, 1 / spread.grades)
     )
+    by_amount = f" ({of_amount} by {record.column_label(amount)})" if amount and spread.of_amount else ""
     return (
-        f"The concentration of {record.terms.cases} (Herfindahl index) is {number(spread.herfindahl, 2)}{by_amount}, "
-        f"where an even spread over the {spread.grades} {grade_noun(record, found)}s would give "
-        f"{number(1 / spread.grades, 2)}."
+        f"The concentration of {record.terms.cases} (Herfindahl index) is {index}{by_amount}, "
+        f"where an even spread over the {spread.grades} {grade_noun(record, found)}s would give {even}."
     )
 
 
 def _index_note(spread: Concentration | None) -> str:
-    return f"The ECB’s form of the Herfindahl index, from 0 to 1, is {number(spread.log_index, 2)}." if spread else ""
+    index = spread and number(spread.log_index, thresholds.INDEX_DECIMALS)
+    return f"The ECB’s form of the Herfindahl index, from 0 to 1, is {index}." if index else ""
 
 
 def _test_note(record: Record, found: Grades) -> str:

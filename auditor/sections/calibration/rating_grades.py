@@ -33,7 +33,6 @@ from auditor.study.study import Study
 from auditor.tasks.columns import finite_numbers
 
 MAX_GRADES = 100
-INDEX_DECIMALS = 3
 COARSE_DECIMALS = 2  # of the summaries of a matrix with withheld cells, which exact ones would help to solve for
 
 ON_SCALE = Total(lambda c: ~np.isnan(c.extra["scale"]))
@@ -207,9 +206,11 @@ def _concentration(dataset: Dataset, order: _ScaleOrder, column: str) -> Concent
     sizes = _sizes(dataset, split)[:-1]
     return Concentration(
         grades=len(sizes),
-        herfindahl=round(herfindahl(sizes), INDEX_DECIMALS),
-        log_index=round(log_herfindahl(sizes), INDEX_DECIMALS),
-        of_amount=round(herfindahl(_sizes(dataset, split, amount)[:-1].clip(0)), INDEX_DECIMALS) if amount else None,
+        herfindahl=round(herfindahl(sizes), thresholds.INDEX_DECIMALS),
+        log_index=round(log_herfindahl(sizes), thresholds.INDEX_DECIMALS),
+        of_amount=round(herfindahl(_sizes(dataset, split, amount)[:-1].clip(0)), thresholds.INDEX_DECIMALS)
+        if amount
+        else None,
     )
 
 

@@ -33,3 +33,6 @@ AMBER_P, RED_P = 0.05, 0.01
 # The chapter's remarks, chosen by judgement.
 WORTHWHILE_BRIER_GAIN = 0.005  # as a share of the Brier score
 COVERAGE_SLACK = 0.02  # conformal coverage also varies with the calibration sample
+
+# Of the indices of concentration, as stored and as shown: rounding twice would change a digit.
+INDEX_DECIMALS = 3

@@ -50,7 +50,7 @@ def profiles(study: Study) -> Evidence[Profiles]:
 
 def _roles(study: Study) -> dict[str, list[str]]:
     """Return the roles that the card gives to each column."""
-    declared = study.card.columns
+    declared, rating = study.card.columns, study.card.calibration
     by_role: dict[str, list[Any]] = {
         "outcome": [declared.target, declared.duration],
         "prediction": [*declared.stored, declared.lower, declared.upper],
@@ -58,6 +58,11 @@ def _roles(study: Study) -> dict[str, list[str]]:
         "sensitive": declared.sensitive,
         "segment": [*declared.segments, *(name for name in study.task.breakdowns if name != declared.series)],
         "baseline": [name for baseline in study.card.baselines for name in baseline.stored],
+        "grade": [rating.grade],
+        "master_scale": [rating.master_scale] if isinstance(rating.master_scale, str) else [],
+        "amount": [rating.amount],
+        "earlier_grade": [rating.earlier_grade],
+        "treatment": [study.card.decision.treatment],
         **{
             key: [getattr(declared, key)]
             for key in (

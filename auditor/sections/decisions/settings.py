@@ -110,7 +110,7 @@ class Decision(Section):
     value: Value | None = None
     """What decisions are worth."""
     currency: Text | None = None
-    """The unit of `value`, such as £ or EUR."""
+    """The unit of `value` and of `calibration.amount`, such as £ or EUR."""
     ranges: Ranges = Ranges()
     """Ranges of the values and of the prevalence, over which the decision should hold."""
     capacity: Share | None = None

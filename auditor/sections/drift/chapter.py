@@ -132,7 +132,8 @@ def _heading(record: Record) -> str:
     if monitoring and not monitoring.has_outcomes:  # they were compared only up to the test set
         held = {DriftTag.INPUTS: "the inputs", DriftTag.PREDICTIONS: "the predictions"}
     if passed := [words for tag, words in held.items() if record.passed_tagged(tag)]:
-        return f"No material drift in {listed(passed, last='or')}"
+        is_unsettled = any(each.section == "drift" and each.status == "inconclusive" for each in record.checks)
+        return f"No material drift in {listed(passed, last='or')}" + "; the rest is unsettled" * is_unsettled
     return "No drift is shown, but the data cannot rule it out"
 
 

@@ -426,5 +426,5 @@ def _remedy_cell(effect: RemedyEffect) -> RemedyCell:
 
 def _remedy_columns(record: Record, rows: list[RemedyRow]) -> list[tuple]:
     cells = rows[0].cells if rows else []
-    metrics = [(wording.capital(record.label(cell.metric)), 64 / len(cells), "num") for cell in cells]
+    metrics = [(record.table_label(cell.metric), 64 / len(cells), "num") for cell in cells]
     return [("Remedy", 15), ("Group", 21), *metrics]

@@ -205,3 +205,16 @@ def test_weights_count_in_amounts_and_shares_but_not_in_defaults():
     found = rated(test, {"probability": "p", "weight": "w"}).sections.calibration.grades
     assert (found.overall.events, found.overall.amount) == pytest.approx((test["y"].sum(), test["w"] @ test["ead"]))
     assert found.migration.riskier == pytest.approx(np.average(test["grade"] > test["before"], weights=test["w"]))
+
+
+def test_the_page_has_rates_in_one_format_the_stored_index_and_the_currency(tmp_path):
+    test = loans()
+    content = card(columns={"probability": "p"}, calibration=KEYS, decision={"currency": "SEK"})
+    record = record_of(content, only=["data", "calibration"], test=test.assign(ead=test["ead"] * 1000))
+    page = dossier(record, tmp_path)
+    for label, own in test.groupby("grade"):
+        assert f">{SCALE[label]:.2%}<" in page and f">{own['p'].mean():.2%}<" in page
+        assert f"<b>{own['y'].mean():.2%}</b>" in page
+    assert f"(Herfindahl index) is {(test['grade'].value_counts(True) ** 2).sum():.3f}" in page
+    assert "Ead (SEK, billions)" in page and not record.unused_keys
+    assert "Not used by the audit: x and scale." in page
