@@ -3,7 +3,7 @@
 import numpy as np
 
 from auditor.record.record import Record
-from auditor.sections.drift.results import Period, ScoreSpread, Stability
+from auditor.sections.drift.results import Period, ScoreSpread, StabilityIndex
 
 MOST_KEPT = 24  # periods in a record, beside the test that the limits come from
 DECILES = np.arange(1, 10) / 10
@@ -63,11 +63,11 @@ def _is_repeated(was: Period, now: Period) -> bool:
     return is_alike and (was.n, was.span, was.inputs) == (now.n, now.span, now.inputs)
 
 
-def estimated_psi(before: ScoreSpread, after: ScoreSpread) -> Stability:
+def estimated_psi(before: ScoreSpread, after: ScoreSpread) -> StabilityIndex:
     """Return the PSI over the earlier deciles, with the later shares interpolated between their stored quantiles."""
     (edges, shares), later = (np.array([each.values, each.shares], dtype=float) for each in (before, after))
     chosen = np.unique(np.searchsorted(shares, DECILES).clip(max=len(shares) - 1))
     below = shares[chosen], np.interp(edges[chosen], later[0], later[1], left=0, right=1)
     was, now = (np.diff(each, prepend=0, append=1).clip(min=LEAST_SHARE) for each in below)
     psi = float(np.sum((now - was) * np.log(now / was)))
-    return Stability(value=psi, shown=max(psi - MARGIN * len(chosen) * (1 / before.n + 1 / after.n), 0))
+    return StabilityIndex(value=psi, shown=max(psi - MARGIN * len(chosen) * (1 / before.n + 1 / after.n), 0))

@@ -12,7 +12,7 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding, Measure, margin
 from auditor.report.charts import XY, Axis, Figure, Panel, Points, ReferenceLine
 from auditor.report.conclusion import open_findings
-from auditor.sections.drift.results import Period, Stability
+from auditor.sections.drift.results import Period, StabilityIndex
 from auditor.sections.drift.settings import MonitoringCriterion
 from auditor.sections.drift.thresholds import (
     CALIBRATION_SCALE,
@@ -92,7 +92,11 @@ def periodic_review(record: Record) -> PeriodicReview | None:
     reference = reference_of(every, record)
     is_kept = reference in every[-MOST_PERIODS:]
     periods = every[-MOST_PERIODS:] if is_kept else [reference, *every[1 - MOST_PERIODS :]]
-    found = list(_measures(record, periods, reference)), list(_stability(record, periods))
+    own = [at for at, each in enumerate(periods) if each.version == reference.version]
+    found = [  # a light that only an earlier version has is not this one's
+        [row for row in rows if any(row.cells[at] for at in own)]
+        for rows in (_measures(record, periods, reference), _stability(record, periods))
+    ]
     measured, stability = _worst(found[0], MOST_MEASURES), _worst(found[1], 1 + MOST_INPUTS)
     if not (rows := [*measured, *stability]):
         return None
@@ -225,9 +229,11 @@ def _stability(record: Record, periods: list[Period]) -> Iterator[Row]:
             )
 
 
-def _psi_cell(found: Stability | None, amber: Limit | None, red: Limit | None) -> Cell | None:
+def _psi_cell(found: StabilityIndex | None, amber: Limit | None, red: Limit | None) -> Cell | None:
     if found is None or found.value is None:
         return None
+    if amber and not amber.is_declared and amber.is_crossed(found.value) and not found.shown:
+        amber = red = None  # the usual limits are for large samples: 100 cases have a PSI near 0.1 by chance alone
     return Cell(wording.number(found.value, 2), *_light(found.value, [found.shown], amber, red), found.value)
 
 
@@ -284,7 +290,7 @@ def _notes(record: Record, rows: list[Row], has_stability: bool, periods_cut: in
     if any(limit and not limit.is_declared for row in rows for limit in (row.amber, row.red)):
         yield (
             f"* Not declared: {REVIEW_SIGMAS} and {ROLLBACK_SIGMAS} standard errors from this version’s first test, or "
-            "more where that is a slight change; for a PSI, the usual limits. They raise no finding, as "
+            "more where that is a slight change; for a PSI beyond chance, the usual limits. They raise no finding, as "
             "`monitoring.limits` and `monitoring.rollback` do."
         )
     if has_stability:

@@ -88,3 +88,18 @@ def test_the_total_does_not_give_away_an_undated_case():
     later["day"] = later["day"].where(later.index > 0)
     periods = audited(simulated("2025-10-01"), monitoring=later).record.sections.drift.periods
     assert [bool(each.measures) for each in periods] == [False, True]
+
+
+def test_a_small_quarter_is_not_red_by_chance():
+    later = pd.concat([simulated(f"2026-{month}-01", 60) for month in ("01", "04", "07", "10")], ignore_index=True)
+    _, *cells = rows_of(audited(simulated("2025-10-01"), monitoring=later))["PSI of the predictions"]
+    assert {cell.light for cell in cells if cell.value > 0.1} == {""}
+
+
+def test_a_new_version_is_not_red_for_the_drift_of_the_last():
+    old = audited(simulated("2025-10-01"), monitoring=simulated("2026-01-01", shift=2))
+    keys = card(columns={"probability": "p", "time": "day"}) | {
+        "model": {"name": old.record.card.model.name, "version": "2"}
+    }
+    new = auditor.audit(keys, test=simulated("2026-04-01", shift=2), only="performance,drift", against=old, jobs=1)
+    assert [periodic_review(each.record).light for each in (old, new)] == ["red", "green"]

@@ -41,7 +41,7 @@ class SignificanceTest(Part):
         return self.p_value is not None and self.p_value < DRIFT_ALPHA
 
 
-class Stability(Part):
+class StabilityIndex(Part):
     """A population stability index."""
 
     value: Number
@@ -69,8 +69,8 @@ class DistributionShift(SignificanceTest):
         return max(self.psi.value - self.by_chance, 0)
 
     @property
-    def stability(self) -> Stability:
-        return Stability(value=self.psi.value, shown=self.excess * self.is_significant)
+    def stability(self) -> StabilityIndex:
+        return StabilityIndex(value=self.psi.value, shown=self.excess * self.is_significant)
 
     def is_past(self, limit: float) -> bool:
         """Return whether the shift is significant, and its PSI beyond chance exceeds the limit."""
@@ -275,8 +275,8 @@ class Period(Part):
     span: tuple[str, str] | None
     n: int
     measures: list[Measure] = []
-    predictions: Stability | None = None  # against the test set; of a test set, against this version's first
-    inputs: dict[str, Stability] = {}
+    predictions: StabilityIndex | None = None  # against the test set; of a test set, against this version's first
+    inputs: dict[str, StabilityIndex] = {}
     spread: ScoreSpread | None = None
     audited: date | None = None  # these two are those of its audit, and are set when it joins a history
     version: str | None = None
