@@ -35,7 +35,7 @@ ESTIMATES = {"value", "low", "high", "difference"}  # columns of the record's ta
 
 
 @dataclass
-class Table:
+class SheetTable:
     chapter: str
     title: str
     columns: list[Column]
@@ -47,7 +47,7 @@ def to_excel(html: str, trace: Trace, record: Record, look: Look) -> bytes:
     page = Page(html)
     tables = [*_page_tables(page.body, trace), *_record_tables(record)]
     names = [_sheet_name(number, table.title) for number, table in enumerate(tables, 1)]
-    index = Table(
+    index = SheetTable(
         f"Audited on {day(record.provenance.created)}. “Low” and “high” are the ends of a {level(record)} interval.",
         trace.removed(page.title),
         [
@@ -73,7 +73,7 @@ def _sheet_name(number: int, title: str) -> str:
     return name.encode("utf-16-le")[: 2 * LONGEST_NAME].decode("utf-16-le", "ignore").strip()
 
 
-def _page_tables(body: Element, trace: Trace) -> Iterator[Table]:
+def _page_tables(body: Element, trace: Trace) -> Iterator[SheetTable]:
     """Yield each table, under its chapter's name and the last heading before it."""
     inner = {each for table in body.iter("table") for each in table.iterfind(".//*")}
     following = {one: other for parent in body.iter() for one, other in pairwise(parent)}
@@ -87,7 +87,7 @@ def _page_tables(body: Element, trace: Trace) -> Iterator[Table]:
         elif element.tag == "table" and (columns := _columns(element, trace)):
             after = following.get(element)
             note = text_of(after) if after is not None and "note" in classes(after) else ""
-            yield Table(chapter, re.sub(r"^\d+ · ", "", heading), columns, trace.removed(note))
+            yield SheetTable(chapter, re.sub(r"^\d+ · ", "", heading), columns, trace.removed(note))
 
 
 def _columns(table: Element, trace: Trace) -> list[Column]:
@@ -117,11 +117,11 @@ def _is_decoration(cell: Element) -> bool:
     return text_of(cell) == links and len(cell) > 0
 
 
-def _record_tables(record: Record) -> Iterator[Table]:
+def _record_tables(record: Record) -> Iterator[SheetTable]:
     for name, (titles, *rows) in record_tables(record).items():
         columns = [Column(title, [_stored(row[place], title) for row in rows]) for place, title in enumerate(titles)]
         if rows or name in ("measures", "findings"):
-            yield Table("The record", f"All {name}", columns)
+            yield SheetTable("The record", f"All {name}", columns)
 
 
 def _stored(value: Any, title: str) -> Cell:
@@ -137,7 +137,7 @@ class SheetWriter:
         self.workbook, self.look = workbook, look
         self.format = cache(lambda **properties: workbook.add_format({"valign": "top", **properties}))
 
-    def add(self, name: str, table: Table) -> Any:
+    def add(self, name: str, table: SheetTable) -> Any:
         sheet, count = self.workbook.add_worksheet(name), len(table.columns[0].cells)
         widths = [_width(column) for column in table.columns]
         self._write(sheet, 0, 0, capital(table.title), bold=True, font_size=14)

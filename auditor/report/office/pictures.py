@@ -25,18 +25,18 @@ section > img {{ max-width: 140pt; max-height: 30pt }}
 .panel span {{ position: absolute; white-space: pre; font-size: 7.5pt; line-height: 1; transform-origin: 0 0 }}"""
 
 
-class Picture(NamedTuple):
+class Raster(NamedTuple):
     png: bytes
     width: float  # points
     height: float
     alt: str
 
 
-def pictures(drawings: Sequence[str]) -> list[list[Picture]]:
+def pictures(drawings: Sequence[str]) -> list[list[Raster]]:
     """Return the pictures of each drawing: one, unless it is taller than a page."""
     sections = "".join(f'<section id="{place}">{markup}</section>' for place, markup in enumerate(drawings))
     document = lay_out(f"<html><head><style>{STYLE}</style></head><body>{sections}</body></html>")
-    found: list[list[Picture]] = []
+    found: list[list[Raster]] = []
     with pypdfium2.PdfDocument(document.write_pdf()) as printed:
         for page, laid_out in zip(printed, document.pages, strict=True):
             if str(len(found)) in laid_out.anchors:
@@ -49,8 +49,8 @@ def pictures(drawings: Sequence[str]) -> list[list[Picture]]:
     return found
 
 
-def _picture(image: Image.Image, markup: str) -> Picture:
+def _picture(image: Image.Image, markup: str) -> Raster:
     image.save(saved := BytesIO(), "PNG")
     alt = re.search(r'(?:<title>|\balt=")([^<"]*)', markup)
     width, height = (pixels / PIXELS_PER_POINT for pixels in image.size)
-    return Picture(saved.getvalue(), width, height, " ".join(unescape(alt[1]).split()) if alt else "")
+    return Raster(saved.getvalue(), width, height, " ".join(unescape(alt[1]).split()) if alt else "")

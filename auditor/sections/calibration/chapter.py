@@ -1,37 +1,24 @@
 """The calibration chapter: whether predictions can be taken at face value, and how unsure a single one is."""
 
-from dataclasses import replace
 from math import inf
 
-from auditor.record.base import Interval, side_of
+from auditor.record.base import side_of
 from auditor.record.record import Record
-from auditor.record.rows import Curve
 from auditor.record.tags import Tag
 from auditor.report.chapter import Chapter
 from auditor.report.charts import (
-    XY,
-    Axis,
-    Diagonal,
     Figure,
-    Histogram,
-    Panel,
-    ReferenceLine,
-    curve_line,
-    interval_points,
-    share_axis,
 )
-from auditor.report.phrases import level, shortened
 from auditor.report.table_layout import row_cap
 from auditor.sections.calibration import thresholds
 from auditor.sections.calibration.factor_exhibits import factor_exhibits
+from auditor.sections.calibration.figures import class_figure, diagram_figure, grade_figure
 from auditor.sections.calibration.grade_tables import grade_tables, migration_table
 from auditor.sections.calibration.results import (
     TOP_LABEL,
-    Band,
     CalibrationTag,
     Conformal,
     Coverage,
-    Diagram,
     Grades,
     Means,
     ProbabilityDiagram,
@@ -60,8 +47,6 @@ from auditor.wording import (
 METHODS = {"platt": "Platt scaling", "isotonic": "isotonic regression"}
 BRIER_DECIMALS = 4
 LOWEST_GROUPS = 2
-MAX_CLASSES_DRAWN = 7
-MAX_GRADES_DRAWN = 25
 Opening = tuple[str, str, Figure | None]  # the heading, the lead and the main figure
 
 
@@ -123,7 +108,7 @@ def _open_with_probabilities(record: Record, found: Reliability) -> Opening:
     predicted, observed = share_texts(first)
     if len(found.diagrams) > 1:
         lead = f"On average the model gives its likeliest class {predicted}, and that class is right for {observed}."
-        figure = _class_figure(record, list(found.diagrams))
+        figure = class_figure(record, list(found.diagrams))
     else:
         lead = f"The model expects the outcome in {predicted} of {record.terms.cases}, and {observed} had it."
         if first.slope.value is not None and first.observed_expected.value is not None:
@@ -131,7 +116,7 @@ def _open_with_probabilities(record: Record, found: Reliability) -> Opening:
                 f" Observed over expected is {estimate(first.observed_expected)} and the calibration slope is "
                 f"{estimate(first.slope)}; both should be 1."
             )
-        figure = _diagram_figure(record, first, is_share=True)
+        figure = diagram_figure(record, first, is_share=True)
     if not record.findings_tagged(Tag.PROBABILITIES) and (widest := widest_gap_sentence(record, first)):
         lead += f" At the widest gap, {lower_first(widest)}"
     if found.monitoring:
@@ -156,7 +141,7 @@ def _open_with_means(record: Record, found: Means) -> Opening:
         f"{amount(widest.predicted)}, whose {mean_names(record)[1]} was {estimate(widest.observed)}.",
         f"In the monitoring data, {_totals(record, found.monitoring)}" if found.monitoring else "",
     )
-    return heading, lead, _diagram_figure(record, found.diagram, is_share=False)
+    return heading, lead, diagram_figure(record, found.diagram, is_share=False)
 
 
 def _totals(record: Record, found: Means) -> str:
@@ -175,7 +160,7 @@ def _open_with_scores(record: Record, found: Grades) -> Opening:
         lead += (
             f" The outcome’s rate is {percent(rates[0])} in the safest band, and {percent(rates[-1])} in the riskiest."
         )
-    return heading, lead, _grade_figure(record, found)
+    return heading, lead, grade_figure(record, found)
 
 
 def _diagram_rows(found: Reliability) -> list[tuple[str, ProbabilityDiagram]]:
@@ -292,63 +277,3 @@ def _own_intervals_sentences(found: StatedIntervals) -> str:
         "" if found.width.value is None else width,
         *(f"{counted(n, f'interval {one}', f'intervals {many}')} {end}" for n, one, many, end in kinds if n),
     )
-
-
-def _curves(record: Record, diagram: Diagram) -> list[Curve]:
-    return [curve for curve in record.curves_named("calibration") if curve.label == diagram.label and not curve.group]
-
-
-def _diagram_panel(record: Record, diagram: Diagram, title: str, x: Axis, y: Axis) -> Panel:
-    lines = [curve_line(curve, tone="main") for curve in _curves(record, diagram)]
-    dots = interval_points([band.predicted for band in diagram.bands], [band.observed for band in diagram.bands])
-    if lines:  # their band shows the uncertainty
-        dots = replace(dots, low=None, high=None)
-    return Panel(title, [*lines, dots, Diagonal()], x, y, Histogram(diagram.edges, diagram.shares, tone="muted"))
-
-
-def _gap(band: Band) -> Interval:
-    predicted = band.predicted
-    return Interval() if predicted is None else band.observed.mapped(lambda observed: observed - predicted)
-
-
-def _caption(record: Record, diagram: Diagram) -> str:
-    smoothed = ", and the line is smoothed" if _curves(record, diagram) else ""
-    return (
-        "On the dotted line, predictions are right on average; above it, they are too low. Dots are bands of "
-        f"{record.terms.cases} with similar predictions{smoothed}, with {level(record)} intervals. The grey strip "
-        "shows how many get each prediction."
-    )
-
-
-def _diagram_figure(record: Record, diagram: Diagram, *, is_share: bool) -> Figure:
-    x, y = (share_axis(label, top=None) if is_share else Axis(label) for label in ("Predicted", "Observed"))
-    gaps = interval_points([str(at + 1) for at in range(len(diagram.bands))], [_gap(band) for band in diagram.bands])
-    band_axis = Axis("Band, from the lowest predictions", "category")
-    gap_axis = Axis("Observed minus predicted", "percent" if is_share else "number")
-    panels = [
-        _diagram_panel(record, diagram, "Observed against predicted", x, y),
-        Panel("The gap in each band", [gaps, ReferenceLine(y=0)], band_axis, gap_axis),
-    ]
-    alt = "Observed against predicted outcomes, beside the diagonal."
-    return Figure(XY(panels, height=115), _caption(record, diagram), alt)
-
-
-def _class_figure(record: Record, diagrams: list[Diagram]) -> Figure:
-    x, y = share_axis("Predicted"), share_axis("Observed")
-    drawn = diagrams[: 1 + MAX_CLASSES_DRAWN]
-    titles = [capital(each.label) if each.label == TOP_LABEL else shortened(each.label, 20) for each in drawn]
-    panels = [_diagram_panel(record, each, title, x, y) for each, title in zip(drawn, titles, strict=True)]
-    more = f" The first {MAX_CLASSES_DRAWN} classes are drawn." if len(panels) < len(diagrams) else ""
-    chart = XY(panels, columns=3 if len(panels) in (5, 6) else 4, height=110)
-    alt = "A reliability diagram for the likeliest class, and for each class."
-    return Figure(chart, _caption(record, diagrams[0]) + more, alt)
-
-
-def _grade_figure(record: Record, found: Grades) -> Figure | None:
-    if not (grades := [grade for grade in found.grades if grade.reason is None][:MAX_GRADES_DRAWN]):
-        return None
-    rates = interval_points([grade.label for grade in grades], [grade.observed for grade in grades], joined=True)
-    x = Axis(f"{capital(found.column or 'score')}, from the lowest risk", "category")
-    panel = Panel("Observed rate", [rates], x, share_axis(top=None))
-    caption = f"The share with the outcome in each band, with {level(record)} intervals. It should rise to the right."
-    return Figure(XY([panel], height=90), caption, "The observed rate in each band of the score.")

@@ -10,7 +10,7 @@ from auditor.sections.data.results import Characteristic, CharacteristicInSet
 from auditor.sections.data.thresholds import NOTABLE_DIFFERENCE, SKEWED
 
 
-class Cell(NamedTuple):
+class SummaryCell(NamedTuple):
     text: str
     aside: str = ""
     is_notable: bool = False
@@ -18,7 +18,7 @@ class Cell(NamedTuple):
 
 class TableRow(NamedTuple):
     title: str
-    cells: list[Cell]
+    cells: list[SummaryCell]
     is_level: bool = False
 
 
@@ -52,10 +52,10 @@ def _rows(record: Record, found: Characteristic, roles: list[str], others: list[
     name, sets = record.column_label(found.name), [*map(found.sets.get, roles)]
     name += " (outcome)" * (found.is_outcome and "outcome" not in name.lower())
     gaps = [own.difference if (own := found.sets.get(role)) else None for role in others]
-    differences = [Cell("" if gap is None else wording.number(gap, 2), "", _is_notable(gap)) for gap in gaps]
-    empty = [Cell("")] * len(others)
+    differences = [SummaryCell("" if gap is None else wording.number(gap, 2), "", _is_notable(gap)) for gap in gaps]
+    empty = [SummaryCell("")] * len(others)
     if len(found.levels) > 2:
-        yield TableRow(f"{name}, n (%)", [Cell("")] * len(roles) + differences)
+        yield TableRow(f"{name}, n (%)", [SummaryCell("")] * len(roles) + differences)
         for place, level in enumerate(found.levels):
             yield TableRow(level, [_count(own, place) for own in sets] + empty, is_level=True)
     elif found.levels:
@@ -69,9 +69,9 @@ def _rows(record: Record, found: Characteristic, roles: list[str], others: list[
         yield TableRow(title, [_centre(own, by_median) for own in sets] + differences)
     if any(own and own.blank for own in sets):
         blanks = [
-            Cell(f"{own.blank:,}", f"({wording.percent(own.blank / record.study.sets[role].rows)})")
+            SummaryCell(f"{own.blank:,}", f"({wording.percent(own.blank / record.study.sets[role].rows)})")
             if own
-            else Cell("–")
+            else SummaryCell("–")
             for role, own in zip(roles, sets, strict=True)
         ]
         yield TableRow("blank", blanks + empty, is_level=True)
@@ -86,16 +86,18 @@ def _is_skewed(own: CharacteristicInSet) -> bool:
     return own.mean is not None and median is not None and bool(own.sd and abs(own.mean - median) > SKEWED * own.sd)
 
 
-def _count(own: CharacteristicInSet | None, place: int) -> Cell:
+def _count(own: CharacteristicInSet | None, place: int) -> SummaryCell:
     return (
-        Cell(f"{own.counts[place]:,}", f"({wording.percent(own.shares[place])})") if own and own.counts else Cell("–")
+        SummaryCell(f"{own.counts[place]:,}", f"({wording.percent(own.shares[place])})")
+        if own and own.counts
+        else SummaryCell("–")
     )
 
 
-def _centre(own: CharacteristicInSet | None, by_median: bool) -> Cell:
+def _centre(own: CharacteristicInSet | None, by_median: bool) -> SummaryCell:
     if own is None or own.mean is None:
-        return Cell("–")
+        return SummaryCell("–")
     if by_median:
         low, median, high = map(wording.amount, own.quartiles)
-        return Cell(median, f"({low} to {high})")
-    return Cell(wording.amount(own.mean), f"({wording.amount(own.sd)})")
+        return SummaryCell(median, f"({low} to {high})")
+    return SummaryCell(wording.amount(own.mean), f"({wording.amount(own.sd)})")
