@@ -76,12 +76,11 @@ class Predictor:
     def _out_of_fold(self, facts: Cases, frame: pd.DataFrame) -> Cases:
         """Predict each row by the copy for its fold. Rows in no fold, such as later data, go to the model itself."""
         folds = pd.Series(facts.extra["fold"]).groupby(facts.extra["fold"]).indices
-        parts = [
-            (replace(self, copies=()) if fold == NO_FOLD else self.copies[fold]).from_model(
-                facts.take(rows), frame.take(rows).reset_index(drop=True)
-            )
-            for fold, rows in folds.items()
-        ]
+        parts = []
+        for fold, rows in folds.items():
+            source = self if fold == NO_FOLD else self.copies[fold]
+            predictor = replace(self, model=source.model, output=source.output, copies=())  # with this decision rule
+            parts.append(predictor.from_model(facts.take(rows), frame.take(rows).reset_index(drop=True)))
         return Cases.joined(parts).take(np.argsort(np.concatenate(list(folds.values()))))
 
     def __call__(self, facts: Cases, table: SourceTable, allow_nan: bool = False) -> Cases:

@@ -170,6 +170,17 @@ def test_folds_by_site_are_internal_external_and_others_internal():
     assert "internal-external" in by_site.conclusion.text and "external" not in mixed.conclusion.text
 
 
+class Eager(LogisticRegression):
+    def predict(self, x):
+        return 1 * (self.predict_proba(x)[:, 1] > 0.2)
+
+
+def test_the_copies_own_decisions_are_held_against_the_cards_threshold():
+    table, described = cases(), card(decision={"threshold": 0.6}, **REFIT)
+    record = record_of(described, "design", model=Eager().fit(table[FEATURES], table["y"]), train=table)
+    assert [each.severity for each in findings(record, "decision-mismatch")] == ["medium"]
+
+
 def test_a_survival_model_is_fitted_afresh_on_the_whole_follow_up():
     cox = pytest.importorskip("sksurv.linear_model").CoxPHSurvivalAnalysis
     rng, table = np.random.default_rng(2), cases(400)
