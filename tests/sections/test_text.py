@@ -16,6 +16,7 @@ import auditor
 from auditor.errors import InputError
 from auditor.inputs import partitions
 from auditor.inputs.free_text import Words, is_free_text, without_word
+from auditor.sections.leakage.chapter import results_figure
 from auditor.sections.leakage.text_copies import find_sources
 from auditor.sections.stress.text_edits import with_typos
 
@@ -66,6 +67,11 @@ def test_typos_reach_their_share_of_words():
     few, many = (np.array(with_typos(text, share, Random(0)).split()) != "keyboard" for share in (0.1, 0.25))
     assert (few.mean(), many.mean()) == pytest.approx((0.1, 0.25), abs=0.02)
     assert many[few].all()
+
+
+def test_a_reference_that_cannot_read_the_text_is_not_shown_as_having_the_same_features():
+    record = audited("design,performance", train=reviews(400, 0), test=reviews(300, 1))
+    assert record.sections.design.fit.reference and "reference" not in results_figure(record).caption
 
 
 def test_edited_copies_are_traced_to_their_sources():

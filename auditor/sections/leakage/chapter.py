@@ -234,7 +234,8 @@ def _without_affected_rows(record: Record) -> list[ForestRow]:
 
 def _references(record: Record, metric: str) -> list[ForestRow]:
     found = record.sections.design
-    comparison = found.fit.reference if found.fit and found.fit.metric == metric else None
+    fit = found.fit  # a reference model that cannot read a feature, such as text, does not have the same ones
+    comparison = fit.reference if fit and fit.metric == metric and not fit.reference_limits.unread else None
     results = {
         "with the same features": comparison.second if comparison else None,
         "without those known too late": found.late.reference_without if found.late else None,
