@@ -76,13 +76,13 @@ class Covariate(NamedTuple):
     may_end_early: bool  # whether it may set apart a stratum that is not followed to the horizon
 
 
-class Split(NamedTuple):
+class StratumSplit(NamedTuple):
     stratum: int
     covariate: int
     moved: np.ndarray  # a mask of the codes that form the new stratum
 
 
-def strata_of(splits: Sequence[Split], codes: dict[int, np.ndarray], rows: int) -> np.ndarray:
+def strata_of(splits: Sequence[StratumSplit], codes: dict[int, np.ndarray], rows: int) -> np.ndarray:
     """Return each row's stratum, given the codes of the covariates that the splits use."""
     stratum = np.zeros(rows, np.intp)
     for new, split in enumerate(splits, 1):
@@ -97,12 +97,12 @@ def is_estimable(reaching: np.ndarray, uncensored: np.ndarray) -> np.ndarray:
 
 def censoring_splits(
     time: np.ndarray, is_censored: np.ndarray, horizon: float, covariates: Sequence[Covariate]
-) -> list[Split]:
+) -> list[StratumSplit]:
     """Split the cases, as a survival tree does, for as long as censoring differs between the parts.
 
     `time` ends at the horizon. Where censoring is the same for all there is no split, and one curve serves.
     """
-    splits: list[Split] = []
+    splits: list[StratumSplit] = []
     queue = [(0, np.argsort(time))]
     while queue and len(splits) + 1 < MAX_STRATA:
         stratum, rows = queue.pop(0)
@@ -116,7 +116,7 @@ def censoring_splits(
             cuts.append((*_best_cut(np.array([np.bincount(codes, x, each.size) for x in amounts]), each), index))
         if significant := [cut for cut in cuts if cut[0] * len(cuts) < SPLIT_ALPHA]:
             _, _, moved, index = min(significant, key=lambda cut: cut[:2])
-            splits.append(Split(stratum, index, moved))
+            splits.append(StratumSplit(stratum, index, moved))
             is_moved = moved[covariates[index].codes[rows]]
             queue += [(stratum, rows[~is_moved]), (len(splits), rows[is_moved])]
     return splits

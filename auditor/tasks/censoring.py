@@ -18,7 +18,7 @@ from auditor.stats.survival import (
     MIN_STRATUM_ROWS,
     CensoringCurves,
     Covariate,
-    Split,
+    StratumSplit,
     censoring_splits,
     is_estimable,
     strata_of,
@@ -32,7 +32,7 @@ MAX_CODED_GROUPS = 50  # a group column with no more numbers than this holds cod
 TIME_STEPS = 4096  # up to the horizon, in a table that is too large to keep every distinct time
 
 
-class FollowUp(NamedTuple):
+class StatusAtHorizon(NamedTuple):
     """What is known of each case at the horizon."""
 
     actual: np.ndarray  # 1 for the event by the horizon, and else 0; NaN where the status or the duration is blank
@@ -56,14 +56,14 @@ class FollowUpReader:
         """Return the table with its follow-up, so that it is read only once."""
         return table.with_derived(**self(table)._asdict())
 
-    def __call__(self, table: SourceTable) -> FollowUp:
+    def __call__(self, table: SourceTable) -> StatusAtHorizon:
         if "is_censored" in table.derived:
-            return FollowUp(*(table.derived[name] for name in FollowUp._fields))
+            return StatusAtHorizon(*(table.derived[name] for name in StatusAtHorizon._fields))
         label, duration = self.labels.read(table, self.target), durations(table, self.duration)
         status = np.array([*self.status.values(), np.nan])[np.nan_to_num(label, nan=-1).astype(np.intp)]
         is_blank = np.isnan(status + duration)
         status = np.where(is_blank | (duration > self.horizon), np.nan, status)
-        return FollowUp(
+        return StatusAtHorizon(
             np.where(is_blank, np.nan, status == EVENT),
             np.minimum(duration, self.horizon),
             (status == CENSORED) & (duration < self.horizon),
@@ -120,7 +120,7 @@ def _numbers(card: Card, name: str, table: SourceTable) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class _Strata:
-    splits: list[Split]
+    splits: list[StratumSplit]
     coders: Mapping[int, _Coder]  # of the covariates that the splits use
 
     def __len__(self) -> int:
@@ -184,7 +184,10 @@ def _find_strata(card: Card, read: FollowUpReader, table: SourceTable, features:
     Only groups and the time may set apart cases that are not followed to the horizon. A feature or a prediction that
     did so could be a leak of the duration, and would then hide itself.
     """
-    named, cases = card.columns, read(table)
+    named = card.columns
+    if named.repeat in table.frame:  # repeats of a case would make chance look clear
+        table = table.take(np.flatnonzero(pd.factorize(table.frame[named.repeat])[0] == 0))
+    cases = read(table)
     design = [*named.grouped_by, *(each.by for each in card.requirements), named.time, card.decision.treatment]
     names = [name for name in dict.fromkeys([*design, *features, *named.stored]) if name and name in table.frame]
     if not cases.is_censored.any():

@@ -13,6 +13,7 @@ from sksurv.util import Surv
 import auditor
 from auditor.errors import InputError
 from auditor.report.documents import dossier
+from auditor.sections.stress.plan import plans
 from tests.studies import card, findings, record_of, study_of
 
 HORIZON = 5
@@ -141,6 +142,33 @@ def test_a_group_that_is_not_followed_to_the_horizon_gets_no_number():
     assert record.measure("observed_expected").value == pytest.approx(1, abs=0.07)
     page = dossier(record, ["html"], None, None)
     assert not page.problems and "Kaplan–Meier" in page.files["dossier.html"].decode()
+
+
+def test_a_site_that_is_not_followed_to_the_horizon_has_no_risk_and_is_a_finding():
+    table = followed(longest=lambda table, draw: draw * np.where(table["ward"] == "a", 3, 12))
+    record = record_of(survival_card(columns={"site": "ward", "features": ["x"]}), test=table)
+    short, full, _ = sites = record.sections.performance.sites.sites
+    assert short.mean_outcome is short.events is None
+    assert full.mean_outcome == pytest.approx(kaplan_meier_risk(table[table["ward"] == "b"]), abs=0.02)
+    assert [each.case_mix[0] for each in sites] == pytest.approx(table.groupby("ward")["x"].mean().tolist(), rel=5e-3)
+    assert [(each.severity, each.group) for each in findings(record, "short-follow-up")] == [("medium", {"ward": "a"})]
+    page = dossier(record, ["html"], None, None).files["dossier.html"].decode()
+    assert "Calibration plots of b and c." in page and "seen (risk by 5 years)" in page
+
+
+def test_a_group_that_is_not_followed_cannot_be_made_commoner():
+    table = followed(longest=lambda table, draw: draw * np.where(table["ward"] == "a", 3, 12))
+    scenarios = [{"name": name, "kind": "mix", "group": {"ward": name}, "magnitude": 0.6} for name in "ab"]
+    study = study_of(survival_card(columns={"segments": ["ward"]}, stress={"scenarios": scenarios}), test=table)
+    assert [each.name for each in plans(study)[1] if each.declared] == ["a"]
+
+
+def test_repeats_of_a_cross_validation_are_weighted_as_one_of_them_is():
+    table = followed(500).assign(case=np.arange(500), fold=np.arange(500) % 5)
+    declared = survival_card(columns={"id": "case", "fold": "fold", "repeat": "repeat", "features": ["x", "z"]})
+    record = record_of(declared, test=pd.concat([table.assign(repeat=each) for each in range(10)]))
+    results = record.study.cross_validation.repeats.results["roc_auc"]
+    assert results == pytest.approx([record.measure("roc_auc").value] * 10)
 
 
 def test_little_follow_up_at_the_horizon_is_a_finding():

@@ -158,7 +158,7 @@ def short_follow_up(found: FollowUp, record: Record, limit: float) -> list[Findi
 
     The limit is that share, from the reverse Kaplan-Meier curve. Past it the finding is medium, since a few cases then
     stand for all the others. Cases of a group or a period that is not followed to the horizon count in no measure of
-    the risk by then. That is a low finding, or a medium one where it leaves a whole sensitive group untested.
+    the risk by then. That is a low finding, or a medium one where it leaves a site or a sensitive group untested.
     """
     cases, by, findings = record.terms.cases, record.horizon, []
     advice = "Set an earlier `evaluation.horizon`, with the risks by then, or audit again after longer follow-up."
@@ -173,7 +173,8 @@ def short_follow_up(found: FollowUp, record: Record, limit: float) -> list[Findi
                 advice=advice,
             )
         )
-    sensitive = [each for each in found.unfollowed_groups if set(each.group) & set(record.card.columns.sensitive)]
+    must_be_tested = {*record.card.columns.sensitive, record.card.columns.site}
+    untested = [each for each in found.unfollowed_groups if set(each.group) & must_be_tested]
     findings += [
         Finding(
             severity="medium",
@@ -184,9 +185,9 @@ def short_follow_up(found: FollowUp, record: Record, limit: float) -> list[Findi
             columns=list(each.group),
             group=each.group,
         )
-        for each in sensitive
+        for each in untested
     ]
-    if found.unfollowed > max((each.rows for each in sensitive), default=0):
+    if found.unfollowed > max((each.rows for each in untested), default=0):
         named = wording.listed((record.where(each.group) for each in found.unfollowed_groups), most=3)
         findings.append(
             Finding(

@@ -11,7 +11,7 @@ from auditor.analysis.banding import largest_groups, min_disclosable_rows
 from auditor.analysis.curves import CurveFamily, reliability_curves
 from auditor.analysis.measures import interval, measures
 from auditor.analysis.registry import Evidence, NotApplicable, analysis
-from auditor.analysis.views import as_given, top_label
+from auditor.analysis.views import as_given, inputs_only, top_label
 from auditor.inputs.numbers import parse_numbers
 from auditor.record.rows import Curve, Measure, PooledMeasure
 from auditor.sections.sites.results import CaseMixColumn, Site, Sites
@@ -70,10 +70,10 @@ def by_site(study: Study) -> Evidence[Sites]:
         facts: dict[str, Any] = {"name": grouping.groups[index][column], "rows": round(sums.rows[index])}
         if not is_shown[index]:
             return Site(**facts, is_withheld=True)
-        if outcomes is not None:
+        if outcomes is not None and not np.isnan(outcomes[index]):
             facts["mean_outcome"] = outcomes[index]
-        if study.traits.has_positive_class and (auc := study.headline) and binary.EVENTS in auc.counted:
-            facts["events"] = round(sums.counts[binary.EVENTS][index])
+            if study.traits.has_positive_class and binary.EVENTS in sums.counts:
+                facts["events"] = round(sums.counts[binary.EVENTS][index])
         slope = interval(slopes, index) if slopes else None
         return Site(**facts, period=periods.get(index), case_mix=list(map(three_digits, means[index])), slope=slope)
 
@@ -123,9 +123,10 @@ def _amounts(rows: Rows) -> Cases:
 
 
 def _mean_outcomes(study: Study, grouping: Grouping) -> np.ndarray | None:
+    """Return each site's mean outcome; NaN where its follow-up stops short of the horizon."""
     if not (study.test.has_outcomes and study.traits.has_one_prediction):
         return None
-    return study.test.tally([binary.EVENTS], grouping, lambda rows: per_exposure(rows.facts)).mean(binary.EVENTS)
+    return study.test.tally([MEAN_OUTCOME], grouping, lambda rows: per_exposure(rows.facts)).measure(MEAN_OUTCOME).value
 
 
 def _calibration(
@@ -173,7 +174,7 @@ def _case_mix(study: Study, grouping: Grouping, columns: list[CaseMixColumn]) ->
                 1.0 * (rows.labels(each.name) == each.value) if is_share else parse_numbers(rows.frame[each.name])[0]
             )
             known = np.isfinite(values)
-            weights = rows.outcomes.weights[known]
+            weights = inputs_only(rows).weights[known]
             found[..., place] = [np.bincount(site[known], by, size) for by in (weights * values[known], weights, None)]
         return found
 

@@ -23,7 +23,8 @@ def compose(record: Record) -> Chapter | None:
     if (found := record.sections.performance.sites) is None:
         return None
     shown = _shown_metrics(record)
-    curves = {name: curve for curve in record.curves_named("site_calibration") for name in curve.group.values()}
+    drawn = [curve for curve in record.curves_named("site_calibration") if set(curve.y) != {None}]
+    curves = {name: curve for curve in drawn for name in curve.group.values()}
     plotted = [(site, curves[site.name]) for site in found.sites if site.name in curves]
     exhibits = [
         Exhibit("Calibration at each site", figure=_calibration_plots(record, plotted[:PLOTS_IN_CHAPTER])),
@@ -172,10 +173,11 @@ def _who_was_tested(record: Record, found: Sites) -> Exhibit:
         return "" if value is None else (wording.percent if found.case_mix[place].value else wording.number)(value)
 
     sites, amount = found.sites, "Observed rate" if record.card.columns.exposure else "Mean outcome"
+    events = record.terms.events + f" seen (risk by {record.horizon})" * record.traits.has_censoring
     table = {
         "Site": [site.name + " (withheld)" * site.is_withheld for site in sites],
         record.terms.cases: [f"{site.rows:,}" for site in sites],
-        record.terms.events if record.traits.has_positive_class else amount: list(map(outcome, sites)),
+        events if record.traits.has_positive_class else amount: list(map(outcome, sites)),
         "Period": [wording.period(site.period) for site in sites],
     }
     for place, column in enumerate(found.case_mix):

@@ -257,9 +257,9 @@ def resolve_shares(
         scenario = scenario.model_copy(update={"outcome": _reweighted_class(study, rows, scenario.outcome)})
     elif is_withheld(study, rows, scenario.group):
         raise CannotRun("Reweighting its group would give away the results of a small one.")
-    share = np.average(_reweighted_mask(study, rows, scenario), weights=rows.facts.weights)
+    share = np.average(_reweighted_mask(study, rows, scenario), weights=rows.facts.weights * rows.facts.is_known)
     if not 0 < share < 1:
-        raise CannotRun("None of the cases, or all of them, are of that kind, so their share cannot change.")
+        raise CannotRun("None of the cases with an outcome, or all, are of that kind, so their share cannot change.")
     if scenario.magnitude:
         sizes = sorted(set(scenario.magnitude), key=lambda size: abs(np.log(size / (1 - size) * (1 - share) / share)))
         labels = [f"{wording.exact_percent(size)} {OF_CASES}" for size in sizes]
