@@ -28,9 +28,9 @@ class Cholesky:
         across = csr_array(rows[:, first] @ diags_array(1 / roots) if len(first) else (len(rest), 0))
         complement = (rows[:, rest] - across @ across.T).toarray().T
         if least_pivot is None:
-            return cls(np.append(first, rest), roots, across, cholesky(complement, True, True, False))
+            return cls(np.append(first, rest), roots, across, cholesky(complement, lower=True, overwrite_a=True))
         lower, pivots, rank, _ = dpstrf(complement, least_pivot, lower=True, overwrite_a=True)
-        rank = np.count_nonzero(lower.diagonal()[:rank] ** 2 > least_pivot)  # LAPACK takes any first pivot
+        rank = int((lower.diagonal()[:rank] ** 2 > least_pivot).sum())  # LAPACK takes any first pivot
         lower[rank:, rank:] = np.sqrt(RIDGE) * np.eye(len(rest) - rank)
         return cls(np.append(first, rest[pivots - 1]), roots, across[pivots - 1], lower)
 

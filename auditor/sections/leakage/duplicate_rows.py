@@ -148,7 +148,7 @@ def oversampled_classes(study: Study) -> list[str]:
     is_large = counts.sum(axis=1) >= max(thresholds.MIN_CATEGORY_ROWS, study.card.privacy.min_group)
     shares = counts[:, 1] / counts.sum(axis=1).clip(1)
     least = max(thresholds.MIN_OVERSAMPLED_SHARE, thresholds.MIN_OVERSAMPLED_RATIO * shares[is_large].min(initial=1))
-    return [classes[index] for index in np.flatnonzero(is_large & (shares >= least))]
+    return [classes[index] for index in np.flatnonzero(is_large & (shares >= least)).tolist()]
 
 
 def _hidden_entity(study: Study) -> HiddenEntity | None:

@@ -40,7 +40,7 @@ def with_typos(text: str, share: float, random: Random) -> str:
         if draw >= share:
             return word
         at, error = divmod(int(which * 4 * (len(word) - 1)), 4)
-        first, second = word[at : at + 2]
+        first, second = word[at], word[at + 1]
         slips = (first, first + second * 2, second + first, first + NEXT_KEY.get(second, first))
         return word[:at] + slips[error] + word[at + 2 :]
 
