@@ -21,6 +21,7 @@ from auditor.sections.leakage.near_copies import FURTHER, Neighbourhoods, find_n
 from auditor.sections.leakage.overlaps import RolePair, RowMask
 from auditor.sections.leakage.results import DuplicateOverlap, DuplicateRows, HiddenEntity, LeakageTag
 from auditor.sections.leakage.row_hashes import row_hashers
+from auditor.sections.leakage.target_leakage import leaking_features
 from auditor.sections.leakage.text_copies import find_text_copies
 from auditor.sections.leakage.trained_on_test import trained_on_test
 from auditor.stats.binning import crosstab
@@ -76,6 +77,8 @@ def _copies(study: Study, role: str, against: str) -> Copies:
     if not searches:
         return Copies(exact)
     keys, is_near, by_text = max(searches, key=lambda each: each[1].mean())
+    if is_near.any() and any(each.how == "encoded" for each in leaking_features(study)):
+        return Copies(exact)  # a feature that holds the outcome draws rows of one outcome together
     is_sampled = is_near.any() and len(keys) < len(study.sets[role])
     return Copies(exact, Distinct.of(keys[is_near]), Distinct.of(keys) if is_sampled else None, by_text)
 

@@ -50,8 +50,11 @@ def target_encoding(search: LeakSearch, feature: EncodedFeature) -> LeakCandidat
         rows, sums, squares = pooled[:, :-1]
         variance = squares / rows.clip(1) - (sums / rows.clip(1)) ** 2
         is_mixed = variance > 1e-9 * target.var()
+        is_tested = moments["test"][0, :-1] > 0
+        if label is not None and (share := _left_one_out(chosen, rows, sums, is_tested)):
+            return LeakCandidate(LeakingFeature(columns=[feature.name], how="encoded", strength=share, rows=rows.sum()))
         # Rows with one and the same outcome match an honest encoding too, so they are no evidence.
-        is_telling = is_mixed & (moments["test"][0, :-1] > 0) & (chosen != prior)
+        is_telling = is_mixed & is_tested & (chosen != prior)
         if is_telling.sum() < thresholds.MIN_ENCODED_VALUES:
             continue
         excess, offset = (sums - rows * chosen)[is_telling], chosen[is_telling] - prior
@@ -73,6 +76,22 @@ def target_encoding(search: LeakSearch, feature: EncodedFeature) -> LeakCandidat
             )
             return LeakCandidate(leak)
     return None
+
+
+def _left_one_out(values: np.ndarray, rows: np.ndarray, hits: np.ndarray, is_tested: np.ndarray) -> float | None:
+    """Return the share of values that a leave-one-out encoding explains, unless it is too small.
+
+    In a category with h rows of the class and m others, those m all get h / (h + m - 1), and the h all get one step
+    less. So the value and count of the former foretell those of the latter.
+    """
+    is_other = (hits == 0) & (rows > 1) & is_tested & (values > 0) & (values < 1)
+    value, others = values[is_other], rows[is_other]
+    foretold = np.round(value * (others - 1) / (1 - value))
+    partner = np.abs(values - ((foretold - 1) / (foretold + others - 1))[:, None]).argmin(axis=1)
+    is_exact = np.isclose(values[partner] * (foretold + others - 1), foretold - 1, atol=0.01)
+    found = (is_exact & (rows[partner] == foretold) & (hits[partner] == foretold)).sum()
+    is_enough = found >= max(thresholds.MIN_ENCODED_VALUES, thresholds.MIN_EXACT_SHARE * len(value))
+    return found / len(value) if is_enough else None
 
 
 def _smoothings(implied: np.ndarray, rows: np.ndarray, relative_variance: np.ndarray) -> np.ndarray:

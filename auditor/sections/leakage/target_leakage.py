@@ -208,7 +208,7 @@ def target_leakage(found: TargetLeakage, record: Record, limit: float) -> list[F
     The finding is high, or low where the other features do about as well, since the task may just be easy. In a
     forecast only an exact copy or sum counts. It does not pass while a feature, such as text, could not be searched.
 
-    Where a quick model's error triples without one feature, or a few of like strength, it asks whether they are
+    Where a quick model's error grows 2.5-fold without one feature, or a few of like strength, it asks whether they are
     known in time. `columns.known_after_prediction` answers that, even if empty.
     """
     findings: list[Finding | Question] = [_finding(each, found, record) for each in found.giveaways if each.stands_out]
@@ -276,7 +276,7 @@ def _finding(leak: LeakingFeature, found: TargetLeakage, record: Record) -> Find
         ),
         "encoded": (
             f"{names} was computed from the outcomes of the test {cases}",
-            f"Its values equal the average outcome of all {cases} that share them, test {cases} included: a target "
+            f"Its values equal the average outcome of groups of {cases}, test {cases} included: a target "
             "encoding that was made before the split.",
         ),
         "imputed": (

@@ -81,7 +81,7 @@ MAX_VON_NEUMANN_RATIO = 1.4  # of the outcome along a measurement; 2 without ord
 
 # Features that carry the result.
 MIN_DOMINANT_SKILL = 0.55  # of the strongest feature alone, from which models are fitted without it
-DOMINANT_ERROR_RATIO = 3  # of the error without them to the error with them
+DOMINANT_ERROR_RATIO = 2.5  # of the error without them to the error with them; most sound public sets stay below 2
 CLUSTER_SKILL_SHARE = 0.85  # of the strongest feature's skill, for another to be left out with it
 MAX_CLUSTER_SIZE = 4  # more strong features than this, or than half of all, make an easy task
 CUT_AUC = 0.999  # of the outcome for a category; leaves room for rounding only

@@ -121,3 +121,16 @@ def test_an_age_that_only_tells_patients_apart_is_no_leak_in_their_subgroup(rows
     patient, is_gold = rng.integers(20, size=len(rows)), rows["tier"] == "gold"
     rows["y"] = rows["y"].mask(is_gold, patient % 2)
     assert not kinds(audit_with(rows, age=np.where(is_gold, patient + 0.5, rng.uniform(0, 20, len(rows)))))
+
+
+def test_leave_one_out_encoding_is_named_and_not_taken_for_copies(rows, rng):
+    keys = pd.Series(rng.integers(40, size=len(rows)))
+
+    def left_out(fitted_on):
+        groups = fitted_on["y"].groupby(keys)
+        own = (groups.transform("sum") - fitted_on["y"]) / (groups.transform("size") - 1)
+        return own.reindex(rows.index).fillna(encoding(fitted_on, keys))
+
+    record = audit_with(rows, columns={"features": ["town", "tier"]}, town=left_out(rows))
+    assert kinds(record) == [("encoded", ["town"])] and "high" not in severities(record, "duplicate-rows")
+    assert not kinds(audit_with(rows, town=left_out(rows[:ROWS])))
