@@ -19,7 +19,7 @@ from auditor.compare.measures import (
 )
 from auditor.compare.thresholds import MATERIAL_POINTS, MIN_IMPACT_SHARE, NOTABLE_SELECTION_GAP
 from auditor.record.base import Interval
-from auditor.record.changes import Alternative, Candidate, Candidates, Conclusion, Impact, Standing, Tone
+from auditor.record.changes import Alternative, Candidate, Candidates, Conclusion, LowestImpact, Standing, Tone
 from auditor.record.facts import IMPACT_RATIO
 from auditor.record.record import Record
 from auditor.record.rows import Finding, Measure, Question
@@ -96,7 +96,10 @@ def _common_measure(records: Sequence[Record]) -> tuple[str, list[Measure | None
     """Return the first headline or key metric with a direction that the most audits have, and its rows."""
     rows: dict[str, list[Measure | None]] = {}
     wanted = [(each, each.study.headline) for each in records]
-    for owner, metric in [*wanted, *((each, metric) for each in records for metric in each.study.key_metrics)]:
+    wanted += [(each, metric) for each in records for metric in each.study.key_metrics]
+    if len({each.card.evaluation.deviance for each in records}) > 1:  # Tweedie's has one name for every power
+        wanted = [(each, metric) for each, metric in wanted if metric != "tweedie_deviance"]
+    for owner, metric in wanted:
         if metric and metric in owner.metrics and owner.metrics[metric].sign and metric not in rows:
             found = (each.measure(metric, at=owner.cut_off(metric)) for each in records)
             rows[metric] = [row if row and None not in (row.value, row.low, row.high) else None for row in found]
@@ -188,9 +191,9 @@ def _impact_ratios(record: Record) -> dict[str, list[Measure]]:
     return {name: own for name, own in by_column.items() if len(own) > 1}
 
 
-def _lowest(ratios: list[Measure]) -> Impact:
+def _lowest(ratios: list[Measure]) -> LowestImpact:
     ((column, group),) = ratios[0].group.items()
-    return Impact(column=column, group=group, **dict(_interval(ratios[0])))
+    return LowestImpact(column=column, group=group, **dict(_interval(ratios[0])))
 
 
 def less_unequal(best: Record, rivals: dict[str, Record], confidence: float) -> Iterator[Alternative]:

@@ -234,7 +234,7 @@ class History(Part):
     trends: list[Trend]
 
 
-class Impact(Interval):
+class LowestImpact(Interval):
     """The lowest impact ratio in a sensitive column."""
 
     column: str
@@ -250,7 +250,7 @@ class Candidate(Part):
     paired: bool  # with the best
     findings: list[Finding] = []  # high and medium
     selection_rate: Number = None
-    impacts: list[Impact] = []
+    impacts: list[LowestImpact] = []
 
 
 class Alternative(Part):

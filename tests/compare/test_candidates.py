@@ -139,3 +139,12 @@ def test_the_manuals_ci_job_writes_the_comment_and_fails_on_a_worse_model(tmp_pa
     assert command(*steps["Audit"].split()[1:], "--only", "performance").status == 0
     assert command(*steps["Gate"].split()[1:]).status == 1
     assert "ROC AUC got worse" in Path(steps["Post"].split()[-1]).read_text("utf-8")
+
+
+def test_deviances_of_different_powers_rank_nobody():
+    rng = np.random.default_rng(0)
+    test = pd.DataFrame({"p": rng.uniform(100, 900, 400)})
+    test["y"] = test["p"] * rng.exponential(1, 400)
+    cards = (card("regression", {"prediction": "p"}, evaluation={"deviance": power}) for power in (1.2, 1.5, 1.8))
+    found = auditor.diff(*(auditor.audit(each, test=test, only="performance") for each in cards)).candidates
+    assert set(found["metric"]) == {"gini"} and set(found["standing"]) == {"best", "tied"}
