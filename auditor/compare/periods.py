@@ -38,9 +38,11 @@ def reference_of(periods: list[Period], record: Record) -> Period:
 
 def _test_period(record: Record) -> Period:
     test, drift, limits = record.study.sets["test"], record.sections.drift, record.card.monitoring
-    wanted = [(name, None) for name in (record.study.headline, *record.study.key_metrics)]
-    wanted += [(each.metric, each.at) for each in (*limits.limits, *limits.rollback)]
-    wanted += [(each.metric, each.at) for each in record.card.requirements]
+    wanted = [
+        *((name, None) for name in (record.study.headline, *record.study.key_metrics)),
+        *((each.metric, each.at) for each in (*limits.limits, *limits.rollback)),
+        *((each.metric, each.at) for each in record.card.requirements),
+    ]
     rows = {row.key: row for name, at in wanted if (row := record.measure(name, at=at)) and row.value is not None}
     return Period(
         dataset="test",

@@ -44,7 +44,7 @@ PICTURE_SHARE = 0.88  # of the page's height, which leaves room for the caption
 
 
 @dataclass(frozen=True)
-class Setting:
+class TextSetting:
     """Where text goes, and how it is set."""
 
     container: Any  # the document or a cell
@@ -63,7 +63,7 @@ def to_word(html: str, created: date, look: Look, templates: Path | None) -> byt
     """Return a page as a .docx file. The same input gives the same bytes."""
     page = Page(html)
     writer = WordWriter(page, look, templates)
-    writer.write_children(page.body, Setting(writer.document, writer.width))
+    writer.write_children(page.body, TextSetting(writer.document, writer.width))
     writer.add_page_furniture(page.title, printable(look.mark or ""))
     about = writer.document.core_properties
     about.title, about.author, about.last_modified_by = page.title[:255], AUTHOR, AUTHOR
@@ -100,7 +100,7 @@ class WordWriter:
         self.anchors: list[str] = []
         self.space = self.bullet = ""
 
-    def write_children(self, element: Element, setting: Setting) -> None:
+    def write_children(self, element: Element, setting: TextSetting) -> None:
         self.write_text(element.text, setting)
         for place, child in enumerate(element):
             if child.tag == "li":
@@ -109,7 +109,7 @@ class WordWriter:
                 self.write(child, setting)
             self.write_text(child.tail, setting)
 
-    def write(self, element: Element, outer: Setting) -> None:
+    def write(self, element: Element, outer: TextSetting) -> None:
         setting, is_block = _within(element, outer), element.tag in BLOCKS
         if is_block:
             self.paragraph = None
@@ -128,7 +128,7 @@ class WordWriter:
         if is_block:
             self.paragraph = None
 
-    def write_chapter_head(self, header: Element, setting: Setting) -> None:
+    def write_chapter_head(self, header: Element, setting: TextSetting) -> None:
         """Write a chapter's name and its result as one heading, so that a table of contents shows both."""
         name, result, *rest = header
         heading = replace(setting, style=TAG_STYLES["h2"])
@@ -138,11 +138,11 @@ class WordWriter:
         for each in rest:
             self.write(each, setting)
 
-    def break_line(self, setting: Setting) -> None:
+    def break_line(self, setting: TextSetting) -> None:
         self.open_paragraph(setting).add_run().add_break()
         self.space = ""
 
-    def open_paragraph(self, setting: Setting) -> Paragraph:
+    def open_paragraph(self, setting: TextSetting) -> Paragraph:
         if self.paragraph is None:
             self.paragraph = paragraph = setting.container.add_paragraph()
             is_item = self.bullet and setting.style == BODY
@@ -164,7 +164,7 @@ class WordWriter:
             )
         return self.paragraph
 
-    def write_text(self, text: str | None, setting: Setting) -> None:
+    def write_text(self, text: str | None, setting: TextSetting) -> None:
         text = text or ""
         words = text.strip("\n") if setting.keeps_spaces else SPACES.sub(" ", text).strip(" ")
         if SPACES.match(text) and self.paragraph is not None and not self.paragraph._p.xpath("*[last()]/w:br"):
@@ -184,7 +184,7 @@ class WordWriter:
             paragraph._p.append(link := _element("hyperlink", anchor=self.bookmarks[setting.link]))
             link.append(run._r)
 
-    def write_drawing(self, index: int, setting: Setting) -> None:
+    def write_drawing(self, index: int, setting: TextSetting) -> None:
         for picture in self.pictures[index]:
             width, height = Pt(picture.width), Pt(picture.height)
             zoom = min(1, setting.width / width, PICTURE_SHARE * self.height / height)
@@ -193,7 +193,7 @@ class WordWriter:
             shape._inline.docPr.set("descr", picture.alt)
             self.paragraph = None
 
-    def write_table(self, source: Element, setting: Setting) -> None:
+    def write_table(self, source: Element, setting: TextSetting) -> None:
         if not (rows := [row for row in rows_of(source) if row]):
             return
         widths, size = self.fit_columns(source, rows, setting.width)
@@ -215,7 +215,7 @@ class WordWriter:
             for cell in cells:
                 end = place + span_of(cell)
                 target = targets[place].merge(targets[end - 1]) if end - place > 1 else targets[place]
-                inner = Setting(
+                inner = TextSetting(
                     target, sum(widths[place:end]) - CELL_PADDING, CELL, size=size, keeps_with_next=holds_on
                 )
                 self.write_cell(cell, _within(cell, inner))
@@ -227,7 +227,7 @@ class WordWriter:
         wanted = width * np.array(_column_shares(table, rows))
         regular = [[tostring(cell, "unicode") for cell in row] for row in rows if len(row) == len(wanted)]
         ems = [[min(least_width(cell, 1, WIDEST_WORD), WIDEST_WORD) for cell in row] for row in regular]
-        per_point = Pt(1) * self.breadth * np.max([np.ones(len(wanted)), *ems], axis=0)
+        per_point = Pt(1) * self.breadth * np.max([[1.0] * len(wanted), *ems], axis=0)
         fitting = (width - CELL_PADDING * len(wanted)) / per_point.sum()
         size = min(self.cell_size, max(LEAST_CELL_POINTS, floor(2 * fitting) / 2))  # Word has half points
         least = size * per_point + CELL_PADDING
@@ -235,7 +235,7 @@ class WordWriter:
         widths = least + spare * max(width - least.sum(), 0) / (spare.sum() or 1)
         return [int(width * each / widths.sum()) for each in widths], size if size < self.cell_size else None
 
-    def write_cell(self, cell: Element, setting: Setting) -> None:
+    def write_cell(self, cell: Element, setting: TextSetting) -> None:
         content = setting.container._tc
         content.clear_content()
         self.paragraph = None
@@ -273,7 +273,7 @@ class WordWriter:
         return line
 
 
-def _within(element: Element, outer: Setting) -> Setting:
+def _within(element: Element, outer: TextSetting) -> TextSetting:
     """Return the setting of an element's content."""
     names, tag = classes(element), element.tag
     setting = replace(outer, fonts=(*outer.fonts, TAG_FONTS[tag])) if tag in TAG_FONTS else outer
