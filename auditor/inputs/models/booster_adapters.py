@@ -20,7 +20,8 @@ from auditor.inputs.models.boosters import (
     lightgbm_header,
     xgboost_rounds,
 )
-from auditor.inputs.models.model import Model, Output, format_parameters, hyperparameters, require
+from auditor.inputs.models.hyperparameters import format_parameters, hyperparameters
+from auditor.inputs.models.model import Model, Output, require
 from auditor.inputs.values import label_of
 
 TRIAL_MARGINS = np.array([-4.0, 0.3, 4.0])  # base margins that reveal XGBoost's link function

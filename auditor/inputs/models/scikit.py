@@ -12,7 +12,8 @@ import pandas as pd
 from auditor.errors import InputError, ModelError
 from auditor.inputs.models.boosters import booster_feature_types, boosting_notes, catboost_threshold
 from auditor.inputs.models.feature_types import NUMBER, TEXT, VECTORISED, FeatureTypes, levels_of
-from auditor.inputs.models.model import Model, Output, hyperparameters
+from auditor.inputs.models.hyperparameters import hyperparameters
+from auditor.inputs.models.model import Model, Output
 from auditor.inputs.values import label_of
 
 METHODS: dict[Output, str] = {"probability": "predict_proba", "score": "decision_function"}

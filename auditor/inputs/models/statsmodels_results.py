@@ -10,7 +10,8 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.inputs.models.feature_types import NUMBER, FeatureType, levels_of
-from auditor.inputs.models.model import LogOffset, Model, Output, format_parameters
+from auditor.inputs.models.hyperparameters import format_parameters
+from auditor.inputs.models.model import LogOffset, Model, Output
 from auditor.inputs.models.target_transforms import formula_transform
 from auditor.inputs.values import label_of
 

@@ -11,7 +11,8 @@ import pandas as pd
 from auditor.errors import InputError, ModelError
 from auditor.inputs.models import scikit
 from auditor.inputs.models.feature_types import NUMBER, FeatureType, levels_of
-from auditor.inputs.models.model import Model, RiskOverTime, format_parameters
+from auditor.inputs.models.hyperparameters import format_parameters
+from auditor.inputs.models.model import Model, RiskOverTime
 
 CURVE_CELLS = 5_000_000  # rows by times, in one call for whole survival curves
 

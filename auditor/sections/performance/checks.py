@@ -9,6 +9,7 @@ from auditor.sections.performance import (
     no_better_than_baseline,
     overall,
     requirement_not_met,
+    risk_bands,
     selects_nobody,
     short_follow_up,
 )
@@ -29,7 +30,7 @@ ANALYSES = (
     overall.ranking_curves,
     requirement_not_met.requirements,
     short_follow_up.follow_up,
-    short_follow_up.risk_bands,
+    risk_bands.risk_bands,
 )
 CHECKS = (
     claim_not_reproduced.claim_not_reproduced,

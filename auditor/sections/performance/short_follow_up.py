@@ -1,4 +1,4 @@
-"""How much follow-up reaches the horizon, and how events accumulate in each band of risk."""
+"""How much follow-up reaches the horizon."""
 
 from typing import cast
 
@@ -6,35 +6,21 @@ import numpy as np
 
 from auditor import wording
 from auditor.analysis import needs
-from auditor.analysis.banding import min_disclosable_rows, split_by_bands
-from auditor.analysis.curves import CurveFamily
-from auditor.analysis.measures import interval
 from auditor.analysis.registry import Evidence, analysis, check
 from auditor.analysis.views import without_predictions
 from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.sections.performance import thresholds
-from auditor.sections.performance.results import FollowUp, PerformanceTag, RiskBand, UnfollowedGroup
-from auditor.stats.binning import band_starts, reverse_cumsum
+from auditor.sections.performance.results import FollowUp, PerformanceTag, UnfollowedGroup
 from auditor.stats.cases import Cases
-from auditor.stats.metric import UNIT, Metric, Total
-from auditor.stats.survival import CensoringCurves, is_estimable
-from auditor.study.dataset import SEARCH_ROWS
+from auditor.stats.metric import Total
+from auditor.stats.survival import CensoringCurves
 from auditor.study.rows import WHOLE, Grouper, Rows
 from auditor.study.study import Study
 from auditor.tasks.censoring import on_grid
 from auditor.tasks.survival import Survival
 
-BAND_NAMES = {
-    1: ("all",),
-    2: ("lower risk", "higher risk"),
-    3: ("low risk", "middle risk", "high risk"),
-    4: ("lowest risk", "low risk", "high risk", "highest risk"),
-}
-MIN_BAND_ROWS = 50
-TIME_STEPS = 12  # a finer curve would disclose single cases
 MAX_GROUPS = 10
-INCIDENCE = CurveFamily("incidence", "Events over time, by band of risk", "Time", "Share with the event")
 
 
 @analysis("performance.follow_up", "Follow-up")
@@ -49,7 +35,7 @@ def follow_up(study: Study) -> Evidence[FollowUp]:
         masks |= {"censored": facts.extra["is_censored"], "unfollowed": ~facts.extra["is_followed"]}
         return {name: int(np.count_nonzero(mask)) for name, mask in masks.items()}
 
-    counts, curves = study.test.fold(count), _censoring_curves(study, WHOLE)
+    counts, curves = study.test.fold(count), censoring_curves(study, WHOLE)
     found = FollowUp(
         **counts,
         event_free=len(study.test) - counts["events"] - counts["competing"] - counts["censored"],
@@ -61,15 +47,15 @@ def follow_up(study: Study) -> Evidence[FollowUp]:
     return Evidence(found)
 
 
-def _times(study: Study, cases: Cases) -> np.ndarray:
+def follow_up_times(study: Study, cases: Cases) -> np.ndarray:
     return on_grid(cases.extra["duration"], cast(Survival, study.task).horizon, study.test.partitions > 1)
 
 
-def _censoring_curves(study: Study, by: Grouper) -> CensoringCurves:
+def censoring_curves(study: Study, by: Grouper) -> CensoringCurves:
     def curves(rows: Rows) -> CensoringCurves:
         cases = rows.facts.ignoring_censoring()
         return CensoringCurves.of(
-            _times(study, cases), cases.extra["is_censored"], cases.weights, by.remembered(rows), by.size
+            follow_up_times(study, cases), cases.extra["is_censored"], cases.weights, by.remembered(rows), by.size
         )
 
     return study.test.fold(curves)
@@ -83,67 +69,6 @@ def _unfollowed_groups(study: Study) -> list[UnfollowedGroup]:
         lost = np.flatnonzero(is_lost & ~grouping.is_too_small)[:MAX_GROUPS]
         found += [UnfollowedGroup(group=grouping.groups[index], rows=grouping.rows[index]) for index in lost]
     return found
-
-
-@analysis("performance.risk_bands", "Events over time, by band of risk")
-def risk_bands(study: Study) -> Evidence[list[RiskBand]]:
-    """Estimate each band's cumulative incidence from its own rows: Kaplan-Meier, or Aalen-Johansen."""
-    needs.trait(study, study.traits.has_censoring)
-    needs.cases(study, "actual", "score")
-    test, horizon = study.test, cast(Survival, study.task).horizon
-    starts = band_starts(
-        test.sample(SEARCH_ROWS).cases.score, len(BAND_NAMES), min_disclosable_rows(test, MIN_BAND_ROWS)
-    )
-    bands = split_by_bands(starts[: len(BAND_NAMES) - 1], lambda rows: rows.cases.score)
-    curves, times = _censoring_curves(study, bands), np.linspace(0, horizon, TIME_STEPS + 1)
-    uncensored = np.array([curves.at(time) for time in times]).T  # by band and time
-
-    def with_band_weights(rows: Rows) -> Cases:
-        cases, band = rows.cases.ignoring_censoring(), bands.remembered(rows)
-        before = curves.before(_times(study, cases), band)
-        has_ended = (cases.actual > 0) | cases.extra["is_competing"]
-        return cases.with_extra(
-            band=band, ended=np.divide(has_ended, before, out=np.zeros(len(rows)), where=before > 0)
-        )
-
-    def incidence(step: int) -> Metric:
-        time, stays = (
-            times[step],
-            np.divide(1, uncensored[:, step], out=np.zeros(bands.size), where=uncensored[:, step] > 0),
-        )
-
-        def weight(cases: Cases) -> np.ndarray:
-            duration, ended = cases.extra["duration"], cases.extra["ended"]
-            return np.where((ended > 0) & (duration <= time), ended, (duration >= time) * stays[cases.extra["band"]])
-
-        known, events = Total(weight), Total(lambda c: c.actual * c.extra["ended"] * (c.extra["duration"] <= time))
-        return Metric("incidence", "", "", lambda s: s[events] / s[known], bounds=UNIT)
-
-    def count_followed(rows: Rows) -> np.ndarray:
-        cell = bands.remembered(rows) * len(times) + np.searchsorted(times, rows.facts.extra["duration"], "right") - 1
-        return np.bincount(cell, minlength=bands.size * len(times)).reshape(bands.size, -1)
-
-    metrics, score = [incidence(step) for step in range(len(times))], Total(lambda cases: cases.score)
-    sums = test.tally([*metrics, score], bands, with_band_weights)
-    events = test.fold(lambda rows: np.bincount(bands.remembered(rows), rows.facts.actual, bands.size))
-    followed, estimates = reverse_cumsum(test.fold(count_followed)), list(map(sums.measure, metrics))
-    is_shown = is_estimable(followed, uncensored)
-    found, lines = [], []
-    for band, name in enumerate(BAND_NAMES[bands.size]):
-        shown = [interval(each, band) for each, holds in zip(estimates, is_shown[band], strict=True) if holds]
-        value, low, high = zip(*((each.value, each.low, each.high) for each in shown), strict=True)
-        lines.append(INCIDENCE.line(times[is_shown[band]], value, low=low, high=high, label=name))
-        found.append(
-            RiskBand(
-                label=name,
-                rows=round(sums.rows[band]),
-                events=round(events[band]),
-                followed=followed[band, -1],
-                predicted=sums.mean(score)[band] if test.example.cases.has("probability") else None,
-                observed=shown[-1] if is_shown[band, -1] else None,
-            )
-        )
-    return Evidence(found, curves=lines)
 
 
 @check(
