@@ -40,7 +40,7 @@ class Cholesky:
     @property
     def operations(self) -> int:
         """About how many multiplications one column costs in `forward`."""
-        return len(self.roots) + self.across.nnz + self.lower.size // 2
+        return len(self.roots) + self.across.nnz + (self.lower.size + len(self.lower)) // 2
 
     def forward(self, columns: np.ndarray) -> np.ndarray:
         """Return L⁻¹ times the columns. The inner product of two results is a' G⁻¹ b."""

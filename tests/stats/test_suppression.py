@@ -74,3 +74,8 @@ def test_the_factor_solves_and_finds_the_null_space_as_lapack_does(seed, disjoin
     gram, columns = gram + np.eye(len(gram)), rng.normal(size=(len(gram), 2))
     solved = Cholesky.of(csc_array(gram), is_disjoint).solve(columns)
     np.testing.assert_allclose(solved, np.linalg.solve(gram, columns), atol=1e-12)
+
+
+def test_a_table_with_only_its_total_is_published():
+    wanted, shown = published(np.ones((MINIMUM, 1)), np.arange(MINIMUM))
+    assert wanted.all() and shown.all()
