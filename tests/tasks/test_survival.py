@@ -139,6 +139,7 @@ def test_a_group_that_is_not_followed_to_the_horizon_gets_no_number():
         ("roc_auc", {"ward": "a"})
     ]
     assert [each.code for each in record.findings if each.is_serious] == ["short-follow-up"]
+    assert [each.needed for each in record.sections.subgroups.gaps.unsettled if each.group == {"ward": "a"}] == [None]
     assert record.measure("observed_expected").value == pytest.approx(1, abs=0.07)
     page = dossier(record, ["html"], None, None)
     assert not page.problems and "Kaplan–Meier" in page.files["dossier.html"].decode()

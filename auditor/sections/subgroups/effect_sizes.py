@@ -162,6 +162,8 @@ def underpowered_groups(study: Study, metric: Metric, limit: float) -> tuple[lis
         for index in largest_groups(grouping, MAX_LISTED, too_wide):
             rows = int(grouping.rows[index])
             needed = rows_for_half_width(rows, np.fmax(own[index], by_size[index]), widest)
+            if np.isnan(own[index]) and by_size[index] <= widest:  # it lacks outcomes, and not cases
+                needed = None
             listed.append(
                 UnderpoweredGroup(group=grouping.groups[index], rows=rows, needed=needed and max(needed, rows + 1))
             )
