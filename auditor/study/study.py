@@ -16,6 +16,7 @@ from auditor.stats.metric import Metric
 from auditor.study.dataset import Dataset
 from auditor.study.folds import Folds
 from auditor.study.groups import Grouping, grouping_of
+from auditor.study.memoize import memoize
 from auditor.study.predictor import Predictor
 from auditor.tasks.base import Task
 from auditor.tasks.traits import Traits
@@ -68,7 +69,11 @@ class Study:
     @property
     def headline(self) -> Metric | None:
         """The metric by which the model is judged first. None without outcomes."""
-        return next(iter(self.task.measurable(self.test.example.cases, self.task.headlines)), None)
+        metrics = self.task.measurable(self.test.example.cases, self.task.headlines)
+        # The task saw only a sample, scored by the model itself. Other rows or a fold's copy may have no deviance.
+        if self.task.power and len(metrics) > 1 and not _has_value(self.test, metrics[0]):
+            return metrics[1]
+        return next(iter(metrics), None)
 
     @property
     def terms(self) -> Terms:
@@ -90,3 +95,8 @@ class Study:
     def rng(self, purpose: str) -> np.random.Generator:
         """Return a generator that depends only on the seed and `purpose`, and not on what else has run."""
         return np.random.default_rng([self.card.evaluation.seed, crc32(purpose.encode())])
+
+
+@memoize
+def _has_value(dataset: Dataset, metric: Metric) -> bool:
+    return not np.isnan(dataset.tally([metric]).measure(metric).value[0])

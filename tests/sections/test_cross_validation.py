@@ -170,6 +170,14 @@ def test_folds_by_site_are_internal_external_and_others_internal():
     assert "internal-external" in by_site.conclusion.text and "external" not in mixed.conclusion.text
 
 
+def test_counts_are_judged_by_squared_errors_where_a_copy_predicts_below_zero():
+    table = cases().assign(y=lambda t: np.random.default_rng(0).poisson(np.exp(t["b"])))
+    model = LinearRegression().fit(table[FEATURES], table["y"] + 50)  # it stays above zero, and its copies do not
+    record = record_of(card("regression", **REFIT), model=model, train=table)
+    assert record.study.headline == "rmse" and record.measure("poisson_deviance").value is None
+    assert "beats" in record.conclusion.text
+
+
 class Eager(LogisticRegression):
     def predict(self, x):
         return 1 * (self.predict_proba(x)[:, 1] > 0.2)

@@ -36,9 +36,10 @@ def baselines(study: Study) -> Evidence[Baselines]:
         rows += measures(sums, metrics, paired=study.key_metrics, subject=rival.name)
         shared = [metric for metric in metrics if metric.better and not metric.lacks(study.test.example.cases)]
         comparisons += [_compare(study, rival, sums, metric) for metric in shared]
-        # A baseline that has no deviance, since it predicts zero somewhere, is judged by the next metric.
+        # Where either has no deviance, since it predicts zero somewhere, the next metric judges.
         names = [name for name in study.task.headlines if study.task.metric(name) in shared]
-        defined = [metric.name for metric in shared if not np.isnan(sums.measure(metric).value[0])]
+        both = (sums, overall_sums(study))
+        defined = [each.name for each in shared if not np.isnan([own.measure(each).value[0] for own in both]).any()]
         judged_by = min(names, key=lambda name: name not in defined, default=None)
         described = {"name": rival.name, "label": rival.label, "description": rival.description}
         facts.append(BaselineFacts(**described, built_in=rival.built_in, judged_by=judged_by))
