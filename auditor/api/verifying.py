@@ -23,6 +23,7 @@ from auditor.compare.verification import (
 )
 from auditor.environment import variables
 from auditor.errors import InputError
+from auditor.output import is_users_office_file
 from auditor.policy.review import with_standing
 from auditor.record.record import Record
 from auditor.record.storage import RECORD_FILE
@@ -147,6 +148,8 @@ def _files(place: Path) -> dict[Path, str | None]:
 
 
 def _kind(path: Path) -> str | None:
+    if path.name in OFFICE_FILES and is_users_office_file(path):
+        return None
     if path.name in AUDIT_FILES:
         return path.name
     return "dossier.pdf" if path.suffix.lower() == ".pdf" and _record_in(path) else None

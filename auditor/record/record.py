@@ -133,8 +133,11 @@ class Record(Part):
         return wording.with_unit(wording.capital(self.label(metric, at)), self.unit_of(metric))
 
     def unit_of(self, metric: str) -> str | None:
-        is_in_units = metric in self.metrics and self.metrics[metric].in_outcome_units
-        return self.card.terms.outcome_unit if is_in_units and not self.study.has_rates else None
+        """Return a metric's unit, if it follows from the outcome's alone, as a rate's does not."""
+        unit, facts = self.card.terms.outcome_unit, self.metrics.get(metric)
+        if not (unit and facts and facts.in_outcome_units) or self.study.has_rates:
+            return None
+        return f"{unit}, squared" if metric == "mse" else unit
 
     def column_label(self, column: str) -> str:
         """Return a column's label from the card's dictionary, or else its name."""

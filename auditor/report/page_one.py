@@ -227,6 +227,8 @@ def _periodic_line(review: PeriodicReview) -> Item:
 
 def _section_status(record: Record, chapter: RenderedChapter) -> tuple[str, str]:
     """Return the look and the words of the gravest thing that is true of a section."""
+    if chapter.name == "changes" and record.changes and record.changes.conclusion.tone == "bad":
+        return "bad", "Adverse"
     severities = {"waived" if each.finding.waiver else each.finding.severity for each in chapter.findings}
     statuses = Counter(check.status for check in chapter.checks)
     states = [

@@ -18,10 +18,11 @@ class RequirementRow:
     label: str  # as it is written inside a sentence
     results: list[RequirementResult]  # for each group, the worst first
     is_policy: bool = False  # set by the policy, and not by the card
+    unit: str | None = None
 
     @property
     def name(self) -> str:
-        return wording.capital(self.label)
+        return wording.with_unit(wording.capital(self.label), self.unit)
 
     @property
     def status(self) -> str:
@@ -52,7 +53,12 @@ def requirements(record: Record) -> list[RequirementRow]:
         by_index[result.index].append(result)
     first_of_policy = record.policy.first_requirement if record.policy else inf
     return [
-        RequirementRow(_label(record, rows[0]), sorted(rows, key=worst_first), index >= first_of_policy)
+        RequirementRow(
+            _label(record, rows[0]),
+            sorted(rows, key=worst_first),
+            index >= first_of_policy,
+            record.unit_of(rows[0].metric),
+        )
         for index, rows in sorted(by_index.items())
     ]
 
@@ -85,6 +91,6 @@ def settling(record: Record, result: RequirementResult) -> str:
 
 
 def _label(record: Record, result: RequirementResult) -> str:
-    name = wording.with_unit(record.label(result.metric, result.at), record.unit_of(result.metric))
+    name = record.label(result.metric, result.at)
     by = f" by {wording.listed(map(record.column_label, result.group))}" if result.group else ""
     return name + by + wording.under(result.scenario)

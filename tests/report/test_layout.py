@@ -141,3 +141,4 @@ def test_a_unit_joins_the_scale_in_a_head():
     heads = [(audited.table_label(name), 1, "num") for name in ("mean_error", "recall")]
     layout = table_layout(heads, ["<td>512,000,000</td><td>0.5</td>"])
     assert layout.titles == ["Mean error (EUR, millions)", "Recall"]
+    assert audited.replace(metrics={"mse": error}).unit_of("mse") == "EUR, squared"

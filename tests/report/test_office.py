@@ -9,7 +9,7 @@ from docx.shared import Pt
 
 import auditor
 from auditor import wording
-from auditor.api.verifying import _check_files
+from auditor.api.verifying import _check_files, _files
 from auditor.output import MANIFEST, archive, unpacked
 from auditor.record.base import Interval
 from auditor.record.custom import Plot, Result, Table
@@ -147,6 +147,7 @@ def test_a_users_own_files_of_these_names_are_left_alone(audit, tmp_path):
     with pytest.raises(auditor.InputError, match=r"dossier\.xlsx: auditor did not write"):
         audit.save(tmp_path, "xlsx")
     assert {path: path.read_bytes() for path in before} == before
+    assert [kind for kind in _files(tmp_path).values() if kind] == ["audit.json"]
 
 
 def test_word_widens_a_column_for_the_house_font_and_margins(audit, tmp_path):

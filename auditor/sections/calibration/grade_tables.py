@@ -62,7 +62,7 @@ def _table(record: Record, found: Grades, grades: list[Grade], role: str) -> Gra
     elif role == "test" and record.passed_tagged(CalibrationTag.GRADE_ORDER):
         heading += ": none is shown to be out of order"
     amount = capital(record.column_label(record.card.calibration.amount or ""))
-    write = _rate_writer(record, grades)
+    write, unit = _rate_writer(record, grades), record.unit_of("mean_prediction")
 
     def observed(grade: Grade) -> tuple[str, str]:
         ends = (grade.observed.low, grade.observed.high)
@@ -72,11 +72,11 @@ def _table(record: Record, found: Grades, grades: list[Grade], role: str) -> Gra
         "events": (capital(record.terms.events), lambda each: number(each.events)),
         "amount": (with_unit(amount, record.card.decision.currency), lambda each: number(each.amount, 0)),
         "master_scale": (
-            "Master scale",
+            with_unit("Master scale", unit),
             lambda each: "none" if each.master_scale is None else write(each.master_scale),
         ),
-        "predicted": ("Model", lambda each: write(each.predicted)),
-        "observed": ("Observed", observed),
+        "predicted": (with_unit("Model", unit), lambda each: write(each.predicted)),
+        "observed": (with_unit("Observed", unit), observed),
         "jeffreys_p": ("Jeffreys test", lambda each: p_value(each.jeffreys_p)),
         "t_test_p": ("t-test", lambda each: p_value(each.t_test_p)),
     }
@@ -84,7 +84,7 @@ def _table(record: Record, found: Grades, grades: list[Grade], role: str) -> Gra
     has_lights = any(each.light for each in grades)
     columns: list[tuple] = [(capital(record.column_label(found.column or "band")), 12)]
     columns += [(capital(record.terms.cases), 10, "num")]
-    columns += [(title, 28 if title == "Observed" else 12, "num") for title, _ in used] + [("Light", 12)] * has_lights
+    columns += [(title, 28 if cell is observed else 12, "num") for title, cell in used] + [("Light", 12)] * has_lights
     listed_grades = [*grades, *([found.overall] if found.overall and role == "test" else [])]
     rows = [(each, [cell(each) for _, cell in used]) for each in listed_grades]
     return GradeTable(heading, _lights_sentence(record, found, grades), columns, rows, has_lights, "")

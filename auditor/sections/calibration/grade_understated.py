@@ -110,7 +110,9 @@ def _finding(
     failed, noun = [pooled.grades[0] for pooled in singles], grade_noun(record, found)
     together = f"the {noun}s taken together" if is_overall else name_grades(record, found, reported.grades)
     everywhere = is_overall and all(PooledGrades.of([grade]).exceeds(0) for grade in reported.grades)
-    where = f"every {noun}" if everywhere else name_grades(record, found, failed) if failed else together
+    where = name_grades(record, found, failed) if failed and not everywhere else together
+    if everywhere and all(grade.light != "green" for grade in reported.grades):
+        where = f"every {noun}"
     alone = (
         f"Tested one by one, it is past the limit in {name_grades(record, found, failed)}."
         if is_overall and failed

@@ -8,6 +8,7 @@ import pandas as pd
 
 from auditor.analysis.registry import Evidence, analysis
 from auditor.analysis.views import is_dated
+from auditor.card.shape import Names, Shape
 from auditor.inputs.numbers import parse_numbers
 from auditor.probes.encoding import as_floats
 from auditor.sections.data import thresholds
@@ -50,7 +51,7 @@ def profiles(study: Study) -> Evidence[Profiles]:
 
 def _roles(study: Study) -> dict[str, list[str]]:
     """Return the roles that the card gives to each column."""
-    declared, rating = study.card.columns, study.card.calibration
+    declared = study.card.columns
     by_role: dict[str, list[Any]] = {
         "outcome": [declared.target, declared.duration],
         "prediction": [*declared.stored, declared.lower, declared.upper],
@@ -58,11 +59,6 @@ def _roles(study: Study) -> dict[str, list[str]]:
         "sensitive": declared.sensitive,
         "segment": [*declared.segments, *(name for name in study.task.breakdowns if name != declared.series)],
         "baseline": [name for baseline in study.card.baselines for name in baseline.stored],
-        "grade": [rating.grade],
-        "master_scale": [rating.master_scale] if isinstance(rating.master_scale, str) else [],
-        "amount": [rating.amount],
-        "earlier_grade": [rating.earlier_grade],
-        "treatment": [study.card.decision.treatment],
         **{
             key: [getattr(declared, key)]
             for key in (
@@ -84,6 +80,9 @@ def _roles(study: Study) -> dict[str, list[str]]:
     for role, names in by_role.items():
         for name in filter(None, dict.fromkeys(names)):
             roles.setdefault(name, []).append(role)
+    for (section, *key), name in Shape().references(study.card, Names.COLUMN):
+        if section in ("calibration", "decision", "requirements", "monitoring"):
+            roles.setdefault(name, [str(key[0] if section in ("calibration", "decision") else section)])
     return roles
 
 

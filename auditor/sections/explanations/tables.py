@@ -8,7 +8,7 @@ from auditor.record.record import Record
 from auditor.report.phrases import level
 from auditor.sections.explanations.results import Coefficient, Equation, Transparent, TreeRules
 
-MAX_ROWS_IN_BODY = 16
+MAX_ROWS_IN_BODY = 32  # about half a page, which holds a scorecard of a few banded characteristics
 # The usual scale of a scorecard (Siddiqi 2006): 600 points at odds of 50 to 1, and 20 more double the odds.
 BASE_POINTS, BASE_ODDS, POINTS_TO_DOUBLE = 600, 50, 20
 POINTS_PER_LOG_ODDS = POINTS_TO_DOUBLE / log(2)

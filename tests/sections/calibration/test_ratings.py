@@ -218,3 +218,14 @@ def test_the_page_has_rates_in_one_format_the_stored_index_and_the_currency(tmp_
     assert f"(Herfindahl index) is {(test['grade'].value_counts(True) ** 2).sum():.3f}" in page
     assert "Ead (SEK, billions)" in page and not record.unused_keys
     assert "Not used by the audit: x and scale." in page
+
+
+def test_a_green_grade_is_not_said_to_be_understated():
+    defaults = {"A": 1 + round(1000 * SCALE["A"]), "B": round(2000 * SCALE["B"]), "C": round(2000 * SCALE["C"])}
+    test = pd.concat(
+        pd.DataFrame({"grade": label, "p": SCALE[label], "y": 1 * (np.arange(1000) < count)})
+        for label, count in defaults.items()
+    )
+    record = rated(test, amount=None, earlier_grade=None)
+    assert record.sections.calibration.grades.grades[0].light == "green"
+    assert record.findings_of("grade-understated")[0].title == "Risk is understated in the grades taken together"
