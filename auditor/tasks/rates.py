@@ -237,7 +237,7 @@ class Rates(Regression):
         """Return the deviance of the rate, weighted by the exposure, so that a short exposure is no larger an error."""
         if not self.power:
             return super().loss(cases)
-        return unit_deviance(cases.actual, self.expected(cases), self.power) * exposure_of(cases) ** (self.power - 1)
+        return rates.rate_deviance(cases, self.expected(cases), self.power)
 
     def signed_loss(self, cases: Cases) -> np.ndarray:
         """Return the Pearson residual, whose mean is zero for a sound model, unlike that of a signed deviance."""

@@ -51,7 +51,9 @@ def test_the_headline_is_scikit_learns_deviance(kind, declared, power):
     assert record.study.headline == f"{kind}_deviance"
     y, years, weight = table["y"], table["years"], table["w"]
     for subject, predicted in {"model": table["expected"], "mean": years * (y @ weight) / (years @ weight)}.items():
-        deviance = sk.mean_tweedie_deviance(y, predicted, power=power, sample_weight=weight)
+        deviance = sk.mean_tweedie_deviance(y / years, predicted / years, power=power, sample_weight=weight * years)
+        deviance *= np.average(years, weights=weight)
+        assert power != 1 or deviance == pytest.approx(sk.mean_poisson_deviance(y, predicted, sample_weight=weight))
         assert record.measure(record.study.headline, subject=subject).value == pytest.approx(deviance)
     gini = lorenz_gini(y * weight, table["expected"] / years, years * weight)
     assert record.measure("gini").value == pytest.approx(gini, abs=1e-6)

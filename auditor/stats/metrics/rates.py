@@ -53,21 +53,24 @@ def unit_deviance(actual: np.ndarray, predicted: np.ndarray, power: float) -> np
     return 2 * half.clip(min=0)  # rounding may take a perfect prediction below zero
 
 
+def rate_deviance(cases: Cases, predicted: np.ndarray, power: float) -> np.ndarray:
+    """Return each row's deviance of the rate, times its exposure. For Poisson, that is the deviance of its total."""
+    return unit_deviance(cases.actual, predicted, power) * exposure_of(cases) ** (power - 1)
+
+
 def impossible_outcomes(power: float) -> str:
     return "zero or less" if power == GAMMA else "negative"
 
 
 @cache
 def deviance_at(power: float) -> Metric:
-    """Return the mean deviance of the rows' totals, as scikit-learn defines it."""
+    """Return the mean over rows of `rate_deviance`."""
 
     def is_outside(cases: Cases) -> np.ndarray:
         return (cases.predicted <= 0) | (cases.actual <= 0 if power == GAMMA else cases.actual < 0)
 
     outside = Total(is_outside, NEEDS_PREDICTION)
-    deviance = Total(
-        lambda c: np.where(is_outside(c), 0, unit_deviance(c.actual, c.predicted, power)), NEEDS_PREDICTION
-    )
+    deviance = Total(lambda c: np.where(is_outside(c), 0, rate_deviance(c, c.predicted, power)), NEEDS_PREDICTION)
     family = FAMILIES.get(power, "Tweedie")
     amounts = {"Poisson": "counts", "gamma": "amounts above zero"}.get(family, f"amounts with zeros (power {power:g})")
     return Metric(
