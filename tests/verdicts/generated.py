@@ -1,6 +1,7 @@
 """Simulated studies of every task, from stored predictions that are right unless a fault is asked for."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy.special import expit, softmax
 from tests.studies import card, record_of
 
 TASKS = ("binary", "multiclass", "regression", "forecast", "ranking", "survival")
+DESIGNS = ("rates", "costs", "sites", "folds")
 CLASSES = np.array(["low", "mid", "top"])
 GROUPS = {"sensitive": ["sex", "age"], "segments": ["site"]}
 FEATURES = ["x", "z"]
@@ -127,4 +129,27 @@ def _ranking(rng, rows, faults):
     return Study(declared, {"test": table})
 
 
+def _rates(rng, rows, faults, claim=None):
+    """Poisson claims over an exposure or, given the mean `claim`, their gamma costs."""
+    table = _people(rng, rows).assign(years=rng.uniform(0.1, 2, rows))
+    table["y"] = rng.poisson(table["years"] * np.exp(0.6 * table["x"] + 0.4 * table["z"]))
+    table["p"] = table["years"] * np.exp(0.6 * _seen(rng, table, faults) + 0.4 * table["z"] - faults.bias)
+    if claim:
+        table["y"], table["p"] = rng.gamma(2 * table["y"], claim / 2), claim * table["p"]
+    columns = GROUPS | {"prediction": "p", "exposure": "years", "features": FEATURES, "known_after_prediction": []}
+    declared = card("regression", columns, requirements=[{"metric": "gini", "min": 0.3, "by": "sex"}])
+    return Study(declared, {"test": _blanked(table, ["p"], abs(table["y"] - table["p"]), faults)})
+
+
+def _sites(rng, rows, faults):
+    found = _binary(rng, rows, faults)
+    return found.with_card(columns=found.card["columns"] | {"segments": [], "site": "site"})
+
+
+def _folds(rng, rows, faults):
+    found = _binary(rng, rows, faults).with_tables(lambda table: table.assign(fold=table["unit"] % 5))
+    return found.with_card(columns=found.card["columns"] | {"fold": "fold"})
+
+
 _BUILDERS = dict(zip(TASKS, (_binary, _multiclass, _regression, _forecast, _ranking, _survival), strict=True))
+_BUILDERS |= dict(zip(DESIGNS, (_rates, partial(_rates, claim=900), _sites, _folds), strict=True))

@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 
 from auditor.report.conclusion import conclude
 from auditor.report.documents import dossier
-from tests.verdicts.generated import TASKS, study
+from tests.verdicts.generated import DESIGNS, TASKS, study
 
 BEST_FIRST = ("clear", "qualified", "adverse")
 FAULTS = {"bias": (0.15, 0.5, 1), "gap": (0.3, 0.7, 0.95), "blanks": (0.005, 0.1, 0.3)}
@@ -83,7 +83,7 @@ def test_whatever_a_chapter_marks_red_has_a_finding_or_a_question(task, fault):
 
 
 def renaming(found):
-    names = {"sex": "col_1", "age": "v7", "site": "k", "x": "m1", "z": "m2"}
+    names = {"sex": "col_1", "age": "v7", "site": "k", "x": "m1", "z": "m2", "years": "t", "fold": "part"}
 
     def spelt(value):
         if isinstance(value, dict):
@@ -95,6 +95,8 @@ def renaming(found):
 
 def in_other_units(found):
     amounts = ["x", "z", *(["y", "p"] if found.card["task"] in ("regression", "forecast") else [])]
+    if exposure := found.card["columns"].get("exposure"):  # counts have no other units
+        amounts = ["x", "z", exposure]
     return found.with_tables(lambda table: table.assign(**{name: 1000 * table[name] for name in amounts}))
 
 
@@ -118,6 +120,16 @@ def test_verdicts_ignore_the_seed_the_order_an_id_names_and_units(task, faults):
         assert verdicts(variant.audited()) == expected, name
     variant, names = renaming(found)
     assert verdicts(variant.audited(), names) == expected
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_the_rules_hold_for_rates_sites_and_folds(design):
+    faulty = study(design, 1, gap=0.9, bias=0.6)
+    record = faulty.audited()
+    assert (audited(design).conclusion.status, record.conclusion.status) == ("clear", "adverse")
+    assert {holds for each in record.findings for holds in claims(record, each)} == {True}
+    variant, names = renaming(in_other_units(faulty).with_tables(lambda table: table.sample(frac=1, random_state=0)))
+    assert verdicts(variant.with_card(evaluation={"seed": 7}).audited(), names) == verdicts(record)
 
 
 def test_sound_audits_seldom_raise_an_alarm():
