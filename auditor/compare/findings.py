@@ -14,6 +14,7 @@ from auditor.compare.loosening import Relaxation, features_are_gone
 from auditor.compare.measures import confidence_of, gains, stored_estimates
 from auditor.compare.requirements import combined_requirements, rules_of
 from auditor.compare.thresholds import MIN_RESOLVING_SHARE
+from auditor.policy.declared import lookup
 from auditor.record.changes import FindingChange, FindingChanges, QuestionChange, QuestionChanges
 from auditor.record.record import Record
 from auditor.record.rows import Basis, Check, Finding, Measure, Question, Subject
@@ -23,6 +24,7 @@ from auditor.stats.significance import ALPHA
 from auditor.wording import capital
 
 FindingOrQuestion = Finding | Question
+CARD_KEY = re.compile(r"`(\w+\.[\w.]+)")
 RANGE = re.compile(r"\b(to|over|under|below|above|least|most|than)\b|[<>≤≥]")
 
 
@@ -146,22 +148,39 @@ def _why_not_covered(finding: Finding, old: Record, new: Record) -> str | None:
 
 
 def question_changes(old: Record, new: Record) -> QuestionChanges:
-    """Classify the questions of two audits as new, answered or remaining."""
+    """Classify the questions of two audits. One that is no longer asked remains, unless the new card answers it."""
     earlier = matched(old.questions, new.questions, new)
     now = [QuestionChange(**dict(each)) for each in new.questions]
     remaining, answered = [each for at, each in enumerate(now) if at in earlier], []
     for question in (each for at, each in enumerate(old.questions) if at not in earlier.values()):
-        if (check := new.check(question.code)) and check.was_made:
-            answered.append(QuestionChange(**dict(question), note=_how_answered(question, new)))
-        else:
-            remaining.append(QuestionChange(**dict(question), note="The new audit did not make its check."))
+        is_answered, note = _fate(question, old, new)
+        (answered if is_answered else remaining).append(QuestionChange(**dict(question), note=note))
     fresh = [each for at, each in enumerate(now) if at not in earlier]
     return QuestionChanges(new=fresh, answered=answered, remaining=remaining)
 
 
-def _how_answered(question: Question, new: Record) -> str:
-    is_finding = any(overlaps(question, each, new) for each in new.findings_of(question.code))
-    return "It is now a finding." if is_finding else "The new audit no longer asks it."
+def _fate(question: Question, old: Record, new: Record) -> tuple[bool, str]:
+    """Return whether a question that is no longer asked was answered, and what became of it."""
+    if not ((check := new.check(question.code)) and check.was_made):
+        return False, "The new audit did not make its check."
+    keys = [question.answered_by, *CARD_KEY.findall(question.message)]  # the message may offer another
+    key = next((each for each in keys if _is_newly_declared(each, old, new)), None)
+    if any(overlaps(question, each, new) for each in new.findings_of(question.code)):
+        return key is not None, "It is now a finding."
+    if key is None:
+        return False, f"It is no longer asked, but the card gives no new answer under {question.answered_by}."
+    return True, f"The card now declares {key}."
+
+
+def _is_newly_declared(key: str, old: Record, new: Record) -> bool:
+    """Return whether the new card fills in a key that the old one left out, or turns a no into a yes."""
+
+    def value(record: Record) -> object:
+        if key == "columns.known_after_prediction" and (late := record.sections.design.late) and late.declared:
+            return record.card.columns.known_after_prediction  # an empty list is an answer here
+        return lookup(record.card, key)
+
+    return not value(old) and value(new) not in (None, value(old))
 
 
 class Movement(NamedTuple):

@@ -9,13 +9,15 @@ from auditor import Finding, check
 from auditor.compare.changes import compare, failures
 from auditor.record.rows import AuditConclusion, Basis, Check, Question
 from auditor.report.diff.documents import render_diff
+from auditor.report.diff.outline import question_rows
 from tests.compare.versions import CARD, measured, row_of, version
 from tests.studies import record_of
 
 RURAL = {"area": "rural"}
 WORDS = {"severity": "high", "title": "The ROC AUC is lower", "message": "It was seen.", "advice": "Act."}
 GAP = Finding(code="gap", group=RURAL, basis=[Basis(metric="roc_auc", group=RURAL, versus={"area": "city"})], **WORDS)
-ASKED = Question(code="gap", title="Is the gap <meant>?", message="It is large.", answered_by="fairness", group=RURAL)
+CRITERION = "fairness.criterion"
+ASKED = Question(code="gap", title="Is the gap <meant>?", message="It is large.", answered_by=CRITERION, group=RURAL)
 
 
 def judged(table, *findings, near_limit=(), questions=()):
@@ -48,12 +50,23 @@ def test_a_new_finding_says_if_its_evidence_is_no_worse():
 
 
 def test_a_finding_that_became_a_question_remains_and_the_question_is_followed():
-    flagged, asked, clean = judged(weak(), GAP), judged(version(), questions=[ASKED]), judged(version())
+    flagged, asked = judged(weak(), GAP), judged(version(), questions=[ASKED])
     changes = compare([flagged, asked])
     assert "now a question" in changes.findings.remaining[0].note and len(changes.questions.new) == 1
-    assert compare([asked, asked]).questions.remaining and compare([asked, clean]).questions.answered
-    assert compare([asked, flagged]).questions.answered[0].note == "It is now a finding."
-    assert compare([asked, clean.replace(checks=[])]).questions.remaining
+    assert compare([asked, asked]).questions.remaining
+    assert compare([asked, flagged]).questions.remaining[0].note == "It is now a finding."
+
+
+def test_only_a_card_answers_a_question():
+    asked, clean = judged(version(), questions=[ASKED]), judged(version())
+    declared = clean.replace(card=measured(version(), CARD | {"fairness": {"criterion": "equal_opportunity"}}).card)
+    assert compare([asked, declared]).questions.answered[0].note == f"The card now declares {CRITERION}."
+    for old, new in (
+        (asked, clean),
+        (asked, declared.replace(checks=[])),
+        (asked.replace(card=declared.card), declared),
+    ):
+        assert [row.state for row in question_rows(compare([old, new]))] == ["Not answered"]
 
 
 def test_the_documents_show_the_questions_and_both_conclusions():

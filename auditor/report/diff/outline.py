@@ -101,7 +101,8 @@ def question_rows(changes: Changes) -> list[QuestionRow]:
     asked = changes.questions
     states = (
         ("New", "caution", asked.new),
-        ("Remaining", "caution", asked.remaining),
+        ("Remaining", "caution", [each for each in asked.remaining if not each.note]),
+        ("Not answered", "caution", [each for each in asked.remaining if each.note]),
         ("Answered", "good", asked.answered),
     )
     return [QuestionRow(state, look, each) for state, look, own in states for each in own]

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from sklearn.preprocessing import TargetEncoder
 
+from auditor.compare.findings import question_changes
+from auditor.record.record import Record
 from tests.sections.subscribers import FEATURES, audited, sets, severities
 from tests.studies import check, findings
 
@@ -92,6 +94,8 @@ def test_features_that_carry_the_result_are_asked_about(rows, rng, names):
     assert found.reference_without.high < found.reference_with.low
     answered = audit_with(rows, columns={"known_after_prediction": []}, **added)
     assert check(answered, "target-leakage").status == "passed"
+    stored = Record.model_validate_json(answered.model_dump_json())  # whose card no longer tells [] from no answer
+    assert [each.code for each in question_changes(record, stored).answered] == ["target-leakage"]
 
 
 def test_a_cut_of_the_outcome_is_asked_about(rows, rng):
