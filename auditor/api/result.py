@@ -200,7 +200,10 @@ class Diff:
                 **{f"shortfall_{key}".removesuffix("_value"): each for key, each in row.shortfall or Interval()},
                 **row.model_dump(include={"standing", "reason", "paired"}),
                 "findings": [each.code for each in row.findings],
-                **{f"impact_ratio_{each.column}": each.value for each in row.impacts},
+                **{
+                    "_if_".join(filter(None, [f"impact_ratio_{each.column}", each.if_favourable])): each.value
+                    for each in row.impacts
+                },
                 "less_unequal": [each.column for each in found.alternatives if each.name == row.name],
             }
             for row in found.rows

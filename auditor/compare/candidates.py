@@ -1,7 +1,7 @@
 """Compares three or more audits at once: which may be the best, and whether one as good is less unequal."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 from operator import attrgetter
 
 import numpy as np
@@ -29,6 +29,7 @@ from auditor.wording import capital, counted, decimals_of, listed, number, perce
 
 DRAWS = 100_000  # for the critical value, whose level is then off by less than 0.002
 AS_GOOD = ("tied", "slightly_worse")
+Ratios = dict[tuple[str, str | None], list[Measure]]  # by sensitive column, and by the decision taken to be favourable
 
 
 def candidates(records: Sequence[Record], places: Sequence[str] = ()) -> Candidates:
@@ -61,7 +62,7 @@ def candidates(records: Sequence[Record], places: Sequence[str] = ()) -> Candida
             paired=record is reference or are_paired(record, reference),
             findings=[each for each in record.findings if each.is_serious],
             selection_rate=row.value if (row := record.measure("selection_rate")) else None,
-            impacts=[_lowest(ratios) for ratios in _impact_ratios(record).values()],
+            impacts=[_lowest(*key, ratios[0]) for key, ratios in _impact_ratios(record).items()],
         )
         for at, record in enumerate(records)
     ]
@@ -182,41 +183,47 @@ def _interval(row: Measure | None) -> Interval:
     return Interval(value=row.value, low=row.low, high=row.high) if row else Interval()
 
 
-def _impact_ratios(record: Record) -> dict[str, list[Measure]]:
-    """Return each sensitive column's impact ratios that are not withheld, the lowest first."""
-    least = MIN_IMPACT_SHARE * record.study.sets["test"].rows
-    rows = [row for row in record.measures if row.metric == IMPACT_RATIO.name and row.is_plain and row.n >= least]
-    rows = sorted((row for row in rows if row.value is not None), key=attrgetter("value"))
-    by_column = {name: [row for row in rows if list(row.group) == [name]] for name in record.card.columns.sensitive}
-    return {name: own for name, own in by_column.items() if len(own) > 1}
+def _impact_ratios(record: Record) -> Ratios:
+    """Return the impact ratios that are not withheld, the lowest first: for both decisions, if none is declared."""
+    least, found = MIN_IMPACT_SHARE * record.study.sets["test"].rows, record.sections.subgroups.impact_ratios
+    declared = {None: [row for row in record.measures if row.metric == IMPACT_RATIO.name and row.is_plain]}
+    readings = found.if_favourable.items() if found and found.if_favourable else declared.items()
+    ratios: Ratios = {}
+    for column, (side, rows) in product(record.card.columns.sensitive, readings):
+        own = [row for row in rows if list(row.group) == [column] and row.n >= least and row.value is not None]
+        if len(own) > 1:
+            ratios[column, side] = sorted(own, key=attrgetter("value"))
+    return ratios
 
 
-def _lowest(ratios: list[Measure]) -> LowestImpact:
-    ((column, group),) = ratios[0].group.items()
-    return LowestImpact(column=column, group=group, **dict(_interval(ratios[0])))
+def _lowest(column: str, side: str | None, row: Measure) -> LowestImpact:
+    return LowestImpact(column=column, group=row.group[column], if_favourable=side, **dict(_interval(row)))
 
 
 def less_unequal(best: Record, rivals: dict[str, Record], confidence: float) -> Iterator[Alternative]:
     """Yield the rivals whose lowest impact ratio is shown to be above the best one's, and in no column below it.
 
-    Every one of the rival's groups must clear the best one's lowest (an intersection-union test), with Bonferroni's
-    correction for the rivals, and for the groups that could have been the lowest.
+    Every one of the rival's groups must clear the best one's lowest, under each decision that may be the favourable one
+    (an intersection-union test), with Bonferroni's correction for the rivals, and for the groups that could have been
+    the lowest.
     """
     ours = _impact_ratios(best)
-    tests = len(rivals) * sum(len(rows) - 1 for rows in ours.values())
+    others = {column: len(rows) - 1 for (column, _), rows in ours.items()}
+    sides = ("positive", "negative") if any(side for _, side in ours) else (None,)
     for name, rival in rivals.items():
         theirs = _impact_ratios(rival)
         if _impact_basis(rival, theirs) != _impact_basis(best, ours):
             continue
-        if any(_clears((best, ours[each]), (rival, theirs[each][0]), 1 - confidence) for each in ours):
+        if any(_clears((best, ours[key]), (rival, theirs[key][0]), 1 - confidence) for key in ours):
             continue
-        for column in ours:
-            if _clears((rival, theirs[column]), (best, ours[column][0]), (1 - confidence) / tests):
+        for column in others:
+            alpha, keys = (1 - confidence) / (len(rivals) * sum(others.values())), product([column], sides)
+            if all(key in ours and _clears((rival, theirs[key]), (best, ours[key][0]), alpha) for key in keys):
                 yield Alternative(name=name, column=column)
 
 
-def _impact_basis(record: Record, ratios: dict[str, list[Measure]]) -> tuple:
-    groups = {row.key.group for rows in ratios.values() for row in rows}
+def _impact_basis(record: Record, ratios: Ratios) -> tuple:
+    groups = {(side, row.key.group) for (_, side), rows in ratios.items() for row in rows}
     return groups, record.card.decision.favourable, record.card.fairness.reference
 
 
@@ -240,10 +247,10 @@ def _caveats(records: Sequence[Record], table: list[Candidate], reference: Recor
     searched = [any(each.was_made for each in record.checks if Tag.LEAK_SEARCH in each.tags) for record in records]
     if unsearched := [row.name for row, was in zip(table, searched, strict=True) if not was]:
         yield f"Leaks were not looked for in {listed(unsearched) if any(searched) else 'any of them'}."
-    if any(row.impacts and not record.card.decision.favourable for row, record in zip(table, records, strict=True)):
+    if any(each.if_favourable for row in table for each in row.impacts):
         yield (
-            "Nobody has said which decision people want, so each impact ratio is of whichever looks more unequal, and "
-            "may name the group that is best off. Declare `decision.favourable` before choosing by them."
+            "Nobody has said which decision people want, so the impact ratios are given for both, and a candidate is "
+            "called less unequal only if it is so under both. Declare `decision.favourable` before choosing by them."
         )
 
 
@@ -285,10 +292,13 @@ def _about_impact(found: Candidates, best: Candidate) -> Iterator[str]:
         yield "No candidate that is about as good is shown to be less unequal."
     for alternative in found.alternatives[:2]:
         row = next(each for each in found.rows if each.name == alternative.name)
-        new, old = (next(each for each in own.impacts if each.column == alternative.column) for own in (row, best))
+        lowest = ([each for each in own.impacts if each.column == alternative.column] for own in (row, best))
+        readings = ", and ".join(
+            f"{number(new.value, 2)} for {row.name}, against {number(old.value, 2)}{new.proviso}"
+            for new, old in zip(*lowest, strict=True)
+        )
         yield (
-            f"By {alternative.column}, the lowest impact ratio is {number(new.value, 2)} for {row.name}, against "
-            f"{number(old.value, 2)}; its {found.label} may be up to "
+            f"By {alternative.column}, the lowest impact ratio is {readings}; its {found.label} may be up to "
             f"{number(row.shortfall.high, decimals_of(row.shortfall)) if row.shortfall else '0'} behind the best."
         )
         ours, theirs = best.selection_rate, row.selection_rate

@@ -22,6 +22,7 @@ from auditor.compare.measures import confidence_of, measure_changes
 from auditor.compare.periods import inherited
 from auditor.compare.requirements import requirement_changes
 from auditor.compare.review import review_of, with_review_changes
+from auditor.compare.sites import pooled_changes
 from auditor.compare.tree import differences
 from auditor.record.base import Interval
 from auditor.record.changes import (
@@ -31,7 +32,6 @@ from auditor.record.changes import (
     History,
     KeyChange,
     Loosening,
-    PooledChange,
     Trend,
     Version,
 )
@@ -75,7 +75,7 @@ def compare(records: Sequence[Record], places: Sequence[str] = ()) -> Changes:
         sections=list(differences(old.sections.model_dump(mode="json"), new.sections.model_dump(mode="json"))),
         curves=_curve_changes(old, new),
         grades=grade_changes(old, new),
-        pooled=_pooled_changes(old, new),
+        pooled=list(pooled_changes(old, new, measures, paired)),
         history=_history(records) if len(records) > 2 else None,
         candidates=candidates(records, places) if len(records) > 2 else None,
     )
@@ -159,14 +159,6 @@ def _curve_changes(old: Record, new: Record) -> list[CurveChange]:
 
     before = {key(curve): curve for curve in old.curves}
     return [CurveChange(old=was, new=now) for now in new.curves if (was := before.get(key(now))) and was != now]
-
-
-def _pooled_changes(old: Record, new: Record) -> list[PooledChange]:
-    return [
-        PooledChange(label=new.label(now.metric, now.at), old=was, new=now)
-        for now in new.pooled
-        if (was := old.pooled_measure(now.metric, now.at)) and (was.value, now.value) != (None, None)
-    ]
 
 
 def _history(records: Sequence[Record]) -> History:

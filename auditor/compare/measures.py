@@ -65,7 +65,7 @@ def measure_changes(old: Record, new: Record, paired: bool) -> list[MeasureChang
             difference=delta.value[at],
             low=delta.low[at],
             high=delta.high[at],
-            change=_classify(delta.low[at], delta.high[at], gain[at] if p_values[at] < 1 - confidence else 0),
+            change=classify(delta.low[at], delta.high[at], gain[at] if p_values[at] < 1 - confidence else 0),
             paired=pairs[at],
             reason=row.reason or before[at].reason,
         )
@@ -151,7 +151,7 @@ def gains(
     return gain, np.maximum(delta.p_value(), np.where(has_sign, 0, difference(now, mirrored).p_value()))
 
 
-def _classify(low: float, high: float, significant_gain: float) -> Change:
+def classify(low: float, high: float, significant_gain: float) -> Change:
     """Classify a difference from its interval and its gain, which is 0 unless it is significant."""
     if not (low > 0 or high < 0):
         return "unclear"

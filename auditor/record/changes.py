@@ -239,6 +239,11 @@ class LowestImpact(Interval):
 
     column: str
     group: str
+    if_favourable: str | None = None  # the decision that it assumes people want, where the card does not say
+
+    @property
+    def proviso(self) -> str:
+        return f", if people want the {self.if_favourable} decision" if self.if_favourable else ""
 
 
 class Candidate(Part):
@@ -299,6 +304,9 @@ class PooledChange(Part):
     label: str
     old: PooledMeasure
     new: PooledMeasure
+    sites: int = 0  # at which both have a result
+    difference: Interval = Interval()  # the random-effects mean of new minus old at those sites
+    change: Change = "unclear"
 
 
 class Changes(Part):

@@ -12,9 +12,12 @@ from scipy.special import expit
 from scipy.stats import studentized_range
 
 import auditor
-from auditor.compare.candidates import candidates, critical_range, shortfalls
+from auditor.analysis.impact import impacts
+from auditor.analysis.measures import interval
+from auditor.compare.candidates import candidates, critical_range, less_unequal, shortfalls
 from auditor.record.replicates import KEPT, pack
 from auditor.record.rows import Measure
+from auditor.stats.estimates import Estimates
 from tests.command import auditor as command
 from tests.compare.versions import CARD, measured, version
 from tests.reference import DOCS
@@ -56,8 +59,8 @@ def test_the_best_is_seldom_called_worse_and_the_intervals_hold_together(monkeyp
     assert 0.015 <= dropped <= 0.09 and missed <= 0.09
 
 
-def named(name, table, **columns):
-    keys = {"model": {"name": name}, "decision": {"threshold": 0.5, "favourable": "negative"}}
+def named(name, table, favourable="negative", **columns):
+    keys = {"model": {"name": name}, "decision": {"threshold": 0.5, "favourable": favourable}}
     given = card(columns={"probability": "p", "sensitive": ["sex"], **columns}) | keys
     return auditor.audit(given, test=table, only="design,performance,subgroups", jobs=1)
 
@@ -88,6 +91,56 @@ def test_a_leak_is_never_the_best_and_a_less_unequal_alternative_is_pointed_out(
     assert "about as good as Skewed, and less unequal" in repr(result) and "Not ranked" in result._repr_html_()
     backwards = auditor.diff(*lenders[::-1]).candidates
     assert list(backwards["standing"]) == list(table["standing"][::-1])
+
+
+def test_without_a_favourable_decision_both_ratios_are_shown_and_an_alternative_must_hold_under_both():
+    def flagging(women, men):
+        rank, is_woman = np.tile(np.arange(2000) / 2000, 2), np.repeat([True, False], 2000)
+        score = 0.5 + (np.where(is_woman, women, men) - rank - 1e-4) / 2
+        return pd.DataFrame({"sex": np.where(is_woman, "f", "m"), "y": np.arange(4000) % 2, "p": score})
+
+    # The second is the more equal in its refusals, and the less in its approvals. The third is the more in both.
+    best, mixed, even = (named(f"{rates}", flagging(*rates), None) for rates in ((0.1, 0.01), (0.6, 0.3), (0.1, 0.09)))
+    assert [each.name for each in less_unequal(best.record, {"mixed": mixed.record, "even": even.record}, 0.95)] == [
+        "even"
+    ]
+    result = auditor.diff(best, mixed, even)
+    shown = {(each.if_favourable, each.group): each.value for each in result.changes.candidates.rows[0].impacts}
+    assert shown == pytest.approx({("positive", "m"): 0.01 / 0.1, ("negative", "f"): 0.9 / 0.99})
+    assert result.candidates["impact_ratio_sex_if_negative"][0] == pytest.approx(0.9 / 0.99)
+    assert "if people want the negative decision" in result._repr_html_()
+
+
+def alternatives_found(trials, shifts, rivals=2, rows=2000, better=1.0):
+    """How often a rival is called less unequal, when its groups' scores differ by `better` times the best one's."""
+    record, rng, found = measured(version(rows=300)), np.random.default_rng(0), 0
+    group = np.arange(rows) % len(shifts)
+    members = np.eye(len(shifts))[group]
+    weights = np.vstack([np.ones(rows), rng.poisson(1, (KEPT, rows))])
+
+    def audited(scores):
+        rates = weights @ (members * (scores > 0.5)[:, None]) / (weights @ members)
+        reach = 1.96 * np.sqrt(rates[0] * (1 - rates[0]) / members.sum(axis=0))
+        flagged = Estimates(rates, rates[0] - reach, rates[0] + reach, np.full(len(shifts), rows), 0.95)
+        ratios = impacts(flagged, np.ones(len(shifts), bool), "negative").ratios
+        measures = [
+            Measure(metric="impact_ratio", group={"area": str(at)}, n=rows // len(shifts), **dict(interval(ratios, at)))
+            for at in range(len(shifts))
+        ]
+        packed = map(pack, (ratios.draws[1:] - ratios.value).T)
+        return record.replace(
+            measures=[row.model_copy(update={"replicates": each}) for row, each in zip(measures, packed, strict=True)]
+        )
+
+    for _ in range(trials):
+        common, gaps = 0.9 * rng.normal(size=rows), np.array(shifts)[group]
+        best, *others = (audited(common + by * gaps + 0.44 * rng.normal(size=rows)) for by in (1, *[better] * rivals))
+        found += any(less_unequal(best, dict(zip("abcdef", others, strict=False)), 0.95))
+    return found / trials
+
+
+def test_an_equally_unequal_candidate_is_seldom_called_less_so():
+    assert alternatives_found(100, [0, 0, 0.4]) <= 0.05 and alternatives_found(10, [0, 0, 0.4], better=0.2) > 0.7
 
 
 def test_every_document_and_the_terminal_lead_with_the_table(lenders, tmp_path):

@@ -1,5 +1,7 @@
 """Several sites: reading them, the results at each, pooling, and what the conclusion says."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -147,6 +149,24 @@ def test_a_diff_sets_the_means_side_by_side(tmp_path):
     assert (first.old, first.new) == tuple(each.record.pooled_measure("roc_auc") for each in (old, new))
     diff.save(tmp_path, formats=["html"])
     assert "Over the sites" in (tmp_path / "diff.html").read_text(encoding="utf-8")
+
+
+def test_a_loss_at_every_site_is_real_though_the_sites_differ_by_more():
+    table, rng = sites([0.6, 1, 1.5, 2, 3], 800), np.random.default_rng(1)
+    noisy, twin = (table.assign(p=expit(logit(table["p"]) + rng.normal(0, 0.7, len(table)))) for _ in range(2))
+    elsewhere = noisy.assign(site="other " + table["site"])
+    audits = [auditor.audit(card(columns=COLUMNS), test=t, only="performance") for t in (table, noisy, twin, elsewhere)]
+    loss, chance, apart = (auditor.diff(*pair).changes.pooled[0] for pair in pairwise(audits))
+    assert (loss.change, loss.sites) == ("worse", 5) and loss.old.low < loss.new.value
+    changes = [
+        roc_auc_score(own["y"], noisy["p"][own.index]) - roc_auc_score(own["y"], own["p"])
+        for _, own in table.groupby("site")
+    ]
+    assert loss.difference.value == pytest.approx(np.mean(changes), abs=0.01)
+    assert chance.change == "unclear" and (apart.sites, apart.difference.value) == (0, None)
+    assert {(row.change, row.difference.value) for row in auditor.diff(audits[0], audits[0]).changes.pooled} == {
+        ("unclear", 0)
+    }
 
 
 def test_amounts_have_the_least_squares_slope():

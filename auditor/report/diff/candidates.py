@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from auditor import wording
-from auditor.record.changes import Candidate, Candidates, Changes, Standing
+from auditor.record.changes import Candidate, Candidates, Changes, LowestImpact, Standing
 
 READINGS: dict[Standing, tuple[str, str]] = {  # in the table's order, each with its style
     "best": ("good", "Best"),
@@ -88,8 +88,12 @@ def _row(row: Candidate, found: Candidates) -> CandidateRow:
         reading + ", less unequal" * is_alternative,
         wording.estimate(row.shortfall) if row.shortfall and row.shortfall.high else "–",
         ", ".join(f"{count} {kind}" for kind, count in counts.items()) or "none",
-        [f"{wording.estimate(each)} {wording.where({each.column: each.group})}" for each in row.impacts],
+        list(map(_impact, row.impacts)),
     )
+
+
+def _impact(lowest: LowestImpact) -> str:
+    return f"{wording.estimate(lowest)} {wording.where({lowest.column: lowest.group})}{lowest.proviso}"
 
 
 def _findings(row: Candidate) -> list[str]:

@@ -164,20 +164,27 @@ def impact_ratios(study: Study) -> Evidence[ImpactRatios]:
     ]
     tables, two_readings = [], []
     ratios: list[Measure] = []
+    if_favourable: dict[Side, list[Measure]] = {}
     if selection_rate in study.metrics:
         tables += [
             _impact_table(study, each, "selection", pooled_sums(study, each).measure(selection_rate)) for each in chosen
         ]
         for each in singles:
-            rows = impact_measures(study.card, group_sums(study, each), each)
-            ratios += [rows[index] for index in largest_groups(each, MAX_CATEGORIES)]
+            sums, kept = group_sums(study, each), largest_groups(each, MAX_CATEGORIES)
+            rows = impact_measures(study.card, sums, each)
+            ratios += [rows[index] for index in kept]
+            for side in () if favourable_of(study.card) else get_args(Side):
+                rows = impact_measures(study.card, sums, each, side)
+                if_favourable.setdefault(side, []).extend(
+                    rows[at].model_copy(update={"replicates": None}) for at in kept
+                )
         two_readings = [] if favourable_of(study.card) else list(_two_readings(study))
     if study.traits.has_independent_amounts or study.test.example.cases.has("score"):
         rate = _scoring_rate(study)
         tables += [
             _impact_table(study, each, "scoring", pooled_tally(study, each, [rate]).measure(rate)) for each in chosen
         ]
-    return Evidence(ImpactRatios(tables=tables, two_readings=two_readings), ratios)
+    return Evidence(ImpactRatios(tables=tables, two_readings=two_readings, if_favourable=if_favourable), ratios)
 
 
 def _two_readings(study: Study) -> Iterator[TwoReadings]:

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Literal
 
 from auditor.record.base import Group, Interval, Number, Part
-from auditor.record.rows import RequirementResult
+from auditor.record.rows import Measure, RequirementResult
 from auditor.tasks.traits import Criterion
 
 Reading = Literal["material", "small", "inconclusive"]
@@ -190,6 +190,7 @@ class TwoReadings(Part):
 class ImpactRatios(Part):
     tables: list[ImpactTable]
     two_readings: list[TwoReadings] = []  # where the card does not say, and the verdicts differ
+    if_favourable: dict[Literal["positive", "negative"], list[Measure]] = {}  # where it does not say: both ratios
 
 
 class ProxyFeature(Part):
