@@ -287,9 +287,9 @@ def capital(text: str) -> str:
 
 
 def lower_first(sentence: str) -> str:
-    """Put the first letter in lower case. An abbreviation, such as ROC or F1, keeps its capitals."""
-    is_abbreviation = re.match(r"[A-Z](?:[a-z]?[A-Z]|[\d²/_-])", sentence)
-    return sentence if is_abbreviation else sentence[:1].lower() + sentence[1:]
+    """Put the first letter in lower case. An abbreviation or an eponym (ROC, F1, Harrell's C) keeps its capitals."""
+    is_name = re.match(r"[A-Z](?:[a-z]?[A-Z]|[\d²/_-]|[a-z]+['’]s [A-Z]\b)", sentence)
+    return sentence if is_name else sentence[:1].lower() + sentence[1:]
 
 
 def paragraph(*sentences: str | None) -> str:

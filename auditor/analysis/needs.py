@@ -1,6 +1,7 @@
 """Preconditions of analyses. Each raises NotAssessed, saying how to supply what is missing."""
 
 from auditor.analysis.registry import NotApplicable, NotAssessed
+from auditor.card.data import SET_NAMES
 from auditor.inputs.models import Model
 from auditor.record.record import Record
 from auditor.stats.metric import Metric
@@ -71,7 +72,7 @@ def dataset(study: Study, role: str, *columns: str, outcomes: bool = False) -> D
     if role == "train" and study.folds:
         raise NotAssessed("A cross-validation has no training set apart from the rows that it tests.")
     if role not in study.sets:
-        raise NotAssessed(f"There is no {role} set. Give `data.{role}`.")
+        raise NotAssessed(f"There is no {SET_NAMES[role]} set. Give `data.{role}`.")
     found = study.sets[role]
     for name in columns:
         if name not in found.columns:

@@ -211,7 +211,7 @@ def _findings(found: FindingChanges) -> str:
     among = {
         "more severe than before": sum(each.has_risen for each in found.remaining),
         "no longer raised, but not shown to be better": len(found.unresolved),
-        "new, but not shown to be worse": sum(bool(each.note) for each in found.new),
+        "newly raised, but not shown to be worse": sum(bool(each.note) for each in found.new),
         "waived": len(found.waived),
     }
     notes = "".join(f"; {counted(count, 'is', 'are')} {state}" for state, count in among.items() if count)

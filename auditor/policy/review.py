@@ -9,7 +9,7 @@ from auditor.card.policy import OwnFinding, Policy, Waiver
 from auditor.card.read import digest_of
 from auditor.card.schema import Card
 from auditor.card.shape import loosely
-from auditor.policy.declared import lookup, undeclared
+from auditor.policy.declared import EVERY_SET, lookup, undeclared
 from auditor.policy.governed import GovernedCard
 from auditor.policy.register import adopted, covers, register_row, stated
 from auditor.policy.standing import why_not_held, why_not_signed
@@ -93,7 +93,7 @@ def _undeclared(record: Record, card: Card, policy: Policy) -> list[Finding]:
         Finding(
             code=UNDECLARED,
             severity=policy.undeclared_severity,
-            title=f"The card does not declare {wording.listed(keys, most=3)}",
+            title=f"The card does not declare {_in_words(keys)}",
             message="The policy requires it, and only the model’s owners can supply it.",
             advice=f"Add {wording.listed((f'`{each}`' for each in keys), most=10)} to the card.",
             about=key,
@@ -101,6 +101,17 @@ def _undeclared(record: Record, card: Card, policy: Policy) -> list[Finding]:
         for key, keys in missing.items()
         if keys
     ]
+
+
+def _in_words(keys: list[str]) -> str:
+    """Return card keys as a reader would say them: "its oversight (review and override)", "its test data (source)"."""
+    topics: dict[str, list[str]] = {}
+    for key in keys:
+        *parents, name = (wording.spaced(step) for step in key.split(".") if step != EVERY_SET)
+        topic = " ".join(reversed(parents)).replace("train data", "training data")
+        topics.setdefault(topic or name, []).extend([name] if topic else [])
+    named = (f"{topic} ({wording.listed(names, most=3)})" if names else topic for topic, names in topics.items())
+    return f"its {wording.listed(named, most=3)}"
 
 
 def _overruled(written: Card, in_force: Card) -> dict[str, float]:

@@ -145,10 +145,14 @@ class Record(Part):
         entry = next((sheet.dictionary[column] for sheet in sheets if sheet and column in sheet.dictionary), "").strip()
         return wording.lower_first(entry) if LABEL.fullmatch(entry) else column
 
+    def labelled(self, group: Mapping[str, str]) -> Mapping[str, str]:
+        """Return a group with its columns' labels as keys, unless two of them share a label."""
+        labelled = {self.column_label(column): value for column, value in group.items()}
+        return labelled if len(labelled) == len(group) else group
+
     def where(self, group: Mapping[str, str]) -> str:
         """Return a group as a sentence names it: where sex is “female”."""
-        labelled = {self.column_label(column): value for column, value in group.items()}
-        return wording.where(labelled if len(labelled) == len(group) else group)
+        return wording.where(self.labelled(group))
 
     def cases(self, count: int, kind: str = "") -> str:
         """Return a count of cases in the study's own word: "1 admission", or "2,000 test admissions"."""

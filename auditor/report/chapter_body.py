@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from markupsafe import Markup
 
@@ -79,6 +79,10 @@ class RenderedChapter:
             block_of(question.code).questions.append((number, question))
         return blocks
 
+    def unabridged(self) -> Self:
+        """Return the chapter with all of its detail marked for print."""
+        return replace(self, details=[each._replace(printed=True) for each in self.details])
+
     def render(self, chapter: Chapter, shared: dict[str, Any]) -> None:
         """Render the chapter's template and exhibits."""
 
@@ -121,7 +125,7 @@ class RenderedChapter:
         if asked or not raised.isdisjoint(evidence_for):
             ui: Any = self.figures.jinja.globals["ui"]
             return ui.heading(title, evidence_for) + body if (body := Markup(caller().strip())) else Markup()
-        with self.figures.supplementary():
+        with self.figures.supplementary(printed):
             if body := Markup(caller().strip()):
                 self.details.append(Detail(title, evidence_for, body, printed))
         return Markup()

@@ -86,12 +86,13 @@ class Dossier:
         """Return a document of page one alone."""
         return self.jinja.get_template("sheet.html").render(self.shared, sheet=sheet, first_page="parts/page-one.html")
 
-    def html(self, sheet: Sheet, is_print: bool = False) -> str:
+    def html(self, sheet: Sheet, is_print: bool = False, is_unabridged: bool = False) -> str:
         """Return the markup. Detail is folded away in its chapter on a screen, and is in an appendix in print."""
         record, shared, entries = self.record, self.shared, numbered(self.record.findings)
         has_more_requirements = len(shared["requirement_rows"]) > len(sheet["requirements"])
-        back_matter = appendices(record, self.parts, has_more_requirements, is_print, self.periodic)
-        chapters = [part for part in self.parts if part.name != THREATS]
+        parts = [part.unabridged() for part in self.parts] if is_unabridged else self.parts
+        back_matter = appendices(record, parts, has_more_requirements, is_print, self.periodic)
+        chapters = [part for part in parts if part.name != THREATS]
         names = {part.name: f"chapter\xa0{number}" for number, part in enumerate(chapters, 1)}
         names |= {each.anchor: f"appendix\xa0{each.letter}" for each in back_matter}
         html = self.jinja.get_template("dossier.html").render(

@@ -17,6 +17,7 @@ from auditor.report.chapter_body import RenderedChapter
 from auditor.report.chapters.conclusion import conditions, strengths
 from auditor.report.chapters.review import follow_ups, register_summary
 from auditor.report.periodic import PeriodicReview
+from auditor.report.plain_result import baseline_meaning, metric_meaning, plain_result
 from auditor.report.prose import paragraphs, sentences
 from auditor.report.requirements import MOST_LEADING, RequirementRow, unsettled_note
 from auditor.report.scope import not_assessed
@@ -37,12 +38,14 @@ class Weight(IntEnum):
     REGISTERED = 945  # an open high finding of the register
     REASONS = 920  # the start of the opinion's text
     PURPOSE = 900
+    PLAIN_RESULT = 890
     SCOPE = 880
     SIGNATURE = 860
     FAILED_REQUIREMENT = 840
     SERIOUS = 800
     RESULT = 760  # the first requirements or key measures
     QUESTION = 720
+    TERMS = 700  # what the conclusion's measure and baseline are
     ADVICE = 680
     SECTION = 640
     FURTHER_RESULT = 600
@@ -98,6 +101,8 @@ def page_one(
         register=[Item(text, Weight.OPINION) for text in (register_summary(record), _signed_before(record)) if text],
         purpose=[Item(shared["purpose"] or undeclared, Weight.PURPOSE)],
         conclusion=[Item(verdict, Weight.VERDICT), *(Item(each, Weight.SCOPE) for each in scope)],
+        result=_result(record, shared["is_at_face_value"]),
+        terms=_terms(record, is_tabled=not required),
         requirements=[_requirement(row, place) for place, row in enumerate(required)],
         measures=[Item(row, _result_weight(at), "key measures") for at, row in enumerate([] if required else measures)],
         notes=_notes(record, required, measures),
@@ -119,6 +124,18 @@ def page_one(
             for line in shared["signatures"]
         ],
     )
+
+
+def _result(record: Record, is_at_face_value: bool) -> list[Item]:
+    label = "Taken at face value," if is_at_face_value else "Overall,"
+    return [Item(Passage(text, label), Weight.PLAIN_RESULT)] if (text := plain_result(record)) else []
+
+
+def _terms(record: Record, is_tabled: bool) -> list[Item]:
+    """Return what the conclusion's baseline means, and its measure unless the table of key measures says so."""
+    name = record.study.headline
+    measure = metric_meaning(record, name) if name and name in record.metrics and not is_tabled else ""
+    return [Item(text, Weight.TERMS)] if (text := wording.paragraph(measure, baseline_meaning(record))) else []
 
 
 def _signed_before(record: Record) -> str:
@@ -157,10 +174,9 @@ def _notes(record: Record, required: list[RequirementRow], measures: list[Measur
         return
     if note := unsettled_note(record, required):
         yield Item(note, Weight.FURTHER_ADVICE)
-    names = dict.fromkeys([record.study.headline or "", *(row.worst.metric for row in required)])
-    for place, metric in enumerate(record.metrics[name] for name in names if name in record.metrics):
-        meaning = f"{wording.capital(metric.label)}: {wording.lower_first(metric.meaning)}"
-        yield Item(meaning, Weight.BACKGROUND + 10 if place else Weight.SECTION + 2)
+    for name in dict.fromkeys(row.worst.metric for row in required):
+        if name in record.metrics and name != record.study.headline:
+            yield Item(metric_meaning(record, name), Weight.BACKGROUND + 10)
     shown = {row.worst.metric for row in required if not (row.worst.group or row.worst.scenario)}
     others = [row for row in measures if row.metric not in {*shown, "accuracy"}]  # accuracy is never shown alone
     if results := wording.listed(f"{record.label(row.metric, row.at)} {wording.estimate(row)}" for row in others):
@@ -214,15 +230,24 @@ def _background(record: Record) -> list[Item]:
 
 
 def _section_line(record: Record, chapter: RenderedChapter) -> SectionLine:
-    result = chapter.heading if "…" not in chapter.heading else "See the chapter"
+    result = _section_result(record, chapter)
+    result = result if "…" not in result else "See the chapter"
     title = "Changes" if chapter.name == "changes" else chapter.title
     return SectionLine(chapter.name, title, *_section_status(record, chapter), result)
+
+
+def _section_result(record: Record, chapter: RenderedChapter) -> str:
+    """Return the chapter's heading. One that states no finding, and may be good news, points to the serious ones."""
+    serious = [each.finding for each in chapter.findings if each.finding.is_serious and not each.finding.waiver]
+    if not serious or any(each.title == chapter.heading for each in record.findings if each.is_serious):
+        return chapter.heading
+    return f"{chapter.heading}; see also its finding{'s' * (len(serious) > 1)}"
 
 
 def _periodic_line(review: PeriodicReview) -> Item:
     state = {"red": "bad", "amber": "caution", "green": "good"}.get(review.light, "neutral")
     line = SectionLine("periodic", "Periodic review", state, review.light.capitalize() or "In part", review.heading)
-    return Item(line, Weight.SECTION + 1 if state == "bad" else Weight.SECTION - 1, "sections")
+    return Item(line, Weight.SECTION + 1 if state in ("bad", "caution") else Weight.SECTION - 1, "sections")
 
 
 def _section_status(record: Record, chapter: RenderedChapter) -> tuple[str, str]:
@@ -238,7 +263,7 @@ def _section_status(record: Record, chapter: RenderedChapter) -> tuple[str, str]
         (chapter.questions, "caution", "Question"),
         ("waived" in severities, "neutral", "Waived finding"),
         ("low" in severities, "low", "Low finding"),
-        (statuses["inconclusive"], "caution", "Inconclusive"),
+        (statuses["inconclusive"], "caution", "Partly settled" if statuses["passed"] else "Inconclusive"),
         (statuses["passed"] > statuses["not_assessed"], "good", "Checks passed"),
         (statuses["passed"], "neutral", "Partly checked"),
     ]
@@ -253,4 +278,4 @@ def _gaps(record: Record, chapters: set[str]) -> Iterator[Item]:
     if own := len(record.card.limits.items() - policy_limits.items()):
         yield Item(Passage(f"The card sets its own limit for {wording.counted(own, 'check')}."), Weight.SCOPE)
     for gap in [each for each in not_assessed(record) if each.checks > 1][:MOST_GAPS]:
-        yield Item(Passage(gap.reason, f"{gap.checks} checks not made."), Weight.BACKGROUND + 15)
+        yield Item(Passage(sentences(gap.reason)[0], f"{gap.checks} checks not made."), Weight.BACKGROUND + 15)

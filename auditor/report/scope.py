@@ -203,7 +203,9 @@ def undeclared_procedure(record: Record) -> str:
 
 def rows_left_out(record: Record) -> str:
     """Describe how many test and monitoring rows were excluded, with the commonest reasons."""
-    sentences = [] if record.study.sets["test"].excluded else ["No test row was left out."]
+    follow_up = record.sections.performance.follow_up
+    is_whole = not (record.study.sets["test"].excluded or (follow_up and follow_up.unfollowed))
+    sentences = ["No test row was left out."] if is_whole else []
     for role in ("test", "monitoring"):
         facts = record.study.sets.get(role)
         if not facts or not (count := facts.rows_read - facts.rows):
@@ -250,7 +252,7 @@ def monitoring(record: Record) -> str:
     if any(check.status in ("inconclusive", "error") for check in checks):
         kept = "keeps to its limits" if "passed" in limit_statuses else "raised no serious finding"
         return f"The monitoring data {kept}, but not every check of drift could be settled."
-    return "The monitoring data calls for no action."
+    return "The monitoring data raised no serious finding."
 
 
 def blind_spots(record: Record) -> str:

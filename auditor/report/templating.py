@@ -1,9 +1,10 @@
 """The Jinja environment of all documents, and the numbering of figures."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib.util import cache_from_source
 from pathlib import Path
@@ -95,26 +96,27 @@ class FigureCounter:
 
     jinja: SandboxedEnvironment
     count: int = 0
-    supplements: int = 0
-    is_supplement: bool = False
+    supplements: Counter[str] = field(default_factory=Counter)  # by series
+    series: str = ""
 
     @contextmanager
-    def supplementary(self) -> Iterator[None]:
-        """Number the figures S1, S2 and so on, since detail stands elsewhere in print than on a screen."""
-        before, self.is_supplement = self.is_supplement, True
+    def supplementary(self, printed: bool = True) -> Iterator[None]:
+        """Number the figures S1, S2 and so on, or X1, X2 if the PDF leaves them out, so that no series has gaps."""
+        before, self.series = self.series, "S" if printed else "X"
         try:
             yield
         finally:
-            self.is_supplement = before
+            self.series = before
 
     def place(self, figure: Figure | None) -> Markup:
         if figure is None:
             return Markup()
         drawing = draw(figure)
-        self.count += not self.is_supplement
-        self.supplements += self.is_supplement
+        self.count += not self.series
+        self.supplements[self.series] += 1
+        number = f"{self.series}{self.supplements[self.series]}" if self.series else self.count
         ui: Any = self.jinja.globals["ui"]
-        return ui.figure(f"S{self.supplements}" if self.is_supplement else self.count, drawing, figure.caption)
+        return ui.figure(number, drawing, figure.caption)
 
 
 def describe_error(error: BaseException) -> str:

@@ -77,8 +77,8 @@ def test_missing_prose_is_a_finding_only_when_required():
     rules = {"required_declarations": ["purpose", "Oversight", "data.*.source"], "undeclared_severity": "high"}
     record = audited(rules, purpose="To test.", oversight={"review": "Daily.", "appeal": "By letter."})
     assert [(each.severity, each.title) for each in record.findings] == [
-        ("high", "The card does not declare oversight.override"),
-        ("high", "The card does not declare data.test.source"),
+        ("high", "The card does not declare its oversight (override)"),
+        ("high", "The card does not declare its test data (source)"),
     ]
 
 

@@ -3,10 +3,12 @@
 import pytest
 
 from auditor.report.dossier import Dossier
+from auditor.report.overview import overview
+from auditor.report.page_one import page_one
 from auditor.report.requirements import settling
 from auditor.report.sheet import Item, Sheet
 from auditor.report.templating import environment
-from tests.report.records import check, finding, record, requirement
+from tests.report.records import check, finding, measure, record, requirement
 
 LONG = (
     "What was seen is told here in one sentence that is long enough to run on to a second line of the page, as most do."
@@ -73,3 +75,20 @@ def test_a_finding_about_sites_has_its_line():
 def test_what_would_settle_a_requirement_is_counted_from_what_was_tested(needed, said):
     audited = record(requirements=[requirement(0, "inconclusive", needed=needed)])
     assert said in settling(audited, audited.requirements[0])
+
+
+def test_the_result_is_told_in_plain_words_with_its_terms():
+    rates = [measure("selection_rate", 0.28), measure("recall", 0.61), measure("precision", 0.27)]
+    rule = {"name": "rule", "label": "the majority rule", "description": "Always says “no”.", "built_in": True}
+    audited = record(
+        measures=[*record().measures[:2], *rates],
+        requirements=[requirement(0, "met")],
+        sections={"performance": {"baselines": {"baselines": [rule]}}},
+    )
+    sheet = page_one(overview(audited), [])
+    (result,), (terms,) = sheet["result"], sheet["terms"]
+    assert result.value.text == (
+        "it flags 28% of admissions and finds 61% of readmissions (recall); 27% of its flags are right."
+    )
+    assert terms.value.startswith("ROC AUC: ") and terms.value.endswith("The majority rule: always says “no”.")
+    assert not page_one(overview(record()), [])["result"]

@@ -67,6 +67,6 @@ def compose(record: Record) -> Chapter:
     lead = wording.paragraph(
         f"The register covers {len(rows)} ways in which a result can mislead.",
         "" if fits_the_heading else f"The evidence points to {wording.listed(serious, most=len(rows))}.",
-        f"The audit could not assess {wording.listed(unknown, last='or')}." if unknown else "",
+        f"The audit could not assess {wording.listed(unknown, most=len(rows), last='or')}." if unknown else "",
     )
     return Chapter(wording.capital(heading), lead, values={"rows": rows})

@@ -33,14 +33,14 @@ def check_word(templates: Path | None) -> None:
 
 
 def word_file(record: Record, templates: Path | None, logo: Path | None) -> Rendered:
-    """Return `dossier.docx`, which has what the PDF has."""
+    """Return `dossier.docx`, which has what the PDF has, and the detail that the PDF only names."""
     check_word(templates)
     from auditor.report.office.word import to_word
 
     look = look_of(record.card.document, templates, logo)
     with template_errors(templates):
         dossier = Dossier(record, environment(templates, look))
-        html = dossier.html(dossier.sheet, is_print=True)
+        html = dossier.html(dossier.sheet, is_print=True, is_unabridged=True)
     try:
         return Rendered({"dossier.docx": to_word(html, record.provenance.created, look, templates)}, dossier.problems)
     except NoPdfError:

@@ -70,8 +70,8 @@ def _finding(found: SensitivityAnalysis, record: Record, switched: list[Decision
     return Finding(
         severity="medium" if is_firm else "low",
         title=f"The best action {'changes' if is_firm else 'may change'} in {where}",
-        message=f"As tested, {usual} is worth most. Under “{worst.label}”, {other} is ahead of it by {lead} for every "
-        f"{record.cases(CASES)}.{f' It also changes under {others}.' if others else ''}"
+        message=f"As tested, {usual} is worth most, but under “{worst.label}”, {other} is ahead of it by {lead} for "
+        f"every {record.cases(CASES)}.{f' It also changes under {others}.' if others else ''}"
         f"{f' The switch comes at {turning}.' if turning else ''}",
         advice="Find out which assumption holds before committing to the model, or start with a trial that can be "
         "stopped.",

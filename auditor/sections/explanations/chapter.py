@@ -1,5 +1,6 @@
 """The explanations: what the model relies on, how, and why it treats typical cases as it does."""
 
+from dataclasses import replace
 from itertools import pairwise
 from math import inf
 
@@ -230,7 +231,8 @@ def _effects_figure(record: Record) -> Figure | None:
     for each in shown:
         output = "" if same_output and panels else shortened(wording.capital(each.output), 28)
         y = Axis(output, limits=limits)
-        panels.append(_numeric_panel(each, y, is_labelled=each is first_curve) if each.x else _category_panel(each, y))
+        panel = _numeric_panel(each, y, is_labelled=each is first_curve) if each.x else _category_panel(each, y)
+        panels.append(replace(panel, title=shortened(record.column_label(each.name), 30)))
     caption = f"Average: the mean output if all of {record.cases(found.rows)} had that value (partial dependence)."
     if first_curve:
         caption += (
@@ -246,7 +248,7 @@ def _category_panel(effect: FeatureEffect, y: Axis) -> Panel:
     names = [shortened(name, 14) + (" (few)" if few else "") for name, few in levels]
     names = names if len(set(names)) == len(names) else effect.levels
     points = Points(names, effect.dependence, low=effect.low, high=effect.high, tone=0)
-    return Panel(shortened(effect.name, 30), [points], Axis(kind="category"), y)
+    return Panel("", [points], Axis(kind="category"), y)
 
 
 def _numeric_panel(effect: FeatureEffect, y: Axis, *, is_labelled: bool) -> Panel:
@@ -260,7 +262,7 @@ def _numeric_panel(effect: FeatureEffect, y: Axis, *, is_labelled: bool) -> Pane
         None if share is None or start is None or end is None or start == end else share / (end - start)
         for share, (start, end) in zip(effect.shares, pairwise(effect.x), strict=True)
     ]
-    return Panel(shortened(effect.name, 30), layers, y=y, counts=Histogram(effect.x, density))
+    return Panel("", layers, y=y, counts=Histogram(effect.x, density))
 
 
 def _profiles_figure(local: Local) -> Figure:

@@ -11,12 +11,11 @@ from auditor.report.charts import Figure, Forest, ForestPanel, ForestRow, Headin
 from auditor.report.phrases import level, shortened, spelled
 from auditor.report.table_layout import row_cap
 from auditor.sections.stress.results import MetricShift, ScenarioLevel, ScenarioResult, ScenarioResults, StressTag
-from auditor.sections.stress.sentences import describe_perturbation, magnitude_phrase
+from auditor.sections.stress.sentences import cause_phrase, describe_perturbation, magnitude_phrase, scenario_name
 from auditor.sections.stress.settings import BUILT_IN, OF_CASES, REWEIGHTING
 from auditor.sections.stress.thresholds import CONFIDENCE_DROP
 
 MOST_DETAILED = 4
-MOST_FEATURES_NAMED = 3
 EVENLY_HIT = "Where no group is named, none is hit clearly harder than the others."
 SLIGHT_CHANGE = 0.05  # relative; it chooses the words of the heading, and decides no verdict
 ROUNDING_ERROR = 5e-5  # a relative change this small is rounding error
@@ -50,6 +49,7 @@ def compose(record: Record) -> Chapter | None:
             "details_note": EVENLY_HIT if found.groups_compared else "",
             "input_notes": _failure_and_noise_notes(record),
             "notes": [*_manipulation_note(record, found), *_unfamiliar_note(found)],
+            "skips_declared": any(each.declared for each in found.skipped),
             "skipped": _skipped_notes(record, found),
         },
     )
@@ -103,7 +103,7 @@ def _loss_heading(record: Record, worst: ScenarioResult, shift: MetricShift) -> 
         return f"The clearest loss under stress is slight: {effect}"
     if worst.kind == "prevalence" and (last := _harshest_level(worst)):
         return f"A prevalence of {wording.percent(last.magnitude)} would take {effect}"
-    return f"At its harshest, “{worst.name}” takes {effect}"
+    return f"At worst, {cause_phrase(worst)} would take {effect}"
 
 
 def _lead(record: Record, found: ScenarioResults, worst: ScenarioResult | None) -> str:
@@ -125,11 +125,10 @@ def _change_sentence(record: Record, outcome: ScenarioResult) -> str:
     before, delta = shift.before_and_change
     if abs(delta) <= ROUNDING_ERROR * abs(before):
         return ""
-    features = wording.in_quotes(map(record.column_label, outcome.features))
-    where = f" (in {features})" if 0 < len(outcome.features) <= MOST_FEATURES_NAMED else ""
     flips = f", and reverses {wording.percent(last.flipped.value)} of the decisions" if last.flipped else ""
     change = f"changes {record.label(shift.metric)} by {wording.estimate(shift.change, signed=True)}"
-    return f"{wording.capital(magnitude_phrase(outcome, last))}, “{outcome.name}”{where} {change}{flips}."
+    what = f"In “{scenario_name(record, outcome)}”, {wording.lower_first(describe_perturbation(record, outcome))}"
+    return f"{what} {wording.capital(magnitude_phrase(outcome, last))}, that {change}{flips}."
 
 
 def _harshest_level(outcome: ScenarioResult) -> ScenarioLevel | None:
@@ -179,7 +178,7 @@ def _losses_figure(record: Record, outcomes: list[ScenarioResult]) -> Figure | N
         marked = [0] if outcome.name in flagged else []
         flips = [last.flipped] if has_flips else []
         return ForestRow(
-            shortened(outcome.name, 34),
+            shortened(scenario_name(record, outcome), 34),
             changes + flips,
             last.label.replace(f"100% {OF_CASES}", "every case"),
             marked,
@@ -207,6 +206,7 @@ def _losses_figure(record: Record, outcomes: list[ScenarioResult]) -> Figure | N
 @dataclass(frozen=True)
 class ScenarioRow:
     outcome: ScenarioResult
+    name: str
     what: str
     who: str
     crossed: str
@@ -219,6 +219,7 @@ class ScenarioRow:
 def _table_row(record: Record, outcome: ScenarioResult) -> ScenarioRow:
     return ScenarioRow(
         outcome,
+        scenario_name(record, outcome),
         describe_perturbation(record, outcome),
         _describe_affected(record, outcome),
         _describe_crossings(outcome),
@@ -242,10 +243,14 @@ def _describe_affected(record: Record, outcome: ScenarioResult) -> str:
 
 def _describe_crossings(outcome: ScenarioResult) -> str:
     phrases = {level.label: wording.capital(magnitude_phrase(outcome, level)) for level in outcome.levels}
-    by_level: dict[tuple[str, str], list[str]] = defaultdict(list)
+    by_level: dict[str, dict[str, list[str]]] = {at: defaultdict(list) for at in phrases}
     for each in outcome.crossings:
-        by_level[each.level, "misses the" if each.requirement is not None else "is no better than"].append(each.what)
-    crossed = [f"{phrases[at]}, the model {verb} {wording.listed(whats)}." for (at, verb), whats in by_level.items()]
+        by_level[each.level]["misses the" if each.requirement is not None else "is no better than"].append(each.what)
+    crossed = [
+        f"{phrases[at]}, the model {', and '.join(f'{verb} {wording.listed(whats)}' for verb, whats in told.items())}."
+        for at, told in by_level.items()
+        if told
+    ]
     return " ".join(crossed[:MOST_CROSSINGS]) or "No limit is crossed."
 
 

@@ -102,7 +102,8 @@ def _finding(record: Record, found: InputFailures, alike: list[InputFailure]) ->
         why = f"In use, one such value can stop a whole batch of {record.terms.cases} from being scored."
     return Finding(
         severity="medium" if is_silent or first.seen_blank or first.kind == "unseen" else "low",
-        title=f"The model {'returns NaN for' if is_silent else 'fails on'} {what} in {wording.listed(columns, 3)}",
+        title=f"The model {'returns NaN for' if is_silent else 'fails on'} {what} in "
+        f"{wording.listed(map(record.column_label, columns), 3)}",
         message=f"Given {what} in {f'any of {len(columns):,} features' if columns[1:] else 'this feature'}"
         f"{f' (in {scenarios})' if scenarios else ''}, it {did}. {why}",
         advice=ADVICE.get(

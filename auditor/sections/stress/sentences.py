@@ -3,7 +3,33 @@
 from auditor import wording
 from auditor.record.record import Record
 from auditor.sections.stress.results import ScenarioLevel, ScenarioResult
-from auditor.sections.stress.settings import IN_SD, KINDS, OF_CASES, OF_TEXT, REWEIGHTING
+from auditor.sections.stress.settings import IN_SD, KINDS, MIX, OF_CASES, OF_TEXT, REWEIGHTING
+
+CAUSES = {  # what a built-in scenario of each kind stands for, as the subject of a sentence
+    "missing": "blank inputs",
+    "delayed": "out-of-date inputs",
+    "noise": "errors of measurement",
+    "rounding": "coarser rounding",
+    "drift": "a constant error in the inputs",
+    "mix": "another mix of groups",
+    "manipulation": "gaming the model",
+    "unseen": "categories new to the model",
+    "source": "a failed source of data",
+    "typos": "typing errors",
+    "case": "a change of letter case",
+    "truncation": "text that is cut short",
+}
+
+
+def cause_phrase(outcome: ScenarioResult) -> str:
+    """Return a built-in scenario in plain words, and a declared one by its owners' name for it."""
+    return f"“{outcome.name}”" if outcome.declared or outcome.kind not in CAUSES else CAUSES[outcome.kind]
+
+
+def scenario_name(record: Record, outcome: ScenarioResult) -> str:
+    """Return a scenario's name, with the label of the column whose mix a built-in one changes."""
+    is_mix = outcome.kind == "mix" and outcome.group and not outcome.declared
+    return MIX.format(record.column_label(next(iter(outcome.group)))) if is_mix else outcome.name
 
 
 def magnitude_phrase(outcome: ScenarioResult, level: ScenarioLevel) -> str:

@@ -18,8 +18,15 @@ def scenario(name, change, half=0.01, kind="noise", declared=False):
 @pytest.mark.parametrize(
     ("outcomes", "heading"),
     [
-        ([scenario("a", -0.05), scenario("b", -0.1)], "At its harshest, “b” takes ROC AUC from 0.76 to 0.66"),
-        ([scenario("a", -0.05), scenario("b", -0.1, 0.2)], "At its harshest, “a” takes ROC AUC from 0.76 to 0.71"),
+        ([scenario("b", -0.1, declared=True)], "At worst, “b” would take ROC AUC from 0.76 to 0.66"),
+        (
+            [scenario("a", -0.05), scenario("b", -0.1, kind="source")],
+            "At worst, a failed source of data would take ROC AUC from 0.76 to 0.66",
+        ),
+        (
+            [scenario("a", -0.05), scenario("b", -0.1, 0.2)],
+            "At worst, errors of measurement would take ROC AUC from 0.76 to 0.71",
+        ),
         ([scenario("a", -0.03)], "The clearest loss under stress is slight: ROC AUC from 0.76 to 0.73"),
         ([scenario("a", 0.05)], "No scenario clearly worsens ROC AUC"),
         ([scenario("a", 0), scenario("b", -0.1, kind="extreme")], "No plausible scenario clearly worsens ROC AUC"),
