@@ -187,3 +187,10 @@ def test_the_conclusion_tells_the_monitoring_limits_from_other_drift(status, sai
 def test_page_one_says_when_the_use_of_the_test_set_is_undeclared():
     assert "no file can show it" in conclusion(record()).text
     assert "no file can show it" not in conclusion(record(card={"validation": {"tuned_on": "validation"}})).text
+
+
+@pytest.mark.parametrize("unfollowed", [0, 500])
+def test_late_entrants_are_not_said_to_be_tested_in_full(unfollowed):
+    counts = {"events": 1020, "competing": 0, "event_free": 5980, "censored": 1000, "uncensored": 0.8}
+    audited = record(sections={"performance": {"follow_up": counts | {"unfollowed": unfollowed}}})
+    assert ("No test row was left out." in conclusion(audited).text) == (not unfollowed)
