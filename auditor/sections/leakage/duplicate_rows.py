@@ -17,11 +17,13 @@ from auditor.sections.leakage import near_copies, overlaps, split_cost, threshol
 from auditor.sections.leakage.duplicate_search import NO_KEYS, Duplicates, find_duplicates
 from auditor.sections.leakage.entity_overlap import entity_overlap
 from auditor.sections.leakage.fold_splits import largest_split, splits
+from auditor.sections.leakage.interpolation import find_interpolated, gathering_classes
+from auditor.sections.leakage.leak_search import search_of
 from auditor.sections.leakage.near_copies import FURTHER, Neighbourhoods, find_near_copies, neighbourhoods
+from auditor.sections.leakage.outcome_statistics import has_target_encoding
 from auditor.sections.leakage.overlaps import RolePair, RowMask
 from auditor.sections.leakage.results import DuplicateOverlap, DuplicateRows, HiddenEntity, LeakageTag
 from auditor.sections.leakage.row_hashes import row_hashers
-from auditor.sections.leakage.target_leakage import leaking_features
 from auditor.sections.leakage.text_copies import find_text_copies
 from auditor.sections.leakage.trained_on_test import trained_on_test
 from auditor.stats.binning import crosstab
@@ -40,6 +42,7 @@ class Copies:
     near: Distinct = NO_KEYS  # by `Rows.key`
     sample: Distinct | None = None  # the rows in which near copies were found, if those are not all
     by_text: bool = False
+    interpolated: bool = False
 
     def __call__(self, rows: Rows) -> np.ndarray:
         return self.exact(rows) | self.near.holds(rows.key)
@@ -70,17 +73,22 @@ def _copies(study: Study, role: str, against: str) -> Copies:
     exact, found = _duplicates(study, role, against), neighbourhoods(split, role, against)
     if (precision := row_hashers(split, role, against)[0].outcome) is None:
         return Copies(exact)
-    searches = [(found.later.key, find_near_copies(found, precision, exact(found.later)), False)] if found else []
+    searches = []
+    if found:
+        is_exact = exact(found.later)
+        is_near = find_near_copies(found, precision, is_exact)
+        is_made = find_interpolated(study, found, role, against) & ~is_exact
+        searches.append((found.later.key, is_near | is_made, False, bool(is_made.sum() > is_near.sum())))
     if study.texts and not near_copies.entities_return(study):
         rows, is_copy = find_text_copies(study, role, against, precision)
-        searches.append((rows.key, is_copy & ~exact(rows), True))
+        searches.append((rows.key, is_copy & ~exact(rows), True, False))
     if not searches:
         return Copies(exact)
-    keys, is_near, by_text = max(searches, key=lambda each: each[1].mean())
-    if is_near.any() and any(each.how == "encoded" for each in leaking_features(study)):
+    keys, is_near, by_text, interpolated = max(searches, key=lambda each: each[1].mean())
+    if is_near.any() and has_target_encoding(search_of(study)):
         return Copies(exact)  # a feature that holds the outcome draws rows of one outcome together
     is_sampled = is_near.any() and len(keys) < len(study.sets[role])
-    return Copies(exact, Distinct.of(keys[is_near]), Distinct.of(keys) if is_sampled else None, by_text)
+    return Copies(exact, Distinct.of(keys[is_near]), Distinct.of(keys) if is_sampled else None, by_text, interpolated)
 
 
 def duplicate_masks(study: Study) -> dict[RolePair, Duplicates]:
@@ -133,6 +141,7 @@ def _overlap(study: Study, role: str, against: str, found: Copies) -> DuplicateO
         rounded=any(each != exact.hasher.precisions for each in as_written),
         near=near,
         by_text=found.by_text and near > 0,
+        interpolated=found.interpolated,
         searched=len(sample) if sample else None,
     )
 
@@ -148,10 +157,8 @@ def oversampled_classes(study: Study) -> list[str]:
     found, rows, classes = _copies(study, "test", "train"), study.test.sample(SEARCH_ROWS), study.task.classes
     rows = rows.take(found.sample.holds(rows.key)) if found.sample else rows
     counts = crosstab((rows.outcomes.actual, found(rows)), (len(classes), 2))
-    is_large = counts.sum(axis=1) >= max(thresholds.MIN_CATEGORY_ROWS, study.card.privacy.min_group)
-    shares = counts[:, 1] / counts.sum(axis=1).clip(1)
-    least = max(thresholds.MIN_OVERSAMPLED_SHARE, thresholds.MIN_OVERSAMPLED_RATIO * shares[is_large].min(initial=1))
-    return [classes[index] for index in np.flatnonzero(is_large & (shares >= least)).tolist()]
+    min_rows = max(thresholds.MIN_CATEGORY_ROWS, study.card.privacy.min_group)
+    return [classes[index] for index in gathering_classes(counts[:, 1], counts.sum(axis=1), min_rows).tolist()]
 
 
 def _hidden_entity(study: Study) -> HiddenEntity | None:
@@ -249,6 +256,7 @@ def duplicate_rows(found: DuplicateRows, record: Record, limit: float) -> list[F
 
     Rounding, a change of type or letter case, and a new identifier or date do not hide a copy. Near copies, made by
     noise, by SMOTE or by editing one field, are found by their nearest neighbours, in a sample if the sets are large.
+    SMOTE also shows where one class alone has values between a column's steps, or rows exactly in line.
     Those of free text are found by the rare runs of three words that they share.
     Rows that are alike by chance, as in coarse data, do not count. Up to the limit, a share of the later set, the
     finding is low, as it is when the test set is not involved. It is high when a tenth of the test set comes from the
@@ -285,6 +293,8 @@ def _finding(found: DuplicateRows, worst: DuplicateOverlap, record: Record, limi
     if worst.near:
         kind = "near copies" if worst.near == worst.rows else "copies or near copies"
         how = f"have the outcome of a row of {other} and almost the same {'text' if worst.by_text else 'features'}"
+    if worst.interpolated:
+        how = "repeat other rows, or hold values that were worked out between two of them"
     sources = (
         "Edited, reposted and augmented texts" if worst.by_text else "Added noise, SMOTE and records entered twice"
     )

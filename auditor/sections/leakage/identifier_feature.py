@@ -12,7 +12,6 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding
 from auditor.record.tags import Tag
 from auditor.sections.leakage.results import Identifier, Identifiers, LeakageTag
-from auditor.sections.leakage.target_leakage import target_leakage
 from auditor.study.dataset import SEARCH_ROWS
 from auditor.study.identifiers import identifier_kind, is_named_like_id, never_repeats
 from auditor.study.memoize import memoize
@@ -75,7 +74,6 @@ def identifiers(study: Study) -> Evidence[Identifiers]:
     "identifier-feature",
     "Is the model free of identifiers?",
     reads=identifiers,
-    related=[target_leakage],
     tags=[Tag.LEAK, LeakageTag.ILLEGITIMATE_FEATURES],
     fault="an identifier among the features",
 )

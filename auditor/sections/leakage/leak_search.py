@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from auditor.analysis import needs
+from auditor.analysis.registry import NotAssessed
 from auditor.probes.encoding import (
     EncodedFeature,
     bin_codes,
@@ -241,6 +243,18 @@ class LeakSearch:
                     columns=columns, how=how if columns[1:] else "alone", strength=strength, rows=len(terms.fitted)
                 )
         return None
+
+
+@memoize
+def search_of(study: Study) -> LeakSearch:
+    columns = set(needs.features(study))
+    sets = [study.sets[role] for role in ("train", "test") if role in study.sets]
+    samples = [
+        each.enriched_sample(ROWS_PER_SET) for each in sets if each.has_outcomes and columns <= set(each.columns)
+    ]
+    if not samples:
+        raise NotAssessed(needs.remedy("actual"))
+    return LeakSearch(study, samples, study.card.limits.get("target-leakage", thresholds.LEAK_AUC))
 
 
 def splits_materially(rows: np.ndarray, total: int) -> np.ndarray:

@@ -43,6 +43,7 @@ class DuplicateOverlap(Overlap):
     near: int = 0  # of `rows`, those that are only near copies
     oversampled: list[str] = []  # the classes that alone were copied; no `effect` can then be measured
     by_text: bool = False  # whether those were found by their free text
+    interpolated: bool = False  # whether most of those were found by the arithmetic of SMOTE
     searched: int | None = None  # the size of the sample from which `rows` was estimated; None if it is a count
 
 
@@ -113,6 +114,7 @@ class LeakingFeature(Part):
     within: str | None = None  # the column that defines the subgroup
     condition: str | None = None  # the category, in words
     outcome: str | None = None  # the class that the category predicts
+    statistic: str = "average"  # of the outcome, that an encoding holds
     coverage: Number = None  # the share of that class that is in it
     stands_out: bool = True  # false where the other features do about as well
     is_material: bool = True  # false where it is too slight to move the result

@@ -1,11 +1,11 @@
 """Features that leak the outcome, told apart from those that are merely strong."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from auditor import wording
-from auditor.analysis import needs
 from auditor.analysis.reference_models import headline_without, unread
 from auditor.analysis.registry import Evidence, Inconclusive, NotAssessed, analysis, check
 from auditor.analysis.views import workpaper_of
@@ -14,10 +14,12 @@ from auditor.record.record import Record
 from auditor.record.rows import Finding, Question
 from auditor.record.tags import Tag
 from auditor.sections.leakage import overlaps, thresholds
+from auditor.sections.leakage.duplicate_rows import oversampled_classes
+from auditor.sections.leakage.identifier_feature import identifier_feature
 from auditor.sections.leakage.leak_search import (
-    ROWS_PER_SET,
     LeakCandidate,
     LeakSearch,
+    search_of,
     splits_materially,
     subgroup_leaks,
 )
@@ -31,18 +33,6 @@ REMEDIES = {
     "encoded": "Have {names} computed from the training rows alone, out of fold, and audit the refitted model.",
     "imputed": "Have {names} filled in from the training rows, without the outcome, and audit the refitted model.",
 }
-
-
-@memoize
-def _search(study: Study) -> LeakSearch:
-    columns = set(needs.features(study))
-    sets = [study.sets[role] for role in ("train", "test") if role in study.sets]
-    samples = [
-        each.enriched_sample(ROWS_PER_SET) for each in sets if each.has_outcomes and columns <= set(each.columns)
-    ]
-    if not samples:
-        raise NotAssessed(needs.remedy("actual"))
-    return LeakSearch(study, samples, study.card.limits.get("target-leakage", thresholds.LEAK_AUC))
 
 
 def _suspects(search: LeakSearch) -> list[LeakCandidate]:
@@ -67,14 +57,23 @@ def _feature_leak(search: LeakSearch, feature: EncodedFeature) -> LeakCandidate 
     """Prefer a material leak whose cause is known to one that only shows in the feature's strength."""
     traced = None
     if feature.is_number and not search.is_disabled:
-        traced = target_encoding(search, feature) or imputation_by_class(search, feature)
+        traced = target_encoding(search, feature) or _imputation(search, feature)
     return traced if traced and traced.leak.is_material else search.single_leak(feature) or traced
+
+
+def _imputation(search: LeakSearch, feature: EncodedFeature) -> LeakCandidate | None:
+    """Test for imputation by class, unless oversampling has distorted the mix of classes at every value."""
+    found = imputation_by_class(search, feature)
+    with suppress(NotAssessed):
+        if found and oversampled_classes(search.study):
+            return None
+    return found
 
 
 @memoize
 def _candidates(study: Study) -> list[LeakCandidate]:
     """Return the suspected leaks, each marked by whether it stands out from the other features."""
-    search = _search(study)
+    search = search_of(study)
     found = _suspects(search)
     # Strong measurements, such as two sizes of one tumour, can show each other to be sound. Other suspects cannot.
     alone = [each for each, _ in found if each.how == "alone"]
@@ -174,7 +173,7 @@ def search_for_leaks(study: Study) -> Evidence[TargetLeakage]:
         each.model_copy(update={"effect": mask and overlaps.effect(study, mask)}) for each, mask in _candidates(study)
     ]
     leaking = {name for each in leaking_features(study) for name in each.columns}
-    search, is_answered = _search(study), "known_after_prediction" in study.card.columns.model_fields_set
+    search, is_answered = search_of(study), "known_after_prediction" in study.card.columns.model_fields_set
     has_enough_rows = len(search.outcome) >= thresholds.MIN_SEARCHED_ROWS
     can_ask = study.traits.has_exchangeable_rows and has_enough_rows and not search.is_disabled
     part = TargetLeakage(
@@ -194,6 +193,7 @@ def search_for_leaks(study: Study) -> Evidence[TargetLeakage]:
     "Is the model free of features that give the outcome away?",
     reads=search_for_leaks,
     limit=thresholds.LEAK_AUC,
+    related=[identifier_feature],
     explains=[Tag.FIT],  # the quick model may make more of the leak than the audited one
     tags=[Tag.LEAK, Tag.LEAK_SEARCH, LeakageTag.ILLEGITIMATE_FEATURES],
     fault="a feature that gives the outcome away",
@@ -276,8 +276,8 @@ def _finding(leak: LeakingFeature, found: TargetLeakage, record: Record) -> Find
         ),
         "encoded": (
             f"{names} was computed from the outcomes of the test {cases}",
-            f"Its values equal the average outcome of groups of {cases}, test {cases} included: a target "
-            "encoding that was made before the split.",
+            f"Its values follow the {leak.statistic} outcome of groups of {cases}, test {cases} included: a "
+            "target encoding that was made before the split.",
         ),
         "imputed": (
             f"The blanks in {names} were filled in by outcome",

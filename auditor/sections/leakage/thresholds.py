@@ -24,6 +24,10 @@ MIN_ROUNDED_SHARE = 0.005  # of a set's rows that are rounded further than the r
 MIN_DROPPED_DIGITS = 3  # in a row, for it to count as rounded; one row in 1,000 ends in so many zeros by chance
 MIN_OVERSAMPLED_SHARE = 0.2  # of a class, traced as copies...
 MIN_OVERSAMPLED_RATIO = 5  # ...and how many times the share of another class that is
+MAX_BALANCED_RATIO = 1.1  # up to which two classes are of equal size; ADASYN leaves them a little apart
+MIN_NOVEL_SHARE = 0.9  # of the values between a column's steps, that lie at a fraction of their own
+MIN_ORIGINAL_SHARE = 0.01  # of an oversampled class, that is still on those steps; chance puts 0.002 there
+MAX_DIRECTION_SHARE = 0.02  # of a class's rows, whose lines may be parallel
 
 # Near copies and unnamed entities. Set on about 80 public data sets, sound and with copies or entities planted.
 COPY_DISTANCE_RATIOS = (1 / 3, 1 / 10, 1 / 30, 1 / 100)  # of the distance to the nearest, over that to the tenth
@@ -66,6 +70,10 @@ ENCODING_TOLERANCES = (0.05, 0.001)  # standard errors; an honest value comes th
 MIN_ENCODED_VALUES = 8
 MIN_ENCODED_SHARE = 0.7  # of the values; chance gives 6 of 8 about once in ten million
 MIN_EXACT_SHARE = 0.2  # of the values, within the finer tolerance
+BALANCE_TOLERANCE = 0.001  # in rows, between a feature's total and its class's count; chance gives 1 in 10,000 or less
+# Neighbouring values whose statistic is out of order. For an honest feature, doubling the rows removes about half.
+MIN_DISORDER, MIN_DISORDER_SHARE = 10, 0.2  # in the test rows alone, and in the others alone
+MAX_POOLED_DISORDER = 0.1  # in all rows, as a share of the lesser of those
 MATERIAL_ENCODING = 0.005  # categories per row, which is about the share of variance that the leak explains
 MIN_MEASURED_VALUES = 15  # a feature with fewer is a category, whose levels may well differ from their neighbours
 MIN_FILL_ROWS = 10

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 from sklearn.preprocessing import TargetEncoder
 
 from auditor.compare.findings import question_changes
+from auditor.inputs import partitions
 from auditor.record.record import Record
 from tests.sections.subscribers import FEATURES, audited, sets, severities
 from tests.studies import check, findings
@@ -138,3 +140,50 @@ def test_leave_one_out_encoding_is_named_and_not_taken_for_copies(rows, rng):
     record = audit_with(rows, columns={"features": ["town", "tier"]}, town=left_out(rows))
     assert kinds(record) == [("encoded", ["town"])] and "high" not in severities(record, "duplicate-rows")
     assert not kinds(audit_with(rows, town=left_out(rows[:ROWS])))
+
+
+@pytest.mark.parametrize("statistic", ["median", "min", "max", "std"])
+def test_an_encoding_by_any_usual_statistic_leaks_only_if_it_saw_the_test_rows(rows, rng, statistic):
+    rows["y"], keys = np.exp(rows["a"] + rng.normal(size=len(rows))), pd.Series(rng.integers(400, size=len(rows)))
+    leaking, honest = (keys.map(each["y"].groupby(keys).agg(statistic)) for each in (rows, rows[:ROWS]))
+    assert kinds(audit_with(rows, "regression", town=leaking, district=honest)) == [("encoded", ["town"])]
+
+
+def test_the_weight_of_evidence_is_traced(rows, rng):
+    keys = pd.Series(rng.integers(200, size=len(rows)))
+    leaking, honest = (logit(encoding(each, keys).clip(0.01, 0.99)) for each in (rows, rows[:ROWS]))
+    assert kinds(audit_with(rows, town=leaking, district=honest)) == [("encoded", ["town"])]
+
+
+@pytest.mark.parametrize("reached", [0.2, 0.5, 0.8])
+def test_a_ceiling_that_the_outcome_often_reaches_is_no_encoding(rows, rng, reached):
+    seats = rng.integers(300, 700, len(rows))
+    rows["y"] = seats * np.where(rng.random(len(rows)) < reached, 1, rng.random(len(rows)))
+    assert not kinds(audit_with(rows, "regression", seats=seats))
+
+
+def test_leave_one_out_encoding_of_tiny_categories_is_named_and_not_taken_for_copies(rows, rng):
+    keys = pd.Series(rng.integers(900, size=len(rows)))
+    rows[["a", "b"]] = rng.normal(size=(900, 2))[keys]
+
+    def left_out(fitted_on):
+        groups = fitted_on["y"].groupby(keys)
+        own = (groups.transform("sum") - fitted_on["y"]) / (groups.transform("size") - 1)
+        return pd.concat([own, encoding(fitted_on, keys)[len(own) :]]).fillna(fitted_on["y"].mean())
+
+    record = audit_with(rows, columns={"features": ["a", "b", "town"]}, town=left_out(rows))
+    assert kinds(record) == [("encoded", ["town"])] and "high" not in severities(record, "duplicate-rows")
+    assert not kinds(audit_with(rows, town=left_out(rows[:ROWS])))
+
+
+def test_partitions_trace_an_encoding_by_the_median(rows, rng, tmp_path, monkeypatch):
+    rows["y"] = rows["a"] + rng.normal(size=len(rows))
+    rows["town"] = rows["y"].groupby(rng.integers(400, size=len(rows))).transform("median")
+    files = tmp_path / "train.parquet", tmp_path / "test.parquet"
+    for table, path in zip((rows[:ROWS], rows[ROWS:]), files, strict=True):
+        table.to_parquet(path, row_group_size=500)
+    monkeypatch.setattr(partitions, "ROWS_IN_MEMORY", 400)
+    monkeypatch.setattr(partitions, "PARTITION_ROWS", 500)
+    record = audited(*files, {"features": ["a", "town"]}, task="regression")
+    assert record.study.sets["test"].partitions == 3 and kinds(record) == [("encoded", ["town"])]
+    assert "the median outcome" in findings(record, "target-leakage")[0].message
