@@ -56,6 +56,7 @@ def test_classes_that_were_balanced_by_design_are_left_alone(change):
 
 
 def test_oversampling_is_not_also_called_imputation(rows):
-    rows["d"] = rows["d"].round(1)  # the made rows fall between these values, which then look pure
+    rows = rows.query("y == 0 or index % 6 == 0")
+    rows = rows.assign(d=rows["d"].mask(rows.index % 13 == 0, 0))  # a usual value, which the made rows seldom keep
     record = audit_of(smote(rows, ["a", "b", "c", "d"]), ["a", "b", "c", "d"])
     assert severities(record, "duplicate-rows") == ["high"] and not findings(record, "target-leakage")
