@@ -17,6 +17,7 @@ import auditor
 from auditor.output import unpacked
 from auditor.report.documents import render
 from auditor.report.exports import EXPORTS
+from auditor.report.periodic import periodic_review
 from auditor.study.levels import RARE
 from tests.studies import card, findings, record_of, scored
 
@@ -109,7 +110,8 @@ def record(request, tmp_path_factory):
 
 def other_outputs(record, folder):
     """The exports, and a diff in which everything is new."""
-    exported = {f"{format} {name}": text for format, files in EXPORTS.items() for name, text in files(record).items()}
+    formats = [each for each in EXPORTS if each != "periodic-review" or periodic_review(record)]
+    exported = {f"{format} {name}": text for format in formats for name, text in EXPORTS[format](record).items()}
     changes = auditor.diff(auditor.Audit(record.replace(findings=[], measures=[])), auditor.Audit(record))
     changes.save(folder, ["json", "html", "md"])
     return exported | {path.name: path.read_bytes() for path in folder.iterdir()}

@@ -59,7 +59,7 @@ def test_fail_on_is_a_gate(write_card, claim, gate, status):
     [
         ("yy", [], "Did you mean 'y'?"),
         ("y", ["--only", "perfomance"], "'performance'"),
-        ("y", ["--format", "doc"], "pdf"),
+        ("y", ["--format", "slides"], "pdf"),
     ],
 )
 def test_bad_input_leaves_the_earlier_audit_whole(write_card, tmp_path, target, options, said):
