@@ -176,7 +176,7 @@ def _notes(record: Record, required: list[RequirementRow], measures: list[Measur
         yield Item(note, Weight.FURTHER_ADVICE)
     for name in dict.fromkeys(row.worst.metric for row in required):
         if name in record.metrics and name != record.study.headline:
-            yield Item(metric_meaning(record, name), Weight.BACKGROUND + 10)
+            yield Item(metric_meaning(record, name), Weight.NOTE)
     shown = {row.worst.metric for row in required if not (row.worst.group or row.worst.scenario)}
     others = [row for row in measures if row.metric not in {*shown, "accuracy"}]  # accuracy is never shown alone
     if results := wording.listed(f"{record.label(row.metric, row.at)} {wording.estimate(row)}" for row in others):

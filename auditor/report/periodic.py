@@ -286,10 +286,11 @@ def _lead(record: Record, rows: list[Row], periods: list[Period]) -> str:
 def _notes(record: Record, rows: list[Row], has_stability: bool, periods_cut: int, rows_cut: int) -> Iterator[str]:
     yield "Amber calls for a look into the model, and red for its withdrawal or a recorded decision to keep it."
     if any(cell and not cell.is_sure for row in rows for cell in row.cells):
-        yield "? Its interval reaches across the limit, so chance could have decided the light."
+        yield "A question mark means that the interval spans the limit, so chance could have decided the light."
     if any(limit and not limit.is_declared for row in rows for limit in (row.amber, row.red)):
         yield (
-            f"* Not declared: {REVIEW_SIGMAS} and {ROLLBACK_SIGMAS} standard errors from this version’s first test, or "
+            f"* Limits that are not declared: "
+            f"{REVIEW_SIGMAS} and {ROLLBACK_SIGMAS} standard errors from this version’s first test, or "
             "more where that is a slight change; for a PSI beyond chance, the usual limits. They raise no finding, as "
             "`monitoring.limits` and `monitoring.rollback` do."
         )

@@ -82,7 +82,7 @@ def _lead(record: Record, pooled: PooledMeasure) -> str:
     label = record.label(pooled.metric, pooled.at)
     mean = f"The mean {label} over the sites (a random-effects mean) is {wording.estimate(pooled)}."
     differ = pooled.p_value < 1 - record.provenance.confidence
-    spread = "The sites differ by more than chance." if differ else "Chance could explain how the sites differ."
+    spread = "The sites differ by more than chance." if differ else "Chance could explain its spread over the sites."
     if pooled.new_site_low is None:
         return f"{mean} {spread} Two sites cannot show what to expect at a new one."
     rough = f" With only {spelled(pooled.sites)} sites, that range is rough." * (pooled.sites < FEW_SITES)

@@ -103,7 +103,7 @@ def _loss_heading(record: Record, worst: ScenarioResult, shift: MetricShift) -> 
         return f"The clearest loss under stress is slight: {effect}"
     if worst.kind == "prevalence" and (last := _harshest_level(worst)):
         return f"A prevalence of {wording.percent(last.magnitude)} would take {effect}"
-    return f"At worst, {cause_phrase(worst)} would take {effect}"
+    return f"{wording.capital(cause_phrase(worst))} could take {effect}"
 
 
 def _lead(record: Record, found: ScenarioResults, worst: ScenarioResult | None) -> str:
@@ -127,8 +127,10 @@ def _change_sentence(record: Record, outcome: ScenarioResult) -> str:
         return ""
     flips = f", and reverses {wording.percent(last.flipped.value)} of the decisions" if last.flipped else ""
     change = f"changes {record.label(shift.metric)} by {wording.estimate(shift.change, signed=True)}"
-    what = f"In “{scenario_name(record, outcome)}”, {wording.lower_first(describe_perturbation(record, outcome))}"
-    return f"{what} {wording.capital(magnitude_phrase(outcome, last))}, that {change}{flips}."
+    name, size = scenario_name(record, outcome), wording.capital(magnitude_phrase(outcome, last))
+    if outcome.kind in REWEIGHTING:  # the name and the size say it all
+        return f"{size}, “{name}” {change}{flips}."
+    return f"In “{name}”, {wording.lower_first(describe_perturbation(record, outcome))} {size}, that {change}{flips}."
 
 
 def _harshest_level(outcome: ScenarioResult) -> ScenarioLevel | None:

@@ -23,7 +23,8 @@ CAUSES = {  # what a built-in scenario of each kind stands for, as the subject o
 
 def cause_phrase(outcome: ScenarioResult) -> str:
     """Return a built-in scenario in plain words, and a declared one by its owners' name for it."""
-    return f"“{outcome.name}”" if outcome.declared or outcome.kind not in CAUSES else CAUSES[outcome.kind]
+    is_named = outcome.declared or outcome.kind not in CAUSES
+    return f"the scenario “{outcome.name}”" if is_named else CAUSES[outcome.kind]
 
 
 def scenario_name(record: Record, outcome: ScenarioResult) -> str:

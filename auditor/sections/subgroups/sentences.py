@@ -18,7 +18,7 @@ WHY_EXPLAINED = {
 }
 CASE_MIX_EXPLAINS = "Where groups differ in their cases, even a sound model shows such a gap."
 ADVICE = {
-    "bias": "Have the developers correct the group's calibration, and audit again to see how much of the gap is left.",
+    "bias": "Have the developers correct the group's calibration, and audit again to see what gap is left.",
     "risks": "Check that the model is still good enough for its use in this group.",
     "unknown": "Check that the difference is justified, and audit again once outcomes are known.",
     "chosen": "Weigh the remedies, such as other thresholds or inputs, or record who accepts the gap and why.",

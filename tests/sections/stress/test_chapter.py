@@ -18,14 +18,14 @@ def scenario(name, change, half=0.01, kind="noise", declared=False):
 @pytest.mark.parametrize(
     ("outcomes", "heading"),
     [
-        ([scenario("b", -0.1, declared=True)], "At worst, “b” would take ROC AUC from 0.76 to 0.66"),
+        ([scenario("b", -0.1, declared=True)], "The scenario “b” could take ROC AUC from 0.76 to 0.66"),
         (
             [scenario("a", -0.05), scenario("b", -0.1, kind="source")],
-            "At worst, a failed source of data would take ROC AUC from 0.76 to 0.66",
+            "A failed source of data could take ROC AUC from 0.76 to 0.66",
         ),
         (
             [scenario("a", -0.05), scenario("b", -0.1, 0.2)],
-            "At worst, errors of measurement would take ROC AUC from 0.76 to 0.71",
+            "Errors of measurement could take ROC AUC from 0.76 to 0.71",
         ),
         ([scenario("a", -0.03)], "The clearest loss under stress is slight: ROC AUC from 0.76 to 0.73"),
         ([scenario("a", 0.05)], "No scenario clearly worsens ROC AUC"),
