@@ -151,7 +151,7 @@ def question_changes(old: Record, new: Record) -> QuestionChanges:
     """Classify the questions of two audits. One that is no longer asked remains, unless the new card answers it."""
     earlier = matched(old.questions, new.questions, new)
     now = [QuestionChange(**dict(each)) for each in new.questions]
-    remaining, answered = [each for at, each in enumerate(now) if at in earlier], []
+    remaining, answered = [each for at, each in enumerate(now) if at in earlier], list[QuestionChange]()
     for question in (each for at, each in enumerate(old.questions) if at not in earlier.values()):
         is_answered, note = _fate(question, old, new)
         (answered if is_answered else remaining).append(QuestionChange(**dict(question), note=note))

@@ -28,7 +28,8 @@ def _flags(record: Record) -> str:
     if flagged is None or found is None:
         return ""
     study, terms = record.study, record.terms
-    it = f"at an assumed threshold of {wording.exact(study.threshold)}, it" if study.threshold_assumed else "it"
+    assumed = study.threshold if study.threshold_assumed else None
+    it = "it" if assumed is None else f"at an assumed threshold of {wording.exact(assumed)}, it"
     events = f"{terms.events} by {record.horizon}" if record.horizon else terms.events
     flags = "" if right is None else f"; {percent(right)} of its flags are right"
     return f"{it} flags {percent(flagged)} of {terms.cases} and finds {percent(found)} of {events} (recall){flags}."

@@ -31,12 +31,13 @@ def find_interpolated(study: Study, found: Neighbourhoods, role: str, against: s
     )
     sizes = np.asarray(sizes)
     is_large = sizes * thresholds.MAX_BALANCED_RATIO >= sizes.max()  # oversampling leaves one of these as it was
-    is_balanced = is_large.sum() > 1
+    large_classes = np.flatnonzero(is_large).tolist()
+    is_balanced = len(large_classes) > 1
     later, earlier = (each.numbers for each in found.points)
     some = np.argsort(found.earlier.key)[:GRID_ROWS]
     traces = []
     for own, known in zip(later.T, earlier[some].T, strict=True):
-        masks = (_off_grid(own, classes, known, known_classes[some], each) for each in np.flatnonzero(is_large))
+        masks = (_off_grid(own, classes, known, known_classes[some], each) for each in large_classes)
         if (mask := next((each for each in masks if each.any() and _gathers(each, classes)), None)) is not None:
             traces.append(mask)
     if len(traces) + is_balanced > 1:
@@ -45,7 +46,7 @@ def find_interpolated(study: Study, found: Neighbourhoods, role: str, against: s
         return none
     finest = sorted(found.interpolable, key=lambda index: -len(np.unique(earlier[some, index])))[:2]
     later, earlier = later[:, finest], earlier[:, finest]
-    is_unrounded = ~RECORDED.holds(later).all(axis=1)
+    is_unrounded = np.count_nonzero(~RECORDED.holds(later), axis=1) > 0
     ends = {each: _distinct_points(earlier[known_classes == each]) for each in np.unique(classes)}
 
     def on_lines(points: np.ndarray, limit: int | None) -> np.ndarray:

@@ -160,7 +160,7 @@ def _ordered_encoding(search: LeakSearch, feature: EncodedFeature) -> LeakCandid
         return [np.array([place, rows.outcomes.actual, part], float)[:, chosen[place] == own]]
 
     table = np.hstack([each for role in sets for each in sets[role].fold(partial(gathered, role=role))])
-    is_in_both = crosstab(table[[0, 2]].astype(np.intp), (len(chosen), 2)).all(axis=1)
+    is_in_both = crosstab(list(table[[0, 2]].astype(np.intp)), (len(chosen), 2)).min(axis=1) > 0
     if (steps := is_in_both.sum() - 1) < 2 * thresholds.MIN_DISORDER:
         return None
     table = table[:, is_in_both[table[0].astype(np.intp)]]
