@@ -240,7 +240,8 @@ def _linked(findings: list[Finding], rules: list[Rule]) -> list[Finding]:
 
     def related(one: Finding, other: Finding) -> bool:
         same_group = bool(one.group) and one.group == other.group
-        return one.code != other.code and (same_group or {one.code, other.code} in pairs)
+        same_period = (one.dataset == "monitoring") == (other.dataset == "monitoring")  # later data explains no test
+        return one.code != other.code and (same_group or (same_period and {one.code, other.code} in pairs))
 
     linked = [
         one.model_copy(update={"related": list(dict.fromkeys(other.code for other in findings if related(one, other)))})

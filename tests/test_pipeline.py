@@ -7,6 +7,7 @@ import pytest
 import auditor
 from auditor import demo, pipeline, sections
 from auditor.analysis.registry import Analysis, Evidence, Rule
+from auditor.record.rows import Finding
 from auditor.record.storage import to_json
 from auditor.sections.catalogue import ANALYSES, CHECKS
 from auditor.sections.performance import claim_not_reproduced
@@ -44,6 +45,13 @@ def test_a_result_under_an_unknown_key_is_an_error(monkeypatch):
     monkeypatch.setattr(pipeline, "ANALYSES", [stray])
     with pytest.raises(ValueError, match="mistyped"):
         auditor.audit(card(columns={"probability": "p"}), test=scored(), only="data")
+
+
+@pytest.mark.parametrize(("dataset", "expected"), [("test", ["covariate-shift"]), ("monitoring", [])])
+def test_a_shift_in_later_data_shares_no_cause_with_a_test_result(dataset, expected):
+    said = {"severity": "high", "title": "", "message": "", "advice": ""}
+    found = [Finding(code="claim-not-reproduced", **said), Finding(code="covariate-shift", dataset=dataset, **said)]
+    assert pipeline._linked(found, CHECKS)[0].related == expected
 
 
 def test_every_analysis_and_check_is_listed_and_each_check_has_the_file_of_its_code():

@@ -20,7 +20,7 @@ from auditor.tasks import columns
 from auditor.tasks.base import BuiltInBaseline, OutputSpec, PredictionSource, Sets, Task, probe_rows, scoring
 from auditor.tasks.columns import is_filled
 from auditor.tasks.traits import TaskName
-from auditor.wording import number
+from auditor.wording import amount
 
 MAX_LOWEST_COUNT = 100  # whole numbers that are all larger, such as prices, are not taken for counts
 
@@ -94,7 +94,7 @@ class Regression(Task):
         return cases.predicted
 
     def baselines(self) -> list[BuiltInBaseline]:
-        description = f"Always says {number(self._mean)}, the mean outcome in the {SET_NAMES[self._history_role]} set."
+        description = f"Always says {amount(self._mean)}, the mean outcome in the {SET_NAMES[self._history_role]} set."
         return [
             BuiltInBaseline("mean", "the mean", description, lambda c: c.replace(predicted=np.full(len(c), self._mean)))
         ]
