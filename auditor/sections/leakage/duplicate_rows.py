@@ -85,7 +85,7 @@ def _copies(study: Study, role: str, against: str) -> Copies:
     if not searches:
         return Copies(exact)
     keys, is_near, by_text, interpolated = max(searches, key=lambda each: each[1].mean())
-    if is_near.any() and has_target_encoding(search_of(study)):
+    if is_near.any() and has_target_encoding(search_of(study, thresholds.LEAK_AUC)):
         return Copies(exact)  # a feature that holds the outcome draws rows of one outcome together
     is_sampled = is_near.any() and len(keys) < len(study.sets[role])
     return Copies(exact, Distinct.of(keys[is_near]), Distinct.of(keys) if is_sampled else None, by_text, interpolated)

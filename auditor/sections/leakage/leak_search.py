@@ -246,7 +246,7 @@ class LeakSearch:
 
 
 @memoize
-def search_of(study: Study) -> LeakSearch:
+def search_of(study: Study, limit: float) -> LeakSearch:
     columns = set(needs.features(study))
     sets = [study.sets[role] for role in ("train", "test") if role in study.sets]
     samples = [
@@ -254,7 +254,7 @@ def search_of(study: Study) -> LeakSearch:
     ]
     if not samples:
         raise NotAssessed(needs.remedy("actual"))
-    return LeakSearch(study, samples, study.card.limits.get("target-leakage", thresholds.LEAK_AUC))
+    return LeakSearch(study, samples, limit)
 
 
 def splits_materially(rows: np.ndarray, total: int) -> np.ndarray:

@@ -70,10 +70,14 @@ def _imputation(search: LeakSearch, feature: EncodedFeature) -> LeakCandidate | 
     return found
 
 
+def _search(study: Study) -> LeakSearch:
+    return search_of(study, study.card.limits.get("target-leakage", thresholds.LEAK_AUC))
+
+
 @memoize
 def _candidates(study: Study) -> list[LeakCandidate]:
     """Return the suspected leaks, each marked by whether it stands out from the other features."""
-    search = search_of(study)
+    search = _search(study)
     found = _suspects(search)
     # Strong measurements, such as two sizes of one tumour, can show each other to be sound. Other suspects cannot.
     alone = [each for each, _ in found if each.how == "alone"]
@@ -173,7 +177,7 @@ def search_for_leaks(study: Study) -> Evidence[TargetLeakage]:
         each.model_copy(update={"effect": mask and overlaps.effect(study, mask)}) for each, mask in _candidates(study)
     ]
     leaking = {name for each in leaking_features(study) for name in each.columns}
-    search, is_answered = search_of(study), "known_after_prediction" in study.card.columns.model_fields_set
+    search, is_answered = _search(study), "known_after_prediction" in study.card.columns.model_fields_set
     has_enough_rows = len(search.outcome) >= thresholds.MIN_SEARCHED_ROWS
     can_ask = study.traits.has_exchangeable_rows and has_enough_rows and not search.is_disabled
     part = TargetLeakage(
