@@ -224,7 +224,8 @@ def against_record(filed: bytes, record: Record, is_dossier: bool) -> DocumentCo
         return _normalised(title)[:TITLE_PREFIX] in text
 
     missing = [] if quotes(first, record.card.model.name) else ["the model's name on its first page"]
-    verdict = [record.conclusion.headline, record.conclusion.body] if record.conclusion else []
+    # Page one always has the conclusion's first paragraph. Other text may follow it.
+    verdict = [record.conclusion.headline, *record.conclusion.body.splitlines()[:1]] if record.conclusion else []
     if any(_normalised(text)[:CONCLUSION_PREFIX] not in first for text in verdict):
         missing.append("the conclusion on its first page")
     serious = [each for each in record.findings if each.is_serious and not each.waiver]

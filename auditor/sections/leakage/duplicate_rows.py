@@ -77,7 +77,7 @@ def _copies(study: Study, role: str, against: str) -> Copies:
     if found:
         is_exact = exact(found.later)
         is_near = find_near_copies(found, precision, is_exact)
-        is_made = find_interpolated(study, found, role, against) & ~is_exact
+        is_made = find_interpolated(split, found, role, against) & ~is_exact
         searches.append((found.later.key, is_near | is_made, False, bool(is_made.sum() > is_near.sum())))
     if study.texts and not near_copies.entities_return(study):
         rows, is_copy = find_text_copies(study, role, against, precision)
