@@ -3,6 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(shell command -v uv 2>/dev/null)
 install = $(if $(UV),uv pip install --python $(1)/python,$(1)/python -m pip install --no-compile)
+# Modules are compiled as they are first imported. Unless that is kept, every process compiles them again.
+unexport PYTHONDONTWRITEBYTECODE
 LOWEST := .venv/lowest
 # Neighbouring tests share their audits, so each worker takes a run of them.
 PYTEST := pytest -n 2 --dist worksteal
